@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tensoryard VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# An installed program finds the libraries that it was built with, even outside the system's folders.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+option(BUILD_TESTING "Build the tests" ON)
+
+find_package(CLI11 2 REQUIRED)
+find_package(dnnl 3 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
+# conda-forge's protobuf has a package of its own, and Debian's is found by CMake's module.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+    find_package(Protobuf REQUIRED)
+endif()
+find_package(ONNX REQUIRED)
+find_package(Qt6 6.8 REQUIRED COMPONENTS Widgets)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+# Designated initialisers leave out fields on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+
+# Adds every source file in the folders. A folder is one unity batch, which keeps builds and lint quick.
+function(tensoryard_add_folders target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    foreach(folder IN LISTS ARGN)
+        file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.h")
+        target_sources(${target} PRIVATE ${sources})
+        string(MAKE_C_IDENTIFIER "${folder}" group)
+        set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+endfunction()
+
+add_subdirectory(engine)
+add_subdirectory(widgets)
+add_subdirectory(app)
+
+if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,139 @@
+#include "engine/core/shape.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+bool isDigit(char letter) { return letter >= '0' && letter <= '9'; }
+
+/// Turns every way of separating dimensions into commas.
+std::string withCommas(std::string text) {
+    constexpr std::string_view times = "×";
+    for (std::size_t at = text.find(times); at != std::string::npos; at = text.find(times, at))
+        text.replace(at, times.size(), ",");
+    if (text.find(',') != std::string::npos)
+        return text;
+    // A letter x separates unless it is inside a lower-case word, as in max_length.
+    const auto isLower = [](char letter) { return (letter >= 'a' && letter <= 'z') || letter == '_'; };
+    for (std::size_t at = 1; at + 1 < text.size(); ++at) {
+        if (text[at] == 'x' && (!isLower(text[at - 1]) || !isLower(text[at + 1])))
+            text[at] = ',';
+    }
+    return text;
+}
+
+Dim parseDim(const std::string& word) {
+    if (word == "?")
+        return {};
+    if (const auto size = parseNumber<std::int64_t>(word); size && *size >= 0)
+        return *size;
+    if (word.empty() || isDigit(word[0]) || word[0] == '-' || word.find(' ') != std::string::npos)
+        fail("'{}' is not a dimension; write a shape such as N×3×224×224", word);
+    return Dim::named(word);
+}
+
+} // namespace
+
+Dim Dim::named(std::string symbol) {
+    Dim dim;
+    dim.symbol_ = std::move(symbol);
+    return dim;
+}
+
+bool isConcrete(const Shape& shape) { return std::ranges::all_of(shape, &Dim::isKnown); }
+
+Shape toShape(const Extents& extents) { return {extents.begin(), extents.end()}; }
+
+Extents toExtents(const Shape& concrete) {
+    Extents extents(concrete.size());
+    std::ranges::transform(concrete, extents.begin(), &Dim::size);
+    return extents;
+}
+
+std::int64_t elementCount(std::span<const std::int64_t> extents) {
+    // Zeros are left out of the bound, so that the strides of an empty tensor cannot overflow either.
+    std::int64_t count = 1;
+    for (const std::int64_t size : extents) {
+        if (size < 0)
+            fail("a dimension is negative: {}", size);
+        if (size > maxElements / count)
+            fail("a tensor of {} is too large", toString(Extents(extents.begin(), extents.end())));
+        count *= std::max<std::int64_t>(size, 1);
+    }
+    return std::ranges::count(extents, 0) > 0 ? 0 : count;
+}
+
+Dim product(std::span<const Dim> dims) {
+    Extents known;
+    Shape open;
+    for (const Dim& dim : dims) {
+        if (dim.isKnown())
+            known.push_back(dim.size());
+        else
+            open.push_back(dim);
+    }
+    const std::int64_t factor = elementCount(known);
+    if (open.empty() || factor == 0)
+        return factor;
+    return open.size() == 1 && factor == 1 ? open[0] : Dim();
+}
+
+Extents rowMajorStrides(const Extents& extents) {
+    Extents strides(extents.size(), 1);
+    for (std::size_t axis = extents.size(); axis-- > 1;)
+        strides[axis - 1] = strides[axis] * std::max<std::int64_t>(extents[axis], 1);
+    return strides;
+}
+
+Shape broadcast(const Shape& a, const Shape& b) {
+    Shape result = a.size() >= b.size() ? a : b;
+    const Shape& shorter = a.size() >= b.size() ? b : a;
+    for (std::size_t axis = 0; axis < shorter.size(); ++axis) {
+        Dim& dim = result[result.size() - shorter.size() + axis];
+        const Dim& other = shorter[axis];
+        if (other == dim || other == Dim(1))
+            continue;
+        if (dim == Dim(1) || (!dim.isKnown() && other.isKnown()))
+            dim = other;
+        else if (dim.conflictsWith(other))
+            fail("shapes {} and {} do not match, and neither broadcasts to the other", toString(a),
+                 toString(b));
+        else if (!dim.isKnown())
+            dim = Dim();
+    }
+    return result;
+}
+
+std::string toString(const Dim& dim) {
+    if (dim.isKnown())
+        return std::to_string(dim.size());
+    return dim.isSymbol() ? dim.symbol() : "?";
+}
+
+std::string toString(const Shape& shape) {
+    return shape.empty() ? "scalar" : join(shape, "×", [](const Dim& dim) { return toString(dim); });
+}
+
+std::string toString(const Extents& extents) { return toString(toShape(extents)); }
+
+std::string toString(const TensorType& type) {
+    return std::format("{} {}", nameOf(type.element), toString(type.shape));
+}
+
+Shape parseShape(std::string_view text) {
+    text = trimmed(text);
+    if (text.size() >= 2 && (text.front() == '[' || text.front() == '('))
+        text = text.substr(1, text.size() - 2);
+    Shape shape;
+    if (text != "scalar") {
+        for (const std::string& word : split(withCommas(std::string(text)), ','))
+            shape.push_back(parseDim(word));
+    }
+    return shape;
+}
+
+} // namespace ty

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "engine/core/element_type.h"
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ty {
+
+inline constexpr std::size_t maxRank = 32;
+inline constexpr std::int64_t maxElements = std::int64_t{1} << 40;
+
+/// The sizes of a tensor that exists.
+using Extents = std::vector<std::int64_t>;
+
+/// One dimension while editing: a number, a symbol such as N, or unknown.
+class Dim {
+public:
+    Dim() = default;
+    Dim(std::int64_t size) : size_(size) {} // NOLINT(google-explicit-constructor): a number is a dimension
+    static Dim named(std::string symbol);
+
+    bool isKnown() const { return size_ >= 0; }
+    bool isSymbol() const { return !symbol_.empty(); }
+    std::int64_t size() const { return size_; }
+    const std::string& symbol() const { return symbol_; }
+
+    /// True only when no choice of the symbols could make the two equal.
+    bool conflictsWith(const Dim& other) const {
+        return isKnown() && other.isKnown() && size_ != other.size_;
+    }
+    bool operator==(const Dim&) const = default;
+
+private:
+    std::int64_t size_ = -1;
+    std::string symbol_;
+};
+
+using Shape = std::vector<Dim>;
+
+struct TensorType {
+    ElementType element = ElementType::F32;
+    Shape shape;
+
+    int rank() const { return static_cast<int>(shape.size()); }
+    bool operator==(const TensorType&) const = default;
+};
+
+bool isConcrete(const Shape& shape);
+Shape toShape(const Extents& extents);
+Extents toExtents(const Shape& concrete);
+
+/// Throws Error for negative sizes and for more than maxElements.
+std::int64_t elementCount(std::span<const std::int64_t> extents);
+
+/// Keeps a lone symbol that is only multiplied by ones.
+Dim product(std::span<const Dim> dims);
+
+/// How many elements apart neighbours are along each axis, in row-major order.
+Extents rowMajorStrides(const Extents& extents);
+
+/// NumPy's rule. Throws Error when the two cannot fit.
+Shape broadcast(const Shape& a, const Shape& b);
+
+std::string toString(const Dim& dim);
+std::string toString(const Shape& shape); ///< "N×3×224×224", or "scalar"
+std::string toString(const Extents& extents);
+std::string toString(const TensorType& type); ///< "f32 N×3×224×224"
+
+/// Reads "N×3×224×224", "Nx3x224x224", "N, 3, ?, ?" or "scalar". Throws Error.
+Shape parseShape(std::string_view text);
+
+} // namespace ty

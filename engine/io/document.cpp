@@ -1,0 +1,151 @@
+#include "engine/io/document.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "engine/io/graph_json.h"
+#include "engine/io/model_file.h"
+#include "engine/io/safetensors.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr std::string_view documentFormat = "tensoryard-document";
+constexpr std::string_view tensorsSuffix = ".safetensors";
+constexpr std::size_t tensorsHashDigits = 16;
+
+/// Spreads the outer `levels` over lines and keeps what is inside them on one, so that a diff is short.
+std::string dumpLevels(const Json& json, int levels, const std::string& indent) {
+    if (levels == 0 || !json.is_structured() || json.empty())
+        return json.dump();
+    const std::string inner = indent + "  ";
+    const std::string body = join(json.items(), ",\n", [&](const auto& item) {
+        return inner + (json.is_object() ? Json(item.key()).dump() + ": " : "") +
+               dumpLevels(item.value(), levels - 1, inner);
+    });
+    return std::format("{}\n{}\n{}{}", json.is_object() ? '{' : '[', body, indent,
+                       json.is_object() ? '}' : ']');
+}
+
+std::string contentName(const Path& document, const NamedTensors& tensors) {
+    const std::string listing =
+        join(tensors, "\n", [](const auto& entry) { return entry.second.contentHash() + entry.first; });
+    return std::format("{}.{}{}", validUtf8(document.stem().string()),
+                       hashOf(asBytes(listing)).substr(0, tensorsHashDigits), tensorsSuffix);
+}
+
+/// Only files that a save has named are ever removed, never one that a person put there.
+bool isContentName(const Path& name) {
+    const std::string hash = name.stem().extension().string();
+    return !name.has_parent_path() && name.extension() == tensorsSuffix &&
+           hash.size() == tensorsHashDigits + 1 &&
+           hash.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
+}
+
+/// Empty when there is no readable document there.
+std::string tensorsNamedBy(const Path& document) {
+    std::string name;
+    try {
+        readingJson([&] { name = parseJson(readFile(document)).value("tensors", ""); });
+    } catch (const Error&) {
+        name.clear();
+    }
+    return name;
+}
+
+/// Searches the text, so that a document with a merge conflict in it keeps its tensors too.
+bool isNamedInFolder(const Path& folder, const std::string& name) {
+    const std::string hashAndSuffix = name.substr(name.size() - tensorsSuffix.size() - tensorsHashDigits);
+    try {
+        return std::ranges::any_of(std::filesystem::directory_iterator(folder), [&](const auto& entry) {
+            const bool isDocument =
+                lowerCase(entry.path().filename().string()).find(documentExtension) != std::string::npos;
+            return isDocument && entry.is_regular_file() && entry.file_size() > 0 &&
+                   extensionOf(entry.path()) != tensorsSuffix &&
+                   readFile(entry.path()).find(hashAndSuffix) != std::string::npos;
+        });
+    } catch (const std::runtime_error&) {
+        return true; // What cannot be read may need it.
+    }
+}
+
+Json parseDocument(std::string_view content) {
+    const std::string_view start = trimmed(content.substr(content.starts_with("\xef\xbb\xbf") ? 3 : 0));
+    if (!start.starts_with('{'))
+        fail("it is not a Tensoryard document{}",
+             start.starts_with("\xff\xfe") ? " in UTF-8; it looks like UTF-16" : "");
+    Json json = blaming("the document is cut short or damaged", [&] { return parseJson(content); });
+    if (json.value("format", Json()) != documentFormat)
+        fail("it is JSON, but not a Tensoryard document");
+    const Json version = json.value("version", Json());
+    if (!version.is_number_integer() || version < 1)
+        fail("it states no format version");
+    if (version > documentVersion)
+        fail("it has format version {}, from a newer Tensoryard; this one reads up to {}", version.dump(),
+             documentVersion);
+    return json;
+}
+
+} // namespace
+
+Model readDocument(std::string_view content, const Path& path) {
+    const Json json = parseDocument(content);
+    Model model;
+    readingJson([&] {
+        NamedTensors tensors;
+        if (json.contains("tensors")) {
+            // A save through a link puts the tensors beside the real file.
+            Path file = fileBeside(path.parent_path(), json["tensors"]);
+            if (std::error_code ignored; !std::filesystem::exists(file, ignored))
+                file = fileBeside(realPath(path).parent_path(), json["tensors"]);
+            tensors = blaming(std::format("its weights file {}", file.filename().string()),
+                              [&] { return readSafetensors(file); });
+        }
+        model.graph = graphFromJson(json, [&](const std::string& key) {
+            if (!tensors.contains(key))
+                fail("the weights file has no tensor '{}'", key);
+            return tensors.at(key);
+        });
+        for (const Json& entry : json["nodes"]) {
+            if (entry.contains("position"))
+                model.positions[model.graph.findNode(entry["path"].get<std::string>())->id] = {
+                    entry["position"].at(0), entry["position"].at(1)};
+        }
+    });
+    return model;
+}
+
+void writeDocument(const Path& path, const Model& model) {
+    NamedTensors tensors;
+    Json graph = graphToJson(model.graph, [&](const std::string& wanted, const Tensor& tensor) {
+        std::string key = unusedName(wanted, [&](const std::string& name) {
+            return tensors.contains(name) || name == safetensorsMetadataKey;
+        });
+        tensors[key] = tensor;
+        return key;
+    });
+    auto entry = graph["nodes"].begin();
+    for (const Node& node : model.graph.nodes()) {
+        if (const auto found = model.positions.find(node.id); found != model.positions.end())
+            (*entry)["position"] = {found->second.x, found->second.y};
+        ++entry;
+    }
+
+    const Path document = realPath(path);
+    const Path folder = document.parent_path();
+    const std::string obsolete = tensorsNamedBy(document);
+    Json json{{"format", documentFormat}, {"version", documentVersion}};
+    if (!tensors.empty()) {
+        const std::string name = contentName(document, tensors);
+        json["tensors"] = name;
+        writeSafetensors(folder / name, tensors);
+    }
+    json.update(graph);
+    replaceFile(document, {dumpLevels(json, 3, ""), "\n"});
+
+    if (std::error_code ignored; isContentName(obsolete) && !isNamedInFolder(folder, obsolete))
+        std::filesystem::remove(folder / obsolete, ignored);
+}
+
+} // namespace ty

@@ -1,0 +1,152 @@
+#include "engine/io/files.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+
+#include <algorithm>
+#include <array>
+#include <fcntl.h>
+#include <fstream>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace ty {
+namespace {
+
+[[noreturn]] void failWithErrno(std::string_view action) {
+    fail("cannot {}: {}", action, std::generic_category().message(errno));
+}
+
+class Descriptor {
+public:
+    Descriptor(const Path& path, int flags, std::string_view action)
+        : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+        if (number_ < 0)
+            failWithErrno(action);
+    }
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+    ~Descriptor() { ::close(number_); }
+
+    int number() const { return number_; }
+
+private:
+    int number_;
+};
+
+std::uint64_t sizeOfFile(const Path& path) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0)
+        failWithErrno("open it");
+    if (!S_ISREG(status.st_mode))
+        fail("it is {}, not a file", S_ISDIR(status.st_mode) ? "a folder" : "a device or pipe");
+    return static_cast<std::uint64_t>(status.st_size);
+}
+
+void writeAndFlush(const Path& path, const std::vector<std::string_view>& pieces,
+                   const Path& permissionsFrom) {
+    const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC, "write it");
+    if (struct stat old{}; ::stat(permissionsFrom.c_str(), &old) == 0)
+        ::fchmod(file.number(), old.st_mode);
+    for (std::string_view rest : pieces) {
+        while (!rest.empty()) {
+            const ssize_t written = ::write(file.number(), rest.data(), rest.size());
+            if (written < 0 && errno != EINTR)
+                failWithErrno("write it");
+            rest.remove_prefix(std::max<ssize_t>(written, 0));
+        }
+    }
+    if (::fsync(file.number()) != 0)
+        failWithErrno("write it");
+}
+
+/// Renaming over a device such as /dev/stdout would replace the device.
+void writeToStream(const Path& path, const std::vector<std::string_view>& pieces) {
+    std::ofstream stream(path, std::ios::binary | std::ios::app);
+    for (const std::string_view piece : pieces)
+        stream << piece;
+    if (!stream.flush())
+        failWithErrno("write it");
+}
+
+} // namespace
+
+std::string readFile(const Path& path) {
+    std::string content(sizeOfFile(path), '\0');
+    if (content.empty())
+        fail("the file is empty");
+    readFilePart(path, 0, std::as_writable_bytes(std::span(content)));
+    return content;
+}
+
+void readFilePart(const Path& path, std::uint64_t offset, std::span<std::byte> target) {
+    const std::uint64_t size = sizeOfFile(path);
+    const Descriptor file(path, O_RDONLY, "open it");
+    while (!target.empty()) {
+        const ssize_t got =
+            offset < size ? ::pread(file.number(), target.data(), target.size(), static_cast<off_t>(offset))
+                          : 0;
+        if (got == 0)
+            fail("the file is cut short: it ends after {} bytes, and {} more are needed", size,
+                 target.size());
+        if (got < 0 && errno != EINTR)
+            failWithErrno("read it");
+        offset += std::max<ssize_t>(got, 0);
+        target = target.subspan(std::max<ssize_t>(got, 0));
+    }
+}
+
+void replaceFile(const Path& path, const std::vector<std::string_view>& pieces) {
+    std::error_code ignored;
+    if (std::filesystem::is_other(path, ignored)) {
+        writeToStream(path, pieces);
+        return;
+    }
+    // A link stays a link: the file that it leads to is replaced.
+    const Path target = realPath(path);
+    const Path draft = std::format("{}.{}.part", target.string(), ::getpid());
+    try {
+        writeAndFlush(draft, pieces, target);
+        if (::rename(draft.c_str(), target.c_str()) != 0)
+            failWithErrno("write it");
+    } catch (const Error&) {
+        std::filesystem::remove(draft, ignored);
+        throw;
+    }
+    // The rename must be on the disk before anything that relies on it.
+    ::fsync(Descriptor(target.parent_path(), O_RDONLY | O_DIRECTORY, "open its folder").number());
+}
+
+Path realPath(const Path& path) {
+    std::error_code failure;
+    const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
+    return failure ? path : real;
+}
+
+std::string extensionOf(const Path& path) { return lowerCase(path.extension().string()); }
+
+Path fileBeside(const Path& folder, const std::string& name) {
+    const Path relative(name);
+    if (name.empty() || relative.has_root_path() || std::ranges::find(relative, "..") != relative.end())
+        fail("it names the file '{}', which is not inside its folder", name);
+    return folder / relative;
+}
+
+void refuseWellKnownStrangers(std::string_view content) {
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 8> signatures{{
+        {"version https://git-lfs", "a Git LFS pointer; fetch the real file with 'git lfs pull'"},
+        {"PK\x03\x04", "a zip archive, such as a PyTorch checkpoint or an .npz file"},
+        {"\x89PNG", "a PNG picture"},
+        {"\xff\xd8\xff", "a JPEG picture"},
+        {"\x89HDF", "an HDF5 file, such as a Keras model"},
+        {"%PDF", "a PDF document"},
+        {"<!DOCTYPE", "a web page, perhaps from a failed download"},
+        {"<html", "a web page, perhaps from a failed download"},
+    }};
+    for (const auto& [signature, description] : signatures) {
+        if (content.starts_with(signature))
+            fail("it is {}", description);
+    }
+}
+
+} // namespace ty

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+/// Errors from here name the cause but not the file: callers put its name in front, once.
+namespace ty {
+
+using Path = std::filesystem::path;
+
+/// The whole file. Throws Error when it is missing, a folder, unreadable or empty.
+std::string readFile(const Path& path);
+
+/// Fills `target` from `offset` on. Throws Error when the file ends first.
+void readFilePart(const Path& path, std::uint64_t offset, std::span<std::byte> target);
+
+/// Whenever it is cut off, the path holds its old content or all of the new. Throws Error.
+void replaceFile(const Path& path, const std::vector<std::string_view>& pieces);
+
+/// Absolute, with links followed as far as the path exists.
+Path realPath(const Path& path);
+
+/// In lower case, with its dot.
+std::string extensionOf(const Path& path);
+
+/// The file that a model in `folder` names. Throws Error for a name that leads out of the folder.
+Path fileBeside(const Path& folder, const std::string& name);
+
+/// Throws Error, saying what it is, for content that people often have in place of a model or tensor.
+void refuseWellKnownStrangers(std::string_view content);
+
+} // namespace ty

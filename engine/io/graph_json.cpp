@@ -1,0 +1,245 @@
+#include "engine/io/graph_json.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "engine/ir/verifier.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr std::array<std::string_view, 3> roleNames{"trainable", "state", "constant"};
+constexpr int maxJsonDepth = 64;
+constexpr std::int64_t maxPorts = 1 << 20;
+
+/// The shortest decimal that reads back as the same float. JSON has no infinities, so those are text.
+Json realToJson(float value) {
+    const std::string text = std::format("{}", value);
+    return std::isfinite(value) ? Json(parseNumber<double>(text).value_or(value)) : Json(text);
+}
+
+float realFromJson(const Json& json) {
+    return json.is_string() ? std::get<float>(parseAttribute(json.get<std::string>(), AttributeKind::Real))
+                            : json.get<float>();
+}
+
+std::int64_t integerFromJson(const Json& json) {
+    if (!json.is_number_integer())
+        fail("{} is not a whole number", json.dump());
+    return json.get<std::int64_t>();
+}
+
+Json dimToJson(const Dim& dim) {
+    if (dim.isKnown())
+        return dim.size();
+    return dim.isSymbol() ? Json(dim.symbol()) : Json();
+}
+
+Dim dimFromJson(const Json& json) {
+    if (json.is_null() || json.is_string())
+        return json.is_null() ? Dim() : Dim::named(json.get<std::string>());
+    if (integerFromJson(json) < 0)
+        fail("a dimension is negative: {}", json.dump());
+    return integerFromJson(json);
+}
+
+template <class Range, class Convert>
+Json arrayOf(const Range& items, const Convert& convert) {
+    Json array = Json::array();
+    for (const auto& item : items)
+        array.push_back(convert(item));
+    return array;
+}
+
+template <class Convert>
+auto vectorOf(const Json& array, const Convert& convert) {
+    std::vector<std::invoke_result_t<Convert, const Json&>> items;
+    std::ranges::transform(array.get_ref<const Json::array_t&>(), std::back_inserter(items), convert);
+    return items;
+}
+
+struct AttributeWriter {
+    const TensorSink& store;
+    std::string tensorKey;
+
+    Json operator()(std::int64_t number) const { return number; }
+    Json operator()(float number) const {
+        return std::isfinite(number) ? realToJson(number) : Json{{"real", realToJson(number)}};
+    }
+    Json operator()(const std::string& text) const { return text; }
+    Json operator()(const Integers& list) const { return list; }
+    Json operator()(const Reals& list) const { return {{"reals", arrayOf(list, realToJson)}}; }
+    Json operator()(const Texts& list) const { return {{"texts", list}}; }
+    Json operator()(const Shape& shape) const { return {{"shape", arrayOf(shape, dimToJson)}}; }
+    Json operator()(const Tensor& tensor) const { return {{"tensor", store(tensorKey, tensor)}}; }
+};
+
+Attribute attributeFromJson(const Json& json, const TensorSource& load) {
+    if (json.is_number_integer())
+        return json.get<std::int64_t>();
+    if (json.is_number())
+        return json.get<float>();
+    if (json.is_string())
+        return json.get<std::string>();
+    if (json.is_array())
+        return vectorOf(json, integerFromJson);
+    if (json.contains("real"))
+        return realFromJson(json["real"]);
+    if (json.contains("reals"))
+        return vectorOf(json["reals"], realFromJson);
+    if (json.contains("texts"))
+        return json["texts"].get<Texts>();
+    if (json.contains("shape"))
+        return vectorOf(json["shape"], dimFromJson);
+    if (json.contains("tensor"))
+        return load(json["tensor"].get<std::string>());
+    fail("{} is not an attribute's value", json.dump());
+}
+
+Json sourceToJson(const Graph& graph, const Source& source) {
+    if (const auto* binding = std::get_if<Binding>(&source))
+        return {{"weight", binding->weight}};
+    const auto* value = std::get_if<Value>(&source);
+    if (!value)
+        return nullptr;
+    Json wire{{"node", graph.node(value->node).name}};
+    if (value->port != 0)
+        wire["port"] = value->port;
+    return wire;
+}
+
+int portFromJson(const Json& json) {
+    if (integerFromJson(json) < 0 || integerFromJson(json) > maxPorts)
+        fail("{} is out of range", json.dump());
+    return json.get<int>();
+}
+
+Source sourceFromJson(const Graph& graph, const Json& json) {
+    if (json.is_null())
+        return {};
+    if (json.contains("weight"))
+        return Binding{json["weight"].get<std::string>()};
+    const Node* producer = graph.findNode(json.at("node").get<std::string>());
+    if (!producer)
+        fail("it is wired to {}, but there is no such node", json["node"].dump());
+    return Value{producer->id, portFromJson(json.value("port", Json(0)))};
+}
+
+Json nodeToJson(const Graph& graph, const Node& node, const TensorSink& store) {
+    Json json{{"path", node.name}, {"op", node.op}};
+    if (!node.domain.empty())
+        json["domain"] = node.domain;
+    if (node.domain != ownDomain)
+        json["opset"] = node.opset;
+    for (const auto& [name, value] : node.attributes)
+        json["attributes"][name] = std::visit(AttributeWriter{store, node.name + ":" + name}, value);
+    if (!node.inputs.empty())
+        json["inputs"] =
+            arrayOf(node.inputs, [&](const Source& source) { return sourceToJson(graph, source); });
+    if (node.outputs != Texts(1))
+        json["outputs"] = node.outputs;
+    if (node.sizesParameters)
+        json["sizes_parameters"] = true;
+    return json;
+}
+
+Node unwiredNodeFromJson(const Json& json, const TensorSource& load) {
+    Node node{.name = json.at("path"),
+              .op = json.at("op"),
+              .domain = json.value("domain", ""),
+              .opset = portFromJson(json.value("opset", Json(defaultOpset))),
+              .outputs = json.value("outputs", Texts(1)),
+              .sizesParameters = json.value("sizes_parameters", false)};
+    const Json attributes = json.value("attributes", Json::object());
+    for (const auto& [name, value] : attributes.get_ref<const Json::object_t&>())
+        node.attributes[name] = blaming(name, [&] { return attributeFromJson(value, load); });
+    return node;
+}
+
+Weight weightFromJson(const Json& json, const TensorSource& load) {
+    const auto* role = std::ranges::find(roleNames, json.at("role").get<std::string>());
+    if (role == roleNames.end())
+        fail("its role is {}; it can be {}", json["role"].dump(), join(roleNames, ", "));
+    return {load(json.value("tensor", json.at("path")).get<std::string>()),
+            static_cast<WeightRole>(role - roleNames.begin())};
+}
+
+/// Reads each object of a list, and blames a fault on the object's path.
+void forEachEntry(const Json& list, const std::function<void(const Json&, const std::string& path)>& read) {
+    readingJson([&] {
+        for (const Json& entry : list.get_ref<const Json::array_t&>()) {
+            const auto path = entry.at("path").get<std::string>();
+            blaming(path, [&] { readingJson([&] { read(entry, path); }); });
+        }
+    });
+}
+
+} // namespace
+
+Json graphToJson(const Graph& graph, const TensorSink& store) {
+    const Json weights = arrayOf(graph.weights(), [&](const auto& entry) {
+        const auto& [name, weight] = entry;
+        Json json{{"path", name}, {"role", roleNames[static_cast<std::size_t>(weight.role)]}};
+        if (const std::string key = store(name, weight.tensor); key != name)
+            json["tensor"] = key;
+        return json;
+    });
+    return {
+        {"nodes", arrayOf(graph.nodes(), [&](const Node& node) { return nodeToJson(graph, node, store); })},
+        {"weights", weights}};
+}
+
+Graph graphFromJson(const Json& json, const TensorSource& load, const std::vector<NodeId>& ids) {
+    if (!json.contains("nodes"))
+        fail("it has no list of nodes");
+    Graph graph;
+    forEachEntry(json.value("weights", Json::array()), [&](const Json& entry, const std::string& path) {
+        if (graph.weights().contains(path))
+            fail("two weights have this name");
+        graph.setWeight(path, weightFromJson(entry, load));
+    });
+    forEachEntry(json["nodes"], [&](const Json& entry, const std::string& path) {
+        if (graph.findNode(path))
+            fail("two nodes have this name");
+        Node node = unwiredNodeFromJson(entry, load);
+        node.id = ids.empty() ? static_cast<NodeId>(graph.size() + 1) : ids.at(graph.size());
+        graph.put(std::move(node));
+    });
+    forEachEntry(json["nodes"], [&](const Json& entry, const std::string& path) {
+        const auto inputs = vectorOf(entry.value("inputs", Json::array()),
+                                     [&](const Json& source) { return sourceFromJson(graph, source); });
+        graph.update(graph.findNode(path)->id, [&](Node& node) { node.inputs = inputs; });
+    });
+    verify(graph);
+    return graph;
+}
+
+std::string validUtf8(const std::string& text) {
+    return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+Json parseJson(std::string_view text) {
+    Json json;
+    readingJson([&] {
+        json = Json::parse(text, [](int depth, Json::parse_event_t, const Json&) {
+            if (depth > maxJsonDepth)
+                fail("it is nested more than {} levels deep", maxJsonDepth);
+            return true;
+        });
+    });
+    return json;
+}
+
+void readingJson(const std::function<void()>& read) {
+    try {
+        read();
+    } catch (const Json::exception& error) {
+        const std::string_view message = error.what(); // "[json.exception.kind.number] cause"
+        fail("{}", message.substr(message.find(' ') + 1));
+    }
+}
+
+} // namespace ty

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/io/files.h"
+#include "engine/io/model.h"
+
+namespace ty {
+
+class Registry;
+
+inline constexpr std::string_view documentExtension = ".tyard";
+inline constexpr std::string_view onnxExtension = ".onnx";
+
+/// Opens a document or an ONNX model. Throws Error, naming the file.
+Model loadModel(const Path& path, const Registry& registry);
+
+/// Writes a document and its tensors. Cut off at any moment, it leaves the old pair or the new.
+void saveModel(const Path& path, const Model& model);
+
+} // namespace ty

@@ -1,0 +1,76 @@
+#include "engine/io/safetensors.h"
+
+#include "engine/core/error.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr std::uint64_t maxSafetensorsHeaderBytes = 100'000'000;
+
+Tensor readEntry(const Path& path, std::uint64_t dataStart, const nlohmann::json& entry) {
+    const auto dtype = entry.at("dtype").get<std::string>();
+    const auto element = findElementType(&ElementTraits::safetensorsName, dtype);
+    if (!element)
+        fail("its element type {} is not supported", dtype);
+    const auto extents = entry.at("shape").get<Extents>();
+    const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::uint64_t, std::uint64_t>>();
+    const std::uint64_t bytes = elementCount(extents) * bytesOf(*element);
+    if (end < begin || end - begin != bytes)
+        fail("its offsets do not match its shape, {}", toString(extents));
+    if (end > std::filesystem::file_size(path) - dataStart)
+        fail("the file is cut short before its end");
+    return {*element, extents,
+            [&](std::byte* data) { readFilePart(path, dataStart + begin, {data, bytes}); }};
+}
+
+} // namespace
+
+NamedTensors readSafetensors(const Path& path) {
+    std::uint64_t headerBytes = 0;
+    readFilePart(path, 0, std::as_writable_bytes(std::span(&headerBytes, 1)));
+    if (headerBytes > maxSafetensorsHeaderBytes)
+        fail("it is not a safetensors file");
+    std::string header(headerBytes, '\0');
+    readFilePart(path, sizeof headerBytes, std::as_writable_bytes(std::span(header)));
+
+    NamedTensors tensors;
+    try {
+        const auto entries = nlohmann::json::parse(header);
+        for (const auto& [name, entry] : entries.get_ref<const nlohmann::json::object_t&>()) {
+            if (name != safetensorsMetadataKey)
+                tensors[name] =
+                    blaming(name, [&] { return readEntry(path, sizeof headerBytes + headerBytes, entry); });
+        }
+    } catch (const nlohmann::json::exception&) {
+        fail("it is not a safetensors file, or its header is damaged");
+    }
+    return tensors;
+}
+
+void writeSafetensors(const Path& path, const NamedTensors& tensors) {
+    nlohmann::json entries = nlohmann::json::object();
+    std::vector<std::string_view> pieces(2);
+    std::uint64_t offset = 0;
+    // Wider elements go first, so that every tensor is aligned for readers that map the file.
+    for (const std::size_t width : {8, 4, 2, 1}) {
+        for (const auto& [name, tensor] : tensors) {
+            if (bytesOf(tensor.element()) != width)
+                continue;
+            entries[name] = {{"dtype", traitsOf(tensor.element()).safetensorsName},
+                             {"shape", tensor.extents()},
+                             {"data_offsets", {offset, offset + tensor.bytes().size()}}};
+            offset += tensor.bytes().size();
+            pieces.push_back(asText(tensor.bytes()));
+        }
+    }
+    std::string header = entries.dump();
+    header.append((8 - header.size() % 8) % 8, ' ');
+    const std::uint64_t headerBytes = header.size();
+    pieces[0] = asText(std::as_bytes(std::span(&headerBytes, 1)));
+    pieces[1] = header;
+    replaceFile(path, pieces);
+}
+
+} // namespace ty

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/core/tensor.h"
+#include "engine/io/files.h"
+
+#include <map>
+
+namespace ty {
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+/// The one name that a tensor cannot have.
+inline constexpr std::string_view safetensorsMetadataKey = "__metadata__";
+
+NamedTensors readSafetensors(const Path& path);
+void writeSafetensors(const Path& path, const NamedTensors& tensors);
+
+} // namespace ty

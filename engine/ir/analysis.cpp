@@ -1,0 +1,187 @@
+#include "engine/ir/analysis.h"
+
+#include "engine/core/text.h"
+#include "engine/ir/control_flow.h"
+#include "engine/ir/topology.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+/// Shape arithmetic is this small. Anything larger is left to the worker, so that editing stays quick.
+constexpr std::int64_t maxEvaluatedElements = 256;
+
+void checkPorts(const Node& node, const Operator& definition) {
+    for (int port = 0; port < std::max<int>(node.inputCount(), static_cast<int>(definition.inputs.size()));
+         ++port) {
+        const InputPort* input = definition.inputPort(port);
+        if (node.hasInput(port) && (!input || !input->opsets.contains(node.opset)))
+            failAt(port, "{} has no input {} in opset {}", node.op, port, node.opset);
+        const bool madeLater = input && input->kind == PortKind::Parameter && node.sizesParameters;
+        if (input && !node.hasInput(port) && !input->optional && !madeLater)
+            failAt(port, "{} is not connected",
+                   definition.inputs.size() == 1 && !input->variadic ? "its input"
+                                                                     : definition.inputName(port));
+    }
+    const auto needed =
+        std::ranges::count_if(definition.outputs, [](const OutputPort& output) { return !output.optional; });
+    if (node.outputCount() < needed || node.outputs.size() > definition.outputs.size())
+        fail("it has {}, but {} gives {}", formatCount(node.outputCount(), "output"), node.op, needed);
+}
+
+NodeState stateOfInputs(const Node& node, const Analysis& analysis) {
+    NodeState state = NodeState::Valid;
+    for (const Value& value : node.wires())
+        state = std::max(state, std::min(analysis.of(value.node).state, NodeState::Blocked));
+    return state;
+}
+
+bool waitsForSetting(const NodeContext& context) {
+    for (int port = 0; port < context.node().inputCount(); ++port) {
+        const bool isSetting =
+            context.has(port) && context.definition().inputPort(port)->kind == PortKind::Setting;
+        if (isSetting && !context.constant(port))
+            return true;
+    }
+    return false;
+}
+
+bool isSmall(const TensorType& type) {
+    return isConcrete(type.shape) && elementCount(toExtents(type.shape)) <= maxEvaluatedElements;
+}
+
+bool isWorthEvaluating(const NodeContext& context, const std::vector<TensorType>& types) {
+    for (int port = 0; port < context.node().inputCount(); ++port) {
+        if (context.has(port) && (!context.constant(port) || !isSmall(context.type(port))))
+            return false;
+    }
+    return context.definition().kernel && std::ranges::all_of(types, isSmall);
+}
+
+/// Empty when only a run can tell the types.
+std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) {
+    if (waitsForSetting(context) || (context.node().is("Merge") && mergesDifferentRanks(context)))
+        return std::nullopt;
+    std::vector<TensorType> types = context.definition().infer(context);
+    types.resize(context.node().outputs.size());
+    std::vector<ValueFacts> outputs;
+    for (const TensorType& type : types) {
+        if (type.shape.size() > maxRank)
+            fail("the result has {} dimensions; the limit is {}", type.rank(), maxRank);
+        product(type.shape); // Refuses sizes that would overflow downstream.
+        outputs.push_back({type, std::nullopt});
+    }
+    if (isWorthEvaluating(context, types)) {
+        const std::vector<Tensor> values = evaluate(context);
+        for (std::size_t port = 0; port < values.size(); ++port)
+            outputs[port].constant = values[port];
+    }
+    return outputs;
+}
+
+void inferNode(const Graph& graph, const Registry& registry, const Node& node, Analysis& analysis) {
+    const Operator* definition = registry.find(node);
+    if (!definition)
+        fail("unknown operator '{}{}{}'", node.domain, node.domain.empty() ? "" : ".", node.op);
+    checkAttributes(node, *definition);
+    checkPorts(node, *definition);
+
+    NodeFacts& facts = analysis.nodes.at(node.id);
+    facts.state = stateOfInputs(node, analysis);
+    if (facts.state == NodeState::Blocked)
+        return;
+    checkControlFlow(graph, node, analysis);
+    if (facts.state == NodeState::Deferred)
+        return;
+    if (auto outputs = inferOutputs(contextOf(graph, registry, analysis, node.id)))
+        facts.outputs = std::move(*outputs);
+    else
+        facts.state = NodeState::Deferred;
+}
+
+} // namespace
+
+const ValueFacts* Analysis::factsOf(Value value) const {
+    const std::vector<ValueFacts>& outputs = of(value.node).outputs;
+    return value.port < std::ssize(outputs) ? &outputs[value.port] : nullptr;
+}
+
+bool Analysis::hasErrors() const {
+    return std::ranges::count(diagnostics, Severity::Error, &Diagnostic::severity) > 0;
+}
+
+void checkAttributes(const Node& node, const Operator& definition) {
+    for (const auto& [name, value] : node.attributes) {
+        const AttributeSpec* spec = definition.attribute(name);
+        if (!spec || !spec->opsets.contains(node.opset))
+            fail("{} has no attribute '{}' in opset {}", node.op, name, node.opset);
+        if (kindOf(value) != spec->kind)
+            fail("the attribute '{}' must be {}, not {}", name, describe(spec->kind),
+                 describe(kindOf(value)));
+        const auto allowed = spec->choices | std::views::keys;
+        if (!allowed.empty() && std::ranges::find(allowed, value) == allowed.end())
+            fail("the attribute '{}' is {}; it can be {}", name, formatAttribute(value),
+                 join(allowed, ", ", formatAttribute));
+    }
+}
+
+void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analysis& analysis) {
+    const Node& node = graph.node(id);
+    analysis.order.push_back(id);
+    NodeFacts& facts = analysis.nodes[id];
+    assignGuards(node, analysis, facts);
+    try {
+        inferNode(graph, registry, node, analysis);
+    } catch (const Error& error) {
+        const auto* atPort = dynamic_cast<const PortError*>(&error);
+        facts.state = NodeState::Invalid;
+        analysis.diagnostics.push_back(
+            {Severity::Error, id, atPort ? std::optional(atPort->port()) : std::nullopt, error.what()});
+    }
+}
+
+Analysis analyze(const Graph& graph, const Registry& registry) {
+    Analysis analysis;
+    for (const NodeId id : topologicalOrder(graph))
+        analyzeNode(graph, registry, id, analysis);
+    return analysis;
+}
+
+NodeContext contextOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
+    const Node& node = graph.node(id);
+    std::vector<std::optional<ValueFacts>> inputs(node.inputs.size());
+    for (int port = 0; port < node.inputCount(); ++port) {
+        if (const Tensor* tensor = graph.boundTensor(node, port))
+            inputs[port] = ValueFacts{tensor->type(), *tensor};
+        else if (const ValueFacts* facts = node.wire(port) ? analysis.factsOf(*node.wire(port)) : nullptr)
+            inputs[port] = *facts;
+    }
+    return {node, *registry.find(node), std::move(inputs)};
+}
+
+double flopsOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
+    if (analysis.of(id).state != NodeState::Valid)
+        return 0;
+    const NodeContext context = contextOf(graph, registry, analysis, id);
+    for (int port = 0; port < context.node().inputCount(); ++port) {
+        if (context.has(port) && !isConcrete(context.shape(port)))
+            return 0;
+    }
+    return context.definition().flops ? context.definition().flops(context) : 0;
+}
+
+std::string describe(const Graph& graph, const Diagnostic& diagnostic) {
+    return std::format("{}: {}", graph.node(diagnostic.node).name, diagnostic.message);
+}
+
+void requireNoErrors(const Graph& graph, const Analysis& analysis) {
+    std::vector<Diagnostic> errors = analysis.diagnostics;
+    std::erase_if(errors,
+                  [](const Diagnostic& diagnostic) { return diagnostic.severity != Severity::Error; });
+    if (!errors.empty())
+        throw NodeError(errors[0].node,
+                        join(errors, "\n", [&](const Diagnostic& error) { return describe(graph, error); }));
+}
+
+} // namespace ty

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "engine/core/tensor.h"
+
+#include <map>
+#include <variant>
+
+namespace ty {
+
+using Integers = std::vector<std::int64_t>;
+using Reals = std::vector<float>;
+using Texts = std::vector<std::string>;
+
+using Attribute = std::variant<std::int64_t, float, std::string, Integers, Reals, Texts, Shape, Tensor>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+/// In the order of Attribute's alternatives.
+enum class AttributeKind : std::uint8_t {
+    Integer,
+    Real,
+    Text,
+    IntegerList,
+    RealList,
+    TextList,
+    Dimensions,
+    Values
+};
+
+inline AttributeKind kindOf(const Attribute& attribute) {
+    return static_cast<AttributeKind>(attribute.index());
+}
+
+/// "a whole number", for messages.
+std::string_view describe(AttributeKind kind);
+
+/// As the inspector and the text dump show it. A large tensor gives only its type.
+std::string formatAttribute(const Attribute& attribute);
+
+/// Reads what a person typed. Throws Error.
+Attribute parseAttribute(std::string_view text, AttributeKind kind);
+
+} // namespace ty

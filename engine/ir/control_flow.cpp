@@ -1,0 +1,119 @@
+#include "engine/ir/control_flow.h"
+
+#include "engine/ir/topology.h"
+
+namespace ty {
+namespace {
+
+/// By port. A bound tensor is always live.
+std::map<int, Guard> guardsOfInputs(const Node& node, const Analysis& analysis) {
+    std::map<int, Guard> guards;
+    for (int port = 0; port < node.inputCount(); ++port) {
+        if (node.hasInput(port))
+            guards[port] = node.wire(port) ? analysis.guardOf(*node.wire(port)) : Guard();
+    }
+    return guards;
+}
+
+/// Two ports, the second of which is live whenever the first is.
+std::optional<std::pair<int, int>> findClash(const std::map<int, Guard>& guards) {
+    for (const auto& [port, guard] : guards) {
+        for (const auto& [otherPort, otherGuard] : guards) {
+            if (port != otherPort && implies(guard, otherGuard) && !findContradiction(guard))
+                return std::pair(port, otherPort);
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+Condition switchCondition(const Node& switchNode, int port) {
+    // A bound predicate is no value of the graph, so the Switch itself stands for it.
+    const Value predicate = switchNode.wire(1) ? *switchNode.wire(1) : Value{switchNode.id, -1};
+    return {predicate, port == 1 ? Condition::Kind::IsTrue : Condition::Kind::IsFalse};
+}
+
+void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts) {
+    std::vector<Guard> inputs;
+    for (auto& [port, guard] : guardsOfInputs(node, analysis))
+        inputs.push_back(std::move(guard));
+
+    if (node.is("Merge")) {
+        facts.guard = commonGuard(inputs);
+        Guard opaque = facts.guard;
+        opaque.insert({{node.id, 0}, Condition::Kind::IsLive});
+        facts.outputGuards.assign(node.outputs.size(), unionOfGuards(inputs).value_or(opaque));
+        return;
+    }
+    for (const Guard& guard : inputs)
+        facts.guard.insert(guard.begin(), guard.end());
+    facts.outputGuards.assign(node.outputs.size(), facts.guard);
+    if (node.is("Switch")) {
+        for (int port = 0; port < node.outputCount(); ++port)
+            facts.outputGuards[port].insert(switchCondition(node, port));
+    }
+}
+
+void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) {
+    const auto warn = [&](std::string message) {
+        analysis.diagnostics.push_back({Severity::Warning, node.id, std::nullopt, std::move(message)});
+    };
+    if (node.is("Merge")) {
+        const std::map<int, Guard> inputs = guardsOfInputs(node, analysis);
+        if (const auto clash = findClash(inputs)) {
+            const auto [first, second] = *clash;
+            if (inputs.at(first).empty())
+                throw PortError(
+                    second, describeClash(sourceName(graph, node, first), sourceName(graph, node, second)));
+            warn(std::format("{} is live whenever {} is, and a run stops at two live inputs",
+                             sourceName(graph, node, second), sourceName(graph, node, first)));
+        }
+    }
+
+    const Guard& guard = analysis.of(node.id).guard;
+    if (const std::optional<Value> predicate = findContradiction(guard)) {
+        for (const Value& input : node.wires()) {
+            if (findContradiction(analysis.guardOf(input)))
+                return; // Said once already, upstream.
+        }
+        warn(std::format("it never runs, because it needs both ports of {}; join branches with a Merge",
+                         deciderOf(graph, node.id, {*predicate}).name));
+    } else if (node.is("Output") && !guard.empty() && guard.begin()->kind != Condition::Kind::IsLive) {
+        warn(std::format("it gets no value when {} takes its other port; join the branches with a Merge",
+                         deciderOf(graph, node.id, *guard.begin()).name));
+    }
+}
+
+bool mergesDifferentRanks(const NodeContext& merge) {
+    std::set<int> ranks;
+    for (int port = 0; port < merge.node().inputCount(); ++port) {
+        if (merge.has(port))
+            ranks.insert(merge.type(port).rank());
+    }
+    return ranks.size() > 1;
+}
+
+std::string describeClash(const std::string& first, const std::string& second) {
+    return std::format(
+        "{} and {} are both live, but a Merge takes one live input; feed it from opposite ports of a Switch",
+        first, second);
+}
+
+std::string sourceName(const Graph& graph, const Node& node, int port) {
+    const Value* value = node.wire(port);
+    return value ? graph.node(value->node).name : *node.boundWeight(port);
+}
+
+const Node& deciderOf(const Graph& graph, NodeId node, const Condition& condition) {
+    if (condition.kind != Condition::Kind::IsLive) {
+        for (const NodeId id : upstreamOf(graph, {node})) {
+            if (const Node& candidate = graph.node(id);
+                candidate.is("Switch") && switchCondition(candidate, 0).value == condition.value)
+                return candidate;
+        }
+    }
+    return graph.node(condition.value.node);
+}
+
+} // namespace ty

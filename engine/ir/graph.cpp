@@ -1,0 +1,141 @@
+#include "engine/ir/graph.h"
+
+#include "engine/core/text.h"
+
+#include <algorithm>
+
+namespace ty {
+
+bool Node::is(std::string_view type) const {
+    const bool ours = type == "Input" || type == "Output" || type == "Switch" || type == "Merge";
+    return op == type && domain == (ours ? ownDomain : "");
+}
+
+bool Node::hasInput(int port) const { return wire(port) != nullptr || boundWeight(port) != nullptr; }
+
+const Value* Node::wire(int port) const {
+    return port < inputCount() ? std::get_if<Value>(&inputs[port]) : nullptr;
+}
+
+const std::string* Node::boundWeight(int port) const {
+    const Binding* binding = port < inputCount() ? std::get_if<Binding>(&inputs[port]) : nullptr;
+    return binding ? &binding->weight : nullptr;
+}
+
+void Node::setInput(int port, Source source) {
+    inputs.resize(std::max(inputCount(), port + 1));
+    inputs[port] = std::move(source);
+    while (!inputs.empty() && !hasInput(inputCount() - 1))
+        inputs.pop_back();
+}
+
+std::vector<Value> Node::wires() const {
+    std::vector<Value> values;
+    for (const Source& source : inputs) {
+        if (const auto* value = std::get_if<Value>(&source))
+            values.push_back(*value);
+    }
+    return values;
+}
+
+std::vector<NodeId> Graph::nodeIds() const {
+    const auto ids = nodes_ | std::views::keys;
+    return {ids.begin(), ids.end()};
+}
+
+std::vector<const Node*> Graph::nodesOf(std::string_view op) const {
+    std::vector<const Node*> found;
+    for (const Node& node : nodes()) {
+        if (node.is(op))
+            found.push_back(&node);
+    }
+    return found;
+}
+
+const Node* Graph::findNode(std::string_view name) const {
+    const auto found = idsByName_.find(name);
+    return found == idsByName_.end() ? nullptr : &node(found->second);
+}
+
+NodeId Graph::add(Node node) {
+    const NodeId id{nextId_};
+    node.id = id;
+    node.name = unusedName(node.name, [this](const std::string& name) { return idsByName_.contains(name); });
+    put(std::move(node));
+    return id;
+}
+
+void Graph::put(Node node) {
+    nextId_ = std::max(nextId_, static_cast<std::uint32_t>(node.id) + 1);
+    std::shared_ptr<const Node>& slot = nodes_[node.id];
+    if (slot && findNode(slot->name) == slot.get())
+        idsByName_.erase(slot->name);
+    idsByName_.insert_or_assign(node.name, node.id);
+    slot = std::make_shared<const Node>(std::move(node));
+}
+
+void Graph::update(NodeId id, const std::function<void(Node&)>& change) {
+    Node changed = node(id);
+    change(changed);
+    put(std::move(changed));
+}
+
+void Graph::connect(Inlet inlet, Source source) {
+    update(inlet.node, [&](Node& node) { node.setInput(inlet.port, std::move(source)); });
+}
+
+void Graph::remove(const std::set<NodeId>& ids) {
+    if (ids.empty())
+        return;
+    std::erase_if(nodes_, [&](const auto& entry) { return ids.contains(entry.first); });
+    std::erase_if(idsByName_, [&](const auto& entry) { return ids.contains(entry.second); });
+    for (const NodeId id : nodeIds()) {
+        for (int port = 0; port < node(id).inputCount(); ++port) {
+            if (const Value* source = node(id).wire(port); source && ids.contains(source->node))
+                connect({id, port}, {});
+        }
+    }
+}
+
+void Graph::removeUnusedWeights() {
+    std::set<std::string_view> used;
+    for (const Node& node : nodes()) {
+        for (const Source& source : node.inputs) {
+            if (const auto* binding = std::get_if<Binding>(&source))
+                used.insert(binding->weight);
+        }
+    }
+    std::erase_if(weights_, [&](const auto& entry) { return !used.contains(entry.first); });
+}
+
+void Graph::bind(Inlet inlet, const std::string& wantedName, Weight weight) {
+    // Writing over the port's own weight keeps its name, but must not reach a port that shares it.
+    const std::string* current = node(inlet.node).boundWeight(inlet.port);
+    const auto isTaken = [&](const std::string& name) {
+        if (!current || name != *current)
+            return weights_.contains(name);
+        std::ptrdiff_t readers = 0;
+        for (const Node& node : nodes())
+            readers += std::ranges::count(node.inputs, Source(Binding{name}));
+        return readers > 1;
+    };
+    const std::string name = unusedName(wantedName, isTaken);
+    setWeight(name, std::move(weight));
+    connect(inlet, Binding{name});
+}
+
+const Tensor* Graph::boundTensor(const Node& node, int port) const {
+    const std::string* name = node.boundWeight(port);
+    return name ? &weights_.at(*name).tensor : nullptr;
+}
+
+bool Graph::operator==(const Graph& other) const {
+    return weights_ == other.weights_ && std::ranges::equal(nodes(), other.nodes());
+}
+
+const std::string& interfaceName(const Node& node) {
+    const auto* name = attributeOf<std::string>(node, "name");
+    return name ? *name : node.name;
+}
+
+} // namespace ty

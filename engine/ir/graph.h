@@ -1,0 +1,145 @@
+#pragma once
+
+#include "engine/ir/attribute.h"
+
+#include <ranges>
+#include <set>
+
+namespace ty {
+
+/// The ONNX opset that nodes from the palette follow.
+inline constexpr int defaultOpset = 21;
+
+/// The domain of the operators that ONNX lacks: Input, Output, Switch and Merge.
+inline constexpr std::string_view ownDomain = "tensoryard";
+
+/// Stable for as long as a graph is open, across edits and undo.
+enum class NodeId : std::uint32_t {};
+
+/// An output port, which is also the value that leaves it.
+struct Value {
+    NodeId node{};
+    int port = 0;
+    auto operator<=>(const Value&) const = default;
+};
+
+/// An input port. At most one wire ends there, so it names that wire too.
+struct Inlet {
+    NodeId node{};
+    int port = 0;
+    auto operator<=>(const Inlet&) const = default;
+};
+
+struct Binding {
+    std::string weight;
+    bool operator==(const Binding&) const = default;
+};
+
+/// What an input port reads: nothing, a wire, or a named tensor.
+using Source = std::variant<std::monostate, Value, Binding>;
+
+enum class WeightRole : std::uint8_t { Trainable, State, Constant };
+
+struct Weight {
+    Tensor tensor;
+    WeightRole role = WeightRole::Constant;
+    bool operator==(const Weight&) const = default;
+};
+
+struct Node {
+    NodeId id{};
+    std::string name; ///< Its path, unique in the graph.
+    std::string op;
+    std::string domain; ///< Empty for ONNX's own operators.
+    int opset = defaultOpset;
+    Attributes attributes;
+    std::vector<Source> inputs;
+    std::vector<std::string> outputs; ///< One for each output port: the value's imported name, or empty.
+
+    /// Its parameters follow its input and attributes, as a layer's from the palette do.
+    bool sizesParameters = false;
+
+    // Set by passes, and never stored.
+    std::vector<NodeId> standsFor;    ///< The user's nodes whose work it does; empty means only its own.
+    std::optional<NodeId> fusedAfter; ///< The producer whose primitive should compute this node too.
+
+    bool is(std::string_view type) const;
+    bool hasInput(int port) const;
+    const Value* wire(int port) const;
+    const std::string* boundWeight(int port) const;
+    void setInput(int port, Source source);
+    int inputCount() const { return static_cast<int>(inputs.size()); }
+    int outputCount() const { return static_cast<int>(outputs.size()); }
+
+    std::vector<NodeId> origins() const { return standsFor.empty() ? std::vector{id} : standsFor; }
+
+    /// The values on its wired ports.
+    std::vector<Value> wires() const;
+
+    bool operator==(const Node&) const = default;
+};
+
+/// Nodes and the weights they name. It may be unfinished or wrong: analyze() says how.
+/// Copies share their nodes and tensors, so a snapshot is cheap.
+class Graph {
+public:
+    using Weights = std::map<std::string, Weight, std::less<>>;
+
+    /// In order of creation, which is also the order of the model's inputs and outputs.
+    auto nodes() const {
+        return nodes_ | std::views::transform([](const auto& entry) -> const Node& { return *entry.second; });
+    }
+    std::vector<NodeId> nodeIds() const;
+    std::vector<const Node*> nodesOf(std::string_view op) const;
+    std::size_t size() const { return nodes_.size(); }
+    bool contains(NodeId id) const { return nodes_.contains(id); }
+    const Node& node(NodeId id) const { return *nodes_.at(id); }
+    const Node* findNode(std::string_view name) const;
+
+    /// Gives the node a new id, and a suffix if its name is taken.
+    NodeId add(Node node);
+
+    /// Adds or replaces the node with this id. The caller keeps names unique.
+    void put(Node node);
+
+    /// References to the node do not survive this.
+    void update(NodeId id, const std::function<void(Node&)>& change);
+    void connect(Inlet inlet, Source source);
+
+    /// Also unplugs the wires that left them.
+    void remove(const std::set<NodeId>& ids);
+
+    const Weights& weights() const { return weights_; }
+    void setWeight(const std::string& name, Weight weight) {
+        weights_.insert_or_assign(name, std::move(weight));
+    }
+    void removeWeight(const std::string& name) { weights_.erase(name); }
+    void removeUnusedWeights();
+
+    /// Binds a new weight, named `wantedName` if that is free.
+    void bind(Inlet inlet, const std::string& wantedName, Weight weight);
+
+    /// Null unless the port is bound.
+    const Tensor* boundTensor(const Node& node, int port) const;
+
+    bool operator==(const Graph& other) const;
+
+private:
+    std::map<NodeId, std::shared_ptr<const Node>> nodes_;
+    std::map<std::string, NodeId, std::less<>> idsByName_;
+    Weights weights_;
+    std::uint32_t nextId_ = 1;
+};
+
+/// Null unless the node itself has the attribute, and of that type.
+template <class T>
+const T* attributeOf(const Node& node, std::string_view name) {
+    const auto found = node.attributes.find(name);
+    return found == node.attributes.end() ? nullptr : std::get_if<T>(&found->second);
+}
+
+/// What callers of the model call an Input or Output. It differs from the node's name only where an
+/// imported file used one name for both a node and a value.
+const std::string& interfaceName(const Node& node);
+
+} // namespace ty

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "engine/core/error.h"
+#include "engine/ir/operator.h"
+
+namespace ty {
+
+/// An Error whose message starts with this node's name.
+class NodeError : public Error {
+public:
+    NodeError(NodeId node, const std::string& message) : Error(message), node_(node) {}
+    NodeId node() const { return node_; }
+
+private:
+    NodeId node_;
+};
+
+/// An Error that one input port is to blame for.
+class PortError : public Error {
+public:
+    PortError(int port, const std::string& message) : Error(message), port_(port) {}
+    int port() const { return port_; }
+
+private:
+    int port_;
+};
+
+template <class... Args>
+[[noreturn]] void failAt(int port, std::format_string<Args...> pattern, Args&&... args) {
+    throw PortError(port, std::format(pattern, std::forward<Args>(args)...));
+}
+
+/// What is known of a value before a run.
+struct ValueFacts {
+    TensorType type;
+    std::optional<Tensor> constant;
+};
+
+/// One node with what is known of its inputs: all that an operator's rules and lowerings may look at.
+class NodeContext {
+public:
+    NodeContext(const Node& node, const Operator& definition, std::vector<std::optional<ValueFacts>> inputs)
+        : node_(&node), definition_(&definition), inputs_(std::move(inputs)) {}
+
+    const Node& node() const { return *node_; }
+    const Operator& definition() const { return *definition_; }
+
+    bool has(int port) const { return port < std::ssize(inputs_) && inputs_[port].has_value(); }
+    const TensorType& type(int port) const { return facts(port).type; }
+    ElementType element(int port = 0) const { return type(port).element; }
+    const Shape& shape(int port) const { return type(port).shape; }
+    Extents extents(int port) const { return toExtents(shape(port)); }
+
+    /// Null when the port is absent, or only a run can tell.
+    const Tensor* constant(int port) const;
+
+    /// Runs the shape rule. For concrete shapes.
+    Extents outputExtents() const { return toExtents(definition_->infer(*this).at(0).shape); }
+
+    /// The node's attribute, or else the operator's fallback, or else null.
+    template <class T>
+    const T* find(std::string_view name) const {
+        return std::get_if<T>(findAttribute(name));
+    }
+
+    /// Throws Error when there is neither.
+    template <class T>
+    const T& get(std::string_view name) const {
+        const T* value = find<T>(name);
+        if (!value)
+            fail("the attribute '{}' is missing", name);
+        return *value;
+    }
+    std::int64_t integer(std::string_view name) const { return get<std::int64_t>(name); }
+    bool flag(std::string_view name) const { return integer(name) != 0; }
+    float real(std::string_view name) const { return get<float>(name); }
+
+private:
+    const ValueFacts& facts(int port) const;
+    const Attribute* findAttribute(std::string_view name) const;
+
+    const Node* node_;
+    const Operator* definition_;
+    std::vector<std::optional<ValueFacts>> inputs_;
+};
+
+/// Runs the portable kernel on a node whose inputs are all constant.
+std::vector<Tensor> evaluate(const NodeContext& context);
+
+} // namespace ty

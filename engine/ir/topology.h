@@ -1,0 +1,26 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+
+namespace ty {
+
+/// Who reads each value, as of when it was built.
+class Readers {
+public:
+    explicit Readers(const Graph& graph);
+    const std::vector<Inlet>& of(Value value) const;
+
+private:
+    std::map<Value, std::vector<Inlet>> inlets_;
+};
+
+/// Producers before consumers, otherwise in order of creation. Throws Error naming a cycle's nodes.
+std::vector<NodeId> topologicalOrder(const Graph& graph);
+
+/// `roots` and everything upstream of them.
+std::set<NodeId> upstreamOf(const Graph& graph, std::vector<NodeId> roots);
+
+/// Removes every node that is not in `kept`, and the weights that only they used.
+void keepOnly(Graph& graph, const std::set<NodeId>& kept);
+
+} // namespace ty

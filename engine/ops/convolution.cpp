@@ -1,0 +1,140 @@
+#include "engine/ops/families.h"
+#include "engine/ops/rules.h"
+#include "engine/ops/window.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty::ops {
+namespace {
+
+Types inferConvolution(const NodeContext& context) {
+    requireFloat(context);
+    requireOneElementType(context);
+    const Window window = windowOf(context);
+    const std::int64_t groups = positive(context, "group");
+    const Dim& filters = context.shape(1)[0];
+    const Dim expected = product(std::array{context.shape(1)[1], Dim(groups)});
+    if (expected.conflictsWith(context.shape(0)[1]))
+        failAt(0, "expected {} channels, got {}", toString(expected), toString(context.shape(0)[1]));
+    if (filters.isKnown() && filters.size() % groups != 0)
+        fail("{} filters do not divide into {} groups", filters.size(), groups);
+    if (context.has(2))
+        requireVector(context, 2, filters, "filters");
+    return {windowResult(context, window, filters)};
+}
+
+std::vector<ParameterSpec> convolutionParameters(const NodeContext& context) {
+    requireChannels(context, 1);
+    const std::int64_t channels = fixedSize(context, 1, "channels");
+    const std::int64_t groups = positive(context, "group");
+    const std::int64_t filters = positive(context, "filters");
+    if (channels % groups != 0 || filters % groups != 0)
+        fail("{} channels and {} filters must both divide into {} groups", channels, filters, groups);
+    const auto& kernel = context.get<Integers>("kernel_shape");
+    if (std::ssize(kernel) != context.type(0).rank() - 2 || std::ranges::min(kernel) < 1)
+        fail("a kernel of {} does not suit an input of {}", formatAttribute(kernel),
+             toString(context.shape(0)));
+
+    Extents weights{filters, channels / groups};
+    weights.insert(weights.end(), kernel.begin(), kernel.end());
+    const auto fanIn = static_cast<double>(elementCount(std::span(weights).subspan(1)));
+    // He's uniform initialisation keeps the signal's size through a ReLU.
+    return {{1, weights, 0, std::sqrt(6 / fanIn)},
+            {2, context.flag("bias") ? std::optional(Extents{filters}) : std::nullopt}};
+}
+
+template <class T>
+Kernel convolutionKernel(const NodeContext& context) {
+    const WindowWalk walk(windowOf(context));
+    const std::int64_t batch = context.extents(0)[0];
+    const std::int64_t groups = context.integer("group");
+    const std::int64_t filters = context.extents(1)[0];
+    const std::int64_t depth = context.extents(1)[1];
+    return [=](const KernelBuffers& buffers) {
+        const T* bias = buffers.in<T>(2);
+        const std::int64_t inputSize = walk.inputSize();
+        const std::int64_t kernelSize = walk.kernelSize();
+#pragma omp parallel for
+        for (std::int64_t plane = 0; plane < batch * filters; ++plane) {
+            const std::int64_t filter = plane % filters;
+            const std::int64_t group = filter / (filters / groups);
+            const T* input = buffers.in<T>(0) + (plane / filters * groups + group) * depth * inputSize;
+            const T* weights = buffers.in<T>(1) + filter * depth * kernelSize;
+            for (std::int64_t position = 0; position < walk.outputSize(); ++position) {
+                double sum = bias ? bias[filter] : 0;
+                walk.forEachTap(position, [&](std::int64_t at, std::int64_t tap) {
+                    for (std::int64_t channel = 0; channel < depth; ++channel)
+                        sum += double{input[channel * inputSize + at]} * weights[channel * kernelSize + tap];
+                });
+                buffers.out<T>()[plane * walk.outputSize() + position] = static_cast<T>(sum);
+            }
+        }
+    };
+}
+
+double convolutionFlops(const NodeContext& context) {
+    const Extents weights = context.extents(1);
+    const auto perOutput = static_cast<double>(elementCount(std::span(weights).subspan(1)));
+    return 2 * perOutput * static_cast<double>(elementCount(context.outputExtents()));
+}
+
+Shape filterShape(const NodeContext& context) {
+    if (context.type(1).rank() < 3)
+        failAt(1, "the weights need at least three axes");
+    return context.shape(1);
+}
+
+Attribute measureKernel(const NodeContext& context) {
+    const Shape weights = filterShape(context);
+    return toExtents({weights.begin() + 2, weights.end()});
+}
+
+std::vector<AttributeSpec> convolutionAttributes() {
+    std::vector<AttributeSpec> specs = windowAttributes({3, 3}, {1, 1});
+    std::ranges::find(specs, "kernel_shape", &AttributeSpec::name)->measure = measureKernel;
+    std::ranges::find(specs, "auto_pad", &AttributeSpec::name)->initial = std::string("SAME_UPPER");
+    specs.insert(specs.begin(),
+                 {.name = "filters",
+                  .label = "Filters",
+                  .initial = std::int64_t{16},
+                  .measure = [](const NodeContext& context) { return filterShape(context)[0].size(); },
+                  .help = "The number of output channels."});
+    specs.push_back(integerAttribute("group", "Groups", 1,
+                                     "Splits the channels into groups that do not mix. As many as there are "
+                                     "channels makes it depthwise."));
+    specs.back().measure = [](const NodeContext& context) { return context.integer("group"); };
+    specs.push_back(biasAttribute(2));
+    return specs;
+}
+
+} // namespace
+
+void addConvolution(Registry& registry) {
+    registry.add({
+        .type = "Conv",
+        .title = "Convolution",
+        .namePrefix = "conv",
+        .category = Category::Layers,
+        .aliases = {"Conv1d", "Conv2d", "Conv3d", "SpatialConvolution", "SpatialShareConvolution",
+                    "depthwise"},
+        .help = "Slides learned filters over one, two or three spatial axes.",
+        .inputs = {{"X"}, parameterPort("weight"), optionalPort(parameterPort("bias"))},
+        .attributes = convolutionAttributes(),
+        .infer = inferConvolution,
+        .kernel =
+            [](const NodeContext& context) {
+                return withFloatType(context.element(),
+                                     [&]<class T>(T) { return convolutionKernel<T>(context); });
+            },
+        .flops = convolutionFlops,
+        .parameters = convolutionParameters,
+        .summary =
+            [](const NodeContext& context) {
+                return std::format("{} · {}", toString(filterShape(context)[0]),
+                                   toString(std::get<Integers>(measureKernel(context))));
+            },
+    });
+}
+
+} // namespace ty::ops

@@ -1,0 +1,138 @@
+// Where values enter and leave a graph: Input, Output and Constant.
+
+#include "engine/ops/families.h"
+#include "engine/ops/rules.h"
+
+#include <algorithm>
+
+namespace ty::ops {
+namespace {
+
+AttributeSpec externalName() {
+    return {.name = "name",
+            .kind = AttributeKind::Text,
+            .help = "What callers call it, where that is not the node's name."};
+}
+
+Types inferInput(const NodeContext& context) {
+    const auto element = findElementType(&ElementTraits::name, context.get<std::string>("type"));
+    const auto* shape = context.find<Shape>("shape");
+    if (!shape && !context.has(0))
+        fail("its shape is not stated; set one in the inspector, or with --shape");
+    return {{element.value_or(ElementType::F32), shape ? *shape : context.shape(0)}};
+}
+
+Operator input() {
+    AttributeSpec type{.name = "type",
+                       .label = "Type",
+                       .kind = AttributeKind::Text,
+                       .fallback = std::string("f32"),
+                       .help = "The element type."};
+    for (const ElementTraits& traits : elementTypes)
+        type.choices.emplace_back(std::string(traits.name), traits.name);
+    return {
+        .type = "Input",
+        .domain = std::string(ownDomain),
+        .title = "Input",
+        .namePrefix = "input",
+        .category = Category::Data,
+        .aliases = {"Placeholder"},
+        .help = "A value that the caller supplies. Without one, it steps through its samples, or holds "
+                "seeded data.",
+        .inputs = {optionalPort(parameterPort("default", WeightRole::Constant))},
+        .attributes =
+            {{.name = "shape",
+              .label = "Shape",
+              .kind = AttributeKind::Dimensions,
+              .initial = Shape{Dim::named("N"), 3, 32, 32},
+              .help = "Numbers, or symbols such as N that are chosen for each run."},
+             type,
+             {.name = "samples",
+              .kind = AttributeKind::Values,
+              .help = "Examples along the first axis. Pixels (u8) are scaled to 0–1 for a float input."},
+             {.name = "source", .kind = AttributeKind::Text, .help = "Where the samples are from."},
+             externalName()},
+        .infer = inferInput,
+        .summary =
+            [](const NodeContext& context) {
+                const auto* source = context.find<std::string>("source");
+                return source ? *source : context.get<std::string>("type");
+            },
+    };
+}
+
+Operator output() {
+    return {
+        .type = "Output",
+        .domain = std::string(ownDomain),
+        .title = "Output",
+        .namePrefix = "output",
+        .category = Category::Data,
+        .aliases = {"Result"},
+        .help = "A result of the model. Outputs are numbered in the order in which they were added.",
+        .inputs = {{"X"}},
+        .outputs = {},
+        .attributes = {{.name = "classes",
+                        .label = "Classes",
+                        .kind = AttributeKind::TextList,
+                        .help = "A name for each score, separated by commas."},
+                       externalName()},
+        .infer = [](const NodeContext&) { return Types(); },
+    };
+}
+
+/// ONNX has an attribute for each way of writing the value.
+Tensor constantValue(const NodeContext& context) {
+    if (context.node().attributes.size() != 1)
+        fail("a Constant needs exactly one value, but has {}", context.node().attributes.size());
+    if (const auto* number = context.find<float>("value_float"))
+        return Tensor::fromValues(ElementType::F32, {}, {*number});
+    if (const auto* number = context.find<std::int64_t>("value_int"))
+        return Tensor::fromBytes(ElementType::I64, {}, std::as_bytes(std::span(number, 1)));
+    if (const auto* list = context.find<Reals>("value_floats"))
+        return Tensor::fromValues(ElementType::F32, {std::ssize(*list)}, {list->begin(), list->end()});
+    if (const auto* list = context.find<Integers>("value_ints"))
+        return Tensor::fromIntegers(*list);
+    return context.get<Tensor>("value");
+}
+
+Operator constant() {
+    const auto spelling = [](std::string name, AttributeKind kind) {
+        return AttributeSpec{.name = std::move(name), .kind = kind, .help = "Another way to give the value."};
+    };
+    return {
+        .type = "Constant",
+        .title = "Constant",
+        .namePrefix = "constant",
+        .category = Category::Data,
+        .aliases = {"Const", "Literal"},
+        .help = "A fixed value: a number, a list, or true or false to drive a Switch.",
+        .attributes = {{.name = "value",
+                        .label = "Value",
+                        .kind = AttributeKind::Values,
+                        .initial = Tensor::fromValues(ElementType::F32, {}, {1}),
+                        .replaces = {"value_float", "value_floats", "value_int", "value_ints"},
+                        .help = "Such as 0.5, true, [[1, 2], [3, 4]] or i64 [1, -1]."},
+                       spelling("value_float", AttributeKind::Real),
+                       spelling("value_floats", AttributeKind::RealList),
+                       spelling("value_int", AttributeKind::Integer),
+                       spelling("value_ints", AttributeKind::IntegerList)},
+        .infer = [](const NodeContext& context) { return Types{constantValue(context).type()}; },
+        .kernel = [](const NodeContext& context) -> Kernel {
+            return [value = constantValue(context)](const KernelBuffers& buffers) {
+                std::ranges::copy(value.bytes(), buffers.outputs[0]);
+            };
+        },
+        .summary = [](const NodeContext& context) { return formatAttribute(constantValue(context)); },
+    };
+}
+
+} // namespace
+
+void addInterface(Registry& registry) {
+    registry.add(input());
+    registry.add(output());
+    registry.add(constant());
+}
+
+} // namespace ty::ops

@@ -1,0 +1,158 @@
+#include "engine/ops/families.h"
+#include "engine/ops/rules.h"
+#include "engine/ops/window.h"
+
+#include <cmath>
+
+namespace ty::ops {
+namespace {
+
+Types inferPooling(const NodeContext& context) {
+    const Window window = windowOf(context);
+    for (const WindowAxis& axis : window) {
+        if (axis.input == Dim(0))
+            failAt(0, "there is nothing to pool in {}", toString(context.shape(0)));
+        if (axis.input.isKnown() && std::max(axis.padBegin, axis.padEnd) >= axis.span())
+            fail("padding of {} must be smaller than the window, which spans {}",
+                 std::max(axis.padBegin, axis.padEnd), axis.span());
+    }
+    const TensorType result = windowResult(context, window, context.shape(0)[1]);
+    return {result, {ElementType::I64, result.shape}};
+}
+
+/// The same cell's index when the spatial axes are stored first to last instead.
+std::int64_t toColumnMajor(std::int64_t index, const Window& window) {
+    std::int64_t result = 0;
+    for (const WindowAxis& axis : window | std::views::reverse) {
+        result = result * axis.input.size() + index % axis.input.size();
+        index /= axis.input.size();
+    }
+    return result;
+}
+
+std::int64_t planeCount(const NodeContext& context) { return context.extents(0)[0] * context.extents(0)[1]; }
+
+bool hasFlagOn(const NodeContext& context, std::string_view name) {
+    return context.definition().attribute(name) != nullptr && context.flag(name);
+}
+
+template <class T>
+Kernel maxPoolKernel(const NodeContext& context) {
+    const Window window = windowOf(context);
+    return [window, walk = WindowWalk(window), planes = planeCount(context),
+            columnMajor = hasFlagOn(context, "storage_order")](const KernelBuffers& buffers) {
+        for (std::int64_t cell = 0; cell < planes * walk.outputSize(); ++cell) {
+            const std::int64_t planeStart = cell / walk.outputSize() * walk.inputSize();
+            const T* input = buffers.in<T>(0) + planeStart;
+            std::int64_t best = -1;
+            walk.forEachTap(cell % walk.outputSize(), [&](std::int64_t at, std::int64_t) {
+                if (best < 0 || input[at] > input[best] || std::isnan(input[at]))
+                    best = at;
+            });
+            // A dilated window can miss the input altogether.
+            buffers.out<T>()[cell] = best < 0 ? std::numeric_limits<T>::lowest() : input[best];
+            if (auto* indices = buffers.out<std::int64_t>(1))
+                indices[cell] = planeStart + (columnMajor ? toColumnMajor(best, window) : best);
+        }
+    };
+}
+
+template <class T>
+Kernel averagePoolKernel(const NodeContext& context) {
+    return [walk = WindowWalk(windowOf(context)), planes = planeCount(context),
+            countsPadding = hasFlagOn(context, "count_include_pad")](const KernelBuffers& buffers) {
+        for (std::int64_t cell = 0; cell < planes * walk.outputSize(); ++cell) {
+            const T* input = buffers.in<T>(0) + cell / walk.outputSize() * walk.inputSize();
+            const std::int64_t position = cell % walk.outputSize();
+            double sum = 0;
+            std::int64_t count = 0;
+            walk.forEachTap(position, [&](std::int64_t at, std::int64_t) {
+                sum += input[at];
+                ++count;
+            });
+            const std::int64_t divisor = countsPadding ? walk.paddedTapCount(position) : count;
+            buffers.out<T>()[cell] =
+                static_cast<T>(sum / static_cast<double>(std::max<std::int64_t>(divisor, 1)));
+        }
+    };
+}
+
+Operator pooling(Operator definition) {
+    definition.category = Category::Pool;
+    definition.namePrefix = "pool";
+    definition.inputs = {{"X"}};
+    definition.flops = [](const NodeContext& context) {
+        return static_cast<double>(elementCount(context.outputExtents())) *
+               static_cast<double>(WindowWalk(windowOf(context)).kernelSize());
+    };
+    return definition;
+}
+
+Operator takingMaximum(Operator definition) {
+    definition.infer = [](const NodeContext& context) {
+        requireNumeric(context);
+        return inferPooling(context);
+    };
+    definition.kernel = [](const NodeContext& context) {
+        return withNativeType(context.element(), [&]<class T>(T) { return maxPoolKernel<T>(context); });
+    };
+    return pooling(std::move(definition));
+}
+
+Operator takingAverage(Operator definition) {
+    definition.infer = [](const NodeContext& context) {
+        requireFloat(context);
+        return inferPooling(context);
+    };
+    definition.kernel = [](const NodeContext& context) {
+        return withFloatType(context.element(), [&]<class T>(T) { return averagePoolKernel<T>(context); });
+    };
+    return pooling(std::move(definition));
+}
+
+Operator windowed(Operator definition) {
+    std::vector<AttributeSpec> shared = windowAttributes({2, 2}, {2, 2});
+    shared.push_back(
+        flagAttribute("ceil_mode", "Round up", false, "Keeps a last window that hangs over the edge."));
+    definition.attributes.insert(definition.attributes.begin(), shared.begin(), shared.end());
+    definition.summary = [](const NodeContext& context) {
+        return toString(context.get<Integers>("kernel_shape"));
+    };
+    return definition;
+}
+
+} // namespace
+
+void addPooling(Registry& registry) {
+    registry.add(windowed(takingMaximum({
+        .type = "MaxPool",
+        .title = "Max pool",
+        .aliases = {"MaxPool1d", "MaxPool2d", "MaxPool3d", "SpatialMaxPooling"},
+        .help = "Keeps the largest value of each window.",
+        .outputs = {{"Y"}, {"indices", true, true}},
+        .attributes = {flagAttribute("storage_order", "", false,
+                                     "The indices count the spatial axes in column-major order.")},
+    })));
+    registry.add(windowed(takingAverage({
+        .type = "AveragePool",
+        .title = "Average pool",
+        .aliases = {"AvgPool1d", "AvgPool2d", "AvgPool3d", "SpatialAveragePooling"},
+        .help = "Takes the mean of each window.",
+        .attributes = {flagAttribute("count_include_pad", "Count pads", false,
+                                     "Padding counts as zeros in the mean.")},
+    })));
+    registry.add(takingAverage({
+        .type = "GlobalAveragePool",
+        .title = "Global average pool",
+        .aliases = {"AdaptiveAvgPool2d"},
+        .help = "Takes the mean of each whole channel.",
+    }));
+    registry.add(takingMaximum({
+        .type = "GlobalMaxPool",
+        .title = "Global max pool",
+        .aliases = {"AdaptiveMaxPool2d"},
+        .help = "Keeps the largest value of each whole channel.",
+    }));
+}
+
+} // namespace ty::ops

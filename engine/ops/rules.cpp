@@ -1,0 +1,143 @@
+#include "engine/ops/rules.h"
+
+namespace ty::ops {
+
+void requireFloat(const NodeContext& context) {
+    if (context.element() != ElementType::F32 && context.element() != ElementType::F64)
+        failAt(0, "{} runs on f32 and f64, not {}", context.definition().title, nameOf(context.element()));
+}
+
+void requireNumeric(const NodeContext& context) {
+    if (context.element() == ElementType::Bool || isHalf(context.element()))
+        failAt(0, "{} runs on integers, f32 and f64, not {}", context.definition().title,
+               nameOf(context.element()));
+}
+
+void requireOneElementType(const NodeContext& context) {
+    std::optional<int> first;
+    for (int port = 0; port < context.node().inputCount(); ++port) {
+        if (!context.has(port))
+            continue;
+        if (!first)
+            first = port;
+        if (context.element(port) != context.element(*first)) {
+            failAt(port, "{} is {}, but {} is {}", context.definition().inputName(port),
+                   nameOf(context.element(port)), context.definition().inputName(*first),
+                   nameOf(context.element(*first)));
+        }
+    }
+}
+
+void requireChannels(const NodeContext& context, int leastSpatialAxes) {
+    if (context.type(0).rank() < 2 + leastSpatialAxes) {
+        failAt(0, "expected batch × channels{}, got {}",
+               leastSpatialAxes > 0 ? " × height × width or the like" : "", toString(context.shape(0)));
+    }
+}
+
+void requireVector(const NodeContext& context, int port, const Dim& count, std::string_view thing) {
+    const Shape& shape = context.shape(port);
+    if (shape.size() != 1 || shape[0].conflictsWith(count)) {
+        failAt(port, "there are {} {}, but {} has the shape {}", toString(count), thing,
+               context.definition().inputName(port), toString(shape));
+    }
+}
+
+std::int64_t fixedSize(const NodeContext& context, int axis, std::string_view thing) {
+    const Dim& dim = context.shape(0)[axis];
+    if (!dim.isKnown())
+        failAt(0, "the number of {} must be fixed to size the weights, but the input is {}", thing,
+               toString(context.shape(0)));
+    return dim.size();
+}
+
+std::int64_t positive(const NodeContext& context, std::string_view name) {
+    const std::int64_t value = context.integer(name);
+    if (value < 1 || value > maxElements)
+        fail("{} must be at least 1 and of a practical size, not {}", name, value);
+    return value;
+}
+
+int resolveAxis(std::int64_t axis, int rank) {
+    if (axis < -rank || axis >= rank)
+        fail("there is no axis {} in a tensor of rank {}", axis, rank);
+    return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Integers integersAt(const NodeContext& context, int port) {
+    const TensorType& type = context.type(port);
+    if (type.element != ElementType::I64 || type.rank() > 1)
+        failAt(port, "{} must be a list of i64, not {}", context.definition().inputName(port),
+               toString(type));
+    const Tensor* list = context.constant(port);
+    if (!list)
+        failAt(port, "{} is known only in a run", context.definition().inputName(port));
+    const auto values = list->values<std::int64_t>();
+    return {values.begin(), values.end()};
+}
+
+std::set<int> chosenAxes(const NodeContext& context) {
+    Integers listed = context.has(1) ? integersAt(context, 1) : Integers();
+    if (const auto* attribute = context.find<Integers>("axes"))
+        listed = *attribute;
+    std::set<int> axes;
+    for (const std::int64_t axis : listed)
+        axes.insert(resolveAxis(axis, context.type(0).rank()));
+    return axes;
+}
+
+AxisSplit splitAtAxis(const Extents& extents, int axis) {
+    const std::span all(extents);
+    return {elementCount(all.first(axis)), extents[axis], elementCount(all.subspan(axis + 1))};
+}
+
+std::function<double(const NodeContext&)> flopsPerInputElement(double count) {
+    return [count](const NodeContext& context) {
+        return count * static_cast<double>(elementCount(context.extents(0)));
+    };
+}
+
+AttributeSpec integerAttribute(std::string name, std::string label, std::int64_t fallback, std::string help) {
+    return {
+        .name = std::move(name), .label = std::move(label), .fallback = fallback, .help = std::move(help)};
+}
+
+AttributeSpec realAttribute(std::string name, std::string label, float fallback, std::string help) {
+    return {.name = std::move(name),
+            .label = std::move(label),
+            .kind = AttributeKind::Real,
+            .fallback = fallback,
+            .help = std::move(help)};
+}
+
+AttributeSpec flagAttribute(std::string name, std::string label, bool fallback, std::string help) {
+    AttributeSpec spec =
+        integerAttribute(std::move(name), std::move(label), fallback ? 1 : 0, std::move(help));
+    spec.isFlag = true;
+    return spec;
+}
+
+AttributeSpec inOpsets(OpsetRange opsets, AttributeSpec spec) {
+    spec.opsets = opsets;
+    return spec;
+}
+
+AttributeSpec biasAttribute(int port) {
+    AttributeSpec spec =
+        flagAttribute("bias", "Bias", true, "Whether a learned offset is added to each output.");
+    spec.measure = [port](const NodeContext& context) {
+        return std::int64_t{context.node().hasInput(port) ? 1 : 0};
+    };
+    return spec;
+}
+
+InputPort parameterPort(std::string name, WeightRole role) {
+    return {.name = std::move(name), .kind = PortKind::Parameter, .role = role};
+}
+
+InputPort optionalPort(InputPort port) {
+    port.optional = true;
+    return port;
+}
+
+} // namespace ty::ops

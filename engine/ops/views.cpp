@@ -1,0 +1,188 @@
+// Operators whose result is their input's bytes, perhaps under another shape.
+
+#include "engine/ops/families.h"
+#include "engine/ops/rules.h"
+
+#include <algorithm>
+
+namespace ty::ops {
+namespace {
+
+Types inferFlatten(const NodeContext& context) {
+    const std::span shape(context.shape(0));
+    const int rank = context.type(0).rank();
+    const int axis = context.integer("axis") == rank ? rank : resolveAxis(context.integer("axis"), rank);
+    return {{context.element(), {product(shape.first(axis)), product(shape.subspan(axis))}}};
+}
+
+/// The size that makes `others` hold as many elements as `input`. Empty when none does.
+std::optional<Dim> remainingSize(Shape input, Shape others) {
+    std::erase_if(others, [&](const Dim& dim) {
+        const auto twin = dim.isSymbol() ? std::ranges::find(input, dim) : input.end();
+        if (twin == input.end())
+            return false;
+        input.erase(twin);
+        return true;
+    });
+    if (!isConcrete(others))
+        return Dim();
+    const auto open = std::ranges::stable_partition(input, &Dim::isKnown);
+    const std::int64_t available = product({input.begin(), open.begin()}).size();
+    const std::int64_t used = product(others).size();
+    if (!open.empty())
+        return available == used ? product(open) : Dim();
+    return used != 0 && available % used == 0 ? std::optional<Dim>(available / used) : std::nullopt;
+}
+
+Types inferReshape(const NodeContext& context) {
+    const Shape& input = context.shape(0);
+    const Integers target = integersAt(context, 1);
+    const auto refuse = [&] {
+        failAt(1, "{} cannot be reshaped to [{}]", toString(input), formatAttribute(target));
+    };
+
+    Shape shape;
+    std::optional<std::size_t> inferred;
+    for (std::size_t axis = 0; axis < target.size(); ++axis) {
+        const bool copies = target[axis] == 0 && !context.flag("allowzero");
+        if (target[axis] < -1 || (target[axis] == -1 && inferred) || (copies && axis >= input.size()))
+            refuse();
+        if (target[axis] == -1)
+            inferred = axis;
+        shape.push_back(copies ? input[axis] : Dim(std::abs(target[axis])));
+    }
+    if (!inferred) {
+        if (product(input).conflictsWith(product(shape)))
+            refuse();
+    } else if (const std::optional<Dim> size = remainingSize(input, shape)) {
+        shape[*inferred] = *size;
+    } else {
+        refuse();
+    }
+    return {{context.element(), shape}};
+}
+
+Types inferSqueeze(const NodeContext& context) {
+    const std::set<int> axes = chosenAxes(context);
+    const Shape& input = context.shape(0);
+    Shape shape;
+    for (int axis = 0; axis < std::ssize(input); ++axis) {
+        if (axes.contains(axis) && input[axis].conflictsWith(1))
+            failAt(0, "axis {} of {} is not of size 1", axis, toString(input));
+        if (axes.empty() ? input[axis] != Dim(1) : !axes.contains(axis))
+            shape.push_back(input[axis]);
+    }
+    return {{context.element(), shape}};
+}
+
+Types inferDropout(const NodeContext& context) {
+    const auto isNonZero = [&](int port, bool fallback) {
+        const Tensor* setting = context.constant(port);
+        if (setting && setting->size() != 1)
+            failAt(port, "{} must be one value", context.definition().inputName(port));
+        return setting ? setting->at(0) != 0 : fallback;
+    };
+    if (isNonZero(1, true) && isNonZero(2, false))
+        failAt(2, "it was exported in training mode, and only inference is supported; export the model after "
+                  "eval()");
+    constexpr int boolMaskOpset = 10;
+    return {context.type(0),
+            {context.node().opset < boolMaskOpset ? context.element() : ElementType::Bool, context.shape(0)}};
+}
+
+/// A second output is Dropout's mask, which keeps everything.
+Kernel copyKernel(const NodeContext& context) {
+    const std::int64_t count = elementCount(context.extents(0));
+    const std::size_t bytes = count * bytesOf(context.element());
+    return [count, bytes,
+            maskType = context.definition().infer(context).back().element](const KernelBuffers& buffers) {
+        std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
+        for (std::int64_t at = 0; buffers.outputs.size() > 1 && at < count; ++at)
+            storeElement(maskType, buffers.outputs[1], at, 1);
+    };
+}
+
+Operator view(Operator definition) {
+    definition.inputs.insert(definition.inputs.begin(), InputPort{"X"});
+    definition.kernel = copyKernel;
+    definition.isView = true;
+    return definition;
+}
+
+} // namespace
+
+void addViews(Registry& registry) {
+    registry.add(view({
+        .type = "Dropout",
+        .title = "Dropout",
+        .namePrefix = "dropout",
+        .category = Category::Layers,
+        .aliases = {"regularise"},
+        .help = "Marks where training zeroes random values. In inference it passes its input on.",
+        .inputs = {{.name = "ratio",
+                    .kind = PortKind::Setting,
+                    .optional = true,
+                    .settingType = ElementType::F32,
+                    .initial = Tensor::fromValues(ElementType::F32, {}, {0.5}),
+                    .opsets = {.first = 12}},
+                   {.name = "training_mode",
+                    .kind = PortKind::Setting,
+                    .optional = true,
+                    .settingType = ElementType::Bool,
+                    .opsets = {.first = 12}}},
+        .outputs = {{"Y"}, {"mask", true, true}},
+        .attributes =
+            {inOpsets({.last = 11}, realAttribute("ratio", "Ratio", 0.5F, "The share of values dropped.")),
+             inOpsets({.first = 12}, integerAttribute("seed", "", 0, "Seeds the choice of values."))},
+        .infer = inferDropout,
+    }));
+    registry.add(view({
+        .type = "Flatten",
+        .title = "Flatten",
+        .namePrefix = "flatten",
+        .category = Category::Reshape,
+        .help = "Makes a matrix, as a Linear layer needs.",
+        .attributes = {integerAttribute("axis", "Axis", 1,
+                                        "The axes before this one become rows, and the rest columns.")},
+        .infer = inferFlatten,
+    }));
+    registry.add(view({
+        .type = "Reshape",
+        .title = "Reshape",
+        .namePrefix = "reshape",
+        .category = Category::Reshape,
+        .aliases = {"View"},
+        .help =
+            "Gives the same values another shape. In it, 0 keeps the input's size and -1 takes what is left.",
+        .inputs = {{.name = "shape", .kind = PortKind::Setting, .initial = Tensor::fromIntegers({0, -1})}},
+        .attributes = {inOpsets(
+            {.first = 14}, flagAttribute("allowzero", "", false, "0 in the shape means a size of zero."))},
+        .infer = inferReshape,
+        .summary = [](const NodeContext& context) { return formatAttribute(integersAt(context, 1)); },
+    }));
+    registry.add(view({
+        .type = "Squeeze",
+        .title = "Squeeze",
+        .namePrefix = "squeeze",
+        .category = Category::Reshape,
+        .help = "Removes the given axes of size 1, or all such axes when none is given.",
+        .inputs = {{.name = "axes", .kind = PortKind::Setting, .optional = true, .opsets = {.first = 13}}},
+        .attributes = {{.name = "axes",
+                        .label = "Axes",
+                        .kind = AttributeKind::IntegerList,
+                        .opsets = {.last = 12},
+                        .help = "All of size 1, if empty."}},
+        .infer = inferSqueeze,
+    }));
+    registry.add(view({
+        .type = "Identity",
+        .title = "Identity",
+        .namePrefix = "identity",
+        .category = Category::Reshape,
+        .aliases = {"pass through"},
+        .help = "Passes its input on unchanged.",
+        .infer = [](const NodeContext& context) { return Types{context.type(0)}; },
+    }));
+}
+
+} // namespace ty::ops

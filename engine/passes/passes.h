@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/ir/analysis.h"
+
+/// Each pass rewrites a graph without errors and returns whether it changed anything.
+/// The analysis describes the graph as the pass receives it.
+namespace ty {
+
+bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool removeIdentities(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool foldBatchNorm(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool fusePostOps(Graph& graph, const Registry& registry, const Analysis& analysis);
+
+/// Runs every pass in order, and verifies the graph after each that changed it.
+void optimize(Graph& graph, const Registry& registry);
+
+} // namespace ty

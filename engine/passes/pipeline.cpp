@@ -1,0 +1,34 @@
+#include "engine/ir/verifier.h"
+#include "engine/passes/passes.h"
+
+namespace ty {
+namespace {
+
+struct Pass {
+    std::string_view name;
+    bool (*run)(Graph&, const Registry&, const Analysis&);
+};
+
+constexpr std::array pipeline{
+    Pass{"foldConstants", foldConstants},       // First, so that later passes find weights bound to ports.
+    Pass{"removeIdentities", removeIdentities}, // Makes neighbours of nodes that can fold or fuse.
+    Pass{"foldBatchNorm", foldBatchNorm},       // Before fusion, which then sees Conv → ReLU.
+    Pass{"fusePostOps", fusePostOps}, // Last, because it only marks nodes that must stay as they are.
+};
+
+} // namespace
+
+void optimize(Graph& graph, const Registry& registry) {
+    Analysis analysis = analyze(graph, registry);
+    for (const Pass& pass : pipeline) {
+        if (!pass.run(graph, registry, analysis))
+            continue;
+        graph.removeUnusedWeights();
+        blaming(std::format("after {}", pass.name), [&] { verify(graph); });
+        // Folded constants can show an error of the user's that was hidden until now.
+        analysis = analyze(graph, registry);
+        requireNoErrors(graph, analysis);
+    }
+}
+
+} // namespace ty

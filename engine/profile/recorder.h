@@ -1,0 +1,56 @@
+#pragma once
+
+#include "engine/profile/series.h"
+#include "engine/runtime/step.h"
+
+namespace ty {
+
+/// The raw times of some runs, half of them with step timers and half without.
+struct Samples {
+    Integers latenciesNs;
+    Integers timedLatenciesNs;
+    RunTrace trace; ///< Of all the timed runs, one after another.
+};
+
+struct StepProfile {
+    StepInfo info;
+    Summary time;
+    double share = 0; ///< Of all steps' total time, so a branch that seldom runs counts for little.
+};
+
+/// How often each port of a Switch was taken.
+using BranchCounts = std::map<NodeId, std::array<std::int64_t, 2>>;
+
+struct Profile {
+    Summary latency;
+    Summary timedLatency;
+    std::vector<StepProfile> steps;
+    BranchCounts branches;
+
+    /// What step timers add to a run, as a fraction of it. Noise can make it negative.
+    double timerCost() const {
+        return latency.medianNs > 0 ? timedLatency.medianNs / latency.medianNs - 1 : 0;
+    }
+
+    /// The work done in an average run, divided by its time.
+    double flopsPerSecond() const;
+};
+
+/// Gathers the samples of one plan.
+class Recorder {
+public:
+    /// Percentiles cover the latest `window` values of each series.
+    explicit Recorder(std::size_t window) : window_(window), latency_(window), timedLatency_(window) {}
+
+    void add(const Samples& samples);
+    Profile profile(const std::vector<StepInfo>& steps) const;
+
+private:
+    std::size_t window_;
+    Series latency_;
+    Series timedLatency_;
+    std::map<std::int64_t, Series> steps_;
+    BranchCounts branches_;
+};
+
+} // namespace ty

@@ -1,0 +1,58 @@
+#include "engine/profile/report.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr int profileVersion = 1;
+
+double toMs(double durationNs) { return durationNs / 1e6; }
+
+nlohmann::ordered_json latencyToJson(const Summary& summary) {
+    return {{"median", toMs(summary.medianNs)},
+            {"p10", toMs(summary.p10Ns)},
+            {"p90", toMs(summary.p90Ns)},
+            {"mean", toMs(summary.meanNs())},
+            {"total", toMs(summary.totalNs)}};
+}
+
+nlohmann::ordered_json stepToJson(const StepProfile& step) {
+    return {{"kind", step.info.kind},
+            {"phase", "forward"},
+            {"nodes", step.info.nodeNames},
+            {"impl", step.info.impl},
+            {"layouts", step.info.layouts},
+            {"condition", step.info.condition},
+            {"calls", step.time.count},
+            {"median_ms", toMs(step.time.medianNs)},
+            {"total_ms", toMs(step.time.totalNs)},
+            {"share", step.share},
+            {"flops", static_cast<std::int64_t>(step.info.flops)},
+            {"bytes", step.info.bytes}};
+}
+
+} // namespace
+
+std::string toJson(const ProfileReport& report) {
+    nlohmann::ordered_json json{
+        {"format", "tensoryard-profile"},
+        {"version", profileVersion},
+        {"machine",
+         {{"cpu", report.machine.cpu}, {"isa", report.machine.isa}, {"onednn", report.machine.onednn}}},
+        {"backend", report.backend},
+        {"threads", report.threads},
+        {"runs", report.profile.latency.count},
+        {"compile_ms", toMs(static_cast<double>(report.compileNs))},
+        {"warm_up", {{"runs", report.warmUpRuns}, {"total_ms", toMs(static_cast<double>(report.warmUpNs))}}},
+        {"peak_bytes", report.peakBytes},
+        {"latency_ms", latencyToJson(report.profile.latency)},
+        {"timed_latency_ms", latencyToJson(report.profile.timedLatency)},
+        {"steps", nlohmann::ordered_json::array()},
+    };
+    for (const StepProfile& step : report.profile.steps)
+        json["steps"].push_back(stepToJson(step));
+    return json.dump(2) + "\n";
+}
+
+} // namespace ty

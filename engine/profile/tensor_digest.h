@@ -1,0 +1,54 @@
+#pragma once
+
+#include "engine/core/tensor.h"
+
+namespace ty {
+
+/// Over the finite values, except where it says otherwise.
+struct TensorStatistics {
+    std::int64_t count = 0; ///< Of all values.
+    std::int64_t zeros = 0;
+    std::int64_t nans = 0;
+    std::int64_t infinities = 0;
+    double min = 0;
+    double max = 0;
+    double mean = 0;
+    double deviation = 0;
+    std::int64_t largestAt = -1; ///< The first index of `max`.
+};
+
+TensorStatistics statisticsOf(const Tensor& tensor);
+
+/// Which part of a tensor a view shows. A map is a plane of the last two axes. A row runs along the last.
+struct DigestWindow {
+    static constexpr std::int64_t maps = 32;
+    static constexpr std::int64_t rows = 128;
+    static constexpr std::int64_t columns = 64;
+
+    std::int64_t firstMap = 0;
+    std::int64_t firstRow = 0;
+    std::int64_t firstColumn = 0;
+    bool operator==(const DigestWindow&) const = default;
+};
+
+/// All that a view shows of a tensor. Its size is bounded, whatever the tensor's.
+struct TensorDigest {
+    Extents extents;
+    TensorStatistics statistics;
+    std::vector<std::int64_t> histogram; ///< Equal bins from min to max.
+    DigestWindow window;
+
+    /// f32, maps × height × width. Large maps are shrunk, keeping each block's largest magnitude.
+    Tensor maps;
+
+    /// The window's rows × columns, exact, in the tensor's own element type.
+    Tensor page;
+
+    std::int64_t mapCount() const;
+    std::int64_t rowCount() const;
+    std::int64_t columnCount() const { return extents.empty() ? 1 : extents.back(); }
+};
+
+TensorDigest digestOf(const Tensor& tensor, DigestWindow window = {});
+
+} // namespace ty

@@ -1,0 +1,86 @@
+#include "engine/runtime/arena.h"
+
+#include "engine/core/aligned_bytes.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace ty {
+namespace {
+
+/// A best-fit allocator over offsets, which grows at its end.
+class FreeList {
+public:
+    std::size_t take(std::size_t bytes) {
+        auto best = holes_.end();
+        for (auto hole = holes_.begin(); hole != holes_.end(); ++hole) {
+            if (hole->second >= bytes && (best == holes_.end() || hole->second < best->second))
+                best = hole;
+        }
+        if (best == holes_.end())
+            return grow(bytes);
+        const auto [offset, size] = *best;
+        holes_.erase(best);
+        if (size > bytes)
+            holes_.emplace(offset + bytes, size - bytes);
+        return offset;
+    }
+
+    void release(std::size_t offset, std::size_t bytes) {
+        if (const auto after = holes_.find(offset + bytes); after != holes_.end()) {
+            bytes += after->second;
+            holes_.erase(after);
+        }
+        const auto hole = holes_.emplace(offset, bytes).first;
+        if (hole != holes_.begin() && std::prev(hole)->first + std::prev(hole)->second == offset) {
+            std::prev(hole)->second += bytes;
+            holes_.erase(hole);
+        }
+    }
+
+    std::size_t end() const { return end_; }
+
+private:
+    std::size_t grow(std::size_t bytes) {
+        std::size_t offset = end_;
+        if (!holes_.empty() && holes_.rbegin()->first + holes_.rbegin()->second == end_) {
+            offset = holes_.rbegin()->first;
+            holes_.erase(offset);
+        }
+        end_ = offset + bytes;
+        return offset;
+    }
+
+    std::map<std::size_t, std::size_t> holes_; ///< Sizes by offset.
+    std::size_t end_ = 0;
+};
+
+} // namespace
+
+ArenaPlan planArena(const std::vector<BufferLife>& buffers) {
+    // At one step, taking sorts before releasing: a step's outputs never overlap its inputs.
+    std::vector<std::tuple<std::size_t, bool, std::size_t>> events;
+    for (std::size_t index = 0; index < buffers.size(); ++index) {
+        if (buffers[index].bytes > 0) {
+            events.emplace_back(buffers[index].firstStep, false, index);
+            events.emplace_back(buffers[index].lastStep, true, index);
+        }
+    }
+    std::ranges::sort(events);
+
+    ArenaPlan plan{std::vector<std::size_t>(buffers.size())};
+    FreeList memory;
+    for (const auto& [step, releases, index] : events) {
+        const std::size_t bytes =
+            (buffers[index].bytes + bufferAlignment - 1) / bufferAlignment * bufferAlignment;
+        if (releases)
+            memory.release(plan.offsets[index], bytes);
+        else
+            plan.offsets[index] = memory.take(bytes);
+    }
+    plan.bytes = memory.end();
+    return plan;
+}
+
+} // namespace ty

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "engine/ir/node_context.h"
+
+namespace ty {
+
+class SegmentBuilder;
+
+/// How a back end arranges one tensor in memory, when that is not row-major.
+class Layout {
+public:
+    virtual ~Layout() = default;
+    virtual std::string name() const = 0;
+    virtual std::size_t bytes() const = 0;
+    virtual bool equals(const Layout& other) const = 0;
+};
+
+/// Null means row-major.
+using LayoutPtr = std::shared_ptr<const Layout>;
+
+/// Where a value is while a segment runs. Several slots may share one buffer.
+struct Slot {
+    ElementType element = ElementType::F32;
+    Extents extents;
+    LayoutPtr layout;
+    std::size_t buffer = 0;
+
+    std::size_t bytes() const { return layout ? layout->bytes() : elementCount(extents) * bytesOf(element); }
+    bool hasLayout(const LayoutPtr& other) const {
+        return layout && other ? layout->equals(*other) : layout == other;
+    }
+    std::string layoutName() const;
+};
+
+/// Faster kernels than the portable ones. Whatever a back end declines runs on those instead.
+class Backend {
+public:
+    virtual ~Backend() = default;
+
+    /// Adds steps that compute a node and the nodes fused after it, or returns false having added none.
+    virtual bool lower(std::span<const NodeContext> chain, SegmentBuilder& builder) = 0;
+
+    /// Adds the step that copies a tensor between two layouts, at least one of them this back end's.
+    virtual void addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) = 0;
+};
+
+/// The customary letters for the axes of a tensor of this rank: "nchw" for 4.
+std::string axisLetters(std::size_t rank);
+
+} // namespace ty

@@ -1,0 +1,117 @@
+#include "engine/runtime/plan.h"
+
+#include "engine/runtime/segment_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ty {
+namespace {
+
+constexpr std::size_t maxCachedOutcomes = 8;
+
+} // namespace
+
+Plan::Plan(const Graph& graph, std::map<NodeId, std::string> names, const Registry& registry,
+           std::shared_ptr<Backend> backend)
+    : registry_(registry),
+      backend_(std::move(backend)),
+      names_(std::move(names)),
+      root_(compile({graph, {}}, 0)),
+      path_{root_.get()} {}
+
+std::unique_ptr<Plan::Stage> Plan::compile(Continuation continuation, std::size_t depth) {
+    const Analysis analysis = analyze(continuation.graph, registry_);
+    requireNoErrors(continuation.graph, analysis);
+    auto stage = std::make_unique<Stage>();
+    stage->deadOutputs = std::move(continuation.deadOutputs);
+    stage->cut = cutStaticHead(continuation.graph, analysis, registry_);
+
+    // A segment that is dropped and compiled again gets its old indices back, so the list stays short.
+    std::size_t position = 0;
+    const auto registrar = [&](StepInfo info) {
+        for (const NodeId id : info.nodes)
+            info.nodeNames.push_back(names_.at(id));
+        const auto [entry, isNew] = stepIndices_.try_emplace({depth, position++, info}, std::ssize(steps_));
+        if (isNew)
+            steps_.push_back(std::move(info));
+        return entry->second;
+    };
+    // The segment keeps the packed weights that it reads; the head's own copies can go.
+    const Graph head = std::exchange(stage->cut.head, {});
+    stage->segment = SegmentBuilder::build(head, registry_, backend_.get(), registrar);
+    return stage;
+}
+
+bool Plan::run(const InputValues& inputs, RunTrace* trace) {
+    if (trace) {
+        trace->steps.clear();
+        trace->branches.clear();
+    }
+    for (const auto& [id, tensor] : inputs) {
+        if (root_->segment->hasInput(id))
+            root_->segment->setInput(id, tensor.bytes().data());
+    }
+    path_.resize(1);
+    root_->segment->run(trace);
+
+    bool compiled = false;
+    while (path_.back()->cut.rest.size() > 0) {
+        Stage& stage = *path_.back();
+        std::string outcome = outcomeOf(stage.cut.crossings, *stage.segment);
+        const auto cached =
+            std::ranges::find_if(stage.next, [&](const auto& entry) { return entry.first == outcome; });
+        if (cached != stage.next.end()) {
+            stage.next.splice(stage.next.begin(), stage.next, cached);
+        } else {
+            stage.next.emplace_front(std::move(outcome),
+                                     compile(continueAfter(stage.cut, *stage.segment), path_.size()));
+            stage.next.resize(std::min(stage.next.size(), maxCachedOutcomes));
+            compiled = true;
+        }
+        path_.push_back(stage.next.front().second.get());
+        Segment& following = *path_.back()->segment;
+        for (const Crossing& crossing : stage.cut.crossings) {
+            if (following.hasInput(crossing.entry))
+                following.setInput(crossing.entry, stage.segment->output(crossing.exit)->bytes.data());
+        }
+        following.run(trace);
+    }
+    return compiled;
+}
+
+const OutputView* Plan::findOutput(NodeId output) const {
+    const auto holder =
+        std::ranges::find_if(path_, [&](const Stage* stage) { return stage->segment->hasOutput(output); });
+    return holder == path_.end() ? nullptr : (*holder)->segment->output(output);
+}
+
+const OutputView& Plan::output(NodeId output) const {
+    if (const OutputView* view = findOutput(output))
+        return *view;
+    for (const Stage* stage : path_) {
+        const auto pruned = stage->deadOutputs.find(output);
+        if (pruned != stage->deadOutputs.end() || stage->segment->hasOutput(output)) {
+            fail("{}: this output got no value, because {} did not take the branch that leads to it",
+                 names_.at(output),
+                 pruned != stage->deadOutputs.end() ? pruned->second : stage->segment->culpritOf(output));
+        }
+    }
+    throw std::logic_error("the plan has no such output");
+}
+
+PlanMemory Plan::memory() const {
+    PlanMemory memory;
+    for (std::vector<const Stage*> stages{root_.get()}; !stages.empty();) {
+        const Stage& stage = *stages.back();
+        stages.pop_back();
+        memory.arenaBytes += stage.segment->arenaBytes();
+        memory.scratchpadBytes += stage.segment->scratchpadBytes();
+        memory.weightBytes += stage.segment->constantBytes();
+        for (const auto& [outcome, following] : stage.next)
+            stages.push_back(following.get());
+    }
+    return memory;
+}
+
+} // namespace ty

@@ -1,0 +1,237 @@
+#include "engine/runtime/segment_builder.h"
+
+#include "engine/core/text.h"
+#include "engine/ir/dump.h"
+
+#include <algorithm>
+#include <unistd.h>
+
+namespace ty {
+namespace {
+
+/// The kinds that portable steps share with oneDNN's primitives. Others take their operator's name.
+std::string portableKind(const Node& node) {
+    static const std::map<std::string, std::string> kinds{{"Conv", "convolution"},
+                                                          {"Gemm", "matmul"},
+                                                          {"BatchNormalization", "batch_normalization"},
+                                                          {"Relu", "eltwise"},
+                                                          {"Add", "binary"},
+                                                          {"Mul", "binary"},
+                                                          {"Greater", "binary"},
+                                                          {"MaxPool", "pooling"},
+                                                          {"AveragePool", "pooling"},
+                                                          {"GlobalMaxPool", "pooling"},
+                                                          {"GlobalAveragePool", "pooling"},
+                                                          {"ReduceMax", "reduction"},
+                                                          {"ReduceMean", "reduction"}};
+    const auto found = kinds.find(node.op);
+    return found == kinds.end() ? lowerCase(node.op) : found->second;
+}
+
+/// Linux grants more than it has, and kills the process when that is touched. A refusal says more.
+void requireMemory(std::size_t bytes) {
+    const double installed =
+        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+    if (static_cast<double>(bytes) > installed) {
+        fail("a run needs {} of memory, and this machine has {}",
+             formatQuantity(static_cast<double>(bytes), "B"), formatQuantity(installed, "B"));
+    }
+}
+
+} // namespace
+
+SegmentBuilder::SegmentBuilder(const Graph& graph, const Registry& registry, Backend* backend)
+    : graph_(graph), registry_(registry), analysis_(analyze(graph, registry)), backend_(backend) {}
+
+std::unique_ptr<Segment> SegmentBuilder::build(const Graph& graph, const Registry& registry, Backend* backend,
+                                               const StepRegistrar& registrar) {
+    SegmentBuilder builder(graph, registry, backend);
+    std::set<NodeId> followed;
+    for (const Node& node : graph.nodes()) {
+        if (node.fusedAfter)
+            followed.insert(*node.fusedAfter);
+    }
+    for (const NodeId id : builder.analysis_.order) {
+        if (!followed.contains(id))
+            blaming(graph.node(id).name, [&] { builder.lowerChain(builder.chainEndingAt(id)); });
+    }
+    return builder.finish(registrar);
+}
+
+std::vector<NodeContext> SegmentBuilder::chainEndingAt(NodeId id) const {
+    std::vector<NodeContext> chain;
+    for (std::optional<NodeId> at = id; at; at = graph_.node(*at).fusedAfter)
+        chain.insert(chain.begin(), contextOf(graph_, registry_, analysis_, *at));
+    return chain;
+}
+
+void SegmentBuilder::lowerChain(std::span<const NodeContext> chain) {
+    guard_ = analysis_.of(chain.front().node().id).guard;
+    while (!chain.empty()) {
+        // The longest start of the chain that the back end takes, or else its first node alone.
+        chain_ = chain;
+        while (!backend_ || !backend_->lower(chain_, *this)) {
+            if (chain_.size() == 1) {
+                lowerBuiltIn(chain_.front());
+                break;
+            }
+            chain_ = chain_.first(chain_.size() - 1);
+        }
+        chain = chain.subspan(chain_.size());
+    }
+}
+
+void SegmentBuilder::lowerBuiltIn(const NodeContext& context) {
+    const Node& node = context.node();
+    if (node.is("Input")) {
+        lowerInput(node);
+    } else if (node.is("Output")) {
+        lowerOutput(node);
+    } else if (node.is("Switch")) {
+        lowerSwitch(node);
+    } else if (node.is("Merge")) {
+        lowerMerge(node);
+    } else if (context.definition().isView && node.outputCount() == 1) {
+        Slot view = convert(input(node, 0), nullptr);
+        view.extents = context.outputExtents();
+        define({node.id, 0}, view);
+    } else {
+        lowerPortable(context);
+    }
+}
+
+void SegmentBuilder::lowerPortable(const NodeContext& context) {
+    const Node& node = context.node();
+    StepDraft step{.kind = portableKind(node), .impl = std::string(portableImpl)};
+    for (int port = 0; port < node.inputCount(); ++port)
+        step.reads.push_back(node.hasInput(port) ? std::optional(convert(input(node, port), nullptr))
+                                                 : std::nullopt);
+    for (int port = 0; port < node.outputCount(); ++port)
+        step.writes.push_back(allocateOutput({node.id, port}));
+    step.bind = [kernel = context.definition().kernel(context)](const KernelBuffers& buffers, std::byte*) {
+        return [kernel, buffers] { kernel(buffers); };
+    };
+    addStep(std::move(step));
+}
+
+Slot SegmentBuilder::input(const Node& node, int port) {
+    if (const Tensor* bound = graph_.boundTensor(node, port))
+        return {bound->element(), bound->extents(), nullptr,
+                addConstant(std::make_shared<const Tensor>(*bound))};
+    return slots_.at(*node.wire(port));
+}
+
+std::size_t SegmentBuilder::addConstant(std::shared_ptr<const Tensor> tensor) {
+    buffers_.push_back({.constant = std::move(tensor)});
+    return buffers_.size() - 1;
+}
+
+Slot SegmentBuilder::allocate(ElementType element, Extents extents, LayoutPtr layout) {
+    Slot slot{element, std::move(extents), std::move(layout), buffers_.size()};
+    buffers_.push_back({.life = {.bytes = slot.bytes()}});
+    return slot;
+}
+
+Slot SegmentBuilder::allocateOutput(Value value, LayoutPtr layout) {
+    const TensorType& type = analysis_.factsOf(value)->type;
+    Slot slot = allocate(type.element, toExtents(type.shape), std::move(layout));
+    define(value, slot);
+    return slot;
+}
+
+Slot SegmentBuilder::convert(const Slot& slot, const LayoutPtr& layout) {
+    if (slot.hasLayout(layout))
+        return slot;
+    // A buffer that is read through a transposing view holds other values under the same extents.
+    const auto isSameRequest = [&](const Conversion& made) {
+        return made.from.extents == slot.extents && made.from.hasLayout(slot.layout) &&
+               made.to.hasLayout(layout);
+    };
+    for (const Conversion& made : buffers_[slot.buffer].conversions) {
+        if (isSameRequest(made) && implies(guard_, made.guard))
+            return made.to;
+    }
+    Slot converted = allocate(slot.element, slot.extents, layout);
+    backend_->addReorder(slot, converted, *this);
+    buffers_[slot.buffer].conversions.push_back({guard_, slot, converted});
+    return converted;
+}
+
+void SegmentBuilder::addStep(StepDraft step) {
+    const bool isReorder = step.kind == "reorder";
+    StepInfo info{.kind = step.kind, .impl = step.impl, .condition = describe(graph_, guard_)};
+    for (const NodeContext& context : chain_) {
+        const std::vector<NodeId> origins = context.node().origins();
+        info.nodes.insert(info.nodes.end(), origins.begin(), origins.end());
+    }
+    if (isReorder)
+        info.nodes.resize(1);
+    else
+        info.flops = flopsOf(graph_, registry_, analysis_, chain_.front().node().id);
+    if (!step.writes.empty())
+        info.layouts = step.writes[0].layoutName();
+    if (const std::optional<Slot> source = isReorder ? step.reads[0] : std::nullopt)
+        info.layouts = std::format("{} to {}", source->layoutName(), info.layouts);
+
+    const auto touch = [&](const Slot& slot) {
+        buffers_[slot.buffer].life.lastStep = steps_.size();
+        info.bytes += static_cast<std::int64_t>(slot.bytes());
+    };
+    for (const std::optional<Slot>& slot : step.reads) {
+        if (slot)
+            touch(*slot);
+    }
+    for (const Slot& slot : step.writes) {
+        buffers_[slot.buffer].life.firstStep = steps_.size();
+        touch(slot);
+    }
+    steps_.push_back({std::move(step), std::move(info), {.needs = flagsOf(guard_)}});
+}
+
+std::size_t SegmentBuilder::flagOf(const Condition& condition) {
+    return flags_.try_emplace(condition, flags_.size()).first->second;
+}
+
+Flags SegmentBuilder::flagsOf(const Guard& guard) {
+    Flags flags;
+    for (const Condition& condition : guard)
+        flags.push_back(flagOf(condition));
+    return flags;
+}
+
+std::unique_ptr<Segment> SegmentBuilder::finish(const StepRegistrar& registrar) {
+    for (const auto& [id, slot] : outputs_)
+        buffers_[slot.buffer].life.lastStep = steps_.size();
+    std::vector<BufferLife> lives(buffers_.size());
+    std::ranges::transform(buffers_, lives.begin(), &Buffer::life);
+    const ArenaPlan arena = planArena(lives);
+    std::size_t scratchpadBytes = 0;
+    for (const PendingStep& pending : steps_)
+        scratchpadBytes = std::max(scratchpadBytes, pending.draft.scratchpadBytes);
+    requireMemory(arena.bytes + scratchpadBytes);
+    segment_->arena_ = AlignedBytes(arena.bytes);
+    segment_->scratchpad_ = AlignedBytes(scratchpadBytes);
+    segment_->flags_.resize(flags_.size());
+
+    const auto inArena = [&](const Slot& slot) {
+        return segment_->arena_.data() + arena.offsets[slot.buffer];
+    };
+    const auto addressOf = [&](const Slot& slot) -> const std::byte* {
+        const std::shared_ptr<const Tensor>& constant = buffers_[slot.buffer].constant;
+        return constant ? (*segment_->constants_.insert(constant).first)->bytes().data() : inArena(slot);
+    };
+    for (PendingStep& pending : steps_) {
+        KernelBuffers buffers;
+        for (const std::optional<Slot>& slot : pending.draft.reads)
+            buffers.inputs.push_back(slot ? addressOf(*slot) : nullptr);
+        std::ranges::transform(pending.draft.writes, std::back_inserter(buffers.outputs), inArena);
+        pending.step.action = pending.draft.bind(buffers, segment_->scratchpad_.data());
+        pending.step.index = registrar(std::move(pending.info));
+        segment_->steps_.push_back(std::move(pending.step));
+    }
+    for (const auto& [id, slot] : outputs_)
+        segment_->outputs_.at(id).view = {slot.element, slot.extents, {addressOf(slot), slot.bytes()}};
+    return std::move(segment_);
+}
+
+} // namespace ty

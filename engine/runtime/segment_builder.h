@@ -1,0 +1,98 @@
+#pragma once
+
+#include "engine/ir/analysis.h"
+#include "engine/runtime/arena.h"
+#include "engine/runtime/backend.h"
+#include "engine/runtime/segment.h"
+
+namespace ty {
+
+/// A step before memory is laid out.
+struct StepDraft {
+    std::string kind;
+    std::string impl;
+    std::vector<std::optional<Slot>> reads;
+    std::vector<Slot> writes;
+    std::size_t scratchpadBytes = 0;
+
+    /// Called once with the addresses of `reads` and `writes`; returns what each run calls.
+    std::function<std::function<void()>(const KernelBuffers&, std::byte* scratchpad)> bind;
+};
+
+/// Gives a step its index among the plan's steps.
+using StepRegistrar = std::function<std::int64_t(StepInfo)>;
+
+/// Turns a graph whose shapes are all concrete into a Segment. The public functions are a back end's tools.
+class SegmentBuilder {
+public:
+    /// Without a back end, every node runs on its portable kernel.
+    static std::unique_ptr<Segment> build(const Graph& graph, const Registry& registry, Backend* backend,
+                                          const StepRegistrar& registrar);
+
+    /// What an input port reads, in the layout that its producer chose.
+    Slot input(const Node& node, int port);
+
+    /// Null unless the slot is the same in every run.
+    const Tensor* constantIn(const Slot& slot) const { return buffers_[slot.buffer].constant.get(); }
+
+    /// A buffer that holds these bytes in every run.
+    std::size_t addConstant(std::shared_ptr<const Tensor> tensor);
+    Slot allocate(ElementType element, Extents extents, LayoutPtr layout);
+
+    /// Adds a reorder, unless the slot has that layout or an earlier reorder has surely run.
+    Slot convert(const Slot& slot, const LayoutPtr& layout);
+
+    /// The step runs under the guard of the nodes being lowered, and is charged to them.
+    void addStep(StepDraft step);
+    void define(Value value, Slot slot) { slots_.insert_or_assign(value, std::move(slot)); }
+
+private:
+    struct Conversion {
+        Guard guard;
+        Slot from;
+        Slot to;
+    };
+
+    struct Buffer {
+        BufferLife life;
+        std::shared_ptr<const Tensor> constant;
+        std::vector<Conversion> conversions;
+    };
+
+    struct PendingStep {
+        StepDraft draft;
+        StepInfo info;
+        Segment::Step step;
+    };
+
+    SegmentBuilder(const Graph& graph, const Registry& registry, Backend* backend);
+
+    std::vector<NodeContext> chainEndingAt(NodeId id) const;
+    void lowerChain(std::span<const NodeContext> chain);
+    void lowerBuiltIn(const NodeContext& context);
+    void lowerPortable(const NodeContext& context);
+    void lowerInput(const Node& node);
+    void lowerOutput(const Node& node);
+    void lowerSwitch(const Node& node);
+    void lowerMerge(const Node& node);
+    Slot allocateOutput(Value value, LayoutPtr layout = nullptr);
+    std::size_t flagOf(const Condition& condition);
+    Flags flagsOf(const Guard& guard);
+    std::unique_ptr<Segment> finish(const StepRegistrar& registrar);
+
+    const Graph& graph_;
+    const Registry& registry_;
+    const Analysis analysis_;
+    Backend* backend_;
+    std::unique_ptr<Segment> segment_ = std::make_unique<Segment>();
+
+    std::span<const NodeContext> chain_; ///< What is being lowered.
+    Guard guard_;                        ///< When the steps being added run.
+    std::vector<Buffer> buffers_;
+    std::vector<PendingStep> steps_;
+    std::map<Value, Slot> slots_;
+    std::map<Condition, std::size_t> flags_;
+    std::map<NodeId, Slot> outputs_;
+};
+
+} // namespace ty

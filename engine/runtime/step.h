@@ -1,0 +1,49 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+
+namespace ty {
+
+/// The `impl` of a step that runs an operator's portable kernel.
+inline constexpr std::string_view portableImpl = "portable";
+
+/// The `impl` of a step that the executor does itself.
+inline constexpr std::string_view builtInImpl = "built-in";
+
+/// What one step of a plan does.
+struct StepInfo {
+    std::string kind;          ///< "convolution", "reorder", "switch", …
+    std::string impl;          ///< oneDNN's name for its kernel, portableImpl or builtInImpl.
+    std::vector<NodeId> nodes; ///< The user's nodes that share its time.
+    Texts nodeNames;
+    std::string layouts;   ///< "nhwc", or "nchw to nhwc" for a reorder.
+    std::string condition; ///< When it runs; empty for always.
+    double flops = 0;      ///< Of its first operator. What is fused into that adds none, as a bias adds none.
+    std::int64_t bytes = 0; ///< Read and written by one call.
+
+    /// "conv1 + norm1 + relu1", or "reorder nchw to nhwc for conv1".
+    std::string title() const;
+
+    /// For narrow places: a reorder loses its layouts, and every name but the first loses its scopes, as in
+    /// "/block/Conv + Relu".
+    std::string shortTitle() const;
+    auto operator<=>(const StepInfo&) const = default;
+};
+
+struct StepTime {
+    std::int64_t step = 0; ///< An index into the plan's steps.
+    std::int64_t durationNs = 0;
+};
+
+struct Branch {
+    NodeId node{}; ///< A Switch that ran.
+    int port = 0;
+};
+
+/// What a run with timers did, in order. Reusing one keeps runs free of allocation.
+struct RunTrace {
+    std::vector<StepTime> steps;
+    std::vector<Branch> branches;
+};
+
+} // namespace ty

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/session/turn.h"
+
+namespace ty {
+
+/// The worker's side of the turns.
+class LiveWorker {
+public:
+    LiveWorker();
+
+    /// A fault of the model comes back in the reply.
+    TurnReply take(const TurnRequest& request);
+
+private:
+    void load(const Graph& graph, const LiveSettings& settings);
+    void work(const TurnRequest& request, TurnReply& reply);
+    Capture capture(const CaptureRequest& request);
+    std::optional<Tensor> watchedTensor(const CaptureRequest& request);
+
+    Graph graph_;
+    SessionOptions options_;
+    std::unique_ptr<Session> timed_;
+    std::optional<std::size_t> reportedSteps_;
+
+    /// Tapping a value can undo a fusion, so it is done in a plan that is never timed.
+    std::unique_ptr<Session> tapped_;
+    Value tappedValue_;
+};
+
+} // namespace ty

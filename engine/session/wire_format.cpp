@@ -1,0 +1,218 @@
+#include "engine/session/wire_format.h"
+
+#include "engine/io/graph_json.h"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+namespace ty {
+namespace {
+
+constexpr std::uint64_t maxFrameBytes = std::uint64_t{1} << 36;
+
+/// T is Message, const or not.
+template <class T, class Message>
+concept Is = std::is_same_v<std::remove_const_t<T>, Message>;
+
+// Each message's fields, listed once for writing and reading alike. A request's graph is sent apart.
+auto fieldsOf(Is<Value> auto& m) { return std::tie(m.node, m.port); }
+auto fieldsOf(Is<Binding> auto& m) { return std::tie(m.weight); }
+auto fieldsOf(Is<std::monostate> auto& /*nothing*/) { return std::tie(); }
+auto fieldsOf(Is<Diagnostic> auto& m) { return std::tie(m.severity, m.node, m.port, m.message); }
+auto fieldsOf(Is<StepInfo> auto& m) {
+    return std::tie(m.kind, m.impl, m.nodes, m.nodeNames, m.layouts, m.condition, m.flops, m.bytes);
+}
+auto fieldsOf(Is<RunTrace> auto& m) { return std::tie(m.steps, m.branches); }
+auto fieldsOf(Is<Samples> auto& m) { return std::tie(m.latenciesNs, m.timedLatenciesNs, m.trace); }
+auto fieldsOf(Is<TensorDigest> auto& m) {
+    return std::tie(m.extents, m.statistics, m.histogram, m.window, m.maps, m.page);
+}
+auto fieldsOf(Is<LiveSettings> auto& m) { return std::tie(m.run.backend, m.run.threads, m.batch); }
+auto fieldsOf(Is<CaptureRequest> auto& m) { return std::tie(m.sample, m.watched, m.window); }
+auto fieldsOf(Is<OutputGlance> auto& m) {
+    return std::tie(m.node, m.problem, m.size, m.largestAt, m.largest);
+}
+auto fieldsOf(Is<Thumbnail> auto& m) { return std::tie(m.node, m.planes); }
+auto fieldsOf(Is<Capture> auto& m) { return std::tie(m.request, m.path, m.outputs, m.thumbnails, m.watched); }
+auto fieldsOf(Is<Assumption> auto& m) { return std::tie(m.sentence, m.brief); }
+auto fieldsOf(Is<PlanFacts> auto& m) {
+    return std::tie(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.compileNs, m.peakBytes);
+}
+auto fieldsOf(Is<TurnReply> auto& m) { return std::tie(m.error, m.blamed, m.plan, m.samples, m.capture); }
+auto fieldsOf(Is<TurnRequest> auto& m) { return std::tie(m.settings, m.maxRuns, m.budgetNs, m.capture); }
+
+/// Plain data without padding, which crosses as its bytes.
+template <class T>
+concept Plain =
+    std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, StepTime> ||
+    std::is_same_v<T, Branch> || std::is_same_v<T, DigestWindow> || std::is_same_v<T, TensorStatistics>;
+
+class FrameWriter {
+public:
+    template <Plain T>
+    void write(const T& value) {
+        bytes_ += asText(std::as_bytes(std::span(&value, 1)));
+    }
+    void write(const std::string& text) { writeSized(text); }
+    void write(const Tensor& tensor) {
+        write(tensor.element());
+        write(tensor.extents());
+        writeSized(asText(tensor.bytes()));
+    }
+    template <class T>
+    void write(const std::vector<T>& items) {
+        write(std::uint64_t{items.size()});
+        for (const T& item : items)
+            write(item);
+    }
+    template <class T>
+    void write(const std::optional<T>& maybe) {
+        write(static_cast<std::uint8_t>(maybe.has_value()));
+        if (maybe)
+            write(*maybe);
+    }
+    void write(const Source& source) {
+        write(static_cast<std::uint8_t>(source.index()));
+        std::visit([this](const auto& alternative) { this->write(alternative); }, source);
+    }
+    template <class T>
+    void write(const T& message) {
+        std::apply([&](const auto&... fields) { (write(fields), ...); }, fieldsOf(message));
+    }
+
+    std::string finish() && {
+        const std::uint64_t size = bytes_.size();
+        std::memcpy(bytes_.data(), &size, sizeof size);
+        return std::move(bytes_);
+    }
+
+private:
+    void writeSized(std::string_view text) {
+        write(std::uint64_t{text.size()});
+        bytes_ += text;
+    }
+
+    std::string bytes_ = std::string(frameLengthBytes, '\0');
+};
+
+class FrameReader {
+public:
+    explicit FrameReader(std::string_view frame) : rest_(frame) { take(frameLengthBytes); }
+
+    template <class T>
+    T next() {
+        T value{};
+        read(value);
+        return value;
+    }
+
+    bool atEnd() const { return rest_.empty(); }
+
+private:
+    template <Plain T>
+    void read(T& value) {
+        std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    }
+    void read(std::string& text) { text = take(next<std::uint64_t>()); }
+    void read(Tensor& tensor) {
+        const auto element = next<std::uint8_t>();
+        if (element >= elementTypes.size())
+            fail("a message holds an unknown element type");
+        const auto extents = next<Extents>();
+        tensor = Tensor::fromBytes(static_cast<ElementType>(element), extents,
+                                   asBytes(take(next<std::uint64_t>())));
+    }
+    template <class T>
+    void read(std::vector<T>& items) {
+        for (auto left = next<std::uint64_t>(); left > 0; --left)
+            read(items.emplace_back());
+    }
+    template <class T>
+    void read(std::optional<T>& maybe) {
+        if (next<std::uint8_t>() != 0)
+            maybe = next<T>();
+    }
+    void read(Source& source) {
+        const auto index = next<std::uint8_t>();
+        if (index == Source(Value()).index())
+            source = next<Value>();
+        else if (index == Source(Binding()).index())
+            source = next<Binding>();
+    }
+    template <class T>
+    void read(T& message) {
+        std::apply([&](auto&... fields) { (read(fields), ...); }, fieldsOf(message));
+    }
+
+    std::string_view take(std::uint64_t size) {
+        if (size > rest_.size())
+            fail("a message between the window and its worker is cut short");
+        return std::exchange(rest_, rest_.substr(size)).substr(0, size);
+    }
+
+    std::string_view rest_;
+};
+
+} // namespace
+
+std::size_t frameSize(std::string_view start) {
+    std::uint64_t size = 0;
+    std::memcpy(&size, start.data(), sizeof size);
+    if (size < frameLengthBytes || size > maxFrameBytes)
+        fail("a message between the window and its worker is damaged");
+    return size;
+}
+
+std::string RequestCodec::encode(const TurnRequest& request) {
+    FrameWriter writer;
+    writer.write(request);
+    if (!request.graph)
+        return std::move(writer).finish();
+
+    std::map<std::string, Tensor> used;
+    std::vector<Tensor> fresh;
+    const Json graph = graphToJson(*request.graph, [&](const std::string&, const Tensor& tensor) {
+        if (used.emplace(tensor.contentHash(), tensor).second && !shared_.contains(tensor.contentHash()))
+            fresh.push_back(tensor);
+        return tensor.contentHash();
+    });
+    shared_ = std::move(used);
+    writer.write(graph.dump());
+    writer.write(request.graph->nodeIds());
+    writer.write(fresh);
+    return std::move(writer).finish();
+}
+
+TurnRequest RequestCodec::decode(std::string_view frame) {
+    FrameReader reader(frame);
+    auto request = reader.next<TurnRequest>();
+    if (reader.atEnd())
+        return request;
+
+    const Json graph = parseJson(reader.next<std::string>());
+    const auto ids = reader.next<std::vector<NodeId>>();
+    for (const Tensor& tensor : reader.next<std::vector<Tensor>>())
+        shared_.emplace(tensor.contentHash(), tensor);
+    std::map<std::string, Tensor> used;
+    request.graph = graphFromJson(
+        graph,
+        [&](const std::string& hash) {
+            if (!shared_.contains(hash))
+                fail("a message names a tensor that was never sent");
+            return used[hash] = shared_.at(hash);
+        },
+        ids);
+    shared_ = std::move(used);
+    return request;
+}
+
+std::string encodeReply(const TurnReply& reply) {
+    FrameWriter writer;
+    writer.write(reply);
+    return std::move(writer).finish();
+}
+
+TurnReply decodeReply(std::string_view frame) { return FrameReader(frame).next<TurnReply>(); }
+
+} // namespace ty

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/session/turn.h"
+
+/// Turns as bytes. A frame is its length and then each field in order, little-endian; a graph is JSON.
+/// Decoding throws Error.
+namespace ty {
+
+/// The worker's first bytes. The number changes with any change to the messages.
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 1\n";
+
+inline constexpr std::size_t frameLengthBytes = 8;
+
+/// The size of the whole frame that starts with these frameLengthBytes.
+std::size_t frameSize(std::string_view start);
+
+/// Both ends remember the tensors of the last graph, so each crosses once and an edit sends none.
+class RequestCodec {
+public:
+    std::string encode(const TurnRequest& request);
+    TurnRequest decode(std::string_view frame);
+
+private:
+    std::map<std::string, Tensor> shared_; ///< By content hash.
+};
+
+std::string encodeReply(const TurnReply& reply);
+TurnReply decodeReply(std::string_view frame);
+
+} // namespace ty

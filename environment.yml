@@ -1,0 +1,23 @@
+# Everything that building, testing and linting need. `./dev` installs it into .env/.
+name: tensoryard
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - qt6-main=6.12
+  - onednn=3.13.*=omp*
+  - libonnx=1.22
+  - libprotobuf
+  - nlohmann_json=3
+  - cli11=2
+  - xxhash
+  - cxx-compiler
+  - cmake
+  - ninja
+  - ccache
+  - mold
+  - clang-tools=22
+  - clang-22
+  - onnx=1.22
+  - ruff
+  - mypy
