@@ -1,0 +1,20 @@
+# The build folder has the same shape as an installation, so the program finds its examples in both.
+set(examples_dir "share/tensoryard/examples")
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/tensoryard")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/resources/examples" "${PROJECT_BINARY_DIR}/${examples_dir}" SYMBOLIC)
+
+# A library, so that tests can drive the real window.
+add_library(tensoryard_window STATIC)
+tensoryard_add_folders(tensoryard_window window)
+set_target_properties(tensoryard_window PROPERTIES AUTOMOC ON)
+target_link_libraries(tensoryard_window PUBLIC tensoryard_widgets)
+target_compile_definitions(tensoryard_window
+    PUBLIC TENSORYARD_VERSION="${PROJECT_VERSION}"
+    PRIVATE TENSORYARD_EXAMPLES_FROM_PROGRAM="../${examples_dir}")
+
+add_executable(tensoryard main.cpp)
+tensoryard_add_folders(tensoryard commands)
+target_link_libraries(tensoryard PRIVATE tensoryard_window CLI11::CLI11)
+
+install(TARGETS tensoryard DESTINATION bin)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/resources/examples/" DESTINATION "${examples_dir}")

@@ -1,0 +1,92 @@
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "engine/core/text.h"
+#include "engine/io/model_file.h"
+#include "engine/ir/dump.h"
+#include "engine/ir/parameters.h"
+#include "engine/ops/builtin.h"
+
+namespace ty::app {
+namespace {
+
+std::string shapesOf(const Node& node, const Analysis& analysis) {
+    const NodeFacts& facts = analysis.of(node.id);
+    if (facts.state != NodeState::Valid)
+        return facts.state == NodeState::Deferred ? "known in a run" : "?";
+    if (const ValueFacts* input =
+            node.outputs.empty() && node.wire(0) ? analysis.factsOf(*node.wire(0)) : nullptr)
+        return toString(input->type);
+    return join(facts.outputs, ", ", [](const ValueFacts& output) { return toString(output.type); });
+}
+
+/// Shapes keep their symbols, while FLOPs need the sizes that a run would have.
+void printNodes(const Graph& graph, const Analysis& analysis, const Graph& sized,
+                const Analysis& sizedAnalysis) {
+    std::vector<Texts> rows{{"Node", "Operator", "Output", "Parameters", "FLOPs"}};
+    const auto unlessZero = [](std::int64_t count) { return count == 0 ? "" : formatCount(count); };
+    double totalFlops = 0;
+    for (const NodeId id : analysis.order) {
+        const Node& node = graph.node(id);
+        const double flops = flopsOf(sized, builtinOperators(), sizedAnalysis, id);
+        totalFlops += flops;
+        rows.push_back({node.name, node.op, shapesOf(node, analysis), unlessZero(parameterCount(graph, node)),
+                        unlessZero(static_cast<std::int64_t>(flops))});
+    }
+    printTable("lllrr", std::move(rows));
+    printLine();
+    printLine(std::format("{}, {}, {}", formatCount(std::ssize(analysis.order), "node"),
+                          formatCount(parameterCount(graph), "parameter"),
+                          formatQuantity(totalFlops, "FLOP")));
+}
+
+void printPlan(Session session) {
+    if (!session.plan().isStatic())
+        session.run(); // Later segments exist only once a run has needed them.
+    std::vector<Texts> rows{{"Step", "Kind", "Nodes", "Kernel", "Layout", "Runs if"}};
+    for (const StepInfo& step : session.plan().steps())
+        rows.push_back({std::to_string(rows.size()), step.kind, join(step.nodeNames, " + "), step.impl,
+                        step.layouts, step.condition});
+    printLine();
+    printTable("rlllll", std::move(rows));
+    const PlanMemory memory = session.plan().memory();
+    const auto size = [](std::size_t bytes) { return formatQuantity(static_cast<double>(bytes), "B"); };
+    printLine();
+    printLine(std::format("Arena {}, scratchpad {}, weights {}", size(memory.arenaBytes),
+                          size(memory.scratchpadBytes), size(memory.weightBytes)));
+}
+
+} // namespace
+
+void check(const ModelArguments& model, const CheckArguments& arguments) {
+    const Registry& registry = builtinOperators();
+    const Graph loaded = loadModel(model.model, registry).graph;
+    Graph graph = loaded;
+    applyShapes(graph, model.choices);
+    const Analysis analysis = analyze(graph, registry);
+    Graph sized = graph;
+    const Assumptions assumptions = closeOpenDims(sized, 1);
+    const Analysis sizedAnalysis = analyze(sized, registry);
+
+    if (arguments.showIr) {
+        for (const std::string& line : split(trimmed(dump(graph, analysis)), '\n'))
+            printLine(line);
+    } else {
+        printNodes(graph, analysis, sized, sizedAnalysis);
+    }
+    for (const Diagnostic& diagnostic : analysis.diagnostics) {
+        if (diagnostic.severity == Severity::Warning)
+            printNotice("warning", describe(graph, diagnostic));
+    }
+    requireNoErrors(graph, analysis);
+    if (arguments.showPlan) {
+        printPlan(openSession(loaded, model));
+        return;
+    }
+    for (const Assumption& assumption : assumptions)
+        printNotice("note", assumption.sentence);
+    requireNoErrors(sized, sizedAnalysis);
+    if (analysis.diagnostics.empty())
+        printLine("No problems");
+}
+
+} // namespace ty::app

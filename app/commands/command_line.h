@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+
+namespace ty::app {
+
+using WindowOpener = std::function<int(const std::optional<std::filesystem::path>& model)>;
+
+/// Runs the command that the arguments name, or else opens the window. Returns the exit status.
+int runCommandLine(int argc, char** argv, const WindowOpener& openWindow);
+
+} // namespace ty::app

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/io/files.h"
+#include "engine/session/session.h"
+
+/// Each command prints its result, and throws Error when the model or data is at fault.
+namespace ty::app {
+
+/// What the commands that compile a model have in common.
+struct ModelArguments {
+    Path model;
+    RunSettings settings;
+    InputChoices choices; ///< Shapes and dimensions. The tensors are still in their files.
+    std::map<std::string, Path> inputFiles;
+    Path inputFolder;
+    Texts taps;
+};
+
+struct CheckArguments {
+    bool showPlan = false;
+    bool showIr = false;
+};
+
+struct RunArguments {
+    Path outputFolder;
+    std::string format = "npy";
+};
+
+struct ProfileArguments {
+    std::int64_t runs = 0;
+    double seconds = 0;
+    Path jsonFile;
+};
+
+void check(const ModelArguments& model, const CheckArguments& arguments);
+void run(const ModelArguments& model, const RunArguments& arguments);
+void profile(const ModelArguments& model, const ProfileArguments& arguments);
+void convert(const Path& from, const Path& to);
+void printOperatorReference();
+
+/// Serves the window over standard input and output, until that input ends.
+void serveAsWorker();
+
+/// Reads the input files, compiles the graph, and says on standard error what was assumed.
+Session openSession(Graph graph, const ModelArguments& arguments);
+
+} // namespace ty::app

@@ -1,0 +1,56 @@
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "engine/core/text.h"
+#include "engine/io/tensor_file.h"
+
+namespace ty::app {
+namespace {
+
+std::optional<Path> numberedInput(const Path& folder, std::size_t index) {
+    for (const char* extension : {"pb", "npy"}) {
+        if (Path path = folder / std::format("input_{}.{}", index, extension); std::filesystem::exists(path))
+            return path;
+    }
+    return std::nullopt;
+}
+
+/// Files named with -i win over the folder's.
+std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArguments& arguments) {
+    std::map<std::string, Path> files = arguments.inputFiles;
+    const Path& folder = arguments.inputFolder;
+    if (folder.empty())
+        return files;
+    if (!std::filesystem::is_directory(folder))
+        fail("{}: there is no such folder", folder.string());
+    std::size_t index = 0;
+    for (const Node* input : graph.nodesOf("Input")) {
+        if (input->hasInput(0))
+            continue;
+        if (const std::optional<Path> path = numberedInput(folder, index))
+            files.emplace(interfaceName(*input), *path);
+        else if (!files.contains(interfaceName(*input)))
+            fail("{0}: it has no input_{1}.pb or input_{1}.npy, for the input '{2}'", folder.string(), index,
+                 interfaceName(*input));
+        ++index;
+    }
+    if (const std::optional<Path> extra = numberedInput(folder, index))
+        fail("{}: the model has only {} without a default", extra->string(),
+             formatCount(static_cast<std::int64_t>(index), "input"));
+    return files;
+}
+
+} // namespace
+
+Session openSession(Graph graph, const ModelArguments& arguments) {
+    SessionOptions options{arguments.settings, arguments.choices};
+    for (const auto& [name, path] : inputFilesOf(graph, arguments))
+        options.inputs.tensors[name] = loadTensor(path);
+    for (const std::string& name : arguments.taps)
+        options.taps.push_back(findValue(graph, name));
+    Session session(std::move(graph), options);
+    for (const Assumption& assumption : session.feed().assumptions)
+        printNotice("note", assumption.sentence);
+    return session;
+}
+
+} // namespace ty::app

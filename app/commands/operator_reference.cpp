@@ -1,0 +1,61 @@
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "engine/core/text.h"
+#include "engine/ops/builtin.h"
+
+#include <algorithm>
+
+namespace ty::app {
+namespace {
+
+std::string describeOpsets(const OpsetRange& opsets) {
+    if (opsets.first != OpsetRange().first)
+        return std::format(" (from opset {})", opsets.first);
+    return opsets.last != OpsetRange().last ? std::format(" (until opset {})", opsets.last) : "";
+}
+
+std::string describeInput(const InputPort& port) {
+    const char* count = port.optional ? ", optional" : "";
+    return std::format("`{}`{}{}", port.name, port.variadic ? ", any number" : count,
+                       describeOpsets(port.opsets));
+}
+
+void printOperator(const Operator& definition) {
+    printLine();
+    printLine("## " + definition.title);
+    printLine();
+    printLine(definition.help);
+    printLine();
+    printLine(std::format("- {}: `{}`", definition.domain.empty() ? "ONNX operator" : "Operator of our own",
+                          definition.type));
+    if (!definition.aliases.empty())
+        printLine("- Also found as: " + join(definition.aliases, ", "));
+    if (!definition.inputs.empty())
+        printLine("- Inputs: " + join(definition.inputs, "; ", describeInput));
+    if (!definition.outputs.empty())
+        printLine("- Outputs: " + join(definition.outputs, "; ", [](const OutputPort& port) {
+                      return std::format("`{}`{}", port.name, port.optional ? ", optional" : "");
+                  }));
+    if (definition.attributes.empty())
+        return;
+    printLine();
+    printLine("| Attribute | Default | Meaning |");
+    printLine("|---|---|---|");
+    for (const AttributeSpec& spec : definition.attributes)
+        printLine(std::format("| `{}`{} | {} | {} |", spec.name, describeOpsets(spec.opsets),
+                              spec.fallback ? formatAttribute(*spec.fallback) : "", spec.help));
+}
+
+} // namespace
+
+void printOperatorReference() {
+    printLine("# Operators");
+    printLine();
+    printLine("`tensoryard operators` writes this page from the registry. Operators that ONNX has mean what "
+              "ONNX says.");
+    std::vector<Operator> operators = builtinOperators().operators();
+    std::ranges::stable_sort(operators, {}, &Operator::category);
+    std::ranges::for_each(operators, printOperator);
+}
+
+} // namespace ty::app

@@ -1,0 +1,47 @@
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "engine/core/text.h"
+#include "engine/io/model_file.h"
+#include "engine/ops/builtin.h"
+
+namespace ty::app {
+namespace {
+
+constexpr double defaultProfileSeconds = 2;
+
+void printReport(const ProfileReport& report) {
+    const Profile& profile = report.profile;
+    std::vector<Texts> rows{{"Step", "Kernel", "Calls", "Median", "Share", "GFLOP/s"}};
+    for (const auto& [info, time, share] : profile.steps) {
+        rows.push_back(
+            {info.title(), info.impl, formatCount(time.count),
+             time.count > 0 ? formatDuration(time.medianNs) : "-", std::format("{:.1f}%", 100 * share),
+             info.flops > 0 && time.medianNs > 0 ? std::format("{:.1f}", info.flops / time.medianNs) : ""});
+    }
+    printTable("llrrrr", std::move(rows));
+    printLine();
+    const Summary& latency = profile.latency;
+    printLine(std::format("Median {}, p10 {}, p90 {}, mean {}, over {}; step timers add {:.1f}%",
+                          formatDuration(latency.medianNs), formatDuration(latency.p10Ns),
+                          formatDuration(latency.p90Ns), formatDuration(latency.meanNs()),
+                          formatCount(latency.count, "run"), 100 * profile.timerCost()));
+    printLine(std::format(
+        "Compiled in {}; {} to warm up; {} of memory", formatDuration(static_cast<double>(report.compileNs)),
+        formatCount(report.warmUpRuns, "run"), formatQuantity(static_cast<double>(report.peakBytes), "B")));
+    printLine(std::format("{}, {}, {}, oneDNN {}", report.machine.cpu, report.machine.isa,
+                          formatCount(report.threads, "thread"), report.machine.onednn));
+}
+
+} // namespace
+
+void profile(const ModelArguments& model, const ProfileArguments& arguments) {
+    Session session = openSession(loadModel(model.model, builtinOperators()).graph, model);
+    const bool limited = arguments.runs > 0 || arguments.seconds > 0;
+    const ProfileReport report =
+        session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);
+    printReport(report);
+    if (!arguments.jsonFile.empty())
+        blaming(arguments.jsonFile.string(), [&] { replaceFile(arguments.jsonFile, {toJson(report)}); });
+}
+
+} // namespace ty::app

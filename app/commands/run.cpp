@@ -1,0 +1,50 @@
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "engine/core/literal.h"
+#include "engine/io/model_file.h"
+#include "engine/io/tensor_file.h"
+#include "engine/ops/builtin.h"
+#include "engine/profile/tensor_digest.h"
+
+namespace ty::app {
+namespace {
+
+constexpr std::int64_t maxPrintedElements = 16;
+
+void printOutput(const std::string& name, const Tensor& tensor) {
+    printLine(std::format("{}: {}", name, toString(tensor.type())));
+    if (tensor.size() == 0)
+        return;
+    if (tensor.size() <= maxPrintedElements)
+        printLine("  " + formatLiteral(tensor, tensor.element()));
+    const TensorStatistics statistics = statisticsOf(tensor);
+    if (tensor.size() > 1) {
+        printLine(std::format("  min {:.6g}, max {:.6g} at {}, mean {:.6g}, std {:.6g}, NaN {}, infinite {}",
+                              statistics.min, statistics.max, statistics.largestAt, statistics.mean,
+                              statistics.deviation, statistics.nans, statistics.infinities));
+    }
+}
+
+} // namespace
+
+void run(const ModelArguments& model, const RunArguments& arguments) {
+    Session session = openSession(loadModel(model.model, builtinOperators()).graph, model);
+    session.run();
+    // All are fetched first, so that a dead output leaves no partial set of files.
+    std::vector<Tensor> results(session.outputs().size());
+    for (std::size_t index = 0; index < results.size(); ++index)
+        results[index] = session.output(index);
+
+    const Path& folder = arguments.outputFolder;
+    if (std::error_code failure;
+        !folder.empty() && !std::filesystem::create_directories(folder, failure) && failure)
+        fail("{}: cannot make this folder: {}", folder.string(), failure.message());
+    for (std::size_t index = 0; index < results.size(); ++index) {
+        const std::string& name = session.outputs()[index].name;
+        printOutput(name, results[index]);
+        if (!folder.empty())
+            saveTensor(folder / std::format("output_{}.{}", index, arguments.format), results[index], name);
+    }
+}
+
+} // namespace ty::app

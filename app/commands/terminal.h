@@ -1,0 +1,19 @@
+#pragma once
+
+#include "engine/ir/attribute.h"
+
+namespace ty::app {
+
+/// Names come from models, and must not steer the terminal: control characters become escapes.
+std::string printable(std::string_view text);
+
+/// A line on standard output.
+void printLine(std::string_view text = {});
+
+/// Each line of `text` on standard error, after `label`.
+void printNotice(std::string_view label, std::string_view text);
+
+/// `alignment` has an l or an r for each column. The first row is the heading.
+void printTable(std::string_view alignment, std::vector<Texts> rows);
+
+} // namespace ty::app

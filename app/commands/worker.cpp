@@ -1,0 +1,46 @@
+#include "app/commands/commands.h"
+#include "engine/session/live_worker.h"
+#include "engine/session/wire_format.h"
+
+#include <cstdio>
+#include <unistd.h>
+
+namespace ty::app {
+namespace {
+
+/// Empty at the end of the input.
+std::optional<std::string> readFrame() {
+    std::string frame(frameLengthBytes, '\0');
+    if (std::fread(frame.data(), 1, frame.size(), stdin) != frame.size())
+        return std::nullopt;
+    frame.resize(frameSize(frame));
+    const std::size_t rest = frame.size() - frameLengthBytes;
+    return std::fread(frame.data() + frameLengthBytes, 1, rest, stdin) == rest
+               ? std::optional(std::move(frame))
+               : std::nullopt;
+}
+
+bool send(std::FILE* channel, std::string_view bytes) {
+    return std::fwrite(bytes.data(), 1, bytes.size(), channel) == bytes.size() && std::fflush(channel) == 0;
+}
+
+} // namespace
+
+void serveAsWorker() {
+    // Libraries print to descriptor 1, oneDNN with ONEDNN_VERBOSE for one. That must not reach the window.
+    const auto close = [](std::FILE* file) { std::fclose(file); };
+    const std::unique_ptr<std::FILE, decltype(close)> channel(::fdopen(::dup(STDOUT_FILENO), "wb"), close);
+    if (!channel || ::dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || !send(channel.get(), workerGreeting))
+        fail("the worker cannot write to its standard output");
+
+    LiveWorker worker;
+    RequestCodec codec;
+    while (std::optional<std::string> frame = readFrame()) {
+        const TurnRequest request = codec.decode(*frame);
+        frame.reset(); // It can hold all the weights.
+        if (!send(channel.get(), encodeReply(worker.take(request))))
+            return;
+    }
+}
+
+} // namespace ty::app

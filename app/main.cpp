@@ -1,0 +1,39 @@
+#include "app/commands/command_line.h"
+#include "app/window/main_window.h"
+
+#include <QApplication>
+#include <QFileInfo>
+#include <QIcon>
+
+namespace {
+
+/// Without one, Qt aborts with a page about plug-ins.
+void requireDisplay() {
+#ifdef Q_OS_LINUX
+    if (std::ranges::all_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"},
+                            qEnvironmentVariableIsEmpty))
+        ty::fail("the window needs a display, and there is none; tensoryard --help lists the commands that "
+                 "do not");
+#endif
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    return ty::app::runCommandLine(argc, argv, [argv](const std::optional<std::filesystem::path>& model) {
+        requireDisplay();
+        int argumentsForQt = 1;
+        const QApplication application(argumentsForQt, argv);
+        QApplication::setOrganizationName("Tensoryard");
+        QApplication::setApplicationName("Tensoryard");
+        QApplication::setWindowIcon(QIcon(":/icons/tensoryard.png"));
+
+        ty::app::MainWindow window(QApplication::applicationFilePath());
+        window.show();
+        if (model)
+            window.files().open(QFileInfo(*model).filePath());
+        else
+            window.files().openExample();
+        return QApplication::exec();
+    });
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "widgets/model/document.h"
+
+class QMenu;
+
+namespace ty::app {
+
+/// Which file the document is, and everything that opens or saves one. A failure is shown, and leaves the
+/// document as it was.
+class DocumentFiles : public QObject {
+    Q_OBJECT
+
+public:
+    DocumentFiles(ui::Document& document, QWidget& window) : document_(document), window_(window) {}
+
+    /// These ask first when there are unsaved changes.
+    void startNew();
+    bool open(const QString& path);
+    void chooseAndOpen();
+    bool openExample();
+
+    /// They return whether the document is now saved.
+    bool save();
+    bool saveAs();
+
+    /// Offers to save, and returns whether the document may be closed.
+    bool mayDiscard();
+
+    QString displayName() const { return displayName_; }
+    void fillRecentMenu(QMenu& menu);
+
+signals:
+    void renamed();
+    void exampleOpened();
+
+private:
+    std::optional<Model> load(const QString& path);
+    bool write(const QString& path);
+    void setFile(const QString& displayName, const QString& savePath);
+    void report(const QString& headline, const QString& cause);
+
+    ui::Document& document_;
+    QWidget& window_;
+    QString displayName_ = "Untitled";
+    QString savePath_; ///< Empty for what must be saved under a new name: an import, an example, a new model.
+};
+
+} // namespace ty::app

@@ -1,0 +1,280 @@
+#include "app/window/main_window.h"
+
+#include "app/window/run_controls.h"
+#include "app/window/status_line.h"
+#include "widgets/canvas/canvas_view.h"
+#include "widgets/canvas/layered_layout.h"
+#include "widgets/charts/theme.h"
+#include "widgets/model/edits.h"
+#include "widgets/panels/dock.h"
+#include "widgets/panels/inspector.h"
+#include "widgets/panels/palette.h"
+#include "widgets/panels/problems_panel.h"
+#include "widgets/panels/profile_panel.h"
+#include "widgets/panels/tensor_panel.h"
+#include "widgets/panels/timeline_panel.h"
+
+#include <QApplication>
+#include <QCloseEvent>
+#include <QLabel>
+#include <QMenuBar>
+#include <QMessageBox>
+#include <QMimeData>
+#include <QScreen>
+#include <QSettings>
+#include <QTabBar>
+
+namespace ty::app {
+namespace {
+
+/// Raise it when docks are added or renamed, so that an older saved layout is ignored.
+constexpr int layoutVersion = 1;
+constexpr auto geometryKey = "window/geometry";
+constexpr auto layoutKey = "window/layout";
+constexpr auto lightThemeKey = "window/lightTheme";
+
+constexpr int problemsTab = 1;
+
+constexpr auto gestureHelp = R"(<table cellspacing="6">
+<tr><td>Add a node</td><td>Drag it from Layers, or press Ctrl+F, type, and press Enter</td></tr>
+<tr><td>Wire</td><td>Drag from a port to another port or node</td></tr>
+<tr><td>Rewire</td><td>Drag a wire's end off its input; on empty canvas it is removed</td></tr>
+<tr><td>Select</td><td>Click; Shift-click adds; Shift-drag takes a box</td></tr>
+<tr><td>Pan</td><td>Drag the empty canvas, or turn the wheel with Shift</td></tr>
+<tr><td>Zoom</td><td>Turn the wheel; Ctrl+0 fits the model</td></tr>
+<tr><td>Cancel a drag&nbsp;&nbsp;</td><td>Esc</td></tr>
+</table>)";
+
+QString droppedFile(const QMimeData& data) {
+    return data.urls().size() == 1 ? data.urls().first().toLocalFile() : QString();
+}
+
+} // namespace
+
+MainWindow::MainWindow(const QString& workerProgram)
+    : live_(document_, workerProgram),
+      files_(document_, *this),
+      canvas_(new ui::CanvasView(document_, live_)),
+      palette_(new ui::Palette) {
+    ui::applyTheme(!QSettings().value(lightThemeKey).toBool());
+    setAcceptDrops(true);
+    setCentralWidget(canvas_);
+    setStatusBar(new StatusLine(live_));
+    createDocks();
+    createFileMenu();
+    createEditMenu();
+    createViewMenu();
+    createToolBar();
+    createHelpMenu();
+
+    connect(palette_, &ui::Palette::dragged, canvas_, &ui::CanvasView::previewDrop);
+    connect(palette_, &ui::Palette::dropped, canvas_, &ui::CanvasView::drop);
+    connect(palette_, &ui::Palette::chosen, canvas_, &ui::CanvasView::addNearSelection);
+    connect(&live_, &ui::LiveRun::workerRestarted, this,
+            [this](const QString& message) { canvas_->showNotice(message); });
+    connect(&files_, &DocumentFiles::exampleOpened, this, &MainWindow::greetModel);
+    connect(&document_, &ui::Document::changed, this, [this](ui::Change change) {
+        if (change == ui::Change::Replaced)
+            problemsDock_->tabs().setCurrentIndex(document_.analysis().hasErrors() ? problemsTab : 0);
+    });
+
+    if (!restoreGeometry(QSettings().value(geometryKey).toByteArray()))
+        resize(QSize(1600, 1000).boundedTo(screen()->availableSize()));
+    arrangeDocks();
+    restoreState(QSettings().value(layoutKey).toByteArray(), layoutVersion);
+    canvas_->setFocus();
+}
+
+/// The views refer to the document, so they must go before it does.
+MainWindow::~MainWindow() {
+    document_.history().disconnect();
+    while (auto* view = findChild<QWidget*>(Qt::FindDirectChildrenOnly))
+        delete view;
+}
+
+void MainWindow::createDocks() {
+    auto* profile = new ui::ProfilePanel(document_, live_);
+    auto* tensor = new ui::TensorPanel(document_, live_);
+    auto* timeline = new ui::TimelinePanel(document_, live_);
+    auto* problems = new ui::ProblemsPanel(document_, live_);
+    paletteDock_ = new ui::Dock("Layers", {{"Layers", palette_}});
+    inspectorDock_ = new ui::Dock("Inspector", {{"Inspector", new ui::Inspector(document_, live_)}});
+    profileDock_ = new ui::Dock("Profile", {{"Profile", profile}});
+    tensorDock_ = new ui::Dock("Tensor", {"Feature maps", "Values"}, tensor);
+    problemsDock_ = new ui::Dock("Timeline and problems", {{"Timeline", timeline}, {"Problems", problems}});
+
+    connect(&tensorDock_->tabs(), &QTabBar::currentChanged, tensor, &ui::TensorPanel::showPage);
+    connect(profile, &ui::ProfilePanel::nodeChosen, this, &MainWindow::goToNode);
+    connect(timeline, &ui::TimelinePanel::nodeChosen, this, &MainWindow::goToNode);
+    connect(problems, &ui::ProblemsPanel::nodeChosen, this, &MainWindow::goToNode);
+    connect(problems, &ui::ProblemsPanel::countChanged, this, [this](int count) {
+        problemsDock_->tabs().setTabText(problemsTab,
+                                         count == 0 ? "Problems" : QString("Problems (%1)").arg(count));
+        if (!live_.results().error.empty())
+            problemsDock_->tabs().setCurrentIndex(problemsTab);
+    });
+}
+
+void MainWindow::arrangeDocks() {
+    setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
+    setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
+    const auto place = [this](ui::Dock* dock, Qt::DockWidgetArea area) {
+        dock->setFloating(false);
+        addDockWidget(area, dock);
+        dock->show();
+    };
+    place(paletteDock_, Qt::LeftDockWidgetArea);
+    place(inspectorDock_, Qt::LeftDockWidgetArea);
+    place(profileDock_, Qt::RightDockWidgetArea);
+    place(tensorDock_, Qt::RightDockWidgetArea);
+    place(problemsDock_, Qt::BottomDockWidgetArea);
+    resizeDocks({paletteDock_, profileDock_},
+                {width() < 1500 ? 228 : 250, width() * (width() < 1500 ? 32 : 35) / 100}, Qt::Horizontal);
+    const int column = height() - 100;
+    resizeDocks({paletteDock_, inspectorDock_, profileDock_, tensorDock_, problemsDock_},
+                {column * 53 / 100, column * 47 / 100, column * 49 / 100, column * 51 / 100, 108},
+                Qt::Vertical);
+}
+
+void MainWindow::createFileMenu() {
+    QMenu* menu = menuBar()->addMenu("&File");
+    menu->addAction("&New", QKeySequence::New, &files_, &DocumentFiles::startNew);
+    menu->addAction("&Open…", QKeySequence::Open, &files_, &DocumentFiles::chooseAndOpen);
+    QMenu* recent = menu->addMenu("Open &recent");
+    recent->setObjectName("recent");
+    connect(recent, &QMenu::aboutToShow, this, [this, recent] { files_.fillRecentMenu(*recent); });
+    menu->addMenu("&Examples")->addAction("Early-exit classifier", &files_, &DocumentFiles::openExample);
+    menu->addSeparator();
+    // What is typed in a field counts as an edit only once the field loses the focus.
+    const auto saving = [this](bool (DocumentFiles::*save)()) {
+        return [this, save] {
+            canvas_->setFocus();
+            (files_.*save)();
+        };
+    };
+    menu->addAction("&Save", QKeySequence::Save, this, saving(&DocumentFiles::save));
+    menu->addAction("Save &as…", Qt::CTRL | Qt::SHIFT | Qt::Key_S, this, saving(&DocumentFiles::saveAs));
+    menu->addSeparator();
+    menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+}
+
+void MainWindow::createEditMenu() {
+    QMenu* menu = menuBar()->addMenu("&Edit");
+    QAction* undo = document_.history().createUndoAction(menu, "&Undo");
+    QAction* redo = document_.history().createRedoAction(menu, "&Redo");
+    undo->setShortcut(QKeySequence::Undo);
+    redo->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
+    menu->addActions({undo, redo});
+    menu->addSeparator();
+    menu->addAction("Add a &layer…", QKeySequence::Find, this, [this] {
+        paletteDock_->show();
+        palette_->focusSearch();
+    });
+    QAction* remove = menu->addAction("&Delete", this, [this] { ui::deleteSelection(document_); });
+    remove->setShortcuts({Qt::Key_Delete, Qt::Key_Backspace});
+    remove->setEnabled(false);
+    connect(&document_, &ui::Document::selectionChanged, remove,
+            [this, remove] { remove->setEnabled(!document_.selection().isEmpty()); });
+    menu->addAction("Select &all", QKeySequence::SelectAll, this, [this] {
+        const std::vector<NodeId> ids = document_.graph().nodeIds();
+        document_.select({{ids.begin(), ids.end()}});
+    });
+    menu->addSeparator();
+    menu->addAction("A&rrange in layers", Qt::CTRL | Qt::Key_L, this, [this] {
+        ui::moveNodes(document_, ui::layOut(document_.graph()), "arrange");
+        canvas_->frameModel();
+    });
+}
+
+void MainWindow::createViewMenu() {
+    constexpr double zoomStep = 1.25;
+    QMenu* menu = menuBar()->addMenu("&View");
+    menu->addAction("Zoom &in", this, [this] { canvas_->zoomBy(zoomStep); })
+        ->setShortcuts({Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Equal});
+    menu->addAction("Zoom &out", QKeySequence::ZoomOut, this, [this] { canvas_->zoomBy(1 / zoomStep); });
+    menu->addAction("&Actual size", Qt::CTRL | Qt::Key_1, this,
+                    [this] { canvas_->zoomBy(1 / canvas_->zoom()); });
+    menu->addAction("&Fit to view", Qt::CTRL | Qt::Key_0, canvas_, &ui::CanvasView::fitToView);
+    menu->addSeparator();
+    for (const ui::Dock* dock : {paletteDock_, inspectorDock_, profileDock_, tensorDock_, problemsDock_})
+        menu->addAction(dock->toggleViewAction());
+    menu->addAction("&Reset the layout", this, &MainWindow::arrangeDocks);
+    menu->addSeparator();
+    QAction* light = menu->addAction("&Light theme", this, [](bool on) {
+        QSettings().setValue(lightThemeKey, on);
+        ui::applyTheme(!on);
+    });
+    light->setCheckable(true);
+    light->setChecked(!ui::theme().isDark);
+}
+
+void MainWindow::createToolBar() {
+    auto* controls = new RunControls(document_, live_, *menuBar()->addMenu("&Run"));
+    addToolBar(controls);
+    QLabel* name = ui::makeLabel({}, "muted");
+    name->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    name->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    name->setMinimumWidth(1);
+    controls->addWidget(name);
+
+    const auto showName = [this, name] {
+        const QString text = files_.displayName() + (document_.history().isClean() ? "" : " (edited)");
+        name->setText(text);
+        setWindowTitle(text + " – Tensoryard");
+    };
+    connect(&files_, &DocumentFiles::renamed, name, showName);
+    connect(&document_.history(), &QUndoStack::cleanChanged, name, showName);
+    showName();
+}
+
+void MainWindow::createHelpMenu() {
+    QMenu* menu = menuBar()->addMenu("&Help");
+    const auto tell = [this](const QString& title, const QString& text) {
+        QMessageBox(QMessageBox::NoIcon, title, text, QMessageBox::Close, this).exec();
+    };
+    menu->addAction("&Mouse and keys", Qt::Key_F1, this, [tell] { tell("Mouse and keys", gestureHelp); });
+    menu->addAction("&About Tensoryard", this, [tell] {
+        const Machine machine = describeMachine();
+        tell("About Tensoryard",
+             ui::toQt(std::format(
+                 "Tensoryard {}\nQt {}, oneDNN {} ({})\n\nThe example's images are from Fashion-MNIST,\n"
+                 "© 2017 Zalando SE, under the MIT licence.",
+                 TENSORYARD_VERSION, qVersion(), machine.onednn, machine.isa)));
+    });
+}
+
+void MainWindow::goToNode(NodeId id) {
+    document_.select({{id}});
+    canvas_->reveal(id);
+}
+
+/// With its first convolution selected, an example shows every panel at work.
+void MainWindow::greetModel() {
+    if (const std::vector<const Node*> layers = document_.graph().nodesOf("Conv"); !layers.empty())
+        document_.select({{layers.front()->id}});
+    live_.setRunning(true);
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    canvas_->setFocus();
+    event->setAccepted(files_.mayDiscard());
+    if (!event->isAccepted())
+        return;
+    QSettings settings;
+    settings.setValue(geometryKey, saveGeometry());
+    settings.setValue(layoutKey, saveState(layoutVersion));
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    event->setDropAction(Qt::CopyAction); // Were it a move, a file manager would delete the file.
+    event->setAccepted(!droppedFile(*event->mimeData()).isEmpty());
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    event->setDropAction(Qt::CopyAction);
+    event->accept();
+    // A prompt shown from inside the drop would hold up the program that the file came from.
+    QTimer::singleShot(0, this, [this, path = droppedFile(*event->mimeData())] { files_.open(path); });
+}
+
+} // namespace ty::app

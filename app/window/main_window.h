@@ -1,0 +1,56 @@
+#pragma once
+
+#include "app/window/document_files.h"
+#include "widgets/model/live_run.h"
+
+#include <QMainWindow>
+
+namespace ty::ui {
+class CanvasView;
+class Dock;
+class Palette;
+} // namespace ty::ui
+
+namespace ty::app {
+
+/// Puts the views of one document together, and connects them. They never call each other.
+class MainWindow : public QMainWindow {
+public:
+    /// `workerProgram` is this program, which also serves as the worker.
+    explicit MainWindow(const QString& workerProgram);
+    ~MainWindow() override;
+
+    ui::Document& document() { return document_; }
+    ui::LiveRun& live() { return live_; }
+    DocumentFiles& files() { return files_; }
+    ui::CanvasView& canvas() const { return *canvas_; }
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    void createDocks();
+    void arrangeDocks();
+    void createFileMenu();
+    void createEditMenu();
+    void createViewMenu();
+    void createToolBar();
+    void createHelpMenu();
+    void goToNode(NodeId id);
+    void greetModel();
+
+    ui::Document document_;
+    ui::LiveRun live_;
+    DocumentFiles files_;
+    ui::CanvasView* canvas_;
+    ui::Palette* palette_;
+    ui::Dock* paletteDock_ = nullptr;
+    ui::Dock* inspectorDock_ = nullptr;
+    ui::Dock* profileDock_ = nullptr;
+    ui::Dock* tensorDock_ = nullptr;
+    ui::Dock* problemsDock_ = nullptr;
+};
+
+} // namespace ty::app

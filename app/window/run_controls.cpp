@@ -1,0 +1,124 @@
+#include "app/window/run_controls.h"
+
+#include "engine/core/text.h"
+#include "widgets/charts/plain_text.h"
+
+#include <QActionGroup>
+#include <QMenu>
+#include <QToolButton>
+
+namespace ty::app {
+namespace {
+
+/// Powers of two, and then `most` itself.
+std::vector<int> doublingUpTo(int most) {
+    std::vector<int> counts;
+    for (int count = 1; count < most; count *= 2)
+        counts.push_back(count);
+    counts.push_back(most);
+    return counts;
+}
+
+bool hasOpenBatch(const Graph& graph) {
+    return std::ranges::any_of(graph.nodesOf("Input"), [](const Node* input) {
+        const auto* shape = attributeOf<Shape>(*input, "shape");
+        return shape && !shape->empty() && !shape->front().isKnown();
+    });
+}
+
+} // namespace
+
+RunControls::RunControls(const ui::Document& document, ui::LiveRun& live, QMenu& menu)
+    : QToolBar("Run"), document_(document), live_(live), menu_(menu) {
+    setObjectName("Run");
+    setMovable(false);
+    toggleViewAction()->setVisible(false);
+
+    toggle_ = addCommand("Pause live run", Qt::Key_F5, [this] { live_.setRunning(!live_.isRunning()); });
+    widgetForAction(toggle_)->setObjectName("liveRun");
+    addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); });
+    addSeparator();
+    menu.addSeparator();
+    const auto stepBy = [this](int distance) {
+        live_.setRunning(false);
+        live_.stepSample(distance);
+    };
+    previousSample_ = addCommand("Previous sample", Qt::Key_F7, [stepBy] { stepBy(-1); });
+    nextSample_ = addCommand("Next sample", Qt::Key_F8, [stepBy] { stepBy(1); });
+    addSeparator();
+    menu.addSeparator();
+
+    std::vector<Option> batches;
+    for (const int size : doublingUpTo(64))
+        batches.push_back(
+            {QString("Batch %1").arg(size), [size](LiveSettings& settings) { settings.batch = size; }});
+    batch_ = addSetting("Batch size", batches);
+    std::vector<Option> threads;
+    for (const int count : doublingUpTo(availableThreads()))
+        threads.push_back({ui::toQt(formatCount(count, "thread")), [count](LiveSettings& settings) {
+                               settings.run.threads = count == availableThreads() ? 0 : count;
+                           }});
+    addSetting("Threads", threads);
+    addSetting(
+        "Back end",
+        {{"oneDNN", [](LiveSettings& settings) { settings.run.backend = BackendKind::OneDnn; }},
+         {"Reference", [](LiveSettings& settings) { settings.run.backend = BackendKind::Reference; }}});
+
+    connect(&live, &ui::LiveRun::updated, this, &RunControls::refresh);
+    refresh();
+}
+
+QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortcut,
+                                 const std::function<void()>& run) {
+    QAction* action = menu_.addAction(text, shortcut, this, run);
+    action->setToolTip(shortcut.toString(QKeySequence::NativeText));
+    addAction(action);
+    return action;
+}
+
+QToolButton* RunControls::addSetting(const QString& title, const std::vector<Option>& options) {
+    QMenu* choices = menu_.addMenu(title);
+    auto* group = new QActionGroup(choices);
+    auto* button = new QToolButton;
+    button->setAccessibleName(title);
+    button->setToolTip(title);
+    button->setMenu(choices);
+    button->setPopupMode(QToolButton::InstantPopup);
+    addWidget(button);
+
+    for (const Option& option : options) {
+        const auto applied = [this, option] {
+            LiveSettings settings = live_.settings();
+            option.apply(settings);
+            return settings;
+        };
+        QAction* action =
+            choices->addAction(option.label, this, [this, applied] { live_.setSettings(applied()); });
+        action->setCheckable(true);
+        group->addAction(action);
+        const auto showIfInForce = [this, applied, action, button] {
+            if (applied() != live_.settings())
+                return;
+            action->setChecked(true);
+            button->setText(action->text());
+        };
+        connect(&live_, &ui::LiveRun::settingsChanged, this, showIfInForce);
+        showIfInForce();
+    }
+    return button;
+}
+
+void RunControls::refresh() {
+    toggle_->setText(live_.isRunning() ? "Pause live run" : "Start live run");
+    if (const std::optional<PlanFacts>& plan = live_.results().plan) {
+        previousSample_->setEnabled(plan->sampleCount > 1);
+        nextSample_->setEnabled(plan->sampleCount > 1);
+    }
+    const bool isOpen = hasOpenBatch(document_.graph());
+    batch_->setEnabled(isOpen);
+    batch_->menu()->setEnabled(isOpen);
+    batch_->setToolTip(isOpen ? "Batch size"
+                              : "No input has an open batch. Put N first in an Input's shape.");
+}
+
+} // namespace ty::app

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "widgets/model/live_run.h"
+
+#include <QToolBar>
+
+class QMenu;
+class QToolButton;
+
+namespace ty::app {
+
+/// The toolbar, and the Run menu that has the same actions.
+class RunControls : public QToolBar {
+public:
+    RunControls(const ui::Document& document, ui::LiveRun& live, QMenu& menu);
+
+private:
+    struct Option {
+        QString label;
+        std::function<void(LiveSettings&)> apply;
+    };
+
+    QAction* addCommand(const QString& text, const QKeySequence& shortcut, const std::function<void()>& run);
+
+    /// A button that shows the option in force, and opens a menu of all.
+    QToolButton* addSetting(const QString& title, const std::vector<Option>& options);
+    void refresh();
+
+    const ui::Document& document_;
+    ui::LiveRun& live_;
+    QMenu& menu_;
+    QAction* toggle_;
+    QAction* previousSample_;
+    QAction* nextSample_;
+    QToolButton* batch_;
+};
+
+} // namespace ty::app

@@ -1,0 +1,87 @@
+#include "app/window/status_line.h"
+
+#include "engine/core/text.h"
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
+
+#include <QLabel>
+#include <QPainter>
+
+namespace ty::app {
+namespace {
+
+QPixmap lightOf(const QColor& colour, double pixelRatio) {
+    QPixmap pixmap(QSize(10, 10) * pixelRatio);
+    pixmap.setDevicePixelRatio(pixelRatio);
+    pixmap.fill(Qt::transparent);
+    QPainter painter(&pixmap);
+    painter.setRenderHint(QPainter::Antialiasing);
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(colour);
+    painter.drawEllipse(QRectF(0.5, 0.5, 9, 9));
+    return pixmap;
+}
+
+} // namespace
+
+StatusLine::StatusLine(const ui::LiveRun& live)
+    : live_(live),
+      light_(ui::makeLabel()),
+      state_(ui::makeLabel({}, "muted")),
+      sample_(ui::makeLabel({}, "muted")),
+      assumptions_(ui::makeLabel({}, "badge")) {
+    setSizeGripEnabled(false);
+    setContentsMargins(11, 1, 10, 1);
+    state_->setObjectName("state");
+    state_->setMinimumWidth(1);
+    for (QLabel* label : {state_, sample_, assumptions_})
+        label->setFont(ui::uiFont(13));
+    addWidget(light_);
+    addWidget(state_, 1);
+    addPermanentWidget(sample_);
+    addPermanentWidget(assumptions_);
+    connect(&live, &ui::LiveRun::updated, this, &StatusLine::refresh);
+    refresh();
+}
+
+std::string StatusLine::stateText() const {
+    const ui::LiveResults& results = live_.results();
+    Texts parts{live_.isRunning() ? "Live" : "Paused"};
+    if (!results.error.empty())
+        parts = {"Stopped"};
+    else if (!results.plan && live_.isRunning())
+        parts = {"Compiling"};
+    if (results.profile.latency.count > 0)
+        parts.push_back(formatCount(results.profile.latency.count, "run"));
+    if (results.disturbedRuns > 0)
+        parts.push_back(formatCount(results.disturbedRuns) + " left out during input");
+    // Over a few runs, the difference between the two kinds is only noise.
+    if (results.profile.latency.count >= 30)
+        parts.push_back(std::format("timers add {:.1f}%", 100 * results.profile.timerCost()));
+    if (results.plan && !results.plan->steps.empty())
+        parts.push_back("compiled in " + formatDuration(static_cast<double>(results.plan->compileNs)));
+    const auto problems = std::ssize(live_.problems());
+    parts.push_back(problems == 0 ? "no problems" : formatCount(problems, "problem"));
+    return join(parts, " · ");
+}
+
+void StatusLine::refresh() {
+    const ui::LiveResults& results = live_.results();
+    const QColor healthy = live_.isRunning() ? ui::theme().good : ui::theme().faintText;
+    light_->setPixmap(lightOf(results.error.empty() ? healthy : ui::theme().error, devicePixelRatio()));
+    state_->setText(ui::toQt(stateText()));
+
+    const std::int64_t samples = results.plan ? results.plan->sampleCount : 0;
+    sample_->setText(
+        samples > 1 && results.capture
+            ? QString("Sample %1 of %2 ").arg(results.capture->request.sample % samples + 1).arg(samples)
+            : "");
+    const Assumptions assumed = results.plan ? results.plan->assumptions : Assumptions();
+    assumptions_->setVisible(!assumed.empty());
+    const Assumptions firstFew(assumed.begin(),
+                               assumed.begin() + std::min<std::ptrdiff_t>(std::ssize(assumed), 4));
+    assumptions_->setText(ui::toQt(join(firstFew, " · ", &Assumption::brief)).left(80));
+    assumptions_->setToolTip(ui::plainToolTip(ui::toQt(join(assumed, "\n", &Assumption::sentence))));
+}
+
+} // namespace ty::app

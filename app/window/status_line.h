@@ -1,0 +1,27 @@
+#pragma once
+
+#include "widgets/model/live_run.h"
+
+#include <QStatusBar>
+
+class QLabel;
+
+namespace ty::app {
+
+/// Says how the live run is going, and what it assumed.
+class StatusLine : public QStatusBar {
+public:
+    explicit StatusLine(const ui::LiveRun& live);
+
+private:
+    void refresh();
+    std::string stateText() const;
+
+    const ui::LiveRun& live_;
+    QLabel* light_;
+    QLabel* state_;
+    QLabel* sample_;
+    QLabel* assumptions_;
+};
+
+} // namespace ty::app

@@ -1,0 +1,234 @@
+#include "widgets/canvas/canvas_scene.h"
+
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
+
+#include <QPainter>
+#include <QStyleOptionGraphicsItem>
+#include <QtMath>
+
+namespace ty::ui {
+namespace {
+
+constexpr double gridPitch = 24;
+constexpr double outlineMargin = 8;
+
+/// The view can pan this far past the graph.
+constexpr double roomAroundGraph = 20'000;
+
+QRectF around(QPointF point, double reach) {
+    return {point - QPointF(reach, reach), QSizeF(2 * reach, 2 * reach)};
+}
+
+QString wireLabel(const ValueFacts* facts) {
+    if (!facts)
+        return {};
+    const TensorType& type = facts->type;
+    if (type.element == ElementType::F32)
+        return toQt(toString(type.shape));
+    return toQt(type.shape.empty() ? std::string(nameOf(type.element)) : toString(type));
+}
+
+/// Deletes the items whose keys `isGone` picks.
+template <class Items, class Predicate>
+void deleteItems(Items& items, const Predicate& isGone) {
+    std::erase_if(items, [&](const auto& entry) {
+        const bool gone = isGone(entry.first);
+        if (gone)
+            delete entry.second;
+        return gone;
+    });
+}
+
+} // namespace
+
+CanvasScene::CanvasScene(const Document& document, const LiveRun& live, QObject* parent)
+    : QGraphicsScene(parent), document_(document), live_(live) {
+    connect(&document, &Document::changed, this, &CanvasScene::syncStructure);
+    connect(&document, &Document::selectionChanged, this, &CanvasScene::syncFaces);
+    connect(&live, &LiveRun::updated, this, &CanvasScene::syncFaces);
+    syncStructure(Change::Replaced);
+}
+
+void CanvasScene::syncStructure(Change change) {
+    const Graph& graph = document_.graph();
+    if (change != Change::Moved) {
+        deleteItems(nodes_, [&](NodeId id) { return !graph.contains(id); });
+        deleteItems(wires_, [&](Inlet inlet) {
+            return !graph.contains(inlet.node) || !graph.node(inlet.node).wire(inlet.port);
+        });
+        restingFaces_.clear();
+        for (const Node& node : graph.nodes()) {
+            restingFaces_[node.id] = restingFace(document_, node.id);
+            if (!nodes_.contains(node.id))
+                addItem(nodes_[node.id] = new NodeItem(node.id));
+            for (int port = 0; port < node.inputCount(); ++port) {
+                if (const Inlet inlet{node.id, port}; node.wire(port) && !wires_.contains(inlet))
+                    addItem(wires_[inlet] = new WireItem(inlet));
+            }
+        }
+        syncFaces();
+    }
+    syncPositions();
+}
+
+void CanvasScene::syncFaces() {
+    const LiveResults& results = live_.results();
+    const Selection& selection = document_.selection();
+    std::map<NodeId, std::vector<Diagnostic>> problems;
+    for (const Diagnostic& problem : live_.problems())
+        problems[problem.node].push_back(problem);
+    for (const auto& [id, item] : nodes_) {
+        item->setFace(liveFace(restingFaces_.at(id), document_.graph().node(id), results, problems[id]));
+        item->setHighlighted(selection.nodes.contains(id));
+    }
+    for (const auto& [inlet, item] : wires_) {
+        const Value value = *document_.graph().node(inlet.node).wire(inlet.port);
+        const ValueFacts* facts = document_.analysis().factsOf(value);
+        item->setFace({.label = wireLabel(facts),
+                       .isPredicate = facts && facts->type.element == ElementType::Bool,
+                       .isDead = results.deadValues.contains(value),
+                       .isBlamed = nodes_.at(inlet.node)->face().blamedInputs.contains(inlet.port),
+                       .isHighlighted = selection.wire == inlet});
+    }
+    outlinePrimitives();
+}
+
+void CanvasScene::syncPositions() {
+    bounds_ = {};
+    for (const auto& [id, item] : nodes_) {
+        item->setPos(toPoint(document_.positionOf(id)));
+        bounds_ |= item->body();
+    }
+    // It only grows, so that an edit never scrolls the view.
+    if (const QRectF near = bounds_.adjusted(-roomAroundGraph / 2, -roomAroundGraph / 2, roomAroundGraph / 2,
+                                             roomAroundGraph / 2);
+        !sceneRect().contains(near))
+        setSceneRect(sceneRect() |
+                     bounds_.adjusted(-roomAroundGraph, -roomAroundGraph, roomAroundGraph, roomAroundGraph));
+    for (const auto& [inlet, item] : wires_) {
+        routeWireTo(inlet);
+        item->show();
+    }
+    isPreviewing_ = false;
+    outlinePrimitives();
+}
+
+void CanvasScene::previewUnplugged(Inlet inlet) {
+    isPreviewing_ = true;
+    wires_.at(inlet)->hide();
+}
+
+void CanvasScene::endPreview() {
+    if (isPreviewing_)
+        syncPositions();
+}
+
+void CanvasScene::previewPositions(const Positions& positions) {
+    isPreviewing_ = true;
+    for (const auto& [id, position] : positions)
+        nodes_.at(id)->setPos(toPoint(position));
+    for (const auto& [inlet, item] : wires_) {
+        if (positions.contains(inlet.node) ||
+            positions.contains(document_.graph().node(inlet.node).wire(inlet.port)->node))
+            routeWireTo(inlet);
+    }
+    outlinePrimitives();
+}
+
+void CanvasScene::routeWireTo(Inlet inlet) {
+    const Value from = *document_.graph().node(inlet.node).wire(inlet.port);
+    const auto obstaclesIn = [this](const QRectF& area) {
+        std::vector<QRectF> bodies;
+        std::ranges::transform(nodesIn(area), std::back_inserter(bodies), &NodeItem::body);
+        return bodies;
+    };
+    wires_.at(inlet)->setRoute(routeWire(nodeItem(from.node).portPosition(false, from.port),
+                                         nodeItem(inlet.node).portPosition(true, inlet.port), obstaclesIn));
+}
+
+void CanvasScene::outlinePrimitives() {
+    std::vector<QRectF> outlines;
+    for (const auto& [id, timing] : live_.results().timings) {
+        if (timing.primitive.empty() || timing.primitive.front() != id)
+            continue;
+        QRectF box;
+        for (const NodeId member : timing.primitive)
+            box |= nodeItem(member).body();
+        // An outline that took in a stranger would say something false.
+        if (nodesIn(box).size() == timing.primitive.size())
+            outlines.push_back(box.adjusted(-outlineMargin, -outlineMargin, outlineMargin, outlineMargin));
+    }
+    if (std::exchange(primitiveOutlines_, outlines) != outlines)
+        update();
+}
+
+std::vector<const NodeItem*> CanvasScene::nodesIn(const QRectF& area) const {
+    std::vector<const NodeItem*> found;
+    for (const QGraphicsItem* item : items(area, Qt::IntersectsItemBoundingRect)) {
+        if (const auto* node = dynamic_cast<const NodeItem*>(item);
+            node && node->id() != NodeId{} && node->body().intersects(area))
+            found.push_back(node);
+    }
+    return found;
+}
+
+const NodeItem* CanvasScene::nodeAt(QPointF point) const {
+    const std::vector<const NodeItem*> found = nodesIn(around(point, 0.5));
+    return found.empty() ? nullptr : found.front();
+}
+
+std::optional<Inlet> CanvasScene::wireAt(QPointF point, double reach) const {
+    for (const QGraphicsItem* item : items(around(point, reach), Qt::IntersectsItemBoundingRect)) {
+        if (const auto* wire = dynamic_cast<const WireItem*>(item); wire && wire->passesNear(point, reach))
+            return wire->inlet();
+    }
+    return std::nullopt;
+}
+
+std::optional<PortHit> CanvasScene::portAt(QPointF point, double reach) const {
+    std::optional<PortHit> nearest;
+    for (const NodeItem* item : nodesIn(around(point, reach))) {
+        for (const PortSpot& spot : item->face().ports) {
+            if (const double distance = QLineF(point, item->pos() + spot.offset).length(); distance < reach) {
+                nearest = {item->id(), spot, item->pos() + spot.offset};
+                reach = distance;
+            }
+        }
+    }
+    return nearest;
+}
+
+void CanvasScene::drawBackground(QPainter* painter, const QRectF& exposed) {
+    painter->fillRect(exposed.adjusted(-2, -2, 2, 2), theme().canvas);
+    const double zoom = QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform());
+    if (zoom < detailZoom)
+        return;
+    QPolygonF dots;
+    for (int row = qFloor(exposed.top() / gridPitch); row <= qCeil(exposed.bottom() / gridPitch); ++row) {
+        for (int column = qFloor(exposed.left() / gridPitch); column <= qCeil(exposed.right() / gridPitch);
+             ++column)
+            dots << QPointF(column, row) * gridPitch;
+    }
+    painter->setRenderHint(QPainter::Antialiasing, false);
+    painter->setPen(QPen(mix(theme().canvas, theme().strongLine, 0.7), 0));
+    painter->drawPoints(dots);
+    painter->setRenderHint(QPainter::Antialiasing);
+
+    for (const QRectF& outline : primitiveOutlines_) {
+        const QRectF caption(outline.left() - 17, outline.top(), 15, outline.height());
+        if (!exposed.intersects(outline | caption))
+            continue;
+        painter->setPen(QPen(mix(theme().canvas, theme().accent, 0.35), 1));
+        painter->setBrush(Qt::NoBrush);
+        painter->drawRoundedRect(outline.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10);
+        painter->save();
+        painter->translate(caption.bottomLeft());
+        painter->rotate(-90);
+        drawLine(*painter, QRectF({}, caption.size().transposed()), "one primitive", uiFont(11),
+                 theme().faintText, Qt::AlignHCenter);
+        painter->restore();
+    }
+}
+
+} // namespace ty::ui

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "widgets/canvas/node_item.h"
+#include "widgets/canvas/wire_item.h"
+#include "widgets/model/live_run.h"
+
+#include <QGraphicsScene>
+
+namespace ty::ui {
+
+struct PortHit {
+    NodeId node{};
+    PortSpot spot;
+    QPointF position;
+};
+
+/// The document as items. It only shows: edits go to the document, and come back as changes.
+class CanvasScene : public QGraphicsScene {
+public:
+    CanvasScene(const Document& document, const LiveRun& live, QObject* parent);
+
+    const NodeItem& nodeItem(NodeId id) const { return *nodes_.at(id); }
+    const WireItem& wireItem(Inlet inlet) const { return *wires_.at(inlet); }
+    QRectF graphBounds() const { return bounds_; }
+
+    /// Topmost first.
+    std::vector<const NodeItem*> nodesIn(const QRectF& area) const;
+    const NodeItem* nodeAt(QPointF point) const;
+    std::optional<Inlet> wireAt(QPointF point, double reach) const;
+    std::optional<PortHit> portAt(QPointF point, double reach) const;
+
+    /// Shows a drag before it is an edit: nodes where it has them, or a wire as taken off its port.
+    void previewPositions(const Positions& positions);
+    void previewUnplugged(Inlet inlet);
+    void endPreview();
+
+protected:
+    void drawBackground(QPainter* painter, const QRectF& exposed) override;
+
+private:
+    void syncStructure(Change change);
+    void syncFaces();
+    void syncPositions();
+    void routeWireTo(Inlet inlet);
+    void outlinePrimitives();
+
+    const Document& document_;
+    const LiveRun& live_;
+    std::map<NodeId, NodeItem*> nodes_;
+    std::map<NodeId, NodeFace> restingFaces_;
+    std::map<Inlet, WireItem*> wires_;
+    std::vector<QRectF> primitiveOutlines_;
+    QRectF bounds_;
+    bool isPreviewing_ = false;
+};
+
+} // namespace ty::ui

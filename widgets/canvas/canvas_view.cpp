@@ -1,0 +1,294 @@
+#include "widgets/canvas/canvas_view.h"
+
+#include "widgets/canvas/minimap.h"
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
+#include "widgets/model/edits.h"
+
+#include <QLabel>
+#include <QMouseEvent>
+#include <QScrollBar>
+#include <QToolTip>
+#include <cmath>
+
+namespace ty::ui {
+namespace {
+
+constexpr double minZoom = 0.02;
+constexpr double maxZoom = 3;
+constexpr double readableZoom = 0.62;
+constexpr double zoomPerNotch = 1.2;
+constexpr double portReachPixels = 10;
+constexpr double alignReachPixels = 7;
+constexpr int dragThresholdPixels = 4;
+constexpr int noticeMs = 6'000;
+
+QRectF withFrameMargin(const QRectF& bounds) { return bounds.adjusted(-44, -22, 44, 22); }
+
+} // namespace
+
+CanvasView::CanvasView(Document& document, const LiveRun& live)
+    : document_(document),
+      canvas_(new CanvasScene(document, live, this)),
+      minimap_(new Minimap(*this)),
+      notice_(makeLabel()),
+      preview_(new NodeItem(NodeId{})) {
+    setScene(canvas_);
+    setAccessibleName("Canvas");
+    setRenderHints(QPainter::Antialiasing | QPainter::TextAntialiasing | QPainter::SmoothPixmapTransform);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    setTransformationAnchor(NoAnchor);
+    setAcceptDrops(false); // Files are the window's to open.
+    viewport()->setAcceptDrops(false);
+    viewport()->setMouseTracking(true);
+
+    preview_->setZValue(3);
+    preview_->setOpacity(0.85);
+    preview_->setHighlighted(true);
+    preview_->hide();
+    canvas_->addItem(preview_);
+
+    notice_->setParent(this);
+    notice_->setObjectName("notice");
+    notice_->setWordWrap(true);
+    notice_->setAlignment(Qt::AlignCenter);
+    notice_->setAttribute(Qt::WA_TransparentForMouseEvents);
+    notice_->hide();
+    noticeTimer_.setSingleShot(true);
+    connect(&noticeTimer_, &QTimer::timeout, notice_, &QWidget::hide);
+
+    connect(&document, &Document::noticed, this, [this](const QString& message) { showNotice(message); });
+    connect(&document, &Document::selectionChanged, minimap_, &Minimap::refresh);
+    connect(&document, &Document::changed, this, [this](Change change) {
+        endGesture(); // What it holds may be gone, as after an undo in mid-drag.
+        framesItself_ = change == Change::Replaced;
+        if (framesItself_) {
+            showNotice({});
+            frameModel();
+        }
+        minimap_->refresh();
+        viewport()->update();
+    });
+}
+
+void CanvasView::setZoom(double zoom) {
+    zoom = std::clamp(zoom, minZoom, maxZoom);
+    setTransform(QTransform::fromScale(zoom, zoom));
+    minimap_->refresh();
+}
+
+void CanvasView::zoomAround(QPoint pixel, double factor) {
+    const QPointF fixed = mapToScene(pixel);
+    setZoom(zoom() * factor);
+    panBy(pixel - mapFromScene(fixed));
+}
+
+void CanvasView::fitToView() {
+    const QRectF area = withFrameMargin(canvas_->graphBounds());
+    setZoom(std::min({viewport()->width() / area.width(), viewport()->height() / area.height(), 1.0}));
+    centerOn(area.center());
+}
+
+void CanvasView::frameModel() {
+    fitToView();
+    if (zoom() >= readableZoom || document_.graph().size() == 0)
+        return;
+    setZoom(1);
+    const QRectF area = withFrameMargin(canvas_->graphBounds());
+    const double firstX = canvas_->nodeItem(document_.analysis().order.front()).body().center().x();
+    centerOn(area.width() <= viewport()->width() ? area.center().x() : firstX,
+             area.top() + viewport()->height() / 2.0);
+}
+
+void CanvasView::panBy(QPoint pixels) {
+    framesItself_ = false;
+    horizontalScrollBar()->setValue(horizontalScrollBar()->value() - pixels.x());
+    verticalScrollBar()->setValue(verticalScrollBar()->value() - pixels.y());
+}
+
+void CanvasView::lookAt(QPointF point) {
+    framesItself_ = false;
+    centerOn(point);
+}
+
+void CanvasView::reveal(NodeId id) {
+    const QRectF body = canvas_->nodeItem(id).body();
+    if (zoom() >= detailZoom && visibleArea().contains(body))
+        return;
+    setZoom(zoom() < detailZoom ? 1 : zoom());
+    lookAt(body.center());
+}
+
+std::optional<PortHit> CanvasView::portNear(QPointF point) const {
+    return zoom() < detailZoom ? std::nullopt
+                               : canvas_->portAt(point, std::min(portReachPixels / zoom(), nodeHeight / 3.0));
+}
+
+QPointF CanvasView::aligned(QPointF topLeft, const std::set<NodeId>& ignored) const {
+    QPointF result = topLeft;
+    QPointF reach(alignReachPixels / zoom(), alignReachPixels / zoom());
+    for (const NodeItem* other : canvas_->nodesIn(
+             nodeRect(topLeft).adjusted(-columnPitch, -2 * rowPitch, columnPitch, 2 * rowPitch))) {
+        if (ignored.contains(other->id()))
+            continue;
+        if (const double gap = std::abs(other->x() - topLeft.x()); gap < reach.x()) {
+            reach.setX(gap);
+            result.setX(other->x());
+        }
+        if (const double gap = std::abs(other->y() - topLeft.y()); gap < reach.y()) {
+            reach.setY(gap);
+            result.setY(other->y());
+        }
+    }
+    return result;
+}
+
+std::optional<QPointF> CanvasView::dropPosition(QPoint globalPoint) const {
+    const QPoint pixel = viewport()->mapFromGlobal(globalPoint);
+    return viewport()->rect().contains(pixel)
+               ? std::optional(aligned(mapToScene(pixel) - nodeRect().center()))
+               : std::nullopt;
+}
+
+void CanvasView::previewDrop(const Operator* definition, QPoint globalPoint) {
+    const std::optional<QPointF> position = definition ? dropPosition(globalPoint) : std::nullopt;
+    if (position) {
+        preview_->setFace(previewFace(*definition));
+        preview_->setPos(*position);
+    }
+    if (preview_->isVisible() != position.has_value())
+        viewport()->update(); // The hint on an empty canvas comes and goes.
+    preview_->setVisible(position.has_value());
+}
+
+void CanvasView::drop(const Operator& definition, QPoint globalPoint) {
+    previewDrop(nullptr, {});
+    if (const std::optional<QPointF> position = dropPosition(globalPoint)) {
+        setFocus();
+        placeNode(document_, definition, toPosition(*position));
+    }
+}
+
+void CanvasView::addNearSelection(const Operator& definition) {
+    const std::optional<NodeId> above = document_.selection().soleNode();
+    QPointF position = above ? canvas_->nodeItem(*above).pos() + QPointF(0, rowPitch)
+                             : visibleArea().center() - nodeRect().center();
+    while (!canvas_->nodesIn(nodeRect(position).adjusted(-8, -8, 8, 8)).empty())
+        position.rx() += columnPitch;
+    reveal(placeNode(document_, definition, toPosition(position)));
+}
+
+void CanvasView::showNotice(const QString& text, bool isRefusal) {
+    notice_->setVisible(!text.isEmpty());
+    if (text.isEmpty())
+        return;
+    notice_->setStyleSheet(
+        QString("background: %1; border: 1px solid %2; border-radius: 6px; padding: 6px 10px")
+            .arg(theme().control.name(), (isRefusal ? theme().error : theme().warning).name()));
+    notice_->setText(text);
+    placeOverlays();
+    noticeTimer_.start(noticeMs);
+}
+
+void CanvasView::placeOverlays() {
+    const int noticeWidth =
+        std::min(width() - 24, notice_->fontMetrics().horizontalAdvance(notice_->text()) + 40);
+    notice_->setGeometry((width() - noticeWidth) / 2, 12, noticeWidth, notice_->heightForWidth(noticeWidth));
+    minimap_->refresh();
+}
+
+void CanvasView::mousePressEvent(QMouseEvent* event) {
+    if (gesture_)
+        return;
+    gestureButton_ = event->button();
+    pressedAt_ = event->pos();
+    wasDragged_ = false;
+    framesItself_ = false;
+    gesture_ = beginGesture(*this, mapToScene(event->pos()), event->button(), event->modifiers());
+}
+
+void CanvasView::mouseMoveEvent(QMouseEvent* event) {
+    const QPointF point = mapToScene(event->pos());
+    if (!gesture_) {
+        viewport()->setCursor(portNear(point) ? Qt::CrossCursor : Qt::ArrowCursor);
+        return;
+    }
+    wasDragged_ = wasDragged_ || (event->pos() - pressedAt_).manhattanLength() >= dragThresholdPixels;
+    if (wasDragged_)
+        gesture_->move(point);
+}
+
+void CanvasView::mouseReleaseEvent(QMouseEvent* event) {
+    if (!gesture_ || event->button() != gestureButton_)
+        return;
+    mouseMoveEvent(event);
+    // It is taken out first, because its edit comes back here as a change.
+    std::exchange(gesture_, nullptr)->finish(wasDragged_);
+    endGesture();
+}
+
+void CanvasView::endGesture() {
+    gesture_.reset();
+    canvas_->endPreview();
+    viewport()->setCursor(Qt::ArrowCursor);
+    viewport()->update();
+}
+
+/// A wheel zooms, or scrolls with Shift. A trackpad scrolls, or zooms with Ctrl.
+void CanvasView::wheelEvent(QWheelEvent* event) {
+    const bool isTrackpad = event->deviceType() == QInputDevice::DeviceType::TouchPad;
+    const bool scrolls = isTrackpad ? !event->modifiers().testFlag(Qt::ControlModifier)
+                                    : event->modifiers().testFlag(Qt::ShiftModifier);
+    if (scrolls || event->angleDelta().y() == 0)
+        panBy(event->pixelDelta().isNull() ? event->angleDelta() : event->pixelDelta());
+    else
+        zoomAround(event->position().toPoint(), std::pow(zoomPerNotch, event->angleDelta().y() / 120.0));
+}
+
+void CanvasView::keyPressEvent(QKeyEvent* event) {
+    if (event->key() != Qt::Key_Escape)
+        QGraphicsView::keyPressEvent(event);
+    else if (gesture_)
+        endGesture();
+    else
+        document_.select({});
+}
+
+void CanvasView::resizeEvent(QResizeEvent* event) {
+    QGraphicsView::resizeEvent(event);
+    if (framesItself_)
+        frameModel();
+    placeOverlays();
+}
+
+void CanvasView::scrollContentsBy(int dx, int dy) {
+    QGraphicsView::scrollContentsBy(dx, dy);
+    minimap_->refresh();
+    if (document_.graph().size() == 0)
+        viewport()->update(); // The hint stays in the middle.
+}
+
+bool CanvasView::viewportEvent(QEvent* event) {
+    if (const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr) {
+        if (const std::optional<PortHit> port = portNear(mapToScene(help->pos()))) {
+            QToolTip::showText(help->globalPos(), plainToolTip(port->spot.name), this);
+            return true;
+        }
+    }
+    return QGraphicsView::viewportEvent(event);
+}
+
+void CanvasView::drawForeground(QPainter* painter, const QRectF& /*exposed*/) {
+    if (gesture_)
+        gesture_->paint(*painter);
+    if (document_.graph().size() == 0 && !preview_->isVisible()) {
+        painter->save();
+        painter->resetTransform();
+        drawHint(*painter, viewport()->rect(),
+                 "Drag an Input here from the list of layers,\nor drop an ONNX model on the window.");
+        painter->restore();
+    }
+}
+
+} // namespace ty::ui

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "widgets/canvas/gestures.h"
+
+#include <QGraphicsView>
+
+class QLabel;
+
+namespace ty::ui {
+
+class Minimap;
+
+/// Where the graph is edited. It turns input into gestures, and keeps the zoom and the place.
+class CanvasView : public QGraphicsView {
+    Q_OBJECT
+
+public:
+    CanvasView(Document& document, const LiveRun& live);
+
+    Document& document() const { return document_; }
+    CanvasScene& canvas() const { return *canvas_; }
+
+    double zoom() const { return transform().m11(); }
+    QRectF visibleArea() const { return mapToScene(viewport()->rect()).boundingRect(); }
+    void zoomBy(double factor) { zoomAround(viewport()->rect().center(), factor); }
+    void fitToView();
+
+    /// Fits the model, or shows its start if it is too long to read whole.
+    void frameModel();
+    void panBy(QPoint pixels);
+    void lookAt(QPointF point);
+
+    /// Scrolls to a node, unless it can be seen already.
+    void reveal(NodeId id);
+
+    /// While a palette entry is dragged, and when it is let go. Outside the canvas, nothing is added.
+    void previewDrop(const Operator* definition, QPoint globalPoint);
+    void drop(const Operator& definition, QPoint globalPoint);
+
+    /// In a free place under the selected node, or else in the middle of the view.
+    void addNearSelection(const Operator& definition);
+
+    /// A line over the canvas that fades by itself. Empty text removes it.
+    void showNotice(const QString& text, bool isRefusal = false);
+
+    std::optional<PortHit> portNear(QPointF point) const;
+
+    /// A node's top left corner, drawn into line with a nearby node that is not one of `ignored`.
+    QPointF aligned(QPointF topLeft, const std::set<NodeId>& ignored = {}) const;
+
+protected:
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override { mousePressEvent(event); }
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void scrollContentsBy(int dx, int dy) override;
+    bool viewportEvent(QEvent* event) override;
+    void drawForeground(QPainter* painter, const QRectF& exposed) override;
+
+private:
+    void zoomAround(QPoint pixel, double factor);
+    void setZoom(double zoom);
+    void endGesture();
+    void placeOverlays();
+    std::optional<QPointF> dropPosition(QPoint globalPoint) const;
+
+    Document& document_;
+    CanvasScene* canvas_;
+    Minimap* minimap_;
+    QLabel* notice_;
+    QTimer noticeTimer_;
+    NodeItem* preview_;
+
+    std::unique_ptr<Gesture> gesture_;
+    Qt::MouseButton gestureButton_ = Qt::NoButton;
+    QPoint pressedAt_;
+    bool wasDragged_ = false;
+
+    /// Until the user takes over, a resize frames the model anew.
+    bool framesItself_ = true;
+};
+
+} // namespace ty::ui

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/io/model.h"
+#include "engine/ir/operator.h"
+
+#include <QRectF>
+#include <QString>
+
+/// Sizes on the canvas, in scene units: pixels at 100%.
+namespace ty::ui {
+
+inline constexpr int nodeWidth = 184;
+inline constexpr int nodeHeight = 42;
+inline constexpr int rowPitch = 72;
+inline constexpr int columnPitch = 256;
+
+/// Below this zoom, text and ports are too small to be of use, and are not drawn.
+inline constexpr double detailZoom = 0.4;
+
+inline QPointF toPoint(Position position) {
+    return {static_cast<qreal>(position.x), static_cast<qreal>(position.y)};
+}
+inline Position toPosition(QPointF point) { return {qRound(point.x()), qRound(point.y())}; }
+inline QRectF nodeRect(QPointF topLeft = {}) { return {topLeft, QSizeF(nodeWidth, nodeHeight)}; }
+
+/// A port as the canvas shows it. Inputs are on the top edge and outputs on the bottom.
+struct PortSpot {
+    int port = 0;
+    bool isInput = true;
+    QPointF offset; ///< From the node's top left corner.
+    QString name;
+    bool isPredicate = false;
+    bool isMinor =
+        false; ///< The spare input of a node that takes any number, or an output that is seldom wired.
+    bool operator==(const PortSpot&) const = default;
+};
+
+/// Bound ports are left out. `definition` is null for an unknown operator.
+std::vector<PortSpot> portSpotsOf(const Node& node, const Operator* definition);
+
+} // namespace ty::ui

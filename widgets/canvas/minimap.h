@@ -1,0 +1,28 @@
+#pragma once
+
+#include <QWidget>
+
+namespace ty::ui {
+
+class CanvasView;
+
+/// The whole graph in small, with the visible part marked. Clicking or dragging in it moves the view.
+class Minimap : public QWidget {
+public:
+    explicit Minimap(CanvasView& view);
+
+    /// Follows the view. It shows only while part of the graph is out of sight.
+    void refresh();
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+
+private:
+    QTransform fromScene() const;
+
+    CanvasView& view_;
+};
+
+} // namespace ty::ui

@@ -1,0 +1,103 @@
+#include "widgets/canvas/node_face.h"
+
+#include "engine/core/text.h"
+#include "widgets/charts/plain_text.h"
+
+#include <algorithm>
+
+namespace ty::ui {
+namespace {
+
+std::string captionOf(const Document& document, NodeId id) {
+    const Operator* definition = document.operatorOf(id);
+    if (!definition)
+        return document.graph().node(id).op;
+    try {
+        const std::string summary = definition->summary ? definition->summary(document.contextOf(id)) : "";
+        return summary.empty() ? definition->title : std::format("{} · {}", definition->title, summary);
+    } catch (const Error&) {
+        return definition->title; // An unfinished node has nothing to sum up yet.
+    }
+}
+
+void showTime(NodeFace& face, const Node& node, const LiveResults& results) {
+    const auto found = results.timings.find(node.id);
+    if (face.isSkipped) {
+        face.time = "skipped";
+    } else if (found != results.timings.end() && !found->second.leads) {
+        face.time = "fused";
+    } else if (found != results.timings.end() && found->second.hasRun) {
+        face.time = toQt(formatDuration(found->second.medianNs));
+        face.isTimed = true;
+        face.sharePercent = qRound(100 * found->second.share);
+    }
+}
+
+void showBranchShare(NodeFace& face, const Node& node, const Profile& profile) {
+    const auto counts = profile.branches.find(node.id);
+    if (counts == profile.branches.end())
+        return;
+    const auto [falses, trues] = counts->second;
+    face.caption += " · true " +
+                    formatPercent(static_cast<double>(trues) / static_cast<double>(falses + trues)) +
+                    " of runs";
+}
+
+void showResult(NodeFace& face, const Node& node, const Capture& capture) {
+    const auto output = std::ranges::find(capture.outputs, node.id, &OutputGlance::node);
+    if (output != capture.outputs.end() && output->largestAt >= 0) {
+        const auto* classes = attributeOf<Texts>(node, "classes");
+        if (classes && std::ssize(*classes) == output->size)
+            face.caption += toQt(std::format(" · {} {:.2f}", (*classes)[output->largestAt], output->largest));
+        else if (output->size == 1)
+            face.caption += toQt(std::format(" · {:.4g}", output->largest));
+        else
+            face.caption += toQt(std::format(" · max {:.3g} at {}", output->largest, output->largestAt));
+    }
+    if (const auto thumbnail = std::ranges::find(capture.thumbnails, node.id, &Thumbnail::node);
+        thumbnail != capture.thumbnails.end())
+        face.thumbnail = thumbnail->planes;
+}
+
+} // namespace
+
+NodeFace restingFace(const Document& document, NodeId id) {
+    const Node& node = document.graph().node(id);
+    const Operator* definition = document.operatorOf(id);
+    return {.name = toQt(node.name),
+            .caption = toQt(captionOf(document, id)),
+            .category = definition ? definition->category : Category::Data,
+            .ports = portSpotsOf(node, definition),
+            .namesOutputs = node.is("Switch")};
+}
+
+NodeFace previewFace(const Operator& definition) {
+    Graph scratch;
+    const Node& node = scratch.node(addNode(scratch, definition));
+    return {.name = toQt(definition.title),
+            .caption = "Release to add",
+            .category = definition.category,
+            .ports = portSpotsOf(node, &definition)};
+}
+
+NodeFace liveFace(NodeFace face, const Node& node, const LiveResults& results,
+                  const std::vector<Diagnostic>& problems) {
+    face.isSkipped = results.skippedNodes.contains(node.id);
+    for (int port = 0; port < node.outputCount(); ++port) {
+        if (results.deadValues.contains({node.id, port}))
+            face.deadOutputs.insert(port);
+    }
+    showTime(face, node, results);
+    showBranchShare(face, node, results.profile);
+    if (results.capture)
+        showResult(face, node, *results.capture);
+    for (const Diagnostic& problem : problems) {
+        face.severity = std::max(face.severity.value_or(problem.severity), problem.severity);
+        face.problems += "\n" + toQt(problem.message);
+        if (problem.port)
+            face.blamedInputs.insert(*problem.port);
+    }
+    return face;
+}
+
+} // namespace ty::ui

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "widgets/canvas/node_face.h"
+
+#include <QGraphicsItem>
+
+namespace ty::ui {
+
+/// Paints a node. It handles no input: the view's gestures do.
+class NodeItem : public QGraphicsItem {
+public:
+    explicit NodeItem(NodeId id) : id_(id) { setZValue(2); }
+
+    NodeId id() const { return id_; }
+    const NodeFace& face() const { return face_; }
+    void setFace(NodeFace face);
+    void setHighlighted(bool highlighted);
+
+    QRectF body() const { return nodeRect(pos()); }
+
+    /// In the scene. A port that is not shown counts as the middle of its edge.
+    QPointF portPosition(bool isInput, int port) const;
+
+    QRectF boundingRect() const override;
+    void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
+
+private:
+    void paintText(QPainter& painter) const;
+    void paintPorts(QPainter& painter) const;
+    QColor dimmed(const QColor& colour) const;
+
+    NodeId id_;
+    NodeFace face_;
+    bool highlighted_ = false;
+};
+
+/// A round mark with ! in it for an error, and a triangular one for a warning.
+void paintSeverity(QPainter& painter, const QRectF& box, Severity severity);
+
+} // namespace ty::ui

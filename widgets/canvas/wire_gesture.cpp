@@ -1,0 +1,123 @@
+#include "widgets/canvas/canvas_view.h"
+#include "widgets/canvas/gestures.h"
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
+#include "widgets/model/edits.h"
+
+#include <QPainter>
+
+namespace ty::ui {
+namespace {
+
+class WireGesture : public Gesture {
+public:
+    WireGesture(CanvasView& view, const PortHit& port) : view_(view), anchor_(port), pressed_(port.node) {
+        const Value* source =
+            port.spot.isInput ? view.document().graph().node(port.node).wire(port.spot.port) : nullptr;
+        if (source) {
+            carried_ = Inlet{port.node, port.spot.port};
+            anchor_ = {source->node,
+                       {.port = source->port, .isInput = false},
+                       view.canvas().nodeItem(source->node).portPosition(false, source->port)};
+        }
+    }
+
+    void move(QPointF point) override {
+        loose_ = point;
+        if (carried_)
+            view_.canvas().previewUnplugged(*carried_);
+        target_ = targetAt(point);
+        const std::optional<std::string> refusal = target_ ? refusalAt(*target_) : std::nullopt;
+        refusal_ = toQt(refusal.value_or(""));
+        view_.showNotice(refusal_, true);
+        view_.viewport()->update();
+    }
+
+    void finish(bool wasDragged) override {
+        if (!wasDragged)
+            view_.document().select(carried_ ? Selection{.wire = carried_} : Selection{{pressed_}});
+        else if (target_ && refusal_.isEmpty())
+            connectWire(view_.document(), valueOf(*target_), inletOf(*target_), carried_);
+        else if (!target_ && carried_)
+            disconnectWire(view_.document(), *carried_);
+    }
+
+    void paint(QPainter& painter) const override {
+        if (!loose_)
+            return;
+        const QPointF end = target_ ? target_->position : *loose_;
+        const QPen pen(refusal_.isEmpty() ? theme().accent : theme().error, 2,
+                       refusal_.isEmpty() ? Qt::SolidLine : Qt::DashLine);
+        painter.strokePath(
+            anchor_.spot.isInput ? wireCurve(end, anchor_.position) : wireCurve(anchor_.position, end), pen);
+        painter.setPen(QPen(pen.color(), 2));
+        painter.setBrush(Qt::NoBrush);
+        if (target_)
+            painter.drawEllipse(end, 7, 7);
+    }
+
+private:
+    /// A port under the pointer, or else the fitting port of the node under it: a free one, and the nearest.
+    std::optional<PortHit> targetAt(QPointF point) const {
+        const std::optional<PortHit> port = view_.portNear(point);
+        const bool isAnchor = port && port->position == anchor_.position;
+        if (isAnchor || (port && port->spot.isInput != anchor_.spot.isInput))
+            return isAnchor ? std::nullopt : port;
+        const NodeItem* item = view_.canvas().nodeAt(point);
+        if (port || !item)
+            return port;
+        const Node& node = view_.document().graph().node(item->id());
+        const auto cost = [&](const PortSpot& spot) {
+            const bool isTaken =
+                spot.isInput && node.hasInput(spot.port) && carried_ != Inlet{node.id, spot.port};
+            return std::tuple(spot.isInput == anchor_.spot.isInput,
+                              isTaken || (spot.isMinor && !spot.isInput), spot.isPredicate != carriesBool(),
+                              std::abs(item->x() + spot.offset.x() - point.x()));
+        };
+        const auto best = std::ranges::min_element(item->face().ports, {}, cost);
+        return best == item->face().ports.end()
+                   ? std::nullopt
+                   : std::optional(PortHit{node.id, *best, item->pos() + best->offset});
+    }
+
+    bool carriesBool() const {
+        const ValueFacts* facts =
+            anchor_.spot.isInput ? nullptr
+                                 : view_.document().analysis().factsOf({anchor_.node, anchor_.spot.port});
+        return facts && facts->type.element == ElementType::Bool;
+    }
+
+    std::optional<std::string> refusalAt(const PortHit& target) const {
+        if (target.spot.isInput == anchor_.spot.isInput)
+            return std::format(
+                "Both ends are {}. A wire runs from the bottom of one node to the top of another.",
+                target.spot.isInput ? "inputs" : "outputs");
+        return refusalOf(view_.document(), valueOf(target), inletOf(target));
+    }
+
+    Value valueOf(const PortHit& target) const {
+        const PortHit& output = anchor_.spot.isInput ? target : anchor_;
+        return {output.node, output.spot.port};
+    }
+
+    Inlet inletOf(const PortHit& target) const {
+        const PortHit& input = anchor_.spot.isInput ? anchor_ : target;
+        return {input.node, input.spot.port};
+    }
+
+    CanvasView& view_;
+    PortHit anchor_; ///< The end that stays.
+    NodeId pressed_;
+    std::optional<Inlet> carried_;
+    std::optional<QPointF> loose_;
+    std::optional<PortHit> target_;
+    QString refusal_;
+};
+
+} // namespace
+
+std::unique_ptr<Gesture> beginWiring(CanvasView& view, const PortHit& port) {
+    return std::make_unique<WireGesture>(view, port);
+}
+
+} // namespace ty::ui

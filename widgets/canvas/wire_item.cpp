@@ -1,0 +1,71 @@
+#include "widgets/canvas/wire_item.h"
+
+#include "widgets/canvas/geometry.h"
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
+
+#include <QPainter>
+#include <QStyleOptionGraphicsItem>
+
+namespace ty::ui {
+namespace {
+
+QFont wireFont() { return uiFont(11); }
+
+} // namespace
+
+void WireItem::setFace(WireFace face) {
+    if (face == face_)
+        return;
+    if (face.label != face_.label) {
+        prepareGeometryChange();
+        labelWidth_ = QFontMetricsF(wireFont()).horizontalAdvance(face.label);
+    }
+    face_ = std::move(face);
+    update();
+}
+
+void WireItem::setRoute(WireRoute route) {
+    if (route.path == route_.path)
+        return;
+    prepareGeometryChange();
+    route_ = std::move(route);
+    // Straight wires go on top, so that the ones that branch off pass under their labels.
+    setZValue(route_.path.boundingRect().width() < 1 ? 1 : 0);
+}
+
+bool WireItem::passesNear(QPointF point, double reach) const {
+    QPainterPathStroker stroker;
+    stroker.setWidth(2 * reach);
+    return stroker.createStroke(route_.path).contains(point) ||
+           (labelWidth_ > 0 && labelBox().contains(point));
+}
+
+QRectF WireItem::labelBox() const { return {route_.labelAt + QPointF(6, -6.5), QSizeF(labelWidth_ + 6, 13)}; }
+
+QRectF WireItem::boundingRect() const {
+    return route_.path.boundingRect().adjusted(-2, -2, 2, 2).united(labelBox());
+}
+
+void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* /*widget*/) {
+    const Theme& colours = theme();
+    QColor colour = face_.isPredicate ? colours.of(Category::Control) : colours.wire;
+    if (face_.isDead)
+        colour = mix(colours.wire, colours.canvas, 0.5);
+    if (face_.isBlamed || face_.isHighlighted)
+        colour = face_.isHighlighted ? colours.accent : colours.error;
+
+    const bool isFar =
+        QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform()) < detailZoom;
+    const double width = face_.isHighlighted ? 2.4 : 1.4;
+    painter->strokePath(route_.path,
+                        QPen(colour, isFar ? 0 : width, face_.isDead ? Qt::DashLine : Qt::SolidLine));
+    if (isFar || face_.label.isEmpty())
+        return;
+    painter->fillRect(labelBox(), colours.canvas);
+    const bool isPlain = !face_.isDead && !face_.isBlamed && !face_.isHighlighted;
+    drawLine(*painter, labelBox(), face_.label, wireFont(), isPlain ? colours.mutedText : colour,
+             Qt::AlignHCenter);
+}
+
+} // namespace ty::ui

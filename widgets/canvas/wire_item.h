@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+#include "widgets/canvas/wire_route.h"
+
+#include <QGraphicsItem>
+
+namespace ty::ui {
+
+struct WireFace {
+    QString label;
+    bool isPredicate = false;
+    bool isDead = false;
+    bool isBlamed = false;
+    bool isHighlighted = false;
+    bool operator==(const WireFace&) const = default;
+};
+
+/// Paints a wire and its shape.
+class WireItem : public QGraphicsItem {
+public:
+    explicit WireItem(Inlet inlet) : inlet_(inlet) {}
+
+    Inlet inlet() const { return inlet_; }
+    const WireFace& face() const { return face_; }
+    const WireRoute& route() const { return route_; }
+    void setFace(WireFace face);
+    void setRoute(WireRoute route);
+
+    bool passesNear(QPointF point, double reach) const;
+
+    QRectF boundingRect() const override;
+    void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
+
+private:
+    QRectF labelBox() const;
+
+    Inlet inlet_;
+    WireFace face_;
+    WireRoute route_;
+    double labelWidth_ = 0;
+};
+
+} // namespace ty::ui

@@ -1,0 +1,88 @@
+#include "widgets/canvas/wire_route.h"
+
+#include "widgets/canvas/geometry.h"
+
+#include <algorithm>
+
+namespace ty::ui {
+namespace {
+
+constexpr double stubLength = 17;
+constexpr double laneClearance = 22;
+constexpr double cornerRadius = 9;
+
+bool runsThrough(const QPainterPath& curve, const std::vector<QRectF>& obstacles) {
+    const int samples =
+        std::clamp(qRound(curve.boundingRect().height() + curve.boundingRect().width()) / 12, 4, 200);
+    for (int sample = 1; sample < samples && !obstacles.empty(); ++sample) {
+        const QPointF point = curve.pointAtPercent(static_cast<double>(sample) / samples);
+        if (std::ranges::any_of(
+                obstacles, [&](const QRectF& box) { return box.adjusted(-4, 1, 4, -1).contains(point); }))
+            return true;
+    }
+    return false;
+}
+
+/// The x of a vertical line between the two heights that meets no node and lengthens the wire least.
+double findLane(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn) {
+    const double reach = 2 * columnPitch;
+    const std::vector<QRectF> obstacles =
+        obstaclesIn(QRectF(from, to).normalized().adjusted(-reach, 0, reach, 0));
+    const double middle = (from.x() + to.x()) / 2;
+    std::vector<double> lanes{from.x(), to.x(), middle};
+    for (const QRectF& box : obstacles)
+        lanes.insert(lanes.end(), {box.left() - laneClearance, box.right() + laneClearance});
+    // Of equal detours, a wire going down takes the one without a corner, and one going up the middle.
+    std::ranges::stable_sort(lanes, {}, [&](double x) {
+        return std::abs(x - from.x()) + std::abs(x - to.x()) +
+               (to.y() < from.y() ? std::abs(x - middle) / 100 : 0);
+    });
+    const auto free = std::ranges::find_if(lanes, [&](double x) {
+        return std::ranges::none_of(obstacles, [x](const QRectF& box) {
+            return x > box.left() - laneClearance / 2 && x < box.right() + laneClearance / 2;
+        });
+    });
+    return free == lanes.end() ? middle : *free;
+}
+
+QPainterPath withRoundCorners(std::vector<QPointF> corners) {
+    corners.erase(std::ranges::unique(corners).begin(), corners.end());
+    QPainterPath path(corners.front());
+    for (std::size_t at = 1; at + 1 < corners.size(); ++at) {
+        const auto towards = [&](QPointF neighbour) {
+            const QLineF side(corners[at], neighbour);
+            return side.pointAt(std::min(cornerRadius / side.length(), 0.5));
+        };
+        path.lineTo(towards(corners[at - 1]));
+        path.quadTo(corners[at], towards(corners[at + 1]));
+    }
+    path.lineTo(corners.back());
+    return path;
+}
+
+} // namespace
+
+QPainterPath wireCurve(QPointF from, QPointF to) {
+    const double drop = to.y() - from.y();
+    const QPointF pull(0,
+                       drop > 0 ? std::max(drop * 0.6, std::min(std::abs(to.x() - from.x()) / 4, 24.0)) : 48);
+    QPainterPath path(from);
+    path.cubicTo(from + pull, to - pull, to);
+    return path;
+}
+
+WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn) {
+    const QPainterPath curve = wireCurve(from, to);
+    if (to.y() > from.y() && !runsThrough(curve, obstaclesIn(curve.boundingRect().adjusted(-4, 1, 4, -1))))
+        return {curve, (from + to) / 2};
+    const QPointF below = from + QPointF(0, stubLength);
+    const QPointF above = to - QPointF(0, stubLength);
+    const double lane = findLane(below, above, obstaclesIn);
+    // Along the gap between two rows there is room for a label; beside the lane there may be a node.
+    const QPointF label = lane == to.x() || lane == from.x()
+                              ? QPointF(lane, (from.y() + to.y()) / 2)
+                              : QPointF(std::min(lane, to.x()) + 2, above.y() - 8);
+    return {withRoundCorners({from, below, {lane, below.y()}, {lane, above.y()}, above, to}), label};
+}
+
+} // namespace ty::ui

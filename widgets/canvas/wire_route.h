@@ -1,0 +1,23 @@
+#pragma once
+
+#include <QPainterPath>
+#include <functional>
+#include <vector>
+
+namespace ty::ui {
+
+struct WireRoute {
+    QPainterPath path;
+    QPointF labelAt; ///< A point on the wire with room to its right.
+};
+
+/// The nodes that touch an area.
+using ObstacleFinder = std::function<std::vector<QRectF>(const QRectF& area)>;
+
+/// Leaves `from` and enters `to` downwards.
+QPainterPath wireCurve(QPointF from, QPointF to);
+
+/// The curve where that is clear, and otherwise a way round the nodes through the nearest free lane.
+WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn);
+
+} // namespace ty::ui

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/ir/operator.h"
+
+#include <QColor>
+#include <QFont>
+
+namespace ty::ui {
+
+/// Every colour in the window. Widgets read it when they paint.
+struct Theme {
+    QColor canvas, panel, control, field, line, strongLine;
+    QColor text, mutedText, faintText;
+    QColor accent, selection, heat, good, warning, error, wire;
+    bool isDark = true;
+
+    QColor of(Category category) const;
+};
+
+const Theme& theme();
+
+/// Restyles the whole application.
+void applyTheme(bool dark);
+
+QFont uiFont(int pixels, QFont::Weight weight = QFont::Normal);
+QFont monoFont(int pixels);
+
+QColor mix(const QColor& from, const QColor& to, double fraction);
+
+} // namespace ty::ui

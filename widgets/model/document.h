@@ -1,0 +1,72 @@
+#pragma once
+
+#include "engine/ir/analysis.h"
+#include "widgets/model/patch.h"
+
+#include <QObject>
+#include <QUndoStack>
+
+namespace ty::ui {
+
+struct Selection {
+    std::set<NodeId> nodes;
+    std::optional<Inlet> wire;
+
+    bool isEmpty() const { return nodes.empty() && !wire; }
+    std::optional<NodeId> soleNode() const {
+        return nodes.size() == 1 ? std::optional(*nodes.begin()) : std::nullopt;
+    }
+    bool operator==(const Selection&) const = default;
+};
+
+enum class Change : std::uint8_t {
+    Moved,    ///< Only positions.
+    Edited,   ///< The graph, and with it the analysis.
+    Replaced, ///< Another model altogether: ids mean nothing any more.
+};
+
+/// The open model with its analysis, history and selection. Every view is a projection of it.
+class Document : public QObject {
+    Q_OBJECT
+
+public:
+    const Model& model() const { return model_; }
+    const Graph& graph() const { return model_.graph; }
+    const Analysis& analysis() const { return analysis_; }
+    Position positionOf(NodeId id) const;
+
+    /// Null for an unknown operator.
+    const Operator* operatorOf(NodeId id) const;
+
+    /// The operator must be a known one.
+    NodeContext contextOf(NodeId id) const;
+
+    /// Starts afresh, with no history.
+    void replace(Model model);
+
+    /// Makes one undoable step of whatever `change` does to a copy of the model, and of the parameters
+    /// that then need resizing. No step is left if it throws or changes nothing.
+    void edit(const QString& title, const std::function<void(Model&)>& change);
+    QUndoStack& history() { return history_; }
+
+    const Selection& selection() const { return selection_; }
+    void select(Selection selection);
+
+signals:
+    void changed(ty::ui::Change change);
+    void selectionChanged();
+
+    /// An edit did something that the user may not expect.
+    void noticed(const QString& message);
+
+private:
+    class EditCommand;
+    void apply(const Patch& patch);
+
+    Model model_;
+    Analysis analysis_;
+    Selection selection_;
+    QUndoStack history_;
+};
+
+} // namespace ty::ui

@@ -1,0 +1,179 @@
+#include "widgets/model/edits.h"
+
+#include "engine/core/literal.h"
+#include "engine/core/text.h"
+#include "engine/ir/topology.h"
+
+namespace ty::ui {
+namespace {
+
+QString titled(std::string_view verb, std::string_view subject) {
+    return QString::fromStdString(std::format("{} {}", verb, subject));
+}
+
+std::optional<Attribute> measured(const NodeContext& context, const AttributeSpec& spec) {
+    try {
+        return spec.measure ? std::optional(spec.measure(context)) : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt; // Its weights are missing or wrong, which the node says already.
+    }
+}
+
+/// A number typed beside a tensor takes that tensor's type.
+ElementType impliedType(const Document& document, Inlet inlet) {
+    const NodeContext context = document.contextOf(inlet.node);
+    const InputPort& port = *context.definition().inputPort(inlet.port);
+    if (port.kind == PortKind::Setting)
+        return port.settingType;
+    return context.has(0) ? context.element(0) : ElementType::F32;
+}
+
+} // namespace
+
+NodeId placeNode(Document& document, const Operator& definition, Position position) {
+    NodeId id{};
+    document.edit(titled("add", definition.title), [&](Model& model) {
+        id = addNode(model.graph, definition);
+        model.positions[id] = position;
+    });
+    document.select({{id}});
+    return id;
+}
+
+void moveNodes(Document& document, const Positions& positions, const QString& title) {
+    document.edit(title, [&](Model& model) {
+        for (const auto& [id, position] : positions)
+            model.positions[id] = position;
+    });
+}
+
+void deleteSelection(Document& document) {
+    const Selection selection = document.selection();
+    document.edit("delete", [&](Model& model) {
+        if (selection.wire)
+            model.graph.connect(*selection.wire, {});
+        model.graph.remove(selection.nodes);
+        std::erase_if(model.positions,
+                      [&](const auto& entry) { return selection.nodes.contains(entry.first); });
+    });
+}
+
+std::optional<std::string> refusalOf(const Document& document, Value from, Inlet to) {
+    const Graph& graph = document.graph();
+    if (from.node == to.node)
+        return "A node cannot feed itself.";
+    if (upstreamOf(graph, {from.node}).contains(to.node))
+        return std::format("That would make a cycle: {} already depends on {}.", graph.node(from.node).name,
+                           graph.node(to.node).name);
+    const Operator* definition = document.operatorOf(to.node);
+    const InputPort* port = definition ? definition->inputPort(to.port) : nullptr;
+    const ValueFacts* facts = document.analysis().factsOf(from);
+    // A Constant or an Input is given its type in the inspector, which may well come after the wire.
+    const bool typeIsChosen = graph.node(from.node).is("Constant") || graph.node(from.node).is("Input");
+    if (port && port->kind == PortKind::Predicate && facts && facts->type.element != ElementType::Bool &&
+        !typeIsChosen)
+        return std::format("A predicate must be a bool, and {} gives {}. Put a Greater between them.",
+                           graph.node(from.node).name, toString(facts->type));
+    return std::nullopt;
+}
+
+void connectWire(Document& document, Value from, Inlet to, std::optional<Inlet> unplugged) {
+    document.edit(unplugged ? "rewire" : "connect", [&](Model& model) {
+        if (unplugged)
+            model.graph.connect(*unplugged, {});
+        model.graph.connect(to, from);
+    });
+}
+
+void disconnectWire(Document& document, Inlet inlet) {
+    document.edit("disconnect", [&](Model& model) { model.graph.connect(inlet, {}); });
+}
+
+void renameNode(Document& document, NodeId id, const std::string& name) {
+    const Node* holder = document.graph().findNode(name);
+    if (name.empty())
+        fail("a node needs a name");
+    if (holder && holder->id != id)
+        fail("another node is called '{}'", name);
+    if (holder)
+        return;
+    document.edit("rename", [&](Model& model) {
+        model.graph.update(id, [&](Node& node) {
+            node.name = name;
+            if (node.is("Input") || node.is("Output"))
+                node.attributes.erase("name");
+        });
+    });
+}
+
+std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id, const AttributeSpec& spec) {
+    const Node& node = document.graph().node(id);
+    if (const auto own = node.attributes.find(spec.name); own != node.attributes.end())
+        return own->second;
+    const std::optional<Attribute> fromWeights =
+        node.sizesParameters ? std::nullopt : measured(document.contextOf(id), spec);
+    return fromWeights ? fromWeights : spec.fallback;
+}
+
+void changeAttribute(Document& document, NodeId id, const AttributeSpec& spec,
+                     std::optional<Attribute> value) {
+    const NodeContext context = document.contextOf(id);
+    document.edit(titled("set", lowerCase(spec.label)), [&](Model& model) {
+        model.graph.update(id, [&](Node& node) {
+            if (spec.measure && !node.sizesParameters) {
+                node.sizesParameters = true;
+                for (const AttributeSpec& sibling : context.definition().attributes) {
+                    if (const std::optional<Attribute> current = measured(context, sibling))
+                        node.attributes.emplace(sibling.name, *current);
+                }
+            }
+            node.attributes.erase(spec.name);
+            if (!value)
+                return;
+            node.attributes.emplace(spec.name, *value);
+            for (const std::string& name : spec.replaces)
+                node.attributes.erase(name);
+        });
+    });
+}
+
+void typeAttribute(Document& document, NodeId id, const AttributeSpec& spec, std::string_view text) {
+    if (trimmed(text).empty()) {
+        changeAttribute(document, id, spec, std::nullopt);
+        return;
+    }
+    Attribute value = parseAttribute(text, spec.kind);
+    if (auto* list = std::get_if<Integers>(&value); list && spec.perSpatialAxis > 0) {
+        const NodeContext context = document.contextOf(id);
+        const std::size_t axes =
+            context.has(0) && context.type(0).rank() > 2 ? context.shape(0).size() - 2 : 2;
+        if (list->size() == 1)
+            *list = Integers(axes, list->front());
+        if (const Integers once = *list; once.size() == axes && spec.perSpatialAxis == 2)
+            list->insert(list->end(), once.begin(), once.end());
+    }
+    changeAttribute(document, id, spec, std::move(value));
+}
+
+std::string literalAt(const Document& document, Inlet inlet) {
+    const Tensor* tensor = document.graph().boundTensor(document.graph().node(inlet.node), inlet.port);
+    if (!tensor)
+        return {};
+    return tensor->size() <= maxLiteralElements ? formatLiteral(*tensor, impliedType(document, inlet))
+                                                : toString(tensor->type());
+}
+
+void typeLiteral(Document& document, Inlet inlet, std::string_view text) {
+    const Node& node = document.graph().node(inlet.node);
+    const std::string port = document.operatorOf(inlet.node)->inputName(inlet.port);
+    const std::string name =
+        node.boundWeight(inlet.port) ? *node.boundWeight(inlet.port) : node.name + "." + port;
+    document.edit(titled("set", port), [&](Model& model) {
+        if (trimmed(text).empty())
+            model.graph.connect(inlet, {});
+        else
+            model.graph.bind(inlet, name, {parseLiteral(text, impliedType(document, inlet))});
+    });
+}
+
+} // namespace ty::ui

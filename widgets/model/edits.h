@@ -1,0 +1,34 @@
+#pragma once
+
+#include "widgets/model/document.h"
+
+/// What a user can do to a document. Each is one undo step. Those that take text throw Error for bad text.
+namespace ty::ui {
+
+/// Selects the new node.
+NodeId placeNode(Document& document, const Operator& definition, Position position);
+void moveNodes(Document& document, const Positions& positions, const QString& title = "move");
+void deleteSelection(Document& document);
+
+/// Why this wire cannot be made, if it cannot. A mismatch of shapes is no reason: it may be mended next.
+std::optional<std::string> refusalOf(const Document& document, Value from, Inlet to);
+
+/// Replaces what `to` read. `unplugged` is where the wire ended before, if it is being moved.
+void connectWire(Document& document, Value from, Inlet to, std::optional<Inlet> unplugged = std::nullopt);
+void disconnectWire(Document& document, Inlet inlet);
+
+void renameNode(Document& document, NodeId id, const std::string& name);
+
+/// What the inspector shows: the node's own value, what its weights say, or the fallback.
+std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id, const AttributeSpec& spec);
+
+/// No value goes back to the fallback. Setting one that sizes parameters makes an imported node size its own.
+void changeAttribute(Document& document, NodeId id, const AttributeSpec& spec,
+                     std::optional<Attribute> value);
+void typeAttribute(Document& document, NodeId id, const AttributeSpec& spec, std::string_view text);
+
+/// The constant on a port as text, and back. Blank text unbinds the port.
+std::string literalAt(const Document& document, Inlet inlet);
+void typeLiteral(Document& document, Inlet inlet, std::string_view text);
+
+} // namespace ty::ui

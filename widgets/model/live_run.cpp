@@ -1,0 +1,211 @@
+#include "widgets/model/live_run.h"
+
+#include <QCoreApplication>
+#include <QEvent>
+#include <algorithm>
+#include <utility>
+
+namespace ty::ui {
+namespace {
+
+constexpr std::int64_t burstNs = 50'000'000;
+constexpr std::int64_t maxRunsPerBurst = 5'000;
+constexpr std::size_t liveWindow = 2'048;
+constexpr std::size_t historyLength = 150;
+constexpr int publishIntervalMs = 200;
+constexpr int sampleIntervalMs = 900;
+constexpr int patienceMs = 1'000;
+constexpr int maxDeathsInARow = 3;
+
+/// Lets the window finish painting before the next runs are timed.
+constexpr int paintingPauseMs = 15;
+
+} // namespace
+
+LiveRun::LiveRun(const Document& document, const QString& workerProgram)
+    : document_(document), worker_(workerProgram), recorder_(liveWindow) {
+    turnTimer_.setSingleShot(true);
+    patienceTimer_.setSingleShot(true);
+    patienceTimer_.setInterval(patienceMs);
+    connect(&turnTimer_, &QTimer::timeout, this, &LiveRun::takeTurn);
+    connect(&patienceTimer_, &QTimer::timeout, this, &LiveRun::abandonTurn);
+    connect(&worker_, &WorkerClient::replied, this, &LiveRun::accept);
+    connect(&worker_, &WorkerClient::died, this, &LiveRun::recover);
+    connect(&document, &Document::changed, this, [this](Change change) {
+        if (change == Change::Replaced) {
+            historyNs_.clear();
+            wantedCapture_ = {};
+        }
+        if (change != Change::Moved)
+            restart();
+    });
+    QCoreApplication::instance()->installEventFilter(this);
+    sincePublished_.start();
+    sinceSampleChanged_.start();
+}
+
+void LiveRun::setRunning(bool running) {
+    running_ = running;
+    if (running && !results_.error.empty())
+        restart();
+    if (!running && worker_.isBusy())
+        patienceTimer_.start();
+    schedule();
+    publish();
+}
+
+void LiveRun::runOnce() {
+    wantsOneRun_ = true;
+    if (!results_.error.empty())
+        restart();
+    setRunning(false);
+}
+
+void LiveRun::stepSample(int distance) {
+    const std::int64_t count = results_.plan ? results_.plan->sampleCount : 1;
+    wantedCapture_.sample = ((wantedCapture_.sample + distance) % count + count) % count;
+    sinceSampleChanged_.restart();
+    schedule();
+}
+
+void LiveRun::setSettings(const LiveSettings& settings) {
+    if (std::exchange(settings_, settings) == settings)
+        return;
+    restart();
+    emit settingsChanged();
+}
+
+void LiveRun::watch(const Source& watched, const DigestWindow& window) {
+    wantedCapture_.watched = watched;
+    wantedCapture_.window = window;
+    schedule();
+}
+
+bool LiveRun::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->isInputEvent() || event->type() == QEvent::Resize)
+        disturbed_ = true;
+    return false;
+}
+
+void LiveRun::restart() {
+    results_ = {};
+    recorder_ = Recorder(liveWindow);
+    recentLatenciesNs_.clear();
+    workerHasGraph_ = false;
+    askedCapture_.reset();
+    deathsInARow_ = 0;
+    if (worker_.isBusy() && !patienceTimer_.isActive())
+        patienceTimer_.start();
+    schedule();
+    // Views hear of an edit from the document first, and only then that its results are gone.
+    QMetaObject::invokeMethod(this, &LiveRun::updated, Qt::QueuedConnection);
+}
+
+void LiveRun::schedule(int delayMs) {
+    if (!turnTimer_.isActive() || delayMs > 0)
+        turnTimer_.start(delayMs);
+}
+
+void LiveRun::takeTurn() {
+    if (worker_.isBusy() || !results_.error.empty())
+        return;
+    if (running_ && sinceSampleChanged_.hasExpired(sampleIntervalMs) && results_.plan)
+        stepSample(1);
+    const bool hasWork = !results_.plan || !results_.plan->steps.empty();
+    TurnRequest request{.settings = settings_, .budgetNs = burstNs};
+    if (hasWork && (running_ || wantsOneRun_))
+        request.maxRuns = running_ ? maxRunsPerBurst : 1;
+    if (askedCapture_ != wantedCapture_)
+        request.capture = askedCapture_ = wantedCapture_;
+    if (request.maxRuns == 0 && !request.capture)
+        return;
+    if (!std::exchange(workerHasGraph_, true))
+        request.graph = document_.graph();
+    disturbed_ = false;
+    worker_.send(request);
+}
+
+void LiveRun::accept(const TurnReply& reply) {
+    patienceTimer_.stop();
+    if (!workerHasGraph_) {
+        schedule();
+        return;
+    }
+    deathsInARow_ = 0;
+    if (!reply.error.empty()) {
+        results_ = {.error = reply.error, .blamed = reply.blamed};
+        wantsOneRun_ = false;
+    }
+    if (reply.plan)
+        results_.plan = reply.plan;
+    if (reply.capture)
+        results_.setCapture(*reply.capture, document_.graph(), document_.analysis());
+    record(reply.samples);
+
+    const bool isNews = reply.plan || reply.capture || !reply.error.empty() || !running_;
+    if (isNews || sincePublished_.hasExpired(publishIntervalMs)) {
+        publish();
+        schedule(paintingPauseMs);
+    } else {
+        schedule();
+    }
+}
+
+void LiveRun::record(const Samples& samples) {
+    if (samples.latenciesNs.empty())
+        return;
+    if (disturbed_) {
+        results_.disturbedRuns += std::ssize(samples.latenciesNs);
+        return;
+    }
+    wantsOneRun_ = false;
+    recorder_.add(samples);
+    recentLatenciesNs_.insert(recentLatenciesNs_.end(), samples.latenciesNs.begin(),
+                              samples.latenciesNs.end());
+}
+
+void LiveRun::publish() {
+    if (results_.plan)
+        results_.setProfile(recorder_.profile(results_.plan->steps));
+    if (!recentLatenciesNs_.empty()) {
+        const auto middle = recentLatenciesNs_.begin() + std::ssize(recentLatenciesNs_) / 2;
+        std::ranges::nth_element(recentLatenciesNs_, middle);
+        historyNs_.push_back(static_cast<double>(*middle));
+        if (historyNs_.size() > historyLength)
+            historyNs_.erase(historyNs_.begin());
+        recentLatenciesNs_.clear();
+    }
+    sincePublished_.restart();
+    emit updated();
+}
+
+void LiveRun::recover(const QString& cause) {
+    patienceTimer_.stop();
+    const int deaths = deathsInARow_ + 1;
+    restart();
+    deathsInARow_ = deaths;
+    if (deaths < maxDeathsInARow) {
+        emit workerRestarted(
+            QString("The worker process stopped (%1). Another has been started, and nothing was lost.")
+                .arg(cause));
+        return;
+    }
+    results_.error = std::format(
+        "The worker process stopped {} times in a row ({}). Edit the model or run it again to retry.", deaths,
+        cause.toStdString());
+    publish();
+}
+
+/// The turn is for an older graph, or the user has paused.
+void LiveRun::abandonTurn() {
+    const bool isWanted = workerHasGraph_ && (running_ || wantsOneRun_);
+    if (!worker_.isBusy() || isWanted)
+        return;
+    worker_.kill();
+    // A new worker numbers its steps afresh.
+    if (std::exchange(workerHasGraph_, false))
+        recorder_ = Recorder(liveWindow);
+    schedule();
+}
+
+} // namespace ty::ui

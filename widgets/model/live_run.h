@@ -1,0 +1,84 @@
+#pragma once
+
+#include "widgets/model/document.h"
+#include "widgets/model/live_results.h"
+#include "widgets/model/worker_client.h"
+
+#include <QElapsedTimer>
+#include <QTimer>
+
+namespace ty::ui {
+
+/// The window's side of the turns: keeps the worker running the document's newest graph.
+class LiveRun : public QObject {
+    Q_OBJECT
+
+public:
+    /// Make it before any view of the document, so that results are dropped before views see an edit.
+    LiveRun(const Document& document, const QString& workerProgram);
+
+    const LiveResults& results() const { return results_; }
+    std::vector<Diagnostic> problems() const {
+        return results_.problems(document_.graph(), document_.analysis());
+    }
+
+    /// The median latency of recent moments, oldest first. It carries on across edits.
+    const std::vector<double>& historyNs() const { return historyNs_; }
+
+    bool isRunning() const { return running_; }
+    void setRunning(bool running);
+    void runOnce();
+    void stepSample(int distance);
+
+    const LiveSettings& settings() const { return settings_; }
+    void setSettings(const LiveSettings& settings);
+
+    /// Chooses the tensor that captures describe.
+    void watch(const Source& watched, const DigestWindow& window);
+
+    qint64 workerProcessId() const { return worker_.processId(); }
+
+signals:
+    /// At most five times a second while running, and at once after any other change.
+    void updated();
+    void settingsChanged();
+    void workerRestarted(const QString& message);
+
+protected:
+    /// Notes input that arrives while runs are being timed.
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+private:
+    void restart();
+    void schedule(int delayMs = 0);
+    void takeTurn();
+    void accept(const TurnReply& reply);
+    void record(const Samples& samples);
+    void publish();
+    void recover(const QString& cause);
+    void abandonTurn();
+
+    const Document& document_;
+    WorkerClient worker_;
+    LiveSettings settings_;
+    bool running_ = true;
+    bool wantsOneRun_ = false;
+    bool workerHasGraph_ = false; ///< While false, whatever the worker says is stale.
+    bool disturbed_ = false;
+    int deathsInARow_ = 0;
+
+    CaptureRequest wantedCapture_;
+    std::optional<CaptureRequest> askedCapture_;
+
+    LiveResults results_;
+    Recorder recorder_;
+    Integers recentLatenciesNs_;
+    std::vector<double> historyNs_;
+
+    QTimer turnTimer_;
+    QTimer patienceTimer_; ///< Runs while an unwanted turn is still going.
+    QElapsedTimer sincePublished_;
+    QElapsedTimer sinceSampleChanged_;
+};
+
+} // namespace ty::ui

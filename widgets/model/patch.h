@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/io/model.h"
+
+namespace ty::ui {
+
+/// What must be written over one model to get another. An empty entry removes. It shares the tensors.
+struct Patch {
+    std::map<NodeId, std::optional<Node>> nodes;
+    std::map<std::string, std::optional<Weight>> weights;
+    std::map<NodeId, std::optional<Position>> positions;
+
+    static Patch between(const Model& from, const Model& to);
+    void applyTo(Model& model) const;
+
+    bool changesGraph() const { return !nodes.empty() || !weights.empty(); }
+    bool isEmpty() const { return !changesGraph() && positions.empty(); }
+};
+
+} // namespace ty::ui

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "engine/session/wire_format.h"
+
+#include <QObject>
+#include <QProcess>
+
+namespace ty::ui {
+
+/// The worker process, seen from the window. It is started when a request needs it.
+class WorkerClient : public QObject {
+    Q_OBJECT
+
+public:
+    explicit WorkerClient(QString program) : program_(std::move(program)) {}
+    ~WorkerClient() override;
+
+    /// One request at a time: replied() or died() ends it. A new worker has no graph.
+    void send(const TurnRequest& request);
+    bool isBusy() const { return busy_; }
+
+    /// Ends the worker at once, with no signal.
+    void kill();
+
+    /// 0 when there is no worker.
+    qint64 processId() const { return process_ ? process_->processId() : 0; }
+
+signals:
+    void replied(const ty::TurnReply& reply);
+    void died(const QString& cause);
+
+private:
+    void start();
+    void receive();
+    void giveUp(const QString& cause);
+
+    QString program_;
+    QProcess* process_ = nullptr;
+    RequestCodec codec_;
+    std::string received_;
+    bool greeted_ = false;
+    bool busy_ = false;
+};
+
+} // namespace ty::ui

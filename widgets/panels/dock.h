@@ -1,0 +1,24 @@
+#pragma once
+
+#include <QDockWidget>
+
+class QTabBar;
+
+namespace ty::ui {
+
+/// A dock whose title bar is a row of tabs. The space beside them drags it.
+class Dock : public QDockWidget {
+public:
+    /// A tab for each page.
+    Dock(const QString& name, const QList<std::pair<QString, QWidget*>>& pages);
+
+    /// One widget under all the tabs, which follows tabs() itself.
+    Dock(const QString& name, const QStringList& titles, QWidget* content);
+
+    QTabBar& tabs() const { return *tabs_; }
+
+private:
+    QTabBar* tabs_;
+};
+
+} // namespace ty::ui

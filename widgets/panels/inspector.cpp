@@ -1,0 +1,168 @@
+#include "widgets/panels/inspector.h"
+
+#include "engine/core/text.h"
+#include "engine/ir/dump.h"
+#include "engine/ir/parameters.h"
+#include "engine/ops/builtin.h"
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
+#include "widgets/panels/node_form.h"
+
+#include <QFormLayout>
+#include <QLabel>
+
+namespace ty::ui {
+namespace {
+
+/// Wraps, and never makes the panel wider, whatever name is in it.
+QLabel* makeSmallLabel(const QString& text, const char* tone) {
+    QLabel* label = makeLabel(text, tone);
+    label->setFont(uiFont(13));
+    label->setWordWrap(true);
+    label->setMinimumWidth(1);
+    return label;
+}
+
+std::string shapeText(const ValueFacts* facts) {
+    if (!facts)
+        return "?";
+    return facts->type.element == ElementType::F32 ? toString(facts->type.shape) : toString(facts->type);
+}
+
+} // namespace
+
+Inspector::Inspector(Document& document, const LiveRun& live)
+    : document_(document),
+      live_(live),
+      column_(new QVBoxLayout),
+      problem_(makeSmallLabel({}, "error")),
+      figures_(new QFormLayout),
+      help_(makeSmallLabel({}, "muted")) {
+    auto* content = new QWidget;
+    content->setLayout(column_);
+    content->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    column_->setContentsMargins(14, 8, 14, 12);
+    column_->setSpacing(10);
+    figures_->setVerticalSpacing(5);
+    column_->addWidget(problem_);
+    column_->addLayout(figures_);
+    column_->addWidget(help_);
+    column_->addStretch();
+    setWidget(content);
+    setWidgetResizable(true);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+
+    connect(&document, &Document::selectionChanged, this, &Inspector::refresh);
+    connect(&document, &Document::changed, this, [this](Change change) {
+        if (change != Change::Moved)
+            refresh();
+    });
+    connect(&live, &LiveRun::settingsChanged, this, &Inspector::refresh);
+    connect(&live, &LiveRun::updated, this, &Inspector::showFacts);
+    refresh();
+}
+
+void Inspector::dropForm() {
+    if (NodeForm* form = std::exchange(form_, nullptr)) {
+        form->setEnabled(false);
+        form->hide();
+        form->deleteLater(); // One of its fields may be what called this.
+    }
+}
+
+void Inspector::refresh() {
+    const Selection& selection = document_.selection();
+    const std::optional<NodeId> id = selection.soleNode();
+    if (form_ && id && form_->suits(*id)) {
+        form_->refresh();
+    } else {
+        dropForm();
+        if (id)
+            column_->insertWidget(0, form_ = new NodeForm(document_, *id));
+    }
+    const std::vector<NodeId> all = document_.graph().nodeIds();
+    work_ = workOf(selection.nodes.empty() ? std::set(all.begin(), all.end()) : selection.nodes);
+    const Operator* definition = id ? document_.operatorOf(*id) : nullptr;
+    help_->setText(definition ? toQt(definition->help)
+                              : QString(id ? "" : "Select one node to edit its settings."));
+    showFacts();
+}
+
+std::string Inspector::workOf(const std::set<NodeId>& ids) const {
+    Graph sized = document_.graph();
+    closeOpenDims(sized, live_.settings().batch);
+    const Analysis analysis = analyze(sized, builtinOperators());
+    double flops = 0;
+    for (const NodeId id : ids)
+        flops += flopsOf(sized, builtinOperators(), analysis, id);
+    return flops > 0 ? formatQuantity(flops, "FLOP") : "";
+}
+
+Inspector::Facts Inspector::factsOfNode(NodeId id) const {
+    const Graph& graph = document_.graph();
+    const Analysis& analysis = document_.analysis();
+    const Node& node = graph.node(id);
+    const std::int64_t parameters = parameterCount(graph, node);
+    std::vector<NodeId> partners;
+    if (const auto timing = live_.results().timings.find(id); timing != live_.results().timings.end())
+        partners = timing->second.primitive;
+    std::erase(partners, id);
+    Facts facts{
+        {"Input", join(node.wires(), "\n", [&](Value value) { return shapeText(analysis.factsOf(value)); })},
+        {"Output", node.outputs.empty() ? "" : shapeText(analysis.factsOf({id, 0}))},
+        {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
+        {"Work", work_},
+        {"Fused with", join(partners, ", ", [&](NodeId partner) { return graph.node(partner).name; })},
+        {"Runs if", describe(graph, analysis.of(id).guard)},
+    };
+    if (!document_.operatorOf(id)) {
+        for (const auto& [name, value] : node.attributes)
+            facts.emplace_back(toQt(name), formatAttribute(value));
+    }
+    return facts;
+}
+
+Inspector::Facts Inspector::factsOfModel() const {
+    const Graph& graph = document_.graph();
+    const Selection& selection = document_.selection();
+    if (const std::optional<Inlet> wire = selection.wire) {
+        const Value value = *graph.node(wire->node).wire(wire->port);
+        return {{"From", describe(graph, value)},
+                {"To", graph.node(wire->node).name},
+                {"Shape", shapeText(document_.analysis().factsOf(value))}};
+    }
+    std::int64_t parameters = selection.nodes.empty() ? parameterCount(graph) : 0;
+    for (const NodeId id : selection.nodes)
+        parameters += parameterCount(graph, graph.node(id));
+    return {{selection.nodes.empty() ? "Nodes" : "Selected",
+             formatCount(
+                 static_cast<std::int64_t>(selection.nodes.empty() ? graph.size() : selection.nodes.size()))},
+            {"Parameters", formatCount(parameters)},
+            {"Work", work_}};
+}
+
+void Inspector::showFacts() {
+    const std::optional<NodeId> id = document_.selection().soleNode();
+    std::vector<Diagnostic> problems = live_.problems();
+    std::erase_if(problems, [&](const Diagnostic& problem) { return problem.node != id; });
+    problem_->setText(toQt(join(problems, "\n", &Diagnostic::message)));
+    problem_->setVisible(!problems.empty());
+
+    Facts facts = id ? factsOfNode(*id) : factsOfModel();
+    std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
+    if (facts == shown_)
+        return;
+    while (figures_->rowCount() > 0)
+        figures_->removeRow(0);
+    for (const auto& [name, text] : facts) {
+        QLabel* caption = makeLabel(name, "muted");
+        caption->setFont(uiFont(13));
+        QLabel* value = makeSmallLabel(toQt(text), "");
+        value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+        value->setToolTip(plainToolTip(toQt(text)));
+        figures_->addRow(caption, value);
+    }
+    shown_ = std::move(facts);
+}
+
+} // namespace ty::ui

@@ -1,0 +1,200 @@
+#include "widgets/panels/node_form.h"
+
+#include "engine/core/text.h"
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
+#include "widgets/model/edits.h"
+
+#include <QCheckBox>
+#include <QComboBox>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+
+namespace ty::ui {
+namespace {
+
+/// Scrolling the inspector must not change whichever choice passes under the pointer.
+class SteadyComboBox : public QComboBox {
+protected:
+    void wheelEvent(QWheelEvent* event) override {
+        QWidget::wheelEvent(event);
+    } // NOLINT(bugprone-parent-virtual-call)
+};
+
+} // namespace
+
+NodeForm::NodeForm(Document& document, NodeId id)
+    : document_(document),
+      id_(id),
+      literalPorts_(literalPorts()),
+      form_(new QFormLayout(this)),
+      refusal_(makeLabel({}, "error")) {
+    form_->setContentsMargins(0, 0, 0, 0);
+    form_->setHorizontalSpacing(18);
+    form_->setVerticalSpacing(4);
+    form_->setFieldGrowthPolicy(QFormLayout::AllNonFixedFieldsGrow);
+    refusal_->setObjectName("refusal");
+    refusal_->setFont(uiFont(13));
+    refusal_->setWordWrap(true);
+    addHeading();
+    form_->addRow(refusal_);
+    if (const Operator* definition = document.operatorOf(id)) {
+        for (const int port : literalPorts_)
+            addLiteral(port);
+        for (const AttributeSpec& spec : definition->attributes) {
+            if (!spec.label.empty() && spec.opsets.contains(document.graph().node(id).opset))
+                addAttribute(spec);
+        }
+    }
+    refresh();
+}
+
+bool NodeForm::suits(NodeId id) const { return id == id_ && literalPorts() == literalPorts_; }
+
+void NodeForm::refresh() {
+    refusal_->hide();
+    for (const auto& refresher : refreshers_)
+        refresher();
+}
+
+std::vector<int> NodeForm::literalPorts() const {
+    const Node& node = document_.graph().node(id_);
+    const Operator* definition = document_.operatorOf(id_);
+    std::vector<int> ports;
+    for (int port = 0; definition && port < std::ssize(definition->inputs); ++port) {
+        const InputPort& input = definition->inputs[port];
+        const bool isTyped = input.kind == PortKind::Operand ||
+                             (input.kind == PortKind::Setting && input.settingType != ElementType::Bool);
+        if (isTyped && !node.wire(port) && input.opsets.contains(node.opset))
+            ports.push_back(port);
+    }
+    return ports;
+}
+
+void NodeForm::attempt(const std::function<void()>& edit) {
+    // A field commits as it loses focus, which may be after its node has gone.
+    if (!document_.graph().contains(id_) || !isEnabled())
+        return;
+    try {
+        edit();
+        refresh();
+    } catch (const Error& error) {
+        refresh();
+        refusal_->setText(toQt(error.what()));
+        refusal_->show();
+    }
+}
+
+QLineEdit* NodeForm::makeTextField(const std::function<std::string()>& read,
+                                   const std::function<void(const std::string&)>& write) {
+    auto* field = new QLineEdit;
+    field->setMaxLength(std::numeric_limits<int>::max());
+    connect(field, &QLineEdit::editingFinished, this, [this, field, write] {
+        if (field->isModified())
+            attempt([&] { write(field->text().trimmed().toStdString()); });
+    });
+    refreshers_.emplace_back([field, read] {
+        field->setText(toQt(read()));
+        field->setCursorPosition(0);
+    });
+    return field;
+}
+
+void NodeForm::addHeading() {
+    QLineEdit* name = makeTextField([this] { return document_.graph().node(id_).name; },
+                                    [this](const std::string& text) { renameNode(document_, id_, text); });
+    name->setObjectName("name");
+    name->setAccessibleName("Name");
+    name->setProperty("heading", true);
+    name->setFont(uiFont(15, QFont::Medium));
+    const Operator* definition = document_.operatorOf(id_);
+    QLabel* kind = makeLabel(toQt(definition ? definition->title : "Unknown"), "muted");
+    kind->setFont(uiFont(12));
+    auto* row = new QHBoxLayout;
+    row->addWidget(name, 1);
+    row->addWidget(kind);
+    form_->addRow(row);
+}
+
+void NodeForm::addRow(const QString& label, QWidget* field, const std::string& name,
+                      const std::string& help) {
+    QLabel* caption = makeLabel(label, "muted");
+    caption->setMinimumWidth(70);
+    field->setObjectName(toQt(name));
+    field->setAccessibleName(label);
+    for (QWidget* widget : std::array<QWidget*, 2>{caption, field}) {
+        widget->setToolTip(plainToolTip(toQt(help)));
+        widget->setFont(uiFont(13));
+    }
+    form_->addRow(caption, field);
+}
+
+void NodeForm::addAttribute(const AttributeSpec& spec) {
+    if (spec.isFlag) {
+        addFlag(spec);
+        return;
+    }
+    if (!spec.choices.empty()) {
+        addChoice(spec);
+        return;
+    }
+    const auto read = [this, &spec] {
+        const std::optional<Attribute> value = effectiveAttribute(document_, id_, spec);
+        const auto* list = value && spec.perSpatialAxis == 1 ? std::get_if<Integers>(&*value) : nullptr;
+        if (list)
+            return join(*list, " × ", [](std::int64_t size) { return std::to_string(size); });
+        return value ? formatAttribute(*value) : std::string();
+    };
+    QLineEdit* field = makeTextField(
+        read, [this, &spec](const std::string& text) { typeAttribute(document_, id_, spec, text); });
+    if (spec.perSpatialAxis > 0)
+        field->setPlaceholderText(spec.perSpatialAxis == 1 ? "1" : "0");
+    addRow(toQt(spec.label), field, spec.name, spec.help);
+}
+
+void NodeForm::addChoice(const AttributeSpec& spec) {
+    auto* box = new SteadyComboBox;
+    box->setFocusPolicy(Qt::StrongFocus);
+    box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    for (const auto& [value, label] : spec.choices)
+        box->addItem(toQt(label));
+    connect(box, &QComboBox::activated, this, [this, &spec](int index) {
+        if (spec.choices[index].first != effectiveAttribute(document_, id_, spec))
+            attempt([&] { changeAttribute(document_, id_, spec, spec.choices[index].first); });
+    });
+    refreshers_.emplace_back([this, box, &spec] {
+        const std::optional<Attribute> value = effectiveAttribute(document_, id_, spec);
+        const auto chosen =
+            std::ranges::find_if(spec.choices, [&](const auto& choice) { return choice.first == value; });
+        box->setCurrentIndex(static_cast<int>(chosen - spec.choices.begin()));
+    });
+    addRow(toQt(spec.label), box, spec.name, spec.help);
+}
+
+void NodeForm::addFlag(const AttributeSpec& spec) {
+    auto* box = new QCheckBox;
+    connect(box, &QCheckBox::clicked, this, [this, &spec](bool on) {
+        attempt([&] { changeAttribute(document_, id_, spec, std::int64_t{on ? 1 : 0}); });
+    });
+    refreshers_.emplace_back([this, box, &spec] {
+        box->setChecked(effectiveAttribute(document_, id_, spec) != Attribute(std::int64_t{0}));
+    });
+    addRow(toQt(spec.label), box, spec.name, spec.help);
+}
+
+void NodeForm::addLiteral(int port) {
+    const InputPort& input = document_.operatorOf(id_)->inputs[port];
+    const Inlet inlet{id_, port};
+    QLineEdit* field =
+        makeTextField([this, inlet] { return literalAt(document_, inlet); },
+                      [this, inlet](const std::string& text) { typeLiteral(document_, inlet, text); });
+    const bool isOperand = input.kind == PortKind::Operand;
+    field->setPlaceholderText(isOperand ? "number, or wire" : "none");
+    const QString name = toQt(input.name);
+    addRow(name.left(1).toUpper() + name.mid(1), field, input.name,
+           isOperand ? "A number or a list, such as 0.9 or [1, 2]. Clear it to get the port back."
+                     : "A number or a list, such as [1, -1].");
+}
+
+} // namespace ty::ui

@@ -1,0 +1,185 @@
+#include "widgets/panels/palette.h"
+
+#include "engine/core/text.h"
+#include "engine/ops/builtin.h"
+#include "widgets/charts/theme.h"
+#include "widgets/panels/hinted_view.h"
+
+#include <QCoreApplication>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QMouseEvent>
+#include <QStyledItemDelegate>
+#include <QVBoxLayout>
+
+namespace ty::ui {
+namespace {
+
+/// The operator's type. Section headings have none.
+constexpr int operatorTypeRole = Qt::UserRole;
+
+const Operator* operatorAt(const QModelIndex& index) {
+    const QString type = index.data(operatorTypeRole).toString();
+    return type.isEmpty() ? nullptr : &builtinOperators().get(type.toStdString());
+}
+
+/// Lower is better: a whole name, the start of one, a part of one, the section. Empty for no match.
+std::optional<int> matchRank(const Operator& definition, const QString& query) {
+    const auto squashed = [](const QString& text) { return text.toLower().remove(' ').remove('_'); };
+    const QString wanted = squashed(query);
+    Texts names = definition.aliases;
+    names.insert(names.end(), {definition.title, definition.type});
+    std::optional<int> best =
+        squashed(toQt(nameOf(definition.category))).startsWith(wanted) ? std::optional(3) : std::nullopt;
+    for (const std::string& raw : names) {
+        const QString name = squashed(toQt(raw));
+        if (name.contains(wanted))
+            best = std::min(best.value_or(2), int{name != wanted} + int{!name.startsWith(wanted)});
+    }
+    return best;
+}
+
+class PaletteDelegate : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    QSize sizeHint(const QStyleOptionViewItem& /*option*/, const QModelIndex& index) const override {
+        return {100, operatorAt(index) ? 24 : 27};
+    }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override {
+        const Operator* definition = operatorAt(index);
+        if (!definition) {
+            drawLine(*painter, option.rect.adjusted(8, 8, 0, 0), index.data().toString().toUpper(),
+                     uiFont(11, QFont::Medium), theme().faintText);
+            return;
+        }
+        painter->setRenderHint(QPainter::Antialiasing);
+        painter->setPen(Qt::NoPen);
+        if (option.state.testAnyFlags(QStyle::State_Selected | QStyle::State_MouseOver)) {
+            painter->setBrush(option.state.testFlag(QStyle::State_Selected)
+                                  ? theme().selection
+                                  : mix(theme().panel, theme().selection, 0.5));
+            painter->drawRoundedRect(option.rect, 5, 5);
+        }
+        painter->setBrush(theme().of(definition->category));
+        painter->drawRoundedRect(QRectF(option.rect.left() + 9, option.rect.center().y() - 4.5, 11, 11), 3,
+                                 3);
+        drawLine(*painter, option.rect.adjusted(30, 0, 0, 0), index.data().toString(), uiFont(14),
+                 theme().text);
+    }
+};
+
+} // namespace
+
+Palette::Palette() : search_(new QLineEdit) {
+    auto* list = new Hinted<QListWidget>;
+    list->setHint("No layer has that name.");
+    list_ = list;
+    list_->setObjectName("palette");
+    list_->setAccessibleName("Layers");
+    list_->setItemDelegate(new PaletteDelegate(this));
+    list_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
+    list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    list_->viewport()->setAttribute(Qt::WA_Hover);
+    list_->viewport()->installEventFilter(this);
+    list_->installEventFilter(this);
+    search_->setObjectName("search");
+    search_->setPlaceholderText("Search layers");
+    search_->setAccessibleName("Search layers");
+    search_->installEventFilter(this);
+    connect(search_, &QLineEdit::textChanged, this, &Palette::fill);
+
+    auto* searchRow = new QHBoxLayout;
+    searchRow->setContentsMargins(6, 0, 10, 0);
+    searchRow->addWidget(search_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(6, 8, 2, 4);
+    column->setSpacing(4);
+    column->addLayout(searchRow);
+    column->addWidget(list_);
+    fill();
+}
+
+void Palette::focusSearch() {
+    search_->setFocus();
+    search_->selectAll();
+}
+
+void Palette::fill() {
+    const QString query = search_->text().trimmed();
+    std::multimap<int, const Operator*> ordered;
+    for (const Operator& definition : builtinOperators().operators()) {
+        if (const auto rank =
+                query.isEmpty() ? static_cast<int>(definition.category) : matchRank(definition, query))
+            ordered.emplace(*rank, &definition);
+    }
+    list_->clear();
+    std::optional<Category> section;
+    for (const auto& [rank, definition] : ordered) {
+        if (query.isEmpty() && std::exchange(section, definition->category) != definition->category)
+            (new QListWidgetItem(toQt(nameOf(definition->category)), list_))->setFlags(Qt::NoItemFlags);
+        auto* item = new QListWidgetItem(toQt(definition->title), list_);
+        item->setData(operatorTypeRole, toQt(definition->type));
+        item->setToolTip(plainToolTip(toQt(definition->help)));
+    }
+    if (!query.isEmpty())
+        list_->setCurrentRow(0);
+}
+
+bool Palette::eventFilter(QObject* watched, QEvent* event) {
+    if (const auto* mouse = watched == list_->viewport() ? dynamic_cast<QMouseEvent*>(event) : nullptr)
+        return handleMouse(*mouse);
+    auto* key = event->type() == QEvent::KeyPress ? dynamic_cast<QKeyEvent*>(event) : nullptr;
+    return key && handleKey(*key, watched == search_);
+}
+
+bool Palette::handleMouse(const QMouseEvent& event) {
+    const QPoint globalPoint = event.globalPosition().toPoint();
+    const Operator* under = operatorAt(list_->indexAt(event.pos()));
+    if (event.type() == QEvent::MouseMove && event.buttons() != Qt::NoButton) {
+        if (held_) {
+            list_->viewport()->setCursor(Qt::ClosedHandCursor);
+            emit dragged(held_, globalPoint);
+        }
+        return true;
+    }
+    if (event.button() != Qt::LeftButton)
+        return false;
+    if (event.type() == QEvent::MouseButtonRelease && held_) {
+        const Operator& definition = *held_;
+        endDrag();
+        emit dropped(definition, globalPoint);
+    } else if (event.type() == QEvent::MouseButtonDblClick && under) {
+        emit chosen(*under);
+    } else if (event.type() == QEvent::MouseButtonPress) {
+        held_ = under;
+    }
+    return false;
+}
+
+bool Palette::handleKey(QKeyEvent& event, bool inSearch) {
+    const Operator* current = operatorAt(list_->currentIndex());
+    if (event.key() == Qt::Key_Escape && held_) {
+        endDrag();
+    } else if (event.key() == Qt::Key_Escape) {
+        search_->clear();
+    } else if ((event.key() == Qt::Key_Return || event.key() == Qt::Key_Enter) && current) {
+        search_->selectAll();
+        emit chosen(*current);
+    } else if (inSearch && (event.key() == Qt::Key_Up || event.key() == Qt::Key_Down)) {
+        QCoreApplication::sendEvent(list_, &event);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void Palette::endDrag() {
+    held_ = nullptr;
+    list_->viewport()->unsetCursor();
+    emit dragged(nullptr, {});
+}
+
+} // namespace ty::ui

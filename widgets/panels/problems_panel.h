@@ -1,0 +1,30 @@
+#pragma once
+
+#include "widgets/model/live_run.h"
+#include "widgets/panels/hinted_view.h"
+
+#include <QListWidget>
+
+namespace ty::ui {
+
+/// Every error and warning. Choosing one leads to its node.
+class ProblemsPanel : public Hinted<QListWidget> {
+    Q_OBJECT
+
+public:
+    ProblemsPanel(const Document& document, const LiveRun& live);
+
+signals:
+    void nodeChosen(ty::NodeId id);
+    void countChanged(int count);
+
+private:
+    void refresh();
+    void choose(const QListWidgetItem* item);
+
+    const Document& document_;
+    const LiveRun& live_;
+    std::vector<Diagnostic> shown_; ///< With the node's name in each message.
+};
+
+} // namespace ty::ui

@@ -1,0 +1,254 @@
+#include "widgets/panels/tensor_panel.h"
+
+#include "engine/core/text.h"
+#include "widgets/charts/histogram.h"
+#include "widgets/charts/theme.h"
+#include "widgets/panels/feature_maps.h"
+#include "widgets/panels/values_model.h"
+
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLabel>
+#include <QScrollBar>
+#include <QStackedWidget>
+#include <QToolButton>
+#include <QVBoxLayout>
+
+namespace ty::ui {
+namespace {
+
+QToolButton* makePagingButton(const QString& arrow, const QString& name) {
+    auto* button = new QToolButton;
+    button->setText(arrow);
+    button->setToolTip(name);
+    button->setAccessibleName(name);
+    button->setProperty("small", true);
+    return button;
+}
+
+QString statisticsText(const TensorStatistics& statistics) {
+    if (statistics.count == 0)
+        return {};
+    QString text = toQt(std::format("min {:.3g}    max {:.3g}    mean {:.3g}    std {:.3g}    zeros ",
+                                    statistics.min, statistics.max, statistics.mean, statistics.deviation));
+    text += formatPercent(static_cast<double>(statistics.zeros) / static_cast<double>(statistics.count)) +
+            toQt("    NaN " + formatCount(statistics.nans));
+    return statistics.infinities > 0 ? text + toQt("    infinite " + formatCount(statistics.infinities))
+                                     : text;
+}
+
+} // namespace
+
+TensorPanel::TensorPanel(const Document& document, LiveRun& live)
+    : document_(document),
+      live_(live),
+      title_(makeLabel()),
+      chooser_(new QComboBox),
+      type_(makeLabel({}, "muted")),
+      previousMaps_(makePagingButton("‹", "Previous maps")),
+      nextMaps_(makePagingButton("›", "Next maps")),
+      pages_(new QStackedWidget),
+      maps_(new FeatureMaps),
+      values_(new ValuesModel(this)),
+      table_(new Hinted<QTableView>),
+      histogram_(new Histogram),
+      statistics_(makeLabel({}, "muted")) {
+    arrange();
+    connect(&document, &Document::selectionChanged, this, &TensorPanel::offerChoices);
+    connect(&document, &Document::changed, this, &TensorPanel::offerChoices);
+    connect(&live, &LiveRun::updated, this, &TensorPanel::refresh);
+    connect(chooser_, &QComboBox::activated, this, [this] {
+        showNothing({});
+        watch({});
+    });
+    connect(previousMaps_, &QToolButton::clicked, this, [this] {
+        watch({window_.firstMap - DigestWindow::maps, window_.firstRow, window_.firstColumn});
+    });
+    connect(nextMaps_, &QToolButton::clicked, this, [this] {
+        watch({window_.firstMap + DigestWindow::maps, window_.firstRow, window_.firstColumn});
+    });
+    for (const QScrollBar* bar : {table_->verticalScrollBar(), table_->horizontalScrollBar()})
+        connect(bar, &QScrollBar::valueChanged, this, &TensorPanel::followScrolling);
+    chooser_->hide();
+    refresh();
+}
+
+void TensorPanel::arrange() {
+    title_->setFont(uiFont(13, QFont::Medium));
+    title_->setMinimumSize(1, 24);
+    chooser_->setObjectName("tensorChooser");
+    chooser_->setAccessibleName("Tensor shown");
+    chooser_->setFont(uiFont(13, QFont::Medium));
+    chooser_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    chooser_->setMinimumWidth(90);
+    type_->setFont(uiFont(12));
+    type_->setMinimumWidth(1);
+    statistics_->setObjectName("statistics");
+    statistics_->setFont(uiFont(12));
+    statistics_->setMinimumWidth(1);
+    table_->setObjectName("values");
+    table_->setAccessibleName("Values");
+    table_->setModel(values_);
+    table_->setFont(monoFont(11));
+    table_->setTabKeyNavigation(false);
+    table_->setWordWrap(false);
+    table_->horizontalHeader()->setDefaultSectionSize(104);
+    table_->verticalHeader()->setDefaultSectionSize(20);
+    table_->setVerticalScrollMode(QAbstractItemView::ScrollPerItem);
+    table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerItem);
+    pages_->addWidget(maps_);
+    pages_->addWidget(table_);
+
+    auto* heading = new QHBoxLayout;
+    heading->setSpacing(4);
+    heading->addWidget(title_);
+    heading->addWidget(chooser_);
+    heading->addStretch();
+    heading->addWidget(type_);
+    heading->addWidget(previousMaps_);
+    heading->addWidget(nextMaps_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(14, 8, 14, 10);
+    column->setSpacing(8);
+    column->addLayout(heading);
+    column->addWidget(pages_, 4);
+    column->addWidget(histogram_, 1);
+    column->addWidget(statistics_);
+    histogram_->setMaximumHeight(90);
+}
+
+void TensorPanel::showPage(int page) {
+    pages_->setCurrentIndex(page);
+    shown_.reset();
+    refresh();
+}
+
+std::vector<TensorPanel::Choice> TensorPanel::choicesForSelection() const {
+    const Graph& graph = document_.graph();
+    const auto choiceOf = [&](Value value) {
+        const Node& node = graph.node(value.node);
+        const Operator* definition = document_.operatorOf(value.node);
+        const bool isNamed =
+            node.outputCount() > 1 && definition && value.port < std::ssize(definition->outputs);
+        return Choice{toQt(node.name + " " + (isNamed ? definition->outputs[value.port].name : "output")),
+                      value};
+    };
+    if (const std::optional<Inlet> wire = document_.selection().wire)
+        return {choiceOf(*graph.node(wire->node).wire(wire->port))};
+    const std::optional<NodeId> id = document_.selection().soleNode();
+    if (!id)
+        return {};
+
+    const Node& node = graph.node(*id);
+    std::vector<Choice> choices;
+    // One of a Switch's ports is always dead, so its data comes first.
+    if ((node.outputs.empty() || node.is("Switch")) && node.wire(0))
+        choices.push_back({toQt(node.outputs.empty() ? node.name : node.name + " data"), node.inputs[0]});
+    for (int port = 0; port < node.outputCount(); ++port)
+        choices.push_back(choiceOf({*id, port}));
+    for (int port = 0; port < node.inputCount(); ++port) {
+        if (const std::string* weight = node.boundWeight(port))
+            choices.push_back({toQt(*weight), node.inputs[port]});
+    }
+    return choices;
+}
+
+void TensorPanel::offerChoices() {
+    std::vector<Choice> choices = choicesForSelection();
+    if (choices == choices_)
+        return;
+    choices_ = std::move(choices);
+    chooser_->clear();
+    for (const Choice& choice : choices_)
+        chooser_->addItem(choice.label);
+    chooser_->setVisible(choices_.size() > 1);
+    title_->setVisible(choices_.size() <= 1);
+    title_->setText(choices_.size() == 1 ? choices_[0].label : QString());
+    showNothing({});
+    watch({});
+    refresh();
+}
+
+Source TensorPanel::chosen() const {
+    return choices_.empty() ? Source() : choices_.at(chooser_->currentIndex()).source;
+}
+
+void TensorPanel::watch(DigestWindow window) {
+    window_ = window;
+    live_.watch(chosen(), window_);
+}
+
+/// Pages overlap, and start a little before what is in view.
+void TensorPanel::followScrolling() {
+    const auto pageStart = [](int first, std::int64_t size) { return first / (size / 4) * (size / 4); };
+    watch({window_.firstMap, pageStart(table_->verticalScrollBar()->value(), DigestWindow::rows),
+           pageStart(table_->horizontalScrollBar()->value(), DigestWindow::columns)});
+}
+
+void TensorPanel::refresh() {
+    const std::optional<Capture>& capture = live_.results().capture;
+    if (!capture || capture->request.watched != chosen() || !capture->watched) {
+        showNothing(whyNothing());
+    } else if (shown_ != capture->request) {
+        shown_ = capture->request;
+        showDigest(*capture->watched);
+    }
+}
+
+QString TensorPanel::whyNothing() const {
+    const Source source = chosen();
+    const auto* value = std::get_if<Value>(&source);
+    if (choices_.empty())
+        return "Click a node or a wire to see its tensor.";
+    if (!live_.results().error.empty())
+        return "The model cannot run. Problems says why.";
+    if (value && live_.results().deadValues.contains(*value))
+        return "Skipped: this sample takes the other branch.";
+    const std::optional<Capture>& capture = live_.results().capture;
+    return capture && capture->request.watched == source
+               ? "There is no tensor until this node can run. Problems says what stops it."
+               : "Running…";
+}
+
+Texts TensorPanel::classNames() const {
+    const Source source = chosen();
+    for (const Node* output : document_.graph().nodesOf("Output")) {
+        if (const auto* names = attributeOf<Texts>(*output, "classes");
+            names && output->hasInput(0) && output->inputs[0] == source)
+            return *names;
+    }
+    return {};
+}
+
+void TensorPanel::showDigest(const TensorDigest& digest) {
+    const bool isPaged = digest.mapCount() > DigestWindow::maps && pages_->currentWidget() == maps_;
+    const std::int64_t first = window_.firstMap = digest.window.firstMap;
+    std::string type = std::format("{} · {}", nameOf(digest.page.element()), toString(digest.extents));
+    if (isPaged)
+        type += std::format(" · maps {}–{} ", first, first + digest.maps.extents()[0] - 1);
+    type_->setText(toQt(type));
+    previousMaps_->setVisible(isPaged);
+    nextMaps_->setVisible(isPaged);
+    previousMaps_->setEnabled(first > 0);
+    nextMaps_->setEnabled(first + DigestWindow::maps < digest.mapCount());
+    maps_->setDigest(digest, classNames());
+    values_->setDigest(digest);
+    table_->setHint("This tensor is empty.");
+    histogram_->setBins(digest.histogram, digest.statistics.min, digest.statistics.max);
+    statistics_->setText(statisticsText(digest.statistics));
+    statistics_->setToolTip(statistics_->text());
+}
+
+void TensorPanel::showNothing(const QString& reason) {
+    shown_.reset();
+    type_->clear();
+    previousMaps_->hide();
+    nextMaps_->hide();
+    maps_->setHint(reason);
+    values_->setDigest(std::nullopt);
+    table_->setHint(reason);
+    histogram_->setBins({}, 0, 0);
+    statistics_->clear();
+}
+
+} // namespace ty::ui

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "widgets/model/live_run.h"
+#include "widgets/panels/hinted_view.h"
+
+#include <QTableView>
+
+class QComboBox;
+class QStackedWidget;
+class QToolButton;
+
+namespace ty::ui {
+
+class FeatureMaps;
+class Histogram;
+class ValuesModel;
+
+/// The tensor of the selected node or wire, for the sample that the live run shows.
+class TensorPanel : public QWidget {
+public:
+    TensorPanel(const Document& document, LiveRun& live);
+
+    /// 0 for the feature maps, 1 for the values.
+    void showPage(int page);
+
+private:
+    struct Choice {
+        QString label;
+        Source source;
+        bool operator==(const Choice&) const = default;
+    };
+
+    void arrange();
+    std::vector<Choice> choicesForSelection() const;
+    void offerChoices();
+    Source chosen() const;
+    void watch(DigestWindow window);
+    void followScrolling();
+    void refresh();
+    void showDigest(const TensorDigest& digest);
+    void showNothing(const QString& reason);
+    QString whyNothing() const;
+    Texts classNames() const;
+
+    const Document& document_;
+    LiveRun& live_;
+    std::vector<Choice> choices_;
+    DigestWindow window_;
+    std::optional<CaptureRequest> shown_;
+
+    QLabel* title_;
+    QComboBox* chooser_;
+    QLabel* type_;
+    QToolButton* previousMaps_;
+    QToolButton* nextMaps_;
+    QStackedWidget* pages_;
+    FeatureMaps* maps_;
+    ValuesModel* values_;
+    Hinted<QTableView>* table_;
+    Histogram* histogram_;
+    QLabel* statistics_;
+};
+
+} // namespace ty::ui
