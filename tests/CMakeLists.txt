@@ -1,0 +1,26 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+
+# ONNX's own operator tests come with its Python package. Without it, that suite is skipped.
+find_package(Python3 QUIET COMPONENTS Interpreter)
+find_path(ONNX_NODE_TESTS test_relu PATHS "${Python3_SITEARCH}/onnx/backend/test/data/node" NO_DEFAULT_PATH)
+
+# One executable holds every suite, since each further one would cost a link and another parse of Qt.
+add_executable(tensoryard_tests)
+tensoryard_add_folders(tensoryard_tests support engine widgets app)
+set_target_properties(tensoryard_tests PROPERTIES AUTOMOC ON)
+add_dependencies(tensoryard_tests tensoryard)
+target_link_libraries(tensoryard_tests PRIVATE tensoryard_window Qt6::Test DNNL::dnnl ONNX::onnx protobuf::libprotobuf)
+target_compile_options(tensoryard_tests PRIVATE -O0)
+target_compile_definitions(tensoryard_tests PRIVATE
+    TENSORYARD_PROGRAM="$<TARGET_FILE:tensoryard>"
+    TENSORYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    ONNX_NODE_TESTS="${ONNX_NODE_TESTS}")
+
+# engine/shape_test.cpp holds the suite "shape".
+file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp)
+foreach(file IN LISTS suites)
+    get_filename_component(suite "${file}" NAME_WE)
+    string(REGEX REPLACE "_test$" "" suite "${suite}")
+    add_test(NAME ${suite} COMMAND tensoryard_tests ${suite})
+    set_tests_properties(${suite} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen TIMEOUT 600)
+endforeach()

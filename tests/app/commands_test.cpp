@@ -1,0 +1,147 @@
+#include "engine/io/model_file.h"
+#include "engine/io/tensor_file.h"
+#include "engine/session/wire_format.h"
+#include "tests/support/sketch.h"
+#include "tests/support/suite.h"
+
+#include <QProcess>
+#include <nlohmann/json.hpp>
+
+namespace ty::test {
+
+class CommandsTest : public QObject {
+    Q_OBJECT
+
+    struct Outcome {
+        int status;
+        std::string out;
+        std::string err;
+    };
+
+    /// Runs the program in the scratch folder, with no display and nothing activated.
+    Outcome call(const std::string& arguments, const std::string& input = {},
+                 const QString& switchedOn = "TENSORYARD_TEST") const {
+        QProcessEnvironment environment;
+        environment.insert(switchedOn, "1");
+        QProcess process;
+        process.setProcessEnvironment(environment);
+        process.setWorkingDirectory(scratch_.path().c_str());
+        process.start(TENSORYARD_PROGRAM, QProcess::splitCommand(QString::fromStdString(arguments)));
+        process.write(input.data(), std::ssize(input));
+        process.closeWriteChannel();
+        const bool ended = process.waitForFinished(120'000) && process.exitStatus() == QProcess::NormalExit;
+        return {ended ? process.exitCode() : -1, process.readAllStandardOutput().toStdString(),
+                process.readAllStandardError().toStdString()};
+    }
+
+    Scratch scratch_;
+
+private slots:
+    void initTestCase() {
+        scratch_.write("model.onnx", onnxFromText("g (float[N,2] x) => (float[N,2] y) <float[2] w = {10, "
+                                                  "-20}> { [add] sum = Add(x, w) \n [act] y = Relu(sum) }"));
+        saveTensor(scratch_ / "input_0.pb", literal("[[1, 2]]"), "x");
+        saveTensor(scratch_ / "wide.npy", literal("f64 [[0, 30], [-50, 0]]"), "x");
+    }
+
+    void checkListsShapesAndThePlan() {
+        const Outcome outcome = call("check model.onnx --plan");
+        QCOMPARE(outcome.status, 0);
+        TY_CONTAINS(outcome.out, "f32 N×2");
+        TY_CONTAINS(outcome.out, "add + act");
+        TY_CONTAINS(outcome.err, "N is open, and is taken as 1");
+        TY_CONTAINS(call("check --dim N=8 model.onnx").out, "f32 8×2");
+        TY_CONTAINS(call("check --shape x=3x2 model.onnx --ir").out, "add = Add(x, @w) -> f32 3×2");
+    }
+
+    void runReadsAndWritesBothFormats() {
+        QCOMPARE(call("run model.onnx --inputs . -o out/pb --format pb --tap sum").status, 0);
+        QCOMPARE(text(loadTensor(scratch_ / "out/pb/output_0.pb")), "[[11, 0]]");
+        QCOMPARE(text(loadTensor(scratch_ / "out/pb/output_1.pb")), "[[11, -18]]");
+        const Outcome outcome = call("run -i x=wide.npy model.onnx -o out --backend reference --threads 1");
+        TY_CONTAINS(outcome.out, "y: f32 2×2");
+        QCOMPARE(text(loadTensor(scratch_ / "out/output_0.npy")), "[[10, 10], [0, 0]]");
+    }
+
+    void aConvertedModelGivesTheSameAnswer() {
+        QCOMPARE(call("convert model.onnx model.tyard").status, 0);
+        QCOMPARE(call("run model.tyard --inputs .").out, call("run model.onnx --inputs .").out);
+        TY_CONTAINS(call("run model.tyard --inputs .").out, "[[11, 0]]");
+    }
+
+    void profileWritesTheContractedKeys() {
+        QCOMPARE(call(std::format(R"(profile "{}" --runs 50 --threads 1 --json profile.json)",
+                                  examplePath().string()))
+                     .status,
+                 0);
+        const auto json = nlohmann::json::parse(readFile(scratch_ / "profile.json"));
+        QVERIFY(json["format"] == "tensoryard-profile" && json["version"] == 1 && json["runs"] == 50 &&
+                json["threads"] == 1);
+        for (const char* key : {"/machine/cpu", "/machine/isa", "/machine/onednn"})
+            QVERIFY2(!json.at(nlohmann::json::json_pointer(key)).get<std::string>().empty(), key);
+        QVERIFY(json["compile_ms"] > 0 && json["peak_bytes"] > 0);
+        for (const auto& latency : {json["latency_ms"], json["timed_latency_ms"]})
+            QVERIFY(0 < latency["p10"] && latency["p10"] <= latency["median"] &&
+                    latency["median"] <= latency["p90"] && latency["p90"] < latency["total"]);
+        const auto step = *std::ranges::find(json["steps"], "convolution", [](const auto& entry) {
+            return entry["kind"].template get<std::string>();
+        });
+        QCOMPARE(step["nodes"].dump(), R"(["conv1","norm1","relu1"])");
+        QVERIFY(step["phase"] == "forward" && step["calls"] == 50 && step["median_ms"] > 0 &&
+                step["total_ms"] > 0 && step["bytes"] > 0);
+        QCOMPARE(step["flops"].get<int>(), 2 * 32 * 28 * 28 * 9);
+    }
+
+    void exitStatusTellsFaultsFromUsage_data() {
+        QTest::addColumn<int>("status");
+        QTest::addColumn<QString>("message");
+        QTest::newRow("run absent.onnx") << 1 << "absent.onnx: cannot open it";
+        QTest::newRow("run model.onnx -i x=absent.npy") << 1 << "absent.npy: cannot open it";
+        QTest::newRow("run model.onnx -i z=wide.npy") << 1 << "no input named 'z'";
+        QTest::newRow("run model.onnx --inputs out/none") << 1 << "no such folder";
+        QTest::newRow("run model.onnx --tap nothing") << 1 << "no value or node named 'nothing'";
+        QTest::newRow("run model.onnx --dim M=2") << 1 << "no input has an open dimension named 'M'";
+        QTest::newRow("check model.onnx --shape x=1x3") << 1 << "add: shapes 1×3 and 2 do not match";
+        QTest::newRow("convert model.onnx absent/model.tyard") << 1 << "cannot write it";
+        QTest::newRow("run") << 2 << "MODEL is required";
+        QTest::newRow("run model.onnx --threads 0") << 2 << "--threads";
+        QTest::newRow("run model.onnx -i wide.npy") << 2 << "expected NAME=FILE";
+        QTest::newRow("run model.onnx --shape x=1x-2") << 2 << "not a dimension";
+        QTest::newRow("frobnicate") << 2 << "neither a command nor a model";
+        QTest::newRow("model.onnx") << 1 << "needs a display";
+    }
+
+    void exitStatusTellsFaultsFromUsage() {
+        QFETCH(const int, status);
+        QFETCH(const QString, message);
+        const Outcome outcome = call(QTest::currentDataTag());
+        TY_CONTAINS(outcome.err, message.toStdString());
+        QCOMPARE(outcome.status, status);
+    }
+
+    void namesCannotSteerTheTerminal() {
+        saveModel(scratch_ / "escape.tyard", {Sketch().input("x\x1b[2J", "1").graph});
+        TY_CONTAINS(call("check escape.tyard").out, R"(x\x1b[2J)");
+    }
+
+    void theWorkersProtocolSurvivesVerboseLibraries() {
+        const std::string request =
+            RequestCodec().encode({Sketch().input("x", "64").add("relu", "Relu", "x").graph, {}, 1});
+        const Outcome outcome = call("worker", request, "ONEDNN_VERBOSE");
+        QCOMPARE(outcome.status, 0);
+        TY_CONTAINS(outcome.err, "onednn_verbose");
+        QVERIFY(outcome.out.starts_with(workerGreeting));
+        QCOMPARE(decodeReply(outcome.out.substr(workerGreeting.size())).samples.latenciesNs.size(), 1U);
+    }
+
+    void theOperatorReferenceIsCurrent() {
+        QVERIFY2(call("operators").out == readFile(TENSORYARD_SOURCE_DIR "/docs/operators.md"),
+                 "Run: ./dev start operators > docs/operators.md");
+    }
+};
+
+TY_SUITE("commands", CommandsTest);
+
+} // namespace ty::test
+
+#include "commands_test.moc"

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/runtime/plan.h"
+
+namespace ty::test {
+
+/// A valid graph of every kind of node, with residuals, fan-outs and nested branches. Its inputs are
+/// "x" and the predicates "p0", "p1" and "p2".
+Graph randomGraph(std::uint64_t seed);
+
+/// Walks the nodes with dead tokens, as the design defines control flow. It shares only the portable
+/// kernels with the engine: no guard, plan or arena. Gives the outputs in order.
+std::vector<Tensor> interpret(const Graph& graph, const InputValues& inputs);
+
+} // namespace ty::test

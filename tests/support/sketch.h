@@ -1,0 +1,47 @@
+#pragma once
+
+#include "engine/session/session.h"
+
+namespace ty::test {
+
+/// Builds a graph as the palette would, from names and short text:
+///
+///     sketch.input("x", "1x3x8x8").add("conv", "Conv", "x", "filters=4; strides=2,2").output("conv");
+///
+/// A source is a node's name, or "name:port".
+class Sketch {
+public:
+    Sketch& input(const std::string& name, const std::string& shape, const std::string& type = "f32");
+    Sketch& add(const std::string& name, const std::string& op, const std::string& sources,
+                const std::string& attributes = {});
+    Sketch& bind(const std::string& name, int port, const std::string& literal);
+    Sketch& output(const std::string& source);
+
+    NodeId id(const std::string& name) const { return graph.findNode(name)->id; }
+
+    /// Every diagnostic, a line each.
+    std::string problems() const;
+    std::string typeOf(const std::string& name) const;
+
+    Graph graph;
+};
+
+Tensor literal(const std::string& text);
+std::string text(const Tensor& tensor);
+std::vector<double> valuesOf(const Tensor& tensor);
+
+SessionOptions withInputs(const std::map<std::string, std::string>& literals,
+                          BackendKind backend = BackendKind::OneDnn);
+std::vector<Tensor> runOnce(const Graph& graph, const SessionOptions& options = {});
+
+/// The largest difference, as a fraction of the largest expected magnitude. Infinite for another type or
+/// shape.
+double relativeError(const Tensor& actual, const Tensor& expected);
+
+/// The titles of a plan's steps of this kind, separated by "; ".
+std::string stepsOfKind(const Session& session, const std::string& kind);
+
+/// A serialised model from ONNX's text syntax for a graph.
+std::string onnxFromText(const std::string& graph, int opset = defaultOpset, int irVersion = 10);
+
+} // namespace ty::test

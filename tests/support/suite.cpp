@@ -1,0 +1,62 @@
+#include "tests/support/suite.h"
+
+#include <QApplication>
+#include <QSettings>
+#include <fstream>
+
+namespace ty::test {
+namespace {
+
+std::map<std::string, QObject* (*)()>& suites() {
+    static std::map<std::string, QObject* (*)()> registered;
+    return registered;
+}
+
+} // namespace
+
+bool registerSuite(const char* name, QObject* (*make)()) { return suites().emplace(name, make).second; }
+
+std::string errorOf(const std::function<void()>& action) {
+    try {
+        action();
+        return "no error";
+    } catch (const Error& error) {
+        return error.what();
+    }
+}
+
+Path Scratch::write(const std::string& name, std::string_view content) const {
+    std::ofstream(*this / name, std::ios::binary) << content;
+    return *this / name;
+}
+
+std::vector<Path> Scratch::filesEndingIn(std::string_view extension) const {
+    std::vector<Path> found;
+    for (const auto& entry : std::filesystem::directory_iterator(path())) {
+        if (entry.path().extension() == extension)
+            found.push_back(entry.path());
+    }
+    return found;
+}
+
+Path examplePath() { return TENSORYARD_SOURCE_DIR "/resources/examples/early-exit.tyard"; }
+
+} // namespace ty::test
+
+/// Usage: tensoryard_tests SUITE [Qt Test's arguments]
+int main(int argc, char** argv) {
+    const QApplication application(argc, argv);
+    const QTemporaryDir settings; // Tests must neither read nor change the user's.
+    QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, settings.path());
+    QApplication::setOrganizationName("Tensoryard");
+    QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+
+    const auto suite = ty::test::suites().find(argc > 1 ? argv[1] : "");
+    if (suite == ty::test::suites().end()) {
+        for (const auto& [name, make] : ty::test::suites())
+            qWarning("%s", name.c_str());
+        qWarning("Name one of these suites.");
+        return 2;
+    }
+    return QTest::qExec(std::unique_ptr<QObject>(suite->second()).get(), argc - 1, argv + 1);
+}

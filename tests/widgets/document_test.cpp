@@ -1,0 +1,98 @@
+#include "engine/core/random.h"
+#include "engine/ops/builtin.h"
+#include "tests/support/random_graph.h"
+#include "tests/support/suite.h"
+#include "widgets/canvas/geometry.h"
+#include "widgets/canvas/layered_layout.h"
+#include "widgets/canvas/wire_route.h"
+#include "widgets/model/edits.h"
+
+namespace ty::test {
+
+class DocumentTest : public QObject {
+    Q_OBJECT
+
+    static void editAtRandom(ui::Document& document, Random& random) {
+        const auto pick = [&](const auto& items) -> const auto& {
+            return items[random.integer(0, std::ssize(items) - 1)];
+        };
+        const std::vector<NodeId> ids = document.graph().nodeIds();
+        const Node node = document.graph().node(pick(ids));
+        const Node other = document.graph().node(pick(ids));
+        const Operator& definition = *document.operatorOf(node.id);
+        switch (random.integer(0, 5)) {
+        case 0: ui::placeNode(document, pick(builtinOperators().operators()), {}); break;
+        case 1: ui::moveNodes(document, {{node.id, {static_cast<int>(random.integer(0, 500)), 0}}}); break;
+        case 2:
+            document.select({{node.id}});
+            if (ids.size() > 10)
+                ui::deleteSelection(document);
+            break;
+        case 3:
+            if (!definition.attributes.empty())
+                errorOf([&] {
+                    ui::typeAttribute(document, node.id, pick(definition.attributes),
+                                      std::to_string(random.integer(-1, 4)));
+                });
+            break;
+        case 4:
+            errorOf([&] { ui::renameNode(document, node.id, std::format("name{}", random.integer(0, 20))); });
+            break;
+        default:
+            if (!other.outputs.empty() && !ui::refusalOf(document, {other.id, 0}, {node.id, 0}))
+                ui::connectWire(document, {other.id, 0}, {node.id, 0});
+        }
+    }
+
+private slots:
+    void randomEditsUndoAndRedoExactly() {
+        Random random(3);
+        ui::Document document;
+        document.replace({randomGraph(1)});
+        std::vector<Model> states{document.model()};
+        for (int round = 0; round < 300; ++round) {
+            editAtRandom(document, random);
+            if (document.history().index() == std::ssize(states))
+                states.push_back(document.model());
+        }
+        QCOMPARE_GT(states.size(), 150U);
+        for (const Model& state : states | std::views::reverse) {
+            QVERIFY(document.model() == state);
+            document.history().undo();
+        }
+        for (const Model& state : states) {
+            QVERIFY(document.model() == state);
+            document.history().redo();
+        }
+    }
+
+    void layoutFlowsDownWithoutOverlap() {
+        for (int seed = 0; seed < 20; ++seed) {
+            const Graph graph = randomGraph(seed);
+            const Positions positions = ui::layOut(graph);
+            const auto boxOf = [&](NodeId id) { return ui::nodeRect(ui::toPoint(positions.at(id))); };
+            for (const Node& node : graph.nodes()) {
+                for (const Value& value : node.wires())
+                    QCOMPARE_LT(boxOf(value.node).bottom(), boxOf(node.id).top());
+                QCOMPARE(std::ranges::count_if(
+                             graph.nodeIds(),
+                             [&](NodeId other) { return boxOf(other).intersects(boxOf(node.id)); }),
+                         1);
+            }
+        }
+    }
+
+    void aSkipWireGoesRoundTheNodesBetween() {
+        const QRectF between = ui::nodeRect({0, ui::rowPitch});
+        const auto obstacles = [&](const QRectF&) { return std::vector{between}; };
+        const QPainterPath path = ui::routeWire({92, ui::nodeHeight}, {92, 2 * ui::rowPitch}, obstacles).path;
+        for (int percent = 0; percent <= 100; ++percent)
+            QVERIFY(!between.contains(path.pointAtPercent(percent / 100.0)));
+    }
+};
+
+TY_SUITE("document", DocumentTest);
+
+} // namespace ty::test
+
+#include "document_test.moc"
