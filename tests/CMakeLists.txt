@@ -24,3 +24,8 @@ foreach(file IN LISTS suites)
     add_test(NAME ${suite} COMMAND tensoryard_tests ${suite})
     set_tests_properties(${suite} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen TIMEOUT 600)
 endforeach()
+
+# On older instruction sets oneDNN chooses channel-blocked layouts, which a newer machine would seldom test.
+add_test(NAME random_graphs_blocked COMMAND tensoryard_tests random_graphs)
+set_tests_properties(random_graphs_blocked PROPERTIES
+    ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX" TIMEOUT 600)

@@ -79,8 +79,8 @@ Json parseDocument(std::string_view content) {
     if (json.value("format", Json()) != documentFormat)
         fail("it is JSON, but not a Tensoryard document");
     const Json version = json.value("version", Json());
-    if (!version.is_number_integer() || version < 1)
-        fail("it states no format version");
+    if (!version.is_number() || version < 1)
+        fail("its format version must be a number from 1 on, not {}", version.dump());
     if (version > documentVersion)
         fail("it has format version {}, from a newer Tensoryard; this one reads up to {}", version.dump(),
              documentVersion);
@@ -108,7 +108,7 @@ Model readDocument(std::string_view content, const Path& path) {
             return tensors.at(key);
         });
         for (const Json& entry : json["nodes"]) {
-            if (entry.contains("position"))
+            if (!entry.value("position", Json()).is_null())
                 model.positions[model.graph.findNode(entry["path"].get<std::string>())->id] = {
                     entry["position"].at(0), entry["position"].at(1)};
         }

@@ -147,6 +147,13 @@ Json nodeToJson(const Graph& graph, const Node& node, const TensorSink& store) {
 }
 
 Node unwiredNodeFromJson(const Json& json, const TensorSource& load) {
+    // A misspelt key would otherwise leave the node on its defaults, and give a wrong answer.
+    constexpr std::array<std::string_view, 9> keys{
+        "path", "op", "domain", "opset", "attributes", "inputs", "outputs", "sizes_parameters", "position"};
+    for (const auto& item : json.items()) {
+        if (std::ranges::find(keys, item.key()) == keys.end())
+            fail("a node has no key '{}'; it can have {}", item.key(), join(keys, ", "));
+    }
     Node node{.name = json.at("path"),
               .op = json.at("op"),
               .domain = json.value("domain", ""),

@@ -5,6 +5,24 @@
 #include "engine/io/onnx_import.h"
 
 namespace ty {
+namespace {
+
+/// Many JSON tools rewrite 1.0 as 1.
+Model withRealsRestored(Model model, const Registry& registry) {
+    for (const NodeId id : model.graph.nodeIds()) {
+        const Operator* definition = registry.find(model.graph.node(id));
+        model.graph.update(id, [&](Node& node) {
+            for (auto& [name, value] : node.attributes) {
+                const AttributeSpec* spec = definition ? definition->attribute(name) : nullptr;
+                if (spec && spec->kind == AttributeKind::Real && kindOf(value) == AttributeKind::Integer)
+                    value = static_cast<float>(std::get<std::int64_t>(value));
+            }
+        });
+    }
+    return model;
+}
+
+} // namespace
 
 Model loadModel(const Path& path, const Registry& registry) {
     return blaming(path.string(), [&]() -> Model {
@@ -13,7 +31,7 @@ Model loadModel(const Path& path, const Registry& registry) {
         if (extensionOf(path) == onnxExtension)
             return {importOnnx(std::move(content), path.parent_path(), registry), {}};
         if (extensionOf(path) == documentExtension)
-            return readDocument(content, path);
+            return withRealsRestored(readDocument(content, path), registry);
         fail("a model must be a {} document or an {} file", documentExtension, onnxExtension);
     });
 }

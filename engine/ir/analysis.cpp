@@ -12,6 +12,9 @@ namespace {
 /// Shape arithmetic is this small. Anything larger is left to the worker, so that editing stays quick.
 constexpr std::int64_t maxEvaluatedElements = 256;
 
+/// A slip of the keyboard should give a problem on the node, not exhaust the window's memory.
+constexpr std::int64_t maxGeneratedElements = std::int64_t{1} << 28;
+
 void checkPorts(const Node& node, const Operator& definition) {
     for (int port = 0; port < std::max<int>(node.inputCount(), static_cast<int>(definition.inputs.size()));
          ++port) {
@@ -59,11 +62,25 @@ bool isWorthEvaluating(const NodeContext& context, const std::vector<TensorType>
     return context.definition().kernel && std::ranges::all_of(types, isSmall);
 }
 
+/// Editing keeps them in step, so they differ only in a document that was changed by other means.
+void checkBoundParameters(const NodeContext& context, const std::vector<ParameterSpec>& wanted) {
+    for (const ParameterSpec& spec : wanted) {
+        if (spec.extents && context.node().boundWeight(spec.port) &&
+            context.extents(spec.port) != *spec.extents) {
+            failAt(spec.port, "its settings ask for a {} of {}, but the stored one is {}",
+                   context.definition().inputName(spec.port), toString(*spec.extents),
+                   toString(context.shape(spec.port)));
+        }
+    }
+}
+
 /// Empty when only a run can tell the types.
 std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) {
     if (waitsForSetting(context) || (context.node().is("Merge") && mergesDifferentRanks(context)))
         return std::nullopt;
+    const std::vector<ParameterSpec> parameters = wantedParameters(context);
     std::vector<TensorType> types = context.definition().infer(context);
+    checkBoundParameters(context, parameters);
     types.resize(context.node().outputs.size());
     std::vector<ValueFacts> outputs;
     for (const TensorType& type : types) {
@@ -124,6 +141,19 @@ void checkAttributes(const Node& node, const Operator& definition) {
             fail("the attribute '{}' is {}; it can be {}", name, formatAttribute(value),
                  join(allowed, ", ", formatAttribute));
     }
+}
+
+std::vector<ParameterSpec> wantedParameters(const NodeContext& context) {
+    if (!context.node().sizesParameters || !context.definition().parameters)
+        return {};
+    std::vector<ParameterSpec> specs = context.definition().parameters(context);
+    for (const ParameterSpec& spec : specs) {
+        if (spec.extents && elementCount(*spec.extents) > maxGeneratedElements) {
+            fail("its {} would be {}; the limit is {}", context.definition().inputName(spec.port),
+                 toString(*spec.extents), formatCount(maxGeneratedElements, "element"));
+        }
+    }
+    return specs;
 }
 
 void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analysis& analysis) {

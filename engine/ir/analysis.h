@@ -57,6 +57,10 @@ NodeContext contextOf(const Graph& graph, const Registry& registry, const Analys
 /// Throws Error when an attribute is not one that the operator takes, in kind or in value.
 void checkAttributes(const Node& node, const Operator& definition);
 
+/// What a layer that sizes its own parameters should have; none for other nodes. Throws Error when its
+/// input or settings allow no size.
+std::vector<ParameterSpec> wantedParameters(const NodeContext& context);
+
 /// The node's work in one run. Zero unless all its shapes are concrete.
 double flopsOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 

@@ -1,26 +1,10 @@
 #include "engine/ir/parameters.h"
 
 #include "engine/core/random.h"
-#include "engine/core/text.h"
 #include "engine/ir/topology.h"
 
 namespace ty {
 namespace {
-
-/// A slip of the keyboard should give a problem on the node, not exhaust the window's memory.
-constexpr std::int64_t maxGeneratedElements = std::int64_t{1} << 28;
-
-std::vector<ParameterSpec> wantedParameters(const NodeContext& context) {
-    checkAttributes(context.node(), context.definition());
-    std::vector<ParameterSpec> specs = context.definition().parameters(context);
-    for (const ParameterSpec& spec : specs) {
-        if (spec.extents && elementCount(*spec.extents) > maxGeneratedElements) {
-            fail("its {} would be {}; the limit is {}", context.definition().inputName(spec.port),
-                 toString(*spec.extents), formatCount(maxGeneratedElements, "element"));
-        }
-    }
-    return specs;
-}
 
 /// Returns whether an existing tensor was replaced.
 bool fitPort(Graph& graph, NodeId id, const Operator& definition, const ParameterSpec& spec,
@@ -51,37 +35,37 @@ bool fitPort(Graph& graph, NodeId id, const Operator& definition, const Paramete
 
 bool fitNode(Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
     const Operator* definition = registry.find(graph.node(id));
-    if (!definition || !definition->parameters || !graph.node(id).sizesParameters)
+    if (!definition || !graph.node(id).sizesParameters)
         return false;
     const NodeContext context = contextOf(graph, registry, analysis, id);
-    if (!context.has(0))
+    std::vector<ParameterSpec> specs;
+    try {
+        checkAttributes(context.node(), *definition);
+        specs = wantedParameters(context);
+    } catch (const Error&) {
+        return false; // The analysis reports it, and the weights stay for when it is mended.
+    }
+    if (specs.empty())
         return false;
     const ElementType element = context.element();
     bool reset = false;
-    for (const ParameterSpec& spec : wantedParameters(context))
+    for (const ParameterSpec& spec : specs)
         reset = fitPort(graph, id, *definition, spec, element) || reset;
     return reset;
 }
 
 } // namespace
 
-FitResult fitParameters(Graph& graph, const Registry& registry) {
-    FitResult result;
+std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry) {
+    Analysis analysis;
+    std::vector<NodeId> reset;
     for (const NodeId id : topologicalOrder(graph)) {
-        std::optional<std::string> refusal;
-        try {
-            if (fitNode(graph, registry, result.analysis, id))
-                result.reset.push_back(id);
-        } catch (const Error& error) {
-            refusal = error.what();
-        }
-        analyzeNode(graph, registry, id, result.analysis);
-        // The analysis sees only that the parameters are missing or do not fit; this says why.
-        if (refusal && result.analysis.of(id).state == NodeState::Invalid)
-            result.analysis.diagnostics.back().message = *refusal;
+        if (fitNode(graph, registry, analysis, id))
+            reset.push_back(id);
+        analyzeNode(graph, registry, id, analysis);
     }
     graph.removeUnusedWeights();
-    return result;
+    return reset;
 }
 
 std::int64_t parameterCount(const Graph& graph, const Node& node) {

@@ -4,14 +4,10 @@
 
 namespace ty {
 
-struct FitResult {
-    Analysis analysis;
-    std::vector<NodeId> reset; ///< Layers that had parameters of another shape, and got fresh ones.
-};
-
 /// Gives every layer that sizes its own parameters ones that fit its input and attributes.
 /// Parameters that fit already are kept, and so are those of a layer whose input is unknown.
-FitResult fitParameters(Graph& graph, const Registry& registry);
+/// Returns the layers that had parameters of another shape, and got fresh ones.
+std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry);
 
 /// The number of trainable elements: of one node, or of the graph with shared weights counted once.
 std::int64_t parameterCount(const Graph& graph, const Node& node);

@@ -119,7 +119,7 @@ Window windowOf(const NodeContext& context) {
         if (padding.starts_with("SAME"))
             padToSame(window[at], padding == "SAME_UPPER");
         else
-            slide(window[at], padding == "NOTSET" && ceilMode && *ceilMode != 0);
+            slide(window[at], ceilMode && *ceilMode != 0);
     }
     return window;
 }

@@ -19,6 +19,11 @@ constexpr std::array pipeline{
 } // namespace
 
 void optimize(Graph& graph, const Registry& registry) {
+    // From here on, weights are whatever the passes make them.
+    for (const NodeId id : graph.nodeIds()) {
+        if (graph.node(id).sizesParameters)
+            graph.update(id, [](Node& node) { node.sizesParameters = false; });
+    }
     Analysis analysis = analyze(graph, registry);
     for (const Pass& pass : pipeline) {
         if (!pass.run(graph, registry, analysis))

@@ -112,7 +112,7 @@ public:
 private:
     template <Plain T>
     void read(T& value) {
-        std::memcpy(&value, take(sizeof value).data(), sizeof value);
+        take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     }
     void read(std::string& text) { text = take(next<std::uint64_t>()); }
     void read(Tensor& tensor) {

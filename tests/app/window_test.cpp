@@ -22,7 +22,7 @@ private slots:
         QVERIFY(driver.window.files().openExample());
         QTRY_VERIFY(driver.face("conv1").isTimed && driver.face("conv2").time != "" &&
                     driver.face("image").thumbnail);
-        QTRY_VERIFY(driver.results().capture && driver.results().capture->request.sample > 0);
+        QTRY_VERIFY(driver.capture().request.sample > 0);
         QTRY_VERIFY(driver.find<QLabel>("statistics").text().startsWith("min "));
         QVERIFY(driver.document().history().isClean());
         TY_CONTAINS(driver.find<QLabel>("state").text().toStdString(), "no problems");
@@ -71,8 +71,8 @@ private slots:
         ::kill(stuck, SIGSTOP);
         QTest::qWait(200);
         driver.setField("x", "shape", "7");
-        QTRY_VERIFY_WITH_TIMEOUT(
-            driver.results().capture && driver.results().capture->outputs.at(0).size == 7, 15'000);
+        QTRY_VERIFY_WITH_TIMEOUT(std::ranges::count(driver.capture().outputs, 7, &OutputGlance::size) == 1,
+                                 15'000);
     }
 
     void aWorkerThatCannotStartIsAProblem() {

@@ -78,8 +78,7 @@ private slots:
         QFETCH(const QString, message);
         Sketch sketch;
         sketch.input("x", "1x6x4x4").add("node", op.toStdString(), "x", attributes.toStdString());
-        const std::vector<Diagnostic> problems =
-            fitParameters(sketch.graph, builtinOperators()).analysis.diagnostics;
+        const std::vector<Diagnostic> problems = analyze(sketch.graph, builtinOperators()).diagnostics;
         QCOMPARE(problems.size(), 1U);
         TY_CONTAINS(problems[0].message, message.toStdString());
     }
@@ -90,7 +89,7 @@ private slots:
                  {"scalar", "0", "N", "2x0", "?x?x?", "0x2x3x3", "1x0x3x3", "2x3x0x4", "1x1x1x1x1x1"}) {
                 Sketch sketch;
                 sketch.input("x", shape).add("node", definition.type, definition.inputs.empty() ? "" : "x");
-                const Analysis analysis = fitParameters(sketch.graph, builtinOperators()).analysis;
+                const Analysis analysis = analyze(sketch.graph, builtinOperators());
                 // It is valid, or it says why not; and what is valid, the reference and oneDNN run alike.
                 QCOMPARE(analysis.of(sketch.id("node")).canRun(), analysis.diagnostics.empty());
                 if (analysis.hasErrors() || definition.outputs.empty() || definition.type == "Input" ||
@@ -112,14 +111,26 @@ private slots:
         const Graph before = sketch.graph;
         sketch.graph.update(sketch.id("first"),
                             [](Node& node) { node.attributes["strides"] = Integers{2, 2}; });
-        QVERIFY(fitParameters(sketch.graph, builtinOperators()).reset.empty());
+        QVERIFY(fitParameters(sketch.graph, builtinOperators()).empty());
         QVERIFY(sketch.graph.weights() == before.weights());
 
         sketch.graph.update(sketch.id("first"),
                             [](Node& node) { node.attributes["filters"] = std::int64_t{6}; });
-        QCOMPARE(fitParameters(sketch.graph, builtinOperators()).reset.size(), 2U);
+        QCOMPARE(fitParameters(sketch.graph, builtinOperators()).size(), 2U);
         QCOMPARE(toString(sketch.graph.weights().at("second.weight").tensor.extents()), "5×6×3×3");
         QCOMPARE(parameterCount(sketch.graph), 6 * 27 + 6 + 5 * 54 + 5);
+    }
+
+    void settingsThatDisagreeWithTheWeightsAreAProblem() {
+        Sketch sketch;
+        sketch.input("x", "1x4").add("dense", "Gemm", "x", "units=3");
+        sketch.graph.update(sketch.id("dense"),
+                            [](Node& node) { node.attributes["units"] = std::int64_t{2}; });
+        QCOMPARE(sketch.problems(), "dense: its settings ask for a weight of 2×4, but the stored one is 3×4");
+        sketch.graph.update(sketch.id("dense"),
+                            [](Node& node) { node.attributes["units"] = std::int64_t{0}; });
+        QVERIFY(fitParameters(sketch.graph, builtinOperators()).empty());
+        TY_CONTAINS(sketch.problems(), "dense: units must be at least 1");
     }
 
     void resizingASharedWeightLeavesItsOtherReaderAlone() {
@@ -128,7 +139,8 @@ private slots:
         sketch.graph.connect({sketch.id("b"), 1}, Binding{"a.weight"});
         const Tensor shared = sketch.graph.weights().at("a.weight").tensor;
         sketch.graph.update(sketch.id("b"), [](Node& node) { node.attributes["units"] = std::int64_t{2}; });
-        QVERIFY(!fitParameters(sketch.graph, builtinOperators()).analysis.hasErrors());
+        fitParameters(sketch.graph, builtinOperators());
+        QCOMPARE(sketch.problems(), "");
         QVERIFY(sketch.graph.weights().at("a.weight").tensor == shared);
     }
 

@@ -98,8 +98,10 @@ private slots:
         Random random(1);
         for (int round = 0; round < 40; ++round) {
             const pid_t child = ::fork();
-            for (int turn = 0; child == 0; ++turn)
-                saveModel(scratch / "model.tyard", versions[turn % 2]);
+            if (child == 0) {
+                for (int turn = 0;; ++turn)
+                    saveModel(scratch / "model.tyard", versions[turn % 2]);
+            }
             QVERIFY(child > 0);
             ::usleep(random.integer(0, 20'000));
             ::kill(child, SIGKILL);
@@ -124,6 +126,17 @@ private slots:
         QVERIFY(scratch.filesEndingIn(".part").empty());
     }
 
+    void readsWhatAnotherToolHasRewritten() {
+        const Scratch scratch;
+        const Model model = load(scratch.write(
+            "model.tyard",
+            "\xef\xbb\xbf"
+            R"({"nodes": [{"op": "LRN", "path": "a", "attributes": {"alpha": 1}, "position": null}],)"
+            "\r\n"
+            R"("version": 1.0, "format": "tensoryard-document"})"));
+        QVERIFY(model.graph.findNode("a")->attributes.at("alpha") == Attribute(1.0F));
+    }
+
     void faultsNameTheFileAndTheCause() {
         const Scratch scratch;
         const auto open = [&](const std::string& content) { load(scratch.write("bad.tyard", content)); };
@@ -139,6 +152,8 @@ private slots:
                       "version 2, from a newer Tensoryard");
         TY_FAILS_WITH(open(with(R"("tensors": "../w.safetensors", "nodes": [])")), "not inside its folder");
         TY_FAILS_WITH(open(with(R"("nodes": [{"path": "a"}])")), "a: key 'op' not found");
+        TY_FAILS_WITH(open(with(R"("nodes": [{"path": "a", "op": "Relu", "input": []}])")),
+                      "a: a node has no key 'input'");
         TY_FAILS_WITH(open(with(R"("nodes": [{"path": "a", "op": "Relu", "inputs": [{"node": "b"}]}])")),
                       R"(a: it is wired to "b")");
         TY_FAILS_WITH(open(with(R"("nodes": [{"path": "a", "op": "Relu", "inputs": [{"node": "a"}]}])")),

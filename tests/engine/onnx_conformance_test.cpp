@@ -56,7 +56,7 @@ private slots:
             QVERIFY2(matches, name.c_str());
             // Of the operators that we have, only training may be refused.
             QVERIFY2(refusal == "no error" || refusal.find("training mode") != std::string::npos,
-                     (name + ": " + refusal).c_str());
+                     std::format("{}: {}", name, refusal).c_str());
             passed += refusal == "no error" ? 1 : 0;
         }
         qInfo("%d cases pass", passed);

@@ -30,6 +30,11 @@ private slots:
                "[[[1, 2, 3, 4, 5]]]", "[[[2, 5]]]");
     }
 
+    void roundsUpWithoutPaddingToo() {
+        expect(single("MaxPool", "kernel_shape=2; strides=3; auto_pad=VALID; ceil_mode=1", "1x1x4"),
+               "[[[1, 2, 3, 4]]]", "[[[2, 4]]]");
+    }
+
     void samePaddingPutsTheOddCellWhereItSays() {
         expect(single("MaxPool", "kernel_shape=2; strides=2; auto_pad=SAME_UPPER", "1x1x5"),
                "[[[1, 2, 3, 4, 5]]]", "[[[2, 4, 5]]]");

@@ -70,7 +70,8 @@ private:
         });
         if (bound)
             trial.bind({id, 1}, "bound", {*bound});
-        if (fitParameters(trial, builtinOperators()).analysis.hasErrors())
+        fitParameters(trial, builtinOperators());
+        if (analyze(trial, builtinOperators()).hasErrors())
             return std::nullopt;
         sketch_.graph = std::move(trial);
         return Value{id, 0};

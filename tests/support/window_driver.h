@@ -19,6 +19,7 @@ public:
 
     ui::Document& document() { return window.document(); }
     const ui::LiveResults& results() { return window.live().results(); }
+    Capture capture() { return results().capture.value_or(Capture()); }
     NodeId id(const std::string& name);
     const Node& node(const std::string& name) { return document().graph().node(id(name)); }
     const ui::NodeFace& face(const std::string& name) {

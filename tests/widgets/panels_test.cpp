@@ -25,8 +25,7 @@ private slots:
         driver.setField("conv", "filters", "5");
         QCOMPARE(driver.window.canvas().canvas().wireItem({driver.id("relu"), 0}).face().label, "N×5×4×4");
         TY_CONTAINS(driver.notice(), "The weights of conv changed shape and were reset");
-        QTRY_VERIFY(driver.results().capture && driver.results().capture->watched &&
-                    driver.results().capture->watched->extents == Extents({1, 5, 4, 4}));
+        QTRY_COMPARE(toString(driver.capture().watched.value_or(TensorDigest()).extents), "1×5×4×4");
         driver.document().history().setIndex(0);
         QVERIFY(driver.document().model() == before);
     }

@@ -59,7 +59,7 @@ public:
 private:
     /// A port under the pointer, or else the fitting port of the node under it: a free one, and the nearest.
     std::optional<PortHit> targetAt(QPointF point) const {
-        const std::optional<PortHit> port = view_.portNear(point);
+        std::optional<PortHit> port = view_.portNear(point);
         const bool isAnchor = port && port->position == anchor_.position;
         if (isAnchor || (port && port->spot.isInput != anchor_.spot.isInput))
             return isAnchor ? std::nullopt : port;

@@ -26,7 +26,7 @@ void WireItem::setFace(WireFace face) {
 }
 
 void WireItem::setRoute(WireRoute route) {
-    if (route.path == route_.path)
+    if (route.path == route_.path && route.labelAt == route_.labelAt)
         return;
     prepareGeometryChange();
     route_ = std::move(route);
@@ -41,7 +41,10 @@ bool WireItem::passesNear(QPointF point, double reach) const {
            (labelWidth_ > 0 && labelBox().contains(point));
 }
 
-QRectF WireItem::labelBox() const { return {route_.labelAt + QPointF(6, -6.5), QSizeF(labelWidth_ + 6, 13)}; }
+QRectF WireItem::labelBox() const {
+    return {route_.labelAt + QPointF(route_.labelsLeft ? -labelWidth_ - 12 : 6, -6.5),
+            QSizeF(labelWidth_ + 6, 13)};
+}
 
 QRectF WireItem::boundingRect() const {
     return route_.path.boundingRect().adjusted(-2, -2, 2, 2).united(labelBox());

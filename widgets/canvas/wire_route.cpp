@@ -10,6 +10,7 @@ namespace {
 constexpr double stubLength = 17;
 constexpr double laneClearance = 22;
 constexpr double cornerRadius = 9;
+constexpr double labelRoom = 90;
 
 bool runsThrough(const QPainterPath& curve, const std::vector<QRectF>& obstacles) {
     const int samples =
@@ -45,6 +46,14 @@ double findLane(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn) {
     return free == lanes.end() ? middle : *free;
 }
 
+/// A short slant leaves no room at its middle, so its label goes on the outer side of its end.
+WireRoute labelledCurve(const QPainterPath& curve, QPointF from, QPointF to) {
+    const QPointF middle = (from + to) / 2;
+    if (std::abs(to.x() - from.x()) > labelRoom || to.y() - from.y() > rowPitch)
+        return {curve, middle};
+    return {curve, {to.x(), middle.y()}, to.x() < from.x()};
+}
+
 QPainterPath withRoundCorners(std::vector<QPointF> corners) {
     corners.erase(std::ranges::unique(corners).begin(), corners.end());
     QPainterPath path(corners.front());
@@ -74,15 +83,18 @@ QPainterPath wireCurve(QPointF from, QPointF to) {
 WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn) {
     const QPainterPath curve = wireCurve(from, to);
     if (to.y() > from.y() && !runsThrough(curve, obstaclesIn(curve.boundingRect().adjusted(-4, 1, 4, -1))))
-        return {curve, (from + to) / 2};
+        return labelledCurve(curve, from, to);
     const QPointF below = from + QPointF(0, stubLength);
     const QPointF above = to - QPointF(0, stubLength);
     const double lane = findLane(below, above, obstaclesIn);
-    // Along the gap between two rows there is room for a label; beside the lane there may be a node.
-    const QPointF label = lane == to.x() || lane == from.x()
-                              ? QPointF(lane, (from.y() + to.y()) / 2)
-                              : QPointF(std::min(lane, to.x()) + 2, above.y() - 8);
-    return {withRoundCorners({from, below, {lane, below.y()}, {lane, above.y()}, above, to}), label};
+    WireRoute route{withRoundCorners({from, below, {lane, below.y()}, {lane, above.y()}, above, to}),
+                    {lane, (from.y() + to.y()) / 2},
+                    lane < std::min(from.x(), to.x())};
+    // Where a node stands beside the lane, there is still room in the gap above the wire's end.
+    const QRectF beside(route.labelAt - QPointF(route.labelsLeft ? labelRoom : 0, 8), QSizeF(labelRoom, 16));
+    if (!obstaclesIn(beside).empty())
+        route = {route.path, {std::min(lane, to.x()) + 2, above.y() - 8}};
+    return route;
 }
 
 } // namespace ty::ui

@@ -8,7 +8,8 @@ namespace ty::ui {
 
 struct WireRoute {
     QPainterPath path;
-    QPointF labelAt; ///< A point on the wire with room to its right.
+    QPointF labelAt; ///< A point on or by the wire, with room beside it.
+    bool labelsLeft = false;
 };
 
 /// The nodes that touch an area.

@@ -38,7 +38,7 @@ NodeContext Document::contextOf(NodeId id) const {
 void Document::replace(Model model) {
     select({});
     model_ = std::move(model);
-    analysis_ = fitParameters(model_.graph, builtinOperators()).analysis;
+    analysis_ = analyze(graph(), builtinOperators());
     history_.clear();
     emit changed(Change::Replaced);
 }
@@ -49,7 +49,7 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     std::vector<NodeId> reset;
     if (Patch::between(model_, edited).changesGraph()) {
         verify(edited.graph);
-        reset = fitParameters(edited.graph, builtinOperators()).reset;
+        reset = fitParameters(edited.graph, builtinOperators());
     }
     Patch forward = Patch::between(model_, edited);
     if (forward.isEmpty())

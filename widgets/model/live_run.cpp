@@ -87,18 +87,22 @@ bool LiveRun::eventFilter(QObject* /*watched*/, QEvent* event) {
     return false;
 }
 
-void LiveRun::restart() {
+void LiveRun::dropResults() {
     results_ = {};
     recorder_ = Recorder(liveWindow);
     recentLatenciesNs_.clear();
     workerHasGraph_ = false;
+    // Views hear of an edit from the document first, and only then that its results are gone.
+    QMetaObject::invokeMethod(this, &LiveRun::updated, Qt::QueuedConnection);
+}
+
+void LiveRun::restart() {
+    dropResults();
     askedCapture_.reset();
     deathsInARow_ = 0;
     if (worker_.isBusy() && !patienceTimer_.isActive())
         patienceTimer_.start();
     schedule();
-    // Views hear of an edit from the document first, and only then that its results are gone.
-    QMetaObject::invokeMethod(this, &LiveRun::updated, Qt::QueuedConnection);
 }
 
 void LiveRun::schedule(int delayMs) {
@@ -115,7 +119,7 @@ void LiveRun::takeTurn() {
     TurnRequest request{.settings = settings_, .budgetNs = burstNs};
     if (hasWork && (running_ || wantsOneRun_))
         request.maxRuns = running_ ? maxRunsPerBurst : 1;
-    if (askedCapture_ != wantedCapture_)
+    if (askedCapture_ != wantedCapture_ || (!workerHasGraph_ && request.maxRuns > 0))
         request.capture = askedCapture_ = wantedCapture_;
     if (request.maxRuns == 0 && !request.capture)
         return;
@@ -203,8 +207,7 @@ void LiveRun::abandonTurn() {
         return;
     worker_.kill();
     // A new worker numbers its steps afresh.
-    if (std::exchange(workerHasGraph_, false))
-        recorder_ = Recorder(liveWindow);
+    dropResults();
     schedule();
 }
 

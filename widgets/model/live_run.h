@@ -49,6 +49,7 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    void dropResults();
     void restart();
     void schedule(int delayMs = 0);
     void takeTurn();

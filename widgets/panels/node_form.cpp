@@ -10,6 +10,7 @@
 #include <QFormLayout>
 #include <QLabel>
 #include <QLineEdit>
+#include <QWheelEvent>
 
 namespace ty::ui {
 namespace {
@@ -17,9 +18,7 @@ namespace {
 /// Scrolling the inspector must not change whichever choice passes under the pointer.
 class SteadyComboBox : public QComboBox {
 protected:
-    void wheelEvent(QWheelEvent* event) override {
-        QWidget::wheelEvent(event);
-    } // NOLINT(bugprone-parent-virtual-call)
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 };
 
 } // namespace

@@ -56,8 +56,8 @@ public:
             {{measured(formatDuration(profile.latency.medianNs)), "median run"},
              {measured(formatDuration(profile.latency.p90Ns)), "90th percentile"},
              {measured(branches ? formatDuration(profile.latency.meanNs())
-                                : formatQuantity(profile.flopsPerSecond(), "")),
-              branches ? "mean of all paths" : "FLOP a second"},
+                                : std::format("{:.1f}", profile.flopsPerSecond() / 1e9)),
+              branches ? "mean of all paths" : "GFLOP/s"},
              {results.plan ? toQt(formatQuantity(static_cast<double>(results.plan->peakBytes), "B")) : "–",
               "memory"}}};
         update();

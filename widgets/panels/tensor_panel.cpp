@@ -187,12 +187,13 @@ void TensorPanel::followScrolling() {
 
 void TensorPanel::refresh() {
     const std::optional<Capture>& capture = live_.results().capture;
-    if (!capture || capture->request.watched != chosen() || !capture->watched) {
+    if (!capture || !capture->watched || capture->request.watched != chosen()) {
         showNothing(whyNothing());
-    } else if (shown_ != capture->request) {
-        shown_ = capture->request;
-        showDigest(*capture->watched);
+        return;
     }
+    const TensorDigest& digest = *capture->watched;
+    if (std::exchange(shown_, capture->request) != capture->request)
+        showDigest(digest);
 }
 
 QString TensorPanel::whyNothing() const {

@@ -91,9 +91,15 @@ void TimelinePanel::paintSpan(QPainter& painter, const Span& span) const {
     painter.setBrush(isReorder || !definition ? mix(theme().heat, theme().panel, 0.2)
                                               : theme().of(definition->category));
     painter.drawRoundedRect(box, 3, 3);
-    if (box.width() > 40) {
-        drawLine(painter, box.adjusted(3, 0, -3, 0), isReorder ? "reorder" : toQt(info.shortTitle()),
-                 uiFont(12, QFont::Medium), theme().field, Qt::AlignHCenter, Qt::ElideMiddle);
+
+    // The longest name that fits whole. A few letters of one would say nothing.
+    const QFont font = uiFont(12, QFont::Medium);
+    const std::string kind = isReorder || !definition ? info.kind : definition->namePrefix;
+    for (const std::string& name : {info.shortTitle(), isReorder ? kind : info.nodeNames.front(), kind}) {
+        if (QFontMetricsF(font).horizontalAdvance(toQt(name)) + 6 < box.width()) {
+            drawLine(painter, box, toQt(name), font, theme().field, Qt::AlignHCenter);
+            return;
+        }
     }
 }
 
