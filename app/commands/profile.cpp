@@ -21,10 +21,10 @@ void printReport(const ProfileReport& report) {
     printTable("llrrrr", std::move(rows));
     printLine();
     const Summary& latency = profile.latency;
-    printLine(std::format("Median {}, p10 {}, p90 {}, mean {}, over {}; step timers add {:.1f}%",
-                          formatDuration(latency.medianNs), formatDuration(latency.p10Ns),
-                          formatDuration(latency.p90Ns), formatDuration(latency.meanNs()),
-                          formatCount(latency.count, "run"), 100 * profile.timerCost()));
+    printLine(std::format("Median {}, p10 {}, p90 {}, mean {}, over {}; {}", formatDuration(latency.medianNs),
+                          formatDuration(latency.p10Ns), formatDuration(latency.p90Ns),
+                          formatDuration(latency.meanNs()), formatCount(latency.count, "run"),
+                          profile.describeTimerCost()));
     printLine(std::format(
         "Compiled in {}; {} to warm up; {} of memory", formatDuration(static_cast<double>(report.compileNs)),
         formatCount(report.warmUpRuns, "run"), formatQuantity(static_cast<double>(report.peakBytes), "B")));
@@ -40,6 +40,7 @@ void profile(const ModelArguments& model, const ProfileArguments& arguments) {
     const ProfileReport report =
         session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);
     printReport(report);
+    printNotice("warning", report.profile.stallWarning());
     if (!arguments.jsonFile.empty())
         blaming(arguments.jsonFile.string(), [&] { replaceFile(arguments.jsonFile, {toJson(report)}); });
 }

@@ -73,10 +73,6 @@ MainWindow::MainWindow(const QString& workerProgram)
     connect(&live_, &ui::LiveRun::workerRestarted, this,
             [this](const QString& message) { canvas_->showNotice(message); });
     connect(&files_, &DocumentFiles::exampleOpened, this, &MainWindow::greetModel);
-    connect(&document_, &ui::Document::changed, this, [this](ui::Change change) {
-        if (change == ui::Change::Replaced)
-            problemsDock_->tabs().setCurrentIndex(document_.analysis().hasErrors() ? problemsTab : 0);
-    });
 
     if (!restoreGeometry(QSettings().value(geometryKey).toByteArray()))
         resize(QSize(1600, 1000).boundedTo(screen()->availableSize()));
@@ -107,11 +103,12 @@ void MainWindow::createDocks() {
     connect(profile, &ui::ProfilePanel::nodeChosen, this, &MainWindow::goToNode);
     connect(timeline, &ui::TimelinePanel::nodeChosen, this, &MainWindow::goToNode);
     connect(problems, &ui::ProblemsPanel::nodeChosen, this, &MainWindow::goToNode);
-    connect(problems, &ui::ProblemsPanel::countChanged, this, [this](int count) {
+    connect(problems, &ui::ProblemsPanel::countChanged, this, [this, hadAny = false](int count) mutable {
         problemsDock_->tabs().setTabText(problemsTab,
                                          count == 0 ? "Problems" : QString("Problems (%1)").arg(count));
-        if (!live_.results().error.empty())
-            problemsDock_->tabs().setCurrentIndex(problemsTab);
+        // The first problem brings its tab forward, and the last one's going brings the timeline back.
+        if (std::exchange(hadAny, count > 0) != (count > 0))
+            problemsDock_->tabs().setCurrentIndex(count > 0 ? problemsTab : 0);
     });
 }
 
@@ -132,7 +129,7 @@ void MainWindow::arrangeDocks() {
                 {width() < 1500 ? 228 : 250, width() * (width() < 1500 ? 32 : 35) / 100}, Qt::Horizontal);
     const int column = height() - 100;
     resizeDocks({paletteDock_, inspectorDock_, profileDock_, tensorDock_, problemsDock_},
-                {column * 53 / 100, column * 47 / 100, column * 49 / 100, column * 51 / 100, 108},
+                {column * 53 / 100, column * 47 / 100, column * 49 / 100, column * 51 / 100, 116},
                 Qt::Vertical);
 }
 

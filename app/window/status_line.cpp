@@ -53,11 +53,9 @@ std::string StatusLine::stateText() const {
         parts = {"Compiling"};
     if (results.profile.latency.count > 0)
         parts.push_back(formatCount(results.profile.latency.count, "run"));
-    if (results.disturbedRuns > 0)
-        parts.push_back(formatCount(results.disturbedRuns) + " left out during input");
     // Over a few runs, the difference between the two kinds is only noise.
     if (results.profile.latency.count >= 30)
-        parts.push_back(std::format("timers add {:.1f}%", 100 * results.profile.timerCost()));
+        parts.push_back(results.profile.describeTimerCost());
     if (results.plan && !results.plan->steps.empty())
         parts.push_back("compiled in " + formatDuration(static_cast<double>(results.plan->compileNs)));
     const auto problems = std::ssize(live_.problems());
@@ -67,9 +65,12 @@ std::string StatusLine::stateText() const {
 
 void StatusLine::refresh() {
     const ui::LiveResults& results = live_.results();
-    const QColor healthy = live_.isRunning() ? ui::theme().good : ui::theme().faintText;
+    const QColor running = live_.runsOnlyInPart() ? ui::theme().warning : ui::theme().good;
+    const QColor healthy = live_.isRunning() ? running : ui::theme().faintText;
     light_->setPixmap(lightOf(results.error.empty() ? healthy : ui::theme().error, devicePixelRatio()));
     state_->setText(ui::toQt(stateText()));
+    state_->setToolTip(ui::toQt(formatCount(results.disturbedRuns, "run") +
+                                " overlapped your use of the mouse or keys, and are not counted."));
 
     const std::int64_t samples = results.plan ? results.plan->sampleCount : 0;
     sample_->setText(

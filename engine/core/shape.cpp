@@ -23,6 +23,8 @@ std::string withCommas(std::string text) {
         if (text[at] == 'x' && (!isLower(text[at - 1]) || !isLower(text[at + 1])))
             text[at] = ',';
     }
+    if (text.find(',') == std::string::npos)
+        std::ranges::replace(text, ' ', ',');
     return text;
 }
 

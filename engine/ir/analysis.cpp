@@ -15,6 +15,12 @@ constexpr std::int64_t maxEvaluatedElements = 256;
 /// A slip of the keyboard should give a problem on the node, not exhaust the window's memory.
 constexpr std::int64_t maxGeneratedElements = std::int64_t{1} << 28;
 
+std::string_view hintFor(PortKind unconnected) {
+    if (unconnected == PortKind::Predicate)
+        return "; wire a Greater to it, or a Constant of true or false";
+    return unconnected == PortKind::Operand ? "; wire it, or type a value in the inspector" : "";
+}
+
 void checkPorts(const Node& node, const Operator& definition) {
     for (int port = 0; port < std::max<int>(node.inputCount(), static_cast<int>(definition.inputs.size()));
          ++port) {
@@ -23,9 +29,8 @@ void checkPorts(const Node& node, const Operator& definition) {
             failAt(port, "{} has no input {} in opset {}", node.op, port, node.opset);
         const bool madeLater = input && input->kind == PortKind::Parameter && node.sizesParameters;
         if (input && !node.hasInput(port) && !input->optional && !madeLater)
-            failAt(port, "{} is not connected",
-                   definition.inputs.size() == 1 && !input->variadic ? "its input"
-                                                                     : definition.inputName(port));
+            failAt(port, "{} is not connected{}",
+                   input->name == "X" ? "its input" : definition.inputName(port), hintFor(input->kind));
     }
     const auto needed =
         std::ranges::count_if(definition.outputs, [](const OutputPort& output) { return !output.optional; });

@@ -5,6 +5,7 @@
 #include "engine/core/text.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ty {
 namespace {
@@ -24,11 +25,16 @@ struct AttributeFormatter {
     }
 };
 
+bool isTooLarge(std::string_view word) {
+    return std::abs(parseNumber<double>(trimmed(word)).value_or(0)) >= 0x1p63;
+}
+
 template <class T>
 T requireNumber(std::string_view word) {
     const std::optional<T> number = parseNumber<T>(trimmed(word));
     if (!number)
-        fail("'{}' is not {}", word, describe(kindOf(T{})));
+        fail("'{}' is {}", word,
+             isTooLarge(word) ? "too large" : std::format("not {}", describe(kindOf(T{}))));
     return *number;
 }
 

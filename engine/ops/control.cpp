@@ -9,12 +9,12 @@ namespace {
 Types inferSwitch(const NodeContext& context) {
     const TensorType& predicate = context.type(1);
     if (predicate.element != ElementType::Bool)
-        failAt(1, "the predicate must be a bool, not {}; make one with Greater", toString(predicate));
+        failAt(1, "the predicate must be a bool, not {}; use a Greater, or set a Constant to true or false",
+               toString(predicate));
     for (const Dim& dim : predicate.shape) {
         if (dim.conflictsWith(1)) {
             failAt(1,
-                   "the predicate must be one value, not {}; reduce it with Reduce max, or run one sample at "
-                   "a time",
+                   "the predicate must be one value, not {}; put a Reduce max before it, or run at batch 1",
                    toString(predicate.shape));
         }
     }

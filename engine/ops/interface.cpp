@@ -22,6 +22,16 @@ Types inferInput(const NodeContext& context) {
     return {{element.value_or(ElementType::F32), shape ? *shape : context.shape(0)}};
 }
 
+std::string summariseInput(const NodeContext& context) {
+    const auto* samples = context.find<Tensor>("samples");
+    const auto* source = context.find<std::string>("source");
+    const auto fits = [](const Dim& dim, std::int64_t size) { return !dim.conflictsWith(size); };
+    if (samples && !std::ranges::equal(context.get<Shape>("shape") | std::views::drop(1),
+                                       samples->extents() | std::views::drop(1), fits))
+        return "samples do not fit";
+    return source ? *source : context.get<std::string>("type");
+}
+
 Operator input() {
     AttributeSpec type{.name = "type",
                        .label = "Type",
@@ -53,11 +63,7 @@ Operator input() {
              {.name = "source", .kind = AttributeKind::Text, .help = "Where the samples are from."},
              externalName()},
         .infer = inferInput,
-        .summary =
-            [](const NodeContext& context) {
-                const auto* source = context.find<std::string>("source");
-                return source ? *source : context.get<std::string>("type");
-            },
+        .summary = summariseInput,
     };
 }
 

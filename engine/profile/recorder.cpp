@@ -1,14 +1,38 @@
 #include "engine/profile/recorder.h"
 
+#include <format>
+
 namespace ty {
 
+std::string Profile::describeTimerCost() const {
+    if (timedLatency.medianNs <= latency.medianNs)
+        return "timers add less than the noise";
+    return std::format("timers add {:.1f}%", 100 * (timedLatency.medianNs / latency.medianNs - 1));
+}
+
 double Profile::flopsPerSecond() const {
-    if (timedLatency.count == 0 || latency.totalNs == 0)
-        return 0;
     double flops = 0;
-    for (const StepProfile& step : steps)
+    double durationNs = 0;
+    for (const StepProfile& step : steps) {
         flops += step.info.flops * static_cast<double>(step.time.count);
-    return flops / static_cast<double>(timedLatency.count) / latency.meanNs() * 1e9;
+        durationNs += step.time.medianNs * static_cast<double>(step.time.count);
+    }
+    return durationNs > 0 ? flops / durationNs * 1e9 : 0;
+}
+
+std::string Profile::stallWarning() const {
+    constexpr double misleadingShare = 0.25;
+    // A step does the same work in each call, so time beyond its 90th percentile is not its own.
+    double stalled = 0;
+    for (const StepProfile& step : steps) {
+        if (step.time.meanNs() > step.time.p90Ns)
+            stalled += step.share * (1 - step.time.p90Ns / step.time.meanNs());
+    }
+    if (stalled < misleadingShare)
+        return {};
+    return std::format(
+        "Stalls took {:.0f}% of the time, so the machine may be busy. Trust the medians, not the shares.",
+        100 * stalled);
 }
 
 void Recorder::add(const Samples& samples) {

@@ -27,13 +27,14 @@ struct Profile {
     std::vector<StepProfile> steps;
     BranchCounts branches;
 
-    /// What step timers add to a run, as a fraction of it. Noise can make it negative.
-    double timerCost() const {
-        return latency.medianNs > 0 ? timedLatency.medianNs / latency.medianNs - 1 : 0;
-    }
+    /// "timers add 0.8%", from the medians of the two kinds of run.
+    std::string describeTimerCost() const;
 
-    /// The work done in an average run, divided by its time.
+    /// The steps' work divided by their median times.
     double flopsPerSecond() const;
+
+    /// Empty unless so much time went into a few stalled calls that means and shares mislead.
+    std::string stallWarning() const;
 };
 
 /// Gathers the samples of one plan.

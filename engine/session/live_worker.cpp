@@ -54,7 +54,9 @@ void LiveWorker::work(const TurnRequest& request, TurnReply& reply) {
     if (!timed_)
         fail("no model is loaded");
     const Plan& plan = timed_->plan();
-    if (request.maxRuns > 0 && !plan.steps().empty())
+    if (request.maxRuns == 1 && request.capture && !plan.steps().empty())
+        reply.samples = timed_->measureOnce(request.capture->sample);
+    else if (request.maxRuns > 0 && !plan.steps().empty())
         reply.samples = timed_->measure(request.maxRuns, request.budgetNs);
     if (request.capture)
         reply.capture = capture(*request.capture);

@@ -150,6 +150,14 @@ Samples Session::measure(std::int64_t runs, std::int64_t budgetNs) {
     return samples;
 }
 
+Samples Session::measureOnce(std::size_t sample) {
+    Samples samples;
+    run(sample, &samples.trace);
+    samples.latenciesNs.push_back(timeRun(sample, nullptr));
+    samples.timedLatenciesNs.push_back(timeRun(sample, &samples.trace));
+    return samples;
+}
+
 ProfileReport Session::profile(std::int64_t runs, double seconds) {
     ProfileReport report{describeMachine(), backendKind_ == BackendKind::OneDnn ? "onednn" : "reference",
                          threads_, compileNs_};

@@ -61,6 +61,9 @@ public:
     /// `runs` of each or the time is spent. There is at least one of each.
     Samples measure(std::int64_t runs, std::int64_t budgetNs);
 
+    /// One run of each kind on this sample, after one that wakes the threads and fills the caches.
+    Samples measureOnce(std::size_t sample);
+
     /// Warms up and measures. Each limit applies if it is positive.
     ProfileReport profile(std::int64_t runs, double seconds);
 

@@ -24,7 +24,7 @@ struct CaptureRequest {
 struct TurnRequest {
     std::optional<Graph> graph; ///< Sent when it or the settings changed. It replaces the plan.
     LiveSettings settings;
-    std::int64_t maxRuns = 0; ///< Of each kind; 0 measures nothing.
+    std::int64_t maxRuns = 0; ///< Of each kind; 0 measures nothing. A single run takes the captured sample.
     std::int64_t budgetNs = 0;
     std::optional<CaptureRequest> capture;
 };

@@ -11,14 +11,14 @@ class CoreTest : public QObject {
 
 private slots:
     void readsShapesAsPeopleTypeThem() {
-        for (const char* typed :
-             {"N×3×224×224", "Nx3x224x224", "N, 3, 224, 224", " [N,3,224,224] ", "N x 3 x 224 x 224"})
+        for (const char* typed : {"N×3×224×224", "N 3 224 224", "Nx3x224x224", "N, 3, 224, 224",
+                                  " [N,3,224,224] ", "N x 3 x 224 x 224"})
             QCOMPARE(toString(parseShape(typed)), "N×3×224×224");
         QCOMPARE(toString(parseShape("batchx128")), "batch×128");
         QCOMPARE(toString(parseShape("1xmax_lengthx?")), "1×max_length×?");
         QVERIFY(parseShape("scalar").empty());
         TY_FAILS_WITH(parseShape("1x-3"), "'-3' is not a dimension");
-        TY_FAILS_WITH(parseShape("1 3 8 8"), "is not a dimension");
+        TY_FAILS_WITH(parseShape("1x3 8"), "is not a dimension");
     }
 
     void broadcastsSymbols() {

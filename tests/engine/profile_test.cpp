@@ -21,6 +21,17 @@ private slots:
         QCOMPARE(summary.p90Ns, 46.0);
     }
 
+    void warnsWhenStallsOutweighTheWork() {
+        Samples samples;
+        samples.trace.steps.assign(99, {0, 10});
+        Recorder recorder(1000);
+        recorder.add(samples);
+        QCOMPARE(recorder.profile({StepInfo()}).stallWarning(), "");
+        samples.trace.steps = {{0, 1010}};
+        recorder.add(samples);
+        TY_CONTAINS(recorder.profile({StepInfo()}).stallWarning(), "Stalls took 50% of the time");
+    }
+
     void countsEveryRunStepAndBranch() {
         const Graph graph = loadModel(examplePath(), builtinOperators()).graph;
         const Profile profile = Session(graph, {}).profile(200, 0).profile;

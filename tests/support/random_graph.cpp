@@ -117,6 +117,17 @@ private:
         return value ? attach("Relu", {*value}) : std::nullopt;
     }
 
+    /// A product of unbounded values would square their size, until f32 rounding alone decided a later
+    /// Softmax.
+    std::optional<Value> gated(Value input, Value gate) {
+        const std::optional<Value> bounded =
+            attach("LRN", {gate}, {{"size", std::int64_t{1}}, {"alpha", 1.0F}, {"beta", 0.5F}});
+        if (!bounded)
+            return std::nullopt;
+        return attach("Mul", random_.integer(0, 1) == 1 ? std::vector{input, *bounded}
+                                                        : std::vector{*bounded, input});
+    }
+
     /// Branches may read what was made outside them, and may end in different shapes.
     std::optional<Value> diamond(const std::vector<Value>& outer, int depth) {
         const std::optional<Value> gate =
@@ -144,7 +155,8 @@ private:
         case 6: return residualBlock(last);
         case 7:
         case 8: return depth < 2 ? diamond(pool, depth) : std::nullopt;
-        case 9: return attach(pick<std::string>({"Add", "Mul"}), {last, pick(pool)});
+        case 9:
+            return random_.integer(0, 1) == 0 ? attach("Add", {last, pick(pool)}) : gated(last, pick(pool));
         case 10: return attach("Concat", {last, pick(pool)}, {{"axis", random_.integer(-1, 1)}});
         case 11: return attach("LRN", {last}, {{"size", random_.integer(2, 5)}, {"alpha", 0.5F}});
         case 12:
@@ -153,10 +165,11 @@ private:
         case 14: {
             const auto summary =
                 attach(pick<std::string>({"GlobalAveragePool", "GlobalMaxPool", "ReduceMean"}), {last});
-            return summary ? attach("Mul", {*summary, last}) : std::nullopt;
+            return summary ? gated(last, *summary) : std::nullopt;
         }
         case 15: {
-            const auto constant = attach("Constant", {}, {{"value", literal("[-0.5]")}});
+            // Not 1/n, which would cancel a Softmax's mean and leave only rounding noise to compare.
+            const auto constant = attach("Constant", {}, {{"value", literal("[-0.37]")}});
             return constant ? attach("Add", {last, *constant}) : std::nullopt;
         }
         case 16:

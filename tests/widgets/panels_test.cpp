@@ -26,7 +26,9 @@ private slots:
         QCOMPARE(driver.window.canvas().canvas().wireItem({driver.id("relu"), 0}).face().label, "N×5×4×4");
         TY_CONTAINS(driver.notice(), "The weights of conv changed shape and were reset");
         QTRY_COMPARE(toString(driver.capture().watched.value_or(TensorDigest()).extents), "1×5×4×4");
-        driver.document().history().setIndex(0);
+        driver.press(Qt::CTRL | Qt::Key_Z); // The field still has the focus.
+        driver.press(Qt::CTRL | Qt::Key_Z);
+        QCOMPARE(driver.notice(), "");
         QVERIFY(driver.document().model() == before);
     }
 
@@ -89,6 +91,7 @@ private slots:
         QCOMPARE(driver.document().selection().soleNode(), std::optional(driver.id("dense")));
         QVERIFY(isInView());
         QTRY_VERIFY(driver.face("relu30").isTimed); // What is valid still runs.
+        TY_CONTAINS(driver.find<QLabel>("caveat").text().toStdString(), "Only part of the model runs");
     }
 
     void aProfileRowSelectsItsNode() {

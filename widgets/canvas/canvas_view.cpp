@@ -35,6 +35,7 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
       preview_(new NodeItem(NodeId{})) {
     setScene(canvas_);
     setAccessibleName("Canvas");
+    setMinimumSize(440, 240);
     setRenderHints(QPainter::Antialiasing | QPainter::TextAntialiasing | QPainter::SmoothPixmapTransform);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
@@ -63,10 +64,9 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
     connect(&document, &Document::changed, this, [this](Change change) {
         endGesture(); // What it holds may be gone, as after an undo in mid-drag.
         framesItself_ = change == Change::Replaced;
-        if (framesItself_) {
-            showNotice({});
+        if (framesItself_)
             frameModel();
-        }
+        showNotice({}); // It was about the edit before.
         minimap_->refresh();
         viewport()->update();
     });
@@ -82,6 +82,15 @@ void CanvasView::zoomAround(QPoint pixel, double factor) {
     const QPointF fixed = mapToScene(pixel);
     setZoom(zoom() * factor);
     panBy(pixel - mapFromScene(fixed));
+}
+
+void CanvasView::zoomBy(double factor) {
+    const std::optional<NodeId> selected = document_.selection().soleNode();
+    const QPoint middle = viewport()->rect().center();
+    const QPoint node = selected ? mapFromScene(canvas_->nodeItem(*selected).body().center()) : middle;
+    zoomAround(viewport()->rect().contains(node) ? node : middle, factor);
+    if (selected && viewport()->rect().contains(node) && zoom() >= detailZoom)
+        reveal(*selected);
 }
 
 void CanvasView::fitToView() {

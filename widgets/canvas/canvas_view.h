@@ -22,7 +22,9 @@ public:
 
     double zoom() const { return transform().m11(); }
     QRectF visibleArea() const { return mapToScene(viewport()->rect()).boundingRect(); }
-    void zoomBy(double factor) { zoomAround(viewport()->rect().center(), factor); }
+
+    /// Keeps the selected node in sight, if it is.
+    void zoomBy(double factor);
     void fitToView();
 
     /// Fits the model, or shows its start if it is too long to read whole.

@@ -16,7 +16,7 @@ inline QString toQt(std::string_view text) { return QString::fromUtf8(text); }
 
 QString plainToolTip(const QString& text);
 
-/// `tone` is "muted", "error" or "badge", or empty for the ordinary text colour.
+/// `tone` is "muted", "warning", "error" or "badge", or empty for the ordinary text colour.
 QLabel* makeLabel(const QString& text = {}, const char* tone = "");
 
 /// One line, centred vertically, and shortened to fit.

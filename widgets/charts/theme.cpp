@@ -65,8 +65,12 @@ QMenu::item:disabled { color: $faint; }
 QMenu::separator { height: 1px; background: $line; margin: 4px 6px; }
 QToolBar { background: $panel; border: 0; border-bottom: 1px solid $line; padding: 5px 10px 8px 10px; spacing: 8px; }
 QToolBar::separator { width: 8px; background: transparent; }
-QToolButton, QPushButton { background: $control; border: 1px solid $line; border-radius: 5px; padding: 4px 10px; }
-QPushButton { min-width: 56px; }
+QToolButton, QPushButton { background: $control; border: 1px solid $line; border-radius: 5px; }
+QToolBar QToolButton { padding: 4px 10px; }
+QPushButton { padding: 5px 18px; }
+QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
+QFileDialog { min-width: 760px; min-height: 460px; }
+QFileDialog QToolButton { background: $strong; padding: 2px; }
 QToolButton:hover, QPushButton:hover { border-color: $strong; }
 QToolButton:pressed, QPushButton:pressed { background: $selection; }
 QToolButton:focus, QPushButton:focus, QPushButton:default { border-color: $accent; }
@@ -108,6 +112,7 @@ QScrollBar::add-page, QScrollBar::sub-page { background: none; }
 QToolTip { background: $control; color: $text; border: 1px solid $strong; padding: 4px; }
 QLabel[tone="muted"] { color: $muted; }
 QLabel[tone="error"] { color: $error; }
+QLabel[tone="warning"] { color: $warning; }
 QLabel[tone="badge"] { color: $warning; border: 1px solid $strong; border-radius: 8px; padding: 0 7px; }
 )";
 

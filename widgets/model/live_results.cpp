@@ -18,6 +18,7 @@ void LiveResults::setProfile(Profile latest) {
         leader.leads = true;
         leader.medianNs += time.medianNs;
         leader.share += share;
+        leader.reorders += info.kind == "reorder" ? 1 : 0;
     }
 }
 

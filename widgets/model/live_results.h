@@ -8,6 +8,7 @@ namespace ty::ui {
 struct NodeTiming {
     double medianNs = 0; ///< Of the steps that it leads, its reorders included.
     double share = 0;
+    std::int64_t reorders = 0;
     bool hasRun = false;
     bool leads = false;            ///< False for a node that is fused into another's step.
     std::vector<NodeId> primitive; ///< The nodes that share one step with it, itself included.

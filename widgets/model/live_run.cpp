@@ -44,6 +44,11 @@ LiveRun::LiveRun(const Document& document, const QString& workerProgram)
     sinceSampleChanged_.start();
 }
 
+bool LiveRun::runsOnlyInPart() const {
+    return results_.plan &&
+           std::ranges::count(results_.plan->diagnostics, Severity::Error, &Diagnostic::severity) > 0;
+}
+
 void LiveRun::setRunning(bool running) {
     running_ = running;
     if (running && !results_.error.empty())
@@ -119,7 +124,7 @@ void LiveRun::takeTurn() {
     TurnRequest request{.settings = settings_, .budgetNs = burstNs};
     if (hasWork && (running_ || wantsOneRun_))
         request.maxRuns = running_ ? maxRunsPerBurst : 1;
-    if (askedCapture_ != wantedCapture_ || (!workerHasGraph_ && request.maxRuns > 0))
+    if (askedCapture_ != wantedCapture_ || request.maxRuns == 1 || (!workerHasGraph_ && request.maxRuns > 0))
         request.capture = askedCapture_ = wantedCapture_;
     if (request.maxRuns == 0 && !request.capture)
         return;

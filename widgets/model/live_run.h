@@ -22,6 +22,9 @@ public:
         return results_.problems(document_.graph(), document_.analysis());
     }
 
+    /// Some nodes are left out of the plan, because they or what they read have errors.
+    bool runsOnlyInPart() const;
+
     /// The median latency of recent moments, oldest first. It carries on across edits.
     const std::vector<double>& historyNs() const { return historyNs_; }
 

@@ -103,9 +103,9 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
     const Analysis& analysis = document_.analysis();
     const Node& node = graph.node(id);
     const std::int64_t parameters = parameterCount(graph, node);
-    std::vector<NodeId> partners;
-    if (const auto timing = live_.results().timings.find(id); timing != live_.results().timings.end())
-        partners = timing->second.primitive;
+    const NodeTiming timing =
+        live_.results().timings.contains(id) ? live_.results().timings.at(id) : NodeTiming();
+    std::vector<NodeId> partners = timing.primitive;
     std::erase(partners, id);
     Facts facts{
         {"Input", join(node.wires(), "\n", [&](Value value) { return shapeText(analysis.factsOf(value)); })},
@@ -113,6 +113,7 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
         {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
         {"Work", work_},
         {"Fused with", join(partners, ", ", [&](NodeId partner) { return graph.node(partner).name; })},
+        {"Time includes", timing.reorders > 0 ? formatCount(timing.reorders, "reorder") : ""},
         {"Runs if", describe(graph, analysis.of(id).guard)},
     };
     if (!document_.operatorOf(id)) {

@@ -4,12 +4,12 @@
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
+#include "widgets/panels/text_field.h"
 
 #include <QCheckBox>
 #include <QComboBox>
 #include <QFormLayout>
 #include <QLabel>
-#include <QLineEdit>
 #include <QWheelEvent>
 
 namespace ty::ui {
@@ -37,7 +37,6 @@ NodeForm::NodeForm(Document& document, NodeId id)
     refusal_->setFont(uiFont(13));
     refusal_->setWordWrap(true);
     addHeading();
-    form_->addRow(refusal_);
     if (const Operator* definition = document.operatorOf(id)) {
         for (const int port : literalPorts_)
             addLiteral(port);
@@ -46,13 +45,14 @@ NodeForm::NodeForm(Document& document, NodeId id)
                 addAttribute(spec);
         }
     }
+    form_->addRow(refusal_); // Last, so that no field moves when it shows.
     refresh();
 }
 
 bool NodeForm::suits(NodeId id) const { return id == id_ && literalPorts() == literalPorts_; }
 
 void NodeForm::refresh() {
-    refusal_->hide();
+    form_->setRowVisible(refusal_, false);
     for (const auto& refresher : refreshers_)
         refresher();
 }
@@ -81,13 +81,13 @@ void NodeForm::attempt(const std::function<void()>& edit) {
     } catch (const Error& error) {
         refresh();
         refusal_->setText(toQt(error.what()));
-        refusal_->show();
+        form_->setRowVisible(refusal_, true);
     }
 }
 
 QLineEdit* NodeForm::makeTextField(const std::function<std::string()>& read,
                                    const std::function<void(const std::string&)>& write) {
-    auto* field = new QLineEdit;
+    auto* field = new TextField;
     field->setMaxLength(std::numeric_limits<int>::max());
     connect(field, &QLineEdit::editingFinished, this, [this, field, write] {
         if (field->isModified())

@@ -4,9 +4,9 @@
 #include "engine/ops/builtin.h"
 #include "widgets/charts/theme.h"
 #include "widgets/panels/hinted_view.h"
+#include "widgets/panels/text_field.h"
 
 #include <QCoreApplication>
-#include <QLineEdit>
 #include <QListWidget>
 #include <QMouseEvent>
 #include <QStyledItemDelegate>
@@ -73,7 +73,7 @@ public:
 
 } // namespace
 
-Palette::Palette() : search_(new QLineEdit) {
+Palette::Palette() : search_(new TextField) {
     auto* list = new Hinted<QListWidget>;
     list->setHint("No layer has that name.");
     list_ = list;
@@ -167,6 +167,7 @@ bool Palette::handleKey(QKeyEvent& event, bool inSearch) {
         search_->clear();
     } else if ((event.key() == Qt::Key_Return || event.key() == Qt::Key_Enter) && current) {
         search_->selectAll();
+        search_->setModified(false);
         emit chosen(*current);
     } else if (inSearch && (event.key() == Qt::Key_Up || event.key() == Qt::Key_Down)) {
         QCoreApplication::sendEvent(list_, &event);

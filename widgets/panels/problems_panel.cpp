@@ -1,6 +1,7 @@
 #include "widgets/panels/problems_panel.h"
 
 #include "widgets/canvas/node_item.h"
+#include "widgets/charts/theme.h"
 
 namespace ty::ui {
 namespace {
@@ -27,7 +28,8 @@ ProblemsPanel::ProblemsPanel(const Document& document, const LiveRun& live)
     setAccessibleName("Problems");
     setHint("No problems. Whatever stops a node from running is listed here.");
     setViewportMargins(10, 6, 4, 2);
-    setSpacing(2);
+    setFont(uiFont(13));
+    setSpacing(1);
     setWordWrap(true);
     setVerticalScrollMode(ScrollPerPixel);
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);

@@ -6,6 +6,7 @@
 #include "widgets/panels/step_table_model.h"
 
 #include <QHeaderView>
+#include <QLabel>
 #include <QSortFilterProxyModel>
 #include <QStyledItemDelegate>
 #include <QVBoxLayout>
@@ -84,15 +85,20 @@ ProfilePanel::ProfilePanel(const Document& document, const LiveRun& live)
       live_(live),
       figures_(new Figures),
       history_(new Sparkline),
+      caveat_(makeLabel({}, "warning")),
       steps_(new StepTableModel(this)),
       sorted_(new QSortFilterProxyModel(this)),
       table_(new Hinted<QTableView>) {
     setUpTable();
     history_->setToolTip("The median run, moment by moment. An edit shows as a step.");
+    caveat_->setObjectName("caveat");
+    caveat_->setFont(uiFont(12));
+    caveat_->setWordWrap(true);
     auto* top = new QVBoxLayout;
     top->setContentsMargins(6, 0, 12, 0);
     top->addWidget(figures_);
     top->addWidget(history_);
+    top->addWidget(caveat_);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(8, 12, 2, 2);
     column->setSpacing(4);
@@ -144,6 +150,10 @@ void ProfilePanel::setUpTable() {
 void ProfilePanel::refresh() {
     figures_->setResults(live_.results());
     history_->setValues(live_.historyNs());
+    const bool isPartial = live_.results().profile.latency.count > 0 && live_.runsOnlyInPart();
+    caveat_->setText(isPartial ? "Only part of the model runs, and these times cover only that part."
+                               : toQt(live_.results().profile.stallWarning()));
+    caveat_->setVisible(!caveat_->text().isEmpty());
     // Rows stay where they are while the pointer is over them, so that a click hits the row it aimed at.
     sorted_->setDynamicSortFilter(!table_->viewport()->underMouse() || steps_->rowCount() == 0);
     steps_->setProfile(live_.results().profile, document_.selection().nodes);

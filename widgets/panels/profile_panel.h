@@ -37,6 +37,7 @@ private:
     const LiveRun& live_;
     Figures* figures_;
     Sparkline* history_;
+    QLabel* caveat_;
     StepTableModel* steps_;
     QSortFilterProxyModel* sorted_;
     Hinted<QTableView>* table_;
