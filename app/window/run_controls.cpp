@@ -115,6 +115,7 @@ void RunControls::refresh() {
         nextSample_->setEnabled(plan->sampleCount > 1);
     }
     const bool isOpen = hasOpenBatch(document_.graph());
+    batch_->setText(isOpen ? QString("Batch %1").arg(live_.settings().batch) : "Fixed batch");
     batch_->setEnabled(isOpen);
     batch_->menu()->setEnabled(isOpen);
     batch_->setToolTip(isOpen ? "Batch size"

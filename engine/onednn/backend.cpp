@@ -22,7 +22,9 @@ dnnl::primitive_attr plainAttributes() {
 /// oneDNN computes only f32 exactly as ONNX does, and leaves empty tensors' results unwritten.
 bool suitsOneDnn(const NodeContext& context) {
     for (int port = 0; port < context.node().inputCount(); ++port) {
-        if (context.has(port) &&
+        const bool isRead =
+            context.has(port) && context.definition().inputPort(port)->kind != PortKind::Setting;
+        if (isRead &&
             (context.element(port) != ElementType::F32 || context.type(port).rank() > DNNL_MAX_NDIMS ||
              elementCount(context.extents(port)) == 0))
             return false;

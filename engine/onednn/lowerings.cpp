@@ -92,6 +92,16 @@ std::optional<Primitive> lowerPooling(const LoweringRequest& request) {
                      {{DNNL_ARG_SRC, 0}}};
 }
 
+/// A mean over all spatial axes is how PyTorch's newer exporter writes global average pooling.
+std::optional<Primitive> lowerSpatialMean(const LoweringRequest& request) {
+    const NodeContext& node = request.node;
+    const int rank = node.type(0).rank();
+    if (rank < 3 || rank > 5 || !node.flag("keepdims") ||
+        !std::ranges::equal(ops::chosenAxes(node), std::views::iota(2, rank)))
+        return std::nullopt;
+    return lowerPooling(request);
+}
+
 std::optional<Primitive> lowerBatchNorm(const LoweringRequest& request) {
     using Flags = dnnl::normalization_flags;
     const Desc& data = request.inputs[0];
@@ -184,6 +194,7 @@ Lowering findLowering(const Node& node) {
         {"AveragePool", lowerPooling},
         {"GlobalMaxPool", lowerPooling},
         {"GlobalAveragePool", lowerPooling},
+        {"ReduceMean", lowerSpatialMean},
         {"BatchNormalization", lowerBatchNorm},
         {"LRN", lowerLocalResponseNorm},
         {"Relu", lowerRelu},

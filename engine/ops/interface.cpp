@@ -17,6 +17,8 @@ AttributeSpec externalName() {
 Types inferInput(const NodeContext& context) {
     const auto element = findElementType(&ElementTraits::name, context.get<std::string>("type"));
     const auto* shape = context.find<Shape>("shape");
+    if (context.node().wire(0))
+        failAt(0, "its default must be a stored tensor, not a wire");
     if (!shape && !context.has(0))
         fail("its shape is not stated; set one in the inspector, or with --shape");
     return {{element.value_or(ElementType::F32), shape ? *shape : context.shape(0)}};

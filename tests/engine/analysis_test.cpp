@@ -56,6 +56,7 @@ private slots:
         QTest::addColumn<QString>("message");
         QTest::newRow("rank") << "Gemm" << ""
                               << "expected batch × features, got 1×6×4×4; put a Flatten before it";
+        QTest::newRow("wired default") << "Input" << "" << "its default must be a stored tensor";
         QTest::newRow("groups") << "Conv" << "group=4"
                                 << "6 channels and 16 filters must both divide into 4 groups";
         QTest::newRow("no filters") << "Conv" << "filters=0" << "filters must be at least 1";
@@ -92,8 +93,7 @@ private slots:
                 const Analysis analysis = analyze(sketch.graph, builtinOperators());
                 // It is valid, or it says why not; and what is valid, the reference and oneDNN run alike.
                 QCOMPARE(analysis.of(sketch.id("node")).canRun(), analysis.diagnostics.empty());
-                if (analysis.hasErrors() || definition.outputs.empty() || definition.type == "Input" ||
-                    !isConcrete(parseShape(shape)))
+                if (analysis.hasErrors() || definition.outputs.empty() || !isConcrete(parseShape(shape)))
                     continue;
                 sketch.output("node");
                 QCOMPARE_LT(relativeError(runOnce(sketch.graph)[0],

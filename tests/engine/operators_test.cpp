@@ -57,6 +57,15 @@ private slots:
                "[[[[0.1666667]], [[0.1428571]], [[0.3]]]]");
     }
 
+    void aSpatialMeanIsGlobalPooling() {
+        Sketch sketch = single("ReduceMean", "", "1x2x2x2");
+        expect(sketch.bind("node", 1, "i64 [-1, -2]"), "[[[[1, 2], [3, 4]], [[0, 0], [0, 8]]]]",
+               "[[[[2.5]], [[2]]]]");
+        QCOMPARE(stepsOfKind(Session(sketch.graph, {}), "pooling"), "node");
+        expect(sketch.bind("node", 1, "i64 [1, 3]"), "[[[[1, 2], [3, 4]], [[0, 0], [0, 8]]]]",
+               "[[[[0.75], [3.75]]]]");
+    }
+
     void softmaxFollowsItsOpset() {
         Sketch sketch = single("Softmax", "axis=1", "1x2x2");
         expect(sketch, "[[[7, 7], [7, 7]]]", "[[[0.5, 0.5], [0.5, 0.5]]]");

@@ -20,7 +20,7 @@ std::string errorOf(const std::function<void()>& action);
 
 #define TY_CONTAINS(text, part)                                                                              \
     do {                                                                                                     \
-        const std::string& whole = (text);                                                                   \
+        const std::string whole = std::string(text);                                                         \
         QVERIFY2(whole.find(part) != std::string::npos, (whole + "\n  lacks: " + (part)).c_str());           \
     } while (false)
 

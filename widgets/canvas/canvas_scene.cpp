@@ -216,7 +216,7 @@ void CanvasScene::drawBackground(QPainter* painter, const QRectF& exposed) {
     painter->setRenderHint(QPainter::Antialiasing);
 
     for (const QRectF& outline : primitiveOutlines_) {
-        const QRectF caption(outline.left() - 17, outline.top(), 15, outline.height());
+        const QRectF caption(outline.left() - 17, outline.top(), 15, outline.height() - 2 * outlineMargin);
         if (!exposed.intersects(outline | caption))
             continue;
         painter->setPen(QPen(mix(theme().canvas, theme().accent, 0.35), 1));
@@ -226,7 +226,7 @@ void CanvasScene::drawBackground(QPainter* painter, const QRectF& exposed) {
         painter->translate(caption.bottomLeft());
         painter->rotate(-90);
         drawLine(*painter, QRectF({}, caption.size().transposed()), "one primitive", uiFont(11),
-                 theme().faintText, Qt::AlignHCenter);
+                 theme().faintText);
         painter->restore();
     }
 }

@@ -36,7 +36,7 @@ public:
         }
         drawLine(*painter, box, index.data().toString(),
                  index.column() == StepTableModel::Kernel ? monoFont(11) : uiFont(13),
-                 index.data(Qt::ForegroundRole).value<QColor>(), alignment, Qt::ElideMiddle);
+                 index.data(Qt::ForegroundRole).value<QColor>(), alignment);
     }
 };
 

@@ -186,14 +186,14 @@ void TensorPanel::followScrolling() {
 }
 
 void TensorPanel::refresh() {
-    const std::optional<Capture>& capture = live_.results().capture;
-    if (!capture || !capture->watched || capture->request.watched != chosen()) {
+    const Source source = chosen();
+    const std::optional<Capture>& latest = live_.results().capture;
+    const Capture* capture = latest && latest->request.watched == source ? &*latest : nullptr;
+    const TensorDigest* digest = capture && capture->watched ? &*capture->watched : nullptr;
+    if (!digest)
         showNothing(whyNothing());
-        return;
-    }
-    const TensorDigest& digest = *capture->watched;
-    if (std::exchange(shown_, capture->request) != capture->request)
-        showDigest(digest);
+    else if (std::exchange(shown_, capture->request) != capture->request)
+        showDigest(*digest);
 }
 
 QString TensorPanel::whyNothing() const {
