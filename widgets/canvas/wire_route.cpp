@@ -91,7 +91,7 @@ WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn)
                     {lane, (from.y() + to.y()) / 2},
                     lane < std::min(from.x(), to.x())};
     // Where a node stands beside the lane, there is still room in the gap above the wire's end.
-    const QRectF beside(route.labelAt - QPointF(route.labelsLeft ? labelRoom : 0, 8), QSizeF(labelRoom, 16));
+    const QRectF beside(route.labelAt - QPointF(route.labelsLeft ? labelRoom : 0, 20), QSizeF(labelRoom, 40));
     if (!obstaclesIn(beside).empty())
         route = {route.path, {std::min(lane, to.x()) + 2, above.y() - 8}};
     return route;
