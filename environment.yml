@@ -2,7 +2,6 @@
 name: tensoryard
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - qt6-main=6.12
   - onednn=3.13.*=omp*

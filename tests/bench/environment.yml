@@ -2,7 +2,6 @@
 name: tensoryard-rivals
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pytorch-cpu=2
