@@ -82,6 +82,17 @@ private slots:
         }
     }
 
+    void convergingWiresAreLabelledOnTheirOuterSides() {
+        const QRectF merge = ui::nodeRect({0, 100});
+        const auto obstacles = [&](const QRectF& area) {
+            return area.intersects(merge) ? std::vector{merge} : std::vector<QRectF>();
+        };
+        const ui::WireRoute left = ui::routeWire({-20, 40}, {46, 100}, obstacles);
+        const ui::WireRoute right = ui::routeWire({204, 40}, {138, 100}, obstacles);
+        QCOMPARE(std::pair(left.labelAt.x(), left.labelsLeft), std::pair(-20.0, true));
+        QCOMPARE(std::pair(right.labelAt.x(), right.labelsLeft), std::pair(204.0, false));
+    }
+
     void aSkipWireGoesRoundTheNodesBetween() {
         const QRectF between = ui::nodeRect({0, ui::rowPitch});
         const auto obstacles = [&](const QRectF&) { return std::vector{between}; };

@@ -46,12 +46,17 @@ double findLane(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn) {
     return free == lanes.end() ? middle : *free;
 }
 
-/// A short slant leaves no room at its middle, so its label goes on the outer side of its end.
-WireRoute labelledCurve(const QPainterPath& curve, QPointF from, QPointF to) {
+/// A short slant leaves no room at its middle, so its label goes beside it, away from the middle of
+/// the node that it enters. That keeps apart the labels of wires that converge there.
+WireRoute labelledCurve(const QPainterPath& curve, QPointF from, QPointF to,
+                        const ObstacleFinder& obstaclesIn) {
     const QPointF middle = (from + to) / 2;
     if (std::abs(to.x() - from.x()) > labelRoom || to.y() - from.y() > rowPitch)
         return {curve, middle};
-    return {curve, {to.x(), middle.y()}, to.x() < from.x()};
+    const std::vector<QRectF> entered = obstaclesIn(QRectF(to, QSizeF(1, 2)));
+    const double offCentre = entered.empty() ? 0 : to.x() - entered.front().center().x();
+    const bool left = offCentre == 0 ? to.x() < from.x() : offCentre < 0;
+    return {curve, {left ? std::min(from.x(), to.x()) : std::max(from.x(), to.x()), middle.y()}, left};
 }
 
 QPainterPath withRoundCorners(std::vector<QPointF> corners) {
@@ -83,7 +88,7 @@ QPainterPath wireCurve(QPointF from, QPointF to) {
 WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn) {
     const QPainterPath curve = wireCurve(from, to);
     if (to.y() > from.y() && !runsThrough(curve, obstaclesIn(curve.boundingRect().adjusted(-4, 1, 4, -1))))
-        return labelledCurve(curve, from, to);
+        return labelledCurve(curve, from, to, obstaclesIn);
     const QPointF below = from + QPointF(0, stubLength);
     const QPointF above = to - QPointF(0, stubLength);
     const double lane = findLane(below, above, obstaclesIn);
