@@ -13,6 +13,8 @@ option(BUILD_TESTING "Build the tests" ON)
 
 find_package(CLI11 2 REQUIRED)
 find_package(dnnl 3 REQUIRED)
+find_package(GIF 5 REQUIRED)
+find_package(PNG REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
@@ -25,6 +27,8 @@ find_package(ONNX REQUIRED)
 find_package(Qt6 6.8 REQUIRED COMPONENTS Widgets)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_path(TURBOJPEG_INCLUDE_DIR turbojpeg.h REQUIRED)
+find_library(TURBOJPEG_LIBRARY turbojpeg REQUIRED)
 
 # Designated initialisers leave out fields on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)

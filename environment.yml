@@ -10,6 +10,10 @@ dependencies:
   - nlohmann_json=3
   - cli11=2
   - xxhash
+  - libpng
+  - libjpeg-turbo
+  - giflib
+  - zlib
   - cxx-compiler
   - cmake
   - ninja

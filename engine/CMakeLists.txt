@@ -7,7 +7,8 @@ tensoryard_add_folders(tensoryard_engine ${folders})
 # Users time this code, so it is optimised even where the rest is built for a quick compile.
 target_compile_options(tensoryard_engine PRIVATE $<$<CONFIG:Release>:-O2>)
 target_include_directories(tensoryard_engine PUBLIC "${PROJECT_SOURCE_DIR}")
-target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${TURBOJPEG_INCLUDE_DIR}")
 target_link_libraries(tensoryard_engine
     PUBLIC nlohmann_json::nlohmann_json
-    PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX "${XXHASH_LIBRARY}")
+    PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX GIF::GIF PNG::PNG
+            "${XXHASH_LIBRARY}" "${TURBOJPEG_LIBRARY}")

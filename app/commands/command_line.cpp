@@ -62,12 +62,28 @@ CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::str
         .add_option_function<std::string>("--backend", setBackend,
                                           "The reference runs plain, unfused kernels")
         ->check(CLI::IsMember({"onednn", "reference"}));
+    const auto setPhase = [&](const std::string& phase) {
+        arguments.settings.phase = phase == "training" ? Phase::Training : Phase::Inference;
+    };
+    command
+        .add_option_function<std::string>(
+            "--phase", setPhase, "In training, batch norm uses the batch's statistics and dropout drops")
+        ->check(CLI::IsMember({"inference", "training"}));
+    CLI::Option* gradients =
+        command
+            .add_option("--grad", arguments.gradients,
+                        "Appends the gradient of the first output's sum with respect to an input or weight")
+            ->type_name("NAME")
+            ->allow_extra_args(false);
+    command.add_option("--of", arguments.objective, "Differentiates another output's sum, or one element")
+        ->type_name("NAME[I,J]")
+        ->needs(gradients);
     return command;
 }
 
 void addInputOptions(CLI::App& command, ModelArguments& arguments) {
     addPairOption(
-        command, "-i,--input", "NAME=FILE", "One input, from a .npy or .pb file",
+        command, "-i,--input", "NAME=FILE", "One input, from a .npy or .pb file; for a string, from any file",
         [&](const std::string& input, const std::string& file) { arguments.inputFiles[input] = file; });
     command
         .add_option("--inputs", arguments.inputFolder, "A folder of input_0.pb, input_1.pb, ... (or .npy)")

@@ -14,6 +14,8 @@ struct ModelArguments {
     std::map<std::string, Path> inputFiles;
     Path inputFolder;
     Texts taps;
+    Texts gradients;
+    std::string objective;
 };
 
 struct CheckArguments {

@@ -39,15 +39,34 @@ std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArgument
     return files;
 }
 
+ElementType expectedElement(const Graph& graph, const std::string& name) {
+    for (const Node* input : graph.nodesOf("Input")) {
+        if (interfaceName(*input) == name)
+            return input->attributes.contains("entries") ? ElementType::Table : statedElement(*input);
+    }
+    return ElementType::F32;
+}
+
+std::optional<GradientRequest> gradientRequestOf(const Graph& graph, const ModelArguments& arguments) {
+    if (arguments.gradients.empty())
+        return std::nullopt;
+    GradientRequest request{blaming("--of", [&] { return findObjective(graph, arguments.objective); })};
+    for (const std::string& name : arguments.gradients)
+        request.sources.push_back(blaming("--grad", [&] { return findSource(graph, name); }));
+    return request;
+}
+
 } // namespace
 
 Session openSession(Graph graph, const ModelArguments& arguments) {
     SessionOptions options{arguments.settings, arguments.choices};
     for (const auto& [name, path] : inputFilesOf(graph, arguments))
-        options.inputs.tensors[name] = loadTensor(path);
+        options.inputs.tensors[name] = loadTensor(path, expectedElement(graph, name));
     for (const std::string& name : arguments.taps)
         options.taps.push_back(findValue(graph, name));
+    options.gradients = gradientRequestOf(graph, arguments);
     Session session(std::move(graph), options);
+    printNotice("warning", session.gradientWarning());
     for (const Assumption& assumption : session.feed().assumptions)
         printNotice("note", assumption.sentence);
     return session;

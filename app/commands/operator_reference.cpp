@@ -53,7 +53,7 @@ void printOperatorReference() {
     printLine();
     printLine("`tensoryard operators` writes this page from the registry. Operators that ONNX has mean what "
               "ONNX says.");
-    std::vector<Operator> operators = builtinOperators().operators();
+    std::deque<Operator> operators = builtinOperators().operators();
     std::ranges::stable_sort(operators, {}, &Operator::category);
     std::ranges::for_each(operators, printOperator);
 }

@@ -20,6 +20,12 @@ void printReport(const ProfileReport& report) {
     }
     printTable("llrrrr", std::move(rows));
     printLine();
+    for (const auto& [id, counts] : profile.branches)
+        printLine(std::format("{}: false {}, true {}", report.names.at(id), formatCount(counts[0], "time"),
+                              formatCount(counts[1], "time")));
+    for (const auto& [id, loop] : profile.loops)
+        printLine(std::format("{}: {} in {}", report.names.at(id), formatCount(loop.turns, "turn"),
+                              formatCount(loop.starts, "start")));
     const Summary& latency = profile.latency;
     printLine(std::format("Median {}, p10 {}, p90 {}, mean {}, over {}; {}", formatDuration(latency.medianNs),
                           formatDuration(latency.p10Ns), formatDuration(latency.p90Ns),
@@ -40,7 +46,7 @@ void profile(const ModelArguments& model, const ProfileArguments& arguments) {
     const ProfileReport report =
         session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);
     printReport(report);
-    printNotice("warning", report.profile.stallWarning());
+    printNotice("warning", report.profile.caveat());
     if (!arguments.jsonFile.empty())
         blaming(arguments.jsonFile.string(), [&] { replaceFile(arguments.jsonFile, {toJson(report)}); });
 }

@@ -13,12 +13,22 @@ constexpr std::int64_t maxPrintedElements = 16;
 
 void printOutput(const std::string& name, const Tensor& tensor) {
     printLine(std::format("{}: {}", name, toString(tensor.type())));
+    if (tensor.type().isTable()) {
+        const std::vector<Tensor> entries = tensor.entries();
+        for (std::int64_t index = 0; index < std::min(tensor.size(), maxPrintedElements); ++index)
+            printOutput(std::format("{}[{}]", name, index), entries[index]);
+        return;
+    }
     if (tensor.size() == 0)
         return;
-    if (tensor.size() <= maxPrintedElements)
+    const bool isPrinted = tensor.size() <= maxPrintedElements && isShortEnoughToType(tensor);
+    if (isPrinted)
         printLine("  " + formatLiteral(tensor, tensor.element()));
     const TensorStatistics statistics = statisticsOf(tensor);
-    if (tensor.size() > 1) {
+    if (tensor.element() == ElementType::String) {
+        if (!isPrinted)
+            printLine(std::format("  from {} to {} bytes long", statistics.min, statistics.max));
+    } else if (tensor.size() > 1) {
         printLine(std::format("  min {:.6g}, max {:.6g} at {}, mean {:.6g}, std {:.6g}, NaN {}, infinite {}",
                               statistics.min, statistics.max, statistics.largestAt, statistics.mean,
                               statistics.deviation, statistics.nans, statistics.infinities));

@@ -2,8 +2,8 @@
 
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
-#include "widgets/canvas/layered_layout.h"
 #include "widgets/charts/plain_text.h"
+#include "widgets/model/layered_layout.h"
 
 #include <QApplication>
 #include <QFileDialog>
@@ -87,8 +87,7 @@ void DocumentFiles::chooseAndOpen() {
         open(path);
 }
 
-bool DocumentFiles::openExample() {
-    const QString name = "early-exit.tyard";
+bool DocumentFiles::openExample(const QString& name) {
     std::optional<Model> model =
         mayDiscard()
             ? load(QApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM "/" + name)

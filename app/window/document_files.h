@@ -18,7 +18,7 @@ public:
     void startNew();
     bool open(const QString& path);
     void chooseAndOpen();
-    bool openExample();
+    bool openExample(const QString& name = "early-exit.tyard");
 
     /// They return whether the document is now saved.
     bool save();

@@ -3,9 +3,9 @@
 #include "app/window/run_controls.h"
 #include "app/window/status_line.h"
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/canvas/layered_layout.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
+#include "widgets/model/layered_layout.h"
 #include "widgets/panels/dock.h"
 #include "widgets/panels/inspector.h"
 #include "widgets/panels/palette.h"
@@ -14,6 +14,7 @@
 #include "widgets/panels/tensor_panel.h"
 #include "widgets/panels/timeline_panel.h"
 
+#include "widgets/model/module_edits.h"
 #include <QApplication>
 #include <QCloseEvent>
 #include <QLabel>
@@ -39,11 +40,20 @@ constexpr auto gestureHelp = R"(<table cellspacing="6">
 <tr><td>Add a node</td><td>Drag it from Layers, or press Ctrl+F, type, and press Enter</td></tr>
 <tr><td>Wire</td><td>Drag from a port to another port or node</td></tr>
 <tr><td>Rewire</td><td>Drag a wire's end off its input; on empty canvas it is removed</td></tr>
+<tr><td>Gate</td><td>Drop a wire on the small square at a node's top left</td></tr>
+<tr><td>Modules, loops</td><td>Double-click goes inside, Esc comes out; Ctrl+G groups</td></tr>
 <tr><td>Select</td><td>Click; Shift-click adds; Shift-drag takes a box</td></tr>
 <tr><td>Pan</td><td>Drag the empty canvas, or turn the wheel with Shift</td></tr>
 <tr><td>Zoom</td><td>Turn the wheel; Ctrl+0 fits the model</td></tr>
 <tr><td>Cancel a drag&nbsp;&nbsp;</td><td>Esc</td></tr>
 </table>)";
+
+constexpr std::array<std::pair<const char*, const char*>, 5> examples{
+    {{"&Early-exit classifier", "early-exit.tyard"},
+     {"&Mixture of experts", "mixture-of-experts.tyard"},
+     {"&Loop: a square root", "loop.tyard"},
+     {"&Tables", "tables.tyard"},
+     {"Byte &strings", "strings.tyard"}}};
 
 QString droppedFile(const QMimeData& data) {
     return data.urls().size() == 1 ? data.urls().first().toLocalFile() : QString();
@@ -96,7 +106,7 @@ void MainWindow::createDocks() {
     paletteDock_ = new ui::Dock("Layers", {{"Layers", palette_}});
     inspectorDock_ = new ui::Dock("Inspector", {{"Inspector", new ui::Inspector(document_, live_)}});
     profileDock_ = new ui::Dock("Profile", {{"Profile", profile}});
-    tensorDock_ = new ui::Dock("Tensor", {"Feature maps", "Values"}, tensor);
+    tensorDock_ = new ui::Dock("Tensor", {"Feature maps", "Values", "Gradient"}, tensor);
     problemsDock_ = new ui::Dock("Timeline and problems", {{"Timeline", timeline}, {"Problems", problems}});
 
     connect(&tensorDock_->tabs(), &QTabBar::currentChanged, tensor, &ui::TensorPanel::showPage);
@@ -140,7 +150,10 @@ void MainWindow::createFileMenu() {
     QMenu* recent = menu->addMenu("Open &recent");
     recent->setObjectName("recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { files_.fillRecentMenu(*recent); });
-    menu->addMenu("&Examples")->addAction("Early-exit classifier", &files_, &DocumentFiles::openExample);
+    QMenu* offered = menu->addMenu("&Examples");
+    offered->setObjectName("examples");
+    for (const auto& [title, file] : examples)
+        offered->addAction(title, this, [this, file] { files_.openExample(file); });
     menu->addSeparator();
     // What is typed in a field counts as an edit only once the field loses the focus.
     const auto saving = [this](bool (DocumentFiles::*save)()) {
@@ -167,19 +180,45 @@ void MainWindow::createEditMenu() {
         paletteDock_->show();
         palette_->focusSearch();
     });
-    QAction* remove = menu->addAction("&Delete", this, [this] { ui::deleteSelection(document_); });
+    menu->addAction("Add a &note", Qt::CTRL | Qt::SHIFT | Qt::Key_N, this, [this] {
+        inspectorDock_->show();
+        canvas_->addNote();
+    });
+    QAction* remove = menu->addAction(
+        "&Delete", this, [this] { canvas_->attempt([this] { ui::deleteSelection(document_); }); });
     remove->setShortcuts({Qt::Key_Delete, Qt::Key_Backspace});
     remove->setEnabled(false);
     connect(&document_, &ui::Document::selectionChanged, remove,
             [this, remove] { remove->setEnabled(!document_.selection().isEmpty()); });
     menu->addAction("Select &all", QKeySequence::SelectAll, this, [this] {
-        const std::vector<NodeId> ids = document_.graph().nodeIds();
+        const std::vector<NodeId> ids = document_.graph().childrenOf(document_.scope());
         document_.select({{ids.begin(), ids.end()}});
     });
     menu->addSeparator();
+    addModuleActions(*menu);
+    menu->addSeparator();
     menu->addAction("A&rrange in layers", Qt::CTRL | Qt::Key_L, this, [this] {
-        ui::moveNodes(document_, ui::layOut(document_.graph()), "arrange");
+        ui::moveNodes(document_, ui::layOut(document_.graph(), document_.scope()), "arrange");
         canvas_->frameModel();
+    });
+}
+
+void MainWindow::addModuleActions(QMenu& menu) {
+    const auto addEdit = [&](const QString& text, QKeyCombination keys, void (*edit)(ui::Document&)) {
+        menu.addAction(text, keys, this, [this, edit] { canvas_->attempt([&] { edit(document_); }); });
+    };
+    addEdit("&Group into a module", Qt::CTRL | Qt::Key_G, ui::groupSelection);
+    addEdit("Ungrou&p", Qt::CTRL | Qt::SHIFT | Qt::Key_G, ui::ungroupSelection);
+    addEdit("Add an &instance", Qt::CTRL | Qt::Key_I, ui::addInstanceOfSelection);
+    addEdit("Go in&side", Qt::ALT | Qt::Key_Down, [](ui::Document& document) {
+        const std::optional<NodeId> id = document.selection().soleNode();
+        if (!id || !document.graph().node(*id).hasBody())
+            fail("Select one module or loop first.");
+        document.enter(*id);
+    });
+    addEdit("Go &out", Qt::ALT | Qt::Key_Up, [](ui::Document& document) {
+        if (document.scope() != topLevel)
+            document.enter(document.graph().node(document.scope()).parent);
     });
 }
 
@@ -241,14 +280,17 @@ void MainWindow::createHelpMenu() {
 }
 
 void MainWindow::goToNode(NodeId id) {
+    document_.enter(document_.graph().node(id).parent);
     document_.select({{id}});
     canvas_->reveal(id);
 }
 
-/// With its first convolution selected, an example shows every panel at work.
+/// With its first convolution or else its output selected, an example shows every panel at work.
 void MainWindow::greetModel() {
-    if (const std::vector<const Node*> layers = document_.graph().nodesOf("Conv"); !layers.empty())
-        document_.select({{layers.front()->id}});
+    for (const char* op : {"Output", "Conv"}) {
+        if (const std::vector<const Node*> found = document_.graph().nodesOf(op); !found.empty())
+            document_.select({{found.front()->id}});
+    }
     live_.setRunning(true);
 }
 

@@ -35,6 +35,7 @@ private:
     void arrangeDocks();
     void createFileMenu();
     void createEditMenu();
+    void addModuleActions(QMenu& menu);
     void createViewMenu();
     void createToolBar();
     void createHelpMenu();

@@ -34,8 +34,14 @@ RunControls::RunControls(const ui::Document& document, ui::LiveRun& live, QMenu&
     setMovable(false);
     toggleViewAction()->setVisible(false);
 
-    toggle_ = addCommand("Pause live run", Qt::Key_F5, [this] { live_.setRunning(!live_.isRunning()); });
+    toggle_ = addCommand("Pause live run", Qt::Key_F5, [this] {
+        if (live_.isOverdue())
+            live_.stop();
+        else
+            live_.setRunning(!live_.isRunning());
+    });
     widgetForAction(toggle_)->setObjectName("liveRun");
+    menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
     addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); });
     addSeparator();
     menu.addSeparator();
@@ -48,6 +54,7 @@ RunControls::RunControls(const ui::Document& document, ui::LiveRun& live, QMenu&
     addSeparator();
     menu.addSeparator();
 
+    addPhaseControls();
     std::vector<Option> batches;
     for (const int size : doublingUpTo(64))
         batches.push_back(
@@ -66,6 +73,30 @@ RunControls::RunControls(const ui::Document& document, ui::LiveRun& live, QMenu&
 
     connect(&live, &ui::LiveRun::updated, this, &RunControls::refresh);
     refresh();
+}
+
+void RunControls::addPhaseControls() {
+    const auto change = [this](const std::function<void(LiveSettings&)>& apply) {
+        LiveSettings settings = live_.settings();
+        apply(settings);
+        live_.setSettings(settings);
+    };
+    phase_ = addCommand({}, Qt::Key_F9, [change] {
+        change([](LiveSettings& settings) {
+            settings.run.phase = settings.run.phase == Phase::Training ? Phase::Inference : Phase::Training;
+        });
+    });
+    phase_->setCheckable(true);
+    phase_->setToolTip("F9. In training, batch norm uses the batch's statistics and dropout drops. No saved "
+                       "weight changes.");
+    widgetForAction(phase_)->setObjectName("phase");
+    resetStatistics_ = menu_.addAction("Use the saved statistics", this, [change] {
+        change([](LiveSettings& settings) { ++settings.statisticsResets; });
+    });
+    addSetting("What is timed",
+               {{"Forward", [](LiveSettings& settings) { settings.timesBackward = false; }},
+                {"Forward + backward", [](LiveSettings& settings) { settings.timesBackward = true; }}});
+    connect(&live_, &ui::LiveRun::settingsChanged, this, &RunControls::refresh);
 }
 
 QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortcut,
@@ -109,8 +140,12 @@ QToolButton* RunControls::addSetting(const QString& title, const std::vector<Opt
 }
 
 void RunControls::refresh() {
-    toggle_->setText(live_.isRunning() ? "Pause live run" : "Start live run");
+    const char* toggling = live_.isRunning() ? "Pause live run" : "Start live run";
+    toggle_->setText(live_.isOverdue() ? "Stop" : toggling);
+    phase_->setChecked(live_.settings().run.phase == Phase::Training);
+    phase_->setText(phase_->isChecked() ? "Phase: training" : "Phase: inference");
     if (const std::optional<PlanFacts>& plan = live_.results().plan) {
+        resetStatistics_->setEnabled(plan->hasOwnStatistics);
         previousSample_->setEnabled(plan->sampleCount > 1);
         nextSample_->setEnabled(plan->sampleCount > 1);
     }

@@ -24,6 +24,7 @@ private:
 
     /// A button that shows the option in force, and opens a menu of all.
     QToolButton* addSetting(const QString& title, const std::vector<Option>& options);
+    void addPhaseControls();
     void refresh();
 
     const ui::Document& document_;
@@ -32,6 +33,8 @@ private:
     QAction* toggle_;
     QAction* previousSample_;
     QAction* nextSample_;
+    QAction* phase_ = nullptr;
+    QAction* resetStatistics_ = nullptr;
     QToolButton* batch_;
 };
 

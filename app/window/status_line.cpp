@@ -49,6 +49,8 @@ std::string StatusLine::stateText() const {
     Texts parts{live_.isRunning() ? "Live" : "Paused"};
     if (!results.error.empty())
         parts = {"Stopped"};
+    else if (live_.isOverdue())
+        parts = {"Still working on one run. Stop ends it"};
     else if (!results.plan && live_.isRunning())
         parts = {"Compiling"};
     if (results.profile.latency.count > 0)
@@ -58,6 +60,8 @@ std::string StatusLine::stateText() const {
         parts.push_back(results.profile.describeTimerCost());
     if (results.plan && !results.plan->steps.empty())
         parts.push_back("compiled in " + formatDuration(static_cast<double>(results.plan->compileNs)));
+    if (results.plan && live_.settings().run.backend == BackendKind::OneDnn && !results.plan->steps.empty())
+        parts.push_back(formatCount(results.plan->primitivesCreated, "new primitive"));
     const auto problems = std::ssize(live_.problems());
     parts.push_back(problems == 0 ? "no problems" : formatCount(problems, "problem"));
     return join(parts, " · ");
@@ -77,7 +81,13 @@ void StatusLine::refresh() {
         samples > 1 && results.capture
             ? QString("Sample %1 of %2 ").arg(results.capture->request.sample % samples + 1).arg(samples)
             : "");
-    const Assumptions assumed = results.plan ? results.plan->assumptions : Assumptions();
+    Assumptions assumed = results.plan ? results.plan->assumptions : Assumptions();
+    if (results.plan && results.plan->hasOwnStatistics) {
+        assumed.insert(assumed.begin(),
+                       {"Batch norm's statistics are those that the training phase gathered, and are not "
+                        "saved. An edit, or Run → Use the saved statistics, drops them.",
+                        "statistics from training"});
+    }
     assumptions_->setVisible(!assumed.empty());
     const Assumptions firstFew(assumed.begin(),
                                assumed.begin() + std::min<std::ptrdiff_t>(std::ssize(assumed), 4));

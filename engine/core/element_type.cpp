@@ -1,7 +1,9 @@
 #include "engine/core/element_type.h"
 
+#include "engine/core/text.h"
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <limits>
 
 namespace ty {
@@ -70,6 +72,33 @@ void storeElement(ElementType type, std::byte* data, std::int64_t index, double 
         data[index] = static_cast<std::byte>(value != 0);
     else
         withNativeType(type, [&]<class T>(T) { reinterpret_cast<T*>(data)[index] = saturated<T>(value); });
+}
+
+std::string formatNumber(ElementType type, const std::byte* data, std::int64_t index) {
+    if (type == ElementType::Bool)
+        return loadElement(type, data, index) != 0 ? "true" : "false";
+    if (isHalf(type))
+        return std::format("{}", static_cast<float>(loadElement(type, data, index)));
+    return withNativeType(
+        type, [&]<class T>(T) { return std::format("{}", reinterpret_cast<const T*>(data)[index]); });
+}
+
+bool parseNumberInto(ElementType type, std::byte* data, std::int64_t index, std::string_view text) {
+    if (text.starts_with('+') && !text.starts_with("+-"))
+        text.remove_prefix(1);
+    if (type == ElementType::Bool || isHalf(type)) {
+        std::optional<double> value = parseNumber<double>(text);
+        if (const std::string word = lowerCase(text);
+            type == ElementType::Bool && (word == "true" || word == "false"))
+            value = word == "true" ? 1 : 0;
+        storeElement(type, data, index, value.value_or(0));
+        return value.has_value();
+    }
+    return withNativeType(type, [&]<class T>(T) {
+        const std::optional<T> value = parseNumber<T>(text);
+        reinterpret_cast<T*>(data)[index] = value.value_or(T{});
+        return value.has_value();
+    });
 }
 
 } // namespace ty

@@ -5,11 +5,28 @@
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 namespace ty {
 
-enum class ElementType : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
+enum class ElementType : std::uint8_t {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    BF16,
+    F32,
+    F64,
+    String, ///< Any bytes. An element is a std::string_view, so kernels move strings as they move numbers.
+    Table,  ///< Not an element, but the mark of a value that is a list of values.
+};
 
 /// What an element type is called, by us and by each file format.
 struct ElementTraits {
@@ -21,7 +38,7 @@ struct ElementTraits {
     std::string_view numpyCode; ///< Empty where NumPy has no such type.
 };
 
-inline constexpr std::array<ElementTraits, 13> elementTypes{{
+inline constexpr std::array<ElementTraits, 15> elementTypes{{
     {ElementType::Bool, "bool", 1, 9, "BOOL", "b1"},
     {ElementType::I8, "i8", 1, 3, "I8", "i1"},
     {ElementType::I16, "i16", 2, 5, "I16", "i2"},
@@ -35,6 +52,8 @@ inline constexpr std::array<ElementTraits, 13> elementTypes{{
     {ElementType::BF16, "bf16", 2, 16, "BF16", ""},
     {ElementType::F32, "f32", 4, 1, "F32", "f4"},
     {ElementType::F64, "f64", 8, 11, "F64", "f8"},
+    {ElementType::String, "string", sizeof(std::string_view), 8, "", ""},
+    {ElementType::Table, "table", 0, -1, "", ""},
 }};
 
 constexpr const ElementTraits& traitsOf(ElementType type) {
@@ -42,7 +61,9 @@ constexpr const ElementTraits& traitsOf(ElementType type) {
 }
 constexpr std::string_view nameOf(ElementType type) { return traitsOf(type).name; }
 constexpr std::size_t bytesOf(ElementType type) { return traitsOf(type).bytes; }
-constexpr bool isFloat(ElementType type) { return type >= ElementType::F16; }
+constexpr bool isNumber(ElementType type) { return type <= ElementType::F64; } ///< Bool included.
+constexpr bool isFloat(ElementType type) { return type >= ElementType::F16 && isNumber(type); }
+constexpr bool isInteger(ElementType type) { return type >= ElementType::I8 && type <= ElementType::U64; }
 constexpr bool isHalf(ElementType type) { return type == ElementType::F16 || type == ElementType::BF16; }
 
 /// The type whose `column` of the table holds `key`.
@@ -61,7 +82,8 @@ decltype(auto) withFloatType(ElementType type, const Action& action) {
     return type == ElementType::F32 ? action(float{}) : action(double{});
 }
 
-/// Calls `action(T{})` with the C++ type that stores `type`. A bool is a byte; half floats have none.
+/// Calls `action(T{})` with the C++ type that stores `type`. A bool is a byte. Only for numbers, but not
+/// half floats.
 template <class Action>
 decltype(auto) withNativeType(ElementType type, const Action& action) {
     switch (type) {
@@ -77,9 +99,11 @@ decltype(auto) withNativeType(ElementType type, const Action& action) {
     case ElementType::F32: return action(float{});
     case ElementType::F64: return action(double{});
     case ElementType::F16:
-    case ElementType::BF16: break;
+    case ElementType::BF16:
+    case ElementType::String:
+    case ElementType::Table: break;
     }
-    throw std::logic_error("half floats have no native type");
+    throw std::logic_error("this element type has no native type");
 }
 
 /// Element `index` of `data`. Exact, except for 64-bit integers above 2^53.
@@ -87,5 +111,11 @@ double loadElement(ElementType type, const std::byte* data, std::int64_t index);
 
 /// Floats round to nearest. Integers truncate and saturate.
 void storeElement(ElementType type, std::byte* data, std::int64_t index, double value);
+
+/// With every digit that it holds, and no more. A bool is true or false.
+std::string formatNumber(ElementType type, const std::byte* data, std::int64_t index);
+
+/// Reads such text in any letter case. Returns false unless all of it is a number that the type holds.
+bool parseNumberInto(ElementType type, std::byte* data, std::int64_t index, std::string_view text);
 
 } // namespace ty

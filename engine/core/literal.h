@@ -4,13 +4,15 @@
 
 namespace ty {
 
-/// Tensors up to this size are shown and typed as text.
-inline constexpr std::int64_t maxLiteralElements = 64;
+/// Whether it is small enough to be shown and typed as text.
+bool isShortEnoughToType(const Tensor& tensor);
 
-/// "0.9", "true", "[[1, 2], [3, 4]]". The type goes in front, as in "i64 [1, 2]", unless it is `implied`.
+/// 0.9, true, "text" or [[1, 2], [3, 4]]. The type goes in front, as in i64 [1, 2], unless it is `implied`.
+/// A table's entries stand in parentheses.
 std::string formatLiteral(const Tensor& tensor, ElementType implied);
 
-/// Reads what formatLiteral writes; a flat list may go without brackets. Throws Error.
+/// Reads a tensor as formatLiteral writes it. A flat list of numbers may go without brackets, and one
+/// implied string without quotes. Throws Error.
 Tensor parseLiteral(std::string_view text, ElementType implied);
 
 } // namespace ty

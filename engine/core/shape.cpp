@@ -122,10 +122,6 @@ std::string toString(const Shape& shape) {
 
 std::string toString(const Extents& extents) { return toString(toShape(extents)); }
 
-std::string toString(const TensorType& type) {
-    return std::format("{} {}", nameOf(type.element), toString(type.shape));
-}
-
 Shape parseShape(std::string_view text) {
     text = trimmed(text);
     if (text.size() >= 2 && (text.front() == '[' || text.front() == '('))

@@ -39,14 +39,6 @@ private:
 
 using Shape = std::vector<Dim>;
 
-struct TensorType {
-    ElementType element = ElementType::F32;
-    Shape shape;
-
-    int rank() const { return static_cast<int>(shape.size()); }
-    bool operator==(const TensorType&) const = default;
-};
-
 bool isConcrete(const Shape& shape);
 Shape toShape(const Extents& extents);
 Extents toExtents(const Shape& concrete);
@@ -66,7 +58,6 @@ Shape broadcast(const Shape& a, const Shape& b);
 std::string toString(const Dim& dim);
 std::string toString(const Shape& shape); ///< "N×3×224×224", or "scalar"
 std::string toString(const Extents& extents);
-std::string toString(const TensorType& type); ///< "f32 N×3×224×224"
 
 /// Reads "N×3×224×224", "Nx3x224x224", "N, 3, ?, ?" or "scalar". Throws Error.
 Shape parseShape(std::string_view text);

@@ -3,9 +3,12 @@
 #include "engine/core/aligned_bytes.h"
 #include "engine/core/error.h"
 
+#include "engine/core/escapes.h"
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <mutex>
+#include <ranges>
 #include <xxhash.h>
 
 namespace ty {
@@ -13,60 +16,142 @@ namespace ty {
 static_assert(std::endian::native == std::endian::little,
               "every file format here stores tensors little-endian");
 
+namespace {
+
+using StringLength = std::uint64_t;
+
+/// Copies the strings that `data` points to, in their serialised form, and points it at the copies.
+AlignedBytes adoptStrings(const TensorType& type, std::byte* data) {
+    std::vector<std::span<std::string_view>> groups;
+    std::size_t bytes = 0;
+    for (const Leaf& leaf : leavesOf(type)) {
+        if (leaf.element != ElementType::String)
+            continue;
+        for (const std::string_view text :
+             groups.emplace_back(reinterpret_cast<std::string_view*>(data + leaf.offset), leaf.count))
+            bytes += sizeof(StringLength) + text.size();
+    }
+    AlignedBytes copies(bytes);
+    std::byte* next = copies.data();
+    for (std::string_view& text : groups | std::views::join) {
+        const StringLength length = text.size();
+        std::memcpy(next, &length, sizeof length);
+        std::byte* start = next + sizeof length;
+        next = std::ranges::copy(asBytes(text), start).out;
+        text = asText({start, next});
+    }
+    return copies;
+}
+
+std::vector<std::string_view> splitSerialisedStrings(std::string_view rest) {
+    std::vector<std::string_view> texts;
+    while (!rest.empty()) {
+        StringLength length = 0;
+        rest.copy(reinterpret_cast<char*>(&length), sizeof length);
+        if (rest.size() < sizeof length || length > rest.size() - sizeof length)
+            fail("its strings are cut short");
+        texts.push_back(rest.substr(sizeof length, length));
+        rest.remove_prefix(sizeof length + length);
+    }
+    return texts;
+}
+
+Tensor fromStringViews(const Extents& extents, const std::vector<std::string_view>& texts) {
+    if (elementCount(extents) != std::ssize(texts))
+        fail("shape {} needs {} strings, but there are {}", toString(extents), elementCount(extents),
+             texts.size());
+    return Tensor(
+        TensorView{{ElementType::String, toShape(extents)}, std::as_bytes(std::span(texts)).data()});
+}
+
+} // namespace
+
 struct Tensor::Storage {
-    ElementType element{};
+    TensorType type;
     Extents extents;
+    std::int64_t size = 0;
     AlignedBytes bytes;
+    AlignedBytes strings;
     std::once_flag hashed;
     std::string hash;
 };
 
 Tensor::Tensor() : Tensor(fromValues(ElementType::F32, {}, {0})) {}
 
-Tensor::Tensor(ElementType element, Extents extents, const std::function<void(std::byte*)>& fill)
+Tensor::Tensor(TensorType type, const std::function<void(std::byte*)>& fill)
     : storage_(std::make_shared<Storage>()) {
-    if (extents.size() > maxRank)
-        fail("a tensor has {} dimensions; the limit is {}", extents.size(), maxRank);
-    storage_->element = element;
-    storage_->bytes = AlignedBytes(elementCount(extents) * bytesOf(element));
-    storage_->extents = std::move(extents);
+    if (type.shape.size() > maxRank)
+        fail("a tensor has {} dimensions; the limit is {}", type.shape.size(), maxRank);
+    storage_->extents = toExtents(type.shape);
+    storage_->size = elementCount(storage_->extents);
+    storage_->bytes = AlignedBytes(bytesOf(type));
     fill(storage_->bytes.data());
+    if (!isNumber(type.element))
+        storage_->strings = adoptStrings(type, storage_->bytes.data());
+    storage_->type = std::move(type);
 }
 
-Tensor Tensor::fromBytes(ElementType element, Extents extents, std::span<const std::byte> bytes) {
+Tensor::Tensor(ElementType element, const Extents& extents, const std::function<void(std::byte*)>& fill)
+    : Tensor(TensorType{element, toShape(extents)}, fill) {}
+
+Tensor::Tensor(const TensorView& view)
+    : Tensor(view.type, [&](std::byte* data) { std::copy_n(view.data, bytesOf(view.type), data); }) {}
+
+Tensor Tensor::fromBytes(ElementType element, const Extents& extents, std::span<const std::byte> bytes) {
+    if (element == ElementType::String)
+        return fromStringViews(extents, splitSerialisedStrings(asText(bytes)));
+    if (element == ElementType::Table)
+        fail("a table cannot be read from plain bytes");
     const std::size_t needed = elementCount(extents) * bytesOf(element);
     if (bytes.size() != needed) {
         fail("{} {} needs {} bytes of data, but there are {}{}", nameOf(element), toString(extents), needed,
              bytes.size(), bytes.size() < needed ? "; it may have been cut short" : "");
     }
-    return {element, std::move(extents), [&](std::byte* data) { std::ranges::copy(bytes, data); }};
+    return {element, extents, [&](std::byte* data) { std::ranges::copy(bytes, data); }};
 }
 
-Tensor Tensor::generate(ElementType element, Extents extents,
+Tensor Tensor::generate(ElementType element, const Extents& extents,
                         const std::function<double(std::int64_t)>& valueAt) {
     const std::int64_t count = elementCount(extents);
-    return {element, std::move(extents), [&](std::byte* data) {
+    return {element, extents, [&](std::byte* data) {
                 for (std::int64_t index = 0; index < count; ++index)
                     storeElement(element, data, index, valueAt(index));
             }};
 }
 
-Tensor Tensor::fromValues(ElementType element, Extents extents, const std::vector<double>& values) {
+Tensor Tensor::fromValues(ElementType element, const Extents& extents, const std::vector<double>& values) {
     if (elementCount(extents) != std::ssize(values))
         fail("shape {} needs {} values, but there are {}", toString(extents), elementCount(extents),
              values.size());
-    return generate(element, std::move(extents), [&](std::int64_t index) { return values[index]; });
+    return generate(element, extents, [&](std::int64_t index) { return values[index]; });
 }
 
 Tensor Tensor::fromIntegers(const std::vector<std::int64_t>& values) {
     return fromBytes(ElementType::I64, {std::ssize(values)}, std::as_bytes(std::span(values)));
 }
 
-ElementType Tensor::element() const { return storage_->element; }
+Tensor Tensor::fromStrings(const Extents& extents, const std::vector<std::string>& values) {
+    return fromStringViews(extents, {values.begin(), values.end()});
+}
+
+Tensor Tensor::tableOf(const std::vector<Tensor>& entries) {
+    std::vector<TensorType> types;
+    std::ranges::transform(entries, std::back_inserter(types), &Tensor::type);
+    const TensorType table = tableType(std::move(types));
+    return {table, [&](std::byte* data) {
+                auto entry = entries.begin();
+                for (const std::size_t offset : entryOffsets(table))
+                    std::ranges::copy((entry++)->bytes(), data + offset);
+            }};
+}
+
+ElementType Tensor::element() const { return storage_->type.element; }
 
 const Extents& Tensor::extents() const { return storage_->extents; }
 
-std::int64_t Tensor::size() const { return static_cast<std::int64_t>(bytes().size() / bytesOf(element())); }
+const TensorType& Tensor::type() const { return storage_->type; }
+
+std::int64_t Tensor::size() const { return storage_->size; }
 
 std::span<const std::byte> Tensor::bytes() const { return {storage_->bytes.data(), storage_->bytes.size()}; }
 
@@ -76,17 +161,37 @@ Tensor Tensor::convertedTo(ElementType target) const {
     return generate(target, extents(), [this](std::int64_t index) { return at(index); });
 }
 
+std::vector<Tensor> Tensor::entries() const {
+    std::vector<Tensor> list;
+    for (const std::size_t offset : entryOffsets(type()))
+        list.emplace_back(TensorView{type().entries[list.size()], bytes().data() + offset});
+    return list;
+}
+
+Tensor Tensor::leaf(const Leaf& leaf) const {
+    return type().isTable()
+               ? Tensor(TensorView{{leaf.element, toShape(leaf.extents)}, bytes().data() + leaf.offset})
+               : *this;
+}
+
+std::span<const std::byte> Tensor::serialised() const {
+    return isNumber(element()) ? bytes() : std::span(storage_->strings.data(), storage_->strings.size());
+}
+
 const std::string& Tensor::contentHash() const {
     std::call_once(storage_->hashed, [this] {
-        const std::string header = toString(type());
-        storage_->hash = hashOf(bytes(), XXH3_64bits(header.data(), header.size()));
+        std::string header = keyOf(type());
+        for (const Tensor& entry : entries())
+            header += entry.contentHash();
+        storage_->hash = hashOf(serialised(), XXH3_64bits(header.data(), header.size()));
     });
     return storage_->hash;
 }
 
 bool Tensor::operator==(const Tensor& other) const {
-    return storage_ == other.storage_ || (element() == other.element() && extents() == other.extents() &&
-                                          asText(bytes()) == asText(other.bytes()));
+    return storage_ == other.storage_ ||
+           (type() == other.type() && asText(serialised()) == asText(other.serialised()) &&
+            entries() == other.entries());
 }
 
 std::string hashOf(std::span<const std::byte> bytes, std::uint64_t seed) {
@@ -95,12 +200,9 @@ std::string hashOf(std::span<const std::byte> bytes, std::uint64_t seed) {
 }
 
 std::string formatElement(const Tensor& tensor, std::int64_t index) {
-    if (tensor.element() == ElementType::Bool)
-        return tensor.at(index) != 0 ? "true" : "false";
-    if (isHalf(tensor.element()))
-        return std::format("{}", static_cast<float>(tensor.at(index)));
-    return withNativeType(tensor.element(),
-                          [&]<class T>(T) { return std::format("{}", tensor.values<T>()[index]); });
+    if (tensor.element() == ElementType::String)
+        return quoteBytes(tensor.values<std::string_view>()[index]);
+    return formatNumber(tensor.element(), tensor.bytes().data(), index);
 }
 
 } // namespace ty

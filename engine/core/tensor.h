@@ -1,41 +1,62 @@
 #pragma once
 
-#include "engine/core/shape.h"
+#include "engine/core/tensor_type.h"
 
 #include <functional>
 #include <memory>
 
 namespace ty {
 
-/// Row-major values in an immutable shared buffer: copying a Tensor copies no data.
+/// A concrete value in memory that someone else owns.
+struct TensorView {
+    TensorType type;
+    const std::byte* data = nullptr;
+};
+
+/// Row-major values in an immutable shared buffer: copying a Tensor copies no data. It may be a table.
 class Tensor {
 public:
     /// An f32 scalar, zero.
     Tensor();
 
-    /// `fill` gets the only chance to write the buffer, and must write all of it.
-    Tensor(ElementType element, Extents extents, const std::function<void(std::byte*)>& fill);
+    /// `fill` gets the only chance to write the buffer, and must write all of it. The strings that it
+    /// points to are copied.
+    Tensor(TensorType type, const std::function<void(std::byte*)>& fill);
+    Tensor(ElementType element, const Extents& extents, const std::function<void(std::byte*)>& fill);
+    explicit Tensor(const TensorView& view);
 
-    /// Throws Error unless `bytes` has exactly the size that the shape needs.
-    static Tensor fromBytes(ElementType element, Extents extents, std::span<const std::byte> bytes);
-    static Tensor generate(ElementType element, Extents extents,
+    /// Reads what serialised() gives. Throws Error unless `bytes` has exactly the size that the shape needs.
+    static Tensor fromBytes(ElementType element, const Extents& extents, std::span<const std::byte> bytes);
+    static Tensor generate(ElementType element, const Extents& extents,
                            const std::function<double(std::int64_t)>& valueAt);
-    static Tensor fromValues(ElementType element, Extents extents, const std::vector<double>& values);
+    static Tensor fromValues(ElementType element, const Extents& extents, const std::vector<double>& values);
     static Tensor fromIntegers(const std::vector<std::int64_t>& values);
+    static Tensor fromStrings(const Extents& extents, const std::vector<std::string>& values);
+    static Tensor tableOf(const std::vector<Tensor>& entries);
 
     ElementType element() const;
     const Extents& extents() const;
-    TensorType type() const { return {element(), toShape(extents())}; }
+    const TensorType& type() const;
     std::int64_t size() const;
     std::span<const std::byte> bytes() const;
+    TensorView view() const { return {type(), bytes().data()}; }
 
     template <class T>
     std::span<const T> values() const {
         return {reinterpret_cast<const T*>(bytes().data()), bytes().size() / sizeof(T)};
     }
-    double at(std::int64_t index) const { return loadElement(element(), bytes().data(), index); }
 
+    /// Only for numbers.
+    double at(std::int64_t index) const { return loadElement(element(), bytes().data(), index); }
     Tensor convertedTo(ElementType target) const;
+
+    /// Of a table.
+    std::vector<Tensor> entries() const;
+    Tensor leaf(const Leaf& leaf) const;
+
+    /// The elements as a file or a message holds them: numbers as they are, and each string after its
+    /// length in eight bytes. Not for tables.
+    std::span<const std::byte> serialised() const;
 
     /// 32 hexadecimal digits that stand for the type, shape and values. Computed once.
     const std::string& contentHash() const;
@@ -54,7 +75,7 @@ inline std::string_view asText(std::span<const std::byte> bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// One element, with every digit that it holds.
+/// One element, with every digit that it holds. A string is quoted and escaped.
 std::string formatElement(const Tensor& tensor, std::int64_t index);
 
 } // namespace ty

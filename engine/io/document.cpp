@@ -87,6 +87,40 @@ Json parseDocument(std::string_view content) {
     return json;
 }
 
+void readDrawing(const Json& json, Model& model) {
+    const auto positionOf = [](const Json& entry) {
+        return Position{entry.at("position").at(0), entry.at("position").at(1)};
+    };
+    for (const Json& entry : json["nodes"]) {
+        if (!entry.value("position", Json()).is_null())
+            model.positions[model.graph.findNode(entry["path"].get<std::string>())->id] = positionOf(entry);
+    }
+    const Json notes = json.value("notes", Json::array());
+    blaming("a note", [&] {
+        readingJson([&] {
+            for (const Json& entry : notes.get_ref<const Json::array_t&>()) {
+                const auto id = static_cast<NoteId>(model.notes.size() + 1);
+                model.notes[id] = {entry.at("text"), positionOf(entry), parentFromJson(model.graph, entry)};
+            }
+        });
+    });
+}
+
+void writeDrawing(const Model& model, Json& json) {
+    auto entry = json["nodes"].begin();
+    for (const Node& node : model.graph.nodes()) {
+        if (const auto found = model.positions.find(node.id); found != model.positions.end())
+            (*entry)["position"] = {found->second.x, found->second.y};
+        ++entry;
+    }
+    for (const auto& [id, note] : model.notes) {
+        Json& written = json["notes"].emplace_back(
+            Json{{"text", note.text}, {"position", {note.position.x, note.position.y}}});
+        if (note.parent != topLevel)
+            written["parent"] = model.graph.node(note.parent).name;
+    }
+}
+
 } // namespace
 
 Model readDocument(std::string_view content, const Path& path) {
@@ -107,11 +141,7 @@ Model readDocument(std::string_view content, const Path& path) {
                 fail("the weights file has no tensor '{}'", key);
             return tensors.at(key);
         });
-        for (const Json& entry : json["nodes"]) {
-            if (!entry.value("position", Json()).is_null())
-                model.positions[model.graph.findNode(entry["path"].get<std::string>())->id] = {
-                    entry["position"].at(0), entry["position"].at(1)};
-        }
+        readDrawing(json, model);
     });
     return model;
 }
@@ -125,12 +155,7 @@ void writeDocument(const Path& path, const Model& model) {
         tensors[key] = tensor;
         return key;
     });
-    auto entry = graph["nodes"].begin();
-    for (const Node& node : model.graph.nodes()) {
-        if (const auto found = model.positions.find(node.id); found != model.positions.end())
-            (*entry)["position"] = {found->second.x, found->second.y};
-        ++entry;
-    }
+    writeDrawing(model, graph);
 
     const Path document = realPath(path);
     const Path folder = document.parent_path();

@@ -130,6 +130,8 @@ Source sourceFromJson(const Graph& graph, const Json& json) {
 
 Json nodeToJson(const Graph& graph, const Node& node, const TensorSink& store) {
     Json json{{"path", node.name}, {"op", node.op}};
+    if (node.parent != topLevel)
+        json["parent"] = graph.node(node.parent).name;
     if (!node.domain.empty())
         json["domain"] = node.domain;
     if (node.domain != ownDomain)
@@ -139,6 +141,8 @@ Json nodeToJson(const Graph& graph, const Node& node, const TensorSink& store) {
     if (!node.inputs.empty())
         json["inputs"] =
             arrayOf(node.inputs, [&](const Source& source) { return sourceToJson(graph, source); });
+    if (node.gate)
+        json["gate"] = sourceToJson(graph, *node.gate);
     if (node.outputs != Texts(1))
         json["outputs"] = node.outputs;
     if (node.sizesParameters)
@@ -148,8 +152,9 @@ Json nodeToJson(const Graph& graph, const Node& node, const TensorSink& store) {
 
 Node unwiredNodeFromJson(const Json& json, const TensorSource& load) {
     // A misspelt key would otherwise leave the node on its defaults, and give a wrong answer.
-    constexpr std::array<std::string_view, 9> keys{
-        "path", "op", "domain", "opset", "attributes", "inputs", "outputs", "sizes_parameters", "position"};
+    constexpr std::array<std::string_view, 11> keys{
+        "path",   "op",   "parent",  "domain",           "opset",   "attributes",
+        "inputs", "gate", "outputs", "sizes_parameters", "position"};
     for (const auto& item : json.items()) {
         if (std::ranges::find(keys, item.key()) == keys.end())
             fail("a node has no key '{}'; it can have {}", item.key(), join(keys, ", "));
@@ -218,10 +223,27 @@ Graph graphFromJson(const Json& json, const TensorSource& load, const std::vecto
     forEachEntry(json["nodes"], [&](const Json& entry, const std::string& path) {
         const auto inputs = vectorOf(entry.value("inputs", Json::array()),
                                      [&](const Json& source) { return sourceFromJson(graph, source); });
-        graph.update(graph.findNode(path)->id, [&](Node& node) { node.inputs = inputs; });
+        const Source gate = sourceFromJson(graph, entry.value("gate", Json()));
+        if (std::holds_alternative<Binding>(gate))
+            fail("its gate must be a wire, not a weight");
+        const NodeId parent = parentFromJson(graph, entry);
+        graph.update(graph.findNode(path)->id, [&](Node& node) {
+            node.inputs = inputs;
+            node.setInput(gatePort, gate);
+            node.parent = parent;
+        });
     });
     verify(graph);
     return graph;
+}
+
+NodeId parentFromJson(const Graph& graph, const Json& entry) {
+    if (entry.value("parent", Json()).is_null())
+        return topLevel;
+    const Node* parent = graph.findNode(entry["parent"].get<std::string>());
+    if (!parent || !parent->hasBody())
+        fail("its parent is {}, but there is no such module or loop", entry["parent"].dump());
+    return parent->id;
 }
 
 std::string validUtf8(const std::string& text) {

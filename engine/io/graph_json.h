@@ -19,6 +19,9 @@ Json graphToJson(const Graph& graph, const TensorSink& store);
 /// The nodes get `ids` in order, or else 1, 2, 3, … Throws Error for anything but a verified graph.
 Graph graphFromJson(const Json& json, const TensorSource& load, const std::vector<NodeId>& ids = {});
 
+/// The Module or Loop that an object's "parent" names, or topLevel. Throws Error.
+NodeId parentFromJson(const Graph& graph, const Json& entry);
+
 /// JSON holds only UTF-8, while ONNX and file names hold any bytes. Broken sequences become U+FFFD.
 std::string validUtf8(const std::string& text);
 

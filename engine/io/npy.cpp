@@ -71,7 +71,8 @@ Tensor decodeNpy(std::string_view content) {
     const auto element =
         descr.size() > 1 ? findElementType(&ElementTraits::numpyCode, descr.substr(1)) : std::nullopt;
     if (!element)
-        fail("its elements ({}) are not plain numbers or booleans", descr.substr(0, 20));
+        fail("its elements ({}) are not plain numbers or booleans; strings go in .pb files",
+             descr.substr(0, 20));
 
     const Tensor stored =
         Tensor::fromBytes(*element, headerShape(header), asBytes(content.substr(headerAt + headerSize)));
@@ -83,7 +84,7 @@ Tensor decodeNpy(std::string_view content) {
 std::string npyHeader(const Tensor& tensor) {
     const ElementTraits& traits = traitsOf(tensor.element());
     if (traits.numpyCode.empty())
-        fail("NumPy has no {} type; use the pb format", traits.name);
+        fail("the npy format cannot hold a {} exactly; use the pb format", traits.name);
     std::string header =
         std::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
                     traits.bytes == 1 ? '|' : '<', traits.numpyCode,

@@ -15,8 +15,9 @@ ElementType elementFromOnnx(int code);
 /// External data is looked for in `folder`.
 Tensor tensorFromOnnx(const onnx::TensorProto& proto, const Path& folder);
 
-/// A serialised TensorProto, as in ONNX's test data.
+/// A serialised TensorProto or SequenceProto, as in ONNX's test data.
 Tensor decodeOnnxTensor(std::string_view content, const Path& folder);
-std::string encodeOnnxTensor(const Tensor& tensor, const std::string& name);
+Tensor decodeOnnxSequence(std::string_view content, const Path& folder);
+std::string encodeOnnxValue(const Tensor& value, const std::string& name);
 
 } // namespace ty

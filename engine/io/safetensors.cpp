@@ -12,7 +12,7 @@ constexpr std::uint64_t maxSafetensorsHeaderBytes = 100'000'000;
 Tensor readEntry(const Path& path, std::uint64_t dataStart, const nlohmann::json& entry) {
     const auto dtype = entry.at("dtype").get<std::string>();
     const auto element = findElementType(&ElementTraits::safetensorsName, dtype);
-    if (!element)
+    if (!element || !isNumber(*element))
         fail("its element type {} is not supported", dtype);
     const auto extents = entry.at("shape").get<Extents>();
     const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::uint64_t, std::uint64_t>>();
@@ -23,6 +23,20 @@ Tensor readEntry(const Path& path, std::uint64_t dataStart, const nlohmann::json
         fail("the file is cut short before its end");
     return {*element, extents,
             [&](std::byte* data) { readFilePart(path, dataStart + begin, {data, bytes}); }};
+}
+
+/// The format has no strings. They are stored as the bytes that Tensor::serialised() gives, and the metadata
+/// under this prefix and their name has their shape.
+constexpr std::string_view stringShapePrefix = "tensoryard.strings:";
+
+void restoreStrings(const nlohmann::json& metadata, NamedTensors& tensors) {
+    for (auto& [name, tensor] : tensors) {
+        if (const auto shape = metadata.find(std::string(stringShapePrefix) + name); shape != metadata.end())
+            tensor = blaming(name, [&] {
+                return Tensor::fromBytes(ElementType::String,
+                                         toExtents(parseShape(shape->get<std::string>())), tensor.bytes());
+            });
+    }
 }
 
 } // namespace
@@ -43,6 +57,7 @@ NamedTensors readSafetensors(const Path& path) {
                 tensors[name] =
                     blaming(name, [&] { return readEntry(path, sizeof headerBytes + headerBytes, entry); });
         }
+        restoreStrings(entries.value(safetensorsMetadataKey, nlohmann::json()), tensors);
     } catch (const nlohmann::json::exception&) {
         fail("it is not a safetensors file, or its header is damaged");
     }
@@ -56,13 +71,19 @@ void writeSafetensors(const Path& path, const NamedTensors& tensors) {
     // Wider elements go first, so that every tensor is aligned for readers that map the file.
     for (const std::size_t width : {8, 4, 2, 1}) {
         for (const auto& [name, tensor] : tensors) {
-            if (bytesOf(tensor.element()) != width)
+            const bool isNumbers = isNumber(tensor.element());
+            const ElementType stored = isNumbers ? tensor.element() : ElementType::U8;
+            if (bytesOf(stored) != width)
                 continue;
-            entries[name] = {{"dtype", traitsOf(tensor.element()).safetensorsName},
-                             {"shape", tensor.extents()},
-                             {"data_offsets", {offset, offset + tensor.bytes().size()}}};
-            offset += tensor.bytes().size();
-            pieces.push_back(asText(tensor.bytes()));
+            const std::span<const std::byte> bytes = tensor.serialised();
+            entries[name] = {{"dtype", traitsOf(stored).safetensorsName},
+                             {"shape", isNumbers ? tensor.extents() : Extents{std::ssize(bytes)}},
+                             {"data_offsets", {offset, offset + bytes.size()}}};
+            if (!isNumbers)
+                entries[safetensorsMetadataKey][std::string(stringShapePrefix) + name] =
+                    toString(tensor.extents());
+            offset += bytes.size();
+            pieces.push_back(asText(bytes));
         }
     }
     std::string header = entries.dump();

@@ -7,19 +7,25 @@
 namespace ty {
 namespace {
 
+bool isTensorFile(const Path& path) { return extensionOf(path) == ".npy" || extensionOf(path) == ".pb"; }
+
 bool isNpy(const Path& path) {
-    if (extensionOf(path) != ".npy" && extensionOf(path) != ".pb")
+    if (!isTensorFile(path))
         fail("a tensor file must end in .npy or .pb");
     return extensionOf(path) == ".npy";
 }
 
 } // namespace
 
-Tensor loadTensor(const Path& path) {
+Tensor loadTensor(const Path& path, ElementType expected) {
     return blaming(path.string(), [&] {
         const std::string content = readFile(path);
+        if (expected == ElementType::String && !isTensorFile(path))
+            return Tensor::fromStrings({}, {content});
         const bool npy = isNpy(path);
         refuseWellKnownStrangers(content);
+        if (!npy && expected == ElementType::Table)
+            return decodeOnnxSequence(content, path.parent_path());
         return npy ? decodeNpy(content) : decodeOnnxTensor(content, path.parent_path());
     });
 }
@@ -29,7 +35,7 @@ void saveTensor(const Path& path, const Tensor& tensor, const std::string& name)
         if (isNpy(path))
             replaceFile(path, {npyHeader(tensor), asText(tensor.bytes())});
         else
-            replaceFile(path, {encodeOnnxTensor(tensor, name)});
+            replaceFile(path, {encodeOnnxValue(tensor, name)});
     });
 }
 

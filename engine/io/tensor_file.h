@@ -6,7 +6,9 @@
 /// `.npy` and ONNX `.pb` files, told apart by their extension. Errors name the file.
 namespace ty {
 
-Tensor loadTensor(const Path& path);
+/// A `.pb` file does not say whether it is a tensor or a table, so `expected` does. Where that is String, a
+/// file of any other kind is one string: its bytes.
+Tensor loadTensor(const Path& path, ElementType expected = ElementType::F32);
 void saveTensor(const Path& path, const Tensor& tensor, const std::string& name);
 
 } // namespace ty

@@ -4,6 +4,8 @@
 #include "engine/ir/control_flow.h"
 #include "engine/ir/topology.h"
 
+#include "engine/ir/body_analysis.h"
+#include "engine/ir/portable_kernel.h"
 #include <algorithm>
 
 namespace ty {
@@ -11,13 +13,14 @@ namespace {
 
 /// Shape arithmetic is this small. Anything larger is left to the worker, so that editing stays quick.
 constexpr std::int64_t maxEvaluatedElements = 256;
+constexpr std::size_t maxEvaluatedBytes = 1 << 14;
 
 /// A slip of the keyboard should give a problem on the node, not exhaust the window's memory.
 constexpr std::int64_t maxGeneratedElements = std::int64_t{1} << 28;
 
 std::string_view hintFor(PortKind unconnected) {
     if (unconnected == PortKind::Predicate)
-        return "; wire a Greater to it, or a Constant of true or false";
+        return "; wire a comparison to it, or a Constant of true or false";
     return unconnected == PortKind::Operand ? "; wire it, or type a value in the inspector" : "";
 }
 
@@ -34,7 +37,8 @@ void checkPorts(const Node& node, const Operator& definition) {
     }
     const auto needed =
         std::ranges::count_if(definition.outputs, [](const OutputPort& output) { return !output.optional; });
-    if (node.outputCount() < needed || node.outputs.size() > definition.outputs.size())
+    const bool hasAnyNumber = node.is("Backward");
+    if (node.outputCount() < needed || (node.outputs.size() > definition.outputs.size() && !hasAnyNumber))
         fail("it has {}, but {} gives {}", formatCount(node.outputCount(), "output"), node.op, needed);
 }
 
@@ -45,26 +49,42 @@ NodeState stateOfInputs(const Node& node, const Analysis& analysis) {
     return state;
 }
 
-bool waitsForSetting(const NodeContext& context) {
+void checkKindsOfInputs(const NodeContext& context) {
+    const Operator& definition = context.definition();
     for (int port = 0; port < context.node().inputCount(); ++port) {
-        const bool isSetting =
-            context.has(port) && context.definition().inputPort(port)->kind == PortKind::Setting;
-        if (isSetting && !context.constant(port))
+        if (!context.has(port))
+            continue;
+        if (context.element(port) == ElementType::String && !definition.takes.strings)
+            failAt(port, "{} is not defined for the type string", definition.title);
+        if (context.type(port).isTable() && !definition.takes.tables)
+            failAt(port, "{} is not defined for a table; take an entry with Select from table",
+                   definition.title);
+    }
+}
+
+bool waitsForRun(const NodeContext& context) {
+    const Operator& definition = context.definition();
+    for (int port = 0; port < context.node().inputCount(); ++port) {
+        if (context.has(port) && !context.constant(port) &&
+            kindOfPort(context.node(), definition, port) == PortKind::Setting)
             return true;
     }
-    return false;
+    return definition.dependsOnRun && definition.dependsOnRun(context);
 }
 
 bool isSmall(const TensorType& type) {
-    return isConcrete(type.shape) && elementCount(toExtents(type.shape)) <= maxEvaluatedElements;
+    return isConcrete(type) && !type.isTable() && elementCount(toExtents(type.shape)) <= maxEvaluatedElements;
 }
 
 bool isWorthEvaluating(const NodeContext& context, const std::vector<TensorType>& types) {
     for (int port = 0; port < context.node().inputCount(); ++port) {
-        if (context.has(port) && (!context.constant(port) || !isSmall(context.type(port))))
+        if (context.has(port) && !(context.constant(port) && isSmall(context.type(port)) &&
+                                   context.constant(port)->serialised().size() <= maxEvaluatedBytes))
             return false;
     }
-    return context.definition().kernel && std::ranges::all_of(types, isSmall);
+    // What a phase or a branch decides is no constant, whatever the inputs are.
+    return context.definition().kernel && !context.definition().enterPhase &&
+           !context.node().joinsBranches() && std::ranges::all_of(types, isSmall);
 }
 
 /// Editing keeps them in step, so they differ only in a document that was changed by other means.
@@ -81,12 +101,12 @@ void checkBoundParameters(const NodeContext& context, const std::vector<Paramete
 
 /// Empty when only a run can tell the types.
 std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) {
-    if (waitsForSetting(context) || (context.node().is("Merge") && mergesDifferentRanks(context)))
+    checkKindsOfInputs(context);
+    if (waitsForRun(context))
         return std::nullopt;
     const std::vector<ParameterSpec> parameters = wantedParameters(context);
-    std::vector<TensorType> types = context.definition().infer(context);
+    const std::vector<TensorType> types = context.outputTypes();
     checkBoundParameters(context, parameters);
-    types.resize(context.node().outputs.size());
     std::vector<ValueFacts> outputs;
     for (const TensorType& type : types) {
         if (type.shape.size() > maxRank)
@@ -107,7 +127,12 @@ void inferNode(const Graph& graph, const Registry& registry, const Node& node, A
     if (!definition)
         fail("unknown operator '{}{}{}'", node.domain, node.domain.empty() ? "" : ".", node.op);
     checkAttributes(node, *definition);
-    checkPorts(node, *definition);
+    if (!node.hasBody())
+        checkPorts(node, *definition);
+    if (crossesBoundary(node)) {
+        inferAcrossBoundary(graph, node, analysis);
+        return;
+    }
 
     NodeFacts& facts = analysis.nodes.at(node.id);
     facts.state = stateOfInputs(node, analysis);
@@ -142,9 +167,15 @@ void checkAttributes(const Node& node, const Operator& definition) {
             fail("the attribute '{}' must be {}, not {}", name, describe(spec->kind),
                  describe(kindOf(value)));
         const auto allowed = spec->choices | std::views::keys;
+        const auto describeChoice = [](const auto& choice) {
+            const std::string stored = formatAttribute(choice.first);
+            return kindOf(choice.first) == AttributeKind::Text
+                       ? stored
+                       : std::format("{} ({})", stored, choice.second);
+        };
         if (!allowed.empty() && std::ranges::find(allowed, value) == allowed.end())
             fail("the attribute '{}' is {}; it can be {}", name, formatAttribute(value),
-                 join(allowed, ", ", formatAttribute));
+                 join(spec->choices, ", ", describeChoice));
     }
 }
 
@@ -171,6 +202,7 @@ void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analys
     } catch (const Error& error) {
         const auto* atPort = dynamic_cast<const PortError*>(&error);
         facts.state = NodeState::Invalid;
+        facts.outputs.clear();
         analysis.diagnostics.push_back(
             {Severity::Error, id, atPort ? std::optional(atPort->port()) : std::nullopt, error.what()});
     }
@@ -200,7 +232,7 @@ double flopsOf(const Graph& graph, const Registry& registry, const Analysis& ana
         return 0;
     const NodeContext context = contextOf(graph, registry, analysis, id);
     for (int port = 0; port < context.node().inputCount(); ++port) {
-        if (context.has(port) && !isConcrete(context.shape(port)))
+        if (context.has(port) && !isConcrete(context.type(port)))
             return 0;
     }
     return context.definition().flops ? context.definition().flops(context) : 0;

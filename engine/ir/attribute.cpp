@@ -16,7 +16,7 @@ struct AttributeFormatter {
     std::string operator()(const std::string& text) const { return text; }
     std::string operator()(const Shape& shape) const { return toString(shape); }
     std::string operator()(const Tensor& tensor) const {
-        const bool small = tensor.size() > 0 && tensor.size() <= maxLiteralElements;
+        const bool small = tensor.size() > 0 && isShortEnoughToType(tensor);
         return small ? formatLiteral(tensor, ElementType::F32) : toString(tensor.type());
     }
     template <class T>

@@ -1,5 +1,6 @@
 #include "engine/ir/control_flow.h"
 
+#include "engine/ir/exclusion.h"
 #include "engine/ir/topology.h"
 
 namespace ty {
@@ -15,12 +16,28 @@ std::map<int, Guard> guardsOfInputs(const Node& node, const Analysis& analysis) 
     return guards;
 }
 
+bool mustGetValue(const Graph& graph, const Node& node) {
+    return node.is("Output") || (node.is("BodyOutput") && graph.node(node.parent).is("Loop"));
+}
+
 /// Two ports, the second of which is live whenever the first is.
 std::optional<std::pair<int, int>> findClash(const std::map<int, Guard>& guards) {
     for (const auto& [port, guard] : guards) {
         for (const auto& [otherPort, otherGuard] : guards) {
             if (port != otherPort && implies(guard, otherGuard) && !findContradiction(guard))
                 return std::pair(port, otherPort);
+        }
+    }
+    return std::nullopt;
+}
+
+/// Two ports that nothing is known to keep apart.
+std::optional<std::pair<int, int>> findOverlap(const Graph& graph, const Analysis& analysis,
+                                               const std::map<int, Guard>& guards) {
+    for (auto first = guards.begin(); first != guards.end(); ++first) {
+        for (auto second = std::next(first); second != guards.end(); ++second) {
+            if (canCoincide(graph, analysis, first->second, second->second))
+                return std::pair(first->first, second->first);
         }
     }
     return std::nullopt;
@@ -39,16 +56,18 @@ void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts) 
     for (auto& [port, guard] : guardsOfInputs(node, analysis))
         inputs.push_back(std::move(guard));
 
-    if (node.is("Merge")) {
-        facts.guard = commonGuard(inputs);
-        Guard opaque = facts.guard;
-        opaque.insert({{node.id, 0}, Condition::Kind::IsLive});
-        facts.outputGuards.assign(node.outputs.size(), unionOfGuards(inputs).value_or(opaque));
-        return;
+    std::vector<Guard> needed = inputs;
+    Guard live;
+    if (node.joinsBranches()) {
+        needed = {commonGuard(inputs)};
+        live = unionOfGuards(inputs).value_or(Guard{{{node.id, 0}, Condition::Kind::IsLive}});
     }
-    for (const Guard& guard : inputs)
+    if (node.gate)
+        needed.push_back(analysis.guardOf(*node.gate));
+    for (const Guard& guard : needed)
         facts.guard.insert(guard.begin(), guard.end());
-    facts.outputGuards.assign(node.outputs.size(), facts.guard);
+    live.insert(facts.guard.begin(), facts.guard.end());
+    facts.outputGuards.assign(node.outputs.size(), live);
     if (node.is("Switch")) {
         for (int port = 0; port < node.outputCount(); ++port)
             facts.outputGuards[port].insert(switchCondition(node, port));
@@ -68,6 +87,10 @@ void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) 
                     second, describeClash(sourceName(graph, node, first), sourceName(graph, node, second)));
             warn(std::format("{} is live whenever {} is, and a run stops at two live inputs",
                              sourceName(graph, node, second), sourceName(graph, node, first)));
+        } else if (const auto overlap = findOverlap(graph, analysis, inputs)) {
+            warn(std::format("{} and {} can be live together, and a run stops at two live inputs",
+                             sourceName(graph, node, overlap->first),
+                             sourceName(graph, node, overlap->second)));
         }
     }
 
@@ -79,19 +102,11 @@ void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) 
         }
         warn(std::format("it never runs, because it needs both ports of {}; join branches with a Merge",
                          deciderOf(graph, node.id, {*predicate}).name));
-    } else if (node.is("Output") && !guard.empty() && guard.begin()->kind != Condition::Kind::IsLive) {
+    } else if (mustGetValue(graph, node) && !guard.empty() &&
+               guard.begin()->kind != Condition::Kind::IsLive) {
         warn(std::format("it gets no value when {} takes its other port; join the branches with a Merge",
                          deciderOf(graph, node.id, *guard.begin()).name));
     }
-}
-
-bool mergesDifferentRanks(const NodeContext& merge) {
-    std::set<int> ranks;
-    for (int port = 0; port < merge.node().inputCount(); ++port) {
-        if (merge.has(port))
-            ranks.insert(merge.type(port).rank());
-    }
-    return ranks.size() > 1;
 }
 
 std::string describeClash(const std::string& first, const std::string& second) {
@@ -107,7 +122,7 @@ std::string sourceName(const Graph& graph, const Node& node, int port) {
 
 const Node& deciderOf(const Graph& graph, NodeId node, const Condition& condition) {
     if (condition.kind != Condition::Kind::IsLive) {
-        for (const NodeId id : upstreamOf(graph, {node})) {
+        for (const NodeId id : neededBy(graph, {node})) {
             if (const Node& candidate = graph.node(id);
                 candidate.is("Switch") && switchCondition(candidate, 0).value == condition.value)
                 return candidate;

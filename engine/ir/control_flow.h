@@ -11,8 +11,6 @@ void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts);
 /// Throws Error for a Merge that must get two live inputs, and warns of nodes that can be left dead.
 void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis);
 
-bool mergesDifferentRanks(const NodeContext& merge);
-
 /// The error of a Merge whose inputs of these names are live together.
 std::string describeClash(const std::string& first, const std::string& second);
 

@@ -16,6 +16,8 @@ std::string dumpNode(const Graph& graph, const Node& node, const NodeFacts& fact
     std::string line =
         std::format("{} = {}({})", node.name, node.op,
                     join(node.inputs, ", ", [&](const Source& source) { return dumpSource(graph, source); }));
+    if (node.gate)
+        line += " gated by " + describe(graph, *node.gate);
     if (!node.attributes.empty()) {
         const auto pair = [](const auto& entry) {
             return entry.first + ": " + formatAttribute(entry.second);

@@ -7,34 +7,61 @@
 namespace ty {
 
 bool Node::is(std::string_view type) const {
-    const bool ours = type == "Input" || type == "Output" || type == "Switch" || type == "Merge";
-    return op == type && domain == (ours ? ownDomain : "");
+    if (op != type)
+        return false;
+    constexpr std::array<std::string_view, 12> ours{
+        "Input",     "Output",     "Switch",     "Merge",    "Module",     "Loop",
+        "BodyInput", "BodyOutput", "Accumulate", "Backward", "RandomSeed", "UpdateStatistic"};
+    return domain == (std::ranges::count(ours, type) > 0 ? ownDomain : "");
+}
+
+Source Node::source(int port) const {
+    if (port == gatePort)
+        return gate ? Source(*gate) : Source();
+    return port < inputCount() ? inputs[port] : Source();
 }
 
 bool Node::hasInput(int port) const { return wire(port) != nullptr || boundWeight(port) != nullptr; }
 
 const Value* Node::wire(int port) const {
+    if (port == gatePort)
+        return gate ? &*gate : nullptr;
     return port < inputCount() ? std::get_if<Value>(&inputs[port]) : nullptr;
 }
 
 const std::string* Node::boundWeight(int port) const {
-    const Binding* binding = port < inputCount() ? std::get_if<Binding>(&inputs[port]) : nullptr;
+    const Binding* binding = port >= 0 && port < inputCount() ? std::get_if<Binding>(&inputs[port]) : nullptr;
     return binding ? &binding->weight : nullptr;
 }
 
 void Node::setInput(int port, Source source) {
+    if (port == gatePort) {
+        // A bound tensor is always live, which is the same as having no gate.
+        const auto* value = std::get_if<Value>(&source);
+        gate = value ? std::optional(*value) : std::nullopt;
+        return;
+    }
     inputs.resize(std::max(inputCount(), port + 1));
     inputs[port] = std::move(source);
     while (!inputs.empty() && !hasInput(inputCount() - 1))
         inputs.pop_back();
 }
 
+std::vector<int> Node::wiredPorts() const {
+    std::vector<int> ports;
+    for (int port = 0; port < inputCount(); ++port) {
+        if (wire(port))
+            ports.push_back(port);
+    }
+    if (gate)
+        ports.push_back(gatePort);
+    return ports;
+}
+
 std::vector<Value> Node::wires() const {
     std::vector<Value> values;
-    for (const Source& source : inputs) {
-        if (const auto* value = std::get_if<Value>(&source))
-            values.push_back(*value);
-    }
+    for (const int port : wiredPorts())
+        values.push_back(*wire(port));
     return values;
 }
 
@@ -57,6 +84,25 @@ const Node* Graph::findNode(std::string_view name) const {
     return found == idsByName_.end() ? nullptr : &node(found->second);
 }
 
+std::vector<NodeId> Graph::childrenOf(NodeId id) const {
+    std::vector<NodeId> found;
+    if (id == topLevel) {
+        found = nodeIds();
+        std::erase_if(found, [this](NodeId other) { return node(other).parent != topLevel; });
+    }
+    for (auto link = children_.lower_bound({id, topLevel}); link != children_.end() && link->first == id;
+         ++link)
+        found.push_back(link->second);
+    return found;
+}
+
+std::vector<NodeId> Graph::descendantsOf(NodeId id) const {
+    std::vector<NodeId> found = childrenOf(id);
+    for (std::size_t at = 0; at < found.size(); ++at)
+        std::ranges::copy(childrenOf(found[at]), std::back_inserter(found));
+    return found;
+}
+
 NodeId Graph::add(Node node) {
     const NodeId id{nextId_};
     node.id = id;
@@ -71,6 +117,10 @@ void Graph::put(Node node) {
     if (slot && findNode(slot->name) == slot.get())
         idsByName_.erase(slot->name);
     idsByName_.insert_or_assign(node.name, node.id);
+    if (slot)
+        children_.erase({slot->parent, node.id});
+    if (node.parent != topLevel)
+        children_.emplace(node.parent, node.id);
     slot = std::make_shared<const Node>(std::move(node));
 }
 
@@ -84,14 +134,18 @@ void Graph::connect(Inlet inlet, Source source) {
     update(inlet.node, [&](Node& node) { node.setInput(inlet.port, std::move(source)); });
 }
 
-void Graph::remove(const std::set<NodeId>& ids) {
+void Graph::remove(std::set<NodeId> ids) {
+    ids.erase(topLevel);
     if (ids.empty())
         return;
+    for (const NodeId id : std::set(ids))
+        std::ranges::copy(descendantsOf(id), std::inserter(ids, ids.end()));
     std::erase_if(nodes_, [&](const auto& entry) { return ids.contains(entry.first); });
     std::erase_if(idsByName_, [&](const auto& entry) { return ids.contains(entry.second); });
+    std::erase_if(children_, [&](const auto& link) { return ids.contains(link.second); });
     for (const NodeId id : nodeIds()) {
-        for (int port = 0; port < node(id).inputCount(); ++port) {
-            if (const Value* source = node(id).wire(port); source && ids.contains(source->node))
+        for (const int port : node(id).wiredPorts()) {
+            if (ids.contains(node(id).wire(port)->node))
                 connect({id, port}, {});
         }
     }

@@ -10,11 +10,17 @@ namespace ty {
 /// The ONNX opset that nodes from the palette follow.
 inline constexpr int defaultOpset = 21;
 
-/// The domain of the operators that ONNX lacks: Input, Output, Switch and Merge.
+/// The domain of the operators that ONNX lacks, such as Input, Output, Switch and Merge.
 inline constexpr std::string_view ownDomain = "tensoryard";
 
 /// Stable for as long as a graph is open, across edits and undo.
 enum class NodeId : std::uint32_t {};
+
+/// The parent of the nodes that are in no module or loop.
+inline constexpr NodeId topLevel{};
+
+/// The input port that every node has for a wire that carries only liveness.
+inline constexpr int gatePort = -1;
 
 /// An output port, which is also the value that leaves it.
 struct Value {
@@ -32,7 +38,7 @@ struct Inlet {
 
 struct Binding {
     std::string weight;
-    bool operator==(const Binding&) const = default;
+    auto operator<=>(const Binding&) const = default;
 };
 
 /// What an input port reads: nothing, a wire, or a named tensor.
@@ -46,9 +52,11 @@ struct Weight {
     bool operator==(const Weight&) const = default;
 };
 
+struct BackwardOf;
+
 struct Node {
     NodeId id{};
-    std::string name; ///< Its path, unique in the graph.
+    std::string name; ///< Its path, unique in the graph: its parent's name, a slash, and its own.
     std::string op;
     std::string domain; ///< Empty for ONNX's own operators.
     int opset = defaultOpset;
@@ -59,11 +67,25 @@ struct Node {
     /// Its parameters follow its input and attributes, as a layer's from the palette do.
     bool sizesParameters = false;
 
+    std::optional<Value> gate; ///< The node runs only when this value is live.
+    NodeId parent = topLevel;  ///< The Module or Loop whose body it is in. Wires stay within a body.
+
     // Set by passes, and never stored.
-    std::vector<NodeId> standsFor;    ///< The user's nodes whose work it does; empty means only its own.
-    std::optional<NodeId> fusedAfter; ///< The producer whose primitive should compute this node too.
+    std::vector<NodeId> standsFor;       ///< The user's nodes whose work it does; empty means only its own.
+    std::optional<NodeId> fusedAfter;    ///< The producer whose primitive should compute this node too.
+    std::optional<TensorType> fixedType; ///< Of an Input, in place of what its attributes say.
+    std::string gradientOf;              ///< In the backward pass, the ports whose gradients it serves.
+    std::set<int> unreadPorts;           ///< Only their types matter, so they keep no buffer alive.
+    bool feedsBackward = false;          ///< A Backward node reads what its primitive leaves behind.
+    std::shared_ptr<const BackwardOf> backwardOf; ///< Of a Backward node.
 
     bool is(std::string_view type) const;
+    bool hasBody() const { return is("Module") || is("Loop"); }
+
+    /// It runs on whichever of its inputs are live, where any other node needs them all.
+    bool joinsBranches() const { return is("Merge") || is("Accumulate"); }
+
+    Source source(int port) const;
     bool hasInput(int port) const;
     const Value* wire(int port) const;
     const std::string* boundWeight(int port) const;
@@ -73,7 +95,8 @@ struct Node {
 
     std::vector<NodeId> origins() const { return standsFor.empty() ? std::vector{id} : standsFor; }
 
-    /// The values on its wired ports.
+    /// The ports that have wires, and the values on them. The gate comes last.
+    std::vector<int> wiredPorts() const;
     std::vector<Value> wires() const;
 
     bool operator==(const Node&) const = default;
@@ -96,6 +119,12 @@ public:
     const Node& node(NodeId id) const { return *nodes_.at(id); }
     const Node* findNode(std::string_view name) const;
 
+    /// The nodes whose parent is `id`, in order of creation.
+    std::vector<NodeId> childrenOf(NodeId id) const;
+
+    /// Those, and all that is inside them. Parents come before their children.
+    std::vector<NodeId> descendantsOf(NodeId id) const;
+
     /// Gives the node a new id, and a suffix if its name is taken.
     NodeId add(Node node);
 
@@ -106,8 +135,8 @@ public:
     void update(NodeId id, const std::function<void(Node&)>& change);
     void connect(Inlet inlet, Source source);
 
-    /// Also unplugs the wires that left them.
-    void remove(const std::set<NodeId>& ids);
+    /// Also removes their bodies, and unplugs the wires that left them.
+    void remove(std::set<NodeId> ids);
 
     const Weights& weights() const { return weights_; }
     void setWeight(const std::string& name, Weight weight) {
@@ -127,6 +156,7 @@ public:
 private:
     std::map<NodeId, std::shared_ptr<const Node>> nodes_;
     std::map<std::string, NodeId, std::less<>> idsByName_;
+    std::set<std::pair<NodeId, NodeId>> children_; ///< Parent and child, for all but the top level.
     Weights weights_;
     std::uint32_t nextId_ = 1;
 };

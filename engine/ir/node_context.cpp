@@ -24,21 +24,24 @@ const Attribute* NodeContext::findAttribute(std::string_view name) const {
     return spec && spec->fallback ? &*spec->fallback : nullptr;
 }
 
-std::vector<Tensor> evaluate(const NodeContext& context) {
-    std::vector<TensorType> types = context.definition().infer(context);
-    types.resize(context.node().outputs.size());
+NodeContext NodeContext::withTypes(const std::function<TensorType(const TensorType&)>& change) const {
+    NodeContext changed = *this;
+    for (std::optional<ValueFacts>& input : changed.inputs_) {
+        if (input)
+            input->type = change(input->type);
+    }
+    return changed;
+}
 
-    KernelBuffers buffers;
-    for (int port = 0; port < context.node().inputCount(); ++port)
-        buffers.inputs.push_back(context.has(port) ? context.constant(port)->bytes().data() : nullptr);
-    // The tensors are written just after they are made, before anyone else has seen them.
-    std::vector<Tensor> results;
-    results.reserve(types.size());
-    for (const TensorType& type : types)
-        results.emplace_back(type.element, toExtents(type.shape),
-                             [&](std::byte* data) { buffers.outputs.push_back(data); });
-    context.definition().kernel(context)(buffers);
-    return results;
+NodeContext NodeContext::forward() const {
+    const BackwardOf& of = *node_->backwardOf;
+    return {of.node, *of.definition, {inputs_.begin(), inputs_.begin() + of.outputPort()}};
+}
+
+std::vector<TensorType> NodeContext::outputTypes() const {
+    std::vector<TensorType> types = definition_->infer(*this);
+    types.resize(node_->outputs.size());
+    return types;
 }
 
 } // namespace ty

@@ -54,8 +54,18 @@ public:
     /// Null when the port is absent, or only a run can tell.
     const Tensor* constant(int port) const;
 
-    /// Runs the shape rule. For concrete shapes.
-    Extents outputExtents() const { return toExtents(definition_->infer(*this).at(0).shape); }
+    /// The same node with other types on its inputs.
+    NodeContext withTypes(const std::function<TensorType(const TensorType&)>& change) const;
+
+    /// For a copy of its node that will outlast the graph's.
+    NodeContext pointedAt(const Node& copy) const { return {copy, *definition_, inputs_}; }
+
+    /// Of a Backward node: the node that it is the backward step of.
+    NodeContext forward() const;
+
+    /// These run the shape rule. There is a type for each output port that the node has.
+    std::vector<TensorType> outputTypes() const;
+    Extents outputExtents() const { return toExtents(outputTypes().at(0).shape); }
 
     /// The node's attribute, or else the operator's fallback, or else null.
     template <class T>
@@ -83,8 +93,5 @@ private:
     const Operator* definition_;
     std::vector<std::optional<ValueFacts>> inputs_;
 };
-
-/// Runs the portable kernel on a node whose inputs are all constant.
-std::vector<Tensor> evaluate(const NodeContext& context);
 
 } // namespace ty

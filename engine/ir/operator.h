@@ -2,14 +2,32 @@
 
 #include "engine/ir/graph.h"
 
+#include <deque>
 #include <limits>
 
 namespace ty {
 
+class GradientBuilder;
 class NodeContext;
+class Registry;
+
+enum class Phase : std::uint8_t { Inference, Training };
 
 /// The palette's sections, in its order.
-enum class Category : std::uint8_t { Data, Layers, Control, Activate, Normalise, Pool, Combine, Reshape };
+enum class Category : std::uint8_t {
+    Data,
+    Layers,
+    Control,
+    Activate,
+    Normalise,
+    Pool,
+    Combine,
+    Reshape,
+    Maths,
+    Logic,
+    Tables,
+    Strings
+};
 
 std::string_view nameOf(Category category);
 
@@ -26,6 +44,7 @@ enum class PortKind : std::uint8_t {
     Predicate, ///< Takes a wire that carries one boolean.
     Parameter, ///< Usually bound to a weight.
     Setting,   ///< The shape rule needs its value. When a run computes it, the plan is cut there.
+    Position,  ///< A Setting that the shape rule needs only when `dependsOnRun` says so.
 };
 
 struct InputPort {
@@ -34,7 +53,8 @@ struct InputPort {
     bool optional = false;
     bool variadic = false; ///< The last port may stand for any number of them.
     WeightRole role = WeightRole::Constant;
-    ElementType settingType = ElementType::I64;
+    /// What a number typed for it is. If empty, i64 for a Setting or Position, and else as input 0.
+    std::optional<ElementType> literalType;
     std::optional<Tensor> initial; ///< Bound when the node comes from the palette.
     OpsetRange opsets;
 };
@@ -90,6 +110,44 @@ struct KernelBuffers {
 /// Specialised to one node's attributes and shapes, so that calling it allocates nothing.
 using Kernel = std::function<void(const KernelBuffers&)>;
 
+/// For results whose shapes show only once they are computed. It gives them instead of filling buffers.
+using OpenKernel = std::function<std::vector<Tensor>(const KernelBuffers&)>;
+
+/// Row-major buffers for one call of a backward kernel. What its gradient rule did not ask for is null.
+struct BackwardBuffers {
+    std::span<const std::byte* const> inputs; ///< The forward node's, then its output, then that one's delta.
+    std::span<std::byte* const> gradients;    ///< By the forward node's input ports. They start as zeros.
+
+    template <class T>
+    const T* in(std::size_t port) const {
+        return port < gradients.size() ? reinterpret_cast<const T*>(inputs[port]) : nullptr;
+    }
+    template <class T>
+    const T* output() const {
+        return reinterpret_cast<const T*>(inputs[gradients.size()]);
+    }
+    template <class T>
+    const T* delta() const {
+        return reinterpret_cast<const T*>(inputs.back());
+    }
+    template <class T>
+    T* gradient(std::size_t port = 0) const {
+        return port < gradients.size() ? reinterpret_cast<T*>(gradients[port]) : nullptr;
+    }
+};
+
+using BackwardKernel = std::function<void(const BackwardBuffers&)>;
+
+/// What an operator's inputs may be, besides tensors of numbers.
+struct Takes {
+    bool strings = false;
+    bool tables = false;
+    bool halves = false; ///< Its kernel handles f16 and bf16 itself. Otherwise they are computed in f32.
+};
+
+inline constexpr Takes anyTensor{.strings = true, .halves = true};
+inline constexpr Takes anyValue{.strings = true, .tables = true, .halves = true};
+
 /// Everything about an operator, except how oneDNN runs it.
 struct Operator {
     std::string type;
@@ -102,12 +160,17 @@ struct Operator {
     std::vector<InputPort> inputs;
     std::vector<OutputPort> outputs{{"Y"}};
     std::vector<AttributeSpec> attributes;
+    Takes takes;
 
     /// The type of each output port. Throws Error when the node is wrong.
     std::function<std::vector<TensorType>(const NodeContext&)> infer;
 
+    /// Whether not even the ranks of its results can be told before a run.
+    std::function<bool(const NodeContext&)> dependsOnRun;
+
     /// Makes the portable kernel for concrete shapes. Empty for what the executor does itself.
     std::function<Kernel(const NodeContext&)> kernel;
+    std::function<OpenKernel(const NodeContext&)> openKernel; ///< In place of `kernel`.
 
     /// Output 0 holds input 0's bytes, so a plan needs no step when it is the only output.
     bool isView = false;
@@ -121,6 +184,28 @@ struct Operator {
     /// The node's settings in a few words, shown after the title.
     std::function<std::string(const NodeContext&)> summary;
 
+    /// Adds the nodes that turn an output's delta into the inputs'. Empty where the results move only in
+    /// steps, as a comparison's do, so that no gradient flows.
+    std::function<void(GradientBuilder&)> gradient;
+
+    /// For a rule that calls GradientBuilder::giveByKernel. It gets the forward node.
+    std::function<BackwardKernel(const NodeContext&)> backward;
+
+    /// Rewrites a node into what it does in a phase.
+    std::function<void(Graph&, const Registry&, NodeId, Phase)> enterPhase;
+
+    /// Gives a node from the palette a body to start from.
+    std::function<void(Graph&, NodeId)> furnish;
+
+    /// What its portable steps share with oneDNN's primitives. If empty, its type in lower case.
+    std::string stepKind;
+
+    /// It exists only inside a body, as one of its ports.
+    bool isPort = false;
+
+    /// Only passes make it, so no file, palette or page knows it.
+    bool isInternal = false;
+
     /// Null past the last port.
     const InputPort* inputPort(int port) const;
     std::string inputName(int port) const;
@@ -128,10 +213,28 @@ struct Operator {
     bool isVariadic() const { return !inputs.empty() && inputs.back().variadic; }
 };
 
+/// What a Backward node is the backward step of. Its inputs are that node's, then its output and the delta.
+struct BackwardOf {
+    Node node;
+    const Operator* definition = nullptr;
+    std::vector<int> ports; ///< Each output is the gradient of one of these inputs.
+
+    int outputPort() const { return node.inputCount(); }
+    int deltaPort() const { return node.inputCount() + 1; }
+};
+
+/// Of a port that the node has.
+PortKind kindOfPort(const Node& node, const Operator& definition, int port);
+
 class Registry {
 public:
-    void add(Operator definition) { operators_.push_back(std::move(definition)); }
-    const std::vector<Operator>& operators() const { return operators_; }
+    Registry() = default;
+    Registry(Registry&&) = default;
+
+    void add(Operator definition);
+
+    /// Those that users can name.
+    const std::deque<Operator>& operators() const { return operators_; }
 
     /// Null for an operator that we do not know.
     const Operator* find(const Node& node) const;
@@ -140,10 +243,17 @@ public:
     const Operator& get(std::string_view type) const;
 
 private:
-    std::vector<Operator> operators_;
+    std::deque<Operator> operators_;
+    std::deque<Operator> internal_;
+    std::map<std::string, const Operator*, std::less<>> byType_;
 };
 
-/// Adds an unwired node with the settings that the palette starts from.
-NodeId addNode(Graph& graph, const Operator& definition, const std::string& name = {});
+/// Adds an unwired node with the settings that the palette starts from. `name` is without the parent's.
+NodeId addNode(Graph& graph, const Operator& definition, const std::string& name = {},
+               NodeId parent = topLevel);
+
+/// For passes: adds a node that does some of `origin`'s work, and is charged to it.
+Value addHelper(Graph& graph, const Node& origin, const Operator& definition, std::vector<Source> inputs,
+                Attributes attributes = {});
 
 } // namespace ty

@@ -38,6 +38,8 @@ bool fitNode(Graph& graph, const Registry& registry, const Analysis& analysis, N
     if (!definition || !graph.node(id).sizesParameters)
         return false;
     const NodeContext context = contextOf(graph, registry, analysis, id);
+    if (context.has(0) && !isNumber(context.element()))
+        return false;
     std::vector<ParameterSpec> specs;
     try {
         checkAttributes(context.node(), *definition);
@@ -70,6 +72,8 @@ std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry) {
 
 std::int64_t parameterCount(const Graph& graph, const Node& node) {
     std::int64_t count = 0;
+    for (const NodeId child : graph.childrenOf(node.id))
+        count += parameterCount(graph, graph.node(child));
     for (int port = 0; port < node.inputCount(); ++port) {
         const std::string* name = node.boundWeight(port);
         if (name && graph.weights().at(*name).role == WeightRole::Trainable)

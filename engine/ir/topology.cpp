@@ -25,15 +25,26 @@ namespace {
     fail("the graph has a cycle: {}", join(path, " → ", [&](NodeId id) { return graph.node(id).name; }));
 }
 
+void appendWithBodies(NodeId parent, const std::map<NodeId, std::vector<NodeId>>& bodies,
+                      std::vector<NodeId>& order) {
+    if (const auto body = bodies.find(parent); body != bodies.end()) {
+        for (const NodeId id : body->second) {
+            appendWithBodies(id, bodies, order);
+            order.push_back(id);
+        }
+    }
+}
+
 } // namespace
 
 Readers::Readers(const Graph& graph) {
-    for (const Node& node : graph.nodes()) {
-        for (int port = 0; port < node.inputCount(); ++port) {
-            if (const Value* value = node.wire(port))
-                inlets_[*value].push_back({node.id, port});
-        }
-    }
+    for (const Node& node : graph.nodes())
+        add(node);
+}
+
+void Readers::add(const Node& node) {
+    for (const int port : node.wiredPorts())
+        inlets_[*node.wire(port)].push_back({node.id, port});
 }
 
 const std::vector<Inlet>& Readers::of(Value value) const {
@@ -53,11 +64,11 @@ std::vector<NodeId> topologicalOrder(const Graph& graph) {
     }
 
     const Readers readers(graph);
-    std::vector<NodeId> order;
+    std::map<NodeId, std::vector<NodeId>> bodies;
     while (!ready.empty()) {
         const NodeId id = ready.top();
         ready.pop();
-        order.push_back(id);
+        bodies[graph.node(id).parent].push_back(id);
         for (int port = 0; port < graph.node(id).outputCount(); ++port) {
             for (const Inlet& reader : readers.of({id, port})) {
                 if (--waiting.at(reader.node) == 0) {
@@ -69,6 +80,8 @@ std::vector<NodeId> topologicalOrder(const Graph& graph) {
     }
     if (!waiting.empty())
         failWithCycle(graph, waiting);
+    std::vector<NodeId> order;
+    appendWithBodies(topLevel, bodies, order);
     return order;
 }
 
@@ -81,6 +94,24 @@ std::set<NodeId> upstreamOf(const Graph& graph, std::vector<NodeId> roots) {
             for (const Value& value : graph.node(id).wires())
                 roots.push_back(value.node);
         }
+    }
+    return found;
+}
+
+std::set<NodeId> neededBy(const Graph& graph, std::vector<NodeId> roots) {
+    std::set<NodeId> found;
+    while (!roots.empty()) {
+        const Node& node = graph.node(roots.back());
+        roots.pop_back();
+        if (!found.insert(node.id).second)
+            continue;
+        for (const Value& value : node.wires())
+            roots.push_back(value.node);
+        if (node.parent != topLevel)
+            roots.push_back(node.parent);
+        std::ranges::copy_if(graph.childrenOf(node.id), std::back_inserter(roots), [&](NodeId child) {
+            return graph.node(child).is("BodyInput") || graph.node(child).is("BodyOutput");
+        });
     }
     return found;
 }

@@ -2,7 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/onednn/lowerings.h"
-#include "engine/onednn/weight_cache.h"
+#include "engine/onednn/primitive_cache.h"
 #include "engine/runtime/segment_builder.h"
 
 #include <algorithm>
@@ -23,13 +23,45 @@ dnnl::primitive_attr plainAttributes() {
 bool suitsOneDnn(const NodeContext& context) {
     for (int port = 0; port < context.node().inputCount(); ++port) {
         const bool isRead =
-            context.has(port) && context.definition().inputPort(port)->kind != PortKind::Setting;
+            context.has(port) && kindOfPort(context.node(), context.definition(), port) != PortKind::Setting;
         if (isRead &&
             (context.element(port) != ElementType::F32 || context.type(port).rank() > DNNL_MAX_NDIMS ||
              elementCount(context.extents(port)) == 0))
             return false;
     }
-    return context.node().outputCount() == 1;
+    return true;
+}
+
+/// With the layouts of its arguments, this says all that a primitive computes.
+std::string meaningOf(std::span<const NodeContext> chain) {
+    return join(chain, "; ", [](const NodeContext& context) {
+        const BackwardOf* forward = context.node().backwardOf.get();
+        const Node& node = forward ? forward->node : context.node();
+        return std::format("{} {} {}", node.op, node.opset, join(node.attributes, " ", [](const auto& entry) {
+                               return entry.first + "=" + formatAttribute(entry.second);
+                           }));
+    });
+}
+
+/// The node's output that holds a result, if it has one for it.
+std::optional<int> outputFor(const Node& node, const Result& result) {
+    const auto indexAmong = [&](const std::vector<int>& ports) {
+        return static_cast<int>(std::ranges::find(ports, result.port) - ports.begin());
+    };
+    const int output = node.backwardOf ? indexAmong(node.backwardOf->ports) : result.port;
+    return output >= 0 && output < node.outputCount() ? std::optional(output) : std::nullopt;
+}
+
+/// Empty when oneDNN has nothing for it.
+template <class Describe>
+std::optional<Primitive> attempt(const Describe& describe) {
+    try {
+        return describe();
+    } catch (const dnnl::error& error) {
+        if (error.status == dnnl_out_of_memory)
+            throw std::bad_alloc();
+    }
+    return std::nullopt;
 }
 
 Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument) {
@@ -40,8 +72,8 @@ Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument) {
 /// call.
 class BoundPrimitive {
 public:
-    BoundPrimitive(const dnnl::primitive_desc_base& descriptor, dnnl::stream stream)
-        : primitive_(descriptor.get()), stream_(std::move(stream)) {}
+    BoundPrimitive(PrimitivePtr primitive, dnnl::stream stream)
+        : primitive_(std::move(primitive)), stream_(std::move(stream)) {}
 
     void bind(int argument, const Desc& desc, const std::byte* data) {
         memories_.emplace_back(desc, cpuEngine(),
@@ -51,13 +83,13 @@ public:
 
     void operator()() const {
         const dnnl_status_t status = dnnl_primitive_execute(
-            primitive_.get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data());
+            primitive_->get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data());
         if (status != dnnl_success)
             fail("oneDNN could not run a primitive: {}", dnnl_status2str(status));
     }
 
 private:
-    dnnl::primitive primitive_;
+    PrimitivePtr primitive_;
     dnnl::stream stream_;
     std::vector<dnnl::memory> memories_;
     std::vector<dnnl_exec_arg_t> arguments_;
@@ -67,60 +99,131 @@ class OneDnnBackend final : public Backend {
 public:
     bool lower(std::span<const NodeContext> chain, SegmentBuilder& builder) override {
         const Node& head = chain.front().node();
-        const Lowering lowering = findLowering(head);
-        if (!lowering || !std::ranges::all_of(chain, suitsOneDnn))
+        const bool isKnown = head.backwardOf ? findBackwardLowering(head.backwardOf->node) != nullptr
+                                             : findLowering(head) != nullptr;
+        if (!isKnown || !std::ranges::all_of(chain, suitsOneDnn))
             return false;
-        LoweringRequest request{chain.front(), {}, plainAttributes()};
-        for (int port = 0; port < head.inputCount(); ++port)
-            request.inputs.push_back(head.hasInput(port) ? descOf(builder.input(head, port)) : Desc());
-
-        std::optional<Primitive> primitive = describe(lowering, request);
         Arguments residuals;
-        if (primitive && chain.size() > 1) {
-            // A residual must be in the result's layout, which only the primitive without post-ops can tell.
-            request.attributes.set_post_ops(
-                postOps(chain, primitive->descriptor.dst_desc(0), builder, residuals));
-            primitive = describe(lowering, request);
-        }
-        if (!primitive)
+        const std::optional<Primitive> primitive = head.backwardOf
+                                                       ? describeBackward(chain.front(), builder)
+                                                       : describeForward(chain, builder, residuals);
+        const Node& last = chain.back().node();
+        const auto fillsOutput = [&](const Result& result) { return outputFor(last, result).has_value(); };
+        if (!primitive || std::ranges::count_if(primitive->results, fillsOutput) != last.outputCount())
             return false;
+        const dnnl::primitive_desc_base& descriptor = primitive->descriptor;
 
         Arguments reads;
-        for (const Operand& operand : primitive->operands)
-            reads.emplace_back(operand.argument,
-                               viewed(builder.input(head, operand.port), operand.view, builder));
+        for (const auto& [argument, port, view] : primitive->operands) {
+            reads.emplace_back(argument,
+                               port == leftoverPort
+                                   ? builder.leftovers().at(head.backwardOf->node.id).slots.at(argument)
+                                   : viewed(builder.input(head, port), view, builder));
+        }
         reads.insert(reads.end(), residuals.begin(), residuals.end());
-        for (auto& [argument, slot] : reads)
-            slot = arranged(slot, argumentDesc(primitive->descriptor, argument), builder);
+        for (auto& [argument, slot] : reads) {
+            if (argument != DNNL_ARG_WORKSPACE)
+                slot = arranged(slot, argumentDesc(descriptor, argument), builder);
+        }
 
-        const Slot result = builder.allocate(ElementType::F32, chain.back().outputExtents(),
-                                             layoutOf(primitive->descriptor.dst_desc(0)));
-        builder.define({chain.back().node().id, 0}, result);
-        addPrimitive(primitive->kind, primitive->descriptor, reads, result, builder);
+        Arguments writes;
+        for (const Result& result : primitive->results) {
+            const Desc desc = argumentDesc(descriptor, result.argument);
+            writes.emplace_back(result.argument,
+                                builder.allocate(ElementType::F32, desc.get_dims(), layoutOf(desc)));
+        }
+        if (const auto bytes = static_cast<std::int64_t>(descriptor.workspace_desc().get_size());
+            bytes > 0 && !head.backwardOf)
+            writes.emplace_back(DNNL_ARG_WORKSPACE, builder.allocate(ElementType::U8, {bytes}, nullptr));
+        addPrimitive(primitive->kind, descriptor, meaningOf(chain), reads, writes, builder);
+        if (head.feedsBackward)
+            builder.leftovers()[head.id] = {descriptor, {writes.begin(), writes.end()}};
+        defineOutputs(chain.back(), primitive->results, writes, builder);
         return true;
     }
 
     void addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
         const dnnl::reorder::primitive_desc descriptor(cpuEngine(), descOf(from), cpuEngine(), descOf(to),
                                                        plainAttributes());
-        addPrimitive("reorder", descriptor, {{DNNL_ARG_SRC, from}}, to, builder);
+        addPrimitive("reorder", descriptor, "reorder", {{DNNL_ARG_SRC, from}}, {{DNNL_ARG_DST, to}}, builder);
     }
+
+    std::int64_t primitivesCreated() const override { return cache_.primitivesCreated(); }
 
 private:
     using Arguments = std::vector<std::pair<int, Slot>>;
 
-    /// A reference kernel is declined: it is no faster than the portable one, and a shorter chain may avoid
-    /// it.
-    static std::optional<Primitive> describe(Lowering lowering, const LoweringRequest& request) {
-        try {
-            std::optional<Primitive> primitive = lowering(request);
-            if (primitive && !std::string_view(primitive->descriptor.impl_info_str()).starts_with("ref"))
-                return primitive;
-        } catch (const dnnl::error& error) {
-            if (error.status == dnnl_out_of_memory)
-                throw std::bad_alloc();
+    static std::optional<Primitive> describeForward(std::span<const NodeContext> chain,
+                                                    SegmentBuilder& builder, Arguments& residuals) {
+        const Node& head = chain.front().node();
+        LoweringRequest request{chain.front(), {}, plainAttributes()};
+        for (int port = 0; port < head.inputCount(); ++port)
+            request.inputs.push_back(head.hasInput(port) ? descOf(builder.input(head, port)) : Desc());
+        const auto describe = [&] { return findLowering(head)(request); };
+
+        std::optional<Primitive> primitive = attempt(describe);
+        if (primitive && chain.size() > 1) {
+            // A residual must be in the result's layout, which only the primitive without post-ops can tell.
+            request.attributes.set_post_ops(
+                postOps(chain, primitive->descriptor.dst_desc(0), builder, residuals));
+            primitive = attempt(describe);
         }
-        return std::nullopt;
+        // A reference kernel is no faster than the portable one, and a shorter chain may avoid it.
+        const bool isReference =
+            primitive && std::string_view(primitive->descriptor.impl_info_str()).starts_with("ref");
+        return isReference ? std::nullopt : primitive;
+    }
+
+    /// Here a reference kernel will do, since it uses every thread and the portable one does not.
+    static std::optional<Primitive> describeBackward(const NodeContext& context, SegmentBuilder& builder) {
+        const Node& node = context.node();
+        const BackwardOf& of = *node.backwardOf;
+        const NodeContext forward = context.forward();
+        const auto found = builder.leftovers().find(of.node.id);
+        const Leftovers* leftovers = found == builder.leftovers().end() ? nullptr : &found->second;
+        return attempt([&]() -> std::optional<Primitive> {
+            BackwardRequest request{forward, of, {}, {}, plainAttributes()};
+            if (node.hasInput(of.outputPort()))
+                request.output = descOf(builder.input(node, of.outputPort()));
+            if (leftovers)
+                request.forward = std::any_cast<dnnl::primitive_desc_base>(leftovers->description);
+            else if (const std::optional<Primitive> imagined = describeOnRowMajor(forward))
+                request.forward = imagined->descriptor;
+            else
+                return std::nullopt;
+            std::optional<Primitive> primitive = findBackwardLowering(of.node)(request);
+            const auto isMissing = [&](const Operand& operand) {
+                return operand.port == leftoverPort &&
+                       !(leftovers && leftovers->slots.contains(operand.argument));
+            };
+            return primitive && std::ranges::none_of(primitive->operands, isMissing) ? primitive
+                                                                                     : std::nullopt;
+        });
+    }
+
+    /// For a forward node that ran on its portable kernel, in another segment, or fused into another.
+    static std::optional<Primitive> describeOnRowMajor(const NodeContext& context) {
+        LoweringRequest request{context, {}, plainAttributes()};
+        for (int port = 0; port < context.node().inputCount(); ++port)
+            request.inputs.push_back(context.has(port) ? rowMajor(context.extents(port)) : Desc());
+        return findLowering(context.node())(request);
+    }
+
+    static void defineOutputs(const NodeContext& context, const std::vector<Result>& results,
+                              const Arguments& writes, SegmentBuilder& builder) {
+        const std::vector<TensorType> types = context.outputTypes();
+        for (std::size_t index = 0; index < results.size(); ++index) {
+            const std::optional<int> output = outputFor(context.node(), results[index]);
+            if (!output)
+                continue;
+            Slot slot = writes[index].second;
+            const Extents extents = toExtents(types[*output].shape);
+            if (const std::optional<Desc>& view = results[index].view; view || slot.extents != extents) {
+                slot = builder.convert(slot, view ? layoutOf(*view) : nullptr);
+                slot = {slot.element, extents, nullptr, slot.buffer};
+            }
+            builder.define({context.node().id, *output}, slot);
+        }
     }
 
     static dnnl::post_ops postOps(std::span<const NodeContext> chain, const Desc& result,
@@ -134,7 +237,11 @@ private:
             }
             const int otherPort = node.inputs[0] == Source(Value{chain[at - 1].node().id, 0}) ? 1 : 0;
             residuals.emplace_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(operations.len()) | DNNL_ARG_SRC_1,
-                                   builder.input(node, otherPort));
+                                   viewed(builder.input(node, otherPort),
+                                          result.get_dims() == chain[at].extents(otherPort)
+                                              ? std::nullopt
+                                              : std::optional(rowMajor(result.get_dims())),
+                                          builder));
             operations.append_binary(dnnl::algorithm::binary_add, result);
         }
         return operations;
@@ -153,33 +260,46 @@ private:
         if (!constant || slot.hasLayout(layout))
             return builder.convert(slot, layout);
         return {slot.element, slot.extents, layout,
-                builder.addConstant(weights_.packed(*constant, descOf(slot), wanted))};
+                builder.addConstant(cache_.packed(*constant, descOf(slot), wanted))};
     }
 
     void addPrimitive(const std::string& kind, const dnnl::primitive_desc_base& descriptor,
-                      const Arguments& reads, const Slot& result, SegmentBuilder& builder) {
+                      std::string meaning, const Arguments& reads, const Arguments& writes,
+                      SegmentBuilder& builder) {
         StepDraft step{.kind = kind,
                        .impl = descriptor.impl_info_str(),
-                       .writes = {result},
                        .scratchpadBytes = descriptor.scratchpad_desc().get_size()};
-        for (const auto& [argument, slot] : reads)
+        std::vector<int> arguments;
+        for (const auto& [argument, slot] : reads) {
             step.reads.emplace_back(slot);
-        step.bind = [descriptor, reads, stream = stream_](const KernelBuffers& buffers,
-                                                          std::byte* scratchpad) {
-            BoundPrimitive primitive(descriptor, stream);
-            for (std::size_t at = 0; at < reads.size(); ++at)
-                primitive.bind(reads[at].first, argumentDesc(descriptor, reads[at].first),
-                               buffers.inputs[at]);
-            primitive.bind(DNNL_ARG_DST, descriptor.dst_desc(0), buffers.outputs[0]);
-            if (descriptor.scratchpad_desc().get_size() > 0)
-                primitive.bind(DNNL_ARG_SCRATCHPAD, descriptor.scratchpad_desc(), scratchpad);
-            return primitive;
+            arguments.push_back(argument);
+        }
+        for (const auto& [argument, slot] : writes) {
+            step.writes.push_back(slot);
+            arguments.push_back(argument);
+        }
+        if (step.scratchpadBytes > 0)
+            arguments.push_back(DNNL_ARG_SCRATCHPAD);
+        std::vector<Desc> layouts;
+        for (const int argument : arguments) {
+            layouts.push_back(argumentDesc(descriptor, argument));
+            meaning += std::format(" {}", argument);
+        }
+        step.bind = [primitive = cache_.primitive(descriptor, meaning, layouts), arguments, layouts,
+                     stream = stream_](const KernelBuffers& buffers, std::byte* scratchpad) {
+            std::vector<const std::byte*> addresses = buffers.inputs;
+            addresses.insert(addresses.end(), buffers.outputs.begin(), buffers.outputs.end());
+            addresses.push_back(scratchpad);
+            BoundPrimitive bound(primitive, stream);
+            for (std::size_t at = 0; at < arguments.size(); ++at)
+                bound.bind(arguments[at], layouts[at], addresses[at]);
+            return bound;
         };
         builder.addStep(std::move(step));
     }
 
     dnnl::stream stream_{cpuEngine()};
-    WeightCache weights_;
+    PrimitiveCache cache_;
 };
 
 } // namespace

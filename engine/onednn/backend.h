@@ -4,7 +4,8 @@
 
 namespace ty::onednn {
 
-/// Plans that share one back end share their packed weights, so an edit repacks only what it changed.
+/// Plans that share one back end share their primitives and packed weights, so an edit makes only what it
+/// changed.
 std::shared_ptr<Backend> makeBackend();
 
 std::string version();

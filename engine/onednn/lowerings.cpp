@@ -12,31 +12,17 @@ namespace {
 using dnnl::algorithm;
 constexpr auto inference = dnnl::prop_kind::forward_inference;
 
-/// A window in oneDNN's terms, where dilation counts the gaps and the end padding covers `ceil_mode`.
-struct WindowDims {
-    Extents kernel, strides, gaps, padBegin, padEnd;
-
-    explicit WindowDims(const ops::Window& window) {
-        for (const ops::WindowAxis& axis : window) {
-            kernel.push_back(axis.kernel);
-            strides.push_back(axis.stride);
-            gaps.push_back(axis.dilation - 1);
-            padBegin.push_back(axis.padBegin);
-            padEnd.push_back(axis.overhang());
-        }
-    }
-};
+/// For training, a primitive also writes the workspace that its backward one reads.
+dnnl::prop_kind propagationOf(const NodeContext& node) {
+    return node.node().feedsBackward ? dnnl::prop_kind::forward_training : inference;
+}
 
 bool isRowMajor(const Desc& desc) { return layoutOf(desc) == nullptr; }
 
 std::optional<Primitive> lowerConvolution(const LoweringRequest& request) {
     const NodeContext& node = request.node;
     const WindowDims window(ops::windowOf(node));
-    Extents weights = node.extents(1);
-    if (const std::int64_t groups = node.integer("group"); groups > 1) {
-        weights[0] /= groups;
-        weights.insert(weights.begin(), groups);
-    }
+    const Extents weights = groupedWeights(node);
     std::vector<Operand> operands{{DNNL_ARG_SRC, 0}, {DNNL_ARG_WEIGHTS, 1, rowMajor(weights)}};
     if (node.has(2))
         operands.push_back({DNNL_ARG_BIAS, 2});
@@ -53,12 +39,9 @@ std::optional<Primitive> lowerLinear(const LoweringRequest& request) {
     const NodeContext& node = request.node;
     if (node.real("alpha") != 1 || (node.has(2) && node.real("beta") != 1))
         return std::nullopt;
-    const auto matrix = [&](int port, std::string_view transposed) {
-        const Desc stored = rowMajor(node.extents(port));
-        return node.flag(transposed) ? stored.permute_axes({1, 0}) : stored;
-    };
-    const Desc input = matrix(0, "transA");
-    const Desc weights = matrix(1, "transB");
+    const ops::Product product = ops::linearProduct(node);
+    const Desc input = matricesDesc({}, product.a);
+    const Desc weights = matricesDesc({}, product.b);
     const Desc bias = node.has(2) ? rowMajor(paddedToRank(node.extents(2), 2)) : Desc();
     std::vector<Operand> operands{{DNNL_ARG_SRC, 0, input}, {DNNL_ARG_WEIGHTS, 1, weights}};
     if (node.has(2))
@@ -67,12 +50,25 @@ std::optional<Primitive> lowerLinear(const LoweringRequest& request) {
     const Desc packed = node.constant(1) ? anyLayout(weights.get_dims()) : weights;
     return Primitive{"matmul",
                      dnnl::matmul::primitive_desc(cpuEngine(), input, packed, bias,
-                                                  rowMajor(node.outputExtents()), request.attributes),
+                                                  matricesDesc({}, product.c), request.attributes),
                      operands};
+}
+
+std::optional<Primitive> lowerMatrixProduct(const LoweringRequest& request) {
+    const auto [product, batch, inputBatches] = ops::batchedProduct(request.node);
+    const Desc left = matricesDesc(inputBatches[0], product.a);
+    const Desc right = matricesDesc(inputBatches[1], product.b);
+    return Primitive{"matmul",
+                     dnnl::matmul::primitive_desc(
+                         cpuEngine(), left, request.node.constant(1) ? anyLayout(right.get_dims()) : right,
+                         matricesDesc(batch, product.c), request.attributes),
+                     {{DNNL_ARG_SRC, 0, left}, {DNNL_ARG_WEIGHTS, 1, right}}};
 }
 
 std::optional<Primitive> lowerPooling(const LoweringRequest& request) {
     const NodeContext& node = request.node;
+    if (node.definition().attribute("divide") && !node.flag("divide"))
+        return std::nullopt;
     const ops::Window window = ops::windowOf(node);
     const bool countsPadding = node.node().is("AveragePool") && node.flag("count_include_pad");
     for (const ops::WindowAxis& axis : window) {
@@ -85,7 +81,7 @@ std::optional<Primitive> lowerPooling(const LoweringRequest& request) {
     const WindowDims dims(window);
     return Primitive{"pooling",
                      dnnl::pooling_forward::primitive_desc(
-                         cpuEngine(), inference,
+                         cpuEngine(), propagationOf(node),
                          node.node().op.ends_with("MaxPool") ? algorithm::pooling_max : average,
                          request.inputs[0], anyLayout(node.outputExtents()), dims.strides, dims.kernel,
                          dims.gaps, dims.padBegin, dims.padEnd, request.attributes),
@@ -104,16 +100,25 @@ std::optional<Primitive> lowerSpatialMean(const LoweringRequest& request) {
 
 std::optional<Primitive> lowerBatchNorm(const LoweringRequest& request) {
     using Flags = dnnl::normalization_flags;
-    const Desc& data = request.inputs[0];
-    return Primitive{"batch_normalization",
-                     dnnl::batch_normalization_forward::primitive_desc(
-                         cpuEngine(), inference, data, data, request.node.real("epsilon"),
-                         Flags::use_global_stats | Flags::use_scale | Flags::use_shift, request.attributes),
-                     {{DNNL_ARG_SRC, 0},
-                      {DNNL_ARG_SCALE, 1},
-                      {DNNL_ARG_SHIFT, 2},
-                      {DNNL_ARG_MEAN, 3},
-                      {DNNL_ARG_VARIANCE, 4}}};
+    const NodeContext& node = request.node;
+    const bool hasStoredStatistics = node.has(3);
+    Primitive primitive{"batch_normalization", {}, {{DNNL_ARG_SRC, 0}}};
+    Flags flags = Flags::none;
+    for (const auto& [argument, port, flag] : {std::tuple{DNNL_ARG_SCALE, 1, Flags::use_scale},
+                                               {DNNL_ARG_SHIFT, 2, Flags::use_shift},
+                                               {DNNL_ARG_MEAN, 3, Flags::use_global_stats},
+                                               {DNNL_ARG_VARIANCE, 4, Flags::use_global_stats}}) {
+        if (node.has(port)) {
+            primitive.operands.push_back({argument, port});
+            flags |= flag;
+        }
+    }
+    if (!hasStoredStatistics)
+        primitive.results.insert(primitive.results.end(), {{DNNL_ARG_MEAN, 1}, {DNNL_ARG_VARIANCE, 2}});
+    primitive.descriptor = dnnl::batch_normalization_forward::primitive_desc(
+        cpuEngine(), hasStoredStatistics ? inference : dnnl::prop_kind::forward_training, request.inputs[0],
+        request.inputs[0], node.real("epsilon"), flags, request.attributes);
+    return primitive;
 }
 
 std::optional<Primitive> lowerLocalResponseNorm(const LoweringRequest& request) {
@@ -121,12 +126,12 @@ std::optional<Primitive> lowerLocalResponseNorm(const LoweringRequest& request) 
     if (node.integer("size") % 2 == 0)
         return std::nullopt; // oneDNN sums one channel fewer than ONNX does.
     const Desc& data = request.inputs[0];
-    return Primitive{"lrn",
-                     dnnl::lrn_forward::primitive_desc(cpuEngine(), inference, algorithm::lrn_across_channels,
-                                                       data, data, node.integer("size"), node.real("alpha"),
-                                                       node.real("beta"), node.real("bias"),
-                                                       request.attributes),
-                     {{DNNL_ARG_SRC, 0}}};
+    return Primitive{
+        "lrn",
+        dnnl::lrn_forward::primitive_desc(cpuEngine(), propagationOf(node), algorithm::lrn_across_channels,
+                                          data, data, node.integer("size"), node.real("alpha"),
+                                          node.real("beta"), node.real("bias"), request.attributes),
+        {{DNNL_ARG_SRC, 0}}};
 }
 
 std::optional<Primitive> lowerRelu(const LoweringRequest& request) {
@@ -147,12 +152,18 @@ std::optional<Primitive> lowerSoftmax(const LoweringRequest& request) {
                      {{DNNL_ARG_SRC, 0, data}}};
 }
 
-/// Both operators commute, so the operand that has the result's shape and the better layout goes first.
+/// Where the operator commutes, the operand that has the result's shape and the better layout goes first.
 std::optional<Primitive> lowerBinary(const LoweringRequest& request) {
     const NodeContext& node = request.node;
     const Extents result = node.outputExtents();
     const auto isFull = [&](int port) { return node.extents(port) == result; };
-    const int first = isFull(1) && (!isFull(0) || isRowMajor(request.inputs[0])) ? 1 : 0;
+    static const std::map<std::string_view, algorithm> algorithms{{"Add", algorithm::binary_add},
+                                                                  {"Sum", algorithm::binary_add},
+                                                                  {"Mul", algorithm::binary_mul},
+                                                                  {"Sub", algorithm::binary_sub},
+                                                                  {"Div", algorithm::binary_div}};
+    const bool commutes = !node.node().is("Sub") && !node.node().is("Div");
+    const int first = commutes && isFull(1) && (!isFull(0) || isRowMajor(request.inputs[0])) ? 1 : 0;
     const int second = 1 - first;
     if (!isFull(first))
         return std::nullopt;
@@ -161,10 +172,26 @@ std::optional<Primitive> lowerBinary(const LoweringRequest& request) {
         isFull(second) ? std::nullopt
                        : std::optional(rowMajor(paddedToRank(node.extents(second), result.size())));
     return Primitive{"binary",
-                     dnnl::binary::primitive_desc(
-                         cpuEngine(), node.node().is("Add") ? algorithm::binary_add : algorithm::binary_mul,
-                         data, view.value_or(data), data, request.attributes),
+                     dnnl::binary::primitive_desc(cpuEngine(), algorithms.at(node.node().op), data,
+                                                  view.value_or(data), data, request.attributes),
                      {{DNNL_ARG_SRC_0, first}, {DNNL_ARG_SRC_1, second, view}}};
+}
+
+std::optional<Primitive> lowerSum(const LoweringRequest& request) {
+    const NodeContext& node = request.node;
+    if (request.inputs.size() == 2)
+        return lowerBinary(request);
+    std::vector<Operand> operands;
+    for (int port = 0; port < node.node().inputCount(); ++port) {
+        if (node.extents(port) != node.extents(0))
+            return std::nullopt;
+        operands.push_back({DNNL_ARG_MULTIPLE_SRC + port, port});
+    }
+    const Desc& data = request.inputs[0];
+    return Primitive{"sum",
+                     dnnl::sum::primitive_desc(cpuEngine(), data, std::vector(operands.size(), 1.0F),
+                                               std::vector(operands.size(), data), request.attributes),
+                     operands};
 }
 
 /// Only inputs of one layout get the fast kernel, and blocked ones would need whole blocks of channels.
@@ -186,25 +213,58 @@ std::optional<Primitive> lowerConcat(const LoweringRequest& request) {
 
 } // namespace
 
+WindowDims::WindowDims(const ops::Window& window) {
+    for (const ops::WindowAxis& axis : window) {
+        kernel.push_back(axis.kernel);
+        strides.push_back(axis.stride);
+        gaps.push_back(axis.dilation - 1);
+        padBegin.push_back(axis.padBegin);
+        padEnd.push_back(axis.overhang());
+    }
+}
+
+Extents groupedWeights(const NodeContext& convolution) {
+    Extents weights = convolution.extents(1);
+    if (const std::int64_t groups = convolution.integer("group"); groups > 1) {
+        weights[0] /= groups;
+        weights.insert(weights.begin(), groups);
+    }
+    return weights;
+}
+
+Desc matricesDesc(const Extents& batch, const ops::Matrix& matrix) {
+    Extents dims = batch;
+    dims.insert(dims.end(), {matrix.rows, matrix.columns});
+    Extents strides = rowMajorStrides(dims);
+    strides[batch.size()] = matrix.rowStride;
+    strides.back() = matrix.columnStride;
+    return {dims, dnnl::memory::data_type::f32, strides};
+}
+
 Lowering findLowering(const Node& node) {
     static const std::map<std::string_view, Lowering> lowerings{
         {"Conv", lowerConvolution},
         {"Gemm", lowerLinear},
+        {"MatMul", lowerMatrixProduct},
         {"MaxPool", lowerPooling},
         {"AveragePool", lowerPooling},
         {"GlobalMaxPool", lowerPooling},
         {"GlobalAveragePool", lowerPooling},
         {"ReduceMean", lowerSpatialMean},
         {"BatchNormalization", lowerBatchNorm},
+        {"BatchStatisticsNorm", lowerBatchNorm},
         {"LRN", lowerLocalResponseNorm},
         {"Relu", lowerRelu},
         {"Softmax", lowerSoftmax},
         {"Add", lowerBinary},
+        {"Sub", lowerBinary},
         {"Mul", lowerBinary},
+        {"Div", lowerBinary},
+        {"Sum", lowerSum},
         {"Concat", lowerConcat},
     };
     const auto found = lowerings.find(node.op);
-    return found != lowerings.end() && node.domain.empty() ? found->second : nullptr;
+    return found != lowerings.end() ? found->second : nullptr;
 }
 
 } // namespace ty::onednn

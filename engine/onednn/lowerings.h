@@ -1,8 +1,13 @@
 #pragma once
 
 #include "engine/onednn/layout.h"
+#include "engine/ops/matrix.h"
+#include "engine/ops/window.h"
 
 namespace ty::onednn {
+
+/// The port of an Operand that the forward primitive left behind, under the same argument.
+inline constexpr int leftoverPort = -1;
 
 /// One input of a primitive.
 struct Operand {
@@ -12,11 +17,20 @@ struct Operand {
     std::optional<Desc> view;
 };
 
+/// One output of a primitive. One that the node does not have is written and dropped.
+struct Result {
+    int argument = DNNL_ARG_DST;
+    int port = 0; ///< The node's output, or for a backward primitive the input whose gradient it is.
+    /// How the port's row-major bytes hold it, when the primitive sees them under other dimensions.
+    std::optional<Desc> view;
+};
+
 /// A primitive that computes a node. Describing one adds nothing to the plan.
 struct Primitive {
     std::string kind;
     dnnl::primitive_desc_base descriptor;
     std::vector<Operand> operands;
+    std::vector<Result> results{Result()};
 };
 
 struct LoweringRequest {
@@ -30,5 +44,31 @@ using Lowering = std::optional<Primitive> (*)(const LoweringRequest&);
 
 /// Null for an operator that always runs on its portable kernel.
 Lowering findLowering(const Node& node);
+
+struct BackwardRequest {
+    const NodeContext& node; ///< The forward one.
+    const BackwardOf& of;
+    Desc output;                       ///< Its output's layout, if the Backward node reads that.
+    dnnl::primitive_desc_base forward; ///< How the forward node ran, or would have.
+    dnnl::primitive_attr attributes;
+
+    bool wants(int port) const { return std::ranges::count(of.ports, port) > 0; }
+};
+
+/// The same for a Backward node. Operands are by its ports.
+using BackwardLowering = std::optional<Primitive> (*)(const BackwardRequest&);
+BackwardLowering findBackwardLowering(const Node& forward);
+
+/// A window in oneDNN's terms, where dilation counts the gaps and the end padding covers `ceil_mode`.
+struct WindowDims {
+    Extents kernel, strides, gaps, padBegin, padEnd;
+    explicit WindowDims(const ops::Window& window);
+};
+
+/// A convolution's weights, with the groups as an axis of their own if there are several.
+Extents groupedWeights(const NodeContext& convolution);
+
+/// Matrices that lie one after another, for each index of `batch`.
+Desc matricesDesc(const Extents& batch, const ops::Matrix& matrix);
 
 } // namespace ty::onednn

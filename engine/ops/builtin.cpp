@@ -8,9 +8,14 @@ const Registry& builtinOperators() {
     static const Registry registry = [] {
         using namespace ops;
         Registry filled;
-        for (const auto add :
-             {addInterface, addConvolution, addLinear, addBatchNorm, addLocalResponseNorm, addControl,
-              addElementwise, addSoftmax, addPooling, addReductions, addConcat, addViews})
+        for (const auto add : {addInterface,     addConvolution, addLinear,
+                               addDropout,       addBatchNorm,   addLocalResponseNorm,
+                               addControl,       addBodyNodes,   addActivations,
+                               addSoftmax,       addPooling,     addArithmetic,
+                               addMatrixProduct, addSum,         addLogic,
+                               addReductions,    addConcat,      addTables,
+                               addViews,         addIndexing,    addCast,
+                               addStrings,       addDecoders,    addBackwardSteps})
             add(filled);
         return filled;
     }();

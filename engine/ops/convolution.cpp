@@ -2,6 +2,7 @@
 #include "engine/ops/rules.h"
 #include "engine/ops/window.h"
 
+#include "engine/ops/weighted_layer.h"
 #include <algorithm>
 #include <cmath>
 
@@ -73,6 +74,39 @@ Kernel convolutionKernel(const NodeContext& context) {
     };
 }
 
+template <class T>
+BackwardKernel convolutionBackward(const NodeContext& context) {
+    const WindowWalk walk(windowOf(context));
+    const std::int64_t batch = context.extents(0)[0];
+    const std::int64_t groups = context.integer("group");
+    const std::int64_t filters = context.extents(1)[0];
+    const std::int64_t depth = context.extents(1)[1];
+    return [=](const BackwardBuffers& buffers) {
+        T* toInput = buffers.gradient<T>(0);
+        T* toWeights = buffers.gradient<T>(1);
+        T* toBias = buffers.gradient<T>(2);
+        for (std::int64_t cell = 0; cell < batch * filters * walk.outputSize(); ++cell) {
+            const std::int64_t plane = cell / walk.outputSize();
+            const std::int64_t filter = plane % filters;
+            const std::int64_t firstChannel =
+                (plane / filters * groups + filter / (filters / groups)) * depth;
+            const T delta = buffers.delta<T>()[cell];
+            if (toBias)
+                toBias[filter] += delta;
+            walk.forEachTap(cell % walk.outputSize(), [&](std::int64_t at, std::int64_t tap) {
+                for (std::int64_t channel = 0; channel < depth; ++channel) {
+                    const std::int64_t input = (firstChannel + channel) * walk.inputSize() + at;
+                    const std::int64_t weight = (filter * depth + channel) * walk.kernelSize() + tap;
+                    if (toInput)
+                        toInput[input] += delta * buffers.in<T>(1)[weight];
+                    if (toWeights)
+                        toWeights[weight] += delta * buffers.in<T>(0)[input];
+                }
+            });
+        }
+    };
+}
+
 double convolutionFlops(const NodeContext& context) {
     const Extents weights = context.extents(1);
     const auto perOutput = static_cast<double>(elementCount(std::span(weights).subspan(1)));
@@ -111,22 +145,20 @@ std::vector<AttributeSpec> convolutionAttributes() {
 } // namespace
 
 void addConvolution(Registry& registry) {
-    registry.add({
+    registry.add(weightedLayer({
         .type = "Conv",
         .title = "Convolution",
         .namePrefix = "conv",
         .category = Category::Layers,
         .aliases = {"Conv1d", "Conv2d", "Conv3d", "SpatialConvolution", "SpatialShareConvolution",
                     "depthwise"},
-        .help = "Slides learned filters over one, two or three spatial axes.",
-        .inputs = {{"X"}, parameterPort("weight"), optionalPort(parameterPort("bias"))},
+        .help = "Slides learned filters over one, two or three spatial axes. All convolutions share one "
+                "scratchpad.",
+
         .attributes = convolutionAttributes(),
         .infer = inferConvolution,
         .kernel =
-            [](const NodeContext& context) {
-                return withFloatType(context.element(),
-                                     [&]<class T>(T) { return convolutionKernel<T>(context); });
-            },
+            forFloats([]<class T>(T, const NodeContext& context) { return convolutionKernel<T>(context); }),
         .flops = convolutionFlops,
         .parameters = convolutionParameters,
         .summary =
@@ -134,7 +166,10 @@ void addConvolution(Registry& registry) {
                 return std::format("{} · {}", toString(filterShape(context)[0]),
                                    toString(std::get<Integers>(measureKernel(context))));
             },
-    });
+        .backward =
+            forFloats([]<class T>(T, const NodeContext& context) { return convolutionBackward<T>(context); }),
+        .stepKind = "convolution",
+    }));
 }
 
 } // namespace ty::ops

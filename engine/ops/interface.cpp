@@ -3,6 +3,7 @@
 #include "engine/ops/families.h"
 #include "engine/ops/rules.h"
 
+#include "engine/ops/interface.h"
 #include <algorithm>
 
 namespace ty::ops {
@@ -14,24 +15,39 @@ AttributeSpec externalName() {
             .help = "What callers call it, where that is not the node's name."};
 }
 
+constexpr std::int64_t anyNumberOfEntries = -1;
+
 Types inferInput(const NodeContext& context) {
+    if (const std::optional<TensorType>& fixed = context.node().fixedType)
+        return {*fixed};
     const auto element = findElementType(&ElementTraits::name, context.get<std::string>("type"));
     const auto* shape = context.find<Shape>("shape");
+    if (context.node().gate)
+        failAt(gatePort, "an Input is always live, so it takes no gate");
     if (context.node().wire(0))
         failAt(0, "its default must be a stored tensor, not a wire");
     if (!shape && !context.has(0))
         fail("its shape is not stated; set one in the inspector, or with --shape");
-    return {{element.value_or(ElementType::F32), shape ? *shape : context.shape(0)}};
+    const TensorType tensor{element.value_or(ElementType::F32), shape ? *shape : context.shape(0)};
+    const auto* entries = context.find<std::int64_t>("entries");
+    if (entries && (*entries < 0 || *entries > maxTableEntries))
+        fail("a table can have from 0 to {} entries, or -1 for any number, but not {}", maxTableEntries,
+             *entries);
+    return {entries ? tableType(Types(*entries, tensor)) : tensor};
+}
+
+bool hasOpenLength(const NodeContext& context) {
+    const auto* entries = context.find<std::int64_t>("entries");
+    return entries && *entries == anyNumberOfEntries && !context.node().fixedType;
 }
 
 std::string summariseInput(const NodeContext& context) {
     const auto* samples = context.find<Tensor>("samples");
     const auto* source = context.find<std::string>("source");
-    const auto fits = [](const Dim& dim, std::int64_t size) { return !dim.conflictsWith(size); };
-    if (samples && !std::ranges::equal(context.get<Shape>("shape") | std::views::drop(1),
-                                       samples->extents() | std::views::drop(1), fits))
+    if (samples && !samplesFit(*samples, context.get<Shape>("shape")))
         return "samples do not fit";
-    return source ? *source : context.get<std::string>("type");
+    const std::string table = context.find<std::int64_t>("entries") ? "table of " : "";
+    return source ? *source : table + context.get<std::string>("type");
 }
 
 Operator input() {
@@ -40,8 +56,10 @@ Operator input() {
                        .kind = AttributeKind::Text,
                        .fallback = std::string("f32"),
                        .help = "The element type."};
-    for (const ElementTraits& traits : elementTypes)
-        type.choices.emplace_back(std::string(traits.name), traits.name);
+    for (const ElementTraits& traits : elementTypes) {
+        if (traits.type != ElementType::Table)
+            type.choices.emplace_back(std::string(traits.name), traits.name);
+    }
     return {
         .type = "Input",
         .domain = std::string(ownDomain),
@@ -59,12 +77,19 @@ Operator input() {
               .initial = Shape{Dim::named("N"), 3, 32, 32},
               .help = "Numbers, or symbols such as N that are chosen for each run."},
              type,
+             {.name = "entries",
+              .label = "Table of",
+              .help =
+                  "Makes it a table of this many such tensors; -1 is any number. Empty for a plain tensor."},
              {.name = "samples",
+              .label = "Samples",
               .kind = AttributeKind::Values,
               .help = "Examples along the first axis. Pixels (u8) are scaled to 0–1 for a float input."},
              {.name = "source", .kind = AttributeKind::Text, .help = "Where the samples are from."},
              externalName()},
+        .takes = anyTensor,
         .infer = inferInput,
+        .dependsOnRun = hasOpenLength,
         .summary = summariseInput,
     };
 }
@@ -85,6 +110,7 @@ Operator output() {
                         .kind = AttributeKind::TextList,
                         .help = "A name for each score, separated by commas."},
                        externalName()},
+        .takes = anyValue,
         .infer = [](const NodeContext&) { return Types(); },
     };
 }
@@ -96,7 +122,7 @@ Tensor constantValue(const NodeContext& context) {
     if (const auto* number = context.find<float>("value_float"))
         return Tensor::fromValues(ElementType::F32, {}, {*number});
     if (const auto* number = context.find<std::int64_t>("value_int"))
-        return Tensor::fromBytes(ElementType::I64, {}, std::as_bytes(std::span(number, 1)));
+        return integerScalar(*number);
     if (const auto* list = context.find<Reals>("value_floats"))
         return Tensor::fromValues(ElementType::F32, {std::ssize(*list)}, {list->begin(), list->end()});
     if (const auto* list = context.find<Integers>("value_ints"))
@@ -114,13 +140,13 @@ Operator constant() {
         .namePrefix = "constant",
         .category = Category::Data,
         .aliases = {"Const", "Literal"},
-        .help = "A fixed value: a number, a list, or true or false to drive a Switch.",
+        .help = "A fixed value: a number, a list, a string, or true or false to drive a Switch.",
         .attributes = {{.name = "value",
                         .label = "Value",
                         .kind = AttributeKind::Values,
                         .initial = Tensor::fromValues(ElementType::F32, {}, {1}),
                         .replaces = {"value_float", "value_floats", "value_int", "value_ints"},
-                        .help = "Such as 0.5, true, [[1, 2], [3, 4]] or i64 [1, -1]."},
+                        .help = R"(Such as 0.5, true, [[1, 2], [3, 4]], i64 [1, -1] or "text\x00".)"},
                        spelling("value_float", AttributeKind::Real),
                        spelling("value_floats", AttributeKind::RealList),
                        spelling("value_int", AttributeKind::Integer),
@@ -136,6 +162,12 @@ Operator constant() {
 }
 
 } // namespace
+
+bool samplesFit(const Tensor& samples, const Shape& input) {
+    return !input.empty() && !samples.extents().empty() &&
+           std::ranges::equal(input | std::views::drop(1), samples.extents() | std::views::drop(1),
+                              [](const Dim& dim, std::int64_t size) { return !dim.conflictsWith(size); });
+}
 
 void addInterface(Registry& registry) {
     registry.add(input());

@@ -1,6 +1,7 @@
 #include "engine/core/strided_walk.h"
 #include "engine/ops/families.h"
-#include "engine/ops/rules.h"
+#include "engine/ops/matrix.h"
+#include "engine/ops/weighted_layer.h"
 
 #include <cmath>
 
@@ -10,6 +11,8 @@ namespace {
 /// The shape of input 0 or 1 as the product sees it, after any transposition.
 Shape matrixAt(const NodeContext& context, int port) {
     const Shape& shape = context.shape(port);
+    if (port == 0 && shape.size() == 1)
+        return {1, shape[0]};
     if (shape.size() != 2) {
         failAt(port, "expected {}, got {}{}", port == 0 ? "batch × features" : "a matrix of weights",
                toString(shape), port == 0 && shape.size() > 2 ? "; put a Flatten before it" : "");
@@ -31,42 +34,48 @@ Types inferLinear(const NodeContext& context) {
             failAt(2, "a bias of {} does not fit a result of {}", toString(context.shape(2)),
                    toString(result));
     }
-    return {{context.element(), result}};
+    return {{context.element(), context.type(0).rank() == 1 ? Shape{result[1]} : result}};
 }
 
 std::vector<ParameterSpec> linearParameters(const NodeContext& context) {
     matrixAt(context, 0);
-    const std::int64_t features = fixedSize(context, context.flag("transA") ? 0 : 1, "features");
+    const std::int64_t features =
+        fixedSize(context, context.flag("transA") ? 0 : context.type(0).rank() - 1, "features");
     const std::int64_t units = positive(context, "units");
     const Extents weights = context.flag("transB") ? Extents{units, features} : Extents{features, units};
     return {{1, weights, 0, std::sqrt(3 / static_cast<double>(features))},
             {2, context.flag("bias") ? std::optional(Extents{units}) : std::nullopt}};
 }
 
+/// Visits the result in order, with the bias's offset.
+StridedWalk<1> biasWalk(const NodeContext& context) {
+    const Matrix result = linearProduct(context).c;
+    return {{result.rows, result.columns},
+            {broadcastStrides(context.has(2) ? context.extents(2) : Extents(), 2)}};
+}
+
 template <class T>
 Kernel linearKernel(const NodeContext& context) {
-    const std::int64_t rows = matrixAt(context, 0)[0].size();
-    const std::int64_t depth = matrixAt(context, 1)[0].size();
-    const std::int64_t columns = matrixAt(context, 1)[1].size();
-    const Extents a = context.flag("transA") ? Extents{1, rows} : Extents{depth, 1};
-    const Extents b = context.flag("transB") ? Extents{1, depth} : Extents{columns, 1};
-    const Extents c = broadcastStrides(context.has(2) ? context.extents(2) : Extents(), 2);
-    const double alpha = context.real("alpha");
-    const double beta = context.real("beta");
-    return [=](const KernelBuffers& buffers) {
+    return [product = linearProduct(context), walk = biasWalk(context), alpha = context.real("alpha"),
+            beta = context.real("beta")](const KernelBuffers& buffers) {
         const T* bias = buffers.in<T>(2);
-#pragma omp parallel for
-        for (std::int64_t cell = 0; cell < rows * columns; ++cell) {
-            const std::int64_t row = cell / columns;
-            const std::int64_t column = cell % columns;
-            const T* left = buffers.in<T>(0) + row * a[0];
-            const T* right = buffers.in<T>(1) + column * b[1];
-            double sum = 0;
-            for (std::int64_t k = 0; k < depth; ++k)
-                sum += double{left[k * a[1]]} * right[k * b[0]];
-            buffers.out<T>()[cell] =
-                static_cast<T>(alpha * sum + (bias ? beta * bias[row * c[0] + column * c[1]] : 0));
-        }
+        T* result = buffers.out<T>();
+        walk.run([&](const auto& at) { *result++ = bias ? beta * bias[at[0]] : 0; });
+        product.addTo(buffers.out<T>(), buffers.in<T>(0), buffers.in<T>(1), alpha);
+    };
+}
+
+template <class T>
+BackwardKernel linearBackward(const NodeContext& context) {
+    return [product = linearProduct(context), walk = biasWalk(context), alpha = context.real("alpha"),
+            beta = context.real("beta")](const BackwardBuffers& buffers) {
+        const T* delta = buffers.delta<T>();
+        if (T* toInput = buffers.gradient<T>(0))
+            product.towardsA().addTo(toInput, delta, buffers.in<T>(1), alpha);
+        if (T* toWeights = buffers.gradient<T>(1))
+            product.towardsB().addTo(toWeights, buffers.in<T>(0), delta, alpha);
+        if (T* toBias = buffers.gradient<T>(2))
+            walk.run([&](const auto& at) { toBias[at[0]] += beta * *delta++; });
     };
 }
 
@@ -79,15 +88,26 @@ AttributeSpec transposedWeights() {
 
 } // namespace
 
+Product linearProduct(const NodeContext& context) {
+    const auto matrix = [&](int port, std::string_view transposed) {
+        const Extents seen = toExtents(matrixAt(context, port));
+        return context.flag(transposed) ? Matrix::rowMajor(seen[1], seen[0]).transposed()
+                                        : Matrix::rowMajor(seen[0], seen[1]);
+    };
+    const Matrix a = matrix(0, "transA");
+    const Matrix b = matrix(1, "transB");
+    return {a, b, Matrix::rowMajor(a.rows, b.columns)};
+}
+
 void addLinear(Registry& registry) {
-    registry.add({
+    registry.add(weightedLayer({
         .type = "Gemm",
         .title = "Linear",
         .namePrefix = "linear",
         .category = Category::Layers,
         .aliases = {"Dense", "fully connected", "InnerProduct"},
         .help = "Multiplies each row of features by a learned matrix, and adds a bias.",
-        .inputs = {{"X"}, parameterPort("weight"), optionalPort(parameterPort("bias"))},
+
         .attributes = {{.name = "units",
                         .label = "Units",
                         .initial = std::int64_t{10},
@@ -99,10 +119,7 @@ void addLinear(Registry& registry) {
                        flagAttribute("transA", "", false, "The input is features × batch."),
                        transposedWeights()},
         .infer = inferLinear,
-        .kernel =
-            [](const NodeContext& context) {
-                return withFloatType(context.element(), [&]<class T>(T) { return linearKernel<T>(context); });
-            },
+        .kernel = forFloats([]<class T>(T, const NodeContext& context) { return linearKernel<T>(context); }),
         .flops =
             [](const NodeContext& context) {
                 return 2 * static_cast<double>(matrixAt(context, 0)[0].size()) *
@@ -114,7 +131,10 @@ void addLinear(Registry& registry) {
                 const Shape weights = matrixAt(context, 1);
                 return std::format("{} → {}", toString(weights[0]), toString(weights[1]));
             },
-    });
+        .backward =
+            forFloats([]<class T>(T, const NodeContext& context) { return linearBackward<T>(context); }),
+        .stepKind = "matmul",
+    }));
 }
 
 } // namespace ty::ops

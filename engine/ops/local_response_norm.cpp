@@ -6,25 +6,66 @@
 namespace ty::ops {
 namespace {
 
+/// The channels around each value, and what they divide it by.
+class Neighbourhood {
+public:
+    explicit Neighbourhood(const NodeContext& context)
+        : split_(splitAtAxis(context.extents(0), 1)),
+          size_(context.integer("size")),
+          scale_(context.real("alpha") / static_cast<double>(size_)),
+          bias_(context.real("bias")) {}
+
+    std::int64_t count() const { return split_.outer * split_.length * split_.inner; }
+    double scale() const { return scale_; }
+
+    template <class Visit>
+    void run(std::int64_t at, const Visit& visit) const {
+        const std::int64_t channel = at / split_.inner % split_.length;
+        // An even window has its extra channel after the centre.
+        const std::int64_t last = std::min(size_ / 2, split_.length - 1 - channel);
+        for (std::int64_t offset = -std::min((size_ - 1) / 2, channel); offset <= last; ++offset)
+            visit(at + offset * split_.inner);
+    }
+
+    /// The divisor, before it is raised to the power beta.
+    template <class T>
+    double base(const T* input, std::int64_t at) const {
+        double squares = 0;
+        run(at, [&](std::int64_t neighbour) { squares += double{input[neighbour]} * input[neighbour]; });
+        return bias_ + scale_ * squares;
+    }
+
+private:
+    AxisSplit split_;
+    std::int64_t size_;
+    double scale_;
+    double bias_;
+};
+
 template <class T>
 Kernel localResponseKernel(const NodeContext& context) {
-    const AxisSplit split = splitAtAxis(context.extents(0), 1);
-    const std::int64_t size = context.integer("size");
-    const double scale = context.real("alpha") / static_cast<double>(size);
-    const double beta = context.real("beta");
-    const double bias = context.real("bias");
-    return [=](const KernelBuffers& buffers) {
+    return
+        [around = Neighbourhood(context), beta = double{context.real("beta")}](const KernelBuffers& buffers) {
+            const T* input = buffers.in<T>(0);
+            for (std::int64_t at = 0; at < around.count(); ++at)
+                buffers.out<T>()[at] = static_cast<T>(input[at] / std::pow(around.base(input, at), beta));
+        };
+}
+
+template <class T>
+BackwardKernel localResponseBackward(const NodeContext& context) {
+    return [around = Neighbourhood(context),
+            beta = double{context.real("beta")}](const BackwardBuffers& buffers) {
         const T* input = buffers.in<T>(0);
-        for (std::int64_t at = 0; at < split.outer * split.length * split.inner; ++at) {
-            const std::int64_t channel = at / split.inner % split.length;
-            // An even window has its extra channel after the centre.
-            const std::int64_t last = std::min(size / 2, split.length - 1 - channel);
-            double squares = 0;
-            for (std::int64_t offset = -std::min((size - 1) / 2, channel); offset <= last; ++offset) {
-                const double neighbour = input[at + offset * split.inner];
-                squares += neighbour * neighbour;
-            }
-            buffers.out<T>()[at] = static_cast<T>(input[at] / std::pow(bias + scale * squares, beta));
+        T* gradient = buffers.gradient<T>();
+        for (std::int64_t at = 0; at < around.count(); ++at) {
+            const double base = around.base(input, at);
+            const double direct = buffers.delta<T>()[at] / std::pow(base, beta);
+            const double viaBase = -2 * beta * around.scale() * input[at] * direct / base;
+            gradient[at] += static_cast<T>(direct);
+            around.run(at, [&](std::int64_t neighbour) {
+                gradient[neighbour] += static_cast<T>(viaBase * input[neighbour]);
+            });
         }
     };
 }
@@ -56,14 +97,14 @@ void addLocalResponseNorm(Registry& registry) {
                 return Types{context.type(0)};
             },
         .kernel =
-            [](const NodeContext& context) {
-                return withFloatType(context.element(),
-                                     [&]<class T>(T) { return localResponseKernel<T>(context); });
-            },
+            forFloats([]<class T>(T, const NodeContext& context) { return localResponseKernel<T>(context); }),
         .flops =
             [](const NodeContext& context) {
                 return flopsPerInputElement(2 * static_cast<double>(context.integer("size")) + 4)(context);
             },
+        .gradient = byKernel({.inputs = {0}}),
+        .backward = forFloats(
+            []<class T>(T, const NodeContext& context) { return localResponseBackward<T>(context); }),
     });
 }
 

@@ -36,6 +36,17 @@ bool hasFlagOn(const NodeContext& context, std::string_view name) {
     return context.definition().attribute(name) != nullptr && context.flag(name);
 }
 
+/// The first of a window's largest values, or its NaN. It is -1 for a dilated window that misses the input.
+template <class T>
+std::int64_t largestIn(const WindowWalk& walk, std::int64_t position, const T* input) {
+    std::int64_t best = -1;
+    walk.forEachTap(position, [&](std::int64_t at, std::int64_t) {
+        if (best < 0 || input[at] > input[best] || std::isnan(input[at]))
+            best = at;
+    });
+    return best;
+}
+
 template <class T>
 Kernel maxPoolKernel(const NodeContext& context) {
     const Window window = windowOf(context);
@@ -44,12 +55,7 @@ Kernel maxPoolKernel(const NodeContext& context) {
         for (std::int64_t cell = 0; cell < planes * walk.outputSize(); ++cell) {
             const std::int64_t planeStart = cell / walk.outputSize() * walk.inputSize();
             const T* input = buffers.in<T>(0) + planeStart;
-            std::int64_t best = -1;
-            walk.forEachTap(cell % walk.outputSize(), [&](std::int64_t at, std::int64_t) {
-                if (best < 0 || input[at] > input[best] || std::isnan(input[at]))
-                    best = at;
-            });
-            // A dilated window can miss the input altogether.
+            const std::int64_t best = largestIn(walk, cell % walk.outputSize(), input);
             buffers.out<T>()[cell] = best < 0 ? std::numeric_limits<T>::lowest() : input[best];
             if (auto* indices = buffers.out<std::int64_t>(1))
                 indices[cell] = planeStart + (columnMajor ? toColumnMajor(best, window) : best);
@@ -58,21 +64,58 @@ Kernel maxPoolKernel(const NodeContext& context) {
 }
 
 template <class T>
+BackwardKernel maxPoolBackward(const NodeContext& context) {
+    return
+        [walk = WindowWalk(windowOf(context)), planes = planeCount(context)](const BackwardBuffers& buffers) {
+            for (std::int64_t cell = 0; cell < planes * walk.outputSize(); ++cell) {
+                const std::int64_t planeStart = cell / walk.outputSize() * walk.inputSize();
+                if (const std::int64_t best =
+                        largestIn(walk, cell % walk.outputSize(), buffers.in<T>(0) + planeStart);
+                    best >= 0)
+                    buffers.gradient<T>()[planeStart + best] += buffers.delta<T>()[cell];
+            }
+        };
+}
+
+/// What the sum of each window of a plane is divided by.
+std::vector<double> divisorsOf(const NodeContext& context) {
+    const WindowWalk walk(windowOf(context));
+    const bool countsPadding = hasFlagOn(context, "count_include_pad");
+    const double factor = context.flag("divide") ? 1 : static_cast<double>(walk.kernelSize());
+    std::vector<double> divisors(walk.outputSize());
+    for (std::int64_t position = 0; position < walk.outputSize(); ++position) {
+        std::int64_t count = 0;
+        walk.forEachTap(position, [&](std::int64_t, std::int64_t) { ++count; });
+        divisors[position] = static_cast<double>(std::max<std::int64_t>(
+                                 countsPadding ? walk.paddedTapCount(position) : count, 1)) /
+                             factor;
+    }
+    return divisors;
+}
+
+template <class T>
 Kernel averagePoolKernel(const NodeContext& context) {
     return [walk = WindowWalk(windowOf(context)), planes = planeCount(context),
-            countsPadding = hasFlagOn(context, "count_include_pad")](const KernelBuffers& buffers) {
+            divisors = divisorsOf(context)](const KernelBuffers& buffers) {
         for (std::int64_t cell = 0; cell < planes * walk.outputSize(); ++cell) {
             const T* input = buffers.in<T>(0) + cell / walk.outputSize() * walk.inputSize();
             const std::int64_t position = cell % walk.outputSize();
             double sum = 0;
-            std::int64_t count = 0;
-            walk.forEachTap(position, [&](std::int64_t at, std::int64_t) {
-                sum += input[at];
-                ++count;
-            });
-            const std::int64_t divisor = countsPadding ? walk.paddedTapCount(position) : count;
-            buffers.out<T>()[cell] =
-                static_cast<T>(sum / static_cast<double>(std::max<std::int64_t>(divisor, 1)));
+            walk.forEachTap(position, [&](std::int64_t at, std::int64_t) { sum += input[at]; });
+            buffers.out<T>()[cell] = static_cast<T>(sum / divisors[position]);
+        }
+    };
+}
+
+template <class T>
+BackwardKernel averagePoolBackward(const NodeContext& context) {
+    return [walk = WindowWalk(windowOf(context)), planes = planeCount(context),
+            divisors = divisorsOf(context)](const BackwardBuffers& buffers) {
+        for (std::int64_t cell = 0; cell < planes * walk.outputSize(); ++cell) {
+            T* gradient = buffers.gradient<T>() + cell / walk.outputSize() * walk.inputSize();
+            const std::int64_t position = cell % walk.outputSize();
+            const auto share = static_cast<T>(buffers.delta<T>()[cell] / divisors[position]);
+            walk.forEachTap(position, [&](std::int64_t at, std::int64_t) { gradient[at] += share; });
         }
     };
 }
@@ -80,6 +123,7 @@ Kernel averagePoolKernel(const NodeContext& context) {
 Operator pooling(Operator definition) {
     definition.category = Category::Pool;
     definition.namePrefix = "pool";
+    definition.stepKind = "pooling";
     definition.inputs = {{"X"}};
     definition.flops = [](const NodeContext& context) {
         return static_cast<double>(elementCount(context.outputExtents())) *
@@ -93,9 +137,11 @@ Operator takingMaximum(Operator definition) {
         requireNumeric(context);
         return inferPooling(context);
     };
-    definition.kernel = [](const NodeContext& context) {
-        return withNativeType(context.element(), [&]<class T>(T) { return maxPoolKernel<T>(context); });
-    };
+    definition.kernel =
+        forNumbers([]<class T>(T, const NodeContext& context) { return maxPoolKernel<T>(context); });
+    definition.gradient = byKernel({.inputs = {0}});
+    definition.backward =
+        forFloats([]<class T>(T, const NodeContext& context) { return maxPoolBackward<T>(context); });
     return pooling(std::move(definition));
 }
 
@@ -104,9 +150,13 @@ Operator takingAverage(Operator definition) {
         requireFloat(context);
         return inferPooling(context);
     };
-    definition.kernel = [](const NodeContext& context) {
-        return withFloatType(context.element(), [&]<class T>(T) { return averagePoolKernel<T>(context); });
-    };
+    definition.attributes.push_back(
+        flagAttribute("divide", "Divide", true, "If off, each mean is multiplied by the window's size."));
+    definition.kernel =
+        forFloats([]<class T>(T, const NodeContext& context) { return averagePoolKernel<T>(context); });
+    definition.gradient = byKernel({});
+    definition.backward =
+        forFloats([]<class T>(T, const NodeContext& context) { return averagePoolBackward<T>(context); });
     return pooling(std::move(definition));
 }
 
@@ -144,7 +194,7 @@ void addPooling(Registry& registry) {
     registry.add(takingAverage({
         .type = "GlobalAveragePool",
         .title = "Global average pool",
-        .aliases = {"AdaptiveAvgPool2d"},
+        .aliases = {"AdaptiveAvgPool2d", "SpatialAveragePooling, global"},
         .help = "Takes the mean of each whole channel.",
     }));
     registry.add(takingMaximum({

@@ -7,15 +7,24 @@
 namespace ty::ops {
 namespace {
 
-/// From this opset on, the axes are an input rather than an attribute.
-constexpr int reducedAxesInputOpset = 18;
+template <class T, bool IsMaximum>
+struct Extreme {
+    using Limits = std::numeric_limits<T>;
+    static constexpr T highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+    static constexpr T lowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+
+    T best = IsMaximum ? lowest : highest;
+    void add(T value) {
+        best = (IsMaximum ? value > best : value < best) || std::isnan(value) ? value : best;
+    }
+    T result() const { return best; }
+};
 
 template <class T>
-struct Maximum {
-    T best = std::numeric_limits<T>::has_infinity ? -std::numeric_limits<T>::infinity()
-                                                  : std::numeric_limits<T>::lowest();
-    void add(T value) { best = value > best || std::isnan(value) ? value : best; }
-    T result() const { return best; }
+struct Summed {
+    Total<T> sum = 0;
+    void add(T value) { sum += wrapping(value); }
+    T result() const { return static_cast<T>(sum); }
 };
 
 template <class T>
@@ -29,6 +38,13 @@ struct Mean {
     T result() const { return static_cast<T>(sum / count); }
 };
 
+/// All of a set of bools is their minimum, which must be 1 and not 255 when there are none.
+struct AllTrue {
+    bool holds = true;
+    void add(std::uint8_t value) { holds = holds && value != 0; }
+    std::uint8_t result() const { return holds ? 1 : 0; }
+};
+
 std::set<int> reducedAxes(const NodeContext& context) {
     std::set<int> axes = chosenAxes(context);
     if (axes.empty() && !context.flag("noop_with_empty_axes")) {
@@ -38,39 +54,83 @@ std::set<int> reducedAxes(const NodeContext& context) {
     return axes;
 }
 
-Types inferReduction(const NodeContext& context) {
-    const std::set<int> axes = reducedAxes(context);
-    Shape shape;
+TensorType reducedType(const NodeContext& context, const std::set<int>& axes, ElementType element) {
+    TensorType result{element};
     for (int axis = 0; axis < context.type(0).rank(); ++axis) {
         if (!axes.contains(axis))
-            shape.push_back(context.shape(0)[axis]);
+            result.shape.push_back(context.shape(0)[axis]);
         else if (context.flag("keepdims"))
-            shape.emplace_back(1);
+            result.shape.emplace_back(1);
     }
-    return {{context.element(), shape}};
+    return result;
 }
 
-template <template <class> class Accumulator, class T>
-Kernel reductionKernel(const NodeContext& context) {
+/// `outer` visits the start of each result's inputs, in the results' order. `inner` goes on from there.
+struct ReductionWalk {
+    StridedWalk<1> outer;
+    StridedWalk<1> inner;
+    std::int64_t innerCount;
+};
+
+ReductionWalk reductionWalk(const NodeContext& context) {
     Extents kept = context.extents(0);
     Extents reduced(kept.size(), 1);
     for (const int axis : reducedAxes(context))
         std::swap(kept[axis], reduced[axis]);
     const Extents strides = rowMajorStrides(context.extents(0));
-    return [outer = StridedWalk<1>(kept, {strides}),
-            inner = StridedWalk<1>(reduced, {strides})](const KernelBuffers& buffers) {
+    return {{kept, {strides}}, {reduced, {strides}}, elementCount(reduced)};
+}
+
+template <class T, class Accumulator>
+Kernel reductionKernel(const NodeContext& context) {
+    return [walk = reductionWalk(context)](const KernelBuffers& buffers) {
         T* result = buffers.out<T>();
-        outer.run([&](const auto& start) {
+        walk.outer.run([&](const auto& start) {
             const T* input = buffers.in<T>(0) + start[0];
-            Accumulator<T> accumulator;
-            inner.run([&](const auto& at) { accumulator.add(input[at[0]]); });
+            Accumulator accumulator;
+            walk.inner.run([&](const auto& at) { accumulator.add(input[at[0]]); });
             *result++ = accumulator.result();
         });
     };
 }
 
-Operator reduction(Operator definition) {
-    const OpsetRange later{.first = reducedAxesInputOpset};
+template <class T>
+BackwardKernel spreadBackward(const NodeContext& context, bool averages) {
+    return [walk = reductionWalk(context), averages](const BackwardBuffers& buffers) {
+        const T* delta = buffers.delta<T>();
+        walk.outer.run([&](const auto& start) {
+            const T share = *delta++ / static_cast<T>(averages ? walk.innerCount : 1);
+            walk.inner.run([&](const auto& at) { buffers.gradient<T>()[start[0] + at[0]] = share; });
+        });
+    };
+}
+
+/// Values that tie share the delta equally.
+template <class T>
+BackwardKernel reducedExtremeBackward(const NodeContext& context) {
+    return [walk = reductionWalk(context)](const BackwardBuffers& buffers) {
+        std::int64_t result = 0;
+        walk.outer.run([&](const auto& start) {
+            const auto wins = [&](const auto& at) {
+                return buffers.in<T>(0)[start[0] + at[0]] == buffers.output<T>()[result];
+            };
+            T winners = 0;
+            walk.inner.run([&](const auto& at) { winners += wins(at) ? 1 : 0; });
+            walk.inner.run([&](const auto& at) {
+                buffers.gradient<T>()[start[0] + at[0]] = wins(at) ? buffers.delta<T>()[result] / winners : 0;
+            });
+            ++result;
+        });
+    };
+}
+
+AttributeSpec keepAxesAttribute() {
+    return flagAttribute("keepdims", "Keep axes", true, "Reduced axes stay, with size 1.");
+}
+
+/// From `axesInputOpset` on, the axes are an input rather than an attribute.
+Operator reduction(Operator definition, int axesInputOpset, void (*check)(const NodeContext&)) {
+    const OpsetRange later{.first = axesInputOpset};
     definition.inputs = {{"X"},
                          {.name = "axes", .kind = PortKind::Setting, .optional = true, .opsets = later}};
     definition.attributes = {
@@ -79,53 +139,139 @@ Operator reduction(Operator definition) {
          .kind = AttributeKind::IntegerList,
          .opsets = {.last = later.first - 1},
          .help = "All, if empty."},
-        flagAttribute("keepdims", "Keep axes", true, "Reduced axes stay, with size 1."),
+        keepAxesAttribute(),
         inOpsets(later, flagAttribute("noop_with_empty_axes", "", false, "No axes means none, not all.")),
     };
+    definition.infer = [check](const NodeContext& context) {
+        check(context);
+        return Types{reducedType(context, reducedAxes(context), context.element())};
+    };
     definition.flops = flopsPerInputElement(1);
+    definition.stepKind = "reduction";
+    return definition;
+}
+
+template <bool IsMaximum>
+Operator extremeReduction(Operator definition) {
+    definition.category = Category::Logic;
+    definition.kernel = forNumbers([]<class T>(T, const NodeContext& context) {
+        return !IsMaximum && context.element() == ElementType::Bool
+                   ? reductionKernel<std::uint8_t, AllTrue>(context)
+                   : reductionKernel<T, Extreme<T, IsMaximum>>(context);
+    });
+    definition.gradient = byKernel({.inputs = {0}, .output = true});
+    definition.backward =
+        forFloats([]<class T>(T, const NodeContext& context) { return reducedExtremeBackward<T>(context); });
+    return reduction(std::move(definition), 18, [](const NodeContext&) {});
+}
+
+int argAxis(const NodeContext& context) {
+    return resolveAxis(context.integer("axis"), context.type(0).rank());
+}
+
+/// As in NumPy, a NaN wins.
+template <class T, class Beats>
+Kernel argKernel(const NodeContext& context, Beats beats) {
+    return [beats, split = splitAtAxis(context.extents(0), argAxis(context)),
+            takesLast = context.flag("select_last_index")](const KernelBuffers& buffers) {
+        for (std::int64_t line = 0; line < split.outer * split.inner; ++line) {
+            const T* input =
+                buffers.in<T>(0) + line / split.inner * split.length * split.inner + line % split.inner;
+            std::int64_t best = takesLast ? split.length - 1 : 0;
+            for (std::int64_t step = 1; step < split.length && !std::isnan(input[best * split.inner]);
+                 ++step) {
+                const std::int64_t at = takesLast ? split.length - 1 - step : step;
+                if (beats(input[at * split.inner], input[best * split.inner]) ||
+                    std::isnan(input[at * split.inner]))
+                    best = at;
+            }
+            buffers.out<std::int64_t>()[line] = best;
+        }
+    };
+}
+
+template <class Beats>
+Operator argReduction(Operator definition, Beats beats) {
+    definition.category = Category::Logic;
+    definition.inputs = {{"X"}};
+    definition.attributes = {
+        integerAttribute("axis", "Axis", 0, "Counted from 0; -1 is the last."), keepAxesAttribute(),
+        inOpsets({.first = 12}, flagAttribute("select_last_index", "Last of ties", false,
+                                              "Of equal values, gives the last and not the first."))};
+    definition.attributes[0].initial = std::int64_t{-1};
+    definition.infer = [](const NodeContext& context) {
+        requireNumeric(context);
+        if (context.shape(0)[argAxis(context)] == Dim(0))
+            failAt(0, "axis {} of {} is empty", argAxis(context), toString(context.shape(0)));
+        return Types{reducedType(context, {argAxis(context)}, ElementType::I64)};
+    };
+    definition.kernel =
+        forNumbers([beats]<class T>(T, const NodeContext& context) { return argKernel<T>(context, beats); });
+    definition.flops = flopsPerInputElement(1);
+    definition.stepKind = "reduction";
     return definition;
 }
 
 } // namespace
 
 void addReductions(Registry& registry) {
-    registry.add(reduction({
+    registry.add(extremeReduction<true>({
         .type = "ReduceMax",
         .title = "Reduce max",
         .namePrefix = "max",
-        .category = Category::Control,
-        .aliases = {"amax", "maximum", "any", "confidence"},
-        .help = "The largest value along the given axes, or of the whole tensor when none is given.",
-        .infer =
-            [](const NodeContext& context) {
-                if (context.element() != ElementType::Bool)
-                    requireNumeric(context);
-                return inferReduction(context);
-            },
-        .kernel =
-            [](const NodeContext& context) {
-                return withNativeType(context.element(),
-                                      [&]<class T>(T) { return reductionKernel<Maximum, T>(context); });
-            },
+        .aliases = {"amax", "any", "confidence"},
+        .help = "The largest value along the given axes, or of the whole tensor when none is given. On "
+                "bools, whether any is true.",
     }));
-    registry.add(reduction({
-        .type = "ReduceMean",
-        .title = "Reduce mean",
-        .namePrefix = "mean",
-        .category = Category::Pool,
-        .aliases = {"average"},
-        .help = "The mean along the given axes, or of the whole tensor when none is given.",
-        .infer =
-            [](const NodeContext& context) {
-                requireFloat(context);
-                return inferReduction(context);
-            },
-        .kernel =
-            [](const NodeContext& context) {
-                return withFloatType(context.element(),
-                                     [&]<class T>(T) { return reductionKernel<Mean, T>(context); });
-            },
+    registry.add(extremeReduction<false>({
+        .type = "ReduceMin",
+        .title = "Reduce min",
+        .namePrefix = "min",
+        .aliases = {"amin", "all"},
+        .help = "The smallest value along the given axes, or of the whole tensor when none is given. On "
+                "bools, whether all are true.",
     }));
+    registry.add(
+        reduction({.type = "ReduceSum",
+                   .title = "Reduce sum",
+                   .namePrefix = "total",
+                   .category = Category::Maths,
+                   .aliases = {"total"},
+                   .help = "The sum along the given axes, or of the whole tensor when none is given.",
+                   .kernel = forNumbers([]<class T>(T, const NodeContext& context) {
+                       return reductionKernel<T, Summed<T>>(context);
+                   }),
+                   .gradient = byKernel({}),
+                   .backward = forFloats([]<class T>(T, const NodeContext& context) {
+                       return spreadBackward<T>(context, false);
+                   })},
+                  13, requireNumeric));
+    registry.add(
+        reduction({.type = "ReduceMean",
+                   .title = "Reduce mean",
+                   .namePrefix = "mean",
+                   .category = Category::Maths,
+                   .aliases = {"average"},
+                   .help = "The mean along the given axes, or of the whole tensor when none is given.",
+                   .kernel = forFloats([]<class T>(T, const NodeContext& context) {
+                       return reductionKernel<T, Mean<T>>(context);
+                   }),
+                   .gradient = byKernel({}),
+                   .backward = forFloats([]<class T>(T, const NodeContext& context) {
+                       return spreadBackward<T>(context, true);
+                   })},
+                  18, requireFloat));
+    registry.add(argReduction({.type = "ArgMax",
+                               .title = "Arg max",
+                               .namePrefix = "argmax",
+                               .aliases = {"top class", "route"},
+                               .help = "The index of the largest value along an axis."},
+                              std::greater()));
+    registry.add(argReduction({.type = "ArgMin",
+                               .title = "Arg min",
+                               .namePrefix = "argmin",
+                               .help = "The index of the smallest value along an axis."},
+                              std::less()));
 }
 
 } // namespace ty::ops

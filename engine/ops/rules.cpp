@@ -3,14 +3,29 @@
 namespace ty::ops {
 
 void requireFloat(const NodeContext& context) {
-    if (context.element() != ElementType::F32 && context.element() != ElementType::F64)
-        failAt(0, "{} runs on f32 and f64, not {}", context.definition().title, nameOf(context.element()));
+    if (!isFloat(context.element()))
+        failAt(0, "{} runs on floats, not {}", context.definition().title, nameOf(context.element()));
 }
 
 void requireNumeric(const NodeContext& context) {
-    if (context.element() == ElementType::Bool || isHalf(context.element()))
-        failAt(0, "{} runs on integers, f32 and f64, not {}", context.definition().title,
+    if (!isFloat(context.element()) && !isInteger(context.element()))
+        failAt(0, "{} runs on integers and floats, not {}", context.definition().title,
                nameOf(context.element()));
+}
+
+void requireIndices(const NodeContext& context, int port) {
+    if (context.element(port) != ElementType::I32 && context.element(port) != ElementType::I64)
+        failAt(port, "{} must be i32 or i64, not {}", context.definition().inputName(port),
+               nameOf(context.element(port)));
+}
+
+std::int64_t loadIndex(ElementType type, const std::byte* data, std::int64_t index) {
+    return type == ElementType::I32 ? reinterpret_cast<const std::int32_t*>(data)[index]
+                                    : reinterpret_cast<const std::int64_t*>(data)[index];
+}
+
+std::function<void(GradientBuilder&)> byKernel(BackwardReads reads) {
+    return [reads = std::move(reads)](GradientBuilder& builder) { builder.giveByKernel({0}, reads); };
 }
 
 void requireOneElementType(const NodeContext& context) {
@@ -129,6 +144,46 @@ AttributeSpec biasAttribute(int port) {
         return std::int64_t{context.node().hasInput(port) ? 1 : 0};
     };
     return spec;
+}
+
+AttributeSpec choiceAttribute(std::string name, std::string label, const Texts& values, std::string help) {
+    AttributeSpec spec{.name = std::move(name),
+                       .label = std::move(label),
+                       .kind = AttributeKind::Text,
+                       .fallback = values.front(),
+                       .help = std::move(help)};
+    for (const std::string& value : values)
+        spec.choices.emplace_back(value, value);
+    return spec;
+}
+
+AttributeSpec elementAttribute(std::string name, std::string label, bool (*isOffered)(ElementType),
+                               std::string help) {
+    AttributeSpec spec{.name = std::move(name),
+                       .label = std::move(label),
+                       .initial = std::int64_t{traitsOf(ElementType::F32).onnxCode},
+                       .help = std::move(help)};
+    for (const ElementTraits& traits : elementTypes) {
+        if (isOffered(traits.type))
+            spec.choices.emplace_back(std::int64_t{traits.onnxCode}, traits.name);
+    }
+    return spec;
+}
+
+ElementType elementNamedBy(const NodeContext& context, std::string_view name) {
+    // The attribute's choices allow no other code.
+    return findElementType(&ElementTraits::onnxCode, context.integer(name)).value_or(ElementType::F32);
+}
+
+Tensor integerScalar(std::int64_t value) {
+    return Tensor::fromBytes(ElementType::I64, {}, std::as_bytes(std::span(&value, 1)));
+}
+
+InputPort indexPort(std::string name, std::int64_t initial, PortKind kind) {
+    return {.name = std::move(name),
+            .kind = kind,
+            .literalType = ElementType::I64,
+            .initial = integerScalar(initial)};
 }
 
 InputPort parameterPort(std::string name, WeightRole role) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/ir/gradient_builder.h"
 #include "engine/ir/node_context.h"
 
 /// Pieces that many operators' definitions share.
@@ -7,10 +8,10 @@ namespace ty::ops {
 
 using Types = std::vector<TensorType>;
 
-/// Throws unless input 0 is f32 or f64.
+/// Throws unless input 0 is a float.
 void requireFloat(const NodeContext& context);
 
-/// Throws unless input 0 is a number that kernels compute with.
+/// Throws unless input 0 is an integer or a float.
 void requireNumeric(const NodeContext& context);
 
 /// Throws unless every input has the element type of the first.
@@ -45,6 +46,42 @@ struct AxisSplit {
 };
 AxisSplit splitAtAxis(const Extents& extents, int axis);
 
+/// The i32 or i64 at `index` of a buffer.
+std::int64_t loadIndex(ElementType type, const std::byte* data, std::int64_t index = 0);
+
+/// Throws unless the port holds i32 or i64.
+void requireIndices(const NodeContext& context, int port);
+
+/// Integers wrap around, as in NumPy; only unsigned arithmetic promises that.
+template <class T>
+auto wrapping(T value) {
+    if constexpr (std::is_integral_v<T>)
+        return static_cast<std::uint64_t>(value); // NOLINT(bugprone-signed-char-misuse): i8 is a number
+    else
+        return value;
+}
+
+/// What to add values of T up in: doubles, or integers that wrap around.
+template <class T>
+using Total = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
+
+/// Makes a rule for `kernel` or `backward` from `make(T{}, context)`, where T is input 0's type.
+template <class Make>
+auto forFloats(Make make) {
+    return [make](const NodeContext& context) {
+        return withFloatType(context.element(), [&](auto zero) { return make(zero, context); });
+    };
+}
+template <class Make>
+auto forNumbers(Make make) {
+    return [make](const NodeContext& context) {
+        return withNativeType(context.element(), [&](auto zero) { return make(zero, context); });
+    };
+}
+
+/// A gradient rule that gives input 0's gradient by the operator's backward kernel.
+std::function<void(GradientBuilder&)> byKernel(BackwardReads reads);
+
 /// A FLOP rule for operators that do a fixed amount for each element of input 0.
 std::function<double(const NodeContext&)> flopsPerInputElement(double count);
 
@@ -55,6 +92,18 @@ AttributeSpec inOpsets(OpsetRange opsets, AttributeSpec spec);
 
 /// The editor's choice of whether a layer has the bias on `port`.
 AttributeSpec biasAttribute(int port);
+
+/// A text attribute, and the values that it can have. The first is its fallback.
+AttributeSpec choiceAttribute(std::string name, std::string label, const Texts& values, std::string help);
+
+/// An attribute that holds ONNX's code of an element type, for any of those that `isOffered` picks.
+AttributeSpec elementAttribute(std::string name, std::string label, bool (*isOffered)(ElementType),
+                               std::string help);
+ElementType elementNamedBy(const NodeContext& context, std::string_view name);
+
+/// An operand or position that is typed as a whole number, and starts as this one.
+InputPort indexPort(std::string name, std::int64_t initial, PortKind kind = PortKind::Operand);
+Tensor integerScalar(std::int64_t value);
 
 InputPort parameterPort(std::string name, WeightRole role = WeightRole::Trainable);
 InputPort optionalPort(InputPort port);

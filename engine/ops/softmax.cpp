@@ -35,6 +35,23 @@ Kernel softmaxKernel(const NodeContext& context) {
     };
 }
 
+template <class T>
+BackwardKernel softmaxBackward(const NodeContext& context) {
+    return [split = softmaxSplit(context)](const BackwardBuffers& buffers) {
+        const std::int64_t end = split.length * split.inner;
+        for (std::int64_t line = 0; line < split.outer * split.inner; ++line) {
+            const std::int64_t start = line / split.inner * end + line % split.inner;
+            const T* output = buffers.output<T>() + start;
+            const T* delta = buffers.delta<T>() + start;
+            double expected = 0;
+            for (std::int64_t at = 0; at < end; at += split.inner)
+                expected += double{output[at]} * delta[at];
+            for (std::int64_t at = 0; at < end; at += split.inner)
+                buffers.gradient<T>()[start + at] = static_cast<T>(output[at] * (delta[at] - expected));
+        }
+    };
+}
+
 } // namespace
 
 AxisSplit softmaxSplit(const NodeContext& context) {
@@ -62,12 +79,11 @@ void addSoftmax(Registry& registry) {
                 softmaxAxis(context);
                 return Types{context.type(0)};
             },
-        .kernel =
-            [](const NodeContext& context) {
-                return withFloatType(context.element(),
-                                     [&]<class T>(T) { return softmaxKernel<T>(context); });
-            },
+        .kernel = forFloats([]<class T>(T, const NodeContext& context) { return softmaxKernel<T>(context); }),
         .flops = flopsPerInputElement(4),
+        .gradient = byKernel({.output = true}),
+        .backward =
+            forFloats([]<class T>(T, const NodeContext& context) { return softmaxBackward<T>(context); }),
     });
 }
 

@@ -69,73 +69,51 @@ Types inferSqueeze(const NodeContext& context) {
     for (int axis = 0; axis < std::ssize(input); ++axis) {
         if (axes.contains(axis) && input[axis].conflictsWith(1))
             failAt(0, "axis {} of {} is not of size 1", axis, toString(input));
-        if (axes.empty() ? input[axis] != Dim(1) : !axes.contains(axis))
+        const bool isKeptBatch = axis == 0 && context.flag("keep_batch");
+        if (axes.empty() ? input[axis] != Dim(1) || isKeptBatch : !axes.contains(axis))
             shape.push_back(input[axis]);
     }
     return {{context.element(), shape}};
 }
 
-Types inferDropout(const NodeContext& context) {
-    const auto isNonZero = [&](int port, bool fallback) {
-        const Tensor* setting = context.constant(port);
-        if (setting && setting->size() != 1)
-            failAt(port, "{} must be one value", context.definition().inputName(port));
-        return setting ? setting->at(0) != 0 : fallback;
-    };
-    if (isNonZero(1, true) && isNonZero(2, false))
-        failAt(2, "it was exported in training mode, and only inference is supported; export the model after "
-                  "eval()");
-    constexpr int boolMaskOpset = 10;
-    return {context.type(0),
-            {context.node().opset < boolMaskOpset ? context.element() : ElementType::Bool, context.shape(0)}};
+Types inferUnsqueeze(const NodeContext& context) {
+    const Integers listed = context.has(1) ? integersAt(context, 1) : context.get<Integers>("axes");
+    std::set<int> axes;
+    for (const std::int64_t axis : listed) {
+        if (!axes.insert(resolveAxis(axis, context.type(0).rank() + static_cast<int>(listed.size()))).second)
+            fail("axis {} is listed twice", axis);
+    }
+    Shape shape = context.shape(0);
+    for (const int axis : axes)
+        shape.insert(shape.begin() + axis, 1);
+    return {{context.element(), shape}};
 }
 
-/// A second output is Dropout's mask, which keeps everything.
-Kernel copyKernel(const NodeContext& context) {
-    const std::int64_t count = elementCount(context.extents(0));
-    const std::size_t bytes = count * bytesOf(context.element());
-    return [count, bytes,
-            maskType = context.definition().infer(context).back().element](const KernelBuffers& buffers) {
-        std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
-        for (std::int64_t at = 0; buffers.outputs.size() > 1 && at < count; ++at)
-            storeElement(maskType, buffers.outputs[1], at, 1);
-    };
+/// An open dimension may turn out to be 1, and go.
+bool squeezesOpenDims(const NodeContext& context) {
+    return chosenAxes(context).empty() &&
+           !std::ranges::all_of(context.shape(0) | std::views::drop(context.flag("keep_batch") ? 1 : 0),
+                                &Dim::isKnown);
 }
 
 Operator view(Operator definition) {
     definition.inputs.insert(definition.inputs.begin(), InputPort{"X"});
-    definition.kernel = copyKernel;
+    definition.takes.strings = definition.takes.halves = true;
+    definition.kernel = [](const NodeContext& context) -> Kernel {
+        return [bytes = bytesOf(context.type(0))](const KernelBuffers& buffers) {
+            std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
+        };
+    };
     definition.isView = true;
+    definition.gradient = [](GradientBuilder& builder) {
+        builder.give(0, [&] { return builder.shapedLike("ReshapeLike", builder.delta(), 0); });
+    };
     return definition;
 }
 
 } // namespace
 
 void addViews(Registry& registry) {
-    registry.add(view({
-        .type = "Dropout",
-        .title = "Dropout",
-        .namePrefix = "dropout",
-        .category = Category::Layers,
-        .aliases = {"regularise"},
-        .help = "Marks where training zeroes random values. In inference it passes its input on.",
-        .inputs = {{.name = "ratio",
-                    .kind = PortKind::Setting,
-                    .optional = true,
-                    .settingType = ElementType::F32,
-                    .initial = Tensor::fromValues(ElementType::F32, {}, {0.5}),
-                    .opsets = {.first = 12}},
-                   {.name = "training_mode",
-                    .kind = PortKind::Setting,
-                    .optional = true,
-                    .settingType = ElementType::Bool,
-                    .opsets = {.first = 12}}},
-        .outputs = {{"Y"}, {"mask", true, true}},
-        .attributes =
-            {inOpsets({.last = 11}, realAttribute("ratio", "Ratio", 0.5F, "The share of values dropped.")),
-             inOpsets({.first = 12}, integerAttribute("seed", "", 0, "Seeds the choice of values."))},
-        .infer = inferDropout,
-    }));
     registry.add(view({
         .type = "Flatten",
         .title = "Flatten",
@@ -171,8 +149,38 @@ void addViews(Registry& registry) {
                         .label = "Axes",
                         .kind = AttributeKind::IntegerList,
                         .opsets = {.last = 12},
-                        .help = "All of size 1, if empty."}},
+                        .help = "All of size 1, if empty."},
+                       flagAttribute("keep_batch", "Keep batch", false,
+                                     "Without axes, the first stays even if it is 1.")},
         .infer = inferSqueeze,
+        .dependsOnRun = squeezesOpenDims,
+    }));
+    registry.add(view({
+        .type = "Unsqueeze",
+        .title = "Unsqueeze",
+        .namePrefix = "unsqueeze",
+        .category = Category::Reshape,
+        .aliases = {"expand_dims"},
+        .help = "Adds axes of size 1, at the given places in the result.",
+        .inputs = {{.name = "axes",
+                    .kind = PortKind::Setting,
+                    .optional = true,
+                    .initial = Tensor::fromIntegers({0}),
+                    .opsets = {.first = 13}}},
+        .attributes = {{.name = "axes",
+                        .label = "Axes",
+                        .kind = AttributeKind::IntegerList,
+                        .opsets = {.last = 12},
+                        .help = "The new axes."}},
+        .infer = inferUnsqueeze,
+    }));
+    registry.add(view({
+        .type = "ReshapeLike",
+        .domain = std::string(ownDomain),
+        .inputs = {{"model"}},
+        .takes = anyValue,
+        .infer = [](const NodeContext& context) { return Types{context.type(1)}; },
+        .isInternal = true,
     }));
     registry.add(view({
         .type = "Identity",
@@ -181,6 +189,7 @@ void addViews(Registry& registry) {
         .category = Category::Reshape,
         .aliases = {"pass through"},
         .help = "Passes its input on unchanged.",
+        .takes = anyValue,
         .infer = [](const NodeContext& context) { return Types{context.type(0)}; },
     }));
 }

@@ -33,9 +33,13 @@ void foldInto(Graph& graph, NodeId convolution, const NodeContext& norm) {
     std::vector<double> scales(filters);
     std::vector<double> shifts(filters);
     for (std::int64_t at = 0; at < filters; ++at) {
-        scales[at] = norm.constant(1)->at(at) / std::sqrt(norm.constant(4)->at(at) + norm.real("epsilon"));
+        const auto valueOr = [at](const Tensor* tensor, double absent) {
+            return tensor ? tensor->at(at) : absent;
+        };
+        scales[at] =
+            valueOr(norm.constant(1), 1) / std::sqrt(norm.constant(4)->at(at) + norm.real("epsilon"));
         shifts[at] =
-            scales[at] * ((bias ? bias->at(at) : 0) - norm.constant(3)->at(at)) + norm.constant(2)->at(at);
+            scales[at] * (valueOr(bias, 0) - norm.constant(3)->at(at)) + valueOr(norm.constant(2), 0);
     }
     const std::string name = graph.node(convolution).name;
     graph.bind({convolution, 1}, name + ".folded_weight", {scaledFilters(weights, scales)});
@@ -47,7 +51,7 @@ void foldInto(Graph& graph, NodeId convolution, const NodeContext& norm) {
     });
 }
 
-bool hasOnlyBoundParameters(const Node& node) { return node.wire(0) != nullptr && node.wires().size() == 1; }
+bool hasOnlyBoundParameters(const Node& node) { return node.wiredPorts() == std::vector{0}; }
 
 } // namespace
 
@@ -66,6 +70,8 @@ bool foldBatchNorm(Graph& graph, const Registry& registry, const Analysis& analy
         if (!producer.is("Conv") || foldedAlready || !hasOnlyBoundParameters(producer) ||
             readers.of(input).size() != 1)
             continue;
+        if (isHalf(graph.boundTensor(producer, 1)->element()))
+            continue; // The scaled weights would be rounded.
         foldInto(graph, input.node, contextOf(graph, registry, analysis, id));
         for (const Inlet& reader : readers.of({id, 0}))
             graph.connect(reader, input);

@@ -1,5 +1,6 @@
 // Before: y = Add(x, Mul(@a, @b))      After: y = Add(x, @product)
 
+#include "engine/ir/portable_kernel.h"
 #include "engine/ir/topology.h"
 #include "engine/passes/passes.h"
 
@@ -11,7 +12,7 @@ bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analy
     for (const NodeId id : analysis.order) {
         // Producers come first, so a node whose inputs are all constant has no wires left by now.
         const Node& node = graph.node(id);
-        if (!node.wires().empty() || !registry.find(node)->kernel)
+        if (!node.wires().empty() || node.outputs.empty() || !registry.find(node)->kernel)
             continue;
         const NodeContext context = contextOf(graph, registry, analysis, id);
         const std::vector<Tensor> results = blaming(node.name, [&] { return evaluate(context); });

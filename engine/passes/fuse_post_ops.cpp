@@ -12,16 +12,23 @@ namespace {
 
 /// The longest useful chain is a head, a residual and an activation.
 bool mayFollow(const Node& follower, const Node& producer) {
-    const bool isLayer = producer.is("Conv") || producer.is("Gemm");
-    if (follower.is("Add"))
+    const bool isLayer = producer.is("Conv") || producer.is("Gemm") || producer.is("MatMul");
+    if (follower.is("Add") || (follower.is("Sum") && follower.inputCount() == 2))
         return isLayer;
-    return follower.is("Relu") &&
-           (isLayer || producer.is("BatchNormalization") || producer.is("Add") || producer.is("Mul"));
+    return follower.is("Relu") && (isLayer || producer.is("BatchNormalization") || producer.is("Add") ||
+                                   producer.is("Sum") || producer.is("Mul"));
 }
 
 bool keepsShape(const NodeContext& context) {
     return context.node().inputCount() == 1 ||
            (isConcrete(context.shape(0)) && context.shape(0) == context.shape(1));
+}
+
+/// A reader that wants only its shape does not mind if it never exists.
+bool isReadOnce(const Graph& graph, const Readers& readers, Value value) {
+    return std::ranges::count_if(readers.of(value), [&](const Inlet& reader) {
+               return !graph.node(reader.node).unreadPorts.contains(reader.port);
+           }) == 1;
 }
 
 } // namespace
@@ -31,11 +38,11 @@ bool fusePostOps(Graph& graph, const Registry& registry, const Analysis& analysi
     bool changed = false;
     for (const NodeId id : analysis.order) {
         const Node& node = graph.node(id);
-        if (analysis.of(id).state != NodeState::Valid)
+        if (analysis.of(id).state != NodeState::Valid || node.gate)
             continue;
         std::vector<Value> candidates = node.wires();
         std::erase_if(candidates, [&](Value value) {
-            return !mayFollow(node, graph.node(value.node)) || readers.of(value).size() != 1 ||
+            return !mayFollow(node, graph.node(value.node)) || !isReadOnce(graph, readers, value) ||
                    analysis.of(value.node).guard != analysis.of(id).guard;
         });
         if (candidates.empty() || !keepsShape(contextOf(graph, registry, analysis, id)))

@@ -3,7 +3,8 @@
 #include "engine/ir/analysis.h"
 
 /// Each pass rewrites a graph without errors and returns whether it changed anything.
-/// The analysis describes the graph as the pass receives it.
+/// The analysis describes the graph as the pass receives it. Its order leaves out the bodies of Loops, which
+/// are optimised when they are compiled.
 namespace ty {
 
 bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analysis);

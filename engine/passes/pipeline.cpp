@@ -16,6 +16,12 @@ constexpr std::array pipeline{
     Pass{"fusePostOps", fusePostOps}, // Last, because it only marks nodes that must stay as they are.
 };
 
+Analysis analyzeTopLevel(const Graph& graph, const Registry& registry) {
+    Analysis analysis = analyze(graph, registry);
+    std::erase_if(analysis.order, [&](NodeId id) { return graph.node(id).parent != topLevel; });
+    return analysis;
+}
+
 } // namespace
 
 void optimize(Graph& graph, const Registry& registry) {
@@ -24,14 +30,14 @@ void optimize(Graph& graph, const Registry& registry) {
         if (graph.node(id).sizesParameters)
             graph.update(id, [](Node& node) { node.sizesParameters = false; });
     }
-    Analysis analysis = analyze(graph, registry);
+    Analysis analysis = analyzeTopLevel(graph, registry);
     for (const Pass& pass : pipeline) {
         if (!pass.run(graph, registry, analysis))
             continue;
         graph.removeUnusedWeights();
         blaming(std::format("after {}", pass.name), [&] { verify(graph); });
         // Folded constants can show an error of the user's that was hidden until now.
-        analysis = analyze(graph, registry);
+        analysis = analyzeTopLevel(graph, registry);
         requireNoErrors(graph, analysis);
     }
 }

@@ -12,7 +12,7 @@ bool removeIdentities(Graph& graph, const Registry& /*registry*/, const Analysis
         const Node& node = graph.node(id);
         const bool passesOn = node.is("Identity") || node.is("Dropout");
         if (!passesOn || analysis.of(id).state != NodeState::Valid || node.outputCount() != 1 ||
-            node.wires().size() != 1)
+            node.wiredPorts() != std::vector{0})
             continue;
         for (const Inlet& reader : readers.of({id, 0}))
             graph.connect(reader, node.inputs[0]);

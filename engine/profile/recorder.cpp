@@ -20,7 +20,9 @@ double Profile::flopsPerSecond() const {
     return durationNs > 0 ? flops / durationNs * 1e9 : 0;
 }
 
-std::string Profile::stallWarning() const {
+std::string Profile::caveat() const {
+    if (compilingRuns > 0)
+        return "These times include compiling, because a run meets more shapes than the plan keeps.";
     constexpr double misleadingShare = 0.25;
     // A step does the same work in each call, so time beyond its 90th percentile is not its own.
     double stalled = 0;
@@ -41,13 +43,18 @@ void Recorder::add(const Samples& samples) {
     for (const std::int64_t durationNs : samples.timedLatenciesNs)
         timedLatency_.add(durationNs);
     for (const StepTime& time : samples.trace.steps)
-        steps_.try_emplace(time.step, window_).first->second.add(time.durationNs);
+        steps_.try_emplace(time.step, window_).first->second.add(time.durationNs, time.calls);
     for (const Branch& branch : samples.trace.branches)
-        ++branches_[branch.node].at(branch.port);
+        branches_[branch.node].at(branch.port) += branch.count;
+    for (const LoopTurns& loop : samples.trace.loops) {
+        LoopTurns& total = loops_[loop.node];
+        total = {loop.node, total.starts + loop.starts, total.turns + loop.turns};
+    }
+    compilingRuns_ += samples.compilingRuns;
 }
 
 Profile Recorder::profile(const std::vector<StepInfo>& steps) const {
-    Profile profile{latency_.summary(), timedLatency_.summary(), {}, branches_};
+    Profile profile{latency_.summary(), timedLatency_.summary(), {}, branches_, loops_, compilingRuns_};
     double totalNs = 0;
     for (const StepInfo& info : steps) {
         const auto series = steps_.find(std::ssize(profile.steps));

@@ -9,7 +9,8 @@ namespace ty {
 struct Samples {
     Integers latenciesNs;
     Integers timedLatenciesNs;
-    RunTrace trace; ///< Of all the timed runs, one after another.
+    RunTrace trace;                 ///< Of all the timed runs, one after another.
+    std::int64_t compilingRuns = 0; ///< Those that had to compile, even when they were repeated.
 };
 
 struct StepProfile {
@@ -26,6 +27,8 @@ struct Profile {
     Summary timedLatency;
     std::vector<StepProfile> steps;
     BranchCounts branches;
+    std::map<NodeId, LoopTurns> loops;
+    std::int64_t compilingRuns = 0;
 
     /// "timers add 0.8%", from the medians of the two kinds of run.
     std::string describeTimerCost() const;
@@ -33,8 +36,8 @@ struct Profile {
     /// The steps' work divided by their median times.
     double flopsPerSecond() const;
 
-    /// Empty unless so much time went into a few stalled calls that means and shares mislead.
-    std::string stallWarning() const;
+    /// Empty unless the times mislead: because runs had to compile, or a few stalled calls took so long.
+    std::string caveat() const;
 };
 
 /// Gathers the samples of one plan.
@@ -52,6 +55,8 @@ private:
     Series timedLatency_;
     std::map<std::int64_t, Series> steps_;
     BranchCounts branches_;
+    std::map<NodeId, LoopTurns> loops_;
+    std::int64_t compilingRuns_ = 0;
 };
 
 } // namespace ty

@@ -19,7 +19,8 @@ nlohmann::ordered_json latencyToJson(const Summary& summary) {
 
 nlohmann::ordered_json stepToJson(const StepProfile& step) {
     return {{"kind", step.info.kind},
-            {"phase", "forward"},
+            {"phase", step.info.isBackward() ? "backward" : "forward"},
+            {"gradient_of", step.info.gradientOf},
             {"nodes", step.info.nodeNames},
             {"impl", step.info.impl},
             {"layouts", step.info.layouts},
@@ -41,6 +42,7 @@ std::string toJson(const ProfileReport& report) {
         {"machine",
          {{"cpu", report.machine.cpu}, {"isa", report.machine.isa}, {"onednn", report.machine.onednn}}},
         {"backend", report.backend},
+        {"phase", report.phase},
         {"threads", report.threads},
         {"runs", report.profile.latency.count},
         {"compile_ms", toMs(static_cast<double>(report.compileNs))},
@@ -48,10 +50,19 @@ std::string toJson(const ProfileReport& report) {
         {"peak_bytes", report.peakBytes},
         {"latency_ms", latencyToJson(report.profile.latency)},
         {"timed_latency_ms", latencyToJson(report.profile.timedLatency)},
+        {"compiling_runs", report.profile.compilingRuns},
         {"steps", nlohmann::ordered_json::array()},
+        {"switches", nlohmann::ordered_json::array()},
+        {"loops", nlohmann::ordered_json::array()},
     };
     for (const StepProfile& step : report.profile.steps)
         json["steps"].push_back(stepToJson(step));
+    for (const auto& [id, counts] : report.profile.branches)
+        json["switches"].push_back(
+            {{"node", report.names.at(id)}, {"false", counts[0]}, {"true", counts[1]}});
+    for (const auto& [id, loop] : report.profile.loops)
+        json["loops"].push_back(
+            {{"node", report.names.at(id)}, {"starts", loop.starts}, {"turns", loop.turns}});
     return json.dump(2) + "\n";
 }
 

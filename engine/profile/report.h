@@ -20,6 +20,8 @@ struct ProfileReport {
     std::int64_t warmUpNs = 0;
     std::size_t peakBytes = 0;
     Profile profile;
+    std::string phase;
+    std::map<NodeId, std::string> names; ///< Of the nodes.
 };
 
 /// The form that docs/commands.md promises to scripts.

@@ -18,12 +18,13 @@ double percentile(std::vector<std::int64_t>& values, double fraction) {
 
 } // namespace
 
-void Series::add(std::int64_t durationNs) {
+void Series::add(std::int64_t durationNs, std::int64_t calls) {
     if (latestNs_.size() < window_)
-        latestNs_.push_back(durationNs);
+        latestNs_.push_back(durationNs / calls);
     else
-        latestNs_[static_cast<std::size_t>(count_) % window_] = durationNs;
-    ++count_;
+        latestNs_[static_cast<std::size_t>(runs_) % window_] = durationNs / calls;
+    ++runs_;
+    count_ += calls;
     totalNs_ += durationNs;
 }
 
@@ -31,8 +32,12 @@ Summary Series::summary() const {
     if (count_ == 0)
         return {};
     std::vector<std::int64_t> values = latestNs_;
-    return {count_, static_cast<double>(totalNs_), percentile(values, 0.5), percentile(values, 0.1),
-            percentile(values, 0.9)};
+    return {count_,
+            static_cast<double>(totalNs_),
+            percentile(values, 0.5),
+            percentile(values, 0.1),
+            percentile(values, 0.9),
+            runs_};
 }
 
 } // namespace ty

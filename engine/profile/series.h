@@ -11,6 +11,11 @@ struct Summary {
     double medianNs = 0;
     double p10Ns = 0;
     double p90Ns = 0;
+    std::int64_t runs = 0; ///< Those with a call. In a Loop, each has many.
+
+    double callsPerRun() const {
+        return runs > 0 ? static_cast<double>(count) / static_cast<double>(runs) : 0;
+    }
 
     double meanNs() const { return count > 0 ? totalNs / static_cast<double>(count) : 0; }
 };
@@ -21,12 +26,14 @@ class Series {
 public:
     explicit Series(std::size_t window) : window_(window) {}
 
-    void add(std::int64_t durationNs);
+    /// One run's calls together. Their mean goes into the percentiles.
+    void add(std::int64_t durationNs, std::int64_t calls = 1);
     Summary summary() const;
 
 private:
     std::size_t window_;
     std::vector<std::int64_t> latestNs_; ///< A ring.
+    std::int64_t runs_ = 0;
     std::int64_t count_ = 0;
     std::int64_t totalNs_ = 0;
 };

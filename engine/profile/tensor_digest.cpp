@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 
 namespace ty {
 namespace {
@@ -9,6 +10,27 @@ namespace {
 constexpr std::int64_t histogramBins = 48;
 constexpr std::int64_t maxMapSide = 96;
 constexpr std::int64_t maxVectorLength = 256;
+constexpr std::size_t maxShownStringBytes = 256;
+
+Tensor asNumbers(const Tensor& tensor) {
+    if (tensor.element() != ElementType::String)
+        return tensor;
+    return Tensor::generate(ElementType::I64, tensor.extents(), [&](std::int64_t at) {
+        return static_cast<double>(tensor.values<std::string_view>()[at].size());
+    });
+}
+
+Tensor withShortStrings(const Tensor& page) {
+    if (page.element() != ElementType::String)
+        return page;
+    std::vector<std::string> texts;
+    for (const std::string_view text : page.values<std::string_view>()) {
+        texts.emplace_back(text.substr(0, maxShownStringBytes));
+        if (text.size() > maxShownStringBytes)
+            texts.back() += std::format("… ({} bytes in all)", text.size());
+    }
+    return Tensor::fromStrings(page.extents(), texts);
+}
 
 template <class Visit>
 void forEachValue(const Tensor& tensor, const Visit& visit) {
@@ -75,6 +97,8 @@ Tensor pageOf(const Tensor& tensor, const TensorDigest& digest) {
 } // namespace
 
 TensorStatistics statisticsOf(const Tensor& tensor) {
+    if (tensor.element() == ElementType::String)
+        return statisticsOf(asNumbers(tensor));
     TensorStatistics statistics{.min = HUGE_VAL, .max = -HUGE_VAL};
     double sum = 0;
     forEachValue(tensor, [&](double value) {
@@ -112,15 +136,27 @@ std::int64_t TensorDigest::mapCount() const {
 }
 
 TensorDigest digestOf(const Tensor& tensor, DigestWindow window) {
-    TensorDigest digest{tensor.extents(), statisticsOf(tensor)};
     const auto within = [](std::int64_t first, std::int64_t count) {
         return first >= 0 && first < count ? first : 0;
     };
+    if (tensor.type().isTable()) {
+        const std::vector<Leaf> leaves = leavesOf(tensor.type());
+        const std::int64_t index = within(window.leaf, std::ssize(leaves));
+        const Leaf leaf = leaves.empty() ? Leaf{ElementType::F32, {0}} : leaves[index];
+        TensorDigest digest = digestOf(tensor.leaf(leaf), window);
+        digest.window.leaf = index;
+        digest.tableType = toString(tensor.type());
+        digest.leafPath = leaf.path;
+        digest.leafCount = std::ssize(leaves);
+        return digest;
+    }
+    const Tensor numbers = asNumbers(tensor);
+    TensorDigest digest{tensor.extents(), statisticsOf(numbers)};
     digest.window = {within(window.firstMap, digest.mapCount()), within(window.firstRow, digest.rowCount()),
                      within(window.firstColumn, digest.columnCount())};
-    digest.histogram = histogramOf(tensor, digest.statistics);
-    digest.maps = mapsOf(tensor, digest);
-    digest.page = pageOf(tensor, digest);
+    digest.histogram = histogramOf(numbers, digest.statistics);
+    digest.maps = mapsOf(numbers, digest);
+    digest.page = withShortStrings(pageOf(tensor, digest));
     return digest;
 }
 

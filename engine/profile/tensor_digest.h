@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// Over the finite values, except where it says otherwise.
+/// Over the finite values, except where it says otherwise. Strings count as their lengths.
 struct TensorStatistics {
     std::int64_t count = 0; ///< Of all values.
     std::int64_t zeros = 0;
@@ -17,6 +17,7 @@ struct TensorStatistics {
     std::int64_t largestAt = -1; ///< The first index of `max`.
 };
 
+/// Not for a table.
 TensorStatistics statisticsOf(const Tensor& tensor);
 
 /// Which part of a tensor a view shows. A map is a plane of the last two axes. A row runs along the last.
@@ -28,6 +29,7 @@ struct DigestWindow {
     std::int64_t firstMap = 0;
     std::int64_t firstRow = 0;
     std::int64_t firstColumn = 0;
+    std::int64_t leaf = 0; ///< Which of a table's tensors.
     bool operator==(const DigestWindow&) const = default;
 };
 
@@ -41,8 +43,13 @@ struct TensorDigest {
     /// f32, maps × height × width. Large maps are shrunk, keeping each block's largest magnitude.
     Tensor maps;
 
-    /// The window's rows × columns, exact, in the tensor's own element type.
+    /// The window's rows × columns, exact, in the tensor's own element type. Long strings are cut short.
     Tensor page;
+
+    /// Of a table, of which all the above describes one tensor.
+    std::string tableType;
+    std::string leafPath;
+    std::int64_t leafCount = 0;
 
     std::int64_t mapCount() const;
     std::int64_t rowCount() const;

@@ -13,6 +13,10 @@ std::string axisLetters(std::size_t rank) {
     return letters;
 }
 
-std::string Slot::layoutName() const { return layout ? layout->name() : axisLetters(extents.size()); }
+std::string Slot::layoutName() const {
+    if (element == ElementType::Table)
+        return "table";
+    return layout ? layout->name() : axisLetters(extents.size());
+}
 
 } // namespace ty

@@ -24,8 +24,10 @@ struct Slot {
     Extents extents;
     LayoutPtr layout;
     std::size_t buffer = 0;
+    std::vector<TensorType> entries; ///< Of a table.
 
-    std::size_t bytes() const { return layout ? layout->bytes() : elementCount(extents) * bytesOf(element); }
+    TensorType type() const { return {element, toShape(extents), entries}; }
+    std::size_t bytes() const { return layout ? layout->bytes() : bytesOf(type()); }
     bool hasLayout(const LayoutPtr& other) const {
         return layout && other ? layout->equals(*other) : layout == other;
     }
@@ -42,6 +44,9 @@ public:
 
     /// Adds the step that copies a tensor between two layouts, at least one of them this back end's.
     virtual void addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) = 0;
+
+    /// How many primitives it has made so far, rather than found in its cache.
+    virtual std::int64_t primitivesCreated() const = 0;
 };
 
 /// The customary letters for the axes of a tensor of this rank: "nchw" for 4.

@@ -7,18 +7,29 @@
 namespace ty {
 namespace {
 
-std::set<NodeId> findStaticNodes(const Graph& graph, const Analysis& analysis) {
-    std::set<NodeId> found;
+bool hasConcreteResults(const NodeFacts& facts) {
+    return facts.state == NodeState::Valid &&
+           std::ranges::all_of(facts.outputs,
+                               [](const ValueFacts& output) { return isConcrete(output.type); });
+}
+
+std::set<NodeId> findHead(const Graph& graph, const Registry& registry, const Analysis& analysis) {
+    std::set<NodeId> head;
+    std::set<NodeId> concrete;
     for (const NodeId id : analysis.order) {
-        const NodeFacts& facts = analysis.of(id);
-        if (facts.state == NodeState::Valid &&
-            std::ranges::all_of(facts.outputs,
-                                [](const ValueFacts& output) { return isConcrete(output.type.shape); }) &&
-            std::ranges::all_of(graph.node(id).wires(),
-                                [&](Value value) { return found.contains(value.node); }))
-            found.insert(id);
+        const Node& node = graph.node(id);
+        if (node.parent != topLevel ||
+            !std::ranges::all_of(node.wires(), [&](Value value) { return concrete.contains(value.node); }))
+            continue;
+        const bool isOpen = hasOpenResults(graph, registry, analysis, id);
+        if (!isOpen && !hasConcreteResults(analysis.of(id)))
+            continue;
+        if (!isOpen)
+            concrete.insert(id);
+        head.insert(id);
+        std::ranges::copy(graph.descendantsOf(id), std::inserter(head, head.end()));
     }
-    return found;
+    return head;
 }
 
 /// Messages and the profile should name the user's node, not the boundary.
@@ -31,6 +42,8 @@ Node boundaryNode(std::string op, const Node& producer) {
 
 /// The Switch to blame for a node being dead, if it is.
 const std::string* findCulprit(const Node& node, const std::map<NodeId, std::string>& dead) {
+    if (const auto shut = node.gate ? dead.find(node.gate->node) : dead.end(); shut != dead.end())
+        return &shut->second;
     const std::string* culprit = nullptr;
     bool hasLiveInput = false;
     for (int port = 0; port < node.inputCount(); ++port) {
@@ -40,13 +53,28 @@ const std::string* findCulprit(const Node& node, const std::map<NodeId, std::str
         else
             hasLiveInput = hasLiveInput || node.hasInput(port);
     }
-    return node.is("Merge") && hasLiveInput ? nullptr : culprit;
+    return node.joinsBranches() && hasLiveInput ? nullptr : culprit;
+}
+
+/// A value that crosses must exist, even if the rest wants only its shape.
+void unfuseCrossings(Cut& cut) {
+    for (const NodeId id : cut.head.nodeIds()) {
+        const std::optional<NodeId> producer = cut.head.node(id).fusedAfter;
+        if (producer && std::ranges::count(cut.crossings, Value{*producer, 0}, &Crossing::value) > 0)
+            cut.head.update(id, [](Node& node) { node.fusedAfter.reset(); });
+    }
 }
 
 } // namespace
 
+bool hasOpenResults(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
+    const Node& node = graph.node(id);
+    return node.is("Loop") ? !hasConcreteResults(analysis.of(id))
+                           : static_cast<bool>(registry.find(node)->openKernel);
+}
+
 Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& registry) {
-    const std::set<NodeId> inHead = findStaticNodes(graph, analysis);
+    const std::set<NodeId> inHead = findHead(graph, registry, analysis);
     if (inHead.size() == graph.size())
         return {.head = graph};
 
@@ -57,9 +85,9 @@ Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& 
         const Node& reader = graph.node(id);
         if (reader.fusedAfter && inHead.contains(*reader.fusedAfter))
             cut.rest.update(id, [](Node& node) { node.fusedAfter.reset(); });
-        for (int port = 0; port < reader.inputCount(); ++port) {
+        for (const int port : reader.wiredPorts()) {
             const Value* value = reader.wire(port);
-            if (!value || !inHead.contains(value->node))
+            if (!inHead.contains(value->node))
                 continue;
             auto crossing = std::ranges::find(cut.crossings, *value, &Crossing::value);
             if (crossing == cut.crossings.end()) {
@@ -69,10 +97,13 @@ Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& 
                 entry.outputs.resize(1);
                 crossing = cut.crossings.insert(crossing, {*value, cut.head.add(exit), cut.rest.add(entry)});
             }
-            crossing->decidesShape |= registry.find(reader)->inputPort(port)->kind == PortKind::Setting;
+            const PortKind kind = kindOfPort(reader, *registry.find(reader), port);
+            crossing->decidesShape |= kind == PortKind::Setting || kind == PortKind::Position;
+            crossing->isOpen = hasOpenResults(graph, registry, analysis, value->node);
             cut.rest.connect({id, port}, Value{crossing->entry, 0});
         }
     }
+    unfuseCrossings(cut);
     cut.rest.removeUnusedWeights();
     return cut;
 }
@@ -80,10 +111,12 @@ Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& 
 std::string outcomeOf(const std::vector<Crossing>& crossings, const Segment& head) {
     std::string outcome;
     for (const Crossing& crossing : crossings) {
-        const OutputView* view = head.output(crossing.exit);
+        const TensorView* view = head.output(crossing.exit);
         outcome += view ? '1' : '0';
         if (view && crossing.decidesShape)
-            outcome += asText(view->bytes);
+            outcome += Tensor(*view).contentHash();
+        else if (view && crossing.isOpen)
+            outcome += keyOf(view->type) + ';';
     }
     return outcome;
 }
@@ -94,15 +127,15 @@ Continuation continueAfter(const Cut& cut, const Segment& head) {
     std::map<NodeId, std::string> dead;
     std::set<NodeId> removed;
     for (const Crossing& crossing : cut.crossings) {
-        const OutputView* view = head.output(crossing.exit);
+        const TensorView* view = head.output(crossing.exit);
         if (!view) {
             dead[crossing.entry] = head.culpritOf(crossing.exit);
         } else if (crossing.decidesShape) {
             for (const Inlet& reader : readers.of({crossing.entry, 0}))
-                next.graph.bind(reader, cut.rest.node(crossing.entry).name, {view->copy()});
+                next.graph.bind(reader, cut.rest.node(crossing.entry).name, {Tensor(*view)});
             removed.insert(crossing.entry);
         } else {
-            fixInputType(next.graph, crossing.entry, {view->element, toShape(view->extents)});
+            fixInputType(next.graph, crossing.entry, view->type);
         }
     }
     for (const NodeId id : topologicalOrder(next.graph)) {
@@ -119,10 +152,7 @@ Continuation continueAfter(const Cut& cut, const Segment& head) {
 }
 
 void fixInputType(Graph& graph, NodeId input, const TensorType& type) {
-    graph.update(input, [&](Node& node) {
-        node.attributes.insert_or_assign("type", std::string(nameOf(type.element)));
-        node.attributes.insert_or_assign("shape", type.shape);
-    });
+    graph.update(input, [&](Node& node) { node.fixedType = type; });
 }
 
 } // namespace ty

@@ -11,14 +11,18 @@ struct Crossing {
     NodeId exit{};             ///< The Output node that gives it in the head.
     NodeId entry{};            ///< The Input node that takes it in the rest.
     bool decidesShape = false; ///< The rest is compiled anew for each value of it.
+    bool isOpen = false;       ///< The rest is compiled anew for each shape of it.
 };
 
 /// A graph split where its shapes stop being known before a run.
 struct Cut {
-    Graph head; ///< Every shape in it is concrete.
+    Graph head; ///< Every node in it has inputs of concrete shapes.
     Graph rest; ///< Empty when the whole graph is static. Its entries have no shapes yet.
     std::vector<Crossing> crossings;
 };
+
+/// Whether the node finds out the shapes of its results as it runs, even when its inputs' are concrete.
+bool hasOpenResults(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
 Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& registry);
 

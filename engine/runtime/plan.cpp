@@ -12,50 +12,42 @@ constexpr std::size_t maxCachedOutcomes = 8;
 
 } // namespace
 
-Plan::Plan(const Graph& graph, std::map<NodeId, std::string> names, const Registry& registry,
-           std::shared_ptr<Backend> backend)
-    : registry_(registry),
-      backend_(std::move(backend)),
-      names_(std::move(names)),
-      root_(compile({graph, {}}, 0)),
-      path_{root_.get()} {}
+Plan::Plan(const Graph& graph, std::shared_ptr<PlanContext> context, NodeId loop)
+    : context_(std::move(context)), loop_(loop), root_(compile({graph, {}}, 0)), path_{root_.get()} {}
 
 std::unique_ptr<Plan::Stage> Plan::compile(Continuation continuation, std::size_t depth) {
-    const Analysis analysis = analyze(continuation.graph, registry_);
+    ++context_->compiledSegments;
+    const Analysis analysis = analyze(continuation.graph, context_->registry);
     requireNoErrors(continuation.graph, analysis);
     auto stage = std::make_unique<Stage>();
     stage->deadOutputs = std::move(continuation.deadOutputs);
-    stage->cut = cutStaticHead(continuation.graph, analysis, registry_);
+    stage->cut = cutStaticHead(continuation.graph, analysis, context_->registry);
 
     // A segment that is dropped and compiled again gets its old indices back, so the list stays short.
     std::size_t position = 0;
     const auto registrar = [&](StepInfo info) {
         for (const NodeId id : info.nodes)
-            info.nodeNames.push_back(names_.at(id));
-        const auto [entry, isNew] = stepIndices_.try_emplace({depth, position++, info}, std::ssize(steps_));
+            info.nodeNames.push_back(context_->names.at(id));
+        const auto [entry, isNew] =
+            context_->stepIndices.try_emplace({loop_, depth, position++, info}, std::ssize(context_->steps));
         if (isNew)
-            steps_.push_back(std::move(info));
+            context_->steps.push_back(std::move(info));
         return entry->second;
     };
     // The segment keeps the packed weights that it reads; the head's own copies can go.
     const Graph head = std::exchange(stage->cut.head, {});
-    stage->segment = SegmentBuilder::build(head, registry_, backend_.get(), registrar);
+    stage->segment = SegmentBuilder::build(head, context_, registrar);
     return stage;
 }
 
-bool Plan::run(const InputValues& inputs, RunTrace* trace) {
-    if (trace) {
-        trace->steps.clear();
-        trace->branches.clear();
-    }
-    for (const auto& [id, tensor] : inputs) {
-        if (root_->segment->hasInput(id))
-            root_->segment->setInput(id, tensor.bytes().data());
-    }
+void Plan::setInput(NodeId input, const std::byte* data) {
+    if (root_->segment->hasInput(input))
+        root_->segment->setInput(input, data);
+}
+
+void Plan::run(RunTrace* trace) {
     path_.resize(1);
     root_->segment->run(trace);
-
-    bool compiled = false;
     while (path_.back()->cut.rest.size() > 0) {
         Stage& stage = *path_.back();
         std::string outcome = outcomeOf(stage.cut.crossings, *stage.segment);
@@ -67,33 +59,31 @@ bool Plan::run(const InputValues& inputs, RunTrace* trace) {
             stage.next.emplace_front(std::move(outcome),
                                      compile(continueAfter(stage.cut, *stage.segment), path_.size()));
             stage.next.resize(std::min(stage.next.size(), maxCachedOutcomes));
-            compiled = true;
         }
         path_.push_back(stage.next.front().second.get());
         Segment& following = *path_.back()->segment;
         for (const Crossing& crossing : stage.cut.crossings) {
             if (following.hasInput(crossing.entry))
-                following.setInput(crossing.entry, stage.segment->output(crossing.exit)->bytes.data());
+                following.setInput(crossing.entry, stage.segment->output(crossing.exit)->data);
         }
         following.run(trace);
     }
-    return compiled;
 }
 
-const OutputView* Plan::findOutput(NodeId output) const {
+const TensorView* Plan::findOutput(NodeId output) const {
     const auto holder =
         std::ranges::find_if(path_, [&](const Stage* stage) { return stage->segment->hasOutput(output); });
     return holder == path_.end() ? nullptr : (*holder)->segment->output(output);
 }
 
-const OutputView& Plan::output(NodeId output) const {
-    if (const OutputView* view = findOutput(output))
+const TensorView& Plan::output(NodeId output) const {
+    if (const TensorView* view = findOutput(output))
         return *view;
     for (const Stage* stage : path_) {
         const auto pruned = stage->deadOutputs.find(output);
         if (pruned != stage->deadOutputs.end() || stage->segment->hasOutput(output)) {
             fail("{}: this output got no value, because {} did not take the branch that leads to it",
-                 names_.at(output),
+                 context_->names.at(output),
                  pruned != stage->deadOutputs.end() ? pruned->second : stage->segment->culpritOf(output));
         }
     }
@@ -105,9 +95,7 @@ PlanMemory Plan::memory() const {
     for (std::vector<const Stage*> stages{root_.get()}; !stages.empty();) {
         const Stage& stage = *stages.back();
         stages.pop_back();
-        memory.arenaBytes += stage.segment->arenaBytes();
-        memory.scratchpadBytes += stage.segment->scratchpadBytes();
-        memory.weightBytes += stage.segment->constantBytes();
+        memory += stage.segment->memory();
         for (const auto& [outcome, following] : stage.next)
             stages.push_back(following.get());
     }

@@ -3,16 +3,30 @@
 #include "engine/ir/control_flow.h"
 #include "engine/runtime/segment_builder.h"
 
+#include "engine/ir/portable_kernel.h"
 #include <algorithm>
 
 namespace ty {
 namespace {
 
-struct MergeInput {
-    std::int64_t port = 0;
+struct JoinInput {
     Flags needs;
     std::string name;
 };
+
+/// Gets null for its dead inputs, and has a live one.
+Kernel mergeKernel(const std::vector<JoinInput>& inputs, std::size_t bytes) {
+    return [inputs, bytes](const KernelBuffers& buffers) {
+        const auto isLive = [](const std::byte* data) { return data != nullptr; };
+        const auto live = std::ranges::find_if(buffers.inputs, isLive);
+        const auto second = std::find_if(live + 1, buffers.inputs.end(), isLive);
+        const auto port = live - buffers.inputs.begin();
+        if (second != buffers.inputs.end())
+            fail("{}", describeClash(inputs[port].name, inputs[second - buffers.inputs.begin()].name));
+        std::copy_n(*live, bytes, buffers.outputs[0]);
+        *buffers.out<std::int64_t>(1) = port;
+    };
+}
 
 } // namespace
 
@@ -28,8 +42,11 @@ void SegmentBuilder::lowerInput(const Node& node) {
 }
 
 void SegmentBuilder::lowerOutput(const Node& node) {
-    outputs_.emplace(node.id, convert(input(node, 0), nullptr));
     Segment::Output& output = segment_->outputs_[node.id];
+    if (const Value* value = node.wire(0); value && openValues_.contains(*value))
+        output.view = openValues_.at(*value);
+    else
+        outputs_.emplace(node.id, convert(input(node, 0), nullptr));
     output.needs = flagsOf(guard_);
     for (const Condition& condition : guard_)
         output.deciders.push_back(deciderOf(graph_, node.id, condition).name);
@@ -51,50 +68,49 @@ void SegmentBuilder::lowerSwitch(const Node& node) {
     steps_.back().step.branch = {node.id, ports[1]};
 }
 
-void SegmentBuilder::lowerMerge(const Node& node) {
+void SegmentBuilder::lowerJoin(const NodeContext& context) {
+    const Node& node = context.node();
+    const bool isMerge = node.is("Merge");
     std::vector<int> ports;
-    for (int port = 0; port < node.inputCount(); ++port) {
-        if (node.hasInput(port))
-            ports.push_back(port);
-    }
-    // Branches that agree on a layout keep it. Otherwise each becomes row-major, on its own time.
+    std::ranges::copy_if(std::views::iota(0, node.inputCount()), std::back_inserter(ports),
+                         [&](int port) { return node.hasInput(port); });
+    // Branches that agree on a layout keep it in a Merge. Otherwise each becomes row-major, on its own time.
     LayoutPtr layout = input(node, ports[0]).layout;
-    if (!std::ranges::all_of(ports, [&](int port) { return input(node, port).hasLayout(layout); }))
+    if (!isMerge ||
+        !std::ranges::all_of(ports, [&](int port) { return input(node, port).hasLayout(layout); }))
         layout = nullptr;
 
-    StepDraft step{.kind = "merge", .impl = std::string(builtInImpl)};
-    std::vector<MergeInput> inputs;
+    StepDraft step{.kind = isMerge ? "merge" : "sum",
+                   .impl = std::string(isMerge ? builtInImpl : portableImpl)};
+    step.reads.resize(node.inputs.size());
+    std::vector<JoinInput> inputs(node.inputs.size());
+    const Guard& own = analysis_.of(node.id).guard;
     for (const int port : ports) {
         guard_ = node.wire(port) ? analysis_.guardOf(*node.wire(port)) : Guard();
-        step.reads.emplace_back(convert(input(node, port), layout));
-        inputs.push_back({port, flagsOf(guard_), sourceName(graph_, node, port)});
+        guard_.insert(own.begin(), own.end());
+        step.reads[port] = convert(input(node, port), layout);
+        inputs[port] = {flagsOf(guard_), sourceName(graph_, node, port)};
     }
-    guard_ = analysis_.of(node.id).guard;
-    step.writes = {allocateOutput({node.id, 0}, layout), allocateOutput({node.id, 1})};
+    guard_ = own;
+    for (int port = 0; port < node.outputCount(); ++port)
+        step.writes.push_back(allocateOutput({node.id, port}, port == 0 ? layout : nullptr));
     const std::size_t bytes = step.writes[0].bytes();
-    const std::size_t liveFlag = flagOf({{node.id, 0}, Condition::Kind::IsLive});
 
-    step.bind = [=, segment = segment_.get(), id = node.id, name = node.name](const KernelBuffers& buffers,
-                                                                              std::byte*) {
-        return [=] {
-            const MergeInput* live = nullptr;
-            for (const MergeInput& candidate : inputs) {
-                if (!segment->holds(candidate.needs))
-                    continue;
-                if (live)
-                    throw NodeError(id,
-                                    std::format("{}: {}", name, describeClash(live->name, candidate.name)));
-                live = &candidate;
-            }
-            if (!live)
+    step.bind = [inputs, kernel = isMerge ? mergeKernel(inputs, bytes) : portableKernel(context),
+                 segment = segment_.get(), liveFlag = flagOf({{node.id, 0}, Condition::Kind::IsLive})](
+                    const KernelBuffers& buffers, std::byte*) {
+        return [=, live = buffers]() mutable {
+            for (std::size_t port = 0; port < inputs.size(); ++port)
+                live.inputs[port] = segment->holds(inputs[port].needs) ? buffers.inputs[port] : nullptr;
+            if (std::ranges::count(live.inputs, nullptr) == std::ssize(inputs))
                 return;
-            std::copy_n(buffers.inputs[live - inputs.data()], bytes, buffers.outputs[0]);
-            *buffers.out<std::int64_t>(1) = live->port;
+            kernel(live);
             segment->flags_[liveFlag] = 1;
         };
     };
     addStep(std::move(step));
-    steps_.back().info.bytes = static_cast<std::int64_t>(2 * bytes); // Only the live input is read.
+    if (isMerge)
+        steps_.back().info.bytes = static_cast<std::int64_t>(2 * bytes); // Only the live input is read.
 }
 
 } // namespace ty

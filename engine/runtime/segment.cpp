@@ -2,6 +2,7 @@
 
 #include "engine/core/stopwatch.h"
 
+#include "engine/runtime/loop_runner.h"
 #include <algorithm>
 #include <utility>
 
@@ -11,27 +12,39 @@ bool Segment::holds(const Flags& needs) const {
     return std::ranges::all_of(needs, [this](std::size_t flag) { return flags_[flag] != 0; });
 }
 
+void Segment::call(const Step& step) {
+    try {
+        step.action();
+    } catch (const NodeError&) {
+        throw; // It is from a Loop's body, and names its node already.
+    } catch (const Error& error) {
+        throw NodeError(step.node, std::format("{}: {}", step.name, error.what()));
+    }
+}
+
 void Segment::run(RunTrace* trace) {
     std::ranges::fill(flags_, 0);
+    trace_ = trace;
     const Stopwatch clock;
     std::int64_t lastNs = 0;
     for (const Step& step : steps_) {
         if (!holds(step.needs))
             continue;
-        step.action();
+        const std::size_t firstInner = trace ? trace->steps.size() : 0;
+        call(step);
         if (!trace)
             continue;
         // One reading ends a step and starts the next, so no time falls between steps.
         const std::int64_t nowNs = clock.elapsedNs();
-        trace->steps.push_back({step.index, nowNs - std::exchange(lastNs, nowNs)});
+        trace->addStep(step.index, nowNs - std::exchange(lastNs, nowNs), firstInner);
         if (step.branch)
             trace->branches.push_back({step.branch->first, flags_[step.branch->second]});
     }
 }
 
-const OutputView* Segment::output(NodeId output) const {
+const TensorView* Segment::output(NodeId output) const {
     const Output& found = outputs_.at(output);
-    return holds(found.needs) ? &found.view : nullptr;
+    return holds(found.needs) ? found.view.get() : nullptr;
 }
 
 const std::string& Segment::culpritOf(NodeId output) const {
@@ -41,11 +54,13 @@ const std::string& Segment::culpritOf(NodeId output) const {
     return found.deciders.at(unmet - found.needs.begin());
 }
 
-std::size_t Segment::constantBytes() const {
-    std::size_t bytes = 0;
+PlanMemory Segment::memory() const {
+    PlanMemory memory{arena_.size(), scratchpad_.size()};
     for (const auto& constant : constants_)
-        bytes += constant->bytes().size();
-    return bytes;
+        memory.weightBytes += constant->bytes().size();
+    for (const auto& loop : loops_)
+        memory += loop->memory();
+    return memory;
 }
 
 } // namespace ty

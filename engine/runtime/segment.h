@@ -1,23 +1,16 @@
 #pragma once
 
-#include "engine/core/aligned_bytes.h"
-#include "engine/runtime/step.h"
+#include "engine/runtime/plan_context.h"
 
 namespace ty {
 
 /// Indices into a segment's flags, one for each condition of a guard.
 using Flags = std::vector<std::size_t>;
 
-/// A result of the latest run. The memory is the plan's, until it runs again.
-struct OutputView {
-    ElementType element = ElementType::F32;
-    Extents extents;
-    std::span<const std::byte> bytes;
+class LoopRunner;
 
-    Tensor copy() const { return Tensor::fromBytes(element, extents, bytes); }
-};
-
-/// Steps over fixed shapes, with their memory. Running it allocates nothing. SegmentBuilder makes it.
+/// Steps over fixed shapes, with their memory. SegmentBuilder makes it. Running it allocates nothing, except
+/// for new strings and for results whose shapes only the run tells.
 class Segment {
 public:
     /// The Input node's row-major data, which must last until run() returns.
@@ -29,15 +22,13 @@ public:
 
     bool hasOutput(NodeId output) const { return outputs_.contains(output); }
 
-    /// Null when the latest run left it dead.
-    const OutputView* output(NodeId output) const;
+    /// Null when the latest run left it dead. The memory is the segment's, until it runs again.
+    const TensorView* output(NodeId output) const;
 
     /// The name of the Switch that left a dead output so.
     const std::string& culpritOf(NodeId output) const;
 
-    std::size_t arenaBytes() const { return arena_.size(); }
-    std::size_t scratchpadBytes() const { return scratchpad_.size(); }
-    std::size_t constantBytes() const;
+    PlanMemory memory() const;
 
 private:
     friend class SegmentBuilder;
@@ -45,19 +36,24 @@ private:
     struct Step {
         std::function<void()> action;
         Flags needs;
-        std::int64_t index = 0;                               ///< In the plan's steps.
+        std::int64_t index = 0; ///< In the plan's steps.
+        NodeId node{};          ///< Whom an error is blamed on.
+        std::string name;
         std::optional<std::pair<NodeId, std::size_t>> branch; ///< A Switch, and the flag of its true port.
     };
 
     struct Output {
-        OutputView view;
+        std::shared_ptr<TensorView> view;
         Flags needs;
         Texts deciders; ///< For each of `needs`.
     };
 
     bool holds(const Flags& needs) const;
+    static void call(const Step& step);
 
     std::vector<Step> steps_;
+    std::vector<std::shared_ptr<const LoopRunner>> loops_;
+    RunTrace* trace_ = nullptr;       ///< Of the run in progress, for its Loops.
     std::vector<std::uint8_t> flags_; ///< Which conditions have come true in this run.
     std::map<NodeId, const std::byte*> inputs_;
     std::map<NodeId, Output> outputs_;

@@ -3,29 +3,17 @@
 #include "engine/core/text.h"
 #include "engine/ir/dump.h"
 
+#include "engine/ir/portable_kernel.h"
 #include <algorithm>
 #include <unistd.h>
 
 namespace ty {
 namespace {
 
-/// The kinds that portable steps share with oneDNN's primitives. Others take their operator's name.
-std::string portableKind(const Node& node) {
-    static const std::map<std::string, std::string> kinds{{"Conv", "convolution"},
-                                                          {"Gemm", "matmul"},
-                                                          {"BatchNormalization", "batch_normalization"},
-                                                          {"Relu", "eltwise"},
-                                                          {"Add", "binary"},
-                                                          {"Mul", "binary"},
-                                                          {"Greater", "binary"},
-                                                          {"MaxPool", "pooling"},
-                                                          {"AveragePool", "pooling"},
-                                                          {"GlobalMaxPool", "pooling"},
-                                                          {"GlobalAveragePool", "pooling"},
-                                                          {"ReduceMax", "reduction"},
-                                                          {"ReduceMean", "reduction"}};
-    const auto found = kinds.find(node.op);
-    return found == kinds.end() ? lowerCase(node.op) : found->second;
+std::string stepKindOf(const NodeContext& context) {
+    const BackwardOf* forward = context.node().backwardOf.get();
+    const Operator& definition = forward ? *forward->definition : context.definition();
+    return definition.stepKind.empty() ? lowerCase(definition.type) : definition.stepKind;
 }
 
 /// Linux grants more than it has, and kills the process when that is touched. A refusal says more.
@@ -40,20 +28,26 @@ void requireMemory(std::size_t bytes) {
 
 } // namespace
 
-SegmentBuilder::SegmentBuilder(const Graph& graph, const Registry& registry, Backend* backend)
-    : graph_(graph), registry_(registry), analysis_(analyze(graph, registry)), backend_(backend) {}
+SegmentBuilder::SegmentBuilder(const Graph& graph, const std::shared_ptr<PlanContext>& plan)
+    : graph_(graph),
+      plan_(plan),
+      registry_(plan->registry),
+      analysis_(analyze(graph, registry_)),
+      backend_(plan->backend.get()) {}
 
-std::unique_ptr<Segment> SegmentBuilder::build(const Graph& graph, const Registry& registry, Backend* backend,
+std::unique_ptr<Segment> SegmentBuilder::build(const Graph& graph, const std::shared_ptr<PlanContext>& plan,
                                                const StepRegistrar& registrar) {
-    SegmentBuilder builder(graph, registry, backend);
+    SegmentBuilder builder(graph, plan);
     std::set<NodeId> followed;
     for (const Node& node : graph.nodes()) {
         if (node.fusedAfter)
             followed.insert(*node.fusedAfter);
     }
     for (const NodeId id : builder.analysis_.order) {
-        if (!followed.contains(id))
-            blaming(graph.node(id).name, [&] { builder.lowerChain(builder.chainEndingAt(id)); });
+        const Node& node = graph.node(id);
+        if (!followed.contains(id) && node.parent == topLevel)
+            blaming(plan->names.at(node.origins().back()),
+                    [&] { builder.lowerChain(builder.chainEndingAt(id)); });
     }
     return builder.finish(registrar);
 }
@@ -89,26 +83,48 @@ void SegmentBuilder::lowerBuiltIn(const NodeContext& context) {
         lowerOutput(node);
     } else if (node.is("Switch")) {
         lowerSwitch(node);
-    } else if (node.is("Merge")) {
-        lowerMerge(node);
+    } else if (node.joinsBranches()) {
+        lowerJoin(context);
+    } else if (node.is("Loop")) {
+        lowerLoop(context);
+    } else if (node.is("RandomSeed")) {
+        lowerRandomSeed(context);
+    } else if (node.is("UpdateStatistic")) {
+        lowerStatisticUpdate(context);
+    } else if (context.definition().openKernel) {
+        lowerOpenKernel(context);
     } else if (context.definition().isView && node.outputCount() == 1) {
-        Slot view = convert(input(node, 0), nullptr);
-        view.extents = context.outputExtents();
-        define({node.id, 0}, view);
+        lowerView(context);
     } else {
         lowerPortable(context);
     }
 }
 
-void SegmentBuilder::lowerPortable(const NodeContext& context) {
+void SegmentBuilder::lowerView(const NodeContext& context) {
+    Slot view = input(context.node(), 0);
+    if (const Extents extents = context.outputExtents(); extents != view.extents) {
+        view = convert(view, nullptr);
+        view.extents = extents;
+    }
+    define({context.node().id, 0}, view);
+}
+
+StepDraft SegmentBuilder::draftOf(const NodeContext& context, std::string_view impl) {
     const Node& node = context.node();
-    StepDraft step{.kind = portableKind(node), .impl = std::string(portableImpl)};
-    for (int port = 0; port < node.inputCount(); ++port)
-        step.reads.push_back(node.hasInput(port) ? std::optional(convert(input(node, port), nullptr))
-                                                 : std::nullopt);
-    for (int port = 0; port < node.outputCount(); ++port)
-        step.writes.push_back(allocateOutput({node.id, port}));
-    step.bind = [kernel = context.definition().kernel(context)](const KernelBuffers& buffers, std::byte*) {
+    StepDraft step{.kind = stepKindOf(context), .impl = std::string(impl)};
+    step.reads.resize(node.inputs.size());
+    for (int port = 0; port < node.inputCount(); ++port) {
+        if (node.hasInput(port) && !node.unreadPorts.contains(port))
+            step.reads[port] = convert(input(node, port), nullptr);
+    }
+    return step;
+}
+
+void SegmentBuilder::lowerPortable(const NodeContext& context) {
+    StepDraft step = draftOf(context, portableImpl);
+    for (int port = 0; port < context.node().outputCount(); ++port)
+        step.writes.push_back(allocateOutput({context.node().id, port}));
+    step.bind = [kernel = portableKernel(context)](const KernelBuffers& buffers, std::byte*) {
         return [kernel, buffers] { kernel(buffers); };
     };
     addStep(std::move(step));
@@ -117,7 +133,7 @@ void SegmentBuilder::lowerPortable(const NodeContext& context) {
 Slot SegmentBuilder::input(const Node& node, int port) {
     if (const Tensor* bound = graph_.boundTensor(node, port))
         return {bound->element(), bound->extents(), nullptr,
-                addConstant(std::make_shared<const Tensor>(*bound))};
+                addConstant(std::make_shared<const Tensor>(*bound)), bound->type().entries};
     return slots_.at(*node.wire(port));
 }
 
@@ -134,7 +150,8 @@ Slot SegmentBuilder::allocate(ElementType element, Extents extents, LayoutPtr la
 
 Slot SegmentBuilder::allocateOutput(Value value, LayoutPtr layout) {
     const TensorType& type = analysis_.factsOf(value)->type;
-    Slot slot = allocate(type.element, toExtents(type.shape), std::move(layout));
+    Slot slot{type.element, toExtents(type.shape), std::move(layout), buffers_.size(), type.entries};
+    buffers_.push_back({.life = {.bytes = slot.bytes()}});
     define(value, slot);
     return slot;
 }
@@ -159,7 +176,10 @@ Slot SegmentBuilder::convert(const Slot& slot, const LayoutPtr& layout) {
 
 void SegmentBuilder::addStep(StepDraft step) {
     const bool isReorder = step.kind == "reorder";
-    StepInfo info{.kind = step.kind, .impl = step.impl, .condition = describe(graph_, guard_)};
+    StepInfo info{.kind = step.kind,
+                  .impl = step.impl,
+                  .condition = describe(graph_, guard_),
+                  .gradientOf = chain_.front().node().gradientOf};
     for (const NodeContext& context : chain_) {
         const std::vector<NodeId> origins = context.node().origins();
         info.nodes.insert(info.nodes.end(), origins.begin(), origins.end());
@@ -185,7 +205,10 @@ void SegmentBuilder::addStep(StepDraft step) {
         buffers_[slot.buffer].life.firstStep = steps_.size();
         touch(slot);
     }
-    steps_.push_back({std::move(step), std::move(info), {.needs = flagsOf(guard_)}});
+    const NodeId leader = info.nodes.front();
+    steps_.push_back({std::move(step),
+                      std::move(info),
+                      {.needs = flagsOf(guard_), .node = leader, .name = plan_->names.at(leader)}});
 }
 
 std::size_t SegmentBuilder::flagOf(const Condition& condition) {
@@ -230,7 +253,7 @@ std::unique_ptr<Segment> SegmentBuilder::finish(const StepRegistrar& registrar) 
         segment_->steps_.push_back(std::move(pending.step));
     }
     for (const auto& [id, slot] : outputs_)
-        segment_->outputs_.at(id).view = {slot.element, slot.extents, {addressOf(slot), slot.bytes()}};
+        segment_->outputs_.at(id).view = std::make_shared<TensorView>(slot.type(), addressOf(slot));
     return std::move(segment_);
 }
 

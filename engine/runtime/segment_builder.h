@@ -4,6 +4,7 @@
 #include "engine/runtime/arena.h"
 #include "engine/runtime/backend.h"
 #include "engine/runtime/segment.h"
+#include <any>
 
 namespace ty {
 
@@ -19,14 +20,19 @@ struct StepDraft {
     std::function<std::function<void()>(const KernelBuffers&, std::byte* scratchpad)> bind;
 };
 
+/// What a forward primitive leaves for the backward one, beyond its node's outputs.
+struct Leftovers {
+    std::any description; ///< The back end's own.
+    std::map<int, Slot> slots;
+};
+
 /// Gives a step its index among the plan's steps.
 using StepRegistrar = std::function<std::int64_t(StepInfo)>;
 
 /// Turns a graph whose shapes are all concrete into a Segment. The public functions are a back end's tools.
 class SegmentBuilder {
 public:
-    /// Without a back end, every node runs on its portable kernel.
-    static std::unique_ptr<Segment> build(const Graph& graph, const Registry& registry, Backend* backend,
+    static std::unique_ptr<Segment> build(const Graph& graph, const std::shared_ptr<PlanContext>& plan,
                                           const StepRegistrar& registrar);
 
     /// What an input port reads, in the layout that its producer chose.
@@ -45,6 +51,9 @@ public:
     /// The step runs under the guard of the nodes being lowered, and is charged to them.
     void addStep(StepDraft step);
     void define(Value value, Slot slot) { slots_.insert_or_assign(value, std::move(slot)); }
+
+    /// By the forward node. They do not reach from one segment to the next.
+    std::map<NodeId, Leftovers>& leftovers() { return leftovers_; }
 
 private:
     struct Conversion {
@@ -65,22 +74,34 @@ private:
         Segment::Step step;
     };
 
-    SegmentBuilder(const Graph& graph, const Registry& registry, Backend* backend);
+    SegmentBuilder(const Graph& graph, const std::shared_ptr<PlanContext>& plan);
 
     std::vector<NodeContext> chainEndingAt(NodeId id) const;
     void lowerChain(std::span<const NodeContext> chain);
     void lowerBuiltIn(const NodeContext& context);
     void lowerPortable(const NodeContext& context);
+    void lowerView(const NodeContext& context);
+    void lowerOpenKernel(const NodeContext& context);
+    void lowerLoop(const NodeContext& context);
+    void lowerRandomSeed(const NodeContext& context);
+    void lowerStatisticUpdate(const NodeContext& context);
     void lowerInput(const Node& node);
     void lowerOutput(const Node& node);
     void lowerSwitch(const Node& node);
-    void lowerMerge(const Node& node);
+    void lowerJoin(const NodeContext& context);
+
+    /// With its kind, and its inputs in row-major order.
+    StepDraft draftOf(const NodeContext& context, std::string_view impl);
+
+    /// Where a step puts the results whose shapes only a run tells. Only Outputs read them.
+    std::vector<std::shared_ptr<TensorView>> defineOpenOutputs(const Node& node);
     Slot allocateOutput(Value value, LayoutPtr layout = nullptr);
     std::size_t flagOf(const Condition& condition);
     Flags flagsOf(const Guard& guard);
     std::unique_ptr<Segment> finish(const StepRegistrar& registrar);
 
     const Graph& graph_;
+    std::shared_ptr<PlanContext> plan_;
     const Registry& registry_;
     const Analysis analysis_;
     Backend* backend_;
@@ -91,6 +112,8 @@ private:
     std::vector<Buffer> buffers_;
     std::vector<PendingStep> steps_;
     std::map<Value, Slot> slots_;
+    std::map<Value, std::shared_ptr<TensorView>> openValues_;
+    std::map<NodeId, Leftovers> leftovers_;
     std::map<Condition, std::size_t> flags_;
     std::map<NodeId, Slot> outputs_;
 };

@@ -8,16 +8,38 @@ namespace ty {
 
 std::string StepInfo::title() const {
     std::string names = join(nodeNames, " + ");
-    return kind == "reorder" ? std::format("reorder {} for {}", layouts, names) : names;
+    if (kind == "reorder")
+        return std::format("reorder {} for {}{}", layouts, names, isBackward() ? " backward" : "");
+    return isBackward() ? std::format("{} backward: {}", names, gradientOf) : names;
 }
 
 std::string StepInfo::shortTitle() const {
     if (kind == "reorder")
-        return "reorder for " + nodeNames.front();
+        return std::format("reorder for {}{}", isBackward() ? "∇ " : "", nodeNames.front());
+    if (isBackward())
+        return std::format("∇ {}: {}", nodeNames.front(), gradientOf);
     StepInfo shortened = *this;
     for (std::string& name : shortened.nodeNames | std::views::drop(1))
         name.erase(0, name.size() < 2 ? 0 : name.rfind('/', name.size() - 2) + 1);
     return shortened.title();
+}
+
+void RunTrace::clear() {
+    steps.clear();
+    branches.clear();
+    loops.clear();
+}
+
+void RunTrace::append(const RunTrace& other) {
+    steps.insert(steps.end(), other.steps.begin(), other.steps.end());
+    branches.insert(branches.end(), other.branches.begin(), other.branches.end());
+    loops.insert(loops.end(), other.loops.begin(), other.loops.end());
+}
+
+void RunTrace::addStep(std::int64_t step, std::int64_t elapsedNs, std::size_t firstInner) {
+    for (std::size_t inner = firstInner; inner < steps.size(); ++inner)
+        elapsedNs -= steps[inner].durationNs;
+    steps.push_back({step, elapsedNs});
 }
 
 } // namespace ty

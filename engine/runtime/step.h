@@ -20,8 +20,11 @@ struct StepInfo {
     std::string condition; ///< When it runs; empty for always.
     double flops = 0;      ///< Of its first operator. What is fused into that adds none, as a bias adds none.
     std::int64_t bytes = 0; ///< Read and written by one call.
+    std::string gradientOf; ///< Of a backward step: the ports whose gradients it serves.
 
-    /// "conv1 + norm1 + relu1", or "reorder nchw to nhwc for conv1".
+    bool isBackward() const { return !gradientOf.empty(); }
+
+    /// "conv1 + norm1 + relu1", "reorder nchw to nhwc for conv1" or "conv1 backward: weight, bias".
     std::string title() const;
 
     /// For narrow places: a reorder loses its layouts, and every name but the first loses its scopes, as in
@@ -30,20 +33,38 @@ struct StepInfo {
     auto operator<=>(const StepInfo&) const = default;
 };
 
+/// The calls of a step in a Loop's body are added up, so that a trace stays short however many turns there
+/// are.
 struct StepTime {
     std::int64_t step = 0; ///< An index into the plan's steps.
     std::int64_t durationNs = 0;
+    std::int64_t calls = 1;
 };
 
 struct Branch {
     NodeId node{}; ///< A Switch that ran.
     int port = 0;
+    std::int64_t count = 1;
+};
+
+struct LoopTurns {
+    NodeId node{};
+    std::int64_t starts = 0;
+    std::int64_t turns = 0; ///< Of all starts together.
 };
 
 /// What a run with timers did, in order. Reusing one keeps runs free of allocation.
 struct RunTrace {
     std::vector<StepTime> steps;
     std::vector<Branch> branches;
+    std::vector<LoopTurns> loops;
+
+    void clear();
+    void append(const RunTrace& other);
+
+    /// Records a step that took `elapsedNs` in all. What the steps from `firstInner` on took is theirs, and
+    /// not counted twice.
+    void addStep(std::int64_t step, std::int64_t elapsedNs, std::size_t firstInner);
 };
 
 } // namespace ty

@@ -3,6 +3,7 @@
 #include "engine/core/random.h"
 #include "engine/core/text.h"
 
+#include "engine/ops/interface.h"
 #include <algorithm>
 
 namespace ty {
@@ -10,6 +11,8 @@ namespace {
 
 /// Seeded data beyond this is a slip of the keyboard, and would take minutes to make.
 constexpr std::int64_t maxSeededElements = std::int64_t{1} << 30;
+constexpr std::int64_t maxSeededStrings = 1 << 20;
+constexpr std::int64_t customaryEntries = 3;
 
 const Node& inputNamed(const Graph& graph, const std::string& name) {
     const std::vector<const Node*> inputs = graph.nodesOf("Input");
@@ -40,6 +43,11 @@ bool substitute(Graph& graph, const std::string& symbol, std::int64_t size) {
     return found;
 }
 
+bool fitsShape(const Extents& extents, const Shape& shape) {
+    return std::ranges::equal(shape, extents,
+                              [](const Dim& dim, std::int64_t size) { return !dim.conflictsWith(size); });
+}
+
 /// Fixes the input's shape, and with it the symbols that it shares with other inputs.
 void takeShapeOf(Graph& graph, NodeId input, const Extents& extents) {
     const auto* declared = attributeOf<Shape>(graph.node(input), "shape");
@@ -47,9 +55,7 @@ void takeShapeOf(Graph& graph, NodeId input, const Extents& extents) {
     for (std::size_t axis = 0; axis < std::min(expected.size(), extents.size()); ++axis)
         substitute(graph, expected[axis].symbol(), extents[axis]);
     const auto* resolved = attributeOf<Shape>(graph.node(input), "shape");
-    if (resolved && !std::ranges::equal(*resolved, extents, [](const Dim& dim, std::int64_t size) {
-            return !dim.conflictsWith(size);
-        }))
+    if (resolved && !fitsShape(extents, *resolved))
         fail("expected the shape {}, got {}", toString(expected), toString(extents));
     setShape(graph, input, toShape(extents));
 }
@@ -81,9 +87,27 @@ void closeDimsOf(Graph& graph, NodeId input, std::int64_t batch, Assumptions& no
     }
 }
 
+/// Eight digits can be cast to a number and decoded as any type, so whatever reads them runs.
+Tensor seededStrings(const std::string& name, const Extents& extents) {
+    Random random(name);
+    Texts texts(elementCount(extents));
+    std::ranges::generate(texts, [&] { return std::to_string(random.integer(10'000'000, 99'999'999)); });
+    return Tensor::fromStrings(extents, texts);
+}
+
 Tensor seededData(const std::string& name, const TensorType& type) {
-    if (elementCount(toExtents(type.shape)) > maxSeededElements)
+    const bool areStrings = type.element == ElementType::String;
+    if (bytesOf(type) / sizeof(double) > maxSeededElements ||
+        elementCount(toExtents(type.shape)) > (areStrings ? maxSeededStrings : maxSeededElements))
         fail("{}: {} is too large to fill with seeded data", name, toString(type.shape));
+    if (areStrings)
+        return seededStrings(name, toExtents(type.shape));
+    if (type.isTable()) {
+        std::vector<Tensor> entries(type.entries.size());
+        for (std::size_t index = 0; index < entries.size(); ++index)
+            entries[index] = seededData(std::format("{}[{}]", name, index), type.entries[index]);
+        return Tensor::tableOf(entries);
+    }
     const bool isMask = lowerCase(name).find("mask") != std::string::npos;
     const bool isTokenType = lowerCase(name).find("token_type") != std::string::npos;
     Random random(name);
@@ -100,15 +124,24 @@ Tensor seededData(const std::string& name, const TensorType& type) {
 std::vector<Tensor> batchesOf(const Tensor& stored, const TensorType& type) {
     const Extents extents = toExtents(type.shape);
     const bool arePixels = stored.element() == ElementType::U8 && isFloat(type.element);
-    if (extents.empty() || stored.size() == 0 || extents[0] == 0 ||
-        extents[0] * stored.size() / stored.extents().at(0) > maxSeededElements ||
-        !std::ranges::equal(extents | std::views::drop(1), stored.extents() | std::views::drop(1)))
+    const bool isConvertible =
+        stored.element() == type.element || (isNumber(stored.element()) && isNumber(type.element));
+    if (!isConvertible || !ops::samplesFit(stored, type.shape) || stored.size() == 0 || extents[0] == 0 ||
+        extents[0] * stored.size() / stored.extents()[0] > maxSeededElements)
         return {};
+    const std::int64_t count = elementCount(extents);
+    const std::size_t size = bytesOf(type.element);
     std::vector<Tensor> batches;
-    for (std::int64_t start = 0; start < stored.size(); start += elementCount(extents)) {
-        batches.push_back(Tensor::generate(type.element, extents, [&](std::int64_t at) {
-            return stored.at((start + at) % stored.size()) / (arePixels ? 255 : 1);
-        }));
+    for (std::int64_t start = 0; start < stored.size(); start += count) {
+        batches.emplace_back(type, [&](std::byte* data) {
+            for (std::int64_t at = 0; at < count; ++at) {
+                const std::int64_t from = (start + at) % stored.size();
+                if (stored.element() == type.element)
+                    std::copy_n(&stored.bytes()[from * size], size, data + at * size);
+                else
+                    storeElement(type.element, data, at, stored.at(from) / (arePixels ? 255 : 1));
+            }
+        });
     }
     return batches;
 }
@@ -116,14 +149,13 @@ std::vector<Tensor> batchesOf(const Tensor& stored, const TensorType& type) {
 std::vector<Tensor> chosenData(const Node& input, const TensorType& type, Assumptions& notes) {
     const std::string& name = interfaceName(input);
     const auto* stored = attributeOf<Tensor>(input, "samples");
-    std::vector<Tensor> batches =
-        stored && !stored->extents().empty() ? batchesOf(*stored, type) : std::vector<Tensor>();
+    std::vector<Tensor> batches = stored ? batchesOf(*stored, type) : std::vector<Tensor>();
     if (!batches.empty()) {
         notes.push_back({std::format("{}: using the document's samples", name), "stored samples"});
         return batches;
     }
     notes.push_back({std::format("{}: using seeded data of {}{}", name, toString(type),
-                                 stored ? ", as its samples have another shape" : ""),
+                                 stored ? ", as its samples have another shape or type" : ""),
                      "seeded data"});
     return {seededData(name, type)};
 }
@@ -132,6 +164,52 @@ Tensor convertedInput(const Tensor& given, ElementType element) {
     if (given.element() != element && !(isFloat(given.element()) && isFloat(element)))
         fail("expected {} values, got {}", nameOf(element), nameOf(given.element()));
     return given.convertedTo(element);
+}
+
+/// Its entries may differ in the sizes that the Input leaves open.
+Tensor checkedTable(const Node& input, const Tensor& given) {
+    const auto* count = attributeOf<std::int64_t>(input, "entries");
+    if (!count || !given.type().isTable() || (*count >= 0 && *count != given.size()))
+        fail("expected {}, got {}",
+             !count       ? "a tensor"
+             : *count < 0 ? "a table"
+                          : std::format("a table of {}", *count),
+             toString(given.type()));
+    const auto* shape = attributeOf<Shape>(input, "shape");
+    std::vector<Tensor> entries = given.entries();
+    for (Tensor& entry : entries) {
+        if (shape && !fitsShape(entry.extents(), *shape))
+            fail("expected entries of the shape {}, got {}", toString(*shape), toString(entry.extents()));
+        entry = convertedInput(entry, statedElement(input));
+    }
+    return Tensor::tableOf(entries);
+}
+
+/// Checks a tensor against its Input, and fixes the Input's type to it.
+Tensor takeGiven(Graph& graph, NodeId input, Tensor given) {
+    const Node& node = graph.node(input);
+    if (given.type().isTable() || node.attributes.contains("entries")) {
+        given = checkedTable(node, given);
+        fixInputType(graph, input, given.type());
+        return given;
+    }
+    // A file that is read as one string has no shape of its own.
+    const auto* shape = attributeOf<Shape>(node, "shape");
+    if (given.element() == ElementType::String && given.extents().empty() && shape)
+        given = Tensor::fromBytes(ElementType::String, Extents(shape->size(), 1), given.serialised());
+    given = convertedInput(given, statedElement(node));
+    takeShapeOf(graph, input, given.extents());
+    return given;
+}
+
+void closeOpenLength(Graph& graph, NodeId input, Assumptions& notes) {
+    const auto* count = attributeOf<std::int64_t>(graph.node(input), "entries");
+    if (!count || *count != -1)
+        return;
+    graph.update(input, [](Node& node) { node.attributes["entries"] = customaryEntries; });
+    notes.push_back({std::format("{}: the table's length is open, and is taken as {}",
+                                 interfaceName(graph.node(input)), customaryEntries),
+                     std::format("{} entries", customaryEntries)});
 }
 
 /// Empty for an Input that has a problem of its own, which the analysis will report.
@@ -161,6 +239,11 @@ void bindDefaults(Graph& graph, const InputChoices& choices) {
 
 } // namespace
 
+ElementType statedElement(const Node& input) {
+    const auto* name = attributeOf<std::string>(input, "type");
+    return (name ? findElementType(&ElementTraits::name, *name) : std::nullopt).value_or(ElementType::F32);
+}
+
 void applyShapes(Graph& graph, const InputChoices& choices) {
     for (const auto& [name, shape] : choices.shapes)
         setShape(graph, inputNamed(graph, name).id, shape);
@@ -173,7 +256,10 @@ void applyShapes(Graph& graph, const InputChoices& choices) {
 Assumptions closeOpenDims(Graph& graph, std::int64_t batch) {
     Assumptions notes;
     for (const NodeId id : graph.nodeIds()) {
-        if (graph.node(id).is("Input") && attributeOf<Shape>(graph.node(id), "shape"))
+        if (!graph.node(id).is("Input") || graph.node(id).fixedType)
+            continue;
+        closeOpenLength(graph, id, notes);
+        if (attributeOf<Shape>(graph.node(id), "shape"))
             closeDimsOf(graph, id, batch, notes);
     }
     return notes;
@@ -181,23 +267,17 @@ Assumptions closeOpenDims(Graph& graph, std::int64_t batch) {
 
 Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choices) {
     applyShapes(graph, choices);
+    std::map<NodeId, std::vector<Tensor>> data;
     for (const auto& [name, tensor] : choices.tensors) {
         const NodeId id = inputNamed(graph, name).id;
-        blaming(name, [&] { takeShapeOf(graph, id, tensor.extents()); });
+        data[id] = {blaming(name, [&] { return takeGiven(graph, id, tensor); })};
     }
     bindDefaults(graph, choices);
 
     Feed feed{.assumptions = closeOpenDims(graph, choices.batch)};
-    std::map<NodeId, std::vector<Tensor>> data;
-    for (const NodeId id : graph.nodeIds()) {
-        const auto type = graph.node(id).is("Input") ? typeOfInput(graph, registry, id) : std::nullopt;
-        if (!type)
-            continue;
-        const std::string& name = interfaceName(graph.node(id));
-        if (const auto given = choices.tensors.find(name); given != choices.tensors.end())
-            data[id] = {blaming(name, [&] { return convertedInput(given->second, type->element); })};
-        else
-            data[id] = chosenData(graph.node(id), *type, feed.assumptions);
+    for (const Node* input : graph.nodesOf("Input")) {
+        if (const auto type = typeOfInput(graph, registry, input->id); type && !data.contains(input->id))
+            data[input->id] = chosenData(*input, *type, feed.assumptions);
     }
 
     feed.samples.resize(1);

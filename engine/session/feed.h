@@ -27,6 +27,9 @@ struct Feed {
     Assumptions assumptions;
 };
 
+/// Of an Input's tensor, or of its table's entries.
+ElementType statedElement(const Node& input);
+
 /// Writes the chosen shapes and dimensions into the graph's Input nodes. Throws Error for unknown names.
 void applyShapes(Graph& graph, const InputChoices& choices);
 

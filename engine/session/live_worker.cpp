@@ -1,5 +1,6 @@
 #include "engine/session/live_worker.h"
 
+#include "engine/core/literal.h"
 #include "engine/onednn/backend.h"
 
 namespace ty {
@@ -9,22 +10,46 @@ constexpr std::int64_t liveWarmUpNs = 10'000'000;
 
 bool isPicture(const Tensor& tensor) {
     const Extents& extents = tensor.extents();
-    return extents.size() == 4 && tensor.size() > 0 && (extents[1] == 1 || extents[1] == 3);
+    return isNumber(tensor.element()) && extents.size() == 4 && tensor.size() > 0 &&
+           (extents[1] == 1 || extents[1] == 3);
 }
 
 Tensor firstOfBatch(const Tensor& batch) {
     const Extents one(batch.extents().begin() + 1, batch.extents().end());
-    return Tensor::fromBytes(batch.element(), one,
-                             batch.bytes().first(batch.bytes().size() / batch.extents()[0]));
+    return Tensor(TensorView{{batch.element(), toShape(one)}, batch.bytes().data()});
 }
 
-OutputGlance glanceAt(const Plan& plan, NodeId output) {
+OutputGlance glanceAt(const Session& session, std::size_t index) {
+    const NodeId node = session.outputs()[index].node;
     try {
-        const TensorStatistics statistics = statisticsOf(plan.output(output).copy());
-        return {output, {}, statistics.count, statistics.largestAt, statistics.max};
+        const Tensor value = session.output(index);
+        if (!isNumber(value.element()) || (value.size() == 1 && !isFloat(value.element())))
+            return {.node = node,
+                    .text = isShortEnoughToType(value) ? formatLiteral(value, value.element())
+                                                       : toString(value.type())};
+        const TensorStatistics statistics = statisticsOf(value);
+        return {node, {}, statistics.count, statistics.largestAt, statistics.max};
     } catch (const Error& error) {
-        return {output, error.what()};
+        return {node, error.what()};
     }
+}
+
+bool contains(const Graph& graph, Value value) {
+    return graph.contains(value.node) && value.port < graph.node(value.node).outputCount();
+}
+
+/// What a training step would compute. Which number is differentiated makes no difference to the time.
+GradientRequest everyGradient(const Graph& graph) {
+    GradientRequest request{findObjective(graph, {})};
+    for (const auto& [name, weight] : graph.weights()) {
+        if (weight.role == WeightRole::Trainable)
+            request.sources.emplace_back(Binding{name});
+    }
+    for (const Node* input : request.sources.empty() ? graph.nodesOf("Input") : std::vector<const Node*>()) {
+        if (isFloat(statedElement(*input)))
+            request.sources.emplace_back(Value{input->id, 0});
+    }
+    return request;
 }
 
 } // namespace
@@ -54,7 +79,7 @@ void LiveWorker::work(const TurnRequest& request, TurnReply& reply) {
     if (!timed_)
         fail("no model is loaded");
     const Plan& plan = timed_->plan();
-    if (request.maxRuns == 1 && request.capture && !plan.steps().empty())
+    if (request.timesCapturedSample && request.capture && !plan.steps().empty())
         reply.samples = timed_->measureOnce(request.capture->sample);
     else if (request.maxRuns > 0 && !plan.steps().empty())
         reply.samples = timed_->measure(request.maxRuns, request.budgetNs);
@@ -67,54 +92,86 @@ void LiveWorker::work(const TurnRequest& request, TurnReply& reply) {
                       timed_->feed().assumptions,
                       std::ssize(timed_->feed().samples),
                       timed_->compileNs(),
-                      static_cast<std::int64_t>(plan.memory().total())};
+                      static_cast<std::int64_t>(plan.memory().total()),
+                      createdForPlan_,
+                      timed_->training().updates > 0};
     }
 }
 
 void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
+    const std::int64_t createdBefore = primitivesCreated();
+    settings_.run.phase = settings.run.phase;
+    const bool onlyPhaseDiffers = timed_ && settings_ == settings && graph_ == graph;
     graph_ = graph;
+    settings_ = settings;
     options_.settings = settings.run;
     options_.inputs.batch = settings.batch;
     reportedSteps_.reset();
-    // The old plan lives until the new one is made, so that its packed weights are still in the cache.
-    timed_ = std::make_unique<Session>(graph_, options_);
-    tapped_.reset();
+    if (onlyPhaseDiffers) {
+        timed_->setPhase(settings.run.phase);
+    } else {
+        options_.sharedTraining = std::make_shared<TrainingState>();
+        SessionOptions options = options_;
+        if (settings.timesBackward)
+            options.gradients = everyGradient(graph_);
+        // The old plan lives until the new one is made, so that its primitives and weights are still in the
+        // cache.
+        timed_ = std::make_unique<Session>(graph_, options);
+        tapped_.reset();
+    }
     timed_->warmUp(liveWarmUpNs);
+    createdForPlan_ = primitivesCreated() - createdBefore;
 }
 
 Capture LiveWorker::capture(const CaptureRequest& request) {
     Capture capture{request};
-    timed_->run(request.sample, &capture.path);
-    for (const Session::Output& output : timed_->outputs())
-        capture.outputs.push_back(glanceAt(timed_->plan(), output.node));
+    timed_->look(request.sample, &capture.path);
+    for (std::size_t index = 0; index < timed_->outputs().size() && !timed_->outputs()[index].isGradient;
+         ++index)
+        capture.outputs.push_back(glanceAt(*timed_, index));
     const std::vector<InputValues>& samples = timed_->feed().samples;
     for (const auto& [id, tensor] : samples[static_cast<std::size_t>(request.sample) % samples.size()]) {
         if (graph_.node(id).attributes.contains("samples") && isPicture(tensor))
             capture.thumbnails.push_back({id, digestOf(firstOfBatch(tensor)).maps});
     }
-    if (const std::optional<Tensor> tensor = watchedTensor(request))
-        capture.watched = digestOf(*tensor, request.window);
+    try {
+        if (const std::optional<Tensor> tensor = watchedTensor(request))
+            capture.watched = digestOf(*tensor, request.window);
+        if (capture.watched && request.gradientOf)
+            capture.remark = tapped_->gradientWarning();
+    } catch (const Error& error) {
+        capture.remark = error.what(); // The model itself runs, so this stops nothing.
+    }
     return capture;
 }
 
 std::optional<Tensor> LiveWorker::watchedTensor(const CaptureRequest& request) {
-    if (const auto* binding = std::get_if<Binding>(&request.watched);
-        binding && graph_.weights().contains(binding->weight))
-        return graph_.weights().at(binding->weight).tensor;
+    const auto* binding = std::get_if<Binding>(&request.watched);
     const auto* value = std::get_if<Value>(&request.watched);
-    if (!value || !graph_.contains(value->node) || value->port >= graph_.node(value->node).outputCount())
+    const bool exists =
+        binding ? graph_.weights().contains(binding->weight) : value && contains(graph_, *value);
+    if (!exists || (request.gradientOf && !contains(graph_, request.gradientOf->value)))
         return std::nullopt;
-    if (!tapped_ || tappedValue_ != *value) {
-        SessionOptions options = options_;
-        options.taps = {*value};
-        tapped_ = std::make_unique<Session>(graph_, options);
-        tappedValue_ = *value;
+    if (binding && !request.gradientOf) {
+        Graph current = graph_;
+        timed_->training().applyTo(current);
+        return current.weights().at(binding->weight).tensor;
     }
-    if (tapped_->outputs().size() == timed_->outputs().size())
+    if (const std::pair wanted(request.watched, request.gradientOf); !tapped_ || tappedFor_ != wanted) {
+        SessionOptions options = options_;
+        if (request.gradientOf)
+            options.gradients = {*request.gradientOf, {request.watched}};
+        else
+            options.taps = {*value};
+        tapped_ = std::make_unique<Session>(graph_, options);
+        tappedFor_ = wanted;
+    }
+    tapped_->setPhase(settings_.run.phase);
+    const std::vector<Session::Output>& outputs = tapped_->outputs();
+    if (outputs.empty() || graph_.contains(outputs.back().node))
         return std::nullopt; // The tap hangs on a node that cannot run.
-    tapped_->run(request.sample);
-    const OutputView* view = tapped_->plan().findOutput(tapped_->outputs().back().node);
-    return view ? std::optional(view->copy()) : std::nullopt;
+    tapped_->look(request.sample);
+    return tapped_->findOutput(tapped_->outputs().size() - 1);
 }
 
 } // namespace ty

@@ -17,15 +17,18 @@ private:
     void work(const TurnRequest& request, TurnReply& reply);
     Capture capture(const CaptureRequest& request);
     std::optional<Tensor> watchedTensor(const CaptureRequest& request);
+    std::int64_t primitivesCreated() const { return options_.sharedBackend->primitivesCreated(); }
 
     Graph graph_;
+    LiveSettings settings_;
     SessionOptions options_;
     std::unique_ptr<Session> timed_;
     std::optional<std::size_t> reportedSteps_;
+    std::int64_t createdForPlan_ = 0;
 
-    /// Tapping a value can undo a fusion, so it is done in a plan that is never timed.
+    /// Tapping a value or its gradient can undo a fusion, so it is done in a plan that is never timed.
     std::unique_ptr<Session> tapped_;
-    Value tappedValue_;
+    std::pair<Source, std::optional<Objective>> tappedFor_;
 };
 
 } // namespace ty

@@ -2,15 +2,16 @@
 
 #include "engine/core/stopwatch.h"
 #include "engine/core/text.h"
-#include "engine/ir/dump.h"
 #include "engine/ir/topology.h"
 #include "engine/onednn/backend.h"
 #include "engine/ops/builtin.h"
 #include "engine/passes/passes.h"
 
+#include "engine/passes/specialise.h"
 #include <algorithm>
 #include <fstream>
 #include <omp.h>
+#include <utility>
 
 namespace ty {
 namespace {
@@ -28,9 +29,17 @@ std::string cpuName() {
     return "unknown";
 }
 
-std::string nameOfValue(const Graph& graph, Value value) {
-    const std::string& imported = graph.node(value.node).outputs.at(value.port);
-    return imported.empty() ? describe(graph, value) : imported;
+/// It is charged to the node that gives the value.
+NodeId addOutputFor(Graph& graph, Value value, const std::string& name) {
+    const Node& producer = graph.node(value.node);
+    return graph.add({.name = name,
+                      .op = "Output",
+                      .domain = std::string(ownDomain),
+                      .attributes = {{"name", name}},
+                      .inputs = {value},
+                      .parent = producer.parent,
+                      .standsFor = producer.standsFor,
+                      .gradientOf = producer.gradientOf});
 }
 
 std::set<NodeId> runnableNodes(const Analysis& analysis) {
@@ -48,79 +57,172 @@ int availableThreads() { return omp_get_num_procs(); }
 
 Machine describeMachine() { return {cpuName(), onednn::instructionSet(), onednn::version()}; }
 
-Value findValue(const Graph& graph, const std::string& name) {
-    for (const Node& node : graph.nodes()) {
-        for (int port = 0; port < node.outputCount(); ++port) {
-            if (nameOfValue(graph, {node.id, port}) == name)
-                return {node.id, port};
-        }
-    }
-    const Node* node = graph.findNode(name);
-    if (!node)
-        fail("the model has no value or node named '{}'", name);
-    if (node->is("Switch"))
-        fail("'{0}' is a Switch; name its port as {0}:0 (false) or {0}:1 (true)", name);
-    if (node->outputs.empty() && !node->wire(0))
-        fail("'{}' gives no value", name);
-    return node->outputs.empty() ? *node->wire(0) : Value{node->id, 0};
-}
-
 Session::Session(Graph graph, const SessionOptions& options)
-    : backendKind_(options.settings.backend),
-      threads_(options.settings.threads > 0 ? options.settings.threads : availableThreads()) {
-    const Registry& registry = builtinOperators();
-    for (const Value& tap : options.taps) {
-        const std::string name = nameOfValue(graph, tap);
-        graph.add({.name = name,
-                   .op = "Output",
-                   .domain = std::string(ownDomain),
-                   .attributes = {{"name", name}},
-                   .inputs = {tap}});
-    }
-    feed_ = makeFeed(graph, registry, options.inputs);
+    : settings_(options.settings),
+      graph_(std::move(graph)),
+      training_(options.sharedTraining ? options.sharedTraining : std::make_shared<TrainingState>()) {
+    if (settings_.threads == 0)
+        settings_.threads = availableThreads();
+    if (settings_.backend == BackendKind::OneDnn)
+        backend_ = options.sharedBackend ? options.sharedBackend : onednn::makeBackend();
+    for (const Value& tap : options.taps)
+        addOutputFor(graph_, tap, nameOfValue(graph_, tap));
+    for (const Node& node : graph_.nodes())
+        names_[node.id] = node.name;
+    feed_ = makeFeed(graph_, builtinOperators(), options.inputs);
 
     const Stopwatch clock;
-    if (!options.asFarAsValid) {
-        std::vector<NodeId> outputs;
-        std::ranges::transform(graph.nodesOf("Output"), std::back_inserter(outputs), &Node::id);
-        if (outputs.empty())
-            fail("the model has no output");
-        keepOnly(graph, upstreamOf(graph, outputs));
-    }
-    const Analysis analysis = analyze(graph, registry);
-    diagnostics_ = analysis.diagnostics;
-    if (options.asFarAsValid)
-        keepOnly(graph, runnableNodes(analysis));
-    else
-        requireNoErrors(graph, analysis);
-
-    std::map<NodeId, std::string> names;
-    for (const Node& node : graph.nodes())
-        names[node.id] = node.name;
-    for (const Node* output : graph.nodesOf("Output"))
-        outputs_.push_back({output->id, interfaceName(*output)});
-
-    // oneDNN specialises primitives to the thread count, so it is set before any is made.
-    omp_set_num_threads(threads_);
-    std::shared_ptr<Backend> backend;
-    if (backendKind_ == BackendKind::OneDnn) {
-        optimize(graph, registry);
-        backend = options.sharedBackend ? options.sharedBackend : onednn::makeBackend();
-    }
-    plan_ = std::make_unique<Plan>(graph, std::move(names), registry, std::move(backend));
-    compileNs_ = clock.elapsedNs();
+    const std::map<Value, Value> moved = inlineModules(graph_);
+    if (options.gradients)
+        adoptGradientRequest(*options.gradients, moved);
+    dropWhatCannotRun(options.asFarAsValid);
+    setPhase(settings_.phase);
+    compiled_.at(settings_.phase).compileNs = clock.elapsedNs();
 }
 
-void Session::run(std::size_t sample, RunTrace* trace) { timeRun(sample, trace); }
+void Session::adoptGradientRequest(GradientRequest request, const std::map<Value, Value>& moved) {
+    const auto follow = [&](Value& value) { value = moved.contains(value) ? moved.at(value) : value; };
+    follow(request.objective.value);
+    for (Source& source : request.sources) {
+        auto* value = std::get_if<Value>(&source);
+        if (value)
+            follow(*value);
+        gradientNames_.push_back("gradient of " +
+                                 (value ? nameOfValue(graph_, *value) : std::get<Binding>(source).weight));
+    }
+    gradientWarning_ = constantObjectiveWarning(graph_, request.objective);
+    gradients_ = std::move(request);
+}
 
-std::int64_t Session::timeRun(std::size_t sample, RunTrace* trace) {
-    omp_set_num_threads(threads_);
-    const InputValues& inputs = feed_.samples[sample % feed_.samples.size()];
-    // A run that had to compile a segment is repeated. The second finds it in the cache.
-    for (;;) {
+void Session::dropWhatCannotRun(bool asFarAsValid) {
+    std::vector<NodeId> differentiated;
+    Graph::Weights wantedWeights;
+    if (gradients_) {
+        differentiated.push_back(gradients_->objective.value.node);
+        for (const Source& source : gradients_->sources) {
+            if (const auto* binding = std::get_if<Binding>(&source))
+                wantedWeights.emplace(binding->weight, graph_.weights().at(binding->weight));
+            else
+                differentiated.push_back(std::get<Value>(source).node);
+        }
+    }
+    if (!asFarAsValid) {
+        std::vector<NodeId> roots = differentiated;
+        std::ranges::transform(graph_.nodesOf("Output"), std::back_inserter(roots), &Node::id);
+        if (roots.empty())
+            fail("the model has no output");
+        keepOnly(graph_, neededBy(graph_, roots));
+    }
+    const Analysis analysis = analyze(graph_, builtinOperators());
+    diagnostics_ = analysis.diagnostics;
+    if (asFarAsValid)
+        keepOnly(graph_, runnableNodes(analysis));
+    else
+        requireNoErrors(graph_, analysis);
+
+    for (const NodeId id : differentiated) {
+        if (!graph_.contains(id))
+            fail("there is no gradient until {} can run", names_.at(id));
+    }
+    for (const auto& [name, weight] : wantedWeights)
+        graph_.setWeight(name, weight); // One that nothing reads has a gradient of zeros.
+}
+
+Session::Compiled Session::compile() const {
+    const Stopwatch clock;
+    const Registry& registry = builtinOperators();
+    Graph graph = graph_;
+    training_->applyTo(graph);
+    Compiled compiled{std::make_shared<PlanContext>(registry, backend_, training_, names_)};
+    compiled.statisticUpdates = training_->updates;
+    for (const Node* output : graph.nodesOf("Output"))
+        compiled.outputs.push_back({output->id, interfaceName(*output)});
+
+    enterPhase(graph, registry, settings_.phase);
+    if (gradients_) {
+        auto name = gradientNames_.begin();
+        for (const Value gradient : differentiate(graph, registry, *gradients_, settings_.phase)) {
+            compiled.outputs.push_back({addOutputFor(graph, gradient, *name), *name, true});
+            compiled.context->names[compiled.outputs.back().node] = *name++;
+        }
+    }
+    // oneDNN specialises primitives to the thread count, so it is set before any is made.
+    omp_set_num_threads(settings_.threads);
+    if (backend_)
+        optimize(graph, registry);
+    compiled.plan = std::make_unique<Plan>(graph, compiled.context);
+    compiled.compileNs = clock.elapsedNs();
+    return compiled;
+}
+
+void Session::setPhase(Phase phase) {
+    settings_.phase = phase;
+    const auto known = compiled_.find(phase);
+    // The old plan lives until the new one is made, so that its primitives are still in the cache.
+    if (known == compiled_.end() ||
+        (phase == Phase::Inference && known->second.statisticUpdates != training_->updates))
+        compiled_.insert_or_assign(phase, compile());
+}
+
+void Session::run(std::size_t sample, RunTrace* trace) {
+    setPhase(settings_.phase); // Another session may have changed the statistics.
+    omp_set_num_threads(settings_.threads);
+    const Compiled& compiled = current();
+    compiled.context->innerOutputs.clear();
+    for (const auto& [id, tensor] : feed_.samples[sample % feed_.samples.size()])
+        compiled.plan->setInput(id, tensor.bytes().data());
+    if (trace)
+        trace->clear();
+    compiled.plan->run(trace);
+}
+
+void Session::look(std::size_t sample, RunTrace* trace) {
+    struct Freeze {
+        TrainingState& state;
+        std::uint64_t draws;
+        ~Freeze() {
+            state.isFrozen = false;
+            state.draws = draws;
+        }
+    };
+    const Freeze freeze{*training_, std::exchange(training_->draws, std::uint64_t{sample} << 32U)};
+    training_->isFrozen = true;
+    run(sample, trace);
+}
+
+std::optional<Tensor> Session::findOutput(std::size_t index) const {
+    const NodeId node = outputs().at(index).node;
+    const std::map<NodeId, Tensor>& inner = current().context->innerOutputs;
+    if (inner.contains(node))
+        return inner.at(node);
+    const TensorView* view = plan().findOutput(node);
+    return view ? std::optional(Tensor(*view)) : std::nullopt;
+}
+
+Tensor Session::output(std::size_t index) const {
+    if (std::optional<Tensor> value = findOutput(index))
+        return *value;
+    const Output& output = outputs()[index];
+    if (graph_.contains(output.node) && graph_.node(output.node).parent != topLevel)
+        fail("{}: it got no value in any turn of {}", output.name,
+             graph_.node(graph_.node(output.node).parent).name);
+    return Tensor(plan().output(output.node));
+}
+
+std::int64_t Session::timeRun(std::size_t sample, RunTrace* trace, Samples& samples) {
+    // A run that had to compile a segment is repeated. The second finds it in the cache, if that is large
+    // enough.
+    for (int attempt = 0;; ++attempt) {
+        const std::int64_t compiledBefore = current().context->compiledSegments;
         const Stopwatch clock;
-        if (!plan_->run(inputs, trace))
-            return clock.elapsedNs();
+        run(sample, trace);
+        const std::int64_t elapsedNs = clock.elapsedNs();
+        if (current().context->compiledSegments == compiledBefore)
+            return elapsedNs;
+        if (attempt == 1) {
+            ++samples.compilingRuns;
+            return elapsedNs;
+        }
     }
 }
 
@@ -135,17 +237,15 @@ std::int64_t Session::warmUp(std::int64_t budgetNs) {
 Samples Session::measure(std::int64_t runs, std::int64_t budgetNs) {
     Samples samples;
     RunTrace trace;
-    trace.steps.reserve(plan_->steps().size());
-    trace.branches.reserve(plan_->steps().size());
+    trace.steps.reserve(plan().steps().size());
+    trace.branches.reserve(plan().steps().size());
     const Stopwatch clock;
     while (samples.latenciesNs.empty() ||
            (std::ssize(samples.latenciesNs) < runs && clock.elapsedNs() < budgetNs)) {
         // Were both given the same sample, the second would find its path in the cache and seem faster.
-        samples.latenciesNs.push_back(timeRun(nextSample_ + feed_.samples.size() / 2, nullptr));
-        samples.timedLatenciesNs.push_back(timeRun(nextSample_++, &trace));
-        samples.trace.steps.insert(samples.trace.steps.end(), trace.steps.begin(), trace.steps.end());
-        samples.trace.branches.insert(samples.trace.branches.end(), trace.branches.begin(),
-                                      trace.branches.end());
+        samples.latenciesNs.push_back(timeRun(nextSample_ + feed_.samples.size() / 2, nullptr, samples));
+        samples.timedLatenciesNs.push_back(timeRun(nextSample_++, &trace, samples));
+        samples.trace.append(trace);
     }
     return samples;
 }
@@ -153,19 +253,21 @@ Samples Session::measure(std::int64_t runs, std::int64_t budgetNs) {
 Samples Session::measureOnce(std::size_t sample) {
     Samples samples;
     run(sample, &samples.trace);
-    samples.latenciesNs.push_back(timeRun(sample, nullptr));
-    samples.timedLatenciesNs.push_back(timeRun(sample, &samples.trace));
+    samples.latenciesNs.push_back(timeRun(sample, nullptr, samples));
+    samples.timedLatenciesNs.push_back(timeRun(sample, &samples.trace, samples));
     return samples;
 }
 
 ProfileReport Session::profile(std::int64_t runs, double seconds) {
-    ProfileReport report{describeMachine(), backendKind_ == BackendKind::OneDnn ? "onednn" : "reference",
-                         threads_, compileNs_};
+    ProfileReport report{describeMachine(), backend_ ? "onednn" : "reference", settings_.threads,
+                         compileNs()};
+    report.phase = settings_.phase == Phase::Training ? "training" : "inference";
+    report.names = names_;
     const Stopwatch warmUpClock;
     report.warmUpRuns = warmUp(profileWarmUpNs);
     report.warmUpNs = warmUpClock.elapsedNs();
-    for (const Output& output : outputs_)
-        plan_->output(output.node); // A model that leaves an output dead is at fault, however fast.
+    for (std::size_t index = 0; index < outputs().size(); ++index)
+        output(index); // A model that leaves an output dead is at fault, however fast.
 
     constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
     const std::int64_t budgetNs = seconds > 0 ? static_cast<std::int64_t>(seconds * 1e9) : unlimited;
@@ -176,8 +278,8 @@ ProfileReport Session::profile(std::int64_t runs, double seconds) {
         recorder.add(samples);
         left = clock.elapsedNs() < budgetNs ? left - std::ssize(samples.latenciesNs) : 0;
     }
-    report.profile = recorder.profile(plan_->steps());
-    report.peakBytes = plan_->memory().total();
+    report.profile = recorder.profile(plan().steps());
+    report.peakBytes = plan().memory().total();
     return report;
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/profile/report.h"
 #include "engine/session/feed.h"
+#include "engine/session/lookup.h"
 
 namespace ty {
 
@@ -13,6 +14,7 @@ enum class BackendKind : std::uint8_t {
 struct RunSettings {
     BackendKind backend = BackendKind::OneDnn;
     int threads = 0; ///< 0 means all cores.
+    Phase phase = Phase::Inference;
     bool operator==(const RunSettings&) const = default;
 };
 
@@ -20,20 +22,21 @@ struct RunSettings {
 int availableThreads();
 Machine describeMachine();
 
-/// The value with this imported name, or the output of the node with this name, or "node:port".
-Value findValue(const Graph& graph, const std::string& name);
-
 struct SessionOptions {
     RunSettings settings;
     InputChoices inputs;
-    std::vector<Value> taps; ///< Inner values to append to the outputs.
+    std::vector<Value> taps; ///< Inner values to append to the outputs. In a Loop, it is their last.
+    std::optional<GradientRequest> gradients; ///< Appended after those.
 
     /// Runs every valid node and leaves out the rest. Otherwise only what the outputs need runs, and
     /// an error in that is thrown.
     bool asFarAsValid = false;
 
-    /// Sessions that are given the same one share their packed weights.
+    /// Sessions that are given the same one share their primitives and packed weights.
     std::shared_ptr<Backend> sharedBackend;
+
+    /// Sessions that are given the same one share the statistics that training runs gather.
+    std::shared_ptr<TrainingState> sharedTraining;
 };
 
 /// A model compiled for its inputs, ready to run and to be measured. Errors are thrown as Error.
@@ -42,17 +45,27 @@ public:
     struct Output {
         NodeId node{};
         std::string name;
+        bool isGradient = false;
     };
 
     Session(Graph graph, const SessionOptions& options);
 
+    /// Each phase is compiled at its first use. Inference is compiled again when training has changed the
+    /// statistics, from the primitives that it has.
+    void setPhase(Phase phase);
+
+    /// In the training phase, it updates the session's statistics. The graph's own never change.
     void run(std::size_t sample = 0, RunTrace* trace = nullptr);
 
-    /// In order, and taps last.
-    const std::vector<Output>& outputs() const { return outputs_; }
+    /// A run that changes no statistics, and draws the same dropout masks each time for one sample.
+    void look(std::size_t sample, RunTrace* trace = nullptr);
+
+    /// In order; then the taps, and then the gradients.
+    const std::vector<Output>& outputs() const { return current().outputs; }
 
     /// Of the latest run. Throws for an output that it left dead.
-    Tensor output(std::size_t index) const { return plan_->output(outputs_.at(index).node).copy(); }
+    Tensor output(std::size_t index) const;
+    std::optional<Tensor> findOutput(std::size_t index) const;
 
     /// Runs until the times have settled, and returns how often.
     std::int64_t warmUp(std::int64_t budgetNs);
@@ -67,23 +80,43 @@ public:
     /// Warms up and measures. Each limit applies if it is positive.
     ProfileReport profile(std::int64_t runs, double seconds);
 
-    const Plan& plan() const { return *plan_; }
+    const Plan& plan() const { return *current().plan; }
     const Feed& feed() const { return feed_; }
-    std::int64_t compileNs() const { return compileNs_; }
+    std::int64_t compileNs() const { return current().compileNs; }
+    const TrainingState& training() const { return *training_; }
+
+    /// Empty unless the gradients that were asked for are sure to be zero.
+    const std::string& gradientWarning() const { return gradientWarning_; }
 
     /// What is wrong with the graph at these concrete shapes.
     const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
 
 private:
-    std::int64_t timeRun(std::size_t sample, RunTrace* trace);
+    struct Compiled {
+        std::shared_ptr<PlanContext> context;
+        std::unique_ptr<Plan> plan;
+        std::vector<Output> outputs;
+        std::int64_t compileNs = 0;
+        std::uint64_t statisticUpdates = 0; ///< As of compiling.
+    };
 
-    BackendKind backendKind_;
-    int threads_;
+    const Compiled& current() const { return compiled_.at(settings_.phase); }
+    void adoptGradientRequest(GradientRequest request, const std::map<Value, Value>& moved);
+    void dropWhatCannotRun(bool asFarAsValid);
+    Compiled compile() const;
+    std::int64_t timeRun(std::size_t sample, RunTrace* trace, Samples& samples);
+
+    RunSettings settings_;
+    Graph graph_; ///< Without Modules or errors, and in no phase yet.
+    std::map<NodeId, std::string> names_;
+    std::optional<GradientRequest> gradients_;
+    Texts gradientNames_;
+    std::string gradientWarning_;
     Feed feed_;
-    std::vector<Output> outputs_;
     std::vector<Diagnostic> diagnostics_;
-    std::unique_ptr<Plan> plan_;
-    std::int64_t compileNs_ = 0;
+    std::shared_ptr<Backend> backend_;
+    std::shared_ptr<TrainingState> training_;
+    std::map<Phase, Compiled> compiled_;
     std::size_t nextSample_ = 0;
 };
 

@@ -10,6 +10,8 @@ namespace ty {
 struct LiveSettings {
     RunSettings run;
     std::int64_t batch = 1;
+    bool timesBackward = false; ///< Each run also gives the gradients of the weights, or else of the inputs.
+    std::int64_t statisticsResets = 0; ///< Raising it drops what training runs have gathered.
     bool operator==(const LiveSettings&) const = default;
 };
 
@@ -18,13 +20,15 @@ struct CaptureRequest {
     std::int64_t sample = 0;
     Source watched; ///< A value, a weight or nothing.
     DigestWindow window;
+    std::optional<Objective> gradientOf; ///< Shows its gradient with respect to what is watched instead.
     bool operator==(const CaptureRequest&) const = default;
 };
 
 struct TurnRequest {
     std::optional<Graph> graph; ///< Sent when it or the settings changed. It replaces the plan.
     LiveSettings settings;
-    std::int64_t maxRuns = 0; ///< Of each kind; 0 measures nothing. A single run takes the captured sample.
+    std::int64_t maxRuns = 0;         ///< Of each kind; 0 measures nothing.
+    bool timesCapturedSample = false; ///< Measures one run, on the sample that `capture` names.
     std::int64_t budgetNs = 0;
     std::optional<CaptureRequest> capture;
 };
@@ -35,6 +39,7 @@ struct OutputGlance {
     std::int64_t size = 0;
     std::int64_t largestAt = -1;
     double largest = 0;
+    std::string text; ///< Of one value, or of what is no tensor of numbers.
 };
 
 struct Thumbnail {
@@ -49,6 +54,7 @@ struct Capture {
     std::vector<OutputGlance> outputs;
     std::vector<Thumbnail> thumbnails;   ///< Of the inputs that are stored pictures.
     std::optional<TensorDigest> watched; ///< Empty when the value was dead, or cannot be computed.
+    std::string remark;                  ///< Why it cannot, or what to beware of in a gradient.
 };
 
 struct PlanFacts {
@@ -58,6 +64,8 @@ struct PlanFacts {
     std::int64_t sampleCount = 1;
     std::int64_t compileNs = 0;
     std::int64_t peakBytes = 0;
+    std::int64_t primitivesCreated = 0; ///< For this plan, rather than found in the cache.
+    bool hasOwnStatistics = false;      ///< Training runs have moved them away from the document's.
 };
 
 struct TurnReply {

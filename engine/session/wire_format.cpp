@@ -21,26 +21,39 @@ auto fieldsOf(Is<Binding> auto& m) { return std::tie(m.weight); }
 auto fieldsOf(Is<std::monostate> auto& /*nothing*/) { return std::tie(); }
 auto fieldsOf(Is<Diagnostic> auto& m) { return std::tie(m.severity, m.node, m.port, m.message); }
 auto fieldsOf(Is<StepInfo> auto& m) {
-    return std::tie(m.kind, m.impl, m.nodes, m.nodeNames, m.layouts, m.condition, m.flops, m.bytes);
+    return std::tie(m.kind, m.impl, m.nodes, m.nodeNames, m.layouts, m.condition, m.flops, m.bytes,
+                    m.gradientOf);
 }
-auto fieldsOf(Is<RunTrace> auto& m) { return std::tie(m.steps, m.branches); }
-auto fieldsOf(Is<Samples> auto& m) { return std::tie(m.latenciesNs, m.timedLatenciesNs, m.trace); }
+auto fieldsOf(Is<RunTrace> auto& m) { return std::tie(m.steps, m.branches, m.loops); }
+auto fieldsOf(Is<LoopTurns> auto& m) { return std::tie(m.node, m.starts, m.turns); }
+auto fieldsOf(Is<Objective> auto& m) { return std::tie(m.value, m.element); }
+auto fieldsOf(Is<Samples> auto& m) {
+    return std::tie(m.latenciesNs, m.timedLatenciesNs, m.trace, m.compilingRuns);
+}
 auto fieldsOf(Is<TensorDigest> auto& m) {
-    return std::tie(m.extents, m.statistics, m.histogram, m.window, m.maps, m.page);
+    return std::tie(m.extents, m.statistics, m.histogram, m.window, m.maps, m.page, m.tableType, m.leafPath,
+                    m.leafCount);
 }
-auto fieldsOf(Is<LiveSettings> auto& m) { return std::tie(m.run.backend, m.run.threads, m.batch); }
-auto fieldsOf(Is<CaptureRequest> auto& m) { return std::tie(m.sample, m.watched, m.window); }
+auto fieldsOf(Is<LiveSettings> auto& m) {
+    return std::tie(m.run.backend, m.run.threads, m.run.phase, m.batch, m.timesBackward, m.statisticsResets);
+}
+auto fieldsOf(Is<CaptureRequest> auto& m) { return std::tie(m.sample, m.watched, m.window, m.gradientOf); }
 auto fieldsOf(Is<OutputGlance> auto& m) {
-    return std::tie(m.node, m.problem, m.size, m.largestAt, m.largest);
+    return std::tie(m.node, m.problem, m.size, m.largestAt, m.largest, m.text);
 }
 auto fieldsOf(Is<Thumbnail> auto& m) { return std::tie(m.node, m.planes); }
-auto fieldsOf(Is<Capture> auto& m) { return std::tie(m.request, m.path, m.outputs, m.thumbnails, m.watched); }
+auto fieldsOf(Is<Capture> auto& m) {
+    return std::tie(m.request, m.path, m.outputs, m.thumbnails, m.watched, m.remark);
+}
 auto fieldsOf(Is<Assumption> auto& m) { return std::tie(m.sentence, m.brief); }
 auto fieldsOf(Is<PlanFacts> auto& m) {
-    return std::tie(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.compileNs, m.peakBytes);
+    return std::tie(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.compileNs, m.peakBytes,
+                    m.primitivesCreated, m.hasOwnStatistics);
 }
 auto fieldsOf(Is<TurnReply> auto& m) { return std::tie(m.error, m.blamed, m.plan, m.samples, m.capture); }
-auto fieldsOf(Is<TurnRequest> auto& m) { return std::tie(m.settings, m.maxRuns, m.budgetNs, m.capture); }
+auto fieldsOf(Is<TurnRequest> auto& m) {
+    return std::tie(m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture);
+}
 
 /// Plain data without padding, which crosses as its bytes.
 template <class T>
@@ -58,7 +71,7 @@ public:
     void write(const Tensor& tensor) {
         write(tensor.element());
         write(tensor.extents());
-        writeSized(asText(tensor.bytes()));
+        writeSized(asText(tensor.serialised()));
     }
     template <class T>
     void write(const std::vector<T>& items) {

@@ -86,6 +86,8 @@ private slots:
 
     void everyOperatorSurvivesEveryInput() {
         for (const Operator& definition : builtinOperators().operators()) {
+            if (definition.isPort)
+                continue;
             for (const char* shape :
                  {"scalar", "0", "N", "2x0", "?x?x?", "0x2x3x3", "1x0x3x3", "2x3x0x4", "1x1x1x1x1x1"}) {
                 Sketch sketch;

@@ -1,6 +1,6 @@
 #include "engine/core/random.h"
 #include "engine/io/model_file.h"
-#include "engine/onednn/weight_cache.h"
+#include "engine/onednn/primitive_cache.h"
 #include "engine/ops/builtin.h"
 #include "engine/runtime/arena.h"
 #include "tests/support/allocation_count.h"
@@ -51,6 +51,22 @@ private slots:
         QCOMPARE(many.scratchpadBytes, few.scratchpadBytes);
     }
 
+    void manyConvolutionsNeedOnlyTheLargestScratchpad() {
+        const auto scratchpadOf = [](const std::vector<int>& sides) {
+            Sketch sketch;
+            for (const int side : sides) {
+                const std::string name = std::format("conv{}", side);
+                // With a stride and so few channels, every instruction set's kernel wants scratch memory.
+                sketch.input(name + "_in", std::format("1x6x{0}x{0}", side));
+                sketch.add(name, "Conv", name + "_in", "filters=10; group=2; strides=2,2").output(name);
+            }
+            return Session(sketch.graph, {}).plan().memory().scratchpadBytes;
+        };
+        const std::vector each{scratchpadOf({20}), scratchpadOf({90}), scratchpadOf({40})};
+        QCOMPARE_GT(std::ranges::min(each), 0U);
+        QCOMPARE(scratchpadOf({20, 90, 40}), std::ranges::max(each));
+    }
+
     /// On portable kernels, since oneDNN allocates a little inside each call.
     void aRunAllocatesNothing() {
         Session session(loadModel(examplePath(), builtinOperators()).graph, {{BackendKind::Reference}});
@@ -66,7 +82,7 @@ private slots:
     }
 
     void weightsArePackedOnceForAsLongAsAPlanUsesThem() {
-        onednn::WeightCache cache;
+        onednn::PrimitiveCache cache;
         const Extents extents{1, 2, 1, 2};
         const auto pack = [&](const char* values) {
             return cache.packed(literal(values), onednn::rowMajor(extents), onednn::channelsLast(extents));

@@ -13,9 +13,12 @@ class OnnxConformanceTest : public QObject {
 
     /// With the tolerances of ONNX's own runner.
     static bool isClose(const Tensor& actual, const Tensor& expected) {
+        if (actual.type().isTable() && expected.type().isTable())
+            return std::ranges::equal(actual.entries(), expected.entries(), isClose);
         bool close = actual.type() == expected.type();
-        for (std::int64_t at = 0; close && at < actual.size(); ++at)
+        for (std::int64_t at = 0; close && isFloat(actual.element()) && at < actual.size(); ++at)
             close = actual.at(at) == expected.at(at) ||
+                    (std::isnan(actual.at(at)) && std::isnan(expected.at(at))) ||
                     std::abs(actual.at(at) - expected.at(at)) <= 1e-7 + 1e-3 * std::abs(expected.at(at));
         return close && (isFloat(actual.element()) || actual == expected);
     }
@@ -25,20 +28,22 @@ class OnnxConformanceTest : public QObject {
         int index = 0;
         for (const Node* input : graph.nodesOf("Input"))
             options.inputs.tensors[interfaceName(*input)] =
-                loadTensor(data / std::format("input_{}.pb", index++));
+                loadTensor(data / std::format("input_{}.pb", index++),
+                           input->attributes.contains("entries") ? ElementType::Table : ElementType::F32);
         index = 0;
         return std::ranges::all_of(runOnce(graph, options), [&](const Tensor& result) {
-            return isClose(result, loadTensor(data / std::format("output_{}.pb", index++)));
+            return isClose(result, loadTensor(data / std::format("output_{}.pb", index++), result.element()));
         });
     }
 
 private slots:
-    /// ONNX's own cases, read from its installed package. Each passes or is refused; none gives a wrong
-    /// answer.
+    /// ONNX's own cases, read from its installed package. Each that uses only our operators passes, unless it
+    /// casts to a type or decodes a format that we refuse by name.
     void everyCasePassesOrIsRefused() {
         if (!std::filesystem::is_directory(ONNX_NODE_TESTS))
             QSKIP("The onnx Python package, which has the cases, is not installed.");
         int passed = 0;
+        std::string faults;
         for (const auto& entry : std::filesystem::directory_iterator(ONNX_NODE_TESTS)) {
             const std::string name = entry.path().filename().string();
             Graph graph;
@@ -53,12 +58,18 @@ private slots:
                     matches =
                         givesExpectedOutputs(graph, entry.path() / "test_data_set_0", backend) && matches;
             });
-            QVERIFY2(matches, name.c_str());
-            // Of the operators that we have, only training may be refused.
-            QVERIFY2(refusal == "no error" || refusal.find("training mode") != std::string::npos,
-                     std::format("{}: {}", name, refusal).c_str());
-            passed += refusal == "no error" ? 1 : 0;
+            // Their expected masks come from NumPy's random generator.
+            const bool isRandom =
+                name.starts_with("test_training_dropout") && name.find("zero_ratio") == std::string::npos;
+            const bool isExcused = refusal.find("the attribute 'to' is") != std::string::npos ||
+                                   refusal.find("not a PNG, JPEG, BMP or GIF") != std::string::npos;
+            if (isRandom || isExcused)
+                continue;
+            if (!matches || refusal != "no error")
+                faults += std::format("{}: {}\n", name, matches ? refusal : "wrong answer");
+            ++passed;
         }
+        QVERIFY2(faults.empty(), faults.c_str());
         qInfo("%d cases pass", passed);
         QCOMPARE_GE(passed, 150);
     }

@@ -77,8 +77,8 @@ private slots:
                       "one: it reads 'ghost'");
         TY_FAILS_WITH(open(onnxFromText("g (float[2] x) => (float[2] y) { y = Relu(x) \n y = Relu(x) }")),
                       "'y' is defined twice");
-        TY_FAILS_WITH(open(onnxFromText("g (string[2] x) => (string[2] x) {}")),
-                      "x: the element type string is not supported");
+        TY_FAILS_WITH(open(onnxFromText("g (complex64[2] x) => (complex64[2] x) {}")),
+                      "x: the element type complex64 is not supported");
         TY_FAILS_WITH(open(onnxFromText("g (float[2] x) => (float[2] x) {}", 99)), "opset 99");
     }
 

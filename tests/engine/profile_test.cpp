@@ -26,10 +26,10 @@ private slots:
         samples.trace.steps.assign(99, {0, 10});
         Recorder recorder(1000);
         recorder.add(samples);
-        QCOMPARE(recorder.profile({StepInfo()}).stallWarning(), "");
+        QCOMPARE(recorder.profile({StepInfo()}).caveat(), "");
         samples.trace.steps = {{0, 1010}};
         recorder.add(samples);
-        TY_CONTAINS(recorder.profile({StepInfo()}).stallWarning(), "Stalls took 50% of the time");
+        TY_CONTAINS(recorder.profile({StepInfo()}).caveat(), "Stalls took 50% of the time");
     }
 
     void countsEveryRunStepAndBranch() {

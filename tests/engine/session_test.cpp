@@ -54,8 +54,10 @@ private slots:
         const auto watching = [&](const char* name) {
             return CaptureRequest{.watched = Value{sketch.id(name), 0}};
         };
-        const TurnReply reply =
-            decodeReply(encodeReply(worker.take({sketch.graph, {}, 3, 1'000'000'000'000, watching("relu")})));
+        const TurnReply reply = decodeReply(encodeReply(worker.take({.graph = sketch.graph,
+                                                                     .maxRuns = 3,
+                                                                     .budgetNs = 1'000'000'000'000,
+                                                                     .capture = watching("relu")})));
         QCOMPARE(reply.error, "");
         QCOMPARE(reply.samples.latenciesNs.size(), 3U);
         QVERIFY(reply.plan && reply.plan->steps.back().title() == "relu");

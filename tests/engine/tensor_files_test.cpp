@@ -17,9 +17,14 @@ private slots:
     void everyTypeSurvivesEveryFormat() {
         const Scratch scratch;
         for (const ElementTraits& traits : elementTypes) {
+            if (traits.type == ElementType::Table)
+                continue;
             for (const Extents& extents : {Extents{}, Extents{3}, Extents{2, 0}, Extents{2, 3}}) {
-                const Tensor tensor = Tensor::generate(
-                    traits.type, extents, [](std::int64_t at) { return static_cast<double>(at); });
+                const Tensor tensor = traits.type == ElementType::String
+                                          ? Tensor::fromStrings(extents, Texts(elementCount(extents), "text"))
+                                          : Tensor::generate(traits.type, extents, [](std::int64_t at) {
+                                                return static_cast<double>(at);
+                                            });
                 for (const char* name : {"t.pb", traits.numpyCode.empty() ? "t.PB" : "t.NPY"}) {
                     saveTensor(scratch / name, tensor, "t");
                     QVERIFY(loadTensor(scratch / name) == tensor);
@@ -45,7 +50,7 @@ private slots:
         TY_FAILS_WITH(decodeNpy(npy("{'descr': '<f4', 'fortran_order': False, 'shape': (-1,)}", "")),
                       "negative");
         TY_FAILS_WITH(decodeNpy("1,2,3\n"), "not a NumPy array");
-        TY_FAILS_WITH(npyHeader(literal("bf16 1")), "NumPy has no bf16");
+        TY_FAILS_WITH(npyHeader(literal("bf16 1")), "cannot hold a bf16");
     }
 
     void aFileCutAnywhereIsRefused() {

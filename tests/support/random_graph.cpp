@@ -6,6 +6,7 @@
 #include "engine/ops/builtin.h"
 #include "tests/support/sketch.h"
 
+#include "engine/ir/portable_kernel.h"
 #include <algorithm>
 
 namespace ty::test {
@@ -143,9 +144,27 @@ private:
         return attach("Merge", ends);
     }
 
+    /// Through a table, and out of it in one of the ways that there are.
+    std::optional<Value> viaTable(Value first, Value second) {
+        const std::optional<Value> table = attach("SequenceConstruct", {first, second});
+        if (!table)
+            return std::nullopt;
+        if (random_.integer(0, 1) == 0)
+            return attach(pick<std::string>({"Sum", "Concat"}), {*table});
+        return attach("SequenceAt", {*table}, {}, literal(pick<std::string>({"i64 0", "i64 -2"})));
+    }
+
+    /// A node that is live only when `gate` is, whatever its input.
+    std::optional<Value> gatedCopy(Value input, Value gate) {
+        const std::optional<Value> copy = attach(pick<std::string>({"Relu", "Identity", "Neg"}), {input});
+        if (copy)
+            sketch_.graph.connect({copy->node, gatePort}, gate);
+        return copy;
+    }
+
     std::optional<Value> propose(const std::vector<Value>& pool, int depth) {
         const Value last = pool.back();
-        switch (random_.integer(0, 17)) {
+        switch (random_.integer(0, 20)) {
         case 0:
         case 1:
         case 2: return convolution(last);
@@ -175,6 +194,9 @@ private:
         case 16:
             return pool.size() > 8 ? attach(pick<std::string>({"Flatten", "Reshape", "Squeeze"}), {last})
                                    : std::nullopt;
+        case 17: return viaTable(last, pick(pool));
+        case 18: return gatedCopy(pick(pool), last);
+        case 19: return attach("Sum", {last, pick(pool), pick(pool)});
         default:
             return attach("Gemm", {last},
                           {{"units", random_.integer(1, 20)}, {"transB", random_.integer(0, 1)}});
@@ -225,7 +247,7 @@ std::vector<Tensor> interpret(const Graph& graph, const InputValues& inputs) {
     for (const NodeId id : topologicalOrder(graph)) {
         const Node& node = graph.node(id);
         std::vector<std::optional<ValueFacts>> operands(node.inputs.size());
-        bool hasDeadInput = false;
+        bool hasDeadInput = node.gate && !live.contains(*node.gate);
         for (int port = 0; port < node.inputCount(); ++port) {
             const Value* wire = node.wire(port);
             hasDeadInput = hasDeadInput || (wire && !live.contains(*wire));

@@ -4,8 +4,8 @@
 
 namespace ty::test {
 
-/// A valid graph of every kind of node, with residuals, fan-outs and nested branches. Its inputs are
-/// "x" and the predicates "p0", "p1" and "p2".
+/// A valid network of many kinds of node, with residuals, fan-outs, tables, gates and nested branches. Its
+/// inputs are "x" and the predicates "p0", "p1" and "p2".
 Graph randomGraph(std::uint64_t seed);
 
 /// Walks the nodes with dead tokens, as the design defines control flow. It shares only the portable

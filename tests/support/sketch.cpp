@@ -5,6 +5,9 @@
 #include "engine/ir/parameters.h"
 #include "engine/ops/builtin.h"
 
+#include "engine/io/model_file.h"
+#include "engine/io/onnx_import.h"
+#include "tests/support/suite.h"
 #include <cmath>
 #include <onnx/defs/parser.h>
 
@@ -16,15 +19,33 @@ Sketch& Sketch::input(const std::string& name, const std::string& shape, const s
 
 Sketch& Sketch::add(const std::string& name, const std::string& op, const std::string& sources,
                     const std::string& attributes) {
-    const Operator& definition = builtinOperators().get(op);
-    const NodeId added = addNode(graph, definition, name);
+    std::size_t slash = name.rfind('/');
+    if (slash != std::string::npos && !graph.findNode(name.substr(0, slash)))
+        slash = std::string::npos;
+    const NodeId parent = slash == std::string::npos ? topLevel : id(name.substr(0, slash));
+    const std::string path =
+        graph.node(addNode(graph, builtinOperators().get(op), name.substr(slash + 1), parent)).name;
     int port = 0;
-    for (const std::string& source : split(sources, ','))
-        graph.connect({added, port++}, findValue(graph, source));
+    for (const std::string& source : split(sources, ',')) {
+        if (source != "_")
+            graph.connect({id(path), port}, findValue(graph, source));
+        ++port;
+    }
+    return set(path, attributes);
+}
+
+Sketch& Sketch::wire(const std::string& name, int port, const std::string& source) {
+    graph.connect({id(name), port}, source == "_" ? Source() : findValue(graph, source));
+    fitParameters(graph, builtinOperators());
+    return *this;
+}
+
+Sketch& Sketch::set(const std::string& name, const std::string& attributes) {
     for (const std::string& pair : split(attributes, ';')) {
         const Texts sides = split(pair, '=');
-        graph.update(added, [&](Node& node) {
-            node.attributes[sides[0]] = parseAttribute(sides[1], definition.attribute(sides[0])->kind);
+        graph.update(id(name), [&](Node& node) {
+            node.attributes[sides[0]] =
+                parseAttribute(sides[1], builtinOperators().find(node)->attribute(sides[0])->kind);
         });
     }
     fitParameters(graph, builtinOperators());
@@ -75,9 +96,55 @@ std::vector<Tensor> runOnce(const Graph& graph, const SessionOptions& options) {
     return results;
 }
 
+SessionOptions withGradients(SessionOptions options, const Graph& graph, const std::string& names,
+                             const std::string& objective) {
+    GradientRequest request{findObjective(graph, objective)};
+    for (const std::string& name : split(names, ','))
+        request.sources.push_back(findSource(graph, name));
+    options.gradients = request;
+    return options;
+}
+
+std::string resultsOf(const Graph& graph, SessionOptions options) {
+    options.settings.backend = BackendKind::Reference;
+    const std::string plain = join(runOnce(graph, options), " | ", text);
+    options.settings.backend = BackendKind::OneDnn;
+    const std::string fast = join(runOnce(graph, options), " | ", text);
+    return plain == fast ? plain : std::format("the reference gives {}, and oneDNN {}", plain, fast);
+}
+
+std::int64_t callsOf(Session& session, const std::string& title) {
+    RunTrace trace;
+    session.run(0, &trace);
+    std::int64_t calls = 0;
+    for (const StepTime& time : trace.steps)
+        calls += session.plan().steps()[time.step].title() == title ? time.calls : 0;
+    return calls;
+}
+
+Graph importText(const std::string& graph, int opset) {
+    return importOnnx(onnxFromText(graph, opset), {}, builtinOperators());
+}
+
+Graph reopened(const Graph& graph) {
+    const Scratch scratch;
+    saveModel(scratch / "model.tyard", {graph});
+    return loadModel(scratch / "model.tyard", builtinOperators()).graph;
+}
+
 double relativeError(const Tensor& actual, const Tensor& expected) {
     if (actual.type() != expected.type())
         return HUGE_VAL;
+    if (actual.type().isTable()) {
+        const std::vector<Tensor> entries = actual.entries();
+        const std::vector<Tensor> wanted = expected.entries();
+        double worst = 0;
+        for (std::size_t index = 0; index < entries.size(); ++index)
+            worst = std::max(worst, relativeError(entries[index], wanted[index]));
+        return worst;
+    }
+    if (!isNumber(actual.element()))
+        return actual == expected ? 0 : HUGE_VAL;
     double difference = 0;
     double magnitude = std::numeric_limits<double>::min();
     for (std::int64_t index = 0; index < actual.size(); ++index) {

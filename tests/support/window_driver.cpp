@@ -2,7 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/ir/dump.h"
-#include "widgets/canvas/layered_layout.h"
+#include "widgets/model/layered_layout.h"
 
 #include <QAbstractItemModelTester>
 #include <QApplication>
@@ -39,7 +39,9 @@ void WindowDriver::activate() {
 }
 
 void WindowDriver::show(const Sketch& sketch) {
-    document().replace({sketch.graph, ui::layOut(sketch.graph)});
+    Model model{sketch.graph};
+    ui::placeUnplaced(model);
+    document().replace(model);
 }
 
 NodeId WindowDriver::id(const std::string& name) {
@@ -88,6 +90,12 @@ void WindowDriver::click(QPoint point, Qt::KeyboardModifiers modifiers) {
     activate();
     QTest::mouseClick(window.windowHandle(), Qt::LeftButton, modifiers, point, betweenEventsMs);
     QCoreApplication::processEvents(); // Layouts settle.
+}
+
+void WindowDriver::doubleClick(QPoint point) {
+    activate();
+    QTest::mouseDClick(window.windowHandle(), Qt::LeftButton, {}, point, betweenEventsMs);
+    QCoreApplication::processEvents();
 }
 
 void WindowDriver::pressAndMove(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers) {
@@ -151,6 +159,15 @@ void WindowDriver::clickTab(const QString& title) {
 std::string WindowDriver::notice() const {
     const auto* label = window.findChild<QLabel*>("notice");
     return label->isVisible() ? label->text().toStdString() : "";
+}
+
+std::string WindowDriver::shownText() {
+    const auto* table = window.findChild<QTableView*>("values");
+    const QAbstractItemModel& model = *table->model();
+    QStringList cells;
+    for (int cell = 0; table->isVisible() && cell < model.rowCount() * model.columnCount(); ++cell)
+        cells << model.index(cell / model.columnCount(), cell % model.columnCount()).data().toString();
+    return cells.join(' ').toStdString();
 }
 
 std::vector<double> WindowDriver::shownValues() {

@@ -37,6 +37,7 @@ public:
     QPoint centreOf(const QWidget& widget, std::optional<QRect> part = {}) const;
 
     void click(QPoint point, Qt::KeyboardModifiers modifiers = {});
+    void doubleClick(QPoint point);
     void pressAndMove(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers = {});
     void release(QPoint point);
     void drag(QPoint from, QPoint to, Qt::KeyboardModifiers modifiers = {});
@@ -66,6 +67,7 @@ public:
 
     /// The cells of the Values tab, in order.
     std::vector<double> shownValues();
+    std::string shownText();
 
     /// Each of these waits for the next such dialog, even while another call is blocked in it.
     void willAnswer(QMessageBox::StandardButton button);

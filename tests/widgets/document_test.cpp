@@ -1,11 +1,13 @@
 #include "engine/core/random.h"
+#include "engine/ir/modules.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/random_graph.h"
 #include "tests/support/suite.h"
 #include "widgets/canvas/geometry.h"
-#include "widgets/canvas/layered_layout.h"
 #include "widgets/canvas/wire_route.h"
 #include "widgets/model/edits.h"
+#include "widgets/model/layered_layout.h"
+#include "widgets/model/module_edits.h"
 
 namespace ty::test {
 
@@ -18,15 +20,17 @@ class DocumentTest : public QObject {
         };
         const std::vector<NodeId> ids = document.graph().nodeIds();
         const Node node = document.graph().node(pick(ids));
-        const Node other = document.graph().node(pick(ids));
+        const std::vector<NodeId> siblings = document.graph().childrenOf(node.parent);
+        const Node other = document.graph().node(pick(siblings));
+        document.enter(node.parent);
         const Operator& definition = *document.operatorOf(node.id);
-        switch (random.integer(0, 5)) {
-        case 0: ui::placeNode(document, pick(builtinOperators().operators()), {}); break;
+        switch (random.integer(0, 9)) {
+        case 0: errorOf([&] { ui::placeNode(document, pick(builtinOperators().operators()), {}); }); break;
         case 1: ui::moveNodes(document, {{node.id, {static_cast<int>(random.integer(0, 500)), 0}}}); break;
         case 2:
             document.select({{node.id}});
             if (ids.size() > 10)
-                ui::deleteSelection(document);
+                errorOf([&] { ui::deleteSelection(document); });
             break;
         case 3:
             if (!definition.attributes.empty())
@@ -38,6 +42,27 @@ class DocumentTest : public QObject {
         case 4:
             errorOf([&] { ui::renameNode(document, node.id, std::format("name{}", random.integer(0, 20))); });
             break;
+        case 5:
+            document.select({{node.id, other.id}});
+            errorOf([&] { ui::groupSelection(document); });
+            break;
+        case 6:
+            document.select({{node.id}});
+            errorOf([&] { ui::ungroupSelection(document); });
+            break;
+        case 7:
+            if (const std::vector<const Node*> modules = document.graph().nodesOf("Module");
+                !modules.empty() && ids.size() < 100) {
+                const Node& module = *pick(modules);
+                document.enter(module.parent);
+                document.select({{module.id}});
+                ui::addInstanceOfSelection(document);
+            }
+            break;
+        case 8:
+            if (!other.outputs.empty() && !ui::refusalOf(document, {other.id, 0}, {node.id, gatePort}))
+                ui::connectWire(document, {other.id, 0}, {node.id, gatePort});
+            break;
         default:
             if (!other.outputs.empty() && !ui::refusalOf(document, {other.id, 0}, {node.id, 0}))
                 ui::connectWire(document, {other.id, 0}, {node.id, 0});
@@ -46,14 +71,20 @@ class DocumentTest : public QObject {
 
 private slots:
     void randomEditsUndoAndRedoExactly() {
-        Random random(3);
+        Random random(qEnvironmentVariableIntValue("RANDOM_EDITS"));
         ui::Document document;
-        document.replace({randomGraph(1)});
+        document.replace({randomGraph(1), ui::layOut(randomGraph(1))});
         std::vector<Model> states{document.model()};
         for (int round = 0; round < 300; ++round) {
             editAtRandom(document, random);
             if (document.history().index() == std::ssize(states))
                 states.push_back(document.model());
+            QCOMPARE(document.model().positions.size(), document.graph().size());
+            for (const Node* module : document.graph().nodesOf("Module"))
+                QVERIFY2(haveSameWiring(document.graph(), module->id,
+                                        instancesOf(document.graph(), moduleNameOf(*module))[0]),
+                         std::format("round {}, after {}", round, document.history().undoText().toStdString())
+                             .c_str());
         }
         QCOMPARE_GT(states.size(), 150U);
         for (const Model& state : states | std::views::reverse) {

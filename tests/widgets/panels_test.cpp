@@ -4,6 +4,7 @@
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/edits.h"
 
+#include "engine/core/text.h"
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
@@ -61,6 +62,8 @@ private slots:
     void everyOperatorCanBePlacedAndInspected() {
         WindowDriver driver;
         for (const Operator& definition : builtinOperators().operators()) {
+            if (definition.isPort)
+                continue;
             driver.dragFromPalette(ui::toQt(definition.type), driver.onCanvas(300, 300));
             QCOMPARE(driver.document().graph().node(*driver.document().selection().nodes.begin()).op,
                      definition.type);
@@ -71,6 +74,21 @@ private slots:
                              ui::toQt(spec.label));
             }
         }
+    }
+
+    /// The page that maps them is the source, so it cannot drift from the palette.
+    void eachOfBigDlsOperatorsFindsItsNode() {
+        WindowDriver driver;
+        const std::string page = readFile(TENSORYARD_SOURCE_DIR "/docs/heritage.md");
+        const std::size_t start = page.find("| CAddTable");
+        int found = 0;
+        for (const std::string& row : split(page.substr(start, page.find("\n\n", start) - start), '\n')) {
+            const Texts cells = split(row, '|');
+            driver.find<QLineEdit>("search").setText(ui::toQt(cells.at(1)));
+            QCOMPARE(driver.find<QListWidget>("palette").item(0)->text().toStdString(), cells.at(2));
+            ++found;
+        }
+        QCOMPARE(found, 18);
     }
 
     void aProblemLeadsToItsNode() {

@@ -3,6 +3,7 @@
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 
+#include "engine/ir/bodies.h"
 #include <QPainter>
 #include <QStyleOptionGraphicsItem>
 #include <QtMath>
@@ -24,6 +25,8 @@ QString wireLabel(const ValueFacts* facts) {
     if (!facts)
         return {};
     const TensorType& type = facts->type;
+    if (type.isTable())
+        return QString("table of %1").arg(type.entries.size());
     if (type.element == ElementType::F32)
         return toQt(toString(type.shape));
     return toQt(type.shape.empty() ? std::string(nameOf(type.element)) : toString(type));
@@ -46,6 +49,8 @@ CanvasScene::CanvasScene(const Document& document, const LiveRun& live, QObject*
     : QGraphicsScene(parent), document_(document), live_(live) {
     connect(&document, &Document::changed, this, &CanvasScene::syncStructure);
     connect(&document, &Document::selectionChanged, this, &CanvasScene::syncFaces);
+    connect(&document, &Document::selectionChanged, this, &CanvasScene::syncNotes);
+    connect(&document, &Document::scopeChanged, this, [this] { syncStructure(Change::Edited); });
     connect(&live, &LiveRun::updated, this, &CanvasScene::syncFaces);
     syncStructure(Change::Replaced);
 }
@@ -53,17 +58,21 @@ CanvasScene::CanvasScene(const Document& document, const LiveRun& live, QObject*
 void CanvasScene::syncStructure(Change change) {
     const Graph& graph = document_.graph();
     if (change != Change::Moved) {
-        deleteItems(nodes_, [&](NodeId id) { return !graph.contains(id); });
+        const auto isElsewhere = [&](NodeId id) {
+            return !graph.contains(id) || graph.node(id).parent != document_.scope();
+        };
+        deleteItems(nodes_, isElsewhere);
         deleteItems(wires_, [&](Inlet inlet) {
-            return !graph.contains(inlet.node) || !graph.node(inlet.node).wire(inlet.port);
+            return isElsewhere(inlet.node) || !graph.node(inlet.node).wire(inlet.port);
         });
         restingFaces_.clear();
-        for (const Node& node : graph.nodes()) {
+        for (const NodeId id : graph.childrenOf(document_.scope())) {
+            const Node& node = graph.node(id);
             restingFaces_[node.id] = restingFace(document_, node.id);
             if (!nodes_.contains(node.id))
                 addItem(nodes_[node.id] = new NodeItem(node.id));
-            for (int port = 0; port < node.inputCount(); ++port) {
-                if (const Inlet inlet{node.id, port}; node.wire(port) && !wires_.contains(inlet))
+            for (const int port : node.wiredPorts()) {
+                if (const Inlet inlet{node.id, port}; !wires_.contains(inlet))
                     addItem(wires_[inlet] = new WireItem(inlet));
             }
         }
@@ -76,8 +85,13 @@ void CanvasScene::syncFaces() {
     const LiveResults& results = live_.results();
     const Selection& selection = document_.selection();
     std::map<NodeId, std::vector<Diagnostic>> problems;
-    for (const Diagnostic& problem : live_.problems())
+    for (Diagnostic& problem : live_.problems()) {
+        // A problem inside a body shows on the node that has the body.
+        const std::optional<NodeId> shown = ancestorIn(document_.graph(), document_.scope(), problem.node);
+        if (shown && shown != problem.node)
+            problem = {problem.severity, *shown, std::nullopt, describe(document_.graph(), problem)};
         problems[problem.node].push_back(problem);
+    }
     for (const auto& [id, item] : nodes_) {
         item->setFace(liveFace(restingFaces_.at(id), document_.graph().node(id), results, problems[id]));
         item->setHighlighted(selection.nodes.contains(id));
@@ -85,7 +99,7 @@ void CanvasScene::syncFaces() {
     for (const auto& [inlet, item] : wires_) {
         const Value value = *document_.graph().node(inlet.node).wire(inlet.port);
         const ValueFacts* facts = document_.analysis().factsOf(value);
-        item->setFace({.label = wireLabel(facts),
+        item->setFace({.label = inlet.port == gatePort ? "gate" : wireLabel(facts),
                        .isPredicate = facts && facts->type.element == ElementType::Bool,
                        .isDead = results.deadValues.contains(value),
                        .isBlamed = nodes_.at(inlet.node)->face().blamedInputs.contains(inlet.port),
@@ -94,8 +108,24 @@ void CanvasScene::syncFaces() {
     outlinePrimitives();
 }
 
+void CanvasScene::syncNotes() {
+    const std::map<NoteId, Note>& notes = document_.model().notes;
+    deleteItems(notes_,
+                [&](NoteId id) { return !notes.contains(id) || notes.at(id).parent != document_.scope(); });
+    for (const auto& [id, note] : notes) {
+        if (note.parent != document_.scope())
+            continue;
+        if (!notes_.contains(id))
+            addItem(notes_[id] = new NoteItem(id));
+        notes_[id]->present(note, document_.selection().note == id);
+    }
+}
+
 void CanvasScene::syncPositions() {
+    syncNotes();
     bounds_ = {};
+    for (const auto& [id, item] : notes_)
+        bounds_ |= item->body();
     for (const auto& [id, item] : nodes_) {
         item->setPos(toPoint(document_.positionOf(id)));
         bounds_ |= item->body();
@@ -112,6 +142,11 @@ void CanvasScene::syncPositions() {
     }
     isPreviewing_ = false;
     outlinePrimitives();
+}
+
+void CanvasScene::previewPosition(NoteId note, Position position) {
+    isPreviewing_ = true;
+    notes_.at(note)->setPos(toPoint(position));
 }
 
 void CanvasScene::previewUnplugged(Inlet inlet) {
@@ -150,7 +185,8 @@ void CanvasScene::routeWireTo(Inlet inlet) {
 void CanvasScene::outlinePrimitives() {
     std::vector<QRectF> outlines;
     for (const auto& [id, timing] : live_.results().timings) {
-        if (timing.primitive.empty() || timing.primitive.front() != id)
+        if (timing.primitive.empty() || timing.primitive.front() != id ||
+            !std::ranges::all_of(timing.primitive, [this](NodeId member) { return shows(member); }))
             continue;
         QRectF box;
         for (const NodeId member : timing.primitive)
@@ -176,6 +212,14 @@ std::vector<const NodeItem*> CanvasScene::nodesIn(const QRectF& area) const {
 const NodeItem* CanvasScene::nodeAt(QPointF point) const {
     const std::vector<const NodeItem*> found = nodesIn(around(point, 0.5));
     return found.empty() ? nullptr : found.front();
+}
+
+const NoteItem* CanvasScene::noteAt(QPointF point) const {
+    for (const auto& [id, item] : notes_ | std::views::reverse) {
+        if (item->body().contains(point))
+            return item;
+    }
+    return nullptr;
 }
 
 std::optional<Inlet> CanvasScene::wireAt(QPointF point, double reach) const {

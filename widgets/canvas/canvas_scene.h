@@ -1,6 +1,7 @@
 #pragma once
 
 #include "widgets/canvas/node_item.h"
+#include "widgets/canvas/note_item.h"
 #include "widgets/canvas/wire_item.h"
 #include "widgets/model/live_run.h"
 
@@ -14,23 +15,28 @@ struct PortHit {
     QPointF position;
 };
 
-/// The document as items. It only shows: edits go to the document, and come back as changes.
+/// The body that the document has open, as items. It only shows: edits go to the document, and come back as
+/// changes.
 class CanvasScene : public QGraphicsScene {
 public:
     CanvasScene(const Document& document, const LiveRun& live, QObject* parent);
 
     const NodeItem& nodeItem(NodeId id) const { return *nodes_.at(id); }
     const WireItem& wireItem(Inlet inlet) const { return *wires_.at(inlet); }
+    const NoteItem& noteItem(NoteId id) const { return *notes_.at(id); }
+    bool shows(NodeId id) const { return nodes_.contains(id); }
     QRectF graphBounds() const { return bounds_; }
 
     /// Topmost first.
     std::vector<const NodeItem*> nodesIn(const QRectF& area) const;
     const NodeItem* nodeAt(QPointF point) const;
+    const NoteItem* noteAt(QPointF point) const;
     std::optional<Inlet> wireAt(QPointF point, double reach) const;
     std::optional<PortHit> portAt(QPointF point, double reach) const;
 
     /// Shows a drag before it is an edit: nodes where it has them, or a wire as taken off its port.
     void previewPositions(const Positions& positions);
+    void previewPosition(NoteId note, Position position);
     void previewUnplugged(Inlet inlet);
     void endPreview();
 
@@ -40,6 +46,7 @@ protected:
 private:
     void syncStructure(Change change);
     void syncFaces();
+    void syncNotes();
     void syncPositions();
     void routeWireTo(Inlet inlet);
     void outlinePrimitives();
@@ -49,6 +56,7 @@ private:
     std::map<NodeId, NodeItem*> nodes_;
     std::map<NodeId, NodeFace> restingFaces_;
     std::map<Inlet, WireItem*> wires_;
+    std::map<NoteId, NoteItem*> notes_;
     std::vector<QRectF> primitiveOutlines_;
     QRectF bounds_;
     bool isPreviewing_ = false;

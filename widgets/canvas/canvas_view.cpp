@@ -5,6 +5,7 @@
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
 
+#include "widgets/canvas/breadcrumb.h"
 #include <QLabel>
 #include <QMouseEvent>
 #include <QScrollBar>
@@ -20,6 +21,7 @@ constexpr double readableZoom = 0.62;
 constexpr double zoomPerNotch = 1.2;
 constexpr double portReachPixels = 10;
 constexpr double alignReachPixels = 7;
+constexpr double breadcrumbRoom = 44;
 constexpr int dragThresholdPixels = 4;
 constexpr int noticeMs = 6'000;
 
@@ -44,6 +46,7 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
     viewport()->setAcceptDrops(false);
     viewport()->setMouseTracking(true);
 
+    new Breadcrumb(document, this);
     preview_->setZValue(3);
     preview_->setOpacity(0.85);
     preview_->setHighlighted(true);
@@ -61,15 +64,31 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
 
     connect(&document, &Document::noticed, this, [this](const QString& message) { showNotice(message); });
     connect(&document, &Document::selectionChanged, minimap_, &Minimap::refresh);
+    connect(&document, &Document::scopeChanged, this, &CanvasView::followScope);
     connect(&document, &Document::changed, this, [this](Change change) {
         endGesture(); // What it holds may be gone, as after an undo in mid-drag.
         framesItself_ = change == Change::Replaced;
-        if (framesItself_)
+        if (framesItself_) {
+            places_.clear();
+            shownScope_ = topLevel;
             frameModel();
+        }
         showNotice({}); // It was about the edit before.
         minimap_->refresh();
         viewport()->update();
     });
+}
+
+void CanvasView::followScope() {
+    endGesture();
+    showNotice({});
+    places_[std::exchange(shownScope_, document_.scope())] = {zoom(), visibleArea().center()};
+    if (const auto place = places_.find(shownScope_); place != places_.end()) {
+        setZoom(place->second.first);
+        lookAt(place->second.second);
+    } else {
+        frameModel();
+    }
 }
 
 void CanvasView::setZoom(double zoom) {
@@ -94,18 +113,21 @@ void CanvasView::zoomBy(double factor) {
 }
 
 void CanvasView::fitToView() {
-    const QRectF area = withFrameMargin(canvas_->graphBounds());
+    const QRectF area = withFrameMargin(canvas_->graphBounds())
+                            .adjusted(0, document_.scope() == topLevel ? 0 : -breadcrumbRoom, 0, 0);
     setZoom(std::min({viewport()->width() / area.width(), viewport()->height() / area.height(), 1.0}));
     centerOn(area.center());
 }
 
 void CanvasView::frameModel() {
     fitToView();
-    if (zoom() >= readableZoom || document_.graph().size() == 0)
+    const std::vector<NodeId>& order = document_.analysis().order;
+    const auto first = std::ranges::find_if(order, [this](NodeId id) { return canvas_->shows(id); });
+    if (zoom() >= readableZoom || first == order.end())
         return;
     setZoom(1);
     const QRectF area = withFrameMargin(canvas_->graphBounds());
-    const double firstX = canvas_->nodeItem(document_.analysis().order.front()).body().center().x();
+    const double firstX = canvas_->nodeItem(*first).body().center().x();
     centerOn(area.width() <= viewport()->width() ? area.center().x() : firstX,
              area.top() + viewport()->height() / 2.0);
 }
@@ -132,6 +154,12 @@ void CanvasView::reveal(NodeId id) {
 std::optional<PortHit> CanvasView::portNear(QPointF point) const {
     return zoom() < detailZoom ? std::nullopt
                                : canvas_->portAt(point, std::min(portReachPixels / zoom(), nodeHeight / 3.0));
+}
+
+std::optional<PortHit> CanvasView::visiblePortNear(QPointF point) const {
+    const std::optional<PortHit> port = portNear(point);
+    return port && port->spot.isHidden && !canvas_->nodeItem(port->node).isHighlighted() ? std::nullopt
+                                                                                         : port;
 }
 
 QPointF CanvasView::aligned(QPointF topLeft, const std::set<NodeId>& ignored) const {
@@ -175,7 +203,7 @@ void CanvasView::drop(const Operator& definition, QPoint globalPoint) {
     previewDrop(nullptr, {});
     if (const std::optional<QPointF> position = dropPosition(globalPoint)) {
         setFocus();
-        placeNode(document_, definition, toPosition(*position));
+        attempt([&] { placeNode(document_, definition, toPosition(*position)); });
     }
 }
 
@@ -185,7 +213,25 @@ void CanvasView::addNearSelection(const Operator& definition) {
                              : visibleArea().center() - nodeRect().center();
     while (!canvas_->nodesIn(nodeRect(position).adjusted(-8, -8, 8, 8)).empty())
         position.rx() += columnPitch;
-    reveal(placeNode(document_, definition, toPosition(position)));
+    attempt([&] { reveal(placeNode(document_, definition, toPosition(position))); });
+}
+
+void CanvasView::addNote() {
+    QRectF box(visibleArea().center() - QPointF(noteWidth / 2.0, 0), QSizeF(noteWidth, 2 * rowPitch));
+    while (!canvas_->nodesIn(box.adjusted(-8, -8, 8, 8)).empty() ||
+           canvas_->noteAt(box.topLeft() + QPointF(1, 1)))
+        box.translate(columnPitch / 4.0, 0);
+    placeNote(document_, toPosition(box.topLeft()));
+    if (!visibleArea().contains(box))
+        lookAt(box.center());
+}
+
+void CanvasView::attempt(const std::function<void()>& edit) {
+    try {
+        edit();
+    } catch (const Error& error) {
+        showNotice(toQt(error.what()), true);
+    }
 }
 
 void CanvasView::showNotice(const QString& text, bool isRefusal) {
@@ -203,7 +249,9 @@ void CanvasView::showNotice(const QString& text, bool isRefusal) {
 void CanvasView::placeOverlays() {
     const int noticeWidth =
         std::min(width() - 24, notice_->fontMetrics().horizontalAdvance(notice_->text()) + 40);
-    notice_->setGeometry((width() - noticeWidth) / 2, 12, noticeWidth, notice_->heightForWidth(noticeWidth));
+    notice_->setGeometry((width() - noticeWidth) / 2,
+                         document_.scope() == topLevel ? 12 : 12 + qRound(breadcrumbRoom), noticeWidth,
+                         notice_->heightForWidth(noticeWidth));
     minimap_->refresh();
 }
 
@@ -217,10 +265,19 @@ void CanvasView::mousePressEvent(QMouseEvent* event) {
     gesture_ = beginGesture(*this, mapToScene(event->pos()), event->button(), event->modifiers());
 }
 
+void CanvasView::mouseDoubleClickEvent(QMouseEvent* event) {
+    const NodeItem* item =
+        event->button() == Qt::LeftButton ? canvas_->nodeAt(mapToScene(event->pos())) : nullptr;
+    if (item && item->face().hasBody)
+        document_.enter(item->id());
+    else
+        mousePressEvent(event);
+}
+
 void CanvasView::mouseMoveEvent(QMouseEvent* event) {
     const QPointF point = mapToScene(event->pos());
     if (!gesture_) {
-        viewport()->setCursor(portNear(point) ? Qt::CrossCursor : Qt::ArrowCursor);
+        viewport()->setCursor(visiblePortNear(point) ? Qt::CrossCursor : Qt::ArrowCursor);
         return;
     }
     wasDragged_ = wasDragged_ || (event->pos() - pressedAt_).manhattanLength() >= dragThresholdPixels;
@@ -260,6 +317,8 @@ void CanvasView::keyPressEvent(QKeyEvent* event) {
         QGraphicsView::keyPressEvent(event);
     else if (gesture_)
         endGesture();
+    else if (document_.selection().isEmpty() && document_.scope() != topLevel)
+        document_.enter(document_.graph().node(document_.scope()).parent);
     else
         document_.select({});
 }
@@ -280,7 +339,7 @@ void CanvasView::scrollContentsBy(int dx, int dy) {
 
 bool CanvasView::viewportEvent(QEvent* event) {
     if (const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr) {
-        if (const std::optional<PortHit> port = portNear(mapToScene(help->pos()))) {
+        if (const std::optional<PortHit> port = visiblePortNear(mapToScene(help->pos()))) {
             QToolTip::showText(help->globalPos(), plainToolTip(port->spot.name), this);
             return true;
         }
@@ -291,7 +350,7 @@ bool CanvasView::viewportEvent(QEvent* event) {
 void CanvasView::drawForeground(QPainter* painter, const QRectF& /*exposed*/) {
     if (gesture_)
         gesture_->paint(*painter);
-    if (document_.graph().size() == 0 && !preview_->isVisible()) {
+    if (canvas_->graphBounds().isEmpty() && document_.scope() == topLevel && !preview_->isVisible()) {
         painter->save();
         painter->resetTransform();
         drawHint(*painter, viewport()->rect(),

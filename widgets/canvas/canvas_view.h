@@ -42,17 +42,25 @@ public:
     /// In a free place under the selected node, or else in the middle of the view.
     void addNearSelection(const Operator& definition);
 
+    /// In a free place beside the graph, near the middle of the view.
+    void addNote();
+
+    /// Shows why an edit was refused, if it throws Error.
+    void attempt(const std::function<void()>& edit);
+
     /// A line over the canvas that fades by itself. Empty text removes it.
     void showNotice(const QString& text, bool isRefusal = false);
 
+    /// A wire can be dropped on a gate that is not drawn, but only what is drawn can be gripped.
     std::optional<PortHit> portNear(QPointF point) const;
+    std::optional<PortHit> visiblePortNear(QPointF point) const;
 
     /// A node's top left corner, drawn into line with a nearby node that is not one of `ignored`.
     QPointF aligned(QPointF topLeft, const std::set<NodeId>& ignored = {}) const;
 
 protected:
     void mousePressEvent(QMouseEvent* event) override;
-    void mouseDoubleClickEvent(QMouseEvent* event) override { mousePressEvent(event); }
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
     void mouseReleaseEvent(QMouseEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
@@ -66,6 +74,7 @@ private:
     void zoomAround(QPoint pixel, double factor);
     void setZoom(double zoom);
     void endGesture();
+    void followScope();
     void placeOverlays();
     std::optional<QPointF> dropPosition(QPoint globalPoint) const;
 
@@ -80,6 +89,10 @@ private:
     Qt::MouseButton gestureButton_ = Qt::NoButton;
     QPoint pressedAt_;
     bool wasDragged_ = false;
+
+    /// The zoom and centre that each body was left with.
+    std::map<NodeId, std::pair<double, QPointF>> places_;
+    NodeId shownScope_ = topLevel;
 
     /// Until the user takes over, a resize frames the model anew.
     bool framesItself_ = true;

@@ -2,19 +2,29 @@
 
 #include "widgets/charts/plain_text.h"
 
+#include "engine/ir/bodies.h"
 #include <algorithm>
 
 namespace ty::ui {
 namespace {
 
 constexpr double minorPortInset = 14;
+constexpr double gateInset = 11;
 
-std::vector<PortSpot> inputSpots(const Node& node, const Operator* definition) {
+std::vector<PortSpot> inputSpots(const Graph& graph, const Node& node, const Operator* definition) {
     int count = std::max(node.inputCount(), definition ? static_cast<int>(definition->inputs.size()) : 0);
-    const bool isVariadic = definition && definition->isVariadic();
+    const bool isVariadic = definition && definition->isVariadic() && !node.hasBody();
     const bool hasSpare = isVariadic && node.inputCount() >= 2;
+    const std::vector<NodeId> inner = bodyOf(graph, node.id).inputs;
     if (isVariadic)
         count = std::max(2, node.inputCount() + 1);
+    else if (node.hasBody())
+        count = std::max(node.inputCount(), static_cast<int>(inner.size()));
+    const auto nameAt = [&](int port) {
+        if (port < std::ssize(inner) && (node.is("Module") || port >= firstCarriedPort))
+            return localName(graph, graph.node(inner[port]));
+        return definition ? definition->inputName(port) : std::format("input {}", port);
+    };
 
     std::vector<PortSpot> spots;
     for (int port = 0; port < count; ++port) {
@@ -22,24 +32,25 @@ std::vector<PortSpot> inputSpots(const Node& node, const Operator* definition) {
         const bool takesWire =
             input && input->kind != PortKind::Parameter && input->kind != PortKind::Setting;
         if (node.wire(port) || (takesWire && !node.boundWeight(port))) {
-            spots.push_back(
-                {.port = port,
-                 .name = toQt(definition ? definition->inputName(port) : std::format("input {}", port)),
-                 .isPredicate = input && input->kind == PortKind::Predicate,
-                 .isMinor = hasSpare && port == count - 1});
+            spots.push_back({.port = port,
+                             .name = toQt(nameAt(port)),
+                             .isPredicate = input && input->kind == PortKind::Predicate,
+                             .isMinor = hasSpare && port == count - 1});
         }
     }
     return spots;
 }
 
-std::vector<PortSpot> outputSpots(const Node& node, const Operator* definition) {
+std::vector<PortSpot> outputSpots(const Graph& graph, const Node& node, const Operator* definition) {
     std::vector<PortSpot> spots;
     for (int port = 0; port < node.outputCount(); ++port) {
         const OutputPort* output =
             definition && port < std::ssize(definition->outputs) ? &definition->outputs[port] : nullptr;
+        const Node* inner = bodyOutputOf(graph, {node.id, port});
+        const std::string name = inner ? localName(graph, *inner) : node.outputs[port];
         spots.push_back({.port = port,
                          .isInput = false,
-                         .name = toQt(output ? output->name : node.outputs[port]),
+                         .name = toQt(output ? output->name : name),
                          .isMinor = output && output->minor});
     }
     return spots;
@@ -49,8 +60,9 @@ std::vector<PortSpot> outputSpots(const Node& node, const Operator* definition) 
 /// straight.
 void spreadAlongEdge(std::vector<PortSpot>& spots, double y) {
     const auto isMain = [](const PortSpot& spot) { return !spot.isMinor && !spot.isPredicate; };
-    const double pitch =
-        nodeWidth / static_cast<double>(std::max<std::ptrdiff_t>(std::ranges::count_if(spots, isMain), 1));
+    const auto count = std::max<std::ptrdiff_t>(std::ranges::count_if(spots, isMain), 1);
+    const bool needsRoom = count > 1 && std::ranges::any_of(spots, &PortSpot::isPredicate);
+    const double pitch = (nodeWidth - (needsRoom ? 3 * minorPortInset : 0)) / static_cast<double>(count);
     double x = -pitch / 2;
     for (PortSpot& spot : spots) {
         if (isMain(spot))
@@ -62,11 +74,17 @@ void spreadAlongEdge(std::vector<PortSpot>& spots, double y) {
 
 } // namespace
 
-std::vector<PortSpot> portSpotsOf(const Node& node, const Operator* definition) {
-    std::vector<PortSpot> spots = inputSpots(node, definition);
-    std::vector<PortSpot> outputs = outputSpots(node, definition);
+std::vector<PortSpot> portSpotsOf(const Graph& graph, const Node& node, const Operator* definition) {
+    std::vector<PortSpot> spots = inputSpots(graph, node, definition);
+    std::vector<PortSpot> outputs = outputSpots(graph, node, definition);
     spreadAlongEdge(spots, 0);
     spreadAlongEdge(outputs, nodeHeight);
+    if (node.gate || !(node.is("Input") || node.is("BodyInput"))) {
+        spots.push_back({.port = gatePort,
+                         .offset = {gateInset, 0},
+                         .name = "Gate: the node runs only when this wire is live",
+                         .isHidden = !node.gate});
+    }
     spots.insert(spots.end(), outputs.begin(), outputs.end());
     return spots;
 }

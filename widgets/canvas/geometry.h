@@ -2,17 +2,13 @@
 
 #include "engine/io/model.h"
 #include "engine/ir/operator.h"
+#include "widgets/model/grid.h"
 
 #include <QRectF>
 #include <QString>
 
 /// Sizes on the canvas, in scene units: pixels at 100%.
 namespace ty::ui {
-
-inline constexpr int nodeWidth = 184;
-inline constexpr int nodeHeight = 42;
-inline constexpr int rowPitch = 72;
-inline constexpr int columnPitch = 256;
 
 /// Below this zoom, text and ports are too small to be of use, and are not drawn.
 inline constexpr double detailZoom = 0.4;
@@ -32,10 +28,13 @@ struct PortSpot {
     bool isPredicate = false;
     bool isMinor =
         false; ///< The spare input of a node that takes any number, or an output that is seldom wired.
+    bool isHidden = false; ///< A gate without a wire. It shows on a selected node.
+
+    bool isGate() const { return isInput && port == gatePort; }
     bool operator==(const PortSpot&) const = default;
 };
 
 /// Bound ports are left out. `definition` is null for an unknown operator.
-std::vector<PortSpot> portSpotsOf(const Node& node, const Operator* definition);
+std::vector<PortSpot> portSpotsOf(const Graph& graph, const Node& node, const Operator* definition);
 
 } // namespace ty::ui

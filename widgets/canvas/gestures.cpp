@@ -61,6 +61,28 @@ private:
     Positions moved_;
 };
 
+class MoveNoteGesture : public Gesture {
+public:
+    MoveNoteGesture(CanvasView& view, NoteId id, QPointF start)
+        : view_(view),
+          id_(id),
+          note_(view.document().model().notes.at(id)),
+          grip_(start - toPoint(note_.position)) {}
+
+    void move(QPointF point) override {
+        note_.position = toPosition(point - grip_);
+        view_.canvas().previewPosition(id_, note_.position);
+    }
+
+    void finish(bool /*wasDragged*/) override { changeNote(view_.document(), id_, note_); }
+
+private:
+    CanvasView& view_;
+    NoteId id_;
+    Note note_;
+    QPointF grip_;
+};
+
 /// Adds the nodes in a box to the selection.
 class BoxGesture : public Gesture {
 public:
@@ -98,7 +120,7 @@ std::unique_ptr<Gesture> beginGesture(CanvasView& view, QPointF point, Qt::Mouse
                                       Qt::KeyboardModifiers modifiers) {
     if (button != Qt::LeftButton)
         return std::make_unique<PanGesture>(view, point, false);
-    if (const std::optional<PortHit> port = view.portNear(point))
+    if (const std::optional<PortHit> port = view.visiblePortNear(point))
         return beginWiring(view, *port);
 
     Document& document = view.document();
@@ -117,6 +139,10 @@ std::unique_ptr<Gesture> beginGesture(CanvasView& view, QPointF point, Qt::Mouse
     }
     if (extends)
         return std::make_unique<BoxGesture>(view, point);
+    if (const NoteItem* item = view.canvas().noteAt(point)) {
+        document.select({.note = item->id()});
+        return std::make_unique<MoveNoteGesture>(view, item->id(), point);
+    }
     const std::optional<Inlet> wire = view.canvas().wireAt(point, wireReachPixels / view.zoom());
     if (wire)
         document.select({.wire = wire});

@@ -41,8 +41,8 @@ void Minimap::paintEvent(QPaintEvent* /*event*/) {
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
     const QTransform transform = fromScene();
     const Document& document = view_.document();
-    for (const auto& [id, position] : document.model().positions)
-        painter.fillRect(transform.mapRect(nodeRect(toPoint(position))),
+    for (const NodeId id : document.graph().childrenOf(document.scope()))
+        painter.fillRect(transform.mapRect(nodeRect(toPoint(document.positionOf(id)))),
                          document.selection().nodes.contains(id) ? theme().accent : theme().faintText);
     painter.setPen(theme().accent);
     painter.setBrush(Qt::NoBrush);

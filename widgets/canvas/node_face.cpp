@@ -3,15 +3,40 @@
 #include "engine/core/text.h"
 #include "widgets/charts/plain_text.h"
 
+#include "engine/ir/bodies.h"
+#include "engine/ir/body_analysis.h"
 #include <algorithm>
 
 namespace ty::ui {
 namespace {
 
+/// What a port in a Loop's body is for. Empty for any other node.
+std::string loopRoleOf(const Graph& graph, const Node& node) {
+    if (node.parent == topLevel || !graph.node(node.parent).is("Loop") ||
+        !(node.is("BodyInput") || node.is("BodyOutput")))
+        return {};
+    const Body body = bodyOf(graph, node.parent);
+    const int carried = carriedCount(graph.node(node.parent));
+    if (node.is("BodyInput")) {
+        const int port = inletOf(graph, node).port;
+        if (port < firstCarriedPort)
+            return port == tripLimitPort ? "The turn, from 0" : "Always true";
+        return port < firstCarriedPort + carried ? "Carried in" : "The same in each turn";
+    }
+    const auto index = std::ranges::find(body.outputs, node.id) - body.outputs.begin();
+    if (index == 0)
+        return "Another turn if true";
+    const bool isCarried = index <= carried && index + 1 < std::ssize(body.inputs);
+    return isCarried ? "Carried to " + localName(graph, graph.node(body.inputs[index + 1]))
+                     : "Collected from each turn";
+}
+
 std::string captionOf(const Document& document, NodeId id) {
     const Operator* definition = document.operatorOf(id);
     if (!definition)
         return document.graph().node(id).op;
+    if (const std::string role = loopRoleOf(document.graph(), document.graph().node(id)); !role.empty())
+        return role;
     try {
         const std::string summary = definition->summary ? definition->summary(document.contextOf(id)) : "";
         return summary.empty() ? definition->title : std::format("{} · {}", definition->title, summary);
@@ -40,12 +65,25 @@ void showBranchShare(NodeFace& face, const Node& node, const Profile& profile) {
     const auto [falses, trues] = counts->second;
     face.caption += " · true " +
                     formatPercent(static_cast<double>(trues) / static_cast<double>(falses + trues)) +
-                    " of runs";
+                    (node.parent == topLevel ? " of runs" : "");
+}
+
+void showTurns(NodeFace& face, const Node& node, const Profile& profile) {
+    const auto loop = profile.loops.find(node.id);
+    if (loop == profile.loops.end())
+        return;
+    const auto [id, starts, turns] = loop->second;
+    face.caption +=
+        toQt(turns % starts == 0 ? " · " + formatCount(turns / starts, "turn")
+                                 : std::format(" · {:.1f} turns a start",
+                                               static_cast<double>(turns) / static_cast<double>(starts)));
 }
 
 void showResult(NodeFace& face, const Node& node, const Capture& capture) {
     const auto output = std::ranges::find(capture.outputs, node.id, &OutputGlance::node);
-    if (output != capture.outputs.end() && output->largestAt >= 0) {
+    if (output != capture.outputs.end() && !output->text.empty()) {
+        face.caption = toQt(output->text);
+    } else if (output != capture.outputs.end() && output->largestAt >= 0) {
         const auto* classes = attributeOf<Texts>(node, "classes");
         if (classes && std::ssize(*classes) == output->size)
             face.caption += toQt(std::format(" · {} {:.2f}", (*classes)[output->largestAt], output->largest));
@@ -64,11 +102,12 @@ void showResult(NodeFace& face, const Node& node, const Capture& capture) {
 NodeFace restingFace(const Document& document, NodeId id) {
     const Node& node = document.graph().node(id);
     const Operator* definition = document.operatorOf(id);
-    return {.name = toQt(node.name),
+    return {.name = toQt(localName(document.graph(), node)),
             .caption = toQt(captionOf(document, id)),
             .category = definition ? definition->category : Category::Data,
-            .ports = portSpotsOf(node, definition),
-            .namesOutputs = node.is("Switch")};
+            .ports = portSpotsOf(document.graph(), node, definition),
+            .namesOutputs = node.is("Switch"),
+            .hasBody = node.hasBody()};
 }
 
 NodeFace previewFace(const Operator& definition) {
@@ -77,7 +116,8 @@ NodeFace previewFace(const Operator& definition) {
     return {.name = toQt(definition.title),
             .caption = "Release to add",
             .category = definition.category,
-            .ports = portSpotsOf(node, &definition)};
+            .ports = portSpotsOf(scratch, node, &definition),
+            .hasBody = node.hasBody()};
 }
 
 NodeFace liveFace(NodeFace face, const Node& node, const LiveResults& results,
@@ -89,6 +129,7 @@ NodeFace liveFace(NodeFace face, const Node& node, const LiveResults& results,
     }
     showTime(face, node, results);
     showBranchShare(face, node, results.profile);
+    showTurns(face, node, results.profile);
     if (results.capture)
         showResult(face, node, *results.capture);
     for (const Diagnostic& problem : problems) {

@@ -15,6 +15,7 @@ struct NodeFace {
     std::set<int> blamedInputs;
     std::set<int> deadOutputs;
     bool namesOutputs = false;
+    bool hasBody = false;
 
     QString time; ///< Or a word in its place, such as "fused".
     bool isTimed = false;

@@ -22,7 +22,8 @@ void NodeItem::setFace(NodeFace face) {
     if (face == face_)
         return;
     face_ = std::move(face);
-    setToolTip(plainToolTip(face_.name + "\n" + face_.caption + face_.problems));
+    setToolTip(plainToolTip(face_.name + "\n" + face_.caption + face_.problems +
+                            (face_.hasBody ? "\nDouble-click to go inside" : "")));
     update();
 }
 
@@ -63,6 +64,8 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     painter->setPen(QPen(outline, highlighted_ ? 2 : 1));
     painter->setBrush(dimmed(colours.control));
     const double inset = highlighted_ ? 0 : 0.5; // Keeps the line on whole pixels.
+    if (face_.hasBody)                           // A second card behind it says that there is more inside.
+        painter->drawRoundedRect(nodeRect().adjusted(inset, inset, -inset, -inset).translated(4, 4), 6, 6);
     painter->drawRoundedRect(nodeRect().adjusted(inset, inset, -inset, -inset), 6, 6);
     painter->setPen(Qt::NoPen);
     painter->setBrush(dimmed(colours.of(face_.category)));
@@ -102,17 +105,23 @@ void NodeItem::paintText(QPainter& painter) const {
 void NodeItem::paintPorts(QPainter& painter) const {
     const Theme& colours = theme();
     for (const PortSpot& spot : face_.ports) {
+        if (spot.isHidden && !highlighted_)
+            continue;
         const bool isNamed = !spot.isInput && face_.namesOutputs;
-        QColor colour = spot.isPredicate || isNamed ? colours.of(Category::Control) : colours.wire;
+        QColor colour =
+            spot.isPredicate || spot.isGate() || isNamed ? colours.of(Category::Control) : colours.wire;
         if (face_.isSkipped || (!spot.isInput && face_.deadOutputs.contains(spot.port)))
             colour = mix(colours.wire, colours.canvas, 0.45);
         if (spot.isInput && face_.blamedInputs.contains(spot.port))
             colour = colours.error;
 
-        painter.setPen(spot.isMinor ? QPen(colour, 1) : QPen(Qt::NoPen));
-        painter.setBrush(spot.isMinor ? colours.canvas : colour);
+        const bool isHollow = spot.isMinor || spot.isHidden;
+        painter.setPen(isHollow ? QPen(colour, 1) : QPen(Qt::NoPen));
+        painter.setBrush(isHollow ? colours.canvas : colour);
         const QPointF at = spot.offset;
-        if (spot.isPredicate)
+        if (spot.isGate())
+            painter.drawRect(QRectF(at - QPointF(3.5, 3.5), QSizeF(7, 7)));
+        else if (spot.isPredicate)
             painter.drawPolygon(QPolygonF{at + QPointF(0, -5.5), at + QPointF(5.5, 0), at + QPointF(0, 5.5),
                                           at + QPointF(-5.5, 0)});
         else

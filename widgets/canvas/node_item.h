@@ -14,6 +14,7 @@ public:
     NodeId id() const { return id_; }
     const NodeFace& face() const { return face_; }
     void setFace(NodeFace face);
+    bool isHighlighted() const { return highlighted_; }
     void setHighlighted(bool highlighted);
 
     QRectF body() const { return nodeRect(pos()); }

@@ -29,7 +29,10 @@ public:
         target_ = targetAt(point);
         const std::optional<std::string> refusal = target_ ? refusalAt(*target_) : std::nullopt;
         refusal_ = toQt(refusal.value_or(""));
-        view_.showNotice(refusal_, true);
+        if (refusal_.isEmpty() && target_ && target_->spot.isGate())
+            view_.showNotice(target_->spot.name);
+        else
+            view_.showNotice(refusal_, true);
         view_.viewport()->update();
     }
 
@@ -70,7 +73,7 @@ private:
         const auto cost = [&](const PortSpot& spot) {
             const bool isTaken =
                 spot.isInput && node.hasInput(spot.port) && carried_ != Inlet{node.id, spot.port};
-            return std::tuple(spot.isInput == anchor_.spot.isInput,
+            return std::tuple(spot.isInput == anchor_.spot.isInput, spot.isGate(),
                               isTaken || (spot.isMinor && !spot.isInput), spot.isPredicate != carriesBool(),
                               std::abs(item->x() + spot.offset.x() - point.x()));
         };

@@ -52,7 +52,8 @@ QRectF WireItem::boundingRect() const {
 
 void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* /*widget*/) {
     const Theme& colours = theme();
-    QColor colour = face_.isPredicate ? colours.of(Category::Control) : colours.wire;
+    const bool isGate = inlet_.port == gatePort;
+    QColor colour = face_.isPredicate || isGate ? colours.of(Category::Control) : colours.wire;
     if (face_.isDead)
         colour = mix(colours.wire, colours.canvas, 0.5);
     if (face_.isBlamed || face_.isHighlighted)
@@ -61,8 +62,8 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     const bool isFar =
         QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform()) < detailZoom;
     const double width = face_.isHighlighted ? 2.4 : 1.4;
-    painter->strokePath(route_.path,
-                        QPen(colour, isFar ? 0 : width, face_.isDead ? Qt::DashLine : Qt::SolidLine));
+    const Qt::PenStyle style = face_.isDead ? Qt::DashLine : Qt::SolidLine;
+    painter->strokePath(route_.path, QPen(colour, isFar ? 0 : width, isGate ? Qt::DotLine : style));
     if (isFar || face_.label.isEmpty())
         return;
     painter->fillRect(labelBox(), colours.canvas);

@@ -72,12 +72,17 @@ QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
 QFileDialog { min-width: 760px; min-height: 460px; }
 QFileDialog QToolButton { background: $strong; padding: 2px; }
 QToolButton:hover, QPushButton:hover { border-color: $strong; }
-QToolButton:pressed, QPushButton:pressed { background: $selection; }
+QToolButton:pressed, QToolButton:checked, QPushButton:pressed { background: $selection; }
 QToolButton:focus, QPushButton:focus, QPushButton:default { border-color: $accent; }
 QToolButton:disabled { color: $faint; background: transparent; }
 QToolButton::menu-indicator { image: none; }
 QToolButton#liveRun { background: #2a7a53; border-color: #2a7a53; color: white; min-width: 100px; }
 QToolButton#liveRun:hover { background: #31895e; }
+QToolButton#phase { min-width: 104px; }
+QToolButton#phase:checked { border-color: $accent; }
+QFrame#breadcrumb { background: $panel; border: 1px solid $line; border-radius: 6px; }
+QFrame#breadcrumb QLabel { background: transparent; }
+QPlainTextEdit { background: $field; border: 1px solid $line; border-radius: 5px; }
 QToolButton[small="true"] { padding: 0 4px; }
 QStatusBar { background: $panel; border-top: 1px solid $line; }
 QStatusBar::item { border: 0; }
@@ -145,8 +150,8 @@ QPalette paletteOf(const Theme& colours) {
 } // namespace
 
 QColor Theme::of(Category category) const {
-    constexpr std::array<QRgb, 8> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0xdf7261,
-                                       0x42b4c4, 0x4fb589, 0xd8709f, 0xa3ab58};
+    constexpr std::array<QRgb, 12> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0xdf7261, 0x42b4c4, 0x4fb589,
+                                        0xd8709f, 0xa3ab58, 0xd39a52, 0x8f8bf0, 0x6fb35a, 0xc9a88a};
     const QColor hue(hues[static_cast<std::size_t>(category)]);
     return isDark ? hue : hue.darker(112);
 }

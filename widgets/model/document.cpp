@@ -1,11 +1,34 @@
 #include "widgets/model/document.h"
 
 #include "engine/core/text.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/modules.h"
 #include "engine/ir/parameters.h"
 #include "engine/ir/verifier.h"
 #include "engine/ops/builtin.h"
+#include "widgets/model/layered_layout.h"
 
 namespace ty::ui {
+
+namespace {
+
+/// Forgets what was drawn for nodes that are gone, and draws a module's instances alike.
+void tidyDrawing(const Model& before, Model& model) {
+    const Graph& graph = model.graph;
+    std::erase_if(model.positions, [&](const auto& entry) { return !graph.contains(entry.first); });
+    std::erase_if(model.notes, [&](const auto& entry) {
+        return entry.second.parent != topLevel && !graph.contains(entry.second.parent);
+    });
+    for (const auto& [id, position] : Patch::between(before, model).positions) {
+        if (!position)
+            continue;
+        for (const NodeId twin : twinsOf(graph, id))
+            model.positions[twin] = *position;
+    }
+    placeUnplaced(model);
+}
+
+} // namespace
 
 class Document::EditCommand : public QUndoCommand {
 public:
@@ -38,6 +61,7 @@ NodeContext Document::contextOf(NodeId id) const {
 void Document::replace(Model model) {
     select({});
     model_ = std::move(model);
+    scope_ = topLevel;
     analysis_ = analyze(graph(), builtinOperators());
     history_.clear();
     emit changed(Change::Replaced);
@@ -49,8 +73,11 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     std::vector<NodeId> reset;
     if (Patch::between(model_, edited).changesGraph()) {
         verify(edited.graph);
+        spreadToInstances(graph(), edited.graph, builtinOperators());
+        verify(edited.graph);
         reset = fitParameters(edited.graph, builtinOperators());
     }
+    tidyDrawing(model_, edited);
     Patch forward = Patch::between(model_, edited);
     if (forward.isEmpty())
         return;
@@ -71,13 +98,33 @@ void Document::apply(const Patch& patch) {
 
     // Views must never see a selection of what is gone.
     const Selection before = selection_;
-    std::erase_if(selection_.nodes, [this](NodeId id) { return !graph().contains(id); });
+    const bool losesScope = scope_ != topLevel && !graph().contains(scope_);
+    scope_ = losesScope ? topLevel : scope_;
+    const auto isShown = [this](NodeId id) {
+        return graph().contains(id) && graph().node(id).parent == scope_;
+    };
+    std::erase_if(selection_.nodes, std::not_fn(isShown));
+    if (selection_.note && !model_.notes.contains(*selection_.note))
+        selection_.note.reset();
     if (const auto wire = selection_.wire;
-        wire && !(graph().contains(wire->node) && graph().node(wire->node).wire(wire->port)))
+        wire && !(isShown(wire->node) && graph().node(wire->node).wire(wire->port)))
         selection_.wire.reset();
     emit changed(patch.changesGraph() ? Change::Edited : Change::Moved);
+    if (losesScope)
+        emit scopeChanged();
     if (selection_ != before)
         emit selectionChanged();
+}
+
+void Document::enter(NodeId scope) {
+    if (scope == scope_)
+        return;
+    const std::optional<NodeId> left = ancestorIn(graph(), scope, scope_);
+    select({});
+    scope_ = scope;
+    emit scopeChanged();
+    if (left)
+        select({{*left}});
 }
 
 void Document::select(Selection selection) {

@@ -11,8 +11,9 @@ namespace ty::ui {
 struct Selection {
     std::set<NodeId> nodes;
     std::optional<Inlet> wire;
+    std::optional<NoteId> note;
 
-    bool isEmpty() const { return nodes.empty() && !wire; }
+    bool isEmpty() const { return nodes.empty() && !wire && !note; }
     std::optional<NodeId> soleNode() const {
         return nodes.size() == 1 ? std::optional(*nodes.begin()) : std::nullopt;
     }
@@ -20,7 +21,7 @@ struct Selection {
 };
 
 enum class Change : std::uint8_t {
-    Moved,    ///< Only positions.
+    Moved,    ///< Only positions or notes.
     Edited,   ///< The graph, and with it the analysis.
     Replaced, ///< Another model altogether: ids mean nothing any more.
 };
@@ -44,10 +45,17 @@ public:
     /// Starts afresh, with no history.
     void replace(Model model);
 
-    /// Makes one undoable step of whatever `change` does to a copy of the model, and of the parameters
-    /// that then need resizing. No step is left if it throws or changes nothing.
+    /// Makes one undoable step of whatever `change` does to a copy of the model, with the same change in a
+    /// module's other instances, and with the parameters that then need resizing. No step is left if it
+    /// throws or changes nothing.
     void edit(const QString& title, const std::function<void(Model&)>& change);
     QUndoStack& history() { return history_; }
+
+    /// The Module or Loop whose body is on the canvas, or topLevel.
+    NodeId scope() const { return scope_; }
+
+    /// Coming out of a body selects the node that has it.
+    void enter(NodeId scope);
 
     const Selection& selection() const { return selection_; }
     void select(Selection selection);
@@ -55,6 +63,7 @@ public:
 signals:
     void changed(ty::ui::Change change);
     void selectionChanged();
+    void scopeChanged();
 
     /// An edit did something that the user may not expect.
     void noticed(const QString& message);
@@ -65,6 +74,7 @@ private:
 
     Model model_;
     Analysis analysis_;
+    NodeId scope_ = topLevel;
     Selection selection_;
     QUndoStack history_;
 };

@@ -2,7 +2,10 @@
 
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/modules.h"
 #include "engine/ir/topology.h"
+#include "engine/ops/builtin.h"
 
 namespace ty::ui {
 namespace {
@@ -23,17 +26,41 @@ std::optional<Attribute> measured(const NodeContext& context, const AttributeSpe
 ElementType impliedType(const Document& document, Inlet inlet) {
     const NodeContext context = document.contextOf(inlet.node);
     const InputPort& port = *context.definition().inputPort(inlet.port);
-    if (port.kind == PortKind::Setting)
-        return port.settingType;
-    return context.has(0) ? context.element(0) : ElementType::F32;
+    if (port.literalType || port.kind == PortKind::Setting || port.kind == PortKind::Position)
+        return port.literalType.value_or(ElementType::I64);
+    return inlet.port > 0 && context.has(0) && !context.type(0).isTable() ? context.element(0)
+                                                                          : ElementType::F32;
+}
+
+bool isFixedLoopPort(const Graph& graph, NodeId id) {
+    const NodeId parent = graph.node(id).parent;
+    if (parent == topLevel || !graph.node(parent).is("Loop"))
+        return false;
+    const Body body = bodyOf(graph, parent);
+    return std::ranges::count(body.inputs | std::views::take(firstCarriedPort), id) +
+               std::ranges::count(body.outputs | std::views::take(1), id) >
+           0;
+}
+
+void checkModuleName(const Graph& graph, NodeId id, const std::optional<Attribute>& value) {
+    if (!value)
+        fail("a module needs a name");
+    for (const NodeId other : instancesOf(graph, formatAttribute(*value))) {
+        if (!haveSameWiring(graph, id, other))
+            fail("{} is the name of another module, that of {}", formatAttribute(*value),
+                 graph.node(other).name);
+    }
 }
 
 } // namespace
 
 NodeId placeNode(Document& document, const Operator& definition, Position position) {
     NodeId id{};
-    document.edit(titled("add", definition.title), [&](Model& model) {
-        id = addNode(model.graph, definition);
+    const bool isPort =
+        document.scope() != topLevel && (definition.type == "Input" || definition.type == "Output");
+    const Operator& placed = isPort ? builtinOperators().get("Body" + definition.type) : definition;
+    document.edit(titled("add", placed.title), [&](Model& model) {
+        id = addNode(model.graph, placed, {}, document.scope());
         model.positions[id] = position;
     });
     document.select({{id}});
@@ -49,13 +76,30 @@ void moveNodes(Document& document, const Positions& positions, const QString& ti
 
 void deleteSelection(Document& document) {
     const Selection selection = document.selection();
+    for (const NodeId id : selection.nodes) {
+        if (isFixedLoopPort(document.graph(), id))
+            fail("Every Loop has {}, so it cannot be deleted.",
+                 localName(document.graph(), document.graph().node(id)));
+    }
     document.edit("delete", [&](Model& model) {
         if (selection.wire)
             model.graph.connect(*selection.wire, {});
-        model.graph.remove(selection.nodes);
-        std::erase_if(model.positions,
-                      [&](const auto& entry) { return selection.nodes.contains(entry.first); });
+        if (selection.note)
+            model.notes.erase(*selection.note);
+        removeWithPorts(model.graph, selection.nodes);
     });
+}
+
+void placeNote(Document& document, Position position) {
+    const std::map<NoteId, Note>& notes = document.model().notes;
+    const auto id =
+        static_cast<NoteId>(notes.empty() ? 1 : static_cast<std::uint32_t>(notes.rbegin()->first) + 1);
+    document.edit("add note", [&](Model& model) { model.notes[id] = {{}, position, document.scope()}; });
+    document.select({.note = id});
+}
+
+void changeNote(Document& document, NoteId id, const Note& note) {
+    document.edit("change note", [&](Model& model) { model.notes[id] = note; });
 }
 
 std::optional<std::string> refusalOf(const Document& document, Value from, Inlet to) {
@@ -92,7 +136,8 @@ void disconnectWire(Document& document, Inlet inlet) {
 }
 
 void renameNode(Document& document, NodeId id, const std::string& name) {
-    const Node* holder = document.graph().findNode(name);
+    const NodeId parent = document.graph().node(id).parent;
+    const Node* holder = document.graph().findNode(pathIn(document.graph(), parent, name));
     if (name.empty())
         fail("a node needs a name");
     if (holder && holder->id != id)
@@ -100,8 +145,8 @@ void renameNode(Document& document, NodeId id, const std::string& name) {
     if (holder)
         return;
     document.edit("rename", [&](Model& model) {
+        moveNode(model.graph, id, parent, name);
         model.graph.update(id, [&](Node& node) {
-            node.name = name;
             if (node.is("Input") || node.is("Output"))
                 node.attributes.erase("name");
         });
@@ -120,6 +165,8 @@ std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id,
 void changeAttribute(Document& document, NodeId id, const AttributeSpec& spec,
                      std::optional<Attribute> value) {
     const NodeContext context = document.contextOf(id);
+    if (context.node().is("Module"))
+        checkModuleName(document.graph(), id, value);
     document.edit(titled("set", lowerCase(spec.label)), [&](Model& model) {
         model.graph.update(id, [&](Node& node) {
             if (spec.measure && !node.sizesParameters) {
@@ -161,8 +208,8 @@ std::string literalAt(const Document& document, Inlet inlet) {
     const Tensor* tensor = document.graph().boundTensor(document.graph().node(inlet.node), inlet.port);
     if (!tensor)
         return {};
-    return tensor->size() <= maxLiteralElements ? formatLiteral(*tensor, impliedType(document, inlet))
-                                                : toString(tensor->type());
+    return isShortEnoughToType(*tensor) ? formatLiteral(*tensor, impliedType(document, inlet))
+                                        : toString(tensor->type());
 }
 
 void typeLiteral(Document& document, Inlet inlet, std::string_view text) {

@@ -5,10 +5,16 @@
 /// What a user can do to a document. Each is one undo step. Those that take text throw Error for bad text.
 namespace ty::ui {
 
-/// Selects the new node.
+/// In the body that is on the canvas, where an Input or Output becomes a port. Selects the new node.
 NodeId placeNode(Document& document, const Operator& definition, Position position);
 void moveNodes(Document& document, const Positions& positions, const QString& title = "move");
+
+/// Throws Error for the ports that every Loop must have.
 void deleteSelection(Document& document);
+
+/// Selects the new note.
+void placeNote(Document& document, Position position);
+void changeNote(Document& document, NoteId id, const Note& note);
 
 /// Why this wire cannot be made, if it cannot. A mismatch of shapes is no reason: it may be mended next.
 std::optional<std::string> refusalOf(const Document& document, Value from, Inlet to);
@@ -17,6 +23,7 @@ std::optional<std::string> refusalOf(const Document& document, Value from, Inlet
 void connectWire(Document& document, Value from, Inlet to, std::optional<Inlet> unplugged = std::nullopt);
 void disconnectWire(Document& document, Inlet inlet);
 
+/// `name` is without its parent's.
 void renameNode(Document& document, NodeId id, const std::string& name);
 
 /// What the inspector shows: the node's own value, what its weights say, or the fallback.

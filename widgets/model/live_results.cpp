@@ -1,10 +1,74 @@
 #include "widgets/model/live_results.h"
 
+#include "engine/ir/bodies.h"
 #include <algorithm>
 
 namespace ty::ui {
 
-void LiveResults::setProfile(Profile latest) {
+namespace {
+
+/// Follows the dead values of one run through the graph as it is drawn.
+class DeadTracker {
+public:
+    DeadTracker(const Graph& graph, const RunTrace& path, LiveResults& results)
+        : graph_(graph), path_(path), results_(results) {}
+
+    void visit(const Node& node) {
+        const bool skipped = isSkipped(node);
+        if (skipped)
+            results_.skippedNodes.insert(node.id);
+        for (int port = 0; port < node.outputCount(); ++port) {
+            if (skipped || isLeftDead(node, port))
+                results_.deadValues.insert({node.id, port});
+        }
+    }
+
+private:
+    bool readsDead(const Node& node, int port) const {
+        return node.wire(port) && results_.deadValues.contains(*node.wire(port));
+    }
+
+    bool isSkipped(const Node& node) const {
+        for (NodeId id = node.parent; id != topLevel; id = graph_.node(id).parent) {
+            const Node& around = graph_.node(id);
+            const auto turns = std::ranges::find(path_.loops, id, &LoopTurns::node);
+            if (readsDead(around, gatePort) ||
+                (around.is("Loop") &&
+                 (turns == path_.loops.end() ? hasDeadInput(around) : turns->turns == 0)))
+                return true;
+        }
+        if (node.is("BodyInput"))
+            return readsDead(graph_.node(node.parent), inletOf(graph_, node).port);
+        return hasDeadInput(node);
+    }
+
+    bool hasDeadInput(const Node& node) const {
+        const auto dead =
+            std::ranges::count_if(node.wiredPorts(), [&](int port) { return readsDead(node, port); });
+        const auto present = node.inputCount() - std::ranges::count(node.inputs, Source());
+        const bool needsOnlyOne = node.is("Merge") || node.is("Module");
+        return readsDead(node, gatePort) || (dead > 0 && (!needsOnlyOne || dead == present));
+    }
+
+    bool isLeftDead(const Node& node, int port) const {
+        if (const Node* inner = node.is("Module") ? bodyOutputOf(graph_, {node.id, port}) : nullptr)
+            return results_.skippedNodes.contains(inner->id);
+        const auto wasTaken = [&](int taken) {
+            return std::ranges::any_of(path_.branches, [&](const Branch& branch) {
+                return branch.node == node.id && branch.port == taken;
+            });
+        };
+        return node.is("Switch") && wasTaken(1 - port) && !wasTaken(port);
+    }
+
+    const Graph& graph_;
+    const RunTrace& path_;
+    LiveResults& results_;
+};
+
+} // namespace
+
+void LiveResults::setProfile(Profile latest, const Graph& graph) {
     profile = std::move(latest);
     timings.clear();
     for (const auto& [info, time, share] : profile.steps) {
@@ -15,29 +79,27 @@ void LiveResults::setProfile(Profile latest) {
                 timing.primitive = info.nodes;
         }
         NodeTiming& leader = timings[info.nodes.front()];
-        leader.leads = true;
-        leader.medianNs += time.medianNs;
-        leader.share += share;
         leader.reorders += info.kind == "reorder" ? 1 : 0;
+        leader.isPortable = leader.isPortable ||
+                            (info.impl == portableImpl && !info.isBackward() && info.kind != "statistics");
+        const double durationNs = time.medianNs * time.callsPerRun();
+        for (NodeId id = info.nodes.front(); graph.contains(id); id = graph.node(id).parent) {
+            NodeTiming& charged = timings[id];
+            charged.leads = true;
+            charged.hasRun = charged.hasRun || time.count > 0;
+            charged.medianNs += durationNs;
+            charged.backwardNs += info.isBackward() ? durationNs : 0;
+            charged.share += share;
+        }
     }
 }
 
 void LiveResults::setCapture(Capture latest, const Graph& graph, const Analysis& analysis) {
     skippedNodes.clear();
     deadValues.clear();
-    for (const Branch& branch : latest.path.branches)
-        deadValues.insert({branch.node, 1 - branch.port});
-    for (const NodeId id : analysis.order) {
-        const Node& node = graph.node(id);
-        const auto dead =
-            std::ranges::count_if(node.wires(), [this](Value value) { return deadValues.contains(value); });
-        const auto present = node.inputCount() - std::ranges::count(node.inputs, Source());
-        if (dead == 0 || (node.is("Merge") && dead < present))
-            continue;
-        skippedNodes.insert(id);
-        for (int port = 0; port < node.outputCount(); ++port)
-            deadValues.insert({id, port});
-    }
+    DeadTracker tracker(graph, latest.path, *this);
+    for (const NodeId id : analysis.order)
+        tracker.visit(graph.node(id));
     capture = std::move(latest);
 }
 

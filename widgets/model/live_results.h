@@ -6,10 +6,12 @@ namespace ty::ui {
 
 /// A node's part in the plan.
 struct NodeTiming {
-    double medianNs = 0; ///< Of the steps that it leads, its reorders included.
+    double medianNs = 0;   ///< Of the steps that it leads in one run, its reorders and its body's included.
+    double backwardNs = 0; ///< The part of that which goes to gradients.
     double share = 0;
     std::int64_t reorders = 0;
     bool hasRun = false;
+    bool isPortable = false;       ///< Its own work runs on a portable kernel, not on oneDNN.
     bool leads = false;            ///< False for a node that is fused into another's step.
     std::vector<NodeId> primitive; ///< The nodes that share one step with it, itself included.
 };
@@ -28,7 +30,7 @@ struct LiveResults {
     std::set<NodeId> skippedNodes; ///< For the captured sample.
     std::set<Value> deadValues;
 
-    void setProfile(Profile latest);
+    void setProfile(Profile latest, const Graph& graph);
     void setCapture(Capture latest, const Graph& graph, const Analysis& analysis);
 
     /// The editor's diagnostics, and those that showed only at concrete shapes or in a run. Errors first.

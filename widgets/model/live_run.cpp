@@ -15,6 +15,7 @@ constexpr std::size_t historyLength = 150;
 constexpr int publishIntervalMs = 200;
 constexpr int sampleIntervalMs = 900;
 constexpr int patienceMs = 1'000;
+constexpr int overdueMs = 2'000;
 constexpr int maxDeathsInARow = 3;
 
 /// Lets the window finish painting before the next runs are timed.
@@ -27,6 +28,9 @@ LiveRun::LiveRun(const Document& document, const QString& workerProgram)
     turnTimer_.setSingleShot(true);
     patienceTimer_.setSingleShot(true);
     patienceTimer_.setInterval(patienceMs);
+    overdueTimer_.setSingleShot(true);
+    overdueTimer_.setInterval(overdueMs);
+    connect(&overdueTimer_, &QTimer::timeout, this, &LiveRun::updated);
     connect(&turnTimer_, &QTimer::timeout, this, &LiveRun::takeTurn);
     connect(&patienceTimer_, &QTimer::timeout, this, &LiveRun::abandonTurn);
     connect(&worker_, &WorkerClient::replied, this, &LiveRun::accept);
@@ -66,6 +70,13 @@ void LiveRun::runOnce() {
     setRunning(false);
 }
 
+void LiveRun::stop() {
+    wantsOneRun_ = false;
+    setRunning(false);
+    if (isOverdue())
+        abandonTurn();
+}
+
 void LiveRun::stepSample(int distance) {
     const std::int64_t count = results_.plan ? results_.plan->sampleCount : 1;
     wantedCapture_.sample = ((wantedCapture_.sample + distance) % count + count) % count;
@@ -80,7 +91,9 @@ void LiveRun::setSettings(const LiveSettings& settings) {
     emit settingsChanged();
 }
 
-void LiveRun::watch(const Source& watched, const DigestWindow& window) {
+void LiveRun::watch(const Source& watched, const DigestWindow& window,
+                    const std::optional<Objective>& gradientOf) {
+    wantedCapture_.gradientOf = gradientOf;
     wantedCapture_.watched = watched;
     wantedCapture_.window = window;
     schedule();
@@ -124,17 +137,21 @@ void LiveRun::takeTurn() {
     TurnRequest request{.settings = settings_, .budgetNs = burstNs};
     if (hasWork && (running_ || wantsOneRun_))
         request.maxRuns = running_ ? maxRunsPerBurst : 1;
-    if (askedCapture_ != wantedCapture_ || request.maxRuns == 1 || (!workerHasGraph_ && request.maxRuns > 0))
+    request.timesCapturedSample = request.maxRuns > 0 && !running_;
+    if (askedCapture_ != wantedCapture_ || request.timesCapturedSample ||
+        (!workerHasGraph_ && request.maxRuns > 0))
         request.capture = askedCapture_ = wantedCapture_;
     if (request.maxRuns == 0 && !request.capture)
         return;
     if (!std::exchange(workerHasGraph_, true))
         request.graph = document_.graph();
     disturbed_ = false;
+    overdueTimer_.start();
     worker_.send(request);
 }
 
 void LiveRun::accept(const TurnReply& reply) {
+    overdueTimer_.stop();
     patienceTimer_.stop();
     if (!workerHasGraph_) {
         schedule();
@@ -175,7 +192,7 @@ void LiveRun::record(const Samples& samples) {
 
 void LiveRun::publish() {
     if (results_.plan)
-        results_.setProfile(recorder_.profile(results_.plan->steps));
+        results_.setProfile(recorder_.profile(results_.plan->steps), document_.graph());
     if (!recentLatenciesNs_.empty()) {
         const auto middle = recentLatenciesNs_.begin() + std::ssize(recentLatenciesNs_) / 2;
         std::ranges::nth_element(recentLatenciesNs_, middle);
@@ -211,8 +228,13 @@ void LiveRun::abandonTurn() {
     if (!worker_.isBusy() || isWanted)
         return;
     worker_.kill();
+    const bool wasPaused = workerHasGraph_;
     // A new worker numbers its steps afresh.
     dropResults();
+    // Were it left to run again for the next click, an endless Loop would hang again.
+    if (wasPaused && !document_.graph().nodesOf("Loop").empty())
+        results_.error = "A run was stopped before it ended. If a Loop is endless, give it a trip limit or "
+                         "mend its condition.";
     schedule();
 }
 

@@ -31,13 +31,19 @@ public:
     bool isRunning() const { return running_; }
     void setRunning(bool running);
     void runOnce();
+
+    /// Whether the worker has been at one turn for seconds, as it is in an endless Loop.
+    bool isOverdue() const { return worker_.isBusy() && !overdueTimer_.isActive(); }
+
+    /// Pauses, and ends an overdue turn at once.
+    void stop();
     void stepSample(int distance);
 
     const LiveSettings& settings() const { return settings_; }
     void setSettings(const LiveSettings& settings);
 
     /// Chooses the tensor that captures describe.
-    void watch(const Source& watched, const DigestWindow& window);
+    void watch(const Source& watched, const DigestWindow& window, const std::optional<Objective>& gradientOf);
 
     qint64 workerProcessId() const { return worker_.processId(); }
 
@@ -81,6 +87,7 @@ private:
 
     QTimer turnTimer_;
     QTimer patienceTimer_; ///< Runs while an unwanted turn is still going.
+    QTimer overdueTimer_;
     QElapsedTimer sincePublished_;
     QElapsedTimer sinceSampleChanged_;
 };

@@ -15,6 +15,16 @@ void collectChanges(const Map& from, const Map& to, Changes& changes) {
     }
 }
 
+template <class Changes, class Map>
+void applyChanges(const Changes& changes, Map& map) {
+    for (const auto& [key, value] : changes) {
+        if (value)
+            map[key] = *value;
+        else
+            map.erase(key);
+    }
+}
+
 } // namespace
 
 Patch Patch::between(const Model& from, const Model& to) {
@@ -31,6 +41,7 @@ Patch Patch::between(const Model& from, const Model& to) {
     }
     collectChanges(from.graph.weights(), to.graph.weights(), patch.weights);
     collectChanges(from.positions, to.positions, patch.positions);
+    collectChanges(from.notes, to.notes, patch.notes);
     return patch;
 }
 
@@ -49,12 +60,8 @@ void Patch::applyTo(Model& model) const {
         else
             model.graph.removeWeight(name);
     }
-    for (const auto& [id, position] : positions) {
-        if (position)
-            model.positions[id] = *position;
-        else
-            model.positions.erase(id);
-    }
+    applyChanges(positions, model.positions);
+    applyChanges(notes, model.notes);
 }
 
 } // namespace ty::ui

@@ -9,12 +9,13 @@ struct Patch {
     std::map<NodeId, std::optional<Node>> nodes;
     std::map<std::string, std::optional<Weight>> weights;
     std::map<NodeId, std::optional<Position>> positions;
+    std::map<NoteId, std::optional<Note>> notes;
 
     static Patch between(const Model& from, const Model& to);
     void applyTo(Model& model) const;
 
     bool changesGraph() const { return !nodes.empty() || !weights.empty(); }
-    bool isEmpty() const { return !changesGraph() && positions.empty(); }
+    bool isEmpty() const { return !changesGraph() && positions.empty() && notes.empty(); }
 };
 
 } // namespace ty::ui

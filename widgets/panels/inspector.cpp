@@ -8,6 +8,9 @@
 #include "widgets/charts/theme.h"
 #include "widgets/panels/node_form.h"
 
+#include "engine/ir/bodies.h"
+#include "engine/ir/modules.h"
+#include "widgets/panels/note_form.h"
 #include <QFormLayout>
 #include <QLabel>
 
@@ -44,6 +47,7 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     column_->setContentsMargins(14, 8, 14, 12);
     column_->setSpacing(10);
     figures_->setVerticalSpacing(5);
+    column_->addWidget(new NoteForm(document), 10);
     column_->addWidget(problem_);
     column_->addLayout(figures_);
     column_->addWidget(help_);
@@ -57,6 +61,7 @@ Inspector::Inspector(Document& document, const LiveRun& live)
         if (change != Change::Moved)
             refresh();
     });
+    connect(&document, &Document::scopeChanged, this, &Inspector::refresh);
     connect(&live, &LiveRun::settingsChanged, this, &Inspector::refresh);
     connect(&live, &LiveRun::updated, this, &Inspector::showFacts);
     refresh();
@@ -80,11 +85,13 @@ void Inspector::refresh() {
         if (id)
             column_->insertWidget(0, form_ = new NodeForm(document_, *id));
     }
-    const std::vector<NodeId> all = document_.graph().nodeIds();
-    work_ = workOf(selection.nodes.empty() ? std::set(all.begin(), all.end()) : selection.nodes);
+    std::set<NodeId> counted = selection.nodes;
+    for (const NodeId outer : selection.nodes.empty() ? std::set{document_.scope()} : selection.nodes)
+        std::ranges::copy(document_.graph().descendantsOf(outer), std::inserter(counted, counted.end()));
+    work_ = workOf(counted);
     const Operator* definition = id ? document_.operatorOf(*id) : nullptr;
     help_->setText(definition ? toQt(definition->help)
-                              : QString(id ? "" : "Select one node to edit its settings."));
+                              : QString(id || selection.note ? "" : "Select one node to edit its settings."));
     showFacts();
 }
 
@@ -93,9 +100,12 @@ std::string Inspector::workOf(const std::set<NodeId>& ids) const {
     closeOpenDims(sized, live_.settings().batch);
     const Analysis analysis = analyze(sized, builtinOperators());
     double flops = 0;
-    for (const NodeId id : ids)
+    bool isPerTurn = false;
+    for (const NodeId id : ids) {
         flops += flopsOf(sized, builtinOperators(), analysis, id);
-    return flops > 0 ? formatQuantity(flops, "FLOP") : "";
+        isPerTurn = isPerTurn || loopAround(sized, id) != topLevel;
+    }
+    return flops > 0 ? formatQuantity(flops, "FLOP") + (isPerTurn ? " with one turn" : "") : "";
 }
 
 Inspector::Facts Inspector::factsOfNode(NodeId id) const {
@@ -107,13 +117,26 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
         live_.results().timings.contains(id) ? live_.results().timings.at(id) : NodeTiming();
     std::vector<NodeId> partners = timing.primitive;
     std::erase(partners, id);
+    const Profile& profile = live_.results().profile;
+    const auto counts = profile.branches.find(id);
+    const auto loop = profile.loops.find(id);
+    const auto instances = std::ssize(instancesOf(graph, moduleNameOf(node)));
     Facts facts{
-        {"Input", join(node.wires(), "\n", [&](Value value) { return shapeText(analysis.factsOf(value)); })},
+        {"Input", join(node.wires() | std::views::take(node.wires().size() - (node.gate ? 1 : 0)), "\n",
+                       [&](Value value) { return shapeText(analysis.factsOf(value)); })},
         {"Output", node.outputs.empty() ? "" : shapeText(analysis.factsOf({id, 0}))},
         {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
         {"Work", work_},
         {"Fused with", join(partners, ", ", [&](NodeId partner) { return graph.node(partner).name; })},
         {"Time includes", timing.reorders > 0 ? formatCount(timing.reorders, "reorder") : ""},
+        {"Backward", timing.backwardNs > 0 ? formatDuration(timing.backwardNs) : ""},
+        {"Kernel", timing.isPortable ? "portable, not oneDNN" : ""},
+        {"Instances", instances > 1 ? formatCount(instances) : ""},
+        {"Took false", counts != profile.branches.end() ? formatCount(counts->second[0], "time") : ""},
+        {"Took true", counts != profile.branches.end() ? formatCount(counts->second[1], "time") : ""},
+        {"Turns", loop != profile.loops.end() ? std::format("{} in {}", formatCount(loop->second.turns),
+                                                            formatCount(loop->second.starts, "start"))
+                                              : ""},
         {"Runs if", describe(graph, analysis.of(id).guard)},
     };
     if (!document_.operatorOf(id)) {
@@ -132,12 +155,17 @@ Inspector::Facts Inspector::factsOfModel() const {
                 {"To", graph.node(wire->node).name},
                 {"Shape", shapeText(document_.analysis().factsOf(value))}};
     }
-    std::int64_t parameters = selection.nodes.empty() ? parameterCount(graph) : 0;
+    if (selection.note)
+        return {};
+    const NodeId scope = document_.scope();
+    std::int64_t parameters = 0;
+    if (selection.nodes.empty())
+        parameters = scope == topLevel ? parameterCount(graph) : parameterCount(graph, graph.node(scope));
     for (const NodeId id : selection.nodes)
         parameters += parameterCount(graph, graph.node(id));
     return {{selection.nodes.empty() ? "Nodes" : "Selected",
-             formatCount(
-                 static_cast<std::int64_t>(selection.nodes.empty() ? graph.size() : selection.nodes.size()))},
+             formatCount(selection.nodes.empty() ? std::ssize(graph.descendantsOf(scope))
+                                                 : std::ssize(selection.nodes))},
             {"Parameters", formatCount(parameters)},
             {"Work", work_}};
 }
@@ -153,15 +181,22 @@ void Inspector::showFacts() {
     std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
     if (facts == shown_)
         return;
-    while (figures_->rowCount() > 0)
-        figures_->removeRow(0);
-    for (const auto& [name, text] : facts) {
-        QLabel* caption = makeLabel(name, "muted");
-        caption->setFont(uiFont(13));
-        QLabel* value = makeSmallLabel(toQt(text), "");
-        value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-        value->setToolTip(plainToolTip(toQt(text)));
-        figures_->addRow(caption, value);
+    // Counts change several times a second, so rows are made anew only when their names do.
+    if (!std::ranges::equal(facts | std::views::keys, shown_ | std::views::keys)) {
+        while (figures_->rowCount() > 0)
+            figures_->removeRow(0);
+        for (const QString& name : facts | std::views::keys) {
+            QLabel* caption = makeLabel(name, "muted");
+            caption->setFont(uiFont(13));
+            QLabel* value = makeSmallLabel({}, "");
+            value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+            figures_->addRow(caption, value);
+        }
+    }
+    for (int row = 0; row < figures_->rowCount(); ++row) {
+        auto* value = qobject_cast<QLabel*>(figures_->itemAt(row, QFormLayout::FieldRole)->widget());
+        value->setText(toQt(facts[row].second));
+        value->setToolTip(plainToolTip(value->text()));
     }
     shown_ = std::move(facts);
 }

@@ -6,10 +6,14 @@
 #include "widgets/model/edits.h"
 #include "widgets/panels/text_field.h"
 
+#include "engine/ir/bodies.h"
+#include "engine/ir/modules.h"
+#include "widgets/model/module_edits.h"
 #include <QCheckBox>
 #include <QComboBox>
 #include <QFormLayout>
 #include <QLabel>
+#include <QToolButton>
 #include <QWheelEvent>
 
 namespace ty::ui {
@@ -45,6 +49,12 @@ NodeForm::NodeForm(Document& document, NodeId id)
                 addAttribute(spec);
         }
     }
+    if (form_->rowCount() > 1 && !twinsOf(document.graph(), id).empty())
+        addButton("Apply to all instances", [this] { applyToAllInstances(document_, id_); });
+    if (document.graph().node(id).hasBody())
+        addButton("Go inside", [this] { document_.enter(id_); });
+    if (document.graph().node(id).is("Module"))
+        addButton("Add an instance", [this] { addInstanceOfSelection(document_); });
     form_->addRow(refusal_); // Last, so that no field moves when it shows.
     refresh();
 }
@@ -63,8 +73,8 @@ std::vector<int> NodeForm::literalPorts() const {
     std::vector<int> ports;
     for (int port = 0; definition && port < std::ssize(definition->inputs); ++port) {
         const InputPort& input = definition->inputs[port];
-        const bool isTyped = input.kind == PortKind::Operand ||
-                             (input.kind == PortKind::Setting && input.settingType != ElementType::Bool);
+        const bool isTyped = input.kind == PortKind::Operand || input.kind == PortKind::Position ||
+                             (input.kind == PortKind::Setting && input.literalType != ElementType::Bool);
         if (isTyped && !node.wire(port) && input.opsets.contains(node.opset))
             ports.push_back(port);
     }
@@ -101,8 +111,9 @@ QLineEdit* NodeForm::makeTextField(const std::function<std::string()>& read,
 }
 
 void NodeForm::addHeading() {
-    QLineEdit* name = makeTextField([this] { return document_.graph().node(id_).name; },
-                                    [this](const std::string& text) { renameNode(document_, id_, text); });
+    QLineEdit* name =
+        makeTextField([this] { return localName(document_.graph(), document_.graph().node(id_)); },
+                      [this](const std::string& text) { renameNode(document_, id_, text); });
     name->setObjectName("name");
     name->setAccessibleName("Name");
     name->setProperty("heading", true);
@@ -127,6 +138,16 @@ void NodeForm::addRow(const QString& label, QWidget* field, const std::string& n
         widget->setFont(uiFont(13));
     }
     form_->addRow(caption, field);
+}
+
+void NodeForm::addButton(const QString& text, const std::function<void()>& edit) {
+    auto* button = new QToolButton;
+    button->setText(text);
+    button->setObjectName(text);
+    button->setFont(uiFont(13));
+    button->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    connect(button, &QToolButton::clicked, this, [this, edit] { attempt(edit); });
+    form_->addRow(button);
 }
 
 void NodeForm::addAttribute(const AttributeSpec& spec) {
@@ -188,11 +209,11 @@ void NodeForm::addLiteral(int port) {
     QLineEdit* field =
         makeTextField([this, inlet] { return literalAt(document_, inlet); },
                       [this, inlet](const std::string& text) { typeLiteral(document_, inlet, text); });
-    const bool isOperand = input.kind == PortKind::Operand;
-    field->setPlaceholderText(isOperand ? "number, or wire" : "none");
+    const bool isOperand = input.kind != PortKind::Setting;
+    field->setPlaceholderText(isOperand ? "value, or wire" : "none");
     const QString name = toQt(input.name);
     addRow(name.left(1).toUpper() + name.mid(1), field, input.name,
-           isOperand ? "A number or a list, such as 0.9 or [1, 2]. Clear it to get the port back."
+           isOperand ? R"(A value such as 0.9, [1, 2] or "text". Clear it to get the port back.)"
                      : "A number or a list, such as [1, -1].");
 }
 

@@ -25,6 +25,7 @@ private:
     void addChoice(const AttributeSpec& spec);
     void addFlag(const AttributeSpec& spec);
     void addLiteral(int port);
+    void addButton(const QString& text, const std::function<void()>& edit);
     void addRow(const QString& label, QWidget* field, const std::string& name, const std::string& help);
     QLineEdit* makeTextField(const std::function<std::string()>& read,
                              const std::function<void(const std::string&)>& write);

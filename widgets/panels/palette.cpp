@@ -111,6 +111,8 @@ void Palette::fill() {
     const QString query = search_->text().trimmed();
     std::multimap<int, const Operator*> ordered;
     for (const Operator& definition : builtinOperators().operators()) {
+        if (definition.isPort)
+            continue; // An Input or Output that is placed in a body becomes one of these.
         if (const auto rank =
                 query.isEmpty() ? static_cast<int>(definition.category) : matchRank(definition, query))
             ordered.emplace(*rank, &definition);

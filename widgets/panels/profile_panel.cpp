@@ -152,7 +152,7 @@ void ProfilePanel::refresh() {
     history_->setValues(live_.historyNs());
     const bool isPartial = live_.results().profile.latency.count > 0 && live_.runsOnlyInPart();
     caveat_->setText(isPartial ? "Only part of the model runs, and these times cover only that part."
-                               : toQt(live_.results().profile.stallWarning()));
+                               : toQt(live_.results().profile.caveat()));
     caveat_->setVisible(!caveat_->text().isEmpty());
     // Rows stay where they are while the pointer is over them, so that a click hits the row it aimed at.
     sorted_->setDynamicSortFilter(!table_->viewport()->underMouse() || steps_->rowCount() == 0);
@@ -165,9 +165,11 @@ void ProfilePanel::resizeEvent(QResizeEvent* /*event*/) { fitColumns(); }
 
 void ProfilePanel::fitColumns() {
     const bool isNarrow = width() < 480;
-    table_->setColumnHidden(StepTableModel::Ran, isNarrow || live_.results().profile.branches.empty());
+    const Profile& profile = live_.results().profile;
+    table_->setColumnHidden(StepTableModel::Ran,
+                            isNarrow || (profile.branches.empty() && profile.loops.empty()));
     table_->setColumnWidth(StepTableModel::Kernel, isNarrow ? 126 : 134);
-    table_->setColumnWidth(StepTableModel::Ran, 48);
+    table_->setColumnWidth(StepTableModel::Ran, 56);
     table_->setColumnWidth(StepTableModel::Median, 68);
     table_->setColumnWidth(StepTableModel::Share, isNarrow ? 72 : 100);
 }

@@ -16,6 +16,8 @@ QVariant alignmentOf(int column) {
 
 std::string detailsOf(const StepProfile& step) {
     std::string text = std::format("{}\n{}, {}", step.info.title(), step.info.kind, step.info.impl);
+    if (step.info.impl == portableImpl)
+        text += "\nIt runs on a portable kernel, not on oneDNN";
     if (!step.info.layouts.empty())
         text += "\nLayout: " + step.info.layouts;
     if (!step.info.condition.empty())
@@ -67,6 +69,8 @@ QString StepTableModel::textOf(const StepProfile& step, int column) const {
         return column == Ran && profile_.timedLatency.count > 0 ? "never" : "–";
     if (column == Median)
         return toQt(formatDuration(step.time.medianNs));
+    if (column == Ran && step.time.count > step.time.runs)
+        return toQt(std::format("{:.4g}×", fractionOfRuns(step))); // It is in a Loop.
     return formatPercent(column == Ran ? fractionOfRuns(step) : step.share);
 }
 
@@ -91,6 +95,8 @@ QVariant StepTableModel::data(const QModelIndex& index, int role) const {
     case Qt::ForegroundRole:
         if (step.time.count == 0)
             return theme().faintText;
+        if (index.column() == Kernel && step.info.impl == portableImpl)
+            return theme().warning;
         return index.column() == Step || index.column() == Median ? theme().text : theme().mutedText;
     case sortRole: return sortKeyOf(index.row(), index.column());
     case barRole: return largestShare_ > 0 ? step.share / largestShare_ : 0;
@@ -100,10 +106,11 @@ QVariant StepTableModel::data(const QModelIndex& index, int role) const {
 
 QVariant StepTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
     constexpr std::array titles{"Step", "Kernel", "Ran", "Median", "Share"};
-    constexpr std::array meanings{"Click to list the steps in the order in which they run",
-                                  "oneDNN's name for the code that it chose",
-                                  "In how many of the runs this step's branch was taken",
-                                  "Of the latest calls", "Of all the time that steps took"};
+    constexpr std::array meanings{
+        "Click to list the steps in the order in which they run",
+        "oneDNN's name for the code that it chose, or portable where it has none",
+        "In how many of the runs its branch was taken, or how often a run calls it in a Loop",
+        "Of the latest calls", "Of all the time that steps took"};
     if (orientation != Qt::Horizontal)
         return {};
     if (role == Qt::DisplayRole || role == Qt::ToolTipRole)

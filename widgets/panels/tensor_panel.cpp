@@ -6,6 +6,8 @@
 #include "widgets/panels/feature_maps.h"
 #include "widgets/panels/values_model.h"
 
+#include "engine/ir/bodies.h"
+#include "widgets/panels/objective_picker.h"
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLabel>
@@ -26,9 +28,13 @@ QToolButton* makePagingButton(const QString& arrow, const QString& name) {
     return button;
 }
 
-QString statisticsText(const TensorStatistics& statistics) {
+QString statisticsText(const TensorDigest& digest) {
+    const TensorStatistics& statistics = digest.statistics;
     if (statistics.count == 0)
         return {};
+    if (digest.page.element() == ElementType::String)
+        return toQt(std::format("bytes in a string:    min {}    max {}    mean {:.3g}", statistics.min,
+                                statistics.max, statistics.mean));
     QString text = toQt(std::format("min {:.3g}    max {:.3g}    mean {:.3g}    std {:.3g}    zeros ",
                                     statistics.min, statistics.max, statistics.mean, statistics.deviation));
     text += formatPercent(static_cast<double>(statistics.zeros) / static_cast<double>(statistics.count)) +
@@ -47,6 +53,12 @@ TensorPanel::TensorPanel(const Document& document, LiveRun& live)
       type_(makeLabel({}, "muted")),
       previousMaps_(makePagingButton("‹", "Previous maps")),
       nextMaps_(makePagingButton("›", "Next maps")),
+      previousEntry_(makePagingButton("‹", "Previous entry")),
+      nextEntry_(makePagingButton("›", "Next entry")),
+      gradientBar_(new QWidget),
+      picker_(new ObjectivePicker(document)),
+      asNumbers_(makePagingButton("123", "Show the gradient as numbers")),
+      remark_(makeLabel({}, "warning")),
       pages_(new QStackedWidget),
       maps_(new FeatureMaps),
       values_(new ValuesModel(this)),
@@ -61,12 +73,16 @@ TensorPanel::TensorPanel(const Document& document, LiveRun& live)
         showNothing({});
         watch({});
     });
-    connect(previousMaps_, &QToolButton::clicked, this, [this] {
-        watch({window_.firstMap - DigestWindow::maps, window_.firstRow, window_.firstColumn});
-    });
-    connect(nextMaps_, &QToolButton::clicked, this, [this] {
-        watch({window_.firstMap + DigestWindow::maps, window_.firstRow, window_.firstColumn});
-    });
+    connect(previousMaps_, &QToolButton::clicked, this,
+            [this] { turnPage(&DigestWindow::firstMap, -DigestWindow::maps); });
+    connect(nextMaps_, &QToolButton::clicked, this,
+            [this] { turnPage(&DigestWindow::firstMap, DigestWindow::maps); });
+    connect(previousEntry_, &QToolButton::clicked, this, [this] { turnPage(&DigestWindow::leaf, -1); });
+    connect(nextEntry_, &QToolButton::clicked, this, [this] { turnPage(&DigestWindow::leaf, 1); });
+    connect(asNumbers_, &QToolButton::toggled, this, [this] { showPage(page_); });
+    connect(picker_, &ObjectivePicker::changed, this, [this] { showPage(page_); });
+    // An edit can rewire the output that is differentiated.
+    connect(&document, &Document::changed, this, [this] { watch(window_); });
     for (const QScrollBar* bar : {table_->verticalScrollBar(), table_->horizontalScrollBar()})
         connect(bar, &QScrollBar::valueChanged, this, &TensorPanel::followScrolling);
     chooser_->hide();
@@ -86,23 +102,25 @@ void TensorPanel::arrange() {
     statistics_->setObjectName("statistics");
     statistics_->setFont(uiFont(12));
     statistics_->setMinimumWidth(1);
-    table_->setObjectName("values");
-    table_->setAccessibleName("Values");
-    table_->setModel(values_);
-    table_->setFont(monoFont(11));
-    table_->setTabKeyNavigation(false);
-    table_->setWordWrap(false);
-    table_->horizontalHeader()->setDefaultSectionSize(104);
-    table_->verticalHeader()->setDefaultSectionSize(20);
-    table_->setVerticalScrollMode(QAbstractItemView::ScrollPerItem);
-    table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerItem);
+    remark_->setObjectName("remark");
+    remark_->setFont(uiFont(12));
+    remark_->setWordWrap(true);
+    asNumbers_->setCheckable(true);
+    arrangeTable();
     pages_->addWidget(maps_);
     pages_->addWidget(table_);
 
+    auto* gradientRow = new QHBoxLayout(gradientBar_);
+    gradientRow->setContentsMargins(0, 0, 0, 0);
+    gradientRow->addWidget(picker_, 1);
+    gradientRow->addWidget(asNumbers_);
+    gradientBar_->hide();
     auto* heading = new QHBoxLayout;
     heading->setSpacing(4);
     heading->addWidget(title_);
     heading->addWidget(chooser_);
+    heading->addWidget(previousEntry_);
+    heading->addWidget(nextEntry_);
     heading->addStretch();
     heading->addWidget(type_);
     heading->addWidget(previousMaps_);
@@ -110,16 +128,32 @@ void TensorPanel::arrange() {
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(14, 8, 14, 10);
     column->setSpacing(8);
+    column->addWidget(gradientBar_);
     column->addLayout(heading);
+    column->addWidget(remark_);
     column->addWidget(pages_, 4);
     column->addWidget(histogram_, 1);
     column->addWidget(statistics_);
     histogram_->setMaximumHeight(90);
 }
 
+void TensorPanel::arrangeTable() {
+    table_->setObjectName("values");
+    table_->setAccessibleName("Values");
+    table_->setModel(values_);
+    table_->setFont(monoFont(11));
+    table_->setTabKeyNavigation(false);
+    table_->setWordWrap(false);
+    table_->verticalHeader()->setDefaultSectionSize(20);
+    table_->setVerticalScrollMode(QAbstractItemView::ScrollPerItem);
+    table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerItem);
+}
+
 void TensorPanel::showPage(int page) {
-    pages_->setCurrentIndex(page);
+    page_ = page;
+    gradientBar_->setVisible(page == Gradient);
     shown_.reset();
+    watch(window_);
     refresh();
 }
 
@@ -128,10 +162,12 @@ std::vector<TensorPanel::Choice> TensorPanel::choicesForSelection() const {
     const auto choiceOf = [&](Value value) {
         const Node& node = graph.node(value.node);
         const Operator* definition = document_.operatorOf(value.node);
-        const bool isNamed =
-            node.outputCount() > 1 && definition && value.port < std::ssize(definition->outputs);
-        return Choice{toQt(node.name + " " + (isNamed ? definition->outputs[value.port].name : "output")),
-                      value};
+        std::string port = "output";
+        if (const Node* inner = node.outputCount() > 1 ? bodyOutputOf(graph, value) : nullptr)
+            port = localName(graph, *inner);
+        else if (node.outputCount() > 1 && definition && value.port < std::ssize(definition->outputs))
+            port = definition->outputs[value.port].name;
+        return Choice{toQt(localName(graph, node) + " " + port), value};
     };
     if (const std::optional<Inlet> wire = document_.selection().wire)
         return {choiceOf(*graph.node(wire->node).wire(wire->port))};
@@ -175,40 +211,67 @@ Source TensorPanel::chosen() const {
 
 void TensorPanel::watch(DigestWindow window) {
     window_ = window;
-    live_.watch(chosen(), window_);
+    objective_.reset();
+    objectiveProblem_.clear();
+    try {
+        if (page_ == Gradient)
+            objective_ = picker_->objective();
+    } catch (const Error& error) {
+        objectiveProblem_ = toQt(error.what());
+    }
+    live_.watch(objectiveProblem_.isEmpty() ? chosen() : Source(), window_, objective_);
+}
+
+void TensorPanel::turnPage(std::int64_t DigestWindow::* field, std::int64_t distance) {
+    DigestWindow window = window_;
+    window.*field += distance;
+    watch(window);
 }
 
 /// Pages overlap, and start a little before what is in view.
 void TensorPanel::followScrolling() {
     const auto pageStart = [](int first, std::int64_t size) { return first / (size / 4) * (size / 4); };
     watch({window_.firstMap, pageStart(table_->verticalScrollBar()->value(), DigestWindow::rows),
-           pageStart(table_->horizontalScrollBar()->value(), DigestWindow::columns)});
+           pageStart(table_->horizontalScrollBar()->value(), DigestWindow::columns), window_.leaf});
+}
+
+const Capture* TensorPanel::fittingCapture() const {
+    const std::optional<Capture>& latest = live_.results().capture;
+    const bool fits =
+        latest && latest->request.watched == chosen() && latest->request.gradientOf == objective_;
+    return fits && objectiveProblem_.isEmpty() ? &*latest : nullptr;
 }
 
 void TensorPanel::refresh() {
-    const Source source = chosen();
-    const std::optional<Capture>& latest = live_.results().capture;
-    const Capture* capture = latest && latest->request.watched == source ? &*latest : nullptr;
+    const Capture* capture = fittingCapture();
     const TensorDigest* digest = capture && capture->watched ? &*capture->watched : nullptr;
-    if (!digest)
+    if (!digest) {
         showNothing(whyNothing());
-    else if (std::exchange(shown_, capture->request) != capture->request)
+    } else if (std::exchange(shown_, capture->request) != capture->request) {
         showDigest(*digest);
+        remark_->setText(toQt(capture->remark));
+        remark_->setVisible(!capture->remark.empty());
+    }
 }
 
 QString TensorPanel::whyNothing() const {
     const Source source = chosen();
     const auto* value = std::get_if<Value>(&source);
     if (choices_.empty())
-        return "Click a node or a wire to see its tensor.";
+        return page_ == Gradient ? "Click a node or a wire to see the gradient there."
+                                 : "Click a node or a wire to see its tensor.";
+    if (!objectiveProblem_.isEmpty())
+        return objectiveProblem_;
     if (!live_.results().error.empty())
         return "The model cannot run. Problems says why.";
     if (value && live_.results().deadValues.contains(*value))
         return "Skipped: this sample takes the other branch.";
-    const std::optional<Capture>& capture = live_.results().capture;
-    return capture && capture->request.watched == source
+    const Capture* capture = fittingCapture();
+    if (!capture)
+        return "Running…";
+    return capture->remark.empty()
                ? "There is no tensor until this node can run. Problems says what stops it."
-               : "Running…";
+               : toQt(capture->remark);
 }
 
 Texts TensorPanel::classNames() const {
@@ -222,9 +285,26 @@ Texts TensorPanel::classNames() const {
 }
 
 void TensorPanel::showDigest(const TensorDigest& digest) {
-    const bool isPaged = digest.mapCount() > DigestWindow::maps && pages_->currentWidget() == maps_;
+    const bool areStrings = digest.page.element() == ElementType::String;
+    const bool showsNumbers = areStrings || page_ == Values || (page_ == Gradient && asNumbers_->isChecked());
+    pages_->setCurrentIndex(showsNumbers ? Values : Maps);
+    table_->horizontalHeader()->setDefaultSectionSize(areStrings ? 180 : 104);
+    table_->horizontalHeader()->setStretchLastSection(areStrings);
+    const bool isPaged = digest.mapCount() > DigestWindow::maps && !showsNumbers;
     const std::int64_t first = window_.firstMap = digest.window.firstMap;
+    const std::int64_t leaf = window_.leaf = digest.window.leaf;
     std::string type = std::format("{} · {}", nameOf(digest.page.element()), toString(digest.extents));
+    if (!digest.tableType.empty())
+        type = digest.leafCount == 0
+                   ? digest.tableType
+                   : std::format("entry {} of {} · {}", digest.leafPath, digest.leafCount, type);
+    if (const Source source = chosen(); const auto* value = std::get_if<Value>(&source))
+        type += loopAround(document_.graph(), value->node) == topLevel ? "" : " · last turn";
+    previousEntry_->setVisible(digest.leafCount > 1);
+    nextEntry_->setVisible(digest.leafCount > 1);
+    previousEntry_->setEnabled(leaf > 0);
+    nextEntry_->setEnabled(leaf + 1 < digest.leafCount);
+    type_->setToolTip(plainToolTip(toQt(digest.tableType)));
     if (isPaged)
         type += std::format(" · maps {}–{} ", first, first + digest.maps.extents()[0] - 1);
     type_->setText(toQt(type));
@@ -236,15 +316,17 @@ void TensorPanel::showDigest(const TensorDigest& digest) {
     values_->setDigest(digest);
     table_->setHint("This tensor is empty.");
     histogram_->setBins(digest.histogram, digest.statistics.min, digest.statistics.max);
-    statistics_->setText(statisticsText(digest.statistics));
+    statistics_->setText(statisticsText(digest));
     statistics_->setToolTip(statistics_->text());
 }
 
 void TensorPanel::showNothing(const QString& reason) {
     shown_.reset();
     type_->clear();
-    previousMaps_->hide();
-    nextMaps_->hide();
+    pages_->setCurrentIndex(page_ == Values ? Values : Maps);
+    for (QWidget* widget :
+         std::array<QWidget*, 5>{previousMaps_, nextMaps_, previousEntry_, nextEntry_, remark_})
+        widget->hide();
     maps_->setHint(reason);
     values_->setDigest(std::nullopt);
     table_->setHint(reason);

@@ -13,14 +13,15 @@ namespace ty::ui {
 
 class FeatureMaps;
 class Histogram;
+class ObjectivePicker;
 class ValuesModel;
 
-/// The tensor of the selected node or wire, for the sample that the live run shows.
+/// The tensor of the selected node or wire, or its gradient, for the sample that the live run shows.
 class TensorPanel : public QWidget {
 public:
     TensorPanel(const Document& document, LiveRun& live);
 
-    /// 0 for the feature maps, 1 for the values.
+    enum Page : std::uint8_t { Maps, Values, Gradient };
     void showPage(int page);
 
 private:
@@ -31,11 +32,14 @@ private:
     };
 
     void arrange();
+    void arrangeTable();
     std::vector<Choice> choicesForSelection() const;
     void offerChoices();
     Source chosen() const;
     void watch(DigestWindow window);
+    void turnPage(std::int64_t DigestWindow::* field, std::int64_t distance);
     void followScrolling();
+    const Capture* fittingCapture() const;
     void refresh();
     void showDigest(const TensorDigest& digest);
     void showNothing(const QString& reason);
@@ -45,7 +49,10 @@ private:
     const Document& document_;
     LiveRun& live_;
     std::vector<Choice> choices_;
+    int page_ = Maps;
     DigestWindow window_;
+    std::optional<Objective> objective_;
+    QString objectiveProblem_;
     std::optional<CaptureRequest> shown_;
 
     QLabel* title_;
@@ -53,6 +60,12 @@ private:
     QLabel* type_;
     QToolButton* previousMaps_;
     QToolButton* nextMaps_;
+    QToolButton* previousEntry_;
+    QToolButton* nextEntry_;
+    QWidget* gradientBar_;
+    ObjectivePicker* picker_;
+    QToolButton* asNumbers_;
+    QLabel* remark_;
     QStackedWidget* pages_;
     FeatureMaps* maps_;
     ValuesModel* values_;

@@ -29,8 +29,9 @@ TimelinePanel::Strip TimelinePanel::strip() const {
         const StepProfile& step = results.profile.steps.at(taken.step);
         if (step.time.count == 0)
             return {}; // A strip with a step missing would show too short a run.
-        strip.spans.push_back({&step, QRectF(strip.totalNs, 0, step.time.medianNs, 1)});
-        strip.totalNs += step.time.medianNs;
+        const double durationNs = step.time.medianNs * static_cast<double>(taken.calls);
+        strip.spans.push_back({&step, QRectF(strip.totalNs, 0, durationNs, 1)});
+        strip.totalNs += durationNs;
     }
     const QTransform toBand = QTransform::fromTranslate(band().left(), band().top())
                                   .scale(band().width() / std::max(strip.totalNs, 1.0), band().height());
@@ -95,7 +96,9 @@ void TimelinePanel::paintSpan(QPainter& painter, const Span& span) const {
     // The longest name that fits whole. A few letters of one would say nothing.
     const QFont font = uiFont(12, QFont::Medium);
     const std::string kind = isReorder || !definition ? info.kind : definition->namePrefix;
-    for (const std::string& name : {info.shortTitle(), isReorder ? kind : info.nodeNames.front(), kind}) {
+    const std::string mark = info.isBackward() ? "∇ " : "";
+    for (const std::string& name :
+         {info.shortTitle(), isReorder ? kind : mark + info.nodeNames.front(), mark + kind}) {
         if (QFontMetricsF(font).horizontalAdvance(toQt(name)) + 6 < box.width()) {
             drawLine(painter, box, toQt(name), font, theme().field, Qt::AlignHCenter);
             return;
@@ -113,9 +116,10 @@ bool TimelinePanel::event(QEvent* event) {
     const StepProfile* step = help ? stepAt(help->pos()) : nullptr;
     if (!step)
         return QWidget::event(event);
-    QToolTip::showText(help->globalPos(),
-                       plainToolTip(toQt(step->info.title() + "\n" + formatDuration(step->time.medianNs))),
-                       this);
+    QToolTip::showText(
+        help->globalPos(),
+        plainToolTip(toQt(step->info.title() + "\n" + formatDuration(step->time.medianNs) + " a call")),
+        this);
     return true;
 }
 

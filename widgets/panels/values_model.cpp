@@ -32,11 +32,13 @@ QVariant ValuesModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid() || row < 0 || column < 0 || row >= page[0] || column >= page[1])
         return {};
     const std::int64_t at = row * page[1] + column;
+    const bool isText = digest_.page.element() == ElementType::String;
     switch (role) {
-    case Qt::DisplayRole:
-    case Qt::ToolTipRole: return toQt(formatElement(digest_.page, at));
-    case Qt::TextAlignmentRole: return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
-    case Qt::ForegroundRole: return digest_.page.at(at) == 0 ? theme().faintText : theme().text;
+    case Qt::DisplayRole: return toQt(formatElement(digest_.page, at));
+    case Qt::ToolTipRole: return plainToolTip(toQt(formatElement(digest_.page, at)));
+    case Qt::TextAlignmentRole:
+        return static_cast<int>((isText ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
+    case Qt::ForegroundRole: return !isText && digest_.page.at(at) == 0 ? theme().faintText : theme().text;
     default: return {};
     }
 }

@@ -1,0 +1,70 @@
+#include "engine/io/onnx_attributes.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "engine/io/graph_json.h"
+#include "engine/io/onnx_tensor.h"
+
+#include <algorithm>
+#include <onnx/onnx_pb.h>
+
+namespace ty {
+namespace {
+
+Shape shapeFromOnnx(const onnx::TensorShapeProto& proto) {
+    Shape shape;
+    for (const auto& dim : proto.dim()) {
+        const bool fixed = dim.has_dim_value() && dim.dim_value() >= 0;
+        shape.push_back(fixed ? Dim(dim.dim_value()) : Dim::named(validUtf8(dim.dim_param())));
+    }
+    return shape;
+}
+
+Attribute attributeFromOnnx(const onnx::AttributeProto& proto, const std::string& op, const Path& folder) {
+    using Proto = onnx::AttributeProto;
+    switch (proto.type()) {
+    case Proto::INT: return std::int64_t{proto.i()};
+    case Proto::FLOAT: return proto.f();
+    case Proto::STRING: return validUtf8(proto.s());
+    case Proto::INTS: return Integers(proto.ints().begin(), proto.ints().end());
+    case Proto::FLOATS: return Reals(proto.floats().begin(), proto.floats().end());
+    case Proto::TENSOR: return tensorFromOnnx(proto.t(), folder);
+    case Proto::STRINGS: {
+        Texts texts;
+        std::ranges::transform(proto.strings(), std::back_inserter(texts), validUtf8);
+        return texts;
+    }
+    default:
+        fail("the operator '{}' is not supported: its attribute '{}' is a {}", op, proto.name(),
+             lowerCase(Proto::AttributeType_Name(proto.type())));
+    }
+}
+
+} // namespace
+
+void readOnnxAttribute(const onnx::AttributeProto& proto, const std::string& name, const std::string& op,
+                       const Path& folder, Attributes& attributes) {
+    // Text attributes are UTF-8, while a Constant's strings may hold any bytes.
+    if (op == "Constant" && name == "value_string")
+        attributes["value"] = Tensor::fromStrings({}, {proto.s()});
+    else if (op == "Constant" && name == "value_strings")
+        attributes["value"] =
+            Tensor::fromStrings({proto.strings_size()}, {proto.strings().begin(), proto.strings().end()});
+    else
+        attributes[validUtf8(name)] = attributeFromOnnx(proto, op, folder);
+}
+
+Attributes inputAttributesFromOnnx(const onnx::TypeProto& type) {
+    const onnx::TypeProto& entry = type.has_sequence_type() ? type.sequence_type().elem_type() : type;
+    if (!entry.has_tensor_type())
+        fail("this input is a map, an optional or a sequence of sequences; only tensors and sequences of "
+             "them are supported");
+    Attributes attributes{{"type", std::string(nameOf(elementFromOnnx(entry.tensor_type().elem_type())))}};
+    if (entry.tensor_type().has_shape())
+        attributes["shape"] = shapeFromOnnx(entry.tensor_type().shape());
+    if (type.has_sequence_type())
+        attributes["entries"] = std::int64_t{-1};
+    return attributes;
+}
+
+} // namespace ty

@@ -1,0 +1,143 @@
+#include "engine/ir/bodies.h"
+
+#include "engine/core/text.h"
+#include "engine/ir/topology.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+/// How many of its body's outputs are not the node's own.
+int hiddenOutputCount(const Node& node) { return node.is("Loop") ? 1 : 0; }
+
+int indexIn(const std::vector<NodeId>& ids, NodeId id) {
+    return static_cast<int>(std::ranges::find(ids, id) - ids.begin());
+}
+
+void removeInputPort(Graph& graph, Inlet inlet) {
+    graph.update(inlet.node, [&](Node& node) {
+        for (int port = inlet.port, end = node.inputCount(); port < end; ++port)
+            node.setInput(port, node.source(port + 1));
+    });
+}
+
+void removeOutputPort(Graph& graph, Value value) {
+    const int count = graph.node(value.node).outputCount();
+    if (value.port < 0 || value.port >= count)
+        return;
+    const Readers readers(graph);
+    for (int port = value.port; port < count; ++port) {
+        for (const Inlet& reader : readers.of({value.node, port}))
+            graph.connect(reader, port == value.port ? Source() : Value{value.node, port - 1});
+    }
+    graph.update(value.node, [&](Node& node) { node.outputs.erase(node.outputs.begin() + value.port); });
+}
+
+} // namespace
+
+Body bodyOf(const Graph& graph, NodeId id) {
+    Body body;
+    for (const NodeId child : graph.childrenOf(id)) {
+        if (graph.node(child).is("BodyInput"))
+            body.inputs.push_back(child);
+        else if (graph.node(child).is("BodyOutput"))
+            body.outputs.push_back(child);
+    }
+    return body;
+}
+
+const Node* bodyOutputOf(const Graph& graph, Value value) {
+    const std::vector<NodeId> outputs = bodyOf(graph, value.node).outputs;
+    const int index = value.port + hiddenOutputCount(graph.node(value.node));
+    return index < std::ssize(outputs) ? &graph.node(outputs[index]) : nullptr;
+}
+
+Inlet inletOf(const Graph& graph, const Node& bodyInput) {
+    return {bodyInput.parent, indexIn(bodyOf(graph, bodyInput.parent).inputs, bodyInput.id)};
+}
+
+void fitPorts(Graph& graph, NodeId id) {
+    const auto wanted = std::ssize(bodyOf(graph, id).outputs) - hiddenOutputCount(graph.node(id));
+    if (wanted > graph.node(id).outputCount())
+        graph.update(id, [&](Node& node) { node.outputs.resize(wanted); });
+}
+
+NodeId addBodyInput(Graph& graph, NodeId parent, const std::string& name) {
+    return graph.add({.name = pathIn(graph, parent, name),
+                      .op = "BodyInput",
+                      .domain = std::string(ownDomain),
+                      .outputs = Texts(1),
+                      .parent = parent});
+}
+
+NodeId addBodyOutput(Graph& graph, NodeId parent, const std::string& name, const Source& source) {
+    const NodeId id = graph.add({.name = pathIn(graph, parent, name),
+                                 .op = "BodyOutput",
+                                 .domain = std::string(ownDomain),
+                                 .parent = parent});
+    graph.connect({id, 0}, source);
+    fitPorts(graph, parent);
+    return id;
+}
+
+void removeWithPorts(Graph& graph, const std::set<NodeId>& ids) {
+    // From the last on, so that the ports before it keep their numbers.
+    for (const NodeId id : ids | std::views::reverse) {
+        const Node node = graph.node(id);
+        if (node.is("BodyInput"))
+            removeInputPort(graph, inletOf(graph, node));
+        else if (node.is("BodyOutput"))
+            removeOutputPort(graph, {node.parent, indexIn(bodyOf(graph, node.parent).outputs, id) -
+                                                      hiddenOutputCount(graph.node(node.parent))});
+    }
+    graph.remove(ids);
+}
+
+std::string pathIn(const Graph& graph, NodeId parent, const std::string& name) {
+    return parent == topLevel ? name : graph.node(parent).name + "/" + name;
+}
+
+std::string localName(const Graph& graph, const Node& node) {
+    const std::string prefix = pathIn(graph, node.parent, {});
+    return node.name.starts_with(prefix) ? node.name.substr(prefix.size()) : node.name;
+}
+
+std::string numberedPath(const Graph& graph, NodeId parent, const std::string& prefix) {
+    for (int number = 1;; ++number) {
+        if (std::string path = pathIn(graph, parent, prefix + std::to_string(number)); !graph.findNode(path))
+            return path;
+    }
+}
+
+void moveNode(Graph& graph, NodeId id, NodeId parent, const std::string& name) {
+    std::map<NodeId, std::string> children;
+    for (const NodeId child : graph.childrenOf(id))
+        children[child] = localName(graph, graph.node(child));
+    const std::string path = unusedName(pathIn(graph, parent, name), [&](const std::string& taken) {
+        return graph.findNode(taken) && graph.findNode(taken)->id != id;
+    });
+    graph.update(id, [&](Node& node) {
+        node.name = path;
+        node.parent = parent;
+    });
+    for (const auto& [child, childName] : children)
+        moveNode(graph, child, id, childName);
+}
+
+std::optional<NodeId> ancestorIn(const Graph& graph, NodeId scope, NodeId id) {
+    for (; graph.contains(id); id = graph.node(id).parent) {
+        if (graph.node(id).parent == scope)
+            return id;
+    }
+    return std::nullopt;
+}
+
+NodeId loopAround(const Graph& graph, NodeId id) {
+    NodeId parent = graph.node(id).parent;
+    while (parent != topLevel && !graph.node(parent).is("Loop"))
+        parent = graph.node(parent).parent;
+    return parent;
+}
+
+} // namespace ty

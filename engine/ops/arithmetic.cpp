@@ -1,0 +1,224 @@
+// Arithmetic on each element. Its gradients are made of the same operators.
+
+#include "engine/ops/elementwise.h"
+#include "engine/ops/families.h"
+
+#include <cmath>
+
+namespace ty::ops {
+namespace {
+
+/// Gives an operand's gradient, summed over the axes along which it was broadcast.
+void giveUnbroadcast(GradientBuilder& builder, int port, const std::function<Value()>& make) {
+    builder.give(port, [&] { return builder.shapedLike("SumLike", make(), port); });
+}
+
+void differentiateAdd(GradientBuilder& g) {
+    for (const int port : {0, 1})
+        giveUnbroadcast(g, port, [&] { return g.delta(); });
+}
+
+void differentiateSubtract(GradientBuilder& g) {
+    giveUnbroadcast(g, 0, [&] { return g.delta(); });
+    giveUnbroadcast(g, 1, [&] { return g.emit("Neg", {g.delta()}); });
+}
+
+void differentiateMultiply(GradientBuilder& g) {
+    for (const int port : {0, 1})
+        giveUnbroadcast(g, port, [&] { return g.emit("Mul", {g.delta(), g.input(1 - port)}); });
+}
+
+/// The gradient of the divisor in y = a / divisor: −delta × y / divisor.
+Value divisorGradient(GradientBuilder& g, int port) {
+    return g.emit("Neg", {g.emit("Div", {g.emit("Mul", {g.delta(), g.output()}), g.input(port)})});
+}
+
+void differentiateDivide(GradientBuilder& g) {
+    giveUnbroadcast(g, 0, [&] { return g.emit("Div", {g.delta(), g.input(1)}); });
+    giveUnbroadcast(g, 1, [&] { return divisorGradient(g, 1); });
+}
+
+/// Integers round towards zero.
+template <class T>
+T divide(T a, T b) {
+    if constexpr (std::is_integral_v<T>) {
+        if (b == 0)
+            fail("an integer is divided by zero");
+        if (std::is_signed_v<T> && b == static_cast<T>(-1))
+            return static_cast<T>(-wrapping(a)); // The lowest value would overflow.
+    }
+    return static_cast<T>(a / b);
+}
+
+/// Of any number of inputs, each of which is walked beside the result.
+class ManyWalks {
+public:
+    explicit ManyWalks(const NodeContext& context) {
+        const Extents extents = context.outputExtents();
+        for (int port = 0; port < context.node().inputCount(); ++port)
+            walks_.emplace_back(extents, std::array{broadcastStrides(context.extents(port), extents.size()),
+                                                    rowMajorStrides(extents)});
+    }
+
+    /// Calls `visit(port, inputOffset, resultOffset)`, one port after another.
+    template <class Visit>
+    void run(const Visit& visit) const {
+        for (std::size_t port = 0; port < walks_.size(); ++port)
+            walks_[port].run([&](const auto& at) { visit(port, at[0], at[1]); });
+    }
+
+private:
+    std::vector<StridedWalk<2>> walks_;
+};
+
+/// An input gets the delta where it alone is the extreme.
+template <class T>
+BackwardKernel extremeBackward(const NodeContext& context) {
+    const auto winners = std::make_shared<std::vector<int>>(elementCount(context.outputExtents()));
+    return [walks = ManyWalks(context), winners](const BackwardBuffers& buffers) {
+        std::ranges::fill(*winners, 0);
+        walks.run([&](std::size_t port, std::int64_t from, std::int64_t to) {
+            (*winners)[to] += buffers.in<T>(port)[from] == buffers.output<T>()[to] ? 1 : 0;
+        });
+        walks.run([&](std::size_t port, std::int64_t from, std::int64_t to) {
+            if (buffers.gradient<T>(port) && (*winners)[to] == 1 &&
+                buffers.in<T>(port)[from] == buffers.output<T>()[to])
+                buffers.gradient<T>(port)[from] += buffers.delta<T>()[to];
+        });
+    };
+}
+
+template <class Beats>
+Operator extreme(Operator definition, Beats beats) {
+    definition.category = Category::Maths;
+    definition.help += ", broadcasting as NumPy does. Where inputs tie, none of them gets a gradient.";
+    definition.inputs = {{"A"}, {.name = "B", .kind = PortKind::Operand, .optional = true, .variadic = true}};
+    definition.infer = [](const NodeContext& context) {
+        requireNumeric(context);
+        requireOneElementType(context);
+        TensorType result = context.type(0);
+        for (int port = 1; port < context.node().inputCount(); ++port)
+            result.shape = broadcast(result.shape, context.shape(port));
+        return Types{result};
+    };
+    definition.kernel = forNumbers([beats]<class T>(T, const NodeContext& context) -> Kernel {
+        return [beats, walks = ManyWalks(context)](const KernelBuffers& buffers) {
+            walks.run([&](std::size_t port, std::int64_t from, std::int64_t to) {
+                const T value = buffers.in<T>(port)[from];
+                if (port == 0 || beats(value, buffers.out<T>()[to]) || std::isnan(value))
+                    buffers.out<T>()[to] = value;
+            });
+        };
+    });
+    definition.flops = oneFlopEach;
+    definition.gradient = [](GradientBuilder& builder) {
+        const auto ports = std::views::iota(0, builder.context().node().inputCount());
+        builder.giveByKernel(builder.wantedPorts(), {{ports.begin(), ports.end()}, true});
+    };
+    definition.backward =
+        forFloats([]<class T>(T, const NodeContext& context) { return extremeBackward<T>(context); });
+    definition.stepKind = "binary";
+    return definition;
+}
+
+void addBinaryArithmetic(Registry& registry) {
+    registry.add(binary(
+        {.type = "Add",
+         .title = "Add",
+         .namePrefix = "add",
+         .category = Category::Combine,
+         .aliases = {"residual", "plus"},
+         .help = "Adds two tensors, broadcasting as NumPy does. On strings it gives A followed by B.",
+         .kernel = concatenationKernel,
+         .gradient = differentiateAdd},
+        "+", requireNumeric, []<class T>(T a, T b) { return static_cast<T>(wrapping(a) + wrapping(b)); }));
+    registry.add(binary({.type = "Mul",
+                         .title = "Multiply",
+                         .namePrefix = "multiply",
+                         .category = Category::Combine,
+                         .aliases = {"CMulTable", "scale", "times"},
+                         .help = "Multiplies two tensors element by element, broadcasting as NumPy does.",
+                         .gradient = differentiateMultiply},
+                        "×", requireNumeric,
+                        []<class T>(T a, T b) { return static_cast<T>(wrapping(a) * wrapping(b)); }));
+    registry.add(binary({.type = "Sub",
+                         .title = "Subtract",
+                         .namePrefix = "subtract",
+                         .category = Category::Maths,
+                         .aliases = {"CSubTable", "minus"},
+                         .help = "Subtracts B from A, broadcasting as NumPy does.",
+                         .gradient = differentiateSubtract},
+                        "−", requireNumeric,
+                        []<class T>(T a, T b) { return static_cast<T>(wrapping(a) - wrapping(b)); }));
+    registry.add(binary({.type = "Div",
+                         .title = "Divide",
+                         .namePrefix = "divide",
+                         .category = Category::Maths,
+                         .aliases = {"CDivTable"},
+                         .help = "Divides A by B, broadcasting as NumPy does. Integers round towards zero, "
+                                 "and dividing them by zero is an error.",
+                         .gradient = differentiateDivide},
+                        "/", requireNumeric, []<class T>(T a, T b) { return divide(a, b); }));
+}
+
+void addUnaryArithmetic(Registry& registry) {
+    registry.add(
+        unary({.type = "Neg",
+               .title = "Negate",
+               .namePrefix = "negate",
+               .category = Category::Maths,
+               .aliases = {"Negative", "minus"},
+               .help = "Changes each value's sign.",
+               .gradient = [](GradientBuilder& g) { g.give(0, [&] { return g.emit("Neg", {g.delta()}); }); }},
+              requireNumeric, [](auto x) { return -wrapping(x); }));
+    registry.add(
+        unary({.type = "Reciprocal",
+               .title = "Reciprocal",
+               .namePrefix = "reciprocal",
+               .category = Category::Maths,
+               .aliases = {"inverse"},
+               .help = "One divided by each value.",
+               .gradient = [](GradientBuilder& g) { g.give(0, [&] { return divisorGradient(g, 0); }); }},
+              requireFloat, [](double x) { return 1 / x; }));
+    registry.add(unary(
+        {.type = "Exp",
+         .title = "Exp",
+         .namePrefix = "exp",
+         .category = Category::Maths,
+         .aliases = {"exponential"},
+         .help = "e to the power of each value.",
+         .gradient =
+             [](GradientBuilder& g) { g.give(0, [&] { return g.emit("Mul", {g.delta(), g.output()}); }); }},
+        requireFloat, [](double x) { return std::exp(x); }));
+    registry.add(unary(
+        {.type = "Log",
+         .title = "Log",
+         .namePrefix = "log",
+         .category = Category::Maths,
+         .aliases = {"logarithm", "ln"},
+         .help = "The natural logarithm of each value.",
+         .gradient =
+             [](GradientBuilder& g) { g.give(0, [&] { return g.emit("Div", {g.delta(), g.input(0)}); }); }},
+        requireFloat, [](double x) { return std::log(x); }));
+}
+
+} // namespace
+
+void addArithmetic(Registry& registry) {
+    addBinaryArithmetic(registry);
+    addUnaryArithmetic(registry);
+    registry.add(extreme({.type = "Max",
+                          .title = "Maximum",
+                          .namePrefix = "maximum",
+                          .aliases = {"CMaxTable"},
+                          .help = "The largest of its inputs at each element"},
+                         std::greater()));
+    registry.add(extreme({.type = "Min",
+                          .title = "Minimum",
+                          .namePrefix = "minimum",
+                          .aliases = {"CMinTable"},
+                          .help = "The smallest of its inputs at each element"},
+                         std::less()));
+}
+
+} // namespace ty::ops

@@ -1,0 +1,117 @@
+#include "engine/core/escapes.h"
+#include "engine/core/text.h"
+#include "engine/ops/families.h"
+#include "engine/ops/rules.h"
+
+#include <algorithm>
+
+namespace ty::ops {
+namespace {
+
+constexpr std::size_t maxQuotedBytes = 40;
+
+/// The low 64 bits of an integer, with its sign extended.
+std::uint64_t loadBits(ElementType type, const std::byte* data, std::int64_t index) {
+    return withNativeType(type, [&]<class T>(T) {
+        return static_cast<std::uint64_t>(wrapping(reinterpret_cast<const T*>(data)[index]));
+    });
+}
+
+/// Integers never pass through a double, which would round those above 2^53.
+void convertNumbers(ElementType from, const std::byte* source, ElementType to, std::byte* target,
+                    std::int64_t count) {
+    if (!isInteger(from) || isHalf(to) || to == ElementType::Bool) {
+        for (std::int64_t at = 0; at < count; ++at)
+            storeElement(to, target, at, loadElement(from, source, at));
+        return;
+    }
+    withNativeType(to, [&]<class T>(T) {
+        for (std::int64_t at = 0; at < count; ++at) {
+            const std::uint64_t bits = loadBits(from, source, at);
+            reinterpret_cast<T*>(target)[at] = from == ElementType::U64
+                                                   ? static_cast<T>(bits)
+                                                   : static_cast<T>(static_cast<std::int64_t>(bits));
+        }
+    });
+}
+
+Kernel printingKernel(ElementType from, std::int64_t count) {
+    return [from, texts = std::make_shared<Texts>(count)](const KernelBuffers& buffers) {
+        for (std::int64_t at = 0; at < std::ssize(*texts); ++at)
+            buffers.out<std::string_view>()[at] = (*texts)[at] = formatNumber(from, buffers.inputs[0], at);
+    };
+}
+
+Kernel parsingKernel(ElementType to, std::int64_t count) {
+    return [to, count](const KernelBuffers& buffers) {
+        for (std::int64_t at = 0; at < count; ++at) {
+            const std::string_view text = buffers.in<std::string_view>(0)[at];
+            if (!parseNumberInto(to, buffers.outputs[0], at, trimmed(text)))
+                fail("{}{} is not a number of type {}", quoteBytes(text.substr(0, maxQuotedBytes)),
+                     text.size() > maxQuotedBytes ? "…" : "", nameOf(to));
+        }
+    };
+}
+
+Kernel castKernel(const NodeContext& context) {
+    const ElementType from = context.element();
+    const ElementType to = elementNamedBy(context, "to");
+    const std::int64_t count = elementCount(context.extents(0));
+    if (from == to)
+        return [bytes = bytesOf(context.type(0))](const KernelBuffers& buffers) {
+            std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
+        };
+    if (to == ElementType::String)
+        return printingKernel(from, count);
+    if (from == ElementType::String)
+        return parsingKernel(to, count);
+    return [=](const KernelBuffers& buffers) {
+        convertNumbers(from, buffers.inputs[0], to, buffers.outputs[0], count);
+    };
+}
+
+/// It sees the types that its buffers have, so f32 stands for a half float on either side.
+BackwardKernel castBackward(const NodeContext& context) {
+    const ElementType stated = elementNamedBy(context, "to");
+    return [from = context.element(), to = isHalf(stated) ? ElementType::F32 : stated,
+            count = elementCount(context.extents(0))](const BackwardBuffers& buffers) {
+        if (isFloat(from) && isFloat(to))
+            convertNumbers(to, buffers.delta<std::byte>(), from, buffers.gradients[0], count);
+    };
+}
+
+} // namespace
+
+void addCast(Registry& registry) {
+    registry.add({
+        .type = "Cast",
+        .title = "Cast",
+        .namePrefix = "cast",
+        .category = Category::Data,
+        .aliases = {"to", "astype", "convert", "fromType", "to string", "parse"},
+        .help =
+            "Changes the element type. Numbers become their printed form as strings, and back. Integers wrap "
+            "around in a narrower one, and floats are cut towards zero and kept in its range.",
+        .inputs = {{"X"}},
+        .attributes = {elementAttribute(
+                           "to", "To", [](ElementType type) { return type != ElementType::Table; },
+                           "The new type, by ONNX's code."),
+                       inOpsets({.first = 19}, flagAttribute("saturate", "", true, "Only for 8-bit floats.")),
+                       inOpsets({.first = 24}, choiceAttribute("round_mode", "", {"up", "down", "nearest"},
+                                                               "Only for 8-bit floats."))},
+        .takes = anyTensor,
+        .infer =
+            [](const NodeContext& context) {
+                return Types{{elementNamedBy(context, "to"), context.shape(0)}};
+            },
+        .kernel = castKernel,
+        .summary =
+            [](const NodeContext& context) {
+                return std::format("to {}", nameOf(elementNamedBy(context, "to")));
+            },
+        .gradient = byKernel({}),
+        .backward = castBackward,
+    });
+}
+
+} // namespace ty::ops

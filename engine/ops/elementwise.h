@@ -1,0 +1,90 @@
+#pragma once
+
+#include "engine/core/strided_walk.h"
+#include "engine/ops/rules.h"
+
+#include "engine/core/literal.h"
+#include <algorithm>
+
+/// Completes the definitions of operators that compute each element by itself, over two shared kernels.
+namespace ty::ops {
+
+/// Throws unless input 0 has an element type that the operator is defined for.
+using TypeCheck = void (*)(const NodeContext&);
+
+inline double oneFlopEach(const NodeContext& context) {
+    return isNumber(context.element()) ? static_cast<double>(elementCount(context.outputExtents())) : 0;
+}
+
+/// Visits the result in order, with the offsets of inputs 0 and 1.
+inline StridedWalk<2> broadcastWalk(const NodeContext& context) {
+    const Extents extents = context.outputExtents();
+    return {extents,
+            {broadcastStrides(context.extents(0), extents.size()),
+             broadcastStrides(context.extents(1), extents.size())}};
+}
+
+template <class T, class Function>
+Kernel broadcastKernel(const NodeContext& context, Function function) {
+    return [function, walk = broadcastWalk(context)](const KernelBuffers& buffers) {
+        const T* a = buffers.in<T>(0);
+        const T* b = buffers.in<T>(1);
+        auto* result = buffers.out<std::invoke_result_t<Function, T, T>>();
+        walk.run([&](const auto& at) { *result++ = function(a[at[0]], b[at[1]]); });
+    };
+}
+
+template <class Function>
+Operator unary(Operator definition, TypeCheck check, Function function) {
+    definition.inputs = {{"X"}};
+    definition.infer = [check](const NodeContext& context) {
+        check(context);
+        return Types{context.type(0)};
+    };
+    definition.kernel = forNumbers([function]<class T>(T, const NodeContext& context) -> Kernel {
+        return [function, count = elementCount(context.extents(0))](const KernelBuffers& buffers) {
+            std::transform(buffers.in<T>(0), buffers.in<T>(0) + count, buffers.out<T>(),
+                           [&](T x) { return static_cast<T>(function(x)); });
+        };
+    });
+    definition.flops = oneFlopEach;
+    definition.stepKind = "eltwise";
+    return definition;
+}
+
+/// A kernel that the definition has already is the one for strings.
+template <class Function>
+Operator binary(Operator definition, const std::string& sign, TypeCheck check, Function function) {
+    constexpr bool compares = std::is_same_v<std::invoke_result_t<Function, float, float>, bool>;
+    definition.inputs = {{"A"}, {"B", PortKind::Operand}};
+    definition.infer = [check](const NodeContext& context) {
+        if (context.element() != ElementType::String)
+            check(context);
+        requireOneElementType(context);
+        return Types{{compares ? ElementType::Bool : context.element(),
+                      broadcast(context.shape(0), context.shape(1))}};
+    };
+    definition.takes.strings = static_cast<bool>(definition.kernel);
+    definition.kernel = [function, onStrings = definition.kernel](const NodeContext& context) {
+        if (context.element() == ElementType::String)
+            return onStrings(context);
+        return withNativeType(context.element(),
+                              [&]<class T>(T) { return broadcastKernel<T>(context, function); });
+    };
+    definition.flops = oneFlopEach;
+    definition.summary = [sign](const NodeContext& context) {
+        const Tensor* typed = context.node().boundWeight(1) ? context.constant(1) : nullptr;
+        if (!typed)
+            return std::string();
+        return std::format("A {} {}", sign,
+                           isShortEnoughToType(*typed) ? formatLiteral(*typed, typed->element())
+                                                       : toString(typed->type()));
+    };
+    definition.stepKind = "binary";
+    return definition;
+}
+
+/// Input 0's strings, each followed by input 1's.
+Kernel concatenationKernel(const NodeContext& context);
+
+} // namespace ty::ops

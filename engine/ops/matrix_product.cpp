@@ -1,0 +1,117 @@
+#include "engine/core/strided_walk.h"
+#include "engine/ops/families.h"
+#include "engine/ops/matrix.h"
+
+namespace ty::ops {
+namespace {
+
+/// A vector counts as a row on the left, and as a column on the right.
+Shape matricesAt(const NodeContext& context, int port) {
+    Shape shape = context.shape(port);
+    if (shape.empty())
+        failAt(port, "a scalar has no matrix product; use Multiply");
+    if (shape.size() == 1)
+        shape.insert(shape.begin() + port, 1);
+    return shape;
+}
+
+Shape batchOf(const Shape& matrices) { return {matrices.begin(), matrices.end() - 2}; }
+
+Types inferProduct(const NodeContext& context) {
+    requireNumeric(context);
+    requireOneElementType(context);
+    const Shape a = matricesAt(context, 0);
+    const Shape b = matricesAt(context, 1);
+    if (a.back().conflictsWith(b[b.size() - 2]))
+        failAt(1, "A has {} columns, but B has {} rows", toString(a.back()), toString(b[b.size() - 2]));
+    Shape shape = broadcast(batchOf(a), batchOf(b));
+    if (context.type(0).rank() > 1)
+        shape.push_back(a[a.size() - 2]);
+    if (context.type(1).rank() > 1)
+        shape.push_back(b.back());
+    return {{context.element(), shape}};
+}
+
+/// Visits each product, with the offsets of its a, b and c.
+StridedWalk<3> productWalk(const BatchedProduct& batched) {
+    const auto stridesOf = [](const Extents& batch, const Matrix& matrix) {
+        Extents strides = broadcastStrides(batch, batch.size());
+        for (std::int64_t& stride : strides)
+            stride *= matrix.rows * matrix.columns;
+        return strides;
+    };
+    const auto& [product, batch, inputBatches] = batched;
+    return {batch,
+            {stridesOf(inputBatches[0], product.a), stridesOf(inputBatches[1], product.b),
+             stridesOf(batch, product.c)}};
+}
+
+template <class T>
+Kernel productKernel(const NodeContext& context) {
+    const BatchedProduct batched = batchedProduct(context);
+    return [product = batched.product, walk = productWalk(batched),
+            count = elementCount(context.outputExtents())](const KernelBuffers& buffers) {
+        std::fill_n(buffers.out<T>(), count, T{});
+        walk.run([&](const auto& at) {
+            product.addTo(buffers.out<T>() + at[2], buffers.in<T>(0) + at[0], buffers.in<T>(1) + at[1]);
+        });
+    };
+}
+
+template <class T>
+BackwardKernel productBackward(const NodeContext& context) {
+    const BatchedProduct batched = batchedProduct(context);
+    return [product = batched.product, walk = productWalk(batched)](const BackwardBuffers& buffers) {
+        walk.run([&](const auto& at) {
+            if (T* toA = buffers.gradient<T>(0))
+                product.towardsA().addTo(toA + at[0], buffers.delta<T>() + at[2], buffers.in<T>(1) + at[1]);
+            if (T* toB = buffers.gradient<T>(1))
+                product.towardsB().addTo(toB + at[1], buffers.in<T>(0) + at[0], buffers.delta<T>() + at[2]);
+        });
+    };
+}
+
+} // namespace
+
+BatchedProduct batchedProduct(const NodeContext& context) {
+    const Shape a = matricesAt(context, 0);
+    const Shape b = matricesAt(context, 1);
+    const Extents batch = toExtents(broadcast(batchOf(a), batchOf(b)));
+    const std::int64_t rows = a[a.size() - 2].size();
+    const std::int64_t depth = a.back().size();
+    const std::int64_t columns = b.back().size();
+    return {
+        {Matrix::rowMajor(rows, depth), Matrix::rowMajor(depth, columns), Matrix::rowMajor(rows, columns)},
+        batch,
+        {paddedToRank(toExtents(batchOf(a)), batch.size()),
+         paddedToRank(toExtents(batchOf(b)), batch.size())}};
+}
+
+void addMatrixProduct(Registry& registry) {
+    registry.add({
+        .type = "MatMul",
+        .title = "Matrix product",
+        .namePrefix = "product",
+        .category = Category::Maths,
+        .aliases = {"dot", "mm", "bmm"},
+        .help = "Multiplies the matrices in the last two axes of A and B, as NumPy's matmul does.",
+        .inputs = {{"A"}, {"B", PortKind::Operand}},
+        .infer = inferProduct,
+        .kernel =
+            forNumbers([]<class T>(T, const NodeContext& context) { return productKernel<T>(context); }),
+        .flops =
+            [](const NodeContext& context) {
+                return 2 * static_cast<double>(elementCount(context.outputExtents())) *
+                       static_cast<double>(context.extents(0).back());
+            },
+        .gradient =
+            [](GradientBuilder& builder) {
+                builder.giveByKernel({0}, {.inputs = {1}});
+                builder.giveByKernel({1}, {.inputs = {0}});
+            },
+        .backward =
+            forFloats([]<class T>(T, const NodeContext& context) { return productBackward<T>(context); }),
+    });
+}
+
+} // namespace ty::ops

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/ir/analysis.h"
+
+namespace ty {
+
+/// The number that is differentiated. A loss is a value with one element, and so its own sum.
+struct Objective {
+    Value value;
+    Integers element; ///< An index for each axis, or one that counts through all. Empty means the sum.
+    bool operator==(const Objective&) const = default;
+};
+
+struct GradientRequest {
+    Objective objective;
+    std::vector<Source> sources; ///< The values and weights whose gradients are wanted.
+};
+
+/// Adds the backward pass, and returns a value for each source. Each is live when its source is, and is
+/// zeros in a run in which the objective did not depend on that. The graph has no Modules and no errors, and
+/// is in `phase` already. Throws Error, naming the node, where a gradient cannot flow.
+std::vector<Value> differentiate(Graph& graph, const Registry& registry, const GradientRequest& request,
+                                 Phase phase);
+
+/// Says so if the objective is the sum of a Softmax, whose gradient is zero. Otherwise empty.
+std::string constantObjectiveWarning(const Graph& graph, const Objective& objective);
+
+} // namespace ty

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/ir/operator.h"
+
+/// The rewrites that every back end needs, before any optimisation. Nodes keep their ids.
+namespace ty {
+
+/// Replaces each Module with its body, whose ports become Identities. The graph may have errors.
+/// Returns where the Modules' own outputs are now.
+std::map<Value, Value> inlineModules(Graph& graph);
+
+/// Rewrites the nodes that behave differently in training. The graph must have no errors.
+void enterPhase(Graph& graph, const Registry& registry, Phase phase);
+
+} // namespace ty

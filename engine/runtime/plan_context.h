@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/runtime/backend.h"
+#include "engine/runtime/step.h"
+#include "engine/runtime/training_state.h"
+
+namespace ty {
+
+struct PlanMemory {
+    std::size_t arenaBytes = 0;
+    std::size_t scratchpadBytes = 0;
+    std::size_t weightBytes = 0;
+
+    std::size_t total() const { return arenaBytes + scratchpadBytes + weightBytes; }
+    PlanMemory& operator+=(const PlanMemory& other) {
+        arenaBytes += other.arenaBytes;
+        scratchpadBytes += other.scratchpadBytes;
+        weightBytes += other.weightBytes;
+        return *this;
+    }
+};
+
+/// What a plan shares with its segments, and with the plans of its Loops' bodies.
+struct PlanContext {
+    const Registry& registry;
+    std::shared_ptr<Backend> backend; ///< Without one, nothing is optimised and every kernel is portable.
+    std::shared_ptr<TrainingState> training;
+    std::map<NodeId, std::string> names; ///< Of the user's nodes.
+
+    std::vector<StepInfo> steps;
+    /// By Loop, depth of the segment, and position in it.
+    std::map<std::tuple<NodeId, std::size_t, std::size_t, StepInfo>, std::int64_t> stepIndices;
+    std::int64_t compiledSegments = 0;
+
+    /// What each Output inside a Loop last had in this run.
+    std::map<NodeId, Tensor> innerOutputs;
+};
+
+} // namespace ty

@@ -1,0 +1,85 @@
+// The part of SegmentBuilder for steps that keep memory of their own, outside the arena.
+
+#include "engine/ir/portable_kernel.h"
+#include "engine/runtime/cut.h"
+#include "engine/runtime/loop_runner.h"
+#include "engine/runtime/segment_builder.h"
+
+#include <algorithm>
+
+namespace ty {
+
+std::vector<std::shared_ptr<TensorView>> SegmentBuilder::defineOpenOutputs(const Node& node) {
+    std::vector<std::shared_ptr<TensorView>> views(node.outputs.size());
+    for (int port = 0; port < node.outputCount(); ++port)
+        views[port] = openValues_[{node.id, port}] = std::make_shared<TensorView>();
+    return views;
+}
+
+void SegmentBuilder::lowerOpenKernel(const NodeContext& context) {
+    StepDraft step = draftOf(context, portableImpl);
+    step.bind = [kernel = context.definition().openKernel(context),
+                 views = defineOpenOutputs(context.node())](const KernelBuffers& buffers, std::byte*) {
+        return [=, results = std::vector<Tensor>()]() mutable {
+            results = kernel(buffers);
+            for (std::size_t port = 0; port < views.size(); ++port)
+                *views[port] = results[port].view();
+        };
+    };
+    addStep(std::move(step));
+}
+
+void SegmentBuilder::lowerLoop(const NodeContext& context) {
+    const Node& node = context.node();
+    StepDraft step = draftOf(context, builtInImpl);
+    std::vector<std::shared_ptr<TensorView>> views;
+    std::vector<std::size_t> sizes;
+    if (hasOpenResults(graph_, registry_, analysis_, node.id))
+        views = defineOpenOutputs(node);
+    for (int port = 0; port < node.outputCount() && views.empty(); ++port)
+        sizes.push_back(step.writes.emplace_back(allocateOutput({node.id, port})).bytes());
+
+    const auto loop = std::make_shared<LoopRunner>(graph_, analysis_, context, plan_);
+    segment_->loops_.push_back(loop);
+    step.bind = [=, segment = segment_.get()](const KernelBuffers& buffers, std::byte*) {
+        loop->compileFirstTurn(); // Now, so that the body's steps are listed just before the Loop's.
+        return [=] {
+            loop->run(buffers.inputs, segment->trace_);
+            for (std::size_t port = 0; port < views.size(); ++port)
+                *views[port] = loop->result(port);
+            for (std::size_t port = 0; port < sizes.size(); ++port)
+                std::copy_n(loop->result(port).data, sizes[port], buffers.outputs[port]);
+        };
+    };
+    addStep(std::move(step));
+}
+
+void SegmentBuilder::lowerRandomSeed(const NodeContext& context) {
+    constexpr std::uint64_t oddMultiplier = 0x9E3779B97F4A7C15;
+    addStep({.kind = "seed",
+             .impl = std::string(builtInImpl),
+             .writes = {allocateOutput({context.node().id, 0})},
+             .bind = [training = plan_->training, own = static_cast<std::uint64_t>(context.integer("seed"))](
+                         const KernelBuffers& buffers, std::byte*) {
+                 return [=, seed = buffers.out<std::uint64_t>()] {
+                     *seed = own + oddMultiplier * training->draws++;
+                 };
+             }});
+}
+
+void SegmentBuilder::lowerStatisticUpdate(const NodeContext& context) {
+    std::byte* stored = plan_->training->statistic(*context.node().boundWeight(0), *context.constant(0));
+    StepDraft step = draftOf(context, portableImpl);
+    step.bind = [stored, training = plan_->training,
+                 kernel = portableKernel(context)](const KernelBuffers& buffers, std::byte*) {
+        return [=, inPlace = KernelBuffers{{stored, buffers.inputs[1]}, {stored}}] {
+            if (training->isFrozen)
+                return;
+            kernel(inPlace);
+            ++training->updates;
+        };
+    };
+    addStep(std::move(step));
+}
+
+} // namespace ty

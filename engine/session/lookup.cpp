@@ -1,0 +1,74 @@
+#include "engine/session/lookup.h"
+
+#include "engine/ir/dump.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+const Node* findInterface(const Graph& graph, std::string_view op, const std::string& name) {
+    const std::vector<const Node*> nodes = graph.nodesOf(op);
+    const auto found = std::ranges::find(nodes, name, [](const Node* node) { return interfaceName(*node); });
+    return found == nodes.end() ? nullptr : *found;
+}
+
+Value valueInto(const Node& sink) {
+    if (!sink.wire(0))
+        fail("'{}' gives no computed value", sink.name);
+    return *sink.wire(0);
+}
+
+Value findResult(const Graph& graph, const std::string& name) {
+    const std::vector<const Node*> outputs = graph.nodesOf("Output");
+    if (name.empty() && outputs.empty())
+        fail("the model has no output to differentiate");
+    const Node* output = name.empty() ? outputs.front() : findInterface(graph, "Output", name);
+    return output ? valueInto(*output) : findValue(graph, name);
+}
+
+} // namespace
+
+std::string nameOfValue(const Graph& graph, Value value) {
+    const std::string& imported = graph.node(value.node).outputs.at(value.port);
+    return imported.empty() ? describe(graph, value) : imported;
+}
+
+Value findValue(const Graph& graph, const std::string& name) {
+    for (const Node& node : graph.nodes()) {
+        for (int port = 0; port < node.outputCount(); ++port) {
+            if (nameOfValue(graph, {node.id, port}) == name)
+                return {node.id, port};
+        }
+    }
+    const Node* node = graph.findNode(name);
+    if (!node)
+        fail("the model has no value or node named '{}'", name);
+    if (node->is("Switch"))
+        fail("'{0}' is a Switch; name its port as {0}:0 (false) or {0}:1 (true)", name);
+    return node->outputs.empty() ? valueInto(*node) : Value{node->id, 0};
+}
+
+Source findSource(const Graph& graph, const std::string& name) {
+    if (const Node* input = findInterface(graph, "Input", name); input && !input->outputs.empty())
+        return Value{input->id, 0};
+    if (graph.weights().contains(name))
+        return Binding{name};
+    try {
+        return findValue(graph, name);
+    } catch (const Error&) {
+        if (graph.findNode(name))
+            throw;
+        fail("the model has no input, weight or value named '{}'", name);
+    }
+}
+
+Objective findObjective(const Graph& graph, const std::string& text) {
+    const std::size_t bracket = text.rfind('[');
+    if (!text.ends_with(']') || bracket == std::string::npos || findInterface(graph, "Output", text))
+        return {findResult(graph, text)};
+    return {findResult(graph, text.substr(0, bracket)),
+            std::get<Integers>(parseAttribute(text.substr(bracket), AttributeKind::IntegerList))};
+}
+
+} // namespace ty

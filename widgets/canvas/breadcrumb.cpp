@@ -1,0 +1,61 @@
+#include "widgets/canvas/breadcrumb.h"
+
+#include "engine/ir/bodies.h"
+#include "engine/ir/modules.h"
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
+
+#include <QHBoxLayout>
+#include <QLabel>
+#include <QToolButton>
+
+namespace ty::ui {
+
+Breadcrumb::Breadcrumb(Document& document, QWidget* parent) : QFrame(parent), document_(document) {
+    setObjectName("breadcrumb");
+    setAutoFillBackground(true);
+    auto* row = new QHBoxLayout(this);
+    row->setContentsMargins(6, 4, 10, 4);
+    row->setSpacing(6);
+    row->setSizeConstraint(QLayout::SetFixedSize);
+    move(10, 10);
+    connect(&document, &Document::scopeChanged, this, &Breadcrumb::rebuild);
+    connect(&document, &Document::changed, this, &Breadcrumb::rebuild);
+    rebuild();
+}
+
+void Breadcrumb::rebuild() {
+    constexpr int maxNameWidth = 160;
+    for (QWidget* old : findChildren<QWidget*>(Qt::FindDirectChildrenOnly)) {
+        old->hide();
+        old->deleteLater(); // One of the buttons may be what called this.
+    }
+    const Graph& graph = document_.graph();
+    const NodeId scope = document_.scope();
+    setVisible(scope != topLevel);
+    if (scope == topLevel)
+        return;
+
+    const auto nameOf = [&](NodeId id) {
+        return fontMetrics().elidedText(id == topLevel ? "Model" : toQt(localName(graph, graph.node(id))),
+                                        Qt::ElideLeft, maxNameWidth);
+    };
+    for (NodeId id = topLevel; id != scope; id = ancestorIn(graph, id, scope).value_or(scope)) {
+        auto* button = new QToolButton;
+        button->setText(nameOf(id).replace("&", "&&"));
+        button->setProperty("small", true);
+        button->setFont(uiFont(13));
+        button->setToolTip("Alt+Up goes out one level");
+        connect(button, &QToolButton::clicked, this, [this, id] { document_.enter(id); });
+        layout()->addWidget(button);
+        layout()->addWidget(makeLabel("›", "muted"));
+    }
+    layout()->addWidget(makeLabel(nameOf(scope)));
+    if (const std::size_t count = instancesOf(graph, moduleNameOf(graph.node(scope))).size(); count > 1) {
+        QLabel* shared = makeLabel(QString("wiring shared by %1 instances").arg(count), "muted");
+        shared->setFont(uiFont(12));
+        layout()->addWidget(shared);
+    }
+}
+
+} // namespace ty::ui

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/io/model.h"
+
+namespace ty::ui {
+
+/// Puts every node of one body in a row below all that it reads. The longest path runs straight down, and
+/// branches step to its right.
+Positions layOut(const Graph& graph, NodeId scope = topLevel);
+
+/// Gives a place to the nodes that have none, beside those that do.
+void placeUnplaced(Model& model);
+
+} // namespace ty::ui

@@ -1,0 +1,118 @@
+#include "widgets/model/module_edits.h"
+
+#include "engine/ir/bodies.h"
+#include "engine/ir/modules.h"
+#include "engine/ops/builtin.h"
+#include "widgets/model/grid.h"
+
+#include <QRect>
+
+namespace ty::ui {
+namespace {
+
+QRect boxOf(Position position) { return {position.x, position.y, nodeWidth, nodeHeight}; }
+
+template <class Ids>
+QRect boundsOf(const Model& model, const Ids& ids) {
+    QRect bounds;
+    for (const NodeId id : ids)
+        bounds |= boxOf(model.positions.at(id));
+    return bounds;
+}
+
+NodeId selectedModule(const Document& document) {
+    const std::optional<NodeId> id = document.selection().soleNode();
+    if (!id || !document.graph().node(*id).is("Module"))
+        fail("Select one module first.");
+    return *id;
+}
+
+/// Moves the nodes below `area`'s first row down, if any of them is in its way.
+void makeRoom(Model& model, const std::vector<NodeId>& neighbours, const QRect& area) {
+    int shift = 0;
+    for (const NodeId id : neighbours) {
+        if (const QRect box = boxOf(model.positions.at(id));
+            box.intersects(area.adjusted(0, 0, 0, rowPitch - nodeHeight)))
+            shift = std::max(shift, area.top() + area.height() + rowPitch - nodeHeight - box.top());
+    }
+    for (const NodeId id : neighbours) {
+        if (Position& position = model.positions.at(id); position.y + nodeHeight > area.top())
+            position.y += shift;
+    }
+}
+
+std::vector<NodeId> siblingsOf(const Graph& graph, NodeId id) {
+    std::vector<NodeId> siblings = graph.childrenOf(graph.node(id).parent);
+    std::erase(siblings, id);
+    return siblings;
+}
+
+} // namespace
+
+void groupSelection(Document& document) {
+    const std::set<NodeId> ids = document.selection().nodes;
+    if (ids.empty())
+        fail("Select the nodes to group first.");
+    NodeId module{};
+    document.edit("group", [&](Model& model) {
+        const QRect bounds = boundsOf(model, ids);
+        module = groupNodes(model.graph, ids);
+        model.positions[module] = model.positions.at(
+            std::ranges::min(ids, {}, [&](NodeId id) { return model.positions.at(id).y; }));
+        const Body body = bodyOf(model.graph, module);
+        for (const auto& [ports, y] :
+             {std::pair{body.inputs, bounds.top() - rowPitch},
+              {body.outputs, bounds.top() + bounds.height() - nodeHeight + rowPitch}}) {
+            for (int index = 0; index < std::ssize(ports); ++index)
+                model.positions[ports[index]] = {bounds.left() + index * columnPitch, y};
+        }
+    });
+    document.select({{module}});
+}
+
+void ungroupSelection(Document& document) {
+    const NodeId module = selectedModule(document);
+    std::set<NodeId> freed;
+    document.edit("ungroup", [&](Model& model) {
+        const std::vector<NodeId> neighbours = siblingsOf(model.graph, module);
+        freed = ungroupModule(model.graph, module);
+        if (freed.empty())
+            return;
+        const Position top = model.positions.at(
+            std::ranges::min(freed, {}, [&](NodeId id) { return model.positions.at(id).y; }));
+        const auto move = [&, place = model.positions.at(module)](Position& position) {
+            position = {position.x - top.x + place.x, position.y - top.y + place.y};
+        };
+        for (const NodeId id : freed)
+            move(model.positions.at(id));
+        for (Note& note : model.notes | std::views::values) {
+            if (note.parent == module) {
+                note.parent = document.scope();
+                move(note.position);
+            }
+        }
+        makeRoom(model, neighbours, boundsOf(model, freed));
+    });
+    document.select({freed});
+}
+
+void addInstanceOfSelection(Document& document) {
+    const NodeId original = selectedModule(document);
+    NodeId instance{};
+    document.edit("add instance", [&](Model& model) {
+        const std::vector<NodeId> neighbours = siblingsOf(model.graph, original);
+        instance = addInstance(model.graph, builtinOperators(), original);
+        for (const auto& [id, twin] : counterparts(model.graph, original, instance))
+            model.positions[twin] = model.positions.at(id);
+        const Position above = model.positions.at(original);
+        makeRoom(model, neighbours, boxOf(model.positions[instance] = {above.x, above.y + rowPitch}));
+    });
+    document.select({{instance}});
+}
+
+void applyToAllInstances(Document& document, NodeId id) {
+    document.edit("apply to all instances",
+                  [&](Model& model) { spreadSettings(model.graph, builtinOperators(), id); });
+}
+
+} // namespace ty::ui

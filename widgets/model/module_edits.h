@@ -1,0 +1,18 @@
+#pragma once
+
+#include "widgets/model/document.h"
+
+/// What a user can do with Modules. Each is one undo step, and throws Error to say why it cannot be done.
+namespace ty::ui {
+
+/// Selects the new Module.
+void groupSelection(Document& document);
+
+/// Each of these needs one selected Module.
+void ungroupSelection(Document& document);
+void addInstanceOfSelection(Document& document);
+
+/// Gives the same node in the module's other instances this one's settings.
+void applyToAllInstances(Document& document, NodeId id);
+
+} // namespace ty::ui
