@@ -54,6 +54,44 @@ private slots:
         TY_CONTAINS(call("check --shape x=3x2 model.onnx --ir").out, "add = Add(x, @w) -> f32 3×2");
     }
 
+    void runAppendsGradients() {
+        const Outcome outcome = call("run model.onnx -i x=wide.npy --grad x --tap sum --grad w -o grads");
+        TY_CONTAINS(outcome.out, "gradient of w: f32 2");
+        QCOMPARE(text(loadTensor(scratch_ / "grads/output_2.npy")), "[[1, 1], [0, 0]]");
+        QCOMPARE(text(loadTensor(scratch_ / "grads/output_3.npy")), "[1, 1]");
+        TY_CONTAINS(call("run model.onnx -i x=wide.npy --grad x --of y[0,1]").out, "[[0, 1], [0, 0]]");
+        TY_CONTAINS(call("run model.onnx -i x=wide.npy --grad w --of sum").out, "[2, 2]");
+        TY_CONTAINS(call("run model.onnx --grad v").err,
+                    "--grad: the model has no input, weight or value named 'v'");
+        QCOMPARE(call("run model.onnx --of y").status, 2);
+
+        scratch_.write("softmax.onnx",
+                       onnxFromText("g (float[2] x) => (float[2] y) { [scores] y = Softmax(x) }"));
+        TY_CONTAINS(call("run softmax.onnx --grad x").err,
+                    "warning: scores is a Softmax, so its sum is constant");
+        QCOMPARE(call("profile softmax.onnx --grad x --of [0] --runs 2 --json back.json").status, 0);
+        QCOMPARE(nlohmann::json::parse(readFile(scratch_ / "back.json"))["steps"].back()["phase"],
+                 "backward");
+    }
+
+    void anyFileCanBeAStringInput() {
+        scratch_.write("echo.onnx",
+                       onnxFromText("g (string[N] s) => (string[N] t) { t = StringConcat(s, s) }"));
+        scratch_.write("bytes.bin", std::string("a\0\x1b", 3));
+        TY_CONTAINS(call("run echo.onnx -i s=bytes.bin").out, "[\"a\\x00\\x1ba\\x00\\x1b\"]");
+    }
+
+    void theProfileCountsTurnsAndPorts() {
+        const Path examples = examplePath().parent_path();
+        TY_CONTAINS(
+            call(std::format("profile \"{}\" --runs 5 --json turns.json", (examples / "loop.tyard").string()))
+                .out,
+            "newton: 42 turns in 5 starts");
+        QCOMPARE(nlohmann::json::parse(readFile(scratch_ / "turns.json"))["loops"][0]["turns"], 42);
+        TY_CONTAINS(call(std::format("profile \"{}\" --runs 4", (examples / "strings.tyard").string())).out,
+                    "route: false 2 times, true 2 times");
+    }
+
     void runReadsAndWritesBothFormats() {
         QCOMPARE(call("run model.onnx --inputs . -o out/pb --format pb --tap sum").status, 0);
         QCOMPARE(text(loadTensor(scratch_ / "out/pb/output_0.pb")), "[[11, 0]]");
