@@ -28,9 +28,8 @@ void OnnxWiring::addBranchResult(Inlet merge, OnnxScope& branch, const std::stri
 }
 
 void OnnxWiring::connectAll() {
-    // Resolving a name can add a Switch, and with it a reader, so these loops go by index.
-    for (std::size_t index = 0, count = readers_.size(); index < count; ++index) {
-        const Reader& reader = readers_[index];
+    // Resolving a name can add a Switch, which is wired already but is one more reader to gate.
+    for (const Reader& reader : std::deque(readers_)) {
         blaming(std::string(graph_.node(reader.node).name), [&] {
             for (int port = 0; port < std::ssize(reader.names); ++port) {
                 if (!reader.names[port].empty())

@@ -82,22 +82,22 @@ void inferModule(const Graph& graph, const Node& node, const Analysis& analysis,
     facts.guard = commonGuard(facts.outputGuards);
 }
 
-bool isOne(const TensorType& type, ElementType element) {
-    return type.element == element && !product(type.shape).conflictsWith(1);
-}
-
-void checkLoopControls(const Graph& graph, const Node& loop, const Node& condition,
-                       const Analysis& analysis) {
-    const auto typeAt = [&](const Node& node, int port) { return factsAt(graph, node, port, analysis).type; };
-    if (loop.hasInput(tripLimitPort) && !isOne(typeAt(loop, tripLimitPort), ElementType::I64))
-        failAt(tripLimitPort, "the trip limit must be one i64, not {}",
-               toString(typeAt(loop, tripLimitPort)));
-    if (loop.hasInput(loopConditionPort) && !isOne(typeAt(loop, loopConditionPort), ElementType::Bool))
-        failAt(loopConditionPort, "the condition must be one bool, not {}",
-               toString(typeAt(loop, loopConditionPort)));
-    if (!isOne(typeAt(condition, 0), ElementType::Bool))
-        fail("{} says whether to go on, so it must be one bool, not {}", condition.name,
-             toString(typeAt(condition, 0)));
+/// Each is checked as soon as its own type is known, since a run reads them whatever else is deferred.
+void checkLoopControls(const Graph& graph, const Node& loop, const Node& goOn, const Analysis& analysis) {
+    const auto misfitAt = [&](const Node& node, int port, ElementType element) -> std::optional<std::string> {
+        if (stateAt(node, port, analysis) != NodeState::Valid)
+            return std::nullopt;
+        const TensorType type = factsAt(graph, node, port, analysis).type;
+        return type.element == element && !product(type.shape).conflictsWith(1)
+                   ? std::nullopt
+                   : std::optional(toString(type));
+    };
+    if (const auto type = misfitAt(loop, tripLimitPort, ElementType::I64))
+        failAt(tripLimitPort, "the trip limit must be one i64, not {}", *type);
+    if (const auto type = misfitAt(loop, loopConditionPort, ElementType::Bool))
+        failAt(loopConditionPort, "the condition must be one bool, not {}", *type);
+    if (const auto type = misfitAt(goOn, 0, ElementType::Bool))
+        fail("{} says whether to go on, so it must be one bool, not {}", goOn.name, *type);
 }
 
 /// Empty when a carried value changes its shape, so that only a run can tell.
@@ -134,10 +134,10 @@ void inferLoop(const Graph& graph, const Node& node, const Analysis& analysis, N
              formatCount(carried, "value"), firstCarriedPort + carried, 1 + carried, body.inputs.size(),
              body.outputs.size());
     checkBodyPorts(graph, node, body, firstCarriedPort, 1);
+    checkLoopControls(graph, node, graph.node(body.outputs[0]), analysis);
     facts.state = stateOfBody(node, body, analysis);
     if (facts.state != NodeState::Valid)
         return;
-    checkLoopControls(graph, node, graph.node(body.outputs[0]), analysis);
     if (auto results = loopResults(graph, node, body, analysis))
         facts.outputs = std::move(*results);
     else

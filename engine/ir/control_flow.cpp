@@ -88,7 +88,7 @@ void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) 
             warn(std::format("{} is live whenever {} is, and a run stops at two live inputs",
                              sourceName(graph, node, second), sourceName(graph, node, first)));
         } else if (const auto overlap = findOverlap(graph, analysis, inputs)) {
-            warn(std::format("{} and {} can be live together, and a run stops at two live inputs",
+            warn(std::format("{} and {} may be live together, and a run stops at two live inputs",
                              sourceName(graph, node, overlap->first),
                              sourceName(graph, node, overlap->second)));
         }

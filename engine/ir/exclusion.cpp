@@ -27,7 +27,8 @@ private:
     struct Range {
         double low = -HUGE_VAL;
         double high = HUGE_VAL;
-        bool isEmpty() const { return low > high; }
+        std::set<double> holes;
+        bool isEmpty() const { return low > high || (low == high && holes.contains(low)); }
     };
 
     /// A value, or the difference of two.
@@ -79,10 +80,17 @@ private:
             std::ranges::reverse(allowed);
         }
         const double pivot = bound.value_or(0);
+        const ValueFacts* compared = analysis_.factsOf(*node.wire(0));
         const auto edge = [&](double direction) {
-            return allowed[1] ? pivot : std::nextafter(pivot, direction);
+            if (allowed[1])
+                return pivot;
+            return compared && isInteger(compared->type.element)
+                       ? pivot + direction
+                       : std::nextafter(pivot, direction * HUGE_VAL);
         };
-        narrow(quantity, {allowed[0] ? -HUGE_VAL : edge(HUGE_VAL), allowed[2] ? HUGE_VAL : edge(-HUGE_VAL)});
+        narrow(quantity, {allowed[0] ? -HUGE_VAL : edge(1), allowed[2] ? HUGE_VAL : edge(-1)});
+        if (!allowed[1])
+            ranges_[quantity].holes.insert(pivot);
     }
 
     static std::optional<double> scalarIn(const Tensor& tensor) {
@@ -104,9 +112,10 @@ private:
         return bound ? scalarIn(*bound) : scalarOf(*node.wire(port));
     }
 
-    void narrow(const Quantity& quantity, Range allowed) {
+    void narrow(const Quantity& quantity, const Range& allowed) {
         Range& range = ranges_[quantity];
-        range = {std::max(range.low, allowed.low), std::min(range.high, allowed.high)};
+        range.low = std::max(range.low, allowed.low);
+        range.high = std::min(range.high, allowed.high);
     }
 
     const Graph& graph_;

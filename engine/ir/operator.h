@@ -229,7 +229,7 @@ PortKind kindOfPort(const Node& node, const Operator& definition, int port);
 class Registry {
 public:
     Registry() = default;
-    Registry(Registry&&) = default;
+    Registry(Registry&&) noexcept = default; ///< A copy would point into the original.
 
     void add(Operator definition);
 

@@ -16,7 +16,20 @@ Types inferBackward(const NodeContext& context) {
     return types;
 }
 
+/// After a cut, the backward pass cannot tell which values are floats. The others get zeros here.
+std::optional<Kernel> zerosUnlessFloat(const NodeContext& context) {
+    const Types types = context.outputTypes();
+    if (std::ranges::any_of(types, [](const TensorType& type) { return holds(type, isFloat); }))
+        return std::nullopt;
+    return [types](const KernelBuffers& buffers) {
+        for (std::size_t output = 0; output < types.size(); ++output)
+            std::fill_n(buffers.outputs[output], bytesOf(types[output]), std::byte{0});
+    };
+}
+
 Kernel backwardKernel(const NodeContext& context) {
+    if (std::optional<Kernel> zeros = zerosUnlessFloat(context))
+        return *zeros;
     const BackwardOf& of = *context.node().backwardOf;
     std::vector<std::size_t> sizes;
     for (const TensorType& type : inferBackward(context))
@@ -65,6 +78,8 @@ std::int64_t flatIndex(const Integers& index, const TensorType& type) {
 }
 
 Kernel fillKernel(const NodeContext& context) {
+    if (!context.node().attributes.empty() && !holds(context.type(0), isFloat))
+        fail("it is {}, and only floats have gradients", toString(context.type(0)));
     std::vector<Leaf> ones = context.flag("ones") ? leavesOf(context.type(0)) : std::vector<Leaf>();
     std::erase_if(ones, [](const Leaf& leaf) { return !isFloat(leaf.element); });
     if (const auto* index = context.find<Integers>("element"))
@@ -80,6 +95,8 @@ Kernel fillKernel(const NodeContext& context) {
 
 template <class T>
 Kernel sumLikeKernel(const NodeContext& context) {
+    if (std::optional<Kernel> zeros = zerosUnlessFloat(context))
+        return *zeros;
     Extents kept = paddedToRank(context.extents(1), context.shape(0).size());
     Extents summed = context.extents(0);
     for (std::size_t axis = 0; axis < kept.size(); ++axis)
@@ -162,6 +179,7 @@ void addBackwardSteps(Registry& registry) {
     registry.add(internal({
         .type = "SumLike",
         .inputs = {{"X"}, {"model"}},
+        .takes = {.strings = true},
         .infer = [](const NodeContext& context) { return Types{context.type(1)}; },
         .kernel = forFloats([]<class T>(T, const NodeContext& context) { return sumLikeKernel<T>(context); }),
         .flops = flopsPerInputElement(1),

@@ -57,7 +57,9 @@ Kernel dropoutKernel(const NodeContext& context) {
 void activateDropout(Graph& graph, const Registry& registry, NodeId id, Phase phase) {
     const Node dropout = graph.node(id);
     const Tensor* mode = graph.boundTensor(dropout, modePort);
-    const bool mayDrop = phase == Phase::Training || dropout.wire(modePort) || (mode && mode->at(0) != 0);
+    const bool isOff =
+        !dropout.hasInput(modePort) || (mode && *mode == Tensor::fromValues(ElementType::Bool, {}, {0}));
+    const bool mayDrop = phase == Phase::Training || !isOff;
     const auto* scale = attributeOf<std::int64_t>(dropout, "scale");
     if (!mayDrop && (!scale || *scale != 0))
         return;

@@ -10,6 +10,8 @@ std::string StepInfo::title() const {
     std::string names = join(nodeNames, " + ");
     if (kind == "reorder")
         return std::format("reorder {} for {}{}", layouts, names, isBackward() ? " backward" : "");
+    if (kind == "statistics" || kind == "seed")
+        return std::format("{} for {}", kind, names);
     return isBackward() ? std::format("{} backward: {}", names, gradientOf) : names;
 }
 

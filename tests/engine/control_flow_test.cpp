@@ -64,7 +64,7 @@ private slots:
             .add("other", "Switch", "x, q")
             .add("either", "Merge", "plusOne, other:1")
             .output("either");
-        TY_CONTAINS(sometimes.problems(), "either: plusOne and other can be live together");
+        TY_CONTAINS(sometimes.problems(), "either: plusOne and other may be live together");
         QCOMPARE(text(runOnce(sometimes.graph, withInputs({{"x", "[1]"}, {"p", "false"}, {"q", "true"}}))[0]),
                  "[1]");
         TY_FAILS_WITH(runOnce(sometimes.graph, withInputs({{"p", "true"}, {"q", "true"}})),

@@ -144,6 +144,23 @@ private slots:
                  "[1, 9] | [2, 6]");
     }
 
+    void integersAfterACutPassNoGradient() {
+        Sketch sketch;
+        sketch.input("x", "2")
+            .input("shape", "2", "i64")
+            .add("row", "Reshape", "x, shape")
+            .add("whole", "Cast", "row", "to=3");
+        sketch.add("count", "ReduceSum", "whole")
+            .add("scaled", "Mul", "whole, count")
+            .add("again", "Cast", "scaled", "to=1")
+            .add("y", "Mul", "row, again")
+            .output("y");
+        const SessionOptions inputs = withInputs({{"x", "[1.5, 2.5]"}, {"shape", "i64 [1, 2]"}});
+        QCOMPARE(resultsOf(sketch.graph, withGradients(inputs, sketch.graph, "x")), "[[4.5, 15]] | [3, 6]");
+        TY_FAILS_WITH(runOnce(sketch.graph, withGradients(inputs, sketch.graph, "x", "count")),
+                      "count: it is i8 1×1, and only floats have gradients");
+    }
+
     void gradientsFlowThroughTablesInBranchesAndModules() {
         Sketch sketch;
         sketch.input("x", "2")

@@ -37,12 +37,14 @@ private slots:
     void aMergeThatCanGetTwoLiveInputsIsFlagged() {
         QCOMPARE(routed({"Less i64 1", "GreaterOrEqual i64 1"}).problems(), "");
         QCOMPARE(routed({"Greater i64 1", "Equal i64 1", "Less i64 1"}).problems(), "");
+        QCOMPARE(routed({"Greater i64 0", "Less i64 1"}).problems(), ""); // No integer lies between.
+        QCOMPARE(routed({"Equal i64 1", "Equal i64 1"}).wire("merge", 1, "gate1:0").problems(), "");
         const Sketch overlapping = routed({"LessOrEqual i64 1", "GreaterOrEqual i64 1"});
         QCOMPARE(overlapping.problems(),
-                 "merge: gate0 and gate1 can be live together, and a run stops at two live inputs");
+                 "merge: gate0 and gate1 may be live together, and a run stops at two live inputs");
         TY_FAILS_WITH(runOnce(overlapping.graph, withInputs({{"x", "[0, 1, 0]"}})),
                       "merge: gate0 and gate1 are both live");
-        TY_CONTAINS(routed({"Equal i64 1", "Equal i64 1"}).problems(), "can be live together");
+        TY_CONTAINS(routed({"Equal i64 1", "Equal i64 1"}).problems(), "may be live together");
     }
 
     void logicIsFollowedInThatCheck() {
@@ -58,7 +60,7 @@ private slots:
                 .add("merge", "Merge", "a:1, b:1")
                 .problems();
         };
-        TY_CONTAINS(problemsWith("q"), "a and b can be live together");
+        TY_CONTAINS(problemsWith("q"), "a and b may be live together");
         QCOMPARE(problemsWith("notP"), "");
         QCOMPARE(problemsWith("both"), "");
         QCOMPARE(problemsWith("either"), ""); // It is not known, so nothing is claimed.

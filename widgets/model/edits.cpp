@@ -6,6 +6,7 @@
 #include "engine/ir/modules.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
+#include "engine/session/feed.h"
 
 namespace ty::ui {
 namespace {
@@ -191,7 +192,9 @@ void typeAttribute(Document& document, NodeId id, const AttributeSpec& spec, std
         changeAttribute(document, id, spec, std::nullopt);
         return;
     }
-    Attribute value = parseAttribute(text, spec.kind);
+    const Node& node = document.graph().node(id);
+    const bool areSamples = node.is("Input") && spec.kind == AttributeKind::Values;
+    Attribute value = areSamples ? parseLiteral(text, statedElement(node)) : parseAttribute(text, spec.kind);
     if (auto* list = std::get_if<Integers>(&value); list && spec.perSpatialAxis > 0) {
         const NodeContext context = document.contextOf(id);
         const std::size_t axes =
