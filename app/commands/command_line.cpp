@@ -75,7 +75,9 @@ CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::str
                         "Appends the gradient of the first output's sum with respect to an input or weight")
             ->type_name("NAME")
             ->allow_extra_args(false);
-    command.add_option("--of", arguments.objective, "Differentiates another output's sum, or one element")
+    command
+        .add_option("--of", arguments.objective,
+                    "Differentiates another output's sum, or one element; [max] is the largest")
         ->type_name("NAME[I,J]")
         ->needs(gradients);
     return command;

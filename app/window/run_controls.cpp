@@ -19,6 +19,9 @@ std::vector<int> doublingUpTo(int most) {
     return counts;
 }
 
+/// An error stops a run that is not paused.
+bool isLive(const ui::LiveRun& live) { return live.isRunning() && live.results().error.empty(); }
+
 bool hasOpenBatch(const Graph& graph) {
     return std::ranges::any_of(graph.nodesOf("Input"), [](const Node* input) {
         const auto* shape = attributeOf<Shape>(*input, "shape");
@@ -38,7 +41,7 @@ RunControls::RunControls(const ui::Document& document, ui::LiveRun& live, QMenu&
         if (live_.isOverdue())
             live_.stop();
         else
-            live_.setRunning(!live_.isRunning());
+            live_.setRunning(!isLive(live_));
     });
     widgetForAction(toggle_)->setObjectName("liveRun");
     menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
@@ -140,7 +143,7 @@ QToolButton* RunControls::addSetting(const QString& title, const std::vector<Opt
 }
 
 void RunControls::refresh() {
-    const char* toggling = live_.isRunning() ? "Pause live run" : "Start live run";
+    const char* toggling = isLive(live_) ? "Pause live run" : "Start live run";
     toggle_->setText(live_.isOverdue() ? "Stop" : toggling);
     phase_->setChecked(live_.settings().run.phase == Phase::Training);
     phase_->setText(phase_->isChecked() ? "Phase: training" : "Phase: inference");

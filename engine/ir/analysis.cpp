@@ -129,6 +129,11 @@ void inferNode(const Graph& graph, const Registry& registry, const Node& node, A
     checkAttributes(node, *definition);
     if (!node.hasBody())
         checkPorts(node, *definition);
+    if (node.gate && analysis.guardOf(*node.gate).empty()) {
+        analysis.diagnostics.push_back({Severity::Warning, node.id, gatePort,
+                                        "its gate never closes, since a gate ignores the value on its wire; "
+                                        "take the wire from a port of a Switch"});
+    }
     if (crossesBoundary(node)) {
         inferAcrossBoundary(graph, node, analysis);
         return;

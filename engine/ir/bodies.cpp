@@ -15,6 +15,12 @@ int indexIn(const std::vector<NodeId>& ids, NodeId id) {
     return static_cast<int>(std::ranges::find(ids, id) - ids.begin());
 }
 
+Value outletOf(const Graph& graph, const Node& bodyOutput) {
+    const NodeId parent = bodyOutput.parent;
+    return {parent,
+            indexIn(bodyOf(graph, parent).outputs, bodyOutput.id) - hiddenOutputCount(graph.node(parent))};
+}
+
 void removeInputPort(Graph& graph, Inlet inlet) {
     graph.update(inlet.node, [&](Node& node) {
         for (int port = inlet.port, end = node.inputCount(); port < end; ++port)
@@ -35,6 +41,10 @@ void removeOutputPort(Graph& graph, Value value) {
 }
 
 } // namespace
+
+bool isInterface(const Node& node) {
+    return node.is("Input") || node.is("Output") || node.is("BodyInput") || node.is("BodyOutput");
+}
 
 Body bodyOf(const Graph& graph, NodeId id) {
     Body body;
@@ -88,10 +98,30 @@ void removeWithPorts(Graph& graph, const std::set<NodeId>& ids) {
         if (node.is("BodyInput"))
             removeInputPort(graph, inletOf(graph, node));
         else if (node.is("BodyOutput"))
-            removeOutputPort(graph, {node.parent, indexIn(bodyOf(graph, node.parent).outputs, id) -
-                                                      hiddenOutputCount(graph.node(node.parent))});
+            removeOutputPort(graph, outletOf(graph, node));
     }
     graph.remove(ids);
+}
+
+NodeId movePortToEnd(Graph& graph, NodeId port) {
+    const Node old = graph.node(port);
+    const Readers readers(graph);
+    const NodeId moved = graph.add(old);
+    fitPorts(graph, old.parent);
+    const auto rewire = [&](Value from, Value to) {
+        for (const Inlet& reader : readers.of(from))
+            graph.connect(reader, to);
+    };
+    if (old.is("BodyInput")) {
+        graph.connect(inletOf(graph, graph.node(moved)),
+                      graph.node(old.parent).source(inletOf(graph, old).port));
+        rewire({port, 0}, {moved, 0});
+    } else {
+        rewire(outletOf(graph, old), outletOf(graph, graph.node(moved)));
+    }
+    removeWithPorts(graph, {port});
+    graph.update(moved, [&](Node& node) { node.name = old.name; });
+    return moved;
 }
 
 std::string pathIn(const Graph& graph, NodeId parent, const std::string& name) {

@@ -20,6 +20,9 @@ struct Body {
     std::vector<NodeId> outputs;
 };
 
+/// An input or output, of the model or of a body.
+bool isInterface(const Node& node);
+
 Body bodyOf(const Graph& graph, NodeId id);
 
 /// The BodyOutput that gives this output of a Module or Loop. Null when there is none.
@@ -37,6 +40,9 @@ NodeId addBodyOutput(Graph& graph, NodeId parent, const std::string& name, const
 
 /// Removes nodes. The ports of BodyInputs and BodyOutputs go with them, and later ones keep their wires.
 void removeWithPorts(Graph& graph, const std::set<NodeId>& ids);
+
+/// Makes a BodyInput or BodyOutput the last of its kind, with its wires on both sides. That takes a new id.
+NodeId movePortToEnd(Graph& graph, NodeId port);
 
 /// The path of a node called `name` in this body, and the other way round.
 std::string pathIn(const Graph& graph, NodeId parent, const std::string& name);

@@ -46,8 +46,10 @@ std::string describe(const Graph& graph, Value value) {
 
 std::string describe(const Graph& graph, const Guard& guard) {
     return join(guard, " and ", [&](const Condition& condition) {
-        constexpr std::array prefixes{"not ", "", "live "};
-        return prefixes[static_cast<std::size_t>(condition.kind)] + describe(graph, condition.value);
+        const std::string value = describe(graph, condition.value);
+        if (condition.kind == Condition::Kind::IsLive)
+            return graph.node(condition.value.node).name + " got a value";
+        return condition.kind == Condition::Kind::IsTrue ? value : "not " + value;
     });
 }
 

@@ -12,7 +12,7 @@ void checkGroup(const Graph& graph, const std::set<NodeId>& ids) {
     std::vector<NodeId> outerProducers;
     for (const NodeId id : ids) {
         const Node& node = graph.node(id);
-        if (node.is("Input") || node.is("Output") || node.is("BodyInput") || node.is("BodyOutput"))
+        if (isInterface(node))
             fail("{} is an input or output, which cannot go into a module", node.name);
         for (const Value& value : node.wires()) {
             if (!ids.contains(value.node))

@@ -90,7 +90,11 @@ void matchBody(Graph& graph, const Registry& registry, NodeId source, NodeId tar
         const NodeId twin = twins.at(id);
         moveNode(graph, twin, twins.at(original.parent),
                  localName(graph, original)); // A surplus node may have had its name.
-        graph.update(twin, [&](Node& node) { node.outputs.resize(original.outputs.size()); });
+        graph.update(twin, [&](Node& node) {
+            node.outputs.resize(original.outputs.size());
+            if (node.is("Loop"))
+                node.attributes = original.attributes; // Which ports are carried is part of the wiring.
+        });
         for (int port = gatePort; port < std::max(original.inputCount(), graph.node(twin).inputCount());
              ++port) {
             if (const Value* wire = original.wire(port))

@@ -94,6 +94,14 @@ Kernel fillKernel(const NodeContext& context) {
 }
 
 template <class T>
+Kernel markLargestKernel(const NodeContext& context) {
+    return [count = elementCount(context.extents(0))](const KernelBuffers& buffers) {
+        std::fill_n(buffers.out<T>(), count, T{});
+        buffers.out<T>()[std::max_element(buffers.in<T>(0), buffers.in<T>(0) + count) - buffers.in<T>(0)] = 1;
+    };
+}
+
+template <class T>
 Kernel sumLikeKernel(const NodeContext& context) {
     if (std::optional<Kernel> zeros = zerosUnlessFloat(context))
         return *zeros;
@@ -173,6 +181,20 @@ void addBackwardSteps(Registry& registry) {
                        {.name = "element", .kind = AttributeKind::IntegerList}},
         .takes = anyValue,
         .kernel = fillKernel,
+        .stepKind = "fill",
+    }));
+    // A one at the first of its input's largest elements, and zeros elsewhere.
+    registry.add(internal({
+        .type = "MarkLargest",
+        .inputs = {{"X"}},
+        .takes = {.strings = true, .tables = true},
+        .kernel =
+            [](const NodeContext& context) {
+                if (!isFloat(context.element()) || elementCount(context.extents(0)) == 0)
+                    fail("{} has no largest float", toString(context.type(0)));
+                return withFloatType(context.element(),
+                                     [&]<class T>(T) { return markLargestKernel<T>(context); });
+            },
         .stepKind = "fill",
     }));
     // Undoes broadcasting, by summing over the axes that the model lacks.

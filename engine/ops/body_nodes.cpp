@@ -42,7 +42,7 @@ void addBodyNodes(Registry& registry) {
         .title = "Module",
         .namePrefix = "block",
         .category = Category::Layers,
-        .aliases = {"GeneralModule", "subgraph", "group", "function", "container"},
+        .aliases = {"GeneralModule", "subgraph", "group", "function", "container", "Sequential"},
         .help =
             "A named subgraph. Double-click it to go inside. Instances of one module share their wiring, and "
             "each has its own shapes, settings and weights.",

@@ -61,7 +61,7 @@ void addStrings(Registry& registry) {
         .title = "Join strings",
         .namePrefix = "join",
         .category = Category::Strings,
-        .aliases = {"concatenate", "append"},
+        .aliases = {"concatenate", "append", "text"},
         .help = "Each string of A followed by B's, broadcasting as NumPy does. Add does the same on strings.",
         .inputs = {{.name = "A", .kind = PortKind::Operand, .literalType = ElementType::String},
                    {.name = "B", .kind = PortKind::Operand, .literalType = ElementType::String}},
@@ -89,13 +89,21 @@ void addStrings(Registry& registry) {
         .title = "Substring",
         .namePrefix = "substring",
         .category = Category::Strings,
-        .aliases = {"slice"},
+        .aliases = {"slice", "text"},
         .help =
             "The bytes of each string from a position, counted from 0. To reach past its end is an error.",
         .inputs = {{"X"}, indexPort("position", 0), indexPort("length", 1)},
         .takes = {.strings = true},
         .infer = inferSubstring,
         .kernel = substringKernel,
+        .summary =
+            [](const NodeContext& context) {
+                const auto operand = [&](int port) {
+                    return context.constant(port) ? formatLiteral(*context.constant(port), ElementType::I64)
+                                                  : "?";
+                };
+                return std::format("{} from {}", operand(2), operand(1));
+            },
         .stepKind = "string",
     });
 }

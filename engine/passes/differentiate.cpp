@@ -185,7 +185,8 @@ private:
         Attributes ones{{"ones", std::int64_t{1}}};
         if (!objective.element.empty())
             ones = {{"element", objective.element}};
-        const Value delta = filledLike(objective.value, ones);
+        const Value delta = objective.takesLargest ? emit("MarkLargest", {objective.value}, {})
+                                                   : filledLike(objective.value, ones);
         parts_[objective.value].push_back(delta);
     }
 
@@ -263,7 +264,7 @@ std::string constantObjectiveWarning(const Graph& graph, const Objective& object
     constexpr std::array keepingTheSum{"Identity", "Dropout",   "Reshape",   "Flatten",
                                        "Squeeze",  "Unsqueeze", "Transpose", "Cast",
                                        "Switch",   "ReduceSum", "ReduceMean"};
-    std::vector<Value> pending(objective.element.empty() ? 1 : 0, objective.value);
+    std::vector<Value> pending(objective.isSum() ? 1 : 0, objective.value);
     for (std::set<Value> seen; !pending.empty();) {
         const Value value = pending.back();
         pending.pop_back();

@@ -8,6 +8,9 @@ namespace ty {
 struct Objective {
     Value value;
     Integers element; ///< An index for each axis, or one that counts through all. Empty means the sum.
+    bool takesLargest = false; ///< In place of those, whichever element is largest in each run.
+
+    bool isSum() const { return element.empty() && !takesLargest; }
     bool operator==(const Objective&) const = default;
 };
 

@@ -18,11 +18,13 @@ std::set<NodeId> findHead(const Graph& graph, const Registry& registry, const An
     std::set<NodeId> concrete;
     for (const NodeId id : analysis.order) {
         const Node& node = graph.node(id);
+        // An Output only points at its value, so it can do without the shape.
+        const std::set<NodeId>& ready = node.is("Output") ? head : concrete;
         if (node.parent != topLevel ||
-            !std::ranges::all_of(node.wires(), [&](Value value) { return concrete.contains(value.node); }))
+            !std::ranges::all_of(node.wires(), [&](Value value) { return ready.contains(value.node); }))
             continue;
         const bool isOpen = hasOpenResults(graph, registry, analysis, id);
-        if (!isOpen && !hasConcreteResults(analysis.of(id)))
+        if (!isOpen && !node.is("Output") && !hasConcreteResults(analysis.of(id)))
             continue;
         if (!isOpen)
             concrete.insert(id);

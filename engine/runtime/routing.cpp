@@ -33,7 +33,8 @@ Kernel mergeKernel(const std::vector<JoinInput>& inputs, std::size_t bytes) {
 void SegmentBuilder::lowerInput(const Node& node) {
     const Slot slot = allocateOutput({node.id, 0});
     const std::byte* const* source = &segment_->inputs_[node.id];
-    addStep({.kind = "input",
+    // One that stands for another node takes that node's value over a cut.
+    addStep({.kind = node.standsFor.empty() ? "input" : "handover",
              .impl = std::string(builtInImpl),
              .writes = {slot},
              .bind = [source, bytes = slot.bytes()](const KernelBuffers& buffers, std::byte*) {

@@ -10,7 +10,7 @@ std::string StepInfo::title() const {
     std::string names = join(nodeNames, " + ");
     if (kind == "reorder")
         return std::format("reorder {} for {}{}", layouts, names, isBackward() ? " backward" : "");
-    if (kind == "statistics" || kind == "seed")
+    if (kind == "statistics" || kind == "seed" || kind == "handover")
         return std::format("{} for {}", kind, names);
     return isBackward() ? std::format("{} backward: {}", names, gradientOf) : names;
 }

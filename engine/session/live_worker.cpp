@@ -2,6 +2,7 @@
 
 #include "engine/core/literal.h"
 #include "engine/onednn/backend.h"
+#include <algorithm>
 
 namespace ty {
 namespace {
@@ -38,6 +39,13 @@ bool contains(const Graph& graph, Value value) {
     return graph.contains(value.node) && value.port < graph.node(value.node).outputCount();
 }
 
+Graph withoutOutputs(Graph graph) {
+    std::set<NodeId> outputs;
+    std::ranges::transform(graph.nodesOf("Output"), std::inserter(outputs, outputs.end()), &Node::id);
+    graph.remove(outputs);
+    return graph;
+}
+
 /// What a training step would compute. Which number is differentiated makes no difference to the time.
 GradientRequest everyGradient(const Graph& graph) {
     GradientRequest request{findObjective(graph, {})};
@@ -68,6 +76,7 @@ TurnReply LiveWorker::take(const TurnRequest& request) {
     } catch (const std::exception& error) {
         reply = {error.what()};
     }
+    reply.failedSample = timed_ ? static_cast<std::int64_t>(timed_->latestSample()) : 0;
     timed_.reset();
     tapped_.reset();
     return reply;
@@ -76,8 +85,12 @@ TurnReply LiveWorker::take(const TurnRequest& request) {
 void LiveWorker::work(const TurnRequest& request, TurnReply& reply) {
     if (request.graph)
         load(*request.graph, request.settings);
-    if (!timed_)
-        fail("no model is loaded");
+    if (!timed_) {
+        if (!request.capture || !options_.sharedTraining)
+            fail("no model is loaded");
+        reply.capture = capture(*request.capture);
+        return;
+    }
     const Plan& plan = timed_->plan();
     if (request.timesCapturedSample && request.capture && !plan.steps().empty())
         reply.samples = timed_->measureOnce(request.capture->sample);
@@ -94,7 +107,8 @@ void LiveWorker::work(const TurnRequest& request, TurnReply& reply) {
                       timed_->compileNs(),
                       static_cast<std::int64_t>(plan.memory().total()),
                       createdForPlan_,
-                      timed_->training().updates > 0};
+                      timed_->training().updates > 0,
+                      whyNoBackward_};
     }
 }
 
@@ -111,20 +125,31 @@ void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
         timed_->setPhase(settings.run.phase);
     } else {
         options_.sharedTraining = std::make_shared<TrainingState>();
-        SessionOptions options = options_;
-        if (settings.timesBackward)
-            options.gradients = everyGradient(graph_);
         // The old plan lives until the new one is made, so that its primitives and weights are still in the
         // cache.
-        timed_ = std::make_unique<Session>(graph_, options);
+        timed_ = compileTimed();
         tapped_.reset();
     }
     timed_->warmUp(liveWarmUpNs);
     createdForPlan_ = primitivesCreated() - createdBefore;
 }
 
-Capture LiveWorker::capture(const CaptureRequest& request) {
-    Capture capture{request};
+std::unique_ptr<Session> LiveWorker::compileTimed() {
+    whyNoBackward_.clear();
+    if (settings_.timesBackward) {
+        try {
+            SessionOptions options = options_;
+            options.gradients = everyGradient(graph_);
+            return std::make_unique<Session>(graph_, options);
+        } catch (const Error& error) {
+            whyNoBackward_ = error.what();
+        }
+    }
+    return std::make_unique<Session>(graph_, options_);
+}
+
+void LiveWorker::describeRun(Capture& capture) {
+    const CaptureRequest& request = capture.request;
     timed_->look(request.sample, &capture.path);
     for (std::size_t index = 0; index < timed_->outputs().size() && !timed_->outputs()[index].isGradient;
          ++index)
@@ -134,13 +159,19 @@ Capture LiveWorker::capture(const CaptureRequest& request) {
         if (graph_.node(id).attributes.contains("samples") && isPicture(tensor))
             capture.thumbnails.push_back({id, digestOf(firstOfBatch(tensor)).maps});
     }
+}
+
+Capture LiveWorker::capture(const CaptureRequest& request) {
+    Capture capture{request};
+    if (timed_)
+        describeRun(capture);
     try {
         if (const std::optional<Tensor> tensor = watchedTensor(request))
             capture.watched = digestOf(*tensor, request.window);
         if (capture.watched && request.gradientOf)
             capture.remark = tapped_->gradientWarning();
     } catch (const Error& error) {
-        capture.remark = error.what(); // The model itself runs, so this stops nothing.
+        capture.remark = error.what(); // It concerns only this tensor.
     }
     return capture;
 }
@@ -154,7 +185,7 @@ std::optional<Tensor> LiveWorker::watchedTensor(const CaptureRequest& request) {
         return std::nullopt;
     if (binding && !request.gradientOf) {
         Graph current = graph_;
-        timed_->training().applyTo(current);
+        options_.sharedTraining->applyTo(current);
         return current.weights().at(binding->weight).tensor;
     }
     if (const std::pair wanted(request.watched, request.gradientOf); !tapped_ || tappedFor_ != wanted) {
@@ -163,7 +194,9 @@ std::optional<Tensor> LiveWorker::watchedTensor(const CaptureRequest& request) {
             options.gradients = {*request.gradientOf, {request.watched}};
         else
             options.taps = {*value};
-        tapped_ = std::make_unique<Session>(graph_, options);
+        // After an error, only what the tap needs runs. That shows the values that led up to it.
+        options.asFarAsValid = timed_ != nullptr;
+        tapped_ = std::make_unique<Session>(timed_ ? graph_ : withoutOutputs(graph_), options);
         tappedFor_ = wanted;
     }
     tapped_->setPhase(settings_.run.phase);

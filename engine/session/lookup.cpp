@@ -67,6 +67,8 @@ Objective findObjective(const Graph& graph, const std::string& text) {
     const std::size_t bracket = text.rfind('[');
     if (!text.ends_with(']') || bracket == std::string::npos || findInterface(graph, "Output", text))
         return {findResult(graph, text)};
+    if (text.ends_with("[max]"))
+        return {.value = findResult(graph, text.substr(0, bracket)), .takesLargest = true};
     return {findResult(graph, text.substr(0, bracket)),
             std::get<Integers>(parseAttribute(text.substr(bracket), AttributeKind::IntegerList))};
 }

@@ -14,8 +14,8 @@ Value findValue(const Graph& graph, const std::string& name);
 /// An input, a weight, or else any value.
 Source findSource(const Graph& graph, const std::string& name);
 
-/// "scores" for the sum of an output or of any other value, "scores[0, 3]" or "scores[3]" for one element.
-/// Without a name, it is the first output.
+/// "scores" for the sum of an output or of any other value, "scores[0, 3]", "scores[3]" or "scores[max]" for
+/// one element. Without a name, it is the first output.
 Objective findObjective(const Graph& graph, const std::string& text);
 
 } // namespace ty

@@ -169,7 +169,8 @@ void Session::run(std::size_t sample, RunTrace* trace) {
     omp_set_num_threads(settings_.threads);
     const Compiled& compiled = current();
     compiled.context->innerOutputs.clear();
-    for (const auto& [id, tensor] : feed_.samples[sample % feed_.samples.size()])
+    latestSample_ = sample % feed_.samples.size();
+    for (const auto& [id, tensor] : feed_.samples[latestSample_])
         compiled.plan->setInput(id, tensor.bytes().data());
     if (trace)
         trace->clear();

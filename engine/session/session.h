@@ -80,6 +80,9 @@ public:
     /// Warms up and measures. Each limit applies if it is positive.
     ProfileReport profile(std::int64_t runs, double seconds);
 
+    /// The one that the latest run took, whether or not it ended.
+    std::size_t latestSample() const { return latestSample_; }
+
     const Plan& plan() const { return *current().plan; }
     const Feed& feed() const { return feed_; }
     std::int64_t compileNs() const { return current().compileNs; }
@@ -117,6 +120,7 @@ private:
     std::shared_ptr<Backend> backend_;
     std::shared_ptr<TrainingState> training_;
     std::map<Phase, Compiled> compiled_;
+    std::size_t latestSample_ = 0;
     std::size_t nextSample_ = 0;
 };
 

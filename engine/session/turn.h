@@ -66,11 +66,13 @@ struct PlanFacts {
     std::int64_t peakBytes = 0;
     std::int64_t primitivesCreated = 0; ///< For this plan, rather than found in the cache.
     bool hasOwnStatistics = false;      ///< Training runs have moved them away from the document's.
+    std::string whyNoBackward;          ///< Why only the forward pass is timed, though both were asked for.
 };
 
 struct TurnReply {
-    std::string error;             ///< Why compiling or running failed. Nothing runs until the next graph.
-    std::optional<NodeId> blamed;  ///< The node that the error starts with.
+    std::string error; ///< Why compiling or running failed. Until the next graph, only captures work.
+    std::optional<NodeId> blamed; ///< The node that the error starts with.
+    std::int64_t failedSample = 0;
     std::optional<PlanFacts> plan; ///< Sent when the plan is new or has grown.
     Samples samples;
     std::optional<Capture> capture;

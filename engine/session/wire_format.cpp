@@ -26,7 +26,7 @@ auto fieldsOf(Is<StepInfo> auto& m) {
 }
 auto fieldsOf(Is<RunTrace> auto& m) { return std::tie(m.steps, m.branches, m.loops); }
 auto fieldsOf(Is<LoopTurns> auto& m) { return std::tie(m.node, m.starts, m.turns); }
-auto fieldsOf(Is<Objective> auto& m) { return std::tie(m.value, m.element); }
+auto fieldsOf(Is<Objective> auto& m) { return std::tie(m.value, m.element, m.takesLargest); }
 auto fieldsOf(Is<Samples> auto& m) {
     return std::tie(m.latenciesNs, m.timedLatenciesNs, m.trace, m.compilingRuns);
 }
@@ -48,9 +48,11 @@ auto fieldsOf(Is<Capture> auto& m) {
 auto fieldsOf(Is<Assumption> auto& m) { return std::tie(m.sentence, m.brief); }
 auto fieldsOf(Is<PlanFacts> auto& m) {
     return std::tie(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.compileNs, m.peakBytes,
-                    m.primitivesCreated, m.hasOwnStatistics);
+                    m.primitivesCreated, m.hasOwnStatistics, m.whyNoBackward);
 }
-auto fieldsOf(Is<TurnReply> auto& m) { return std::tie(m.error, m.blamed, m.plan, m.samples, m.capture); }
+auto fieldsOf(Is<TurnReply> auto& m) {
+    return std::tie(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture);
+}
 auto fieldsOf(Is<TurnRequest> auto& m) {
     return std::tie(m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture);
 }

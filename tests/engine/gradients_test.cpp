@@ -213,6 +213,7 @@ private slots:
         QCOMPARE(gradientOf("result"), "[[2, 4], [6, 8]]");
         QCOMPARE(gradientOf("result[1, 0]"), "[[0, 0], [6, 0]]");
         QCOMPARE(gradientOf("[-1]"), "[[0, 0], [0, 8]]");
+        QCOMPARE(gradientOf("result[max]"), "[[0, 0], [0, 8]]");
         QCOMPARE(gradientOf("x"), "[[1, 1], [1, 1]]");
         TY_FAILS_WITH(gradientOf("result[2, 0]"), "f32 2×2 has no element [2, 0]");
         TY_FAILS_WITH(gradientOf("index"), "index is i64 2×1, and only floats have gradients");

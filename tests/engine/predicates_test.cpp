@@ -77,6 +77,7 @@ private slots:
         QCOMPARE(sketch.problems(), "");
         QCOMPARE(resultsOf(reopened(sketch.graph), withInputs({{"p", "false"}})), "5");
         QCOMPARE(resultsOf(reopened(sketch.graph), withInputs({{"p", "true"}})), "6");
+        TY_CONTAINS(Sketch(sketch).wire("yes", gatePort, "p").problems(), "yes: its gate never closes");
         TY_CONTAINS(sketch.wire("p", gatePort, "name").problems(), "p: an Input is always live");
     }
 

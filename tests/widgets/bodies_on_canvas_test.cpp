@@ -37,11 +37,36 @@ private slots:
 
         driver.click(driver.bodyOf("loop1/turn"));
         driver.press(Qt::Key_Delete);
-        QCOMPARE(driver.notice(), "Every Loop has turn, so it cannot be deleted.");
+        QCOMPARE(driver.notice(), "Every Loop has the port 'turn', so it cannot be deleted.");
         driver.press(Qt::ALT | Qt::Key_Up);
         QCOMPARE(driver.document().selection().soleNode(), driver.id("loop1"));
         QTRY_COMPARE(driver.face("loop1").caption, "Loop · 4 turns");
         QTRY_COMPARE(driver.face("output1").caption, "Output · 48");
+    }
+
+    void carriedValuesComeAndGoInPairs() {
+        Sketch sketch;
+        sketch.input("x", "1")
+            .input("fixed", "2")
+            .add("loop", "Loop", "_, _, x")
+            .add("loop/same", "BodyInput", "")
+            .wire("loop", 3, "fixed");
+        sketch.add("loop/each", "BodyOutput", "loop/same").output("loop:1");
+        WindowDriver driver;
+        driver.show(sketch);
+        driver.setField("loop", "carried", "2");
+        QCOMPARE(driver.sourcesOf("loop"), "_, _, x, _, fixed");
+        QCOMPARE(driver.sourcesOf("output1"), "loop:2");
+        QCOMPARE(driver.sourcesOf("loop/each"), "loop/same");
+
+        driver.doubleClick(driver.bodyOf("loop"));
+        QCOMPARE(driver.face("loop/next_2").caption, "Carried to value_2");
+        QCOMPARE(driver.face("loop/each").caption, "Collected from each turn");
+        driver.document().select({{driver.id("loop/next")}});
+        driver.press(Qt::Key_Delete);
+        QCOMPARE(driver.sourcesOf("loop"), "_, _, _, fixed");
+        QCOMPARE(driver.face("loop/next_2").caption, "Carried to value_2");
+        QCOMPARE(driver.sourcesOf("output1"), "loop:1");
     }
 
     void stopEndsAnEndlessLoop() {
@@ -99,6 +124,23 @@ private slots:
         driver.document().history().setIndex(0);
         QCOMPARE(driver.document().scope(), topLevel);
         QVERIFY(driver.document().model() == flat);
+    }
+
+    void ungroupingPutsEverythingBackWhereItWas() {
+        WindowDriver driver;
+        driver.show(Sketch()
+                        .input("x", "2")
+                        .add("a", "Neg", "x")
+                        .add("aside", "Exp", "x")
+                        .add("b", "Add", "a, aside")
+                        .output("b"));
+        const Model before = driver.document().model();
+        driver.click(driver.bodyOf("x"));
+        driver.press(Qt::CTRL | Qt::Key_A);
+        driver.press(Qt::CTRL | Qt::Key_G);
+        QCOMPARE(driver.document().graph().childrenOf(topLevel).size(), 3U);
+        driver.press(Qt::CTRL | Qt::SHIFT | Qt::Key_G);
+        QVERIFY(driver.document().model() == before);
     }
 
     void aProblemInsideShowsOutsideAndLeadsIn() {

@@ -52,7 +52,7 @@ private slots:
 
         QTest::keyClick(&outputs, Qt::Key_Down);
         const auto* remark = driver.window.findChild<QLabel*>("remark");
-        QCOMPARE(driver.find<QComboBox>("element").currentText(), "0");
+        QCOMPARE(driver.find<QComboBox>("element").currentText(), "largest element");
         enterElement(driver, "sum");
         QTRY_VERIFY(remark->isVisible());
         TY_CONTAINS(remark->text().toStdString(), "scores is a Softmax, so its sum is constant");
@@ -98,6 +98,28 @@ private slots:
         QCOMPARE(plan.primitivesCreated, 0);
         QTRY_COMPARE(driver.shownText(), "-1 1"); // With no momentum, the statistics are now that batch's.
         QVERIFY(driver.document().graph() == sketch.graph && driver.document().history().isClean());
+    }
+
+    void afterAnErrorTheValuesThatLedToItShow() {
+        Sketch sketch;
+        sketch.add("text", "Input", "", "shape=1; type=string; samples=[\"1\", \"2\", \"three\"]")
+            .add("parse", "Cast", "text")
+            .output("parse");
+        WindowDriver driver;
+        driver.show(sketch);
+        QTRY_COMPARE(driver.results().blamed, driver.id("parse"));
+        driver.click(driver.bodyOf("text"));
+        QTRY_COMPARE(driver.shownText(), "\"three\"");
+        TY_CONTAINS(driver.results().error, "is not a number");
+    }
+
+    void aModelWithoutGradientsIsStillTimedForward() {
+        WindowDriver driver;
+        driver.window.live().setSettings({.timesBackward = true});
+        driver.show(Sketch().input("x", "1").add("loop", "Loop", "_, _, x").output("loop"));
+        QTRY_VERIFY(driver.results().profile.latency.count > 0);
+        TY_CONTAINS(driver.find<QLabel>("caveat").text().toStdString(),
+                    "Only the forward pass is timed. loop: gradients cannot flow");
     }
 
     void backwardStepsCanBeTimed() {

@@ -82,7 +82,7 @@ std::vector<PortSpot> portSpotsOf(const Graph& graph, const Node& node, const Op
     if (node.gate || !(node.is("Input") || node.is("BodyInput"))) {
         spots.push_back({.port = gatePort,
                          .offset = {gateInset, 0},
-                         .name = "Gate: the node runs only when this wire is live",
+                         .name = "Gate: the node runs only on this wire's branch of a Switch",
                          .isHidden = !node.gate});
     }
     spots.insert(spots.end(), outputs.begin(), outputs.end());

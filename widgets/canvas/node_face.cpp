@@ -82,7 +82,7 @@ void showTurns(NodeFace& face, const Node& node, const Profile& profile) {
 void showResult(NodeFace& face, const Node& node, const Capture& capture) {
     const auto output = std::ranges::find(capture.outputs, node.id, &OutputGlance::node);
     if (output != capture.outputs.end() && !output->text.empty()) {
-        face.caption = toQt(output->text);
+        face.caption += " · " + toQt(output->text);
     } else if (output != capture.outputs.end() && output->largestAt >= 0) {
         const auto* classes = attributeOf<Texts>(node, "classes");
         if (classes && std::ssize(*classes) == output->size)

@@ -21,6 +21,8 @@ constexpr int hotPercent = 10;
 void NodeItem::setFace(NodeFace face) {
     if (face == face_)
         return;
+    if (face.hasBody != face_.hasBody)
+        prepareGeometryChange();
     face_ = std::move(face);
     setToolTip(plainToolTip(face_.name + "\n" + face_.caption + face_.problems +
                             (face_.hasBody ? "\nDouble-click to go inside" : "")));
@@ -41,7 +43,9 @@ QPointF NodeItem::portPosition(bool isInput, int port) const {
 }
 
 /// With room for the ports, their names and a thumbnail.
-QRectF NodeItem::boundingRect() const { return nodeRect().adjusted(-3, -7, nodeHeight + 10, 19); }
+QRectF NodeItem::boundingRect() const {
+    return nodeRect().adjusted(-3, face_.hasBody ? -20 : -7, nodeHeight + 10, 20);
+}
 
 QColor NodeItem::dimmed(const QColor& colour) const {
     return face_.isSkipped ? mix(colour, theme().canvas, 0.55) : colour;
@@ -80,6 +84,8 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
         painter->drawImage(QRectF(nodeWidth + 8, 0, nodeHeight, nodeHeight), pictureImage(*face_.thumbnail));
     paintText(*painter);
     paintPorts(*painter);
+    if (face_.hasBody && highlighted_)
+        paintPortNames(*painter);
 }
 
 void NodeItem::paintText(QPainter& painter) const {
@@ -131,6 +137,23 @@ void NodeItem::paintPorts(QPainter& painter) const {
             drawLine(painter, QRectF(at.x() + (onLeft ? -47 : 7), at.y() + 2, 40, 14), spot.name, uiFont(11),
                      colour, onLeft ? Qt::AlignRight : Qt::AlignLeft);
         }
+    }
+}
+
+void NodeItem::paintPortNames(QPainter& painter) const {
+    const QFont font = uiFont(11);
+    for (const PortSpot& spot : face_.ports) {
+        if (spot.isGate() || spot.isPredicate)
+            continue;
+        double room = 2 * spot.offset.x();
+        for (const PortSpot& other : face_.ports) {
+            if (&other != &spot && other.isInput == spot.isInput && !other.isGate() && !other.isPredicate)
+                room = std::min(room, std::abs(other.offset.x() - spot.offset.x()));
+        }
+        const double width = std::min(room - 2, QFontMetricsF(font).horizontalAdvance(spot.name) + 8);
+        const QRectF box(spot.offset.x() - width / 2, spot.offset.y() + (spot.isInput ? -19 : 6), width, 13);
+        painter.fillRect(box, theme().canvas);
+        drawLine(painter, box, spot.name, font, theme().accent, Qt::AlignHCenter);
     }
 }
 

@@ -28,6 +28,7 @@ public:
 private:
     void paintText(QPainter& painter) const;
     void paintPorts(QPainter& painter) const;
+    void paintPortNames(QPainter& painter) const;
     QColor dimmed(const QColor& colour) const;
 
     NodeId id_;

@@ -7,6 +7,7 @@
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "engine/session/feed.h"
+#include "widgets/model/loop_edits.h"
 
 namespace ty::ui {
 namespace {
@@ -31,16 +32,6 @@ ElementType impliedType(const Document& document, Inlet inlet) {
         return port.literalType.value_or(ElementType::I64);
     return inlet.port > 0 && context.has(0) && !context.type(0).isTable() ? context.element(0)
                                                                           : ElementType::F32;
-}
-
-bool isFixedLoopPort(const Graph& graph, NodeId id) {
-    const NodeId parent = graph.node(id).parent;
-    if (parent == topLevel || !graph.node(parent).is("Loop"))
-        return false;
-    const Body body = bodyOf(graph, parent);
-    return std::ranges::count(body.inputs | std::views::take(firstCarriedPort), id) +
-               std::ranges::count(body.outputs | std::views::take(1), id) >
-           0;
 }
 
 void checkModuleName(const Graph& graph, NodeId id, const std::optional<Attribute>& value) {
@@ -77,17 +68,12 @@ void moveNodes(Document& document, const Positions& positions, const QString& ti
 
 void deleteSelection(Document& document) {
     const Selection selection = document.selection();
-    for (const NodeId id : selection.nodes) {
-        if (isFixedLoopPort(document.graph(), id))
-            fail("Every Loop has {}, so it cannot be deleted.",
-                 localName(document.graph(), document.graph().node(id)));
-    }
     document.edit("delete", [&](Model& model) {
         if (selection.wire)
             model.graph.connect(*selection.wire, {});
         if (selection.note)
             model.notes.erase(*selection.note);
-        removeWithPorts(model.graph, selection.nodes);
+        removeKeepingPairs(model.graph, selection.nodes);
     });
 }
 
@@ -169,6 +155,10 @@ void changeAttribute(Document& document, NodeId id, const AttributeSpec& spec,
     if (context.node().is("Module"))
         checkModuleName(document.graph(), id, value);
     document.edit(titled("set", lowerCase(spec.label)), [&](Model& model) {
+        if (context.node().is("Loop")) {
+            setCarriedCount(model, id, value ? std::get<std::int64_t>(*value) : 0);
+            return;
+        }
         model.graph.update(id, [&](Node& node) {
             if (spec.measure && !node.sizesParameters) {
                 node.sizesParameters = true;

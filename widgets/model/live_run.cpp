@@ -129,8 +129,16 @@ void LiveRun::schedule(int delayMs) {
 }
 
 void LiveRun::takeTurn() {
-    if (worker_.isBusy() || !results_.error.empty())
+    if (worker_.isBusy())
         return;
+    if (!results_.error.empty()) {
+        // A node's own error leaves the values before it to be looked at.
+        if (results_.blamed && std::exchange(askedCapture_, wantedCapture_) != wantedCapture_) {
+            overdueTimer_.start();
+            worker_.send({.settings = settings_, .capture = wantedCapture_});
+        }
+        return;
+    }
     if (running_ && sinceSampleChanged_.hasExpired(sampleIntervalMs) && results_.plan)
         stepSample(1);
     const bool hasWork = !results_.plan || !results_.plan->steps.empty();
@@ -161,6 +169,8 @@ void LiveRun::accept(const TurnReply& reply) {
     if (!reply.error.empty()) {
         results_ = {.error = reply.error, .blamed = reply.blamed};
         wantsOneRun_ = false;
+        wantedCapture_.sample = reply.failedSample;
+        askedCapture_.reset();
     }
     if (reply.plan)
         results_.plan = reply.plan;

@@ -50,9 +50,10 @@ std::vector<NodeId> siblingsOf(const Graph& graph, NodeId id) {
 } // namespace
 
 void groupSelection(Document& document) {
-    const std::set<NodeId> ids = document.selection().nodes;
+    std::set<NodeId> ids = document.selection().nodes;
+    std::erase_if(ids, [&](NodeId id) { return isInterface(document.graph().node(id)); });
     if (ids.empty())
-        fail("Select the nodes to group first.");
+        fail("Select the nodes to group first. Inputs and outputs stay outside.");
     NodeId module{};
     document.edit("group", [&](Model& model) {
         const QRect bounds = boundsOf(model, ids);
@@ -91,7 +92,13 @@ void ungroupSelection(Document& document) {
                 move(note.position);
             }
         }
-        makeRoom(model, neighbours, boundsOf(model, freed));
+        const auto isCovered = [&](NodeId neighbour) {
+            return std::ranges::any_of(freed, [&](NodeId id) {
+                return boxOf(model.positions.at(id)).intersects(boxOf(model.positions.at(neighbour)));
+            });
+        };
+        if (std::ranges::any_of(neighbours, isCovered))
+            makeRoom(model, neighbours, boundsOf(model, freed));
     });
     document.select({freed});
 }

@@ -96,8 +96,12 @@ void FeatureMaps::paintEvent(QPaintEvent* /*event*/) {
 void FeatureMaps::paintGrid(QPainter& painter, const TensorDigest& digest) const {
     const double magnitude = std::max(std::abs(digest.statistics.min), std::abs(digest.statistics.max));
     std::int64_t map = 0;
-    for (const QRectF& cell : cells(digest.maps))
+    painter.setPen(theme().line);
+    for (const QRectF& cell : cells(digest.maps)) {
         painter.drawImage(cell, signedImage(digest.maps, map++, magnitude));
+        if (!theme().isDark)
+            painter.drawRect(cell); // A map of zeros is as white as the panel.
+    }
 }
 
 void FeatureMaps::paintColumns(QPainter& painter, const TensorDigest& digest) const {

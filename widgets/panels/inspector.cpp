@@ -124,7 +124,9 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
     Facts facts{
         {"Input", join(node.wires() | std::views::take(node.wires().size() - (node.gate ? 1 : 0)), "\n",
                        [&](Value value) { return shapeText(analysis.factsOf(value)); })},
-        {"Output", node.outputs.empty() ? "" : shapeText(analysis.factsOf({id, 0}))},
+        {"Output",
+         join(std::views::iota(0, node.hasBody() ? node.outputCount() : std::min(node.outputCount(), 1)),
+              "\n", [&](int port) { return shapeText(analysis.factsOf({id, port})); })},
         {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
         {"Work", work_},
         {"Fused with", join(partners, ", ", [&](NodeId partner) { return graph.node(partner).name; })},

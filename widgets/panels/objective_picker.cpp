@@ -12,6 +12,7 @@ namespace ty::ui {
 namespace {
 
 constexpr auto sumChoice = "sum of all";
+constexpr auto largestChoice = "largest element";
 constexpr std::int64_t maxListedElements = 100;
 
 } // namespace
@@ -26,6 +27,7 @@ ObjectivePicker::ObjectivePicker(const Document& document)
     element_->setEditable(true);
     element_->setInsertPolicy(QComboBox::NoInsert);
     element_->setCompleter(nullptr);
+    element_->setMaxVisibleItems(16);
     QLabel* caption = makeLabel("Gradient of", "muted");
     caption->setFont(uiFont(13));
     auto* row = new QHBoxLayout(this);
@@ -59,6 +61,7 @@ ObjectivePicker::Offer ObjectivePicker::offerOf(const Node& output) const {
         return offer;
     if (product(facts->type.shape) == Dim(1))
         return {output.id, offer.name + " (as a loss)"};
+    offer.elements << largestChoice;
     // The first elements are those of the batch's first sample.
     const auto* classes = attributeOf<Texts>(output, "classes");
     const std::int64_t count = classes ? std::ssize(*classes) : facts->type.shape.back().size();
@@ -101,9 +104,11 @@ void ObjectivePicker::offerElements() {
 
 Objective ObjectivePicker::objective() const {
     if (offers_.empty())
-        fail("Wire an Output to what you want to differentiate.");
+        fail("Only floats have gradients. Wire an Output to the floats that you want to differentiate.");
     Objective objective{*document_.graph().node(offers_[output_->currentIndex()].output).wire(0)};
-    if (!elementText_.isEmpty() && !QString(sumChoice).startsWith(elementText_, Qt::CaseInsensitive))
+    if (elementText_ == largestChoice)
+        objective.takesLargest = true;
+    else if (!elementText_.isEmpty() && !QString(sumChoice).startsWith(elementText_, Qt::CaseInsensitive))
         objective.element = std::get<Integers>(
             parseAttribute(elementText_.section(" · ", 0, 0).toStdString(), AttributeKind::IntegerList));
     return objective;

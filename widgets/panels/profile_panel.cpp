@@ -153,6 +153,9 @@ void ProfilePanel::refresh() {
     const bool isPartial = live_.results().profile.latency.count > 0 && live_.runsOnlyInPart();
     caveat_->setText(isPartial ? "Only part of the model runs, and these times cover only that part."
                                : toQt(live_.results().profile.caveat()));
+    if (const std::optional<PlanFacts>& plan = live_.results().plan;
+        plan && !plan->whyNoBackward.empty() && !isPartial)
+        caveat_->setText(toQt("Only the forward pass is timed. " + plan->whyNoBackward));
     caveat_->setVisible(!caveat_->text().isEmpty());
     // Rows stay where they are while the pointer is over them, so that a click hits the row it aimed at.
     sorted_->setDynamicSortFilter(!table_->viewport()->underMouse() || steps_->rowCount() == 0);
@@ -189,7 +192,8 @@ QString whyNoTimings(const Document& document, const LiveRun& live) {
     if (!live.results().error.empty())
         return "The model cannot run. Problems says why.";
     if (live.results().plan && live.results().plan->steps.empty())
-        return "Nothing can run yet. Wire a layer to an Input.";
+        return document.analysis().hasErrors() ? "Nothing can run yet. Problems says what is missing."
+                                               : "Nothing can run yet. Wire a layer to an Input.";
     return live.isRunning() ? "Measuring…" : "Paused. Run once, or start the live run, to measure it.";
 }
 

@@ -19,6 +19,8 @@
 namespace ty::ui {
 namespace {
 
+constexpr double roundingNoise = 1e-4;
+
 QToolButton* makePagingButton(const QString& arrow, const QString& name) {
     auto* button = new QToolButton;
     button->setText(arrow);
@@ -144,6 +146,7 @@ void TensorPanel::arrangeTable() {
     table_->setFont(monoFont(11));
     table_->setTabKeyNavigation(false);
     table_->setWordWrap(false);
+    table_->setTextElideMode(Qt::ElideMiddle); // A number that lost its exponent would mislead.
     table_->verticalHeader()->setDefaultSectionSize(20);
     table_->setVerticalScrollMode(QAbstractItemView::ScrollPerItem);
     table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerItem);
@@ -251,6 +254,10 @@ void TensorPanel::refresh() {
         showDigest(*digest);
         remark_->setText(toQt(capture->remark));
         remark_->setVisible(!capture->remark.empty());
+        // On their own colour scale, rounding errors would look like a real gradient.
+        if (!capture->remark.empty() &&
+            std::max(-digest->statistics.min, digest->statistics.max) < roundingNoise)
+            maps_->setHint("Only rounding errors are left. 123 shows them.");
     }
 }
 
@@ -288,7 +295,8 @@ void TensorPanel::showDigest(const TensorDigest& digest) {
     const bool areStrings = digest.page.element() == ElementType::String;
     const bool showsNumbers = areStrings || page_ == Values || (page_ == Gradient && asNumbers_->isChecked());
     pages_->setCurrentIndex(showsNumbers ? Values : Maps);
-    table_->horizontalHeader()->setDefaultSectionSize(areStrings ? 180 : 104);
+    table_->horizontalHeader()->setDefaultSectionSize(bytesOf(digest.page.element()) > sizeof(float) ? 176
+                                                                                                     : 112);
     table_->horizontalHeader()->setStretchLastSection(areStrings);
     const bool isPaged = digest.mapCount() > DigestWindow::maps && !showsNumbers;
     const std::int64_t first = window_.firstMap = digest.window.firstMap;
@@ -315,7 +323,8 @@ void TensorPanel::showDigest(const TensorDigest& digest) {
     maps_->setDigest(digest, classNames());
     values_->setDigest(digest);
     table_->setHint("This tensor is empty.");
-    histogram_->setBins(digest.histogram, digest.statistics.min, digest.statistics.max);
+    histogram_->setBins(digest.statistics.count > 1 ? digest.histogram : Integers(), digest.statistics.min,
+                        digest.statistics.max);
     statistics_->setText(statisticsText(digest));
     statistics_->setToolTip(statistics_->text());
 }
