@@ -14,7 +14,7 @@ target_compile_definitions(tensoryard_window
 
 add_executable(tensoryard main.cpp)
 tensoryard_add_folders(tensoryard commands)
-target_link_libraries(tensoryard PRIVATE tensoryard_window CLI11::CLI11)
+target_link_libraries(tensoryard PRIVATE tensoryard_window CLI11::CLI11 Threads::Threads)
 
 install(TARGETS tensoryard DESTINATION bin)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/resources/examples/" DESTINATION "${examples_dir}")

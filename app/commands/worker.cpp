@@ -2,7 +2,10 @@
 #include "engine/session/live_worker.h"
 #include "engine/session/wire_format.h"
 
+#include <cerrno>
 #include <cstdio>
+#include <poll.h>
+#include <thread>
 #include <unistd.h>
 
 namespace ty::app {
@@ -24,6 +27,17 @@ bool send(std::FILE* channel, std::string_view bytes) {
     return std::fwrite(bytes.data(), 1, bytes.size(), channel) == bytes.size() && std::fflush(channel) == 0;
 }
 
+/// A run in an endless Loop never comes back to see the end of the input, and would outlive a window that
+/// crashed.
+void exitWhenNobodyListens(int channel) {
+    std::thread([channel] {
+        pollfd watched{.fd = channel}; // With no events asked for, only errors and hang-ups wake it.
+        while (::poll(&watched, 1, -1) < 0 && errno == EINTR) {}
+        if ((watched.revents & (POLLERR | POLLHUP)) != 0)
+            ::_exit(0);
+    }).detach();
+}
+
 } // namespace
 
 void serveAsWorker() {
@@ -33,6 +47,7 @@ void serveAsWorker() {
     if (!channel || ::dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || !send(channel.get(), workerGreeting))
         fail("the worker cannot write to its standard output");
 
+    exitWhenNobodyListens(::fileno(channel.get()));
     LiveWorker worker;
     RequestCodec codec;
     while (std::optional<std::string> frame = readFrame()) {

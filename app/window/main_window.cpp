@@ -6,6 +6,7 @@
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
 #include "widgets/model/layered_layout.h"
+#include "widgets/model/module_edits.h"
 #include "widgets/panels/dock.h"
 #include "widgets/panels/inspector.h"
 #include "widgets/panels/palette.h"
@@ -14,7 +15,6 @@
 #include "widgets/panels/tensor_panel.h"
 #include "widgets/panels/timeline_panel.h"
 
-#include "widgets/model/module_edits.h"
 #include <QApplication>
 #include <QCloseEvent>
 #include <QLabel>

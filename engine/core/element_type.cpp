@@ -1,6 +1,7 @@
 #include "engine/core/element_type.h"
 
 #include "engine/core/text.h"
+
 #include <algorithm>
 #include <cmath>
 #include <format>

@@ -82,8 +82,8 @@ decltype(auto) withFloatType(ElementType type, const Action& action) {
     return type == ElementType::F32 ? action(float{}) : action(double{});
 }
 
-/// Calls `action(T{})` with the C++ type that stores `type`. A bool is a byte. Only for numbers, but not
-/// half floats.
+/// Calls `action(T{})` with the C++ type that stores `type`. A bool is a byte.
+/// Half floats, strings and tables have none.
 template <class Action>
 decltype(auto) withNativeType(ElementType type, const Action& action) {
     switch (type) {

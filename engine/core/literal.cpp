@@ -1,9 +1,9 @@
 #include "engine/core/literal.h"
 
 #include "engine/core/error.h"
+#include "engine/core/escapes.h"
 #include "engine/core/text.h"
 
-#include "engine/core/escapes.h"
 #include <algorithm>
 
 namespace ty {

@@ -2,8 +2,8 @@
 
 #include "engine/core/aligned_bytes.h"
 #include "engine/core/error.h"
-
 #include "engine/core/escapes.h"
+
 #include <algorithm>
 #include <bit>
 #include <cstring>

@@ -3,12 +3,12 @@
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/io/graph_json.h"
-#include "engine/io/onnx_tensor.h"
-#include "engine/ir/verifier.h"
-
 #include "engine/io/onnx_attributes.h"
 #include "engine/io/onnx_scopes.h"
+#include "engine/io/onnx_tensor.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/verifier.h"
+
 #include <algorithm>
 #include <onnx/onnx_pb.h>
 #include <utility>

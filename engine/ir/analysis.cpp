@@ -1,11 +1,11 @@
 #include "engine/ir/analysis.h"
 
 #include "engine/core/text.h"
+#include "engine/ir/body_analysis.h"
 #include "engine/ir/control_flow.h"
+#include "engine/ir/portable_kernel.h"
 #include "engine/ir/topology.h"
 
-#include "engine/ir/body_analysis.h"
-#include "engine/ir/portable_kernel.h"
 #include <algorithm>
 
 namespace ty {

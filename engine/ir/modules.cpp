@@ -12,6 +12,7 @@ namespace {
 /// A node with what it is wired to, in terms that are the same in every instance.
 struct WiringEntry {
     std::string op;
+    std::string module;
     int rank = 0; ///< Among the ports in or out, if it is one.
     std::map<int, std::pair<std::string, int>> wires;
     bool operator==(const WiringEntry&) const = default;
@@ -28,7 +29,7 @@ std::map<std::string, WiringEntry> wiringOf(const Graph& graph, NodeId module) {
     std::map<std::pair<NodeId, std::string>, int> counts;
     for (const NodeId id : graph.descendantsOf(module)) {
         const Node& node = graph.node(id);
-        WiringEntry& entry = wiring[pathWithin(graph, module, id)] = {node.op};
+        WiringEntry& entry = wiring[pathWithin(graph, module, id)] = {node.op, moduleNameOf(node)};
         if (node.is("BodyInput") || node.is("BodyOutput"))
             entry.rank = counts[{node.parent, node.op}]++;
         for (const int port : node.wiredPorts())
@@ -92,8 +93,9 @@ void matchBody(Graph& graph, const Registry& registry, NodeId source, NodeId tar
                  localName(graph, original)); // A surplus node may have had its name.
         graph.update(twin, [&](Node& node) {
             node.outputs.resize(original.outputs.size());
-            if (node.is("Loop"))
-                node.attributes = original.attributes; // Which ports are carried is part of the wiring.
+            // Which module it is, or which of its ports are carried, is part of the wiring.
+            if (node.hasBody())
+                node.attributes = original.attributes;
         });
         for (int port = gatePort; port < std::max(original.inputCount(), graph.node(twin).inputCount());
              ++port) {
@@ -164,8 +166,7 @@ void spreadToInstances(const Graph& before, Graph& after, const Registry& regist
         for (const NodeId other : instancesOf(after, module)) {
             if (other == id || !before.contains(other) || haveSameWiring(after, id, other))
                 continue;
-            // Paths as they were tell which node is which, so one that is renamed or grouped keeps its
-            // weights.
+            // The old paths tell which node is which, so a renamed or grouped one keeps its weights.
             std::map<NodeId, NodeId> twins = counterparts(before, id, other);
             std::erase_if(twins, [&](const auto& pair) {
                 return !after.contains(pair.first) || !after.contains(pair.second);

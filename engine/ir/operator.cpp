@@ -1,8 +1,8 @@
 #include "engine/ir/operator.h"
 
 #include "engine/core/error.h"
-
 #include "engine/ir/bodies.h"
+
 #include <algorithm>
 
 namespace ty {

@@ -1,9 +1,9 @@
 #include "engine/ir/verifier.h"
 
 #include "engine/core/error.h"
+#include "engine/ir/bodies.h"
 #include "engine/ir/topology.h"
 
-#include "engine/ir/bodies.h"
 #include <algorithm>
 
 namespace ty {

@@ -4,8 +4,7 @@
 
 namespace ty::onednn {
 
-/// Plans that share one back end share their primitives and packed weights, so an edit makes only what it
-/// changed.
+/// Plans that share a back end share primitives and packed weights, so an edit remakes only what it changed.
 std::shared_ptr<Backend> makeBackend();
 
 std::string version();

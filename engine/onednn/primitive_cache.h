@@ -4,8 +4,7 @@
 
 namespace ty::onednn {
 
-/// Things that are costly to make, found by a name and the layouts involved. An entry lasts while a plan
-/// uses it.
+/// Costly things, found by a name and the layouts involved. An entry lasts while a plan uses it.
 template <class T>
 class WeakCache {
 public:

@@ -163,6 +163,14 @@ void addBinaryArithmetic(Registry& registry) {
 
 void addUnaryArithmetic(Registry& registry) {
     registry.add(
+        unary({.type = "Round",
+               .title = "Round",
+               .namePrefix = "round",
+               .category = Category::Maths,
+               .aliases = {"rint"},
+               .help = "The nearest whole number, and of two the even one. No gradient flows through it."},
+              requireFloat, [](double x) { return std::nearbyint(x); }));
+    registry.add(
         unary({.type = "Neg",
                .title = "Negate",
                .namePrefix = "negate",

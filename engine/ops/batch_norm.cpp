@@ -171,6 +171,10 @@ void useBatchStatistics(Graph& graph, const Registry& registry, NodeId id, Phase
     });
 }
 
+void refuseGradientOfStatistics(GradientBuilder& /*builder*/) {
+    fail("its running statistics have no gradient");
+}
+
 AttributeSpec affineAttribute() {
     AttributeSpec spec = flagAttribute("affine", "Scale and shift", true,
                                        "Whether it learns a scale and a shift for each channel.");
@@ -213,6 +217,8 @@ Operator batchNorm() {
         .parameters = batchNormParameters,
         .gradient =
             [](GradientBuilder& builder) {
+                if (builder.output().port != 0)
+                    refuseGradientOfStatistics(builder);
                 builder.giveByKernel(builder.wantedPorts(),
                                      {.inputs = {0, scalePort, meanPort, variancePort}});
             },
@@ -253,7 +259,7 @@ Operator movingAverage() {
                                            loadElement(old, buffers.inputs[0], at), momentum));
             };
         },
-        .gradient = [](GradientBuilder&) { fail("its running statistics have no gradient"); },
+        .gradient = refuseGradientOfStatistics,
         .stepKind = "statistics",
         .isInternal = true,
     };

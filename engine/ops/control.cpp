@@ -1,8 +1,8 @@
-// Switch and Merge, which have no kernels because the executor routes values itself, and the phase as a
-// predicate.
+// Switch, Merge and IsTraining. None has a kernel: the executor routes values, and a phase is a constant.
 
 #include "engine/ops/families.h"
 #include "engine/ops/rules.h"
+
 #include <algorithm>
 
 namespace ty::ops {

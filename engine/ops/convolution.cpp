@@ -1,8 +1,8 @@
 #include "engine/ops/families.h"
 #include "engine/ops/rules.h"
+#include "engine/ops/weighted_layer.h"
 #include "engine/ops/window.h"
 
-#include "engine/ops/weighted_layer.h"
 #include <algorithm>
 #include <cmath>
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "engine/core/literal.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/rules.h"
 
-#include "engine/core/literal.h"
 #include <algorithm>
 
 /// Completes the definitions of operators that compute each element by itself, over two shared kernels.

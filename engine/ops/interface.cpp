@@ -1,9 +1,10 @@
 // Where values enter and leave a graph: Input, Output and Constant.
 
+#include "engine/ops/interface.h"
+
 #include "engine/ops/families.h"
 #include "engine/ops/rules.h"
 
-#include "engine/ops/interface.h"
 #include <algorithm>
 
 namespace ty::ops {

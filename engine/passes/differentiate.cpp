@@ -143,9 +143,8 @@ private:
             activeLoops.insert(node.parent);
             for (int port = 0; port < node.outputCount(); ++port) {
                 const bool isIndexOrMask = !node.hasBody() && definition.outputs[port].minor;
-                if (!isIndexOrMask && mayHoldFloats(Value{id, port})) {
+                if (!isIndexOrMask && mayHoldFloats(Value{id, port}))
                     dependents_.insert({id, port});
-                }
             }
         }
     }

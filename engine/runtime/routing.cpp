@@ -1,9 +1,9 @@
 // The part of SegmentBuilder for nodes that move values rather than compute them.
 
 #include "engine/ir/control_flow.h"
+#include "engine/ir/portable_kernel.h"
 #include "engine/runtime/segment_builder.h"
 
-#include "engine/ir/portable_kernel.h"
 #include <algorithm>
 
 namespace ty {

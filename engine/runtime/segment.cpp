@@ -1,8 +1,8 @@
 #include "engine/runtime/segment.h"
 
 #include "engine/core/stopwatch.h"
-
 #include "engine/runtime/loop_runner.h"
+
 #include <algorithm>
 #include <utility>
 

@@ -2,8 +2,8 @@
 
 #include "engine/core/text.h"
 #include "engine/ir/dump.h"
-
 #include "engine/ir/portable_kernel.h"
+
 #include <algorithm>
 #include <unistd.h>
 

@@ -4,6 +4,7 @@
 #include "engine/runtime/arena.h"
 #include "engine/runtime/backend.h"
 #include "engine/runtime/segment.h"
+
 #include <any>
 
 namespace ty {

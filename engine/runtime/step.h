@@ -33,8 +33,7 @@ struct StepInfo {
     auto operator<=>(const StepInfo&) const = default;
 };
 
-/// The calls of a step in a Loop's body are added up, so that a trace stays short however many turns there
-/// are.
+/// In a Loop, a step's calls are added up, so that a trace stays short however many turns there are.
 struct StepTime {
     std::int64_t step = 0; ///< An index into the plan's steps.
     std::int64_t durationNs = 0;

@@ -2,8 +2,8 @@
 
 #include "engine/core/random.h"
 #include "engine/core/text.h"
-
 #include "engine/ops/interface.h"
+
 #include <algorithm>
 
 namespace ty {

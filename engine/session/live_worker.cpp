@@ -2,6 +2,7 @@
 
 #include "engine/core/literal.h"
 #include "engine/onednn/backend.h"
+
 #include <algorithm>
 
 namespace ty {
@@ -125,8 +126,7 @@ void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
         timed_->setPhase(settings.run.phase);
     } else {
         options_.sharedTraining = std::make_shared<TrainingState>();
-        // The old plan lives until the new one is made, so that its primitives and weights are still in the
-        // cache.
+        // The old plan lives until the new one is made, so that what it has is still in the cache.
         timed_ = compileTimed();
         tapped_.reset();
     }

@@ -6,8 +6,8 @@
 #include "engine/onednn/backend.h"
 #include "engine/ops/builtin.h"
 #include "engine/passes/passes.h"
-
 #include "engine/passes/specialise.h"
+
 #include <algorithm>
 #include <fstream>
 #include <omp.h>
@@ -211,8 +211,7 @@ Tensor Session::output(std::size_t index) const {
 }
 
 std::int64_t Session::timeRun(std::size_t sample, RunTrace* trace, Samples& samples) {
-    // A run that had to compile a segment is repeated. The second finds it in the cache, if that is large
-    // enough.
+    // A run that had to compile a segment is repeated. The second finds it, if the cache could keep it.
     for (int attempt = 0;; ++attempt) {
         const std::int64_t compiledBefore = current().context->compiledSegments;
         const Stopwatch clock;

@@ -172,6 +172,15 @@ private slots:
         QCOMPARE(decodeReply(outcome.out.substr(workerGreeting.size())).samples.latenciesNs.size(), 1U);
     }
 
+    void aWorkerInAnEndlessLoopEndsWithItsListener() {
+        Sketch sketch;
+        sketch.input("x", "1").add("loop", "Loop", "_, _, x").wire("loop", 0, "_");
+        const Path request = scratch_.write("endless", RequestCodec().encode({sketch.graph}));
+        QProcess shell;
+        shell.start("sh", {"-c", "\"$0\" worker <\"$1\" | head -c 1", TENSORYARD_PROGRAM, request.c_str()});
+        QVERIFY(shell.waitForFinished(60'000));
+    }
+
     void theOperatorReferenceIsCurrent() {
         QVERIFY2(call("operators").out == readFile(TENSORYARD_SOURCE_DIR "/docs/operators.md"),
                  "Run: ./dev start operators > docs/operators.md");

@@ -67,8 +67,7 @@ private slots:
                        .arenaBytes /
                    bytes;
         };
-        // Going back through a negation needs nothing of the forward pass: the output and two deltas are
-        // left.
+        // Going back through a negation needs nothing of the forward pass: only the output and two deltas.
         QCOMPARE(buffersFor("Neg", 40), 3U);
         // An Exp needs its own result, and each delta then takes the place of one that is done with.
         QCOMPARE(buffersFor("Exp", 40), 42U);
@@ -245,6 +244,14 @@ private slots:
         options.settings.phase = Phase::Training;
         QCOMPARE(resultsOf(sketch.graph, options), "[[50]] | [[7.5, 26.5]] | [1]");
         TY_CONTAINS(sketch.set("layer", "bias_penalty=1").problems(), "bias_penalty needs two numbers");
+    }
+
+    void runningStatisticsRefuseAGradient() {
+        const Graph graph = importText(
+            "g (float[4, 1] x) => (float[4, 1] y, float[1] mean, float[1] var) <float[1] one = {1}> "
+            "{ [norm] y, mean, var = BatchNormalization <training_mode = 1> (x, one, one, one, one) }");
+        TY_FAILS_WITH(runOnce(graph, withGradients({}, graph, "x", "mean")),
+                      "its running statistics have no gradient");
     }
 
     void aLayerStaysFusedWithItsActivation() {

@@ -90,6 +90,27 @@ private slots:
         QCOMPARE(resultsOf(sketch.graph, feeding({"[[[1]]]"})), "[[[-2.5]]]");
     }
 
+    /// The largest magnitude that calibration saw, here 2, becomes the type's largest value.
+    void symmetricQuantisation() {
+        const auto quantised = [](const std::string& values, const std::string& limit, ElementType type) {
+            Sketch sketch;
+            sketch.input("x0", "3")
+                .add("minus", "Neg", "x0")
+                .add("magnitude", "Max", "x0, minus")
+                .add("largest", "ReduceMax", "magnitude");
+            sketch.add("multiplier", "Div", "_, largest")
+                .bind("multiplier", 0, limit)
+                .add("scaled", "Mul", "x0, multiplier")
+                .add("whole", "Round", "scaled");
+            return resultsOf(sketch.add("it", "Cast", "whole", std::format("to={}", traitsOf(type).onnxCode))
+                                 .output("it")
+                                 .graph,
+                             feeding({values}));
+        };
+        QCOMPARE(quantised("[-2, 0.5, 1.5]", "127", ElementType::I8), "i8 [-127, 32, 95]");
+        QCOMPARE(quantised("[0.5, 1.5, 2]", "255", ElementType::U8), "u8 [64, 191, 255]");
+    }
+
     void aContainerIsChargedOnlyItsOwnTime() {
         RunTrace trace;
         trace.steps = {{0, 30}, {1, 50}};

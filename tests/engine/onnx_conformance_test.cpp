@@ -71,7 +71,7 @@ private slots:
         }
         QVERIFY2(faults.empty(), faults.c_str());
         qInfo("%d cases pass", passed);
-        QCOMPARE_GE(passed, 150);
+        QCOMPARE_GE(passed, 450);
     }
 };
 

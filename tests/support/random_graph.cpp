@@ -2,11 +2,11 @@
 
 #include "engine/core/random.h"
 #include "engine/ir/parameters.h"
+#include "engine/ir/portable_kernel.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/sketch.h"
 
-#include "engine/ir/portable_kernel.h"
 #include <algorithm>
 
 namespace ty::test {

@@ -2,12 +2,12 @@
 
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
-#include "engine/ir/parameters.h"
-#include "engine/ops/builtin.h"
-
 #include "engine/io/model_file.h"
 #include "engine/io/onnx_import.h"
+#include "engine/ir/parameters.h"
+#include "engine/ops/builtin.h"
 #include "tests/support/suite.h"
+
 #include <cmath>
 #include <onnx/defs/parser.h>
 

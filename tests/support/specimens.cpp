@@ -58,6 +58,7 @@ std::vector<Recipe> mathsRecipes() {
         {"Sum", "table 2x3 3 2x1"},
         {"Max", "2x3 | 3 | scalar"},
         {"Neg", "2x3"},
+        {"Round", "2x3"},
         {"Exp", "2x3"},
         {"Reciprocal", "positive 2x3"},
         {"Log", "positive 2x3"},

@@ -1,10 +1,10 @@
+#include "engine/core/text.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/edits.h"
 
-#include "engine/core/text.h"
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>

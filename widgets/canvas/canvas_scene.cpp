@@ -1,9 +1,9 @@
 #include "widgets/canvas/canvas_scene.h"
 
+#include "engine/ir/bodies.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 
-#include "engine/ir/bodies.h"
 #include <QPainter>
 #include <QStyleOptionGraphicsItem>
 #include <QtMath>

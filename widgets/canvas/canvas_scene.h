@@ -15,8 +15,7 @@ struct PortHit {
     QPointF position;
 };
 
-/// The body that the document has open, as items. It only shows: edits go to the document, and come back as
-/// changes.
+/// The open body, as items. It only shows: edits go to the document, and come back as changes.
 class CanvasScene : public QGraphicsScene {
 public:
     CanvasScene(const Document& document, const LiveRun& live, QObject* parent);

@@ -1,11 +1,11 @@
 #include "widgets/canvas/canvas_view.h"
 
+#include "widgets/canvas/breadcrumb.h"
 #include "widgets/canvas/minimap.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
 
-#include "widgets/canvas/breadcrumb.h"
 #include <QLabel>
 #include <QMouseEvent>
 #include <QScrollBar>

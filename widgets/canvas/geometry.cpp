@@ -1,8 +1,8 @@
 #include "widgets/canvas/geometry.h"
 
+#include "engine/ir/bodies.h"
 #include "widgets/charts/plain_text.h"
 
-#include "engine/ir/bodies.h"
 #include <algorithm>
 
 namespace ty::ui {

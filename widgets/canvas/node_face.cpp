@@ -1,10 +1,10 @@
 #include "widgets/canvas/node_face.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-
 #include "engine/ir/bodies.h"
 #include "engine/ir/body_analysis.h"
+#include "widgets/charts/plain_text.h"
+
 #include <algorithm>
 
 namespace ty::ui {

@@ -151,7 +151,7 @@ QPalette paletteOf(const Theme& colours) {
 
 QColor Theme::of(Category category) const {
     constexpr std::array<QRgb, 12> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0xdf7261, 0x42b4c4, 0x4fb589,
-                                        0xd8709f, 0xa3ab58, 0xd39a52, 0x8f8bf0, 0x6fb35a, 0xc9a88a};
+                                        0xd8709f, 0xa3ab58, 0xe3a3c4, 0x8f8bf0, 0x6fb35a, 0xc9a88a};
     const QColor hue(hues[static_cast<std::size_t>(category)]);
     return isDark ? hue : hue.darker(112);
 }

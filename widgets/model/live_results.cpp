@@ -1,6 +1,7 @@
 #include "widgets/model/live_results.h"
 
 #include "engine/ir/bodies.h"
+
 #include <algorithm>
 
 namespace ty::ui {

@@ -1,16 +1,16 @@
 #include "widgets/panels/inspector.h"
 
 #include "engine/core/text.h"
+#include "engine/ir/bodies.h"
 #include "engine/ir/dump.h"
+#include "engine/ir/modules.h"
 #include "engine/ir/parameters.h"
 #include "engine/ops/builtin.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/panels/node_form.h"
-
-#include "engine/ir/bodies.h"
-#include "engine/ir/modules.h"
 #include "widgets/panels/note_form.h"
+
 #include <QFormLayout>
 #include <QLabel>
 

@@ -1,14 +1,14 @@
 #include "widgets/panels/node_form.h"
 
 #include "engine/core/text.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/modules.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
+#include "widgets/model/module_edits.h"
 #include "widgets/panels/text_field.h"
 
-#include "engine/ir/bodies.h"
-#include "engine/ir/modules.h"
-#include "widgets/model/module_edits.h"
 #include <QCheckBox>
 #include <QComboBox>
 #include <QFormLayout>

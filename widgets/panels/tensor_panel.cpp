@@ -1,13 +1,13 @@
 #include "widgets/panels/tensor_panel.h"
 
 #include "engine/core/text.h"
+#include "engine/ir/bodies.h"
 #include "widgets/charts/histogram.h"
 #include "widgets/charts/theme.h"
 #include "widgets/panels/feature_maps.h"
+#include "widgets/panels/objective_picker.h"
 #include "widgets/panels/values_model.h"
 
-#include "engine/ir/bodies.h"
-#include "widgets/panels/objective_picker.h"
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLabel>
