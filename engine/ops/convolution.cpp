@@ -45,27 +45,42 @@ std::vector<ParameterSpec> convolutionParameters(const NodeContext& context) {
             {2, context.flag("bias") ? std::optional(Extents{filters}) : std::nullopt}};
 }
 
+/// A plane is one filter's output for one sample.
+struct ConvolutionSizes {
+    std::int64_t groups;
+    std::int64_t filters;
+    std::int64_t depth; ///< The channels that each filter reads.
+    std::int64_t planes;
+
+    explicit ConvolutionSizes(const NodeContext& context)
+        : groups(context.integer("group")),
+          filters(context.extents(1)[0]),
+          depth(context.extents(1)[1]),
+          planes(context.extents(0)[0] * filters) {}
+
+    /// The first input channel that a plane reads, counted through the whole batch.
+    std::int64_t firstChannel(std::int64_t plane) const {
+        return (plane / filters * groups + plane % filters / (filters / groups)) * depth;
+    }
+};
+
 template <class T>
 Kernel convolutionKernel(const NodeContext& context) {
     const WindowWalk walk(windowOf(context));
-    const std::int64_t batch = context.extents(0)[0];
-    const std::int64_t groups = context.integer("group");
-    const std::int64_t filters = context.extents(1)[0];
-    const std::int64_t depth = context.extents(1)[1];
+    const ConvolutionSizes sizes(context);
     return [=](const KernelBuffers& buffers) {
         const T* bias = buffers.in<T>(2);
         const std::int64_t inputSize = walk.inputSize();
         const std::int64_t kernelSize = walk.kernelSize();
 #pragma omp parallel for
-        for (std::int64_t plane = 0; plane < batch * filters; ++plane) {
-            const std::int64_t filter = plane % filters;
-            const std::int64_t group = filter / (filters / groups);
-            const T* input = buffers.in<T>(0) + (plane / filters * groups + group) * depth * inputSize;
-            const T* weights = buffers.in<T>(1) + filter * depth * kernelSize;
+        for (std::int64_t plane = 0; plane < sizes.planes; ++plane) {
+            const std::int64_t filter = plane % sizes.filters;
+            const T* input = buffers.in<T>(0) + sizes.firstChannel(plane) * inputSize;
+            const T* weights = buffers.in<T>(1) + filter * sizes.depth * kernelSize;
             for (std::int64_t position = 0; position < walk.outputSize(); ++position) {
                 double sum = bias ? bias[filter] : 0;
                 walk.forEachTap(position, [&](std::int64_t at, std::int64_t tap) {
-                    for (std::int64_t channel = 0; channel < depth; ++channel)
+                    for (std::int64_t channel = 0; channel < sizes.depth; ++channel)
                         sum += double{input[channel * inputSize + at]} * weights[channel * kernelSize + tap];
                 });
                 buffers.out<T>()[plane * walk.outputSize() + position] = static_cast<T>(sum);
@@ -77,26 +92,22 @@ Kernel convolutionKernel(const NodeContext& context) {
 template <class T>
 BackwardKernel convolutionBackward(const NodeContext& context) {
     const WindowWalk walk(windowOf(context));
-    const std::int64_t batch = context.extents(0)[0];
-    const std::int64_t groups = context.integer("group");
-    const std::int64_t filters = context.extents(1)[0];
-    const std::int64_t depth = context.extents(1)[1];
+    const ConvolutionSizes sizes(context);
     return [=](const BackwardBuffers& buffers) {
         T* toInput = buffers.gradient<T>(0);
         T* toWeights = buffers.gradient<T>(1);
         T* toBias = buffers.gradient<T>(2);
-        for (std::int64_t cell = 0; cell < batch * filters * walk.outputSize(); ++cell) {
+        for (std::int64_t cell = 0; cell < sizes.planes * walk.outputSize(); ++cell) {
             const std::int64_t plane = cell / walk.outputSize();
-            const std::int64_t filter = plane % filters;
-            const std::int64_t firstChannel =
-                (plane / filters * groups + filter / (filters / groups)) * depth;
+            const std::int64_t filter = plane % sizes.filters;
+            const std::int64_t firstChannel = sizes.firstChannel(plane);
             const T delta = buffers.delta<T>()[cell];
             if (toBias)
                 toBias[filter] += delta;
             walk.forEachTap(cell % walk.outputSize(), [&](std::int64_t at, std::int64_t tap) {
-                for (std::int64_t channel = 0; channel < depth; ++channel) {
+                for (std::int64_t channel = 0; channel < sizes.depth; ++channel) {
                     const std::int64_t input = (firstChannel + channel) * walk.inputSize() + at;
-                    const std::int64_t weight = (filter * depth + channel) * walk.kernelSize() + tap;
+                    const std::int64_t weight = (filter * sizes.depth + channel) * walk.kernelSize() + tap;
                     if (toInput)
                         toInput[input] += delta * buffers.in<T>(1)[weight];
                     if (toWeights)
@@ -154,7 +165,6 @@ void addConvolution(Registry& registry) {
                     "depthwise"},
         .help = "Slides learned filters over one, two or three spatial axes. All convolutions share one "
                 "scratchpad.",
-
         .attributes = convolutionAttributes(),
         .infer = inferConvolution,
         .kernel =

@@ -16,8 +16,6 @@ AttributeSpec externalName() {
             .help = "What callers call it, where that is not the node's name."};
 }
 
-constexpr std::int64_t anyNumberOfEntries = -1;
-
 Types inferInput(const NodeContext& context) {
     if (const std::optional<TensorType>& fixed = context.node().fixedType)
         return {*fixed};
@@ -164,10 +162,14 @@ Operator constant() {
 
 } // namespace
 
+bool fitsShape(std::span<const std::int64_t> extents, std::span<const Dim> shape) {
+    return std::ranges::equal(shape, extents,
+                              [](const Dim& dim, std::int64_t size) { return !dim.conflictsWith(size); });
+}
+
 bool samplesFit(const Tensor& samples, const Shape& input) {
     return !input.empty() && !samples.extents().empty() &&
-           std::ranges::equal(input | std::views::drop(1), samples.extents() | std::views::drop(1),
-                              [](const Dim& dim, std::int64_t size) { return !dim.conflictsWith(size); });
+           fitsShape(std::span(samples.extents()).subspan(1), std::span(input).subspan(1));
 }
 
 void addInterface(Registry& registry) {

@@ -107,7 +107,6 @@ void addLinear(Registry& registry) {
         .category = Category::Layers,
         .aliases = {"Dense", "fully connected", "InnerProduct"},
         .help = "Multiplies each row of features by a learned matrix, and adds a bias.",
-
         .attributes = {{.name = "units",
                         .label = "Units",
                         .initial = std::int64_t{10},

@@ -154,7 +154,8 @@ bool LoopRunner::takeTurn(std::int64_t turn, std::span<const std::byte* const> i
     }
     turnTrace_.clear();
     plan.run(trace ? &turnTrace_ : nullptr);
-    addToTotals(turnTrace_);
+    if (trace)
+        addToTotals(turnTrace_);
 
     for (const NodeId output : innerOutputs_) {
         if (const TensorView* value = plan.findOutput(output))

@@ -43,11 +43,6 @@ bool substitute(Graph& graph, const std::string& symbol, std::int64_t size) {
     return found;
 }
 
-bool fitsShape(const Extents& extents, const Shape& shape) {
-    return std::ranges::equal(shape, extents,
-                              [](const Dim& dim, std::int64_t size) { return !dim.conflictsWith(size); });
-}
-
 /// Fixes the input's shape, and with it the symbols that it shares with other inputs.
 void takeShapeOf(Graph& graph, NodeId input, const Extents& extents) {
     const auto* declared = attributeOf<Shape>(graph.node(input), "shape");
@@ -55,7 +50,7 @@ void takeShapeOf(Graph& graph, NodeId input, const Extents& extents) {
     for (std::size_t axis = 0; axis < std::min(expected.size(), extents.size()); ++axis)
         substitute(graph, expected[axis].symbol(), extents[axis]);
     const auto* resolved = attributeOf<Shape>(graph.node(input), "shape");
-    if (resolved && !fitsShape(extents, *resolved))
+    if (resolved && !ops::fitsShape(extents, *resolved))
         fail("expected the shape {}, got {}", toString(expected), toString(extents));
     setShape(graph, input, toShape(extents));
 }
@@ -178,7 +173,7 @@ Tensor checkedTable(const Node& input, const Tensor& given) {
     const auto* shape = attributeOf<Shape>(input, "shape");
     std::vector<Tensor> entries = given.entries();
     for (Tensor& entry : entries) {
-        if (shape && !fitsShape(entry.extents(), *shape))
+        if (shape && !ops::fitsShape(entry.extents(), *shape))
             fail("expected entries of the shape {}, got {}", toString(*shape), toString(entry.extents()));
         entry = convertedInput(entry, statedElement(input));
     }
@@ -204,7 +199,7 @@ Tensor takeGiven(Graph& graph, NodeId input, Tensor given) {
 
 void closeOpenLength(Graph& graph, NodeId input, Assumptions& notes) {
     const auto* count = attributeOf<std::int64_t>(graph.node(input), "entries");
-    if (!count || *count != -1)
+    if (!count || *count != ops::anyNumberOfEntries)
         return;
     graph.update(input, [](Node& node) { node.attributes["entries"] = customaryEntries; });
     notes.push_back({std::format("{}: the table's length is open, and is taken as {}",
