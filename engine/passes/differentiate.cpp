@@ -29,8 +29,9 @@ public:
                 propagate({id, port});
         }
         std::vector<Value> gradients;
-        std::ranges::transform(request.sources, std::back_inserter(gradients),
-                               [this](const Source& source) { return gradientOf(source); });
+        std::ranges::transform(request.sources, std::back_inserter(gradients), [&](const Source& source) {
+            return gradientOf(source, request.fillsWithZeros);
+        });
         return gradients;
     }
 
@@ -222,14 +223,15 @@ private:
         }
     }
 
-    Value gradientOf(const Source& source) {
+    Value gradientOf(const Source& source, bool fillsWithZeros) {
         const auto* value = std::get_if<Value>(&source);
         const auto reads = [&](const Node& node) { return std::ranges::count(node.inputs, source) > 0; };
         const auto nodes = graph_.nodes();
         const auto reader = std::ranges::find_if(nodes, reads);
         turnTo(value ? value->node : (reader == nodes.end() ? *nodes.begin() : *reader).id, "sum of deltas");
         const Guard guard = value ? analysis_.guardOf(*value) : Guard();
-        if (parts_.contains(source) && implies(guard, analysis_.guardOf(sumOfParts(source))))
+        if (parts_.contains(source) &&
+            (!fillsWithZeros || implies(guard, analysis_.guardOf(sumOfParts(source)))))
             return sumOfParts(source);
         const Value zeros = filledLike(source, {});
         return parts_.contains(source) ? emit("Accumulate", {sumOfParts(source), zeros}, {}) : zeros;

@@ -17,10 +17,12 @@ struct Objective {
 struct GradientRequest {
     Objective objective;
     std::vector<Source> sources; ///< The values and weights whose gradients are wanted.
+
+    /// Whether a gradient that did not flow in a run is zeros. Otherwise it is dead, which costs no time.
+    bool fillsWithZeros = true;
 };
 
-/// Adds the backward pass, and returns a value for each source. Each is live when its source is, and is
-/// zeros in a run in which the objective did not depend on that. The graph has no Modules and no errors, and
+/// Adds the backward pass, and returns a value for each source. The graph has no Modules and no errors, and
 /// is in `phase` already. Throws Error, naming the node, where a gradient cannot flow.
 std::vector<Value> differentiate(Graph& graph, const Registry& registry, const GradientRequest& request,
                                  Phase phase);

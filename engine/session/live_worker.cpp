@@ -49,7 +49,7 @@ Graph withoutOutputs(Graph graph) {
 
 /// What a training step would compute. Which number is differentiated makes no difference to the time.
 GradientRequest everyGradient(const Graph& graph) {
-    GradientRequest request{findObjective(graph, {})};
+    GradientRequest request{.objective = findObjective(graph, {}), .fillsWithZeros = false};
     for (const auto& [name, weight] : graph.weights()) {
         if (weight.role == WeightRole::Trainable)
             request.sources.emplace_back(Binding{name});

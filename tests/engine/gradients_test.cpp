@@ -1,5 +1,6 @@
 #include "engine/core/text.h"
 #include "engine/ops/builtin.h"
+#include "engine/session/live_worker.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 
@@ -100,6 +101,19 @@ private slots:
             QCOMPARE(callsOf(session, "left backward: X") + callsOf(session, "left backward: weight"), 2);
             QCOMPARE(callsOf(session, "right backward: X") + callsOf(session, "right backward: weight"), 0);
         }
+    }
+
+    void theLiveRunSpendsNothingOnAnUntakenBranchsWeights() {
+        Sketch sketch = diamond();
+        sketch.bind("gate", 1, "false");
+        const TurnReply reply =
+            LiveWorker().take({.graph = sketch.graph, .settings = {.timesBackward = true}, .maxRuns = 1});
+        const std::vector<StepInfo> steps = reply.plan.value_or(PlanFacts()).steps;
+        std::map<std::string, int> calls;
+        for (const StepTime& time : reply.samples.trace.steps)
+            calls[steps.at(time.step).nodeNames[0]] += steps.at(time.step).isBackward() ? 1 : 0;
+        QCOMPARE_GT(calls["left"], 0);
+        QCOMPARE(calls["right"], 0);
     }
 
     void gradientsFollowTheTakenBranchAndTheOtherGetsZeros() {
