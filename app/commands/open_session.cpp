@@ -42,7 +42,7 @@ std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArgument
 ElementType expectedElement(const Graph& graph, const std::string& name) {
     for (const Node* input : graph.nodesOf("Input")) {
         if (interfaceName(*input) == name)
-            return input->attributes.contains("entries") ? ElementType::Table : statedElement(*input);
+            return expectedInFile(*input);
     }
     return ElementType::F32;
 }

@@ -4,6 +4,7 @@
 #include "engine/io/model_file.h"
 #include "engine/io/tensor_file.h"
 #include "engine/ops/builtin.h"
+#include "engine/ops/interface.h"
 #include "engine/profile/tensor_digest.h"
 
 namespace ty::app {
@@ -38,7 +39,13 @@ void printOutput(const std::string& name, const Tensor& tensor) {
 } // namespace
 
 void run(const ModelArguments& model, const RunArguments& arguments) {
-    Session session = openSession(loadModel(model.model, builtinOperators()).graph, model);
+    Graph graph = loadModel(model.model, builtinOperators()).graph;
+    std::set<std::string> optionals;
+    for (const Node* output : graph.nodesOf("Output")) {
+        if (ops::isOptional(*output))
+            optionals.insert(interfaceName(*output));
+    }
+    Session session = openSession(std::move(graph), model);
     session.run();
     // All are fetched first, so that a dead output leaves no partial set of files.
     std::vector<Tensor> results(session.outputs().size());
@@ -53,7 +60,8 @@ void run(const ModelArguments& model, const RunArguments& arguments) {
         const std::string& name = session.outputs()[index].name;
         printOutput(name, results[index]);
         if (!folder.empty())
-            saveTensor(folder / std::format("output_{}.{}", index, arguments.format), results[index], name);
+            saveTensor(folder / std::format("output_{}.{}", index, arguments.format), results[index], name,
+                       optionals.contains(name));
     }
 }
 

@@ -1,5 +1,6 @@
 #include "engine/core/element_type.h"
 
+#include "engine/core/small_float.h"
 #include "engine/core/text.h"
 
 #include <algorithm>
@@ -10,38 +11,30 @@
 namespace ty {
 namespace {
 
-/// A 16-bit IEEE-style float: a sign, an exponent and `fractionBits` of fraction.
-struct HalfFormat {
-    int fractionBits;
+// F8E8M0 is a power of two: an exponent and nothing else.
+constexpr int exponentBias = 127;
+constexpr int exponentNan = 0xff;
 
-    int bias() const { return (1 << (14 - fractionBits)) - 1; }
-    int infinity() const { return 0x7fff >> fractionBits << fractionBits; }
+double decodeNarrow(ElementType type, std::byte code) {
+    if (isNarrowInteger(type))
+        return static_cast<std::int8_t>(code);
+    const int bits = std::to_integer<int>(code);
+    if (type == ElementType::F8E8M0)
+        return bits == exponentNan ? std::nan("") : std::ldexp(1, bits - exponentBias);
+    return SmallFloat::of(type).decode(bits);
+}
 
-    double decode(std::uint16_t bits) const {
-        const int magnitude = bits & 0x7fff;
-        const double sign = bits == magnitude ? 1 : -1;
-        if (magnitude >= infinity())
-            return magnitude == infinity() ? sign * HUGE_VAL : std::nan("");
-        const int exponent = std::max(magnitude >> fractionBits, 1);
-        const int significand = magnitude - ((exponent - 1) << fractionBits);
-        return sign * std::ldexp(significand, exponent - bias() - fractionBits);
-    }
-
-    std::uint16_t encode(double value) const {
-        if (std::isnan(value))
-            return 0x7fff;
-        int magnitude = infinity();
-        if (std::abs(value) < std::ldexp(1, bias() + 1)) {
-            const int exponent = value == 0 ? 1 : std::max(std::ilogb(value) + bias(), 1);
-            const double significand = std::ldexp(std::abs(value), fractionBits + bias() - exponent);
-            // Adding lets a significand that rounds up carry into the exponent.
-            magnitude = ((exponent - 1) << fractionBits) + static_cast<int>(std::nearbyint(significand));
-        }
-        return static_cast<std::uint16_t>(magnitude | (std::signbit(value) ? 0x8000 : 0));
-    }
-};
-
-HalfFormat halfFormatOf(ElementType type) { return {type == ElementType::F16 ? 10 : 7}; }
+int encodeNarrow(ElementType type, double value) {
+    const auto [lowest, highest] = rangeOf(type);
+    if (isNarrowInteger(type))
+        return std::isnan(value) ? 0 : static_cast<int>(std::clamp(value, lowest, highest));
+    if (type == ElementType::F4E2M1 && std::isnan(value))
+        value = -0.0; // It has no NaN, and this is what ONNX's cases expect.
+    if (type != ElementType::F8E8M0)
+        return SmallFloat::of(type).encode(value);
+    // Four thirds takes what is at least halfway to the next power there.
+    return value >= lowest && value < highest * 1.5 ? std::ilogb(value * 4 / 3) + exponentBias : exponentNan;
+}
 
 template <class T>
 T saturated(double value) {
@@ -61,24 +54,46 @@ T saturated(double value) {
 
 double loadElement(ElementType type, const std::byte* data, std::int64_t index) {
     if (isHalf(type))
-        return halfFormatOf(type).decode(reinterpret_cast<const std::uint16_t*>(data)[index]);
+        return SmallFloat::of(type).decode(reinterpret_cast<const std::uint16_t*>(data)[index]);
+    if (isNarrow(type))
+        return decodeNarrow(type, data[index]);
     return withNativeType(
         type, [&]<class T>(T) { return static_cast<double>(reinterpret_cast<const T*>(data)[index]); });
 }
 
 void storeElement(ElementType type, std::byte* data, std::int64_t index, double value) {
     if (isHalf(type))
-        reinterpret_cast<std::uint16_t*>(data)[index] = halfFormatOf(type).encode(value);
+        reinterpret_cast<std::uint16_t*>(data)[index] =
+            static_cast<std::uint16_t>(SmallFloat::of(type).encode(value));
+    else if (isNarrow(type))
+        data[index] = static_cast<std::byte>(encodeNarrow(type, value));
     else if (type == ElementType::Bool)
         data[index] = static_cast<std::byte>(value != 0);
     else
         withNativeType(type, [&]<class T>(T) { reinterpret_cast<T*>(data)[index] = saturated<T>(value); });
 }
 
+std::pair<double, double> rangeOf(ElementType type) {
+    if (type == ElementType::F8E8M0)
+        return {std::ldexp(1, -exponentBias), std::ldexp(1, exponentBias)};
+    if (isHalf(type) || isNarrowFloat(type)) {
+        const double largest = SmallFloat::of(type).decode(SmallFloat::of(type).largest);
+        return {-largest, largest};
+    }
+    if (isNarrowInteger(type)) {
+        const double count = 1 << bitsOf(type);
+        const double lowest = type == ElementType::I2 || type == ElementType::I4 ? -count / 2 : 0;
+        return {lowest, lowest + count - 1};
+    }
+    return withNativeType(type, []<class T>(T) {
+        return std::pair<double, double>(std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max());
+    });
+}
+
 std::string formatNumber(ElementType type, const std::byte* data, std::int64_t index) {
     if (type == ElementType::Bool)
         return loadElement(type, data, index) != 0 ? "true" : "false";
-    if (isHalf(type))
+    if (isHalf(type) || isNarrow(type))
         return std::format("{}", static_cast<float>(loadElement(type, data, index)));
     return withNativeType(
         type, [&]<class T>(T) { return std::format("{}", reinterpret_cast<const T*>(data)[index]); });
@@ -87,13 +102,13 @@ std::string formatNumber(ElementType type, const std::byte* data, std::int64_t i
 bool parseNumberInto(ElementType type, std::byte* data, std::int64_t index, std::string_view text) {
     if (text.starts_with('+') && !text.starts_with("+-"))
         text.remove_prefix(1);
-    if (type == ElementType::Bool || isHalf(type)) {
+    if (type == ElementType::Bool || isHalf(type) || isNarrow(type)) {
         std::optional<double> value = parseNumber<double>(text);
         if (const std::string word = lowerCase(text);
             type == ElementType::Bool && (word == "true" || word == "false"))
             value = word == "true" ? 1 : 0;
         storeElement(type, data, index, value.value_or(0));
-        return value.has_value();
+        return value.has_value() && (!isNarrowInteger(type) || loadElement(type, data, index) == value);
     }
     return withNativeType(type, [&]<class T>(T) {
         const std::optional<T> value = parseNumber<T>(text);

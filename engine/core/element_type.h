@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace ty {
 
@@ -24,8 +25,20 @@ enum class ElementType : std::uint8_t {
     BF16,
     F32,
     F64,
+    // The narrow types, which are stored, moved, cast and quantised, but not computed in. Each takes a byte.
+    I2,
+    I4,
+    U2,
+    U4,
+    F4E2M1,
+    F8E4M3,
+    F8E4M3Uz,
+    F8E5M2,
+    F8E5M2Uz,
+    F8E8M0,
     String, ///< Any bytes. An element is a std::string_view, so kernels move strings as they move numbers.
     Table,  ///< Not an element, but the mark of a value that is a list of values.
+    None,   ///< Nor is this: it marks an optional value that is absent. One that is present has no mark.
 };
 
 /// What an element type is called, by us and by each file format.
@@ -38,7 +51,7 @@ struct ElementTraits {
     std::string_view numpyCode; ///< Empty where NumPy has no such type.
 };
 
-inline constexpr std::array<ElementTraits, 15> elementTypes{{
+inline constexpr std::array<ElementTraits, 26> elementTypes{{
     {ElementType::Bool, "bool", 1, 9, "BOOL", "b1"},
     {ElementType::I8, "i8", 1, 3, "I8", "i1"},
     {ElementType::I16, "i16", 2, 5, "I16", "i2"},
@@ -52,8 +65,19 @@ inline constexpr std::array<ElementTraits, 15> elementTypes{{
     {ElementType::BF16, "bf16", 2, 16, "BF16", ""},
     {ElementType::F32, "f32", 4, 1, "F32", "f4"},
     {ElementType::F64, "f64", 8, 11, "F64", "f8"},
+    {ElementType::I2, "i2", 1, 26, "", ""},
+    {ElementType::I4, "i4", 1, 22, "", ""},
+    {ElementType::U2, "u2", 1, 25, "", ""},
+    {ElementType::U4, "u4", 1, 21, "", ""},
+    {ElementType::F4E2M1, "f4e2m1", 1, 23, "", ""},
+    {ElementType::F8E4M3, "f8e4m3fn", 1, 17, "F8_E4M3", ""},
+    {ElementType::F8E4M3Uz, "f8e4m3fnuz", 1, 18, "", ""},
+    {ElementType::F8E5M2, "f8e5m2", 1, 19, "F8_E5M2", ""},
+    {ElementType::F8E5M2Uz, "f8e5m2fnuz", 1, 20, "", ""},
+    {ElementType::F8E8M0, "f8e8m0", 1, 24, "F8_E8M0", ""},
     {ElementType::String, "string", sizeof(std::string_view), 8, "", ""},
     {ElementType::Table, "table", 0, -1, "", ""},
+    {ElementType::None, "none", 0, -2, "", ""},
 }};
 
 constexpr const ElementTraits& traitsOf(ElementType type) {
@@ -61,10 +85,21 @@ constexpr const ElementTraits& traitsOf(ElementType type) {
 }
 constexpr std::string_view nameOf(ElementType type) { return traitsOf(type).name; }
 constexpr std::size_t bytesOf(ElementType type) { return traitsOf(type).bytes; }
-constexpr bool isNumber(ElementType type) { return type <= ElementType::F64; } ///< Bool included.
-constexpr bool isFloat(ElementType type) { return type >= ElementType::F16 && isNumber(type); }
+constexpr bool isElement(ElementType type) { return type <= ElementType::String; }
+constexpr bool isNumber(ElementType type) { return type < ElementType::String; } ///< Bool included.
+constexpr bool isFloat(ElementType type) { return type >= ElementType::F16 && type <= ElementType::F64; }
 constexpr bool isInteger(ElementType type) { return type >= ElementType::I8 && type <= ElementType::U64; }
 constexpr bool isHalf(ElementType type) { return type == ElementType::F16 || type == ElementType::BF16; }
+constexpr bool isNarrow(ElementType type) { return type > ElementType::F64 && isNumber(type); }
+constexpr bool isNarrowInteger(ElementType type) { return isNarrow(type) && type <= ElementType::U4; }
+constexpr bool isNarrowFloat(ElementType type) { return isNarrow(type) && type > ElementType::U4; }
+
+/// How many bits an element takes in a file that packs them.
+constexpr int bitsOf(ElementType type) {
+    if (type == ElementType::I2 || type == ElementType::U2)
+        return 2;
+    return isNarrowInteger(type) || type == ElementType::F4E2M1 ? 4 : static_cast<int>(bytesOf(type)) * 8;
+}
 
 /// The type whose `column` of the table holds `key`.
 template <class Column, class Key>
@@ -83,7 +118,7 @@ decltype(auto) withFloatType(ElementType type, const Action& action) {
 }
 
 /// Calls `action(T{})` with the C++ type that stores `type`. A bool is a byte.
-/// Half floats, strings and tables have none.
+/// Half floats, narrow types, strings and tables have none.
 template <class Action>
 decltype(auto) withNativeType(ElementType type, const Action& action) {
     switch (type) {
@@ -98,12 +133,8 @@ decltype(auto) withNativeType(ElementType type, const Action& action) {
     case ElementType::I64: return action(std::int64_t{});
     case ElementType::F32: return action(float{});
     case ElementType::F64: return action(double{});
-    case ElementType::F16:
-    case ElementType::BF16:
-    case ElementType::String:
-    case ElementType::Table: break;
+    default: throw std::logic_error("this element type has no native type");
     }
-    throw std::logic_error("this element type has no native type");
 }
 
 /// Element `index` of `data`. Exact, except for 64-bit integers above 2^53.
@@ -111,6 +142,9 @@ double loadElement(ElementType type, const std::byte* data, std::int64_t index);
 
 /// Floats round to nearest. Integers truncate and saturate.
 void storeElement(ElementType type, std::byte* data, std::int64_t index, double value);
+
+/// The lowest and the highest finite number of a type.
+std::pair<double, double> rangeOf(ElementType type);
 
 /// With every digit that it holds, and no more. A bool is true or false.
 std::string formatNumber(ElementType type, const std::byte* data, std::int64_t index);

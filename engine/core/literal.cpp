@@ -93,7 +93,7 @@ Tensor parseLiteral(std::string_view text, ElementType implied) {
         return Tensor::fromStrings({}, {body});
     const std::string firstWord = lowerCase(body.substr(0, body.find_first_of(" [")));
     const std::optional<ElementType> stated = findElementType(&ElementTraits::name, firstWord);
-    if (stated.value_or(implied) == ElementType::Table)
+    if (!isElement(stated.value_or(implied)))
         fail("a table cannot be typed in; make one with Pack table");
     if (stated)
         body = std::string(trimmed(std::string_view(body).substr(firstWord.size())));

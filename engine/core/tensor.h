@@ -33,6 +33,9 @@ public:
     static Tensor fromIntegers(const std::vector<std::int64_t>& values);
     static Tensor fromStrings(const Extents& extents, const std::vector<std::string>& values);
     static Tensor tableOf(const std::vector<Tensor>& entries);
+    static Tensor none() {
+        return {noneType(), [](std::byte*) {}};
+    }
 
     ElementType element() const;
     const Extents& extents() const;

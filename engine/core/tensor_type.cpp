@@ -82,6 +82,8 @@ std::vector<Leaf> leavesOf(const TensorType& type) {
 }
 
 std::string toString(const TensorType& type) {
+    if (type.isNone())
+        return "none";
     if (!type.isTable())
         return std::format("{} {}", nameOf(type.element), toString(type.shape));
     if (type.entries.empty())

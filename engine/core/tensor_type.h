@@ -15,11 +15,15 @@ struct TensorType {
 
     int rank() const { return static_cast<int>(shape.size()); }
     bool isTable() const { return element == ElementType::Table; }
+    bool isNone() const { return element == ElementType::None; }
     bool operator==(const TensorType&) const = default;
 };
 
 /// Throws Error for too many entries, or too deep a nesting.
 TensorType tableType(std::vector<TensorType> entries);
+
+/// Of an optional value that is absent. It counts as an empty list, so nothing looks for its elements.
+inline TensorType noneType() { return {ElementType::None, {0}}; }
 
 bool isConcrete(const TensorType& type);
 

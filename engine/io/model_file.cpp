@@ -24,12 +24,12 @@ Model withRealsRestored(Model model, const Registry& registry) {
 
 } // namespace
 
-Model loadModel(const Path& path, const Registry& registry) {
+Model loadModel(const Path& path, const Registry& registry, const Progress& progress) {
     return blaming(path.string(), [&]() -> Model {
         std::string content = readFile(path);
         refuseWellKnownStrangers(content);
         if (extensionOf(path) == onnxExtension)
-            return {importOnnx(std::move(content), path.parent_path(), registry), {}};
+            return {importOnnx(std::move(content), path.parent_path(), registry, progress), {}};
         if (extensionOf(path) == documentExtension)
             return withRealsRestored(readDocument(content, path), registry);
         fail("a model must be a {} document or an {} file", documentExtension, onnxExtension);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/progress.h"
 #include "engine/io/files.h"
 #include "engine/io/model.h"
 
@@ -11,7 +12,7 @@ inline constexpr std::string_view documentExtension = ".tyard";
 inline constexpr std::string_view onnxExtension = ".onnx";
 
 /// Opens a document or an ONNX model. Throws Error, naming the file.
-Model loadModel(const Path& path, const Registry& registry);
+Model loadModel(const Path& path, const Registry& registry, const Progress& progress = {});
 
 /// Writes a document and its tensors. Cut off at any moment, it leaves the old pair or the new.
 void saveModel(const Path& path, const Model& model);

@@ -55,10 +55,15 @@ void readOnnxAttribute(const onnx::AttributeProto& proto, const std::string& nam
 }
 
 Attributes inputAttributesFromOnnx(const onnx::TypeProto& type) {
+    if (type.has_optional_type()) {
+        Attributes attributes = inputAttributesFromOnnx(type.optional_type().elem_type());
+        attributes["optional"] = std::int64_t{1};
+        return attributes;
+    }
     const onnx::TypeProto& entry = type.has_sequence_type() ? type.sequence_type().elem_type() : type;
     if (!entry.has_tensor_type())
-        fail("this input is a map, an optional or a sequence of sequences; only tensors and sequences of "
-             "them are supported");
+        fail("this input is a map or a sequence of sequences; only tensors and sequences of them are "
+             "supported");
     Attributes attributes{{"type", std::string(nameOf(elementFromOnnx(entry.tensor_type().elem_type())))}};
     if (entry.tensor_type().has_shape())
         attributes["shape"] = shapeFromOnnx(entry.tensor_type().shape());

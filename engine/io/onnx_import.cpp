@@ -82,10 +82,12 @@ class Importer {
 public:
     Importer(onnx::ModelProto& model, Path folder) : model_(model), folder_(std::move(folder)) {}
 
-    Graph run(const Registry& registry) && {
+    Graph run(const Registry& registry, const Progress& progress) && {
         OnnxScope& scope = wiring_.addScope({});
         readOpsets(model_.opset_import(), scope);
-        for (auto& proto : *model_.mutable_graph()->mutable_initializer()) {
+        for (double done = 0; auto& proto : *model_.mutable_graph()->mutable_initializer()) {
+            if (progress)
+                progress(done++ / model_.graph().initializer_size());
             addInitializer(proto, scope);
             onnx::TensorProto().Swap(&proto); // Frees the file's copy before the next is made.
         }
@@ -93,8 +95,12 @@ public:
         for (const auto& input : model_.graph().input())
             blaming(input.name(), [&] { addInput(input, scope); });
         addContents(model_.graph(), scope);
-        for (const auto& output : model_.graph().output())
-            wiring_.addReader(addInterfaceNode("Output", output.name(), {}), scope, {output.name()});
+        for (const auto& output : model_.graph().output()) {
+            Attributes attributes;
+            if (output.type().has_optional_type())
+                attributes["optional"] = std::int64_t{1};
+            wiring_.addReader(addInterfaceNode("Output", output.name(), attributes), scope, {output.name()});
+        }
         wiring_.connectAll();
         graph_.removeUnusedWeights();
         verify(graph_);
@@ -309,14 +315,20 @@ private:
 
 } // namespace
 
-Graph importOnnx(std::string content, const Path& folder, const Registry& registry) {
+Graph importOnnx(onnx::ModelProto& model, const Path& folder, const Registry& registry,
+                 const Progress& progress) {
+    return Importer(model, folder).run(registry, progress);
+}
+
+Graph importOnnx(std::string content, const Path& folder, const Registry& registry,
+                 const Progress& progress) {
     onnx::ModelProto model;
     if (!model.ParseFromString(content) || !model.has_graph()) {
         const bool startsAsOnnx = content.starts_with('\x08'); // Field 1, the IR version.
         fail("{}", startsAsOnnx ? "the ONNX model is cut short or damaged" : "it is not an ONNX model");
     }
     std::string().swap(content);
-    return Importer(model, folder).run(registry);
+    return importOnnx(model, folder, registry, progress);
 }
 
 } // namespace ty

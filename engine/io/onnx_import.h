@@ -1,12 +1,22 @@
 #pragma once
 
+#include "engine/core/progress.h"
 #include "engine/io/files.h"
 #include "engine/ir/operator.h"
 
+namespace onnx {
+class ModelProto;
+}
+
 namespace ty {
 
-/// Reads a serialised ModelProto. An unknown operator becomes a node with a problem; a file that is not
-/// a whole graph throws Error. External data is looked for in `folder`.
-Graph importOnnx(std::string content, const Path& folder, const Registry& registry);
+/// An unknown operator becomes a node with a problem; a model that is not a whole graph throws Error.
+/// External data is looked for in `folder`. The model gives up its weights' data as they are read.
+Graph importOnnx(onnx::ModelProto& model, const Path& folder, const Registry& registry,
+                 const Progress& progress = {});
+
+/// From a serialised ModelProto.
+Graph importOnnx(std::string content, const Path& folder, const Registry& registry,
+                 const Progress& progress = {});
 
 } // namespace ty

@@ -4,8 +4,9 @@
 #include "engine/io/files.h"
 
 namespace onnx {
+class SparseTensorProto;
 class TensorProto;
-}
+} // namespace onnx
 
 namespace ty {
 
@@ -14,10 +15,15 @@ ElementType elementFromOnnx(int code);
 
 /// External data is looked for in `folder`.
 Tensor tensorFromOnnx(const onnx::TensorProto& proto, const Path& folder);
+Tensor denseFromOnnx(const onnx::SparseTensorProto& proto, const Path& folder);
 
-/// A serialised TensorProto or SequenceProto, as in ONNX's test data.
+/// Sets the type, shape and data. Types of fewer than eight bits are packed.
+void fillOnnxTensor(onnx::TensorProto& proto, const Tensor& tensor);
+
+/// A serialised TensorProto, SequenceProto or OptionalProto, as in ONNX's test data.
 Tensor decodeOnnxTensor(std::string_view content, const Path& folder);
 Tensor decodeOnnxSequence(std::string_view content, const Path& folder);
-std::string encodeOnnxValue(const Tensor& value, const std::string& name);
+Tensor decodeOnnxOptional(std::string_view content, const Path& folder);
+std::string encodeOnnxValue(const Tensor& value, const std::string& name, bool asOptional = false);
 
 } // namespace ty

@@ -12,7 +12,7 @@ constexpr std::uint64_t maxSafetensorsHeaderBytes = 100'000'000;
 Tensor readEntry(const Path& path, std::uint64_t dataStart, const nlohmann::json& entry) {
     const auto dtype = entry.at("dtype").get<std::string>();
     const auto element = findElementType(&ElementTraits::safetensorsName, dtype);
-    if (!element || !isNumber(*element))
+    if (!element || dtype.empty())
         fail("its element type {} is not supported", dtype);
     const auto extents = entry.at("shape").get<Extents>();
     const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::uint64_t, std::uint64_t>>();
@@ -29,8 +29,18 @@ Tensor readEntry(const Path& path, std::uint64_t dataStart, const nlohmann::json
 /// under this prefix and their name has their shape.
 constexpr std::string_view stringShapePrefix = "tensoryard.strings:";
 
-void restoreStrings(const nlohmann::json& metadata, NamedTensors& tensors) {
+/// Nor has it every narrow type. Those are stored as bytes too, with their type's name under this prefix.
+constexpr std::string_view narrowTypePrefix = "tensoryard.type:";
+
+void restoreTypes(const nlohmann::json& metadata, NamedTensors& tensors) {
     for (auto& [name, tensor] : tensors) {
+        if (const auto type = metadata.find(std::string(narrowTypePrefix) + name); type != metadata.end()) {
+            const auto element = findElementType(&ElementTraits::name, type->get<std::string>());
+            if (!element || !isNarrow(*element))
+                fail("{}: its element type {} is not supported", name, type->get<std::string>());
+            tensor =
+                blaming(name, [&] { return Tensor::fromBytes(*element, tensor.extents(), tensor.bytes()); });
+        }
         if (const auto shape = metadata.find(std::string(stringShapePrefix) + name); shape != metadata.end())
             tensor = blaming(name, [&] {
                 return Tensor::fromBytes(ElementType::String,
@@ -57,7 +67,7 @@ NamedTensors readSafetensors(const Path& path) {
                 tensors[name] =
                     blaming(name, [&] { return readEntry(path, sizeof headerBytes + headerBytes, entry); });
         }
-        restoreStrings(entries.value(safetensorsMetadataKey, nlohmann::json()), tensors);
+        restoreTypes(entries.value(safetensorsMetadataKey, nlohmann::json()), tensors);
     } catch (const nlohmann::json::exception&) {
         fail("it is not a safetensors file, or its header is damaged");
     }
@@ -72,7 +82,8 @@ void writeSafetensors(const Path& path, const NamedTensors& tensors) {
     for (const std::size_t width : {8, 4, 2, 1}) {
         for (const auto& [name, tensor] : tensors) {
             const bool isNumbers = isNumber(tensor.element());
-            const ElementType stored = isNumbers ? tensor.element() : ElementType::U8;
+            const ElementType stored =
+                traitsOf(tensor.element()).safetensorsName.empty() ? ElementType::U8 : tensor.element();
             if (bytesOf(stored) != width)
                 continue;
             const std::span<const std::byte> bytes = tensor.serialised();
@@ -82,6 +93,9 @@ void writeSafetensors(const Path& path, const NamedTensors& tensors) {
             if (!isNumbers)
                 entries[safetensorsMetadataKey][std::string(stringShapePrefix) + name] =
                     toString(tensor.extents());
+            else if (stored != tensor.element())
+                entries[safetensorsMetadataKey][std::string(narrowTypePrefix) + name] =
+                    nameOf(tensor.element());
             offset += bytes.size();
             pieces.push_back(asText(bytes));
         }

@@ -24,18 +24,20 @@ Tensor loadTensor(const Path& path, ElementType expected) {
             return Tensor::fromStrings({}, {content});
         const bool npy = isNpy(path);
         refuseWellKnownStrangers(content);
+        if (!npy && expected == ElementType::None)
+            return decodeOnnxOptional(content, path.parent_path());
         if (!npy && expected == ElementType::Table)
             return decodeOnnxSequence(content, path.parent_path());
         return npy ? decodeNpy(content) : decodeOnnxTensor(content, path.parent_path());
     });
 }
 
-void saveTensor(const Path& path, const Tensor& tensor, const std::string& name) {
+void saveTensor(const Path& path, const Tensor& tensor, const std::string& name, bool asOptional) {
     blaming(path.string(), [&] {
         if (isNpy(path))
             replaceFile(path, {npyHeader(tensor), asText(tensor.bytes())});
         else
-            replaceFile(path, {encodeOnnxValue(tensor, name)});
+            replaceFile(path, {encodeOnnxValue(tensor, name, asOptional)});
     });
 }
 

@@ -56,6 +56,11 @@ void checkKindsOfInputs(const NodeContext& context) {
             continue;
         if (context.element(port) == ElementType::String && !definition.takes.strings)
             failAt(port, "{} is not defined for the type string", definition.title);
+        if (isNarrow(context.element(port)) && !definition.takes.narrow)
+            failAt(port, "{} is not defined for the type {}; cast or dequantise it first", definition.title,
+                   nameOf(context.element(port)));
+        if (context.type(port).isNone() && !definition.takes.tables)
+            failAt(port, "{} is an optional that holds nothing", definition.inputName(port));
         if (context.type(port).isTable() && !definition.takes.tables)
             failAt(port, "{} is not defined for a table; take an entry with Select from table",
                    definition.title);

@@ -9,7 +9,8 @@ namespace ty {
 
 std::string_view nameOf(Category category) {
     constexpr std::array names{"Data",    "Layers",  "Control", "Activate", "Normalise", "Pool",
-                               "Combine", "Reshape", "Maths",   "Logic",    "Tables",    "Strings"};
+                               "Combine", "Reshape", "Maths",   "Logic",    "Tables",    "Strings",
+                               "Select",  "Reduce",  "Vision",  "Signal",   "Quantise"};
     return names[static_cast<std::size_t>(category)];
 }
 
@@ -26,6 +27,17 @@ std::string Operator::inputName(int port) const {
         return "gate";
     const InputPort* input = inputPort(port);
     return input && !input->variadic ? input->name : std::format("input {}", port);
+}
+
+const OutputPort* Operator::outputPort(int port) const {
+    if (port < std::ssize(outputs))
+        return &outputs[port];
+    return !outputs.empty() && outputs.back().variadic ? &outputs.back() : nullptr;
+}
+
+std::string Operator::outputName(int port) const {
+    const OutputPort* output = outputPort(port);
+    return output && !output->variadic ? output->name : std::to_string(port);
 }
 
 const AttributeSpec* Operator::attribute(std::string_view name) const {
@@ -66,6 +78,7 @@ NodeId addNode(Graph& graph, const Operator& definition, const std::string& name
                                    : pathIn(graph, parent, name),
               .op = definition.type,
               .domain = definition.domain,
+              .opset = std::clamp(defaultOpset, definition.opsets.first, definition.opsets.last),
               .parent = parent};
     node.outputs.resize(std::ranges::count(definition.outputs, false, &OutputPort::optional));
     node.sizesParameters = static_cast<bool>(definition.parameters);

@@ -26,7 +26,12 @@ enum class Category : std::uint8_t {
     Maths,
     Logic,
     Tables,
-    Strings
+    Strings,
+    Select,
+    Reduce,
+    Vision,
+    Signal,
+    Quantise
 };
 
 std::string_view nameOf(Category category);
@@ -63,6 +68,7 @@ struct OutputPort {
     std::string name;
     bool optional = false; ///< Only imported nodes have it.
     bool minor = false;    ///< Seldom wired, so the canvas draws it aside.
+    bool variadic = false; ///< The last port may stand for any number of them.
 };
 
 struct AttributeSpec {
@@ -117,6 +123,7 @@ using OpenKernel = std::function<std::vector<Tensor>(const KernelBuffers&)>;
 struct BackwardBuffers {
     std::span<const std::byte* const> inputs; ///< The forward node's, then its output, then that one's delta.
     std::span<std::byte* const> gradients;    ///< By the forward node's input ports. They start as zeros.
+    int result = 0;                           ///< Which of its outputs is meant.
 
     template <class T>
     const T* in(std::size_t port) const {
@@ -141,17 +148,19 @@ using BackwardKernel = std::function<void(const BackwardBuffers&)>;
 /// What an operator's inputs may be, besides tensors of numbers.
 struct Takes {
     bool strings = false;
-    bool tables = false;
+    bool tables = false; ///< And absent optionals.
     bool halves = false; ///< Its kernel handles f16 and bf16 itself. Otherwise they are computed in f32.
+    bool narrow = false;
 };
 
-inline constexpr Takes anyTensor{.strings = true, .halves = true};
-inline constexpr Takes anyValue{.strings = true, .tables = true, .halves = true};
+inline constexpr Takes anyTensor{.strings = true, .halves = true, .narrow = true};
+inline constexpr Takes anyValue{.strings = true, .tables = true, .halves = true, .narrow = true};
 
 /// Everything about an operator, except how oneDNN runs it.
 struct Operator {
     std::string type;
     std::string domain;
+    OpsetRange opsets; ///< Stated only where ONNX lacks the operator in the default opset.
     std::string title;
     std::string namePrefix; ///< New nodes are called this, with a number.
     Category category = Category::Layers;
@@ -175,6 +184,15 @@ struct Operator {
     /// Output 0 holds input 0's bytes, so a plan needs no step when it is the only output.
     bool isView = false;
 
+    /// Each call of its kernel draws new numbers, so its result is never a constant.
+    bool isRandom = false;
+
+    /// Ports of which only the type matters. With concrete shapes, they are as good as constants.
+    std::set<int> unreadPorts;
+
+    /// How many outputs the settings ask for, where the last port is variadic. Zero if they do not say.
+    std::function<int(const Graph&, const Node&)> outputCount;
+
     /// For concrete shapes, counting a multiply-add as 2. Empty means none.
     std::function<double(const NodeContext&)> flops;
 
@@ -187,6 +205,9 @@ struct Operator {
     /// Adds the nodes that turn an output's delta into the inputs'. Empty where the results move only in
     /// steps, as a comparison's do, so that no gradient flows.
     std::function<void(GradientBuilder&)> gradient;
+
+    /// It has a gradient that we cannot compute, so asking for one is refused.
+    bool lacksGradient = false;
 
     /// For a rule that calls GradientBuilder::giveByKernel. It gets the forward node.
     std::function<BackwardKernel(const NodeContext&)> backward;
@@ -209,6 +230,8 @@ struct Operator {
     /// Null past the last port.
     const InputPort* inputPort(int port) const;
     std::string inputName(int port) const;
+    const OutputPort* outputPort(int port) const;
+    std::string outputName(int port) const;
     const AttributeSpec* attribute(std::string_view name) const;
     bool isVariadic() const { return !inputs.empty() && inputs.back().variadic; }
 };
@@ -218,6 +241,7 @@ struct BackwardOf {
     Node node;
     const Operator* definition = nullptr;
     std::vector<int> ports; ///< Each output is the gradient of one of these inputs.
+    int result = 0;         ///< The node's output whose delta it takes.
 
     int outputPort() const { return node.inputCount(); }
     int deltaPort() const { return node.inputCount() + 1; }

@@ -16,6 +16,10 @@ AttributeSpec externalName() {
             .help = "What callers call it, where that is not the node's name."};
 }
 
+AttributeSpec optionalMark() {
+    return flagAttribute("optional", "", false, "It has ONNX's optional type, so it may hold nothing.");
+}
+
 Types inferInput(const NodeContext& context) {
     if (const std::optional<TensorType>& fixed = context.node().fixedType)
         return {*fixed};
@@ -56,7 +60,7 @@ Operator input() {
                        .fallback = std::string("f32"),
                        .help = "The element type."};
     for (const ElementTraits& traits : elementTypes) {
-        if (traits.type != ElementType::Table)
+        if (isElement(traits.type))
             type.choices.emplace_back(std::string(traits.name), traits.name);
     }
     return {
@@ -85,6 +89,7 @@ Operator input() {
               .kind = AttributeKind::Values,
               .help = "Examples along the first axis. Pixels (u8) are scaled to 0–1 for a float input."},
              {.name = "source", .kind = AttributeKind::Text, .help = "Where the samples are from."},
+             optionalMark(),
              externalName()},
         .takes = anyTensor,
         .infer = inferInput,
@@ -108,6 +113,7 @@ Operator output() {
                         .label = "Classes",
                         .kind = AttributeKind::TextList,
                         .help = "A name for each score, separated by commas."},
+                       optionalMark(),
                        externalName()},
         .takes = anyValue,
         .infer = [](const NodeContext&) { return Types(); },
@@ -161,6 +167,11 @@ Operator constant() {
 }
 
 } // namespace
+
+bool isOptional(const Node& node) {
+    const auto* mark = attributeOf<std::int64_t>(node, "optional");
+    return mark && *mark != 0;
+}
 
 bool fitsShape(std::span<const std::int64_t> extents, std::span<const Dim> shape) {
     return std::ranges::equal(shape, extents,

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "engine/core/tensor.h"
+#include "engine/ir/graph.h"
 
 namespace ty::ops {
 
 /// As an Input's `entries`, a table of any length.
 inline constexpr std::int64_t anyNumberOfEntries = -1;
+
+/// Of an Input or Output: whether it has ONNX's optional type.
+bool isOptional(const Node& node);
 
 bool fitsShape(std::span<const std::int64_t> extents, std::span<const Dim> shape);
 

@@ -183,6 +183,10 @@ Tensor checkedTable(const Node& input, const Tensor& given) {
 /// Checks a tensor against its Input, and fixes the Input's type to it.
 Tensor takeGiven(Graph& graph, NodeId input, Tensor given) {
     const Node& node = graph.node(input);
+    if (given.type().isNone() && ops::isOptional(node)) {
+        fixInputType(graph, input, given.type());
+        return given;
+    }
     if (given.type().isTable() || node.attributes.contains("entries")) {
         given = checkedTable(node, given);
         fixInputType(graph, input, given.type());
@@ -237,6 +241,12 @@ void bindDefaults(Graph& graph, const InputChoices& choices) {
 ElementType statedElement(const Node& input) {
     const auto* name = attributeOf<std::string>(input, "type");
     return (name ? findElementType(&ElementTraits::name, *name) : std::nullopt).value_or(ElementType::F32);
+}
+
+ElementType expectedInFile(const Node& input) {
+    if (ops::isOptional(input))
+        return ElementType::None;
+    return input.attributes.contains("entries") ? ElementType::Table : statedElement(input);
 }
 
 void applyShapes(Graph& graph, const InputChoices& choices) {

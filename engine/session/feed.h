@@ -30,6 +30,9 @@ struct Feed {
 /// Of an Input's tensor, or of its table's entries.
 ElementType statedElement(const Node& input);
 
+/// What loadTensor() should expect of a file for this Input.
+ElementType expectedInFile(const Node& input);
+
 /// Writes the chosen shapes and dimensions into the graph's Input nodes. Throws Error for unknown names.
 void applyShapes(Graph& graph, const InputChoices& choices);
 

@@ -1,6 +1,7 @@
 #include "engine/io/model_file.h"
 #include "engine/io/tensor_file.h"
 #include "engine/ops/builtin.h"
+#include "engine/ops/interface.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 
@@ -15,12 +16,13 @@ class OnnxConformanceTest : public QObject {
     static bool isClose(const Tensor& actual, const Tensor& expected) {
         if (actual.type().isTable() && expected.type().isTable())
             return std::ranges::equal(actual.entries(), expected.entries(), isClose);
+        const bool hasFractions = isFloat(actual.element()) || isNarrowFloat(actual.element());
         bool close = actual.type() == expected.type();
-        for (std::int64_t at = 0; close && isFloat(actual.element()) && at < actual.size(); ++at)
+        for (std::int64_t at = 0; close && hasFractions && at < actual.size(); ++at)
             close = actual.at(at) == expected.at(at) ||
                     (std::isnan(actual.at(at)) && std::isnan(expected.at(at))) ||
                     std::abs(actual.at(at) - expected.at(at)) <= 1e-7 + 1e-3 * std::abs(expected.at(at));
-        return close && (isFloat(actual.element()) || actual == expected);
+        return close && (hasFractions || actual == expected);
     }
 
     static bool givesExpectedOutputs(const Graph& graph, const Path& data, BackendKind backend) {
@@ -28,11 +30,12 @@ class OnnxConformanceTest : public QObject {
         int index = 0;
         for (const Node* input : graph.nodesOf("Input"))
             options.inputs.tensors[interfaceName(*input)] =
-                loadTensor(data / std::format("input_{}.pb", index++),
-                           input->attributes.contains("entries") ? ElementType::Table : ElementType::F32);
+                loadTensor(data / std::format("input_{}.pb", index++), expectedInFile(*input));
         index = 0;
         return std::ranges::all_of(runOnce(graph, options), [&](const Tensor& result) {
-            return isClose(result, loadTensor(data / std::format("output_{}.pb", index++), result.element()));
+            const ElementType form =
+                ops::isOptional(*graph.nodesOf("Output")[index]) ? ElementType::None : result.element();
+            return isClose(result, loadTensor(data / std::format("output_{}.pb", index++), form));
         });
     }
 

@@ -17,7 +17,7 @@ private slots:
     void everyTypeSurvivesEveryFormat() {
         const Scratch scratch;
         for (const ElementTraits& traits : elementTypes) {
-            if (traits.type == ElementType::Table)
+            if (!isElement(traits.type))
                 continue;
             for (const Extents& extents : {Extents{}, Extents{3}, Extents{2, 0}, Extents{2, 3}}) {
                 const Tensor tensor = traits.type == ElementType::String

@@ -4,6 +4,7 @@
 #include "engine/ops/rules.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ty::ops {
 namespace {
@@ -35,6 +36,33 @@ void convertNumbers(ElementType from, const std::byte* source, ElementType to, s
     });
 }
 
+/// Rounds to a power of two as `round_mode` says.
+double roundedExponent(double value, const std::string& mode) {
+    if (!std::isnormal(value) || mode == "nearest")
+        return std::abs(value);
+    const double below = std::ldexp(1, std::ilogb(value));
+    return mode == "up" && std::abs(value) > below ? 2 * below : below;
+}
+
+/// Narrow integers wrap around, as wider ones do.
+Kernel narrowingKernel(const NodeContext& context, ElementType to) {
+    return [to, from = context.element(), count = elementCount(context.extents(0)), range = rangeOf(to),
+            saturates = context.flag("saturate"),
+            mode = context.get<std::string>("round_mode")](const KernelBuffers& buffers) {
+        const double span = range.second - range.first + 1;
+        for (std::int64_t at = 0; at < count; ++at) {
+            double value = loadElement(from, buffers.inputs[0], at);
+            if (to == ElementType::F8E8M0)
+                value = roundedExponent(value, mode);
+            if (isNarrowInteger(to))
+                value = std::trunc(value) - span * std::floor((std::trunc(value) - range.first) / span);
+            else if (saturates)
+                value = std::clamp(value, range.first, range.second);
+            storeElement(to, buffers.outputs[0], at, value);
+        }
+    };
+}
+
 Kernel printingKernel(ElementType from, std::int64_t count) {
     return [from, texts = std::make_shared<Texts>(count)](const KernelBuffers& buffers) {
         for (std::int64_t at = 0; at < std::ssize(*texts); ++at)
@@ -55,7 +83,7 @@ Kernel parsingKernel(ElementType to, std::int64_t count) {
 
 Kernel castKernel(const NodeContext& context) {
     const ElementType from = context.element();
-    const ElementType to = elementNamedBy(context, "to");
+    const ElementType to = context.outputTypes()[0].element;
     const std::int64_t count = elementCount(context.extents(0));
     if (from == to)
         return [bytes = bytesOf(context.type(0))](const KernelBuffers& buffers) {
@@ -65,6 +93,8 @@ Kernel castKernel(const NodeContext& context) {
         return printingKernel(from, count);
     if (from == ElementType::String)
         return parsingKernel(to, count);
+    if (isNarrow(to))
+        return narrowingKernel(context, to);
     return [=](const KernelBuffers& buffers) {
         convertNumbers(from, buffers.inputs[0], to, buffers.outputs[0], count);
     };
@@ -93,9 +123,7 @@ void addCast(Registry& registry) {
             "Changes the element type. Numbers become their printed form as strings, and back. Integers wrap "
             "around in a narrower one, and floats are cut towards zero and kept in its range.",
         .inputs = {{"X"}},
-        .attributes = {elementAttribute(
-                           "to", "To", [](ElementType type) { return type != ElementType::Table; },
-                           "The new type, by ONNX's code."),
+        .attributes = {elementAttribute("to", "To", isElement, "The new type, by ONNX's code."),
                        inOpsets({.first = 19}, flagAttribute("saturate", "", true, "Only for 8-bit floats.")),
                        inOpsets({.first = 24}, choiceAttribute("round_mode", "", {"up", "down", "nearest"},
                                                                "Only for 8-bit floats."))},

@@ -1,0 +1,48 @@
+#include "engine/core/small_float.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty {
+
+const SmallFloat& SmallFloat::of(ElementType type) {
+    static constexpr std::array<std::pair<ElementType, SmallFloat>, 7> formats{{
+        {ElementType::F16, {0x8000, 10, 15, 0x7bff, 0x7c00, 0x7fff}},
+        {ElementType::BF16, {0x8000, 7, 127, 0x7f7f, 0x7f80, 0x7fff}},
+        {ElementType::F8E4M3, {0x80, 3, 7, 0x7e, std::nullopt, 0x7f}},
+        {ElementType::F8E4M3Uz, {0x80, 3, 8, 0x7f, std::nullopt, 0x80}},
+        {ElementType::F8E5M2, {0x80, 2, 15, 0x7b, 0x7c, 0x7e}},
+        {ElementType::F8E5M2Uz, {0x80, 2, 16, 0x7f, std::nullopt, 0x80}},
+        // It has only finite numbers, so its largest stands in for both.
+        {ElementType::F4E2M1, {0x8, 1, 1, 0x7, 0x7, 0x7}},
+    }};
+    return std::ranges::find(formats, type, [](const auto& entry) { return entry.first; })->second;
+}
+
+double SmallFloat::decode(int code) const {
+    const int magnitude = code & (signBit - 1);
+    const double sign = (code & signBit) == 0 ? 1 : -1;
+    if (magnitude > largest || (code == signBit && nan == signBit))
+        return magnitude == infinity ? sign * HUGE_VAL : std::nan("");
+    const int exponent = std::max(magnitude >> fractionBits, 1);
+    const int significand = magnitude - ((exponent - 1) << fractionBits);
+    return sign * std::ldexp(significand, exponent - bias - fractionBits);
+}
+
+int SmallFloat::encode(double value) const {
+    if (std::isnan(value))
+        return nan;
+    int magnitude = largest + 1;
+    if (std::abs(value) < std::ldexp(1, (largest >> fractionBits) - bias + 1)) {
+        const int exponent = value == 0 ? 1 : std::max(std::ilogb(value) + bias, 1);
+        const double significand = std::ldexp(std::abs(value), fractionBits + bias - exponent);
+        // Adding lets a significand that rounds up carry into the exponent.
+        magnitude = ((exponent - 1) << fractionBits) + static_cast<int>(std::nearbyint(significand));
+    }
+    if (magnitude > largest)
+        magnitude = infinity.value_or(nan);
+    const bool hasSign = std::signbit(value) && (magnitude != 0 || nan != signBit);
+    return magnitude | (hasSign ? signBit : 0);
+}
+
+} // namespace ty
