@@ -1,7 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
-#include "engine/io/model_file.h"
 #include "engine/ir/dump.h"
 #include "engine/ir/parameters.h"
 #include "engine/ops/builtin.h"
@@ -59,7 +58,7 @@ void printPlan(Session session) {
 
 void check(const ModelArguments& model, const CheckArguments& arguments) {
     const Registry& registry = builtinOperators();
-    const Graph loaded = loadModel(model.model, registry).graph;
+    const Graph loaded = openModel(model).graph;
     Graph graph = loaded;
     applyShapes(graph, model.choices);
     const Analysis analysis = analyze(graph, registry);

@@ -37,10 +37,10 @@ void addPairOption(CLI::App& command, const std::string& flag, const std::string
     command.add_option_function<Texts>(flag, takeAll, help)->type_name(form)->allow_extra_args(false);
 }
 
-CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::string& help,
-                          ModelArguments& arguments) {
-    CLI::App& command = *app.add_subcommand(name, help);
-    command.add_option("MODEL", arguments.model, "A .tyard document or an .onnx file")->required();
+/// What changes the model itself.
+void addModelOptions(CLI::App& command, ModelArguments& arguments) {
+    command.add_option("--weights", arguments.weightsFile, "Loads weights by name from a .safetensors file")
+        ->type_name("FILE");
     addPairOption(command, "--shape", "NAME=1x3x224x224", "Sets an input's shape",
                   [&](const std::string& input, const std::string& shape) {
                       arguments.choices.shapes[input] = parseShape(shape);
@@ -52,6 +52,13 @@ CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::str
                           fail("'{}' is not a size", text);
                       arguments.choices.dims[symbol] = size;
                   });
+}
+
+CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::string& help,
+                          ModelArguments& arguments) {
+    CLI::App& command = *app.add_subcommand(name, help);
+    command.add_option("MODEL", arguments.model, "A .tyard document or an .onnx file")->required();
+    addModelOptions(command, arguments);
     command
         .add_option("--threads", arguments.settings.threads, "How many threads run it; all cores by default")
         ->check(CLI::Range(1, maxThreads));
@@ -85,7 +92,8 @@ CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::str
 
 void addInputOptions(CLI::App& command, ModelArguments& arguments) {
     addPairOption(
-        command, "-i,--input", "NAME=FILE", "One input, from a .npy or .pb file; for a string, from any file",
+        command, "-i,--input", "NAME=FILE",
+        "One input: .npy, .npz, .safetensors, .pb, CSV or a picture; for a string, any file",
         [&](const std::string& input, const std::string& file) { arguments.inputFiles[input] = file; });
     command
         .add_option("--inputs", arguments.inputFolder, "A folder of input_0.pb, input_1.pb, ... (or .npy)")
@@ -164,20 +172,29 @@ private:
     }
 
     void addConvert() {
-        CLI::App& command = *app_.add_subcommand("convert", "Writes a model as a .tyard document");
+        CLI::App& command = *app_.add_subcommand(
+            "convert", "Writes a model as .onnx or .tyard, or its weights as .safetensors");
         command.add_option("IN", model_.model, "An .onnx file or a .tyard document")->required();
-        command.add_option("OUT", converted_, "The .tyard document to write")->required();
-        command.callback([this] { convert(model_.model, converted_); });
+        command.add_option("OUT", convert_.target, "The .onnx, .tyard or .safetensors file to write")
+            ->required();
+        command
+            .add_option("--outputs", convert_.outputs,
+                        "Cuts the model at these values, which become its outputs")
+            ->type_name("A,B")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+        addModelOptions(command, model_);
+        command.callback([this] { convert(model_, convert_); });
     }
 
     CLI::App app_{"Design, run and profile neural networks on the CPU. Without a command, opens the window.",
                   "tensoryard"};
     Path opened_;
-    Path converted_;
     ModelArguments model_;
     CheckArguments check_;
     RunArguments run_;
     ProfileArguments profile_;
+    ConvertArguments convert_;
     int status_ = 0;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/files.h"
+#include "engine/io/model_file.h"
 #include "engine/session/session.h"
 
 /// Each command prints its result, and throws Error when the model or data is at fault.
@@ -13,6 +13,7 @@ struct ModelArguments {
     InputChoices choices; ///< Shapes and dimensions. The tensors are still in their files.
     std::map<std::string, Path> inputFiles;
     Path inputFolder;
+    Path weightsFile;
     Texts taps;
     Texts gradients;
     std::string objective;
@@ -34,14 +35,23 @@ struct ProfileArguments {
     Path jsonFile;
 };
 
+struct ConvertArguments {
+    Path target;
+    Texts outputs;
+};
+
 void check(const ModelArguments& model, const CheckArguments& arguments);
 void run(const ModelArguments& model, const RunArguments& arguments);
 void profile(const ModelArguments& model, const ProfileArguments& arguments);
-void convert(const Path& from, const Path& to);
+void convert(const ModelArguments& model, const ConvertArguments& arguments);
 void printOperatorReference();
 
 /// Serves the window over standard input and output, until that input ends.
 void serveAsWorker();
+
+/// Opens the model, loads other weights into it, and fits its constants to the shapes that are asked for.
+/// Says on standard error what that changed.
+Model openModel(const ModelArguments& arguments);
 
 /// Reads the input files, compiles the graph, and says on standard error what was assumed.
 Session openSession(Graph graph, const ModelArguments& arguments);

@@ -1,16 +1,38 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
-#include "engine/io/model_file.h"
+#include "engine/io/weight_files.h"
+#include "engine/ir/extraction.h"
 #include "engine/ops/builtin.h"
 
 namespace ty::app {
+namespace {
 
-void convert(const Path& from, const Path& to) {
-    const Model model = loadModel(from, builtinOperators());
-    saveModel(to, model);
-    // A document may hold a graph with problems, so they do not stop it being written.
-    for (const Diagnostic& diagnostic : analyze(model.graph, builtinOperators()).diagnostics)
-        printNotice("warning", describe(model.graph, diagnostic));
+void cutModel(Model& model, const Texts& names) {
+    std::vector<Value> values;
+    for (const std::string& name : names)
+        values.push_back(findOutputOrValue(model.graph, name));
+    cutAt(model.graph, values);
+    std::erase_if(model.notes, [&](const auto& entry) {
+        return entry.second.parent != topLevel && !model.graph.contains(entry.second.parent);
+    });
+}
+
+} // namespace
+
+void convert(const ModelArguments& model, const ConvertArguments& arguments) {
+    Model converted = openModel(model);
+    applyShapes(converted.graph, model.choices);
+    if (!arguments.outputs.empty())
+        blaming("--outputs", [&] { cutModel(converted, arguments.outputs); });
+    if (extensionOf(arguments.target) == ".safetensors") {
+        saveWeights(converted.graph, arguments.target);
+        return;
+    }
+    for (const std::string& warning : saveModel(arguments.target, converted))
+        printNotice("warning", warning);
+    // A file may hold a graph that we cannot run, so those problems do not stop it being written.
+    for (const Diagnostic& diagnostic : analyze(converted.graph, builtinOperators()).diagnostics)
+        printNotice("warning", describe(converted.graph, diagnostic));
 }
 
 } // namespace ty::app

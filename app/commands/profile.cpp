@@ -1,8 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
-#include "engine/io/model_file.h"
-#include "engine/ops/builtin.h"
 
 namespace ty::app {
 namespace {
@@ -41,7 +39,7 @@ void printReport(const ProfileReport& report) {
 } // namespace
 
 void profile(const ModelArguments& model, const ProfileArguments& arguments) {
-    Session session = openSession(loadModel(model.model, builtinOperators()).graph, model);
+    Session session = openSession(openModel(model).graph, model);
     const bool limited = arguments.runs > 0 || arguments.seconds > 0;
     const ProfileReport report =
         session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);

@@ -1,9 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/literal.h"
-#include "engine/io/model_file.h"
 #include "engine/io/tensor_file.h"
-#include "engine/ops/builtin.h"
 #include "engine/ops/interface.h"
 #include "engine/profile/tensor_digest.h"
 
@@ -39,7 +37,7 @@ void printOutput(const std::string& name, const Tensor& tensor) {
 } // namespace
 
 void run(const ModelArguments& model, const RunArguments& arguments) {
-    Graph graph = loadModel(model.model, builtinOperators()).graph;
+    Graph graph = openModel(model).graph;
     std::set<std::string> optionals;
     for (const Node* output : graph.nodesOf("Output")) {
         if (ops::isOptional(*output))

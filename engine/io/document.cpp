@@ -2,7 +2,8 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
-#include "engine/io/graph_json.h"
+#include "engine/io/companion_files.h"
+#include "engine/io/metadata_json.h"
 #include "engine/io/model_file.h"
 #include "engine/io/safetensors.h"
 
@@ -13,7 +14,6 @@ namespace {
 
 constexpr std::string_view documentFormat = "tensoryard-document";
 constexpr std::string_view tensorsSuffix = ".safetensors";
-constexpr std::size_t tensorsHashDigits = 16;
 
 /// Spreads the outer `levels` over lines and keeps what is inside them on one, so that a diff is short.
 std::string dumpLevels(const Json& json, int levels, const std::string& indent) {
@@ -28,21 +28,6 @@ std::string dumpLevels(const Json& json, int levels, const std::string& indent) 
                        json.is_object() ? '}' : ']');
 }
 
-std::string contentName(const Path& document, const NamedTensors& tensors) {
-    const std::string listing =
-        join(tensors, "\n", [](const auto& entry) { return entry.second.contentHash() + entry.first; });
-    return std::format("{}.{}{}", validUtf8(document.stem().string()),
-                       hashOf(asBytes(listing)).substr(0, tensorsHashDigits), tensorsSuffix);
-}
-
-/// Only files that a save has named are ever removed, never one that a person put there.
-bool isContentName(const Path& name) {
-    const std::string hash = name.stem().extension().string();
-    return !name.has_parent_path() && name.extension() == tensorsSuffix &&
-           hash.size() == tensorsHashDigits + 1 &&
-           hash.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
-}
-
 /// Empty when there is no readable document there.
 std::string tensorsNamedBy(const Path& document) {
     std::string name;
@@ -52,22 +37,6 @@ std::string tensorsNamedBy(const Path& document) {
         name.clear();
     }
     return name;
-}
-
-/// Searches the text, so that a document with a merge conflict in it keeps its tensors too.
-bool isNamedInFolder(const Path& folder, const std::string& name) {
-    const std::string hashAndSuffix = name.substr(name.size() - tensorsSuffix.size() - tensorsHashDigits);
-    try {
-        return std::ranges::any_of(std::filesystem::directory_iterator(folder), [&](const auto& entry) {
-            const bool isDocument =
-                lowerCase(entry.path().filename().string()).find(documentExtension) != std::string::npos;
-            return isDocument && entry.is_regular_file() && entry.file_size() > 0 &&
-                   extensionOf(entry.path()) != tensorsSuffix &&
-                   readFile(entry.path()).find(hashAndSuffix) != std::string::npos;
-        });
-    } catch (const std::runtime_error&) {
-        return true; // What cannot be read may need it.
-    }
 }
 
 Json parseDocument(std::string_view content) {
@@ -133,8 +102,10 @@ Model readDocument(std::string_view content, const Path& path) {
             Path file = fileBeside(path.parent_path(), json["tensors"]);
             if (std::error_code ignored; !std::filesystem::exists(file, ignored))
                 file = fileBeside(realPath(path).parent_path(), json["tensors"]);
-            tensors = blaming(std::format("its weights file {}", file.filename().string()),
-                              [&] { return readSafetensors(file); });
+            tensors = blaming(std::format("its weights file {}", file.filename().string()), [&] {
+                refuseWellKnownStrangers(readFileStart(file));
+                return readSafetensors(file);
+            });
         }
         model.graph = graphFromJson(json, [&](const std::string& key) {
             if (!tensors.contains(key))
@@ -142,6 +113,8 @@ Model readDocument(std::string_view content, const Path& path) {
             return tensors.at(key);
         });
         readDrawing(json, model);
+        if (json.contains("metadata"))
+            model.metadata = blaming("its metadata", [&] { return metadataFromJson(json["metadata"]); });
     });
     return model;
 }
@@ -162,15 +135,16 @@ void writeDocument(const Path& path, const Model& model) {
     const std::string obsolete = tensorsNamedBy(document);
     Json json{{"format", documentFormat}, {"version", documentVersion}};
     if (!tensors.empty()) {
-        const std::string name = contentName(document, tensors);
+        const std::string name = companionName(document, {tensors.begin(), tensors.end()}, tensorsSuffix);
         json["tensors"] = name;
         writeSafetensors(folder / name, tensors);
     }
     json.update(graph);
+    if (model.metadata != Metadata())
+        json["metadata"] = metadataToJson(model.metadata);
     replaceFile(document, {dumpLevels(json, 3, ""), "\n"});
 
-    if (std::error_code ignored; isContentName(obsolete) && !isNamedInFolder(folder, obsolete))
-        std::filesystem::remove(folder / obsolete, ignored);
+    removeUnlessNamed(folder, obsolete, {documentExtension, tensorsSuffix});
 }
 
 } // namespace ty

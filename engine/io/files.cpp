@@ -13,6 +13,8 @@
 namespace ty {
 namespace {
 
+constexpr std::uint64_t signatureBytes = 64;
+
 [[noreturn]] void failWithErrno(std::string_view action) {
     fail("cannot {}: {}", action, std::generic_category().message(errno));
 }
@@ -69,15 +71,27 @@ void writeToStream(const Path& path, const std::vector<std::string_view>& pieces
         failWithErrno("write it");
 }
 
-} // namespace
+/// What stands in for a large file, such as a Git LFS pointer, shows by being too short.
+[[noreturn]] void failAsCutShort(const Path& path, std::uint64_t size, std::uint64_t missing) {
+    std::string start(std::min(size, signatureBytes), '\0');
+    std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+    refuseWellKnownStrangers(start);
+    fail("the file is cut short: it ends after {} bytes, and {} more are needed", size, missing);
+}
 
-std::string readFile(const Path& path) {
-    std::string content(sizeOfFile(path), '\0');
+std::string readUpTo(const Path& path, std::uint64_t limit) {
+    std::string content(std::min(sizeOfFile(path), limit), '\0');
     if (content.empty())
         fail("the file is empty");
     readFilePart(path, 0, std::as_writable_bytes(std::span(content)));
     return content;
 }
+
+} // namespace
+
+std::string readFile(const Path& path) { return readUpTo(path, UINT64_MAX); }
+
+std::string readFileStart(const Path& path) { return readUpTo(path, signatureBytes); }
 
 void readFilePart(const Path& path, std::uint64_t offset, std::span<std::byte> target) {
     const std::uint64_t size = sizeOfFile(path);
@@ -87,8 +101,7 @@ void readFilePart(const Path& path, std::uint64_t offset, std::span<std::byte> t
             offset < size ? ::pread(file.number(), target.data(), target.size(), static_cast<off_t>(offset))
                           : 0;
         if (got == 0)
-            fail("the file is cut short: it ends after {} bytes, and {} more are needed", size,
-                 target.size());
+            failAsCutShort(path, size, target.size());
         if (got < 0 && errno != EINTR)
             failWithErrno("read it");
         offset += std::max<ssize_t>(got, 0);

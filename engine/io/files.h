@@ -13,6 +13,9 @@ using Path = std::filesystem::path;
 /// The whole file. Throws Error when it is missing, a folder, unreadable or empty.
 std::string readFile(const Path& path);
 
+/// Enough of its first bytes to tell what it is. Throws as readFile does.
+std::string readFileStart(const Path& path);
+
 /// Fills `target` from `offset` on. Throws Error when the file ends first.
 void readFilePart(const Path& path, std::uint64_t offset, std::span<std::byte> target);
 

@@ -15,12 +15,6 @@ constexpr std::array<std::string_view, 3> roleNames{"trainable", "state", "const
 constexpr int maxJsonDepth = 64;
 constexpr std::int64_t maxPorts = 1 << 20;
 
-/// The shortest decimal that reads back as the same float. JSON has no infinities, so those are text.
-Json realToJson(float value) {
-    const std::string text = std::format("{}", value);
-    return std::isfinite(value) ? Json(parseNumber<double>(text).value_or(value)) : Json(text);
-}
-
 float realFromJson(const Json& json) {
     return json.is_string() ? std::get<float>(parseAttribute(json.get<std::string>(), AttributeKind::Real))
                             : json.get<float>();
@@ -73,7 +67,7 @@ struct AttributeWriter {
     Json operator()(const Integers& list) const { return list; }
     Json operator()(const Reals& list) const { return {{"reals", arrayOf(list, realToJson)}}; }
     Json operator()(const Texts& list) const { return {{"texts", list}}; }
-    Json operator()(const Shape& shape) const { return {{"shape", arrayOf(shape, dimToJson)}}; }
+    Json operator()(const Shape& shape) const { return {{"shape", shapeToJson(shape)}}; }
     Json operator()(const Tensor& tensor) const { return {{"tensor", store(tensorKey, tensor)}}; }
 };
 
@@ -93,7 +87,7 @@ Attribute attributeFromJson(const Json& json, const TensorSource& load) {
     if (json.contains("texts"))
         return json["texts"].get<Texts>();
     if (json.contains("shape"))
-        return vectorOf(json["shape"], dimFromJson);
+        return shapeFromJson(json["shape"]);
     if (json.contains("tensor"))
         return load(json["tensor"].get<std::string>());
     fail("{} is not an attribute's value", json.dump());
@@ -190,6 +184,15 @@ void forEachEntry(const Json& list, const std::function<void(const Json&, const 
 }
 
 } // namespace
+
+Json realToJson(float value) {
+    const std::string text = std::format("{}", value);
+    return std::isfinite(value) ? Json(parseNumber<double>(text).value_or(value)) : Json(text);
+}
+
+Json shapeToJson(const Shape& shape) { return arrayOf(shape, dimToJson); }
+
+Shape shapeFromJson(const Json& json) { return vectorOf(json, dimFromJson); }
 
 Json graphToJson(const Graph& graph, const TensorSink& store) {
     const Json weights = arrayOf(graph.weights(), [&](const auto& entry) {

@@ -13,6 +13,13 @@ using Json = nlohmann::ordered_json;
 using TensorSink = std::function<std::string(const std::string& wanted, const Tensor&)>;
 using TensorSource = std::function<Tensor(const std::string& key)>;
 
+/// The shortest decimal that reads back as the same float. JSON has no infinities, so those are text.
+Json realToJson(float value);
+
+/// A list of numbers, of symbols, and of null for unknown sizes.
+Json shapeToJson(const Shape& shape);
+Shape shapeFromJson(const Json& json);
+
 /// An object with "nodes" and "weights".
 Json graphToJson(const Graph& graph, const TensorSink& store);
 

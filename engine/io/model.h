@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/io/metadata.h"
 #include "engine/ir/graph.h"
 
 namespace ty {
@@ -28,6 +29,7 @@ struct Model {
     Graph graph;
     Positions positions;
     std::map<NoteId, Note> notes;
+    Metadata metadata;
     bool operator==(const Model&) const = default;
 };
 

@@ -2,7 +2,12 @@
 
 #include "engine/core/error.h"
 #include "engine/io/document.h"
+#include "engine/io/onnx_export.h"
 #include "engine/io/onnx_import.h"
+#include "engine/io/onnx_metadata.h"
+#include "engine/ops/builtin.h"
+
+#include <onnx/onnx_pb.h>
 
 namespace ty {
 namespace {
@@ -22,25 +27,50 @@ Model withRealsRestored(Model model, const Registry& registry) {
     return model;
 }
 
+/// The file's bytes are gone before the importer makes its copy of the weights.
+onnx::ModelProto parseOnnxFile(const Path& path) {
+    const std::string content = readFile(path);
+    onnx::ModelProto proto;
+    if (!proto.ParseFromString(content) || !proto.has_graph()) {
+        const bool startsAsOnnx = content.starts_with('\x08'); // Field 1, the IR version.
+        fail("{}", startsAsOnnx ? "the ONNX model is cut short or damaged" : "it is not an ONNX model");
+    }
+    return proto;
+}
+
+Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress) {
+    onnx::ModelProto proto = parseOnnxFile(path);
+    Model model{.metadata = readOnnxMetadata(proto)};
+    model.graph = importOnnx(proto, path.parent_path(), registry, progress);
+    adoptInterfaceSettings(model, registry);
+    return model;
+}
+
+[[noreturn]] void refuseModelExtension() {
+    fail("a model must be a {} document or an {} file", documentExtension, onnxExtension);
+}
+
 } // namespace
 
 Model loadModel(const Path& path, const Registry& registry, const Progress& progress) {
     return blaming(path.string(), [&]() -> Model {
-        std::string content = readFile(path);
-        refuseWellKnownStrangers(content);
+        refuseWellKnownStrangers(readFileStart(path));
         if (extensionOf(path) == onnxExtension)
-            return {importOnnx(std::move(content), path.parent_path(), registry, progress), {}};
-        if (extensionOf(path) == documentExtension)
-            return withRealsRestored(readDocument(content, path), registry);
-        fail("a model must be a {} document or an {} file", documentExtension, onnxExtension);
+            return readOnnxModel(path, registry, progress);
+        if (extensionOf(path) != documentExtension)
+            refuseModelExtension();
+        return withRealsRestored(readDocument(readFile(path), path), registry);
     });
 }
 
-void saveModel(const Path& path, const Model& model) {
-    blaming(path.string(), [&] {
+Texts saveModel(const Path& path, const Model& model) {
+    return blaming(path.string(), [&] {
+        if (extensionOf(path) == onnxExtension)
+            return exportOnnx(path, model, builtinOperators());
         if (extensionOf(path) != documentExtension)
-            fail("only {} documents can be written", documentExtension);
+            refuseModelExtension();
         writeDocument(path, model);
+        return Texts();
     });
 }
 

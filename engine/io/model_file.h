@@ -14,7 +14,9 @@ inline constexpr std::string_view onnxExtension = ".onnx";
 /// Opens a document or an ONNX model. Throws Error, naming the file.
 Model loadModel(const Path& path, const Registry& registry, const Progress& progress = {});
 
-/// Writes a document and its tensors. Cut off at any moment, it leaves the old pair or the new.
-void saveModel(const Path& path, const Model& model);
+/// Writes a document or exports an ONNX model, as the extension says. Cut off at any moment, it leaves the
+/// old files or the new. Returns an export's warnings. Throws Error, naming the file, and the node if ONNX
+/// cannot express one.
+Texts saveModel(const Path& path, const Model& model);
 
 } // namespace ty

@@ -23,8 +23,7 @@ Value findResult(const Graph& graph, const std::string& name) {
     const std::vector<const Node*> outputs = graph.nodesOf("Output");
     if (name.empty() && outputs.empty())
         fail("the model has no output to differentiate");
-    const Node* output = name.empty() ? outputs.front() : findInterface(graph, "Output", name);
-    return output ? valueInto(*output) : findValue(graph, name);
+    return name.empty() ? valueInto(*outputs.front()) : findOutputOrValue(graph, name);
 }
 
 } // namespace
@@ -47,6 +46,11 @@ Value findValue(const Graph& graph, const std::string& name) {
     if (node->is("Switch"))
         fail("'{0}' is a Switch; name its port as {0}:0 (false) or {0}:1 (true)", name);
     return node->outputs.empty() ? valueInto(*node) : Value{node->id, 0};
+}
+
+Value findOutputOrValue(const Graph& graph, const std::string& name) {
+    const Node* output = findInterface(graph, "Output", name);
+    return output ? valueInto(*output) : findValue(graph, name);
 }
 
 Source findSource(const Graph& graph, const std::string& name) {

@@ -11,6 +11,9 @@ std::string nameOfValue(const Graph& graph, Value value);
 /// The value with this imported name, or the output of the node with this name, or "node:port".
 Value findValue(const Graph& graph, const std::string& name);
 
+/// The value that the Output of this name gives, or else any value.
+Value findOutputOrValue(const Graph& graph, const std::string& name);
+
 /// An input, a weight, or else any value.
 Source findSource(const Graph& graph, const std::string& name);
 

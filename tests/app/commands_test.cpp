@@ -1,4 +1,5 @@
 #include "engine/io/model_file.h"
+#include "engine/io/safetensors.h"
 #include "engine/io/tensor_file.h"
 #include "engine/session/wire_format.h"
 #include "tests/support/sketch.h"
@@ -107,6 +108,41 @@ private slots:
         TY_CONTAINS(call("run model.tyard --inputs .").out, "[[11, 0]]");
     }
 
+    void convertExportsAndCuts() {
+        QCOMPARE(call("convert model.onnx both.onnx --outputs sum,y").status, 0);
+        const std::string out = call("run both.onnx --inputs .").out;
+        TY_CONTAINS(out, "sum: f32 1×2\n  [[11, -18]]");
+        QVERIFY(out.ends_with(call("run model.onnx --inputs .").out));
+        QCOMPARE(call("convert --outputs add model.onnx cut.tyard --dim N=3").status, 0);
+        TY_CONTAINS(call("check cut.tyard").out, "f32 3×2");
+        TY_CONTAINS(call("check cut.tyard").out, "3 nodes");
+    }
+
+    void weightsAreSavedAndLoadedByName() {
+        QCOMPARE(call("convert model.onnx own.safetensors").status, 0);
+        QCOMPARE(text(readSafetensors(scratch_ / "own.safetensors").at("w")), "[10, -20]");
+        writeSafetensors(scratch_ / "new.safetensors", {{"w", literal("f64 [1, 2]")}, {"v", literal("0")}});
+        const Outcome outcome = call("run model.onnx --inputs . --weights new.safetensors");
+        TY_CONTAINS(outcome.out, "[[2, 4]]");
+        TY_CONTAINS(outcome.err, "not in the model: v");
+        writeSafetensors(scratch_ / "other.safetensors", {{"w", literal("[1]")}});
+        const Outcome refused = call("check model.onnx --weights other.safetensors");
+        QCOMPARE(refused.status, 1);
+        TY_CONTAINS(refused.err, "w: the model has f32 2, but the file f32 1");
+    }
+
+    void anotherShapeRewritesBakedSizes() {
+        scratch_.write(
+            "fixed.onnx",
+            onnxFromText(
+                "g (float[1,2,3] x) => (float[1,6] y) <int64[2] t = {1, 6}> { [flat] y = Reshape(x, t) }"));
+        const Outcome outcome = call("run fixed.onnx --shape x=4x2x3");
+        TY_CONTAINS(outcome.out, "y: f32 4×6");
+        TY_CONTAINS(outcome.err, "note: flat: its target [1, 6] is now [4, 6]");
+        QCOMPARE(call("convert fixed.onnx open.onnx --shape x=Nx2x3").status, 0);
+        TY_CONTAINS(call("run open.onnx --dim N=5").out, "y: f32 5×6");
+    }
+
     void profileWritesTheContractedKeys() {
         QCOMPARE(call(std::format(R"(profile "{}" --runs 50 --threads 1 --json profile.json)",
                                   examplePath().string()))
@@ -141,6 +177,10 @@ private slots:
         QTest::newRow("run model.onnx --dim M=2") << 1 << "no input has an open dimension named 'M'";
         QTest::newRow("check model.onnx --shape x=1x3") << 1 << "add: shapes 1×3 and 2 do not match";
         QTest::newRow("convert model.onnx absent/model.tyard") << 1 << "cannot write it";
+        QTest::newRow("convert model.onnx cut.onnx --outputs nothing")
+            << 1 << "--outputs: the model has no value";
+        QTest::newRow("convert model.onnx model.pt") << 1 << "must be a .tyard document or an .onnx file";
+        QTest::newRow("run model.onnx --weights wide.npy") << 1 << "wide.npy: it is not a safetensors file";
         QTest::newRow("run") << 2 << "MODEL is required";
         QTest::newRow("run model.onnx --threads 0") << 2 << "--threads";
         QTest::newRow("run model.onnx -i wide.npy") << 2 << "expected NAME=FILE";

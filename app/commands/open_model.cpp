@@ -1,0 +1,37 @@
+#include "app/commands/commands.h"
+#include "app/commands/terminal.h"
+#include "engine/io/weight_files.h"
+#include "engine/ops/builtin.h"
+#include "engine/passes/baked_sizes.h"
+
+namespace ty::app {
+namespace {
+
+void takeWeights(Graph& graph, const Path& file) {
+    const WeightReport report = loadWeights(graph, file);
+    const bool isPartial = !report.misfits.empty() || !report.missing.empty();
+    for (const std::string& line : report.details())
+        printNotice(isPartial ? "warning" : "note", line);
+    if (report.matched.empty())
+        fail("{}: none of its tensors has the name and shape of one of the model's weights", file.string());
+    printNotice(isPartial ? "warning" : "note", std::format("{}: {}", file.string(), report.summary()));
+}
+
+void takeShapes(Graph& graph, const std::map<std::string, Shape>& shapes) {
+    const Graph before = graph;
+    applyShapes(graph, {.shapes = shapes});
+    for (const BakedSize& baked : followInputSizes(before, graph, builtinOperators()))
+        printNotice(baked.isRewritten ? "note" : "warning", describe(graph, baked));
+}
+
+} // namespace
+
+Model openModel(const ModelArguments& arguments) {
+    Model model = loadModel(arguments.model, builtinOperators());
+    takeShapes(model.graph, arguments.choices.shapes);
+    if (!arguments.weightsFile.empty())
+        takeWeights(model.graph, arguments.weightsFile);
+    return model;
+}
+
+} // namespace ty::app

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/ir/attribute.h"
+
+namespace ty {
+
+/// What an ONNX file says about one of its parts, for people and other tools to read.
+struct Annotation {
+    std::string doc;
+    std::vector<std::pair<std::string, std::string>> properties;
+
+    bool empty() const { return doc.empty() && properties.empty(); }
+    bool operator==(const Annotation&) const = default;
+};
+
+/// The type that an ONNX file states for an input or output. Edits may have outdated it.
+struct DeclaredType {
+    Texts containers; ///< From the outside in: "optional", "sequence", or "map:" and its keys' type code.
+    int element = 0;  ///< ONNX's code, or 0 if none is stated.
+    std::optional<Shape> shape;
+    bool operator==(const DeclaredType&) const = default;
+};
+
+/// What an imported file held besides its graph, kept so that an export can give it back.
+struct Metadata {
+    std::map<std::string, std::int64_t> opsets; ///< By domain.
+    std::int64_t irVersion = 0;
+    std::string producer;
+    std::string producerVersion;
+    std::string domain;
+    std::int64_t modelVersion = 0;
+    std::string graphName;
+    Annotation model;
+    Annotation graph;
+    std::map<std::string, Annotation> nodes;   ///< By the name of the first output.
+    std::map<std::string, Annotation> values;  ///< Of inputs and outputs.
+    std::map<std::string, DeclaredType> types; ///< Of inputs and outputs, and of subgraphs' outputs.
+    bool operator==(const Metadata&) const = default;
+};
+
+} // namespace ty

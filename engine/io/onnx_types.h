@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/io/metadata.h"
+#include "engine/ir/graph.h"
+
+namespace onnx {
+class GraphProto;
+class TypeProto;
+} // namespace onnx
+
+/// Between our types and ONNX's, for inputs and outputs.
+namespace ty {
+
+DeclaredType declaredTypeOf(const onnx::TypeProto& proto);
+
+/// A table's entries must have one element type. Their shape is left out.
+DeclaredType declaredTypeOf(const TensorType& type);
+
+/// What an Input's attributes say.
+DeclaredType declaredTypeOfInput(const Graph& graph, const Node& input);
+
+void fillOnnxType(onnx::TypeProto& proto, const DeclaredType& type);
+
+/// Visits a graph, and then those in its nodes' attributes.
+void forEachOnnxGraph(onnx::GraphProto& graph, const std::function<void(onnx::GraphProto&)>& visit);
+
+} // namespace ty

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/io/files.h"
+#include "engine/ir/graph.h"
+
+/// A model's weights as a safetensors file, under their names. Errors name the file.
+namespace ty {
+
+/// What became of each name in the model and in the file.
+struct WeightReport {
+    struct Misfit {
+        std::string name;
+        TensorType inModel;
+        TensorType inFile;
+    };
+
+    Texts matched;               ///< Now loaded.
+    Texts converted;             ///< Those of the matched that were floats of another width.
+    std::vector<Misfit> misfits; ///< Of another shape or type, and so left as they were.
+    Texts missing;               ///< Trainable weights and statistics that the file lacks.
+    Texts unused;                ///< In the file only.
+
+    /// "loaded 3 weights; 1 of another shape or type, 2 missing, 0 unused"
+    std::string summary() const;
+
+    /// A line for each misfit, and one for each other list but the matched. It shortens long lists.
+    Texts details() const;
+};
+
+/// Replaces the weights that the file has under the same name and with the same shape. A module's
+/// "block/conv.weight" is also found as PyTorch's "block.conv.weight". On an Error, nothing has changed.
+WeightReport loadWeights(Graph& graph, const Path& path);
+
+void saveWeights(const Graph& graph, const Path& path);
+
+} // namespace ty

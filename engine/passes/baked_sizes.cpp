@@ -1,0 +1,316 @@
+// Before: x is 1×3×8×8, y = Reshape(x, [1, 192])      After: x is 4×3×8×8, y = Reshape(x, [4, 192])
+
+#include "engine/passes/baked_sizes.h"
+
+#include "engine/core/text.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/control_flow.h"
+#include "engine/ir/topology.h"
+#include "engine/passes/size_factors.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+constexpr int resizeSizesPort = 3;
+
+/// Only fixed sizes can be baked in. An axis that was open gets one size on both sides, so that it hides
+/// nothing. Returns whether a fixed size differs.
+bool closeOpenAxes(Graph& before, Graph& after) {
+    bool differs = false;
+    const Graph original = before;
+    for (const Node* input : original.nodesOf("Input")) {
+        const auto* oldShape = attributeOf<Shape>(*input, "shape");
+        const auto* newShape =
+            after.contains(input->id) ? attributeOf<Shape>(after.node(input->id), "shape") : nullptr;
+        if (!oldShape || !newShape || oldShape->size() != newShape->size())
+            continue;
+        Shape was = *oldShape;
+        Shape is = *newShape;
+        for (std::size_t axis = 0; axis < was.size(); ++axis) {
+            if (!was[axis].isKnown())
+                was[axis] = is[axis] = is[axis].isKnown() ? is[axis] : Dim(axis == 0 ? 2 : 224);
+        }
+        differs = differs || was != is;
+        before.update(input->id, [&](Node& node) { node.attributes["shape"] = was; });
+        after.update(input->id, [&](Node& node) { node.attributes["shape"] = is; });
+    }
+    return differs;
+}
+
+Integers integersIn(const Tensor& tensor) {
+    const Tensor wide = tensor.convertedTo(ElementType::I64);
+    return {wide.values<std::int64_t>().begin(), wide.values<std::int64_t>().end()};
+}
+
+/// Walks the graph at the old and at the new size side by side.
+class SizeFollower {
+public:
+    SizeFollower(const Graph& before, Graph trial, Graph& result, const Registry& registry)
+        : registry_(registry), old_(analyze(before, registry)), trial_(std::move(trial)), result_(result) {}
+
+    std::vector<BakedSize> run() && {
+        for (const NodeId id : topologicalOrder(trial_)) {
+            const Node node = trial_.node(id);
+            inherit(node);
+            const std::size_t listed = found_.size();
+            const bool wasValid = old_.nodes.contains(id) && old_.of(id).state == NodeState::Valid;
+            if (wasValid && node.is("Reshape"))
+                followReshape(node);
+            else if (wasValid && node.is("Resize"))
+                followResize(node);
+            else if (wasValid && node.is("Flatten"))
+                followFactors(node);
+            analyzeNode(trial_, registry_, id, new_);
+            if (!wasValid || found_.size() > listed || node.sizesParameters || !registry_.find(node))
+                continue;
+            if (new_.of(id).state == NodeState::Invalid)
+                flagMisfit(node);
+            else if (!node.is("Reshape") && !node.is("Resize"))
+                flagSettings(node);
+        }
+        return std::move(found_);
+    }
+
+private:
+    /// What merged axes consist of, by their old and their new size.
+    using Compositions = std::map<std::pair<std::int64_t, std::string>, SizeFactors>;
+
+    void inherit(const Node& node) {
+        std::vector<Value> sources = node.wires();
+        if (node.is("BodyInput")) {
+            if (const Value* outer = trial_.node(node.parent).wire(inletOf(trial_, node).port))
+                sources.push_back(*outer);
+        }
+        for (int output = 0; node.hasBody() && output < node.outputCount(); ++output) {
+            if (const Node* port = bodyOutputOf(trial_, {node.id, output}))
+                sources.insert(sources.begin(), {port->id, 0});
+        }
+        Compositions& own = compositions_[node.id];
+        for (const Value source : sources)
+            own.insert(compositions_[source.node].begin(), compositions_[source.node].end());
+        if (node.is("Input") ||
+            std::ranges::any_of(sources, [&](Value source) { return computed_.contains(source.node); }))
+            computed_.insert(node.id);
+    }
+
+    /// The axes on a port. Empty unless both types are known.
+    SizeFactors axesAt(const Node& node, int port) const {
+        const Value* wire = node.wire(port);
+        const ValueFacts* was = wire && old_.nodes.contains(wire->node) ? old_.factsOf(*wire) : nullptr;
+        const ValueFacts* is = was ? new_.factsOf(*wire) : nullptr;
+        SizeFactors axes;
+        if (is && isConcrete(was->type) && !was->type.isTable() && was->type.rank() == is->type.rank()) {
+            for (int axis = 0; axis < was->type.rank(); ++axis)
+                axes.push_back({was->type.shape[axis].size(), is->type.shape[axis]});
+        }
+        return axes;
+    }
+
+    /// Null for what follows the inputs by itself.
+    const Tensor* constantAt(const Node& node, int port) const {
+        const Value* wire = node.wire(port);
+        const ValueFacts* facts = wire && !computed_.contains(wire->node) ? new_.factsOf(*wire) : nullptr;
+        return facts && facts->constant ? &*facts->constant : trial_.boundTensor(node, port);
+    }
+
+    /// The axes of a Reshape's or Flatten's result.
+    std::optional<SizeFactors> followFactors(const Node& node) {
+        Compositions& known = compositions_[node.id];
+        SizeFactors factors;
+        for (const SizeFactor& axis : axesAt(node, 0)) {
+            const auto parts = known.find({axis.was, toString(axis.is)});
+            std::ranges::copy(parts == known.end() ? SizeFactors{axis} : parts->second,
+                              std::back_inserter(factors));
+        }
+        const Shape& was = old_.of(node.id).outputs[0].type.shape;
+        const auto dealt = isConcrete(was) ? dealFactors(factors, toExtents(was)) : std::nullopt;
+        if (!dealt)
+            return std::nullopt;
+        SizeFactors axes;
+        for (const SizeFactors& parts : *dealt) {
+            const SizeFactor& axis = axes.emplace_back(productOf(parts));
+            if (axis.changes() && parts.size() > 1)
+                known[{axis.was, toString(axis.is)}] = parts;
+        }
+        return axes;
+    }
+
+    void followReshape(const Node& node) {
+        const SizeFactors input = axesAt(node, 0);
+        if (std::ranges::none_of(input, &SizeFactor::changes))
+            return;
+        const std::optional<SizeFactors> axes = followFactors(node);
+        const Tensor* stated = constantAt(node, 1);
+        if (!stated)
+            return;
+        const Integers old = integersIn(*stated);
+        const auto* allowsZero = attributeOf<std::int64_t>(node, "allowzero");
+        const bool zeroCopies = !allowsZero || *allowsZero == 0;
+        Integers target = old;
+        for (std::size_t axis = 0; axes && axis < target.size(); ++axis) {
+            const auto& [was, is] = (*axes)[axis];
+            const bool canCopy = zeroCopies && axis < input.size() && input[axis] == (*axes)[axis];
+            if (target[axis] == -1 || (target[axis] == 0 ? canCopy : is == Dim(was)))
+                continue;
+            if (is.isKnown())
+                target[axis] = is.size();
+            else
+                target[axis] = canCopy && is.isSymbol() ? 0 : -1;
+        }
+        if (!axes || std::ranges::count(target, -1) > 1)
+            flagTarget(node, 1, old);
+        else if (target != old)
+            rewrite(node, 1, old, target);
+    }
+
+    /// An axis that was enlarged a whole number of times still is. One that was shrunk or stretched may
+    /// have been meant to end at that size.
+    void followResize(const Node& node) {
+        const SizeFactors input = axesAt(node, 0);
+        const Tensor* stated = constantAt(node, resizeSizesPort);
+        if (!stated || stated->size() == 0 || std::ranges::none_of(input, &SizeFactor::changes))
+            return;
+        const Integers old = integersIn(*stated);
+        const auto* axes = attributeOf<Integers>(node, "axes");
+        const auto* policy = attributeOf<std::string>(node, "keep_aspect_ratio_policy");
+        bool isTraced = !policy || *policy == "stretch";
+        Integers target = old;
+        for (std::int64_t at = 0; at < std::ssize(target); ++at) {
+            const SizeFactor& axis =
+                input[((axes ? (*axes)[at] : at) + std::ssize(input)) % std::ssize(input)];
+            if (!axis.changes())
+                continue;
+            isTraced = isTraced && axis.is.isKnown() && axis.was > 0 && target[at] % axis.was == 0;
+            if (isTraced)
+                target[at] = target[at] / axis.was * axis.is.size();
+        }
+        if (isTraced)
+            rewrite(node, resizeSizesPort, old, target);
+        else
+            flagTarget(node, resizeSizesPort, old);
+    }
+
+    /// A Constant that others read too stays as it is for them.
+    void rewrite(const Node& node, int port, const Integers& old, const Integers& target) {
+        const Tensor tensor = Tensor::fromIntegers(target);
+        const std::string* weight = node.boundWeight(port);
+        const std::string name = weight ? *weight : node.name + ".target";
+        trial_.bind({node.id, port}, name, {tensor});
+        const Value* wire = node.wire(port);
+        if (wire && result_.node(wire->node).is("Constant") && --readersLeft(*wire) == 0) {
+            result_.update(wire->node, [&](Node& constant) { constant.attributes = {{"value", tensor}}; });
+        } else {
+            result_.bind({node.id, port}, name, {tensor});
+        }
+        found_.push_back(
+            {node.id, port, true,
+             std::format("its target [{}] is now [{}]", formatAttribute(old), formatAttribute(target))});
+    }
+
+    std::size_t& readersLeft(Value value) {
+        return readersLeft_.emplace(value, readers_.of(value).size()).first->second;
+    }
+
+    std::string describeChange(const Node& node) const {
+        for (int port = 0; port < node.inputCount(); ++port) {
+            if (std::ranges::any_of(axesAt(node, port), &SizeFactor::changes))
+                return std::format("{}, which is now {}",
+                                   toString(old_.factsOf(*node.wire(port))->type.shape),
+                                   toString(new_.factsOf(*node.wire(port))->type.shape));
+        }
+        return "the old size";
+    }
+
+    void flagTarget(const Node& node, int port, const Integers& target) {
+        found_.push_back({node.id, port, false,
+                          std::format("its target [{}] was made for {}; check it", formatAttribute(target),
+                                      describeChange(node))});
+    }
+
+    /// Settings that repeat a size which has changed, such as a Slice's ends or a pool's window.
+    void flagSettings(const Node& node) {
+        const SizeFactors input = axesAt(node, 0);
+        const auto flagIfRepeated = [&](std::optional<int> port, const std::string& name,
+                                        const Integers& values) {
+            if (std::ranges::any_of(input, [&](const SizeFactor& axis) {
+                    return axis.changes() && axis.was > 1 && std::ranges::count(values, axis.was) > 0;
+                }))
+                found_.push_back({node.id, port, false,
+                                  std::format("its {} [{}] may have been made for {}; check it", name,
+                                              formatAttribute(values), describeChange(node))});
+        };
+        const Operator& definition = *registry_.find(node);
+        for (int port = 1; port < node.inputCount(); ++port) {
+            const Tensor* setting = constantAt(node, port);
+            if (setting && isInteger(setting->element()) &&
+                kindOfPort(node, definition, port) == PortKind::Setting &&
+                definition.inputName(port) != "axes")
+                flagIfRepeated(port, definition.inputName(port), integersIn(*setting));
+        }
+        for (const char* name : {"kernel_shape", "ends", "split", "output_shape"}) {
+            if (const auto* values = attributeOf<Integers>(node, name); values && !node.is("Conv"))
+                flagIfRepeated(std::nullopt, name, *values);
+        }
+    }
+
+    void flagMisfit(const Node& node) {
+        BakedSize& baked = found_.emplace_back(BakedSize{.node = node.id});
+        baked.message = std::format("it was made for {}", describeChange(node));
+        for (int port = 0; port < node.inputCount() && !baked.port; ++port) {
+            const Value* wire = node.wire(port);
+            const ValueFacts* facts = wire && !computed_.contains(wire->node) ? new_.factsOf(*wire) : nullptr;
+            if (const Tensor* bound = trial_.boundTensor(node, port); bound || facts) {
+                baked.port = port;
+                baked.message = std::format(
+                    "{} of {} was made for {}; replace it", sourceName(trial_, node, port),
+                    toString(bound ? bound->type().shape : facts->type.shape), describeChange(node));
+            }
+        }
+        assumeMended(node);
+    }
+
+    /// So that what lies beyond it is listed too, its result takes the changes that its inputs have.
+    void assumeMended(const Node& node) {
+        NodeFacts& facts = new_.nodes.at(node.id);
+        facts.state = NodeState::Valid;
+        for (const ValueFacts& output : old_.of(node.id).outputs) {
+            Shape& shape = facts.outputs.emplace_back(ValueFacts{output.type}).type.shape;
+            for (int port = 0; port < node.inputCount(); ++port) {
+                const SizeFactors input = axesAt(node, port);
+                for (std::size_t axis = 0; input.size() == shape.size() && axis < shape.size(); ++axis) {
+                    if (input[axis].changes() && output.type.shape[axis] == Dim(input[axis].was))
+                        shape[axis] = input[axis].is;
+                }
+            }
+        }
+    }
+
+    const Registry& registry_;
+    Analysis old_;
+    Analysis new_;
+    Graph trial_; ///< At the new size, with the axes that were open closed.
+    Graph& result_;
+    Readers readers_{result_};
+    std::map<Value, std::size_t> readersLeft_;
+    std::map<NodeId, Compositions> compositions_;
+    std::set<NodeId> computed_; ///< From the inputs.
+    std::vector<BakedSize> found_;
+};
+
+} // namespace
+
+std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry) {
+    Graph oldTrial = before;
+    Graph newTrial = after;
+    if (!closeOpenAxes(oldTrial, newTrial))
+        return {};
+    return SizeFollower(oldTrial, std::move(newTrial), after, registry).run();
+}
+
+std::string describe(const Graph& graph, const BakedSize& baked) {
+    return std::format("{}: {}", graph.node(baked.node).name, baked.message);
+}
+
+} // namespace ty
