@@ -18,6 +18,7 @@ find_package(PNG REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 # conda-forge's protobuf has a package of its own, and Debian's is found by CMake's module.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)

@@ -10,5 +10,5 @@ target_include_directories(tensoryard_engine PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${TURBOJPEG_INCLUDE_DIR}")
 target_link_libraries(tensoryard_engine
     PUBLIC nlohmann_json::nlohmann_json
-    PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX GIF::GIF PNG::PNG
+    PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX GIF::GIF PNG::PNG ZLIB::ZLIB
             "${XXHASH_LIBRARY}" "${TURBOJPEG_LIBRARY}")

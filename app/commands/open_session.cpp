@@ -1,7 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
-#include "engine/io/tensor_file.h"
+#include "engine/session/input_files.h"
 
 namespace ty::app {
 namespace {
@@ -39,12 +39,17 @@ std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArgument
     return files;
 }
 
-ElementType expectedElement(const Graph& graph, const std::string& name) {
-    for (const Node* input : graph.nodesOf("Input")) {
-        if (interfaceName(*input) == name)
-            return expectedInFile(*input);
+InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& arguments) {
+    InputChoices choices = arguments.choices;
+    Graph shaped = graph; // A CSV table is arranged in the shape that was asked for.
+    applyShapes(shaped, choices);
+    for (const auto& [name, path] : inputFilesOf(graph, arguments)) {
+        const InputData data = readInput({path}, inputNamed(shaped, name));
+        (data.arePictures ? choices.pictures : choices.tensors)[name] = data.tensor;
+        if (!data.remark.empty())
+            printNotice("note", std::format("{}: {}", path.string(), data.remark));
     }
-    return ElementType::F32;
+    return choices;
 }
 
 std::optional<GradientRequest> gradientRequestOf(const Graph& graph, const ModelArguments& arguments) {
@@ -59,9 +64,7 @@ std::optional<GradientRequest> gradientRequestOf(const Graph& graph, const Model
 } // namespace
 
 Session openSession(Graph graph, const ModelArguments& arguments) {
-    SessionOptions options{arguments.settings, arguments.choices};
-    for (const auto& [name, path] : inputFilesOf(graph, arguments))
-        options.inputs.tensors[name] = loadTensor(path, expectedElement(graph, name));
+    SessionOptions options{arguments.settings, choicesWithFiles(graph, arguments)};
     for (const std::string& name : arguments.taps)
         options.taps.push_back(findValue(graph, name));
     options.gradients = gradientRequestOf(graph, arguments);

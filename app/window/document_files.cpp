@@ -1,15 +1,15 @@
 #include "app/window/document_files.h"
 
+#include "app/window/dialogs.h"
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/layered_layout.h"
 
 #include <QApplication>
-#include <QFileDialog>
+#include <QFileInfo>
 #include <QMenu>
 #include <QMessageBox>
-#include <QScopeGuard>
 #include <QSettings>
 
 namespace ty::app {
@@ -17,8 +17,6 @@ namespace {
 
 constexpr auto recentKey = "recentFiles";
 constexpr int maxRecentFiles = 10;
-
-Path toPath(const QString& path) { return QFileInfo(path).filesystemFilePath(); }
 
 QStringList recentFiles() { return QSettings().value(recentKey).toStringList(); }
 
@@ -28,24 +26,7 @@ void remember(const QString& path) {
     recent.removeAll(absolute);
     recent.prepend(absolute);
     QSettings().setValue(recentKey, recent.mid(0, maxRecentFiles));
-}
-
-QDir lastFolder() {
-    return recentFiles().isEmpty() ? QDir::current() : QFileInfo(recentFiles().first()).dir();
-}
-
-/// Returns the cause if it fails.
-std::optional<QString> attemptWithWaitCursor(const std::function<void()>& work) {
-    QApplication::setOverrideCursor(Qt::WaitCursor);
-    const auto restore = qScopeGuard(QApplication::restoreOverrideCursor);
-    try {
-        work();
-        return std::nullopt;
-    } catch (const std::bad_alloc&) {
-        return "There is not enough memory.";
-    } catch (const std::exception& error) {
-        return error.what();
-    }
+    rememberFolderOf(path);
 }
 
 } // namespace
@@ -57,23 +38,30 @@ void DocumentFiles::startNew() {
     setFile("Untitled", {});
 }
 
-std::optional<Model> DocumentFiles::load(const QString& path) {
+/// Asking comes first, since the save that it offers may be to this very file.
+bool DocumentFiles::load(const QString& path) {
     Model model;
-    const std::optional<QString> failure = attemptWithWaitCursor([&] {
-        model = loadModel(toPath(path), builtinOperators());
+    Analysis analysis;
+    const auto job = [&](const Progress& progress) {
+        model = loadModel(toPath(path), builtinOperators(), [&](double done) { progress(0.9 * done); });
         ui::placeUnplaced(model);
-    });
-    if (failure)
-        report("The model could not be opened.", *failure);
-    return failure ? std::nullopt : std::optional(std::move(model));
+        analysis = analyze(model.graph, builtinOperators());
+        // Sending the graph to the worker needs the hashes, and would make them in the window's thread.
+        for (const auto& [name, weight] : model.graph.weights()) {
+            progress(0.95);
+            weight.tensor.contentHash();
+        }
+    };
+    if (!mayDiscard() ||
+        !work_.read("Opening " + QFileInfo(path).fileName(), "The model could not be opened.", job))
+        return false;
+    document_.replace(std::move(model), std::move(analysis));
+    return true;
 }
 
 bool DocumentFiles::open(const QString& path) {
-    // Asking comes first, since the save that it offers may be to this very file.
-    std::optional<Model> model = mayDiscard() ? load(path) : std::nullopt;
-    if (!model)
+    if (!load(path))
         return false;
-    document_.replace(std::move(*model));
     remember(path);
     setFile(QFileInfo(path).fileName(),
             extensionOf(toPath(path)) == documentExtension ? QFileInfo(path).absoluteFilePath() : QString());
@@ -81,20 +69,14 @@ bool DocumentFiles::open(const QString& path) {
 }
 
 void DocumentFiles::chooseAndOpen() {
-    const QString path = QFileDialog::getOpenFileName(&window_, "Open a model", lastFolder().path(),
-                                                      "Models (*.tyard *.onnx);;All files (*)");
+    const QString path = chooseFileToOpen(work_.window(), "Open a model", {"Models (*.tyard *.onnx)"});
     if (!path.isEmpty())
         open(path);
 }
 
 bool DocumentFiles::openExample(const QString& name) {
-    std::optional<Model> model =
-        mayDiscard()
-            ? load(QApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM "/" + name)
-            : std::nullopt;
-    if (!model)
+    if (!load(QApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM "/" + name))
         return false;
-    document_.replace(std::move(*model));
     setFile(name, {});
     emit exampleOpened();
     return true;
@@ -103,27 +85,20 @@ bool DocumentFiles::openExample(const QString& name) {
 bool DocumentFiles::save() { return savePath_.isEmpty() ? saveAs() : write(savePath_); }
 
 bool DocumentFiles::saveAs() {
-    const QString extension = ui::toQt(documentExtension);
-    QFileDialog dialog(&window_, "Save the document", {}, "Tensoryard documents (*" + extension + ")");
-    dialog.setAcceptMode(QFileDialog::AcceptSave);
-    dialog.setDefaultSuffix(extension);
-    dialog.setDirectory(savePath_.isEmpty() ? lastFolder() : QFileInfo(savePath_).dir());
-    dialog.selectFile(QFileInfo(displayName_).completeBaseName() + extension);
-    if (dialog.exec() != QDialog::Accepted)
-        return false;
-    // The dialog adds no suffix to a name with a dot in it, such as model-v1.2.
-    const QString chosen = dialog.selectedFiles().first();
-    const bool lacksSuffix =
-        !chosen.endsWith(extension, Qt::CaseInsensitive) && !QFileInfo::exists(chosen + extension);
-    return write(lacksSuffix ? chosen + extension : chosen);
+    if (!savePath_.isEmpty())
+        rememberFolderOf(savePath_);
+    const QString path =
+        chooseFileToSave(work_.window(), "Save the document", {"Tensoryard documents (*.tyard)"}, stem());
+    return !path.isEmpty() && write(path);
 }
 
+QString DocumentFiles::stem() const { return QFileInfo(displayName_).completeBaseName(); }
+
 bool DocumentFiles::write(const QString& path) {
-    if (const std::optional<QString> failure =
-            attemptWithWaitCursor([&] { saveModel(toPath(path), document_.model()); })) {
-        report("The document could not be saved. Your edits are still here.", *failure);
+    if (!work_.write("Saving " + QFileInfo(path).fileName(),
+                     "The document could not be saved. Your edits are still here.",
+                     [&path, model = document_.model()] { saveModel(toPath(path), model); }))
         return false;
-    }
     document_.history().setClean();
     remember(path);
     setFile(QFileInfo(path).fileName(), path);
@@ -135,7 +110,7 @@ bool DocumentFiles::mayDiscard() {
         return true;
     QMessageBox box(QMessageBox::NoIcon, "Unsaved changes",
                     QString("Save the changes to %1?").arg(displayName_),
-                    QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &window_);
+                    QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, &work_.window());
     box.setTextFormat(Qt::PlainText);
     box.setDefaultButton(QMessageBox::Save);
     const int answer = box.exec();
@@ -155,15 +130,6 @@ void DocumentFiles::setFile(const QString& displayName, const QString& savePath)
     displayName_ = displayName;
     savePath_ = savePath;
     emit renamed();
-}
-
-void DocumentFiles::report(const QString& headline, const QString& cause) {
-    auto* box = new QMessageBox(QMessageBox::NoIcon, "Tensoryard", headline + "\n\n" + cause, QMessageBox::Ok,
-                                &window_);
-    box->setTextFormat(Qt::PlainText);
-    box->setTextInteractionFlags(Qt::TextSelectableByMouse);
-    box->setAttribute(Qt::WA_DeleteOnClose);
-    box->open();
 }
 
 } // namespace ty::app

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/document.h"
+#include "app/window/background_work.h"
 
 class QMenu;
 
@@ -12,7 +12,7 @@ class DocumentFiles : public QObject {
     Q_OBJECT
 
 public:
-    DocumentFiles(ui::Document& document, QWidget& window) : document_(document), window_(window) {}
+    DocumentFiles(ui::Document& document, BackgroundWork& work) : document_(document), work_(work) {}
 
     /// These ask first when there are unsaved changes.
     void startNew();
@@ -28,6 +28,7 @@ public:
     bool mayDiscard();
 
     QString displayName() const { return displayName_; }
+    QString stem() const;
     void fillRecentMenu(QMenu& menu);
 
 signals:
@@ -35,13 +36,12 @@ signals:
     void exampleOpened();
 
 private:
-    std::optional<Model> load(const QString& path);
+    bool load(const QString& path);
     bool write(const QString& path);
     void setFile(const QString& displayName, const QString& savePath);
-    void report(const QString& headline, const QString& cause);
 
     ui::Document& document_;
-    QWidget& window_;
+    BackgroundWork& work_;
     QString displayName_ = "Untitled";
     QString savePath_; ///< Empty for what must be saved under a new name: an import, an example, a new model.
 };

@@ -1,5 +1,7 @@
 #include "app/window/main_window.h"
 
+#include "app/window/dimension_bar.h"
+#include "app/window/file_drops.h"
 #include "app/window/run_controls.h"
 #include "app/window/status_line.h"
 #include "widgets/canvas/canvas_view.h"
@@ -17,10 +19,8 @@
 
 #include <QApplication>
 #include <QCloseEvent>
-#include <QLabel>
 #include <QMenuBar>
 #include <QMessageBox>
-#include <QMimeData>
 #include <QScreen>
 #include <QSettings>
 #include <QTabBar>
@@ -29,7 +29,7 @@ namespace ty::app {
 namespace {
 
 /// Raise it when docks are added or renamed, so that an older saved layout is ignored.
-constexpr int layoutVersion = 1;
+constexpr int layoutVersion = 2;
 constexpr auto geometryKey = "window/geometry";
 constexpr auto layoutKey = "window/layout";
 constexpr auto lightThemeKey = "window/lightTheme";
@@ -43,6 +43,7 @@ constexpr auto gestureHelp = R"(<table cellspacing="6">
 <tr><td>Gate</td><td>Drop a wire on the small square at a node's top left</td></tr>
 <tr><td>Modules, loops</td><td>Double-click goes inside, Esc comes out; Ctrl+G groups</td></tr>
 <tr><td>Select</td><td>Click; Shift-click adds; Shift-drag takes a box</td></tr>
+<tr><td>Give data</td><td>Drop a file or a folder of images on an Input</td></tr>
 <tr><td>Pan</td><td>Drag the empty canvas, or turn the wheel with Shift</td></tr>
 <tr><td>Zoom</td><td>Turn the wheel; Ctrl+0 fits the model</td></tr>
 <tr><td>Cancel a drag&nbsp;&nbsp;</td><td>Esc</td></tr>
@@ -55,26 +56,24 @@ constexpr std::array<std::pair<const char*, const char*>, 5> examples{
      {"&Tables", "tables.tyard"},
      {"Byte &strings", "strings.tyard"}}};
 
-QString droppedFile(const QMimeData& data) {
-    return data.urls().size() == 1 ? data.urls().first().toLocalFile() : QString();
-}
-
 } // namespace
 
 MainWindow::MainWindow(const QString& workerProgram)
     : live_(document_, workerProgram),
-      files_(document_, *this),
+      work_(*this, live_),
+      files_(document_, work_),
+      data_(document_, live_, work_),
       canvas_(new ui::CanvasView(document_, live_)),
       palette_(new ui::Palette) {
     ui::applyTheme(!QSettings().value(lightThemeKey).toBool());
-    setAcceptDrops(true);
+    new FileDrops(*this, *canvas_, files_, data_);
     setCentralWidget(canvas_);
     setStatusBar(new StatusLine(live_));
     createDocks();
     createFileMenu();
     createEditMenu();
     createViewMenu();
-    createToolBar();
+    createToolBars();
     createHelpMenu();
 
     connect(palette_, &ui::Palette::dragged, canvas_, &ui::CanvasView::previewDrop);
@@ -103,13 +102,24 @@ void MainWindow::createDocks() {
     auto* tensor = new ui::TensorPanel(document_, live_);
     auto* timeline = new ui::TimelinePanel(document_, live_);
     auto* problems = new ui::ProblemsPanel(document_, live_);
+    auto* inspector = new ui::Inspector(document_, live_);
     paletteDock_ = new ui::Dock("Layers", {{"Layers", palette_}});
-    inspectorDock_ = new ui::Dock("Inspector", {{"Inspector", new ui::Inspector(document_, live_)}});
+    inspectorDock_ = new ui::Dock("Inspector", {{"Inspector", inspector}});
     profileDock_ = new ui::Dock("Profile", {{"Profile", profile}});
     tensorDock_ = new ui::Dock("Tensor", {"Feature maps", "Values", "Gradient"}, tensor);
     problemsDock_ = new ui::Dock("Timeline and problems", {{"Timeline", timeline}, {"Problems", problems}});
 
     connect(&tensorDock_->tabs(), &QTabBar::currentChanged, tensor, &ui::TensorPanel::showPage);
+    // Dialogs open only once the signal has returned: its sender may not outlive them.
+    connect(inspector, &ui::Inspector::dataWanted, this, [this](NodeId input, bool isFolder) {
+        QTimer::singleShot(0, this, [=, this] { data_.chooseForInput(input, isFolder); });
+    });
+    connect(tensor, &ui::TensorPanel::saveRequested, this, [this](const QString& name, const Tensor& whole) {
+        QTimer::singleShot(0, this, [=, this] { data_.saveTensor(name, whole); });
+    });
+    connect(
+        tensor, &ui::TensorPanel::refused, this,
+        [this](const QString& reason) { canvas_->showNotice(reason, true); }, Qt::QueuedConnection);
     connect(profile, &ui::ProfilePanel::nodeChosen, this, &MainWindow::goToNode);
     connect(timeline, &ui::TimelinePanel::nodeChosen, this, &MainWindow::goToNode);
     connect(problems, &ui::ProblemsPanel::nodeChosen, this, &MainWindow::goToNode);
@@ -164,6 +174,8 @@ void MainWindow::createFileMenu() {
     };
     menu->addAction("&Save", QKeySequence::Save, this, saving(&DocumentFiles::save));
     menu->addAction("Save &as…", Qt::CTRL | Qt::SHIFT | Qt::Key_S, this, saving(&DocumentFiles::saveAs));
+    menu->addSeparator();
+    menu->addAction("Save weigh&ts…", this, [this] { data_.saveWeights(files_.stem()); });
     menu->addSeparator();
     menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 }
@@ -244,23 +256,35 @@ void MainWindow::createViewMenu() {
     light->setChecked(!ui::theme().isDark);
 }
 
-void MainWindow::createToolBar() {
-    auto* controls = new RunControls(document_, live_, *menuBar()->addMenu("&Run"));
-    addToolBar(controls);
-    QLabel* name = ui::makeLabel({}, "muted");
-    name->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    name->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
-    name->setMinimumWidth(1);
-    controls->addWidget(name);
+void MainWindow::createToolBars() {
+    addToolBar(controls_ = new RunControls(live_, *menuBar()->addMenu("&Run")));
+    addToolBar(dimensions_ = new DimensionBar(document_, live_));
+    connect(dimensions_, &DimensionBar::fieldsChanged, this, &MainWindow::arrangeToolBars);
 
-    const auto showName = [this, name] {
+    const auto showName = [this] {
         const QString text = files_.displayName() + (document_.history().isClean() ? "" : " (edited)");
-        name->setText(text);
+        dimensions_->setDocumentName(text);
         setWindowTitle(text + " – Tensoryard");
     };
-    connect(&files_, &DocumentFiles::renamed, name, showName);
-    connect(&document_.history(), &QUndoStack::cleanChanged, name, showName);
+    connect(&files_, &DocumentFiles::renamed, dimensions_, showName);
+    connect(&document_.history(), &QUndoStack::cleanChanged, dimensions_, showName);
     showName();
+}
+
+/// Dimensions that do not fit beside the run's controls get a row of their own.
+void MainWindow::arrangeToolBars() {
+    constexpr int roomForLongerTitles = 70;
+    const bool fits =
+        controls_->sizeHint().width() + roomForLongerTitles + dimensions_->neededWidth() <= width();
+    if (fits && toolBarBreak(dimensions_))
+        removeToolBarBreak(dimensions_);
+    else if (!fits && !toolBarBreak(dimensions_))
+        insertToolBarBreak(dimensions_);
+}
+
+void MainWindow::resizeEvent(QResizeEvent* event) {
+    QMainWindow::resizeEvent(event);
+    arrangeToolBars();
 }
 
 void MainWindow::createHelpMenu() {
@@ -302,18 +326,6 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     QSettings settings;
     settings.setValue(geometryKey, saveGeometry());
     settings.setValue(layoutKey, saveState(layoutVersion));
-}
-
-void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
-    event->setDropAction(Qt::CopyAction); // Were it a move, a file manager would delete the file.
-    event->setAccepted(!droppedFile(*event->mimeData()).isEmpty());
-}
-
-void MainWindow::dropEvent(QDropEvent* event) {
-    event->setDropAction(Qt::CopyAction);
-    event->accept();
-    // A prompt shown from inside the drop would hold up the program that the file came from.
-    QTimer::singleShot(0, this, [this, path = droppedFile(*event->mimeData())] { files_.open(path); });
 }
 
 } // namespace ty::app

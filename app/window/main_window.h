@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/window/data_files.h"
 #include "app/window/document_files.h"
 #include "widgets/model/live_run.h"
 
@@ -13,6 +14,9 @@ class Palette;
 
 namespace ty::app {
 
+class DimensionBar;
+class RunControls;
+
 /// Puts the views of one document together, and connects them. They never call each other.
 class MainWindow : public QMainWindow {
 public:
@@ -23,12 +27,12 @@ public:
     ui::Document& document() { return document_; }
     ui::LiveRun& live() { return live_; }
     DocumentFiles& files() { return files_; }
+    BackgroundWork& work() { return work_; }
     ui::CanvasView& canvas() const { return *canvas_; }
 
 protected:
     void closeEvent(QCloseEvent* event) override;
-    void dragEnterEvent(QDragEnterEvent* event) override;
-    void dropEvent(QDropEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
 
 private:
     void createDocks();
@@ -37,16 +41,21 @@ private:
     void createEditMenu();
     void addModuleActions(QMenu& menu);
     void createViewMenu();
-    void createToolBar();
+    void createToolBars();
+    void arrangeToolBars();
     void createHelpMenu();
     void goToNode(NodeId id);
     void greetModel();
 
     ui::Document document_;
     ui::LiveRun live_;
+    BackgroundWork work_;
     DocumentFiles files_;
+    DataFiles data_;
     ui::CanvasView* canvas_;
     ui::Palette* palette_;
+    RunControls* controls_ = nullptr;
+    DimensionBar* dimensions_ = nullptr;
     ui::Dock* paletteDock_ = nullptr;
     ui::Dock* inspectorDock_ = nullptr;
     ui::Dock* profileDock_ = nullptr;

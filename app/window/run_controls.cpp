@@ -22,17 +22,9 @@ std::vector<int> doublingUpTo(int most) {
 /// An error stops a run that is not paused.
 bool isLive(const ui::LiveRun& live) { return live.isRunning() && live.results().error.empty(); }
 
-bool hasOpenBatch(const Graph& graph) {
-    return std::ranges::any_of(graph.nodesOf("Input"), [](const Node* input) {
-        const auto* shape = attributeOf<Shape>(*input, "shape");
-        return shape && !shape->empty() && !shape->front().isKnown();
-    });
-}
-
 } // namespace
 
-RunControls::RunControls(const ui::Document& document, ui::LiveRun& live, QMenu& menu)
-    : QToolBar("Run"), document_(document), live_(live), menu_(menu) {
+RunControls::RunControls(ui::LiveRun& live, QMenu& menu) : QToolBar("Run"), live_(live), menu_(menu) {
     setObjectName("Run");
     setMovable(false);
     toggleViewAction()->setVisible(false);
@@ -58,11 +50,6 @@ RunControls::RunControls(const ui::Document& document, ui::LiveRun& live, QMenu&
     menu.addSeparator();
 
     addPhaseControls();
-    std::vector<Option> batches;
-    for (const int size : doublingUpTo(64))
-        batches.push_back(
-            {QString("Batch %1").arg(size), [size](LiveSettings& settings) { settings.batch = size; }});
-    batch_ = addSetting("Batch size", batches);
     std::vector<Option> threads;
     for (const int count : doublingUpTo(availableThreads()))
         threads.push_back({ui::toQt(formatCount(count, "thread")), [count](LiveSettings& settings) {
@@ -110,7 +97,7 @@ QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortc
     return action;
 }
 
-QToolButton* RunControls::addSetting(const QString& title, const std::vector<Option>& options) {
+void RunControls::addSetting(const QString& title, const std::vector<Option>& options) {
     QMenu* choices = menu_.addMenu(title);
     auto* group = new QActionGroup(choices);
     auto* button = new QToolButton;
@@ -139,7 +126,6 @@ QToolButton* RunControls::addSetting(const QString& title, const std::vector<Opt
         connect(&live_, &ui::LiveRun::settingsChanged, this, showIfInForce);
         showIfInForce();
     }
-    return button;
 }
 
 void RunControls::refresh() {
@@ -152,12 +138,6 @@ void RunControls::refresh() {
         previousSample_->setEnabled(plan->sampleCount > 1);
         nextSample_->setEnabled(plan->sampleCount > 1);
     }
-    const bool isOpen = hasOpenBatch(document_.graph());
-    batch_->setText(isOpen ? QString("Batch %1").arg(live_.settings().batch) : "Fixed batch");
-    batch_->setEnabled(isOpen);
-    batch_->menu()->setEnabled(isOpen);
-    batch_->setToolTip(isOpen ? "Batch size"
-                              : "No input has an open batch. Put N first in an Input's shape.");
 }
 
 } // namespace ty::app

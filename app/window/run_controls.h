@@ -5,14 +5,13 @@
 #include <QToolBar>
 
 class QMenu;
-class QToolButton;
 
 namespace ty::app {
 
 /// The toolbar, and the Run menu that has the same actions.
 class RunControls : public QToolBar {
 public:
-    RunControls(const ui::Document& document, ui::LiveRun& live, QMenu& menu);
+    RunControls(ui::LiveRun& live, QMenu& menu);
 
 private:
     struct Option {
@@ -23,11 +22,10 @@ private:
     QAction* addCommand(const QString& text, const QKeySequence& shortcut, const std::function<void()>& run);
 
     /// A button that shows the option in force, and opens a menu of all.
-    QToolButton* addSetting(const QString& title, const std::vector<Option>& options);
+    void addSetting(const QString& title, const std::vector<Option>& options);
     void addPhaseControls();
     void refresh();
 
-    const ui::Document& document_;
     ui::LiveRun& live_;
     QMenu& menu_;
     QAction* toggle_;
@@ -35,7 +33,6 @@ private:
     QAction* nextSample_;
     QAction* phase_ = nullptr;
     QAction* resetStatistics_ = nullptr;
-    QToolButton* batch_;
 };
 
 } // namespace ty::app

@@ -63,6 +63,17 @@ Tensor decodePng(std::string_view content) {
     });
 }
 
+/// JPEG files store CMYK inverted, so a colour is its own channel dimmed by the fourth.
+Tensor coloursOfInks(const Tensor& inks) {
+    const std::span<const std::uint8_t> stored = inks.values<std::uint8_t>();
+    return makeImage({1, inks.extents()[1], inks.extents()[2], 3}, [&](unsigned char* pixels) {
+        for (std::size_t at = 0; at < stored.size(); at += 4) {
+            for (std::size_t colour = 0; colour < 3; ++colour)
+                *pixels++ = (stored[at + colour] * stored[at + 3] + 127) / 255;
+        }
+    });
+}
+
 Tensor decodeJpeg(std::string_view content) {
     const std::unique_ptr<void, int (*)(tjhandle)> decoder(tjInitDecompress(), tjDestroy);
     const auto check = [&](int status) {
@@ -75,11 +86,15 @@ Tensor decodeJpeg(std::string_view content) {
     int subsampling = 0;
     int colours = 0;
     check(tjDecompressHeader3(decoder.get(), bytes, content.size(), &width, &height, &subsampling, &colours));
-    const bool isGrey = colours == TJCS_GRAY;
-    return makeImage({1, height, width, isGrey ? 1 : 3}, [&](unsigned char* pixels) {
-        check(tjDecompress2(decoder.get(), bytes, content.size(), pixels, width, 0, height,
-                            isGrey ? TJPF_GRAY : TJPF_RGB, TJFLAG_ACCURATEDCT));
-    });
+    const auto decodeAs = [&](TJPF format) {
+        return makeImage({1, height, width, tjPixelSize[format]}, [&](unsigned char* pixels) {
+            check(tjDecompress2(decoder.get(), bytes, content.size(), pixels, width, 0, height, format,
+                                TJFLAG_ACCURATEDCT));
+        });
+    };
+    if (colours == TJCS_CMYK || colours == TJCS_YCCK)
+        return coloursOfInks(decodeAs(TJPF_CMYK));
+    return decodeAs(colours == TJCS_GRAY ? TJPF_GRAY : TJPF_RGB);
 }
 
 /// The little-endian number of up to four bytes at `offset`.

@@ -49,9 +49,7 @@ void restoreTypes(const nlohmann::json& metadata, NamedTensors& tensors) {
     }
 }
 
-} // namespace
-
-NamedTensors readSafetensors(const Path& path) {
+NamedTensors readWanted(const Path& path, const std::function<bool(const std::string&)>& isWanted) {
     std::uint64_t headerBytes = 0;
     readFilePart(path, 0, std::as_writable_bytes(std::span(&headerBytes, 1)));
     if (headerBytes > maxSafetensorsHeaderBytes)
@@ -63,7 +61,7 @@ NamedTensors readSafetensors(const Path& path) {
     try {
         const auto entries = nlohmann::json::parse(header);
         for (const auto& [name, entry] : entries.get_ref<const nlohmann::json::object_t&>()) {
-            if (name != safetensorsMetadataKey)
+            if (name != safetensorsMetadataKey && isWanted(name))
                 tensors[name] =
                     blaming(name, [&] { return readEntry(path, sizeof headerBytes + headerBytes, entry); });
         }
@@ -74,7 +72,32 @@ NamedTensors readSafetensors(const Path& path) {
     return tensors;
 }
 
+} // namespace
+
+NamedTensors readSafetensors(const Path& path) {
+    return readWanted(path, [](const std::string&) { return true; });
+}
+
+std::vector<std::string> listSafetensors(const Path& path) {
+    std::vector<std::string> names;
+    readWanted(path, [&](const std::string& name) {
+        names.push_back(name);
+        return false;
+    });
+    return names;
+}
+
+Tensor readSafetensor(const Path& path, const std::string& name) {
+    return readWanted(path, [&](const std::string& found) { return found == name; }).at(name);
+}
+
 void writeSafetensors(const Path& path, const NamedTensors& tensors) {
+    for (const auto& [name, tensor] : tensors) {
+        if (!isElement(tensor.element()))
+            fail("safetensors cannot hold a {}; use the pb format", nameOf(tensor.element()));
+        if (name == safetensorsMetadataKey)
+            fail("safetensors cannot hold a tensor named {}", name);
+    }
     nlohmann::json entries = nlohmann::json::object();
     std::vector<std::string_view> pieces(2);
     std::uint64_t offset = 0;

@@ -13,6 +13,11 @@ using NamedTensors = std::map<std::string, Tensor>;
 inline constexpr std::string_view safetensorsMetadataKey = "__metadata__";
 
 NamedTensors readSafetensors(const Path& path);
+std::vector<std::string> listSafetensors(const Path& path);
+
+/// Reads none of the others. The name must be one that is listed.
+Tensor readSafetensor(const Path& path, const std::string& name);
+
 void writeSafetensors(const Path& path, const NamedTensors& tensors);
 
 } // namespace ty

@@ -1,43 +1,104 @@
 #include "engine/io/tensor_file.h"
 
 #include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "engine/io/csv.h"
 #include "engine/io/npy.h"
 #include "engine/io/onnx_tensor.h"
+#include "engine/io/safetensors.h"
+#include "engine/io/zip.h"
+
+#include <algorithm>
 
 namespace ty {
 namespace {
 
-bool isTensorFile(const Path& path) { return extensionOf(path) == ".npy" || extensionOf(path) == ".pb"; }
+/// The index of the one that is called `wanted`, or of the only one.
+std::size_t chosenEntry(const std::vector<std::string>& names, const std::string& wanted) {
+    constexpr std::size_t maxListed = 12;
+    if (const auto found = std::ranges::find(names, wanted); found != names.end())
+        return found - names.begin();
+    if (names.empty())
+        fail("it holds no array");
+    if (names.size() > 1)
+        fail("it holds no array named '{}', only {}{}", wanted,
+             join(std::span(names).first(std::min(names.size(), maxListed)), ", "),
+             names.size() > maxListed ? std::format(" and {} more", names.size() - maxListed) : "");
+    return 0;
+}
 
-bool isNpy(const Path& path) {
+Tensor readNpz(const Path& path, const std::string& wanted) {
+    constexpr std::string_view suffix = ".npy";
+    std::vector<ZipEntry> entries = listZip(path);
+    std::erase_if(entries, [&](const ZipEntry& entry) { return !entry.name.ends_with(suffix); });
+    std::vector<std::string> names;
+    std::ranges::transform(entries, std::back_inserter(names), [&](const ZipEntry& entry) {
+        return entry.name.substr(0, entry.name.size() - suffix.size());
+    });
+    const std::size_t index = chosenEntry(names, wanted);
+    return blaming(names[index], [&] { return decodeNpy(readZipEntry(path, entries[index])); });
+}
+
+/// Without reading all of a large file.
+void refuseStrangerByItsStart(const Path& path) {
+    std::error_code ignored;
+    std::string start(std::clamp<std::uintmax_t>(std::filesystem::file_size(path, ignored), 1, 32), '\0');
+    readFilePart(path, 0, std::as_writable_bytes(std::span(start)));
+    if (extensionOf(path) != ".npz" || !start.starts_with("PK"))
+        refuseWellKnownStrangers(start);
+}
+
+Tensor readTensorFile(const Path& path, ElementType expected, const std::string& name) {
+    const std::string extension = extensionOf(path);
+    if (extension == ".npz" || extension == ".safetensors") {
+        refuseStrangerByItsStart(path);
+        if (extension == ".npz")
+            return readNpz(path, name);
+        const std::vector<std::string> names = listSafetensors(path);
+        return readSafetensor(path, names[chosenEntry(names, name)]);
+    }
+    const std::string content = readFile(path);
+    if (!isTensorFile(path) && expected != ElementType::String)
+        fail("a tensor file must end in .npy, .npz, .safetensors, .pb or .csv");
     if (!isTensorFile(path))
-        fail("a tensor file must end in .npy or .pb");
-    return extensionOf(path) == ".npy";
+        return Tensor::fromStrings({}, {content});
+    refuseWellKnownStrangers(content);
+    if (isCsvFile(path))
+        return decodeCsv(content, isElement(expected) ? expected : ElementType::F32).values;
+    if (extension == ".npy")
+        return decodeNpy(content);
+    if (expected == ElementType::None)
+        return decodeOnnxOptional(content, path.parent_path());
+    return expected == ElementType::Table ? decodeOnnxSequence(content, path.parent_path())
+                                          : decodeOnnxTensor(content, path.parent_path());
 }
 
 } // namespace
 
-Tensor loadTensor(const Path& path, ElementType expected) {
-    return blaming(path.string(), [&] {
-        const std::string content = readFile(path);
-        if (expected == ElementType::String && !isTensorFile(path))
-            return Tensor::fromStrings({}, {content});
-        const bool npy = isNpy(path);
-        refuseWellKnownStrangers(content);
-        if (!npy && expected == ElementType::None)
-            return decodeOnnxOptional(content, path.parent_path());
-        if (!npy && expected == ElementType::Table)
-            return decodeOnnxSequence(content, path.parent_path());
-        return npy ? decodeNpy(content) : decodeOnnxTensor(content, path.parent_path());
-    });
+bool isCsvFile(const Path& path) { return extensionOf(path) == ".csv" || extensionOf(path) == ".tsv"; }
+
+bool isTensorFile(const Path& path) {
+    constexpr std::array extensions{".npy", ".npz", ".safetensors", ".pb"};
+    return isCsvFile(path) || std::ranges::count(extensions, extensionOf(path)) > 0;
+}
+
+Tensor loadTensor(const Path& path, ElementType expected, const std::string& name) {
+    return blaming(path.string(), [&] { return readTensorFile(path, expected, name); });
 }
 
 void saveTensor(const Path& path, const Tensor& tensor, const std::string& name, bool asOptional) {
     blaming(path.string(), [&] {
-        if (isNpy(path))
+        const std::string extension = extensionOf(path);
+        if (extension == ".npy")
             replaceFile(path, {npyHeader(tensor), asText(tensor.bytes())});
-        else
+        else if (extension == ".pb")
             replaceFile(path, {encodeOnnxValue(tensor, name, asOptional)});
+        else if (extension == ".csv")
+            replaceFile(path, {encodeCsv(tensor)});
+        else if (extension == ".safetensors")
+            writeSafetensors(path, {{name, tensor}});
+        else
+            fail("a tensor can be saved as .npy, .pb, .safetensors or .csv");
     });
 }
 

@@ -3,12 +3,20 @@
 #include "engine/core/tensor.h"
 #include "engine/io/files.h"
 
-/// `.npy` and ONNX `.pb` files, told apart by their extension. Errors name the file.
+/// `.npy`, `.npz`, `.safetensors`, ONNX `.pb` and CSV files, told apart by their extension. Errors name the
+/// file.
 namespace ty {
+
+bool isCsvFile(const Path& path);
+bool isTensorFile(const Path& path);
 
 /// A `.pb` file does not say whether it is a tensor, a table or an optional, so `expected` does, with None
 /// for an optional. Where it is String, a file of any other kind is one string: its bytes.
-Tensor loadTensor(const Path& path, ElementType expected = ElementType::F32);
+/// CSV is read as rows × columns of that type. Of a file with several tensors, it takes the one called
+/// `name`.
+Tensor loadTensor(const Path& path, ElementType expected = ElementType::F32, const std::string& name = {});
+
+/// In any of those formats but `.npz`.
 void saveTensor(const Path& path, const Tensor& tensor, const std::string& name, bool asOptional = false);
 
 } // namespace ty

@@ -3,9 +3,11 @@
 #include "engine/ops/interface.h"
 
 #include "engine/ops/families.h"
+#include "engine/ops/picture_axes.h"
 #include "engine/ops/rules.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ty::ops {
 namespace {
@@ -20,6 +22,23 @@ AttributeSpec optionalMark() {
     return flagAttribute("optional", "", false, "It has ONNX's optional type, so it may hold nothing.");
 }
 
+void checkPreprocessing(const NodeContext& context, const Shape& shape) {
+    const std::optional<PictureAxes> axes = pictureAxesOf(shape);
+    const Dim channels = axes && axes->channels ? shape[*axes->channels] : Dim(1);
+    for (const char* name : {"mean", "deviation"}) {
+        const auto* list = context.find<Reals>(name);
+        if (list && list->size() > 1 && channels.conflictsWith(std::ssize(*list)))
+            fail("its {} has {} numbers; give one, or one for each channel, of which it has {}", name,
+                 list->size(), channels.size());
+        if (list && !std::ranges::all_of(*list, [](float number) { return std::isfinite(number); }))
+            fail("its {} must be finite", name);
+    }
+    if (const auto* list = context.find<Reals>("deviation"); list && std::ranges::count(*list, 0.0F) > 0)
+        fail("its deviation cannot be 0, since pixels are divided by it");
+    if (const auto* scale = context.find<float>("scale"); scale && !std::isfinite(*scale))
+        fail("its scale must be finite");
+}
+
 Types inferInput(const NodeContext& context) {
     if (const std::optional<TensorType>& fixed = context.node().fixedType)
         return {*fixed};
@@ -32,6 +51,7 @@ Types inferInput(const NodeContext& context) {
     if (!shape && !context.has(0))
         fail("its shape is not stated; set one in the inspector, or with --shape");
     const TensorType tensor{element.value_or(ElementType::F32), shape ? *shape : context.shape(0)};
+    checkPreprocessing(context, tensor.shape);
     const auto* entries = context.find<std::int64_t>("entries");
     if (entries && (*entries < 0 || *entries > maxTableEntries))
         fail("a table can have from 0 to {} entries, or -1 for any number, but not {}", maxTableEntries,
@@ -47,10 +67,16 @@ bool hasOpenLength(const NodeContext& context) {
 std::string summariseInput(const NodeContext& context) {
     const auto* samples = context.find<Tensor>("samples");
     const auto* source = context.find<std::string>("source");
-    if (samples && !samplesFit(*samples, context.get<Shape>("shape")))
+    if (samples &&
+        !(holdsPictureFiles(context.node()) ? pictureAxesOf(context.get<Shape>("shape")).has_value()
+                                            : samplesFit(*samples, context.get<Shape>("shape"))))
         return "samples do not fit";
     const std::string table = context.find<std::int64_t>("entries") ? "table of " : "";
     return source ? *source : table + context.get<std::string>("type");
+}
+
+AttributeSpec classNames(std::string help) {
+    return {.name = "classes", .label = "Classes", .kind = AttributeKind::TextList, .help = std::move(help)};
 }
 
 Operator input() {
@@ -87,7 +113,31 @@ Operator input() {
              {.name = "samples",
               .label = "Samples",
               .kind = AttributeKind::Values,
-              .help = "Examples along the first axis. Pixels (u8) are scaled to 0–1 for a float input."},
+              .help =
+                  "Examples along the first axis. Bytes (u8) count as pixels, and strings for an input of "
+                  "numbers as image files."},
+             {.name = "resize",
+              .label = "Resize",
+              .kind = AttributeKind::Text,
+              .fallback = std::string("stretch"),
+              .choices = {{std::string("stretch"), "stretch"},
+                          {std::string("crop"), "crop"},
+                          {std::string("letterbox"), "letterbox"}},
+              .help =
+                  "How an image gets the input's size: distorted, cut to its middle, or between grey bars."},
+             {.name = "scale",
+              .label = "Scale",
+              .kind = AttributeKind::Real,
+              .help = "Multiplies pixels of 0–255. If empty, a float input gets 0–1, and any other 0–255."},
+             {.name = "mean",
+              .label = "Mean",
+              .kind = AttributeKind::RealList,
+              .help = "Is subtracted from the scaled pixels: one number, or one for each channel."},
+             {.name = "deviation",
+              .label = "Deviation",
+              .kind = AttributeKind::RealList,
+              .help = "Then divides them: one number, or one for each channel."},
+             classNames("Names the scores of each Output that has so many, and no names of its own."),
              {.name = "source", .kind = AttributeKind::Text, .help = "Where the samples are from."},
              optionalMark(),
              externalName()},
@@ -109,11 +159,7 @@ Operator output() {
         .help = "A result of the model. Outputs are numbered in the order in which they were added.",
         .inputs = {{"X"}},
         .outputs = {},
-        .attributes = {{.name = "classes",
-                        .label = "Classes",
-                        .kind = AttributeKind::TextList,
-                        .help = "A name for each score, separated by commas."},
-                       optionalMark(),
+        .attributes = {classNames("A name for each score, separated by commas."), optionalMark(),
                        externalName()},
         .takes = anyValue,
         .infer = [](const NodeContext&) { return Types(); },
@@ -173,13 +219,31 @@ bool isOptional(const Node& node) {
     return mark && *mark != 0;
 }
 
+ElementType statedElement(const Node& input) {
+    const auto* name = attributeOf<std::string>(input, "type");
+    return (name ? findElementType(&ElementTraits::name, *name) : std::nullopt).value_or(ElementType::F32);
+}
+
+bool mayHoldPixels(const Node& input) {
+    const auto* shape = attributeOf<Shape>(input, "shape");
+    const ElementType element = statedElement(input);
+    return shape && pictureAxesOf(*shape) && (isFloat(element) || (isInteger(element) && shape->size() > 2));
+}
+
+bool holdsPictureFiles(const Node& input) {
+    const auto* samples = attributeOf<Tensor>(input, "samples");
+    return samples && samples->element() == ElementType::String && isNumber(statedElement(input));
+}
+
 bool fitsShape(std::span<const std::int64_t> extents, std::span<const Dim> shape) {
     return std::ranges::equal(shape, extents,
                               [](const Dim& dim, std::int64_t size) { return !dim.conflictsWith(size); });
 }
 
 bool samplesFit(const Tensor& samples, const Shape& input) {
-    return !input.empty() && !samples.extents().empty() &&
+    if (input.empty())
+        return samples.extents().size() <= 1;
+    return !samples.extents().empty() &&
            fitsShape(std::span(samples.extents()).subspan(1), std::span(input).subspan(1));
 }
 

@@ -1,164 +1,51 @@
 #include "engine/session/feed.h"
 
-#include "engine/core/random.h"
 #include "engine/core/text.h"
 #include "engine/ops/interface.h"
+#include "engine/session/seeded_data.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ty {
 namespace {
 
-/// Seeded data beyond this is a slip of the keyboard, and would take minutes to make.
-constexpr std::int64_t maxSeededElements = std::int64_t{1} << 30;
-constexpr std::int64_t maxSeededStrings = 1 << 20;
-constexpr std::int64_t customaryEntries = 3;
-
-const Node& inputNamed(const Graph& graph, const std::string& name) {
-    const std::vector<const Node*> inputs = graph.nodesOf("Input");
-    const auto nameOfInput = [](const Node* input) { return interfaceName(*input); };
-    const auto found = std::ranges::find(inputs, name, nameOfInput);
-    if (found == inputs.end())
-        fail("the model has no input named '{}'; it has {}", name,
-             inputs.empty() ? "none" : join(inputs, ", ", nameOfInput));
-    return **found;
-}
-
-void setShape(Graph& graph, NodeId input, const Shape& shape) {
-    graph.update(input, [&](Node& node) { node.attributes.insert_or_assign("shape", shape); });
-}
-
-/// Returns whether any input has the symbol.
-bool substitute(Graph& graph, const std::string& symbol, std::int64_t size) {
-    bool found = false;
-    for (const Node* input : graph.nodesOf("Input")) {
-        const auto* stated = attributeOf<Shape>(*input, "shape");
-        if (!stated || symbol.empty() || std::ranges::count(*stated, Dim::named(symbol)) == 0)
-            continue;
-        Shape shape = *stated;
-        std::ranges::replace(shape, Dim::named(symbol), Dim(size));
-        setShape(graph, input->id, shape);
-        found = true;
-    }
-    return found;
-}
-
-/// Fixes the input's shape, and with it the symbols that it shares with other inputs.
-void takeShapeOf(Graph& graph, NodeId input, const Extents& extents) {
-    const auto* declared = attributeOf<Shape>(graph.node(input), "shape");
-    const Shape expected = declared ? *declared : toShape(extents);
-    for (std::size_t axis = 0; axis < std::min(expected.size(), extents.size()); ++axis)
-        substitute(graph, expected[axis].symbol(), extents[axis]);
-    const auto* resolved = attributeOf<Shape>(graph.node(input), "shape");
-    if (resolved && !ops::fitsShape(extents, *resolved))
-        fail("expected the shape {}, got {}", toString(expected), toString(extents));
-    setShape(graph, input, toShape(extents));
-}
-
-/// By where the axis is: a batch, a picture's channels or side, or a sequence's length.
-std::int64_t customarySize(std::size_t axis, std::size_t rank, std::int64_t batch) {
-    if (axis == 0)
-        return batch;
-    if (rank >= 4)
-        return axis == 1 ? 3 : 224;
-    return 128;
-}
-
-void closeDimsOf(Graph& graph, NodeId input, std::int64_t batch, Assumptions& notes) {
-    const std::string name = interfaceName(graph.node(input));
-    const auto current = [&] { return *attributeOf<Shape>(graph.node(input), "shape"); };
-    for (std::size_t axis = 0; axis < current().size(); ++axis) {
-        Shape shape = current();
-        if (shape[axis].isKnown())
-            continue;
-        const std::int64_t size = customarySize(axis, shape.size(), batch);
-        const std::string dim = shape[axis].isSymbol() ? shape[axis].symbol() : std::format("axis {}", axis);
-        notes.push_back({std::format("{}: {} is open, and is taken as {}", name, dim, size),
-                         std::format("{} = {}", dim, size)});
-        if (!substitute(graph, shape[axis].symbol(), size)) {
-            shape[axis] = size;
-            setShape(graph, input, shape);
-        }
-    }
-}
-
-/// Eight digits can be cast to a number and decoded as any type, so whatever reads them runs.
-Tensor seededStrings(const std::string& name, const Extents& extents) {
-    Random random(name);
-    Texts texts(elementCount(extents));
-    std::ranges::generate(texts, [&] { return std::to_string(random.integer(10'000'000, 99'999'999)); });
-    return Tensor::fromStrings(extents, texts);
-}
-
-Tensor seededData(const std::string& name, const TensorType& type) {
-    const bool areStrings = type.element == ElementType::String;
-    if (bytesOf(type) / sizeof(double) > maxSeededElements ||
-        elementCount(toExtents(type.shape)) > (areStrings ? maxSeededStrings : maxSeededElements))
-        fail("{}: {} is too large to fill with seeded data", name, toString(type.shape));
-    if (areStrings)
-        return seededStrings(name, toExtents(type.shape));
-    if (type.isTable()) {
-        std::vector<Tensor> entries(type.entries.size());
-        for (std::size_t index = 0; index < entries.size(); ++index)
-            entries[index] = seededData(std::format("{}[{}]", name, index), type.entries[index]);
-        return Tensor::tableOf(entries);
-    }
-    const bool isMask = lowerCase(name).find("mask") != std::string::npos;
-    const bool isTokenType = lowerCase(name).find("token_type") != std::string::npos;
-    Random random(name);
-    return Tensor::generate(type.element, toExtents(type.shape), [&](std::int64_t) -> double {
-        if (isMask || isTokenType)
-            return isMask ? 1 : 0;
-        if (isFloat(type.element))
-            return random.uniform(-1, 1);
-        return static_cast<double>(random.integer(0, type.element == ElementType::Bool ? 1 : 99));
-    });
-}
-
 /// The stored samples in batches, the last one wrapping round. Empty when they do not fit the input.
 std::vector<Tensor> batchesOf(const Tensor& stored, const TensorType& type) {
-    const Extents extents = toExtents(type.shape);
-    const bool arePixels = stored.element() == ElementType::U8 && isFloat(type.element);
+    const std::int64_t count = elementCount(toExtents(type.shape));
     const bool isConvertible =
         stored.element() == type.element || (isNumber(stored.element()) && isNumber(type.element));
-    if (!isConvertible || !ops::samplesFit(stored, type.shape) || stored.size() == 0 || extents[0] == 0 ||
-        extents[0] * stored.size() / stored.extents()[0] > maxSeededElements)
+    if (!isConvertible || !ops::samplesFit(stored, type.shape) || stored.size() == 0 || count == 0 ||
+        count > maxSeededElements)
         return {};
-    const std::int64_t count = elementCount(extents);
-    const std::size_t size = bytesOf(type.element);
+    const Tensor converted = stored.convertedTo(type.element);
+    const auto size = static_cast<std::int64_t>(bytesOf(type.element));
     std::vector<Tensor> batches;
     for (std::int64_t start = 0; start < stored.size(); start += count) {
         batches.emplace_back(type, [&](std::byte* data) {
-            for (std::int64_t at = 0; at < count; ++at) {
-                const std::int64_t from = (start + at) % stored.size();
-                if (stored.element() == type.element)
-                    std::copy_n(&stored.bytes()[from * size], size, data + at * size);
-                else
-                    storeElement(type.element, data, at, stored.at(from) / (arePixels ? 255 : 1));
+            for (std::int64_t done = 0; done < count;) {
+                const std::int64_t from = (start + done) % stored.size();
+                const std::int64_t run = std::min(count - done, stored.size() - from);
+                std::copy_n(&converted.bytes()[from * size], run * size, data + done * size);
+                done += run;
             }
         });
     }
     return batches;
 }
 
-std::vector<Tensor> chosenData(const Node& input, const TensorType& type, Assumptions& notes) {
-    const std::string& name = interfaceName(input);
-    const auto* stored = attributeOf<Tensor>(input, "samples");
-    std::vector<Tensor> batches = stored ? batchesOf(*stored, type) : std::vector<Tensor>();
-    if (!batches.empty()) {
-        notes.push_back({std::format("{}: using the document's samples", name), "stored samples"});
-        return batches;
-    }
-    notes.push_back({std::format("{}: using seeded data of {}{}", name, toString(type),
-                                 stored ? ", as its samples have another shape or type" : ""),
-                     "seeded data"});
-    return {seededData(name, type)};
-}
-
 Tensor convertedInput(const Tensor& given, ElementType element) {
-    if (given.element() != element && !(isFloat(given.element()) && isFloat(element)))
+    if (given.element() == element || (isFloat(given.element()) && isFloat(element)))
+        return given.convertedTo(element);
+    if (!isInteger(given.element()) || !isInteger(element))
         fail("expected {} values, got {}", nameOf(element), nameOf(given.element()));
-    return given.convertedTo(element);
+    Tensor converted = given.convertedTo(element);
+    for (std::int64_t at = 0; at < given.size(); ++at) {
+        if (converted.at(at) != given.at(at) || std::abs(given.at(at)) >= 0x1p53)
+            fail("expected {} values, got the {} {}", nameOf(element), nameOf(given.element()),
+                 formatElement(given, at));
+    }
+    return converted;
 }
 
 /// Its entries may differ in the sizes that the Input leaves open.
@@ -192,23 +79,26 @@ Tensor takeGiven(Graph& graph, NodeId input, Tensor given) {
         fixInputType(graph, input, given.type());
         return given;
     }
-    // A file that is read as one string has no shape of its own.
-    const auto* shape = attributeOf<Shape>(node, "shape");
-    if (given.element() == ElementType::String && given.extents().empty() && shape)
-        given = Tensor::fromBytes(ElementType::String, Extents(shape->size(), 1), given.serialised());
-    given = convertedInput(given, statedElement(node));
+    given = adaptedToInput(given, node);
     takeShapeOf(graph, input, given.extents());
     return given;
 }
 
-void closeOpenLength(Graph& graph, NodeId input, Assumptions& notes) {
-    const auto* count = attributeOf<std::int64_t>(graph.node(input), "entries");
-    if (!count || *count != ops::anyNumberOfEntries)
+/// A lone picture keeps its own size where the Input leaves both sides open, and else its proportions.
+void takeSidesOf(Graph& graph, NodeId input, const ops::PictureAxes& axes, const Tensor& files) {
+    const Shape shape = *attributeOf<Shape>(graph.node(input), "shape");
+    const std::array sides{axes.height, axes.width};
+    if (files.size() != 1 || (shape[axes.height].isKnown() && shape[axes.width].isKnown()))
         return;
-    graph.update(input, [](Node& node) { node.attributes["entries"] = customaryEntries; });
-    notes.push_back({std::format("{}: the table's length is open, and is taken as {}",
-                                 interfaceName(graph.node(input)), customaryEntries),
-                     std::format("{} entries", customaryEntries)});
+    const Extents own = decodePicture(files.values<std::string_view>()[0], 1).extents();
+    double zoom = 1;
+    for (const int side : {0, 1}) {
+        if (shape[sides[side]].isKnown())
+            zoom = static_cast<double>(shape[sides[side]].size()) / static_cast<double>(own[side]);
+    }
+    for (const int side : {0, 1})
+        setOpenDim(graph, nameOfDim(graph.node(input), sides[side]),
+                   std::max<std::int64_t>(std::llround(zoom * static_cast<double>(own[side])), 1));
 }
 
 /// Empty for an Input that has a problem of its own, which the analysis will report.
@@ -224,7 +114,8 @@ std::optional<TensorType> typeOfInput(const Graph& graph, const Registry& regist
 /// As constants, defaults can be folded and packed.
 void bindDefaults(Graph& graph, const InputChoices& choices) {
     for (const Node* input : graph.nodesOf("Input")) {
-        if (!input->boundWeight(0) || choices.tensors.contains(interfaceName(*input)))
+        if (!input->boundWeight(0) || choices.tensors.contains(interfaceName(*input)) ||
+            choices.pictures.contains(interfaceName(*input)) || input->attributes.contains("samples"))
             continue;
         graph.update(input->id, [](Node& node) {
             node = {.id = node.id,
@@ -236,12 +127,100 @@ void bindDefaults(Graph& graph, const InputChoices& choices) {
     }
 }
 
-} // namespace
-
-ElementType statedElement(const Node& input) {
-    const auto* name = attributeOf<std::string>(input, "type");
-    return (name ? findElementType(&ElementTraits::name, *name) : std::nullopt).value_or(ElementType::F32);
+void noteUnusedPreprocessing(const Node& input, Assumptions& notes) {
+    if (normalisesPixels(input))
+        notes.push_back(
+            {std::format("{}: these values are no pixels, so its scale, mean and deviation do not apply",
+                         interfaceName(input)),
+             "not normalised"});
 }
+
+/// Chooses the data for the Inputs that were given no tensor.
+class DataChooser {
+public:
+    DataChooser(const InputChoices& choices, Feed& feed)
+        : choices_(choices),
+          feed_(feed),
+          cache_(choices.pictureCache ? choices.pictureCache : std::make_shared<PictureCache>()) {}
+
+    std::vector<Tensor> dataFor(const Node& input, const TensorType& type) {
+        const std::string& name = interfaceName(input);
+        if (const auto given = choices_.pictures.find(name); given != choices_.pictures.end())
+            return blaming(name, [&] { return fromPictures(input, type, given->second); });
+        const auto* stored = attributeOf<Tensor>(input, "samples");
+        std::vector<Tensor> batches =
+            stored ? blaming(name, [&] { return fromSamples(input, type, *stored); }) : std::vector<Tensor>();
+        if (!batches.empty())
+            return batches;
+        feed_.assumptions.push_back({std::format("{}: using seeded data of {}{}", name, toString(type),
+                                                 stored ? ", as its samples have another shape or type" : ""),
+                                     "seeded data"});
+        return {seededData(name, type)};
+    }
+
+private:
+    std::vector<Tensor> fromSamples(const Node& input, const TensorType& type, const Tensor& stored) {
+        const auto axes = feed_.pictureAxes.find(input.id);
+        const bool hasAxes = axes != feed_.pictureAxes.end();
+        if (ops::holdsPictureFiles(input))
+            return hasAxes && stored.size() > 0 && !type.isTable() ? fromPictures(input, type, stored)
+                                                                   : std::vector<Tensor>();
+        const bool arePixels = stored.element() == ElementType::U8 && isNumber(type.element) &&
+                               (isFloat(type.element) || normalisesPixels(input));
+        std::vector<Tensor> batches =
+            batchesOf(stored, arePixels ? TensorType{ElementType::U8, type.shape} : type);
+        if (batches.empty())
+            return batches;
+        for (Tensor& batch : arePixels ? std::span(batches) : std::span<Tensor>())
+            batch = normalisedPixels(batch, input, hasAxes ? axes->second.channels : std::nullopt);
+        feed_.assumptions.push_back(
+            {std::format("{}: using the document's samples", interfaceName(input)), "stored samples"});
+        if (!arePixels)
+            noteUnusedPreprocessing(input, feed_.assumptions);
+        return batches;
+    }
+
+    std::vector<Tensor> fromPictures(const Node& input, const TensorType& type, const Tensor& files) {
+        if (!isNumber(type.element))
+            fail("expected {}, got images", toString(type));
+        const ops::PictureAxes& axes = feed_.pictureAxes.at(input.id);
+        const Extents extents = toExtents(type.shape);
+        std::vector<Tensor> batches = pictureBatches(files, input, axes, extents, *cache_);
+        const std::int64_t batch = axes.hasBatch ? extents[0] : 1;
+        const std::int64_t used = std::min(files.size(), batch * std::ssize(batches));
+        const Extents sizes = axes.sizesIn(extents);
+        std::string sentence = std::format(
+            "{}: using {}{} at {}×{}", interfaceName(input), used < files.size() ? "the first " : "",
+            formatCount(used, sizes[2] == 1 ? "grey image" : "image"), sizes[0], sizes[1]);
+        if (used != batch)
+            sentence += std::format(", {} in a run", batch);
+        if (!normalisesPixels(input) && isFloat(type.element))
+            sentence += "; pixels are 0–1, with no mean or deviation";
+        feed_.assumptions.push_back({sentence, formatCount(used, "image")});
+        return batches;
+    }
+
+    const InputChoices& choices_;
+    Feed& feed_;
+    std::shared_ptr<PictureCache> cache_;
+};
+
+/// A shape says more while it is open: N×H×W is no longer grey pictures once N is 3.
+void findPictureAxes(const Graph& graph, const InputChoices& choices, Feed& feed) {
+    for (const Node* input : graph.nodesOf("Input")) {
+        const auto* stated = attributeOf<Shape>(*input, "shape");
+        std::optional<ops::PictureAxes> axes = stated ? ops::pictureAxesOf(*stated) : std::nullopt;
+        if (const auto chosen = choices.shapes.find(interfaceName(*input)); chosen != choices.shapes.end()) {
+            const std::optional<ops::PictureAxes> chosenAxes = ops::pictureAxesOf(chosen->second);
+            if (!axes || !chosenAxes || stated->size() != 3 || chosen->second.size() != 3)
+                axes = chosenAxes;
+        }
+        if (axes)
+            feed.pictureAxes[input->id] = *axes;
+    }
+}
+
+} // namespace
 
 ElementType expectedInFile(const Node& input) {
     if (ops::isOptional(input))
@@ -249,40 +228,58 @@ ElementType expectedInFile(const Node& input) {
     return input.attributes.contains("entries") ? ElementType::Table : statedElement(input);
 }
 
+Tensor adaptedToInput(const Tensor& given, const Node& input) {
+    // A file that is read as one string has no shape of its own.
+    const auto* shape = attributeOf<Shape>(input, "shape");
+    if (given.element() == ElementType::String && given.extents().empty() && shape && !shape->empty())
+        return adaptedToInput(
+            Tensor::fromBytes(ElementType::String, Extents(shape->size(), 1), given.serialised()), input);
+    return convertedInput(given, statedElement(input));
+}
+
+ops::PictureAxes requirePictureAxes(const Shape* shape) {
+    const std::optional<ops::PictureAxes> axes = shape ? ops::pictureAxesOf(*shape) : std::nullopt;
+    if (!axes)
+        fail("an image needs an input such as N×3×224×224 or N×224×224×3, with 1, 3 or 4 channels; this one "
+             "is {}",
+             shape ? toString(*shape) : "of no stated shape");
+    return *axes;
+}
+
 void applyShapes(Graph& graph, const InputChoices& choices) {
     for (const auto& [name, shape] : choices.shapes)
-        setShape(graph, inputNamed(graph, name).id, shape);
+        setInputShape(graph, inputNamed(graph, name).id, shape);
     for (const auto& [symbol, size] : choices.dims) {
-        if (!substitute(graph, symbol, size))
+        if (!setOpenDim(graph, symbol, size))
             fail("no input has an open dimension named '{}'", symbol);
     }
 }
 
-Assumptions closeOpenDims(Graph& graph, std::int64_t batch) {
-    Assumptions notes;
-    for (const NodeId id : graph.nodeIds()) {
-        if (!graph.node(id).is("Input") || graph.node(id).fixedType)
-            continue;
-        closeOpenLength(graph, id, notes);
-        if (attributeOf<Shape>(graph.node(id), "shape"))
-            closeDimsOf(graph, id, batch, notes);
-    }
-    return notes;
-}
-
 Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choices) {
+    Feed feed;
+    findPictureAxes(graph, choices, feed);
     applyShapes(graph, choices);
     std::map<NodeId, std::vector<Tensor>> data;
     for (const auto& [name, tensor] : choices.tensors) {
         const NodeId id = inputNamed(graph, name).id;
         data[id] = {blaming(name, [&] { return takeGiven(graph, id, tensor); })};
+        noteUnusedPreprocessing(graph.node(id), feed.assumptions);
+    }
+    for (const auto& [name, files] : choices.pictures) {
+        const NodeId id = inputNamed(graph, name).id;
+        blaming(name, [&] {
+            if (!feed.pictureAxes.contains(id))
+                feed.pictureAxes[id] = requirePictureAxes(attributeOf<Shape>(graph.node(id), "shape"));
+            takeSidesOf(graph, id, feed.pictureAxes.at(id), files);
+        });
     }
     bindDefaults(graph, choices);
 
-    Feed feed{.assumptions = closeOpenDims(graph, choices.batch)};
+    std::ranges::copy(closeOpenDims(graph, choices.batch), std::back_inserter(feed.assumptions));
+    DataChooser chooser(choices, feed);
     for (const Node* input : graph.nodesOf("Input")) {
         if (const auto type = typeOfInput(graph, registry, input->id); type && !data.contains(input->id))
-            data[input->id] = chosenData(*input, *type, feed.assumptions);
+            data[input->id] = chooser.dataFor(*input, *type);
     }
 
     feed.samples.resize(1);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include "engine/ops/interface.h"
 #include "engine/runtime/plan.h"
+#include "engine/session/input_shapes.h"
+#include "engine/session/pixels.h"
 
 namespace ty {
 
@@ -8,36 +11,34 @@ namespace ty {
 struct InputChoices {
     std::map<std::string, Tensor> tensors;
     std::map<std::string, Shape> shapes;
-    std::map<std::string, std::int64_t> dims; ///< By symbol.
-    std::int64_t batch = 1;                   ///< For a first axis that is still open.
+    DimSizes dims;
+    std::int64_t batch = 1;                     ///< For a batch that is still open.
+    std::map<std::string, Tensor> pictures;     ///< Image files as strings, for the Input to preprocess.
+    std::shared_ptr<PictureCache> pictureCache; ///< May be null.
 };
-
-/// Something that was chosen on the caller's behalf.
-struct Assumption {
-    std::string sentence;
-    std::string brief; ///< For a badge: "N = 1".
-};
-
-using Assumptions = std::vector<Assumption>;
 
 /// Concrete data for a model's inputs.
 struct Feed {
     /// Never empty. There are several when an Input has samples to step through.
     std::vector<InputValues> samples;
     Assumptions assumptions;
+    std::map<NodeId, ops::PictureAxes> pictureAxes; ///< Of the Inputs whose shapes could be a picture's.
 };
 
-/// Of an Input's tensor, or of its table's entries.
-ElementType statedElement(const Node& input);
+using ops::statedElement;
 
 /// What loadTensor() should expect of a file for this Input.
 ElementType expectedInFile(const Node& input);
 
+/// In the Input's element type. Floats of another width are converted, and so are integers that fit. One
+/// string gets the Input's rank. Throws Error.
+Tensor adaptedToInput(const Tensor& given, const Node& input);
+
+/// Throws Error, saying what would do, for no shape or one that is no picture's.
+ops::PictureAxes requirePictureAxes(const Shape* shape);
+
 /// Writes the chosen shapes and dimensions into the graph's Input nodes. Throws Error for unknown names.
 void applyShapes(Graph& graph, const InputChoices& choices);
-
-/// Gives each dimension that is still open a customary size, and says which.
-Assumptions closeOpenDims(Graph& graph, std::int64_t batch);
 
 /// Gives every valid Input a concrete shape and data. One that keeps its default becomes that constant.
 /// Throws Error when a given tensor does not fit.

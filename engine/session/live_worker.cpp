@@ -2,6 +2,7 @@
 
 #include "engine/core/literal.h"
 #include "engine/onednn/backend.h"
+#include "engine/ops/interface.h"
 
 #include <algorithm>
 
@@ -9,17 +10,6 @@ namespace ty {
 namespace {
 
 constexpr std::int64_t liveWarmUpNs = 10'000'000;
-
-bool isPicture(const Tensor& tensor) {
-    const Extents& extents = tensor.extents();
-    return isNumber(tensor.element()) && extents.size() == 4 && tensor.size() > 0 &&
-           (extents[1] == 1 || extents[1] == 3);
-}
-
-Tensor firstOfBatch(const Tensor& batch) {
-    const Extents one(batch.extents().begin() + 1, batch.extents().end());
-    return Tensor(TensorView{{batch.element(), toShape(one)}, batch.bytes().data()});
-}
 
 OutputGlance glanceAt(const Session& session, std::size_t index) {
     const NodeId node = session.outputs()[index].node;
@@ -63,7 +53,9 @@ GradientRequest everyGradient(const Graph& graph) {
 
 } // namespace
 
-LiveWorker::LiveWorker() : options_{.asFarAsValid = true, .sharedBackend = onednn::makeBackend()} {}
+LiveWorker::LiveWorker() : options_{.asFarAsValid = true, .sharedBackend = onednn::makeBackend()} {
+    options_.inputs.pictureCache = std::make_shared<PictureCache>();
+}
 
 TurnReply LiveWorker::take(const TurnRequest& request) {
     TurnReply reply;
@@ -86,6 +78,10 @@ TurnReply LiveWorker::take(const TurnRequest& request) {
 void LiveWorker::work(const TurnRequest& request, TurnReply& reply) {
     if (request.graph)
         load(*request.graph, request.settings);
+    if (request.fetch) {
+        reply.fetched = fetch(*request.fetch);
+        return;
+    }
     if (!timed_) {
         if (!request.capture || !options_.sharedTraining)
             fail("no model is loaded");
@@ -120,7 +116,11 @@ void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
     graph_ = graph;
     settings_ = settings;
     options_.settings = settings.run;
-    options_.inputs.batch = settings.batch;
+    options_.inputs.dims.clear();
+    for (const OpenDim& dim : openDimsOf(graph)) {
+        if (const auto chosen = settings.dims.find(dim.name); chosen != settings.dims.end())
+            options_.inputs.dims.insert(*chosen);
+    }
     reportedSteps_.reset();
     if (onlyPhaseDiffers) {
         timed_->setPhase(settings.run.phase);
@@ -156,8 +156,14 @@ void LiveWorker::describeRun(Capture& capture) {
         capture.outputs.push_back(glanceAt(*timed_, index));
     const std::vector<InputValues>& samples = timed_->feed().samples;
     for (const auto& [id, tensor] : samples[static_cast<std::size_t>(request.sample) % samples.size()]) {
-        if (graph_.node(id).attributes.contains("samples") && isPicture(tensor))
-            capture.thumbnails.push_back({id, digestOf(firstOfBatch(tensor)).maps});
+        const auto axes = timed_->feed().pictureAxes.find(id);
+        const auto* stored = attributeOf<Tensor>(graph_.node(id), "samples");
+        // Floats of a lower rank are seldom pictures, whatever their sizes.
+        if (stored && axes != timed_->feed().pictureAxes.end() && isNumber(tensor.element()) &&
+            tensor.size() > 0 &&
+            (tensor.extents().size() == 4 || stored->element() == ElementType::U8 ||
+             stored->element() == ElementType::String))
+            capture.thumbnails.push_back({id, thumbnailOf(tensor, axes->second)});
     }
 }
 
@@ -174,6 +180,14 @@ Capture LiveWorker::capture(const CaptureRequest& request) {
         capture.remark = error.what(); // It concerns only this tensor.
     }
     return capture;
+}
+
+std::optional<Tensor> LiveWorker::fetch(const CaptureRequest& request) {
+    try {
+        return options_.sharedTraining ? watchedTensor(request) : std::nullopt;
+    } catch (const Error&) {
+        return std::nullopt; // The capture of the same tensor says why.
+    }
 }
 
 std::optional<Tensor> LiveWorker::watchedTensor(const CaptureRequest& request) {

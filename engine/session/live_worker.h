@@ -18,6 +18,7 @@ private:
     std::unique_ptr<Session> compileTimed();
     Capture capture(const CaptureRequest& request);
     void describeRun(Capture& capture);
+    std::optional<Tensor> fetch(const CaptureRequest& request);
     std::optional<Tensor> watchedTensor(const CaptureRequest& request);
     std::int64_t primitivesCreated() const { return options_.sharedBackend->primitivesCreated(); }
 

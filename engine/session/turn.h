@@ -9,7 +9,7 @@ namespace ty {
 
 struct LiveSettings {
     RunSettings run;
-    std::int64_t batch = 1;
+    DimSizes dims;              ///< Those that the graph does not have are ignored.
     bool timesBackward = false; ///< Each run also gives the gradients of the weights, or else of the inputs.
     std::int64_t statisticsResets = 0; ///< Raising it drops what training runs have gathered.
     bool operator==(const LiveSettings&) const = default;
@@ -31,6 +31,7 @@ struct TurnRequest {
     bool timesCapturedSample = false; ///< Measures one run, on the sample that `capture` names.
     std::int64_t budgetNs = 0;
     std::optional<CaptureRequest> capture;
+    std::optional<CaptureRequest> fetch; ///< Asks for the whole of a watched tensor, in place of all else.
 };
 
 struct OutputGlance {
@@ -76,6 +77,7 @@ struct TurnReply {
     std::optional<PlanFacts> plan; ///< Sent when the plan is new or has grown.
     Samples samples;
     std::optional<Capture> capture;
+    std::optional<Tensor> fetched; ///< Empty when the value was dead, or cannot be computed.
 };
 
 } // namespace ty

@@ -11,12 +11,24 @@ namespace {
 
 constexpr std::uint64_t maxFrameBytes = std::uint64_t{1} << 36;
 
+/// What goes before a tensor's serialised bytes, or before a table's entries.
+struct TensorHead {
+    ElementType element{};
+    Extents extents;
+    std::uint64_t bytes = 0;
+};
+
+TensorHead headOf(const Tensor& tensor) {
+    return {tensor.element(), tensor.extents(), isElement(tensor.element()) ? tensor.serialised().size() : 0};
+}
+
 /// T is Message, const or not.
 template <class T, class Message>
 concept Is = std::is_same_v<std::remove_const_t<T>, Message>;
 
 // Each message's fields, listed once for writing and reading alike. A request's graph is sent apart.
 auto fieldsOf(Is<Value> auto& m) { return std::tie(m.node, m.port); }
+auto fieldsOf(Is<TensorHead> auto& m) { return std::tie(m.element, m.extents, m.bytes); }
 auto fieldsOf(Is<Binding> auto& m) { return std::tie(m.weight); }
 auto fieldsOf(Is<std::monostate> auto& /*nothing*/) { return std::tie(); }
 auto fieldsOf(Is<Diagnostic> auto& m) { return std::tie(m.severity, m.node, m.port, m.message); }
@@ -35,7 +47,7 @@ auto fieldsOf(Is<TensorDigest> auto& m) {
                     m.leafCount);
 }
 auto fieldsOf(Is<LiveSettings> auto& m) {
-    return std::tie(m.run.backend, m.run.threads, m.run.phase, m.batch, m.timesBackward, m.statisticsResets);
+    return std::tie(m.run.backend, m.run.threads, m.run.phase, m.dims, m.timesBackward, m.statisticsResets);
 }
 auto fieldsOf(Is<CaptureRequest> auto& m) { return std::tie(m.sample, m.watched, m.window, m.gradientOf); }
 auto fieldsOf(Is<OutputGlance> auto& m) {
@@ -51,10 +63,10 @@ auto fieldsOf(Is<PlanFacts> auto& m) {
                     m.primitivesCreated, m.hasOwnStatistics, m.whyNoBackward);
 }
 auto fieldsOf(Is<TurnReply> auto& m) {
-    return std::tie(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture);
+    return std::tie(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture, m.fetched);
 }
 auto fieldsOf(Is<TurnRequest> auto& m) {
-    return std::tie(m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture);
+    return std::tie(m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture, m.fetch);
 }
 
 /// Plain data without padding, which crosses as its bytes.
@@ -71,9 +83,18 @@ public:
     }
     void write(const std::string& text) { writeSized(text); }
     void write(const Tensor& tensor) {
-        write(tensor.element());
-        write(tensor.extents());
-        writeSized(asText(tensor.serialised()));
+        write(headOf(tensor));
+        if (tensor.type().isTable())
+            write(tensor.entries());
+        else
+            bytes_ += asText(tensor.serialised());
+    }
+    void write(const DimSizes& dims) {
+        write(std::uint64_t{dims.size()});
+        for (const auto& [name, size] : dims) {
+            write(name);
+            write(size);
+        }
     }
     template <class T>
     void write(const std::vector<T>& items) {
@@ -96,8 +117,8 @@ public:
         std::apply([&](const auto&... fields) { (write(fields), ...); }, fieldsOf(message));
     }
 
-    std::string finish() && {
-        const std::uint64_t size = bytes_.size();
+    std::string finish(std::uint64_t bytesToFollow = 0) && {
+        const std::uint64_t size = bytes_.size() + bytesToFollow;
         std::memcpy(bytes_.data(), &size, sizeof size);
         return std::move(bytes_);
     }
@@ -122,6 +143,16 @@ public:
         return value;
     }
 
+    Tensor tensorAfter(const TensorHead& head) {
+        if (static_cast<std::size_t>(head.element) >= elementTypes.size())
+            fail("a message holds an unknown element type");
+        if (head.element == ElementType::Table)
+            return Tensor::tableOf(next<std::vector<Tensor>>());
+        return head.element == ElementType::None
+                   ? Tensor::none()
+                   : Tensor::fromBytes(head.element, head.extents, asBytes(take(head.bytes)));
+    }
+
     bool atEnd() const { return rest_.empty(); }
 
 private:
@@ -130,13 +161,10 @@ private:
         take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     }
     void read(std::string& text) { text = take(next<std::uint64_t>()); }
-    void read(Tensor& tensor) {
-        const auto element = next<std::uint8_t>();
-        if (element >= elementTypes.size())
-            fail("a message holds an unknown element type");
-        const auto extents = next<Extents>();
-        tensor = Tensor::fromBytes(static_cast<ElementType>(element), extents,
-                                   asBytes(take(next<std::uint64_t>())));
+    void read(Tensor& tensor) { tensor = tensorAfter(next<TensorHead>()); }
+    void read(DimSizes& dims) {
+        for (auto left = next<std::uint64_t>(); left > 0; --left)
+            read(dims[next<std::string>()]);
     }
     template <class T>
     void read(std::vector<T>& items) {
@@ -179,11 +207,11 @@ std::size_t frameSize(std::string_view start) {
     return size;
 }
 
-std::string RequestCodec::encode(const TurnRequest& request) {
+FramePieces RequestCodec::encodeInPieces(const TurnRequest& request) {
     FrameWriter writer;
     writer.write(request);
     if (!request.graph)
-        return std::move(writer).finish();
+        return {std::move(writer).finish()};
 
     std::map<std::string, Tensor> used;
     std::vector<Tensor> fresh;
@@ -195,8 +223,19 @@ std::string RequestCodec::encode(const TurnRequest& request) {
     shared_ = std::move(used);
     writer.write(graph.dump());
     writer.write(request.graph->nodeIds());
-    writer.write(fresh);
-    return std::move(writer).finish();
+    std::vector<TensorHead> heads;
+    std::uint64_t tailBytes = 0;
+    for (const Tensor& tensor : fresh)
+        tailBytes += heads.emplace_back(headOf(tensor)).bytes;
+    writer.write(heads);
+    return {std::move(writer).finish(tailBytes), std::move(fresh)};
+}
+
+std::string RequestCodec::encode(const TurnRequest& request) {
+    FramePieces pieces = encodeInPieces(request);
+    for (const Tensor& tensor : pieces.tail)
+        pieces.head += asText(tensor.serialised());
+    return std::move(pieces.head);
 }
 
 TurnRequest RequestCodec::decode(std::string_view frame) {
@@ -207,8 +246,10 @@ TurnRequest RequestCodec::decode(std::string_view frame) {
 
     const Json graph = parseJson(reader.next<std::string>());
     const auto ids = reader.next<std::vector<NodeId>>();
-    for (const Tensor& tensor : reader.next<std::vector<Tensor>>())
+    for (const TensorHead& head : reader.next<std::vector<TensorHead>>()) {
+        const Tensor tensor = reader.tensorAfter(head);
         shared_.emplace(tensor.contentHash(), tensor);
+    }
     std::map<std::string, Tensor> used;
     request.graph = graphFromJson(
         graph,

@@ -7,16 +7,23 @@
 namespace ty {
 
 /// The worker's first bytes. The number changes with any change to the messages.
-inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 2\n";
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 3\n";
 
 inline constexpr std::size_t frameLengthBytes = 8;
 
 /// The size of the whole frame that starts with these frameLengthBytes.
 std::size_t frameSize(std::string_view start);
 
+/// A frame in pieces, so that sending a model copies none of its weights.
+struct FramePieces {
+    std::string head;
+    std::vector<Tensor> tail; ///< Their serialised bytes follow the head.
+};
+
 /// Both ends remember the tensors of the last graph, so each crosses once and an edit sends none.
 class RequestCodec {
 public:
+    FramePieces encodeInPieces(const TurnRequest& request);
     std::string encode(const TurnRequest& request);
     TurnRequest decode(std::string_view frame);
 

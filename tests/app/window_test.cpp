@@ -5,7 +5,6 @@
 
 #include <QLabel>
 #include <QMenu>
-#include <QMimeData>
 #include <QTableView>
 #include <csignal>
 
@@ -136,19 +135,8 @@ private slots:
     void opensAnOnnxFileDroppedOnTheCanvas() {
         const Scratch scratch;
         WindowDriver driver;
-        QMimeData data;
-        data.setUrls({QUrl::fromLocalFile(
-            scratch
-                .write("dropped.ONNX",
-                       onnxFromText("g (float[N,4] x) => (float[N,4] y) { [act] y = Relu(x) }"))
-                .c_str())});
-        QT_WARNING_PUSH
-        QT_WARNING_DISABLE_DEPRECATED // Its replacement is newer than Qt 6.8.
-            QDragEnterEvent enter(driver.onCanvas(300, 300), Qt::CopyAction, &data, Qt::LeftButton, {});
-        QT_WARNING_POP
-        QDropEvent drop(QPointF(driver.onCanvas(300, 300)), Qt::CopyAction, &data, Qt::LeftButton, {});
-        QCoreApplication::sendEvent(driver.window.windowHandle(), &enter);
-        QCoreApplication::sendEvent(driver.window.windowHandle(), &drop);
+        const std::string model = onnxFromText("g (float[N,4] x) => (float[N,4] y) { [act] y = Relu(x) }");
+        driver.dropFiles({scratch.write("dropped.ONNX", model)}, driver.onCanvas(300, 300));
         QTRY_COMPARE(driver.window.files().displayName(), "dropped.ONNX");
         QCOMPARE_LT(driver.document().positionOf(driver.id("x")).y,
                     driver.document().positionOf(driver.id("act")).y);

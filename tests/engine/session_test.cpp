@@ -22,6 +22,26 @@ private slots:
         QVERIFY(runOnce(sketch.graph)[0] == results[0]);
     }
 
+    void namesSayWhatSuitsAnInput() {
+        Sketch sketch;
+        sketch.input("pixels", "N,?,?,3")
+            .input("steps", "seq_len,batch,8")
+            .input("position_ids", "2,3", "i64");
+        sketch.input("cache", "batch,12,past_sequence_length,64");
+        sketch.output("pixels").output("steps").output("position_ids").output("cache");
+        const std::vector<Tensor> results = runOnce(sketch.graph, {.inputs = {.dims = {{"pixels[2]", 5}}}});
+        QCOMPARE(toString(results[0].extents()), "1×224×5×3");
+        QCOMPARE(toString(results[1].extents()), "128×1×8");
+        QCOMPARE(text(results[2]), "i64 [[0, 1, 2], [0, 1, 2]]");
+        QCOMPARE(toString(results[3].extents()), "1×12×0×64");
+    }
+
+    void aWholeTableCrossesWhenFetched() {
+        const Tensor table = Tensor::tableOf({literal("[1, 2]"), literal("\"text\"")});
+        QVERIFY(decodeReply(encodeReply({.fetched = table})).fetched == table);
+        QVERIFY(decodeReply(encodeReply({.fetched = Tensor::none()})).fetched == Tensor::none());
+    }
+
     void aGivenTensorFixesSharedSymbols() {
         Sketch sketch;
         sketch.input("a", "Nx1").input("b", "Nx2").output("a").output("b");

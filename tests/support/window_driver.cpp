@@ -10,6 +10,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
+#include <QMimeData>
 #include <QPushButton>
 #include <QScrollArea>
 #include <QTabBar>
@@ -140,11 +141,34 @@ void WindowDriver::setField(const std::string& name, const QString& field, const
     click(bodyOf(name));
     auto& edit = find<QLineEdit>(field);
     find<QScrollArea>().ensureWidgetVisible(&edit);
-    click(centreOf(edit));
+    typeOver(edit, text);
+}
+
+void WindowDriver::typeOver(const QLineEdit& field, const QString& text) {
+    click(centreOf(field));
     press(Qt::CTRL | Qt::Key_A);
     press(Qt::Key_Delete);
     type(text);
     press(Qt::Key_Return);
+}
+
+void WindowDriver::dropFiles(const std::vector<Path>& paths, QPoint point) {
+    QList<QUrl> urls;
+    for (const Path& path : paths)
+        urls << QUrl::fromLocalFile(path.c_str());
+    QMimeData data;
+    data.setUrls(urls);
+    QT_WARNING_PUSH
+    QT_WARNING_DISABLE_DEPRECATED // Its replacement is newer than Qt 6.8.
+        QDragEnterEvent enter(point, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QT_WARNING_POP
+    QDropEvent drop(QPointF(point), Qt::CopyAction, &data, Qt::LeftButton, {});
+    QCoreApplication::sendEvent(window.windowHandle(), &enter);
+    QCoreApplication::sendEvent(window.windowHandle(), &drop);
+}
+
+std::string WindowDriver::labelText(const QString& objectName) const {
+    return find<QLabel>(objectName).text().toStdString();
 }
 
 void WindowDriver::clickTab(const QString& title) {

@@ -6,6 +6,8 @@
 
 #include <QMessageBox>
 
+class QLineEdit;
+
 namespace ty::test {
 
 /// The real window with a real worker, worked as a person would. Events enter at the window, so Qt routes
@@ -50,6 +52,8 @@ public:
 
     /// Selects the node, types over one field of the inspector, and presses Enter.
     void setField(const std::string& name, const QString& field, const QString& text);
+    void typeOver(const QLineEdit& field, const QString& text);
+    void dropFiles(const std::vector<Path>& paths, QPoint point);
     void clickTab(const QString& title);
 
     /// The visible one.
@@ -62,6 +66,8 @@ public:
         throw std::logic_error("nothing visible is named " + objectName.toStdString());
     }
 
+    std::string labelText(const QString& objectName) const;
+
     /// The line over the canvas.
     std::string notice() const;
 
@@ -72,6 +78,7 @@ public:
     /// Each of these waits for the next such dialog, even while another call is blocked in it.
     void willAnswer(QMessageBox::StandardButton button);
     void willChooseFile(const Path& path);
+    void whenShown(const std::function<bool(QWidget*)>& handle);
 
     /// The text of the last message box that was answered.
     std::string lastMessage;
@@ -80,7 +87,6 @@ public:
 private:
     QPoint fromScene(QPointF point) const;
     void activate();
-    void whenShown(const std::function<bool(QWidget*)>& handle);
 };
 
 } // namespace ty::test

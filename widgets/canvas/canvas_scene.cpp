@@ -93,7 +93,8 @@ void CanvasScene::syncFaces() {
         problems[problem.node].push_back(problem);
     }
     for (const auto& [id, item] : nodes_) {
-        item->setFace(liveFace(restingFaces_.at(id), document_.graph().node(id), results, problems[id]));
+        item->setFace(liveFace(restingFaces_.at(id), document_.graph(), document_.graph().node(id), results,
+                               problems[id]));
         item->setHighlighted(selection.nodes.contains(id));
     }
     for (const auto& [inlet, item] : wires_) {

@@ -292,6 +292,31 @@ void CanvasView::mouseReleaseEvent(QMouseEvent* event) {
     // It is taken out first, because its edit comes back here as a change.
     std::exchange(gesture_, nullptr)->finish(wasDragged_);
     endGesture();
+    if (event->button() == Qt::RightButton && !wasDragged_) {
+        selectAt(mapToScene(event->pos()));
+        emit menuWanted(event->globalPosition().toPoint());
+    }
+}
+
+/// A right drag pans, so the mouse's menu waits for the release.
+void CanvasView::contextMenuEvent(QContextMenuEvent* event) {
+    if (event->reason() != QContextMenuEvent::Mouse)
+        emit menuWanted(viewport()->mapToGlobal(viewport()->rect().center()));
+}
+
+/// A click on one of several selected nodes keeps them all.
+void CanvasView::selectAt(QPointF point) {
+    const NodeItem* item = canvas_->nodeAt(point);
+    if (!item)
+        document_.select({.wire = canvas_->wireAt(point, wireReachPixels / zoom())});
+    else if (!document_.selection().nodes.contains(item->id()))
+        document_.select({{item->id()}});
+}
+
+std::optional<NodeId> CanvasView::nodeUnder(QPoint globalPoint) const {
+    const QPoint pixel = viewport()->mapFromGlobal(globalPoint);
+    const NodeItem* item = viewport()->rect().contains(pixel) ? canvas_->nodeAt(mapToScene(pixel)) : nullptr;
+    return item ? std::optional(item->id()) : std::nullopt;
 }
 
 void CanvasView::endGesture() {

@@ -58,7 +58,15 @@ public:
     /// A node's top left corner, drawn into line with a nearby node that is not one of `ignored`.
     QPointF aligned(QPointF topLeft, const std::set<NodeId>& ignored = {}) const;
 
+    /// The node under a point of the screen.
+    std::optional<NodeId> nodeUnder(QPoint globalPoint) const;
+
+signals:
+    /// For the selection, after a right click or the menu key.
+    void menuWanted(QPoint globalPoint);
+
 protected:
+    void contextMenuEvent(QContextMenuEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
     void mouseDoubleClickEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
@@ -73,6 +81,7 @@ protected:
 private:
     void zoomAround(QPoint pixel, double factor);
     void setZoom(double zoom);
+    void selectAt(QPointF point);
     void endGesture();
     void followScope();
     void placeOverlays();

@@ -9,8 +9,6 @@
 namespace ty::ui {
 namespace {
 
-constexpr double wireReachPixels = 6;
-
 class PanGesture : public Gesture {
 public:
     PanGesture(CanvasView& view, QPointF grip, bool clickDeselects)

@@ -6,6 +6,9 @@ namespace ty::ui {
 
 class CanvasView;
 
+/// How near to a wire a click must be.
+inline constexpr double wireReachPixels = 6;
+
 /// One drag, from press to release. Destroying it unfinished cancels it. Points are in the scene.
 class Gesture {
 public:

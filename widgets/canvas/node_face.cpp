@@ -4,6 +4,7 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/body_analysis.h"
 #include "widgets/charts/plain_text.h"
+#include "widgets/model/class_names.h"
 
 #include <algorithm>
 
@@ -79,13 +80,12 @@ void showTurns(NodeFace& face, const Node& node, const Profile& profile) {
                                                static_cast<double>(turns) / static_cast<double>(starts)));
 }
 
-void showResult(NodeFace& face, const Node& node, const Capture& capture) {
+void showResult(NodeFace& face, const Graph& graph, const Node& node, const Capture& capture) {
     const auto output = std::ranges::find(capture.outputs, node.id, &OutputGlance::node);
     if (output != capture.outputs.end() && !output->text.empty()) {
         face.caption += " · " + toQt(output->text);
     } else if (output != capture.outputs.end() && output->largestAt >= 0) {
-        const auto* classes = attributeOf<Texts>(node, "classes");
-        if (classes && std::ssize(*classes) == output->size)
+        if (const Texts* classes = classNamesOf(graph, node, output->size))
             face.caption += toQt(std::format(" · {} {:.2f}", (*classes)[output->largestAt], output->largest));
         else if (output->size == 1)
             face.caption += toQt(std::format(" · {:.4g}", output->largest));
@@ -120,7 +120,7 @@ NodeFace previewFace(const Operator& definition) {
             .hasBody = node.hasBody()};
 }
 
-NodeFace liveFace(NodeFace face, const Node& node, const LiveResults& results,
+NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const LiveResults& results,
                   const std::vector<Diagnostic>& problems) {
     face.isSkipped = results.skippedNodes.contains(node.id);
     for (int port = 0; port < node.outputCount(); ++port) {
@@ -131,7 +131,7 @@ NodeFace liveFace(NodeFace face, const Node& node, const LiveResults& results,
     showBranchShare(face, node, results.profile);
     showTurns(face, node, results.profile);
     if (results.capture)
-        showResult(face, node, *results.capture);
+        showResult(face, graph, node, *results.capture);
     for (const Diagnostic& problem : problems) {
         face.severity = std::max(face.severity.value_or(problem.severity), problem.severity);
         face.problems += "\n" + toQt(problem.message);

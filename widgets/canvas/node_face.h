@@ -36,7 +36,7 @@ NodeFace restingFace(const Document& document, NodeId id);
 NodeFace previewFace(const Operator& definition);
 
 /// Adds what the live run has found.
-NodeFace liveFace(NodeFace face, const Node& node, const LiveResults& results,
+NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const LiveResults& results,
                   const std::vector<Diagnostic>& problems);
 
 } // namespace ty::ui

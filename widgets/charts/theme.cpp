@@ -84,6 +84,8 @@ QFrame#breadcrumb { background: $panel; border: 1px solid $line; border-radius: 
 QFrame#breadcrumb QLabel { background: transparent; }
 QPlainTextEdit { background: $field; border: 1px solid $line; border-radius: 5px; }
 QToolButton[small="true"] { padding: 0 4px; }
+QProgressBar { background: $field; border: 0; border-radius: 3px; max-height: 6px; }
+QProgressBar::chunk { background: $accent; border-radius: 3px; }
 QStatusBar { background: $panel; border-top: 1px solid $line; }
 QStatusBar::item { border: 0; }
 QTabBar { qproperty-drawBase: 0; }
@@ -92,6 +94,7 @@ QTabBar::tab:hover { color: $text; }
 QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
 QLineEdit, QComboBox { background: $field; border: 1px solid $line; border-radius: 5px; padding: 2px 7px; }
 QLineEdit:focus, QComboBox:focus { border-color: $accent; }
+QLineEdit[readOnly="true"] { background: transparent; color: $muted; }
 QLineEdit#search { padding: 5px 7px; }
 QLineEdit[heading="true"] { background: transparent; border-color: transparent; padding: 2px 0; }
 QLineEdit[heading="true"]:hover { border-color: $line; }

@@ -59,10 +59,15 @@ NodeContext Document::contextOf(NodeId id) const {
 }
 
 void Document::replace(Model model) {
+    Analysis analysis = analyze(model.graph, builtinOperators());
+    replace(std::move(model), std::move(analysis));
+}
+
+void Document::replace(Model model, Analysis analysis) {
     select({});
     model_ = std::move(model);
     scope_ = topLevel;
-    analysis_ = analyze(graph(), builtinOperators());
+    analysis_ = std::move(analysis);
     history_.clear();
     emit changed(Change::Replaced);
 }

@@ -44,6 +44,7 @@ public:
 
     /// Starts afresh, with no history.
     void replace(Model model);
+    void replace(Model model, Analysis analysis);
 
     /// Makes one undoable step of whatever `change` does to a copy of the model, with the same change in a
     /// module's other instances, and with the parameters that then need resizing. No step is left if it

@@ -6,7 +6,7 @@
 #include "engine/ir/modules.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
-#include "engine/session/feed.h"
+#include "engine/ops/interface.h"
 #include "widgets/model/loop_edits.h"
 
 namespace ty::ui {
@@ -144,6 +144,9 @@ std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id,
     const Node& node = document.graph().node(id);
     if (const auto own = node.attributes.find(spec.name); own != node.attributes.end())
         return own->second;
+    // An imported Constant may spell its value in another attribute.
+    if (const ValueFacts* facts = node.is("Constant") ? document.analysis().factsOf({id, 0}) : nullptr)
+        return facts->constant;
     const std::optional<Attribute> fromWeights =
         node.sizesParameters ? std::nullopt : measured(document.contextOf(id), spec);
     return fromWeights ? fromWeights : spec.fallback;
@@ -168,6 +171,8 @@ void changeAttribute(Document& document, NodeId id, const AttributeSpec& spec,
                 }
             }
             node.attributes.erase(spec.name);
+            if (node.is("Input") && spec.name == "samples")
+                node.attributes.erase("source");
             if (!value)
                 return;
             node.attributes.emplace(spec.name, *value);
@@ -184,7 +189,8 @@ void typeAttribute(Document& document, NodeId id, const AttributeSpec& spec, std
     }
     const Node& node = document.graph().node(id);
     const bool areSamples = node.is("Input") && spec.kind == AttributeKind::Values;
-    Attribute value = areSamples ? parseLiteral(text, statedElement(node)) : parseAttribute(text, spec.kind);
+    Attribute value =
+        areSamples ? parseLiteral(text, ops::statedElement(node)) : parseAttribute(text, spec.kind);
     if (auto* list = std::get_if<Integers>(&value); list && spec.perSpatialAxis > 0) {
         const NodeContext context = document.contextOf(id);
         const std::size_t axes =
@@ -211,11 +217,43 @@ void typeLiteral(Document& document, Inlet inlet, std::string_view text) {
     const std::string name =
         node.boundWeight(inlet.port) ? *node.boundWeight(inlet.port) : node.name + "." + port;
     document.edit(titled("set", port), [&](Model& model) {
-        if (trimmed(text).empty())
+        if (trimmed(text).empty()) {
             model.graph.connect(inlet, {});
-        else
-            model.graph.bind(inlet, name, {parseLiteral(text, impliedType(document, inlet))});
+            return;
+        }
+        const Tensor typed = parseLiteral(text, impliedType(document, inlet));
+        const bool keepsRole = node.boundWeight(inlet.port) && isFloat(typed.element());
+        model.graph.bind(inlet, name,
+                         {typed, keepsRole ? model.graph.weights().at(name).role : WeightRole::Constant});
     });
+}
+
+std::string weightText(const Document& document, const std::string& name) {
+    const Tensor& tensor = document.graph().weights().at(name).tensor;
+    return isShortEnoughToType(tensor) && tensor.size() > 0 ? formatLiteral(tensor, tensor.element())
+                                                            : toString(tensor.type());
+}
+
+void typeWeight(Document& document, const std::string& name, std::string_view text) {
+    const Weight& old = document.graph().weights().at(name);
+    if (trimmed(text).empty())
+        fail("a weight cannot be blank; one number fills all of it");
+    Tensor typed = parseLiteral(text, old.tensor.element());
+    if (typed.element() != old.tensor.element())
+        fail("{} holds {}, not {}", name, nameOf(old.tensor.element()), nameOf(typed.element()));
+    if (const Tensor one = typed; one.extents().empty()) {
+        typed = {old.tensor.type(), [&](std::byte* data) {
+                     for (std::int64_t at = 0; at < old.tensor.size(); ++at)
+                         data = std::ranges::copy(one.bytes(), data).out;
+                 }};
+    }
+    if (old.role != WeightRole::Constant && typed.size() != old.tensor.size())
+        fail("{} needs {}, or one for all", name, formatCount(old.tensor.size(), "number"));
+    if (old.role != WeightRole::Constant && typed.extents().size() > 1 && typed.type() != old.tensor.type())
+        fail("{} is {}, not {}", name, toString(old.tensor.extents()), toString(typed.extents()));
+    if (old.role != WeightRole::Constant)
+        typed = Tensor(TensorView{old.tensor.type(), typed.bytes().data()});
+    document.edit(titled("set", name), [&](Model& model) { model.graph.setWeight(name, {typed, old.role}); });
 }
 
 } // namespace ty::ui

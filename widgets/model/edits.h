@@ -38,4 +38,8 @@ void typeAttribute(Document& document, NodeId id, const AttributeSpec& spec, std
 std::string literalAt(const Document& document, Inlet inlet);
 void typeLiteral(Document& document, Inlet inlet, std::string_view text);
 
+/// The same for a weight. All that read it see the change, and it keeps its type and role.
+std::string weightText(const Document& document, const std::string& name);
+void typeWeight(Document& document, const std::string& name, std::string_view text);
+
 } // namespace ty::ui

@@ -39,6 +39,7 @@ LiveRun::LiveRun(const Document& document, const QString& workerProgram)
         if (change == Change::Replaced) {
             historyNs_.clear();
             wantedCapture_ = {};
+            settings_.dims.clear();
         }
         if (change != Change::Moved)
             restart();
@@ -77,6 +78,17 @@ void LiveRun::stop() {
         abandonTurn();
 }
 
+void LiveRun::setSuspended(bool suspended) {
+    suspended_ = suspended;
+    disturbed_ = true;
+    schedule();
+}
+
+void LiveRun::fetch(const CaptureRequest& request) {
+    wantedFetch_ = request;
+    schedule();
+}
+
 void LiveRun::stepSample(int distance) {
     const std::int64_t count = results_.plan ? results_.plan->sampleCount : 1;
     wantedCapture_.sample = ((wantedCapture_.sample + distance) % count + count) % count;
@@ -110,6 +122,8 @@ void LiveRun::dropResults() {
     recorder_ = Recorder(liveWindow);
     recentLatenciesNs_.clear();
     workerHasGraph_ = false;
+    if (std::exchange(wantedFetch_, std::nullopt))
+        emit fetched(std::nullopt);
     // Views hear of an edit from the document first, and only then that its results are gone.
     QMetaObject::invokeMethod(this, &LiveRun::updated, Qt::QueuedConnection);
 }
@@ -129,8 +143,14 @@ void LiveRun::schedule(int delayMs) {
 }
 
 void LiveRun::takeTurn() {
-    if (worker_.isBusy())
+    if (worker_.isBusy() || suspended_)
         return;
+    turnFetches_ = wantedFetch_ && workerHasGraph_;
+    if (turnFetches_) {
+        overdueTimer_.start();
+        worker_.send({.settings = settings_, .fetch = wantedFetch_});
+        return;
+    }
     if (!results_.error.empty()) {
         // A node's own error leaves the values before it to be looked at.
         if (results_.blamed && std::exchange(askedCapture_, wantedCapture_) != wantedCapture_) {
@@ -166,6 +186,10 @@ void LiveRun::accept(const TurnReply& reply) {
         return;
     }
     deathsInARow_ = 0;
+    if (turnFetches_) {
+        wantedFetch_.reset();
+        emit fetched(reply.fetched);
+    }
     if (!reply.error.empty()) {
         results_ = {.error = reply.error, .blamed = reply.blamed};
         wantsOneRun_ = false;

@@ -37,6 +37,9 @@ public:
 
     /// Pauses, and ends an overdue turn at once.
     void stop();
+
+    /// While the window is busy with a file, no turn starts: its times would be wrong.
+    void setSuspended(bool suspended);
     void stepSample(int distance);
 
     const LiveSettings& settings() const { return settings_; }
@@ -45,6 +48,9 @@ public:
     /// Chooses the tensor that captures describe.
     void watch(const Source& watched, const DigestWindow& window, const std::optional<Objective>& gradientOf);
 
+    /// Asks for all of a tensor that a capture described. fetched() answers, once.
+    void fetch(const CaptureRequest& request);
+
     qint64 workerProcessId() const { return worker_.processId(); }
 
 signals:
@@ -52,6 +58,9 @@ signals:
     void updated();
     void settingsChanged();
     void workerRestarted(const QString& message);
+
+    /// Empty when there is no such tensor any more, as after an edit.
+    void fetched(const std::optional<ty::Tensor>& tensor);
 
 protected:
     /// Notes input that arrives while runs are being timed.
@@ -72,6 +81,7 @@ private:
     WorkerClient worker_;
     LiveSettings settings_;
     bool running_ = true;
+    bool suspended_ = false;
     bool wantsOneRun_ = false;
     bool workerHasGraph_ = false; ///< While false, whatever the worker says is stale.
     bool disturbed_ = false;
@@ -79,6 +89,8 @@ private:
 
     CaptureRequest wantedCapture_;
     std::optional<CaptureRequest> askedCapture_;
+    std::optional<CaptureRequest> wantedFetch_;
+    bool turnFetches_ = false;
 
     LiveResults results_;
     Recorder recorder_;

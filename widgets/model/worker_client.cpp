@@ -11,6 +11,7 @@ void WorkerClient::start() {
     process_ = new QProcess(this);
     process_->setProcessChannelMode(QProcess::ForwardedErrorChannel);
     connect(process_, &QProcess::readyReadStandardOutput, this, &WorkerClient::receive);
+    connect(process_, &QProcess::bytesWritten, this, &WorkerClient::sendMore);
     connect(process_, &QProcess::finished, this, [this](int code, QProcess::ExitStatus status) {
         // After a crash, the code is the signal's number.
         giveUp(status == QProcess::CrashExit ? QString(::strsignal(code)).toLower()
@@ -29,8 +30,24 @@ void WorkerClient::send(const TurnRequest& request) {
     if (!process_)
         return; // It failed to start, and died() has said so.
     busy_ = true;
-    const std::string frame = codec_.encode(request);
-    process_->write(frame.data(), std::ssize(frame));
+    const FramePieces frame = codec_.encodeInPieces(request);
+    process_->write(frame.head.data(), std::ssize(frame.head));
+    unsent_.assign(frame.tail.begin(), frame.tail.end());
+    sendMore();
+}
+
+/// QProcess copies what it is given, so it gets the weights only as fast as the worker reads them.
+void WorkerClient::sendMore() {
+    constexpr qint64 pieceBytes = 1 << 18;
+    while (!unsent_.empty() && process_->bytesToWrite() < pieceBytes) {
+        const std::string_view piece = asText(unsent_.front().serialised()).substr(sentOfFirst_, pieceBytes);
+        process_->write(piece.data(), std::ssize(piece));
+        sentOfFirst_ += piece.size();
+        if (piece.size() < pieceBytes) {
+            unsent_.pop_front();
+            sentOfFirst_ = 0;
+        }
+    }
 }
 
 void WorkerClient::receive() {
@@ -66,6 +83,8 @@ void WorkerClient::kill() {
         process->deleteLater();
     }
     codec_ = {};
+    unsent_.clear();
+    sentOfFirst_ = 0;
     received_.clear();
     greeted_ = false;
     busy_ = false;

@@ -4,6 +4,7 @@
 
 #include <QObject>
 #include <QProcess>
+#include <deque>
 
 namespace ty::ui {
 
@@ -31,12 +32,15 @@ signals:
 
 private:
     void start();
+    void sendMore();
     void receive();
     void giveUp(const QString& cause);
 
     QString program_;
     QProcess* process_ = nullptr;
     RequestCodec codec_;
+    std::deque<Tensor> unsent_;
+    std::size_t sentOfFirst_ = 0;
     std::string received_;
     bool greeted_ = false;
     bool busy_ = false;

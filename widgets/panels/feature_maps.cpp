@@ -117,6 +117,12 @@ void FeatureMaps::paintColumns(QPainter& painter, const TensorDigest& digest) co
             barColour(value));
         x += pitch;
     }
+    // There is no room to name every bar, so the highest is named on the side where it is not.
+    if (const std::int64_t best = digest.statistics.largestAt;
+        best >= 0 && std::ssize(classes_) == digest.columnCount())
+        drawLine(painter, QRectF(0, 0, width(), 18),
+                 toQt(std::format("highest: {} · {}", best, classes_[best])), uiFont(12), theme().text,
+                 2 * best < digest.columnCount() ? Qt::AlignRight : Qt::AlignLeft);
 }
 
 void FeatureMaps::paintRows(QPainter& painter, const TensorDigest& digest) const {

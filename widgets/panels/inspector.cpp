@@ -17,6 +17,8 @@
 namespace ty::ui {
 namespace {
 
+constexpr int maxCaptionPixels = 110;
+
 /// Wraps, and never makes the panel wider, whatever name is in it.
 QLabel* makeSmallLabel(const QString& text, const char* tone) {
     QLabel* label = makeLabel(text, tone);
@@ -30,6 +32,19 @@ std::string shapeText(const ValueFacts* facts) {
     if (!facts)
         return "?";
     return facts->type.element == ElementType::F32 ? toString(facts->type.shape) : toString(facts->type);
+}
+
+/// Of an operator that we do not know. The importer marks those that it keeps as bytes, for export.
+std::pair<QString, std::string> factOfAttribute(const std::string& name, const Attribute& value) {
+    constexpr qsizetype maxLetters = 300;
+    for (const std::string_view mark : {"opaque:", "captured:"}) {
+        if (name.starts_with(mark))
+            return {toQt(name == mark ? "outer values" : name.substr(mark.size())), "kept for export"};
+    }
+    const QString text = toQt(formatAttribute(value));
+    if (text.isEmpty())
+        return {toQt(name), "empty"};
+    return {toQt(name), (text.size() > maxLetters ? text.left(maxLetters) + "…" : text).toStdString()};
 }
 
 } // namespace
@@ -59,10 +74,10 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     connect(&document, &Document::selectionChanged, this, &Inspector::refresh);
     connect(&document, &Document::changed, this, [this](Change change) {
         if (change != Change::Moved)
-            refresh();
+            countWork();
     });
     connect(&document, &Document::scopeChanged, this, &Inspector::refresh);
-    connect(&live, &LiveRun::settingsChanged, this, &Inspector::refresh);
+    connect(&live, &LiveRun::settingsChanged, this, &Inspector::countWork);
     connect(&live, &LiveRun::updated, this, &Inspector::showFacts);
     refresh();
 }
@@ -82,8 +97,10 @@ void Inspector::refresh() {
         form_->refresh();
     } else {
         dropForm();
-        if (id)
+        if (id) {
             column_->insertWidget(0, form_ = new NodeForm(document_, *id));
+            connect(form_, &NodeForm::dataWanted, this, &Inspector::dataWanted);
+        }
     }
     std::set<NodeId> counted = selection.nodes;
     for (const NodeId outer : selection.nodes.empty() ? std::set{document_.scope()} : selection.nodes)
@@ -95,15 +112,24 @@ void Inspector::refresh() {
     showFacts();
 }
 
-std::string Inspector::workOf(const std::set<NodeId>& ids) const {
+void Inspector::countWork() {
     Graph sized = document_.graph();
-    closeOpenDims(sized, live_.settings().batch);
+    for (const auto& [name, size] : live_.settings().dims)
+        setOpenDim(sized, name, size);
+    closeOpenDims(sized, 1);
     const Analysis analysis = analyze(sized, builtinOperators());
+    flops_.clear();
+    for (const NodeId id : sized.nodeIds())
+        flops_[id] = flopsOf(sized, builtinOperators(), analysis, id);
+    refresh();
+}
+
+std::string Inspector::workOf(const std::set<NodeId>& ids) const {
     double flops = 0;
     bool isPerTurn = false;
     for (const NodeId id : ids) {
-        flops += flopsOf(sized, builtinOperators(), analysis, id);
-        isPerTurn = isPerTurn || loopAround(sized, id) != topLevel;
+        flops += flops_.contains(id) ? flops_.at(id) : 0;
+        isPerTurn = isPerTurn || loopAround(document_.graph(), id) != topLevel;
     }
     return flops > 0 ? formatQuantity(flops, "FLOP") + (isPerTurn ? " with one turn" : "") : "";
 }
@@ -124,9 +150,8 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
     Facts facts{
         {"Input", join(node.wires() | std::views::take(node.wires().size() - (node.gate ? 1 : 0)), "\n",
                        [&](Value value) { return shapeText(analysis.factsOf(value)); })},
-        {"Output",
-         join(std::views::iota(0, node.hasBody() ? node.outputCount() : std::min(node.outputCount(), 1)),
-              "\n", [&](int port) { return shapeText(analysis.factsOf({id, port})); })},
+        {"Output", join(std::views::iota(0, node.is("Switch") || node.is("Merge") ? 1 : node.outputCount()),
+                        "\n", [&](int port) { return shapeText(analysis.factsOf({id, port})); })},
         {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
         {"Work", work_},
         {"Fused with", join(partners, ", ", [&](NodeId partner) { return graph.node(partner).name; })},
@@ -142,8 +167,10 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
         {"Runs if", describe(graph, analysis.of(id).guard)},
     };
     if (!document_.operatorOf(id)) {
-        for (const auto& [name, value] : node.attributes)
-            facts.emplace_back(toQt(name), formatAttribute(value));
+        facts.emplace_back("Operator", node.domain.empty() ? node.op : node.domain + "." + node.op);
+        facts.emplace_back("Opset", std::to_string(node.opset));
+        std::ranges::transform(node.attributes, std::back_inserter(facts),
+                               [](const auto& entry) { return factOfAttribute(entry.first, entry.second); });
     }
     return facts;
 }
@@ -190,6 +217,8 @@ void Inspector::showFacts() {
         for (const QString& name : facts | std::views::keys) {
             QLabel* caption = makeLabel(name, "muted");
             caption->setFont(uiFont(13));
+            caption->setText(caption->fontMetrics().elidedText(name, Qt::ElideMiddle, maxCaptionPixels));
+            caption->setToolTip(caption->text() == name ? QString() : plainToolTip(name));
             QLabel* value = makeSmallLabel({}, "");
             value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
             figures_->addRow(caption, value);

@@ -14,13 +14,19 @@ class NodeForm;
 
 /// The selected node's settings and figures; for any other selection, only figures.
 class Inspector : public QScrollArea {
+    Q_OBJECT
+
 public:
     Inspector(Document& document, const LiveRun& live);
+
+signals:
+    void dataWanted(ty::NodeId input, bool isFolder);
 
 private:
     using Facts = std::vector<std::pair<QString, std::string>>;
 
     void refresh();
+    void countWork();
     void dropForm();
     void showFacts();
     Facts factsOfNode(NodeId id) const;
@@ -34,7 +40,8 @@ private:
     QLabel* problem_;
     QFormLayout* figures_;
     QLabel* help_;
-    std::string work_; ///< Kept, since it takes an analysis at the run's shapes.
+    std::map<NodeId, double> flops_; ///< Kept, since it takes an analysis at the run's shapes.
+    std::string work_;
     Facts shown_;
 };
 

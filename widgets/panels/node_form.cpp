@@ -1,8 +1,10 @@
 #include "widgets/panels/node_form.h"
 
+#include "engine/core/literal.h"
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/modules.h"
+#include "engine/ops/interface.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
@@ -25,12 +27,33 @@ protected:
     void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 };
 
+/// An Input that cannot hold pictures has no use for their preprocessing.
+bool isNeedless(const Node& node, const AttributeSpec& spec) {
+    constexpr std::array forPictures{"resize", "scale", "mean", "deviation"};
+    return node.is("Input") && std::ranges::count(forPictures, spec.name) > 0 &&
+           !node.attributes.contains(spec.name) && !ops::mayHoldPixels(node);
+}
+
+QString capitalised(const std::string& name) {
+    const QString text = toQt(name);
+    return text.left(1).toUpper() + text.mid(1);
+}
+
+QToolButton* makeWideButton(const QString& text) {
+    auto* button = new QToolButton;
+    button->setText(text);
+    button->setObjectName(text);
+    button->setFont(uiFont(13));
+    button->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    return button;
+}
+
 } // namespace
 
 NodeForm::NodeForm(Document& document, NodeId id)
     : document_(document),
       id_(id),
-      literalPorts_(literalPorts()),
+      fields_(neededFields()),
       form_(new QFormLayout(this)),
       refusal_(makeLabel({}, "error")) {
     form_->setContentsMargins(0, 0, 0, 0);
@@ -41,14 +64,14 @@ NodeForm::NodeForm(Document& document, NodeId id)
     refusal_->setFont(uiFont(13));
     refusal_->setWordWrap(true);
     addHeading();
-    if (const Operator* definition = document.operatorOf(id)) {
-        for (const int port : literalPorts_)
-            addLiteral(port);
-        for (const AttributeSpec& spec : definition->attributes) {
-            if (!spec.label.empty() && spec.opsets.contains(document.graph().node(id).opset))
-                addAttribute(spec);
-        }
-    }
+    if (document.graph().node(id).is("Input"))
+        addDataButtons();
+    for (const int port : fields_.literalPorts)
+        addLiteral(port);
+    for (const AttributeSpec* spec : fields_.attributes)
+        addAttribute(*spec);
+    for (const auto& [port, name] : fields_.weights)
+        addWeight(port, name);
     if (form_->rowCount() > 1 && !twinsOf(document.graph(), id).empty())
         addButton("Apply to all instances", [this] { applyToAllInstances(document_, id_); });
     if (document.graph().node(id).hasBody())
@@ -59,7 +82,7 @@ NodeForm::NodeForm(Document& document, NodeId id)
     refresh();
 }
 
-bool NodeForm::suits(NodeId id) const { return id == id_ && literalPorts() == literalPorts_; }
+bool NodeForm::suits(NodeId id) const { return id == id_ && neededFields() == fields_; }
 
 void NodeForm::refresh() {
     form_->setRowVisible(refusal_, false);
@@ -67,18 +90,30 @@ void NodeForm::refresh() {
         refresher();
 }
 
-std::vector<int> NodeForm::literalPorts() const {
+NodeForm::Fields NodeForm::neededFields() const {
     const Node& node = document_.graph().node(id_);
     const Operator* definition = document_.operatorOf(id_);
-    std::vector<int> ports;
-    for (int port = 0; definition && port < std::ssize(definition->inputs); ++port) {
+    Fields fields;
+    for (int port = 0; port < node.inputCount(); ++port) {
+        if (const std::string* weight = node.boundWeight(port))
+            fields.weights[port] = *weight;
+    }
+    if (!definition)
+        return fields;
+    for (int port = 0; port < std::ssize(definition->inputs); ++port) {
         const InputPort& input = definition->inputs[port];
         const bool isTyped = input.kind == PortKind::Operand || input.kind == PortKind::Position ||
                              (input.kind == PortKind::Setting && input.literalType != ElementType::Bool);
-        if (isTyped && !node.wire(port) && input.opsets.contains(node.opset))
-            ports.push_back(port);
+        if (isTyped && !node.wire(port) && input.opsets.contains(node.opset)) {
+            fields.literalPorts.push_back(port);
+            fields.weights.erase(port);
+        }
     }
-    return ports;
+    for (const AttributeSpec& spec : definition->attributes) {
+        if (!spec.label.empty() && spec.opsets.contains(node.opset) && !isNeedless(node, spec))
+            fields.attributes.push_back(&spec);
+    }
+    return fields;
 }
 
 void NodeForm::attempt(const std::function<void()>& edit) {
@@ -87,7 +122,8 @@ void NodeForm::attempt(const std::function<void()>& edit) {
         return;
     try {
         edit();
-        refresh();
+        if (isEnabled()) // Otherwise the edit has made the inspector drop this form.
+            refresh();
     } catch (const Error& error) {
         refresh();
         refusal_->setText(toQt(error.what()));
@@ -141,13 +177,36 @@ void NodeForm::addRow(const QString& label, QWidget* field, const std::string& n
 }
 
 void NodeForm::addButton(const QString& text, const std::function<void()>& edit) {
-    auto* button = new QToolButton;
-    button->setText(text);
-    button->setObjectName(text);
-    button->setFont(uiFont(13));
-    button->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    QToolButton* button = makeWideButton(text);
     connect(button, &QToolButton::clicked, this, [this, edit] { attempt(edit); });
     form_->addRow(button);
+}
+
+void NodeForm::addDataButtons() {
+    auto* row = new QHBoxLayout;
+    row->setSpacing(6);
+    for (const bool isFolder : {false, true}) {
+        QToolButton* button = makeWideButton(isFolder ? "Folder…" : "File…");
+        button->setToolTip(isFolder
+                               ? "Its images become the samples. It can also be dropped on the node."
+                               : "An image, a tensor or class names. It can also be dropped on the node.");
+        connect(button, &QToolButton::clicked, this, [this, isFolder] { emit dataWanted(id_, isFolder); });
+        row->addWidget(button);
+    }
+    form_->addRow(row);
+}
+
+void NodeForm::addWeight(int port, const std::string& name) {
+    QLineEdit* field =
+        makeTextField([this, name] { return weightText(document_, name); },
+                      [this, name](const std::string& text) { typeWeight(document_, name, text); });
+    refreshers_.emplace_back([this, field, name] {
+        field->setReadOnly(!isShortEnoughToType(document_.graph().weights().at(name).tensor));
+    });
+    const Operator* definition = document_.operatorOf(id_);
+    const std::string role = definition ? definition->inputName(port) : std::format("input {}", port);
+    addRow(capitalised(role), field, role,
+           name + ". Up to 64 values can be typed here, and one number fills it. The tensor panel saves it.");
 }
 
 void NodeForm::addAttribute(const AttributeSpec& spec) {
@@ -164,12 +223,16 @@ void NodeForm::addAttribute(const AttributeSpec& spec) {
         const auto* list = value && spec.perSpatialAxis == 1 ? std::get_if<Integers>(&*value) : nullptr;
         if (list)
             return join(*list, " × ", [](std::int64_t size) { return std::to_string(size); });
+        if (value && spec.name == "samples" && ops::holdsPictureFiles(document_.graph().node(id_)))
+            return formatCount(std::get<Tensor>(*value).size(), "image");
         return value ? formatAttribute(*value) : std::string();
     };
     QLineEdit* field = makeTextField(
         read, [this, &spec](const std::string& text) { typeAttribute(document_, id_, spec, text); });
     if (spec.perSpatialAxis > 0)
         field->setPlaceholderText(spec.perSpatialAxis == 1 ? "1" : "0");
+    if (document_.graph().node(id_).is("Input") && spec.name == "scale")
+        field->setPlaceholderText("1/255");
     addRow(toQt(spec.label), field, spec.name, spec.help);
 }
 
@@ -211,8 +274,7 @@ void NodeForm::addLiteral(int port) {
                       [this, inlet](const std::string& text) { typeLiteral(document_, inlet, text); });
     const bool isOperand = input.kind != PortKind::Setting;
     field->setPlaceholderText(isOperand ? "value, or wire" : "none");
-    const QString name = toQt(input.name);
-    addRow(name.left(1).toUpper() + name.mid(1), field, input.name,
+    addRow(capitalised(input.name), field, input.name,
            isOperand ? R"(A value such as 0.9, [1, 2] or "text". Clear it to get the port back.)"
                      : "A number or a list, such as [1, -1].");
 }

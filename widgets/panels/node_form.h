@@ -12,6 +12,8 @@ namespace ty::ui {
 
 /// A field for each setting of one node, made from its operator's definition.
 class NodeForm : public QWidget {
+    Q_OBJECT
+
 public:
     NodeForm(Document& document, NodeId id);
 
@@ -19,12 +21,25 @@ public:
     bool suits(NodeId id) const;
     void refresh();
 
+signals:
+    void dataWanted(ty::NodeId input, bool isFolder);
+
 private:
+    /// What has a field.
+    struct Fields {
+        std::vector<int> literalPorts;
+        std::map<int, std::string> weights;
+        std::vector<const AttributeSpec*> attributes;
+        bool operator==(const Fields&) const = default;
+    };
+
     void addHeading();
     void addAttribute(const AttributeSpec& spec);
     void addChoice(const AttributeSpec& spec);
     void addFlag(const AttributeSpec& spec);
     void addLiteral(int port);
+    void addWeight(int port, const std::string& name);
+    void addDataButtons();
     void addButton(const QString& text, const std::function<void()>& edit);
     void addRow(const QString& label, QWidget* field, const std::string& name, const std::string& help);
     QLineEdit* makeTextField(const std::function<std::string()>& read,
@@ -32,11 +47,11 @@ private:
 
     /// Shows a refusal under the fields.
     void attempt(const std::function<void()>& edit);
-    std::vector<int> literalPorts() const;
+    Fields neededFields() const;
 
     Document& document_;
     NodeId id_;
-    std::vector<int> literalPorts_;
+    Fields fields_;
     QFormLayout* form_;
     QLabel* refusal_;
     std::vector<std::function<void()>> refreshers_;

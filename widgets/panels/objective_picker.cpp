@@ -2,6 +2,7 @@
 
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
+#include "widgets/model/class_names.h"
 
 #include <QComboBox>
 #include <QHBoxLayout>
@@ -63,8 +64,10 @@ ObjectivePicker::Offer ObjectivePicker::offerOf(const Node& output) const {
         return {output.id, offer.name + " (as a loss)"};
     offer.elements << largestChoice;
     // The first elements are those of the batch's first sample.
-    const auto* classes = attributeOf<Texts>(output, "classes");
-    const std::int64_t count = classes ? std::ssize(*classes) : facts->type.shape.back().size();
+    const Dim& scores = facts->type.shape.back();
+    const Texts* classes = scores.isKnown() ? classNamesOf(document_.graph(), output, scores.size())
+                                            : attributeOf<Texts>(output, "classes");
+    const std::int64_t count = classes ? std::ssize(*classes) : scores.size();
     for (std::int64_t index = 0; index < std::clamp<std::int64_t>(count, 1, maxListedElements); ++index)
         offer.elements << (index < count && classes ? toQt(std::format("{} · {}", index, (*classes)[index]))
                                                     : QString::number(index));

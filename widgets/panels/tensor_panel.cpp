@@ -4,6 +4,7 @@
 #include "engine/ir/bodies.h"
 #include "widgets/charts/histogram.h"
 #include "widgets/charts/theme.h"
+#include "widgets/model/class_names.h"
 #include "widgets/panels/feature_maps.h"
 #include "widgets/panels/objective_picker.h"
 #include "widgets/panels/values_model.h"
@@ -57,6 +58,7 @@ TensorPanel::TensorPanel(const Document& document, LiveRun& live)
       nextMaps_(makePagingButton("›", "Next maps")),
       previousEntry_(makePagingButton("‹", "Previous entry")),
       nextEntry_(makePagingButton("›", "Next entry")),
+      save_(makePagingButton("Save…", "Save all of this tensor as .npy, .pb, .safetensors or CSV")),
       gradientBar_(new QWidget),
       picker_(new ObjectivePicker(document)),
       asNumbers_(makePagingButton("123", "Show the gradient as numbers")),
@@ -81,6 +83,13 @@ TensorPanel::TensorPanel(const Document& document, LiveRun& live)
             [this] { turnPage(&DigestWindow::firstMap, DigestWindow::maps); });
     connect(previousEntry_, &QToolButton::clicked, this, [this] { turnPage(&DigestWindow::leaf, -1); });
     connect(nextEntry_, &QToolButton::clicked, this, [this] { turnPage(&DigestWindow::leaf, 1); });
+    connect(save_, &QToolButton::clicked, this, &TensorPanel::requestSave);
+    connect(&live, &LiveRun::fetched, this, [this](const std::optional<Tensor>& tensor) {
+        if (tensor)
+            emit saveRequested(nameToSave_, *tensor);
+        else
+            emit refused("The tensor was not saved: the model changed before it could be fetched.");
+    });
     connect(asNumbers_, &QToolButton::toggled, this, [this] { showPage(page_); });
     connect(picker_, &ObjectivePicker::changed, this, [this] { showPage(page_); });
     // An edit can rewire the output that is differentiated.
@@ -107,6 +116,8 @@ void TensorPanel::arrange() {
     remark_->setObjectName("remark");
     remark_->setFont(uiFont(12));
     remark_->setWordWrap(true);
+    save_->setObjectName("saveTensor");
+    save_->setFont(uiFont(12));
     asNumbers_->setCheckable(true);
     arrangeTable();
     pages_->addWidget(maps_);
@@ -127,6 +138,8 @@ void TensorPanel::arrange() {
     heading->addWidget(type_);
     heading->addWidget(previousMaps_);
     heading->addWidget(nextMaps_);
+    heading->addSpacing(4);
+    heading->addWidget(save_);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(14, 8, 14, 10);
     column->setSpacing(8);
@@ -168,8 +181,11 @@ std::vector<TensorPanel::Choice> TensorPanel::choicesForSelection() const {
         std::string port = "output";
         if (const Node* inner = node.outputCount() > 1 ? bodyOutputOf(graph, value) : nullptr)
             port = localName(graph, *inner);
-        else if (node.outputCount() > 1 && definition && value.port < std::ssize(definition->outputs))
+        else if (node.outputCount() > 1 && definition &&
+                 node.outputCount() <= std::ssize(definition->outputs))
             port = definition->outputs[value.port].name;
+        else if (node.outputCount() > 1)
+            port = std::format("output {}", value.port);
         return Choice{toQt(localName(graph, node) + " " + port), value};
     };
     if (const std::optional<Inlet> wire = document_.selection().wire)
@@ -281,14 +297,33 @@ QString TensorPanel::whyNothing() const {
                : toQt(capture->remark);
 }
 
-Texts TensorPanel::classNames() const {
+Texts TensorPanel::classNames(std::int64_t count) const {
     const Source source = chosen();
     for (const Node* output : document_.graph().nodesOf("Output")) {
-        if (const auto* names = attributeOf<Texts>(*output, "classes");
+        if (const Texts* names = classNamesOf(document_.graph(), *output, count);
             names && output->hasInput(0) && output->inputs[0] == source)
             return *names;
     }
     return {};
+}
+
+/// A weight that is shown as the document has it can be saved even when nothing runs.
+const Tensor* TensorPanel::storedTensor() const {
+    const Source source = chosen();
+    const auto* binding = std::get_if<Binding>(&source);
+    const std::optional<PlanFacts>& plan = live_.results().plan;
+    if (!binding || page_ == Gradient || (plan && plan->hasOwnStatistics))
+        return nullptr;
+    const auto found = document_.graph().weights().find(binding->weight);
+    return found == document_.graph().weights().end() ? nullptr : &found->second.tensor;
+}
+
+void TensorPanel::requestSave() {
+    nameToSave_ = (page_ == Gradient ? "gradient of " : "") + chooser_->currentText();
+    if (const Tensor* stored = storedTensor())
+        emit saveRequested(nameToSave_, *stored);
+    else if (shown_)
+        live_.fetch(*shown_);
 }
 
 void TensorPanel::showDigest(const TensorDigest& digest) {
@@ -320,7 +355,8 @@ void TensorPanel::showDigest(const TensorDigest& digest) {
     nextMaps_->setVisible(isPaged);
     previousMaps_->setEnabled(first > 0);
     nextMaps_->setEnabled(first + DigestWindow::maps < digest.mapCount());
-    maps_->setDigest(digest, classNames());
+    maps_->setDigest(digest, classNames(digest.columnCount()));
+    save_->show();
     values_->setDigest(digest);
     table_->setHint("This tensor is empty.");
     histogram_->setBins(digest.statistics.count > 1 ? digest.histogram : Integers(), digest.statistics.min,
@@ -336,6 +372,7 @@ void TensorPanel::showNothing(const QString& reason) {
     for (QWidget* widget :
          std::array<QWidget*, 5>{previousMaps_, nextMaps_, previousEntry_, nextEntry_, remark_})
         widget->hide();
+    save_->setVisible(storedTensor() != nullptr);
     maps_->setHint(reason);
     values_->setDigest(std::nullopt);
     table_->setHint(reason);

@@ -18,11 +18,17 @@ class ValuesModel;
 
 /// The tensor of the selected node or wire, or its gradient, for the sample that the live run shows.
 class TensorPanel : public QWidget {
+    Q_OBJECT
+
 public:
     TensorPanel(const Document& document, LiveRun& live);
 
     enum Page : std::uint8_t { Maps, Values, Gradient };
     void showPage(int page);
+
+signals:
+    void saveRequested(const QString& name, const ty::Tensor& tensor);
+    void refused(const QString& reason);
 
 private:
     struct Choice {
@@ -44,7 +50,9 @@ private:
     void showDigest(const TensorDigest& digest);
     void showNothing(const QString& reason);
     QString whyNothing() const;
-    Texts classNames() const;
+    Texts classNames(std::int64_t count) const;
+    const Tensor* storedTensor() const;
+    void requestSave();
 
     const Document& document_;
     LiveRun& live_;
@@ -54,6 +62,7 @@ private:
     std::optional<Objective> objective_;
     QString objectiveProblem_;
     std::optional<CaptureRequest> shown_;
+    QString nameToSave_; ///< Of the tensor that is being fetched.
 
     QLabel* title_;
     QComboBox* chooser_;
@@ -62,6 +71,7 @@ private:
     QToolButton* nextMaps_;
     QToolButton* previousEntry_;
     QToolButton* nextEntry_;
+    QToolButton* save_;
     QWidget* gradientBar_;
     ObjectivePicker* picker_;
     QToolButton* asNumbers_;

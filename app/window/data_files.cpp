@@ -1,0 +1,124 @@
+#include "app/window/data_files.h"
+
+#include "app/window/dialogs.h"
+#include "engine/core/text.h"
+#include "engine/io/safetensors.h"
+#include "engine/io/tensor_file.h"
+#include "engine/ops/interface.h"
+#include "engine/session/input_files.h"
+#include "widgets/charts/plain_text.h"
+
+#include <QFileDialog>
+#include <QRegularExpression>
+
+namespace ty::app {
+namespace {
+
+constexpr auto safetensorsFilter = "Safetensors (*.safetensors)";
+
+QString sourceOf(const QStringList& paths) {
+    return paths.size() == 1 ? QFileInfo(QDir::cleanPath(paths.first())).fileName()
+                             : ui::toQt(formatCount(paths.size(), "file"));
+}
+
+/// Only the formats that hold it.
+QStringList filtersFor(const Tensor& tensor) {
+    QStringList filters;
+    if (!traitsOf(tensor.element()).numpyCode.empty())
+        filters << "NumPy array (*.npy)";
+    filters << "ONNX tensor (*.pb)";
+    if (isElement(tensor.element()))
+        filters << safetensorsFilter << "Comma-separated values (*.csv)";
+    return filters;
+}
+
+/// Imported names are paths such as /layer1/conv/Conv.
+QString fileStemOf(QString name) {
+    name.replace(QRegularExpression(R"([^\w.-]+)", QRegularExpression::UseUnicodePropertiesOption), "_");
+    return name.remove(QRegularExpression("^[_.-]+")).right(120);
+}
+
+} // namespace
+
+void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
+    const Node node = document_.graph().node(input);
+    std::vector<Path> files;
+    std::ranges::transform(paths, std::back_inserter(files), toPath);
+    if (files.size() == 1 && extensionOf(files[0]) == ".txt" && statedElement(node) != ElementType::String) {
+        giveClassNames(input, paths.first());
+        return;
+    }
+    InputData data;
+    const QString source = sourceOf(paths);
+    if (!work_.read("Reading " + source, ui::toQt(node.name + " could not take this data."),
+                    [&](const Progress& progress) { data = readSamples(files, node, progress); }))
+        return;
+    document_.edit("set samples", [&](Model& model) {
+        model.graph.update(input, [&](Node& changed) {
+            changed.attributes["samples"] = data.tensor;
+            changed.attributes["source"] = source.toStdString();
+        });
+    });
+    if (!data.arePictures)
+        yieldSizesToSamples(node);
+    document_.select({{input}});
+    if (!data.remark.empty())
+        emit document_.noticed(source + ": " + ui::toQt(data.remark));
+}
+
+/// A size that was typed in the toolbar earlier would keep the new samples from fitting.
+void DataFiles::yieldSizesToSamples(const Node& input) {
+    LiveSettings settings = live_.settings();
+    const Shape& shape = *attributeOf<Shape>(input, "shape");
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (sampledSize(document_.graph().node(input.id), axis))
+            settings.dims.erase(nameOfDim(input, axis));
+    }
+    live_.setSettings(settings);
+}
+
+void DataFiles::giveClassNames(NodeId input, const QString& path) {
+    Texts names;
+    if (!work_.read("Reading " + sourceOf({path}), "The class names could not be read.",
+                    [&](const Progress&) { names = readClassNames(toPath(path)); }))
+        return;
+    document_.edit("set classes", [&](Model& model) {
+        model.graph.update(input, [&](Node& node) { node.attributes["classes"] = names; });
+    });
+    document_.select({{input}});
+    emit document_.noticed(
+        QString("%1 gave %2.").arg(sourceOf({path}), ui::toQt(formatCount(std::ssize(names), "class name"))));
+}
+
+void DataFiles::chooseForInput(NodeId input, bool isFolder) {
+    const QString path =
+        isFolder
+            ? QFileDialog::getExistingDirectory(&work_.window(), "Choose a folder of images", lastFolder())
+            : chooseFileToOpen(work_.window(), "Choose the input's data",
+                               {"Images and tensors (*.png *.jpg *.jpeg *.bmp *.gif *.npy *.npz "
+                                "*.safetensors *.pb *.csv *.tsv)",
+                                "Class names, one a line (*.txt)"});
+    if (!path.isEmpty())
+        giveToInput(input, {path});
+}
+
+void DataFiles::saveTensor(const QString& name, const Tensor& tensor) {
+    const QString path =
+        chooseFileToSave(work_.window(), "Save the tensor", filtersFor(tensor), fileStemOf(name));
+    if (!path.isEmpty())
+        work_.write("Saving " + sourceOf({path}), "The tensor could not be saved.",
+                    [&] { ty::saveTensor(toPath(path), tensor, name.toStdString()); });
+}
+
+void DataFiles::saveWeights(const QString& suggestedStem) {
+    NamedTensors tensors;
+    for (const auto& [name, weight] : document_.graph().weights())
+        tensors.emplace(name, weight.tensor);
+    const QString path =
+        chooseFileToSave(work_.window(), "Save the weights", {safetensorsFilter}, suggestedStem);
+    if (!path.isEmpty())
+        work_.write("Saving " + sourceOf({path}), "The weights could not be saved.",
+                    [&] { blaming(path.toStdString(), [&] { writeSafetensors(toPath(path), tensors); }); });
+}
+
+} // namespace ty::app

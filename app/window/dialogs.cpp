@@ -1,0 +1,69 @@
+#include "app/window/dialogs.h"
+
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QSettings>
+
+namespace ty::app {
+namespace {
+
+constexpr auto folderKey = "lastFolder";
+
+QString extensionOfFilter(const QString& filter) { return filter.section("(*", 1).chopped(1); }
+
+bool mayReplace(QWidget& window, const QString& path) {
+    QMessageBox box(QMessageBox::NoIcon, "Tensoryard", QFileInfo(path).fileName() + " exists. Replace it?",
+                    QMessageBox::Yes | QMessageBox::No, &window);
+    box.setTextFormat(Qt::PlainText);
+    box.setDefaultButton(QMessageBox::No);
+    return box.exec() == QMessageBox::Yes;
+}
+
+} // namespace
+
+Path toPath(const QString& path) { return QFileInfo(path).filesystemFilePath(); }
+
+QString lastFolder() { return QSettings().value(folderKey, QDir::currentPath()).toString(); }
+
+void rememberFolderOf(const QString& file) {
+    QSettings().setValue(folderKey, QFileInfo(file).absolutePath());
+}
+
+QString chooseFileToOpen(QWidget& window, const QString& title, const QStringList& filters) {
+    const QString path =
+        QFileDialog::getOpenFileName(&window, title, lastFolder(), filters.join(";;") + ";;All files (*)");
+    if (!path.isEmpty())
+        rememberFolderOf(path);
+    return path;
+}
+
+QString chooseFileToSave(QWidget& window, const QString& title, const QStringList& filters,
+                         const QString& suggestedStem) {
+    QFileDialog dialog(&window, title, lastFolder());
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    dialog.setNameFilters(filters);
+    dialog.selectFile(suggestedStem + extensionOfFilter(filters.first()));
+    if (dialog.exec() != QDialog::Accepted)
+        return {};
+    QString path = dialog.selectedFiles().first();
+    rememberFolderOf(path);
+    // The dialog's own default suffix is not added to a name with a dot in it, such as model-v1.2.
+    if (std::ranges::any_of(filters, [&](const QString& filter) {
+            return path.endsWith(extensionOfFilter(filter), Qt::CaseInsensitive);
+        }))
+        return path;
+    path += extensionOfFilter(dialog.selectedNameFilter());
+    return !QFileInfo::exists(path) || mayReplace(window, path) ? path : QString();
+}
+
+void report(QWidget& window, const QString& headline, const QString& text, const QString& details) {
+    auto* box = new QMessageBox(QMessageBox::NoIcon, "Tensoryard", headline + "\n\n" + text, QMessageBox::Ok,
+                                &window);
+    box->setTextFormat(Qt::PlainText);
+    box->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->setDetailedText(details);
+    box->open();
+}
+
+} // namespace ty::app

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/io/files.h"
+
+#include <QStringList>
+
+class QWidget;
+
+namespace ty::app {
+
+Path toPath(const QString& path);
+
+/// Where the last file was chosen or opened, for the next dialog to start in.
+QString lastFolder();
+void rememberFolderOf(const QString& file);
+
+/// Each filter is such as "NumPy array (*.npy)". Empty when cancelled.
+QString chooseFileToOpen(QWidget& window, const QString& title, const QStringList& filters);
+
+/// A name without one of the filters' extensions gets that of the chosen filter.
+QString chooseFileToSave(QWidget& window, const QString& title, const QStringList& filters,
+                         const QString& suggestedStem);
+
+/// Shows plain text that can be copied, and does not wait. The details scroll, so they may be long.
+void report(QWidget& window, const QString& headline, const QString& text, const QString& details = {});
+
+} // namespace ty::app

@@ -1,0 +1,99 @@
+#include "app/window/dimension_bar.h"
+
+#include "widgets/charts/plain_text.h"
+#include "widgets/panels/text_field.h"
+
+#include <QHBoxLayout>
+#include <QLabel>
+#include <QRegularExpressionValidator>
+
+namespace ty::app {
+namespace {
+
+constexpr int maxSymbolPixels = 170;
+constexpr int sizeFieldPixels = 58;
+constexpr int barMarginPixels = 20;
+constexpr int barSpacingPixels = 8;
+
+} // namespace
+
+DimensionBar::DimensionBar(const ui::Document& document, ui::LiveRun& live)
+    : QToolBar("Dimensions"), document_(document), live_(live), documentName_(ui::makeLabel({}, "muted")) {
+    setObjectName("Dimensions");
+    setMovable(false);
+    toggleViewAction()->setVisible(false);
+    documentName_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    documentName_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    documentName_->setMinimumWidth(1);
+    nameSlot_ = addWidget(documentName_);
+    connect(&document, &ui::Document::changed, this, [this](ui::Change change) {
+        if (change != ui::Change::Moved)
+            refresh();
+    });
+    connect(&live, &ui::LiveRun::settingsChanged, this, &DimensionBar::refresh);
+}
+
+void DimensionBar::setDocumentName(const QString& name) { documentName_->setText(name); }
+
+int DimensionBar::neededWidth() const {
+    int pixels = barMarginPixels;
+    for (const Field& field : fields_)
+        pixels += field.edit->parentWidget()->sizeHint().width() + barSpacingPixels;
+    return pixels;
+}
+
+void DimensionBar::refresh() {
+    const std::vector<OpenDim> dims = openDimsOf(document_.graph());
+    if (!std::ranges::equal(dims, fields_, {}, &OpenDim::name, &Field::name)) {
+        for (const Field& field : std::exchange(fields_, {})) {
+            field.edit->disconnect(this);
+            removeAction(field.slot);
+            field.slot->deleteLater();
+        }
+        for (const OpenDim& dim : dims)
+            addField(dim.name);
+        emit fieldsChanged();
+    }
+    const DimSizes& chosen = live_.settings().dims;
+    for (std::size_t index = 0; index < dims.size(); ++index) {
+        const OpenDim& dim = dims[index];
+        fields_[index].edit->setText(
+            QString::number(chosen.contains(dim.name) ? chosen.at(dim.name) : dim.size));
+        fields_[index].edit->setPlaceholderText(QString::number(dim.size));
+    }
+}
+
+void DimensionBar::addField(const std::string& name) {
+    const QString symbol = ui::toQt(name);
+    auto* edit = new ui::TextField;
+    edit->setObjectName("dimension " + symbol);
+    edit->setAccessibleName(symbol);
+    edit->setFixedWidth(sizeFieldPixels);
+    edit->setAlignment(Qt::AlignRight);
+    edit->setValidator(new QRegularExpressionValidator(QRegularExpression("[0-9]{0,9}"), edit));
+    connect(edit, &QLineEdit::editingFinished, this, [this, edit, name] {
+        if (edit->isModified())
+            choose(name, edit->text());
+    });
+    auto* pair = new QWidget;
+    pair->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
+    pair->setToolTip(
+        ui::plainToolTip("The size of " + symbol + " in the live run. Clear it to have one chosen."));
+    auto* row = new QHBoxLayout(pair);
+    row->setContentsMargins(0, 0, 4, 0);
+    row->addWidget(
+        ui::makeLabel(fontMetrics().elidedText(symbol, Qt::ElideMiddle, maxSymbolPixels), "muted"));
+    row->addWidget(edit);
+    fields_.push_back({name, edit, insertWidget(nameSlot_, pair)});
+}
+
+void DimensionBar::choose(const std::string& name, const QString& text) {
+    LiveSettings settings = live_.settings();
+    settings.dims.erase(name);
+    if (!text.isEmpty())
+        settings.dims[name] = text.toLongLong();
+    live_.setSettings(settings);
+    refresh();
+}
+
+} // namespace ty::app

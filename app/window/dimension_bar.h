@@ -1,0 +1,45 @@
+#pragma once
+
+#include "widgets/model/live_run.h"
+
+#include <QToolBar>
+
+class QLabel;
+class QLineEdit;
+
+namespace ty::app {
+
+/// A field for each open dimension of the inputs, and then the document's name.
+class DimensionBar : public QToolBar {
+    Q_OBJECT
+
+public:
+    DimensionBar(const ui::Document& document, ui::LiveRun& live);
+
+    void setDocumentName(const QString& name);
+
+    /// Of the fields alone, since the name can give way.
+    int neededWidth() const;
+
+signals:
+    void fieldsChanged();
+
+private:
+    struct Field {
+        std::string name;
+        QLineEdit* edit = nullptr;
+        QAction* slot = nullptr;
+    };
+
+    void refresh();
+    void addField(const std::string& name);
+    void choose(const std::string& name, const QString& text);
+
+    const ui::Document& document_;
+    ui::LiveRun& live_;
+    std::vector<Field> fields_;
+    QLabel* documentName_;
+    QAction* nameSlot_;
+};
+
+} // namespace ty::app

@@ -1,0 +1,99 @@
+#include "engine/io/csv_cells.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+
+#include <algorithm>
+#include <filesystem>
+
+namespace ty {
+namespace {
+
+class CsvScanner {
+public:
+    CsvScanner(std::string_view text, char separator) : rest_(text), separator_(separator) {}
+
+    bool atEnd() const { return rest_.empty(); }
+
+    /// A blank row has no cells. One empty string is written as "", which is not blank.
+    CsvRow takeRow() {
+        CsvRow row{line_};
+        bool isBlank = true;
+        do {
+            skipBlanks();
+            const bool isQuoted = accept('"');
+            row.cells.push_back(isQuoted ? takeQuotedPart() : "");
+            row.cells.back() += trimmed(takePlainPart());
+            isBlank = isBlank && !isQuoted && row.cells.back().empty();
+        } while (accept(separator_));
+        accept('\r');
+        accept('\n');
+        ++line_;
+        return isBlank ? CsvRow() : row;
+    }
+
+private:
+    bool accept(char mark) {
+        const bool found = rest_.starts_with(mark);
+        rest_.remove_prefix(found ? 1 : 0);
+        return found;
+    }
+
+    void skipBlanks() {
+        while (accept(' ') || (separator_ != '\t' && accept('\t'))) {}
+    }
+
+    std::string_view takePlainPart() {
+        const std::string_view part(rest_.begin(), std::ranges::find_if(rest_, [this](char letter) {
+                                        return letter == separator_ || letter == '\r' || letter == '\n';
+                                    }));
+        rest_.remove_prefix(part.size());
+        return part;
+    }
+
+    std::string takeQuotedPart() {
+        std::string part;
+        while (true) {
+            const std::size_t quote = rest_.find('"');
+            if (quote == std::string_view::npos)
+                fail("line {}: a quote is opened and never closed", line_);
+            part += rest_.substr(0, quote);
+            rest_.remove_prefix(quote + 1);
+            if (!accept('"'))
+                break;
+            part += '"';
+        }
+        line_ += std::ranges::count(part, '\n');
+        return part;
+    }
+
+    std::string_view rest_;
+    char separator_;
+    std::int64_t line_ = 1;
+};
+
+} // namespace
+
+std::string asUtf8(std::string_view content) {
+    const bool isBigEndian = content.starts_with("\xfe\xff");
+    if (!isBigEndian && !content.starts_with("\xff\xfe"))
+        return std::string(content.substr(content.starts_with("\xef\xbb\xbf") ? 3 : 0));
+    std::u16string units;
+    for (std::size_t at = 2; at + 1 < content.size(); at += 2)
+        units += static_cast<char16_t>(static_cast<std::uint8_t>(content[isBigEndian ? at : at + 1]) << 8U |
+                                       static_cast<std::uint8_t>(content[isBigEndian ? at + 1 : at]));
+    try {
+        return std::filesystem::path(units).string(); // The standard's one converter that is not deprecated.
+    } catch (const std::filesystem::filesystem_error&) {
+        fail("it starts as UTF-16 text, but is not");
+    }
+}
+
+void forEachCsvRow(std::string_view text, char separator, const std::function<bool(CsvRow&)>& visit) {
+    for (CsvScanner scanner(text, separator); !scanner.atEnd();) {
+        if (CsvRow row = scanner.takeRow(); !row.cells.empty() && !visit(row))
+            return;
+    }
+}
+
+} // namespace ty

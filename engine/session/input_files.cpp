@@ -1,0 +1,185 @@
+#include "engine/session/input_files.h"
+
+#include "engine/core/error.h"
+#include "engine/core/image.h"
+#include "engine/core/text.h"
+#include "engine/io/csv.h"
+#include "engine/io/csv_cells.h"
+#include "engine/io/tensor_file.h"
+#include "engine/ops/interface.h"
+#include "engine/session/feed.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+/// The files are kept in the document, and decoded again by each new worker.
+constexpr std::size_t maxPictureFiles = 256;
+constexpr std::size_t maxPictureFileBytes = std::size_t{64} << 20;
+
+bool isPictureFile(const Path& path) {
+    constexpr std::array extensions{".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif"};
+    return std::ranges::count(extensions, extensionOf(path)) > 0;
+}
+
+bool isFolder(const Path& path) {
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored);
+}
+
+/// In order of their paths. Hidden ones are left out, such as the ._ files that macOS adds.
+std::vector<Path> picturesInFolder(const Path& folder) {
+    std::vector<Path> paths;
+    std::error_code failure;
+    for (std::filesystem::recursive_directory_iterator entry(folder, failure), end; entry != end;
+         entry.increment(failure)) {
+        if (entry->path().filename().string().starts_with('.'))
+            entry.disable_recursion_pending();
+        else if (isPictureFile(entry->path()) && !isFolder(entry->path()))
+            paths.push_back(entry->path());
+    }
+    if (failure)
+        fail("{}: cannot list it: {}", folder.string(), failure.message());
+    if (paths.empty())
+        fail("{}: this folder holds no PNG, JPEG, BMP or GIF image", folder.string());
+    std::ranges::sort(paths);
+    return paths;
+}
+
+std::string readPictureFile(const Path& path) {
+    return blaming(path.string(), [&] {
+        std::string content = readFile(path);
+        if (!content.starts_with("\x89PNG") && !content.starts_with("\xff\xd8"))
+            refuseWellKnownStrangers(content);
+        decodeImage(content); // Only now is there a file to name if it is damaged.
+        return content;
+    });
+}
+
+/// One damaged file among many is left out, and said.
+InputData readPictures(const std::vector<Path>& given, const Progress& progress) {
+    std::vector<Path> paths;
+    for (const Path& path : given)
+        std::ranges::copy(isFolder(path) ? picturesInFolder(path) : std::vector{path},
+                          std::back_inserter(paths));
+    Texts files;
+    Texts failures;
+    std::size_t bytes = 0;
+    std::size_t tried = 0;
+    for (; tried < paths.size() && files.size() < maxPictureFiles && bytes < maxPictureFileBytes; ++tried) {
+        if (progress)
+            progress(std::max(static_cast<double>(bytes) / maxPictureFileBytes,
+                              static_cast<double>(files.size()) /
+                                  static_cast<double>(std::min(paths.size(), maxPictureFiles))));
+        try {
+            bytes += files.emplace_back(readPictureFile(paths[tried])).size();
+        } catch (const Error& error) {
+            failures.emplace_back(error.what());
+        }
+    }
+    if (files.empty())
+        fail("{}", failures.front());
+    Texts remarks;
+    if (tried < paths.size())
+        remarks.push_back(std::format("only the first {} of {} are used", files.size(),
+                                      formatCount(std::ssize(paths), "image")));
+    if (!failures.empty())
+        remarks.push_back(std::format("{} could not be read ({})", formatCount(std::ssize(failures), "image"),
+                                      failures.front()));
+    return {Tensor::fromStrings({std::ssize(files)}, files), true, join(remarks, "; ")};
+}
+
+/// As samples, a table may have rows for several batches.
+InputData readCsvInput(const Path& path, const Node& input, bool asSamples) {
+    const std::string content = readFile(path);
+    refuseWellKnownStrangers(content);
+    const CsvTable table = decodeCsv(content, statedElement(input));
+    const auto* stated = attributeOf<Shape>(input, "shape");
+    if (!stated)
+        return {table.values, false, table.remark};
+    try {
+        return {arrangedAs(table.values, *stated), false, table.remark};
+    } catch (const Error&) {
+        if (!asSamples || stated->size() < 2 || !stated->front().isKnown())
+            throw;
+    }
+    Shape batches = *stated;
+    batches.front() = Dim();
+    return {arrangedAs(table.values, batches), false, table.remark};
+}
+
+InputData readData(const std::vector<Path>& paths, const Node& input, bool asSamples,
+                   const Progress& progress) {
+    const bool takesStrings = statedElement(input) == ElementType::String;
+    const Path& path = paths.front();
+    if (paths.size() > 1 || isFolder(path) || (isPictureFile(path) && !takesStrings)) {
+        InputData data = readPictures(paths, progress);
+        data.arePictures = !takesStrings;
+        return data;
+    }
+    if (isCsvFile(path) || (extensionOf(path) == ".txt" && !takesStrings))
+        return blaming(path.string(), [&] { return readCsvInput(path, input, asSamples); });
+    if (!takesStrings && !isInputData(path) && std::filesystem::exists(path))
+        fail("{}: an input must be a .npy, .npz, .safetensors, .pb or CSV file, a PNG, JPEG, BMP or GIF "
+             "image, or "
+             "a folder of images",
+             path.string());
+    return {loadTensor(path, expectedInFile(input), interfaceName(input))};
+}
+
+Tensor asSamplesOf(const Node& input, const Shape& shape, const Tensor& given) {
+    Tensor samples = adaptedToInput(given, input);
+    const bool isWholeBatches = shape.size() > 1 && ops::samplesFit(samples, shape) && shape[0].size() > 0 &&
+                                samples.extents()[0] % shape[0].size() == 0;
+    if (!ops::fitsShape(samples.extents(), shape) && !isWholeBatches &&
+        !(shape.empty() && ops::samplesFit(samples, shape)))
+        fail("expected the shape {}, got {}", toString(shape), toString(samples.extents()));
+    if (samples.size() == 0)
+        fail("it holds no values");
+    return samples;
+}
+
+} // namespace
+
+bool isInputData(const Path& path) {
+    return isTensorFile(path) || isPictureFile(path) || extensionOf(path) == ".txt" || isFolder(path);
+}
+
+InputData readInput(const std::vector<Path>& paths, const Node& input, const Progress& progress) {
+    return readData(paths, input, false, progress);
+}
+
+InputData readSamples(const std::vector<Path>& paths, const Node& input, const Progress& progress) {
+    const auto* shape = attributeOf<Shape>(input, "shape");
+    if (!shape)
+        fail("{}: give it a shape first", input.name);
+    if (input.attributes.contains("entries"))
+        fail("{}: a table can be given only on the command line", input.name);
+    InputData data = readData(paths, input, true, progress);
+    blaming(paths.front().string(), [&] {
+        if (data.arePictures)
+            requirePictureAxes(shape);
+        else
+            data.tensor = asSamplesOf(input, *shape, data.tensor);
+    });
+    return data;
+}
+
+Texts readClassNames(const Path& path) {
+    return blaming(path.string(), [&] {
+        std::string text = asUtf8(readFile(path));
+        refuseWellKnownStrangers(text);
+        if (text.find('\0') != std::string::npos)
+            fail("it is not text");
+        if (text.find('\n') == std::string::npos)
+            std::ranges::replace(text, '\r', '\n');
+        Texts names = split(trimmed(text), '\n');
+        std::erase(names, "");
+        if (names.empty())
+            fail("it holds no names");
+        return names;
+    });
+}
+
+} // namespace ty

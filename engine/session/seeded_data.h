@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/core/tensor.h"
+
+namespace ty {
+
+/// More than this is a slip of the keyboard, and would take minutes to make.
+inline constexpr std::int64_t maxSeededElements = std::int64_t{1} << 30;
+
+/// The same for the same name and type. The name says what suits: a mask is ones, token types are zeros, and
+/// positions count along the last axis. Throws Error for a type that is too large.
+Tensor seededData(const std::string& name, const TensorType& type);
+
+} // namespace ty
