@@ -2,8 +2,8 @@
 
 #include "app/window/dialogs.h"
 #include "engine/core/text.h"
-#include "engine/io/safetensors.h"
 #include "engine/io/tensor_file.h"
+#include "engine/io/weight_files.h"
 #include "engine/ops/interface.h"
 #include "engine/session/input_files.h"
 #include "widgets/charts/plain_text.h"
@@ -36,6 +36,21 @@ QStringList filtersFor(const Tensor& tensor) {
 QString fileStemOf(QString name) {
     name.replace(QRegularExpression(R"([^\w.-]+)", QRegularExpression::UseUnicodePropertiesOption), "_");
     return name.remove(QRegularExpression("^[_.-]+")).right(120);
+}
+
+std::string fullListOf(const WeightReport& found) {
+    Texts lines;
+    const auto list = [&](std::string_view fate, const Texts& names) {
+        for (const std::string& name : names)
+            lines.push_back(std::format("{}: {}", fate, name));
+    };
+    for (const WeightReport::Misfit& misfit : found.misfits)
+        lines.push_back(std::format("left as it was: {} is {}, but {} in the file", misfit.name,
+                                    toString(misfit.inModel), toString(misfit.inFile)));
+    list("not in the file", found.missing);
+    list("only in the file", found.unused);
+    list("loaded", found.matched);
+    return join(lines, "\n");
 }
 
 } // namespace
@@ -110,15 +125,34 @@ void DataFiles::saveTensor(const QString& name, const Tensor& tensor) {
                     [&] { ty::saveTensor(toPath(path), tensor, name.toStdString()); });
 }
 
+void DataFiles::loadWeights(const QString& path) {
+    Graph graph = document_.graph();
+    WeightReport found;
+    if (!work_.read("Reading " + sourceOf({path}), "The weights could not be loaded.",
+                    [&](const Progress&) { found = ty::loadWeights(graph, toPath(path)); }))
+        return;
+    document_.edit("load weights", [&](Model& model) { model.graph = graph; });
+    const QString headline = sourceOf({path}) + ": " + ui::toQt(found.summary());
+    constexpr std::size_t maxLinesShown = 8;
+    const Texts lines = found.details();
+    std::string shown = join(lines | std::views::take(maxLinesShown), "\n\n");
+    if (lines.size() > maxLinesShown)
+        shown += "\n\n…";
+    report(work_.window(), headline, ui::toQt(shown), ui::toQt(fullListOf(found)));
+}
+
+void DataFiles::chooseAndLoadWeights() {
+    if (const QString path = chooseFileToOpen(work_.window(), "Load weights", {safetensorsFilter});
+        !path.isEmpty())
+        loadWeights(path);
+}
+
 void DataFiles::saveWeights(const QString& suggestedStem) {
-    NamedTensors tensors;
-    for (const auto& [name, weight] : document_.graph().weights())
-        tensors.emplace(name, weight.tensor);
     const QString path =
         chooseFileToSave(work_.window(), "Save the weights", {safetensorsFilter}, suggestedStem);
     if (!path.isEmpty())
         work_.write("Saving " + sourceOf({path}), "The weights could not be saved.",
-                    [&] { blaming(path.toStdString(), [&] { writeSafetensors(toPath(path), tensors); }); });
+                    [&path, graph = document_.graph()] { ty::saveWeights(graph, toPath(path)); });
 }
 
 } // namespace ty::app

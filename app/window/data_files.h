@@ -16,6 +16,10 @@ public:
     void chooseForInput(NodeId input, bool isFolder);
 
     void saveTensor(const QString& name, const Tensor& tensor);
+
+    /// By name, from safetensors, and reports what matched.
+    void loadWeights(const QString& path);
+    void chooseAndLoadWeights();
     void saveWeights(const QString& suggestedStem);
 
 private:

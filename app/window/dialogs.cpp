@@ -57,8 +57,8 @@ QString chooseFileToSave(QWidget& window, const QString& title, const QStringLis
 }
 
 void report(QWidget& window, const QString& headline, const QString& text, const QString& details) {
-    auto* box = new QMessageBox(QMessageBox::NoIcon, "Tensoryard", headline + "\n\n" + text, QMessageBox::Ok,
-                                &window);
+    auto* box = new QMessageBox(QMessageBox::NoIcon, "Tensoryard", (headline + "\n\n" + text).trimmed(),
+                                QMessageBox::Ok, &window);
     box->setTextFormat(Qt::PlainText);
     box->setTextInteractionFlags(Qt::TextSelectableByMouse);
     box->setAttribute(Qt::WA_DeleteOnClose);

@@ -24,6 +24,10 @@ public:
     bool save();
     bool saveAs();
 
+    /// As ONNX. The document stays what it was, saved or not.
+    void exportModel();
+    void exportSelection();
+
     /// Offers to save, and returns whether the document may be closed.
     bool mayDiscard();
 
@@ -38,6 +42,7 @@ signals:
 private:
     bool load(const QString& path);
     bool write(const QString& path);
+    void exportAs(const QString& title, const QString& suggestedStem, const Model& model);
     void setFile(const QString& displayName, const QString& savePath);
 
     ui::Document& document_;

@@ -57,6 +57,8 @@ FileDrops::Outcome FileDrops::outcomeOf(const QStringList& paths, QPoint globalP
             return {"Drop one model at a time."};
         return {"Release to open it", [this, paths] { files_.open(paths.first()); }};
     }
+    if (!isOnInput && paths.size() == 1 && extensionOf(first) == ".safetensors")
+        return {"Release to load its weights", [this, paths] { data_.loadWeights(paths.first()); }};
     const std::optional<NodeId> input = isOnInput ? under : soleInputOf(graph);
     if (!input)
         return {"Drop it on the Input that it is for."};

@@ -6,6 +6,7 @@
 #include "app/window/status_line.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/charts/theme.h"
+#include "widgets/model/cut_edits.h"
 #include "widgets/model/edits.h"
 #include "widgets/model/layered_layout.h"
 #include "widgets/model/module_edits.h"
@@ -44,6 +45,7 @@ constexpr auto gestureHelp = R"(<table cellspacing="6">
 <tr><td>Modules, loops</td><td>Double-click goes inside, Esc comes out; Ctrl+G groups</td></tr>
 <tr><td>Select</td><td>Click; Shift-click adds; Shift-drag takes a box</td></tr>
 <tr><td>Give data</td><td>Drop a file or a folder of images on an Input</td></tr>
+<tr><td>Cut the model</td><td>Right-click a wire</td></tr>
 <tr><td>Pan</td><td>Drag the empty canvas, or turn the wheel with Shift</td></tr>
 <tr><td>Zoom</td><td>Turn the wheel; Ctrl+0 fits the model</td></tr>
 <tr><td>Cancel a drag&nbsp;&nbsp;</td><td>Esc</td></tr>
@@ -55,6 +57,13 @@ constexpr std::array<std::pair<const char*, const char*>, 5> examples{
      {"&Loop: a square root", "loop.tyard"},
      {"&Tables", "tables.tyard"},
      {"Byte &strings", "strings.tyard"}}};
+
+void enableWhen(QAction& action, const ui::Document& document,
+                const std::function<bool(const ui::Selection&)>& suits) {
+    action.setEnabled(false);
+    QObject::connect(&document, &ui::Document::selectionChanged, &action,
+                     [&action, &document, suits] { action.setEnabled(suits(document.selection())); });
+}
 
 } // namespace
 
@@ -79,6 +88,7 @@ MainWindow::MainWindow(const QString& workerProgram)
     connect(palette_, &ui::Palette::dragged, canvas_, &ui::CanvasView::previewDrop);
     connect(palette_, &ui::Palette::dropped, canvas_, &ui::CanvasView::drop);
     connect(palette_, &ui::Palette::chosen, canvas_, &ui::CanvasView::addNearSelection);
+    connect(canvas_, &ui::CanvasView::menuWanted, this, &MainWindow::showContextMenu);
     connect(&live_, &ui::LiveRun::workerRestarted, this,
             [this](const QString& message) { canvas_->showNotice(message); });
     connect(&files_, &DocumentFiles::exampleOpened, this, &MainWindow::greetModel);
@@ -166,7 +176,7 @@ void MainWindow::createFileMenu() {
         offered->addAction(title, this, [this, file] { files_.openExample(file); });
     menu->addSeparator();
     // What is typed in a field counts as an edit only once the field loses the focus.
-    const auto saving = [this](bool (DocumentFiles::*save)()) {
+    const auto saving = [this](auto save) {
         return [this, save] {
             canvas_->setFocus();
             (files_.*save)();
@@ -175,6 +185,14 @@ void MainWindow::createFileMenu() {
     menu->addAction("&Save", QKeySequence::Save, this, saving(&DocumentFiles::save));
     menu->addAction("Save &as…", Qt::CTRL | Qt::SHIFT | Qt::Key_S, this, saving(&DocumentFiles::saveAs));
     menu->addSeparator();
+    menu->addAction("E&xport ONNX…", Qt::CTRL | Qt::Key_E, this, saving(&DocumentFiles::exportModel));
+    QAction* exportPart =
+        menu->addAction("Export sele&ction…", this, saving(&DocumentFiles::exportSelection));
+    enableWhen(*exportPart, document_,
+               [](const ui::Selection& selection) { return !selection.nodes.empty(); });
+    nodeActions_ << exportPart;
+    menu->addSeparator();
+    menu->addAction("Load &weights…", this, [this] { data_.chooseAndLoadWeights(); });
     menu->addAction("Save weigh&ts…", this, [this] { data_.saveWeights(files_.stem()); });
     menu->addSeparator();
     menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
@@ -199,15 +217,17 @@ void MainWindow::createEditMenu() {
     QAction* remove = menu->addAction(
         "&Delete", this, [this] { canvas_->attempt([this] { ui::deleteSelection(document_); }); });
     remove->setShortcuts({Qt::Key_Delete, Qt::Key_Backspace});
-    remove->setEnabled(false);
-    connect(&document_, &ui::Document::selectionChanged, remove,
-            [this, remove] { remove->setEnabled(!document_.selection().isEmpty()); });
+    enableWhen(*remove, document_, std::not_fn(&ui::Selection::isEmpty));
     menu->addAction("Select &all", QKeySequence::SelectAll, this, [this] {
         const std::vector<NodeId> ids = document_.graph().childrenOf(document_.scope());
         document_.select({{ids.begin(), ids.end()}});
     });
     menu->addSeparator();
+    addWireActions(*menu);
+    menu->addSeparator();
     addModuleActions(*menu);
+    wireActions_ << remove;
+    nodeActions_ << remove;
     menu->addSeparator();
     menu->addAction("A&rrange in layers", Qt::CTRL | Qt::Key_L, this, [this] {
         ui::moveNodes(document_, ui::layOut(document_.graph(), document_.scope()), "arrange");
@@ -217,9 +237,9 @@ void MainWindow::createEditMenu() {
 
 void MainWindow::addModuleActions(QMenu& menu) {
     const auto addEdit = [&](const QString& text, QKeyCombination keys, void (*edit)(ui::Document&)) {
-        menu.addAction(text, keys, this, [this, edit] { canvas_->attempt([&] { edit(document_); }); });
+        return menu.addAction(text, keys, this, [this, edit] { canvas_->attempt([&] { edit(document_); }); });
     };
-    addEdit("&Group into a module", Qt::CTRL | Qt::Key_G, ui::groupSelection);
+    nodeActions_ << addEdit("&Group into a module", Qt::CTRL | Qt::Key_G, ui::groupSelection);
     addEdit("Ungrou&p", Qt::CTRL | Qt::SHIFT | Qt::Key_G, ui::ungroupSelection);
     addEdit("Add an &instance", Qt::CTRL | Qt::Key_I, ui::addInstanceOfSelection);
     addEdit("Go in&side", Qt::ALT | Qt::Key_Down, [](ui::Document& document) {
@@ -232,6 +252,30 @@ void MainWindow::addModuleActions(QMenu& menu) {
         if (document.scope() != topLevel)
             document.enter(document.graph().node(document.scope()).parent);
     });
+}
+
+void MainWindow::addWireActions(QMenu& menu) {
+    for (const auto& [text, edit] : {std::pair("&Make output", &ui::makeOutputOfSelection),
+                                     std::pair("&Cut here", &ui::cutAtSelection)}) {
+        QAction* action = menu.addAction(text, this, [this, edit] {
+            canvas_->attempt([&] { edit(document_); });
+            if (const std::optional<NodeId> output = document_.selection().soleNode())
+                canvas_->reveal(*output);
+        });
+        enableWhen(*action, document_,
+                   [](const ui::Selection& selection) { return selection.wire.has_value(); });
+        wireActions_ << action;
+    }
+}
+
+void MainWindow::showContextMenu(QPoint globalPoint) {
+    const ui::Selection& selection = document_.selection();
+    if (!selection.wire && selection.nodes.empty())
+        return;
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addActions(selection.wire ? wireActions_ : nodeActions_);
+    menu->popup(globalPoint);
 }
 
 void MainWindow::createViewMenu() {

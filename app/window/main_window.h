@@ -40,6 +40,8 @@ private:
     void createFileMenu();
     void createEditMenu();
     void addModuleActions(QMenu& menu);
+    void addWireActions(QMenu& menu);
+    void showContextMenu(QPoint globalPoint);
     void createViewMenu();
     void createToolBars();
     void arrangeToolBars();
@@ -54,6 +56,8 @@ private:
     DataFiles data_;
     ui::CanvasView* canvas_;
     ui::Palette* palette_;
+    QList<QAction*> wireActions_; ///< For the context menu, as are those for nodes.
+    QList<QAction*> nodeActions_;
     RunControls* controls_ = nullptr;
     DimensionBar* dimensions_ = nullptr;
     ui::Dock* paletteDock_ = nullptr;

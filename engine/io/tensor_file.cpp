@@ -39,19 +39,11 @@ Tensor readNpz(const Path& path, const std::string& wanted) {
     return blaming(names[index], [&] { return decodeNpy(readZipEntry(path, entries[index])); });
 }
 
-/// Without reading all of a large file.
-void refuseStrangerByItsStart(const Path& path) {
-    std::error_code ignored;
-    std::string start(std::clamp<std::uintmax_t>(std::filesystem::file_size(path, ignored), 1, 32), '\0');
-    readFilePart(path, 0, std::as_writable_bytes(std::span(start)));
-    if (extensionOf(path) != ".npz" || !start.starts_with("PK"))
-        refuseWellKnownStrangers(start);
-}
-
 Tensor readTensorFile(const Path& path, ElementType expected, const std::string& name) {
     const std::string extension = extensionOf(path);
     if (extension == ".npz" || extension == ".safetensors") {
-        refuseStrangerByItsStart(path);
+        if (const std::string start = readFileStart(path); extension != ".npz" || !start.starts_with("PK"))
+            refuseWellKnownStrangers(start);
         if (extension == ".npz")
             return readNpz(path, name);
         const std::vector<std::string> names = listSafetensors(path);

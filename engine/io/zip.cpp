@@ -85,9 +85,7 @@ std::string inflated(std::string packed, std::uint64_t bytes) {
 
 std::vector<ZipEntry> listZip(const Path& path) {
     constexpr std::size_t fixedBytes = 46;
-    std::string start(2, '\0');
-    readFilePart(path, 0, std::as_writable_bytes(std::span(start)));
-    if (start != "PK")
+    if (!readFileStart(path).starts_with("PK"))
         fail("it is not a zip archive");
     const std::string directory = centralDirectory(path);
     std::vector<ZipEntry> entries;

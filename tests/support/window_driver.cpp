@@ -10,6 +10,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QListWidget>
+#include <QMenuBar>
 #include <QMimeData>
 #include <QPushButton>
 #include <QScrollArea>
@@ -21,6 +22,20 @@ namespace ty::test {
 namespace {
 
 constexpr int betweenEventsMs = 1;
+
+QAction* entryOf(const QMenu& menu, const QString& text) {
+    const QList<QAction*> actions = menu.actions();
+    const auto found =
+        std::ranges::find(actions, text, [](const QAction* action) { return action->text().remove('&'); });
+    return found == actions.end() ? nullptr : *found;
+}
+
+void clickInOpenMenu(const QString& text) {
+    auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+    if (!menu || !entryOf(*menu, text))
+        throw std::logic_error("no open menu offers " + text.toStdString());
+    QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(entryOf(*menu, text)).center());
+}
 
 } // namespace
 
@@ -169,6 +184,21 @@ void WindowDriver::dropFiles(const std::vector<Path>& paths, QPoint point) {
 
 std::string WindowDriver::labelText(const QString& objectName) const {
     return find<QLabel>(objectName).text().toStdString();
+}
+
+void WindowDriver::chooseFromMenuBar(const QString& text) {
+    const QMenuBar& bar = *window.menuBar();
+    for (QAction* title : bar.actions()) {
+        if (entryOf(*title->menu(), text))
+            click(centreOf(bar, bar.actionGeometry(title)));
+    }
+    clickInOpenMenu(text);
+}
+
+void WindowDriver::chooseFromContextMenu(QPoint point, const QString& text) {
+    activate();
+    QTest::mouseClick(window.windowHandle(), Qt::RightButton, {}, point, betweenEventsMs);
+    clickInOpenMenu(text);
 }
 
 void WindowDriver::clickTab(const QString& title) {

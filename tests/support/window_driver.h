@@ -54,6 +54,8 @@ public:
     void setField(const std::string& name, const QString& field, const QString& text);
     void typeOver(const QLineEdit& field, const QString& text);
     void dropFiles(const std::vector<Path>& paths, QPoint point);
+    void chooseFromMenuBar(const QString& text);
+    void chooseFromContextMenu(QPoint point, const QString& text);
     void clickTab(const QString& title);
 
     /// The visible one.

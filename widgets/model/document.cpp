@@ -28,6 +28,21 @@ void tidyDrawing(const Model& before, Model& model) {
     placeUnplaced(model);
 }
 
+std::string sideEffectsNotice(const Graph& graph, const std::vector<BakedSize>& baked,
+                              const std::vector<NodeId>& reset) {
+    Texts sentences;
+    if (const auto rewritten = std::ranges::count(baked, true, &BakedSize::isRewritten); !baked.empty())
+        sentences.push_back(std::format(
+            "The old size was in {}: {} rewritten, {} to check. The inspector has the list.",
+            formatCount(std::ssize(baked), "constant"), rewritten, std::ssize(baked) - rewritten));
+    if (!reset.empty())
+        sentences.push_back(std::format(
+            "The weights of {} changed shape and were reset. Undo brings them back.",
+            reset.size() > 4 ? formatCount(std::ssize(reset), "layer")
+                             : join(reset, ", ", [&](NodeId id) { return graph.node(id).name; })));
+    return join(sentences, " ");
+}
+
 } // namespace
 
 class Document::EditCommand : public QUndoCommand {
@@ -68,6 +83,7 @@ void Document::replace(Model model, Analysis analysis) {
     model_ = std::move(model);
     scope_ = topLevel;
     analysis_ = std::move(analysis);
+    sizes_ = {};
     history_.clear();
     emit changed(Change::Replaced);
 }
@@ -76,30 +92,35 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     Model edited = model_;
     change(edited);
     std::vector<NodeId> reset;
+    std::vector<BakedSize> baked;
     if (Patch::between(model_, edited).changesGraph()) {
         verify(edited.graph);
         spreadToInstances(graph(), edited.graph, builtinOperators());
         verify(edited.graph);
         reset = fitParameters(edited.graph, builtinOperators());
+        baked = sizes_.follow(graph(), edited.graph);
+        // A rewritten Reshape lets the layers after it see their new inputs.
+        for (const NodeId id :
+             baked.empty() ? std::vector<NodeId>() : fitParameters(edited.graph, builtinOperators())) {
+            if (std::ranges::count(reset, id) == 0)
+                reset.push_back(id);
+        }
     }
     tidyDrawing(model_, edited);
     Patch forward = Patch::between(model_, edited);
     if (forward.isEmpty())
         return;
     history_.push(new EditCommand(*this, title, std::move(forward), Patch::between(edited, model_)));
-    if (!reset.empty()) {
-        const std::string names =
-            reset.size() > 4 ? formatCount(std::ssize(reset), "layer")
-                             : join(reset, ", ", [this](NodeId id) { return graph().node(id).name; });
-        emit noticed(QString::fromStdString(
-            std::format("The weights of {} changed shape and were reset. Undo brings them back.", names)));
-    }
+    if (const std::string notice = sideEffectsNotice(graph(), baked, reset); !notice.empty())
+        emit noticed(QString::fromStdString(notice));
 }
 
 void Document::apply(const Patch& patch) {
     patch.applyTo(model_);
-    if (patch.changesGraph())
+    if (patch.changesGraph()) {
         analysis_ = analyze(graph(), builtinOperators());
+        std::ranges::copy(sizes_.warnings(graph()), std::back_inserter(analysis_.diagnostics));
+    }
 
     // Views must never see a selection of what is gone.
     const Selection before = selection_;

@@ -2,6 +2,7 @@
 
 #include "engine/ir/analysis.h"
 #include "widgets/model/patch.h"
+#include "widgets/model/size_follower.h"
 
 #include <QObject>
 #include <QUndoStack>
@@ -47,10 +48,13 @@ public:
     void replace(Model model, Analysis analysis);
 
     /// Makes one undoable step of whatever `change` does to a copy of the model, with the same change in a
-    /// module's other instances, and with the parameters that then need resizing. No step is left if it
-    /// throws or changes nothing.
+    /// module's other instances, and with the parameters and constants that then need resizing. No step is
+    /// left if it throws or changes nothing.
     void edit(const QString& title, const std::function<void(Model&)>& change);
     QUndoStack& history() { return history_; }
+
+    /// The constants that had an earlier size of this Input baked in. Those to check are warnings too.
+    std::vector<BakedSize> bakedSizesOf(NodeId input) const { return sizes_.findingsFor(graph(), input); }
 
     /// The Module or Loop whose body is on the canvas, or topLevel.
     NodeId scope() const { return scope_; }
@@ -75,6 +79,7 @@ private:
 
     Model model_;
     Analysis analysis_;
+    SizeFollower sizes_;
     NodeId scope_ = topLevel;
     Selection selection_;
     QUndoStack history_;

@@ -54,6 +54,8 @@ Inspector::Inspector(Document& document, const LiveRun& live)
       live_(live),
       column_(new QVBoxLayout),
       problem_(makeSmallLabel({}, "error")),
+      flaggedSizes_(makeSmallLabel({}, "warning")),
+      rewrittenSizes_(makeSmallLabel({}, "muted")),
       figures_(new QFormLayout),
       help_(makeSmallLabel({}, "muted")) {
     auto* content = new QWidget;
@@ -64,6 +66,10 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     figures_->setVerticalSpacing(5);
     column_->addWidget(new NoteForm(document), 10);
     column_->addWidget(problem_);
+    flaggedSizes_->setObjectName("flaggedSizes");
+    rewrittenSizes_->setObjectName("rewrittenSizes");
+    column_->addWidget(flaggedSizes_);
+    column_->addWidget(rewrittenSizes_);
     column_->addLayout(figures_);
     column_->addWidget(help_);
     column_->addStretch();
@@ -109,7 +115,23 @@ void Inspector::refresh() {
     const Operator* definition = id ? document_.operatorOf(*id) : nullptr;
     help_->setText(definition ? toQt(definition->help)
                               : QString(id || selection.note ? "" : "Select one node to edit its settings."));
+    showBakedSizes();
     showFacts();
+}
+
+void Inspector::showBakedSizes() {
+    const std::vector<BakedSize> found =
+        document_.bakedSizesOf(document_.selection().soleNode().value_or(topLevel));
+    for (const bool areRewritten : {false, true}) {
+        Texts lines{areRewritten ? "Rewritten for this size" : "Made for the old size, to check"};
+        for (const BakedSize& baked : found) {
+            if (baked.isRewritten == areRewritten)
+                lines.push_back("• " + describe(document_.graph(), baked));
+        }
+        QLabel* label = areRewritten ? rewrittenSizes_ : flaggedSizes_;
+        label->setText(toQt(join(lines, "\n")));
+        label->setVisible(lines.size() > 1);
+    }
 }
 
 void Inspector::countWork() {

@@ -28,6 +28,7 @@ private:
     void refresh();
     void countWork();
     void dropForm();
+    void showBakedSizes();
     void showFacts();
     Facts factsOfNode(NodeId id) const;
     Facts factsOfModel() const;
@@ -38,6 +39,8 @@ private:
     QVBoxLayout* column_;
     NodeForm* form_ = nullptr;
     QLabel* problem_;
+    QLabel* flaggedSizes_;
+    QLabel* rewrittenSizes_;
     QFormLayout* figures_;
     QLabel* help_;
     std::map<NodeId, double> flops_; ///< Kept, since it takes an analysis at the run's shapes.
