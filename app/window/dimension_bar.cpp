@@ -23,7 +23,7 @@ DimensionBar::DimensionBar(const ui::Document& document, ui::LiveRun& live)
     setMovable(false);
     toggleViewAction()->setVisible(false);
     documentName_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-    documentName_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    documentName_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     documentName_->setMinimumWidth(1);
     nameSlot_ = addWidget(documentName_);
     connect(&document, &ui::Document::changed, this, [this](ui::Change change) {

@@ -89,9 +89,11 @@ void StatusLine::refresh() {
                         "statistics from training"});
     }
     assumptions_->setVisible(!assumed.empty());
-    const Assumptions firstFew(assumed.begin(),
-                               assumed.begin() + std::min<std::ptrdiff_t>(std::ssize(assumed), 4));
-    assumptions_->setText(ui::toQt(join(firstFew, " · ", &Assumption::brief)).left(80));
+    QStringList briefs;
+    for (const Assumption& assumption : assumed)
+        briefs << ui::toQt(assumption.brief);
+    briefs.removeDuplicates();
+    assumptions_->setText(briefs.mid(0, 4).join(" · ").left(80));
     assumptions_->setToolTip(ui::plainToolTip(ui::toQt(join(assumed, "\n", &Assumption::sentence))));
 }
 

@@ -196,18 +196,27 @@ Tensor decodeGif(std::string_view content) {
     });
 }
 
+using ImageDecoder = Tensor (*)(std::string_view);
+
+ImageDecoder decoderFor(std::string_view content) {
+    if (content.starts_with("\x89PNG"))
+        return decodePng;
+    if (content.starts_with("\xff\xd8"))
+        return decodeJpeg;
+    if (content.starts_with("BM"))
+        return decodeBmp;
+    return content.starts_with("GIF8") ? decodeGif : nullptr;
+}
+
 } // namespace
 
+bool isImage(std::string_view content) { return decoderFor(content) != nullptr; }
+
 Tensor decodeImage(std::string_view content) {
-    if (content.starts_with("\x89PNG"))
-        return decodePng(content);
-    if (content.starts_with("\xff\xd8"))
-        return decodeJpeg(content);
-    if (content.starts_with("BM"))
-        return decodeBmp(content);
-    if (content.starts_with("GIF8"))
-        return decodeGif(content);
-    fail("these bytes are not a PNG, JPEG, BMP or GIF image");
+    const ImageDecoder decode = decoderFor(content);
+    if (!decode)
+        fail("these bytes are not a PNG, JPEG, BMP or GIF image");
+    return decode(content);
 }
 
 } // namespace ty

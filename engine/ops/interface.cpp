@@ -2,6 +2,7 @@
 
 #include "engine/ops/interface.h"
 
+#include "engine/core/image.h"
 #include "engine/ops/families.h"
 #include "engine/ops/picture_axes.h"
 #include "engine/ops/rules.h"
@@ -232,7 +233,8 @@ bool mayHoldPixels(const Node& input) {
 
 bool holdsPictureFiles(const Node& input) {
     const auto* samples = attributeOf<Tensor>(input, "samples");
-    return samples && samples->element() == ElementType::String && isNumber(statedElement(input));
+    return samples && samples->element() == ElementType::String && isNumber(statedElement(input)) &&
+           samples->size() > 0 && isImage(samples->values<std::string_view>()[0]);
 }
 
 bool fitsShape(std::span<const std::int64_t> extents, std::span<const Dim> shape) {

@@ -163,8 +163,7 @@ private:
         const auto axes = feed_.pictureAxes.find(input.id);
         const bool hasAxes = axes != feed_.pictureAxes.end();
         if (ops::holdsPictureFiles(input))
-            return hasAxes && stored.size() > 0 && !type.isTable() ? fromPictures(input, type, stored)
-                                                                   : std::vector<Tensor>();
+            return hasAxes && !type.isTable() ? fromPictures(input, type, stored) : std::vector<Tensor>();
         const bool arePixels = stored.element() == ElementType::U8 && isNumber(type.element) &&
                                (isFloat(type.element) || normalisesPixels(input));
         std::vector<Tensor> batches =

@@ -50,7 +50,7 @@ std::vector<Path> picturesInFolder(const Path& folder) {
 std::string readPictureFile(const Path& path) {
     return blaming(path.string(), [&] {
         std::string content = readFile(path);
-        if (!content.starts_with("\x89PNG") && !content.starts_with("\xff\xd8"))
+        if (!isImage(content))
             refuseWellKnownStrangers(content);
         decodeImage(content); // Only now is there a file to name if it is damaged.
         return content;

@@ -45,9 +45,9 @@ private slots:
         QTRY_VERIFY(driver.face("x").thumbnail);
         QCOMPARE(driver.find<QLineEdit>("samples").text(), "1 image");
 
-        driver.setField("x", "scale", "1");
-        driver.setField("x", "mean", "5, 1, 0");
-        QTRY_COMPARE(driver.shownText(), "250 50 0");
+        driver.setField("x", "scale", "1/2");
+        driver.setField("x", "mean", "7.5, 1, 0");
+        QTRY_COMPARE(driver.shownText(), "120 24.5 0");
         for (int step = 0; step < 3; ++step)
             driver.press(Qt::CTRL | Qt::Key_Z);
         QVERIFY(driver.document().model() == before);

@@ -70,6 +70,20 @@ class DocumentTest : public QObject {
     }
 
 private slots:
+    void constantsSitBesideTheirReader() {
+        Sketch sketch;
+        sketch.input("x", "4").add("a", "Relu", "x").add("b", "Relu", "a").add("c", "Relu", "b");
+        for (const char* branch : {"first", "second", "third"})
+            sketch.add(branch, "Relu", "b");
+        sketch.add("one", "Constant", "").add("same", "Identity", "one").add("sum", "Add", "c, same");
+        const Positions positions = ui::layOut(sketch.graph);
+        const auto at = [&](const char* name) { return positions.at(sketch.id(name)); };
+        QCOMPARE(at("same").y, at("c").y);
+        QCOMPARE(at("one").y, at("b").y);
+        QCOMPARE(at("sum").x - at("same").x, at("first").x - at("c").x);
+        QCOMPARE(at("sum").x, at("x").x);
+    }
+
     void randomEditsUndoAndRedoExactly() {
         Random random(qEnvironmentVariableIntValue("RANDOM_EDITS"));
         ui::Document document;

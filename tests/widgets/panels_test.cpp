@@ -3,6 +3,7 @@
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
 #include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
 
 #include <QLabel>
@@ -17,6 +18,21 @@ class PanelsTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void everyCategoryHasItsOwnColour() {
+        std::map<QRgb, Category> owners;
+        for (const Operator& definition : builtinOperators().operators())
+            QVERIFY(owners.try_emplace(ui::theme().of(definition.category).rgb(), definition.category)
+                        .first->second == definition.category);
+    }
+
+    void longSymbolsAreAbridgedOnWires() {
+        WindowDriver driver;
+        driver.show(
+            Sketch().input("x", "batch_size,sequence_length,num_of_hidden_units").add("relu", "Relu", "x"));
+        QCOMPARE(driver.window.canvas().canvas().wireItem({driver.id("relu"), 0}).face().label,
+                 "batch×seq×num_of_hi…");
+    }
+
     void anEditReshapesWiresAndResetsWeightsUndoably() {
         WindowDriver driver;
         driver.show(Sketch().input("x", "Nx3x8x8").add("conv", "Conv", "x").add("relu", "Relu", "conv"));

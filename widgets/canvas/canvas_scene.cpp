@@ -21,12 +21,28 @@ QRectF around(QPointF point, double reach) {
     return {point - QPointF(reach, reach), QSizeF(2 * reach, 2 * reach)};
 }
 
+/// There is little room between wires, so batch_size×sequence_length becomes batch×seq.
+Dim abridged(const Dim& dim) {
+    constexpr qsizetype maxSymbolLetters = 10;
+    if (std::ssize(dim.symbol()) < maxSymbolLetters)
+        return dim;
+    QStringList words = toQt(dim.symbol()).split('_');
+    if (words.size() > 1 && (words.last() == "size" || words.last() == "length"))
+        words.removeLast();
+    for (QString& word : words)
+        word = word == "sequence" ? "seq" : word;
+    const QString symbol = words.join('_');
+    return Dim::named(
+        (symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol).toStdString());
+}
+
 QString wireLabel(const ValueFacts* facts) {
     if (!facts)
         return {};
-    const TensorType& type = facts->type;
+    TensorType type = facts->type;
     if (type.isTable())
         return QString("table of %1").arg(type.entries.size());
+    std::ranges::transform(type.shape, type.shape.begin(), abridged);
     if (type.element == ElementType::F32)
         return toQt(toString(type.shape));
     return toQt(type.shape.empty() ? std::string(nameOf(type.element)) : toString(type));
@@ -97,10 +113,13 @@ void CanvasScene::syncFaces() {
                                problems[id]));
         item->setHighlighted(selection.nodes.contains(id));
     }
+    std::set<Value> labelled; // The labels of wires that fan out would cover each other.
     for (const auto& [inlet, item] : wires_) {
         const Value value = *document_.graph().node(inlet.node).wire(inlet.port);
         const ValueFacts* facts = document_.analysis().factsOf(value);
-        item->setFace({.label = inlet.port == gatePort ? "gate" : wireLabel(facts),
+        const bool hasLabel =
+            inlet.port != gatePort && (labelled.insert(value).second || selection.wire == inlet);
+        item->setFace({.label = inlet.port == gatePort ? "gate" : wireLabel(hasLabel ? facts : nullptr),
                        .isPredicate = facts && facts->type.element == ElementType::Bool,
                        .isDead = results.deadValues.contains(value),
                        .isBlamed = nodes_.at(inlet.node)->face().blamedInputs.contains(inlet.port),

@@ -153,9 +153,10 @@ QPalette paletteOf(const Theme& colours) {
 } // namespace
 
 QColor Theme::of(Category category) const {
-    constexpr std::array<QRgb, 12> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0xdf7261, 0x42b4c4, 0x4fb589,
-                                        0xd8709f, 0xa3ab58, 0xe3a3c4, 0x8f8bf0, 0x6fb35a, 0xc9a88a};
-    const QColor hue(hues[static_cast<std::size_t>(category)]);
+    constexpr std::array<QRgb, 17> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0xdf7261, 0x42b4c4, 0x4fb589,
+                                        0xd8709f, 0xa3ab58, 0xe3a3c4, 0x8f8bf0, 0x6fb35a, 0xc9a88a,
+                                        0xc2c47a, 0xc98bd0, 0x62c9b0, 0x7fb4e0, 0xd9925a};
+    const QColor hue(hues.at(static_cast<std::size_t>(category)));
     return isDark ? hue : hue.darker(112);
 }
 

@@ -34,6 +34,29 @@ ElementType impliedType(const Document& document, Inlet inlet) {
                                                                           : ElementType::F32;
 }
 
+/// A number may also be a fraction, such as 1/255.
+Attribute typedValue(const Node& node, const AttributeSpec& spec, std::string_view text) {
+    if (node.is("Input") && spec.kind == AttributeKind::Values)
+        return parseLiteral(text, ops::statedElement(node));
+    const Texts parts = split(text, '/');
+    if (spec.kind != AttributeKind::Real || parts.size() != 2)
+        return parseAttribute(text, spec.kind);
+    return std::get<float>(parseAttribute(parts[0], spec.kind)) /
+           std::get<float>(parseAttribute(parts[1], spec.kind));
+}
+
+/// One number fills it, and a flat list is taken row by row.
+Tensor inShapeOf(const Tensor& old, const Tensor& typed) {
+    const bool fits = typed.extents().size() > 1 ? typed.type() == old.type() : typed.size() == old.size();
+    if (!fits && !typed.extents().empty())
+        fail("it is {}, so it needs {}, or one for all", toString(old.extents()),
+             formatCount(old.size(), "number"));
+    return {old.type(), [&](std::byte* data) {
+                for (std::int64_t at = 0; at < old.size(); at += typed.size())
+                    data = std::ranges::copy(typed.bytes(), data).out;
+            }};
+}
+
 void checkModuleName(const Graph& graph, NodeId id, const std::optional<Attribute>& value) {
     if (!value)
         fail("a module needs a name");
@@ -188,9 +211,7 @@ void typeAttribute(Document& document, NodeId id, const AttributeSpec& spec, std
         return;
     }
     const Node& node = document.graph().node(id);
-    const bool areSamples = node.is("Input") && spec.kind == AttributeKind::Values;
-    Attribute value =
-        areSamples ? parseLiteral(text, ops::statedElement(node)) : parseAttribute(text, spec.kind);
+    Attribute value = typedValue(node, spec, text);
     if (auto* list = std::get_if<Integers>(&value); list && spec.perSpatialAxis > 0) {
         const NodeContext context = document.contextOf(id);
         const std::size_t axes =
@@ -241,18 +262,8 @@ void typeWeight(Document& document, const std::string& name, std::string_view te
     Tensor typed = parseLiteral(text, old.tensor.element());
     if (typed.element() != old.tensor.element())
         fail("{} holds {}, not {}", name, nameOf(old.tensor.element()), nameOf(typed.element()));
-    if (const Tensor one = typed; one.extents().empty()) {
-        typed = {old.tensor.type(), [&](std::byte* data) {
-                     for (std::int64_t at = 0; at < old.tensor.size(); ++at)
-                         data = std::ranges::copy(one.bytes(), data).out;
-                 }};
-    }
-    if (old.role != WeightRole::Constant && typed.size() != old.tensor.size())
-        fail("{} needs {}, or one for all", name, formatCount(old.tensor.size(), "number"));
-    if (old.role != WeightRole::Constant && typed.extents().size() > 1 && typed.type() != old.tensor.type())
-        fail("{} is {}, not {}", name, toString(old.tensor.extents()), toString(typed.extents()));
-    if (old.role != WeightRole::Constant)
-        typed = Tensor(TensorView{old.tensor.type(), typed.bytes().data()});
+    if (typed.extents().empty() || old.role != WeightRole::Constant)
+        typed = blaming(name, [&] { return inShapeOf(old.tensor, typed); });
     document.edit(titled("set", name), [&](Model& model) { model.graph.setWeight(name, {typed, old.role}); });
 }
 

@@ -21,67 +21,103 @@ struct Cell {
     int row = 0;
     int height = 0; ///< The length of the longest path below it.
     int column = 0;
+    bool isConstant = false;      ///< No entry leads to it.
+    std::optional<NodeId> anchor; ///< Of a constant: its first reader, which it stays just above.
 };
 
 std::map<NodeId, Cell> assignRows(const Graph& graph, const std::vector<NodeId>& order) {
     std::map<NodeId, Cell> cells;
     for (const NodeId id : order) {
         Cell& cell = cells[id];
-        for (const Value& value : graph.node(id).wires())
+        cell.isConstant = !isEntry(graph.node(id));
+        for (const Value& value : graph.node(id).wires()) {
             cell.row = std::max(cell.row, cells[value.node].row + 1);
+            cell.isConstant = cell.isConstant && cells[value.node].isConstant;
+        }
     }
-    std::map<NodeId, int> firstReaderRow;
     for (const NodeId id : order | std::views::reverse) {
-        const Node& node = graph.node(id);
-        // A constant belongs just above its reader, not at the top with the inputs.
-        if (node.wires().empty() && !isEntry(node) && firstReaderRow.contains(id))
-            cells[id].row = firstReaderRow[id] - 1;
-        for (const Value& value : node.wires()) {
-            cells[value.node].height = std::max(cells[value.node].height, cells[id].height + 1);
-            int& first = firstReaderRow.try_emplace(value.node, cells[id].row).first->second;
-            first = std::min(first, cells[id].row);
+        Cell& cell = cells[id];
+        if (cell.anchor)
+            cell.row = cells[*cell.anchor].row - 1;
+        for (const Value& value : graph.node(id).wires()) {
+            Cell& producer = cells[value.node];
+            producer.height = std::max(producer.height, cell.height + 1);
+            if (producer.isConstant && (!producer.anchor || cell.row < cells[*producer.anchor].row))
+                producer.anchor = id;
         }
     }
     return cells;
 }
 
 /// Under the leftmost of what it reads, so that branches come back to the path that they left.
-std::optional<int> wantedColumn(const Graph& graph, const Node& node, const std::map<NodeId, Cell>& cells) {
+std::optional<int> wantedColumn(const Node& node, const std::map<NodeId, Cell>& cells) {
     std::optional<int> column;
     for (const Value& value : node.wires()) {
-        const Node& producer = graph.node(value.node);
-        const int under = cells.at(value.node).column;
-        if (!producer.wires().empty() || isEntry(producer) || node.wires().size() == 1)
-            column = std::min(column.value_or(under), under);
+        if (const Cell& above = cells.at(value.node); !above.anchor)
+            column = std::min(column.value_or(above.column), above.column);
     }
     return column;
+}
+
+using Rows = std::map<int, std::vector<NodeId>>;
+
+void assignMainColumns(const Graph& graph, const Rows& rows, std::map<NodeId, Cell>& cells) {
+    constexpr int anywhere = std::numeric_limits<int>::max();
+    for (std::vector<NodeId> ids : rows | std::views::values) {
+        std::erase_if(ids, [&](NodeId id) { return cells[id].anchor.has_value(); });
+        for (const NodeId id : ids)
+            cells[id].column = wantedColumn(graph.node(id), cells).value_or(anywhere);
+        std::ranges::stable_sort(ids, {},
+                                 [&](NodeId id) { return std::pair(cells[id].column, -cells[id].height); });
+        int nextFree = 0;
+        for (const NodeId id : ids) {
+            int& column = cells[id].column;
+            column = column == anywhere ? nextFree : std::max(column, nextFree);
+            nextFree = column + 1;
+        }
+    }
+}
+
+/// Each takes the free column that is nearest to its reader's, on either side. The rows go upwards, since
+/// that reader may be a constant too.
+void assignConstantColumns(const Rows& rows, std::map<NodeId, Cell>& cells) {
+    for (const std::vector<NodeId>& ids : rows | std::views::values | std::views::reverse) {
+        std::set<int> taken;
+        for (const NodeId id : ids) {
+            if (!cells[id].anchor)
+                taken.insert(cells[id].column);
+        }
+        for (const NodeId id : ids) {
+            Cell& cell = cells[id];
+            if (!cell.anchor)
+                continue;
+            cell.column = cells[*cell.anchor].column;
+            for (int hop = 1; !taken.insert(cell.column).second; ++hop)
+                cell.column += hop % 2 == 1 ? hop : -hop;
+        }
+    }
 }
 
 Positions layOutInOrder(const Graph& graph, const std::vector<NodeId>& order) {
     std::map<NodeId, Cell> cells = assignRows(graph, order);
     const bool isEmptyBody = std::ranges::all_of(
         order, [&](NodeId id) { return graph.node(id).is("BodyInput") || graph.node(id).is("BodyOutput"); });
-    std::map<int, std::vector<NodeId>> rows;
+    Rows rows;
     for (const auto& [id, cell] : cells)
         rows[cell.row].push_back(id);
+    assignMainColumns(graph, rows, cells);
+    assignConstantColumns(rows, cells);
+    int leftmost = 0;
+    for (const Cell& cell : cells | std::views::values)
+        leftmost = std::min(leftmost, cell.column);
 
     Positions positions;
     int y = 0;
     std::size_t widthAbove = 1;
-    for (auto& [row, ids] : rows) {
-        constexpr int anywhere = std::numeric_limits<int>::max();
-        for (const NodeId id : ids)
-            cells[id].column = wantedColumn(graph, graph.node(id), cells).value_or(anywhere);
-        std::ranges::stable_sort(ids, {},
-                                 [&](NodeId id) { return std::pair(cells[id].column, -cells[id].height); });
+    for (const auto& [row, ids] : rows) {
         y += std::exchange(widthAbove, ids.size()) != ids.size() && row > 0 ? branchingGap : 0;
-        int nextFree = 0;
-        for (const NodeId id : ids) {
-            int& column = cells[id].column;
-            column = column == anywhere ? nextFree : std::max(column, nextFree);
-            nextFree = column + 1;
-            positions[id] = {column * columnPitch, y};
-        }
+        for (const NodeId id : ids)
+            positions[id] = {(cells[id].column - leftmost) * columnPitch, y};
         const bool hasSwitch =
             std::ranges::any_of(ids, [&](NodeId id) { return graph.node(id).is("Switch"); });
         y += rowPitch * (isEmptyBody ? 1 + rowsOfEmptyBody : 1) + (hasSwitch ? branchingGap : 0);

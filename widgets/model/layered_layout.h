@@ -5,7 +5,7 @@
 namespace ty::ui {
 
 /// Puts every node of one body in a row below all that it reads. The longest path runs straight down, and
-/// branches step to its right.
+/// branches step to its right. What is computed from constants alone sits just above its reader.
 Positions layOut(const Graph& graph, NodeId scope = topLevel);
 
 /// Gives a place to the nodes that have none, beside those that do.

@@ -18,6 +18,7 @@ namespace ty::ui {
 namespace {
 
 constexpr int maxCaptionPixels = 110;
+constexpr int maxListedOutputs = 16;
 
 /// Wraps, and never makes the panel wider, whatever name is in it.
 QLabel* makeSmallLabel(const QString& text, const char* tone) {
@@ -172,7 +173,9 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
     Facts facts{
         {"Input", join(node.wires() | std::views::take(node.wires().size() - (node.gate ? 1 : 0)), "\n",
                        [&](Value value) { return shapeText(analysis.factsOf(value)); })},
-        {"Output", join(std::views::iota(0, node.is("Switch") || node.is("Merge") ? 1 : node.outputCount()),
+        {"Output", join(std::views::iota(0, node.is("Switch") || node.is("Merge")
+                                                ? 1
+                                                : std::min(node.outputCount(), maxListedOutputs)),
                         "\n", [&](int port) { return shapeText(analysis.factsOf({id, port})); })},
         {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
         {"Work", work_},
