@@ -34,6 +34,23 @@ std::pair<int, int> meritOfSeparator(std::string_view text, char separator) {
     return merit;
 }
 
+/// Sentences hold semicolons too, so one counts only if it makes several rows equally long.
+char separatorOfStrings(std::string_view text) {
+    for (const char tried : {'\t', ';'}) {
+        std::multiset<std::size_t> lengths;
+        try {
+            forEachCsvRow(text, tried, [&](const CsvRow& row) {
+                return *lengths.insert(row.hasTextAfterQuote ? 0 : row.cells.size()) > 1;
+            });
+        } catch (const Error&) {
+            continue;
+        }
+        if (lengths.size() > 1 && *lengths.begin() == *lengths.rbegin())
+            return tried;
+    }
+    return ',';
+}
+
 /// Excel's sep= line says it, and is then blanked.
 char takeSeparator(std::string& text, bool areStrings) {
     if (lowerCase(text.substr(0, 4)) == "sep=" && text.find_first_of("\r\n") == 5) {
@@ -42,7 +59,7 @@ char takeSeparator(std::string& text, bool areStrings) {
         return stated;
     }
     if (areStrings)
-        return ',';
+        return separatorOfStrings(text);
     // A comma comes late, since it may be a decimal mark beside any of the others.
     const char best = std::ranges::max({'\t', ';', '|', ',', ' '}, {},
                                        [&](char tried) { return meritOfSeparator(text, tried); });
@@ -239,8 +256,9 @@ CsvTable decodeCsv(std::string_view content, ElementType element) {
         rows.push_back(std::move(row));
         return true;
     });
-    return areStrings ? CsvTable{stringsOfCsv(rows)}
-                      : numbersUnderHeadings(std::move(rows), separator, element);
+    if (!areStrings)
+        return numbersUnderHeadings(std::move(rows), separator, element);
+    return {stringsOfCsv(rows), rows.size() > 1 ? "every row is taken as data, a header too" : ""};
 }
 
 Tensor arrangedAs(const Tensor& table, const Shape& shape) {

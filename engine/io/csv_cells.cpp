@@ -23,7 +23,9 @@ public:
             skipBlanks();
             const bool isQuoted = accept('"');
             row.cells.push_back(isQuoted ? takeQuotedPart() : "");
-            row.cells.back() += trimmed(takePlainPart());
+            const std::string_view plain = trimmed(takePlainPart());
+            row.hasTextAfterQuote = row.hasTextAfterQuote || (isQuoted && !plain.empty());
+            row.cells.back() += plain;
             isBlank = isBlank && !isQuoted && row.cells.back().empty();
         } while (accept(separator_));
         accept('\r');

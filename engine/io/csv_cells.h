@@ -12,6 +12,7 @@ namespace ty {
 struct CsvRow {
     std::int64_t line = 0;          ///< Where it starts, from 1.
     std::vector<std::string> cells; ///< Unquoted, and without blanks outside the quotes.
+    bool hasTextAfterQuote = false; ///< Which suggests another separator.
 };
 
 /// Without a byte-order mark. What has that of UTF-16 is converted.

@@ -106,6 +106,17 @@ private slots:
         QVERIFY(decodeCsv(encodeCsv(tensor), ElementType::F32).values == tensor);
     }
 
+    void stringsAreSplitOnlyWhereEveryRowAgrees() {
+        const auto sizeOf = [](std::string_view content) {
+            return toString(decodeCsv(content, ElementType::String).values.extents());
+        };
+        QCOMPARE(sizeOf("a;b, c;d\ne;f;g\n"), "2×3");
+        QCOMPARE(sizeOf("a\tb\nc\td\n"), "2×2");
+        QCOMPARE(sizeOf("so; then\nno more\n"), "2×1");
+        QCOMPARE(sizeOf(encodeCsv(Tensor::fromStrings({2, 3}, {"a", ";", "b", "c", ";", "d"}))), "2×3");
+        TY_CONTAINS(decodeCsv("name\ncat\n", ElementType::String).remark, "a header too");
+    }
+
     void stringsStayTextInASpreadsheet() {
         const Tensor strings =
             Tensor::fromStrings({4, 2}, {"=1+1", "@cmd", "007", "'-x", "'tis", "", "a,\"b\"\nc", " é "});

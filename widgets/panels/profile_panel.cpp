@@ -36,7 +36,9 @@ public:
         }
         drawLine(*painter, box, index.data().toString(),
                  index.column() == StepTableModel::Kernel ? monoFont(11) : uiFont(13),
-                 index.data(Qt::ForegroundRole).value<QColor>(), alignment);
+                 index.data(Qt::ForegroundRole).value<QColor>(), alignment,
+                 // Imported names are paths, which share their starts.
+                 index.data().toString().contains('/') ? Qt::ElideMiddle : Qt::ElideRight);
     }
 };
 
