@@ -1,7 +1,6 @@
 #include "engine/io/onnx_attributes.h"
 
 #include "engine/core/error.h"
-#include "engine/core/text.h"
 #include "engine/io/graph_json.h"
 #include "engine/io/onnx_tensor.h"
 
@@ -20,7 +19,7 @@ Shape shapeFromOnnx(const onnx::TensorShapeProto& proto) {
     return shape;
 }
 
-Attribute attributeFromOnnx(const onnx::AttributeProto& proto, const std::string& op, const Path& folder) {
+std::optional<Attribute> attributeFromOnnx(const onnx::AttributeProto& proto, const Path& folder) {
     using Proto = onnx::AttributeProto;
     switch (proto.type()) {
     case Proto::INT: return std::int64_t{proto.i()};
@@ -34,10 +33,31 @@ Attribute attributeFromOnnx(const onnx::AttributeProto& proto, const std::string
         std::ranges::transform(proto.strings(), std::back_inserter(texts), validUtf8);
         return texts;
     }
-    default:
-        fail("the operator '{}' is not supported: its attribute '{}' is a {}", op, proto.name(),
-             lowerCase(Proto::AttributeType_Name(proto.type())));
+    default: return std::nullopt;
     }
+}
+
+std::set<std::string> namesFreeIn(const onnx::GraphProto& graph) {
+    std::set<std::string> names;
+    for (const auto& output : graph.output())
+        names.insert(output.name());
+    for (const auto& node : graph.node()) {
+        names.insert(node.input().begin(), node.input().end());
+        for (const auto& attribute : node.attribute())
+            names.merge(namesCapturedBy(attribute));
+    }
+    names.erase("");
+    for (const auto& input : graph.input())
+        names.erase(input.name());
+    for (const auto& weight : graph.initializer())
+        names.erase(weight.name());
+    for (const auto& weight : graph.sparse_initializer())
+        names.erase(weight.values().name());
+    for (const auto& node : graph.node()) {
+        for (const std::string& output : node.output())
+            names.erase(output);
+    }
+    return names;
 }
 
 } // namespace
@@ -50,8 +70,22 @@ void readOnnxAttribute(const onnx::AttributeProto& proto, const std::string& nam
     else if (op == "Constant" && name == "value_strings")
         attributes["value"] =
             Tensor::fromStrings({proto.strings_size()}, {proto.strings().begin(), proto.strings().end()});
-    else
-        attributes[validUtf8(name)] = attributeFromOnnx(proto, op, folder);
+    else if (op == "Constant" && name == "sparse_value")
+        attributes["value"] = denseFromOnnx(proto.sparse_tensor(), folder);
+    else if (std::optional<Attribute> value = attributeFromOnnx(proto, folder))
+        attributes[validUtf8(name)] = std::move(*value);
+    else {
+        const std::string bytes = proto.SerializeAsString();
+        attributes["opaque:" + validUtf8(name)] =
+            Tensor::fromBytes(ElementType::U8, {std::ssize(bytes)}, asBytes(bytes));
+    }
+}
+
+std::set<std::string> namesCapturedBy(const onnx::AttributeProto& proto) {
+    std::set<std::string> names = namesFreeIn(proto.g());
+    for (const auto& graph : proto.graphs())
+        names.merge(namesFreeIn(graph));
+    return names;
 }
 
 Attributes inputAttributesFromOnnx(const onnx::TypeProto& type) {

@@ -3,6 +3,8 @@
 #include "engine/io/files.h"
 #include "engine/ir/attribute.h"
 
+#include <set>
+
 namespace onnx {
 class AttributeProto;
 class TypeProto;
@@ -10,9 +12,13 @@ class TypeProto;
 
 namespace ty {
 
-/// Adds an attribute of a node of the operator `op`. Throws Error for a kind that we do not have.
+/// Adds an attribute of a node of the operator `op`. One of a kind that we lack is kept as bytes, under
+/// "opaque:" and its name.
 void readOnnxAttribute(const onnx::AttributeProto& proto, const std::string& name, const std::string& op,
                        const Path& folder, Attributes& attributes);
+
+/// The values that the attribute's graphs, if it has any, read from outside.
+std::set<std::string> namesCapturedBy(const onnx::AttributeProto& proto);
 
 /// The attributes of an Input of this type.
 Attributes inputAttributesFromOnnx(const onnx::TypeProto& type);

@@ -4,19 +4,20 @@
 #include "engine/core/text.h"
 #include "engine/io/graph_json.h"
 #include "engine/io/onnx_attributes.h"
+#include "engine/io/onnx_composites.h"
+#include "engine/io/onnx_lifting.h"
+#include "engine/io/onnx_scan.h"
 #include "engine/io/onnx_scopes.h"
 #include "engine/io/onnx_tensor.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/verifier.h"
 
 #include <algorithm>
-#include <onnx/onnx_pb.h>
 #include <utility>
 
 namespace ty {
 namespace {
 
-constexpr std::int64_t oldestOpset = 7;
 constexpr std::int64_t newestOpset = 27;
 
 /// Before this IR version, every initializer had to be listed as an input too.
@@ -40,22 +41,19 @@ void readOpsets(const Imports& imports, OnnxScope& scope) {
         fail("it uses opset {}, and opsets {} to {} are supported", own->second, oldestOpset, newestOpset);
 }
 
-/// The node's attributes by name, where those that refer to a function's are replaced with what they mean.
-std::map<std::string, const onnx::AttributeProto*> attributesIn(const onnx::NodeProto& proto,
-                                                                const OnnxScope& scope) {
-    std::map<std::string, const onnx::AttributeProto*> attributes;
-    for (const auto& attribute : proto.attribute()) {
-        if (attribute.ref_attr_name().empty())
-            attributes[attribute.name()] = &attribute;
-        else if (const auto given = scope.functionAttributes.find(attribute.ref_attr_name());
-                 given != scope.functionAttributes.end())
-            attributes[attribute.name()] = given->second;
-    }
-    return attributes;
+/// Frees the file's copy of a large weight, before the next is made.
+void dropData(onnx::TensorProto& proto) {
+    if (proto.ByteSizeLong() <= maxShapeTensorBytes)
+        return;
+    onnx::TensorProto bare;
+    bare.set_name(proto.name());
+    bare.set_data_type(proto.data_type());
+    *bare.mutable_dims() = proto.dims();
+    proto.Swap(&bare);
 }
 
 const onnx::GraphProto& subgraphOf(const onnx::NodeProto& proto, const OnnxScope& scope, const char* name) {
-    const auto attributes = attributesIn(proto, scope);
+    const auto attributes = resolvedAttributes(proto, scope.functionAttributes);
     if (!attributes.contains(name) || !attributes.at(name)->has_g())
         fail("it has no {}", name);
     return attributes.at(name)->g();
@@ -80,21 +78,22 @@ void assignRoles(Graph& graph, const Registry& registry) {
 
 class Importer {
 public:
-    Importer(onnx::ModelProto& model, Path folder) : model_(model), folder_(std::move(folder)) {}
+    Importer(onnx::ModelProto& model, Path folder, const Registry& registry)
+        : model_(model), folder_(std::move(folder)), registry_(registry) {}
 
-    Graph run(const Registry& registry, const Progress& progress) && {
+    Graph run(const Progress& progress) && {
         OnnxScope& scope = wiring_.addScope({});
         readOpsets(model_.opset_import(), scope);
+        scope.types = std::make_shared<OnnxValueTypes>(model_, scope.opsets);
         for (double done = 0; auto& proto : *model_.mutable_graph()->mutable_initializer()) {
             if (progress)
                 progress(done++ / model_.graph().initializer_size());
             addInitializer(proto, scope);
-            onnx::TensorProto().Swap(&proto); // Frees the file's copy before the next is made.
+            dropData(proto);
         }
-        model_.mutable_graph()->clear_initializer();
         for (const auto& input : model_.graph().input())
             blaming(input.name(), [&] { addInput(input, scope); });
-        addContents(model_.graph(), scope);
+        addNodes(model_.graph(), scope);
         for (const auto& output : model_.graph().output()) {
             Attributes attributes;
             if (output.type().has_optional_type())
@@ -104,16 +103,23 @@ public:
         wiring_.connectAll();
         graph_.removeUnusedWeights();
         verify(graph_);
-        assignRoles(graph_, registry);
+        assignRoles(graph_, registry_);
         return std::move(graph_);
     }
 
 private:
     void addContents(const onnx::GraphProto& proto, OnnxScope& scope) {
-        if (proto.sparse_initializer_size() > 0)
-            fail("it has sparse initializers, which are not supported");
+        scope.types = std::make_shared<OnnxValueTypes>(*scope.outer->types, proto);
         for (const auto& initializer : proto.initializer())
             addInitializer(initializer, scope);
+        addNodes(proto, scope);
+    }
+
+    void addNodes(const onnx::GraphProto& proto, OnnxScope& scope) {
+        for (const auto& sparse : proto.sparse_initializer()) {
+            const std::string& name = sparse.values().name();
+            addWeight(name, blaming(name, [&] { return denseFromOnnx(sparse, folder_); }), scope);
+        }
         for (const auto& node : proto.node())
             addNode(node, scope);
     }
@@ -170,9 +176,10 @@ private:
             fail("it has more than {}", formatCount(maxImportedNodes, "node"));
         if (takeAsWeight(proto, scope))
             return;
-        const std::string name =
-            proto.name().empty() ? std::format("{}_{}", proto.op_type(), nodeCount_) : proto.name();
-        ++nodeCount_;
+        const std::string name = proto.name().empty()
+                                     ? std::format("{}_{}", proto.op_type(), nodeCounts_[scope.parent])
+                                     : proto.name();
+        ++nodeCounts_[scope.parent];
         Node node{.name = pathIn(graph_, scope.parent, validUtf8(name)),
                   .op = validUtf8(proto.op_type()),
                   .domain = canonicalDomain(proto.domain()),
@@ -191,14 +198,71 @@ private:
                 addIf(node, proto, scope);
             else if (node.domain.empty() && node.op == "Loop")
                 addLoop(node, proto, scope);
-            else
+            else if (registry_.find(node) || !addByDefinition(node, proto, scope))
                 addOperator(node, proto, scope);
         });
     }
 
-    NodeId addAndDefine(Node node, const onnx::NodeProto& proto, OnnxScope& scope, Texts reads) {
-        while (!node.outputs.empty() && node.outputs.back().empty())
+    static std::int64_t opsetOf(const Node& node, const OnnxScope& scope) {
+        if (!scope.opsets.contains(node.domain))
+            fail("the model states no opset for the domain '{}' of {}", node.domain, node.op);
+        return scope.opsets.at(node.domain);
+    }
+
+    /// Adds an operator that has no kernel as those that it consists of. Returns false if it cannot.
+    bool addByDefinition(Node node, const onnx::NodeProto& proto, OnnxScope& scope) {
+        onnx::NodeProto resolved = resolvedNode(proto, scope.functionAttributes);
+        resolved.set_domain(node.domain);
+        if (node.is("Scan")) {
+            const auto rankOf = [&](const std::string& value) {
+                const onnx::TypeProto* type = scope.types->find(value);
+                return type && type->tensor_type().has_shape()
+                           ? std::optional(type->tensor_type().shape().dim_size())
+                           : std::nullopt;
+            };
+            const std::string prefix = unusedName(localName(graph_, node), [this](const std::string& taken) {
+                return !scanNames_.insert(taken).second;
+            });
+            const std::vector<onnx::NodeProto> parts =
+                scanAsLoop(resolved, opsetOf(node, scope), prefix + "/", rankOf);
+            for (const onnx::NodeProto& part : parts)
+                addNode(part, scope);
+            return !parts.empty();
+        }
+        const std::optional<OnnxComposite> composite =
+            expandComposite(std::move(resolved), opsetOf(node, scope), *scope.types);
+        if (!composite)
+            return false;
+        // Instances of one module are edited together, so only those with the same body share its name.
+        std::string& name = compositeNames_[composite->function.SerializeAsString() +
+                                            join(proto.input(), "", [](const std::string& input) {
+                                                return input.empty() ? "0" : "1";
+                                            })];
+        if (name.empty())
+            name = unusedName(node.op, [this](const std::string& taken) {
+                return std::ranges::count(compositeNames_ | std::views::values, taken) > 0;
+            });
+        node.op = name;
+        std::erase(node.outputs, "");
+        addInstance(std::move(node), composite->call, composite->function, scope);
+        return true;
+    }
+
+    /// A file may leave out results that the operator's kernel writes anyway.
+    void fitOutputs(Node& node) const {
+        const Operator* definition = registry_.find(node);
+        const auto isSpare = [&](int port) {
+            const OutputPort* output = definition ? definition->outputPort(port) : nullptr;
+            return !output || output->optional;
+        };
+        while (!node.outputs.empty() && node.outputs.back().empty() && isSpare(node.outputCount() - 1))
             node.outputs.pop_back();
+        while (!node.hasBody() && !isSpare(node.outputCount()) && !definition->outputs.back().variadic)
+            node.outputs.emplace_back();
+    }
+
+    NodeId addAndDefine(Node node, const onnx::NodeProto& proto, OnnxScope& scope, Texts reads) {
+        fitOutputs(node);
         const NodeId id = graph_.add(std::move(node));
         for (int port = 0; port < proto.output_size(); ++port) {
             if (!proto.output(port).empty())
@@ -209,12 +273,17 @@ private:
     }
 
     void addOperator(Node node, const onnx::NodeProto& proto, OnnxScope& scope) {
-        if (!scope.opsets.contains(node.domain))
-            fail("the model states no opset for the domain '{}' of {}", node.domain, node.op);
-        node.opset = static_cast<int>(scope.opsets.at(node.domain));
-        for (const auto& [name, attribute] : attributesIn(proto, scope))
+        node.opset = static_cast<int>(opsetOf(node, scope));
+        std::set<std::string> captured;
+        for (const auto& [name, attribute] : resolvedAttributes(proto, scope.functionAttributes)) {
             readOnnxAttribute(*attribute, name, node.op, folder_, node.attributes);
-        addAndDefine(std::move(node), proto, scope, {proto.input().begin(), proto.input().end()});
+            captured.merge(namesCapturedBy(*attribute));
+        }
+        Texts reads(proto.input().begin(), proto.input().end());
+        reads.insert(reads.end(), captured.begin(), captured.end());
+        if (!captured.empty())
+            node.attributes["captured:"] = Texts(captured.begin(), captured.end());
+        addAndDefine(std::move(node), proto, scope, std::move(reads));
     }
 
     OnnxScope& nestedIn(OnnxScope& outer, NodeId parent) {
@@ -286,14 +355,17 @@ private:
         std::erase(reads, "");
         const NodeId instance = addAndDefine(std::move(node), proto, scope, std::move(reads));
 
-        OnnxScope& body = wiring_.addScope({.parent = instance,
-                                            .depth = scope.depth + 1,
-                                            .valuePrefix = pathIn(graph_, instance, {}),
-                                            .opsets = scope.opsets,
-                                            .functionAttributes = attributesIn(proto, scope)});
+        OnnxScope& body =
+            wiring_.addScope({.parent = instance,
+                              .depth = scope.depth + 1,
+                              .valuePrefix = pathIn(graph_, instance, {}),
+                              .opsets = scope.opsets,
+                              .functionAttributes = resolvedAttributes(proto, scope.functionAttributes)});
         readOpsets(function.opset_import(), body);
         for (const auto& fallback : function.attribute_proto())
             body.functionAttributes.emplace(fallback.name(), &fallback);
+        body.types = std::make_shared<OnnxValueTypes>(*scope.types, proto, function, body.opsets,
+                                                      body.functionAttributes);
         for (int port = 0; port < function.input_size(); ++port) {
             Source source;
             if (port < proto.input_size() && !proto.input(port).empty())
@@ -308,16 +380,21 @@ private:
 
     onnx::ModelProto& model_;
     Path folder_;
+    const Registry& registry_;
     Graph graph_;
     OnnxWiring wiring_{graph_};
-    std::size_t nodeCount_ = 0;
+    std::map<NodeId, std::size_t>
+        nodeCounts_; ///< By parent, so that a function's instances name their nodes alike.
+    std::set<std::string> scanNames_;
+    std::map<std::string, std::string> compositeNames_; ///< By their serialised bodies.
 };
 
 } // namespace
 
 Graph importOnnx(onnx::ModelProto& model, const Path& folder, const Registry& registry,
                  const Progress& progress) {
-    return Importer(model, folder).run(registry, progress);
+    liftOldOpset(model);
+    return Importer(model, folder, registry).run(progress);
 }
 
 Graph importOnnx(std::string content, const Path& folder, const Registry& registry,

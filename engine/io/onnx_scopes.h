@@ -10,6 +10,8 @@ class AttributeProto;
 
 namespace ty {
 
+class OnnxValueTypes;
+
 /// What the two branches of an If share.
 struct OnnxFork {
     std::string name;
@@ -28,6 +30,7 @@ struct OnnxScope {
     std::map<std::string, std::int64_t> opsets;
     std::map<std::string, const onnx::AttributeProto*> functionAttributes;
     std::map<std::string, Source> sources;
+    std::shared_ptr<OnnxValueTypes> types; ///< Only while its nodes are being added.
 
     /// Throws Error when the name is taken.
     void define(const std::string& name, const Source& source);

@@ -37,7 +37,7 @@ void checkPorts(const Node& node, const Operator& definition) {
     }
     const auto needed =
         std::ranges::count_if(definition.outputs, [](const OutputPort& output) { return !output.optional; });
-    const bool hasAnyNumber = node.is("Backward");
+    const bool hasAnyNumber = node.is("Backward") || (needed > 0 && definition.outputs.back().variadic);
     if (node.outputCount() < needed || (node.outputs.size() > definition.outputs.size() && !hasAnyNumber))
         fail("it has {}, but {} gives {}", formatCount(node.outputCount(), "output"), node.op, needed);
 }
@@ -70,9 +70,13 @@ void checkKindsOfInputs(const NodeContext& context) {
 bool waitsForRun(const NodeContext& context) {
     const Operator& definition = context.definition();
     for (int port = 0; port < context.node().inputCount(); ++port) {
-        if (context.has(port) && !context.constant(port) &&
-            kindOfPort(context.node(), definition, port) == PortKind::Setting)
-            return true;
+        if (!context.has(port) || context.constant(port) ||
+            kindOfPort(context.node(), definition, port) != PortKind::Setting)
+            continue;
+        const InputPort& input = *definition.inputPort(port);
+        if (input.kind == PortKind::Setting && !input.literalType && !isInteger(context.element(port)))
+            failAt(port, "{} must be whole numbers, not {}", input.name, toString(context.type(port)));
+        return true;
     }
     return definition.dependsOnRun && definition.dependsOnRun(context);
 }
@@ -83,13 +87,19 @@ bool isSmall(const TensorType& type) {
 
 bool isWorthEvaluating(const NodeContext& context, const std::vector<TensorType>& types) {
     for (int port = 0; port < context.node().inputCount(); ++port) {
-        if (context.has(port) && !(context.constant(port) && isSmall(context.type(port)) &&
-                                   context.constant(port)->serialised().size() <= maxEvaluatedBytes))
+        if (!context.has(port))
+            continue;
+        const Tensor* constant = context.constant(port);
+        if (context.definition().unreadPorts.contains(port)
+                ? !isConcrete(context.type(port))
+                : !constant || !isSmall(context.type(port)) ||
+                      constant->serialised().size() > maxEvaluatedBytes)
             return false;
     }
     // What a phase or a branch decides is no constant, whatever the inputs are.
     return context.definition().kernel && !context.definition().enterPhase &&
-           !context.node().joinsBranches() && std::ranges::all_of(types, isSmall);
+           !context.definition().isRandom && !context.node().joinsBranches() &&
+           std::ranges::all_of(types, isSmall);
 }
 
 /// Editing keeps them in step, so they differ only in a document that was changed by other means.
@@ -151,7 +161,18 @@ void inferNode(const Graph& graph, const Registry& registry, const Node& node, A
     checkControlFlow(graph, node, analysis);
     if (facts.state == NodeState::Deferred)
         return;
-    if (auto outputs = inferOutputs(contextOf(graph, registry, analysis, node.id)))
+    std::optional<std::vector<ValueFacts>> outputs;
+    try {
+        outputs = inferOutputs(contextOf(graph, registry, analysis, node.id));
+    } catch (const Error& error) {
+        // Exporters write a branch for each shape, and each is wrong for the others.
+        if (!isRuledOut(graph, analysis, facts.guard))
+            throw;
+        analysis.diagnostics.push_back(
+            {Severity::Warning, node.id, std::nullopt,
+             std::format("its branch is not taken, and would fail: {}", error.what())});
+    }
+    if (outputs)
         facts.outputs = std::move(*outputs);
     else
         facts.state = NodeState::Deferred;

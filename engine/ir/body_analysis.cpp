@@ -110,7 +110,7 @@ std::optional<std::vector<ValueFacts>> loopResults(const Graph& graph, const Nod
         TensorType type = factsAt(graph, output, 0, analysis).type;
         if (port < carriedCount(loop)) {
             const TensorType start = factsAt(graph, loop, firstCarriedPort + port, analysis).type;
-            if (start.element != type.element)
+            if (start.element != type.element && !start.isNone() && !type.isNone())
                 failAt(firstCarriedPort + port, "{} starts as {}, but {} hands on {}",
                        graph.node(body.inputs[firstCarriedPort + port]).name, toString(start), output.name,
                        toString(type));

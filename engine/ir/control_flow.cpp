@@ -3,6 +3,8 @@
 #include "engine/ir/exclusion.h"
 #include "engine/ir/topology.h"
 
+#include <algorithm>
+
 namespace ty {
 namespace {
 
@@ -72,6 +74,20 @@ void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts) 
         for (int port = 0; port < node.outputCount(); ++port)
             facts.outputGuards[port].insert(switchCondition(node, port));
     }
+}
+
+bool isRuledOut(const Graph& graph, const Analysis& analysis, const Guard& guard) {
+    return std::ranges::any_of(guard, [&](const Condition& condition) {
+        if (condition.kind == Condition::Kind::IsLive)
+            return false;
+        const bool isBound = condition.value.port < 0;
+        const ValueFacts* facts = isBound ? nullptr : analysis.factsOf(condition.value);
+        const Tensor* predicate = facts && facts->constant ? &*facts->constant : nullptr;
+        if (isBound)
+            predicate = graph.boundTensor(graph.node(condition.value.node), 1);
+        return predicate && predicate->element() == ElementType::Bool && predicate->size() == 1 &&
+               (predicate->at(0) != 0) != (condition.kind == Condition::Kind::IsTrue);
+    });
 }
 
 void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) {

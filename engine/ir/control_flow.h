@@ -23,4 +23,7 @@ const Node& deciderOf(const Graph& graph, NodeId node, const Condition& conditio
 /// The condition under which a Switch's port is live.
 Condition switchCondition(const Node& switchNode, int port);
 
+/// Whether a predicate that is known before a run keeps the guard from holding.
+bool isRuledOut(const Graph& graph, const Analysis& analysis, const Guard& guard);
+
 } // namespace ty

@@ -91,6 +91,10 @@ NodeId addNode(Graph& graph, const Operator& definition, const std::string& name
         if (const InputPort& input = definition.inputs[port]; input.initial)
             graph.bind({id, port}, graph.node(id).name + "." + input.name, {*input.initial});
     }
+    if (definition.outputCount)
+        graph.update(id, [count = definition.outputCount(graph, graph.node(id))](Node& added) {
+            added.outputs.resize(count);
+        });
     if (definition.furnish)
         definition.furnish(graph, id);
     if (parent != topLevel)

@@ -56,12 +56,28 @@ bool fitNode(Graph& graph, const Registry& registry, const Analysis& analysis, N
     return reset;
 }
 
+/// Wires from ports that go are unplugged.
+void fitOutputs(Graph& graph, const Registry& registry, NodeId id) {
+    const Operator* definition = registry.find(graph.node(id));
+    const int wanted =
+        definition && definition->outputCount ? definition->outputCount(graph, graph.node(id)) : 0;
+    if (wanted == 0 || wanted == graph.node(id).outputCount())
+        return;
+    const Readers readers(graph);
+    for (int port = wanted; port < graph.node(id).outputCount(); ++port) {
+        for (const Inlet& reader : readers.of({id, port}))
+            graph.connect(reader, {});
+    }
+    graph.update(id, [&](Node& node) { node.outputs.resize(wanted); });
+}
+
 } // namespace
 
 std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry) {
     Analysis analysis;
     std::vector<NodeId> reset;
     for (const NodeId id : topologicalOrder(graph)) {
+        fitOutputs(graph, registry, id);
         if (fitNode(graph, registry, analysis, id))
             reset.push_back(id);
         analyzeNode(graph, registry, id, analysis);

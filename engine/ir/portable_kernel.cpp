@@ -93,7 +93,7 @@ Kernel portableKernel(const NodeContext& context) {
 std::vector<Tensor> evaluate(const NodeContext& context) {
     KernelBuffers buffers;
     for (int port = 0; port < context.node().inputCount(); ++port)
-        buffers.inputs.push_back(context.has(port) ? context.constant(port)->bytes().data() : nullptr);
+        buffers.inputs.push_back(context.constant(port) ? context.constant(port)->bytes().data() : nullptr);
     if (context.definition().openKernel)
         return context.definition().openKernel(context)(buffers);
 

@@ -37,7 +37,10 @@ std::string meaningOf(std::span<const NodeContext> chain) {
     return join(chain, "; ", [](const NodeContext& context) {
         const BackwardOf* forward = context.node().backwardOf.get();
         const Node& node = forward ? forward->node : context.node();
-        return std::format("{} {} {}", node.op, node.opset, join(node.attributes, " ", [](const auto& entry) {
+        // A Clip's bounds are in its primitive, though they are inputs of the node.
+        const Eltwise function = eltwiseOf(forward ? context.forward() : context).value_or(Eltwise());
+        return std::format("{} {} {} {} {}", node.op, node.opset, function.alpha, function.beta,
+                           join(node.attributes, " ", [](const auto& entry) {
                                return entry.first + "=" + formatAttribute(entry.second);
                            }));
     });
@@ -101,7 +104,11 @@ public:
         const Node& head = chain.front().node();
         const bool isKnown = head.backwardOf ? findBackwardLowering(head.backwardOf->node) != nullptr
                                              : findLowering(head) != nullptr;
-        if (!isKnown || !std::ranges::all_of(chain, suitsOneDnn))
+        const auto isPostOp = [](const NodeContext& context) {
+            return context.node().is("Add") || context.node().is("Sum") || eltwiseOf(context);
+        };
+        if (!isKnown || !std::ranges::all_of(chain, suitsOneDnn) ||
+            !std::ranges::all_of(chain.subspan(1), isPostOp))
             return false;
         Arguments residuals;
         const std::optional<Primitive> primitive = head.backwardOf
@@ -114,12 +121,8 @@ public:
         const dnnl::primitive_desc_base& descriptor = primitive->descriptor;
 
         Arguments reads;
-        for (const auto& [argument, port, view] : primitive->operands) {
-            reads.emplace_back(argument,
-                               port == leftoverPort
-                                   ? builder.leftovers().at(head.backwardOf->node.id).slots.at(argument)
-                                   : viewed(builder.input(head, port), view, builder));
-        }
+        for (const Operand& operand : primitive->operands)
+            reads.emplace_back(operand.argument, slotOf(operand, head, builder));
         reads.insert(reads.end(), residuals.begin(), residuals.end());
         for (auto& [argument, slot] : reads) {
             if (argument != DNNL_ARG_WORKSPACE)
@@ -153,6 +156,16 @@ public:
 private:
     using Arguments = std::vector<std::pair<int, Slot>>;
 
+    static Slot slotOf(const Operand& operand, const Node& node, SegmentBuilder& builder) {
+        if (operand.port == leftoverPort)
+            return builder.leftovers().at(node.backwardOf->node.id).slots.at(operand.argument);
+        const std::optional<Tensor>& constant = operand.constant;
+        return viewed(constant ? Slot{constant->element(), constant->extents(), nullptr,
+                                      builder.addConstant(std::make_shared<const Tensor>(*constant))}
+                               : builder.input(node, operand.port),
+                      operand.view, builder);
+    }
+
     static std::optional<Primitive> describeForward(std::span<const NodeContext> chain,
                                                     SegmentBuilder& builder, Arguments& residuals) {
         const Node& head = chain.front().node();
@@ -169,8 +182,9 @@ private:
             primitive = attempt(describe);
         }
         // A reference kernel is no faster than the portable one, and a shorter chain may avoid it.
-        const bool isReference =
-            primitive && std::string_view(primitive->descriptor.impl_info_str()).starts_with("ref");
+        // The recurrent one only bears that name: it calls generated code.
+        const bool isReference = primitive && primitive->kind != "rnn" &&
+                                 std::string_view(primitive->descriptor.impl_info_str()).starts_with("ref");
         return isReference ? std::nullopt : primitive;
     }
 
@@ -219,6 +233,8 @@ private:
             Slot slot = writes[index].second;
             const Extents extents = toExtents(types[*output].shape);
             if (const std::optional<Desc>& view = results[index].view; view || slot.extents != extents) {
+                if (view && view->get_dims() != slot.extents)
+                    slot = viewed(slot, rowMajor(view->get_dims()), builder);
                 slot = builder.convert(slot, view ? layoutOf(*view) : nullptr);
                 slot = {slot.element, extents, nullptr, slot.buffer};
             }
@@ -231,8 +247,8 @@ private:
         dnnl::post_ops operations;
         for (std::size_t at = 1; at < chain.size(); ++at) {
             const Node& node = chain[at].node();
-            if (node.is("Relu")) {
-                operations.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+            if (const std::optional<Eltwise> function = eltwiseOf(chain[at])) {
+                operations.append_eltwise(function->algorithm, function->alpha, function->beta);
                 continue;
             }
             const int otherPort = node.inputs[0] == Source(Value{chain[at - 1].node().id, 0}) ? 1 : 0;

@@ -1,10 +1,13 @@
 #include "engine/onednn/lowerings.h"
 
 #include "engine/core/strided_walk.h"
+#include "engine/ops/normalisation.h"
+#include "engine/ops/resampling.h"
 #include "engine/ops/softmax.h"
 #include "engine/ops/window.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ty::onednn {
 namespace {
@@ -15,6 +18,16 @@ constexpr auto inference = dnnl::prop_kind::forward_inference;
 /// For training, a primitive also writes the workspace that its backward one reads.
 dnnl::prop_kind propagationOf(const NodeContext& node) {
     return node.node().feedsBackward ? dnnl::prop_kind::forward_training : inference;
+}
+
+const std::map<std::string_view, algorithm>& eltwiseAlgorithms() {
+    static const std::map<std::string_view, algorithm> algorithms{
+        {"Relu", algorithm::eltwise_relu},           {"LeakyRelu", algorithm::eltwise_relu},
+        {"Clip", algorithm::eltwise_clip_v2},        {"Elu", algorithm::eltwise_elu},
+        {"Gelu", algorithm::eltwise_gelu_erf},       {"Sigmoid", algorithm::eltwise_logistic},
+        {"Tanh", algorithm::eltwise_tanh},           {"HardSigmoid", algorithm::eltwise_hardsigmoid},
+        {"HardSwish", algorithm::eltwise_hardswish}, {"Mish", algorithm::eltwise_mish}};
+    return algorithms;
 }
 
 bool isRowMajor(const Desc& desc) { return layoutOf(desc) == nullptr; }
@@ -134,11 +147,106 @@ std::optional<Primitive> lowerLocalResponseNorm(const LoweringRequest& request) 
         {{DNNL_ARG_SRC, 0}}};
 }
 
-std::optional<Primitive> lowerRelu(const LoweringRequest& request) {
+std::optional<Primitive> lowerEltwise(const LoweringRequest& request) {
+    const std::optional<Eltwise> function = eltwiseOf(request.node);
+    if (!function)
+        return std::nullopt;
     const Desc& data = request.inputs[0];
     return Primitive{"eltwise",
-                     dnnl::eltwise_forward::primitive_desc(cpuEngine(), inference, algorithm::eltwise_relu,
-                                                           data, data, 0, 0, request.attributes),
+                     dnnl::eltwise_forward::primitive_desc(cpuEngine(), inference, function->algorithm, data,
+                                                           data, function->alpha, function->beta,
+                                                           request.attributes),
+                     {{DNNL_ARG_SRC, 0}}};
+}
+
+/// Infinite when it is left out, and empty when a run computes it.
+std::optional<float> clipBound(const NodeContext& node, int port, std::string_view attribute,
+                               float unbounded) {
+    if (const auto* stated = node.find<float>(attribute))
+        return *stated;
+    if (!node.has(port))
+        return unbounded;
+    return node.constant(port) ? std::optional(static_cast<float>(node.constant(port)->at(0))) : std::nullopt;
+}
+
+std::optional<Primitive> lowerTransposedConvolution(const LoweringRequest& request) {
+    const NodeContext& node = request.node;
+    const ops::Window axes = ops::transposedWindowOf(node);
+    WindowDims window(axes);
+    std::ranges::transform(axes, window.padEnd.begin(), &ops::WindowAxis::padEnd);
+    // ONNX has the input's channels before the result's.
+    Extents dims = groupedWeights(node);
+    Extents strides = rowMajorStrides(dims);
+    const std::size_t channels = dims.size() - axes.size() - 2;
+    std::swap(dims[channels], dims[channels + 1]);
+    std::swap(strides[channels], strides[channels + 1]);
+    std::vector<Operand> operands{{DNNL_ARG_SRC, 0},
+                                  {DNNL_ARG_WEIGHTS, 1, Desc(dims, dnnl::memory::data_type::f32, strides)}};
+    if (node.has(2))
+        operands.push_back({DNNL_ARG_BIAS, 2});
+    return Primitive{"deconvolution",
+                     dnnl::deconvolution_forward::primitive_desc(
+                         cpuEngine(), inference, algorithm::deconvolution_direct, anyLayout(node.extents(0)),
+                         anyLayout(dims), node.has(2) ? rowMajor(node.extents(2)) : Desc(),
+                         anyLayout(node.outputExtents()), window.strides, window.gaps, window.padBegin,
+                         window.padEnd, request.attributes),
+                     operands};
+}
+
+std::optional<Primitive> lowerLayerNorm(const LoweringRequest& request) {
+    using Flags = dnnl::normalization_flags;
+    const NodeContext& node = request.node;
+    const auto [count, length] = ops::normalisedRuns(node);
+    const Desc data = rowMajor({count, length});
+    const Extents extents = node.extents(0);
+    Extents whole(extents.begin() + ops::resolveAxis(node.integer("axis"), node.type(0).rank()),
+                  extents.end());
+    Primitive primitive{"layer_normalization", {}, {{DNNL_ARG_SRC, 0, data}}};
+    for (const auto& [argument, port] : {std::pair{DNNL_ARG_SCALE, 1}, {DNNL_ARG_SHIFT, 2}}) {
+        if (node.has(port) && node.extents(port) != whole)
+            return std::nullopt;
+        if (node.has(port))
+            primitive.operands.push_back({argument, port, rowMajor({length})});
+    }
+    primitive.descriptor = dnnl::layer_normalization_forward::primitive_desc(
+        cpuEngine(), inference, data, data, node.real("epsilon"),
+        node.has(2) ? Flags::use_scale | Flags::use_shift : Flags::use_scale, request.attributes);
+    return primitive;
+}
+
+/// oneDNN's rules for places agree with ONNX's only in part, so the taps decide.
+bool resamplesAlike(const NodeContext& node, const ops::ResizedAxis& axis, bool isNearest) {
+    const std::int64_t factor = axis.output.size() / axis.input.size();
+    if (factor < 1 || axis.output.size() % axis.input.size() != 0)
+        return false;
+    for (std::int64_t at = 0; const std::vector<ops::Tap>& taps : ops::tapsAlong(node, axis)) {
+        const double centre = (static_cast<double>(at) + 0.5) / static_cast<double>(factor) - 0.5;
+        const double wanted = std::clamp(isNearest ? std::round(centre) : centre, 0.0,
+                                         static_cast<double>(axis.input.size() - 1));
+        double place = 0;
+        for (const ops::Tap& tap : taps)
+            place += tap.weight * static_cast<double>(tap.index);
+        if (taps.empty() || taps.size() > 2 || std::abs(place - wanted) > 1e-9)
+            return false;
+        ++at;
+    }
+    return true;
+}
+
+std::optional<Primitive> lowerResize(const LoweringRequest& request) {
+    const NodeContext& node = request.node;
+    const auto& mode = node.get<std::string>("mode");
+    const std::vector<ops::ResizedAxis> axes = ops::resizedAxes(node);
+    if (axes.size() < 3 || axes[0].input != axes[0].output || axes[1].input != axes[1].output ||
+        mode == "cubic" || !std::ranges::all_of(axes, [&](const ops::ResizedAxis& axis) {
+            return resamplesAlike(node, axis, mode == "nearest");
+        }))
+        return std::nullopt;
+    return Primitive{"resampling",
+                     dnnl::resampling_forward::primitive_desc(
+                         cpuEngine(), inference,
+                         mode == "nearest" ? algorithm::resampling_nearest : algorithm::resampling_linear,
+                         request.inputs[0], anyLayout(node.outputExtents()), request.attributes),
                      {{DNNL_ARG_SRC, 0}}};
 }
 
@@ -147,8 +255,10 @@ std::optional<Primitive> lowerSoftmax(const LoweringRequest& request) {
     const Desc data = rowMajor({split.outer, split.length, split.inner});
     return Primitive{"softmax",
                      dnnl::softmax_forward::primitive_desc(cpuEngine(), inference,
-                                                           algorithm::softmax_accurate, data, data, 1,
-                                                           request.attributes),
+                                                           request.node.node().is("Softmax")
+                                                               ? algorithm::softmax_accurate
+                                                               : algorithm::softmax_log,
+                                                           data, data, 1, request.attributes),
                      {{DNNL_ARG_SRC, 0, data}}};
 }
 
@@ -213,6 +323,26 @@ std::optional<Primitive> lowerConcat(const LoweringRequest& request) {
 
 } // namespace
 
+std::optional<Eltwise> eltwiseOf(const NodeContext& node) {
+    const auto found = eltwiseAlgorithms().find(node.node().op);
+    if (found == eltwiseAlgorithms().end())
+        return std::nullopt;
+    if (node.node().is("Clip")) {
+        const std::optional<float> low = clipBound(node, 1, "min", -HUGE_VALF);
+        const std::optional<float> high = clipBound(node, 2, "max", HUGE_VALF);
+        return low && high && *low <= *high ? std::optional(Eltwise{found->second, *low, *high})
+                                            : std::nullopt;
+    }
+    if (node.node().is("HardSwish"))
+        return Eltwise{found->second, 1.0F / 6, 0.5F};
+    if (node.node().is("Gelu") && node.get<std::string>("approximate") == "tanh")
+        return Eltwise{algorithm::eltwise_gelu_tanh};
+    const auto coefficient = [&](std::string_view name) {
+        return node.find<float>(name) ? node.real(name) : 0;
+    };
+    return Eltwise{found->second, coefficient("alpha"), coefficient("beta")};
+}
+
 WindowDims::WindowDims(const ops::Window& window) {
     for (const ops::WindowAxis& axis : window) {
         kernel.push_back(axis.kernel);
@@ -254,7 +384,14 @@ Lowering findLowering(const Node& node) {
         {"BatchNormalization", lowerBatchNorm},
         {"BatchStatisticsNorm", lowerBatchNorm},
         {"LRN", lowerLocalResponseNorm},
-        {"Relu", lowerRelu},
+        {"ConvTranspose", lowerTransposedConvolution},
+        {"LayerNormalization", lowerLayerNorm},
+        {"RNN", lowerRecurrent},
+        {"GRU", lowerRecurrent},
+        {"LSTM", lowerRecurrent},
+        {"Resize", lowerResize},
+        {"Upsample", lowerResize},
+        {"LogSoftmax", lowerSoftmax},
         {"Softmax", lowerSoftmax},
         {"Add", lowerBinary},
         {"Sub", lowerBinary},
@@ -264,7 +401,9 @@ Lowering findLowering(const Node& node) {
         {"Concat", lowerConcat},
     };
     const auto found = lowerings.find(node.op);
-    return found != lowerings.end() ? found->second : nullptr;
+    if (found != lowerings.end())
+        return found->second;
+    return eltwiseAlgorithms().contains(node.op) ? lowerEltwise : nullptr;
 }
 
 } // namespace ty::onednn

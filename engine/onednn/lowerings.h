@@ -15,6 +15,7 @@ struct Operand {
     int port = 0;
     /// How to read the port's row-major bytes, when the primitive sees them under other dimensions.
     std::optional<Desc> view;
+    std::optional<Tensor> constant; ///< Read in place of the port.
 };
 
 /// One output of a primitive. One that the node does not have is written and dropped.
@@ -44,6 +45,18 @@ using Lowering = std::optional<Primitive> (*)(const LoweringRequest&);
 
 /// Null for an operator that always runs on its portable kernel.
 Lowering findLowering(const Node& node);
+
+std::optional<Primitive> lowerRecurrent(const LoweringRequest& request);
+
+/// A function of each element, as a primitive or a post-op has it.
+struct Eltwise {
+    dnnl::algorithm algorithm{};
+    float alpha = 0;
+    float beta = 0;
+};
+
+/// Empty for a node that is none.
+std::optional<Eltwise> eltwiseOf(const NodeContext& node);
 
 struct BackwardRequest {
     const NodeContext& node; ///< The forward one.

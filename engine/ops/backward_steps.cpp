@@ -34,14 +34,14 @@ Kernel backwardKernel(const NodeContext& context) {
     std::vector<std::size_t> sizes;
     for (const TensorType& type : inferBackward(context))
         sizes.push_back(bytesOf(type));
-    return [kernel = of.definition->backward(context.forward()), ports = of.ports, sizes,
+    return [kernel = of.definition->backward(context.forward()), ports = of.ports, result = of.result, sizes,
             gradients =
                 std::make_shared<std::vector<std::byte*>>(of.outputPort())](const KernelBuffers& buffers) {
         for (std::size_t output = 0; output < ports.size(); ++output) {
             std::fill_n(buffers.outputs[output], sizes[output], std::byte{0});
             (*gradients)[ports[output]] = buffers.outputs[output];
         }
-        kernel({buffers.inputs, *gradients});
+        kernel({buffers.inputs, *gradients, result});
     };
 }
 
@@ -149,7 +149,7 @@ void addBackwardSteps(Registry& registry) {
     registry.add(internal({
         .type = "Backward",
         .inputs = {anyNumber},
-        .takes = {.strings = true, .tables = true},
+        .takes = {.strings = true, .tables = true, .narrow = true},
         .infer = inferBackward,
         .dependsOnRun =
             [](const NodeContext& context) {

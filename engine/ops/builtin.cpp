@@ -8,14 +8,23 @@ const Registry& builtinOperators() {
     static const Registry registry = [] {
         using namespace ops;
         Registry filled;
-        for (const auto add : {addInterface,     addConvolution, addLinear,
-                               addDropout,       addBatchNorm,   addLocalResponseNorm,
-                               addControl,       addBodyNodes,   addActivations,
-                               addSoftmax,       addPooling,     addArithmetic,
-                               addMatrixProduct, addSum,         addLogic,
-                               addReductions,    addConcat,      addTables,
-                               addViews,         addIndexing,    addCast,
-                               addStrings,       addDecoders,    addBackwardSteps})
+        for (const auto add : {addInterface,     addConvolution,   addLinear,
+                               addConvTranspose, addRecurrent,     addDropout,
+                               addBatchNorm,     addNormalisation, addLocalResponseNorm,
+                               addControl,       addBodyNodes,     addActivations,
+                               addSoftmax,       addFunctions,     addPiecewise,
+                               addPooling,       addUnpooling,     addArithmetic,
+                               addMatrixProduct, addPowers,        addEinsum,
+                               addDeterminant,   addSum,           addLogic,
+                               addBits,          addReductions,    addRunningTotals,
+                               addConcat,        addTables,        addOptionals,
+                               addViews,         addRearranging,   addPadding,
+                               addSlicing,       addIndexing,      addScatter,
+                               addFiltering,     addTopK,          addGenerators,
+                               addRandomDraws,   addFourier,       addResize,
+                               addSampling,      addSuppression,   addCast,
+                               addQuantisation,  addIntegerLayers, addStrings,
+                               addDecoders,      addBackwardSteps})
             add(filled);
         return filled;
     }();

@@ -48,7 +48,6 @@ void forgetDifferences(TensorType& merged, const TensorType& other) {
 }
 
 Types branchTypes(const NodeContext& context) {
-    requireOneElementType(context);
     Types types;
     for (int port = 0; port < context.node().inputCount(); ++port) {
         if (context.has(port))
@@ -56,6 +55,9 @@ Types branchTypes(const NodeContext& context) {
     }
     if (types.empty())
         failAt(0, "no input is connected");
+    // One branch may give an optional's value, and another none.
+    if (std::ranges::none_of(types, &TensorType::isNone))
+        requireOneElementType(context);
     return types;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/core/literal.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/rules.h"
 
@@ -52,18 +51,18 @@ Operator unary(Operator definition, TypeCheck check, Function function) {
     return definition;
 }
 
+/// A summary such as "A + 1", for a node whose input 1 is typed.
+std::function<std::string(const NodeContext&)> operandSummary(std::string sign);
+
+/// Completes an operator on two inputs of one type, except for its kernel. Its result has their type, or this
+/// one.
+Operator broadcasting(Operator definition, const std::string& sign, TypeCheck check,
+                      std::optional<ElementType> result = {});
+
 /// A kernel that the definition has already is the one for strings.
 template <class Function>
 Operator binary(Operator definition, const std::string& sign, TypeCheck check, Function function) {
     constexpr bool compares = std::is_same_v<std::invoke_result_t<Function, float, float>, bool>;
-    definition.inputs = {{"A"}, {"B", PortKind::Operand}};
-    definition.infer = [check](const NodeContext& context) {
-        if (context.element() != ElementType::String)
-            check(context);
-        requireOneElementType(context);
-        return Types{{compares ? ElementType::Bool : context.element(),
-                      broadcast(context.shape(0), context.shape(1))}};
-    };
     definition.takes.strings = static_cast<bool>(definition.kernel);
     definition.kernel = [function, onStrings = definition.kernel](const NodeContext& context) {
         if (context.element() == ElementType::String)
@@ -71,17 +70,8 @@ Operator binary(Operator definition, const std::string& sign, TypeCheck check, F
         return withNativeType(context.element(),
                               [&]<class T>(T) { return broadcastKernel<T>(context, function); });
     };
-    definition.flops = oneFlopEach;
-    definition.summary = [sign](const NodeContext& context) {
-        const Tensor* typed = context.node().boundWeight(1) ? context.constant(1) : nullptr;
-        if (!typed)
-            return std::string();
-        return std::format("A {} {}", sign,
-                           isShortEnoughToType(*typed) ? formatLiteral(*typed, typed->element())
-                                                       : toString(typed->type()));
-    };
-    definition.stepKind = "binary";
-    return definition;
+    return broadcasting(std::move(definition), sign, check,
+                        compares ? std::optional(ElementType::Bool) : std::nullopt);
 }
 
 /// Input 0's strings, each followed by input 1's.

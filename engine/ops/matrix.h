@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/strided_walk.h"
 #include "engine/ops/rules.h"
 
 #include <algorithm>
@@ -62,6 +63,13 @@ struct BatchedProduct {
     Extents batch;
     std::array<Extents, 2> inputBatches; ///< As long as `batch`, with ones where they are broadcast.
 };
-BatchedProduct batchedProduct(const NodeContext& context);
+BatchedProduct batchedProduct(const NodeContext& context, int rightPort = 1);
+
+/// Visits each product, with the offsets of its a, b and c.
+StridedWalk<3> productWalk(const BatchedProduct& batched);
+
+/// Of the product of input 0 and the one on `rightPort`. Throws Error when they do not fit.
+Shape productShape(const NodeContext& context, int rightPort = 1);
+double productFlops(const NodeContext& context);
 
 } // namespace ty::ops

@@ -1,5 +1,8 @@
 #include "engine/ops/rules.h"
 
+#include <algorithm>
+#include <cmath>
+
 namespace ty::ops {
 
 void requireFloat(const NodeContext& context) {
@@ -22,6 +25,27 @@ void requireIndices(const NodeContext& context, int port) {
 std::int64_t loadIndex(ElementType type, const std::byte* data, std::int64_t index) {
     return type == ElementType::I32 ? reinterpret_cast<const std::int32_t*>(data)[index]
                                     : reinterpret_cast<const std::int64_t*>(data)[index];
+}
+
+std::weak_ordering compareElements(ElementType type, const std::byte* data, std::int64_t a, std::int64_t b) {
+    const auto compareAs = [&]<class T>(T) -> std::weak_ordering {
+        return reinterpret_cast<const T*>(data)[a] <=> reinterpret_cast<const T*>(data)[b];
+    };
+    if (type == ElementType::String)
+        return compareAs(std::string_view());
+    if (type == ElementType::I64 || type == ElementType::U64)
+        return type == ElementType::I64 ? compareAs(std::int64_t{}) : compareAs(std::uint64_t{});
+    const double x = loadElement(type, data, a);
+    const double y = loadElement(type, data, b);
+    return x < y   ? std::weak_ordering::less
+           : x > y ? std::weak_ordering::greater
+                   : std::isnan(x) <=> std::isnan(y);
+}
+
+Kernel copyingKernel(const NodeContext& context) {
+    return [bytes = bytesOf(context.type(0))](const KernelBuffers& buffers) {
+        std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
+    };
 }
 
 std::function<void(GradientBuilder&)> byKernel(BackwardReads reads) {
@@ -81,14 +105,16 @@ int resolveAxis(std::int64_t axis, int rank) {
 
 Integers integersAt(const NodeContext& context, int port) {
     const TensorType& type = context.type(port);
-    if (type.element != ElementType::I64 || type.rank() > 1)
+    if ((type.element != ElementType::I64 && type.element != ElementType::I32) || type.rank() > 1)
         failAt(port, "{} must be a list of i64, not {}", context.definition().inputName(port),
                toString(type));
     const Tensor* list = context.constant(port);
     if (!list)
         failAt(port, "{} is known only in a run", context.definition().inputName(port));
-    const auto values = list->values<std::int64_t>();
-    return {values.begin(), values.end()};
+    Integers values(list->size());
+    for (std::int64_t at = 0; at < list->size(); ++at)
+        values[at] = loadIndex(type.element, list->bytes().data(), at);
+    return values;
 }
 
 std::set<int> chosenAxes(const NodeContext& context) {

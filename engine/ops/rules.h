@@ -43,11 +43,20 @@ struct AxisSplit {
     std::int64_t outer;
     std::int64_t length;
     std::int64_t inner;
+
+    /// A line is the elements along the axis.
+    std::int64_t lineCount() const { return outer * inner; }
+    std::int64_t offset(std::int64_t line, std::int64_t place) const {
+        return (line / inner * length + place) * inner + line % inner;
+    }
 };
 AxisSplit splitAtAxis(const Extents& extents, int axis);
 
 /// The i32 or i64 at `index` of a buffer.
 std::int64_t loadIndex(ElementType type, const std::byte* data, std::int64_t index = 0);
+
+/// Orders two elements of one buffer, exactly. NaN comes after all numbers.
+std::weak_ordering compareElements(ElementType type, const std::byte* data, std::int64_t a, std::int64_t b);
 
 /// Throws unless the port holds i32 or i64.
 void requireIndices(const NodeContext& context, int port);
@@ -78,6 +87,9 @@ auto forNumbers(Make make) {
         return withNativeType(context.element(), [&](auto zero) { return make(zero, context); });
     };
 }
+
+/// The kernel of an operator whose result is input 0's bytes.
+Kernel copyingKernel(const NodeContext& context);
 
 /// A gradient rule that gives input 0's gradient by the operator's backward kernel.
 std::function<void(GradientBuilder&)> byKernel(BackwardReads reads);

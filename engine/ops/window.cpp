@@ -3,6 +3,7 @@
 #include "engine/ops/rules.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ty::ops {
 namespace {
@@ -32,18 +33,20 @@ Integers settingsOf(const NodeContext& context, std::string_view name, std::size
     return values;
 }
 
-Integers kernelOf(const NodeContext& context, std::size_t axes) {
+Integers kernelOf(const NodeContext& context, std::size_t axes, int weightsPort) {
     const auto* stated = context.find<Integers>("kernel_shape");
-    if (!context.node().is("Conv"))
+    if (!context.definition().attribute("group")) // Only convolutions have groups, and weights.
         return context.get<Integers>("kernel_shape");
-    const Shape& weights = context.shape(1);
+    const Shape& weights = context.shape(weightsPort);
     if (weights.size() != axes + 2)
-        failAt(1, "weights of {} do not suit an input of {}", toString(weights), toString(context.shape(0)));
+        failAt(weightsPort, "weights of {} do not suit an input of {}", toString(weights),
+               toString(context.shape(0)));
     const Shape measured(weights.begin() + 2, weights.end());
     if (!isConcrete(measured))
         return context.get<Integers>("kernel_shape");
     if (stated && *stated != toExtents(measured))
-        failAt(1, "the kernel is stated as {}, but the weights are {}", toString(*stated), toString(weights));
+        failAt(weightsPort, "the kernel is stated as {}, but the weights are {}", toString(*stated),
+               toString(weights));
     return toExtents(measured);
 }
 
@@ -79,6 +82,34 @@ void slide(WindowAxis& axis, bool roundUp) {
     axis.output = count;
 }
 
+std::string paddingOf(const NodeContext& context) {
+    const auto* stated = context.find<std::string>("auto_pad");
+    return stated ? *stated : "NOTSET";
+}
+
+/// With the node's settings and explicit padding, and without outputs yet.
+Window unplacedWindow(const NodeContext& context, const Shape& sides, const Integers& kernel) {
+    const std::size_t count = sides.size();
+    if (count < 1 || count > maxSpatialAxes)
+        failAt(0, "{} has {} spatial axes; the limit is {}", toString(context.shape(0)), count,
+               maxSpatialAxes);
+    checkSettings(kernel, "the kernel", count, 1);
+    const Integers strides = settingsOf(context, "strides", count, 1);
+    const Integers dilations = settingsOf(context, "dilations", count, 1);
+    const Integers pads = settingsOf(context, "pads", 2 * count, 0);
+    if (paddingOf(context) != "NOTSET" && std::ranges::max(pads) > 0)
+        fail("pads are given, so the padding must be explicit, not {}", paddingOf(context));
+    Window window(count);
+    for (std::size_t at = 0; at < count; ++at)
+        window[at] = {sides[at], {}, kernel[at], strides[at], dilations[at], pads[at], pads[at + count]};
+    return window;
+}
+
+Shape spatialSides(const NodeContext& context) {
+    requireChannels(context, 1);
+    return {context.shape(0).begin() + 2, context.shape(0).end()};
+}
+
 } // namespace
 
 std::pair<std::int64_t, std::int64_t> WindowAxis::tapsWithin(std::int64_t position, std::int64_t low,
@@ -90,36 +121,58 @@ std::pair<std::int64_t, std::int64_t> WindowAxis::tapsWithin(std::int64_t positi
     return {firstTapFrom(low), firstTapFrom(high)};
 }
 
-Window windowOf(const NodeContext& context) {
-    requireChannels(context, 1);
-    const Shape& shape = context.shape(0);
-    const std::size_t count = shape.size() - 2;
-    if (count > maxSpatialAxes)
-        failAt(0, "{} has {} spatial axes; the limit is {}", toString(shape), count, maxSpatialAxes);
+Window windowOf(const NodeContext& context, int weightsPort) {
+    const Shape sides = spatialSides(context);
+    if (context.definition().attribute("kernel_shape"))
+        return slidingWindow(context, sides, kernelOf(context, sides.size(), weightsPort));
+    // Global pooling.
+    Window window = unplacedWindow(context, sides, Integers(sides.size(), 1));
+    for (WindowAxis& axis : window)
+        axis = {.input = axis.input, .kernel = axis.input.size()};
+    return window;
+}
 
-    Window window(count);
-    if (!context.definition().attribute("kernel_shape")) { // Global pooling.
-        for (std::size_t at = 0; at < count; ++at)
-            window[at] = {.input = shape[at + 2], .kernel = shape[at + 2].size()};
-        return window;
-    }
-
-    const Integers kernel = kernelOf(context, count);
-    checkSettings(kernel, "the kernel", count, 1);
-    const Integers strides = settingsOf(context, "strides", count, 1);
-    const Integers dilations = settingsOf(context, "dilations", count, 1);
-    const Integers pads = settingsOf(context, "pads", 2 * count, 0);
-    const auto& padding = context.get<std::string>("auto_pad");
-    if (padding != "NOTSET" && std::ranges::max(pads) > 0)
-        fail("pads are given, so the padding must be explicit, not {}", padding);
+Window slidingWindow(const NodeContext& context, const Shape& sides, const Integers& kernel) {
+    Window window = unplacedWindow(context, sides, kernel);
+    const std::string padding = paddingOf(context);
     const auto* ceilMode = context.find<std::int64_t>("ceil_mode");
-
-    for (std::size_t at = 0; at < count; ++at) {
-        window[at] = {shape[at + 2], {}, kernel[at], strides[at], dilations[at], pads[at], pads[at + count]};
+    for (WindowAxis& axis : window) {
         if (padding.starts_with("SAME"))
-            padToSame(window[at], padding == "SAME_UPPER");
+            padToSame(axis, padding == "SAME_UPPER");
         else
-            slide(window[at], ceilMode && *ceilMode != 0);
+            slide(axis, ceilMode && *ceilMode != 0);
+    }
+    return window;
+}
+
+Window transposedWindowOf(const NodeContext& context) {
+    const Shape sides = spatialSides(context);
+    Window window = unplacedWindow(context, sides, kernelOf(context, sides.size(), 1));
+    const Integers extras = settingsOf(context, "output_padding", sides.size(), 0);
+    const std::string padding = paddingOf(context);
+    Integers wanted;
+    if (const auto* stated = context.find<Integers>("output_shape")) {
+        // Some exporters include the batch and the channels.
+        wanted.assign(stated->begin() + (stated->size() == sides.size() + 2 ? 2 : 0), stated->end());
+        checkSettings(wanted, "output_shape", sides.size(), 1);
+    }
+    for (std::size_t at = 0; at < window.size(); ++at) {
+        WindowAxis& axis = window[at];
+        axis.output = std::exchange(axis.input, wanted.empty() ? Dim() : Dim(wanted[at]));
+        if (!axis.output.isKnown())
+            continue;
+        const std::int64_t reach = (axis.output.size() - 1) * axis.stride + axis.span() + extras[at];
+        if (!wanted.empty() || padding.starts_with("SAME")) {
+            const std::int64_t excess =
+                reach - (wanted.empty() ? axis.output.size() * axis.stride : wanted[at]);
+            axis.padBegin =
+                std::max<std::int64_t>(padding == "SAME_UPPER" ? excess / 2 : excess - excess / 2, 0);
+            axis.padEnd = excess - axis.padBegin;
+        }
+        if (axis.output == Dim(0) || reach <= axis.padBegin + axis.padEnd)
+            failAt(0, "nothing is left of a side of {} after its padding", axis.output.size());
+        axis.input = reach - axis.padBegin - axis.padEnd;
+        axis.padEnd -= extras[at];
     }
     return window;
 }

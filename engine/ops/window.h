@@ -33,8 +33,15 @@ struct WindowAxis {
 
 using Window = std::vector<WindowAxis>;
 
-/// The window of a Conv or of any pooling node over its input 0. Throws Error when it does not fit.
-Window windowOf(const NodeContext& context);
+/// The window of a convolution or of any pooling node over its input 0. Throws Error when it does not fit.
+Window windowOf(const NodeContext& context, int weightsPort = 1);
+
+/// The window that the node's strides, padding and dilations give this kernel over these sides.
+Window slidingWindow(const NodeContext& context, const Shape& sides, const Integers& kernel);
+
+/// For a node that undoes a window: input 0 is that window's output, and the result its input. Its padding
+/// may be negative, where the result is larger than the taps reach.
+Window transposedWindowOf(const NodeContext& context);
 
 /// batch × `channels` × the window's outputs.
 TensorType windowResult(const NodeContext& context, const Window& window, const Dim& channels);

@@ -93,7 +93,7 @@ public:
         inputs.emplace_back(delta_);
         const Value first = add("Backward", std::move(inputs), {}, [&](Node& node) {
             node.outputs.resize(ports.size());
-            node.backwardOf = std::make_shared<const BackwardOf>(node_, &definition, ports);
+            node.backwardOf = std::make_shared<const BackwardOf>(node_, &definition, ports, output_.port);
             std::ranges::copy_if(std::views::iota(0, node_.inputCount()),
                                  std::inserter(node.unreadPorts, node.unreadPorts.end()),
                                  [&](int port) { return !reads.inputs.contains(port); });
@@ -139,11 +139,11 @@ private:
                 activeLoops.contains(id) ||
                 std::ranges::any_of(node.inputs, [this](const Source& source) { return isActive(source); });
             const Operator& definition = *registry_.find(node);
-            if (!readsActive || !definition.gradient)
+            if (!readsActive || (!definition.gradient && !definition.lacksGradient))
                 continue;
             activeLoops.insert(node.parent);
             for (int port = 0; port < node.outputCount(); ++port) {
-                const bool isIndexOrMask = !node.hasBody() && definition.outputs[port].minor;
+                const bool isIndexOrMask = !node.hasBody() && definition.outputPort(port)->minor;
                 if (!isIndexOrMask && mayHoldFloats(Value{id, port}))
                     dependents_.insert({id, port});
             }
@@ -209,7 +209,7 @@ private:
         turnTo(value.node, "sum of deltas");
         const Value total = sumOfParts(value);
         const Operator& definition = *registry_.find(node_);
-        if (!definition.gradient || !dependents_.contains(value))
+        if (!dependents_.contains(value))
             return;
         output_ = value;
         delta_ = total;
@@ -217,6 +217,8 @@ private:
         context_ = std::make_unique<NodeContext>(
             contextOf(graph_, registry_, analysis_, value.node).pointedAt(node_));
         try {
+            if (definition.lacksGradient)
+                fail("the gradient of {} cannot be computed", definition.title);
             definition.gradient(*this);
         } catch (const Error& error) {
             throw NodeError(node_.origins().front(), std::format("{}: {}", node_.name, error.what()));

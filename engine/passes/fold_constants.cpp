@@ -4,6 +4,8 @@
 #include "engine/ir/topology.h"
 #include "engine/passes/passes.h"
 
+#include <algorithm>
+
 namespace ty {
 
 bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analysis) {
@@ -12,7 +14,16 @@ bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analy
     for (const NodeId id : analysis.order) {
         // Producers come first, so a node whose inputs are all constant has no wires left by now.
         const Node& node = graph.node(id);
-        if (!node.wires().empty() || node.outputs.empty() || !registry.find(node)->kernel)
+        const Operator& definition = *registry.find(node);
+        if (node.outputs.empty() || !(definition.kernel || definition.openKernel) || definition.isRandom)
+            continue;
+        // Only the shape of such an input matters, provided that it is always live.
+        const auto isSettled = [&](int port) {
+            const ValueFacts* facts = analysis.factsOf(*node.wire(port));
+            return definition.unreadPorts.contains(port) && facts && isConcrete(facts->type) &&
+                   analysis.of(id).guard.empty();
+        };
+        if (!std::ranges::all_of(node.wiredPorts(), isSettled))
             continue;
         const NodeContext context = contextOf(graph, registry, analysis, id);
         const std::vector<Tensor> results = blaming(node.name, [&] { return evaluate(context); });

@@ -15,11 +15,16 @@ bool mayFollow(const Node& follower, const Node& producer) {
     const bool isLayer = producer.is("Conv") || producer.is("Gemm") || producer.is("MatMul");
     if (follower.is("Add") || (follower.is("Sum") && follower.inputCount() == 2))
         return isLayer;
-    return follower.is("Relu") && (isLayer || producer.is("BatchNormalization") || producer.is("Add") ||
-                                   producer.is("Sum") || producer.is("Mul"));
+    constexpr std::array activations{"Relu",    "Clip", "LeakyRelu",   "Elu",       "Gelu",
+                                     "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Mish"};
+    return std::ranges::any_of(activations, [&](const char* op) { return follower.is(op); }) &&
+           (isLayer || producer.is("ConvTranspose") || producer.is("BatchNormalization") ||
+            producer.is("Add") || producer.is("Sum") || producer.is("Mul"));
 }
 
 bool keepsShape(const NodeContext& context) {
+    if (context.node().is("Clip"))
+        return context.node().wiredPorts() == std::vector{0};
     return context.node().inputCount() == 1 ||
            (isConcrete(context.shape(0)) && context.shape(0) == context.shape(1));
 }

@@ -7,6 +7,7 @@
 /// are optimised when they are compiled.
 namespace ty {
 
+bool lowerEinsum(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool removeIdentities(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool foldBatchNorm(Graph& graph, const Registry& registry, const Analysis& analysis);

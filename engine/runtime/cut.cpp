@@ -99,8 +99,11 @@ Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& 
                 entry.outputs.resize(1);
                 crossing = cut.crossings.insert(crossing, {*value, cut.head.add(exit), cut.rest.add(entry)});
             }
+            // A size that the head knows stays known, or each use of it would need a cut of its own.
+            const ValueFacts* facts = analysis.factsOf(*value);
             const PortKind kind = kindOfPort(reader, *registry.find(reader), port);
-            crossing->decidesShape |= kind == PortKind::Setting || kind == PortKind::Position;
+            crossing->decidesShape |=
+                kind == PortKind::Setting || kind == PortKind::Position || (facts && facts->constant);
             crossing->isOpen = hasOpenResults(graph, registry, analysis, value->node);
             cut.rest.connect({id, port}, Value{crossing->entry, 0});
         }

@@ -114,7 +114,8 @@ StepDraft SegmentBuilder::draftOf(const NodeContext& context, std::string_view i
     StepDraft step{.kind = stepKindOf(context), .impl = std::string(impl)};
     step.reads.resize(node.inputs.size());
     for (int port = 0; port < node.inputCount(); ++port) {
-        if (node.hasInput(port) && !node.unreadPorts.contains(port))
+        if (node.hasInput(port) && !node.unreadPorts.contains(port) &&
+            !context.definition().unreadPorts.contains(port))
             step.reads[port] = convert(input(node, port), nullptr);
     }
     return step;

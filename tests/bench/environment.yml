@@ -1,11 +1,13 @@
-# The rivals, and PyTorch to export and train models. Only `./dev bench` and `./dev example` install it.
+# The rivals, and PyTorch to export and train models. Only `./dev bench`, `models` and `example` install it.
 name: tensoryard-rivals
 channels:
   - conda-forge
 dependencies:
   - python=3.11
   - pytorch-cpu=2
+  - torchvision
   - timm
+  - transformers
   - safetensors
   - onnx=1.22
   - pip

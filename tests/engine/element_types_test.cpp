@@ -1,6 +1,7 @@
 #include "engine/core/escapes.h"
 #include "engine/core/literal.h"
 #include "engine/core/random.h"
+#include "engine/core/text.h"
 #include "engine/io/tensor_file.h"
 #include "engine/ops/builtin.h"
 #include "engine/profile/tensor_digest.h"
@@ -114,11 +115,11 @@ private slots:
         for (const Operator& definition : builtinOperators().operators()) {
             if (definition.takes.strings || definition.inputs.empty() || definition.furnish)
                 continue;
+            Texts sources{"s"};
+            for (const InputPort& port : definition.inputs | std::views::drop(1))
+                sources.emplace_back(port.optional ? "_" : "s");
             Sketch sketch;
-            sketch.input("s", "1x2x2x2", "string")
-                .add("it", definition.type,
-                     definition.inputs.size() > 1 && definition.inputs[1].kind == PortKind::Operand ? "s, s"
-                                                                                                    : "s");
+            sketch.input("s", "1x2x2x2", "string").add("it", definition.type, join(sources, ","));
             QCOMPARE(sketch.problems(),
                      std::format("it: {} is not defined for the type string", definition.title));
             ++refusals;

@@ -102,6 +102,14 @@ private slots:
         }
     }
 
+    void externalTensorsWithoutLengthsAreReadByTheirShapes() {
+        scratch_.write("both.bin", asText(literal("[1, 2, 3]").bytes()));
+        const Graph graph =
+            open(onnxFromText(R"(g () => (float[1] a, float[2] b) <float[1] a = ["location": "both.bin"], )"
+                              R"(float[2] b = ["location": "both.bin", "offset": "4"]> {})"));
+        QCOMPARE(resultsOf(graph), "[1] | [2, 3]");
+    }
+
     void externalDataIsReadOnlyFromTheModelsFolder() {
         const auto storedAt = [](const std::string& location, const std::string& offset) {
             return onnxFromText(

@@ -1,7 +1,8 @@
+#include "engine/ops/convolution.h"
+
 #include "engine/ops/families.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/weighted_layer.h"
-#include "engine/ops/window.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,37 +13,18 @@ namespace {
 Types inferConvolution(const NodeContext& context) {
     requireFloat(context);
     requireOneElementType(context);
-    const Window window = windowOf(context);
-    const std::int64_t groups = positive(context, "group");
-    const Dim& filters = context.shape(1)[0];
-    const Dim expected = product(std::array{context.shape(1)[1], Dim(groups)});
-    if (expected.conflictsWith(context.shape(0)[1]))
-        failAt(0, "expected {} channels, got {}", toString(expected), toString(context.shape(0)[1]));
-    if (filters.isKnown() && filters.size() % groups != 0)
-        fail("{} filters do not divide into {} groups", filters.size(), groups);
+    const TensorType result = convolutionResult(context);
     if (context.has(2))
-        requireVector(context, 2, filters, "filters");
-    return {windowResult(context, window, filters)};
+        requireVector(context, 2, result.shape[1], "filters");
+    return {result};
 }
 
 std::vector<ParameterSpec> convolutionParameters(const NodeContext& context) {
-    requireChannels(context, 1);
-    const std::int64_t channels = fixedSize(context, 1, "channels");
-    const std::int64_t groups = positive(context, "group");
-    const std::int64_t filters = positive(context, "filters");
-    if (channels % groups != 0 || filters % groups != 0)
-        fail("{} channels and {} filters must both divide into {} groups", channels, filters, groups);
-    const auto& kernel = context.get<Integers>("kernel_shape");
-    if (std::ssize(kernel) != context.type(0).rank() - 2 || std::ranges::min(kernel) < 1)
-        fail("a kernel of {} does not suit an input of {}", formatAttribute(kernel),
-             toString(context.shape(0)));
-
-    Extents weights{filters, channels / groups};
-    weights.insert(weights.end(), kernel.begin(), kernel.end());
+    const Extents weights = convolutionWeights(context);
     const auto fanIn = static_cast<double>(elementCount(std::span(weights).subspan(1)));
     // He's uniform initialisation keeps the signal's size through a ReLU.
     return {{1, weights, 0, std::sqrt(6 / fanIn)},
-            {2, context.flag("bias") ? std::optional(Extents{filters}) : std::nullopt}};
+            {2, context.flag("bias") ? std::optional(Extents{weights[0]}) : std::nullopt}};
 }
 
 /// A plane is one filter's output for one sample.
@@ -118,42 +100,82 @@ BackwardKernel convolutionBackward(const NodeContext& context) {
     };
 }
 
-double convolutionFlops(const NodeContext& context) {
-    const Extents weights = context.extents(1);
-    const auto perOutput = static_cast<double>(elementCount(std::span(weights).subspan(1)));
-    return 2 * perOutput * static_cast<double>(elementCount(context.outputExtents()));
+AttributeSpec groupsAttribute() {
+    return integerAttribute(
+        "group", "Groups", 1,
+        "Splits the channels into groups that do not mix. As many as there are channels makes it depthwise.");
 }
 
-Shape filterShape(const NodeContext& context) {
+} // namespace
+
+TensorType convolutionResult(const NodeContext& context, int weightsPort) {
+    const Window window = windowOf(context, weightsPort);
+    const std::int64_t groups = positive(context, "group");
+    const Dim& filters = context.shape(weightsPort)[0];
+    const Dim expected = product(std::array{context.shape(weightsPort)[1], Dim(groups)});
+    if (expected.conflictsWith(context.shape(0)[1]))
+        failAt(0, "expected {} channels, got {}", toString(expected), toString(context.shape(0)[1]));
+    if (filters.isKnown() && filters.size() % groups != 0)
+        fail("{} filters do not divide into {} groups", filters.size(), groups);
+    return windowResult(context, window, filters);
+}
+
+Extents convolutionWeights(const NodeContext& context) {
+    requireChannels(context, 1);
+    const std::int64_t channels = fixedSize(context, 1, "channels");
+    const std::int64_t groups = positive(context, "group");
+    const std::int64_t filters = positive(context, "filters");
+    if (channels % groups != 0 || filters % groups != 0)
+        fail("{} channels and {} filters must both divide into {} groups", channels, filters, groups);
+    const auto& kernel = context.get<Integers>("kernel_shape");
+    if (std::ssize(kernel) != context.type(0).rank() - 2 || std::ranges::min(kernel) < 1)
+        fail("a kernel of {} does not suit an input of {}", formatAttribute(kernel),
+             toString(context.shape(0)));
+
+    Extents weights{filters, channels / groups};
+    weights.insert(weights.end(), kernel.begin(), kernel.end());
+    return weights;
+}
+
+Extents filterSides(const NodeContext& context) {
     if (context.type(1).rank() < 3)
         failAt(1, "the weights need at least three axes");
-    return context.shape(1);
+    return toExtents({context.shape(1).begin() + 2, context.shape(1).end()});
 }
 
-Attribute measureKernel(const NodeContext& context) {
-    const Shape weights = filterShape(context);
-    return toExtents({weights.begin() + 2, weights.end()});
-}
-
-std::vector<AttributeSpec> convolutionAttributes() {
-    std::vector<AttributeSpec> specs = windowAttributes({3, 3}, {1, 1});
-    std::ranges::find(specs, "kernel_shape", &AttributeSpec::name)->measure = measureKernel;
+std::vector<AttributeSpec> convolutionAttributes(const Integers& initialKernel,
+                                                 const Integers& initialStrides) {
+    std::vector<AttributeSpec> specs = windowAttributes(initialKernel, initialStrides);
+    std::ranges::find(specs, "kernel_shape", &AttributeSpec::name)->measure = filterSides;
     std::ranges::find(specs, "auto_pad", &AttributeSpec::name)->initial = std::string("SAME_UPPER");
-    specs.insert(specs.begin(),
-                 {.name = "filters",
-                  .label = "Filters",
-                  .initial = std::int64_t{16},
-                  .measure = [](const NodeContext& context) { return filterShape(context)[0].size(); },
-                  .help = "The number of output channels."});
-    specs.push_back(integerAttribute("group", "Groups", 1,
-                                     "Splits the channels into groups that do not mix. As many as there are "
-                                     "channels makes it depthwise."));
+    specs.insert(specs.begin(), {.name = "filters",
+                                 .label = "Filters",
+                                 .initial = std::int64_t{16},
+                                 .measure =
+                                     [](const NodeContext& context) {
+                                         filterSides(context);
+                                         return context.shape(1)[0].size();
+                                     },
+                                 .help = "The number of output channels."});
+    specs.push_back(groupsAttribute());
     specs.back().measure = [](const NodeContext& context) { return context.integer("group"); };
     specs.push_back(biasAttribute(2));
     return specs;
 }
 
-} // namespace
+std::vector<AttributeSpec> plainConvolutionAttributes() {
+    std::vector<AttributeSpec> specs = windowAttributes({}, {});
+    for (AttributeSpec& spec : specs)
+        spec.initial.reset();
+    specs.push_back(groupsAttribute());
+    return specs;
+}
+
+double convolutionFlops(const NodeContext& context, int weightsPort) {
+    const Extents weights = context.extents(weightsPort);
+    const auto perOutput = static_cast<double>(elementCount(std::span(weights).subspan(1)));
+    return 2 * perOutput * static_cast<double>(elementCount(context.outputExtents()));
+}
 
 void addConvolution(Registry& registry) {
     registry.add(weightedLayer({
@@ -165,16 +187,16 @@ void addConvolution(Registry& registry) {
                     "depthwise"},
         .help = "Slides learned filters over one, two or three spatial axes. All convolutions share one "
                 "scratchpad.",
-        .attributes = convolutionAttributes(),
+        .attributes = convolutionAttributes({3, 3}, {1, 1}),
         .infer = inferConvolution,
         .kernel =
             forFloats([]<class T>(T, const NodeContext& context) { return convolutionKernel<T>(context); }),
-        .flops = convolutionFlops,
+        .flops = [](const NodeContext& context) { return convolutionFlops(context); },
         .parameters = convolutionParameters,
         .summary =
             [](const NodeContext& context) {
-                return std::format("{} · {}", toString(filterShape(context)[0]),
-                                   toString(std::get<Integers>(measureKernel(context))));
+                const Extents sides = filterSides(context);
+                return std::format("{} · {}", toString(context.shape(1)[0]), toString(sides));
             },
         .backward =
             forFloats([]<class T>(T, const NodeContext& context) { return convolutionBackward<T>(context); }),

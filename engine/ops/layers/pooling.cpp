@@ -1,4 +1,5 @@
 #include "engine/ops/families.h"
+#include "engine/ops/floats.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/window.h"
 
@@ -160,6 +161,32 @@ Operator takingAverage(Operator definition) {
     return pooling(std::move(definition));
 }
 
+Operator takingNorm(Operator definition) {
+    definition.attributes.push_back(integerAttribute("p", "Norm", 2, "The power that values are raised to."));
+    definition.infer = [](const NodeContext& context) {
+        requireFloat(context);
+        positive(context, "p");
+        return inferPooling(context);
+    };
+    definition.kernel = [](const NodeContext& context) {
+        return onFloats(
+            context.element(),
+            [walk = WindowWalk(windowOf(context)), planes = planeCount(context),
+             power = static_cast<double>(context.integer("p"))](const FloatBuffers& buffers) {
+                for (std::int64_t cell = 0; cell < planes * walk.outputSize(); ++cell) {
+                    double sum = 0;
+                    walk.forEachTap(cell % walk.outputSize(), [&](std::int64_t at, std::int64_t) {
+                        sum += std::pow(
+                            std::abs(buffers.in(0)[cell / walk.outputSize() * walk.inputSize() + at]), power);
+                    });
+                    buffers.out().set(cell, std::pow(sum, 1 / power));
+                }
+            });
+    };
+    definition.lacksGradient = true;
+    return pooling(std::move(definition));
+}
+
 Operator windowed(Operator definition) {
     std::vector<AttributeSpec> shared = windowAttributes({2, 2}, {2, 2});
     shared.push_back(
@@ -203,6 +230,13 @@ void addPooling(Registry& registry) {
         .aliases = {"AdaptiveMaxPool2d"},
         .help = "Keeps the largest value of each whole channel.",
     }));
+    registry.add(windowed(takingNorm({.type = "LpPool",
+                                      .title = "Norm pool",
+                                      .aliases = {"LPPool2d"},
+                                      .help = "Takes the p-norm of each window."})));
+    registry.add(takingNorm({.type = "GlobalLpPool",
+                             .title = "Global norm pool",
+                             .help = "Takes the p-norm of each whole channel."}));
 }
 
 } // namespace ty::ops

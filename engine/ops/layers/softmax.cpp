@@ -1,6 +1,7 @@
 #include "engine/ops/softmax.h"
 
 #include "engine/ops/families.h"
+#include "engine/ops/floats.h"
 
 #include <cmath>
 
@@ -16,40 +17,75 @@ int softmaxAxis(const NodeContext& context) {
     return resolveAxis(stated ? *stated : fallback, context.type(0).rank());
 }
 
-template <class T>
-Kernel softmaxKernel(const NodeContext& context) {
-    return [split = softmaxSplit(context)](const KernelBuffers& buffers) {
-        const std::int64_t end = split.length * split.inner;
-        for (std::int64_t line = 0; line < split.outer * split.inner; ++line) {
-            const std::int64_t start = line / split.inner * end + line % split.inner;
-            const T* input = buffers.in<T>(0) + start;
+/// `finish` makes a result of a value less the line's largest, and of the sum of their exponentials.
+template <class Finish>
+Kernel softmaxKernel(const NodeContext& context, Finish finish) {
+    return onFloats(context.element(), [finish, split = softmaxSplit(context)](const FloatBuffers& buffers) {
+        const FloatReader input = buffers.in(0);
+        for (std::int64_t line = 0; line < split.lineCount(); ++line) {
+            const std::int64_t start = split.offset(line, 0);
+            const std::int64_t end = split.offset(line, split.length);
             double largest = -HUGE_VAL;
-            for (std::int64_t at = 0; at < end; at += split.inner)
-                largest = std::max<double>(largest, input[at]);
+            for (std::int64_t at = start; at < end; at += split.inner)
+                largest = std::max(largest, input[at]);
             double total = 0;
-            for (std::int64_t at = 0; at < end; at += split.inner)
+            for (std::int64_t at = start; at < end; at += split.inner)
                 total += std::exp(input[at] - largest);
-            for (std::int64_t at = 0; at < end; at += split.inner)
-                buffers.out<T>()[start + at] = static_cast<T>(std::exp(input[at] - largest) / total);
+            for (std::int64_t at = start; at < end; at += split.inner)
+                buffers.out().set(at, finish(input[at] - largest, total));
         }
-    };
+    });
 }
 
-template <class T>
+/// Each input gets the delta of its own logarithm, less its probability's share of all those.
 BackwardKernel softmaxBackward(const NodeContext& context) {
-    return [split = softmaxSplit(context)](const BackwardBuffers& buffers) {
-        const std::int64_t end = split.length * split.inner;
-        for (std::int64_t line = 0; line < split.outer * split.inner; ++line) {
-            const std::int64_t start = line / split.inner * end + line % split.inner;
-            const T* output = buffers.output<T>() + start;
-            const T* delta = buffers.delta<T>() + start;
-            double expected = 0;
-            for (std::int64_t at = 0; at < end; at += split.inner)
-                expected += double{output[at]} * delta[at];
-            for (std::int64_t at = 0; at < end; at += split.inner)
-                buffers.gradient<T>()[start + at] = static_cast<T>(output[at] * (delta[at] - expected));
+    return backwardOnFloats(context.element(), [isLog = context.node().is("LogSoftmax"),
+                                                split = softmaxSplit(context)](
+                                                   const FloatBackwardBuffers& buffers) {
+        const auto deltaOfLog = [&](std::int64_t at) {
+            return buffers.delta()[at] * (isLog ? 1 : buffers.output()[at]);
+        };
+        for (std::int64_t line = 0; line < split.lineCount(); ++line) {
+            const std::int64_t start = split.offset(line, 0);
+            const std::int64_t end = split.offset(line, split.length);
+            double total = 0;
+            for (std::int64_t at = start; at < end; at += split.inner)
+                total += deltaOfLog(at);
+            for (std::int64_t at = start; at < end; at += split.inner)
+                buffers.gradient().set(at, deltaOfLog(at) - total * (isLog ? std::exp(buffers.output()[at])
+                                                                           : buffers.output()[at]));
         }
+    });
+}
+
+Kernel hardmaxKernel(const NodeContext& context) {
+    return onFloats(context.element(), [split = softmaxSplit(context)](const FloatBuffers& buffers) {
+        for (std::int64_t line = 0; line < split.lineCount() && split.length > 0; ++line) {
+            std::int64_t best = split.offset(line, 0);
+            for (std::int64_t place = 0; place < split.length; ++place) {
+                const std::int64_t at = split.offset(line, place);
+                best = buffers.in(0)[at] > buffers.in(0)[best] ? at : best;
+                buffers.out().set(at, 0);
+            }
+            buffers.out().set(best, 1);
+        }
+    });
+}
+
+Operator scoring(Operator definition) {
+    definition.category = Category::Activate;
+    definition.inputs = {{"X"}};
+    definition.attributes = {{.name = "axis",
+                              .label = "Axis",
+                              .initial = std::int64_t{-1},
+                              .help = "Counted from 0; -1 is the last."}};
+    definition.infer = [](const NodeContext& context) {
+        requireFloat(context);
+        softmaxAxis(context);
+        return Types{context.type(0)};
     };
+    definition.flops = flopsPerInputElement(4);
+    return definition;
 }
 
 } // namespace
@@ -61,30 +97,39 @@ AxisSplit softmaxSplit(const NodeContext& context) {
 }
 
 void addSoftmax(Registry& registry) {
-    registry.add({
+    registry.add(scoring({
         .type = "Softmax",
         .title = "Softmax",
         .namePrefix = "softmax",
-        .category = Category::Activate,
         .aliases = {"probabilities"},
         .help = "Turns scores into probabilities that sum to one along an axis.",
-        .inputs = {{"X"}},
-        .attributes = {{.name = "axis",
-                        .label = "Axis",
-                        .initial = std::int64_t{-1},
-                        .help = "Counted from 0; -1 is the last."}},
-        .infer =
+        .kernel =
             [](const NodeContext& context) {
-                requireFloat(context);
-                softmaxAxis(context);
-                return Types{context.type(0)};
+                return softmaxKernel(context, [](double x, double total) { return std::exp(x) / total; });
             },
-        .kernel = forFloats([]<class T>(T, const NodeContext& context) { return softmaxKernel<T>(context); }),
-        .flops = flopsPerInputElement(4),
         .gradient = byKernel({.output = true}),
-        .backward =
-            forFloats([]<class T>(T, const NodeContext& context) { return softmaxBackward<T>(context); }),
-    });
+        .backward = softmaxBackward,
+    }));
+    registry.add(scoring({
+        .type = "LogSoftmax",
+        .title = "Log softmax",
+        .namePrefix = "logsoftmax",
+        .help = "The logarithm of a Softmax, without its underflow.",
+        .kernel =
+            [](const NodeContext& context) {
+                return softmaxKernel(context, [](double x, double total) { return x - std::log(total); });
+            },
+        .gradient = byKernel({.output = true}),
+        .backward = softmaxBackward,
+        .stepKind = "softmax",
+    }));
+    registry.add(scoring({
+        .type = "Hardmax",
+        .title = "Hardmax",
+        .namePrefix = "hardmax",
+        .help = "1 at the first largest value along an axis, and 0 elsewhere. No gradient flows through it.",
+        .kernel = hardmaxKernel,
+    }));
 }
 
 } // namespace ty::ops

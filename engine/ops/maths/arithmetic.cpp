@@ -2,6 +2,7 @@
 
 #include "engine/ops/elementwise.h"
 #include "engine/ops/families.h"
+#include "engine/ops/floats.h"
 
 #include <cmath>
 
@@ -88,19 +89,64 @@ BackwardKernel extremeBackward(const NodeContext& context) {
     };
 }
 
+Types broadcastAll(const NodeContext& context) {
+    requireNumeric(context);
+    requireOneElementType(context);
+    TensorType result = context.type(0);
+    for (int port = 1; port < context.node().inputCount(); ++port)
+        result.shape = broadcast(result.shape, context.shape(port));
+    return {result};
+}
+
+Operator average() {
+    return {
+        .type = "Mean",
+        .title = "Average",
+        .namePrefix = "average",
+        .category = Category::Combine,
+        .aliases = {"CAveTable"},
+        .help = "The mean of its inputs at each element, broadcasting as NumPy does.",
+        .inputs = {{.name = "inputs", .variadic = true}},
+        .infer =
+            [](const NodeContext& context) {
+                requireFloat(context);
+                return broadcastAll(context);
+            },
+        .kernel =
+            [](const NodeContext& context) {
+                return onFloats(context.element(),
+                                [walks = ManyWalks(context),
+                                 count = context.node().inputCount()](const FloatBuffers& buffers) {
+                                    walks.run([&](int port, std::int64_t from, std::int64_t to) {
+                                        if (port == 0)
+                                            buffers.out().set(to, 0);
+                                        buffers.out().add(to, buffers.in(port)[from] / count);
+                                    });
+                                });
+            },
+        .flops = oneFlopEach,
+        .gradient = [](GradientBuilder& builder) { builder.giveByKernel(builder.wantedPorts(), {}); },
+        .backward =
+            [](const NodeContext& context) {
+                return backwardOnFloats(
+                    context.element(), [walks = ManyWalks(context), count = context.node().inputCount()](
+                                           const FloatBackwardBuffers& buffers) {
+                        walks.run([&](int port, std::int64_t from, std::int64_t to) {
+                            if (buffers.gradient(port))
+                                buffers.gradient(port).add(from, buffers.delta()[to] / count);
+                        });
+                    });
+            },
+        .stepKind = "sum",
+    };
+}
+
 template <class Beats>
 Operator extreme(Operator definition, Beats beats) {
     definition.category = Category::Maths;
     definition.help += ", broadcasting as NumPy does. Where inputs tie, none of them gets a gradient.";
     definition.inputs = {{"A"}, {.name = "B", .kind = PortKind::Operand, .optional = true, .variadic = true}};
-    definition.infer = [](const NodeContext& context) {
-        requireNumeric(context);
-        requireOneElementType(context);
-        TensorType result = context.type(0);
-        for (int port = 1; port < context.node().inputCount(); ++port)
-            result.shape = broadcast(result.shape, context.shape(port));
-        return Types{result};
-    };
+    definition.infer = broadcastAll;
     definition.kernel = forNumbers([beats]<class T>(T, const NodeContext& context) -> Kernel {
         return [beats, walks = ManyWalks(context)](const KernelBuffers& buffers) {
             walks.run([&](std::size_t port, std::int64_t from, std::int64_t to) {
@@ -215,6 +261,7 @@ void addUnaryArithmetic(Registry& registry) {
 void addArithmetic(Registry& registry) {
     addBinaryArithmetic(registry);
     addUnaryArithmetic(registry);
+    registry.add(average());
     registry.add(extreme({.type = "Max",
                           .title = "Maximum",
                           .namePrefix = "maximum",

@@ -3,6 +3,8 @@
 #include "engine/ops/elementwise.h"
 #include "engine/ops/families.h"
 
+#include <cmath>
+
 namespace ty::ops {
 namespace {
 
@@ -28,6 +30,49 @@ Operator connective(Operator definition, Combine combine) {
     const std::string sign = definition.namePrefix;
     return binary(std::move(definition), sign, requireBool,
                   [combine](auto a, auto b) { return combine(a != 0, b != 0); });
+}
+
+/// Completes an operator that says of each float whether it passes the test that `testOf` makes.
+template <class MakeTest>
+Operator floatTest(Operator definition, MakeTest testOf) {
+    definition.category = Category::Logic;
+    definition.inputs = {{"X"}};
+    definition.takes = {.halves = true, .narrow = true};
+    definition.infer = [](const NodeContext& context) {
+        if (!isNarrowFloat(context.element()))
+            requireFloat(context);
+        return Types{{ElementType::Bool, context.shape(0)}};
+    };
+    definition.kernel = [testOf](const NodeContext& context) -> Kernel {
+        return [test = testOf(context), element = context.element(),
+                count = elementCount(context.extents(0))](const KernelBuffers& buffers) {
+            for (std::int64_t at = 0; at < count; ++at)
+                buffers.out<bool>()[at] =
+                    test(element == ElementType::F32 ? buffers.in<float>(0)[at]
+                                                     : loadElement(element, buffers.inputs[0], at));
+        };
+    };
+    definition.stepKind = "eltwise";
+    return definition;
+}
+
+void addFloatTests(Registry& registry) {
+    registry.add(floatTest({.type = "IsNaN",
+                            .title = "Is NaN",
+                            .namePrefix = "isnan",
+                            .help = "True where a value is not a number."},
+                           [](const NodeContext&) { return [](double x) { return std::isnan(x); }; }));
+    registry.add(floatTest(
+        {.type = "IsInf",
+         .title = "Is infinite",
+         .namePrefix = "isinf",
+         .help = "True where a value is infinite.",
+         .attributes = {flagAttribute("detect_negative", "Negative", true, "Negative infinity counts."),
+                        flagAttribute("detect_positive", "Positive", true, "Positive infinity counts.")}},
+        [](const NodeContext& context) {
+            return [below = context.flag("detect_negative"), above = context.flag("detect_positive")](
+                       double x) { return std::isinf(x) && (x < 0 ? below : above); };
+        }));
 }
 
 } // namespace
@@ -91,6 +136,7 @@ void addLogic(Registry& registry) {
                         .aliases = {"LogicalNot"},
                         .help = "True where its input is false."},
                        requireBool, [](auto x) { return x == 0; }));
+    addFloatTests(registry);
 }
 
 } // namespace ty::ops

@@ -11,7 +11,7 @@ Shape matricesAt(const NodeContext& context, int port) {
     if (shape.empty())
         failAt(port, "a scalar has no matrix product; use Multiply");
     if (shape.size() == 1)
-        shape.insert(shape.begin() + port, 1);
+        shape.insert(shape.begin() + (port == 0 ? 0 : 1), 1);
     return shape;
 }
 
@@ -20,30 +20,7 @@ Shape batchOf(const Shape& matrices) { return {matrices.begin(), matrices.end() 
 Types inferProduct(const NodeContext& context) {
     requireNumeric(context);
     requireOneElementType(context);
-    const Shape a = matricesAt(context, 0);
-    const Shape b = matricesAt(context, 1);
-    if (a.back().conflictsWith(b[b.size() - 2]))
-        failAt(1, "A has {} columns, but B has {} rows", toString(a.back()), toString(b[b.size() - 2]));
-    Shape shape = broadcast(batchOf(a), batchOf(b));
-    if (context.type(0).rank() > 1)
-        shape.push_back(a[a.size() - 2]);
-    if (context.type(1).rank() > 1)
-        shape.push_back(b.back());
-    return {{context.element(), shape}};
-}
-
-/// Visits each product, with the offsets of its a, b and c.
-StridedWalk<3> productWalk(const BatchedProduct& batched) {
-    const auto stridesOf = [](const Extents& batch, const Matrix& matrix) {
-        Extents strides = broadcastStrides(batch, batch.size());
-        for (std::int64_t& stride : strides)
-            stride *= matrix.rows * matrix.columns;
-        return strides;
-    };
-    const auto& [product, batch, inputBatches] = batched;
-    return {batch,
-            {stridesOf(inputBatches[0], product.a), stridesOf(inputBatches[1], product.b),
-             stridesOf(batch, product.c)}};
+    return {{context.element(), productShape(context)}};
 }
 
 template <class T>
@@ -73,9 +50,41 @@ BackwardKernel productBackward(const NodeContext& context) {
 
 } // namespace
 
-BatchedProduct batchedProduct(const NodeContext& context) {
+Shape productShape(const NodeContext& context, int rightPort) {
     const Shape a = matricesAt(context, 0);
-    const Shape b = matricesAt(context, 1);
+    const Shape b = matricesAt(context, rightPort);
+    if (a.back().conflictsWith(b[b.size() - 2]))
+        failAt(rightPort, "A has {} columns, but B has {} rows", toString(a.back()),
+               toString(b[b.size() - 2]));
+    Shape shape = broadcast(batchOf(a), batchOf(b));
+    if (context.type(0).rank() > 1)
+        shape.push_back(a[a.size() - 2]);
+    if (context.type(rightPort).rank() > 1)
+        shape.push_back(b.back());
+    return shape;
+}
+
+double productFlops(const NodeContext& context) {
+    return 2 * static_cast<double>(elementCount(context.outputExtents())) *
+           static_cast<double>(context.extents(0).back());
+}
+
+StridedWalk<3> productWalk(const BatchedProduct& batched) {
+    const auto stridesOf = [](const Extents& batch, const Matrix& matrix) {
+        Extents strides = broadcastStrides(batch, batch.size());
+        for (std::int64_t& stride : strides)
+            stride *= matrix.rows * matrix.columns;
+        return strides;
+    };
+    const auto& [product, batch, inputBatches] = batched;
+    return {batch,
+            {stridesOf(inputBatches[0], product.a), stridesOf(inputBatches[1], product.b),
+             stridesOf(batch, product.c)}};
+}
+
+BatchedProduct batchedProduct(const NodeContext& context, int rightPort) {
+    const Shape a = matricesAt(context, 0);
+    const Shape b = matricesAt(context, rightPort);
     const Extents batch = toExtents(broadcast(batchOf(a), batchOf(b)));
     const std::int64_t rows = a[a.size() - 2].size();
     const std::int64_t depth = a.back().size();
@@ -99,11 +108,7 @@ void addMatrixProduct(Registry& registry) {
         .infer = inferProduct,
         .kernel =
             forNumbers([]<class T>(T, const NodeContext& context) { return productKernel<T>(context); }),
-        .flops =
-            [](const NodeContext& context) {
-                return 2 * static_cast<double>(elementCount(context.outputExtents())) *
-                       static_cast<double>(context.extents(0).back());
-            },
+        .flops = productFlops,
         .gradient =
             [](GradientBuilder& builder) {
                 builder.giveByKernel({0}, {.inputs = {1}});

@@ -1,8 +1,10 @@
 #include "engine/core/strided_walk.h"
 #include "engine/ops/families.h"
+#include "engine/ops/floats.h"
 #include "engine/ops/rules.h"
 
 #include <cmath>
+#include <numbers>
 
 namespace ty::ops {
 namespace {
@@ -25,6 +27,13 @@ struct Summed {
     Total<T> sum = 0;
     void add(T value) { sum += wrapping(value); }
     T result() const { return static_cast<T>(sum); }
+};
+
+template <class T>
+struct Multiplied {
+    Total<T> total = 1;
+    void add(T value) { total *= wrapping(value); }
+    T result() const { return static_cast<T>(total); }
 };
 
 template <class T>
@@ -153,7 +162,7 @@ Operator reduction(Operator definition, int axesInputOpset, void (*check)(const 
 
 template <bool IsMaximum>
 Operator extremeReduction(Operator definition) {
-    definition.category = Category::Logic;
+    definition.category = Category::Reduce;
     definition.kernel = forNumbers([]<class T>(T, const NodeContext& context) {
         return !IsMaximum && context.element() == ElementType::Bool
                    ? reductionKernel<std::uint8_t, AllTrue>(context)
@@ -163,6 +172,81 @@ Operator extremeReduction(Operator definition) {
     definition.backward =
         forFloats([]<class T>(T, const NodeContext& context) { return reducedExtremeBackward<T>(context); });
     return reduction(std::move(definition), 18, [](const NodeContext&) {});
+}
+
+/// A reduction of floats that folds its values one by one, from `start`.
+struct FoldRow {
+    std::string type;
+    std::string title;
+    std::string what;
+    double start;
+    double (*step)(double total, double x);
+    double (*finish)(double total);
+    double (*slope)(double x, double result);
+};
+
+/// Neither overflows nor loses the smaller.
+double logOfSumOfExps(double a, double b) {
+    return a == b ? a + std::numbers::ln2 : (a > b ? a : b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
+// clang-format off
+std::vector<FoldRow> foldRows() {
+    const auto same = [](double total) { return total; };
+    const auto addSquare = [](double total, double x) { return total + x * x; };
+    return {
+        {"ReduceL1", "L1 norm", "The sum of the absolute values", 0,
+         [](double total, double x) { return total + std::abs(x); }, same,
+         [](double x, double) { return x == 0 ? 0 : std::copysign(1, x); }},
+        {"ReduceL2", "L2 norm", "The root of the sum of squares", 0,
+         addSquare, [](double total) { return std::sqrt(total); },
+         [](double x, double result) { return result == 0 ? 0 : x / result; }},
+        {"ReduceSumSquare", "Sum of squares", "The sum of squares", 0,
+         addSquare, same, [](double x, double) { return 2 * x; }},
+        {"ReduceLogSum", "Log of sum", "The logarithm of the sum", 0,
+         [](double total, double x) { return total + x; }, [](double total) { return std::log(total); },
+         [](double, double result) { return std::exp(-result); }},
+        {"ReduceLogSumExp", "Log-sum-exp", "The logarithm of the sum of exponentials", -HUGE_VAL,
+         logOfSumOfExps, same, [](double x, double result) { return std::exp(x - result); }},
+    };
+}
+// clang-format on
+
+Operator folding(const FoldRow& row) {
+    const auto kernel = [row](const NodeContext& context) {
+        return onFloats(context.element(), [row, walk = reductionWalk(context)](const FloatBuffers& buffers) {
+            std::int64_t next = 0;
+            walk.outer.run([&](const auto& start) {
+                double total = row.start;
+                walk.inner.run(
+                    [&](const auto& at) { total = row.step(total, buffers.in(0)[start[0] + at[0]]); });
+                buffers.out().set(next++, row.finish(total));
+            });
+        });
+    };
+    const auto backward = [slope = row.slope](const NodeContext& context) {
+        return backwardOnFloats(
+            context.element(), [slope, walk = reductionWalk(context)](const FloatBackwardBuffers& buffers) {
+                std::int64_t next = 0;
+                walk.outer.run([&](const auto& start) {
+                    walk.inner.run([&](const auto& at) {
+                        buffers.gradient().set(start[0] + at[0],
+                                               buffers.delta()[next] * slope(buffers.in(0)[start[0] + at[0]],
+                                                                             buffers.output()[next]));
+                    });
+                    ++next;
+                });
+            });
+    };
+    return reduction({.type = row.type,
+                      .title = row.title,
+                      .namePrefix = "reduce",
+                      .category = Category::Reduce,
+                      .help = row.what + " along the given axes, or of the whole tensor when none is given.",
+                      .kernel = kernel,
+                      .gradient = byKernel({.inputs = {0}, .output = true}),
+                      .backward = backward},
+                     18, requireFloat);
 }
 
 int argAxis(const NodeContext& context) {
@@ -192,7 +276,7 @@ Kernel argKernel(const NodeContext& context, Beats beats) {
 
 template <class Beats>
 Operator argReduction(Operator definition, Beats beats) {
-    definition.category = Category::Logic;
+    definition.category = Category::Reduce;
     definition.inputs = {{"X"}};
     definition.attributes = {
         integerAttribute("axis", "Axis", 0, "Counted from 0; -1 is the last."), keepAxesAttribute(),
@@ -235,7 +319,7 @@ void addReductions(Registry& registry) {
         reduction({.type = "ReduceSum",
                    .title = "Reduce sum",
                    .namePrefix = "total",
-                   .category = Category::Maths,
+                   .category = Category::Reduce,
                    .aliases = {"total"},
                    .help = "The sum along the given axes, or of the whole tensor when none is given.",
                    .kernel = forNumbers([]<class T>(T, const NodeContext& context) {
@@ -250,7 +334,7 @@ void addReductions(Registry& registry) {
         reduction({.type = "ReduceMean",
                    .title = "Reduce mean",
                    .namePrefix = "mean",
-                   .category = Category::Maths,
+                   .category = Category::Reduce,
                    .aliases = {"average"},
                    .help = "The mean along the given axes, or of the whole tensor when none is given.",
                    .kernel = forFloats([]<class T>(T, const NodeContext& context) {
@@ -261,6 +345,19 @@ void addReductions(Registry& registry) {
                        return spreadBackward<T>(context, true);
                    })},
                   18, requireFloat));
+    registry.add(
+        reduction({.type = "ReduceProd",
+                   .title = "Reduce product",
+                   .namePrefix = "reduce",
+                   .category = Category::Reduce,
+                   .help = "The product along the given axes, or of the whole tensor when none is given.",
+                   .kernel = forNumbers([]<class T>(T, const NodeContext& context) {
+                       return reductionKernel<T, Multiplied<T>>(context);
+                   }),
+                   .lacksGradient = true},
+                  18, requireNumeric));
+    for (const FoldRow& row : foldRows())
+        registry.add(folding(row));
     registry.add(argReduction({.type = "ArgMax",
                                .title = "Arg max",
                                .namePrefix = "argmax",

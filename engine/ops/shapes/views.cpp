@@ -99,11 +99,7 @@ bool squeezesOpenDims(const NodeContext& context) {
 Operator view(Operator definition) {
     definition.inputs.insert(definition.inputs.begin(), InputPort{"X"});
     definition.takes.strings = definition.takes.halves = definition.takes.narrow = true;
-    definition.kernel = [](const NodeContext& context) -> Kernel {
-        return [bytes = bytesOf(context.type(0))](const KernelBuffers& buffers) {
-            std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
-        };
-    };
+    definition.kernel = copyingKernel;
     definition.isView = true;
     definition.gradient = [](GradientBuilder& builder) {
         builder.give(0, [&] { return builder.shapedLike("ReshapeLike", builder.delta(), 0); });

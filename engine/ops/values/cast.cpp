@@ -86,9 +86,7 @@ Kernel castKernel(const NodeContext& context) {
     const ElementType to = context.outputTypes()[0].element;
     const std::int64_t count = elementCount(context.extents(0));
     if (from == to)
-        return [bytes = bytesOf(context.type(0))](const KernelBuffers& buffers) {
-            std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
-        };
+        return copyingKernel(context);
     if (to == ElementType::String)
         return printingKernel(from, count);
     if (from == ElementType::String)
@@ -102,7 +100,7 @@ Kernel castKernel(const NodeContext& context) {
 
 /// It sees the types that its buffers have, so f32 stands for a half float on either side.
 BackwardKernel castBackward(const NodeContext& context) {
-    const ElementType stated = elementNamedBy(context, "to");
+    const ElementType stated = context.outputTypes()[0].element;
     return [from = context.element(), to = isHalf(stated) ? ElementType::F32 : stated,
             count = elementCount(context.extents(0))](const BackwardBuffers& buffers) {
         if (isFloat(from) && isFloat(to))
@@ -110,35 +108,71 @@ BackwardKernel castBackward(const NodeContext& context) {
     };
 }
 
+Operator casting(Operator definition) {
+    definition.namePrefix = "cast";
+    definition.category = Category::Data;
+    definition.attributes.insert(
+        definition.attributes.end(),
+        {inOpsets({.first = 19},
+                  flagAttribute("saturate", "", true,
+                                "What is too large for an 8-bit float becomes its largest number.")),
+         inOpsets({.first = 24},
+                  choiceAttribute("round_mode", "", {"up", "down", "nearest"}, "Only for f8e8m0."))});
+    definition.takes = anyTensor;
+    definition.kernel = castKernel;
+    definition.summary = [](const NodeContext& context) {
+        return std::format("to {}", nameOf(context.outputTypes()[0].element));
+    };
+    definition.gradient = byKernel({});
+    definition.backward = castBackward;
+    return definition;
+}
+
+Types inferBitCast(const NodeContext& context) {
+    const ElementType to = elementNamedBy(context, "to");
+    if (bitsOf(to) != bitsOf(context.element()) || bitsOf(to) < 8)
+        fail("{} and {} are not the same whole number of bytes wide", nameOf(context.element()), nameOf(to));
+    return {{to, context.shape(0)}};
+}
+
 } // namespace
 
 void addCast(Registry& registry) {
-    registry.add({
+    registry.add(casting({
         .type = "Cast",
         .title = "Cast",
-        .namePrefix = "cast",
-        .category = Category::Data,
         .aliases = {"to", "astype", "convert", "fromType", "to string", "parse"},
         .help =
             "Changes the element type. Numbers become their printed form as strings, and back. Integers wrap "
             "around in a narrower one, and floats are cut towards zero and kept in its range.",
         .inputs = {{"X"}},
-        .attributes = {elementAttribute("to", "To", isElement, "The new type, by ONNX's code."),
-                       inOpsets({.first = 19}, flagAttribute("saturate", "", true, "Only for 8-bit floats.")),
-                       inOpsets({.first = 24}, choiceAttribute("round_mode", "", {"up", "down", "nearest"},
-                                                               "Only for 8-bit floats."))},
-        .takes = anyTensor,
+        .attributes = {elementAttribute("to", "To", isElement, "The new type, by ONNX's code.")},
         .infer =
             [](const NodeContext& context) {
                 return Types{{elementNamedBy(context, "to"), context.shape(0)}};
             },
-        .kernel = castKernel,
-        .summary =
-            [](const NodeContext& context) {
-                return std::format("to {}", nameOf(elementNamedBy(context, "to")));
-            },
-        .gradient = byKernel({}),
-        .backward = castBackward,
+    }));
+    registry.add(casting({
+        .type = "CastLike",
+        .title = "Cast like",
+        .aliases = {"type_as"},
+        .help = "Casts its first input to the element type of its second.",
+        .inputs = {{"X", PortKind::Operand}, {"model"}},
+        .infer = [](const NodeContext& context) { return Types{{context.element(1), context.shape(0)}}; },
+        .unreadPorts = {1},
+    }));
+    registry.add({
+        .type = "BitCast",
+        .opsets = {.first = 26},
+        .title = "Reinterpret",
+        .namePrefix = "bits",
+        .category = Category::Data,
+        .help = "Reads the same bits as another type of the same width. No gradient flows through it.",
+        .inputs = {{"X"}},
+        .attributes = {elementAttribute("to", "To", isNumber, "The new type, by ONNX's code.")},
+        .takes = {.halves = true, .narrow = true},
+        .infer = inferBitCast,
+        .kernel = copyingKernel,
     });
 }
 

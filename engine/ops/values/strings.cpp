@@ -1,3 +1,4 @@
+#include "engine/core/literal.h"
 #include "engine/ops/elementwise.h"
 #include "engine/ops/families.h"
 
@@ -39,6 +40,44 @@ Kernel substringKernel(const NodeContext& context) {
     };
 }
 
+/// As Python's split. Without a delimiter, runs of white space separate.
+Texts piecesOf(std::string_view text, const std::string& delimiter, std::int64_t mostCuts) {
+    constexpr std::string_view space = " \t\n\r\f\v";
+    for (Texts pieces;;) {
+        if (delimiter.empty()) {
+            text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+            if (text.empty())
+                return pieces;
+        }
+        const std::size_t cut = std::ssize(pieces) == mostCuts ? std::string_view::npos
+                                : delimiter.empty()            ? text.find_first_of(space)
+                                                               : text.find(delimiter);
+        pieces.emplace_back(text.substr(0, cut));
+        if (cut == std::string_view::npos)
+            return pieces;
+        text.remove_prefix(cut + delimiter.size());
+    }
+}
+
+OpenKernel stringSplitKernel(const NodeContext& context) {
+    return [extents = context.extents(0), delimiter = context.get<std::string>("delimiter"),
+            mostCuts = context.integer("maxsplit")](const KernelBuffers& buffers) {
+        std::vector<Texts> rows;
+        std::size_t width = 0;
+        for (const std::string_view text : std::span(buffers.in<std::string_view>(0), elementCount(extents)))
+            width = std::max(width, rows.emplace_back(piecesOf(text, delimiter, mostCuts)).size());
+        Texts all(rows.size() * width);
+        for (std::size_t row = 0; row < rows.size(); ++row)
+            std::ranges::copy(rows[row], all.begin() + row * width);
+        Extents wider = extents;
+        wider.push_back(static_cast<std::int64_t>(width));
+        return std::vector{Tensor::fromStrings(wider, all),
+                           Tensor::generate(ElementType::I64, extents, [&](std::int64_t row) {
+                               return static_cast<double>(rows[row].size());
+                           })};
+    };
+}
+
 } // namespace
 
 Kernel concatenationKernel(const NodeContext& context) {
@@ -56,6 +95,31 @@ Kernel concatenationKernel(const NodeContext& context) {
 }
 
 void addStrings(Registry& registry) {
+    registry.add({
+        .type = "StringSplit",
+        .title = "Split strings",
+        .namePrefix = "pieces",
+        .category = Category::Strings,
+        .help = "Cuts each string into pieces along a new last axis, which is filled up with empty ones, and "
+                "counts them.",
+        .inputs = {{"X"}},
+        .outputs = {{"pieces"}, {"counts", false, true}},
+        .attributes = {{.name = "delimiter",
+                        .label = "At",
+                        .kind = AttributeKind::Text,
+                        .fallback = std::string(),
+                        .help = "At white space, if empty."},
+                       integerAttribute("maxsplit", "Most cuts", -1, "No limit, if negative.")},
+        .takes = {.strings = true},
+        .infer =
+            [](const NodeContext& context) {
+                requireStrings(context);
+                Types types{context.type(0), {ElementType::I64, context.shape(0)}};
+                types[0].shape.emplace_back();
+                return types;
+            },
+        .openKernel = stringSplitKernel,
+    });
     registry.add({
         .type = "StringConcat",
         .title = "Join strings",

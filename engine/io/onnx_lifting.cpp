@@ -1,0 +1,69 @@
+#include "engine/io/onnx_lifting.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "engine/io/onnx_value_types.h"
+
+#include <algorithm>
+#include <numeric>
+#include <onnx/defs/attr_proto_util.h>
+#include <onnx/shape_inference/implementation.h>
+#include <onnx/version_converter/convert.h>
+
+namespace ty {
+namespace {
+
+/// A list of slopes used to go along the channels, and now goes along the last axis. libonnx overlooks that.
+void keepSlopesOnChannels(onnx::ModelProto& model) {
+    OnnxValueTypes types(model, {{"", oldestOpset - 1}});
+    onnx::GraphProto rewritten;
+    for (onnx::NodeProto node : model.graph().node()) {
+        const auto rankAt = [&](int port) {
+            const onnx::TypeProto* type = types.find(node.input(port));
+            if (!type || !type->tensor_type().has_shape())
+                throw std::runtime_error(std::format("the rank of '{}' is not known", node.input(port)));
+            return type->tensor_type().shape().dim_size();
+        };
+        if (node.op_type() == "PRelu" && node.input_size() == 2 && node.output_size() == 1 &&
+            rankAt(1) == 1 && rankAt(0) > 2) {
+            std::vector<std::int64_t> axes(rankAt(0) - 2);
+            std::iota(axes.begin(), axes.end(), 1);
+            onnx::NodeProto& unsqueeze = *rewritten.add_node();
+            unsqueeze.set_op_type("Unsqueeze");
+            *unsqueeze.add_attribute() = onnx::MakeAttribute("axes", axes);
+            unsqueeze.add_input(node.input(1));
+            unsqueeze.add_output(node.output(0) + " slopes");
+            node.set_input(1, unsqueeze.output(0));
+        }
+        *rewritten.add_node() = std::move(node);
+    }
+    model.mutable_graph()->mutable_node()->Swap(rewritten.mutable_node());
+}
+
+} // namespace
+
+void liftOldOpset(onnx::ModelProto& model) {
+    const auto old = std::ranges::find_if(model.opset_import(), [](const onnx::OperatorSetIdProto& opset) {
+        return (opset.domain().empty() || opset.domain() == "ai.onnx") && opset.version() < oldestOpset;
+    });
+    if (old == model.opset_import().end())
+        return;
+    const std::int64_t opset = old->version();
+    try {
+        keepSlopesOnChannels(model);
+        onnx::shape_inference::InferShapes(model); // The older way to broadcast is lifted by the shapes.
+        onnx::ModelProto lifted = onnx::version_conversion::ConvertVersion(model, oldestOpset);
+        *lifted.mutable_metadata_props() = model.metadata_props();
+        model = std::move(lifted);
+    } catch (const std::exception& error) {
+        // A failed assertion starts with a place in libonnx's source.
+        constexpr std::string_view mark = "failed:";
+        std::string_view reason = error.what();
+        if (const std::size_t at = reason.find(mark); at != std::string_view::npos)
+            reason.remove_prefix(at + mark.size());
+        fail("it uses opset {}, and could not be lifted to opset {}: {}", opset, oldestOpset,
+             trimmed(reason));
+    }
+}
+
+} // namespace ty

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <onnx/onnx_pb.h>
+
+namespace ty {
+
+using OnnxOpsets = std::map<std::string, std::int64_t>;
+using OnnxAttributes = std::map<std::string, const onnx::AttributeProto*>;
+
+/// A node's attributes by name, where those that refer to its function's are replaced with what they mean.
+OnnxAttributes resolvedAttributes(const onnx::NodeProto& node, const OnnxAttributes& ofFunction);
+
+/// A copy of the node with those, in its subgraphs too.
+onnx::NodeProto resolvedNode(const onnx::NodeProto& node, const OnnxAttributes& ofFunction);
+
+/// The types of the values of one ONNX graph or function, as libonnx infers them. Few models need them, so
+/// that happens on the first question. What it is given must outlast the questions.
+class OnnxValueTypes {
+public:
+    OnnxValueTypes(const onnx::ModelProto& model, OnnxOpsets opsets);
+
+    /// Of a subgraph, which sees `outer`'s values too.
+    OnnxValueTypes(OnnxValueTypes& outer, const onnx::GraphProto& graph);
+
+    /// Of the function that `call`, a node of `caller`, stands for.
+    OnnxValueTypes(OnnxValueTypes& caller, const onnx::NodeProto& call, const onnx::FunctionProto& function,
+                   OnnxOpsets opsets, OnnxAttributes attributes);
+
+    /// Null when it is not known.
+    const onnx::TypeProto* find(const std::string& name);
+
+private:
+    onnx::GraphProto withoutWeights();
+    void infer();
+
+    const onnx::ModelProto& model_;
+    OnnxOpsets opsets_;
+    OnnxAttributes attributes_;
+    OnnxValueTypes* outer_ = nullptr;
+    const onnx::GraphProto* graph_ = nullptr;
+    const onnx::NodeProto* call_ = nullptr;
+    const onnx::FunctionProto* function_ = nullptr;
+    bool isInferred_ = false;
+    std::map<std::string, onnx::TypeProto> types_;
+};
+
+/// Weights up to this size may be shapes, so libonnx needs their data.
+inline constexpr std::size_t maxShapeTensorBytes = 1024;
+
+} // namespace ty

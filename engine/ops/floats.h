@@ -1,0 +1,78 @@
+#pragma once
+
+#include "engine/ir/operator.h"
+
+/// For kernels that compute in doubles whatever they store, so that one copy of the code serves f32 and f64.
+namespace ty::ops {
+
+class FloatReader {
+public:
+    FloatReader(ElementType element, const std::byte* data)
+        : isWide_(element == ElementType::F64), data_(data) {}
+
+    /// False for an absent input.
+    explicit operator bool() const { return data_ != nullptr; }
+    double operator[](std::int64_t at) const {
+        return isWide_ ? reinterpret_cast<const double*>(data_)[at]
+                       : reinterpret_cast<const float*>(data_)[at];
+    }
+
+private:
+    bool isWide_;
+    const std::byte* data_;
+};
+
+class FloatWriter {
+public:
+    FloatWriter(ElementType element, std::byte* data) : element_(element), data_(data) {}
+
+    /// False for an output or a gradient that nobody wants.
+    explicit operator bool() const { return data_ != nullptr; }
+    void set(std::int64_t at, double value) const {
+        if (element_ == ElementType::F64)
+            reinterpret_cast<double*>(data_)[at] = value;
+        else
+            reinterpret_cast<float*>(data_)[at] = static_cast<float>(value);
+    }
+    void add(std::int64_t at, double value) const { set(at, FloatReader(element_, data_)[at] + value); }
+
+private:
+    ElementType element_;
+    std::byte* data_;
+};
+
+/// A kernel's buffers, all of one float type.
+struct FloatBuffers {
+    ElementType element;
+    const KernelBuffers& raw;
+
+    FloatReader in(int port) const { return {element, raw.in<std::byte>(port)}; }
+    FloatWriter out(int port = 0) const { return {element, raw.out<std::byte>(port)}; }
+};
+
+struct FloatBackwardBuffers {
+    ElementType element;
+    const BackwardBuffers& raw;
+
+    FloatReader in(int port) const { return {element, raw.in<std::byte>(port)}; }
+    FloatReader output() const { return {element, raw.output<std::byte>()}; }
+    FloatReader delta() const { return {element, raw.delta<std::byte>()}; }
+    FloatWriter gradient(int port = 0) const { return {element, raw.gradient<std::byte>(port)}; }
+};
+
+template <class Compute>
+Kernel onFloats(ElementType element, Compute compute) {
+    return [element, compute](const KernelBuffers& raw) mutable { compute(FloatBuffers{element, raw}); };
+}
+
+template <class Compute>
+BackwardKernel backwardOnFloats(ElementType element, Compute compute) {
+    return [element, compute](const BackwardBuffers& raw) mutable {
+        compute(FloatBackwardBuffers{element, raw});
+    };
+}
+
+/// Below this many elements, starting threads costs more than it saves.
+inline constexpr std::int64_t leastParallelElements = 1 << 14;
+
+} // namespace ty::ops

@@ -1,0 +1,96 @@
+// Operators that draw new numbers in each run. The sequence follows from the seed, or else from the node's
+// name.
+
+#include "engine/core/random.h"
+#include "engine/ops/families.h"
+#include "engine/ops/settings.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace ty::ops {
+namespace {
+
+struct Distribution {
+    std::string name;
+    std::array<AttributeSpec, 2> attributes;
+    double (*draw)(Random&, double, double);
+};
+
+double drawUniform(Random& random, double low, double high) { return random.uniform(low, high); }
+
+/// By Box and Muller's transform.
+double drawNormal(Random& random, double mean, double deviation) {
+    const double radius = std::sqrt(-2 * std::log(1 - random.uniform(0, 1)));
+    return mean + deviation * radius * std::cos(random.uniform(0, 2 * std::numbers::pi));
+}
+
+Types inferDraws(const NodeContext& context) {
+    TensorType type = context.has(0)
+                          ? context.type(0)
+                          : TensorType{ElementType::F32, checkedShape(context.get<Integers>("shape"))};
+    if (context.find<std::int64_t>("dtype"))
+        type.element = elementNamedBy(context, "dtype");
+    if (!isFloat(type.element))
+        fail("it draws floats, not {}; set its type", nameOf(type.element));
+    return {type};
+}
+
+Operator drawing(const Distribution& distribution, bool copiesShape) {
+    Operator definition{
+        .type = "Random" + distribution.name + (copiesShape ? "Like" : ""),
+        .title = distribution.name + " noise" + (copiesShape ? " like" : ""),
+        .namePrefix = "noise",
+        .category = Category::Signal,
+        .help = std::format("Draws new numbers in each run, in {} shape.",
+                            copiesShape ? "its input's" : "the given"),
+        .attributes = {distribution.attributes[0],
+                       distribution.attributes[1],
+                       elementAttribute("dtype", "Type", isFloat, "By ONNX's code."),
+                       {.name = "seed",
+                        .label = "Seed",
+                        .kind = AttributeKind::Real,
+                        .help = "The node's name, if empty."}},
+        .takes = anyTensor,
+        .infer = inferDraws,
+        .kernel = [distribution](const NodeContext& context) -> Kernel {
+            const auto* seed = context.find<float>("seed");
+            return [draw = distribution.draw, a = context.real(distribution.attributes[0].name),
+                    b = context.real(distribution.attributes[1].name),
+                    element = context.outputTypes()[0].element, count = elementCount(context.outputExtents()),
+                    random = Random(seed ? formatAttribute(*seed) : context.node().name)](
+                       const KernelBuffers& buffers) mutable {
+                for (std::int64_t at = 0; at < count; ++at)
+                    storeElement(element, buffers.outputs[0], at, draw(random, a, b));
+            };
+        },
+        .isRandom = true,
+        .stepKind = "random",
+    };
+    if (copiesShape)
+        definition.inputs = {{"X"}};
+    else
+        definition.attributes.push_back(
+            startingAs(Integers{1, 16}, listAttribute("shape", "Shape", "Of the result.")));
+    return definition;
+}
+
+} // namespace
+
+void addRandomDraws(Registry& registry) {
+    const std::array distributions{
+        Distribution{"Uniform",
+                     {realAttribute("low", "Low", 0, "The least value."),
+                      realAttribute("high", "High", 1, "Values stay below this.")},
+                     drawUniform},
+        Distribution{"Normal",
+                     {realAttribute("mean", "Mean", 0, "The centre."),
+                      realAttribute("scale", "Deviation", 1, "The standard deviation.")},
+                     drawNormal}};
+    for (const Distribution& distribution : distributions) {
+        registry.add(drawing(distribution, false));
+        registry.add(drawing(distribution, true));
+    }
+}
+
+} // namespace ty::ops

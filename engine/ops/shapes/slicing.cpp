@@ -1,0 +1,189 @@
+// Operators that take parts of a tensor.
+
+#include "engine/ops/families.h"
+#include "engine/ops/picking.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ty::ops {
+namespace {
+
+struct AxisRange {
+    int axis;
+    std::int64_t start;
+    std::int64_t end;
+    std::int64_t step;
+
+    /// Exporters write the largest i32 or i64 for "to the end".
+    bool takesAll() const {
+        return start == 0 && step == 1 && end >= std::numeric_limits<std::int32_t>::max();
+    }
+
+    /// The first index and the count, on an axis of this length.
+    std::pair<std::int64_t, std::int64_t> within(std::int64_t length) const {
+        const auto place = [&](std::int64_t index, std::int64_t low) {
+            return std::min(std::max(index < 0 ? index + length : index, low),
+                            step > 0 ? length : length - 1);
+        };
+        const std::int64_t first = place(start, 0);
+        const std::int64_t distance = step > 0 ? place(end, 0) - first : first - place(end, -1);
+        return distance > 0 ? std::pair(first, (distance - 1) / std::abs(step) + 1)
+                            : std::pair<std::int64_t, std::int64_t>();
+    }
+};
+
+std::vector<AxisRange> sliceRanges(const NodeContext& context) {
+    const Integers starts = listFrom(context, 1, "starts");
+    const Integers ends = listFrom(context, 2, "ends");
+    Integers listed = listFrom(context, 3, "axes");
+    if (listed.empty()) {
+        listed.resize(starts.size());
+        std::iota(listed.begin(), listed.end(), 0);
+    }
+    const Integers steps = context.has(4) ? integersAt(context, 4) : Integers(starts.size(), 1);
+    if (ends.size() != starts.size() || listed.size() != starts.size() || steps.size() != starts.size())
+        fail("starts, ends, axes and steps must be equally long, but have {}, {}, {} and {} numbers",
+             starts.size(), ends.size(), listed.size(), steps.size());
+    if (std::ranges::count(steps, 0) > 0)
+        failAt(4, "a step cannot be 0");
+    std::vector<AxisRange> ranges;
+    for (const int axis : resolveAxes(listed, context.type(0).rank())) {
+        const std::size_t at = ranges.size();
+        ranges.push_back({axis, starts[at], ends[at], std::clamp(steps[at], -maxElements, maxElements)});
+    }
+    return ranges;
+}
+
+Types inferSlice(const NodeContext& context) {
+    TensorType result = context.type(0);
+    for (const AxisRange& range : sliceRanges(context)) {
+        Dim& dim = result.shape[range.axis];
+        if (dim.isKnown())
+            dim = range.within(dim.size()).second;
+        else if (!range.takesAll())
+            dim = Dim();
+    }
+    return {result};
+}
+
+std::vector<StridedView> sliceViews(const NodeContext& context) {
+    StridedView view{context.extents(0), rowMajorStrides(context.extents(0))};
+    for (const AxisRange& range : sliceRanges(context)) {
+        const auto [first, count] = range.within(view.extents[range.axis]);
+        view.offset += first * view.strides[range.axis];
+        view.extents[range.axis] = count;
+        view.strides[range.axis] *= count > 1 ? range.step : 1;
+    }
+    return {view};
+}
+
+/// Without stated lengths, the parts are equal, except that the last may be shorter.
+Shape partLengths(const NodeContext& context) {
+    const Dim& whole = context.shape(0)[axisOf(context)];
+    const std::int64_t parts = context.node().outputCount();
+    const Integers stated = listFrom(context, 1, "split");
+    const auto* count = context.find<std::int64_t>("num_outputs");
+    if (count && !stated.empty())
+        fail("give either the number of parts or their lengths, not both");
+    if (const std::int64_t wanted = count ? *count : std::ssize(stated);
+        (count || wanted > 0) && wanted != parts)
+        fail("it is to give {} parts, but has {} outputs", wanted, parts);
+    if (!stated.empty()) {
+        const Shape lengths = checkedShape(stated);
+        if (whole.conflictsWith(std::reduce(stated.begin(), stated.end())))
+            fail("parts of [{}] do not add up to {}", formatAttribute(stated), whole.size());
+        return lengths;
+    }
+    if (!whole.isKnown())
+        return Shape(parts);
+    const std::int64_t each = (whole.size() + parts - 1) / parts;
+    if (each * (parts - 1) > whole.size())
+        fail("an axis of {} does not split into {} parts", whole.size(), parts);
+    Shape lengths(parts, each);
+    lengths.back() = whole.size() - each * (parts - 1);
+    return lengths;
+}
+
+Types inferParts(const NodeContext& context) {
+    Types parts;
+    for (const Dim& length : partLengths(context))
+        parts.emplace_back(context.type(0)).shape[axisOf(context)] = length;
+    return parts;
+}
+
+std::vector<StridedView> splitViews(const NodeContext& context) {
+    const int axis = axisOf(context);
+    StridedView next{context.extents(0), rowMajorStrides(context.extents(0))};
+    std::vector<StridedView> views;
+    for (const Dim& length : partLengths(context)) {
+        next.extents[axis] = length.size();
+        views.push_back(next);
+        next.offset += length.size() * next.strides[axis];
+    }
+    return views;
+}
+
+int partCount(const Graph& graph, const Node& node) {
+    constexpr std::int64_t mostParts = 1024;
+    std::int64_t count = 0;
+    if (const auto* stated = attributeOf<std::int64_t>(node, "num_outputs"))
+        count = *stated;
+    else if (const auto* listed = attributeOf<Integers>(node, "split"))
+        count = std::ssize(*listed);
+    else if (const Tensor* lengths = graph.boundTensor(node, 1))
+        count = lengths->size();
+    return count < 1 || count > mostParts ? 0 : static_cast<int>(count);
+}
+
+} // namespace
+
+void addSlicing(Registry& registry) {
+    constexpr int rangesAsInputs = 10;
+    const auto oldList = [](std::string name, std::string label) {
+        return inOpsets({.last = rangesAsInputs - 1},
+                        listAttribute(std::move(name), std::move(label), "As the input of that name."));
+    };
+    registry.add(viewing(
+        {
+            .type = "Slice",
+            .title = "Slice",
+            .namePrefix = "slice",
+            .category = Category::Select,
+            .aliases = {"Narrow", "crop", "flip"},
+            .help = "Takes a range of each listed axis, as Python does: negative places count from the end, "
+                    "the end is left out, and a negative step goes backwards.",
+            .inputs = {{"X"},
+                       portFrom(rangesAsInputs, settingPort("starts", Tensor::fromIntegers({0}))),
+                       portFrom(rangesAsInputs, settingPort("ends", Tensor::fromIntegers({1}))),
+                       portFrom(rangesAsInputs, settingPort("axes", Tensor::fromIntegers({-1}))),
+                       portFrom(rangesAsInputs, settingPort("steps"))},
+            .attributes = {oldList("starts", "Starts"), oldList("ends", "Ends"), oldList("axes", "Axes")},
+            .infer = inferSlice,
+        },
+        sliceViews));
+    registry.add(viewing(
+        {
+            .type = "Split",
+            .title = "Split",
+            .namePrefix = "split",
+            .category = Category::Select,
+            .aliases = {"chunk"},
+            .help = "Cuts a tensor along an axis: into a number of equal parts, or into parts of the given "
+                    "lengths.",
+            .inputs = {{"X"}, portFrom(13, settingPort("lengths"))},
+            .outputs = {{.name = "parts", .variadic = true}},
+            .attributes = {startingAs(std::int64_t{1}, axisAttribute(0)),
+                           {.name = "num_outputs",
+                            .label = "Parts",
+                            .initial = std::int64_t{2},
+                            .opsets = {.first = 18},
+                            .help = "The last may be shorter. Empty when lengths are given."},
+                           inOpsets({.last = 12}, listAttribute("split", "Lengths", "Equal, if empty."))},
+            .infer = inferParts,
+            .outputCount = partCount,
+        },
+        splitViews));
+}
+
+} // namespace ty::ops

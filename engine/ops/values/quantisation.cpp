@@ -1,0 +1,287 @@
+// Between floats and the small numbers that stand for them: x = (q − zero) × scale.
+
+#include "engine/ops/quantisation.h"
+
+#include "engine/ops/families.h"
+#include "engine/ops/settings.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty::ops {
+namespace {
+
+bool isByte(ElementType type) { return type == ElementType::U8 || type == ElementType::I8; }
+
+bool hasOneScale(const NodeContext& context) {
+    return context.integer("block_size") == 0 && product(context.shape(1)) == Dim(1);
+}
+
+void checkScales(const NodeContext& context) {
+    if (!isFloat(context.element(1)) && !isNarrowFloat(context.element(1)))
+        failAt(1, "the scale must be a float, not {}", nameOf(context.element(1)));
+    if (hasOneScale(context)) {
+        requireSingle(context, 2);
+        return;
+    }
+    const Dim& length = context.shape(0)[axisOf(context)];
+    Shape expected{length};
+    if (context.integer("block_size") != 0) {
+        const std::int64_t block = positive(context, "block_size");
+        expected = context.shape(0);
+        expected[axisOf(context)] = length.isKnown() ? Dim((length.size() + block - 1) / block) : Dim();
+    }
+    // A scale whose shape is still open may turn out to be a single one.
+    if (isConcrete(context.shape(1)))
+        requireShape(context, 1, expected);
+    requireShape(context, 2, context.shape(1));
+}
+
+/// Visits the runs of elements that share a scale and a zero: all, those of one place on the axis, or single
+/// ones.
+class ScaleWalk {
+public:
+    explicit ScaleWalk(const NodeContext& context)
+        : split_(hasOneScale(context) ? AxisSplit{1, 1, elementCount(context.extents(0))}
+                                      : splitAtAxis(context.extents(0), axisOf(context))),
+          block_(context.integer("block_size")),
+          scaleType_(context.element(1)),
+          zeroType_(context.has(2) ? context.element(2) : ElementType::U8) {}
+
+    /// Calls `visit(start, count, scale, zero)`.
+    template <class Visit>
+    void run(const KernelBuffers& buffers, const Visit& visit) const {
+        const auto visitWith = [&](std::int64_t start, std::int64_t count, std::int64_t index) {
+            const auto* zeros = buffers.in<std::byte>(2);
+            visit(start, count, loadElement(scaleType_, buffers.inputs[1], index),
+                  zeros ? loadElement(zeroType_, zeros, index) : 0);
+        };
+        for (std::int64_t row = 0; row < split_.outer * split_.length; ++row) {
+            if (block_ == 0) {
+                visitWith(row * split_.inner, split_.inner, row % split_.length);
+                continue;
+            }
+            const std::int64_t block =
+                row / split_.length * ((split_.length + block_ - 1) / block_) + row % split_.length / block_;
+            for (std::int64_t at = 0; at < split_.inner; ++at)
+                visitWith(row * split_.inner + at, 1, block * split_.inner + at);
+        }
+    }
+
+private:
+    AxisSplit split_;
+    std::int64_t block_;
+    ElementType scaleType_;
+    ElementType zeroType_;
+};
+
+/// The type that an attribute names, where 0 leaves the choice to the inputs.
+ElementType statedOr(const NodeContext& context, std::string_view attribute, ElementType otherwise) {
+    return context.integer(attribute) == 0 ? otherwise : elementNamedBy(context, attribute);
+}
+
+AttributeSpec optionalElementAttribute(int opset, std::string name, std::string label,
+                                       bool (*isOffered)(ElementType)) {
+    AttributeSpec spec = inOpsets(
+        {.first = opset}, elementAttribute(std::move(name), std::move(label), isOffered, "By ONNX's code."));
+    spec.initial.reset();
+    spec.fallback = std::int64_t{0};
+    spec.choices.insert(spec.choices.begin(), {std::int64_t{0}, "as its inputs say"});
+    return spec;
+}
+
+bool isQuantised(ElementType type) { return (isInteger(type) && bytesOf(type) <= 4) || isNarrow(type); }
+
+Types inferQuantised(const NodeContext& context) {
+    requireNumeric(context);
+    checkScales(context);
+    const ElementType element =
+        statedOr(context, "output_dtype", context.has(2) ? context.element(2) : ElementType::U8);
+    if (!isQuantised(element) || (context.has(2) && context.element(2) != element))
+        failAt(2, "it cannot quantise to {} with a zero of {}", nameOf(element), nameOf(context.element(2)));
+    return {{element, context.shape(0)}};
+}
+
+double roundedTo(ElementType type, double value) {
+    alignas(double) std::array<std::byte, sizeof(double)> stored{};
+    storeElement(type, stored.data(), 0, value);
+    return loadElement(type, stored.data(), 0);
+}
+
+Kernel quantiseKernel(const NodeContext& context) {
+    const ElementType from = context.element();
+    const ElementType to = context.outputTypes()[0].element;
+    const ElementType precision =
+        statedOr(context, "precision", isFloat(context.element(1)) ? context.element(1) : ElementType::F32);
+    if (from == ElementType::F32 && precision == from && isByte(to)) {
+        return [walk = ScaleWalk(context), to](const KernelBuffers& buffers) {
+            walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
+                quantiseBytes(buffers.in<float>(0) + start, count, static_cast<float>(scale),
+                              static_cast<float>(zero), to, buffers.outputs[0] + start);
+            });
+        };
+    }
+    return [=, walk = ScaleWalk(context), range = rangeOf(to),
+            saturates = context.flag("saturate")](const KernelBuffers& buffers) {
+        walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
+            for (std::int64_t at = start; at < start + count; ++at) {
+                const double steps = roundedTo(precision, loadElement(from, buffers.inputs[0], at) / scale);
+                const double value = (isNarrowFloat(to) ? steps : std::nearbyint(steps)) + zero;
+                storeElement(to, buffers.outputs[0], at,
+                             saturates ? std::clamp(value, range.first, range.second) : value);
+            }
+        });
+    };
+}
+
+Types inferDequantised(const NodeContext& context) {
+    if (!isQuantised(context.element()))
+        failAt(0, "{} is not a quantised type", nameOf(context.element()));
+    checkScales(context);
+    requireTypeOf(context, 2, 0);
+    return {{statedOr(context, "output_dtype",
+                      isFloat(context.element(1)) ? context.element(1) : ElementType::F32),
+             context.shape(0)}};
+}
+
+template <class T>
+Kernel dequantiseBytesKernel(const NodeContext& context) {
+    return [walk = ScaleWalk(context)](const KernelBuffers& buffers) {
+        walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
+            const T* steps = buffers.in<T>(0) + start;
+            float* result = buffers.out<float>() + start;
+#pragma omp simd
+            for (std::int64_t at = 0; at < count; ++at)
+                result[at] =
+                    (static_cast<float>(steps[at]) - static_cast<float>(zero)) * static_cast<float>(scale);
+        });
+    };
+}
+
+Kernel dequantiseKernel(const NodeContext& context) {
+    const ElementType from = context.element();
+    const ElementType to = context.outputTypes()[0].element;
+    if (isByte(from) && to == ElementType::F32)
+        return from == ElementType::U8 ? dequantiseBytesKernel<std::uint8_t>(context)
+                                       : dequantiseBytesKernel<std::int8_t>(context);
+    return [=, walk = ScaleWalk(context)](const KernelBuffers& buffers) {
+        walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
+            for (std::int64_t at = start; at < start + count; ++at)
+                storeElement(to, buffers.outputs[0], at,
+                             (loadElement(from, buffers.inputs[0], at) - zero) * scale);
+        });
+    };
+}
+
+Kernel dynamicKernel(const NodeContext& context) {
+    return [count = elementCount(context.extents(0))](const KernelBuffers& buffers) {
+        constexpr float top = 255;
+        const auto* values = buffers.in<float>(0);
+        float low = 0;
+        float high = 0;
+#pragma omp simd reduction(min : low) reduction(max : high)
+        for (std::int64_t at = 0; at < count; ++at) {
+            low = values[at] < low ? values[at] : low;
+            high = values[at] > high ? values[at] : high;
+        }
+        const float scale = *buffers.out<float>(1) = high == low ? 1 : (high - low) / top;
+        const float least = -low;
+        quantiseBytes(&least, 1, scale, 0, ElementType::U8, buffers.outputs[2]);
+        quantiseBytes(values, count, scale, *buffers.out<std::uint8_t>(2), ElementType::U8,
+                      buffers.outputs[0]);
+    };
+}
+
+Operator scaled(Operator definition) {
+    definition.category = Category::Quantise;
+    definition.help +=
+        " There is one scale, one for each place along the axis, or one for each block along it.";
+    definition.inputs = {
+        {"X", PortKind::Operand},
+        {.name = "scale",
+         .kind = PortKind::Operand,
+         .literalType = ElementType::F32,
+         .initial = Tensor::fromValues(ElementType::F32, {}, {0.0625})},
+        {.name = "zero", .kind = PortKind::Operand, .optional = true, .literalType = ElementType::U8}};
+    definition.attributes.insert(
+        definition.attributes.begin(),
+        {axisAttribute(1),
+         inOpsets({.first = 21}, integerAttribute("block_size", "Block", 0,
+                                                  "How many neighbours share a scale; 0 for no blocks."))});
+    definition.takes = {.halves = true, .narrow = true};
+    definition.flops = flopsPerInputElement(2);
+    definition.stepKind = "quantization";
+    return definition;
+}
+
+} // namespace
+
+void quantiseBytes(const float* values, std::int64_t count, float scale, float zero, ElementType to,
+                   std::byte* result) {
+    // A float this large has no fraction, so adding it rounds. Unlike std::nearbyint, that vectorises.
+    constexpr float wholeNumbersOnly = 0x1.8p23F;
+    const float low = (to == ElementType::I8 ? -128.0F : 0.0F) - zero;
+    const float high = low + 255;
+#pragma omp simd
+    for (std::int64_t at = 0; at < count; ++at) {
+        const float steps = values[at] / scale;
+        const float atLeast = steps > low ? steps : low;
+        const float inRange = atLeast < high ? atLeast : high;
+        result[at] =
+            static_cast<std::byte>(static_cast<int>(inRange + wholeNumbersOnly - wholeNumbersOnly + zero));
+    }
+}
+
+void requireBytes(const NodeContext& context, int port) {
+    if (context.has(port) && !isByte(context.element(port)))
+        failAt(port, "{} must be u8 or i8, not {}", context.definition().inputName(port),
+               nameOf(context.element(port)));
+}
+
+void addQuantisation(Registry& registry) {
+    registry.add(scaled({
+        .type = "QuantizeLinear",
+        .title = "Quantise",
+        .namePrefix = "quantise",
+        .aliases = {"quantize"},
+        .help = "Divides by a scale, rounds to even, adds a zero and keeps the result in that one's type.",
+        .attributes = {optionalElementAttribute(21, "output_dtype", "To", isQuantised),
+                       optionalElementAttribute(23, "precision", "", isFloat),
+                       inOpsets({.first = 19},
+                                flagAttribute("saturate", "", true, "Only for 8-bit floats."))},
+        .infer = inferQuantised,
+        .kernel = quantiseKernel,
+    }));
+    registry.add(scaled({
+        .type = "DequantizeLinear",
+        .title = "Dequantise",
+        .namePrefix = "dequantise",
+        .aliases = {"dequantize"},
+        .help = "Subtracts a zero and multiplies by a scale.",
+        .attributes = {optionalElementAttribute(23, "output_dtype", "To", isFloat)},
+        .infer = inferDequantised,
+        .kernel = dequantiseKernel,
+        .lacksGradient = true,
+    }));
+    registry.add({
+        .type = "DynamicQuantizeLinear",
+        .title = "Quantise to fit",
+        .namePrefix = "quantise",
+        .category = Category::Quantise,
+        .aliases = {"quantize_dynamic"},
+        .help = "Quantises f32 to u8, with the scale and zero that fit its range in this run.",
+        .inputs = {{"X"}},
+        .outputs = {{"Y"}, {"scale"}, {"zero"}},
+        .infer =
+            [](const NodeContext& context) {
+                if (context.element() != ElementType::F32)
+                    failAt(0, "it quantises f32, not {}", nameOf(context.element()));
+                return Types{{ElementType::U8, context.shape(0)}, {ElementType::F32}, {ElementType::U8}};
+            },
+        .kernel = dynamicKernel,
+        .flops = flopsPerInputElement(4),
+        .stepKind = "quantization",
+    });
+}
+
+} // namespace ty::ops

@@ -1,0 +1,114 @@
+"""Fetches or exports real models, and checks that Tensoryard and ONNX Runtime agree on them."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import huggingface_hub
+import numpy as np
+import onnxruntime
+import zoo
+
+MAX_ERROR = 1e-3
+EXPORTERS = ["dynamo", "script"]
+SIZES = [
+    {"batch": 1, "sequence": 128, "height": 128, "width": 128},
+    {"batch": 3, "sequence": 17, "height": 48, "width": 80},
+]
+PUBLISHED = {
+    "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "minilm-quantised": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
+}
+NAMES = [f"{network}-{exporter}" for network in zoo.NETWORKS for exporter in EXPORTERS] + list(PUBLISHED)
+
+
+def obtain(name: str, folder: Path) -> Path:
+    path = folder / f"{name}.onnx"
+    if path.exists():
+        return path
+    if name in PUBLISHED:
+        draft = path.with_suffix(".part")
+        shutil.copyfile(huggingface_hub.hf_hub_download(*PUBLISHED[name]), draft)
+        draft.rename(path)
+    else:
+        network, exporter = name.split("-")
+        zoo.export(network, exporter, path)
+    return path
+
+
+def make_inputs(session: onnxruntime.InferenceSession, sizes: dict[str, int]) -> dict[str, np.ndarray]:
+    random = np.random.default_rng(0)
+    inputs: dict[str, np.ndarray] = {}
+    for port in session.get_inputs():
+        shape = [size if isinstance(size, int) else sizes[size.split("_")[0]] for size in port.shape]
+        if "mask" in port.name:
+            # Later samples are shorter, so that the mask matters.
+            lengths = shape[1] - 3 * np.arange(shape[0])
+            inputs[port.name] = (np.arange(shape[1]) < lengths[:, None]).astype(np.int64)
+        elif "int64" in port.type:
+            inputs[port.name] = random.integers(2 if "type" in port.name else 1000, size=shape)
+        else:
+            inputs[port.name] = random.standard_normal(shape, dtype=np.float32)
+    return inputs
+
+
+def run_ours(program: Path, model: Path, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for index, values in enumerate(inputs.values()):
+            np.save(folder / f"input_{index}.npy", values)
+        command = [str(program), "run", str(model), "--inputs", scratch, "-o", scratch]
+        finished = subprocess.run(command, capture_output=True, text=True, check=False)
+        if finished.returncode != 0:
+            raise RuntimeError(f"exit status {finished.returncode}: {finished.stderr.strip()}")
+        count = len(list(folder.glob("output_*.npy")))
+        return [np.load(folder / f"output_{index}.npy") for index in range(count)]
+
+
+def error_of(actual: np.ndarray, expected: np.ndarray) -> float:
+    """As a fraction of the largest expected magnitude."""
+    if actual.shape != expected.shape or actual.dtype != expected.dtype:
+        raise RuntimeError(f"got {actual.dtype} {actual.shape}, expected {expected.dtype} {expected.shape}")
+    if not expected.any():
+        raise RuntimeError("the expected output is empty or all zeros, so it checks nothing")
+    return float(np.abs(actual.astype(float) - expected).max() / np.abs(expected).max())
+
+
+def check(program: Path, model: Path) -> float:
+    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    errors: list[float] = []
+    for sizes in SIZES:
+        inputs = make_inputs(session, sizes)
+        pairs = zip(run_ours(program, model, inputs), session.run(None, inputs), strict=True)
+        errors += [error_of(actual, expected) for actual, expected in pairs]
+    return float(np.max(errors))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
+    parser.add_argument("folder", type=Path, help="where the models are kept")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all if none is given")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(NAMES):
+        parser.error(f"no such model: {', '.join(sorted(unknown))}")
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    onnxruntime.set_default_logger_severity(3)
+
+    failures = 0
+    for name in arguments.names or NAMES:
+        try:
+            error = check(arguments.program, obtain(name, arguments.folder))
+            verdict = f"{error:.1e}" + ("" if error <= MAX_ERROR else f"  FAILED: the limit is {MAX_ERROR}")
+        except (RuntimeError, OSError) as failure:
+            verdict = f"FAILED: {failure}"
+        failures += "FAILED" in verdict
+        print(f"{name:26}{verdict}", flush=True)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
