@@ -9,6 +9,7 @@ from pathlib import Path
 
 import huggingface_hub
 import numpy as np
+import onnx
 import onnxruntime
 import zoo
 
@@ -77,14 +78,40 @@ def error_of(actual: np.ndarray, expected: np.ndarray) -> float:
     return float(np.abs(actual.astype(float) - expected).max() / np.abs(expected).max())
 
 
+def load_rival(model: Path) -> onnxruntime.InferenceSession:
+    return onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+
+
+def compare(program: Path, model: Path, inputs: dict[str, np.ndarray]) -> float:
+    pairs = zip(run_ours(program, model, inputs), load_rival(model).run(None, inputs), strict=True)
+    return float(np.max([error_of(actual, expected) for actual, expected in pairs]))
+
+
+def compare_between_quantisers(program: Path, model: Path, inputs: dict[str, np.ndarray]) -> float:
+    """A last digit can tip a rounding, and that grows from layer to layer: ONNX Runtime then differs by
+    1e-2 even from itself. So both engines quantise the same values, and what leads up to each is compared."""
+    proto = onnx.load(model)
+    quantisers = [node for node in proto.graph.node if node.op_type == "DynamicQuantizeLinear"]
+    names = list(dict.fromkeys(node.input[0] for node in quantisers))
+    proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    with tempfile.TemporaryDirectory() as scratch:
+        opened = Path(scratch) / "opened.onnx"
+        onnx.save(proto, opened)
+        values = zip(names, load_rival(opened).run(names, inputs), strict=True)
+        given = {f"{name} given": value for name, value in values}
+        for node in quantisers:
+            node.input[0] += " given"
+        proto.graph.input.extend(
+            onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, value.shape)
+            for name, value in given.items()
+        )
+        onnx.save(proto, opened)
+        return compare(program, opened, inputs | given)
+
+
 def check(program: Path, model: Path) -> float:
-    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    errors: list[float] = []
-    for sizes in SIZES:
-        inputs = make_inputs(session, sizes)
-        pairs = zip(run_ours(program, model, inputs), session.run(None, inputs), strict=True)
-        errors += [error_of(actual, expected) for actual, expected in pairs]
-    return float(np.max(errors))
+    method = compare_between_quantisers if model.stem.endswith("quantised") else compare
+    return float(np.max([method(program, model, make_inputs(load_rival(model), sizes)) for sizes in SIZES]))
 
 
 def main() -> int:
