@@ -1,9 +1,16 @@
 #include "engine/core/small_float.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace ty {
+namespace {
+
+constexpr int doubleFractionBits = 52;
+constexpr int doubleBias = 1023;
+
+} // namespace
 
 const SmallFloat& SmallFloat::of(ElementType type) {
     static constexpr std::array<std::pair<ElementType, SmallFloat>, 7> formats{{
@@ -26,19 +33,22 @@ double SmallFloat::decode(int code) const {
         return magnitude == infinity ? sign * HUGE_VAL : std::nan("");
     const int exponent = std::max(magnitude >> fractionBits, 1);
     const int significand = magnitude - ((exponent - 1) << fractionBits);
-    return sign * std::ldexp(significand, exponent - bias - fractionBits);
+    const auto power = static_cast<std::uint64_t>(exponent - bias - fractionBits + doubleBias);
+    return sign * significand * std::bit_cast<double>(power << doubleFractionBits);
 }
 
 int SmallFloat::encode(double value) const {
     if (std::isnan(value))
         return nan;
-    int magnitude = largest + 1;
-    if (std::abs(value) < std::ldexp(1, (largest >> fractionBits) - bias + 1)) {
-        const int exponent = value == 0 ? 1 : std::max(std::ilogb(value) + bias, 1);
-        const double significand = std::ldexp(std::abs(value), fractionBits + bias - exponent);
-        // Adding lets a significand that rounds up carry into the exponent.
-        magnitude = ((exponent - 1) << fractionBits) + static_cast<int>(std::nearbyint(significand));
-    }
+    constexpr std::uint64_t one = 1;
+    const auto bits = std::bit_cast<std::uint64_t>(std::abs(value));
+    const int exponent = static_cast<int>(bits >> doubleFractionBits) - doubleBias + bias;
+    const std::uint64_t significand = bits % (one << doubleFractionBits) + (one << doubleFractionBits);
+    const int dropped = std::min(doubleFractionBits - fractionBits + std::max(1 - exponent, 0), 63);
+    const std::uint64_t rounded =
+        (significand + (one << (dropped - 1)) - 1 + (significand >> dropped) % 2) >> dropped;
+    // Adding lets a significand that rounds up carry into the exponent.
+    int magnitude = (std::max(exponent - 1, 0) << fractionBits) + static_cast<int>(rounded);
     if (magnitude > largest)
         magnitude = infinity.value_or(nan);
     const bool hasSign = std::signbit(value) && (magnitude != 0 || nan != signBit);

@@ -8,6 +8,7 @@
 namespace ty {
 
 bool lowerEinsum(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool widenHalfLayers(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool removeIdentities(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool foldBatchNorm(Graph& graph, const Registry& registry, const Analysis& analysis);

@@ -51,6 +51,27 @@ private slots:
             QVERIFY2(onPrimitives.contains(op), op);
     }
 
+    void halfFloatLayersRunOnOneDnnToo() {
+        Sketch sketch;
+        sketch.input("x", "2x8", "f16").add("dense", "Gemm", "x", "units=4").output("dense");
+        const Session session(sketch.graph, {});
+        const auto product = std::ranges::find(session.plan().steps(), "matmul", &StepInfo::kind);
+        QVERIFY(product != session.plan().steps().end() && product->impl != portableImpl);
+        QCOMPARE(stepsOfKind(session, "cast"), "dense; dense");
+    }
+
+    void aRealSignalMayLackItsLastAxis() {
+        Sketch sketch;
+        sketch.input("x", "1x4")
+            .add("it", "STFT", "x")
+            .bind("it", 1, "i64 2")
+            .bind("it", 3, "i64 2")
+            .add("whole", "Cast", "it", "to=6")
+            .output("whole");
+        QCOMPARE(resultsOf(sketch.graph, withInputs({{"x", "[[1, 2, 5, 3]]"}})),
+                 "i32 [[[[3, 0], [-1, 0]], [[8, 0], [2, 0]]]]");
+    }
+
     void theLastStatesOfRecurrentLayersAgreeOnBothBackEnds() {
         for (const auto& [op, states] : {std::pair{"LSTM", 2}, {"GRU", 1}, {"RNN", 1}}) {
             Sketch sketch;

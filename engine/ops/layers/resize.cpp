@@ -181,7 +181,7 @@ void addResize(Registry& registry) {
     registry.add(resizing({
         .type = "Resize",
         .title = "Resize",
-        .aliases = {"interpolate", "Upsample", "ResizeBilinear"},
+        .aliases = {"interpolate", "Upsampling2d", "ResizeBilinear"},
         .help =
             "Enlarges or shrinks axes, by scales or to sizes. In opset 10, the scales are its second input.",
         .inputs = {{"X"},

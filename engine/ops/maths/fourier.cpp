@@ -154,8 +154,10 @@ Dim frameLength(const NodeContext& context) {
 }
 
 Types inferFrames(const NodeContext& context) {
-    requireSignal(context);
-    requireShape(context, 0, Shape(3));
+    // PyTorch leaves out the last axis of a real signal.
+    (context.type(0).rank() == 2 ? requireFloat : requireSignal)(context);
+    if (context.type(0).rank() != 2)
+        requireShape(context, 0, Shape(3));
     const Dim length = frameLength(context);
     requireShape(context, 2, {length});
     requireTypeOf(context, 2, 0);
@@ -173,14 +175,15 @@ Kernel framesKernel(const NodeContext& context) {
     const std::int64_t length = frameLength(context).size();
     return onFloats(
         context.element(),
-        [length, input = context.extents(0), result = context.outputExtents(), step = integerAt(context, 1),
+        [length, input = context.extents(0), parts = context.type(0).rank() == 2 ? 1 : context.extents(0)[2],
+         result = context.outputExtents(), step = integerAt(context, 1),
          fourier = FourierTransform(length, false)](const FloatBuffers& buffers) mutable {
             const FloatReader window = buffers.in(2);
             for (std::int64_t frame = 0; frame < result[0] * result[1]; ++frame) {
                 const std::int64_t start = frame / result[1] * input[1] + frame % result[1] * step;
                 for (std::int64_t at = 0; at < length; ++at)
                     fourier.signal()[at] =
-                        loadComplex(buffers.in(0), start + at, input[2]) * (window ? window[at] : 1);
+                        loadComplex(buffers.in(0), start + at, parts) * (window ? window[at] : 1);
                 const std::vector<Complex>& spectrum = fourier.run();
                 for (std::int64_t bin = 0; bin < result[2]; ++bin)
                     storeComplex(buffers.out(), frame * result[2] + bin, 2, spectrum[bin]);

@@ -153,7 +153,7 @@ void addStrings(Registry& registry) {
         .title = "Substring",
         .namePrefix = "substring",
         .category = Category::Strings,
-        .aliases = {"slice", "text"},
+        .aliases = {"slice text", "text"},
         .help =
             "The bytes of each string from a position, counted from 0. To reach past its end is an error.",
         .inputs = {{"X"}, indexPort("position", 0), indexPort("length", 1)},

@@ -176,7 +176,7 @@ void addTables(Registry& registry) {
         .title = "Table length",
         .namePrefix = "length",
         .category = Category::Tables,
-        .aliases = {"len", "size"},
+        .aliases = {"len"},
         .help = "The number of entries, as an i64.",
         .inputs = {{"table"}},
         .takes = anyValue,
