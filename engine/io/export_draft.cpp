@@ -37,7 +37,8 @@ Value ExportDraft::add(const Node& origin, const std::string& op, std::vector<So
                        .inputs = std::move(inputs),
                        .outputs = Texts(1),
                        .gate = origin.gate,
-                       .parent = origin.parent}),
+                       .parent = origin.parent,
+                       .standsFor = origin.origins()}),
             0};
 }
 
@@ -74,6 +75,7 @@ Value ExportDraft::detach(NodeId id) {
         work.name + "/result", [this](const std::string& taken) { return graph.findNode(taken) != nullptr; });
     graph.update(id, [&](Node& node) { node.name = name; });
     work.outputs = Texts(1);
+    work.standsFor = work.origins();
     return {graph.add(std::move(work)), 0};
 }
 

@@ -228,15 +228,18 @@ void moveSmallChanges(const OpsetMove& move) {
         draft.replace(move.id, "Constant", {},
                       {{"value", evaluate({node, *draft.registry->find(node), {}})[0]}});
 
-    const Tensor* scale = draft.constantAt(node, 1);
+    const Tensor* second = draft.constantAt(node, 1);
     const bool isQuantiser = node.is("QuantizeLinear") || node.is("DequantizeLinear");
     const bool isVariadic = node.is("Sum") || node.is("Mean") || node.is("Max") || node.is("Min");
     const std::string reduction = move.textOr("reduction", "");
+    const Tensor* upper = draft.constantAt(node, 2);
+    const bool hasCrossedBounds = node.is("Clip") && second && upper && second->size() == 1 &&
+                                  upper->size() == 1 && second->at(0) > upper->at(0);
     if ((node.is("GroupNormalization") && move.crosses(21)) ||
         (node.is("BatchNormalization") && move.crosses(14) && node.outputCount() > 1) ||
         (node.is("Dropout") && move.crosses(10) && node.outputCount() > 1) ||
-        (isQuantiser && move.fallsBelow(13) && (!scale || scale->size() != 1)) ||
-        (isVariadic && move.fallsBelow(8)) ||
+        (isQuantiser && move.fallsBelow(13) && (!second || second->size() != 1)) ||
+        (isVariadic && move.fallsBelow(8)) || (hasCrossedBounds && move.fallsBelow(11)) ||
         (node.op.starts_with("Scatter") && move.fallsBelow(18) &&
          (reduction == "max" || reduction == "min")) ||
         (move.fallsBelow(19) &&

@@ -52,6 +52,7 @@ Sources entriesOfMerge(ExportDraft& draft, const Node& merge) {
         Node copy = merge;
         copy.inputs = std::move(column);
         copy.outputs = Texts(2);
+        copy.standsFor = merge.origins();
         merged.emplace_back(Value{draft.graph.add(std::move(copy)), 0});
     }
     return merged;
@@ -114,7 +115,7 @@ void sumInLoop(ExportDraft& draft, const Node& sum) {
     const Value running{addBodyInput(graph, sum.id, "running"), 0};
     const Value total{addBodyInput(graph, sum.id, "total"), 0};
     const Value entries{addBodyInput(graph, sum.id, "entries"), 0};
-    const Node inside{.name = sum.name, .parent = sum.id};
+    const Node inside{.id = sum.id, .name = sum.name, .parent = sum.id};
     addBodyOutput(graph, sum.id, "go on", running);
     addBodyOutput(graph, sum.id, "next",
                   draft.add(inside, "Add", {total, draft.add(inside, "SequenceAt", {entries, turn})}));

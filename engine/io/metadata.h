@@ -30,6 +30,7 @@ struct Metadata {
     std::string domain;
     std::int64_t modelVersion = 0;
     std::string graphName;
+    std::map<std::string, std::string> functions; ///< The domain of each local one.
     Annotation model;
     Annotation graph;
     std::map<std::string, Annotation> nodes;   ///< By the name of the first output.

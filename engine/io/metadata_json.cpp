@@ -58,6 +58,7 @@ Json metadataToJson(const Metadata& metadata) {
     putIfSet(json, "domain", metadata.domain);
     putIfSet(json, "model_version", metadata.modelVersion);
     putIfSet(json, "graph_name", metadata.graphName);
+    putIfSet(json, "functions", metadata.functions);
     if (!metadata.graph.empty())
         json["graph"] = annotationToJson(metadata.graph);
     for (const auto& [name, type] : metadata.types)
@@ -82,6 +83,8 @@ Metadata metadataFromJson(const Json& json) {
                     .graph = annotationFromJson(json.value("graph", Json::object()))};
         readNamed(json, "opsets", metadata.opsets,
                   [](const Json& entry) { return entry.get<std::int64_t>(); });
+        readNamed(json, "functions", metadata.functions,
+                  [](const Json& entry) { return entry.get<std::string>(); });
         readNamed(json, "types", metadata.types, declaredTypeFromJson);
         readNamed(json, "values", metadata.values, annotationFromJson);
         readNamed(json, "nodes", metadata.nodes, annotationFromJson);

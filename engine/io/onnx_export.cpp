@@ -4,6 +4,7 @@
 #include "engine/io/export_branches.h"
 #include "engine/io/onnx_checks.h"
 #include "engine/io/onnx_file.h"
+#include "engine/io/onnx_functions.h"
 #include "engine/io/onnx_metadata.h"
 #include "engine/io/onnx_outputs.h"
 #include "engine/io/onnx_tensor.h"
@@ -218,7 +219,8 @@ struct CheckedModel {
     Texts warnings;
 };
 
-CheckedModel modelInOpset(ExportDraft draft, const Metadata& metadata, int opset) {
+CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
+    const Metadata& metadata = source.metadata;
     for (std::vector<NodeId> ids = draft.graph.nodeIds(); !ids.empty();) {
         const NodeId last = ids.back();
         for (const NodeId id : ids)
@@ -228,7 +230,8 @@ CheckedModel modelInOpset(ExportDraft draft, const Metadata& metadata, int opset
     }
     CheckedModel model;
     onnx::GraphProto& graph = *model.proto.mutable_graph();
-    for (auto& [name, tensor] : writeOnnxGraph(draft, graph)) {
+    WrittenGraph written = writeOnnxGraph(draft, graph);
+    for (const auto& [name, tensor] : written.initializers) {
         if (tensor.size() > maxInlinedElements && isNumber(tensor.element())) {
             model.large.emplace_back(name, tensor);
         } else {
@@ -238,7 +241,6 @@ CheckedModel modelInOpset(ExportDraft draft, const Metadata& metadata, int opset
         }
     }
     writeOpsets(model.proto, draft.graph, metadata, opset);
-    writeOnnxMetadata(model.proto, metadata, draft.graph);
     declareCustomResults(graph, metadata);
     const std::vector<DeclaredType> inferred = inferOnnxOutputs(model.proto, model.large);
     int index = 0;
@@ -249,6 +251,8 @@ CheckedModel modelInOpset(ExportDraft draft, const Metadata& metadata, int opset
         ++index;
     }
     checkOnnxModel(model.proto, model.large);
+    foldModulesIntoFunctions(model.proto, source, std::move(written.origins));
+    writeOnnxMetadata(model.proto, metadata, draft.graph);
     model.warnings = std::move(draft.warnings);
     return model;
 }
@@ -264,7 +268,7 @@ Texts exportOnnx(const Path& path, const Model& model, const Registry& registry,
     for (const int opset : opsets) {
         CheckedModel checked;
         try {
-            checked = modelInOpset(draft, model.metadata, opset);
+            checked = modelInOpset(draft, model, opset);
         } catch (const Error& error) {
             obstacles.emplace_back(error.what());
             continue;

@@ -34,7 +34,8 @@ public:
         }
     }
 
-    Initializers run(onnx::GraphProto& proto) && {
+    WrittenGraph run(onnx::GraphProto& proto) && {
+        proto.set_name("main");
         Scope main{proto};
         for (const Node* input : graph_.nodesOf("Input"))
             writeInput(*input, main);
@@ -52,7 +53,7 @@ public:
                 addNode(main, "Identity", outputs[index]->name, {names[index]}, name);
             proto.add_output()->set_name(name);
         }
-        return std::move(initializers_);
+        return {std::move(initializers_), std::move(origins_)};
     }
 
 private:
@@ -122,10 +123,10 @@ private:
         return initializers_.emplace_back(newValueName(wanted, isOwnName), tensor).first;
     }
 
-    void append(Scope& scope, onnx::NodeProto proto, const std::string& name) {
+    void append(Scope& scope, onnx::NodeProto proto, const std::string& name, NodeId origin = topLevel) {
         proto.set_name(
-            unusedName(name, [this](const std::string& taken) { return nodeNames_.contains(taken); }));
-        nodeNames_.insert(proto.name());
+            unusedName(name, [this](const std::string& taken) { return origins_.contains(taken); }));
+        origins_[proto.name()] = origin;
         scope.made.insert(proto.output().begin(), proto.output().end());
         *scope.proto.add_node() = std::move(proto);
     }
@@ -266,7 +267,7 @@ private:
                 isImported(node) && node.outputs[port].empty() && readers_.of(value).empty();
             proto.add_output(scope.names[value] = isLeftOut ? "" : newNameOf(value, scope));
         }
-        append(scope, std::move(proto), node.name);
+        append(scope, std::move(proto), node.name, node.origins()[0]);
     }
 
     /// Later Merges that ask the same question share its If, unless they need its result.
@@ -356,7 +357,7 @@ private:
         }
         for (const Value result : resultsOf(merges))
             proto.add_output(scope.names[result] = newNameOf(result, scope, isInterim));
-        append(scope, std::move(proto), merges[0]->name);
+        append(scope, std::move(proto), merges[0]->name, merges[0]->origins()[0]);
     }
 
     /// We take one value of any rank as a Loop's control, and ONNX a scalar.
@@ -409,7 +410,7 @@ private:
         }
         for (int port = 0; port < loop.outputCount(); ++port)
             proto.add_output(scope.names[{loop.id, port}] = newNameOf({loop.id, port}, scope));
-        append(scope, std::move(proto), loop.name);
+        append(scope, std::move(proto), loop.name, loop.id);
     }
 
     ExportDraft& draft_;
@@ -420,7 +421,7 @@ private:
     std::map<NodeId, int> repeats_;
     std::set<std::string> imported_; ///< The names that values have in the graph.
     std::set<std::string> valueNames_;
-    std::set<std::string> nodeNames_;
+    NodeOrigins origins_;
     std::map<Value, std::string> claims_;
     std::map<std::string, std::string> weightNames_;
     Initializers initializers_;
@@ -428,7 +429,7 @@ private:
 
 } // namespace
 
-Initializers writeOnnxGraph(ExportDraft& draft, onnx::GraphProto& proto) {
+WrittenGraph writeOnnxGraph(ExportDraft& draft, onnx::GraphProto& proto) {
     return OnnxGraphWriter(draft).run(proto);
 }
 

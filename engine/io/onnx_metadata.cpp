@@ -115,6 +115,8 @@ Metadata readOnnxMetadata(onnx::ModelProto& proto) {
                       .graph = annotationOf(proto.graph())};
     for (const auto& entry : proto.opset_import())
         metadata.opsets[entry.domain() == "ai.onnx" ? "" : validUtf8(entry.domain())] = entry.version();
+    for (const onnx::FunctionProto& function : proto.functions())
+        metadata.functions[validUtf8(function.name())] = validUtf8(function.domain());
     const auto noteValue = [&](const onnx::ValueInfoProto& value) {
         noteAnnotation(value, value.name(), metadata.values);
         metadata.types.emplace(validUtf8(value.name()), declaredTypeOf(value.type()));
@@ -161,7 +163,8 @@ void writeOnnxMetadata(onnx::ModelProto& proto, const Metadata& metadata, const 
     annotate(proto, annotation);
 
     onnx::GraphProto& main = *proto.mutable_graph();
-    main.set_name(metadata.graphName.empty() ? "main" : metadata.graphName);
+    if (!metadata.graphName.empty())
+        main.set_name(metadata.graphName);
     annotate(main, metadata.graph);
     for (auto* values : {main.mutable_input(), main.mutable_output()}) {
         for (onnx::ValueInfoProto& value : *values)

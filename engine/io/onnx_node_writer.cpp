@@ -50,18 +50,14 @@ struct OnnxAttributeFiller {
 };
 
 /// A graph cannot define a name that it also reads from outside, so every use of one is the outer value.
-void renameOuterValues(onnx::AttributeProto& attribute, const std::map<std::string, std::string>& names) {
+void renameOuterValues(onnx::NodeProto& proto, const std::map<std::string, std::string>& names) {
     const auto rename = [&](std::string& name) { name = names.contains(name) ? names.at(name) : name; };
-    const auto renameIn = [&](onnx::GraphProto& graph) {
+    forEachGraphIn(proto, [&](onnx::GraphProto& graph) {
         for (onnx::NodeProto& node : *graph.mutable_node())
             std::ranges::for_each(*node.mutable_input(), rename);
         for (onnx::ValueInfoProto& output : *graph.mutable_output())
             rename(*output.mutable_name());
-    };
-    if (attribute.has_g())
-        forEachOnnxGraph(*attribute.mutable_g(), renameIn);
-    for (onnx::GraphProto& graph : *attribute.mutable_graphs())
-        forEachOnnxGraph(graph, renameIn);
+    });
 }
 
 } // namespace
@@ -96,8 +92,8 @@ void fillOnnxNode(onnx::NodeProto& proto, const Node& node, Texts inputs) {
         if (!stored || !attribute.ParseFromString(std::string(asText(stored->bytes()))))
             fail("its attribute '{}' is damaged", name);
         attribute.set_name(name.substr(opaquePrefix.size()));
-        renameOuterValues(attribute, outerNames);
     }
+    renameOuterValues(proto, outerNames);
 }
 
 } // namespace ty

@@ -89,13 +89,16 @@ void fillOnnxType(onnx::TypeProto& proto, const DeclaredType& type) {
 
 void forEachOnnxGraph(onnx::GraphProto& graph, const std::function<void(onnx::GraphProto&)>& visit) {
     visit(graph);
-    for (onnx::NodeProto& node : *graph.mutable_node()) {
-        for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-            if (attribute.has_g())
-                forEachOnnxGraph(*attribute.mutable_g(), visit);
-            for (onnx::GraphProto& inner : *attribute.mutable_graphs())
-                forEachOnnxGraph(inner, visit);
-        }
+    for (onnx::NodeProto& node : *graph.mutable_node())
+        forEachGraphIn(node, visit);
+}
+
+void forEachGraphIn(onnx::NodeProto& node, const std::function<void(onnx::GraphProto&)>& visit) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+        if (attribute.has_g())
+            forEachOnnxGraph(*attribute.mutable_g(), visit);
+        for (onnx::GraphProto& inner : *attribute.mutable_graphs())
+            forEachOnnxGraph(inner, visit);
     }
 }
 

@@ -5,6 +5,7 @@
 
 namespace onnx {
 class GraphProto;
+class NodeProto;
 class TypeProto;
 } // namespace onnx
 
@@ -21,7 +22,8 @@ DeclaredType declaredTypeOfInput(const Graph& graph, const Node& input);
 
 void fillOnnxType(onnx::TypeProto& proto, const DeclaredType& type);
 
-/// Visits a graph, and then those in its nodes' attributes.
+/// Visits a graph and all that are inside it, or those inside a node.
 void forEachOnnxGraph(onnx::GraphProto& graph, const std::function<void(onnx::GraphProto&)>& visit);
+void forEachGraphIn(onnx::NodeProto& node, const std::function<void(onnx::GraphProto&)>& visit);
 
 } // namespace ty

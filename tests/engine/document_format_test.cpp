@@ -62,6 +62,20 @@ private slots:
         QVERIFY(load(scratch / "model.TYARD") == model);
     }
 
+    void metadataIsKeptAndItsDamageNamed() {
+        const Scratch scratch;
+        Model model;
+        model.metadata = {.opsets = {{"", 17}},
+                          .functions = {{"Block", "acme"}},
+                          .nodes = {{"y", {"doc", {{"b", "1"}, {"a", "2"}}}}},
+                          .types = {{"y", {{"sequence"}, 1, Shape{Dim::named("N"), Dim(), 3}}}}};
+        saveModel(scratch / "model.tyard", model);
+        QVERIFY(load(scratch / "model.tyard") == model);
+        std::string text = readFile(scratch / "model.tyard");
+        scratch.write("model.tyard", text.replace(text.find("17"), 2, "[]"));
+        TY_FAILS_WITH(load(scratch / "model.tyard"), "its metadata: type must be number");
+    }
+
     void theExampleIsWhatASaveWrites() {
         const Scratch scratch;
         saveModel(scratch / "early-exit.tyard", load(examplePath()));

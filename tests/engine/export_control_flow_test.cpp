@@ -127,10 +127,12 @@ private slots:
 
     void aGatedModuleGoesIntoItsBranch() {
         Sketch sketch = withPredicates();
-        sketch.add("route", "Switch", "x, p").add("block", "Module", "x").add("block/exp", "Exp", "block/in");
+        sketch.add("route", "Switch", "x, p")
+            .add("block", "Module", "x", "module=Block")
+            .add("block/exp", "Exp", "block/in");
         sketch.wire("block/out", 0, "block/exp").wire("block", gatePort, "route:1");
         sketch.add("merge", "Merge", "route:0, block").output("merge:0");
-        QCOMPARE(operatorsOf(sketch), "If(Identity Exp | Identity)");
+        QCOMPARE(operatorsOf(sketch), "If(Block | Identity)");
         QVERIFY(exported({sketch.graph}).model.graph.findNode("block/exp"));
     }
 

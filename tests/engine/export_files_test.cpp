@@ -2,6 +2,7 @@
 #include "engine/io/model_file.h"
 #include "engine/io/onnx_export.h"
 #include "engine/ir/extraction.h"
+#include "engine/ir/modules.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/exports.h"
 #include "tests/support/suite.h"
@@ -116,14 +117,50 @@ private slots:
         TY_FAILS_WITH(exported(clash), "x_2: another input or output has its name");
     }
 
-    void aFunctionsResultKeepsItsName() {
+    void aLocalFunctionComesBackAsOne() {
         const Model model = modelFromText(
             "g (float[2] x) => (float[2] y) { [first] a = acme.Twice(x) \n [second] y = acme.Twice(a) }"
-            "<domain: \"acme\", opset_import: [\"\" : 21]> Twice (v) => (r) { [add] r = Add(v, v) }");
+            "<domain: \"acme\", opset_import: [\"\" : 21]> Twice (v) => (r) { [add] s = Add(v, v) \n [act] r "
+            "= Relu(s) }");
         const Exported result = exported(model);
-        QCOMPARE(result.operators, "Add Add");
-        QCOMPARE(result.model.graph.node(findValue(result.model.graph, "a").node).name, "first/add");
-        QCOMPARE(differenceBetween(result.model.graph, model.graph), 0);
+        QCOMPARE(result.operators, "Twice Twice");
+        const Graph& back = result.model.graph;
+        QCOMPARE(result.model.metadata.functions.at("Twice"), "acme");
+        QCOMPARE(back.node(findValue(back, "a").node).name, "first");
+        QCOMPARE(back.node(findValue(back, "second/s").node).name, "second/add");
+        QCOMPARE(differenceBetween(back, model.graph), 0);
+    }
+
+    void instancesThatAgreeShareAFunctionAndKeepTheirWeights() {
+        Sketch sketch;
+        sketch.input("x", "Nx3")
+            .add("block", "Module", "x", "module=Block")
+            .add("block/dense", "Gemm", "block/in", "units=3");
+        sketch.add("block/inner", "Module", "block/dense", "module=Scores")
+            .add("block/inner/max", "Softmax", "block/inner/in");
+        sketch.wire("block/inner/out", 0, "block/inner/max").wire("block/out", 0, "block/inner");
+        const std::string second =
+            sketch.graph.node(addInstance(sketch.graph, builtinOperators(), sketch.id("block"))).name;
+        sketch.add("between", "Neg", "block").wire(second, 0, "between").output(second);
+        const Exported result = exported({sketch.graph});
+        QCOMPARE(result.operators, "Block Neg Block");
+        QVERIFY(result.model.graph.weights() == sketch.graph.weights());
+        QVERIFY(result.model.graph.findNode(second + "/inner/max"));
+        QCOMPARE(differenceBetween(result.model.graph, sketch.graph), 0);
+        QCOMPARE(exported(result.model).operators, "Block Neg Block");
+
+        const Exported apart = exported({sketch.set(second + "/inner/max", "axis=0").graph});
+        QCOMPARE(apart.operators, "Gemm Softmax Neg Gemm Softmax");
+        QVERIFY(apart.model.graph.findNode(second + "/inner/max"));
+    }
+
+    void groupedNodesKeepTheirImportedNames() {
+        Model model =
+            modelFromText("g (float[2] x) => (float[2] y) { [one] a = Neg(x) \n [two] y = Relu(a) }");
+        groupNodes(model.graph, {model.graph.findNode("one")->id, model.graph.findNode("two")->id});
+        const Exported result = exported(model);
+        QCOMPARE(result.operators, "Neg Relu");
+        QVERIFY(result.model.graph.node(findValue(result.model.graph, "a").node).is("Neg"));
     }
 
     void classNamesAndPreprocessingComeBack() {
@@ -135,6 +172,7 @@ private slots:
         sketch.graph.update(sketch.id("scores"), [](Node& node) {
             node.attributes["classes"] = Texts{"tench, Tinca tinca", "goldfish"};
         });
+        sketch.set("image", "resize=crop; scale=0.5; mean=0.485,0.456,0.406; deviation=0.2; classes=a,b");
         const Model back = exported({sketch.graph}).model;
         for (const char* name : {"image", "parts", "scores"})
             QVERIFY2(back.graph.findNode(name)->attributes == sketch.graph.findNode(name)->attributes, name);
