@@ -4,6 +4,8 @@
 #include "engine/ir/extraction.h"
 #include "engine/ops/builtin.h"
 
+#include <algorithm>
+
 namespace ty::app {
 namespace {
 
@@ -28,11 +30,14 @@ void convert(const ModelArguments& model, const ConvertArguments& arguments) {
         saveWeights(converted.graph, arguments.target);
         return;
     }
-    for (const std::string& warning : saveModel(arguments.target, converted))
-        printNotice("warning", warning);
+    Texts warnings = saveModel(arguments.target, converted);
     // A file may hold a graph that we cannot run, so those problems do not stop it being written.
-    for (const Diagnostic& diagnostic : analyze(converted.graph, builtinOperators()).diagnostics)
-        printNotice("warning", describe(converted.graph, diagnostic));
+    for (const Diagnostic& diagnostic : analyze(converted.graph, builtinOperators()).diagnostics) {
+        if (std::string line = describe(converted.graph, diagnostic); std::ranges::count(warnings, line) == 0)
+            warnings.push_back(std::move(line));
+    }
+    for (const std::string& warning : warnings)
+        printNotice("warning", warning);
 }
 
 } // namespace ty::app

@@ -136,6 +136,16 @@ void responseNormByPooling(ExportDraft& draft, const Node& node) {
     draft.replace(node.id, "Div", {x, draft.add(node, "Pow", {base, setting("beta")})});
 }
 
+/// ONNX's Celu takes only f32.
+void celuAsElu(ExportDraft& draft, const Node& node) {
+    if (const auto type = draft.typeAt(node, 0); !type || type->element == ElementType::F32)
+        return;
+    const auto* stated = attributeOf<float>(node, "alpha");
+    const Source alpha = draft.numberLikeInput(node, "alpha", stated ? *stated : 1);
+    draft.replace(node.id, "Mul",
+                  {draft.add(node, "Elu", {draft.add(node, "Div", {node.source(0), alpha})}), alpha});
+}
+
 void checkImageDecoder(ExportDraft& draft, const Node& node) {
     const auto* format = attributeOf<std::string>(node, "pixel_format");
     if (const auto type = draft.typeAt(node, 0); type && type->element == ElementType::String)
@@ -157,11 +167,12 @@ void warnOfPrintedNumbers(ExportDraft& draft, const Node& node) {
 
 using FormRewrite = void (*)(ExportDraft&, const Node&);
 
-constexpr std::array<std::pair<std::string_view, FormRewrite>, 10> formRewrites{{
+constexpr std::array<std::pair<std::string_view, FormRewrite>, 11> formRewrites{{
     {"Add", addOnStrings},
     {"AveragePool", poolWithoutDividing},
     {"BatchNormalization", normWithoutScale},
     {"Cast", warnOfPrintedNumbers},
+    {"Celu", celuAsElu},
     {"Dropout", dropoutInInference},
     {"Gemm", linearOnVector},
     {"GlobalAveragePool", poolWithoutDividing},

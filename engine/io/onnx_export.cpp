@@ -77,15 +77,33 @@ void dissolveModules(Graph& graph) {
     bypass(graph, ports);
 }
 
-/// An imported node may be right although we cannot run it, so there ONNX's checker is the judge.
-void requireOwnNodesValid(const Graph& graph, const Registry& registry, Analysis analysis) {
-    std::erase_if(analysis.diagnostics, [&](const Diagnostic& problem) {
-        const Node& node = graph.node(problem.node);
+bool hasOtherInputTypes(const Graph& graph, const Metadata& metadata) {
+    return std::ranges::any_of(graph.nodesOf("Input"), [&](const Node* input) {
+        const auto old = metadata.types.find(interfaceName(*input));
+        return old != metadata.types.end() && old->second.shape &&
+               old->second != declaredTypeOfInput(graph, *input);
+    });
+}
+
+/// An imported node may be right although we cannot run it, so there ONNX's checker is the judge, unless the
+/// node now gets other inputs than its file meant.
+void judgeProblems(ExportDraft& draft, const Metadata& metadata) {
+    const bool trustsImports = !hasOtherInputTypes(draft.graph, metadata);
+    Analysis fatal;
+    for (const Diagnostic& problem : draft.outline->analysis().diagnostics) {
+        const Node& node = draft.graph.node(problem.node);
         const bool lacksOnlyShape =
             node.is("Input") && !node.attributes.contains("shape") && node.wires().empty();
-        return lacksOnlyShape || (node.domain != ownDomain && (isImported(node) || !registry.find(node)));
-    });
-    requireNoErrors(graph, analysis);
+        const bool isOurs = node.domain == ownDomain;
+        if (lacksOnlyShape || problem.severity == Severity::Warning ||
+            (!isOurs && !draft.registry->find(node)))
+            continue;
+        if (!isOurs && isImported(node) && trustsImports)
+            draft.warn(node, problem.message);
+        else
+            fatal.diagnostics.push_back(problem);
+    }
+    requireNoErrors(draft.graph, fatal);
 }
 
 /// Outputs that are live only in training go, and so do the Inputs that only they need.
@@ -110,8 +128,8 @@ void dropTrainingOutputs(ExportDraft& draft, const std::vector<NodeId>& phaseNod
     keepWhatOutputsNeed(graph);
 }
 
-ExportDraft draftOf(const Graph& graph, const Registry& registry) {
-    ExportDraft draft{graph, &registry};
+ExportDraft draftOf(const Model& model, const Registry& registry) {
+    ExportDraft draft{model.graph, &registry};
     dissolveModules(draft.graph);
     keepWhatOutputsNeed(draft.graph);
     std::vector<NodeId> phaseNodes;
@@ -122,7 +140,7 @@ ExportDraft draftOf(const Graph& graph, const Registry& registry) {
         }
     }
     draft.outline = std::make_shared<TypeOutline>(draft.graph, registry);
-    requireOwnNodesValid(draft.graph, registry, draft.outline->analysis());
+    judgeProblems(draft, model.metadata);
     if (!phaseNodes.empty())
         dropTrainingOutputs(draft, phaseNodes);
     for (const auto rewrite : {rewriteTables, rewriteWindow, rewriteOwnForms}) {
@@ -260,7 +278,7 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
 } // namespace
 
 Texts exportOnnx(const Path& path, const Model& model, const Registry& registry, std::uint64_t maxFileBytes) {
-    ExportDraft draft = draftOf(model.graph, registry);
+    ExportDraft draft = draftOf(model, registry);
     if (bytesOfTensorsIn(draft.graph) > maxFileBytes)
         bindLargeConstants(draft.graph);
     const std::vector<int> opsets = opsetsToTry(model);

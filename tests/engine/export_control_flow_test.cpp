@@ -187,6 +187,18 @@ private slots:
         sketch.add("merge", "Merge", join(experts, ",")).output("merge:0");
         TY_FAILS_WITH(exported({sketch.graph}), "merge: it needs Ifs and Loops nested more than 30 deep");
     }
+
+    void randomGraphsGiveTheSameAnswers() {
+        for (std::uint64_t seed = 1; seed <= 40; ++seed) {
+            const Graph graph = randomGraph(seed);
+            double difference = 0;
+            const std::string error = errorOf([&] {
+                difference = worstDifference(exported({graph}).model.graph, graph, {"p0", "p1", "p2"});
+            });
+            QVERIFY2(error == "no error" && difference < 1e-4,
+                     std::format("seed {}: {}, {}", seed, error, difference).c_str());
+        }
+    }
 };
 
 TY_SUITE("export_control_flow", ExportControlFlowTest);

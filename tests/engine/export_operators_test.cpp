@@ -46,6 +46,24 @@ class ExportOperatorsTest : public QObject {
     }
 
 private slots:
+    void everySpecimenGivesTheSameAnswer() {
+        std::string faults;
+        for (const char* type : {"f32", "f64"}) {
+            for (const Specimen& specimen : specimens(type)) {
+                const std::string& op = specimen.node().op;
+                const bool isInexpressible = op == "Substr" || op == "DecodeRaw" || op == "ImageDecoder";
+                double difference = 0;
+                const std::string error = errorOf([&] {
+                    difference = differenceBetween(exported({specimen.graph}).model.graph, specimen.graph);
+                });
+                if (isInexpressible ? error.find(": it: ONNX ") == std::string::npos
+                                    : error != "no error" || difference > 1e-6)
+                    faults += std::format("{} {}: {}, {}\n", type, specimen.label, error, difference);
+            }
+        }
+        QVERIFY2(faults.empty(), faults.c_str());
+    }
+
     void theExamplesGiveTheSameAnswers() {
         const auto example = [](const std::string& name) {
             return loadModel(examplePath().parent_path() / (name + ".tyard"), builtinOperators());
@@ -141,6 +159,16 @@ private slots:
             "Relu");
     }
 
+    void anImportedNodeWithAProblemIsTrustedUntilItsInputChanges() {
+        Model model = modelFromText("g (float[1,1,2,2,2,2] x) => (float[1,1,1,1,1,1] y) { [pool] y = MaxPool "
+                                    "<kernel_shape = [2, 2, 2, 2]> (x) }");
+        TY_CONTAINS(exported(model).warnings, "pool: 1×1×2×2×2×2 has 4 spatial axes");
+        model = modelFromText(
+            "g (float[1,2] x) => (float[1,1] y) <float[2,1] w = {1, 2}> { [dense] y = Gemm(x, w) }");
+        model.graph = Sketch{model.graph}.set("x", "shape=1x3").graph;
+        TY_FAILS_WITH(exported(model), "dense: expected 2 features, got 3");
+    }
+
     void tablesOfMixedTypesAreTakenApart() {
         Sketch sketch;
         sketch.input("x", "2")
@@ -183,6 +211,73 @@ private slots:
         QCOMPARE(lowered(9, "Unsqueeze", "", "i64 [-1]"), "Relu Unsqueeze in 9");
         QCOMPARE(lowered(9, "ArgMax"), "Relu ArgMax in 9");
         QCOMPARE(lowered(7, "Conv", "kernel_shape=3; strides=1"), "Relu Conv in 7");
+    }
+
+    void theOpsetRisesWhenItMust() {
+        const Model model =
+            withPaletteNode(modelFromText("g (float[2,3,4] x) => (float[2,3] y) { a = Softmax <axis = 1> (x) "
+                                          "\n b = Unsqueeze <axes = [0]> (a) \n"
+                                          "y = ReduceMax <axes = [0, 3], keepdims = 0> (b) }",
+                                          11),
+                            "GreaterOrEqual", "", "0.1");
+        const Exported result = exported(model);
+        QCOMPARE(result.warnings, "it is written in opset 21 instead of 11, because of added: ONNX has no "
+                                  "GreaterOrEqual in opset 11");
+        QCOMPARE(result.operators, "Flatten Softmax Shape Reshape Unsqueeze ReduceMax GreaterOrEqual");
+        QCOMPARE(differenceBetween(result.model.graph, model.graph), 0);
+    }
+
+    void settingsMoveBetweenAttributesAndInputs() {
+        const auto movedTo = [](int opset, const std::string& nodes, int from) {
+            Model model = modelFromText("g (float[1,2,4,4] x) => (float[A,B,C,D] y) { " + nodes + " }", from);
+            model.metadata.opsets[""] = opset;
+            return std::format("{} in {}", operatorsOf(model), exported(model).opset);
+        };
+        const std::string old =
+            "a = Clip <min = -0.5> (x) \n b = Slice <starts = [1], ends = [3], axes = [2]> (a) \n"
+            "c = Pad <pads = [0, 0, 1, 0, 0, 0, 0, 1], value = 7.0> (b) \n d, e = Split <axis = 1> (c) \n y, "
+            "i = TopK <k = 2> (e)";
+        QCOMPARE(movedTo(21, old, 9), "Clip Slice Pad Split TopK in 21");
+        Model raised = modelFromText("g (float[1,2,4,4] x) => (float[A,B,C,D] y) { " + old + " }", 9);
+        raised.metadata.opsets[""] = 21;
+        Model lowered = exported(raised).model;
+        lowered.metadata.opsets[""] = 9;
+        QCOMPARE(exported(lowered).opset, 9);
+        QCOMPARE(differenceBetween(exported(lowered).model.graph, raised.graph), 0);
+
+        QCOMPARE(movedTo(21, "y = Upsample <scales = [1.0, 1.0, 2.0, 3.0]> (x)", 7), "Resize in 21");
+        QCOMPARE(movedTo(11, "y = Upsample <mode = \"linear\", scales = [1.0, 1.0, 2.0, 2.0]> (x)", 7),
+                 "Resize in 11");
+        QCOMPARE(
+            movedTo(21,
+                    "g = Transpose <perm = [0, 2, 3, 1]> (x) \n y = GridSample <mode = \"bicubic\"> (x, g)",
+                    16),
+            "Transpose GridSample in 21");
+        QCOMPARE(movedTo(13, "y, z = Split <axis = 1, num_outputs = 2> (x)", 18), "Split in 13");
+        QCOMPARE(
+            movedTo(
+                13,
+                "p = Constant <value_ints = [0, 0, 1, 1, 0, 0, 1, 1]> () \n y = Pad <mode = \"wrap\"> (x, p)",
+                19),
+            "Constant Pad in 21");
+    }
+
+    void aGraphThatWeCannotOpenFollowsTheValuesThatItReads() {
+        Model model = modelFromText(
+            "g (float[2] x) => (float[2] y) { [act] a = Relu(x) \n"
+            "[odd] y = acme.Odd <body = inner (float[2] v) => (float[2] r) { r = Add(v, a) }> (x) }");
+        QVERIFY(exported(model).model.graph == model.graph);
+        model.graph = Sketch{model.graph}.add("minus", "Neg", "act").wire("odd", 1, "minus").graph;
+        QCOMPARE(formatAttribute(exported(model).model.graph.findNode("odd")->attributes.at("captured:")),
+                 "minus");
+    }
+
+    void aCustomOperatorMayBeInABranch() {
+        QCOMPARE(exported(modelFromText("g (bool c, float[1] x) => (float[1] y) { y = If(c) <"
+                                        "then_branch = t () => (float[1] a) { a = acme.Odd(x) }, else_branch "
+                                        "= e () => (float[1] b) { b = Neg(x) }> }"))
+                     .operators,
+                 "If(Odd | Neg)");
     }
 
     void anUnknownOperatorIsWrittenAsItCame() {
