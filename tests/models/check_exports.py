@@ -8,7 +8,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ MAX_ERROR = 1e-4
 EXAMPLE_SEEDS = 20
 
 Arrays = list[np.ndarray]
+Dim = int | str | None
 
 
 def call(program: Path, *arguments: str | Path) -> None:
@@ -87,7 +88,7 @@ def describe(path: Path) -> dict[str, object]:
         "documentation": (model.doc_string, graph.name, graph.doc_string),
         "properties": list(model.metadata_props),
         "inputs": [(value.name, value.type) for value in graph.input],
-        "outputs": [(value.name, value.type) for value in graph.output],
+        "outputs": [(value.name, value.type.tensor_type.elem_type) for value in graph.output],
     }
 
 
@@ -96,6 +97,23 @@ def names_in(path: Path) -> set[str]:
     graph = onnx.load(path, load_external_data=False).graph
     nodes = [node for node in graph.node if node.op_type not in ("Identity", "Constant")]
     return {name for node in nodes for name in (node.name, *node.input, *node.output) if name}
+
+
+def keeps_true_sizes(before: Sequence[Dim], after: Sequence[Dim], actual: Sequence[int]) -> bool:
+    """PyTorch's exporter can state its sample's length for an open axis, which an export leaves open."""
+    return len(before) == len(after) and all(
+        old == new or (new is None and isinstance(old, int) and old != size)
+        for old, new, size in zip(before, after, actual, strict=True)
+    )
+
+
+def output_shapes(path: Path) -> list[list[Dim]]:
+    outputs = onnx.load(path, load_external_data=False).graph.output
+    shapes = [value.type.tensor_type.shape.dim for value in outputs]
+    return [
+        [dim.dim_value if dim.HasField("dim_value") else dim.dim_param or None for dim in shape]
+        for shape in shapes
+    ]
 
 
 def check_model(program: Path, model: Path, scratch: Path) -> float:
@@ -109,7 +127,10 @@ def check_model(program: Path, model: Path, scratch: Path) -> float:
         raise RuntimeError(f"it lost {len(lost)} names, such as {lost[0]}")
     original = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     inputs = make_inputs(original, seed=0, batch=2)
-    return worst_error(open_checked(export).run(None, inputs), original.run(None, inputs))
+    expected = original.run(None, inputs)
+    if not all(map(keeps_true_sizes, output_shapes(model), output_shapes(export), map(np.shape, expected))):
+        raise RuntimeError(f"it states the output shapes {output_shapes(export)}")
+    return worst_error(open_checked(export).run(None, inputs), expected)
 
 
 def verdict_of(check: Callable[[Path, Path, Path], float], program: Path, model: Path) -> str:
