@@ -117,8 +117,9 @@ void CanvasScene::syncFaces() {
     for (const auto& [inlet, item] : wires_) {
         const Value value = *document_.graph().node(inlet.node).wire(inlet.port);
         const ValueFacts* facts = document_.analysis().factsOf(value);
-        const bool hasLabel =
-            inlet.port != gatePort && (labelled.insert(value).second || selection.wire == inlet);
+        const bool saysItself = document_.graph().node(value.node).is("Constant");
+        const bool hasLabel = inlet.port != gatePort &&
+                              (selection.wire == inlet || (!saysItself && labelled.insert(value).second));
         item->setFace({.label = inlet.port == gatePort ? "gate" : wireLabel(hasLabel ? facts : nullptr),
                        .isPredicate = facts && facts->type.element == ElementType::Bool,
                        .isDead = results.deadValues.contains(value),
