@@ -41,7 +41,7 @@ void WorkerClient::sendMore() {
     constexpr qint64 pieceBytes = 1 << 18;
     while (!unsent_.empty() && process_->bytesToWrite() < pieceBytes) {
         const std::string_view piece = asText(unsent_.front().serialised()).substr(sentOfFirst_, pieceBytes);
-        process_->write(piece.data(), std::ssize(piece));
+        process_->write(QByteArrayView(piece).toByteArray());
         sentOfFirst_ += piece.size();
         if (piece.size() < pieceBytes) {
             unsent_.pop_front();
