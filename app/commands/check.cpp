@@ -18,7 +18,7 @@ std::string shapesOf(const Node& node, const Analysis& analysis) {
     return join(facts.outputs, ", ", [](const ValueFacts& output) { return toString(output.type); });
 }
 
-/// Shapes keep their symbols, while FLOPs need the sizes that a run would have.
+/// Shapes keep their symbols as far as those can be followed. The rest, and FLOPs, are at the sizes of a run.
 void printNodes(const Graph& graph, const Analysis& analysis, const Graph& sized,
                 const Analysis& sizedAnalysis) {
     std::vector<Texts> rows{{"Node", "Operator", "Output", "Parameters", "FLOPs"}};
@@ -28,8 +28,10 @@ void printNodes(const Graph& graph, const Analysis& analysis, const Graph& sized
         const Node& node = graph.node(id);
         const double flops = flopsOf(sized, builtinOperators(), sizedAnalysis, id);
         totalFlops += flops;
-        rows.push_back({node.name, node.op, shapesOf(node, analysis), unlessZero(parameterCount(graph, node)),
-                        unlessZero(static_cast<std::int64_t>(flops))});
+        rows.push_back(
+            {node.name, node.op,
+             shapesOf(node, analysis.of(id).state == NodeState::Deferred ? sizedAnalysis : analysis),
+             unlessZero(parameterCount(graph, node)), unlessZero(static_cast<std::int64_t>(flops))});
     }
     printTable("lllrr", std::move(rows));
     printLine();

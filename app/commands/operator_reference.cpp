@@ -26,16 +26,19 @@ void printOperator(const Operator& definition) {
     printLine();
     printLine(definition.help);
     printLine();
-    printLine(std::format("- {}: `{}`", definition.domain.empty() ? "ONNX operator" : "Operator of our own",
-                          definition.type));
+    printLine(std::format("- {}: `{}`{}", definition.domain.empty() ? "ONNX operator" : "Operator of our own",
+                          definition.type, describeOpsets(definition.opsets)));
     if (!definition.aliases.empty())
         printLine("- Also found as: " + join(definition.aliases, ", "));
     if (!definition.inputs.empty())
         printLine("- Inputs: " + join(definition.inputs, "; ", describeInput));
     if (!definition.outputs.empty())
         printLine("- Outputs: " + join(definition.outputs, "; ", [](const OutputPort& port) {
-                      return std::format("`{}`{}", port.name, port.optional ? ", optional" : "");
+                      const char* count = port.optional ? ", optional" : "";
+                      return std::format("`{}`{}", port.name, port.variadic ? ", any number" : count);
                   }));
+    if (definition.lacksGradient)
+        printLine("- Has no gradient: one through it is refused");
     if (definition.attributes.empty())
         return;
     printLine();

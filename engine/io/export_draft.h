@@ -6,10 +6,6 @@
 /// of those stays true.
 namespace ty {
 
-/// How the importer keeps the attributes that we have no kind for, and the outer values that those read.
-inline constexpr std::string_view opaquePrefix = "opaque:";
-inline constexpr std::string_view capturedAttribute = "captured:";
-
 struct ExportDraft {
     Graph graph; ///< Without Modules, and in the inference phase.
     const Registry* registry = nullptr;

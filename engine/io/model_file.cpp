@@ -27,19 +27,9 @@ Model withRealsRestored(Model model, const Registry& registry) {
     return model;
 }
 
-/// The file's bytes are gone before the importer makes its copy of the weights.
-onnx::ModelProto parseOnnxFile(const Path& path) {
-    const std::string content = readFile(path);
-    onnx::ModelProto proto;
-    if (!proto.ParseFromString(content) || !proto.has_graph()) {
-        const bool startsAsOnnx = content.starts_with('\x08'); // Field 1, the IR version.
-        fail("{}", startsAsOnnx ? "the ONNX model is cut short or damaged" : "it is not an ONNX model");
-    }
-    return proto;
-}
-
 Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress) {
-    onnx::ModelProto proto = parseOnnxFile(path);
+    // The file's bytes are gone before the importer makes its copy of the weights.
+    onnx::ModelProto proto = parseOnnxModel(readFile(path));
     Model model{.metadata = readOnnxMetadata(proto)};
     model.graph = importOnnx(proto, path.parent_path(), registry, progress);
     adoptInterfaceSettings(model, registry);

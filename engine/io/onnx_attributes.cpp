@@ -76,7 +76,7 @@ void readOnnxAttribute(const onnx::AttributeProto& proto, const std::string& nam
         attributes[validUtf8(name)] = std::move(*value);
     else {
         const std::string bytes = proto.SerializeAsString();
-        attributes["opaque:" + validUtf8(name)] =
+        attributes[std::string(opaquePrefix) + validUtf8(name)] =
             Tensor::fromBytes(ElementType::U8, {std::ssize(bytes)}, asBytes(bytes));
     }
 }

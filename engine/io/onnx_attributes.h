@@ -12,8 +12,7 @@ class TypeProto;
 
 namespace ty {
 
-/// Adds an attribute of a node of the operator `op`. One of a kind that we lack is kept as bytes, under
-/// "opaque:" and its name.
+/// Adds an attribute of a node of the operator `op`. One of a kind that we lack is kept as opaque.
 void readOnnxAttribute(const onnx::AttributeProto& proto, const std::string& name, const std::string& op,
                        const Path& folder, Attributes& attributes);
 

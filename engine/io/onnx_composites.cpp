@@ -29,7 +29,7 @@ std::optional<onnx::FunctionProto> bodyFor(const onnx::OpSchema& schema, const o
 
 } // namespace
 
-std::optional<OnnxComposite> expandComposite(onnx::NodeProto node, std::int64_t opset,
+std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::int64_t opset,
                                              OnnxValueTypes& types) {
     const onnx::OpSchema* schema =
         onnx::OpSchemaRegistry::Schema(node.op_type(), static_cast<int>(opset), node.domain());

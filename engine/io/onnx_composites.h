@@ -14,6 +14,7 @@ struct OnnxComposite {
 };
 
 /// Empty when there is no body for the node, or that depends on types that are not known.
-std::optional<OnnxComposite> expandComposite(onnx::NodeProto node, std::int64_t opset, OnnxValueTypes& types);
+std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::int64_t opset,
+                                             OnnxValueTypes& types);
 
 } // namespace ty

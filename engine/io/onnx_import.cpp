@@ -230,7 +230,7 @@ private:
             return !parts.empty();
         }
         const std::optional<OnnxComposite> composite =
-            expandComposite(std::move(resolved), opsetOf(node, scope), *scope.types);
+            expandComposite(resolved, opsetOf(node, scope), *scope.types);
         if (!composite)
             return false;
         // Instances of one module are edited together, so only those with the same body share its name.
@@ -282,7 +282,7 @@ private:
         Texts reads(proto.input().begin(), proto.input().end());
         reads.insert(reads.end(), captured.begin(), captured.end());
         if (!captured.empty())
-            node.attributes["captured:"] = Texts(captured.begin(), captured.end());
+            node.attributes[std::string(capturedAttribute)] = Texts(captured.begin(), captured.end());
         addAndDefine(std::move(node), proto, scope, std::move(reads));
     }
 
@@ -397,15 +397,13 @@ Graph importOnnx(onnx::ModelProto& model, const Path& folder, const Registry& re
     return Importer(model, folder, registry).run(progress);
 }
 
-Graph importOnnx(std::string content, const Path& folder, const Registry& registry,
-                 const Progress& progress) {
+onnx::ModelProto parseOnnxModel(const std::string& content) {
     onnx::ModelProto model;
     if (!model.ParseFromString(content) || !model.has_graph()) {
         const bool startsAsOnnx = content.starts_with('\x08'); // Field 1, the IR version.
         fail("{}", startsAsOnnx ? "the ONNX model is cut short or damaged" : "it is not an ONNX model");
     }
-    std::string().swap(content);
-    return importOnnx(model, folder, registry, progress);
+    return model;
 }
 
 } // namespace ty

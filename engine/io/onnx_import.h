@@ -15,8 +15,7 @@ namespace ty {
 Graph importOnnx(onnx::ModelProto& model, const Path& folder, const Registry& registry,
                  const Progress& progress = {});
 
-/// From a serialised ModelProto.
-Graph importOnnx(std::string content, const Path& folder, const Registry& registry,
-                 const Progress& progress = {});
+/// Throws Error unless it is a whole serialised ModelProto.
+onnx::ModelProto parseOnnxModel(const std::string& content);
 
 } // namespace ty

@@ -118,11 +118,11 @@ ProtoNodes loopFor(const ScanParts& scan, const RankOf& rankOf) {
         const bool isCollected = port >= scan.states && !name.empty();
         const bool reverses = isCollected && entryOf(scan.outputDirections, port - scan.states) == 1;
         const std::int64_t axis = isCollected ? entryOf(scan.outputAxes, port - scan.states) : 0;
-        std::string value = reverses || axis != 0 ? scan.prefix + name + " by turn" : name;
+        std::string value = reverses || axis != 0 ? std::format("{}{} by turn", scan.prefix, name) : name;
         nodes[loop].add_output(value);
         if (reverses)
             value = appendNode(nodes, "Gather", {value, scan.prefix + "order"},
-                               axis != 0 ? scan.prefix + name + " reversed" : name);
+                               axis != 0 ? std::format("{}{} reversed", scan.prefix, name) : name);
         if (axis == 0)
             continue;
         const std::optional<int> rank = rankOf(name);

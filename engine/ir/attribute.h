@@ -14,6 +14,12 @@ using Texts = std::vector<std::string>;
 using Attribute = std::variant<std::int64_t, float, std::string, Integers, Reals, Texts, Shape, Tensor>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
+/// An ONNX attribute of a kind that we lack is kept as its bytes, under this and its name.
+inline constexpr std::string_view opaquePrefix = "opaque:";
+
+/// The outer values that such an attribute's graphs read, which are the node's last inputs.
+inline constexpr std::string_view capturedAttribute = "captured:";
+
 /// In the order of Attribute's alternatives.
 enum class AttributeKind : std::uint8_t {
     Integer,

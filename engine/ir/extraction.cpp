@@ -208,7 +208,9 @@ NodeId makeOutput(Graph& graph, Value value) {
     const std::string name = nameForInterface(graph, value);
     const Value outer = leadOutOfModules(graph, value);
     const Node* existing = outputReading(graph, outer);
-    return existing ? existing->id : addInterface(graph, "Output", name, {.inputs = {outer}});
+    if (existing)
+        return existing->id;
+    return addInterface(graph, "Output", name, {.inputs = {outer}});
 }
 
 void cutAt(Graph& graph, const std::vector<Value>& values) {

@@ -121,8 +121,10 @@ private:
         SizeFactors factors;
         for (const SizeFactor& axis : axesAt(node, 0)) {
             const auto parts = known.find({axis.was, toString(axis.is)});
-            std::ranges::copy(parts == known.end() ? SizeFactors{axis} : parts->second,
-                              std::back_inserter(factors));
+            if (parts == known.end())
+                factors.push_back(axis);
+            else
+                factors.insert(factors.end(), parts->second.begin(), parts->second.end());
         }
         const Shape& was = old_.of(node.id).outputs[0].type.shape;
         const auto dealt = isConcrete(was) ? dealFactors(factors, toExtents(was)) : std::nullopt;

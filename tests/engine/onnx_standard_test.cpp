@@ -153,12 +153,11 @@ private slots:
     }
 
     void onnxRuntimesQuantisedOperatorsRun() {
-        onnx::ModelProto model;
-        QVERIFY(model.ParseFromString(
+        onnx::ModelProto model = parseOnnxModel(
             onnxFromText("g (uint8[1,2] x) => (uint8[1,1] y) <float half = {0.5}, float one = {1}, uint8 ten "
                          "= {10}, uint8[2,1] w = {12, 16}, int32[1] b = {4}> { "
                          "twice = com.microsoft.QLinearAdd(x, half, ten, x, half, ten, one, ten) \n y = "
-                         "com.microsoft.QGemm(twice, one, ten, w, half, ten, b, half, ten) }")));
+                         "com.microsoft.QGemm(twice, one, ten, w, half, ten, b, half, ten) }"));
         model.mutable_opset_import(1)->set_domain("com.microsoft");
         // x is [1, 3] and w [1, 3], so the result is 2 + 18 + 2, in halves from 10.
         QCOMPARE(resultsOf(importOnnx(model, {}, builtinOperators()), withInputs({{"x", "u8 [[12, 16]]"}})),

@@ -123,7 +123,8 @@ std::int64_t callsOf(Session& session, const std::string& title) {
 }
 
 Graph importText(const std::string& graph, int opset) {
-    return importOnnx(onnxFromText(graph, opset), {}, builtinOperators());
+    onnx::ModelProto model = parseOnnxModel(onnxFromText(graph, opset));
+    return importOnnx(model, {}, builtinOperators());
 }
 
 Graph reopened(const Graph& graph) {

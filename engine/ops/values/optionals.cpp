@@ -25,7 +25,7 @@ void addOptionals(Registry& registry) {
         .namePrefix = "optional",
         .help = "An optional that holds its input, or nothing if it has none.",
         .inputs = {optionalPort({"X"})},
-        .attributes = {{.name = "opaque:type",
+        .attributes = {{.name = std::string(opaquePrefix) + "type",
                         .kind = AttributeKind::Values,
                         .help = "What it would hold, as ONNX wrote that."}},
         .infer =
