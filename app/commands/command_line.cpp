@@ -154,7 +154,7 @@ private:
         command.add_option("-o,--output", run_.outputFolder, "Writes output_0.npy, output_1.npy, ... there")
             ->type_name("DIR");
         command.add_option("--format", run_.format, "The output files' format")
-            ->check(CLI::IsMember({"npy", "pb"}));
+            ->check(CLI::IsMember({"npy", "pb", "safetensors", "csv"}));
         command.callback([this] { run(model_, run_); });
     }
 

@@ -56,7 +56,8 @@ std::string fullListOf(const WeightReport& found) {
 } // namespace
 
 void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
-    const Node node = document_.graph().node(input);
+    const Graph snapshot = document_.graph();
+    const Node& node = snapshot.node(input);
     std::vector<Path> files;
     std::ranges::transform(paths, std::back_inserter(files), toPath);
     if (files.size() == 1 && extensionOf(files[0]) == ".txt" && statedElement(node) != ElementType::String) {

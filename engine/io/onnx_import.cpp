@@ -59,6 +59,14 @@ const onnx::GraphProto& subgraphOf(const onnx::NodeProto& proto, const OnnxScope
     return attributes.at(name)->g();
 }
 
+/// Exporters write a Linear layer on sequences as a MatMul and an Add, and an Embedding as a Gather.
+bool isSpelledOutParameter(const Node& node, const Tensor& tensor) {
+    const std::size_t rank = tensor.extents().size();
+    return isFloat(tensor.element()) && tensor.size() > 1 &&
+           (node.is("MatMul") || node.is("Gather") ? rank == 2
+                                                   : (node.is("Add") || node.is("Mul")) && rank == 1);
+}
+
 /// Weights on a layer's ports take that port's role, also where they come in through a module's.
 void assignRoles(Graph& graph, const Registry& registry) {
     for (const Node& node : graph.nodes()) {
@@ -72,6 +80,8 @@ void assignRoles(Graph& graph, const Registry& registry) {
             const std::string* weight = graph.node(inlet.node).boundWeight(inlet.port);
             if (weight && input && input->kind == PortKind::Parameter)
                 graph.setWeight(*weight, {graph.weights().at(*weight).tensor, input->role});
+            else if (weight && isSpelledOutParameter(node, graph.weights().at(*weight).tensor))
+                graph.setWeight(*weight, {graph.weights().at(*weight).tensor, WeightRole::Trainable});
         }
     }
 }

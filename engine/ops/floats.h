@@ -62,12 +62,14 @@ struct FloatBackwardBuffers {
 
 template <class Compute>
 Kernel onFloats(ElementType element, Compute compute) {
-    return [element, compute](const KernelBuffers& raw) mutable { compute(FloatBuffers{element, raw}); };
+    return [element, compute = std::move(compute)](const KernelBuffers& raw) mutable {
+        compute(FloatBuffers{element, raw});
+    };
 }
 
 template <class Compute>
 BackwardKernel backwardOnFloats(ElementType element, Compute compute) {
-    return [element, compute](const BackwardBuffers& raw) mutable {
+    return [element, compute = std::move(compute)](const BackwardBuffers& raw) mutable {
         compute(FloatBackwardBuffers{element, raw});
     };
 }

@@ -83,6 +83,24 @@ private slots:
         QCOMPARE(driver.document().history().count(), 0);
     }
 
+    void aShapeThatSymbolsCannotTellShowsAtTheChosenSizes() {
+        Sketch sketch;
+        sketch.input("x", "batch,4")
+            .add("sizes", "Shape", "x")
+            .add("zeros", "ConstantOfShape", "sizes")
+            .add("last", "Neg", "zeros")
+            .output("last");
+        WindowDriver driver;
+        driver.show(sketch);
+        const auto label = [&] {
+            return driver.window.canvas().canvas().wireItem({driver.id("last"), 0}).face().label;
+        };
+        QCOMPARE(label(), "1×4");
+        QCoreApplication::processEvents(); // A toolbar shows its new fields only then.
+        driver.typeOver(driver.find<QLineEdit>("dimension batch"), "3");
+        QTRY_COMPARE(label(), "3×4");
+    }
+
     void eachOpenDimensionHasOneField() {
         const Scratch scratch;
         WindowDriver driver;

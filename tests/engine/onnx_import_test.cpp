@@ -48,6 +48,15 @@ private slots:
         QCOMPARE(text(runOnce(graph, withInputs({{"x", "[[3]]"}}))[0]), "[[12]]");
     }
 
+    void theWeightsOfLayersThatAreSpelledOutAreTrainable() {
+        const Graph graph = open(onnxFromText(
+            "g (int64[N] ids) => (float[N,2] y) <float[2,1] words = {1, 2}, float[1,2] w = {3, 4}, float[2] "
+            "b = {5, 6}, float scale = {7}> { "
+            "x = Gather(words, ids) \n h = MatMul(x, w) \n sum = Add(b, h) \n y = Mul(sum, scale) }"));
+        for (const auto& [name, weight] : graph.weights())
+            QCOMPARE(weight.role, name == "scale" ? WeightRole::Constant : WeightRole::Trainable);
+    }
+
     void halfFloatsAreBitPatterns() {
         const Graph graph =
             open(onnxFromText("g () => (float16[3] w) <float16[3] w = {15360, 49152, 14336}> {}"));

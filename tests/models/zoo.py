@@ -71,7 +71,9 @@ class Detector(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.body = timm.create_model("resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=[3])
+        self.body = timm.create_model(
+            "resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=[3]
+        )
         self.head = nn.Conv2d(256, 8, 3, padding=1)
         nn.init.normal_(self.head.weight, std=0.05)
 

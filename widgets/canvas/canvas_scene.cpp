@@ -116,7 +116,7 @@ void CanvasScene::syncFaces() {
     std::set<Value> labelled; // The labels of wires that fan out would cover each other.
     for (const auto& [inlet, item] : wires_) {
         const Value value = *document_.graph().node(inlet.node).wire(inlet.port);
-        const ValueFacts* facts = document_.analysis().factsOf(value);
+        const ValueFacts* facts = live_.factsOf(value);
         const bool saysItself = document_.graph().node(value.node).is("Constant");
         const bool hasLabel = inlet.port != gatePort &&
                               (selection.wire == inlet || (!saysItself && labelled.insert(value).second));

@@ -1,5 +1,7 @@
 #include "widgets/model/live_run.h"
 
+#include "engine/ops/builtin.h"
+
 #include <QCoreApplication>
 #include <QEvent>
 #include <algorithm>
@@ -96,6 +98,23 @@ void LiveRun::stepSample(int distance) {
     schedule();
 }
 
+const LiveRun::Sized& LiveRun::sized() const {
+    if (!sized_) {
+        Graph graph = document_.graph();
+        for (const auto& [name, size] : settings_.dims)
+            setOpenDim(graph, name, size);
+        closeOpenDims(graph, 1);
+        sized_ = {graph, analyze(graph, builtinOperators())};
+    }
+    return *sized_;
+}
+
+const ValueFacts* LiveRun::factsOf(Value value) const {
+    const Analysis& analysis = document_.analysis();
+    return (analysis.of(value.node).state == NodeState::Deferred ? sized().analysis : analysis)
+        .factsOf(value);
+}
+
 void LiveRun::setSettings(const LiveSettings& settings) {
     if (std::exchange(settings_, settings) == settings)
         return;
@@ -118,6 +137,7 @@ bool LiveRun::eventFilter(QObject* /*watched*/, QEvent* event) {
 }
 
 void LiveRun::dropResults() {
+    sized_.reset();
     results_ = {};
     recorder_ = Recorder(liveWindow);
     recentLatenciesNs_.clear();

@@ -22,6 +22,17 @@ public:
         return results_.problems(document_.graph(), document_.analysis());
     }
 
+    /// The document at the sizes that a run has.
+    struct Sized {
+        Graph graph;
+        Analysis analysis;
+    };
+    const Sized& sized() const;
+
+    /// With the document's symbols as far as those can be followed, and else at those sizes. Null if neither
+    /// tells.
+    const ValueFacts* factsOf(Value value) const;
+
     /// Some nodes are left out of the plan, because they or what they read have errors.
     bool runsOnlyInPart() const;
 
@@ -92,6 +103,7 @@ private:
     std::optional<CaptureRequest> wantedFetch_;
     bool turnFetches_ = false;
 
+    mutable std::optional<Sized> sized_; ///< Made when it is first asked for.
     LiveResults results_;
     Recorder recorder_;
     Integers recentLatenciesNs_;

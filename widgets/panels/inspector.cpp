@@ -38,7 +38,7 @@ std::string shapeText(const ValueFacts* facts) {
 /// Of an operator that we do not know. The importer marks those that it keeps as bytes, for export.
 std::pair<QString, std::string> factOfAttribute(const std::string& name, const Attribute& value) {
     constexpr qsizetype maxLetters = 300;
-    for (const std::string_view mark : {"opaque:", "captured:"}) {
+    for (const std::string_view mark : {opaquePrefix, capturedAttribute}) {
         if (name.starts_with(mark))
             return {toQt(name == mark ? "outer values" : name.substr(mark.size())), "kept for export"};
     }
@@ -136,11 +136,7 @@ void Inspector::showBakedSizes() {
 }
 
 void Inspector::countWork() {
-    Graph sized = document_.graph();
-    for (const auto& [name, size] : live_.settings().dims)
-        setOpenDim(sized, name, size);
-    closeOpenDims(sized, 1);
-    const Analysis analysis = analyze(sized, builtinOperators());
+    const auto& [sized, analysis] = live_.sized();
     flops_.clear();
     for (const NodeId id : sized.nodeIds())
         flops_[id] = flopsOf(sized, builtinOperators(), analysis, id);
@@ -172,11 +168,11 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
     const auto instances = std::ssize(instancesOf(graph, moduleNameOf(node)));
     Facts facts{
         {"Input", join(node.wires() | std::views::take(node.wires().size() - (node.gate ? 1 : 0)), "\n",
-                       [&](Value value) { return shapeText(analysis.factsOf(value)); })},
+                       [&](Value value) { return shapeText(live_.factsOf(value)); })},
         {"Output", join(std::views::iota(0, node.is("Switch") || node.is("Merge")
                                                 ? 1
                                                 : std::min(node.outputCount(), maxListedOutputs)),
-                        "\n", [&](int port) { return shapeText(analysis.factsOf({id, port})); })},
+                        "\n", [&](int port) { return shapeText(live_.factsOf({id, port})); })},
         {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
         {"Work", work_},
         {"Fused with", join(partners, ", ", [&](NodeId partner) { return graph.node(partner).name; })},
@@ -207,7 +203,7 @@ Inspector::Facts Inspector::factsOfModel() const {
         const Value value = *graph.node(wire->node).wire(wire->port);
         return {{"From", describe(graph, value)},
                 {"To", graph.node(wire->node).name},
-                {"Shape", shapeText(document_.analysis().factsOf(value))}};
+                {"Shape", shapeText(live_.factsOf(value))}};
     }
     if (selection.note)
         return {};
