@@ -85,8 +85,8 @@ void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
 /// A size that was typed in the toolbar earlier would keep the new samples from fitting.
 void DataFiles::yieldSizesToSamples(const Node& input) {
     LiveSettings settings = live_.settings();
-    const Shape& shape = *attributeOf<Shape>(input, "shape");
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto* shape = attributeOf<Shape>(input, "shape");
+    for (std::size_t axis = 0; shape && axis < shape->size(); ++axis) {
         if (sampledSize(document_.graph().node(input.id), axis))
             settings.dims.erase(nameOfDim(input, axis));
     }

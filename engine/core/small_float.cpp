@@ -33,7 +33,7 @@ double SmallFloat::decode(int code) const {
         return magnitude == infinity ? sign * HUGE_VAL : std::nan("");
     const int exponent = std::max(magnitude >> fractionBits, 1);
     const int significand = magnitude - ((exponent - 1) << fractionBits);
-    const auto power = static_cast<std::uint64_t>(exponent - bias - fractionBits + doubleBias);
+    const std::int64_t power = std::int64_t{exponent} - bias - fractionBits + doubleBias;
     return sign * significand * std::bit_cast<double>(power << doubleFractionBits);
 }
 

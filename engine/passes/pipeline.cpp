@@ -10,11 +10,10 @@ struct Pass {
 };
 
 constexpr std::array pipeline{
-    Pass{"lowerEinsum", lowerEinsum}, // First, so that its transposes of weights fold.
-    Pass{"widenHalfLayers",
-         widenHalfLayers},                // After that, for its products too; and its casts of weights fold.
-    Pass{"foldConstants", foldConstants}, // Early, so that later passes find weights bound to ports.
-    Pass{"foldConstants", foldConstants}, // Again, for the shapes that only folding has shown.
+    Pass{"lowerEinsum", lowerEinsum},           // First, so that its transposes of weights fold.
+    Pass{"widenHalfLayers", widenHalfLayers},   // Takes those products too.
+    Pass{"foldConstants", foldConstants},       // Early, so that later passes find weights bound to ports.
+    Pass{"foldConstants", foldConstants},       // Again, for the shapes that only folding has shown.
     Pass{"removeIdentities", removeIdentities}, // Makes neighbours of nodes that can fold or fuse.
     Pass{"foldBatchNorm", foldBatchNorm},       // Before fusion, which then sees Conv → ReLU.
     Pass{"fusePostOps", fusePostOps}, // Last, because it only marks nodes that must stay as they are.

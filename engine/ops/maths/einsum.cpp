@@ -61,9 +61,9 @@ Kernel einsumKernel(const NodeContext& context) {
     Extents sizes;
     for (const char label : labels)
         sizes.push_back(equation.sizes.at(label).size());
-    std::vector<Extents> strides;
-    for (int port = 0; port < context.node().inputCount(); ++port)
-        strides.push_back(stridesAlong(labels, equation.inputs[port], context.extents(port)));
+    std::vector<Extents> strides(equation.inputs.size());
+    for (int port = 0; port < std::ssize(strides); ++port)
+        strides[port] = stridesAlong(labels, equation.inputs[port], context.extents(port));
     return [sizes, strides, results = elementCount(context.outputExtents()),
             terms = elementCount(std::span(sizes).subspan(equation.output.size())),
             index = Extents(sizes.size()),

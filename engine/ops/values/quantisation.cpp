@@ -280,6 +280,7 @@ void addQuantisation(Registry& registry) {
             },
         .kernel = dynamicKernel,
         .flops = flopsPerInputElement(4),
+        .lacksGradient = true,
         .stepKind = "quantization",
     });
 }
