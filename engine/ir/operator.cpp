@@ -35,11 +35,6 @@ const OutputPort* Operator::outputPort(int port) const {
     return !outputs.empty() && outputs.back().variadic ? &outputs.back() : nullptr;
 }
 
-std::string Operator::outputName(int port) const {
-    const OutputPort* output = outputPort(port);
-    return output && !output->variadic ? output->name : std::to_string(port);
-}
-
 const AttributeSpec* Operator::attribute(std::string_view name) const {
     const auto found = std::ranges::find(attributes, name, &AttributeSpec::name);
     return found == attributes.end() ? nullptr : &*found;

@@ -231,7 +231,6 @@ struct Operator {
     const InputPort* inputPort(int port) const;
     std::string inputName(int port) const;
     const OutputPort* outputPort(int port) const;
-    std::string outputName(int port) const;
     const AttributeSpec* attribute(std::string_view name) const;
     bool isVariadic() const { return !inputs.empty() && inputs.back().variadic; }
 };

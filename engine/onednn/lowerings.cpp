@@ -3,6 +3,7 @@
 #include "engine/core/strided_walk.h"
 #include "engine/ops/normalisation.h"
 #include "engine/ops/resampling.h"
+#include "engine/ops/settings.h"
 #include "engine/ops/softmax.h"
 #include "engine/ops/window.h"
 
@@ -199,8 +200,7 @@ std::optional<Primitive> lowerLayerNorm(const LoweringRequest& request) {
     const auto [count, length] = ops::normalisedRuns(node);
     const Desc data = rowMajor({count, length});
     const Extents extents = node.extents(0);
-    Extents whole(extents.begin() + ops::resolveAxis(node.integer("axis"), node.type(0).rank()),
-                  extents.end());
+    Extents whole(extents.begin() + ops::axisOf(node), extents.end());
     Primitive primitive{"layer_normalization", {}, {{DNNL_ARG_SRC, 0, data}}};
     for (const auto& [argument, port] : {std::pair{DNNL_ARG_SCALE, 1}, {DNNL_ARG_SHIFT, 2}}) {
         if (node.has(port) && node.extents(port) != whole)
@@ -314,7 +314,7 @@ std::optional<Primitive> lowerConcat(const LoweringRequest& request) {
         inputs.push_back(layout(node.extents(port)));
         operands.push_back({DNNL_ARG_MULTIPLE_SRC + port, port});
     }
-    const int axis = ops::resolveAxis(node.integer("axis"), node.type(0).rank());
+    const int axis = ops::axisOf(node);
     return Primitive{"concat",
                      dnnl::concat::primitive_desc(cpuEngine(), layout(node.outputExtents()), axis, inputs,
                                                   request.attributes),

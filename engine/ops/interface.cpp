@@ -204,11 +204,7 @@ Operator constant() {
                        spelling("value_int", AttributeKind::Integer),
                        spelling("value_ints", AttributeKind::IntegerList)},
         .infer = [](const NodeContext& context) { return Types{constantValue(context).type()}; },
-        .kernel = [](const NodeContext& context) -> Kernel {
-            return [value = constantValue(context)](const KernelBuffers& buffers) {
-                std::ranges::copy(value.bytes(), buffers.outputs[0]);
-            };
-        },
+        .kernel = [](const NodeContext& context) { return givingKernel(constantValue(context)); },
         .summary = [](const NodeContext& context) { return formatAttribute(constantValue(context)); },
     };
 }

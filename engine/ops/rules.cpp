@@ -48,6 +48,12 @@ Kernel copyingKernel(const NodeContext& context) {
     };
 }
 
+Kernel givingKernel(Tensor value) {
+    return [value = std::move(value)](const KernelBuffers& buffers) {
+        std::ranges::copy(value.bytes(), buffers.outputs[0]);
+    };
+}
+
 std::function<void(GradientBuilder&)> byKernel(BackwardReads reads) {
     return [reads = std::move(reads)](GradientBuilder& builder) { builder.giveByKernel({0}, reads); };
 }

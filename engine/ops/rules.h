@@ -91,6 +91,9 @@ auto forNumbers(Make make) {
 /// The kernel of an operator whose result is input 0's bytes.
 Kernel copyingKernel(const NodeContext& context);
 
+/// The kernel of an operator whose result is known already.
+Kernel givingKernel(Tensor value);
+
 /// A gradient rule that gives input 0's gradient by the operator's backward kernel.
 std::function<void(GradientBuilder&)> byKernel(BackwardReads reads);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ty::ops {
 
@@ -42,6 +43,12 @@ Integers listFrom(const NodeContext& context, int port, std::string_view attribu
         return integersAt(context, port);
     const auto* listed = context.find<Integers>(attribute);
     return listed ? *listed : Integers();
+}
+
+Integers firstAxes(std::size_t count) {
+    Integers axes(count);
+    std::iota(axes.begin(), axes.end(), 0);
+    return axes;
 }
 
 std::vector<int> resolveAxes(const Integers& listed, int rank) {

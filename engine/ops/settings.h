@@ -21,6 +21,9 @@ InputPort portFrom(int opset, InputPort port);
 /// The list on the port, or else in the attribute that older opsets have for it, or else none.
 Integers listFrom(const NodeContext& context, int port, std::string_view attribute);
 
+/// 0, 1, … up to before `count`.
+Integers firstAxes(std::size_t count);
+
 /// As axes of a tensor of this rank, in their order. Throws for one that is listed twice.
 std::vector<int> resolveAxes(const Integers& listed, int rank);
 

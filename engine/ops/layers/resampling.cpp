@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace ty::ops {
 namespace {
@@ -132,11 +131,9 @@ std::vector<ResizedAxis> resizedAxes(const NodeContext& context) {
     std::vector<ResizedAxis> all;
     for (const Dim& dim : context.shape(0))
         all.push_back({dim, dim});
-    Integers every(all.size());
-    std::iota(every.begin(), every.end(), 0);
     const auto* listed = context.find<Integers>("axes");
     std::vector<ResizedAxis*> chosen;
-    for (const int axis : resolveAxes(listed ? *listed : every, context.type(0).rank()))
+    for (const int axis : resolveAxes(listed ? *listed : firstAxes(all.size()), context.type(0).rank()))
         chosen.push_back(&all[axis]);
 
     const auto* oldScales = context.find<Reals>("scales");

@@ -1,7 +1,7 @@
 #include "engine/core/strided_walk.h"
 #include "engine/ops/families.h"
 #include "engine/ops/floats.h"
-#include "engine/ops/rules.h"
+#include "engine/ops/settings.h"
 
 #include <cmath>
 #include <numbers>
@@ -249,14 +249,10 @@ Operator folding(const FoldRow& row) {
                      18, requireFloat);
 }
 
-int argAxis(const NodeContext& context) {
-    return resolveAxis(context.integer("axis"), context.type(0).rank());
-}
-
 /// As in NumPy, a NaN wins.
 template <class T, class Beats>
 Kernel argKernel(const NodeContext& context, Beats beats) {
-    return [beats, split = splitAtAxis(context.extents(0), argAxis(context)),
+    return [beats, split = splitAtAxis(context.extents(0), axisOf(context)),
             takesLast = context.flag("select_last_index")](const KernelBuffers& buffers) {
         for (std::int64_t line = 0; line < split.outer * split.inner; ++line) {
             const T* input =
@@ -279,15 +275,15 @@ Operator argReduction(Operator definition, Beats beats) {
     definition.category = Category::Reduce;
     definition.inputs = {{"X"}};
     definition.attributes = {
-        integerAttribute("axis", "Axis", 0, "Counted from 0; -1 is the last."), keepAxesAttribute(),
+        axisAttribute(0), keepAxesAttribute(),
         inOpsets({.first = 12}, flagAttribute("select_last_index", "Last of ties", false,
                                               "Of equal values, gives the last and not the first."))};
     definition.attributes[0].initial = std::int64_t{-1};
     definition.infer = [](const NodeContext& context) {
         requireNumeric(context);
-        if (context.shape(0)[argAxis(context)] == Dim(0))
-            failAt(0, "axis {} of {} is empty", argAxis(context), toString(context.shape(0)));
-        return Types{reducedType(context, {argAxis(context)}, ElementType::I64)};
+        if (context.shape(0)[axisOf(context)] == Dim(0))
+            failAt(0, "axis {} of {} is empty", axisOf(context), toString(context.shape(0)));
+        return Types{reducedType(context, {axisOf(context)}, ElementType::I64)};
     };
     definition.kernel =
         forNumbers([beats]<class T>(T, const NodeContext& context) { return argKernel<T>(context, beats); });

@@ -2,6 +2,7 @@
 
 #include "engine/ops/families.h"
 #include "engine/ops/moves.h"
+#include "engine/ops/settings.h"
 
 #include <algorithm>
 #include <numeric>
@@ -67,7 +68,7 @@ Moves joinMoves(const NodeContext& context) {
 int splitAxis(const NodeContext& context) {
     if (context.type(0).isTable())
         failAt(0, "it is a table already");
-    return resolveAxis(context.integer("axis"), context.type(0).rank());
+    return axisOf(context);
 }
 
 /// The length of each piece along the axis.

@@ -9,12 +9,6 @@
 namespace ty::ops {
 namespace {
 
-Kernel givingKernel(Tensor value) {
-    return [value = std::move(value)](const KernelBuffers& buffers) {
-        std::ranges::copy(value.bytes(), buffers.outputs[0]);
-    };
-}
-
 Shape askedDims(const NodeContext& context) {
     const std::int64_t rank = context.type(0).rank();
     const auto place = [rank](std::int64_t axis) {

@@ -4,7 +4,6 @@
 #include "engine/ops/picking.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace ty::ops {
 namespace {
@@ -19,9 +18,8 @@ struct Margins {
 
 std::vector<Margins> marginsOf(const NodeContext& context) {
     const int rank = context.type(0).rank();
-    Integers listed(rank);
-    std::iota(listed.begin(), listed.end(), 0);
-    const std::vector<int> axes = resolveAxes(context.has(3) ? integersAt(context, 3) : listed, rank);
+    const std::vector<int> axes =
+        resolveAxes(context.has(3) ? integersAt(context, 3) : firstAxes(rank), rank);
     const Integers pads = listFrom(context, 1, "pads");
     if (pads.size() != 2 * axes.size())
         fail("padding {} axes needs {} numbers, but there are {}", axes.size(), 2 * axes.size(), pads.size());

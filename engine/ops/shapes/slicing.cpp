@@ -37,10 +37,8 @@ std::vector<AxisRange> sliceRanges(const NodeContext& context) {
     const Integers starts = listFrom(context, 1, "starts");
     const Integers ends = listFrom(context, 2, "ends");
     Integers listed = listFrom(context, 3, "axes");
-    if (listed.empty()) {
-        listed.resize(starts.size());
-        std::iota(listed.begin(), listed.end(), 0);
-    }
+    if (listed.empty())
+        listed = firstAxes(starts.size());
     const Integers steps = context.has(4) ? integersAt(context, 4) : Integers(starts.size(), 1);
     if (ends.size() != starts.size() || listed.size() != starts.size() || steps.size() != starts.size())
         fail("starts, ends, axes and steps must be equally long, but have {}, {}, {} and {} numbers",

@@ -1,7 +1,7 @@
 // Operators whose result is their input's bytes, perhaps under another shape.
 
 #include "engine/ops/families.h"
-#include "engine/ops/rules.h"
+#include "engine/ops/settings.h"
 
 #include <algorithm>
 
@@ -78,11 +78,8 @@ Types inferSqueeze(const NodeContext& context) {
 
 Types inferUnsqueeze(const NodeContext& context) {
     const Integers listed = context.has(1) ? integersAt(context, 1) : context.get<Integers>("axes");
-    std::set<int> axes;
-    for (const std::int64_t axis : listed) {
-        if (!axes.insert(resolveAxis(axis, context.type(0).rank() + static_cast<int>(listed.size()))).second)
-            fail("axis {} is listed twice", axis);
-    }
+    std::vector<int> axes = resolveAxes(listed, context.type(0).rank() + static_cast<int>(listed.size()));
+    std::ranges::sort(axes);
     Shape shape = context.shape(0);
     for (const int axis : axes)
         shape.insert(shape.begin() + axis, 1);
