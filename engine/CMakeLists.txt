@@ -6,6 +6,8 @@ tensoryard_add_folders(tensoryard_engine ${folders})
 
 # Users time this code, so it is optimised even where the rest is built for a quick compile.
 target_compile_options(tensoryard_engine PRIVATE $<$<CONFIG:Release>:-O2>)
+# The roofline's ceilings must be the machine's, in a debug build too, and need fused multiply-adds.
+set_source_files_properties(profile/ceilings.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 target_include_directories(tensoryard_engine PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${TURBOJPEG_INCLUDE_DIR}")
 target_link_libraries(tensoryard_engine

@@ -6,7 +6,7 @@ find_path(ONNX_NODE_TESTS test_relu PATHS "${Python3_SITEARCH}/onnx/backend/test
 
 # One executable holds every suite, since each further one would cost a link and another parse of Qt.
 add_executable(tensoryard_tests)
-tensoryard_add_folders(tensoryard_tests support engine widgets app)
+tensoryard_add_folders(tensoryard_tests support engine widgets profile tensors app)
 set_target_properties(tensoryard_tests PROPERTIES AUTOMOC ON)
 add_dependencies(tensoryard_tests tensoryard)
 target_link_libraries(tensoryard_tests PRIVATE tensoryard_window Qt6::Test DNNL::dnnl ONNX::onnx protobuf::libprotobuf)

@@ -29,11 +29,13 @@ void printReport(const ProfileReport& report) {
                           formatDuration(latency.p10Ns), formatDuration(latency.p90Ns),
                           formatDuration(latency.meanNs()), formatCount(latency.count, "run"),
                           profile.describeTimerCost()));
-    printLine(std::format(
-        "Compiled in {}; {} to warm up; {} of memory", formatDuration(static_cast<double>(report.compileNs)),
-        formatCount(report.warmUpRuns, "run"), formatQuantity(static_cast<double>(report.peakBytes), "B")));
-    printLine(std::format("{}, {}, {}, oneDNN {}", report.machine.cpu, report.machine.isa,
-                          formatCount(report.threads, "thread"), report.machine.onednn));
+    printLine(std::format("Compiled in {}; {} to warm up; {} of memory",
+                          formatDuration(static_cast<double>(report.conditions.compileNs)),
+                          formatCount(report.conditions.warmUpRuns, "run"),
+                          formatQuantity(static_cast<double>(report.conditions.memory.total()), "B")));
+    printLine(std::format("{}, {}, {}, oneDNN {}", report.conditions.machine.cpu,
+                          report.conditions.machine.isa, formatCount(report.conditions.threads, "thread"),
+                          report.conditions.machine.onednn));
 }
 
 } // namespace

@@ -14,10 +14,11 @@
 #include "widgets/panels/inspector.h"
 #include "widgets/panels/palette.h"
 #include "widgets/panels/problems_panel.h"
-#include "widgets/panels/profile_panel.h"
-#include "widgets/panels/tensor_panel.h"
-#include "widgets/panels/timeline_panel.h"
+#include "widgets/profile/profile_dock.h"
+#include "widgets/profile/timeline_panel.h"
+#include "widgets/tensors/tensor_docks.h"
 
+#include "engine/ir/bodies.h"
 #include <QApplication>
 #include <QCloseEvent>
 #include <QMenuBar>
@@ -30,12 +31,13 @@ namespace ty::app {
 namespace {
 
 /// Raise it when docks are added or renamed, so that an older saved layout is ignored.
-constexpr int layoutVersion = 2;
+constexpr int layoutVersion = 3;
 constexpr auto geometryKey = "window/geometry";
 constexpr auto layoutKey = "window/layout";
 constexpr auto lightThemeKey = "window/lightTheme";
 
 constexpr int problemsTab = 1;
+constexpr int timelineHeight = 116;
 
 constexpr auto gestureHelp = R"(<table cellspacing="6">
 <tr><td>Add a node</td><td>Drag it from Layers, or press Ctrl+F, type, and press Enter</td></tr>
@@ -97,6 +99,7 @@ MainWindow::MainWindow(const QString& workerProgram)
         resize(QSize(1600, 1000).boundedTo(screen()->availableSize()));
     arrangeDocks();
     restoreState(QSettings().value(layoutKey).toByteArray(), layoutVersion);
+    pinnedDock_->hide();
     canvas_->setFocus();
 }
 
@@ -108,31 +111,45 @@ MainWindow::~MainWindow() {
 }
 
 void MainWindow::createDocks() {
-    auto* profile = new ui::ProfilePanel(document_, live_);
-    auto* tensor = new ui::TensorPanel(document_, live_);
+    auto* profile = new ui::ProfileDock(document_, live_);
+    auto* tensor = new ui::TensorDock(document_, live_);
+    auto* pinned = new ui::PinnedDock(document_, live_);
     auto* timeline = new ui::TimelinePanel(document_, live_);
     auto* problems = new ui::ProblemsPanel(document_, live_);
     auto* inspector = new ui::Inspector(document_, live_);
     paletteDock_ = new ui::Dock("Layers", {{"Layers", palette_}});
     inspectorDock_ = new ui::Dock("Inspector", {{"Inspector", inspector}});
-    profileDock_ = new ui::Dock("Profile", {{"Profile", profile}});
-    tensorDock_ = new ui::Dock("Tensor", {"Feature maps", "Values", "Gradient"}, tensor);
+    profileDock_ = profile;
+    tensorDock_ = tensor;
+    pinnedDock_ = pinned;
     problemsDock_ = new ui::Dock("Timeline and problems", {{"Timeline", timeline}, {"Problems", problems}});
 
-    connect(&tensorDock_->tabs(), &QTabBar::currentChanged, tensor, &ui::TensorPanel::showPage);
     // Dialogs open only once the signal has returned: its sender may not outlive them.
     connect(inspector, &ui::Inspector::dataWanted, this, [this](NodeId input, bool isFolder) {
         QTimer::singleShot(0, this, [=, this] { data_.chooseForInput(input, isFolder); });
     });
-    connect(tensor, &ui::TensorPanel::saveRequested, this, [this](const QString& name, const Tensor& whole) {
+    connect(tensor, &ui::TensorDock::saveRequested, this, [this](const QString& name, const Tensor& whole) {
         QTimer::singleShot(0, this, [=, this] { data_.saveTensor(name, whole); });
     });
     connect(
-        tensor, &ui::TensorPanel::refused, this,
+        tensor, &ui::TensorDock::refused, this,
         [this](const QString& reason) { canvas_->showNotice(reason, true); }, Qt::QueuedConnection);
-    connect(profile, &ui::ProfilePanel::nodeChosen, this, &MainWindow::goToNode);
-    connect(timeline, &ui::TimelinePanel::nodeChosen, this, &MainWindow::goToNode);
-    connect(problems, &ui::ProblemsPanel::nodeChosen, this, &MainWindow::goToNode);
+    connect(profile, &ui::ProfileDock::nodesChosen, this, &MainWindow::goToNodes);
+    connect(profile, &ui::ProfileDock::momentChosen, timeline, [this, timeline](qint64 serial) {
+        problemsDock_->show();
+        problemsDock_->tabs().setCurrentIndex(0);
+        timeline->showMoment(serial);
+    });
+    connect(timeline, &ui::TimelinePanel::nodesChosen, this, &MainWindow::goToNodes);
+    connect(pinned, &ui::PinnedDock::nodesChosen, this, &MainWindow::goToNodes);
+    connect(problems, &ui::ProblemsPanel::nodeChosen, this, [this](NodeId id) { goToNodes({id}); });
+    connect(&live_, &ui::LiveRun::halted, this, [this](NodeId id) { goToNodes({id}); });
+    connect(&live_.pins(), &ui::Pins::changed, this, [this] {
+        const bool appears = pinnedDock_->isHidden() && !live_.pins().all().empty();
+        pinnedDock_->setVisible(!live_.pins().all().empty());
+        if (appears)
+            resizeDocks({pinnedDock_, problemsDock_}, {height() * 27 / 100, timelineHeight}, Qt::Vertical);
+    });
     connect(problems, &ui::ProblemsPanel::countChanged, this, [this, hadAny = false](int count) mutable {
         problemsDock_->tabs().setTabText(problemsTab,
                                          count == 0 ? "Problems" : QString("Problems (%1)").arg(count));
@@ -154,12 +171,15 @@ void MainWindow::arrangeDocks() {
     place(inspectorDock_, Qt::LeftDockWidgetArea);
     place(profileDock_, Qt::RightDockWidgetArea);
     place(tensorDock_, Qt::RightDockWidgetArea);
+    place(pinnedDock_, Qt::BottomDockWidgetArea);
     place(problemsDock_, Qt::BottomDockWidgetArea);
+    splitDockWidget(pinnedDock_, problemsDock_, Qt::Vertical);
+    pinnedDock_->setVisible(!live_.pins().all().empty());
     resizeDocks({paletteDock_, profileDock_},
                 {width() < 1500 ? 228 : 250, width() * (width() < 1500 ? 32 : 35) / 100}, Qt::Horizontal);
     const int column = height() - 100;
     resizeDocks({paletteDock_, inspectorDock_, profileDock_, tensorDock_, problemsDock_},
-                {column * 53 / 100, column * 47 / 100, column * 49 / 100, column * 51 / 100, 116},
+                {column * 53 / 100, column * 47 / 100, column * 49 / 100, column * 51 / 100, timelineHeight},
                 Qt::Vertical);
 }
 
@@ -288,7 +308,8 @@ void MainWindow::createViewMenu() {
                     [this] { canvas_->zoomBy(1 / canvas_->zoom()); });
     menu->addAction("&Fit to view", Qt::CTRL | Qt::Key_0, canvas_, &ui::CanvasView::fitToView);
     menu->addSeparator();
-    for (const ui::Dock* dock : {paletteDock_, inspectorDock_, profileDock_, tensorDock_, problemsDock_})
+    for (const ui::Dock* dock :
+         {paletteDock_, inspectorDock_, profileDock_, tensorDock_, pinnedDock_, problemsDock_})
         menu->addAction(dock->toggleViewAction());
     menu->addAction("&Reset the layout", this, &MainWindow::arrangeDocks);
     menu->addSeparator();
@@ -347,10 +368,20 @@ void MainWindow::createHelpMenu() {
     });
 }
 
-void MainWindow::goToNode(NodeId id) {
-    document_.enter(document_.graph().node(id).parent);
-    document_.select({{id}});
-    canvas_->reveal(id);
+/// A selection lies in one body: the innermost that holds them all, whole or inside its nodes.
+void MainWindow::goToNodes(const std::vector<NodeId>& ids) {
+    const Graph& graph = document_.graph();
+    if (ids.empty())
+        return;
+    NodeId scope = graph.node(ids.front()).parent;
+    while (!std::ranges::all_of(ids, [&](NodeId id) { return ancestorIn(graph, scope, id).has_value(); }))
+        scope = graph.node(scope).parent;
+    ui::Selection selection;
+    for (const NodeId id : ids)
+        selection.nodes.insert(ancestorIn(graph, scope, id).value_or(id));
+    document_.enter(scope);
+    document_.select(selection);
+    canvas_->reveal(ancestorIn(graph, scope, ids.front()).value_or(ids.front()));
 }
 
 /// With its first convolution or else its output selected, an example shows every panel at work.

@@ -46,7 +46,7 @@ private:
     void createToolBars();
     void arrangeToolBars();
     void createHelpMenu();
-    void goToNode(NodeId id);
+    void goToNodes(const std::vector<NodeId>& ids);
     void greetModel();
 
     ui::Document document_;
@@ -64,6 +64,7 @@ private:
     ui::Dock* inspectorDock_ = nullptr;
     ui::Dock* profileDock_ = nullptr;
     ui::Dock* tensorDock_ = nullptr;
+    ui::Dock* pinnedDock_ = nullptr;
     ui::Dock* problemsDock_ = nullptr;
 };
 

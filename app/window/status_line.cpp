@@ -59,7 +59,8 @@ std::string StatusLine::stateText() const {
     if (results.profile.latency.count >= 30)
         parts.push_back(results.profile.describeTimerCost());
     if (results.plan && !results.plan->steps.empty())
-        parts.push_back("compiled in " + formatDuration(static_cast<double>(results.plan->compileNs)));
+        parts.push_back("compiled in " +
+                        formatDuration(static_cast<double>(results.plan->conditions.compileNs)));
     if (results.plan && live_.settings().run.backend == BackendKind::OneDnn && !results.plan->steps.empty())
         parts.push_back(formatCount(results.plan->primitivesCreated, "new primitive"));
     const auto problems = std::ssize(live_.problems());

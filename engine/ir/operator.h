@@ -184,6 +184,9 @@ struct Operator {
     /// Output 0 holds input 0's bytes, so a plan needs no step when it is the only output.
     bool isView = false;
 
+    /// It reads of input 0 only what it gives, so a look-up in a large table moves few bytes.
+    bool readsOnlyWhatItGives = false;
+
     /// Each call of its kernel draws new numbers, so its result is never a constant.
     bool isRandom = false;
 

@@ -18,6 +18,14 @@ public:
         return desc_ == dynamic_cast<const DescLayout&>(other).desc_;
     }
 
+    void copyToRowMajor(const std::byte* source, std::byte* target) const override {
+        dnnl::memory from(desc_, cpuEngine(), const_cast<std::byte*>(source)); // oneDNN has no const memory.
+        dnnl::memory to(rowMajor(desc_.get_dims()), cpuEngine(), target);
+        dnnl::stream stream(cpuEngine());
+        dnnl::reorder(from, to).execute(stream, from, to);
+        stream.wait();
+    }
+
     /// In oneDNN's notation: axes from the outermost in, blocked ones in capitals, and then their blocks.
     std::string name() const override {
         const Extents strides = desc_.get_strides();

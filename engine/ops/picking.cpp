@@ -112,6 +112,7 @@ Extents stridesBesideAxis(const NodeContext& context) {
 
 Operator picking(Operator definition, Picker (*pickerOf)(const NodeContext&), std::optional<int> fillPort) {
     definition.takes = anyTensor;
+    definition.readsOnlyWhatItGives = true;
     definition.kernel = [=](const NodeContext& context) {
         return pickingKernel(context, pickerOf(context), fillPort);
     };
@@ -128,6 +129,7 @@ Operator picking(Operator definition, Picker (*pickerOf)(const NodeContext&), st
 
 Operator viewing(Operator definition, std::vector<StridedView> (*viewsOf)(const NodeContext&)) {
     definition.takes = anyTensor;
+    definition.readsOnlyWhatItGives = true;
     definition.kernel = [viewsOf](const NodeContext& context) -> Kernel {
         std::vector<ViewCopy> copies;
         for (const StridedView& view : viewsOf(context))

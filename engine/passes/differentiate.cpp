@@ -15,8 +15,12 @@ namespace {
 
 class BackwardPass final : public GradientBuilder {
 public:
-    BackwardPass(Graph& graph, const Registry& registry, Phase phase)
-        : graph_(graph), registry_(registry), phase_(phase), analysis_(analyze(graph, registry)) {}
+    BackwardPass(Graph& graph, const Registry& registry, Phase phase, DeltaTrail* trail)
+        : graph_(graph),
+          registry_(registry),
+          phase_(phase),
+          trail_(trail),
+          analysis_(analyze(graph, registry)) {}
 
     std::vector<Value> run(const GradientRequest& request) {
         const std::vector<NodeId> order = analysis_.order;
@@ -73,7 +77,7 @@ public:
         if (!wants(port))
             return;
         purpose_ = context().definition().inputName(port);
-        const Value part = make();
+        const Value part = marked(make(), DeltaMark::Kind::Part, port);
         parts_[input(port)].push_back(part);
     }
 
@@ -99,7 +103,8 @@ public:
                                  [&](int port) { return !reads.inputs.contains(port); });
         });
         for (int index = 0; index < std::ssize(ports); ++index)
-            parts_[input(ports[index])].push_back({first.node, index});
+            parts_[input(ports[index])].push_back(
+                marked({first.node, index}, DeltaMark::Kind::Part, ports[index]));
     }
 
 private:
@@ -175,6 +180,15 @@ private:
         return added;
     }
 
+    /// A rule may hand on a delta as it is, so only a node of its own tells when it has done so.
+    Value marked(Value delta, DeltaMark::Kind kind, int port) {
+        if (!trail_)
+            return delta;
+        const Value copy = emit("Identity", {delta}, {});
+        (*trail_)[copy.node] = {kind, node_.id, port};
+        return copy;
+    }
+
     Value filledLike(const Source& model, Attributes attributes) {
         return add("FillLike", {model}, std::move(attributes), [](Node& node) { node.unreadPorts = {0}; });
     }
@@ -187,7 +201,7 @@ private:
             ones = {{"element", objective.element}};
         const Value delta = objective.takesLargest ? emit("MarkLargest", {objective.value}, {})
                                                    : filledLike(objective.value, ones);
-        parts_[objective.value].push_back(delta);
+        parts_[objective.value].push_back(marked(delta, DeltaMark::Kind::Seed, objective.value.port));
     }
 
     /// Leaves one part, so that a second call adds nothing.
@@ -200,6 +214,8 @@ private:
             parts, [&](Value part) { return analysis_.guardOf(part) == analysis_.guardOf(parts[0]); });
         parts = {emit(goTogether && type && !type->isTable() ? "Sum" : "Accumulate",
                       {parts.begin(), parts.end()}, {})};
+        if (const auto* value = std::get_if<Value>(&source))
+            parts[0] = marked(parts[0], DeltaMark::Kind::Sum, value->port);
         return parts[0];
     }
 
@@ -242,6 +258,7 @@ private:
     Graph& graph_;
     const Registry& registry_;
     Phase phase_;
+    DeltaTrail* trail_;
     Analysis analysis_;          ///< Grows with the graph.
     std::set<Value> dependents_; ///< The values that depend on a source.
     std::set<Source> sources_;
@@ -259,8 +276,8 @@ private:
 } // namespace
 
 std::vector<Value> differentiate(Graph& graph, const Registry& registry, const GradientRequest& request,
-                                 Phase phase) {
-    return BackwardPass(graph, registry, phase).run(request);
+                                 Phase phase, DeltaTrail* trail) {
+    return BackwardPass(graph, registry, phase, trail).run(request);
 }
 
 std::string constantObjectiveWarning(const Graph& graph, const Objective& objective) {

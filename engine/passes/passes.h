@@ -17,4 +17,7 @@ bool fusePostOps(Graph& graph, const Registry& registry, const Analysis& analysi
 /// Runs every pass in order, and verifies the graph after each that changed it.
 void optimize(Graph& graph, const Registry& registry);
 
+/// Runs only the passes after which every node still gives its own results, under its own id.
+void lowerUnfused(Graph& graph, const Registry& registry);
+
 } // namespace ty

@@ -7,11 +7,12 @@ namespace {
 struct Pass {
     std::string_view name;
     bool (*run)(Graph&, const Registry&, const Analysis&);
+    bool keepsEveryValue = false;
 };
 
 constexpr std::array pipeline{
-    Pass{"lowerEinsum", lowerEinsum},           // First, so that its transposes of weights fold.
-    Pass{"widenHalfLayers", widenHalfLayers},   // Takes those products too.
+    Pass{"lowerEinsum", lowerEinsum, true},         // First, so that its transposes of weights fold.
+    Pass{"widenHalfLayers", widenHalfLayers, true}, // Takes those products too.
     Pass{"foldConstants", foldConstants},       // Early, so that later passes find weights bound to ports.
     Pass{"foldConstants", foldConstants},       // Again, for the shapes that only folding has shown.
     Pass{"removeIdentities", removeIdentities}, // Makes neighbours of nodes that can fold or fuse.
@@ -25,9 +26,7 @@ Analysis analyzeTopLevel(const Graph& graph, const Registry& registry) {
     return analysis;
 }
 
-} // namespace
-
-void optimize(Graph& graph, const Registry& registry) {
+void runPipeline(Graph& graph, const Registry& registry, bool keepsEveryValue) {
     // From here on, weights are whatever the passes make them.
     for (const NodeId id : graph.nodeIds()) {
         if (graph.node(id).sizesParameters)
@@ -35,7 +34,7 @@ void optimize(Graph& graph, const Registry& registry) {
     }
     Analysis analysis = analyzeTopLevel(graph, registry);
     for (const Pass& pass : pipeline) {
-        if (!pass.run(graph, registry, analysis))
+        if ((keepsEveryValue && !pass.keepsEveryValue) || !pass.run(graph, registry, analysis))
             continue;
         graph.removeUnusedWeights();
         blaming(std::format("after {}", pass.name), [&] { verify(graph); });
@@ -44,5 +43,11 @@ void optimize(Graph& graph, const Registry& registry) {
         requireNoErrors(graph, analysis);
     }
 }
+
+} // namespace
+
+void optimize(Graph& graph, const Registry& registry) { runPipeline(graph, registry, false); }
+
+void lowerUnfused(Graph& graph, const Registry& registry) { runPipeline(graph, registry, true); }
 
 } // namespace ty

@@ -1,8 +1,26 @@
 #include "engine/profile/recorder.h"
 
+#include "engine/core/text.h"
+
+#include <algorithm>
 #include <format>
 
 namespace ty {
+namespace {
+
+std::string titleOfRoute(const Route& route, const std::vector<StepInfo>& steps) {
+    if (route.empty())
+        return "all other paths";
+    return join(route, ", ", [&](const Branch& branch) {
+        const auto step = std::ranges::find_if(steps, [&](const StepInfo& info) {
+            return info.kind == "switch" && info.nodes.front() == branch.node;
+        });
+        return std::format("{} {}", step == steps.end() ? "a Switch" : step->nodeNames.front(),
+                           branch.port == 1);
+    });
+}
+
+} // namespace
 
 std::string Profile::describeTimerCost() const {
     if (timedLatency.medianNs <= latency.medianNs)
@@ -37,20 +55,40 @@ std::string Profile::caveat() const {
         100 * stalled);
 }
 
+double Profile::coverage() const {
+    double totalNs = 0;
+    for (const StepProfile& step : steps)
+        totalNs += step.time.totalNs;
+    return timedLatency.totalNs > 0 ? totalNs / timedLatency.totalNs : 0;
+}
+
 void Recorder::add(const Samples& samples) {
-    for (const std::int64_t durationNs : samples.latenciesNs)
-        latency_.add(durationNs);
-    for (const std::int64_t durationNs : samples.timedLatenciesNs)
-        timedLatency_.add(durationNs);
-    for (const StepTime& time : samples.trace.steps)
+    for (const PlainRun& run : samples.plainRuns) {
+        latency_.add(run.latencyNs);
+        if (run.route.empty())
+            continue;
+        const bool hasRoom = routes_.size() < maxRoutes || routes_.contains(run.route);
+        routes_.try_emplace(hasRoom ? run.route : Route(), window_).first->second.add(run.latencyNs);
+    }
+    for (const TimedRun& run : samples.timedRuns)
+        addTimed(run);
+    if (!samples.timedRuns.empty())
+        latestRun_ = samples.timedRuns.back();
+    compilingRuns_ += samples.compilingRuns;
+}
+
+void Recorder::addTimed(const TimedRun& run) {
+    timedLatency_.add(run.latencyNs);
+    for (const StepTime& time : run.trace.steps)
         steps_.try_emplace(time.step, window_).first->second.add(time.durationNs, time.calls);
-    for (const Branch& branch : samples.trace.branches)
+    for (const Branch& branch : run.trace.branches)
         branches_[branch.node].at(branch.port) += branch.count;
-    for (const LoopTurns& loop : samples.trace.loops) {
+    for (const LoopTurns& loop : run.trace.loops) {
         LoopTurns& total = loops_[loop.node];
         total = {loop.node, total.starts + loop.starts, total.turns + loop.turns};
     }
-    compilingRuns_ += samples.compilingRuns;
+    if (!slowestRun_ || run.latencyNs > slowestRun_->latencyNs)
+        slowestRun_ = run;
 }
 
 Profile Recorder::profile(const std::vector<StepInfo>& steps) const {
@@ -63,6 +101,12 @@ Profile Recorder::profile(const std::vector<StepInfo>& steps) const {
     }
     for (StepProfile& step : profile.steps)
         step.share = totalNs > 0 ? step.time.totalNs / totalNs : 0;
+    for (const auto& [route, series] : routes_)
+        profile.routes.push_back({route, titleOfRoute(route, steps), series.summary()});
+    std::ranges::stable_sort(profile.routes, std::greater(),
+                             [](const RouteProfile& route) { return route.latency.count; });
+    profile.latestRun = latestRun_;
+    profile.slowestRun = slowestRun_;
     return profile;
 }
 

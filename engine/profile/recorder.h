@@ -1,17 +1,9 @@
 #pragma once
 
+#include "engine/profile/samples.h"
 #include "engine/profile/series.h"
-#include "engine/runtime/step.h"
 
 namespace ty {
-
-/// The raw times of some runs, half of them with step timers and half without.
-struct Samples {
-    Integers latenciesNs;
-    Integers timedLatenciesNs;
-    RunTrace trace;                 ///< Of all the timed runs, one after another.
-    std::int64_t compilingRuns = 0; ///< Those that had to compile, even when they were repeated.
-};
 
 struct StepProfile {
     StepInfo info;
@@ -22,6 +14,12 @@ struct StepProfile {
 /// How often each port of a Switch was taken.
 using BranchCounts = std::map<NodeId, std::array<std::int64_t, 2>>;
 
+struct RouteProfile {
+    Route route;
+    std::string title; ///< "gate true, router false"
+    Summary latency;   ///< Of the runs without timers that took it.
+};
+
 struct Profile {
     Summary latency;
     Summary timedLatency;
@@ -29,6 +27,17 @@ struct Profile {
     BranchCounts branches;
     std::map<NodeId, LoopTurns> loops;
     std::int64_t compilingRuns = 0;
+
+    /// Commonest first, and empty without Switches. Past Recorder::maxRoutes, the rest share one entry.
+    std::vector<RouteProfile> routes;
+    std::optional<TimedRun> latestRun;
+    std::optional<TimedRun> slowestRun;
+
+    /// Then the median is one route's time, and only the mean speaks for all.
+    bool hasBranches() const { return !branches.empty(); }
+
+    /// The steps' times added up, as a fraction of the timed runs'.
+    double coverage() const;
 
     /// "timers add 0.8%", from the medians of the two kinds of run.
     std::string describeTimerCost() const;
@@ -43,6 +52,8 @@ struct Profile {
 /// Gathers the samples of one plan.
 class Recorder {
 public:
+    static constexpr std::size_t maxRoutes = 32;
+
     /// Percentiles cover the latest `window` values of each series.
     explicit Recorder(std::size_t window) : window_(window), latency_(window), timedLatency_(window) {}
 
@@ -50,6 +61,8 @@ public:
     Profile profile(const std::vector<StepInfo>& steps) const;
 
 private:
+    void addTimed(const TimedRun& run);
+
     std::size_t window_;
     Series latency_;
     Series timedLatency_;
@@ -57,6 +70,9 @@ private:
     BranchCounts branches_;
     std::map<NodeId, LoopTurns> loops_;
     std::int64_t compilingRuns_ = 0;
+    std::map<Route, Series> routes_; ///< The empty one stands for those that found no room.
+    std::optional<TimedRun> latestRun_;
+    std::optional<TimedRun> slowestRun_;
 };
 
 } // namespace ty

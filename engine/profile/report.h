@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/profile/recorder.h"
+#include "engine/profile/roofline.h"
+#include "engine/runtime/plan_memory.h"
 
 namespace ty {
 
@@ -10,18 +11,24 @@ struct Machine {
     std::string onednn;
 };
 
-/// A profile with what is needed to judge it.
-struct ProfileReport {
+/// How a plan came to be, and where it ran.
+struct RunConditions {
     Machine machine;
     std::string backend;
+    std::string phase;
     int threads = 1;
     std::int64_t compileNs = 0;
     std::int64_t warmUpRuns = 0;
     std::int64_t warmUpNs = 0;
-    std::size_t peakBytes = 0;
+    PlanMemory memory;
+};
+
+/// A profile with what is needed to judge it.
+struct ProfileReport {
+    RunConditions conditions;
     Profile profile;
-    std::string phase;
     std::map<NodeId, std::string> names; ///< Of the nodes.
+    std::optional<Ceilings> ceilings;
 };
 
 /// The form that docs/commands.md promises to scripts.

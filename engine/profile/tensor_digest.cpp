@@ -135,6 +135,8 @@ std::int64_t TensorDigest::mapCount() const {
     return statistics.count == 0 ? 0 : rowCount() / mapHeight(extents);
 }
 
+TensorDigest DigestedTensor::digest(DigestWindow window) { return digestOf(tensor_, window); }
+
 TensorDigest digestOf(const Tensor& tensor, DigestWindow window) {
     const auto within = [](std::int64_t first, std::int64_t count) {
         return first >= 0 && first < count ? first : 0;

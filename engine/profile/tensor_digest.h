@@ -56,6 +56,18 @@ struct TensorDigest {
     std::int64_t columnCount() const { return extents.empty() ? 1 : extents.back(); }
 };
 
+/// A tensor that views look at, one window after another.
+class DigestedTensor {
+public:
+    explicit DigestedTensor(Tensor tensor) : tensor_(std::move(tensor)) {}
+
+    const Tensor& whole() const { return tensor_; }
+    TensorDigest digest(DigestWindow window);
+
+private:
+    Tensor tensor_;
+};
+
 TensorDigest digestOf(const Tensor& tensor, DigestWindow window = {});
 
 } // namespace ty

@@ -13,6 +13,7 @@ public:
     virtual std::string name() const = 0;
     virtual std::size_t bytes() const = 0;
     virtual bool equals(const Layout& other) const = 0;
+    virtual void copyToRowMajor(const std::byte* source, std::byte* target) const = 0;
 };
 
 /// Null means row-major.

@@ -108,7 +108,7 @@ Plan& LoopRunner::planFor(const std::function<const TensorType&(std::size_t)>& t
     }
     requireNoErrors(body, analyze(body, context_->registry));
     if (context_->backend)
-        optimize(body, context_->registry);
+        (context_->isUnfused ? lowerUnfused : optimize)(body, context_->registry);
     plans_.emplace_front(std::vector<TensorType>(), std::make_unique<Plan>(body, context_, id_));
     std::ranges::copy(types, std::back_inserter(plans_.front().first));
     plans_.resize(std::min(plans_.size(), maxCachedBodies));
@@ -153,6 +153,8 @@ bool LoopRunner::takeTurn(std::int64_t turn, std::span<const std::byte* const> i
                       index < carried_.size() ? carried_[index].view().data : inputs[port]);
     }
     turnTrace_.clear();
+    if (context_->observer)
+        context_->observer->turnBegan(id_);
     plan.run(trace ? &turnTrace_ : nullptr);
     if (trace)
         addToTotals(turnTrace_);

@@ -90,6 +90,13 @@ const TensorView& Plan::output(NodeId output) const {
     throw std::logic_error("the plan has no such output");
 }
 
+Route Plan::route() const {
+    Route route;
+    for (const Stage* stage : path_)
+        stage->segment->extend(route);
+    return route;
+}
+
 PlanMemory Plan::memory() const {
     PlanMemory memory;
     for (std::vector<const Stage*> stages{root_.get()}; !stages.empty();) {

@@ -28,6 +28,9 @@ public:
     /// Null when it was left dead.
     const TensorView* findOutput(NodeId output) const;
 
+    /// Of the latest run. Reading it afterwards costs that run nothing.
+    Route route() const;
+
     /// Of every segment compiled so far, those in Loops too. Indices stay valid as the list grows.
     const std::vector<StepInfo>& steps() const { return context_->steps; }
     bool isStatic() const { return root_->cut.rest.size() == 0; }

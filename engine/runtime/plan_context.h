@@ -1,24 +1,12 @@
 #pragma once
 
 #include "engine/runtime/backend.h"
+#include "engine/runtime/plan_memory.h"
+#include "engine/runtime/run_observer.h"
 #include "engine/runtime/step.h"
 #include "engine/runtime/training_state.h"
 
 namespace ty {
-
-struct PlanMemory {
-    std::size_t arenaBytes = 0;
-    std::size_t scratchpadBytes = 0;
-    std::size_t weightBytes = 0;
-
-    std::size_t total() const { return arenaBytes + scratchpadBytes + weightBytes; }
-    PlanMemory& operator+=(const PlanMemory& other) {
-        arenaBytes += other.arenaBytes;
-        scratchpadBytes += other.scratchpadBytes;
-        weightBytes += other.weightBytes;
-        return *this;
-    }
-};
 
 /// What a plan shares with its segments, and with the plans of its Loops' bodies.
 struct PlanContext {
@@ -26,6 +14,8 @@ struct PlanContext {
     std::shared_ptr<Backend> backend; ///< Without one, nothing is optimised and every kernel is portable.
     std::shared_ptr<TrainingState> training;
     std::map<NodeId, std::string> names; ///< Of the user's nodes.
+    bool isUnfused = false;              ///< Every node keeps its own results, and an observer is shown them.
+    RunObserver* observer = nullptr;     ///< Of the run in progress.
 
     std::vector<StepInfo> steps;
     /// By Loop, depth of the segment, and position in it.

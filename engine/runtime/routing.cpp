@@ -67,6 +67,7 @@ void SegmentBuilder::lowerSwitch(const Node& node) {
                  };
              }});
     steps_.back().step.branch = {node.id, ports[1]};
+    segment_->switchSteps_.push_back(steps_.size() - 1);
 }
 
 void SegmentBuilder::lowerJoin(const NodeContext& context) {

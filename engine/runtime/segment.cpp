@@ -32,13 +32,26 @@ void Segment::run(RunTrace* trace) {
             continue;
         const std::size_t firstInner = trace ? trace->steps.size() : 0;
         call(step);
-        if (!trace)
-            continue;
-        // One reading ends a step and starts the next, so no time falls between steps.
-        const std::int64_t nowNs = clock.elapsedNs();
-        trace->addStep(step.index, nowNs - std::exchange(lastNs, nowNs), firstInner);
-        if (step.branch)
-            trace->branches.push_back({step.branch->first, flags_[step.branch->second]});
+        if (trace) {
+            // One reading ends a step and starts the next, so no time falls between steps.
+            const std::int64_t nowNs = clock.elapsedNs();
+            trace->addStep(step.index, nowNs - std::exchange(lastNs, nowNs), firstInner);
+            if (step.branch)
+                trace->branches.push_back({step.branch->first, flags_[step.branch->second]});
+        }
+        if (context_->observer)
+            context_->observer->stepped(step.index);
+    }
+}
+
+void Segment::extend(Route& route) const {
+    std::vector<std::size_t> told; // Switches that share a predicate share its flags.
+    for (const std::size_t index : switchSteps_) {
+        const Step& step = steps_[index];
+        if (step.branch && holds(step.needs) && std::ranges::count(told, step.branch->second) == 0) {
+            told.push_back(step.branch->second);
+            route.push_back({step.branch->first, flags_[step.branch->second]});
+        }
     }
 }
 

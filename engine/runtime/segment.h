@@ -20,6 +20,9 @@ public:
     /// Appends each step's time to `trace`, if there is one.
     void run(RunTrace* trace);
 
+    /// Appends what its Switches decided in the latest run.
+    void extend(Route& route) const;
+
     bool hasOutput(NodeId output) const { return outputs_.contains(output); }
 
     /// Null when the latest run left it dead. The memory is the segment's, until it runs again.
@@ -51,7 +54,9 @@ private:
     bool holds(const Flags& needs) const;
     static void call(const Step& step);
 
+    const PlanContext* context_ = nullptr;
     std::vector<Step> steps_;
+    std::vector<std::size_t> switchSteps_;
     std::vector<std::shared_ptr<const LoopRunner>> loops_;
     RunTrace* trace_ = nullptr;       ///< Of the run in progress, for its Loops.
     std::vector<std::uint8_t> flags_; ///< Which conditions have come true in this run.

@@ -33,7 +33,9 @@ SegmentBuilder::SegmentBuilder(const Graph& graph, const std::shared_ptr<PlanCon
       plan_(plan),
       registry_(plan->registry),
       analysis_(analyze(graph, registry_)),
-      backend_(plan->backend.get()) {}
+      backend_(plan->backend.get()) {
+    segment_->context_ = plan.get();
+}
 
 std::unique_ptr<Segment> SegmentBuilder::build(const Graph& graph, const std::shared_ptr<PlanContext>& plan,
                                                const StepRegistrar& registrar) {
@@ -71,6 +73,8 @@ void SegmentBuilder::lowerChain(std::span<const NodeContext> chain) {
             }
             chain_ = chain_.first(chain_.size() - 1);
         }
+        if (plan_->isUnfused)
+            addObservation(chain_.back().node());
         chain = chain.subspan(chain_.size());
     }
 }
@@ -175,36 +179,63 @@ Slot SegmentBuilder::convert(const Slot& slot, const LayoutPtr& layout) {
     return converted;
 }
 
-void SegmentBuilder::addStep(StepDraft step) {
-    const bool isReorder = step.kind == "reorder";
+StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
     StepInfo info{.kind = step.kind,
                   .impl = step.impl,
                   .condition = describe(graph_, guard_),
-                  .gradientOf = chain_.front().node().gradientOf};
+                  .gradientOf = chain_.front().node().gradientOf,
+                  .scratchpadBytes = static_cast<std::int64_t>(step.scratchpadBytes)};
     for (const NodeContext& context : chain_) {
         const std::vector<NodeId> origins = context.node().origins();
         info.nodes.insert(info.nodes.end(), origins.begin(), origins.end());
     }
-    if (isReorder)
+    if (info.isReorder())
         info.nodes.resize(1);
     else
         info.flops = flopsOf(graph_, registry_, analysis_, chain_.front().node().id);
-    if (!step.writes.empty())
-        info.layouts = step.writes[0].layoutName();
-    if (const std::optional<Slot> source = isReorder ? step.reads[0] : std::nullopt)
-        info.layouts = std::format("{} to {}", source->layoutName(), info.layouts);
 
-    const auto touch = [&](const Slot& slot) {
-        buffers_[slot.buffer].life.lastStep = steps_.size();
-        info.bytes += static_cast<std::int64_t>(slot.bytes());
-    };
+    for (const Slot& slot : step.writes) {
+        const std::string type = slot.type().isTable()
+                                     ? toString(slot.type())
+                                     : std::format("{} {}", nameOf(slot.element), toString(slot.extents));
+        info.results.push_back({type, slot.layoutName(), static_cast<std::int64_t>(slot.bytes())});
+        info.bytes += info.results.back().bytes;
+    }
+    if (!step.writes.empty()) {
+        info.element = nameOf(step.writes[0].element);
+        info.layouts = step.writes[0].layoutName();
+    }
+    const std::int64_t writtenBytes = info.bytes;
+    const bool picks = chain_.front().definition().readsOnlyWhatItGives && info.isPortable();
+    for (const std::optional<Slot>& slot : step.reads) {
+        if (!slot)
+            continue;
+        const auto bytes = static_cast<std::int64_t>(slot->bytes());
+        info.bytes +=
+            picks && &slot == step.reads.data() && writtenBytes > 0 ? std::min(bytes, writtenBytes) : bytes;
+        info.readLayouts.push_back(slot->layoutName());
+        if (info.element.empty())
+            info.element = nameOf(slot->element);
+        if (const std::optional<StepSource>& writer = buffers_[slot->buffer].writer)
+            info.sources.push_back(*writer);
+        else
+            info.weightBytes += bytes;
+    }
+    if (info.isReorder())
+        info.layouts = std::format("{} to {}", info.readLayouts.front(), info.layouts);
+    return info;
+}
+
+void SegmentBuilder::addStep(StepDraft step) {
+    StepInfo info = describeStep(step);
     for (const std::optional<Slot>& slot : step.reads) {
         if (slot)
-            touch(*slot);
+            buffers_[slot->buffer].life.lastStep = steps_.size();
     }
-    for (const Slot& slot : step.writes) {
-        buffers_[slot.buffer].life.firstStep = steps_.size();
-        touch(slot);
+    for (std::int64_t result = 0; result < std::ssize(step.writes); ++result) {
+        Buffer& buffer = buffers_[step.writes[result].buffer];
+        buffer.life.firstStep = buffer.life.lastStep = steps_.size();
+        buffer.writer = {std::ssize(steps_), result};
     }
     const NodeId leader = info.nodes.front();
     steps_.push_back({std::move(step),
@@ -224,8 +255,12 @@ Flags SegmentBuilder::flagsOf(const Guard& guard) {
 }
 
 std::unique_ptr<Segment> SegmentBuilder::finish(const StepRegistrar& registrar) {
-    for (const auto& [id, slot] : outputs_)
-        buffers_[slot.buffer].life.lastStep = steps_.size();
+    for (const auto& [id, slot] : outputs_) {
+        Buffer& buffer = buffers_[slot.buffer];
+        buffer.life.lastStep = steps_.size();
+        if (buffer.writer)
+            steps_[buffer.writer->step].info.results[buffer.writer->result].isKept = true;
+    }
     std::vector<BufferLife> lives(buffers_.size());
     std::ranges::transform(buffers_, lives.begin(), &Buffer::life);
     const ArenaPlan arena = planArena(lives);
@@ -250,6 +285,8 @@ std::unique_ptr<Segment> SegmentBuilder::finish(const StepRegistrar& registrar) 
             buffers.inputs.push_back(slot ? addressOf(*slot) : nullptr);
         std::ranges::transform(pending.draft.writes, std::back_inserter(buffers.outputs), inArena);
         pending.step.action = pending.draft.bind(buffers, segment_->scratchpad_.data());
+        for (StepSource& source : pending.info.sources)
+            source.step = segment_->steps_[source.step].index;
         pending.step.index = registrar(std::move(pending.info));
         segment_->steps_.push_back(std::move(pending.step));
     }

@@ -67,6 +67,7 @@ private:
         BufferLife life;
         std::shared_ptr<const Tensor> constant;
         std::vector<Conversion> conversions;
+        std::optional<StepSource> writer; ///< By its place in the segment.
     };
 
     struct PendingStep {
@@ -90,6 +91,9 @@ private:
     void lowerOutput(const Node& node);
     void lowerSwitch(const Node& node);
     void lowerJoin(const NodeContext& context);
+    void addObservation(const Node& node);
+
+    StepInfo describeStep(const StepDraft& step) const;
 
     /// With its kind, and its inputs in row-major order.
     StepDraft draftOf(const NodeContext& context, std::string_view impl);

@@ -8,7 +8,7 @@ namespace ty {
 
 std::string StepInfo::title() const {
     std::string names = join(nodeNames, " + ");
-    if (kind == "reorder")
+    if (isReorder())
         return std::format("reorder {} for {}{}", layouts, names, isBackward() ? " backward" : "");
     if (kind == "statistics" || kind == "seed" || kind == "handover")
         return std::format("{} for {}", kind, names);
@@ -16,7 +16,7 @@ std::string StepInfo::title() const {
 }
 
 std::string StepInfo::shortTitle() const {
-    if (kind == "reorder")
+    if (isReorder())
         return std::format("reorder for {}{}", isBackward() ? "∇ " : "", nodeNames.front());
     if (isBackward())
         return std::format("∇ {}: {}", nodeNames.front(), gradientOf);

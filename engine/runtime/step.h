@@ -10,6 +10,22 @@ inline constexpr std::string_view portableImpl = "portable";
 /// The `impl` of a step that the executor does itself.
 inline constexpr std::string_view builtInImpl = "built-in";
 
+/// A buffer that a step writes.
+struct StepResult {
+    std::string type; ///< "f32 1×64×56×56"
+    std::string layout;
+    std::int64_t bytes = 0;
+    bool isKept = false; ///< It is an output, or passes to the next segment, so it lasts until the run ends.
+    auto operator<=>(const StepResult&) const = default;
+};
+
+/// A result of an earlier step in the same segment.
+struct StepSource {
+    std::int64_t step = 0;
+    std::int64_t result = 0;
+    auto operator<=>(const StepSource&) const = default;
+};
+
 /// What one step of a plan does.
 struct StepInfo {
     std::string kind;          ///< "convolution", "reorder", "switch", …
@@ -22,7 +38,19 @@ struct StepInfo {
     std::int64_t bytes = 0; ///< Read and written by one call.
     std::string gradientOf; ///< Of a backward step: the ports whose gradients it serves.
 
+    std::string element; ///< Of what it computes: "f32".
+    Texts readLayouts;   ///< Of each thing that it reads, weights too.
+    std::vector<StepSource> sources;
+    std::vector<StepResult> results;
+    std::int64_t weightBytes = 0; ///< Of the constants that it reads, as they are packed.
+    std::int64_t scratchpadBytes = 0;
+
     bool isBackward() const { return !gradientOf.empty(); }
+    bool isReorder() const { return kind == "reorder"; }
+    bool isPortable() const { return impl == portableImpl; }
+
+    /// On one of oneDNN's slow fallbacks. The recurrent kernel only bears the name: it calls generated code.
+    bool isReference() const { return impl.starts_with("ref") && kind != "rnn"; }
 
     /// "conv1 + norm1 + relu1", "reorder nchw to nhwc for conv1" or "conv1 backward: weight, bias".
     std::string title() const;
@@ -44,7 +72,11 @@ struct Branch {
     NodeId node{}; ///< A Switch that ran.
     int port = 0;
     std::int64_t count = 1;
+    auto operator<=>(const Branch&) const = default;
 };
+
+/// The way that one run took: a Branch for each predicate that decided something, outside any Loop.
+using Route = std::vector<Branch>;
 
 struct LoopTurns {
     NodeId node{};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session/turn.h"
+#include "engine/session/tensor_watcher.h"
 
 namespace ty {
 
@@ -13,26 +13,42 @@ public:
     TurnReply take(const TurnRequest& request);
 
 private:
+    /// What is known of one graph apart from its times. It outlasts an error in the timed plan.
+    struct Inspection {
+        Inspection(Graph graph, SessionOptions options) : runs(std::move(graph), std::move(options)) {}
+
+        UnfusedRuns runs;
+        TensorWatcher watcher{runs};
+    };
+
+    /// What one sample does in the timed plan.
+    struct Outcome {
+        std::int64_t sample = 0;
+        std::uint64_t statisticUpdates = 0;
+        RunTrace path;
+        std::vector<OutputGlance> outputs;
+    };
+
     void load(const Graph& graph, const LiveSettings& settings);
     void work(const TurnRequest& request, TurnReply& reply);
-    std::unique_ptr<Session> compileTimed();
+    void measure(const TurnRequest& request, TurnReply& reply);
+    void search(BreakSearch wanted, std::int64_t budgetNs, TurnReply& reply);
+    std::unique_ptr<Session> compileTimed(const Graph& graph);
     Capture capture(const CaptureRequest& request);
-    void describeRun(Capture& capture);
-    std::optional<Tensor> fetch(const CaptureRequest& request);
-    std::optional<Tensor> watchedTensor(const CaptureRequest& request);
+    std::optional<Horizon> halt(Capture& capture);
+    const Outcome& outcomeOf(std::int64_t sample);
+    PlanFacts planFacts() const;
     std::int64_t primitivesCreated() const { return options_.sharedBackend->primitivesCreated(); }
 
-    Graph graph_;
     LiveSettings settings_;
     SessionOptions options_;
     std::unique_ptr<Session> timed_; ///< Null after an error.
+    std::unique_ptr<Inspection> inspection_;
+    std::unique_ptr<Inspection> retired_; ///< Keeps its packed weights in the cache for the next one.
+    std::optional<Outcome> outcome_;
     std::optional<std::size_t> reportedSteps_;
     std::int64_t createdForPlan_ = 0;
     std::string whyNoBackward_;
-
-    /// Tapping a value or its gradient can undo a fusion, so it is done in a plan that is never timed.
-    std::unique_ptr<Session> tapped_;
-    std::pair<Source, std::optional<Objective>> tappedFor_;
 };
 
 } // namespace ty

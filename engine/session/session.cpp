@@ -59,6 +59,7 @@ Machine describeMachine() { return {cpuName(), onednn::instructionSet(), onednn:
 
 Session::Session(Graph graph, const SessionOptions& options)
     : settings_(options.settings),
+      isUnfused_(options.isUnfused),
       graph_(std::move(graph)),
       training_(options.sharedTraining ? options.sharedTraining : std::make_shared<TrainingState>()) {
     if (settings_.threads == 0)
@@ -72,21 +73,20 @@ Session::Session(Graph graph, const SessionOptions& options)
     feed_ = makeFeed(graph_, builtinOperators(), options.inputs);
 
     const Stopwatch clock;
-    const std::map<Value, Value> moved = inlineModules(graph_);
+    moved_ = inlineModules(graph_);
     if (options.gradients)
-        adoptGradientRequest(*options.gradients, moved);
+        adoptGradientRequest(*options.gradients);
     dropWhatCannotRun(options.asFarAsValid);
     setPhase(settings_.phase);
     compiled_.at(settings_.phase).compileNs = clock.elapsedNs();
 }
 
-void Session::adoptGradientRequest(GradientRequest request, const std::map<Value, Value>& moved) {
-    const auto follow = [&](Value& value) { value = moved.contains(value) ? moved.at(value) : value; };
-    follow(request.objective.value);
+void Session::adoptGradientRequest(GradientRequest request) {
+    request.objective.value = observedAs(request.objective.value);
     for (Source& source : request.sources) {
         auto* value = std::get_if<Value>(&source);
         if (value)
-            follow(*value);
+            *value = observedAs(*value);
         gradientNames_.push_back("gradient of " +
                                  (value ? nameOfValue(graph_, *value) : std::get<Binding>(source).weight));
     }
@@ -133,7 +133,7 @@ Session::Compiled Session::compile() const {
     const Registry& registry = builtinOperators();
     Graph graph = graph_;
     training_->applyTo(graph);
-    Compiled compiled{std::make_shared<PlanContext>(registry, backend_, training_, names_)};
+    Compiled compiled{std::make_shared<PlanContext>(registry, backend_, training_, names_, isUnfused_)};
     compiled.statisticUpdates = training_->updates;
     for (const Node* output : graph.nodesOf("Output"))
         compiled.outputs.push_back({output->id, interfaceName(*output)});
@@ -141,7 +141,8 @@ Session::Compiled Session::compile() const {
     enterPhase(graph, registry, settings_.phase);
     if (gradients_) {
         auto name = gradientNames_.begin();
-        for (const Value gradient : differentiate(graph, registry, *gradients_, settings_.phase)) {
+        for (const Value gradient : differentiate(graph, registry, *gradients_, settings_.phase,
+                                                  isUnfused_ ? &compiled.trail : nullptr)) {
             compiled.outputs.push_back({addOutputFor(graph, gradient, *name), *name, true});
             compiled.context->names[compiled.outputs.back().node] = *name++;
         }
@@ -149,7 +150,7 @@ Session::Compiled Session::compile() const {
     // oneDNN specialises primitives to the thread count, so it is set before any is made.
     omp_set_num_threads(settings_.threads);
     if (backend_)
-        optimize(graph, registry);
+        (isUnfused_ ? lowerUnfused : optimize)(graph, registry);
     compiled.plan = std::make_unique<Plan>(graph, compiled.context);
     compiled.compileNs = clock.elapsedNs();
     return compiled;
@@ -177,18 +178,27 @@ void Session::run(std::size_t sample, RunTrace* trace) {
     compiled.plan->run(trace);
 }
 
-void Session::look(std::size_t sample, RunTrace* trace) {
+void Session::look(std::size_t sample, RunTrace* trace, RunObserver* observer) {
     struct Freeze {
         TrainingState& state;
+        PlanContext& context;
         std::uint64_t draws;
         ~Freeze() {
             state.isFrozen = false;
             state.draws = draws;
+            context.observer = nullptr;
         }
     };
-    const Freeze freeze{*training_, std::exchange(training_->draws, std::uint64_t{sample} << 32U)};
+    setPhase(settings_.phase); // Now, since it may replace the plan.
+    const Freeze freeze{*training_, *current().context,
+                        std::exchange(training_->draws, std::uint64_t{sample} << 32U)};
     training_->isFrozen = true;
-    run(sample, trace);
+    freeze.context.observer = observer;
+    try {
+        run(sample, trace);
+    } catch (const RunInterrupted&) {
+        return;
+    }
 }
 
 std::optional<Tensor> Session::findOutput(std::size_t index) const {
@@ -226,46 +236,59 @@ std::int64_t Session::timeRun(std::size_t sample, RunTrace* trace, Samples& samp
     }
 }
 
-std::int64_t Session::warmUp(std::int64_t budgetNs) {
+void Session::addPlainRun(std::size_t sample, Samples& samples) {
+    const std::int64_t latencyNs = timeRun(sample, nullptr, samples);
+    samples.plainRuns.push_back({latencyNs, plan().route()});
+}
+
+void Session::addTimedRun(std::size_t sample, Samples& samples) {
+    trace_.steps.reserve(plan().steps().size());
+    trace_.branches.reserve(plan().steps().size());
+    const std::int64_t latencyNs = timeRun(sample, &trace_, samples);
+    samples.timedRuns.push_back({latencyNs, static_cast<std::int64_t>(latestSample_), trace_});
+}
+
+void Session::warmUp(std::int64_t budgetNs) {
     const Stopwatch clock;
-    std::int64_t runs = 0;
-    for (; runs == 0 || clock.elapsedNs() < budgetNs; ++runs)
-        run(runs);
-    return runs;
+    for (warmUpRuns_ = 0; warmUpRuns_ == 0 || clock.elapsedNs() < budgetNs; ++warmUpRuns_)
+        run(warmUpRuns_);
+    warmUpNs_ = clock.elapsedNs();
 }
 
 Samples Session::measure(std::int64_t runs, std::int64_t budgetNs) {
     Samples samples;
-    RunTrace trace;
-    trace.steps.reserve(plan().steps().size());
-    trace.branches.reserve(plan().steps().size());
     const Stopwatch clock;
-    while (samples.latenciesNs.empty() ||
-           (std::ssize(samples.latenciesNs) < runs && clock.elapsedNs() < budgetNs)) {
+    for (; samples.size() == 0 || (samples.size() < runs && clock.elapsedNs() < budgetNs); ++measuredRuns_) {
         // Were both given the same sample, the second would find its path in the cache and seem faster.
-        samples.latenciesNs.push_back(timeRun(nextSample_ + feed_.samples.size() / 2, nullptr, samples));
-        samples.timedLatenciesNs.push_back(timeRun(nextSample_++, &trace, samples));
-        samples.trace.append(trace);
+        if (measuredRuns_ % 2 == 0)
+            addPlainRun(measuredRuns_ / 2 + feed_.samples.size() / 2, samples);
+        else
+            addTimedRun(measuredRuns_ / 2, samples);
     }
     return samples;
 }
 
 Samples Session::measureOnce(std::size_t sample) {
     Samples samples;
-    run(sample, &samples.trace);
-    samples.latenciesNs.push_back(timeRun(sample, nullptr, samples));
-    samples.timedLatenciesNs.push_back(timeRun(sample, &samples.trace, samples));
+    run(sample, &trace_);
+    addPlainRun(sample, samples);
+    addTimedRun(sample, samples);
     return samples;
 }
 
+RunConditions Session::conditions() const {
+    return {describeMachine(),
+            backend_ ? "onednn" : "reference",
+            settings_.phase == Phase::Training ? "training" : "inference",
+            settings_.threads,
+            current().compileNs,
+            warmUpRuns_,
+            warmUpNs_,
+            plan().memory()};
+}
+
 ProfileReport Session::profile(std::int64_t runs, double seconds) {
-    ProfileReport report{describeMachine(), backend_ ? "onednn" : "reference", settings_.threads,
-                         compileNs()};
-    report.phase = settings_.phase == Phase::Training ? "training" : "inference";
-    report.names = names_;
-    const Stopwatch warmUpClock;
-    report.warmUpRuns = warmUp(profileWarmUpNs);
-    report.warmUpNs = warmUpClock.elapsedNs();
+    warmUp(profileWarmUpNs);
     for (std::size_t index = 0; index < outputs().size(); ++index)
         output(index); // A model that leaves an output dead is at fault, however fast.
 
@@ -273,14 +296,15 @@ ProfileReport Session::profile(std::int64_t runs, double seconds) {
     const std::int64_t budgetNs = seconds > 0 ? static_cast<std::int64_t>(seconds * 1e9) : unlimited;
     Recorder recorder(profileWindow);
     const Stopwatch clock;
-    for (std::int64_t left = runs > 0 ? runs : unlimited; left > 0;) {
+    measuredRuns_ = 0;
+    for (std::int64_t left = runs > 0 ? 2 * std::min(runs, unlimited / 2) : unlimited; left > 0;) {
         const Samples samples = measure(left, std::min(profileBurstNs, budgetNs - clock.elapsedNs()));
         recorder.add(samples);
-        left = clock.elapsedNs() < budgetNs ? left - std::ssize(samples.latenciesNs) : 0;
+        // Out of time, it still makes the two kinds equal in number.
+        left = clock.elapsedNs() < budgetNs ? left - samples.size()
+                                            : static_cast<std::int64_t>(measuredRuns_ % 2);
     }
-    report.profile = recorder.profile(plan().steps());
-    report.peakBytes = plan().memory().total();
-    return report;
+    return {conditions(), recorder.profile(plan().steps()), names_};
 }
 
 } // namespace ty

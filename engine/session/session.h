@@ -32,6 +32,9 @@ struct SessionOptions {
     /// an error in that is thrown.
     bool asFarAsValid = false;
 
+    /// Nothing is folded or fused, so an observer of look() is shown every value, and every delta.
+    bool isUnfused = false;
+
     /// Sessions that are given the same one share their primitives and packed weights.
     std::shared_ptr<Backend> sharedBackend;
 
@@ -58,7 +61,12 @@ public:
     void run(std::size_t sample = 0, RunTrace* trace = nullptr);
 
     /// A run that changes no statistics, and draws the same dropout masks each time for one sample.
-    void look(std::size_t sample, RunTrace* trace = nullptr);
+    /// If the observer interrupts it, there are no outputs.
+    void look(std::size_t sample, RunTrace* trace = nullptr, RunObserver* observer = nullptr);
+
+    /// What an observer knows one of the graph's values as. Only a Module's outputs go by another name.
+    Value observedAs(Value value) const { return moved_.contains(value) ? moved_.at(value) : value; }
+    const DeltaTrail& deltaTrail() const { return current().trail; }
 
     /// In order; then the taps, and then the gradients.
     const std::vector<Output>& outputs() const { return current().outputs; }
@@ -67,11 +75,11 @@ public:
     Tensor output(std::size_t index) const;
     std::optional<Tensor> findOutput(std::size_t index) const;
 
-    /// Runs until the times have settled, and returns how often.
-    std::int64_t warmUp(std::int64_t budgetNs);
+    /// Runs at least once, and until the time is spent. conditions() reports it.
+    void warmUp(std::int64_t budgetNs);
 
-    /// Alternates runs without and with step timers, stepping through the samples, until there are
-    /// `runs` of each or the time is spent. There is at least one of each.
+    /// Alternates runs without and with step timers, from one call to the next too, stepping through the
+    /// samples until there are `runs` in all or the time is spent. There is at least one.
     Samples measure(std::int64_t runs, std::int64_t budgetNs);
 
     /// One run of each kind on this sample, after one that wakes the threads and fills the caches.
@@ -85,7 +93,7 @@ public:
 
     const Plan& plan() const { return *current().plan; }
     const Feed& feed() const { return feed_; }
-    std::int64_t compileNs() const { return current().compileNs; }
+    RunConditions conditions() const;
     const TrainingState& training() const { return *training_; }
 
     /// Empty unless the gradients that were asked for are sure to be zero.
@@ -101,16 +109,21 @@ private:
         std::vector<Output> outputs;
         std::int64_t compileNs = 0;
         std::uint64_t statisticUpdates = 0; ///< As of compiling.
+        DeltaTrail trail;
     };
 
     const Compiled& current() const { return compiled_.at(settings_.phase); }
-    void adoptGradientRequest(GradientRequest request, const std::map<Value, Value>& moved);
+    void adoptGradientRequest(GradientRequest request);
     void dropWhatCannotRun(bool asFarAsValid);
     Compiled compile() const;
     std::int64_t timeRun(std::size_t sample, RunTrace* trace, Samples& samples);
+    void addPlainRun(std::size_t sample, Samples& samples);
+    void addTimedRun(std::size_t sample, Samples& samples);
 
     RunSettings settings_;
-    Graph graph_; ///< Without Modules or errors, and in no phase yet.
+    bool isUnfused_;
+    std::map<Value, Value> moved_; ///< Where the outputs of Modules are, now that those are inlined.
+    Graph graph_;                  ///< Without Modules or errors, and in no phase yet.
     std::map<NodeId, std::string> names_;
     std::optional<GradientRequest> gradients_;
     Texts gradientNames_;
@@ -121,7 +134,10 @@ private:
     std::shared_ptr<TrainingState> training_;
     std::map<Phase, Compiled> compiled_;
     std::size_t latestSample_ = 0;
-    std::size_t nextSample_ = 0;
+    std::size_t measuredRuns_ = 0;
+    std::int64_t warmUpRuns_ = 0;
+    std::int64_t warmUpNs_ = 0;
+    RunTrace trace_; ///< Reused, so that it never grows while the clock runs.
 };
 
 } // namespace ty

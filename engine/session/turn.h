@@ -1,7 +1,8 @@
 #pragma once
 
-#include "engine/profile/tensor_digest.h"
 #include "engine/session/session.h"
+#include "engine/session/stepping.h"
+#include "engine/session/watch.h"
 
 /// What the window and its worker say to each other. They take turns: the window asks, the worker works
 /// for a moment and answers, and the window draws before it asks again. So neither disturbs the other.
@@ -18,20 +19,22 @@ struct LiveSettings {
 /// A run apart from the timed ones, which shows what one sample does.
 struct CaptureRequest {
     std::int64_t sample = 0;
-    Source watched; ///< A value, a weight or nothing.
-    DigestWindow window;
-    std::optional<Objective> gradientOf; ///< Shows its gradient with respect to what is watched instead.
+    std::vector<Watch> watches;
+    std::vector<NodeId> thumbnails;      ///< The nodes whose results are wanted as small pictures.
+    std::optional<StepRequest> stepping; ///< The run stops there, and what lies beyond has no value yet.
     bool operator==(const CaptureRequest&) const = default;
 };
 
 struct TurnRequest {
     std::optional<Graph> graph; ///< Sent when it or the settings changed. It replaces the plan.
     LiveSettings settings;
-    std::int64_t maxRuns = 0;         ///< Of each kind; 0 measures nothing.
-    bool timesCapturedSample = false; ///< Measures one run, on the sample that `capture` names.
+    std::int64_t maxRuns = 0;         ///< Of both kinds together; 0 measures nothing.
+    bool timesCapturedSample = false; ///< Measures one run of each kind, on the sample that `capture` names.
     std::int64_t budgetNs = 0;
     std::optional<CaptureRequest> capture;
-    std::optional<CaptureRequest> fetch; ///< Asks for the whole of a watched tensor, in place of all else.
+    std::optional<CaptureRequest> fetch; ///< Asks for the whole of each watched tensor, in place of all else.
+    std::optional<BreakSearch> search;   ///< Goes on through later samples while the budget lasts.
+    bool measuresCeilings = false;
 };
 
 struct OutputGlance {
@@ -41,11 +44,13 @@ struct OutputGlance {
     std::int64_t largestAt = -1;
     double largest = 0;
     std::string text; ///< Of one value, or of what is no tensor of numbers.
+    std::int64_t nans = 0;
 };
 
 struct Thumbnail {
     NodeId node{};
-    Tensor planes; ///< One or three, as TensorDigest::maps.
+    Tensor planes;         ///< f32: one or three, by height and width.
+    bool isSigned = false; ///< Values about zero, rather than a picture.
 };
 
 struct Capture {
@@ -53,9 +58,9 @@ struct Capture {
     RunTrace path; ///< The steps and branches that the sample takes in the timed plan. Its times count for
                    ///< nothing.
     std::vector<OutputGlance> outputs;
-    std::vector<Thumbnail> thumbnails;   ///< Of the inputs that are stored pictures.
-    std::optional<TensorDigest> watched; ///< Empty when the value was dead, or cannot be computed.
-    std::string remark;                  ///< Why it cannot, or what to beware of in a gradient.
+    std::vector<Thumbnail> thumbnails; ///< Those asked for, and the inputs that are stored pictures.
+    std::vector<Sight> sights;         ///< One for each watch.
+    std::optional<Halt> halt;
 };
 
 struct PlanFacts {
@@ -63,8 +68,7 @@ struct PlanFacts {
     std::vector<Diagnostic> diagnostics; ///< At the concrete shapes.
     Assumptions assumptions;
     std::int64_t sampleCount = 1;
-    std::int64_t compileNs = 0;
-    std::int64_t peakBytes = 0;
+    RunConditions conditions;
     std::int64_t primitivesCreated = 0; ///< For this plan, rather than found in the cache.
     bool hasOwnStatistics = false;      ///< Training runs have moved them away from the document's.
     std::string whyNoBackward;          ///< Why only the forward pass is timed, though both were asked for.
@@ -77,7 +81,10 @@ struct TurnReply {
     std::optional<PlanFacts> plan; ///< Sent when the plan is new or has grown.
     Samples samples;
     std::optional<Capture> capture;
-    std::optional<Tensor> fetched; ///< Empty when the value was dead, or cannot be computed.
+    std::vector<std::optional<Tensor>> fetched; ///< Each is empty if it was dead, or cannot be computed.
+    std::optional<BreakHit> hit;
+    std::int64_t searchedSamples = 0;
+    std::optional<Ceilings> ceilings;
 };
 
 } // namespace ty

@@ -2,6 +2,7 @@
 
 #include "engine/io/graph_json.h"
 
+#include "engine/session/digest_fields.h"
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -22,58 +23,76 @@ TensorHead headOf(const Tensor& tensor) {
     return {tensor.element(), tensor.extents(), isElement(tensor.element()) ? tensor.serialised().size() : 0};
 }
 
-/// T is Message, const or not.
-template <class T, class Message>
-concept Is = std::is_same_v<std::remove_const_t<T>, Message>;
-
-// Each message's fields, listed once for writing and reading alike. A request's graph is sent apart.
+// A request's graph is sent apart.
 auto fieldsOf(Is<Value> auto& m) { return std::tie(m.node, m.port); }
 auto fieldsOf(Is<TensorHead> auto& m) { return std::tie(m.element, m.extents, m.bytes); }
 auto fieldsOf(Is<Binding> auto& m) { return std::tie(m.weight); }
 auto fieldsOf(Is<std::monostate> auto& /*nothing*/) { return std::tie(); }
 auto fieldsOf(Is<Diagnostic> auto& m) { return std::tie(m.severity, m.node, m.port, m.message); }
+auto fieldsOf(Is<Inlet> auto& m) { return std::tie(m.node, m.port); }
+auto fieldsOf(Is<StepResult> auto& m) { return std::tie(m.type, m.layout, m.bytes, m.isKept); }
 auto fieldsOf(Is<StepInfo> auto& m) {
     return std::tie(m.kind, m.impl, m.nodes, m.nodeNames, m.layouts, m.condition, m.flops, m.bytes,
-                    m.gradientOf);
+                    m.gradientOf, m.element, m.readLayouts, m.sources, m.results, m.weightBytes,
+                    m.scratchpadBytes);
 }
 auto fieldsOf(Is<RunTrace> auto& m) { return std::tie(m.steps, m.branches, m.loops); }
 auto fieldsOf(Is<LoopTurns> auto& m) { return std::tie(m.node, m.starts, m.turns); }
 auto fieldsOf(Is<Objective> auto& m) { return std::tie(m.value, m.element, m.takesLargest); }
-auto fieldsOf(Is<Samples> auto& m) {
-    return std::tie(m.latenciesNs, m.timedLatenciesNs, m.trace, m.compilingRuns);
-}
-auto fieldsOf(Is<TensorDigest> auto& m) {
-    return std::tie(m.extents, m.statistics, m.histogram, m.window, m.maps, m.page, m.tableType, m.leafPath,
-                    m.leafCount);
-}
+auto fieldsOf(Is<PlainRun> auto& m) { return std::tie(m.latencyNs, m.route); }
+auto fieldsOf(Is<TimedRun> auto& m) { return std::tie(m.latencyNs, m.sample, m.trace); }
+auto fieldsOf(Is<Samples> auto& m) { return std::tie(m.plainRuns, m.timedRuns, m.compilingRuns); }
 auto fieldsOf(Is<LiveSettings> auto& m) {
     return std::tie(m.run.backend, m.run.threads, m.run.phase, m.dims, m.timesBackward, m.statisticsResets);
 }
-auto fieldsOf(Is<CaptureRequest> auto& m) { return std::tie(m.sample, m.watched, m.window, m.gradientOf); }
-auto fieldsOf(Is<OutputGlance> auto& m) {
-    return std::tie(m.node, m.problem, m.size, m.largestAt, m.largest, m.text);
+auto fieldsOf(Is<Watch> auto& m) {
+    return std::tie(m.viewer, m.subject.source, m.subject.gradientOf, m.window);
 }
-auto fieldsOf(Is<Thumbnail> auto& m) { return std::tie(m.node, m.planes); }
+auto fieldsOf(Is<Sight> auto& m) { return std::tie(m.watch, m.digest, m.remark); }
+auto fieldsOf(Is<Place> auto& m) { return std::tie(m.unit, m.isBackward, m.done); }
+auto fieldsOf(Is<StepRequest> auto& m) { return std::tie(m.place, m.after); }
+auto fieldsOf(Is<Printed<Value>> auto& m) { return std::tie(m.key, m.text); }
+auto fieldsOf(Is<Printed<Inlet>> auto& m) { return std::tie(m.key, m.text); }
+auto fieldsOf(Is<Halt> auto& m) {
+    return std::tie(m.place, m.previous, m.next, m.nodes, m.step, m.title, m.remark, m.doneNodes, m.values,
+                    m.deltas, m.sums);
+}
+auto fieldsOf(Is<BreakSearch> auto& m) {
+    return std::tie(m.breaks.nodes, m.breaks.nonFinite, m.sample, m.unit, m.after);
+}
+auto fieldsOf(Is<BreakHit> auto& m) { return std::tie(m.sample, m.place, m.node, m.cause, m.isNonFinite); }
+auto fieldsOf(Is<CaptureRequest> auto& m) { return std::tie(m.sample, m.watches, m.thumbnails, m.stepping); }
+auto fieldsOf(Is<OutputGlance> auto& m) {
+    return std::tie(m.node, m.problem, m.size, m.largestAt, m.largest, m.text, m.nans);
+}
+auto fieldsOf(Is<Thumbnail> auto& m) { return std::tie(m.node, m.planes, m.isSigned); }
 auto fieldsOf(Is<Capture> auto& m) {
-    return std::tie(m.request, m.path, m.outputs, m.thumbnails, m.watched, m.remark);
+    return std::tie(m.request, m.path, m.outputs, m.thumbnails, m.sights, m.halt);
 }
 auto fieldsOf(Is<Assumption> auto& m) { return std::tie(m.sentence, m.brief); }
+auto fieldsOf(Is<RunConditions> auto& m) {
+    return std::tie(m.machine.cpu, m.machine.isa, m.machine.onednn, m.backend, m.phase, m.threads,
+                    m.compileNs, m.warmUpRuns, m.warmUpNs, m.memory);
+}
+auto fieldsOf(Is<BandwidthCeiling> auto& m) { return std::tie(m.level, m.bytesPerSecond); }
+auto fieldsOf(Is<Ceilings> auto& m) { return std::tie(m.flopsPerSecond, m.bandwidths); }
 auto fieldsOf(Is<PlanFacts> auto& m) {
-    return std::tie(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.compileNs, m.peakBytes,
-                    m.primitivesCreated, m.hasOwnStatistics, m.whyNoBackward);
+    return std::tie(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.conditions, m.primitivesCreated,
+                    m.hasOwnStatistics, m.whyNoBackward);
 }
 auto fieldsOf(Is<TurnReply> auto& m) {
-    return std::tie(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture, m.fetched);
+    return std::tie(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture, m.fetched, m.hit,
+                    m.searchedSamples, m.ceilings);
 }
 auto fieldsOf(Is<TurnRequest> auto& m) {
-    return std::tie(m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture, m.fetch);
+    return std::tie(m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture, m.fetch, m.search,
+                    m.measuresCeilings);
 }
 
 /// Plain data without padding, which crosses as its bytes.
 template <class T>
-concept Plain =
-    std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, StepTime> ||
-    std::is_same_v<T, Branch> || std::is_same_v<T, DigestWindow> || std::is_same_v<T, TensorStatistics>;
+concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, StepTime> ||
+                std::is_same_v<T, Branch> || std::is_same_v<T, StepSource> || std::is_same_v<T, PlanMemory>;
 
 class FrameWriter {
 public:

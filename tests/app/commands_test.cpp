@@ -209,7 +209,7 @@ private slots:
         QCOMPARE(outcome.status, 0);
         TY_CONTAINS(outcome.err, "onednn_verbose");
         QVERIFY(outcome.out.starts_with(workerGreeting));
-        QCOMPARE(decodeReply(outcome.out.substr(workerGreeting.size())).samples.latenciesNs.size(), 1U);
+        QCOMPARE(decodeReply(outcome.out.substr(workerGreeting.size())).samples.size(), 1);
     }
 
     void aWorkerInAnEndlessLoopEndsWithItsListener() {

@@ -106,11 +106,13 @@ private slots:
     void theLiveRunSpendsNothingOnAnUntakenBranchsWeights() {
         Sketch sketch = diamond();
         sketch.bind("gate", 1, "false");
-        const TurnReply reply =
-            LiveWorker().take({.graph = sketch.graph, .settings = {.timesBackward = true}, .maxRuns = 1});
+        const TurnReply reply = LiveWorker().take({.graph = sketch.graph,
+                                                   .settings = {.timesBackward = true},
+                                                   .maxRuns = 2,
+                                                   .budgetNs = 1'000'000'000'000});
         const std::vector<StepInfo> steps = reply.plan.value_or(PlanFacts()).steps;
         std::map<std::string, int> calls;
-        for (const StepTime& time : reply.samples.trace.steps)
+        for (const StepTime& time : reply.samples.timedRuns.at(0).trace.steps)
             calls[steps.at(time.step).nodeNames[0]] += steps.at(time.step).isBackward() ? 1 : 0;
         QCOMPARE_GT(calls["left"], 0);
         QCOMPARE(calls["right"], 0);

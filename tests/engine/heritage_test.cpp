@@ -116,7 +116,7 @@ private slots:
         trace.steps = {{0, 30}, {1, 50}};
         trace.addStep(2, 100, 0);
         Recorder recorder(8);
-        recorder.add({.trace = trace});
+        recorder.add({.timedRuns = {{.trace = trace}}});
         const Profile profile = recorder.profile(std::vector<StepInfo>(3));
         QCOMPARE((std::vector{profile.steps[0].time.totalNs, profile.steps[1].time.totalNs,
                               profile.steps[2].time.totalNs}),

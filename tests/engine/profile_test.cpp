@@ -22,12 +22,12 @@ private slots:
     }
 
     void warnsWhenStallsOutweighTheWork() {
-        Samples samples;
-        samples.trace.steps.assign(99, {0, 10});
+        Samples samples{.timedRuns = {{}}};
+        samples.timedRuns[0].trace.steps.assign(99, {0, 10});
         Recorder recorder(1000);
         recorder.add(samples);
         QCOMPARE(recorder.profile({StepInfo()}).caveat(), "");
-        samples.trace.steps = {{0, 1010}};
+        samples.timedRuns[0].trace.steps = {{0, 1010}};
         recorder.add(samples);
         TY_CONTAINS(recorder.profile({StepInfo()}).caveat(), "Stalls took 50% of the time");
     }

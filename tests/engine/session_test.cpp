@@ -38,8 +38,8 @@ private slots:
 
     void aWholeTableCrossesWhenFetched() {
         const Tensor table = Tensor::tableOf({literal("[1, 2]"), literal("\"text\"")});
-        QVERIFY(decodeReply(encodeReply({.fetched = table})).fetched == table);
-        QVERIFY(decodeReply(encodeReply({.fetched = Tensor::none()})).fetched == Tensor::none());
+        const std::vector<std::optional<Tensor>> fetched{table, Tensor::none(), std::nullopt};
+        QVERIFY(decodeReply(encodeReply({.fetched = fetched})).fetched == fetched);
     }
 
     void aGivenTensorFixesSharedSymbols() {
@@ -72,19 +72,20 @@ private slots:
             .output("broken");
         LiveWorker worker;
         const auto watching = [&](const char* name) {
-            return CaptureRequest{.watched = Value{sketch.id(name), 0}};
+            return CaptureRequest{.watches = {{1, {Value{sketch.id(name), 0}}}}};
         };
         const TurnReply reply = decodeReply(encodeReply(worker.take({.graph = sketch.graph,
                                                                      .maxRuns = 3,
                                                                      .budgetNs = 1'000'000'000'000,
                                                                      .capture = watching("relu")})));
         QCOMPARE(reply.error, "");
-        QCOMPARE(reply.samples.latenciesNs.size(), 3U);
+        QCOMPARE(reply.samples.size(), 3);
         QVERIFY(reply.plan && reply.plan->steps.back().title() == "relu");
-        QVERIFY(reply.capture && reply.capture->watched && text(reply.capture->watched->page) == "[[0, 2]]");
+        QCOMPARE(text(reply.capture.value_or(Capture()).sights.at(0).digest.value_or(TensorDigest()).page),
+                 "[[0, 2]]");
 
         const TurnReply next = worker.take({.capture = watching("broken")});
-        QVERIFY(!next.plan && next.capture && !next.capture->watched);
+        QVERIFY(!next.plan && next.capture && !next.capture->sights.at(0).digest);
     }
 
     void weightsCrossOnce() {

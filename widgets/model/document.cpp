@@ -53,8 +53,8 @@ public:
           forward_(std::move(forward)),
           backward_(std::move(backward)) {}
 
-    void redo() override { document_.apply(forward_); }
-    void undo() override { document_.apply(backward_); }
+    void redo() override { document_.apply(forward_, text()); }
+    void undo() override { document_.apply(backward_, "undo " + text()); }
 
 private:
     Document& document_;
@@ -115,7 +115,8 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
         emit noticed(QString::fromStdString(notice));
 }
 
-void Document::apply(const Patch& patch) {
+void Document::apply(const Patch& patch, const QString& title) {
+    latestChange_ = title;
     patch.applyTo(model_);
     if (patch.changesGraph()) {
         analysis_ = analyze(graph(), builtinOperators());

@@ -53,6 +53,9 @@ public:
     void edit(const QString& title, const std::function<void(Model&)>& change);
     QUndoStack& history() { return history_; }
 
+    /// The title of the edit that changed() last told of, as in "set filters" or "undo set filters".
+    const QString& latestChange() const { return latestChange_; }
+
     /// The constants that had an earlier size of this Input baked in. Those to check are warnings too.
     std::vector<BakedSize> bakedSizesOf(NodeId input) const { return sizes_.findingsFor(graph(), input); }
 
@@ -75,7 +78,7 @@ signals:
 
 private:
     class EditCommand;
-    void apply(const Patch& patch);
+    void apply(const Patch& patch, const QString& title);
 
     Model model_;
     Analysis analysis_;
@@ -83,6 +86,7 @@ private:
     NodeId scope_ = topLevel;
     Selection selection_;
     QUndoStack history_;
+    QString latestChange_;
 };
 
 } // namespace ty::ui

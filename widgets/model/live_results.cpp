@@ -2,6 +2,7 @@
 
 #include "engine/ir/bodies.h"
 
+#include "engine/core/text.h"
 #include <algorithm>
 
 namespace ty::ui {
@@ -80,9 +81,9 @@ void LiveResults::setProfile(Profile latest, const Graph& graph) {
                 timing.primitive = info.nodes;
         }
         NodeTiming& leader = timings[info.nodes.front()];
-        leader.reorders += info.kind == "reorder" ? 1 : 0;
-        leader.isPortable = leader.isPortable ||
-                            (info.impl == portableImpl && !info.isBackward() && info.kind != "statistics");
+        leader.reorders += info.isReorder() ? 1 : 0;
+        leader.isPortable =
+            leader.isPortable || (info.isPortable() && !info.isBackward() && info.kind != "statistics");
         const double durationNs = time.medianNs * time.callsPerRun();
         for (NodeId id = info.nodes.front(); graph.contains(id); id = graph.node(id).parent) {
             NodeTiming& charged = timings[id];
@@ -124,6 +125,10 @@ std::vector<Diagnostic> LiveResults::problems(const Graph& graph, const Analysis
         for (const OutputGlance& output : capture->outputs) {
             if (!output.problem.empty())
                 addError(output.node, output.problem);
+            if (output.nans > 0)
+                all.push_back({Severity::Warning, output.node, std::nullopt,
+                               std::format("it holds {} NaN. Break on NaN finds the node that made the first",
+                                           formatCount(output.nans))});
         }
     }
     std::ranges::stable_sort(all, std::greater(), &Diagnostic::severity);

@@ -1,6 +1,10 @@
+// What views and controls ask of a LiveRun. live_turns.cpp has its talk with the worker.
+
 #include "widgets/model/live_run.h"
 
+#include "engine/core/text.h"
 #include "engine/ops/builtin.h"
+#include "widgets/model/recorded_tensors.h"
 
 #include <QCoreApplication>
 #include <QEvent>
@@ -10,23 +14,37 @@
 namespace ty::ui {
 namespace {
 
-constexpr std::int64_t burstNs = 50'000'000;
-constexpr std::int64_t maxRunsPerBurst = 5'000;
 constexpr std::size_t liveWindow = 2'048;
-constexpr std::size_t historyLength = 150;
-constexpr int publishIntervalMs = 200;
-constexpr int sampleIntervalMs = 900;
 constexpr int patienceMs = 1'000;
 constexpr int overdueMs = 2'000;
-constexpr int maxDeathsInARow = 3;
 
-/// Lets the window finish painting before the next runs are timed.
-constexpr int paintingPauseMs = 15;
+/// A measurement that the user disturbed is made again, but not for ever.
+constexpr int ceilingTries = 3;
+
+std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
+    if (from.run.threads != to.run.threads)
+        return formatCount(to.run.threads == 0 ? availableThreads() : to.run.threads, "thread");
+    if (from.run.backend != to.run.backend)
+        return to.run.backend == BackendKind::OneDnn ? "oneDNN" : "reference back end";
+    if (from.run.phase != to.run.phase)
+        return to.run.phase == Phase::Training ? "training phase" : "inference phase";
+    if (from.timesBackward != to.timesBackward)
+        return to.timesBackward ? "forward + backward" : "forward only";
+    for (const auto& [name, size] : to.dims) {
+        if (!from.dims.contains(name) || from.dims.at(name) != size)
+            return std::format("{} = {}", name, size);
+    }
+    return "run settings";
+}
 
 } // namespace
 
 LiveRun::LiveRun(const Document& document, const QString& workerProgram)
-    : document_(document), worker_(workerProgram), recorder_(liveWindow) {
+    : document_(document),
+      worker_(workerProgram),
+      pins_(document),
+      ceilingTriesLeft_(ceilingTries),
+      recorder_(liveWindow) {
     turnTimer_.setSingleShot(true);
     patienceTimer_.setSingleShot(true);
     patienceTimer_.setInterval(patienceMs);
@@ -37,65 +55,34 @@ LiveRun::LiveRun(const Document& document, const QString& workerProgram)
     connect(&patienceTimer_, &QTimer::timeout, this, &LiveRun::abandonTurn);
     connect(&worker_, &WorkerClient::replied, this, &LiveRun::accept);
     connect(&worker_, &WorkerClient::died, this, &LiveRun::recover);
-    connect(&document, &Document::changed, this, [this](Change change) {
-        if (change == Change::Replaced) {
-            historyNs_.clear();
-            wantedCapture_ = {};
-            settings_.dims.clear();
-        }
-        if (change != Change::Moved)
-            restart();
-    });
+    connect(&document, &Document::changed, this, &LiveRun::followDocument);
     QCoreApplication::instance()->installEventFilter(this);
     sincePublished_.start();
     sinceSampleChanged_.start();
+    sinceCompiled_.start();
+}
+
+LiveRun::~LiveRun() = default;
+
+void LiveRun::followDocument(Change change) {
+    if (change == Change::Moved)
+        return;
+    if (change == Change::Replaced) {
+        history_ = {};
+        wantedCapture_.sample = 0;
+        wantedCapture_.thumbnails.clear();
+        settings_.dims.clear();
+        debugger_.endStepping();
+        debugger_.setBreaks({{}, debugger_.breaks().nonFinite});
+    }
+    debugger_.forgetNodesOutside(document_.graph());
+    history_.markEdit(document_.latestChange().toStdString());
+    restart();
 }
 
 bool LiveRun::runsOnlyInPart() const {
     return results_.plan &&
            std::ranges::count(results_.plan->diagnostics, Severity::Error, &Diagnostic::severity) > 0;
-}
-
-void LiveRun::setRunning(bool running) {
-    running_ = running;
-    if (running && !results_.error.empty())
-        restart();
-    if (!running && worker_.isBusy())
-        patienceTimer_.start();
-    schedule();
-    publish();
-}
-
-void LiveRun::runOnce() {
-    wantsOneRun_ = true;
-    if (!results_.error.empty())
-        restart();
-    setRunning(false);
-}
-
-void LiveRun::stop() {
-    wantsOneRun_ = false;
-    setRunning(false);
-    if (isOverdue())
-        abandonTurn();
-}
-
-void LiveRun::setSuspended(bool suspended) {
-    suspended_ = suspended;
-    disturbed_ = true;
-    schedule();
-}
-
-void LiveRun::fetch(const CaptureRequest& request) {
-    wantedFetch_ = request;
-    schedule();
-}
-
-void LiveRun::stepSample(int distance) {
-    const std::int64_t count = results_.plan ? results_.plan->sampleCount : 1;
-    wantedCapture_.sample = ((wantedCapture_.sample + distance) % count + count) % count;
-    sinceSampleChanged_.restart();
-    schedule();
 }
 
 const LiveRun::Sized& LiveRun::sized() const {
@@ -115,18 +102,130 @@ const ValueFacts* LiveRun::factsOf(Value value) const {
         .factsOf(value);
 }
 
-void LiveRun::setSettings(const LiveSettings& settings) {
-    if (std::exchange(settings_, settings) == settings)
+void LiveRun::setRunning(bool running) {
+    running_ = running;
+    if (running) {
+        if (!results_.error.empty() || showsRecording())
+            restart();
+        debugger_.resume(wantedCapture_.sample);
+        followDebugger();
+    } else if (worker_.isBusy()) {
+        patienceTimer_.start();
+    }
+    schedule();
+    publish();
+}
+
+void LiveRun::runOnce() {
+    wantsOneRun_ = true;
+    if (!results_.error.empty() || showsRecording())
+        restart();
+    endStepping();
+}
+
+void LiveRun::stop() {
+    wantsOneRun_ = false;
+    endStepping();
+    if (isOverdue())
+        abandonTurn();
+}
+
+void LiveRun::setSuspended(bool suspended) {
+    suspended_ = suspended;
+    disturbed_ = true;
+    schedule();
+}
+
+void LiveRun::stepSample(int distance) {
+    if (showsRecording())
         return;
+    const std::int64_t count = results_.plan ? results_.plan->sampleCount : 1;
+    wantedCapture_.sample = ((wantedCapture_.sample + distance) % count + count) % count;
+    debugger_.forgetHit();
+    sinceSampleChanged_.restart();
+    schedule();
+}
+
+void LiveRun::setSettings(const LiveSettings& settings) {
+    const LiveSettings before = std::exchange(settings_, settings);
+    if (before == settings)
+        return;
+    if (before.run.threads != settings.run.threads) {
+        ceilings_.reset();
+        ceilingTriesLeft_ = ceilingTries;
+    }
+    history_.markEdit(describeChange(before, settings));
     restart();
     emit settingsChanged();
 }
 
-void LiveRun::watch(const Source& watched, const DigestWindow& window,
-                    const std::optional<Objective>& gradientOf) {
-    wantedCapture_.gradientOf = gradientOf;
-    wantedCapture_.watched = watched;
-    wantedCapture_.window = window;
+void LiveRun::measureCeilings() {
+    ceilingTriesLeft_ = ceilingTries;
+    schedule();
+}
+
+void LiveRun::setBreaks(Breaks breaks) {
+    debugger_.setBreaks(std::move(breaks));
+    debugger_.searchAfresh(wantedCapture_.sample);
+    schedule();
+    publish();
+}
+
+const Halt* LiveRun::wantedHalt() const {
+    const std::optional<Capture>& capture = results_.capture;
+    return capture && capture->halt && StepRequest{capture->halt->place} == debugger_.stepping()
+               ? &*capture->halt
+               : nullptr;
+}
+
+void LiveRun::step(StepUnit unit) {
+    if (showsRecording())
+        restart();
+    // After an error there is no timed plan, but the nodes before it can be stepped through.
+    debugger_.step(results_.error.empty() ? unit : StepUnit::Node, wantedHalt());
+    followDebugger();
+    setRunning(false);
+}
+
+void LiveRun::stepBack() {
+    debugger_.stepBack(wantedHalt());
+    followDebugger();
+    schedule();
+}
+
+void LiveRun::endStepping() {
+    debugger_.endStepping();
+    followDebugger();
+    setRunning(false);
+}
+
+void LiveRun::followDebugger() {
+    wantedCapture_.stepping = debugger_.stepping();
+    if (!wantedCapture_.stepping)
+        announcedHalt_.reset();
+}
+
+void LiveRun::wantThumbnails(std::vector<NodeId> nodes) {
+    wantedCapture_.thumbnails = std::move(nodes);
+    schedule();
+}
+
+void LiveRun::watch(const Watch& watch) {
+    std::vector<Watch>& watches = wantedCapture_.watches;
+    if (const auto own = std::ranges::find(watches, watch.viewer, &Watch::viewer); own != watches.end())
+        *own = watch;
+    else
+        watches.push_back(watch);
+    schedule();
+}
+
+void LiveRun::unwatch(std::int64_t viewer) {
+    std::erase_if(wantedCapture_.watches, [viewer](const Watch& watch) { return watch.viewer == viewer; });
+    schedule();
+}
+
+void LiveRun::fetch(const std::vector<Subject>& subjects, Fetched done) {
+    fetches_.push_back({subjects, std::move(done)});
     schedule();
 }
 
@@ -136,159 +235,79 @@ bool LiveRun::eventFilter(QObject* /*watched*/, QEvent* event) {
     return false;
 }
 
+std::optional<Recording> LiveRun::recording() const {
+    if (!results_.plan || results_.profile.timedLatency.count == 0)
+        return std::nullopt;
+    Recording recording{document_.model(), settings_, *results_.plan,
+                        results_.profile,  ceilings_, history_.moments()};
+    if (const std::optional<Capture>& capture = results_.capture) {
+        recording.sample = capture->request.sample;
+        recording.path = capture->path;
+        recording.outputs = capture->outputs;
+    }
+    for (const Subject& subject : pins_.all())
+        recording.pins.push_back({subject});
+    return recording;
+}
+
+void LiveRun::showRecording(const Recording& recording) {
+    running_ = wantsOneRun_ = false;
+    settings_ = recording.settings;
+    restart();
+    recorded_ = std::make_unique<RecordedTensors>(recording);
+    connect(recorded_.get(), &RecordedTensors::seen, this, [this](const std::vector<Sight>& sights) {
+        if (results_.capture)
+            results_.capture->sights = sights;
+        emit captured();
+    });
+    ceilings_ = recording.ceilings;
+    history_ = LatencyHistory(recording.history);
+    wantedCapture_.sample = recording.sample;
+    results_.plan = recording.plan;
+    results_.setProfile(recording.profile, document_.graph());
+    results_.setCapture({{recording.sample}, recording.path, recording.outputs}, document_.graph(),
+                        document_.analysis());
+    for (const RecordedTensor& pin : recording.pins)
+        pins_.setPinned(pin.subject, true);
+    emit settingsChanged();
+}
+
+/// Its times and ceilings are another day's, and perhaps another machine's.
+void LiveRun::leaveRecording() {
+    recorded_.reset();
+    history_ = {};
+    ceilings_.reset();
+    ceilingTriesLeft_ = ceilingTries;
+}
+
 void LiveRun::dropResults() {
+    if (showsRecording())
+        leaveRecording();
     sized_.reset();
     results_ = {};
     recorder_ = Recorder(liveWindow);
-    recentLatenciesNs_.clear();
     workerHasGraph_ = false;
-    if (std::exchange(wantedFetch_, std::nullopt))
-        emit fetched(std::nullopt);
     // Views hear of an edit from the document first, and only then that its results are gone.
-    QMetaObject::invokeMethod(this, &LiveRun::updated, Qt::QueuedConnection);
+    QMetaObject::invokeMethod(
+        this,
+        [this, unanswered = std::exchange(fetches_, {})] {
+            for (const Fetch& fetch : unanswered)
+                fetch.done(std::vector<std::optional<Tensor>>(fetch.subjects.size()));
+            emit captured();
+            emit updated();
+        },
+        Qt::QueuedConnection);
 }
 
 void LiveRun::restart() {
     dropResults();
     askedCapture_.reset();
     deathsInARow_ = 0;
+    debugger_.forgetHit();
+    debugger_.searchAfresh(wantedCapture_.sample);
+    followDebugger();
     if (worker_.isBusy() && !patienceTimer_.isActive())
         patienceTimer_.start();
-    schedule();
-}
-
-void LiveRun::schedule(int delayMs) {
-    if (!turnTimer_.isActive() || delayMs > 0)
-        turnTimer_.start(delayMs);
-}
-
-void LiveRun::takeTurn() {
-    if (worker_.isBusy() || suspended_)
-        return;
-    turnFetches_ = wantedFetch_ && workerHasGraph_;
-    if (turnFetches_) {
-        overdueTimer_.start();
-        worker_.send({.settings = settings_, .fetch = wantedFetch_});
-        return;
-    }
-    if (!results_.error.empty()) {
-        // A node's own error leaves the values before it to be looked at.
-        if (results_.blamed && std::exchange(askedCapture_, wantedCapture_) != wantedCapture_) {
-            overdueTimer_.start();
-            worker_.send({.settings = settings_, .capture = wantedCapture_});
-        }
-        return;
-    }
-    if (running_ && sinceSampleChanged_.hasExpired(sampleIntervalMs) && results_.plan)
-        stepSample(1);
-    const bool hasWork = !results_.plan || !results_.plan->steps.empty();
-    TurnRequest request{.settings = settings_, .budgetNs = burstNs};
-    if (hasWork && (running_ || wantsOneRun_))
-        request.maxRuns = running_ ? maxRunsPerBurst : 1;
-    request.timesCapturedSample = request.maxRuns > 0 && !running_;
-    if (askedCapture_ != wantedCapture_ || request.timesCapturedSample ||
-        (!workerHasGraph_ && request.maxRuns > 0))
-        request.capture = askedCapture_ = wantedCapture_;
-    if (request.maxRuns == 0 && !request.capture)
-        return;
-    if (!std::exchange(workerHasGraph_, true))
-        request.graph = document_.graph();
-    disturbed_ = false;
-    overdueTimer_.start();
-    worker_.send(request);
-}
-
-void LiveRun::accept(const TurnReply& reply) {
-    overdueTimer_.stop();
-    patienceTimer_.stop();
-    if (!workerHasGraph_) {
-        schedule();
-        return;
-    }
-    deathsInARow_ = 0;
-    if (turnFetches_) {
-        wantedFetch_.reset();
-        emit fetched(reply.fetched);
-    }
-    if (!reply.error.empty()) {
-        results_ = {.error = reply.error, .blamed = reply.blamed};
-        wantsOneRun_ = false;
-        wantedCapture_.sample = reply.failedSample;
-        askedCapture_.reset();
-    }
-    if (reply.plan)
-        results_.plan = reply.plan;
-    if (reply.capture)
-        results_.setCapture(*reply.capture, document_.graph(), document_.analysis());
-    record(reply.samples);
-
-    const bool isNews = reply.plan || reply.capture || !reply.error.empty() || !running_;
-    if (isNews || sincePublished_.hasExpired(publishIntervalMs)) {
-        publish();
-        schedule(paintingPauseMs);
-    } else {
-        schedule();
-    }
-}
-
-void LiveRun::record(const Samples& samples) {
-    if (samples.latenciesNs.empty())
-        return;
-    if (disturbed_) {
-        results_.disturbedRuns += std::ssize(samples.latenciesNs);
-        return;
-    }
-    wantsOneRun_ = false;
-    recorder_.add(samples);
-    recentLatenciesNs_.insert(recentLatenciesNs_.end(), samples.latenciesNs.begin(),
-                              samples.latenciesNs.end());
-}
-
-void LiveRun::publish() {
-    if (results_.plan)
-        results_.setProfile(recorder_.profile(results_.plan->steps), document_.graph());
-    if (!recentLatenciesNs_.empty()) {
-        const auto middle = recentLatenciesNs_.begin() + std::ssize(recentLatenciesNs_) / 2;
-        std::ranges::nth_element(recentLatenciesNs_, middle);
-        historyNs_.push_back(static_cast<double>(*middle));
-        if (historyNs_.size() > historyLength)
-            historyNs_.erase(historyNs_.begin());
-        recentLatenciesNs_.clear();
-    }
-    sincePublished_.restart();
-    emit updated();
-}
-
-void LiveRun::recover(const QString& cause) {
-    patienceTimer_.stop();
-    const int deaths = deathsInARow_ + 1;
-    restart();
-    deathsInARow_ = deaths;
-    if (deaths < maxDeathsInARow) {
-        emit workerRestarted(
-            QString("The worker process stopped (%1). Another has been started, and nothing was lost.")
-                .arg(cause));
-        return;
-    }
-    results_.error = std::format(
-        "The worker process stopped {} times in a row ({}). Edit the model or run it again to retry.", deaths,
-        cause.toStdString());
-    publish();
-}
-
-/// The turn is for an older graph, or the user has paused.
-void LiveRun::abandonTurn() {
-    const bool isWanted = workerHasGraph_ && (running_ || wantsOneRun_);
-    if (!worker_.isBusy() || isWanted)
-        return;
-    worker_.kill();
-    const bool wasPaused = workerHasGraph_;
-    // A new worker numbers its steps afresh.
-    dropResults();
-    // Were it left to run again for the next click, an endless Loop would hang again.
-    if (wasPaused && !document_.graph().nodesOf("Loop").empty())
-        results_.error = "A run was stopped before it ended. If a Loop is endless, give it a trip limit or "
-                         "mend its condition.";
     schedule();
 }
 

@@ -4,10 +4,20 @@
 #include "widgets/model/live_results.h"
 #include "widgets/model/worker_client.h"
 
+#include "engine/profile/history.h"
+#include "widgets/model/debugger.h"
+#include "widgets/model/pins.h"
 #include <QElapsedTimer>
 #include <QTimer>
+#include <deque>
+
+namespace ty {
+struct Recording;
+} // namespace ty
 
 namespace ty::ui {
+
+class RecordedTensors;
 
 /// The window's side of the turns: keeps the worker running the document's newest graph.
 class LiveRun : public QObject {
@@ -16,6 +26,7 @@ class LiveRun : public QObject {
 public:
     /// Make it before any view of the document, so that results are dropped before views see an edit.
     LiveRun(const Document& document, const QString& workerProgram);
+    ~LiveRun() override;
 
     const LiveResults& results() const { return results_; }
     std::vector<Diagnostic> problems() const {
@@ -36,10 +47,26 @@ public:
     /// Some nodes are left out of the plan, because they or what they read have errors.
     bool runsOnlyInPart() const;
 
-    /// The median latency of recent moments, oldest first. It carries on across edits.
-    const std::vector<double>& historyNs() const { return historyNs_; }
+    const LatencyHistory& history() const { return history_; }
+
+    /// Of the machine that ran the plan. They are measured soon after the first runs.
+    const std::optional<Ceilings>& ceilings() const { return ceilings_; }
+    void measureCeilings();
+
+    Pins& pins() { return pins_; }
+
+    /// The results come from a file, until an edit or a run replaces them.
+    bool showsRecording() const { return recorded_ != nullptr; }
+
+    /// Its model must be the document's.
+    void showRecording(const Recording& recording);
+
+    /// Without the pinned tensors' contents, which fetch() gets. Empty until a run has been measured.
+    std::optional<Recording> recording() const;
 
     bool isRunning() const { return running_; }
+
+    /// Starting goes on from a halt to the next break.
     void setRunning(bool running);
     void runOnce();
 
@@ -56,33 +83,64 @@ public:
     const LiveSettings& settings() const { return settings_; }
     void setSettings(const LiveSettings& settings);
 
-    /// Chooses the tensor that captures describe.
-    void watch(const Source& watched, const DigestWindow& window, const std::optional<Objective>& gradientOf);
+    const Debugger& debugger() const { return debugger_; }
+    void setBreaks(Breaks breaks);
 
-    /// Asks for all of a tensor that a capture described. fetched() answers, once.
-    void fetch(const CaptureRequest& request);
+    /// Each pauses the live run.
+    void step(StepUnit unit);
+    void stepBack();
+    void endStepping();
+
+    /// The nodes whose results the canvas shows as small pictures.
+    void wantThumbnails(std::vector<NodeId> nodes);
+
+    /// For a Lens.
+    std::int64_t newViewer() { return ++viewerCount_; }
+    void watch(const Watch& watch);
+    void unwatch(std::int64_t viewer);
+
+    /// Gets a tensor for each subject: empty if it was dead, or the model changed first.
+    using Fetched = std::function<void(const std::vector<std::optional<Tensor>>&)>;
+
+    /// Asks for whole tensors of the sample that is shown. `done` is called once, later.
+    void fetch(const std::vector<Subject>& subjects, Fetched done);
 
     qint64 workerProcessId() const { return worker_.processId(); }
 
 signals:
-    /// At most five times a second while running, and at once after any other change.
+    /// About five times a second while running, and at once after any other change.
     void updated();
+
+    /// The capture is another, or has gone. updated() follows.
+    void captured();
+
+    /// A stepped run has come to stand at another place, just after this node.
+    void halted(ty::NodeId id);
     void settingsChanged();
     void workerRestarted(const QString& message);
-
-    /// Empty when there is no such tensor any more, as after an edit.
-    void fetched(const std::optional<ty::Tensor>& tensor);
 
 protected:
     /// Notes input that arrives while runs are being timed.
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
+    struct Fetch {
+        std::vector<Subject> subjects;
+        Fetched done;
+    };
+
+    void followDocument(Change change);
     void dropResults();
     void restart();
+    void leaveRecording();
+    const Halt* wantedHalt() const;
+    void followDebugger();
     void schedule(int delayMs = 0);
     void takeTurn();
+    std::optional<TurnRequest> nextRequest();
+    void addCapture(TurnRequest& request);
     void accept(const TurnReply& reply);
+    void acceptCapture(const Capture& capture);
     void record(const Samples& samples);
     void publish();
     void recover(const QString& cause);
@@ -98,22 +156,32 @@ private:
     bool disturbed_ = false;
     int deathsInARow_ = 0;
 
+    Pins pins_;
+    Debugger debugger_;
+    std::int64_t viewerCount_ = 0;
     CaptureRequest wantedCapture_;
     std::optional<CaptureRequest> askedCapture_;
-    std::optional<CaptureRequest> wantedFetch_;
-    bool turnFetches_ = false;
+    std::optional<BreakSearch> askedSearch_;
+    std::optional<std::pair<std::int64_t, Place>> announcedHalt_; ///< With its sample.
+    std::deque<Fetch> fetches_;
+    std::unique_ptr<RecordedTensors> recorded_;
+
+    std::optional<Ceilings> ceilings_;
+    int ceilingTriesLeft_ = 0;
 
     mutable std::optional<Sized> sized_; ///< Made when it is first asked for.
     LiveResults results_;
     Recorder recorder_;
-    Integers recentLatenciesNs_;
-    std::vector<double> historyNs_;
+    SharedSteps steps_;
+    LatencyHistory history_;
 
     QTimer turnTimer_;
     QTimer patienceTimer_; ///< Runs while an unwanted turn is still going.
     QTimer overdueTimer_;
     QElapsedTimer sincePublished_;
     QElapsedTimer sinceSampleChanged_;
+    QElapsedTimer sinceTurnBegan_;
+    QElapsedTimer sinceCompiled_;
 };
 
 } // namespace ty::ui

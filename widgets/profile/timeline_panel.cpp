@@ -1,8 +1,8 @@
-#include "widgets/panels/timeline_panel.h"
+#include "widgets/profile/timeline_panel.h"
 
 #include "engine/core/text.h"
 #include "widgets/charts/theme.h"
-#include "widgets/panels/profile_panel.h"
+#include "widgets/profile/profile_panel.h"
 
 #include <QMouseEvent>
 #include <QToolTip>
@@ -108,7 +108,7 @@ void TimelinePanel::paintSpan(QPainter& painter, const Span& span) const {
 
 void TimelinePanel::mousePressEvent(QMouseEvent* event) {
     if (const StepProfile* step = stepAt(event->position()))
-        emit nodeChosen(step->info.nodes.front());
+        emit nodesChosen({step->info.nodes.front()});
 }
 
 bool TimelinePanel::event(QEvent* event) {

@@ -1,4 +1,4 @@
-#include "widgets/panels/values_model.h"
+#include "widgets/tensors/values_model.h"
 
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"

@@ -1,9 +1,9 @@
-#include "widgets/panels/profile_panel.h"
+#include "widgets/profile/profile_panel.h"
 
 #include "engine/core/text.h"
 #include "widgets/charts/sparkline.h"
 #include "widgets/charts/theme.h"
-#include "widgets/panels/step_table_model.h"
+#include "widgets/profile/step_table_model.h"
 
 #include <QHeaderView>
 #include <QLabel>
@@ -55,14 +55,15 @@ public:
         };
         // With branches, the median is one path's time and hides the other.
         const bool branches = !profile.branches.empty();
-        cells_ = {
-            {{measured(formatDuration(profile.latency.medianNs)), "median run"},
-             {measured(formatDuration(profile.latency.p90Ns)), "90th percentile"},
-             {measured(branches ? formatDuration(profile.latency.meanNs())
-                                : std::format("{:.1f}", profile.flopsPerSecond() / 1e9)),
-              branches ? "mean of all paths" : "GFLOP/s"},
-             {results.plan ? toQt(formatQuantity(static_cast<double>(results.plan->peakBytes), "B")) : "–",
-              "memory"}}};
+        cells_ = {{{measured(formatDuration(profile.latency.medianNs)), "median run"},
+                   {measured(formatDuration(profile.latency.p90Ns)), "90th percentile"},
+                   {measured(branches ? formatDuration(profile.latency.meanNs())
+                                      : std::format("{:.1f}", profile.flopsPerSecond() / 1e9)),
+                    branches ? "mean of all paths" : "GFLOP/s"},
+                   {results.plan ? toQt(formatQuantity(
+                                       static_cast<double>(results.plan->conditions.memory.total()), "B"))
+                                 : "–",
+                    "memory"}}};
         update();
     }
 
@@ -151,7 +152,10 @@ void ProfilePanel::setUpTable() {
 
 void ProfilePanel::refresh() {
     figures_->setResults(live_.results());
-    history_->setValues(live_.historyNs());
+    std::vector<double> mediansNs;
+    for (const Moment& moment : live_.history().moments())
+        mediansNs.push_back(moment.latency.medianNs);
+    history_->setValues(std::move(mediansNs));
     const bool isPartial = live_.results().profile.latency.count > 0 && live_.runsOnlyInPart();
     caveat_->setText(isPartial ? "Only part of the model runs, and these times cover only that part."
                                : toQt(live_.results().profile.caveat()));

@@ -1,4 +1,4 @@
-#include "widgets/panels/feature_maps.h"
+#include "widgets/tensors/feature_maps.h"
 
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/tensor_image.h"

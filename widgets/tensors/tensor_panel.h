@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/live_run.h"
+#include "widgets/model/lens.h"
 #include "widgets/panels/hinted_view.h"
 
 #include <QTableView>
@@ -45,7 +45,6 @@ private:
     void watch(DigestWindow window);
     void turnPage(std::int64_t DigestWindow::* field, std::int64_t distance);
     void followScrolling();
-    const Capture* fittingCapture() const;
     void refresh();
     void showDigest(const TensorDigest& digest);
     void showNothing(const QString& reason);
@@ -56,13 +55,12 @@ private:
 
     const Document& document_;
     LiveRun& live_;
+    Lens lens_;
     std::vector<Choice> choices_;
     int page_ = Maps;
     DigestWindow window_;
     std::optional<Objective> objective_;
     QString objectiveProblem_;
-    std::optional<CaptureRequest> shown_;
-    QString nameToSave_; ///< Of the tensor that is being fetched.
 
     QLabel* title_;
     QComboBox* chooser_;

@@ -13,8 +13,10 @@ class TimelinePanel : public QWidget {
 public:
     TimelinePanel(const Document& document, const LiveRun& live);
 
+    void showMoment(qint64 /*serial*/) { update(); }
+
 signals:
-    void nodeChosen(ty::NodeId id);
+    void nodesChosen(const std::vector<ty::NodeId>& ids);
 
 protected:
     void paintEvent(QPaintEvent* event) override;

@@ -1,13 +1,13 @@
-#include "widgets/panels/tensor_panel.h"
+#include "widgets/tensors/tensor_panel.h"
 
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "widgets/charts/histogram.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/class_names.h"
-#include "widgets/panels/feature_maps.h"
-#include "widgets/panels/objective_picker.h"
-#include "widgets/panels/values_model.h"
+#include "widgets/tensors/feature_maps.h"
+#include "widgets/tensors/objective_picker.h"
+#include "widgets/tensors/values_model.h"
 
 #include <QComboBox>
 #include <QHeaderView>
@@ -51,6 +51,7 @@ QString statisticsText(const TensorDigest& digest) {
 TensorPanel::TensorPanel(const Document& document, LiveRun& live)
     : document_(document),
       live_(live),
+      lens_(live),
       title_(makeLabel()),
       chooser_(new QComboBox),
       type_(makeLabel({}, "muted")),
@@ -72,7 +73,7 @@ TensorPanel::TensorPanel(const Document& document, LiveRun& live)
     arrange();
     connect(&document, &Document::selectionChanged, this, &TensorPanel::offerChoices);
     connect(&document, &Document::changed, this, &TensorPanel::offerChoices);
-    connect(&live, &LiveRun::updated, this, &TensorPanel::refresh);
+    connect(&live, &LiveRun::captured, this, &TensorPanel::refresh);
     connect(chooser_, &QComboBox::activated, this, [this] {
         showNothing({});
         watch({});
@@ -84,12 +85,6 @@ TensorPanel::TensorPanel(const Document& document, LiveRun& live)
     connect(previousEntry_, &QToolButton::clicked, this, [this] { turnPage(&DigestWindow::leaf, -1); });
     connect(nextEntry_, &QToolButton::clicked, this, [this] { turnPage(&DigestWindow::leaf, 1); });
     connect(save_, &QToolButton::clicked, this, &TensorPanel::requestSave);
-    connect(&live, &LiveRun::fetched, this, [this](const std::optional<Tensor>& tensor) {
-        if (tensor)
-            emit saveRequested(nameToSave_, *tensor);
-        else
-            emit refused("The tensor was not saved: the model changed before it could be fetched.");
-    });
     connect(asNumbers_, &QToolButton::toggled, this, [this] { showPage(page_); });
     connect(picker_, &ObjectivePicker::changed, this, [this] { showPage(page_); });
     // An edit can rewire the output that is differentiated.
@@ -168,7 +163,6 @@ void TensorPanel::arrangeTable() {
 void TensorPanel::showPage(int page) {
     page_ = page;
     gradientBar_->setVisible(page == Gradient);
-    shown_.reset();
     watch(window_);
     refresh();
 }
@@ -238,7 +232,10 @@ void TensorPanel::watch(DigestWindow window) {
     } catch (const Error& error) {
         objectiveProblem_ = toQt(error.what());
     }
-    live_.watch(objectiveProblem_.isEmpty() ? chosen() : Source(), window_, objective_);
+    if (objectiveProblem_.isEmpty() && !choices_.empty())
+        lens_.aim({chosen(), objective_}, window_);
+    else
+        lens_.release();
 }
 
 void TensorPanel::turnPage(std::int64_t DigestWindow::* field, std::int64_t distance) {
@@ -254,24 +251,17 @@ void TensorPanel::followScrolling() {
            pageStart(table_->horizontalScrollBar()->value(), DigestWindow::columns), window_.leaf});
 }
 
-const Capture* TensorPanel::fittingCapture() const {
-    const std::optional<Capture>& latest = live_.results().capture;
-    const bool fits =
-        latest && latest->request.watched == chosen() && latest->request.gradientOf == objective_;
-    return fits && objectiveProblem_.isEmpty() ? &*latest : nullptr;
-}
-
 void TensorPanel::refresh() {
-    const Capture* capture = fittingCapture();
-    const TensorDigest* digest = capture && capture->watched ? &*capture->watched : nullptr;
+    const Sight* sight = lens_.sight();
+    const TensorDigest* digest = sight && sight->digest ? &*sight->digest : nullptr;
     if (!digest) {
         showNothing(whyNothing());
-    } else if (std::exchange(shown_, capture->request) != capture->request) {
+    } else {
         showDigest(*digest);
-        remark_->setText(toQt(capture->remark));
-        remark_->setVisible(!capture->remark.empty());
+        remark_->setText(toQt(sight->remark));
+        remark_->setVisible(!sight->remark.empty());
         // On their own colour scale, rounding errors would look like a real gradient.
-        if (!capture->remark.empty() &&
+        if (!sight->remark.empty() &&
             std::max(-digest->statistics.min, digest->statistics.max) < roundingNoise)
             maps_->setHint("Only rounding errors are left. 123 shows them.");
     }
@@ -289,12 +279,11 @@ QString TensorPanel::whyNothing() const {
         return "The model cannot run. Problems says why.";
     if (value && live_.results().deadValues.contains(*value))
         return "Skipped: this sample takes the other branch.";
-    const Capture* capture = fittingCapture();
-    if (!capture)
+    const Sight* sight = lens_.sight();
+    if (!sight)
         return "Running…";
-    return capture->remark.empty()
-               ? "There is no tensor until this node can run. Problems says what stops it."
-               : toQt(capture->remark);
+    return sight->remark.empty() ? "There is no tensor until this node can run. Problems says what stops it."
+                                 : toQt(sight->remark);
 }
 
 Texts TensorPanel::classNames(std::int64_t count) const {
@@ -319,11 +308,17 @@ const Tensor* TensorPanel::storedTensor() const {
 }
 
 void TensorPanel::requestSave() {
-    nameToSave_ = (page_ == Gradient ? "gradient of " : "") + chooser_->currentText();
-    if (const Tensor* stored = storedTensor())
-        emit saveRequested(nameToSave_, *stored);
-    else if (shown_)
-        live_.fetch(*shown_);
+    const QString name = (page_ == Gradient ? "gradient of " : "") + chooser_->currentText();
+    if (const Tensor* stored = storedTensor()) {
+        emit saveRequested(name, *stored);
+        return;
+    }
+    live_.fetch({{chosen(), objective_}}, [this, name](const std::vector<std::optional<Tensor>>& tensors) {
+        if (const std::optional<Tensor>& tensor = tensors.front())
+            emit saveRequested(name, *tensor);
+        else
+            emit refused("The tensor was not saved: the model changed before it could be fetched.");
+    });
 }
 
 void TensorPanel::showDigest(const TensorDigest& digest) {
@@ -366,7 +361,6 @@ void TensorPanel::showDigest(const TensorDigest& digest) {
 }
 
 void TensorPanel::showNothing(const QString& reason) {
-    shown_.reset();
     type_->clear();
     pages_->setCurrentIndex(page_ == Values ? Values : Maps);
     for (QWidget* widget :

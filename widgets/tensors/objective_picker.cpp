@@ -1,4 +1,4 @@
-#include "widgets/panels/objective_picker.h"
+#include "widgets/tensors/objective_picker.h"
 
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"

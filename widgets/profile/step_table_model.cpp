@@ -1,4 +1,4 @@
-#include "widgets/panels/step_table_model.h"
+#include "widgets/profile/step_table_model.h"
 
 #include "engine/core/text.h"
 #include "widgets/charts/plain_text.h"

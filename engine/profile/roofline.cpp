@@ -1,0 +1,51 @@
+#include "engine/profile/roofline.h"
+
+#include "engine/core/text.h"
+
+#include <algorithm>
+#include <format>
+
+namespace ty {
+
+std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, double flops, double bytes,
+                                        double durationNs) {
+    constexpr double leastBoundEfficiency = 0.2;
+    if (durationNs <= 0 || bytes <= 0)
+        return std::nullopt;
+    RooflinePoint point{flops / bytes, flops / durationNs * 1e9, bytes / durationNs * 1e9};
+    while (point.level + 1 < ceilings.bandwidths.size() &&
+           point.bytesPerSecond > ceilings.bandwidths[point.level].bytesPerSecond)
+        ++point.level;
+    const double ofCompute = point.flopsPerSecond / ceilings.flopsPerSecond;
+    const double ofBandwidth = point.bytesPerSecond / ceilings.bandwidths.at(point.level).bytesPerSecond;
+    point.efficiency = std::max(ofCompute, ofBandwidth);
+    if (point.efficiency >= leastBoundEfficiency)
+        point.bound = ofCompute >= ofBandwidth ? Bound::Compute : Bound::Memory;
+    return point;
+}
+
+std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, const StepProfile& step) {
+    // A Loop's own step only carries values from turn to turn, whatever its body counts.
+    return placeUnder(ceilings, step.info.impl == builtInImpl ? 0 : step.info.flops,
+                      static_cast<double>(step.info.bytes), step.time.medianNs);
+}
+
+std::string_view nameOf(Bound bound) {
+    constexpr std::array<std::string_view, 3> names{"compute", "memory", "neither"};
+    return names.at(static_cast<std::size_t>(bound));
+}
+
+std::string describe(const Ceilings& ceilings, const RooflinePoint& point) {
+    const double percent = 100 * point.efficiency;
+    const BandwidthCeiling& bandwidth = ceilings.bandwidths.at(point.level);
+    if (point.bound == Bound::Compute)
+        return std::format("Bound by compute: {:.0f}% of the {} ceiling", percent,
+                           formatQuantity(ceilings.flopsPerSecond, "FLOP/s"));
+    if (point.bound == Bound::Memory)
+        return std::format("Bound by memory: {:.0f}% of the {} that {} gives", percent,
+                           formatQuantity(bandwidth.bytesPerSecond, "B/s"), bandwidth.level);
+    return std::format("Bound by neither: at {:.0f}% of its ceiling, overhead or the kernel sets its time",
+                       percent);
+}
+
+} // namespace ty
