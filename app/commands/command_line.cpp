@@ -4,6 +4,7 @@
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 
+#include "widgets/model/profile_formats.h"
 #include <CLI/CLI.hpp>
 
 namespace ty::app {
@@ -129,7 +130,8 @@ public:
 
 private:
     void addWindow(const WindowOpener& openWindow) {
-        app_.add_option("MODEL", opened_, "A .tyard document or an .onnx file to open in the window");
+        app_.add_option("MODEL", opened_,
+                        "A .tyard document, an .onnx file or a .tyrec recording to open in the window");
         app_.callback([this, openWindow] {
             const bool hasCommand = !app_.get_subcommands().empty();
             if (!opened_.empty() && !opened_.has_extension() && !std::filesystem::exists(opened_))
@@ -159,7 +161,8 @@ private:
     }
 
     void addProfile() {
-        CLI::App& command = addModelCommand(app_, "profile", "Times each step", model_);
+        CLI::App& command =
+            addModelCommand(app_, "profile", "Times each step, or reports a .tyrec recording", model_);
         addInputOptions(command, model_);
         CLI::Option* runs =
             command.add_option("--runs", profile_.runs, "Runs of each kind: without step timers, and with")
@@ -167,7 +170,12 @@ private:
         command.add_option("--seconds", profile_.seconds, "How long to measure; 2 by default")
             ->check(CLI::Range(1e-6, maxProfileSeconds))
             ->excludes(runs);
-        command.add_option("--json", profile_.jsonFile, "Writes the profile there")->type_name("FILE");
+        command.add_flag("--roofline", profile_.measuresCeilings,
+                         "Measures the machine's ceilings, and says what bounds each step");
+        for (const ui::ProfileFormat& format : ui::profileFormats)
+            command
+                .add_option(std::string(format.flag), profile_.files[format.flag], std::string(format.title))
+                ->type_name("FILE");
         command.callback([this] { profile(model_, profile_); });
     }
 

@@ -2,6 +2,7 @@
 
 #include "engine/io/model_file.h"
 #include "engine/session/session.h"
+#include "engine/session/watch.h"
 
 /// Each command prints its result, and throws Error when the model or data is at fault.
 namespace ty::app {
@@ -32,7 +33,8 @@ struct RunArguments {
 struct ProfileArguments {
     std::int64_t runs = 0;
     double seconds = 0;
-    Path jsonFile;
+    bool measuresCeilings = false;
+    std::map<std::string_view, Path> files; ///< By their format's flag.
 };
 
 struct ConvertArguments {
@@ -52,6 +54,9 @@ void serveAsWorker();
 /// Opens the model, loads other weights into it, and fits its constants to the shapes that are asked for.
 /// Says on standard error what that changed.
 Model openModel(const ModelArguments& arguments);
+
+/// The values that --tap names, and then the gradients that --grad does.
+std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& arguments);
 
 /// Reads the input files, compiles the graph, and says on standard error what was assumed.
 Session openSession(Graph graph, const ModelArguments& arguments);

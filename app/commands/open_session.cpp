@@ -63,6 +63,17 @@ std::optional<GradientRequest> gradientRequestOf(const Graph& graph, const Model
 
 } // namespace
 
+std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& arguments) {
+    std::vector<Subject> subjects;
+    for (const std::string& name : arguments.taps)
+        subjects.push_back({findValue(graph, name)});
+    if (const std::optional<GradientRequest> request = gradientRequestOf(graph, arguments)) {
+        for (const Source& source : request->sources)
+            subjects.push_back({source, request->objective});
+    }
+    return subjects;
+}
+
 Session openSession(Graph graph, const ModelArguments& arguments) {
     SessionOptions options{arguments.settings, choicesWithFiles(graph, arguments)};
     for (const std::string& name : arguments.taps)

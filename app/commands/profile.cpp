@@ -1,54 +1,118 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
+#include "engine/profile/ceilings.h"
+#include "widgets/model/profile_formats.h"
 
 namespace ty::app {
 namespace {
 
 constexpr double defaultProfileSeconds = 2;
 
-void printReport(const ProfileReport& report) {
-    const Profile& profile = report.profile;
-    std::vector<Texts> rows{{"Step", "Kernel", "Calls", "Median", "Share", "GFLOP/s"}};
-    for (const auto& [info, time, share] : profile.steps) {
+void printSteps(const ProfileReport& report) {
+    std::vector<Texts> rows{{"Step", "Kernel", "Calls", "Median", "p90", "Share", "GFLOP/s"}};
+    if (report.ceilings)
+        rows[0].emplace_back("Bound by");
+    for (const StepProfile& step : report.profile.steps) {
+        const auto& [info, time, share] = step;
+        const auto measured = [&step](double durationNs) {
+            return step.time.count > 0 ? formatDuration(durationNs) : "-";
+        };
         rows.push_back(
-            {info.title(), info.impl, formatCount(time.count),
-             time.count > 0 ? formatDuration(time.medianNs) : "-", std::format("{:.1f}%", 100 * share),
+            {info.title(), info.impl, formatCount(time.count), measured(time.medianNs), measured(time.p90Ns),
+             std::format("{:.1f}%", 100 * share),
              info.flops > 0 && time.medianNs > 0 ? std::format("{:.1f}", info.flops / time.medianNs) : ""});
+        if (!report.ceilings)
+            continue;
+        const std::optional<RooflinePoint> point = placeUnder(*report.ceilings, step);
+        rows.back().push_back(
+            point ? std::format("{} {:3.0f}%", nameOf(point->bound), 100 * point->efficiency) : "");
     }
-    printTable("llrrrr", std::move(rows));
-    printLine();
+    printTable("llrrrrrr", std::move(rows));
+}
+
+void printControlFlow(const ProfileReport& report) {
+    const Profile& profile = report.profile;
     for (const auto& [id, counts] : profile.branches)
         printLine(std::format("{}: false {}, true {}", report.names.at(id), formatCount(counts[0], "time"),
                               formatCount(counts[1], "time")));
     for (const auto& [id, loop] : profile.loops)
         printLine(std::format("{}: {} in {}", report.names.at(id), formatCount(loop.turns, "turn"),
                               formatCount(loop.starts, "start")));
-    const Summary& latency = profile.latency;
-    printLine(std::format("Median {}, p10 {}, p90 {}, mean {}, over {}; {}", formatDuration(latency.medianNs),
+    for (const RouteProfile& route : profile.routes)
+        printLine(std::format("Path {}: median {}, p90 {}, over {}", route.title,
+                              formatDuration(route.latency.medianNs), formatDuration(route.latency.p90Ns),
+                              formatCount(route.latency.count, "run")));
+}
+
+void printTotals(const ProfileReport& report) {
+    const Summary& latency = report.profile.latency;
+    const RunConditions& conditions = report.conditions;
+    const std::string median = formatDuration(latency.medianNs);
+    const std::string mean = formatDuration(latency.meanNs());
+    printLine(std::format("{}, p10 {}, p90 {}, over {}; {}",
+                          report.profile.hasBranches()
+                              ? std::format("Mean of all paths {}, median {}", mean, median)
+                              : std::format("Median {}, mean {}", median, mean),
                           formatDuration(latency.p10Ns), formatDuration(latency.p90Ns),
-                          formatDuration(latency.meanNs()), formatCount(latency.count, "run"),
-                          profile.describeTimerCost()));
-    printLine(std::format("Compiled in {}; {} to warm up; {} of memory",
-                          formatDuration(static_cast<double>(report.conditions.compileNs)),
-                          formatCount(report.conditions.warmUpRuns, "run"),
-                          formatQuantity(static_cast<double>(report.conditions.memory.total()), "B")));
-    printLine(std::format("{}, {}, {}, oneDNN {}", report.conditions.machine.cpu,
-                          report.conditions.machine.isa, formatCount(report.conditions.threads, "thread"),
-                          report.conditions.machine.onednn));
+                          formatCount(latency.count, "run"), report.profile.describeTimerCost()));
+    printLine(std::format("Compiled in {}; {} in {} to warm up; {} of memory",
+                          formatDuration(static_cast<double>(conditions.compileNs)),
+                          formatCount(conditions.warmUpRuns, "run"),
+                          formatDuration(static_cast<double>(conditions.warmUpNs)),
+                          formatQuantity(static_cast<double>(conditions.memory.total()), "B")));
+    if (report.ceilings)
+        printLine(std::format("Ceilings: {}; {}", formatQuantity(report.ceilings->flopsPerSecond, "FLOP/s"),
+                              join(report.ceilings->bandwidths, ", ", [](const BandwidthCeiling& ceiling) {
+                                  return ceiling.level + " " + formatQuantity(ceiling.bytesPerSecond, "B/s");
+                              })));
+    printLine(conditions.describeMachine());
+}
+
+/// The first sample's path, and as its pins the tensors that were appended to the outputs.
+void addFirstSample(Recording& recording, Session& session, const std::vector<Subject>& appended) {
+    session.look(0, &recording.path);
+    std::size_t output = session.outputs().size() - appended.size();
+    for (const Subject& subject : appended)
+        recording.pins.push_back({subject, session.findOutput(output++)});
+}
+
+Recording measureModel(const ModelArguments& model, const ProfileArguments& arguments) {
+    Recording recording{openModel(model), {model.settings, model.choices.dims}};
+    applyShapes(recording.model.graph, {.shapes = model.choices.shapes});
+    Session session = openSession(recording.model.graph, model);
+    const bool limited = arguments.runs > 0 || arguments.seconds > 0;
+    ProfileReport report =
+        session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);
+    const bool isRecorded = !arguments.files.at(ui::recordingFormat.flag).empty();
+    if (isRecorded)
+        addFirstSample(recording, session, appendedSubjects(recording.model.graph, model));
+    if (arguments.measuresCeilings || isRecorded || !arguments.files.at(ui::htmlFormat.flag).empty())
+        recording.ceilings = measureCeilings(report.conditions.threads);
+    recording.plan = {.assumptions = session.feed().assumptions,
+                      .sampleCount = std::ssize(session.feed().samples),
+                      .conditions = report.conditions};
+    recording.profile = std::move(report.profile);
+    return recording;
 }
 
 } // namespace
 
 void profile(const ModelArguments& model, const ProfileArguments& arguments) {
-    Session session = openSession(openModel(model).graph, model);
-    const bool limited = arguments.runs > 0 || arguments.seconds > 0;
-    const ProfileReport report =
-        session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);
-    printReport(report);
+    const bool isRecording = extensionOf(model.model) == recordingExtension;
+    const Recording recording = isRecording ? ui::loadRecording(model.model) : measureModel(model, arguments);
+    if (isRecording)
+        printNotice("note", "this is a recording; nothing was run, and run settings have no effect");
+    const ProfileReport report = recording.report();
+    printSteps(report);
+    printLine();
+    printControlFlow(report);
+    printTotals(report);
     printNotice("warning", report.profile.caveat());
-    if (!arguments.jsonFile.empty())
-        blaming(arguments.jsonFile.string(), [&] { replaceFile(arguments.jsonFile, {toJson(report)}); });
+    for (const ui::ProfileFormat& format : ui::profileFormats) {
+        if (const Path& path = arguments.files.at(format.flag); !path.empty())
+            format.save(path, recording, model.model.filename().string());
+    }
 }
 
 } // namespace ty::app

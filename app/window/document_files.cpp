@@ -8,6 +8,7 @@
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/layered_layout.h"
 
+#include "widgets/model/profile_formats.h"
 #include <QApplication>
 #include <QFileInfo>
 #include <QMenu>
@@ -44,8 +45,12 @@ void DocumentFiles::startNew() {
 bool DocumentFiles::load(const QString& path) {
     Model model;
     Analysis analysis;
+    std::optional<Recording> recording;
     const auto job = [&](const Progress& progress) {
-        model = loadModel(toPath(path), builtinOperators(), [&](double done) { progress(0.9 * done); });
+        if (extensionOf(toPath(path)) == recordingExtension)
+            model = recording.emplace(ui::loadRecording(toPath(path))).model;
+        else
+            model = loadModel(toPath(path), builtinOperators(), [&](double done) { progress(0.9 * done); });
         ui::placeUnplaced(model);
         analysis = analyze(model.graph, builtinOperators());
         // Sending the graph to the worker needs the hashes, and would make them in the window's thread.
@@ -58,6 +63,8 @@ bool DocumentFiles::load(const QString& path) {
         !work_.read("Opening " + QFileInfo(path).fileName(), "The model could not be opened.", job))
         return false;
     document_.replace(std::move(model), std::move(analysis));
+    if (recording)
+        live_.showRecording(*recording);
     return true;
 }
 
@@ -71,7 +78,8 @@ bool DocumentFiles::open(const QString& path) {
 }
 
 void DocumentFiles::chooseAndOpen() {
-    const QString path = chooseFileToOpen(work_.window(), "Open a model", {"Models (*.tyard *.onnx)"});
+    const QString path =
+        chooseFileToOpen(work_.window(), "Open a model", {"Models and recordings (*.tyard *.onnx *.tyrec)"});
     if (!path.isEmpty())
         open(path);
 }

@@ -12,7 +12,8 @@ class DocumentFiles : public QObject {
     Q_OBJECT
 
 public:
-    DocumentFiles(ui::Document& document, BackgroundWork& work) : document_(document), work_(work) {}
+    DocumentFiles(ui::Document& document, ui::LiveRun& live, BackgroundWork& work)
+        : document_(document), live_(live), work_(work) {}
 
     /// These ask first when there are unsaved changes.
     void startNew();
@@ -46,6 +47,7 @@ private:
     void setFile(const QString& displayName, const QString& savePath);
 
     ui::Document& document_;
+    ui::LiveRun& live_;
     BackgroundWork& work_;
     QString displayName_ = "Untitled";
     QString savePath_; ///< Empty for what must be saved under a new name: an import, an example, a new model.

@@ -3,6 +3,7 @@
 #include "app/window/dialogs.h"
 #include "engine/io/model_file.h"
 #include "engine/session/input_files.h"
+#include "engine/session/recording.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/charts/plain_text.h"
 
@@ -49,7 +50,8 @@ bool FileDrops::eventFilter(QObject* /*watched*/, QEvent* event) {
 FileDrops::Outcome FileDrops::outcomeOf(const QStringList& paths, QPoint globalPoint) const {
     const Graph& graph = canvas_.document().graph();
     const Path first = toPath(paths.first());
-    const bool isModel = extensionOf(first) == documentExtension || extensionOf(first) == onnxExtension;
+    const bool isModel = extensionOf(first) == documentExtension || extensionOf(first) == onnxExtension ||
+                         extensionOf(first) == recordingExtension;
     const std::optional<NodeId> under = canvas_.nodeUnder(globalPoint);
     const bool isOnInput = under && graph.node(*under).is("Input");
     if (isModel || (!isOnInput && !isInputData(first))) {

@@ -18,7 +18,10 @@
 #include "widgets/profile/timeline_panel.h"
 #include "widgets/tensors/tensor_docks.h"
 
+#include "app/window/debug_menu.h"
 #include "engine/ir/bodies.h"
+#include "widgets/canvas/graph_area.h"
+#include "widgets/canvas/plan_view.h"
 #include <QApplication>
 #include <QCloseEvent>
 #include <QMenuBar>
@@ -48,13 +51,16 @@ constexpr auto gestureHelp = R"(<table cellspacing="6">
 <tr><td>Select</td><td>Click; Shift-click adds; Shift-drag takes a box</td></tr>
 <tr><td>Give data</td><td>Drop a file or a folder of images on an Input</td></tr>
 <tr><td>Cut the model</td><td>Right-click a wire</td></tr>
+<tr><td>Step</td><td>F10 runs a primitive, F11 a node, and Shift+F10 goes back</td></tr>
+<tr><td>Break</td><td>Ctrl+B marks the selected nodes; F5 runs on to the next</td></tr>
 <tr><td>Pan</td><td>Drag the empty canvas, or turn the wheel with Shift</td></tr>
 <tr><td>Zoom</td><td>Turn the wheel; Ctrl+0 fits the model</td></tr>
 <tr><td>Cancel a drag&nbsp;&nbsp;</td><td>Esc</td></tr>
 </table>)";
 
-constexpr std::array<std::pair<const char*, const char*>, 5> examples{
+constexpr std::array<std::pair<const char*, const char*>, 6> examples{
     {{"&Early-exit classifier", "early-exit.tyard"},
+     {"&Back-propagation through a Switch", "back-propagation.tyard"},
      {"&Mixture of experts", "mixture-of-experts.tyard"},
      {"&Loop: a square root", "loop.tyard"},
      {"&Tables", "tables.tyard"},
@@ -72,13 +78,15 @@ void enableWhen(QAction& action, const ui::Document& document,
 MainWindow::MainWindow(const QString& workerProgram)
     : live_(document_, workerProgram),
       work_(*this, live_),
-      files_(document_, work_),
+      files_(document_, live_, work_),
       data_(document_, live_, work_),
-      canvas_(new ui::CanvasView(document_, live_)),
+      profiles_(document_, live_, files_, work_),
+      area_(new ui::GraphArea(document_, live_)),
+      canvas_(&area_->canvas()),
       palette_(new ui::Palette) {
     ui::applyTheme(!QSettings().value(lightThemeKey).toBool());
     new FileDrops(*this, *canvas_, files_, data_);
-    setCentralWidget(canvas_);
+    setCentralWidget(area_);
     setStatusBar(new StatusLine(live_));
     createDocks();
     createFileMenu();
@@ -87,6 +95,11 @@ MainWindow::MainWindow(const QString& workerProgram)
     createToolBars();
     createHelpMenu();
 
+    // Edits are made, and notices shown, on the canvas.
+    connect(palette_, &ui::Palette::dragged, area_, &ui::GraphArea::showCanvas);
+    connect(palette_, &ui::Palette::chosen, area_, &ui::GraphArea::showCanvas);
+    connect(&document_, &ui::Document::noticed, area_, &ui::GraphArea::showCanvas);
+    connect(&area_->plan(), &ui::PlanView::nodesChosen, this, &MainWindow::goToNodes);
     connect(palette_, &ui::Palette::dragged, canvas_, &ui::CanvasView::previewDrop);
     connect(palette_, &ui::Palette::dropped, canvas_, &ui::CanvasView::drop);
     connect(palette_, &ui::Palette::chosen, canvas_, &ui::CanvasView::addNearSelection);
@@ -215,6 +228,8 @@ void MainWindow::createFileMenu() {
     menu->addAction("Load &weights…", this, [this] { data_.chooseAndLoadWeights(); });
     menu->addAction("Save weigh&ts…", this, [this] { data_.saveWeights(files_.stem()); });
     menu->addSeparator();
+    profiles_.addActionsTo(*menu);
+    menu->addSeparator();
     menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 }
 
@@ -301,12 +316,15 @@ void MainWindow::showContextMenu(QPoint globalPoint) {
 void MainWindow::createViewMenu() {
     constexpr double zoomStep = 1.25;
     QMenu* menu = menuBar()->addMenu("&View");
-    menu->addAction("Zoom &in", this, [this] { canvas_->zoomBy(zoomStep); })
+    menu->addAction("Zoom &in", this, [this] { area_->shownView().zoomBy(zoomStep); })
         ->setShortcuts({Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Equal});
-    menu->addAction("Zoom &out", QKeySequence::ZoomOut, this, [this] { canvas_->zoomBy(1 / zoomStep); });
+    menu->addAction("Zoom &out", QKeySequence::ZoomOut, this,
+                    [this] { area_->shownView().zoomBy(1 / zoomStep); });
     menu->addAction("&Actual size", Qt::CTRL | Qt::Key_1, this,
-                    [this] { canvas_->zoomBy(1 / canvas_->zoom()); });
-    menu->addAction("&Fit to view", Qt::CTRL | Qt::Key_0, canvas_, &ui::CanvasView::fitToView);
+                    [this] { area_->shownView().zoomBy(1 / area_->shownView().zoom()); });
+    menu->addAction("&Fit to view", Qt::CTRL | Qt::Key_0, this, [this] { area_->shownView().fitToView(); });
+    menu->addSeparator();
+    menu->addActions(area_->viewActions());
     menu->addSeparator();
     for (const ui::Dock* dock :
          {paletteDock_, inspectorDock_, profileDock_, tensorDock_, pinnedDock_, problemsDock_})
@@ -322,7 +340,11 @@ void MainWindow::createViewMenu() {
 }
 
 void MainWindow::createToolBars() {
-    addToolBar(controls_ = new RunControls(live_, *menuBar()->addMenu("&Run")));
+    QMenu* run = menuBar()->addMenu("&Run");
+    auto* debug = new DebugMenu(document_, live_, this);
+    menuBar()->addMenu(debug);
+    nodeActions_.prepend(debug->breakHere());
+    addToolBar(controls_ = new RunControls(live_, *run, debug->toolBarActions()));
     addToolBar(dimensions_ = new DimensionBar(document_, live_));
     connect(dimensions_, &DimensionBar::fieldsChanged, this, &MainWindow::arrangeToolBars);
 

@@ -2,6 +2,7 @@
 
 #include "app/window/data_files.h"
 #include "app/window/document_files.h"
+#include "app/window/profile_files.h"
 #include "widgets/model/live_run.h"
 
 #include <QMainWindow>
@@ -9,6 +10,7 @@
 namespace ty::ui {
 class CanvasView;
 class Dock;
+class GraphArea;
 class Palette;
 } // namespace ty::ui
 
@@ -54,6 +56,8 @@ private:
     BackgroundWork work_;
     DocumentFiles files_;
     DataFiles data_;
+    ProfileFiles profiles_;
+    ui::GraphArea* area_;
     ui::CanvasView* canvas_;
     ui::Palette* palette_;
     QList<QAction*> wireActions_; ///< For the context menu, as are those for nodes.

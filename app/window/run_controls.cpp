@@ -24,7 +24,8 @@ bool isLive(const ui::LiveRun& live) { return live.isRunning() && live.results()
 
 } // namespace
 
-RunControls::RunControls(ui::LiveRun& live, QMenu& menu) : QToolBar("Run"), live_(live), menu_(menu) {
+RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& debugActions)
+    : QToolBar("Run"), live_(live), menu_(menu) {
     setObjectName("Run");
     setMovable(false);
     toggleViewAction()->setVisible(false);
@@ -38,6 +39,7 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu) : QToolBar("Run"), live
     widgetForAction(toggle_)->setObjectName("liveRun");
     menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
     addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); });
+    addActions(debugActions);
     addSeparator();
     menu.addSeparator();
     const auto stepBy = [this](int distance) {
@@ -46,6 +48,8 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu) : QToolBar("Run"), live
     };
     previousSample_ = addCommand("Previous sample", Qt::Key_F7, [stepBy] { stepBy(-1); });
     nextSample_ = addCommand("Next sample", Qt::Key_F8, [stepBy] { stepBy(1); });
+    previousSample_->setIconText("‹ Sample");
+    nextSample_->setIconText("Sample ›");
     addSeparator();
     menu.addSeparator();
 

@@ -11,7 +11,7 @@ namespace ty::app {
 /// The toolbar, and the Run menu that has the same actions.
 class RunControls : public QToolBar {
 public:
-    RunControls(ui::LiveRun& live, QMenu& menu);
+    RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& debugActions);
 
 private:
     struct Option {

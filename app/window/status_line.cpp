@@ -47,7 +47,9 @@ StatusLine::StatusLine(const ui::LiveRun& live)
 std::string StatusLine::stateText() const {
     const ui::LiveResults& results = live_.results();
     Texts parts{live_.isRunning() ? "Live" : "Paused"};
-    if (!results.error.empty())
+    if (live_.showsRecording() && results.plan)
+        parts = {"Recording from " + results.plan->conditions.describeMachine()};
+    else if (!results.error.empty())
         parts = {"Stopped"};
     else if (live_.isOverdue())
         parts = {"Still working on one run. Stop ends it"};
@@ -61,7 +63,8 @@ std::string StatusLine::stateText() const {
     if (results.plan && !results.plan->steps.empty())
         parts.push_back("compiled in " +
                         formatDuration(static_cast<double>(results.plan->conditions.compileNs)));
-    if (results.plan && live_.settings().run.backend == BackendKind::OneDnn && !results.plan->steps.empty())
+    if (results.plan && live_.settings().run.backend == BackendKind::OneDnn && !results.plan->steps.empty() &&
+        !live_.showsRecording())
         parts.push_back(formatCount(results.plan->primitivesCreated, "new primitive"));
     const auto problems = std::ssize(live_.problems());
     parts.push_back(problems == 0 ? "no problems" : formatCount(problems, "problem"));

@@ -92,6 +92,33 @@ void writeDrawing(const Model& model, Json& json) {
 
 } // namespace
 
+Json modelToJson(const Model& model, NamedTensors& tensors) {
+    Json json = graphToJson(model.graph, [&](const std::string& wanted, const Tensor& tensor) {
+        std::string key = unusedName(wanted, [&](const std::string& name) {
+            return tensors.contains(name) || name == safetensorsMetadataKey;
+        });
+        tensors[key] = tensor;
+        return key;
+    });
+    writeDrawing(model, json);
+    if (model.metadata != Metadata())
+        json["metadata"] = metadataToJson(model.metadata);
+    return json;
+}
+
+Model modelFromJson(const Json& json, const NamedTensors& tensors, const std::vector<NodeId>& ids) {
+    const auto load = [&](const std::string& key) {
+        if (!tensors.contains(key))
+            fail("the weights file has no tensor '{}'", key);
+        return tensors.at(key);
+    };
+    Model model{graphFromJson(json, load, ids)};
+    readDrawing(json, model);
+    if (json.contains("metadata"))
+        model.metadata = blaming("its metadata", [&] { return metadataFromJson(json["metadata"]); });
+    return model;
+}
+
 Model readDocument(std::string_view content, const Path& path) {
     const Json json = parseDocument(content);
     Model model;
@@ -107,29 +134,14 @@ Model readDocument(std::string_view content, const Path& path) {
                 return readSafetensors(file);
             });
         }
-        model.graph = graphFromJson(json, [&](const std::string& key) {
-            if (!tensors.contains(key))
-                fail("the weights file has no tensor '{}'", key);
-            return tensors.at(key);
-        });
-        readDrawing(json, model);
-        if (json.contains("metadata"))
-            model.metadata = blaming("its metadata", [&] { return metadataFromJson(json["metadata"]); });
+        model = modelFromJson(json, tensors);
     });
     return model;
 }
 
 void writeDocument(const Path& path, const Model& model) {
     NamedTensors tensors;
-    Json graph = graphToJson(model.graph, [&](const std::string& wanted, const Tensor& tensor) {
-        std::string key = unusedName(wanted, [&](const std::string& name) {
-            return tensors.contains(name) || name == safetensorsMetadataKey;
-        });
-        tensors[key] = tensor;
-        return key;
-    });
-    writeDrawing(model, graph);
-
+    const Json content = modelToJson(model, tensors);
     const Path document = realPath(path);
     const Path folder = document.parent_path();
     const std::string obsolete = tensorsNamedBy(document);
@@ -139,9 +151,7 @@ void writeDocument(const Path& path, const Model& model) {
         json["tensors"] = name;
         writeSafetensors(folder / name, tensors);
     }
-    json.update(graph);
-    if (model.metadata != Metadata())
-        json["metadata"] = metadataToJson(model.metadata);
+    json.update(content);
     replaceFile(document, {dumpLevels(json, 3, ""), "\n"});
 
     removeUnlessNamed(folder, obsolete, {documentExtension, tensorsSuffix});

@@ -1,12 +1,20 @@
 #pragma once
 
 #include "engine/io/files.h"
+#include "engine/io/graph_json.h"
 #include "engine/io/model.h"
+#include "engine/io/safetensors.h"
 
 /// The `.tyard` format. docs/documents.md describes it.
 namespace ty {
 
 inline constexpr int documentVersion = 1;
+
+/// What a document says of its model. Its tensors are added to `tensors`, under names that are free there.
+Json modelToJson(const Model& model, NamedTensors& tensors);
+
+/// The nodes get `ids` in order, if there are any. The JSON library's exceptions pass through.
+Model modelFromJson(const Json& json, const NamedTensors& tensors, const std::vector<NodeId>& ids = {});
 
 Model readDocument(std::string_view content, const Path& path);
 void writeDocument(const Path& path, const Model& model);

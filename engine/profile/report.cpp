@@ -1,5 +1,7 @@
 #include "engine/profile/report.h"
 
+#include "engine/core/text.h"
+#include <format>
 #include <nlohmann/json.hpp>
 
 namespace ty {
@@ -17,25 +19,43 @@ nlohmann::ordered_json latencyToJson(const Summary& summary) {
             {"total", toMs(summary.totalNs)}};
 }
 
-nlohmann::ordered_json stepToJson(const StepProfile& step) {
-    return {{"kind", step.info.kind},
-            {"phase", step.info.isBackward() ? "backward" : "forward"},
-            {"gradient_of", step.info.gradientOf},
-            {"nodes", step.info.nodeNames},
-            {"impl", step.info.impl},
-            {"layouts", step.info.layouts},
-            {"condition", step.info.condition},
-            {"calls", step.time.count},
-            {"median_ms", toMs(step.time.medianNs)},
-            {"total_ms", toMs(step.time.totalNs)},
-            {"share", step.share},
-            {"flops", static_cast<std::int64_t>(step.info.flops)},
-            {"bytes", step.info.bytes}};
+nlohmann::ordered_json stepToJson(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
+    nlohmann::ordered_json json{{"kind", step.info.kind},
+                                {"phase", step.info.isBackward() ? "backward" : "forward"},
+                                {"gradient_of", step.info.gradientOf},
+                                {"nodes", step.info.nodeNames},
+                                {"impl", step.info.impl},
+                                {"element_type", step.info.element},
+                                {"layouts", step.info.layouts},
+                                {"condition", step.info.condition},
+                                {"calls", step.time.count},
+                                {"median_ms", toMs(step.time.medianNs)},
+                                {"p90_ms", toMs(step.time.p90Ns)},
+                                {"total_ms", toMs(step.time.totalNs)},
+                                {"share", step.share},
+                                {"flops", static_cast<std::int64_t>(step.info.flops)},
+                                {"bytes", step.info.bytes}};
+    if (const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt)
+        json.update({{"bound", nameOf(point->bound)}, {"efficiency", point->efficiency}});
+    return json;
+}
+
+nlohmann::ordered_json ceilingsToJson(const Ceilings& ceilings) {
+    nlohmann::ordered_json json{{"flops_per_s", ceilings.flopsPerSecond}};
+    for (const auto& [level, bytesPerSecond] : ceilings.bandwidths)
+        json["bandwidths"].push_back({{"level", level}, {"bytes_per_s", bytesPerSecond}});
+    return json;
 }
 
 } // namespace
 
+std::string RunConditions::describeMachine() const {
+    return std::format("{}, {}, {}, oneDNN {}", machine.cpu, machine.isa, formatCount(threads, "thread"),
+                       machine.onednn);
+}
+
 std::string toJson(const ProfileReport& report) {
+    const PlanMemory& memory = report.conditions.memory;
     nlohmann::ordered_json json{
         {"format", "tensoryard-profile"},
         {"version", profileVersion},
@@ -51,23 +71,34 @@ std::string toJson(const ProfileReport& report) {
         {"warm_up",
          {{"runs", report.conditions.warmUpRuns},
           {"total_ms", toMs(static_cast<double>(report.conditions.warmUpNs))}}},
-        {"peak_bytes", report.conditions.memory.total()},
+        {"peak_bytes", memory.total()},
+        {"memory",
+         {{"weight_bytes", memory.weightBytes},
+          {"arena_bytes", memory.arenaBytes},
+          {"scratchpad_bytes", memory.scratchpadBytes}}},
         {"latency_ms", latencyToJson(report.profile.latency)},
         {"timed_latency_ms", latencyToJson(report.profile.timedLatency)},
         {"compiling_runs", report.profile.compilingRuns},
         {"steps", nlohmann::ordered_json::array()},
         {"switches", nlohmann::ordered_json::array()},
         {"loops", nlohmann::ordered_json::array()},
+        {"paths", nlohmann::ordered_json::array()},
     };
     for (const StepProfile& step : report.profile.steps)
-        json["steps"].push_back(stepToJson(step));
+        json["steps"].push_back(stepToJson(step, report.ceilings));
     for (const auto& [id, counts] : report.profile.branches)
         json["switches"].push_back(
             {{"node", report.names.at(id)}, {"false", counts[0]}, {"true", counts[1]}});
     for (const auto& [id, loop] : report.profile.loops)
         json["loops"].push_back(
             {{"node", report.names.at(id)}, {"starts", loop.starts}, {"turns", loop.turns}});
-    return json.dump(2) + "\n";
+    for (const RouteProfile& route : report.profile.routes)
+        json["paths"].push_back({{"path", route.title},
+                                 {"runs", route.latency.count},
+                                 {"latency_ms", latencyToJson(route.latency)}});
+    if (report.ceilings)
+        json["ceilings"] = ceilingsToJson(*report.ceilings);
+    return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
 }
 
 } // namespace ty

@@ -21,6 +21,9 @@ struct RunConditions {
     std::int64_t warmUpRuns = 0;
     std::int64_t warmUpNs = 0;
     PlanMemory memory;
+
+    /// The processor, its instruction set, the threads and oneDNN's version.
+    std::string describeMachine() const;
 };
 
 /// A profile with what is needed to judge it.

@@ -1,34 +1,32 @@
 #pragma once
 
-#include "engine/core/tensor.h"
+#include "engine/profile/tensor_planes.h"
+#include "engine/profile/tensor_ranking.h"
+#include "engine/profile/tensor_statistics.h"
 
 namespace ty {
 
-/// Over the finite values, except where it says otherwise. Strings count as their lengths.
-struct TensorStatistics {
-    std::int64_t count = 0; ///< Of all values.
-    std::int64_t zeros = 0;
-    std::int64_t nans = 0;
-    std::int64_t infinities = 0;
-    double min = 0;
-    double max = 0;
-    double mean = 0;
-    double deviation = 0;
-    std::int64_t largestAt = -1; ///< The first index of `max`.
-};
-
-/// Not for a table.
-TensorStatistics statisticsOf(const Tensor& tensor);
-
-/// Which part of a tensor a view shows. A map is a plane of the last two axes. A row runs along the last.
-struct DigestWindow {
-    static constexpr std::int64_t maps = 32;
-    static constexpr std::int64_t rows = 128;
-    static constexpr std::int64_t columns = 64;
-
-    std::int64_t firstMap = 0;
+/// Part of a tensor that is laid out as a table, with a row for each run along its last axis.
+struct CellRange {
     std::int64_t firstRow = 0;
     std::int64_t firstColumn = 0;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+
+    bool contains(std::int64_t row, std::int64_t column) const {
+        return row >= firstRow && row < firstRow + rows && column >= firstColumn &&
+               column < firstColumn + columns;
+    }
+    bool operator==(const CellRange&) const = default;
+};
+
+/// Which parts of a tensor a view shows. Only those are computed.
+struct DigestWindow {
+    static constexpr std::int64_t maxPageCells = 1 << 16;
+
+    CellRange page{.rows = 128, .columns = 64};
+    std::optional<PlaneWindow> planes;
+    std::optional<ScoreRow> ranked;
     std::int64_t leaf = 0; ///< Which of a table's tensors.
     bool operator==(const DigestWindow&) const = default;
 };
@@ -37,37 +35,51 @@ struct DigestWindow {
 struct TensorDigest {
     Extents extents;
     TensorStatistics statistics;
-    std::vector<std::int64_t> histogram; ///< Equal bins from min to max.
-    DigestWindow window;
+    Bins histogram;
 
-    /// f32, maps × height × width. Large maps are shrunk, keeping each block's largest magnitude.
-    Tensor maps;
-
-    /// The window's rows × columns, exact, in the tensor's own element type. Long strings are cut short.
+    /// Rows × columns, exact, in the tensor's own element type. Long strings are cut short.
     Tensor page;
+    CellRange pageRange; ///< As much of the window's page as the tensor has.
 
-    /// Of a table, of which all the above describes one tensor.
+    // Each is empty unless the window asked for it, and fits the tensor.
+    std::optional<Planes> planes;
+    std::optional<Ranking> ranking;
+
+    // Of a table, of which all the above describes one tensor.
     std::string tableType;
     std::string leafPath;
+    std::int64_t leaf = 0;
     std::int64_t leafCount = 0;
 
-    std::int64_t mapCount() const;
-    std::int64_t rowCount() const;
-    std::int64_t columnCount() const { return extents.empty() ? 1 : extents.back(); }
+    ElementType element() const { return page.element(); }
 };
 
-/// A tensor that views look at, one window after another.
+/// All the cells of a tensor of these extents.
+CellRange cellsOf(const Extents& extents);
+
+/// A tensor that views look at, one window after another. What takes all its elements is computed once.
 class DigestedTensor {
 public:
     explicit DigestedTensor(Tensor tensor) : tensor_(std::move(tensor)) {}
 
     const Tensor& whole() const { return tensor_; }
-    TensorDigest digest(DigestWindow window);
+    TensorDigest digest(const DigestWindow& window);
 
 private:
+    struct StudiedLeaf {
+        explicit StudiedLeaf(const Tensor& leaf);
+
+        Tensor tensor;
+        TensorStatistics statistics;
+        Bins histogram;
+        PlaneCutter cutter;
+        std::optional<Ranking> latestRanking;
+    };
+
     Tensor tensor_;
+    std::map<std::int64_t, StudiedLeaf> leaves_;
 };
 
-TensorDigest digestOf(const Tensor& tensor, DigestWindow window = {});
+TensorDigest digestOf(const Tensor& tensor, const DigestWindow& window = {});
 
 } // namespace ty

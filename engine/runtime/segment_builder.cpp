@@ -10,6 +10,19 @@
 namespace ty {
 namespace {
 
+/// "Nhwc8n" becomes "Ohwi8o". Filters that have an axis more than the data are in groups.
+std::string inFilterLetters(std::string layout, std::size_t dataRank) {
+    const std::size_t rank = std::min(layout.find_first_of("0123456789"), layout.size());
+    const std::string from = axisLetters(rank);
+    const std::string to = (rank > dataRank ? "goi" : "oi") + axisLetters(dataRank).substr(2);
+    for (char& letter : layout) {
+        const bool isBlocked = std::isupper(letter) != 0;
+        if (const std::size_t axis = from.find(static_cast<char>(std::tolower(letter))); axis < to.size())
+            letter = isBlocked ? static_cast<char>(std::toupper(to[axis])) : to[axis];
+    }
+    return layout;
+}
+
 std::string stepKindOf(const NodeContext& context) {
     const BackwardOf* forward = context.node().backwardOf.get();
     const Operator& definition = forward ? *forward->definition : context.definition();
@@ -213,7 +226,11 @@ StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
         const auto bytes = static_cast<std::int64_t>(slot->bytes());
         info.bytes +=
             picks && &slot == step.reads.data() && writtenBytes > 0 ? std::min(bytes, writtenBytes) : bytes;
-        info.readLayouts.push_back(slot->layoutName());
+        const bool isFilters =
+            info.kind == "convolution" && !info.isBackward() && info.readLayouts.size() == 1;
+        info.readLayouts.push_back(isFilters
+                                       ? inFilterLetters(slot->layoutName(), step.writes[0].extents.size())
+                                       : slot->layoutName());
         if (info.element.empty())
             info.element = nameOf(slot->element);
         if (const std::optional<StepSource>& writer = buffers_[slot->buffer].writer)

@@ -22,7 +22,7 @@ struct NonFinite {
         return *this;
     }
     std::string text() const {
-        const std::string infinite = formatCount(infinities, "infinite value");
+        std::string infinite = formatCount(infinities, "infinite value");
         if (nans == 0)
             return infinite;
         return formatCount(nans) + " NaN" + (infinities > 0 ? " and " + infinite : "");

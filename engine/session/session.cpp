@@ -38,7 +38,7 @@ NodeId addOutputFor(Graph& graph, Value value, const std::string& name) {
                       .attributes = {{"name", name}},
                       .inputs = {value},
                       .parent = producer.parent,
-                      .standsFor = producer.standsFor,
+                      .standsFor = producer.origins(),
                       .gradientOf = producer.gradientOf});
 }
 
@@ -49,6 +49,23 @@ std::set<NodeId> runnableNodes(const Analysis& analysis) {
             ids.insert(id);
     }
     return ids;
+}
+
+/// Threads that have slept take milliseconds to find cores of their own, which the first steps would be
+/// blamed for. They are awake once they have met promptly many times in a row.
+void wakeThreads(int threads) {
+    constexpr std::int64_t promptNs = 100'000;
+    constexpr std::int64_t patienceNs = 30'000'000;
+    constexpr int enoughMeetings = 200;
+    const Stopwatch clock;
+    for (int prompt = 0; prompt < enoughMeetings && clock.elapsedNs() < patienceNs;) {
+        const Stopwatch meeting;
+#pragma omp parallel num_threads(threads)
+        {
+#pragma omp barrier
+        }
+        prompt = meeting.elapsedNs() < promptNs ? prompt + 1 : 0;
+    }
 }
 
 } // namespace
@@ -256,6 +273,7 @@ void Session::warmUp(std::int64_t budgetNs) {
 }
 
 Samples Session::measure(std::int64_t runs, std::int64_t budgetNs) {
+    wakeThreads(settings_.threads);
     Samples samples;
     const Stopwatch clock;
     for (; samples.size() == 0 || (samples.size() < runs && clock.elapsedNs() < budgetNs); ++measuredRuns_) {

@@ -4,7 +4,8 @@ namespace ty {
 
 bool Subject::existsIn(const Graph& graph) const {
     const auto exists = [&](Value value) {
-        return graph.contains(value.node) && value.port < graph.node(value.node).outputCount();
+        return graph.contains(value.node) && value.port >= 0 &&
+               value.port < graph.node(value.node).outputCount();
     };
     if (gradientOf && !exists(gradientOf->value))
         return false;

@@ -20,7 +20,7 @@ private slots:
     void eachInTheMenuOpensAndRunsWithoutProblems() {
         WindowDriver driver;
         const QList<QAction*> entries = driver.window.findChild<QMenu*>("examples")->actions();
-        QCOMPARE(entries.size(), 5);
+        QCOMPARE(entries.size(), 6);
         for (QAction* entry : entries) {
             entry->trigger();
             QTRY_VERIFY(driver.results().capture && driver.results().profile.latency.count > 0);
@@ -32,7 +32,8 @@ private slots:
 
     void eachIsWhatASaveWrites() {
         const Scratch scratch;
-        for (const char* name : {"mixture-of-experts.tyard", "loop.tyard", "tables.tyard", "strings.tyard"}) {
+        for (const char* name : {"back-propagation.tyard", "mixture-of-experts.tyard", "loop.tyard",
+                                 "tables.tyard", "strings.tyard"}) {
             saveModel(scratch / name, load(name));
             QCOMPARE(readFile(scratch / name), readFile(examplePath().parent_path() / name));
         }

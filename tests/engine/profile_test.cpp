@@ -1,5 +1,6 @@
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
+#include "engine/profile/history.h"
 #include "engine/profile/tensor_digest.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
@@ -59,26 +60,48 @@ private slots:
         QCOMPARE_GE(right, 17);
     }
 
-    void statisticsLeaveOutWhatIsNotFinite() {
-        const TensorDigest digest = digestOf(literal("[nan, -1, 0, 4, inf]"));
-        const TensorStatistics& found = digest.statistics;
-        QCOMPARE(std::tuple(found.min, found.max, found.mean, found.largestAt),
-                 std::tuple(-1.0, 4.0, 1.0, 3));
-        QCOMPARE(std::tuple(found.zeros, found.nans, found.infinities), std::tuple(1, 1, 1));
-        QCOMPARE(std::tuple(digest.histogram.front(), digest.histogram[9], digest.histogram.back()),
-                 std::tuple(1, 1, 1));
+    void eachPathHasItsOwnLatency() {
+        const Graph graph = loadModel(examplePath(), builtinOperators()).graph;
+        const Profile profile = Session(graph, {}).profile(200, 0).profile;
+        const auto [deep, quick] = profile.branches.at(graph.findNode("gate")->id);
+        QCOMPARE(profile.routes.size(), 2);
+        QCOMPARE(std::tuple(profile.routes[0].title, profile.routes[0].latency.count),
+                 std::tuple("gate true", quick));
+        QCOMPARE(std::tuple(profile.routes[1].title, profile.routes[1].latency.count),
+                 std::tuple("gate false", deep));
+        QCOMPARE(profile.routes[0].latency.totalNs + profile.routes[1].latency.totalNs,
+                 profile.latency.totalNs);
     }
 
-    void aDigestIsSmallAndKeepsPeaks() {
-        const std::int64_t peak = (33 * 200 + 199) * 300 + 1;
-        const Tensor tensor = Tensor::generate(ElementType::F32, {1, 40, 200, 300},
-                                               [&](std::int64_t at) { return at == peak ? -7 : 0; });
-        const TensorDigest digest = digestOf(tensor, {.firstMap = 32, .firstRow = peak / 300});
-        QCOMPARE(toString(digest.maps.extents()), "8×96×96");
-        QCOMPARE(digest.maps.at((96 + 95) * 96), -7.0);
-        QCOMPARE(toString(digest.page.extents()), "128×64");
-        QCOMPARE(digest.page.at(1), -7.0);
-        QCOMPARE(digestOf(literal("[]")).mapCount(), 0);
+    void theRooflineNamesTheNearerCeiling() {
+        const Ceilings ceilings{100e9, {{"memory", 10e9}, {"L2 cache", 50e9}}};
+        const auto verdict = [&](double flops, double bytes) {
+            return describe(ceilings, placeUnder(ceilings, flops, bytes, 1e6).value_or(RooflinePoint()));
+        };
+        TY_CONTAINS(verdict(80e6, 1e6), "Bound by compute: 80%");
+        TY_CONTAINS(verdict(1e6, 9e6), "Bound by memory: 90% of the 10.0 GB/s that memory gives");
+        TY_CONTAINS(verdict(1e6, 25e6), "50% of the 50.0 GB/s that L2 cache gives");
+        TY_CONTAINS(verdict(5e6, 1e5), "Bound by neither: at 5%");
+        QVERIFY(!placeUnder(ceilings, 1, 1, 0));
+    }
+
+    void theHistoryIsBoundedAndMarksEdits() {
+        LatencyHistory history;
+        const auto addMoment = [&](std::int64_t latencyNs) {
+            history.add({{{latencyNs}}, {{latencyNs}, {3 * latencyNs}, {2 * latencyNs}}});
+            history.closeMoment({});
+        };
+        for (std::size_t moment = 0; moment < LatencyHistory::maxMoments; ++moment)
+            addMoment(10);
+        const std::int64_t oldest = history.moments().front().serial;
+        history.add({{{999}}});
+        history.markEdit("set filters");
+        addMoment(20);
+        QCOMPARE(history.moments().size(), LatencyHistory::maxMoments);
+        QVERIFY(!history.find(oldest) && history.find(oldest + 1));
+        const Moment& last = history.moments().back();
+        QCOMPARE(std::tuple(last.edit, last.latency.count), std::tuple("set filters", 1));
+        QCOMPARE(std::tuple(last.typicalRun.latencyNs, last.slowestRun.latencyNs), std::tuple(40, 60));
     }
 };
 

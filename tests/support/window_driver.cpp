@@ -204,7 +204,7 @@ void WindowDriver::chooseFromContextMenu(QPoint point, const QString& text) {
 void WindowDriver::clickTab(const QString& title) {
     for (const QTabBar* bar : window.findChildren<QTabBar*>()) {
         for (int tab = 0; tab < bar->count(); ++tab) {
-            if (bar->tabText(tab).startsWith(title))
+            if (bar->isVisible() && bar->tabText(tab).startsWith(title))
                 click(centreOf(*bar, bar->tabRect(tab)));
         }
     }
@@ -227,8 +227,12 @@ std::string WindowDriver::shownText() {
 std::vector<double> WindowDriver::shownValues() {
     const QAbstractItemModel& model = *find<QTableView>("values").model();
     std::vector<double> values(static_cast<std::size_t>(model.rowCount()) * model.columnCount());
-    for (int cell = 0; cell < std::ssize(values); ++cell)
-        values[cell] = model.index(cell / model.columnCount(), cell % model.columnCount()).data().toDouble();
+    for (int cell = 0; cell < std::ssize(values); ++cell) {
+        const QVariant shown = model.index(cell / model.columnCount(), cell % model.columnCount()).data();
+        if (!shown.isValid())
+            return {};
+        values[cell] = shown.toDouble();
+    }
     return values;
 }
 

@@ -73,7 +73,7 @@ public:
     /// The line over the canvas.
     std::string notice() const;
 
-    /// The cells of the Values tab, in order.
+    /// The cells of the Values tab, in order. None until all have arrived.
     std::vector<double> shownValues();
     std::string shownText();
 

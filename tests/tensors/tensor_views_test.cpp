@@ -37,7 +37,7 @@ private slots:
         driver.show(sketch);
         driver.click(driver.bodyOf("x"));
         driver.clickTab("Gradient");
-        driver.click(driver.centreOf(buttonNamed(driver, "Show the gradient as numbers")));
+        driver.clickTab("Values");
         QTRY_COMPARE(driver.shownText(), "2 4 6");
         enterElement(driver, "0, 2");
         QTRY_COMPARE(driver.shownText(), "0 0 6");

@@ -129,18 +129,6 @@ private slots:
         TY_CONTAINS(driver.find<QLabel>("caveat").text().toStdString(), "Only part of the model runs");
     }
 
-    void aProfileRowSelectsItsNode() {
-        WindowDriver driver;
-        driver.window.live().setRunning(false);
-        driver.show(Sketch().input("x", "1x8").add("scores", "Softmax", "x"));
-        const auto& table = driver.find<QTableView>("steps");
-        QTRY_COMPARE(table.model()->rowCount(), 2);
-        const QModelIndex row =
-            table.model()->match(table.model()->index(0, 0), Qt::DisplayRole, "scores").first();
-        driver.click(driver.centreOf(*table.viewport(), table.visualRect(row)));
-        QCOMPARE(driver.document().selection().soleNode(), std::optional(driver.id("scores")));
-    }
-
     void scrollingTheValuesOfAWireFetchesThem() {
         Sketch sketch;
         sketch.input("x", "1x1000x2").add("same", "Identity", "x");

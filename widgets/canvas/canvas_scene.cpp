@@ -1,6 +1,7 @@
 #include "widgets/canvas/canvas_scene.h"
 
 #include "engine/ir/bodies.h"
+#include "widgets/canvas/halt_marks.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 
@@ -12,7 +13,6 @@ namespace ty::ui {
 namespace {
 
 constexpr double gridPitch = 24;
-constexpr double outlineMargin = 8;
 
 /// The view can pan this far past the graph.
 constexpr double roomAroundGraph = 20'000;
@@ -97,21 +97,50 @@ void CanvasScene::syncStructure(Change change) {
     syncPositions();
 }
 
+void CanvasScene::colourBy(HeatMetric metric) {
+    heatMetric_ = metric;
+    syncNodeFaces();
+}
+
 void CanvasScene::syncFaces() {
+    syncNodeFaces();
+    syncWireFaces();
+    if (shownPrimitives() != outlined_)
+        outlinePrimitives();
+}
+
+void CanvasScene::syncNodeFaces() {
+    const Graph& graph = document_.graph();
     const LiveResults& results = live_.results();
-    const Selection& selection = document_.selection();
     std::map<NodeId, std::vector<Diagnostic>> problems;
     for (Diagnostic& problem : live_.problems()) {
         // A problem inside a body shows on the node that has the body.
-        const std::optional<NodeId> shown = ancestorIn(document_.graph(), document_.scope(), problem.node);
+        const std::optional<NodeId> shown = ancestorIn(graph, document_.scope(), problem.node);
         if (shown && shown != problem.node)
-            problem = {problem.severity, *shown, std::nullopt, describe(document_.graph(), problem)};
+            problem = {problem.severity, *shown, std::nullopt, describe(graph, problem)};
         problems[problem.node].push_back(problem);
     }
+    heatScale_ = HeatScale(heatMetric_, results.timings, graph.childrenOf(document_.scope()));
+    std::map<NodeId, HaltMarks> marks;
+    if (const Halt* halt = results.halt())
+        marks = haltMarksOf(*halt, graph, document_.scope());
     for (const auto& [id, item] : nodes_) {
-        item->setFace(liveFace(restingFaces_.at(id), document_.graph(), document_.graph().node(id), results,
-                               problems[id]));
-        item->setHighlighted(selection.nodes.contains(id));
+        NodeFace face =
+            liveFace(restingFaces_.at(id), graph, graph.node(id), results, heatScale_, problems[id]);
+        face.hasBreak = std::ranges::count(live_.debugger().breaks().nodes, id) > 0;
+        face.halt = std::move(marks[id]);
+        item->setFace(std::move(face));
+        item->setHighlighted(document_.selection().nodes.contains(id));
+    }
+}
+
+void CanvasScene::syncWireFaces() {
+    const LiveResults& results = live_.results();
+    const Selection& selection = document_.selection();
+    std::map<Value, QString> printed;
+    if (const Halt* halt = results.halt()) {
+        for (const auto& [value, text] : halt->values)
+            printed[value] = toQt(text);
     }
     std::set<Value> labelled; // The labels of wires that fan out would cover each other.
     for (const auto& [inlet, item] : wires_) {
@@ -120,13 +149,17 @@ void CanvasScene::syncFaces() {
         const bool saysItself = document_.graph().node(value.node).is("Constant");
         const bool hasLabel = inlet.port != gatePort &&
                               (selection.wire == inlet || (!saysItself && labelled.insert(value).second));
-        item->setFace({.label = inlet.port == gatePort ? "gate" : wireLabel(hasLabel ? facts : nullptr),
+        const bool isValue = hasLabel && printed.contains(value);
+        // Among printed values, the shape 1 would be taken for one.
+        const bool showsShape = hasLabel && facts && (printed.empty() || facts->type.shape.size() > 1);
+        const QString label = isValue ? printed.at(value) : wireLabel(showsShape ? facts : nullptr);
+        item->setFace({.label = inlet.port == gatePort ? "gate" : label,
+                       .isValue = isValue,
                        .isPredicate = facts && facts->type.element == ElementType::Bool,
                        .isDead = results.deadValues.contains(value),
                        .isBlamed = nodes_.at(inlet.node)->face().blamedInputs.contains(inlet.port),
                        .isHighlighted = selection.wire == inlet});
     }
-    outlinePrimitives();
 }
 
 void CanvasScene::syncNotes() {
@@ -203,20 +236,35 @@ void CanvasScene::routeWireTo(Inlet inlet) {
                                          nodeItem(inlet.node).portPosition(true, inlet.port), obstaclesIn));
 }
 
-void CanvasScene::outlinePrimitives() {
-    std::vector<QRectF> outlines;
+std::vector<std::vector<NodeId>> CanvasScene::shownPrimitives() const {
+    std::vector<std::vector<NodeId>> primitives;
     for (const auto& [id, timing] : live_.results().timings) {
-        if (timing.primitive.empty() || timing.primitive.front() != id ||
-            !std::ranges::all_of(timing.primitive, [this](NodeId member) { return shows(member); }))
-            continue;
-        QRectF box;
-        for (const NodeId member : timing.primitive)
-            box |= nodeItem(member).body();
-        // An outline that took in a stranger would say something false.
-        if (nodesIn(box).size() == timing.primitive.size())
-            outlines.push_back(box.adjusted(-outlineMargin, -outlineMargin, outlineMargin, outlineMargin));
+        if (!timing.primitive.empty() && timing.primitive.front() == id &&
+            std::ranges::all_of(timing.primitive, [this](NodeId member) { return shows(member); }))
+            primitives.push_back(timing.primitive);
     }
-    if (std::exchange(primitiveOutlines_, outlines) != outlines)
+    return primitives;
+}
+
+void CanvasScene::outlinePrimitives() {
+    const bool hadAny = !outlines_.empty();
+    outlined_ = shownPrimitives();
+    outlines_.clear();
+    for (const std::vector<NodeId>& members : outlined_) {
+        std::vector<QRectF> bodies;
+        std::vector<QPainterPath> wires;
+        QRectF box;
+        for (const NodeId member : members) {
+            box |= bodies.emplace_back(nodeItem(member).body());
+            const Node& node = document_.graph().node(member);
+            for (const int port : node.wiredPorts()) {
+                if (std::ranges::count(members, node.wire(port)->node) > 0)
+                    wires.push_back(wireItem({member, port}).route().path);
+            }
+        }
+        outlines_.emplace_back(bodies, wires, nodesIn(box).size() > members.size());
+    }
+    if (hadAny || !outlines_.empty())
         update();
 }
 
@@ -280,20 +328,8 @@ void CanvasScene::drawBackground(QPainter* painter, const QRectF& exposed) {
     painter->drawPoints(dots);
     painter->setRenderHint(QPainter::Antialiasing);
 
-    for (const QRectF& outline : primitiveOutlines_) {
-        const QRectF caption(outline.left() - 17, outline.top(), 15, outline.height() - 2 * outlineMargin);
-        if (!exposed.intersects(outline | caption))
-            continue;
-        painter->setPen(QPen(mix(theme().canvas, theme().accent, 0.35), 1));
-        painter->setBrush(Qt::NoBrush);
-        painter->drawRoundedRect(outline.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10);
-        painter->save();
-        painter->translate(caption.bottomLeft());
-        painter->rotate(-90);
-        drawLine(*painter, QRectF({}, caption.size().transposed()), "one primitive", uiFont(11),
-                 theme().faintText);
-        painter->restore();
-    }
+    for (const PrimitiveOutline& outline : outlines_)
+        outline.paint(*painter, exposed);
 }
 
 } // namespace ty::ui

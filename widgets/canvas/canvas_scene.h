@@ -2,6 +2,7 @@
 
 #include "widgets/canvas/node_item.h"
 #include "widgets/canvas/note_item.h"
+#include "widgets/canvas/primitive_outline.h"
 #include "widgets/canvas/wire_item.h"
 #include "widgets/model/live_run.h"
 
@@ -26,6 +27,9 @@ public:
     bool shows(NodeId id) const { return nodes_.contains(id); }
     QRectF graphBounds() const { return bounds_; }
 
+    const HeatScale& heatScale() const { return heatScale_; }
+    void colourBy(HeatMetric metric);
+
     /// Topmost first.
     std::vector<const NodeItem*> nodesIn(const QRectF& area) const;
     const NodeItem* nodeAt(QPointF point) const;
@@ -45,9 +49,12 @@ protected:
 private:
     void syncStructure(Change change);
     void syncFaces();
+    void syncNodeFaces();
+    void syncWireFaces();
     void syncNotes();
     void syncPositions();
     void routeWireTo(Inlet inlet);
+    std::vector<std::vector<NodeId>> shownPrimitives() const;
     void outlinePrimitives();
 
     const Document& document_;
@@ -56,7 +63,10 @@ private:
     std::map<NodeId, NodeFace> restingFaces_;
     std::map<Inlet, WireItem*> wires_;
     std::map<NoteId, NoteItem*> notes_;
-    std::vector<QRectF> primitiveOutlines_;
+    std::vector<std::vector<NodeId>> outlined_;
+    std::vector<PrimitiveOutline> outlines_;
+    HeatMetric heatMetric_ = HeatMetric::Time;
+    HeatScale heatScale_;
     QRectF bounds_;
     bool isPreviewing_ = false;
 };

@@ -8,17 +8,13 @@
 
 #include <QLabel>
 #include <QMouseEvent>
-#include <QScrollBar>
 #include <QToolTip>
 #include <cmath>
 
 namespace ty::ui {
 namespace {
 
-constexpr double minZoom = 0.02;
-constexpr double maxZoom = 3;
 constexpr double readableZoom = 0.62;
-constexpr double zoomPerNotch = 1.2;
 constexpr double portReachPixels = 10;
 constexpr double alignReachPixels = 7;
 constexpr double breadcrumbRoom = 44;
@@ -38,12 +34,6 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
     setScene(canvas_);
     setAccessibleName("Canvas");
     setMinimumSize(440, 240);
-    setRenderHints(QPainter::Antialiasing | QPainter::TextAntialiasing | QPainter::SmoothPixmapTransform);
-    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    setTransformationAnchor(NoAnchor);
-    setAcceptDrops(false); // Files are the window's to open.
-    viewport()->setAcceptDrops(false);
     viewport()->setMouseTracking(true);
 
     new Breadcrumb(document, this);
@@ -64,11 +54,13 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
 
     connect(&document, &Document::noticed, this, [this](const QString& message) { showNotice(message); });
     connect(&document, &Document::selectionChanged, minimap_, &Minimap::refresh);
+    connect(this, &ZoomView::visibleAreaChanged, minimap_, &Minimap::refresh);
+    connect(&live, &LiveRun::updated, minimap_, &Minimap::refresh);
     connect(&document, &Document::scopeChanged, this, &CanvasView::followScope);
     connect(&document, &Document::changed, this, [this](Change change) {
         endGesture(); // What it holds may be gone, as after an undo in mid-drag.
-        framesItself_ = change == Change::Replaced;
-        if (framesItself_) {
+        setSteered(change != Change::Replaced);
+        if (!isSteered()) {
             places_.clear();
             shownScope_ = topLevel;
             frameModel();
@@ -91,18 +83,6 @@ void CanvasView::followScope() {
     }
 }
 
-void CanvasView::setZoom(double zoom) {
-    zoom = std::clamp(zoom, minZoom, maxZoom);
-    setTransform(QTransform::fromScale(zoom, zoom));
-    minimap_->refresh();
-}
-
-void CanvasView::zoomAround(QPoint pixel, double factor) {
-    const QPointF fixed = mapToScene(pixel);
-    setZoom(zoom() * factor);
-    panBy(pixel - mapFromScene(fixed));
-}
-
 void CanvasView::zoomBy(double factor) {
     const std::optional<NodeId> selected = document_.selection().soleNode();
     const QPoint middle = viewport()->rect().center();
@@ -113,10 +93,8 @@ void CanvasView::zoomBy(double factor) {
 }
 
 void CanvasView::fitToView() {
-    const QRectF area = withFrameMargin(canvas_->graphBounds())
-                            .adjusted(0, document_.scope() == topLevel ? 0 : -breadcrumbRoom, 0, 0);
-    setZoom(std::min({viewport()->width() / area.width(), viewport()->height() / area.height(), 1.0}));
-    centerOn(area.center());
+    fitArea(withFrameMargin(canvas_->graphBounds())
+                .adjusted(0, document_.scope() == topLevel ? 0 : -breadcrumbRoom, 0, 0));
 }
 
 void CanvasView::frameModel() {
@@ -132,24 +110,7 @@ void CanvasView::frameModel() {
              area.top() + viewport()->height() / 2.0);
 }
 
-void CanvasView::panBy(QPoint pixels) {
-    framesItself_ = false;
-    horizontalScrollBar()->setValue(horizontalScrollBar()->value() - pixels.x());
-    verticalScrollBar()->setValue(verticalScrollBar()->value() - pixels.y());
-}
-
-void CanvasView::lookAt(QPointF point) {
-    framesItself_ = false;
-    centerOn(point);
-}
-
-void CanvasView::reveal(NodeId id) {
-    const QRectF body = canvas_->nodeItem(id).body();
-    if (zoom() >= detailZoom && visibleArea().contains(body))
-        return;
-    setZoom(zoom() < detailZoom ? 1 : zoom());
-    lookAt(body.center());
-}
+void CanvasView::reveal(NodeId id) { revealArea(canvas_->nodeItem(id).body()); }
 
 std::optional<PortHit> CanvasView::portNear(QPointF point) const {
     return zoom() < detailZoom ? std::nullopt
@@ -261,7 +222,7 @@ void CanvasView::mousePressEvent(QMouseEvent* event) {
     gestureButton_ = event->button();
     pressedAt_ = event->pos();
     wasDragged_ = false;
-    framesItself_ = false;
+    setSteered(true);
     gesture_ = beginGesture(*this, mapToScene(event->pos()), event->button(), event->modifiers());
 }
 
@@ -326,17 +287,6 @@ void CanvasView::endGesture() {
     viewport()->update();
 }
 
-/// A wheel zooms, or scrolls with Shift. A trackpad scrolls, or zooms with Ctrl.
-void CanvasView::wheelEvent(QWheelEvent* event) {
-    const bool isTrackpad = event->deviceType() == QInputDevice::DeviceType::TouchPad;
-    const bool scrolls = isTrackpad ? !event->modifiers().testFlag(Qt::ControlModifier)
-                                    : event->modifiers().testFlag(Qt::ShiftModifier);
-    if (scrolls || event->angleDelta().y() == 0)
-        panBy(event->pixelDelta().isNull() ? event->angleDelta() : event->pixelDelta());
-    else
-        zoomAround(event->position().toPoint(), std::pow(zoomPerNotch, event->angleDelta().y() / 120.0));
-}
-
 void CanvasView::keyPressEvent(QKeyEvent* event) {
     if (event->key() != Qt::Key_Escape)
         QGraphicsView::keyPressEvent(event);
@@ -349,15 +299,14 @@ void CanvasView::keyPressEvent(QKeyEvent* event) {
 }
 
 void CanvasView::resizeEvent(QResizeEvent* event) {
-    QGraphicsView::resizeEvent(event);
-    if (framesItself_)
+    ZoomView::resizeEvent(event);
+    if (!isSteered())
         frameModel();
     placeOverlays();
 }
 
 void CanvasView::scrollContentsBy(int dx, int dy) {
-    QGraphicsView::scrollContentsBy(dx, dy);
-    minimap_->refresh();
+    ZoomView::scrollContentsBy(dx, dy);
     if (document_.graph().size() == 0)
         viewport()->update(); // The hint stays in the middle.
 }

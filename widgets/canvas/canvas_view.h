@@ -1,8 +1,7 @@
 #pragma once
 
 #include "widgets/canvas/gestures.h"
-
-#include <QGraphicsView>
+#include "widgets/canvas/zoom_view.h"
 
 class QLabel;
 
@@ -11,7 +10,7 @@ namespace ty::ui {
 class Minimap;
 
 /// Where the graph is edited. It turns input into gestures, and keeps the zoom and the place.
-class CanvasView : public QGraphicsView {
+class CanvasView : public ZoomView {
     Q_OBJECT
 
 public:
@@ -20,17 +19,12 @@ public:
     Document& document() const { return document_; }
     CanvasScene& canvas() const { return *canvas_; }
 
-    double zoom() const { return transform().m11(); }
-    QRectF visibleArea() const { return mapToScene(viewport()->rect()).boundingRect(); }
-
     /// Keeps the selected node in sight, if it is.
-    void zoomBy(double factor);
-    void fitToView();
+    void zoomBy(double factor) override;
+    void fitToView() override;
 
     /// Fits the model, or shows its start if it is too long to read whole.
     void frameModel();
-    void panBy(QPoint pixels);
-    void lookAt(QPointF point);
 
     /// Scrolls to a node, unless it can be seen already.
     void reveal(NodeId id);
@@ -71,7 +65,6 @@ protected:
     void mouseDoubleClickEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
     void mouseReleaseEvent(QMouseEvent* event) override;
-    void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void scrollContentsBy(int dx, int dy) override;
@@ -79,8 +72,6 @@ protected:
     void drawForeground(QPainter* painter, const QRectF& exposed) override;
 
 private:
-    void zoomAround(QPoint pixel, double factor);
-    void setZoom(double zoom);
     void selectAt(QPointF point);
     void endGesture();
     void followScope();
@@ -102,9 +93,6 @@ private:
     /// The zoom and centre that each body was left with.
     std::map<NodeId, std::pair<double, QPointF>> places_;
     NodeId shownScope_ = topLevel;
-
-    /// Until the user takes over, a resize frames the model anew.
-    bool framesItself_ = true;
 };
 
 } // namespace ty::ui

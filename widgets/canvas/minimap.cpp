@@ -41,9 +41,17 @@ void Minimap::paintEvent(QPaintEvent* /*event*/) {
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
     const QTransform transform = fromScene();
     const Document& document = view_.document();
-    for (const NodeId id : document.graph().childrenOf(document.scope()))
-        painter.fillRect(transform.mapRect(nodeRect(toPoint(document.positionOf(id)))),
-                         document.selection().nodes.contains(id) ? theme().accent : theme().faintText);
+    // In a long graph a node is thinner than a pixel, so the hot ones are drawn last, and no thinner.
+    std::vector<NodeId> ids = document.graph().childrenOf(document.scope());
+    const auto heatOf = [this](NodeId id) { return view_.canvas().nodeItem(id).face().heatPercent; };
+    std::ranges::stable_sort(ids, {}, heatOf);
+    for (const NodeId id : ids) {
+        QRectF box = transform.mapRect(nodeRect(toPoint(document.positionOf(id))));
+        box.setHeight(std::max(box.height(), 1.0));
+        painter.fillRect(box, document.selection().nodes.contains(id)
+                                  ? theme().accent
+                                  : mix(theme().faintText, theme().heat, heatOf(id) / 100.0));
+    }
     painter.setPen(theme().accent);
     painter.setBrush(Qt::NoBrush);
     painter.drawRect(transform.mapRect(view_.visibleArea()) & QRectF(rect()).adjusted(3.5, 3.5, -3.5, -3.5));

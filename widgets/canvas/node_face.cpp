@@ -46,27 +46,13 @@ std::string captionOf(const Document& document, NodeId id) {
     }
 }
 
-void showTime(NodeFace& face, const Node& node, const LiveResults& results) {
-    const auto found = results.timings.find(node.id);
-    if (face.isSkipped) {
-        face.time = "skipped";
-    } else if (found != results.timings.end() && !found->second.leads) {
-        face.time = "fused";
-    } else if (found != results.timings.end() && found->second.hasRun) {
-        face.time = toQt(formatDuration(found->second.medianNs));
-        face.isTimed = true;
-        face.sharePercent = qRound(100 * found->second.share);
-    }
-}
-
-void showBranchShare(NodeFace& face, const Node& node, const Profile& profile) {
+void showBranchShares(NodeFace& face, const Node& node, const Profile& profile) {
     const auto counts = profile.branches.find(node.id);
     if (counts == profile.branches.end())
         return;
-    const auto [falses, trues] = counts->second;
-    face.caption += " · true " +
-                    formatPercent(static_cast<double>(trues) / static_cast<double>(falses + trues)) +
-                    (node.parent == topLevel ? " of runs" : "");
+    const auto total = static_cast<double>(counts->second[0] + counts->second[1]);
+    for (const std::int64_t count : counts->second)
+        face.outputShares.push_back(formatPercent(static_cast<double>(count) / total));
 }
 
 void showTurns(NodeFace& face, const Node& node, const Profile& profile) {
@@ -93,8 +79,10 @@ void showResult(NodeFace& face, const Graph& graph, const Node& node, const Capt
             face.caption += toQt(std::format(" · max {:.3g} at {}", output->largest, output->largestAt));
     }
     if (const auto thumbnail = std::ranges::find(capture.thumbnails, node.id, &Thumbnail::node);
-        thumbnail != capture.thumbnails.end())
+        thumbnail != capture.thumbnails.end()) {
         face.thumbnail = thumbnail->planes;
+        face.isThumbnailSigned = thumbnail->isSigned;
+    }
 }
 
 } // namespace
@@ -120,15 +108,34 @@ NodeFace previewFace(const Operator& definition) {
             .hasBody = node.hasBody()};
 }
 
+void showTiming(NodeFace& face, NodeId id, const NodeTimings& timings, const HeatScale& scale) {
+    const auto found = timings.find(id);
+    face.isHeated = !scale.isEmpty();
+    if (face.isSkipped)
+        face.time = "skipped";
+    if (face.isSkipped || found == timings.end())
+        return;
+    const NodeTiming& own = found->second;
+    const NodeTiming& leader = own.leads || own.primitive.empty() ? own : timings.at(own.primitive.front());
+    face.heatPercent = qRound(100 * scale.heatOf(leader));
+    if (!own.leads) {
+        face.time = "fused";
+    } else if (own.hasRun) {
+        face.time = scale.figureOf(own);
+        face.isTimed = true;
+        face.sharePercent = qRound(100 * own.share);
+    }
+}
+
 NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const LiveResults& results,
-                  const std::vector<Diagnostic>& problems) {
+                  const HeatScale& scale, const std::vector<Diagnostic>& problems) {
     face.isSkipped = results.skippedNodes.contains(node.id);
     for (int port = 0; port < node.outputCount(); ++port) {
         if (results.deadValues.contains({node.id, port}))
             face.deadOutputs.insert(port);
     }
-    showTime(face, node, results);
-    showBranchShare(face, node, results.profile);
+    showTiming(face, node.id, results.timings, scale);
+    showBranchShares(face, node, results.profile);
     showTurns(face, node, results.profile);
     if (results.capture)
         showResult(face, graph, node, *results.capture);

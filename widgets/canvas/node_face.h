@@ -1,10 +1,22 @@
 #pragma once
 
 #include "widgets/canvas/geometry.h"
+#include "widgets/canvas/heat_scale.h"
 #include "widgets/model/document.h"
 #include "widgets/model/live_results.h"
 
 namespace ty::ui {
+
+/// What a run that stands still shows at a node.
+struct HaltMarks {
+    bool isCurrent = false;
+    bool isPending = false;        ///< The run has not got to it yet.
+    std::map<int, QString> deltas; ///< By wired input port: what the node hands back there.
+    std::map<int, QString> sums;   ///< By output port: the deltas of its wires, added up.
+    QStringList weightDeltas;
+
+    bool operator==(const HaltMarks&) const = default;
+};
 
 /// All that is drawn of one node. Comparing two tells whether it needs painting again.
 struct NodeFace {
@@ -16,12 +28,20 @@ struct NodeFace {
     std::set<int> deadOutputs;
     bool namesOutputs = false;
     bool hasBody = false;
+    bool isInserted = false; ///< A step that the plan added, and the model does not have.
 
-    QString time; ///< Or a word in its place, such as "fused".
+    QString time; ///< Or the figure that the canvas is coloured by, or a word such as "fused".
     bool isTimed = false;
     int sharePercent = 0;
+    bool isHeated = false; ///< The canvas is coloured by a figure, though this node may have none.
+    int heatPercent = 0;
     bool isSkipped = false;
+    std::vector<QString> outputShares; ///< How often a Switch takes each port.
     std::optional<Tensor> thumbnail;
+    bool isThumbnailSigned = false;
+
+    bool hasBreak = false;
+    HaltMarks halt;
 
     std::optional<Severity> severity;
     QString problems;
@@ -37,6 +57,9 @@ NodeFace previewFace(const Operator& definition);
 
 /// Adds what the live run has found.
 NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const LiveResults& results,
-                  const std::vector<Diagnostic>& problems);
+                  const HeatScale& scale, const std::vector<Diagnostic>& problems);
+
+/// A node that is fused into another's step has that one's heat, and no figure of its own.
+void showTiming(NodeFace& face, NodeId id, const NodeTimings& timings, const HeatScale& scale);
 
 } // namespace ty::ui

@@ -1,5 +1,6 @@
 #include "widgets/canvas/node_item.h"
 
+#include "engine/profile/tensor_statistics.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/tensor_image.h"
 #include "widgets/charts/theme.h"
@@ -11,19 +12,27 @@ namespace ty::ui {
 namespace {
 
 constexpr double textLeft = 15;
-constexpr double textRight = nodeWidth - 9;
+constexpr double textRightInset = 9;
 
 /// From this share of the run on, a node's time stands out.
 constexpr int hotPercent = 10;
+
+constexpr double thumbnailWidth = 60;
+constexpr double outputNameWidth = 66;
+
+QFont tagFont() { return uiFont(12, QFont::Medium); }
 
 } // namespace
 
 void NodeItem::setFace(NodeFace face) {
     if (face == face_)
         return;
-    if (face.hasBody != face_.hasBody)
+    const bool movesTags = face.halt != face_.halt || (!tags_.empty() && face.ports != face_.ports);
+    if (face.hasBody != face_.hasBody || movesTags)
         prepareGeometryChange();
     face_ = std::move(face);
+    if (movesTags)
+        tags_ = deltaTags();
     setToolTip(plainToolTip(face_.name + "\n" + face_.caption + face_.problems +
                             (face_.hasBody ? "\nDouble-click to go inside" : "")));
     update();
@@ -39,73 +48,150 @@ QPointF NodeItem::portPosition(bool isInput, int port) const {
         if (spot.isInput == isInput && spot.port == port)
             return pos() + spot.offset;
     }
-    return pos() + QPointF(nodeWidth / 2.0, isInput ? 0 : nodeHeight);
+    return pos() + QPointF(card_.width() / 2.0, isInput ? 0 : nodeHeight);
 }
 
-/// With room for the ports, their names and a thumbnail.
+/// A wire's value is on its right, so what comes back along it goes on its left.
+std::vector<NodeItem::Tag> NodeItem::deltaTags() const {
+    constexpr double height = 14;
+    std::vector<Tag> tags;
+    const auto add = [&](const QString& text, QPointF anchor, bool onLeft) {
+        const double width = QFontMetricsF(tagFont()).horizontalAdvance(text) + 8;
+        QRectF box(anchor.x() + (onLeft ? -width - 6 : 6), anchor.y(), width, height);
+        while (std::ranges::any_of(tags, [&](const Tag& other) { return other.box.intersects(box); }))
+            box.translate(8, 0);
+        tags.push_back({box, text});
+    };
+    for (const auto& [port, text] : face_.halt.deltas)
+        add(text, portPosition(true, port) - pos() - QPointF(0, height + 1), true);
+    for (const auto& [port, text] : face_.halt.sums)
+        add(text, portPosition(false, port) - pos() + QPointF(0, face_.namesOutputs ? height + 2 : 1), true);
+    double y = (nodeHeight - (height + 1) * static_cast<double>(face_.halt.weightDeltas.size())) / 2;
+    for (const QString& text : face_.halt.weightDeltas)
+        add(text, {card_.width() + 2.0, std::exchange(y, y + height + 1)}, false);
+    return tags;
+}
+
+/// With room for the ports, their names, the debugger's marks and a thumbnail.
 QRectF NodeItem::boundingRect() const {
-    return nodeRect().adjusted(-3, face_.hasBody ? -20 : -7, nodeHeight + 10, 20);
+    QRectF bounds = card_.adjusted(-30, face_.hasBody ? -20 : -7, thumbnailWidth + 10, 20);
+    for (const Tag& tag : tags_)
+        bounds |= tag.box;
+    return bounds;
 }
 
 QColor NodeItem::dimmed(const QColor& colour) const {
-    return face_.isSkipped ? mix(colour, theme().canvas, 0.55) : colour;
+    return face_.isSkipped || face_.halt.isPending ? mix(colour, theme().canvas, 0.55) : colour;
+}
+
+void NodeItem::paintFarOff(QPainter& painter, const QColor& outline) const {
+    const Theme& colours = theme();
+    // With so few pixels, the kinds' colours would drown the heat.
+    const QColor fill = face_.isHeated ? mix(colours.strongLine, colours.heat, face_.heatPercent / 100.0)
+                                       : mix(colours.control, colours.of(face_.category), 0.6);
+    painter.fillRect(card_, highlighted_ || face_.severity ? outline : dimmed(fill));
+}
+
+void NodeItem::paintThumbnail(QPainter& painter, const Tensor& planes) const {
+    if (!face_.isThumbnailSigned) {
+        painter.drawImage(QRectF(card_.width() + 8, 0, nodeHeight, nodeHeight), pictureImage(planes));
+        return;
+    }
+    const TensorStatistics range = statisticsOf(planes);
+    const QImage image = signedImage(planes, 0, std::max(-range.min, range.max));
+    QSizeF size = QSizeF(image.size()).scaled(thumbnailWidth, nodeHeight, Qt::KeepAspectRatio);
+    size = size.expandedTo({12, 12});
+    const QRectF box({card_.width() + 8, (nodeHeight - size.height()) / 2}, size);
+    painter.save();
+    painter.setRenderHint(QPainter::SmoothPixmapTransform, false);
+    painter.drawImage(box, image);
+    painter.setPen(theme().line);
+    painter.setBrush(Qt::NoBrush);
+    painter.drawRect(box);
+    painter.restore();
+}
+
+void NodeItem::paintDebugMarks(QPainter& painter) const {
+    const Theme& colours = theme();
+    constexpr double middle = nodeHeight / 2.0;
+    painter.setPen(Qt::NoPen);
+    if (face_.hasBreak) {
+        painter.setBrush(colours.error);
+        painter.drawEllipse(QPointF(0, middle), 5, 5);
+    }
+    if (face_.halt.isCurrent) {
+        painter.setBrush(colours.good);
+        painter.drawPolygon(QPolygonF{{-24, middle - 7}, {-11, middle}, {-24, middle + 7}});
+    }
+    for (const auto& [box, text] : tags_) {
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(mix(colours.canvas, colours.heat, 0.14));
+        painter.drawRoundedRect(box, 3, 3);
+        drawLine(painter, box, text, tagFont(), colours.heat, Qt::AlignHCenter);
+    }
 }
 
 void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* /*widget*/) {
     const Theme& colours = theme();
-    QColor outline = dimmed(colours.strongLine);
+    QColor outline = dimmed(face_.isInserted ? colours.warning : colours.strongLine);
     if (face_.severity)
         outline = face_.severity == Severity::Error ? colours.error : colours.warning;
     if (highlighted_)
         outline = colours.accent;
 
     if (QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform()) < detailZoom) {
-        painter->fillRect(nodeRect(), highlighted_ || face_.severity
-                                          ? outline
-                                          : dimmed(mix(colours.control, colours.of(face_.category), 0.6)));
+        paintFarOff(*painter, outline);
         return;
     }
-    painter->setPen(QPen(outline, highlighted_ ? 2 : 1));
-    painter->setBrush(dimmed(colours.control));
+    painter->setPen(QPen(outline, highlighted_ ? 2 : 1, face_.isInserted ? Qt::DashLine : Qt::SolidLine));
+    painter->setBrush(dimmed(heatedFill(face_.heatPercent / 100.0)));
     const double inset = highlighted_ ? 0 : 0.5; // Keeps the line on whole pixels.
     if (face_.hasBody)                           // A second card behind it says that there is more inside.
-        painter->drawRoundedRect(nodeRect().adjusted(inset, inset, -inset, -inset).translated(4, 4), 6, 6);
-    painter->drawRoundedRect(nodeRect().adjusted(inset, inset, -inset, -inset), 6, 6);
+        painter->drawRoundedRect(card_.adjusted(inset, inset, -inset, -inset).translated(4, 4), 6, 6);
+    painter->drawRoundedRect(card_.adjusted(inset, inset, -inset, -inset), 6, 6);
     painter->setPen(Qt::NoPen);
     painter->setBrush(dimmed(colours.of(face_.category)));
     painter->drawRoundedRect(QRectF(5, 8, 3.5, nodeHeight - 16), 1.5, 1.5);
     if (face_.sharePercent > 0) {
         painter->setBrush(colours.heat);
-        painter->drawRoundedRect(
-            QRectF(6, nodeHeight - 4.5, std::max(3.0, (nodeWidth - 12) * face_.sharePercent / 100.0), 2.5), 1,
-            1);
+        painter->drawRoundedRect(QRectF(6, nodeHeight - 4.5,
+                                        std::max(3.0, (card_.width() - 12) * face_.sharePercent / 100.0),
+                                        2.5),
+                                 1, 1);
     }
     if (face_.thumbnail)
-        painter->drawImage(QRectF(nodeWidth + 8, 0, nodeHeight, nodeHeight), pictureImage(*face_.thumbnail));
+        paintThumbnail(*painter, *face_.thumbnail);
     paintText(*painter);
     paintPorts(*painter);
     if (face_.hasBody && highlighted_)
         paintPortNames(*painter);
+    paintDebugMarks(*painter);
 }
 
 void NodeItem::paintText(QPainter& painter) const {
     const Theme& colours = theme();
-    QRectF top(textLeft, 4, textRight - textLeft, 19);
+    // Grey is hard to read on a hot node.
+    const auto lifted = [&](const QColor& grey) {
+        return dimmed(mix(grey, colours.text, face_.heatPercent / 150.0));
+    };
+    const double textWidth = card_.width() - textLeft - textRightInset;
+    QRectF top(textLeft, 4, textWidth, 19);
     if (face_.severity) {
         paintSeverity(painter, QRectF(top.right() - 14, 7, 14, 14), *face_.severity);
         top.setRight(top.right() - 19);
     }
     if (!face_.time.isEmpty()) {
-        const QColor timed = face_.sharePercent >= hotPercent ? colours.heat : colours.mutedText;
-        drawLine(painter, top, face_.time, uiFont(12), face_.isTimed ? timed : colours.faintText,
+        const bool standsOut = face_.sharePercent >= hotPercent && !face_.isHeated;
+        const QColor timed = standsOut ? colours.heat : lifted(colours.mutedText);
+        drawLine(painter, top, face_.time, uiFont(12), face_.isTimed ? timed : lifted(colours.faintText),
                  Qt::AlignRight);
         top.setRight(top.right() - QFontMetricsF(uiFont(12)).horizontalAdvance(face_.time) - 6);
     }
     // Imported names are paths, which differ at their ends.
     drawLine(painter, top, face_.name, uiFont(13, QFont::Medium), dimmed(colours.text), Qt::AlignLeft,
              Qt::ElideLeft);
-    drawLine(painter, QRectF(textLeft, 21, textRight - textLeft, 16), face_.caption, uiFont(12),
-             dimmed(colours.mutedText));
+    drawLine(painter, QRectF(textLeft, 21, textWidth, 16), face_.caption, uiFont(12),
+             lifted(colours.mutedText));
 }
 
 void NodeItem::paintPorts(QPainter& painter) const {
@@ -134,8 +220,11 @@ void NodeItem::paintPorts(QPainter& painter) const {
             painter.drawEllipse(at, spot.isMinor ? 3 : 4, spot.isMinor ? 3 : 4);
         if (isNamed) {
             const bool onLeft = spot.port == 0;
-            drawLine(painter, QRectF(at.x() + (onLeft ? -47 : 7), at.y() + 2, 40, 14), spot.name, uiFont(11),
-                     colour, onLeft ? Qt::AlignRight : Qt::AlignLeft);
+            const QString share =
+                spot.port < std::ssize(face_.outputShares) ? " " + face_.outputShares[spot.port] : "";
+            drawLine(painter,
+                     QRectF(at.x() + (onLeft ? -outputNameWidth - 7 : 7), at.y() + 2, outputNameWidth, 14),
+                     spot.name + share, uiFont(11), colour, onLeft ? Qt::AlignRight : Qt::AlignLeft);
         }
     }
 }

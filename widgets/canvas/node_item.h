@@ -9,7 +9,9 @@ namespace ty::ui {
 /// Paints a node. It handles no input: the view's gestures do.
 class NodeItem : public QGraphicsItem {
 public:
-    explicit NodeItem(NodeId id) : id_(id) { setZValue(2); }
+    explicit NodeItem(NodeId id, double width = nodeWidth) : id_(id), card_(0, 0, width, nodeHeight) {
+        setZValue(2);
+    }
 
     NodeId id() const { return id_; }
     const NodeFace& face() const { return face_; }
@@ -17,7 +19,7 @@ public:
     bool isHighlighted() const { return highlighted_; }
     void setHighlighted(bool highlighted);
 
-    QRectF body() const { return nodeRect(pos()); }
+    QRectF body() const { return card_.translated(pos()); }
 
     /// In the scene. A port that is not shown counts as the middle of its edge.
     QPointF portPosition(bool isInput, int port) const;
@@ -26,13 +28,25 @@ public:
     void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
 
 private:
+    /// A few words beside the node, on a plate of their own.
+    struct Tag {
+        QRectF box;
+        QString text;
+    };
+
+    std::vector<Tag> deltaTags() const;
+    void paintFarOff(QPainter& painter, const QColor& outline) const;
+    void paintThumbnail(QPainter& painter, const Tensor& planes) const;
+    void paintDebugMarks(QPainter& painter) const;
     void paintText(QPainter& painter) const;
     void paintPorts(QPainter& painter) const;
     void paintPortNames(QPainter& painter) const;
     QColor dimmed(const QColor& colour) const;
 
     NodeId id_;
+    QRectF card_;
     NodeFace face_;
+    std::vector<Tag> tags_;
     bool highlighted_ = false;
 };
 

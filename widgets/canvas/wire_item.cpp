@@ -10,16 +10,16 @@
 namespace ty::ui {
 namespace {
 
-QFont wireFont() { return uiFont(11); }
+QFont wireFont(const WireFace& face) { return face.isValue ? uiFont(12, QFont::Medium) : uiFont(11); }
 
 } // namespace
 
 void WireItem::setFace(WireFace face) {
     if (face == face_)
         return;
-    if (face.label != face_.label) {
+    if (face.label != face_.label || face.isValue != face_.isValue) {
         prepareGeometryChange();
-        labelWidth_ = QFontMetricsF(wireFont()).horizontalAdvance(face.label);
+        labelWidth_ = QFontMetricsF(wireFont(face)).horizontalAdvance(face.label);
     }
     face_ = std::move(face);
     update();
@@ -68,8 +68,8 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
         return;
     painter->fillRect(labelBox(), colours.canvas);
     const bool isPlain = !face_.isDead && !face_.isBlamed && !face_.isHighlighted;
-    drawLine(*painter, labelBox(), face_.label, wireFont(), isPlain ? colours.mutedText : colour,
-             Qt::AlignHCenter);
+    const QColor plain = face_.isValue ? colours.good : colours.mutedText;
+    drawLine(*painter, labelBox(), face_.label, wireFont(face_), isPlain ? plain : colour, Qt::AlignHCenter);
 }
 
 } // namespace ty::ui

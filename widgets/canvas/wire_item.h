@@ -9,6 +9,7 @@ namespace ty::ui {
 
 struct WireFace {
     QString label;
+    bool isValue = false; ///< The label is what the wire carries, and not its shape.
     bool isPredicate = false;
     bool isDead = false;
     bool isBlamed = false;

@@ -1,26 +1,44 @@
 #pragma once
 
+#include "engine/profile/tensor_statistics.h"
+
 #include <QWidget>
 
 namespace ty::ui {
 
 /// Counts in equal bins, blue below zero and amber above.
 class Histogram : public QWidget {
+    Q_OBJECT
+
 public:
-    Histogram();
-    void setBins(std::vector<std::int64_t> counts, double low, double high);
-    QSize sizeHint() const override { return {200, 76}; }
+    enum class Heights : std::uint8_t { Linear, SquareRoot, Logarithmic };
+
+    /// Without axes it is a strip, for a glance.
+    Histogram(Heights heights, bool hasAxes);
+    void setBins(Bins bins);
+    void setHeights(Heights heights);
+
+    /// The range and count of the bin under the pointer. Empty if there is none.
+    QString reading() const;
+
+signals:
+    void readingChanged();
 
 protected:
     void paintEvent(QPaintEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
+    void leaveEvent(QEvent* event) override;
 
 private:
+    QRect plot() const;
     double edge(double bin) const;
+    double heightOf(std::int64_t count, std::int64_t tallest) const;
+    void paintAxes(QPainter& painter, std::int64_t tallest) const;
 
-    std::vector<std::int64_t> counts_;
-    double low_ = 0;
-    double high_ = 0;
+    Bins bins_;
+    Heights heights_;
+    bool hasAxes_;
+    int hovered_ = -1;
 };
 
 } // namespace ty::ui

@@ -82,6 +82,7 @@ QToolButton#phase { min-width: 104px; }
 QToolButton#phase:checked { border-color: $accent; }
 QFrame#breadcrumb { background: $panel; border: 1px solid $line; border-radius: 6px; }
 QFrame#breadcrumb QLabel { background: transparent; }
+QFrame#haltBar { background: $selection; }
 QPlainTextEdit { background: $field; border: 1px solid $line; border-radius: 5px; }
 QToolButton[small="true"] { padding: 0 4px; }
 QProgressBar { background: $field; border: 0; border-radius: 3px; max-height: 6px; }

@@ -13,14 +13,14 @@ void Debugger::step(StepUnit unit, const Halt* halt) {
     if (halt && halt->place.unit == unit && !halt->next)
         return;
     hit_.reset();
-    if (halt && halt->place.unit == unit)
+    if (halt && halt->place.unit == unit && halt->next)
         stepping_ = {*halt->next};
     else if (stepping_ && stepping_->place.unit == unit)
         ++stepping_->place.done;
     else if (halt && !halt->place.isBackward && !halt->nodes.empty())
         stepping_ = {{unit}, halt->nodes.back()};
     else
-        stepping_ = {{unit}};
+        stepping_ = StepRequest{.place = {unit}};
 }
 
 void Debugger::stepBack(const Halt* halt) {

@@ -70,30 +70,9 @@ private:
 
 } // namespace
 
-void LiveResults::setProfile(Profile latest, const Graph& graph) {
+void LiveResults::setProfile(Profile latest, const Graph& graph, const std::optional<Ceilings>& ceilings) {
     profile = std::move(latest);
-    timings.clear();
-    for (const auto& [info, time, share] : profile.steps) {
-        for (const NodeId id : info.nodes) {
-            NodeTiming& timing = timings[id];
-            timing.hasRun = timing.hasRun || time.count > 0;
-            if (info.nodes.size() > 1)
-                timing.primitive = info.nodes;
-        }
-        NodeTiming& leader = timings[info.nodes.front()];
-        leader.reorders += info.isReorder() ? 1 : 0;
-        leader.isPortable =
-            leader.isPortable || (info.isPortable() && !info.isBackward() && info.kind != "statistics");
-        const double durationNs = time.medianNs * time.callsPerRun();
-        for (NodeId id = info.nodes.front(); graph.contains(id); id = graph.node(id).parent) {
-            NodeTiming& charged = timings[id];
-            charged.leads = true;
-            charged.hasRun = charged.hasRun || time.count > 0;
-            charged.medianNs += durationNs;
-            charged.backwardNs += info.isBackward() ? durationNs : 0;
-            charged.share += share;
-        }
-    }
+    timings = timingsByNode(profile, graph, ceilings);
 }
 
 void LiveResults::setCapture(Capture latest, const Graph& graph, const Analysis& analysis) {

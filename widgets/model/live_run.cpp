@@ -50,6 +50,8 @@ LiveRun::LiveRun(const Document& document, const QString& workerProgram)
     patienceTimer_.setInterval(patienceMs);
     overdueTimer_.setSingleShot(true);
     overdueTimer_.setInterval(overdueMs);
+    inputPauseTimer_.setSingleShot(true);
+    connect(&inputPauseTimer_, &QTimer::timeout, this, &LiveRun::takeTurn);
     connect(&overdueTimer_, &QTimer::timeout, this, &LiveRun::updated);
     connect(&turnTimer_, &QTimer::timeout, this, &LiveRun::takeTurn);
     connect(&patienceTimer_, &QTimer::timeout, this, &LiveRun::abandonTurn);
@@ -57,6 +59,7 @@ LiveRun::LiveRun(const Document& document, const QString& workerProgram)
     connect(&worker_, &WorkerClient::died, this, &LiveRun::recover);
     connect(&document, &Document::changed, this, &LiveRun::followDocument);
     QCoreApplication::instance()->installEventFilter(this);
+    sinceInput_.start();
     sincePublished_.start();
     sinceSampleChanged_.start();
     sinceCompiled_.start();
@@ -172,10 +175,8 @@ void LiveRun::setBreaks(Breaks breaks) {
 }
 
 const Halt* LiveRun::wantedHalt() const {
-    const std::optional<Capture>& capture = results_.capture;
-    return capture && capture->halt && StepRequest{capture->halt->place} == debugger_.stepping()
-               ? &*capture->halt
-               : nullptr;
+    const Halt* halt = results_.halt();
+    return halt && StepRequest{halt->place} == debugger_.stepping() ? halt : nullptr;
 }
 
 void LiveRun::step(StepUnit unit) {
@@ -232,6 +233,8 @@ void LiveRun::fetch(const std::vector<Subject>& subjects, Fetched done) {
 bool LiveRun::eventFilter(QObject* /*watched*/, QEvent* event) {
     if (event->isInputEvent() || event->type() == QEvent::Resize)
         disturbed_ = true;
+    if (event->isInputEvent())
+        sinceInput_.restart();
     return false;
 }
 
@@ -253,6 +256,9 @@ std::optional<Recording> LiveRun::recording() const {
 void LiveRun::showRecording(const Recording& recording) {
     running_ = wantsOneRun_ = false;
     settings_ = recording.settings;
+    // Should the user go on to run it here, this machine may have fewer cores.
+    if (settings_.run.threads >= availableThreads())
+        settings_.run.threads = 0;
     restart();
     recorded_ = std::make_unique<RecordedTensors>(recording);
     connect(recorded_.get(), &RecordedTensors::seen, this, [this](const std::vector<Sight>& sights) {
@@ -264,7 +270,7 @@ void LiveRun::showRecording(const Recording& recording) {
     history_ = LatencyHistory(recording.history);
     wantedCapture_.sample = recording.sample;
     results_.plan = recording.plan;
-    results_.setProfile(recording.profile, document_.graph());
+    results_.setProfile(recording.profile, document_.graph(), ceilings_);
     results_.setCapture({{recording.sample}, recording.path, recording.outputs}, document_.graph(),
                         document_.analysis());
     for (const RecordedTensor& pin : recording.pins)

@@ -178,6 +178,8 @@ private:
     QTimer turnTimer_;
     QTimer patienceTimer_; ///< Runs while an unwanted turn is still going.
     QTimer overdueTimer_;
+    QTimer inputPauseTimer_;
+    QElapsedTimer sinceInput_;
     QElapsedTimer sincePublished_;
     QElapsedTimer sinceSampleChanged_;
     QElapsedTimer sinceTurnBegan_;

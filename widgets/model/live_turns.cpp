@@ -19,6 +19,9 @@ constexpr int sampleIntervalMs = 400;
 /// Lets the window finish painting before the next runs are timed.
 constexpr int paintingPauseMs = 15;
 
+/// Runs that overlap input count for nothing, and a long one would keep the views waiting for their tensors.
+constexpr int inputPauseMs = 400;
+
 /// The ceilings take a moment, which should not come between an edit and its first times.
 constexpr int ceilingsDelayMs = 800;
 
@@ -35,8 +38,10 @@ void LiveRun::takeTurn() {
             recorded_->look(wantedCapture_.watches);
         for (const Fetch& fetch : std::exchange(fetches_, {})) {
             std::vector<std::optional<Tensor>> tensors;
-            for (const Subject& subject : fetch.subjects)
-                tensors.push_back(recorded_ ? recorded_->whole(subject) : std::nullopt);
+            std::ranges::transform(fetch.subjects, std::back_inserter(tensors),
+                                   [this](const Subject& subject) {
+                                       return recorded_ ? recorded_->whole(subject) : std::nullopt;
+                                   });
             fetch.done(tensors);
         }
         return;
@@ -74,14 +79,18 @@ std::optional<TurnRequest> LiveRun::nextRequest() {
     }
 
     const bool hasWork = !results_.plan || !results_.plan->steps.empty();
-    if (hasWork && (running_ || wantsOneRun_))
+    const bool yieldsToUser =
+        running_ && results_.profile.latency.medianNs > burstNs && !sinceInput_.hasExpired(inputPauseMs);
+    if (yieldsToUser)
+        inputPauseTimer_.start(inputPauseMs);
+    else if (hasWork && (running_ || wantsOneRun_))
         request.maxRuns = running_ ? maxRunsPerBurst : 1;
     request.timesCapturedSample = request.maxRuns > 0 && !running_;
     addCapture(request);
     if (results_.plan && (running_ || debugger_.breaks().nonFinite != NonFiniteBreak::Off))
         request.search = debugger_.nextSearch(results_.plan->sampleCount);
-    if (ceilingTriesLeft_ > 0 && results_.profile.latency.count > 0 && !request.capture && !request.search &&
-        (!running_ || sinceCompiled_.hasExpired(ceilingsDelayMs)))
+    if (ceilingTriesLeft_ > 0 && !yieldsToUser && results_.profile.latency.count > 0 && !request.capture &&
+        !request.search && (!running_ || sinceCompiled_.hasExpired(ceilingsDelayMs)))
         return TurnRequest{.settings = settings_, .measuresCeilings = true};
     return request.maxRuns > 0 || request.capture || request.search ? std::optional(request) : std::nullopt;
 }
@@ -179,7 +188,7 @@ void LiveRun::record(const Samples& samples) {
 
 void LiveRun::publish() {
     if (results_.plan && !showsRecording()) {
-        results_.setProfile(recorder_.profile(results_.plan->steps), document_.graph());
+        results_.setProfile(recorder_.profile(results_.plan->steps), document_.graph(), ceilings_);
         history_.closeMoment(steps_);
     }
     sincePublished_.restart();

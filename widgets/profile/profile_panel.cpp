@@ -1,206 +1,189 @@
 #include "widgets/profile/profile_panel.h"
 
-#include "engine/core/text.h"
-#include "widgets/charts/sparkline.h"
 #include "widgets/charts/theme.h"
-#include "widgets/profile/step_table_model.h"
+#include "widgets/panels/text_field.h"
+#include "widgets/profile/latency_summary.h"
+#include "widgets/profile/step_card.h"
+#include "widgets/profile/step_table.h"
 
-#include <QHeaderView>
-#include <QLabel>
-#include <QSortFilterProxyModel>
-#include <QStyledItemDelegate>
-#include <QVBoxLayout>
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QScopedValueRollback>
+#include <QToolButton>
 
 namespace ty::ui {
 namespace {
 
-class StepDelegate : public QStyledItemDelegate {
-public:
-    using QStyledItemDelegate::QStyledItemDelegate;
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option,
-               const QModelIndex& index) const override {
-        if (const QVariant background = index.data(Qt::BackgroundRole); background.isValid())
-            painter->fillRect(option.rect, background.value<QColor>());
-        QRectF box = option.rect.adjusted(6, 0, -6, 0);
-        auto alignment = static_cast<Qt::Alignment>(index.data(Qt::TextAlignmentRole).toInt());
-        if (index.column() == StepTableModel::Share) {
-            const double length = (box.width() - 40) * index.data(StepTableModel::barRole).toDouble();
-            painter->setRenderHint(QPainter::Antialiasing);
-            painter->setPen(Qt::NoPen);
-            painter->setBrush(theme().heat);
-            if (length > 0)
-                painter->drawRoundedRect(QRectF(box.left(), box.center().y() - 4.5, std::max(length, 2.0), 9),
-                                         2, 2);
-            alignment = Qt::AlignRight;
-        }
-        drawLine(*painter, box, index.data().toString(),
-                 index.column() == StepTableModel::Kernel ? monoFont(11) : uiFont(13),
-                 index.data(Qt::ForegroundRole).value<QColor>(), alignment,
-                 // Imported names are paths, which share their starts.
-                 index.data().toString().contains('/') ? Qt::ElideMiddle : Qt::ElideRight);
-    }
-};
+/// Entries of the list follow GroupBy, and then go on to deeper modules.
+constexpr int firstModuleEntry = static_cast<int>(GroupBy::Module);
+constexpr int deepestModules = 8;
 
 } // namespace
 
-class ProfilePanel::Figures : public QWidget {
-public:
-    Figures() { setFixedHeight(46); }
-
-    void setResults(const LiveResults& results) {
-        const Profile& profile = results.profile;
-        const auto measured = [&](const std::string& text) {
-            return profile.latency.count > 0 ? toQt(text) : "–";
-        };
-        // With branches, the median is one path's time and hides the other.
-        const bool branches = !profile.branches.empty();
-        cells_ = {{{measured(formatDuration(profile.latency.medianNs)), "median run"},
-                   {measured(formatDuration(profile.latency.p90Ns)), "90th percentile"},
-                   {measured(branches ? formatDuration(profile.latency.meanNs())
-                                      : std::format("{:.1f}", profile.flopsPerSecond() / 1e9)),
-                    branches ? "mean of all paths" : "GFLOP/s"},
-                   {results.plan ? toQt(formatQuantity(
-                                       static_cast<double>(results.plan->conditions.memory.total()), "B"))
-                                 : "–",
-                    "memory"}}};
-        update();
-    }
-
-protected:
-    void paintEvent(QPaintEvent* /*event*/) override {
-        QPainter painter(this);
-        QRectF cell(0, 0, width() / static_cast<double>(cells_.size()), 26);
-        for (const auto& [figure, caption] : cells_) {
-            drawLine(painter, cell, figure, uiFont(width() < 440 ? 17 : 20, QFont::Medium), theme().text);
-            drawLine(painter, QRectF(cell.left(), 27, cell.width() - 4, 17), caption,
-                     uiFont(width() < 440 ? 11 : 12), theme().mutedText);
-            cell.translate(cell.width(), 0);
-        }
-    }
-
-private:
-    std::array<std::pair<QString, QString>, 4> cells_;
-};
-
 ProfilePanel::ProfilePanel(const Document& document, const LiveRun& live)
-    : document_(document),
-      live_(live),
-      figures_(new Figures),
-      history_(new Sparkline),
-      caveat_(makeLabel({}, "warning")),
-      steps_(new StepTableModel(this)),
-      sorted_(new QSortFilterProxyModel(this)),
-      table_(new Hinted<QTableView>) {
-    setUpTable();
-    history_->setToolTip("The median run, moment by moment. An edit shows as a step.");
-    caveat_->setObjectName("caveat");
-    caveat_->setFont(uiFont(12));
-    caveat_->setWordWrap(true);
-    auto* top = new QVBoxLayout;
-    top->setContentsMargins(6, 0, 12, 0);
-    top->addWidget(figures_);
-    top->addWidget(history_);
-    top->addWidget(caveat_);
+    : LiveView(document, live),
+      summary_(new LatencySummary),
+      filter_(new TextField),
+      grouping_(new QComboBox),
+      steps_(new StepTableModel(profile(), this)),
+      table_(new StepTable(*steps_)),
+      card_(new StepCard) {
+    // The table's own padding and its scroll bar stand in for the margins that the others need.
+    auto* above = new QVBoxLayout;
+    above->setContentsMargins(6, 0, 10, 0);
+    above->setSpacing(6);
+    above->addWidget(summary_);
+    above->addLayout(makeControls());
+    auto* below = new QVBoxLayout;
+    below->setContentsMargins(0, 0, 6, 0);
+    below->addWidget(card_);
     auto* column = new QVBoxLayout(this);
-    column->setContentsMargins(8, 12, 2, 2);
-    column->setSpacing(4);
-    column->addLayout(top);
-    column->addWidget(table_);
+    column->setContentsMargins(8, 7, 2, 6);
+    column->setSpacing(2);
+    column->addLayout(above);
+    column->addWidget(table_, 1);
+    column->addLayout(below);
 
-    connect(&live, &LiveRun::updated, this, &ProfilePanel::refresh);
-    connect(&document, &Document::selectionChanged, this, [this] {
-        refresh();
-        scrollToSelection();
+    connect(summary_, &LatencySummary::momentChosen, this, &ProfilePanel::momentChosen);
+    connect(summary_, &LatencySummary::pathChosen, this,
+            [this](const std::vector<NodeId>& switches) { choose(switches); });
+    connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            &ProfilePanel::chooseSelectedRows);
+    connect(table_, &QTableView::clicked, this, &ProfilePanel::chooseSelectedRows);
+    connect(table_, &QTableView::activated, this, &ProfilePanel::chooseSelectedRows);
+}
+
+QLayout* ProfilePanel::makeControls() {
+    filter_->setObjectName("stepFilter");
+    filter_->setAccessibleName("Filter the steps");
+    filter_->setPlaceholderText("Filter by name, kind or kernel");
+    filter_->setClearButtonEnabled(true);
+    connect(filter_, &QLineEdit::textChanged, this, [this](const QString& text) {
+        steps_->setFilter(text);
+        showHint();
+        showSelection();
     });
-    refresh();
-}
 
-void ProfilePanel::setUpTable() {
-    sorted_->setSourceModel(steps_);
-    sorted_->setSortRole(StepTableModel::sortRole);
-    table_->setObjectName("steps");
-    table_->setAccessibleName("Steps");
-    table_->setModel(sorted_);
-    table_->setItemDelegate(new StepDelegate(this));
-    table_->setShowGrid(false);
-    table_->setTabKeyNavigation(false);
-    table_->setSelectionMode(QAbstractItemView::NoSelection); // The document's selection shows instead.
-    table_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
-    table_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    table_->verticalHeader()->hide();
-    table_->verticalHeader()->setDefaultSectionSize(26);
-    table_->setSortingEnabled(true);
-    table_->sortByColumn(StepTableModel::Share, Qt::DescendingOrder);
+    grouping_->setObjectName("grouping");
+    grouping_->setAccessibleName("Group the steps");
+    grouping_->addItems({"By step", "By node", "By operator", "By module"});
+    grouping_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    grouping_->setMaxVisibleItems(firstModuleEntry + deepestModules);
+    connect(grouping_, &QComboBox::currentIndexChanged, this, [this] {
+        steps_->regroup(document().graph(), chosenGrouping());
+        showSelection();
+    });
 
-    QHeaderView* header = table_->horizontalHeader();
-    header->setFont(uiFont(12));
-    header->setHighlightSections(false);
-    header->setSectionResizeMode(QHeaderView::Fixed);
-    header->setSectionResizeMode(StepTableModel::Step, QHeaderView::Stretch);
+    QToolButton* columns = makeViewButton("Columns", "columns", "More appear as the panel widens");
+    columns->setMenu(table_->columnMenu());
+    columns->setPopupMode(QToolButton::InstantPopup);
 
-    const auto choose = [this](const QModelIndex& index) {
-        if (!index.isValid())
-            return;
-        if (const NodeId id = steps_->stepAt(sorted_->mapToSource(index).row()).info.nodes.front();
-            document_.graph().contains(id))
-            emit nodeChosen(id);
-    };
-    connect(table_, &QTableView::pressed, this, choose);
-    connect(table_, &QTableView::activated, this, choose);
-}
-
-void ProfilePanel::refresh() {
-    figures_->setResults(live_.results());
-    std::vector<double> mediansNs;
-    for (const Moment& moment : live_.history().moments())
-        mediansNs.push_back(moment.latency.medianNs);
-    history_->setValues(std::move(mediansNs));
-    const bool isPartial = live_.results().profile.latency.count > 0 && live_.runsOnlyInPart();
-    caveat_->setText(isPartial ? "Only part of the model runs, and these times cover only that part."
-                               : toQt(live_.results().profile.caveat()));
-    if (const std::optional<PlanFacts>& plan = live_.results().plan;
-        plan && !plan->whyNoBackward.empty() && !isPartial)
-        caveat_->setText(toQt("Only the forward pass is timed. " + plan->whyNoBackward));
-    caveat_->setVisible(!caveat_->text().isEmpty());
-    // Rows stay where they are while the pointer is over them, so that a click hits the row it aimed at.
-    sorted_->setDynamicSortFilter(!table_->viewport()->underMouse() || steps_->rowCount() == 0);
-    steps_->setProfile(live_.results().profile, document_.selection().nodes);
-    table_->setHint(whyNoTimings(document_, live_));
-    fitColumns();
-}
-
-void ProfilePanel::resizeEvent(QResizeEvent* /*event*/) { fitColumns(); }
-
-void ProfilePanel::fitColumns() {
-    const bool isNarrow = width() < 480;
-    const Profile& profile = live_.results().profile;
-    table_->setColumnHidden(StepTableModel::Ran,
-                            isNarrow || (profile.branches.empty() && profile.loops.empty()));
-    table_->setColumnWidth(StepTableModel::Kernel, isNarrow ? 126 : 134);
-    table_->setColumnWidth(StepTableModel::Ran, 56);
-    table_->setColumnWidth(StepTableModel::Median, 68);
-    table_->setColumnWidth(StepTableModel::Share, isNarrow ? 72 : 100);
-}
-
-void ProfilePanel::scrollToSelection() {
-    for (int row = 0; row < sorted_->rowCount() && !table_->viewport()->underMouse(); ++row) {
-        if (steps_->isSelected(sorted_->mapToSource(sorted_->index(row, 0)).row())) {
-            table_->scrollTo(sorted_->index(row, 0));
-            return;
-        }
+    auto* row = new QHBoxLayout;
+    for (QWidget* control : std::initializer_list<QWidget*>{filter_, grouping_, columns}) {
+        control->setFont(uiFont(12));
+        control->setFixedHeight(23);
+        row->addWidget(control);
     }
+    return row;
 }
 
-QString whyNoTimings(const Document& document, const LiveRun& live) {
-    if (document.graph().size() == 0)
-        return "Add an Input and a layer, and each step's time appears here.";
-    if (!live.results().error.empty())
-        return "The model cannot run. Problems says why.";
-    if (live.results().plan && live.results().plan->steps.empty())
-        return document.analysis().hasErrors() ? "Nothing can run yet. Problems says what is missing."
-                                               : "Nothing can run yet. Wire a layer to an Input.";
-    return live.isRunning() ? "Measuring…" : "Paused. Run once, or start the live run, to measure it.";
+/// The chosen depth stays on offer, since an edit empties the profile for a moment.
+void ProfilePanel::offerGroupings() {
+    const int depth = std::clamp(moduleDepthOf(profile()), chosenGrouping().depth, deepestModules);
+    while (grouping_->count() > firstModuleEntry + depth)
+        grouping_->removeItem(grouping_->count() - 1);
+    while (grouping_->count() < firstModuleEntry + depth)
+        grouping_->addItem(QString("By module, %1 deep").arg(grouping_->count() - firstModuleEntry + 1));
 }
+
+Grouping ProfilePanel::chosenGrouping() const {
+    const int entry = grouping_->currentIndex();
+    return {static_cast<GroupBy>(std::min(entry, firstModuleEntry)),
+            std::max(entry - firstModuleEntry, 0) + 1};
+}
+
+void ProfilePanel::showResults(bool isNewPlan) {
+    if (isNewPlan) {
+        steps_->regroup(document().graph(), chosenGrouping());
+        if (!profile().steps.empty())
+            offerGroupings();
+    }
+    // Rows stay where they are while the pointer is over them, so that a click hits the row it aimed at.
+    steps_->measure(live().ceilings(), table_->viewport()->underMouse() && !isNewPlan);
+    if (profile().timedLatency.count > 0)
+        table_->setHasControlFlow(profile().hasBranches() || !profile().loops.empty());
+    summary_->showResults(live());
+    showHalt();
+    showHint();
+    showCard();
+}
+
+void ProfilePanel::showHalt() {
+    const std::optional<Capture>& capture = live().results().capture;
+    const std::optional<std::int64_t> step = capture && capture->halt ? capture->halt->step : std::nullopt;
+    const std::optional<int> row = steps_->setHaltedStep(step);
+    if (std::exchange(haltedStep_, step) != step && row)
+        table_->revealRow(*row);
+}
+
+void ProfilePanel::showHint() {
+    table_->setHint(steps_->unfilteredCount() > 0 ? "No step matches. Clear the filter to see them all."
+                                                  : whyNoTimings());
+}
+
+void ProfilePanel::showSelection() {
+    // Rows that the user has just picked stay as they are, though their nodes may have other rows too.
+    if (isChoosing() && table_->hasFocus())
+        return;
+    std::vector<int> rows;
+    for (int row = 0; row < steps_->rowCount(); ++row) {
+        if (std::ranges::any_of(steps_->rowAt(row).group().steps,
+                                [this](std::size_t step) { return isSelected(profile().steps[step].info); }))
+            rows.push_back(row);
+    }
+    const QScopedValueRollback showing(isShowingSelection_, true);
+    table_->selectRows(rows);
+    showCard();
+    if (!rows.empty())
+        table_->revealRow(rows.front());
+}
+
+void ProfilePanel::showCard() {
+    std::vector<int> rows = table_->selectedRows();
+    const bool hasSelection = !rows.empty();
+    for (int row = 0; !hasSelection && row < steps_->rowCount(); ++row) {
+        if (steps_->rowAt(row).share() > 0)
+            rows.push_back(row);
+    }
+    if (rows.empty()) {
+        card_->setAccount(std::nullopt, false);
+        return;
+    }
+    const int largest = std::ranges::max(rows, {}, [this](int row) { return steps_->rowAt(row).share(); });
+    StepAccount account = steps_->accountAt(largest);
+    if (steps_->grouping().by == GroupBy::Module && grouping_->count() == firstModuleEntry + 1 &&
+        moduleDepthOf(profile()) == 0)
+        account.kernel = "This model has no modules. Select nodes and press Ctrl+G to make one.";
+    card_->setAccount(account, hasSelection);
+}
+
+void ProfilePanel::chooseSelectedRows() {
+    if (isShowingSelection_)
+        return;
+    std::vector<NodeId> ids;
+    for (const int row : table_->selectedRows()) {
+        const StepGroup& group = steps_->rowAt(row).group();
+        if (const Node* module = document().graph().findNode(group.module); module && module->hasBody()) {
+            ids.push_back(module->id);
+            continue;
+        }
+        for (const std::size_t step : group.steps)
+            ids.push_back(profile().steps[step].info.nodes.front());
+    }
+    showCard();
+    choose(ids);
+}
+
+void ProfilePanel::resizeEvent(QResizeEvent* /*event*/) { card_->setCompact(height() < 350); }
 
 } // namespace ty::ui

@@ -1,49 +1,50 @@
 #pragma once
 
-#include "widgets/model/live_run.h"
-#include "widgets/panels/hinted_view.h"
+#include "engine/profile/step_groups.h"
+#include "widgets/profile/live_view.h"
 
-#include <QTableView>
-
-class QSortFilterProxyModel;
+class QComboBox;
+class QLineEdit;
 
 namespace ty::ui {
 
-class Sparkline;
+class LatencySummary;
+class StepCard;
+class StepTable;
 class StepTableModel;
 
-/// The headline figures, their recent history, and the table of steps.
-class ProfilePanel : public QWidget {
+/// The latency of whole runs, over the table of steps and a card for one of them.
+class ProfilePanel : public LiveView {
     Q_OBJECT
 
 public:
     ProfilePanel(const Document& document, const LiveRun& live);
 
 signals:
-    void nodeChosen(ty::NodeId id);
+    void momentChosen(qint64 serial);
 
 protected:
+    void showResults(bool isNewPlan) override;
+    void showSelection() override;
     void resizeEvent(QResizeEvent* event) override;
 
 private:
-    class Figures;
+    QLayout* makeControls();
+    void offerGroupings();
+    Grouping chosenGrouping() const;
+    void showHalt();
+    void showCard();
+    void showHint();
+    void chooseSelectedRows();
 
-    void setUpTable();
-    void refresh();
-    void fitColumns();
-    void scrollToSelection();
-
-    const Document& document_;
-    const LiveRun& live_;
-    Figures* figures_;
-    Sparkline* history_;
-    QLabel* caveat_;
+    LatencySummary* summary_;
+    QLineEdit* filter_;
+    QComboBox* grouping_;
     StepTableModel* steps_;
-    QSortFilterProxyModel* sorted_;
-    Hinted<QTableView>* table_;
+    StepTable* table_;
+    StepCard* card_;
+    std::optional<std::int64_t> haltedStep_;
+    bool isShowingSelection_ = false;
 };
-
-/// Why there are no timings to show, and what to do about it.
-QString whyNoTimings(const Document& document, const LiveRun& live);
 
 } // namespace ty::ui

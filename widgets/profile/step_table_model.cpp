@@ -1,121 +1,203 @@
 #include "widgets/profile/step_table_model.h"
 
-#include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
-
 #include <algorithm>
 
 namespace ty::ui {
 namespace {
 
-QVariant alignmentOf(int column) {
-    const bool isNumber = column == StepTableModel::Ran || column == StepTableModel::Median;
-    return static_cast<int>((isNumber ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
+QVariant alignmentOf(StepColumn::Id column) {
+    const bool isRight = stepColumns.at(column).isNumber && column != StepColumn::Share;
+    return static_cast<int>((isRight ? Qt::AlignRight : Qt::AlignLeft) | Qt::AlignVCenter);
 }
 
-std::string detailsOf(const StepProfile& step) {
-    std::string text = std::format("{}\n{}, {}", step.info.title(), step.info.kind, step.info.impl);
-    if (step.info.impl == portableImpl)
-        text += "\nIt runs on a portable kernel, not on oneDNN";
-    if (!step.info.layouts.empty())
-        text += "\nLayout: " + step.info.layouts;
-    if (!step.info.condition.empty())
-        text += "\nRuns if " + step.info.condition;
-    text += std::format("\n{} and {} a call", formatQuantity(step.info.flops, "FLOP"),
-                        formatQuantity(static_cast<double>(step.info.bytes), "B"));
-    return text + std::format("\n{}, 90th percentile {}", formatCount(step.time.count, "call"),
-                              formatDuration(step.time.p90Ns));
+bool sortsByNumber(StepColumn::Id column) {
+    return stepColumns.at(column).isNumber || column == StepColumn::BoundBy;
 }
 
 } // namespace
 
-void StepTableModel::setProfile(const Profile& profile, const std::set<NodeId>& selected) {
-    const bool samePlan =
-        std::ranges::equal(profile.steps, profile_.steps, {}, &StepProfile::info, &StepProfile::info);
-    if (!samePlan)
-        beginResetModel();
-    profile_ = profile;
-    selected_ = selected;
-    largestShare_ =
-        profile.steps.empty() ? 0 : std::ranges::max_element(profile.steps, {}, &StepProfile::share)->share;
-    if (!samePlan)
-        endResetModel();
-    else if (rowCount() > 0)
-        emit dataChanged(index(0, 0), index(rowCount() - 1, ColumnCount - 1));
+StepTableModel::StepTableModel(const Profile& profile, QObject* parent)
+    : QAbstractTableModel(parent), profile_(profile) {}
+
+void StepTableModel::regroup(const Graph& graph, const Grouping& grouping) {
+    beginResetModel();
+    grouping_ = grouping;
+    rows_.clear();
+    for (StepGroup& group : groupSteps(profile_, graph, grouping))
+        rows_.emplace_back(std::move(group), profile_, grouping.by != GroupBy::Step);
+    measureRows();
+    filterRows();
+    endResetModel();
 }
 
-bool StepTableModel::isSelected(int row) const {
-    return std::ranges::any_of(stepAt(row).info.nodes, [this](NodeId id) { return selected_.contains(id); });
+void StepTableModel::measure(const std::optional<Ceilings>& ceilings, bool holdsOrder) {
+    const bool hadTimes = largestShare_ > 0;
+    ceilings_ = ceilings;
+    measureRows();
+    if (!holdsOrder || !hadTimes)
+        reorder();
+    announceValues();
 }
 
-int StepTableModel::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(profile_.steps.size());
+void StepTableModel::setFilter(const QString& text) {
+    beginResetModel();
+    filterWords_ = text.split(' ', Qt::SkipEmptyParts);
+    filterRows();
+    endResetModel();
 }
 
-int StepTableModel::columnCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : ColumnCount;
+std::optional<int> StepTableModel::setHaltedStep(std::optional<std::int64_t> step) {
+    if (std::exchange(haltedStep_, step) != step)
+        announceValues();
+    for (int row = 0; step && row < rowCount(); ++row) {
+        if (isHaltedAt(rowAt(row)))
+            return row;
+    }
+    return std::nullopt;
 }
 
-double StepTableModel::fractionOfRuns(const StepProfile& step) const {
-    return static_cast<double>(step.time.count) /
-           static_cast<double>(std::max<std::int64_t>(profile_.timedLatency.count, 1));
+void StepTableModel::sort(int column, Qt::SortOrder order) {
+    if (column < 0 || column >= StepColumn::Count)
+        return;
+    sortColumn_ = static_cast<StepColumn::Id>(column);
+    sortOrder_ = order;
+    reorder();
+    emit headerDataChanged(Qt::Horizontal, 0, StepColumn::Count - 1);
 }
 
-QString StepTableModel::textOf(const StepProfile& step, int column) const {
-    if (column == Step || column == Kernel)
-        return toQt(column == Step ? step.info.shortTitle() : step.info.impl);
-    if (step.time.count == 0)
-        return column == Ran && profile_.timedLatency.count > 0 ? "never" : "–";
-    if (column == Median)
-        return toQt(formatDuration(step.time.medianNs));
-    if (column == Ran && step.time.count > step.time.runs)
-        return toQt(std::format("{:.4g}×", fractionOfRuns(step))); // It is in a Loop.
-    return formatPercent(column == Ran ? fractionOfRuns(step) : step.share);
-}
-
-QVariant StepTableModel::sortKeyOf(int row, int column) const {
-    const StepProfile& step = stepAt(row);
-    switch (column) {
-    case Kernel: return toQt(step.info.impl);
-    case Ran: return fractionOfRuns(step);
-    case Median: return step.time.medianNs;
-    case Share: return step.share;
-    default: return row; // The order in which they run.
+void StepTableModel::measureRows() {
+    largestShare_ = 0;
+    for (StepRow& row : rows_) {
+        row.measure(profile_, ceilings_);
+        largestShare_ = std::max(largestShare_, row.share());
     }
 }
 
+void StepTableModel::filterRows() {
+    shown_.clear();
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+        if (rows_[row].matches(filterWords_))
+            shown_.push_back(row);
+    }
+    shown_ = sorted(shown_);
+}
+
+/// Rows without a number come last either way, and ties are in the order in which they run.
+std::vector<std::size_t> StepTableModel::sorted(std::vector<std::size_t> rows) const {
+    const double sign = sortOrder_ == Qt::AscendingOrder ? 1 : -1;
+    if (sortColumn_ != StepColumn::Step && !sortsByNumber(sortColumn_)) {
+        std::ranges::sort(rows, [&](std::size_t a, std::size_t b) {
+            const int order = rows_[a].text(sortColumn_).compare(rows_[b].text(sortColumn_));
+            return order == 0 ? a < b : sign * order < 0;
+        });
+        return rows;
+    }
+    std::vector<double> keys(rows_.size());
+    for (const std::size_t row : rows) {
+        const std::optional<double> number =
+            sortColumn_ == StepColumn::Step ? static_cast<double>(row) : rows_[row].number(sortColumn_);
+        keys[row] = number && !std::isnan(*number) ? sign * *number : std::numeric_limits<double>::infinity();
+    }
+    std::ranges::sort(
+        rows, [&](std::size_t a, std::size_t b) { return keys[a] == keys[b] ? a < b : keys[a] < keys[b]; });
+    return rows;
+}
+
+void StepTableModel::reorder() {
+    std::vector<std::size_t> order = sorted(shown_);
+    if (order == shown_)
+        return;
+    emit layoutAboutToBeChanged({}, VerticalSortHint);
+    std::vector<int> places(rows_.size());
+    for (int place = 0; place < std::ssize(order); ++place)
+        places[order[place]] = place;
+    const QModelIndexList before = persistentIndexList();
+    QModelIndexList after;
+    for (const QModelIndex& old : before)
+        after << index(places[shown_[old.row()]], old.column());
+    shown_ = std::move(order);
+    changePersistentIndexList(before, after);
+    emit layoutChanged({}, VerticalSortHint);
+}
+
+void StepTableModel::announceValues() {
+    if (rowCount() > 0)
+        emit dataChanged(index(0, 0), index(rowCount() - 1, StepColumn::Count - 1));
+}
+
+bool StepTableModel::isHaltedAt(const StepRow& row) const {
+    return haltedStep_ &&
+           std::ranges::binary_search(row.group().steps, static_cast<std::size_t>(*haltedStep_));
+}
+
+QString StepTableModel::titleOf(StepColumn::Id column) const {
+    constexpr std::array subjects{"Step", "Node", "Operator", "Module"};
+    if (column == StepColumn::Step)
+        return subjects.at(static_cast<std::size_t>(grouping_.by));
+    return column == StepColumn::Median && grouping_.by != GroupBy::Step ? "Sum of medians"
+                                                                         : stepColumns.at(column).title;
+}
+
+QString StepTableModel::copiedText(const std::vector<int>& rows) const {
+    const auto lineOf = [](const std::function<QString(StepColumn::Id)>& cellOf) {
+        QStringList cells;
+        for (int column = 0; column < StepColumn::Count; ++column)
+            cells << cellOf(static_cast<StepColumn::Id>(column));
+        return cells.join('\t') + '\n';
+    };
+    QString text = lineOf([this](StepColumn::Id column) {
+        const QString unit = stepColumns.at(column).copiedUnit;
+        return unit.isEmpty() ? titleOf(column) : QString(titleOf(column) + " (" + unit + ")");
+    });
+    for (const int row : rows)
+        text += lineOf([&](StepColumn::Id column) { return rowAt(row).copiedText(column); });
+    return text;
+}
+
+int StepTableModel::rowCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : static_cast<int>(shown_.size());
+}
+
+int StepTableModel::columnCount(const QModelIndex& parent) const {
+    return parent.isValid() ? 0 : StepColumn::Count;
+}
+
 QVariant StepTableModel::data(const QModelIndex& index, int role) const {
-    const StepProfile& step = stepAt(index.row());
+    const StepRow& row = rowAt(index.row());
+    const auto column = static_cast<StepColumn::Id>(index.column());
     switch (role) {
-    case Qt::DisplayRole: return textOf(step, index.column());
-    case Qt::ToolTipRole: return plainToolTip(toQt(detailsOf(step)));
-    case Qt::TextAlignmentRole: return alignmentOf(index.column());
-    case Qt::BackgroundRole: return isSelected(index.row()) ? theme().selection : QVariant();
-    case Qt::ForegroundRole:
-        if (step.time.count == 0)
-            return theme().faintText;
-        if (index.column() == Kernel && step.info.impl == portableImpl)
-            return theme().warning;
-        return index.column() == Step || index.column() == Median ? theme().text : theme().mutedText;
-    case sortRole: return sortKeyOf(index.row(), index.column());
-    case barRole: return largestShare_ > 0 ? step.share / largestShare_ : 0;
+    case Qt::DisplayRole: return row.text(column);
+    case Qt::ToolTipRole: return plainToolTip(accountAt(index.row()).whole());
+    case Qt::TextAlignmentRole: return alignmentOf(column);
+    case FigureTable::ToneRole: return static_cast<int>(row.tone(column));
+    case FigureTable::TagRole: return column == StepColumn::Step ? row.tag() : QString();
+    case FigureTable::IsCodeRole: return column == StepColumn::Kernel || column == StepColumn::Layouts;
+    case FigureTable::IsPointedAtRole: return column == StepColumn::Step && isHaltedAt(row);
+    case FigureTable::BarRole:
+        return column == StepColumn::Share ? QVariant(largestShare_ > 0 ? row.share() / largestShare_ : 0)
+                                           : QVariant();
     default: return {};
     }
 }
 
 QVariant StepTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
-    constexpr std::array titles{"Step", "Kernel", "Ran", "Median", "Share"};
-    constexpr std::array meanings{
-        "Click to list the steps in the order in which they run",
-        "oneDNN's name for the code that it chose, or portable where it has none",
-        "In how many of the runs its branch was taken, or how often a run calls it in a Loop",
-        "Of the latest calls", "Of all the time that steps took"};
-    if (orientation != Qt::Horizontal)
+    if (orientation != Qt::Horizontal || section < 0 || section >= StepColumn::Count)
         return {};
-    if (role == Qt::DisplayRole || role == Qt::ToolTipRole)
-        return (role == Qt::DisplayRole ? titles : meanings).at(section);
-    return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
+    const auto column = static_cast<StepColumn::Id>(section);
+    switch (role) {
+    case Qt::DisplayRole:
+        return QString(titleOf(column) + (column != sortColumn_              ? ""
+                                          : sortOrder_ == Qt::AscendingOrder ? " ↑"
+                                                                             : " ↓"));
+    case Qt::ToolTipRole:
+        return column == StepColumn::Median && grouping_.by != GroupBy::Step
+                   ? "Each step's median, times its calls in a run, added up. No run need have taken this "
+                     "long."
+                   : stepColumns.at(column).meaning;
+    case Qt::TextAlignmentRole: return alignmentOf(column);
+    case Qt::InitialSortOrderRole: return sortsByNumber(column) ? Qt::DescendingOrder : Qt::AscendingOrder;
+    default: return {};
+    }
 }
 
 } // namespace ty::ui

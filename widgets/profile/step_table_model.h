@@ -1,36 +1,62 @@
 #pragma once
 
-#include "engine/profile/recorder.h"
+#include "widgets/profile/step_account.h"
+#include "widgets/profile/step_row.h"
 
 #include <QAbstractTableModel>
 
 namespace ty::ui {
 
-/// A row for each step of the plan.
+/// A row for each step or group that the filter lets through. It sorts its rows itself, on plain numbers,
+/// since every figure changes five times a second.
 class StepTableModel : public QAbstractTableModel {
 public:
-    enum Column : std::uint8_t { Step, Kernel, Ran, Median, Share, ColumnCount };
-    static constexpr int sortRole = Qt::UserRole;
-    static constexpr int barRole = Qt::UserRole + 1; ///< The share, as a fraction of the largest.
+    /// It reads `profile` for as long as it lives. After a change of that, call regroup() or measure().
+    StepTableModel(const Profile& profile, QObject* parent);
 
-    using QAbstractTableModel::QAbstractTableModel;
+    /// For other steps, or another grouping.
+    void regroup(const Graph& graph, const Grouping& grouping);
 
-    void setProfile(const Profile& profile, const std::set<NodeId>& selected);
-    const StepProfile& stepAt(int row) const { return profile_.steps.at(row); }
-    bool isSelected(int row) const;
+    /// For new times. With `holdsOrder`, rows that already had times stay where they are.
+    void measure(const std::optional<Ceilings>& ceilings, bool holdsOrder);
+
+    void setFilter(const QString& text);
+
+    /// Marks the row with the step at which a stepped run stands, and gives it if it is shown.
+    std::optional<int> setHaltedStep(std::optional<std::int64_t> step);
+
+    const Grouping& grouping() const { return grouping_; }
+    const StepRow& rowAt(int row) const { return rows_.at(shown_.at(row)); }
+    StepAccount accountAt(int row) const { return accountOf(rowAt(row).group(), profile_, ceilings_); }
+    int unfilteredCount() const { return static_cast<int>(rows_.size()); }
+
+    /// A line of headings and a line for each of these rows, with every column, separated by tabs.
+    QString copiedText(const std::vector<int>& rows) const;
 
     int rowCount(const QModelIndex& parent = {}) const override;
     int columnCount(const QModelIndex& parent = {}) const override;
     QVariant data(const QModelIndex& index, int role) const override;
     QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+    void sort(int column, Qt::SortOrder order) override;
 
 private:
-    double fractionOfRuns(const StepProfile& step) const;
-    QString textOf(const StepProfile& step, int column) const;
-    QVariant sortKeyOf(int row, int column) const;
+    void measureRows();
+    void filterRows();
+    std::vector<std::size_t> sorted(std::vector<std::size_t> rows) const;
+    void reorder();
+    void announceValues();
+    bool isHaltedAt(const StepRow& row) const;
+    QString titleOf(StepColumn::Id column) const;
 
-    Profile profile_;
-    std::set<NodeId> selected_;
+    const Profile& profile_;
+    std::optional<Ceilings> ceilings_;
+    Grouping grouping_;
+    std::vector<StepRow> rows_;      ///< In the order in which they run.
+    std::vector<std::size_t> shown_; ///< Indices into those.
+    QStringList filterWords_;
+    StepColumn::Id sortColumn_ = StepColumn::Share;
+    Qt::SortOrder sortOrder_ = Qt::DescendingOrder;
+    std::optional<std::int64_t> haltedStep_;
     double largestShare_ = 0;
 };
 

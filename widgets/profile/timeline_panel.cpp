@@ -1,126 +1,137 @@
 #include "widgets/profile/timeline_panel.h"
 
 #include "engine/core/text.h"
+#include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
-#include "widgets/profile/profile_panel.h"
 
-#include <QMouseEvent>
-#include <QToolTip>
-#include <cmath>
+#include <QBoxLayout>
+#include <QButtonGroup>
+#include <QLabel>
+#include <QToolButton>
 
 namespace ty::ui {
 
 TimelinePanel::TimelinePanel(const Document& document, const LiveRun& live)
-    : document_(document), live_(live) {
-    setMinimumHeight(68);
-    setAccessibleName("Timeline");
-    connect(&live, &LiveRun::updated, this, qOverload<>(&QWidget::update));
-    connect(&document, &Document::selectionChanged, this, qOverload<>(&QWidget::update));
-}
-
-QRectF TimelinePanel::band() const { return {14, 28, width() - 28.0, 32}; }
-
-TimelinePanel::Strip TimelinePanel::strip() const {
-    const LiveResults& results = live_.results();
-    Strip strip;
-    if (!results.capture)
-        return strip;
-    for (const StepTime& taken : results.capture->path.steps) {
-        const StepProfile& step = results.profile.steps.at(taken.step);
-        if (step.time.count == 0)
-            return {}; // A strip with a step missing would show too short a run.
-        const double durationNs = step.time.medianNs * static_cast<double>(taken.calls);
-        strip.spans.push_back({&step, QRectF(strip.totalNs, 0, durationNs, 1)});
-        strip.totalNs += durationNs;
+    : LiveView(document, live),
+      choices_(new QButtonGroup(this)),
+      caption_(makeLabel({}, "muted")),
+      fit_(makeViewButton("Fit", "fitRun", "Shows the whole run, as a double click or Home does")),
+      strip_(new TimelineStrip([this](std::int64_t step) { return contextOf(step); })) {
+    auto* row = new QHBoxLayout;
+    row->setSpacing(4);
+    for (QToolButton* button :
+         {makeViewButton("Latest", "latestRun",
+                         "The newest run with timers. It stays while the pointer is on it."),
+          makeViewButton("Slowest", "slowestRun", "The slowest run with timers since the last edit"),
+          makeViewButton("Picked", "pickedRun",
+                         "The median run of the moment that was picked in the history"),
+          makeViewButton("Picked, slowest", "pickedSlowestRun", "The slowest run of that moment")}) {
+        button->setCheckable(true);
+        choices_->addButton(button, static_cast<int>(choices_->buttons().size()));
+        row->addWidget(button);
     }
-    const QTransform toBand = QTransform::fromTranslate(band().left(), band().top())
-                                  .scale(band().width() / std::max(strip.totalNs, 1.0), band().height());
-    for (Span& span : strip.spans)
-        span.box = toBand.mapRect(span.box);
-    return strip;
+    caption_->setObjectName("runCaption");
+    caption_->setFont(uiFont(12));
+    caption_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    row->addSpacing(6);
+    row->addWidget(caption_, 1);
+    row->addWidget(fit_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(14, 5, 14, 1);
+    column->setSpacing(3);
+    column->addLayout(row);
+    column->addWidget(strip_, 1);
+    fit_->hide();
+    setPicked(std::nullopt);
+
+    connect(choices_, &QButtonGroup::idClicked, this, [this] {
+        showRun();
+        strip_->fit();
+    });
+    connect(fit_, &QToolButton::clicked, strip_, &TimelineStrip::fit);
+    connect(strip_, &TimelineStrip::zoomChanged, this, [this] { fit_->setVisible(strip_->isZoomed()); });
+    connect(strip_, &TimelineStrip::nodeChosen, this, [this](NodeId id) { choose({id}); });
+    connect(&document, &Document::changed, this, [this](Change change) {
+        // The ids in a run of another model would name the wrong nodes.
+        if (change == Change::Replaced)
+            setPicked(std::nullopt);
+    });
 }
 
-const StepProfile* TimelinePanel::stepAt(QPointF point) const {
-    const std::vector<Span> spans = strip().spans;
-    const auto found =
-        std::ranges::find_if(spans, [&](const Span& span) { return span.box.contains(point); });
-    return found == spans.end() ? nullptr : found->step;
+void TimelinePanel::showMoment(qint64 serial) {
+    if (const Moment* moment = live().history().find(serial))
+        setPicked(*moment);
 }
 
-void TimelinePanel::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
-    const Strip shown = strip();
-    if (shown.totalNs <= 0) {
-        drawHint(painter, rect(), whyNoTimings(document_, live_));
-        return;
+void TimelinePanel::setPicked(std::optional<Moment> moment) {
+    picked_ = std::move(moment);
+    for (const RunChoice picked : {PickedTypical, PickedSlowest})
+        choices_->button(picked)->setVisible(picked_.has_value());
+    if (!picked_ || choice() != PickedSlowest)
+        choices_->button(picked_ ? PickedTypical : Latest)->setChecked(true);
+    showRun();
+    strip_->fit();
+}
+
+TimelinePanel::RunChoice TimelinePanel::choice() const {
+    return static_cast<RunChoice>(choices_->checkedId());
+}
+
+const TimedRun* TimelinePanel::chosenRun() const {
+    if (picked_ && choice() >= PickedTypical)
+        return choice() == PickedTypical ? &picked_->typicalRun : &picked_->slowestRun;
+    const std::optional<TimedRun>& run = choice() == Slowest ? profile().slowestRun : profile().latestRun;
+    return run ? &*run : nullptr;
+}
+
+void TimelinePanel::showResults(bool isNewPlan) {
+    if (isNewPlan) {
+        std::vector<StepInfo> steps;
+        std::ranges::transform(profile().steps, std::back_inserter(steps), &StepProfile::info);
+        planSteps_ = std::make_shared<const std::vector<StepInfo>>(std::move(steps));
     }
-    painter.setRenderHint(QPainter::Antialiasing);
-    paintAxis(painter, shown.totalNs);
-    for (const Span& span : shown.spans)
-        paintSpan(painter, span);
+    strip_->setHint(whyNoTimings());
+    // A live run stays while the pointer is on it, so that it can be read and clicked.
+    const bool isHeld = strip_->underMouse() && shownSteps_ && live().isRunning();
+    if (isNewPlan || !isHeld)
+        showRun();
 }
 
-void TimelinePanel::paintAxis(QPainter& painter, double totalNs) const {
-    const QString total = toQt(formatDuration(totalNs)) + " in medians, on this sample's path";
-    const QRectF row(band().left(), 8, band().width(), 16);
-    drawLine(painter, row, total, uiFont(11), theme().mutedText, Qt::AlignRight);
-    const double end = row.right() - painter.fontMetrics().horizontalAdvance(total) - 60;
+void TimelinePanel::showSelection() { strip_->revealSelection(); }
 
-    // The smallest of 1, 2 and 5 times a power of ten that leaves room for a label.
-    const double leastNs = totalNs * 90 / band().width();
-    const double power = std::pow(10, std::floor(std::log10(leastNs)));
-    double tickNs = 10 * power;
-    for (const double multiple : {5, 2, 1})
-        tickNs = multiple * power >= leastNs ? multiple * power : tickNs;
-    const double pitch = tickNs / totalNs * band().width();
-    for (int tick = 0; row.left() + tick * pitch < end; ++tick) {
-        const double x = row.left() + tick * pitch;
-        painter.fillRect(QRectF(x, 11, 1, 14), theme().line);
-        drawLine(painter, QRectF(x + 4, 8, 70, 16), tick == 0 ? "0" : toQt(formatDuration(tick * tickNs)),
-                 uiFont(11), theme().faintText);
+void TimelinePanel::showRun() {
+    const TimedRun* run = chosenRun();
+    shownSteps_ = !run ? nullptr : picked_ && choice() >= PickedTypical ? picked_->steps : planSteps_;
+    strip_->setRun(run ? *run : TimedRun(), shownSteps_);
+    caption_->setText(run ? captionOf(*run) : QString());
+}
+
+QString TimelinePanel::captionOf(const TimedRun& run) const {
+    Texts facts{formatDuration(static_cast<double>(run.latencyNs)) + " with timers",
+                formatCount(std::ssize(run.trace.steps), "step")};
+    if (const std::optional<PlanFacts>& plan = live().results().plan; plan && plan->sampleCount > 1)
+        facts.push_back("sample " + formatCount(run.sample + 1));
+    if (picked_ && choice() >= PickedTypical) {
+        const std::deque<Moment>& moments = live().history().moments();
+        const auto edit = std::ranges::find_if(moments, [serial = picked_->serial](const Moment& moment) {
+            return moment.serial > serial && !moment.edit.empty();
+        });
+        if (edit != moments.end())
+            facts.push_back("before “" + edit->edit + "”");
     }
+    return toQt(join(facts, " · "));
 }
 
-void TimelinePanel::paintSpan(QPainter& painter, const Span& span) const {
-    const StepInfo& info = span.step->info;
-    const Operator* definition = document_.operatorOf(info.nodes.front());
-    const bool isReorder = info.kind == "reorder";
-    const bool isSelected = std::ranges::any_of(
-        info.nodes, [this](NodeId id) { return document_.selection().nodes.contains(id); });
-    const QRectF box = span.box.adjusted(0, 0, span.box.width() > 3 ? -1.5 : 0, 0);
-    painter.setPen(isSelected ? QPen(theme().text, 1.5) : QPen(Qt::NoPen));
-    painter.setBrush(isReorder || !definition ? mix(theme().heat, theme().panel, 0.2)
-                                              : theme().of(definition->category));
-    painter.drawRoundedRect(box, 3, 3);
-
-    // The longest name that fits whole. A few letters of one would say nothing.
-    const QFont font = uiFont(12, QFont::Medium);
-    const std::string kind = isReorder || !definition ? info.kind : definition->namePrefix;
-    const std::string mark = info.isBackward() ? "∇ " : "";
-    for (const std::string& name :
-         {info.shortTitle(), isReorder ? kind : mark + info.nodeNames.front(), mark + kind}) {
-        if (QFontMetricsF(font).horizontalAdvance(toQt(name)) + 6 < box.width()) {
-            drawLine(painter, box, toQt(name), font, theme().field, Qt::AlignHCenter);
-            return;
-        }
-    }
-}
-
-void TimelinePanel::mousePressEvent(QMouseEvent* event) {
-    if (const StepProfile* step = stepAt(event->position()))
-        emit nodesChosen({step->info.nodes.front()});
-}
-
-bool TimelinePanel::event(QEvent* event) {
-    const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr;
-    const StepProfile* step = help ? stepAt(help->pos()) : nullptr;
-    if (!step)
-        return QWidget::event(event);
-    QToolTip::showText(
-        help->globalPos(),
-        plainToolTip(toQt(step->info.title() + "\n" + formatDuration(step->time.medianNs) + " a call")),
-        this);
-    return true;
+TimelineStrip::Context TimelinePanel::contextOf(std::int64_t step) const {
+    const StepInfo& info = (*shownSteps_)[step];
+    const NodeId leader = info.nodes.front();
+    const Operator* definition =
+        document().graph().contains(leader) ? document().operatorOf(leader) : nullptr;
+    const bool stillRuns = step < std::ssize(profile().steps) &&
+                           (shownSteps_ == planSteps_ || profile().steps[step].info == info);
+    const QColor ownColour = definition ? theme().of(definition->category) : theme().wire;
+    return {info.isReorder() ? mix(theme().heat, theme().panel, 0.1) : ownColour, isSelected(info),
+            stillRuns ? profile().steps[step].time : Summary()};
 }
 
 } // namespace ty::ui

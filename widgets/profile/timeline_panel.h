@@ -1,46 +1,45 @@
 #pragma once
 
-#include "widgets/model/live_run.h"
+#include "widgets/profile/live_view.h"
+#include "widgets/profile/timeline_strip.h"
 
-#include <QWidget>
+class QButtonGroup;
+class QLabel;
 
 namespace ty::ui {
 
-/// The steps that the shown sample takes, end to end, each as wide as its median time.
-class TimelinePanel : public QWidget {
+/// The steps of one real run with timers: the latest, the slowest, or one picked from the history.
+class TimelinePanel : public LiveView {
     Q_OBJECT
 
 public:
     TimelinePanel(const Document& document, const LiveRun& live);
 
-    void showMoment(qint64 /*serial*/) { update(); }
-
-signals:
-    void nodesChosen(const std::vector<ty::NodeId>& ids);
+    /// Keeps a copy, which outlasts the moment's place in the history. Ignores one that has gone already.
+    void showMoment(qint64 serial);
 
 protected:
-    void paintEvent(QPaintEvent* event) override;
-    void mousePressEvent(QMouseEvent* event) override;
-    bool event(QEvent* event) override;
+    void showResults(bool isNewPlan) override;
+    void showSelection() override;
 
 private:
-    struct Span {
-        const StepProfile* step;
-        QRectF box;
-    };
-    struct Strip {
-        std::vector<Span> spans;
-        double totalNs = 0;
-    };
+    enum RunChoice : std::uint8_t { Latest, Slowest, PickedTypical, PickedSlowest };
 
-    QRectF band() const;
-    Strip strip() const;
-    const StepProfile* stepAt(QPointF point) const;
-    void paintAxis(QPainter& painter, double totalNs) const;
-    void paintSpan(QPainter& painter, const Span& span) const;
+    void setPicked(std::optional<Moment> moment);
+    RunChoice choice() const;
+    const TimedRun* chosenRun() const;
+    void showRun();
+    QString captionOf(const TimedRun& run) const;
+    TimelineStrip::Context contextOf(std::int64_t step) const;
 
-    const Document& document_;
-    const LiveRun& live_;
+    QButtonGroup* choices_;
+    QLabel* caption_;
+    QToolButton* fit_;
+    TimelineStrip* strip_;
+
+    SharedSteps planSteps_;
+    SharedSteps shownSteps_;
+    std::optional<Moment> picked_;
 };
 
 } // namespace ty::ui

@@ -1,85 +1,65 @@
 #pragma once
 
-#include "widgets/model/lens.h"
-#include "widgets/panels/hinted_view.h"
+#include "widgets/model/live_run.h"
+#include "widgets/tensors/tensor_choices.h"
 
-#include <QTableView>
+#include <QWidget>
 
 class QComboBox;
-class QStackedWidget;
+class QLabel;
 class QToolButton;
 
 namespace ty::ui {
 
-class FeatureMaps;
-class Histogram;
 class ObjectivePicker;
-class ValuesModel;
+class TensorViewer;
 
-/// The tensor of the selected node or wire, or its gradient, for the sample that the live run shows.
+/// Chooses a tensor of the selected node or wire, or its gradient, and shows it in a viewer.
 class TensorPanel : public QWidget {
     Q_OBJECT
 
 public:
-    TensorPanel(const Document& document, LiveRun& live);
+    /// One for each TensorRole, in that order, and then this.
+    static constexpr int gradientTab = 3;
 
-    enum Page : std::uint8_t { Maps, Values, Gradient };
-    void showPage(int page);
+    TensorPanel(Document& document, LiveRun& live);
+
+    /// Pin and Save, for the dock to place.
+    QWidget* buttons() const { return buttons_; }
+
+    /// The tab that is shown already goes on to its next tensor.
+    void showTab(int tab);
 
 signals:
+    /// The tab that stands for what is shown.
+    void tabChanged(int tab);
     void saveRequested(const QString& name, const ty::Tensor& tensor);
     void refused(const QString& reason);
 
 private:
-    struct Choice {
-        QString label;
-        Source source;
-        bool operator==(const Choice&) const = default;
-    };
-
     void arrange();
-    void arrangeTable();
-    std::vector<Choice> choicesForSelection() const;
-    void offerChoices();
-    Source chosen() const;
-    void watch(DigestWindow window);
-    void turnPage(std::int64_t DigestWindow::* field, std::int64_t distance);
-    void followScrolling();
-    void refresh();
-    void showDigest(const TensorDigest& digest);
-    void showNothing(const QString& reason);
+    const TensorChoice* chosen() const;
+    int firstChoiceOf(TensorRole role, int after = -1) const;
+    void followSelection();
+    void showChosen();
     QString whyNothing() const;
-    Texts classNames(std::int64_t count) const;
-    const Tensor* storedTensor() const;
+    void showPin();
     void requestSave();
 
     const Document& document_;
     LiveRun& live_;
-    Lens lens_;
-    std::vector<Choice> choices_;
-    int page_ = Maps;
-    DigestWindow window_;
-    std::optional<Objective> objective_;
-    QString objectiveProblem_;
+    std::vector<TensorChoice> choices_;
+    Selection selection_;                        ///< That which the choices are for.
+    TensorRole wantedRole_ = TensorRole::Output; ///< It applies to each node that has such a tensor.
+    bool showsGradient_ = false;
 
     QLabel* title_;
     QComboBox* chooser_;
-    QLabel* type_;
-    QToolButton* previousMaps_;
-    QToolButton* nextMaps_;
-    QToolButton* previousEntry_;
-    QToolButton* nextEntry_;
-    QToolButton* save_;
-    QWidget* gradientBar_;
     ObjectivePicker* picker_;
-    QToolButton* asNumbers_;
-    QLabel* remark_;
-    QStackedWidget* pages_;
-    FeatureMaps* maps_;
-    ValuesModel* values_;
-    Hinted<QTableView>* table_;
-    Histogram* histogram_;
-    QLabel* statistics_;
+    TensorViewer* viewer_ = nullptr;
+    QWidget* buttons_;
+    QToolButton* pin_;
+    QToolButton* save_;
 };
 
 } // namespace ty::ui

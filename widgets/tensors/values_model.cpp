@@ -2,63 +2,137 @@
 
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
+#include "widgets/tensors/tensor_index.h"
+
+#include <cmath>
 
 namespace ty::ui {
+namespace {
 
-void ValuesModel::setDigest(const std::optional<TensorDigest>& digest) {
-    TensorDigest next = digest.value_or(TensorDigest());
-    const bool sameTable = next.extents == digest_.extents && next.rowCount() == digest_.rowCount();
-    if (!sameTable)
-        beginResetModel();
-    digest_ = std::move(next);
-    if (!sameTable)
-        endResetModel();
-    else if (rowCount() > 0)
+QVariant inkOfValue(const Tensor& values, std::int64_t at) {
+    if (!isNumber(values.element()))
+        return theme().text;
+    const double value = values.at(at);
+    return !std::isfinite(value) ? theme().error : value == 0 ? theme().faintText : theme().text;
+}
+
+} // namespace
+
+void ValuesModel::setFacts(const TensorFacts& facts) {
+    if (facts.extents == facts_.extents) {
+        if (std::exchange(facts_, facts).stored != facts.stored)
+            announceCells();
+        return;
+    }
+    beginResetModel();
+    facts_ = facts;
+    const CellRange all = cellsOf(facts.extents);
+    end_ = isVector() ? TableCell{all.columns, 1} : TableCell{all.rows, all.columns};
+    bandStart_ = {};
+    pageRange_ = {};
+    endResetModel();
+}
+
+void ValuesModel::setPage(const TensorDigest* digest) {
+    const CellRange range = digest ? digest->pageRange : CellRange();
+    // A change would also overwrite what is being typed in a cell.
+    if (range == pageRange_ && (!digest || digest->page == page_))
+        return;
+    pageRange_ = range;
+    page_ = digest ? digest->page : Tensor();
+    if (!facts_.stored || !isNumber(facts_.element))
+        announceCells();
+}
+
+void ValuesModel::slideTo(TableCell bandStart) {
+    bandStart_ = bandStart;
+    announceCells();
+    emit headerDataChanged(Qt::Vertical, 0, rowCount() - 1);
+    emit headerDataChanged(Qt::Horizontal, 0, columnCount() - 1);
+}
+
+void ValuesModel::announceCells() {
+    if (rowCount() > 0)
         emit dataChanged(index(0, 0), index(rowCount() - 1, columnCount() - 1));
 }
 
+TableCell ValuesModel::cellOf(const QModelIndex& index) const {
+    return {bandStart_.row + index.row(), bandStart_.column + index.column()};
+}
+
+QModelIndex ValuesModel::indexOf(TableCell cell) const {
+    if (!CellRange{bandStart_.row, bandStart_.column, rowCount(), columnCount()}.contains(cell.row,
+                                                                                          cell.column))
+        return {};
+    return index(static_cast<int>(cell.row - bandStart_.row),
+                 static_cast<int>(cell.column - bandStart_.column));
+}
+
+CellRange ValuesModel::pageFor(const CellRange& cells) const {
+    return isVector() ? CellRange{0, cells.firstRow, 1, cells.rows} : cells;
+}
+
 int ValuesModel::rowCount(const QModelIndex& parent) const {
-    return parent.isValid() ? 0 : static_cast<int>(std::min(digest_.rowCount(), maxSections));
+    return parent.isValid() ? 0 : static_cast<int>(std::min(end_.row, bandLength));
 }
 
 int ValuesModel::columnCount(const QModelIndex& parent) const {
-    return rowCount(parent) == 0 ? 0 : static_cast<int>(std::min(digest_.columnCount(), maxSections));
+    return parent.isValid() ? 0 : static_cast<int>(std::min(end_.column, bandLength));
 }
 
 QVariant ValuesModel::data(const QModelIndex& index, int role) const {
-    const std::int64_t row = index.row() - digest_.window.firstRow;
-    const std::int64_t column = index.column() - digest_.window.firstColumn;
-    const Extents& page = digest_.page.extents();
-    if (!index.isValid() || row < 0 || column < 0 || row >= page[0] || column >= page[1])
+    if (!index.isValid())
         return {};
-    const std::int64_t at = row * page[1] + column;
-    const bool isText = digest_.page.element() == ElementType::String;
+    // A weight is at hand, so an edit shows at once. Its long strings are whole only for editing.
+    const Tensor* values = &page_;
+    std::int64_t at = offsetOf(cellOf(index));
+    if (facts_.stored && (isNumber(facts_.element) || role == Qt::EditRole)) {
+        values = &*facts_.stored;
+    } else {
+        const auto [row, column] = std::div(at, cellsOf(facts_.extents).columns);
+        if (!pageRange_.contains(row, column))
+            return {};
+        at = (row - pageRange_.firstRow) * pageRange_.columns + column - pageRange_.firstColumn;
+    }
+    const bool isText = values->element() == ElementType::String;
     switch (role) {
-    case Qt::DisplayRole: return toQt(formatElement(digest_.page, at));
-    case Qt::ToolTipRole: return plainToolTip(toQt(formatElement(digest_.page, at)));
+    case Qt::DisplayRole:
+    case Qt::EditRole: return toQt(formatElement(*values, at));
+    case Qt::ToolTipRole:
+        return plainToolTip(formatIndex(facts_.extents, offsetOf(cellOf(index))) + " = " +
+                            toQt(formatElement(*values, at)));
     case Qt::TextAlignmentRole:
         return static_cast<int>((isText ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
-    case Qt::ForegroundRole: return !isText && digest_.page.at(at) == 0 ? theme().faintText : theme().text;
+    case Qt::ForegroundRole: return inkOfValue(*values, at);
     default: return {};
     }
 }
 
 QVariant ValuesModel::headerData(int section, Qt::Orientation orientation, int role) const {
-    const bool headsText = orientation == Qt::Horizontal && digest_.page.element() == ElementType::String;
+    const bool headsText = orientation == Qt::Horizontal && facts_.element == ElementType::String;
     if (role == Qt::TextAlignmentRole)
         return static_cast<int>((headsText ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
-    if (role != Qt::DisplayRole)
+    if (role != Qt::DisplayRole || rowCount() == 0)
         return {};
     if (orientation == Qt::Horizontal)
-        return section;
-    // A row is named by its index along every axis but the last.
-    QStringList indices;
-    std::int64_t rest = section;
-    for (const std::int64_t size : digest_.extents | std::views::reverse | std::views::drop(1)) {
-        indices.prepend(QString::number(rest % size));
-        rest /= size;
-    }
-    return indices.join(", ");
+        return isVector() ? "value" : QString::number(bandStart_.column + section);
+    // A row is named by its index along every axis that does not run across.
+    QStringList positions;
+    for (const std::int64_t position : indexAtOffset(facts_.extents, offsetOf({bandStart_.row + section, 0})))
+        positions << QString::number(position);
+    return positions.first(positions.size() - (isVector() ? 0 : 1)).join(", ");
+}
+
+Qt::ItemFlags ValuesModel::flags(const QModelIndex& index) const {
+    return QAbstractTableModel::flags(index).setFlag(Qt::ItemIsEditable, index.isValid() && facts_.stored);
+}
+
+bool ValuesModel::setData(const QModelIndex& index, const QVariant& value, int role) {
+    if (role != Qt::EditRole || !flags(index).testFlag(Qt::ItemIsEditable))
+        return false;
+    if (value != data(index, role))
+        emit typed(offsetOf(cellOf(index)), value.toString());
+    return true;
 }
 
 } // namespace ty::ui

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "engine/profile/roofline.h"
+
+/// Adds steps up by node, operator or module. A step has one time, so it counts whole in one group, that of
+/// its first node. Forward and backward steps never share a group.
+namespace ty {
+
+enum class GroupBy : std::uint8_t { Step, Node, Operator, Module };
+
+struct Grouping {
+    GroupBy by = GroupBy::Step;
+    int depth = 1; ///< How many levels of modules are told apart.
+    bool operator==(const Grouping&) const = default;
+};
+
+struct StepGroup {
+    std::string title;  ///< That of a backward group starts with ∇.
+    std::string module; ///< Its path, when grouping by module. Empty for the top level.
+    bool isBackward = false;
+    std::vector<std::size_t> steps; ///< Indices into the profile's, rising. Never empty.
+};
+
+/// In the order of their first steps. A module is a Module, a Loop, or a scope in an imported name such as
+/// "/layer1/layer1.0/conv1/Conv". The graph only names operators, and need not hold the nodes.
+std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, const Grouping& grouping);
+
+/// How deep the modules go: 0 if all names are flat.
+int moduleDepthOf(const Profile& profile);
+
+/// Of one call. The executor's own steps do none, whatever a Loop's body counts.
+double ownFlopsOf(const StepInfo& step);
+
+/// Of a run that calls all of a group's steps that have run, each as often as it usually is.
+struct GroupTotals {
+    double sumOfMediansNs = 0; ///< No run need have taken this long, and percentiles cannot be added up.
+    double flops = 0;
+    double bytes = 0;
+    double share = 0;
+    std::int64_t calls = 0; ///< In all runs.
+
+    /// For each Bound, the fraction of the sum that steps so bound take. Zero without ceilings.
+    std::array<double, 3> boundFractions{};
+
+    /// The Bound with the largest fraction, if any step has one.
+    std::optional<Bound> mainBound() const;
+    double fractionOf(Bound bound) const { return boundFractions.at(static_cast<std::size_t>(bound)); }
+};
+
+GroupTotals totalsOf(const StepGroup& group, const Profile& profile, const std::optional<Ceilings>& ceilings);
+
+} // namespace ty

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/core/tensor.h"
+
+namespace ty {
+
+/// Over the finite values, except where it says otherwise. Strings count as their lengths.
+struct TensorStatistics {
+    std::int64_t count = 0; ///< Of all values.
+    std::int64_t zeros = 0;
+    std::int64_t nans = 0;
+    std::int64_t infinities = 0;
+    double min = 0;
+    double max = 0;
+    double mean = 0;
+    double deviation = 0;
+
+    // The first row-major index of each, or -1.
+    std::int64_t largestAt = -1;
+    std::int64_t smallestAt = -1;
+    std::int64_t firstNanAt = -1;
+    std::int64_t firstInfinityAt = -1;
+
+    std::int64_t finiteCount() const { return count - nans - infinities; }
+};
+
+/// Not for a table.
+TensorStatistics statisticsOf(const Tensor& tensor);
+
+/// Counts of the finite values in equal bins. There are none if no value is finite.
+struct Bins {
+    static constexpr std::int64_t maxCount = 64;
+
+    std::vector<std::int64_t> counts;
+    double low = 0;
+    double high = 0;
+    bool holdIntegers =
+        false; ///< Each bin then spans as many of them, and its edges lie halfway between two.
+};
+
+Bins binsOf(const Tensor& tensor, const TensorStatistics& statistics);
+
+} // namespace ty

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "widgets/canvas/heat_scale.h"
+#include "widgets/model/live_run.h"
+
+#include <QWidget>
+
+class QStackedWidget;
+class QTabBar;
+class QToolButton;
+
+namespace ty::ui {
+
+class CanvasView;
+class HeatLegend;
+class PlanView;
+class ZoomView;
+
+/// The middle of the window: the canvas or the plan, under the choices of how they show a run.
+class GraphArea : public QWidget {
+public:
+    GraphArea(Document& document, LiveRun& live);
+
+    CanvasView& canvas() const { return *canvas_; }
+    PlanView& plan() const { return *plan_; }
+    ZoomView& shownView() const;
+    void showCanvas();
+
+    /// For a menu.
+    const QList<QAction*>& viewActions() const { return viewActions_; }
+
+private:
+    QToolButton* makeColourChooser();
+    QToolButton* makeThumbnailToggle();
+    void refreshLegend();
+    void askForThumbnails();
+
+    LiveRun& live_;
+    CanvasView* canvas_;
+    PlanView* plan_;
+    QTabBar* tabs_;
+    QStackedWidget* pages_;
+    HeatLegend* legend_;
+    QAction* thumbnails_;
+    QList<QAction*> viewActions_;
+    QTimer thumbnailTimer_; ///< Waits for the view to come to rest.
+};
+
+} // namespace ty::ui

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "widgets/canvas/node_face.h"
+
+namespace ty::ui {
+
+/// For each node in `scope`. What happens inside a body shows on the node that has it.
+std::map<NodeId, HaltMarks> haltMarksOf(const Halt& halt, const Graph& graph, NodeId scope);
+
+} // namespace ty::ui

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QGraphicsView>
+
+namespace ty::ui {
+
+/// A view of nodes without scroll bars, which the wheel zooms and pans.
+class ZoomView : public QGraphicsView {
+    Q_OBJECT
+
+public:
+    ZoomView();
+
+    double zoom() const { return transform().m11(); }
+    QRectF visibleArea() const { return mapToScene(viewport()->rect()).boundingRect(); }
+
+    virtual void zoomBy(double factor);
+    virtual void fitToView() = 0;
+    void panBy(QPoint pixels);
+    void lookAt(QPointF point);
+
+signals:
+    void visibleAreaChanged();
+
+protected:
+    void setZoom(double zoom);
+    void zoomAround(QPoint pixel, double factor);
+
+    /// Scrolls to it, unless it can be read already.
+    void revealArea(const QRectF& area);
+
+    /// Shows all of the area, at no more than its actual size.
+    void fitArea(const QRectF& area);
+
+    /// Whether it has been panned or zoomed on purpose since this was last cleared.
+    bool isSteered() const { return isSteered_; }
+    void setSteered(bool steered) { isSteered_ = steered; }
+
+    void wheelEvent(QWheelEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void scrollContentsBy(int dx, int dy) override;
+
+private:
+    bool isSteered_ = false;
+};
+
+} // namespace ty::ui

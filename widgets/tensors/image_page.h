@@ -1,0 +1,40 @@
+#pragma once
+
+#include "widgets/tensors/plane_drawing.h"
+#include "widgets/tensors/tensor_page.h"
+
+namespace ty::ui {
+
+class SliceBar;
+
+/// One picture of a batch, in colour if it has three channels or more, and else in grey.
+class ImagePage : public TensorPage {
+public:
+    ImagePage();
+    QString obstacle() const override;
+    DigestWindow wanted() const override;
+    QWidget* controls() const override;
+    bool hasUseForControls() const override;
+
+    /// Where the picture is.
+    QRectF frame() const;
+
+protected:
+    void adopt(bool keepsPlace) override;
+    bool canUse(const TensorDigest& digest) const override;
+    QString readingAt(QPointF point) const override;
+    void paintEvent(QPaintEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
+
+private:
+    void findAxes();
+    std::optional<std::int64_t> cellAt(QPointF point) const;
+
+    QAction* channelsLast_;
+    SliceBar* slices_;
+    PlaneAxis rows_;
+    PlaneAxis columns_;
+    PlaneAxis channels_;
+};
+
+} // namespace ty::ui

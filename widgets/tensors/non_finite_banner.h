@@ -1,0 +1,33 @@
+#pragma once
+
+#include "engine/profile/tensor_statistics.h"
+
+#include <QWidget>
+
+class QLabel;
+class QToolButton;
+
+namespace ty::ui {
+
+/// Counts a tensor's NaN and infinities, and leads to the first of each. It hides while there are none.
+class NonFiniteBanner : public QWidget {
+    Q_OBJECT
+
+public:
+    NonFiniteBanner();
+    void setStatistics(const TensorStatistics& statistics);
+
+signals:
+    void revealWanted(std::int64_t offset);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    TensorStatistics statistics_;
+    QLabel* counts_;
+    QToolButton* firstNan_;
+    QToolButton* firstInfinity_;
+};
+
+} // namespace ty::ui

@@ -1,0 +1,75 @@
+#include "widgets/tensors/pinned_strip.h"
+
+#include "widgets/charts/plain_text.h"
+#include "widgets/tensors/pin_card.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QScrollBar>
+
+namespace ty::ui {
+
+PinnedStrip::PinnedStrip(Document& document, LiveRun& live)
+    : document_(document),
+      live_(live),
+      row_(new QHBoxLayout),
+      hint_(makeLabel("Select a node and press Pin to keep its tensor here.", "muted")) {
+    auto* content = new QWidget;
+    content->setLayout(row_);
+    row_->setContentsMargins(14, 6, 14, 8);
+    row_->setSpacing(8);
+    row_->addWidget(hint_, 1, Qt::AlignCenter);
+    setObjectName("pins");
+    setWidgetResizable(true);
+    setMinimumHeight(150);
+    setWidget(content);
+
+    connect(&live.pins(), &Pins::changed, this, &PinnedStrip::followPins);
+    connect(horizontalScrollBar(), &QScrollBar::valueChanged, this, &PinnedStrip::wakeCardsInSight);
+    // A new pin is the one that the user wants to see.
+    connect(horizontalScrollBar(), &QScrollBar::rangeChanged, this, [this](int /*least*/, int most) {
+        if (std::exchange(wantsLastInSight_, false))
+            horizontalScrollBar()->setValue(most);
+    });
+    followPins();
+}
+
+void PinnedStrip::followPins() {
+    std::erase_if(cards_, [this](PinCard* card) {
+        if (live_.pins().contains(card->subject()))
+            return false;
+        card->hide();
+        card->deleteLater(); // Its own button may be what asked.
+        return true;
+    });
+    wantsLastInSight_ = false;
+    for (const Subject& subject : live_.pins().all()) {
+        if (std::ranges::count(cards_, subject, &PinCard::subject) > 0)
+            continue;
+        PinCard* card = cards_.emplace_back(new PinCard(document_, live_, subject));
+        connect(card, &PinCard::nodesChosen, this, &PinnedStrip::nodesChosen);
+        card->installEventFilter(this);
+        row_->addWidget(card, 1);
+        wantsLastInSight_ = true;
+    }
+    hint_->setVisible(cards_.empty());
+}
+
+bool PinnedStrip::eventFilter(QObject* watched, QEvent* event) {
+    if (event->type() == QEvent::Move || event->type() == QEvent::Resize)
+        wakeCardsInSight();
+    return QScrollArea::eventFilter(watched, event);
+}
+
+void PinnedStrip::resizeEvent(QResizeEvent* event) {
+    QScrollArea::resizeEvent(event);
+    wakeCardsInSight();
+}
+
+void PinnedStrip::wakeCardsInSight() {
+    const QRect sight = viewport()->rect().translated(horizontalScrollBar()->value(), 0);
+    for (PinCard* card : cards_)
+        card->setInSight(card->x() <= sight.right() && card->geometry().right() >= sight.left());
+}
+
+} // namespace ty::ui

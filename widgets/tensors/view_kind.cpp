@@ -1,0 +1,63 @@
+#include "widgets/tensors/view_kind.h"
+
+#include "engine/ops/picture_axes.h"
+
+namespace ty::ui {
+namespace {
+
+bool hasPlanes(const TensorFacts& facts) {
+    return facts.rank() >= 3 && facts.extents.back() > 1 && facts.extents[facts.rank() - 2] > 1;
+}
+
+/// Three channels give a picture away. One or four do so only in a model's input.
+bool looksLikePicture(const TensorFacts& facts) {
+    constexpr std::int64_t leastSide = 8;
+    const std::optional<ops::PictureAxes> axes = ops::pictureAxesOf(toShape(facts.extents));
+    if (!axes || facts.isWeight)
+        return false;
+    const Extents sizes = axes->sizesIn(facts.extents);
+    return std::min(sizes[0], sizes[1]) >= leastSide &&
+           (sizes[2] == 3 || (facts.isModelInput && facts.rank() == 4));
+}
+
+bool looksLikeScores(const TensorFacts& facts) {
+    return !facts.classes.empty() ||
+           (facts.reachesOutput && isFloat(facts.element) && facts.classAxis() <= 1 &&
+            facts.extents[facts.classAxis()] > 1 && !facts.isModelInput);
+}
+
+} // namespace
+
+QString titleOf(ViewKind view, bool isWeight) {
+    constexpr std::array titles{"Maps", "Image", "Heat map", "Values", "Histogram", "Classes"};
+    return view == ViewKind::Maps && isWeight ? "Filters" : titles.at(static_cast<std::size_t>(view));
+}
+
+ViewKind suggestedView(const TensorFacts& facts) {
+    if (!suits(ViewKind::HeatMap, facts))
+        return ViewKind::Values;
+    if (!facts.isGradient && looksLikeScores(facts))
+        return ViewKind::Classes;
+    if (!facts.isGradient && looksLikePicture(facts))
+        return ViewKind::Image;
+    if (facts.rank() >= 4 && hasPlanes(facts))
+        return ViewKind::Maps;
+    // Such integers are indices, sizes or tokens, whose colours would say little.
+    return isInteger(facts.element) && facts.rank() <= 2 && !facts.isWeight ? ViewKind::Values
+                                                                            : ViewKind::HeatMap;
+}
+
+bool suits(ViewKind view, const TensorFacts& facts) {
+    if (view == ViewKind::Values)
+        return true;
+    if (!isNumber(facts.element) || elementCount(facts.extents) <= 1)
+        return false;
+    switch (view) {
+    case ViewKind::Maps: return hasPlanes(facts);
+    case ViewKind::Image: return looksLikePicture(facts);
+    case ViewKind::Classes: return facts.classAxis() <= 2 && !facts.isWeight;
+    default: return true;
+    }
+}
+
+} // namespace ty::ui

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "widgets/tensors/tensor_facts.h"
+
+namespace ty::ui {
+
+enum class ViewKind : std::uint8_t { Maps, Image, HeatMap, Values, Histogram, Classes };
+
+inline constexpr std::array viewKinds{ViewKind::Maps,   ViewKind::Image,     ViewKind::HeatMap,
+                                      ViewKind::Values, ViewKind::Histogram, ViewKind::Classes};
+
+QString titleOf(ViewKind view, bool isWeight);
+
+/// What most people would want to see first.
+ViewKind suggestedView(const TensorFacts& facts);
+
+/// Whether someone who chose this view for another tensor would want it for this one too.
+bool suits(ViewKind view, const TensorFacts& facts);
+
+} // namespace ty::ui
