@@ -10,12 +10,15 @@ namespace {
 constexpr std::int64_t glimpseSide = 28;
 constexpr std::int64_t glimpseMaps = 2;
 
-/// The maps of the first sample with the most energy, in their own order.
+/// The maps of the first sample that vary most, in their own order. A large bias alone shows nothing.
 Integers strongestMaps(std::span<const float> values, std::int64_t count, std::int64_t size) {
     std::vector<float> energies(count);
     for (std::int64_t map = 0; map < count; ++map) {
         const std::span plane = values.subspan(map * size, size);
-        const float energy = std::inner_product(plane.begin(), plane.end(), plane.begin(), 0.F);
+        const float mean = std::reduce(plane.begin(), plane.end()) / static_cast<float>(size);
+        const float energy =
+            std::transform_reduce(plane.begin(), plane.end(), 0.F, std::plus(),
+                                  [mean](float value) { return (value - mean) * (value - mean); });
         energies[map] = std::isnan(energy) ? HUGE_VALF : energy;
     }
     Integers maps(count);

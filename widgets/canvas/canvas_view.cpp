@@ -14,7 +14,6 @@
 namespace ty::ui {
 namespace {
 
-constexpr double readableZoom = 0.62;
 constexpr double portReachPixels = 10;
 constexpr double alignReachPixels = 7;
 constexpr double breadcrumbRoom = 44;

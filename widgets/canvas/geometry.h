@@ -13,6 +13,9 @@ namespace ty::ui {
 /// Below this zoom, text and ports are too small to be of use, and are not drawn.
 inline constexpr double detailZoom = 0.4;
 
+/// A graph that would be smaller than this as a whole is first shown from its start.
+inline constexpr double readableZoom = 0.62;
+
 inline QPointF toPoint(Position position) {
     return {static_cast<qreal>(position.x), static_cast<qreal>(position.y)};
 }

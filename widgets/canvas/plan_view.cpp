@@ -110,12 +110,15 @@ void PlanView::rebuild() {
         return;
     setSceneRect(sceneRect() |
                  bounds_.adjusted(-roomAroundPlan, -roomAroundPlan, roomAroundPlan, roomAroundPlan));
-    if (!isSteered()) {
-        setZoom(1);
-        const double x =
-            bounds_.width() < viewport()->width() ? bounds_.center().x() : boxes_[0]->body().center().x();
-        centerOn(x, bounds_.top() - planMargin / 2 + viewport()->height() / 2.0);
-    }
+    if (isSteered())
+        return;
+    fitToView();
+    if (zoom() >= readableZoom)
+        return;
+    setZoom(1);
+    const double x =
+        bounds_.width() < viewport()->width() ? bounds_.center().x() : boxes_[0]->body().center().x();
+    centerOn(x, bounds_.top() - planMargin / 2 + viewport()->height() / 2.0);
 }
 
 void PlanView::addWires(const Graph& graph) {
