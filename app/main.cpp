@@ -34,6 +34,7 @@ int main(int argc, char** argv) {
             window.files().open(QFileInfo(*model).filePath());
         else
             window.files().openExample();
+        window.recovery().offerAbandoned();
         return QApplication::exec();
     });
 }

@@ -2,7 +2,7 @@
 add_library(tensoryard_widgets STATIC)
 tensoryard_add_folders(tensoryard_widgets charts model canvas panels profile tensors)
 set_target_properties(tensoryard_widgets PROPERTIES AUTOMOC ON)
-target_link_libraries(tensoryard_widgets PUBLIC tensoryard_engine Qt6::Widgets)
+target_link_libraries(tensoryard_widgets PUBLIC tensoryard_engine Qt6::Widgets PRIVATE Qt6::Svg)
 
 file(GLOB icons CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/resources/icons/*.png")
 qt_add_resources(tensoryard_widgets icons BASE "${PROJECT_SOURCE_DIR}/resources" PREFIX / FILES ${icons})

@@ -115,6 +115,7 @@ public:
         addRun();
         addProfile();
         addConvert();
+        addRender();
         app_.add_subcommand("operators", "Prints the operator reference")->callback(printOperatorReference);
         app_.add_subcommand("worker")->group("")->callback(serveAsWorker);
     }
@@ -195,6 +196,18 @@ private:
         command.callback([this] { convert(model_, convert_); });
     }
 
+    void addRender() {
+        CLI::App& command = *app_.add_subcommand("render", "Draws the graph as SVG, PNG or PDF");
+        command.add_option("MODEL", model_.model, "A .tyard document or an .onnx file")->required();
+        command.add_option("-o,--output", render_.target, "The .svg, .png or .pdf file to write")
+            ->type_name("FILE")
+            ->required();
+        command.add_option("--inside", render_.inside, "Draws the body of this module or loop")
+            ->type_name("NODE");
+        addModelOptions(command, model_);
+        command.callback([this] { render(model_, render_); });
+    }
+
     CLI::App app_{"Design, run and profile neural networks on the CPU. Without a command, opens the window.",
                   "tensoryard"};
     Path opened_;
@@ -203,6 +216,7 @@ private:
     RunArguments run_;
     ProfileArguments profile_;
     ConvertArguments convert_;
+    RenderArguments render_;
     int status_ = 0;
 };
 

@@ -42,10 +42,16 @@ struct ConvertArguments {
     Texts outputs;
 };
 
+struct RenderArguments {
+    Path target;
+    std::string inside;
+};
+
 void check(const ModelArguments& model, const CheckArguments& arguments);
 void run(const ModelArguments& model, const RunArguments& arguments);
 void profile(const ModelArguments& model, const ProfileArguments& arguments);
 void convert(const ModelArguments& model, const ConvertArguments& arguments);
+void render(const ModelArguments& model, const RenderArguments& arguments);
 void printOperatorReference();
 
 /// Serves the window over standard input and output, until that input ends.

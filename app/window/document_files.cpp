@@ -8,11 +8,14 @@
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/layered_layout.h"
 
+#include "widgets/canvas/picture.h"
+#include "widgets/charts/offer_bar.h"
 #include "widgets/model/profile_formats.h"
 #include <QApplication>
 #include <QFileInfo>
 #include <QMenu>
 #include <QMessageBox>
+#include <QPushButton>
 #include <QSettings>
 
 namespace ty::app {
@@ -33,6 +36,21 @@ void remember(const QString& path) {
 }
 
 } // namespace
+
+DocumentFiles::DocumentFiles(ui::Document& document, ui::LiveRun& live, BackgroundWork& work,
+                             ui::OfferBar& bar)
+    : document_(document), live_(live), work_(work), bar_(bar) {
+    connect(&watch_, &FileWatch::changed, this, [this] {
+        bar_.offer(displayName_ + " has been changed by another program.",
+                   {{"Reload", [this] { open(QString(savePath_)); }},
+                    {"Keep mine", [this] { document_.history().resetClean(); }}});
+    });
+    connect(&watch_, &FileWatch::removed, this, [this] {
+        document_.history().resetClean();
+        bar_.offer(displayName_ + " has been moved or deleted. It is still open here.",
+                   {{"Save", [this] { save(); }}, {"Later"}});
+    });
+}
 
 void DocumentFiles::startNew() {
     if (!mayDiscard())
@@ -92,7 +110,30 @@ bool DocumentFiles::openExample(const QString& name) {
     return true;
 }
 
-bool DocumentFiles::save() { return savePath_.isEmpty() ? saveAs() : write(savePath_); }
+bool DocumentFiles::openUnsaved(const QString& copy, const QString& displayName, const QString& savePath,
+                                const QString& fingerprint) {
+    if (!load(copy))
+        return false;
+    setFile(displayName, savePath);
+    watch_.watch(savePath, fingerprint);
+    document_.history().resetClean();
+    return true;
+}
+
+bool DocumentFiles::mayOverwrite() {
+    if (!watch_.isChanged())
+        return true;
+    QMessageBox box(QMessageBox::NoIcon, "Changed on disk",
+                    displayName_ +
+                        " has been changed by another program. Saving replaces those changes with yours.",
+                    QMessageBox::Save | QMessageBox::Cancel, &work_.window());
+    box.setTextFormat(Qt::PlainText);
+    box.button(QMessageBox::Save)->setText("Replace");
+    box.setDefaultButton(QMessageBox::Cancel);
+    return box.exec() == QMessageBox::Save;
+}
+
+bool DocumentFiles::save() { return savePath_.isEmpty() ? saveAs() : mayOverwrite() && write(savePath_); }
 
 bool DocumentFiles::saveAs() {
     if (!savePath_.isEmpty())
@@ -132,6 +173,20 @@ void DocumentFiles::exportSelection() {
     exportAs("Export the selection as ONNX", stem() + "-part", part);
 }
 
+void DocumentFiles::exportPicture() {
+    const QString path =
+        chooseFileToSave(work_.window(), "Export a picture",
+                         {"SVG drawing (*.svg)", "PNG image (*.png)", "PDF document (*.pdf)"}, stem());
+    if (path.isEmpty())
+        return;
+    try {
+        ui::savePicture(toPath(path), document_.model(), document_.scope());
+        emit document_.noticed("Exported " + QFileInfo(path).fileName() + ".");
+    } catch (const std::exception& error) {
+        report(work_.window(), "No picture was exported.", error.what());
+    }
+}
+
 void DocumentFiles::exportAs(const QString& title, const QString& suggestedStem, const Model& model) {
     const QString path = chooseFileToSave(work_.window(), title, {"ONNX models (*.onnx)"}, suggestedStem);
     const QString name = QFileInfo(path).fileName();
@@ -169,6 +224,8 @@ void DocumentFiles::fillRecentMenu(QMenu& menu) {
 void DocumentFiles::setFile(const QString& displayName, const QString& savePath) {
     displayName_ = displayName;
     savePath_ = savePath;
+    watch_.watch(savePath, FileWatch::fingerprintOf(savePath));
+    bar_.hide();
     emit renamed();
 }
 

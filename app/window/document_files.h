@@ -1,8 +1,13 @@
 #pragma once
 
 #include "app/window/background_work.h"
+#include "app/window/file_watch.h"
 
 class QMenu;
+
+namespace ty::ui {
+class OfferBar;
+} // namespace ty::ui
 
 namespace ty::app {
 
@@ -12,14 +17,18 @@ class DocumentFiles : public QObject {
     Q_OBJECT
 
 public:
-    DocumentFiles(ui::Document& document, ui::LiveRun& live, BackgroundWork& work)
-        : document_(document), live_(live), work_(work) {}
+    /// The bar tells of what others do to the file.
+    DocumentFiles(ui::Document& document, ui::LiveRun& live, BackgroundWork& work, ui::OfferBar& bar);
 
     /// These ask first when there are unsaved changes.
     void startNew();
     bool open(const QString& path);
     void chooseAndOpen();
     bool openExample(const QString& name = "early-exit.tyard");
+
+    /// Opens a copy as unsaved changes to the file that it was made from, which then had this fingerprint.
+    bool openUnsaved(const QString& copy, const QString& displayName, const QString& savePath,
+                     const QString& fingerprint);
 
     /// They return whether the document is now saved.
     bool save();
@@ -29,10 +38,15 @@ public:
     void exportModel();
     void exportSelection();
 
+    /// Of the body that is on the canvas.
+    void exportPicture();
+
     /// Offers to save, and returns whether the document may be closed.
     bool mayDiscard();
 
     QString displayName() const { return displayName_; }
+    const QString& savePath() const { return savePath_; }
+    const QString& fingerprint() const { return watch_.fingerprint(); }
     QString stem() const;
     void fillRecentMenu(QMenu& menu);
 
@@ -42,6 +56,7 @@ signals:
 
 private:
     bool load(const QString& path);
+    bool mayOverwrite();
     bool write(const QString& path);
     void exportAs(const QString& title, const QString& suggestedStem, const Model& model);
     void setFile(const QString& displayName, const QString& savePath);
@@ -49,6 +64,8 @@ private:
     ui::Document& document_;
     ui::LiveRun& live_;
     BackgroundWork& work_;
+    ui::OfferBar& bar_;
+    FileWatch watch_;
     QString displayName_ = "Untitled";
     QString savePath_; ///< Empty for what must be saved under a new name: an import, an example, a new model.
 };

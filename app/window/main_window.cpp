@@ -5,11 +5,7 @@
 #include "app/window/run_controls.h"
 #include "app/window/status_line.h"
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/cut_edits.h"
-#include "widgets/model/edits.h"
-#include "widgets/model/layered_layout.h"
-#include "widgets/model/module_edits.h"
+#include "widgets/charts/plain_text.h"
 #include "widgets/panels/dock.h"
 #include "widgets/panels/inspector.h"
 #include "widgets/panels/palette.h"
@@ -19,9 +15,15 @@
 #include "widgets/tensors/tensor_docks.h"
 
 #include "app/window/debug_menu.h"
+#include "app/window/edit_menu.h"
+#include "app/window/quick_menus.h"
+#include "app/window/shortcut_sheet.h"
+#include "app/window/theme_menu.h"
 #include "engine/ir/bodies.h"
 #include "widgets/canvas/graph_area.h"
 #include "widgets/canvas/plan_view.h"
+#include "widgets/charts/offer_bar.h"
+#include "widgets/panels/outline_panel.h"
 #include <QApplication>
 #include <QCloseEvent>
 #include <QMenuBar>
@@ -37,26 +39,9 @@ namespace {
 constexpr int layoutVersion = 3;
 constexpr auto geometryKey = "window/geometry";
 constexpr auto layoutKey = "window/layout";
-constexpr auto lightThemeKey = "window/lightTheme";
 
 constexpr int problemsTab = 1;
 constexpr int timelineHeight = 116;
-
-constexpr auto gestureHelp = R"(<table cellspacing="6">
-<tr><td>Add a node</td><td>Drag it from Layers, or press Ctrl+F, type, and press Enter</td></tr>
-<tr><td>Wire</td><td>Drag from a port to another port or node</td></tr>
-<tr><td>Rewire</td><td>Drag a wire's end off its input; on empty canvas it is removed</td></tr>
-<tr><td>Gate</td><td>Drop a wire on the small square at a node's top left</td></tr>
-<tr><td>Modules, loops</td><td>Double-click goes inside, Esc comes out; Ctrl+G groups</td></tr>
-<tr><td>Select</td><td>Click; Shift-click adds; Shift-drag takes a box</td></tr>
-<tr><td>Give data</td><td>Drop a file or a folder of images on an Input</td></tr>
-<tr><td>Cut the model</td><td>Right-click a wire</td></tr>
-<tr><td>Step</td><td>F10 runs a primitive, F11 a node, and Shift+F10 goes back</td></tr>
-<tr><td>Break</td><td>Ctrl+B marks the selected nodes; F5 runs on to the next</td></tr>
-<tr><td>Pan</td><td>Drag the empty canvas, or turn the wheel with Shift</td></tr>
-<tr><td>Zoom</td><td>Turn the wheel; Ctrl+0 fits the model</td></tr>
-<tr><td>Cancel a drag&nbsp;&nbsp;</td><td>Esc</td></tr>
-</table>)";
 
 constexpr std::array<std::pair<const char*, const char*>, 6> examples{
     {{"&Early-exit classifier", "early-exit.tyard"},
@@ -66,32 +51,30 @@ constexpr std::array<std::pair<const char*, const char*>, 6> examples{
      {"&Tables", "tables.tyard"},
      {"Byte &strings", "strings.tyard"}}};
 
-void enableWhen(QAction& action, const ui::Document& document,
-                const std::function<bool(const ui::Selection&)>& suits) {
-    action.setEnabled(false);
-    QObject::connect(&document, &ui::Document::selectionChanged, &action,
-                     [&action, &document, suits] { action.setEnabled(suits(document.selection())); });
-}
-
 } // namespace
 
 MainWindow::MainWindow(const QString& workerProgram)
     : live_(document_, workerProgram),
       work_(*this, live_),
-      files_(document_, live_, work_),
+      fileBar_(new ui::OfferBar),
+      recoveryBar_(new ui::OfferBar),
+      files_(document_, live_, work_, *fileBar_),
+      recovery_(document_, live_, files_, *recoveryBar_),
       data_(document_, live_, work_),
       profiles_(document_, live_, files_, work_),
       area_(new ui::GraphArea(document_, live_)),
       canvas_(&area_->canvas()),
       palette_(new ui::Palette) {
-    ui::applyTheme(!QSettings().value(lightThemeKey).toBool());
+    auto* themes = new ThemeMenu(this);
     new FileDrops(*this, *canvas_, files_, data_);
+    area_->addBar(fileBar_);
+    area_->addBar(recoveryBar_);
     setCentralWidget(area_);
     setStatusBar(new StatusLine(live_));
     createDocks();
     createFileMenu();
     createEditMenu();
-    createViewMenu();
+    createViewMenu()->addMenu(themes);
     createToolBars();
     createHelpMenu();
 
@@ -130,7 +113,8 @@ void MainWindow::createDocks() {
     auto* timeline = new ui::TimelinePanel(document_, live_);
     auto* problems = new ui::ProblemsPanel(document_, live_);
     auto* inspector = new ui::Inspector(document_, live_);
-    paletteDock_ = new ui::Dock("Layers", {{"Layers", palette_}});
+    auto* outline = new ui::OutlinePanel(document_);
+    paletteDock_ = new ui::Dock("Layers", {{"Layers", palette_}, {"Outline", outline}});
     inspectorDock_ = new ui::Dock("Inspector", {{"Inspector", inspector}});
     profileDock_ = profile;
     tensorDock_ = tensor;
@@ -153,6 +137,7 @@ void MainWindow::createDocks() {
         problemsDock_->tabs().setCurrentIndex(0);
         timeline->showMoment(serial);
     });
+    connect(outline, &ui::OutlinePanel::nodesChosen, this, &MainWindow::goToNodes);
     connect(timeline, &ui::TimelinePanel::nodesChosen, this, &MainWindow::goToNodes);
     connect(pinned, &ui::PinnedDock::nodesChosen, this, &MainWindow::goToNodes);
     connect(problems, &ui::ProblemsPanel::nodeChosen, this, [this](NodeId id) { goToNodes({id}); });
@@ -221,9 +206,11 @@ void MainWindow::createFileMenu() {
     menu->addAction("E&xport ONNX…", Qt::CTRL | Qt::Key_E, this, saving(&DocumentFiles::exportModel));
     QAction* exportPart =
         menu->addAction("Export sele&ction…", this, saving(&DocumentFiles::exportSelection));
-    enableWhen(*exportPart, document_,
-               [](const ui::Selection& selection) { return !selection.nodes.empty(); });
+    exportPart->setEnabled(false);
+    connect(&document_, &ui::Document::selectionChanged, exportPart,
+            [this, exportPart] { exportPart->setEnabled(!document_.selection().nodes.empty()); });
     nodeActions_ << exportPart;
+    menu->addAction("Export p&icture…", this, saving(&DocumentFiles::exportPicture));
     menu->addSeparator();
     menu->addAction("Load &weights…", this, [this] { data_.chooseAndLoadWeights(); });
     menu->addAction("Save weigh&ts…", this, [this] { data_.saveWeights(files_.stem()); });
@@ -234,88 +221,44 @@ void MainWindow::createFileMenu() {
 }
 
 void MainWindow::createEditMenu() {
-    QMenu* menu = menuBar()->addMenu("&Edit");
-    QAction* undo = document_.history().createUndoAction(menu, "&Undo");
-    QAction* redo = document_.history().createRedoAction(menu, "&Redo");
-    undo->setShortcut(QKeySequence::Undo);
-    redo->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
-    menu->addActions({undo, redo});
-    menu->addSeparator();
-    menu->addAction("Add a &layer…", QKeySequence::Find, this, [this] {
+    menuBar()->addMenu(editMenu_ = new EditMenu(document_, *area_, this));
+    auto* inspector = inspectorDock_->findChild<ui::Inspector*>();
+    connect(editMenu_, &EditMenu::paletteWanted, this, [this] {
         paletteDock_->show();
+        paletteDock_->tabs().setCurrentIndex(0);
         palette_->focusSearch();
     });
-    menu->addAction("Add a &note", Qt::CTRL | Qt::SHIFT | Qt::Key_N, this, [this] {
-        inspectorDock_->show();
-        canvas_->addNote();
-    });
-    QAction* remove = menu->addAction(
-        "&Delete", this, [this] { canvas_->attempt([this] { ui::deleteSelection(document_); }); });
-    remove->setShortcuts({Qt::Key_Delete, Qt::Key_Backspace});
-    enableWhen(*remove, document_, std::not_fn(&ui::Selection::isEmpty));
-    menu->addAction("Select &all", QKeySequence::SelectAll, this, [this] {
-        const std::vector<NodeId> ids = document_.graph().childrenOf(document_.scope());
-        document_.select({{ids.begin(), ids.end()}});
-    });
-    menu->addSeparator();
-    addWireActions(*menu);
-    menu->addSeparator();
-    addModuleActions(*menu);
-    wireActions_ << remove;
-    nodeActions_ << remove;
-    menu->addSeparator();
-    menu->addAction("A&rrange in layers", Qt::CTRL | Qt::Key_L, this, [this] {
-        ui::moveNodes(document_, ui::layOut(document_.graph(), document_.scope()), "arrange");
-        canvas_->frameModel();
-    });
-}
-
-void MainWindow::addModuleActions(QMenu& menu) {
-    const auto addEdit = [&](const QString& text, QKeyCombination keys, void (*edit)(ui::Document&)) {
-        return menu.addAction(text, keys, this, [this, edit] { canvas_->attempt([&] { edit(document_); }); });
-    };
-    nodeActions_ << addEdit("&Group into a module", Qt::CTRL | Qt::Key_G, ui::groupSelection);
-    addEdit("Ungrou&p", Qt::CTRL | Qt::SHIFT | Qt::Key_G, ui::ungroupSelection);
-    addEdit("Add an &instance", Qt::CTRL | Qt::Key_I, ui::addInstanceOfSelection);
-    addEdit("Go in&side", Qt::ALT | Qt::Key_Down, [](ui::Document& document) {
-        const std::optional<NodeId> id = document.selection().soleNode();
-        if (!id || !document.graph().node(*id).hasBody())
-            fail("Select one module or loop first.");
-        document.enter(*id);
-    });
-    addEdit("Go &out", Qt::ALT | Qt::Key_Up, [](ui::Document& document) {
-        if (document.scope() != topLevel)
-            document.enter(document.graph().node(document.scope()).parent);
-    });
-}
-
-void MainWindow::addWireActions(QMenu& menu) {
-    for (const auto& [text, edit] : {std::pair("&Make output", &ui::makeOutputOfSelection),
-                                     std::pair("&Cut here", &ui::cutAtSelection)}) {
-        QAction* action = menu.addAction(text, this, [this, edit] {
-            canvas_->attempt([&] { edit(document_); });
-            if (const std::optional<NodeId> output = document_.selection().soleNode())
-                canvas_->reveal(*output);
-        });
-        enableWhen(*action, document_,
-                   [](const ui::Selection& selection) { return selection.wire.has_value(); });
-        wireActions_ << action;
-    }
+    connect(editMenu_, &EditMenu::inspectorWanted, inspectorDock_, &QWidget::show);
+    connect(editMenu_, &EditMenu::nameWanted, inspectorDock_, &QWidget::show);
+    connect(editMenu_, &EditMenu::nameWanted, inspector, &ui::Inspector::focusName);
+    connect(canvas_, &ui::CanvasView::settingsWanted, inspectorDock_, &QWidget::show);
+    connect(canvas_, &ui::CanvasView::settingsWanted, inspector, &ui::Inspector::focusSettings);
+    connect(inspector, &ui::Inspector::typingEnded, canvas_, qOverload<>(&QWidget::setFocus));
 }
 
 void MainWindow::showContextMenu(QPoint globalPoint) {
-    const ui::Selection& selection = document_.selection();
-    if (!selection.wire && selection.nodes.empty())
-        return;
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
-    menu->addActions(selection.wire ? wireActions_ : nodeActions_);
+    QList<QAction*> actions = editMenu_->actionsForSelection();
+    if (!document_.selection().nodes.empty())
+        actions << nullptr << nodeActions_;
+    for (QAction* action : actions) {
+        if (!action)
+            menu->addSeparator();
+        else if (action->isEnabled())
+            menu->addAction(action);
+    }
     menu->popup(globalPoint);
 }
 
-void MainWindow::createViewMenu() {
+QMenu* MainWindow::createViewMenu() {
     constexpr double zoomStep = 1.25;
     QMenu* menu = menuBar()->addMenu("&View");
+    menu->addAction("Find a &node…", QKeySequence::Find, this, [this] {
+        offerNodesToFind(*this, document_, live_, [this](NodeId id) { goToNodes({id}); });
+    });
+    menu->addAction("C&ommands…", Qt::CTRL | Qt::Key_K, this, [this] { offerCommands(*this); });
+    menu->addSeparator();
     menu->addAction("Zoom &in", this, [this] { area_->shownView().zoomBy(zoomStep); })
         ->setShortcuts({Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Equal});
     menu->addAction("Zoom &out", QKeySequence::ZoomOut, this,
@@ -331,12 +274,7 @@ void MainWindow::createViewMenu() {
         menu->addAction(dock->toggleViewAction());
     menu->addAction("&Reset the layout", this, &MainWindow::arrangeDocks);
     menu->addSeparator();
-    QAction* light = menu->addAction("&Light theme", this, [](bool on) {
-        QSettings().setValue(lightThemeKey, on);
-        ui::applyTheme(!on);
-    });
-    light->setCheckable(true);
-    light->setChecked(!ui::theme().isDark);
+    return menu;
 }
 
 void MainWindow::createToolBars() {
@@ -379,7 +317,7 @@ void MainWindow::createHelpMenu() {
     const auto tell = [this](const QString& title, const QString& text) {
         QMessageBox(QMessageBox::NoIcon, title, text, QMessageBox::Close, this).exec();
     };
-    menu->addAction("&Mouse and keys", Qt::Key_F1, this, [tell] { tell("Mouse and keys", gestureHelp); });
+    menu->addAction("&Mouse and keys", Qt::Key_F1, this, [this] { showShortcutSheet(*this); });
     menu->addAction("&About Tensoryard", this, [tell] {
         const Machine machine = describeMachine();
         tell("About Tensoryard",

@@ -3,6 +3,7 @@
 #include "app/window/data_files.h"
 #include "app/window/document_files.h"
 #include "app/window/profile_files.h"
+#include "app/window/recovery.h"
 #include "widgets/model/live_run.h"
 
 #include <QMainWindow>
@@ -17,6 +18,7 @@ class Palette;
 namespace ty::app {
 
 class DimensionBar;
+class EditMenu;
 class RunControls;
 
 /// Puts the views of one document together, and connects them. They never call each other.
@@ -29,6 +31,7 @@ public:
     ui::Document& document() { return document_; }
     ui::LiveRun& live() { return live_; }
     DocumentFiles& files() { return files_; }
+    Recovery& recovery() { return recovery_; }
     BackgroundWork& work() { return work_; }
     ui::CanvasView& canvas() const { return *canvas_; }
 
@@ -41,10 +44,8 @@ private:
     void arrangeDocks();
     void createFileMenu();
     void createEditMenu();
-    void addModuleActions(QMenu& menu);
-    void addWireActions(QMenu& menu);
     void showContextMenu(QPoint globalPoint);
-    void createViewMenu();
+    QMenu* createViewMenu();
     void createToolBars();
     void arrangeToolBars();
     void createHelpMenu();
@@ -54,14 +55,17 @@ private:
     ui::Document document_;
     ui::LiveRun live_;
     BackgroundWork work_;
+    ui::OfferBar* fileBar_;
+    ui::OfferBar* recoveryBar_;
     DocumentFiles files_;
+    Recovery recovery_;
     DataFiles data_;
     ProfileFiles profiles_;
     ui::GraphArea* area_;
     ui::CanvasView* canvas_;
     ui::Palette* palette_;
-    QList<QAction*> wireActions_; ///< For the context menu, as are those for nodes.
-    QList<QAction*> nodeActions_;
+    EditMenu* editMenu_ = nullptr;
+    QList<QAction*> nodeActions_; ///< For the context menu, after the Edit menu's.
     RunControls* controls_ = nullptr;
     DimensionBar* dimensions_ = nullptr;
     ui::Dock* paletteDock_ = nullptr;

@@ -56,13 +56,28 @@ Json parseDocument(std::string_view content) {
     return json;
 }
 
+Position positionFromJson(const Json& pair) { return {pair.at(0), pair.at(1)}; }
+
+Json positionToJson(Position position) { return {position.x, position.y}; }
+
+void readBends(const Json& entries, const Node& node, Bends& bends) {
+    for (const Json& entry : entries.get_ref<const Json::array_t&>()) {
+        const int port = entry.at("input");
+        if (port < gatePort || !node.wire(port))
+            fail("it has bends for input {}, which has no wire", port);
+        for (const Json& point : entry.at("points").get_ref<const Json::array_t&>())
+            bends[{node.id, port}].push_back(positionFromJson(point));
+    }
+}
+
 void readDrawing(const Json& json, Model& model) {
-    const auto positionOf = [](const Json& entry) {
-        return Position{entry.at("position").at(0), entry.at("position").at(1)};
-    };
+    const auto positionOf = [](const Json& entry) { return positionFromJson(entry.at("position")); };
     for (const Json& entry : json["nodes"]) {
+        const Node& node = *model.graph.findNode(entry["path"].get<std::string>());
         if (!entry.value("position", Json()).is_null())
-            model.positions[model.graph.findNode(entry["path"].get<std::string>())->id] = positionOf(entry);
+            model.positions[node.id] = positionOf(entry);
+        if (entry.contains("bends"))
+            blaming(node.name, [&] { readingJson([&] { readBends(entry["bends"], node, model.bends); }); });
     }
     const Json notes = json.value("notes", Json::array());
     blaming("a note", [&] {
@@ -70,6 +85,12 @@ void readDrawing(const Json& json, Model& model) {
             for (const Json& entry : notes.get_ref<const Json::array_t&>()) {
                 const auto id = static_cast<NoteId>(model.notes.size() + 1);
                 model.notes[id] = {entry.at("text"), positionOf(entry), parentFromJson(model.graph, entry)};
+                if (!entry.contains("frame"))
+                    continue;
+                const auto [width, height] = positionFromJson(entry["frame"]);
+                if (width <= 0 || height <= 0)
+                    fail("a frame cannot be {} by {}", width, height);
+                model.notes[id].frame = {width, height};
             }
         });
     });
@@ -79,12 +100,20 @@ void writeDrawing(const Model& model, Json& json) {
     auto entry = json["nodes"].begin();
     for (const Node& node : model.graph.nodes()) {
         if (const auto found = model.positions.find(node.id); found != model.positions.end())
-            (*entry)["position"] = {found->second.x, found->second.y};
+            (*entry)["position"] = positionToJson(found->second);
+        for (const int port : node.wiredPorts()) {
+            if (const auto bends = model.bends.find({node.id, port}); bends != model.bends.end()) {
+                Json& points = (*entry)["bends"].emplace_back(Json{{"input", port}})["points"];
+                std::ranges::transform(bends->second, std::back_inserter(points), positionToJson);
+            }
+        }
         ++entry;
     }
     for (const auto& [id, note] : model.notes) {
         Json& written = json["notes"].emplace_back(
-            Json{{"text", note.text}, {"position", {note.position.x, note.position.y}}});
+            Json{{"text", note.text}, {"position", positionToJson(note.position)}});
+        if (note.frame)
+            written["frame"] = {note.frame->width, note.frame->height};
         if (note.parent != topLevel)
             written["parent"] = model.graph.node(note.parent).name;
     }
@@ -139,7 +168,7 @@ Model readDocument(std::string_view content, const Path& path) {
     return model;
 }
 
-void writeDocument(const Path& path, const Model& model) {
+void writeDocument(const Path& path, const Model& model, bool trustsNames) {
     NamedTensors tensors;
     const Json content = modelToJson(model, tensors);
     const Path document = realPath(path);
@@ -149,7 +178,8 @@ void writeDocument(const Path& path, const Model& model) {
     if (!tensors.empty()) {
         const std::string name = companionName(document, {tensors.begin(), tensors.end()}, tensorsSuffix);
         json["tensors"] = name;
-        writeSafetensors(folder / name, tensors);
+        if (std::error_code ignored; !trustsNames || !std::filesystem::exists(folder / name, ignored))
+            writeSafetensors(folder / name, tensors);
     }
     json.update(content);
     replaceFile(document, {dumpLevels(json, 3, ""), "\n"});

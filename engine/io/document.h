@@ -17,6 +17,9 @@ Json modelToJson(const Model& model, NamedTensors& tensors);
 Model modelFromJson(const Json& json, const NamedTensors& tensors, const std::vector<NodeId>& ids = {});
 
 Model readDocument(std::string_view content, const Path& path);
-void writeDocument(const Path& path, const Model& model);
+
+/// A weights file is named for its content. With `trustsNames`, one that is there already is not written
+/// again.
+void writeDocument(const Path& path, const Model& model, bool trustsNames = false);
 
 } // namespace ty

@@ -146,9 +146,9 @@ Json nodeToJson(const Graph& graph, const Node& node, const TensorSink& store) {
 
 Node unwiredNodeFromJson(const Json& json, const TensorSource& load) {
     // A misspelt key would otherwise leave the node on its defaults, and give a wrong answer.
-    constexpr std::array<std::string_view, 11> keys{
-        "path",   "op",   "parent",  "domain",           "opset",   "attributes",
-        "inputs", "gate", "outputs", "sizes_parameters", "position"};
+    constexpr std::array<std::string_view, 12> keys{
+        "path",   "op",   "parent",  "domain",           "opset",    "attributes",
+        "inputs", "gate", "outputs", "sizes_parameters", "position", "bends"};
     for (const auto& item : json.items()) {
         if (std::ranges::find(keys, item.key()) == keys.end())
             fail("a node has no key '{}'; it can have {}", item.key(), join(keys, ", "));

@@ -10,6 +10,7 @@
 #include "engine/io/onnx_tensor.h"
 #include "engine/io/onnx_types.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/bypass.h"
 #include "engine/ir/topology.h"
 #include "engine/passes/specialise.h"
 
@@ -57,6 +58,7 @@ void keepWhatOutputsNeed(Graph& graph) {
 /// The name of a Module's result passes to the node that computes it.
 void dissolveModules(Graph& graph) {
     const Graph whole = graph;
+    applyBypasses(graph);
     for (const auto& [outer, port] : inlineModules(graph)) {
         if (const Node& module = whole.node(outer.node); outer.port < module.outputCount())
             graph.update(port.node,

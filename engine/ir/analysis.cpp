@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/ir/body_analysis.h"
+#include "engine/ir/bypass.h"
 #include "engine/ir/control_flow.h"
 #include "engine/ir/portable_kernel.h"
 #include "engine/ir/topology.h"
@@ -137,6 +138,15 @@ std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) 
     return outputs;
 }
 
+void inferBypassed(const Node& node, Analysis& analysis) {
+    checkBypass(node);
+    const Node passage = asPassage(node);
+    NodeFacts& facts = analysis.nodes.at(node.id);
+    facts.state = stateOfInputs(passage, analysis);
+    if (facts.state == NodeState::Valid)
+        facts.outputs = {*analysis.factsOf(*passage.wire(0))};
+}
+
 void inferNode(const Graph& graph, const Registry& registry, const Node& node, Analysis& analysis) {
     const Operator* definition = registry.find(node);
     if (!definition)
@@ -227,9 +237,16 @@ void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analys
     const Node& node = graph.node(id);
     analysis.order.push_back(id);
     NodeFacts& facts = analysis.nodes[id];
-    assignGuards(node, analysis, facts);
+    const bool passesOn = isBypassed(node);
+    if (passesOn)
+        assignGuards(asPassage(node), analysis, facts);
+    else
+        assignGuards(node, analysis, facts);
     try {
-        inferNode(graph, registry, node, analysis);
+        if (passesOn)
+            inferBypassed(node, analysis);
+        else
+            inferNode(graph, registry, node, analysis);
     } catch (const Error& error) {
         const auto* atPort = dynamic_cast<const PortError*>(&error);
         facts.state = NodeState::Invalid;
@@ -259,7 +276,7 @@ NodeContext contextOf(const Graph& graph, const Registry& registry, const Analys
 }
 
 double flopsOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
-    if (analysis.of(id).state != NodeState::Valid)
+    if (analysis.of(id).state != NodeState::Valid || isBypassed(graph.node(id)))
         return 0;
     const NodeContext context = contextOf(graph, registry, analysis, id);
     for (int port = 0; port < context.node().inputCount(); ++port) {

@@ -2,6 +2,7 @@
 
 #include "engine/core/stopwatch.h"
 #include "engine/core/text.h"
+#include "engine/ir/bypass.h"
 #include "engine/ir/topology.h"
 #include "engine/onednn/backend.h"
 #include "engine/ops/builtin.h"
@@ -90,6 +91,7 @@ Session::Session(Graph graph, const SessionOptions& options)
     feed_ = makeFeed(graph_, builtinOperators(), options.inputs);
 
     const Stopwatch clock;
+    applyBypasses(graph_);
     moved_ = inlineModules(graph_);
     if (options.gradients)
         adoptGradientRequest(*options.gradients);

@@ -5,7 +5,9 @@
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 
+#include <QImage>
 #include <QProcess>
+#include <QXmlStreamReader>
 #include <nlohmann/json.hpp>
 
 namespace ty::test {
@@ -224,6 +226,30 @@ private slots:
     void theOperatorReferenceIsCurrent() {
         QVERIFY2(call("operators").out == readFile(TENSORYARD_SOURCE_DIR "/docs/operators.md"),
                  "Run: ./dev start operators > docs/operators.md");
+    }
+
+    void renderDrawsEachFormatWithoutADisplay() {
+        saveModel(scratch_ / "named.tyard", {Sketch().input("x", "1x4").add("<b>&", "Relu", "x").graph});
+        for (const char* name : {"graph.svg", "graph.PNG", "graph.pdf"})
+            QCOMPARE(call(std::format("render named.tyard -o {}", name)).status, 0);
+        QStringList texts;
+        QXmlStreamReader svg(QByteArray::fromStdString(readFile(scratch_ / "graph.svg")));
+        while (!svg.atEnd()) {
+            if (svg.readNext() == QXmlStreamReader::Characters)
+                texts << svg.text().toString().trimmed();
+        }
+        QVERIFY(!svg.hasError() && texts.contains("<b>&") && texts.contains("1×4"));
+        const QImage image((scratch_ / "graph.PNG").c_str());
+        QVERIFY(image.width() > 368 && !image.allGray());
+        QVERIFY(readFile(scratch_ / "graph.pdf").starts_with("%PDF"));
+        TY_CONTAINS(call("render named.tyard -o graph.bmp").err, "must end in .svg, .png or .pdf");
+        TY_CONTAINS(call("render named.tyard -o graph.svg --inside x").err, "no module or loop named 'x'");
+    }
+
+    void aProfilesRecordingGivesTheSameReports() {
+        QCOMPARE(call("profile model.onnx --runs 5 --record kept.tyrec --csv first.csv").status, 0);
+        QCOMPARE(call("profile kept.tyrec --csv second.csv").status, 0);
+        QCOMPARE(readFile(scratch_ / "second.csv"), readFile(scratch_ / "first.csv"));
     }
 };
 

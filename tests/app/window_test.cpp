@@ -2,6 +2,7 @@
 #include "engine/ops/builtin.h"
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
+#include "widgets/charts/theme.h"
 
 #include <QLabel>
 #include <QMenu>
@@ -46,6 +47,19 @@ private slots:
         driver.show(small());
         QTRY_VERIFY(driver.face("relu").isTimed);
         QTRY_VERIFY((driver.click(driver.onCanvas(20, 20)), driver.results().disturbedRuns > 0));
+    }
+
+    void aChosenThemeIsKept() {
+        for (const bool isDark : {false, true}) {
+            {
+                WindowDriver driver;
+                driver.press(Qt::CTRL | Qt::Key_K);
+                driver.chooseFromQuickList(isDark ? "theme dark" : "theme light");
+            }
+            ui::applyTheme(!isDark);
+            const WindowDriver next;
+            QCOMPARE(ui::theme().isDark, isDark);
+        }
     }
 
     void aDeadWorkerIsReplaced() {

@@ -48,6 +48,8 @@ int main(int argc, char** argv) {
     const QApplication application(argc, argv);
     const QTemporaryDir settings; // Tests must neither read nor change the user's.
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, settings.path());
+    if (!qEnvironmentVariableIsSet("TENSORYARD_TEST_CRASH"))
+        qputenv("XDG_DATA_HOME", settings.path().toUtf8());
     QApplication::setOrganizationName("Tensoryard");
     QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
 

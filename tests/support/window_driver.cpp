@@ -140,6 +140,22 @@ void WindowDriver::type(const QString& text) {
         QTest::keyClick(window.windowHandle(), letter.toLatin1());
 }
 
+void WindowDriver::chooseFromQuickList(const QString& search) {
+    auto& field = find<QLineEdit>("quickSearch");
+    QTest::keyClicks(&field, search);
+    QTest::keyClick(&field, Qt::Key_Return);
+    QCoreApplication::processEvents();
+    QCoreApplication::processEvents(); // The choice is taken once the list has closed, and layouts follow.
+}
+
+QStringList WindowDriver::quickChoices() const {
+    const auto& list = find<QListWidget>("quickChoices");
+    QStringList titles;
+    for (int row = 0; row < list.count(); ++row)
+        titles << list.item(row)->text();
+    return titles;
+}
+
 void WindowDriver::dragFromPalette(const QString& search, QPoint to) {
     click(centreOf(find<QLineEdit>("search")));
     press(Qt::CTRL | Qt::Key_A);
@@ -208,6 +224,17 @@ void WindowDriver::clickTab(const QString& title) {
                 click(centreOf(*bar, bar->tabRect(tab)));
         }
     }
+}
+
+void WindowDriver::expectOneUndoStepFrom(const Model& original) {
+    const Model edited = document().model();
+    QCOMPARE(document().history().count(), 1);
+    window.canvas().setFocus();
+    document().select({});
+    press(Qt::CTRL | Qt::Key_Z);
+    QVERIFY(document().model() == original);
+    press(Qt::CTRL | Qt::SHIFT | Qt::Key_Z);
+    QVERIFY(document().model() == edited);
 }
 
 std::string WindowDriver::notice() const {

@@ -46,6 +46,10 @@ public:
     void press(QKeyCombination keys);
     void type(const QString& text);
 
+    /// In the list that has popped up, types and presses Enter.
+    void chooseFromQuickList(const QString& search);
+    QStringList quickChoices() const;
+
     /// Searches for it, and drags the first hit.
     void dragFromPalette(const QString& search, QPoint to);
     void wire(const std::string& from, int fromPort, const std::string& to, int toPort);
@@ -57,6 +61,9 @@ public:
     void chooseFromMenuBar(const QString& text);
     void chooseFromContextMenu(QPoint point, const QString& text);
     void clickTab(const QString& title);
+
+    /// Undoes and redoes by the keys, and compares the models on the way.
+    void expectOneUndoStepFrom(const Model& original);
 
     /// The visible one.
     template <class Widget>

@@ -64,7 +64,7 @@ private slots:
                         .bind("count", 2, "i32 1")
                         .output("count"));
         driver.click(driver.bodyOf("count"));
-        QTRY_VERIFY(driver.window.findChild<QLineEdit*>("goToIndex")->isVisible());
+        QTRY_VERIFY_WITH_TIMEOUT(!driver.window.findChild<QLabel*>("statistics")->text().isEmpty(), 60'000);
         driver.typeOver(driver.find<QLineEdit>("goToIndex"), "4321987");
         QTRY_COMPARE(driver.find<QTableView>("values").currentIndex().data().toString(), "4321987");
         driver.typeOver(driver.find<QLineEdit>("goToIndex"), "5000000");

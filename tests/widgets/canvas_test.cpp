@@ -13,15 +13,7 @@ class CanvasTest : public QObject {
         QVERIFY(driver_->document().model() == original_);
     }
 
-    void expectOneUndoStep() {
-        const Model edited = driver_->document().model();
-        QCOMPARE(driver_->document().history().count(), 1);
-        driver_->click(driver_->onCanvas(5, 5));
-        driver_->press(Qt::CTRL | Qt::Key_Z);
-        QVERIFY(driver_->document().model() == original_);
-        driver_->press(Qt::CTRL | Qt::SHIFT | Qt::Key_Z);
-        QVERIFY(driver_->document().model() == edited);
-    }
+    void expectOneUndoStep() { driver_->expectOneUndoStepFrom(original_); }
 
     std::unique_ptr<WindowDriver> driver_;
     Model original_;
@@ -56,7 +48,7 @@ private slots:
 
     void enterAddsTheBestMatchUnderTheSelection() {
         driver_->click(driver_->bodyOf("gate"));
-        driver_->press(Qt::CTRL | Qt::Key_F);
+        driver_->press(Qt::CTRL | Qt::SHIFT | Qt::Key_F);
         driver_->type("dense");
         driver_->press(Qt::Key_Return);
         QCOMPARE(driver_->bodyOf("linear1") - driver_->bodyOf("gate"), QPoint(0, ui::rowPitch));

@@ -5,14 +5,48 @@
 #include "tests/support/suite.h"
 #include "widgets/canvas/geometry.h"
 #include "widgets/canvas/wire_route.h"
+#include "widgets/model/arranging_edits.h"
+#include "widgets/model/clipboard.h"
+#include "widgets/model/conditional_edit.h"
 #include "widgets/model/edits.h"
 #include "widgets/model/layered_layout.h"
 #include "widgets/model/module_edits.h"
+#include "widgets/model/wiring_edits.h"
 
 namespace ty::test {
 
 class DocumentTest : public QObject {
     Q_OBJECT
+
+    /// The node's body is open. An edit may be refused, but must then change nothing.
+    static void rewireAtRandom(ui::Document& document, Random& random, const Node& node, const Node& other) {
+        const std::deque<Operator>& operators = builtinOperators().operators();
+        const Operator& definition = operators[random.integer(0, std::ssize(operators) - 1)];
+        const bool mayGrow = document.graph().size() < 150;
+        const std::vector<std::function<void()>> edits{
+            [&] { ui::toggleBypass(document); },
+            [&] { ui::frameSelection(document); },
+            [&] { ui::alignInRow(document); },
+            [&] { ui::makeConditional(document); },
+            [&] { mayGrow ? ui::duplicateSelection(document) : ui::dissolveSelection(document); },
+            [&] { ui::copySelection(document); },
+            [&] { mayGrow ? ui::pasteNodes(document, {}) : ui::dissolveSelection(document); },
+            [&] {
+                document.graph().size() > 10 ? ui::dissolveSelection(document)
+                                             : ui::duplicateSelection(document);
+            },
+            [&] { ui::replaceOperator(document, node.id, definition); },
+            [&] { ui::bendWire(document, {node.id, 0}, {{7, 7}}); },
+            [&] {
+                if (node.wire(0))
+                    ui::placeNode(document, definition, {},
+                                  ui::attachmentInWire(document.graph(), {node.id, 0}));
+            }};
+        document.select({{node.id, other.id}});
+        const Model before = document.model();
+        if (errorOf(edits[random.integer(0, std::ssize(edits) - 1)]) != "no error")
+            QVERIFY(document.model() == before);
+    }
 
     static void editAtRandom(ui::Document& document, Random& random) {
         const auto pick = [&](const auto& items) -> const auto& {
@@ -24,6 +58,10 @@ class DocumentTest : public QObject {
         const Node other = document.graph().node(pick(siblings));
         document.enter(node.parent);
         const Operator& definition = *document.operatorOf(node.id);
+        if (random.integer(0, 2) == 0) {
+            rewireAtRandom(document, random, node, other);
+            return;
+        }
         switch (random.integer(0, 9)) {
         case 0: errorOf([&] { ui::placeNode(document, pick(builtinOperators().operators()), {}); }); break;
         case 1: ui::moveNodes(document, {{node.id, {static_cast<int>(random.integer(0, 500)), 0}}}); break;
@@ -35,7 +73,7 @@ class DocumentTest : public QObject {
         case 3:
             if (!definition.attributes.empty())
                 errorOf([&] {
-                    ui::typeAttribute(document, node.id, pick(definition.attributes),
+                    ui::typeAttribute(document, {node.id}, pick(definition.attributes),
                                       std::to_string(random.integer(-1, 4)));
                 });
             break;

@@ -198,9 +198,14 @@ void CanvasScene::syncPositions() {
     outlinePrimitives();
 }
 
-void CanvasScene::previewPosition(NoteId note, Position position) {
+void CanvasScene::previewNote(NoteId id, const Note& note) {
     isPreviewing_ = true;
-    notes_.at(note)->setPos(toPoint(position));
+    notes_.at(id)->present(note, true);
+}
+
+void CanvasScene::previewBends(Inlet inlet, const std::vector<Position>& points) {
+    isPreviewing_ = true;
+    routeWireTo(inlet, points);
 }
 
 void CanvasScene::previewUnplugged(Inlet inlet) {
@@ -226,14 +231,22 @@ void CanvasScene::previewPositions(const Positions& positions) {
 }
 
 void CanvasScene::routeWireTo(Inlet inlet) {
+    const auto bends = document_.model().bends.find(inlet);
+    routeWireTo(inlet, bends == document_.model().bends.end() ? std::vector<Position>() : bends->second);
+}
+
+void CanvasScene::routeWireTo(Inlet inlet, const std::vector<Position>& points) {
+    std::vector<QPointF> bends;
+    std::ranges::transform(points, std::back_inserter(bends), toPoint);
     const Value from = *document_.graph().node(inlet.node).wire(inlet.port);
     const auto obstaclesIn = [this](const QRectF& area) {
         std::vector<QRectF> bodies;
         std::ranges::transform(nodesIn(area), std::back_inserter(bodies), &NodeItem::body);
         return bodies;
     };
-    wires_.at(inlet)->setRoute(routeWire(nodeItem(from.node).portPosition(false, from.port),
-                                         nodeItem(inlet.node).portPosition(true, inlet.port), obstaclesIn));
+    wires_.at(inlet)->setRoute(routeWireThrough(nodeItem(from.node).portPosition(false, from.port), bends,
+                                                nodeItem(inlet.node).portPosition(true, inlet.port),
+                                                obstaclesIn));
 }
 
 std::vector<std::vector<NodeId>> CanvasScene::shownPrimitives() const {
@@ -285,7 +298,7 @@ const NodeItem* CanvasScene::nodeAt(QPointF point) const {
 
 const NoteItem* CanvasScene::noteAt(QPointF point) const {
     for (const auto& [id, item] : notes_ | std::views::reverse) {
-        if (item->body().contains(point))
+        if (item->isGrippedAt(point))
             return item;
     }
     return nullptr;
@@ -297,6 +310,16 @@ std::optional<Inlet> CanvasScene::wireAt(QPointF point, double reach) const {
             return wire->inlet();
     }
     return std::nullopt;
+}
+
+std::vector<Inlet> CanvasScene::wiresCrossing(const QLineF& line) const {
+    std::vector<Inlet> crossed;
+    for (const QGraphicsItem* item : items(QRectF(line.p1(), line.p2()).normalized().adjusted(-1, -1, 1, 1),
+                                           Qt::IntersectsItemBoundingRect)) {
+        if (const auto* wire = dynamic_cast<const WireItem*>(item); wire && wire->crosses(line))
+            crossed.push_back(wire->inlet());
+    }
+    return crossed;
 }
 
 std::optional<PortHit> CanvasScene::portAt(QPointF point, double reach) const {
@@ -315,7 +338,7 @@ std::optional<PortHit> CanvasScene::portAt(QPointF point, double reach) const {
 void CanvasScene::drawBackground(QPainter* painter, const QRectF& exposed) {
     painter->fillRect(exposed.adjusted(-2, -2, 2, 2), theme().canvas);
     const double zoom = QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform());
-    if (zoom < detailZoom)
+    if (zoom < detailZoom || !showsGrid_)
         return;
     QPolygonF dots;
     for (int row = qFloor(exposed.top() / gridPitch); row <= qCeil(exposed.bottom() / gridPitch); ++row) {

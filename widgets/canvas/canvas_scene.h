@@ -30,16 +30,21 @@ public:
     const HeatScale& heatScale() const { return heatScale_; }
     void colourBy(HeatMetric metric);
 
+    /// The dots behind the graph, which a picture of it leaves out.
+    void hideGrid() { showsGrid_ = false; }
+
     /// Topmost first.
     std::vector<const NodeItem*> nodesIn(const QRectF& area) const;
     const NodeItem* nodeAt(QPointF point) const;
     const NoteItem* noteAt(QPointF point) const;
     std::optional<Inlet> wireAt(QPointF point, double reach) const;
+    std::vector<Inlet> wiresCrossing(const QLineF& line) const;
     std::optional<PortHit> portAt(QPointF point, double reach) const;
 
     /// Shows a drag before it is an edit: nodes where it has them, or a wire as taken off its port.
     void previewPositions(const Positions& positions);
-    void previewPosition(NoteId note, Position position);
+    void previewNote(NoteId id, const Note& note);
+    void previewBends(Inlet inlet, const std::vector<Position>& points);
     void previewUnplugged(Inlet inlet);
     void endPreview();
 
@@ -54,6 +59,7 @@ private:
     void syncNotes();
     void syncPositions();
     void routeWireTo(Inlet inlet);
+    void routeWireTo(Inlet inlet, const std::vector<Position>& points);
     std::vector<std::vector<NodeId>> shownPrimitives() const;
     void outlinePrimitives();
 
@@ -69,6 +75,7 @@ private:
     HeatScale heatScale_;
     QRectF bounds_;
     bool isPreviewing_ = false;
+    bool showsGrid_ = true;
 };
 
 } // namespace ty::ui

@@ -1,10 +1,16 @@
 #include "widgets/canvas/canvas_view.h"
 
 #include "widgets/canvas/breadcrumb.h"
+#include "widgets/canvas/canvas_keys.h"
 #include "widgets/canvas/minimap.h"
+#include "widgets/canvas/node_offers.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
+#include "widgets/model/arranging_edits.h"
 #include "widgets/model/edits.h"
+#include "widgets/model/layered_layout.h"
+#include "widgets/model/placement.h"
+#include "widgets/model/port_choice.h"
 
 #include <QLabel>
 #include <QMouseEvent>
@@ -15,6 +21,7 @@ namespace ty::ui {
 namespace {
 
 constexpr double portReachPixels = 10;
+constexpr double spliceReachPixels = 14;
 constexpr double alignReachPixels = 7;
 constexpr double breadcrumbRoom = 44;
 constexpr int dragThresholdPixels = 4;
@@ -55,8 +62,10 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
     connect(&document, &Document::selectionChanged, minimap_, &Minimap::refresh);
     connect(this, &ZoomView::visibleAreaChanged, minimap_, &Minimap::refresh);
     connect(&live, &LiveRun::updated, minimap_, &Minimap::refresh);
+    connect(&document, &Document::selectionChanged, this, [this] { pointer_.reset(); });
     connect(&document, &Document::scopeChanged, this, &CanvasView::followScope);
     connect(&document, &Document::changed, this, [this](Change change) {
+        ++generation_;
         endGesture(); // What it holds may be gone, as after an undo in mid-drag.
         setSteered(change != Change::Replaced);
         if (!isSteered()) {
@@ -154,26 +163,59 @@ void CanvasView::previewDrop(const Operator* definition, QPoint globalPoint) {
         preview_->setFace(previewFace(*definition));
         preview_->setPos(*position);
     }
+    aimAtWire(mapToScene(viewport()->mapFromGlobal(globalPoint)),
+              [&](Inlet wire) { return position && wire.port != gatePort && canSplice(*definition); });
     if (preview_->isVisible() != position.has_value())
         viewport()->update(); // The hint on an empty canvas comes and goes.
     preview_->setVisible(position.has_value());
 }
 
 void CanvasView::drop(const Operator& definition, QPoint globalPoint) {
+    previewDrop(&definition, globalPoint);
+    const Attachment attachment =
+        aimedWire_ ? attachmentInWire(document_.graph(), *aimedWire_) : Attachment();
     previewDrop(nullptr, {});
     if (const std::optional<QPointF> position = dropPosition(globalPoint)) {
         setFocus();
-        attempt([&] { placeNode(document_, definition, toPosition(*position)); });
+        attempt([&] { placeNode(document_, definition, toPosition(*position), attachment); });
     }
+}
+
+std::optional<Inlet> CanvasView::aimAtWire(QPointF point, const std::function<bool(Inlet)>& suits) {
+    std::optional<Inlet> wire = canvas_->wireAt(point, spliceReachPixels / zoom());
+    if (wire && !suits(*wire))
+        wire.reset();
+    if (std::exchange(aimedWire_, wire) != wire)
+        viewport()->update();
+    return wire;
 }
 
 void CanvasView::addNearSelection(const Operator& definition) {
     const std::optional<NodeId> above = document_.selection().soleNode();
-    QPointF position = above ? canvas_->nodeItem(*above).pos() + QPointF(0, rowPitch)
-                             : visibleArea().center() - nodeRect().center();
-    while (!canvas_->nodesIn(nodeRect(position).adjusted(-8, -8, 8, 8)).empty())
-        position.rx() += columnPitch;
-    attempt([&] { reveal(placeNode(document_, definition, toPosition(position))); });
+    const QPointF wanted = above ? canvas_->nodeItem(*above).pos() + QPointF(0, rowPitch)
+                                 : visibleArea().center() - nodeRect().center();
+    attempt([&] {
+        reveal(placeNode(document_, definition,
+                         freePlace(document_.model(), document_.scope(), toPosition(wanted))));
+    });
+}
+
+Position CanvasView::placeForNew() const {
+    return toPosition(
+        aligned((pointer_ ? mapToScene(*pointer_) : visibleArea().center()) - nodeRect().center()));
+}
+
+void CanvasView::offerNodes() {
+    if (const std::optional<QPoint> pixel = pointer_; pixel && !canvas_->nodeAt(mapToScene(*pixel)))
+        offerNodesAt(mapToScene(*pixel));
+    else
+        offerNewNodesAtSelection(*this);
+}
+
+void CanvasView::offerNodesAt(QPointF point) {
+    const std::optional<Inlet> wire = canvas_->wireAt(point, wireReachPixels / zoom());
+    offerNewNodes(*this, toPosition(aligned(point - nodeRect().center())),
+                  wire && wire->port != gatePort ? attachmentInWire(document_.graph(), *wire) : Attachment());
 }
 
 void CanvasView::addNote() {
@@ -184,6 +226,24 @@ void CanvasView::addNote() {
     placeNote(document_, toPosition(box.topLeft()));
     if (!visibleArea().contains(box))
         lookAt(box.center());
+}
+
+void CanvasView::arrange() {
+    const bool isWhole = document_.selection().nodes.size() < 2;
+    layoutThread_.start([this, isWhole, model = document_.model(), scope = document_.scope(),
+                         ids = document_.selection().nodes, begunAt = generation_] {
+        const Positions positions = isWhole ? layOut(model.graph, scope) : layOutPart(model, ids);
+        QMetaObject::invokeMethod(
+            this,
+            [=, this] {
+                if (begunAt != generation_)
+                    return;
+                applyLayout(document_, positions);
+                if (isWhole)
+                    frameModel();
+            },
+            Qt::QueuedConnection);
+    });
 }
 
 void CanvasView::attempt(const std::function<void()>& edit) {
@@ -226,17 +286,32 @@ void CanvasView::mousePressEvent(QMouseEvent* event) {
 }
 
 void CanvasView::mouseDoubleClickEvent(QMouseEvent* event) {
-    const NodeItem* item =
-        event->button() == Qt::LeftButton ? canvas_->nodeAt(mapToScene(event->pos())) : nullptr;
-    if (item && item->face().hasBody)
+    const QPointF point = mapToScene(event->pos());
+    const NodeItem* item = canvas_->nodeAt(point);
+    const bool isPlain = event->button() == Qt::LeftButton && event->modifiers() == Qt::NoModifier;
+    if (isPlain && item && item->face().hasBody)
         document_.enter(item->id());
+    else if (isPlain && !item && !canvas_->noteAt(point) && !visiblePortNear(point))
+        offerNodesAt(point);
     else
         mousePressEvent(event);
 }
 
+/// Tab would otherwise move the focus, which Shift+Tab still does.
+bool CanvasView::event(QEvent* event) {
+    const auto* key = event->type() == QEvent::KeyPress ? dynamic_cast<QKeyEvent*>(event) : nullptr;
+    if (!key || key->key() != Qt::Key_Tab || key->modifiers() != Qt::NoModifier || gesture_)
+        return ZoomView::event(event);
+    offerNodes();
+    return true;
+}
+
+void CanvasView::leaveEvent(QEvent* /*event*/) { pointer_.reset(); }
+
 void CanvasView::mouseMoveEvent(QMouseEvent* event) {
     const QPointF point = mapToScene(event->pos());
     if (!gesture_) {
+        pointer_ = event->pos();
         viewport()->setCursor(visiblePortNear(point) ? Qt::CrossCursor : Qt::ArrowCursor);
         return;
     }
@@ -252,6 +327,7 @@ void CanvasView::mouseReleaseEvent(QMouseEvent* event) {
     // It is taken out first, because its edit comes back here as a change.
     std::exchange(gesture_, nullptr)->finish(wasDragged_);
     endGesture();
+    pointer_ = event->pos();
     if (event->button() == Qt::RightButton && !wasDragged_) {
         selectAt(mapToScene(event->pos()));
         emit menuWanted(event->globalPosition().toPoint());
@@ -281,13 +357,18 @@ std::optional<NodeId> CanvasView::nodeUnder(QPoint globalPoint) const {
 
 void CanvasView::endGesture() {
     gesture_.reset();
+    aimedWire_.reset();
     canvas_->endPreview();
     viewport()->setCursor(Qt::ArrowCursor);
     viewport()->update();
 }
 
 void CanvasView::keyPressEvent(QKeyEvent* event) {
-    if (event->key() != Qt::Key_Escape)
+    if (!gesture_ && handleArrowKey(*this, *event))
+        return;
+    if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter)
+        emit settingsWanted();
+    else if (event->key() != Qt::Key_Escape)
         QGraphicsView::keyPressEvent(event);
     else if (gesture_)
         endGesture();
@@ -317,17 +398,20 @@ bool CanvasView::viewportEvent(QEvent* event) {
             return true;
         }
     }
-    return QGraphicsView::viewportEvent(event);
+    return ZoomView::viewportEvent(event);
 }
 
 void CanvasView::drawForeground(QPainter* painter, const QRectF& /*exposed*/) {
+    if (aimedWire_)
+        painter->strokePath(canvas_->wireItem(*aimedWire_).route().path, QPen(theme().accent, 3));
     if (gesture_)
         gesture_->paint(*painter);
     if (canvas_->graphBounds().isEmpty() && document_.scope() == topLevel && !preview_->isVisible()) {
         painter->save();
         painter->resetTransform();
         drawHint(*painter, viewport()->rect(),
-                 "Drag an Input here from the list of layers,\nor drop an ONNX model on the window.");
+                 "Press Tab or double-click to add an Input, drag one here from the list of layers,\nor drop "
+                 "an ONNX model on the window.");
         painter->restore();
     }
 }

@@ -2,6 +2,7 @@
 
 #include "widgets/canvas/gestures.h"
 #include "widgets/canvas/zoom_view.h"
+#include <QThreadPool>
 
 class QLabel;
 
@@ -36,8 +37,20 @@ public:
     /// In a free place under the selected node, or else in the middle of the view.
     void addNearSelection(const Operator& definition);
 
+    /// Offers nodes to add: at the pointer if that has just moved over the canvas, and else at the selection.
+    void offerNodes();
+
+    /// The top left corner for what is added without a place of its own.
+    Position placeForNew() const;
+
+    /// The wire that a node let go at this point would go into. It stays lit until the drag ends.
+    std::optional<Inlet> aimAtWire(QPointF point, const std::function<bool(Inlet)>& suits);
+
     /// In a free place beside the graph, near the middle of the view.
     void addNote();
+
+    /// Lays out the selected nodes, or the whole body, on another thread. An edit meanwhile calls it off.
+    void arrange();
 
     /// Shows why an edit was refused, if it throws Error.
     void attempt(const std::function<void()>& edit);
@@ -58,9 +71,12 @@ public:
 signals:
     /// For the selection, after a right click or the menu key.
     void menuWanted(QPoint globalPoint);
+    void settingsWanted();
 
 protected:
     void contextMenuEvent(QContextMenuEvent* event) override;
+    bool event(QEvent* event) override;
+    void leaveEvent(QEvent* event) override;
     void mousePressEvent(QMouseEvent* event) override;
     void mouseDoubleClickEvent(QMouseEvent* event) override;
     void mouseMoveEvent(QMouseEvent* event) override;
@@ -73,6 +89,7 @@ protected:
 
 private:
     void selectAt(QPointF point);
+    void offerNodesAt(QPointF point);
     void endGesture();
     void followScope();
     void placeOverlays();
@@ -89,10 +106,14 @@ private:
     Qt::MouseButton gestureButton_ = Qt::NoButton;
     QPoint pressedAt_;
     bool wasDragged_ = false;
+    std::optional<Inlet> aimedWire_;
+    std::optional<QPoint> pointer_; ///< Forgotten when the selection changes, as it does from the keyboard.
 
     /// The zoom and centre that each body was left with.
     std::map<NodeId, std::pair<double, QPointF>> places_;
     NodeId shownScope_ = topLevel;
+    std::int64_t generation_ = 0; ///< Counts the changes, so that a stale layout is known.
+    QThreadPool layoutThread_;
 };
 
 } // namespace ty::ui

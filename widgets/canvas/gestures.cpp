@@ -2,7 +2,9 @@
 
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/charts/theme.h"
+#include "widgets/model/arranging_edits.h"
 #include "widgets/model/edits.h"
+#include "widgets/model/wiring_edits.h"
 
 #include <QPainter>
 
@@ -43,10 +45,14 @@ public:
         for (const NodeId id : moving)
             moved_[id] = toPosition(toPoint(document.positionOf(id)) + shift);
         view_.canvas().previewPositions(moved_);
+        wire_ = view_.aimAtWire(
+            point, [&](Inlet wire) { return moving.size() == 1 && canSpliceInto(document, pressed_, wire); });
     }
 
     void finish(bool wasDragged) override {
-        if (wasDragged)
+        if (wire_)
+            spliceInto(view_.document(), pressed_, moved_.at(pressed_), *wire_);
+        else if (wasDragged)
             moveNodes(view_.document(), moved_);
         else
             view_.document().select({{pressed_}});
@@ -57,6 +63,7 @@ private:
     NodeId pressed_;
     QPointF start_;
     Positions moved_;
+    std::optional<Inlet> wire_;
 };
 
 class MoveNoteGesture : public Gesture {
@@ -65,11 +72,43 @@ public:
         : view_(view),
           id_(id),
           note_(view.document().model().notes.at(id)),
-          grip_(start - toPoint(note_.position)) {}
+          origin_(toPoint(note_.position)),
+          start_(start),
+          held_(nodesInFrame(view.document(), note_)) {}
 
     void move(QPointF point) override {
-        note_.position = toPosition(point - grip_);
-        view_.canvas().previewPosition(id_, note_.position);
+        note_.position = toPosition(origin_ + point - start_);
+        Positions positions;
+        for (const NodeId id : held_)
+            positions[id] =
+                toPosition(toPoint(view_.document().positionOf(id)) + toPoint(note_.position) - origin_);
+        view_.canvas().previewNote(id_, note_);
+        view_.canvas().previewPositions(positions);
+    }
+
+    void finish(bool /*wasDragged*/) override { moveNote(view_.document(), id_, note_.position); }
+
+private:
+    CanvasView& view_;
+    NoteId id_;
+    Note note_;
+    QPointF origin_;
+    QPointF start_;
+    std::vector<NodeId> held_;
+};
+
+class ResizeFrameGesture : public Gesture {
+public:
+    ResizeFrameGesture(CanvasView& view, const NoteItem& frame, QPointF start)
+        : view_(view),
+          id_(frame.id()),
+          note_(view.document().model().notes.at(id_)),
+          grip_(frame.body().bottomRight() - start) {}
+
+    void move(QPointF point) override {
+        const Position corner = toPosition(point + grip_ - toPoint(note_.position));
+        note_.frame = {std::max(corner.x, nodeWidth / 2), std::max(corner.y, rowPitch)};
+        view_.canvas().previewNote(id_, note_);
     }
 
     void finish(bool /*wasDragged*/) override { changeNote(view_.document(), id_, note_); }
@@ -79,6 +118,41 @@ private:
     NoteId id_;
     Note note_;
     QPointF grip_;
+};
+
+/// Moves the bend that is gripped, or pulls a new one out of the wire.
+class BendGesture : public Gesture {
+public:
+    BendGesture(CanvasView& view, Inlet wire, QPointF start) : view_(view), wire_(wire) {
+        const std::vector<QPointF>& bends = view.canvas().wireItem(wire).route().bends;
+        std::ranges::transform(bends, std::back_inserter(points_), toPosition);
+        index_ =
+            std::ranges::find_if(bends,
+                                 [&](QPointF bend) {
+                                     return QLineF(bend, start).length() < 2 * wireReachPixels / view.zoom();
+                                 }) -
+            bends.begin();
+        if (index_ < std::ssize(bends))
+            return;
+        index_ = std::ranges::count_if(bends, [&](QPointF bend) { return bend.y() < start.y(); });
+        points_.insert(points_.begin() + index_, toPosition(start));
+    }
+
+    void move(QPointF point) override {
+        points_[index_] = toPosition(point);
+        view_.canvas().previewBends(wire_, points_);
+    }
+
+    void finish(bool wasDragged) override {
+        if (wasDragged)
+            bendWire(view_.document(), wire_, points_);
+    }
+
+private:
+    CanvasView& view_;
+    Inlet wire_;
+    std::vector<Position> points_;
+    std::ptrdiff_t index_ = 0;
 };
 
 /// Adds the nodes in a box to the selection.
@@ -112,10 +186,41 @@ private:
     std::set<NodeId> before_;
 };
 
+/// Removes the wires that a stroke crosses.
+class CutGesture : public Gesture {
+public:
+    CutGesture(CanvasView& view, QPointF start) : view_(view), stroke_{start} {}
+
+    void move(QPointF point) override {
+        const std::vector<Inlet> wires = view_.canvas().wiresCrossing({stroke_.back(), point});
+        crossed_.insert(wires.begin(), wires.end());
+        stroke_ << point;
+        view_.viewport()->update();
+    }
+
+    void finish(bool /*wasDragged*/) override {
+        cutWires(view_.document(), {crossed_.begin(), crossed_.end()});
+    }
+
+    void paint(QPainter& painter) const override {
+        for (const Inlet wire : crossed_)
+            painter.strokePath(view_.canvas().wireItem(wire).route().path, QPen(theme().error, 2.4));
+        painter.setPen(QPen(theme().error, 1.5 / view_.zoom(), Qt::DashLine));
+        painter.drawPolyline(stroke_);
+    }
+
+private:
+    CanvasView& view_;
+    QPolygonF stroke_;
+    std::set<Inlet> crossed_;
+};
+
 } // namespace
 
 std::unique_ptr<Gesture> beginGesture(CanvasView& view, QPointF point, Qt::MouseButton button,
                                       Qt::KeyboardModifiers modifiers) {
+    if (button == Qt::RightButton && modifiers.testFlag(Qt::ControlModifier))
+        return std::make_unique<CutGesture>(view, point);
     if (button != Qt::LeftButton)
         return std::make_unique<PanGesture>(view, point, false);
     if (const std::optional<PortHit> port = view.visiblePortNear(point))
@@ -139,11 +244,16 @@ std::unique_ptr<Gesture> beginGesture(CanvasView& view, QPointF point, Qt::Mouse
         return std::make_unique<BoxGesture>(view, point);
     if (const NoteItem* item = view.canvas().noteAt(point)) {
         document.select({.note = item->id()});
+        if (item->isCornerAt(point))
+            return std::make_unique<ResizeFrameGesture>(view, *item, point);
         return std::make_unique<MoveNoteGesture>(view, item->id(), point);
     }
     const std::optional<Inlet> wire = view.canvas().wireAt(point, wireReachPixels / view.zoom());
+    // From afar wires are everywhere, and a drag is meant to pan.
     if (wire)
         document.select({.wire = wire});
+    if (wire && view.zoom() >= detailZoom)
+        return std::make_unique<BendGesture>(view, *wire, point);
     return std::make_unique<PanGesture>(view, point, !wire);
 }
 

@@ -26,6 +26,9 @@ public:
     ZoomView& shownView() const;
     void showCanvas();
 
+    /// Under the tabs.
+    void addBar(QWidget* bar);
+
     /// For a menu.
     const QList<QAction*>& viewActions() const { return viewActions_; }
 

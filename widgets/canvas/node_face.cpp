@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/body_analysis.h"
+#include "engine/ir/bypass.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/class_names.h"
 
@@ -95,7 +96,9 @@ NodeFace restingFace(const Document& document, NodeId id) {
             .category = definition ? definition->category : Category::Data,
             .ports = portSpotsOf(document.graph(), node, definition),
             .namesOutputs = node.is("Switch"),
-            .hasBody = node.hasBody()};
+            .hasBody = node.hasBody(),
+            .hasLostWeights = document.hasLostWeights(id),
+            .isBypassed = isBypassed(node)};
 }
 
 NodeFace previewFace(const Operator& definition) {
@@ -111,9 +114,9 @@ NodeFace previewFace(const Operator& definition) {
 void showTiming(NodeFace& face, NodeId id, const NodeTimings& timings, const HeatScale& scale) {
     const auto found = timings.find(id);
     face.isHeated = !scale.isEmpty();
-    if (face.isSkipped)
-        face.time = "skipped";
-    if (face.isSkipped || found == timings.end())
+    if (face.isSkipped || face.isBypassed)
+        face.time = face.isBypassed ? "bypassed" : "skipped";
+    if (face.isSkipped || face.isBypassed || found == timings.end())
         return;
     const NodeTiming& own = found->second;
     const NodeTiming& leader = own.leads || own.primitive.empty() ? own : timings.at(own.primitive.front());

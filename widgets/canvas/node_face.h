@@ -28,6 +28,8 @@ struct NodeFace {
     std::set<int> deadOutputs;
     bool namesOutputs = false;
     bool hasBody = false;
+    bool hasLostWeights = false;
+    bool isBypassed = false;
     bool isInserted = false; ///< A step that the plan added, and the model does not have.
 
     QString time; ///< Or the figure that the canvas is coloured by, or a word such as "fused".

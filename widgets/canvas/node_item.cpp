@@ -27,12 +27,13 @@ QFont tagFont() { return uiFont(12, QFont::Medium); }
 void NodeItem::setFace(NodeFace face) {
     if (face == face_)
         return;
-    const bool movesTags = face.halt != face_.halt || (!tags_.empty() && face.ports != face_.ports);
+    const bool movesTags = face.halt != face_.halt || face.hasLostWeights != face_.hasLostWeights ||
+                           (!tags_.empty() && face.ports != face_.ports);
     if (face.hasBody != face_.hasBody || movesTags)
         prepareGeometryChange();
     face_ = std::move(face);
     if (movesTags)
-        tags_ = deltaTags();
+        tags_ = layOutTags();
     setToolTip(plainToolTip(face_.name + "\n" + face_.caption + face_.problems +
                             (face_.hasBody ? "\nDouble-click to go inside" : "")));
     update();
@@ -52,7 +53,7 @@ QPointF NodeItem::portPosition(bool isInput, int port) const {
 }
 
 /// A wire's value is on its right, so what comes back along it goes on its left.
-std::vector<NodeItem::Tag> NodeItem::deltaTags() const {
+std::vector<NodeItem::Tag> NodeItem::layOutTags() const {
     constexpr double height = 14;
     std::vector<Tag> tags;
     const auto add = [&](const QString& text, QPointF anchor, bool onLeft) {
@@ -66,8 +67,10 @@ std::vector<NodeItem::Tag> NodeItem::deltaTags() const {
         add(text, portPosition(true, port) - pos() - QPointF(0, height + 1), true);
     for (const auto& [port, text] : face_.halt.sums)
         add(text, portPosition(false, port) - pos() + QPointF(0, face_.namesOutputs ? height + 2 : 1), true);
-    double y = (nodeHeight - (height + 1) * static_cast<double>(face_.halt.weightDeltas.size())) / 2;
-    for (const QString& text : face_.halt.weightDeltas)
+    const QStringList beside =
+        face_.halt.weightDeltas + QStringList(face_.hasLostWeights ? 1 : 0, "weights reset");
+    double y = (nodeHeight - (height + 1) * static_cast<double>(beside.size())) / 2;
+    for (const QString& text : beside)
         add(text, {card_.width() + 2.0, std::exchange(y, y + height + 1)}, false);
     return tags;
 }
@@ -81,7 +84,8 @@ QRectF NodeItem::boundingRect() const {
 }
 
 QColor NodeItem::dimmed(const QColor& colour) const {
-    return face_.isSkipped || face_.halt.isPending ? mix(colour, theme().canvas, 0.55) : colour;
+    return face_.isSkipped || face_.isBypassed || face_.halt.isPending ? mix(colour, theme().canvas, 0.55)
+                                                                       : colour;
 }
 
 void NodeItem::paintFarOff(QPainter& painter, const QColor& outline) const {
@@ -143,7 +147,8 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
         paintFarOff(*painter, outline);
         return;
     }
-    painter->setPen(QPen(outline, highlighted_ ? 2 : 1, face_.isInserted ? Qt::DashLine : Qt::SolidLine));
+    painter->setPen(QPen(outline, highlighted_ ? 2 : 1,
+                         face_.isInserted || face_.isBypassed ? Qt::DashLine : Qt::SolidLine));
     painter->setBrush(dimmed(heatedFill(face_.heatPercent / 100.0)));
     const double inset = highlighted_ ? 0 : 0.5; // Keeps the line on whole pixels.
     if (face_.hasBody)                           // A second card behind it says that there is more inside.

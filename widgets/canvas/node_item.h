@@ -34,7 +34,7 @@ private:
         QString text;
     };
 
-    std::vector<Tag> deltaTags() const;
+    std::vector<Tag> layOutTags() const;
     void paintFarOff(QPainter& painter, const QColor& outline) const;
     void paintThumbnail(QPainter& painter, const Tensor& planes) const;
     void paintDebugMarks(QPainter& painter) const;

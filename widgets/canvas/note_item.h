@@ -6,25 +6,31 @@
 
 namespace ty::ui {
 
-/// Paints a note, as tall as its text needs.
+/// Paints a note, as tall as its text needs, or a frame.
 class NoteItem : public QGraphicsItem {
 public:
-    explicit NoteItem(NoteId id) : id_(id) { setZValue(1.5); }
+    explicit NoteItem(NoteId id) : id_(id) {}
 
     NoteId id() const { return id_; }
     const QString& text() const { return text_; }
     void present(const Note& note, bool highlighted);
     QRectF body() const { return {pos(), size_}; }
 
+    /// A frame is gripped by its title, and resized by its lower right corner. The rest of it is canvas.
+    bool isGrippedAt(QPointF point) const;
+    bool isCornerAt(QPointF point) const;
+
     QRectF boundingRect() const override { return QRectF({}, size_).adjusted(-2, -2, 2, 2); }
     void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
 
 private:
-    QString shownText() const { return text_.isEmpty() ? "Type the note in the inspector." : text_; }
+    QString shownText() const;
+    void paintFrame(QPainter& painter, bool isFar) const;
 
     NoteId id_;
     QString text_;
     QSizeF size_;
+    bool isFrame_ = false;
     bool highlighted_ = false;
 };
 

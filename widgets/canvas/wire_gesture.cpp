@@ -1,8 +1,10 @@
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/canvas/gestures.h"
+#include "widgets/canvas/node_offers.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
+#include "widgets/model/port_choice.h"
 
 #include <QPainter>
 
@@ -23,7 +25,8 @@ public:
     }
 
     void move(QPointF point) override {
-        loose_ = point;
+        if (!std::exchange(loose_, point))
+            findFittingPorts();
         if (carried_)
             view_.canvas().previewUnplugged(*carried_);
         target_ = targetAt(point);
@@ -43,11 +46,18 @@ public:
             connectWire(view_.document(), valueOf(*target_), inletOf(*target_), carried_);
         else if (!target_ && carried_)
             disconnectWire(view_.document(), *carried_);
+        else if (!target_ && loose_ && !view_.canvas().nodeAt(*loose_) &&
+                 view_.visibleArea().contains(*loose_) && !anchor_.spot.isGate())
+            offerNodesAt(*loose_);
     }
 
     void paint(QPainter& painter) const override {
         if (!loose_)
             return;
+        painter.setPen(QPen(theme().good, 1.5));
+        painter.setBrush(Qt::NoBrush);
+        for (const QPointF port : fittingPorts_)
+            painter.drawEllipse(port, 7, 7);
         const QPointF end = target_ ? target_->position : *loose_;
         const QPen pen(refusal_.isEmpty() ? theme().accent : theme().error, 2,
                        refusal_.isEmpty() ? Qt::SolidLine : Qt::DashLine);
@@ -60,6 +70,40 @@ public:
     }
 
 private:
+    /// The new node's port comes to lie at the wire's end.
+    void offerNodesAt(QPointF end) {
+        const bool isAbove = anchor_.spot.isInput;
+        offerNewNodes(view_,
+                      toPosition(view_.aligned(end - QPointF(nodeWidth / 2.0, isAbove ? nodeHeight : 0))),
+                      isAbove ? Attachment{.to = inletOf(anchor_)} : Attachment{.from = valueOf(anchor_)});
+    }
+
+    /// Among those in sight: the ones that are free, would make no cycle, and take such a value.
+    void findFittingPorts() {
+        if (view_.zoom() < detailZoom)
+            return;
+        for (const NodeItem* item : view_.canvas().nodesIn(view_.visibleArea())) {
+            for (const PortSpot& spot : item->face().ports) {
+                const PortHit port{item->id(), spot, item->pos() + spot.offset};
+                if (spot.isInput != anchor_.spot.isInput && !spot.isGate() && !refusalAt(port) &&
+                    suits(valueOf(port), inletOf(port)))
+                    fittingPorts_.push_back(port.position);
+            }
+        }
+    }
+
+    bool suits(Value from, Inlet to) const {
+        const Document& document = view_.document();
+        const Node& reader = document.graph().node(to.node);
+        const Operator* definition = document.operatorOf(to.node);
+        const ValueFacts* facts = document.analysis().factsOf(from);
+        if (reader.hasInput(to.port) && carried_ != to)
+            return false;
+        if (reader.is("Switch") && to.port == 1)
+            return !facts || facts->type.element == ElementType::Bool;
+        return !definition || to.port != dataPortOf(reader, *definition) || canRead(*definition, facts);
+    }
+
     /// A port under the pointer, or else the fitting port of the node under it: a free one, and the nearest.
     std::optional<PortHit> targetAt(QPointF point) const {
         std::optional<PortHit> port = view_.portNear(point);
@@ -114,6 +158,7 @@ private:
     std::optional<Inlet> carried_;
     std::optional<QPointF> loose_;
     std::optional<PortHit> target_;
+    std::vector<QPointF> fittingPorts_;
     QString refusal_;
 };
 

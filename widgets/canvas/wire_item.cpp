@@ -26,7 +26,7 @@ void WireItem::setFace(WireFace face) {
 }
 
 void WireItem::setRoute(WireRoute route) {
-    if (route.path == route_.path && route.labelAt == route_.labelAt)
+    if (route.path == route_.path && route.labelAt == route_.labelAt && route.bends == route_.bends)
         return;
     prepareGeometryChange();
     route_ = std::move(route);
@@ -41,13 +41,23 @@ bool WireItem::passesNear(QPointF point, double reach) const {
            (labelWidth_ > 0 && labelBox().contains(point));
 }
 
+bool WireItem::crosses(const QLineF& line) const {
+    for (const QPolygonF& corners : route_.path.toSubpathPolygons()) {
+        for (qsizetype at = 1; at < corners.size(); ++at) {
+            if (line.intersects({corners[at - 1], corners[at]}) == QLineF::BoundedIntersection)
+                return true;
+        }
+    }
+    return false;
+}
+
 QRectF WireItem::labelBox() const {
     return {route_.labelAt + QPointF(route_.labelsLeft ? -labelWidth_ - 12 : 6, -6.5),
             QSizeF(labelWidth_ + 6, 13)};
 }
 
 QRectF WireItem::boundingRect() const {
-    return route_.path.boundingRect().adjusted(-2, -2, 2, 2).united(labelBox());
+    return route_.path.boundingRect().adjusted(-4, -4, 4, 4).united(labelBox());
 }
 
 void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* /*widget*/) {
@@ -64,6 +74,10 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     const double width = face_.isHighlighted ? 2.4 : 1.4;
     const Qt::PenStyle style = face_.isDead ? Qt::DashLine : Qt::SolidLine;
     painter->strokePath(route_.path, QPen(colour, isFar ? 0 : width, isGate ? Qt::DotLine : style));
+    painter->setPen(Qt::NoPen);
+    painter->setBrush(colour);
+    for (const QPointF bend : route_.bends)
+        painter->drawEllipse(bend, 3.5, 3.5);
     if (isFar || face_.label.isEmpty())
         return;
     painter->fillRect(labelBox(), colours.canvas);

@@ -29,6 +29,7 @@ public:
     void setRoute(WireRoute route);
 
     bool passesNear(QPointF point, double reach) const;
+    bool crosses(const QLineF& line) const;
 
     QRectF boundingRect() const override;
     void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;

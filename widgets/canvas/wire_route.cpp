@@ -102,4 +102,14 @@ WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn)
     return route;
 }
 
+WireRoute routeWireThrough(QPointF from, const std::vector<QPointF>& bends, QPointF to,
+                           const ObstacleFinder& obstaclesIn) {
+    WireRoute route = routeWire(from, bends.empty() ? to : bends.front(), obstaclesIn);
+    for (std::size_t at = 0; at < bends.size(); ++at)
+        route.path.connectPath(
+            routeWire(bends[at], at + 1 < bends.size() ? bends[at + 1] : to, obstaclesIn).path);
+    route.bends = bends;
+    return route;
+}
+
 } // namespace ty::ui

@@ -10,6 +10,7 @@ struct WireRoute {
     QPainterPath path;
     QPointF labelAt; ///< A point on or by the wire, with room beside it.
     bool labelsLeft = false;
+    std::vector<QPointF> bends; ///< Those that the user has placed.
 };
 
 /// The nodes that touch an area.
@@ -20,5 +21,9 @@ QPainterPath wireCurve(QPointF from, QPointF to);
 
 /// The curve where that is clear, and otherwise a way round the nodes through the nearest free lane.
 WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn);
+
+/// The same from each point to the next.
+WireRoute routeWireThrough(QPointF from, const std::vector<QPointF>& bends, QPointF to,
+                           const ObstacleFinder& obstaclesIn);
 
 } // namespace ty::ui

@@ -61,6 +61,14 @@ void ZoomView::fitArea(const QRectF& area) {
     centerOn(area.center());
 }
 
+bool ZoomView::viewportEvent(QEvent* event) {
+    const auto* pinch = dynamic_cast<QNativeGestureEvent*>(event);
+    if (!pinch || pinch->gestureType() != Qt::ZoomNativeGesture)
+        return QGraphicsView::viewportEvent(event);
+    zoomAround(pinch->position().toPoint(), 1 + pinch->value());
+    return true;
+}
+
 /// A wheel zooms, or scrolls with Shift. A trackpad scrolls, or zooms with Ctrl.
 void ZoomView::wheelEvent(QWheelEvent* event) {
     const bool isTrackpad = event->deviceType() == QInputDevice::DeviceType::TouchPad;

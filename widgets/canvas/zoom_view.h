@@ -36,6 +36,7 @@ protected:
     bool isSteered() const { return isSteered_; }
     void setSteered(bool steered) { isSteered_ = steered; }
 
+    bool viewportEvent(QEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void scrollContentsBy(int dx, int dy) override;

@@ -83,6 +83,8 @@ QToolButton#phase:checked { border-color: $accent; }
 QFrame#breadcrumb { background: $panel; border: 1px solid $line; border-radius: 6px; }
 QFrame#breadcrumb QLabel { background: transparent; }
 QFrame#haltBar { background: $selection; }
+QFrame#offerBar { background: $control; border-bottom: 1px solid $warning; }
+QFrame#quickList { background: $panel; border: 1px solid $strong; }
 QPlainTextEdit { background: $field; border: 1px solid $line; border-radius: 5px; }
 QToolButton[small="true"] { padding: 0 4px; }
 QProgressBar { background: $field; border: 0; border-radius: 3px; max-height: 6px; }
@@ -96,7 +98,7 @@ QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
 QLineEdit, QComboBox { background: $field; border: 1px solid $line; border-radius: 5px; padding: 2px 7px; }
 QLineEdit:focus, QComboBox:focus { border-color: $accent; }
 QLineEdit[readOnly="true"] { background: transparent; color: $muted; }
-QLineEdit#search { padding: 5px 7px; }
+QLineEdit#search, QLineEdit#quickSearch { padding: 5px 7px; }
 QLineEdit[heading="true"] { background: transparent; border-color: transparent; padding: 2px 0; }
 QLineEdit[heading="true"]:hover { border-color: $line; }
 QLineEdit[heading="true"]:focus { background: $field; border-color: $accent; }
@@ -172,6 +174,12 @@ void applyTheme(bool dark) {
     for (QWidget* widget : QApplication::allWidgets())
         widget->update();
 }
+
+PaperTheme::PaperTheme() : before_(std::exchange(currentTheme(), lightTheme())) {
+    currentTheme().canvas = Qt::white;
+}
+
+PaperTheme::~PaperTheme() { currentTheme() = before_; }
 
 QFont uiFont(int pixels, QFont::Weight weight) {
     QFont font(QStringList{"Ubuntu", "Inter", "Noto Sans", "sans-serif"});

@@ -22,6 +22,18 @@ const Theme& theme();
 /// Restyles the whole application.
 void applyTheme(bool dark);
 
+/// Makes theme() the light one while it lives, and restyles nothing. For drawing what is not on the screen.
+class PaperTheme {
+public:
+    PaperTheme();
+    ~PaperTheme();
+    PaperTheme(const PaperTheme&) = delete;
+    PaperTheme& operator=(const PaperTheme&) = delete;
+
+private:
+    Theme before_;
+};
+
 QFont uiFont(int pixels, QFont::Weight weight = QFont::Normal);
 QFont monoFont(int pixels);
 

@@ -12,6 +12,30 @@ namespace ty::ui {
 
 namespace {
 
+/// A wire loses its bends when it gets another end, and takes them along when both its ends move alike.
+void tidyBends(const Model& before, Model& model) {
+    const auto sourceIn = [](const Graph& graph, Inlet inlet) {
+        const Value* wire = graph.contains(inlet.node) ? graph.node(inlet.node).wire(inlet.port) : nullptr;
+        return wire ? std::optional(*wire) : std::nullopt;
+    };
+    const auto shiftOf = [&](NodeId id) {
+        const Position from = before.positions.at(id);
+        const Position to = model.positions.at(id);
+        return Position{to.x - from.x, to.y - from.y};
+    };
+    std::erase_if(model.bends, [&](const auto& entry) {
+        const std::optional<Value> source = sourceIn(model.graph, entry.first);
+        return entry.second.empty() || !source || source != sourceIn(before.graph, entry.first);
+    });
+    for (auto& [inlet, points] : model.bends) {
+        const Position shift = shiftOf(inlet.node);
+        if (shift != shiftOf(model.graph.node(inlet.node).wire(inlet.port)->node))
+            continue;
+        for (Position& point : points)
+            point = {point.x + shift.x, point.y + shift.y};
+    }
+}
+
 /// Forgets what was drawn for nodes that are gone, and draws a module's instances alike.
 void tidyDrawing(const Model& before, Model& model) {
     const Graph& graph = model.graph;
@@ -26,6 +50,32 @@ void tidyDrawing(const Model& before, Model& model) {
             model.positions[twin] = *position;
     }
     placeUnplaced(model);
+    tidyBends(before, model);
+}
+
+/// Those whose parameters are not what they would be given afresh.
+std::vector<NodeId> trainedAmong(const Graph& graph, std::vector<NodeId> ids) {
+    std::erase_if(ids, [&](NodeId id) { return !graph.contains(id); });
+    if (ids.empty())
+        return ids;
+    Graph fresh = graph;
+    for (const NodeId id : ids) {
+        for (int port = 0; port < graph.node(id).inputCount(); ++port) {
+            const std::string* weight = graph.node(id).boundWeight(port);
+            if (weight && graph.weights().at(*weight).role != WeightRole::Constant)
+                fresh.connect({id, port}, {});
+        }
+    }
+    fresh.removeUnusedWeights();
+    fitParameters(fresh, builtinOperators());
+    std::erase_if(ids, [&](NodeId id) {
+        return std::ranges::all_of(std::views::iota(0, graph.node(id).inputCount()), [&](int port) {
+            const Tensor* own = graph.boundTensor(graph.node(id), port);
+            const Tensor* seeded = fresh.boundTensor(fresh.node(id), port);
+            return !own || (seeded && *own == *seeded);
+        });
+    });
+    return ids;
 }
 
 std::string sideEffectsNotice(const Graph& graph, const std::vector<BakedSize>& baked,
@@ -47,19 +97,30 @@ std::string sideEffectsNotice(const Graph& graph, const std::vector<BakedSize>& 
 
 class Document::EditCommand : public QUndoCommand {
 public:
-    EditCommand(Document& document, const QString& title, Patch forward, Patch backward)
+    EditCommand(Document& document, const QString& title, Patch forward, Patch backward,
+                std::vector<NodeId> losers)
         : QUndoCommand(title),
           document_(document),
           forward_(std::move(forward)),
-          backward_(std::move(backward)) {}
+          backward_(std::move(backward)),
+          losers_(std::move(losers)) {}
 
-    void redo() override { document_.apply(forward_, text()); }
-    void undo() override { document_.apply(backward_, "undo " + text()); }
+    void redo() override {
+        document_.lostWeights_.insert(losers_.begin(), losers_.end());
+        document_.apply(forward_, text());
+    }
+
+    void undo() override {
+        for (const NodeId id : losers_)
+            document_.lostWeights_.extract(id);
+        document_.apply(backward_, "undo " + text());
+    }
 
 private:
     Document& document_;
     Patch forward_;
     Patch backward_;
+    std::vector<NodeId> losers_; ///< Of trained weights.
 };
 
 Position Document::positionOf(NodeId id) const {
@@ -84,6 +145,7 @@ void Document::replace(Model model, Analysis analysis) {
     scope_ = topLevel;
     analysis_ = std::move(analysis);
     sizes_ = {};
+    lostWeights_.clear();
     history_.clear();
     emit changed(Change::Replaced);
 }
@@ -110,7 +172,8 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     Patch forward = Patch::between(model_, edited);
     if (forward.isEmpty())
         return;
-    history_.push(new EditCommand(*this, title, std::move(forward), Patch::between(edited, model_)));
+    history_.push(new EditCommand(*this, title, std::move(forward), Patch::between(edited, model_),
+                                  trainedAmong(graph(), reset)));
     if (const std::string notice = sideEffectsNotice(graph(), baked, reset); !notice.empty())
         emit noticed(QString::fromStdString(notice));
 }

@@ -59,6 +59,9 @@ public:
     /// The constants that had an earlier size of this Input baked in. Those to check are warnings too.
     std::vector<BakedSize> bakedSizesOf(NodeId input) const { return sizes_.findingsFor(graph(), input); }
 
+    /// An edit that still stands replaced weights of this node that had been trained or typed.
+    bool hasLostWeights(NodeId id) const { return lostWeights_.contains(id); }
+
     /// The Module or Loop whose body is on the canvas, or topLevel.
     NodeId scope() const { return scope_; }
 
@@ -87,6 +90,7 @@ private:
     Selection selection_;
     QUndoStack history_;
     QString latestChange_;
+    std::multiset<NodeId> lostWeights_;
 };
 
 } // namespace ty::ui

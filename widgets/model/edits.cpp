@@ -67,20 +67,53 @@ void checkModuleName(const Graph& graph, NodeId id, const std::optional<Attribut
     }
 }
 
-} // namespace
-
-NodeId placeNode(Document& document, const Operator& definition, Position position) {
-    NodeId id{};
-    const bool isPort =
-        document.scope() != topLevel && (definition.type == "Input" || definition.type == "Output");
-    const Operator& placed = isPort ? builtinOperators().get("Body" + definition.type) : definition;
-    document.edit(titled("add", placed.title), [&](Model& model) {
-        id = addNode(model.graph, placed, {}, document.scope());
-        model.positions[id] = position;
+void setAttribute(Model& model, const NodeContext& context, const std::string& name,
+                  const std::optional<Attribute>& value) {
+    const NodeId id = context.node().id;
+    const AttributeSpec& spec = *context.definition().attribute(name);
+    if (context.node().is("Module"))
+        checkModuleName(model.graph, id, value);
+    if (context.node().is("Loop")) {
+        setCarriedCount(model, id, value ? std::get<std::int64_t>(*value) : 0);
+        return;
+    }
+    model.graph.update(id, [&](Node& node) {
+        if (spec.measure && !node.sizesParameters) {
+            node.sizesParameters = true;
+            for (const AttributeSpec& sibling : context.definition().attributes) {
+                if (const std::optional<Attribute> current = measured(context, sibling))
+                    node.attributes.emplace(sibling.name, *current);
+            }
+        }
+        node.attributes.erase(name);
+        if (node.is("Input") && name == "samples")
+            node.attributes.erase("source");
+        if (!value)
+            return;
+        node.attributes.emplace(name, *value);
+        for (const std::string& replaced : spec.replaces)
+            node.attributes.erase(replaced);
     });
-    document.select({{id}});
-    return id;
 }
+
+/// One number stands for every spatial axis. Blank text is no value.
+std::optional<Attribute> parsedFor(const NodeContext& context, const AttributeSpec& spec,
+                                   std::string_view text) {
+    if (trimmed(text).empty())
+        return std::nullopt;
+    Attribute value = typedValue(context.node(), spec, text);
+    if (auto* list = std::get_if<Integers>(&value); list && spec.perSpatialAxis > 0) {
+        const std::size_t axes =
+            context.has(0) && context.type(0).rank() > 2 ? context.shape(0).size() - 2 : 2;
+        if (list->size() == 1)
+            *list = Integers(axes, list->front());
+        if (const Integers once = *list; once.size() == axes && spec.perSpatialAxis == 2)
+            list->insert(list->end(), once.begin(), once.end());
+    }
+    return value;
+}
+
+} // namespace
 
 void moveNodes(Document& document, const Positions& positions, const QString& title) {
     document.edit(title, [&](Model& model) {
@@ -100,11 +133,12 @@ void deleteSelection(Document& document) {
     });
 }
 
-void placeNote(Document& document, Position position) {
+void placeNote(Document& document, Position position, std::optional<FrameSize> frame) {
     const std::map<NoteId, Note>& notes = document.model().notes;
     const auto id =
         static_cast<NoteId>(notes.empty() ? 1 : static_cast<std::uint32_t>(notes.rbegin()->first) + 1);
-    document.edit("add note", [&](Model& model) { model.notes[id] = {{}, position, document.scope()}; });
+    document.edit(frame ? "add frame" : "add note",
+                  [&](Model& model) { model.notes[id] = {{}, position, document.scope(), frame}; });
     document.select({.note = id});
 }
 
@@ -175,53 +209,21 @@ std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id,
     return fromWeights ? fromWeights : spec.fallback;
 }
 
-void changeAttribute(Document& document, NodeId id, const AttributeSpec& spec,
-                     std::optional<Attribute> value) {
-    const NodeContext context = document.contextOf(id);
-    if (context.node().is("Module"))
-        checkModuleName(document.graph(), id, value);
+void changeAttribute(Document& document, const std::vector<NodeId>& ids, const AttributeSpec& spec,
+                     const std::optional<Attribute>& value) {
     document.edit(titled("set", lowerCase(spec.label)), [&](Model& model) {
-        if (context.node().is("Loop")) {
-            setCarriedCount(model, id, value ? std::get<std::int64_t>(*value) : 0);
-            return;
-        }
-        model.graph.update(id, [&](Node& node) {
-            if (spec.measure && !node.sizesParameters) {
-                node.sizesParameters = true;
-                for (const AttributeSpec& sibling : context.definition().attributes) {
-                    if (const std::optional<Attribute> current = measured(context, sibling))
-                        node.attributes.emplace(sibling.name, *current);
-                }
-            }
-            node.attributes.erase(spec.name);
-            if (node.is("Input") && spec.name == "samples")
-                node.attributes.erase("source");
-            if (!value)
-                return;
-            node.attributes.emplace(spec.name, *value);
-            for (const std::string& name : spec.replaces)
-                node.attributes.erase(name);
-        });
+        for (const NodeId id : ids)
+            setAttribute(model, document.contextOf(id), spec.name, value);
     });
 }
 
-void typeAttribute(Document& document, NodeId id, const AttributeSpec& spec, std::string_view text) {
-    if (trimmed(text).empty()) {
-        changeAttribute(document, id, spec, std::nullopt);
-        return;
-    }
-    const Node& node = document.graph().node(id);
-    Attribute value = typedValue(node, spec, text);
-    if (auto* list = std::get_if<Integers>(&value); list && spec.perSpatialAxis > 0) {
-        const NodeContext context = document.contextOf(id);
-        const std::size_t axes =
-            context.has(0) && context.type(0).rank() > 2 ? context.shape(0).size() - 2 : 2;
-        if (list->size() == 1)
-            *list = Integers(axes, list->front());
-        if (const Integers once = *list; once.size() == axes && spec.perSpatialAxis == 2)
-            list->insert(list->end(), once.begin(), once.end());
-    }
-    changeAttribute(document, id, spec, std::move(value));
+void typeAttribute(Document& document, const std::vector<NodeId>& ids, const AttributeSpec& spec,
+                   std::string_view text) {
+    document.edit(titled("set", lowerCase(spec.label)), [&](Model& model) {
+        for (const NodeId id : ids)
+            setAttribute(model, document.contextOf(id), spec.name,
+                         parsedFor(document.contextOf(id), spec, text));
+    });
 }
 
 std::string literalAt(const Document& document, Inlet inlet) {

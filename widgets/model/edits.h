@@ -5,15 +5,13 @@
 /// What a user can do to a document. Each is one undo step. Those that take text throw Error for bad text.
 namespace ty::ui {
 
-/// In the body that is on the canvas, where an Input or Output becomes a port. Selects the new node.
-NodeId placeNode(Document& document, const Operator& definition, Position position);
 void moveNodes(Document& document, const Positions& positions, const QString& title = "move");
 
 /// Throws Error for the ports that every Loop must have.
 void deleteSelection(Document& document);
 
 /// Selects the new note.
-void placeNote(Document& document, Position position);
+void placeNote(Document& document, Position position, std::optional<FrameSize> frame = std::nullopt);
 void changeNote(Document& document, NoteId id, const Note& note);
 
 /// Why this wire cannot be made, if it cannot. A mismatch of shapes is no reason: it may be mended next.
@@ -30,9 +28,11 @@ void renameNode(Document& document, NodeId id, const std::string& name);
 std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id, const AttributeSpec& spec);
 
 /// No value goes back to the fallback. Setting one that sizes parameters makes an imported node size its own.
-void changeAttribute(Document& document, NodeId id, const AttributeSpec& spec,
-                     std::optional<Attribute> value);
-void typeAttribute(Document& document, NodeId id, const AttributeSpec& spec, std::string_view text);
+/// Each node's operator must have an attribute of this name and kind.
+void changeAttribute(Document& document, const std::vector<NodeId>& ids, const AttributeSpec& spec,
+                     const std::optional<Attribute>& value);
+void typeAttribute(Document& document, const std::vector<NodeId>& ids, const AttributeSpec& spec,
+                   std::string_view text);
 
 /// The constant on a port as text, and back. Blank text unbinds the port.
 std::string literalAt(const Document& document, Inlet inlet);

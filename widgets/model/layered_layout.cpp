@@ -2,6 +2,7 @@
 
 #include "engine/ir/topology.h"
 #include "widgets/model/grid.h"
+#include "widgets/model/placement.h"
 
 #include <algorithm>
 #include <utility>
@@ -136,6 +137,30 @@ std::map<NodeId, std::vector<NodeId>> ordersByScope(const Graph& graph) {
 
 Positions layOut(const Graph& graph, NodeId scope) {
     return layOutInOrder(graph, ordersByScope(graph)[scope]);
+}
+
+Positions layOutPart(const Model& model, const std::set<NodeId>& ids) {
+    Graph part;
+    for (const NodeId id : ids) {
+        const Node& original = model.graph.node(id);
+        Node node{.id = id,
+                  .name = original.name,
+                  .op = original.op,
+                  .domain = original.domain,
+                  .outputs = original.outputs};
+        std::ranges::copy_if(original.wires(), std::back_inserter(node.inputs),
+                             [&](Value value) { return ids.contains(value.node); });
+        if (node.inputs.empty() && !original.wires().empty()) {
+            node.op = "Input"; // It would be taken for a constant.
+            node.domain = ownDomain;
+        }
+        part.put(std::move(node));
+    }
+    const QRect bounds = boundsOf(model, ids);
+    Positions positions = layOut(part);
+    for (Position& position : positions | std::views::values)
+        position = {position.x + bounds.left(), position.y + bounds.top()};
+    return positions;
 }
 
 void placeUnplaced(Model& model) {

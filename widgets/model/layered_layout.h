@@ -8,6 +8,9 @@ namespace ty::ui {
 /// branches step to its right. What is computed from constants alone sits just above its reader.
 Positions layOut(const Graph& graph, NodeId scope = topLevel);
 
+/// The same for some nodes of one body, by the wires among them, from the corner where they now start.
+Positions layOutPart(const Model& model, const std::set<NodeId>& ids);
+
 /// Gives a place to the nodes that have none, beside those that do.
 void placeUnplaced(Model& model);
 

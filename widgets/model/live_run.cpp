@@ -134,7 +134,7 @@ void LiveRun::stop() {
 }
 
 void LiveRun::setSuspended(bool suspended) {
-    suspended_ = suspended;
+    suspensions_ += suspended ? 1 : -1;
     disturbed_ = true;
     schedule();
 }

@@ -76,7 +76,7 @@ public:
     /// Pauses, and ends an overdue turn at once.
     void stop();
 
-    /// While the window is busy with a file, no turn starts: its times would be wrong.
+    /// While the window is busy with a file, no turn starts: its times would be wrong. Calls come in pairs.
     void setSuspended(bool suspended);
     void stepSample(int distance);
 
@@ -150,7 +150,7 @@ private:
     WorkerClient worker_;
     LiveSettings settings_;
     bool running_ = true;
-    bool suspended_ = false;
+    int suspensions_ = 0;
     bool wantsOneRun_ = false;
     bool workerHasGraph_ = false; ///< While false, whatever the worker says is stale.
     bool disturbed_ = false;

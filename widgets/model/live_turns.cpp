@@ -46,7 +46,7 @@ void LiveRun::takeTurn() {
         }
         return;
     }
-    std::optional<TurnRequest> request = worker_.isBusy() || suspended_ ? std::nullopt : nextRequest();
+    std::optional<TurnRequest> request = worker_.isBusy() || suspensions_ > 0 ? std::nullopt : nextRequest();
     if (!request)
         return;
     if (!std::exchange(workerHasGraph_, true))

@@ -3,48 +3,16 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/modules.h"
 #include "engine/ops/builtin.h"
-#include "widgets/model/grid.h"
-
-#include <QRect>
+#include "widgets/model/placement.h"
 
 namespace ty::ui {
 namespace {
-
-QRect boxOf(Position position) { return {position.x, position.y, nodeWidth, nodeHeight}; }
-
-template <class Ids>
-QRect boundsOf(const Model& model, const Ids& ids) {
-    QRect bounds;
-    for (const NodeId id : ids)
-        bounds |= boxOf(model.positions.at(id));
-    return bounds;
-}
 
 NodeId selectedModule(const Document& document) {
     const std::optional<NodeId> id = document.selection().soleNode();
     if (!id || !document.graph().node(*id).is("Module"))
         fail("Select one module first.");
     return *id;
-}
-
-/// Moves the nodes below `area`'s first row down, if any of them is in its way.
-void makeRoom(Model& model, const std::vector<NodeId>& neighbours, const QRect& area) {
-    int shift = 0;
-    for (const NodeId id : neighbours) {
-        if (const QRect box = boxOf(model.positions.at(id));
-            box.intersects(area.adjusted(0, 0, 0, rowPitch - nodeHeight)))
-            shift = std::max(shift, area.top() + area.height() + rowPitch - nodeHeight - box.top());
-    }
-    for (const NodeId id : neighbours) {
-        if (Position& position = model.positions.at(id); position.y + nodeHeight > area.top())
-            position.y += shift;
-    }
-}
-
-std::vector<NodeId> siblingsOf(const Graph& graph, NodeId id) {
-    std::vector<NodeId> siblings = graph.childrenOf(graph.node(id).parent);
-    std::erase(siblings, id);
-    return siblings;
 }
 
 } // namespace

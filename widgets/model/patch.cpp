@@ -42,6 +42,7 @@ Patch Patch::between(const Model& from, const Model& to) {
     collectChanges(from.graph.weights(), to.graph.weights(), patch.weights);
     collectChanges(from.positions, to.positions, patch.positions);
     collectChanges(from.notes, to.notes, patch.notes);
+    collectChanges(from.bends, to.bends, patch.bends);
     return patch;
 }
 
@@ -62,6 +63,7 @@ void Patch::applyTo(Model& model) const {
     }
     applyChanges(positions, model.positions);
     applyChanges(notes, model.notes);
+    applyChanges(bends, model.bends);
 }
 
 } // namespace ty::ui

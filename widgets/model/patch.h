@@ -10,12 +10,13 @@ struct Patch {
     std::map<std::string, std::optional<Weight>> weights;
     std::map<NodeId, std::optional<Position>> positions;
     std::map<NoteId, std::optional<Note>> notes;
+    std::map<Inlet, std::optional<std::vector<Position>>> bends;
 
     static Patch between(const Model& from, const Model& to);
     void applyTo(Model& model) const;
 
     bool changesGraph() const { return !nodes.empty() || !weights.empty(); }
-    bool isEmpty() const { return !changesGraph() && positions.empty() && notes.empty(); }
+    bool isEmpty() const { return !changesGraph() && positions.empty() && notes.empty() && bends.empty(); }
 };
 
 } // namespace ty::ui

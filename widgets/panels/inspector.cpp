@@ -12,7 +12,10 @@
 #include "widgets/panels/note_form.h"
 
 #include <QFormLayout>
+#include <QKeyEvent>
 #include <QLabel>
+#include <QLineEdit>
+#include <QToolButton>
 
 namespace ty::ui {
 namespace {
@@ -55,6 +58,7 @@ Inspector::Inspector(Document& document, const LiveRun& live)
       live_(live),
       column_(new QVBoxLayout),
       problem_(makeSmallLabel({}, "error")),
+      fixButton_(new QToolButton),
       flaggedSizes_(makeSmallLabel({}, "warning")),
       rewrittenSizes_(makeSmallLabel({}, "muted")),
       figures_(new QFormLayout),
@@ -67,6 +71,13 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     figures_->setVerticalSpacing(5);
     column_->addWidget(new NoteForm(document), 10);
     column_->addWidget(problem_);
+    fixButton_->setObjectName("fix");
+    fixButton_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Fixed);
+    column_->addWidget(fixButton_);
+    connect(fixButton_, &QToolButton::clicked, this, [this] {
+        if (const std::optional<Fix> fix = fix_)
+            applyFix(document_, *fix);
+    });
     flaggedSizes_->setObjectName("flaggedSizes");
     rewrittenSizes_->setObjectName("rewrittenSizes");
     column_->addWidget(flaggedSizes_);
@@ -89,6 +100,40 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     refresh();
 }
 
+void Inspector::focusName() {
+    if (auto* name = form_ ? form_->findChild<QLineEdit*>("name") : nullptr) {
+        name->setFocus(Qt::ShortcutFocusReason);
+        returnsFocus_ = true;
+    }
+}
+
+void Inspector::focusSettings() {
+    if (!form_)
+        return;
+    const QList<QWidget*> fields = form_->findChildren<QWidget*>(Qt::FindDirectChildrenOnly);
+    const auto first = std::ranges::find_if(fields, [](const QWidget* field) {
+        return !field->accessibleName().isEmpty() && field->objectName() != "name";
+    });
+    if (first == fields.end())
+        return;
+    (*first)->setFocus(Qt::ShortcutFocusReason);
+    ensureWidgetVisible(*first);
+    returnsFocus_ = true;
+}
+
+/// The fields pass these keys on.
+void Inspector::keyPressEvent(QKeyEvent* event) {
+    const bool commits = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
+    if (event->key() == Qt::Key_Escape && form_)
+        form_->refresh();
+    if (event->key() == Qt::Key_Escape || (commits && returnsFocus_)) {
+        returnsFocus_ = false;
+        emit typingEnded();
+    } else {
+        QScrollArea::keyPressEvent(event);
+    }
+}
+
 void Inspector::dropForm() {
     if (NodeForm* form = std::exchange(form_, nullptr)) {
         form->setEnabled(false);
@@ -100,22 +145,28 @@ void Inspector::dropForm() {
 void Inspector::refresh() {
     const Selection& selection = document_.selection();
     const std::optional<NodeId> id = selection.soleNode();
-    if (form_ && id && form_->suits(*id)) {
+    const std::vector<NodeId> ids(selection.nodes.begin(), selection.nodes.end());
+    if (form_ && form_->suits(ids)) {
         form_->refresh();
     } else {
         dropForm();
-        if (id) {
-            column_->insertWidget(0, form_ = new NodeForm(document_, *id));
+        if (!ids.empty()) {
+            column_->insertWidget(0, form_ = new NodeForm(document_, ids));
             connect(form_, &NodeForm::dataWanted, this, &Inspector::dataWanted);
+            form_->setVisible(!form_->isEmpty());
         }
     }
+    fix_ = id ? findFix(document_, *id) : std::nullopt;
+    fixButton_->setText(fix_ ? fix_->title() : QString());
+    fixButton_->setVisible(fix_.has_value());
     std::set<NodeId> counted = selection.nodes;
     for (const NodeId outer : selection.nodes.empty() ? std::set{document_.scope()} : selection.nodes)
         std::ranges::copy(document_.graph().descendantsOf(outer), std::inserter(counted, counted.end()));
     work_ = workOf(counted);
     const Operator* definition = id ? document_.operatorOf(*id) : nullptr;
-    help_->setText(definition ? toQt(definition->help)
-                              : QString(id || selection.note ? "" : "Select one node to edit its settings."));
+    help_->setText(
+        definition ? toQt(definition->help)
+                   : QString(!ids.empty() || selection.note ? "" : "Select a node to edit its settings."));
     showBakedSizes();
     showFacts();
 }

@@ -1,26 +1,37 @@
 #pragma once
 
 #include "widgets/model/live_run.h"
+#include "widgets/model/wiring_edits.h"
 
 #include <QScrollArea>
 
 class QFormLayout;
 class QLabel;
+class QToolButton;
 class QVBoxLayout;
 
 namespace ty::ui {
 
 class NodeForm;
 
-/// The selected node's settings and figures; for any other selection, only figures.
+/// The selected nodes' settings and figures; for any other selection, only figures.
 class Inspector : public QScrollArea {
     Q_OBJECT
 
 public:
     Inspector(Document& document, const LiveRun& live);
 
+    /// Puts the keyboard in the selected node's name, or in the first of its settings.
+    void focusName();
+    void focusSettings();
+
 signals:
+    /// Enter or Esc has ended typing that began with one of those.
+    void typingEnded();
     void dataWanted(ty::NodeId input, bool isFolder);
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
 
 private:
     using Facts = std::vector<std::pair<QString, std::string>>;
@@ -39,6 +50,9 @@ private:
     QVBoxLayout* column_;
     NodeForm* form_ = nullptr;
     QLabel* problem_;
+    QToolButton* fixButton_;
+    std::optional<Fix> fix_;
+    bool returnsFocus_ = false;
     QLabel* flaggedSizes_;
     QLabel* rewrittenSizes_;
     QFormLayout* figures_;

@@ -50,9 +50,10 @@ QToolButton* makeWideButton(const QString& text) {
 
 } // namespace
 
-NodeForm::NodeForm(Document& document, NodeId id)
+NodeForm::NodeForm(Document& document, std::vector<NodeId> ids)
     : document_(document),
-      id_(id),
+      ids_(std::move(ids)),
+      id_(ids_.front()),
       fields_(neededFields()),
       form_(new QFormLayout(this)),
       refusal_(makeLabel({}, "error")) {
@@ -63,8 +64,11 @@ NodeForm::NodeForm(Document& document, NodeId id)
     refusal_->setObjectName("refusal");
     refusal_->setFont(uiFont(13));
     refusal_->setWordWrap(true);
-    addHeading();
-    if (document.graph().node(id).is("Input"))
+    const Node& node = document.graph().node(id_);
+    const bool isSole = ids_.size() == 1;
+    if (isSole)
+        addHeading();
+    if (isSole && node.is("Input"))
         addDataButtons();
     for (const int port : fields_.literalPorts)
         addLiteral(port);
@@ -72,17 +76,35 @@ NodeForm::NodeForm(Document& document, NodeId id)
         addAttribute(*spec);
     for (const auto& [port, name] : fields_.weights)
         addWeight(port, name);
-    if (form_->rowCount() > 1 && !twinsOf(document.graph(), id).empty())
+    if (isSole && form_->rowCount() > 1 && !twinsOf(document.graph(), id_).empty())
         addButton("Apply to all instances", [this] { applyToAllInstances(document_, id_); });
-    if (document.graph().node(id).hasBody())
+    if (isSole && node.hasBody())
         addButton("Go inside", [this] { document_.enter(id_); });
-    if (document.graph().node(id).is("Module"))
+    if (isSole && node.is("Module"))
         addButton("Add an instance", [this] { addInstanceOfSelection(document_); });
     form_->addRow(refusal_); // Last, so that no field moves when it shows.
     refresh();
 }
 
-bool NodeForm::suits(NodeId id) const { return id == id_ && neededFields() == fields_; }
+bool NodeForm::allHave(const AttributeSpec& spec) const {
+    return std::ranges::all_of(ids_, [&](NodeId id) {
+        const Operator* definition = document_.operatorOf(id);
+        const AttributeSpec* own = definition ? definition->attribute(spec.name) : nullptr;
+        return own && own->label == spec.label && own->kind == spec.kind && own->choices == spec.choices &&
+               own->opsets.contains(document_.graph().node(id).opset);
+    });
+}
+
+bool NodeForm::differ(const AttributeSpec& spec) const {
+    const std::optional<Attribute> first = effectiveAttribute(document_, id_, spec);
+    return std::ranges::any_of(ids_ | std::views::drop(1), [&](NodeId id) {
+        return effectiveAttribute(document_, id, *document_.operatorOf(id)->attribute(spec.name)) != first;
+    });
+}
+
+bool NodeForm::suits(const std::vector<NodeId>& ids) const {
+    return ids == ids_ && neededFields() == fields_;
+}
 
 void NodeForm::refresh() {
     form_->setRowVisible(refusal_, false);
@@ -110,15 +132,16 @@ NodeForm::Fields NodeForm::neededFields() const {
         }
     }
     for (const AttributeSpec& spec : definition->attributes) {
-        if (!spec.label.empty() && spec.opsets.contains(node.opset) && !isNeedless(node, spec))
+        if (!spec.label.empty() && allHave(spec) && !isNeedless(node, spec))
             fields.attributes.push_back(&spec);
     }
-    return fields;
+    return ids_.size() == 1 ? fields : Fields{.attributes = fields.attributes};
 }
 
 void NodeForm::attempt(const std::function<void()>& edit) {
     // A field commits as it loses focus, which may be after its node has gone.
-    if (!document_.graph().contains(id_) || !isEnabled())
+    if (!isEnabled() ||
+        !std::ranges::all_of(ids_, [this](NodeId id) { return document_.graph().contains(id); }))
         return;
     try {
         edit();
@@ -219,6 +242,8 @@ void NodeForm::addAttribute(const AttributeSpec& spec) {
         return;
     }
     const auto read = [this, &spec] {
+        if (differ(spec))
+            return std::string();
         const std::optional<Attribute> value = effectiveAttribute(document_, id_, spec);
         const auto* list = value && spec.perSpatialAxis == 1 ? std::get_if<Integers>(&*value) : nullptr;
         if (list)
@@ -228,11 +253,14 @@ void NodeForm::addAttribute(const AttributeSpec& spec) {
         return value ? formatAttribute(*value) : std::string();
     };
     QLineEdit* field = makeTextField(
-        read, [this, &spec](const std::string& text) { typeAttribute(document_, id_, spec, text); });
+        read, [this, &spec](const std::string& text) { typeAttribute(document_, ids_, spec, text); });
     if (spec.perSpatialAxis > 0)
         field->setPlaceholderText(spec.perSpatialAxis == 1 ? "1" : "0");
     if (document_.graph().node(id_).is("Input") && spec.name == "scale")
         field->setPlaceholderText("1/255");
+    refreshers_.emplace_back([this, field, &spec, usual = field->placeholderText()] {
+        field->setPlaceholderText(differ(spec) ? "various" : usual);
+    });
     addRow(toQt(spec.label), field, spec.name, spec.help);
 }
 
@@ -243,14 +271,15 @@ void NodeForm::addChoice(const AttributeSpec& spec) {
     for (const auto& [value, label] : spec.choices)
         box->addItem(toQt(label));
     connect(box, &QComboBox::activated, this, [this, &spec](int index) {
-        if (spec.choices[index].first != effectiveAttribute(document_, id_, spec))
-            attempt([&] { changeAttribute(document_, id_, spec, spec.choices[index].first); });
+        if (differ(spec) || spec.choices[index].first != effectiveAttribute(document_, id_, spec))
+            attempt([&] { changeAttribute(document_, ids_, spec, spec.choices[index].first); });
     });
     refreshers_.emplace_back([this, box, &spec] {
         const std::optional<Attribute> value = effectiveAttribute(document_, id_, spec);
         const auto chosen =
             std::ranges::find_if(spec.choices, [&](const auto& choice) { return choice.first == value; });
-        box->setCurrentIndex(static_cast<int>(chosen - spec.choices.begin()));
+        box->setPlaceholderText(differ(spec) ? "various" : "");
+        box->setCurrentIndex(differ(spec) ? -1 : static_cast<int>(chosen - spec.choices.begin()));
     });
     addRow(toQt(spec.label), box, spec.name, spec.help);
 }
@@ -258,10 +287,12 @@ void NodeForm::addChoice(const AttributeSpec& spec) {
 void NodeForm::addFlag(const AttributeSpec& spec) {
     auto* box = new QCheckBox;
     connect(box, &QCheckBox::clicked, this, [this, &spec](bool on) {
-        attempt([&] { changeAttribute(document_, id_, spec, std::int64_t{on ? 1 : 0}); });
+        attempt([&] { changeAttribute(document_, ids_, spec, std::int64_t{on ? 1 : 0}); });
     });
     refreshers_.emplace_back([this, box, &spec] {
-        box->setChecked(effectiveAttribute(document_, id_, spec) != Attribute(std::int64_t{0}));
+        box->setText(differ(spec) ? "various" : "");
+        box->setChecked(!differ(spec) &&
+                        effectiveAttribute(document_, id_, spec) != Attribute(std::int64_t{0}));
     });
     addRow(toQt(spec.label), box, spec.name, spec.help);
 }

@@ -10,15 +10,17 @@ class QLineEdit;
 
 namespace ty::ui {
 
-/// A field for each setting of one node, made from its operator's definition.
+/// A field for each setting of a node, made from its operator's definition. For several nodes, a field for
+/// each setting that they all have.
 class NodeForm : public QWidget {
     Q_OBJECT
 
 public:
-    NodeForm(Document& document, NodeId id);
+    NodeForm(Document& document, std::vector<NodeId> ids);
 
-    /// Whether its fields are still the ones that this node needs.
-    bool suits(NodeId id) const;
+    /// Whether its fields are still the ones that these nodes need.
+    bool suits(const std::vector<NodeId>& ids) const;
+    bool isEmpty() const { return refreshers_.empty(); }
     void refresh();
 
 signals:
@@ -48,9 +50,12 @@ private:
     /// Shows a refusal under the fields.
     void attempt(const std::function<void()>& edit);
     Fields neededFields() const;
+    bool allHave(const AttributeSpec& spec) const;
+    bool differ(const AttributeSpec& spec) const;
 
     Document& document_;
-    NodeId id_;
+    std::vector<NodeId> ids_;
+    NodeId id_; ///< The first of them.
     Fields fields_;
     QFormLayout* form_;
     QLabel* refusal_;

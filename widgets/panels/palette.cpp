@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/ops/builtin.h"
+#include "widgets/charts/name_match.h"
 #include "widgets/charts/theme.h"
 #include "widgets/panels/hinted_view.h"
 #include "widgets/panels/text_field.h"
@@ -23,20 +24,12 @@ const Operator* operatorAt(const QModelIndex& index) {
     return type.isEmpty() ? nullptr : &builtinOperators().get(type.toStdString());
 }
 
-/// Lower is better: a whole name, the start of one, a part of one, the section. Empty for no match.
-std::optional<int> matchRank(const Operator& definition, const QString& query) {
-    const auto squashed = [](const QString& text) { return text.toLower().remove(' ').remove('_'); };
-    const QString wanted = squashed(query);
-    Texts names = definition.aliases;
-    names.insert(names.end(), {definition.title, definition.type});
-    std::optional<int> best =
-        squashed(toQt(nameOf(definition.category))).startsWith(wanted) ? std::optional(3) : std::nullopt;
-    for (const std::string& raw : names) {
-        const QString name = squashed(toQt(raw));
-        if (name.contains(wanted))
-            best = std::min(best.value_or(2), int{name != wanted} + int{!name.startsWith(wanted)});
-    }
-    return best;
+/// The name of a section finds all in it, after the operators that have the name themselves.
+std::optional<int> rankInPalette(const Operator& definition, const QString& query) {
+    constexpr int bySection = 4;
+    const std::optional<int> rank = matchRank(namesOf(definition), query);
+    return rank || !toQt(nameOf(definition.category)).startsWith(query, Qt::CaseInsensitive) ? rank
+                                                                                             : bySection;
 }
 
 class PaletteDelegate : public QStyledItemDelegate {
@@ -114,7 +107,7 @@ void Palette::fill() {
         if (definition.isPort)
             continue; // An Input or Output that is placed in a body becomes one of these.
         if (const auto rank =
-                query.isEmpty() ? static_cast<int>(definition.category) : matchRank(definition, query))
+                query.isEmpty() ? static_cast<int>(definition.category) : rankInPalette(definition, query))
             ordered.emplace(*rank, &definition);
     }
     list_->clear();

@@ -1,0 +1,165 @@
+#include "app/window/edit_menu.h"
+
+#include "widgets/canvas/canvas_view.h"
+#include "widgets/canvas/graph_area.h"
+#include "widgets/canvas/node_offers.h"
+#include "widgets/model/arranging_edits.h"
+#include "widgets/model/clipboard.h"
+#include "widgets/model/conditional_edit.h"
+#include "widgets/model/cut_edits.h"
+#include "widgets/model/edits.h"
+#include "widgets/model/module_edits.h"
+
+namespace ty::app {
+
+EditMenu::EditMenu(ui::Document& document, ui::GraphArea& area, QWidget* parent)
+    : QMenu("&Edit", parent), document_(document), area_(area) {
+    QAction* undo = document.history().createUndoAction(this, "&Undo");
+    QAction* redo = document.history().createRedoAction(this, "&Redo");
+    undo->setShortcut(QKeySequence::Undo);
+    redo->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
+    addActions({undo, redo});
+    addSeparator();
+    addClipboardActions();
+    addSeparator();
+    addNodeActions();
+    addSeparator();
+    addModuleActions();
+    addArrangingActions();
+}
+
+QList<QAction*> EditMenu::actionsForSelection() const {
+    const ui::Selection& selection = document_.selection();
+    if (selection.wire)
+        return forWire_;
+    return selection.nodes.empty() ? forNothing_ : forNodes_;
+}
+
+bool EditMenu::isMet(Needs needs) const {
+    const ui::Selection& selection = document_.selection();
+    switch (needs) {
+    case Needs::Something: return !selection.isEmpty();
+    case Needs::Nodes: return !selection.nodes.empty();
+    case Needs::SoleNode: return selection.nodes.size() == 1;
+    case Needs::SeveralNodes: return selection.nodes.size() > 1;
+    case Needs::Wire: return selection.wire.has_value();
+    default: return true;
+    }
+}
+
+QAction* EditMenu::addEdit(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs,
+                           const std::function<void()>& edit) {
+    QAction* action = menu.addAction(text, keys, this, [this, edit] {
+        area_.showCanvas();
+        area_.canvas().attempt(edit);
+    });
+    action->setEnabled(isMet(needs));
+    connect(&document_, &ui::Document::selectionChanged, action,
+            [this, action, needs] { action->setEnabled(isMet(needs)); });
+    return action;
+}
+
+QAction* EditMenu::addEdit(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs,
+                           void (*edit)(ui::Document&)) {
+    return addEdit(menu, text, keys, needs, [this, edit] {
+        const ui::Selection before = document_.selection();
+        edit(document_);
+        if (const std::set<NodeId>& selected = document_.selection().nodes;
+            !selected.empty() && selected != before.nodes)
+            area_.canvas().reveal(*selected.begin());
+    });
+}
+
+void EditMenu::addClipboardActions() {
+    forNodes_ << addEdit(*this, "Cu&t", QKeySequence::Cut, Needs::Nodes, [this] {
+        ui::copySelection(document_);
+        ui::deleteSelection(document_);
+    });
+    forNodes_ << addEdit(*this, "&Copy", QKeySequence::Copy, Needs::Nodes,
+                         [this] { ui::copySelection(document_); });
+    forNothing_ << addEdit(*this, "&Paste", QKeySequence::Paste, Needs::Nothing, [this] {
+        ui::pasteNodes(document_, area_.canvas().placeForNew());
+        area_.canvas().reveal(*document_.selection().nodes.begin());
+    });
+    // Tables have their own use for these keys.
+    for (QAction* action : forNodes_ + forNothing_) {
+        action->setShortcutContext(Qt::WidgetWithChildrenShortcut);
+        area_.addAction(action);
+    }
+    forNodes_ << addEdit(*this, "Dupl&icate", Qt::CTRL | Qt::Key_D, Needs::Nodes, ui::duplicateSelection);
+    QAction* remove = addEdit(*this, "&Delete", {}, Needs::Something, ui::deleteSelection);
+    remove->setShortcuts({Qt::Key_Delete, Qt::Key_Backspace});
+    forWire_ << remove << nullptr;
+    forNodes_ << remove
+              << addEdit(*this, "Delete and r&econnect", Qt::CTRL | Qt::Key_Delete, Needs::Nodes,
+                         ui::dissolveSelection)
+              << nullptr;
+    forNothing_ << addEdit(*this, "Select &all", QKeySequence::SelectAll, Needs::Nothing, [this] {
+        const std::vector<NodeId> ids = document_.graph().childrenOf(document_.scope());
+        document_.select({{ids.begin(), ids.end()}});
+    });
+}
+
+void EditMenu::addNodeActions() {
+    ui::CanvasView* canvas = &area_.canvas();
+    // Tab is only named here: as a shortcut it would be taken from every other control.
+    QAction* add =
+        addEdit(*this, "Add a &node…\tTab", {}, Needs::Nothing, [canvas] { canvas->offerNodes(); });
+    addAction("Search the &layers", Qt::CTRL | Qt::SHIFT | Qt::Key_F, this, &EditMenu::paletteWanted);
+    forNothing_ << nullptr << add
+                << addEdit(*this, "Add a n&ote", Qt::CTRL | Qt::SHIFT | Qt::Key_N, Needs::Nothing,
+                           [this, canvas] {
+                               emit inspectorWanted();
+                               canvas->addNote();
+                           });
+    forNodes_ << addEdit(*this, "Rena&me", Qt::Key_F2, Needs::SoleNode, [this] { emit nameWanted(); })
+              << addEdit(*this, "Replace wit&h…", Qt::CTRL | Qt::Key_H, Needs::SoleNode,
+                         [canvas] { ui::offerReplacements(*canvas); })
+              << addEdit(*this, "&Bypass", Qt::CTRL | Qt::Key_M, Needs::Nodes, ui::toggleBypass)
+              << addEdit(*this, "&Wire to…", Qt::CTRL | Qt::Key_J, Needs::SoleNode,
+                         [canvas] { ui::offerWireEnds(*canvas); })
+              << addEdit(*this, "Ma&ke conditional", Qt::CTRL | Qt::SHIFT | Qt::Key_C, Needs::Nodes,
+                         ui::makeConditional);
+    forWire_ << add << addEdit(*this, "Make output", {}, Needs::Wire, ui::makeOutputOfSelection)
+             << addEdit(*this, "Cut here", {}, Needs::Wire, ui::cutAtSelection);
+}
+
+void EditMenu::addModuleActions() {
+    forNodes_ << addEdit(*this, "&Group into a module", Qt::CTRL | Qt::Key_G, Needs::Nothing,
+                         ui::groupSelection);
+    addEdit(*this, "Ungroup", Qt::CTRL | Qt::SHIFT | Qt::Key_G, Needs::Nothing, ui::ungroupSelection);
+    addEdit(*this, "Add an instance", Qt::CTRL | Qt::Key_I, Needs::Nothing, ui::addInstanceOfSelection);
+    addEdit(*this, "Go in&side", Qt::ALT | Qt::Key_Down, Needs::Nothing, [this] {
+        const std::optional<NodeId> id = document_.selection().soleNode();
+        if (!id || !document_.graph().node(*id).hasBody())
+            fail("Select one module or loop first.");
+        document_.enter(*id);
+    });
+    addEdit(*this, "Go out", Qt::ALT | Qt::Key_Up, Needs::Nothing, [this] {
+        if (document_.scope() != topLevel)
+            document_.enter(document_.graph().node(document_.scope()).parent);
+    });
+    addSeparator();
+}
+
+void EditMenu::addArrangingActions() {
+    QAction* arrange = addEdit(*this, "Arrange in la&yers", Qt::CTRL | Qt::Key_L, Needs::Nothing,
+                               [this] { area_.canvas().arrange(); });
+    forNothing_ << arrange;
+    forWire_ << addEdit(*this, "Straighten the wire", {}, Needs::Wire, [this] {
+        if (const std::optional<Inlet> wire = document_.selection().wire)
+            ui::bendWire(document_, *wire, {});
+    });
+    forNodes_ << nullptr << arrange
+              << addEdit(*this, "&Frame", Qt::CTRL | Qt::SHIFT | Qt::Key_M, Needs::Nodes,
+                         [this] {
+                             emit inspectorWanted();
+                             ui::frameSelection(document_);
+                         })
+              << addEdit(*this, "Align in a column", Qt::ALT | Qt::SHIFT | Qt::Key_V, Needs::SeveralNodes,
+                         ui::alignInColumn)
+              << addEdit(*this, "Align in a row", Qt::ALT | Qt::SHIFT | Qt::Key_H, Needs::SeveralNodes,
+                         ui::alignInRow);
+}
+
+} // namespace ty::app

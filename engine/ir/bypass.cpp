@@ -1,0 +1,56 @@
+#include "engine/ir/bypass.h"
+
+#include "engine/ir/bodies.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+constexpr auto bypassAttribute = "tensoryard.bypassed";
+
+} // namespace
+
+bool isBypassed(const Node& node) { return node.attributes.contains(bypassAttribute); }
+
+void checkBypass(const Node& node) {
+    if (node.hasBody())
+        fail("a module or loop cannot be bypassed as a whole");
+    if (isInterface(node) || node.outputCount() != 1)
+        fail("only a node with an input and one output can be bypassed");
+    if (!asPassage(node).wire(0))
+        fail("a bypassed node needs a wire to hand on");
+}
+
+void setBypassed(Graph& graph, NodeId id, bool bypassed) {
+    if (bypassed)
+        blaming(graph.node(id).name, [&] { checkBypass(graph.node(id)); });
+    graph.update(id, [bypassed](Node& node) {
+        node.attributes.erase(bypassAttribute);
+        if (bypassed)
+            node.attributes.emplace(bypassAttribute, std::int64_t{1});
+    });
+}
+
+Node asPassage(const Node& node) {
+    const auto wire = std::ranges::find_if(
+        node.inputs, [](const Source& source) { return std::holds_alternative<Value>(source); });
+    Node passage{.id = node.id,
+                 .name = node.name,
+                 .op = "Identity",
+                 .outputs = node.outputs,
+                 .gate = node.gate,
+                 .parent = node.parent};
+    if (wire != node.inputs.end())
+        passage.inputs = {*wire};
+    return passage;
+}
+
+void applyBypasses(Graph& graph) {
+    for (const NodeId id : graph.nodeIds()) {
+        if (const Node& node = graph.node(id); isBypassed(node) && !node.hasBody() && !isInterface(node))
+            graph.put(asPassage(node));
+    }
+}
+
+} // namespace ty

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "widgets/model/document.h"
+#include "widgets/panels/hinted_view.h"
+
+#include <QTreeWidget>
+
+namespace ty::ui {
+
+/// The nodes as a tree, by their modules and by the scopes in imported names. A branch selects all that is in
+/// it.
+class OutlinePanel : public Hinted<QTreeWidget> {
+    Q_OBJECT
+
+public:
+    explicit OutlinePanel(const Document& document);
+
+signals:
+    void nodesChosen(const std::vector<ty::NodeId>& ids);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    void rebuild();
+    QTreeWidgetItem* itemAtPath(const QString& path);
+    void followSelection();
+    void choose(const QTreeWidgetItem* item);
+
+    const Document& document_;
+    std::map<QString, QTreeWidgetItem*> items_; ///< By path.
+    bool isStale_ = true;
+    bool isSyncing_ = false;
+};
+
+} // namespace ty::ui
