@@ -33,7 +33,7 @@ int main(int argc, char** argv) {
         if (model)
             window.files().open(QFileInfo(*model).filePath());
         else
-            window.files().openExample();
+            window.begin();
         window.recovery().offerAbandoned();
         return QApplication::exec();
     });

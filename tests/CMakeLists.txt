@@ -16,12 +16,12 @@ target_compile_definitions(tensoryard_tests PRIVATE
     TENSORYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     ONNX_NODE_TESTS="${ONNX_NODE_TESTS}")
 
-add_executable(live_window_bench)
-tensoryard_add_folders(live_window_bench bench)
-add_dependencies(live_window_bench tensoryard)
-target_link_libraries(live_window_bench PRIVATE tensoryard_window)
-target_compile_options(live_window_bench PRIVATE -O0)
-target_compile_definitions(live_window_bench PRIVATE TENSORYARD_PROGRAM="$<TARGET_FILE:tensoryard>")
+add_executable(window_bench)
+tensoryard_add_folders(window_bench bench)
+add_dependencies(window_bench tensoryard)
+target_link_libraries(window_bench PRIVATE tensoryard_window Qt6::Test)
+target_compile_options(window_bench PRIVATE -O0)
+target_compile_definitions(window_bench PRIVATE TENSORYARD_PROGRAM="$<TARGET_FILE:tensoryard>")
 
 # engine/shape_test.cpp holds the suite "shape".
 file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp)

@@ -204,6 +204,8 @@ private:
             ->required();
         command.add_option("--inside", render_.inside, "Draws the body of this module or loop")
             ->type_name("NODE");
+        command.add_flag("--unfolded", render_.unfolded,
+                         "Draws every node of an import, not folded by names");
         addModelOptions(command, model_);
         command.callback([this] { render(model_, render_); });
     }

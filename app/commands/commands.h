@@ -45,6 +45,7 @@ struct ConvertArguments {
 struct RenderArguments {
     Path target;
     std::string inside;
+    bool unfolded = false;
 };
 
 void check(const ModelArguments& model, const CheckArguments& arguments);

@@ -1,6 +1,7 @@
 #include "app/commands/commands.h"
 #include "widgets/canvas/picture.h"
 
+#include "engine/io/name_scopes.h"
 #include <QApplication>
 
 namespace ty::app {
@@ -8,6 +9,8 @@ namespace ty::app {
 void render(const ModelArguments& model, const RenderArguments& arguments) {
     Model drawn = openModel(model);
     applyShapes(drawn.graph, model.choices);
+    if (!arguments.unfolded)
+        foldIfImported(drawn);
     const Node* body = drawn.graph.findNode(arguments.inside);
     if (!arguments.inside.empty() && !(body && body->hasBody()))
         fail("--inside: the model has no module or loop named '{}'", arguments.inside);

@@ -1,5 +1,6 @@
 #include "app/window/debug_menu.h"
 
+#include "widgets/charts/icons.h"
 #include <algorithm>
 
 namespace ty::app {
@@ -16,6 +17,7 @@ DebugMenu::DebugMenu(const ui::Document& document, ui::LiveRun& live, QWidget* p
     : QMenu("&Debug", parent), document_(document), live_(live) {
     step_ = addAction("Step a &primitive", Qt::Key_F10, this, [this] { live_.step(StepUnit::Primitive); });
     step_->setIconText("Step");
+    step_->setIcon(ui::icon("step"));
     step_->setToolTip("F10 runs one primitive. F11 runs one node, unfused.");
     addAction("Step a &node, unfused", Qt::Key_F11, this, [this] { live_.step(StepUnit::Node); });
     stepBack_ = addAction("Step &back", Qt::SHIFT | Qt::Key_F10, &live, &ui::LiveRun::stepBack);

@@ -2,6 +2,7 @@
 
 #include <QFileDialog>
 #include <QMessageBox>
+#include <QPushButton>
 #include <QSettings>
 
 namespace ty::app {
@@ -54,6 +55,14 @@ QString chooseFileToSave(QWidget& window, const QString& title, const QStringLis
         return path;
     path += extensionOfFilter(dialog.selectedNameFilter());
     return !QFileInfo::exists(path) || mayReplace(window, path) ? path : QString();
+}
+
+bool confirm(QWidget& window, const QString& title, const QString& text, const QString& verb) {
+    QMessageBox box(QMessageBox::NoIcon, title, text, QMessageBox::Ok | QMessageBox::Cancel, &window);
+    box.setTextFormat(Qt::PlainText);
+    box.button(QMessageBox::Ok)->setText(verb);
+    box.setDefaultButton(QMessageBox::Cancel);
+    return box.exec() == QMessageBox::Ok;
 }
 
 void report(QWidget& window, const QString& headline, const QString& text, const QString& details) {

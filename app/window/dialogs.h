@@ -21,6 +21,9 @@ QString chooseFileToOpen(QWidget& window, const QString& title, const QStringLis
 QString chooseFileToSave(QWidget& window, const QString& title, const QStringList& filters,
                          const QString& suggestedStem);
 
+/// Waits for the answer to plain text. Enter cancels.
+bool confirm(QWidget& window, const QString& title, const QString& text, const QString& verb);
+
 /// Shows plain text that can be copied, and does not wait. The details scroll, so they may be long.
 void report(QWidget& window, const QString& headline, const QString& text, const QString& details = {});
 

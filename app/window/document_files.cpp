@@ -8,6 +8,7 @@
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/layered_layout.h"
 
+#include "engine/io/name_scopes.h"
 #include "widgets/canvas/picture.h"
 #include "widgets/charts/offer_bar.h"
 #include "widgets/model/profile_formats.h"
@@ -15,7 +16,6 @@
 #include <QFileInfo>
 #include <QMenu>
 #include <QMessageBox>
-#include <QPushButton>
 #include <QSettings>
 
 namespace ty::app {
@@ -24,11 +24,9 @@ namespace {
 constexpr auto recentKey = "recentFiles";
 constexpr int maxRecentFiles = 10;
 
-QStringList recentFiles() { return QSettings().value(recentKey).toStringList(); }
-
 void remember(const QString& path) {
     const QString absolute = QFileInfo(path).absoluteFilePath();
-    QStringList recent = recentFiles();
+    QStringList recent = DocumentFiles::recentFiles();
     recent.removeAll(absolute);
     recent.prepend(absolute);
     QSettings().setValue(recentKey, recent.mid(0, maxRecentFiles));
@@ -65,10 +63,12 @@ bool DocumentFiles::load(const QString& path) {
     Analysis analysis;
     std::optional<Recording> recording;
     const auto job = [&](const Progress& progress) {
-        if (extensionOf(toPath(path)) == recordingExtension)
+        if (extensionOf(toPath(path)) == recordingExtension) {
             model = recording.emplace(ui::loadRecording(toPath(path))).model;
-        else
+        } else {
             model = loadModel(toPath(path), builtinOperators(), [&](double done) { progress(0.9 * done); });
+            foldIfImported(model);
+        }
         ui::placeUnplaced(model);
         analysis = analyze(model.graph, builtinOperators());
         // Sending the graph to the worker needs the hashes, and would make them in the window's thread.
@@ -121,16 +121,11 @@ bool DocumentFiles::openUnsaved(const QString& copy, const QString& displayName,
 }
 
 bool DocumentFiles::mayOverwrite() {
-    if (!watch_.isChanged())
-        return true;
-    QMessageBox box(QMessageBox::NoIcon, "Changed on disk",
-                    displayName_ +
-                        " has been changed by another program. Saving replaces those changes with yours.",
-                    QMessageBox::Save | QMessageBox::Cancel, &work_.window());
-    box.setTextFormat(Qt::PlainText);
-    box.button(QMessageBox::Save)->setText("Replace");
-    box.setDefaultButton(QMessageBox::Cancel);
-    return box.exec() == QMessageBox::Save;
+    return !watch_.isChanged() ||
+           confirm(work_.window(), "Changed on disk",
+                   displayName_ +
+                       " has been changed by another program. Saving replaces those changes with yours.",
+                   "Replace");
 }
 
 bool DocumentFiles::save() { return savePath_.isEmpty() ? saveAs() : mayOverwrite() && write(savePath_); }
@@ -211,6 +206,8 @@ bool DocumentFiles::mayDiscard() {
     const int answer = box.exec();
     return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
 }
+
+QStringList DocumentFiles::recentFiles() { return QSettings().value(recentKey).toStringList(); }
 
 void DocumentFiles::fillRecentMenu(QMenu& menu) {
     menu.clear();

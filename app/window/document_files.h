@@ -48,6 +48,9 @@ public:
     const QString& savePath() const { return savePath_; }
     const QString& fingerprint() const { return watch_.fingerprint(); }
     QString stem() const;
+
+    /// The latest first.
+    static QStringList recentFiles();
     void fillRecentMenu(QMenu& menu);
 
 signals:

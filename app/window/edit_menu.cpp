@@ -1,8 +1,10 @@
 #include "app/window/edit_menu.h"
 
+#include "app/window/my_modules.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/canvas/graph_area.h"
 #include "widgets/canvas/node_offers.h"
+#include "widgets/charts/icons.h"
 #include "widgets/model/arranging_edits.h"
 #include "widgets/model/clipboard.h"
 #include "widgets/model/conditional_edit.h"
@@ -17,6 +19,8 @@ EditMenu::EditMenu(ui::Document& document, ui::GraphArea& area, QWidget* parent)
     QAction* undo = document.history().createUndoAction(this, "&Undo");
     QAction* redo = document.history().createRedoAction(this, "&Redo");
     undo->setShortcut(QKeySequence::Undo);
+    undo->setIcon(ui::icon("undo"));
+    redo->setIcon(ui::icon("redo"));
     redo->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
     addActions({undo, redo});
     addSeparator();
@@ -42,6 +46,8 @@ bool EditMenu::isMet(Needs needs) const {
     case Needs::Nodes: return !selection.nodes.empty();
     case Needs::SoleNode: return selection.nodes.size() == 1;
     case Needs::SeveralNodes: return selection.nodes.size() > 1;
+    case Needs::Module:
+        return selection.nodes.size() == 1 && document_.graph().node(*selection.nodes.begin()).is("Module");
     case Needs::Wire: return selection.wire.has_value();
     default: return true;
     }
@@ -77,6 +83,7 @@ void EditMenu::addClipboardActions() {
     });
     forNodes_ << addEdit(*this, "&Copy", QKeySequence::Copy, Needs::Nodes,
                          [this] { ui::copySelection(document_); });
+    forNodes_.back()->setIcon(ui::icon("copy"));
     forNothing_ << addEdit(*this, "&Paste", QKeySequence::Paste, Needs::Nothing, [this] {
         ui::pasteNodes(document_, area_.canvas().placeForNew());
         area_.canvas().reveal(*document_.selection().nodes.begin());
@@ -88,6 +95,7 @@ void EditMenu::addClipboardActions() {
     }
     forNodes_ << addEdit(*this, "Dupl&icate", Qt::CTRL | Qt::Key_D, Needs::Nodes, ui::duplicateSelection);
     QAction* remove = addEdit(*this, "&Delete", {}, Needs::Something, ui::deleteSelection);
+    remove->setIcon(ui::icon("delete"));
     remove->setShortcuts({Qt::Key_Delete, Qt::Key_Backspace});
     forWire_ << remove << nullptr;
     forNodes_ << remove
@@ -105,6 +113,7 @@ void EditMenu::addNodeActions() {
     // Tab is only named here: as a shortcut it would be taken from every other control.
     QAction* add =
         addEdit(*this, "Add a &node…\tTab", {}, Needs::Nothing, [canvas] { canvas->offerNodes(); });
+    add->setIcon(ui::icon("add"));
     addAction("Search the &layers", Qt::CTRL | Qt::SHIFT | Qt::Key_F, this, &EditMenu::paletteWanted);
     forNothing_ << nullptr << add
                 << addEdit(*this, "Add a n&ote", Qt::CTRL | Qt::SHIFT | Qt::Key_N, Needs::Nothing,
@@ -125,26 +134,37 @@ void EditMenu::addNodeActions() {
 }
 
 void EditMenu::addModuleActions() {
-    forNodes_ << addEdit(*this, "&Group into a module", Qt::CTRL | Qt::Key_G, Needs::Nothing,
-                         ui::groupSelection);
-    addEdit(*this, "Ungroup", Qt::CTRL | Qt::SHIFT | Qt::Key_G, Needs::Nothing, ui::ungroupSelection);
-    addEdit(*this, "Add an instance", Qt::CTRL | Qt::Key_I, Needs::Nothing, ui::addInstanceOfSelection);
-    addEdit(*this, "Go in&side", Qt::ALT | Qt::Key_Down, Needs::Nothing, [this] {
+    QMenu& menu = *addMenu(ui::icon("module"), "Module&s");
+    forNodes_
+        << addEdit(menu, "&Group into a module", Qt::CTRL | Qt::Key_G, Needs::Nothing, ui::groupSelection)
+        << addEdit(menu, "&Ungroup", Qt::CTRL | Qt::SHIFT | Qt::Key_G, Needs::Module, ui::ungroupSelection)
+        << addEdit(menu, "Add an &instance", Qt::CTRL | Qt::Key_I, Needs::Module, ui::addInstanceOfSelection)
+        << addEdit(menu, "Save to &my modules", {}, Needs::Module,
+                   [this] { saveToMyModules(*area_.window(), document_); });
+    menu.addSeparator();
+    addEdit(menu, "Go in&side", Qt::ALT | Qt::Key_Down, Needs::Nothing, [this] {
         const std::optional<NodeId> id = document_.selection().soleNode();
         if (!id || !document_.graph().node(*id).hasBody())
             fail("Select one module or loop first.");
         document_.enter(*id);
     });
-    addEdit(*this, "Go out", Qt::ALT | Qt::Key_Up, Needs::Nothing, [this] {
+    addEdit(menu, "Go &out", Qt::ALT | Qt::Key_Up, Needs::Nothing, [this] {
         if (document_.scope() != topLevel)
             document_.enter(document_.graph().node(document_.scope()).parent);
     });
-    addSeparator();
+    menu.addSeparator();
+    for (const auto& [text, edit] :
+         {std::pair("&Fold by names", &ui::foldAll), {"Unfold &all", &ui::unfoldAll}})
+        addEdit(menu, text, {}, Needs::Nothing, [this, edit] {
+            edit(document_);
+            area_.canvas().frameModel();
+        });
 }
 
 void EditMenu::addArrangingActions() {
     QAction* arrange = addEdit(*this, "Arrange in la&yers", Qt::CTRL | Qt::Key_L, Needs::Nothing,
                                [this] { area_.canvas().arrange(); });
+    arrange->setIcon(ui::icon("arrange"));
     forNothing_ << arrange;
     forWire_ << addEdit(*this, "Straighten the wire", {}, Needs::Wire, [this] {
         if (const std::optional<Inlet> wire = document_.selection().wire)

@@ -16,13 +16,18 @@
 
 #include "app/window/debug_menu.h"
 #include "app/window/edit_menu.h"
+#include "app/window/examples.h"
+#include "app/window/my_modules.h"
 #include "app/window/quick_menus.h"
 #include "app/window/shortcut_sheet.h"
+#include "app/window/start_page.h"
 #include "app/window/theme_menu.h"
 #include "engine/ir/bodies.h"
 #include "widgets/canvas/graph_area.h"
 #include "widgets/canvas/plan_view.h"
+#include "widgets/charts/icons.h"
 #include "widgets/charts/offer_bar.h"
+#include "widgets/model/module_library.h"
 #include "widgets/panels/outline_panel.h"
 #include <QApplication>
 #include <QCloseEvent>
@@ -42,14 +47,6 @@ constexpr auto layoutKey = "window/layout";
 
 constexpr int problemsTab = 1;
 constexpr int timelineHeight = 116;
-
-constexpr std::array<std::pair<const char*, const char*>, 6> examples{
-    {{"&Early-exit classifier", "early-exit.tyard"},
-     {"&Back-propagation through a Switch", "back-propagation.tyard"},
-     {"&Mixture of experts", "mixture-of-experts.tyard"},
-     {"&Loop: a square root", "loop.tyard"},
-     {"&Tables", "tables.tyard"},
-     {"Byte &strings", "strings.tyard"}}};
 
 } // namespace
 
@@ -86,6 +83,11 @@ MainWindow::MainWindow(const QString& workerProgram)
     connect(palette_, &ui::Palette::dragged, canvas_, &ui::CanvasView::previewDrop);
     connect(palette_, &ui::Palette::dropped, canvas_, &ui::CanvasView::drop);
     connect(palette_, &ui::Palette::chosen, canvas_, &ui::CanvasView::addNearSelection);
+    connect(palette_, &ui::Palette::removalWanted, this,
+            [this](const Operator& entry) { canvas_->attempt([&] { removeFromMyModules(*this, entry); }); });
+    // Another window may have saved a module.
+    connect(qApp, &QGuiApplication::applicationStateChanged, &ui::ModuleLibrary::instance(),
+            &ui::ModuleLibrary::rescan, Qt::UniqueConnection);
     connect(canvas_, &ui::CanvasView::menuWanted, this, &MainWindow::showContextMenu);
     connect(&live_, &ui::LiveRun::workerRestarted, this,
             [this](const QString& message) { canvas_->showNotice(message); });
@@ -104,6 +106,12 @@ MainWindow::~MainWindow() {
     document_.history().disconnect();
     while (auto* view = findChild<QWidget*>(Qt::FindDirectChildrenOnly))
         delete view;
+}
+
+void MainWindow::begin() {
+    files_.openExample(examples.front().file);
+    if (StartPage::isWantedAtStart())
+        StartPage::open(*area_, files_);
 }
 
 void MainWindow::createDocks() {
@@ -183,15 +191,17 @@ void MainWindow::arrangeDocks() {
 
 void MainWindow::createFileMenu() {
     QMenu* menu = menuBar()->addMenu("&File");
-    menu->addAction("&New", QKeySequence::New, &files_, &DocumentFiles::startNew);
-    menu->addAction("&Open…", QKeySequence::Open, &files_, &DocumentFiles::chooseAndOpen);
+    menu->addAction(ui::icon("new"), "&New", QKeySequence::New, &files_, &DocumentFiles::startNew);
+    menu->addAction(ui::icon("open"), "&Open…", QKeySequence::Open, &files_, &DocumentFiles::chooseAndOpen);
     QMenu* recent = menu->addMenu("Open &recent");
     recent->setObjectName("recent");
     connect(recent, &QMenu::aboutToShow, this, [this, recent] { files_.fillRecentMenu(*recent); });
     QMenu* offered = menu->addMenu("&Examples");
     offered->setObjectName("examples");
-    for (const auto& [title, file] : examples)
-        offered->addAction(title, this, [this, file] { files_.openExample(file); });
+    for (const Example& example : examples)
+        offered->addAction(ui::icon(example.icon), example.title, this,
+                           [this, &example] { files_.openExample(example.file); });
+    menu->addAction(ui::icon("home"), "Start &page", this, [this] { StartPage::open(*area_, files_); });
     menu->addSeparator();
     // What is typed in a field counts as an edit only once the field loses the focus.
     const auto saving = [this](auto save) {
@@ -200,17 +210,18 @@ void MainWindow::createFileMenu() {
             (files_.*save)();
         };
     };
-    menu->addAction("&Save", QKeySequence::Save, this, saving(&DocumentFiles::save));
+    menu->addAction(ui::icon("save"), "&Save", QKeySequence::Save, this, saving(&DocumentFiles::save));
     menu->addAction("Save &as…", Qt::CTRL | Qt::SHIFT | Qt::Key_S, this, saving(&DocumentFiles::saveAs));
     menu->addSeparator();
-    menu->addAction("E&xport ONNX…", Qt::CTRL | Qt::Key_E, this, saving(&DocumentFiles::exportModel));
+    menu->addAction(ui::icon("export"), "E&xport ONNX…", Qt::CTRL | Qt::Key_E, this,
+                    saving(&DocumentFiles::exportModel));
     QAction* exportPart =
         menu->addAction("Export sele&ction…", this, saving(&DocumentFiles::exportSelection));
     exportPart->setEnabled(false);
     connect(&document_, &ui::Document::selectionChanged, exportPart,
             [this, exportPart] { exportPart->setEnabled(!document_.selection().nodes.empty()); });
     nodeActions_ << exportPart;
-    menu->addAction("Export p&icture…", this, saving(&DocumentFiles::exportPicture));
+    menu->addAction(ui::icon("picture"), "Export p&icture…", this, saving(&DocumentFiles::exportPicture));
     menu->addSeparator();
     menu->addAction("Load &weights…", this, [this] { data_.chooseAndLoadWeights(); });
     menu->addAction("Save weigh&ts…", this, [this] { data_.saveWeights(files_.stem()); });
@@ -254,7 +265,7 @@ void MainWindow::showContextMenu(QPoint globalPoint) {
 QMenu* MainWindow::createViewMenu() {
     constexpr double zoomStep = 1.25;
     QMenu* menu = menuBar()->addMenu("&View");
-    menu->addAction("Find a &node…", QKeySequence::Find, this, [this] {
+    menu->addAction(ui::icon("find"), "Find a &node…", QKeySequence::Find, this, [this] {
         offerNodesToFind(*this, document_, live_, [this](NodeId id) { goToNodes({id}); });
     });
     menu->addAction("C&ommands…", Qt::CTRL | Qt::Key_K, this, [this] { offerCommands(*this); });
@@ -265,7 +276,8 @@ QMenu* MainWindow::createViewMenu() {
                     [this] { area_->shownView().zoomBy(1 / zoomStep); });
     menu->addAction("&Actual size", Qt::CTRL | Qt::Key_1, this,
                     [this] { area_->shownView().zoomBy(1 / area_->shownView().zoom()); });
-    menu->addAction("&Fit to view", Qt::CTRL | Qt::Key_0, this, [this] { area_->shownView().fitToView(); });
+    menu->addAction(ui::icon("fit"), "&Fit to view", Qt::CTRL | Qt::Key_0, this,
+                    [this] { area_->shownView().fitToView(); });
     menu->addSeparator();
     menu->addActions(area_->viewActions());
     menu->addSeparator();
@@ -317,7 +329,8 @@ void MainWindow::createHelpMenu() {
     const auto tell = [this](const QString& title, const QString& text) {
         QMessageBox(QMessageBox::NoIcon, title, text, QMessageBox::Close, this).exec();
     };
-    menu->addAction("&Mouse and keys", Qt::Key_F1, this, [this] { showShortcutSheet(*this); });
+    menu->addAction(ui::icon("keys"), "&Mouse and keys", Qt::Key_F1, this,
+                    [this] { showShortcutSheet(*this); });
     menu->addAction("&About Tensoryard", this, [tell] {
         const Machine machine = describeMachine();
         tell("About Tensoryard",

@@ -28,6 +28,9 @@ public:
     explicit MainWindow(const QString& workerProgram);
     ~MainWindow() override;
 
+    /// For a start without a model: runs the first example, under the start page.
+    void begin();
+
     ui::Document& document() { return document_; }
     ui::LiveRun& live() { return live_; }
     DocumentFiles& files() { return files_; }

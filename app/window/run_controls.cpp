@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "widgets/charts/plain_text.h"
 
+#include "widgets/charts/icons.h"
 #include <QActionGroup>
 #include <QMenu>
 #include <QToolButton>
@@ -28,6 +29,8 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
     : QToolBar("Run"), live_(live), menu_(menu) {
     setObjectName("Run");
     setMovable(false);
+    setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    setIconSize({14, 14});
     toggleViewAction()->setVisible(false);
 
     toggle_ = addCommand("Pause live run", Qt::Key_F5, [this] {
@@ -36,9 +39,10 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
         else
             live_.setRunning(!isLive(live_));
     });
+    toggle_->setIconVisibleInMenu(false);
     widgetForAction(toggle_)->setObjectName("liveRun");
     menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
-    addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); });
+    addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); })->setIcon(ui::icon("once"));
     addActions(debugActions);
     addSeparator();
     menu.addSeparator();
@@ -135,6 +139,8 @@ void RunControls::addSetting(const QString& title, const std::vector<Option>& op
 void RunControls::refresh() {
     const char* toggling = isLive(live_) ? "Pause live run" : "Start live run";
     toggle_->setText(live_.isOverdue() ? "Stop" : toggling);
+    if (const bool pauses = isLive(live_) || live_.isOverdue(); std::exchange(showsPause_, pauses) != pauses)
+        toggle_->setIcon(ui::icon(pauses ? "pause" : "run", Qt::white));
     phase_->setChecked(live_.settings().run.phase == Phase::Training);
     phase_->setText(phase_->isChecked() ? "Phase: training" : "Phase: inference");
     if (const std::optional<PlanFacts>& plan = live_.results().plan) {

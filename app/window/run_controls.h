@@ -33,6 +33,7 @@ private:
     QAction* nextSample_;
     QAction* phase_ = nullptr;
     QAction* resetStatistics_ = nullptr;
+    std::optional<bool> showsPause_;
 };
 
 } // namespace ty::app

@@ -45,15 +45,21 @@ QString gestureSections() {
                          {"Leave the canvas", "Shift+Tab"}});
 }
 
+void addShortcutsOf(const QMenu& menu, SheetRows& rows) {
+    for (const QAction* action : menu.actions()) {
+        if (action->menu())
+            addShortcutsOf(*action->menu(), rows);
+        else if (!action->shortcut().isEmpty())
+            rows.emplace_back(action->text().remove('&').remove(u'…'),
+                              action->shortcut().toString(QKeySequence::NativeText));
+    }
+}
+
 QString menuSections(const QMenuBar& bar, qsizetype first, qsizetype count) {
     QString html;
     for (const QAction* title : bar.actions().mid(first, count)) {
         SheetRows rows;
-        for (const QAction* action : title->menu()->actions()) {
-            if (!action->shortcut().isEmpty())
-                rows.emplace_back(action->text().remove('&').remove(u'…'),
-                                  action->shortcut().toString(QKeySequence::NativeText));
-        }
+        addShortcutsOf(*title->menu(), rows);
         html += rows.empty() ? "" : sheetSection(title->text().remove('&'), rows);
     }
     return html;

@@ -34,6 +34,11 @@ std::string lowerCase(std::string_view text) {
     return lower;
 }
 
+std::string withoutNumber(std::string name) {
+    name.erase(name.find_last_not_of("0123456789") + 1);
+    return name;
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
     std::vector<std::string> parts;
     if (trimmed(text).empty())

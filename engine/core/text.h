@@ -25,6 +25,9 @@ std::string join(const Range& items, std::string_view separator, const ToText& t
 std::string_view trimmed(std::string_view text);
 std::string lowerCase(std::string_view text);
 
+/// "conv" for "conv12".
+std::string withoutNumber(std::string name);
+
 /// Splits at `separator` and trims each part. Blank text has no parts.
 std::vector<std::string> split(std::string_view text, char separator);
 

@@ -47,12 +47,7 @@ Json parseDocument(std::string_view content) {
     Json json = blaming("the document is cut short or damaged", [&] { return parseJson(content); });
     if (json.value("format", Json()) != documentFormat)
         fail("it is JSON, but not a Tensoryard document");
-    const Json version = json.value("version", Json());
-    if (!version.is_number() || version < 1)
-        fail("its format version must be a number from 1 on, not {}", version.dump());
-    if (version > documentVersion)
-        fail("it has format version {}, from a newer Tensoryard; this one reads up to {}", version.dump(),
-             documentVersion);
+    requireReadableVersion(json, documentVersion);
     return json;
 }
 

@@ -278,7 +278,7 @@ void fitToSchema(const OpsetMove& move, const onnx::OpSchema& schema) {
         } else if (!isRequired && stated->second == Attribute(Integers())) {
             move.draft.eraseAttribute(move.id, spec.name);
         } else if (known == schema.attributes().end() && !spec.name.starts_with(opaquePrefix)) {
-            if (!spec.measure && stated->second != spec.fallback)
+            if (!spec.measure && !spec.isForSizing && stated->second != spec.fallback)
                 fail("{} has no attribute '{}' in ONNX's opset {}", node.op, spec.name, move.to);
             move.draft.eraseAttribute(move.id, spec.name);
         }

@@ -15,6 +15,9 @@ constexpr std::array<std::string_view, 3> roleNames{"trainable", "state", "const
 constexpr int maxJsonDepth = 64;
 constexpr std::int64_t maxPorts = 1 << 20;
 
+/// A graph keeps a table by id.
+constexpr std::size_t maxNodeIndex = 1 << 22;
+
 float realFromJson(const Json& json) {
     return json.is_string() ? std::get<float>(parseAttribute(json.get<std::string>(), AttributeKind::Real))
                             : json.get<float>();
@@ -41,9 +44,9 @@ Dim dimFromJson(const Json& json) {
 }
 
 template <class Range, class Convert>
-Json arrayOf(const Range& items, const Convert& convert) {
+Json arrayOf(Range&& items, const Convert& convert) {
     Json array = Json::array();
-    for (const auto& item : items)
+    for (const auto& item : std::forward<Range>(items))
         array.push_back(convert(item));
     return array;
 }
@@ -173,6 +176,23 @@ Weight weightFromJson(const Json& json, const TensorSource& load) {
             static_cast<WeightRole>(role - roleNames.begin())};
 }
 
+/// The parser's own callback could tell the depth, but makes a long list of objects take quadratic time.
+void requireShallow(std::string_view text) {
+    int depth = 0;
+    bool isQuoted = false;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char letter = text[at];
+        if (letter == '"')
+            isQuoted = !isQuoted;
+        else if (isQuoted)
+            at += letter == '\\' ? 1 : 0;
+        else if (letter == ']' || letter == '}')
+            --depth;
+        else if ((letter == '[' || letter == '{') && ++depth > maxJsonDepth)
+            fail("it is nested more than {} levels deep", maxJsonDepth);
+    }
+}
+
 /// Reads each object of a list, and blames a fault on the object's path.
 void forEachEntry(const Json& list, const std::function<void(const Json&, const std::string& path)>& read) {
     readingJson([&] {
@@ -221,6 +241,8 @@ Graph graphFromJson(const Json& json, const TensorSource& load, const std::vecto
             fail("two nodes have this name");
         Node node = unwiredNodeFromJson(entry, load);
         node.id = ids.empty() ? static_cast<NodeId>(graph.size() + 1) : ids.at(graph.size());
+        if (indexOf(node.id) > maxNodeIndex)
+            fail("its id is {}; the limit is {}", indexOf(node.id), maxNodeIndex);
         graph.put(std::move(node));
     });
     forEachEntry(json["nodes"], [&](const Json& entry, const std::string& path) {
@@ -254,15 +276,24 @@ std::string validUtf8(const std::string& text) {
 }
 
 Json parseJson(std::string_view text) {
+    requireShallow(text);
     Json json;
-    readingJson([&] {
-        json = Json::parse(text, [](int depth, Json::parse_event_t, const Json&) {
-            if (depth > maxJsonDepth)
-                fail("it is nested more than {} levels deep", maxJsonDepth);
-            return true;
-        });
-    });
+    readingJson([&] { json = Json::parse(text); });
     return json;
+}
+
+void requireReadableVersion(const Json& file, int newest) {
+    const Json version = file.value("version", Json());
+    if (!version.is_number() || version < 1)
+        fail("its format version must be a number from 1 on, not {}", version.dump());
+    if (version > newest)
+        fail("it has format version {}, from a newer Tensoryard; this one reads up to {}", version.dump(),
+             newest);
+}
+
+Tensor jsonAsTensor(const Json& json) {
+    const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return Tensor::fromBytes(ElementType::U8, {std::ssize(text)}, asBytes(text));
 }
 
 void readingJson(const std::function<void()>& read) {

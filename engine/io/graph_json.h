@@ -35,6 +35,12 @@ std::string validUtf8(const std::string& text);
 /// Parses with a limit on nesting. Throws Error, with the line and column.
 Json parseJson(std::string_view text);
 
+/// Throws Error unless the object's "version" is from 1 to `newest`.
+void requireReadableVersion(const Json& file, int newest);
+
+/// Its text as bytes, to be stored among tensors.
+Tensor jsonAsTensor(const Json& json);
+
 /// Calls `read`, and turns what the JSON library throws into an Error.
 void readingJson(const std::function<void()>& read);
 

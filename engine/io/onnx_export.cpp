@@ -11,6 +11,7 @@
 #include "engine/io/onnx_types.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/folding.h"
 #include "engine/ir/topology.h"
 #include "engine/passes/specialise.h"
 
@@ -280,15 +281,17 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
 } // namespace
 
 Texts exportOnnx(const Path& path, const Model& model, const Registry& registry, std::uint64_t maxFileBytes) {
-    ExportDraft draft = draftOf(model, registry);
+    Model unfolded = model;
+    unfoldAll(unfolded.graph);
+    ExportDraft draft = draftOf(unfolded, registry);
     if (bytesOfTensorsIn(draft.graph) > maxFileBytes)
         bindLargeConstants(draft.graph);
-    const std::vector<int> opsets = opsetsToTry(model);
+    const std::vector<int> opsets = opsetsToTry(unfolded);
     Texts obstacles;
     for (const int opset : opsets) {
         CheckedModel checked;
         try {
-            checked = modelInOpset(draft, model, opset);
+            checked = modelInOpset(draft, unfolded, opset);
         } catch (const Error& error) {
             obstacles.emplace_back(error.what());
             continue;

@@ -31,7 +31,8 @@ void checkPorts(const Node& node, const Operator& definition) {
         const InputPort* input = definition.inputPort(port);
         if (node.hasInput(port) && (!input || !input->opsets.contains(node.opset)))
             failAt(port, "{} has no input {} in opset {}", node.op, port, node.opset);
-        const bool madeLater = input && input->kind == PortKind::Parameter && node.sizesParameters;
+        const bool madeLater =
+            node.sizesParameters && kindOfPort(node, definition, port) == PortKind::Parameter;
         if (input && !node.hasInput(port) && !input->optional && !madeLater)
             failAt(port, "{} is not connected{}",
                    input->name == "X" ? "its input" : definition.inputName(port), hintFor(input->kind));

@@ -29,6 +29,7 @@ struct NodeFacts {
     std::vector<ValueFacts> outputs; ///< Empty unless the node is valid.
 
     bool canRun() const { return state == NodeState::Valid || state == NodeState::Deferred; }
+    bool operator==(const NodeFacts&) const = default;
 };
 
 /// Types, small constants, guards and problems, for every node of one graph.

@@ -129,8 +129,12 @@ std::string pathIn(const Graph& graph, NodeId parent, const std::string& name) {
 }
 
 std::string localName(const Graph& graph, const Node& node) {
-    const std::string prefix = pathIn(graph, node.parent, {});
-    return node.name.starts_with(prefix) ? node.name.substr(prefix.size()) : node.name;
+    // The nodes in a fold keep their imported names, which may start with only an outer fold's.
+    for (NodeId around = node.parent; around != topLevel; around = graph.node(around).parent) {
+        if (const std::string prefix = pathIn(graph, around, {}); node.name.starts_with(prefix))
+            return node.name.substr(prefix.size());
+    }
+    return node.name;
 }
 
 std::string numberedPath(const Graph& graph, NodeId parent, const std::string& prefix) {
@@ -149,7 +153,9 @@ void moveNode(Graph& graph, NodeId id, NodeId parent, const std::string& name) {
     });
     graph.update(id, [&](Node& node) {
         node.name = path;
-        node.parent = parent;
+        // In another module, its width would be relative to something else.
+        if (std::exchange(node.parent, parent) != parent && node.sizesParameters)
+            node.attributes.erase("width");
     });
     for (const auto& [child, childName] : children)
         moveNode(graph, child, id, childName);

@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace ty {
 
@@ -66,8 +67,16 @@ std::vector<Value> Node::wires() const {
 }
 
 std::vector<NodeId> Graph::nodeIds() const {
-    const auto ids = nodes_ | std::views::keys;
-    return {ids.begin(), ids.end()};
+    std::vector<NodeId> ids;
+    ids.reserve(size_);
+    std::ranges::transform(nodes(), std::back_inserter(ids), &Node::id);
+    return ids;
+}
+
+const Node& Graph::node(NodeId id) const {
+    if (!contains(id))
+        throw std::out_of_range("the graph has no such node");
+    return *nodes_[indexOf(id)];
 }
 
 std::vector<const Node*> Graph::nodesOf(std::string_view op) const {
@@ -104,7 +113,7 @@ std::vector<NodeId> Graph::descendantsOf(NodeId id) const {
 }
 
 NodeId Graph::add(Node node) {
-    const NodeId id{nextId_};
+    const auto id = static_cast<NodeId>(std::max<std::size_t>(nodes_.size(), 1));
     node.id = id;
     node.name = unusedName(node.name, [this](const std::string& name) { return idsByName_.contains(name); });
     put(std::move(node));
@@ -112,8 +121,9 @@ NodeId Graph::add(Node node) {
 }
 
 void Graph::put(Node node) {
-    nextId_ = std::max(nextId_, static_cast<std::uint32_t>(node.id) + 1);
-    std::shared_ptr<const Node>& slot = nodes_[node.id];
+    nodes_.resize(std::max(nodes_.size(), indexOf(node.id) + 1));
+    std::shared_ptr<const Node>& slot = nodes_[indexOf(node.id)];
+    size_ += slot ? 0 : 1;
     if (slot && findNode(slot->name) == slot.get())
         idsByName_.erase(slot->name);
     idsByName_.insert_or_assign(node.name, node.id);
@@ -140,19 +150,25 @@ void Graph::remove(std::set<NodeId> ids) {
         return;
     for (const NodeId id : std::set(ids))
         std::ranges::copy(descendantsOf(id), std::inserter(ids, ids.end()));
-    std::erase_if(nodes_, [&](const auto& entry) { return ids.contains(entry.first); });
-    std::erase_if(idsByName_, [&](const auto& entry) { return ids.contains(entry.second); });
-    std::erase_if(children_, [&](const auto& link) { return ids.contains(link.second); });
+    for (const NodeId id : ids) {
+        if (!contains(id))
+            continue;
+        const std::shared_ptr<const Node> gone = std::move(nodes_[indexOf(id)]);
+        --size_;
+        children_.erase({gone->parent, id});
+        if (const auto named = idsByName_.find(gone->name); named != idsByName_.end() && named->second == id)
+            idsByName_.erase(named);
+    }
     for (const NodeId id : nodeIds()) {
-        for (const int port : node(id).wiredPorts()) {
-            if (ids.contains(node(id).wire(port)->node))
+        for (int port = gatePort; port < node(id).inputCount(); ++port) {
+            if (const Value* wire = node(id).wire(port); wire && ids.contains(wire->node))
                 connect({id, port}, {});
         }
     }
 }
 
 void Graph::removeUnusedWeights() {
-    std::set<std::string_view> used;
+    std::unordered_set<std::string_view> used(weights_.size());
     for (const Node& node : nodes()) {
         for (const Source& source : node.inputs) {
             if (const auto* binding = std::get_if<Binding>(&source))
@@ -162,16 +178,23 @@ void Graph::removeUnusedWeights() {
     std::erase_if(weights_, [&](const auto& entry) { return !used.contains(entry.first); });
 }
 
+bool Graph::isShared(const std::string& weight) const {
+    int readers = 0;
+    for (const Node& node : nodes()) {
+        for (const Source& source : node.inputs) {
+            if (const auto* binding = std::get_if<Binding>(&source);
+                binding && binding->weight == weight && ++readers > 1)
+                return true;
+        }
+    }
+    return false;
+}
+
 void Graph::bind(Inlet inlet, const std::string& wantedName, Weight weight) {
     // Writing over the port's own weight keeps its name, but must not reach a port that shares it.
     const std::string* current = node(inlet.node).boundWeight(inlet.port);
     const auto isTaken = [&](const std::string& name) {
-        if (!current || name != *current)
-            return weights_.contains(name);
-        std::ptrdiff_t readers = 0;
-        for (const Node& node : nodes())
-            readers += std::ranges::count(node.inputs, Source(Binding{name}));
-        return readers > 1;
+        return current && name == *current ? isShared(name) : weights_.contains(name);
     };
     const std::string name = unusedName(wantedName, isTaken);
     setWeight(name, std::move(weight));

@@ -16,6 +16,8 @@ inline constexpr std::string_view ownDomain = "tensoryard";
 /// Stable for as long as a graph is open, across edits and undo.
 enum class NodeId : std::uint32_t {};
 
+inline std::size_t indexOf(NodeId id) { return static_cast<std::size_t>(id); }
+
 /// The parent of the nodes that are in no module or loop.
 inline constexpr NodeId topLevel{};
 
@@ -110,13 +112,18 @@ public:
 
     /// In order of creation, which is also the order of the model's inputs and outputs.
     auto nodes() const {
-        return nodes_ | std::views::transform([](const auto& entry) -> const Node& { return *entry.second; });
+        return std::views::iota(std::size_t{0}, nodes_.size()) |
+               std::views::filter([this](std::size_t at) { return nodes_[at] != nullptr; }) |
+               std::views::transform([this](std::size_t at) -> const Node& { return *nodes_[at]; });
     }
     std::vector<NodeId> nodeIds() const;
     std::vector<const Node*> nodesOf(std::string_view op) const;
-    std::size_t size() const { return nodes_.size(); }
-    bool contains(NodeId id) const { return nodes_.contains(id); }
-    const Node& node(NodeId id) const { return *nodes_.at(id); }
+    std::size_t size() const { return size_; }
+    bool contains(NodeId id) const { return indexOf(id) < nodes_.size() && nodes_[indexOf(id)]; }
+    const Node& node(NodeId id) const;
+
+    /// Every id's index is below it, so it sizes a table by node.
+    std::size_t indexLimit() const { return nodes_.size(); }
     const Node* findNode(std::string_view name) const;
 
     /// The nodes whose parent is `id`, in order of creation.
@@ -145,6 +152,9 @@ public:
     void removeWeight(const std::string& name) { weights_.erase(name); }
     void removeUnusedWeights();
 
+    /// Whether more than one port is bound to it.
+    bool isShared(const std::string& weight) const;
+
     /// Binds a new weight, named `wantedName` if that is free.
     void bind(Inlet inlet, const std::string& wantedName, Weight weight);
 
@@ -154,11 +164,11 @@ public:
     bool operator==(const Graph& other) const;
 
 private:
-    std::map<NodeId, std::shared_ptr<const Node>> nodes_;
+    std::vector<std::shared_ptr<const Node>> nodes_; ///< By index. Null where an id is not in use.
+    std::size_t size_ = 0;
     std::map<std::string, NodeId, std::less<>> idsByName_;
     std::set<std::pair<NodeId, NodeId>> children_; ///< Parent and child, for all but the top level.
     Weights weights_;
-    std::uint32_t nextId_ = 1;
 };
 
 /// Null unless the node itself has the attribute, and of that type.

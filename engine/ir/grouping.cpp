@@ -2,6 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/folding.h"
 #include "engine/ir/modules.h"
 #include "engine/ir/topology.h"
 
@@ -9,23 +10,11 @@ namespace ty {
 namespace {
 
 void checkGroup(const Graph& graph, const std::set<NodeId>& ids) {
-    std::vector<NodeId> outerProducers;
     for (const NodeId id : ids) {
-        const Node& node = graph.node(id);
-        if (isInterface(node))
-            fail("{} is an input or output, which cannot go into a module", node.name);
-        for (const Value& value : node.wires()) {
-            if (!ids.contains(value.node))
-                outerProducers.push_back(value.node);
-        }
+        if (isInterface(graph.node(id)))
+            fail("{} is an input or output, which cannot go into a module", graph.node(id).name);
     }
-    for (const NodeId producer : outerProducers) {
-        for (const NodeId upstream : upstreamOf(graph, {producer})) {
-            if (ids.contains(upstream))
-                fail("{} lies between the selected nodes, so it must be selected too",
-                     graph.node(producer).name);
-        }
-    }
+    requireNothingBetween(graph, ids);
 }
 
 void addInputPorts(Graph& graph, NodeId module, const std::set<NodeId>& ids) {
@@ -82,6 +71,13 @@ std::set<NodeId> ungroupModule(Graph& graph, NodeId module) {
     const Node node = graph.node(module);
     if (node.gate)
         fail("{} has a gate, which its nodes would lose; remove that first", node.name);
+    if (isFold(node)) {
+        const std::vector<NodeId> children = graph.childrenOf(module);
+        unfold(graph, {module});
+        std::set<NodeId> freed(children.begin(), children.end());
+        std::erase_if(freed, [&](NodeId id) { return !graph.contains(id); });
+        return freed;
+    }
     const Body body = bodyOf(graph, module);
     const Readers readers(graph);
     for (int port = 0; port < std::ssize(body.inputs); ++port) {

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/changes.h"
 #include "engine/ir/topology.h"
 
 #include <algorithm>
@@ -119,8 +120,8 @@ std::string moduleNameOf(const Node& node) {
 
 std::vector<NodeId> instancesOf(const Graph& graph, const std::string& module) {
     std::vector<NodeId> instances;
-    for (const Node* node : graph.nodesOf("Module")) {
-        if (!module.empty() && moduleNameOf(*node) == module)
+    for (const Node* node : module.empty() ? std::vector<const Node*>() : graph.nodesOf("Module")) {
+        if (moduleNameOf(*node) == module)
             instances.push_back(node->id);
     }
     return instances;
@@ -130,12 +131,20 @@ std::string unusedModuleName(const Graph& graph) {
     return unusedName("Block", [&](const std::string& name) { return !instancesOf(graph, name).empty(); });
 }
 
+void nameModule(Graph& graph, NodeId module, const std::string& name) {
+    graph.update(module, [&](Node& node) { node.attributes["module"] = name; });
+    // Instances find each other's nodes by path, which those of a fold need not have.
+    for (const NodeId child : graph.childrenOf(module))
+        moveNode(graph, child, module, localName(graph, graph.node(child)));
+}
+
 NodeId addInstance(Graph& graph, const Registry& registry, NodeId original) {
+    if (moduleNameOf(graph.node(original)).empty())
+        nameModule(graph, original, unusedModuleName(graph));
     const Node node = graph.node(original);
-    std::string stem = localName(graph, node);
-    stem.erase(stem.find_last_not_of("0123456789") + 1);
     const NodeId instance =
-        addUnwiredCopy(graph, registry, node, node.parent, numberedPath(graph, node.parent, stem));
+        addUnwiredCopy(graph, registry, node, node.parent,
+                       numberedPath(graph, node.parent, withoutNumber(localName(graph, node))));
     matchBody(graph, registry, original, instance, {});
     return instance;
 }
@@ -154,10 +163,17 @@ bool haveSameWiring(const Graph& graph, NodeId first, NodeId second) {
     return wiringOf(graph, first) == wiringOf(graph, second);
 }
 
-void spreadToInstances(const Graph& before, Graph& after, const Registry& registry) {
+bool spreadToInstances(const Graph& before, Graph& after, const Registry& registry) {
+    std::set<NodeId> touched;
+    for (NodeId id : changesBetween(before, after).bodies) {
+        while (before.contains(id) && touched.insert(id).second)
+            id = before.node(id).parent;
+    }
     std::set<std::string> done;
     // Inner modules come first, so an outer one finds its nested instances alike already.
-    for (const NodeId id : topologicalOrder(before)) {
+    for (const NodeId id : touched.empty() ? std::vector<NodeId>() : topologicalOrder(before)) {
+        if (done.empty() && !touched.contains(id))
+            continue;
         const std::string module = after.contains(id) ? moduleNameOf(after.node(id)) : "";
         if (module.empty() || done.contains(module) || instancesOf(after, module).size() < 2 ||
             wiringOf(before, id) == wiringOf(after, id))
@@ -174,6 +190,7 @@ void spreadToInstances(const Graph& before, Graph& after, const Registry& regist
             matchBody(after, registry, id, other, std::move(twins));
         }
     }
+    return !done.empty();
 }
 
 std::vector<NodeId> twinsOf(const Graph& graph, NodeId id) {

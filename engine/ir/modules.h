@@ -13,6 +13,9 @@ std::string moduleNameOf(const Node& node);
 std::vector<NodeId> instancesOf(const Graph& graph, const std::string& module);
 std::string unusedModuleName(const Graph& graph);
 
+/// Also makes a module of a fold.
+void nameModule(Graph& graph, NodeId module, const std::string& name);
+
 /// Moves sibling nodes into a new Module, with a port for each value that enters or leaves them.
 /// Throws Error when that would make a cycle, or take in an Input, an Output or a port.
 NodeId groupNodes(Graph& graph, const std::set<NodeId>& ids);
@@ -31,7 +34,8 @@ std::map<NodeId, NodeId> counterparts(const Graph& graph, NodeId first, NodeId s
 bool haveSameWiring(const Graph& graph, NodeId first, NodeId second);
 
 /// Repeats in the other instances whatever changed in one's nodes, names and wires since `before`.
-void spreadToInstances(const Graph& before, Graph& after, const Registry& registry);
+/// Returns whether there was any such change.
+bool spreadToInstances(const Graph& before, Graph& after, const Registry& registry);
 
 /// The same node in the other instances of the innermost module around it that has several.
 std::vector<NodeId> twinsOf(const Graph& graph, NodeId id);

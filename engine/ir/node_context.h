@@ -34,6 +34,7 @@ template <class... Args>
 struct ValueFacts {
     TensorType type;
     std::optional<Tensor> constant;
+    bool operator==(const ValueFacts&) const = default;
 };
 
 /// One node with what is known of its inputs: all that an operator's rules and lowerings may look at.

@@ -8,9 +8,10 @@
 namespace ty {
 
 std::string_view nameOf(Category category) {
-    constexpr std::array names{"Data",    "Layers",  "Control", "Activate", "Normalise", "Pool",
-                               "Combine", "Reshape", "Maths",   "Logic",    "Tables",    "Strings",
-                               "Select",  "Reduce",  "Vision",  "Signal",   "Quantise"};
+    constexpr std::array names{"Data",     "Layers",    "Control", "Blocks",  "My modules",
+                               "Activate", "Normalise", "Pool",    "Combine", "Reshape",
+                               "Maths",    "Logic",     "Tables",  "Strings", "Select",
+                               "Reduce",   "Vision",    "Signal",  "Quantise"};
     return names[static_cast<std::size_t>(category)];
 }
 
@@ -44,6 +45,8 @@ PortKind kindOfPort(const Node& node, const Operator& definition, int port) {
     const BackwardOf* forward = node.backwardOf.get();
     const InputPort* input = forward && port < forward->outputPort() ? forward->definition->inputPort(port)
                                                                      : definition.inputPort(port);
+    if (input && !input->sizedBy.empty() && node.attributes.contains(input->sizedBy))
+        return PortKind::Parameter;
     return input ? input->kind : PortKind::Data;
 }
 

@@ -18,6 +18,8 @@ enum class Category : std::uint8_t {
     Data,
     Layers,
     Control,
+    Blocks,
+    Library,
     Activate,
     Normalise,
     Pool,
@@ -62,6 +64,7 @@ struct InputPort {
     std::optional<ElementType> literalType;
     std::optional<Tensor> initial; ///< Bound when the node comes from the palette.
     OpsetRange opsets;
+    std::string sizedBy; ///< It is a Parameter while the node has this attribute.
 };
 
 struct OutputPort {
@@ -84,6 +87,8 @@ struct AttributeSpec {
         0; ///< How many numbers it has for each spatial axis. In the editor, one stands for all.
     /// Set for attributes that size parameters. Reads the value off an imported node's weights.
     std::function<Attribute(const NodeContext&)> measure;
+    /// It means something only to a node that sizes its own parameters, and ONNX does not have it.
+    bool isForSizing = false;
     /// Attributes that would contradict this one, and that setting it in the editor removes.
     Texts replaces;
     OpsetRange opsets;

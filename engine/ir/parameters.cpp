@@ -2,9 +2,18 @@
 
 #include "engine/core/random.h"
 #include "engine/ir/topology.h"
+#include <algorithm>
+#include <cmath>
 
 namespace ty {
 namespace {
+
+Tensor seededTensor(const std::string& name, const ParameterSpec& spec, ElementType element) {
+    Random random(name);
+    return Tensor::generate(element, spec.extents.value_or(Extents()), [&](std::int64_t) {
+        return spec.fill + random.uniform(-spec.spread, spec.spread);
+    });
+}
 
 /// Returns whether an existing tensor was replaced.
 bool fitPort(Graph& graph, NodeId id, const Operator& definition, const ParameterSpec& spec,
@@ -23,20 +32,51 @@ bool fitPort(Graph& graph, NodeId id, const Operator& definition, const Paramete
         return false;
 
     const InputPort& port = *definition.inputPort(spec.port);
-    const std::string name = current ? *node.boundWeight(spec.port) : node.name + "." + port.name;
-    Random random(name);
-    const auto draw = [&](std::int64_t) { return spec.fill + random.uniform(-spec.spread, spec.spread); };
+    const bool hasOwn = current && !graph.isShared(*node.boundWeight(spec.port));
+    const std::string name = hasOwn ? *node.boundWeight(spec.port) : node.name + "." + port.name;
     const bool replaces = current && !sameShape;
     graph.bind({id, spec.port}, name,
-               {sameShape ? current->convertedTo(element) : Tensor::generate(element, *spec.extents, draw),
-                port.role});
+               {sameShape ? current->convertedTo(element) : seededTensor(name, spec, element), port.role});
     return replaces;
 }
 
+/// The channels of an image, or else the features, that a node's first wire brings.
+std::optional<std::int64_t> widthAt(const Node& reader, bool isImage, const Analysis& analysis) {
+    const ValueFacts* facts = reader.wire(0) ? analysis.factsOf(*reader.wire(0)) : nullptr;
+    if (!facts || facts->type.rank() < (isImage ? 2 : 1))
+        return std::nullopt;
+    const Dim& size = isImage ? facts->type.shape[1] : facts->type.shape.back();
+    return size.isKnown() ? std::optional(size.size()) : std::nullopt;
+}
+
+/// Sets the sizes that the attributes `width` and `depthwise` tie to an input.
+void followInputWidth(Graph& graph, const Operator& definition, const Analysis& analysis, NodeId id) {
+    constexpr double largestSize = 1e12;
+    const Node& node = graph.node(id);
+    const bool isImage = definition.attribute("filters") != nullptr;
+    std::map<std::string, std::int64_t> sizes;
+    const auto* factor = attributeOf<float>(node, "width");
+    if (factor && *factor > 0 && node.parent != topLevel && graph.node(node.parent).is("Module")) {
+        if (const auto width = widthAt(graph.node(node.parent), isImage, analysis))
+            sizes[isImage ? "filters" : "units"] =
+                std::llround(std::clamp(*factor * static_cast<double>(*width), 1.0, largestSize));
+    }
+    if (const auto* isDepthwise = attributeOf<std::int64_t>(node, "depthwise");
+        isDepthwise && *isDepthwise != 0) {
+        if (const auto channels = widthAt(node, true, analysis))
+            sizes["filters"] = sizes["group"] = *channels;
+    }
+    for (const auto& [name, size] : sizes) {
+        if (const auto* stated = attributeOf<std::int64_t>(graph.node(id), name); !stated || *stated != size)
+            graph.update(id, [&](Node& sized) { sized.attributes[name] = size; });
+    }
+}
+
 bool fitNode(Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
-    const Operator* definition = registry.find(graph.node(id));
-    if (!definition || !graph.node(id).sizesParameters)
+    const Operator* definition = graph.node(id).sizesParameters ? registry.find(graph.node(id)) : nullptr;
+    if (!definition)
         return false;
+    followInputWidth(graph, *definition, analysis, id);
     const NodeContext context = contextOf(graph, registry, analysis, id);
     if (context.has(0) && !isNumber(context.element()))
         return false;
@@ -56,34 +96,56 @@ bool fitNode(Graph& graph, const Registry& registry, const Analysis& analysis, N
     return reset;
 }
 
-/// Wires from ports that go are unplugged.
-void fitOutputs(Graph& graph, const Registry& registry, NodeId id) {
+/// Wires from ports that go are unplugged. Returns whether the ports changed.
+bool fitOutputs(Graph& graph, const Registry& registry, NodeId id) {
     const Operator* definition = registry.find(graph.node(id));
     const int wanted =
         definition && definition->outputCount ? definition->outputCount(graph, graph.node(id)) : 0;
     if (wanted == 0 || wanted == graph.node(id).outputCount())
-        return;
+        return false;
     const Readers readers(graph);
     for (int port = wanted; port < graph.node(id).outputCount(); ++port) {
         for (const Inlet& reader : readers.of({id, port}))
             graph.connect(reader, {});
     }
     graph.update(id, [&](Node& node) { node.outputs.resize(wanted); });
+    return true;
 }
 
 } // namespace
 
 std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry) {
+    const std::vector<NodeId> all = graph.nodeIds();
     Analysis analysis;
+    return fitParameters(graph, registry, {{all.begin(), all.end()}}, analysis);
+}
+
+std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry, const GraphChanges& changes,
+                                  Analysis& analysis) {
     std::vector<NodeId> reset;
-    for (const NodeId id : topologicalOrder(graph)) {
-        fitOutputs(graph, registry, id);
+    reanalyze(graph, registry, changes, analysis, [&](NodeId id) {
+        const bool hasOtherPorts = fitOutputs(graph, registry, id);
         if (fitNode(graph, registry, analysis, id))
             reset.push_back(id);
-        analyzeNode(graph, registry, id, analysis);
-    }
+        return hasOtherPorts;
+    });
     graph.removeUnusedWeights();
     return reset;
+}
+
+bool hasSeededParameters(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
+    const Node& node = graph.node(id);
+    std::vector<ParameterSpec> specs;
+    try {
+        specs = wantedParameters(contextOf(graph, registry, analysis, id));
+    } catch (const Error&) {
+        return false;
+    }
+    return !specs.empty() && std::ranges::all_of(specs, [&](const ParameterSpec& spec) {
+        const Tensor* own = graph.boundTensor(node, spec.port);
+        return !own ||
+               (spec.extents && *own == seededTensor(*node.boundWeight(spec.port), spec, own->element()));
+    });
 }
 
 std::int64_t parameterCount(const Graph& graph, const Node& node) {

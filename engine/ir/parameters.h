@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/analysis.h"
+#include "engine/ir/reanalysis.h"
 
 namespace ty {
 
@@ -8,6 +8,13 @@ namespace ty {
 /// Parameters that fit already are kept, and so are those of a layer whose input is unknown.
 /// Returns the layers that had parameters of another shape, and got fresh ones.
 std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry);
+
+/// The same as far as `changes` reach. `analysis` is of the graph before them, and is brought up to date.
+std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry, const GraphChanges& changes,
+                                  Analysis& analysis);
+
+/// Whether a layer's parameters are still what fitParameters() would give it: neither trained nor typed.
+bool hasSeededParameters(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
 /// The number of trainable elements: of one node, or of the graph with shared weights counted once.
 std::int64_t parameterCount(const Graph& graph, const Node& node);

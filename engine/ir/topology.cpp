@@ -4,20 +4,45 @@
 #include "engine/core/text.h"
 
 #include <algorithm>
+#include <numeric>
 #include <queue>
 
 namespace ty {
 namespace {
 
+/// Lists of nodes by node, in two allocations.
+class NodeLists {
+public:
+    /// Each pair puts its second on the list of its first.
+    NodeLists(const Graph& graph, const std::vector<std::pair<NodeId, NodeId>>& pairs)
+        : starts_(graph.indexLimit() + 2), members_(pairs.size()) {
+        for (const auto& [owner, member] : pairs)
+            ++starts_[indexOf(owner)];
+        std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+        for (const auto& [owner, member] : pairs | std::views::reverse)
+            members_[--starts_[indexOf(owner)]] = member;
+    }
+
+    std::span<const NodeId> of(NodeId id) const {
+        return {members_.data() + starts_[indexOf(id)], members_.data() + starts_[indexOf(id) + 1]};
+    }
+
+private:
+    std::vector<std::uint32_t> starts_;
+    std::vector<NodeId> members_;
+};
+
 /// Every node that still waits has a producer that waits too, so walking upstream must come round.
-[[noreturn]] void failWithCycle(const Graph& graph, const std::map<NodeId, std::size_t>& waiting) {
+[[noreturn]] void failWithCycle(const Graph& graph, const std::vector<int>& waiting) {
+    const auto waits = [&](NodeId id) { return waiting[indexOf(id)] > 0; };
     std::vector<NodeId> path;
     std::set<NodeId> seen;
-    NodeId at = waiting.begin()->first;
+    const std::vector<NodeId> ids = graph.nodeIds();
+    NodeId at = *std::ranges::find_if(ids, waits);
     while (seen.insert(at).second) {
         path.push_back(at);
         const std::vector<Value> wires = graph.node(at).wires();
-        at = std::ranges::find_if(wires, [&](Value value) { return waiting.contains(value.node); })->node;
+        at = std::ranges::find_if(wires, waits, &Value::node)->node;
     }
     path.erase(path.begin(), std::ranges::find(path, at));
     path.push_back(at);
@@ -25,14 +50,30 @@ namespace {
     fail("the graph has a cycle: {}", join(path, " → ", [&](NodeId id) { return graph.node(id).name; }));
 }
 
-void appendWithBodies(NodeId parent, const std::map<NodeId, std::vector<NodeId>>& bodies,
-                      std::vector<NodeId>& order) {
-    if (const auto body = bodies.find(parent); body != bodies.end()) {
-        for (const NodeId id : body->second) {
-            appendWithBodies(id, bodies, order);
-            order.push_back(id);
+void appendWithBodies(NodeId parent, const NodeLists& bodies, std::vector<NodeId>& order) {
+    for (const NodeId id : bodies.of(parent)) {
+        appendWithBodies(id, bodies, order);
+        order.push_back(id);
+    }
+}
+
+/// Walks up the wires from `from`, until a node is wanted.
+bool leadsFrom(const Graph& graph, NodeId from, std::vector<bool>& seen,
+               const std::function<bool(NodeId)>& isWanted) {
+    for (std::vector pending{from}; !pending.empty();) {
+        const Node& node = graph.node(pending.back());
+        pending.pop_back();
+        if (seen[indexOf(node.id)])
+            continue;
+        seen[indexOf(node.id)] = true;
+        if (isWanted(node.id))
+            return true;
+        for (int port = gatePort; port < node.inputCount(); ++port) {
+            if (const Value* wire = node.wire(port))
+                pending.push_back(wire->node);
         }
     }
+    return false;
 }
 
 } // namespace
@@ -54,35 +95,53 @@ const std::vector<Inlet>& Readers::of(Value value) const {
 }
 
 std::vector<NodeId> topologicalOrder(const Graph& graph) {
-    std::map<NodeId, std::size_t> waiting;
+    std::vector<int> waiting(graph.indexLimit());
+    std::vector<std::pair<NodeId, NodeId>> wires;
     std::priority_queue<NodeId, std::vector<NodeId>, std::greater<>> ready;
     for (const Node& node : graph.nodes()) {
-        if (const std::size_t count = node.wires().size(); count > 0)
-            waiting[node.id] = count;
-        else
+        for (int port = gatePort; port < node.inputCount(); ++port) {
+            if (const Value* wire = node.wire(port)) {
+                wires.emplace_back(graph.node(wire->node).id, node.id);
+                ++waiting[indexOf(node.id)];
+            }
+        }
+        if (waiting[indexOf(node.id)] == 0)
             ready.push(node.id);
     }
 
-    const Readers readers(graph);
-    std::map<NodeId, std::vector<NodeId>> bodies;
+    const NodeLists readers(graph, wires);
+    std::vector<std::pair<NodeId, NodeId>> children;
     while (!ready.empty()) {
         const NodeId id = ready.top();
         ready.pop();
-        bodies[graph.node(id).parent].push_back(id);
-        for (int port = 0; port < graph.node(id).outputCount(); ++port) {
-            for (const Inlet& reader : readers.of({id, port})) {
-                if (--waiting.at(reader.node) == 0) {
-                    waiting.erase(reader.node);
-                    ready.push(reader.node);
-                }
-            }
+        children.emplace_back(graph.node(id).parent, id);
+        for (const NodeId reader : readers.of(id)) {
+            if (--waiting[indexOf(reader)] == 0)
+                ready.push(reader);
         }
     }
-    if (!waiting.empty())
+    if (children.size() < graph.size())
         failWithCycle(graph, waiting);
     std::vector<NodeId> order;
-    appendWithBodies(topLevel, bodies, order);
+    appendWithBodies(topLevel, NodeLists(graph, children), order);
     return order;
+}
+
+bool dependsOn(const Graph& graph, NodeId reader, NodeId producer) {
+    std::vector<bool> seen(graph.indexLimit());
+    return leadsFrom(graph, reader, seen, [producer](NodeId id) { return id == producer; });
+}
+
+void requireNothingBetween(const Graph& graph, const std::set<NodeId>& ids) {
+    std::vector<bool> seen(graph.indexLimit());
+    for (const NodeId id : ids) {
+        for (const Value& value : graph.node(id).wires()) {
+            if (!ids.contains(value.node) &&
+                leadsFrom(graph, value.node, seen, [&](NodeId above) { return ids.contains(above); }))
+                fail("{} lies between the selected nodes, so it must be selected too",
+                     graph.node(value.node).name);
+        }
+    }
 }
 
 std::set<NodeId> upstreamOf(const Graph& graph, std::vector<NodeId> roots) {

@@ -21,6 +21,12 @@ private:
 /// Throws Error naming a cycle's nodes.
 std::vector<NodeId> topologicalOrder(const Graph& graph);
 
+/// Whether wires lead from `producer` to `reader`, or they are the same.
+bool dependsOn(const Graph& graph, NodeId reader, NodeId producer);
+
+/// Throws Error if a path leaves these nodes and comes back to them.
+void requireNothingBetween(const Graph& graph, const std::set<NodeId>& ids);
+
 /// `roots` and everything that wires lead to them from.
 std::set<NodeId> upstreamOf(const Graph& graph, std::vector<NodeId> roots);
 

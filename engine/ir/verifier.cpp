@@ -11,14 +11,14 @@ namespace {
 
 void verifyWire(const Graph& graph, const Node& node, int port) {
     const Value value = *node.wire(port);
-    const std::string inlet = port == gatePort ? "its gate" : std::format("input {}", port);
+    const auto inlet = [port] { return port == gatePort ? "its gate" : std::format("input {}", port); };
     if (!graph.contains(value.node))
-        fail("{} is wired to a node that does not exist", inlet);
+        fail("{} is wired to a node that does not exist", inlet());
     const Node& producer = graph.node(value.node);
     if (value.port < 0 || value.port >= producer.outputCount())
-        fail("{} is wired to port {} of {}, which has no such port", inlet, value.port, producer.name);
+        fail("{} is wired to port {} of {}, which has no such port", inlet(), value.port, producer.name);
     if (producer.parent != node.parent)
-        fail("{} is wired to {}, but a wire cannot enter or leave a module or loop", inlet, producer.name);
+        fail("{} is wired to {}, but a wire cannot enter or leave a module or loop", inlet(), producer.name);
 }
 
 void verifyPlace(const Graph& graph, const Node& node) {
@@ -33,31 +33,55 @@ void verifyPlace(const Graph& graph, const Node& node) {
         fail("{} cannot be {} a module or loop", node.op, depth == 0 ? "outside" : "inside");
 }
 
-void verifySources(const Graph& graph, const Node& node) {
+void verifyBindings(const Graph& graph, const Node& node) {
     for (int port = 0; port < node.inputCount(); ++port) {
         if (const std::string* weight = node.boundWeight(port); weight && !graph.weights().contains(*weight))
             fail("input {} is bound to '{}', but there is no such weight", port, *weight);
     }
-    for (const int port : node.wiredPorts())
-        verifyWire(graph, node, port);
+}
+
+void verifyWires(const Graph& graph, const Node& node) {
+    for (int port = gatePort; port < node.inputCount(); ++port) {
+        if (node.wire(port))
+            verifyWire(graph, node, port);
+    }
     if (node.fusedAfter && std::ranges::count(node.wires(), Value{*node.fusedAfter, 0}) != 1)
         fail("it is fused after a node that it does not read exactly once");
+}
+
+void verifyName(const Graph& graph, const Node& node) {
+    if (node.name.empty())
+        fail("a {} node has no name", node.op);
+    if (graph.findNode(node.name) != &node)
+        fail("two nodes are named '{}'", node.name);
+}
+
+/// Looking up names is the slow part, so it is done only for the nodes that `hasNewNames` picks.
+void verifyNodes(const Graph& graph, const std::function<bool(NodeId)>& hasNewNames) {
+    for (const Node& node : graph.nodes()) {
+        const bool looksUpNames = hasNewNames(node.id);
+        if (looksUpNames)
+            verifyName(graph, node);
+        blaming(node.name, [&] {
+            verifyPlace(graph, node);
+            if (looksUpNames)
+                verifyBindings(graph, node);
+            verifyWires(graph, node);
+        });
+    }
+    topologicalOrder(graph);
 }
 
 } // namespace
 
 void verify(const Graph& graph) {
-    for (const Node& node : graph.nodes()) {
-        if (node.name.empty())
-            fail("a {} node has no name", node.op);
-        if (graph.findNode(node.name) != &node)
-            fail("two nodes are named '{}'", node.name);
-        blaming(node.name, [&] {
-            verifyPlace(graph, node);
-            verifySources(graph, node);
-        });
-    }
-    topologicalOrder(graph);
+    verifyNodes(graph, [](NodeId) { return true; });
+}
+
+void verify(const Graph& graph, const GraphChanges& changes) {
+    const bool lostWeights = std::ranges::any_of(
+        changes.weights, [&](const std::string& name) { return !graph.weights().contains(name); });
+    verifyNodes(graph, [&](NodeId id) { return lostWeights || changes.nodes.contains(id); });
 }
 
 } // namespace ty

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/graph.h"
+#include "engine/ir/changes.h"
 
 namespace ty {
 
@@ -8,5 +8,8 @@ namespace ty {
 /// somewhere, bodies nest, and there is no cycle. Throws Error. Readers of files call it, and so does the
 /// pass runner.
 void verify(const Graph& graph);
+
+/// The same for a graph that was right before these changes.
+void verify(const Graph& graph, const GraphChanges& changes);
 
 } // namespace ty

@@ -45,13 +45,15 @@ void addBodyNodes(Registry& registry) {
         .aliases = {"GeneralModule", "subgraph", "group", "function", "container", "Sequential"},
         .help =
             "A named subgraph. Double-click it to go inside. Instances of one module share their wiring, and "
-            "each has its own shapes, settings and weights.",
+            "each has its own shapes and settings, and its own weights unless it shares them.",
         .inputs = {{.name = "inputs", .variadic = true}},
         .outputs = {},
         .attributes = {{.name = "module",
                         .label = "Module",
                         .kind = AttributeKind::Text,
-                        .help = "The name that its instances share. Give it another to set this one apart."}},
+                        .help = "The name that its instances share. Give it another to set this one apart."},
+                       flagAttribute("shares_weights", "Share weights", false,
+                                     "It uses the weights of the module's first instance that has its own.")},
         .summary = [](const NodeContext& context) { return context.get<std::string>("module"); },
         .furnish = furnishModule,
     });

@@ -169,6 +169,17 @@ AttributeSpec inOpsets(OpsetRange opsets, AttributeSpec spec) {
     return spec;
 }
 
+AttributeSpec widthAttribute(std::string_view sized, std::string_view measure) {
+    return {.name = "width",
+            .label = "Width ×",
+            .kind = AttributeKind::Real,
+            .isForSizing = true,
+            .replaces = {"depthwise"},
+            .help = std::format(
+                "In a module, keeps the {} at this many times the {} of the module's first input.", sized,
+                measure)};
+}
+
 AttributeSpec biasAttribute(int port) {
     AttributeSpec spec =
         flagAttribute("bias", "Bias", true, "Whether a learned offset is added to each output.");

@@ -105,6 +105,9 @@ AttributeSpec realAttribute(std::string name, std::string label, float fallback,
 AttributeSpec flagAttribute(std::string name, std::string label, bool fallback, std::string help);
 AttributeSpec inOpsets(OpsetRange opsets, AttributeSpec spec);
 
+/// The editor's tie of a layer's `sized` attribute to the `measure` of its module's input.
+AttributeSpec widthAttribute(std::string_view sized, std::string_view measure);
+
 /// The editor's choice of whether a layer has the bias on `port`.
 AttributeSpec biasAttribute(int port);
 

@@ -244,7 +244,7 @@ private:
     Value gradientOf(const Source& source, bool fillsWithZeros) {
         const auto* value = std::get_if<Value>(&source);
         const auto reads = [&](const Node& node) { return std::ranges::count(node.inputs, source) > 0; };
-        const auto nodes = graph_.nodes();
+        auto nodes = graph_.nodes();
         const auto reader = std::ranges::find_if(nodes, reads);
         turnTo(value ? value->node : (reader == nodes.end() ? *nodes.begin() : *reader).id, "sum of deltas");
         const Guard guard = value ? analysis_.guardOf(*value) : Guard();

@@ -187,12 +187,7 @@ Json manifestOf(const NamedTensors& tensors) {
         blaming("the recording is damaged", [&] { return parseJson(asText(manifest->second.bytes())); });
     if (!json.is_object() || json.value("format", Json()) != recordingFormat)
         fail("it is not a Tensoryard recording");
-    const Json version = json.value("version", Json());
-    if (!version.is_number() || version < 1)
-        fail("its format version must be a number from 1 on, not {}", version.dump());
-    if (version > recordingVersion)
-        fail("it has format version {}, from a newer Tensoryard; this one reads up to {}", version.dump(),
-             recordingVersion);
+    requireReadableVersion(json, recordingVersion);
     return json;
 }
 
@@ -213,8 +208,7 @@ void writeRecording(const Path& path, const Recording& recording) {
     json["node_ids"] = writer.write(recording.model.graph.nodeIds());
     json.update(writer.write(recording));
     json["plans"] = writer.plans();
-    const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-    tensors[manifestName] = Tensor::fromBytes(ElementType::U8, {std::ssize(text)}, asBytes(text));
+    tensors[manifestName] = jsonAsTensor(json);
     writeSafetensors(path, tensors);
 }
 

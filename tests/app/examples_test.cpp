@@ -4,6 +4,7 @@
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
 
+#include "app/window/examples.h"
 #include <QMenu>
 #include <cmath>
 
@@ -20,7 +21,7 @@ private slots:
     void eachInTheMenuOpensAndRunsWithoutProblems() {
         WindowDriver driver;
         const QList<QAction*> entries = driver.window.findChild<QMenu*>("examples")->actions();
-        QCOMPARE(entries.size(), 6);
+        QCOMPARE(entries.size(), std::ssize(app::examples));
         for (QAction* entry : entries) {
             entry->trigger();
             QTRY_VERIFY(driver.results().capture && driver.results().profile.latency.count > 0);
@@ -32,8 +33,8 @@ private slots:
 
     void eachIsWhatASaveWrites() {
         const Scratch scratch;
-        for (const char* name : {"back-propagation.tyard", "mixture-of-experts.tyard", "loop.tyard",
-                                 "tables.tyard", "strings.tyard"}) {
+        for (const char* name :
+             app::examples | std::views::drop(1) | std::views::transform(&app::Example::file)) {
             saveModel(scratch / name, load(name));
             QCOMPARE(readFile(scratch / name), readFile(examplePath().parent_path() / name));
         }

@@ -105,9 +105,9 @@ private slots:
         driver.window.files().open(file().c_str());
         driver.setField("dense", "units", "7");
         saveModel(file(), {Sketch().input("theirs", "1").graph});
-        for (const QMessageBox::StandardButton button : {QMessageBox::Cancel, QMessageBox::Save}) {
+        for (const QMessageBox::StandardButton button : {QMessageBox::Cancel, QMessageBox::Ok}) {
             driver.willAnswer(button);
-            QCOMPARE(driver.window.files().save(), button == QMessageBox::Save);
+            QCOMPARE(driver.window.files().save(), button == QMessageBox::Ok);
             QCOMPARE(loadModel(file(), builtinOperators()).graph.findNode("theirs") != nullptr,
                      button == QMessageBox::Cancel);
         }

@@ -1,6 +1,3 @@
-// Measures the real window while it runs models live. Usage: live_window_bench [--minutes N] MODEL...
-// Each model's live median is set against the command line's. The last is also watched for N minutes.
-
 #include "app/window/main_window.h"
 #include "engine/core/random.h"
 #include "engine/io/graph_json.h"
@@ -9,10 +6,9 @@
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/model/layered_layout.h"
 
+#include "tests/bench/window_bench.h"
 #include <QApplication>
-#include <QCommandLineParser>
 #include <QProcess>
-#include <QSettings>
 #include <QTemporaryDir>
 #include <fstream>
 #include <iostream>
@@ -30,28 +26,12 @@ constexpr int tickMs = 5;
 constexpr double maxBlockedMs = 50;
 constexpr double maxMemoryGrowth = 0.02;
 
-void wait(int durationMs) {
-    QEventLoop loop;
-    QTimer::singleShot(durationMs, &loop, &QEventLoop::quit);
-    loop.exec();
-}
-
 void waitUntil(const ui::LiveRun& live, const std::function<bool()>& isDone) {
     while (!isDone()) {
         if (!live.results().error.empty())
             fail("{}", live.results().error);
         wait(100);
     }
-}
-
-bool judge(bool isMet, const std::string& line) {
-    std::cout << (isMet ? "  met    " : "  MISSED ") << line << '\n' << std::flush;
-    return isMet;
-}
-
-double medianOf(std::vector<double> values) {
-    std::ranges::sort(values);
-    return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
 /// With the first convolution's maps in view. Eight images take turns, so that those keep changing.
@@ -102,12 +82,12 @@ bool compareWithCommand(app::MainWindow& window, const Path& model) {
         const double liveMs = liveMedianMs(window.live());
         ratios.push_back(liveMs / commandMs.emplace_back(commandMedianMs(model)));
     }
-    const double ratio = medianOf(ratios);
+    const double ratio = quantileOf(ratios, 0.5);
     return judge(std::abs(ratio - 1) <= maxMedianGap,
                  std::format("its median is {:.3f} ({:.3f} to {:.3f}) times the command's {:.3g} ms, over {} "
                              "rounds; target within {:.0f}%",
-                             ratio, std::ranges::min(ratios), std::ranges::max(ratios), medianOf(commandMs),
-                             rounds, 100 * maxMedianGap));
+                             ratio, std::ranges::min(ratios), std::ranges::max(ratios),
+                             quantileOf(commandMs, 0.5), rounds, 100 * maxMedianGap));
 }
 
 double residentMb(qint64 process) {
@@ -189,7 +169,9 @@ bool watchLive(ui::LiveRun& live, int minutes) {
            isLively;
 }
 
-bool measure(const QStringList& models, int minutes) {
+} // namespace
+
+bool measureLiveWindow(const QStringList& models, int minutes) {
     app::MainWindow window(TENSORYARD_PROGRAM);
     window.resize(1600, 1000);
     window.show();
@@ -204,23 +186,4 @@ bool measure(const QStringList& models, int minutes) {
     return watchLive(window.live(), minutes) && allMet;
 }
 
-} // namespace
 } // namespace ty::bench
-
-int main(int argc, char** argv) {
-    try {
-        if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY"))
-            qputenv("QT_QPA_PLATFORM", "offscreen");
-        const QApplication application(argc, argv);
-        const QTemporaryDir settings;
-        QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, settings.path());
-        QCommandLineParser arguments;
-        arguments.addOption({"minutes", "How long to watch the last model.", "N", "10"});
-        arguments.process(application);
-        return ty::bench::measure(arguments.positionalArguments(), arguments.value("minutes").toInt()) ? 0
-                                                                                                       : 1;
-    } catch (const std::exception& error) {
-        std::cerr << error.what() << '\n';
-        return 1;
-    }
-}

@@ -11,6 +11,7 @@
 #include "widgets/model/edits.h"
 #include "widgets/model/layered_layout.h"
 #include "widgets/model/module_edits.h"
+#include "widgets/model/module_library.h"
 #include "widgets/model/wiring_edits.h"
 
 namespace ty::test {
@@ -18,15 +19,32 @@ namespace ty::test {
 class DocumentTest : public QObject {
     Q_OBJECT
 
+    /// The document only updates its analysis, and adds warnings of its own at the end.
+    static bool hasFreshAnalysis(const ui::Document& document) {
+        const Analysis fresh = analyze(document.graph(), builtinOperators());
+        const Analysis& kept = document.analysis();
+        return kept.order == fresh.order && kept.nodes == fresh.nodes &&
+               std::ranges::equal(kept.diagnostics | std::views::take(fresh.diagnostics.size()),
+                                  fresh.diagnostics);
+    }
+
     /// The node's body is open. An edit may be refused, but must then change nothing.
     static void rewireAtRandom(ui::Document& document, Random& random, const Node& node, const Node& other) {
         const std::deque<Operator>& operators = builtinOperators().operators();
         const Operator& definition = operators[random.integer(0, std::ssize(operators) - 1)];
+        const std::vector<const Operator*> offers = ui::ModuleLibrary::instance().offers();
+        const Operator* block = *std::ranges::find(offers, "Squeeze and excite", &Operator::title);
         const bool mayGrow = document.graph().size() < 150;
         const std::vector<std::function<void()>> edits{
             [&] { ui::toggleBypass(document); },
             [&] { ui::frameSelection(document); },
             [&] { ui::alignInRow(document); },
+            [&] { ui::foldAll(document); },
+            [&] { ui::unfoldAll(document); },
+            [&] {
+                if (mayGrow && !node.outputs.empty())
+                    ui::placeNode(document, *block, {}, {.from = Value{node.id, 0}});
+            },
             [&] { ui::makeConditional(document); },
             [&] { mayGrow ? ui::duplicateSelection(document) : ui::dissolveSelection(document); },
             [&] { ui::copySelection(document); },
@@ -108,7 +126,7 @@ class DocumentTest : public QObject {
     }
 
 private slots:
-    void constantsSitBesideTheirReader() {
+    void constantsSitJustAboveTheirReader() {
         Sketch sketch;
         sketch.input("x", "4").add("a", "Relu", "x").add("b", "Relu", "a").add("c", "Relu", "b");
         for (const char* branch : {"first", "second", "third"})
@@ -118,7 +136,7 @@ private slots:
         const auto at = [&](const char* name) { return positions.at(sketch.id(name)); };
         QCOMPARE(at("same").y, at("c").y);
         QCOMPARE(at("one").y, at("b").y);
-        QCOMPARE(at("sum").x - at("same").x, at("first").x - at("c").x);
+        QCOMPARE(std::abs(at("sum").x - at("same").x), ui::columnPitch);
         QCOMPARE(at("sum").x, at("x").x);
     }
 
@@ -132,6 +150,7 @@ private slots:
             if (document.history().index() == std::ssize(states))
                 states.push_back(document.model());
             QCOMPARE(document.model().positions.size(), document.graph().size());
+            QVERIFY2(hasFreshAnalysis(document), qPrintable(document.history().undoText()));
             for (const Node* module : document.graph().nodesOf("Module"))
                 QVERIFY2(haveSameWiring(document.graph(), module->id,
                                         instancesOf(document.graph(), moduleNameOf(*module))[0]),
@@ -141,6 +160,7 @@ private slots:
         QCOMPARE_GT(states.size(), 150U);
         for (const Model& state : states | std::views::reverse) {
             QVERIFY(document.model() == state);
+            QVERIFY2(hasFreshAnalysis(document), qPrintable(document.history().redoText()));
             document.history().undo();
         }
         for (const Model& state : states) {
@@ -163,6 +183,31 @@ private slots:
                          1);
             }
         }
+    }
+
+    void branchesThatNeedNotCrossDoNot() {
+        Sketch sketch;
+        sketch.input("x", "4");
+        for (const char* name : {"a", "b", "c", "d"})
+            sketch.add(name, "Relu", "x");
+        sketch.add("ac", "Add", "a, c").add("bd", "Add", "b, d").add("sum", "Add", "ac, bd");
+        const Positions positions = ui::layOut(sketch.graph);
+        const auto x = [&](const char* name) { return positions.at(sketch.id(name)).x; };
+        for (const char* first : {"a", "c"}) {
+            for (const char* second : {"b", "d"})
+                QCOMPARE(x(first) < x(second), x("ac") < x("bd"));
+        }
+    }
+
+    void theMainPathIsStraightPastItsSkips() {
+        Sketch sketch;
+        sketch.input("n0", "4");
+        for (int at = 1; at < 30; ++at)
+            sketch.add(std::format("n{}", at), at % 3 == 0 ? "Add" : "Relu",
+                       at % 3 == 0 ? std::format("n{}, n{}", at - 1, at - 3) : std::format("n{}", at - 1));
+        const Positions positions = ui::layOut(sketch.graph);
+        for (const Position& position : positions | std::views::values)
+            QCOMPARE(position.x, positions.begin()->second.x);
     }
 
     void convergingWiresAreLabelledOnTheirOuterSides() {

@@ -1,4 +1,5 @@
 #include "engine/core/text.h"
+#include "engine/ir/shared_weights.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
@@ -86,7 +87,8 @@ private slots:
                      definition.type);
             QCoreApplication::processEvents();
             for (const AttributeSpec& spec : definition.attributes) {
-                if (!spec.label.empty() && spec.opsets.contains(defaultOpset))
+                const bool needsModules = spec.name == "width" || spec.name == sharesWeightsAttribute;
+                if (!spec.label.empty() && spec.opsets.contains(defaultOpset) && !needsModules)
                     QCOMPARE(driver.find<QWidget>(ui::toQt(spec.name)).accessibleName(),
                              ui::toQt(spec.label));
             }

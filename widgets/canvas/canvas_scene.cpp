@@ -1,293 +1,225 @@
 #include "widgets/canvas/canvas_scene.h"
 
-#include "engine/ir/bodies.h"
-#include "widgets/canvas/halt_marks.h"
-#include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
-
-#include <QPainter>
-#include <QStyleOptionGraphicsItem>
-#include <QtMath>
 
 namespace ty::ui {
 namespace {
 
-constexpr double gridPitch = 24;
-
-/// The view can pan this far past the graph.
+/// The view can pan this far past the graph, or by the graph's own size if that is more.
 constexpr double roomAroundGraph = 20'000;
+
+/// A wire's label may stand this far beside it.
+constexpr double labelReach = 260;
 
 QRectF around(QPointF point, double reach) {
     return {point - QPointF(reach, reach), QSizeF(2 * reach, 2 * reach)};
-}
-
-/// There is little room between wires, so batch_size×sequence_length becomes batch×seq.
-Dim abridged(const Dim& dim) {
-    constexpr qsizetype maxSymbolLetters = 10;
-    if (std::ssize(dim.symbol()) < maxSymbolLetters)
-        return dim;
-    QStringList words = toQt(dim.symbol()).split('_');
-    if (words.size() > 1 && (words.last() == "size" || words.last() == "length"))
-        words.removeLast();
-    for (QString& word : words)
-        word = word == "sequence" ? "seq" : word;
-    const QString symbol = words.join('_');
-    return Dim::named(
-        (symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol).toStdString());
-}
-
-QString wireLabel(const ValueFacts* facts) {
-    if (!facts)
-        return {};
-    TensorType type = facts->type;
-    if (type.isTable())
-        return QString("table of %1").arg(type.entries.size());
-    std::ranges::transform(type.shape, type.shape.begin(), abridged);
-    if (type.element == ElementType::F32)
-        return toQt(toString(type.shape));
-    return toQt(type.shape.empty() ? std::string(nameOf(type.element)) : toString(type));
-}
-
-/// Deletes the items whose keys `isGone` picks.
-template <class Items, class Predicate>
-void deleteItems(Items& items, const Predicate& isGone) {
-    std::erase_if(items, [&](const auto& entry) {
-        const bool gone = isGone(entry.first);
-        if (gone)
-            delete entry.second;
-        return gone;
-    });
 }
 
 } // namespace
 
 CanvasScene::CanvasScene(const Document& document, const LiveRun& live, QObject* parent)
     : QGraphicsScene(parent), document_(document), live_(live) {
-    connect(&document, &Document::changed, this, &CanvasScene::syncStructure);
-    connect(&document, &Document::selectionChanged, this, &CanvasScene::syncFaces);
-    connect(&document, &Document::selectionChanged, this, &CanvasScene::syncNotes);
-    connect(&document, &Document::scopeChanged, this, [this] { syncStructure(Change::Edited); });
-    connect(&live, &LiveRun::updated, this, &CanvasScene::syncFaces);
-    syncStructure(Change::Replaced);
+    setItemIndexMethod(NoIndex);
+    connect(&document, &Document::changed, this, &CanvasScene::followDocument);
+    connect(&document, &Document::selectionChanged, this, &CanvasScene::followResults);
+    connect(&document, &Document::selectionChanged, this, &CanvasScene::followNotes);
+    connect(&document, &Document::scopeChanged, this, [this] { followDocument(Change::Edited); });
+    connect(&live, &LiveRun::updated, this, &CanvasScene::followResults);
+    followDocument(Change::Replaced);
 }
 
-void CanvasScene::syncStructure(Change change) {
-    const Graph& graph = document_.graph();
-    if (change != Change::Moved) {
-        const auto isElsewhere = [&](NodeId id) {
-            return !graph.contains(id) || graph.node(id).parent != document_.scope();
-        };
-        deleteItems(nodes_, isElsewhere);
-        deleteItems(wires_, [&](Inlet inlet) {
-            return isElsewhere(inlet.node) || !graph.node(inlet.node).wire(inlet.port);
-        });
-        restingFaces_.clear();
-        for (const NodeId id : graph.childrenOf(document_.scope())) {
-            const Node& node = graph.node(id);
-            restingFaces_[node.id] = restingFace(document_, node.id);
-            if (!nodes_.contains(node.id))
-                addItem(nodes_[node.id] = new NodeItem(node.id));
-            for (const int port : node.wiredPorts()) {
-                if (const Inlet inlet{node.id, port}; !wires_.contains(inlet))
-                    addItem(wires_[inlet] = new WireItem(inlet));
-            }
-        }
-        syncFaces();
+void CanvasScene::followDocument(Change change) {
+    if (change != Change::Moved)
+        nodes_.clear();
+    followPlaces();
+    followResults();
+}
+
+void CanvasScene::followPlaces() {
+    map_ = BodyMap(document_.model(), document_.scope());
+    bends_ = document_.model().bends;
+    wires_.clear();
+    outlines_.clear();
+    unplugged_.reset();
+    isPreviewing_ = false;
+    followNotes();
+    bounds_ = map_.bounds();
+    for (const NoteItem& item : notes_ | std::views::values)
+        bounds_ |= item.body();
+    // It only grows, so that an edit never scrolls the view.
+    const double room = std::max({roomAroundGraph, 2 * bounds_.width(), 2 * bounds_.height()});
+    if (!sceneRect().contains(bounds_.adjusted(-room / 2, -room / 2, room / 2, room / 2)))
+        setSceneRect(sceneRect() | bounds_.adjusted(-room, -room, room, room));
+}
+
+void CanvasScene::followResults() {
+    ++revision_;
+    faces_.reset();
+    patches_.clear();
+    update();
+}
+
+void CanvasScene::followNotes() {
+    const std::map<NoteId, Note>& notes = document_.model().notes;
+    std::erase_if(notes_, [&](const auto& entry) {
+        return !notes.contains(entry.first) || notes.at(entry.first).parent != document_.scope();
+    });
+    for (const auto& [id, note] : notes) {
+        if (note.parent == document_.scope())
+            notes_.try_emplace(id, id).first->second.present(note, document_.selection().note == id);
     }
-    syncPositions();
+    update();
 }
 
 void CanvasScene::colourBy(HeatMetric metric) {
     heatMetric_ = metric;
-    syncNodeFaces();
+    followResults();
 }
 
-void CanvasScene::syncFaces() {
-    syncNodeFaces();
-    syncWireFaces();
-    if (shownPrimitives() != outlined_)
-        outlinePrimitives();
+const CanvasFaces& CanvasScene::faces() const {
+    return faces_ ? *faces_ : faces_.emplace(document_, live_, map_, heatMetric_);
 }
 
-void CanvasScene::syncNodeFaces() {
-    const Graph& graph = document_.graph();
-    const LiveResults& results = live_.results();
-    std::map<NodeId, std::vector<Diagnostic>> problems;
-    for (Diagnostic& problem : live_.problems()) {
-        // A problem inside a body shows on the node that has the body.
-        const std::optional<NodeId> shown = ancestorIn(graph, document_.scope(), problem.node);
-        if (shown && shown != problem.node)
-            problem = {problem.severity, *shown, std::nullopt, describe(graph, problem)};
-        problems[problem.node].push_back(problem);
+const std::vector<QRgb>& CanvasScene::patches() const {
+    if (!patches_.empty())
+        return patches_;
+    patches_.resize(document_.graph().indexLimit());
+    std::map<NodeTint, QRgb> colours;
+    for (const BodyMap::Place& place : map_.places()) {
+        const auto [known, isNew] = colours.try_emplace(faces().tintOf(place.id));
+        if (isNew)
+            known->second = known->first.colour().rgb();
+        patches_[indexOf(place.id)] = known->second;
     }
-    heatScale_ = HeatScale(heatMetric_, results.timings, graph.childrenOf(document_.scope()));
-    std::map<NodeId, HaltMarks> marks;
-    if (const Halt* halt = results.halt())
-        marks = haltMarksOf(*halt, graph, document_.scope());
-    for (const auto& [id, item] : nodes_) {
-        NodeFace face =
-            liveFace(restingFaces_.at(id), graph, graph.node(id), results, heatScale_, problems[id]);
-        face.hasBreak = std::ranges::count(live_.debugger().breaks().nodes, id) > 0;
-        face.halt = std::move(marks[id]);
-        item->setFace(std::move(face));
-        item->setHighlighted(document_.selection().nodes.contains(id));
-    }
+    for (const NodeId id : document_.selection().nodes)
+        patches_[indexOf(id)] = theme().accent.rgb();
+    return patches_;
 }
 
-void CanvasScene::syncWireFaces() {
-    const LiveResults& results = live_.results();
-    const Selection& selection = document_.selection();
-    std::map<Value, QString> printed;
-    if (const Halt* halt = results.halt()) {
-        for (const auto& [value, text] : halt->values)
-            printed[value] = toQt(text);
+const NodeItem& CanvasScene::nodeItem(NodeId id) const {
+    const auto [entry, isNew] = nodes_.try_emplace(id, id);
+    ShownNode& shown = entry->second;
+    if (isNew)
+        shown.resting = restingFace(document_, id);
+    if (std::exchange(shown.revision, revision_) != revision_) {
+        shown.item.setFace(faces().ofNode(shown.resting, id));
+        shown.item.setHighlighted(document_.selection().nodes.contains(id));
     }
-    std::set<Value> labelled; // The labels of wires that fan out would cover each other.
-    for (const auto& [inlet, item] : wires_) {
-        const Value value = *document_.graph().node(inlet.node).wire(inlet.port);
-        const ValueFacts* facts = live_.factsOf(value);
-        const bool saysItself = document_.graph().node(value.node).is("Constant");
-        const bool hasLabel = inlet.port != gatePort &&
-                              (selection.wire == inlet || (!saysItself && labelled.insert(value).second));
-        const bool isValue = hasLabel && printed.contains(value);
-        // Among printed values, the shape 1 would be taken for one.
-        const bool showsShape = hasLabel && facts && (printed.empty() || facts->type.shape.size() > 1);
-        const QString label = isValue ? printed.at(value) : wireLabel(showsShape ? facts : nullptr);
-        item->setFace({.label = inlet.port == gatePort ? "gate" : label,
-                       .isValue = isValue,
-                       .isPredicate = facts && facts->type.element == ElementType::Bool,
-                       .isDead = results.deadValues.contains(value),
-                       .isBlamed = nodes_.at(inlet.node)->face().blamedInputs.contains(inlet.port),
-                       .isHighlighted = selection.wire == inlet});
-    }
+    shown.item.setPos(map_.topLeftOf(id));
+    return shown.item;
 }
 
-void CanvasScene::syncNotes() {
-    const std::map<NoteId, Note>& notes = document_.model().notes;
-    deleteItems(notes_,
-                [&](NoteId id) { return !notes.contains(id) || notes.at(id).parent != document_.scope(); });
-    for (const auto& [id, note] : notes) {
-        if (note.parent != document_.scope())
+const WireItem& CanvasScene::wireItem(Inlet inlet) const { return itemOf(map_.link(inlet)); }
+
+const WireItem& CanvasScene::itemOf(const BodyMap::Link& link) const {
+    ShownWire& shown = wires_.try_emplace(link.inlet, link.inlet).first->second;
+    if (std::exchange(shown.revision, revision_) != revision_)
+        shown.item.setFace(faces().ofWire(link));
+    const std::pair ends(map_.topLeftOf(link.source.node), map_.topLeftOf(link.inlet.node));
+    if (std::exchange(shown.routedEnds, ends) != ends)
+        shown.item.setRoute(routeOf(link));
+    return shown.item;
+}
+
+WireRoute CanvasScene::routeOf(const BodyMap::Link& link) const {
+    const auto placeOf = [this](NodeId id, bool isInput, int port) {
+        return map_.topLeftOf(id) + offsetOfPort(portSpotsOf(document_.graph(), document_.graph().node(id),
+                                                             document_.operatorOf(id)),
+                                                 isInput, port);
+    };
+    const auto obstaclesIn = [this](const QRectF& area) {
+        std::vector<QRectF> bodies;
+        for (const BodyMap::Place& place : map_.placesIn(area))
+            bodies.push_back(nodeRect(place.topLeft));
+        return bodies;
+    };
+    const QPointF from = placeOf(link.source.node, false, link.source.port);
+    const QPointF to = placeOf(link.inlet.node, true, link.inlet.port);
+    const auto points = bends_.find(link.inlet);
+    if (points == bends_.end())
+        return routeWire(from, to, obstaclesIn, map_.laneOf(link));
+    std::vector<QPointF> bends;
+    std::ranges::transform(points->second, std::back_inserter(bends), toPoint);
+    return routeWireThrough(from, bends, to, obstaclesIn);
+}
+
+std::vector<const BodyMap::Link*> CanvasScene::linksNear(const QRectF& area) const {
+    std::vector<const BodyMap::Link*> near;
+    for (const BodyMap::Link& link : map_.links()) {
+        if (link.span.top() - rowPitch > area.bottom() || link.span.bottom() + rowPitch < area.top())
             continue;
-        if (!notes_.contains(id))
-            addItem(notes_[id] = new NoteItem(id));
-        notes_[id]->present(note, document_.selection().note == id);
+        const double reach = labelReach + (link.isShort() ? 0 : laneReach + columnPitch);
+        if (link.span.left() - reach <= area.right() && link.span.right() + reach >= area.left() &&
+            link.inlet != unplugged_)
+            near.push_back(&link);
     }
+    return near;
 }
 
-void CanvasScene::syncPositions() {
-    syncNotes();
-    bounds_ = {};
-    for (const auto& [id, item] : notes_)
-        bounds_ |= item->body();
-    for (const auto& [id, item] : nodes_) {
-        item->setPos(toPoint(document_.positionOf(id)));
-        bounds_ |= item->body();
+const PrimitiveOutline& CanvasScene::outlineOf(const std::vector<NodeId>& members) const {
+    if (const auto known = outlines_.find(members); known != outlines_.end())
+        return known->second;
+    std::vector<QRectF> bodies;
+    std::vector<QPainterPath> wires;
+    QRectF box;
+    for (const NodeId member : members) {
+        box |= bodies.emplace_back(nodeRect(map_.topLeftOf(member)));
+        const Node& node = document_.graph().node(member);
+        for (const int port : node.wiredPorts()) {
+            if (std::ranges::count(members, node.wire(port)->node) > 0)
+                wires.push_back(wireItem(Inlet{member, port}).route().path);
+        }
     }
-    // It only grows, so that an edit never scrolls the view.
-    if (const QRectF near = bounds_.adjusted(-roomAroundGraph / 2, -roomAroundGraph / 2, roomAroundGraph / 2,
-                                             roomAroundGraph / 2);
-        !sceneRect().contains(near))
-        setSceneRect(sceneRect() |
-                     bounds_.adjusted(-roomAroundGraph, -roomAroundGraph, roomAroundGraph, roomAroundGraph));
-    for (const auto& [inlet, item] : wires_) {
-        routeWireTo(inlet);
-        item->show();
-    }
-    isPreviewing_ = false;
-    outlinePrimitives();
+    return outlines_.try_emplace(members, bodies, wires, map_.placesIn(box).size() > members.size())
+        .first->second;
+}
+
+QRectF CanvasScene::drawnBounds() const {
+    QRectF bounds = bounds_;
+    for (const BodyMap::Place& place : map_.places())
+        bounds |= nodeItem(place.id).sceneBoundingRect();
+    for (const BodyMap::Link& link : map_.links())
+        bounds |= itemOf(link).boundingRect();
+    return bounds;
 }
 
 void CanvasScene::previewNote(NoteId id, const Note& note) {
     isPreviewing_ = true;
-    notes_.at(id)->present(note, true);
+    notes_.at(id).present(note, true);
+    update();
 }
 
 void CanvasScene::previewBends(Inlet inlet, const std::vector<Position>& points) {
-    isPreviewing_ = true;
-    routeWireTo(inlet, points);
+    bends_[inlet] = points;
+    wires_.erase(inlet);
+    previewPositions({});
 }
 
 void CanvasScene::previewUnplugged(Inlet inlet) {
     isPreviewing_ = true;
-    wires_.at(inlet)->hide();
-}
-
-void CanvasScene::endPreview() {
-    if (isPreviewing_)
-        syncPositions();
+    unplugged_ = inlet;
+    update();
 }
 
 void CanvasScene::previewPositions(const Positions& positions) {
     isPreviewing_ = true;
-    for (const auto& [id, position] : positions)
-        nodes_.at(id)->setPos(toPoint(position));
-    for (const auto& [inlet, item] : wires_) {
-        if (positions.contains(inlet.node) ||
-            positions.contains(document_.graph().node(inlet.node).wire(inlet.port)->node))
-            routeWireTo(inlet);
-    }
-    outlinePrimitives();
+    map_.move(positions, bends_);
+    std::erase_if(outlines_, [&](const auto& entry) {
+        return std::ranges::any_of(entry.first, [&](NodeId id) { return positions.contains(id); });
+    });
+    update();
 }
 
-void CanvasScene::routeWireTo(Inlet inlet) {
-    const auto bends = document_.model().bends.find(inlet);
-    routeWireTo(inlet, bends == document_.model().bends.end() ? std::vector<Position>() : bends->second);
-}
-
-void CanvasScene::routeWireTo(Inlet inlet, const std::vector<Position>& points) {
-    std::vector<QPointF> bends;
-    std::ranges::transform(points, std::back_inserter(bends), toPoint);
-    const Value from = *document_.graph().node(inlet.node).wire(inlet.port);
-    const auto obstaclesIn = [this](const QRectF& area) {
-        std::vector<QRectF> bodies;
-        std::ranges::transform(nodesIn(area), std::back_inserter(bodies), &NodeItem::body);
-        return bodies;
-    };
-    wires_.at(inlet)->setRoute(routeWireThrough(nodeItem(from.node).portPosition(false, from.port), bends,
-                                                nodeItem(inlet.node).portPosition(true, inlet.port),
-                                                obstaclesIn));
-}
-
-std::vector<std::vector<NodeId>> CanvasScene::shownPrimitives() const {
-    std::vector<std::vector<NodeId>> primitives;
-    for (const auto& [id, timing] : live_.results().timings) {
-        if (!timing.primitive.empty() && timing.primitive.front() == id &&
-            std::ranges::all_of(timing.primitive, [this](NodeId member) { return shows(member); }))
-            primitives.push_back(timing.primitive);
-    }
-    return primitives;
-}
-
-void CanvasScene::outlinePrimitives() {
-    const bool hadAny = !outlines_.empty();
-    outlined_ = shownPrimitives();
-    outlines_.clear();
-    for (const std::vector<NodeId>& members : outlined_) {
-        std::vector<QRectF> bodies;
-        std::vector<QPainterPath> wires;
-        QRectF box;
-        for (const NodeId member : members) {
-            box |= bodies.emplace_back(nodeItem(member).body());
-            const Node& node = document_.graph().node(member);
-            for (const int port : node.wiredPorts()) {
-                if (std::ranges::count(members, node.wire(port)->node) > 0)
-                    wires.push_back(wireItem({member, port}).route().path);
-            }
-        }
-        outlines_.emplace_back(bodies, wires, nodesIn(box).size() > members.size());
-    }
-    if (hadAny || !outlines_.empty())
-        update();
+void CanvasScene::endPreview() {
+    if (isPreviewing_)
+        followPlaces();
 }
 
 std::vector<const NodeItem*> CanvasScene::nodesIn(const QRectF& area) const {
     std::vector<const NodeItem*> found;
-    for (const QGraphicsItem* item : items(area, Qt::IntersectsItemBoundingRect)) {
-        if (const auto* node = dynamic_cast<const NodeItem*>(item);
-            node && node->id() != NodeId{} && node->body().intersects(area))
-            found.push_back(node);
-    }
+    for (const BodyMap::Place& place : map_.placesIn(area))
+        found.push_back(&nodeItem(place.id));
+    std::ranges::sort(found, std::greater(), &NodeItem::id);
     return found;
 }
 
@@ -297,27 +229,30 @@ const NodeItem* CanvasScene::nodeAt(QPointF point) const {
 }
 
 const NoteItem* CanvasScene::noteAt(QPointF point) const {
-    for (const auto& [id, item] : notes_ | std::views::reverse) {
-        if (item->isGrippedAt(point))
-            return item;
+    for (const NoteItem& item : notes_ | std::views::values | std::views::reverse) {
+        if (item.isGrippedAt(point))
+            return &item;
     }
     return nullptr;
 }
 
 std::optional<Inlet> CanvasScene::wireAt(QPointF point, double reach) const {
-    for (const QGraphicsItem* item : items(around(point, reach), Qt::IntersectsItemBoundingRect)) {
-        if (const auto* wire = dynamic_cast<const WireItem*>(item); wire && wire->passesNear(point, reach))
-            return wire->inlet();
+    if (reach > rowPitch)
+        return std::nullopt; // From so far off, no one wire can be meant.
+    std::optional<Inlet> found;
+    for (const BodyMap::Link* link : linksNear(around(point, reach))) {
+        const WireItem& wire = itemOf(*link);
+        if ((!found || wire.zValue() >= wireItem(*found).zValue()) && wire.passesNear(point, reach))
+            found = link->inlet;
     }
-    return std::nullopt;
+    return found;
 }
 
 std::vector<Inlet> CanvasScene::wiresCrossing(const QLineF& line) const {
     std::vector<Inlet> crossed;
-    for (const QGraphicsItem* item : items(QRectF(line.p1(), line.p2()).normalized().adjusted(-1, -1, 1, 1),
-                                           Qt::IntersectsItemBoundingRect)) {
-        if (const auto* wire = dynamic_cast<const WireItem*>(item); wire && wire->crosses(line))
-            crossed.push_back(wire->inlet());
+    for (const BodyMap::Link* link : linksNear(QRectF(line.p1(), line.p2()).normalized())) {
+        if (itemOf(*link).crosses(line))
+            crossed.push_back(link->inlet);
     }
     return crossed;
 }
@@ -333,26 +268,6 @@ std::optional<PortHit> CanvasScene::portAt(QPointF point, double reach) const {
         }
     }
     return nearest;
-}
-
-void CanvasScene::drawBackground(QPainter* painter, const QRectF& exposed) {
-    painter->fillRect(exposed.adjusted(-2, -2, 2, 2), theme().canvas);
-    const double zoom = QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform());
-    if (zoom < detailZoom || !showsGrid_)
-        return;
-    QPolygonF dots;
-    for (int row = qFloor(exposed.top() / gridPitch); row <= qCeil(exposed.bottom() / gridPitch); ++row) {
-        for (int column = qFloor(exposed.left() / gridPitch); column <= qCeil(exposed.right() / gridPitch);
-             ++column)
-            dots << QPointF(column, row) * gridPitch;
-    }
-    painter->setRenderHint(QPainter::Antialiasing, false);
-    painter->setPen(QPen(mix(theme().canvas, theme().strongLine, 0.7), 0));
-    painter->drawPoints(dots);
-    painter->setRenderHint(QPainter::Antialiasing);
-
-    for (const PrimitiveOutline& outline : outlines_)
-        outline.paint(*painter, exposed);
 }
 
 } // namespace ty::ui

@@ -1,10 +1,9 @@
 #pragma once
 
+#include "widgets/canvas/canvas_faces.h"
 #include "widgets/canvas/node_item.h"
 #include "widgets/canvas/note_item.h"
 #include "widgets/canvas/primitive_outline.h"
-#include "widgets/canvas/wire_item.h"
-#include "widgets/model/live_run.h"
 
 #include <QGraphicsScene>
 
@@ -16,19 +15,37 @@ struct PortHit {
     QPointF position;
 };
 
-/// The open body, as items. It only shows: edits go to the document, and come back as changes.
+/// The open body. It only shows: edits go to the document, and come back as changes.
+///
+/// Its cost follows what is in sight. An item is made and brought up to date when it is asked for, and is
+/// never added to the QGraphicsScene, whose index would have to follow every change.
 class CanvasScene : public QGraphicsScene {
 public:
     CanvasScene(const Document& document, const LiveRun& live, QObject* parent);
 
-    const NodeItem& nodeItem(NodeId id) const { return *nodes_.at(id); }
-    const WireItem& wireItem(Inlet inlet) const { return *wires_.at(inlet); }
-    const NoteItem& noteItem(NoteId id) const { return *notes_.at(id); }
-    bool shows(NodeId id) const { return nodes_.contains(id); }
+    /// References to items last until the document changes.
+    const NodeItem& nodeItem(NodeId id) const;
+    const WireItem& wireItem(Inlet inlet) const;
+    const NoteItem& noteItem(NoteId id) const { return notes_.at(id); }
+
+    const BodyMap& map() const { return map_; }
+    bool shows(NodeId id) const { return map_.contains(id); }
     QRectF graphBounds() const { return bounds_; }
 
-    const HeatScale& heatScale() const { return heatScale_; }
+    /// With all the wires and labels, which takes time.
+    QRectF drawnBounds() const;
+
+    const HeatScale& heatScale() const { return faces().heatScale(); }
     void colourBy(HeatMetric metric);
+
+    /// Forgets every face and colour.
+    void followResults();
+
+    /// The colour of each node from afar, by index.
+    const std::vector<QRgb>& patches() const;
+
+    /// Changes whenever those or the nodes' places may have, but not during a drag.
+    std::int64_t revision() const { return revision_; }
 
     /// The dots behind the graph, which a picture of it leaves out.
     void hideGrid() { showsGrid_ = false; }
@@ -52,30 +69,59 @@ protected:
     void drawBackground(QPainter* painter, const QRectF& exposed) override;
 
 private:
-    void syncStructure(Change change);
-    void syncFaces();
-    void syncNodeFaces();
-    void syncWireFaces();
-    void syncNotes();
-    void syncPositions();
-    void routeWireTo(Inlet inlet);
-    void routeWireTo(Inlet inlet, const std::vector<Position>& points);
-    std::vector<std::vector<NodeId>> shownPrimitives() const;
-    void outlinePrimitives();
+    /// Each part is made anew once its revision is behind.
+    struct ShownNode {
+        explicit ShownNode(NodeId id) : item(id) {}
+
+        NodeItem item;
+        NodeFace resting;
+        std::int64_t revision = -1;
+    };
+
+    struct ShownWire {
+        explicit ShownWire(Inlet inlet) : item(inlet) {}
+
+        WireItem item;
+        std::int64_t revision = -1;
+        std::optional<std::pair<QPoint, QPoint>> routedEnds; ///< The corners of its nodes.
+    };
+
+    void followDocument(Change change);
+    void followPlaces();
+
+    void followNotes();
+    const CanvasFaces& faces() const;
+    const WireItem& itemOf(const BodyMap::Link& link) const;
+    WireRoute routeOf(const BodyMap::Link& link) const;
+    std::vector<const BodyMap::Link*> linksNear(const QRectF& area) const;
+    const PrimitiveOutline& outlineOf(const std::vector<NodeId>& members) const;
+
+    // In canvas_painting.cpp.
+
+    void paintNotes(QPainter& painter, const QRectF& exposed, bool frames) const;
+    void paintOutlines(QPainter& painter, const QRectF& exposed) const;
+    void paintWires(QPainter& painter, const QRectF& exposed) const;
+    void paintNodes(QPainter& painter, const QRectF& exposed) const;
+    void paintFarWires(QPainter& painter, const QRectF& exposed) const;
+    void paintFarNodes(QPainter& painter, const QRectF& exposed) const;
 
     const Document& document_;
     const LiveRun& live_;
-    std::map<NodeId, NodeItem*> nodes_;
-    std::map<NodeId, NodeFace> restingFaces_;
-    std::map<Inlet, WireItem*> wires_;
-    std::map<NoteId, NoteItem*> notes_;
-    std::vector<std::vector<NodeId>> outlined_;
-    std::vector<PrimitiveOutline> outlines_;
-    HeatMetric heatMetric_ = HeatMetric::Time;
-    HeatScale heatScale_;
+    BodyMap map_;
+    Bends bends_;
     QRectF bounds_;
+    std::map<NoteId, NoteItem> notes_;
+    HeatMetric heatMetric_ = HeatMetric::Time;
+    std::optional<Inlet> unplugged_;
     bool isPreviewing_ = false;
     bool showsGrid_ = true;
+    std::int64_t revision_ = 0;
+
+    mutable std::optional<CanvasFaces> faces_;
+    mutable std::vector<QRgb> patches_;
+    mutable std::map<NodeId, ShownNode> nodes_;
+    mutable std::map<Inlet, ShownWire> wires_;
+    mutable std::map<std::vector<NodeId>, PrimitiveOutline> outlines_;
 };
 
 } // namespace ty::ui

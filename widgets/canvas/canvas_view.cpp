@@ -38,6 +38,7 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
       notice_(makeLabel()),
       preview_(new NodeItem(NodeId{})) {
     setScene(canvas_);
+    setViewportUpdateMode(FullViewportUpdate);
     setAccessibleName("Canvas");
     setMinimumSize(440, 240);
     viewport()->setMouseTracking(true);
@@ -108,7 +109,9 @@ void CanvasView::fitToView() {
 void CanvasView::frameModel() {
     fitToView();
     const std::vector<NodeId>& order = document_.analysis().order;
-    const auto first = std::ranges::find_if(order, [this](NodeId id) { return canvas_->shows(id); });
+    const auto first = std::ranges::find_if(order, [this](NodeId id) {
+        return canvas_->shows(id) && !document_.graph().node(id).is("Constant");
+    });
     if (zoom() >= readableZoom || first == order.end())
         return;
     setZoom(1);
@@ -134,17 +137,17 @@ std::optional<PortHit> CanvasView::visiblePortNear(QPointF point) const {
 QPointF CanvasView::aligned(QPointF topLeft, const std::set<NodeId>& ignored) const {
     QPointF result = topLeft;
     QPointF reach(alignReachPixels / zoom(), alignReachPixels / zoom());
-    for (const NodeItem* other : canvas_->nodesIn(
+    for (const auto& [id, other] : canvas_->map().placesIn(
              nodeRect(topLeft).adjusted(-columnPitch, -2 * rowPitch, columnPitch, 2 * rowPitch))) {
-        if (ignored.contains(other->id()))
+        if (ignored.contains(id))
             continue;
-        if (const double gap = std::abs(other->x() - topLeft.x()); gap < reach.x()) {
+        if (const double gap = std::abs(other.x() - topLeft.x()); gap < reach.x()) {
             reach.setX(gap);
-            result.setX(other->x());
+            result.setX(other.x());
         }
-        if (const double gap = std::abs(other->y() - topLeft.y()); gap < reach.y()) {
+        if (const double gap = std::abs(other.y() - topLeft.y()); gap < reach.y()) {
             reach.setY(gap);
-            result.setY(other->y());
+            result.setY(other.y());
         }
     }
     return result;
@@ -299,6 +302,8 @@ void CanvasView::mouseDoubleClickEvent(QMouseEvent* event) {
 
 /// Tab would otherwise move the focus, which Shift+Tab still does.
 bool CanvasView::event(QEvent* event) {
+    if (event->type() == QEvent::StyleChange || event->type() == QEvent::PaletteChange)
+        canvas_->followResults();
     const auto* key = event->type() == QEvent::KeyPress ? dynamic_cast<QKeyEvent*>(event) : nullptr;
     if (!key || key->key() != Qt::Key_Tab || key->modifiers() != Qt::NoModifier || gesture_)
         return ZoomView::event(event);
@@ -385,18 +390,13 @@ void CanvasView::resizeEvent(QResizeEvent* event) {
     placeOverlays();
 }
 
-void CanvasView::scrollContentsBy(int dx, int dy) {
-    ZoomView::scrollContentsBy(dx, dy);
-    if (document_.graph().size() == 0)
-        viewport()->update(); // The hint stays in the middle.
-}
-
 bool CanvasView::viewportEvent(QEvent* event) {
     if (const auto* help = event->type() == QEvent::ToolTip ? dynamic_cast<QHelpEvent*>(event) : nullptr) {
-        if (const std::optional<PortHit> port = visiblePortNear(mapToScene(help->pos()))) {
-            QToolTip::showText(help->globalPos(), plainToolTip(port->spot.name), this);
-            return true;
-        }
+        const std::optional<PortHit> port = visiblePortNear(mapToScene(help->pos()));
+        const NodeItem* item = canvas_->nodeAt(mapToScene(help->pos()));
+        const QString ofNode = item ? item->toolTip() : QString();
+        QToolTip::showText(help->globalPos(), port ? plainToolTip(port->spot.name) : ofNode, this);
+        return true;
     }
     return ZoomView::viewportEvent(event);
 }

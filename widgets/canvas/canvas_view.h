@@ -83,7 +83,7 @@ protected:
     void mouseReleaseEvent(QMouseEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
-    void scrollContentsBy(int dx, int dy) override;
+
     bool viewportEvent(QEvent* event) override;
     void drawForeground(QPainter* painter, const QRectF& exposed) override;
 

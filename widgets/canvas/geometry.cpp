@@ -29,8 +29,8 @@ std::vector<PortSpot> inputSpots(const Graph& graph, const Node& node, const Ope
     std::vector<PortSpot> spots;
     for (int port = 0; port < count; ++port) {
         const InputPort* input = definition ? definition->inputPort(port) : nullptr;
-        const bool takesWire =
-            input && input->kind != PortKind::Parameter && input->kind != PortKind::Setting;
+        const bool takesWire = input && kindOfPort(node, *definition, port) != PortKind::Parameter &&
+                               input->kind != PortKind::Setting;
         if (node.wire(port) || (takesWire && !node.boundWeight(port))) {
             spots.push_back({.port = port,
                              .name = toQt(nameAt(port)),
@@ -87,6 +87,14 @@ std::vector<PortSpot> portSpotsOf(const Graph& graph, const Node& node, const Op
     }
     spots.insert(spots.end(), outputs.begin(), outputs.end());
     return spots;
+}
+
+QPointF offsetOfPort(const std::vector<PortSpot>& spots, bool isInput, int port, double width) {
+    for (const PortSpot& spot : spots) {
+        if (spot.isInput == isInput && spot.port == port)
+            return spot.offset;
+    }
+    return {width / 2, isInput ? 0.0 : nodeHeight};
 }
 
 } // namespace ty::ui

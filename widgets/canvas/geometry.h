@@ -10,8 +10,11 @@
 /// Sizes on the canvas, in scene units: pixels at 100%.
 namespace ty::ui {
 
-/// Below this zoom, text and ports are too small to be of use, and are not drawn.
-inline constexpr double detailZoom = 0.4;
+/// Below this zoom, nodes are patches of colour, and their ports cannot be gripped.
+inline constexpr double detailZoom = 0.36;
+
+/// Below this one, they show only their names.
+inline constexpr double fullDetailZoom = 0.6;
 
 /// A graph that would be smaller than this as a whole is first shown from its start.
 inline constexpr double readableZoom = 0.62;
@@ -39,5 +42,8 @@ struct PortSpot {
 
 /// Bound ports are left out. `definition` is null for an unknown operator.
 std::vector<PortSpot> portSpotsOf(const Graph& graph, const Node& node, const Operator* definition);
+
+/// A port that is not shown counts as the middle of its edge.
+QPointF offsetOfPort(const std::vector<PortSpot>& spots, bool isInput, int port, double width = nodeWidth);
 
 } // namespace ty::ui

@@ -164,8 +164,8 @@ public:
     void move(QPointF point) override {
         box_.setBottomRight(point);
         Selection selection{before_};
-        for (const NodeItem* item : view_.canvas().nodesIn(box_.normalized()))
-            selection.nodes.insert(item->id());
+        for (const BodyMap::Place& place : view_.canvas().map().placesIn(box_.normalized()))
+            selection.nodes.insert(place.id);
         view_.document().select(selection);
         view_.viewport()->update();
     }

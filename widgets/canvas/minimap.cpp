@@ -33,28 +33,45 @@ QTransform Minimap::fromScene() const {
         .translate(-bounds.center().x(), -bounds.center().y());
 }
 
-void Minimap::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
+void Minimap::drawGraph() {
+    graph_ = QPixmap(size() * devicePixelRatio());
+    graph_.setDevicePixelRatio(devicePixelRatio());
+    graph_.fill(Qt::transparent);
+    QPainter painter(&graph_);
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(theme().line);
     painter.setBrush(theme().panel);
     painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 5, 5);
+    painter.setRenderHint(QPainter::Antialiasing, false);
+
+    // In a long graph many nodes share a pixel, which goes to the one that stands out most.
     const QTransform transform = fromScene();
-    const Document& document = view_.document();
-    // In a long graph a node is thinner than a pixel, so the hot ones are drawn last, and no thinner.
-    std::vector<NodeId> ids = document.graph().childrenOf(document.scope());
-    const auto heatOf = [this](NodeId id) { return view_.canvas().nodeItem(id).face().heatPercent; };
-    std::ranges::stable_sort(ids, {}, heatOf);
-    for (const NodeId id : ids) {
-        QRectF box = transform.mapRect(nodeRect(toPoint(document.positionOf(id))));
-        box.setHeight(std::max(box.height(), 1.0));
-        painter.fillRect(box, document.selection().nodes.contains(id)
-                                  ? theme().accent
-                                  : mix(theme().faintText, theme().heat, heatOf(id) / 100.0));
+    const std::vector<QRgb>& patches = view_.canvas().patches();
+    const auto saliency = [accent = theme().accent.rgb()](QRgb colour) {
+        return colour == accent ? 256 : qRed(colour) - qBlue(colour);
+    };
+    std::map<std::pair<int, int>, QRgb> spots;
+    for (const auto& [id, topLeft] : view_.canvas().map().places()) {
+        const QPoint pixel = transform.map(topLeft);
+        QRgb& colour = spots.try_emplace({pixel.y(), pixel.x()}, patches[indexOf(id)]).first->second;
+        colour = std::ranges::max(colour, patches[indexOf(id)], {}, saliency);
     }
+    const QSize size = transform.mapRect(nodeRect()).size().toSize().expandedTo({1, 1});
+    for (const auto& [pixel, colour] : spots)
+        painter.fillRect(QRect({pixel.second, pixel.first}, size), QColor(colour));
+}
+
+void Minimap::paintEvent(QPaintEvent* /*event*/) {
+    if (const std::int64_t revision = view_.canvas().revision();
+        std::exchange(drawnRevision_, revision) != revision)
+        drawGraph();
+    QPainter painter(this);
+    painter.drawPixmap(0, 0, graph_);
+    painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(theme().accent);
     painter.setBrush(Qt::NoBrush);
-    painter.drawRect(transform.mapRect(view_.visibleArea()) & QRectF(rect()).adjusted(3.5, 3.5, -3.5, -3.5));
+    painter.drawRect(fromScene().mapRect(view_.visibleArea()) &
+                     QRectF(rect()).adjusted(3.5, 3.5, -3.5, -3.5));
 }
 
 void Minimap::mousePressEvent(QMouseEvent* event) { mouseMoveEvent(event); }

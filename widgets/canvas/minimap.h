@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QPixmap>
 #include <QWidget>
 
 namespace ty::ui {
@@ -21,8 +22,11 @@ protected:
 
 private:
     QTransform fromScene() const;
+    void drawGraph();
 
     CanvasView& view_;
+    QPixmap graph_;
+    std::int64_t drawnRevision_ = -1;
 };
 
 } // namespace ty::ui

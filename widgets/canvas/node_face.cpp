@@ -4,7 +4,9 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/body_analysis.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/folding.h"
 #include "widgets/charts/plain_text.h"
+#include "widgets/charts/theme.h"
 #include "widgets/model/class_names.h"
 
 #include <algorithm>
@@ -33,11 +35,44 @@ std::string loopRoleOf(const Graph& graph, const Node& node) {
                      : "Collected from each turn";
 }
 
+/// "33 nodes · 10 Conv": what does the work tells one fold from the next.
+std::string captionOfFold(const Document& document, NodeId fold) {
+    std::int64_t count = 0;
+    std::map<std::string, std::int64_t> layers;
+    for (const NodeId id : document.graph().descendantsOf(fold)) {
+        const Node& node = document.graph().node(id);
+        const Operator* definition = document.operatorOf(id);
+        count += isInterface(node) || isFold(node) ? 0 : 1;
+        if (definition && (definition->category == Category::Layers || node.is("MatMul")))
+            ++layers[node.op];
+    }
+    const auto most = std::ranges::max_element(layers, {}, [](const auto& layer) { return layer.second; });
+    return formatCount(count, "node") +
+           (layers.empty() ? "" : std::format(" · {} {}", most->second, most->first));
+}
+
+/// A fold's ports have no names that would tell them apart.
+std::string sourceOfFoldInput(const Graph& graph, const Node& port) {
+    const Node* source = &port;
+    while (source->is("BodyInput") && isFold(graph.node(source->parent))) {
+        const Value* wire = graph.node(source->parent).wire(inletOf(graph, *source).port);
+        if (!wire)
+            return "Not wired";
+        source = &graph.node(wire->node);
+    }
+    return "From " + localName(graph, *source);
+}
+
 std::string captionOf(const Document& document, NodeId id) {
     const Operator* definition = document.operatorOf(id);
     if (!definition)
         return document.graph().node(id).op;
-    if (const std::string role = loopRoleOf(document.graph(), document.graph().node(id)); !role.empty())
+    const Node& node = document.graph().node(id);
+    if (isFold(node))
+        return captionOfFold(document, id);
+    if (node.is("BodyInput") && isFold(document.graph().node(node.parent)))
+        return sourceOfFoldInput(document.graph(), node);
+    if (const std::string role = loopRoleOf(document.graph(), node); !role.empty())
         return role;
     try {
         const std::string summary = definition->summary ? definition->summary(document.contextOf(id)) : "";
@@ -88,6 +123,16 @@ void showResult(NodeFace& face, const Graph& graph, const Node& node, const Capt
 
 } // namespace
 
+QColor NodeTint::colour() const {
+    const Theme& colours = theme();
+    if (severity)
+        return severity == Severity::Error ? colours.error : colours.warning;
+    // With so few pixels, the kinds' colours would drown the heat.
+    const QColor fill = heatPercent ? mix(colours.strongLine, colours.heat, *heatPercent / 100.0)
+                                    : mix(colours.control, colours.of(category), 0.6);
+    return isDimmed ? mix(fill, colours.canvas, 0.55) : fill;
+}
+
 NodeFace restingFace(const Document& document, NodeId id) {
     const Node& node = document.graph().node(id);
     const Operator* definition = document.operatorOf(id);
@@ -111,6 +156,15 @@ NodeFace previewFace(const Operator& definition) {
             .hasBody = node.hasBody()};
 }
 
+int heatPercentOf(NodeId id, const NodeTimings& timings, const HeatScale& scale) {
+    const auto found = timings.find(id);
+    if (found == timings.end())
+        return 0;
+    const NodeTiming& own = found->second;
+    return qRound(100 *
+                  scale.heatOf(own.leads || own.primitive.empty() ? own : timings.at(own.primitive.front())));
+}
+
 void showTiming(NodeFace& face, NodeId id, const NodeTimings& timings, const HeatScale& scale) {
     const auto found = timings.find(id);
     face.isHeated = !scale.isEmpty();
@@ -119,8 +173,7 @@ void showTiming(NodeFace& face, NodeId id, const NodeTimings& timings, const Hea
     if (face.isSkipped || face.isBypassed || found == timings.end())
         return;
     const NodeTiming& own = found->second;
-    const NodeTiming& leader = own.leads || own.primitive.empty() ? own : timings.at(own.primitive.front());
-    face.heatPercent = qRound(100 * scale.heatOf(leader));
+    face.heatPercent = heatPercentOf(id, timings, scale);
     if (!own.leads) {
         face.time = "fused";
     } else if (own.hasRun) {

@@ -18,6 +18,17 @@ struct HaltMarks {
     bool operator==(const HaltMarks&) const = default;
 };
 
+/// What is left of a node from so far off that it is only a patch of colour.
+struct NodeTint {
+    Category category = Category::Data;
+    std::optional<int> heatPercent; ///< While the canvas is coloured by a figure.
+    std::optional<Severity> severity;
+    bool isDimmed = false;
+
+    QColor colour() const;
+    auto operator<=>(const NodeTint&) const = default;
+};
+
 /// All that is drawn of one node. Comparing two tells whether it needs painting again.
 struct NodeFace {
     QString name;
@@ -60,6 +71,8 @@ NodeFace previewFace(const Operator& definition);
 /// Adds what the live run has found.
 NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const LiveResults& results,
                   const HeatScale& scale, const std::vector<Diagnostic>& problems);
+
+int heatPercentOf(NodeId id, const NodeTimings& timings, const HeatScale& scale);
 
 /// A node that is fused into another's step has that one's heat, and no figure of its own.
 void showTiming(NodeFace& face, NodeId id, const NodeTimings& timings, const HeatScale& scale);

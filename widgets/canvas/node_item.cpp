@@ -6,7 +6,6 @@
 #include "widgets/charts/theme.h"
 
 #include <QPainter>
-#include <QStyleOptionGraphicsItem>
 
 namespace ty::ui {
 namespace {
@@ -45,11 +44,7 @@ void NodeItem::setHighlighted(bool highlighted) {
 }
 
 QPointF NodeItem::portPosition(bool isInput, int port) const {
-    for (const PortSpot& spot : face_.ports) {
-        if (spot.isInput == isInput && spot.port == port)
-            return pos() + spot.offset;
-    }
-    return pos() + QPointF(card_.width() / 2.0, isInput ? 0 : nodeHeight);
+    return pos() + offsetOfPort(face_.ports, isInput, port, card_.width());
 }
 
 /// A wire's value is on its right, so what comes back along it goes on its left.
@@ -88,12 +83,28 @@ QColor NodeItem::dimmed(const QColor& colour) const {
                                                                        : colour;
 }
 
-void NodeItem::paintFarOff(QPainter& painter, const QColor& outline) const {
-    const Theme& colours = theme();
-    // With so few pixels, the kinds' colours would drown the heat.
-    const QColor fill = face_.isHeated ? mix(colours.strongLine, colours.heat, face_.heatPercent / 100.0)
-                                       : mix(colours.control, colours.of(face_.category), 0.6);
-    painter.fillRect(card_, highlighted_ || face_.severity ? outline : dimmed(fill));
+void NodeItem::paintFarOff(QPainter& painter) const {
+    const NodeTint tint{face_.category, face_.isHeated ? std::optional(face_.heatPercent) : std::nullopt,
+                        face_.severity, face_.isSkipped || face_.isBypassed || face_.halt.isPending};
+    painter.fillRect(card_, highlighted_ ? theme().accent : tint.colour());
+}
+
+/// Two lines would be too small to read, so the name gets the whole card.
+void NodeItem::paintOutlined(QPainter& painter, const QColor& outline) const {
+    const double edge = (highlighted_ ? 2 : 1) / painter.worldTransform().m11();
+    const bool wasSmooth = painter.testRenderHint(QPainter::Antialiasing);
+    painter.setRenderHint(QPainter::Antialiasing, false);
+    if (face_.hasBody)
+        painter.fillRect(card_.translated(5, 5), outline);
+    painter.fillRect(card_, outline);
+    painter.fillRect(card_.adjusted(edge, edge, -edge, -edge), dimmed(heatedFill(face_.heatPercent / 100.0)));
+    painter.fillRect(QRectF(6, 9, 5, nodeHeight - 18), dimmed(theme().of(face_.category)));
+    painter.setRenderHint(QPainter::Antialiasing, wasSmooth);
+    drawLine(painter, card_.adjusted(textLeft + 2, 0, -5, 0), face_.name, uiFont(21), dimmed(theme().text),
+             Qt::AlignLeft, Qt::ElideLeft);
+    if (face_.thumbnail)
+        paintThumbnail(painter, *face_.thumbnail);
+    paintDebugMarks(painter);
 }
 
 void NodeItem::paintThumbnail(QPainter& painter, const Tensor& planes) const {
@@ -143,8 +154,11 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     if (highlighted_)
         outline = colours.accent;
 
-    if (QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform()) < detailZoom) {
-        paintFarOff(*painter, outline);
+    if (const double zoom = painter->worldTransform().m11(); zoom < fullDetailZoom) {
+        if (zoom < detailZoom)
+            paintFarOff(*painter);
+        else
+            paintOutlined(*painter, outline);
         return;
     }
     painter->setPen(QPen(outline, highlighted_ ? 2 : 1,

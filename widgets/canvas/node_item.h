@@ -21,7 +21,7 @@ public:
 
     QRectF body() const { return card_.translated(pos()); }
 
-    /// In the scene. A port that is not shown counts as the middle of its edge.
+    /// In the scene.
     QPointF portPosition(bool isInput, int port) const;
 
     QRectF boundingRect() const override;
@@ -35,7 +35,8 @@ private:
     };
 
     std::vector<Tag> layOutTags() const;
-    void paintFarOff(QPainter& painter, const QColor& outline) const;
+    void paintFarOff(QPainter& painter) const;
+    void paintOutlined(QPainter& painter, const QColor& outline) const;
     void paintThumbnail(QPainter& painter, const Tensor& planes) const;
     void paintDebugMarks(QPainter& painter) const;
     void paintText(QPainter& painter) const;

@@ -3,13 +3,13 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/dump.h"
 #include "engine/ir/topology.h"
-#include "engine/ops/builtin.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/charts/name_match.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/quick_list.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/edits.h"
+#include "widgets/model/module_library.h"
 #include "widgets/model/placement.h"
 #include "widgets/model/port_choice.h"
 
@@ -22,12 +22,10 @@ enum class Fitness : std::uint8_t { Fits, Misfits, Impossible };
 std::vector<QuickChoice> operatorChoices(CanvasView& view,
                                          const std::function<Fitness(const Operator&)>& judge,
                                          const std::function<void(const Operator&)>& take) {
-    std::multimap<Category, const Operator*> ordered;
-    for (const Operator& definition : builtinOperators().operators())
-        ordered.emplace(definition.category, &definition);
     std::vector<QuickChoice> choices;
-    for (const auto& [category, definition] : ordered) {
-        const Fitness fitness = definition->isPort ? Fitness::Impossible : judge(*definition);
+    for (const Operator* definition : ModuleLibrary::instance().offers()) {
+        const Category category = definition->category;
+        const Fitness fitness = judge(*definition);
         if (fitness != Fitness::Impossible)
             choices.push_back({toQt(definition->title),
                                fitness == Fitness::Fits ? toQt(nameOf(category)) : "does not fit",

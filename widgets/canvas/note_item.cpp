@@ -29,7 +29,7 @@ void NoteItem::present(const Note& note, bool highlighted) {
     isFrame_ = note.frame.has_value();
     if (note.frame)
         size_ = QSizeF(note.frame->width, note.frame->height);
-    setZValue(isFrame_ ? -1 : 1.5);
+
     setPos(toPoint(note.position));
 }
 

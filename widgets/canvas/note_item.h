@@ -13,6 +13,7 @@ public:
 
     NoteId id() const { return id_; }
     const QString& text() const { return text_; }
+    bool isFrame() const { return isFrame_; }
     void present(const Note& note, bool highlighted);
     QRectF body() const { return {pos(), size_}; }
 

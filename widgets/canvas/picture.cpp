@@ -83,7 +83,7 @@ void savePicture(const Path& path, Model model, NodeId scope) {
         QBuffer output;
         output.open(QIODevice::WriteOnly);
         writer->second(output, scene,
-                       scene.itemsBoundingRect().toAlignedRect().adjusted(-margin, -margin, margin, margin));
+                       scene.drawnBounds().toAlignedRect().adjusted(-margin, -margin, margin, margin));
         replaceFile(path, {std::string_view(output.data().constData(), output.data().size())});
     });
 }

@@ -5,7 +5,6 @@
 #include "widgets/charts/theme.h"
 
 #include <QPainter>
-#include <QStyleOptionGraphicsItem>
 
 namespace ty::ui {
 namespace {
@@ -35,10 +34,13 @@ void WireItem::setRoute(WireRoute route) {
 }
 
 bool WireItem::passesNear(QPointF point, double reach) const {
+    if (labelWidth_ > 0 && labelBox().contains(point))
+        return true;
+    if (!route_.path.controlPointRect().adjusted(-reach, -reach, reach, reach).contains(point))
+        return false;
     QPainterPathStroker stroker;
     stroker.setWidth(2 * reach);
-    return stroker.createStroke(route_.path).contains(point) ||
-           (labelWidth_ > 0 && labelBox().contains(point));
+    return stroker.createStroke(route_.path).contains(point);
 }
 
 bool WireItem::crosses(const QLineF& line) const {
@@ -69,8 +71,7 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     if (face_.isBlamed || face_.isHighlighted)
         colour = face_.isHighlighted ? colours.accent : colours.error;
 
-    const bool isFar =
-        QStyleOptionGraphicsItem::levelOfDetailFromTransform(painter->worldTransform()) < detailZoom;
+    const bool isFar = painter->worldTransform().m11() < fullDetailZoom;
     const double width = face_.isHighlighted ? 2.4 : 1.4;
     const Qt::PenStyle style = face_.isDead ? Qt::DashLine : Qt::SolidLine;
     painter->strokePath(route_.path, QPen(colour, isFar ? 0 : width, isGate ? Qt::DotLine : style));

@@ -3,6 +3,7 @@
 #include "widgets/canvas/geometry.h"
 
 #include <algorithm>
+#include <set>
 
 namespace ty::ui {
 namespace {
@@ -13,34 +14,39 @@ constexpr double cornerRadius = 9;
 constexpr double labelRoom = 90;
 
 bool runsThrough(const QPainterPath& curve, const std::vector<QRectF>& obstacles) {
-    const int samples =
-        std::clamp(qRound(curve.boundingRect().height() + curve.boundingRect().width()) / 12, 4, 200);
+    const QRectF box = curve.controlPointRect();
+    const int samples = std::clamp(qRound(box.height() + box.width()) / 12, 4, 200);
     for (int sample = 1; sample < samples && !obstacles.empty(); ++sample) {
-        const QPointF point = curve.pointAtPercent(static_cast<double>(sample) / samples);
+        const double t = static_cast<double>(sample) / samples;
+        const double s = 1 - t;
+        const QPointF point =
+            s * s * s * QPointF(curve.elementAt(0)) + 3 * s * s * t * QPointF(curve.elementAt(1)) +
+            3 * s * t * t * QPointF(curve.elementAt(2)) + t * t * t * QPointF(curve.elementAt(3));
         if (std::ranges::any_of(
-                obstacles, [&](const QRectF& box) { return box.adjusted(-4, 1, 4, -1).contains(point); }))
+                obstacles, [&](const QRectF& body) { return body.adjusted(-4, 1, 4, -1).contains(point); }))
             return true;
     }
     return false;
 }
 
 /// The x of a vertical line between the two heights that meets no node and lengthens the wire least.
-double findLane(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn) {
-    const double reach = 2 * columnPitch;
-    const std::vector<QRectF> obstacles =
-        obstaclesIn(QRectF(from, to).normalized().adjusted(-reach, 0, reach, 0));
+double findLane(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn, int lanesBetween) {
+    std::set<std::pair<double, double>> columns;
+    for (const QRectF& box : obstaclesIn(QRectF(from, to).normalized().adjusted(-laneReach, 0, laneReach, 0)))
+        columns.emplace(box.left(), box.right());
     const double middle = (from.x() + to.x()) / 2;
+    const double clearance = laneClearance + lanesBetween * lanePitch;
     std::vector<double> lanes{from.x(), to.x(), middle};
-    for (const QRectF& box : obstacles)
-        lanes.insert(lanes.end(), {box.left() - laneClearance, box.right() + laneClearance});
+    for (const auto& [left, right] : columns)
+        lanes.insert(lanes.end(), {right + clearance, left - clearance});
     // Of equal detours, a wire going down takes the one without a corner, and one going up the middle.
     std::ranges::stable_sort(lanes, {}, [&](double x) {
         return std::abs(x - from.x()) + std::abs(x - to.x()) +
                (to.y() < from.y() ? std::abs(x - middle) / 100 : 0);
     });
     const auto free = std::ranges::find_if(lanes, [&](double x) {
-        return std::ranges::none_of(obstacles, [x](const QRectF& box) {
-            return x > box.left() - laneClearance / 2 && x < box.right() + laneClearance / 2;
+        return std::ranges::none_of(columns, [x](const auto& column) {
+            return x > column.first - laneClearance / 2 && x < column.second + laneClearance / 2;
         });
     });
     return free == lanes.end() ? middle : *free;
@@ -85,13 +91,14 @@ QPainterPath wireCurve(QPointF from, QPointF to) {
     return path;
 }
 
-WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn) {
+WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn, int lanesBetween) {
     const QPainterPath curve = wireCurve(from, to);
-    if (to.y() > from.y() && !runsThrough(curve, obstaclesIn(curve.boundingRect().adjusted(-4, 1, 4, -1))))
+    if (to.y() > from.y() &&
+        !runsThrough(curve, obstaclesIn(curve.controlPointRect().adjusted(-4, 1, 4, -1))))
         return labelledCurve(curve, from, to, obstaclesIn);
     const QPointF below = from + QPointF(0, stubLength);
     const QPointF above = to - QPointF(0, stubLength);
-    const double lane = findLane(below, above, obstaclesIn);
+    const double lane = findLane(below, above, obstaclesIn, lanesBetween);
     WireRoute route{withRoundCorners({from, below, {lane, below.y()}, {lane, above.y()}, above, to}),
                     {lane, (from.y() + to.y()) / 2},
                     lane < std::min(from.x(), to.x())};

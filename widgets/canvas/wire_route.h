@@ -1,10 +1,15 @@
 #pragma once
 
+#include "widgets/model/grid.h"
+
 #include <QPainterPath>
 #include <functional>
 #include <vector>
 
 namespace ty::ui {
+
+/// How far to each side a free lane is looked for.
+inline constexpr double laneReach = 2 * columnPitch;
 
 struct WireRoute {
     QPainterPath path;
@@ -20,7 +25,8 @@ using ObstacleFinder = std::function<std::vector<QRectF>(const QRectF& area)>;
 QPainterPath wireCurve(QPointF from, QPointF to);
 
 /// The curve where that is clear, and otherwise a way round the nodes through the nearest free lane.
-WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn);
+/// That leaves room for `lanesBetween` more beside the nodes.
+WireRoute routeWire(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn, int lanesBetween = 0);
 
 /// The same from each point to the next.
 WireRoute routeWireThrough(QPointF from, const std::vector<QPointF>& bends, QPointF to,

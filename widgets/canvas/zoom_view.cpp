@@ -9,7 +9,7 @@
 namespace ty::ui {
 namespace {
 
-constexpr double minZoom = 0.02;
+constexpr double minZoom = 0.0002;
 constexpr double maxZoom = 3;
 constexpr double zoomPerNotch = 1.2;
 

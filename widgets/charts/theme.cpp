@@ -62,6 +62,7 @@ QMenu { background: $panel; border: 1px solid $strong; padding: 4px; }
 QMenu::item { padding: 5px 22px 5px 14px; border-radius: 4px; }
 QMenu::item:selected { background: $selection; color: $text; }
 QMenu::item:disabled { color: $faint; }
+QMenu::icon { padding-left: 10px; }
 QMenu::separator { height: 1px; background: $line; margin: 4px 6px; }
 QToolBar { background: $panel; border: 0; border-bottom: 1px solid $line; padding: 5px 10px 8px 10px; spacing: 8px; }
 QToolBar::separator { width: 8px; background: transparent; }
@@ -85,6 +86,9 @@ QFrame#breadcrumb QLabel { background: transparent; }
 QFrame#haltBar { background: $selection; }
 QFrame#offerBar { background: $control; border-bottom: 1px solid $warning; }
 QFrame#quickList { background: $panel; border: 1px solid $strong; }
+QFrame#startPage { background: $panel; border: 1px solid $strong; border-radius: 10px; }
+QFrame#startPage QPushButton { background: transparent; border-color: transparent; padding: 4px 8px; text-align: left; }
+QFrame#startPage QPushButton:hover, QFrame#startPage QPushButton:focus { background: $selection; }
 QPlainTextEdit { background: $field; border: 1px solid $line; border-radius: 5px; }
 QToolButton[small="true"] { padding: 0 4px; }
 QProgressBar { background: $field; border: 0; border-radius: 3px; max-height: 6px; }
@@ -156,8 +160,8 @@ QPalette paletteOf(const Theme& colours) {
 } // namespace
 
 QColor Theme::of(Category category) const {
-    constexpr std::array<QRgb, 17> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0xdf7261, 0x42b4c4, 0x4fb589,
-                                        0xd8709f, 0xa3ab58, 0xe3a3c4, 0x8f8bf0, 0x6fb35a, 0xc9a88a,
+    constexpr std::array<QRgb, 19> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0x6fa8c9, 0xd4b45a, 0xdf7261, 0x42b4c4,
+                                        0x4fb589, 0xd8709f, 0xa3ab58, 0xe3a3c4, 0x8f8bf0, 0x6fb35a, 0xc9a88a,
                                         0xc2c47a, 0xc98bd0, 0x62c9b0, 0x7fb4e0, 0xd9925a};
     const QColor hue(hues.at(static_cast<std::size_t>(category)));
     return isDark ? hue : hue.darker(112);
@@ -182,11 +186,18 @@ PaperTheme::PaperTheme() : before_(std::exchange(currentTheme(), lightTheme())) 
 PaperTheme::~PaperTheme() { currentTheme() = before_; }
 
 QFont uiFont(int pixels, QFont::Weight weight) {
-    QFont font(QStringList{"Ubuntu", "Inter", "Noto Sans", "sans-serif"});
-    font.setPixelSize(pixels);
-    font.setWeight(weight);
-    font.setHintingPreference(QFont::PreferVerticalHinting); // Text keeps its width when the canvas zooms.
-    font.setStyleStrategy(QFont::NoSubpixelAntialias);
+    // Copies of one font share its match among those installed, which takes long to find.
+    static std::map<std::pair<int, QFont::Weight>, QFont> made;
+    const auto [known, isNew] = made.try_emplace({pixels, weight});
+    QFont& font = known->second;
+    if (isNew) {
+        font = QFont(QStringList{"Ubuntu", "Inter", "Noto Sans", "sans-serif"});
+        font.setPixelSize(pixels);
+        font.setWeight(weight);
+        font.setHintingPreference(
+            QFont::PreferVerticalHinting); // Text keeps its width when the canvas zooms.
+        font.setStyleStrategy(QFont::NoSubpixelAntialias);
+    }
     return font;
 }
 

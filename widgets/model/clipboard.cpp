@@ -28,8 +28,7 @@ QByteArray encodeFragment(const Model& fragment) {
     NamedTensors tensors{{fragmentManifest, Tensor()}};
     Json json = modelToJson(fragment, tensors);
     json["version"] = documentVersion;
-    const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-    tensors[fragmentManifest] = Tensor::fromBytes(ElementType::U8, {std::ssize(text)}, asBytes(text));
+    tensors[fragmentManifest] = jsonAsTensor(json);
     const QTemporaryDir folder;
     writeSafetensors(scratchFileIn(folder), tensors);
     return QByteArray::fromStdString(readFile(scratchFileIn(folder)));
@@ -44,8 +43,7 @@ Model decodeFragment(const QByteArray& bytes) {
     Model fragment;
     readingJson([&] {
         const Json json = parseJson(asText(tensors.at(fragmentManifest).bytes()));
-        if (json.at("version") > documentVersion)
-            fail("its nodes are from a newer Tensoryard");
+        requireReadableVersion(json, documentVersion);
         fragment = modelFromJson(json, tensors);
     });
     placeUnplaced(fragment);

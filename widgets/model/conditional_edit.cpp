@@ -41,10 +41,7 @@ Crossings crossingsOf(const Document& document, const std::set<NodeId>& ids) {
 void requireWrappable(const Graph& graph, const std::set<NodeId>& ids, const Crossings& crossings) {
     if (crossings.entering.empty() || crossings.leaving.empty())
         fail("Select nodes that a wire leads into first. Inputs and outputs stay outside.");
-    for (const Value value : crossings.entering | std::views::keys) {
-        if (std::ranges::any_of(upstreamOf(graph, {value.node}), [&](NodeId id) { return ids.contains(id); }))
-            fail("{} lies between the selected nodes. Select it too.", graph.node(value.node).name);
-    }
+    requireNothingBetween(graph, ids);
     for (const Value value : crossings.leaving | std::views::keys) {
         const std::set<NodeId> above = upstreamOf(graph, {value.node});
         const auto leadsToIt = [&](const std::vector<Inlet>& readers) {
@@ -84,14 +81,13 @@ void makeConditional(Document& document) {
         const QRect bounds = boundsOf(model, ids);
         openGap(model, scope, bounds.bottom(), branchGap);
         openGap(model, scope, bounds.top(), branchGap + rowPitch);
-        const auto add = [&](const char* type, Position wanted) {
+        const auto add = [&](const char* type, Position wanted, const char* name = "") {
             const Position position = freePlace(model, scope, wanted);
-            const NodeId id = addNode(graph, builtinOperators().get(type), {}, scope);
+            const NodeId id = addNode(graph, builtinOperators().get(type), name, scope);
             model.positions[id] = position;
             return id;
         };
-        condition = add("Constant", {bounds.left() + columnPitch, bounds.top() - 10});
-        moveNode(graph, condition, scope, "condition");
+        condition = add("Constant", {bounds.left() + columnPitch, bounds.top() - 10}, "condition");
         graph.update(condition,
                      [](Node& node) { node.attributes["value"] = parseLiteral("true", ElementType::Bool); });
 

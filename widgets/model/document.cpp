@@ -1,99 +1,12 @@
 #include "widgets/model/document.h"
 
-#include "engine/core/text.h"
 #include "engine/ir/bodies.h"
-#include "engine/ir/modules.h"
-#include "engine/ir/parameters.h"
-#include "engine/ir/verifier.h"
+#include "engine/ir/reanalysis.h"
+#include "engine/ir/shared_weights.h"
 #include "engine/ops/builtin.h"
-#include "widgets/model/layered_layout.h"
+#include "widgets/model/consequences.h"
 
 namespace ty::ui {
-
-namespace {
-
-/// A wire loses its bends when it gets another end, and takes them along when both its ends move alike.
-void tidyBends(const Model& before, Model& model) {
-    const auto sourceIn = [](const Graph& graph, Inlet inlet) {
-        const Value* wire = graph.contains(inlet.node) ? graph.node(inlet.node).wire(inlet.port) : nullptr;
-        return wire ? std::optional(*wire) : std::nullopt;
-    };
-    const auto shiftOf = [&](NodeId id) {
-        const Position from = before.positions.at(id);
-        const Position to = model.positions.at(id);
-        return Position{to.x - from.x, to.y - from.y};
-    };
-    std::erase_if(model.bends, [&](const auto& entry) {
-        const std::optional<Value> source = sourceIn(model.graph, entry.first);
-        return entry.second.empty() || !source || source != sourceIn(before.graph, entry.first);
-    });
-    for (auto& [inlet, points] : model.bends) {
-        const Position shift = shiftOf(inlet.node);
-        if (shift != shiftOf(model.graph.node(inlet.node).wire(inlet.port)->node))
-            continue;
-        for (Position& point : points)
-            point = {point.x + shift.x, point.y + shift.y};
-    }
-}
-
-/// Forgets what was drawn for nodes that are gone, and draws a module's instances alike.
-void tidyDrawing(const Model& before, Model& model) {
-    const Graph& graph = model.graph;
-    std::erase_if(model.positions, [&](const auto& entry) { return !graph.contains(entry.first); });
-    std::erase_if(model.notes, [&](const auto& entry) {
-        return entry.second.parent != topLevel && !graph.contains(entry.second.parent);
-    });
-    for (const auto& [id, position] : Patch::between(before, model).positions) {
-        if (!position)
-            continue;
-        for (const NodeId twin : twinsOf(graph, id))
-            model.positions[twin] = *position;
-    }
-    placeUnplaced(model);
-    tidyBends(before, model);
-}
-
-/// Those whose parameters are not what they would be given afresh.
-std::vector<NodeId> trainedAmong(const Graph& graph, std::vector<NodeId> ids) {
-    std::erase_if(ids, [&](NodeId id) { return !graph.contains(id); });
-    if (ids.empty())
-        return ids;
-    Graph fresh = graph;
-    for (const NodeId id : ids) {
-        for (int port = 0; port < graph.node(id).inputCount(); ++port) {
-            const std::string* weight = graph.node(id).boundWeight(port);
-            if (weight && graph.weights().at(*weight).role != WeightRole::Constant)
-                fresh.connect({id, port}, {});
-        }
-    }
-    fresh.removeUnusedWeights();
-    fitParameters(fresh, builtinOperators());
-    std::erase_if(ids, [&](NodeId id) {
-        return std::ranges::all_of(std::views::iota(0, graph.node(id).inputCount()), [&](int port) {
-            const Tensor* own = graph.boundTensor(graph.node(id), port);
-            const Tensor* seeded = fresh.boundTensor(fresh.node(id), port);
-            return !own || (seeded && *own == *seeded);
-        });
-    });
-    return ids;
-}
-
-std::string sideEffectsNotice(const Graph& graph, const std::vector<BakedSize>& baked,
-                              const std::vector<NodeId>& reset) {
-    Texts sentences;
-    if (const auto rewritten = std::ranges::count(baked, true, &BakedSize::isRewritten); !baked.empty())
-        sentences.push_back(std::format(
-            "The old size was in {}: {} rewritten, {} to check. The inspector has the list.",
-            formatCount(std::ssize(baked), "constant"), rewritten, std::ssize(baked) - rewritten));
-    if (!reset.empty())
-        sentences.push_back(std::format(
-            "The weights of {} changed shape and were reset. Undo brings them back.",
-            reset.size() > 4 ? formatCount(std::ssize(reset), "layer")
-                             : join(reset, ", ", [&](NodeId id) { return graph.node(id).name; })));
-    return join(sentences, " ");
-}
-
-} // namespace
 
 class Document::EditCommand : public QUndoCommand {
 public:
@@ -107,7 +20,10 @@ public:
 
     void redo() override {
         document_.lostWeights_.insert(losers_.begin(), losers_.end());
-        document_.apply(forward_, text());
+        if (std::exchange(isMade_, false))
+            document_.announce(forward_, text());
+        else
+            document_.apply(forward_, text());
     }
 
     void undo() override {
@@ -121,6 +37,7 @@ private:
     Patch forward_;
     Patch backward_;
     std::vector<NodeId> losers_; ///< Of trained weights.
+    bool isMade_ = true;         ///< The edit is in the document already when it is pushed.
 };
 
 Position Document::positionOf(NodeId id) const {
@@ -145,6 +62,7 @@ void Document::replace(Model model, Analysis analysis) {
     scope_ = topLevel;
     analysis_ = std::move(analysis);
     sizes_ = {};
+    addWarnings();
     lostWeights_.clear();
     history_.clear();
     emit changed(Change::Replaced);
@@ -153,38 +71,46 @@ void Document::replace(Model model, Analysis analysis) {
 void Document::edit(const QString& title, const std::function<void(Model&)>& change) {
     Model edited = model_;
     change(edited);
-    std::vector<NodeId> reset;
-    std::vector<BakedSize> baked;
-    if (Patch::between(model_, edited).changesGraph()) {
-        verify(edited.graph);
-        spreadToInstances(graph(), edited.graph, builtinOperators());
-        verify(edited.graph);
-        reset = fitParameters(edited.graph, builtinOperators());
-        baked = sizes_.follow(graph(), edited.graph);
-        // A rewritten Reshape lets the layers after it see their new inputs.
-        for (const NodeId id :
-             baked.empty() ? std::vector<NodeId>() : fitParameters(edited.graph, builtinOperators())) {
-            if (std::ranges::count(reset, id) == 0)
-                reset.push_back(id);
-        }
+    const bool touchesGraph = !changesBetween(graph(), edited.graph).isEmpty();
+    SideEffects effects;
+    try {
+        if (touchesGraph)
+            effects = settleGraph(graph(), edited.graph, analysis_, sizes_);
+        tidyDrawing(model_, edited);
+    } catch (...) {
+        analysis_ = analyze(graph(), builtinOperators());
+        addWarnings();
+        throw;
     }
-    tidyDrawing(model_, edited);
-    Patch forward = Patch::between(model_, edited);
+    auto [forward, backward] = Patch::between(model_, edited);
+    // An edit that settling has taken back, as when a tied size is typed over, has dropped the warnings.
+    if (touchesGraph && !forward.changesGraph())
+        addWarnings();
     if (forward.isEmpty())
         return;
-    history_.push(new EditCommand(*this, title, std::move(forward), Patch::between(edited, model_),
-                                  trainedAmong(graph(), reset)));
-    if (const std::string notice = sideEffectsNotice(graph(), baked, reset); !notice.empty())
+    model_ = std::move(edited);
+    history_.push(new EditCommand(*this, title, std::move(forward), std::move(backward), effects.losers));
+    if (const std::string notice = effects.describe(graph()); !notice.empty())
         emit noticed(QString::fromStdString(notice));
 }
 
 void Document::apply(const Patch& patch, const QString& title) {
-    latestChange_ = title;
     patch.applyTo(model_);
-    if (patch.changesGraph()) {
-        analysis_ = analyze(graph(), builtinOperators());
-        std::ranges::copy(sizes_.warnings(graph()), std::back_inserter(analysis_.diagnostics));
-    }
+    if (patch.changesGraph())
+        reanalyze(graph(), builtinOperators(), patch.reach, analysis_);
+    announce(patch, title);
+}
+
+/// An analysis drops these whenever it is brought up to date.
+void Document::addWarnings() {
+    std::ranges::copy(sizes_.warnings(graph()), std::back_inserter(analysis_.diagnostics));
+    std::ranges::copy(sharingWarnings(graph()), std::back_inserter(analysis_.diagnostics));
+}
+
+void Document::announce(const Patch& patch, const QString& title) {
+    latestChange_ = title;
+    if (patch.changesGraph())
+        addWarnings();
 
     // Views must never see a selection of what is gone.
     const Selection before = selection_;

@@ -37,6 +37,9 @@ public:
     const Analysis& analysis() const { return analysis_; }
     Position positionOf(NodeId id) const;
 
+    /// Work on all of its nodes takes long enough to be felt, so views put that off until the user rests.
+    bool isLarge() const { return graph().size() > 2'000; }
+
     /// Null for an unknown operator.
     const Operator* operatorOf(NodeId id) const;
 
@@ -82,6 +85,8 @@ signals:
 private:
     class EditCommand;
     void apply(const Patch& patch, const QString& title);
+    void addWarnings();
+    void announce(const Patch& patch, const QString& title);
 
     Model model_;
     Analysis analysis_;

@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/modules.h"
+#include "engine/ir/shared_weights.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/interface.h"
@@ -67,12 +68,32 @@ void checkModuleName(const Graph& graph, NodeId id, const std::optional<Attribut
     }
 }
 
+void setModuleAttribute(Graph& graph, NodeId id, const std::string& name,
+                        const std::optional<Attribute>& value) {
+    const std::string module = moduleNameOf(graph.node(id));
+    if (name == "module") {
+        checkModuleName(graph, id, value);
+        if (formatAttribute(*value) == module)
+            return;
+        giveOwnWeights(graph, builtinOperators(), id);
+        nameModule(graph, id, formatAttribute(*value));
+    } else if (!value || *value == Attribute(std::int64_t{0})) {
+        giveOwnWeights(graph, builtinOperators(), id);
+    } else if (const std::vector<NodeId> instances = instancesOf(graph, module); instances.size() < 2) {
+        fail("it has no other instance to share weights with; add one first");
+    } else {
+        graph.update(id, [&](Node& node) { node.attributes[name] = *value; });
+    }
+}
+
 void setAttribute(Model& model, const NodeContext& context, const std::string& name,
                   const std::optional<Attribute>& value) {
     const NodeId id = context.node().id;
     const AttributeSpec& spec = *context.definition().attribute(name);
-    if (context.node().is("Module"))
-        checkModuleName(model.graph, id, value);
+    if (context.node().is("Module")) {
+        setModuleAttribute(model.graph, id, name, value);
+        return;
+    }
     if (context.node().is("Loop")) {
         setCarriedCount(model, id, value ? std::get<std::int64_t>(*value) : 0);
         return;
@@ -150,7 +171,7 @@ std::optional<std::string> refusalOf(const Document& document, Value from, Inlet
     const Graph& graph = document.graph();
     if (from.node == to.node)
         return "A node cannot feed itself.";
-    if (upstreamOf(graph, {from.node}).contains(to.node))
+    if (dependsOn(graph, from.node, to.node))
         return std::format("That would make a cycle: {} already depends on {}.", graph.node(from.node).name,
                            graph.node(to.node).name);
     const Operator* definition = document.operatorOf(to.node);

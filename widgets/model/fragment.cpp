@@ -56,12 +56,11 @@ public:
     const std::map<NodeId, NodeId>& twins() const { return twins_; }
 
 private:
-    std::string freePath(NodeId parent, std::string name) const {
+    std::string freePath(NodeId parent, const std::string& name) const {
         if (std::string path = pathIn(target_.graph, parent, name); !target_.graph.findNode(path))
             return path;
-        const std::size_t digits = name.find_last_not_of("0123456789") + 1;
-        return digits == name.size() ? pathIn(target_.graph, parent, name)
-                                     : numberedPath(target_.graph, parent, name.erase(digits));
+        const std::string stem = withoutNumber(name);
+        return stem == name ? pathIn(target_.graph, parent, name) : numberedPath(target_.graph, parent, stem);
     }
 
     /// Those that shared a weight share its copy.

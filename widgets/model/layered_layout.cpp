@@ -2,9 +2,11 @@
 
 #include "engine/ir/topology.h"
 #include "widgets/model/grid.h"
+#include "widgets/model/layers.h"
 #include "widgets/model/placement.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace ty::ui {
@@ -18,109 +20,198 @@ constexpr int rowsOfEmptyBody = 3;
 
 bool isEntry(const Node& node) { return node.is("Input") || node.is("BodyInput"); }
 
-struct Cell {
-    int row = 0;
-    int height = 0; ///< The length of the longest path below it.
-    int column = 0;
-    bool isConstant = false;      ///< No entry leads to it.
-    std::optional<NodeId> anchor; ///< Of a constant: its first reader, which it stays just above.
+/// Long wires get lanes kept free, the shortest first, until there are this many places for each node.
+constexpr int lanePlacesPerNode = 20;
+
+/// Sorts one body's nodes into rows, and states their wires as links between those.
+class LayerBuilder {
+public:
+    LayerBuilder(const Graph& graph, const std::vector<NodeId>& order) : cells_(order.size()) {
+        std::map<NodeId, int> indices;
+        for (int index = 0; index < std::ssize(order); ++index) {
+            const Node& node = graph.node(order[index]);
+            indices[node.id] = index;
+            cells_[index].isConstant = !isEntry(node);
+            for (const int port : node.wiredPorts()) {
+                const Value value = *node.wire(port);
+                cells_[index].wires.push_back(
+                    {indices.at(value.node), value.port,
+                     (value.port + 0.5) / std::max(graph.node(value.node).outputCount(), value.port + 1),
+                     (port + 1.5) / (node.inputCount() + 1)});
+            }
+            std::ranges::sort(cells_[index].wires, {}, &Wire::lowerPort);
+        }
+        assignRows();
+        markMainPath();
+    }
+
+    /// Its first vertices are the nodes, in their order.
+    Layers build() const {
+        Layers layers;
+        const int rowCount = std::ranges::max(cells_, {}, &Cell::row).row + 1;
+        layers.rows.resize(rowCount);
+        layers.links.resize(rowCount);
+        layers.vertices.resize(cells_.size(), {.isNode = true});
+        std::vector<int> rows;
+        std::ranges::transform(cells_, std::back_inserter(rows), &Cell::row);
+        addLinks(layers, rows);
+        fillRows(layers, rows);
+        return layers;
+    }
+
+private:
+    struct Wire {
+        int source = 0;
+        int port = 0;
+        double upperPort = 0;
+        double lowerPort = 0;
+    };
+
+    struct Cell {
+        std::vector<Wire> wires;
+        int row = 0;
+        int height = 0;          ///< The length of the longest path below it.
+        bool isConstant = false; ///< No entry leads to it.
+        bool isRead = false;
+        std::optional<int> mainSource; ///< On the longest path, the node before it.
+    };
+
+    int rowOf(int index) const { return cells_[index].row; }
+
+    /// A constant stays just above its first reader.
+    void assignRows() {
+        for (Cell& cell : cells_) {
+            for (const Wire& wire : cell.wires)
+                cell.isConstant = cell.isConstant && cells_[wire.source].isConstant;
+            for (const Wire& wire : cell.wires) {
+                if (cells_[wire.source].isConstant == cell.isConstant)
+                    cell.row = std::max(cell.row, cells_[wire.source].row + 1);
+            }
+        }
+        for (const Cell& cell : cells_ | std::views::reverse) {
+            for (const Wire& wire : cell.wires) {
+                Cell& source = cells_[wire.source];
+                source.height = std::max(source.height, cell.height + 1);
+                if (source.isConstant)
+                    source.row = source.isRead ? std::min(source.row, cell.row - 1) : cell.row - 1;
+                source.isRead = true;
+            }
+        }
+        const int top = std::ranges::min(cells_, {}, &Cell::row).row;
+        for (Cell& cell : cells_)
+            cell.row -= top;
+    }
+
+    void markMainPath() {
+        const auto depthOf = [](const Cell& cell) { return cell.isConstant ? -1 : cell.row; };
+        Cell* cell = &*std::ranges::max_element(cells_, {}, depthOf);
+        while (!cell->wires.empty()) {
+            const auto depthOfSource = [&](const Wire& wire) { return depthOf(cells_[wire.source]); };
+            cell->mainSource = std::ranges::max(cell->wires, {}, depthOfSource).source;
+            cell = &cells_[*cell->mainSource];
+        }
+    }
+
+    /// The main path comes first, then lanes, and then the wires on long paths.
+    int straightnessOf(const Wire& wire, const Cell& reader) const {
+        const Cell& source = cells_[wire.source];
+        if (reader.mainSource == wire.source)
+            return std::numeric_limits<int>::max();
+        return source.isConstant ? 0 : 1 + source.row + reader.height;
+    }
+
+    /// The readers of one value share its lane.
+    void addLinks(Layers& layers, std::vector<int>& rows) const {
+        constexpr int straightnessOfLane = std::numeric_limits<int>::max() - 1;
+        std::vector<std::pair<int, const Wire*>> wires;
+        for (int index = 0; index < std::ssize(cells_); ++index) {
+            for (const Wire& wire : cells_[index].wires)
+                wires.emplace_back(index, &wire);
+        }
+        const auto rowsPassed = [&](const auto& entry) {
+            return rowOf(entry.first) - rowOf(entry.second->source) - 1;
+        };
+        std::ranges::stable_sort(wires, {}, rowsPassed);
+        std::map<std::pair<int, int>, std::vector<int>> lanes;
+        for (const auto& entry : wires) {
+            const auto [reader, wire] = entry;
+            Layers::Link link{wire->source,
+                              reader,
+                              wire->upperPort,
+                              wire->lowerPort,
+                              straightnessOf(*wire, cells_[reader]),
+                              cells_[wire->source].isConstant};
+            if (const int passed = rowsPassed(entry); passed > 0) {
+                std::vector<int>& lane = lanes[{wire->source, wire->port}];
+                if (std::ssize(rows) + passed - std::ssize(lane) > lanePlacesPerNode * std::ssize(cells_))
+                    continue;
+                while (std::ssize(lane) < passed) {
+                    const int place = static_cast<int>(rows.size());
+                    const Layers::Link down =
+                        lane.empty()
+                            ? Layers::Link{wire->source, place, wire->upperPort, 0.5, link.straightness}
+                            : Layers::Link{lane.back(), place, 0.5, 0.5, straightnessOfLane};
+                    layers.links[rows[down.upper]].push_back(down);
+                    layers.vertices.emplace_back();
+                    rows.push_back(rows[down.upper] + 1);
+                    lane.push_back(place);
+                }
+                link = {lane[passed - 1], reader, 0.5, wire->lowerPort, link.straightness};
+            }
+            layers.links[rows[link.upper]].push_back(link);
+        }
+    }
+
+    /// Going up from each result, with inputs from left to right, leaves nested branches without a crossing.
+    void fillRows(Layers& layers, const std::vector<int>& rows) const {
+        std::vector<std::vector<int>> sources(rows.size());
+        for (std::vector<Layers::Link> links : layers.links) {
+            std::ranges::stable_sort(links, std::greater(), &Layers::Link::lowerPort);
+            for (const Layers::Link& link : links)
+                sources[link.lower].push_back(link.upper);
+        }
+        std::vector<int> pending(cells_.size());
+        std::iota(pending.rbegin(), pending.rend(), 0);
+        std::ranges::stable_sort(pending, {}, [&](int index) {
+            return std::pair(!cells_[index].isRead, cells_[index].mainSource.has_value());
+        });
+        std::vector<bool> isPlaced(rows.size());
+        while (!pending.empty()) {
+            const int vertex = pending.back();
+            pending.pop_back();
+            if (isPlaced[vertex])
+                continue;
+            isPlaced[vertex] = true;
+            std::vector<int>& row = layers.rows[rows[vertex]];
+            layers.vertices[vertex].rank = static_cast<int>(row.size());
+            row.push_back(vertex);
+            pending.insert(pending.end(), sources[vertex].begin(), sources[vertex].end());
+        }
+    }
+
+    std::vector<Cell> cells_;
 };
 
-std::map<NodeId, Cell> assignRows(const Graph& graph, const std::vector<NodeId>& order) {
-    std::map<NodeId, Cell> cells;
-    for (const NodeId id : order) {
-        Cell& cell = cells[id];
-        cell.isConstant = !isEntry(graph.node(id));
-        for (const Value& value : graph.node(id).wires()) {
-            cell.row = std::max(cell.row, cells[value.node].row + 1);
-            cell.isConstant = cell.isConstant && cells[value.node].isConstant;
-        }
-    }
-    for (const NodeId id : order | std::views::reverse) {
-        Cell& cell = cells[id];
-        if (cell.anchor)
-            cell.row = cells[*cell.anchor].row - 1;
-        for (const Value& value : graph.node(id).wires()) {
-            Cell& producer = cells[value.node];
-            producer.height = std::max(producer.height, cell.height + 1);
-            if (producer.isConstant && (!producer.anchor || cell.row < cells[*producer.anchor].row))
-                producer.anchor = id;
-        }
-    }
-    return cells;
-}
-
-/// Under the leftmost of what it reads, so that branches come back to the path that they left.
-std::optional<int> wantedColumn(const Node& node, const std::map<NodeId, Cell>& cells) {
-    std::optional<int> column;
-    for (const Value& value : node.wires()) {
-        if (const Cell& above = cells.at(value.node); !above.anchor)
-            column = std::min(column.value_or(above.column), above.column);
-    }
-    return column;
-}
-
-using Rows = std::map<int, std::vector<NodeId>>;
-
-void assignMainColumns(const Graph& graph, const Rows& rows, std::map<NodeId, Cell>& cells) {
-    constexpr int anywhere = std::numeric_limits<int>::max();
-    for (std::vector<NodeId> ids : rows | std::views::values) {
-        std::erase_if(ids, [&](NodeId id) { return cells[id].anchor.has_value(); });
-        for (const NodeId id : ids)
-            cells[id].column = wantedColumn(graph.node(id), cells).value_or(anywhere);
-        std::ranges::stable_sort(ids, {},
-                                 [&](NodeId id) { return std::pair(cells[id].column, -cells[id].height); });
-        int nextFree = 0;
-        for (const NodeId id : ids) {
-            int& column = cells[id].column;
-            column = column == anywhere ? nextFree : std::max(column, nextFree);
-            nextFree = column + 1;
-        }
-    }
-}
-
-/// Each takes the free column that is nearest to its reader's, on either side. The rows go upwards, since
-/// that reader may be a constant too.
-void assignConstantColumns(const Rows& rows, std::map<NodeId, Cell>& cells) {
-    for (const std::vector<NodeId>& ids : rows | std::views::values | std::views::reverse) {
-        std::set<int> taken;
-        for (const NodeId id : ids) {
-            if (!cells[id].anchor)
-                taken.insert(cells[id].column);
-        }
-        for (const NodeId id : ids) {
-            Cell& cell = cells[id];
-            if (!cell.anchor)
-                continue;
-            cell.column = cells[*cell.anchor].column;
-            for (int hop = 1; !taken.insert(cell.column).second; ++hop)
-                cell.column += hop % 2 == 1 ? hop : -hop;
-        }
-    }
-}
-
 Positions layOutInOrder(const Graph& graph, const std::vector<NodeId>& order) {
-    std::map<NodeId, Cell> cells = assignRows(graph, order);
+    if (order.empty())
+        return {};
+    Layers layers = LayerBuilder(graph, order).build();
+    orderLayers(layers);
+    const std::vector<int> xs = alignLayers(layers);
+    const int left = std::ranges::min(xs | std::views::take(order.size()));
     const bool isEmptyBody = std::ranges::all_of(
         order, [&](NodeId id) { return graph.node(id).is("BodyInput") || graph.node(id).is("BodyOutput"); });
-    Rows rows;
-    for (const auto& [id, cell] : cells)
-        rows[cell.row].push_back(id);
-    assignMainColumns(graph, rows, cells);
-    assignConstantColumns(rows, cells);
-    int leftmost = 0;
-    for (const Cell& cell : cells | std::views::values)
-        leftmost = std::min(leftmost, cell.column);
 
     Positions positions;
     int y = 0;
-    std::size_t widthAbove = 1;
-    for (const auto& [row, ids] : rows) {
-        y += std::exchange(widthAbove, ids.size()) != ids.size() && row > 0 ? branchingGap : 0;
-        for (const NodeId id : ids)
-            positions[id] = {(cells[id].column - leftmost) * columnPitch, y};
+    std::size_t widthAbove = 0;
+    for (std::vector<int>& row : layers.rows) {
+        std::erase_if(row, [&](int vertex) { return !layers.vertices[vertex].isNode; });
+        y += std::exchange(widthAbove, row.size()) != row.size() && y > 0 ? branchingGap : 0;
+        for (const int vertex : row)
+            positions[order[vertex]] = {xs[vertex] - left, y};
         const bool hasSwitch =
-            std::ranges::any_of(ids, [&](NodeId id) { return graph.node(id).is("Switch"); });
+            std::ranges::any_of(row, [&](int vertex) { return graph.node(order[vertex]).is("Switch"); });
         y += rowPitch * (isEmptyBody ? 1 + rowsOfEmptyBody : 1) + (hasSwitch ? branchingGap : 0);
     }
     return positions;
@@ -167,6 +258,8 @@ void placeUnplaced(Model& model) {
     if (model.positions.size() == model.graph.size())
         return;
     for (const auto& [scope, order] : ordersByScope(model.graph)) {
+        if (std::ranges::all_of(order, [&](NodeId id) { return model.positions.contains(id); }))
+            continue;
         int left = 0;
         for (const NodeId id : order) {
             if (const auto placed = model.positions.find(id); placed != model.positions.end())

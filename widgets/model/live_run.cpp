@@ -3,7 +3,6 @@
 #include "widgets/model/live_run.h"
 
 #include "engine/core/text.h"
-#include "engine/ops/builtin.h"
 #include "widgets/model/recorded_tensors.h"
 
 #include <QCoreApplication>
@@ -72,6 +71,7 @@ void LiveRun::followDocument(Change change) {
         return;
     if (change == Change::Replaced) {
         history_ = {};
+        sized_ = {};
         wantedCapture_.sample = 0;
         wantedCapture_.thumbnails.clear();
         settings_.dims.clear();
@@ -88,20 +88,15 @@ bool LiveRun::runsOnlyInPart() const {
            std::ranges::count(results_.plan->diagnostics, Severity::Error, &Diagnostic::severity) > 0;
 }
 
-const LiveRun::Sized& LiveRun::sized() const {
-    if (!sized_) {
-        Graph graph = document_.graph();
-        for (const auto& [name, size] : settings_.dims)
-            setOpenDim(graph, name, size);
-        closeOpenDims(graph, 1);
-        sized_ = {graph, analyze(graph, builtinOperators())};
-    }
-    return *sized_;
+const SizedModel& LiveRun::sized() const {
+    if (std::exchange(isSizedStale_, false))
+        sized_.follow(document_.graph(), settings_.dims);
+    return sized_;
 }
 
 const ValueFacts* LiveRun::factsOf(Value value) const {
     const Analysis& analysis = document_.analysis();
-    return (analysis.of(value.node).state == NodeState::Deferred ? sized().analysis : analysis)
+    return (analysis.of(value.node).state == NodeState::Deferred ? sized().analysis() : analysis)
         .factsOf(value);
 }
 
@@ -289,7 +284,7 @@ void LiveRun::leaveRecording() {
 void LiveRun::dropResults() {
     if (showsRecording())
         leaveRecording();
-    sized_.reset();
+    isSizedStale_ = true;
     results_ = {};
     recorder_ = Recorder(liveWindow);
     workerHasGraph_ = false;

@@ -7,6 +7,7 @@
 #include "engine/profile/history.h"
 #include "widgets/model/debugger.h"
 #include "widgets/model/pins.h"
+#include "widgets/model/sized_model.h"
 #include <QElapsedTimer>
 #include <QTimer>
 #include <deque>
@@ -33,12 +34,7 @@ public:
         return results_.problems(document_.graph(), document_.analysis());
     }
 
-    /// The document at the sizes that a run has.
-    struct Sized {
-        Graph graph;
-        Analysis analysis;
-    };
-    const Sized& sized() const;
+    const SizedModel& sized() const;
 
     /// With the document's symbols as far as those can be followed, and else at those sizes. Null if neither
     /// tells.
@@ -137,6 +133,7 @@ private:
     void followDebugger();
     void schedule(int delayMs = 0);
     void takeTurn();
+    bool yieldsToUser() const;
     std::optional<TurnRequest> nextRequest();
     void addCapture(TurnRequest& request);
     void accept(const TurnReply& reply);
@@ -156,6 +153,8 @@ private:
     bool disturbed_ = false;
     int deathsInARow_ = 0;
 
+    bool owesPublishing_ = false;
+
     Pins pins_;
     Debugger debugger_;
     std::int64_t viewerCount_ = 0;
@@ -169,7 +168,8 @@ private:
     std::optional<Ceilings> ceilings_;
     int ceilingTriesLeft_ = 0;
 
-    mutable std::optional<Sized> sized_; ///< Made when it is first asked for.
+    mutable SizedModel sized_; ///< Brought up to date when it is asked for.
+    mutable bool isSizedStale_ = true;
     LiveResults results_;
     Recorder recorder_;
     SharedSteps steps_;

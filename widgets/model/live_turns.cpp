@@ -32,6 +32,11 @@ void LiveRun::schedule(int delayMs) {
         turnTimer_.start(delayMs);
 }
 
+bool LiveRun::yieldsToUser() const {
+    const bool isHeavy = results_.profile.latency.medianNs > burstNs || document_.isLarge();
+    return running_ && isHeavy && !sinceInput_.hasExpired(inputPauseMs);
+}
+
 void LiveRun::takeTurn() {
     if (showsRecording()) {
         if (std::exchange(askedCapture_, wantedCapture_) != wantedCapture_)
@@ -46,6 +51,13 @@ void LiveRun::takeTurn() {
         }
         return;
     }
+    // Even a new plan keeps the views of a large graph busy for several frames.
+    if (document_.isLarge() && yieldsToUser()) {
+        inputPauseTimer_.start(inputPauseMs);
+        return;
+    }
+    if (std::exchange(owesPublishing_, false))
+        publish();
     std::optional<TurnRequest> request = worker_.isBusy() || suspensions_ > 0 ? std::nullopt : nextRequest();
     if (!request)
         return;
@@ -79,9 +91,8 @@ std::optional<TurnRequest> LiveRun::nextRequest() {
     }
 
     const bool hasWork = !results_.plan || !results_.plan->steps.empty();
-    const bool yieldsToUser =
-        running_ && results_.profile.latency.medianNs > burstNs && !sinceInput_.hasExpired(inputPauseMs);
-    if (yieldsToUser)
+    const bool yields = yieldsToUser();
+    if (yields)
         inputPauseTimer_.start(inputPauseMs);
     else if (hasWork && (running_ || wantsOneRun_))
         request.maxRuns = running_ ? maxRunsPerBurst : 1;
@@ -89,7 +100,7 @@ std::optional<TurnRequest> LiveRun::nextRequest() {
     addCapture(request);
     if (results_.plan && (running_ || debugger_.breaks().nonFinite != NonFiniteBreak::Off))
         request.search = debugger_.nextSearch(results_.plan->sampleCount);
-    if (ceilingTriesLeft_ > 0 && !yieldsToUser && results_.profile.latency.count > 0 && !request.capture &&
+    if (ceilingTriesLeft_ > 0 && !yields && results_.profile.latency.count > 0 && !request.capture &&
         !request.search && (!running_ || sinceCompiled_.hasExpired(ceilingsDelayMs)))
         return TurnRequest{.settings = settings_, .measuresCeilings = true};
     return request.maxRuns > 0 || request.capture || request.search ? std::optional(request) : std::nullopt;
@@ -147,7 +158,10 @@ void LiveRun::accept(const TurnReply& reply) {
         acceptCapture(*reply.capture);
 
     const bool isNews = reply.plan || reply.capture || !reply.error.empty() || !running_;
-    if (isNews || sincePublished_.elapsed() + sinceTurnBegan_.elapsed() >= publishIntervalMs) {
+    if (document_.isLarge() && yieldsToUser()) {
+        owesPublishing_ = true;
+        schedule();
+    } else if (isNews || sincePublished_.elapsed() + sinceTurnBegan_.elapsed() >= publishIntervalMs) {
         publish();
         schedule(paintingPauseMs);
     } else {
@@ -187,6 +201,7 @@ void LiveRun::record(const Samples& samples) {
 }
 
 void LiveRun::publish() {
+
     if (results_.plan && !showsRecording()) {
         results_.setProfile(recorder_.profile(results_.plan->steps), document_.graph(), ceilings_);
         history_.closeMoment(steps_);

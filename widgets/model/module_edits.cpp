@@ -1,6 +1,8 @@
 #include "widgets/model/module_edits.h"
 
+#include "engine/io/name_scopes.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/folding.h"
 #include "engine/ir/modules.h"
 #include "engine/ops/builtin.h"
 #include "widgets/model/placement.h"
@@ -8,14 +10,35 @@
 namespace ty::ui {
 namespace {
 
+/// After folds have come or gone. Their notes come out, and what is in a real module keeps its place.
+void layOutAfresh(const Model& before, Model& model) {
+    const Graph& graph = model.graph;
+    const auto wasFold = [&](NodeId id) { return id != topLevel && isFold(before.graph.node(id)); };
+    for (Note& note : model.notes | std::views::values) {
+        while (wasFold(note.parent))
+            note.parent = before.graph.node(note.parent).parent;
+    }
+    std::set<NodeId> redrawn{topLevel};
+    for (const Node& node : before.graph.nodes() | std::views::filter(isFold))
+        redrawn.insert(node.parent);
+    std::erase_if(model.positions, [&](const auto& entry) {
+        if (!graph.contains(entry.first))
+            return true;
+        const NodeId parent = graph.node(entry.first).parent;
+        return redrawn.contains(parent) || isFold(graph.node(parent));
+    });
+    std::erase_if(model.bends,
+                  [&](const auto& entry) { return !model.positions.contains(entry.first.node); });
+}
+
+} // namespace
+
 NodeId selectedModule(const Document& document) {
     const std::optional<NodeId> id = document.selection().soleNode();
     if (!id || !document.graph().node(*id).is("Module"))
         fail("Select one module first.");
     return *id;
 }
-
-} // namespace
 
 void groupSelection(Document& document) {
     std::set<NodeId> ids = document.selection().nodes;
@@ -83,6 +106,28 @@ void addInstanceOfSelection(Document& document) {
         makeRoom(model, neighbours, boxOf(model.positions[instance] = {above.x, above.y + rowPitch}));
     });
     document.select({{instance}});
+}
+
+void foldAll(Document& document) {
+    document.enter(topLevel);
+    document.edit("fold", [&](Model& model) {
+        ty::unfoldAll(model.graph);
+        foldByNames(model);
+        if (std::ranges::none_of(model.graph.nodes(), isFold))
+            fail("There is nothing to fold: no four nodes in a row have names that start alike, as layer1/… "
+                 "do.");
+        layOutAfresh(document.model(), model);
+    });
+}
+
+void unfoldAll(Document& document) {
+    if (std::ranges::none_of(document.graph().nodes(), isFold))
+        fail("Nothing is folded. Ungroup takes a module apart.");
+    document.enter(topLevel);
+    document.edit("unfold", [&](Model& model) {
+        ty::unfoldAll(model.graph);
+        layOutAfresh(document.model(), model);
+    });
 }
 
 void applyToAllInstances(Document& document, NodeId id) {

@@ -3,16 +3,18 @@
 namespace ty::ui {
 namespace {
 
+template <class Map, class Key>
+std::optional<typename Map::mapped_type> entryOf(const Map& map, const Key& key) {
+    const auto found = map.find(key);
+    return found == map.end() ? std::nullopt : std::optional(found->second);
+}
+
 template <class Map, class Changes>
-void collectChanges(const Map& from, const Map& to, Changes& changes) {
-    for (const auto& [key, value] : from) {
-        if (!to.contains(key))
-            changes[key] = std::nullopt;
-    }
-    for (const auto& [key, value] : to) {
-        if (const auto old = from.find(key); old == from.end() || old->second != value)
-            changes[key] = value;
-    }
+void collectChanges(const Map& from, const Map& to, Changes& forward, Changes& backward) {
+    forEachDifference(from, to, [&](const auto& key) {
+        forward[key] = entryOf(to, key);
+        backward[key] = entryOf(from, key);
+    });
 }
 
 template <class Changes, class Map>
@@ -25,25 +27,25 @@ void applyChanges(const Changes& changes, Map& map) {
     }
 }
 
+Patch patchTowards(const Graph& graph, const GraphChanges& changes) {
+    Patch patch{.reach = changes};
+    for (const NodeId id : changes.nodes)
+        patch.nodes[id] = graph.contains(id) ? std::optional(graph.node(id)) : std::nullopt;
+    for (const std::string& name : changes.weights)
+        patch.weights[name] = entryOf(graph.weights(), name);
+    return patch;
+}
+
 } // namespace
 
-Patch Patch::between(const Model& from, const Model& to) {
-    Patch patch;
-    for (const Node& node : from.graph.nodes()) {
-        if (!to.graph.contains(node.id))
-            patch.nodes[node.id] = std::nullopt;
-    }
-    for (const Node& node : to.graph.nodes()) {
-        // Snapshots share the nodes that were not touched, so most need no comparing.
-        const Node* old = from.graph.contains(node.id) ? &from.graph.node(node.id) : nullptr;
-        if (old != &node && (!old || *old != node))
-            patch.nodes[node.id] = node;
-    }
-    collectChanges(from.graph.weights(), to.graph.weights(), patch.weights);
-    collectChanges(from.positions, to.positions, patch.positions);
-    collectChanges(from.notes, to.notes, patch.notes);
-    collectChanges(from.bends, to.bends, patch.bends);
-    return patch;
+std::pair<Patch, Patch> Patch::between(const Model& from, const Model& to) {
+    const GraphChanges changes = changesBetween(from.graph, to.graph);
+    Patch forward = patchTowards(to.graph, changes);
+    Patch backward = patchTowards(from.graph, changes);
+    collectChanges(from.positions, to.positions, forward.positions, backward.positions);
+    collectChanges(from.notes, to.notes, forward.notes, backward.notes);
+    collectChanges(from.bends, to.bends, forward.bends, backward.bends);
+    return {std::move(forward), std::move(backward)};
 }
 
 void Patch::applyTo(Model& model) const {

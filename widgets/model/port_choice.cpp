@@ -3,6 +3,7 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/parameters.h"
 #include "engine/ops/builtin.h"
+#include "widgets/model/module_library.h"
 
 #include <algorithm>
 
@@ -67,6 +68,10 @@ bool canSplice(const Operator& definition) {
 }
 
 bool canRead(const Operator& definition, const ValueFacts* value) {
+    if (definition.category == Category::Blocks || definition.category == Category::Library) {
+        const std::optional<int> rank = ModuleLibrary::rankTakenBy(definition);
+        return !value || !rank || (value->type.rank() == *rank && isFloat(value->type.element));
+    }
     const Registry& registry = builtinOperators();
     Graph graph;
     const Value source{addNode(graph, registry.get("Input")), 0};

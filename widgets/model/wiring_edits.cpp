@@ -7,6 +7,7 @@
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "widgets/model/loop_edits.h"
+#include "widgets/model/module_library.h"
 #include "widgets/model/placement.h"
 #include "widgets/model/port_choice.h"
 
@@ -37,17 +38,12 @@ void placeInWire(Model& model, NodeId id, Position position, NodeId above, NodeI
 
 /// What the readers of a node get when it is gone: its first wire that is no predicate.
 Source passedOnBy(const Node& node) {
-    const auto wire = std::ranges::find_if(
-        node.inputs, [](const Source& source) { return std::holds_alternative<Value>(source); });
-    const bool hasOnlyPredicate = node.is("Switch") && !node.wire(0);
-    return wire == node.inputs.end() || hasOnlyPredicate ? Source() : *wire;
+    return node.is("Switch") && !node.wire(0) ? Source() : asPassage(node).source(0);
 }
 
 /// A name that the editor gave says what the node was, so it is not handed on.
 bool hasOwnName(const Graph& graph, const Node& node, const Operator* definition) {
-    std::string stem = localName(graph, node);
-    stem.erase(stem.find_last_not_of("0123456789") + 1);
-    return !definition || stem != definition->namePrefix;
+    return !definition || withoutNumber(localName(graph, node)) != definition->namePrefix;
 }
 
 /// `axis` or `alpha` means something else from one kind of operator to the next, so only kin share settings.
@@ -98,6 +94,34 @@ int inheritWires(Graph& graph, NodeId heir, const Operator& definition, const No
     return lost;
 }
 
+/// The node alone, reading Inputs and constants that stand for its wires.
+Graph trialGraphOf(const Document& document, NodeId id) {
+    Graph trial;
+    Node node = document.graph().node(id);
+    node.parent = topLevel;
+    node.gate.reset();
+    trial.put(node);
+    for (int port = 0; port < node.inputCount(); ++port) {
+        const ValueFacts* facts = node.wire(port) ? document.analysis().factsOf(*node.wire(port)) : nullptr;
+        if (const std::string* weight = node.boundWeight(port)) {
+            trial.setWeight(*weight, document.graph().weights().at(*weight));
+        } else if (facts) {
+            const NodeId source =
+                addNode(trial, builtinOperators().get(facts->constant ? "Constant" : "Input"));
+            trial.update(source, [&](Node& standIn) {
+                if (facts->constant)
+                    standIn.attributes["value"] = *facts->constant;
+                else
+                    standIn.fixedType = facts->type;
+            });
+            trial.connect({id, port}, Value{source, 0});
+        } else {
+            trial.connect({id, port}, {});
+        }
+    }
+    return trial;
+}
+
 } // namespace
 
 Attachment attachmentInWire(const Graph& graph, Inlet wire) {
@@ -112,7 +136,7 @@ NodeId placeNode(Document& document, const Operator& definition, Position positi
     const Operator& placed = isPort ? builtinOperators().get("Body" + definition.type) : definition;
     document.edit(QString::fromStdString("add " + placed.title), [&](Model& model) {
         Graph& graph = model.graph;
-        id = addNode(graph, placed, {}, document.scope());
+        id = addToModel(model, placed, document.scope());
         if (attachment.from && attachment.to) {
             wireThrough(graph, id, placed, *attachment.to);
             placeInWire(model, id, position, attachment.from->node, attachment.to->node);
@@ -139,9 +163,11 @@ bool canSpliceInto(const Document& document, NodeId id, Inlet wire) {
     if (!input || node.wire(*input) || node.outputs.empty() || wire.port == gatePort)
         return false;
     const bool isRead = std::ranges::any_of(graph.nodes(), [id](const Node& other) {
-        return std::ranges::count(other.wires(), id, &Value::node) > 0;
+        return std::ranges::any_of(std::views::iota(gatePort, other.inputCount()), [&](int port) {
+            return other.wire(port) && other.wire(port)->node == id;
+        });
     });
-    return !isRead && !upstreamOf(graph, {id}).contains(wire.node);
+    return !isRead && !dependsOn(graph, id, wire.node);
 }
 
 void spliceInto(Document& document, NodeId id, Position position, Inlet wire) {
@@ -184,7 +210,7 @@ void replaceOperator(Document& document, NodeId id, const Operator& definition) 
     int lostWires = 0;
     document.edit(QString::fromStdString("replace with " + definition.title), [&](Model& model) {
         Graph& graph = model.graph;
-        heir = addNode(graph, definition, {}, old.parent);
+        heir = addToModel(model, definition, old.parent);
         graph.update(heir, [&](Node& node) { inheritSettings(node, definition, old, former); });
         lostWires = inheritWires(graph, heir, definition, old, former);
         model.positions[heir] = model.positions.at(id);
@@ -219,7 +245,7 @@ void cutWires(Document& document, const std::vector<Inlet>& wires) {
 QString Fix::title() const { return QString::fromStdString("Insert " + definition->title); }
 
 std::optional<Fix> findFix(const Document& document, NodeId id) {
-    if (document.analysis().of(id).state != NodeState::Invalid)
+    if (document.analysis().of(id).state != NodeState::Invalid || document.graph().node(id).hasBody())
         return std::nullopt;
     const Node& node = document.graph().node(id);
     for (int port = 0; port < node.inputCount(); ++port) {
@@ -234,8 +260,8 @@ std::optional<Fix> findFix(const Document& document, NodeId id) {
             if (!isWorthTrying)
                 continue;
             const Fix fix{&builtinOperators().get(type), {id, port}};
-            Graph trial = document.graph();
-            wireThrough(trial, addNode(trial, *fix.definition, {}, node.parent), *fix.definition, fix.wire);
+            Graph trial = trialGraphOf(document, id);
+            wireThrough(trial, addNode(trial, *fix.definition), *fix.definition, fix.wire);
             fitParameters(trial, builtinOperators());
             if (analyze(trial, builtinOperators()).of(id).canRun())
                 return fix;

@@ -30,7 +30,34 @@ void WorkerClient::send(const TurnRequest& request) {
     if (!process_)
         return; // It failed to start, and died() has said so.
     busy_ = true;
-    const FramePieces frame = codec_.encodeInPieces(request);
+    if (!request.graph) {
+        transmit(codec_->encodeInPieces(request));
+        return;
+    }
+    // A large graph takes many frames' time to write out.
+    encoder_.start([this, request, codec = codec_] {
+        FramePieces frame;
+        QString failure;
+        try {
+            frame = codec->encodeInPieces(request);
+        } catch (const std::exception& error) {
+            failure = error.what();
+        }
+        QMetaObject::invokeMethod(
+            this,
+            [this, codec, failure, encoded = std::move(frame)] {
+                if (codec != codec_)
+                    return; // The worker that it was meant for has gone.
+                if (failure.isEmpty())
+                    transmit(encoded);
+                else
+                    giveUp(failure);
+            },
+            Qt::QueuedConnection);
+    });
+}
+
+void WorkerClient::transmit(const FramePieces& frame) {
     process_->write(frame.head.data(), std::ssize(frame.head));
     unsent_.assign(frame.tail.begin(), frame.tail.end());
     sendMore();
@@ -82,7 +109,7 @@ void WorkerClient::kill() {
         process->waitForFinished(1000);
         process->deleteLater();
     }
-    codec_ = {};
+    codec_ = std::make_shared<RequestCodec>();
     unsent_.clear();
     sentOfFirst_ = 0;
     received_.clear();

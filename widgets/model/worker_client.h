@@ -4,6 +4,7 @@
 
 #include <QObject>
 #include <QProcess>
+#include <QThreadPool>
 #include <deque>
 
 namespace ty::ui {
@@ -32,18 +33,20 @@ signals:
 
 private:
     void start();
+    void transmit(const FramePieces& frame);
     void sendMore();
     void receive();
     void giveUp(const QString& cause);
 
     QString program_;
     QProcess* process_ = nullptr;
-    RequestCodec codec_;
+    std::shared_ptr<RequestCodec> codec_ = std::make_shared<RequestCodec>(); ///< One for each process.
     std::deque<Tensor> unsent_;
     std::size_t sentOfFirst_ = 0;
     std::string received_;
     bool greeted_ = false;
     bool busy_ = false;
+    QThreadPool encoder_;
 };
 
 } // namespace ty::ui

@@ -5,7 +5,6 @@
 #include "engine/ir/dump.h"
 #include "engine/ir/modules.h"
 #include "engine/ir/parameters.h"
-#include "engine/ops/builtin.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/panels/node_form.h"
@@ -24,7 +23,7 @@ constexpr int maxCaptionPixels = 110;
 constexpr int maxListedOutputs = 16;
 
 /// Wraps, and never makes the panel wider, whatever name is in it.
-QLabel* makeSmallLabel(const QString& text, const char* tone) {
+QLabel* makeWrappingLabel(const QString& text, const char* tone) {
     QLabel* label = makeLabel(text, tone);
     label->setFont(uiFont(13));
     label->setWordWrap(true);
@@ -57,12 +56,13 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     : document_(document),
       live_(live),
       column_(new QVBoxLayout),
-      problem_(makeSmallLabel({}, "error")),
+      problem_(makeWrappingLabel({}, "error")),
       fixButton_(new QToolButton),
-      flaggedSizes_(makeSmallLabel({}, "warning")),
-      rewrittenSizes_(makeSmallLabel({}, "muted")),
+      flaggedSizes_(makeWrappingLabel({}, "warning")),
+      rewrittenSizes_(makeWrappingLabel({}, "muted")),
       figures_(new QFormLayout),
-      help_(makeSmallLabel({}, "muted")) {
+      help_(makeWrappingLabel({}, "muted")),
+      workTimer_(document, [this] { countWork(); }) {
     auto* content = new QWidget;
     content->setLayout(column_);
     content->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
@@ -92,10 +92,10 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     connect(&document, &Document::selectionChanged, this, &Inspector::refresh);
     connect(&document, &Document::changed, this, [this](Change change) {
         if (change != Change::Moved)
-            countWork();
+            refresh();
     });
     connect(&document, &Document::scopeChanged, this, &Inspector::refresh);
-    connect(&live, &LiveRun::settingsChanged, this, &Inspector::countWork);
+    connect(&live, &LiveRun::settingsChanged, this, &Inspector::refresh);
     connect(&live, &LiveRun::updated, this, &Inspector::showFacts);
     refresh();
 }
@@ -159,16 +159,15 @@ void Inspector::refresh() {
     fix_ = id ? findFix(document_, *id) : std::nullopt;
     fixButton_->setText(fix_ ? fix_->title() : QString());
     fixButton_->setVisible(fix_.has_value());
-    std::set<NodeId> counted = selection.nodes;
-    for (const NodeId outer : selection.nodes.empty() ? std::set{document_.scope()} : selection.nodes)
-        std::ranges::copy(document_.graph().descendantsOf(outer), std::inserter(counted, counted.end()));
-    work_ = workOf(counted);
+    work_.clear();
+    workTimer_.request();
     const Operator* definition = id ? document_.operatorOf(*id) : nullptr;
     help_->setText(
         definition ? toQt(definition->help)
                    : QString(!ids.empty() || selection.note ? "" : "Select a node to edit its settings."));
     showBakedSizes();
-    showFacts();
+    if (workTimer_.isPending())
+        showFacts();
 }
 
 void Inspector::showBakedSizes() {
@@ -187,21 +186,18 @@ void Inspector::showBakedSizes() {
 }
 
 void Inspector::countWork() {
-    const auto& [sized, analysis] = live_.sized();
-    flops_.clear();
-    for (const NodeId id : sized.nodeIds())
-        flops_[id] = flopsOf(sized, builtinOperators(), analysis, id);
-    refresh();
-}
-
-std::string Inspector::workOf(const std::set<NodeId>& ids) const {
+    const std::set<NodeId>& selected = document_.selection().nodes;
+    std::vector<NodeId> counted(selected.begin(), selected.end());
+    for (const NodeId outer : selected.empty() ? std::set{document_.scope()} : selected)
+        std::ranges::copy(document_.graph().descendantsOf(outer), std::back_inserter(counted));
     double flops = 0;
     bool isPerTurn = false;
-    for (const NodeId id : ids) {
-        flops += flops_.contains(id) ? flops_.at(id) : 0;
+    for (const NodeId id : counted) {
+        flops += live_.sized().flopsOf(id);
         isPerTurn = isPerTurn || loopAround(document_.graph(), id) != topLevel;
     }
-    return flops > 0 ? formatQuantity(flops, "FLOP") + (isPerTurn ? " with one turn" : "") : "";
+    work_ = flops > 0 ? formatQuantity(flops, "FLOP") + (isPerTurn ? " with one turn" : "") : "";
+    showFacts();
 }
 
 Inspector::Facts Inspector::factsOfNode(NodeId id) const {
@@ -291,7 +287,7 @@ void Inspector::showFacts() {
             caption->setFont(uiFont(13));
             caption->setText(caption->fontMetrics().elidedText(name, Qt::ElideMiddle, maxCaptionPixels));
             caption->setToolTip(caption->text() == name ? QString() : plainToolTip(name));
-            QLabel* value = makeSmallLabel({}, "");
+            QLabel* value = makeWrappingLabel({}, "");
             value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
             figures_->addRow(caption, value);
         }

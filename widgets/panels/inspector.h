@@ -1,6 +1,7 @@
 #pragma once
 
 #include "widgets/model/live_run.h"
+#include "widgets/model/refresh_timer.h"
 #include "widgets/model/wiring_edits.h"
 
 #include <QScrollArea>
@@ -43,7 +44,6 @@ private:
     void showFacts();
     Facts factsOfNode(NodeId id) const;
     Facts factsOfModel() const;
-    std::string workOf(const std::set<NodeId>& ids) const;
 
     Document& document_;
     const LiveRun& live_;
@@ -57,7 +57,7 @@ private:
     QLabel* rewrittenSizes_;
     QFormLayout* figures_;
     QLabel* help_;
-    std::map<NodeId, double> flops_; ///< Kept, since it takes an analysis at the run's shapes.
+    RefreshTimer workTimer_;
     std::string work_;
     Facts shown_;
 };

@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/modules.h"
+#include "engine/ir/shared_weights.h"
 #include "engine/ops/interface.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
@@ -27,11 +28,19 @@ protected:
     void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 };
 
-/// An Input that cannot hold pictures has no use for their preprocessing.
-bool isNeedless(const Node& node, const AttributeSpec& spec) {
+/// An Input that cannot hold pictures has no use for their preprocessing, nor a layer outside a module for
+/// a width that follows the module's.
+bool isNeedless(const Graph& graph, const Node& node, const AttributeSpec& spec) {
     constexpr std::array forPictures{"resize", "scale", "mean", "deviation"};
-    return node.is("Input") && std::ranges::count(forPictures, spec.name) > 0 &&
-           !node.attributes.contains(spec.name) && !ops::mayHoldPixels(node);
+    if (node.attributes.contains(spec.name))
+        return false;
+    if (spec.isForSizing) {
+        const bool isInModule = node.parent != topLevel && !moduleNameOf(graph.node(node.parent)).empty();
+        return !node.sizesParameters || (spec.name == "width" && !isInModule);
+    }
+    if (spec.name == sharesWeightsAttribute)
+        return instancesOf(graph, moduleNameOf(node)).size() < 2;
+    return node.is("Input") && std::ranges::count(forPictures, spec.name) > 0 && !ops::mayHoldPixels(node);
 }
 
 QString capitalised(const std::string& name) {
@@ -124,15 +133,16 @@ NodeForm::Fields NodeForm::neededFields() const {
         return fields;
     for (int port = 0; port < std::ssize(definition->inputs); ++port) {
         const InputPort& input = definition->inputs[port];
-        const bool isTyped = input.kind == PortKind::Operand || input.kind == PortKind::Position ||
-                             (input.kind == PortKind::Setting && input.literalType != ElementType::Bool);
+        const PortKind kind = kindOfPort(node, *definition, port);
+        const bool isTyped = kind == PortKind::Operand || kind == PortKind::Position ||
+                             (kind == PortKind::Setting && input.literalType != ElementType::Bool);
         if (isTyped && !node.wire(port) && input.opsets.contains(node.opset)) {
             fields.literalPorts.push_back(port);
             fields.weights.erase(port);
         }
     }
     for (const AttributeSpec& spec : definition->attributes) {
-        if (!spec.label.empty() && allHave(spec) && !isNeedless(node, spec))
+        if (!spec.label.empty() && allHave(spec) && !isNeedless(document_.graph(), node, spec))
             fields.attributes.push_back(&spec);
     }
     return ids_.size() == 1 ? fields : Fields{.attributes = fields.attributes};

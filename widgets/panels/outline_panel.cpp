@@ -1,5 +1,7 @@
 #include "widgets/panels/outline_panel.h"
 
+#include "engine/ir/bodies.h"
+#include "engine/ir/folding.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 
@@ -13,6 +15,12 @@ namespace {
 /// Zero for a scope that is no node.
 constexpr int nodeIdRole = Qt::UserRole;
 
+/// The name of a node in a fold need not start with the fold's.
+QString outlinePath(const Graph& graph, const Node& node) {
+    const QString own = toQt(localName(graph, node));
+    return node.parent == topLevel ? own : outlinePath(graph, graph.node(node.parent)) + "/" + own;
+}
+
 void collectNodes(const QTreeWidgetItem& item, std::vector<NodeId>& ids) {
     if (const auto id = static_cast<NodeId>(item.data(0, nodeIdRole).toUInt()); id != topLevel) {
         ids.push_back(id);
@@ -24,7 +32,8 @@ void collectNodes(const QTreeWidgetItem& item, std::vector<NodeId>& ids) {
 
 } // namespace
 
-OutlinePanel::OutlinePanel(const Document& document) : document_(document) {
+OutlinePanel::OutlinePanel(const Document& document)
+    : document_(document), rebuildTimer_(document, [this] { rebuild(); }) {
     setObjectName("outline");
     setAccessibleName("Outline");
     setHint("The model's nodes are listed here.");
@@ -42,8 +51,8 @@ OutlinePanel::OutlinePanel(const Document& document) : document_(document) {
     connect(&document, &Document::selectionChanged, this, &OutlinePanel::followSelection);
     connect(&document, &Document::changed, this, [this](Change change) {
         isStale_ = isStale_ || change != Change::Moved;
-        if (isVisible())
-            rebuild();
+        if (isVisible() && isStale_)
+            rebuildTimer_.request();
     });
 }
 
@@ -70,8 +79,10 @@ void OutlinePanel::rebuild() {
         clear();
         for (const NodeId id : document_.analysis().order) {
             const Node& node = document_.graph().node(id);
+            if (isInterface(node) && node.parent != topLevel && isFold(document_.graph().node(node.parent)))
+                continue;
             const Operator* definition = document_.operatorOf(id);
-            QTreeWidgetItem* item = itemAtPath(toQt(node.name));
+            QTreeWidgetItem* item = itemAtPath(outlinePath(document_.graph(), node));
             item->setData(0, nodeIdRole, static_cast<uint>(id));
             item->setToolTip(0, plainToolTip(toQt(node.name)));
             item->setText(1, toQt(definition ? definition->title : node.op));
@@ -92,8 +103,10 @@ void OutlinePanel::followSelection() {
         return;
     const QScopedValueRollback syncing(isSyncing_, true);
     const std::optional<NodeId> id = document_.selection().soleNode();
-    setCurrentItem(id ? items_.at(toQt(document_.graph().node(*id).name)) : nullptr);
-    if (id)
+    const auto item =
+        id ? items_.find(outlinePath(document_.graph(), document_.graph().node(*id))) : items_.end();
+    setCurrentItem(item == items_.end() ? nullptr : item->second);
+    if (currentItem())
         scrollToItem(currentItem());
 }
 

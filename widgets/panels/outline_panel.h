@@ -1,6 +1,7 @@
 #pragma once
 
 #include "widgets/model/document.h"
+#include "widgets/model/refresh_timer.h"
 #include "widgets/panels/hinted_view.h"
 
 #include <QTreeWidget>
@@ -28,6 +29,7 @@ private:
     void choose(const QTreeWidgetItem* item);
 
     const Document& document_;
+    RefreshTimer rebuildTimer_;
     std::map<QString, QTreeWidgetItem*> items_; ///< By path.
     bool isStale_ = true;
     bool isSyncing_ = false;

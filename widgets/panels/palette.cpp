@@ -1,14 +1,15 @@
 #include "widgets/panels/palette.h"
 
 #include "engine/core/text.h"
-#include "engine/ops/builtin.h"
 #include "widgets/charts/name_match.h"
 #include "widgets/charts/theme.h"
+#include "widgets/model/module_library.h"
 #include "widgets/panels/hinted_view.h"
 #include "widgets/panels/text_field.h"
 
 #include <QCoreApplication>
 #include <QListWidget>
+#include <QMenu>
 #include <QMouseEvent>
 #include <QStyledItemDelegate>
 #include <QVBoxLayout>
@@ -16,12 +17,11 @@
 namespace ty::ui {
 namespace {
 
-/// The operator's type. Section headings have none.
-constexpr int operatorTypeRole = Qt::UserRole;
+/// Section headings have none.
+constexpr int operatorRole = Qt::UserRole;
 
 const Operator* operatorAt(const QModelIndex& index) {
-    const QString type = index.data(operatorTypeRole).toString();
-    return type.isEmpty() ? nullptr : &builtinOperators().get(type.toStdString());
+    return index.data(operatorRole).value<const Operator*>();
 }
 
 /// The name of a section finds all in it, after the operators that have the name themselves.
@@ -83,6 +83,9 @@ Palette::Palette() : search_(new TextField) {
     search_->setAccessibleName("Search layers");
     search_->installEventFilter(this);
     connect(search_, &QLineEdit::textChanged, this, &Palette::fill);
+    connect(&ModuleLibrary::instance(), &ModuleLibrary::changed, this, &Palette::fill);
+    list_->setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(list_, &QWidget::customContextMenuRequested, this, &Palette::showMenu);
 
     auto* searchRow = new QHBoxLayout;
     searchRow->setContentsMargins(6, 0, 10, 0);
@@ -103,12 +106,9 @@ void Palette::focusSearch() {
 void Palette::fill() {
     const QString query = search_->text().trimmed();
     std::multimap<int, const Operator*> ordered;
-    for (const Operator& definition : builtinOperators().operators()) {
-        if (definition.isPort)
-            continue; // An Input or Output that is placed in a body becomes one of these.
-        if (const auto rank =
-                query.isEmpty() ? static_cast<int>(definition.category) : rankInPalette(definition, query))
-            ordered.emplace(*rank, &definition);
+    for (const Operator* definition : ModuleLibrary::instance().offers()) {
+        if (const auto rank = query.isEmpty() ? 0 : rankInPalette(*definition, query))
+            ordered.emplace(*rank, definition);
     }
     list_->clear();
     std::optional<Category> section;
@@ -116,11 +116,22 @@ void Palette::fill() {
         if (query.isEmpty() && std::exchange(section, definition->category) != definition->category)
             (new QListWidgetItem(toQt(nameOf(definition->category)), list_))->setFlags(Qt::NoItemFlags);
         auto* item = new QListWidgetItem(toQt(definition->title), list_);
-        item->setData(operatorTypeRole, toQt(definition->type));
+        item->setData(operatorRole, QVariant::fromValue(definition));
         item->setToolTip(plainToolTip(toQt(definition->help)));
     }
     if (!query.isEmpty())
         list_->setCurrentRow(0);
+}
+
+void Palette::showMenu(QPoint point) {
+    const Operator* entry = operatorAt(list_->indexAt(point));
+    if (!entry || entry->category != Category::Library)
+        return;
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addAction(
+        "Remove from my modules…", this, [this, entry] { emit removalWanted(*entry); }, Qt::QueuedConnection);
+    menu->popup(list_->viewport()->mapToGlobal(point));
 }
 
 bool Palette::eventFilter(QObject* watched, QEvent* event) {

@@ -9,7 +9,7 @@ class QListWidget;
 
 namespace ty::ui {
 
-/// The registry's operators, to search and to drag onto the canvas.
+/// The operators and ready-made modules, to search and to drag onto the canvas.
 ///
 /// It follows the pointer itself rather than start a system drag, so that the canvas can show the real
 /// node, at its zoom and in line with its neighbours.
@@ -28,11 +28,15 @@ signals:
     /// By double-click or Enter.
     void chosen(const ty::Operator& definition);
 
+    /// Of one of the user's modules.
+    void removalWanted(const ty::Operator& entry);
+
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     void fill();
+    void showMenu(QPoint point);
     bool handleMouse(const QMouseEvent& event);
     bool handleKey(QKeyEvent& event, bool inSearch);
     void endDrag();

@@ -90,7 +90,7 @@ std::optional<TensorType> expectedTypeOf(const Document& document, const LiveRun
     const TensorType* type = nullptr;
     if (const auto* binding = std::get_if<Binding>(&subject.source))
         type = &document.graph().weights().at(binding->weight).tensor.type();
-    else if (const ValueFacts* facts = live.sized().analysis.factsOf(std::get<Value>(subject.source)))
+    else if (const ValueFacts* facts = live.sized().analysis().factsOf(std::get<Value>(subject.source)))
         type = &facts->type;
     return type && isElement(type->element) && isConcrete(*type) ? std::optional(*type) : std::nullopt;
 }

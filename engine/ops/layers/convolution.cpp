@@ -156,9 +156,16 @@ std::vector<AttributeSpec> convolutionAttributes(const Integers& initialKernel,
                                          filterSides(context);
                                          return context.shape(1)[0].size();
                                      },
+                                 .replaces = {"width", "depthwise"},
                                  .help = "The number of output channels."});
+    specs.insert(specs.begin() + 1, widthAttribute("filters", "channels"));
     specs.push_back(groupsAttribute());
     specs.back().measure = [](const NodeContext& context) { return context.integer("group"); };
+    specs.back().replaces = {"depthwise"};
+    specs.push_back(flagAttribute("depthwise", "Depthwise", false,
+                                  "Keeps the filters and the groups at the input's channels."));
+    specs.back().isForSizing = true;
+    specs.back().replaces = {"width"};
     specs.push_back(biasAttribute(2));
     return specs;
 }

@@ -1,6 +1,7 @@
 #include "engine/core/strided_walk.h"
 #include "engine/ops/families.h"
 #include "engine/ops/matrix.h"
+#include <cmath>
 
 namespace ty::ops {
 namespace {
@@ -21,6 +22,15 @@ Types inferProduct(const NodeContext& context) {
     requireNumeric(context);
     requireOneElementType(context);
     return {{context.element(), productShape(context)}};
+}
+
+std::vector<ParameterSpec> productParameters(const NodeContext& context) {
+    if (!context.find<std::int64_t>("units"))
+        return {};
+    matricesAt(context, 0);
+    const std::int64_t features = fixedSize(context, context.type(0).rank() - 1, "features");
+    return {
+        {1, Extents{features, positive(context, "units")}, 0, std::sqrt(3 / static_cast<double>(features))}};
 }
 
 template <class T>
@@ -104,11 +114,21 @@ void addMatrixProduct(Registry& registry) {
         .category = Category::Maths,
         .aliases = {"dot", "mm", "bmm"},
         .help = "Multiplies the matrices in the last two axes of A and B, as NumPy's matmul does.",
-        .inputs = {{"A"}, {"B", PortKind::Operand}},
+        .inputs =
+            {{"A"},
+             {.name = "B", .kind = PortKind::Operand, .role = WeightRole::Trainable, .sizedBy = "units"}},
+        .attributes = {{.name = "units",
+                        .label = "Units",
+                        .isForSizing = true,
+                        .replaces = {"width"},
+                        .help =
+                            "Makes B a learned matrix with this many columns: a linear layer for sequences."},
+                       widthAttribute("units", "features")},
         .infer = inferProduct,
         .kernel =
             forNumbers([]<class T>(T, const NodeContext& context) { return productKernel<T>(context); }),
         .flops = productFlops,
+        .parameters = productParameters,
         .gradient =
             [](GradientBuilder& builder) {
                 builder.giveByKernel({0}, {.inputs = {1}});

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <QStringList>
+#include <string>
+#include <vector>
+
+/// Benchmarks of the real window. Each prints its figures, and returns whether they met their targets.
+namespace ty::bench {
+
+/// Each model's live median is set against the command line's. The last is also watched for some minutes.
+bool measureLiveWindow(const QStringList& models, int minutes);
+
+bool measureEditor();
+
+/// Starts as the program does, and prints a line once the example is drawn.
+void startAndTell();
+
+/// With the event loop running.
+void wait(int durationMs);
+
+bool judge(bool isMet, const std::string& line);
+double quantileOf(std::vector<double> values, double fraction);
+
+} // namespace ty::bench

@@ -1,0 +1,109 @@
+#include "widgets/canvas/canvas_faces.h"
+
+#include "engine/ir/bodies.h"
+#include "engine/ir/bypass.h"
+#include "widgets/canvas/halt_marks.h"
+#include "widgets/charts/plain_text.h"
+
+namespace ty::ui {
+namespace {
+
+/// There is little room between wires, so batch_size×sequence_length becomes batch×seq.
+Dim abridged(const Dim& dim) {
+    constexpr qsizetype maxSymbolLetters = 10;
+    if (std::ssize(dim.symbol()) < maxSymbolLetters)
+        return dim;
+    QStringList words = toQt(dim.symbol()).split('_');
+    if (words.size() > 1 && (words.last() == "size" || words.last() == "length"))
+        words.removeLast();
+    for (QString& word : words)
+        word = word == "sequence" ? "seq" : word;
+    const QString symbol = words.join('_');
+    return Dim::named(
+        (symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol).toStdString());
+}
+
+QString wireLabel(const ValueFacts* facts) {
+    if (!facts)
+        return {};
+    TensorType type = facts->type;
+    if (type.isTable())
+        return QString("table of %1").arg(type.entries.size());
+    std::ranges::transform(type.shape, type.shape.begin(), abridged);
+    if (type.element == ElementType::F32)
+        return toQt(toString(type.shape));
+    return toQt(type.shape.empty() ? std::string(nameOf(type.element)) : toString(type));
+}
+
+} // namespace
+
+CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric)
+    : document_(document), live_(live) {
+    const Graph& graph = document.graph();
+    for (Diagnostic& problem : live.problems()) {
+        // A problem inside a body shows on the node that has the body.
+        const std::optional<NodeId> shown = ancestorIn(graph, document.scope(), problem.node);
+        if (shown && shown != problem.node)
+            problem = {problem.severity, *shown, std::nullopt, describe(graph, problem)};
+        problems_[problem.node].push_back(problem);
+    }
+    std::vector<NodeId> timed;
+    std::ranges::copy_if(live.results().timings | std::views::keys, std::back_inserter(timed),
+                         [&](NodeId id) { return map.contains(id); });
+    heatScale_ = HeatScale(metric, live.results().timings, timed);
+    if (const Halt* halt = live.results().halt()) {
+        marks_ = haltMarksOf(*halt, graph, document.scope());
+        for (const auto& [value, text] : halt->values)
+            printed_[value] = toQt(text);
+    }
+}
+
+const std::vector<Diagnostic>& CanvasFaces::problemsOf(NodeId id) const {
+    static const std::vector<Diagnostic> none;
+    const auto found = problems_.find(id);
+    return found == problems_.end() ? none : found->second;
+}
+
+NodeFace CanvasFaces::ofNode(NodeFace resting, NodeId id) const {
+    const Graph& graph = document_.graph();
+    NodeFace face =
+        liveFace(std::move(resting), graph, graph.node(id), live_.results(), heatScale_, problemsOf(id));
+    face.hasBreak = std::ranges::count(live_.debugger().breaks().nodes, id) > 0;
+    if (const auto marks = marks_.find(id); marks != marks_.end())
+        face.halt = marks->second;
+    return face;
+}
+
+NodeTint CanvasFaces::tintOf(NodeId id) const {
+    const bool isIdle = live_.results().skippedNodes.contains(id) || isBypassed(document_.graph().node(id));
+    const auto marks = marks_.find(id);
+    NodeTint tint{.isDimmed = isIdle || (marks != marks_.end() && marks->second.isPending)};
+    if (!heatScale_.isEmpty())
+        tint.heatPercent = isIdle ? 0 : heatPercentOf(id, live_.results().timings, heatScale_);
+    else if (const Operator* definition = document_.operatorOf(id))
+        tint.category = definition->category;
+    for (const Diagnostic& problem : problemsOf(id))
+        tint.severity = std::max(tint.severity.value_or(problem.severity), problem.severity);
+    return tint;
+}
+
+WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
+    const auto [inlet, value] = std::pair(link.inlet, link.source);
+    const bool isSelected = document_.selection().wire == inlet;
+    const ValueFacts* facts = live_.factsOf(value);
+    const bool saysItself = document_.graph().node(value.node).is("Constant");
+    // The labels of wires that fan out would cover each other.
+    const bool hasLabel = inlet.port != gatePort && (isSelected || (!saysItself && link.isFirstOfValue));
+    const bool isValue = hasLabel && printed_.contains(value);
+    // Among printed values, the shape 1 would be taken for one.
+    const bool showsShape = hasLabel && facts && (printed_.empty() || facts->type.shape.size() > 1);
+    const QString label = isValue ? printed_.at(value) : wireLabel(showsShape ? facts : nullptr);
+    return {.label = inlet.port == gatePort ? "gate" : label,
+            .isValue = isValue,
+            .isPredicate = facts && facts->type.element == ElementType::Bool,
+            .isDead = live_.results().deadValues.contains(value),
+            .isBlamed = std::ranges::count(problemsOf(inlet.node), inlet.port, &Diagnostic::port) > 0,
+            .isHighlighted = isSelected};
+}
+
+} // namespace ty::ui

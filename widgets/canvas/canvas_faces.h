@@ -1,0 +1,33 @@
+#pragma once
+
+#include "widgets/canvas/body_map.h"
+#include "widgets/canvas/node_face.h"
+#include "widgets/canvas/wire_item.h"
+#include "widgets/model/live_run.h"
+
+namespace ty::ui {
+
+/// What the nodes and wires of the open body show, as of one state of the document and the live run.
+class CanvasFaces {
+public:
+    CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric);
+
+    const HeatScale& heatScale() const { return heatScale_; }
+    NodeFace ofNode(NodeFace resting, NodeId id) const;
+    WireFace ofWire(const BodyMap::Link& link) const;
+
+    /// Much quicker than a whole face.
+    NodeTint tintOf(NodeId id) const;
+
+private:
+    const std::vector<Diagnostic>& problemsOf(NodeId id) const;
+
+    const Document& document_;
+    const LiveRun& live_;
+    HeatScale heatScale_;
+    std::map<NodeId, std::vector<Diagnostic>> problems_;
+    std::map<NodeId, HaltMarks> marks_;
+    std::map<Value, QString> printed_;
+};
+
+} // namespace ty::ui

@@ -1,0 +1,19 @@
+#include "widgets/model/sized_model.h"
+
+#include "engine/ir/reanalysis.h"
+#include "engine/ops/builtin.h"
+
+namespace ty::ui {
+
+void SizedModel::follow(Graph graph, const DimSizes& sizes) {
+    for (const auto& [name, size] : sizes)
+        setOpenDim(graph, name, size);
+    closeOpenDims(graph, 1);
+    const GraphChanges changes = changesBetween(graph_, graph);
+    graph_ = std::move(graph);
+    flops_.resize(graph_.indexLimit());
+    for (const NodeId id : reanalyze(graph_, builtinOperators(), changes, analysis_))
+        flops_[indexOf(id)] = ty::flopsOf(graph_, builtinOperators(), analysis_, id);
+}
+
+} // namespace ty::ui
