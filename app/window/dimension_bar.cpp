@@ -1,6 +1,7 @@
 #include "app/window/dimension_bar.h"
 
 #include "widgets/charts/plain_text.h"
+#include "widgets/charts/small_controls.h"
 #include "widgets/panels/text_field.h"
 
 #include <QHBoxLayout>
@@ -18,7 +19,10 @@ constexpr int barSpacingPixels = 8;
 } // namespace
 
 DimensionBar::DimensionBar(const ui::Document& document, ui::LiveRun& live)
-    : QToolBar("Dimensions"), document_(document), live_(live), documentName_(ui::makeLabel({}, "muted")) {
+    : QToolBar("Dimensions"),
+      document_(document),
+      live_(live),
+      documentName_(ui::makeSmallLabel("documentName")) {
     setObjectName("Dimensions");
     setMovable(false);
     toggleViewAction()->setVisible(false);

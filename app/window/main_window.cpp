@@ -42,6 +42,7 @@ namespace {
 
 /// Raise it when docks are added or renamed, so that an older saved layout is ignored.
 constexpr int layoutVersion = 3;
+constexpr int titleBarPixels = 32; // The real height is known only once the window is shown.
 constexpr auto geometryKey = "window/geometry";
 constexpr auto layoutKey = "window/layout";
 
@@ -94,7 +95,7 @@ MainWindow::MainWindow(const QString& workerProgram)
     connect(&files_, &DocumentFiles::exampleOpened, this, &MainWindow::greetModel);
 
     if (!restoreGeometry(QSettings().value(geometryKey).toByteArray()))
-        resize(QSize(1600, 1000).boundedTo(screen()->availableSize()));
+        resize(QSize(1600, 1000).boundedTo(screen()->availableSize() - QSize(0, titleBarPixels)));
     arrangeDocks();
     restoreState(QSettings().value(layoutKey).toByteArray(), layoutVersion);
     pinnedDock_->hide();

@@ -30,7 +30,7 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
     setObjectName("Run");
     setMovable(false);
     setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    setIconSize({14, 14});
+    setIconSize({18, 14}); // The spare width keeps them off their text.
     toggleViewAction()->setVisible(false);
 
     toggle_ = addCommand("Pause live run", Qt::Key_F5, [this] {

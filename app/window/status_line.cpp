@@ -75,7 +75,10 @@ void StatusLine::refresh() {
     const ui::LiveResults& results = live_.results();
     const QColor running = live_.runsOnlyInPart() ? ui::theme().warning : ui::theme().good;
     const QColor healthy = live_.isRunning() ? running : ui::theme().faintText;
-    light_->setPixmap(lightOf(results.error.empty() ? healthy : ui::theme().error, devicePixelRatio()));
+    // Qt's pixmap cache keeps each one that a label has shown, so one for every update would fill it.
+    if (const std::pair light(results.error.empty() ? healthy : ui::theme().error, devicePixelRatio());
+        std::exchange(shownLight_, light) != light)
+        light_->setPixmap(lightOf(light.first, light.second));
     state_->setText(ui::toQt(stateText()));
     state_->setToolTip(ui::toQt(formatCount(results.disturbedRuns, "run") +
                                 " overlapped your use of the mouse or keys, and are not counted."));

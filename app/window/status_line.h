@@ -19,6 +19,7 @@ private:
 
     const ui::LiveRun& live_;
     QLabel* light_;
+    std::pair<QColor, qreal> shownLight_;
     QLabel* state_;
     QLabel* sample_;
     QLabel* assumptions_;

@@ -4,6 +4,8 @@
 #include "engine/core/text.h"
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 
 namespace ty {
 namespace {
@@ -41,9 +43,17 @@ Dim parseDim(const std::string& word) {
 } // namespace
 
 Dim Dim::named(std::string symbol) {
+    static std::mutex mutex;
+    static std::set<std::string> symbols;
+    const std::scoped_lock lock(mutex);
     Dim dim;
-    dim.symbol_ = std::move(symbol);
+    dim.symbol_ = symbol.empty() ? nullptr : &*symbols.insert(std::move(symbol)).first;
     return dim;
+}
+
+const std::string& Dim::symbol() const {
+    static const std::string none;
+    return symbol_ ? *symbol_ : none;
 }
 
 bool isConcrete(const Shape& shape) { return std::ranges::all_of(shape, &Dim::isKnown); }

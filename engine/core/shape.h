@@ -22,9 +22,9 @@ public:
     static Dim named(std::string symbol);
 
     bool isKnown() const { return size_ >= 0; }
-    bool isSymbol() const { return !symbol_.empty(); }
+    bool isSymbol() const { return symbol_ != nullptr; }
     std::int64_t size() const { return size_; }
-    const std::string& symbol() const { return symbol_; }
+    const std::string& symbol() const;
 
     /// True only when no choice of the symbols could make the two equal.
     bool conflictsWith(const Dim& other) const {
@@ -34,7 +34,7 @@ public:
 
 private:
     std::int64_t size_ = -1;
-    std::string symbol_;
+    const std::string* symbol_ = nullptr; ///< Interned, so that shapes copy as plain bytes.
 };
 
 using Shape = std::vector<Dim>;

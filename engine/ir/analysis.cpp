@@ -46,8 +46,10 @@ void checkPorts(const Node& node, const Operator& definition) {
 
 NodeState stateOfInputs(const Node& node, const Analysis& analysis) {
     NodeState state = NodeState::Valid;
-    for (const Value& value : node.wires())
-        state = std::max(state, std::min(analysis.of(value.node).state, NodeState::Blocked));
+    for (int port = gatePort; port < node.inputCount(); ++port) {
+        if (const Value* wire = node.wire(port))
+            state = std::max(state, std::min(analysis.of(wire->node).state, NodeState::Blocked));
+    }
     return state;
 }
 
@@ -122,20 +124,19 @@ std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) 
     if (waitsForRun(context))
         return std::nullopt;
     const std::vector<ParameterSpec> parameters = wantedParameters(context);
-    const std::vector<TensorType> types = context.outputTypes();
+    std::vector<TensorType> types = context.outputTypes();
     checkBoundParameters(context, parameters);
-    std::vector<ValueFacts> outputs;
     for (const TensorType& type : types) {
         if (type.shape.size() > maxRank)
             fail("the result has {} dimensions; the limit is {}", type.rank(), maxRank);
         product(type.shape); // Refuses sizes that would overflow downstream.
-        outputs.push_back({type, std::nullopt});
     }
-    if (isWorthEvaluating(context, types)) {
-        const std::vector<Tensor> values = evaluate(context);
-        for (std::size_t port = 0; port < values.size(); ++port)
-            outputs[port].constant = values[port];
-    }
+    const std::vector<Tensor> values =
+        isWorthEvaluating(context, types) ? evaluate(context) : std::vector<Tensor>();
+    std::vector<ValueFacts> outputs(types.size());
+    for (std::size_t port = 0; port < types.size(); ++port)
+        outputs[port] = {std::move(types[port]),
+                         port < values.size() ? std::optional(values[port]) : std::nullopt};
     return outputs;
 }
 

@@ -3,6 +3,8 @@
 #include "engine/ir/guard.h"
 #include "engine/ir/node_context.h"
 
+#include <unordered_map>
+
 namespace ty {
 
 enum class Severity : std::uint8_t { Warning, Error };
@@ -35,7 +37,7 @@ struct NodeFacts {
 /// Types, small constants, guards and problems, for every node of one graph.
 struct Analysis {
     std::vector<NodeId> order;
-    std::map<NodeId, NodeFacts> nodes;
+    std::unordered_map<NodeId, NodeFacts> nodes;
     std::vector<Diagnostic> diagnostics;
 
     const NodeFacts& of(NodeId id) const { return nodes.at(id); }

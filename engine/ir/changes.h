@@ -19,6 +19,8 @@ GraphChanges changesBetween(const Graph& first, const Graph& second);
 /// Calls `note` with each key that only one of two ordered maps has, or that they give different values.
 template <class Map, class Note>
 void forEachDifference(const Map& first, const Map& second, const Note& note) {
+    if (&first == &second)
+        return;
     auto a = first.begin();
     auto b = second.begin();
     while (a != first.end() || b != second.end()) {

@@ -54,20 +54,18 @@ Condition switchCondition(const Node& switchNode, int port) {
 }
 
 void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts) {
-    std::vector<Guard> inputs;
-    for (auto& [port, guard] : guardsOfInputs(node, analysis))
-        inputs.push_back(std::move(guard));
-
-    std::vector<Guard> needed = inputs;
     Guard live;
     if (node.joinsBranches()) {
-        needed = {commonGuard(inputs)};
+        std::vector<Guard> inputs;
+        for (auto& [port, guard] : guardsOfInputs(node, analysis))
+            inputs.push_back(std::move(guard));
+        facts.guard = commonGuard(inputs);
         live = unionOfGuards(inputs).value_or(Guard{{{node.id, 0}, Condition::Kind::IsLive}});
     }
-    if (node.gate)
-        needed.push_back(analysis.guardOf(*node.gate));
-    for (const Guard& guard : needed)
-        facts.guard.insert(guard.begin(), guard.end());
+    for (int port = gatePort; port < (node.joinsBranches() ? 0 : node.inputCount()); ++port) {
+        if (const Value* wire = node.wire(port))
+            std::ranges::copy(analysis.guardOf(*wire), std::inserter(facts.guard, facts.guard.end()));
+    }
     live.insert(facts.guard.begin(), facts.guard.end());
     facts.outputGuards.assign(node.outputs.size(), live);
     if (node.is("Switch")) {

@@ -1,6 +1,7 @@
 #include "engine/ir/folding.h"
 
 #include "engine/ir/bodies.h"
+#include "engine/ir/parameters.h"
 #include "engine/ir/topology.h"
 
 #include <algorithm>
@@ -41,6 +42,7 @@ public:
             return;
         const std::vector<Member> members = membersInOrder(scopesOf);
         foldRuns(members, 0, {topLevel, members.size(), freeLevels - 1});
+        tuckPreparations();
         placeConstants();
         tuckShapeArithmetic();
     }
@@ -162,6 +164,38 @@ private:
                 readers.size() == 1 && graph_.node(readers[0].node).parent == graph_.node(last).parent;
             const NodeId fold = addFold(graph_.node(servesOne ? readers[0].node : last).name + " shape",
                                         graph_.node(last).parent);
+            for (const NodeId id : ids)
+                moveInto(id, fold);
+        }
+    }
+
+    /// What is done to one of several inputs before the first fold, such as making an attention mask. It
+    /// reads nothing else, so it makes no cycle.
+    void tuckPreparations() {
+
+        const auto isOpen = [&](NodeId id) { return graph_.node(id).parent == topLevel; };
+        if (graph_.nodesOf("Input").size() < 2 || std::ranges::all_of(order_, isOpen))
+            return;
+        std::map<NodeId, NodeId> inputOf;
+        std::map<NodeId, std::vector<NodeId>> preparations;
+        for (const NodeId id : order_ | std::views::filter(isOpen)) {
+            const Node& node = graph_.node(id);
+            std::set<NodeId> sources;
+            for (const Value& value : node.wires()) {
+                if (!isLoneConstant(graph_.node(value.node)))
+                    sources.insert(inputOf.contains(value.node) ? inputOf.at(value.node) : topLevel);
+            }
+            const bool isPlain = !isInterface(node) && !node.hasBody() && !node.is("Switch") &&
+                                 !node.is("Merge") && parameterCount(graph_, node) == 0;
+            if (node.is("Input"))
+                inputOf[id] = id;
+            else if (isPlain && sources.size() == 1 && *sources.begin() != topLevel)
+                preparations[inputOf[id] = *sources.begin()].push_back(id);
+        }
+        for (const auto& [input, ids] : preparations) {
+            if (ids.size() < smallestFold)
+                continue;
+            const NodeId fold = addFold(graph_.node(input).name + " prepared", topLevel);
             for (const NodeId id : ids)
                 moveInto(id, fold);
         }

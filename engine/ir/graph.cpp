@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 namespace ty {
 
@@ -89,8 +90,8 @@ std::vector<const Node*> Graph::nodesOf(std::string_view op) const {
 }
 
 const Node* Graph::findNode(std::string_view name) const {
-    const auto found = idsByName_.find(name);
-    return found == idsByName_.end() ? nullptr : &node(found->second);
+    const auto found = idsByName_->find(name);
+    return found == idsByName_->end() ? nullptr : &node(found->second);
 }
 
 std::vector<NodeId> Graph::childrenOf(NodeId id) const {
@@ -99,7 +100,7 @@ std::vector<NodeId> Graph::childrenOf(NodeId id) const {
         found = nodeIds();
         std::erase_if(found, [this](NodeId other) { return node(other).parent != topLevel; });
     }
-    for (auto link = children_.lower_bound({id, topLevel}); link != children_.end() && link->first == id;
+    for (auto link = children_->lower_bound({id, topLevel}); link != children_->end() && link->first == id;
          ++link)
         found.push_back(link->second);
     return found;
@@ -115,7 +116,7 @@ std::vector<NodeId> Graph::descendantsOf(NodeId id) const {
 NodeId Graph::add(Node node) {
     const auto id = static_cast<NodeId>(std::max<std::size_t>(nodes_.size(), 1));
     node.id = id;
-    node.name = unusedName(node.name, [this](const std::string& name) { return idsByName_.contains(name); });
+    node.name = unusedName(node.name, [this](const std::string& name) { return idsByName_->contains(name); });
     put(std::move(node));
     return id;
 }
@@ -124,13 +125,18 @@ void Graph::put(Node node) {
     nodes_.resize(std::max(nodes_.size(), indexOf(node.id) + 1));
     std::shared_ptr<const Node>& slot = nodes_[indexOf(node.id)];
     size_ += slot ? 0 : 1;
-    if (slot && findNode(slot->name) == slot.get())
-        idsByName_.erase(slot->name);
-    idsByName_.insert_or_assign(node.name, node.id);
-    if (slot)
-        children_.erase({slot->parent, node.id});
-    if (node.parent != topLevel)
-        children_.emplace(node.parent, node.id);
+    if (!slot || slot->name != node.name || findNode(node.name) != slot.get()) {
+        if (slot && findNode(slot->name) == slot.get())
+            idsByName_.writable().erase(slot->name);
+        idsByName_.writable().insert_or_assign(node.name, node.id);
+    }
+    if (const NodeId oldParent = slot ? slot->parent : topLevel; oldParent != node.parent) {
+        children_.writable().erase({oldParent, node.id});
+        if (node.parent != topLevel)
+            children_.writable().emplace(node.parent, node.id);
+    }
+    for (int port = 0; slot && port < slot->inputCount(); ++port)
+        mayHaveUnusedWeights_ |= slot->boundWeight(port) && slot->source(port) != node.source(port);
     slot = std::make_shared<const Node>(std::move(node));
 }
 
@@ -155,9 +161,12 @@ void Graph::remove(std::set<NodeId> ids) {
             continue;
         const std::shared_ptr<const Node> gone = std::move(nodes_[indexOf(id)]);
         --size_;
-        children_.erase({gone->parent, id});
-        if (const auto named = idsByName_.find(gone->name); named != idsByName_.end() && named->second == id)
-            idsByName_.erase(named);
+        children_.writable().erase({gone->parent, id});
+        if (const auto named = idsByName_->find(gone->name);
+            named != idsByName_->end() && named->second == id)
+            idsByName_.writable().erase(gone->name);
+        mayHaveUnusedWeights_ |= std::ranges::any_of(
+            gone->inputs, [](const Source& source) { return std::holds_alternative<Binding>(source); });
     }
     for (const NodeId id : nodeIds()) {
         for (int port = gatePort; port < node(id).inputCount(); ++port) {
@@ -167,15 +176,23 @@ void Graph::remove(std::set<NodeId> ids) {
     }
 }
 
+void Graph::setWeight(const std::string& name, Weight weight) {
+    mayHaveUnusedWeights_ |= weights_.writable().insert_or_assign(name, std::move(weight)).second;
+}
+
 void Graph::removeUnusedWeights() {
-    std::unordered_set<std::string_view> used(weights_.size());
+    if (!std::exchange(mayHaveUnusedWeights_, false))
+        return;
+    std::unordered_set<std::string_view> used(weights_->size());
     for (const Node& node : nodes()) {
         for (const Source& source : node.inputs) {
             if (const auto* binding = std::get_if<Binding>(&source))
                 used.insert(binding->weight);
         }
     }
-    std::erase_if(weights_, [&](const auto& entry) { return !used.contains(entry.first); });
+    const auto isUnused = [&](const auto& entry) { return !used.contains(entry.first); };
+    if (std::ranges::any_of(*weights_, isUnused))
+        std::erase_if(weights_.writable(), isUnused);
 }
 
 bool Graph::isShared(const std::string& weight) const {
@@ -194,7 +211,7 @@ void Graph::bind(Inlet inlet, const std::string& wantedName, Weight weight) {
     // Writing over the port's own weight keeps its name, but must not reach a port that shares it.
     const std::string* current = node(inlet.node).boundWeight(inlet.port);
     const auto isTaken = [&](const std::string& name) {
-        return current && name == *current ? isShared(name) : weights_.contains(name);
+        return current && name == *current ? isShared(name) : weights_->contains(name);
     };
     const std::string name = unusedName(wantedName, isTaken);
     setWeight(name, std::move(weight));
@@ -203,11 +220,11 @@ void Graph::bind(Inlet inlet, const std::string& wantedName, Weight weight) {
 
 const Tensor* Graph::boundTensor(const Node& node, int port) const {
     const std::string* name = node.boundWeight(port);
-    return name ? &weights_.at(*name).tensor : nullptr;
+    return name ? &weights_->at(*name).tensor : nullptr;
 }
 
 bool Graph::operator==(const Graph& other) const {
-    return weights_ == other.weights_ && std::ranges::equal(nodes(), other.nodes());
+    return weights() == other.weights() && std::ranges::equal(nodes(), other.nodes());
 }
 
 const std::string& interfaceName(const Node& node) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/copy_on_write.h"
 #include "engine/ir/attribute.h"
 
 #include <ranges>
@@ -145,11 +146,10 @@ public:
     /// Also removes their bodies, and unplugs the wires that left them.
     void remove(std::set<NodeId> ids);
 
-    const Weights& weights() const { return weights_; }
-    void setWeight(const std::string& name, Weight weight) {
-        weights_.insert_or_assign(name, std::move(weight));
-    }
-    void removeWeight(const std::string& name) { weights_.erase(name); }
+    /// References into it do not survive a change to any weight.
+    const Weights& weights() const { return *weights_; }
+    void setWeight(const std::string& name, Weight weight);
+    void removeWeight(const std::string& name) { weights_.writable().erase(name); }
     void removeUnusedWeights();
 
     /// Whether more than one port is bound to it.
@@ -166,9 +166,11 @@ public:
 private:
     std::vector<std::shared_ptr<const Node>> nodes_; ///< By index. Null where an id is not in use.
     std::size_t size_ = 0;
-    std::map<std::string, NodeId, std::less<>> idsByName_;
-    std::set<std::pair<NodeId, NodeId>> children_; ///< Parent and child, for all but the top level.
-    Weights weights_;
+    CopyOnWrite<std::map<std::string, NodeId, std::less<>>> idsByName_;
+    CopyOnWrite<std::set<std::pair<NodeId, NodeId>>>
+        children_; ///< Parent and child, for all but the top level.
+    CopyOnWrite<Weights> weights_;
+    bool mayHaveUnusedWeights_ = false;
 };
 
 /// Null unless the node itself has the attribute, and of that type.

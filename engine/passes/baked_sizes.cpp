@@ -51,8 +51,9 @@ public:
         : registry_(registry), old_(analyze(before, registry)), trial_(std::move(trial)), result_(result) {}
 
     std::vector<BakedSize> run() && {
+        const Graph unchanged = trial_; // A rewrite replaces the node in the trial.
         for (const NodeId id : topologicalOrder(trial_)) {
-            const Node node = trial_.node(id);
+            const Node& node = unchanged.node(id);
             inherit(node);
             const std::size_t listed = found_.size();
             const bool wasValid = old_.nodes.contains(id) && old_.of(id).state == NodeState::Valid;

@@ -85,6 +85,18 @@ private slots:
         QCOMPARE(runOnce(model.graph), runOnce(sketch.graph));
     }
 
+    void whatPreparesASecondInputIsTuckedAway() {
+        Sketch sketch = twoStages();
+        sketch.input("mask", "6x6").add("one", "Constant", "", "value=1").add("open", "Sub", "one, mask");
+        sketch.add("size", "Abs", "open").add("minus", "Neg", "size").add("factor", "Exp", "minus");
+        sketch.add("masked", "Mul", "layer2/1/relu, factor").wire("y", 0, "masked");
+        Model model{sketch.graph};
+        foldByNames(model);
+        QCOMPARE(namesIn(model.graph, model.graph.findNode("mask prepared")->id),
+                 "factor minus one open size");
+        QCOMPARE(runOnce(model.graph), runOnce(sketch.graph));
+    }
+
     void anyScopesChangeNoResultAndUnfoldExactly() {
         std::size_t folds = 0;
         for (int seed = 0; seed < 25; ++seed) {

@@ -86,6 +86,25 @@ private slots:
         expectOneUndoStep();
     }
 
+    void portsThatFitLightUpWhileAWireIsDragged() {
+        const auto around = [&](QPoint port) {
+            return driver_->window.grab(QRect(port - QPoint(9, 9), QSize(18, 18))).toImage();
+        };
+        show(Sketch()
+                 .input("x", "4")
+                 .add("above", "Add", "x")
+                 .add("relu", "Relu", "above")
+                 .add("below", "Add", "relu"));
+        const QPoint upstream = driver_->inputOf("above", 1);
+        const QPoint downstream = driver_->inputOf("below", 1);
+        const std::pair before(around(upstream), around(downstream));
+        driver_->pressAndMove(driver_->outputOf("relu"), driver_->bodyOf("relu") + QPoint(260, 20));
+        QCOMPARE(around(upstream), before.first);
+        QVERIFY(around(downstream) != before.second);
+        driver_->press(Qt::Key_Escape);
+        QCOMPARE(around(downstream), before.second);
+    }
+
     void aWireFromAPredicatePortOffersWhatGivesBools() {
         show(Sketch().input("x", "1").add("gate", "Switch", "x"));
         driver_->drag(driver_->inputOf("gate", 1), driver_->bodyOf("x") + QPoint(260, 0));

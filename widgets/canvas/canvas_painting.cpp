@@ -88,7 +88,10 @@ void CanvasScene::paintWires(QPainter& painter, const QRectF& exposed) const {
     std::vector<const WireItem*> wires;
     for (const BodyMap::Link* link : linksNear(exposed))
         wires.push_back(&itemOf(*link));
-    std::ranges::stable_sort(wires, {}, &WireItem::zValue);
+    // No wire is drawn through another's label.
+    std::ranges::stable_sort(wires, {}, [](const WireItem* wire) {
+        return std::pair(!wire->face().label.isEmpty(), wire->zValue());
+    });
     for (const WireItem* wire : wires)
         paintItem(painter, *wire, exposed);
 }

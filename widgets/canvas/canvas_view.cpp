@@ -34,7 +34,7 @@ QRectF withFrameMargin(const QRectF& bounds) { return bounds.adjusted(-44, -22, 
 CanvasView::CanvasView(Document& document, const LiveRun& live)
     : document_(document),
       canvas_(new CanvasScene(document, live, this)),
-      minimap_(new Minimap(*this)),
+      minimap_(new Minimap(*this, document)),
       notice_(makeLabel()),
       preview_(new NodeItem(NodeId{})) {
     setScene(canvas_);

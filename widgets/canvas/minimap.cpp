@@ -8,7 +8,12 @@
 
 namespace ty::ui {
 
-Minimap::Minimap(CanvasView& view) : QWidget(&view), view_(view) {
+Minimap::Minimap(CanvasView& view, const Document& document)
+    : QWidget(&view), view_(view), redraw_(document, [this, &document] {
+          drawGraph();
+          if (document.isLarge())
+              update();
+      }) {
     resize(86, 128);
     setCursor(Qt::PointingHandCursor);
     setAccessibleName("Minimap");
@@ -63,8 +68,8 @@ void Minimap::drawGraph() {
 
 void Minimap::paintEvent(QPaintEvent* /*event*/) {
     if (const std::int64_t revision = view_.canvas().revision();
-        std::exchange(drawnRevision_, revision) != revision)
-        drawGraph();
+        !redraw_.isPending() && std::exchange(drawnRevision_, revision) != revision)
+        redraw_.request();
     QPainter painter(this);
     painter.drawPixmap(0, 0, graph_);
     painter.setRenderHint(QPainter::Antialiasing);

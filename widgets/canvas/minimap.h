@@ -1,5 +1,7 @@
 #pragma once
 
+#include "widgets/model/refresh_timer.h"
+
 #include <QPixmap>
 #include <QWidget>
 
@@ -10,7 +12,7 @@ class CanvasView;
 /// The whole graph in small, with the visible part marked. Clicking or dragging in it moves the view.
 class Minimap : public QWidget {
 public:
-    explicit Minimap(CanvasView& view);
+    Minimap(CanvasView& view, const Document& document);
 
     /// Follows the view. It shows only while part of the graph is out of sight.
     void refresh();
@@ -26,6 +28,7 @@ private:
 
     CanvasView& view_;
     QPixmap graph_;
+    RefreshTimer redraw_;
     std::int64_t drawnRevision_ = -1;
 };
 

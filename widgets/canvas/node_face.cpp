@@ -43,7 +43,7 @@ std::string captionOfFold(const Document& document, NodeId fold) {
         const Node& node = document.graph().node(id);
         const Operator* definition = document.operatorOf(id);
         count += isInterface(node) || isFold(node) ? 0 : 1;
-        if (definition && (definition->category == Category::Layers || node.is("MatMul")))
+        if (definition && !node.hasBody() && (definition->category == Category::Layers || node.is("MatMul")))
             ++layers[node.op];
     }
     const auto most = std::ranges::max_element(layers, {}, [](const auto& layer) { return layer.second; });

@@ -38,7 +38,9 @@ private:
         drawn.fill(Qt::transparent);
         if (QFile file(":/icons/" + name_ + ".svg"); file.open(QIODevice::ReadOnly)) {
             QPainter painter(&drawn);
-            QSvgRenderer(file.readAll().replace("currentColor", colour.name().toLatin1())).render(&painter);
+            const int side = std::min(size.width(), size.height());
+            QSvgRenderer(file.readAll().replace("currentColor", colour.name().toLatin1()))
+                .render(&painter, QRect(0, 0, side, side));
         }
         return drawn;
     }

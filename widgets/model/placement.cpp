@@ -27,7 +27,7 @@ void openGap(Model& model, NodeId scope, int top, int height) {
     if (height <= 0)
         return;
     for (auto& [id, position] : model.positions) {
-        if (model.graph.contains(id) && model.graph.node(id).parent == scope && position.y >= top)
+        if (position.y >= top && model.graph.contains(id) && model.graph.node(id).parent == scope)
             position.y += height;
     }
     for (Note& note : model.notes | std::views::values) {

@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/dump.h"
+#include "engine/ir/folding.h"
 #include "engine/ir/modules.h"
 #include "engine/ir/parameters.h"
 #include "widgets/charts/plain_text.h"
@@ -62,7 +63,7 @@ Inspector::Inspector(Document& document, const LiveRun& live)
       rewrittenSizes_(makeWrappingLabel({}, "muted")),
       figures_(new QFormLayout),
       help_(makeWrappingLabel({}, "muted")),
-      workTimer_(document, [this] { countWork(); }) {
+      totalsTimer_(document, [this] { countTotals(); }) {
     auto* content = new QWidget;
     content->setLayout(column_);
     content->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
@@ -159,14 +160,14 @@ void Inspector::refresh() {
     fix_ = id ? findFix(document_, *id) : std::nullopt;
     fixButton_->setText(fix_ ? fix_->title() : QString());
     fixButton_->setVisible(fix_.has_value());
-    work_.clear();
-    workTimer_.request();
+    totals_ = {};
+    totalsTimer_.request();
     const Operator* definition = id ? document_.operatorOf(*id) : nullptr;
     help_->setText(
         definition ? toQt(definition->help)
                    : QString(!ids.empty() || selection.note ? "" : "Select a node to edit its settings."));
     showBakedSizes();
-    if (workTimer_.isPending())
+    if (totalsTimer_.isPending())
         showFacts();
 }
 
@@ -185,7 +186,7 @@ void Inspector::showBakedSizes() {
     }
 }
 
-void Inspector::countWork() {
+void Inspector::countTotals() {
     const std::set<NodeId>& selected = document_.selection().nodes;
     std::vector<NodeId> counted(selected.begin(), selected.end());
     for (const NodeId outer : selected.empty() ? std::set{document_.scope()} : selected)
@@ -196,7 +197,22 @@ void Inspector::countWork() {
         flops += live_.sized().flopsOf(id);
         isPerTurn = isPerTurn || loopAround(document_.graph(), id) != topLevel;
     }
-    work_ = flops > 0 ? formatQuantity(flops, "FLOP") + (isPerTurn ? " with one turn" : "") : "";
+    const Graph& graph = document_.graph();
+    const NodeId scope = document_.scope();
+    std::int64_t parameters = 0;
+    if (selected.empty())
+        parameters = scope == topLevel ? parameterCount(graph) : parameterCount(graph, graph.node(scope));
+    for (const NodeId id : selected)
+        parameters += parameterCount(graph, graph.node(id));
+    const auto isOfModel = [&](NodeId id) {
+        const Node& node = graph.node(id);
+        return !isFold(node) &&
+               !(isInterface(node) && node.parent != topLevel && isFold(graph.node(node.parent)));
+    };
+    totals_ = {
+        formatCount(selected.empty() ? std::ranges::count_if(counted, isOfModel) : std::ssize(selected)),
+        formatCount(parameters),
+        flops > 0 ? formatQuantity(flops, "FLOP") + (isPerTurn ? " with one turn" : "") : ""};
     showFacts();
 }
 
@@ -221,7 +237,7 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
                                                 : std::min(node.outputCount(), maxListedOutputs)),
                         "\n", [&](int port) { return shapeText(live_.factsOf({id, port})); })},
         {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
-        {"Work", work_},
+        {"Work", totals_.work},
         {"Fused with", join(partners, ", ", [&](NodeId partner) { return graph.node(partner).name; })},
         {"Time includes", timing.reorders > 0 ? formatCount(timing.reorders, "reorder") : ""},
         {"Backward", timing.backwardNs > 0 ? formatDuration(timing.backwardNs) : ""},
@@ -254,17 +270,9 @@ Inspector::Facts Inspector::factsOfModel() const {
     }
     if (selection.note)
         return {};
-    const NodeId scope = document_.scope();
-    std::int64_t parameters = 0;
-    if (selection.nodes.empty())
-        parameters = scope == topLevel ? parameterCount(graph) : parameterCount(graph, graph.node(scope));
-    for (const NodeId id : selection.nodes)
-        parameters += parameterCount(graph, graph.node(id));
-    return {{selection.nodes.empty() ? "Nodes" : "Selected",
-             formatCount(selection.nodes.empty() ? std::ssize(graph.descendantsOf(scope))
-                                                 : std::ssize(selection.nodes))},
-            {"Parameters", formatCount(parameters)},
-            {"Work", work_}};
+    return {{selection.nodes.empty() ? "Nodes" : "Selected", totals_.nodes},
+            {"Parameters", totals_.parameters},
+            {"Work", totals_.work}};
 }
 
 void Inspector::showFacts() {

@@ -38,7 +38,7 @@ private:
     using Facts = std::vector<std::pair<QString, std::string>>;
 
     void refresh();
-    void countWork();
+    void countTotals();
     void dropForm();
     void showBakedSizes();
     void showFacts();
@@ -57,8 +57,12 @@ private:
     QLabel* rewrittenSizes_;
     QFormLayout* figures_;
     QLabel* help_;
-    RefreshTimer workTimer_;
-    std::string work_;
+    RefreshTimer totalsTimer_;
+    struct {
+        std::string nodes;
+        std::string parameters;
+        std::string work;
+    } totals_; ///< Of the selection, or else of the body in view.
     Facts shown_;
 };
 

@@ -1,7 +1,6 @@
 #include "widgets/tensors/tensor_facts.h"
 
 #include "engine/ir/bodies.h"
-#include "engine/ir/topology.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/class_names.h"
 #include "widgets/model/live_run.h"
@@ -9,46 +8,39 @@
 namespace ty::ui {
 namespace {
 
-/// The values in which what enters here still has each class in its place.
-std::vector<Value> scoresAfter(const Graph& graph, Inlet inlet) {
+/// The inlets whose classes a value still has, each in its place.
+std::vector<Inlet> scoresBefore(const Graph& graph, Value value) {
     constexpr std::array keepers{"Softmax", "LogSoftmax", "Sigmoid", "Exp",     "Log",     "Identity",
                                  "Cast",    "Dropout",    "Flatten", "Reshape", "Squeeze", "Unsqueeze"};
-    const Node& node = graph.node(inlet.node);
+    const Node& node = graph.node(value.node);
     const auto isNode = [&](const char* op) { return node.is(op); };
-    if (inlet.port == gatePort)
-        return {};
-    if (node.is("Merge") || (inlet.port == 0 && std::ranges::any_of(keepers, isNode)))
+    if (node.is("Switch") || (value.port == 0 && std::ranges::any_of(keepers, isNode)))
         return {{node.id, 0}};
-    if (node.is("Switch") && inlet.port == 0)
-        return {{node.id, 0}, {node.id, 1}};
-    if (node.is("Module")) {
-        const std::vector<NodeId> ports = bodyOf(graph, node.id).inputs;
-        return inlet.port < std::ssize(ports) ? std::vector<Value>{{ports[inlet.port], 0}}
-                                              : std::vector<Value>();
-    }
-    if (node.is("BodyOutput") && graph.node(node.parent).is("Module")) {
-        const std::vector<NodeId> ports = bodyOf(graph, node.parent).outputs;
-        return {{node.parent, static_cast<int>(std::ranges::find(ports, node.id) - ports.begin())}};
-    }
-    return {};
+    if (node.is("BodyInput") && graph.node(node.parent).is("Module"))
+        return {inletOf(graph, node)};
+    if (const Node* inner = node.is("Module") ? bodyOutputOf(graph, value) : nullptr)
+        return {{inner->id, 0}};
+    std::vector<Inlet> branches;
+    for (int port = 0; node.is("Merge") && value.port == 0 && port < node.inputCount(); ++port)
+        branches.push_back({node.id, port});
+    return branches;
 }
 
-std::vector<const Node*> outputsScoredBy(const Graph& graph, Value scores) {
-    const Readers readers(graph);
-    std::vector<const Node*> outputs;
+bool isScoredBy(const Graph& graph, const Node& output, Value scores) {
     std::set<Value> seen;
-    for (std::vector<Value> pending{scores}; !pending.empty();) {
-        const Value value = pending.back();
+    for (std::vector<Inlet> pending{{output.id, 0}}; !pending.empty();) {
+        const Value* value = graph.node(pending.back().node).wire(pending.back().port);
         pending.pop_back();
-        if (!seen.insert(value).second)
-            continue;
-        for (const Inlet inlet : readers.of(value)) {
-            if (graph.node(inlet.node).is("Output") && inlet.port == 0)
-                outputs.push_back(&graph.node(inlet.node));
-            std::ranges::copy(scoresAfter(graph, inlet), std::back_inserter(pending));
-        }
+        if (value && seen.insert(*value).second)
+            std::ranges::copy(scoresBefore(graph, *value), std::back_inserter(pending));
     }
-    return outputs;
+    return seen.contains(scores);
+}
+
+/// The run's sizes take another analysis, which most values do not need.
+const ValueFacts* concreteFactsOf(const Document& document, const LiveRun& live, Value value) {
+    const ValueFacts* facts = document.analysis().factsOf(value);
+    return facts && isConcrete(facts->type) ? facts : live.sized().analysis().factsOf(value);
 }
 
 std::string outputPortName(const Document& document, Value value) {
@@ -77,7 +69,9 @@ TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const S
         return facts;
     const Graph& graph = document.graph();
     facts.isModelInput = graph.node(value->node).is("Input");
-    for (const Node* output : outputsScoredBy(graph, *value)) {
+    for (const Node* output : graph.nodesOf("Output")) {
+        if (!isScoredBy(graph, *output, *value))
+            continue;
         facts.reachesOutput = true;
         if (const Texts* names = classNamesOf(graph, *output, extents[facts.classAxis()]))
             facts.classes = *names;
@@ -90,7 +84,7 @@ std::optional<TensorType> expectedTypeOf(const Document& document, const LiveRun
     const TensorType* type = nullptr;
     if (const auto* binding = std::get_if<Binding>(&subject.source))
         type = &document.graph().weights().at(binding->weight).tensor.type();
-    else if (const ValueFacts* facts = live.sized().analysis().factsOf(std::get<Value>(subject.source)))
+    else if (const ValueFacts* facts = concreteFactsOf(document, live, std::get<Value>(subject.source)))
         type = &facts->type;
     return type && isElement(type->element) && isConcrete(*type) ? std::optional(*type) : std::nullopt;
 }

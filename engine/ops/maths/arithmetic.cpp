@@ -173,7 +173,7 @@ void addBinaryArithmetic(Registry& registry) {
          .title = "Add",
          .namePrefix = "add",
          .category = Category::Combine,
-         .aliases = {"residual", "plus"},
+         .aliases = {"residual sum", "plus"},
          .help = "Adds two tensors, broadcasting as NumPy does. On strings it gives A followed by B.",
          .kernel = concatenationKernel,
          .gradient = differentiateAdd},
