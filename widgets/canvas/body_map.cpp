@@ -84,10 +84,10 @@ const BodyMap::Link& BodyMap::link(Inlet inlet) const {
 int BodyMap::laneOf(const Link& link) const {
     if (link.isShort() || link.span.width() > nodeWidth)
         return 0;
-    if (!lanes_)
+    if (lanes_.empty())
         assignLanes();
-    const auto lane = lanes_->find(link.source);
-    return lane == lanes_->end() ? 0 : lane->second;
+    const auto lane = lanes_.find(link.source);
+    return lane == lanes_.end() ? 0 : lane->second;
 }
 
 /// The shortest go nearest to their column. The wires of one value share a lane.
@@ -100,7 +100,7 @@ void BodyMap::assignLanes() const {
     std::vector<std::pair<Value, QRect>> skips(spans.begin(), spans.end());
     std::ranges::stable_sort(skips, {}, [](const auto& skip) { return skip.second.height(); });
     std::map<std::pair<int, int>, std::map<int, int>> taken; // By column and lane: from top to bottom.
-    lanes_.emplace();
+
     for (const auto& [value, span] : skips) {
         const int top = span.top() + nodeHeight;
         const int bottom = span.bottom() - nodeHeight;
@@ -112,7 +112,7 @@ void BodyMap::assignLanes() const {
                 break;
         }
         taken[{span.left(), lane}][top] = bottom;
-        lanes_->emplace(value, lane);
+        lanes_.emplace(value, lane);
     }
 }
 

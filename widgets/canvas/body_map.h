@@ -55,7 +55,7 @@ private:
     std::vector<Place> places_;
     std::vector<Link> links_;
     QRect bounds_;
-    mutable std::optional<std::map<Value, int>> lanes_;
+    mutable std::map<Value, int> lanes_; ///< Made when first needed.
 };
 
 } // namespace ty::ui

@@ -73,10 +73,11 @@ void setModuleAttribute(Graph& graph, NodeId id, const std::string& name,
     const std::string module = moduleNameOf(graph.node(id));
     if (name == "module") {
         checkModuleName(graph, id, value);
-        if (formatAttribute(*value) == module)
+        const std::string wanted = formatAttribute(value.value_or(module));
+        if (wanted == module)
             return;
         giveOwnWeights(graph, builtinOperators(), id);
-        nameModule(graph, id, formatAttribute(*value));
+        nameModule(graph, id, wanted);
     } else if (!value || *value == Attribute(std::int64_t{0})) {
         giveOwnWeights(graph, builtinOperators(), id);
     } else if (const std::vector<NodeId> instances = instancesOf(graph, module); instances.size() < 2) {
