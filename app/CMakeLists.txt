@@ -10,7 +10,7 @@ set_target_properties(tensoryard_window PROPERTIES AUTOMOC ON)
 target_link_libraries(tensoryard_window PUBLIC tensoryard_widgets)
 target_compile_definitions(tensoryard_window
     PUBLIC TENSORYARD_VERSION="${PROJECT_VERSION}"
-    PRIVATE TENSORYARD_EXAMPLES_FROM_PROGRAM="../${examples_dir}")
+           TENSORYARD_EXAMPLES_FROM_PROGRAM="../${examples_dir}")
 
 add_executable(tensoryard main.cpp)
 tensoryard_add_folders(tensoryard commands)

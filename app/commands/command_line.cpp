@@ -4,6 +4,7 @@
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 
+#include "app/commands/training_options.h"
 #include "widgets/model/profile_formats.h"
 #include <CLI/CLI.hpp>
 
@@ -13,6 +14,7 @@ namespace {
 constexpr int exitFault = 1;
 constexpr int exitUsage = 2;
 constexpr int maxThreads = 1024;
+constexpr int maxBatch = 1 << 24;
 constexpr double maxProfileSeconds = 1e6;
 
 using PairTaker = std::function<void(const std::string& name, const std::string& value)>;
@@ -70,6 +72,12 @@ CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::str
         .add_option_function<std::string>("--backend", setBackend,
                                           "The reference runs plain, unfused kernels")
         ->check(CLI::IsMember({"onednn", "reference"}));
+    return command;
+}
+
+CLI::App& addRunningCommand(CLI::App& app, const std::string& name, const std::string& help,
+                            ModelArguments& arguments) {
+    CLI::App& command = addModelCommand(app, name, help, arguments);
     const auto setPhase = [&](const std::string& phase) {
         arguments.settings.phase = phase == "training" ? Phase::Training : Phase::Inference;
     };
@@ -114,6 +122,8 @@ public:
         addCheck();
         addRun();
         addProfile();
+        addTrain();
+        addEvaluate();
         addConvert();
         addRender();
         app_.add_subcommand("operators", "Prints the operator reference")->callback(printOperatorReference);
@@ -145,14 +155,14 @@ private:
 
     void addCheck() {
         CLI::App& command =
-            addModelCommand(app_, "check", "Lists problems, shapes, parameters and FLOPs", model_);
+            addRunningCommand(app_, "check", "Lists problems, shapes, parameters and FLOPs", model_);
         command.add_flag("--plan", check_.showPlan, "Prints the compiled steps too");
         command.add_flag("--ir", check_.showIr, "Prints the graph as text, in place of the table");
         command.callback([this] { check(model_, check_); });
     }
 
     void addRun() {
-        CLI::App& command = addModelCommand(app_, "run", "Runs once and summarises each output", model_);
+        CLI::App& command = addRunningCommand(app_, "run", "Runs once and summarises each output", model_);
         addInputOptions(command, model_);
         command.add_option("-o,--output", run_.outputFolder, "Writes output_0.npy, output_1.npy, ... there")
             ->type_name("DIR");
@@ -163,7 +173,7 @@ private:
 
     void addProfile() {
         CLI::App& command =
-            addModelCommand(app_, "profile", "Times each step, or reports a .tyrec recording", model_);
+            addRunningCommand(app_, "profile", "Times each step, or reports a .tyrec recording", model_);
         addInputOptions(command, model_);
         CLI::Option* runs =
             command.add_option("--runs", profile_.runs, "Runs of each kind: without step timers, and with")
@@ -177,7 +187,32 @@ private:
             command
                 .add_option(std::string(format.flag), profile_.files[format.flag], std::string(format.title))
                 ->type_name("FILE");
-        command.callback([this] { profile(model_, profile_); });
+        addDataOptions(command, wholeData_);
+        command
+            .add_flag("--train", profile_.timesTraining,
+                      "Times a training step with Adam: forward, backward and update")
+            ->excludes("--grad", "--tap", "--phase");
+        command.add_option("--batch", model_.choices.batch, "For inputs whose batch is open")
+            ->check(CLI::Range(1, maxBatch));
+        command.callback([this] { profile(model_, wholeData_, profile_); });
+    }
+
+    void addTrain() {
+        CLI::App& command = addModelCommand(app_, "train", "Trains a model on a data set", model_);
+        addDataOptions(command, trainingData_)->required();
+        addTrainingOptions(command, train_);
+        command.callback([this] { status_ = train(model_, trainingData_, train_); });
+    }
+
+    void addEvaluate() {
+        CLI::App& command =
+            addModelCommand(app_, "evaluate", "Measures accuracy, latency and each branch's share", model_);
+        addDataOptions(command, wholeData_)->required();
+        command.add_option("--batch", evaluate_.batch, "Samples in a run; 1 by default")
+            ->check(CLI::Range(1, maxBatch));
+        command.add_option("--json", evaluate_.report, "Writes the figures and the confusion matrix")
+            ->type_name("FILE");
+        command.callback([this] { evaluate(model_, wholeData_, evaluate_); });
     }
 
     void addConvert() {
@@ -217,6 +252,10 @@ private:
     CheckArguments check_;
     RunArguments run_;
     ProfileArguments profile_;
+    DataArguments trainingData_;
+    DataArguments wholeData_{.choices = {.testShare = 0}};
+    TrainArguments train_;
+    EvaluateArguments evaluate_;
     ConvertArguments convert_;
     RenderArguments render_;
     int status_ = 0;

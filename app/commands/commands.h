@@ -3,6 +3,7 @@
 #include "engine/io/model_file.h"
 #include "engine/session/session.h"
 #include "engine/session/watch.h"
+#include "engine/train/trainer.h"
 
 /// Each command prints its result, and throws Error when the model or data is at fault.
 namespace ty::app {
@@ -34,7 +35,32 @@ struct ProfileArguments {
     std::int64_t runs = 0;
     double seconds = 0;
     bool measuresCeilings = false;
+    bool timesTraining = false;
     std::map<std::string_view, Path> files; ///< By their format's flag.
+};
+
+struct DataArguments {
+    Path path;
+    DataChoices choices;
+    ops::LossKind loss = ops::LossKind::CrossEntropy;
+};
+
+struct TrainArguments {
+    Path target;
+    TrainingSettings settings;
+    std::int64_t mostSteps = std::numeric_limits<std::int64_t>::max();
+    bool reseeds = false;
+    bool standardises = false;
+    Texts frozen;
+    Texts unfrozen;
+    bool resumes = false;
+    double checkpointSeconds = 60;
+    Path report;
+};
+
+struct EvaluateArguments {
+    std::int64_t batch = 1;
+    Path report;
 };
 
 struct ConvertArguments {
@@ -50,10 +76,14 @@ struct RenderArguments {
 
 void check(const ModelArguments& model, const CheckArguments& arguments);
 void run(const ModelArguments& model, const RunArguments& arguments);
-void profile(const ModelArguments& model, const ProfileArguments& arguments);
+void profile(const ModelArguments& model, const DataArguments& data, const ProfileArguments& arguments);
+void evaluate(const ModelArguments& model, const DataArguments& data, const EvaluateArguments& arguments);
 void convert(const ModelArguments& model, const ConvertArguments& arguments);
 void render(const ModelArguments& model, const RenderArguments& arguments);
 void printOperatorReference();
+
+/// Returns the exit status.
+int train(const ModelArguments& model, const DataArguments& data, const TrainArguments& arguments);
 
 /// Serves the window over standard input and output, until that input ends.
 void serveAsWorker();
@@ -61,6 +91,12 @@ void serveAsWorker();
 /// Opens the model, loads other weights into it, and fits its constants to the shapes that are asked for.
 /// Says on standard error what that changed.
 Model openModel(const ModelArguments& arguments);
+
+/// For the graph's inputs. Says on standard error what was chosen.
+DataSet openData(const DataArguments& arguments, const Graph& graph);
+
+/// With the files that -i and --inputs name read in.
+InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& arguments);
 
 /// The values that --tap names, and then the gradients that --grad does.
 std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& arguments);

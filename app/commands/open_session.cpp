@@ -39,6 +39,17 @@ std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArgument
     return files;
 }
 
+std::optional<GradientRequest> gradientRequestOf(const Graph& graph, const ModelArguments& arguments) {
+    if (arguments.gradients.empty())
+        return std::nullopt;
+    GradientRequest request{blaming("--of", [&] { return findObjective(graph, arguments.objective); })};
+    for (const std::string& name : arguments.gradients)
+        request.sources.push_back(blaming("--grad", [&] { return findSource(graph, name); }));
+    return request;
+}
+
+} // namespace
+
 InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& arguments) {
     InputChoices choices = arguments.choices;
     Graph shaped = graph; // A CSV table is arranged in the shape that was asked for.
@@ -51,17 +62,6 @@ InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& argument
     }
     return choices;
 }
-
-std::optional<GradientRequest> gradientRequestOf(const Graph& graph, const ModelArguments& arguments) {
-    if (arguments.gradients.empty())
-        return std::nullopt;
-    GradientRequest request{blaming("--of", [&] { return findObjective(graph, arguments.objective); })};
-    for (const std::string& name : arguments.gradients)
-        request.sources.push_back(blaming("--grad", [&] { return findSource(graph, name); }));
-    return request;
-}
-
-} // namespace
 
 std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& arguments) {
     std::vector<Subject> subjects;

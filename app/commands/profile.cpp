@@ -77,10 +77,47 @@ void addFirstSample(Recording& recording, Session& session, const std::vector<Su
         recording.pins.push_back({subject, session.findOutput(output++)});
 }
 
-Recording measureModel(const ModelArguments& model, const ProfileArguments& arguments) {
+/// The first so many samples of the data's test part, or else of all, become the Inputs' own.
+void takeSamples(Graph& graph, const DataSet& data, std::int64_t batch) {
+    constexpr std::int64_t mostValues = std::int64_t{1} << 24;
+    const std::vector<Node> inputs = dataInputsOf(graph);
+    const BatchMaker batches(data.test.samples.empty() ? data.training : data.test, inputs);
+    const DataPart& part = batches.part();
+    const std::int64_t count = std::min(std::max(mostValues / elementCount(part.inputs[0].extents), batch),
+                                        std::ssize(part.samples));
+    const Batch all = batches.make(std::span(part.samples).first(count));
+    for (const Node& input : inputs) {
+        graph.update(input.id, [&](Node& node) {
+            node.attributes["samples"] = all.inputs.at(interfaceName(input));
+            for (const char* applied : {"scale", "mean", "deviation", "source"})
+                node.attributes.erase(applied);
+        });
+    }
+}
+
+/// The graph gains the loss and the labels, which steps are charged to.
+Session openTrainingStep(Graph& graph, const ModelArguments& model, ops::LossKind loss) {
+    const Task task(graph, loss);
+    const Batch batch = task.madeUpBatch(choicesWithFiles(graph, model));
+    for (const auto& [name, tensor] : batch.inputs)
+        printNotice("note", std::format("{}: each step takes the same {}, with labels of zero", name,
+                                        toString(tensor.type())));
+    graph = task.graph();
+    const auto state = std::make_shared<TrainingState>();
+    state->optimizer.rate = 0; // Or it would learn its one batch, and its gradients vanish.
+    return task.openTraining(batch,
+                             {.settings = model.settings, .updatesWeights = true, .sharedTraining = state});
+}
+
+Recording measureModel(const ModelArguments& model, const DataArguments& data,
+                       const ProfileArguments& arguments) {
     Recording recording{openModel(model), {model.settings, model.choices.dims}};
     applyShapes(recording.model.graph, {.shapes = model.choices.shapes});
-    Session session = openSession(recording.model.graph, model);
+    Graph& graph = recording.model.graph;
+    if (!data.path.empty())
+        takeSamples(graph, openData(data, graph), model.choices.batch);
+    Session session =
+        arguments.timesTraining ? openTrainingStep(graph, model, data.loss) : openSession(graph, model);
     const bool limited = arguments.runs > 0 || arguments.seconds > 0;
     ProfileReport report =
         session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);
@@ -98,9 +135,10 @@ Recording measureModel(const ModelArguments& model, const ProfileArguments& argu
 
 } // namespace
 
-void profile(const ModelArguments& model, const ProfileArguments& arguments) {
+void profile(const ModelArguments& model, const DataArguments& data, const ProfileArguments& arguments) {
     const bool isRecording = extensionOf(model.model) == recordingExtension;
-    const Recording recording = isRecording ? ui::loadRecording(model.model) : measureModel(model, arguments);
+    const Recording recording =
+        isRecording ? ui::loadRecording(model.model) : measureModel(model, data, arguments);
     if (isRecording)
         printNotice("note", "this is a recording; nothing was run, and run settings have no effect");
     const ProfileReport report = recording.report();

@@ -1,10 +1,14 @@
 #include "app/commands/terminal.h"
 
+#include "engine/core/error.h"
 #include "engine/core/text.h"
 
 #include <algorithm>
 #include <format>
 #include <iostream>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+#include <utility>
 
 namespace ty::app {
 namespace {
@@ -28,6 +32,18 @@ void printLine(std::string_view text) { std::cout << printable(text) << '\n'; }
 void printNotice(std::string_view label, std::string_view text) {
     for (const std::string& line : split(text, '\n'))
         std::cerr << label << ": " << printable(line) << '\n';
+}
+
+void showProgress(const std::string& text) {
+    static std::string shown;
+    std::cout.flush();
+    if (::isatty(STDERR_FILENO) != 0 && std::exchange(shown, text) != text)
+        std::cerr << "\r\x1b[K" << printable(text) << std::flush;
+}
+
+void writeReport(const Path& path, const Json& report) {
+    blaming(path.string(),
+            [&] { replaceFile(path, {report.dump(2, ' ', false, Json::error_handler_t::replace), "\n"}); });
 }
 
 void printTable(std::string_view alignment, std::vector<Texts> rows) {

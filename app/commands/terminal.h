@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/io/files.h"
+#include "engine/io/graph_json.h"
 #include "engine/ir/attribute.h"
 
 namespace ty::app {
@@ -12,6 +14,12 @@ void printLine(std::string_view text = {});
 
 /// Each line of `text` on standard error, after `label`.
 void printNotice(std::string_view label, std::string_view text);
+
+/// Replaces the last such line on standard error, if that is a terminal.
+void showProgress(const std::string& text);
+
+/// Throws Error, naming the file.
+void writeReport(const Path& path, const Json& report);
 
 /// `alignment` has an l or an r for each column. The first row is the heading.
 void printTable(std::string_view alignment, std::vector<Texts> rows);

@@ -200,6 +200,20 @@ std::string quotedCell(std::string_view text) {
     return cell + '"';
 }
 
+CsvCells rowsOfCsv(std::string_view content, bool areStrings) {
+    std::string text = asUtf8(content);
+    if (!areStrings && text.find('\0') != std::string::npos)
+        fail("it is not text in UTF-8, or in UTF-16 with a byte-order mark");
+    if (text.ends_with('\x1a')) // DOS's mark for the end of a file.
+        text.pop_back();
+    CsvCells cells{.separator = takeSeparator(text, areStrings)};
+    forEachCsvRow(text, cells.separator, [&](CsvRow& row) {
+        cells.rows.push_back(std::move(row));
+        return true;
+    });
+    return cells;
+}
+
 /// Sizes for these axes that come to `count`. Of several open ones, the last takes what is left, but only if
 /// the one other is the batch.
 std::optional<Extents> sizesHolding(std::span<const Dim> dims, std::int64_t count, bool startsWithBatch) {
@@ -243,19 +257,16 @@ std::set<Extents> arrangementsOf(std::int64_t rows, std::int64_t columns, std::s
 
 } // namespace
 
+CsvCells splitCsv(std::string_view content) {
+    CsvCells cells = rowsOfCsv(content, false);
+    std::erase_if(cells.rows, [](const CsvRow& row) { return std::ranges::none_of(row.cells, isFilled); });
+    requireEqualLengths(cells.rows, cells.separator);
+    return cells;
+}
+
 CsvTable decodeCsv(std::string_view content, ElementType element) {
-    std::string text = asUtf8(content);
     const bool areStrings = element == ElementType::String;
-    if (!areStrings && text.find('\0') != std::string::npos)
-        fail("it is not text in UTF-8, or in UTF-16 with a byte-order mark");
-    if (text.ends_with('\x1a')) // DOS's mark for the end of a file.
-        text.pop_back();
-    const char separator = takeSeparator(text, areStrings);
-    std::vector<CsvRow> rows;
-    forEachCsvRow(text, separator, [&](CsvRow& row) {
-        rows.push_back(std::move(row));
-        return true;
-    });
+    auto [rows, separator] = rowsOfCsv(content, areStrings);
     if (!areStrings)
         return numbersUnderHeadings(std::move(rows), separator, element);
     return {stringsOfCsv(rows), rows.size() > 1 ? "every row is taken as data, a header too" : ""};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/core/tensor.h"
+#include "engine/io/csv_cells.h"
 
 /// Tensors as CSV. Throws Error.
 namespace ty {
@@ -9,6 +10,14 @@ struct CsvTable {
     Tensor values;      ///< Rows × columns.
     std::string remark; ///< What was left out, such as a header. Empty if nothing was.
 };
+
+struct CsvCells {
+    std::vector<CsvRow> rows;
+    char separator = ',';
+};
+
+/// A table of mostly numbers as text, in equally long rows, with any header.
+CsvCells splitCsv(std::string_view content);
 
 /// Reads it as people and spreadsheets save it, and names the line where that would take a guess.
 /// Strings have no header, since it could not be told from them.

@@ -11,7 +11,7 @@
 namespace ty {
 namespace {
 
-constexpr std::array<std::string_view, 3> roleNames{"trainable", "state", "constant"};
+constexpr std::array<std::string_view, 4> roleNames{"trainable", "state", "constant", "frozen"};
 constexpr int maxJsonDepth = 64;
 constexpr std::int64_t maxPorts = 1 << 20;
 

@@ -53,7 +53,7 @@ Tensor rearranged(const Tensor& stored, bool fortranOrder, bool bigEndian) {
 
 } // namespace
 
-Tensor decodeNpy(std::string_view content) {
+NpyLayout npyLayoutOf(std::string_view content) {
     if (!content.starts_with(npyMagic.substr(0, content.size())))
         fail("it is not a NumPy array file");
     const std::size_t lengthAt = npyMagic.size() + 2;
@@ -74,11 +74,17 @@ Tensor decodeNpy(std::string_view content) {
         fail("its elements ({}) are not plain numbers or booleans; strings go in .pb files",
              descr.substr(0, 20));
 
+    return {*element, headerShape(header), headerField(header, "fortran_order").starts_with("True"),
+            descr[0] == '>', headerAt + headerSize};
+}
+
+Tensor decodeNpy(std::string_view content) {
+    const NpyLayout layout = npyLayoutOf(content);
     const Tensor stored =
-        Tensor::fromBytes(*element, headerShape(header), asBytes(content.substr(headerAt + headerSize)));
-    const bool fortranOrder = headerField(header, "fortran_order").starts_with("True");
-    const bool bigEndian = descr[0] == '>';
-    return fortranOrder || bigEndian ? rearranged(stored, fortranOrder, bigEndian) : stored;
+        Tensor::fromBytes(layout.element, layout.extents, asBytes(content.substr(layout.offset)));
+    return layout.isFortranOrder || layout.isBigEndian
+               ? rearranged(stored, layout.isFortranOrder, layout.isBigEndian)
+               : stored;
 }
 
 std::string npyHeader(const Tensor& tensor) {

@@ -4,6 +4,17 @@
 
 namespace ty {
 
+struct NpyLayout {
+    ElementType element{};
+    Extents extents;
+    bool isFortranOrder = false;
+    bool isBigEndian = false;
+    std::size_t offset = 0; ///< Of its first element in the file.
+};
+
+/// From the start of a file. Throws Error.
+NpyLayout npyLayoutOf(std::string_view content);
+
 /// Reads either byte order, and C or Fortran order. Throws Error.
 Tensor decodeNpy(std::string_view content);
 

@@ -13,6 +13,7 @@
 #include "engine/ir/bypass.h"
 #include "engine/ir/folding.h"
 #include "engine/ir/topology.h"
+#include "engine/ops/losses.h"
 #include "engine/passes/specialise.h"
 
 #include <algorithm>
@@ -283,6 +284,7 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
 Texts exportOnnx(const Path& path, const Model& model, const Registry& registry, std::uint64_t maxFileBytes) {
     Model unfolded = model;
     unfoldAll(unfolded.graph);
+    ops::removeLosses(unfolded.graph);
     ExportDraft draft = draftOf(unfolded, registry);
     if (bytesOfTensorsIn(draft.graph) > maxFileBytes)
         bindLargeConstants(draft.graph);

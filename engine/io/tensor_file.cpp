@@ -27,7 +27,7 @@ std::size_t chosenEntry(const std::vector<std::string>& names, const std::string
     return 0;
 }
 
-Tensor readNpz(const Path& path, const std::string& wanted) {
+std::pair<std::vector<ZipEntry>, std::vector<std::string>> listNpz(const Path& path) {
     constexpr std::string_view suffix = ".npy";
     std::vector<ZipEntry> entries = listZip(path);
     std::erase_if(entries, [&](const ZipEntry& entry) { return !entry.name.ends_with(suffix); });
@@ -35,6 +35,11 @@ Tensor readNpz(const Path& path, const std::string& wanted) {
     std::ranges::transform(entries, std::back_inserter(names), [&](const ZipEntry& entry) {
         return entry.name.substr(0, entry.name.size() - suffix.size());
     });
+    return {entries, names};
+}
+
+Tensor readNpz(const Path& path, const std::string& wanted) {
+    const auto [entries, names] = listNpz(path);
     const std::size_t index = chosenEntry(names, wanted);
     return blaming(names[index], [&] { return decodeNpy(readZipEntry(path, entries[index])); });
 }
@@ -76,6 +81,12 @@ bool isTensorFile(const Path& path) {
 
 Tensor loadTensor(const Path& path, ElementType expected, const std::string& name) {
     return blaming(path.string(), [&] { return readTensorFile(path, expected, name); });
+}
+
+std::vector<std::string> listTensors(const Path& path) {
+    return blaming(path.string(), [&] {
+        return extensionOf(path) == ".npz" ? listNpz(path).second : listSafetensors(path);
+    });
 }
 
 void saveTensor(const Path& path, const Tensor& tensor, const std::string& name, bool asOptional) {

@@ -16,6 +16,9 @@ bool isTensorFile(const Path& path);
 /// `name`.
 Tensor loadTensor(const Path& path, ElementType expected = ElementType::F32, const std::string& name = {});
 
+/// The names in an `.npz` or `.safetensors` file.
+std::vector<std::string> listTensors(const Path& path);
+
 /// In any of those formats but `.npz`.
 void saveTensor(const Path& path, const Tensor& tensor, const std::string& name, bool asOptional = false);
 

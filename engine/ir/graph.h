@@ -47,7 +47,12 @@ struct Binding {
 /// What an input port reads: nothing, a wire, or a named tensor.
 using Source = std::variant<std::monostate, Value, Binding>;
 
-enum class WeightRole : std::uint8_t { Trainable, State, Constant };
+/// A frozen weight is a parameter that training leaves as it is.
+enum class WeightRole : std::uint8_t { Trainable, State, Constant, Frozen };
+
+inline bool isParameter(WeightRole role) {
+    return role == WeightRole::Trainable || role == WeightRole::Frozen;
+}
 
 struct Weight {
     Tensor tensor;

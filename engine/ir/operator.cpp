@@ -9,9 +9,9 @@ namespace ty {
 
 std::string_view nameOf(Category category) {
     constexpr std::array names{"Data",     "Layers",    "Control", "Blocks",  "My modules",
-                               "Activate", "Normalise", "Pool",    "Combine", "Reshape",
-                               "Maths",    "Logic",     "Tables",  "Strings", "Select",
-                               "Reduce",   "Vision",    "Signal",  "Quantise"};
+                               "Activate", "Normalise", "Pool",    "Combine", "Losses",
+                               "Reshape",  "Maths",     "Logic",   "Tables",  "Strings",
+                               "Select",   "Reduce",    "Vision",  "Signal",  "Quantise"};
     return names[static_cast<std::size_t>(category)];
 }
 

@@ -24,6 +24,7 @@ enum class Category : std::uint8_t {
     Normalise,
     Pool,
     Combine,
+    Loss,
     Reshape,
     Maths,
     Logic,

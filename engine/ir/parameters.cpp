@@ -148,13 +148,29 @@ bool hasSeededParameters(const Graph& graph, const Registry& registry, const Ana
     });
 }
 
+bool setFrozen(Graph& graph, NodeId id, bool isFrozen) {
+    bool hasParameters = false;
+    for (const NodeId child : graph.childrenOf(id))
+        hasParameters = setFrozen(graph, child, isFrozen) || hasParameters;
+    const Node& node = graph.node(id);
+    for (int port = 0; port < node.inputCount(); ++port) {
+        if (const std::string* name = node.boundWeight(port);
+            name && isParameter(graph.weights().at(*name).role)) {
+            graph.setWeight(*name, {*graph.boundTensor(node, port),
+                                    isFrozen ? WeightRole::Frozen : WeightRole::Trainable});
+            hasParameters = true;
+        }
+    }
+    return hasParameters;
+}
+
 std::int64_t parameterCount(const Graph& graph, const Node& node) {
     std::int64_t count = 0;
     for (const NodeId child : graph.childrenOf(node.id))
         count += parameterCount(graph, graph.node(child));
     for (int port = 0; port < node.inputCount(); ++port) {
         const std::string* name = node.boundWeight(port);
-        if (name && graph.weights().at(*name).role == WeightRole::Trainable)
+        if (name && isParameter(graph.weights().at(*name).role))
             count += graph.boundTensor(node, port)->size();
     }
     return count;
@@ -163,7 +179,7 @@ std::int64_t parameterCount(const Graph& graph, const Node& node) {
 std::int64_t parameterCount(const Graph& graph) {
     std::int64_t count = 0;
     for (const auto& [name, weight] : graph.weights())
-        count += weight.role == WeightRole::Trainable ? weight.tensor.size() : 0;
+        count += isParameter(weight.role) ? weight.tensor.size() : 0;
     return count;
 }
 

@@ -16,7 +16,11 @@ std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry, const 
 /// Whether a layer's parameters are still what fitParameters() would give it: neither trained nor typed.
 bool hasSeededParameters(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
-/// The number of trainable elements: of one node, or of the graph with shared weights counted once.
+/// For a node's parameters, and those in its body. Returns whether there are any.
+bool setFrozen(Graph& graph, NodeId id, bool isFrozen);
+
+/// The number of elements in parameters, frozen or not: of one node, or of the graph with shared weights
+/// counted once.
 std::int64_t parameterCount(const Graph& graph, const Node& node);
 std::int64_t parameterCount(const Graph& graph);
 

@@ -196,7 +196,9 @@ private:
         const auto found = builder.leftovers().find(of.node.id);
         const Leftovers* leftovers = found == builder.leftovers().end() ? nullptr : &found->second;
         return attempt([&]() -> std::optional<Primitive> {
-            BackwardRequest request{forward, of, {}, {}, plainAttributes()};
+            BackwardRequest request{forward, of, {}, {}, {}, plainAttributes()};
+            if (node.hasInput(0) && !node.unreadPorts.contains(0))
+                request.input = descOf(builder.input(node, 0));
             if (node.hasInput(of.outputPort()))
                 request.output = descOf(builder.input(node, of.outputPort()));
             if (leftovers)

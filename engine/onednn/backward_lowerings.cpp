@@ -26,9 +26,12 @@ std::optional<Primitive> lowerConvolutionBackward(const BackwardRequest& request
     const NodeContext& node = request.node;
     const WindowDims window(ops::windowOf(node));
     const Extents weights = groupedWeights(node);
-    const Desc input = anyLayout(node.extents(0));
-    const Desc delta = anyLayout(node.outputExtents());
     const auto hint = hintOf<dnnl::convolution_forward>(request);
+    // Left to itself, oneDNN goes backward in blocks of channels, and the reorders cost more than that gains.
+    const auto layout =
+        hint.dst_desc() == channelsLast(hint.dst_desc().get_dims()) ? channelsLast : anyLayout;
+    const Desc input = layout(node.extents(0));
+    const Desc delta = layout(node.outputExtents());
     if (request.wants(0)) {
         return towardsInput("convolution",
                             dnnl::convolution_backward_data::primitive_desc(
@@ -154,6 +157,21 @@ std::optional<Primitive> lowerReluBackward(const BackwardRequest& request) {
                         {deltaOperand(request), {DNNL_ARG_DST, request.of.outputPort()}});
 }
 
+/// For the activations whose gradient rule reads their input.
+std::optional<Primitive> lowerEltwiseBackward(const BackwardRequest& request) {
+    const std::optional<Eltwise> function = eltwiseOf(request.node);
+    if (!function || request.input.is_zero() || request.of.ports != std::vector{0})
+        return std::nullopt;
+    const auto [algorithm, alpha, beta] = *function;
+    const Desc& data = request.input;
+    const dnnl::eltwise_forward::primitive_desc hint(cpuEngine(), dnnl::prop_kind::forward_training,
+                                                     algorithm, data, data, alpha, beta);
+    return towardsInput("eltwise",
+                        dnnl::eltwise_backward::primitive_desc(cpuEngine(), algorithm, data, data, data,
+                                                               alpha, beta, hint, request.attributes),
+                        {deltaOperand(request), {DNNL_ARG_SRC, 0}});
+}
+
 std::optional<Primitive> lowerSoftmaxBackward(const BackwardRequest& request) {
     const auto hint = hintOf<dnnl::softmax_forward>(request);
     const Desc data = hint.dst_desc();
@@ -180,6 +198,15 @@ BackwardLowering findBackwardLowering(const Node& forward) {
         {"BatchStatisticsNorm", lowerBatchNormBackward},
         {"LRN", lowerLocalResponseNormBackward},
         {"Relu", lowerReluBackward},
+        {"Clip", lowerEltwiseBackward},
+        {"LeakyRelu", lowerEltwiseBackward},
+        {"Elu", lowerEltwiseBackward},
+        {"Gelu", lowerEltwiseBackward},
+        {"Sigmoid", lowerEltwiseBackward},
+        {"Tanh", lowerEltwiseBackward},
+        {"HardSigmoid", lowerEltwiseBackward},
+        {"HardSwish", lowerEltwiseBackward},
+        {"Mish", lowerEltwiseBackward},
         {"Softmax", lowerSoftmaxBackward},
     };
     const auto found = lowerings.find(forward.op);

@@ -61,7 +61,8 @@ std::optional<Eltwise> eltwiseOf(const NodeContext& node);
 struct BackwardRequest {
     const NodeContext& node; ///< The forward one.
     const BackwardOf& of;
-    Desc output;                       ///< Its output's layout, if the Backward node reads that.
+    Desc input;                        ///< Its first input's layout, if the Backward node reads that.
+    Desc output;                       ///< The same for its output.
     dnnl::primitive_desc_base forward; ///< How the forward node ran, or would have.
     dnnl::primitive_attr attributes;
 

@@ -171,6 +171,11 @@ void addBackwardSteps(Registry& registry) {
         .infer =
             [](const NodeContext& context) { return Types{context.type(context.node().inputCount() - 1)}; },
         .kernel = accumulateKernel,
+        .gradient =
+            [](GradientBuilder& builder) {
+                for (const int port : builder.wantedPorts())
+                    builder.give(port, [&] { return builder.deltaIfLive(port); });
+            },
         .stepKind = "sum",
     }));
     // Zeros in its input's shape: or ones, or a one at one element.

@@ -24,7 +24,8 @@ const Registry& builtinOperators() {
                                addRandomDraws,   addFourier,       addResize,
                                addSampling,      addSuppression,   addCast,
                                addQuantisation,  addIntegerLayers, addStrings,
-                               addDecoders,      addBackwardSteps})
+                               addDecoders,      addLosses,        addBackwardSteps,
+                               addUpdateSteps})
             add(filled);
         return filled;
     }();

@@ -54,6 +54,8 @@ void addUnpooling(Registry& registry);
 void addQuantisation(Registry& registry);
 void addIntegerLayers(Registry& registry);
 void addOptionals(Registry& registry);
+void addLosses(Registry& registry);
 void addBackwardSteps(Registry& registry);
+void addUpdateSteps(Registry& registry);
 
 } // namespace ty::ops

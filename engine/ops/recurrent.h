@@ -34,6 +34,9 @@ bool hasUsualActivations(const NodeContext& context);
 Kernel recurrentKernel(const NodeContext& context);
 void checkActivations(const NodeContext& context);
 
+void differentiateRecurrent(GradientBuilder& builder);
+BackwardKernel recurrentBackward(const NodeContext& context);
+
 std::int64_t gateCount(const NodeContext& context);
 std::int64_t directionCount(const NodeContext& context);
 

@@ -21,7 +21,7 @@ nlohmann::ordered_json latencyToJson(const Summary& summary) {
 
 nlohmann::ordered_json stepToJson(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
     nlohmann::ordered_json json{{"kind", step.info.kind},
-                                {"phase", step.info.isBackward() ? "backward" : "forward"},
+                                {"phase", std::string(step.info.phaseName())},
                                 {"gradient_of", step.info.gradientOf},
                                 {"nodes", step.info.nodeNames},
                                 {"impl", step.info.impl},

@@ -24,7 +24,7 @@ std::string csvRowOf(const StepProfile& step, const std::optional<Ceilings>& cei
     const auto& [info, time, share] = step;
     const bool hasRun = time.count > 0;
     const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt;
-    return join(Texts{textCell(info.title()), textCell(info.kind), info.isBackward() ? "backward" : "forward",
+    return join(Texts{textCell(info.title()), textCell(info.kind), std::string(info.phaseName()),
                       textCell(join(info.nodeNames, " + ")), textCell(info.impl), textCell(info.element),
                       textCell(info.layouts), textCell(info.condition), std::to_string(time.count),
                       numberCell(time.medianNs / 1e6, hasRun), numberCell(time.p90Ns / 1e6, hasRun),

@@ -32,7 +32,7 @@ void addTrack(Json& events, int track, std::string_view name, const TimedRun& ru
         const StepInfo& info = step.info;
         events.push_back(traceSlice(info.title(), info.kind, track, startNs, time.durationNs,
                                     {{"nodes", info.nodeNames},
-                                     {"phase", info.isBackward() ? "backward" : "forward"},
+                                     {"phase", std::string(info.phaseName())},
                                      {"impl", info.impl},
                                      {"element_type", info.element},
                                      {"layouts", info.layouts},

@@ -68,7 +68,7 @@ const std::string& Segment::culpritOf(NodeId output) const {
 }
 
 PlanMemory Segment::memory() const {
-    PlanMemory memory{arena_.size(), scratchpad_.size()};
+    PlanMemory memory{arena_.size(), scratchpad_.size(), variableBytes_};
     for (const auto& constant : constants_)
         memory.weightBytes += constant->bytes().size();
     for (const auto& loop : loops_)

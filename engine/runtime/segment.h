@@ -63,6 +63,7 @@ private:
     std::map<NodeId, const std::byte*> inputs_;
     std::map<NodeId, Output> outputs_;
     std::set<std::shared_ptr<const Tensor>> constants_;
+    std::size_t variableBytes_ = 0; ///< With the optimiser's moments.
     AlignedBytes arena_;
     AlignedBytes scratchpad_; ///< Shared by all steps, and as large as the neediest asks.
 };

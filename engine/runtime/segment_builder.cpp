@@ -108,6 +108,10 @@ void SegmentBuilder::lowerBuiltIn(const NodeContext& context) {
         lowerRandomSeed(context);
     } else if (node.is("UpdateStatistic")) {
         lowerStatisticUpdate(context);
+    } else if (node.is("Variable")) {
+        lowerVariable(context);
+    } else if (node.is("UpdateWeight")) {
+        lowerWeightUpdate(context);
     } else if (context.definition().openKernel) {
         lowerOpenKernel(context);
     } else if (context.definition().isView && node.outputCount() == 1) {
@@ -293,6 +297,8 @@ std::unique_ptr<Segment> SegmentBuilder::finish(const StepRegistrar& registrar) 
         return segment_->arena_.data() + arena.offsets[slot.buffer];
     };
     const auto addressOf = [&](const Slot& slot) -> const std::byte* {
+        if (const std::byte* variable = buffers_[slot.buffer].variable)
+            return variable;
         const std::shared_ptr<const Tensor>& constant = buffers_[slot.buffer].constant;
         return constant ? (*segment_->constants_.insert(constant).first)->bytes().data() : inArena(slot);
     };

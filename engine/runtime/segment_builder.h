@@ -66,6 +66,7 @@ private:
     struct Buffer {
         BufferLife life;
         std::shared_ptr<const Tensor> constant;
+        const std::byte* variable = nullptr; ///< Training's own memory, in place of the arena's.
         std::vector<Conversion> conversions;
         std::optional<StepSource> writer; ///< By its place in the segment.
     };
@@ -87,6 +88,8 @@ private:
     void lowerLoop(const NodeContext& context);
     void lowerRandomSeed(const NodeContext& context);
     void lowerStatisticUpdate(const NodeContext& context);
+    void lowerVariable(const NodeContext& context);
+    void lowerWeightUpdate(const NodeContext& context);
     void lowerInput(const Node& node);
     void lowerOutput(const Node& node);
     void lowerSwitch(const Node& node);
@@ -94,6 +97,9 @@ private:
     void addObservation(const Node& node);
 
     StepInfo describeStep(const StepDraft& step) const;
+
+    /// For the weight that is bound to input 0.
+    Variable& variableOf(const NodeContext& context);
 
     /// With its kind, and its inputs in row-major order.
     StepDraft draftOf(const NodeContext& context, std::string_view impl);

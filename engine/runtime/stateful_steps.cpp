@@ -6,6 +6,7 @@
 #include "engine/runtime/segment_builder.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ty {
 
@@ -67,8 +68,42 @@ void SegmentBuilder::lowerRandomSeed(const NodeContext& context) {
              }});
 }
 
+Variable& SegmentBuilder::variableOf(const NodeContext& context) {
+    return plan_->training->variable(*context.node().boundWeight(0), *context.constant(0));
+}
+
+void SegmentBuilder::lowerVariable(const NodeContext& context) {
+    const AlignedBytes& values = variableOf(context).values;
+    buffers_.push_back({.variable = values.data()});
+    segment_->variableBytes_ += values.size();
+    define({context.node().id, 0}, {context.element(), context.extents(0), nullptr, buffers_.size() - 1});
+}
+
+void SegmentBuilder::lowerWeightUpdate(const NodeContext& context) {
+    const Node& node = context.node();
+    addStep({.kind = "update",
+             .impl = std::string(builtInImpl),
+             .reads = {convert(input(node, 1), nullptr), input(node, 2), input(node, 3)},
+             .bind = [variable = &variableOf(context), training = plan_->training,
+                      lossType = context.element(3)](const KernelBuffers& buffers, std::byte*) {
+                 return [=] {
+                     const double norm = std::sqrt(*buffers.in<double>(1));
+                     if (training->isFrozen ||
+                         !std::isfinite(norm + loadElement(lossType, buffers.inputs[2], 0)))
+                         return;
+                     update(*variable, buffers.in<float>(0), norm, training->optimizer);
+                     ++training->updates;
+                 };
+             }});
+    // Besides the gradient, it reads and writes the weight and each of the optimiser's moments.
+    const std::int64_t arrays = plan_->training->optimizer.kind == OptimizerKind::Sgd ? 2 : 3;
+    const std::size_t bytes = variableOf(context).values.size();
+    steps_.back().info.bytes += 2 * arrays * static_cast<std::int64_t>(bytes);
+    segment_->variableBytes_ += (arrays - 1) * bytes;
+}
+
 void SegmentBuilder::lowerStatisticUpdate(const NodeContext& context) {
-    std::byte* stored = plan_->training->statistic(*context.node().boundWeight(0), *context.constant(0));
+    std::byte* stored = variableOf(context).values.data();
     StepDraft step = draftOf(context, portableImpl);
     step.bind = [stored, training = plan_->training,
                  kernel = portableKernel(context)](const KernelBuffers& buffers, std::byte*) {

@@ -6,19 +6,27 @@
 
 namespace ty {
 
+std::string_view StepInfo::phaseName() const {
+    if (isUpdate())
+        return "update";
+    return isBackward() ? "backward" : "forward";
+}
+
 std::string StepInfo::title() const {
     std::string names = join(nodeNames, " + ");
     if (isReorder())
         return std::format("reorder {} for {}{}", layouts, names, isBackward() ? " backward" : "");
+    if (kind == "gradient_norm")
+        return std::format("{} backward: size of {}", names, gradientOf);
     if (kind == "statistics" || kind == "seed" || kind == "handover")
         return std::format("{} for {}", kind, names);
-    return isBackward() ? std::format("{} backward: {}", names, gradientOf) : names;
+    return isBackward() ? std::format("{} {}: {}", names, phaseName(), gradientOf) : names;
 }
 
 std::string StepInfo::shortTitle() const {
     if (isReorder())
         return std::format("reorder for {}{}", isBackward() ? "∇ " : "", nodeNames.front());
-    if (isBackward())
+    if (isBackward() && !isUpdate())
         return std::format("∇ {}: {}", nodeNames.front(), gradientOf);
     StepInfo shortened = *this;
     for (std::string& name : shortened.nodeNames | std::views::drop(1))

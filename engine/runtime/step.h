@@ -46,6 +46,8 @@ struct StepInfo {
     std::int64_t scratchpadBytes = 0;
 
     bool isBackward() const { return !gradientOf.empty(); }
+    bool isUpdate() const { return kind == "update"; }
+    std::string_view phaseName() const; ///< "forward", "backward" or "update"
     bool isReorder() const { return kind == "reorder"; }
     bool isPortable() const { return impl == portableImpl; }
 

@@ -4,18 +4,19 @@
 
 namespace ty {
 
-std::byte* TrainingState::statistic(const std::string& name, const Tensor& initial) {
-    const auto [entry, isNew] = statistics_.try_emplace(name, initial.bytes().size());
-    if (isNew)
-        std::ranges::copy(initial.bytes(), entry->second.data());
-    return entry->second.data();
+Variable& TrainingState::variable(const std::string& name, const Tensor& initial) {
+    const auto [entry, isNew] = variables_.try_emplace(name);
+    if (isNew) {
+        entry->second = {initial.type(), AlignedBytes(initial.bytes().size())};
+        std::ranges::copy(initial.bytes(), entry->second.values.data());
+    }
+    return entry->second;
 }
 
 void TrainingState::applyTo(Graph& graph) const {
-    for (const auto& [name, copy] : statistics_) {
+    for (const auto& [name, copy] : variables_) {
         if (const auto weight = graph.weights().find(name); weight != graph.weights().end())
-            graph.setWeight(
-                name, {Tensor(TensorView{weight->second.tensor.type(), copy.data()}), weight->second.role});
+            graph.setWeight(name, {Tensor(TensorView{copy.type, copy.values.data()}), weight->second.role});
     }
 }
 

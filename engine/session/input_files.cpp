@@ -28,25 +28,6 @@ bool isFolder(const Path& path) {
     return std::filesystem::is_directory(path, ignored);
 }
 
-/// In order of their paths. Hidden ones are left out, such as the ._ files that macOS adds.
-std::vector<Path> picturesInFolder(const Path& folder) {
-    std::vector<Path> paths;
-    std::error_code failure;
-    for (std::filesystem::recursive_directory_iterator entry(folder, failure), end; entry != end;
-         entry.increment(failure)) {
-        if (entry->path().filename().string().starts_with('.'))
-            entry.disable_recursion_pending();
-        else if (isPictureFile(entry->path()) && !isFolder(entry->path()))
-            paths.push_back(entry->path());
-    }
-    if (failure)
-        fail("{}: cannot list it: {}", folder.string(), failure.message());
-    if (paths.empty())
-        fail("{}: this folder holds no PNG, JPEG, BMP or GIF image", folder.string());
-    std::ranges::sort(paths);
-    return paths;
-}
-
 std::string readPictureFile(const Path& path) {
     return blaming(path.string(), [&] {
         std::string content = readFile(path);
@@ -141,6 +122,24 @@ Tensor asSamplesOf(const Node& input, const Shape& shape, const Tensor& given) {
 }
 
 } // namespace
+
+std::vector<Path> picturesInFolder(const Path& folder) {
+    std::vector<Path> paths;
+    std::error_code failure;
+    for (std::filesystem::recursive_directory_iterator entry(folder, failure), end; entry != end;
+         entry.increment(failure)) {
+        if (entry->path().filename().string().starts_with('.'))
+            entry.disable_recursion_pending();
+        else if (isPictureFile(entry->path()) && !isFolder(entry->path()))
+            paths.push_back(entry->path());
+    }
+    if (failure)
+        fail("{}: cannot list it: {}", folder.string(), failure.message());
+    if (paths.empty())
+        fail("{}: this folder holds no PNG, JPEG, BMP or GIF image", folder.string());
+    std::ranges::sort(paths);
+    return paths;
+}
 
 bool isInputData(const Path& path) {
     return isTensorFile(path) || isPictureFile(path) || extensionOf(path) == ".txt" || isFolder(path);

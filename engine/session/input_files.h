@@ -16,6 +16,9 @@ struct InputData {
 /// By its extension, or by being a folder.
 bool isInputData(const Path& path);
 
+/// In order of their paths. Hidden ones are left out, such as the ._ files that macOS adds.
+std::vector<Path> picturesInFolder(const Path& folder);
+
 /// Only images may be several. A CSV table is arranged in the Input's shape.
 InputData readInput(const std::vector<Path>& paths, const Node& input, const Progress& progress = {});
 

@@ -15,13 +15,6 @@ constexpr std::int64_t pixelLevels = 256;
 constexpr std::int64_t maxPictureValues = std::int64_t{1} << 26;
 constexpr std::int64_t thumbnailSide = 64;
 
-PictureFit fitOf(const Node& input) {
-    const auto* name = attributeOf<std::string>(input, "resize");
-    if (!name || *name == "stretch")
-        return PictureFit::Stretch;
-    return *name == "crop" ? PictureFit::Crop : PictureFit::Letterbox;
-}
-
 /// What each level of each channel becomes.
 Tensor levelTable(const Node& input, std::int64_t channels) {
     const ElementType element = ops::statedElement(input);
@@ -49,15 +42,21 @@ Tensor levelTable(const Node& input, std::int64_t channels) {
     });
 }
 
-/// How far apart a batch holds neighbours along a picture's height, width and channels.
+} // namespace
+
+PictureFit fitOf(const Node& input) {
+    const auto* name = attributeOf<std::string>(input, "resize");
+    if (!name || *name == "stretch")
+        return PictureFit::Stretch;
+    return *name == "crop" ? PictureFit::Crop : PictureFit::Letterbox;
+}
+
 Extents pictureStrides(const ops::PictureAxes& axes, const Extents& extents) {
     const Extents strides = rowMajorStrides(extents);
     if (axes.height == axes.width)
         return {axes.sizesIn(extents)[1], 1, 0};
     return {strides[axes.height], strides[axes.width], axes.channels ? strides[*axes.channels] : 0};
 }
-
-} // namespace
 
 const std::vector<Tensor>& PictureCache::pictures(const Node& input, const Tensor& files, std::int64_t count,
                                                   const Extents& sizes) {

@@ -22,6 +22,11 @@ private:
     std::map<NodeId, Entry> entries_;
 };
 
+PictureFit fitOf(const Node& input);
+
+/// How far apart a batch holds neighbours along a picture's height, width and channels.
+Extents pictureStrides(const ops::PictureAxes& axes, const Extents& extents);
+
 /// Whether it has a scale, a mean or a deviation of its own.
 bool normalisesPixels(const Node& input);
 

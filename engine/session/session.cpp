@@ -8,6 +8,7 @@
 #include "engine/ops/builtin.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/specialise.h"
+#include "engine/passes/training.h"
 
 #include <algorithm>
 #include <fstream>
@@ -78,6 +79,7 @@ Machine describeMachine() { return {cpuName(), onednn::instructionSet(), onednn:
 Session::Session(Graph graph, const SessionOptions& options)
     : settings_(options.settings),
       isUnfused_(options.isUnfused),
+      updatesWeights_(options.updatesWeights),
       graph_(std::move(graph)),
       training_(options.sharedTraining ? options.sharedTraining : std::make_shared<TrainingState>()) {
     if (settings_.threads == 0)
@@ -158,7 +160,11 @@ Session::Compiled Session::compile() const {
         compiled.outputs.push_back({output->id, interfaceName(*output)});
 
     enterPhase(graph, registry, settings_.phase);
-    if (gradients_) {
+    if (gradients_ && updatesWeights_) {
+        const Value norm = addUpdates(graph, registry, *gradients_,
+                                      differentiate(graph, registry, *gradients_, settings_.phase));
+        compiled.outputs.push_back({addOutputFor(graph, norm, "squared norm"), "squared norm"});
+    } else if (gradients_) {
         auto name = gradientNames_.begin();
         for (const Value gradient : differentiate(graph, registry, *gradients_, settings_.phase,
                                                   isUnfused_ ? &compiled.trail : nullptr)) {
@@ -185,12 +191,16 @@ void Session::setPhase(Phase phase) {
 }
 
 void Session::run(std::size_t sample, RunTrace* trace) {
+    latestSample_ = sample % feed_.samples.size();
+    run(feed_.samples[latestSample_], trace);
+}
+
+void Session::run(const InputValues& inputs, RunTrace* trace) {
     setPhase(settings_.phase); // Another session may have changed the statistics.
     omp_set_num_threads(settings_.threads);
     const Compiled& compiled = current();
     compiled.context->innerOutputs.clear();
-    latestSample_ = sample % feed_.samples.size();
-    for (const auto& [id, tensor] : feed_.samples[latestSample_])
+    for (const auto& [id, tensor] : inputs)
         compiled.plan->setInput(id, tensor.bytes().data());
     if (trace)
         trace->clear();

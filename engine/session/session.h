@@ -28,6 +28,10 @@ struct SessionOptions {
     std::vector<Value> taps; ///< Inner values to append to the outputs. In a Loop, it is their last.
     std::optional<GradientRequest> gradients; ///< Appended after those.
 
+    /// Each run applies those gradients, which are of f32 weights, to the training state's copies. Only their
+    /// squared norm is appended.
+    bool updatesWeights = false;
+
     /// Runs every valid node and leaves out the rest. Otherwise only what the outputs need runs, and
     /// an error in that is thrown.
     bool asFarAsValid = false;
@@ -59,6 +63,9 @@ public:
 
     /// In the training phase, it updates the session's statistics. The graph's own never change.
     void run(std::size_t sample = 0, RunTrace* trace = nullptr);
+
+    /// On other values of the same types, for every Input that the feed has.
+    void run(const InputValues& inputs, RunTrace* trace = nullptr);
 
     /// A run that changes no statistics, and draws the same dropout masks each time for one sample.
     /// If the observer interrupts it, there are no outputs.
@@ -122,6 +129,7 @@ private:
 
     RunSettings settings_;
     bool isUnfused_;
+    bool updatesWeights_;
     std::map<Value, Value> moved_; ///< Where the outputs of Modules are, now that those are inlined.
     Graph graph_;                  ///< Without Modules or errors, and in no phase yet.
     std::map<NodeId, std::string> names_;

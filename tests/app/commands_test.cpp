@@ -1,6 +1,8 @@
+#include "engine/io/graph_json.h"
 #include "engine/io/model_file.h"
 #include "engine/io/safetensors.h"
 #include "engine/io/tensor_file.h"
+#include "engine/ops/builtin.h"
 #include "engine/session/wire_format.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
@@ -8,6 +10,7 @@
 #include <QImage>
 #include <QProcess>
 #include <QXmlStreamReader>
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 namespace ty::test {
@@ -45,6 +48,41 @@ private slots:
                                                   "-20}> { [add] sum = Add(x, w) \n [act] y = Relu(sum) }"));
         saveTensor(scratch_ / "input_0.pb", literal("[[1, 2]]"), "x");
         saveTensor(scratch_ / "wide.npy", literal("f64 [[0, 30], [-50, 0]]"), "x");
+    }
+
+    void aModelIsTrainedExportedAndEvaluated() {
+        const std::string lenet = (examplePath().parent_path() / "lenet.tyard").string();
+        QCOMPARE(call("train " + lenet + " --data sample --reset --epochs 2 -o lenet.onnx --json train.json")
+                     .status,
+                 0);
+        QCOMPARE(call("evaluate lenet.onnx --data sample --batch 64 --json test.json").status, 0);
+        const Json epochs = parseJson(readFile(scratch_ / "train.json")).at("epochs");
+        QCOMPARE_GT(epochs.at(1).at("test_accuracy").get<double>(), 0.7);
+        QCOMPARE(parseJson(readFile(scratch_ / "test.json")).at("accuracy").get<double>(),
+                 epochs.at(1).at("test_accuracy").get<double>());
+        TY_CONTAINS(call("evaluate " + examplePath().string() + " --data sample").out, "gate: false ");
+        TY_CONTAINS(call("profile " + examplePath().string() + " --train --batch 4 --runs 1").out,
+                    "deep update: weight");
+        QCOMPARE(call("train " + lenet + " --data sample -o a.onnx --lr nan").status, 2);
+        TY_CONTAINS(call("train " + lenet + " --data sample -o nowhere/a.onnx").err, "its folder is missing");
+    }
+
+    void anInterruptedOrKilledRunResumesToTheSameWeights() {
+        const std::string command = "train " + examplePath().string() +
+                                    " --data sample --steps 90 --flip --checkpoint-seconds 0.02 -o ";
+        QCOMPARE(call(command + "whole.onnx").status, 0);
+        for (const int signal : {SIGINT, SIGKILL}) {
+            const std::string target = (scratch_ / std::format("broken{}.onnx", signal)).string();
+            QProcess process;
+            process.start(TENSORYARD_PROGRAM,
+                          QProcess::splitCommand(QString::fromStdString(command + target)));
+            QTRY_VERIFY_WITH_TIMEOUT(std::filesystem::exists(target + ".checkpoint"), 60'000);
+            ::kill(static_cast<pid_t>(process.processId()), signal);
+            QVERIFY(process.waitForFinished());
+            TY_CONTAINS(call(command + target + " --resume").err, "going on after");
+            QVERIFY(loadModel(target, builtinOperators()).graph.weights() ==
+                    loadModel(scratch_ / "whole.onnx", builtinOperators()).graph.weights());
+        }
     }
 
     void checkListsShapesAndThePlan() {

@@ -131,9 +131,9 @@ private slots:
 
     void aGradientThatIsMissingIsRefusedAndNotZero() {
         Sketch sketch;
-        sketch.input("x", "4x1x2").add("memory", "LSTM", "x").output("memory:0");
+        sketch.input("x", "4x1x2").add("memory", "LSTM", "x", "clip=3").output("memory:0");
         TY_FAILS_WITH(runOnce(sketch.graph, withGradients({}, sketch.graph, "x")),
-                      "memory: the gradient of LSTM cannot be computed");
+                      "memory: its gradient cannot be computed with");
     }
 
     void noiseIsNewInEachRunAndFollowsItsDistribution() {

@@ -253,6 +253,8 @@ std::string WindowDriver::shownText() {
 }
 
 std::vector<double> WindowDriver::shownValues() {
+    if (std::ranges::none_of(window.findChildren<QTableView*>("values"), &QWidget::isVisible))
+        return {}; // A hint stands in its place.
     const QAbstractItemModel& model = *find<QTableView>("values").model();
     std::vector<double> values(static_cast<std::size_t>(model.rowCount()) * model.columnCount());
     for (int cell = 0; cell < std::ssize(values); ++cell) {

@@ -160,9 +160,9 @@ QPalette paletteOf(const Theme& colours) {
 } // namespace
 
 QColor Theme::of(Category category) const {
-    constexpr std::array<QRgb, 19> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0x6fa8c9, 0xd4b45a, 0xdf7261, 0x42b4c4,
-                                        0x4fb589, 0xd8709f, 0xa3ab58, 0xe3a3c4, 0x8f8bf0, 0x6fb35a, 0xc9a88a,
-                                        0xc2c47a, 0xc98bd0, 0x62c9b0, 0x7fb4e0, 0xd9925a};
+    constexpr std::array<QRgb, 20> hues{0x8f99ad, 0x4f92e8, 0xb487f2, 0x6fa8c9, 0xd4b45a, 0xdf7261, 0x42b4c4,
+                                        0x4fb589, 0xd8709f, 0xe0606f, 0xa3ab58, 0xe3a3c4, 0x8f8bf0, 0x6fb35a,
+                                        0xc9a88a, 0xc2c47a, 0xc98bd0, 0x62c9b0, 0x7fb4e0, 0xd9925a};
     const QColor hue(hues.at(static_cast<std::size_t>(category)));
     return isDark ? hue : hue.darker(112);
 }

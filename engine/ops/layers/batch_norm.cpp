@@ -141,6 +141,10 @@ Source storedStatistic(const Graph& graph, Source source) {
 void useBatchStatistics(Graph& graph, const Registry& registry, NodeId id, Phase phase) {
     const Node norm = graph.node(id);
     const auto* mode = attributeOf<std::int64_t>(norm, "training_mode");
+    // A frozen layer keeps its statistics too.
+    if (const std::string* scale = norm.boundWeight(scalePort);
+        scale && graph.weights().at(*scale).role == WeightRole::Frozen)
+        phase = Phase::Inference;
     if (phase == Phase::Inference && norm.outputCount() == 1 && !(mode && *mode != 0))
         return;
     const Readers readers = norm.outputCount() > 1 ? Readers(graph) : Readers(Graph());

@@ -113,7 +113,8 @@ Operator recurrent(Operator definition) {
     definition.summary = [](const NodeContext& context) {
         return toString(hiddenSize(context)) + (directionCount(context) == 2 ? " · both ways" : "");
     };
-    definition.lacksGradient = true;
+    definition.gradient = differentiateRecurrent;
+    definition.backward = recurrentBackward;
     definition.stepKind = "rnn";
     return definition;
 }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "app/commands/commands.h"
+
+#include <CLI/CLI.hpp>
+
+namespace ty::app {
+
+/// Returns --data itself.
+CLI::Option* addDataOptions(CLI::App& command, DataArguments& arguments);
+void addTrainingOptions(CLI::App& command, TrainArguments& arguments);
+
+} // namespace ty::app

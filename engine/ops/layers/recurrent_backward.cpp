@@ -1,0 +1,255 @@
+// Back-propagation through time. It runs each sequence forward again, and keeps the gates of each turn.
+
+#include "engine/ops/recurrent.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty::ops {
+namespace {
+
+/// The gates are in ONNX's order: i, o, f, c and z, r, h.
+template <class T>
+class RecurrentBackward {
+public:
+    explicit RecurrentBackward(const NodeContext& context)
+        : sizes_(recurrentSizes(context)),
+          units_(sizes_.hidden),
+          rows_(sizes_.gates * units_),
+          isBatchFirst_(context.flag("layout")),
+          isReversed_(context.get<std::string>("direction") == "reverse"),
+          resetsLast_(sizes_.gates == 3 && context.flag("linear_before_reset")),
+          lengthType_(context.has(Port::lengths) ? context.element(Port::lengths) : ElementType::I32),
+          gates_(sizes_.steps * rows_),
+          hidden_((sizes_.steps + 1) * units_),
+          cells_(hidden_),
+          gateDeltas_(rows_),
+          hiddenDelta_(units_),
+          cellDelta_(units_) {}
+
+    void operator()(const BackwardBuffers& buffers) {
+        buffers_ = &buffers;
+        for (direction_ = 0; direction_ < sizes_.directions; ++direction_) {
+            for (std::int64_t sample = 0; sample < sizes_.batch; ++sample)
+                runSample(sample);
+        }
+    }
+
+private:
+    using Port = RecurrentPort;
+
+    /// Some rows of the matrix on a port, with their bias.
+    struct Rows {
+        int port;
+        std::int64_t first;
+        std::int64_t count;
+    };
+
+    static T sigmoid(T x) { return 1 / (1 + std::exp(-x)); }
+
+    static void addScaled(T* target, const T* source, T factor, std::int64_t count) {
+#pragma omp simd
+        for (std::int64_t at = 0; at < count; ++at)
+            target[at] += factor * source[at];
+    }
+
+    std::int64_t columnsOf(Rows rows) const { return rows.port == Port::weights ? sizes_.features : units_; }
+    std::int64_t startOf(Rows rows, std::int64_t row) const {
+        return (direction_ * rows_ + rows.first + row) * columnsOf(rows);
+    }
+    std::int64_t biasOf(Rows rows) const {
+        return (2 * direction_ + (rows.port == Port::weights ? 0 : 1)) * rows_ + rows.first;
+    }
+
+    void addProduct(Rows rows, const T* vector, T* sums) const {
+        const std::int64_t columns = columnsOf(rows);
+        for (std::int64_t row = 0; row < rows.count; ++row) {
+            const T* weights = buffers_->in<T>(rows.port) + startOf(rows, row);
+            T sum = 0;
+#pragma omp simd reduction(+ : sum)
+            for (std::int64_t column = 0; column < columns; ++column)
+                sum += weights[column] * vector[column];
+            sums[row] += sum;
+        }
+        if (const T* bias = buffers_->in<T>(Port::bias))
+            addScaled(sums, bias + biasOf(rows), 1, rows.count);
+    }
+
+    /// Adds to the gradients of what addProduct() read. `toVector` may be null.
+    void undoProduct(Rows rows, const T* vector, const T* deltas, T* toVector) const {
+        for (std::int64_t row = 0; row < rows.count; ++row) {
+            if (T* toMatrix = buffers_->gradient<T>(rows.port))
+                addScaled(toMatrix + startOf(rows, row), vector, deltas[row], columnsOf(rows));
+            if (toVector)
+                addScaled(toVector, buffers_->in<T>(rows.port) + startOf(rows, row), deltas[row],
+                          columnsOf(rows));
+        }
+        if (T* toBias = buffers_->gradient<T>(Port::bias))
+            addScaled(toBias + biasOf(rows), deltas, 1, rows.count);
+    }
+
+    void runSample(std::int64_t sample) {
+        const auto [steps, batch, features, hidden, directions, gates] = sizes_;
+        const auto* lengths = buffers_->in<std::byte>(Port::lengths);
+        const std::int64_t length =
+            lengths ? std::clamp<std::int64_t>(loadIndex(lengthType_, lengths, sample), 0, steps) : steps;
+        const std::int64_t state =
+            (isBatchFirst_ ? sample * directions + direction_ : direction_ * batch + sample) * hidden;
+        const auto stepAt = [&](std::int64_t turn) {
+            return isReversed_ || direction_ == 1 ? length - 1 - turn : turn;
+        };
+        const auto inputAt = [&](std::int64_t turn) {
+            return (isBatchFirst_ ? sample * steps + stepAt(turn) : stepAt(turn) * batch + sample) * features;
+        };
+        const auto start = [&](std::vector<T>& values, const T* source) {
+            for (std::int64_t unit = 0; unit < units_; ++unit)
+                values[unit] = source ? source[state + unit] : 0;
+        };
+        start(hidden_, buffers_->in<T>(Port::firstHidden));
+        start(cells_, buffers_->in<T>(Port::firstCell));
+        for (std::int64_t turn = 0; turn < length; ++turn)
+            advance(turn, buffers_->in<T>(0) + inputAt(turn));
+
+        const T* delta = buffers_->delta<T>();
+        start(hiddenDelta_, buffers_->result == 1 ? delta : nullptr);
+        start(cellDelta_, buffers_->result == 2 ? delta : nullptr);
+        for (std::int64_t turn = length - 1; turn >= 0; --turn) {
+            const std::int64_t row = isBatchFirst_
+                                         ? (sample * steps + stepAt(turn)) * directions + direction_
+                                         : (stepAt(turn) * directions + direction_) * batch + sample;
+            if (buffers_->result == 0)
+                addScaled(hiddenDelta_.data(), delta + row * hidden, 1, hidden);
+            retreat(turn);
+            T* toInput = buffers_->gradient<T>();
+            undoProduct({Port::weights, 0, rows_}, buffers_->in<T>(0) + inputAt(turn), gateDeltas_.data(),
+                        toInput ? toInput + inputAt(turn) : nullptr);
+        }
+        for (const auto& [port, deltas] :
+             {std::pair{Port::firstHidden, &hiddenDelta_}, {Port::firstCell, &cellDelta_}}) {
+            if (T* toState = buffers_->gradient<T>(port); toState && length > 0)
+                std::ranges::copy(*deltas, toState + state);
+        }
+    }
+
+    void advance(std::int64_t turn, const T* input) {
+        T* gate = &gates_[turn * rows_];
+        T* hidden = &hidden_[turn * units_];
+        T* cell = &cells_[turn * units_];
+        std::fill_n(gate, rows_, T{});
+        addProduct({Port::weights, 0, rows_}, input, gate);
+        addProduct({Port::recurrence, 0, sizes_.gates == 3 ? 2 * units_ : rows_}, hidden, gate);
+        T* candidate = gate + rows_ - units_;
+        std::transform(gate, candidate, gate, sigmoid);
+        if (sizes_.gates == 3)
+            addResetState(gate + units_, hidden, cell, candidate);
+        for (std::int64_t unit = 0; unit < units_; ++unit) {
+            T next = candidate[unit] = std::tanh(candidate[unit]);
+            if (sizes_.gates == 4) {
+                cell[units_ + unit] = gate[2 * units_ + unit] * cell[unit] + gate[unit] * next;
+                next = gate[units_ + unit] * std::tanh(cell[units_ + unit]);
+            } else if (sizes_.gates == 3) {
+                next += gate[unit] * (hidden[unit] - next);
+            }
+            hidden[units_ + unit] = next;
+        }
+    }
+
+    /// A GRU has no cell, so `between` keeps what passes between its reset and its state's product.
+    void addResetState(const T* reset, const T* hidden, T* between, T* candidate) const {
+        const Rows rows{Port::recurrence, 2 * units_, units_};
+        if (!resetsLast_) {
+            std::transform(reset, reset + units_, hidden, between, std::multiplies());
+            addProduct(rows, between, candidate);
+            return;
+        }
+        std::fill_n(between, units_, T{});
+        addProduct(rows, hidden, between);
+        for (std::int64_t unit = 0; unit < units_; ++unit)
+            candidate[unit] += reset[unit] * between[unit];
+    }
+
+    /// Turns the state's deltas into the gates' and the previous state's.
+    void retreat(std::int64_t turn) {
+        const T* gate = &gates_[turn * rows_];
+        const T* hidden = &hidden_[turn * units_];
+        const T* cell = &cells_[turn * units_];
+        const std::int64_t candidates = rows_ - units_;
+        for (std::int64_t unit = 0; unit < units_; ++unit) {
+            const T candidate = gate[candidates + unit];
+            T delta = std::exchange(hiddenDelta_[unit], 0);
+            if (sizes_.gates == 4) {
+                const T shown = std::tanh(cell[units_ + unit]);
+                const T toCell = cellDelta_[unit] + delta * gate[units_ + unit] * (1 - shown * shown);
+                gateDeltas_[unit] = toCell * candidate;
+                gateDeltas_[units_ + unit] = delta * shown;
+                gateDeltas_[2 * units_ + unit] = toCell * cell[unit];
+                cellDelta_[unit] = toCell * gate[2 * units_ + unit];
+                delta = toCell * gate[unit];
+            } else if (sizes_.gates == 3) {
+                gateDeltas_[unit] = delta * (hidden[unit] - candidate);
+                hiddenDelta_[unit] = delta * gate[unit];
+                delta *= 1 - gate[unit];
+            }
+            gateDeltas_[candidates + unit] = delta * (1 - candidate * candidate);
+        }
+        if (sizes_.gates == 3)
+            undoResetState(gate + units_, hidden, cell);
+        for (std::int64_t row = 0; row < candidates; ++row)
+            gateDeltas_[row] *= gate[row] * (1 - gate[row]);
+        undoProduct({Port::recurrence, 0, sizes_.gates == 3 ? candidates : rows_}, hidden, gateDeltas_.data(),
+                    hiddenDelta_.data());
+    }
+
+    void undoResetState(const T* reset, const T* hidden, const T* between) {
+        const Rows rows{Port::recurrence, 2 * units_, units_};
+        const T* toCandidate = &gateDeltas_[2 * units_];
+        T* toReset = &gateDeltas_[units_];
+        if (resetsLast_) {
+            std::transform(toCandidate, toCandidate + units_, between, toReset, std::multiplies());
+            std::transform(toCandidate, toCandidate + units_, reset, cellDelta_.begin(), std::multiplies());
+            undoProduct(rows, hidden, cellDelta_.data(), hiddenDelta_.data());
+            return;
+        }
+        std::ranges::fill(cellDelta_, T{});
+        undoProduct(rows, between, toCandidate, cellDelta_.data());
+        for (std::int64_t unit = 0; unit < units_; ++unit) {
+            toReset[unit] = cellDelta_[unit] * hidden[unit];
+            hiddenDelta_[unit] += cellDelta_[unit] * reset[unit];
+        }
+    }
+
+    RecurrentSizes sizes_;
+    std::int64_t units_;
+    std::int64_t rows_;
+    bool isBatchFirst_;
+    bool isReversed_;
+    bool resetsLast_;
+    ElementType lengthType_;
+    const BackwardBuffers* buffers_ = nullptr;
+    std::int64_t direction_ = 0;
+    std::vector<T> gates_;  ///< By turn, after their activations.
+    std::vector<T> hidden_; ///< Before each turn, and after the last. So are the cells.
+    std::vector<T> cells_;
+    std::vector<T> gateDeltas_;
+    std::vector<T> hiddenDelta_;
+    std::vector<T> cellDelta_;
+};
+
+} // namespace
+
+void differentiateRecurrent(GradientBuilder& builder) {
+    const NodeContext& context = builder.context();
+    if (!hasUsualActivations(context) || context.find<float>("clip") ||
+        context.node().hasInput(RecurrentPort::peepholes) ||
+        (context.node().is("LSTM") && context.flag("input_forget")))
+        fail("its gradient cannot be computed with other activations, a clip, peepholes or coupled gates");
+    const auto ports = std::views::iota(0, context.node().inputCount());
+    builder.giveByKernel(builder.wantedPorts(), {.inputs = {ports.begin(), ports.end()}});
+}
+
+BackwardKernel recurrentBackward(const NodeContext& context) {
+    return withFloatType(context.element(),
+                         [&]<class T>(T) -> BackwardKernel { return RecurrentBackward<T>(context); });
+}
+
+} // namespace ty::ops

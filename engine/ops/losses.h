@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+
+/// A loss node only marks what training should minimise. Runs and exports leave it out.
+namespace ty::ops {
+
+enum class LossKind : std::uint8_t { CrossEntropy, BinaryCrossEntropy, MeanSquared, MeanAbsolute };
+
+/// By LossKind.
+inline constexpr std::array<std::string_view, 4> lossTypes{"CrossEntropyLoss", "BinaryCrossEntropyLoss",
+                                                           "MeanSquaredLoss", "MeanAbsoluteLoss"};
+inline constexpr int lossTargetPort = 1;
+
+std::optional<LossKind> lossKindOf(const Node& node);
+std::vector<NodeId> lossesOf(const Graph& graph);
+
+/// Also removes what only they need, such as an Input of labels.
+void removeLosses(Graph& graph);
+
+} // namespace ty::ops

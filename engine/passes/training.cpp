@@ -1,0 +1,161 @@
+// Before: y = Conv(x, @w); g = Backward(y)
+// After:  w = Variable(); y = Conv(x, w); g = Backward(y); UpdateWeight(g, Σ SquaredNorm(g), loss)
+
+#include "engine/passes/training.h"
+
+#include "engine/ops/losses.h"
+#include "engine/ops/rules.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+Value beyondIdentities(const Graph& graph, Value value) {
+    while (graph.node(value.node).is("Identity") && graph.node(value.node).wire(0) &&
+           !graph.node(value.node).gate)
+        value = *graph.node(value.node).wire(0);
+    return value;
+}
+
+/// The scores before a loss's own activation, on which it is exact where probabilities would round to 0.
+std::optional<Value> scoresOf(const Graph& graph, const Registry& registry, const Analysis& analysis,
+                              const Node& loss, std::string_view activation) {
+    const Node& producer = graph.node(beyondIdentities(graph, *loss.wire(0)).node);
+    const ValueFacts* facts = analysis.factsOf(*loss.wire(0));
+    if (!producer.is(activation) || producer.gate || !producer.wire(0) || !facts)
+        return std::nullopt;
+    if (activation == "Softmax") {
+        constexpr int firstOpsetAlongOneAxis = 13;
+        const int rank = facts->type.rank();
+        const auto axisOf = [&](const Node& node) {
+            return ops::resolveAxis(contextOf(graph, registry, analysis, node.id).integer("axis"), rank);
+        };
+        const bool alongOneAxis = producer.opset >= firstOpsetAlongOneAxis;
+        if (alongOneAxis ? axisOf(producer) != axisOf(loss) : rank != 2 || axisOf(loss) != 1)
+            return std::nullopt;
+    }
+    return *producer.wire(0);
+}
+
+Value addLossValue(Graph& graph, const Registry& registry, const Analysis& analysis, const Node& loss,
+                   ops::LossKind kind) {
+    Attributes attributes = loss.attributes;
+    attributes["kind"] = static_cast<std::int64_t>(kind);
+    Value prediction = *loss.wire(0);
+    if (kind == ops::LossKind::CrossEntropy || kind == ops::LossKind::BinaryCrossEntropy) {
+        const std::string_view activation = kind == ops::LossKind::CrossEntropy ? "Softmax" : "Sigmoid";
+        if (const std::optional<Value> scores = scoresOf(graph, registry, analysis, loss, activation))
+            prediction = *scores;
+        else if (blaming(loss.name, [&] { return comesFrom(graph, prediction, activation); }))
+            attributes["probabilities"] = std::int64_t{1};
+    }
+    const Value target =
+        addHelper(graph, loss, registry.get("CastLike"), {loss.source(ops::lossTargetPort), prediction});
+    graph.put({.id = loss.id,
+               .name = loss.name,
+               .op = "LossValue",
+               .domain = std::string(ownDomain),
+               .attributes = std::move(attributes),
+               .inputs = {prediction, target},
+               .outputs = Texts(1),
+               .gate = loss.gate,
+               .standsFor = loss.origins()});
+    return {loss.id, 0};
+}
+
+/// It is in the same pass as its origin, forward or backward.
+Value addStepFor(Graph& graph, const Node& origin, const Operator& definition, std::vector<Source> inputs,
+                 Attributes attributes = {}) {
+    const Value added = addHelper(graph, origin, definition, std::move(inputs), std::move(attributes));
+    graph.update(added.node, [&](Node& node) {
+        node.gradientOf = origin.gradientOf;
+        node.outputs.resize(definition.outputs.size());
+    });
+    return added;
+}
+
+void makeVariables(Graph& graph, const Registry& registry, const std::set<std::string>& weights) {
+    std::map<std::string, Value> variables;
+    for (const NodeId id : graph.childrenOf(topLevel)) {
+        const Node reader = graph.node(id);
+        for (int port = 0; port < reader.inputCount(); ++port) {
+            const std::string* name = reader.boundWeight(port);
+            if (!name || !weights.contains(*name))
+                continue;
+            if (!variables.contains(*name))
+                variables[*name] = addStepFor(graph, reader, registry.get("Variable"), {Binding{*name}});
+            graph.connect({id, port}, variables.at(*name));
+        }
+    }
+}
+
+} // namespace
+
+bool comesFrom(const Graph& graph, Value value, std::string_view activation) {
+    constexpr std::array keepers{"Identity", "Switch",    "Reshape",   "Flatten",
+                                 "Squeeze",  "Unsqueeze", "Transpose", "Cast"};
+    std::set<bool> answers;
+    std::set<Value> seen;
+    for (std::vector pending{value}; !pending.empty();) {
+        const Node& node = graph.node(pending.back().node);
+        pending.pop_back();
+        const bool keeps = std::ranges::any_of(keepers, [&](const char* op) { return node.is(op); });
+        if (!keeps && !node.is("Merge"))
+            answers.insert(node.is(activation));
+        for (const int port : node.wiredPorts()) {
+            if ((node.is("Merge") ? port != gatePort : keeps && port == 0) &&
+                seen.insert(*node.wire(port)).second)
+                pending.push_back(*node.wire(port));
+        }
+    }
+    if (answers.size() > 1)
+        fail("some branches end in a {0} and others do not; give each a {0}, or a loss of its own",
+             activation);
+    return answers.contains(true);
+}
+
+Value sumLosses(Graph& graph, const Registry& registry) {
+    const Analysis analysis = analyze(graph, registry);
+    const Graph original = graph;
+    std::vector<Source> values;
+    for (const Node& node : original.nodes()) {
+        if (const std::optional<ops::LossKind> kind = ops::lossKindOf(node))
+            values.emplace_back(addLossValue(graph, registry, analysis, node, *kind));
+    }
+    const Value last = std::get<Value>(values.at(values.size() - 1));
+    return values.size() == 1 ? last
+                              : addStepFor(graph, graph.node(last.node), registry.get("Accumulate"), values);
+}
+
+Value addUpdates(Graph& graph, const Registry& registry, const GradientRequest& request,
+                 const std::vector<Value>& gradients) {
+    std::map<std::string, Value> gradientsByName;
+    std::set<std::string> names;
+    for (std::size_t index = 0; index < gradients.size(); ++index) {
+        // Zeros stand for a weight that the objective does not depend on, which must not even decay.
+        if (graph.node(gradients[index].node).op != "FillLike")
+            gradientsByName[*names.insert(std::get<Binding>(request.sources[index]).weight).first] =
+                gradients[index];
+    }
+    if (names.empty())
+        fail("the loss depends on no weight that could be trained");
+    makeVariables(graph, registry, names);
+
+    std::vector<Source> squares;
+    for (const Value gradient : gradientsByName | std::views::values)
+        squares.emplace_back(
+            addStepFor(graph, graph.node(gradient.node), registry.get("SquaredNorm"), {gradient}));
+    Node objective = graph.node(request.objective.value.node);
+    objective.gradientOf = "norm";
+    const Value total = addStepFor(graph, objective, registry.get("Accumulate"), squares);
+    for (const auto& [name, gradient] : gradientsByName) {
+        Node owner = graph.node(gradient.node);
+        owner.gradientOf = name.substr(name.rfind('.') + 1);
+        addStepFor(graph, owner, registry.get("UpdateWeight"),
+                   {Binding{name}, gradient, total, request.objective.value});
+    }
+    return total;
+}
+
+} // namespace ty

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/passes/differentiate.h"
+
+/// What turns a model into a training step. The graph has no Modules and no errors.
+namespace ty {
+
+/// Whether a value comes from an `activation`, Softmax or Sigmoid, whichever branches are taken. Throws Error
+/// if that depends on the branch.
+bool comesFrom(const Graph& graph, Value value, std::string_view activation);
+
+/// Max pool and ReLU commute, and after the pool the ReLU has fewer values to pass forward and backward.
+void poolBeforeRelu(Graph& graph);
+
+/// Replaces each loss node, whose target must be wired, by what computes it. Returns the sum of those that
+/// run.
+Value sumLosses(Graph& graph, const Registry& registry);
+
+/// Makes the request's weights variables, and adds the steps that update them by these gradients. Returns the
+/// gradients' squared norm. No weight changes in a run where that or the objective is not finite.
+Value addUpdates(Graph& graph, const Registry& registry, const GradientRequest& request,
+                 const std::vector<Value>& gradients);
+
+} // namespace ty

@@ -1,0 +1,123 @@
+#include "engine/train/checkpoint.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr auto checkpointFormat = "tensoryard-checkpoint";
+constexpr auto headerKey = "checkpoint";
+constexpr auto lossesKey = "losses";
+constexpr std::string_view weightPrefix = "weight:";
+constexpr std::array moments{std::pair{"momentum:", &Variable::momentum},
+                             std::pair{"variance:", &Variable::variance}};
+
+Epoch epochFrom(const Json& json) {
+    const auto optional = [&](const char* key) {
+        return json.contains(key) ? std::optional(json.at(key).get<double>()) : std::nullopt;
+    };
+    return {json.at("samples"), json.at("total_loss"),     json.at("judged"),    json.at("right"),
+            json.at("seconds"), optional("test_accuracy"), optional("test_loss")};
+}
+
+} // namespace
+
+std::optional<double> Epoch::accuracy() const {
+    return judged > 0 ? std::optional(static_cast<double>(right) / static_cast<double>(judged))
+                      : std::nullopt;
+}
+
+Json toJson(const Epoch& epoch) {
+    Json json{{"samples", epoch.samples}, {"seconds", epoch.seconds}, {"loss", epoch.loss()}};
+    for (const auto& [key, value] : {std::pair{"accuracy", epoch.accuracy()},
+                                     {"test_accuracy", epoch.testAccuracy},
+                                     {"test_loss", epoch.testLoss}}) {
+        if (value)
+            json[key] = *value;
+    }
+    return json;
+}
+
+NamedTensors tensorsOf(const TrainingState& state) {
+    NamedTensors tensors;
+    for (const auto& [name, variable] : state.variables()) {
+        tensors[std::string(weightPrefix) + name] = Tensor(TensorView{variable.type, variable.values.data()});
+        tensors["updates:" + name] = Tensor::fromIntegers({variable.updates});
+        for (const auto& [prefix, moment] : moments) {
+            if ((variable.*moment).size() > 0)
+                tensors[prefix + name] = Tensor(TensorView{variable.type, (variable.*moment).data()});
+        }
+    }
+    return tensors;
+}
+
+void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Graph& graph) {
+    for (const auto& [key, values] : tensors) {
+        if (!key.starts_with(weightPrefix))
+            continue;
+        const std::string name = key.substr(weightPrefix.size());
+        const auto weight = graph.weights().find(name);
+        if (weight == graph.weights().end() || weight->second.tensor.type() != values.type())
+            fail("it is of another model: this one has no weight {} of {}", name, toString(values.type()));
+        Variable& variable = state.variable(name, values);
+        std::ranges::copy(values.bytes(), variable.values.data());
+        const auto updates = tensors.find("updates:" + name);
+        if (updates == tensors.end() || updates->second.type() != TensorType{ElementType::I64, {1}})
+            fail("it lacks the count of updates of {}", name);
+        variable.updates = updates->second.values<std::int64_t>()[0];
+        for (const auto& [prefix, moment] : moments) {
+            const auto stored = tensors.find(prefix + name);
+            variable.*moment = {};
+            if (stored == tensors.end())
+                continue;
+            if (stored->second.type() != values.type())
+                fail("{} does not have the shape of its weight", stored->first);
+            variable.*moment = AlignedBytes(values.bytes().size());
+            std::ranges::copy(stored->second.bytes(), (variable.*moment).data());
+        }
+    }
+    ++state.updates;
+}
+
+void writeCheckpoint(const Path& path, const Checkpoint& checkpoint) {
+    Json header{{"format", checkpointFormat},
+                {"version", checkpointVersion},
+                {"settings", checkpoint.settings},
+                {"epochs", Json::array()}};
+    for (const Epoch& epoch : checkpoint.history.epochs) {
+        Json entry = toJson(epoch);
+        entry.update(Json{{"total_loss", epoch.totalLoss}, {"judged", epoch.judged}, {"right", epoch.right}});
+        header["epochs"].push_back(entry);
+    }
+    NamedTensors tensors = checkpoint.tensors;
+    tensors[headerKey] = jsonAsTensor(header);
+    tensors[lossesKey] = Tensor::fromValues(ElementType::F64, {std::ssize(checkpoint.history.losses)},
+                                            checkpoint.history.losses);
+    blaming(path.string(), [&] { writeSafetensors(path, tensors); });
+}
+
+Checkpoint readCheckpoint(const Path& path) {
+    return blaming(path.string(), [&] {
+        Checkpoint checkpoint{.tensors = readSafetensors(path)};
+        NamedTensors& tensors = checkpoint.tensors;
+        if (!tensors.contains(headerKey))
+            fail("it is not a checkpoint");
+        readingJson([&] {
+            const Json header = parseJson(asText(tensors.extract(headerKey).mapped().bytes()));
+            if (header.at("format") != checkpointFormat)
+                fail("it is not a checkpoint");
+            requireReadableVersion(header, checkpointVersion);
+            header.at("settings").get_to(checkpoint.settings);
+            std::ranges::transform(header.at("epochs"), std::back_inserter(checkpoint.history.epochs),
+                                   epochFrom);
+        });
+        const auto losses = tensors.extract(lossesKey);
+        if (!losses || losses.mapped().element() != ElementType::F64)
+            fail("it lacks the losses of its steps");
+        std::ranges::copy(losses.mapped().values<double>(), std::back_inserter(checkpoint.history.losses));
+        return checkpoint;
+    });
+}
+
+} // namespace ty

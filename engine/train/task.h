@@ -1,0 +1,58 @@
+#pragma once
+
+#include "engine/ops/losses.h"
+#include "engine/session/session.h"
+#include "engine/train/batches.h"
+
+namespace ty {
+
+/// The Inputs that data must feed: those without a default, apart from any that is only a loss's target.
+std::vector<Node> dataInputsOf(const Graph& graph);
+
+/// Hears a line of scores as the class that it should be and the one that it is. Lines count through the
+/// batch.
+using Verdicts = std::function<void(std::int64_t line, std::int64_t truth, std::int64_t guess)>;
+
+/// A model with what it is to learn. Errors are thrown as Error.
+class Task {
+public:
+    /// A model without a loss node gets one of the `fallback` kind, on its first output.
+    Task(Graph graph, ops::LossKind fallback);
+
+    /// Each loss's target is wired in it.
+    const Graph& graph() const { return graph_; }
+    const std::vector<Node>& inputs() const { return inputs_; }
+
+    /// Whether its last loss compares classes with the labels, so that it has an accuracy.
+    bool classifies() const;
+
+    /// Names the sample whose label is no class of the model, and the file whose labels do not fit at all.
+    void checkLabels(const BatchMaker& batches) const;
+
+    /// For batches shaped like this one. Its outputs are the loss, what the last loss judges, and if it
+    /// `updatesWeights` the gradients' squared norm.
+    Session openTraining(const Batch& batch, SessionOptions options) const;
+
+    /// Its first output is the model's if it classifies, and else the loss.
+    Session openInference(const Batch& batch, SessionOptions options) const;
+
+    /// Data of the model's own choice, with labels of zero.
+    Batch madeUpBatch(const InputChoices& choices) const;
+    InputValues valuesOf(const Batch& batch) const;
+
+    /// `isFirstOutput` tells the scores of inference from those of training.
+    void judge(const Tensor& scores, bool isFirstOutput, const Batch& batch, const Verdicts& hear) const;
+
+private:
+    Graph sizedFor(const Batch& batch) const;
+    const Node& lastLoss() const { return graph_.node(losses_.back()); }
+    bool takesLabels(const Node& loss) const { return loss.wire(ops::lossTargetPort)->node == labels_; }
+
+    Graph graph_;
+    std::vector<Node> inputs_;
+    std::vector<NodeId> losses_;         ///< In the order in which they run.
+    NodeId labels_ = topLevel;           ///< The Input that they come by, if any loss needs them.
+    std::array<double, 2> thresholds_{}; ///< Between no and yes: for the last loss, and for the first output.
+};
+
+} // namespace ty

@@ -1,0 +1,207 @@
+#include "engine/train/trainer.h"
+
+#include "engine/core/random.h"
+#include "engine/core/text.h"
+#include "engine/onednn/backend.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace ty {
+namespace {
+
+/// Weights that are known to be good are copied as often as takes one part in so many of the time.
+constexpr std::int64_t workPerCopy = 100;
+
+/// Finds the first step that gives NaN, and the first that gives an infinity, which a mask may do on purpose.
+class NonFiniteSearch : public RunObserver {
+public:
+    void computed(NodeId /*node*/, std::span<const ObservedValue> results) override {
+        for (const ObservedValue& result : results) {
+            const Tensor values = result.toTensor();
+            for (std::int64_t at = 0; isFloat(values.element()) && at < values.size(); ++at) {
+                sawNan_ = sawNan_ || std::isnan(values.at(at));
+                sawInfinity_ = sawInfinity_ || std::isinf(values.at(at));
+            }
+        }
+    }
+
+    void stepped(std::int64_t step) override {
+        if (sawNan_ || (sawInfinity_ && !found))
+            found = step;
+        if (sawNan_)
+            throw RunInterrupted();
+    }
+
+    std::string_view what() const { return sawNan_ ? "NaN" : "an infinity"; }
+
+    std::optional<std::int64_t> found;
+
+private:
+    bool sawNan_ = false;
+    bool sawInfinity_ = false;
+};
+
+std::int64_t sizeOf(const Batch& batch) { return batch.inputs.begin()->second.extents()[0]; }
+
+} // namespace
+
+Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& settings)
+    : task_(std::move(task)),
+      settings_(settings),
+      training_(data.training, task_.inputs()),
+      test_(data.test, task_.inputs()),
+      options_{.settings = settings.run,
+               .sharedBackend = onednn::makeBackend(),
+               .sharedTraining = std::make_shared<TrainingState>()} {
+    if (settings.augmentation.flips || settings.augmentation.crop > 0)
+        training_.requirePictures();
+    task_.checkLabels(training_);
+    task_.checkLabels(test_);
+    options_.sharedTraining->optimizer = settings.optimizer;
+    sessionFor(load(0).get());
+}
+
+std::int64_t Trainer::stepsPerEpoch() const {
+    return (std::ssize(training_.part().samples) - 1) / settings_.batch + 1;
+}
+
+double Trainer::rate() const {
+    const double done = static_cast<double>(stepsDone()) / static_cast<double>(stepsInAll());
+    const std::int64_t drops = stepsDone() / stepsPerEpoch() / settings_.stepEpochs;
+    switch (settings_.schedule) {
+    case Schedule::Step: return settings_.optimizer.rate * std::pow(settings_.stepFactor, drops);
+    case Schedule::Cosine: return settings_.optimizer.rate * (1 + std::cos(std::numbers::pi * done)) / 2;
+    default: return settings_.optimizer.rate;
+    }
+}
+
+/// All that is drawn follows from the seed and the step, so a checkpoint needs no generator's state.
+std::span<const std::int64_t> Trainer::samplesAt(std::int64_t step) {
+    const std::vector<std::int64_t>& all = training_.part().samples;
+    if (const std::int64_t epoch = step / stepsPerEpoch(); std::exchange(orderedEpoch_, epoch) != epoch)
+        order_ = settings_.shuffles ? shuffled(all, std::format("order {} {}", settings_.seed, epoch)) : all;
+    const std::int64_t first = step % stepsPerEpoch() * settings_.batch;
+    return std::span(order_).subspan(first, std::min(settings_.batch, std::ssize(all) - first));
+}
+
+std::future<Batch> Trainer::load(std::int64_t step) {
+    const std::span samples = samplesAt(step);
+    return std::async(std::launch::async, [this, step, own = std::vector(samples.begin(), samples.end())] {
+        return training_.make(own, settings_.augmentation,
+                              std::format("augment {} {}", settings_.seed, step));
+    });
+}
+
+Session& Trainer::sessionFor(const Batch& batch) {
+    if (!sessions_.contains(sizeOf(batch))) {
+        SessionOptions options = options_;
+        options.updatesWeights = true;
+        sessions_.emplace(sizeOf(batch), task_.openTraining(batch, options));
+    }
+    return sessions_.at(sizeOf(batch));
+}
+
+void Trainer::step() {
+    const Stopwatch clock;
+    const Batch batch = (next_.valid() ? std::move(next_) : load(stepsDone())).get();
+    next_ = load(stepsDone() + 1);
+    Session& session = sessionFor(batch);
+    std::optional<Checkpoint> before;
+    if (sinceCopied_.elapsedNs() >= workPerCopy * copyingNs_) {
+        sinceCopied_ = {};
+        before = checkpoint();
+        copyingNs_ = sinceCopied_.elapsedNs();
+    }
+    TrainingState& state = *options_.sharedTraining;
+    state.optimizer.rate = rate();
+    state.draws = (settings_.seed << 52U) + (static_cast<std::uint64_t>(stepsDone()) << 20U);
+    session.run(task_.valuesOf(batch));
+
+    const std::optional<Tensor> loss = session.findOutput(0);
+    const std::optional<Tensor> norm = session.findOutput(2);
+    if (!loss)
+        fail("no loss ran in step {}; set each Switch's port for training", stepsDone() + 1);
+    if (!std::isfinite(loss->at(0) + (norm ? norm->at(0) : 0)))
+        failAsDiverged(batch, good_.tensors.empty() ? before.value_or(good_) : good_);
+    if (before)
+        good_ = std::move(*before);
+    record(session, batch, loss->at(0));
+    history_.epochs.back().seconds += static_cast<double>(clock.elapsedNs()) / 1e9;
+}
+
+void Trainer::record(const Session& session, const Batch& batch, double loss) {
+    history_.epochs.resize(stepsDone() / stepsPerEpoch() + 1);
+    history_.losses.push_back(loss);
+    Epoch& epoch = history_.epochs.back();
+    epoch.samples += sizeOf(batch);
+    epoch.totalLoss += loss * static_cast<double>(sizeOf(batch));
+    if (const std::optional<Tensor> scores = task_.classifies() ? session.findOutput(1) : std::nullopt) {
+        task_.judge(*scores, false, batch, [&](std::int64_t, std::int64_t truth, std::int64_t guess) {
+            ++epoch.judged;
+            epoch.right += truth == guess ? 1 : 0;
+        });
+    }
+}
+
+void Trainer::failAsDiverged(const Batch& batch, const Checkpoint& good) {
+    SessionOptions options = options_;
+    options.isUnfused = true;
+    Session session = task_.openTraining(batch, options);
+    NonFiniteSearch search;
+    session.look(0, nullptr, &search);
+    const std::vector<StepInfo>& steps = session.plan().steps();
+    const StepInfo& step = search.found ? steps.at(*search.found) : steps.back();
+    const std::string cause = search.found
+                                  ? std::format("{}: its {} is the first with {}", step.nodeNames.front(),
+                                                step.isBackward() ? "gradient" : "result", search.what())
+                                  : "the loss or a gradient is not finite";
+    const std::int64_t failed = stepsDone() + 1;
+    resume(good);
+    throw Divergence(
+        step.nodes.front(),
+        std::format(
+            "{}, in step {}; the weights are back as they were after {}. Try a lower rate, or clipping.",
+            cause, formatCount(failed), formatCount(stepsDone(), "step")));
+}
+
+bool Trainer::owesTest() const {
+    return !test_.part().samples.empty() && stepsDone() > 0 && stepsDone() % stepsPerEpoch() == 0 &&
+           !history_.epochs.back().testAccuracy && !history_.epochs.back().testLoss;
+}
+
+Evaluation Trainer::test(const Progress& progress) {
+    Evaluation result = evaluate(task_, test_, settings_.batch, options_, progress);
+    history_.epochs.back().testAccuracy = result.accuracy;
+    history_.epochs.back().testLoss = result.loss;
+    return result;
+}
+
+std::map<std::string, std::string> Trainer::fixedSettings() const {
+    return {
+        {"--batch", std::to_string(settings_.batch)},
+        {"--seed", std::to_string(settings_.seed)},
+        {"--optimizer", std::string(optimizerNames.at(static_cast<std::size_t>(settings_.optimizer.kind)))},
+        {"--data", "of " + formatCount(std::ssize(training_.part().samples), "training sample")}};
+}
+
+Checkpoint Trainer::checkpoint() const {
+    return {fixedSettings(), history_, tensorsOf(*options_.sharedTraining)};
+}
+
+void Trainer::resume(const Checkpoint& checkpoint) {
+    for (const auto& [flag, value] : fixedSettings()) {
+        if (const auto stored = checkpoint.settings.find(flag);
+            stored != checkpoint.settings.end() && stored->second != value)
+            fail("it was made with {} {}, not {}", flag, stored->second, value);
+    }
+    const std::int64_t steps = std::ssize(checkpoint.history.losses);
+    if (std::ssize(checkpoint.history.epochs) != (steps + stepsPerEpoch() - 1) / stepsPerEpoch())
+        fail("its steps and its epochs do not agree");
+    restoreTensors(*options_.sharedTraining, checkpoint.tensors, task_.graph());
+    history_ = checkpoint.history;
+    next_ = {};
+}
+
+} // namespace ty
