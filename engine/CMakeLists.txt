@@ -1,5 +1,5 @@
 # Each folder may include only those before it. Those within ops are batches, which build side by side.
-set(folders core ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn io profile session train)
+set(folders core ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn io profile session train worker)
 
 add_library(tensoryard_engine STATIC)
 tensoryard_add_folders(tensoryard_engine ${folders})

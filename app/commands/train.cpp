@@ -135,7 +135,7 @@ private:
                     {"epochs", Json::array()},
                     {"losses", trainer_.history().losses}};
         for (const Epoch& epoch : trainer_.history().epochs)
-            report["epochs"].push_back(toJson(epoch));
+            report["epochs"].push_back(epochToJson(epoch));
         writeReport(arguments_.report, report);
     }
 

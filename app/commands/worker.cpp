@@ -1,6 +1,7 @@
 #include "app/commands/commands.h"
-#include "engine/session/live_worker.h"
-#include "engine/session/wire_format.h"
+#include "engine/worker/live_worker.h"
+#include "engine/worker/training_worker.h"
+#include "engine/worker/wire_format.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -49,11 +50,13 @@ void serveAsWorker() {
 
     exitWhenNobodyListens(::fileno(channel.get()));
     LiveWorker worker;
+    TrainingWorker trainer;
     RequestCodec codec;
     while (std::optional<std::string> frame = readFrame()) {
         const TurnRequest request = codec.decode(*frame);
         frame.reset(); // It can hold all the weights.
-        if (!send(channel.get(), encodeReply(worker.take(request))))
+        if (!send(channel.get(),
+                  encodeReply(request.training ? trainer.take(request) : worker.take(request))))
             return;
     }
 }

@@ -196,6 +196,10 @@ void DocumentFiles::exportAs(const QString& title, const QString& suggestedStem,
 }
 
 bool DocumentFiles::mayDiscard() {
+    if (document_.isLocked() &&
+        !confirm(work_.window(), "Training is going on",
+                 "What this run has learned will be lost, unless you stop it first.", "Go on"))
+        return false;
     if (document_.history().isClean())
         return true;
     QMessageBox box(QMessageBox::NoIcon, "Unsaved changes",

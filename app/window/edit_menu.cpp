@@ -23,6 +23,13 @@ EditMenu::EditMenu(ui::Document& document, ui::GraphArea& area, QWidget* parent)
     redo->setIcon(ui::icon("redo"));
     redo->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_Z, Qt::CTRL | Qt::Key_Y});
     addActions({undo, redo});
+    const auto followLock = [&document, undo, redo] {
+        undo->setEnabled(document.history().canUndo() && !document.isLocked());
+        redo->setEnabled(document.history().canRedo() && !document.isLocked());
+    };
+    connect(&document, &ui::Document::lockChanged, this, followLock);
+    connect(&document.history(), &QUndoStack::canUndoChanged, this, followLock);
+    connect(&document.history(), &QUndoStack::canRedoChanged, this, followLock);
     addSeparator();
     addClipboardActions();
     addSeparator();
@@ -125,6 +132,7 @@ void EditMenu::addNodeActions() {
               << addEdit(*this, "Replace wit&h…", Qt::CTRL | Qt::Key_H, Needs::SoleNode,
                          [canvas] { ui::offerReplacements(*canvas); })
               << addEdit(*this, "&Bypass", Qt::CTRL | Qt::Key_M, Needs::Nodes, ui::toggleBypass)
+              << addEdit(*this, "Free&ze or unfreeze", {}, Needs::Nodes, ui::toggleFrozen)
               << addEdit(*this, "&Wire to…", Qt::CTRL | Qt::Key_J, Needs::SoleNode,
                          [canvas] { ui::offerWireEnds(*canvas); })
               << addEdit(*this, "Ma&ke conditional", Qt::CTRL | Qt::SHIFT | Qt::Key_C, Needs::Nodes,

@@ -22,6 +22,7 @@
 #include "app/window/shortcut_sheet.h"
 #include "app/window/start_page.h"
 #include "app/window/theme_menu.h"
+#include "app/window/training_dock.h"
 #include "engine/ir/bodies.h"
 #include "widgets/canvas/graph_area.h"
 #include "widgets/canvas/plan_view.h"
@@ -41,7 +42,7 @@ namespace ty::app {
 namespace {
 
 /// Raise it when docks are added or renamed, so that an older saved layout is ignored.
-constexpr int layoutVersion = 3;
+constexpr int layoutVersion = 4;
 constexpr int titleBarPixels = 32; // The real height is known only once the window is shown.
 constexpr auto geometryKey = "window/geometry";
 constexpr auto layoutKey = "window/layout";
@@ -53,6 +54,7 @@ constexpr int timelineHeight = 116;
 
 MainWindow::MainWindow(const QString& workerProgram)
     : live_(document_, workerProgram),
+      training_(document_, live_, workerProgram),
       work_(*this, live_),
       fileBar_(new ui::OfferBar),
       recoveryBar_(new ui::OfferBar),
@@ -70,6 +72,7 @@ MainWindow::MainWindow(const QString& workerProgram)
     setCentralWidget(area_);
     setStatusBar(new StatusLine(live_));
     createDocks();
+    createTrainingDock();
     createFileMenu();
     createEditMenu();
     createViewMenu()->addMenu(themes);
@@ -166,6 +169,25 @@ void MainWindow::createDocks() {
     });
 }
 
+/// It takes the place of the profile and the tensors, which rest while training runs.
+void MainWindow::createTrainingDock() {
+    trainingDock_ = new TrainingDock(training_);
+    showsTraining_ = new QAction("&Train", this);
+    showsTraining_->setCheckable(true);
+    showsTraining_->setShortcut(Qt::Key_F4);
+    showsTraining_->setToolTip("Shows the training panel (F4)");
+    connect(showsTraining_, &QAction::toggled, this, [this](bool shows) {
+        const int column = (shows ? profileDock_ : trainingDock_)->width();
+        profileDock_->setVisible(!shows);
+        tensorDock_->setVisible(!shows);
+        trainingDock_->setVisible(shows);
+        resizeDocks({shows ? trainingDock_ : profileDock_}, {column}, Qt::Horizontal);
+    });
+    connect(&training_, &ui::TrainingRun::blamed, this, [this](NodeId id) { goToNodes({id}); });
+    connect(&training_, &ui::TrainingRun::updated, canvas_,
+            [this] { canvas_->canvas().showGradientSizes(training_.gradientSizes()); });
+}
+
 void MainWindow::arrangeDocks() {
     setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
     setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
@@ -174,10 +196,13 @@ void MainWindow::arrangeDocks() {
         addDockWidget(area, dock);
         dock->show();
     };
+    showsTraining_->setChecked(false);
     place(paletteDock_, Qt::LeftDockWidgetArea);
     place(inspectorDock_, Qt::LeftDockWidgetArea);
     place(profileDock_, Qt::RightDockWidgetArea);
     place(tensorDock_, Qt::RightDockWidgetArea);
+    addDockWidget(Qt::RightDockWidgetArea, trainingDock_);
+    trainingDock_->hide();
     place(pinnedDock_, Qt::BottomDockWidgetArea);
     place(problemsDock_, Qt::BottomDockWidgetArea);
     splitDockWidget(pinnedDock_, problemsDock_, Qt::Vertical);
@@ -295,7 +320,9 @@ void MainWindow::createToolBars() {
     auto* debug = new DebugMenu(document_, live_, this);
     menuBar()->addMenu(debug);
     nodeActions_.prepend(debug->breakHere());
-    addToolBar(controls_ = new RunControls(live_, *run, debug->toolBarActions()));
+    addToolBar(controls_ = new RunControls(live_, *run, debug->toolBarActions() << showsTraining_));
+    run->addSeparator();
+    run->addAction(showsTraining_);
     addToolBar(dimensions_ = new DimensionBar(document_, live_));
     connect(dimensions_, &DimensionBar::fieldsChanged, this, &MainWindow::arrangeToolBars);
 
@@ -372,6 +399,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     event->setAccepted(files_.mayDiscard());
     if (!event->isAccepted())
         return;
+    showsTraining_->setChecked(false);
     QSettings settings;
     settings.setValue(geometryKey, saveGeometry());
     settings.setValue(layoutKey, saveState(layoutVersion));

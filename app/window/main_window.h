@@ -4,7 +4,7 @@
 #include "app/window/document_files.h"
 #include "app/window/profile_files.h"
 #include "app/window/recovery.h"
-#include "widgets/model/live_run.h"
+#include "widgets/model/training_run.h"
 
 #include <QMainWindow>
 
@@ -33,6 +33,7 @@ public:
 
     ui::Document& document() { return document_; }
     ui::LiveRun& live() { return live_; }
+    ui::TrainingRun& training() { return training_; }
     DocumentFiles& files() { return files_; }
     Recovery& recovery() { return recovery_; }
     BackgroundWork& work() { return work_; }
@@ -44,6 +45,7 @@ protected:
 
 private:
     void createDocks();
+    void createTrainingDock();
     void arrangeDocks();
     void createFileMenu();
     void createEditMenu();
@@ -57,6 +59,7 @@ private:
 
     ui::Document document_;
     ui::LiveRun live_;
+    ui::TrainingRun training_;
     BackgroundWork work_;
     ui::OfferBar* fileBar_;
     ui::OfferBar* recoveryBar_;
@@ -77,6 +80,8 @@ private:
     ui::Dock* tensorDock_ = nullptr;
     ui::Dock* pinnedDock_ = nullptr;
     ui::Dock* problemsDock_ = nullptr;
+    ui::Dock* trainingDock_ = nullptr;
+    QAction* showsTraining_ = nullptr;
 };
 
 } // namespace ty::app

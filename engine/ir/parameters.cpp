@@ -148,20 +148,33 @@ bool hasSeededParameters(const Graph& graph, const Registry& registry, const Ana
     });
 }
 
-bool setFrozen(Graph& graph, NodeId id, bool isFrozen) {
+bool setFrozen(Graph& graph, NodeId id, bool freezes) {
     bool hasParameters = false;
     for (const NodeId child : graph.childrenOf(id))
-        hasParameters = setFrozen(graph, child, isFrozen) || hasParameters;
+        hasParameters = setFrozen(graph, child, freezes) || hasParameters;
     const Node& node = graph.node(id);
     for (int port = 0; port < node.inputCount(); ++port) {
         if (const std::string* name = node.boundWeight(port);
             name && isParameter(graph.weights().at(*name).role)) {
             graph.setWeight(*name, {*graph.boundTensor(node, port),
-                                    isFrozen ? WeightRole::Frozen : WeightRole::Trainable});
+                                    freezes ? WeightRole::Frozen : WeightRole::Trainable});
             hasParameters = true;
         }
     }
     return hasParameters;
+}
+
+bool isFrozen(const Graph& graph, NodeId id) {
+    std::vector<NodeId> ids = graph.descendantsOf(id);
+    ids.push_back(id);
+    std::set<WeightRole> roles;
+    for (const NodeId member : ids) {
+        for (const Source& source : graph.node(member).inputs) {
+            if (const auto* binding = std::get_if<Binding>(&source))
+                roles.insert(graph.weights().at(binding->weight).role);
+        }
+    }
+    return roles.contains(WeightRole::Frozen) && !roles.contains(WeightRole::Trainable);
 }
 
 std::int64_t parameterCount(const Graph& graph, const Node& node) {

@@ -17,7 +17,10 @@ std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry, const 
 bool hasSeededParameters(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
 /// For a node's parameters, and those in its body. Returns whether there are any.
-bool setFrozen(Graph& graph, NodeId id, bool isFrozen);
+bool setFrozen(Graph& graph, NodeId id, bool freezes);
+
+/// Whether it has parameters, and all of them are frozen.
+bool isFrozen(const Graph& graph, NodeId id);
 
 /// The number of elements in parameters, frozen or not: of one node, or of the graph with shared weights
 /// counted once.

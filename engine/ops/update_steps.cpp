@@ -38,7 +38,7 @@ void addUpdateSteps(Registry& registry) {
                   .isInternal = true});
     registry.add({.type = "UpdateWeight",
                   .domain = std::string(ownDomain),
-                  .inputs = {{"weight"}, {"gradient"}, {"squared norm"}, {"loss"}},
+                  .inputs = {{"weight"}, {"gradient"}, {"squared norm of all"}, {"loss"}, {"squared norm"}},
                   .outputs = {},
                   .infer = [](const NodeContext&) { return Types(); },
                   .stepKind = "update",

@@ -149,11 +149,11 @@ Value addUpdates(Graph& graph, const Registry& registry, const GradientRequest& 
     Node objective = graph.node(request.objective.value.node);
     objective.gradientOf = "norm";
     const Value total = addStepFor(graph, objective, registry.get("Accumulate"), squares);
-    for (const auto& [name, gradient] : gradientsByName) {
+    for (auto square = squares.begin(); const auto& [name, gradient] : gradientsByName) {
         Node owner = graph.node(gradient.node);
         owner.gradientOf = name.substr(name.rfind('.') + 1);
         addStepFor(graph, owner, registry.get("UpdateWeight"),
-                   {Binding{name}, gradient, total, request.objective.value});
+                   {Binding{name}, gradient, total, request.objective.value, *square++});
     }
     return total;
 }

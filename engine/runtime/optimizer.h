@@ -26,6 +26,7 @@ struct Variable {
     AlignedBytes momentum; ///< These two are made by the first update that needs them.
     AlignedBytes variance;
     std::int64_t updates = 0;
+    double gradientNorm = 0; ///< In the latest update, before clipping.
 };
 
 /// For an f32 variable. `totalNorm` is that of all gradients of this run together.

@@ -83,7 +83,7 @@ void SegmentBuilder::lowerWeightUpdate(const NodeContext& context) {
     const Node& node = context.node();
     addStep({.kind = "update",
              .impl = std::string(builtInImpl),
-             .reads = {convert(input(node, 1), nullptr), input(node, 2), input(node, 3)},
+             .reads = {convert(input(node, 1), nullptr), input(node, 2), input(node, 3), input(node, 4)},
              .bind = [variable = &variableOf(context), training = plan_->training,
                       lossType = context.element(3)](const KernelBuffers& buffers, std::byte*) {
                  return [=] {
@@ -91,6 +91,7 @@ void SegmentBuilder::lowerWeightUpdate(const NodeContext& context) {
                      if (training->isFrozen ||
                          !std::isfinite(norm + loadElement(lossType, buffers.inputs[2], 0)))
                          return;
+                     variable->gradientNorm = std::sqrt(*buffers.in<double>(3));
                      update(*variable, buffers.in<float>(0), norm, training->optimizer);
                      ++training->updates;
                  };

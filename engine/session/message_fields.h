@@ -4,7 +4,8 @@
 #include <type_traits>
 
 /// A message crosses between the window and its worker as what its fieldsOf() lists, for writing and reading
-/// alike. A field may be a number, an enum, a string, a Tensor, a vector, an optional or another message.
+/// alike. A field may be a number, an enum, a string, a Tensor, a vector, a map, an optional or another
+/// message.
 namespace ty {
 
 /// T is Message, const or not.

@@ -3,7 +3,7 @@
 #include "engine/io/files.h"
 #include "engine/io/model.h"
 #include "engine/profile/history.h"
-#include "engine/session/turn.h"
+#include "engine/session/capture.h"
 
 /// The `.tyrec` format. docs/recordings.md describes it. Errors name the cause, but not the file.
 namespace ty {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/session/capture.h"
 #include "engine/session/horizon.h"
-#include "engine/session/turn.h"
 #include "engine/session/unfused_runs.h"
 
 #include <list>

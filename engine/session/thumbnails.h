@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session/turn.h"
+#include "engine/session/capture.h"
 
 namespace ty {
 

@@ -143,11 +143,17 @@ void BatchMaker::requirePictures() const {
         fail("flips and crops are for pictures, and no input takes one");
 }
 
+std::optional<ops::PictureAxes> BatchMaker::pictureAxes(std::size_t input) const {
+    const Column& column = part_.inputs[input];
+    const bool isTable =
+        fits_[input].extents.size() == 1 && column.extents.size() == 1 && column.element != ElementType::U8;
+    return isTable ? std::nullopt : fits_[input].picture;
+}
+
 std::optional<int> BatchMaker::featureAxis(std::size_t input) const {
     const Fit& fit = fits_[input];
-    const bool isTable = fit.extents.size() == 1 && part_.inputs[input].element != ElementType::U8;
-    if (fit.picture && !isTable)
-        return fit.picture->channels;
+    if (const std::optional<ops::PictureAxes> axes = pictureAxes(input))
+        return axes->channels;
     return fit.extents.empty() ? std::nullopt : std::optional<int>(fit.extents.size());
 }
 

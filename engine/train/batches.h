@@ -31,6 +31,9 @@ public:
     /// Throws Error unless an Input takes pictures.
     void requirePictures() const;
 
+    /// Empty for an input that takes no pictures, such as a table's rows.
+    std::optional<ops::PictureAxes> pictureAxes(std::size_t input) const;
+
     /// The axis of an input's batches that has its channels or features, if one does.
     std::optional<int> featureAxis(std::size_t input) const;
 

@@ -23,12 +23,20 @@ Epoch epochFrom(const Json& json) {
 
 } // namespace
 
+void Epoch::add(const Epoch& part) {
+    samples += part.samples;
+    totalLoss += part.totalLoss;
+    judged += part.judged;
+    right += part.right;
+    seconds += part.seconds;
+}
+
 std::optional<double> Epoch::accuracy() const {
     return judged > 0 ? std::optional(static_cast<double>(right) / static_cast<double>(judged))
                       : std::nullopt;
 }
 
-Json toJson(const Epoch& epoch) {
+Json epochToJson(const Epoch& epoch) {
     Json json{{"samples", epoch.samples}, {"seconds", epoch.seconds}, {"loss", epoch.loss()}};
     for (const auto& [key, value] : {std::pair{"accuracy", epoch.accuracy()},
                                      {"test_accuracy", epoch.testAccuracy},
@@ -86,7 +94,7 @@ void writeCheckpoint(const Path& path, const Checkpoint& checkpoint) {
                 {"settings", checkpoint.settings},
                 {"epochs", Json::array()}};
     for (const Epoch& epoch : checkpoint.history.epochs) {
-        Json entry = toJson(epoch);
+        Json entry = epochToJson(epoch);
         entry.update(Json{{"total_loss", epoch.totalLoss}, {"judged", epoch.judged}, {"right", epoch.right}});
         header["epochs"].push_back(entry);
     }

@@ -18,6 +18,7 @@ struct Epoch {
     std::optional<double> testAccuracy;
     std::optional<double> testLoss;
 
+    void add(const Epoch& part);
     double loss() const { return totalLoss / static_cast<double>(samples); }
     std::optional<double> accuracy() const;
 };
@@ -43,6 +44,6 @@ void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Gra
 void writeCheckpoint(const Path& path, const Checkpoint& checkpoint);
 Checkpoint readCheckpoint(const Path& path);
 
-Json toJson(const Epoch& epoch);
+Json epochToJson(const Epoch& epoch);
 
 } // namespace ty

@@ -22,6 +22,18 @@ bool startsWithHeader(const std::vector<CsvRow>& rows) {
     return 2 * names > numbers;
 }
 
+/// Titles above the table, and empty columns after it.
+void dropMargins(std::vector<CsvRow>& rows) {
+    const auto isFilled = [](const std::string& cell) { return !cell.empty(); };
+    const auto isWide = [&](const CsvRow& row) { return std::ranges::count_if(row.cells, isFilled) > 1; };
+    rows.erase(rows.begin(), std::ranges::find_if(rows, isWide));
+    while (!rows.empty() &&
+           std::ranges::none_of(rows, [&](const CsvRow& row) { return isFilled(row.cells.back()); })) {
+        for (CsvRow& row : rows)
+            row.cells.pop_back();
+    }
+}
+
 std::size_t labelColumnOf(const Texts& header, std::size_t width, const std::string& wanted) {
     for (const std::string& name :
          wanted.empty() ? Texts{"label", "labels", "target", "class", "y"} : Texts{lowerCase(wanted)}) {
@@ -62,6 +74,7 @@ DataPart readTable(const Path& path, const std::string& label, DataSet& data) {
     refuseWellKnownStrangers(content);
     CsvCells cells = splitCsv(content);
     std::vector<CsvRow>& rows = cells.rows;
+    dropMargins(rows);
     Texts header;
     if (startsWithHeader(rows)) {
         header = rows[0].cells;
@@ -83,7 +96,9 @@ DataPart readTable(const Path& path, const std::string& label, DataSet& data) {
         lines->push_back(row.line);
         row.cells.erase(row.cells.begin(), row.cells.begin() + static_cast<std::ptrdiff_t>(first));
     }
-    const Tensor table = numbersOfCsv(rows, cells.separator, first + 1, ElementType::F32);
+    const Tensor table = blaming(std::format("with column {} as the label", labelColumn + 1), [&] {
+        return numbersOfCsv(rows, cells.separator, first + 1, ElementType::F32);
+    });
     const std::int64_t features = table.extents()[1] - 1;
     const auto skipped = static_cast<std::int64_t>(labelColumn - first);
     const auto cellAt = [&](std::int64_t row, std::int64_t column) {

@@ -4,6 +4,7 @@
 #include "engine/core/random.h"
 #include "engine/core/text.h"
 #include "engine/io/tensor_file.h"
+#include "engine/session/input_files.h"
 #include "engine/train/data_sources.h"
 
 #include <algorithm>
@@ -39,8 +40,12 @@ DataSet readFolder(const Path& folder, const std::vector<Node>& inputs, const st
         else if (isArrayFile(entry))
             arrays.push_back(entry);
     }
-    if (!arrays.empty())
-        return readArrays(folder, arrays, inputs, label);
+    if (!arrays.empty()) {
+        DataSet data = readArrays(folder, arrays, inputs, label);
+        if (const Path names = folder / "classes.txt"; std::filesystem::exists(names))
+            data.classes = readClassNames(names);
+        return data;
+    }
     if (parts.contains(PartName::Training))
         return readParts(parts[PartName::Training],
                          parts[parts.contains(PartName::Test) ? PartName::Test : PartName::Validation],

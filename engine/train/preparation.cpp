@@ -101,7 +101,7 @@ void nameClasses(Graph& graph, const Texts& classes) {
         graph.update(outputs[0]->id, [&](Node& node) { node.attributes["classes"] = classes; });
 }
 
-void setFrozenByName(Graph& graph, const Texts& patterns, bool isFrozen) {
+void setFrozenByName(Graph& graph, const Texts& patterns, bool freezes) {
     for (const std::string& pattern : patterns) {
         bool isFound = false;
         for (const Node& node : graph.nodes()) {
@@ -110,7 +110,7 @@ void setFrozenByName(Graph& graph, const Texts& patterns, bool isFrozen) {
             };
             if (isInScope(node.name, pattern) ||
                 std::ranges::any_of(std::views::iota(0, node.inputCount()), hasWeightInScope))
-                isFound = setFrozen(graph, node.id, isFrozen) || isFound;
+                isFound = setFrozen(graph, node.id, freezes) || isFound;
         }
         if (!isFound)
             fail("no node, module or scope with parameters is named '{}'", pattern);

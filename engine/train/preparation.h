@@ -17,6 +17,6 @@ void reseedParameters(Graph& graph);
 void nameClasses(Graph& graph, const Texts& classes);
 
 /// The nodes and modules with these names, or in the scopes that they name. A * stands for any letters.
-void setFrozenByName(Graph& graph, const Texts& patterns, bool isFrozen);
+void setFrozenByName(Graph& graph, const Texts& patterns, bool freezes);
 
 } // namespace ty

@@ -1,6 +1,5 @@
 #include "engine/train/trainer.h"
 
-#include "engine/core/random.h"
 #include "engine/core/text.h"
 #include "engine/onednn/backend.h"
 
@@ -103,7 +102,7 @@ Session& Trainer::sessionFor(const Batch& batch) {
     return sessions_.at(sizeOf(batch));
 }
 
-void Trainer::step() {
+Epoch Trainer::step() {
     const Stopwatch clock;
     const Batch batch = (next_.valid() ? std::move(next_) : load(stepsDone())).get();
     next_ = load(stepsDone() + 1);
@@ -114,9 +113,9 @@ void Trainer::step() {
         before = checkpoint();
         copyingNs_ = sinceCopied_.elapsedNs();
     }
-    TrainingState& state = *options_.sharedTraining;
-    state.optimizer.rate = rate();
-    state.draws = (settings_.seed << 52U) + (static_cast<std::uint64_t>(stepsDone()) << 20U);
+    options_.sharedTraining->optimizer.rate = rate();
+    options_.sharedTraining->draws =
+        (settings_.seed << 52U) + (static_cast<std::uint64_t>(stepsDone()) << 20U);
     session.run(task_.valuesOf(batch));
 
     const std::optional<Tensor> loss = session.findOutput(0);
@@ -127,22 +126,23 @@ void Trainer::step() {
         failAsDiverged(batch, good_.tensors.empty() ? before.value_or(good_) : good_);
     if (before)
         good_ = std::move(*before);
-    record(session, batch, loss->at(0));
-    history_.epochs.back().seconds += static_cast<double>(clock.elapsedNs()) / 1e9;
+    Epoch figures = figuresOf(session, batch, loss->at(0));
+    figures.seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
+    history_.epochs.resize(stepsDone() / stepsPerEpoch() + 1);
+    history_.epochs.back().add(figures);
+    history_.losses.push_back(loss->at(0));
+    return figures;
 }
 
-void Trainer::record(const Session& session, const Batch& batch, double loss) {
-    history_.epochs.resize(stepsDone() / stepsPerEpoch() + 1);
-    history_.losses.push_back(loss);
-    Epoch& epoch = history_.epochs.back();
-    epoch.samples += sizeOf(batch);
-    epoch.totalLoss += loss * static_cast<double>(sizeOf(batch));
+Epoch Trainer::figuresOf(const Session& session, const Batch& batch, double loss) const {
+    Epoch figures{sizeOf(batch), loss * static_cast<double>(sizeOf(batch))};
     if (const std::optional<Tensor> scores = task_.classifies() ? session.findOutput(1) : std::nullopt) {
         task_.judge(*scores, false, batch, [&](std::int64_t, std::int64_t truth, std::int64_t guess) {
-            ++epoch.judged;
-            epoch.right += truth == guess ? 1 : 0;
+            ++figures.judged;
+            figures.right += truth == guess ? 1 : 0;
         });
     }
+    return figures;
 }
 
 void Trainer::failAsDiverged(const Batch& batch, const Checkpoint& good) {

@@ -48,8 +48,12 @@ public:
     /// As the schedule has it for the next step.
     double rate() const;
 
-    /// Learns from one batch. After a Divergence, all is as it was at a recent step whose loss was finite.
-    void step();
+    /// In place of the rate that the schedule starts from.
+    void setRate(double rate) { settings_.optimizer.rate = rate; }
+
+    /// Learns from one batch, and returns its figures. After a Divergence, all is as it was at a recent step
+    /// whose loss was finite.
+    Epoch step();
 
     /// Whether an epoch has ended, and test() is still to be called for it.
     bool owesTest() const;
@@ -58,6 +62,7 @@ public:
     /// Gives a graph's weights their trained values.
     void applyTo(Graph& graph) const { options_.sharedTraining->applyTo(graph); }
 
+    const TrainingState& state() const { return *options_.sharedTraining; }
     Checkpoint checkpoint() const;
     void resume(const Checkpoint& checkpoint);
 
@@ -66,7 +71,7 @@ private:
     std::span<const std::int64_t> samplesAt(std::int64_t step);
     std::future<Batch> load(std::int64_t step);
     Session& sessionFor(const Batch& batch);
-    void record(const Session& session, const Batch& batch, double loss);
+    Epoch figuresOf(const Session& session, const Batch& batch, double loss) const;
     [[noreturn]] void failAsDiverged(const Batch& batch, const Checkpoint& good);
 
     Task task_;

@@ -3,7 +3,7 @@
 #include "engine/io/safetensors.h"
 #include "engine/io/tensor_file.h"
 #include "engine/ops/builtin.h"
-#include "engine/session/wire_format.h"
+#include "engine/worker/wire_format.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 

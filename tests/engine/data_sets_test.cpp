@@ -37,6 +37,7 @@ private slots:
     void theSampleIsIdxInGzip() {
         const DataSet data = open(examplePath().parent_path() / "fashion-sample", "Nx784");
         QCOMPARE(data.training.samples.size(), 4'000U);
+        QCOMPARE(data.classes.at(9), "Ankle boot");
         const Batch batch =
             BatchMaker(data.test, inputOf("Nx784")).make(std::span(data.test.samples).first(3));
         QCOMPARE(text(batch.labels.value_or(Tensor())), "[9, 2, 1]");
@@ -71,6 +72,7 @@ private slots:
         QCOMPARE(read("1,2,0\n3,4,1\n", "1"), "[[2, 0], [4, 1]] [1, 3]");
         QCOMPARE(read("a;Label;b\r\n1,5;z;2\r\n3;y;4\r\n"), "[[1.5, 2], [3, 4]] [1, 0]yz");
         QCOMPARE(read(",kind,a,b\n0,p,1,2\n1,q,3,4\n", "Kind"), "[[1, 2], [3, 4]] [0, 1]pq");
+        QCOMPARE(read("Title,,,\na,b,c,\n1,2,0,\n3,4,1,\n"), "[[1, 2], [3, 4]] [0, 1]");
         TY_FAILS_WITH(read("1,2,0\n3,4\n"), "table.csv: line 2 has 2 values, but line 1 has 3");
         TY_FAILS_WITH(read("1,2,0\n3,nan,1\n"), "line 2, column 2 is nan");
         TY_FAILS_WITH(read("a,b,c\n1,2,0\n", "d"),

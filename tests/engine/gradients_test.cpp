@@ -1,6 +1,6 @@
 #include "engine/core/text.h"
 #include "engine/ops/builtin.h"
-#include "engine/session/live_worker.h"
+#include "engine/worker/live_worker.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 

@@ -1,5 +1,5 @@
-#include "engine/session/live_worker.h"
-#include "engine/session/wire_format.h"
+#include "engine/worker/live_worker.h"
+#include "engine/worker/wire_format.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 

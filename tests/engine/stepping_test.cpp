@@ -1,7 +1,7 @@
 #include "engine/core/text.h"
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
-#include "engine/session/live_worker.h"
+#include "engine/worker/live_worker.h"
 #include "tests/support/random_graph.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"

@@ -76,6 +76,11 @@ void CanvasScene::colourBy(HeatMetric metric) {
     followResults();
 }
 
+void CanvasScene::showGradientSizes(const std::map<NodeId, double>& sizes) {
+    if (std::exchange(gradientSizes_, sizes) != sizes)
+        followResults();
+}
+
 const CanvasFaces& CanvasScene::faces() const {
     return faces_ ? *faces_ : faces_.emplace(document_, live_, map_, heatMetric_);
 }
@@ -102,7 +107,10 @@ const NodeItem& CanvasScene::nodeItem(NodeId id) const {
     if (isNew)
         shown.resting = restingFace(document_, id);
     if (std::exchange(shown.revision, revision_) != revision_) {
-        shown.item.setFace(faces().ofNode(shown.resting, id));
+        NodeFace face = faces().ofNode(shown.resting, id);
+        if (const auto size = gradientSizes_.find(id); size != gradientSizes_.end())
+            face.trainingTag = "∇ " + QString::number(size->second, 'g', 2);
+        shown.item.setFace(std::move(face));
         shown.item.setHighlighted(document_.selection().nodes.contains(id));
     }
     shown.item.setPos(map_.topLeftOf(id));

@@ -37,6 +37,7 @@ public:
 
     const HeatScale& heatScale() const { return faces().heatScale(); }
     void colourBy(HeatMetric metric);
+    void showGradientSizes(const std::map<NodeId, double>& sizes);
 
     /// Forgets every face and colour.
     void followResults();
@@ -112,6 +113,7 @@ private:
     QRectF bounds_;
     std::map<NoteId, NoteItem> notes_;
     HeatMetric heatMetric_ = HeatMetric::Time;
+    std::map<NodeId, double> gradientSizes_;
     std::optional<Inlet> unplugged_;
     bool isPreviewing_ = false;
     bool showsGrid_ = true;

@@ -5,6 +5,7 @@
 #include "engine/ir/body_analysis.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/folding.h"
+#include "engine/ir/parameters.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/class_names.h"
@@ -143,7 +144,8 @@ NodeFace restingFace(const Document& document, NodeId id) {
             .namesOutputs = node.is("Switch"),
             .hasBody = node.hasBody(),
             .hasLostWeights = document.hasLostWeights(id),
-            .isBypassed = isBypassed(node)};
+            .isBypassed = isBypassed(node),
+            .trainingTag = isFrozen(document.graph(), id) ? "frozen" : ""};
 }
 
 NodeFace previewFace(const Operator& definition) {

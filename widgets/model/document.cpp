@@ -72,6 +72,8 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     Model edited = model_;
     change(edited);
     const bool touchesGraph = !changesBetween(graph(), edited.graph).isEmpty();
+    if (touchesGraph && isLocked_)
+        fail("The graph is locked until training stops.");
     SideEffects effects;
     try {
         if (touchesGraph)
@@ -92,6 +94,11 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     history_.push(new EditCommand(*this, title, std::move(forward), std::move(backward), effects.losers));
     if (const std::string notice = effects.describe(graph()); !notice.empty())
         emit noticed(QString::fromStdString(notice));
+}
+
+void Document::setLocked(bool isLocked) {
+    isLocked_ = isLocked;
+    emit lockChanged();
 }
 
 void Document::apply(const Patch& patch, const QString& title) {

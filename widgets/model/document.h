@@ -56,6 +56,10 @@ public:
     void edit(const QString& title, const std::function<void(Model&)>& change);
     QUndoStack& history() { return history_; }
 
+    /// While training holds the graph, an edit of it throws Error. Nodes can still be moved.
+    bool isLocked() const { return isLocked_; }
+    void setLocked(bool isLocked);
+
     /// The title of the edit that changed() last told of, as in "set filters" or "undo set filters".
     const QString& latestChange() const { return latestChange_; }
 
@@ -78,6 +82,7 @@ signals:
     void changed(ty::ui::Change change);
     void selectionChanged();
     void scopeChanged();
+    void lockChanged();
 
     /// An edit did something that the user may not expect.
     void noticed(const QString& message);
@@ -95,6 +100,7 @@ private:
     Selection selection_;
     QUndoStack history_;
     QString latestChange_;
+    bool isLocked_ = false;
     std::multiset<NodeId> lostWeights_;
 };
 

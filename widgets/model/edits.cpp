@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/modules.h"
+#include "engine/ir/parameters.h"
 #include "engine/ir/shared_weights.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
@@ -289,6 +290,15 @@ void typeWeight(Document& document, const std::string& name, std::string_view te
     if (typed.extents().empty() || old.role != WeightRole::Constant)
         typed = blaming(name, [&] { return inShapeOf(old.tensor, typed); });
     document.edit(titled("set", name), [&](Model& model) { model.graph.setWeight(name, {typed, old.role}); });
+}
+
+void toggleFrozen(Document& document) {
+    const std::set<NodeId>& ids = document.selection().nodes;
+    const bool freezes = std::ranges::none_of(ids, [&](NodeId id) { return isFrozen(document.graph(), id); });
+    document.edit(freezes ? "freeze" : "unfreeze", [&](Model& model) {
+        if (std::ranges::count_if(ids, [&](NodeId id) { return setFrozen(model.graph, id, freezes); }) == 0)
+            fail("Nothing that is selected has parameters.");
+    });
 }
 
 } // namespace ty::ui

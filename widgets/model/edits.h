@@ -42,4 +42,7 @@ void typeLiteral(Document& document, Inlet inlet, std::string_view text);
 std::string weightText(const Document& document, const std::string& name);
 void typeWeight(Document& document, const std::string& name, std::string_view text);
 
+/// Freezes the parameters of the selected nodes and modules, or unfreezes them if any is frozen whole.
+void toggleFrozen(Document& document);
+
 } // namespace ty::ui

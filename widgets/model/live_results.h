@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/profile/node_timings.h"
-#include "engine/session/turn.h"
+#include "engine/session/capture.h"
 
 namespace ty::ui {
 

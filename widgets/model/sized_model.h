@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/ir/analysis.h"
-#include "engine/session/turn.h"
+#include "engine/session/capture.h"
 
 namespace ty::ui {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session/wire_format.h"
+#include "engine/worker/wire_format.h"
 
 #include <QObject>
 #include <QProcess>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/session/tensor_watcher.h"
+#include "engine/worker/turn.h"
 
 namespace ty {
 

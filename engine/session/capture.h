@@ -4,8 +4,7 @@
 #include "engine/session/stepping.h"
 #include "engine/session/watch.h"
 
-/// What the window and its worker say to each other. They take turns: the window asks, the worker works
-/// for a moment and answers, and the window draws before it asks again. So neither disturbs the other.
+/// What a live run is asked for, and what it and a recording tell.
 namespace ty {
 
 struct LiveSettings {
@@ -23,18 +22,6 @@ struct CaptureRequest {
     std::vector<NodeId> thumbnails;      ///< The nodes whose results are wanted as small pictures.
     std::optional<StepRequest> stepping; ///< The run stops there, and what lies beyond has no value yet.
     bool operator==(const CaptureRequest&) const = default;
-};
-
-struct TurnRequest {
-    std::optional<Graph> graph; ///< Sent when it or the settings changed. It replaces the plan.
-    LiveSettings settings;
-    std::int64_t maxRuns = 0;         ///< Of both kinds together; 0 measures nothing.
-    bool timesCapturedSample = false; ///< Measures one run of each kind, on the sample that `capture` names.
-    std::int64_t budgetNs = 0;
-    std::optional<CaptureRequest> capture;
-    std::optional<CaptureRequest> fetch; ///< Asks for the whole of each watched tensor, in place of all else.
-    std::optional<BreakSearch> search;   ///< Goes on through later samples while the budget lasts.
-    bool measuresCeilings = false;
 };
 
 struct OutputGlance {
@@ -72,19 +59,6 @@ struct PlanFacts {
     std::int64_t primitivesCreated = 0; ///< For this plan, rather than found in the cache.
     bool hasOwnStatistics = false;      ///< Training runs have moved them away from the document's.
     std::string whyNoBackward;          ///< Why only the forward pass is timed, though both were asked for.
-};
-
-struct TurnReply {
-    std::string error; ///< Why compiling or running failed. Until the next graph, only captures work.
-    std::optional<NodeId> blamed; ///< The node that the error starts with.
-    std::int64_t failedSample = 0;
-    std::optional<PlanFacts> plan; ///< Sent when the plan is new or has grown.
-    Samples samples;
-    std::optional<Capture> capture;
-    std::vector<std::optional<Tensor>> fetched; ///< Each is empty if it was dead, or cannot be computed.
-    std::optional<BreakHit> hit;
-    std::int64_t searchedSamples = 0;
-    std::optional<Ceilings> ceilings;
 };
 
 } // namespace ty

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "engine/session/turn.h"
+#include "engine/worker/turn.h"
 
 /// Turns as bytes. A frame is its length and then each field in order, little-endian; a graph is JSON.
 /// Decoding throws Error.
 namespace ty {
 
 /// The worker's first bytes. The number changes with any change to the messages.
-inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 4\n";
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 5\n";
 
 inline constexpr std::size_t frameLengthBytes = 8;
 

@@ -1,4 +1,4 @@
-#include "engine/session/wire_format.h"
+#include "engine/worker/wire_format.h"
 
 #include "engine/io/graph_json.h"
 
@@ -80,13 +80,41 @@ auto fieldsOf(Is<PlanFacts> auto& m) {
     return std::tie(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.conditions, m.primitivesCreated,
                     m.hasOwnStatistics, m.whyNoBackward);
 }
+auto fieldsOf(Is<Optimizer> auto& m) {
+    return std::tie(m.kind, m.rate, m.momentum, m.weightDecay, m.clipNorm);
+}
+auto fieldsOf(Is<TrainingSettings> auto& m) {
+    return std::tie(m.run.backend, m.run.threads, m.epochs, m.batch, m.seed, m.optimizer, m.schedule,
+                    m.stepEpochs, m.stepFactor, m.shuffles, m.augmentation.flips, m.augmentation.crop);
+}
+auto fieldsOf(Is<TrainingOrder> auto& m) {
+    return std::tie(m.job, m.data, m.choices.label, m.choices.testShare, m.choices.seed, m.loss, m.settings);
+}
+auto fieldsOf(Is<TrainingRequest> auto& m) {
+    return std::tie(m.order, m.learns, m.rate, m.wantsWeights, m.shown);
+}
+auto fieldsOf(Is<SampleCard> auto& m) { return std::tie(m.place, m.label, m.picture); }
+auto fieldsOf(Is<DataSummary> auto& m) {
+    return std::tie(m.trainingSamples, m.testSamples, m.classes, m.remarks);
+}
+auto fieldsOf(Is<StepFigures> auto& m) { return std::tie(m.loss, m.accuracy); }
+auto fieldsOf(Is<Confusion> auto& m) { return std::tie(m.count, m.firstSamples); }
+auto fieldsOf(Is<std::pair<std::int64_t, std::int64_t>> auto& m) { return std::tie(m.first, m.second); }
+auto fieldsOf(Is<std::array<std::int64_t, 2>> auto& m) { return std::tie(m[0], m[1]); }
+auto fieldsOf(Is<Evaluation> auto& m) {
+    return std::tie(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches);
+}
+auto fieldsOf(Is<TrainingReply> auto& m) {
+    return std::tie(m.data, m.cards, m.steps, m.stepsPerEpoch, m.secondsPerStep, m.samplesPerSecond,
+                    m.gradientNorms, m.test, m.stepsDone, m.isDone, m.weights);
+}
 auto fieldsOf(Is<TurnReply> auto& m) {
     return std::tie(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture, m.fetched, m.hit,
-                    m.searchedSamples, m.ceilings);
+                    m.searchedSamples, m.ceilings, m.training);
 }
 auto fieldsOf(Is<TurnRequest> auto& m) {
     return std::tie(m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture, m.fetch, m.search,
-                    m.measuresCeilings);
+                    m.measuresCeilings, m.training);
 }
 
 /// Plain data without padding, which crosses as its bytes.
@@ -108,11 +136,12 @@ public:
         else
             bytes_ += asText(tensor.serialised());
     }
-    void write(const DimSizes& dims) {
-        write(std::uint64_t{dims.size()});
-        for (const auto& [name, size] : dims) {
-            write(name);
-            write(size);
+    template <class Key, class T>
+    void write(const std::map<Key, T>& items) {
+        write(std::uint64_t{items.size()});
+        for (const auto& [key, item] : items) {
+            write(key);
+            write(item);
         }
     }
     template <class T>
@@ -181,9 +210,10 @@ private:
     }
     void read(std::string& text) { text = take(next<std::uint64_t>()); }
     void read(Tensor& tensor) { tensor = tensorAfter(next<TensorHead>()); }
-    void read(DimSizes& dims) {
+    template <class Key, class T>
+    void read(std::map<Key, T>& items) {
         for (auto left = next<std::uint64_t>(); left > 0; --left)
-            read(dims[next<std::string>()]);
+            read(items[next<Key>()]);
     }
     template <class T>
     void read(std::vector<T>& items) {

@@ -1,4 +1,4 @@
-#include "engine/session/live_worker.h"
+#include "engine/worker/live_worker.h"
 
 #include "engine/core/literal.h"
 #include "engine/onednn/backend.h"

@@ -1,0 +1,109 @@
+#include "engine/worker/training_worker.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty {
+namespace {
+
+constexpr std::size_t previewedSamples = 12;
+
+} // namespace
+
+TurnReply TrainingWorker::take(const TurnRequest& request) {
+    const TrainingRequest asked = request.training.value_or(TrainingRequest());
+    TurnReply reply;
+    TrainingReply& news = reply.training.emplace();
+    try {
+        if (asked.order && request.graph)
+            start(*request.graph, *asked.order, news);
+        if (trainer_ && asked.learns) {
+            trainer_->setRate(asked.rate);
+            learn(request.budgetNs, news);
+        }
+        if (tested_ && !asked.shown.empty())
+            news.cards = cardsOf(asked.shown);
+    } catch (const NodeError& error) {
+        reply.error = error.what();
+        reply.blamed = error.node();
+    } catch (const std::bad_alloc&) {
+        reply.error = "there is not enough memory for this; try a smaller batch";
+    } catch (const std::exception& error) {
+        reply.error = error.what();
+    }
+    news.isDone = !trainer_ || (trainer_->isDone() && !trainer_->owesTest());
+    if (!trainer_)
+        return reply;
+    news.stepsDone = trainer_->stepsDone();
+    news.stepsPerEpoch = trainer_->stepsPerEpoch();
+    for (const auto& [name, variable] : trainer_->state().variables()) {
+        if (variable.updates > 0)
+            news.gradientNorms[name] = variable.gradientNorm;
+        if (asked.wantsWeights || (asked.learns && news.isDone) || news.test || !reply.error.empty())
+            news.weights[name] = Tensor(TensorView{variable.type, variable.values.data()});
+    }
+    return reply;
+}
+
+void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, TrainingReply& reply) {
+    *this = {};
+    inputs_ = dataInputsOf(graph);
+    const DataSet data = openDataSet(order.data, inputs_, order.choices);
+    const std::vector<const Node*> outputs = graph.nodesOf("Output");
+    const Texts* named = outputs.empty() ? nullptr : attributeOf<Texts>(*outputs[0], "classes");
+    classes_ = data.classes.empty() && named ? *named : data.classes;
+    reply.data = {std::ssize(data.training.samples), std::ssize(data.test.samples), classes_, data.remarks};
+    tested_ = std::make_unique<BatchMaker>(data.test.samples.empty() ? data.training : data.test, inputs_);
+    const std::vector<std::int64_t> some = shuffled(tested_->part().samples, "preview");
+    reply.cards = cardsOf(
+        {some.begin(), some.begin() + static_cast<std::ptrdiff_t>(std::min(some.size(), previewedSamples))});
+    if (order.job == TrainingJob::Train) {
+        trainer_ = std::make_unique<Trainer>(Task(graph, order.loss), data, order.settings);
+    } else if (order.job == TrainingJob::Evaluate) {
+        const Task task(graph, order.loss);
+        task.checkLabels(*tested_);
+        reply.test = evaluate(task, *tested_, order.settings.batch, {order.settings.run});
+    }
+}
+
+/// A test has a turn of its own, so that the steps before it are shown first.
+void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply) {
+    if (trainer_->owesTest()) {
+        reply.test = trainer_->test();
+        return;
+    }
+    const Stopwatch clock;
+    std::int64_t samples = 0;
+    while (!trainer_->isDone() && !trainer_->owesTest() &&
+           (reply.steps.empty() || clock.elapsedNs() < budgetNs)) {
+        const Epoch step = trainer_->step();
+        samples += step.samples;
+        reply.steps.push_back({step.loss(), step.accuracy()});
+        const double seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
+        reply.secondsPerStep = seconds / static_cast<double>(reply.steps.size());
+        reply.samplesPerSecond = static_cast<double>(samples) / seconds;
+    }
+}
+
+std::vector<SampleCard> TrainingWorker::cardsOf(const std::vector<std::int64_t>& samples) const {
+    std::vector<SampleCard> cards;
+    const Column& column = tested_->part().inputs[0];
+    for (const std::int64_t& sample : samples) {
+        if (sample < 0 || sample >= column.count)
+            continue;
+        const Batch batch = tested_->make({&sample, 1});
+        SampleCard& card = cards.emplace_back(SampleCard{column.placeOf(sample)});
+        if (batch.labels && batch.labels->size() == 1) {
+            const double label = batch.labels->at(0);
+            const bool isNamed =
+                label >= 0 && label < static_cast<double>(classes_.size()) && label == std::floor(label);
+            card.label = isNamed ? classes_[static_cast<std::size_t>(label)] : std::format("{:.4g}", label);
+        }
+        const Tensor& values = batch.inputs.at(interfaceName(inputs_[0]));
+        if (const std::optional<ops::PictureAxes> axes = tested_->pictureAxes(0))
+            card.picture = thumbnailOf(values, *axes);
+    }
+    return cards;
+}
+
+} // namespace ty

@@ -1,0 +1,113 @@
+#include "tests/support/suite.h"
+#include "tests/support/window_driver.h"
+#include "widgets/training/confusion_plot.h"
+#include "widgets/training/training_panel.h"
+
+#include <QLineEdit>
+#include <QPushButton>
+
+namespace ty::test {
+
+class WindowTrainingTest : public QObject {
+    Q_OBJECT
+
+    using State = ui::TrainingRun::State;
+    static constexpr int patienceMs = 60'000;
+
+    ui::TrainingRun& training() { return driver_->window.training(); }
+    void press(const QString& button) {
+        driver_->click(driver_->centreOf(driver_->find<QPushButton>(button)));
+    }
+    void type(const QString& field, const QString& text) {
+        driver_->typeOver(driver_->find<QLineEdit>(field), text);
+    }
+
+    std::unique_ptr<WindowDriver> driver_;
+    Model original_;
+
+private slots:
+    void init() {
+        driver_ = std::make_unique<WindowDriver>();
+        driver_->show(Sketch()
+                          .input("x", "Nx1x28x28")
+                          .add("flat", "Flatten", "x")
+                          .add("dense", "Gemm", "flat", "units=10")
+                          .add("y", "Output", "dense"));
+        original_ = driver_->document().model();
+        driver_->press(Qt::Key_F4);
+        QTRY_VERIFY_WITH_TIMEOUT(!training().cards().empty(), patienceMs);
+    }
+
+    void cleanup() { driver_.reset(); }
+
+    void aRunEndsInOneUndoStepAndItsMistakesCanBeSeen() {
+        TY_CONTAINS(driver_->labelText("cardsTitle"), "4,000 samples for training, 1,000 for testing");
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!training().runs().empty() && training().state() == State::Idle, patienceMs);
+        QCOMPARE(training().runs()[0].steps.size(), 5 * 63U);
+        const Evaluation test = training().test().value_or(Evaluation());
+        QCOMPARE_GT(test.accuracy.value_or(0), 0.7);
+
+        auto& matrix = driver_->find<ui::ConfusionPlot>();
+        driver_->click(driver_->centreOf(matrix, matrix.boxOf(6, 0).toRect()));
+        const std::string place = std::format("sample {}", test.confusion.at({6, 0}).firstSamples[0]);
+        QTRY_VERIFY(!training().cards().empty());
+        QVERIFY(training().cards()[0].place.ends_with(place));
+        QCOMPARE(training().cards()[0].label, "Shirt");
+        TY_CONTAINS(driver_->labelText("cardsTitle"), "Shirt taken for T-shirt/top");
+
+        press("evaluate");
+        QTRY_VERIFY_WITH_TIMEOUT(training().state() == State::Idle, patienceMs);
+        QCOMPARE(training().test().value_or(Evaluation()).accuracy, test.accuracy);
+        driver_->expectOneUndoStepFrom(original_);
+    }
+
+    void aRunLocksTheGraphAndCanBePausedAndStopped() {
+        type("Epochs", "1000000");
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(training().gradientSizes().contains(driver_->id("dense")), patienceMs);
+        QVERIFY(driver_->face("dense").trainingTag.startsWith("∇"));
+        QVERIFY(!driver_->window.live().isRunning());
+        press("train");
+        QCOMPARE(training().state(), State::Paused);
+        driver_->click(driver_->bodyOf("flat"));
+        driver_->press(Qt::Key_Delete);
+        TY_CONTAINS(driver_->notice(), "locked");
+        QVERIFY(driver_->document().model() == original_);
+        press("stopTraining");
+        QTRY_COMPARE_WITH_TIMEOUT(training().state(), State::Idle, patienceMs);
+        QVERIFY(driver_->face("dense").trainingTag.isEmpty() && driver_->window.live().isRunning());
+        driver_->expectOneUndoStepFrom(original_);
+    }
+
+    void theRateChangesWhileItRuns() {
+        type("Epochs", "1000000");
+        type("Rate", "0");
+        press("train");
+        const auto accuracy = [&] { return training().test().value_or(Evaluation()).accuracy.value_or(-1); };
+        QTRY_VERIFY_WITH_TIMEOUT(accuracy() >= 0, patienceMs);
+        QCOMPARE_LT(accuracy(), 0.4);
+        type("Rate", "0.002");
+        QTRY_VERIFY_WITH_TIMEOUT(accuracy() > 0.7, patienceMs);
+    }
+
+    void whatIsWrongIsSaidAndChangesNothing() {
+        type("Batch", "0");
+        press("train");
+        TY_CONTAINS(driver_->labelText("trainingError"), "Batch must be a whole number from 1 on");
+        type("Batch", "64");
+        driver_->click(driver_->bodyOf("dense"));
+        driver_->chooseFromMenuBar("Freeze or unfreeze");
+        QCOMPARE(driver_->face("dense").trainingTag, "frozen");
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(
+            training().error().find("no weight that could be trained") != std::string::npos, patienceMs);
+        driver_->expectOneUndoStepFrom(original_);
+    }
+};
+
+TY_SUITE("window_training", WindowTrainingTest);
+
+} // namespace ty::test
+
+#include "window_training_test.moc"

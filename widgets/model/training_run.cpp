@@ -1,0 +1,190 @@
+#include "widgets/model/training_run.h"
+
+#include "engine/train/preparation.h"
+
+#include <cmath>
+
+namespace ty::ui {
+namespace {
+
+constexpr std::int64_t trainingTurnNs = 200'000'000;
+constexpr std::size_t mostRunsKept = 5;
+
+} // namespace
+
+TrainingRun::TrainingRun(Document& document, LiveRun& live, const QString& workerProgram)
+    : document_(document), live_(live), worker_(workerProgram) {
+    connect(&worker_, &WorkerClient::replied, this, &TrainingRun::accept);
+    connect(&worker_, &WorkerClient::died, this, [this](const QString& cause) {
+        error_ = std::format("The training process stopped ({}).{}", cause.toStdString(),
+                             weights_.empty() ? "" : " The weights of the last whole epoch are kept.");
+        finish();
+    });
+    connect(&document, &Document::changed, this, [this](Change change) {
+        if (change != Change::Replaced)
+            return;
+        worker_.kill();
+        weights_.clear();
+        runs_.clear();
+        error_.clear();
+        data_.reset();
+        cards_.clear();
+        test_.reset();
+        finish();
+    });
+}
+
+void TrainingRun::start(TrainingOrder order) {
+    if (holdsDocument_)
+        return;
+    if (worker_.isBusy())
+        worker_.kill();
+    order.settings.run = live_.settings().run;
+    order_ = std::move(order);
+    rate_ = order_.settings.optimizer.rate;
+    error_.clear();
+    data_.reset();
+    cards_.clear();
+    test_.reset();
+    samplesPerSecond_ = secondsPerStep_ = 0;
+    askedForWeights_ = false;
+    wantedCards_.clear();
+    state_ = State::Loading;
+    setHoldsDocument(order_.job != TrainingJob::Preview);
+    Graph graph = document_.graph();
+    for (const auto& [name, size] : live_.settings().dims)
+        setOpenDim(graph, name, size);
+    // The batch is training's to choose, whatever the live run has.
+    for (const Node* input : document_.graph().nodesOf("Input")) {
+        const auto* stated = attributeOf<Shape>(*input, "shape");
+        if (Shape shape = stated ? *attributeOf<Shape>(graph.node(input->id), "shape") : Shape();
+            !shape.empty()) {
+            shape[0] = stated->front();
+            setInputShape(graph, input->id, shape);
+        }
+    }
+    worker_.send({.graph = std::move(graph), .training = TrainingRequest{order_}});
+    emit updated();
+}
+
+void TrainingRun::setHoldsDocument(bool holds) {
+    if (std::exchange(holdsDocument_, holds) == holds)
+        return;
+    live_.setSuspended(holds);
+    if (holds)
+        pausedLiveRun_ = live_.isRunning();
+    if (pausedLiveRun_)
+        live_.setRunning(!holds);
+    document_.setLocked(holds);
+}
+
+void TrainingRun::setPaused(bool isPaused) {
+    if (state_ != State::Learning && state_ != State::Paused)
+        return;
+    state_ = isPaused ? State::Paused : State::Learning;
+    takeTurn();
+    emit updated();
+}
+
+void TrainingRun::stop() {
+    if (state_ == State::Loading || state_ == State::Stopping) {
+        worker_.kill();
+        finish();
+    } else if (state_ != State::Idle) {
+        state_ = State::Stopping;
+        takeTurn();
+        emit updated();
+    }
+}
+
+void TrainingRun::show(std::vector<std::int64_t> samples) {
+    wantedCards_ = std::move(samples);
+    cards_.clear();
+    takeTurn();
+    emit updated();
+}
+
+double TrainingRun::secondsLeft() const {
+    const TrainingCurves& run = runs_.back();
+    return secondsPerStep_ * static_cast<double>(run.epochs * run.stepsPerEpoch - std::ssize(run.steps));
+}
+
+void TrainingRun::takeTurn() {
+    if (worker_.isBusy() || (state_ != State::Learning && state_ != State::Stopping && wantedCards_.empty()))
+        return;
+    askedForWeights_ = state_ == State::Stopping;
+    worker_.send(
+        {.budgetNs = trainingTurnNs,
+         .training = TrainingRequest{
+             {}, state_ == State::Learning, rate_, askedForWeights_, std::exchange(wantedCards_, {})}});
+}
+
+void TrainingRun::accept(const TurnReply& reply) {
+    const TrainingReply news = reply.training.value_or(TrainingReply());
+    if (news.data)
+        data_ = news.data;
+    if (!news.cards.empty())
+        cards_ = news.cards;
+    if (news.test)
+        test_ = news.test;
+    if (!reply.error.empty())
+        error_ = reply.error;
+    if (state_ == State::Loading && !news.isDone) {
+        runs_.push_back({QString("Run %1").arg(++runCount_), order_.settings.epochs, news.stepsPerEpoch});
+        if (runs_.size() > mostRunsKept)
+            runs_.pop_front();
+        state_ = State::Learning;
+    }
+    if (state_ != State::Idle && state_ != State::Loading)
+        record(news);
+    if (state_ != State::Idle && (news.isDone || askedForWeights_ || !reply.error.empty()))
+        finish();
+    if (reply.blamed && document_.graph().contains(*reply.blamed))
+        emit blamed(*reply.blamed);
+    takeTurn();
+    emit updated();
+}
+
+void TrainingRun::record(const TrainingReply& news) {
+    TrainingCurves& run = runs_.back();
+    std::ranges::copy(news.steps, std::back_inserter(run.steps));
+    if (news.test)
+        run.tests.push_back({.accuracy = news.test->accuracy, .loss = news.test->loss});
+    if (!news.steps.empty()) {
+        // Smoothed, or the figures would flicker.
+        const double share = secondsPerStep_ > 0 ? 0.2 : 1;
+        secondsPerStep_ = std::lerp(secondsPerStep_, news.secondsPerStep, share);
+        samplesPerSecond_ = std::lerp(samplesPerSecond_, news.samplesPerSecond, share);
+    }
+    if (!news.weights.empty())
+        weights_ = news.stepsDone > 0 ? news.weights : NamedTensors();
+    measureGradients(news.gradientNorms);
+}
+
+void TrainingRun::measureGradients(const std::map<std::string, double>& norms) {
+    const Graph& graph = document_.graph();
+    gradientSizes_.clear();
+    for (const Node& node : graph.nodes()) {
+        for (int port = 0; port < node.inputCount(); ++port) {
+            const auto norm = node.boundWeight(port) ? norms.find(*node.boundWeight(port)) : norms.end();
+            for (NodeId id = node.id; norm != norms.end() && id != topLevel; id = graph.node(id).parent)
+                gradientSizes_[id] = std::hypot(gradientSizes_[id], norm->second);
+        }
+    }
+}
+
+void TrainingRun::finish() {
+    state_ = State::Idle;
+    gradientSizes_.clear();
+    setHoldsDocument(false);
+    if (const NamedTensors weights = std::exchange(weights_, {}); !weights.empty()) {
+        document_.edit("train", [&](Model& model) {
+            for (const auto& [name, tensor] : weights)
+                model.graph.setWeight(name, {tensor, model.graph.weights().at(name).role});
+            nameClasses(model.graph, data_.value_or(DataSummary()).classes);
+        });
+    }
+    emit updated();
+}
+
+} // namespace ty::ui

@@ -1,0 +1,232 @@
+#include "widgets/training/training_panel.h"
+
+#include "engine/core/text.h"
+#include "widgets/charts/plain_text.h"
+#include "widgets/charts/small_controls.h"
+#include "widgets/charts/theme.h"
+#include "widgets/training/confusion_plot.h"
+#include "widgets/training/curve_plot.h"
+#include "widgets/training/sample_strip.h"
+#include "widgets/training/training_form.h"
+
+#include <QBoxLayout>
+#include <QFileInfo>
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QToolButton>
+
+namespace ty::ui {
+namespace {
+
+using State = TrainingRun::State;
+
+constexpr int progressResolution = 1'000;
+constexpr std::size_t mostCardsAsked = 24;
+
+std::string timeLeftText(double seconds) {
+    const std::int64_t whole = std::llround(seconds);
+    if (whole < 100)
+        return std::format("{} s left", whole);
+    return whole < 6'000 ? std::format("{} min left", (whole + 30) / 60)
+                         : std::format("{:.1f} h left", seconds / 3'600);
+}
+
+std::string testText(const Evaluation& test, TrainingJob job) {
+    const std::string result =
+        std::format("{}, over {}",
+                    test.accuracy ? std::format("{:.2f}% right", 100 * *test.accuracy)
+                                  : std::format("a loss of {:.4g}", test.loss.value_or(0)),
+                    formatCount(test.samples, "test sample"));
+    // Between epochs the window draws meanwhile, so that time would mislead.
+    return job == TrainingJob::Train ? "After the last whole epoch: " + result
+                                     : std::format("Tested: {}; {} at batch {}", result,
+                                                   formatDuration(test.meanLatencyNs), test.batch);
+}
+
+} // namespace
+
+TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
+    : training_(training),
+      samplePath_(std::move(samplePath)),
+      path_(samplePath_),
+      dataButtons_(new QWidget),
+      dataName_(makeSmallLabel("dataName", "")),
+      cardsTitle_(makeSmallLabel("cardsTitle")),
+      form_(new TrainingForm),
+      train_(new QPushButton),
+      stop_(new QPushButton("Stop")),
+      evaluate_(new QPushButton("Evaluate")),
+      progress_(new QProgressBar),
+      state_(makeSmallLabel("trainingState")),
+      error_(makeLabel({}, "error")) {
+    error_->setObjectName("trainingError");
+    error_->setWordWrap(true);
+    error_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    auto* curves = new QHBoxLayout;
+    curves->addWidget(new CurvePlot(training, CurvePlot::Figure::Loss));
+    curves->addWidget(new CurvePlot(training, CurvePlot::Figure::Accuracy));
+    auto* confusion = new ConfusionPlot(training);
+    auto* content = new QWidget;
+    content->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    auto* column = new QVBoxLayout(content);
+    column->setContentsMargins(14, 8, 14, 8);
+    column->addLayout(makeDataRow());
+    column->addWidget(form_);
+    column->addLayout(makeButtonRow());
+    column->addWidget(state_);
+    column->addWidget(error_);
+    column->addLayout(curves, 1);
+    column->addWidget(confusion, 1);
+    column->addWidget(cardsTitle_);
+    column->addWidget(new SampleStrip(training));
+    setWidget(content);
+    setWidgetResizable(true);
+    setFrameShape(NoFrame);
+
+    connect(confusion, &ConfusionPlot::chosen, this,
+            [this](const QString& title, std::vector<std::int64_t> samples) {
+                chosenTitle_ = title;
+                samples.resize(std::min(samples.size(), mostCardsAsked));
+                training_.show(std::move(samples));
+            });
+    connect(form_, &TrainingForm::edited, this, &TrainingPanel::followForm);
+    connect(&training, &TrainingRun::updated, this, &TrainingPanel::refresh);
+    refresh();
+}
+
+QHBoxLayout* TrainingPanel::makeDataRow() {
+    auto* buttons = new QHBoxLayout(dataButtons_);
+    buttons->setContentsMargins({});
+    const auto add = [&](const QString& text, const QString& purpose, const std::function<void()>& choose) {
+        QToolButton* button = makeSmallButton(text, purpose);
+        connect(button, &QToolButton::clicked, this, choose, Qt::QueuedConnection);
+        buttons->addWidget(button);
+    };
+    add("Sample", "Use the Fashion-MNIST images that come with the program",
+        [this] { setData(samplePath_); });
+    add("File…", "Use a CSV table, or arrays", [this] { emit dataWanted(false); });
+    add("Folder…", "Use a folder of IDX files, arrays, or images by class",
+        [this] { emit dataWanted(true); });
+    dataName_->setFont(uiFont(13, QFont::Medium));
+    auto* row = new QHBoxLayout;
+    row->addWidget(dataName_, 1);
+    row->addWidget(dataButtons_);
+    return row;
+}
+
+QHBoxLayout* TrainingPanel::makeButtonRow() {
+    train_->setObjectName("train");
+    stop_->setObjectName("stopTraining");
+    stop_->setToolTip("Keeps what it has learned so far");
+    evaluate_->setObjectName("evaluate");
+    evaluate_->setToolTip("Tests the model as it is");
+    progress_->setTextVisible(false);
+    progress_->setAccessibleName("Progress of training");
+    connect(train_, &QPushButton::clicked, this, [this] {
+        if (training_.state() == State::Learning || training_.state() == State::Paused)
+            training_.setPaused(training_.state() == State::Learning);
+        else
+            begin(TrainingJob::Train);
+    });
+    connect(stop_, &QPushButton::clicked, &training_, &TrainingRun::stop);
+    connect(evaluate_, &QPushButton::clicked, this, [this] { begin(TrainingJob::Evaluate); });
+    auto* row = new QHBoxLayout;
+    for (QPushButton* button : {train_, stop_, evaluate_})
+        row->addWidget(button);
+    row->addWidget(progress_, 1);
+    return row;
+}
+
+void TrainingPanel::setData(const QString& path) {
+    path_ = path;
+    begin(TrainingJob::Preview);
+}
+
+void TrainingPanel::showEvent(QShowEvent* event) {
+    QScrollArea::showEvent(event);
+    if (training_.state() == State::Idle && training_.cards().empty())
+        begin(TrainingJob::Preview);
+}
+
+void TrainingPanel::begin(TrainingJob job) {
+    try {
+        TrainingOrder order = form_->order();
+        order.job = job;
+        order.data = path_.toStdString();
+        formError_.clear();
+        chosenTitle_.clear();
+        training_.start(std::move(order));
+    } catch (const Error& error) {
+        formError_ = error.what();
+    }
+    refresh();
+}
+
+void TrainingPanel::followForm() {
+    try {
+        training_.setRate(form_->order().settings.optimizer.rate);
+        formError_.clear();
+    } catch (const Error& error) {
+        formError_ = error.what();
+    }
+    refresh();
+}
+
+std::string TrainingPanel::dataText() const {
+    const std::optional<DataSummary>& summary = training_.data();
+    if (!summary)
+        return {};
+    Texts parts{std::format("{} for training, {} for testing",
+                            formatCount(summary->trainingSamples, "sample"),
+                            formatCount(summary->testSamples))};
+    std::ranges::copy(summary->remarks, std::back_inserter(parts));
+    return join(parts, "; ");
+}
+
+std::string TrainingPanel::stateText() const {
+    const std::optional<Evaluation>& test = training_.test();
+    switch (training_.state()) {
+    case State::Idle:
+        return test ? testText(*test, training_.order().job)
+                    : "When training stops, its weights enter the model as one step that can be undone.";
+    case State::Loading:
+        return training_.order().job == TrainingJob::Evaluate ? "Testing…" : "Reading the data…";
+    case State::Stopping: return "Stopping… Stop again keeps only the last whole epoch.";
+    default: break;
+    }
+    const TrainingCurves& run = training_.runs().back();
+    const std::string epoch = std::format(
+        "Epoch {} of {}", std::min(std::ssize(run.steps) / run.stepsPerEpoch + 1, run.epochs), run.epochs);
+    if (training_.state() == State::Paused || run.steps.empty())
+        return epoch + (run.steps.empty() ? "" : " · paused");
+    return std::format("{} · {} samples a second · {}", epoch,
+                       formatCount(std::llround(training_.samplesPerSecond())),
+                       timeLeftText(training_.secondsLeft()));
+}
+
+void TrainingPanel::refresh() {
+    const State state = training_.state();
+    const bool isBusy = state != State::Idle && training_.order().job != TrainingJob::Preview;
+    const bool hasRun = isBusy && state != State::Loading;
+    dataName_->setText(path_ == samplePath_ ? "Fashion-MNIST sample" : QFileInfo(path_).fileName());
+    dataName_->setToolTip(plainToolTip(path_));
+    dataButtons_->setEnabled(!isBusy);
+    form_->setRunning(isBusy);
+    const char* steering = state == State::Paused ? "Resume" : "Pause";
+    train_->setText(isBusy ? steering : "Train");
+    train_->setEnabled(!isBusy || state == State::Learning || state == State::Paused);
+    stop_->setEnabled(isBusy);
+    evaluate_->setEnabled(!isBusy);
+    progress_->setMaximum(state == State::Loading ? 0 : progressResolution); // 0 shows only that it is busy.
+    const TrainingCurves* run = hasRun ? &training_.runs().back() : nullptr;
+    progress_->setValue(run ? static_cast<int>(progressResolution * std::ssize(run->steps) /
+                                               (run->epochs * run->stepsPerEpoch))
+                            : 0);
+    state_->setText(toQt(stateText()));
+    error_->setText(toQt(formError_.empty() ? training_.error() : formError_));
+    error_->setVisible(!error_->text().isEmpty());
+    cardsTitle_->setText(chosenTitle_.isEmpty() || !training_.test() ? toQt(dataText()) : chosenTitle_);
+}
+
+} // namespace ty::ui

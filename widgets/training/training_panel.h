@@ -1,0 +1,58 @@
+#pragma once
+
+#include "widgets/model/training_run.h"
+
+#include <QScrollArea>
+
+class QHBoxLayout;
+class QLabel;
+class QProgressBar;
+class QPushButton;
+
+namespace ty::ui {
+
+class TrainingForm;
+
+/// Chooses the data and the settings, steers a run, and shows how it goes.
+class TrainingPanel : public QScrollArea {
+    Q_OBJECT
+
+public:
+    /// It starts with the data at `samplePath`.
+    TrainingPanel(TrainingRun& training, QString samplePath);
+
+    void setData(const QString& path);
+
+signals:
+    void dataWanted(bool isFolder);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+
+private:
+    QHBoxLayout* makeDataRow();
+    QHBoxLayout* makeButtonRow();
+    void begin(TrainingJob job);
+    void followForm();
+    void refresh();
+    std::string dataText() const;
+    std::string stateText() const;
+
+    TrainingRun& training_;
+    QString samplePath_;
+    QString path_;
+    std::string formError_;
+    QWidget* dataButtons_;
+    QLabel* dataName_;
+    QLabel* cardsTitle_;
+    QString chosenTitle_;
+    TrainingForm* form_;
+    QPushButton* train_;
+    QPushButton* stop_;
+    QPushButton* evaluate_;
+    QProgressBar* progress_;
+    QLabel* state_;
+    QLabel* error_;
+};
+
+} // namespace ty::ui
