@@ -96,7 +96,7 @@ class Bench:
         ours = time.perf_counter() - start
         theirs, their_accuracy = in_own_process(call_twin, "time_epochs", self.data, self.threads, EPOCHS)
         is_right = judge(
-            accuracy >= 0.9, f"the CNN reaches {accuracy:.1%}, and PyTorch {their_accuracy:.1%}; target 90%"
+            accuracy >= 0.9, f"the CNN reaches {accuracy:.2%}, and PyTorch {their_accuracy:.2%}; target 90%"
         )
         line = (
             f"the command takes {ours:.1f} s, and PyTorch's epochs {theirs:.1f} s: {theirs / ours:.2f} times"

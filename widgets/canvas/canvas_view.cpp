@@ -112,7 +112,8 @@ void CanvasView::frameModel() {
     const auto first = std::ranges::find_if(order, [this](NodeId id) {
         return canvas_->shows(id) && !document_.graph().node(id).is("Constant");
     });
-    if (zoom() >= readableZoom || first == order.end())
+    constexpr double overviewZoom = 0.5; // The nodes' names can still be read.
+    if (zoom() >= overviewZoom || first == order.end())
         return;
     setZoom(1);
     const QRectF area = withFrameMargin(canvas_->graphBounds());

@@ -67,7 +67,7 @@ QMenu::separator { height: 1px; background: $line; margin: 4px 6px; }
 QToolBar { background: $panel; border: 0; border-bottom: 1px solid $line; padding: 5px 10px 8px 10px; spacing: 8px; }
 QToolBar::separator { width: 8px; background: transparent; }
 QToolButton, QPushButton { background: $control; border: 1px solid $line; border-radius: 5px; }
-QToolBar QToolButton { padding: 4px 10px; }
+QToolBar QToolButton { padding: 4px 7px; }
 QPushButton { padding: 5px 18px; }
 QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
 QFileDialog { min-width: 760px; min-height: 460px; }

@@ -189,7 +189,7 @@ std::string TrainingPanel::stateText() const {
     switch (training_.state()) {
     case State::Idle:
         return test ? testText(*test, training_.order().job)
-                    : "When training stops, its weights enter the model as one step that can be undone.";
+                    : "The trained weights enter the model as one undo step.";
     case State::Loading:
         return training_.order().job == TrainingJob::Evaluate ? "Testing…" : "Reading the data…";
     case State::Stopping: return "Stopping… Stop again keeps only the last whole epoch.";
