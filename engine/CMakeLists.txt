@@ -1,11 +1,13 @@
 # Each folder may include only those before it. Those within ops are batches, which build side by side.
-set(folders core ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn io profile session train worker)
+set(folders core kernels ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn io profile session train worker)
 
 add_library(tensoryard_engine STATIC)
 tensoryard_add_folders(tensoryard_engine ${folders})
 
 # Users time this code, so it is optimised even where the rest is built for a quick compile.
 target_compile_options(tensoryard_engine PRIVATE $<$<CONFIG:Release>:-O2>)
+# Strict C++ would keep a product and a sum apart.
+set_source_files_properties(kernels/thin_convolution.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast")
 # Square roots and comparisons vectorise only without errno and traps.
 target_compile_options(tensoryard_engine PRIVATE -fno-math-errno -fno-trapping-math)
 # The roofline's ceilings must be the machine's, in a debug build too, and need fused multiply-adds.

@@ -31,4 +31,14 @@ private:
     std::mt19937_64 engine_;
 };
 
+/// In [0, 1), by SplitMix64. It keeps no state, so a mask costs little and any part can be drawn again.
+inline double uniformAt(std::uint64_t seed, std::uint64_t index) {
+    const auto mixed = [](std::uint64_t bits) {
+        bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9;
+        bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EB;
+        return bits ^ (bits >> 31U);
+    };
+    return static_cast<double>(mixed(mixed(seed) + (index + 1) * 0x9E3779B97F4A7C15) >> 11U) * 0x1p-53;
+}
+
 } // namespace ty

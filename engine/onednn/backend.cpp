@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/onednn/lowerings.h"
+#include "engine/onednn/own_lowerings.h"
 #include "engine/onednn/primitive_cache.h"
 #include "engine/runtime/segment_builder.h"
 
@@ -110,6 +111,8 @@ public:
         if (!isKnown || !std::ranges::all_of(chain, suitsOneDnn) ||
             !std::ranges::all_of(chain.subspan(1), isPostOp))
             return false;
+        if (lowerOnOwnKernel(chain, builder))
+            return true;
         Arguments residuals;
         const std::optional<Primitive> primitive = head.backwardOf
                                                        ? describeBackward(chain.front(), builder)

@@ -15,6 +15,8 @@ bool mayFollow(const Node& follower, const Node& producer) {
     const bool isLayer = producer.is("Conv") || producer.is("Gemm") || producer.is("MatMul");
     if (follower.is("Add") || (follower.is("Sum") && follower.inputCount() == 2))
         return isLayer;
+    if (producer.is("MaxPool"))
+        return follower.is("Relu") && producer.feedsBackward && producer.outputCount() == 1;
     constexpr std::array activations{"Relu",    "Clip", "LeakyRelu",   "Elu",       "Gelu",
                                      "Sigmoid", "Tanh", "HardSigmoid", "HardSwish", "Mish"};
     return std::ranges::any_of(activations, [&](const char* op) { return follower.is(op); }) &&

@@ -15,6 +15,7 @@ from typing import Any
 from against_rivals import in_own_process
 
 EPOCHS = 3
+EPOCH_ROUNDS = 5
 COMPARED_STEPS = 20
 RESNET_BATCH = 16
 RESNET_STEPS = 2
@@ -91,17 +92,25 @@ class Bench:
 
     def compare_epochs(self) -> bool:
         model = self.exported("cnn")
-        start = time.perf_counter()
-        accuracy = self.train(model, "--epochs", str(EPOCHS))["epochs"][-1]["test_accuracy"]
-        ours = time.perf_counter() - start
-        theirs, their_accuracy = in_own_process(call_twin, "time_epochs", self.data, self.threads, EPOCHS)
+        rounds = []
+        for seed in range(EPOCH_ROUNDS):
+            start = time.perf_counter()
+            report = self.train(model, "--epochs", str(EPOCHS), "--seed", str(seed))
+            ours = time.perf_counter() - start
+            theirs, their_accuracy = in_own_process(
+                call_twin, "time_epochs", self.data, self.threads, EPOCHS, seed
+            )
+            accuracy = report["epochs"][-1]["test_accuracy"]
+            print(
+                f"         seed {seed}: {accuracy:.2%} in {ours:.1f} s; PyTorch {their_accuracy:.2%} in {theirs:.1f} s"
+            )
+            rounds.append((accuracy, their_accuracy, ours, theirs, theirs / ours))
+        accuracy, their_accuracy, ours, theirs, ratio = map(statistics.median, zip(*rounds, strict=True))
         is_right = judge(
             accuracy >= 0.9, f"the CNN reaches {accuracy:.2%}, and PyTorch {their_accuracy:.2%}; target 90%"
         )
-        line = (
-            f"the command takes {ours:.1f} s, and PyTorch's epochs {theirs:.1f} s: {theirs / ours:.2f} times"
-        )
-        return judge(theirs / ours >= 1.5, f"{line} as fast; target 1.5") and is_right
+        line = f"the command takes {ours:.1f} s, and PyTorch's epochs {theirs:.1f} s: {ratio:.2f} times"
+        return judge(ratio >= 1.5, f"{line} as fast; target 1.5") and is_right
 
 
 def main() -> int:

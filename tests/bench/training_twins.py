@@ -89,9 +89,10 @@ def first_losses(data: Path, threads: int, steps: int) -> list[float]:
     ]
 
 
-def time_epochs(data: Path, threads: int, epochs: int) -> tuple[float, float]:
+def time_epochs(data: Path, threads: int, epochs: int, seed: int) -> tuple[float, float]:
     """Returns the seconds of the epochs alone, and the test accuracy."""
     learner = Learner("cnn", threads)
+    torch.manual_seed(seed)
     images, labels = read_part(data, "train")
     start = time.perf_counter()
     for _ in range(epochs):

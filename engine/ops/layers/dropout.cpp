@@ -44,9 +44,9 @@ Kernel dropoutKernel(const NodeContext& context) {
     const double scale = context.flag("scale") ? (drops ? 1 / kept : 1) : (drops ? 1 : kept);
     return [=, count = elementCount(context.extents(0)),
             maskType = context.outputTypes().back().element](const KernelBuffers& buffers) {
-        Random random(drops ? *buffers.in<std::uint64_t>(seedPort) : 0);
+        const std::uint64_t seed = drops ? *buffers.in<std::uint64_t>(seedPort) : 0;
         for (std::int64_t at = 0; at < count; ++at) {
-            const bool survives = !drops || random.uniform(0, 1) < kept;
+            const bool survives = !drops || uniformAt(seed, at) < kept;
             buffers.out<T>()[at] = survives ? static_cast<T>(buffers.in<T>(0)[at] * scale) : 0;
             if (buffers.outputs.size() > 1)
                 storeElement(maskType, buffers.outputs[1], at, survives ? 1 : 0);

@@ -1,6 +1,7 @@
 // Matrix products and convolutions of quantised bytes. They are exact: without VNNI, oneDNN's saturate at 16
 // bits.
 
+#include "engine/core/cpu_clones.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/convolution.h"
 #include "engine/ops/families.h"
@@ -9,12 +10,6 @@
 #include "engine/ops/settings.h"
 
 #include <algorithm>
-
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-#define TY_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default")]]
-#else
-#define TY_ALSO_FOR_AVX2
-#endif
 
 namespace ty::ops {
 namespace {
@@ -28,8 +23,8 @@ using Sum = std::uint32_t;
 constexpr std::int64_t rowsAtOnce = 4;
 
 /// The products of `vector` with each of `rowsAtOnce` rows.
-TY_ALSO_FOR_AVX2 std::array<Sum, rowsAtOnce> dotRows(const Centred* vector, const Centred* rows,
-                                                     std::int64_t depth) {
+TY_FOR_EACH_CPU std::array<Sum, rowsAtOnce> dotRows(const Centred* vector, const Centred* rows,
+                                                    std::int64_t depth) {
     Sum a = 0;
     Sum b = 0;
     Sum c = 0;
