@@ -169,7 +169,7 @@ int train(const ModelArguments& model, const DataArguments& data, const TrainArg
         blaming("--reset", [&] { reseedParameters(trained.graph); });
     const DataSet samples = openData(data, trained.graph);
     if (arguments.standardises)
-        standardiseInputs(trained.graph, samples.training);
+        standardiseInputs(trained.graph, measureInputs(trained.graph, samples.training));
     nameClasses(trained.graph, samples.classes);
     Graph graph = trained.graph;
     blaming("--freeze", [&] { setFrozenByName(graph, arguments.frozen, true); });

@@ -19,7 +19,7 @@ DebugMenu::DebugMenu(const ui::Document& document, ui::LiveRun& live, QWidget* p
     step_->setIconText("Step");
     step_->setIcon(ui::icon("step"));
     step_->setToolTip("F10 runs one primitive. F11 runs one node, unfused.");
-    addAction("Step a &node, unfused", Qt::Key_F11, this, [this] { live_.step(StepUnit::Node); });
+    stepNode_ = addAction("Step a &node, unfused", Qt::Key_F11, this, [this] { live_.step(StepUnit::Node); });
     stepBack_ = addAction("Step &back", Qt::SHIFT | Qt::Key_F10, &live, &ui::LiveRun::stepBack);
     addSeparator();
     breakHere_ = addAction("Break &here", Qt::CTRL | Qt::Key_B, this, &DebugMenu::toggleBreaksAtSelection);
@@ -58,6 +58,8 @@ void DebugMenu::applyNonFiniteBreak() {
 
 void DebugMenu::refresh() {
     const Breaks& breaks = live_.debugger().breaks();
+    for (QAction* action : {step_, stepNode_, breakOnNonFinite_})
+        action->setEnabled(!live_.followsTraining());
     stepBack_->setEnabled(live_.debugger().stepping().has_value());
     breakHere_->setEnabled(!document_.selection().nodes.empty());
     breakHere_->setChecked(breaksAtAll(breaks, document_.selection().nodes));

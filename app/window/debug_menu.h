@@ -22,6 +22,7 @@ private:
     const ui::Document& document_;
     ui::LiveRun& live_;
     QAction* step_ = nullptr;
+    QAction* stepNode_ = nullptr;
     QAction* stepBack_ = nullptr;
     QAction* breakHere_ = nullptr;
     QAction* clearBreaks_ = nullptr;

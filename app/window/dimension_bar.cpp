@@ -35,6 +35,8 @@ DimensionBar::DimensionBar(const ui::Document& document, ui::LiveRun& live)
             refresh();
     });
     connect(&live, &ui::LiveRun::settingsChanged, this, &DimensionBar::refresh);
+    connect(&document, &ui::Document::lockChanged, this,
+            [this, &document] { setEnabled(!document.isLocked()); });
 }
 
 void DimensionBar::setDocumentName(const QString& name) { documentName_->setText(name); }

@@ -30,6 +30,7 @@
 #include "widgets/charts/offer_bar.h"
 #include "widgets/model/module_library.h"
 #include "widgets/panels/outline_panel.h"
+#include "widgets/training/training_panel.h"
 #include <QApplication>
 #include <QCloseEvent>
 #include <QMenuBar>
@@ -169,7 +170,7 @@ void MainWindow::createDocks() {
     });
 }
 
-/// It takes the place of the profile and the tensors, which rest while training runs.
+/// It takes the place of the profile and the tensors. Pinned ones stay in view.
 void MainWindow::createTrainingDock() {
     trainingDock_ = new TrainingDock(training_);
     showsTraining_ = new QAction("&Train", this);
@@ -183,6 +184,8 @@ void MainWindow::createTrainingDock() {
         trainingDock_->setVisible(shows);
         resizeDocks({shows ? trainingDock_ : profileDock_}, {column}, Qt::Horizontal);
     });
+    connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, showsTraining_,
+            &QAction::toggle);
     connect(&training_, &ui::TrainingRun::blamed, this, [this](NodeId id) { goToNodes({id}); });
     connect(&training_, &ui::TrainingRun::updated, canvas_,
             [this] { canvas_->canvas().showGradientSizes(training_.gradientSizes()); });

@@ -41,7 +41,7 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
     });
     toggle_->setIconVisibleInMenu(false);
     widgetForAction(toggle_)->setObjectName("liveRun");
-    menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
+    ownControls_ << menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
     addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); })->setIcon(ui::icon("once"));
     addActions(debugActions);
     addSeparator();
@@ -102,6 +102,7 @@ QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortc
     QAction* action = menu_.addAction(text, shortcut, this, run);
     action->setToolTip(shortcut.toString(QKeySequence::NativeText));
     addAction(action);
+    ownControls_ << action;
     return action;
 }
 
@@ -113,7 +114,7 @@ void RunControls::addSetting(const QString& title, const std::vector<Option>& op
     button->setToolTip(title);
     button->setMenu(choices);
     button->setPopupMode(QToolButton::InstantPopup);
-    addWidget(button);
+    ownControls_ << addWidget(button) << choices->menuAction();
 
     for (const Option& option : options) {
         const auto applied = [this, option] {
@@ -137,6 +138,10 @@ void RunControls::addSetting(const QString& title, const std::vector<Option>& op
 }
 
 void RunControls::refresh() {
+    if (const bool rests = live_.followsTraining(); std::exchange(rests_, rests) != rests) {
+        for (QAction* control : ownControls_)
+            control->setEnabled(!rests);
+    }
     const char* toggling = isLive(live_) ? "Pause live run" : "Start live run";
     toggle_->setText(live_.isOverdue() ? "Stop" : toggling);
     if (const bool pauses = isLive(live_) || live_.isOverdue(); std::exchange(showsPause_, pauses) != pauses)

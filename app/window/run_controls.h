@@ -34,6 +34,8 @@ private:
     QAction* phase_ = nullptr;
     QAction* resetStatistics_ = nullptr;
     std::optional<bool> showsPause_;
+    QList<QAction*> ownControls_; ///< Training has its own, and these rest meanwhile.
+    bool rests_ = false;
 };
 
 } // namespace ty::app

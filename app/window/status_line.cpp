@@ -49,6 +49,8 @@ std::string StatusLine::stateText() const {
     Texts parts{live_.isRunning() ? "Live" : "Paused"};
     if (live_.showsRecording() && results.plan)
         parts = {"Recording from " + results.plan->conditions.describeMachine()};
+    else if (live_.followsTraining())
+        parts = {"Training"};
     else if (!results.error.empty())
         parts = {"Stopped"};
     else if (live_.isOverdue())
@@ -64,7 +66,7 @@ std::string StatusLine::stateText() const {
         parts.push_back("compiled in " +
                         formatDuration(static_cast<double>(results.plan->conditions.compileNs)));
     if (results.plan && live_.settings().run.backend == BackendKind::OneDnn && !results.plan->steps.empty() &&
-        !live_.showsRecording())
+        !live_.showsRecording() && !live_.followsTraining())
         parts.push_back(formatCount(results.plan->primitivesCreated, "new primitive"));
     const auto problems = std::ssize(live_.problems());
     parts.push_back(problems == 0 ? "no problems" : formatCount(problems, "problem"));
@@ -74,7 +76,7 @@ std::string StatusLine::stateText() const {
 void StatusLine::refresh() {
     const ui::LiveResults& results = live_.results();
     const QColor running = live_.runsOnlyInPart() ? ui::theme().warning : ui::theme().good;
-    const QColor healthy = live_.isRunning() ? running : ui::theme().faintText;
+    const QColor healthy = live_.isRunning() || live_.followsTraining() ? running : ui::theme().faintText;
     // Qt's pixmap cache keeps each one that a label has shown, so one for every update would fill it.
     if (const std::pair light(results.error.empty() ? healthy : ui::theme().error, devicePixelRatio());
         std::exchange(shownLight_, light) != light)

@@ -50,16 +50,16 @@ std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, co
     std::vector<StepGroup> groups;
     if (grouping.by == GroupBy::Step) {
         for (const StepProfile& step : profile.steps)
-            groups.push_back({step.info.shortTitle(), {}, step.info.isBackward(), {groups.size()}});
+            groups.push_back({step.info.shortTitle(), {}, step.info.phaseName(), {groups.size()}});
         return groups;
     }
-    std::map<std::pair<std::string, bool>, std::size_t> places;
+    std::map<std::pair<std::string, std::string_view>, std::size_t> places;
     for (std::size_t step = 0; step < profile.steps.size(); ++step) {
         const StepInfo& info = profile.steps[step].info;
         const std::string key = groupKeyOf(info, graph, grouping);
-        const auto [place, isNew] = places.try_emplace({key, info.isBackward()}, groups.size());
+        const auto [place, isNew] = places.try_emplace({key, info.phaseName()}, groups.size());
         if (isNew)
-            groups.push_back({key, grouping.by == GroupBy::Module ? key : "", info.isBackward()});
+            groups.push_back({key, grouping.by == GroupBy::Module ? key : "", info.phaseName()});
         groups[place->second].steps.push_back(step);
     }
     for (StepGroup& group : groups) {
@@ -67,7 +67,9 @@ std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, co
             group.title = titleOfFusedSet(group, profile);
         else if (group.title.empty())
             group.title = "(top level)";
-        if (group.isBackward)
+        if (const StepInfo& first = profile.steps[group.steps[0]].info; first.isUpdate())
+            group.title += " update";
+        else if (first.isBackward())
             group.title.insert(0, "∇ ");
     }
     return groups;

@@ -3,7 +3,7 @@
 #include "engine/profile/roofline.h"
 
 /// Adds steps up by node, operator or module. A step has one time, so it counts whole in one group, that of
-/// its first node. Forward and backward steps never share a group.
+/// its first node. Forward, backward and update steps never share a group.
 namespace ty {
 
 enum class GroupBy : std::uint8_t { Step, Node, Operator, Module };
@@ -15,9 +15,9 @@ struct Grouping {
 };
 
 struct StepGroup {
-    std::string title;  ///< That of a backward group starts with ∇.
-    std::string module; ///< Its path, when grouping by module. Empty for the top level.
-    bool isBackward = false;
+    std::string title;              ///< That of a backward group starts with ∇.
+    std::string module;             ///< Its path, when grouping by module. Empty for the top level.
+    std::string_view phase;         ///< As its steps name it.
     std::vector<std::size_t> steps; ///< Indices into the profile's, rising. Never empty.
 };
 

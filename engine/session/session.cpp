@@ -306,6 +306,26 @@ Samples Session::measureOnce(std::size_t sample) {
     return samples;
 }
 
+void Session::runMeasured(const InputValues& inputs, Samples& samples) {
+    if (samples.size() == 0)
+        wakeThreads(settings_.threads);
+    const bool hasTimers = measuredRuns_ % 2 == 0;
+    const std::int64_t compiledBefore = current().context->compiledSegments;
+    const Stopwatch clock;
+    run(inputs, hasTimers ? &trace_ : nullptr);
+    const std::int64_t latencyNs = clock.elapsedNs();
+    if (warmUpRuns_ == 0) {
+        warmUpRuns_ = 1;
+        warmUpNs_ = latencyNs;
+    } else if (current().context->compiledSegments == compiledBefore) {
+        ++measuredRuns_;
+        if (hasTimers)
+            samples.timedRuns.push_back({latencyNs, 0, trace_});
+        else
+            samples.plainRuns.push_back({latencyNs, plan().route()});
+    }
+}
+
 RunConditions Session::conditions() const {
     return {describeMachine(),
             backend_ ? "onednn" : "reference",

@@ -92,6 +92,10 @@ public:
     /// One run of each kind on this sample, after one that wakes the threads and fills the caches.
     Samples measureOnce(std::size_t sample);
 
+    /// For runs that must not be repeated, as training's are. They alternate like those of measure(). The
+    /// first is the warm-up, and neither it nor one that had to compile is added.
+    void runMeasured(const InputValues& inputs, Samples& samples);
+
     /// Warms up and measures. Each limit applies if it is positive.
     ProfileReport profile(std::int64_t runs, double seconds);
 

@@ -48,26 +48,35 @@ bool isInScope(const std::string& name, const std::string& pattern) {
 
 } // namespace
 
-void standardiseInputs(Graph& graph, const DataPart& training) {
+std::vector<InputStatistics> measureInputs(const Graph& graph, const DataPart& training) {
     const std::vector<Node> inputs = dataInputsOf(graph);
     const BatchMaker batches(training, inputs);
     std::vector<std::int64_t> samples = shuffled(training.samples, "statistics");
     for (const Column& column : training.inputs)
         samples.resize(std::min(std::ssize(samples), mostValuesMeasured / elementCount(column.extents) + 1));
     const Batch batch = batches.make(samples);
+    std::vector<InputStatistics> statistics;
     for (std::size_t index = 0; index < inputs.size(); ++index) {
         const Node& input = inputs[index];
         const Tensor& values = batch.inputs.at(interfaceName(input));
         if (!isFloat(values.element()) || graph.findNode(input.name + "_centred"))
             continue;
-        const std::vector<Inlet> readers = Readers(graph).of({input.id, 0});
         const auto [mean, deviation] = statisticsOf(values, batches.featureAxis(index));
-        Value last{input.id, 0};
+        statistics.push_back({input.id, mean, deviation});
+    }
+    return statistics;
+}
+
+void standardiseInputs(Graph& graph, const std::vector<InputStatistics>& statistics) {
+    for (const auto& [input, mean, deviation] : statistics) {
+        const std::string name = graph.node(input).name;
+        const std::vector<Inlet> readers = Readers(graph).of({input, 0});
+        Value last{input, 0};
         for (const auto& [op, suffix, operand] :
              {std::tuple{"Sub", "_centred", mean}, {"Div", "_scaled", deviation}}) {
-            const NodeId id = addNode(graph, builtinOperators().get(op), input.name + suffix);
+            const NodeId id = addNode(graph, builtinOperators().get(op), name + suffix);
             graph.connect({id, 0}, std::exchange(last, {id, 0}));
-            graph.bind({id, 1}, input.name + suffix + ".B", {operand});
+            graph.bind({id, 1}, name + suffix + ".B", {operand});
         }
         for (const Inlet& reader : readers)
             graph.connect(reader, last);

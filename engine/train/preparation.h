@@ -5,10 +5,19 @@
 /// What training may change in a model besides its weights. Each throws Error.
 namespace ty {
 
-/// Puts a Subtract and a Divide after each float Input, so that the training samples get a mean of 0 and a
-/// deviation of 1 in each channel or feature. Being nodes, they are exported too. An Input that has them
-/// keeps them.
-void standardiseInputs(Graph& graph, const DataPart& training);
+/// Of each channel or feature of an Input, shaped to broadcast over the batch.
+struct InputStatistics {
+    NodeId input{};
+    Tensor mean;
+    Tensor deviation;
+};
+
+/// For each float Input that is not standardised yet.
+std::vector<InputStatistics> measureInputs(const Graph& graph, const DataPart& training);
+
+/// Puts a Subtract and a Divide after each of these Inputs, so that its samples get a mean of 0 and a
+/// deviation of 1. Being nodes, they are exported too.
+void standardiseInputs(Graph& graph, const std::vector<InputStatistics>& statistics);
 
 /// Gives the layers that size their own parameters seeded ones again. An import's layers keep theirs.
 void reseedParameters(Graph& graph);

@@ -184,7 +184,7 @@ Graph Task::sizedFor(const Batch& batch) const {
         graph.update(id, [](Node& node) { node.attributes.erase("samples"); });
     }
     followInputSizes(graph_, graph, builtinOperators());
-    return flattened(std::move(graph));
+    return graph;
 }
 
 InputValues Task::valuesOf(const Batch& batch) const {
@@ -202,7 +202,7 @@ void Task::checkLabels(const BatchMaker& batches) const {
         return;
     if (!part.labels)
         fail("{}: it has no labels; name an array y or labels, or give --label", part.inputs[0].file);
-    const Graph graph = sizedFor(batches.make(std::span(part.samples).first(1)));
+    const Graph graph = flattened(sizedFor(batches.make(std::span(part.samples).first(1))));
     const Analysis analysis = analyze(graph, builtinOperators());
     for (const NodeId id : losses_) {
         const Node& loss = graph.node(id);
@@ -230,7 +230,7 @@ void Task::checkLabels(const BatchMaker& batches) const {
 }
 
 Session Task::openTraining(const Batch& batch, SessionOptions options) const {
-    Graph graph = sizedFor(batch);
+    Graph graph = flattened(sizedFor(batch));
     fixSwitches(graph);
     keepWhatServes(graph, losses_);
     poolBeforeRelu(graph);
@@ -245,7 +245,7 @@ Session Task::openTraining(const Batch& batch, SessionOptions options) const {
 }
 
 Session Task::openInference(const Batch& batch, SessionOptions options) const {
-    Graph graph = sizedFor(batch);
+    Graph graph = flattened(sizedFor(batch));
     const std::vector<const Node*> outputs = graph.nodesOf("Output");
     if (classifies() && !outputs.empty()) {
         std::vector<NodeId> roots;
@@ -260,6 +260,17 @@ Session Task::openInference(const Batch& batch, SessionOptions options) const {
     options.inputs = choicesOf(graph, valuesOf(batch));
     options.settings.phase = Phase::Inference;
     return {std::move(graph), options};
+}
+
+OpenStep Task::openStep(const Batch& batch) const {
+    OpenStep step{sizedFor(batch)};
+    applyBypasses(step.graph);
+    step.moved = inlineModules(step.graph);
+    fixSwitches(step.graph);
+    keepWhatServes(step.graph, losses_);
+    step.loss = sumLosses(step.graph, builtinOperators());
+    step.inputs = choicesOf(step.graph, valuesOf(batch));
+    return step;
 }
 
 Batch Task::madeUpBatch(const InputChoices& choices) const {

@@ -13,6 +13,14 @@ std::vector<Node> dataInputsOf(const Graph& graph);
 /// batch.
 using Verdicts = std::function<void(std::int64_t line, std::int64_t truth, std::int64_t guess)>;
 
+/// A training step in which each of the model's values still exists, to be looked at.
+struct OpenStep {
+    Graph graph;                  ///< Without Modules, and with its losses computed.
+    std::map<Value, Value> moved; ///< Where the Modules' outputs are now.
+    Value loss;
+    InputChoices inputs;
+};
+
 /// A model with what it is to learn. Errors are thrown as Error.
 class Task {
 public:
@@ -35,6 +43,8 @@ public:
 
     /// Its first output is the model's if it classifies, and else the loss.
     Session openInference(const Batch& batch, SessionOptions options) const;
+
+    OpenStep openStep(const Batch& batch) const;
 
     /// Data of the model's own choice, with labels of zero.
     Batch madeUpBatch(const InputChoices& choices) const;

@@ -59,8 +59,11 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
     task_.checkLabels(training_);
     task_.checkLabels(test_);
     options_.sharedTraining->optimizer = settings.optimizer;
-    sessionFor(load(0).get());
+    firstBatch_ = load(0).get();
+    sessionFor(firstBatch_);
 }
+
+const Session& Trainer::session() const { return sessions_.at(sizeOf(firstBatch_)); }
 
 std::int64_t Trainer::stepsPerEpoch() const {
     return (std::ssize(training_.part().samples) - 1) / settings_.batch + 1;
@@ -102,7 +105,7 @@ Session& Trainer::sessionFor(const Batch& batch) {
     return sessions_.at(sizeOf(batch));
 }
 
-Epoch Trainer::step() {
+Epoch Trainer::step(Samples* times) {
     const Stopwatch clock;
     const Batch batch = (next_.valid() ? std::move(next_) : load(stepsDone())).get();
     next_ = load(stepsDone() + 1);
@@ -116,7 +119,10 @@ Epoch Trainer::step() {
     options_.sharedTraining->optimizer.rate = rate();
     options_.sharedTraining->draws =
         (settings_.seed << 52U) + (static_cast<std::uint64_t>(stepsDone()) << 20U);
-    session.run(task_.valuesOf(batch));
+    if (times && sizeOf(batch) == sizeOf(firstBatch_))
+        session.runMeasured(task_.valuesOf(batch), *times);
+    else
+        session.run(task_.valuesOf(batch));
 
     const std::optional<Tensor> loss = session.findOutput(0);
     const std::optional<Tensor> norm = session.findOutput(2);

@@ -52,8 +52,14 @@ public:
     void setRate(double rate) { settings_.optimizer.rate = rate; }
 
     /// Learns from one batch, and returns its figures. After a Divergence, all is as it was at a recent step
-    /// whose loss was finite.
-    Epoch step();
+    /// whose loss was finite. The times of a full batch are added to `times`.
+    Epoch step(Samples* times = nullptr);
+
+    const Task& task() const { return task_; }
+    const Batch& firstBatch() const { return firstBatch_; }
+
+    /// That of a full batch.
+    const Session& session() const;
 
     /// Whether an epoch has ended, and test() is still to be called for it.
     bool owesTest() const;
@@ -78,6 +84,7 @@ private:
     TrainingSettings settings_;
     BatchMaker training_;
     BatchMaker test_;
+    Batch firstBatch_;
     SessionOptions options_;
     std::map<std::int64_t, Session> sessions_; ///< By the size of the batch, since the last may be smaller.
     TrainingHistory history_;

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "engine/train/preparation.h"
 #include "engine/train/trainer.h"
 
 /// The turns of a worker that trains.
 namespace ty {
 
-enum class TrainingJob : std::uint8_t { Preview, Evaluate, Train };
+enum class TrainingJob : std::uint8_t { Preview, Measure, Evaluate, Train };
 
 struct TrainingOrder {
     TrainingJob job = TrainingJob::Preview;
@@ -21,6 +22,7 @@ struct TrainingRequest {
     double rate = 0;
     bool wantsWeights = false;       ///< They also come after each epoch, and when training fails.
     std::vector<std::int64_t> shown; ///< Samples of the part that is tested.
+    bool wantsPlan = false;
 };
 
 struct SampleCard {
@@ -53,6 +55,7 @@ struct TrainingReply {
     std::int64_t stepsDone = 0;
     bool isDone = false;
     NamedTensors weights;
+    std::vector<InputStatistics> statistics; ///< In answer to the order to measure.
 };
 
 } // namespace ty

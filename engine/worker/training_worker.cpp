@@ -1,5 +1,7 @@
 #include "engine/worker/training_worker.h"
 
+#include "engine/profile/ceilings.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -19,8 +21,10 @@ TurnReply TrainingWorker::take(const TurnRequest& request) {
             start(*request.graph, *asked.order, news);
         if (trainer_ && asked.learns) {
             trainer_->setRate(asked.rate);
-            learn(request.budgetNs, news);
+            learn(request.budgetNs, news, reply.samples);
         }
+        if (trainer_)
+            show(request, asked, reply);
         if (tested_ && !asked.shown.empty())
             news.cards = cardsOf(asked.shown);
     } catch (const NodeError& error) {
@@ -59,6 +63,10 @@ void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, Train
         {some.begin(), some.begin() + static_cast<std::ptrdiff_t>(std::min(some.size(), previewedSamples))});
     if (order.job == TrainingJob::Train) {
         trainer_ = std::make_unique<Trainer>(Task(graph, order.loss), data, order.settings);
+        watcher_ = std::make_unique<TrainingWatcher>(*trainer_, order.settings.run);
+        drawn_ = graph;
+    } else if (order.job == TrainingJob::Measure) {
+        reply.statistics = measureInputs(graph, data.training);
     } else if (order.job == TrainingJob::Evaluate) {
         const Task task(graph, order.loss);
         task.checkLabels(*tested_);
@@ -67,7 +75,7 @@ void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, Train
 }
 
 /// A test has a turn of its own, so that the steps before it are shown first.
-void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply) {
+void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply, Samples& times) {
     if (trainer_->owesTest()) {
         reply.test = trainer_->test();
         return;
@@ -76,13 +84,41 @@ void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply) {
     std::int64_t samples = 0;
     while (!trainer_->isDone() && !trainer_->owesTest() &&
            (reply.steps.empty() || clock.elapsedNs() < budgetNs)) {
-        const Epoch step = trainer_->step();
+        const Epoch step = trainer_->step(&times);
         samples += step.samples;
         reply.steps.push_back({step.loss(), step.accuracy()});
         const double seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
         reply.secondsPerStep = seconds / static_cast<double>(reply.steps.size());
         reply.samplesPerSecond = static_cast<double>(samples) / seconds;
     }
+}
+
+void TrainingWorker::show(const TurnRequest& request, const TrainingRequest& asked, TurnReply& reply) {
+    const RunConditions conditions = trainer_->session().conditions();
+    const std::pair plan(trainer_->session().plan().steps().size(), conditions.warmUpRuns);
+    if (std::exchange(reportedPlan_, plan) != plan || asked.wantsPlan)
+        reply.plan = planFacts();
+    if (request.measuresCeilings)
+        reply.ceilings = measureCeilings(conditions.threads);
+    if (request.capture)
+        reply.capture = watcher_->look(*request.capture, asked.learns && !asked.wantsPlan);
+    if (request.fetch)
+        reply.fetched = watcher_->fetch(*request.fetch);
+}
+
+PlanFacts TrainingWorker::planFacts() const {
+    PlanFacts facts{
+        .steps = trainer_->session().plan().steps(),
+        .assumptions = {{"Times are those of the training steps. Tensors are what the first batch "
+                         "gives with the latest weights, and gradients are those of its loss.",
+                         "tensors of the first batch"}},
+        .conditions = trainer_->session().conditions()};
+    // A loss that training has added is not on the canvas, so the Output that it judges stands in.
+    for (StepInfo& step : facts.steps) {
+        for (NodeId& id : step.nodes)
+            id = drawn_.contains(id) ? id : drawn_.nodesOf("Output").at(0)->id;
+    }
+    return facts;
 }
 
 std::vector<SampleCard> TrainingWorker::cardsOf(const std::vector<std::int64_t>& samples) const {

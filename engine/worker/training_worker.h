@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/worker/training_watcher.h"
 #include "engine/worker/turn.h"
 
 namespace ty {
@@ -12,13 +13,18 @@ public:
 
 private:
     void start(const Graph& graph, const TrainingOrder& order, TrainingReply& reply);
-    void learn(std::int64_t budgetNs, TrainingReply& reply);
+    void learn(std::int64_t budgetNs, TrainingReply& reply, Samples& times);
+    void show(const TurnRequest& request, const TrainingRequest& asked, TurnReply& reply);
+    PlanFacts planFacts() const;
     std::vector<SampleCard> cardsOf(const std::vector<std::int64_t>& samples) const;
 
     std::unique_ptr<BatchMaker> tested_;
     std::vector<Node> inputs_;
     Texts classes_;
+    Graph drawn_; ///< As the window has it.
     std::unique_ptr<Trainer> trainer_;
+    std::unique_ptr<TrainingWatcher> watcher_;
+    std::optional<std::pair<std::size_t, std::int64_t>> reportedPlan_; ///< Its steps and its warm-up runs.
 };
 
 } // namespace ty

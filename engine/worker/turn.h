@@ -17,7 +17,7 @@ struct TurnRequest {
     std::optional<CaptureRequest> fetch; ///< Asks for the whole of each watched tensor, in place of all else.
     std::optional<BreakSearch> search;   ///< Goes on through later samples while the budget lasts.
     bool measuresCeilings = false;
-    std::optional<TrainingRequest> training; ///< In place of all but the graph and the budget.
+    std::optional<TrainingRequest> training; ///< In place of the settings, the runs and the search.
 };
 
 struct TurnReply {

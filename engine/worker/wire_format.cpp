@@ -91,7 +91,7 @@ auto fieldsOf(Is<TrainingOrder> auto& m) {
     return std::tie(m.job, m.data, m.choices.label, m.choices.testShare, m.choices.seed, m.loss, m.settings);
 }
 auto fieldsOf(Is<TrainingRequest> auto& m) {
-    return std::tie(m.order, m.learns, m.rate, m.wantsWeights, m.shown);
+    return std::tie(m.order, m.learns, m.rate, m.wantsWeights, m.shown, m.wantsPlan);
 }
 auto fieldsOf(Is<SampleCard> auto& m) { return std::tie(m.place, m.label, m.picture); }
 auto fieldsOf(Is<DataSummary> auto& m) {
@@ -104,9 +104,10 @@ auto fieldsOf(Is<std::array<std::int64_t, 2>> auto& m) { return std::tie(m[0], m
 auto fieldsOf(Is<Evaluation> auto& m) {
     return std::tie(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches);
 }
+auto fieldsOf(Is<InputStatistics> auto& m) { return std::tie(m.input, m.mean, m.deviation); }
 auto fieldsOf(Is<TrainingReply> auto& m) {
     return std::tie(m.data, m.cards, m.steps, m.stepsPerEpoch, m.secondsPerStep, m.samplesPerSecond,
-                    m.gradientNorms, m.test, m.stepsDone, m.isDone, m.weights);
+                    m.gradientNorms, m.test, m.stepsDone, m.isDone, m.weights, m.statistics);
 }
 auto fieldsOf(Is<TurnReply> auto& m) {
     return std::tie(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture, m.fetched, m.hit,

@@ -5,6 +5,7 @@
 
 #include <QLineEdit>
 #include <QPushButton>
+#include <QToolButton>
 
 namespace ty::test {
 
@@ -78,6 +79,63 @@ private slots:
         QTRY_COMPARE_WITH_TIMEOUT(training().state(), State::Idle, patienceMs);
         QVERIFY(driver_->face("dense").trainingTag.isEmpty() && driver_->window.live().isRunning());
         driver_->expectOneUndoStepFrom(original_);
+    }
+
+    void theProfileAndTheTensorsFollowARun() {
+        type("Epochs", "1000000");
+        press("train");
+        driver_->click(driver_->centreOf(driver_->find<QToolButton>("toProfile")));
+        const auto timedPhases = [&] {
+            std::set<std::string_view> phases;
+            for (const StepProfile& step : driver_->results().profile.steps) {
+                if (step.time.count > 0)
+                    phases.insert(step.info.phaseName());
+            }
+            return phases.size();
+        };
+        QTRY_COMPARE_WITH_TIMEOUT(timedPhases(), 3U, patienceMs);
+        TY_CONTAINS(driver_->labelText("state"), "Training");
+
+        driver_->click(driver_->bodyOf("dense"));
+        driver_->clickTab("Weights");
+        const auto largest = [&] {
+            const std::vector<Sight> sights = driver_->capture().sights;
+            return sights.empty() ? 0 : sights[0].digest.value_or(TensorDigest()).statistics.max;
+        };
+        QTRY_VERIFY_WITH_TIMEOUT(largest() > 0, patienceMs);
+        const double before = largest();
+        QTRY_VERIFY_WITH_TIMEOUT(largest() != before, patienceMs);
+
+        training().setPaused(true);
+        std::optional<Tensor> fetched;
+
+        driver_->window.live().fetch({{Binding{"dense.weight"}}},
+                                     [&](const auto& tensors) { fetched = tensors.at(0); });
+        QTRY_VERIFY_WITH_TIMEOUT(fetched.has_value(), patienceMs);
+        training().stop();
+        QTRY_COMPARE_WITH_TIMEOUT(training().state(), State::Idle, patienceMs);
+        QVERIFY(fetched == driver_->document().graph().weights().at("dense.weight").tensor);
+        QTRY_COMPARE_WITH_TIMEOUT(timedPhases(), 1U, patienceMs);
+    }
+
+    void normalisingAndResettingAreEditsOfTheirOwn() {
+        driver_->click(driver_->centreOf(driver_->find<QToolButton>("normalise")));
+        QTRY_VERIFY_WITH_TIMEOUT(driver_->document().graph().findNode("x_scaled"), patienceMs);
+        QCOMPARE(driver_->sourcesOf("flat"), "x_scaled");
+        QCOMPARE_LT(std::abs(driver_->document().graph().weights().at("x_centred.B").tensor.at(0) - 0.286),
+                    0.01);
+        driver_->expectOneUndoStepFrom(original_);
+
+        type("Epochs", "1");
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!training().runs().empty() && training().state() == State::Idle, patienceMs);
+        const Model trained = driver_->document().model();
+        const auto weightsOf = [](const Graph& graph) { return graph.weights().at("dense.weight").tensor; };
+        QVERIFY(weightsOf(trained.graph) != weightsOf(original_.graph));
+        driver_->click(driver_->centreOf(driver_->find<QToolButton>("reseed")));
+        QVERIFY(weightsOf(driver_->document().graph()) == weightsOf(original_.graph));
+        driver_->press(Qt::CTRL | Qt::Key_Z);
+        QVERIFY(driver_->document().model() == trained);
     }
 
     void theRateChangesWhileItRuns() {

@@ -250,8 +250,8 @@ private slots:
         Sketch sketch;
         sketch.input("x", "Nx2").add("y", "Output", "x");
         const DataSet data = dataOf(literal("[[1, 7], [5, 7]]"), literal("[0, 1]"));
-        standardiseInputs(sketch.graph, data.training);
-        standardiseInputs(sketch.graph, data.training);
+        standardiseInputs(sketch.graph, measureInputs(sketch.graph, data.training));
+        standardiseInputs(sketch.graph, measureInputs(sketch.graph, data.training));
         QCOMPARE(resultsOf(sketch.graph, withInputs({{"x", "[[5, 8]]"}})), "[[1, 1]]");
     }
 };

@@ -49,7 +49,7 @@ private slots:
             for (const StepGroup& group : groupSteps(profile, {}, {by})) {
                 sumNs += totalsOf(group, profile, std::nullopt).sumOfMediansNs;
                 for (const std::size_t step : group.steps)
-                    QCOMPARE(profile.steps[step].info.isBackward(), group.isBackward);
+                    QCOMPARE(profile.steps[step].info.phaseName(), group.phase);
             }
             QCOMPARE(sumNs, 6000.0);
         }

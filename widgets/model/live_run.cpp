@@ -100,7 +100,25 @@ const ValueFacts* LiveRun::factsOf(Value value) const {
         .factsOf(value);
 }
 
+void LiveRun::setFollowsTraining(bool follows) {
+    if (std::exchange(followsTraining_, follows) == follows)
+        return;
+    if (follows) {
+        ranBeforeTraining_ = running_;
+        worker_.kill();
+        debugger_.endStepping();
+        askedSearch_.reset();
+    }
+    running_ = ranBeforeTraining_ && !follows;
+    wantsOneRun_ = false;
+    history_.markEdit(follows ? "training" : "end of training");
+    restart();
+    emit settingsChanged();
+}
+
 void LiveRun::setRunning(bool running) {
+    if (followsTraining_)
+        return;
     running_ = running;
     if (running) {
         if (!results_.error.empty() || showsRecording())
@@ -175,6 +193,8 @@ const Halt* LiveRun::wantedHalt() const {
 }
 
 void LiveRun::step(StepUnit unit) {
+    if (followsTraining_)
+        return;
     if (showsRecording())
         restart();
     // After an error there is no timed plan, but the nodes before it can be stepped through.
@@ -243,7 +263,8 @@ std::optional<Recording> LiveRun::recording() const {
         recording.path = capture->path;
         recording.outputs = capture->outputs;
     }
-    for (const Subject& subject : pins_.all())
+    // The document's weights, which are recorded, are not yet those that the tensors come from.
+    for (const Subject& subject : followsTraining_ ? std::vector<Subject>() : pins_.all())
         recording.pins.push_back({subject});
     return recording;
 }

@@ -101,6 +101,14 @@ public:
     /// Asks for whole tensors of the sample that is shown. `done` is called once, later.
     void fetch(const std::vector<Subject>& subjects, Fetched done);
 
+    /// Meanwhile its own worker rests, and the results come from the turns of another, which trains.
+    bool followsTraining() const { return followsTraining_; }
+    void setFollowsTraining(bool follows);
+
+    /// Adds what the views want to a request that has its TrainingRequest. False if they want nothing.
+    bool addToTrainingTurn(TurnRequest& request);
+    void acceptTrainingTurn(TurnReply reply);
+
     qint64 workerProcessId() const { return worker_.processId(); }
 
 signals:
@@ -113,6 +121,9 @@ signals:
     /// A stepped run has come to stand at another place, just after this node.
     void halted(ty::NodeId id);
     void settingsChanged();
+
+    /// The window has drawn what the last one brought, or a view wants something.
+    void readyForTrainingTurn();
     void workerRestarted(const QString& message);
 
 protected:
@@ -135,6 +146,7 @@ private:
     void takeTurn();
     bool yieldsToUser() const;
     std::optional<TurnRequest> nextRequest();
+    CaptureRequest nextFetch() const;
     void addCapture(TurnRequest& request);
     void accept(const TurnReply& reply);
     void acceptCapture(const Capture& capture);
@@ -149,6 +161,8 @@ private:
     bool running_ = true;
     int suspensions_ = 0;
     bool wantsOneRun_ = false;
+    bool followsTraining_ = false;
+    bool ranBeforeTraining_ = false;
     bool workerHasGraph_ = false; ///< While false, whatever the worker says is stale.
     bool disturbed_ = false;
     int deathsInARow_ = 0;

@@ -58,6 +58,10 @@ void LiveRun::takeTurn() {
     }
     if (std::exchange(owesPublishing_, false))
         publish();
+    if (followsTraining_) {
+        emit readyForTrainingTurn();
+        return;
+    }
     std::optional<TurnRequest> request = worker_.isBusy() || suspensions_ > 0 ? std::nullopt : nextRequest();
     if (!request)
         return;
@@ -74,11 +78,7 @@ std::optional<TurnRequest> LiveRun::nextRequest() {
     TurnRequest request{.settings = settings_, .budgetNs = burstNs};
     const bool workerCanLook = results_.error.empty() || results_.blamed;
     if (!fetches_.empty() && workerCanLook) {
-        request.fetch = {.sample =
-                             results_.capture ? results_.capture->request.sample : wantedCapture_.sample,
-                         .stepping = wantedCapture_.stepping};
-        for (const Subject& subject : fetches_.front().subjects)
-            request.fetch->watches.push_back({0, subject});
+        request.fetch = nextFetch();
         return request;
     }
     if (!results_.error.empty()) {
@@ -104,6 +104,37 @@ std::optional<TurnRequest> LiveRun::nextRequest() {
         !request.search && (!running_ || sinceCompiled_.hasExpired(ceilingsDelayMs)))
         return TurnRequest{.settings = settings_, .measuresCeilings = true};
     return request.maxRuns > 0 || request.capture || request.search ? std::optional(request) : std::nullopt;
+}
+
+CaptureRequest LiveRun::nextFetch() const {
+    CaptureRequest fetch{.sample =
+                             results_.capture ? results_.capture->request.sample : wantedCapture_.sample,
+                         .stepping = wantedCapture_.stepping};
+    for (const Subject& subject : fetches_.front().subjects)
+        fetch.watches.push_back({0, subject});
+    return fetch;
+}
+
+bool LiveRun::addToTrainingTurn(TurnRequest& request) {
+    if (!followsTraining_ || !request.training)
+        return false;
+    request.training->wantsPlan = !std::exchange(workerHasGraph_, true);
+    if (askedCapture_ != wantedCapture_)
+        request.capture = wantedCapture_;
+    // New weights give new tensors, so it asks again in the next turn, and once more after the last.
+    askedCapture_ = request.training->learns ? std::nullopt : std::optional(wantedCapture_);
+    if (!fetches_.empty())
+        request.fetch = nextFetch();
+    request.measuresCeilings = ceilingTriesLeft_ > 0 && results_.profile.latency.count > 0;
+    disturbed_ = suspensions_ > 0;
+    sinceTurnBegan_.start();
+    return request.training->wantsPlan || request.capture || request.fetch || request.measuresCeilings;
+}
+
+void LiveRun::acceptTrainingTurn(TurnReply reply) {
+    reply.error.clear(); // The training panel shows it.
+    if (followsTraining_)
+        accept(reply);
 }
 
 void LiveRun::addCapture(TurnRequest& request) {

@@ -1,13 +1,11 @@
 #include "widgets/model/training_run.h"
 
-#include "engine/train/preparation.h"
-
 #include <cmath>
 
 namespace ty::ui {
 namespace {
 
-constexpr std::int64_t trainingTurnNs = 200'000'000;
+constexpr std::int64_t trainingTurnNs = 250'000'000;
 constexpr std::size_t mostRunsKept = 5;
 
 } // namespace
@@ -15,6 +13,7 @@ constexpr std::size_t mostRunsKept = 5;
 TrainingRun::TrainingRun(Document& document, LiveRun& live, const QString& workerProgram)
     : document_(document), live_(live), worker_(workerProgram) {
     connect(&worker_, &WorkerClient::replied, this, &TrainingRun::accept);
+    connect(&live, &LiveRun::readyForTrainingTurn, this, &TrainingRun::takeTurn);
     connect(&worker_, &WorkerClient::died, this, [this](const QString& cause) {
         error_ = std::format("The training process stopped ({}).{}", cause.toStdString(),
                              weights_.empty() ? "" : " The weights of the last whole epoch are kept.");
@@ -70,11 +69,7 @@ void TrainingRun::start(TrainingOrder order) {
 void TrainingRun::setHoldsDocument(bool holds) {
     if (std::exchange(holdsDocument_, holds) == holds)
         return;
-    live_.setSuspended(holds);
-    if (holds)
-        pausedLiveRun_ = live_.isRunning();
-    if (pausedLiveRun_)
-        live_.setRunning(!holds);
+    live_.setFollowsTraining(holds);
     document_.setLocked(holds);
 }
 
@@ -110,13 +105,17 @@ double TrainingRun::secondsLeft() const {
 }
 
 void TrainingRun::takeTurn() {
-    if (worker_.isBusy() || (state_ != State::Learning && state_ != State::Stopping && wantedCards_.empty()))
+    if (worker_.isBusy())
         return;
+    const bool learns = state_ == State::Learning;
+    const bool isOwed = learns || state_ == State::Stopping || !wantedCards_.empty();
     askedForWeights_ = state_ == State::Stopping;
-    worker_.send(
-        {.budgetNs = trainingTurnNs,
-         .training = TrainingRequest{
-             {}, state_ == State::Learning, rate_, askedForWeights_, std::exchange(wantedCards_, {})}});
+    TurnRequest request{
+        .budgetNs = trainingTurnNs,
+        .training = TrainingRequest{{}, learns, rate_, askedForWeights_, std::exchange(wantedCards_, {})}};
+    const bool isWatched = (learns || state_ == State::Paused) && live_.addToTrainingTurn(request);
+    if (isOwed || isWatched)
+        worker_.send(request);
 }
 
 void TrainingRun::accept(const TurnReply& reply) {
@@ -141,8 +140,36 @@ void TrainingRun::accept(const TurnReply& reply) {
         finish();
     if (reply.blamed && document_.graph().contains(*reply.blamed))
         emit blamed(*reply.blamed);
-    takeTurn();
+    if (order_.job == TrainingJob::Measure && news.data && error_.empty())
+        standardise(news.statistics);
+    if (state_ == State::Idle)
+        takeTurn();
+    else
+        live_.acceptTrainingTurn(reply);
     emit updated();
+}
+
+void TrainingRun::standardise(const std::vector<InputStatistics>& statistics) {
+    if (statistics.empty())
+        error_ = "Each float Input is normalised already.";
+    else
+        edit("normalise the inputs", [&](Model& model) { standardiseInputs(model.graph, statistics); });
+}
+
+void TrainingRun::reseed() {
+    error_.clear();
+    edit("reset the weights", [](Model& model) { reseedParameters(model.graph); });
+    if (error_.empty())
+        test_.reset();
+    emit updated();
+}
+
+void TrainingRun::edit(const QString& title, const std::function<void(Model&)>& change) {
+    try {
+        document_.edit(title, change);
+    } catch (const Error& error) {
+        error_ = error.what();
+    }
 }
 
 void TrainingRun::record(const TrainingReply& news) {

@@ -13,8 +13,8 @@ struct TrainingCurves {
     std::vector<Evaluation> tests; ///< One after each epoch.
 };
 
-/// The window's side of training and evaluating, in a worker of their own. Meanwhile the live run rests and
-/// the graph is locked.
+/// The window's side of training and evaluating, in a worker of their own. Meanwhile the graph is locked, and
+/// the live run shows the times and tensors of this one.
 class TrainingRun : public QObject {
     Q_OBJECT
 
@@ -33,6 +33,9 @@ public:
     /// What has been learned enters the document. Asked again before the worker has answered, it ends the
     /// worker, and keeps the weights of the last whole epoch.
     void stop();
+
+    /// Gives the layers from the palette seeded weights again, as an edit. Only while idle.
+    void reseed();
 
     /// Replaces cards() with these samples of the latest test.
     void show(std::vector<std::int64_t> samples);
@@ -62,6 +65,8 @@ private:
     void record(const TrainingReply& news);
     void measureGradients(const std::map<std::string, double>& norms);
     void finish();
+    void standardise(const std::vector<InputStatistics>& statistics);
+    void edit(const QString& title, const std::function<void(Model&)>& change);
     void setHoldsDocument(bool holds);
 
     Document& document_;
@@ -69,7 +74,7 @@ private:
     WorkerClient worker_;
     State state_ = State::Idle;
     bool holdsDocument_ = false;
-    bool pausedLiveRun_ = false;
+
     bool askedForWeights_ = false;
     TrainingOrder order_;
     double rate_ = 0;

@@ -64,7 +64,9 @@ QString LiveView::whyNoTimings() const {
     if (results.plan && results.plan->steps.empty())
         return document_.analysis().hasErrors() ? "Nothing can run yet. Problems says what is missing."
                                                 : "Nothing can run yet. Wire a layer to an Input.";
-    return live_.isRunning() ? "Measuring…" : "Paused. Run once, or start the live run, to measure it.";
+    return live_.isRunning() || live_.followsTraining()
+               ? "Measuring…"
+               : "Paused. Run once, or start the live run, to measure it.";
 }
 
 QToolButton* makeViewButton(const QString& text, const QString& objectName, const QString& toolTip) {

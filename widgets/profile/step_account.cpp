@@ -89,7 +89,8 @@ StepAccount accountOf(const StepGroup& group, const Profile& profile,
     };
     StepAccount account{.title = toQt(group.title), .verdict = "No timed run has called its steps"};
     account.kernel = joinFacts(
-        {formatCount(std::ssize(group.steps), group.isBackward ? "backward step" : "step"),
+        {formatCount(std::ssize(group.steps),
+                     group.phase == "forward" ? "step" : std::format("{} step", group.phase)),
          counted(&StepInfo::isReorder, "reorder"), counted(&StepInfo::isPortable, "portable kernel"),
          counted(&StepInfo::isReference, "reference kernel")});
     const GroupTotals totals = totalsOf(group, profile, ceilings);

@@ -91,7 +91,7 @@ std::optional<TensorType> expectedTypeOf(const Document& document, const LiveRun
 
 const Tensor* storedTensorOf(const Document& document, const LiveRun& live, const Subject& subject) {
     const auto* binding = std::get_if<Binding>(&subject.source);
-    if (!binding || subject.gradientOf)
+    if (!binding || subject.gradientOf || live.followsTraining())
         return nullptr;
     const Weight& weight = document.graph().weights().at(binding->weight);
     const std::optional<PlanFacts>& plan = live.results().plan;

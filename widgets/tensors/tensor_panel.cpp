@@ -19,6 +19,7 @@ TensorPanel::TensorPanel(Document& document, LiveRun& live)
       title_(makeSmallLabel("tensorTitle", "")),
       chooser_(new QComboBox),
       picker_(new ObjectivePicker(document)),
+      lossCaption_(makeSmallLabel("lossCaption")),
       buttons_(new QWidget),
       pin_(makeSmallButton("Pin", "Keep this tensor in view, whatever is selected")),
       save_(makeSmallButton("Save…", "Save all of this tensor as .npy, .pb, .safetensors or CSV")) {
@@ -44,6 +45,7 @@ TensorPanel::TensorPanel(Document& document, LiveRun& live)
             live_.pins().setPinned(*subject, pinned);
     });
     connect(&live.pins(), &Pins::changed, this, &TensorPanel::showPin);
+    connect(&live, &LiveRun::settingsChanged, this, &TensorPanel::showChosen);
     followSelection();
 }
 
@@ -68,6 +70,8 @@ void TensorPanel::arrange() {
     column->setContentsMargins(14, 8, 14, 8);
     column->setSpacing(6);
     column->addWidget(picker_);
+    lossCaption_->setText("Gradient of the training loss, on the first batch");
+    column->addWidget(lossCaption_);
     column->addWidget(viewer_, 1);
 }
 
@@ -118,7 +122,8 @@ void TensorPanel::followSelection() {
 void TensorPanel::showChosen() {
     const TensorChoice* choice = chosen();
     const bool offersChoice = choice && choices_.size() > 1;
-    picker_->setVisible(showsGradient_);
+    picker_->setVisible(showsGradient_ && !live_.followsTraining());
+    lossCaption_->setVisible(showsGradient_ && live_.followsTraining());
     chooser_->setVisible(offersChoice);
     chooser_->setToolTip(plainToolTip(chooser_->currentText()));
     title_->setVisible(!offersChoice);

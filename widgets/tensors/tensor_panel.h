@@ -56,6 +56,7 @@ private:
     QLabel* title_;
     QComboBox* chooser_;
     ObjectivePicker* picker_;
+    QLabel* lossCaption_; ///< In place of the picker, while training goes on.
     TensorViewer* viewer_ = nullptr;
     QWidget* buttons_;
     QToolButton* pin_;

@@ -31,7 +31,7 @@ QGridLayout& makeFieldGrid(QWidget& holder) {
 
 } // namespace
 
-TrainingForm::TrainingForm() {
+TrainingForm::TrainingForm() : moreRow_(new QHBoxLayout) {
     auto* usual = new QWidget;
     auto* rare = new QWidget;
     addUsualFields(makeFieldGrid(*usual));
@@ -43,10 +43,14 @@ TrainingForm::TrainingForm() {
     column->setContentsMargins({});
     column->setSpacing(4);
     column->addWidget(usual);
-    column->addWidget(more);
+    moreRow_->addWidget(more);
+    moreRow_->addStretch();
+    column->addLayout(moreRow_);
     column->addWidget(rare);
     rare->hide();
 }
+
+void TrainingForm::addBesideMore(QWidget* widget) { moreRow_->addWidget(widget); }
 
 void TrainingForm::addUsualFields(QGridLayout& grid) {
     const TrainingSettings usual;

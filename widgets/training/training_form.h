@@ -6,6 +6,7 @@
 
 class QComboBox;
 class QGridLayout;
+class QHBoxLayout;
 class QLineEdit;
 
 namespace ty::ui {
@@ -22,6 +23,9 @@ public:
 
     /// While a run goes on, only the rate can be changed.
     void setRunning(bool isRunning);
+
+    /// In the row of the button that unfolds the settings.
+    void addBesideMore(QWidget* widget);
 
 signals:
     /// Something has been typed in a field, and the field left.
@@ -42,6 +46,7 @@ private:
     void addUsualFields(QGridLayout& grid);
     void addRareFields(QGridLayout& grid);
 
+    QHBoxLayout* moreRow_;
     std::vector<std::pair<QWidget*, Reader>> fields_;
 };
 

@@ -51,6 +51,7 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
       samplePath_(std::move(samplePath)),
       path_(samplePath_),
       dataButtons_(new QWidget),
+      preparations_(new QWidget),
       dataName_(makeSmallLabel("dataName", "")),
       cardsTitle_(makeSmallLabel("cardsTitle")),
       form_(new TrainingForm),
@@ -73,6 +74,7 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
     column->setContentsMargins(14, 8, 14, 8);
     column->addLayout(makeDataRow());
     column->addWidget(form_);
+    form_->addBesideMore(makePreparations());
     column->addLayout(makeButtonRow());
     column->addWidget(state_);
     column->addWidget(error_);
@@ -115,6 +117,21 @@ QHBoxLayout* TrainingPanel::makeDataRow() {
     return row;
 }
 
+QWidget* TrainingPanel::makePreparations() {
+    auto* row = new QHBoxLayout(preparations_);
+    row->setContentsMargins({});
+    QToolButton* reseed = makeSmallButton("Reset weights", "Start from seeded weights again, as an edit");
+    reseed->setObjectName("reseed");
+    connect(reseed, &QToolButton::clicked, &training_, &TrainingRun::reseed);
+    QToolButton* normalise =
+        makeSmallButton("Normalise", "Add nodes that give this data a mean of 0 and a deviation of 1");
+    normalise->setObjectName("normalise");
+    connect(normalise, &QToolButton::clicked, this, [this] { begin(TrainingJob::Measure); });
+    row->addWidget(normalise);
+    row->addWidget(reseed);
+    return preparations_;
+}
+
 QHBoxLayout* TrainingPanel::makeButtonRow() {
     train_->setObjectName("train");
     stop_->setObjectName("stopTraining");
@@ -135,6 +152,11 @@ QHBoxLayout* TrainingPanel::makeButtonRow() {
     for (QPushButton* button : {train_, stop_, evaluate_})
         row->addWidget(button);
     row->addWidget(progress_, 1);
+    QToolButton* profile =
+        makeSmallButton("Profile ›", "The profile and the tensors follow training. F4 comes back.");
+    profile->setObjectName("toProfile");
+    connect(profile, &QToolButton::clicked, this, &TrainingPanel::profileWanted);
+    row->addWidget(profile);
     return row;
 }
 
@@ -212,6 +234,7 @@ void TrainingPanel::refresh() {
     dataName_->setText(path_ == samplePath_ ? "Fashion-MNIST sample" : QFileInfo(path_).fileName());
     dataName_->setToolTip(plainToolTip(path_));
     dataButtons_->setEnabled(!isBusy);
+    preparations_->setEnabled(!isBusy);
     form_->setRunning(isBusy);
     const char* steering = state == State::Paused ? "Resume" : "Pause";
     train_->setText(isBusy ? steering : "Train");

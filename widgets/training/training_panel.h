@@ -25,12 +25,14 @@ public:
 
 signals:
     void dataWanted(bool isFolder);
+    void profileWanted();
 
 protected:
     void showEvent(QShowEvent* event) override;
 
 private:
     QHBoxLayout* makeDataRow();
+    QWidget* makePreparations();
     QHBoxLayout* makeButtonRow();
     void begin(TrainingJob job);
     void followForm();
@@ -43,6 +45,7 @@ private:
     QString path_;
     std::string formError_;
     QWidget* dataButtons_;
+    QWidget* preparations_;
     QLabel* dataName_;
     QLabel* cardsTitle_;
     QString chosenTitle_;

@@ -1,0 +1,75 @@
+#include "engine/worker/training_watcher.h"
+
+#include "engine/onednn/backend.h"
+
+namespace ty {
+namespace {
+
+constexpr std::int64_t learningPerLook = 9;
+
+} // namespace
+
+TrainingWatcher::Copy::Copy(OpenStep open, const SessionOptions& options)
+    : step(std::move(open)), runs(step.graph, options) {}
+
+TrainingWatcher::TrainingWatcher(const Trainer& trainer, const RunSettings& settings)
+    : trainer_(trainer), options_{.settings = settings, .sharedBackend = onednn::makeBackend()} {
+    options_.settings.phase = Phase::Training;
+    options_.asFarAsValid = true;
+}
+
+std::unique_ptr<TrainingWatcher::Copy> TrainingWatcher::copyWeights() {
+    OpenStep step = trainer_.task().openStep(trainer_.firstBatch());
+    trainer_.applyTo(step.graph);
+    options_.inputs = step.inputs;
+    options_.sharedTraining = std::make_shared<TrainingState>();
+    copiedAtStep_ = trainer_.stepsDone();
+    return std::exchange(copy_, std::make_unique<Copy>(std::move(step), options_));
+}
+
+CaptureRequest TrainingWatcher::translated(CaptureRequest request, const OpenStep& step) {
+    request.sample = 0;
+    for (Watch& watch : request.watches) {
+        if (auto* value = std::get_if<Value>(&watch.subject.source); value && step.moved.contains(*value))
+            *value = step.moved.at(*value);
+        if (watch.subject.gradientOf)
+            watch.subject.gradientOf = {step.loss};
+    }
+    return request;
+}
+
+std::optional<Capture> TrainingWatcher::look(const CaptureRequest& request, bool isLearning) {
+    const bool isDue = !isLearning || sinceCopied_.elapsedNs() >= learningPerLook * lookingNs_;
+    const bool renews = !copy_ || (copiedAtStep_ != trainer_.stepsDone() && isDue);
+    const bool isAnswered = std::exchange(answered_, request) == request;
+    if (request.watches.empty() && request.thumbnails.empty()) {
+        copy_.reset();
+        return isAnswered ? std::nullopt : std::optional(Capture{request});
+    }
+    if (isAnswered && !renews && isLearning)
+        return std::nullopt;
+
+    const Stopwatch clock;
+    const std::unique_ptr<Copy> retired = renews ? copyWeights() : nullptr;
+    Capture capture{translated(request, copy_->step)};
+    copy_->watcher.look(capture, std::nullopt);
+    capture.request = request;
+    for (auto watch = request.watches.begin(); Sight& sight : capture.sights) {
+        sight.watch = *watch++;
+        if (sight.remark.empty() && !sight.digest)
+            sight.remark = "Training does not compute this.";
+    }
+    if (renews) {
+        lookingNs_ = clock.elapsedNs();
+        sinceCopied_ = {};
+    }
+    return capture;
+}
+
+std::vector<std::optional<Tensor>> TrainingWatcher::fetch(const CaptureRequest& request) {
+    if (!copy_)
+        copyWeights();
+    return copy_->watcher.fetch(translated(request, copy_->step), std::nullopt);
+}
+
+} // namespace ty
