@@ -13,9 +13,7 @@ inline constexpr std::size_t bufferAlignment = 64;
 class AlignedBytes {
 public:
     AlignedBytes() = default;
-    explicit AlignedBytes(std::size_t size)
-        : data_(static_cast<std::byte*>(::operator new(size, std::align_val_t{bufferAlignment}))),
-          size_(size) {}
+    explicit AlignedBytes(std::size_t size);
 
     std::byte* data() const { return data_.get(); }
     std::size_t size() const { return size_; }

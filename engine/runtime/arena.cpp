@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 namespace ty {
 namespace {
@@ -56,9 +57,28 @@ private:
     std::size_t end_ = 0;
 };
 
-} // namespace
+/// Gives a buffer only the place of one of its own size, and the latest such.
+class SizeClasses {
+public:
+    std::size_t take(std::size_t bytes) {
+        std::vector<std::size_t>& idle = idle_[bytes];
+        if (idle.empty())
+            return std::exchange(end_, end_ + bytes);
+        const std::size_t offset = idle.back();
+        idle.pop_back();
+        return offset;
+    }
 
-ArenaPlan planArena(const std::vector<BufferLife>& buffers) {
+    void release(std::size_t offset, std::size_t bytes) { idle_[bytes].push_back(offset); }
+    std::size_t end() const { return end_; }
+
+private:
+    std::map<std::size_t, std::vector<std::size_t>> idle_; ///< Offsets by size.
+    std::size_t end_ = 0;
+};
+
+template <class Allocator>
+ArenaPlan planWith(const std::vector<BufferLife>& buffers) {
     // At one step, taking sorts before releasing: a step's outputs never overlap its inputs.
     std::vector<std::tuple<std::size_t, bool, std::size_t>> events;
     for (std::size_t index = 0; index < buffers.size(); ++index) {
@@ -70,7 +90,7 @@ ArenaPlan planArena(const std::vector<BufferLife>& buffers) {
     std::ranges::sort(events);
 
     ArenaPlan plan{std::vector<std::size_t>(buffers.size())};
-    FreeList memory;
+    Allocator memory;
     for (const auto& [step, releases, index] : events) {
         const std::size_t bytes =
             (buffers[index].bytes + bufferAlignment - 1) / bufferAlignment * bufferAlignment;
@@ -81,6 +101,16 @@ ArenaPlan planArena(const std::vector<BufferLife>& buffers) {
     }
     plan.bytes = memory.end();
     return plan;
+}
+
+} // namespace
+
+ArenaPlan planArena(const std::vector<BufferLife>& buffers) {
+    // Threads split equal buffers alike, so each keeps the lines that it has. Packed ones make cores pass
+    // lines to each other, which matters for as long as the arena is in their caches.
+    constexpr std::size_t mostCachedBytes = std::size_t{48} << 20U;
+    ArenaPlan plan = planWith<SizeClasses>(buffers);
+    return plan.bytes <= mostCachedBytes ? plan : planWith<FreeList>(buffers);
 }
 
 } // namespace ty

@@ -1,0 +1,19 @@
+#include "engine/core/aligned_bytes.h"
+
+#include <sys/mman.h>
+
+namespace ty {
+
+AlignedBytes::AlignedBytes(std::size_t size)
+    : data_(static_cast<std::byte*>(::operator new(size, std::align_val_t{bufferAlignment}))), size_(size) {
+#ifdef MADV_HUGEPAGE
+    // Kernels stride through more small pages than the CPU keeps the addresses of. A refusal costs only
+    // speed.
+    constexpr std::size_t hugePage = std::size_t{2} << 20U;
+    void* start = data_.get();
+    if (std::align(hugePage, hugePage, start, size))
+        ::madvise(start, size / hugePage * hugePage, MADV_HUGEPAGE);
+#endif
+}
+
+} // namespace ty
