@@ -1,6 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
+#include "engine/train/cautions.h"
 
 #include <nlohmann/json.hpp>
 
@@ -53,6 +54,8 @@ void evaluate(const ModelArguments& model, const DataArguments& data, const Eval
     Graph graph = openModel(model).graph;
     applyShapes(graph, model.choices);
     const DataSet samples = openData(data, graph);
+    for (const std::string& caution : cautionsFor(graph, false))
+        printNotice("warning", caution);
     const Task task(graph, data.loss);
     const BatchMaker batches(samples.test.samples.empty() ? samples.training : samples.test, task.inputs());
     const std::vector<const Node*> outputs = graph.nodesOf("Output");

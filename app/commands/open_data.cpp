@@ -11,13 +11,6 @@ DataSet openData(const DataArguments& arguments, const Graph& graph) {
     DataSet data = openDataSet(path, dataInputsOf(graph), arguments.choices);
     for (const std::string& remark : data.remarks)
         printNotice("note", remark);
-    const auto staysInTraining = [](const Node* norm) {
-        const auto* mode = attributeOf<std::int64_t>(*norm, "training_mode");
-        return mode && *mode != 0;
-    };
-    if (std::ranges::any_of(graph.nodesOf("BatchNormalization"), staysInTraining))
-        printNotice("warning", "the model was exported in training mode, so its batch norms use each batch's "
-                               "statistics in tests too");
     return data;
 }
 

@@ -1,6 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
+#include "engine/train/cautions.h"
 #include "engine/train/preparation.h"
 
 #include <cmath>
@@ -174,6 +175,8 @@ int train(const ModelArguments& model, const DataArguments& data, const TrainArg
     Graph graph = trained.graph;
     blaming("--freeze", [&] { setFrozenByName(graph, arguments.frozen, true); });
     blaming("--unfreeze", [&] { setFrozenByName(graph, arguments.unfrozen, false); });
+    for (const std::string& caution : cautionsFor(graph, true))
+        printNotice("warning", caution);
     TrainingSettings settings = arguments.settings;
     settings.run = model.settings;
     settings.seed = data.choices.seed;

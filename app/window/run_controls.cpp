@@ -146,7 +146,7 @@ void RunControls::refresh() {
     toggle_->setText(live_.isOverdue() ? "Stop" : toggling);
     if (const bool pauses = isLive(live_) || live_.isOverdue(); std::exchange(showsPause_, pauses) != pauses)
         toggle_->setIcon(ui::icon(pauses ? "pause" : "run", Qt::white));
-    phase_->setChecked(live_.settings().run.phase == Phase::Training);
+    phase_->setChecked(live_.settings().run.phase == Phase::Training || (rests_ && live_.results().plan));
     phase_->setText(phase_->isChecked() ? "Phase: training" : "Phase: inference");
     if (const std::optional<PlanFacts>& plan = live_.results().plan) {
         resetStatistics_->setEnabled(plan->hasOwnStatistics);

@@ -50,7 +50,7 @@ std::string StatusLine::stateText() const {
     if (live_.showsRecording() && results.plan)
         parts = {"Recording from " + results.plan->conditions.describeMachine()};
     else if (live_.followsTraining())
-        parts = {"Training"};
+        parts = {results.plan ? "Training" : "Paused"};
     else if (!results.error.empty())
         parts = {"Stopped"};
     else if (live_.isOverdue())

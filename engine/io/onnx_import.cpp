@@ -6,6 +6,7 @@
 #include "engine/io/onnx_attributes.h"
 #include "engine/io/onnx_composites.h"
 #include "engine/io/onnx_lifting.h"
+#include "engine/io/onnx_roles.h"
 #include "engine/io/onnx_scan.h"
 #include "engine/io/onnx_scopes.h"
 #include "engine/io/onnx_tensor.h"
@@ -59,33 +60,6 @@ const onnx::GraphProto& subgraphOf(const onnx::NodeProto& proto, const OnnxScope
     return attributes.at(name)->g();
 }
 
-/// Exporters write a Linear layer on sequences as a MatMul and an Add, and an Embedding as a Gather.
-bool isSpelledOutParameter(const Node& node, const Tensor& tensor) {
-    const std::size_t rank = tensor.extents().size();
-    return isFloat(tensor.element()) && tensor.size() > 1 &&
-           (node.is("MatMul") || node.is("Gather") ? rank == 2
-                                                   : (node.is("Add") || node.is("Mul")) && rank == 1);
-}
-
-/// Weights on a layer's ports take that port's role, also where they come in through a module's.
-void assignRoles(Graph& graph, const Registry& registry) {
-    for (const Node& node : graph.nodes()) {
-        const Operator* definition = registry.find(node);
-        for (int port = 0; definition && port < node.inputCount(); ++port) {
-            const InputPort* input = definition->inputPort(port);
-            Inlet inlet{node.id, port};
-            for (const Value* value = node.wire(port); value && graph.node(value->node).is("BodyInput");
-                 value = graph.node(inlet.node).wire(inlet.port))
-                inlet = inletOf(graph, graph.node(value->node));
-            const std::string* weight = graph.node(inlet.node).boundWeight(inlet.port);
-            if (weight && input && input->kind == PortKind::Parameter)
-                graph.setWeight(*weight, {graph.weights().at(*weight).tensor, input->role});
-            else if (weight && isSpelledOutParameter(node, graph.weights().at(*weight).tensor))
-                graph.setWeight(*weight, {graph.weights().at(*weight).tensor, WeightRole::Trainable});
-        }
-    }
-}
-
 class Importer {
 public:
     Importer(onnx::ModelProto& model, Path folder, const Registry& registry)
@@ -113,7 +87,7 @@ public:
         wiring_.connectAll();
         graph_.removeUnusedWeights();
         verify(graph_);
-        assignRoles(graph_, registry_);
+        assignWeightRoles(graph_, registry_);
         return std::move(graph_);
     }
 

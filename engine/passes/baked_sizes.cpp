@@ -6,6 +6,7 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/control_flow.h"
 #include "engine/ir/topology.h"
+#include "engine/passes/repeated_constants.h"
 #include "engine/passes/size_factors.h"
 
 #include <algorithm>
@@ -66,6 +67,8 @@ public:
             analyzeNode(trial_, registry_, id, new_);
             if (!wasValid || found_.size() > listed || node.sizesParameters || !registry_.find(node))
                 continue;
+            if (new_.of(id).state == NodeState::Invalid || node.is("Expand"))
+                followRepeats(node);
             if (new_.of(id).state == NodeState::Invalid)
                 flagMisfit(node);
             else if (!node.is("Reshape") && !node.is("Resize"))
@@ -193,6 +196,88 @@ private:
             rewrite(node, resizeSizesPort, old, target);
         else
             flagTarget(node, resizeSizesPort, old);
+    }
+
+    /// The sizes that a node's constants must share with what is computed, axis by axis.
+    SizeFactors axesToMatch(const Node& node) const {
+        if (node.is("LSTM") || node.is("GRU") || node.is("RNN")) {
+            const auto* isBatchFirst = attributeOf<std::int64_t>(node, "layout");
+            SizeFactors axes = axesAt(node, 0);
+            if (!axes.empty())
+                axes[isBatchFirst && *isBatchFirst != 0 ? 1 : 0] = axes[2] = {1, 1};
+            return axes;
+        }
+        for (int port = 0; node.is("Concat") && port < node.inputCount(); ++port) {
+            if (SizeFactors axes = axesAt(node, port); std::ranges::any_of(axes, &SizeFactor::changes)) {
+                const auto* joined = attributeOf<std::int64_t>(node, "axis");
+                axes[((joined ? *joined : 1) + std::ssize(axes)) % std::ssize(axes)] = {1, 1};
+                return axes;
+            }
+        }
+        return node.is("Expand") ? axesOfTarget(node) : SizeFactors();
+    }
+
+    /// Those of an Expand's target which its input had already. An axis of 1 suits any size.
+    SizeFactors axesOfTarget(const Node& node) const {
+        const ValueFacts* was = node.wire(1) ? old_.factsOf(*node.wire(1)) : nullptr;
+        const ValueFacts* is = was ? new_.factsOf(*node.wire(1)) : nullptr;
+        if (!is || !was->constant || !is->constant)
+            return {};
+        const Integers old = integersIn(*was->constant);
+        const Integers sizes = integersIn(*is->constant);
+        const Tensor* bound = trial_.boundTensor(node, 0);
+        const std::size_t rank = bound ? bound->extents().size() : axesAt(node, 0).size();
+        SizeFactors axes;
+        for (std::size_t axis = 0; axis < rank && old.size() == rank && sizes.size() == rank; ++axis)
+            axes.push_back({old[axis], old[axis] == 1 ? 1 : sizes[axis]});
+        return axes;
+    }
+
+    /// A class token, or a recurrent layer's first state, is repeated for each sample of the old batch.
+    void followRepeats(const Node& node) {
+        constexpr int firstStatePort = 5;
+        const SizeFactors axes = axesToMatch(node);
+        const int first = node.is("Concat") || node.is("Expand") ? 0 : firstStatePort;
+        const int end = node.is("Concat") ? node.inputCount() : first + (node.is("Expand") ? 1 : 2);
+        for (int port = first; port < end; ++port) {
+            if (!node.hasInput(port) || (node.wire(port) && computed_.contains(node.wire(port)->node)))
+                continue;
+            for (int axis = 0; axis < std::ssize(axes); ++axis) {
+                if (axes[axis].changes() && axes[axis].is.isKnown())
+                    followRepeat({node.id, port}, axis, axes[axis]);
+            }
+        }
+        analyzeNode(trial_, registry_, node.id, new_);
+    }
+
+    /// Each layer of an LSTM takes a Slice of one such constant, which is then rewritten only once.
+    void followRepeat(Inlet inlet, int axis, const SizeFactor& size) {
+        std::vector<NodeId> between;
+        const Value* wire = trial_.node(inlet.node).wire(inlet.port);
+        for (; wire && trial_.node(wire->node).is("Slice"); wire = trial_.node(inlet.node).wire(0))
+            inlet = {between.emplace_back(wire->node), 0};
+        const std::optional<Node> source = wire ? std::optional(trial_.node(wire->node)) : std::nullopt;
+        const ValueFacts* facts = wire ? new_.factsOf(*wire) : nullptr;
+        const Tensor* bound = trial_.boundTensor(trial_.node(inlet.node), inlet.port);
+        if (!bound && !(facts && isConcrete(facts->type)))
+            return;
+        const Extents old = bound ? bound->extents() : toExtents(facts->type.shape);
+        if (axis < std::ssize(old) && old[axis] == size.was) {
+            Extents extents = old;
+            extents[axis] = size.is.size();
+            if (source && (source->is("Expand") || source->is("ConstantOfShape"))) {
+                rewrite(*source, source->is("Expand") ? 1 : 0, old, extents);
+            } else if (repeatConstant(trial_, inlet, axis, extents[axis])) {
+                repeatConstant(result_, inlet, axis, extents[axis]);
+                found_.push_back({inlet.node, inlet.port, true,
+                                  std::format("its constant of {} is now repeated to {}", toString(old),
+                                              toString(extents))});
+            }
+        }
+        if (source)
+            between.push_back(source->id);
+        for (const NodeId id : between | std::views::reverse)
+            analyzeNode(trial_, registry_, id, new_);
     }
 
     /// A Constant that others read too stays as it is for them.

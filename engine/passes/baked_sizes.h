@@ -13,7 +13,7 @@ struct BakedSize {
     std::string message;      ///< Without the node's name.
 };
 
-/// `after` is `before` with other shapes on its Inputs. Rewrites the targets of Reshape and Resize in it
+/// `after` is `before` with other shapes on its Inputs. Rewrites the targets and the repeated constants in it
 /// wherever each new size can be traced to its axis, and lists those and the other constants, in order.
 std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry);
 

@@ -177,13 +177,13 @@ bool Task::classifies() const {
            (kind == LossKind::CrossEntropy || kind == LossKind::BinaryCrossEntropy);
 }
 
-Graph Task::sizedFor(const Batch& batch) const {
-    Graph graph = graph_;
+Graph Task::sizedFor(const Graph& flat, const Batch& batch) const {
+    Graph graph = flat;
     for (const auto& [id, tensor] : valuesOf(batch)) {
         setInputShape(graph, id, tensor.type().shape);
         graph.update(id, [](Node& node) { node.attributes.erase("samples"); });
     }
-    followInputSizes(graph_, graph, builtinOperators());
+    followInputSizes(flat, graph, builtinOperators());
     return graph;
 }
 
@@ -202,7 +202,7 @@ void Task::checkLabels(const BatchMaker& batches) const {
         return;
     if (!part.labels)
         fail("{}: it has no labels; name an array y or labels, or give --label", part.inputs[0].file);
-    const Graph graph = flattened(sizedFor(batches.make(std::span(part.samples).first(1))));
+    const Graph graph = sizedFor(flattened(graph_), batches.make(std::span(part.samples).first(1)));
     const Analysis analysis = analyze(graph, builtinOperators());
     for (const NodeId id : losses_) {
         const Node& loss = graph.node(id);
@@ -229,8 +229,14 @@ void Task::checkLabels(const BatchMaker& batches) const {
     }
 }
 
+void Task::checkSizes(const Batch& batch) const {
+    Graph graph = sizedFor(flattened(graph_), batch);
+    fixSwitches(graph);
+    keepWhatServes(graph, losses_);
+}
+
 Session Task::openTraining(const Batch& batch, SessionOptions options) const {
-    Graph graph = flattened(sizedFor(batch));
+    Graph graph = sizedFor(flattened(graph_), batch);
     fixSwitches(graph);
     keepWhatServes(graph, losses_);
     poolBeforeRelu(graph);
@@ -245,7 +251,7 @@ Session Task::openTraining(const Batch& batch, SessionOptions options) const {
 }
 
 Session Task::openInference(const Batch& batch, SessionOptions options) const {
-    Graph graph = flattened(sizedFor(batch));
+    Graph graph = sizedFor(flattened(graph_), batch);
     const std::vector<const Node*> outputs = graph.nodesOf("Output");
     if (classifies() && !outputs.empty()) {
         std::vector<NodeId> roots;
@@ -263,9 +269,10 @@ Session Task::openInference(const Batch& batch, SessionOptions options) const {
 }
 
 OpenStep Task::openStep(const Batch& batch) const {
-    OpenStep step{sizedFor(batch)};
+    OpenStep step{graph_};
     applyBypasses(step.graph);
     step.moved = inlineModules(step.graph);
+    step.graph = sizedFor(step.graph, batch);
     fixSwitches(step.graph);
     keepWhatServes(step.graph, losses_);
     step.loss = sumLosses(step.graph, builtinOperators());

@@ -37,6 +37,9 @@ public:
     /// Names the sample whose label is no class of the model, and the file whose labels do not fit at all.
     void checkLabels(const BatchMaker& batches) const;
 
+    /// Throws if a size that the model has baked in does not suit this batch. It compiles nothing.
+    void checkSizes(const Batch& batch) const;
+
     /// For batches shaped like this one. Its outputs are the loss, what the last loss judges, and if it
     /// `updatesWeights` the gradients' squared norm.
     Session openTraining(const Batch& batch, SessionOptions options) const;
@@ -54,7 +57,7 @@ public:
     void judge(const Tensor& scores, bool isFirstOutput, const Batch& batch, const Verdicts& hear) const;
 
 private:
-    Graph sizedFor(const Batch& batch) const;
+    Graph sizedFor(const Graph& flat, const Batch& batch) const;
     const Node& lastLoss() const { return graph_.node(losses_.back()); }
     bool takesLabels(const Node& loss) const { return loss.wire(ops::lossTargetPort)->node == labels_; }
 

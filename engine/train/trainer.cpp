@@ -61,6 +61,13 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
     options_.sharedTraining->optimizer = settings.optimizer;
     firstBatch_ = load(0).get();
     sessionFor(firstBatch_);
+    for (const BatchMaker* batches : {&training_, &test_}) {
+        const std::span all(batches->part().samples);
+        if (const std::int64_t rest = std::ssize(all) % settings.batch; rest > 0)
+            blaming(std::format("the last batch has {}, and the model is made for one size of batch",
+                                formatCount(rest, "sample")),
+                    [&] { task_.checkSizes(batches->make(all.last(rest))); });
+    }
 }
 
 const Session& Trainer::session() const { return sessions_.at(sizeOf(firstBatch_)); }

@@ -1,5 +1,7 @@
 #include "engine/worker/training_worker.h"
 
+#include "engine/train/cautions.h"
+
 #include "engine/profile/ceilings.h"
 
 #include <algorithm>
@@ -57,6 +59,8 @@ void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, Train
     const Texts* named = outputs.empty() ? nullptr : attributeOf<Texts>(*outputs[0], "classes");
     classes_ = data.classes.empty() && named ? *named : data.classes;
     reply.data = {std::ssize(data.training.samples), std::ssize(data.test.samples), classes_, data.remarks};
+    std::ranges::move(cautionsFor(graph, order.job != TrainingJob::Evaluate),
+                      std::back_inserter(reply.data->remarks));
     tested_ = std::make_unique<BatchMaker>(data.test.samples.empty() ? data.training : data.test, inputs_);
     const std::vector<std::int64_t> some = shuffled(tested_->part().samples, "preview");
     reply.cards = cardsOf(

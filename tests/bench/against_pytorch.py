@@ -101,9 +101,8 @@ class Bench:
                 call_twin, "time_epochs", self.data, self.threads, EPOCHS, seed
             )
             accuracy = report["epochs"][-1]["test_accuracy"]
-            print(
-                f"         seed {seed}: {accuracy:.2%} in {ours:.1f} s; PyTorch {their_accuracy:.2%} in {theirs:.1f} s"
-            )
+            line = f"{accuracy:.2%} in {ours:.1f} s; PyTorch {their_accuracy:.2%} in {theirs:.1f} s"
+            print(f"         seed {seed}: {line}", flush=True)
             rounds.append((accuracy, their_accuracy, ours, theirs, theirs / ours))
         accuracy, their_accuracy, ours, theirs, ratio = map(statistics.median, zip(*rounds, strict=True))
         is_right = judge(

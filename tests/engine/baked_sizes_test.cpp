@@ -64,6 +64,30 @@ private slots:
                                            "back: its target [1, 5, 6] is now [3, 5, 6]");
     }
 
+    void aClassTokenIsRepeatedForTheNewBatch() {
+        Sketch sketch{importText("g (float[2,1,2] x) => (float[2,2,2] y) <float[1,1,2] token = {5, 6}, "
+                                 "int64[3] s = {2, 1, 1}> { [tokens] t = Expand(token, s) \n"
+                                 "y = Concat <axis = 1> (t, x) }")};
+        QCOMPARE(resize(sketch, "1x2x2"), "tokens: its target [2, 1, 2] is now [1, 1, 2]");
+        QCOMPARE(resultsOf(sketch.graph, withInputs({{"x", "[[[1, 2], [3, 4]]]"}})),
+                 "[[[5, 6], [1, 2], [3, 4]]]");
+    }
+
+    void aFirstStateIsRepeatedOnlyIfEachSampleHasTheSame() {
+        const auto withState = [](const std::string& values) {
+            return Sketch{importText(
+                "g (float[1,2,1] x) => (float[1,1,2,1] y) <float[1,1,1] w = {1}, float[2,2,1] all = {" +
+                values +
+                "}, int64[1] from = {1}, int64[1] to = {2}> { [pick] h = Slice(all, from, to) \n"
+                "[rnn] y = RNN <hidden_size = 1, activations = [\"Relu\"]> (x, w, w, , , h) }")};
+        };
+        Sketch same = withState("7, 7, 10, 10");
+        QCOMPARE(resize(same, "1x3x1"), "pick: its constant of 2×2×1 is now repeated to 2×3×1");
+        QCOMPARE(resultsOf(same.graph, withInputs({{"x", "[[[1], [2], [3]]]"}})), "[[[[11], [12], [13]]]]");
+        Sketch different = withState("7, 7, 10, 20");
+        TY_CONTAINS(resize(different, "1x3x1"), "was made for 1×2×1, which is now 1×3×1");
+    }
+
     void aResizeFollowsOnlyWhereItEnlargesAWholeNumberOfTimes() {
         Sketch sketch{importText(
             "g (float[1,2,4,4] x) => (float[1,2,8,8] a, float[1,2,3,3] b) <int64[4] s = {1, 2, 8, 8}, "

@@ -57,6 +57,29 @@ private slots:
             QCOMPARE(weight.role, name == "scale" ? WeightRole::Constant : WeightRole::Trainable);
     }
 
+    void weightsAreTrainableThroughNodesThatRearrangeThem() {
+        const Graph graph = open(onnxFromText(
+            "g (float[1,1,2] x) => (float[1,2,2] y) <float[2,2] packed = {1, 2, 3, 4}, "
+            "float[1,1,2] token = {0, 0}, float[1,2,2] places = {0, 0, 0, 0}> { "
+            "upper, lower = Split <num_outputs = 2> (packed) \n swapped = Concat <axis = 0> (lower, upper) \n"
+            "w = Transpose(swapped) \n all = Concat <axis = 1> (token, x) \n placed = Add(all, places) \n"
+            "y = MatMul(placed, w) }"));
+        QCOMPARE(graph.weights().size(), 3U);
+        for (const auto& [name, weight] : graph.weights())
+            QVERIFY2(weight.role == WeightRole::Trainable, name.c_str());
+    }
+
+    void masksAndTablesOfSinesAreNotTrainable() {
+        const Graph graph = open(onnxFromText(
+            "g (float[2,2] x) => (float[2,2] y) <float[2,2] sines = {0, 1, 0.84, 0.54}, "
+            "float[2,2] causal = {0, -1e9, 0, 0}, float[2,2] turns = {0.5, 0.2, 0.3, 0.1}, float[2] kept = "
+            "{1, 0}> { "
+            "a = Add(x, sines) \n b = Add(a, causal) \n c = Mul(b, turns) \n y = Mul(c, kept) }"));
+        QCOMPARE(graph.weights().size(), 4U);
+        for (const auto& [name, weight] : graph.weights())
+            QVERIFY2(weight.role == WeightRole::Constant, name.c_str());
+    }
+
     void halfFloatsAreBitPatterns() {
         const Graph graph =
             open(onnxFromText("g () => (float16[3] w) <float16[3] w = {15360, 49152, 14336}> {}"));

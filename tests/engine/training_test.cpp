@@ -2,6 +2,7 @@
 #include "engine/io/model_file.h"
 #include "engine/ir/parameters.h"
 #include "engine/ops/builtin.h"
+#include "engine/train/cautions.h"
 #include "engine/train/preparation.h"
 #include "engine/train/trainer.h"
 #include "tests/support/sketch.h"
@@ -244,6 +245,24 @@ private slots:
         const Sketch sketch = bare("[1, 2]", "ReduceProd", "MeanSquaredLoss");
         TY_FAILS_WITH(trainerOf(sketch.graph, dataOf(literal("[[1]]"), literal("[1]")), {}),
                       "prediction: the gradient of");
+    }
+
+    void aBatchThatIsBakedIntoAWeightIsNamedBeforeTheFirstStep() {
+        const Graph graph = importText("g (float[2,2] x) => (float[2,4] y) <float[2,2] w = {1, 2, 3, 4}> { "
+                                       "h = Concat <axis = 1> (x, w) \n y = Add(h, h) }");
+        const DataSet data = dataOf(literal("[[1, 2], [3, 4], [5, 6]]"), literal("i64 [0, 1, 0]"));
+        TY_FAILS_WITH(trainerOf(graph, data, {.batch = 2}), "the last batch has 1 sample");
+    }
+
+    void freshWeightsThatAnExporterMergedAreNamed() {
+        const auto withBias = [](const std::string& bias) {
+            return importText("g (float[N,2] x) => (float[N,2] y) <float[2] bias = {" + bias +
+                              "}> { h = Add(x, bias) \n y = Add(h, bias) }");
+        };
+        TY_CONTAINS(cautionsFor(withBias("0, 0"), true).at(0),
+                    "several layers share 1 fresh weight, such as bias");
+        QVERIFY(cautionsFor(withBias("0, 0"), false).empty());
+        QVERIFY(cautionsFor(withBias("2, 3"), true).empty());
     }
 
     void standardisingAddsNodesOnce() {

@@ -79,6 +79,7 @@ QToolButton:disabled { color: $faint; background: transparent; }
 QToolButton::menu-indicator { image: none; }
 QToolButton#liveRun { background: #2a7a53; border-color: #2a7a53; color: white; min-width: 100px; }
 QToolButton#liveRun:hover { background: #31895e; }
+QToolButton#liveRun:disabled { background: transparent; border-color: $line; color: $faint; }
 QToolButton#phase { min-width: 104px; }
 QToolButton#phase:checked { border-color: $accent; }
 QFrame#breadcrumb { background: $panel; border: 1px solid $line; border-radius: 6px; }
