@@ -51,8 +51,8 @@ bool looksLearnt(const Tensor& tensor, WeightUse use) {
 
 /// The ports whose values a node passes on, in another order at most.
 int rearrangedPortCount(const Node& node) {
-    constexpr std::array rearrangers{"Cast",  "Expand", "Flatten", "Identity",  "Reshape",
-                                     "Slice", "Split",  "Squeeze", "Transpose", "Unsqueeze"};
+    constexpr std::array rearrangers{"Cast",  "CastLike", "Expand",  "Flatten",   "Identity", "Reshape",
+                                     "Slice", "Split",    "Squeeze", "Transpose", "Unsqueeze"};
     if (node.is("Concat"))
         return node.inputCount();
     return std::ranges::any_of(rearrangers, [&](const char* op) { return node.is(op); }) ? 1 : 0;

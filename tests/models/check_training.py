@@ -14,29 +14,16 @@ import torch
 import torchvision
 from torch import Tensor, nn
 from torch.nn import functional
+from zoo import UNet
 
 BATCH = 8
 STEPS = 8
 TEST_SAMPLES = 5
-CLASSES = 4
+CLASSES = 2
 WORDS = 50
 TOKENS = 12
 WIDTH = 32
 TOLERANCE = 1e-3
-
-
-class UNet(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.down = nn.Sequential(nn.Conv2d(3, 8, 3, padding=1), nn.ReLU())
-        self.bottom = nn.Sequential(
-            nn.MaxPool2d(2), nn.Conv2d(8, 16, 3, padding=1), nn.ReLU(), nn.ConvTranspose2d(16, 8, 2, 2)
-        )
-        self.head = nn.Conv2d(16, CLASSES, 3, padding=1)
-
-    def forward(self, images: Tensor) -> Tensor:
-        skip = self.down(images)
-        return self.head(torch.cat([skip, self.bottom(skip)], 1)).mean((2, 3))
 
 
 class Encoder(nn.Module):
@@ -76,7 +63,7 @@ def sentences(count: int) -> Tensor:
 FAMILIES: dict[str, tuple[Callable[[], nn.Module], Callable[[int], Tensor], float]] = {
     "resnet18": (lambda: torchvision.models.resnet18(num_classes=CLASSES), images, 1e-4),
     "mobilenetv2": (lambda: torchvision.models.mobilenet_v2(num_classes=CLASSES, dropout=0), images, 1e-6),
-    "unet": (UNet, images, 0.05),
+    "unet": (lambda: nn.Sequential(UNet(), nn.AdaptiveAvgPool2d(1), nn.Flatten()), images, 0.05),
     "encoder": (Encoder, sentences, 0.05),
     "lstm": (Lstm, sentences, 0.5),
 }
