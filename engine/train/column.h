@@ -18,6 +18,8 @@ struct Column {
     /// Where a person finds a sample, if not by its number in the file.
     std::function<std::string(std::int64_t sample)> locate;
 
+    Texts classes; ///< What a label's numbers stand for, if the data says.
+
     std::size_t sampleBytes() const { return elementCount(extents) * bytesOf(element); }
     std::string placeOf(std::int64_t sample) const;
 

@@ -126,6 +126,10 @@ DataSet openDataSet(const Path& path, const std::vector<Node>& inputs, const Dat
         fail(
             "{}: data is a .csv, .npy, .npz or .safetensors file, or a folder of IDX files, arrays or images",
             path.string());
+    for (DataPart* part : {&data.training, &data.test}) {
+        if (part->labels)
+            part->labels->classes = data.classes;
+    }
     listSamples(data.training);
     listSamples(data.test);
     if (data.test.samples.empty())

@@ -110,10 +110,17 @@ std::int64_t largestIn(const Tensor& scores, const ops::AxisSplit& split, std::i
 /// Without a count of classes, the labels are shares.
 void checkLabelRange(const Column& labels, std::span<const std::int64_t> samples,
                      std::optional<std::int64_t> classes, const std::string& scorer) {
+    constexpr std::int64_t mostClassesListed = 12;
     for (const std::int64_t& sample : samples) {
         const Tensor values = labels.gather({&sample, 1});
         for (std::int64_t at = 0; at < values.size(); ++at) {
             const double label = values.at(at);
+            if (const std::int64_t named = std::ssize(labels.classes);
+                classes && label >= static_cast<double>(*classes) && label < static_cast<double>(named))
+                fail("{}: its class is {}, but {} has only {} of the data's {}: {}{}", labels.placeOf(sample),
+                     labels.classes[static_cast<std::size_t>(label)], scorer, *classes, named,
+                     join(labels.classes | std::views::take(mostClassesListed), ", "),
+                     named > mostClassesListed ? "…" : "");
             if (classes &&
                 !(label >= 0 && label < static_cast<double>(*classes) && label == std::floor(label)))
                 fail("{}: its label is {}, but the classes of {} are 0 to {}", labels.placeOf(sample),

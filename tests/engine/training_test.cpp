@@ -238,6 +238,10 @@ private slots:
         const Tensor two = Tensor::generate(ElementType::F32, {2, 4, 4}, [](std::int64_t) { return 1; });
         TY_FAILS_WITH(trainerOf(graph, dataOf(two, literal("[0, 3]")), {}),
                       "y.npy: sample 1: its label is 3, but the classes of scores are 0 to 2");
+        DataSet named = dataOf(two, literal("[0, 3]"));
+        named.training.labels->classes = {"Oak", "ash", "elm", "oak"};
+        TY_FAILS_WITH(trainerOf(graph, named, {}),
+                      "its class is oak, but scores has only 3 of the data's 4: Oak, ash, elm, oak");
         TY_FAILS_WITH(trainerOf(graph, dataOf(two, literal("[[0, 1], [1, 0]]")), {}),
                       "y.npy: its labels do not fit");
         TY_FAILS_WITH(trainerOf(graph, dataOf(literal("[[1, 2]]"), literal("[0]")), {}),
