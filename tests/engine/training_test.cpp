@@ -239,7 +239,9 @@ private slots:
         TY_FAILS_WITH(trainerOf(graph, dataOf(two, literal("[0, 3]")), {}),
                       "y.npy: sample 1: its label is 3, but the classes of scores are 0 to 2");
         DataSet named = dataOf(two, literal("[0, 3]"));
-        named.training.labels->classes = {"Oak", "ash", "elm", "oak"};
+        Column words = columnOf(literal("[0, 3]"), "trees.csv");
+        words.classes = {"Oak", "ash", "elm", "oak"};
+        named.training.labels = words;
         TY_FAILS_WITH(trainerOf(graph, named, {}),
                       "its class is oak, but scores has only 3 of the data's 4: Oak, ash, elm, oak");
         TY_FAILS_WITH(trainerOf(graph, dataOf(two, literal("[[0, 1], [1, 0]]")), {}),
