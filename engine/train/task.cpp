@@ -236,16 +236,17 @@ void Task::checkLabels(const BatchMaker& batches) const {
     }
 }
 
-void Task::checkSizes(const Batch& batch) const {
+Graph Task::trainingGraphFor(const Batch& batch) const {
     Graph graph = sizedFor(flattened(graph_), batch);
     fixSwitches(graph);
     keepWhatServes(graph, losses_);
+    return graph;
 }
 
+void Task::checkSizes(const Batch& batch) const { trainingGraphFor(batch); }
+
 Session Task::openTraining(const Batch& batch, SessionOptions options) const {
-    Graph graph = sizedFor(flattened(graph_), batch);
-    fixSwitches(graph);
-    keepWhatServes(graph, losses_);
+    Graph graph = trainingGraphFor(batch);
     poolBeforeRelu(graph);
     const Value judged = *graph.node(lastLoss().id).wire(0);
     const Value loss = sumLosses(graph, builtinOperators());

@@ -58,6 +58,7 @@ public:
 
 private:
     Graph sizedFor(const Graph& flat, const Batch& batch) const;
+    Graph trainingGraphFor(const Batch& batch) const;
     const Node& lastLoss() const { return graph_.node(losses_.back()); }
     bool takesLabels(const Node& loss) const { return loss.wire(ops::lossTargetPort)->node == labels_; }
 

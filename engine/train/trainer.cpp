@@ -63,10 +63,13 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
     sessionFor(firstBatch_);
     for (const BatchMaker* batches : {&training_, &test_}) {
         const std::span all(batches->part().samples);
-        if (const std::int64_t rest = std::ssize(all) % settings.batch; rest > 0)
-            blaming(std::format("the last batch has {}, and the model is made for one size of batch",
-                                formatCount(rest, "sample")),
-                    [&] { task_.checkSizes(batches->make(all.last(rest))); });
+        const std::int64_t rest = std::ssize(all) % settings.batch;
+        if (rest == 0)
+            continue;
+        const Batch last = batches->make(all.last(rest));
+        blaming(std::format("the last batch has {}, and the model is made for one size of batch",
+                            formatCount(rest, "sample")),
+                [&] { task_.checkSizes(last); });
     }
 }
 

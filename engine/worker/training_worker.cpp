@@ -1,8 +1,7 @@
 #include "engine/worker/training_worker.h"
 
-#include "engine/train/cautions.h"
-
 #include "engine/profile/ceilings.h"
+#include "engine/train/cautions.h"
 
 #include <algorithm>
 #include <cmath>
