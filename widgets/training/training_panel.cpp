@@ -53,7 +53,7 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
       dataButtons_(new QWidget),
       preparations_(new QWidget),
       dataName_(makeSmallLabel("dataName", "")),
-      cardsTitle_(makeSmallLabel("cardsTitle")),
+      cardsTitle_(makeLabel({}, "muted")),
       form_(new TrainingForm),
       train_(new QPushButton),
       stop_(new QPushButton("Stop")),
@@ -61,6 +61,9 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
       progress_(new QProgressBar),
       state_(makeSmallLabel("trainingState")),
       error_(makeLabel({}, "error")) {
+    cardsTitle_->setObjectName("cardsTitle");
+    cardsTitle_->setFont(state_->font());
+    cardsTitle_->setWordWrap(true); // It may end with a warning.
     error_->setObjectName("trainingError");
     error_->setWordWrap(true);
     error_->setTextInteractionFlags(Qt::TextSelectableByMouse);
