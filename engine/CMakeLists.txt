@@ -1,5 +1,5 @@
-# Each folder may include only those before it. Those within ops are batches, which build side by side.
-set(folders core kernels ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn io profile session train worker)
+# Each folder may include only those before it. Those within ops and onednn are batches, which build side by side.
+set(folders core kernels ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn onednn/own io profile session train worker)
 
 add_library(tensoryard_engine STATIC)
 tensoryard_add_folders(tensoryard_engine ${folders})
@@ -12,6 +12,21 @@ set_source_files_properties(kernels/thin_convolution.cpp PROPERTIES COMPILE_OPTI
 target_compile_options(tensoryard_engine PRIVATE -fno-math-errno -fno-trapping-math)
 # The roofline's ceilings must be the machine's, in a debug build too, and need fused multiply-adds.
 set_source_files_properties(profile/ceilings.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+
+# The vector routines exist once for each instruction set. Other CPUs leave all to oneDNN.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    set(instruction_sets avx2 avx512)
+    set(levels x86-64-v3 x86-64-v4)
+    foreach(isa level IN ZIP_LISTS instruction_sets levels)
+        add_library(tensoryard_${isa} OBJECT)
+        tensoryard_add_folders(tensoryard_${isa} kernels/vector)
+        target_compile_options(tensoryard_${isa} PRIVATE -O2 -march=${level} -ffp-contract=fast -fno-math-errno)
+        target_compile_definitions(tensoryard_${isa} PRIVATE TY_ISA=${isa})
+        target_include_directories(tensoryard_${isa} PRIVATE "${PROJECT_SOURCE_DIR}")
+        target_sources(tensoryard_engine PRIVATE $<TARGET_OBJECTS:tensoryard_${isa}>)
+    endforeach()
+endif()
+
 target_include_directories(tensoryard_engine PUBLIC "${PROJECT_SOURCE_DIR}")
 target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${TURBOJPEG_INCLUDE_DIR}")
 target_link_libraries(tensoryard_engine

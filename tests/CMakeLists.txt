@@ -19,7 +19,7 @@ target_compile_definitions(tensoryard_tests PRIVATE
 add_executable(window_bench)
 tensoryard_add_folders(window_bench bench)
 add_dependencies(window_bench tensoryard)
-target_link_libraries(window_bench PRIVATE tensoryard_window Qt6::Test)
+target_link_libraries(window_bench PRIVATE tensoryard_window Qt6::Test DNNL::dnnl OpenMP::OpenMP_CXX)
 target_compile_options(window_bench PRIVATE -O0)
 target_compile_definitions(window_bench PRIVATE TENSORYARD_PROGRAM="$<TARGET_FILE:tensoryard>")
 
@@ -36,3 +36,8 @@ endforeach()
 add_test(NAME random_graphs_blocked COMMAND tensoryard_tests random_graphs)
 set_tests_properties(random_graphs_blocked PROPERTIES
     ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX" TIMEOUT 600)
+
+# The same cap chooses among our own vector routines.
+add_test(NAME vector_kernels_avx2 COMMAND tensoryard_tests vector_kernels)
+set_tests_properties(vector_kernels_avx2 PROPERTIES
+    ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX2" TIMEOUT 600)

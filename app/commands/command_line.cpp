@@ -57,6 +57,11 @@ void addModelOptions(CLI::App& command, ModelArguments& arguments) {
                   });
 }
 
+std::string optimisationNames() {
+    return join(optimisationRows, ", ", [](const OptimisationRow& row) { return std::string(row.name); }) +
+           " or all";
+}
+
 CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::string& help,
                           ModelArguments& arguments) {
     CLI::App& command = *app.add_subcommand(name, help);
@@ -72,6 +77,19 @@ CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::str
         .add_option_function<std::string>("--backend", setBackend,
                                           "The reference runs plain, unfused kernels")
         ->check(CLI::IsMember({"onednn", "reference"}));
+    const auto switchOff = [&](const Texts& names) {
+        for (const std::string& optimisation : names) {
+            if (!arguments.settings.optimisations.switchOff(optimisation))
+                throw CLI::ValidationError(
+                    "--without", std::format("'{}' is not one of {}", optimisation, optimisationNames()));
+        }
+    };
+    command
+        .add_option_function<Texts>("--without", switchOff,
+                                    "Switches optimisations off: " + optimisationNames())
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     return command;
 }
 

@@ -79,6 +79,7 @@ Session openSession(Graph graph, const ModelArguments& arguments) {
     for (const std::string& name : arguments.taps)
         options.taps.push_back(findValue(graph, name));
     options.gradients = gradientRequestOf(graph, arguments);
+    options.compilesOnce = true;
     Session session(std::move(graph), options);
     printNotice("warning", session.gradientWarning());
     for (const Assumption& assumption : session.feed().assumptions)

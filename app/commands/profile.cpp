@@ -116,15 +116,19 @@ Recording measureModel(const ModelArguments& model, const DataArguments& data,
     Graph& graph = recording.model.graph;
     if (!data.path.empty())
         takeSamples(graph, openData(data, graph), model.choices.batch);
-    Session session =
-        arguments.timesTraining ? openTrainingStep(graph, model, data.loss) : openSession(graph, model);
+    const bool isRecorded = !arguments.files.at(ui::recordingFormat.flag).empty();
+    const bool showsModel = isRecorded || !arguments.files.at(ui::htmlFormat.flag).empty();
+    Graph compiled = graph;
+    if (!showsModel && !arguments.timesTraining)
+        graph.removeWeights(); // So that only their packed form stays in memory.
+    Session session = arguments.timesTraining ? openTrainingStep(graph, model, data.loss)
+                                              : openSession(std::move(compiled), model);
     const bool limited = arguments.runs > 0 || arguments.seconds > 0;
     ProfileReport report =
         session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);
-    const bool isRecorded = !arguments.files.at(ui::recordingFormat.flag).empty();
     if (isRecorded)
         addFirstSample(recording, session, appendedSubjects(recording.model.graph, model));
-    if (arguments.measuresCeilings || isRecorded || !arguments.files.at(ui::htmlFormat.flag).empty())
+    if (arguments.measuresCeilings || showsModel)
         recording.ceilings = measureCeilings(report.conditions.threads);
     recording.plan = {.assumptions = session.feed().assumptions,
                       .sampleCount = std::ssize(session.feed().samples),

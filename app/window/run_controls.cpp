@@ -69,6 +69,8 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
         {{"oneDNN", [](LiveSettings& settings) { settings.run.backend = BackendKind::OneDnn; }},
          {"Reference", [](LiveSettings& settings) { settings.run.backend = BackendKind::Reference; }}});
 
+    addOptimisations();
+
     connect(&live, &ui::LiveRun::updated, this, &RunControls::refresh);
     refresh();
 }
@@ -95,6 +97,33 @@ void RunControls::addPhaseControls() {
                {{"Forward", [](LiveSettings& settings) { settings.timesBackward = false; }},
                 {"Forward + backward", [](LiveSettings& settings) { settings.timesBackward = true; }}});
     connect(&live_, &ui::LiveRun::settingsChanged, this, &RunControls::refresh);
+}
+
+void RunControls::addOptimisations() {
+    QMenu* choices = menu_.addMenu("Optimisations");
+    ownControls_ << choices->menuAction();
+    const auto change = [this](const std::function<void(Optimisations&)>& apply) {
+        LiveSettings settings = live_.settings();
+        apply(settings.run.optimisations);
+        live_.setSettings(settings);
+    };
+    for (const OptimisationRow& row : optimisationRows) {
+        QAction* action =
+            choices->addAction(ui::toQt(row.title), this, [change, which = row.which](bool isOn) {
+                change([=](Optimisations& all) { all.set(which, isOn); });
+            });
+        action->setCheckable(true);
+        const auto show = [this, action, which = row.which] {
+            action->setChecked(live_.settings().run.optimisations.has(which));
+            action->setEnabled(live_.settings().run.backend == BackendKind::OneDnn);
+        };
+        connect(&live_, &ui::LiveRun::settingsChanged, this, show);
+        show();
+    }
+    choices->addSeparator();
+    choices->addAction("All on", this, [change] { change([](Optimisations& all) { all = {}; }); });
+    choices->addAction("All off", this,
+                       [change] { change([](Optimisations& all) { all.switchOff("all"); }); });
 }
 
 QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortcut,

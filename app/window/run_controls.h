@@ -24,6 +24,7 @@ private:
     /// A button that shows the option in force, and opens a menu of all.
     void addSetting(const QString& title, const std::vector<Option>& options);
     void addPhaseControls();
+    void addOptimisations();
     void refresh();
 
     ui::LiveRun& live_;

@@ -58,6 +58,13 @@ private:
     std::vector<Axis> axes_;
 };
 
+/// A tensor that is read from another, in row-major order of `extents`. All counts are of elements.
+struct StridedView {
+    Extents extents;
+    Extents strides;
+    std::int64_t offset = 0;
+};
+
 /// `extents` with ones in front, up to `rank`.
 inline Extents paddedToRank(Extents extents, std::size_t rank) {
     extents.insert(extents.begin(), rank - extents.size(), 1);

@@ -5,6 +5,7 @@
 #include "engine/core/escapes.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <mutex>
@@ -74,6 +75,9 @@ struct Tensor::Storage {
     AlignedBytes strings;
     std::once_flag hashed;
     std::string hash;
+    std::atomic<bool> isDeferred;
+    std::once_flag computed;
+    std::function<void(std::byte*)> deferredFill;
 };
 
 Tensor::Tensor() : Tensor(fromValues(ElementType::F32, {}, {0})) {}
@@ -96,6 +100,19 @@ Tensor::Tensor(ElementType element, const Extents& extents, const std::function<
 
 Tensor::Tensor(const TensorView& view)
     : Tensor(view.type, [&](std::byte* data) { std::copy_n(view.data, bytesOf(view.type), data); }) {}
+
+Tensor Tensor::deferred(TensorType type, std::string_view recipe, std::function<void(std::byte*)> fill) {
+    Tensor tensor;
+    Storage& storage = *tensor.storage_;
+    storage.extents = toExtents(type.shape);
+    storage.size = elementCount(storage.extents);
+    storage.type = std::move(type);
+    storage.isDeferred = true;
+    storage.deferredFill = std::move(fill);
+    std::call_once(storage.hashed,
+                   [&] { storage.hash = hashOf(asBytes(keyOf(storage.type).append(recipe))); });
+    return tensor;
+}
 
 Tensor Tensor::fromBytes(ElementType element, const Extents& extents, std::span<const std::byte> bytes) {
     if (element == ElementType::String)
@@ -153,7 +170,18 @@ const TensorType& Tensor::type() const { return storage_->type; }
 
 std::int64_t Tensor::size() const { return storage_->size; }
 
-std::span<const std::byte> Tensor::bytes() const { return {storage_->bytes.data(), storage_->bytes.size()}; }
+std::span<const std::byte> Tensor::bytes() const {
+    Storage& storage = *storage_;
+    if (storage.isDeferred) {
+        std::call_once(storage.computed, [&] {
+            storage.bytes = AlignedBytes(bytesOf(storage.type));
+            storage.deferredFill(storage.bytes.data());
+            storage.deferredFill = nullptr; // Lets go of what they were computed from.
+            storage.isDeferred = false;
+        });
+    }
+    return {storage.bytes.data(), storage.bytes.size()};
+}
 
 Tensor Tensor::convertedTo(ElementType target) const {
     if (target == element())

@@ -33,6 +33,10 @@ public:
     static Tensor fromIntegers(const std::vector<std::int64_t>& values);
     static Tensor fromStrings(const Extents& extents, const std::vector<std::string>& values);
     static Tensor tableOf(const std::vector<Tensor>& entries);
+
+    /// Numbers that are computed when they are first read. They must follow from `recipe` alone, which gives
+    /// their hash, so a cache can find what was made of them without that.
+    static Tensor deferred(TensorType type, std::string_view recipe, std::function<void(std::byte*)> fill);
     static Tensor none() {
         return {noneType(), [](std::byte*) {}};
     }

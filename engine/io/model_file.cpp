@@ -5,6 +5,7 @@
 #include "engine/io/onnx_export.h"
 #include "engine/io/onnx_import.h"
 #include "engine/io/onnx_metadata.h"
+#include "engine/io/onnx_stream.h"
 #include "engine/ops/builtin.h"
 
 #include <onnx/onnx_pb.h>
@@ -28,10 +29,10 @@ Model withRealsRestored(Model model, const Registry& registry) {
 }
 
 Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress) {
-    // The file's bytes are gone before the importer makes its copy of the weights.
-    onnx::ModelProto proto = parseOnnxModel(readFile(path));
+    ReadWeights weights;
+    onnx::ModelProto proto = readOnnxFile(path, weights, progress);
     Model model{.metadata = readOnnxMetadata(proto)};
-    model.graph = importOnnx(proto, path.parent_path(), registry, progress);
+    model.graph = importOnnx(proto, path.parent_path(), registry, progress, weights);
     adoptInterfaceSettings(model, registry);
     return model;
 }

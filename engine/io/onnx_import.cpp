@@ -65,14 +65,18 @@ public:
     Importer(onnx::ModelProto& model, Path folder, const Registry& registry)
         : model_(model), folder_(std::move(folder)), registry_(registry) {}
 
-    Graph run(const Progress& progress) && {
+    Graph run(const Progress& progress, const ReadWeights& weights) && {
         OnnxScope& scope = wiring_.addScope({});
         readOpsets(model_.opset_import(), scope);
         scope.types = std::make_shared<OnnxValueTypes>(model_, scope.opsets);
-        for (double done = 0; auto& proto : *model_.mutable_graph()->mutable_initializer()) {
-            if (progress)
-                progress(done++ / model_.graph().initializer_size());
-            addInitializer(proto, scope);
+        for (int index = 0; index < model_.graph().initializer_size(); ++index) {
+            onnx::TensorProto& proto = *model_.mutable_graph()->mutable_initializer(index);
+            if (progress && weights.empty())
+                progress(static_cast<double>(index) / model_.graph().initializer_size());
+            if (weights.contains(index))
+                addWeight(proto.name(), weights.at(index), scope);
+            else
+                addInitializer(proto, scope);
             dropData(proto);
         }
         for (const auto& input : model_.graph().input())
@@ -376,9 +380,9 @@ private:
 } // namespace
 
 Graph importOnnx(onnx::ModelProto& model, const Path& folder, const Registry& registry,
-                 const Progress& progress) {
+                 const Progress& progress, const ReadWeights& weights) {
     liftOldOpset(model);
-    return Importer(model, folder, registry).run(progress);
+    return Importer(model, folder, registry).run(progress, weights);
 }
 
 onnx::ModelProto parseOnnxModel(const std::string& content) {

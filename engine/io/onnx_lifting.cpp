@@ -40,15 +40,23 @@ void keepSlopesOnChannels(onnx::ModelProto& model) {
     model.mutable_graph()->mutable_node()->Swap(rewritten.mutable_node());
 }
 
+/// Empty unless it is too old.
+std::optional<std::int64_t> oldOpsetOf(const onnx::ModelProto& model) {
+    for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
+        if ((opset.domain().empty() || opset.domain() == "ai.onnx") && opset.version() < oldestOpset)
+            return opset.version();
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
+bool needsLifting(const onnx::ModelProto& model) { return oldOpsetOf(model).has_value(); }
+
 void liftOldOpset(onnx::ModelProto& model) {
-    const auto old = std::ranges::find_if(model.opset_import(), [](const onnx::OperatorSetIdProto& opset) {
-        return (opset.domain().empty() || opset.domain() == "ai.onnx") && opset.version() < oldestOpset;
-    });
-    if (old == model.opset_import().end())
+    const std::optional<std::int64_t> opset = oldOpsetOf(model);
+    if (!opset)
         return;
-    const std::int64_t opset = old->version();
     try {
         keepSlopesOnChannels(model);
         onnx::shape_inference::InferShapes(model); // The older way to broadcast is lifted by the shapes.
@@ -61,7 +69,7 @@ void liftOldOpset(onnx::ModelProto& model) {
         std::string_view reason = error.what();
         if (const std::size_t at = reason.find(mark); at != std::string_view::npos)
             reason.remove_prefix(at + mark.size());
-        fail("it uses opset {}, and could not be lifted to opset {}: {}", opset, oldestOpset,
+        fail("it uses opset {}, and could not be lifted to opset {}: {}", *opset, oldestOpset,
              trimmed(reason));
     }
 }

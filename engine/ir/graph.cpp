@@ -11,9 +11,10 @@ namespace ty {
 bool Node::is(std::string_view type) const {
     if (op != type)
         return false;
-    constexpr std::array<std::string_view, 14> ours{
-        "Input",      "Output",     "Switch",   "Merge",      "Module",          "Loop",     "BodyInput",
-        "BodyOutput", "Accumulate", "Backward", "RandomSeed", "UpdateStatistic", "Variable", "UpdateWeight"};
+    constexpr std::array<std::string_view, 16> ours{
+        "Input",      "Output",          "Switch",    "Merge",       "Module",     "Loop",
+        "ScaledSilu", "NanToZero",       "BodyInput", "BodyOutput",  "Accumulate", "Backward",
+        "RandomSeed", "UpdateStatistic", "Variable",  "UpdateWeight"};
     return domain == (std::ranges::count(ours, type) > 0 ? ownDomain : "");
 }
 

@@ -103,6 +103,9 @@ struct Node {
 
     std::vector<NodeId> origins() const { return standsFor.empty() ? std::vector{id} : standsFor; }
 
+    /// The port that reads `fusedAfter`.
+    int fusedPort() const { return fusedAfter && source(0) != Source(Value{*fusedAfter, 0}) ? 1 : 0; }
+
     /// The ports that have wires, and the values on them. The gate comes last.
     std::vector<int> wiredPorts() const;
     std::vector<Value> wires() const;
@@ -156,6 +159,9 @@ public:
     void setWeight(const std::string& name, Weight weight);
     void removeWeight(const std::string& name) { weights_.writable().erase(name); }
     void removeUnusedWeights();
+
+    /// For a graph of which only the nodes are still needed.
+    void removeWeights() { weights_ = {}; }
 
     /// Whether more than one port is bound to it.
     bool isShared(const std::string& weight) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/strided_walk.h"
 #include "engine/ir/graph.h"
 
 #include <deque>
@@ -189,6 +190,9 @@ struct Operator {
 
     /// Output 0 holds input 0's bytes, so a plan needs no step when it is the only output.
     bool isView = false;
+
+    /// Set where each result is a strided view of a row-major input 0.
+    std::function<std::vector<StridedView>(const NodeContext&)> views;
 
     /// It reads of input 0 only what it gives, so a look-up in a large table moves few bytes.
     bool readsOnlyWhatItGives = false;

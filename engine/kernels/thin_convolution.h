@@ -1,29 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include "engine/kernels/picture_window.h"
+
 #include <vector>
 
-/// Our own f32 kernels, for the cases that oneDNN is slow at. They know neither graphs nor plans.
 namespace ty::kernels {
-
-/// How a window without gaps slides along one side of a picture.
-struct Sweep {
-    std::int64_t input = 1;
-    std::int64_t output = 1;
-    std::int64_t kernel = 1;
-    std::int64_t stride = 1;
-    std::int64_t pad = 0; ///< Before the input.
-
-    /// From the first window's start to the last one's end.
-    std::int64_t reach() const { return (output - 1) * stride + kernel; }
-};
-
-struct PictureWindow {
-    std::int64_t pictures = 1;
-    std::int64_t channels = 1; ///< Of the input.
-    Sweep down;
-    Sweep across;
-};
 
 /// The gradients of the filters of a convolution over very few channels, as a first layer is. oneDNN fills
 /// its vectors with those channels, and this with filters.

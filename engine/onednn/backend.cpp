@@ -2,8 +2,11 @@
 
 #include "engine/core/text.h"
 #include "engine/onednn/lowerings.h"
-#include "engine/onednn/own_lowerings.h"
+#include "engine/onednn/own/own_lowerings.h"
 #include "engine/onednn/primitive_cache.h"
+#include "engine/onednn/threads.h"
+#include "engine/onednn/views.h"
+
 #include "engine/runtime/segment_builder.h"
 
 #include <algorithm>
@@ -26,11 +29,28 @@ bool suitsOneDnn(const NodeContext& context) {
         const bool isRead =
             context.has(port) && kindOfPort(context.node(), context.definition(), port) != PortKind::Setting;
         if (isRead &&
-            (context.element(port) != ElementType::F32 || context.type(port).rank() > DNNL_MAX_NDIMS ||
-             elementCount(context.extents(port)) == 0))
+            (context.element(port) != ElementType::F32 || !isConcrete(context.type(port)) ||
+             context.type(port).rank() > DNNL_MAX_NDIMS || elementCount(context.extents(port)) == 0))
             return false;
     }
-    return true;
+    return !context.node().is("Loop") && !context.definition().openKernel;
+}
+
+/// An activation, or the addition of a residual.
+bool isPostOp(const NodeContext& context) {
+    const Node& node = context.node();
+    return ((node.is("Add") || node.is("Sum")) && context.shape(0) == context.shape(1)) || eltwiseOf(context);
+}
+
+/// A backward primitive must agree with its forward one, so both keep all the threads.
+int threadsOf(const NodeContext& context, const Optimisations& optimisations) {
+    if (context.node().backwardOf || context.node().feedsBackward)
+        return omp_get_max_threads();
+    std::int64_t floats = elementCount(context.outputExtents());
+    for (int port = 0; port < context.node().inputCount(); ++port)
+        floats += context.has(port) ? elementCount(context.extents(port)) : 0;
+    const auto& flops = context.definition().flops;
+    return threadsFor(flops ? flops(context) : 0, floats, optimisations);
 }
 
 /// With the layouts of its arguments, this says all that a primitive computes.
@@ -68,6 +88,12 @@ std::optional<Primitive> attempt(const Describe& describe) {
     return std::nullopt;
 }
 
+/// For a convolution that has no generated code.
+bool isFallback(const Primitive& primitive) {
+    const std::string_view impl = primitive.descriptor.impl_info_str();
+    return impl.starts_with("ref") || impl.find("gemm:") != std::string_view::npos;
+}
+
 Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument) {
     return descriptor.query_md(dnnl::query::exec_arg_md, argument);
 }
@@ -76,8 +102,8 @@ Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument) {
 /// call.
 class BoundPrimitive {
 public:
-    BoundPrimitive(PrimitivePtr primitive, dnnl::stream stream)
-        : primitive_(std::move(primitive)), stream_(std::move(stream)) {}
+    BoundPrimitive(PrimitivePtr primitive, dnnl::stream stream, int threads)
+        : primitive_(std::move(primitive)), stream_(std::move(stream)), threads_(threads) {}
 
     void bind(int argument, const Desc& desc, const std::byte* data) {
         memories_.emplace_back(desc, cpuEngine(),
@@ -86,6 +112,7 @@ public:
     }
 
     void operator()() const {
+        const ThreadLimit limit(threads_);
         const dnnl_status_t status = dnnl_primitive_execute(
             primitive_->get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data());
         if (status != dnnl_success)
@@ -95,6 +122,7 @@ public:
 private:
     PrimitivePtr primitive_;
     dnnl::stream stream_;
+    int threads_;
     std::vector<dnnl::memory> memories_;
     std::vector<dnnl_exec_arg_t> arguments_;
 };
@@ -102,17 +130,45 @@ private:
 class OneDnnBackend final : public Backend {
 public:
     bool lower(std::span<const NodeContext> chain, SegmentBuilder& builder) override {
+        const Optimisations& optimisations = builder.optimisations();
+        const NodeContext& head = chain.front();
+        if (chain.size() == 1 && optimisations.has(Optimisation::Views) && lowerAsView(head, builder))
+            return true;
+        if (!std::ranges::all_of(chain, suitsOneDnn))
+            return false;
+        if (const BackwardOf* of = head.node().backwardOf.get()) {
+            if (of->node.is("Conv") && optimisations.has(Optimisation::Kernels) &&
+                lowerThinFilterGradient(head, builder))
+                return true;
+        } else if (routines_ && !head.node().feedsBackward &&
+                   lowerOnOwnKernel(chain, {builder, cache_, *routines_})) {
+            return true;
+        }
+        return (chain.size() == 1 || optimisations.has(Optimisation::Fusion)) &&
+               lowerOnPrimitive(chain, builder);
+    }
+
+    void addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
+        if (routines_ && addOwnCopy(from, to, {builder, cache_, *routines_}))
+            return;
+        const ThreadLimit limit(threadsFor(0, 2 * elementCount(to.extents), builder.optimisations()));
+        const dnnl::reorder::primitive_desc descriptor(cpuEngine(), descOf(from), cpuEngine(), descOf(to),
+                                                       plainAttributes());
+        addPrimitive("reorder", descriptor, "reorder", {{DNNL_ARG_SRC, from}}, {{DNNL_ARG_DST, to}}, builder);
+    }
+
+    std::int64_t primitivesCreated() const override { return cache_.primitivesCreated(); }
+
+private:
+    using Arguments = std::vector<std::pair<int, Slot>>;
+
+    bool lowerOnPrimitive(std::span<const NodeContext> chain, SegmentBuilder& builder) {
         const Node& head = chain.front().node();
         const bool isKnown = head.backwardOf ? findBackwardLowering(head.backwardOf->node) != nullptr
                                              : findLowering(head) != nullptr;
-        const auto isPostOp = [](const NodeContext& context) {
-            return context.node().is("Add") || context.node().is("Sum") || eltwiseOf(context);
-        };
-        if (!isKnown || !std::ranges::all_of(chain, suitsOneDnn) ||
-            !std::ranges::all_of(chain.subspan(1), isPostOp))
+        if (!isKnown || !std::ranges::all_of(chain.subspan(1), isPostOp))
             return false;
-        if (lowerOnOwnKernel(chain, builder))
-            return true;
+        const ThreadLimit limit(threadsOf(chain.front(), builder.optimisations()));
         Arguments residuals;
         const std::optional<Primitive> primitive = head.backwardOf
                                                        ? describeBackward(chain.front(), builder)
@@ -148,17 +204,6 @@ public:
         return true;
     }
 
-    void addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
-        const dnnl::reorder::primitive_desc descriptor(cpuEngine(), descOf(from), cpuEngine(), descOf(to),
-                                                       plainAttributes());
-        addPrimitive("reorder", descriptor, "reorder", {{DNNL_ARG_SRC, from}}, {{DNNL_ARG_DST, to}}, builder);
-    }
-
-    std::int64_t primitivesCreated() const override { return cache_.primitivesCreated(); }
-
-private:
-    using Arguments = std::vector<std::pair<int, Slot>>;
-
     static Slot slotOf(const Operand& operand, const Node& node, SegmentBuilder& builder) {
         if (operand.port == leftoverPort)
             return builder.leftovers().at(node.backwardOf->node.id).slots.at(operand.argument);
@@ -169,15 +214,22 @@ private:
                       operand.view, builder);
     }
 
-    static std::optional<Primitive> describeForward(std::span<const NodeContext> chain,
-                                                    SegmentBuilder& builder, Arguments& residuals) {
+    std::optional<Primitive> describeForward(std::span<const NodeContext> chain, SegmentBuilder& builder,
+                                             Arguments& residuals) const {
         const Node& head = chain.front().node();
         LoweringRequest request{chain.front(), {}, plainAttributes()};
         for (int port = 0; port < head.inputCount(); ++port)
             request.inputs.push_back(head.hasInput(port) ? descOf(builder.input(head, port)) : Desc());
         const auto describe = [&] { return findLowering(head)(request); };
 
+        // Our own kernels have the channels last, so another layout would cost two reorders.
+        request.keepsChannelsLast = head.is("Conv") && routines_ && !head.feedsBackward &&
+                                    builder.optimisations().has(Optimisation::Kernels);
         std::optional<Primitive> primitive = attempt(describe);
+        if (request.keepsChannelsLast && (!primitive || isFallback(*primitive))) {
+            request.keepsChannelsLast = false;
+            primitive = attempt(describe);
+        }
         if (primitive && chain.size() > 1) {
             // A residual must be in the result's layout, which only the primitive without post-ops can tell.
             request.attributes.set_post_ops(
@@ -241,7 +293,8 @@ private:
                 if (view && view->get_dims() != slot.extents)
                     slot = viewed(slot, rowMajor(view->get_dims()), builder);
                 slot = builder.convert(slot, view ? layoutOf(*view) : nullptr);
-                slot = {slot.element, extents, nullptr, slot.buffer};
+                slot.extents = extents;
+                slot.layout = nullptr;
             }
             builder.define({context.node().id, *output}, slot);
         }
@@ -256,7 +309,7 @@ private:
                 operations.append_eltwise(function->algorithm, function->alpha, function->beta);
                 continue;
             }
-            const int otherPort = node.inputs[0] == Source(Value{chain[at - 1].node().id, 0}) ? 1 : 0;
+            const int otherPort = 1 - node.fusedPort();
             residuals.emplace_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(operations.len()) | DNNL_ARG_SRC_1,
                                    viewed(builder.input(node, otherPort),
                                           result.get_dims() == chain[at].extents(otherPort)
@@ -269,9 +322,12 @@ private:
     }
 
     static Slot viewed(const Slot& slot, const std::optional<Desc>& view, SegmentBuilder& builder) {
-        return view ? Slot{slot.element, view->get_dims(), layoutOf(*view),
-                           builder.convert(slot, nullptr).buffer}
-                    : slot;
+        if (!view)
+            return slot;
+        Slot plain = builder.convert(slot, nullptr);
+        plain.extents = view->get_dims();
+        plain.layout = layoutOf(*view);
+        return plain;
     }
 
     /// Constants are rearranged now, and everything else by a step.
@@ -307,11 +363,12 @@ private:
             meaning += std::format(" {}", argument);
         }
         step.bind = [primitive = cache_.primitive(descriptor, meaning, layouts), arguments, layouts,
-                     stream = stream_](const KernelBuffers& buffers, std::byte* scratchpad) {
+                     stream = stream_,
+                     threads = omp_get_max_threads()](const KernelBuffers& buffers, std::byte* scratchpad) {
             std::vector<const std::byte*> addresses = buffers.inputs;
             addresses.insert(addresses.end(), buffers.outputs.begin(), buffers.outputs.end());
             addresses.push_back(scratchpad);
-            BoundPrimitive bound(primitive, stream);
+            BoundPrimitive bound(primitive, stream, threads);
             for (std::size_t at = 0; at < arguments.size(); ++at)
                 bound.bind(arguments[at], layouts[at], addresses[at]);
             return bound;
@@ -321,6 +378,7 @@ private:
 
     dnnl::stream stream_{cpuEngine()};
     PrimitiveCache cache_;
+    const kernels::Routines* routines_ = vectorRoutines();
 };
 
 } // namespace

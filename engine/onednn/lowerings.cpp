@@ -27,7 +27,8 @@ const std::map<std::string_view, algorithm>& eltwiseAlgorithms() {
         {"Clip", algorithm::eltwise_clip_v2},        {"Elu", algorithm::eltwise_elu},
         {"Gelu", algorithm::eltwise_gelu_erf},       {"Sigmoid", algorithm::eltwise_logistic},
         {"Tanh", algorithm::eltwise_tanh},           {"HardSigmoid", algorithm::eltwise_hardsigmoid},
-        {"HardSwish", algorithm::eltwise_hardswish}, {"Mish", algorithm::eltwise_mish}};
+        {"HardSwish", algorithm::eltwise_hardswish}, {"Mish", algorithm::eltwise_mish},
+        {"ScaledSilu", algorithm::eltwise_swish}};
     return algorithms;
 }
 
@@ -40,11 +41,12 @@ std::optional<Primitive> lowerConvolution(const LoweringRequest& request) {
     std::vector<Operand> operands{{DNNL_ARG_SRC, 0}, {DNNL_ARG_WEIGHTS, 1, rowMajor(weights)}};
     if (node.has(2))
         operands.push_back({DNNL_ARG_BIAS, 2});
+    const auto layout = request.keepsChannelsLast ? channelsLast : anyLayout;
     return Primitive{"convolution",
                      dnnl::convolution_forward::primitive_desc(
-                         cpuEngine(), inference, algorithm::convolution_direct, anyLayout(node.extents(0)),
+                         cpuEngine(), inference, algorithm::convolution_direct, layout(node.extents(0)),
                          anyLayout(weights), node.has(2) ? rowMajor(node.extents(2)) : Desc(),
-                         anyLayout(node.outputExtents()), window.strides, window.gaps, window.padBegin,
+                         layout(node.outputExtents()), window.strides, window.gaps, window.padBegin,
                          window.padEnd, request.attributes),
                      operands};
 }
@@ -102,14 +104,25 @@ std::optional<Primitive> lowerPooling(const LoweringRequest& request) {
                      {{DNNL_ARG_SRC, 0}}};
 }
 
-/// A mean over all spatial axes is how PyTorch's newer exporter writes global average pooling.
-std::optional<Primitive> lowerSpatialMean(const LoweringRequest& request) {
+std::optional<Primitive> lowerReduction(const LoweringRequest& request) {
     const NodeContext& node = request.node;
     const int rank = node.type(0).rank();
-    if (rank < 3 || rank > 5 || !node.flag("keepdims") ||
-        !std::ranges::equal(ops::chosenAxes(node), std::views::iota(2, rank)))
+    const bool isMean = node.node().is("ReduceMean");
+    const std::set<int> axes = ops::chosenAxes(node);
+    // That is how PyTorch's newer exporter writes global average pooling.
+    if (isMean && rank >= 3 && rank <= 5 && node.flag("keepdims") &&
+        std::ranges::equal(axes, std::views::iota(2, rank)))
+        return lowerPooling(request);
+    Extents kept = node.extents(0);
+    for (const int axis : axes)
+        kept[axis] = 1;
+    if (kept == node.extents(0))
         return std::nullopt;
-    return lowerPooling(request);
+    return Primitive{"reduction",
+                     dnnl::reduction::primitive_desc(
+                         cpuEngine(), isMean ? algorithm::reduction_mean : algorithm::reduction_sum,
+                         request.inputs[0], anyLayout(kept), 0, 0, request.attributes),
+                     {{DNNL_ARG_SRC, 0}}};
 }
 
 std::optional<Primitive> lowerBatchNorm(const LoweringRequest& request) {
@@ -214,6 +227,21 @@ std::optional<Primitive> lowerLayerNorm(const LoweringRequest& request) {
     return primitive;
 }
 
+std::optional<Primitive> lowerGroupNorm(const LoweringRequest& request) {
+    using Flags = dnnl::normalization_flags;
+    const NodeContext& node = request.node;
+    const Extents channels{node.extents(0)[1]};
+    if (node.extents(1) != channels || node.extents(2) != channels)
+        return std::nullopt; // Older opsets have a scale for each group.
+    const Desc& data = request.inputs[0];
+    return Primitive{"group_normalization",
+                     dnnl::group_normalization_forward::primitive_desc(
+                         cpuEngine(), inference, data, data,
+                         ops::normalisedRuns(node).count / node.extents(0)[0], node.real("epsilon"),
+                         Flags::use_scale | Flags::use_shift, request.attributes),
+                     {{DNNL_ARG_SRC, 0}, {DNNL_ARG_SCALE, 1}, {DNNL_ARG_SHIFT, 2}}};
+}
+
 /// oneDNN's rules for places agree with ONNX's only in part, so the taps decide.
 bool resamplesAlike(const NodeContext& node, const ops::ResizedAxis& axis, bool isNearest) {
     const std::int64_t factor = axis.output.size() / axis.input.size();
@@ -237,6 +265,9 @@ std::optional<Primitive> lowerResize(const LoweringRequest& request) {
     const NodeContext& node = request.node;
     const auto& mode = node.get<std::string>("mode");
     const std::vector<ops::ResizedAxis> axes = ops::resizedAxes(node);
+    // A lone pixel has every layout, and oneDNN then writes its result in another than it reports.
+    if (axes.size() >= 3 && elementCount(node.extents(0)) == node.extents(0)[0] * node.extents(0)[1])
+        return std::nullopt;
     if (axes.size() < 3 || axes[0].input != axes[0].output || axes[1].input != axes[1].output ||
         mode == "cubic" || !std::ranges::all_of(axes, [&](const ops::ResizedAxis& axis) {
             return resamplesAlike(node, axis, mode == "nearest");
@@ -380,12 +411,15 @@ Lowering findLowering(const Node& node) {
         {"AveragePool", lowerPooling},
         {"GlobalMaxPool", lowerPooling},
         {"GlobalAveragePool", lowerPooling},
-        {"ReduceMean", lowerSpatialMean},
+        {"ReduceMean", lowerReduction},
+        {"ReduceSum", lowerReduction},
         {"BatchNormalization", lowerBatchNorm},
         {"BatchStatisticsNorm", lowerBatchNorm},
         {"LRN", lowerLocalResponseNorm},
         {"ConvTranspose", lowerTransposedConvolution},
         {"LayerNormalization", lowerLayerNorm},
+        {"GroupNormalization", lowerGroupNorm},
+        {"InstanceNormalization", lowerGroupNorm},
         {"RNN", lowerRecurrent},
         {"GRU", lowerRecurrent},
         {"LSTM", lowerRecurrent},

@@ -38,6 +38,7 @@ struct LoweringRequest {
     const NodeContext& node;
     std::vector<Desc> inputs; ///< As their producers leave them.
     dnnl::primitive_attr attributes;
+    bool keepsChannelsLast = false; ///< For a convolution that would choose a layout of its own.
 };
 
 /// Empty when oneDNN has no primitive that means exactly what the node does. May throw dnnl::error too.
@@ -46,6 +47,8 @@ using Lowering = std::optional<Primitive> (*)(const LoweringRequest&);
 /// Null for an operator that always runs on its portable kernel.
 Lowering findLowering(const Node& node);
 
+/// With constant weights, and none of the rarer options.
+bool isPlainRecurrence(const NodeContext& node);
 std::optional<Primitive> lowerRecurrent(const LoweringRequest& request);
 
 /// A function of each element, as a primitive or a post-op has it.

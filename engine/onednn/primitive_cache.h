@@ -51,6 +51,13 @@ public:
     /// The bytes of `tensor`, read as `from` and rearranged as `to`.
     std::shared_ptr<const Tensor> packed(const Tensor& tensor, const Desc& from, const Desc& to);
 
+    /// What `make` gives, which must follow from the tensor and the recipe alone.
+    std::shared_ptr<const Tensor> derived(const Tensor& tensor, const std::string& recipe,
+                                          const std::function<Tensor()>& make) {
+        return weights_.get(tensor.contentHash() + recipe, {},
+                            [&] { return std::make_shared<const Tensor>(make()); });
+    }
+
     std::int64_t primitivesCreated() const { return primitives_.madeCount(); }
 
 private:

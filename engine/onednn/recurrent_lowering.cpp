@@ -52,14 +52,14 @@ Operand biasOperand(const NodeContext& node, bool resetsLast) {
     return {DNNL_ARG_BIAS, Port::bias, rowMajor(extents), Tensor::generate(ElementType::F32, extents, sumAt)};
 }
 
+} // namespace
+
 bool isPlainRecurrence(const NodeContext& node) {
     return node.constant(Port::weights) && node.constant(Port::recurrence) &&
            (!node.has(Port::bias) || node.constant(Port::bias)) && !node.has(Port::lengths) &&
            !node.has(Port::peepholes) && !node.flag("layout") && !node.find<float>("clip") &&
            !(node.node().is("LSTM") && node.flag("input_forget")) && ops::hasUsualActivations(node);
 }
-
-} // namespace
 
 std::optional<Primitive> lowerRecurrent(const LoweringRequest& request) {
     const NodeContext& node = request.node;

@@ -128,6 +128,7 @@ Operator picking(Operator definition, Picker (*pickerOf)(const NodeContext&), st
 }
 
 Operator viewing(Operator definition, std::vector<StridedView> (*viewsOf)(const NodeContext&)) {
+    definition.views = viewsOf;
     definition.takes = anyTensor;
     definition.readsOnlyWhatItGives = true;
     definition.kernel = [viewsOf](const NodeContext& context) -> Kernel {

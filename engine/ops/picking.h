@@ -17,13 +17,6 @@ using Picker = std::function<void(std::span<const std::byte* const> inputs, cons
 Operator picking(Operator definition, Picker (*pickerOf)(const NodeContext&),
                  std::optional<int> fillPort = {});
 
-/// One result, read from the input in row-major order of `extents`. All counts are of elements.
-struct StridedView {
-    Extents extents;
-    Extents strides;
-    std::int64_t offset = 0;
-};
-
 /// The quicker way, for results that are strided views. There is a view for each output.
 Operator viewing(Operator definition, std::vector<StridedView> (*viewsOf)(const NodeContext&));
 

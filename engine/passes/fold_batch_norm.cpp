@@ -10,20 +10,22 @@
 namespace ty {
 namespace {
 
+/// Deferred, because after an edit the packed form of nearly all of them is still in the cache.
 Tensor scaledFilters(const Tensor& weights, const std::vector<double>& scales) {
     const std::size_t perFilter =
         static_cast<std::size_t>(weights.size()) / std::max<std::size_t>(scales.size(), 1);
-    return {weights.element(), weights.extents(), [&](std::byte* data) {
-                withFloatType(weights.element(), [&]<class T>(T) {
-                    const T* from = weights.values<T>().data();
-                    T* to = reinterpret_cast<T*>(data);
-                    for (const double scale : scales) {
-                        to = std::transform(from, from + perFilter, to,
-                                            [scale](T value) { return static_cast<T>(value * scale); });
-                        from += perFilter;
-                    }
-                });
-            }};
+    const std::string recipe = "scaled " + weights.contentHash() + hashOf(std::as_bytes(std::span(scales)));
+    return Tensor::deferred(weights.type(), recipe, [=](std::byte* data) {
+        withFloatType(weights.element(), [&]<class T>(T) {
+            const T* from = weights.values<T>().data();
+            T* to = reinterpret_cast<T*>(data);
+            for (const double scale : scales) {
+                to = std::transform(from, from + perFilter, to,
+                                    [scale](T value) { return static_cast<T>(value * scale); });
+                from += perFilter;
+            }
+        });
+    });
 }
 
 void foldInto(Graph& graph, NodeId convolution, const NodeContext& norm) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/analysis.h"
+#include "engine/ir/optimisations.h"
 
 /// Each pass rewrites a graph without errors and returns whether it changed anything.
 /// The analysis describes the graph as the pass receives it. Its order leaves out the bodies of Loops, which
@@ -12,12 +13,14 @@ bool widenHalfLayers(Graph& graph, const Registry& registry, const Analysis& ana
 bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool removeIdentities(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool foldBatchNorm(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool fusePostOps(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool recogniseActivations(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool recogniseNorms(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool simplifyAttention(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool markChains(Graph& graph, const Registry& registry, const Analysis& analysis);
 
-/// Runs every pass in order, and verifies the graph after each that changed it.
-void optimize(Graph& graph, const Registry& registry);
-
-/// Runs only the passes after which every node still gives its own results, under its own id.
-void lowerUnfused(Graph& graph, const Registry& registry);
+/// Runs the passes in order, and verifies the graph after each that changed it. With `keepsEveryValue`, only
+/// those run after which every node still gives its own results, under its own id.
+void optimize(Graph& graph, const Registry& registry, const Optimisations& optimisations = {},
+              bool keepsEveryValue = false);
 
 } // namespace ty

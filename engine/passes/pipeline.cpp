@@ -8,6 +8,7 @@ struct Pass {
     std::string_view name;
     bool (*run)(Graph&, const Registry&, const Analysis&);
     bool keepsEveryValue = false;
+    std::optional<Optimisation> belongsTo;
 };
 
 constexpr std::array pipeline{
@@ -16,8 +17,11 @@ constexpr std::array pipeline{
     Pass{"foldConstants", foldConstants},       // Early, so that later passes find weights bound to ports.
     Pass{"foldConstants", foldConstants},       // Again, for the shapes that only folding has shown.
     Pass{"removeIdentities", removeIdentities}, // Makes neighbours of nodes that can fold or fuse.
-    Pass{"foldBatchNorm", foldBatchNorm},       // Before fusion, which then sees Conv → ReLU.
-    Pass{"fusePostOps", fusePostOps}, // Last, because it only marks nodes that must stay as they are.
+    Pass{"foldBatchNorm", foldBatchNorm, false, Optimisation::Folding},
+    Pass{"recogniseNorms", recogniseNorms, false, Optimisation::Patterns},
+    Pass{"recogniseActivations", recogniseActivations, false, Optimisation::Patterns},
+    Pass{"simplifyAttention", simplifyAttention, false, Optimisation::Attention},
+    Pass{"markChains", markChains}, // Last, because it only marks nodes that must stay as they are.
 };
 
 Analysis analyzeTopLevel(const Graph& graph, const Registry& registry) {
@@ -26,7 +30,10 @@ Analysis analyzeTopLevel(const Graph& graph, const Registry& registry) {
     return analysis;
 }
 
-void runPipeline(Graph& graph, const Registry& registry, bool keepsEveryValue) {
+} // namespace
+
+void optimize(Graph& graph, const Registry& registry, const Optimisations& optimisations,
+              bool keepsEveryValue) {
     // From here on, weights are whatever the passes make them.
     for (const NodeId id : graph.nodeIds()) {
         if (graph.node(id).sizesParameters)
@@ -34,7 +41,8 @@ void runPipeline(Graph& graph, const Registry& registry, bool keepsEveryValue) {
     }
     Analysis analysis = analyzeTopLevel(graph, registry);
     for (const Pass& pass : pipeline) {
-        if ((keepsEveryValue && !pass.keepsEveryValue) || !pass.run(graph, registry, analysis))
+        if ((keepsEveryValue && !pass.keepsEveryValue) ||
+            (pass.belongsTo && !optimisations.has(*pass.belongsTo)) || !pass.run(graph, registry, analysis))
             continue;
         graph.removeUnusedWeights();
         blaming(std::format("after {}", pass.name), [&] { verify(graph); });
@@ -43,11 +51,5 @@ void runPipeline(Graph& graph, const Registry& registry, bool keepsEveryValue) {
         requireNoErrors(graph, analysis);
     }
 }
-
-} // namespace
-
-void optimize(Graph& graph, const Registry& registry) { runPipeline(graph, registry, false); }
-
-void lowerUnfused(Graph& graph, const Registry& registry) { runPipeline(graph, registry, true); }
 
 } // namespace ty

@@ -50,8 +50,8 @@ nlohmann::ordered_json ceilingsToJson(const Ceilings& ceilings) {
 } // namespace
 
 std::string RunConditions::describeMachine() const {
-    return std::format("{}, {}, {}, oneDNN {}", machine.cpu, machine.isa, formatCount(threads, "thread"),
-                       machine.onednn);
+    return std::format("{}, {}, {}, oneDNN {}{}", machine.cpu, machine.isa, formatCount(threads, "thread"),
+                       machine.onednn, without.empty() ? "" : ", without " + join(without, ", "));
 }
 
 std::string toJson(const ProfileReport& report) {
@@ -64,6 +64,7 @@ std::string toJson(const ProfileReport& report) {
           {"isa", report.conditions.machine.isa},
           {"onednn", report.conditions.machine.onednn}}},
         {"backend", report.conditions.backend},
+        {"without", report.conditions.without},
         {"phase", report.conditions.phase},
         {"threads", report.conditions.threads},
         {"runs", report.profile.latency.count},

@@ -21,8 +21,9 @@ struct RunConditions {
     std::int64_t warmUpRuns = 0;
     std::int64_t warmUpNs = 0;
     PlanMemory memory;
+    Texts without; ///< The optimisations that were switched off.
 
-    /// The processor, its instruction set, the threads and oneDNN's version.
+    /// The processor, its instruction set, the threads, oneDNN's version, and what was switched off.
     std::string describeMachine() const;
 };
 

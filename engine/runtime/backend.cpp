@@ -16,7 +16,9 @@ std::string axisLetters(std::size_t rank) {
 std::string Slot::layoutName() const {
     if (element == ElementType::Table)
         return "table";
-    return layout ? layout->name() : axisLetters(extents.size());
+    if (isPacked)
+        return "packed";
+    return layout ? layout->name() + (usualLayout ? " view" : "") : axisLetters(extents.size());
 }
 
 } // namespace ty

@@ -26,9 +26,13 @@ struct Slot {
     LayoutPtr layout;
     std::size_t buffer = 0;
     std::vector<TensorType> entries; ///< Of a table.
+    std::size_t offset = 0;          ///< In bytes, within the buffer.
+    /// Set for a view, which has gaps or an odd order. Steps that cannot read one get a copy in this layout.
+    std::optional<LayoutPtr> usualLayout;
+    bool isPacked = false; ///< Weights in an order that only their kernel knows.
 
     TensorType type() const { return {element, toShape(extents), entries}; }
-    std::size_t bytes() const { return layout ? layout->bytes() : bytesOf(type()); }
+    std::size_t bytes() const { return layout && !usualLayout ? layout->bytes() : bytesOf(type()); }
     bool hasLayout(const LayoutPtr& other) const {
         return layout && other ? layout->equals(*other) : layout == other;
     }

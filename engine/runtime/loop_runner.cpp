@@ -108,7 +108,7 @@ Plan& LoopRunner::planFor(const std::function<const TensorType&(std::size_t)>& t
     }
     requireNoErrors(body, analyze(body, context_->registry));
     if (context_->backend)
-        (context_->isUnfused ? lowerUnfused : optimize)(body, context_->registry);
+        optimize(body, context_->registry, context_->optimisations, context_->isUnfused);
     plans_.emplace_front(std::vector<TensorType>(), std::make_unique<Plan>(body, context_, id_));
     std::ranges::copy(types, std::back_inserter(plans_.front().first));
     plans_.resize(std::min(plans_.size(), maxCachedBodies));

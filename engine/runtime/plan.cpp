@@ -12,8 +12,11 @@ constexpr std::size_t maxCachedOutcomes = 8;
 
 } // namespace
 
-Plan::Plan(const Graph& graph, std::shared_ptr<PlanContext> context, NodeId loop)
-    : context_(std::move(context)), loop_(loop), root_(compile({graph, {}}, 0)), path_{root_.get()} {}
+Plan::Plan(Graph graph, std::shared_ptr<PlanContext> context, NodeId loop)
+    : context_(std::move(context)),
+      loop_(loop),
+      root_(compile({std::move(graph), {}}, 0)),
+      path_{root_.get()} {}
 
 std::unique_ptr<Plan::Stage> Plan::compile(Continuation continuation, std::size_t depth) {
     ++context_->compiledSegments;
@@ -34,9 +37,8 @@ std::unique_ptr<Plan::Stage> Plan::compile(Continuation continuation, std::size_
             context_->steps.push_back(std::move(info));
         return entry->second;
     };
-    // The segment keeps the packed weights that it reads; the head's own copies can go.
-    const Graph head = std::exchange(stage->cut.head, {});
-    stage->segment = SegmentBuilder::build(head, context_, registrar);
+    continuation.graph = {}; // So that the builder alone holds the head's weights.
+    stage->segment = SegmentBuilder::build(std::exchange(stage->cut.head, {}), context_, registrar);
     return stage;
 }
 

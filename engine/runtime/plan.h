@@ -14,7 +14,7 @@ using InputValues = std::map<NodeId, Tensor>;
 class Plan {
 public:
     /// `graph` has no errors and no Modules, and its inputs have concrete shapes. It may be `loop`'s body.
-    Plan(const Graph& graph, std::shared_ptr<PlanContext> context, NodeId loop = topLevel);
+    Plan(Graph graph, std::shared_ptr<PlanContext> context, NodeId loop = topLevel);
 
     /// Row-major data, which must last until run() returns. An Input that nothing reads may be gone.
     void setInput(NodeId input, const std::byte* data);

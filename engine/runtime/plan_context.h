@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/ir/optimisations.h"
 #include "engine/runtime/backend.h"
 #include "engine/runtime/plan_memory.h"
 #include "engine/runtime/run_observer.h"
@@ -15,7 +16,8 @@ struct PlanContext {
     std::shared_ptr<TrainingState> training;
     std::map<NodeId, std::string> names; ///< Of the user's nodes.
     bool isUnfused = false;              ///< Every node keeps its own results, and an observer is shown them.
-    RunObserver* observer = nullptr;     ///< Of the run in progress.
+    Optimisations optimisations;
+    RunObserver* observer = nullptr; ///< Of the run in progress.
 
     std::vector<StepInfo> steps;
     /// By Loop, depth of the segment, and position in it.

@@ -44,10 +44,12 @@ void SegmentBuilder::lowerInput(const Node& node) {
 
 void SegmentBuilder::lowerOutput(const Node& node) {
     Segment::Output& output = segment_->outputs_[node.id];
-    if (const Value* value = node.wire(0); value && openValues_.contains(*value))
+    if (const Value* value = node.wire(0); value && openValues_.contains(*value)) {
         output.view = openValues_.at(*value);
-    else
-        outputs_.emplace(node.id, convert(input(node, 0), nullptr));
+    } else {
+        const Slot& slot = outputs_[node.id] = convert(inputAsItIs(node, 0), nullptr);
+        buffers_[slot.buffer].isUsed = true;
+    }
     output.needs = flagsOf(guard_);
     for (const Condition& condition : guard_)
         output.deciders.push_back(deciderOf(graph_, node.id, condition).name);

@@ -41,25 +41,31 @@ void requireMemory(std::size_t bytes) {
 
 } // namespace
 
-SegmentBuilder::SegmentBuilder(const Graph& graph, const std::shared_ptr<PlanContext>& plan)
-    : graph_(graph),
+SegmentBuilder::SegmentBuilder(Graph graph, const std::shared_ptr<PlanContext>& plan)
+    : graph_(std::move(graph)),
       plan_(plan),
       registry_(plan->registry),
-      analysis_(analyze(graph, registry_)),
+      analysis_(analyze(graph_, registry_)),
       backend_(plan->backend.get()) {
     segment_->context_ = plan.get();
+    for (const Node& node : graph_.nodes()) {
+        for (int port = 0; port < node.inputCount(); ++port) {
+            if (const std::string* weight = node.boundWeight(port))
+                ++readersLeft_[*weight];
+        }
+    }
 }
 
-std::unique_ptr<Segment> SegmentBuilder::build(const Graph& graph, const std::shared_ptr<PlanContext>& plan,
+std::unique_ptr<Segment> SegmentBuilder::build(Graph graph, const std::shared_ptr<PlanContext>& plan,
                                                const StepRegistrar& registrar) {
-    SegmentBuilder builder(graph, plan);
+    SegmentBuilder builder(std::move(graph), plan);
     std::set<NodeId> followed;
-    for (const Node& node : graph.nodes()) {
+    for (const Node& node : builder.graph_.nodes()) {
         if (node.fusedAfter)
             followed.insert(*node.fusedAfter);
     }
     for (const NodeId id : builder.analysis_.order) {
-        const Node& node = graph.node(id);
+        const Node& node = builder.graph_.node(id);
         if (!followed.contains(id) && node.parent == topLevel)
             blaming(plan->names.at(node.origins().back()),
                     [&] { builder.lowerChain(builder.chainEndingAt(id)); });
@@ -79,6 +85,7 @@ void SegmentBuilder::lowerChain(std::span<const NodeContext> chain) {
     while (!chain.empty()) {
         // The longest start of the chain that the back end takes, or else its first node alone.
         chain_ = chain;
+        const std::size_t firstBuffer = buffers_.size();
         while (!backend_ || !backend_->lower(chain_, *this)) {
             if (chain_.size() == 1) {
                 lowerBuiltIn(chain_.front());
@@ -88,8 +95,28 @@ void SegmentBuilder::lowerChain(std::span<const NodeContext> chain) {
         }
         if (plan_->isUnfused)
             addObservation(chain_.back().node());
+        releaseWeights(chain_, firstBuffer);
         chain = chain.subspan(chain_.size());
     }
+}
+
+void SegmentBuilder::releaseWeights(std::span<const NodeContext> chain, std::size_t firstBuffer) {
+    for (Buffer& buffer : std::span(buffers_).subspan(firstBuffer)) {
+        if (!buffer.isUsed)
+            buffer.constant.reset();
+    }
+    for (const NodeContext& context : chain) {
+        for (int port = 0; port < context.node().inputCount(); ++port) {
+            if (const std::string* weight = context.node().boundWeight(port);
+                weight && --readersLeft_.at(*weight) == 0)
+                graph_.removeWeight(*weight);
+        }
+    }
+}
+
+void SegmentBuilder::define(Value value, Slot slot) {
+    buffers_[slot.buffer].isUsed = true;
+    slots_.insert_or_assign(value, std::move(slot));
 }
 
 void SegmentBuilder::lowerBuiltIn(const NodeContext& context) {
@@ -122,7 +149,7 @@ void SegmentBuilder::lowerBuiltIn(const NodeContext& context) {
 }
 
 void SegmentBuilder::lowerView(const NodeContext& context) {
-    Slot view = input(context.node(), 0);
+    Slot view = inputAsItIs(context.node(), 0);
     if (const Extents extents = context.outputExtents(); extents != view.extents) {
         view = convert(view, nullptr);
         view.extents = extents;
@@ -137,7 +164,7 @@ StepDraft SegmentBuilder::draftOf(const NodeContext& context, std::string_view i
     for (int port = 0; port < node.inputCount(); ++port) {
         if (node.hasInput(port) && !node.unreadPorts.contains(port) &&
             !context.definition().unreadPorts.contains(port))
-            step.reads[port] = convert(input(node, port), nullptr);
+            step.reads[port] = convert(inputAsItIs(node, port), nullptr);
     }
     return step;
 }
@@ -153,6 +180,11 @@ void SegmentBuilder::lowerPortable(const NodeContext& context) {
 }
 
 Slot SegmentBuilder::input(const Node& node, int port) {
+    const Slot slot = inputAsItIs(node, port);
+    return slot.usualLayout ? convert(slot, *slot.usualLayout) : slot;
+}
+
+Slot SegmentBuilder::inputAsItIs(const Node& node, int port) {
     if (const Tensor* bound = graph_.boundTensor(node, port))
         return {bound->element(), bound->extents(), nullptr,
                 addConstant(std::make_shared<const Tensor>(*bound)), bound->type().entries};
@@ -179,12 +211,15 @@ Slot SegmentBuilder::allocateOutput(Value value, LayoutPtr layout) {
 }
 
 Slot SegmentBuilder::convert(const Slot& slot, const LayoutPtr& layout) {
-    if (slot.hasLayout(layout))
-        return slot;
+    if (slot.hasLayout(layout)) {
+        Slot same = slot;
+        same.usualLayout.reset();
+        return same;
+    }
     // A buffer that is read through a transposing view holds other values under the same extents.
     const auto isSameRequest = [&](const Conversion& made) {
-        return made.from.extents == slot.extents && made.from.hasLayout(slot.layout) &&
-               made.to.hasLayout(layout);
+        return made.from.offset == slot.offset && made.from.extents == slot.extents &&
+               made.from.hasLayout(slot.layout) && made.to.hasLayout(layout);
     };
     for (const Conversion& made : buffers_[slot.buffer].conversions) {
         if (isSameRequest(made) && implies(guard_, made.guard))
@@ -208,8 +243,11 @@ StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
     }
     if (info.isReorder())
         info.nodes.resize(1);
-    else
-        info.flops = flopsOf(graph_, registry_, analysis_, chain_.front().node().id);
+    for (const NodeContext& context : info.isReorder() ? chain_.first(0) : chain_) {
+        const Node& node = context.node();
+        if (&context == chain_.data() || node.is("Conv") || node.is("MatMul"))
+            info.flops += flopsOf(graph_, registry_, analysis_, node.id);
+    }
 
     for (const Slot& slot : step.writes) {
         const std::string type = slot.type().isTable()
@@ -230,8 +268,8 @@ StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
         const auto bytes = static_cast<std::int64_t>(slot->bytes());
         info.bytes +=
             picks && &slot == step.reads.data() && writtenBytes > 0 ? std::min(bytes, writtenBytes) : bytes;
-        const bool isFilters =
-            info.kind == "convolution" && !info.isBackward() && info.readLayouts.size() == 1;
+        const bool isFilters = info.kind == "convolution" && !info.isBackward() &&
+                               info.readLayouts.size() == 1 && !slot->isPacked;
         info.readLayouts.push_back(isFilters
                                        ? inFilterLetters(slot->layoutName(), step.writes[0].extents.size())
                                        : slot->layoutName());
@@ -250,8 +288,10 @@ StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
 void SegmentBuilder::addStep(StepDraft step) {
     StepInfo info = describeStep(step);
     for (const std::optional<Slot>& slot : step.reads) {
-        if (slot)
-            buffers_[slot->buffer].life.lastStep = steps_.size();
+        if (!slot)
+            continue;
+        buffers_[slot->buffer].life.lastStep = steps_.size();
+        buffers_[slot->buffer].isUsed = true;
     }
     for (std::int64_t result = 0; result < std::ssize(step.writes); ++result) {
         Buffer& buffer = buffers_[step.writes[result].buffer];
@@ -294,11 +334,11 @@ std::unique_ptr<Segment> SegmentBuilder::finish(const StepRegistrar& registrar) 
     segment_->flags_.resize(flags_.size());
 
     const auto inArena = [&](const Slot& slot) {
-        return segment_->arena_.data() + arena.offsets[slot.buffer];
+        return segment_->arena_.data() + arena.offsets[slot.buffer] + slot.offset;
     };
     const auto addressOf = [&](const Slot& slot) -> const std::byte* {
         if (const std::byte* variable = buffers_[slot.buffer].variable)
-            return variable;
+            return variable + slot.offset;
         const std::shared_ptr<const Tensor>& constant = buffers_[slot.buffer].constant;
         return constant ? (*segment_->constants_.insert(constant).first)->bytes().data() : inArena(slot);
     };

@@ -33,11 +33,18 @@ using StepRegistrar = std::function<std::int64_t(StepInfo)>;
 /// Turns a graph whose shapes are all concrete into a Segment. The public functions are a back end's tools.
 class SegmentBuilder {
 public:
-    static std::unique_ptr<Segment> build(const Graph& graph, const std::shared_ptr<PlanContext>& plan,
+    /// It lets go of each weight after its last reader, so one that was packed is freed, unless others hold
+    /// it.
+    static std::unique_ptr<Segment> build(Graph graph, const std::shared_ptr<PlanContext>& plan,
                                           const StepRegistrar& registrar);
 
-    /// What an input port reads, in the layout that its producer chose.
+    const Optimisations& optimisations() const { return plan_->optimisations; }
+
+    /// What an input port reads, in the layout that its producer chose. A view is copied first.
     Slot input(const Node& node, int port);
+
+    /// The same for a step that can read views, or that converts it anyway.
+    Slot inputAsItIs(const Node& node, int port);
 
     /// Null unless the slot is the same in every run.
     const Tensor* constantIn(const Slot& slot) const { return buffers_[slot.buffer].constant.get(); }
@@ -51,7 +58,7 @@ public:
 
     /// The step runs under the guard of the nodes being lowered, and is charged to them.
     void addStep(StepDraft step);
-    void define(Value value, Slot slot) { slots_.insert_or_assign(value, std::move(slot)); }
+    void define(Value value, Slot slot);
 
     /// By the forward node. They do not reach from one segment to the next.
     std::map<NodeId, Leftovers>& leftovers() { return leftovers_; }
@@ -69,6 +76,7 @@ private:
         const std::byte* variable = nullptr; ///< Training's own memory, in place of the arena's.
         std::vector<Conversion> conversions;
         std::optional<StepSource> writer; ///< By its place in the segment.
+        bool isUsed = false;              ///< A step reads it, or a node gives it.
     };
 
     struct PendingStep {
@@ -77,10 +85,11 @@ private:
         Segment::Step step;
     };
 
-    SegmentBuilder(const Graph& graph, const std::shared_ptr<PlanContext>& plan);
+    SegmentBuilder(Graph graph, const std::shared_ptr<PlanContext>& plan);
 
     std::vector<NodeContext> chainEndingAt(NodeId id) const;
     void lowerChain(std::span<const NodeContext> chain);
+    void releaseWeights(std::span<const NodeContext> chain, std::size_t firstBuffer);
     void lowerBuiltIn(const NodeContext& context);
     void lowerPortable(const NodeContext& context);
     void lowerView(const NodeContext& context);
@@ -111,7 +120,7 @@ private:
     Flags flagsOf(const Guard& guard);
     std::unique_ptr<Segment> finish(const StepRegistrar& registrar);
 
-    const Graph& graph_;
+    Graph graph_;
     std::shared_ptr<PlanContext> plan_;
     const Registry& registry_;
     const Analysis analysis_;
@@ -122,6 +131,7 @@ private:
     Guard guard_;                        ///< When the steps being added run.
     std::vector<Buffer> buffers_;
     std::vector<PendingStep> steps_;
+    std::map<std::string, int> readersLeft_; ///< By weight.
     std::map<Value, Slot> slots_;
     std::map<Value, std::shared_ptr<TensorView>> openValues_;
     std::map<NodeId, Leftovers> leftovers_;

@@ -29,12 +29,12 @@ struct StepSource {
 /// What one step of a plan does.
 struct StepInfo {
     std::string kind;          ///< "convolution", "reorder", "switch", …
-    std::string impl;          ///< oneDNN's name for its kernel, portableImpl or builtInImpl.
+    std::string impl;          ///< oneDNN's name for its kernel, "own:…", portableImpl or builtInImpl.
     std::vector<NodeId> nodes; ///< The user's nodes that share its time.
     Texts nodeNames;
     std::string layouts;   ///< "nhwc", or "nchw to nhwc" for a reorder.
     std::string condition; ///< When it runs; empty for always.
-    double flops = 0;      ///< Of its first operator. What is fused into that adds none, as a bias adds none.
+    double flops = 0;      ///< Of its first operator, and of any product fused into that. The rest adds none.
     std::int64_t bytes = 0; ///< Read and written by one call.
     std::string gradientOf; ///< Of a backward step: the ports whose gradients it serves.
 

@@ -236,6 +236,8 @@ Recording readRecording(const Path& path) {
     recording.settings.run = {conditions.backend == "onednn" ? BackendKind::OneDnn : BackendKind::Reference,
                               conditions.threads,
                               conditions.phase == "training" ? Phase::Training : Phase::Inference};
+    for (const std::string& name : conditions.without)
+        recording.settings.run.optimisations.switchOff(name);
     return recording;
 }
 

@@ -80,6 +80,7 @@ Session::Session(Graph graph, const SessionOptions& options)
     : settings_(options.settings),
       isUnfused_(options.isUnfused),
       updatesWeights_(options.updatesWeights),
+      compilesOnce_(options.compilesOnce),
       graph_(std::move(graph)),
       training_(options.sharedTraining ? options.sharedTraining : std::make_shared<TrainingState>()) {
     if (settings_.threads == 0)
@@ -149,12 +150,21 @@ void Session::dropWhatCannotRun(bool asFarAsValid) {
         graph_.setWeight(name, weight); // One that nothing reads has a gradient of zeros.
 }
 
-Session::Compiled Session::compile() const {
+Session::Compiled Session::compile() {
     const Stopwatch clock;
     const Registry& registry = builtinOperators();
     Graph graph = graph_;
     training_->applyTo(graph);
-    Compiled compiled{std::make_shared<PlanContext>(registry, backend_, training_, names_, isUnfused_)};
+    if (compilesOnce_)
+        graph_.removeWeights();
+    Optimisations optimisations = settings_.optimisations;
+    if (isUnfused_) {
+        // An observer needs each value by itself, and a NaN only where it belongs.
+        optimisations.set(Optimisation::Views, false);
+        optimisations.set(Optimisation::Winograd, false);
+    }
+    Compiled compiled{
+        std::make_shared<PlanContext>(registry, backend_, training_, names_, isUnfused_, optimisations)};
     compiled.statisticUpdates = training_->updates;
     for (const Node* output : graph.nodesOf("Output"))
         compiled.outputs.push_back({output->id, interfaceName(*output)});
@@ -175,8 +185,8 @@ Session::Compiled Session::compile() const {
     // oneDNN specialises primitives to the thread count, so it is set before any is made.
     omp_set_num_threads(settings_.threads);
     if (backend_)
-        (isUnfused_ ? lowerUnfused : optimize)(graph, registry);
-    compiled.plan = std::make_unique<Plan>(graph, compiled.context);
+        optimize(graph, registry, compiled.context->optimisations, isUnfused_);
+    compiled.plan = std::make_unique<Plan>(std::move(graph), compiled.context);
     compiled.compileNs = clock.elapsedNs();
     return compiled;
 }
@@ -334,7 +344,8 @@ RunConditions Session::conditions() const {
             current().compileNs,
             warmUpRuns_,
             warmUpNs_,
-            plan().memory()};
+            plan().memory(),
+            backend_ ? settings_.optimisations.namesOfThoseOff() : Texts()};
 }
 
 ProfileReport Session::profile(std::int64_t runs, double seconds) {

@@ -15,6 +15,7 @@ struct RunSettings {
     BackendKind backend = BackendKind::OneDnn;
     int threads = 0; ///< 0 means all cores.
     Phase phase = Phase::Inference;
+    Optimisations optimisations;
     bool operator==(const RunSettings&) const = default;
 };
 
@@ -38,6 +39,9 @@ struct SessionOptions {
 
     /// Nothing is folded or fused, so an observer of look() is shown every value, and every delta.
     bool isUnfused = false;
+
+    /// Promises that the phase will not change. The session then keeps only the packed form of a weight.
+    bool compilesOnce = false;
 
     /// Sessions that are given the same one share their primitives and packed weights.
     std::shared_ptr<Backend> sharedBackend;
@@ -126,7 +130,7 @@ private:
     const Compiled& current() const { return compiled_.at(settings_.phase); }
     void adoptGradientRequest(GradientRequest request);
     void dropWhatCannotRun(bool asFarAsValid);
-    Compiled compile() const;
+    Compiled compile();
     std::int64_t timeRun(std::size_t sample, RunTrace* trace, Samples& samples);
     void addPlainRun(std::size_t sample, Samples& samples);
     void addTimedRun(std::size_t sample, Samples& samples);
@@ -134,6 +138,7 @@ private:
     RunSettings settings_;
     bool isUnfused_;
     bool updatesWeights_;
+    bool compilesOnce_;
     std::map<Value, Value> moved_; ///< Where the outputs of Modules are, now that those are inlined.
     Graph graph_;                  ///< Without Modules or errors, and in no phase yet.
     std::map<NodeId, std::string> names_;

@@ -43,7 +43,8 @@ auto fieldsOf(Is<PlainRun> auto& m) { return std::tie(m.latencyNs, m.route); }
 auto fieldsOf(Is<TimedRun> auto& m) { return std::tie(m.latencyNs, m.sample, m.trace); }
 auto fieldsOf(Is<Samples> auto& m) { return std::tie(m.plainRuns, m.timedRuns, m.compilingRuns); }
 auto fieldsOf(Is<LiveSettings> auto& m) {
-    return std::tie(m.run.backend, m.run.threads, m.run.phase, m.dims, m.timesBackward, m.statisticsResets);
+    return std::tie(m.run.backend, m.run.threads, m.run.phase, m.run.optimisations.offBits, m.dims,
+                    m.timesBackward, m.statisticsResets);
 }
 auto fieldsOf(Is<Watch> auto& m) {
     return std::tie(m.viewer, m.subject.source, m.subject.gradientOf, m.window);
@@ -72,7 +73,7 @@ auto fieldsOf(Is<Capture> auto& m) {
 auto fieldsOf(Is<Assumption> auto& m) { return std::tie(m.sentence, m.brief); }
 auto fieldsOf(Is<RunConditions> auto& m) {
     return std::tie(m.machine.cpu, m.machine.isa, m.machine.onednn, m.backend, m.phase, m.threads,
-                    m.compileNs, m.warmUpRuns, m.warmUpNs, m.memory);
+                    m.compileNs, m.warmUpRuns, m.warmUpNs, m.memory, m.without);
 }
 auto fieldsOf(Is<BandwidthCeiling> auto& m) { return std::tie(m.level, m.bytesPerSecond); }
 auto fieldsOf(Is<Ceilings> auto& m) { return std::tie(m.flopsPerSecond, m.bandwidths); }
@@ -84,8 +85,9 @@ auto fieldsOf(Is<Optimizer> auto& m) {
     return std::tie(m.kind, m.rate, m.momentum, m.weightDecay, m.clipNorm);
 }
 auto fieldsOf(Is<TrainingSettings> auto& m) {
-    return std::tie(m.run.backend, m.run.threads, m.epochs, m.batch, m.seed, m.optimizer, m.schedule,
-                    m.stepEpochs, m.stepFactor, m.shuffles, m.augmentation.flips, m.augmentation.crop);
+    return std::tie(m.run.backend, m.run.threads, m.run.optimisations.offBits, m.epochs, m.batch, m.seed,
+                    m.optimizer, m.schedule, m.stepEpochs, m.stepFactor, m.shuffles, m.augmentation.flips,
+                    m.augmentation.crop);
 }
 auto fieldsOf(Is<TrainingOrder> auto& m) {
     return std::tie(m.job, m.data, m.choices.label, m.choices.testShare, m.choices.seed, m.loss, m.settings);

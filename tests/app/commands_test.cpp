@@ -122,6 +122,24 @@ private slots:
         TY_CONTAINS(call("run echo.onnx -i s=bytes.bin").out, "[\"a\\x00\\x1ba\\x00\\x1b\"]");
     }
 
+    void optimisationsCanBeSwitchedOff() {
+        saveModel(scratch_ / "two.tyard", {Sketch()
+                                               .input("x", "1x8x9x9")
+                                               .add("conv", "Conv", "x")
+                                               .add("relu", "Relu", "conv")
+                                               .output("relu")
+                                               .graph});
+        TY_CONTAINS(call("profile two.tyard --runs 1").out, "conv + relu");
+        const Outcome apart = call("profile two.tyard --runs 1 --without fusion,winograd --json apart.json");
+        QVERIFY(apart.out.find("conv + relu") == std::string::npos);
+        TY_CONTAINS(apart.out, "without fusion, winograd");
+        QCOMPARE(parseJson(readFile(scratch_ / "apart.json")).at("without").dump(),
+                 R"(["fusion","winograd"])");
+        const Outcome unknown = call("run two.tyard --without speed");
+        QCOMPARE(unknown.status, 2);
+        TY_CONTAINS(unknown.err, "'speed' is not one of folding, patterns");
+    }
+
     void theProfileCountsTurnsAndPorts() {
         const Path examples = examplePath().parent_path();
         TY_CONTAINS(
@@ -244,7 +262,7 @@ private slots:
 
     void theWorkersProtocolSurvivesVerboseLibraries() {
         const std::string request =
-            RequestCodec().encode({Sketch().input("x", "64").add("relu", "Relu", "x").graph, {}, 1});
+            RequestCodec().encode({Sketch().input("x", "64").add("elu", "Elu", "x").graph, {}, 1});
         const Outcome outcome = call("worker", request, "ONEDNN_VERBOSE");
         QCOMPARE(outcome.status, 0);
         TY_CONTAINS(outcome.err, "onednn_verbose");

@@ -1,146 +1,152 @@
-"""Runs ResNet-18 in Tensoryard and in ONNX Runtime, checks that they agree, and compares latency.
+"""Runs the same files in Tensoryard, ONNX Runtime and OpenVINO, checks that they agree, and compares them.
 
 A machine's speed drifts, so each runner has a process of its own, they take turns in short rounds,
-and the result is the median of the rounds' ratios.
+and a model's speed-up is the median of the rounds' ratios to the faster rival.
 """
 
 import argparse
-import json
 import multiprocessing
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
-import onnxruntime
+from runners import RIVALS, FirstRun, Job, Rival, Tensoryard
 
-MODEL = "resnet18.a1_in1k"
-INPUT_SHAPE = (1, 3, 224, 224)
 MAX_ERROR = 1e-3
-MAX_RATIO = 1.25
-WARM_UP_SECONDS = 0.2
+OURS = "tensoryard"
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+# A case is a model of tests/models, and after a colon its batch.
+FIVE = ["resnet18-dynamo", "resnet50-dynamo", "mobilenetv2-dynamo", "efficientnet_b0-dynamo", "minilm"]
+OTHERS = [
+    *(f"{name}:16" for name in FIVE),
+    *(f"{name}-dynamo" for name in ["vit", "distilgpt2", "unet", "detector"]),
+    *(f"{name}-script" for name in ["lstm", "gru", "convnext", "densenet", "inception", "mobilenetv3"]),
+    *(f"{name}-script" for name in ["regnet", "resnext", "shufflenet", "squeezenet", "swin", "vgg"]),
+]
 
 
 @dataclass(frozen=True)
-class Job:
-    program: Path
-    model: Path
-    image: Path
-    threads: int
-    seconds: float
+class Comparison:
+    """Each dictionary is by runner."""
+
+    rounds_ms: dict[str, list[float]]
+    first_runs: dict[str, FirstRun]
+
+    def median_ms(self, runner: str) -> float:
+        return statistics.median(self.rounds_ms[runner])
+
+    def speed_ups(self) -> list[float]:
+        pairs = zip(self.rounds_ms[min(RIVALS, key=self.median_ms)], self.rounds_ms[OURS], strict=True)
+        return [theirs / ours for theirs, ours in pairs]
+
+    def speed_up(self) -> float:
+        return statistics.median(self.speed_ups())
+
+    def error(self) -> float:
+        """From either rival, as a fraction of its largest magnitude."""
+        errors = [
+            np.abs(ours.astype(float) - theirs).max() / np.abs(theirs).max()
+            if ours.shape == theirs.shape
+            else np.inf
+            for rival in RIVALS
+            for ours, theirs in zip(
+                self.first_runs[OURS].outputs, self.first_runs[rival].outputs, strict=True
+            )
+        ]
+        return float(np.max(errors))
+
+    def memory_ratio(self) -> float:
+        return self.first_runs[OURS].peak_bytes / self.first_runs["onnxruntime"].peak_bytes
+
+    def row(self) -> str:
+        latencies = "".join(f"{self.median_ms(runner):8.2f}" for runner in self.rounds_ms)
+        seconds = "".join(f"{run.seconds:6.2f}" for run in self.first_runs.values())
+        megabytes = "".join(f"{run.peak_bytes / 1e6:6.0f}" for run in self.first_runs.values())
+        spread = f"({min(self.speed_ups()):.2f} to {max(self.speed_ups()):.2f})"
+        return f"{latencies}  {self.speed_up():.2f}× {spread} {seconds} {megabytes}  {self.error():.0e}"
 
 
-def in_own_process(
-    function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
-) -> Result:
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *args, **kwargs).result()
-
-
-def export_model(path: Path) -> None:
+def write_job(case: str, models: Path, folder: Path, threads: int) -> Job:
     # Imported here, so that PyTorch's threads exist in no process that is timed.
-    import timm
-    import torch
+    import check_models
 
-    network = timm.create_model(MODEL, pretrained=True).eval()
-    draft = path.with_suffix(".part")
-    example = (torch.zeros(INPUT_SHAPE),)
-    torch.onnx.export(network, example, draft, input_names=["image"], external_data=False, verbose=False)
-    draft.rename(path)
-
-
-def run_rival(job: Job) -> tuple[np.ndarray, float]:
-    """Returns the logits, and the median latency in milliseconds."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = job.threads
-    session = onnxruntime.InferenceSession(job.model, options, providers=["CPUExecutionProvider"])
-    inputs = {"image": np.load(job.image)}
-
-    def time_runs(seconds: float) -> list[float]:
-        latencies_ms: list[float] = []
-        while sum(latencies_ms) < 1000 * seconds:
-            start = time.perf_counter()
-            session.run(None, inputs)
-            latencies_ms.append(1000 * (time.perf_counter() - start))
-        return latencies_ms
-
-    time_runs(WARM_UP_SECONDS)
-    return session.run(None, inputs)[0], statistics.median(time_runs(job.seconds))
+    name, _, batch = case.partition(":")
+    model = check_models.obtain(name, models)
+    sizes = check_models.SIZES[0] | {"batch": int(batch or 1)}
+    inputs = check_models.make_inputs(check_models.load_rival(model), sizes)
+    for index, values in enumerate(inputs.values()):
+        np.save(folder / f"input_{index}.npy", values)
+    return Job(model, folder, list(inputs), threads)
 
 
-def call_ours(job: Job, command: str, *options: str | Path) -> None:
-    settings = ["-i", f"image={job.image}", "--threads", str(job.threads)]
-    subprocess.run(
-        [job.program, command, job.model, *settings, *options], check=True, stdout=subprocess.DEVNULL
-    )
-
-
-def profile_ours(job: Job) -> Any:
-    report = job.image.with_name("profile.json")
-    call_ours(job, "profile", "--seconds", str(job.seconds), "--json", report)
-    return json.loads(report.read_text())
-
-
-def compare(job: Job, rounds: int) -> bool:
-    call_ours(job, "run", "-o", job.image.parent)
-    logits = np.load(job.image.with_name("output_0.npy"))
-
-    ours_ms, rival_ms = [], []
+def compare(ours: Tensoryard, rounds: int, seconds: float) -> Comparison:
+    rivals = {name: Rival(name, ours.job) for name in RIVALS}
+    runners: dict[str, Tensoryard | Rival] = {OURS: ours, **rivals}
+    rounds_ms: dict[str, list[float]] = {name: [] for name in runners}
     for _ in range(rounds):
-        profile = profile_ours(job)
-        ours_ms.append(profile["latency_ms"]["median"])
-        expected, latency_ms = in_own_process(run_rival, job)
-        rival_ms.append(latency_ms)
+        for name, runner in runners.items():
+            rounds_ms[name].append(runner.median_ms(seconds))
+    for rival in rivals.values():
+        rival.close()
+    return Comparison(rounds_ms, {name: runner.first_run for name, runner in runners.items()})
 
-    error = float(np.abs(logits - expected).max() / np.abs(expected).max())
-    ratios = [ours / rival for ours, rival in zip(ours_ms, rival_ms, strict=True)]
-    ratio = statistics.median(ratios)
-    slow_steps = [step for step in profile["steps"] if "ref" in step["impl"]]
 
-    machine = profile["machine"]
-    print(f"{MODEL}, batch 1, {job.threads} threads, {rounds} rounds of {job.seconds} s")
-    print(f"{machine['cpu']}, {machine['isa']}, oneDNN {machine['onednn']}")
-    print(f"  Tensoryard           {statistics.median(ours_ms):7.2f} ms")
-    print(f"  ONNX Runtime {onnxruntime.__version__:8}{statistics.median(rival_ms):7.2f} ms")
-    checks = [
-        (f"latency ratio {ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})", MAX_RATIO, ratio),
-        (f"error {error:.1e} of the largest logit", MAX_ERROR, error),
-        (f"{len(slow_steps)} reference kernels", 0, len(slow_steps)),
+def check_targets(results: dict[str, Comparison]) -> bool:
+    def report(is_met: bool, text: str) -> bool:
+        print(f"{'met   ' if is_met else 'MISSED'} {text}")
+        return is_met
+
+    error = float(np.max([result.error() for result in results.values()]))
+    larger = [case for case, result in results.items() if result.memory_ratio() > 1]
+    verdicts = [
+        report(error <= MAX_ERROR, f"largest error {error:.1e}; target at most {MAX_ERROR}"),
+        report(not larger, f"peak memory above ONNX Runtime's: {', '.join(larger) or 'none'}; target none"),
     ]
-    for text, limit, value in checks:
-        print(f"  {'met   ' if value <= limit else 'MISSED'} {text}; target at most {limit}")
-    return all(value <= limit for _, limit, value in checks)
+    for title, cases, least_mean, least in ("the five", FIVE, 1.1, 0.95), ("the others", OTHERS, 1.0, 0.7):
+        if results.keys() >= set(cases):
+            speed_ups = [results[case].speed_up() for case in cases]
+            mean, lowest = statistics.geometric_mean(speed_ups), min(speed_ups)
+            verdicts.append(report(mean >= least_mean, f"{title}: mean {mean:.2f}×; target {least_mean}×"))
+            verdicts.append(report(lowest >= least, f"{title}: lowest {lowest:.2f}×; target {least}×"))
+    if resnet := results.get("resnet50-dynamo"):
+        ratio = resnet.first_runs[OURS].seconds / min(resnet.first_runs[rival].seconds for rival in RIVALS)
+        verdicts.append(
+            report(ratio < 1, f"ResNet-50's first result in {ratio:.2f} of the time; target under 1")
+        )
+    return all(verdicts)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the tensoryard program")
     parser.add_argument("models", type=Path, help="the folder that keeps exported models")
-    parser.add_argument("--rounds", type=int, default=11)
-    parser.add_argument("--seconds", type=float, default=1.0, help="for each runner in each round")
+    parser.add_argument("cases", nargs="*", default=FIVE + OTHERS, help="MODEL or MODEL:BATCH")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each runner in each round")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     args = parser.parse_args()
+    args.models.mkdir(parents=True, exist_ok=True)
 
-    model = args.models / f"{MODEL}.onnx"
-    if not model.exists():
-        args.models.mkdir(parents=True, exist_ok=True)
-        in_own_process(export_model, model)
-    with tempfile.TemporaryDirectory() as scratch:
-        image = Path(scratch) / "image.npy"
-        np.save(image, np.random.default_rng(0).standard_normal(INPUT_SHAPE, np.float32))
-        job = Job(args.program, model, image, args.threads, args.seconds)
-        return 0 if compare(job, args.rounds) else 1
+    print(f"Each triple is Tensoryard, {', '.join(f'{rival} {version(rival)}' for rival in RIVALS)}.")
+    print(
+        f"{'':27}{'latency, ms':>24}  {'speed-up (rounds)':21}{'first result, s':>18} {'peak, MB':>18}  error"
+    )
+    results: dict[str, Comparison] = {}
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as exporter:
+        for case in args.cases:
+            with tempfile.TemporaryDirectory() as scratch:
+                job = exporter.submit(write_job, case, args.models, Path(scratch), args.threads).result()
+                ours = Tensoryard(args.program, job, [])
+                results[case] = compare(ours, args.rounds, args.seconds)
+            print(f"{case:27}{results[case].row()}", flush=True)
+    print(f"{ours.machine['cpu']}, {ours.machine['isa']}, {args.threads} threads, {args.rounds} rounds")
+    return 0 if check_targets(results) else 1
 
 
 if __name__ == "__main__":

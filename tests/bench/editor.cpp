@@ -209,8 +209,8 @@ void startAndTell() {
 bool measureEditor() {
     const bool starts = measureStart();
     EditorBench bench;
-    const bool isDeepMet = bench.measure("deep", deepGraph());
-    return bench.measure("wide", wideGraph()) && isDeepMet && starts;
+    const bool isDeepMet = bench.measure("deep", deepGraph(largeNodeCount));
+    return bench.measure("wide", wideGraph(largeNodeCount)) && isDeepMet && starts;
 }
 
 } // namespace ty::bench

@@ -52,9 +52,11 @@ def compare_once(program: Path, model: Path) -> list[tuple[str, float, float]]:
     """For each oneDNN step: its first node, our median, and oneDNN's.
 
     They come from two processes, because printing a line takes tens of microseconds inside our timer.
+    oneDNN can time only its own kernels, so ours are switched off.
     """
-    report, _ = profile(program, model, "--runs", str(VERBOSE_RUNS))
-    _, printed = profile(program, model, "--runs", str(VERBOSE_RUNS), verbose=True)
+    options = ["--runs", str(VERBOSE_RUNS), "--without", "kernels,winograd,tiles,attention"]
+    report, _ = profile(program, model, *options)
+    _, printed = profile(program, model, *options, verbose=True)
     steps = [step for step in report["steps"] if step["impl"] not in ("portable", "built-in")]
     measured = executions_in(printed)[-2 * VERBOSE_RUNS * len(steps) :]
     found = []

@@ -6,8 +6,6 @@
 namespace ty::bench {
 namespace {
 
-constexpr std::size_t largeNodeCount = 10'000;
-
 class LargeGraphBuilder {
 public:
     Value add(const std::string& op, const std::vector<Value>& sources, const Attributes& attributes = {}) {
@@ -28,7 +26,7 @@ public:
         return add("Tanh", {add("Add", {add("BatchNormalization", {filtered}), skip})});
     }
 
-    bool isFull() const { return graph_.size() >= largeNodeCount; }
+    std::size_t size() const { return graph_.size(); }
 
     Graph finish(Value result) {
         add("Output", {result});
@@ -42,23 +40,31 @@ private:
 
 } // namespace
 
-Graph deepGraph() {
+Graph deepGraph(std::size_t nodes) {
     LargeGraphBuilder builder;
     Value last = builder.input();
-    while (!builder.isFull())
+    while (builder.size() < nodes)
         last = builder.block(last, last);
     return builder.finish(last);
 }
 
-Graph wideGraph() {
+Graph wideGraph(std::size_t nodes) {
     LargeGraphBuilder builder;
     std::vector<Value> tops(50, builder.input());
-    while (!builder.isFull()) {
+    while (builder.size() < nodes) {
         const std::vector<Value> above = tops;
         for (std::size_t tower = 0; tower < tops.size(); ++tower)
             tops[tower] = builder.block(above[tower], above[std::min(tower + 1, tops.size() - 1)]);
     }
     return builder.finish(builder.add("Sum", tops));
+}
+
+Graph chainOf(const std::string& op, std::size_t nodes, std::int64_t length) {
+    LargeGraphBuilder builder;
+    Value last = builder.add("Input", {}, {{"shape", Shape{length}}});
+    while (builder.size() <= nodes)
+        last = builder.add(op, {last});
+    return builder.finish(last);
 }
 
 } // namespace ty::bench

@@ -2,13 +2,18 @@
 
 #include "engine/ir/graph.h"
 
-/// Graphs of about 10,000 nodes. Their names have no scopes, so nothing in them folds.
+/// Graphs of about so many nodes. Their names have no scopes, so nothing in them folds.
 namespace ty::bench {
 
+inline constexpr std::size_t largeNodeCount = 10'000;
+
 /// A chain of residual blocks.
-Graph deepGraph();
+Graph deepGraph(std::size_t nodes);
 
 /// Fifty towers that read from their neighbours, so that nodes fill the view at every zoom.
-Graph wideGraph();
+Graph wideGraph(std::size_t nodes);
+
+/// One operator again and again, on a vector.
+Graph chainOf(const std::string& op, std::size_t nodes, std::int64_t length);
 
 } // namespace ty::bench

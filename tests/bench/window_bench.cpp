@@ -1,4 +1,4 @@
-// Usage: window_bench editor | live [--minutes N] MODEL...
+// Usage: window_bench editor | engine | edits MODEL | live [--minutes N] MODEL...
 
 #include "tests/bench/window_bench.h"
 
@@ -40,8 +40,12 @@ bool runBenchmark(const QCommandLineParser& arguments) {
         return measureLiveWindow(words.mid(1), arguments.value("minutes").toInt());
     if (words.value(0) == "editor")
         return measureEditor();
+    if (words.value(0) == "engine")
+        return measureEngineCosts();
+    if (words.value(0) == "edits")
+        return measureEditLatency(words.value(1));
     if (words.value(0) != "start")
-        fail("name a benchmark: editor or live");
+        fail("name a benchmark: editor, edits, engine or live");
     startAndTell();
     return true;
 }

@@ -11,6 +11,10 @@ namespace ty::bench {
 bool measureLiveWindow(const QStringList& models, int minutes);
 
 bool measureEditor();
+bool measureEngineCosts();
+
+/// From an edit of one layer until the new plan runs.
+bool measureEditLatency(const QString& model);
 
 /// Starts as the program does, and prints a line once the example is drawn.
 void startAndTell();

@@ -10,6 +10,19 @@ class CoreTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void aDeferredTensorIsComputedOnceAndNotForItsHash() {
+        int computed = 0;
+        const auto deferred = [&](std::string_view recipe) {
+            return Tensor::deferred({ElementType::U8, {1}}, recipe,
+                                    [&](std::byte* data) { *data = static_cast<std::byte>(++computed); });
+        };
+        const Tensor tensor = deferred("one");
+        QCOMPARE(tensor.contentHash(), deferred("one").contentHash());
+        QVERIFY(tensor.contentHash() != deferred("another").contentHash());
+        QCOMPARE(computed, 0);
+        QCOMPARE(tensor.at(0) + tensor.at(0), 2);
+    }
+
     void readsShapesAsPeopleTypeThem() {
         for (const char* typed : {"N×3×224×224", "N 3 224 224", "Nx3x224x224", "N, 3, 224, 224",
                                   " [N,3,224,224] ", "N x 3 x 224 x 224"})

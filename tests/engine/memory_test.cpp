@@ -57,8 +57,11 @@ private slots:
             for (const int side : sides) {
                 const std::string name = std::format("conv{}", side);
                 // With a stride and so few channels, every instruction set's kernel wants scratch memory.
-                sketch.input(name + "_in", std::format("1x6x{0}x{0}", side));
-                sketch.add(name, "Conv", name + "_in", "filters=10; group=2; strides=2,2").output(name);
+                sketch.input(name + "_in", std::format("1x3x{0}x{0}", side));
+                sketch
+                    .add(name, "Conv", name + "_in",
+                         hasVectorKernels() ? "filters=10; strides=2,2" : "filters=9; group=3; strides=2,2")
+                    .output(name);
             }
             return Session(sketch.graph, {}).plan().memory().scratchpadBytes;
         };

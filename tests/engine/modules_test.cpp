@@ -137,7 +137,7 @@ private slots:
         Sketch sketch;
         sketch.input("x", "1x16x6x6")
             .add("before", "Conv", "x")
-            .add("odd", "Exp", "before")
+            .add("odd", "Sin", "before")
             .add("after", "Conv", "odd")
             .output("after");
         const Session session(sketch.graph, {});

@@ -51,6 +51,16 @@ private slots:
             QVERIFY2(onPrimitives.contains(op), op);
     }
 
+    void aLonePixelIsEnlargedOnEveryKernel() {
+        Sketch sketch;
+        sketch.input("x", "1x16x1x1").add("it", "Resize", "x", "mode=linear").output("it");
+        SessionOptions options;
+        const Tensor expected = runOnce(sketch.graph, {{BackendKind::Reference}})[0];
+        QCOMPARE_LT(relativeError(runOnce(sketch.graph, options)[0], expected), 1e-6);
+        options.settings.optimisations.switchOff("kernels");
+        QCOMPARE_LT(relativeError(runOnce(sketch.graph, options)[0], expected), 1e-6);
+    }
+
     void halfFloatLayersRunOnOneDnnToo() {
         Sketch sketch;
         sketch.input("x", "2x8", "f16").add("dense", "Gemm", "x", "units=4").output("dense");

@@ -16,6 +16,9 @@ class RandomGraphsTest : public QObject {
         const auto bit = [&](int at) { return std::string((predicates >> at & 1) != 0 ? "true" : "false"); };
         SessionOptions options = withInputs({{"p0", bit(0)}, {"p1", "[" + bit(1) + "]"}, {"p2", bit(2)}});
         options.settings.threads = 1 + seed % 2;
+        if (predicates < 0)
+            options.settings.optimisations.set(optimisationRows.at(seed % optimisationRows.size()).which,
+                                               false);
         return options;
     }
 

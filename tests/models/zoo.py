@@ -113,15 +113,18 @@ def tokens(*masks: str) -> dict[str, torch.Tensor]:
     return {"input_ids": ids} | {name: torch.ones_like(ids) for name in masks}
 
 
+def seeded(module: nn.Module) -> Network:
+    # Without statistics that fit its weights, the signal would fade to nothing.
+    torch.optim.swa_utils.update_bn([torch.randn(16, 3, 224, 224)], module)
+    return Network(module, images(), BATCH)
+
+
 def classifier(name: str) -> Network:
     try:
-        module = timm.create_model(name, pretrained=True)
+        return Network(timm.create_model(name, pretrained=True), images(), BATCH)
     except OSError:
         print(f"{name}: its weights could not be fetched, so it gets seeded ones")
-        # Without statistics that fit its weights, the signal would fade to nothing.
-        module = timm.create_model(name, bn_momentum=1.0)
-        module(torch.randn(16, 3, 224, 224))
-    return Network(module, images(), BATCH)
+        return seeded(timm.create_model(name))
 
 
 def vision_transformer() -> Network:
@@ -136,6 +139,7 @@ def language_model() -> Network:
 
 
 NETWORKS: dict[str, Callable[[], Network]] = {
+    "resnet18": lambda: classifier("resnet18.a1_in1k"),
     "resnet50": lambda: classifier("resnet50.a1_in1k"),
     "mobilenetv2": lambda: classifier("mobilenetv2_100.ra_in1k"),
     "efficientnet_b0": lambda: classifier("efficientnet_b0.ra_in1k"),
@@ -147,12 +151,26 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "gru": lambda: Network(Tagger(nn.GRU), tokens(), SEQUENCE),
 }
 
+# Further architectures, which only the benchmark needs.
+TIMED_ONLY: dict[str, Callable[[], Network]] = {
+    "convnext": lambda: seeded(timm.create_model("convnext_atto", ls_init_value=0.1)),
+    "densenet": lambda: seeded(timm.create_model("densenet121")),
+    "inception": lambda: seeded(timm.create_model("inception_v3")),
+    "mobilenetv3": lambda: seeded(timm.create_model("mobilenetv3_large_100")),
+    "regnet": lambda: seeded(timm.create_model("regnety_008", zero_init_last=False)),
+    "resnext": lambda: seeded(timm.create_model("resnext50_32x4d", zero_init_last=False)),
+    "shufflenet": lambda: seeded(torchvision.models.shufflenet_v2_x1_0()),
+    "squeezenet": lambda: seeded(torchvision.models.squeezenet1_1()),
+    "swin": lambda: seeded(timm.create_model("swin_tiny_patch4_window7_224")),
+    "vgg": lambda: seeded(timm.create_model("vgg11")),
+}
+
 
 def export(name: str, exporter: str, path: Path) -> None:
     """`exporter` is "dynamo", the newer, or "script"."""
     warnings.simplefilter("ignore")
     torch.manual_seed(0)
-    network = NETWORKS[name]()
+    network = (NETWORKS | TIMED_ONLY)[name]()
     example = tuple(network.example.values())
     options: dict[str, Any] = {"dynamic_axes": dict.fromkeys(network.example, network.open_axes)}
     if exporter == "dynamo":

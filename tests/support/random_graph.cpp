@@ -32,7 +32,7 @@ public:
         const std::optional<Value> largest = attach("ReduceMax", {pool.back()});
         if (const auto flag = largest ? attach("Greater", {*largest}, {}, literal("0.123")) : std::nullopt)
             attach("Output", {*flag});
-        disturbWeights();
+        disturbVectors(sketch_.graph, random_);
         return std::move(sketch_.graph);
     }
 
@@ -216,20 +216,6 @@ private:
                 pool.push_back(*value);
             else if (const auto after = depth == 0 ? attach("Relu", {*value}) : std::nullopt)
                 attach("Output", {*after});
-        }
-    }
-
-    /// Fresh biases are zero and fresh statistics neutral, which would hide a wrong fold.
-    void disturbWeights() {
-        for (const auto& [name, weight] : Graph::Weights(sketch_.graph.weights())) {
-            if (weight.role != WeightRole::Constant && weight.tensor.extents().size() == 1) {
-                const auto disturbed = [this, &old = weight.tensor](std::int64_t at) {
-                    return old.at(at) + random_.uniform(-0.5, 0.5);
-                };
-                sketch_.graph.setWeight(
-                    name,
-                    {Tensor::generate(ElementType::F32, weight.tensor.extents(), disturbed), weight.role});
-            }
         }
     }
 

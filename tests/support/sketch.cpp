@@ -71,6 +71,18 @@ std::string Sketch::typeOf(const std::string& name) const {
     return facts ? toString(facts->type) : "unknown";
 }
 
+void disturbVectors(Graph& graph, Random& random) {
+    for (const auto& [name, weight] : Graph::Weights(graph.weights())) {
+        if (weight.role != WeightRole::Constant && weight.tensor.extents().size() == 1) {
+            const auto disturbed = [&random, &old = weight.tensor](std::int64_t at) {
+                return old.at(at) + random.uniform(-0.5, 0.5);
+            };
+            graph.setWeight(
+                name, {Tensor::generate(ElementType::F32, weight.tensor.extents(), disturbed), weight.role});
+        }
+    }
+}
+
 Tensor literal(const std::string& text) { return parseLiteral(text, ElementType::F32); }
 
 std::string text(const Tensor& tensor) { return formatLiteral(tensor, ElementType::F32); }
@@ -120,6 +132,11 @@ std::int64_t callsOf(Session& session, const std::string& title) {
     for (const StepTime& time : trace.steps)
         calls += session.plan().steps()[time.step].title() == title ? time.calls : 0;
     return calls;
+}
+
+bool hasVectorKernels() {
+    const std::string isa = describeMachine().isa;
+    return isa.starts_with("avx") && isa != "avx";
 }
 
 Graph importText(const std::string& graph, int opset) {

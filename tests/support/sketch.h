@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/random.h"
 #include "engine/session/session.h"
 
 namespace ty::test {
@@ -28,6 +29,9 @@ public:
     Graph graph;
 };
 
+/// Fresh biases are zero and fresh statistics neutral, which would hide a wrong fold.
+void disturbVectors(Graph& graph, Random& random);
+
 Tensor literal(const std::string& text);
 std::string text(const Tensor& tensor);
 std::vector<double> valuesOf(const Tensor& tensor);
@@ -52,6 +56,9 @@ double relativeError(const Tensor& actual, const Tensor& expected);
 
 /// The titles of a plan's steps of this kind, separated by "; ".
 std::string stepsOfKind(const Session& session, const std::string& kind);
+
+/// Our own kernels need AVX2.
+bool hasVectorKernels();
 
 /// Imports a model from ONNX's text syntax.
 Graph importText(const std::string& graph, int opset = defaultOpset);

@@ -31,8 +31,12 @@ QAction* entryOf(const QMenu& menu, const QString& text) {
 }
 
 void clickInOpenMenu(const QString& text) {
-    auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
-    if (!menu || !entryOf(*menu, text))
+    QMenu* menu = nullptr;
+    const auto isOffered = [&] {
+        menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+        return menu && entryOf(*menu, text);
+    };
+    if (!QTest::qWaitFor(isOffered))
         throw std::logic_error("no open menu offers " + text.toStdString());
     QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(entryOf(*menu, text)).center());
 }
@@ -205,11 +209,12 @@ std::string WindowDriver::labelText(const QString& objectName) const {
 
 void WindowDriver::chooseFromMenuBar(const QString& text) {
     const QMenuBar& bar = *window.menuBar();
+    const QStringList entries = text.split(" ▸ ");
     for (QAction* title : bar.actions()) {
-        if (entryOf(*title->menu(), text))
+        if (entryOf(*title->menu(), entries[0]))
             click(centreOf(bar, bar.actionGeometry(title)));
     }
-    clickInOpenMenu(text);
+    std::ranges::for_each(entries, clickInOpenMenu);
 }
 
 void WindowDriver::chooseFromContextMenu(QPoint point, const QString& text) {

@@ -110,6 +110,16 @@ private slots:
         QCOMPARE(found, 18);
     }
 
+    void theMenuSwitchesAnOptimisationOff() {
+        WindowDriver driver;
+        driver.show(Sketch().input("x", "1x8x9x9").add("conv", "Conv", "x").add("relu", "Relu", "conv"));
+        QTRY_COMPARE(driver.face("relu").time, "fused");
+        driver.chooseFromMenuBar("Optimisations ▸ Fuse elementwise nodes");
+        QTRY_VERIFY(driver.face("relu").isTimed);
+        driver.chooseFromMenuBar("Optimisations ▸ All on");
+        QTRY_COMPARE(driver.face("relu").time, "fused");
+    }
+
     void aProblemLeadsToItsNode() {
         Sketch sketch;
         sketch.input("relu0", "1x3x8x8");
@@ -127,7 +137,7 @@ private slots:
         driver.click(driver.centreOf(*list.viewport(), list.visualItemRect(list.item(0))));
         QCOMPARE(driver.document().selection().soleNode(), std::optional(driver.id("dense")));
         QVERIFY(isInView());
-        QTRY_VERIFY(driver.face("relu30").isTimed); // What is valid still runs.
+        QTRY_VERIFY(driver.face("relu1").isTimed); // What is valid still runs.
         TY_CONTAINS(driver.find<QLabel>("caveat").text().toStdString(), "Only part of the model runs");
     }
 

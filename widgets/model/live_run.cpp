@@ -27,6 +27,11 @@ std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
         return to.run.backend == BackendKind::OneDnn ? "oneDNN" : "reference back end";
     if (from.run.phase != to.run.phase)
         return to.run.phase == Phase::Training ? "training phase" : "inference phase";
+    for (const OptimisationRow& row : optimisationRows) {
+        if (const bool isOn = to.run.optimisations.has(row.which);
+            isOn != from.run.optimisations.has(row.which))
+            return std::format("{} {}", row.name, isOn ? "on" : "off");
+    }
     if (from.timesBackward != to.timesBackward)
         return to.timesBackward ? "forward + backward" : "forward only";
     for (const auto& [name, size] : to.dims) {

@@ -202,6 +202,17 @@ std::vector<FunctionRow> mathsRows() {
          [](double x, K) { return std::atanh(x); }, [](double x, K) { return 1 / (1 - x * x); }},
     };
 }
+
+/// What passes put in place of several nodes, once any backward pass has been added.
+std::vector<FunctionRow> internalRows() {
+    using K = Coefficients;
+    return {
+        {"ScaledSilu", "SiLU", {}, "x × sigmoid(alpha × x).",
+         [](double x, K k) { return x * sigmoid(k.a * x); }, nullptr, {alpha(1, "")}},
+        {"NanToZero", "NaN to zero", {}, "Replaces NaN with zero.",
+         [](double x, K) { return std::isnan(x) ? 0 : x; }},
+    };
+}
 // clang-format on
 
 } // namespace
@@ -211,6 +222,12 @@ void addFunctions(Registry& registry) {
         registry.add(pointwise(row, Category::Activate));
     for (const FunctionRow& row : mathsRows())
         registry.add(pointwise(row, Category::Maths));
+    for (const FunctionRow& row : internalRows()) {
+        Operator definition = pointwise(row, Category::Maths);
+        definition.domain = ownDomain;
+        definition.isInternal = true;
+        registry.add(std::move(definition));
+    }
 }
 
 } // namespace ty::ops

@@ -1,5 +1,6 @@
 // Operators that surround or mask a tensor's elements with a fill value.
 
+#include "engine/ops/padding.h"
 #include "engine/ops/families.h"
 #include "engine/ops/picking.h"
 
@@ -52,7 +53,6 @@ Types inferPad(const NodeContext& context) {
     return {result};
 }
 
-/// For each place along one axis of the result, the input's index. It is -1 for the fill value.
 Integers padSources(std::int64_t length, Margins margins, const std::string& mode) {
     const std::int64_t kept = keptLength(length, margins);
     const std::int64_t period = mode == "reflect" ? std::max<std::int64_t>(2 * kept - 2, 1) : kept;
@@ -181,6 +181,10 @@ Picker trianglePicker(const NodeContext& context) {
 }
 
 } // namespace
+
+Integers padSourcesAlong(const NodeContext& context, std::size_t axis) {
+    return padSources(context.extents(0)[axis], marginsOf(context)[axis], context.get<std::string>("mode"));
+}
 
 void addPadding(Registry& registry) {
     registry.add(pad());

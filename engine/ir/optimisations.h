@@ -1,0 +1,59 @@
+#pragma once
+
+#include "engine/core/text.h"
+
+#include <array>
+#include <cstdint>
+
+namespace ty {
+
+/// What users can switch off, to see what it buys.
+enum class Optimisation : std::uint8_t {
+    Folding,
+    Patterns,
+    Fusion,
+    Views,
+    Kernels,
+    Winograd,
+    Tiles,
+    Attention,
+    OneThread,
+};
+
+struct OptimisationRow {
+    Optimisation which{};
+    std::string_view name; ///< On the command line and in reports.
+    std::string_view title;
+};
+
+inline constexpr std::array<OptimisationRow, 9> optimisationRows{{
+    {Optimisation::Folding, "folding", "Fold batch norm into weights"},
+    {Optimisation::Patterns, "patterns", "Recognise spelled-out activations and norms"},
+    {Optimisation::Fusion, "fusion", "Fuse elementwise nodes"},
+    {Optimisation::Views, "views", "Transpose, slice and split without copying"},
+    {Optimisation::Kernels, "kernels", "Use Tensoryard's own vector kernels"},
+    {Optimisation::Winograd, "winograd", "Winograd for 3×3 convolutions"},
+    {Optimisation::Tiles, "tiles", "Tile 1×1 and depthwise convolutions together"},
+    {Optimisation::Attention, "attention", "Fuse attention"},
+    {Optimisation::OneThread, "one-thread", "Run tiny steps on one thread"},
+}};
+
+/// All are on until they are switched off.
+struct Optimisations {
+    std::uint32_t offBits = 0;
+
+    bool has(Optimisation which) const { return (offBits & bitOf(which)) == 0; }
+    void set(Optimisation which, bool isOn) {
+        offBits = isOn ? offBits & ~bitOf(which) : offBits | bitOf(which);
+    }
+    Texts namesOfThoseOff() const;
+
+    /// "all" stands for every one. Returns false for a name that is none.
+    bool switchOff(std::string_view name);
+    bool operator==(const Optimisations&) const = default;
+
+private:
+    static std::uint32_t bitOf(Optimisation which) { return 1U << static_cast<unsigned>(which); }
+};
+
+} // namespace ty

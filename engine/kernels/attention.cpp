@@ -1,0 +1,54 @@
+#include "engine/kernels/attention.h"
+
+namespace ty::kernels {
+
+Attention::Attention(const Processor& processor, const Sizes& sizes)
+    : processor_(processor),
+      sizes_(sizes),
+      keys_(*processor.routines, sizes.depth, sizes.keys),
+      values_(*processor.routines, sizes.keys, sizes.valueWidth) {
+    for (const Size size : sizes.heads)
+        heads_ *= size;
+    // Each part packs its head's keys and values anew, so heads are divided only when they are few.
+    const bool areEnough = heads_ % processor.threads == 0 || heads_ >= 4 * processor.threads;
+    parts_ = areEnough ? 1 : std::min<Size>(processor.threads, partsOf(sizes.queries, rowsAtOnce));
+}
+
+void Attention::attend(const Operands& operands, Size head, Size first, Size end, float* scratch) const {
+    const std::vector<Size>& outer = sizes_.heads;
+    float* keys = scratch;
+    float* values = keys + keys_.size();
+    const Rows<float> scores{values + values_.size(), scoresStride()};
+    keys_.pack(operands.keys.at(head, outer), keys, 1);
+    values_.pack(operands.values.at(head, outer), values, 1);
+    const Strided queries = operands.queries.at(head, outer);
+    const Rows<float> result = operands.result.from(0, offsetOf(head, outer, operands.resultOuter));
+
+    for (Size row = first; row < end; row += rowsAtOnce) {
+        const Size rows = std::min(end - row, rowsAtOnce);
+        const auto applyAll = [&](const std::vector<BatchedStage>& stages) {
+            for (const BatchedStage& stage : stages)
+                processor_.routines->apply(stage.at(head, outer).from(row, 0), scores.readOnly(), scores,
+                                           rows, sizes_.keys);
+        };
+        for (Size strip = 0; strip < keys_.strips(); ++strip)
+            keys_.multiplyStrip({queries.data + row * queries.rowStride, queries.rowStride}, rows, keys,
+                                strip, scores.from(0, strip * stripWidth), {}, false);
+        applyAll(operands.beforeSoftmax);
+        processor_.routines->softmax(scores, rows, sizes_.keys);
+        applyAll(operands.afterSoftmax);
+        for (Size strip = 0; strip < values_.strips(); ++strip)
+            values_.multiplyStrip(scores.readOnly(), rows, values, strip,
+                                  result.from(row, strip * stripWidth), {}, false);
+    }
+}
+
+void Attention::operator()(const Operands& operands, float* scratch) const {
+    forEachTask(heads_ * parts_, processor_.threads, [&](Size task, int thread) {
+        const Size part = task % parts_;
+        attend(operands, task / parts_, startOfPart(part, parts_, sizes_.queries),
+               startOfPart(part + 1, parts_, sizes_.queries), scratch + thread * threadSize());
+    });
+}
+
+} // namespace ty::kernels

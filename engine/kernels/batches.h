@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/kernels/stage.h"
+
+#include <vector>
+
+namespace ty::kernels {
+
+/// Where an operand's matrices lie: its strides along a kernel's outer axes.
+using OuterStrides = std::vector<Size>;
+
+/// Of the matrix with this row-major index.
+inline Size offsetOf(Size index, const std::vector<Size>& outerSizes, const OuterStrides& strides) {
+    Size offset = 0;
+    for (std::size_t axis = strides.size(); axis-- > 0; index /= outerSizes[axis])
+        offset += index % outerSizes[axis] * strides[axis];
+    return offset;
+}
+
+/// A stage over many matrices.
+struct BatchedStage {
+    Stage stage;
+    OuterStrides outer; ///< Empty without an operand.
+
+    Stage at(Size index, const std::vector<Size>& outerSizes) const {
+        Stage moved = stage;
+        moved.operand.data += offsetOf(index, outerSizes, outer);
+        return moved;
+    }
+};
+
+struct BatchedMatrices {
+    Strided first;
+    OuterStrides outer;
+
+    Strided at(Size index, const std::vector<Size>& outerSizes) const {
+        return {first.data + offsetOf(index, outerSizes, outer), first.rowStride, first.columnStride};
+    }
+};
+
+} // namespace ty::kernels

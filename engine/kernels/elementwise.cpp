@@ -1,0 +1,80 @@
+#include "engine/kernels/elementwise.h"
+
+namespace ty::kernels {
+namespace {
+
+constexpr Size pieceFloats = 2048;
+
+/// Taking a task costs about as much as a few hundred elements do.
+Size tasksFor(Size pieces, int threads) { return std::min<Size>(pieces, threads > 1 ? 8 * threads : 1); }
+
+} // namespace
+
+void ElementwiseChain::operator()() const {
+    // A transposing copy works on squares.
+    const Size pieceWidth = std::min(columns, input.first.columnStride > 1 ? stripWidth : pieceFloats);
+    const Size pieceHeight = pieceFloats / pieceWidth;
+    const Size across = partsOf(columns, pieceWidth);
+    const Size down = partsOf(rows, pieceHeight);
+    Size pieces = across * down;
+    for (const Size size : outerSizes)
+        pieces *= size;
+    const Size tasks = tasksFor(pieces, processor.threads);
+    forEachTask(tasks, processor.threads, [&](Size task, int) {
+        const Size end = startOfPart(task + 1, tasks, pieces);
+        for (Size piece = startOfPart(task, tasks, pieces); piece < end; ++piece) {
+            const Size matrix = piece / across / down;
+            const Size row = piece / across % down * pieceHeight;
+            const Size column = piece % across * pieceWidth;
+            const Size height = std::min(rows - row, pieceHeight);
+            const Size width = std::min(columns - column, pieceWidth);
+            const Rows<float> target = result.from(row, column + offsetOf(matrix, outerSizes, resultOuter));
+            Strided source = input.at(matrix, outerSizes);
+            source.data += row * source.rowStride + column * source.columnStride;
+            Rows<const float> from{source.data, source.rowStride};
+            if (stages.empty() || source.columnStride != 1) {
+                processor.routines->copy(source, target, height, width);
+                from = target.readOnly();
+            }
+            for (const BatchedStage& stage : stages) {
+                processor.routines->apply(stage.at(matrix, outerSizes).from(row, column), from, target,
+                                          height, width);
+                from = target.readOnly();
+            }
+        }
+    });
+}
+
+void normaliseRows(const Processor& processor, const RowNorm& norm, Size rows, const float* from, float* to) {
+    const Size tasks = tasksFor(rows, processor.threads);
+    forEachTask(tasks, processor.threads, [&](Size task, int) {
+        const Size first = startOfPart(task, tasks, rows);
+        processor.routines->normalise(norm, from + first * norm.length, to + first * norm.length,
+                                      startOfPart(task + 1, tasks, rows) - first);
+    });
+}
+
+ChannelMeans::ChannelMeans(const Processor& processor, Size pictures, Size pixels, Size channels)
+    : processor_(processor),
+      pictures_(pictures),
+      pixels_(pixels),
+      channels_(channels),
+      bands_(partsOf(pixels, 256)) {}
+
+void ChannelMeans::operator()(const float* input, float* means, float* scratch) const {
+    const Routines& routines = *processor_.routines;
+    const Size strips = partsOf(channels_, stripWidth);
+    forEachTask(pictures_ * bands_ * strips, processor_.threads, [&](Size task, int) {
+        const Size band = task / strips;
+        const Size first = startOfPart(band, bands_, pixels_);
+        const Size column = task % strips * stripWidth;
+        routines.sumRows({input + first * channels_ + column, channels_},
+                         startOfPart(band + 1, bands_, pixels_) - first,
+                         std::min(channels_ - column, stripWidth), 1, scratch + band * channels_ + column);
+    });
+    for (Size picture = 0; picture < pictures_; ++picture)
+        routines.sumRows({scratch + picture * bands_ * channels_, channels_}, bands_, channels_,
+                         1 / static_cast<float>(pixels_), means + picture * channels_);
+}
+
+} // namespace ty::kernels

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/kernels/batches.h"
+#include "engine/kernels/parallel.h"
+
+namespace ty::kernels {
+
+/// Takes a tensor through stages, in pieces that stay in the first cache. With none, it is a copy.
+struct ElementwiseChain {
+    Processor processor;
+    std::vector<Size> outerSizes;
+    Size rows = 1;
+    Size columns = 1;
+    BatchedMatrices input;
+    std::vector<BatchedStage> stages;
+    Rows<float> result;
+    OuterStrides resultOuter;
+
+    void operator()() const;
+};
+
+/// Layer norm or RMS norm, of rows that lie one after another.
+void normaliseRows(const Processor& processor, const RowNorm& norm, Size rows, const float* from, float* to);
+
+/// The mean of each channel of each picture, with the channels last.
+class ChannelMeans {
+public:
+    ChannelMeans(const Processor& processor, Size pictures, Size pixels, Size channels);
+
+    Size scratchSize() const { return pictures_ * bands_ * channels_; }
+    void operator()(const float* input, float* means, float* scratch) const;
+
+private:
+    Processor processor_;
+    Size pictures_;
+    Size pixels_;
+    Size channels_;
+    Size bands_; ///< Each has its own sums, which keeps their rounding small.
+};
+
+} // namespace ty::kernels

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/onednn/layout.h"
+
+namespace ty::onednn {
+
+/// In elements. Empty for a layout that has blocks.
+std::optional<Extents> stridesOf(const Slot& slot);
+
+/// The strides that read the same elements in the same order under other extents, if there are any.
+std::optional<Extents> reshapedStrides(const Extents& extents, const Extents& strides, const Extents& wanted);
+
+/// Without gaps, and with the axes in the order of `strides`.
+LayoutPtr denseLike(const Extents& extents, const Extents& strides);
+
+/// Row-major or channels last, whichever is nearer to how the slot lies. It must have no blocks.
+LayoutPtr usualLayoutNear(const Slot& slot);
+
+/// Marks the slot as a view, unless it is in a usual layout.
+Slot asView(Slot slot);
+
+/// Gives the results of a Transpose, a Slice, a Reshape or the like as another way to read its input.
+bool lowerAsView(const NodeContext& node, SegmentBuilder& builder);
+
+} // namespace ty::onednn

@@ -1,0 +1,111 @@
+// What the engine spends outside its kernels: on each step of a run, and on compiling.
+
+#include "engine/core/stopwatch.h"
+#include "engine/onednn/layout.h"
+#include "engine/onednn/threads.h"
+#include "engine/session/session.h"
+#include "tests/bench/large_graphs.h"
+#include "tests/bench/window_bench.h"
+
+#include <iostream>
+#include <malloc.h>
+
+namespace ty::bench {
+namespace {
+
+constexpr double maxOverheadNs = 1'000;
+constexpr double maxGrowth = 13;
+constexpr int costRounds = 9;
+
+double medianNsOf(int count, const std::function<void()>& work) {
+    std::vector<double> durationsNs;
+    for (int turn = 0; turn < count; ++turn) {
+        const Stopwatch clock;
+        work();
+        durationsNs.push_back(static_cast<double>(clock.elapsedNs()));
+    }
+    return quantileOf(durationsNs, 0.5);
+}
+
+bool measureOverhead() {
+    constexpr int steps = 1'000;
+    constexpr std::int64_t length = 16;
+    Session session(chainOf("Elu", steps, length), {});
+
+    const onednn::ThreadLimit limit(1);
+    const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+    const dnnl::stream stream(engine);
+    const onednn::Desc desc = onednn::rowMajor({length});
+    const dnnl::eltwise_forward primitive(
+        {engine, dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_elu, desc, desc, 1.0F});
+    std::vector<float> values(2 * length, 0.5F);
+    const dnnl::memory from(desc, engine, values.data());
+    const dnnl::memory to(desc, engine, values.data() + length);
+    const std::array<dnnl_exec_arg_t, 2> arguments{{{DNNL_ARG_SRC, from.get()}, {DNNL_ARG_DST, to.get()}}};
+    const auto bareLoop = [bare = primitive.get(), queue = stream.get(), list = arguments.data()] {
+        const onednn::ThreadLimit one(1);
+        for (int step = 0; step < steps; ++step)
+            dnnl_primitive_execute(bare, queue, 2, list);
+    };
+
+    std::vector<double> bareNs;
+    std::vector<double> extraNs;
+    for (int round = 0; round < costRounds; ++round) {
+        bareNs.push_back(medianNsOf(101, bareLoop) / steps);
+        extraNs.push_back(medianNsOf(101, [&] { session.run(); }) / steps - bareNs.back());
+    }
+    const double overheadNs = quantileOf(extraNs, 0.5);
+    std::cout << std::format("A plan of {} steps on {} numbers\n", session.plan().steps().size(), length);
+    return judge(
+        overheadNs < maxOverheadNs,
+        std::format(
+            "each takes {:.0f} ns ({:.0f} to {:.0f}) more than the {:.0f} ns of a bare loop; target under {}",
+            overheadNs, std::ranges::min(extraNs), std::ranges::max(extraNs), quantileOf(bareNs, 0.5),
+            maxOverheadNs));
+}
+
+struct CompileCost {
+    double ms = 0;
+    double megabytes = 0; ///< That the session holds.
+};
+
+CompileCost costOf(const Graph& graph) {
+    const auto allocated = [] { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+    const double before = allocated();
+    const Stopwatch clock;
+    const Session session(graph, {});
+    return {static_cast<double>(clock.elapsedNs()) / 1e6, (allocated() - before) / 1e6};
+}
+
+bool measureGrowth(const std::string& name, Graph (*make)(std::size_t)) {
+    const Graph small = make(largeNodeCount / 10);
+    const Graph large = make(largeNodeCount);
+    costOf(small); // oneDNN keeps the code that it generates.
+    std::vector<double> timeRatios;
+    std::vector<double> largeMs;
+    double memoryRatio = 0;
+    for (int round = 0; round < costRounds; ++round) {
+        const CompileCost less = costOf(small);
+        const CompileCost more = costOf(large);
+        timeRatios.push_back(largeMs.emplace_back(more.ms) / less.ms);
+        memoryRatio = std::max(memoryRatio, more.megabytes / less.megabytes);
+    }
+    const double timeRatio = quantileOf(timeRatios, 0.5);
+    std::cout << std::format("Compiling a {} graph of {} nodes, against one of {}\n", name, large.size(),
+                             small.size());
+    return judge(
+        std::max(timeRatio, memoryRatio) <= maxGrowth,
+        std::format(
+            "{:.0f} ms, which is {:.1f} times the time, with {:.1f} times the memory; target at most {}",
+            quantileOf(largeMs, 0.5), timeRatio, memoryRatio, maxGrowth));
+}
+
+} // namespace
+
+bool measureEngineCosts() {
+    const std::array verdicts{measureOverhead(), measureGrowth("deep", deepGraph),
+                              measureGrowth("wide", wideGraph)};
+    return std::ranges::count(verdicts, false) == 0;
+}
+
+} // namespace ty::bench
