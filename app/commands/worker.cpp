@@ -49,10 +49,15 @@ void serveAsWorker() {
         fail("the worker cannot write to its standard output");
 
     exitWhenNobodyListens(::fileno(channel.get()));
-    LiveWorker worker;
+    LiveWorker worker([] {
+        pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+        return ::poll(&input, 1, 0) > 0 && (input.revents & POLLHUP) == 0;
+    });
     TrainingWorker trainer;
     RequestCodec codec;
     while (std::optional<std::string> frame = readFrame()) {
+        if (*frame == hurryFrame)
+            continue;
         const TurnRequest request = codec.decode(*frame);
         frame.reset(); // It can hold all the weights.
         if (!send(channel.get(),

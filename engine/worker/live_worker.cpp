@@ -15,6 +15,7 @@ namespace ty {
 namespace {
 
 constexpr std::int64_t liveWarmUpNs = 10'000'000;
+constexpr std::int64_t unhurriedNs = 10'000'000;
 
 OutputGlance glanceAt(const Session& session, std::size_t index) {
     const NodeId node = session.outputs()[index].node;
@@ -33,7 +34,9 @@ OutputGlance glanceAt(const Session& session, std::size_t index) {
 
 } // namespace
 
-LiveWorker::LiveWorker() : options_{.asFarAsValid = true, .sharedBackend = onednn::makeBackend()} {
+LiveWorker::LiveWorker(std::function<bool()> isHurried)
+    : isHurried_(std::move(isHurried)),
+      options_{.asFarAsValid = true, .sharedBackend = onednn::makeBackend()} {
     options_.inputs.pictureCache = std::make_shared<PictureCache>();
 }
 
@@ -82,10 +85,20 @@ void LiveWorker::measure(const TurnRequest& request, TurnReply& reply) {
         reply.ceilings = measureCeilings(timed_->conditions().threads);
     if (timed_->plan().steps().empty())
         return;
-    if (request.timesCapturedSample && request.capture)
-        reply.samples = timed_->measureOnce(request.capture->sample);
-    else if (request.maxRuns > 0)
-        reply.samples = timed_->measure(request.maxRuns, request.budgetNs);
+    Samples& samples = reply.samples;
+    if (request.timesCapturedSample && request.capture) {
+        samples = timed_->measureOnce(request.capture->sample);
+        return;
+    }
+    for (const Stopwatch clock; samples.size() < request.maxRuns;) {
+        Samples more = timed_->measure(request.maxRuns - samples.size(),
+                                       std::min(request.budgetNs - clock.elapsedNs(), unhurriedNs));
+        std::ranges::move(more.plainRuns, std::back_inserter(samples.plainRuns));
+        std::ranges::move(more.timedRuns, std::back_inserter(samples.timedRuns));
+        samples.compilingRuns += more.compilingRuns;
+        if (clock.elapsedNs() >= request.budgetNs || (isHurried_ && isHurried_()))
+            break;
+    }
 }
 
 void LiveWorker::search(BreakSearch wanted, std::int64_t budgetNs, TurnReply& reply) {

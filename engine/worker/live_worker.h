@@ -8,7 +8,8 @@ namespace ty {
 /// The worker's side of the turns.
 class LiveWorker {
 public:
-    LiveWorker();
+    /// `isHurried` says that the window has more to tell, which ends a burst of runs.
+    explicit LiveWorker(std::function<bool()> isHurried = {});
 
     /// A fault of the model comes back in the reply.
     TurnReply take(const TurnRequest& request);
@@ -41,6 +42,7 @@ private:
     PlanFacts planFacts() const;
     std::int64_t primitivesCreated() const { return options_.sharedBackend->primitivesCreated(); }
 
+    std::function<bool()> isHurried_;
     LiveSettings settings_;
     SessionOptions options_;
     std::unique_ptr<Session> timed_; ///< Null after an error.

@@ -11,6 +11,9 @@ inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 
 
 inline constexpr std::size_t frameLengthBytes = 8;
 
+/// A frame with nothing in it, which may come at any time and gets no reply. It asks for a turn to end soon.
+inline constexpr std::string_view hurryFrame{"\x08\0\0\0\0\0\0\0", frameLengthBytes};
+
 /// The size of the whole frame that starts with these frameLengthBytes.
 std::size_t frameSize(std::string_view start);
 

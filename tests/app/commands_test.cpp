@@ -263,7 +263,7 @@ private slots:
     void theWorkersProtocolSurvivesVerboseLibraries() {
         const std::string request =
             RequestCodec().encode({Sketch().input("x", "64").add("elu", "Elu", "x").graph, {}, 1});
-        const Outcome outcome = call("worker", request, "ONEDNN_VERBOSE");
+        const Outcome outcome = call("worker", std::string(hurryFrame) + request, "ONEDNN_VERBOSE");
         QCOMPARE(outcome.status, 0);
         TY_CONTAINS(outcome.err, "onednn_verbose");
         QVERIFY(outcome.out.starts_with(workerGreeting));

@@ -19,6 +19,7 @@ import numpy as np
 from runners import RIVALS, FirstRun, Job, Rival, Tensoryard
 
 MAX_ERROR = 1e-3
+LAUNCHES = 3
 OURS = "tensoryard"
 
 # A case is a model of tests/models, and after a colon its batch.
@@ -86,7 +87,15 @@ def write_job(case: str, models: Path, folder: Path, threads: int) -> Job:
 
 
 def compare(ours: Tensoryard, rounds: int, seconds: float) -> Comparison:
-    rivals = {name: Rival(name, ours.job) for name in RIVALS}
+    first_runs: dict[str, list[FirstRun]] = {name: [] for name in [OURS, *RIVALS]}
+    rivals: dict[str, Rival] = {}
+    for _ in range(LAUNCHES):
+        first_runs[OURS].append(ours.run_once())
+        for name in RIVALS:
+            if name in rivals:
+                rivals[name].close()
+            rivals[name] = Rival(name, ours.job)
+            first_runs[name].append(rivals[name].first_run)
     runners: dict[str, Tensoryard | Rival] = {OURS: ours, **rivals}
     rounds_ms: dict[str, list[float]] = {name: [] for name in runners}
     for _ in range(rounds):
@@ -94,7 +103,10 @@ def compare(ours: Tensoryard, rounds: int, seconds: float) -> Comparison:
             rounds_ms[name].append(runner.median_ms(seconds))
     for rival in rivals.values():
         rival.close()
-    return Comparison(rounds_ms, {name: runner.first_run for name, runner in runners.items()})
+    return Comparison(
+        rounds_ms,
+        {name: sorted(runs, key=lambda run: run.seconds)[LAUNCHES // 2] for name, runs in first_runs.items()},
+    )
 
 
 def check_targets(results: dict[str, Comparison]) -> bool:
@@ -142,7 +154,7 @@ def main() -> int:
         for case in args.cases:
             with tempfile.TemporaryDirectory() as scratch:
                 job = exporter.submit(write_job, case, args.models, Path(scratch), args.threads).result()
-                ours = Tensoryard(args.program, job, [])
+                ours = Tensoryard(args.program, job)
                 results[case] = compare(ours, args.rounds, args.seconds)
             print(f"{case:27}{results[case].row()}", flush=True)
     print(f"{ours.machine['cpu']}, {ours.machine['isa']}, {args.threads} threads, {args.rounds} rounds")

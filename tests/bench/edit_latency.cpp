@@ -70,6 +70,7 @@ bool measureEditLatency(const QString& model) {
         return document.graph().boundTensor(*layer, 1)->extents().back() == 3;
     };
     const NodeId conv = (*std::find_if(layers.begin() + std::ssize(layers) / 2, layers.end(), isSpatial))->id;
+    document.enter(document.graph().node(conv).parent);
     const std::array verdicts{
         judgeReplanning(window, "an activation after a layer",
                         [&] {

@@ -140,19 +140,20 @@ def seconds_and_peak(command: list[str]) -> tuple[float, int]:
 
 
 class Tensoryard:
-    """Its first run is a whole command, launch and exit included. The rivals' leaves out their import."""
-
-    def __init__(self, program: Path, job: Job, options: list[str]) -> None:
-        self.program, self.job, self.options = program, job, options
-        _, idle_bytes = seconds_and_peak([str(program), "--version"])
-        seconds, peak_bytes = seconds_and_peak(self.command("run", "-o", str(job.inputs)))
-        count = len(list(job.inputs.glob("output_*.npy")))
-        outputs = [np.load(job.inputs / f"output_{index}.npy") for index in range(count)]
-        self.first_run = FirstRun(outputs, seconds, peak_bytes - idle_bytes)
+    def __init__(self, program: Path, job: Job) -> None:
+        self.program, self.job = program, job
         self.machine: dict[str, str] = {}
 
+    def run_once(self) -> FirstRun:
+        """A whole command, launch and exit included. The rivals' time leaves out their import."""
+        _, idle_bytes = seconds_and_peak([str(self.program), "--version"])
+        seconds, peak_bytes = seconds_and_peak(self.command("run", "-o", str(self.job.inputs)))
+        count = len(list(self.job.inputs.glob("output_*.npy")))
+        outputs = [np.load(self.job.inputs / f"output_{index}.npy") for index in range(count)]
+        return FirstRun(outputs, seconds, peak_bytes - idle_bytes)
+
     def command(self, name: str, *options: str) -> list[str]:
-        settings = ["--inputs", str(self.job.inputs), "--threads", str(self.job.threads), *self.options]
+        settings = ["--inputs", str(self.job.inputs), "--threads", str(self.job.threads)]
         return [str(self.program), name, str(self.job.model), *settings, *options]
 
     def median_ms(self, seconds: float) -> float:

@@ -333,6 +333,7 @@ void LiveRun::restart() {
     debugger_.forgetHit();
     debugger_.searchAfresh(wantedCapture_.sample);
     followDebugger();
+    worker_.hurry();
     if (worker_.isBusy() && !patienceTimer_.isActive())
         patienceTimer_.start();
     schedule();

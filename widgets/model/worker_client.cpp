@@ -30,6 +30,7 @@ void WorkerClient::send(const TurnRequest& request) {
     if (!process_)
         return; // It failed to start, and died() has said so.
     busy_ = true;
+    mayHurry_ = !request.graph;
     if (!request.graph) {
         transmit(codec_->encodeInPieces(request));
         return;
@@ -55,6 +56,11 @@ void WorkerClient::send(const TurnRequest& request) {
             },
             Qt::QueuedConnection);
     });
+}
+
+void WorkerClient::hurry() {
+    if (busy_ && std::exchange(mayHurry_, false))
+        process_->write(hurryFrame.data(), std::ssize(hurryFrame));
 }
 
 void WorkerClient::transmit(const FramePieces& frame) {

@@ -21,6 +21,9 @@ public:
     void send(const TurnRequest& request);
     bool isBusy() const { return busy_; }
 
+    /// The reply to the current request is not wanted, so it may as well come early.
+    void hurry();
+
     /// Ends the worker at once, with no signal.
     void kill();
 
@@ -46,6 +49,7 @@ private:
     std::string received_;
     bool greeted_ = false;
     bool busy_ = false;
+    bool mayHurry_ = false; ///< Not while a frame is being written.
     QThreadPool encoder_;
 };
 
