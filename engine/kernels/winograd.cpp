@@ -34,10 +34,12 @@ std::optional<Size> WinogradConvolution::bestSide(const PictureWindow& window, S
     if (window.down.kernel != 3 || window.across.kernel != 3 || window.down.stride != 1 ||
         window.across.stride != 1)
         return std::nullopt;
-    // All in the time of one multiply-add. They were fitted to timings of single layers.
-    constexpr double fetchingAWeight = 16;
+    // In the time of one multiply-add, as timed in ResNets. oneDNN's direct kernel is a little slower at those.
+    constexpr double fetchingAWeight = 26;
     constexpr double transformingAValue = 12;
-    const auto weights = static_cast<double>(window.channels * roundedUp(filters, widestVector));
+    constexpr double directMultiplyAdd = 1.2;
+    constexpr double mostWeights = 5e6; // Beyond this, the memory is dearer than the time.
+const auto weights = static_cast<double>(window.channels * roundedUp(filters, widestVector));
     const auto values =
         static_cast<double>(roundedUp(window.channels, widestVector) + roundedUp(filters, widestVector));
     const auto productsCost = [&](Size points, Size rows) {
@@ -45,14 +47,14 @@ std::optional<Size> WinogradConvolution::bestSide(const PictureWindow& window, S
                std::max(static_cast<double>(rows) + 2, fetchingAWeight);
     };
     std::optional<Size> best;
-    double bestCost = productsCost(window.taps(), window.outputPixels());
+    double bestCost = directMultiplyAdd * productsCost(window.taps(), window.outputPixels());
     for (const Size side : {2, 4}) {
         const Size points = (side + 2) * (side + 2);
         const Size tiles = tilesOf(window, side);
         const double cost =
             productsCost(points, tiles) + static_cast<double>(points * tiles) * values * transformingAValue;
         // Larger tiles take more memory and lose more digits, so they must be clearly quicker.
-        if (cost < 0.85 * bestCost) {
+        if (cost < 0.85 * bestCost && static_cast<double>(points) * weights <= mostWeights) {
             best = side;
             bestCost = cost;
         }
