@@ -131,8 +131,12 @@ Tensor Tensor::generate(ElementType element, const Extents& extents,
                         const std::function<double(std::int64_t)>& valueAt) {
     const std::int64_t count = elementCount(extents);
     return {element, extents, [&](std::byte* data) {
-                for (std::int64_t index = 0; index < count; ++index)
-                    storeElement(element, data, index, valueAt(index));
+                for (std::int64_t index = 0; index < count; ++index) {
+                    if (element == ElementType::F32) // New weights are, and the user waits for them.
+                        reinterpret_cast<float*>(data)[index] = static_cast<float>(valueAt(index));
+                    else
+                        storeElement(element, data, index, valueAt(index));
+                }
             }};
 }
 

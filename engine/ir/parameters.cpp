@@ -9,9 +9,9 @@ namespace ty {
 namespace {
 
 Tensor seededTensor(const std::string& name, const ParameterSpec& spec, ElementType element) {
-    Random random(name);
-    return Tensor::generate(element, spec.extents.value_or(Extents()), [&](std::int64_t) {
-        return spec.fill + random.uniform(-spec.spread, spec.spread);
+    const std::uint64_t seed = Random(name).integer(0, std::int64_t{1} << 62);
+    return Tensor::generate(element, spec.extents.value_or(Extents()), [&](std::int64_t at) {
+        return spec.fill + spec.spread * (2 * uniformAt(seed, at) - 1);
     });
 }
 

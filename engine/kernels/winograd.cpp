@@ -34,12 +34,13 @@ std::optional<Size> WinogradConvolution::bestSide(const PictureWindow& window, S
     if (window.down.kernel != 3 || window.across.kernel != 3 || window.down.stride != 1 ||
         window.across.stride != 1)
         return std::nullopt;
-    // In the time of one multiply-add, as timed in ResNets. oneDNN's direct kernel is a little slower at those.
+    // In the time of one multiply-add, as timed in ResNets. oneDNN's direct kernel is a little slower at
+    // those.
     constexpr double fetchingAWeight = 26;
     constexpr double transformingAValue = 12;
     constexpr double directMultiplyAdd = 1.2;
     constexpr double mostWeights = 5e6; // Beyond this, the memory is dearer than the time.
-const auto weights = static_cast<double>(window.channels * roundedUp(filters, widestVector));
+    const auto weights = static_cast<double>(window.channels * roundedUp(filters, widestVector));
     const auto values =
         static_cast<double>(roundedUp(window.channels, widestVector) + roundedUp(filters, widestVector));
     const auto productsCost = [&](Size points, Size rows) {

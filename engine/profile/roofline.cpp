@@ -7,6 +7,22 @@
 
 namespace ty {
 
+double executedFractionOf(const StepInfo& step) {
+    if (step.impl.starts_with("own:winograd_2x2"))
+        return 16.0 / 36;
+    return step.impl.starts_with("own:winograd_4x4") ? 36.0 / 144 : 1;
+}
+
+double reachedFractionOf(const Ceilings& ceilings, const Profile& profile) {
+    double flops = 0;
+    double durationNs = 0;
+    for (const auto& [info, time, share] : profile.steps) {
+        flops += info.flops * executedFractionOf(info) * static_cast<double>(time.count);
+        durationNs += time.medianNs * static_cast<double>(time.count);
+    }
+    return durationNs > 0 ? flops / durationNs * 1e9 / ceilings.flopsPerSecond : 0;
+}
+
 std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, double flops, double bytes,
                                         double durationNs) {
     constexpr double leastBoundEfficiency = 0.2;
@@ -26,7 +42,8 @@ std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, double flops, 
 
 std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, const StepProfile& step) {
     // A Loop's own step only carries values from turn to turn, whatever its body counts.
-    return placeUnder(ceilings, step.info.impl == builtInImpl ? 0 : step.info.flops,
+    return placeUnder(ceilings,
+                      step.info.impl == builtInImpl ? 0 : step.info.flops * executedFractionOf(step.info),
                       static_cast<double>(step.info.bytes), step.time.medianNs);
 }
 

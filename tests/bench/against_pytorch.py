@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from against_rivals import in_own_process
+from runners import in_own_process
 
 EPOCHS = 3
 EPOCH_ROUNDS = 5

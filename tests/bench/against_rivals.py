@@ -5,18 +5,16 @@ and a model's speed-up is the median of the rounds' ratios to the faster rival.
 """
 
 import argparse
-import multiprocessing
 import os
 import statistics
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from runners import RIVALS, FirstRun, Job, Rival, Tensoryard
+from runners import RIVALS, FirstRun, Job, Rival, Tensoryard, in_own_process
 
 MAX_ERROR = 1e-3
 LAUNCHES = 3
@@ -150,13 +148,12 @@ def main() -> int:
         f"{'':27}{'latency, ms':>24}  {'speed-up (rounds)':21}{'first result, s':>18} {'peak, MB':>18}  error"
     )
     results: dict[str, Comparison] = {}
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as exporter:
-        for case in args.cases:
-            with tempfile.TemporaryDirectory() as scratch:
-                job = exporter.submit(write_job, case, args.models, Path(scratch), args.threads).result()
-                ours = Tensoryard(args.program, job)
-                results[case] = compare(ours, args.rounds, args.seconds)
-            print(f"{case:27}{results[case].row()}", flush=True)
+    for case in args.cases:
+        with tempfile.TemporaryDirectory() as scratch:
+            job = in_own_process(write_job, case, args.models, Path(scratch), args.threads)
+            ours = Tensoryard(args.program, job)
+            results[case] = compare(ours, args.rounds, args.seconds)
+        print(f"{case:27}{results[case].row()}", flush=True)
     print(f"{ours.machine['cpu']}, {ours.machine['isa']}, {args.threads} threads, {args.rounds} rounds")
     return 0 if check_targets(results) else 1
 

@@ -33,6 +33,7 @@ double msUntilRunning(ui::LiveRun& live, const std::function<void()>& edit) {
         ms = (static_cast<double>(clock.elapsedNs()) - ranNs) / 1e6;
     });
     edit();
+
     while (!ms) {
         if (!live.results().error.empty() || clock.elapsedNs() > 60'000'000'000)
             fail("the edited model does not run: {}", live.results().error);
@@ -72,12 +73,15 @@ bool measureEditLatency(const QString& model) {
     const NodeId conv = (*std::find_if(layers.begin() + std::ssize(layers) / 2, layers.end(), isSpatial))->id;
     document.enter(document.graph().node(conv).parent);
     const std::array verdicts{
-        judgeReplanning(window, "an activation after a layer",
-                        [&] {
-                            ui::placeNode(document, builtinOperators().get("Tanh"), document.positionOf(conv),
-                                          ui::attachmentInWire(document.graph(),
-                                                               Readers(document.graph()).of({conv, 0})[0]));
-                        }),
+        judgeReplanning(
+            window, "an activation after a layer",
+            [&] {
+                ui::placeNode(
+                    document, builtinOperators().get("Tanh"), document.positionOf(conv),
+                    ui::attachmentInWire(document.graph(), Readers(document.graph()).of({conv, 0})[0]));
+                document.select(
+                    {}); // Its tensor would take a run of another plan, after the new one has started.
+            }),
         judgeReplanning(window, "another kernel size, with new weights", [&] {
             const Operator& definition = *document.operatorOf(conv);
             document.history().beginMacro("kernel");

@@ -7,9 +7,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
@@ -17,6 +19,15 @@ WARM_UP_SECONDS = 0.2
 
 Tensors = dict[str, np.ndarray]
 Infer = Callable[[Tensors], list[np.ndarray]]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def in_own_process(
+    function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args, **kwargs).result()
 
 
 @dataclass(frozen=True)
@@ -153,12 +164,14 @@ class Tensoryard:
         return FirstRun(outputs, seconds, peak_bytes - idle_bytes)
 
     def command(self, name: str, *options: str) -> list[str]:
-        settings = ["--inputs", str(self.job.inputs), "--threads", str(self.job.threads)]
+        settings = ["--threads", str(self.job.threads)]
+        if self.job.input_names:
+            settings += ["--inputs", str(self.job.inputs)]
         return [str(self.program), name, str(self.job.model), *settings, *options]
 
-    def median_ms(self, seconds: float) -> float:
+    def median_ms(self, seconds: float, *options: str) -> float:
         path = self.job.inputs / "profile.json"
-        command = self.command("profile", "--seconds", str(seconds), "--json", str(path))
+        command = self.command("profile", "--seconds", str(seconds), "--json", str(path), *options)
         subprocess.run(command, check=True, capture_output=True)
         report = json.loads(path.read_text())
         self.machine = report["machine"]

@@ -71,6 +71,13 @@ class RandomGraphsTest : public QObject {
             std::ranges::copy(valuesOf(actual[index]), std::back_inserter(got));
             std::ranges::copy(valuesOf(expected[index]), std::back_inserter(wanted));
         }
+        // When every one cancels, each back end is left with its own rounding of the deltas, which start
+        // at 1.
+        const auto isZero = [](double value) {
+            return std::abs(value) < std::numeric_limits<float>::epsilon() / 2;
+        };
+        if (std::ranges::all_of(wanted, isZero) && std::ranges::all_of(got, isZero))
+            return 0;
         const auto joined = [](const std::vector<double>& values) {
             return Tensor::fromValues(ElementType::F64, {std::ssize(values)}, values);
         };

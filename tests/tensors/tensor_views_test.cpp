@@ -131,7 +131,7 @@ private slots:
                         .add("dense", "Gemm", "flat")
                         .output("dense"));
         driver.window.live().setSettings({.timesBackward = true});
-        QTRY_VERIFY(driver.results().profile.latency.count > 0);
+        QTRY_VERIFY(driver.results().profile.timedLatency.count > 0);
         QCOMPARE_GT(driver.results().timings.at(driver.id("conv")).backwardNs, 0);
         for (const StepProfile& step : driver.results().profile.steps)
             QVERIFY(driver.document().graph().contains(step.info.nodes.front()));

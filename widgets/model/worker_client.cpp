@@ -60,7 +60,7 @@ void WorkerClient::send(const TurnRequest& request) {
 
 void WorkerClient::hurry() {
     if (busy_ && std::exchange(mayHurry_, false))
-        process_->write(hurryFrame.data(), std::ssize(hurryFrame));
+        process_->write(QByteArrayView(hurryFrame).toByteArray());
 }
 
 void WorkerClient::transmit(const FramePieces& frame) {

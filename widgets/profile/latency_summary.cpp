@@ -35,7 +35,7 @@ std::vector<HeadlineFigure> runFigures(const Profile& profile, const std::option
     HeadlineFigure speed{measured(std::format("{:.1f}", rate / 1e9)), "GFLOP/s",
                          "The steps' FLOPs over their median times"};
     if (ceilings && rate > 0) {
-        const QString reached = formatPercent(rate / ceilings->flopsPerSecond);
+        const QString reached = formatPercent(reachedFractionOf(*ceilings, profile));
         speed.caption += " · " + reached;
         speed.meaning += ": " + reached + " of this machine's " +
                          toQt(formatQuantity(ceilings->flopsPerSecond, "FLOP/s")) + " ceiling";
