@@ -1,5 +1,5 @@
 # Each folder may include only those before it. Those within ops and onednn are batches, which build side by side.
-set(folders core kernels ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn onednn/own io profile session train worker)
+set(folders core kernels ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn onednn/own io profile session train study worker)
 
 add_library(tensoryard_engine STATIC)
 tensoryard_add_folders(tensoryard_engine ${folders})

@@ -41,3 +41,5 @@ set_tests_properties(random_graphs_blocked PROPERTIES
 add_test(NAME vector_kernels_avx2 COMMAND tensoryard_tests vector_kernels)
 set_tests_properties(vector_kernels_avx2 PROPERTIES
     ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX2" TIMEOUT 600)
+
+set_tests_properties(remote PROPERTIES SKIP_REGULAR_EXPRESSION "there is no sshd")

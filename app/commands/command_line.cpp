@@ -4,6 +4,8 @@
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 
+#include "app/commands/model_options.h"
+#include "app/commands/study_options.h"
 #include "app/commands/training_options.h"
 #include "widgets/model/profile_formats.h"
 #include <CLI/CLI.hpp>
@@ -13,122 +15,6 @@ namespace {
 
 constexpr int exitFault = 1;
 constexpr int exitUsage = 2;
-constexpr int maxThreads = 1024;
-constexpr int maxBatch = 1 << 24;
-constexpr double maxProfileSeconds = 1e6;
-
-using PairTaker = std::function<void(const std::string& name, const std::string& value)>;
-
-/// A repeatable option of the form NAME=VALUE.
-void addPairOption(CLI::App& command, const std::string& flag, const std::string& form,
-                   const std::string& help, const PairTaker& take) {
-    const auto takeAll = [=](const Texts& pairs) {
-        std::set<std::string> seen;
-        for (const std::string& pair : pairs) {
-            const std::size_t equals = pair.find('=');
-            if (equals == 0 || equals == std::string::npos)
-                throw CLI::ValidationError(flag, std::format("expected {}, got '{}'", form, pair));
-            if (!seen.insert(pair.substr(0, equals)).second)
-                throw CLI::ValidationError(flag, std::format("'{}' is given twice", pair.substr(0, equals)));
-            try {
-                take(pair.substr(0, equals), pair.substr(equals + 1));
-            } catch (const Error& error) {
-                throw CLI::ValidationError(flag, error.what());
-            }
-        }
-    };
-    command.add_option_function<Texts>(flag, takeAll, help)->type_name(form)->allow_extra_args(false);
-}
-
-/// What changes the model itself.
-void addModelOptions(CLI::App& command, ModelArguments& arguments) {
-    command.add_option("--weights", arguments.weightsFile, "Loads weights by name from a .safetensors file")
-        ->type_name("FILE");
-    addPairOption(command, "--shape", "NAME=1x3x224x224", "Sets an input's shape",
-                  [&](const std::string& input, const std::string& shape) {
-                      arguments.choices.shapes[input] = parseShape(shape);
-                  });
-    addPairOption(command, "--dim", "NAME=N", "Sets a symbolic dimension in all inputs",
-                  [&](const std::string& symbol, const std::string& text) {
-                      const std::int64_t size = parseNumber<std::int64_t>(text).value_or(-1);
-                      if (size < 0)
-                          fail("'{}' is not a size", text);
-                      arguments.choices.dims[symbol] = size;
-                  });
-}
-
-std::string optimisationNames() {
-    return join(optimisationRows, ", ", [](const OptimisationRow& row) { return std::string(row.name); }) +
-           " or all";
-}
-
-CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::string& help,
-                          ModelArguments& arguments) {
-    CLI::App& command = *app.add_subcommand(name, help);
-    command.add_option("MODEL", arguments.model, "A .tyard document or an .onnx file")->required();
-    addModelOptions(command, arguments);
-    command
-        .add_option("--threads", arguments.settings.threads, "How many threads run it; all cores by default")
-        ->check(CLI::Range(1, maxThreads));
-    const auto setBackend = [&](const std::string& backend) {
-        arguments.settings.backend = backend == "onednn" ? BackendKind::OneDnn : BackendKind::Reference;
-    };
-    command
-        .add_option_function<std::string>("--backend", setBackend,
-                                          "The reference runs plain, unfused kernels")
-        ->check(CLI::IsMember({"onednn", "reference"}));
-    const auto switchOff = [&](const Texts& names) {
-        for (const std::string& optimisation : names) {
-            if (!arguments.settings.optimisations.switchOff(optimisation))
-                throw CLI::ValidationError(
-                    "--without", std::format("'{}' is not one of {}", optimisation, optimisationNames()));
-        }
-    };
-    command
-        .add_option_function<Texts>("--without", switchOff,
-                                    "Switches optimisations off: " + optimisationNames())
-        ->type_name("NAME,...")
-        ->delimiter(',')
-        ->allow_extra_args(false);
-    return command;
-}
-
-CLI::App& addRunningCommand(CLI::App& app, const std::string& name, const std::string& help,
-                            ModelArguments& arguments) {
-    CLI::App& command = addModelCommand(app, name, help, arguments);
-    const auto setPhase = [&](const std::string& phase) {
-        arguments.settings.phase = phase == "training" ? Phase::Training : Phase::Inference;
-    };
-    command
-        .add_option_function<std::string>(
-            "--phase", setPhase, "In training, batch norm uses the batch's statistics and dropout drops")
-        ->check(CLI::IsMember({"inference", "training"}));
-    CLI::Option* gradients =
-        command
-            .add_option("--grad", arguments.gradients,
-                        "Appends the gradient of the first output's sum with respect to an input or weight")
-            ->type_name("NAME")
-            ->allow_extra_args(false);
-    command
-        .add_option("--of", arguments.objective,
-                    "Differentiates another output's sum, or one element; [max] is the largest")
-        ->type_name("NAME[I,J]")
-        ->needs(gradients);
-    return command;
-}
-
-void addInputOptions(CLI::App& command, ModelArguments& arguments) {
-    addPairOption(
-        command, "-i,--input", "NAME=FILE",
-        "One input: .npy, .npz, .safetensors, .pb, CSV or a picture; for a string, any file",
-        [&](const std::string& input, const std::string& file) { arguments.inputFiles[input] = file; });
-    command
-        .add_option("--inputs", arguments.inputFolder, "A folder of input_0.pb, input_1.pb, ... (or .npy)")
-        ->type_name("DIR");
-    command.add_option("--tap", arguments.taps, "Appends an inner value to the outputs")
-        ->type_name("NAME")
-        ->allow_extra_args(false);
-}
 
 /// Owns what the options are parsed into. Each command's callback runs it.
 class CommandLine {
@@ -142,13 +28,17 @@ public:
         addProfile();
         addTrain();
         addEvaluate();
+        addCompare();
+        addSweep();
+        addAdvise();
         addConvert();
         addRender();
         app_.add_subcommand("operators", "Prints the operator reference")->callback(printOperatorReference);
-        app_.add_subcommand("worker")->group("")->callback(serveAsWorker);
+        addInstructionSetOption(*app_.add_subcommand("worker")->group("")->callback(serveAsWorker), model_);
     }
 
     int parseAndRun(int argc, char** argv) {
+        sweep_.commandLine.assign(argv + 1, argv + argc);
         try {
             app_.parse(argc, argv);
             return status_;
@@ -186,6 +76,7 @@ private:
             ->type_name("DIR");
         command.add_option("--format", run_.format, "The output files' format")
             ->check(CLI::IsMember({"npy", "pb", "safetensors", "csv"}));
+        addRemoteOption(command, model_);
         command.callback([this] { run(model_, run_); });
     }
 
@@ -197,7 +88,7 @@ private:
             command.add_option("--runs", profile_.runs, "Runs of each kind: without step timers, and with")
                 ->check(CLI::PositiveNumber);
         command.add_option("--seconds", profile_.seconds, "How long to measure; 2 by default")
-            ->check(CLI::Range(1e-6, maxProfileSeconds))
+            ->check(CLI::Range(1e-6, maxSeconds))
             ->excludes(runs);
         command.add_flag("--roofline", profile_.measuresCeilings,
                          "Measures the machine's ceilings, and says what bounds each step");
@@ -212,6 +103,8 @@ private:
             ->excludes("--grad", "--tap", "--phase");
         command.add_option("--batch", model_.choices.batch, "For inputs whose batch is open")
             ->check(CLI::Range(1, maxBatch));
+        addRemoteOption(command, model_);
+        command.get_option("--remote")->excludes("--train", "--tap");
         command.callback([this] { profile(model_, wholeData_, profile_); });
     }
 
@@ -231,6 +124,34 @@ private:
         command.add_option("--json", evaluate_.report, "Writes the figures and the confusion matrix")
             ->type_name("FILE");
         command.callback([this] { evaluate(model_, wholeData_, evaluate_); });
+    }
+
+    void addCompare() {
+        CLI::App& command =
+            addModelCommand(app_, "compare", "Compares two models, or two saved profiles", model_);
+        addCompareOptions(command, model_, compare_);
+        addDataOptions(command, wholeData_);
+        command.callback([this] { status_ = compare(model_, wholeData_, compare_); });
+    }
+
+    void addSweep() {
+        CLI::App& command =
+            addModelCommand(app_, "sweep", "Measures every combination of some settings", model_);
+        addSweepOptions(command, model_, sweep_);
+        addDataOptions(command, wholeData_);
+        command.callback([this] {
+            if (sweep_.axes.empty())
+                throw CLI::ValidationError("give a list to sweep: --batch, --threads, --isa, --dim or --set");
+            sweep(model_, wholeData_, sweep_);
+        });
+    }
+
+    void addAdvise() {
+        CLI::App& command =
+            addModelCommand(app_, "advise", "Says what to change, by the time at stake", model_);
+        addAdviseOptions(command, model_, advise_);
+        addDataOptions(command, wholeData_);
+        command.callback([this] { advise(model_, wholeData_, advise_); });
     }
 
     void addConvert() {
@@ -274,6 +195,9 @@ private:
     DataArguments wholeData_{.choices = {.testShare = 0}};
     TrainArguments train_;
     EvaluateArguments evaluate_;
+    CompareArguments compare_;
+    SweepArguments sweep_;
+    AdviseArguments advise_;
     ConvertArguments convert_;
     RenderArguments render_;
     int status_ = 0;

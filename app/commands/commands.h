@@ -19,6 +19,8 @@ struct ModelArguments {
     Texts taps;
     Texts gradients;
     std::string objective;
+    std::string host;           ///< Empty for this machine.
+    std::string instructionSet; ///< Empty for the widest.
 };
 
 struct CheckArguments {
@@ -91,6 +93,12 @@ void serveAsWorker();
 /// Opens the model, loads other weights into it, and fits its constants to the shapes that are asked for.
 /// Says on standard error what that changed.
 Model openModel(const ModelArguments& arguments);
+
+/// "sample" stands for the data that comes with the program.
+Path pathOf(const DataArguments& arguments);
+
+/// The first so many samples of the data's test part, or else of all, become the Inputs' own.
+void takeSamples(Graph& graph, const DataSet& data, std::int64_t batch);
 
 /// For the graph's inputs. Says on standard error what was chosen.
 DataSet openData(const DataArguments& arguments, const Graph& graph);

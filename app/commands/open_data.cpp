@@ -3,12 +3,32 @@
 
 namespace ty::app {
 
+Path pathOf(const DataArguments& arguments) {
+    if (arguments.path != "sample" || std::filesystem::exists(arguments.path))
+        return arguments.path;
+    return realPath(realPath("/proc/self/exe").parent_path() / TENSORYARD_EXAMPLES_FROM_PROGRAM /
+                    "fashion-sample");
+}
+
+void takeSamples(Graph& graph, const DataSet& data, std::int64_t batch) {
+    constexpr std::int64_t mostValues = std::int64_t{1} << 24;
+    const std::vector<Node> inputs = dataInputsOf(graph);
+    const BatchMaker batches(data.test.samples.empty() ? data.training : data.test, inputs);
+    const DataPart& part = batches.part();
+    const std::int64_t count = std::min(std::max(mostValues / elementCount(part.inputs[0].extents), batch),
+                                        std::ssize(part.samples));
+    const Batch all = batches.make(std::span(part.samples).first(count));
+    for (const Node& input : inputs) {
+        graph.update(input.id, [&](Node& node) {
+            node.attributes["samples"] = all.inputs.at(interfaceName(input));
+            for (const char* applied : {"scale", "mean", "deviation", "source"})
+                node.attributes.erase(applied);
+        });
+    }
+}
+
 DataSet openData(const DataArguments& arguments, const Graph& graph) {
-    Path path = arguments.path;
-    if (path == "sample" && !std::filesystem::exists(path))
-        path = realPath(realPath("/proc/self/exe").parent_path() / TENSORYARD_EXAMPLES_FROM_PROGRAM /
-                        "fashion-sample");
-    DataSet data = openDataSet(path, dataInputsOf(graph), arguments.choices);
+    DataSet data = openDataSet(pathOf(arguments), dataInputsOf(graph), arguments.choices);
     for (const std::string& remark : data.remarks)
         printNotice("note", remark);
     return data;

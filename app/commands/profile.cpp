@@ -1,4 +1,5 @@
 #include "app/commands/commands.h"
+#include "app/commands/remote_model.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 #include "engine/profile/ceilings.h"
@@ -77,24 +78,6 @@ void addFirstSample(Recording& recording, Session& session, const std::vector<Su
         recording.pins.push_back({subject, session.findOutput(output++)});
 }
 
-/// The first so many samples of the data's test part, or else of all, become the Inputs' own.
-void takeSamples(Graph& graph, const DataSet& data, std::int64_t batch) {
-    constexpr std::int64_t mostValues = std::int64_t{1} << 24;
-    const std::vector<Node> inputs = dataInputsOf(graph);
-    const BatchMaker batches(data.test.samples.empty() ? data.training : data.test, inputs);
-    const DataPart& part = batches.part();
-    const std::int64_t count = std::min(std::max(mostValues / elementCount(part.inputs[0].extents), batch),
-                                        std::ssize(part.samples));
-    const Batch all = batches.make(std::span(part.samples).first(count));
-    for (const Node& input : inputs) {
-        graph.update(input.id, [&](Node& node) {
-            node.attributes["samples"] = all.inputs.at(interfaceName(input));
-            for (const char* applied : {"scale", "mean", "deviation", "source"})
-                node.attributes.erase(applied);
-        });
-    }
-}
-
 /// The graph gains the loss and the labels, which steps are charged to.
 Session openTrainingStep(Graph& graph, const ModelArguments& model, ops::LossKind loss) {
     const Task task(graph, loss);
@@ -118,14 +101,19 @@ Recording measureModel(const ModelArguments& model, const DataArguments& data,
         takeSamples(graph, openData(data, graph), model.choices.batch);
     const bool isRecorded = !arguments.files.at(ui::recordingFormat.flag).empty();
     const bool showsModel = isRecorded || !arguments.files.at(ui::htmlFormat.flag).empty();
+    const double seconds =
+        arguments.runs > 0 || arguments.seconds > 0 ? arguments.seconds : defaultProfileSeconds;
+    if (!model.host.empty()) {
+        RemoteModel(graph, model)
+            .profile(arguments.runs, seconds, arguments.measuresCeilings || showsModel, recording);
+        return recording;
+    }
     Graph compiled = graph;
     if (!showsModel && !arguments.timesTraining)
         graph.removeWeights(); // So that only their packed form stays in memory.
     Session session = arguments.timesTraining ? openTrainingStep(graph, model, data.loss)
                                               : openSession(std::move(compiled), model);
-    const bool limited = arguments.runs > 0 || arguments.seconds > 0;
-    ProfileReport report =
-        session.profile(arguments.runs, limited ? arguments.seconds : defaultProfileSeconds);
+    ProfileReport report = session.profile(arguments.runs, seconds);
     if (isRecorded)
         addFirstSample(recording, session, appendedSubjects(recording.model.graph, model));
     if (arguments.measuresCeilings || showsModel)

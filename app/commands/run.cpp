@@ -1,4 +1,5 @@
 #include "app/commands/commands.h"
+#include "app/commands/remote_model.h"
 #include "app/commands/terminal.h"
 #include "engine/core/literal.h"
 #include "engine/io/tensor_file.h"
@@ -34,6 +35,16 @@ void printOutput(const std::string& name, const Tensor& tensor) {
     }
 }
 
+std::vector<std::pair<std::string, Tensor>> runHere(Graph graph, const ModelArguments& model) {
+    Session session = openSession(std::move(graph), model);
+    session.run();
+    std::vector<std::pair<std::string, Tensor>> results;
+    results.reserve(session.outputs().size());
+    for (const Session::Output& output : session.outputs())
+        results.emplace_back(output.name, session.output(results.size()));
+    return results;
+}
+
 } // namespace
 
 void run(const ModelArguments& model, const RunArguments& arguments) {
@@ -43,22 +54,19 @@ void run(const ModelArguments& model, const RunArguments& arguments) {
         if (ops::isOptional(*output))
             optionals.insert(interfaceName(*output));
     }
-    Session session = openSession(std::move(graph), model);
-    session.run();
     // All are fetched first, so that a dead output leaves no partial set of files.
-    std::vector<Tensor> results(session.outputs().size());
-    for (std::size_t index = 0; index < results.size(); ++index)
-        results[index] = session.output(index);
+    const auto results =
+        model.host.empty() ? runHere(std::move(graph), model) : RemoteModel(std::move(graph), model).run();
 
     const Path& folder = arguments.outputFolder;
     if (std::error_code failure;
         !folder.empty() && !std::filesystem::create_directories(folder, failure) && failure)
         fail("{}: cannot make this folder: {}", folder.string(), failure.message());
     for (std::size_t index = 0; index < results.size(); ++index) {
-        const std::string& name = session.outputs()[index].name;
-        printOutput(name, results[index]);
+        const auto& [name, tensor] = results[index];
+        printOutput(name, tensor);
         if (!folder.empty())
-            saveTensor(folder / std::format("output_{}.{}", index, arguments.format), results[index], name,
+            saveTensor(folder / std::format("output_{}.{}", index, arguments.format), tensor, name,
                        optionals.contains(name));
     }
 }

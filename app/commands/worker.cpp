@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <fcntl.h>
 #include <poll.h>
 #include <thread>
 #include <unistd.h>
@@ -48,6 +49,7 @@ void serveAsWorker() {
     if (!channel || ::dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || !send(channel.get(), workerGreeting))
         fail("the worker cannot write to its standard output");
 
+    ::fcntl(STDIN_FILENO, F_SETPIPE_SZ, 1 << 20); // The window fills it only once between two paints.
     exitWhenNobodyListens(::fileno(channel.get()));
     LiveWorker worker([] {
         pollfd input{.fd = STDIN_FILENO, .events = POLLIN};

@@ -1,5 +1,6 @@
 #include "app/window/dialogs.h"
 
+#include <QCoreApplication>
 #include <QFileDialog>
 #include <QMessageBox>
 #include <QPushButton>
@@ -55,6 +56,17 @@ QString chooseFileToSave(QWidget& window, const QString& title, const QStringLis
         return path;
     path += extensionOfFilter(dialog.selectedNameFilter());
     return !QFileInfo::exists(path) || mayReplace(window, path) ? path : QString();
+}
+
+QString chooseDataSet(QWidget& window, const QString& purpose, bool isFolder) {
+    return isFolder ? QFileDialog::getExistingDirectory(&window, purpose + " a folder", lastFolder())
+                    : chooseFileToOpen(window, purpose + " a file",
+                                       {"Tables and arrays (*.csv *.tsv *.npy *.npz *.safetensors)"});
+}
+
+QString samplePath() {
+    return QDir::cleanPath(QCoreApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM
+                                                                    "/fashion-sample");
 }
 
 bool confirm(QWidget& window, const QString& title, const QString& text, const QString& verb) {

@@ -21,6 +21,12 @@ QString chooseFileToOpen(QWidget& window, const QString& title, const QStringLis
 QString chooseFileToSave(QWidget& window, const QString& title, const QStringList& filters,
                          const QString& suggestedStem);
 
+/// `purpose` starts the title, as "Train on" does.
+QString chooseDataSet(QWidget& window, const QString& purpose, bool isFolder);
+
+/// Of the data set that comes with the program.
+QString samplePath();
+
 /// Waits for the answer to plain text. Enter cancels.
 bool confirm(QWidget& window, const QString& title, const QString& text, const QString& verb);
 

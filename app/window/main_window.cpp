@@ -23,6 +23,7 @@
 #include "app/window/start_page.h"
 #include "app/window/theme_menu.h"
 #include "app/window/training_dock.h"
+#include "app/window/what_if_dock.h"
 #include "engine/ir/bodies.h"
 #include "widgets/canvas/graph_area.h"
 #include "widgets/canvas/plan_view.h"
@@ -30,7 +31,10 @@
 #include "widgets/charts/offer_bar.h"
 #include "widgets/model/module_library.h"
 #include "widgets/panels/outline_panel.h"
+#include "widgets/study/advice_panel.h"
+#include "widgets/study/compare_panel.h"
 #include "widgets/training/training_panel.h"
+#include <QActionGroup>
 #include <QApplication>
 #include <QCloseEvent>
 #include <QMenuBar>
@@ -43,7 +47,7 @@ namespace ty::app {
 namespace {
 
 /// Raise it when docks are added or renamed, so that an older saved layout is ignored.
-constexpr int layoutVersion = 4;
+constexpr int layoutVersion = 5;
 constexpr int titleBarPixels = 32; // The real height is known only once the window is shown.
 constexpr auto geometryKey = "window/geometry";
 constexpr auto layoutKey = "window/layout";
@@ -56,6 +60,7 @@ constexpr int timelineHeight = 116;
 MainWindow::MainWindow(const QString& workerProgram)
     : live_(document_, workerProgram),
       training_(document_, live_, workerProgram),
+      study_(live_, workerProgram),
       work_(*this, live_),
       fileBar_(new ui::OfferBar),
       recoveryBar_(new ui::OfferBar),
@@ -65,7 +70,9 @@ MainWindow::MainWindow(const QString& workerProgram)
       profiles_(document_, live_, files_, work_),
       area_(new ui::GraphArea(document_, live_)),
       canvas_(&area_->canvas()),
-      palette_(new ui::Palette) {
+      palette_(new ui::Palette),
+      columnSwitches_(new QActionGroup(this)) {
+    columnSwitches_->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
     auto* themes = new ThemeMenu(this);
     new FileDrops(*this, *canvas_, files_, data_);
     area_->addBar(fileBar_);
@@ -74,6 +81,7 @@ MainWindow::MainWindow(const QString& workerProgram)
     setStatusBar(new StatusLine(live_));
     createDocks();
     createTrainingDock();
+    createWhatIfDock();
     createFileMenu();
     createEditMenu();
     createViewMenu()->addMenu(themes);
@@ -109,6 +117,7 @@ MainWindow::MainWindow(const QString& workerProgram)
 /// The views refer to the document, so they must go before it does.
 MainWindow::~MainWindow() {
     document_.history().disconnect();
+    study_.cancel();
     while (auto* view = findChild<QWidget*>(Qt::FindDirectChildrenOnly))
         delete view;
 }
@@ -170,20 +179,39 @@ void MainWindow::createDocks() {
     });
 }
 
-/// It takes the place of the profile and the tensors. Pinned ones stay in view.
+/// Its dock takes the place of the profile and the tensors. Pinned ones stay in view.
+QAction* MainWindow::makeColumnSwitch(const QString& text, Qt::Key key, ui::Dock* dock) {
+    auto* action = new QAction(text, columnSwitches_);
+    action->setCheckable(true);
+    action->setShortcut(key);
+    action->setToolTip("Shows its panel in place of the profile (" + action->shortcut().toString() + ")");
+    connect(action, &QAction::toggled, this, [this, dock](bool shows) {
+        int column = 0;
+        for (const ui::Dock* each : {profileDock_, trainingDock_, whatIfDock_})
+            column = std::max(column, each->isHidden() ? 0 : each->width());
+        const bool showsProfile = !showsTraining_->isChecked() && !showsWhatIf_->isChecked();
+        profileDock_->setVisible(showsProfile);
+        tensorDock_->setVisible(showsProfile);
+        dock->setVisible(shows);
+        if (shows || showsProfile)
+            resizeDocks({shows ? dock : profileDock_}, {column}, Qt::Horizontal);
+    });
+    return action;
+}
+
+void MainWindow::createWhatIfDock() {
+    whatIfDock_ = new WhatIfDock(document_, live_, study_, work_);
+    showsWhatIf_ = makeColumnSwitch("&What if", Qt::Key_F3, whatIfDock_);
+    auto* compare = whatIfDock_->findChild<ui::ComparePanel*>();
+    connect(compare, &ui::ComparePanel::nodesChosen, this, &MainWindow::goToNodes);
+    connect(compare, &ui::ComparePanel::marksChanged, &canvas_->canvas(), &ui::CanvasScene::showChanges);
+    connect(whatIfDock_->findChild<ui::AdvicePanel*>(), &ui::AdvicePanel::nodesChosen, this,
+            &MainWindow::goToNodes);
+}
+
 void MainWindow::createTrainingDock() {
     trainingDock_ = new TrainingDock(training_);
-    showsTraining_ = new QAction("&Train", this);
-    showsTraining_->setCheckable(true);
-    showsTraining_->setShortcut(Qt::Key_F4);
-    showsTraining_->setToolTip("Shows the training panel (F4)");
-    connect(showsTraining_, &QAction::toggled, this, [this](bool shows) {
-        const int column = (shows ? profileDock_ : trainingDock_)->width();
-        profileDock_->setVisible(!shows);
-        tensorDock_->setVisible(!shows);
-        trainingDock_->setVisible(shows);
-        resizeDocks({shows ? trainingDock_ : profileDock_}, {column}, Qt::Horizontal);
-    });
+    showsTraining_ = makeColumnSwitch("&Train", Qt::Key_F4, trainingDock_);
     connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, showsTraining_,
             &QAction::toggle);
     connect(&training_, &ui::TrainingRun::blamed, this, [this](NodeId id) { goToNodes({id}); });
@@ -200,12 +228,15 @@ void MainWindow::arrangeDocks() {
         dock->show();
     };
     showsTraining_->setChecked(false);
+    showsWhatIf_->setChecked(false);
     place(paletteDock_, Qt::LeftDockWidgetArea);
     place(inspectorDock_, Qt::LeftDockWidgetArea);
     place(profileDock_, Qt::RightDockWidgetArea);
     place(tensorDock_, Qt::RightDockWidgetArea);
-    addDockWidget(Qt::RightDockWidgetArea, trainingDock_);
-    trainingDock_->hide();
+    for (ui::Dock* spare : {trainingDock_, whatIfDock_}) {
+        addDockWidget(Qt::RightDockWidgetArea, spare);
+        spare->hide();
+    }
     place(pinnedDock_, Qt::BottomDockWidgetArea);
     place(problemsDock_, Qt::BottomDockWidgetArea);
     splitDockWidget(pinnedDock_, problemsDock_, Qt::Vertical);
@@ -323,9 +354,10 @@ void MainWindow::createToolBars() {
     auto* debug = new DebugMenu(document_, live_, this);
     menuBar()->addMenu(debug);
     nodeActions_.prepend(debug->breakHere());
-    addToolBar(controls_ = new RunControls(live_, *run, debug->toolBarActions() << showsTraining_));
+    addToolBar(controls_ =
+                   new RunControls(live_, *run, debug->toolBarActions() << showsTraining_ << showsWhatIf_));
     run->addSeparator();
-    run->addAction(showsTraining_);
+    run->addActions(columnSwitches_->actions());
     addToolBar(dimensions_ = new DimensionBar(document_, live_));
     connect(dimensions_, &DimensionBar::fieldsChanged, this, &MainWindow::arrangeToolBars);
 
@@ -403,6 +435,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     if (!event->isAccepted())
         return;
     showsTraining_->setChecked(false);
+    showsWhatIf_->setChecked(false);
     QSettings settings;
     settings.setValue(geometryKey, saveGeometry());
     settings.setValue(layoutKey, saveState(layoutVersion));

@@ -4,9 +4,12 @@
 #include "app/window/document_files.h"
 #include "app/window/profile_files.h"
 #include "app/window/recovery.h"
+#include "widgets/model/study_run.h"
 #include "widgets/model/training_run.h"
 
 #include <QMainWindow>
+
+class QActionGroup;
 
 namespace ty::ui {
 class CanvasView;
@@ -46,6 +49,8 @@ protected:
 private:
     void createDocks();
     void createTrainingDock();
+    void createWhatIfDock();
+    QAction* makeColumnSwitch(const QString& text, Qt::Key key, ui::Dock* dock);
     void arrangeDocks();
     void createFileMenu();
     void createEditMenu();
@@ -60,6 +65,7 @@ private:
     ui::Document document_;
     ui::LiveRun live_;
     ui::TrainingRun training_;
+    ui::StudyRun study_;
     BackgroundWork work_;
     ui::OfferBar* fileBar_;
     ui::OfferBar* recoveryBar_;
@@ -82,6 +88,9 @@ private:
     ui::Dock* problemsDock_ = nullptr;
     ui::Dock* trainingDock_ = nullptr;
     QAction* showsTraining_ = nullptr;
+    ui::Dock* whatIfDock_ = nullptr;
+    QAction* showsWhatIf_ = nullptr;
+    QActionGroup* columnSwitches_;
 };
 
 } // namespace ty::app

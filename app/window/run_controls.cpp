@@ -1,5 +1,6 @@
 #include "app/window/run_controls.h"
 
+#include "app/window/machine_menu.h"
 #include "engine/core/text.h"
 #include "widgets/charts/plain_text.h"
 
@@ -70,6 +71,7 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
          {"Reference", [](LiveSettings& settings) { settings.run.backend = BackendKind::Reference; }}});
 
     addOptimisations();
+    ownControls_ << menu.addMenu(new MachineMenu(live, this));
 
     connect(&live, &ui::LiveRun::updated, this, &RunControls::refresh);
     refresh();

@@ -25,6 +25,7 @@ private:
     void addSetting(const QString& title, const std::vector<Option>& options);
     void addPhaseControls();
     void addOptimisations();
+
     void refresh();
 
     ui::LiveRun& live_;

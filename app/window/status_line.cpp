@@ -57,6 +57,11 @@ std::string StatusLine::stateText() const {
         parts = {"Still working on one run. Stop ends it"};
     else if (!results.plan && live_.isRunning())
         parts = {"Compiling"};
+    if (const ui::WorkerPlace& place = live_.place(); !live_.showsRecording() && !live_.followsTraining()) {
+        parts[0] += place.isRemote() ? " on " + place.host.toStdString() : "";
+        if (!place.instructionSet.isEmpty())
+            parts.push_back("up to " + place.instructionSet.toStdString());
+    }
     if (results.profile.latency.count > 0)
         parts.push_back(formatCount(results.profile.latency.count, "run"));
     // Over a few runs, the difference between the two kinds is only noise.

@@ -12,4 +12,10 @@ std::string version();
 /// The widest instruction set that oneDNN uses here.
 std::string instructionSet();
 
+/// Those that this CPU has and a cap can name, narrowest first.
+std::vector<std::string> instructionSetCaps();
+
+/// For the whole process, and only before it has compiled anything. Throws Error.
+void capInstructionSet(const std::string& name);
+
 } // namespace ty::onednn

@@ -10,7 +10,7 @@ namespace ty::onednn {
 inline int threadsFor(double flops, std::int64_t floatsMoved, const Optimisations& optimisations) {
     constexpr double flopsPerNs = 80;
     constexpr double floatsPerNs = 8;
-    constexpr double leastSharedNs = 6000;
+    constexpr double leastSharedNs = 2000;
     const bool isTiny = flops / flopsPerNs + static_cast<double>(floatsMoved) / floatsPerNs < leastSharedNs;
     return isTiny && optimisations.has(Optimisation::OneThread) ? 1 : omp_get_max_threads();
 }

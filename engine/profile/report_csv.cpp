@@ -8,14 +8,6 @@
 namespace ty {
 namespace {
 
-/// Always quoted, since a spreadsheet may take a semicolon for the separator.
-std::string textCell(std::string_view text) {
-    std::string cell = "\"";
-    for (const char letter : spreadsheetText(text))
-        cell.append(letter == '"' ? 2 : 1, letter);
-    return cell + '"';
-}
-
 std::string numberCell(double value, bool isKnown = true) {
     return isKnown ? std::format("{:.6g}", value) : "";
 }
@@ -50,6 +42,13 @@ std::string spreadsheetText(std::string_view text) {
             shown.insert(start, "'");
     }
     return shown;
+}
+
+std::string textCell(std::string_view text) {
+    std::string cell = "\"";
+    for (const char letter : spreadsheetText(text))
+        cell.append(letter == '"' ? 2 : 1, letter);
+    return cell + '"';
 }
 
 std::string toCsv(const ProfileReport& report) {

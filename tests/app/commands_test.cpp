@@ -122,6 +122,75 @@ private slots:
         TY_CONTAINS(call("run echo.onnx -i s=bytes.bin").out, "[\"a\\x00\\x1ba\\x00\\x1b\"]");
     }
 
+    void compareIsAGate() {
+        const auto save = [&](const std::string& name, const std::string& factor) {
+            Sketch sketch;
+            sketch.input("x", "4x8")
+                .add("scale", "Mul", "x")
+                .bind("scale", 1, factor)
+                .add("y", "Output", "scale");
+            saveModel(scratch_ / name, {sketch.graph});
+        };
+        save("a.tyard", "1");
+        save("b.onnx", "1.01");
+        QCOMPARE(call("compare a.tyard b.onnx --seconds 0.01 --max-error 0.02 --json ab.json").status, 0);
+        QCOMPARE(parseJson(readFile(scratch_ / "ab.json")).at("format"), "tensoryard-comparison");
+        const Outcome failed = call("compare a.tyard b.onnx --seconds 0.01 --max-error 0.001");
+        QCOMPARE(failed.status, 3);
+        TY_CONTAINS(failed.err, "an output's error is 0.01");
+
+        QCOMPARE(call("profile a.tyard --runs 3 --json a.json").status, 0);
+        Json slower = parseJson(readFile(scratch_ / "a.json"));
+        for (const char* key : {"p10", "median", "p90"})
+            slower["latency_ms"][key] = 2 * slower["latency_ms"]["p90"].get<double>();
+        scratch_.write("slower.json", slower.dump());
+        QCOMPARE(call("compare a.json a.json --max-slowdown 10").status, 0);
+        QCOMPARE(call("compare a.json slower.json --max-slowdown 10").status, 3);
+        QCOMPARE(call("compare a.json a.json --max-error 1").status, 3); // They hold no values.
+        TY_CONTAINS(call("compare a.json ab.json").err,
+                    "the other profile: it is not what profile --json writes");
+        QCOMPARE(call("compare a.json a.tyard").status, 1);
+    }
+
+    void aSweepTriesEveryCombination() {
+        const std::string sweep =
+            std::format(R"(sweep "{}" --seconds 0.003 --json sweep.json )", examplePath().string());
+        const auto points = [&] { return parseJson(readFile(scratch_ / "sweep.json")).at("points"); };
+        QCOMPARE(call(sweep + "--threads 1,2 --set confident.B=0,2 --data sample --csv sweep.csv").status, 0);
+        QCOMPARE(points().size(), 4U);
+        QCOMPARE(points()[0].at("accuracy"), points()[2].at("accuracy"));
+        QVERIFY(points()[0].at("accuracy") !=
+                points()[1].at("accuracy")); // One always exits early, and one never.
+        QVERIFY(readFile(scratch_ / "sweep.csv").starts_with(R"("threads","confident.B",latency_ms,)"));
+        QCOMPARE(call("sweep model.onnx --batch 1,8 --isa sse41 --seconds 0.003 --json sweep.json").status,
+                 0);
+        QCOMPARE(points()[1].at("batch"), 8);
+        QCOMPARE(points()[1].at("passes_ms").size(), 3U);
+        TY_CONTAINS(call(sweep + "--set conv1.colour=1").err,
+                    "conv1 has no number named 'colour'; it has conv1.filters");
+        QCOMPARE(call(sweep).status, 2);
+    }
+
+    void theInstructionSetCanBeCapped() {
+        QCOMPARE(call("profile model.onnx --isa sse41 --runs 1 --json capped.json").status, 0);
+        QCOMPARE(parseJson(readFile(scratch_ / "capped.json")).at("machine").at("isa"), "sse41");
+        QCOMPARE(call("run model.onnx --isa abacus").status, 2);
+    }
+
+    void adviceIsTriedOnACopy() {
+        const Outcome outcome =
+            call("advise model.onnx --without all --try --seconds 0.01 --json advice.json");
+        TY_CONTAINS(outcome.out, "Remedy: Use every optimisation. It changes only this engine's settings");
+        QCOMPARE(parseJson(readFile(scratch_ / "advice.json"))
+                     .at("advice")
+                     .at(0)
+                     .at("trial")
+                     .at("outputs")
+                     .at(0)
+                     .at("error"),
+                 0);
+    }
+
     void optimisationsCanBeSwitchedOff() {
         saveModel(scratch_ / "two.tyard", {Sketch()
                                                .input("x", "1x8x9x9")

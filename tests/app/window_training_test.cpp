@@ -67,7 +67,7 @@ private slots:
         type("Epochs", "1000000");
         press("train");
         QTRY_VERIFY_WITH_TIMEOUT(training().gradientSizes().contains(driver_->id("dense")), patienceMs);
-        QVERIFY(driver_->face("dense").trainingTag.startsWith("∇"));
+        QVERIFY(driver_->face("dense").tag.startsWith("∇"));
         QVERIFY(!driver_->window.live().isRunning());
         press("train");
         QCOMPARE(training().state(), State::Paused);
@@ -77,7 +77,7 @@ private slots:
         QVERIFY(driver_->document().model() == original_);
         press("stopTraining");
         QTRY_COMPARE_WITH_TIMEOUT(training().state(), State::Idle, patienceMs);
-        QVERIFY(driver_->face("dense").trainingTag.isEmpty() && driver_->window.live().isRunning());
+        QVERIFY(driver_->face("dense").tag.isEmpty() && driver_->window.live().isRunning());
         driver_->expectOneUndoStepFrom(original_);
     }
 
@@ -156,7 +156,7 @@ private slots:
         type("Batch", "64");
         driver_->click(driver_->bodyOf("dense"));
         driver_->chooseFromMenuBar("Freeze or unfreeze");
-        QCOMPARE(driver_->face("dense").trainingTag, "frozen");
+        QCOMPARE(driver_->face("dense").tag, "frozen");
         press("train");
         QTRY_VERIFY_WITH_TIMEOUT(
             training().error().find("no weight that could be trained") != std::string::npos, patienceMs);

@@ -81,6 +81,11 @@ void CanvasScene::showGradientSizes(const std::map<NodeId, double>& sizes) {
         followResults();
 }
 
+void CanvasScene::showChanges(const std::map<NodeId, QString>& changes) {
+    if (std::exchange(changes_, changes) != changes)
+        followResults();
+}
+
 const CanvasFaces& CanvasScene::faces() const {
     return faces_ ? *faces_ : faces_.emplace(document_, live_, map_, heatMetric_);
 }
@@ -109,7 +114,9 @@ const NodeItem& CanvasScene::nodeItem(NodeId id) const {
     if (std::exchange(shown.revision, revision_) != revision_) {
         NodeFace face = faces().ofNode(shown.resting, id);
         if (const auto size = gradientSizes_.find(id); size != gradientSizes_.end())
-            face.trainingTag = "∇ " + QString::number(size->second, 'g', 2);
+            face.tag = "∇ " + QString::number(size->second, 'g', 2);
+        if (const auto change = changes_.find(id); change != changes_.end())
+            face.tag = change->second;
         shown.item.setFace(std::move(face));
         shown.item.setHighlighted(document_.selection().nodes.contains(id));
     }

@@ -39,6 +39,9 @@ public:
     void colourBy(HeatMetric metric);
     void showGradientSizes(const std::map<NodeId, double>& sizes);
 
+    /// How each node compares with a baseline.
+    void showChanges(const std::map<NodeId, QString>& changes);
+
     /// Forgets every face and colour.
     void followResults();
 
@@ -114,6 +117,7 @@ private:
     std::map<NoteId, NoteItem> notes_;
     HeatMetric heatMetric_ = HeatMetric::Time;
     std::map<NodeId, double> gradientSizes_;
+    std::map<NodeId, QString> changes_;
     std::optional<Inlet> unplugged_;
     bool isPreviewing_ = false;
     bool showsGrid_ = true;

@@ -145,7 +145,7 @@ NodeFace restingFace(const Document& document, NodeId id) {
             .hasBody = node.hasBody(),
             .hasLostWeights = document.hasLostWeights(id),
             .isBypassed = isBypassed(node),
-            .trainingTag = isFrozen(document.graph(), id) ? "frozen" : ""};
+            .tag = isFrozen(document.graph(), id) ? "frozen" : ""};
 }
 
 NodeFace previewFace(const Operator& definition) {

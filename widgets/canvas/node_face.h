@@ -41,7 +41,7 @@ struct NodeFace {
     bool hasBody = false;
     bool hasLostWeights = false;
     bool isBypassed = false;
-    QString trainingTag;     ///< "frozen", or the size of its weights' gradients.
+    QString tag;             ///< "frozen", the size of its weights' gradients, or a change from a baseline.
     bool isInserted = false; ///< A step that the plan added, and the model does not have.
 
     QString time; ///< Or the figure that the canvas is coloured by, or a word such as "fused".

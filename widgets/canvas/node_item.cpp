@@ -27,8 +27,7 @@ void NodeItem::setFace(NodeFace face) {
     if (face == face_)
         return;
     const bool movesTags = face.halt != face_.halt || face.hasLostWeights != face_.hasLostWeights ||
-                           face.trainingTag != face_.trainingTag ||
-                           (!tags_.empty() && face.ports != face_.ports);
+                           face.tag != face_.tag || (!tags_.empty() && face.ports != face_.ports);
     if (face.hasBody != face_.hasBody || movesTags)
         prepareGeometryChange();
     face_ = std::move(face);
@@ -65,7 +64,7 @@ std::vector<NodeItem::Tag> NodeItem::layOutTags() const {
         add(text, portPosition(false, port) - pos() + QPointF(0, face_.namesOutputs ? height + 2 : 1), true);
     const QStringList beside = face_.halt.weightDeltas +
                                QStringList(face_.hasLostWeights ? 1 : 0, "weights reset") +
-                               QStringList(face_.trainingTag.isEmpty() ? 0 : 1, face_.trainingTag);
+                               QStringList(face_.tag.isEmpty() ? 0 : 1, face_.tag);
     double y = (nodeHeight - (height + 1) * static_cast<double>(beside.size())) / 2;
     for (const QString& text : beside)
         add(text, {card_.width() + 2.0, std::exchange(y, y + height + 1)}, false);

@@ -2,6 +2,7 @@
 
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
+#include "engine/ir/attribute_edits.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/modules.h"
 #include "engine/ir/parameters.h"
@@ -16,14 +17,6 @@ namespace {
 
 QString titled(std::string_view verb, std::string_view subject) {
     return QString::fromStdString(std::format("{} {}", verb, subject));
-}
-
-std::optional<Attribute> measured(const NodeContext& context, const AttributeSpec& spec) {
-    try {
-        return spec.measure ? std::optional(spec.measure(context)) : std::nullopt;
-    } catch (const Error&) {
-        return std::nullopt; // Its weights are missing or wrong, which the node says already.
-    }
 }
 
 /// A number typed beside a tensor takes that tensor's type.
@@ -91,7 +84,6 @@ void setModuleAttribute(Graph& graph, NodeId id, const std::string& name,
 void setAttribute(Model& model, const NodeContext& context, const std::string& name,
                   const std::optional<Attribute>& value) {
     const NodeId id = context.node().id;
-    const AttributeSpec& spec = *context.definition().attribute(name);
     if (context.node().is("Module")) {
         setModuleAttribute(model.graph, id, name, value);
         return;
@@ -100,23 +92,7 @@ void setAttribute(Model& model, const NodeContext& context, const std::string& n
         setCarriedCount(model, id, value ? std::get<std::int64_t>(*value) : 0);
         return;
     }
-    model.graph.update(id, [&](Node& node) {
-        if (spec.measure && !node.sizesParameters) {
-            node.sizesParameters = true;
-            for (const AttributeSpec& sibling : context.definition().attributes) {
-                if (const std::optional<Attribute> current = measured(context, sibling))
-                    node.attributes.emplace(sibling.name, *current);
-            }
-        }
-        node.attributes.erase(name);
-        if (node.is("Input") && name == "samples")
-            node.attributes.erase("source");
-        if (!value)
-            return;
-        node.attributes.emplace(name, *value);
-        for (const std::string& replaced : spec.replaces)
-            node.attributes.erase(replaced);
-    });
+    model.graph.update(id, [&](Node& node) { ty::setAttribute(node, context, name, value); });
 }
 
 /// One number stands for every spatial axis. Blank text is no value.
@@ -228,7 +204,7 @@ std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id,
     if (const ValueFacts* facts = node.is("Constant") ? document.analysis().factsOf({id, 0}) : nullptr)
         return facts->constant;
     const std::optional<Attribute> fromWeights =
-        node.sizesParameters ? std::nullopt : measured(document.contextOf(id), spec);
+        node.sizesParameters ? std::nullopt : measuredAttribute(document.contextOf(id), spec);
     return fromWeights ? fromWeights : spec.fallback;
 }
 

@@ -180,6 +180,23 @@ void LiveRun::setSettings(const LiveSettings& settings) {
     emit settingsChanged();
 }
 
+void LiveRun::moveTo(const WorkerPlace& place) {
+    const WorkerPlace before = worker_.place();
+    if (place == before && results_.error.empty())
+        return;
+    worker_.moveTo(place);
+    if (place.host != before.host) {
+        ceilings_.reset();
+        ceilingTriesLeft_ = ceilingTries;
+        history_.markEdit(place.isRemote() ? place.host.toStdString() : "this machine");
+    } else {
+        history_.markEdit(place.instructionSet.isEmpty() ? "widest instruction set"
+                                                         : place.instructionSet.toStdString());
+    }
+    restart();
+    emit settingsChanged();
+}
+
 void LiveRun::measureCeilings() {
     ceilingTriesLeft_ = ceilingTries;
     schedule();

@@ -79,6 +79,10 @@ public:
     const LiveSettings& settings() const { return settings_; }
     void setSettings(const LiveSettings& settings);
 
+    /// Another takes a new worker. Throws Error for a bad host.
+    void moveTo(const WorkerPlace& place);
+    const WorkerPlace& place() const { return worker_.place(); }
+
     const Debugger& debugger() const { return debugger_; }
     void setBreaks(Breaks breaks);
 
@@ -158,6 +162,7 @@ private:
     const Document& document_;
     WorkerClient worker_;
     LiveSettings settings_;
+
     bool running_ = true;
     int suspensions_ = 0;
     bool wantsOneRun_ = false;

@@ -246,6 +246,13 @@ void LiveRun::recover(const QString& cause) {
     const int deaths = deathsInARow_ + 1;
     restart();
     deathsInARow_ = deaths;
+    if (place().isRemote()) {
+        results_.error = std::format(
+            "The run on {} stopped: {}\nNothing was lost. Start the live run to connect again, or choose "
+            "Run → Machine → This machine.",
+            place().host.toStdString(), cause.toStdString());
+        return publish();
+    }
     if (deaths < maxDeathsInARow) {
         emit workerRestarted(
             QString("The worker process stopped (%1). Another has been started, and nothing was lost.")
@@ -261,7 +268,8 @@ void LiveRun::recover(const QString& cause) {
 /// The turn is for an older graph, or the user has paused.
 void LiveRun::abandonTurn() {
     const bool isWanted = workerHasGraph_ && (running_ || wantsOneRun_);
-    if (!worker_.isBusy() || isWanted)
+    // Connecting anew would send all the weights again, so an edit waits for another machine.
+    if (!worker_.isBusy() || isWanted || (place().isRemote() && running_))
         return;
     worker_.kill();
     const bool wasPaused = workerHasGraph_;

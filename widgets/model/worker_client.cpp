@@ -9,19 +9,30 @@ WorkerClient::~WorkerClient() { kill(); }
 
 void WorkerClient::start() {
     process_ = new QProcess(this);
-    process_->setProcessChannelMode(QProcess::ForwardedErrorChannel);
+    process_->setProcessChannelMode(place_.isRemote() ? QProcess::SeparateChannels
+                                                      : QProcess::ForwardedErrorChannel);
     connect(process_, &QProcess::readyReadStandardOutput, this, &WorkerClient::receive);
     connect(process_, &QProcess::bytesWritten, this, &WorkerClient::sendMore);
-    connect(process_, &QProcess::finished, this, [this](int code, QProcess::ExitStatus status) {
-        // After a crash, the code is the signal's number.
-        giveUp(status == QProcess::CrashExit ? QString(::strsignal(code)).toLower()
-                                             : QString("exit status %1").arg(code));
-    });
+    connect(process_, &QProcess::finished, this,
+            [this](int code, QProcess::ExitStatus status) { giveUp(causeOfExit(code, status)); });
     connect(process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
         if (error == QProcess::FailedToStart)
-            giveUp(process_->errorString());
+            giveUp(place_.isRemote() ? "ssh could not be started: " + process_->errorString()
+                                     : process_->errorString());
     });
-    process_->start(program_, {"worker"});
+    const QStringList words = place_.commandLine(program_);
+    process_->start(words.first(), words.mid(1));
+}
+
+QString WorkerClient::causeOfExit(int code, QProcess::ExitStatus status) {
+    constexpr int commandNotFound = 127;
+    if (status == QProcess::CrashExit)
+        return QString(::strsignal(code)).toLower(); // The code is the signal's number.
+    if (place_.isRemote() && code == commandNotFound)
+        return "tensoryard is not on its PATH, nor in ~/.local/bin";
+    const QString said =
+        place_.isRemote() ? QString::fromUtf8(process_->readAllStandardError().right(600)).simplified() : "";
+    return said.isEmpty() ? QString("exit status %1").arg(code) : said;
 }
 
 void WorkerClient::send(const TurnRequest& request) {
@@ -71,7 +82,7 @@ void WorkerClient::transmit(const FramePieces& frame) {
 
 /// QProcess copies what it is given, so it gets the weights only as fast as the worker reads them.
 void WorkerClient::sendMore() {
-    constexpr qint64 pieceBytes = 1 << 18;
+    constexpr qint64 pieceBytes = 1 << 20;
     while (!unsent_.empty() && process_->bytesToWrite() < pieceBytes) {
         const std::string_view piece = asText(unsent_.front().serialised()).substr(sentOfFirst_, pieceBytes);
         process_->write(QByteArrayView(piece).toByteArray());
@@ -83,18 +94,25 @@ void WorkerClient::sendMore() {
     }
 }
 
+/// A shell's start-up files may print something first.
+bool WorkerClient::takeGreeting() {
+    constexpr std::size_t mostChatter = 1 << 16;
+    const std::size_t start = received_.find(workerGreeting.substr(0, workerGreeting.find(',')));
+    const std::size_t end = start == std::string::npos ? start : received_.find('\n', start);
+    if (end == std::string::npos && received_.size() < mostChatter)
+        return false;
+    greeted_ = end != std::string::npos && received_.compare(start, end + 1 - start, workerGreeting) == 0;
+    if (greeted_)
+        received_.erase(0, end + 1);
+    else
+        giveUp("it is of another version of Tensoryard");
+    return greeted_;
+}
+
 void WorkerClient::receive() {
     received_ += process_->readAllStandardOutput().toStdString();
-    if (!greeted_) {
-        if (received_.size() < workerGreeting.size())
-            return;
-        if (!received_.starts_with(workerGreeting)) {
-            giveUp("it is of another version");
-            return;
-        }
-        received_.erase(0, workerGreeting.size());
-        greeted_ = true;
-    }
+    if (!greeted_ && !takeGreeting())
+        return;
     TurnReply reply;
     try {
         if (received_.size() < frameLengthBytes || received_.size() < frameSize(received_))
@@ -106,6 +124,13 @@ void WorkerClient::receive() {
     }
     busy_ = false;
     emit replied(reply);
+}
+
+void WorkerClient::moveTo(const WorkerPlace& place) {
+    if (place.isRemote())
+        checkHost(place.host);
+    kill();
+    place_ = place;
 }
 
 void WorkerClient::kill() {

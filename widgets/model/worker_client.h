@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/worker/wire_format.h"
+#include "widgets/model/worker_place.h"
 
 #include <QObject>
 #include <QProcess>
@@ -24,6 +25,10 @@ public:
     /// The reply to the current request is not wanted, so it may as well come early.
     void hurry();
 
+    /// Ends the worker that is elsewhere. Throws Error for a bad host.
+    void moveTo(const WorkerPlace& place);
+    const WorkerPlace& place() const { return place_; }
+
     /// Ends the worker at once, with no signal.
     void kill();
 
@@ -39,9 +44,12 @@ private:
     void transmit(const FramePieces& frame);
     void sendMore();
     void receive();
+    bool takeGreeting();
+    QString causeOfExit(int code, QProcess::ExitStatus status);
     void giveUp(const QString& cause);
 
     QString program_;
+    WorkerPlace place_;
     QProcess* process_ = nullptr;
     std::shared_ptr<RequestCodec> codec_ = std::make_shared<RequestCodec>(); ///< One for each process.
     std::deque<Tensor> unsent_;

@@ -2,6 +2,7 @@
 
 #include "widgets/charts/plain_text.h"
 
+#include <QPaintEvent>
 #include <QPainter>
 
 namespace ty::ui {

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "app/commands/commands.h"
+
+#include <CLI/CLI.hpp>
+
+/// The options that several commands share.
+namespace ty::app {
+
+inline constexpr int maxThreads = 1024;
+inline constexpr int maxBatch = 1 << 24;
+inline constexpr double maxSeconds = 1e6;
+
+using PairTaker = std::function<void(const std::string& name, const std::string& value)>;
+
+/// Hears each change that an option makes.
+using SettingsTaker = std::function<void(const std::function<void(RunSettings&)>&)>;
+
+/// A repeatable option of the form NAME=VALUE.
+void addPairOption(CLI::App& command, const std::string& flag, const std::string& form,
+                   const std::string& help, const PairTaker& take);
+
+/// What changes the model itself.
+void addModelOptions(CLI::App& command, ModelArguments& arguments);
+
+/// `prefix` goes before each option's name.
+void addRunSettings(CLI::App& command, const std::string& prefix, const SettingsTaker& take);
+void addInstructionSetOption(CLI::App& command, ModelArguments& arguments);
+void addRemoteOption(CLI::App& command, ModelArguments& arguments);
+
+/// With MODEL, its options and the run settings.
+CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::string& help,
+                          ModelArguments& arguments);
+
+/// With the phase and gradients too.
+CLI::App& addRunningCommand(CLI::App& app, const std::string& name, const std::string& help,
+                            ModelArguments& arguments);
+void addInputOptions(CLI::App& command, ModelArguments& arguments);
+
+} // namespace ty::app

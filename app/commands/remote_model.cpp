@@ -1,0 +1,122 @@
+#include "app/commands/remote_model.h"
+
+#include "app/commands/terminal.h"
+#include "engine/core/stopwatch.h"
+
+#include "engine/ir/topology.h"
+#include "engine/ops/builtin.h"
+
+#include <QEventLoop>
+
+namespace ty::app {
+
+RemoteModel::RemoteModel(Graph graph, const ModelArguments& arguments)
+    : host_(arguments.host), settings_{arguments.settings} {
+    worker_.moveTo({QString::fromStdString(host_), QString::fromStdString(arguments.instructionSet)});
+    const InputChoices choices = choicesWithFiles(graph, arguments);
+    const Feed feed = makeFeed(graph, builtinOperators(), choices);
+    for (const Assumption& assumption : assumptions_ = feed.assumptions)
+        printNotice("note", assumption.sentence);
+    for (const auto& [id, tensor] : feed.samples[0]) {
+        const std::string name = interfaceName(graph.node(id));
+        if (!choices.tensors.contains(name) && !choices.pictures.contains(name))
+            continue;
+        if (tensor.type().isTable())
+            fail("{}: a table cannot be given to another machine", name);
+        graph.update(id, [&values = tensor](Node& input) {
+            input.attributes["samples"] = values;
+            for (const char* applied : {"scale", "mean", "deviation"})
+                input.attributes.erase(applied);
+        });
+    }
+
+    // A worker runs all that is valid, where a command runs only what its results need.
+    std::vector<NodeId> roots;
+    for (const Node* output : graph.nodesOf("Output")) {
+        results_.emplace_back(interfaceName(*output), Subject{output->source(0)});
+        roots.push_back(output->id);
+    }
+    for (const Subject& subject : appendedSubjects(graph, arguments)) {
+        const Value value = std::get<Value>(subject.source);
+        results_.emplace_back(nameOfValue(graph, value), subject);
+        roots.push_back(value.node);
+    }
+    if (roots.empty())
+        fail("the model has no output");
+    keepOnly(graph, neededBy(graph, roots));
+    requireNoErrors(graph, analyze(graph, builtinOperators()));
+    unsent_ = std::move(graph);
+}
+
+TurnReply RemoteModel::ask(TurnRequest request) {
+    request.graph = std::exchange(unsent_, std::nullopt);
+    request.settings = settings_;
+    std::optional<TurnReply> reply;
+    QEventLoop loop;
+    QObject::connect(&worker_, &ui::WorkerClient::replied, &loop, [&](const TurnReply& answer) {
+        reply = answer;
+        loop.quit();
+    });
+    QObject::connect(&worker_, &ui::WorkerClient::died, &loop, [&](const QString& cause) {
+        reply = {std::format("{}: {}", host_, cause.toStdString())};
+        loop.quit();
+    });
+    worker_.send(request);
+    if (!reply)
+        loop.exec();
+    if (!reply || !reply->error.empty())
+        fail("{}", reply ? reply->error : "it was interrupted");
+    plan_ = reply->plan.value_or(plan_);
+    return std::move(*reply);
+}
+
+std::vector<std::pair<std::string, Tensor>> RemoteModel::run() {
+    CaptureRequest wanted;
+    for (const Subject& subject : results_ | std::views::values)
+        wanted.watches.push_back({0, subject});
+    const TurnReply reply = ask({.fetch = wanted});
+    std::vector<std::pair<std::string, Tensor>> values;
+    for (const std::string& name : results_ | std::views::keys) {
+        const std::optional<Tensor>& value = reply.fetched.at(values.size());
+        if (!value)
+            fail("{}: it got no value in this run", name);
+        values.emplace_back(name, *value);
+    }
+    return values;
+}
+
+void RemoteModel::profile(std::int64_t runs, double seconds, bool wantsCeilings, Recording& recording) {
+    constexpr std::int64_t turnNs = 200'000'000;
+    constexpr std::int64_t mostRunsInATurn = 10'000;
+    const TurnReply warmUp =
+        ask({.maxRuns = mostRunsInATurn, .budgetNs = turnNs, .capture = CaptureRequest()});
+    for (const OutputGlance& output : warmUp.capture.value_or(Capture()).outputs) {
+        if (!output.problem.empty())
+            fail("{}", output.problem);
+    }
+    Recorder recorder(1 << 20);
+    const Stopwatch clock;
+    for (std::int64_t made = 0;;) {
+        const bool goesOn =
+            runs > 0 ? made < 2 * runs : made == 0 || static_cast<double>(clock.elapsedNs()) < seconds * 1e9;
+        if (!goesOn && made % 2 == 0)
+            break; // There are as many runs with timers as without.
+        const Samples samples = ask({.maxRuns = !goesOn    ? 1
+                                                : runs > 0 ? std::min(2 * runs - made, mostRunsInATurn)
+                                                           : mostRunsInATurn,
+                                     .budgetNs = turnNs})
+                                    .samples;
+        if (samples.size() == 0)
+            fail("the model has nothing to run");
+        made += samples.size();
+        recorder.add(samples);
+    }
+    if (wantsCeilings)
+        recording.ceilings = ask({.measuresCeilings = true}).ceilings;
+    recording.path = warmUp.capture.value_or(Capture()).path;
+    recording.profile = recorder.profile(plan_.steps);
+    recording.plan = {
+        .assumptions = assumptions_, .sampleCount = plan_.sampleCount, .conditions = plan_.conditions};
+}
+
+} // namespace ty::app

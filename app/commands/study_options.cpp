@@ -1,0 +1,78 @@
+#include "app/commands/study_options.h"
+
+#include "engine/onednn/backend.h"
+
+namespace ty::app {
+namespace {
+
+void addStudyOptions(CLI::App& command, ModelArguments& model, StudyArguments& arguments,
+                     const std::string& secondsHelp) {
+    addInputOptions(command, model);
+    command.remove_option(command.get_option("--tap"));
+    command.add_option("--seconds", arguments.seconds, secondsHelp)->check(CLI::Range(1e-6, maxSeconds));
+    command.add_option("--json", arguments.report, "Writes all the figures")->type_name("FILE");
+    command.add_flag("--tell-progress", arguments.tellsProgress)->group("");
+}
+
+} // namespace
+
+void addCompareOptions(CLI::App& command, ModelArguments& model, CompareArguments& arguments) {
+    command.get_option("MODEL")->description("The baseline: a model, a recording, or a profile's JSON");
+    command.add_option("OTHER", arguments.other, "What is compared with it")->required();
+    addStudyOptions(command, model, arguments, "How long to time them; 4 by default");
+    command.add_option("--batch", model.choices.batch, "For inputs whose batch is open")
+        ->check(CLI::Range(1, maxBatch));
+    command
+        .add_option("--max-slowdown", arguments.maxSlowdownPercent,
+                    "Fails if it is measurably slower, by more than this")
+        ->type_name("PERCENT")
+        ->check(CLI::NonNegativeNumber);
+    command.add_option("--max-error", arguments.maxError, "Fails if an output's error is larger, or unknown")
+        ->type_name("X")
+        ->check(CLI::NonNegativeNumber);
+    addRunSettings(*command.add_option_group("For the baseline alone"), "--baseline-",
+                   [&](const auto& change) { arguments.baselineSettings.push_back(change); });
+}
+
+void addAdviseOptions(CLI::App& command, ModelArguments& model, AdviseArguments& arguments) {
+    addStudyOptions(command, model, arguments,
+                    "How long to profile, and to try each remedy; 2 and 4 by default");
+    CLI::Option* tries = command.add_flag("--try", arguments.tries, "Measures each remedy on a copy");
+    command
+        .add_option("-o,--output", arguments.target, "Writes the model with the edits that measurably gained")
+        ->type_name("OUT")
+        ->needs(tries);
+}
+
+void addSweepOptions(CLI::App& command, ModelArguments& model, SweepArguments& arguments) {
+    for (const char* single : {"--threads", "--isa", "--dim"})
+        command.remove_option(command.get_option(single));
+    const auto addList = [&](const std::string& name, SweepKind kind, const std::string& help) {
+        const auto take = [=, &arguments](const Texts& values) {
+            arguments.axes.push_back({kind, name, values});
+        };
+        return command.add_option_function<Texts>("--" + name, take, help)
+            ->type_name("A,B,...")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+    };
+    addList("isa", SweepKind::InstructionSet, "Instruction sets")
+        ->check(CLI::IsMember(onednn::instructionSetCaps()));
+    addList("threads", SweepKind::Threads, "Thread counts")->check(CLI::Range(1, maxThreads));
+    addList("batch", SweepKind::Batch, "Batch sizes")->check(CLI::Range(1, maxBatch));
+    addPairOption(command, "--dim", "NAME=A,B,...", "Sizes of a symbolic dimension",
+                  [&](const std::string& name, const std::string& values) {
+                      arguments.axes.push_back({SweepKind::Dimension, name, split(values, ',')});
+                  });
+    addPairOption(command, "--set", "NAME=A,B,...",
+                  "Values of NODE.ATTRIBUTE, or of a constant that is one number",
+                  [&](const std::string& name, const std::string& values) {
+                      arguments.axes.push_back({SweepKind::Knob, name, split(values, ',')});
+                  });
+    addStudyOptions(command, model, arguments, "How long to time each point; 1 by default");
+    command.add_option("--csv", arguments.table, "Writes the table")->type_name("FILE");
+    command.add_option("--continue", arguments.continued)->group("");
+    command.add_option("--capped-to", arguments.cappedTo)->group("");
+}
+
+} // namespace ty::app

@@ -1,0 +1,98 @@
+#include "engine/study/sweep.h"
+
+#include "engine/ir/parameters.h"
+#include "engine/ops/builtin.h"
+#include "engine/passes/baked_sizes.h"
+#include "engine/study/knobs.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+constexpr std::size_t mostSweptPoints = 10'000;
+
+std::int64_t countFrom(const std::string& text, std::int64_t most) {
+    const std::int64_t count = parseNumber<std::int64_t>(text).value_or(0);
+    if (count < 1 || count > most)
+        fail("'{}' is not a whole number from 1 to {}", text, formatCount(most));
+    return count;
+}
+
+/// A batch that an exporter fixed is changed too, with the constants that have it baked in.
+void setBatch(Contender& model, std::int64_t batch) {
+    const Graph before = model.graph;
+    for (const Node& input : dataInputsOf(before)) {
+        if (const auto* stated = attributeOf<Shape>(input, "shape"); stated && !stated->empty()) {
+            Shape shape = *stated;
+            model.options.inputs.dims.erase(nameOfDim(input, 0));
+            shape[0] = shape[0].isKnown() ? Dim(batch) : shape[0];
+            setInputShape(model.graph, input.id, shape);
+        }
+    }
+    followInputSizes(before, model.graph, builtinOperators());
+    model.options.inputs.batch = batch;
+}
+
+void turnTo(Contender& model, const SweepAxis& axis, const std::string& value) {
+    constexpr std::int64_t mostThreads = 1'024;
+    constexpr std::int64_t largestSize = 1 << 24;
+    blaming(axis.name, [&] {
+        if (axis.kind == SweepKind::Threads) {
+            model.options.settings.threads = static_cast<int>(countFrom(value, mostThreads));
+        } else if (axis.kind == SweepKind::Batch) {
+            setBatch(model, countFrom(value, largestSize));
+        } else if (axis.kind == SweepKind::Dimension) {
+            model.options.inputs.dims.erase(axis.name);
+            applyShapes(model.graph, {.dims = {{axis.name, countFrom(value, largestSize)}}});
+        } else if (axis.kind == SweepKind::Knob) {
+            setKnob(model.graph, axis.name, value);
+        }
+    });
+}
+
+} // namespace
+
+Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
+    std::vector<SweepPoint> points(1);
+    for (const SweepAxis& axis : axes) {
+        if (axis.values.empty())
+            fail("{} has no values", axis.name);
+        if (points.size() * axis.values.size() > mostSweptPoints)
+            fail("a sweep can have at most {} points", formatCount(mostSweptPoints));
+        for (const std::string& value : axis.values) {
+            Contender trial{graph};
+            turnTo(trial, axis, value);
+        }
+        for (const SweepPoint& earlier : std::exchange(points, {})) {
+            for (const std::string& value : axis.values)
+                points.emplace_back(earlier).values.push_back(value);
+        }
+    }
+    return {std::move(axes), std::move(points)};
+}
+
+void measurePoint(Contender model, const std::vector<SweepAxis>& axes, double seconds, const Grader& grade,
+                  SweepPoint& point) {
+    if (!point.error.empty())
+        return;
+    try {
+        for (std::size_t at = 0; at < axes.size(); ++at)
+            turnTo(model, axes[at], point.values[at]);
+        point.hasFreshWeights = !fitParameters(model.graph, builtinOperators()).empty();
+        Session session(model.graph, model.options);
+        const Profile profile = session.profile(0, seconds).profile;
+        const InputValues& inputs = session.feed().samples[0];
+        if (!inputs.empty() && !inputs.begin()->second.extents().empty())
+            point.batch = inputs.begin()->second.extents()[0];
+        point.bytes = static_cast<std::int64_t>(session.plan().memory().total());
+        if (grade && point.latenciesNs.empty() && !point.hasFreshWeights)
+            point.accuracy = grade(model, point.batch);
+        point.latenciesNs.push_back(profile.hasBranches() ? profile.latency.meanNs()
+                                                          : profile.latency.medianNs);
+    } catch (const Error& error) {
+        point = {.values = point.values, .error = error.what()};
+    }
+}
+
+} // namespace ty

@@ -1,0 +1,92 @@
+#include "engine/profile/report_csv.h"
+#include "engine/study/sweep.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr int sweepVersion = 1;
+constexpr std::array<std::string_view, 5> sweepKindNames{"isa", "threads", "batch", "dim", "set"};
+
+} // namespace
+
+std::string formatRate(double rate) {
+    return rate >= 100 ? formatCount(std::llround(rate)) : std::format("{:.3g}", rate);
+}
+
+Json toJson(const Sweep& sweep) {
+    Json json{{"format", "tensoryard-sweep"},
+              {"version", sweepVersion},
+              {"axes", Json::array()},
+              {"points", Json::array()}};
+    for (const SweepAxis& axis : sweep.axes)
+        json["axes"].push_back({{"kind", sweepKindNames.at(static_cast<std::size_t>(axis.kind))},
+                                {"name", validUtf8(axis.name)},
+                                {"values", axis.values}});
+    for (const SweepPoint& point : sweep.points) {
+        Json row{{"values", point.values}, {"error", validUtf8(point.error)}};
+        if (!point.latenciesNs.empty()) {
+            row.update({{"latency_ms", point.latencyNs() / 1e6},
+                        {"samples_per_s", point.samplesPerSecond()},
+                        {"batch", point.batch},
+                        {"peak_bytes", point.bytes},
+                        {"accuracy", point.accuracy ? Json(*point.accuracy) : Json()},
+                        {"fresh_weights", point.hasFreshWeights}});
+            for (const double latencyNs : point.latenciesNs)
+                row["passes_ms"].push_back(latencyNs / 1e6);
+        }
+        json["points"].push_back(std::move(row));
+    }
+    return json;
+}
+
+Sweep sweepFromJson(const Json& json) {
+    Sweep sweep;
+    readingJson([&] {
+        for (const Json& axis : json.at("axes")) {
+            const auto kind = std::ranges::find(sweepKindNames, axis.at("kind").get<std::string>()) -
+                              sweepKindNames.begin();
+            sweep.axes.push_back(
+                {static_cast<SweepKind>(kind), axis.at("name"), axis.at("values").get<Texts>()});
+        }
+        for (const Json& row : json.at("points")) {
+            SweepPoint point{.values = row.at("values").get<Texts>(),
+                             .batch = row.value("batch", std::int64_t{1}),
+                             .bytes = row.value("peak_bytes", std::int64_t{0}),
+                             .hasFreshWeights = row.value("fresh_weights", false),
+                             .error = row.at("error")};
+            if (const Json accuracy = row.value("accuracy", Json()); accuracy.is_number())
+                point.accuracy = accuracy.get<double>();
+            for (const double latencyMs : row.value("passes_ms", std::vector<double>()))
+                point.latenciesNs.push_back(latencyMs * 1e6);
+            sweep.points.push_back(std::move(point));
+        }
+    });
+    return sweep;
+}
+
+std::string toCsv(const Sweep& sweep) {
+    std::string csv;
+    for (const SweepAxis& axis : sweep.axes)
+        csv += textCell(axis.name) + ",";
+    csv += "latency_ms,fastest_pass_ms,slowest_pass_ms,samples_per_s,peak_bytes,accuracy,note\r\n";
+    for (const SweepPoint& point : sweep.points) {
+        for (const std::string& value : point.values)
+            csv += (parseNumber<double>(value) ? value : textCell(value)) + ",";
+        if (point.latenciesNs.empty()) {
+            csv += ",,,,,," + textCell(point.error) + "\r\n";
+            continue;
+        }
+        const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
+        csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{}\r\n", point.latencyNs() / 1e6,
+                           fastestNs / 1e6, slowestNs / 1e6, point.samplesPerSecond(), point.bytes,
+                           point.accuracy ? std::format("{:.6g}", *point.accuracy) : "",
+                           point.hasFreshWeights ? "needs retraining" : "");
+    }
+    return csv;
+}
+
+} // namespace ty

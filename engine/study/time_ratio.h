@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+/// Experiments on a model: comparing, sweeping and advice.
+namespace ty {
+
+/// A new time over an old one, with the range that the true ratio lies in.
+struct TimeRatio {
+    double ratio = 1;
+    double low = 1;
+    double high = 1;
+
+    bool isMeasurable() const { return low > 1 || high < 1; }
+
+    /// "12% slower (+8% to +15%)", or "no measurable change (−2% to +3%)"
+    std::string describe() const;
+};
+
+/// Each round compiles both models anew, because where their memory falls can shift a time by some percent.
+inline constexpr std::size_t comparisonRounds = 8;
+
+/// The geometric mean of the rounds' ratios, with Student's 99% interval.
+TimeRatio ratioOverRounds(std::span<const double, comparisonRounds> ratios);
+
+/// "+12%" for 1.12, or "−0.4%" for 0.996.
+std::string formatChange(double ratio);
+
+/// There must be at least one.
+double medianOf(std::span<const double> values);
+
+} // namespace ty

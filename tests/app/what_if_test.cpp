@@ -1,0 +1,113 @@
+#include "tests/support/suite.h"
+#include "tests/support/window_driver.h"
+#include "widgets/study/study_controls.h"
+
+#include <QComboBox>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QToolButton>
+
+namespace ty::test {
+
+class WhatIfTest : public QObject {
+    Q_OBJECT
+
+    static constexpr int studyMs = 120'000;
+
+    static Sketch twoLayers() {
+        return Sketch()
+            .input("x", "Nx16x24x24")
+            .add("conv", "Conv", "x", "filters=34")
+            .add("next", "Conv", "conv")
+            .add("y", "Output", "next");
+    }
+
+    static void open(WindowDriver& driver, const QString& tab) {
+        driver.show(twoLayers());
+        driver.chooseFromMenuBar("What if");
+        driver.clickTab(tab);
+    }
+
+    static void push(WindowDriver& driver, const QString& name) {
+        driver.click(driver.centreOf(driver.find<QAbstractButton>(name)));
+    }
+
+    static QStringList firstColumn(const QTableView& table) {
+        QStringList cells;
+        for (int row = 0; row < table.model()->rowCount(); ++row)
+            cells << table.model()->index(row, 0).data().toString();
+        return cells;
+    }
+
+private slots:
+    void anEditIsComparedWithThePinnedBaseline() {
+        WindowDriver driver;
+        open(driver, "Compare");
+        push(driver, "pinBaseline");
+        driver.setField("conv", "filters", "64");
+        driver.click(driver.onCanvas(20, 300));
+        QTRY_VERIFY_WITH_TIMEOUT(driver.face("conv").tag.startsWith("changed"), studyMs);
+        TY_CONTAINS(driver.labelText("comparedValues"),
+                    "The first value to diverge is conv: it is f32 1×34×24×24 in the baseline");
+        QCOMPARE(driver.document().selection().soleNode(), std::optional(driver.id("conv")));
+        driver.document().history().undo();
+        QTRY_COMPARE(driver.face("conv").tag, "");
+        QVERIFY(firstColumn(driver.find<QTableView>("comparedNodes")).isEmpty());
+    }
+
+    void aSweptPointIsAppliedAndExported() {
+        const Scratch scratch;
+        WindowDriver driver;
+        open(driver, "Sweep");
+        driver.document().select({{driver.id("conv")}});
+        driver.find<QComboBox>("sweptAxis").setCurrentText("conv.filters");
+        driver.typeOver(driver.find<QLineEdit>("sweptValues"), "16, 0");
+        auto& table = driver.find<QTableView>("sweptPoints");
+        QTRY_COMPARE_WITH_TIMEOUT(firstColumn(table).size(), 2, studyMs);
+        QVERIFY(firstColumn(table)[1].startsWith("0: "));
+        table.selectRow(0);
+        const Model original = driver.document().model();
+        push(driver, "applyPoint");
+        QCOMPARE(*attributeOf<std::int64_t>(driver.node("conv"), "filters"), 16);
+        driver.expectOneUndoStepFrom(original);
+        driver.willChooseFile(scratch / "sweep.csv");
+        push(driver, "exportSweep");
+        QTRY_VERIFY(std::filesystem::exists(scratch / "sweep.csv"));
+        TY_CONTAINS(readFile(scratch / "sweep.csv"), "needs retraining");
+    }
+
+    void cancellingLetsTheLiveRunGoOn() {
+        WindowDriver driver;
+        open(driver, "Sweep");
+        push(driver, "startSweep");
+        push(driver, "cancelStudy");
+        const std::int64_t runs = driver.results().profile.latency.count;
+        QTRY_VERIFY(driver.results().profile.latency.count > runs + 100);
+        QVERIFY(firstColumn(driver.find<QTableView>("sweptPoints")).isEmpty());
+    }
+
+    void aRemedyIsMeasuredBeforeItCanBeAccepted() {
+        WindowDriver driver;
+        open(driver, "Advice");
+        auto& table = driver.find<QTableView>("advice");
+        QTRY_VERIFY_WITH_TIMEOUT(firstColumn(table).contains("conv has 34 filters"), studyMs);
+        table.selectRow(static_cast<int>(firstColumn(table).indexOf("conv has 34 filters")));
+        TY_CONTAINS(driver.labelText("adviceRemedy"), "needs retraining");
+        const auto& accept = driver.find<QPushButton>("acceptAdvice");
+        QVERIFY(!accept.isEnabled());
+        const Model original = driver.document().model();
+        push(driver, "tryAdvice");
+        QTRY_VERIFY_WITH_TIMEOUT(accept.isEnabled(), studyMs);
+        QVERIFY(driver.document().model() == original);
+        QCoreApplication::processEvents();
+        push(driver, "acceptAdvice");
+        QCOMPARE(*attributeOf<std::int64_t>(driver.node("conv"), "filters"), 32);
+    }
+};
+
+TY_SUITE("what_if", WhatIfTest);
+
+} // namespace ty::test
+
+#include "what_if_test.moc"

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "engine/study/comparison.h"
+#include "widgets/study/study_controls.h"
+
+namespace ty::ui {
+
+class FigureRow;
+
+/// Sets the open model against a baseline, and does so again after each edit.
+class ComparePanel : public QWidget {
+    Q_OBJECT
+
+public:
+    ComparePanel(const Document& document, const LiveRun& live, StudyRun& study);
+
+    /// It runs under the settings that are in force now.
+    void setBaseline(Graph graph, const QString& name);
+
+signals:
+    void fileWanted();
+    void nodesChosen(const std::vector<ty::NodeId>& ids);
+
+    /// What the canvas should say beside each node.
+    void marksChanged(const std::map<ty::NodeId, QString>& marks);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    struct Baseline {
+        Graph graph;
+        RunSettings settings;
+        QString name;
+    };
+
+    void forgetResult();
+    void measure();
+    void accept(Comparison comparison);
+    void refresh();
+    void showNodes();
+    std::map<NodeId, QString> marks() const;
+    void choose(const std::string& name);
+
+    const Document& document_;
+    const LiveRun& live_;
+    StudyRun& study_;
+    std::optional<Baseline> baseline_;
+    std::optional<Comparison> result_;
+    std::vector<NodeComparison> listed_;
+    bool isMeasuring_ = false;
+    bool isOwed_ = false; ///< The model has changed since it was last compared.
+    QTimer restTimer_;
+
+    QLabel* name_;
+    QPushButton* again_;
+    QPushButton* clear_;
+    FigureRow* figures_;
+    QLabel* verdict_;
+    QLabel* values_;
+    QLabel* error_;
+    StudyTable* table_;
+};
+
+} // namespace ty::ui

@@ -1,0 +1,110 @@
+#include "widgets/study/study_controls.h"
+
+#include "widgets/charts/small_controls.h"
+
+#include <QBoxLayout>
+#include <QHeaderView>
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QStandardItemModel>
+#include <QToolButton>
+
+namespace ty::ui {
+
+QWidget* makeStudyBar(StudyRun& study) {
+    auto* bar = new QWidget;
+    QLabel* title = makeLabel({}, "muted");
+    auto* progress = new QProgressBar;
+    progress->setTextVisible(false);
+    progress->setFixedHeight(6);
+    QToolButton* cancel = makeSmallButton("Cancel", "Stops measuring");
+    cancel->setObjectName("cancelStudy");
+    auto* row = new QHBoxLayout(bar);
+    row->setContentsMargins({});
+    row->addWidget(title);
+    row->addWidget(progress, 1);
+    row->addWidget(cancel);
+    QObject::connect(cancel, &QToolButton::clicked, &study, &StudyRun::cancel);
+    QObject::connect(&study, &StudyRun::updated, bar, [=, &study] {
+        title->setText(study.title());
+        progress->setValue(qRound(100 * study.progress()));
+        bar->setVisible(study.isBusy());
+    });
+    bar->hide();
+
+    QLabel* caution = makeParagraph("studyPlace", "warning");
+    QObject::connect(&study.live(), &LiveRun::settingsChanged, caution, [caution, &study] {
+        const WorkerPlace& place = study.live().place();
+        showText(*caution,
+                 place.isRemote() ? "This panel measures on this machine, not on " + place.host + "." : "");
+    });
+    auto* both = new QWidget;
+    auto* column = new QVBoxLayout(both);
+    column->setContentsMargins({});
+    column->addWidget(caution);
+    column->addWidget(bar);
+    return both;
+}
+
+QPushButton* makeStudyButton(const QString& text, const QString& objectName, const QString& toolTip) {
+    auto* button = new QPushButton(text);
+    button->setObjectName(objectName);
+    button->setToolTip(toolTip);
+    return button;
+}
+
+QLabel* makeParagraph(const QString& objectName, const char* tone) {
+    QLabel* label = makeLabel({}, tone);
+    label->setObjectName(objectName);
+    label->setWordWrap(true);
+    label->setMinimumWidth(1); // A long name must not widen the dock.
+    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    label->hide();
+    return label;
+}
+
+void showText(QLabel& label, const QString& text) {
+    label.setText(text);
+    label.setVisible(!text.isEmpty());
+}
+
+StudyTable::StudyTable(const QString& objectName)
+    : FigureTable(objectName, 24, 13), rows_(new QStandardItemModel(this)) {
+    setModel(rows_);
+    setSelectionMode(SingleSelection);
+}
+
+void StudyTable::setColumns(const QStringList& titles, int figureWidth) {
+    clearSelection();
+    rows_->setRowCount(0);
+    rows_->setColumnCount(static_cast<int>(titles.size()));
+    rows_->setHorizontalHeaderLabels(titles);
+    horizontalHeader()->setSectionResizeMode(QHeaderView::Fixed);
+    horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+    for (int column = 1; column < titles.size(); ++column) {
+        setColumnWidth(column, figureWidth);
+        rows_->setHeaderData(column, Qt::Horizontal, static_cast<int>(Qt::AlignRight | Qt::AlignVCenter),
+                             Qt::TextAlignmentRole);
+    }
+}
+
+void StudyTable::addRow(const std::vector<StudyCell>& cells, const QString& toolTip) {
+    QList<QStandardItem*> items;
+    for (const StudyCell& cell : cells) {
+        auto* item = new QStandardItem(cell.text);
+        item->setTextAlignment(items.isEmpty() ? Qt::AlignLeft : Qt::AlignRight);
+        item->setToolTip(plainToolTip(toolTip));
+        item->setData(static_cast<int>(cell.tone), ToneRole);
+        item->setData(cell.tag, TagRole);
+        items << item;
+    }
+    rows_->appendRow(items);
+}
+
+std::optional<std::size_t> StudyTable::selectedRow() const {
+    const QModelIndexList rows = selectionModel()->selectedRows();
+    return rows.isEmpty() ? std::nullopt : std::optional<std::size_t>(rows.first().row());
+}
+
+} // namespace ty::ui

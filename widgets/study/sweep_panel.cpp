@@ -1,0 +1,262 @@
+#include "widgets/study/sweep_panel.h"
+
+#include "engine/onednn/backend.h"
+#include "engine/study/knobs.h"
+#include "widgets/charts/small_controls.h"
+#include "widgets/study/sweep_plot.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QFileInfo>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QToolButton>
+
+namespace ty::ui {
+namespace {
+
+Texts doublings(std::int64_t first, std::int64_t last) {
+    Texts values;
+    for (std::int64_t value = std::max<std::int64_t>(first, 1); value < last; value *= 2)
+        values.push_back(std::to_string(value));
+    values.push_back(std::to_string(last));
+    return values;
+}
+
+Texts valuesAround(const std::string& value) {
+    if (const std::int64_t whole = parseNumber<std::int64_t>(value).value_or(0); whole > 0 && whole < 1 << 20)
+        return doublings(whole / 2, 2 * whole);
+    const double number = parseNumber<double>(value).value_or(0);
+    if (number > 0.1 && number < 1)
+        return {"0.3", "0.5", "0.7", "0.9", "0.99"};
+    return number == 0 ? Texts()
+                       : Texts{std::format("{:g}", number / 2), value, std::format("{:g}", number * 2)};
+}
+
+QString titleOf(const SweepAxis& axis) {
+    if (axis.kind == SweepKind::Threads)
+        return "Threads";
+    return axis.kind == SweepKind::InstructionSet
+               ? "Instruction set"
+               : toQt((axis.kind == SweepKind::Dimension ? "Dimension " : "") + axis.name);
+}
+
+} // namespace
+
+SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const QString& samplePath)
+    : document_(document),
+      live_(live),
+      study_(study),
+      axis_(new QComboBox),
+      values_(new QLineEdit),
+      dataName_(makeSmallLabel("sweepData")),
+      error_(makeParagraph("sweepError", "error")),
+      plots_{new SweepPlot(SweepPlot::Figure::Latency), new SweepPlot(SweepPlot::Figure::Throughput),
+             new SweepPlot(SweepPlot::Figure::Accuracy)},
+      table_(new StudyTable("sweptPoints")),
+      apply_(makeStudyButton("Apply", "applyPoint", "Gives the model or the live run the selected value")),
+      export_(makeStudyButton("Export CSV…", "exportSweep", "Writes the table")) {
+    axis_->setObjectName("sweptAxis");
+    axis_->setAccessibleName("What to sweep");
+    axis_->setToolTip("Select a node to sweep one of its numbers");
+    axis_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    values_->setObjectName("sweptValues");
+    values_->setAccessibleName("Values");
+    values_->setPlaceholderText("Values, such as 1, 8, 32");
+    table_->setHint("Choose what to vary. Select a node, and its numbers are offered too.");
+    QPushButton* run = makeStudyButton("Sweep", "startSweep", "Times each value three times over");
+    auto* choice = new QHBoxLayout;
+    choice->addWidget(axis_, 1);
+    choice->addWidget(values_, 1);
+    choice->addWidget(run);
+    auto* buttons = new QHBoxLayout;
+    buttons->addWidget(apply_);
+    buttons->addStretch();
+    buttons->addWidget(export_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(12, 8, 12, 8);
+    column->addLayout(choice);
+    column->addLayout(makeDataRow(samplePath));
+    column->addWidget(makeStudyBar(study));
+    column->addWidget(error_);
+    for (SweepPlot* plot : plots_) {
+        column->addWidget(plot, 1);
+        connect(plot, &SweepPlot::chosen, table_, &QTableView::selectRow);
+    }
+    column->addWidget(table_, 1);
+    column->addLayout(buttons);
+
+    connect(axis_, &QComboBox::activated, this, &SweepPanel::suggestValues);
+    connect(run, &QPushButton::clicked, this, &SweepPanel::start);
+    connect(values_, &QLineEdit::returnPressed, this, &SweepPanel::start);
+    connect(apply_, &QPushButton::clicked, this, &SweepPanel::apply);
+    connect(
+        export_, &QPushButton::clicked, this, [this] { emit exportWanted(toQt(toCsv(sweep_))); },
+        Qt::QueuedConnection);
+    connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            &SweepPanel::followChoice);
+    connect(&document, &Document::selectionChanged, this, &SweepPanel::offerAxes);
+    connect(&study, &StudyRun::updated, this, [this] { isMeasuring_ = isMeasuring_ && study_.isBusy(); });
+    connect(&document, &Document::changed, this, [this](Change change) {
+        if (change == Change::Replaced) {
+            if (isMeasuring_)
+                study_.cancel();
+            present({});
+        }
+        offerAxes();
+    });
+    setData({});
+    present({});
+}
+
+QLayout* SweepPanel::makeDataRow(const QString& samplePath) {
+    auto* row = new QHBoxLayout;
+    row->addWidget(dataName_, 1);
+    const auto add = [&](const QString& text, const QString& purpose, const std::function<void()>& choose) {
+        QToolButton* button = makeSmallButton(text, purpose);
+        button->setObjectName("sweepOn" + text);
+        connect(button, &QToolButton::clicked, this, choose, Qt::QueuedConnection);
+        row->addWidget(button);
+    };
+    add("None", "Use the model's own samples, and measure no accuracy", [this] { setData({}); });
+    add("Sample", "Use the Fashion-MNIST images that come with the program",
+        [=, this] { setData(samplePath); });
+    add("File…", "Use a CSV table, or arrays", [this] { emit dataWanted(false); });
+    add("Folder…", "Use a folder of IDX files, arrays, or images by class",
+        [this] { emit dataWanted(true); });
+    return row;
+}
+
+void SweepPanel::setData(const QString& path) {
+    dataPath_ = path;
+    dataName_->setText(path.isEmpty() ? "Labelled data adds accuracy:"
+                                      : "Data: " + QFileInfo(path).fileName());
+}
+
+void SweepPanel::showEvent(QShowEvent* /*event*/) { offerAxes(); }
+
+void SweepPanel::offerAxes() {
+    if (!isVisible())
+        return;
+    std::vector<SweepAxis> axes;
+    for (const OpenDim& dim : openDimsOf(document_.graph()))
+        axes.push_back({SweepKind::Dimension, dim.name,
+                        dim.size == 1 ? doublings(1, 16) : doublings(dim.size / 4, dim.size * 2)});
+    axes.push_back({SweepKind::Threads, "threads", doublings(1, availableThreads())});
+    axes.push_back({SweepKind::InstructionSet, "isa", onednn::instructionSetCaps()});
+    if (const std::optional<NodeId> node = document_.selection().soleNode();
+        node && document_.graph().contains(*node)) {
+        for (const Knob& knob : knobsOf(document_.graph(), *node))
+            axes.push_back({SweepKind::Knob, knob.name, valuesAround(knob.value)});
+    }
+    const QString chosen = axis_->currentText();
+    offered_ = std::move(axes);
+    axis_->clear();
+    for (const SweepAxis& axis : offered_)
+        axis_->addItem(titleOf(axis));
+    axis_->setCurrentIndex(std::max(axis_->findText(chosen), 0));
+    if (axis_->currentText() != chosen)
+        suggestValues();
+}
+
+void SweepPanel::suggestValues() {
+    values_->setText(toQt(join(offered_.at(axis_->currentIndex()).values, ", ")));
+}
+
+void SweepPanel::start() {
+    SweepAxis axis = offered_.at(axis_->currentIndex());
+    const std::string values = join(split(values_->text().toStdString(), ','), ",");
+    showText(*error_, values.empty() ? "Type the values to try, with commas between them." : "");
+    if (values.empty())
+        return;
+    QStringList options = optionsOf(live_.settings().run);
+    if (const QString isa = live_.place().instructionSet; !isa.isEmpty())
+        options << "--isa=" + isa;
+    DimSizes dims = live_.settings().dims;
+    if (axis.kind == SweepKind::Dimension || axis.kind == SweepKind::Knob) {
+        dims.erase(axis.name);
+        options << (axis.kind == SweepKind::Knob ? "--set" : "--dim") << toQt(axis.name + "=" + values);
+    } else {
+        const QString option = toQt("--" + axis.name + "=");
+        options.removeIf([&](const QString& other) { return other.startsWith(option); });
+        options << option + toQt(values);
+    }
+    if (!dataPath_.isEmpty())
+        options << "--data=" + dataPath_;
+    const auto done = [this, axis](const Json& report) {
+        // The settings that stayed as they were are axes of one value.
+        Sweep sweep = sweepFromJson(report);
+        const auto swept =
+            std::ranges::find_if(sweep.axes, [&](const SweepAxis& each) { return each.kind == axis.kind; }) -
+            sweep.axes.begin();
+        sweep.axes = {SweepAxis(sweep.axes.at(swept))};
+        for (SweepPoint& point : sweep.points)
+            point.values = {std::string(point.values.at(swept))};
+        present(std::move(sweep));
+    };
+    study_.start({"Sweeping",
+                  "sweep",
+                  {withDims(document_.graph(), dims)},
+                  options,
+                  done,
+                  [this](const QString& cause) { showText(*error_, "It could not be swept: " + cause); }});
+    isMeasuring_ = true;
+}
+
+void SweepPanel::present(Sweep sweep) {
+    table_->setColumns(
+        {sweep.axes.empty() ? "Value" : titleOf(sweep.axes[0]), "Latency", "Samples/s", "Memory", "Accuracy"},
+        74);
+    sweep_ = std::move(sweep);
+    for (const SweepPoint& point : sweep_.points) {
+        if (point.latenciesNs.empty()) {
+            table_->addRow({{toQt(point.values[0] + ": " + point.error), CellTone::Warning}},
+                           toQt(point.error));
+            continue;
+        }
+        const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
+        table_->addRow(
+            {{toQt(point.values[0]), CellTone::Plain, point.hasFreshWeights ? "needs retraining" : ""},
+             {toQt(formatDuration(point.latencyNs()))},
+             {toQt(formatRate(point.samplesPerSecond()))},
+             {toQt(formatQuantity(static_cast<double>(point.bytes), "B"))},
+             {point.accuracy ? QString::number(100 * *point.accuracy, 'f', 2) + "%" : ""}},
+            toQt(std::format("Its passes took from {} to {}", formatDuration(fastestNs),
+                             formatDuration(slowestNs))));
+    }
+    for (SweepPlot* plot : plots_)
+        plot->present(sweep_.points);
+    export_->setEnabled(!sweep_.points.empty());
+    followChoice();
+}
+
+void SweepPanel::followChoice() {
+    const std::optional<std::size_t> row = table_->selectedRow();
+    apply_->setEnabled(row && !sweep_.points.at(*row).latenciesNs.empty());
+    for (SweepPlot* plot : plots_)
+        plot->mark(row);
+}
+
+void SweepPanel::apply() {
+    const SweepAxis& axis = sweep_.axes.at(0);
+    const std::string& value = sweep_.points.at(table_->selectedRow().value_or(0)).values.at(0);
+    const std::int64_t count = parseNumber<std::int64_t>(value).value_or(0);
+    LiveSettings settings = live_.settings();
+    if (axis.kind == SweepKind::Threads)
+        settings.run.threads = count == availableThreads() ? 0 : static_cast<int>(count);
+    else if (axis.kind == SweepKind::Dimension)
+        settings.dims[axis.name] = count;
+    else if (axis.kind == SweepKind::InstructionSet)
+        live_.moveTo({live_.place().host, toQt(value)});
+    live_.setSettings(settings);
+    try {
+        if (axis.kind == SweepKind::Knob)
+            document_.edit(toQt("set " + axis.name),
+                           [&](Model& model) { setKnob(model.graph, axis.name, value); });
+    } catch (const Error& error) {
+        showText(*error_, error.what());
+    }
+}
+
+} // namespace ty::ui
