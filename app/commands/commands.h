@@ -92,7 +92,7 @@ void serveAsWorker();
 
 /// Opens the model, loads other weights into it, and fits its constants to the shapes that are asked for.
 /// Says on standard error what that changed.
-Model openModel(const ModelArguments& arguments);
+Model openModel(const ModelArguments& arguments, bool isLazy = false);
 
 /// "sample" stands for the data that comes with the program.
 Path pathOf(const DataArguments& arguments);

@@ -1,8 +1,11 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "engine/io/lazy_model.h"
 #include "engine/io/weight_files.h"
 #include "engine/ops/builtin.h"
 #include "engine/passes/baked_sizes.h"
+
+#include <malloc.h>
 
 namespace ty::app {
 namespace {
@@ -26,8 +29,12 @@ void takeShapes(Graph& graph, const std::map<std::string, Shape>& shapes) {
 
 } // namespace
 
-Model openModel(const ModelArguments& arguments) {
-    Model model = loadModel(arguments.model, builtinOperators());
+Model openModel(const ModelArguments& arguments, bool isLazy) {
+    // Each weight is freed as soon as it is packed, and on the heap it would leave a hole that nothing fits.
+    if (isLazy)
+        ::mallopt(M_MMAP_THRESHOLD, 1 << 18);
+    Model model = isLazy ? loadModelLazily(arguments.model, builtinOperators())
+                         : loadModel(arguments.model, builtinOperators());
     takeShapes(model.graph, arguments.choices.shapes);
     if (!arguments.weightsFile.empty())
         takeWeights(model.graph, arguments.weightsFile);

@@ -48,7 +48,7 @@ std::vector<std::pair<std::string, Tensor>> runHere(Graph graph, const ModelArgu
 } // namespace
 
 void run(const ModelArguments& model, const RunArguments& arguments) {
-    Graph graph = openModel(model).graph;
+    Graph graph = openModel(model, model.host.empty()).graph;
     std::set<std::string> optionals;
     for (const Node* output : graph.nodesOf("Output")) {
         if (ops::isOptional(*output))

@@ -2,6 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/io/document.h"
+#include "engine/io/lazy_model.h"
 #include "engine/io/onnx_export.h"
 #include "engine/io/onnx_import.h"
 #include "engine/io/onnx_metadata.h"
@@ -28,9 +29,10 @@ Model withRealsRestored(Model model, const Registry& registry) {
     return model;
 }
 
-Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress) {
+Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress,
+                    bool isLazy = false) {
     ReadWeights weights;
-    onnx::ModelProto proto = readOnnxFile(path, weights, progress);
+    onnx::ModelProto proto = readOnnxFile(path, weights, progress, isLazy);
     Model model{.metadata = readOnnxMetadata(proto)};
     model.graph = importOnnx(proto, path.parent_path(), registry, progress, weights);
     adoptInterfaceSettings(model, registry);
@@ -51,6 +53,15 @@ Model loadModel(const Path& path, const Registry& registry, const Progress& prog
         if (extensionOf(path) != documentExtension)
             refuseModelExtension();
         return withRealsRestored(readDocument(readFile(path), path), registry);
+    });
+}
+
+Model loadModelLazily(const Path& path, const Registry& registry) {
+    if (extensionOf(path) != onnxExtension)
+        return loadModel(path, registry);
+    return blaming(path.string(), [&] {
+        refuseWellKnownStrangers(readFileStart(path));
+        return readOnnxModel(path, registry, {}, true);
     });
 }
 

@@ -4,7 +4,9 @@
 #include "engine/io/onnx_lifting.h"
 #include "engine/io/onnx_tensor.h"
 
+#include <atomic>
 #include <fstream>
+#include <mutex>
 #include <onnx/onnx_pb.h>
 
 namespace ty {
@@ -12,12 +14,26 @@ namespace {
 
 constexpr std::uint64_t leastStreamedBytes = 16 * 1024;
 
+/// It stays open for as long as a lazy weight may read it, so a file that takes its name does no harm.
+struct SharedFile {
+    explicit SharedFile(const Path& path) : stream(path, std::ios::binary | std::ios::ate) {}
+
+    std::ifstream stream;
+    std::mutex mutex;
+    int serial = ++opened;
+    static inline std::atomic<int> opened;
+};
+
 /// Walks the fields that lead to the initializers, and hands all others to protobuf. It throws Error at
 /// anything unusual.
 class OnnxStream {
 public:
-    OnnxStream(const Path& path, ReadWeights& weights, const Progress& progress)
-        : file_(path, std::ios::binary | std::ios::ate), weights_(weights), progress_(progress) {
+    OnnxStream(const Path& path, ReadWeights& weights, const Progress& progress, bool isLazy)
+        : shared_(std::make_shared<SharedFile>(path)),
+          file_(shared_->stream),
+          weights_(weights),
+          progress_(progress),
+          isLazy_(isLazy) {
         require(file_.good());
         size_ = file_.tellg();
         file_.seekg(0);
@@ -91,6 +107,21 @@ private:
         require(place_ == end && message.MergeFromString(copied));
     }
 
+    Tensor takeWeight(ElementType element, const Extents& extents, std::uint64_t bytes) {
+        if (!isLazy_)
+            return {element, extents, [&](std::byte* data) { read(reinterpret_cast<char*>(data), bytes); }};
+        const auto start = static_cast<std::streamoff>(std::exchange(place_, place_ + bytes));
+        require(extents.size() <= maxRank && file_.seekg(static_cast<std::streamoff>(place_)));
+        const auto fill = [file = shared_, start, bytes](std::byte* data) {
+            const std::scoped_lock lock(file->mutex);
+            if (!file->stream.seekg(start).read(reinterpret_cast<char*>(data),
+                                                static_cast<std::streamsize>(bytes)))
+                fail("the model's file was cut short while it was being read");
+        };
+        return Tensor::deferred({element, toShape(extents)},
+                                std::format("file {} at {}", shared_->serial, start), fill);
+    }
+
     void readInitializer(onnx::GraphProto& graph, std::uint64_t end) {
         const int index = graph.initializer_size();
         onnx::TensorProto& proto = *graph.add_initializer();
@@ -102,8 +133,7 @@ private:
             const Extents extents(proto.dims().begin(), proto.dims().end());
             require(isNumber(element) && bitsOf(element) >= 8 &&
                     bytes == elementCount(extents) * bytesOf(element));
-            weights_[index] = Tensor(element, extents,
-                                     [&](std::byte* data) { read(reinterpret_cast<char*>(data), bytes); });
+            weights_[index] = takeWeight(element, extents, bytes);
         });
         if (const auto found = weights_.find(index); found != weights_.end())
             require(!proto.has_raw_data() && proto.data_location() != onnx::TensorProto::EXTERNAL &&
@@ -113,18 +143,20 @@ private:
             progress_(static_cast<double>(place_) / static_cast<double>(size_));
     }
 
-    std::ifstream file_;
+    std::shared_ptr<SharedFile> shared_;
+    std::ifstream& file_;
     std::uint64_t size_ = 0;
     std::uint64_t place_ = 0;
     ReadWeights& weights_;
     const Progress& progress_;
+    bool isLazy_;
 };
 
 } // namespace
 
-onnx::ModelProto readOnnxFile(const Path& path, ReadWeights& weights, const Progress& progress) {
+onnx::ModelProto readOnnxFile(const Path& path, ReadWeights& weights, const Progress& progress, bool isLazy) {
     try {
-        return OnnxStream(path, weights, progress).readModel();
+        return OnnxStream(path, weights, progress, isLazy).readModel();
     } catch (const Error&) {
         // Protobuf alone reads whatever is unusual, and the importer then says what is wrong.
         weights.clear();

@@ -105,9 +105,11 @@ ArenaPlan planWith(const std::vector<BufferLife>& buffers) {
 
 } // namespace
 
-ArenaPlan planArena(const std::vector<BufferLife>& buffers) {
+ArenaPlan planArena(const std::vector<BufferLife>& buffers, bool hasBackward) {
+    if (!hasBackward)
+        return planWith<FreeList>(buffers);
     // Threads split equal buffers alike, so each keeps the lines that it has. Packed ones make cores pass
-    // lines to each other, which matters for as long as the arena is in their caches.
+    // lines to each other, which slows training for as long as the arena is in their caches.
     constexpr std::size_t mostCachedBytes = std::size_t{48} << 20U;
     ArenaPlan plan = planWith<SizeClasses>(buffers);
     return plan.bytes <= mostCachedBytes ? plan : planWith<FreeList>(buffers);

@@ -324,7 +324,9 @@ std::unique_ptr<Segment> SegmentBuilder::finish(const StepRegistrar& registrar) 
     }
     std::vector<BufferLife> lives(buffers_.size());
     std::ranges::transform(buffers_, lives.begin(), &Buffer::life);
-    const ArenaPlan arena = planArena(lives);
+    const ArenaPlan arena = planArena(lives, std::ranges::any_of(steps_, [](const PendingStep& pending) {
+                                          return pending.info.isBackward();
+                                      }));
     std::size_t scratchpadBytes = 0;
     for (const PendingStep& pending : steps_)
         scratchpadBytes = std::max(scratchpadBytes, pending.draft.scratchpadBytes);

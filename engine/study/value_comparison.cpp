@@ -155,10 +155,13 @@ void compareValues(const Both<Contender>& models, double tolerance, Comparison& 
     const ValueKeeper before(models, 0, sample);
     const ValueKeeper after(models, 1, sample);
     std::map<std::string, double> errors;
+    std::int64_t added = 0;
     for (const auto& [name, node, tensor] : after.values()) {
         const Tensor* old = before.find(name);
-        if (!old)
+        if (!old) {
+            ++added;
             continue;
+        }
         ValueComparison value{name, node};
         Distance distance;
         distance.add(*old, tensor);
@@ -174,8 +177,7 @@ void compareValues(const Both<Contender>& models, double tolerance, Comparison& 
         if (errors.contains(node.name))
             node.error = errors.at(node.name);
     }
-    result.unmatchedValues =
-        std::ssize(before.values()) + std::ssize(after.values()) - 2 * result.comparedValues;
+    result.unmatchedValues = std::ssize(before.values()) + added - result.comparedValues;
     for (const ValueComparison& output : result.outputs) {
         if (!output.error)
             result.notCompared.push_back(

@@ -22,7 +22,7 @@ CASES = [
     ("winograd", "resnet18-dynamo"),
     ("tiles", "mobilenetv2-dynamo"),
     ("attention", "minilm"),
-    ("one-thread", "early-exit.tyard"),
+    ("one-thread", "lenet.tyard"),
     *(("all", name) for name in FIVE),
 ]
 

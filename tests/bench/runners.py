@@ -156,12 +156,12 @@ class Tensoryard:
         self.machine: dict[str, str] = {}
 
     def run_once(self) -> FirstRun:
-        """A whole command, launch and exit included. The rivals' time leaves out their import."""
-        _, idle_bytes = seconds_and_peak([str(self.program), "--version"])
+        """A whole command, less what `--version` takes, as the rivals' figures leave out their import."""
+        idle_seconds, idle_bytes = seconds_and_peak([str(self.program), "--version"])
         seconds, peak_bytes = seconds_and_peak(self.command("run", "-o", str(self.job.inputs)))
         count = len(list(self.job.inputs.glob("output_*.npy")))
         outputs = [np.load(self.job.inputs / f"output_{index}.npy") for index in range(count)]
-        return FirstRun(outputs, seconds, peak_bytes - idle_bytes)
+        return FirstRun(outputs, seconds - idle_seconds, peak_bytes - idle_bytes)
 
     def command(self, name: str, *options: str) -> list[str]:
         settings = ["--threads", str(self.job.threads)]

@@ -30,7 +30,7 @@ private slots:
                         static_cast<std::size_t>(random.integer(0, 20))};
                 life.lastStep = life.firstStep + random.integer(0, 6);
             }
-            const ArenaPlan plan = planArena(lives);
+            const ArenaPlan plan = planArena(lives, round % 2 == 0);
             for (std::size_t a = 0; a < lives.size(); ++a) {
                 QVERIFY(plan.offsets[a] % bufferAlignment == 0 &&
                         plan.offsets[a] + lives[a].bytes <= plan.bytes);

@@ -1,5 +1,5 @@
 #include "engine/core/random.h"
-#include "engine/io/model_file.h"
+#include "engine/io/lazy_model.h"
 #include "engine/io/onnx_stream.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/sketch.h"
@@ -50,6 +50,20 @@ private slots:
         QCOMPARE(weights.size(), 1U);
         QVERIFY(!model.graph().initializer(weights.begin()->first).has_raw_data());
         QVERIFY(Outcome(loadModel(scratch_ / "whole.onnx", builtinOperators()).graph) == parsed(whole_));
+    }
+
+    void aLazyWeightOutlivesItsFilesName() {
+        const Path path = scratch_.write("lazy.onnx", whole_);
+        const Graph lazy = loadModelLazily(path, builtinOperators()).graph;
+        replaceFile(path, {"another file"});
+        QVERIFY(Outcome(lazy) == parsed(whole_));
+    }
+
+    void aLazyWeightThatIsCutOffIsAnError() {
+        const Path path = scratch_.write("lazy.onnx", whole_);
+        const Graph lazy = loadModelLazily(path, builtinOperators()).graph;
+        std::filesystem::resize_file(path, 1'000);
+        TY_FAILS_WITH(runOnce(lazy), "cut short while it was being read");
     }
 
     void aDamagedFileMeansWhatItDoesToProtobuf() {

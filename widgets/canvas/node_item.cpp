@@ -64,7 +64,7 @@ std::vector<NodeItem::Tag> NodeItem::layOutTags() const {
         add(text, portPosition(false, port) - pos() + QPointF(0, face_.namesOutputs ? height + 2 : 1), true);
     const QStringList beside = face_.halt.weightDeltas +
                                QStringList(face_.hasLostWeights ? 1 : 0, "weights reset") +
-                               QStringList(face_.tag.isEmpty() ? 0 : 1, face_.tag);
+                               face_.tag.split('\n', Qt::SkipEmptyParts);
     double y = (nodeHeight - (height + 1) * static_cast<double>(beside.size())) / 2;
     for (const QString& text : beside)
         add(text, {card_.width() + 2.0, std::exchange(y, y + height + 1)}, false);

@@ -217,7 +217,7 @@ std::map<NodeId, QString> ComparePanel::marks() const {
             words << toQt(formatChange(row.time->ratio));
         if (!node || words.isEmpty())
             continue;
-        marks[node->id] = words.join(", ");
+        marks[node->id] = words.join('\n');
         for (NodeId id = node->parent; id != topLevel && row.change != NodeChange::Same;
              id = graph.node(id).parent)
             marks.try_emplace(id, "edited inside");
