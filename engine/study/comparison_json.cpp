@@ -103,8 +103,11 @@ Comparison compareProfiles(const Both<Json>& profiles) {
         const double ratio = result.costs[1].latencyNs / result.costs[0].latencyNs;
         result.time = {ratio, std::min(ratio, latencyMs(1, "p10") / latencyMs(0, "p90")),
                        std::max(ratio, latencyMs(1, "p90") / latencyMs(0, "p10"))};
-        if (profiles[0].at("machine") != profiles[1].at("machine") ||
-            profiles[0].at("threads") != profiles[1].at("threads"))
+        const auto placeOf = [&](int side) {
+            const Json& machine = profiles[side].at("machine");
+            return Json{machine.at("cpu"), machine.at("isa"), profiles[side].at("threads")};
+        };
+        if (placeOf(0) != placeOf(1))
             result.method += " Their machines or thread counts differ too.";
     });
     return result;

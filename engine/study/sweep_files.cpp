@@ -80,10 +80,11 @@ std::string toCsv(const Sweep& sweep) {
             csv += ",,,,,," + textCell(point.error) + "\r\n";
             continue;
         }
+        const std::optional<double> accuracy = point.accuracy;
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
         csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{}\r\n", point.latencyNs() / 1e6,
                            fastestNs / 1e6, slowestNs / 1e6, point.samplesPerSecond(), point.bytes,
-                           point.accuracy ? std::format("{:.6g}", *point.accuracy) : "",
+                           accuracy ? std::format("{:.6g}", *accuracy) : "",
                            point.hasFreshWeights ? "needs retraining" : "");
     }
     return csv;

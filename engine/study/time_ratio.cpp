@@ -1,8 +1,10 @@
 #include "engine/study/time_ratio.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <format>
+#include <numeric>
 #include <vector>
 
 namespace ty {
@@ -20,16 +22,23 @@ std::string TimeRatio::describe() const {
 }
 
 TimeRatio ratioOverRounds(std::span<const double, comparisonRounds> ratios) {
-    constexpr double studentsQuantile = 3.499; // For seven degrees of freedom.
+    constexpr double studentsQuantile = 4.032; // For five degrees of freedom.
     static_assert(comparisonRounds == 8);
     constexpr double count = comparisonRounds;
-    double mean = 0;
-    for (const double ratio : ratios)
-        mean += std::log(ratio) / count;
-    double variance = 0;
-    for (const double ratio : ratios)
-        variance += std::pow(std::log(ratio) - mean, 2) / (count - 1);
-    const double margin = studentsQuantile * std::sqrt(variance / count);
+    constexpr double kept = count - 2;
+    std::array<double, comparisonRounds> logs{};
+    std::ranges::transform(ratios, logs.begin(), [](double ratio) { return std::log(ratio); });
+    std::ranges::sort(logs);
+    const double mean = std::accumulate(logs.begin() + 1, logs.end() - 1, 0.0) / kept;
+
+    // Tukey and McLaughlin's error of a trimmed mean: the two that were left out count as their neighbours.
+    logs.front() = logs[1];
+    logs.back() = logs[comparisonRounds - 2];
+    const double centre = std::accumulate(logs.begin(), logs.end(), 0.0) / count;
+    double squares = 0;
+    for (const double value : logs)
+        squares += (value - centre) * (value - centre);
+    const double margin = studentsQuantile * std::sqrt(squares / kept / (kept - 1));
     return {std::exp(mean), std::exp(mean - margin), std::exp(mean + margin)};
 }
 

@@ -21,7 +21,8 @@ struct TimeRatio {
 /// Each round compiles both models anew, because where their memory falls can shift a time by some percent.
 inline constexpr std::size_t comparisonRounds = 8;
 
-/// The geometric mean of the rounds' ratios, with Student's 99% interval.
+/// The geometric mean of the rounds' ratios, with a 99% interval. The highest and the lowest are left out,
+/// since a stall can spoil a whole round.
 TimeRatio ratioOverRounds(std::span<const double, comparisonRounds> ratios);
 
 /// "+12%" for 1.12, or "−0.4%" for 0.996.

@@ -87,7 +87,7 @@ private slots:
         qputenv("PATH", QByteArray::fromStdString(folder) + "/here:" + qgetenv("PATH"));
         server_.start(sshd, {"-D", "-e", "-f", (scratch_ / "sshd_config").c_str()});
         QByteArray said;
-        QTRY_VERIFY2((said += server_.readAllStandardError()).contains("listening"), said.constData());
+        QTRY_VERIFY2(said.append(server_.readAllStandardError()).contains("listening"), said.constData());
         saveModel(scratch_ / "model.tyard", {doubling().graph});
     }
 

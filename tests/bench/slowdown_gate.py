@@ -47,10 +47,9 @@ def main() -> int:
                 right += subprocess.run(command, capture_output=True, check=False).returncode == wanted
                 times.append(json.loads(report.read_text())["time"])
             ratios = [time["ratio"] for time in times]
-            print(
-                f"{'met   ' if right == TRIALS else 'MISSED'} against {title} {right} times of {TRIALS}; ratios "
-                f"{min(ratios):.3f} to {max(ratios):.3f}, {sum(time['measurable'] for time in times)} measurable"
-            )
+            measurable = sum(time["measurable"] for time in times)
+            print(f"{'met   ' if right == TRIALS else 'MISSED'} against {title} {right} times of {TRIALS}")
+            print(f"       ratios {min(ratios):.3f} to {max(ratios):.3f}, {measurable} of them measurable")
             all_met = all_met and right == TRIALS
     return 0 if all_met else 1
 

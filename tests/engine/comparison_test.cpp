@@ -36,8 +36,8 @@ class ComparisonTest : public QObject {
 private slots:
     void anIntervalThatHoldsOneIsNoMeasurableChange() {
         const TimeRatio noisy = ratioOverRounds(std::array{1.1, 0.9, 1.2, 1.0, 1.05, 0.95, 1.15, 1.0});
-        QCOMPARE(noisy.describe(), "no measurable change (−8% to +17%)");
-        QCOMPARE(ratioOverRounds(std::array{0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5}).describe(),
+        QCOMPARE(noisy.describe(), "no measurable change (−11% to +21%)");
+        QCOMPARE(ratioOverRounds(std::array{0.5, 0.5, 0.5, 9.0, 0.5, 0.5, 0.5, 0.5}).describe(),
                  "faster, −50% (−50% to −50%)");
     }
 
