@@ -157,7 +157,7 @@ class Tensoryard:
 
     def run_once(self) -> FirstRun:
         """A whole command, less what `--version` takes, as the rivals' figures leave out their import."""
-        idle_seconds, idle_bytes = seconds_and_peak([str(self.program), "--version"])
+        idle_seconds, idle_bytes = min(seconds_and_peak([str(self.program), "--version"]) for _ in range(5))
         seconds, peak_bytes = seconds_and_peak(self.command("run", "-o", str(self.job.inputs)))
         count = len(list(self.job.inputs.glob("output_*.npy")))
         outputs = [np.load(self.job.inputs / f"output_{index}.npy") for index in range(count)]
