@@ -6,10 +6,13 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# mold's list of what it read breaks at a space in a path, and everything would then be linked at each build.
+set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)
 # An installed program finds the libraries that it was built with, even outside the system's folders.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 option(BUILD_TESTING "Build the tests" ON)
+option(TENSORYARD_SANITIZE "Build with ASan, UBSan and the fuzzer, which needs clang" OFF)
 
 find_package(CLI11 2 REQUIRED)
 find_package(dnnl 3 REQUIRED)
@@ -17,6 +20,10 @@ find_package(GIF 5 REQUIRED)
 find_package(PNG REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenMP REQUIRED)
+# CMake misses OpenMP's library if the compiler's path has a space. The compiler knows it from its own flag.
+if(NOT OpenMP_CXX_LIB_NAMES)
+    target_link_options(OpenMP::OpenMP_CXX INTERFACE "SHELL:${OpenMP_CXX_FLAGS}")
+endif()
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 # conda-forge's protobuf has a package of its own, and Debian's is found by CMake's module.
@@ -33,6 +40,14 @@ find_library(TURBOJPEG_LIBRARY turbojpeg REQUIRED)
 
 # Designated initialisers leave out fields on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+
+if(TENSORYARD_SANITIZE)
+    # Abseil's containers change their layout under ASan unless told not to, and its library was built without.
+    add_compile_definitions(_GLIBCXX_ASSERTIONS NDEBUG_SANITIZER)
+    add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+                        "-fsanitize-coverage-allowlist=${PROJECT_SOURCE_DIR}/tests/fuzz/covered.txt")
+    add_link_options(-fsanitize=address,undefined)
+endif()
 
 # Adds every source file in the folders. A folder is one unity batch, which keeps builds and lint quick.
 function(tensoryard_add_folders target)

@@ -18,3 +18,6 @@ target_link_libraries(tensoryard PRIVATE tensoryard_window CLI11::CLI11 Threads:
 
 install(TARGETS tensoryard DESTINATION bin)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/resources/examples/" DESTINATION "${examples_dir}")
+install(FILES "${PROJECT_SOURCE_DIR}/packaging/tensoryard.desktop" DESTINATION share/applications)
+install(FILES "${PROJECT_SOURCE_DIR}/packaging/tensoryard.xml" DESTINATION share/mime/packages)
+install(FILES "${PROJECT_SOURCE_DIR}/resources/icons/tensoryard.png" DESTINATION share/icons/hicolor/256x256/apps)

@@ -26,6 +26,7 @@ int main(int argc, char** argv) {
         const QApplication application(argumentsForQt, argv);
         QApplication::setOrganizationName("Tensoryard");
         QApplication::setApplicationName("Tensoryard");
+        QApplication::setDesktopFileName("tensoryard");
         QApplication::setWindowIcon(QIcon(":/icons/tensoryard.png"));
 
         ty::app::MainWindow window(QApplication::applicationFilePath());

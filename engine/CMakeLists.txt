@@ -1,8 +1,9 @@
-# Each folder may include only those before it. Those within ops and onednn are batches, which build side by side.
-set(folders core kernels ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn onednn/own io profile session train study worker)
+# Those within a folder are batches, which build side by side.
+set(folders core kernels ir ops ops/layers ops/maths ops/shapes ops/values passes runtime onednn onednn/own onednn/narrow io io/onnx io/export profile session train quantise study worker)
 
 add_library(tensoryard_engine STATIC)
 tensoryard_add_folders(tensoryard_engine ${folders})
+set_target_properties(tensoryard_engine PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
 # Users time this code, so it is optimised even where the rest is built for a quick compile.
 target_compile_options(tensoryard_engine PRIVATE $<$<CONFIG:Release>:-O2>)
@@ -20,6 +21,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     foreach(isa level IN ZIP_LISTS instruction_sets levels)
         add_library(tensoryard_${isa} OBJECT)
         tensoryard_add_folders(tensoryard_${isa} kernels/vector)
+        set_target_properties(tensoryard_${isa} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
         target_compile_options(tensoryard_${isa} PRIVATE -O2 -march=${level} -ffp-contract=fast -fno-math-errno)
         target_compile_definitions(tensoryard_${isa} PRIVATE TY_ISA=${isa})
         target_include_directories(tensoryard_${isa} PRIVATE "${PROJECT_SOURCE_DIR}")
@@ -33,3 +35,5 @@ target_link_libraries(tensoryard_engine
     PUBLIC nlohmann_json::nlohmann_json
     PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX GIF::GIF PNG::PNG ZLIB::ZLIB
             "${XXHASH_LIBRARY}" "${TURBOJPEG_LIBRARY}")
+
+add_subdirectory(api)

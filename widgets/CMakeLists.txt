@@ -1,4 +1,3 @@
-# Each folder may include only those before it, and the engine.
 add_library(tensoryard_widgets STATIC)
 tensoryard_add_folders(tensoryard_widgets charts model canvas panels profile tensors training study)
 set_target_properties(tensoryard_widgets PROPERTIES AUTOMOC ON)

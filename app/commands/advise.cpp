@@ -43,10 +43,9 @@ void advise(const ModelArguments& model, const DataArguments& data, const Advise
                                 .profile(0, arguments.seconds > 0 ? arguments.seconds : defaultAdviceSeconds)
                                 .profile;
     const std::vector<Advice> all = adviseOn(contender.graph, model.settings, profile);
-    printLine(std::format(
-        "A run takes {}. {}",
-        formatDuration(profile.hasBranches() ? profile.latency.meanNs() : profile.latency.medianNs),
-        all.empty() ? "No rule finds 2% of that at stake." : "The most time at stake comes first."));
+    printLine(std::format("A run takes {}. {}", formatDuration(profile.typicalNs(profile.latency)),
+                          all.empty() ? "No rule finds 2% of that at stake."
+                                      : "The most time at stake comes first."));
     Json report{{"format", "tensoryard-advice"}, {"version", 1}, {"advice", Json::array()}};
     std::int64_t accepted = 0;
     for (const Advice& advice : all) {

@@ -1,13 +1,13 @@
 #include "app/commands/command_line.h"
 
 #include "app/commands/commands.h"
-#include "app/commands/terminal.h"
-#include "engine/core/text.h"
-
 #include "app/commands/model_options.h"
 #include "app/commands/study_options.h"
+#include "app/commands/terminal.h"
 #include "app/commands/training_options.h"
+#include "engine/core/text.h"
 #include "widgets/model/profile_formats.h"
+
 #include <CLI/CLI.hpp>
 
 namespace ty::app {
@@ -31,6 +31,7 @@ public:
         addCompare();
         addSweep();
         addAdvise();
+        addQuantize();
         addConvert();
         addRender();
         app_.add_subcommand("operators", "Prints the operator reference")->callback(printOperatorReference);
@@ -100,7 +101,7 @@ private:
         command
             .add_flag("--train", profile_.timesTraining,
                       "Times a training step with Adam: forward, backward and update")
-            ->excludes("--grad", "--tap", "--phase");
+            ->excludes("--grad", "--tap", "--phase", "--precision");
         command.add_option("--batch", model_.choices.batch, "For inputs whose batch is open")
             ->check(CLI::Range(1, maxBatch));
         addRemoteOption(command, model_);
@@ -112,6 +113,7 @@ private:
         CLI::App& command = addModelCommand(app_, "train", "Trains a model on a data set", model_);
         addDataOptions(command, trainingData_)->required();
         addTrainingOptions(command, train_);
+        command.remove_option(command.get_option("--precision"));
         command.callback([this] { status_ = train(model_, trainingData_, train_); });
     }
 
@@ -141,7 +143,8 @@ private:
         addDataOptions(command, wholeData_);
         command.callback([this] {
             if (sweep_.axes.empty())
-                throw CLI::ValidationError("give a list to sweep: --batch, --threads, --isa, --dim or --set");
+                throw CLI::ValidationError(
+                    "give a list to sweep: --batch, --threads, --precision, --isa, --dim or --set");
             sweep(model_, wholeData_, sweep_);
         });
     }
@@ -152,6 +155,17 @@ private:
         addAdviseOptions(command, model_, advise_);
         addDataOptions(command, wholeData_);
         command.callback([this] { advise(model_, wholeData_, advise_); });
+    }
+
+    void addQuantize() {
+        CLI::App& command =
+            addModelCommand(app_, "quantize", "Makes an int8 model, calibrated on your data", model_);
+        command.alias("quantise");
+        addQuantizeOptions(command, quantize_);
+        addDataOptions(command, wholeData_)
+            ->description(
+                "A data set, or a folder of images, of .npy inputs, or of .npz files keyed by input name");
+        command.callback([this] { quantize(model_, wholeData_, quantize_); });
     }
 
     void addConvert() {
@@ -198,6 +212,7 @@ private:
     CompareArguments compare_;
     SweepArguments sweep_;
     AdviseArguments advise_;
+    QuantizeArguments quantize_;
     ConvertArguments convert_;
     RenderArguments render_;
     int status_ = 0;

@@ -109,6 +109,9 @@ InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& argument
 /// The values that --tap names, and then the gradients that --grad does.
 std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& arguments);
 
+/// Says on standard error if it is emulated, or not in force.
+void warnOfPrecision(const RunSettings& settings, const RunConditions& conditions);
+
 /// Reads the input files, compiles the graph, and says on standard error what was assumed.
 Session openSession(Graph graph, const ModelArguments& arguments);
 

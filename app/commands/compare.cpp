@@ -5,7 +5,6 @@
 #include "widgets/model/profile_formats.h"
 
 #include <cmath>
-#include <iostream>
 #include <nlohmann/json.hpp>
 
 namespace ty::app {
@@ -57,8 +56,7 @@ void printNodeChanges(std::vector<NodeComparison> nodes) {
 void printComparison(const Comparison& comparison) {
     const auto& [before, after] = comparison.costs;
     printNodeChanges(comparison.nodes);
-    printLine(std::format("Latency {} → {}: {}", formatDuration(before.latencyNs),
-                          formatDuration(after.latencyNs), comparison.time.describe()));
+    printLine("Latency " + describeLatencies(comparison));
     printLine("Work " + describeAmounts(before.flops, after.flops, "FLOP"));
     printLine("Memory " +
               describeAmounts(static_cast<double>(before.bytes), static_cast<double>(after.bytes), "B"));
@@ -85,23 +83,6 @@ Texts failedGates(const Comparison& result, const CompareArguments& arguments) {
 }
 
 } // namespace
-
-Progress StudyArguments::progress() const {
-    return [tells = tellsProgress](double done) {
-        if (tells)
-            std::cout << std::format("progress {:.3f}\n", done) << std::flush;
-        else
-            showProgress(done < 1 ? std::format("{:.0f}%", 100 * done) : "");
-    };
-}
-
-Contender contenderOf(Graph graph, const ModelArguments& model, const DataArguments& data) {
-    applyShapes(graph, {.shapes = model.choices.shapes});
-    if (!data.path.empty())
-        takeSamples(graph, openData(data, graph), model.choices.batch);
-    const InputChoices choices = choicesWithFiles(graph, model);
-    return {std::move(graph), {model.settings, choices}};
-}
 
 int compare(const ModelArguments& model, const DataArguments& data, const CompareArguments& arguments) {
     if (isSavedProfile(model.model) != isSavedProfile(arguments.other))

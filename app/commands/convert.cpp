@@ -31,9 +31,10 @@ void convert(const ModelArguments& model, const ConvertArguments& arguments) {
         return;
     }
     Texts warnings = saveModel(arguments.target, converted);
+    std::set<std::string> told(warnings.begin(), warnings.end());
     // A file may hold a graph that we cannot run, so those problems do not stop it being written.
     for (const Diagnostic& diagnostic : analyze(converted.graph, builtinOperators()).diagnostics) {
-        if (std::string line = describe(converted.graph, diagnostic); std::ranges::count(warnings, line) == 0)
+        if (std::string line = describe(converted.graph, diagnostic); told.insert(line).second)
             warnings.push_back(std::move(line));
     }
     for (const std::string& warning : warnings)

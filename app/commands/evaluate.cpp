@@ -57,7 +57,7 @@ void evaluate(const ModelArguments& model, const DataArguments& data, const Eval
     for (const std::string& caution : cautionsFor(graph, false))
         printNotice("warning", caution);
     const Task task(graph, data.loss);
-    const BatchMaker batches(samples.test.samples.empty() ? samples.training : samples.test, task.inputs());
+    const BatchMaker batches(samples.tested(), task.inputs());
     const std::vector<const Node*> outputs = graph.nodesOf("Output");
     const Texts* named = outputs.empty() ? nullptr : attributeOf<Texts>(*outputs[0], "classes");
     if (named && !samples.classes.empty() && *named != samples.classes)

@@ -59,6 +59,15 @@ void addRunSettings(CLI::App& command, const std::string& prefix, const Settings
         .add_option_function<std::string>(prefix + "backend", setBackend,
                                           "The reference runs plain, unfused kernels")
         ->check(CLI::IsMember({"onednn", "reference"}));
+    const auto setPrecision = [take](const std::string& name) {
+        take([name](RunSettings& settings) {
+            settings.precision = precisionNamed(name).value_or(Precision::F32);
+        });
+    };
+    command
+        .add_option_function<std::string>(prefix + "precision", setPrecision,
+                                          "What layers multiply in; int8 finds each input's range as it runs")
+        ->check(CLI::IsMember(Texts(precisionNames.begin(), precisionNames.end())));
     const std::string known = join(optimisationRows, ", ", &OptimisationRow::name) + ", all or none";
     const auto switchOff = [=](const Texts& names) {
         Optimisations optimisations;

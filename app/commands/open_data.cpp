@@ -13,18 +13,13 @@ Path pathOf(const DataArguments& arguments) {
 void takeSamples(Graph& graph, const DataSet& data, std::int64_t batch) {
     constexpr std::int64_t mostValues = std::int64_t{1} << 24;
     const std::vector<Node> inputs = dataInputsOf(graph);
-    const BatchMaker batches(data.test.samples.empty() ? data.training : data.test, inputs);
+    const BatchMaker batches(data.tested(), inputs);
     const DataPart& part = batches.part();
     const std::int64_t count = std::min(std::max(mostValues / elementCount(part.inputs[0].extents), batch),
                                         std::ssize(part.samples));
     const Batch all = batches.make(std::span(part.samples).first(count));
-    for (const Node& input : inputs) {
-        graph.update(input.id, [&](Node& node) {
-            node.attributes["samples"] = all.inputs.at(interfaceName(input));
-            for (const char* applied : {"scale", "mean", "deviation", "source"})
-                node.attributes.erase(applied);
-        });
-    }
+    for (const Node& input : inputs)
+        storePreparedSamples(graph, input.id, all.inputs.at(interfaceName(input)));
 }
 
 DataSet openData(const DataArguments& arguments, const Graph& graph) {

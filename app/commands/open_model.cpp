@@ -1,6 +1,5 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
-#include "engine/io/lazy_model.h"
 #include "engine/io/weight_files.h"
 #include "engine/ops/builtin.h"
 #include "engine/passes/baked_sizes.h"
@@ -33,8 +32,8 @@ Model openModel(const ModelArguments& arguments, bool isLazy) {
     // Each weight is freed as soon as it is packed, and on the heap it would leave a hole that nothing fits.
     if (isLazy)
         ::mallopt(M_MMAP_THRESHOLD, 1 << 18);
-    Model model = isLazy ? loadModelLazily(arguments.model, builtinOperators())
-                         : loadModel(arguments.model, builtinOperators());
+    Model model = loadModel(arguments.model, builtinOperators(), {},
+                            isLazy ? WeightReading::WhenPacked : WeightReading::AtOnce);
     takeShapes(model.graph, arguments.choices.shapes);
     if (!arguments.weightsFile.empty())
         takeWeights(model.graph, arguments.weightsFile);

@@ -74,6 +74,12 @@ std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& 
     return subjects;
 }
 
+void warnOfPrecision(const RunSettings& settings, const RunConditions& conditions) {
+    printNotice("warning", conditions.precisionWarning());
+    if (conditions.precision != nameOf(settings.precision))
+        printNotice("warning", "training, gradients and the reference back end stay in f32");
+}
+
 Session openSession(Graph graph, const ModelArguments& arguments) {
     SessionOptions options{arguments.settings, choicesWithFiles(graph, arguments)};
     for (const std::string& name : arguments.taps)
@@ -82,6 +88,7 @@ Session openSession(Graph graph, const ModelArguments& arguments) {
     options.compilesOnce = true;
     Session session(std::move(graph), options);
     printNotice("warning", session.gradientWarning());
+    warnOfPrecision(arguments.settings, session.conditions());
     for (const Assumption& assumption : session.feed().assumptions)
         printNotice("note", assumption.sentence);
     return session;

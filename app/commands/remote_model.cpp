@@ -2,7 +2,6 @@
 
 #include "app/commands/terminal.h"
 #include "engine/core/stopwatch.h"
-
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 
@@ -23,11 +22,7 @@ RemoteModel::RemoteModel(Graph graph, const ModelArguments& arguments)
             continue;
         if (tensor.type().isTable())
             fail("{}: a table cannot be given to another machine", name);
-        graph.update(id, [&values = tensor](Node& input) {
-            input.attributes["samples"] = values;
-            for (const char* applied : {"scale", "mean", "deviation"})
-                input.attributes.erase(applied);
-        });
+        storePreparedSamples(graph, id, tensor);
     }
 
     // A worker runs all that is valid, where a command runs only what its results need.

@@ -1,7 +1,7 @@
 #include "app/commands/commands.h"
+#include "engine/io/name_scopes.h"
 #include "widgets/canvas/picture.h"
 
-#include "engine/io/name_scopes.h"
 #include <QApplication>
 
 namespace ty::app {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/commands/commands.h"
+#include "engine/quantise/quantisation.h"
 #include "engine/study/sweep.h"
 
 /// The commands that ask "what if?". The window runs them too, and reads their JSON.
@@ -37,10 +38,22 @@ struct AdviseArguments : StudyArguments {
     Path target;
 };
 
+struct QuantizeArguments : StudyArguments {
+    Path target;
+    QuantiseChoices choices;
+    std::size_t mostSamples = 128;
+    int weightBits = 0; ///< Zero leaves it to this CPU.
+};
+
 /// Returns the exit status.
 int compare(const ModelArguments& model, const DataArguments& data, const CompareArguments& arguments);
 void sweep(const ModelArguments& model, const DataArguments& data, const SweepArguments& arguments);
 void advise(const ModelArguments& model, const DataArguments& data, const AdviseArguments& arguments);
+void quantize(const ModelArguments& model, const DataArguments& data, const QuantizeArguments& arguments);
+
+/// On at most so many of the data's test part, or else of all. Empty without labels.
+Grader graderFor(const DataArguments& data, const Graph& graph,
+                 std::size_t mostSamples = std::numeric_limits<std::size_t>::max());
 
 /// With the files of -i read, and the samples of --data in its Inputs.
 Contender contenderOf(Graph graph, const ModelArguments& model, const DataArguments& data);

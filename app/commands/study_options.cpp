@@ -5,13 +5,17 @@
 namespace ty::app {
 namespace {
 
+void addReportOptions(CLI::App& command, StudyArguments& arguments, const std::string& secondsHelp) {
+    command.add_option("--seconds", arguments.seconds, secondsHelp)->check(CLI::Range(1e-6, maxSeconds));
+    command.add_option("--json", arguments.report, "Writes all the figures")->type_name("FILE");
+    command.add_flag("--tell-progress", arguments.tellsProgress)->group("");
+}
+
 void addStudyOptions(CLI::App& command, ModelArguments& model, StudyArguments& arguments,
                      const std::string& secondsHelp) {
     addInputOptions(command, model);
     command.remove_option(command.get_option("--tap"));
-    command.add_option("--seconds", arguments.seconds, secondsHelp)->check(CLI::Range(1e-6, maxSeconds));
-    command.add_option("--json", arguments.report, "Writes all the figures")->type_name("FILE");
-    command.add_flag("--tell-progress", arguments.tellsProgress)->group("");
+    addReportOptions(command, arguments, secondsHelp);
 }
 
 } // namespace
@@ -44,8 +48,36 @@ void addAdviseOptions(CLI::App& command, ModelArguments& model, AdviseArguments&
         ->needs(tries);
 }
 
+void addQuantizeOptions(CLI::App& command, QuantizeArguments& arguments) {
+    command.remove_option(command.get_option("--precision"));
+    command.add_option("-o,--output", arguments.target, "The .onnx or .tyard file to write")
+        ->type_name("OUT")
+        ->required();
+    command
+        .add_option("--keep", arguments.choices.keptInF32, "Leaves a node, or all inside a module, in f32")
+        ->type_name("NODE")
+        ->allow_extra_args(false);
+    command
+        .add_option("--samples", arguments.mostSamples,
+                    "How many of the data's samples to use; 128 by default")
+        ->check(CLI::Range(1, maxBatch));
+    const auto setProducts = [&](const std::string& form) {
+        arguments.choices.productsAreDynamic = form == "dynamic";
+    };
+    command
+        .add_option_function<std::string>(
+            "--products", setProducts,
+            "How matrix products find their input's range; dynamic by default with attention")
+        ->check(CLI::IsMember({"static", "dynamic"}));
+    command
+        .add_option("--weight-bits", arguments.weightBits,
+                    "7 suits CPUs without VNNI, and is the default on one")
+        ->check(CLI::Range(7, 8));
+    addReportOptions(command, arguments, "How long to time both models; 2 by default");
+}
+
 void addSweepOptions(CLI::App& command, ModelArguments& model, SweepArguments& arguments) {
-    for (const char* single : {"--threads", "--isa", "--dim"})
+    for (const char* single : {"--threads", "--isa", "--dim", "--precision"})
         command.remove_option(command.get_option(single));
     const auto addList = [&](const std::string& name, SweepKind kind, const std::string& help) {
         const auto take = [=, &arguments](const Texts& values) {
@@ -58,6 +90,8 @@ void addSweepOptions(CLI::App& command, ModelArguments& model, SweepArguments& a
     };
     addList("isa", SweepKind::InstructionSet, "Instruction sets")
         ->check(CLI::IsMember(onednn::instructionSetCaps()));
+    addList("precision", SweepKind::Precision, "Precisions")
+        ->check(CLI::IsMember(Texts(precisionNames.begin(), precisionNames.end())));
     addList("threads", SweepKind::Threads, "Thread counts")->check(CLI::Range(1, maxThreads));
     addList("batch", SweepKind::Batch, "Batch sizes")->check(CLI::Range(1, maxBatch));
     addPairOption(command, "--dim", "NAME=A,B,...", "Sizes of a symbolic dimension",

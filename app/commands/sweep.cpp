@@ -13,21 +13,6 @@ namespace {
 
 constexpr double defaultPointSeconds = 1;
 
-Grader graderFor(const DataArguments& data, const Graph& graph) {
-    if (data.path.empty())
-        return {};
-    const DataSet samples = openDataSet(pathOf(data), dataInputsOf(graph), data.choices);
-    const DataPart part = samples.test.samples.empty() ? samples.training : samples.test;
-    if (!part.labels)
-        return {};
-    return [part, loss = data.loss](const Contender& model, std::int64_t batch) {
-        const Task task(model.graph, loss);
-        const BatchMaker batches(part, task.inputs());
-        task.checkLabels(batches);
-        return ty::evaluate(task, batches, batch, {model.options.settings}).accuracy;
-    };
-}
-
 /// A process can cap its instruction set only once, so each pass of each one takes a child.
 void measureInChild(Sweep& sweep, const std::string& isa, const SweepArguments& arguments) {
     const QTemporaryDir scratch;
@@ -56,12 +41,12 @@ void printSweep(const Sweep& sweep) {
             continue;
         }
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
-        row.insert(row.end(), {formatDuration(point.latencyNs()),
-                               formatDuration(fastestNs) + " to " + formatDuration(slowestNs),
-                               formatRate(point.samplesPerSecond()),
-                               formatQuantity(static_cast<double>(point.bytes), "B"),
-                               point.accuracy ? std::format("{:.2f}%", 100 * *point.accuracy) : "",
-                               point.hasFreshWeights ? "needs retraining" : ""});
+        row.insert(row.end(),
+                   {formatDuration(point.latencyNs()),
+                    formatDuration(fastestNs) + " to " + formatDuration(slowestNs),
+                    formatRate(point.samplesPerSecond()),
+                    formatQuantity(static_cast<double>(point.bytes), "B"),
+                    point.accuracy ? std::format("{:.2f}%", 100 * *point.accuracy) : "", point.remark()});
     }
     printTable(std::string(sweep.axes.size() + 5, 'r') + "l", std::move(rows));
 }

@@ -78,6 +78,7 @@ private:
             blaming(checkpoint_.string(), [&] { trainer_.resume(stored); });
             printNotice("note", std::format("going on after {}", formatCount(trainer_.stepsDone(), "step")));
         } else if (exists) {
+            refuseNewerCheckpoint(checkpoint_);
             printNotice("note", checkpoint_.string() + " will be replaced; --resume would go on from it");
         } else if (arguments_.resumes) {
             printNotice("note", checkpoint_.string() + " does not exist, so training starts afresh");

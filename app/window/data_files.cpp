@@ -8,7 +8,7 @@
 #include "engine/session/input_files.h"
 #include "widgets/charts/plain_text.h"
 
-#include <QFileDialog>
+#include <QDir>
 #include <QRegularExpression>
 
 namespace ty::app {
@@ -69,12 +69,14 @@ void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
     if (!work_.read("Reading " + source, ui::toQt(node.name + " could not take this data."),
                     [&](const Progress& progress) { data = readSamples(files, node, progress); }))
         return;
-    document_.edit("set samples", [&](Model& model) {
+    const auto setSamples = [&](Model& model) {
         model.graph.update(input, [&](Node& changed) {
             changed.attributes["samples"] = data.tensor;
             changed.attributes["source"] = source.toStdString();
         });
-    });
+    };
+    if (!document_.attempt([&] { document_.edit("set samples", setSamples); }))
+        return;
     if (!data.arePictures)
         yieldSizesToSamples(node);
     document_.select({{input}});
@@ -98,9 +100,11 @@ void DataFiles::giveClassNames(NodeId input, const QString& path) {
     if (!work_.read("Reading " + sourceOf({path}), "The class names could not be read.",
                     [&](const Progress&) { names = readClassNames(toPath(path)); }))
         return;
-    document_.edit("set classes", [&](Model& model) {
+    const auto setClasses = [&](Model& model) {
         model.graph.update(input, [&](Node& node) { node.attributes["classes"] = names; });
-    });
+    };
+    if (!document_.attempt([&] { document_.edit("set classes", setClasses); }))
+        return;
     document_.select({{input}});
     emit document_.noticed(
         QString("%1 gave %2.").arg(sourceOf({path}), ui::toQt(formatCount(std::ssize(names), "class name"))));
@@ -108,12 +112,11 @@ void DataFiles::giveClassNames(NodeId input, const QString& path) {
 
 void DataFiles::chooseForInput(NodeId input, bool isFolder) {
     const QString path =
-        isFolder
-            ? QFileDialog::getExistingDirectory(&work_.window(), "Choose a folder of images", lastFolder())
-            : chooseFileToOpen(work_.window(), "Choose the input's data",
-                               {"Images and tensors (*.png *.jpg *.jpeg *.bmp *.gif *.npy *.npz "
-                                "*.safetensors *.pb *.csv *.tsv)",
-                                "Class names, one a line (*.txt)"});
+        isFolder ? chooseFolder(work_.window(), "Choose a folder of images")
+                 : chooseFileToOpen(work_.window(), "Choose the input's data",
+                                    {"Images and tensors (*.png *.jpg *.jpeg *.bmp *.gif *.npy *.npz "
+                                     "*.safetensors *.pb *.csv *.tsv)",
+                                     "Class names, one a line (*.txt)"});
     if (!path.isEmpty())
         giveToInput(input, {path});
 }
@@ -132,7 +135,9 @@ void DataFiles::loadWeights(const QString& path) {
     if (!work_.read("Reading " + sourceOf({path}), "The weights could not be loaded.",
                     [&](const Progress&) { found = ty::loadWeights(graph, toPath(path)); }))
         return;
-    document_.edit("load weights", [&](Model& model) { model.graph = graph; });
+    if (!document_.attempt(
+            [&] { document_.edit("load weights", [&](Model& model) { model.graph = graph; }); }))
+        return;
     const QString headline = sourceOf({path}) + ": " + ui::toQt(found.summary());
     constexpr std::size_t maxLinesShown = 8;
     const Texts lines = found.details();

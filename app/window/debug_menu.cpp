@@ -1,6 +1,7 @@
 #include "app/window/debug_menu.h"
 
 #include "widgets/charts/icons.h"
+
 #include <algorithm>
 
 namespace ty::app {
@@ -60,7 +61,8 @@ void DebugMenu::refresh() {
     const Breaks& breaks = live_.debugger().breaks();
     for (QAction* action : {step_, stepNode_, breakOnNonFinite_})
         action->setEnabled(!live_.followsTraining());
-    stepBack_->setEnabled(live_.debugger().stepping().has_value());
+    const Halt* halt = live_.results().halt();
+    stepBack_->setEnabled(live_.debugger().stepping() && (!halt || halt->previous));
     breakHere_->setEnabled(!document_.selection().nodes.empty());
     breakHere_->setChecked(breaksAtAll(breaks, document_.selection().nodes));
     clearBreaks_->setEnabled(!breaks.nodes.empty());

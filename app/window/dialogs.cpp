@@ -39,6 +39,13 @@ QString chooseFileToOpen(QWidget& window, const QString& title, const QStringLis
     return path;
 }
 
+QString chooseFolder(QWidget& window, const QString& title) {
+    const QString path = QFileDialog::getExistingDirectory(&window, title, lastFolder());
+    if (!path.isEmpty())
+        rememberFolderOf(path);
+    return path;
+}
+
 QString chooseFileToSave(QWidget& window, const QString& title, const QStringList& filters,
                          const QString& suggestedStem) {
     QFileDialog dialog(&window, title, lastFolder());
@@ -59,7 +66,7 @@ QString chooseFileToSave(QWidget& window, const QString& title, const QStringLis
 }
 
 QString chooseDataSet(QWidget& window, const QString& purpose, bool isFolder) {
-    return isFolder ? QFileDialog::getExistingDirectory(&window, purpose + " a folder", lastFolder())
+    return isFolder ? chooseFolder(window, purpose + " a folder")
                     : chooseFileToOpen(window, purpose + " a file",
                                        {"Tables and arrays (*.csv *.tsv *.npy *.npz *.safetensors)"});
 }

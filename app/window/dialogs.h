@@ -16,6 +16,7 @@ void rememberFolderOf(const QString& file);
 
 /// Each filter is such as "NumPy array (*.npy)". Empty when cancelled.
 QString chooseFileToOpen(QWidget& window, const QString& title, const QStringList& filters);
+QString chooseFolder(QWidget& window, const QString& title);
 
 /// A name without one of the filters' extensions gets that of the chosen filter.
 QString chooseFileToSave(QWidget& window, const QString& title, const QStringList& filters,

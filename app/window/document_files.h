@@ -38,6 +38,9 @@ public:
     void exportModel();
     void exportSelection();
 
+    /// The document at that path, which was made from this one.
+    void exportQuantised(const QString& path);
+
     /// Of the body that is on the canvas.
     void exportPicture();
 

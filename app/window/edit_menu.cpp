@@ -11,6 +11,7 @@
 #include "widgets/model/cut_edits.h"
 #include "widgets/model/edits.h"
 #include "widgets/model/module_edits.h"
+#include "widgets/model/setting_edits.h"
 
 namespace ty::app {
 
@@ -56,6 +57,9 @@ bool EditMenu::isMet(Needs needs) const {
     case Needs::Module:
         return selection.nodes.size() == 1 && document_.graph().node(*selection.nodes.begin()).is("Module");
     case Needs::Wire: return selection.wire.has_value();
+    case Needs::BentWire: return selection.wire && document_.model().bends.contains(*selection.wire);
+    case Needs::AnyNode: return document_.graph().size() > 0;
+    case Needs::OuterBody: return document_.scope() != topLevel;
     default: return true;
     }
 }
@@ -66,9 +70,11 @@ QAction* EditMenu::addEdit(QMenu& menu, const QString& text, const QKeySequence&
         area_.showCanvas();
         area_.canvas().attempt(edit);
     });
-    action->setEnabled(isMet(needs));
-    connect(&document_, &ui::Document::selectionChanged, action,
-            [this, action, needs] { action->setEnabled(isMet(needs)); });
+    const auto follow = [this, action, needs] { action->setEnabled(isMet(needs)); };
+    connect(&document_, &ui::Document::selectionChanged, action, follow);
+    connect(&document_, &ui::Document::scopeChanged, action, follow);
+    connect(&document_, &ui::Document::changed, action, follow);
+    follow();
     return action;
 }
 
@@ -109,7 +115,7 @@ void EditMenu::addClipboardActions() {
               << addEdit(*this, "Delete and r&econnect", Qt::CTRL | Qt::Key_Delete, Needs::Nodes,
                          ui::dissolveSelection)
               << nullptr;
-    forNothing_ << addEdit(*this, "Select &all", QKeySequence::SelectAll, Needs::Nothing, [this] {
+    forNothing_ << addEdit(*this, "Select &all", QKeySequence::SelectAll, Needs::AnyNode, [this] {
         const std::vector<NodeId> ids = document_.graph().childrenOf(document_.scope());
         document_.select({{ids.begin(), ids.end()}});
     });
@@ -156,10 +162,8 @@ void EditMenu::addModuleActions() {
             fail("Select one module or loop first.");
         document_.enter(*id);
     });
-    addEdit(menu, "Go &out", Qt::ALT | Qt::Key_Up, Needs::Nothing, [this] {
-        if (document_.scope() != topLevel)
-            document_.enter(document_.graph().node(document_.scope()).parent);
-    });
+    addEdit(menu, "Go &out", Qt::ALT | Qt::Key_Up, Needs::OuterBody,
+            [this] { document_.enter(document_.graph().node(document_.scope()).parent); });
     menu.addSeparator();
     for (const auto& [text, edit] :
          {std::pair("&Fold by names", &ui::foldAll), {"Unfold &all", &ui::unfoldAll}})
@@ -170,11 +174,11 @@ void EditMenu::addModuleActions() {
 }
 
 void EditMenu::addArrangingActions() {
-    QAction* arrange = addEdit(*this, "Arrange in la&yers", Qt::CTRL | Qt::Key_L, Needs::Nothing,
+    QAction* arrange = addEdit(*this, "Arrange in la&yers", Qt::CTRL | Qt::Key_L, Needs::AnyNode,
                                [this] { area_.canvas().arrange(); });
     arrange->setIcon(ui::icon("arrange"));
     forNothing_ << arrange;
-    forWire_ << addEdit(*this, "Straighten the wire", {}, Needs::Wire, [this] {
+    forWire_ << addEdit(*this, "Straighten the wire", {}, Needs::BentWire, [this] {
         if (const std::optional<Inlet> wire = document_.selection().wire)
             ui::bendWire(document_, *wire, {});
     });

@@ -26,7 +26,18 @@ signals:
     void nameWanted();
 
 private:
-    enum class Needs : std::uint8_t { Nothing, Something, Nodes, SoleNode, SeveralNodes, Module, Wire };
+    enum class Needs : std::uint8_t {
+        Nothing,
+        Something,
+        Nodes,
+        SoleNode,
+        SeveralNodes,
+        Module,
+        Wire,
+        BentWire,
+        AnyNode,
+        OuterBody
+    };
 
     /// A refusal is shown on the canvas.
     QAction* addEdit(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs,

@@ -61,6 +61,7 @@ private:
     void createHelpMenu();
     void goToNodes(const std::vector<NodeId>& ids);
     void greetModel();
+    void commitTyping();
 
     ui::Document document_;
     ui::LiveRun live_;

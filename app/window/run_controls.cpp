@@ -2,9 +2,9 @@
 
 #include "app/window/machine_menu.h"
 #include "engine/core/text.h"
+#include "widgets/charts/icons.h"
 #include "widgets/charts/plain_text.h"
 
-#include "widgets/charts/icons.h"
 #include <QActionGroup>
 #include <QMenu>
 #include <QToolButton>
@@ -42,7 +42,7 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
     });
     toggle_->setIconVisibleInMenu(false);
     widgetForAction(toggle_)->setObjectName("liveRun");
-    ownControls_ << menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
+    stop_ = menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
     addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); })->setIcon(ui::icon("once"));
     addActions(debugActions);
     addSeparator();
@@ -70,6 +70,11 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
         {{"oneDNN", [](LiveSettings& settings) { settings.run.backend = BackendKind::OneDnn; }},
          {"Reference", [](LiveSettings& settings) { settings.run.backend = BackendKind::Reference; }}});
 
+    std::vector<Option> precisions;
+    for (const Precision precision : {Precision::F32, Precision::Bf16, Precision::Int8})
+        precisions.push_back({ui::toQt(nameOf(precision)),
+                              [precision](LiveSettings& settings) { settings.run.precision = precision; }});
+    addSetting("Precision", precisions);
     addOptimisations();
     ownControls_ << menu.addMenu(new MachineMenu(live, this));
 
@@ -77,14 +82,15 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
     refresh();
 }
 
+void RunControls::changeSettings(const std::function<void(LiveSettings&)>& apply) {
+    LiveSettings settings = live_.settings();
+    apply(settings);
+    live_.setSettings(settings);
+}
+
 void RunControls::addPhaseControls() {
-    const auto change = [this](const std::function<void(LiveSettings&)>& apply) {
-        LiveSettings settings = live_.settings();
-        apply(settings);
-        live_.setSettings(settings);
-    };
-    phase_ = addCommand({}, Qt::Key_F9, [change] {
-        change([](LiveSettings& settings) {
+    phase_ = addCommand({}, Qt::Key_F9, [this] {
+        changeSettings([](LiveSettings& settings) {
             settings.run.phase = settings.run.phase == Phase::Training ? Phase::Inference : Phase::Training;
         });
     });
@@ -92,8 +98,8 @@ void RunControls::addPhaseControls() {
     phase_->setToolTip("F9. In training, batch norm uses the batch's statistics and dropout drops. No saved "
                        "weight changes.");
     widgetForAction(phase_)->setObjectName("phase");
-    resetStatistics_ = menu_.addAction("Use the saved statistics", this, [change] {
-        change([](LiveSettings& settings) { ++settings.statisticsResets; });
+    resetStatistics_ = menu_.addAction("Use the saved statistics", this, [this] {
+        changeSettings([](LiveSettings& settings) { ++settings.statisticsResets; });
     });
     addSetting("What is timed",
                {{"Forward", [](LiveSettings& settings) { settings.timesBackward = false; }},
@@ -104,16 +110,10 @@ void RunControls::addPhaseControls() {
 void RunControls::addOptimisations() {
     QMenu* choices = menu_.addMenu("Optimisations");
     ownControls_ << choices->menuAction();
-    const auto change = [this](const std::function<void(Optimisations&)>& apply) {
-        LiveSettings settings = live_.settings();
-        apply(settings.run.optimisations);
-        live_.setSettings(settings);
-    };
     for (const OptimisationRow& row : optimisationRows) {
-        QAction* action =
-            choices->addAction(ui::toQt(row.title), this, [change, which = row.which](bool isOn) {
-                change([=](Optimisations& all) { all.set(which, isOn); });
-            });
+        QAction* action = choices->addAction(ui::toQt(row.title), this, [this, which = row.which](bool isOn) {
+            changeSettings([=](LiveSettings& all) { all.run.optimisations.set(which, isOn); });
+        });
         action->setCheckable(true);
         const auto show = [this, action, which = row.which] {
             action->setChecked(live_.settings().run.optimisations.has(which));
@@ -123,9 +123,11 @@ void RunControls::addOptimisations() {
         show();
     }
     choices->addSeparator();
-    choices->addAction("All on", this, [change] { change([](Optimisations& all) { all = {}; }); });
-    choices->addAction("All off", this,
-                       [change] { change([](Optimisations& all) { all.switchOff("all"); }); });
+    choices->addAction("All on", this,
+                       [this] { changeSettings([](LiveSettings& all) { all.run.optimisations = {}; }); });
+    choices->addAction("All off", this, [this] {
+        changeSettings([](LiveSettings& all) { all.run.optimisations.switchOff("all"); });
+    });
 }
 
 QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortcut,
@@ -179,11 +181,15 @@ void RunControls::refresh() {
         toggle_->setIcon(ui::icon(pauses ? "pause" : "run", Qt::white));
     phase_->setChecked(live_.settings().run.phase == Phase::Training || (rests_ && live_.results().plan));
     phase_->setText(phase_->isChecked() ? "Phase: training" : "Phase: inference");
-    if (const std::optional<PlanFacts>& plan = live_.results().plan) {
-        resetStatistics_->setEnabled(plan->hasOwnStatistics);
-        previousSample_->setEnabled(plan->sampleCount > 1);
-        nextSample_->setEnabled(plan->sampleCount > 1);
-    }
+    const std::optional<PlanFacts>& plan = live_.results().plan;
+    const bool runsHere = !rests_ && !live_.showsRecording();
+    stop_->setEnabled(runsHere && (live_.isRunning() || live_.isOverdue() || live_.debugger().stepping()));
+    resetStatistics_->setEnabled(plan && plan->hasOwnStatistics);
+    // While a plan is compiled they stay as they were, or they would blink at each edit.
+    if (plan || !runsHere)
+        hasSamples_ = runsHere && plan && plan->sampleCount > 1;
+    previousSample_->setEnabled(hasSamples_);
+    nextSample_->setEnabled(hasSamples_);
 }
 
 } // namespace ty::app

@@ -23,6 +23,7 @@ private:
 
     /// A button that shows the option in force, and opens a menu of all.
     void addSetting(const QString& title, const std::vector<Option>& options);
+    void changeSettings(const std::function<void(LiveSettings&)>& apply);
     void addPhaseControls();
     void addOptimisations();
 
@@ -37,6 +38,8 @@ private:
     QAction* resetStatistics_ = nullptr;
     std::optional<bool> showsPause_;
     QList<QAction*> ownControls_; ///< Training has its own, and these rest meanwhile.
+    QAction* stop_ = nullptr;
+    bool hasSamples_ = false;
     bool rests_ = false;
 };
 

@@ -53,6 +53,8 @@ std::string StatusLine::stateText() const {
         parts = {results.plan ? "Training" : "Paused"};
     else if (!results.error.empty())
         parts = {"Stopped"};
+    else if (live_.isSuspended())
+        parts = {"Waiting for other work to end"};
     else if (live_.isOverdue())
         parts = {"Still working on one run. Stop ends it"};
     else if (!results.plan && live_.isRunning())

@@ -1,11 +1,16 @@
 #include "engine/core/aligned_bytes.h"
 
+#include "engine/core/memory_limit.h"
+
+#include <new>
 #include <sys/mman.h>
 
 namespace ty {
 
-AlignedBytes::AlignedBytes(std::size_t size)
-    : data_(static_cast<std::byte*>(::operator new(size, std::align_val_t{bufferAlignment}))), size_(size) {
+AlignedBytes::AlignedBytes(std::size_t size) {
+    requireMemory(size, "a tensor");
+    data_ = {static_cast<std::byte*>(::operator new(size, std::align_val_t{bufferAlignment})), Release{size}};
+    countHeldBytes(static_cast<std::int64_t>(size));
 #ifdef MADV_HUGEPAGE
     // Kernels stride through more small pages than the CPU keeps the addresses of. A refusal costs only
     // speed.
@@ -14,6 +19,11 @@ AlignedBytes::AlignedBytes(std::size_t size)
     if (std::align(hugePage, hugePage, start, size))
         ::madvise(start, size / hugePage * hugePage, MADV_HUGEPAGE);
 #endif
+}
+
+void AlignedBytes::Release::operator()(std::byte* data) const {
+    countHeldBytes(-static_cast<std::int64_t>(size));
+    ::operator delete(data, std::align_val_t{bufferAlignment});
 }
 
 } // namespace ty

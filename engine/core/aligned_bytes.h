@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <new>
 
 namespace ty {
 
@@ -13,17 +12,19 @@ inline constexpr std::size_t bufferAlignment = 64;
 class AlignedBytes {
 public:
     AlignedBytes() = default;
+
+    /// Throws Error if there is not that much memory.
     explicit AlignedBytes(std::size_t size);
 
     std::byte* data() const { return data_.get(); }
-    std::size_t size() const { return size_; }
+    std::size_t size() const { return data_ ? data_.get_deleter().size : 0; }
 
 private:
     struct Release {
-        void operator()(std::byte* data) const { ::operator delete(data, std::align_val_t{bufferAlignment}); }
+        std::size_t size;
+        void operator()(std::byte* data) const;
     };
     std::unique_ptr<std::byte, Release> data_;
-    std::size_t size_ = 0;
 };
 
 } // namespace ty

@@ -67,16 +67,18 @@ Extents toExtents(const Shape& concrete) {
 }
 
 std::int64_t elementCount(std::span<const std::int64_t> extents) {
-    // Zeros are left out of the bound, so that the strides of an empty tensor cannot overflow either.
+    // An empty tensor takes no memory, yet it has strides, and loops still go over its other axes.
+    constexpr std::int64_t maxAroundZero = std::int64_t{1} << 28;
+    const bool isEmpty = std::ranges::count(extents, 0) > 0;
     std::int64_t count = 1;
     for (const std::int64_t size : extents) {
         if (size < 0)
             fail("a dimension is negative: {}", size);
-        if (size > maxElements / count)
+        if (size > (isEmpty ? maxAroundZero : maxElements) / count)
             fail("a tensor of {} is too large", toString(Extents(extents.begin(), extents.end())));
         count *= std::max<std::int64_t>(size, 1);
     }
-    return std::ranges::count(extents, 0) > 0 ? 0 : count;
+    return isEmpty ? 0 : count;
 }
 
 Dim product(std::span<const Dim> dims) {

@@ -43,7 +43,7 @@ bool isConcrete(const Shape& shape);
 Shape toShape(const Extents& extents);
 Extents toExtents(const Shape& concrete);
 
-/// Throws Error for negative sizes and for more than maxElements.
+/// Throws Error for negative sizes, for more than maxElements, and for an empty tensor with vast other axes.
 std::int64_t elementCount(std::span<const std::int64_t> extents);
 
 /// Keeps a lone symbol that is only multiplied by ones.

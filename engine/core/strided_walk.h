@@ -2,6 +2,8 @@
 
 #include "engine/core/shape.h"
 
+#include <algorithm>
+
 namespace ty {
 
 /// Visits every index of a shape in row-major order, tracking its offset in `Count` strided operands.
@@ -12,6 +14,10 @@ public:
     using Offsets = std::array<std::int64_t, Count>;
 
     StridedWalk(const Extents& extents, const std::array<Extents, Count>& strides) {
+        if (std::ranges::count(extents, 0) > 0) {
+            axes_.push_back({0, {}});
+            return;
+        }
         for (std::size_t axis = 0; axis < extents.size(); ++axis) {
             Axis next{extents[axis], {}};
             bool continuesLast = !axes_.empty();

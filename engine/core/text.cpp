@@ -2,6 +2,8 @@
 
 #include <array>
 #include <format>
+#include <numeric>
+#include <utility>
 
 namespace ty {
 namespace {
@@ -51,11 +53,24 @@ std::vector<std::string> split(std::string_view text, char separator) {
     return parts;
 }
 
+std::int64_t unusedNumber(std::int64_t first, const std::function<bool(std::int64_t)>& isTaken) {
+    constexpr std::int64_t triedOneByOne = 64;
+    std::int64_t taken = first - 1;
+    std::int64_t unused = first;
+    while (isTaken(unused))
+        taken = std::exchange(unused, unused < triedOneByOne ? unused + 1 : 2 * unused);
+    while (unused - taken > 1) {
+        const std::int64_t middle = std::midpoint(taken, unused);
+        (isTaken(middle) ? taken : unused) = middle;
+    }
+    return unused;
+}
+
 std::string unusedName(const std::string& wanted, const std::function<bool(const std::string&)>& isTaken) {
-    std::string name = wanted;
-    for (int number = 2; isTaken(name); ++number)
-        name = std::format("{}_{}", wanted, number);
-    return name;
+    const auto nameAt = [&](std::int64_t number) {
+        return number == 1 ? wanted : std::format("{}_{}", wanted, number);
+    };
+    return nameAt(unusedNumber(1, [&](std::int64_t number) { return isTaken(nameAt(number)); }));
 }
 
 std::string formatCount(std::int64_t count) {

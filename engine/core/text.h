@@ -40,7 +40,10 @@ std::optional<T> parseNumber(std::string_view text) {
     return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 
-/// `wanted`, or else the first of wanted_2, wanted_3, … that is not taken.
+/// The least from `first` on that is not taken. Among many, it is found by halving, and may skip a gap.
+std::int64_t unusedNumber(std::int64_t first, const std::function<bool(std::int64_t)>& isTaken);
+
+/// `wanted`, or else one of wanted_2, wanted_3, … that is not taken.
 std::string unusedName(const std::string& wanted, const std::function<bool(const std::string&)>& isTaken);
 
 std::string formatCount(std::int64_t count);                        ///< "18,240"

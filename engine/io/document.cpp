@@ -150,9 +150,9 @@ Model readDocument(std::string_view content, const Path& path) {
         NamedTensors tensors;
         if (json.contains("tensors")) {
             // A save through a link puts the tensors beside the real file.
-            Path file = fileBeside(path.parent_path(), json["tensors"]);
+            Path file = fileBeside(path, json["tensors"]);
             if (std::error_code ignored; !std::filesystem::exists(file, ignored))
-                file = fileBeside(realPath(path).parent_path(), json["tensors"]);
+                file = fileBeside(realPath(path), json["tensors"]);
             tensors = blaming(std::format("its weights file {}", file.filename().string()), [&] {
                 refuseWellKnownStrangers(readFileStart(file));
                 return readSafetensors(file);
@@ -174,7 +174,7 @@ void writeDocument(const Path& path, const Model& model, bool trustsNames) {
         const std::string name = companionName(document, {tensors.begin(), tensors.end()}, tensorsSuffix);
         json["tensors"] = name;
         if (std::error_code ignored; !trustsNames || !std::filesystem::exists(folder / name, ignored))
-            writeSafetensors(folder / name, tensors);
+            writeSafetensors(fileBeside(document, name), tensors);
     }
     json.update(content);
     replaceFile(document, {dumpLevels(json, 3, ""), "\n"});

@@ -1,10 +1,12 @@
 #include "engine/io/files.h"
 
 #include "engine/core/error.h"
+#include "engine/core/memory_limit.h"
 #include "engine/core/text.h"
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <fcntl.h>
 #include <fstream>
 #include <sys/stat.h>
@@ -14,6 +16,7 @@ namespace ty {
 namespace {
 
 constexpr std::uint64_t signatureBytes = 64;
+constexpr auto followLinksVariable = "TENSORYARD_FOLLOW_LINKS";
 
 [[noreturn]] void failWithErrno(std::string_view action) {
     fail("cannot {}: {}", action, std::generic_category().message(errno));
@@ -47,7 +50,7 @@ std::uint64_t sizeOfFile(const Path& path) {
 
 void writeAndFlush(const Path& path, const std::vector<std::string_view>& pieces,
                    const Path& permissionsFrom) {
-    const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC, "write it");
+    const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, "write it");
     if (struct stat old{}; ::stat(permissionsFrom.c_str(), &old) == 0)
         ::fchmod(file.number(), old.st_mode);
     for (std::string_view rest : pieces) {
@@ -80,11 +83,23 @@ void writeToStream(const Path& path, const std::vector<std::string_view>& pieces
 }
 
 std::string readUpTo(const Path& path, std::uint64_t limit) {
-    std::string content(std::min(sizeOfFile(path), limit), '\0');
+    const std::uint64_t size = std::min(sizeOfFile(path), limit);
+    requireMemory(size, "reading it");
+    std::string content(size, '\0');
     if (content.empty())
         fail("the file is empty");
     readFilePart(path, 0, std::as_writable_bytes(std::span(content)));
     return content;
+}
+
+bool isInside(const Path& file, const Path& folder) {
+    const Path within = file.lexically_relative(folder);
+    return !within.empty() && *within.begin() != "..";
+}
+
+bool allowsLinksOut() {
+    const char* answer = std::getenv(followLinksVariable);
+    return answer && std::string_view(answer) == "1";
 }
 
 } // namespace
@@ -138,11 +153,21 @@ Path realPath(const Path& path) {
 
 std::string extensionOf(const Path& path) { return lowerCase(path.extension().string()); }
 
-Path fileBeside(const Path& folder, const std::string& name) {
+Path fileBeside(const Path& model, const std::string& name) {
     const Path relative(name);
-    if (name.empty() || relative.has_root_path() || std::ranges::find(relative, "..") != relative.end())
+    if (name.empty() || name.find('\0') != std::string::npos || relative.has_root_path() ||
+        std::ranges::find(relative, "..") != relative.end())
         fail("it names the file '{}', which is not inside its folder", name);
-    return folder / relative;
+    const Path file = model.parent_path() / relative;
+    const Path target = realPath(file);
+    // In a Hugging Face cache, the model and its weights are both links into one other folder.
+    const bool staysInside = isInside(target, realPath(model.parent_path() / ".")) ||
+                             (!model.empty() && target.parent_path() == realPath(model).parent_path());
+    if (!staysInside && !allowsLinksOut())
+        fail("it names the file '{}', which is a link out of its folder, to {}; if you trust the model, set "
+             "{}=1",
+             name, target.string(), followLinksVariable);
+    return file;
 }
 
 void refuseWellKnownStrangers(std::string_view content) {

@@ -28,8 +28,9 @@ Path realPath(const Path& path);
 /// In lower case, with its dot.
 std::string extensionOf(const Path& path);
 
-/// The file that a model in `folder` names. Throws Error for a name that leads out of the folder.
-Path fileBeside(const Path& folder, const std::string& name);
+/// The file that the one at `model` names. Throws Error for a name that leads out of its folder, or a link
+/// that does so without the user's leave.
+Path fileBeside(const Path& model, const std::string& name);
 
 /// Throws Error, saying what it is, for content that people often have in place of a model or tensor.
 void refuseWellKnownStrangers(std::string_view content);

@@ -2,6 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
+#include "engine/ir/node_limit.h"
 #include "engine/ir/verifier.h"
 
 #include <algorithm>
@@ -12,7 +13,7 @@ namespace ty {
 namespace {
 
 constexpr std::array<std::string_view, 4> roleNames{"trainable", "state", "constant", "frozen"};
-constexpr int maxJsonDepth = 64;
+
 constexpr std::int64_t maxPorts = 1 << 20;
 
 /// A graph keeps a table by id.
@@ -23,11 +24,7 @@ float realFromJson(const Json& json) {
                             : json.get<float>();
 }
 
-std::int64_t integerFromJson(const Json& json) {
-    if (!json.is_number_integer())
-        fail("{} is not a whole number", json.dump());
-    return json.get<std::int64_t>();
-}
+std::int64_t integerFromJson(const Json& json) { return json.get<std::int64_t>(); }
 
 Json dimToJson(const Dim& dim) {
     if (dim.isKnown())
@@ -176,23 +173,6 @@ Weight weightFromJson(const Json& json, const TensorSource& load) {
             static_cast<WeightRole>(role - roleNames.begin())};
 }
 
-/// The parser's own callback could tell the depth, but makes a long list of objects take quadratic time.
-void requireShallow(std::string_view text) {
-    int depth = 0;
-    bool isQuoted = false;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const char letter = text[at];
-        if (letter == '"')
-            isQuoted = !isQuoted;
-        else if (isQuoted)
-            at += letter == '\\' ? 1 : 0;
-        else if (letter == ']' || letter == '}')
-            --depth;
-        else if ((letter == '[' || letter == '{') && ++depth > maxJsonDepth)
-            fail("it is nested more than {} levels deep", maxJsonDepth);
-    }
-}
-
 /// Reads each object of a list, and blames a fault on the object's path.
 void forEachEntry(const Json& list, const std::function<void(const Json&, const std::string& path)>& read) {
     readingJson([&] {
@@ -230,6 +210,10 @@ Json graphToJson(const Graph& graph, const TensorSink& store) {
 Graph graphFromJson(const Json& json, const TensorSource& load, const std::vector<NodeId>& ids) {
     if (!json.contains("nodes"))
         fail("it has no list of nodes");
+    requireNodeCount(json["nodes"].size());
+    if (!ids.empty() && (ids.size() != json["nodes"].size() || ids.front() == topLevel ||
+                         std::ranges::adjacent_find(ids, std::greater_equal()) != ids.end()))
+        fail("node_ids must have a number for each node, rising from 1");
     Graph graph;
     forEachEntry(json.value("weights", Json::array()), [&](const Json& entry, const std::string& path) {
         if (graph.weights().contains(path))
@@ -269,40 +253,6 @@ NodeId parentFromJson(const Graph& graph, const Json& entry) {
     if (!parent || !parent->hasBody())
         fail("its parent is {}, but there is no such module or loop", entry["parent"].dump());
     return parent->id;
-}
-
-std::string validUtf8(const std::string& text) {
-    return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
-}
-
-Json parseJson(std::string_view text) {
-    requireShallow(text);
-    Json json;
-    readingJson([&] { json = Json::parse(text); });
-    return json;
-}
-
-void requireReadableVersion(const Json& file, int newest) {
-    const Json version = file.value("version", Json());
-    if (!version.is_number() || version < 1)
-        fail("its format version must be a number from 1 on, not {}", version.dump());
-    if (version > newest)
-        fail("it has format version {}, from a newer Tensoryard; this one reads up to {}", version.dump(),
-             newest);
-}
-
-Tensor jsonAsTensor(const Json& json) {
-    const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-    return Tensor::fromBytes(ElementType::U8, {std::ssize(text)}, asBytes(text));
-}
-
-void readingJson(const std::function<void()>& read) {
-    try {
-        read();
-    } catch (const Json::exception& error) {
-        const std::string_view message = error.what(); // "[json.exception.kind.number] cause"
-        fail("{}", message.substr(message.find(' ') + 1));
-    }
 }
 
 } // namespace ty

@@ -62,11 +62,11 @@ Json metadataToJson(const Metadata& metadata) {
     if (!metadata.graph.empty())
         json["graph"] = annotationToJson(metadata.graph);
     for (const auto& [name, type] : metadata.types)
-        json["types"][name] = declaredTypeToJson(type);
+        addNewKey(json["types"], name, declaredTypeToJson(type));
     for (const auto& [name, annotation] : metadata.values)
-        json["values"][name] = annotationToJson(annotation);
+        addNewKey(json["values"], name, annotationToJson(annotation));
     for (const auto& [name, annotation] : metadata.nodes)
-        json["nodes"][name] = annotationToJson(annotation);
+        addNewKey(json["nodes"], name, annotationToJson(annotation));
     return json;
 }
 

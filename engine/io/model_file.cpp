@@ -2,11 +2,10 @@
 
 #include "engine/core/error.h"
 #include "engine/io/document.h"
-#include "engine/io/lazy_model.h"
-#include "engine/io/onnx_export.h"
-#include "engine/io/onnx_import.h"
-#include "engine/io/onnx_metadata.h"
-#include "engine/io/onnx_stream.h"
+#include "engine/io/export/export.h"
+#include "engine/io/onnx/import.h"
+#include "engine/io/onnx/metadata.h"
+#include "engine/io/onnx/stream.h"
 #include "engine/ops/builtin.h"
 
 #include <onnx/onnx_pb.h>
@@ -29,48 +28,38 @@ Model withRealsRestored(Model model, const Registry& registry) {
     return model;
 }
 
-Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress,
-                    bool isLazy = false) {
+Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress, bool isLazy) {
     ReadWeights weights;
     onnx::ModelProto proto = readOnnxFile(path, weights, progress, isLazy);
     Model model{.metadata = readOnnxMetadata(proto)};
-    model.graph = importOnnx(proto, path.parent_path(), registry, progress, weights);
+    model.graph = importOnnx(proto, path, registry, progress, weights);
     adoptInterfaceSettings(model, registry);
     return model;
 }
 
-[[noreturn]] void refuseModelExtension() {
-    fail("a model must be a {} document or an {} file", documentExtension, onnxExtension);
-}
-
 } // namespace
 
-Model loadModel(const Path& path, const Registry& registry, const Progress& progress) {
+Model loadModel(const Path& path, const Registry& registry, const Progress& progress, WeightReading reading) {
+    blaming(path.string(), [&] { refuseWellKnownStrangers(readFileStart(path)); });
+    requireModelExtension(path);
     return blaming(path.string(), [&]() -> Model {
-        refuseWellKnownStrangers(readFileStart(path));
         if (extensionOf(path) == onnxExtension)
-            return readOnnxModel(path, registry, progress);
-        if (extensionOf(path) != documentExtension)
-            refuseModelExtension();
+            return readOnnxModel(path, registry, progress, reading == WeightReading::WhenPacked);
         return withRealsRestored(readDocument(readFile(path), path), registry);
     });
 }
 
-Model loadModelLazily(const Path& path, const Registry& registry) {
-    if (extensionOf(path) != onnxExtension)
-        return loadModel(path, registry);
-    return blaming(path.string(), [&] {
-        refuseWellKnownStrangers(readFileStart(path));
-        return readOnnxModel(path, registry, {}, true);
-    });
+void requireModelExtension(const Path& path) {
+    if (extensionOf(path) != documentExtension && extensionOf(path) != onnxExtension)
+        fail("{}: a model must be a {} document or an {} file", path.string(), documentExtension,
+             onnxExtension);
 }
 
 Texts saveModel(const Path& path, const Model& model) {
+    requireModelExtension(path);
     return blaming(path.string(), [&] {
         if (extensionOf(path) == onnxExtension)
             return exportOnnx(path, model, builtinOperators());
-        if (extensionOf(path) != documentExtension)
-            refuseModelExtension();
         writeDocument(path, model);
         return Texts();
     });

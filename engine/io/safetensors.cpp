@@ -1,7 +1,9 @@
 #include "engine/io/safetensors.h"
 
 #include "engine/core/error.h"
+#include "engine/io/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace ty {
@@ -9,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t maxSafetensorsHeaderBytes = 100'000'000;
 
-Tensor readEntry(const Path& path, std::uint64_t dataStart, const nlohmann::json& entry) {
+Tensor readEntry(const Path& path, std::uint64_t dataStart, const Json& entry) {
     const auto dtype = entry.at("dtype").get<std::string>();
     const auto element = findElementType(&ElementTraits::safetensorsName, dtype);
     if (!element || dtype.empty())
@@ -32,19 +34,24 @@ constexpr std::string_view stringShapePrefix = "tensoryard.strings:";
 /// Nor has it every narrow type. Those are stored as bytes too, with their type's name under this prefix.
 constexpr std::string_view narrowTypePrefix = "tensoryard.type:";
 
-void restoreTypes(const nlohmann::json& metadata, NamedTensors& tensors) {
+void restoreTypes(const Json& stated, NamedTensors& tensors) {
+    std::map<std::string, std::string> metadata;
+    for (const auto& [key, value] : stated.items()) {
+        if (key.starts_with(narrowTypePrefix) || key.starts_with(stringShapePrefix))
+            value.get_to(metadata[key]);
+    }
     for (auto& [name, tensor] : tensors) {
         if (const auto type = metadata.find(std::string(narrowTypePrefix) + name); type != metadata.end()) {
-            const auto element = findElementType(&ElementTraits::name, type->get<std::string>());
+            const auto element = findElementType(&ElementTraits::name, type->second);
             if (!element || !isNarrow(*element))
-                fail("{}: its element type {} is not supported", name, type->get<std::string>());
+                fail("{}: its element type {} is not supported", name, type->second);
             tensor =
                 blaming(name, [&] { return Tensor::fromBytes(*element, tensor.extents(), tensor.bytes()); });
         }
         if (const auto shape = metadata.find(std::string(stringShapePrefix) + name); shape != metadata.end())
             tensor = blaming(name, [&] {
-                return Tensor::fromBytes(ElementType::String,
-                                         toExtents(parseShape(shape->get<std::string>())), tensor.bytes());
+                return Tensor::fromBytes(ElementType::String, toExtents(parseShape(shape->second)),
+                                         tensor.bytes());
             });
     }
 }
@@ -54,21 +61,26 @@ NamedTensors readWanted(const Path& path, const std::function<bool(const std::st
     readFilePart(path, 0, std::as_writable_bytes(std::span(&headerBytes, 1)));
     if (headerBytes > maxSafetensorsHeaderBytes)
         fail("it is not a safetensors file");
+    std::byte last{}; // Reading it first refuses a false size before that much is allocated.
+    readFilePart(path, sizeof headerBytes + headerBytes - 1, {&last, 1});
     std::string header(headerBytes, '\0');
     readFilePart(path, sizeof headerBytes, std::as_writable_bytes(std::span(header)));
 
+    const Json entries = blaming("it is not a safetensors file, or its header is damaged", [&] {
+        Json parsed = parseJson(header);
+        if (!parsed.is_object())
+            fail("it lists no tensors");
+        return parsed;
+    });
     NamedTensors tensors;
-    try {
-        const auto entries = nlohmann::json::parse(header);
-        for (const auto& [name, entry] : entries.get_ref<const nlohmann::json::object_t&>()) {
-            if (name != safetensorsMetadataKey && isWanted(name))
-                tensors[name] =
-                    blaming(name, [&] { return readEntry(path, sizeof headerBytes + headerBytes, entry); });
-        }
-        restoreTypes(entries.value(safetensorsMetadataKey, nlohmann::json()), tensors);
-    } catch (const nlohmann::json::exception&) {
-        fail("it is not a safetensors file, or its header is damaged");
+    for (const auto& [name, entry] : entries.items()) {
+        if (name != safetensorsMetadataKey && isWanted(name))
+            blaming(name, [&] {
+                readingJson(
+                    [&] { tensors[name] = readEntry(path, sizeof headerBytes + headerBytes, entry); });
+            });
     }
+    readingJson([&] { restoreTypes(entries.value(safetensorsMetadataKey, Json()), tensors); });
     return tensors;
 }
 
@@ -84,6 +96,7 @@ std::vector<std::string> listSafetensors(const Path& path) {
         names.push_back(name);
         return false;
     });
+    std::ranges::sort(names);
     return names;
 }
 

@@ -4,7 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/io/csv.h"
 #include "engine/io/npy.h"
-#include "engine/io/onnx_tensor.h"
+#include "engine/io/onnx/tensor.h"
 #include "engine/io/safetensors.h"
 #include "engine/io/zip.h"
 
@@ -65,9 +65,9 @@ Tensor readTensorFile(const Path& path, ElementType expected, const std::string&
     if (extension == ".npy")
         return decodeNpy(content);
     if (expected == ElementType::None)
-        return decodeOnnxOptional(content, path.parent_path());
-    return expected == ElementType::Table ? decodeOnnxSequence(content, path.parent_path())
-                                          : decodeOnnxTensor(content, path.parent_path());
+        return decodeOnnxOptional(content, path);
+    return expected == ElementType::Table ? decodeOnnxSequence(content, path)
+                                          : decodeOnnxTensor(content, path);
 }
 
 } // namespace

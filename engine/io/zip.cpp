@@ -1,6 +1,7 @@
 #include "engine/io/zip.h"
 
 #include "engine/core/error.h"
+#include "engine/core/memory_limit.h"
 
 #include <algorithm>
 #include <limits>
@@ -28,6 +29,7 @@ std::string zipPart(const Path& path, std::uint64_t offset, std::uint64_t size) 
     const std::uint64_t whole = std::filesystem::file_size(path);
     if (offset > whole || size > whole - offset)
         failAsDamagedZip();
+    requireMemory(size, "reading it");
     std::string part(size, '\0');
     readFilePart(path, offset, std::as_writable_bytes(std::span(part)));
     return part;
@@ -64,6 +66,7 @@ std::string inflated(std::string packed, std::uint64_t bytes) {
     constexpr std::uint64_t bestRatio = 1'032;
     if (bytes / bestRatio > packed.size())
         failAsDamagedZip();
+    requireUnpackable(bytes);
     std::string content(bytes, '\0');
     z_stream stream{.next_in = reinterpret_cast<Bytef*>(packed.data()),
                     .next_out = reinterpret_cast<Bytef*>(content.data())};
@@ -82,6 +85,13 @@ std::string inflated(std::string packed, std::uint64_t bytes) {
 }
 
 } // namespace
+
+void requireUnpackable(std::uint64_t bytes) {
+    constexpr std::uint64_t maxUnpackedGiB = 8;
+    if (bytes > maxUnpackedGiB << 30U)
+        fail("it unpacks to more than {} GiB; unpack it, so that it can be read from disk", maxUnpackedGiB);
+    requireMemory(2 * bytes, "unpacking it"); // What is unpacked is copied once more.
+}
 
 std::vector<ZipEntry> listZip(const Path& path) {
     constexpr std::size_t fixedBytes = 46;

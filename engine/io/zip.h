@@ -19,4 +19,7 @@ struct ZipEntry {
 std::vector<ZipEntry> listZip(const Path& path);
 std::string readZipEntry(const Path& path, const ZipEntry& entry);
 
+/// Throws Error if compressed data may not grow to this size.
+void requireUnpackable(std::uint64_t bytes);
+
 } // namespace ty

@@ -138,10 +138,11 @@ std::string localName(const Graph& graph, const Node& node) {
 }
 
 std::string numberedPath(const Graph& graph, NodeId parent, const std::string& prefix) {
-    for (int number = 1;; ++number) {
-        if (std::string path = pathIn(graph, parent, prefix + std::to_string(number)); !graph.findNode(path))
-            return path;
-    }
+    const auto pathAt = [&](std::int64_t number) {
+        return pathIn(graph, parent, prefix + std::to_string(number));
+    };
+    return pathAt(
+        unusedNumber(1, [&](std::int64_t number) { return graph.findNode(pathAt(number)) != nullptr; }));
 }
 
 void moveNode(Graph& graph, NodeId id, NodeId parent, const std::string& name) {

@@ -15,7 +15,12 @@ public:
         if (condition.kind == Condition::Kind::IsLive || condition.value.port < 0)
             isOpaque_ = true;
         else
-            require(condition.value, condition.kind == Condition::Kind::IsTrue);
+            pending_.emplace_back(condition.value, condition.kind == Condition::Kind::IsTrue);
+        while (!pending_.empty()) {
+            const auto [predicate, outcome] = pending_.back();
+            pending_.pop_back();
+            require(predicate, outcome);
+        }
     }
 
     bool canHold() const {
@@ -43,11 +48,11 @@ private:
         if (const std::optional<double> fixed = scalarOf(predicate)) {
             narrow({predicate, {}}, {*fixed, *fixed});
         } else if (passesOn && node.wire(0)) {
-            require(*node.wire(0), outcome != node.is("Not"));
+            pending_.emplace_back(*node.wire(0), outcome != node.is("Not"));
         } else if (node.is(outcome ? "And" : "Or")) {
             for (const int port : {0, 1}) {
                 if (node.wire(port))
-                    require(*node.wire(port), outcome);
+                    pending_.emplace_back(*node.wire(port), outcome);
             }
         } else if (node.is("And") || node.is("Or") || node.is("Xor") || node.is("Merge") ||
                    node.is("BodyInput") || node.hasBody()) {
@@ -121,6 +126,7 @@ private:
     const Graph& graph_;
     const Analysis& analysis_;
     std::set<std::pair<Value, bool>> seen_;
+    std::vector<std::pair<Value, bool>> pending_;
     std::map<Quantity, Range> ranges_;
     bool isOpaque_ = false;
 };

@@ -11,10 +11,10 @@ namespace ty {
 bool Node::is(std::string_view type) const {
     if (op != type)
         return false;
-    constexpr std::array<std::string_view, 16> ours{
-        "Input",      "Output",          "Switch",    "Merge",       "Module",     "Loop",
-        "ScaledSilu", "NanToZero",       "BodyInput", "BodyOutput",  "Accumulate", "Backward",
-        "RandomSeed", "UpdateStatistic", "Variable",  "UpdateWeight"};
+    constexpr std::array<std::string_view, 17> ours{
+        "Input",      "Output",          "Switch",    "Merge",        "Module",        "Loop",
+        "ScaledSilu", "NanToZero",       "BodyInput", "BodyOutput",   "Accumulate",    "Backward",
+        "RandomSeed", "UpdateStatistic", "Variable",  "UpdateWeight", "AddDequantised"};
     return domain == (std::ranges::count(ours, type) > 0 ? ownDomain : "");
 }
 
@@ -124,7 +124,7 @@ NodeId Graph::add(Node node) {
 
 void Graph::put(Node node) {
     nodes_.resize(std::max(nodes_.size(), indexOf(node.id) + 1));
-    std::shared_ptr<const Node>& slot = nodes_[indexOf(node.id)];
+    std::shared_ptr<Node>& slot = nodes_[indexOf(node.id)];
     size_ += slot ? 0 : 1;
     if (!slot || slot->name != node.name || findNode(node.name) != slot.get()) {
         if (slot && findNode(slot->name) == slot.get())
@@ -138,7 +138,7 @@ void Graph::put(Node node) {
     }
     for (int port = 0; slot && port < slot->inputCount(); ++port)
         mayHaveUnusedWeights_ |= slot->boundWeight(port) && slot->source(port) != node.source(port);
-    slot = std::make_shared<const Node>(std::move(node));
+    slot = std::make_shared<Node>(std::move(node));
 }
 
 void Graph::update(NodeId id, const std::function<void(Node&)>& change) {
@@ -148,7 +148,22 @@ void Graph::update(NodeId id, const std::function<void(Node&)>& change) {
 }
 
 void Graph::connect(Inlet inlet, Source source) {
-    update(inlet.node, [&](Node& node) { node.setInput(inlet.port, std::move(source)); });
+    mayHaveUnusedWeights_ |= node(inlet.node).boundWeight(inlet.port) != nullptr;
+    // In place where no other graph has it, or wiring a node of many inputs would copy it once for each.
+    std::shared_ptr<Node>& slot = nodes_[indexOf(inlet.node)];
+    if (slot.use_count() > 1)
+        slot = std::make_shared<Node>(*slot);
+    slot->setInput(inlet.port, std::move(source));
+}
+
+void Graph::removeUnread(NodeId id) {
+    const std::shared_ptr<const Node> gone = std::move(nodes_[indexOf(id)]);
+    --size_;
+    children_.writable().erase({gone->parent, id});
+    if (const auto named = idsByName_->find(gone->name); named != idsByName_->end() && named->second == id)
+        idsByName_.writable().erase(gone->name);
+    mayHaveUnusedWeights_ |= std::ranges::any_of(
+        gone->inputs, [](const Source& source) { return std::holds_alternative<Binding>(source); });
 }
 
 void Graph::remove(std::set<NodeId> ids) {
@@ -158,16 +173,8 @@ void Graph::remove(std::set<NodeId> ids) {
     for (const NodeId id : std::set(ids))
         std::ranges::copy(descendantsOf(id), std::inserter(ids, ids.end()));
     for (const NodeId id : ids) {
-        if (!contains(id))
-            continue;
-        const std::shared_ptr<const Node> gone = std::move(nodes_[indexOf(id)]);
-        --size_;
-        children_.writable().erase({gone->parent, id});
-        if (const auto named = idsByName_->find(gone->name);
-            named != idsByName_->end() && named->second == id)
-            idsByName_.writable().erase(gone->name);
-        mayHaveUnusedWeights_ |= std::ranges::any_of(
-            gone->inputs, [](const Source& source) { return std::holds_alternative<Binding>(source); });
+        if (contains(id))
+            removeUnread(id);
     }
     for (const NodeId id : nodeIds()) {
         for (int port = gatePort; port < node(id).inputCount(); ++port) {

@@ -87,6 +87,7 @@ struct Node {
     bool feedsBackward = false;          ///< A Backward node reads what its primitive leaves behind.
     std::shared_ptr<const BackwardOf> backwardOf; ///< Of a Backward node.
 
+    /// In its proper domain too. To ask for one of our own operators, it must be listed in graph.cpp.
     bool is(std::string_view type) const;
     bool hasBody() const { return is("Module") || is("Loop"); }
 
@@ -154,6 +155,9 @@ public:
     /// Also removes their bodies, and unplugs the wires that left them.
     void remove(std::set<NodeId> ids);
 
+    /// For one that has no body and no reader, which spares the search for them.
+    void removeUnread(NodeId id);
+
     /// References into it do not survive a change to any weight.
     const Weights& weights() const { return *weights_; }
     void setWeight(const std::string& name, Weight weight);
@@ -175,7 +179,7 @@ public:
     bool operator==(const Graph& other) const;
 
 private:
-    std::vector<std::shared_ptr<const Node>> nodes_; ///< By index. Null where an id is not in use.
+    std::vector<std::shared_ptr<Node>> nodes_; ///< By index. Null where an id is not in use.
     std::size_t size_ = 0;
     CopyOnWrite<std::map<std::string, NodeId, std::less<>>> idsByName_;
     CopyOnWrite<std::set<std::pair<NodeId, NodeId>>>

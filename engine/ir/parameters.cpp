@@ -2,11 +2,21 @@
 
 #include "engine/core/random.h"
 #include "engine/ir/topology.h"
+
 #include <algorithm>
 #include <cmath>
 
 namespace ty {
 namespace {
+
+/// Quantised weights are constants to training, and still parameters to whoever asks for a model's size.
+const std::string* quantisedWeightsOf(const Node& node) {
+    if (node.is("DequantizeLinear"))
+        return node.boundWeight(0);
+    if (node.is("ConvInteger") || node.is("MatMulInteger"))
+        return node.boundWeight(1);
+    return node.is("QLinearConv") || node.is("QLinearMatMul") ? node.boundWeight(3) : nullptr;
+}
 
 Tensor seededTensor(const std::string& name, const ParameterSpec& spec, ElementType element) {
     const std::uint64_t seed = Random(name).integer(0, std::int64_t{1} << 62);
@@ -35,8 +45,11 @@ bool fitPort(Graph& graph, NodeId id, const Operator& definition, const Paramete
     const bool hasOwn = current && !graph.isShared(*node.boundWeight(spec.port));
     const std::string name = hasOwn ? *node.boundWeight(spec.port) : node.name + "." + port.name;
     const bool replaces = current && !sameShape;
+    const bool staysFrozen =
+        current && graph.weights().at(*node.boundWeight(spec.port)).role == WeightRole::Frozen;
     graph.bind({id, spec.port}, name,
-               {sameShape ? current->convertedTo(element) : seededTensor(name, spec, element), port.role});
+               {sameShape ? current->convertedTo(element) : seededTensor(name, spec, element),
+                staysFrozen ? WeightRole::Frozen : port.role});
     return replaces;
 }
 
@@ -183,16 +196,21 @@ std::int64_t parameterCount(const Graph& graph, const Node& node) {
         count += parameterCount(graph, graph.node(child));
     for (int port = 0; port < node.inputCount(); ++port) {
         const std::string* name = node.boundWeight(port);
-        if (name && isParameter(graph.weights().at(*name).role))
+        if (name && (isParameter(graph.weights().at(*name).role) || name == quantisedWeightsOf(node)))
             count += graph.boundTensor(node, port)->size();
     }
     return count;
 }
 
 std::int64_t parameterCount(const Graph& graph) {
+    std::set<std::string_view> quantised;
+    for (const Node& node : graph.nodes()) {
+        if (const std::string* name = quantisedWeightsOf(node))
+            quantised.insert(*name);
+    }
     std::int64_t count = 0;
     for (const auto& [name, weight] : graph.weights())
-        count += isParameter(weight.role) ? weight.tensor.size() : 0;
+        count += isParameter(weight.role) || quantised.contains(name) ? weight.tensor.size() : 0;
     return count;
 }
 

@@ -22,8 +22,8 @@ bool setFrozen(Graph& graph, NodeId id, bool freezes);
 /// Whether it has parameters, and all of them are frozen.
 bool isFrozen(const Graph& graph, NodeId id);
 
-/// The number of elements in parameters, frozen or not: of one node, or of the graph with shared weights
-/// counted once.
+/// The number of elements in parameters, frozen and quantised ones too: of one node, or of the graph with
+/// shared weights counted once.
 std::int64_t parameterCount(const Graph& graph, const Node& node);
 std::int64_t parameterCount(const Graph& graph);
 

@@ -2,12 +2,11 @@
 
 #include "engine/core/text.h"
 #include "engine/onednn/lowerings.h"
+#include "engine/onednn/narrow/narrow_layers.h"
 #include "engine/onednn/own/own_lowerings.h"
-#include "engine/onednn/primitive_cache.h"
 #include "engine/onednn/threads.h"
 #include "engine/onednn/views.h"
-
-#include "engine/runtime/segment_builder.h"
+#include "engine/ops/narrow_layer.h"
 
 #include <algorithm>
 #include <oneapi/dnnl/dnnl_debug.h>
@@ -15,22 +14,16 @@
 namespace ty::onednn {
 namespace {
 
-dnnl::primitive_attr plainAttributes() {
-    dnnl::primitive_attr attributes;
-    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-    attributes.set_fpmath_mode(
-        dnnl::fpmath_mode::strict); // Or an environment variable could lower the precision.
-    return attributes;
-}
-
 /// oneDNN computes only f32 exactly as ONNX does, and leaves empty tensors' results unwritten.
 bool suitsOneDnn(const NodeContext& context) {
+    const bool poolsBytes = context.node().is("MaxPool") && context.node().outputCount() == 1;
     for (int port = 0; port < context.node().inputCount(); ++port) {
         const bool isRead =
             context.has(port) && kindOfPort(context.node(), context.definition(), port) != PortKind::Setting;
-        if (isRead &&
-            (context.element(port) != ElementType::F32 || !isConcrete(context.type(port)) ||
-             context.type(port).rank() > DNNL_MAX_NDIMS || elementCount(context.extents(port)) == 0))
+        if (isRead && ((context.element(port) != ElementType::F32 &&
+                        !(poolsBytes && context.element() == ElementType::U8)) ||
+                       !isConcrete(context.type(port)) || context.type(port).rank() > DNNL_MAX_NDIMS ||
+                       elementCount(context.extents(port)) == 0))
             return false;
     }
     return !context.node().is("Loop") && !context.definition().openKernel;
@@ -42,31 +35,6 @@ bool isPostOp(const NodeContext& context) {
     return ((node.is("Add") || node.is("Sum")) && context.shape(0) == context.shape(1)) || eltwiseOf(context);
 }
 
-/// A backward primitive must agree with its forward one, so both keep all the threads.
-int threadsOf(const NodeContext& context, const Optimisations& optimisations) {
-    if (context.node().backwardOf || context.node().feedsBackward)
-        return omp_get_max_threads();
-    std::int64_t floats = elementCount(context.outputExtents());
-    for (int port = 0; port < context.node().inputCount(); ++port)
-        floats += context.has(port) ? elementCount(context.extents(port)) : 0;
-    const auto& flops = context.definition().flops;
-    return threadsFor(flops ? flops(context) : 0, floats, optimisations);
-}
-
-/// With the layouts of its arguments, this says all that a primitive computes.
-std::string meaningOf(std::span<const NodeContext> chain) {
-    return join(chain, "; ", [](const NodeContext& context) {
-        const BackwardOf* forward = context.node().backwardOf.get();
-        const Node& node = forward ? forward->node : context.node();
-        // A Clip's bounds are in its primitive, though they are inputs of the node.
-        const Eltwise function = eltwiseOf(forward ? context.forward() : context).value_or(Eltwise());
-        return std::format("{} {} {} {} {}", node.op, node.opset, function.alpha, function.beta,
-                           join(node.attributes, " ", [](const auto& entry) {
-                               return entry.first + "=" + formatAttribute(entry.second);
-                           }));
-    });
-}
-
 /// The node's output that holds a result, if it has one for it.
 std::optional<int> outputFor(const Node& node, const Result& result) {
     const auto indexAmong = [&](const std::vector<int>& ports) {
@@ -76,56 +44,11 @@ std::optional<int> outputFor(const Node& node, const Result& result) {
     return output >= 0 && output < node.outputCount() ? std::optional(output) : std::nullopt;
 }
 
-/// Empty when oneDNN has nothing for it.
-template <class Describe>
-std::optional<Primitive> attempt(const Describe& describe) {
-    try {
-        return describe();
-    } catch (const dnnl::error& error) {
-        if (error.status == dnnl_out_of_memory)
-            throw std::bad_alloc();
-    }
-    return std::nullopt;
-}
-
 /// For a convolution that has no generated code.
 bool isFallback(const Primitive& primitive) {
     const std::string_view impl = primitive.descriptor.impl_info_str();
     return impl.starts_with("ref") || impl.find("gemm:") != std::string_view::npos;
 }
-
-Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument) {
-    return descriptor.query_md(dnnl::query::exec_arg_md, argument);
-}
-
-/// A primitive with its arguments in place. The C API takes them as an array; the C++ one builds a map each
-/// call.
-class BoundPrimitive {
-public:
-    BoundPrimitive(PrimitivePtr primitive, dnnl::stream stream, int threads)
-        : primitive_(std::move(primitive)), stream_(std::move(stream)), threads_(threads) {}
-
-    void bind(int argument, const Desc& desc, const std::byte* data) {
-        memories_.emplace_back(desc, cpuEngine(),
-                               const_cast<std::byte*>(data)); // oneDNN has no const memory.
-        arguments_.push_back({argument, memories_.back().get()});
-    }
-
-    void operator()() const {
-        const ThreadLimit limit(threads_);
-        const dnnl_status_t status = dnnl_primitive_execute(
-            primitive_->get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data());
-        if (status != dnnl_success)
-            fail("oneDNN could not run a primitive: {}", dnnl_status2str(status));
-    }
-
-private:
-    PrimitivePtr primitive_;
-    dnnl::stream stream_;
-    int threads_;
-    std::vector<dnnl::memory> memories_;
-    std::vector<dnnl_exec_arg_t> arguments_;
-};
 
 class OneDnnBackend final : public Backend {
 public:
@@ -134,6 +57,10 @@ public:
         const NodeContext& head = chain.front();
         if (chain.size() == 1 && optimisations.has(Optimisation::Views) && lowerAsView(head, builder))
             return true;
+        if (isNarrowLayer(head))
+            return lowerNarrowLayer(chain, builder, steps_);
+        if (chain.size() == 1 && lowerRetyping(head, builder))
+            return true;
         if (!std::ranges::all_of(chain, suitsOneDnn))
             return false;
         if (const BackwardOf* of = head.node().backwardOf.get()) {
@@ -141,7 +68,7 @@ public:
                 lowerThinFilterGradient(head, builder))
                 return true;
         } else if (routines_ && !head.node().feedsBackward &&
-                   lowerOnOwnKernel(chain, {builder, cache_, *routines_})) {
+                   lowerOnOwnKernel(chain, {builder, steps_.cache(), *routines_})) {
             return true;
         }
         return (chain.size() == 1 || optimisations.has(Optimisation::Fusion)) &&
@@ -149,19 +76,18 @@ public:
     }
 
     void addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
-        if (routines_ && addOwnCopy(from, to, {builder, cache_, *routines_}))
+        if (routines_ && to.element == ElementType::F32 &&
+            addOwnCopy(from, to, {builder, steps_.cache(), *routines_}))
             return;
         const ThreadLimit limit(threadsFor(0, 2 * elementCount(to.extents), builder.optimisations()));
         const dnnl::reorder::primitive_desc descriptor(cpuEngine(), descOf(from), cpuEngine(), descOf(to),
                                                        plainAttributes());
-        addPrimitive("reorder", descriptor, "reorder", {{DNNL_ARG_SRC, from}}, {{DNNL_ARG_DST, to}}, builder);
+        steps_.add("reorder", descriptor, "reorder", {{DNNL_ARG_SRC, from}}, {{DNNL_ARG_DST, to}}, builder);
     }
 
-    std::int64_t primitivesCreated() const override { return cache_.primitivesCreated(); }
+    std::int64_t primitivesCreated() const override { return steps_.cache().primitivesCreated(); }
 
 private:
-    using Arguments = std::vector<std::pair<int, Slot>>;
-
     bool lowerOnPrimitive(std::span<const NodeContext> chain, SegmentBuilder& builder) {
         const Node& head = chain.front().node();
         const bool isKnown = head.backwardOf ? findBackwardLowering(head.backwardOf->node) != nullptr
@@ -185,19 +111,19 @@ private:
         reads.insert(reads.end(), residuals.begin(), residuals.end());
         for (auto& [argument, slot] : reads) {
             if (argument != DNNL_ARG_WORKSPACE)
-                slot = arranged(slot, argumentDesc(descriptor, argument), builder);
+                slot = steps_.arranged(slot, argumentDesc(descriptor, argument), builder);
         }
 
         Arguments writes;
         for (const Result& result : primitive->results) {
             const Desc desc = argumentDesc(descriptor, result.argument);
             writes.emplace_back(result.argument,
-                                builder.allocate(ElementType::F32, desc.get_dims(), layoutOf(desc)));
+                                builder.allocate(elementOf(desc), desc.get_dims(), layoutOf(desc)));
         }
         if (const auto bytes = static_cast<std::int64_t>(descriptor.workspace_desc().get_size());
             bytes > 0 && !head.backwardOf)
             writes.emplace_back(DNNL_ARG_WORKSPACE, builder.allocate(ElementType::U8, {bytes}, nullptr));
-        addPrimitive(primitive->kind, descriptor, meaningOf(chain), reads, writes, builder);
+        steps_.add(primitive->kind, descriptor, meaningOf(chain), reads, writes, builder);
         if (head.feedsBackward)
             builder.leftovers()[head.id] = {descriptor, {writes.begin(), writes.end()}};
         defineOutputs(chain.back(), primitive->results, writes, builder);
@@ -208,9 +134,7 @@ private:
         if (operand.port == leftoverPort)
             return builder.leftovers().at(node.backwardOf->node.id).slots.at(operand.argument);
         const std::optional<Tensor>& constant = operand.constant;
-        return viewed(constant ? Slot{constant->element(), constant->extents(), nullptr,
-                                      builder.addConstant(std::make_shared<const Tensor>(*constant))}
-                               : builder.input(node, operand.port),
+        return viewed(constant ? constantSlot(*constant, builder) : builder.input(node, operand.port),
                       operand.view, builder);
     }
 
@@ -321,63 +245,7 @@ private:
         return operations;
     }
 
-    static Slot viewed(const Slot& slot, const std::optional<Desc>& view, SegmentBuilder& builder) {
-        if (!view)
-            return slot;
-        Slot plain = builder.convert(slot, nullptr);
-        plain.extents = view->get_dims();
-        plain.layout = layoutOf(*view);
-        return plain;
-    }
-
-    /// Constants are rearranged now, and everything else by a step.
-    Slot arranged(const Slot& slot, const Desc& wanted, SegmentBuilder& builder) {
-        const LayoutPtr layout = layoutOf(wanted);
-        const Tensor* constant = builder.constantIn(slot);
-        if (!constant || slot.hasLayout(layout))
-            return builder.convert(slot, layout);
-        return {slot.element, slot.extents, layout,
-                builder.addConstant(cache_.packed(*constant, descOf(slot), wanted))};
-    }
-
-    void addPrimitive(const std::string& kind, const dnnl::primitive_desc_base& descriptor,
-                      std::string meaning, const Arguments& reads, const Arguments& writes,
-                      SegmentBuilder& builder) {
-        StepDraft step{.kind = kind,
-                       .impl = descriptor.impl_info_str(),
-                       .scratchpadBytes = descriptor.scratchpad_desc().get_size()};
-        std::vector<int> arguments;
-        for (const auto& [argument, slot] : reads) {
-            step.reads.emplace_back(slot);
-            arguments.push_back(argument);
-        }
-        for (const auto& [argument, slot] : writes) {
-            step.writes.push_back(slot);
-            arguments.push_back(argument);
-        }
-        if (step.scratchpadBytes > 0)
-            arguments.push_back(DNNL_ARG_SCRATCHPAD);
-        std::vector<Desc> layouts;
-        for (const int argument : arguments) {
-            layouts.push_back(argumentDesc(descriptor, argument));
-            meaning += std::format(" {}", argument);
-        }
-        step.bind = [primitive = cache_.primitive(descriptor, meaning, layouts), arguments, layouts,
-                     stream = stream_,
-                     threads = omp_get_max_threads()](const KernelBuffers& buffers, std::byte* scratchpad) {
-            std::vector<const std::byte*> addresses = buffers.inputs;
-            addresses.insert(addresses.end(), buffers.outputs.begin(), buffers.outputs.end());
-            addresses.push_back(scratchpad);
-            BoundPrimitive bound(primitive, stream, threads);
-            for (std::size_t at = 0; at < arguments.size(); ++at)
-                bound.bind(arguments[at], layouts[at], addresses[at]);
-            return bound;
-        };
-        builder.addStep(std::move(step));
-    }
-
-    dnnl::stream stream_{cpuEngine()};
-    PrimitiveCache cache_;
+    PrimitiveSteps steps_;
     const kernels::Routines* routines_ = vectorRoutines();
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/ir/precision.h"
 #include "engine/runtime/backend.h"
 
 namespace ty::onednn {
@@ -11,6 +12,9 @@ std::string version();
 
 /// The widest instruction set that oneDNN uses here.
 std::string instructionSet();
+
+/// Within that instruction set.
+NarrowAbilities narrowAbilities();
 
 /// Those that this CPU has and a cap can name, narrowest first.
 std::vector<std::string> instructionSetCaps();

@@ -28,8 +28,10 @@ std::optional<Primitive> lowerConvolutionBackward(const BackwardRequest& request
     const Extents weights = groupedWeights(node);
     const auto hint = hintOf<dnnl::convolution_forward>(request);
     // Left to itself, oneDNN goes backward in blocks of channels, and the reorders cost more than that gains.
-    const auto layout =
-        hint.dst_desc() == channelsLast(hint.dst_desc().get_dims()) ? channelsLast : anyLayout;
+    const auto layout = [&](const Extents& extents) {
+        return hint.dst_desc() == channelsLast(hint.dst_desc().get_dims()) ? channelsLast(extents)
+                                                                           : anyLayout(extents);
+    };
     const Desc input = layout(node.extents(0));
     const Desc delta = layout(node.outputExtents());
     if (request.wants(0)) {

@@ -30,6 +30,18 @@ std::vector<Cap> capsOfThisCpu() {
 
 } // namespace
 
+NarrowAbilities narrowAbilities() {
+#ifdef __x86_64__
+    const auto has = [](dnnl_cpu_isa_t wanted) { return (dnnl_get_effective_cpu_isa() & wanted) == wanted; };
+    return {.hasBf16Kernels = has(dnnl_cpu_isa_avx512_core),
+            .hasBf16Instructions = has(dnnl_cpu_isa_avx512_core_bf16),
+            .hasVnni = has(dnnl_cpu_isa_avx512_core_vnni) ||
+                       (has(dnnl_cpu_isa_avx2_vnni) && !has(dnnl_cpu_isa_avx512_core))};
+#else
+    return {};
+#endif
+}
+
 std::vector<std::string> instructionSetCaps() {
     std::vector<std::string> names;
     std::ranges::transform(capsOfThisCpu(), std::back_inserter(names), &Cap::name);

@@ -6,7 +6,20 @@
 namespace ty::onednn {
 namespace {
 
-constexpr auto f32 = dnnl::memory::data_type::f32;
+using DataType = dnnl::memory::data_type;
+
+constexpr std::array<std::pair<ElementType, DataType>, 5> dataTypes{{{ElementType::F32, DataType::f32},
+                                                                     {ElementType::BF16, DataType::bf16},
+                                                                     {ElementType::I32, DataType::s32},
+                                                                     {ElementType::I8, DataType::s8},
+                                                                     {ElementType::U8, DataType::u8}}};
+
+/// No primitive reads the other types, so their slots are described only to be refused.
+DataType dataTypeOf(ElementType element) {
+    const auto* const found =
+        std::ranges::find(dataTypes, element, [](const auto& row) { return row.first; });
+    return found == dataTypes.end() ? DataType::f32 : found->second;
+}
 
 class DescLayout final : public Layout {
 public:
@@ -20,7 +33,7 @@ public:
 
     void copyToRowMajor(const std::byte* source, std::byte* target) const override {
         dnnl::memory from(desc_, cpuEngine(), const_cast<std::byte*>(source)); // oneDNN has no const memory.
-        dnnl::memory to(rowMajor(desc_.get_dims()), cpuEngine(), target);
+        dnnl::memory to(rowMajor(desc_.get_dims(), elementOf(desc_)), cpuEngine(), target);
         dnnl::stream stream(cpuEngine());
         dnnl::reorder(from, to).execute(stream, from, to);
         stream.wait();
@@ -56,29 +69,41 @@ const dnnl::engine& cpuEngine() {
     return engine;
 }
 
-Desc rowMajor(const Extents& extents) {
+Desc rowMajor(const Extents& extents, ElementType element) {
     const Extents dims = extents.empty() ? Extents{1} : extents;
-    return {dims, f32, rowMajorStrides(dims)};
+    return {dims, dataTypeOf(element), rowMajorStrides(dims)};
 }
 
-Desc channelsLast(const Extents& extents) {
+Desc channelsLast(const Extents& extents, ElementType element) {
     Extents stored = extents;
     std::rotate(stored.begin() + 1, stored.begin() + 2, stored.end());
     Extents strides = rowMajorStrides(stored);
     std::rotate(strides.begin() + 1, strides.end() - 1, strides.end());
-    return {extents, f32, strides};
+    return {extents, dataTypeOf(element), strides};
 }
 
-Desc anyLayout(const Extents& extents) {
-    return {extents.empty() ? Extents{1} : extents, f32, dnnl::memory::format_tag::any};
+Desc anyLayout(const Extents& extents, ElementType element) {
+    return {extents.empty() ? Extents{1} : extents, dataTypeOf(element), dnnl::memory::format_tag::any};
+}
+
+Desc retyped(const Desc& desc, ElementType element) {
+    return {desc.get_dims(), dataTypeOf(element), desc.get_strides()};
+}
+
+ElementType elementOf(const Desc& desc) {
+    const auto* const found =
+        std::ranges::find(dataTypes, desc.get_data_type(), [](const auto& row) { return row.second; });
+    return found == dataTypes.end() ? ElementType::F32 : found->first;
 }
 
 Desc descOf(const Slot& slot) {
-    return slot.layout ? dynamic_cast<const DescLayout&>(*slot.layout).desc() : rowMajor(slot.extents);
+    return slot.layout ? dynamic_cast<const DescLayout&>(*slot.layout).desc()
+                       : rowMajor(slot.extents, slot.element);
 }
 
 LayoutPtr layoutOf(const Desc& desc) {
-    return desc == rowMajor(desc.get_dims()) ? nullptr : std::make_shared<const DescLayout>(desc);
+    return desc == rowMajor(desc.get_dims(), elementOf(desc)) ? nullptr
+                                                              : std::make_shared<const DescLayout>(desc);
 }
 
 } // namespace ty::onednn

@@ -10,12 +10,16 @@ using Desc = dnnl::memory::desc;
 
 const dnnl::engine& cpuEngine();
 
-/// All of f32. A scalar becomes one element, since to oneDNN rank 0 means no tensor.
-Desc rowMajor(const Extents& extents);
-Desc channelsLast(const Extents& extents);
+/// A scalar becomes one element, since to oneDNN rank 0 means no tensor.
+Desc rowMajor(const Extents& extents, ElementType element = ElementType::F32);
+Desc channelsLast(const Extents& extents, ElementType element = ElementType::F32);
 
 /// Leaves the layout to the primitive.
-Desc anyLayout(const Extents& extents);
+Desc anyLayout(const Extents& extents, ElementType element = ElementType::F32);
+
+/// The same strides for another element. It must have no blocks.
+Desc retyped(const Desc& desc, ElementType element);
+ElementType elementOf(const Desc& desc);
 
 Desc descOf(const Slot& slot);
 

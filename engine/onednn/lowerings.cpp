@@ -41,7 +41,9 @@ std::optional<Primitive> lowerConvolution(const LoweringRequest& request) {
     std::vector<Operand> operands{{DNNL_ARG_SRC, 0}, {DNNL_ARG_WEIGHTS, 1, rowMajor(weights)}};
     if (node.has(2))
         operands.push_back({DNNL_ARG_BIAS, 2});
-    const auto layout = request.keepsChannelsLast ? channelsLast : anyLayout;
+    const auto layout = [&](const Extents& extents) {
+        return request.keepsChannelsLast ? channelsLast(extents) : anyLayout(extents);
+    };
     return Primitive{"convolution",
                      dnnl::convolution_forward::primitive_desc(
                          cpuEngine(), inference, algorithm::convolution_direct, layout(node.extents(0)),
@@ -99,8 +101,8 @@ std::optional<Primitive> lowerPooling(const LoweringRequest& request) {
                      dnnl::pooling_forward::primitive_desc(
                          cpuEngine(), propagationOf(node),
                          node.node().op.ends_with("MaxPool") ? algorithm::pooling_max : average,
-                         request.inputs[0], anyLayout(node.outputExtents()), dims.strides, dims.kernel,
-                         dims.gaps, dims.padBegin, dims.padEnd, request.attributes),
+                         request.inputs[0], anyLayout(node.outputExtents(), node.element()), dims.strides,
+                         dims.kernel, dims.gaps, dims.padBegin, dims.padEnd, request.attributes),
                      {{DNNL_ARG_SRC, 0}}};
 }
 
@@ -338,7 +340,9 @@ std::optional<Primitive> lowerSum(const LoweringRequest& request) {
 /// Only inputs of one layout get the fast kernel, and blocked ones would need whole blocks of channels.
 std::optional<Primitive> lowerConcat(const LoweringRequest& request) {
     const NodeContext& node = request.node;
-    const auto layout = std::ranges::all_of(request.inputs, isRowMajor) ? rowMajor : channelsLast;
+    const auto layout = [&](const Extents& extents) {
+        return std::ranges::all_of(request.inputs, isRowMajor) ? rowMajor(extents) : channelsLast(extents);
+    };
     std::vector<Desc> inputs;
     std::vector<Operand> operands;
     for (int port = 0; port < node.node().inputCount(); ++port) {

@@ -2,7 +2,7 @@
 
 #include "engine/ir/operator.h"
 
-/// One function for each family of operators in this folder. builtinOperators() calls them all.
+/// One function for each family of operators. builtinOperators() calls them all.
 namespace ty::ops {
 
 void addInterface(Registry& registry);

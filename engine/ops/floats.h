@@ -77,4 +77,15 @@ BackwardKernel backwardOnFloats(ElementType element, Compute compute) {
 /// Below this many elements, starting threads costs more than it saves.
 inline constexpr std::int64_t leastParallelElements = 1 << 14;
 
+/// Calls `work(start, count)` for runs that cover so many elements, on all threads if there are enough.
+template <class Work>
+void forEachRun(std::int64_t count, const Work& work) {
+    constexpr std::int64_t length = 1 << 12;
+    if (count < leastParallelElements)
+        return work(0, count);
+#pragma omp parallel for
+    for (std::int64_t start = 0; start < count; start += length)
+        work(start, std::min(length, count - start));
+}
+
 } // namespace ty::ops

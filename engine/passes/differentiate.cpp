@@ -241,12 +241,24 @@ private:
         }
     }
 
+    /// Or any node, if it has none.
+    NodeId firstReaderOf(const std::string& weight) {
+        if (firstReaders_.empty()) {
+            for (const Node& node : graph_.nodes()) {
+                for (const Source& source : node.inputs) {
+                    if (const auto* binding = std::get_if<Binding>(&source))
+                        firstReaders_.emplace(binding->weight, node.id);
+                }
+            }
+        }
+        const auto found = firstReaders_.find(weight);
+        return found == firstReaders_.end() ? graph_.nodes().front().id : found->second;
+    }
+
     Value gradientOf(const Source& source, bool fillsWithZeros) {
         const auto* value = std::get_if<Value>(&source);
-        const auto reads = [&](const Node& node) { return std::ranges::count(node.inputs, source) > 0; };
-        auto nodes = graph_.nodes();
-        const auto reader = std::ranges::find_if(nodes, reads);
-        turnTo(value ? value->node : (reader == nodes.end() ? *nodes.begin() : *reader).id, "sum of deltas");
+        const auto* binding = std::get_if<Binding>(&source);
+        turnTo(value ? value->node : firstReaderOf(binding->weight), "sum of deltas");
         const Guard guard = value ? analysis_.guardOf(*value) : Guard();
         if (parts_.contains(source) &&
             (!fillsWithZeros || implies(guard, analysis_.guardOf(sumOfParts(source)))))
@@ -262,6 +274,7 @@ private:
     Analysis analysis_;          ///< Grows with the graph.
     std::set<Value> dependents_; ///< The values that depend on a source.
     std::set<Source> sources_;
+    std::map<std::string, NodeId> firstReaders_; ///< By weight.
     std::map<Source, std::vector<Value>> parts_; ///< What readers have given towards each delta.
 
     // The node whose rule is running.

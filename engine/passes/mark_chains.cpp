@@ -3,6 +3,7 @@
 // The graph stays valid as it is, so a back end that cannot run a chain at once runs it in parts.
 
 #include "engine/ir/topology.h"
+#include "engine/ops/narrow_layer.h"
 #include "engine/passes/passes.h"
 
 #include <algorithm>
@@ -27,11 +28,21 @@ bool isElementwise(const NodeContext& context) {
     return node.outputCount() == 1 && (isPair || kind == "eltwise" || node.is("Relu") || node.is("Clip"));
 }
 
-bool mayFollow(const NodeContext& follower, int port, const NodeContext& producer, const Node& head) {
+bool mayFinishSums(const NodeContext& follower, int port) {
+    constexpr std::array retypings{"Cast", "QuantizeLinear", "DequantizeLinear", "AddDequantised"};
+    if (std::ranges::count(retypings, follower.node().op) > 0)
+        return port == 0;
+    return isElementwise(follower) && follower.type(port) == follower.outputTypes()[0];
+}
+
+bool mayFollow(const NodeContext& follower, int port, const NodeContext& producer, const NodeContext& first) {
+    const Node& head = first.node();
     const Node& node = follower.node();
     const Node& before = producer.node();
     if (before.outputCount() != 1 || !isConcrete(follower.type(port)))
         return false;
+    if (isNarrowLayer(first))
+        return mayFinishSums(follower, port);
     if (before.is("MaxPool"))
         return node.is("Relu") && before.feedsBackward;
     const bool isInChain = before.fusedAfter.has_value();
@@ -51,11 +62,12 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
     return node.is("Softmax") ? head.is("MatMul") : isProduct && follower.definition().isView;
 }
 
-/// A reader that wants only its shape does not mind if it never exists.
+/// A port that is marked as unread does not mind if the value never exists.
 bool isReadOnce(const Graph& graph, const Readers& readers, Value value) {
-    return std::ranges::count_if(readers.of(value), [&](const Inlet& reader) {
-               return !graph.node(reader.node).unreadPorts.contains(reader.port);
-           }) == 1;
+    auto reading = readers.of(value) | std::views::filter([&](const Inlet& reader) {
+                       return !graph.node(reader.node).unreadPorts.contains(reader.port);
+                   });
+    return !reading.empty() && std::next(reading.begin()) == reading.end();
 }
 
 } // namespace
@@ -71,13 +83,14 @@ bool markChains(Graph& graph, const Registry& registry, const Analysis& analysis
         // A layer hides an elementwise node's cost best. Then the later producer, since the chain runs where
         // its last node stood, and so that one moves least.
         std::optional<std::pair<bool, NodeId>> best;
+        const NodeContext context = contextOf(graph, registry, analysis, id);
         for (const int port : node.wiredPorts()) {
             const Value value = *node.wire(port);
             const ChainSoFar chain = chainTo(value.node);
             if (chain.length < longestChain && isReadOnce(graph, readers, value) &&
                 analysis.of(value.node).guard == analysis.of(id).guard &&
-                mayFollow(contextOf(graph, registry, analysis, id), port,
-                          contextOf(graph, registry, analysis, value.node), graph.node(chain.head))) {
+                mayFollow(context, port, contextOf(graph, registry, analysis, value.node),
+                          contextOf(graph, registry, analysis, chain.head))) {
                 const std::pair rank{!isElementwise(contextOf(graph, registry, analysis, chain.head)),
                                      value.node};
                 best = std::max(best.value_or(rank), rank);

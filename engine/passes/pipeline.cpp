@@ -6,22 +6,36 @@ namespace {
 
 struct Pass {
     std::string_view name;
-    bool (*run)(Graph&, const Registry&, const Analysis&);
+    bool (*run)(Graph&, const Registry&, const Analysis&, const LayerArithmetic&);
     bool keepsEveryValue = false;
     std::optional<Optimisation> belongsTo;
 };
 
+template <bool (*Run)(Graph&, const Registry&, const Analysis&)>
+bool plain(Graph& graph, const Registry& registry, const Analysis& analysis,
+           const LayerArithmetic& /*unused*/) {
+    return Run(graph, registry, analysis);
+}
+
 constexpr std::array pipeline{
-    Pass{"lowerEinsum", lowerEinsum, true},         // First, so that its transposes of weights fold.
-    Pass{"widenHalfLayers", widenHalfLayers, true}, // Takes those products too.
-    Pass{"foldConstants", foldConstants},       // Early, so that later passes find weights bound to ports.
-    Pass{"foldConstants", foldConstants},       // Again, for the shapes that only folding has shown.
-    Pass{"removeIdentities", removeIdentities}, // Makes neighbours of nodes that can fold or fuse.
-    Pass{"foldBatchNorm", foldBatchNorm, false, Optimisation::Folding},
-    Pass{"recogniseNorms", recogniseNorms, false, Optimisation::Patterns},
-    Pass{"recogniseActivations", recogniseActivations, false, Optimisation::Patterns},
-    Pass{"simplifyAttention", simplifyAttention, false, Optimisation::Attention},
-    Pass{"markChains", markChains}, // Last, because it only marks nodes that must stay as they are.
+    Pass{"lowerEinsum", plain<lowerEinsum>, true},         // First, so that its transposes of weights fold.
+    Pass{"widenHalfLayers", plain<widenHalfLayers>, true}, // Takes those products too.
+    // These come before folding, which would turn quantised weights into f32.
+    Pass{"spellOutQLinear", plain<spellOutQLinear>},
+    Pass{"joinQuantised", plain<joinQuantised>},
+    Pass{"unsignActivations", plain<unsignActivations>},
+    Pass{"poolBytes", plain<poolBytes>},
+    Pass{"multiplyQuantised", multiplyQuantised},
+    Pass{"addBytesDirectly", plain<addBytesDirectly>},
+    Pass{"foldConstants", plain<foldConstants>}, // Early, so that later passes find weights bound to ports.
+    Pass{"foldConstants", plain<foldConstants>}, // Again, for the shapes that only folding has shown.
+    Pass{"removeIdentities", plain<removeIdentities>}, // Makes neighbours of nodes that can fold or fuse.
+    Pass{"foldBatchNorm", plain<foldBatchNorm>, false, Optimisation::Folding},
+    Pass{"recogniseNorms", plain<recogniseNorms>, false, Optimisation::Patterns},
+    Pass{"recogniseActivations", plain<recogniseActivations>, false, Optimisation::Patterns},
+    Pass{"simplifyAttention", plain<simplifyAttention>, false, Optimisation::Attention},
+    Pass{"lowerPrecision", lowerPrecision, true}, // Once the weights are final.
+    Pass{"markChains", plain<markChains>}, // Last, because it only marks nodes that must stay as they are.
 };
 
 Analysis analyzeTopLevel(const Graph& graph, const Registry& registry) {
@@ -33,7 +47,7 @@ Analysis analyzeTopLevel(const Graph& graph, const Registry& registry) {
 } // namespace
 
 void optimize(Graph& graph, const Registry& registry, const Optimisations& optimisations,
-              bool keepsEveryValue) {
+              bool keepsEveryValue, const LayerArithmetic& arithmetic) {
     // From here on, weights are whatever the passes make them.
     for (const NodeId id : graph.nodeIds()) {
         if (graph.node(id).sizesParameters)
@@ -42,7 +56,8 @@ void optimize(Graph& graph, const Registry& registry, const Optimisations& optim
     Analysis analysis = analyzeTopLevel(graph, registry);
     for (const Pass& pass : pipeline) {
         if ((keepsEveryValue && !pass.keepsEveryValue) ||
-            (pass.belongsTo && !optimisations.has(*pass.belongsTo)) || !pass.run(graph, registry, analysis))
+            (pass.belongsTo && !optimisations.has(*pass.belongsTo)) ||
+            !pass.run(graph, registry, analysis, arithmetic))
             continue;
         graph.removeUnusedWeights();
         blaming(std::format("after {}", pass.name), [&] { verify(graph); });

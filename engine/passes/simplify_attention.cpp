@@ -22,7 +22,8 @@ void dropNanTest(Matcher& matcher, const Graph& graph, const Node& choice) {
 
 bool leadsToSoftmax(const Matcher& matcher, const Node& product) {
     const Node* next = matcher.onlyReaderOf(product);
-    while (next && next->is("Add"))
+    constexpr int mostMasks = 4;
+    for (int masks = 0; next && next->is("Add") && masks < mostMasks; ++masks)
         next = matcher.onlyReaderOf(*next);
     return next && next->is("Softmax");
 }

@@ -93,7 +93,7 @@ void makeVariables(Graph& graph, const Registry& registry, const std::set<std::s
 } // namespace
 
 bool comesFrom(const Graph& graph, Value value, std::string_view activation) {
-    constexpr std::array keepers{"Identity", "Switch",    "Reshape",   "Flatten",
+    constexpr std::array keepers{"Identity", "Dropout",   "Switch",    "Reshape", "Flatten",
                                  "Squeeze",  "Unsqueeze", "Transpose", "Cast"};
     std::set<bool> answers;
     std::set<Value> seen;

@@ -8,18 +8,20 @@ namespace {
 
 /// The position of the innermost Loop around the step at `position`, which follows its body, or else the
 /// last.
-std::size_t endOfBodyAround(std::size_t position, const MemoryUse& use, const Profile& profile) {
-    const std::string& name = profile.steps[use.steps[position]].info.nodeNames.front();
-    for (std::size_t later = position + 1; later < use.steps.size(); ++later) {
-        const StepInfo& step = profile.steps[use.steps[later]].info;
-        if (step.kind == "loop" && name.starts_with(step.nodeNames.front() + "/"))
-            return later;
-    }
-    return use.steps.size() - 1;
+std::size_t endOfBodyAround(std::size_t position, const std::vector<std::size_t>& loops, const MemoryUse& use,
+                            const Profile& profile) {
+    const auto nameAt = [&](std::size_t at) { return profile.steps[use.steps[at]].info.nodeNames.front(); };
+    const auto around =
+        std::find_if(std::ranges::upper_bound(loops, position), loops.end(),
+                     [&](std::size_t loop) { return nameAt(position).starts_with(nameAt(loop) + "/"); });
+    return around == loops.end() ? use.steps.size() - 1 : *around;
 }
 
 std::vector<ResultLife> livesAlong(const MemoryUse& use, const Profile& profile) {
     std::vector<ResultLife> lives;
+    std::vector<std::size_t> loops;
+    std::ranges::copy_if(std::views::iota(std::size_t{0}, use.steps.size()), std::back_inserter(loops),
+                         [&](std::size_t at) { return profile.steps[use.steps[at]].info.kind == "loop"; });
     std::map<StepSource, std::size_t> places;
     for (std::size_t position = 0; position < use.steps.size(); ++position) {
         const StepInfo& step = profile.steps[use.steps[position]].info;
@@ -33,7 +35,7 @@ std::vector<ResultLife> livesAlong(const MemoryUse& use, const Profile& profile)
             const StepSource source{use.steps[position], index};
             places[source] = lives.size();
             lives.push_back({source, result.bytes, position,
-                             result.isKept ? endOfBodyAround(position, use, profile) : position});
+                             result.isKept ? endOfBodyAround(position, loops, use, profile) : position});
         }
     }
     return lives;

@@ -11,11 +11,13 @@ namespace {
 std::string titleOfRoute(const Route& route, const std::vector<StepInfo>& steps) {
     if (route.empty())
         return "all other paths";
+    std::map<NodeId, std::string_view> names;
+    for (const StepInfo& step : steps) {
+        if (step.kind == "switch")
+            names.emplace(step.nodes.front(), step.nodeNames.front());
+    }
     return join(route, ", ", [&](const Branch& branch) {
-        const auto step = std::ranges::find_if(steps, [&](const StepInfo& info) {
-            return info.kind == "switch" && info.nodes.front() == branch.node;
-        });
-        return std::format("{} {}", step == steps.end() ? "a Switch" : step->nodeNames.front(),
+        return std::format("{} {}", names.contains(branch.node) ? names.at(branch.node) : "a Switch",
                            branch.port == 1);
     });
 }
@@ -53,13 +55,6 @@ std::string Profile::caveat() const {
     return std::format(
         "Stalls took {:.0f}% of the time, so the machine may be busy. Trust the medians, not the shares.",
         100 * stalled);
-}
-
-double Profile::coverage() const {
-    double totalNs = 0;
-    for (const StepProfile& step : steps)
-        totalNs += step.time.totalNs;
-    return timedLatency.totalNs > 0 ? totalNs / timedLatency.totalNs : 0;
 }
 
 void Recorder::add(const Samples& samples) {

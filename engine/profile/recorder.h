@@ -35,9 +35,7 @@ struct Profile {
 
     /// Then the median is one route's time, and only the mean speaks for all.
     bool hasBranches() const { return !branches.empty(); }
-
-    /// The steps' times added up, as a fraction of the timed runs'.
-    double coverage() const;
+    double typicalNs(const Summary& runs) const { return hasBranches() ? runs.meanNs() : runs.medianNs; }
 
     /// "timers add 0.8%", from the medians of the two kinds of run.
     std::string describeTimerCost() const;

@@ -1,6 +1,8 @@
 #include "engine/profile/report.h"
 
 #include "engine/core/text.h"
+#include "engine/io/json.h"
+
 #include <format>
 #include <nlohmann/json.hpp>
 
@@ -11,7 +13,7 @@ constexpr int profileVersion = 1;
 
 double toMs(double durationNs) { return durationNs / 1e6; }
 
-nlohmann::ordered_json latencyToJson(const Summary& summary) {
+Json latencyToJson(const Summary& summary) {
     return {{"median", toMs(summary.medianNs)},
             {"p10", toMs(summary.p10Ns)},
             {"p90", toMs(summary.p90Ns)},
@@ -19,29 +21,29 @@ nlohmann::ordered_json latencyToJson(const Summary& summary) {
             {"total", toMs(summary.totalNs)}};
 }
 
-nlohmann::ordered_json stepToJson(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
-    nlohmann::ordered_json json{{"kind", step.info.kind},
-                                {"phase", std::string(step.info.phaseName())},
-                                {"gradient_of", step.info.gradientOf},
-                                {"nodes", step.info.nodeNames},
-                                {"impl", step.info.impl},
-                                {"element_type", step.info.element},
-                                {"layouts", step.info.layouts},
-                                {"condition", step.info.condition},
-                                {"calls", step.time.count},
-                                {"median_ms", toMs(step.time.medianNs)},
-                                {"p90_ms", toMs(step.time.p90Ns)},
-                                {"total_ms", toMs(step.time.totalNs)},
-                                {"share", step.share},
-                                {"flops", static_cast<std::int64_t>(step.info.flops)},
-                                {"bytes", step.info.bytes}};
+Json stepToJson(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
+    Json json{{"kind", step.info.kind},
+              {"phase", std::string(step.info.phaseName())},
+              {"gradient_of", step.info.gradientOf},
+              {"nodes", step.info.nodeNames},
+              {"impl", step.info.impl},
+              {"element_type", step.info.element},
+              {"layouts", step.info.layouts},
+              {"condition", step.info.condition},
+              {"calls", step.time.count},
+              {"median_ms", toMs(step.time.medianNs)},
+              {"p90_ms", toMs(step.time.p90Ns)},
+              {"total_ms", toMs(step.time.totalNs)},
+              {"share", step.share},
+              {"flops", static_cast<std::int64_t>(step.info.flops)},
+              {"bytes", step.info.bytes}};
     if (const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt)
         json.update({{"bound", nameOf(point->bound)}, {"efficiency", point->efficiency}});
     return json;
 }
 
-nlohmann::ordered_json ceilingsToJson(const Ceilings& ceilings) {
-    nlohmann::ordered_json json{{"flops_per_s", ceilings.flopsPerSecond}};
+Json ceilingsToJson(const Ceilings& ceilings) {
+    Json json{{"flops_per_s", ceilings.flopsPerSecond}};
     for (const auto& [level, bytesPerSecond] : ceilings.bandwidths)
         json["bandwidths"].push_back({{"level", level}, {"bytes_per_s", bytesPerSecond}});
     return json;
@@ -50,13 +52,21 @@ nlohmann::ordered_json ceilingsToJson(const Ceilings& ceilings) {
 } // namespace
 
 std::string RunConditions::describeMachine() const {
-    return std::format("{}, {}, {}, oneDNN {}{}", machine.cpu, machine.isa, formatCount(threads, "thread"),
-                       machine.onednn, without.empty() ? "" : ", without " + join(without, ", "));
+    return std::format("{}, {}, {}, oneDNN {}{}{}", machine.cpu, machine.isa, formatCount(threads, "thread"),
+                       machine.onednn, precision == "f32" ? "" : ", in " + precision,
+                       without.empty() ? "" : ", without " + join(without, ", "));
+}
+
+std::string RunConditions::precisionWarning() const {
+    return isPrecisionEmulated
+               ? std::format("{} is emulated on {}: the answers show what it does, but the times do not",
+                             precision, machine.isa)
+               : "";
 }
 
 std::string toJson(const ProfileReport& report) {
     const PlanMemory& memory = report.conditions.memory;
-    nlohmann::ordered_json json{
+    Json json{
         {"format", "tensoryard-profile"},
         {"version", profileVersion},
         {"machine",
@@ -65,6 +75,8 @@ std::string toJson(const ProfileReport& report) {
           {"onednn", report.conditions.machine.onednn}}},
         {"backend", report.conditions.backend},
         {"without", report.conditions.without},
+        {"precision", report.conditions.precision},
+        {"precision_is_emulated", report.conditions.isPrecisionEmulated},
         {"phase", report.conditions.phase},
         {"threads", report.conditions.threads},
         {"runs", report.profile.latency.count},
@@ -80,10 +92,10 @@ std::string toJson(const ProfileReport& report) {
         {"latency_ms", latencyToJson(report.profile.latency)},
         {"timed_latency_ms", latencyToJson(report.profile.timedLatency)},
         {"compiling_runs", report.profile.compilingRuns},
-        {"steps", nlohmann::ordered_json::array()},
-        {"switches", nlohmann::ordered_json::array()},
-        {"loops", nlohmann::ordered_json::array()},
-        {"paths", nlohmann::ordered_json::array()},
+        {"steps", Json::array()},
+        {"switches", Json::array()},
+        {"loops", Json::array()},
+        {"paths", Json::array()},
     };
     for (const StepProfile& step : report.profile.steps)
         json["steps"].push_back(stepToJson(step, report.ceilings));
@@ -99,7 +111,7 @@ std::string toJson(const ProfileReport& report) {
                                  {"latency_ms", latencyToJson(route.latency)}});
     if (report.ceilings)
         json["ceilings"] = ceilingsToJson(*report.ceilings);
-    return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 } // namespace ty

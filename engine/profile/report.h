@@ -22,9 +22,14 @@ struct RunConditions {
     std::int64_t warmUpNs = 0;
     PlanMemory memory;
     Texts without; ///< The optimisations that were switched off.
+    std::string precision = "f32";
+    bool isPrecisionEmulated = false;
 
     /// The processor, its instruction set, the threads, oneDNN's version, and what was switched off.
     std::string describeMachine() const;
+
+    /// Empty unless the precision is emulated.
+    std::string precisionWarning() const;
 };
 
 /// A profile with what is needed to judge it.

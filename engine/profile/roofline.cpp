@@ -8,6 +8,12 @@
 namespace ty {
 
 double executedFractionOf(const StepInfo& step) {
+    // The ceiling is of f32. One instruction multiplies more of a narrower type, and a tile unit 8 times
+    // that.
+    const auto uses = [&](std::string_view word) { return step.impl.find(word) != std::string::npos; };
+    const bool isLayer = (step.kind == "convolution" || step.kind == "matmul") && !step.isPortable();
+    if (isLayer && (step.element == "u8" || step.element == "bf16"))
+        return (step.element == "u8" ? 0.25 : 0.5) / (uses("amx") ? 8 : 1);
     if (step.impl.starts_with("own:winograd_2x2"))
         return 16.0 / 36;
     return step.impl.starts_with("own:winograd_4x4") ? 36.0 / 144 : 1;

@@ -35,13 +35,13 @@ struct RooflinePoint {
     Bound bound = Bound::Neither;
 };
 
-/// The part of a step's FLOPs that its algorithm carries out. Only those count against a ceiling.
+/// The part of a step's FLOPs that counts against the f32 ceiling: less for Winograd, and for narrow types.
 double executedFractionOf(const StepInfo& step);
 
 /// Of the compute ceiling, by the steps' median times.
 double reachedFractionOf(const Ceilings& ceilings, const Profile& profile);
 
-/// Empty without a time, or without any FLOPs or bytes.
+/// Empty without a time, or without any bytes.
 std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, double flops, double bytes,
                                         double durationNs);
 std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, const StepProfile& step);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -14,46 +15,55 @@ namespace {
 class FreeList {
 public:
     std::size_t take(std::size_t bytes) {
-        auto best = holes_.end();
-        for (auto hole = holes_.begin(); hole != holes_.end(); ++hole) {
-            if (hole->second >= bytes && (best == holes_.end() || hole->second < best->second))
-                best = hole;
-        }
-        if (best == holes_.end())
+        const auto best = bySize_.lower_bound({bytes, 0});
+        if (best == bySize_.end())
             return grow(bytes);
-        const auto [offset, size] = *best;
-        holes_.erase(best);
-        if (size > bytes)
-            holes_.emplace(offset + bytes, size - bytes);
+        const std::size_t offset = best->second;
+        if (const std::size_t size = removeHole(offset); size > bytes)
+            addHole(offset + bytes, size - bytes);
         return offset;
     }
 
     void release(std::size_t offset, std::size_t bytes) {
-        if (const auto after = holes_.find(offset + bytes); after != holes_.end()) {
-            bytes += after->second;
-            holes_.erase(after);
-        }
-        const auto hole = holes_.emplace(offset, bytes).first;
-        if (hole != holes_.begin() && std::prev(hole)->first + std::prev(hole)->second == offset) {
-            std::prev(hole)->second += bytes;
-            holes_.erase(hole);
-        }
+        if (holes_.contains(offset + bytes))
+            bytes += removeHole(offset + bytes);
+        const std::size_t start = startOfHoleBefore(offset);
+        addHole(start, start < offset ? removeHole(start) + bytes : bytes);
     }
 
     std::size_t end() const { return end_; }
 
 private:
     std::size_t grow(std::size_t bytes) {
-        std::size_t offset = end_;
-        if (!holes_.empty() && holes_.rbegin()->first + holes_.rbegin()->second == end_) {
-            offset = holes_.rbegin()->first;
-            holes_.erase(offset);
-        }
+        const std::size_t offset = startOfHoleBefore(end_);
+        if (offset < end_)
+            removeHole(offset);
         end_ = offset + bytes;
         return offset;
     }
 
+    /// `offset` itself, if no hole ends there.
+    std::size_t startOfHoleBefore(std::size_t offset) const {
+        const auto later = holes_.lower_bound(offset);
+        if (later == holes_.begin())
+            return offset;
+        const auto [start, size] = *std::prev(later);
+        return start + size == offset ? start : offset;
+    }
+
+    void addHole(std::size_t offset, std::size_t size) {
+        holes_.emplace(offset, size);
+        bySize_.emplace(size, offset);
+    }
+
+    std::size_t removeHole(std::size_t offset) {
+        const std::size_t size = holes_.extract(offset).mapped();
+        bySize_.erase({size, offset});
+        return size;
+    }
+
     std::map<std::size_t, std::size_t> holes_; ///< Sizes by offset.
+    std::set<std::pair<std::size_t, std::size_t>> bySize_;
     std::size_t end_ = 0;
 };
 

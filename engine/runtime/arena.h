@@ -19,6 +19,6 @@ struct ArenaPlan {
 
 /// Lets buffers share memory when their lives do not overlap. Every path through a segment runs a
 /// subsequence of its steps, so this holds whichever branches are taken.
-ArenaPlan planArena(const std::vector<BufferLife>& buffers, bool hasBackward = false);
+ArenaPlan planArena(const std::vector<BufferLife>& buffers, bool hasBackward);
 
 } // namespace ty

@@ -60,9 +60,11 @@ const std::string* findCulprit(const Node& node, const std::map<NodeId, std::str
 
 /// A value that crosses must exist, even if the rest wants only its shape.
 void unfuseCrossings(Cut& cut) {
+    std::set<Value> crossing;
+    std::ranges::transform(cut.crossings, std::inserter(crossing, crossing.end()), &Crossing::value);
     for (const NodeId id : cut.head.nodeIds()) {
         const std::optional<NodeId> producer = cut.head.node(id).fusedAfter;
-        if (producer && std::ranges::count(cut.crossings, Value{*producer, 0}, &Crossing::value) > 0)
+        if (producer && crossing.contains({*producer, 0}))
             cut.head.update(id, [](Node& node) { node.fusedAfter.reset(); });
     }
 }
@@ -83,6 +85,7 @@ Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& 
     Cut cut{graph, graph, {}};
     keepOnly(cut.head, inHead);
     cut.rest.remove(inHead);
+    std::map<Value, std::size_t> places; // Among the crossings.
     for (const NodeId id : cut.rest.nodeIds()) {
         const Node& reader = graph.node(id);
         if (reader.fusedAfter && inHead.contains(*reader.fusedAfter))
@@ -91,21 +94,22 @@ Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& 
             const Value* value = reader.wire(port);
             if (!inHead.contains(value->node))
                 continue;
-            auto crossing = std::ranges::find(cut.crossings, *value, &Crossing::value);
-            if (crossing == cut.crossings.end()) {
+            const auto [place, isNew] = places.emplace(*value, cut.crossings.size());
+            if (isNew) {
                 Node exit = boundaryNode("Output", graph.node(value->node));
                 Node entry = boundaryNode("Input", graph.node(value->node));
                 exit.inputs = {*value};
                 entry.outputs.resize(1);
-                crossing = cut.crossings.insert(crossing, {*value, cut.head.add(exit), cut.rest.add(entry)});
+                cut.crossings.push_back({*value, cut.head.add(exit), cut.rest.add(entry)});
             }
+            Crossing& crossing = cut.crossings[place->second];
             // A size that the head knows stays known, or each use of it would need a cut of its own.
             const ValueFacts* facts = analysis.factsOf(*value);
             const PortKind kind = kindOfPort(reader, *registry.find(reader), port);
-            crossing->decidesShape |=
+            crossing.decidesShape |=
                 kind == PortKind::Setting || kind == PortKind::Position || (facts && facts->constant);
-            crossing->isOpen = hasOpenResults(graph, registry, analysis, value->node);
-            cut.rest.connect({id, port}, Value{crossing->entry, 0});
+            crossing.isOpen = hasOpenResults(graph, registry, analysis, value->node);
+            cut.rest.connect({id, port}, Value{crossing.entry, 0});
         }
     }
     unfuseCrossings(cut);

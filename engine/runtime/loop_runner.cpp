@@ -108,7 +108,8 @@ Plan& LoopRunner::planFor(const std::function<const TensorType&(std::size_t)>& t
     }
     requireNoErrors(body, analyze(body, context_->registry));
     if (context_->backend)
-        optimize(body, context_->registry, context_->optimisations, context_->isUnfused);
+        optimize(body, context_->registry, context_->optimisations, context_->isUnfused,
+                 context_->arithmetic);
     plans_.emplace_front(std::vector<TensorType>(), std::make_unique<Plan>(body, context_, id_));
     std::ranges::copy(types, std::back_inserter(plans_.front().first));
     plans_.resize(std::min(plans_.size(), maxCachedBodies));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/optimisations.h"
+#include "engine/ir/precision.h"
 #include "engine/runtime/backend.h"
 #include "engine/runtime/plan_memory.h"
 #include "engine/runtime/run_observer.h"
@@ -17,6 +18,7 @@ struct PlanContext {
     std::map<NodeId, std::string> names; ///< Of the user's nodes.
     bool isUnfused = false;              ///< Every node keeps its own results, and an observer is shown them.
     Optimisations optimisations;
+    LayerArithmetic arithmetic;
     RunObserver* observer = nullptr; ///< Of the run in progress.
 
     std::vector<StepInfo> steps;

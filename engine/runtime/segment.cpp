@@ -45,11 +45,12 @@ void Segment::run(RunTrace* trace) {
 }
 
 void Segment::extend(Route& route) const {
-    std::vector<std::size_t> told; // Switches that share a predicate share its flags.
+    std::vector<bool> isTold(
+        switchSteps_.empty() ? 0 : flags_.size()); // Switches that share a predicate share its flags.
     for (const std::size_t index : switchSteps_) {
         const Step& step = steps_[index];
-        if (step.branch && holds(step.needs) && std::ranges::count(told, step.branch->second) == 0) {
-            told.push_back(step.branch->second);
+        if (step.branch && holds(step.needs) && !isTold[step.branch->second]) {
+            isTold[step.branch->second] = true;
             route.push_back({step.branch->first, flags_[step.branch->second]});
         }
     }

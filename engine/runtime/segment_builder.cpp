@@ -1,42 +1,20 @@
 #include "engine/runtime/segment_builder.h"
 
+#include "engine/core/memory_limit.h"
 #include "engine/core/text.h"
 #include "engine/ir/dump.h"
 #include "engine/ir/portable_kernel.h"
+#include "engine/ops/narrow_layer.h"
 
 #include <algorithm>
-#include <unistd.h>
 
 namespace ty {
 namespace {
-
-/// "Nhwc8n" becomes "Ohwi8o". Filters that have an axis more than the data are in groups.
-std::string inFilterLetters(std::string layout, std::size_t dataRank) {
-    const std::size_t rank = std::min(layout.find_first_of("0123456789"), layout.size());
-    const std::string from = axisLetters(rank);
-    const std::string to = (rank > dataRank ? "goi" : "oi") + axisLetters(dataRank).substr(2);
-    for (char& letter : layout) {
-        const bool isBlocked = std::isupper(letter) != 0;
-        if (const std::size_t axis = from.find(static_cast<char>(std::tolower(letter))); axis < to.size())
-            letter = isBlocked ? static_cast<char>(std::toupper(to[axis])) : to[axis];
-    }
-    return layout;
-}
 
 std::string stepKindOf(const NodeContext& context) {
     const BackwardOf* forward = context.node().backwardOf.get();
     const Operator& definition = forward ? *forward->definition : context.definition();
     return definition.stepKind.empty() ? lowerCase(definition.type) : definition.stepKind;
-}
-
-/// Linux grants more than it has, and kills the process when that is touched. A refusal says more.
-void requireMemory(std::size_t bytes) {
-    const double installed =
-        static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-    if (static_cast<double>(bytes) > installed) {
-        fail("a run needs {} of memory, and this machine has {}",
-             formatQuantity(static_cast<double>(bytes), "B"), formatQuantity(installed, "B"));
-    }
 }
 
 } // namespace
@@ -231,60 +209,6 @@ Slot SegmentBuilder::convert(const Slot& slot, const LayoutPtr& layout) {
     return converted;
 }
 
-StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
-    StepInfo info{.kind = step.kind,
-                  .impl = step.impl,
-                  .condition = describe(graph_, guard_),
-                  .gradientOf = chain_.front().node().gradientOf,
-                  .scratchpadBytes = static_cast<std::int64_t>(step.scratchpadBytes)};
-    for (const NodeContext& context : chain_) {
-        const std::vector<NodeId> origins = context.node().origins();
-        info.nodes.insert(info.nodes.end(), origins.begin(), origins.end());
-    }
-    if (info.isReorder())
-        info.nodes.resize(1);
-    for (const NodeContext& context : info.isReorder() ? chain_.first(0) : chain_) {
-        const Node& node = context.node();
-        if (&context == chain_.data() || node.is("Conv") || node.is("MatMul"))
-            info.flops += flopsOf(graph_, registry_, analysis_, node.id);
-    }
-
-    for (const Slot& slot : step.writes) {
-        const std::string type = slot.type().isTable()
-                                     ? toString(slot.type())
-                                     : std::format("{} {}", nameOf(slot.element), toString(slot.extents));
-        info.results.push_back({type, slot.layoutName(), static_cast<std::int64_t>(slot.bytes())});
-        info.bytes += info.results.back().bytes;
-    }
-    if (!step.writes.empty()) {
-        info.element = nameOf(step.writes[0].element);
-        info.layouts = step.writes[0].layoutName();
-    }
-    const std::int64_t writtenBytes = info.bytes;
-    const bool picks = chain_.front().definition().readsOnlyWhatItGives && info.isPortable();
-    for (const std::optional<Slot>& slot : step.reads) {
-        if (!slot)
-            continue;
-        const auto bytes = static_cast<std::int64_t>(slot->bytes());
-        info.bytes +=
-            picks && &slot == step.reads.data() && writtenBytes > 0 ? std::min(bytes, writtenBytes) : bytes;
-        const bool isFilters = info.kind == "convolution" && !info.isBackward() &&
-                               info.readLayouts.size() == 1 && !slot->isPacked;
-        info.readLayouts.push_back(isFilters
-                                       ? inFilterLetters(slot->layoutName(), step.writes[0].extents.size())
-                                       : slot->layoutName());
-        if (info.element.empty())
-            info.element = nameOf(slot->element);
-        if (const std::optional<StepSource>& writer = buffers_[slot->buffer].writer)
-            info.sources.push_back(*writer);
-        else
-            info.weightBytes += bytes;
-    }
-    if (info.isReorder())
-        info.layouts = std::format("{} to {}", info.readLayouts.front(), info.layouts);
-    return info;
-}
-
 void SegmentBuilder::addStep(StepDraft step) {
     StepInfo info = describeStep(step);
     for (const std::optional<Slot>& slot : step.reads) {
@@ -330,7 +254,7 @@ std::unique_ptr<Segment> SegmentBuilder::finish(const StepRegistrar& registrar) 
     std::size_t scratchpadBytes = 0;
     for (const PendingStep& pending : steps_)
         scratchpadBytes = std::max(scratchpadBytes, pending.draft.scratchpadBytes);
-    requireMemory(arena.bytes + scratchpadBytes);
+    requireMemory(arena.bytes + scratchpadBytes, "a run");
     segment_->arena_ = AlignedBytes(arena.bytes);
     segment_->scratchpad_ = AlignedBytes(scratchpadBytes);
     segment_->flags_.resize(flags_.size());

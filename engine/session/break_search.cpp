@@ -156,7 +156,7 @@ std::optional<BreakHit> findBreak(UnfusedRuns& unfused, Session& timed, const Br
         if (std::tie(visit.place.isBackward, visit.place.done) <= std::tie(after.isBackward, after.done))
             return true;
         if (!blame.empty())
-            hit = {search.sample, visit.place, visit.nodes.front(), blame, true};
+            hit = {search.sample, visit.place, visit.nodes.front(), blame};
         else if (marked)
             hit = {search.sample, visit.place, *marked,
                    std::format("Break at {}.", graph.node(*marked).name)};

@@ -245,6 +245,14 @@ ops::PictureAxes requirePictureAxes(const Shape* shape) {
     return *axes;
 }
 
+void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples) {
+    graph.update(input, [&](Node& node) {
+        node.attributes["samples"] = samples;
+        for (const char* applied : {"scale", "mean", "deviation", "source"})
+            node.attributes.erase(applied);
+    });
+}
+
 void applyShapes(Graph& graph, const InputChoices& choices) {
     for (const auto& [name, shape] : choices.shapes)
         setInputShape(graph, inputNamed(graph, name).id, shape);

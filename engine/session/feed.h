@@ -37,6 +37,9 @@ Tensor adaptedToInput(const Tensor& given, const Node& input);
 /// Throws Error, saying what would do, for no shape or one that is no picture's.
 ops::PictureAxes requirePictureAxes(const Shape* shape);
 
+/// Makes these an Input's samples, to which no preprocessing applies any more.
+void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples);
+
 /// Writes the chosen shapes and dimensions into the graph's Input nodes. Throws Error for unknown names.
 void applyShapes(Graph& graph, const InputChoices& choices);
 

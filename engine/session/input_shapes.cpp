@@ -103,6 +103,12 @@ bool setOpenDim(Graph& graph, const std::string& name, std::int64_t size) {
     return found;
 }
 
+Graph withDims(Graph graph, const DimSizes& dims) {
+    for (const auto& [name, size] : dims)
+        setOpenDim(graph, name, size);
+    return graph;
+}
+
 void takeShapeOf(Graph& graph, NodeId input, const Extents& extents) {
     const auto* declared = attributeOf<Shape>(graph.node(input), "shape");
     const Shape expected = declared ? *declared : toShape(extents);

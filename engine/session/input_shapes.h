@@ -37,6 +37,9 @@ void setInputShape(Graph& graph, NodeId input, const Shape& shape);
 /// In all inputs. Returns whether any has that dimension.
 bool setOpenDim(Graph& graph, const std::string& name, std::int64_t size);
 
+/// With those of these dimensions that it has.
+Graph withDims(Graph graph, const DimSizes& dims);
+
 /// Fixes the input's shape, and with it the symbols that it shares with others. Throws Error if they differ.
 void takeShapeOf(Graph& graph, NodeId input, const Extents& extents);
 

@@ -1,10 +1,10 @@
 #include "engine/session/recording.h"
 
+#include "engine/core/text.h"
 #include "engine/io/document.h"
 #include "engine/session/recording_check.h"
 #include "engine/session/recording_fields.h"
 
-#include "engine/core/text.h"
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -125,12 +125,10 @@ private:
     void read(const Json& json, T& value) {
         if constexpr (std::is_floating_point_v<T>) {
             value = json.is_null() ? std::nan("") : json.get<T>();
-        } else if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, std::string>) {
+        } else if constexpr (std::is_integral_v<T> || std::is_same_v<T, std::string>) {
             value = json.get<T>();
-        } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-            if (!json.is_number_integer() || Json(json.get<T>()) != json)
-                fail("{} is not a whole number that fits", json.dump().substr(0, 40));
-            value = json.get<T>();
+        } else if constexpr (std::is_enum_v<T>) {
+            value = static_cast<T>(json.get<std::underlying_type_t<T>>());
         } else if constexpr (Collection<T>) {
             for (const Json& item : itemsOf(json))
                 read(item, value.emplace_back());
@@ -223,9 +221,6 @@ Recording readRecording(const Path& path) {
             RecordingReader reader(tensors, json.at("plans"));
             recording = reader.get<Recording>(json);
             const auto ids = reader.get<std::vector<NodeId>>(json.at("node_ids"));
-            if (ids.size() != json.at("model").at("nodes").size() || std::ranges::count(ids, topLevel) > 0 ||
-                std::ranges::adjacent_find(ids, std::greater_equal()) != ids.end())
-                fail("node_ids must have a number for each node, rising from 1");
             recording.model = modelFromJson(json.at("model"), tensors, ids);
         });
         checkRecording(recording);
@@ -236,6 +231,7 @@ Recording readRecording(const Path& path) {
     recording.settings.run = {conditions.backend == "onednn" ? BackendKind::OneDnn : BackendKind::Reference,
                               conditions.threads,
                               conditions.phase == "training" ? Phase::Training : Phase::Inference};
+    recording.settings.run.precision = precisionNamed(conditions.precision).value_or(Precision::F32);
     for (const std::string& name : conditions.without)
         recording.settings.run.optimisations.switchOff(name);
     return recording;

@@ -19,29 +19,8 @@ void requireFigures(std::string_view what, const auto&... figures) {
 void checkSummary(const Summary& summary) {
     requireFigures("a time", summary.count, summary.runs, summary.totalNs, summary.medianNs, summary.p10Ns,
                    summary.p90Ns);
-}
-
-void checkPlan(const std::vector<StepInfo>& steps) {
-    for (std::int64_t index = 0; index < std::ssize(steps); ++index) {
-        const StepInfo& step = steps[index];
-        if (step.nodes.empty() || step.nodes.size() != step.nodeNames.size())
-            fail("step {} must name each of its nodes, and have one", index);
-        requireFigures("a step", step.flops, step.bytes, step.weightBytes, step.scratchpadBytes);
-        for (const StepResult& result : step.results)
-            requireFigures("a step", result.bytes);
-        for (const auto& [source, result] : step.sources) {
-            if (source < 0 || source >= index || result < 0 || result >= std::ssize(steps[source].results))
-                fail("step {} reads what no earlier step gives", index);
-        }
-    }
-}
-
-void checkTrace(const RunTrace& trace, std::size_t stepCount) {
-    for (const StepTime& time : trace.steps) {
-        if (time.step < 0 || std::cmp_greater_equal(time.step, stepCount) || time.calls < 1)
-            fail("a run has a step that its plan lacks, or never calls");
-        requireFigures("a run", time.durationNs, time.calls);
-    }
+    if (summary.medianNs > 0 && summary.medianNs < 1e-3)
+        fail("a time cannot be as short as {} ns", summary.medianNs);
 }
 
 void checkRun(const TimedRun& run, std::size_t stepCount) {
@@ -83,14 +62,44 @@ void checkProfile(const Profile& profile, const Graph& graph) {
     }
 }
 
+} // namespace
+
+void checkPlan(const std::vector<StepInfo>& steps) {
+    for (std::int64_t index = 0; index < std::ssize(steps); ++index) {
+        const StepInfo& step = steps[index];
+        if (step.nodes.empty() || step.nodes.size() != step.nodeNames.size())
+            fail("step {} must name each of its nodes, and have one", index);
+        requireFigures("a step", step.flops, step.bytes, step.weightBytes, step.scratchpadBytes);
+        for (const StepResult& result : step.results)
+            requireFigures("a step", result.bytes);
+        for (const auto& [source, result] : step.sources) {
+            if (source < 0 || source >= index || result < 0 || result >= std::ssize(steps[source].results))
+                fail("step {} reads what no earlier step gives", index);
+        }
+    }
+}
+
+void checkTrace(const RunTrace& trace, std::size_t stepCount) {
+    for (const StepTime& time : trace.steps) {
+        if (time.step < 0 || std::cmp_greater_equal(time.step, stepCount) || time.calls < 1)
+            fail("a run has a step that its plan lacks, or never calls");
+        requireFigures("a run", time.durationNs, time.calls);
+    }
+    for (const Branch& branch : trace.branches) {
+        if (branch.port != 0 && branch.port != 1)
+            fail("a Switch has no port {}", branch.port);
+        requireFigures("a Switch", branch.count);
+    }
+    for (const LoopTurns& loop : trace.loops)
+        requireFigures("a Loop", loop.turns, static_cast<double>(loop.starts) - 1);
+}
+
 void checkCeilings(const Ceilings& ceilings) {
     const auto isRate = [](double rate) { return rate >= 1 && rate <= 1e18; };
     if (!isRate(ceilings.flopsPerSecond) || ceilings.bandwidths.empty() ||
         !std::ranges::all_of(ceilings.bandwidths, isRate, &BandwidthCeiling::bytesPerSecond))
         fail("its ceilings need a rate of FLOPs and one of bytes, each above zero");
 }
-
-} // namespace
 
 void checkRecording(const Recording& recording) {
     constexpr int mostThreads = 1024;
@@ -116,7 +125,7 @@ void checkRecording(const Recording& recording) {
     }
     for (const OutputGlance& output : recording.outputs) {
         requireNode(graph, output.node);
-        if (output.largestAt >= std::max<std::int64_t>(output.size, 1))
+        if (output.largestAt >= std::max<std::int64_t>(output.size, 0))
             fail("an output's largest value lies outside it");
     }
     for (const RecordedTensor& pin : recording.pins) {

@@ -61,8 +61,8 @@ void fields(Is<RunConditions> auto& m, auto& field) {
     field("cpu", m.machine.cpu)("isa", m.machine.isa)("onednn", m.machine.onednn)("backend", m.backend);
     field("phase", m.phase)("threads", m.threads)("compile_ns", m.compileNs);
     field("warm_up_runs", m.warmUpRuns)("warm_up_ns", m.warmUpNs)("arena_bytes", m.memory.arenaBytes);
-    field("scratchpad_bytes", m.memory.scratchpadBytes)("weight_bytes", m.memory.weightBytes)("without",
-                                                                                              m.without);
+    field("scratchpad_bytes", m.memory.scratchpadBytes)("weight_bytes", m.memory.weightBytes);
+    field("without", m.without)("precision", m.precision)("precision_is_emulated", m.isPrecisionEmulated);
 }
 void fields(Is<Assumption> auto& m, auto& field) { field("sentence", m.sentence)("brief", m.brief); }
 void fields(Is<Diagnostic> auto& m, auto& field) {

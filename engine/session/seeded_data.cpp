@@ -1,6 +1,7 @@
 #include "engine/session/seeded_data.h"
 
 #include "engine/core/error.h"
+#include "engine/core/memory_limit.h"
 #include "engine/core/random.h"
 #include "engine/core/text.h"
 
@@ -45,6 +46,7 @@ Tensor seededData(const std::string& name, const TensorType& type) {
     if (bytesOf(type) / sizeof(double) > maxSeededElements ||
         elementCount(toExtents(type.shape)) > (areStrings ? maxSeededStrings : maxSeededElements))
         fail("{}: {} is too large to fill with seeded data", name, toString(type.shape));
+    requireMemory(2 * bytesOf(type), name + ", with the copy that a run makes,");
     if (areStrings)
         return seededStrings(name, toExtents(type.shape));
     if (!type.isTable())

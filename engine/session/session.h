@@ -16,6 +16,7 @@ struct RunSettings {
     int threads = 0; ///< 0 means all cores.
     Phase phase = Phase::Inference;
     Optimisations optimisations;
+    Precision precision = Precision::F32; ///< Training, gradients and the reference back end stay in f32.
     bool operator==(const RunSettings&) const = default;
 };
 
@@ -74,6 +75,7 @@ public:
     /// A run that changes no statistics, and draws the same dropout masks each time for one sample.
     /// If the observer interrupts it, there are no outputs.
     void look(std::size_t sample, RunTrace* trace = nullptr, RunObserver* observer = nullptr);
+    void look(const InputValues& inputs, RunObserver& observer);
 
     /// What an observer knows one of the graph's values as. Only a Module's outputs go by another name.
     Value observedAs(Value value) const { return moved_.contains(value) ? moved_.at(value) : value; }
@@ -131,6 +133,8 @@ private:
     void adoptGradientRequest(GradientRequest request);
     void dropWhatCannotRun(bool asFarAsValid);
     Compiled compile();
+    Precision precision() const;
+    void runFrozen(const InputValues& inputs, std::uint64_t draws, RunTrace* trace, RunObserver* observer);
     std::int64_t timeRun(std::size_t sample, RunTrace* trace, Samples& samples);
     void addPlainRun(std::size_t sample, Samples& samples);
     void addTimedRun(std::size_t sample, Samples& samples);

@@ -74,7 +74,6 @@ struct BreakHit {
     Place place;
     NodeId node{};
     std::string cause; ///< "conv1 made 3,136 NaN. Its weight conv1.weight holds 1 NaN."
-    bool isNonFinite = false;
 };
 
 } // namespace ty

@@ -1,5 +1,6 @@
 #include "engine/study/advice.h"
 
+#include "engine/ir/bodies.h"
 #include "engine/ir/parameters.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
@@ -39,7 +40,8 @@ public:
         if (!isReference && off.empty())
             return;
         const auto restore = [](Graph&, RunSettings& settings) {
-            settings = {.threads = settings.threads, .phase = settings.phase};
+            settings = {
+                .threads = settings.threads, .phase = settings.phase, .precision = settings.precision};
         };
         add({"switched-off",
              isReference ? "The reference back end is running it" : "Optimisations are switched off",
@@ -130,25 +132,47 @@ public:
             if (!layer || (!layer->is("Conv") && !layer->is("Gemm") && !layer->is("MatMul")))
                 continue;
             std::set<NodeId> others;
-            for (const Inlet& reader : readers_.of(*input)) {
-                if (std::ranges::count(step->info.nodes, reader.node) == 0)
-                    others.insert(reader.node);
+            for (const NodeId reader : readersBeyondModules(*input)) {
+                if (std::ranges::count(step->info.nodes, reader) == 0)
+                    others.insert(reader);
             }
             if (others.empty())
                 continue;
             const std::string names = join(others, " and ", [&](NodeId id) { return graph_.node(id).name; });
-            Advice advice{
-                "blocked-fusion",
-                std::format("{} cannot be fused into {}", node.name, layer->name),
-                std::format("{} reads that result too, so it must be written to memory and read again.",
-                            names),
-                timeOf(*step),
-                {layer->id, node.id}};
+            Advice advice{"blocked-fusion",
+                          std::format("A second reader keeps {} out of its layer", node.op),
+                          std::format("{} cannot be fused into {}. {} reads that result too, so it must be "
+                                      "written to memory and read again.",
+                                      node.name, layer->name, names),
+                          timeOf(*step),
+                          {layer->id, node.id}};
             if (std::ranges::all_of(others, [&](NodeId id) { return graph_.node(id).is("Output"); }))
                 advice.remedy = {"Remove the output " + names, RemedyReach::Model,
                                  [others](Graph& graph, RunSettings&) { graph.remove(others); }};
             add(advice);
         }
+    }
+
+    void findWideArithmetic() {
+        constexpr double leastFlops = 1e7;
+        if (settings_.precision != Precision::F32 || settings_.backend != BackendKind::OneDnn ||
+            settings_.phase != Phase::Inference)
+            return;
+        Advice advice{
+            "wide-arithmetic", "The layers multiply in f32",
+            "In int8 one instruction does up to four times the work, and the weights take a quarter of the "
+            "memory. The setting finds ranges as it runs. Quantise calibrates them beforehand, which is "
+            "faster, and "
+            "gives a model to export."};
+        for (const StepProfile* step : steps_) {
+            const StepInfo& info = step->info;
+            if ((info.kind == "convolution" || info.kind == "matmul") && info.element == "f32" &&
+                info.weightBytes > 0 && info.flops >= leastFlops)
+                advice.atStakeNs += 0.75 * timeOf(*step);
+        }
+        advice.remedy = {"Multiply in int8", RemedyReach::Settings,
+                         [](Graph&, RunSettings& settings) { settings.precision = Precision::Int8; }};
+        add(advice);
     }
 
     void findMemoryBoundChains() {
@@ -257,6 +281,21 @@ private:
                    : "Neither oneDNN nor Tensoryard has a vector kernel for it with these settings.";
     }
 
+    std::vector<NodeId> readersBeyondModules(Value value) const {
+        std::vector<NodeId> found;
+        for (const Inlet& inlet : readers_.of(value)) {
+            const Node& reader = graph_.node(inlet.node);
+            if (!reader.is("BodyOutput") || !graph_.node(reader.parent).is("Module")) {
+                found.push_back(reader.id);
+                continue;
+            }
+            const std::vector<NodeId> outputs = bodyOf(graph_, reader.parent).outputs;
+            const auto port = static_cast<int>(std::ranges::find(outputs, reader.id) - outputs.begin());
+            std::ranges::copy(readersBeyondModules({reader.parent, port}), std::back_inserter(found));
+        }
+        return found;
+    }
+
     /// A few thousand of its numbers tell whether there are enough to matter.
     static bool hasDenormals(const Tensor& weights) {
         if (weights.element() != ElementType::F32)
@@ -299,7 +338,7 @@ std::vector<Advice> adviseOn(const Graph& graph, const RunSettings& settings, co
     for (const auto rule :
          {&Adviser::findWhatIsSwitchedOff, &Adviser::findSlowKernels, &Adviser::findReorders,
           &Adviser::findWastedLanes, &Adviser::findBlockedFusions, &Adviser::findMemoryBoundChains,
-          &Adviser::findTinySteps, &Adviser::findDenormals})
+          &Adviser::findTinySteps, &Adviser::findDenormals, &Adviser::findWideArithmetic})
         (adviser.*rule)();
     return std::move(adviser).ranked();
 }

@@ -123,4 +123,10 @@ Comparison compareModels(Both<Contender> models, const ComparisonChoices& choice
     return result;
 }
 
+Comparison compareLatencies(const Both<Contender>& models, double seconds, const Progress& progress) {
+    Comparison result;
+    compareTimes(models, seconds, progress, result);
+    return result;
+}
+
 } // namespace ty

@@ -67,6 +67,9 @@ struct ComparisonChoices {
 Comparison compareModels(Both<Contender> models, const ComparisonChoices& choices,
                          const Progress& progress = {});
 
+/// Only the totals, each model on its own inputs.
+Comparison compareLatencies(const Both<Contender>& models, double seconds, const Progress& progress);
+
 /// Of what `profile --json` writes. Throws Error.
 Comparison compareProfiles(const Both<Json>& profiles);
 

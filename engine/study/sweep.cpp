@@ -47,6 +47,11 @@ void turnTo(Contender& model, const SweepAxis& axis, const std::string& value) {
             applyShapes(model.graph, {.dims = {{axis.name, countFrom(value, largestSize)}}});
         } else if (axis.kind == SweepKind::Knob) {
             setKnob(model.graph, axis.name, value);
+        } else if (axis.kind == SweepKind::Precision) {
+            const std::optional<Precision> precision = precisionNamed(value);
+            if (!precision)
+                fail("'{}' is not one of {}", value, join(precisionNames, ", "));
+            model.options.settings.precision = *precision;
         }
     });
 }
@@ -82,14 +87,14 @@ void measurePoint(Contender model, const std::vector<SweepAxis>& axes, double se
         point.hasFreshWeights = !fitParameters(model.graph, builtinOperators()).empty();
         Session session(model.graph, model.options);
         const Profile profile = session.profile(0, seconds).profile;
+        point.isEmulated = session.conditions().isPrecisionEmulated;
         const InputValues& inputs = session.feed().samples[0];
         if (!inputs.empty() && !inputs.begin()->second.extents().empty())
             point.batch = inputs.begin()->second.extents()[0];
         point.bytes = static_cast<std::int64_t>(session.plan().memory().total());
         if (grade && point.latenciesNs.empty() && !point.hasFreshWeights)
             point.accuracy = grade(model, point.batch);
-        point.latenciesNs.push_back(profile.hasBranches() ? profile.latency.meanNs()
-                                                          : profile.latency.medianNs);
+        point.latenciesNs.push_back(profile.typicalNs(profile.latency));
     } catch (const Error& error) {
         point = {.values = point.values, .error = error.what()};
     }

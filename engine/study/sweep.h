@@ -5,7 +5,7 @@
 
 namespace ty {
 
-enum class SweepKind : std::uint8_t { InstructionSet, Threads, Batch, Dimension, Knob };
+enum class SweepKind : std::uint8_t { InstructionSet, Threads, Batch, Dimension, Knob, Precision };
 
 struct SweepAxis {
     SweepKind kind{};
@@ -20,9 +20,11 @@ struct SweepPoint {
     std::int64_t bytes = 0;
     std::optional<double> accuracy;
     bool hasFreshWeights = false; ///< A knob resized trained ones.
+    bool isEmulated = false;      ///< Its precision is, so its time says nothing of a CPU that has it.
     std::string error;            ///< Why it has no figures.
 
     double latencyNs() const { return medianOf(latenciesNs); }
+    std::string remark() const { return hasFreshWeights ? "needs retraining" : isEmulated ? "emulated" : ""; }
     double samplesPerSecond() const { return static_cast<double>(batch) / latencyNs() * 1e9; }
 };
 

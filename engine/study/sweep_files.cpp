@@ -9,7 +9,8 @@ namespace ty {
 namespace {
 
 constexpr int sweepVersion = 1;
-constexpr std::array<std::string_view, 5> sweepKindNames{"isa", "threads", "batch", "dim", "set"};
+constexpr std::array<std::string_view, 6> sweepKindNames{"isa", "threads", "batch",
+                                                         "dim", "set",     "precision"};
 
 } // namespace
 
@@ -34,7 +35,8 @@ Json toJson(const Sweep& sweep) {
                         {"batch", point.batch},
                         {"peak_bytes", point.bytes},
                         {"accuracy", point.accuracy ? Json(*point.accuracy) : Json()},
-                        {"fresh_weights", point.hasFreshWeights}});
+                        {"fresh_weights", point.hasFreshWeights},
+                        {"emulated", point.isEmulated}});
             for (const double latencyNs : point.latenciesNs)
                 row["passes_ms"].push_back(latencyNs / 1e6);
         }
@@ -57,6 +59,7 @@ Sweep sweepFromJson(const Json& json) {
                              .batch = row.value("batch", std::int64_t{1}),
                              .bytes = row.value("peak_bytes", std::int64_t{0}),
                              .hasFreshWeights = row.value("fresh_weights", false),
+                             .isEmulated = row.value("emulated", false),
                              .error = row.at("error")};
             if (const Json accuracy = row.value("accuracy", Json()); accuracy.is_number())
                 point.accuracy = accuracy.get<double>();
@@ -84,8 +87,7 @@ std::string toCsv(const Sweep& sweep) {
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
         csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{}\r\n", point.latencyNs() / 1e6,
                            fastestNs / 1e6, slowestNs / 1e6, point.samplesPerSecond(), point.bytes,
-                           accuracy ? std::format("{:.6g}", *accuracy) : "",
-                           point.hasFreshWeights ? "needs retraining" : "");
+                           accuracy ? std::format("{:.6g}", *accuracy) : "", point.remark());
     }
     return csv;
 }

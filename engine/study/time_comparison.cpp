@@ -1,5 +1,6 @@
 #include "engine/core/stopwatch.h"
 #include "engine/profile/node_timings.h"
+#include "engine/profile/step_groups.h"
 #include "engine/study/comparison_parts.h"
 
 #include <algorithm>
@@ -53,9 +54,8 @@ Round timeRound(const Both<Contender>& models, int firstCompiled, std::int64_t b
         round.costs[side] = {medianOf(latenciesNs[side]), 0,
                              static_cast<std::int64_t>(sessionOf(side).plan().memory().total())};
         for (const StepProfile& step : profile.steps) {
-            if (step.info.impl != builtInImpl)
-                round.costs[side].flops += step.info.flops * static_cast<double>(step.time.count) /
-                                           static_cast<double>(profile.timedLatency.count);
+            round.costs[side].flops += ownFlopsOf(step.info) * static_cast<double>(step.time.count) /
+                                       static_cast<double>(profile.timedLatency.count);
         }
     }
     return round;

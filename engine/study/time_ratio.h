@@ -14,7 +14,7 @@ struct TimeRatio {
 
     bool isMeasurable() const { return low > 1 || high < 1; }
 
-    /// "12% slower (+8% to +15%)", or "no measurable change (−2% to +3%)"
+    /// "slower, +12% (+8% to +15%)", or "no measurable change (−2% to +3%)"
     std::string describe() const;
 };
 

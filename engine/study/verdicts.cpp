@@ -11,6 +11,17 @@ std::string describeAmounts(double before, double after, std::string_view unit) 
                        before > 0 ? ", " + formatChange(after / before) : "");
 }
 
+std::string formatRelativeError(double error) { return std::format("{:.1f}%", 100 * error); }
+
+std::string describeLatencies(const Comparison& comparison) {
+    return std::format("{} → {}: {}", formatDuration(comparison.costs[0].latencyNs),
+                       formatDuration(comparison.costs[1].latencyNs), comparison.time.describe());
+}
+
+std::string describeAccuracies(double before, double after) {
+    return std::format("Accuracy goes from {:.2f}% to {:.2f}%.", 100 * before, 100 * after);
+}
+
 Texts describeValues(const Comparison& comparison) {
     Texts lines;
     for (const ValueComparison& output : comparison.outputs) {

@@ -17,8 +17,11 @@ Epoch epochFrom(const Json& json) {
     const auto optional = [&](const char* key) {
         return json.contains(key) ? std::optional(json.at(key).get<double>()) : std::nullopt;
     };
-    return {json.at("samples"), json.at("total_loss"),     json.at("judged"),    json.at("right"),
-            json.at("seconds"), optional("test_accuracy"), optional("test_loss")};
+    const Epoch epoch{json.at("samples"), json.at("total_loss"),     json.at("judged"),    json.at("right"),
+                      json.at("seconds"), optional("test_accuracy"), optional("test_loss")};
+    if (epoch.samples < 1 || epoch.right < 0 || epoch.right > epoch.judged || epoch.seconds < 0)
+        fail("the counts of an epoch do not agree");
+    return epoch;
 }
 
 } // namespace
@@ -74,6 +77,8 @@ void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Gra
         if (updates == tensors.end() || updates->second.type() != TensorType{ElementType::I64, {1}})
             fail("it lacks the count of updates of {}", name);
         variable.updates = updates->second.values<std::int64_t>()[0];
+        if (variable.updates < 0)
+            fail("the count of updates of {} is negative", name);
         for (const auto& [prefix, moment] : moments) {
             const auto stored = tensors.find(prefix + name);
             variable.*moment = {};
@@ -103,6 +108,18 @@ void writeCheckpoint(const Path& path, const Checkpoint& checkpoint) {
     tensors[lossesKey] = Tensor::fromValues(ElementType::F64, {std::ssize(checkpoint.history.losses)},
                                             checkpoint.history.losses);
     blaming(path.string(), [&] { writeSafetensors(path, tensors); });
+}
+
+void refuseNewerCheckpoint(const Path& path) {
+    Json header;
+    try {
+        if (const Texts names = listSafetensors(path); std::ranges::count(names, headerKey) > 0)
+            header = parseJson(asText(readSafetensor(path, headerKey).bytes()));
+    } catch (const Error&) {
+        return; // What is missing or damaged may be replaced.
+    }
+    if (header.contains("version"))
+        blaming(path.string(), [&] { requireReadableVersion(header, checkpointVersion); });
 }
 
 Checkpoint readCheckpoint(const Path& path) {

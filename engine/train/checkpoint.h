@@ -44,6 +44,9 @@ void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Gra
 void writeCheckpoint(const Path& path, const Checkpoint& checkpoint);
 Checkpoint readCheckpoint(const Path& path);
 
+/// Throws Error if a newer version wrote what is there, so that it is not replaced unasked.
+void refuseNewerCheckpoint(const Path& path);
+
 Json epochToJson(const Epoch& epoch);
 
 } // namespace ty

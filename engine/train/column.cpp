@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/io/npy.h"
 #include "engine/io/tensor_file.h"
+#include "engine/io/zip.h"
 
 #include <algorithm>
 #include <map>
@@ -14,7 +15,7 @@ namespace {
 
 /// A larger file stays on disk, and each sample is read when it is wanted.
 constexpr std::uintmax_t mostBytesInMemory = std::uintmax_t{64} << 20;
-constexpr std::size_t mostUnpackedBytes = std::size_t{8} << 30;
+constexpr std::size_t longestIdxHeader = 4 + 4 * 255;
 
 bool isLarge(const Path& path) {
     return std::filesystem::is_regular_file(path) && std::filesystem::file_size(path) > mostBytesInMemory;
@@ -46,23 +47,6 @@ Column leftOnDisk(Column column, const Path& path, std::size_t offset) {
     return column;
 }
 
-/// zlib passes on a file that is no gzip as it is.
-std::string gunzipped(const Path& path) {
-    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-    std::string content;
-    std::vector<char> piece(1 << 20);
-    int status = file ? Z_OK : Z_ERRNO;
-    while (status == Z_OK && gzeof(file.get()) == 0) {
-        const int got = gzread(file.get(), piece.data(), piece.size());
-        gzerror(file.get(), &status);
-        if (content.append(piece.data(), std::max(got, 0)).size() > mostUnpackedBytes)
-            fail("it unpacks to more than 8 GiB; unpack it, so that it can be read from disk");
-    }
-    if (status != Z_OK)
-        fail("the gzip file is cut short or damaged");
-    return content;
-}
-
 std::pair<ElementType, Extents> idxHeaderOf(std::string_view content) {
     static const std::map<char, ElementType> elements{{8, ElementType::U8},   {9, ElementType::I8},
                                                       {11, ElementType::I16}, {12, ElementType::I32},
@@ -79,10 +63,35 @@ std::pair<ElementType, Extents> idxHeaderOf(std::string_view content) {
     return {elements.at(content[2]), extents};
 }
 
+/// Unpacks no more than the header promises. zlib passes on a file that is no gzip as it is.
+std::string unpackedIdx(const Path& path) {
+    const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
+    std::string content;
+    int status = file ? Z_OK : Z_ERRNO;
+    const auto readUpTo = [&](std::size_t size) {
+        std::vector<char> piece(1 << 16);
+        while (status == Z_OK && gzeof(file.get()) == 0 && content.size() < size) {
+            content.append(piece.data(), std::max(gzread(file.get(), piece.data(), piece.size()), 0));
+            gzerror(file.get(), &status);
+        }
+        if (status != Z_OK)
+            fail("the gzip file is cut short or damaged");
+    };
+    readUpTo(longestIdxHeader);
+    const auto [element, extents] = idxHeaderOf(content);
+    const std::size_t promised = longestIdxHeader + elementCount(extents) * bytesOf(element);
+    if (gzeof(file.get()) == 0)
+        requireUnpackable(promised);
+    readUpTo(promised);
+    if (gzeof(file.get()) == 0)
+        fail("it holds more than the {} that its header states", toString(extents));
+    return content;
+}
+
 Column readIdx(const Path& path) {
     const bool staysOnDisk = !readFileStart(path).starts_with("\x1f\x8b") && isLarge(path);
     const auto content =
-        std::make_shared<const std::string>(staysOnDisk ? headerOfLarge(path) : gunzipped(path));
+        std::make_shared<const std::string>(staysOnDisk ? headerOfLarge(path) : unpackedIdx(path));
     const auto [element, extents] = idxHeaderOf(*content);
     const std::size_t offset = 4 + 4 * extents.size();
     Column column = describedColumn(path.string(), element, extents);

@@ -17,6 +17,9 @@ struct DataSet {
     DataPart test;
     Texts classes; ///< Empty unless the data names them.
     Texts remarks; ///< What was chosen on the caller's behalf.
+
+    /// The test part, or else all that there is.
+    const DataPart& tested() const { return test.samples.empty() ? training : test; }
 };
 
 struct DataChoices {

@@ -13,9 +13,8 @@ constexpr std::size_t mostSamplesListed = 64;
 void tally(Evaluation& result, const Task& task, const Tensor& scores, const Batch& batch,
            std::span<const std::int64_t> samples) {
     std::vector<std::pair<std::int64_t, std::int64_t>> verdicts;
-    task.judge(scores, true, batch, [&](std::int64_t, std::int64_t truth, std::int64_t guess) {
-        verdicts.emplace_back(truth, guess);
-    });
+    task.judge(scores, true, batch,
+               [&](std::int64_t truth, std::int64_t guess) { verdicts.emplace_back(truth, guess); });
     for (std::size_t line = 0; line < verdicts.size(); ++line) {
         Confusion& cell = result.confusion[verdicts[line]];
         const std::int64_t sample = samples[line * samples.size() / verdicts.size()];

@@ -328,11 +328,11 @@ void Task::judge(const Tensor& scores, bool isFirstOutput, const Batch& batch, c
         const std::int64_t truth = labels.size() == split.lineCount() ? std::llround(labels.at(line))
                                                                       : largestIn(labels, split, line);
         if (namesClasses)
-            hear(line, truth, std::llround(scores.at(line)));
+            hear(truth, std::llround(scores.at(line)));
         else if (isBinary)
-            hear(line, truth, scores.at(line) > thresholds_.at(isFirstOutput ? 1 : 0) ? 1 : 0);
+            hear(truth, scores.at(line) > thresholds_.at(isFirstOutput ? 1 : 0) ? 1 : 0);
         else
-            hear(line, truth, largestIn(scores, split, line));
+            hear(truth, largestIn(scores, split, line));
     }
 }
 

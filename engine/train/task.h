@@ -9,9 +9,8 @@ namespace ty {
 /// The Inputs that data must feed: those without a default, apart from any that is only a loss's target.
 std::vector<Node> dataInputsOf(const Graph& graph);
 
-/// Hears a line of scores as the class that it should be and the one that it is. Lines count through the
-/// batch.
-using Verdicts = std::function<void(std::int64_t line, std::int64_t truth, std::int64_t guess)>;
+/// Hears a line of scores as the class that it should be and the one that it is.
+using Verdicts = std::function<void(std::int64_t truth, std::int64_t guess)>;
 
 /// A training step in which each of the model's values still exists, to be looked at.
 struct OpenStep {

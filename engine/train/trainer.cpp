@@ -153,7 +153,7 @@ Epoch Trainer::step(Samples* times) {
 Epoch Trainer::figuresOf(const Session& session, const Batch& batch, double loss) const {
     Epoch figures{sizeOf(batch), loss * static_cast<double>(sizeOf(batch))};
     if (const std::optional<Tensor> scores = task_.classifies() ? session.findOutput(1) : std::nullopt) {
-        task_.judge(*scores, false, batch, [&](std::int64_t, std::int64_t truth, std::int64_t guess) {
+        task_.judge(*scores, false, batch, [&](std::int64_t truth, std::int64_t guess) {
             ++figures.judged;
             figures.right += truth == guess ? 1 : 0;
         });
@@ -187,8 +187,8 @@ bool Trainer::owesTest() const {
            !history_.epochs.back().testAccuracy && !history_.epochs.back().testLoss;
 }
 
-Evaluation Trainer::test(const Progress& progress) {
-    Evaluation result = evaluate(task_, test_, settings_.batch, options_, progress);
+Evaluation Trainer::test() {
+    Evaluation result = evaluate(task_, test_, settings_.batch, options_);
     history_.epochs.back().testAccuracy = result.accuracy;
     history_.epochs.back().testLoss = result.loss;
     return result;

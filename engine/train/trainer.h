@@ -63,7 +63,7 @@ public:
 
     /// Whether an epoch has ended, and test() is still to be called for it.
     bool owesTest() const;
-    Evaluation test(const Progress& progress = {});
+    Evaluation test();
 
     /// Gives a graph's weights their trained values.
     void applyTo(Graph& graph) const { options_.sharedTraining->applyTo(graph); }

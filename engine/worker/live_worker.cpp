@@ -1,13 +1,13 @@
 #include "engine/worker/live_worker.h"
 
 #include "engine/core/literal.h"
-#include "engine/onednn/backend.h"
-
 #include "engine/core/stopwatch.h"
+#include "engine/onednn/backend.h"
 #include "engine/profile/ceilings.h"
 #include "engine/session/break_search.h"
 #include "engine/session/halting.h"
 #include "engine/session/thumbnails.h"
+
 #include <algorithm>
 #include <utility>
 

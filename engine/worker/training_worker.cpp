@@ -60,7 +60,7 @@ void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, Train
     reply.data = {std::ssize(data.training.samples), std::ssize(data.test.samples), classes_, data.remarks};
     std::ranges::move(cautionsFor(graph, order.job != TrainingJob::Evaluate),
                       std::back_inserter(reply.data->remarks));
-    tested_ = std::make_unique<BatchMaker>(data.test.samples.empty() ? data.training : data.test, inputs_);
+    tested_ = std::make_unique<BatchMaker>(data.tested(), inputs_);
     const std::vector<std::int64_t> some = shuffled(tested_->part().samples, "preview");
     reply.cards = cardsOf(
         {some.begin(), some.begin() + static_cast<std::ptrdiff_t>(std::min(some.size(), previewedSamples))});
@@ -117,9 +117,11 @@ PlanFacts TrainingWorker::planFacts() const {
                          "tensors of the first batch"}},
         .conditions = trainer_->session().conditions()};
     // A loss that training has added is not on the canvas, so the Output that it judges stands in.
+    const std::vector<const Node*> outputs = drawn_.nodesOf("Output");
+    const NodeId standIn = outputs.empty() ? drawn_.nodeIds().back() : outputs[0]->id;
     for (StepInfo& step : facts.steps) {
         for (NodeId& id : step.nodes)
-            id = drawn_.contains(id) ? id : drawn_.nodesOf("Output").at(0)->id;
+            id = drawn_.contains(id) ? id : standIn;
     }
     return facts;
 }

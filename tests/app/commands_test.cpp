@@ -40,6 +40,8 @@ class CommandsTest : public QObject {
                 process.readAllStandardError().toStdString()};
     }
 
+    static std::string inQuotes(const Path& path) { return '"' + path.string() + '"'; }
+
     Scratch scratch_;
 
 private slots:
@@ -50,8 +52,45 @@ private slots:
         saveTensor(scratch_ / "wide.npy", literal("f64 [[0, 30], [-50, 0]]"), "x");
     }
 
+    /// Those in tests/formats were stored by version 0.1.0, and are never written again.
+    void storedSamplesOfEachFormatStillOpen() {
+        std::filesystem::copy(TENSORYARD_SOURCE_DIR "/tests/formats/1", scratch_ / "stored");
+        TY_CONTAINS(call("run stored/model.tyard -i x=stored/input.csv").out, "[[11, -2.75]]");
+        const Outcome recorded = call("profile stored/profile.tyrec");
+        QCOMPARE(recorded.status, 0);
+        TY_CONTAINS(recorded.out, "Path choice/Switch true: median 525 ns");
+        const std::string training = "train stored/model.tyard --data stored/data.csv --batch 4 --epochs 3 ";
+        TY_CONTAINS(call(training + "-o stored/trained.tyard --resume").err, "going on after 2 steps");
+        QCOMPARE(call(training + "-o stored/afresh.tyard").status, 0);
+        const auto weightsOf = [&](const char* name) {
+            return loadModel(scratch_ / name, builtinOperators()).graph.weights();
+        };
+        for (const auto& [name, weight] : weightsOf("stored/afresh.tyard"))
+            QCOMPARE_LT(relativeError(weightsOf("stored/trained.tyard").at(name).tensor, weight.tensor),
+                        1e-4);
+    }
+
+    void filesOfANewerVersionAreRefusedAndLeftAlone() {
+        std::filesystem::copy(TENSORYARD_SOURCE_DIR "/tests/formats/1", scratch_ / "newer");
+        const std::string training = "train newer/model.tyard --data newer/data.csv -o newer/trained.tyard";
+        const std::vector<std::pair<std::string, std::string>> uses{
+            {"trained.tyard.checkpoint", training + " --resume"},
+            {"trained.tyard.checkpoint", training},
+            {"profile.tyrec", "profile newer/profile.tyrec"},
+            {"model.tyard", "convert newer/model.tyard newer/model.tyard"}};
+        for (const auto& [name, command] : uses) {
+            std::string content = readFile(scratch_ / "newer" / name);
+            content.at(content.find_first_of("12", content.find("\"version\":"))) = '2';
+            const Path path = scratch_.write("newer/" + name, content);
+            const Outcome outcome = call(command);
+            QCOMPARE(outcome.status, 1);
+            TY_CONTAINS(outcome.err, name + ": it has format version 2, from a newer Tensoryard");
+            QVERIFY(readFile(path) == content);
+        }
+    }
+
     void aModelIsTrainedExportedAndEvaluated() {
-        const std::string lenet = (examplePath().parent_path() / "lenet.tyard").string();
+        const std::string lenet = inQuotes(examplePath().parent_path() / "lenet.tyard");
         QCOMPARE(call("train " + lenet + " --data sample --reset --epochs 2 -o lenet.onnx --json train.json")
                      .status,
                  0);
@@ -60,15 +99,15 @@ private slots:
         QCOMPARE_GT(epochs.at(1).at("test_accuracy").get<double>(), 0.7);
         QCOMPARE(parseJson(readFile(scratch_ / "test.json")).at("accuracy").get<double>(),
                  epochs.at(1).at("test_accuracy").get<double>());
-        TY_CONTAINS(call("evaluate " + examplePath().string() + " --data sample").out, "gate: false ");
-        TY_CONTAINS(call("profile " + examplePath().string() + " --train --batch 4 --runs 1").out,
+        TY_CONTAINS(call("evaluate " + inQuotes(examplePath()) + " --data sample").out, "gate: false ");
+        TY_CONTAINS(call("profile " + inQuotes(examplePath()) + " --train --batch 4 --runs 1").out,
                     "deep update: weight");
         QCOMPARE(call("train " + lenet + " --data sample -o a.onnx --lr nan").status, 2);
         TY_CONTAINS(call("train " + lenet + " --data sample -o nowhere/a.onnx").err, "its folder is missing");
     }
 
     void anInterruptedOrKilledRunResumesToTheSameWeights() {
-        const std::string command = "train " + examplePath().string() +
+        const std::string command = "train " + inQuotes(examplePath()) +
                                     " --data sample --steps 90 --flip --checkpoint-seconds 0.02 -o ";
         QCOMPARE(call(command + "whole.onnx").status, 0);
         for (const int signal : {SIGINT, SIGKILL}) {

@@ -1,10 +1,10 @@
+#include "app/window/examples.h"
 #include "engine/core/text.h"
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
 
-#include "app/window/examples.h"
 #include <QMenu>
 #include <cmath>
 

@@ -56,6 +56,33 @@ private slots:
         QVERIFY(firstColumn(driver.find<QTableView>("comparedNodes")).isEmpty());
     }
 
+    void quantisingColoursTheCanvasAndKeepsAChosenNode() {
+        const Scratch scratch;
+        WindowDriver driver;
+        driver.show(Sketch()
+                        .input("x", "Nx1x28x28")
+                        .add("conv", "Conv", "x")
+                        .add("next", "Conv", "conv")
+                        .add("y", "Output", "next"));
+        driver.chooseFromMenuBar("What if");
+        driver.clickTab("Quantise");
+        push(driver, "quantiseOnSample");
+        driver.click(driver.bodyOf("conv"));
+        push(driver, "keepInF32");
+        QCOMPARE(driver.face("conv").tag, "f32");
+        push(driver, "startQuantising");
+        QTRY_VERIFY_WITH_TIMEOUT(driver.find<QPushButton>("exportQuantised").isEnabled(), studyMs);
+        TY_CONTAINS(driver.labelText("quantiseAccount"), "1 of 2 layers in int8");
+        QCOMPARE(driver.face("conv").time, "0.0%");
+        QCOMPARE(driver.face("next").heatPercent, 100);
+        driver.willChooseFile(scratch / "small.onnx");
+        push(driver, "exportQuantised");
+        QTRY_VERIFY(std::filesystem::exists(scratch / "small.onnx"));
+        driver.document().history().setClean();
+        push(driver, "openQuantised");
+        QTRY_VERIFY(!driver.document().graph().nodesOf("QuantizeLinear").empty());
+    }
+
     void aSweptPointIsAppliedAndExported() {
         const Scratch scratch;
         WindowDriver driver;

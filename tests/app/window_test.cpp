@@ -4,8 +4,10 @@
 #include "tests/support/window_driver.h"
 #include "widgets/charts/theme.h"
 
+#include <QDockWidget>
 #include <QLabel>
 #include <QMenu>
+#include <QTabBar>
 #include <QTableView>
 #include <csignal>
 
@@ -73,6 +75,17 @@ private slots:
         TY_CONTAINS(driver.notice(), "The worker process stopped (killed)");
         QTRY_COMPARE_GT(driver.results().profile.latency.count, 0);
         QCOMPARE_NE(driver.window.live().workerProcessId(), first);
+    }
+
+    void aWindowWithDocksOnEachOtherEndsCleanly() {
+        auto driver = std::make_unique<WindowDriver>();
+        const QList<QDockWidget*> docks = driver->window.findChildren<QDockWidget*>();
+        driver->window.tabifyDockWidget(docks[0], docks[1]);
+        QTRY_VERIFY(driver->window.findChild<QTabBar*>(Qt::FindDirectChildrenOnly));
+        const QPointer tabs = driver->window.findChild<QTabBar*>(Qt::FindDirectChildrenOnly);
+        tabs->lower(); // It is then the first child, as dragging leaves it.
+        driver.reset();
+        QVERIFY(!tabs);
     }
 
     void aStuckWorkerGivesWayToTheNewestEdit() {

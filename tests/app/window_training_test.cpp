@@ -6,6 +6,7 @@
 #include <QLineEdit>
 #include <QPushButton>
 #include <QToolButton>
+#include <csignal>
 
 namespace ty::test {
 
@@ -74,10 +75,27 @@ private slots:
         driver_->click(driver_->bodyOf("flat"));
         driver_->press(Qt::Key_Delete);
         TY_CONTAINS(driver_->notice(), "locked");
+        driver_->drag(driver_->inputOf("dense"), driver_->onCanvas(20, 20));
+        const Scratch scratch;
+        driver_->dropFiles({scratch.write("classes.txt", "a\nb\n")}, driver_->bodyOf("x"));
+        QTest::qWait(200);
         QVERIFY(driver_->document().model() == original_);
         press("stopTraining");
         QTRY_COMPARE_WITH_TIMEOUT(training().state(), State::Idle, patienceMs);
         QVERIFY(driver_->face("dense").tag.isEmpty() && driver_->window.live().isRunning());
+        driver_->expectOneUndoStepFrom(original_);
+    }
+
+    void aKilledTrainerLeavesTheLastWholeEpochAndAWorkingWindow() {
+        type("Epochs", "1000000");
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(training().test().has_value(), patienceMs);
+        const auto worker = static_cast<pid_t>(training().workerProcessId());
+        QVERIFY(worker > 0);
+        ::kill(worker, SIGKILL);
+        QTRY_COMPARE_WITH_TIMEOUT(training().state(), State::Idle, patienceMs);
+        TY_CONTAINS(training().error(), "stopped (killed). The weights of the last whole epoch are kept.");
+        QTRY_VERIFY_WITH_TIMEOUT(driver_->results().profile.latency.count > 0, patienceMs);
         driver_->expectOneUndoStepFrom(original_);
     }
 

@@ -3,7 +3,7 @@
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "tests/bench/window_bench.h"
-#include "widgets/model/edits.h"
+#include "widgets/model/setting_edits.h"
 #include "widgets/model/wiring_edits.h"
 
 #include <QApplication>

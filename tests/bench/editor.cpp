@@ -3,7 +3,7 @@
 #include "tests/bench/large_graphs.h"
 #include "tests/bench/window_bench.h"
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/model/edits.h"
+#include "widgets/model/setting_edits.h"
 #include "widgets/model/wiring_edits.h"
 
 #include <QApplication>

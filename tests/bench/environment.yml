@@ -9,6 +9,7 @@ dependencies:
   - timm
   - transformers
   - safetensors
+  - scikit-image # For its photographs.
   - onnx=1.22
   - pip
   - pip:

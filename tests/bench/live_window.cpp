@@ -3,10 +3,10 @@
 #include "engine/io/graph_json.h"
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
+#include "tests/bench/window_bench.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/model/layered_layout.h"
 
-#include "tests/bench/window_bench.h"
 #include <QApplication>
 #include <QProcess>
 #include <QTemporaryDir>

@@ -48,6 +48,12 @@ private slots:
         QCOMPARE(cured(convolved().output("conv").graph, "switched-off", settings), "Use every optimisation");
     }
 
+    void largeLayersInF32() {
+        QCOMPARE(cured(convolved("filters=64", "1x64x28x28").output("conv").graph, "wide-arithmetic"),
+                 "Multiply in int8");
+        QVERIFY(!fires(convolved().output("conv").graph, "wide-arithmetic"));
+    }
+
     void aSlowKernelComesWithItsCause() {
         TY_CONTAINS(
             adviceOf(convolved().add("it", "LRN", "conv", "size=4").output("it").graph, "slow-kernel").reason,

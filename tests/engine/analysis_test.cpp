@@ -123,6 +123,14 @@ private slots:
         QCOMPARE(parameterCount(sketch.graph), 6 * 27 + 6 + 5 * 54 + 5);
     }
 
+    void quantisedWeightsCountAsParameters() {
+        const Graph graph = importText("g (float[1,2] x) => (float[1,3] y) "
+                                       "<int8[2,3] steps = {1, 2, 3, 4, 5, 6}, float scale = {0.5}> "
+                                       "{ [wide] w = DequantizeLinear(steps, scale) \n y = MatMul(x, w) }");
+        QCOMPARE(parameterCount(graph), 6);
+        QCOMPARE(parameterCount(graph, *graph.findNode("wide")), 6);
+    }
+
     void settingsThatDisagreeWithTheWeightsAreAProblem() {
         Sketch sketch;
         sketch.input("x", "1x4").add("dense", "Gemm", "x", "units=3");

@@ -92,7 +92,7 @@ private slots:
         Sketch sketch{importText(
             "g (float[1,2,4,4] x) => (float[1,2,8,8] a, float[1,2,3,3] b) <int64[4] s = {1, 2, 8, 8}, "
             "int64[2] t = {3, 3}> {"
-            "[up] a = Resize(x, \"\", \"\", s) \n [down] b = Resize <axes = [2, -1]> (x, \"\", \"\", t) }")};
+            "[up] a = Resize(x, , , s) \n [down] b = Resize <axes = [2, -1]> (x, , , t) }")};
         QCOMPARE(resize(sketch, "5x2x6x4"),
                  "up: its target [1, 2, 8, 8] is now [5, 2, 12, 8]\n"
                  "down: its target [3, 3] was made for 1×2×4×4, which is now 5×2×6×4; check it");

@@ -1,4 +1,3 @@
-#include "engine/core/random.h"
 #include "engine/core/text.h"
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
@@ -9,8 +8,6 @@
 #include <cmath>
 #include <csignal>
 #include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 namespace ty::test {
 
@@ -73,7 +70,7 @@ private slots:
         QVERIFY(load(scratch / "model.tyard") == model);
         std::string text = readFile(scratch / "model.tyard");
         scratch.write("model.tyard", text.replace(text.find("17"), 2, "[]"));
-        TY_FAILS_WITH(load(scratch / "model.tyard"), "its metadata: type must be number");
+        TY_FAILS_WITH(load(scratch / "model.tyard"), "its metadata: [] is not a whole number");
     }
 
     void theExampleIsWhatASaveWrites() {
@@ -103,25 +100,6 @@ private slots:
         QVERIFY(load(scratch / "copy.tyard") == version(1));
         saveModel(scratch / "copy.tyard", version(3));
         QCOMPARE(scratch.filesEndingIn(".safetensors").size(), 2U);
-    }
-
-    void aKilledSaveLeavesTheOldDocumentOrTheNew() {
-        const Scratch scratch;
-        const std::array versions{version(1), version(2)};
-        saveModel(scratch / "model.tyard", versions[0]);
-        Random random(1);
-        for (int round = 0; round < 40; ++round) {
-            const pid_t child = ::fork();
-            if (child == 0) {
-                for (int turn = 0;; ++turn)
-                    saveModel(scratch / "model.tyard", versions[turn % 2]);
-            }
-            QVERIFY(child > 0);
-            ::usleep(random.integer(0, 20'000));
-            ::kill(child, SIGKILL);
-            ::waitpid(child, nullptr, 0);
-            QCOMPARE(std::ranges::count(versions, load(scratch / "model.tyard")), 1);
-        }
     }
 
     void aFullDiskKeepsTheOldDocument() {

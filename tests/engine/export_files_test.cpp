@@ -1,6 +1,6 @@
 #include "engine/core/text.h"
+#include "engine/io/export/export.h"
 #include "engine/io/model_file.h"
-#include "engine/io/onnx_export.h"
 #include "engine/ir/extraction.h"
 #include "engine/ir/modules.h"
 #include "engine/ops/builtin.h"

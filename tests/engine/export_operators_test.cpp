@@ -56,6 +56,11 @@ private slots:
                 const std::string error = errorOf([&] {
                     difference = differenceBetween(exported({specimen.graph}).model.graph, specimen.graph);
                 });
+                if (specimen.node().opset >
+                    onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second) {
+                    TY_CONTAINS(error, "checker refuses it"); // The operator is newer than this libonnx.
+                    continue;
+                }
                 if (isInexpressible ? error.find(": it: ONNX ") == std::string::npos
                                     : error != "no error" || difference > 1e-6)
                     faults += std::format("{} {}: {}, {}\n", type, specimen.label, error, difference);
@@ -254,12 +259,11 @@ private slots:
                     16),
             "Transpose GridSample in 21");
         QCOMPARE(movedTo(13, "y, z = Split <axis = 1, num_outputs = 2> (x)", 18), "Split in 13");
-        QCOMPARE(
-            movedTo(
-                13,
-                "p = Constant <value_ints = [0, 0, 1, 1, 0, 0, 1, 1]> () \n y = Pad <mode = \"wrap\"> (x, p)",
-                19),
-            "Constant Pad in 21");
+        QCOMPARE(movedTo(13,
+                         "p = Constant <value = int64[8] {0, 0, 1, 1, 0, 0, 1, 1}> () \n y = Pad <mode = "
+                         "\"wrap\"> (x, p)",
+                         19),
+                 "Constant Pad in 21");
     }
 
     void aGraphThatWeCannotOpenFollowsTheValuesThatItReads() {
@@ -281,8 +285,8 @@ private slots:
     }
 
     void anUnknownOperatorIsWrittenAsItCame() {
-        const Model model = modelFromText("g (float[N,2] x) => (float[N,5] y) { [first] a, \"\", c = "
-                                          "acme.Odd <gain = 2.0, tags = [\"p\", \"q\"]> (x, \"\", x) \n"
+        const Model model = modelFromText("g (float[N,2] x) => (float[N,5] y) { [first] a, , c = "
+                                          "acme.Odd <gain = 2.0, tags = [\"p\", \"q\"]> (x, , x) \n"
                                           "[second] y = Frobnicate <sizes = [5]> (a, c) }",
                                           17);
         const Exported result = exported(model, false);
@@ -297,3 +301,5 @@ TY_SUITE("export_operators", ExportOperatorsTest);
 } // namespace ty::test
 
 #include "export_operators_test.moc"
+
+#include <onnx/defs/schema.h>

@@ -1,9 +1,10 @@
-#include "engine/io/onnx_import.h"
-#include "engine/io/onnx_tensor.h"
+#include "engine/io/onnx/import.h"
+#include "engine/io/onnx/tensor.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 
+#include <onnx/defs/schema.h>
 #include <onnx/onnx_pb.h>
 
 namespace ty::test {
@@ -22,7 +23,7 @@ private slots:
         QTest::addColumn<QString>("input");
         QTest::addColumn<QString>("expected");
         QTest::newRow("an empty name is no edge")
-            << R"(g (float[2] x) => (float[2] y) <float one = {1}> { y = Clip(x, "", one) })" << "[-2, 3]"
+            << R"(g (float[2] x) => (float[2] y) <float one = {1}> { y = Clip(x, , one) })" << "[-2, 3]"
             << "[-2, 1]";
         QTest::newRow("no window starts in the padding")
             << "g (float[1,1,5] x) => (float[1,1,2] y) { y = MaxPool <kernel_shape = [3], strides = [3], "
@@ -102,6 +103,8 @@ private slots:
     }
 
     void aCompositeOperatorOpensAsAModule() {
+        if (!onnx::OpSchemaRegistry::Schema("Swish"))
+            QSKIP("This libonnx is older than Swish.");
         const Graph graph = importText("g (float[2] x) => (float[2] y) { [one] a = Swish <alpha = 0.0> (x) "
                                        "\n [two] y = Swish <alpha = 0.0> (a) }",
                                        24);

@@ -1,6 +1,6 @@
 #include "engine/core/random.h"
-#include "engine/io/lazy_model.h"
-#include "engine/io/onnx_stream.h"
+#include "engine/io/model_file.h"
+#include "engine/io/onnx/stream.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
@@ -54,14 +54,14 @@ private slots:
 
     void aLazyWeightOutlivesItsFilesName() {
         const Path path = scratch_.write("lazy.onnx", whole_);
-        const Graph lazy = loadModelLazily(path, builtinOperators()).graph;
+        const Graph lazy = loadModel(path, builtinOperators(), {}, WeightReading::WhenPacked).graph;
         replaceFile(path, {"another file"});
         QVERIFY(Outcome(lazy) == parsed(whole_));
     }
 
     void aLazyWeightThatIsCutOffIsAnError() {
         const Path path = scratch_.write("lazy.onnx", whole_);
-        const Graph lazy = loadModelLazily(path, builtinOperators()).graph;
+        const Graph lazy = loadModel(path, builtinOperators(), {}, WeightReading::WhenPacked).graph;
         std::filesystem::resize_file(path, 1'000);
         TY_FAILS_WITH(runOnce(lazy), "cut short while it was being read");
     }

@@ -125,7 +125,7 @@ private slots:
                       "it reads 'lost', which nothing in the model gives");
         TY_FAILS_WITH(
             importText(
-                "main (float x) => (float y) { y = Loop (, , x) <body = g (int64 i) => (bool c) { }> }"),
+                "main (float x) => (float y) { y = Loop (x, x, x) <body = g (int64 i) => (bool c) { }> }"),
             "it carries 1 value, but its body has 1 input");
     }
 };

@@ -1,5 +1,4 @@
 #include "engine/ir/dump.h"
-
 #include "engine/ops/builtin.h"
 #include "tests/support/random_layers.h"
 #include "tests/support/sketch.h"

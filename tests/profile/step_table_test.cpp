@@ -166,7 +166,8 @@ private slots:
         QCOMPARE(view.horizontalScrollBar()->maximum(), 0);
         QMenu& menu = *view.columnMenu();
         menu.popup({});
-        QTest::mouseClick(&menu, Qt::LeftButton, {}, menu.actionGeometry(menu.actions().at(1)).center());
+        menu.setActiveAction(menu.actions().at(1));
+        QTest::keyClick(&menu, Qt::Key_Return);
         QCOMPARE(shownAt(420), Column::Count);
         QTRY_VERIFY(view.horizontalScrollBar()->maximum() > 0);
     }

@@ -2,8 +2,8 @@
 
 #include "engine/core/text.h"
 #include "engine/io/model_file.h"
-#include "engine/io/onnx_tensor.h"
-#include "engine/io/onnx_types.h"
+#include "engine/io/onnx/tensor.h"
+#include "engine/io/onnx/types.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/suite.h"
 

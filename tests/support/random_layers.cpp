@@ -2,7 +2,6 @@
 
 #include "engine/core/random.h"
 #include "engine/ops/builtin.h"
-
 #include "tests/support/sketch.h"
 
 #include <algorithm>

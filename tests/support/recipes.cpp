@@ -109,6 +109,7 @@ std::vector<Recipe> routingRecipes() {
 
 std::vector<Recipe> functionRecipes() {
     std::vector<Recipe> list{
+        {"Gelu", "3x7"},
         {"Gelu", "3x7", "approximate=tanh"},
         {"ThresholdedRelu", "3x7", "alpha=0.2"},
         {"Shrink", "3x7", "bias=0.25"},
@@ -137,40 +138,6 @@ std::vector<Recipe> functionRecipes() {
         {"RandomUniform", ""},
         {"RandomNormal", ""},
     };
-    for (const char* op : {"Sigmoid",
-                           "Tanh",
-                           "Gelu",
-                           "LeakyRelu",
-                           "Elu",
-                           "Selu",
-                           "Celu",
-                           "HardSwish",
-                           "Softplus",
-                           "Softsign",
-                           "Mish",
-                           "Erf",
-                           "Floor",
-                           "Ceil",
-                           "Sin",
-                           "Cos",
-                           "Tan",
-                           "Asin",
-                           "Acos",
-                           "Atan",
-                           "Sinh",
-                           "Cosh",
-                           "Asinh",
-                           "Atanh",
-                           "Abs",
-                           "Sign",
-                           "IsNaN",
-                           "IsInf",
-                           "LogSoftmax",
-                           "Hardmax",
-                           "LpNormalization",
-                           "RandomUniformLike",
-                           "RandomNormalLike"})
-        list.push_back({op, "3x7"});
     for (const char* op : {"ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceLogSumExp", "ReduceProd"})
         list.push_back({op, "2x3x2 | =i64 [0, -1]"});
     for (const char* op : {"BitwiseAnd", "BitwiseOr", "BitwiseXor"})

@@ -3,15 +3,34 @@
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
 #include "engine/io/model_file.h"
-#include "engine/io/onnx_import.h"
+#include "engine/io/onnx/import.h"
 #include "engine/ir/parameters.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/suite.h"
 
 #include <cmath>
 #include <onnx/defs/parser.h>
+#include <regex>
 
 namespace ty::test {
+namespace {
+
+constexpr std::string_view labelMark = "label__";
+
+void restoreLabels(google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes) {
+    for (onnx::NodeProto& node : nodes) {
+        if (node.output_size() > 0 && node.output(0).starts_with(labelMark)) {
+            node.set_name(node.output(0).substr(labelMark.size()));
+            node.mutable_output()->DeleteSubrange(0, 1);
+        }
+        for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+            if (attribute.has_g())
+                restoreLabels(*attribute.mutable_g()->mutable_node());
+        }
+    }
+}
+
+} // namespace
 
 Sketch& Sketch::input(const std::string& name, const std::string& shape, const std::string& type) {
     return add(name, "Input", {}, std::format("shape={}; type={}", shape, type));
@@ -185,11 +204,17 @@ std::string stepsOfKind(const Session& session, const std::string& kind) {
 }
 
 std::string onnxFromText(const std::string& graph, int opset, int irVersion) {
+    // Debian's libonnx cannot parse a node's [name] yet, so it is carried in an extra first output.
+    static const std::regex label(R"(([\s{])\[(\w+)\] )");
     const std::string source =
-        std::format(R"(<ir_version: {}, opset_import: ["" : {}, "acme" : 1]> {})", irVersion, opset, graph);
+        std::format(R"(<ir_version: {}, opset_import: ["" : {}, "acme" : 1]> {})", irVersion, opset,
+                    std::regex_replace(graph, label, std::format("$1{}$2, ", labelMark)));
     onnx::ModelProto model;
     if (const auto status = onnx::OnnxParser::Parse(model, source.c_str()); !status.IsOK())
         throw std::logic_error(status.ErrorMessage());
+    restoreLabels(*model.mutable_graph()->mutable_node());
+    for (onnx::FunctionProto& function : *model.mutable_functions())
+        restoreLabels(*function.mutable_node());
     return model.SerializeAsString();
 }
 

@@ -3,6 +3,7 @@
 #include "engine/core/random.h"
 #include "engine/core/text.h"
 #include "engine/ops/builtin.h"
+#include "engine/ops/losses.h"
 #include "tests/support/recipes.h"
 
 namespace ty::test {
@@ -64,6 +65,13 @@ Specimen cook(const Recipe& recipe, const std::string& floatType) {
             sketch.graph, recipe.phase};
 }
 
+Recipe plainRecipeOf(const Operator& definition) {
+    const auto specOf = [](const InputPort& port) {
+        return port.kind == PortKind::Data && !port.optional ? "3x7" : "_";
+    };
+    return {definition.type, join(definition.inputs, "|", specOf)};
+}
+
 /// The number that a tensor, or all in a table, adds up to with seeded factors.
 std::string addWeightedTotal(Sketch& sketch, const std::string& source, const TensorType& type) {
     const std::string name = std::format("total{}", sketch.graph.size());
@@ -91,6 +99,14 @@ std::vector<Specimen> specimens(const std::string& floatType) {
     std::vector<Specimen> all;
     for (const Recipe& recipe : recipes())
         all.push_back(cook(recipe, floatType));
+    // Only training runs a loss, so that suite has them.
+    std::set<std::string> seen(ops::lossTypes.begin(), ops::lossTypes.end());
+    for (const Specimen& specimen : all)
+        std::ranges::transform(specimen.graph.nodes(), std::inserter(seen, seen.end()), &Node::op);
+    for (const Operator& definition : builtinOperators().operators()) {
+        if (!seen.contains(definition.type))
+            all.push_back(cook(plainRecipeOf(definition), floatType));
+    }
     return all;
 }
 

@@ -232,6 +232,16 @@ void WindowDriver::clickTab(const QString& title) {
     }
 }
 
+QList<QAction*> WindowDriver::commands() const {
+    QList<QAction*> found = window.menuBar()->actions();
+    for (qsizetype at = 0; at < found.size(); ++at) {
+        if (const QMenu* menu = found[at]->menu(); menu && found[at]->isEnabled())
+            found << menu->actions();
+    }
+    found.removeIf([](const QAction* action) { return action->isSeparator() || action->menu(); });
+    return found;
+}
+
 void WindowDriver::expectOneUndoStepFrom(const Model& original) {
     const Model edited = document().model();
     QCOMPARE(document().history().count(), 1);

@@ -62,6 +62,9 @@ public:
     void chooseFromContextMenu(QPoint point, const QString& text);
     void clickTab(const QString& title);
 
+    /// Every entry of the menu bar's menus, and of those within.
+    QList<QAction*> commands() const;
+
     /// Undoes and redoes by the keys, and compares the models on the way.
     void expectOneUndoStepFrom(const Model& original);
 

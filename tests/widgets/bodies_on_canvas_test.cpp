@@ -30,6 +30,9 @@ private slots:
         driver.dragFromPalette("Multiply", driver.bodyOf("loop1/value") + QPoint(0, 110));
         driver.wire("loop1/value", 0, "loop1/multiply1", 0);
         driver.setField("loop1/multiply1", "B", "2");
+        driver.drag(driver.inputOf("loop1/next"),
+                    driver.onCanvas(15, 15)); // A free port is ringed if it fits.
+        QCOMPARE(driver.sourcesOf("loop1/next"), "");
         driver.wire("loop1/multiply1", 0, "loop1/next", 0);
         driver.click(driver.bodyOf("loop1/value"));
         driver.clickTab("Values");

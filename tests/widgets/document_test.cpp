@@ -12,6 +12,7 @@
 #include "widgets/model/layered_layout.h"
 #include "widgets/model/module_edits.h"
 #include "widgets/model/module_library.h"
+#include "widgets/model/setting_edits.h"
 #include "widgets/model/wiring_edits.h"
 
 namespace ty::test {

@@ -4,8 +4,8 @@
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
 #include "widgets/model/clipboard.h"
-#include "widgets/model/edits.h"
 #include "widgets/model/grid.h"
+#include "widgets/model/setting_edits.h"
 
 #include <QClipboard>
 #include <QLineEdit>

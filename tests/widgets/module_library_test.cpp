@@ -1,11 +1,10 @@
-#include "widgets/model/module_library.h"
-
 #include "engine/ir/modules.h"
 #include "tests/support/exports.h"
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
 #include "widgets/model/blocks.h"
-#include "widgets/model/edits.h"
+#include "widgets/model/module_library.h"
+#include "widgets/model/setting_edits.h"
 
 #include <QCheckBox>
 #include <QLineEdit>

@@ -2,6 +2,7 @@
 
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
+#include "engine/study/verdicts.h"
 #include "widgets/canvas/halt_marks.h"
 #include "widgets/charts/plain_text.h"
 
@@ -37,8 +38,9 @@ QString wireLabel(const ValueFacts* facts) {
 
 } // namespace
 
-CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric)
-    : document_(document), live_(live) {
+CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric,
+                         const NodeErrors& errors)
+    : document_(document), live_(live), errors_(errors) {
     const Graph& graph = document.graph();
     for (Diagnostic& problem : live.problems()) {
         // A problem inside a body shows on the node that has the body.
@@ -50,7 +52,8 @@ CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const Bo
     std::vector<NodeId> timed;
     std::ranges::copy_if(live.results().timings | std::views::keys, std::back_inserter(timed),
                          [&](NodeId id) { return map.contains(id); });
-    heatScale_ = HeatScale(metric, live.results().timings, timed);
+    heatScale_ =
+        errors.empty() ? HeatScale(metric, live.results().timings, timed) : HeatScale::ofErrors(errors);
     if (const Halt* halt = live.results().halt()) {
         marks_ = haltMarksOf(*halt, graph, document.scope());
         for (const auto& [value, text] : halt->values)
@@ -64,10 +67,20 @@ const std::vector<Diagnostic>& CanvasFaces::problemsOf(NodeId id) const {
     return found == problems_.end() ? none : found->second;
 }
 
+int CanvasFaces::errorPercentOf(NodeId id) const {
+    return errors_.contains(id) ? qRound(100 * heatScale_.heatOfError(errors_.at(id))) : 0;
+}
+
 NodeFace CanvasFaces::ofNode(NodeFace resting, NodeId id) const {
     const Graph& graph = document_.graph();
     NodeFace face =
         liveFace(std::move(resting), graph, graph.node(id), live_.results(), heatScale_, problemsOf(id));
+    if (!errors_.empty()) {
+        face.isTimed = errors_.contains(id);
+        face.time = face.isTimed ? toQt(formatRelativeError(errors_.at(id))) : "";
+        face.heatPercent = errorPercentOf(id);
+        face.sharePercent = 0;
+    }
     face.hasBreak = std::ranges::count(live_.debugger().breaks().nodes, id) > 0;
     if (const auto marks = marks_.find(id); marks != marks_.end())
         face.halt = marks->second;
@@ -78,7 +91,9 @@ NodeTint CanvasFaces::tintOf(NodeId id) const {
     const bool isIdle = live_.results().skippedNodes.contains(id) || isBypassed(document_.graph().node(id));
     const auto marks = marks_.find(id);
     NodeTint tint{.isDimmed = isIdle || (marks != marks_.end() && marks->second.isPending)};
-    if (!heatScale_.isEmpty())
+    if (!errors_.empty())
+        tint.heatPercent = errorPercentOf(id);
+    else if (!heatScale_.isEmpty())
         tint.heatPercent = isIdle ? 0 : heatPercentOf(id, live_.results().timings, heatScale_);
     else if (const Operator* definition = document_.operatorOf(id))
         tint.category = definition->category;

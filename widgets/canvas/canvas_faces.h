@@ -10,7 +10,9 @@ namespace ty::ui {
 /// What the nodes and wires of the open body show, as of one state of the document and the live run.
 class CanvasFaces {
 public:
-    CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric);
+    /// While there are errors, they take the metric's place.
+    CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric,
+                const NodeErrors& errors);
 
     const HeatScale& heatScale() const { return heatScale_; }
     NodeFace ofNode(NodeFace resting, NodeId id) const;
@@ -21,9 +23,11 @@ public:
 
 private:
     const std::vector<Diagnostic>& problemsOf(NodeId id) const;
+    int errorPercentOf(NodeId id) const;
 
     const Document& document_;
     const LiveRun& live_;
+    const NodeErrors& errors_;
     HeatScale heatScale_;
     std::map<NodeId, std::vector<Diagnostic>> problems_;
     std::map<NodeId, HaltMarks> marks_;

@@ -76,6 +76,11 @@ void CanvasScene::colourBy(HeatMetric metric) {
     followResults();
 }
 
+void CanvasScene::showErrors(const NodeErrors& errors) {
+    if (std::exchange(errors_, errors) != errors)
+        followResults();
+}
+
 void CanvasScene::showGradientSizes(const std::map<NodeId, double>& sizes) {
     if (std::exchange(gradientSizes_, sizes) != sizes)
         followResults();
@@ -87,7 +92,7 @@ void CanvasScene::showChanges(const std::map<NodeId, QString>& changes) {
 }
 
 const CanvasFaces& CanvasScene::faces() const {
-    return faces_ ? *faces_ : faces_.emplace(document_, live_, map_, heatMetric_);
+    return faces_ ? *faces_ : faces_.emplace(document_, live_, map_, heatMetric_, errors_);
 }
 
 const std::vector<QRgb>& CanvasScene::patches() const {

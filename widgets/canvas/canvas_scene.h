@@ -23,7 +23,7 @@ class CanvasScene : public QGraphicsScene {
 public:
     CanvasScene(const Document& document, const LiveRun& live, QObject* parent);
 
-    /// References to items last until the document changes.
+    /// References to items last until the document or a preview changes.
     const NodeItem& nodeItem(NodeId id) const;
     const WireItem& wireItem(Inlet inlet) const;
     const NoteItem& noteItem(NoteId id) const { return notes_.at(id); }
@@ -37,6 +37,7 @@ public:
 
     const HeatScale& heatScale() const { return faces().heatScale(); }
     void colourBy(HeatMetric metric);
+    void showErrors(const NodeErrors& errors);
     void showGradientSizes(const std::map<NodeId, double>& sizes);
 
     /// How each node compares with a baseline.
@@ -118,6 +119,7 @@ private:
     HeatMetric heatMetric_ = HeatMetric::Time;
     std::map<NodeId, double> gradientSizes_;
     std::map<NodeId, QString> changes_;
+    NodeErrors errors_;
     std::optional<Inlet> unplugged_;
     bool isPreviewing_ = false;
     bool showsGrid_ = true;

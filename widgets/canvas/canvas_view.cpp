@@ -60,6 +60,7 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
     connect(&noticeTimer_, &QTimer::timeout, notice_, &QWidget::hide);
 
     connect(&document, &Document::noticed, this, [this](const QString& message) { showNotice(message); });
+    connect(&document, &Document::refused, this, [this](const QString& reason) { showNotice(reason, true); });
     connect(&document, &Document::selectionChanged, minimap_, &Minimap::refresh);
     connect(this, &ZoomView::visibleAreaChanged, minimap_, &Minimap::refresh);
     connect(&live, &LiveRun::updated, minimap_, &Minimap::refresh);
@@ -250,13 +251,7 @@ void CanvasView::arrange() {
     });
 }
 
-void CanvasView::attempt(const std::function<void()>& edit) {
-    try {
-        edit();
-    } catch (const Error& error) {
-        showNotice(toQt(error.what()), true);
-    }
-}
+void CanvasView::attempt(const std::function<void()>& edit) { document_.attempt(edit); }
 
 void CanvasView::showNotice(const QString& text, bool isRefusal) {
     notice_->setVisible(!text.isEmpty());
@@ -322,16 +317,19 @@ void CanvasView::mouseMoveEvent(QMouseEvent* event) {
         return;
     }
     wasDragged_ = wasDragged_ || (event->pos() - pressedAt_).manhattanLength() >= dragThresholdPixels;
-    if (wasDragged_)
-        gesture_->move(point);
+    // A new selection commits what was typed in the inspector, and that edit ends the gesture.
+    if (const std::shared_ptr<Gesture> held = gesture_; wasDragged_)
+        held->move(point);
 }
 
 void CanvasView::mouseReleaseEvent(QMouseEvent* event) {
     if (!gesture_ || event->button() != gestureButton_)
         return;
     mouseMoveEvent(event);
+    if (!gesture_)
+        return;
     // It is taken out first, because its edit comes back here as a change.
-    std::exchange(gesture_, nullptr)->finish(wasDragged_);
+    attempt([this] { std::exchange(gesture_, nullptr)->finish(wasDragged_); });
     endGesture();
     pointer_ = event->pos();
     if (event->button() == Qt::RightButton && !wasDragged_) {

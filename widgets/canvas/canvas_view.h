@@ -2,6 +2,7 @@
 
 #include "widgets/canvas/gestures.h"
 #include "widgets/canvas/zoom_view.h"
+
 #include <QThreadPool>
 
 class QLabel;
@@ -102,7 +103,7 @@ private:
     QTimer noticeTimer_;
     NodeItem* preview_;
 
-    std::unique_ptr<Gesture> gesture_;
+    std::shared_ptr<Gesture> gesture_;
     Qt::MouseButton gestureButton_ = Qt::NoButton;
     QPoint pressedAt_;
     bool wasDragged_ = false;

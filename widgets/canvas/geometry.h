@@ -16,7 +16,7 @@ inline constexpr double detailZoom = 0.36;
 /// Below this one, they show only their names.
 inline constexpr double fullDetailZoom = 0.6;
 
-/// A graph that would be smaller than this as a whole is first shown from its start.
+/// Below it, a picture or a plan is too small to be read.
 inline constexpr double readableZoom = 0.62;
 
 inline QPointF toPoint(Position position) {

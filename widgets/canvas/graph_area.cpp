@@ -127,6 +127,14 @@ QToolButton* GraphArea::makeThumbnailToggle() {
     return button;
 }
 
+void GraphArea::showErrors(const NodeErrors& errors) {
+    canvas_->canvas().showErrors(errors);
+    auto* chooser = findChild<QToolButton*>("colourBy");
+    chooser->setVisible(errors.empty());
+    chooser->menu()->menuAction()->setEnabled(errors.empty());
+    refreshLegend();
+}
+
 void GraphArea::refreshLegend() {
     legend_->present(&shownView() == plan_ ? plan_->heatScale() : canvas_->canvas().heatScale());
 }

@@ -26,6 +26,9 @@ public:
     ZoomView& shownView() const;
     void showCanvas();
 
+    /// While there are any, the canvas is coloured by them.
+    void showErrors(const NodeErrors& errors);
+
     /// Under the tabs.
     void addBar(QWidget* bar);
 

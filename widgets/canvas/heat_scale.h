@@ -7,7 +7,10 @@
 
 namespace ty::ui {
 
-enum class HeatMetric : std::uint8_t { None, Time, Flops, Memory, Efficiency };
+enum class HeatMetric : std::uint8_t { None, Time, Flops, Memory, Efficiency, Error };
+
+/// Relative to f32.
+using NodeErrors = std::map<NodeId, double>;
 
 /// Turns one figure of the nodes that are shown together into heat, from 0 to 1. Hot is where to look: the
 /// most time, work or memory, or the least efficiency.
@@ -16,8 +19,11 @@ public:
     HeatScale() = default;
     HeatScale(HeatMetric metric, const NodeTimings& timings, const std::vector<NodeId>& shown);
 
+    static HeatScale ofErrors(const NodeErrors& errors);
+
     bool isEmpty() const { return largest_ <= 0; }
     double heatOf(const NodeTiming& timing) const;
+    double heatOfError(double error) const { return isEmpty() ? 0 : error / largest_; }
 
     /// The figure in words, so that colour is not all that tells it. Without a metric, it is the time.
     QString figureOf(const NodeTiming& timing) const;

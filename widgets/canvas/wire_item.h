@@ -22,7 +22,6 @@ class WireItem : public QGraphicsItem {
 public:
     explicit WireItem(Inlet inlet) : inlet_(inlet) {}
 
-    Inlet inlet() const { return inlet_; }
     const WireFace& face() const { return face_; }
     const WireRoute& route() const { return route_; }
     void setFace(WireFace face);

@@ -54,4 +54,13 @@ QLabel* makeSmallLabel(const QString& objectName, const char* tone) {
     return label;
 }
 
+QLabel* makeWrappingLabel(const QString& objectName, const char* tone, int pixels) {
+    QLabel* label = makeLabel({}, tone);
+    label->setObjectName(objectName);
+    label->setFont(uiFont(pixels));
+    label->setWordWrap(true);
+    label->setMinimumWidth(1);
+    return label;
+}
+
 } // namespace ty::ui

@@ -1,4 +1,5 @@
 #include "widgets/model/debugger.h"
+
 #include <limits>
 
 namespace ty::ui {

@@ -68,6 +68,16 @@ void Document::replace(Model model, Analysis analysis) {
     emit changed(Change::Replaced);
 }
 
+bool Document::attempt(const std::function<void()>& edits) {
+    try {
+        edits();
+        return true;
+    } catch (const Error& error) {
+        emit refused(QString::fromUtf8(error.what()));
+        return false;
+    }
+}
+
 void Document::edit(const QString& title, const std::function<void(Model&)>& change) {
     Model edited = model_;
     change(edited);

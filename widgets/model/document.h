@@ -54,6 +54,9 @@ public:
     /// module's other instances, and with the parameters and constants that then need resizing. No step is
     /// left if it throws or changes nothing.
     void edit(const QString& title, const std::function<void(Model&)>& change);
+
+    /// For edits from a place that has no room for a refusal: an Error becomes refused(). False if one did.
+    bool attempt(const std::function<void()>& edits);
     QUndoStack& history() { return history_; }
 
     /// While training holds the graph, an edit of it throws Error. Nodes can still be moved.
@@ -86,6 +89,7 @@ signals:
 
     /// An edit did something that the user may not expect.
     void noticed(const QString& message);
+    void refused(const QString& reason);
 
 private:
     class EditCommand;

@@ -1,8 +1,8 @@
 #include "widgets/model/live_results.h"
 
+#include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 
-#include "engine/core/text.h"
 #include <algorithm>
 
 namespace ty::ui {

@@ -25,6 +25,8 @@ std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
         return formatCount(to.run.threads == 0 ? availableThreads() : to.run.threads, "thread");
     if (from.run.backend != to.run.backend)
         return to.run.backend == BackendKind::OneDnn ? "oneDNN" : "reference back end";
+    if (from.run.precision != to.run.precision)
+        return std::string(nameOf(to.run.precision));
     if (from.run.phase != to.run.phase)
         return to.run.phase == Phase::Training ? "training phase" : "inference phase";
     for (const OptimisationRow& row : optimisationRows) {
@@ -155,6 +157,7 @@ void LiveRun::setSuspended(bool suspended) {
     suspensions_ += suspended ? 1 : -1;
     disturbed_ = true;
     schedule();
+    emit updated();
 }
 
 void LiveRun::stepSample(int distance) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "widgets/model/document.h"
-#include "widgets/model/live_results.h"
-#include "widgets/model/worker_client.h"
-
 #include "engine/profile/history.h"
 #include "widgets/model/debugger.h"
+#include "widgets/model/document.h"
+#include "widgets/model/live_results.h"
 #include "widgets/model/pins.h"
 #include "widgets/model/sized_model.h"
+#include "widgets/model/worker_client.h"
+
 #include <QElapsedTimer>
 #include <QTimer>
 #include <deque>
@@ -74,6 +74,7 @@ public:
 
     /// While the window is busy with a file, no turn starts: its times would be wrong. Calls come in pairs.
     void setSuspended(bool suspended);
+    bool isSuspended() const { return suspensions_ > 0; }
     void stepSample(int distance);
 
     const LiveSettings& settings() const { return settings_; }

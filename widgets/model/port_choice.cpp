@@ -72,6 +72,8 @@ bool canRead(const Operator& definition, const ValueFacts* value) {
         const std::optional<int> rank = ModuleLibrary::rankTakenBy(definition);
         return !value || !rank || (value->type.rank() == *rank && isFloat(value->type.element));
     }
+    if (definition.type == "BodyOutput") // It takes anything, and cannot be tried outside a body.
+        return true;
     const Registry& registry = builtinOperators();
     Graph graph;
     const Value source{addNode(graph, registry.get("Input")), 0};

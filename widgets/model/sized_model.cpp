@@ -6,8 +6,7 @@
 namespace ty::ui {
 
 void SizedModel::follow(Graph graph, const DimSizes& sizes) {
-    for (const auto& [name, size] : sizes)
-        setOpenDim(graph, name, size);
+    graph = withDims(std::move(graph), sizes);
     closeOpenDims(graph, 1);
     const GraphChanges changes = changesBetween(graph_, graph);
     graph_ = std::move(graph);

@@ -7,38 +7,43 @@
 
 namespace ty::ui {
 
+namespace {
+
 QStringList optionsOf(const RunSettings& settings, const QString& prefix) {
     const Texts off = settings.optimisations.namesOfThoseOff();
     return {prefix +
                 "threads=" + QString::number(settings.threads > 0 ? settings.threads : availableThreads()),
             prefix + "backend=" + (settings.backend == BackendKind::OneDnn ? "onednn" : "reference"),
+            prefix + "precision=" + toQt(nameOf(settings.precision)),
             prefix + "without=" + toQt(off.empty() ? "none" : join(off, ","))};
 }
 
-Graph withDims(Graph graph, const DimSizes& dims) {
-    for (const auto& [name, size] : dims)
-        setOpenDim(graph, name, size);
-    return graph;
-}
+} // namespace
 
 StudyRun::~StudyRun() {
     blockSignals(true);
     cancel();
 }
 
-StudyRun::Job StudyRun::comparing(const Graph& baseline, const RunSettings& before, const Graph& other,
-                                  const RunSettings& after) const {
-    QStringList options = optionsOf(after) + optionsOf(before, "--baseline-");
+QStringList StudyRun::optionsFor(const RunSettings& settings) const {
+    QStringList options = optionsOf(settings, "--");
     if (const QString isa = live_.place().instructionSet; !isa.isEmpty())
         options << "--isa=" + isa;
+    return options;
+}
+
+StudyRun::Job StudyRun::comparing(const Graph& baseline, const RunSettings& before, const Graph& other,
+                                  const RunSettings& after) const {
+    const QStringList options = optionsFor(after) + optionsOf(before, "--baseline-");
     return {"Comparing",
             "compare",
             {withDims(baseline, live_.settings().dims), withDims(other, live_.settings().dims)},
             options};
 }
 
-void StudyRun::start(Job job) {
+void StudyRun::start(const QObject* owner, Job job) {
     cancel();
+    owner_ = owner;
     live_.setSuspended(true);
     folder_ = std::make_shared<QTemporaryDir>();
     progress_ = 0;
@@ -108,10 +113,15 @@ void StudyRun::finish(const QString& failure) {
     if (!failure.isEmpty())
         return job.failed(failure);
     try {
-        job.done(parseJson(readFile(folder->filePath("report.json").toStdString())));
+        readingJson([&] { job.done(parseJson(readFile(folder->filePath("report.json").toStdString()))); });
     } catch (const Error& error) {
         job.failed(error.what());
     }
+}
+
+void StudyRun::cancelJobOf(const QObject* owner) {
+    if (owner == owner_)
+        cancel();
 }
 
 void StudyRun::cancel() {

@@ -29,8 +29,14 @@ public:
     ~StudyRun() override;
 
     /// Cancels the one that is running.
-    void start(Job job);
+    void start(const QObject* owner, Job job);
     void cancel();
+
+    /// Leaves another's job running.
+    void cancelJobOf(const QObject* owner);
+
+    /// Every setting as an option, with the live run's instruction set.
+    QStringList optionsFor(const RunSettings& settings) const;
 
     /// Of a baseline under its own settings, and another under its own. The dimensions are the live run's.
     Job comparing(const Graph& baseline, const RunSettings& before, const Graph& other,
@@ -52,16 +58,11 @@ private:
     LiveRun& live_;
     QString program_;
     std::optional<Job> job_;
+    const QObject* owner_ = nullptr;
     std::shared_ptr<QTemporaryDir> folder_; ///< It also tells this job from an earlier one.
     QProcess* process_ = nullptr;
     double progress_ = 0;
     QThreadPool writer_;
 };
-
-/// Every setting as an option, after `prefix`.
-QStringList optionsOf(const RunSettings& settings, const QString& prefix = "--");
-
-/// With the dimensions that it has of these.
-Graph withDims(Graph graph, const DimSizes& dims);
 
 } // namespace ty::ui

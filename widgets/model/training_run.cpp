@@ -39,6 +39,9 @@ void TrainingRun::start(TrainingOrder order) {
     if (worker_.isBusy())
         worker_.kill();
     order.settings.run = live_.settings().run;
+    order.settings.run.phase = Phase::Inference; // Training chooses its own.
+    if (order.job == TrainingJob::Train)
+        order.settings.run.precision = Precision::F32;
     order_ = std::move(order);
     rate_ = order_.settings.optimizer.rate;
     error_.clear();
@@ -50,9 +53,7 @@ void TrainingRun::start(TrainingOrder order) {
     wantedCards_.clear();
     state_ = State::Loading;
     setHoldsDocument(order_.job != TrainingJob::Preview);
-    Graph graph = document_.graph();
-    for (const auto& [name, size] : live_.settings().dims)
-        setOpenDim(graph, name, size);
+    Graph graph = withDims(document_.graph(), live_.settings().dims);
     // The batch is training's to choose, whatever the live run has.
     for (const Node* input : document_.graph().nodesOf("Input")) {
         const auto* stated = attributeOf<Shape>(*input, "shape");

@@ -50,6 +50,7 @@ public:
     const std::deque<TrainingCurves>& runs() const { return runs_; }
     double samplesPerSecond() const { return samplesPerSecond_; }
     double secondsLeft() const;
+    qint64 workerProcessId() const { return worker_.processId(); }
 
     /// Of the gradients of each node's weights together, and of all in a body. Empty unless a run is going
     /// on.

@@ -16,15 +16,6 @@
 namespace ty::ui {
 namespace {
 
-void wireThrough(Graph& graph, NodeId id, const Operator& definition, Inlet wire) {
-    const std::optional<int> input = dataPortOf(graph.node(id), definition);
-    const std::optional<int> output = mainOutputOf(graph.node(id));
-    if (!input || !output)
-        fail("{} cannot go into a wire, because it has no {}.", definition.title, input ? "output" : "input");
-    graph.connect({id, *input}, *graph.node(wire.node).wire(wire.port));
-    graph.connect(wire, Value{id, *output});
-}
-
 /// In a row of its own between the wire's ends, where that runs downwards.
 void placeInWire(Model& model, NodeId id, Position position, NodeId above, NodeId below) {
     const int top = model.positions.at(above).y;
@@ -94,35 +85,16 @@ int inheritWires(Graph& graph, NodeId heir, const Operator& definition, const No
     return lost;
 }
 
-/// The node alone, reading Inputs and constants that stand for its wires.
-Graph trialGraphOf(const Document& document, NodeId id) {
-    Graph trial;
-    Node node = document.graph().node(id);
-    node.parent = topLevel;
-    node.gate.reset();
-    trial.put(node);
-    for (int port = 0; port < node.inputCount(); ++port) {
-        const ValueFacts* facts = node.wire(port) ? document.analysis().factsOf(*node.wire(port)) : nullptr;
-        if (const std::string* weight = node.boundWeight(port)) {
-            trial.setWeight(*weight, document.graph().weights().at(*weight));
-        } else if (facts) {
-            const NodeId source =
-                addNode(trial, builtinOperators().get(facts->constant ? "Constant" : "Input"));
-            trial.update(source, [&](Node& standIn) {
-                if (facts->constant)
-                    standIn.attributes["value"] = *facts->constant;
-                else
-                    standIn.fixedType = facts->type;
-            });
-            trial.connect({id, port}, Value{source, 0});
-        } else {
-            trial.connect({id, port}, {});
-        }
-    }
-    return trial;
-}
-
 } // namespace
+
+void wireThrough(Graph& graph, NodeId id, const Operator& definition, Inlet wire) {
+    const std::optional<int> input = dataPortOf(graph.node(id), definition);
+    const std::optional<int> output = mainOutputOf(graph.node(id));
+    if (!input || !output)
+        fail("{} cannot go into a wire, because it has no {}.", definition.title, input ? "output" : "input");
+    graph.connect({id, *input}, *graph.node(wire.node).wire(wire.port));
+    graph.connect(wire, Value{id, *output});
+}
 
 Attachment attachmentInWire(const Graph& graph, Inlet wire) {
     return {*graph.node(wire.node).wire(wire.port), wire};
@@ -240,40 +212,6 @@ void cutWires(Document& document, const std::vector<Inlet>& wires) {
         for (const Inlet wire : wires)
             model.graph.connect(wire, {});
     });
-}
-
-QString Fix::title() const { return QString::fromStdString("Insert " + definition->title); }
-
-std::optional<Fix> findFix(const Document& document, NodeId id) {
-    if (document.analysis().of(id).state != NodeState::Invalid || document.graph().node(id).hasBody())
-        return std::nullopt;
-    const Node& node = document.graph().node(id);
-    for (int port = 0; port < node.inputCount(); ++port) {
-        const ValueFacts* facts = node.wire(port) ? document.analysis().factsOf(*node.wire(port)) : nullptr;
-        if (!facts || facts->type.isTable())
-            continue;
-        const bool isPredicate = node.is("Switch") && port == 1;
-        for (const auto& [type, isWorthTrying] :
-             {std::pair("Flatten", facts->type.rank() > 2 && !isPredicate),
-              std::pair("Cast", facts->type.element != ElementType::F32 && !isPredicate),
-              std::pair("ReduceMax", isPredicate)}) {
-            if (!isWorthTrying)
-                continue;
-            const Fix fix{&builtinOperators().get(type), {id, port}};
-            Graph trial = trialGraphOf(document, id);
-            wireThrough(trial, addNode(trial, *fix.definition), *fix.definition, fix.wire);
-            fitParameters(trial, builtinOperators());
-            if (analyze(trial, builtinOperators()).of(id).canRun())
-                return fix;
-        }
-    }
-    return std::nullopt;
-}
-
-void applyFix(Document& document, const Fix& fix) {
-    const Position reader = document.positionOf(fix.wire.node);
-    placeNode(document, *fix.definition, {reader.x, reader.y - rowPitch},
-              attachmentInWire(document.graph(), fix.wire));
 }
 
 } // namespace ty::ui

@@ -31,18 +31,9 @@ void replaceOperator(Document& document, NodeId id, const Operator& definition);
 /// If all the selected nodes are bypassed, none is any longer. Otherwise all are.
 void toggleBypass(Document& document);
 
+/// Puts a loose node into a wire, without a place on the canvas or an undo step.
+void wireThrough(Graph& graph, NodeId id, const Operator& definition, Inlet wire);
+
 void cutWires(Document& document, const std::vector<Inlet>& wires);
-
-/// A node that would mend another's error, on one of its wires.
-struct Fix {
-    const Operator* definition = nullptr;
-    Inlet wire;
-
-    QString title() const;
-};
-
-/// Found by trying them out.
-std::optional<Fix> findFix(const Document& document, NodeId id);
-void applyFix(Document& document, const Fix& fix);
 
 } // namespace ty::ui

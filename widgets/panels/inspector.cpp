@@ -7,6 +7,7 @@
 #include "engine/ir/modules.h"
 #include "engine/ir/parameters.h"
 #include "widgets/charts/plain_text.h"
+#include "widgets/charts/small_controls.h"
 #include "widgets/charts/theme.h"
 #include "widgets/panels/node_form.h"
 #include "widgets/panels/note_form.h"
@@ -20,17 +21,9 @@
 namespace ty::ui {
 namespace {
 
+constexpr int textPixels = 13;
 constexpr int maxCaptionPixels = 110;
 constexpr int maxListedOutputs = 16;
-
-/// Wraps, and never makes the panel wider, whatever name is in it.
-QLabel* makeWrappingLabel(const QString& text, const char* tone) {
-    QLabel* label = makeLabel(text, tone);
-    label->setFont(uiFont(13));
-    label->setWordWrap(true);
-    label->setMinimumWidth(1);
-    return label;
-}
 
 std::string shapeText(const ValueFacts* facts) {
     if (!facts)
@@ -57,12 +50,12 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     : document_(document),
       live_(live),
       column_(new QVBoxLayout),
-      problem_(makeWrappingLabel({}, "error")),
+      problem_(makeWrappingLabel({}, "error", textPixels)),
       fixButton_(new QToolButton),
-      flaggedSizes_(makeWrappingLabel({}, "warning")),
-      rewrittenSizes_(makeWrappingLabel({}, "muted")),
+      flaggedSizes_(makeWrappingLabel({}, "warning", textPixels)),
+      rewrittenSizes_(makeWrappingLabel({}, "muted", textPixels)),
       figures_(new QFormLayout),
-      help_(makeWrappingLabel({}, "muted")),
+      help_(makeWrappingLabel({}, "muted", textPixels)),
       totalsTimer_(document, [this] { countTotals(); }) {
     auto* content = new QWidget;
     content->setLayout(column_);
@@ -77,7 +70,7 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     column_->addWidget(fixButton_);
     connect(fixButton_, &QToolButton::clicked, this, [this] {
         if (const std::optional<Fix> fix = fix_)
-            applyFix(document_, *fix);
+            document_.attempt([&] { applyFix(document_, *fix); });
     });
     flaggedSizes_->setObjectName("flaggedSizes");
     rewrittenSizes_->setObjectName("rewrittenSizes");
@@ -295,7 +288,7 @@ void Inspector::showFacts() {
             caption->setFont(uiFont(13));
             caption->setText(caption->fontMetrics().elidedText(name, Qt::ElideMiddle, maxCaptionPixels));
             caption->setToolTip(caption->text() == name ? QString() : plainToolTip(name));
-            QLabel* value = makeWrappingLabel({}, "");
+            QLabel* value = makeWrappingLabel({}, "", textPixels);
             value->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
             figures_->addRow(caption, value);
         }

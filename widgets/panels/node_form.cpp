@@ -8,8 +8,8 @@
 #include "engine/ops/interface.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
-#include "widgets/model/edits.h"
 #include "widgets/model/module_edits.h"
+#include "widgets/model/setting_edits.h"
 #include "widgets/panels/text_field.h"
 
 #include <QCheckBox>

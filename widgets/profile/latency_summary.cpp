@@ -64,6 +64,10 @@ QString caveatOf(const LiveRun& live) {
     const LiveResults& results = live.results();
     if (results.profile.latency.count > 0 && live.runsOnlyInPart())
         return "Only part of the model runs, and these times cover only that part.";
+    if (results.plan && results.plan->conditions.isPrecisionEmulated)
+        return toQt(results.plan->conditions.precisionWarning() + ".");
+    if (results.plan && results.plan->conditions.precision != nameOf(live.settings().run.precision))
+        return "Training, gradients and the reference back end stay in f32.";
     if (results.plan && !results.plan->whyNoBackward.empty())
         return toQt("Only the forward pass is timed. " + results.plan->whyNoBackward);
     return toQt(results.profile.caveat());

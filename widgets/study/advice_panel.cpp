@@ -51,7 +51,6 @@ AdvicePanel::AdvicePanel(Document& document, LiveRun& live, StudyRun& study)
     });
     connect(&live, &LiveRun::settingsChanged, this, &AdvicePanel::forget);
     connect(&live, &LiveRun::updated, this, &AdvicePanel::followResults);
-    connect(&study, &StudyRun::updated, this, [this] { isMeasuring_ = isMeasuring_ && study_.isBusy(); });
     forget();
 }
 
@@ -61,8 +60,7 @@ const Advice* AdvicePanel::chosen() const {
 }
 
 void AdvicePanel::forget() {
-    if (isMeasuring_)
-        study_.cancel();
+    study_.cancelJobOf(this);
     table_->setColumns({"What to look at", "At stake", "Share"}, 70);
     table_->setHint("Advice comes from the profile, once the live run has timed a few runs.");
     advice_.clear();
@@ -80,8 +78,7 @@ void AdvicePanel::followResults() {
         return;
     isCurrent_ = true;
     advice_ = adviseOn(document_.graph(), live_.settings().run, profile);
-    const double runNs =
-        profile.hasBranches() ? profile.timedLatency.meanNs() : profile.timedLatency.medianNs;
+    const double runNs = profile.typicalNs(profile.timedLatency);
     for (const Advice& advice : advice_)
         table_->addRow({{toQt(advice.title)},
                         {toQt(formatDuration(advice.atStakeNs))},
@@ -110,20 +107,24 @@ void AdvicePanel::tryChosen() {
         return;
     Graph edited = document_.graph();
     RunSettings settings = live_.settings().run;
-    advice->remedy->apply(edited, settings);
-    fitParameters(edited, builtinOperators());
+    const auto failed = [this](const QString& cause) {
+        showText(*error_, "It could not be tried: " + cause);
+    };
+    try {
+        advice->remedy->apply(edited, settings);
+        fitParameters(edited, builtinOperators());
+    } catch (const Error& error) {
+        return failed(error.what());
+    }
     StudyRun::Job job = study_.comparing(document_.graph(), live_.settings().run, edited, settings);
     job.title = "Trying";
     job.done = [this, advice](const Json& report) {
         const Comparison result = comparisonFromJson(report);
-        trials_[advice] = toQt(std::format("{} → {}: {}\n{}", formatDuration(result.costs[0].latencyNs),
-                                           formatDuration(result.costs[1].latencyNs), result.time.describe(),
-                                           join(describeValues(result), "\n")));
+        trials_[advice] = toQt(describeLatencies(result) + "\n" + join(describeValues(result), "\n"));
         showChosen();
     };
-    job.failed = [this](const QString& cause) { showText(*error_, "It could not be tried: " + cause); };
-    study_.start(std::move(job));
-    isMeasuring_ = true;
+    job.failed = failed;
+    study_.start(this, std::move(job));
 }
 
 void AdvicePanel::acceptChosen() {

@@ -31,7 +31,6 @@ private:
     StudyRun& study_;
     std::vector<Advice> advice_;
     bool isCurrent_ = false; ///< The list stays as it is for as long as the plan does.
-    bool isMeasuring_ = false;
     std::map<const Advice*, QString> trials_;
 
     StudyTable* table_;

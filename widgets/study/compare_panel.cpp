@@ -89,10 +89,8 @@ ComparePanel::ComparePanel(const Document& document, const LiveRun& live, StudyR
     });
     connect(&live, &LiveRun::settingsChanged, this, &ComparePanel::forgetResult);
     connect(&study, &StudyRun::updated, this, [this] {
-        if (study_.isBusy())
-            return;
-        isMeasuring_ = false;
-        restTimer_.start();
+        if (!study_.isBusy())
+            restTimer_.start();
     });
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
         if (const std::optional<std::size_t> row = table_->selectedRow())
@@ -107,8 +105,7 @@ void ComparePanel::setBaseline(Graph graph, const QString& name) {
 }
 
 void ComparePanel::forgetResult() {
-    if (isMeasuring_)
-        study_.cancel();
+    study_.cancelJobOf(this);
     result_.reset();
     showText(*error_, {});
     isOwed_ =
@@ -126,8 +123,7 @@ void ComparePanel::measure() {
         study_.comparing(baseline_->graph, baseline_->settings, document_.graph(), live_.settings().run);
     job.done = [this](const Json& report) { accept(comparisonFromJson(report)); };
     job.failed = [this](const QString& cause) { showText(*error_, "They could not be compared: " + cause); };
-    study_.start(std::move(job));
-    isMeasuring_ = true;
+    study_.start(this, std::move(job));
 }
 
 void ComparePanel::accept(Comparison comparison) {
@@ -162,8 +158,7 @@ void ComparePanel::refresh() {
              amountFigure(static_cast<double>(before.bytes), static_cast<double>(after.bytes), "B", "memory"),
              {error ? toQt(formatError(*error)) : "unknown", "output error",
               "The largest difference, over the baseline's largest magnitude"}});
-        showText(*verdict_, toQt(std::format("{} → {}: {}", formatDuration(before.latencyNs),
-                                             formatDuration(after.latencyNs), result_->time.describe())));
+        showText(*verdict_, toQt(describeLatencies(*result_)));
         showText(*values_, toQt(join(describeValues(*result_), "\n")));
     }
     table_->setHint(

@@ -49,7 +49,6 @@ private:
     std::optional<Baseline> baseline_;
     std::optional<Comparison> result_;
     std::vector<NodeComparison> listed_;
-    bool isMeasuring_ = false;
     bool isOwed_ = false; ///< The model has changed since it was last compared.
     QTimer restTimer_;
 

@@ -55,10 +55,7 @@ QPushButton* makeStudyButton(const QString& text, const QString& objectName, con
 }
 
 QLabel* makeParagraph(const QString& objectName, const char* tone) {
-    QLabel* label = makeLabel({}, tone);
-    label->setObjectName(objectName);
-    label->setWordWrap(true);
-    label->setMinimumWidth(1); // A long name must not widen the dock.
+    QLabel* label = makeWrappingLabel(objectName, tone, 14);
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
     label->hide();
     return label;

@@ -7,7 +7,7 @@ class QLabel;
 class QPushButton;
 class QStandardItemModel;
 
-/// What the three panels share.
+/// What the panels of What if share.
 namespace ty::ui {
 
 /// The progress of whatever study is running, and a way to cancel it. It is hidden while none is.

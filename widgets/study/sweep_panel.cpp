@@ -7,11 +7,9 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QFileInfo>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
-#include <QToolButton>
 
 namespace ty::ui {
 namespace {
@@ -35,8 +33,8 @@ Texts valuesAround(const std::string& value) {
 }
 
 QString titleOf(const SweepAxis& axis) {
-    if (axis.kind == SweepKind::Threads)
-        return "Threads";
+    if (axis.kind == SweepKind::Threads || axis.kind == SweepKind::Precision)
+        return axis.kind == SweepKind::Threads ? "Threads" : "Precision";
     return axis.kind == SweepKind::InstructionSet
                ? "Instruction set"
                : toQt((axis.kind == SweepKind::Dimension ? "Dimension " : "") + axis.name);
@@ -50,7 +48,7 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
       study_(study),
       axis_(new QComboBox),
       values_(new QLineEdit),
-      dataName_(makeSmallLabel("sweepData")),
+      data_(new DataChooser("sweep", "Labelled data adds accuracy:", samplePath)),
       error_(makeParagraph("sweepError", "error")),
       plots_{new SweepPlot(SweepPlot::Figure::Latency), new SweepPlot(SweepPlot::Figure::Throughput),
              new SweepPlot(SweepPlot::Figure::Accuracy)},
@@ -77,7 +75,7 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(12, 8, 12, 8);
     column->addLayout(choice);
-    column->addLayout(makeDataRow(samplePath));
+    column->addWidget(data_);
     column->addWidget(makeStudyBar(study));
     column->addWidget(error_);
     for (SweepPlot* plot : plots_) {
@@ -97,41 +95,15 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             &SweepPanel::followChoice);
     connect(&document, &Document::selectionChanged, this, &SweepPanel::offerAxes);
-    connect(&study, &StudyRun::updated, this, [this] { isMeasuring_ = isMeasuring_ && study_.isBusy(); });
     connect(&document, &Document::changed, this, [this](Change change) {
         if (change == Change::Replaced) {
-            if (isMeasuring_)
-                study_.cancel();
+            study_.cancelJobOf(this);
             present({});
         }
         offerAxes();
     });
-    setData({});
+
     present({});
-}
-
-QLayout* SweepPanel::makeDataRow(const QString& samplePath) {
-    auto* row = new QHBoxLayout;
-    row->addWidget(dataName_, 1);
-    const auto add = [&](const QString& text, const QString& purpose, const std::function<void()>& choose) {
-        QToolButton* button = makeSmallButton(text, purpose);
-        button->setObjectName("sweepOn" + text);
-        connect(button, &QToolButton::clicked, this, choose, Qt::QueuedConnection);
-        row->addWidget(button);
-    };
-    add("None", "Use the model's own samples, and measure no accuracy", [this] { setData({}); });
-    add("Sample", "Use the Fashion-MNIST images that come with the program",
-        [=, this] { setData(samplePath); });
-    add("File…", "Use a CSV table, or arrays", [this] { emit dataWanted(false); });
-    add("Folder…", "Use a folder of IDX files, arrays, or images by class",
-        [this] { emit dataWanted(true); });
-    return row;
-}
-
-void SweepPanel::setData(const QString& path) {
-    dataPath_ = path;
-    dataName_->setText(path.isEmpty() ? "Labelled data adds accuracy:"
-                                      : "Data: " + QFileInfo(path).fileName());
 }
 
 void SweepPanel::showEvent(QShowEvent* /*event*/) { offerAxes(); }
@@ -144,6 +116,7 @@ void SweepPanel::offerAxes() {
         axes.push_back({SweepKind::Dimension, dim.name,
                         dim.size == 1 ? doublings(1, 16) : doublings(dim.size / 4, dim.size * 2)});
     axes.push_back({SweepKind::Threads, "threads", doublings(1, availableThreads())});
+    axes.push_back({SweepKind::Precision, "precision", Texts(precisionNames.begin(), precisionNames.end())});
     axes.push_back({SweepKind::InstructionSet, "isa", onednn::instructionSetCaps()});
     if (const std::optional<NodeId> node = document_.selection().soleNode();
         node && document_.graph().contains(*node)) {
@@ -170,9 +143,7 @@ void SweepPanel::start() {
     showText(*error_, values.empty() ? "Type the values to try, with commas between them." : "");
     if (values.empty())
         return;
-    QStringList options = optionsOf(live_.settings().run);
-    if (const QString isa = live_.place().instructionSet; !isa.isEmpty())
-        options << "--isa=" + isa;
+    QStringList options = study_.optionsFor(live_.settings().run);
     DimSizes dims = live_.settings().dims;
     if (axis.kind == SweepKind::Dimension || axis.kind == SweepKind::Knob) {
         dims.erase(axis.name);
@@ -182,8 +153,8 @@ void SweepPanel::start() {
         options.removeIf([&](const QString& other) { return other.startsWith(option); });
         options << option + toQt(values);
     }
-    if (!dataPath_.isEmpty())
-        options << "--data=" + dataPath_;
+    if (!data_->path().isEmpty())
+        options << "--data=" + data_->path();
     const auto done = [this, axis](const Json& report) {
         // The settings that stayed as they were are axes of one value.
         Sweep sweep = sweepFromJson(report);
@@ -195,13 +166,13 @@ void SweepPanel::start() {
             point.values = {std::string(point.values.at(swept))};
         present(std::move(sweep));
     };
-    study_.start({"Sweeping",
+    study_.start(this,
+                 {"Sweeping",
                   "sweep",
                   {withDims(document_.graph(), dims)},
                   options,
                   done,
                   [this](const QString& cause) { showText(*error_, "It could not be swept: " + cause); }});
-    isMeasuring_ = true;
 }
 
 void SweepPanel::present(Sweep sweep) {
@@ -216,14 +187,13 @@ void SweepPanel::present(Sweep sweep) {
             continue;
         }
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
-        table_->addRow(
-            {{toQt(point.values[0]), CellTone::Plain, point.hasFreshWeights ? "needs retraining" : ""},
-             {toQt(formatDuration(point.latencyNs()))},
-             {toQt(formatRate(point.samplesPerSecond()))},
-             {toQt(formatQuantity(static_cast<double>(point.bytes), "B"))},
-             {point.accuracy ? QString::number(100 * *point.accuracy, 'f', 2) + "%" : ""}},
-            toQt(std::format("Its passes took from {} to {}", formatDuration(fastestNs),
-                             formatDuration(slowestNs))));
+        table_->addRow({{toQt(point.values[0]), CellTone::Plain, toQt(point.remark())},
+                        {toQt(formatDuration(point.latencyNs()))},
+                        {toQt(formatRate(point.samplesPerSecond()))},
+                        {toQt(formatQuantity(static_cast<double>(point.bytes), "B"))},
+                        {point.accuracy ? QString::number(100 * *point.accuracy, 'f', 2) + "%" : ""}},
+                       toQt(std::format("Its passes took from {} to {}", formatDuration(fastestNs),
+                                        formatDuration(slowestNs))));
     }
     for (SweepPlot* plot : plots_)
         plot->present(sweep_.points);
@@ -247,6 +217,8 @@ void SweepPanel::apply() {
         settings.run.threads = count == availableThreads() ? 0 : static_cast<int>(count);
     else if (axis.kind == SweepKind::Dimension)
         settings.dims[axis.name] = count;
+    else if (axis.kind == SweepKind::Precision)
+        settings.run.precision = precisionNamed(value).value_or(Precision::F32);
     else if (axis.kind == SweepKind::InstructionSet)
         live_.moveTo({live_.place().host, toQt(value)});
     live_.setSettings(settings);

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "engine/study/sweep.h"
+#include "widgets/study/data_chooser.h"
 #include "widgets/study/study_controls.h"
 
 class QComboBox;
 class QLineEdit;
-class QToolButton;
 
 namespace ty::ui {
 
@@ -18,18 +18,16 @@ class SweepPanel : public QWidget {
 public:
     SweepPanel(Document& document, LiveRun& live, StudyRun& study, const QString& samplePath);
 
-    /// Empty for none. With labels, it gives each point an accuracy.
-    void setData(const QString& path);
+    DataChooser& dataChooser() const { return *data_; }
 
 signals:
-    void dataWanted(bool isFolder);
+
     void exportWanted(const QString& csv);
 
 protected:
     void showEvent(QShowEvent* event) override;
 
 private:
-    QLayout* makeDataRow(const QString& samplePath);
     void offerAxes();
     void suggestValues();
     void start();
@@ -41,13 +39,12 @@ private:
     LiveRun& live_;
     StudyRun& study_;
     std::vector<SweepAxis> offered_; ///< With the values that are suggested.
-    QString dataPath_;
+
     Sweep sweep_;
-    bool isMeasuring_ = false;
 
     QComboBox* axis_;
     QLineEdit* values_;
-    QLabel* dataName_;
+    DataChooser* data_;
     QLabel* error_;
     std::array<SweepPlot*, 3> plots_;
     StudyTable* table_;

@@ -6,6 +6,7 @@
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/small_controls.h"
 #include "widgets/charts/theme.h"
+#include "widgets/model/setting_edits.h"
 #include "widgets/tensors/classes_page.h"
 #include "widgets/tensors/heat_map_page.h"
 #include "widgets/tensors/histogram_page.h"
@@ -60,15 +61,6 @@ QString typeText(const Graph& graph, const TensorFeed& feed) {
     return toQt(feed.isStale() ? "updating… " + text : text);
 }
 
-QLabel* makeWrappedLabel(const QString& objectName, const char* tone) {
-    QLabel* label = makeLabel({}, tone);
-    label->setObjectName(objectName);
-    label->setFont(uiFont(12));
-    label->setWordWrap(true);
-    label->setMinimumWidth(1);
-    return label;
-}
-
 } // namespace
 
 TensorViewer::TensorViewer(Document& document, LiveRun& live, Form form, QWidget* title, QWidget* button)
@@ -82,10 +74,10 @@ TensorViewer::TensorViewer(Document& document, LiveRun& live, Form form, QWidget
       nextEntry_(makeSmallButton("›", "Next entry")),
       type_(makeSmallLabel("tensorType")),
       banner_(new NonFiniteBanner),
-      remark_(makeWrappedLabel("remark", "warning")),
-      refusal_(makeWrappedLabel("tensorRefusal", "error")),
+      remark_(makeWrappingLabel("remark", "warning", 12)),
+      refusal_(makeWrappingLabel("tensorRefusal", "error", 12)),
       stack_(new QStackedWidget),
-      hint_(makeWrappedLabel("tensorHint", "muted")),
+      hint_(makeWrappingLabel("tensorHint", "muted", 12)),
       strip_(new Histogram(Histogram::Heights::SquareRoot, false)),
       statistics_(makeSmallLabel("statistics")),
       reading_(makeSmallLabel("reading", "")) {
@@ -263,6 +255,7 @@ void TensorViewer::showOptions() {
     if (page().controls()) {
         menu->addSeparator();
         menu->addAction(showsControls_);
+        showsControls_->setEnabled(page().hasUseForControls());
     }
     menu->popup(options_->mapToGlobal(options_->rect().bottomRight()) - QPoint(menu->sizeHint().width(), 0));
 }

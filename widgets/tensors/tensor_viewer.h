@@ -32,7 +32,6 @@ public:
     /// Without a subject it shows `hint`.
     void setSubject(const std::optional<Subject>& subject, const QString& hint = {});
     const std::optional<Subject>& subject() const { return feed_.subject(); }
-    ViewKind view() const { return view_; }
 
     /// While it is scrolled out of sight it asks for nothing, just as while it is hidden.
     void setInSight(bool inSight);

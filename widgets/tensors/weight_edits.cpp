@@ -3,6 +3,7 @@
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
 #include "widgets/charts/plain_text.h"
+#include "widgets/model/setting_edits.h"
 #include "widgets/tensors/tensor_index.h"
 
 #include <cmath>

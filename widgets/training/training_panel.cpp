@@ -170,7 +170,7 @@ void TrainingPanel::setData(const QString& path) {
 
 void TrainingPanel::showEvent(QShowEvent* event) {
     QScrollArea::showEvent(event);
-    if (training_.state() == State::Idle && training_.cards().empty())
+    if (training_.state() == State::Idle && !training_.data())
         begin(TrainingJob::Preview);
 }
 

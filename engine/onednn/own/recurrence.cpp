@@ -1,5 +1,4 @@
 #include "engine/kernels/recurrence.h"
-
 #include "engine/onednn/lowerings.h"
 #include "engine/onednn/own/own_step.h"
 #include "engine/ops/recurrent.h"

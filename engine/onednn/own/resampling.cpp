@@ -1,5 +1,4 @@
 #include "engine/kernels/resampling.h"
-
 #include "engine/onednn/own/own_step.h"
 #include "engine/ops/padding.h"
 #include "engine/ops/resampling.h"

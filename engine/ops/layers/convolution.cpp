@@ -1,5 +1,4 @@
 #include "engine/ops/convolution.h"
-
 #include "engine/ops/families.h"
 #include "engine/ops/rules.h"
 #include "engine/ops/weighted_layer.h"

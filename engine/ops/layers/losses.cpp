@@ -1,7 +1,6 @@
 // The loss nodes, and LossValue, which computes any of them in training.
 
 #include "engine/ops/losses.h"
-
 #include "engine/ir/topology.h"
 #include "engine/ops/families.h"
 #include "engine/ops/floats.h"

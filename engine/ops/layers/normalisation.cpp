@@ -1,7 +1,6 @@
 // Normalisation by each sample's own statistics. The kinds differ only in which elements share them.
 
 #include "engine/ops/normalisation.h"
-
 #include "engine/core/strided_walk.h"
 #include "engine/ops/families.h"
 #include "engine/ops/floats.h"

@@ -1,7 +1,6 @@
 // The definitions of the recurrent layers. Their arithmetic is in recurrent_kernel.cpp.
 
 #include "engine/ops/recurrent.h"
-
 #include "engine/core/text.h"
 #include "engine/ops/families.h"
 #include "engine/ops/settings.h"

@@ -1,5 +1,4 @@
 #include "engine/ops/softmax.h"
-
 #include "engine/ops/families.h"
 #include "engine/ops/floats.h"
 

@@ -1,5 +1,4 @@
 #include "engine/ops/einsum.h"
-
 #include "engine/core/strided_walk.h"
 #include "engine/core/text.h"
 #include "engine/ops/families.h"

@@ -1,6 +1,7 @@
 #include "engine/core/strided_walk.h"
 #include "engine/ops/families.h"
 #include "engine/ops/matrix.h"
+
 #include <cmath>
 
 namespace ty::ops {

@@ -1,9 +1,12 @@
+#include "engine/core/cpu_clones.h"
 #include "engine/core/escapes.h"
 #include "engine/core/text.h"
 #include "engine/ops/families.h"
+#include "engine/ops/floats.h"
 #include "engine/ops/rules.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace ty::ops {
@@ -81,6 +84,30 @@ Kernel parsingKernel(ElementType to, std::int64_t count) {
     };
 }
 
+/// To nearest, ties to even. A NaN stays one.
+TY_FOR_EACH_CPU void narrowToBf16(const float* values, std::int64_t count, std::uint16_t* result) {
+#pragma omp simd
+    for (std::int64_t at = 0; at < count; ++at) {
+        const auto bits = std::bit_cast<std::uint32_t>(values[at]);
+        const std::uint32_t rounded = bits + 0x7fffU + (bits >> 16U & 1U);
+        result[at] = static_cast<std::uint16_t>((std::isnan(values[at]) ? bits | 0x400000U : rounded) >> 16U);
+    }
+}
+
+Kernel bf16Kernel(std::int64_t total, bool narrows) {
+    return [=](const KernelBuffers& buffers) {
+        forEachRun(total, [&](std::int64_t start, std::int64_t count) {
+            if (narrows)
+                return narrowToBf16(buffers.in<float>(0) + start, count,
+                                    buffers.out<std::uint16_t>() + start);
+#pragma omp simd
+            for (std::int64_t at = start; at < start + count; ++at)
+                buffers.out<float>()[at] =
+                    std::bit_cast<float>(std::uint32_t{buffers.in<std::uint16_t>(0)[at]} << 16U);
+        });
+    };
+}
+
 Kernel castKernel(const NodeContext& context) {
     const ElementType from = context.element();
     const ElementType to = context.outputTypes()[0].element;
@@ -91,6 +118,8 @@ Kernel castKernel(const NodeContext& context) {
         return printingKernel(from, count);
     if (from == ElementType::String)
         return parsingKernel(to, count);
+    if (std::set{from, to} == std::set{ElementType::F32, ElementType::BF16})
+        return bf16Kernel(count, to == ElementType::BF16);
     if (isNarrow(to))
         return narrowingKernel(context, to);
     return [=](const KernelBuffers& buffers) {

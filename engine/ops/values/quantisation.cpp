@@ -1,8 +1,9 @@
 // Between floats and the small numbers that stand for them: x = (q − zero) × scale.
 
 #include "engine/ops/quantisation.h"
-
+#include "engine/core/cpu_clones.h"
 #include "engine/ops/families.h"
+#include "engine/ops/floats.h"
 #include "engine/ops/settings.h"
 
 #include <algorithm>
@@ -144,17 +145,61 @@ Types inferDequantised(const NodeContext& context) {
              context.shape(0)}};
 }
 
-template <class T>
-Kernel dequantiseBytesKernel(const NodeContext& context) {
-    return [walk = ScaleWalk(context)](const KernelBuffers& buffers) {
-        walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
-            const T* steps = buffers.in<T>(0) + start;
-            float* result = buffers.out<float>() + start;
+/// With its top bit flipped, an i8 reads as a u8 that is 128 larger.
+TY_FOR_EACH_CPU void dequantiseRun(const std::uint8_t* steps, std::int64_t count, int flip, float scale,
+                                   float zero, float* result) {
 #pragma omp simd
-            for (std::int64_t at = 0; at < count; ++at)
-                result[at] =
-                    (static_cast<float>(steps[at]) - static_cast<float>(zero)) * static_cast<float>(scale);
+    for (std::int64_t at = 0; at < count; ++at)
+        result[at] = (static_cast<float>((steps[at] ^ flip) - flip) - zero) * scale;
+}
+
+TY_FOR_EACH_CPU void quantiseRun(const float* values, std::int64_t count, float scale, float zero,
+                                 float least, std::byte* result) {
+    // A float this large has no fraction, so adding it rounds. Unlike std::nearbyint, that vectorises.
+    constexpr float wholeNumbersOnly = 0x1.8p23F;
+    const float low = least - zero;
+    const float high = low + 255;
+#pragma omp simd
+    for (std::int64_t at = 0; at < count; ++at) {
+        const float steps = values[at] / scale;
+        const float atLeast = steps > low ? steps : low;
+        const float inRange = atLeast < high ? atLeast : high;
+        result[at] =
+            static_cast<std::byte>(static_cast<int>(inRange + wholeNumbersOnly - wholeNumbersOnly + zero));
+    }
+}
+
+/// It includes zero.
+TY_FOR_EACH_CPU std::pair<float, float> rangeOfRun(const float* values, std::int64_t count) {
+    float low = 0;
+    float high = 0;
+#pragma omp simd reduction(min : low) reduction(max : high)
+    for (std::int64_t at = 0; at < count; ++at) {
+        low = values[at] < low ? values[at] : low;
+        high = values[at] > high ? values[at] : high;
+    }
+    return {low, high};
+}
+
+Kernel dequantiseBytesKernel(const NodeContext& context) {
+    return [walk = ScaleWalk(context),
+            flip = context.element() == ElementType::I8 ? 128 : 0](const KernelBuffers& buffers) {
+        walk.run(buffers, [&](std::int64_t first, std::int64_t length, double scale, double zero) {
+            forEachRun(length, [&](std::int64_t start, std::int64_t count) {
+                dequantiseRun(buffers.in<std::uint8_t>(0) + first + start, count, flip,
+                              static_cast<float>(scale), static_cast<float>(zero),
+                              buffers.out<float>() + first + start);
+            });
         });
+    };
+}
+
+Kernel addDequantisedKernel(const NodeContext& context) {
+    return [count = elementCount(context.extents(0)), scale = context.real("scale"),
+            zero = context.real("zero")](const KernelBuffers& buffers) {
+        dequantiseRun(buffers.in<std::uint8_t>(1), count, 0, scale, zero, buffers.out<float>());
+        std::transform(buffers.in<float>(0), buffers.in<float>(0) + count, buffers.out<float>(),
+                       buffers.out<float>(), std::plus());
     };
 }
 
@@ -162,8 +207,7 @@ Kernel dequantiseKernel(const NodeContext& context) {
     const ElementType from = context.element();
     const ElementType to = context.outputTypes()[0].element;
     if (isByte(from) && to == ElementType::F32)
-        return from == ElementType::U8 ? dequantiseBytesKernel<std::uint8_t>(context)
-                                       : dequantiseBytesKernel<std::int8_t>(context);
+        return dequantiseBytesKernel(context);
     return [=, walk = ScaleWalk(context)](const KernelBuffers& buffers) {
         walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
             for (std::int64_t at = start; at < start + count; ++at)
@@ -179,10 +223,12 @@ Kernel dynamicKernel(const NodeContext& context) {
         const auto* values = buffers.in<float>(0);
         float low = 0;
         float high = 0;
-#pragma omp simd reduction(min : low) reduction(max : high)
-        for (std::int64_t at = 0; at < count; ++at) {
-            low = values[at] < low ? values[at] : low;
-            high = values[at] > high ? values[at] : high;
+        constexpr std::int64_t length = leastParallelElements / 2;
+#pragma omp parallel for reduction(min : low) reduction(max : high) if (count > 2 * length)
+        for (std::int64_t start = 0; start < count; start += length) {
+            const auto [least, largest] = rangeOfRun(values + start, std::min(length, count - start));
+            low = std::min(low, least);
+            high = std::max(high, largest);
         }
         const float scale = *buffers.out<float>(1) = high == low ? 1 : (high - low) / top;
         const float least = -low;
@@ -218,18 +264,10 @@ Operator scaled(Operator definition) {
 
 void quantiseBytes(const float* values, std::int64_t count, float scale, float zero, ElementType to,
                    std::byte* result) {
-    // A float this large has no fraction, so adding it rounds. Unlike std::nearbyint, that vectorises.
-    constexpr float wholeNumbersOnly = 0x1.8p23F;
-    const float low = (to == ElementType::I8 ? -128.0F : 0.0F) - zero;
-    const float high = low + 255;
-#pragma omp simd
-    for (std::int64_t at = 0; at < count; ++at) {
-        const float steps = values[at] / scale;
-        const float atLeast = steps > low ? steps : low;
-        const float inRange = atLeast < high ? atLeast : high;
-        result[at] =
-            static_cast<std::byte>(static_cast<int>(inRange + wholeNumbersOnly - wholeNumbersOnly + zero));
-    }
+    forEachRun(count, [&](std::int64_t start, std::int64_t length) {
+        quantiseRun(values + start, length, scale, zero, to == ElementType::I8 ? -128.0F : 0.0F,
+                    result + start);
+    });
 }
 
 void requireBytes(const NodeContext& context, int port) {
@@ -283,6 +321,16 @@ void addQuantisation(Registry& registry) {
         .lacksGradient = true,
         .stepKind = "quantization",
     });
+    // One node, so that a layer's primitive can add the bytes without their floats ever being stored.
+    registry.add({.type = "AddDequantised",
+                  .domain = std::string(ownDomain),
+                  .inputs = {{"X"}, {"bytes"}},
+                  .attributes = {realAttribute("scale", "", 1, ""), realAttribute("zero", "", 0, "")},
+                  .infer = [](const NodeContext& context) { return Types{context.type(0)}; },
+                  .kernel = addDequantisedKernel,
+                  .flops = flopsPerInputElement(3),
+                  .stepKind = "quantization",
+                  .isInternal = true});
 }
 
 } // namespace ty::ops

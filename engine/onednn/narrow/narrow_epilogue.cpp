@@ -1,0 +1,179 @@
+#include "engine/onednn/narrow/narrow_epilogue.h"
+
+#include "engine/onednn/lowerings.h"
+
+#include <cmath>
+
+namespace ty::onednn {
+namespace {
+
+constexpr double largestByte = 255;
+
+} // namespace
+
+void NarrowEpilogue::Pending::rescale(double factor, double addend) {
+    gain *= factor;
+    for (double* number : {&offset, &low, &high})
+        *number = *number * factor + addend;
+}
+
+NarrowEpilogue::NarrowEpilogue(std::span<const NodeContext> chain, Desc result)
+    : result_(std::move(result)),
+      isConvolution_(chain.front().node().op.starts_with("Conv")),
+      isInteger_(chain.front().node().op.ends_with("Integer")),
+      element_(chain.front().outputTypes()[0].element) {
+    for (const NodeContext& node : chain.subspan(1)) {
+        isComplete_ = isComplete_ && take(node);
+        element_ = node.outputTypes()[0].element;
+    }
+    // oneDNN passes the sums through f32, which loses the last digits of a large one.
+    isComplete_ = isComplete_ && element_ != ElementType::I32;
+    // Writing bytes rounds them and keeps them in range.
+    if (element_ == ElementType::U8) {
+        pending_.low = pending_.low < 0.5 ? -HUGE_VAL : pending_.low;
+        pending_.high = pending_.high > largestByte - 0.5 ? HUGE_VAL : pending_.high;
+    }
+    settle();
+}
+
+bool NarrowEpilogue::take(const NodeContext& context) {
+    const Node& node = context.node();
+    const ElementType to = context.outputTypes()[0].element;
+    if (node.is("Cast")) {
+        const bool isUntouched = scales_.count + bias_.count + postOps_.len() == 0 && pending_ == Pending();
+        return to == ElementType::F32
+                   ? isUntouched && (element_ == ElementType::I32 || element_ == ElementType::BF16)
+                   : to == ElementType::BF16 && element_ == ElementType::F32 && !isInteger_;
+    }
+    if (node.is("QuantizeLinear") || node.is("DequantizeLinear"))
+        return takeGrid(context);
+    if (element_ != ElementType::F32)
+        return false;
+    if (node.is("AddDequantised")) {
+        const double scale = context.real("scale");
+        pending_.rescale(1 / scale, -context.real("zero"));
+        appendBinary(dnnl::algorithm::binary_add, context, 1);
+        pending_.gain = scale;
+        return true;
+    }
+    const std::optional<Eltwise> function = eltwiseOf(context);
+    if (!function)
+        return takeArithmetic(context);
+    if (node.is("Relu") || node.is("Clip")) {
+        const double low = node.is("Clip") ? function->alpha : 0;
+        const double high = node.is("Clip") ? function->beta : HUGE_VAL;
+        pending_.low = std::clamp(pending_.low, low, high);
+        pending_.high = std::clamp(pending_.high, low, high);
+    } else {
+        settle();
+        appendEltwise(function->algorithm, function->alpha, function->beta);
+    }
+    return true;
+}
+
+bool NarrowEpilogue::takeArithmetic(const NodeContext& context) {
+    const Node& node = context.node();
+    const bool multiplies = node.is("Mul");
+    if (!multiplies && !node.is("Add") && !node.is("Sum"))
+        return false;
+    const int port = 1 - node.fusedPort();
+    const std::optional<Operand> operand = channelOperand(context, port);
+    const bool isFirst = postOps_.len() == 0 && !hasBias() && pending_ == Pending();
+    if (operand && isFirst && multiplies && isInteger_ && scales_.count == 0) {
+        scales_ = *operand;
+    } else if (operand && isFirst && !multiplies && operand->count == result_.get_dims()[1]) {
+        bias_ = *operand;
+    } else if (context.shape(0) == context.shape(1)) {
+        appendBinary(multiplies ? dnnl::algorithm::binary_mul : dnnl::algorithm::binary_add, context, port);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool NarrowEpilogue::takeGrid(const NodeContext& context) {
+    const bool quantises = context.node().is("QuantizeLinear");
+    const Tensor* scale = context.constant(1);
+    const Tensor* zeros = context.constant(2);
+    if (!scale || scale->size() != 1 || scale->element() != ElementType::F32 ||
+        !std::isnormal(scale->at(0)) || scale->at(0) < 0 || (context.has(2) && !zeros) ||
+        element_ != (quantises ? ElementType::F32 : ElementType::U8) ||
+        context.outputTypes()[0].element != (quantises ? ElementType::U8 : ElementType::F32))
+        return false;
+    const double zero = zeros ? zeros->at(0) : 0;
+    if (quantises) {
+        pending_.rescale(1 / scale->at(0), zero);
+        return true;
+    }
+    pending_.low = std::clamp(pending_.low, 0.0, largestByte);
+    pending_.high = std::clamp(pending_.high, 0.0, largestByte);
+    settle();
+    appendEltwise(dnnl::algorithm::eltwise_round, 0, 0);
+    pending_.rescale(scale->at(0), -zero * scale->at(0));
+    return true;
+}
+
+std::optional<NarrowEpilogue::Operand> NarrowEpilogue::channelOperand(const NodeContext& node,
+                                                                      int port) const {
+    const Extents extents = paddedToRank(node.extents(port), node.outputExtents().size());
+    const std::int64_t count = elementCount(extents);
+    if (count != 1 && count != (isConvolution_ ? extents[1] : extents.back()))
+        return std::nullopt;
+    const Tensor* constant = node.constant(port);
+    return Operand{&node, port, count, constant ? std::optional(*constant) : std::nullopt};
+}
+
+void NarrowEpilogue::appendEltwise(dnnl::algorithm algorithm, double alpha, double beta) {
+    postOps_.append_eltwise(algorithm, static_cast<float>(alpha), static_cast<float>(beta));
+    meaning_ += std::format(" {} {} {}", static_cast<int>(algorithm), alpha, beta);
+}
+
+void NarrowEpilogue::appendBinary(dnnl::algorithm algorithm, const NodeContext& node, int port) {
+    settle();
+    others_.emplace_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(postOps_.len()) | DNNL_ARG_SRC_1,
+                         Operand{&node, port});
+    postOps_.append_binary(algorithm, retyped(result_, node.element(port)));
+    meaning_ += std::format(" {}", static_cast<int>(algorithm));
+}
+
+void NarrowEpilogue::settle() {
+    const auto [gain, offset, low, high] = std::exchange(pending_, {});
+    if (gain != 1 || offset != 0)
+        applyLinear(gain, offset);
+    if (low == 0 && high == HUGE_VAL)
+        appendEltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+    else if (low > -HUGE_VAL || high < HUGE_VAL)
+        appendEltwise(dnnl::algorithm::eltwise_clip_v2, low, high);
+}
+
+void NarrowEpilogue::applyLinear(double gain, double offset) {
+    const std::optional<Tensor> scales = scales_.constant;
+    const std::optional<Tensor> bias = bias_.constant;
+    if (postOps_.len() > 0 || !scales || (hasBias() && !bias))
+        return appendEltwise(dnnl::algorithm::eltwise_linear, gain, offset);
+    scales_.constant = Tensor::generate(ElementType::F32, {scales_.count},
+                                        [&](std::int64_t at) { return scales->at(at) * gain; });
+    bias_.count = result_.get_dims()[1];
+    bias_.constant = Tensor::generate(ElementType::F32, {bias_.count}, [&](std::int64_t at) {
+        return (bias ? bias->at(at) : 0) * gain + offset;
+    });
+}
+
+Arguments NarrowEpilogue::read(SegmentBuilder& builder) const {
+    Arguments reads;
+    for (const auto& [argument, operand] :
+         {std::pair{DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, scales_}, {DNNL_ARG_BIAS, bias_}}) {
+        if (operand.constant)
+            reads.emplace_back(argument, constantSlot(*operand.constant, builder));
+        else if (operand.node)
+            reads.emplace_back(argument,
+                               builder.convert(builder.input(operand.node->node(), operand.port), nullptr));
+    }
+    for (const auto& [argument, operand] : others_) {
+        const Slot slot = builder.inputAsItIs(operand.node->node(), operand.port);
+        reads.emplace_back(argument, builder.convert(slot, layoutOf(retyped(result_, slot.element))));
+    }
+    return reads;
+}
+
+} // namespace ty::onednn

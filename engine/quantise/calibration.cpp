@@ -1,0 +1,125 @@
+#include "engine/quantise/calibration.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty {
+namespace {
+
+constexpr double gridSteps = 255;
+
+/// Sees all values once for their range, and again to count them.
+class Spread {
+public:
+    /// False if one is not finite.
+    bool widen(std::span<const float> values) {
+        float low = low_;
+        float high = high_;
+        float poison = 0;
+#pragma omp simd reduction(min : low) reduction(max : high) reduction(+ : poison)
+        // NOLINTNEXTLINE(modernize-loop-convert): OpenMP needs an index
+        for (std::size_t at = 0; at < values.size(); ++at) {
+            const float value = values[at];
+            low = value < low ? value : low;
+            high = value > high ? value : high;
+            poison += value * 0;
+        }
+        low_ = low;
+        high_ = high;
+        return poison == 0;
+    }
+
+    void notePeaks(const Tensor& tensor) {
+        const auto width = static_cast<std::size_t>(tensor.extents().empty() ? 1 : tensor.extents().back());
+        const std::span<const float> values = tensor.values<float>();
+        peaks_.resize(width);
+        for (std::size_t start = 0; start < values.size(); start += width) {
+            for (std::size_t at = 0; at < width; ++at)
+                peaks_[at] = std::max(peaks_[at], std::abs(values[start + at]));
+        }
+    }
+
+    /// Zeros are left out, since every grid has zero.
+    void count(std::span<const float> values) {
+        const double binsPerUnit = high_ > low_ ? 1 / binWidth() : 0;
+        for (const float value : values) {
+            const double place = std::clamp((double{value} - low_) * binsPerUnit, 0.0, binCount - 1.0);
+            counts_[static_cast<std::size_t>(place)] += value != 0 ? 1 : 0;
+        }
+    }
+
+    Grid bestGrid() const {
+        double low = low_;
+        double high = high_;
+        for (int round = 0; round < 2; ++round) {
+            high = bestEnd(high_, [&](double end) { return errorWithin(low, end); });
+            low = bestEnd(low_, [&](double end) { return errorWithin(end, high); });
+        }
+        constexpr double leastScale = 1e-12;
+        const double scale = high == low ? 1 : std::max((high - low) / gridSteps, leastScale);
+        return {static_cast<float>(scale), static_cast<int>(std::lround(-low / scale)), peaks_};
+    }
+
+private:
+    static constexpr std::size_t binCount = 2048;
+
+    double binWidth() const { return (double{high_} - low_) / binCount; }
+
+    template <class ErrorAt>
+    static double bestEnd(double extreme, const ErrorAt& errorAt) {
+        constexpr int candidates = 64;
+        std::pair best{errorAt(extreme), extreme};
+        for (int part = candidates - 1; part > 0 && extreme != 0; --part) {
+            const double end = extreme * part / candidates;
+            if (const double error = errorAt(end); error < best.first)
+                best = {error, end};
+        }
+        return best.second;
+    }
+
+    /// Rounding to a step costs a twelfth of its square, on average.
+    double errorWithin(double low, double high) const {
+        const double step = (high - low) / gridSteps;
+        double total = 0;
+        for (std::size_t bin = 0; bin < binCount; ++bin) {
+            const double centre = low_ + (static_cast<double>(bin) + 0.5) * binWidth();
+            const double cut = centre - std::clamp(centre, low, high);
+            total += static_cast<double>(counts_[bin]) * (cut * cut + step * step / 12);
+        }
+        return total;
+    }
+
+    float low_ = 0;
+    float high_ = 0;
+    std::vector<float> peaks_;
+    std::vector<std::int64_t> counts_ = std::vector<std::int64_t>(binCount);
+};
+
+} // namespace
+
+Grids calibrate(const Graph& graph, const RunSettings& settings, const std::set<Value>& values,
+                std::span<const NamedInputs> runs, const Progress& progress) {
+    SampleRunner runner(graph, {.settings = settings, .isUnfused = true});
+    std::map<Value, Spread> spreads;
+    for (std::size_t turn = 0; turn < 2 * runs.size() && !values.empty(); ++turn) {
+        progress(static_cast<double>(turn) / static_cast<double>(2 * runs.size()));
+        runner.run(runs[turn % runs.size()], [&](const ObservedValue& observed) {
+            if (!values.contains(observed.value))
+                return;
+            const Tensor tensor = observed.toTensor();
+            Spread& spread = spreads[observed.value];
+            if (turn >= runs.size())
+                return spread.count(tensor.values<float>());
+            spread.notePeaks(tensor);
+            if (!spread.widen(tensor.values<float>()))
+                fail("{} is not finite for one of the samples, so it has no range",
+                     nameOfValue(graph, observed.value));
+        });
+    }
+    Grids grids;
+    for (const auto& [value, spread] : spreads)
+        grids.emplace(value, spread.bestGrid());
+    return grids;
+}
+
+} // namespace ty

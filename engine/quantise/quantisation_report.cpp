@@ -1,0 +1,87 @@
+#include "engine/core/text.h"
+#include "engine/quantise/quantisation.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr std::array<std::string_view, 4> layerFormNames{"static", "dynamic", "f32", "unreached"};
+
+Json numberOrNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
+std::optional<double> numberIn(const Json& json) {
+    return json.is_null() ? std::nullopt : std::optional(json.get<double>());
+}
+
+} // namespace
+
+std::string_view nameOf(LayerForm form) { return layerFormNames.at(static_cast<std::size_t>(form)); }
+
+std::optional<double> QuantisationReport::leastCosine() const {
+    return outputs.empty() ? std::nullopt
+                           : std::ranges::min(outputs, {}, &OutputAgreement::leastCosine).leastCosine;
+}
+
+Texts QuantisationReport::describe() const {
+    const auto countOf = [&](LayerForm form) {
+        return std::ranges::count(layers, form, &QuantisedLayer::form);
+    };
+    const std::int64_t dynamic = countOf(LayerForm::Dynamic);
+    Texts lines{std::format("{} of {} in int8{}, with {}-bit weights.", countOf(LayerForm::Static) + dynamic,
+                            formatCount(std::ssize(layers), "layer"),
+                            dynamic > 0 ? std::format(", {} of them dynamic", dynamic) : "", weightBits)};
+    if (const std::int64_t unreached = countOf(LayerForm::Unreached); unreached > 0)
+        lines.push_back(std::format("No sample reached {}, left in f32.", formatCount(unreached, "layer")));
+    lines.push_back(heldOutRuns > 0 ? std::format("Calibrated on {}, and judged on {} others.",
+                                                  formatCount(calibrationRuns, "sample"), heldOutRuns)
+                                    : std::format("Calibrated and judged on the same {}, which flatters it.",
+                                                  formatCount(calibrationRuns, "sample")));
+    for (const auto& [name, cosine] : outputs)
+        lines.push_back(
+            cosine ? std::format("{} keeps a cosine of at least {:.4f} with f32.", name, *cosine)
+                   : std::format(
+                         "{} could not be compared: it differs in shape, is not of floats, or is not finite.",
+                         name));
+    return lines;
+}
+
+Json toJson(const QuantisationReport& report) {
+    Json json{{"format", "tensoryard-quantisation"},
+              {"version", 1},
+              {"weight_bits", report.weightBits},
+              {"weight_bytes", report.weightBytes},
+              {"calibration_samples", report.calibrationRuns},
+              {"held_out_samples", report.heldOutRuns},
+              {"outputs", Json::array()},
+              {"layers", Json::array()},
+              {"nodes", Json::array()}};
+    for (const auto& [name, cosine] : report.outputs)
+        json["outputs"].push_back({{"name", validUtf8(name)}, {"least_cosine", numberOrNull(cosine)}});
+    for (const auto& [name, form, ownError] : report.layers)
+        json["layers"].push_back(
+            {{"name", validUtf8(name)}, {"form", nameOf(form)}, {"own_error", numberOrNull(ownError)}});
+    for (const auto& [name, error] : report.nodeErrors)
+        json["nodes"].push_back({{"name", validUtf8(name)}, {"error", error}});
+    return json;
+}
+
+QuantisationReport quantisationFromJson(const Json& json) {
+    QuantisationReport report{.weightBytes = json.at("weight_bytes"),
+                              .weightBits = json.at("weight_bits"),
+                              .calibrationRuns = json.at("calibration_samples"),
+                              .heldOutRuns = json.at("held_out_samples")};
+    for (const Json& output : json.at("outputs"))
+        report.outputs.push_back({output.at("name"), numberIn(output.at("least_cosine"))});
+    for (const Json& layer : json.at("layers")) {
+        const auto form =
+            std::ranges::find(layerFormNames, layer.at("form").get<std::string>()) - layerFormNames.begin();
+        report.layers.push_back(
+            {layer.at("name"), static_cast<LayerForm>(form), numberIn(layer.at("own_error"))});
+    }
+    for (const Json& node : json.at("nodes"))
+        report.nodeErrors.emplace(node.at("name"), node.at("error"));
+    return report;
+}
+
+} // namespace ty

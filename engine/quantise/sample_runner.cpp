@@ -1,0 +1,58 @@
+#include "engine/quantise/sample_runner.h"
+
+#include "engine/onednn/backend.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+class VisitingObserver : public RunObserver {
+public:
+    explicit VisitingObserver(const SampleRunner::ValueVisitor& visit) : visit_(visit) {}
+
+    void computed(NodeId /*node*/, std::span<const ObservedValue> results) override {
+        for (const ObservedValue& result : results) {
+            if (visit_ && result.view.type.element == ElementType::F32)
+                visit_(result);
+        }
+    }
+
+private:
+    const SampleRunner::ValueVisitor& visit_;
+};
+
+} // namespace
+
+Graph standingForThemselves(Graph graph) {
+    for (const NodeId id : graph.nodeIds())
+        graph.update(id, [](Node& node) { node.standsFor.clear(); });
+    return graph;
+}
+
+SampleRunner::SampleRunner(Graph graph, SessionOptions options)
+    : graph_(standingForThemselves(std::move(graph))), options_(std::move(options)) {
+    options_.sharedBackend = onednn::makeBackend();
+}
+
+const Session& SampleRunner::run(const NamedInputs& inputs, const ValueVisitor& visit) {
+    NamedInputs taken;
+    InputValues values;
+    for (const Node* input : graph_.nodesOf("Input")) {
+        if (const auto given = inputs.find(interfaceName(*input)); given != inputs.end())
+            values[input->id] = taken[given->first] = given->second;
+    }
+    const auto typeOf = [](const auto& entry) { return entry.second.type(); };
+    if (!session_ || !std::ranges::equal(taken, options_.inputs.tensors, {}, typeOf, typeOf)) {
+        options_.inputs = {taken};
+        session_ = std::make_unique<Session>(graph_, options_);
+    }
+    InputValues all = session_->feed().samples.front();
+    for (auto& [id, tensor] : all)
+        tensor = values.contains(id) ? values.at(id) : tensor;
+    VisitingObserver observer(visit);
+    session_->look(all, observer);
+    return *session_;
+}
+
+} // namespace ty

@@ -1,0 +1,86 @@
+#include "engine/api/tensoryard.h"
+#include "engine/io/model_file.h"
+#include "tests/support/sketch.h"
+#include "tests/support/suite.h"
+
+namespace ty::test {
+
+class LibraryTest : public QObject {
+    Q_OBJECT
+
+    static std::string refusalOf(const std::function<void()>& action) {
+        try {
+            action();
+            return "no error";
+        } catch (const tensoryard::Error& error) {
+            return error.what();
+        }
+    }
+
+    static std::vector<float> doubled(tensoryard::Model& model, const tensoryard::Tensor& input) {
+        const tensoryard::Tensor result = model.run({{"x", input}}).at("y");
+        return {result.floats().begin(), result.floats().end()};
+    }
+
+    Path file() const { return scratch_ / "twice.tyard"; }
+
+    Scratch scratch_;
+
+private slots:
+    void initTestCase() {
+        saveModel(file(),
+                  {Sketch().input("x", "Nx2").add("sum", "Add", "x, x").add("y", "Output", "sum").graph});
+    }
+
+    void eachRunTakesItsOwnValuesShapeAndType() {
+        tensoryard::Model model(file());
+        QCOMPARE(model.inputs(), Texts{"x"});
+        QCOMPARE(model.outputs(), Texts{"y"});
+        QCOMPARE(doubled(model, {{1, 2}, std::array{1.0F, 2.0F}}), std::vector({2.0F, 4.0F}));
+        QCOMPARE(doubled(model, {{1, 2}, std::array{3.0F, 4.0F}}), std::vector({6.0F, 8.0F}));
+        QCOMPARE(doubled(model, {{2, 2}, std::array{1.0F, 2.0F, 3.0F, 4.0F}}),
+                 std::vector({2.0F, 4.0F, 6.0F, 8.0F}));
+        for (const double first : {5.0, 7.0}) {
+            const std::array wide{first, 1.0};
+            QCOMPARE(doubled(model, {"f64", {1, 2}, std::as_bytes(std::span(wide))}),
+                     std::vector({static_cast<float>(2 * first), 2.0F}));
+        }
+    }
+
+    void aProfileSaysWhatItChose() {
+        const tensoryard::Profile profile = tensoryard::Model(file(), {.threads = 1}).profile({}, 5);
+        QCOMPARE_GT(profile.medianMs, 0);
+        QCOMPARE(std::ranges::count(profile.steps, "sum", &tensoryard::StepTime::title), 1);
+        QCOMPARE(profile.steps.back().calls, 5);
+        TY_CONTAINS(profile.notes.back(), "seeded data");
+        TY_CONTAINS(profile.json, "tensoryard-profile");
+    }
+
+    void aTensorComesBackFromAFile() {
+        tensoryard::Tensor({2, 1}, std::array{1.0F, 2.0F}).save(scratch_ / "two.npy");
+        const tensoryard::Tensor read = tensoryard::Tensor::load(scratch_ / "two.npy");
+        QCOMPARE(read.shape(), tensoryard::Shape({2, 1}));
+        QCOMPARE(read.floats()[1], 2.0F);
+    }
+
+    void faultsAreThePublicError() {
+        tensoryard::Model model(file());
+        const std::array one{1.0F};
+        TY_CONTAINS(refusalOf([&] { model.run({}); }), "the input 'x' was not given");
+        TY_CONTAINS(refusalOf([&] { model.run({{"x", {{1, 1}, one}}}); }), "1×1");
+        TY_CONTAINS(refusalOf([&] { model.profile({{"z", {{1, 1}, one}}}); }), "'z'");
+        TY_CONTAINS(refusalOf([&] { tensoryard::Tensor({3}, one).type(); }), "needs 12 bytes");
+        TY_CONTAINS(
+            refusalOf([&] { tensoryard::Tensor("i32", {1}, std::as_bytes(std::span(one))).floats(); }),
+            "i32, not f32");
+        TY_CONTAINS(refusalOf([&] { tensoryard::Model(scratch_ / "absent.onnx").inputs(); }),
+                    "absent.onnx: cannot open it");
+        TY_CONTAINS(refusalOf([&] { tensoryard::Model(file(), {.precision = "f8"}).inputs(); }), "'f8'");
+    }
+};
+
+TY_SUITE("library", LibraryTest);
+
+} // namespace ty::test
+
+#include "library_test.moc"

@@ -1,0 +1,103 @@
+#include "tests/fuzz/readers.h"
+
+#include "engine/io/csv.h"
+#include "engine/io/model_file.h"
+#include "engine/io/npy.h"
+#include "engine/io/safetensors.h"
+#include "engine/io/tensor_file.h"
+#include "engine/ir/analysis.h"
+#include "engine/ops/builtin.h"
+#include "engine/train/data_sources.h"
+#include "engine/worker/wire_format.h"
+
+#include <fstream>
+
+namespace ty::test {
+namespace {
+
+Path written(const Path& path, std::string_view bytes) {
+    std::ofstream(path, std::ios::binary) << bytes;
+    return path;
+}
+
+/// Touches its first and last elements.
+void use(const Tensor& tensor) {
+    if (isElement(tensor.element()) && tensor.size() > 0) {
+        formatElement(tensor, 0);
+        formatElement(tensor, tensor.size() - 1);
+    }
+}
+
+void use(const Column& column) { use(column.gather(std::array{std::int64_t{0}, column.count - 1})); }
+
+void open(const Path& model) { analyze(loadModel(model, builtinOperators()).graph, builtinOperators()); }
+
+void readDocument(std::string_view bytes, const Path& folder) {
+    const std::size_t end = std::min(bytes.find('\0'), bytes.size());
+    written(folder / fuzzedWeightsName, bytes.substr(std::min(end + 1, bytes.size())));
+    open(written(folder / "model.tyard", bytes.substr(0, end)));
+}
+
+void readOnnx(std::string_view bytes, const Path& folder) { open(written(folder / "model.onnx", bytes)); }
+
+void readWeights(std::string_view bytes, const Path& folder) {
+    for (const auto& [name, tensor] : readSafetensors(written(folder / "weights.safetensors", bytes)))
+        use(tensor);
+}
+
+void readNpy(std::string_view bytes, const Path& /*folder*/) { use(decodeNpy(bytes)); }
+
+void readNpz(std::string_view bytes, const Path& folder) {
+    const Path path = written(folder / "arrays.npz", bytes);
+    for (const std::string& name : listTensors(path) | std::views::take(4))
+        use(loadTensor(path, ElementType::F32, name));
+}
+
+void readIdx(std::string_view bytes, const Path& folder) {
+    use(openIdxColumn(written(folder / "images-idx3-ubyte", bytes)));
+}
+
+/// As an input of each kind, and as a data set. One that succeeds is enough.
+void readCsv(std::string_view bytes, const Path& folder) {
+    std::vector<std::function<void()>> ways{[&] {
+        DataSet data;
+        use(readCsvPart(written(folder / "table.csv", bytes), {}, data).inputs.at(0));
+    }};
+    for (const ElementType element :
+         {ElementType::F32, ElementType::I8, ElementType::U64, ElementType::Bool, ElementType::String})
+        ways.emplace_back([=] { use(decodeCsv(bytes, element).values); });
+    std::size_t refusals = 0;
+    for (const auto& way : ways) {
+        try {
+            way();
+        } catch (const Error&) {
+            if (++refusals == ways.size())
+                throw;
+        }
+    }
+}
+
+void readMessage(std::string_view bytes, const Path& /*folder*/) {
+    if (bytes.size() <= frameLengthBytes)
+        fail("there is no frame");
+    frameSize(bytes.substr(1));
+    if (bytes.front() == requestMark) {
+        RequestCodec().decode(bytes.substr(1));
+        return;
+    }
+    const TurnReply reply = decodeReply(bytes.substr(1));
+    Recorder recorder(16);
+    recorder.add(reply.samples);
+    recorder.profile(reply.plan.value_or(PlanFacts()).steps);
+}
+
+constexpr std::array allReaders{
+    Reader{"document", readDocument}, Reader{"onnx", readOnnx},     Reader{"safetensors", readWeights},
+    Reader{"npy", readNpy},           Reader{"npz", readNpz},       Reader{"idx", readIdx},
+    Reader{"csv", readCsv},           Reader{"worker", readMessage}};
+
+} // namespace
+
+std::span<const Reader> readers() { return allReaders; }
+
+} // namespace ty::test

@@ -1,0 +1,13 @@
+// Compiled in, since tests start the program with an empty environment.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+
+/// Protobuf's library was built without ASan, so it does not mark what its lists hold.
+extern "C" const char* __asan_default_options() { return "detect_container_overflow=0"; }
+
+/// These keep memory until the process ends.
+extern "C" const char* __lsan_default_suppressions() { return "leak:libomp.so\nleak:libfontconfig.so\n"; }
+extern "C" const char* __lsan_default_options() { return "print_suppressions=0"; }
+
+extern "C" const char* __ubsan_default_options() { return "print_stacktrace=1"; }
+
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

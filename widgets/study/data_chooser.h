@@ -1,0 +1,31 @@
+#pragma once
+
+#include <QWidget>
+
+class QLabel;
+
+namespace ty::ui {
+
+/// A row that names the data which a study uses, and offers other.
+class DataChooser : public QWidget {
+    Q_OBJECT
+
+public:
+    /// `name` starts those of its parts. `withoutData` is shown while there is none.
+    DataChooser(const QString& name, QString withoutData, const QString& samplePath);
+
+    /// Empty for none.
+    const QString& path() const { return path_; }
+    void setPath(const QString& path);
+
+signals:
+    void dialogWanted(bool isFolder);
+
+private:
+    QString withoutData_;
+    QString path_;
+    QLabel* label_;
+    QWidget* none_ = nullptr;
+};
+
+} // namespace ty::ui

@@ -1,0 +1,230 @@
+#include "widgets/study/quantise_panel.h"
+
+#include "engine/study/verdicts.h"
+#include "widgets/charts/small_controls.h"
+#include "widgets/charts/theme.h"
+#include "widgets/profile/figure_row.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QLabel>
+#include <QPushButton>
+#include <nlohmann/json.hpp>
+
+namespace ty::ui {
+
+QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, StudyRun& study,
+                             const QString& samplePath)
+    : document_(document),
+      live_(live),
+      study_(study),
+      data_(new DataChooser("quantise", "On the inputs' samples", samplePath)),
+      keep_(makeStudyButton("Keep in f32", "keepInF32",
+                            "Leaves the selected nodes out of the next quantising, or takes them back in")),
+      export_(makeStudyButton("Export…", "exportQuantised", "Writes the int8 model as ONNX")),
+      open_(makeStudyButton("Open", "openQuantised", "Opens the int8 model in place of this one")),
+      colouring_(new QComboBox),
+      figures_(new FigureRow),
+      verdict_(makeParagraph("quantiseVerdict")),
+      account_(makeParagraph("quantiseAccount", "muted")),
+      outdated_(makeParagraph("quantiseOutdated", "warning")),
+      error_(makeParagraph("quantiseError", "error")),
+      table_(new StudyTable("quantisedLayers")) {
+    QPushButton* quantise = makeStudyButton("Quantise", "startQuantising",
+                                            "Calibrates, and compares an int8 copy with this model");
+    colouring_->setObjectName("errorColouring");
+    colouring_->setAccessibleName("Colour by");
+    colouring_->addItems({"Colour: error so far", "Colour: own error"});
+    verdict_->setFont(uiFont(13, QFont::Medium));
+    account_->setFont(uiFont(12));
+    auto* top = new QHBoxLayout;
+
+    top->addWidget(data_, 1);
+    top->addWidget(quantise);
+    auto* bottom = new QHBoxLayout;
+    bottom->addWidget(keep_);
+    bottom->addWidget(colouring_);
+    bottom->addStretch();
+    bottom->addWidget(open_);
+    bottom->addWidget(export_);
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(12, 8, 12, 8);
+    column->addLayout(top);
+    for (QWidget* part : std::initializer_list<QWidget*>{makeStudyBar(study), error_, outdated_, figures_,
+                                                         verdict_, account_})
+        column->addWidget(part);
+    column->addWidget(table_, 1);
+    column->addLayout(bottom);
+
+    connect(quantise, &QPushButton::clicked, this, &QuantisePanel::start);
+    connect(keep_, &QPushButton::clicked, this, &QuantisePanel::toggleKept);
+    connect(colouring_, &QComboBox::currentIndexChanged, this, &QuantisePanel::showOnCanvas);
+    for (const auto& [button, signal] :
+         {std::pair{export_, &QuantisePanel::exportWanted}, {open_, &QuantisePanel::openingWanted}}) {
+        connect(
+            button, &QPushButton::clicked, this,
+            [this, signal] {
+                if (const std::optional<Result> held = result_)
+                    emit(this->*signal)(held->path());
+            },
+            Qt::QueuedConnection);
+    }
+    connect(&document, &Document::changed, this, [this](Change change) {
+        if (change == Change::Replaced)
+            kept_.clear();
+        if (change != Change::Moved)
+            forget();
+    });
+    connect(&document, &Document::selectionChanged, this, [this] {
+        keep_->setEnabled(!document_.selection().nodes.empty());
+        keep_->setText(isSelectionKept() ? "Allow int8" : "Keep in f32");
+    });
+    connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
+        const std::optional<std::size_t> row = table_->selectedRow();
+        if (const Node* node = row ? document_.graph().findNode(listed_.at(*row).name) : nullptr)
+            emit nodesChosen({node->id});
+    });
+    keep_->setEnabled(false);
+    forget();
+}
+
+void QuantisePanel::start() {
+    showText(*error_, {});
+    const Result pending{.kept = kept_, .folder = std::make_shared<QTemporaryDir>()};
+    QStringList options = study_.optionsFor(live_.settings().run) << "--output=" + pending.path();
+    options.removeIf([](const QString& option) { return option.startsWith("--precision="); });
+    if (!data_->path().isEmpty())
+        options << "--data=" + data_->path();
+    for (const std::string& name : kept_)
+        options << toQt("--keep=" + name);
+    const auto done = [this, pending](const Json& report) {
+        Result result = pending;
+        result.report = quantisationFromJson(report);
+        result.timing = comparisonFromJson(report.at("timing"));
+        if (const Json accuracy = report.value("accuracy", Json()); accuracy.is_array())
+            result.accuracy = toQt(describeAccuracies(accuracy.at(0), accuracy.at(1)));
+        result_ = std::move(result);
+        showLayers();
+        refresh();
+    };
+    study_.start(
+        this, {"Quantising",
+               "quantize",
+               {withDims(document_.graph(), live_.settings().dims)},
+               options,
+               done,
+               [this](const QString& cause) { showText(*error_, "It could not be quantised: " + cause); }});
+}
+
+void QuantisePanel::forget() {
+    study_.cancelJobOf(this);
+    result_.reset();
+    std::erase_if(kept_, [&](const std::string& name) { return !document_.graph().findNode(name); });
+    showText(*error_, {});
+    showLayers();
+    refresh();
+}
+
+bool QuantisePanel::isSelectionKept() const {
+    const Graph& graph = document_.graph();
+    const auto& selected = document_.selection().nodes;
+    return !selected.empty() && std::ranges::all_of(selected, [&](NodeId id) {
+        return graph.contains(id) && kept_.contains(graph.node(id).name);
+    });
+}
+
+void QuantisePanel::toggleKept() {
+    const bool keeps = !isSelectionKept();
+    for (const NodeId id : document_.selection().nodes) {
+        if (keeps)
+            kept_.insert(document_.graph().node(id).name);
+        else
+            kept_.erase(document_.graph().node(id).name);
+    }
+    keep_->setText(keeps ? "Allow int8" : "Keep in f32");
+    refresh();
+}
+
+void QuantisePanel::refresh() {
+    const bool isOutdated = result_ && result_->kept != kept_;
+    showText(*outdated_,
+             isOutdated ? "Other nodes are kept in f32 now. Quantise again to see the effect." : "");
+    export_->setEnabled(result_ && !isOutdated);
+    open_->setEnabled(result_ && !isOutdated);
+    colouring_->setEnabled(result_.has_value());
+    figures_->setVisible(result_.has_value());
+    showText(*verdict_, result_ ? toQt(describeLatencies(result_->timing)) : "");
+    showText(*account_,
+             result_ ? (toQt(join(result_->report.describe(), "\n")) + "\n" + result_->accuracy).trimmed()
+                     : "");
+    if (result_) {
+        const TimeRatio& time = result_->timing.time;
+        const auto before = static_cast<double>(result_->report.weightBytes[0]);
+        const auto after = static_cast<double>(result_->report.weightBytes[1]);
+        const std::optional<double> cosine = result_->report.leastCosine();
+        figures_->setFigures(
+            {{time.isMeasurable() ? toQt(formatChange(time.ratio)) : "–", "latency",
+              toQt(result_->timing.method)},
+             {toQt(formatChange(after / before)), "weights", toQt(describeAmounts(before, after, "B"))},
+             {cosine ? QString::number(*cosine, 'f', 4) : "unknown", "cosine with f32",
+              "The lowest, over the outputs and the samples. 1 is the same direction."}});
+    }
+    showOnCanvas();
+}
+
+void QuantisePanel::showLayers() {
+    table_->setColumns({"Layer", "Own error", "So far"}, 76);
+    table_->setHint(
+        "Choose data like that which the model will meet, and quantise. The open model does not change.");
+    listed_.clear();
+    if (!result_)
+        return;
+    listed_ = result_->report.layers;
+    std::ranges::stable_sort(listed_, std::greater(), &QuantisedLayer::ownError);
+    const std::map<std::string, double>& errors = result_->report.nodeErrors;
+    for (const auto& [name, form, ownError] : listed_) {
+        const bool isInt8 = form == LayerForm::Static || form == LayerForm::Dynamic;
+        table_->addRow(
+            {{toQt(name), CellTone::Plain, isInt8 ? "" : toQt(nameOf(form))},
+             {ownError ? toQt(formatRelativeError(*ownError)) : "",
+              isInt8 ? CellTone::Plain : CellTone::Faint},
+             {errors.contains(name) ? toQt(formatRelativeError(errors.at(name))) : "", CellTone::Muted}},
+            toQt(name) + "\nOwn error is what it would have if it alone were int8.");
+    }
+}
+
+/// A module shows the largest error inside it.
+void QuantisePanel::showOnCanvas() {
+    if (!isVisible())
+        return;
+    const Graph& graph = document_.graph();
+    std::map<NodeId, double> errors;
+    const auto add = [&](const std::string& name, double error) {
+        const Node* node = graph.findNode(name);
+        for (NodeId id = node ? node->id : topLevel; id != topLevel; id = graph.node(id).parent)
+            errors[id] = std::max(errors[id], error);
+    };
+    std::map<NodeId, QString> marks;
+    for (const std::string& name : kept_)
+        marks[graph.findNode(name)->id] = "f32";
+    if (result_ && colouring_->currentIndex() == 0) {
+        for (const auto& [name, error] : result_->report.nodeErrors)
+            add(name, error);
+    }
+    for (const auto& [name, form, ownError] :
+         colouring_->currentIndex() == 1 ? listed_ : std::vector<QuantisedLayer>()) {
+        if (ownError)
+            add(name, *ownError);
+    }
+    emit errorsChanged(errors);
+    emit marksChanged(marks);
+}
+
+void QuantisePanel::showEvent(QShowEvent* /*event*/) { showOnCanvas(); }
+
+void QuantisePanel::hideEvent(QHideEvent* /*event*/) {
+    emit errorsChanged({});
+    emit marksChanged({});
+}
+
+} // namespace ty::ui

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "engine/quantise/quantisation.h"
+#include "engine/study/comparison.h"
+#include "widgets/study/data_chooser.h"
+#include "widgets/study/study_controls.h"
+
+class QComboBox;
+
+namespace ty::ui {
+
+class FigureRow;
+
+/// Makes an int8 copy of the open model, and shows where that costs accuracy. The document does not change.
+class QuantisePanel : public QWidget {
+    Q_OBJECT
+
+public:
+    QuantisePanel(const Document& document, const LiveRun& live, StudyRun& study, const QString& samplePath);
+
+    DataChooser& dataChooser() const { return *data_; }
+
+signals:
+    void nodesChosen(const std::vector<ty::NodeId>& ids);
+
+    /// What the canvas should colour the nodes by, and say beside them.
+    void errorsChanged(const std::map<ty::NodeId, double>& errors);
+    void marksChanged(const std::map<ty::NodeId, QString>& marks);
+
+    /// The path is of a document that lasts until the next result.
+    void exportWanted(const QString& path);
+    void openingWanted(const QString& path);
+
+protected:
+    void showEvent(QShowEvent* event) override;
+    void hideEvent(QHideEvent* event) override;
+
+private:
+    struct Result {
+        QuantisationReport report;
+        Comparison timing;
+        QString accuracy;
+        std::set<std::string> kept;
+        std::shared_ptr<QTemporaryDir> folder;
+
+        QString path() const { return folder->filePath("int8.tyard"); }
+    };
+
+    void start();
+    void forget();
+    void toggleKept();
+    bool isSelectionKept() const;
+    void refresh();
+    void showLayers();
+    void showOnCanvas();
+
+    const Document& document_;
+    const LiveRun& live_;
+    StudyRun& study_;
+    std::set<std::string> kept_;
+    std::optional<Result> result_;
+    std::vector<QuantisedLayer> listed_;
+
+    DataChooser* data_;
+    QPushButton* keep_;
+    QPushButton* export_;
+    QPushButton* open_;
+    QComboBox* colouring_;
+    FigureRow* figures_;
+    QLabel* verdict_;
+    QLabel* account_;
+    QLabel* outdated_;
+    QLabel* error_;
+    StudyTable* table_;
+};
+
+} // namespace ty::ui
