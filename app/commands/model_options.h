@@ -7,7 +7,6 @@
 /// The options that several commands share.
 namespace ty::app {
 
-inline constexpr int maxThreads = 1024;
 inline constexpr int maxBatch = 1 << 24;
 inline constexpr double maxSeconds = 1e6;
 

@@ -56,9 +56,10 @@ void quantize(const ModelArguments& model, const DataArguments& data, const Quan
     Graph graph = opened.graph;
     applyShapes(graph, model.choices);
     QuantiseChoices choices = arguments.choices;
-    const bool hasSevenBits =
-        arguments.weightBits == 7 || (arguments.weightBits == 0 && !onednn::narrowAbilities().hasVnni);
-    choices.largestWeightStep = hasSevenBits ? largestSevenBitWeight : choices.largestWeightStep;
+    if (arguments.weightBits == 0)
+        choices.largestWeightStep = onednn::narrowAbilities().largestWeightStep();
+    else if (arguments.weightBits == 7)
+        choices.largestWeightStep = largestSevenBitWeight;
     const CalibrationData calibration =
         readCalibrationData(pathOf(data), graph, data.choices, arguments.mostSamples);
     const std::vector<NamedInputs>& runs = calibration.runs;

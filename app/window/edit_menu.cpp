@@ -68,7 +68,7 @@ QAction* EditMenu::addEdit(QMenu& menu, const QString& text, const QKeySequence&
                            const std::function<void()>& edit) {
     QAction* action = menu.addAction(text, keys, this, [this, edit] {
         area_.showCanvas();
-        area_.canvas().attempt(edit);
+        document_.attempt(edit);
     });
     const auto follow = [this, action, needs] { action->setEnabled(isMet(needs)); };
     connect(&document_, &ui::Document::selectionChanged, action, follow);

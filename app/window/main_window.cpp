@@ -78,7 +78,7 @@ MainWindow::MainWindow(const QString& workerProgram)
     connect(palette_, &ui::Palette::dropped, canvas_, &ui::CanvasView::drop);
     connect(palette_, &ui::Palette::chosen, canvas_, &ui::CanvasView::addNearSelection);
     connect(palette_, &ui::Palette::removalWanted, this,
-            [this](const Operator& entry) { canvas_->attempt([&] { removeFromMyModules(*this, entry); }); });
+            [this](const Operator& entry) { document_.attempt([&] { removeFromMyModules(*this, entry); }); });
     // Another window may have saved a module.
     connect(qApp, &QGuiApplication::applicationStateChanged, &ui::ModuleLibrary::instance(),
             &ui::ModuleLibrary::rescan, Qt::UniqueConnection);

@@ -29,11 +29,10 @@ std::vector<std::string> namesOf(const ty::Graph& graph, std::string_view op) {
 }
 
 ty::RunSettings runSettingsOf(const Settings& settings) {
-    constexpr int mostThreads = 1024;
     const std::optional<ty::Precision> precision = ty::precisionNamed(settings.precision);
     if (!precision)
         ty::fail("the precision is '{}'; it can be f32, bf16 or int8", settings.precision);
-    if (settings.threads < 0 || settings.threads > mostThreads)
+    if (settings.threads < 0 || settings.threads > ty::maxThreads)
         ty::fail("there cannot be {} threads", settings.threads);
     return {.threads = settings.threads, .precision = *precision};
 }

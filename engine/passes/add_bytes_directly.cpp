@@ -1,3 +1,4 @@
+#include "engine/ops/narrow_layer.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/quantised_graph.h"
 
@@ -11,7 +12,7 @@ bool comesFromIntegerLayer(const QuantisedGraph& source, const Node* node) {
     constexpr std::array passed{"DequantizeLinear", "QuantizeLinear", "Relu", "Clip", "Add", "Mul", "Cast"};
     for (std::size_t left = passed.size() + 1; node && left > 0 && source.readersOf(*node).size() == 1;
          --left) {
-        if (node->is("ConvInteger") || node->is("MatMulInteger"))
+        if (isIntegerLayer(*node))
             return true;
         if (std::ranges::count(passed, node->op) == 0)
             return false;

@@ -13,7 +13,7 @@ std::optional<ops::ByteWeights> byteWeightsOf(const QuantisedGraph& source, cons
     const std::optional<Tensor> scales = source.constant(*node, 1);
     const std::optional<Tensor> zeros = source.constant(*node, 2);
     if (!bytes || !scales || (node->hasInput(2) && !zeros) || scales->element() != ElementType::F32 ||
-        (bytes->element() != ElementType::I8 && bytes->element() != ElementType::U8))
+        !isByte(bytes->element()))
         return std::nullopt;
     const auto* stated = attributeOf<std::int64_t>(*node, "axis");
     const std::int64_t rank = std::ssize(layer.weights);

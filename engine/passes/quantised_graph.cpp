@@ -20,8 +20,8 @@ std::optional<ByteGrid> QuantisedGraph::gridOf(const Node* node) const {
         std::swap(narrow, wide);
     const std::optional<Tensor> scale = constant(*node, 1);
     const std::optional<Tensor> zero = constant(*node, 2);
-    if (wide != ElementType::F32 || (narrow != ElementType::U8 && narrow != ElementType::I8) || !scale ||
-        scale->element() != wide || scale->size() != 1 || !std::isnormal(scale->at(0)) || scale->at(0) < 0 ||
+    if (wide != ElementType::F32 || !isByte(narrow) || !scale || scale->element() != wide ||
+        scale->size() != 1 || !std::isnormal(scale->at(0)) || scale->at(0) < 0 ||
         (node->hasInput(2) && !zero) || context.integer("block_size") != 0)
         return std::nullopt;
     return ByteGrid{narrow, scale->at(0), zero ? zero->at(0) : 0};

@@ -80,10 +80,11 @@ std::vector<NamedInputs> runsInFile(const Path& file, const std::vector<Node>& i
     if (extensionOf(file) == ".npy" && inputs.size() != 1)
         fail("{}: the model has {} inputs, so each run needs an .npz with an array named for each",
              file.string(), inputs.size());
+    const Texts arrays = inputs.size() > 1 ? listTensors(file) : Texts();
     std::vector<NamedInputs> runs;
     for (const Node& input : inputs) {
         const std::string& name = interfaceName(input);
-        if (inputs.size() > 1 && std::ranges::count(listTensors(file), name) == 0)
+        if (inputs.size() > 1 && std::ranges::count(arrays, name) == 0)
             fail("{}: it has no array named {}", file.string(), name);
         const Tensor given = loadTensor(file, expectedInFile(input), name);
         const std::vector<Tensor> batches = blaming(file.string(), [&] { return batchesIn(given, input); });
@@ -127,9 +128,8 @@ CalibrationData readCalibrationData(const Path& path, const Graph& graph, const 
     if (path.empty()) {
         for (const Node& input : inputs) {
             if (!input.attributes.contains("samples"))
-                fail("{} holds no samples, and ranges found on seeded data would not suit real data; choose "
-                     "data to "
-                     "calibrate on",
+                fail("{} holds no samples, and ranges found on seeded data would not suit real data; "
+                     "choose data to calibrate on",
                      input.name);
         }
         return {samplesFedTo(graph, {}, most)};

@@ -3,6 +3,7 @@
 #include "engine/ir/bypass.h"
 #include "engine/ops/builtin.h"
 #include "engine/passes/passes.h"
+#include "engine/passes/quantised_graph.h"
 #include "engine/passes/specialise.h"
 #include "engine/quantise/smoothing.h"
 
@@ -69,8 +70,7 @@ std::set<NodeId> nodesNamed(const std::map<NodeId, std::string>& names, const Te
 Value roundedToGrid(Graph& graph, Value value, const Grid& grid) {
     const NodeWriter writer(graph, builtinOperators(), graph.node(value.node));
     const Binding scale = writer.constant("scale", Tensor::fromValues(ElementType::F32, {}, {grid.scale}));
-    const Binding zero =
-        writer.constant("zero", Tensor::fromValues(ElementType::U8, {}, {static_cast<double>(grid.zero)}));
+    const Binding zero = writer.constant("zero", byteScalar(grid.zero));
     return writer.add("dequantised", "DequantizeLinear",
                       {writer.add("quantised", "QuantizeLinear", {value, scale, zero}), scale, zero});
 }

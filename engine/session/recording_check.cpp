@@ -102,14 +102,13 @@ void checkCeilings(const Ceilings& ceilings) {
 }
 
 void checkRecording(const Recording& recording) {
-    constexpr int mostThreads = 1024;
     const Graph& graph = recording.model.graph;
     const RunConditions& conditions = recording.plan.conditions;
     checkProfile(recording.profile, graph);
     checkTrace(recording.path, recording.profile.steps.size());
     requireFigures("a plan", conditions.compileNs, conditions.warmUpNs, conditions.warmUpRuns,
                    recording.sample, static_cast<double>(recording.plan.sampleCount) - 1);
-    if (conditions.threads < 1 || conditions.threads > mostThreads)
+    if (conditions.threads < 1 || conditions.threads > maxThreads)
         fail("a run cannot have {} threads", conditions.threads);
     for (const auto& [name, size] : recording.settings.dims)
         requireFigures(name, size);

@@ -20,6 +20,8 @@ struct RunSettings {
     bool operator==(const RunSettings&) const = default;
 };
 
+inline constexpr int maxThreads = 1024;
+
 /// The cores that this process may use.
 int availableThreads();
 Machine describeMachine();

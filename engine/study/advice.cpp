@@ -162,8 +162,7 @@ public:
             "wide-arithmetic", "The layers multiply in f32",
             "In int8 one instruction does up to four times the work, and the weights take a quarter of the "
             "memory. The setting finds ranges as it runs. Quantise calibrates them beforehand, which is "
-            "faster, and "
-            "gives a model to export."};
+            "faster, and gives a model to export."};
         for (const StepProfile* step : steps_) {
             const StepInfo& info = step->info;
             if ((info.kind == "convolution" || info.kind == "matmul") && info.element == "f32" &&

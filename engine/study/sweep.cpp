@@ -35,11 +35,10 @@ void setBatch(Contender& model, std::int64_t batch) {
 }
 
 void turnTo(Contender& model, const SweepAxis& axis, const std::string& value) {
-    constexpr std::int64_t mostThreads = 1'024;
     constexpr std::int64_t largestSize = 1 << 24;
     blaming(axis.name, [&] {
         if (axis.kind == SweepKind::Threads) {
-            model.options.settings.threads = static_cast<int>(countFrom(value, mostThreads));
+            model.options.settings.threads = static_cast<int>(countFrom(value, maxThreads));
         } else if (axis.kind == SweepKind::Batch) {
             setBatch(model, countFrom(value, largestSize));
         } else if (axis.kind == SweepKind::Dimension) {

@@ -182,7 +182,7 @@ void CanvasView::drop(const Operator& definition, QPoint globalPoint) {
     previewDrop(nullptr, {});
     if (const std::optional<QPointF> position = dropPosition(globalPoint)) {
         setFocus();
-        attempt([&] { placeNode(document_, definition, toPosition(*position), attachment); });
+        document_.attempt([&] { placeNode(document_, definition, toPosition(*position), attachment); });
     }
 }
 
@@ -199,7 +199,7 @@ void CanvasView::addNearSelection(const Operator& definition) {
     const std::optional<NodeId> above = document_.selection().soleNode();
     const QPointF wanted = above ? canvas_->nodeItem(*above).pos() + QPointF(0, rowPitch)
                                  : visibleArea().center() - nodeRect().center();
-    attempt([&] {
+    document_.attempt([&] {
         reveal(placeNode(document_, definition,
                          freePlace(document_.model(), document_.scope(), toPosition(wanted))));
     });
@@ -250,8 +250,6 @@ void CanvasView::arrange() {
             Qt::QueuedConnection);
     });
 }
-
-void CanvasView::attempt(const std::function<void()>& edit) { document_.attempt(edit); }
 
 void CanvasView::showNotice(const QString& text, bool isRefusal) {
     notice_->setVisible(!text.isEmpty());
@@ -329,7 +327,7 @@ void CanvasView::mouseReleaseEvent(QMouseEvent* event) {
     if (!gesture_)
         return;
     // It is taken out first, because its edit comes back here as a change.
-    attempt([this] { std::exchange(gesture_, nullptr)->finish(wasDragged_); });
+    document_.attempt([this] { std::exchange(gesture_, nullptr)->finish(wasDragged_); });
     endGesture();
     pointer_ = event->pos();
     if (event->button() == Qt::RightButton && !wasDragged_) {

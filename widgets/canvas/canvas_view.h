@@ -53,9 +53,6 @@ public:
     /// Lays out the selected nodes, or the whole body, on another thread. An edit meanwhile calls it off.
     void arrange();
 
-    /// Shows why an edit was refused, if it throws Error.
-    void attempt(const std::function<void()>& edit);
-
     /// A line over the canvas that fades by itself. Empty text removes it.
     void showNotice(const QString& text, bool isRefusal = false);
 

@@ -27,10 +27,10 @@ std::vector<QuickChoice> operatorChoices(CanvasView& view,
         const Category category = definition->category;
         const Fitness fitness = judge(*definition);
         if (fitness != Fitness::Impossible)
-            choices.push_back({toQt(definition->title),
-                               fitness == Fitness::Fits ? toQt(nameOf(category)) : "does not fit",
-                               theme().of(category), namesOf(*definition), fitness == Fitness::Misfits,
-                               [&view, take, definition] { view.attempt([&] { take(*definition); }); }});
+            choices.push_back(
+                {toQt(definition->title), fitness == Fitness::Fits ? toQt(nameOf(category)) : "does not fit",
+                 theme().of(category), namesOf(*definition), fitness == Fitness::Misfits,
+                 [&view, take, definition] { view.document().attempt([&] { take(*definition); }); }});
     }
     return choices;
 }
@@ -146,7 +146,7 @@ void offerWireEnds(CanvasView& view) {
                            {reader.face().name, input.name},
                            present || output.isMinor,
                            [&view, from, to] {
-                               view.attempt([&] {
+                               view.document().attempt([&] {
                                    if (const std::optional<std::string> refusal =
                                            refusalOf(view.document(), from, to))
                                        fail("{}", *refusal);

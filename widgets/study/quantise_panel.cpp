@@ -75,16 +75,12 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
         if (change != Change::Moved)
             forget();
     });
-    connect(&document, &Document::selectionChanged, this, [this] {
-        keep_->setEnabled(!document_.selection().nodes.empty());
-        keep_->setText(isSelectionKept() ? "Allow int8" : "Keep in f32");
-    });
+    connect(&document, &Document::selectionChanged, this, &QuantisePanel::refreshKeepButton);
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
         const std::optional<std::size_t> row = table_->selectedRow();
         if (const Node* node = row ? document_.graph().findNode(listed_.at(*row).name) : nullptr)
             emit nodesChosen({node->id});
     });
-    keep_->setEnabled(false);
     forget();
 }
 
@@ -141,11 +137,16 @@ void QuantisePanel::toggleKept() {
         else
             kept_.erase(document_.graph().node(id).name);
     }
-    keep_->setText(keeps ? "Allow int8" : "Keep in f32");
     refresh();
 }
 
+void QuantisePanel::refreshKeepButton() {
+    keep_->setEnabled(!document_.selection().nodes.empty());
+    keep_->setText(isSelectionKept() ? "Allow int8" : "Keep in f32");
+}
+
 void QuantisePanel::refresh() {
+    refreshKeepButton();
     const bool isOutdated = result_ && result_->kept != kept_;
     showText(*outdated_,
              isOutdated ? "Other nodes are kept in f32 now. Quantise again to see the effect." : "");
@@ -210,11 +211,11 @@ void QuantisePanel::showOnCanvas() {
     if (result_ && colouring_->currentIndex() == 0) {
         for (const auto& [name, error] : result_->report.nodeErrors)
             add(name, error);
-    }
-    for (const auto& [name, form, ownError] :
-         colouring_->currentIndex() == 1 ? listed_ : std::vector<QuantisedLayer>()) {
-        if (ownError)
-            add(name, *ownError);
+    } else {
+        for (const auto& [name, form, ownError] : listed_) {
+            if (ownError)
+                add(name, *ownError);
+        }
     }
     emit errorsChanged(errors);
     emit marksChanged(marks);

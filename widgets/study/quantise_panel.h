@@ -50,6 +50,7 @@ private:
     void forget();
     void toggleKept();
     bool isSelectionKept() const;
+    void refreshKeepButton();
     void refresh();
     void showLayers();
     void showOnCanvas();

@@ -1,6 +1,7 @@
 #include "engine/onednn/narrow/narrow_epilogue.h"
 
 #include "engine/onednn/lowerings.h"
+#include "engine/ops/narrow_layer.h"
 
 #include <cmath>
 
@@ -20,7 +21,7 @@ void NarrowEpilogue::Pending::rescale(double factor, double addend) {
 NarrowEpilogue::NarrowEpilogue(std::span<const NodeContext> chain, Desc result)
     : result_(std::move(result)),
       isConvolution_(chain.front().node().op.starts_with("Conv")),
-      isInteger_(chain.front().node().op.ends_with("Integer")),
+      isInteger_(isIntegerLayer(chain.front().node())),
       element_(chain.front().outputTypes()[0].element) {
     for (const NodeContext& node : chain.subspan(1)) {
         isComplete_ = isComplete_ && take(node);

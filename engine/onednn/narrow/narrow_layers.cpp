@@ -5,6 +5,7 @@
 #include "engine/onednn/narrow/narrow_epilogue.h"
 #include "engine/onednn/threads.h"
 #include "engine/ops/byte_weights.h"
+#include "engine/ops/narrow_layer.h"
 
 namespace ty::onednn {
 namespace {
@@ -17,7 +18,7 @@ public:
     explicit NarrowLayer(const NodeContext& node)
         : node_(node),
           isConvolution_(node.node().op.starts_with("Conv")),
-          isInteger_(node.node().op.ends_with("Integer")) {}
+          isInteger_(isIntegerLayer(node.node())) {}
 
     /// As the primitive takes them. Empty if it cannot take the layer.
     std::optional<Tensor> weights() const {

@@ -16,9 +16,7 @@ bool retypesEachElement(const NodeContext& context) {
     ElementType wide = context.outputTypes()[0].element;
     if (narrow == ElementType::F32)
         std::swap(narrow, wide);
-    return wide == ElementType::F32 &&
-           (node.is("Cast") ? narrow == ElementType::BF16
-                            : narrow == ElementType::U8 || narrow == ElementType::I8);
+    return wide == ElementType::F32 && (node.is("Cast") ? narrow == ElementType::BF16 : isByte(narrow));
 }
 
 } // namespace

@@ -12,8 +12,6 @@
 namespace ty::ops {
 namespace {
 
-bool isByte(ElementType type) { return type == ElementType::U8 || type == ElementType::I8; }
-
 bool hasOneScale(const NodeContext& context) {
     return context.integer("block_size") == 0 && product(context.shape(1)) == Dim(1);
 }
