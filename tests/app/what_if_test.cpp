@@ -56,6 +56,18 @@ private slots:
         QVERIFY(firstColumn(driver.find<QTableView>("comparedNodes")).isEmpty());
     }
 
+    void aFailedComparisonNamesItsCauseAndPromisesNoTiming() {
+        WindowDriver driver;
+        open(driver, "Compare");
+        push(driver, "pinBaseline");
+        driver.click(driver.bodyOf("conv"));
+        driver.chooseFromMenuBar("Delete");
+        const auto& table = dynamic_cast<ui::StudyTable&>(driver.find<QTableView>("comparedNodes"));
+        QTRY_VERIFY_WITH_TIMEOUT(table.window()->findChild<QLabel*>("compareError")->isVisible(), studyMs);
+        TY_CONTAINS(driver.labelText("compareError"), "not connected");
+        QCOMPARE(table.hint(), "");
+    }
+
     void quantisingColoursTheCanvasAndKeepsAChosenNode() {
         const Scratch scratch;
         WindowDriver driver;

@@ -11,6 +11,7 @@ namespace ty::ui {
 template <class View>
 class Hinted : public View {
 public:
+    const QString& hint() const { return hint_; }
     void setHint(const QString& hint) {
         if (std::exchange(hint_, hint) != hint)
             this->viewport()->update();

@@ -118,6 +118,7 @@ void ComparePanel::measure() {
     if (!baseline_)
         return;
     isOwed_ = false;
+    table_->setHint({});
     showText(*error_, {});
     StudyRun::Job job =
         study_.comparing(baseline_->graph, baseline_->settings, document_.graph(), live_.settings().run);
