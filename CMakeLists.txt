@@ -17,7 +17,9 @@ option(TENSORYARD_SANITIZE "Build with ASan, UBSan and the fuzzer, which needs c
 find_package(CLI11 2 REQUIRED)
 find_package(dnnl 3 REQUIRED)
 find_package(GIF 5 REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(OpenMP REQUIRED)
 # CMake misses OpenMP's library if the compiler's path has a space. The compiler knows it from its own flag.
@@ -35,8 +37,8 @@ find_package(ONNX REQUIRED)
 find_package(Qt6 6.8 REQUIRED COMPONENTS Svg Widgets)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
-find_path(TURBOJPEG_INCLUDE_DIR turbojpeg.h REQUIRED)
-find_library(TURBOJPEG_LIBRARY turbojpeg REQUIRED)
+find_path(WEBP_INCLUDE_DIR webp/decode.h REQUIRED)
+find_library(WEBP_LIBRARY webp REQUIRED)
 
 # Designated initialisers leave out fields on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)

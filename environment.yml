@@ -12,6 +12,8 @@ dependencies:
   - xxhash
   - libpng
   - libjpeg-turbo
+  - libwebp-base=1
+  - libtiff=4
   - giflib
   - zlib
   - cxx-compiler

@@ -30,10 +30,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 target_include_directories(tensoryard_engine PUBLIC "${PROJECT_SOURCE_DIR}")
-target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${TURBOJPEG_INCLUDE_DIR}")
+target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${WEBP_INCLUDE_DIR}")
 target_link_libraries(tensoryard_engine
     PUBLIC nlohmann_json::nlohmann_json
-    PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX GIF::GIF PNG::PNG ZLIB::ZLIB
-            "${XXHASH_LIBRARY}" "${TURBOJPEG_LIBRARY}")
+    PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF
+            ZLIB::ZLIB "${XXHASH_LIBRARY}" "${WEBP_LIBRARY}")
 
 add_subdirectory(api)

@@ -111,12 +111,12 @@ void DataFiles::giveClassNames(NodeId input, const QString& path) {
 }
 
 void DataFiles::chooseForInput(NodeId input, bool isFolder) {
-    const QString path =
-        isFolder ? chooseFolder(work_.window(), "Choose a folder of images")
-                 : chooseFileToOpen(work_.window(), "Choose the input's data",
-                                    {"Images and tensors (*.png *.jpg *.jpeg *.bmp *.gif *.npy *.npz "
-                                     "*.safetensors *.pb *.csv *.tsv)",
-                                     "Class names, one a line (*.txt)"});
+    const QString path = isFolder ? chooseFolder(work_.window(), "Choose a folder of images")
+                                  : chooseFileToOpen(work_.window(), "Choose the input's data",
+                                                     {"Images and tensors (*.png *.jpg *.jpeg *.webp *.tif "
+                                                      "*.tiff *.bmp *.gif *.ppm *.pgm *.npy *.npz "
+                                                      "*.safetensors *.pb *.csv *.tsv)",
+                                                      "Class names, one a line (*.txt)"});
     if (!path.isEmpty())
         giveToInput(input, {path});
 }

@@ -47,6 +47,17 @@ std::string_view exifOfPng(std::string_view content) {
     return {};
 }
 
+/// A chunk is its name, its length, and its bytes, padded to an even number.
+std::string_view exifOfWebp(std::string_view content) {
+    for (std::size_t at = 12, length = 0; at < content.size(); at += 8 + length + length % 2) {
+        length = exifNumber(content, at + 4, 4, false);
+        if (const std::string_view body = clampedPart(content, at + 8, length);
+            clampedPart(content, at, 4) == "EXIF")
+            return body.starts_with("Exif") ? clampedPart(body, 6, length) : body;
+    }
+    return {};
+}
+
 } // namespace
 
 int exifOrientation(std::string_view content) {
@@ -58,6 +69,10 @@ int exifOrientation(std::string_view content) {
         tiff = exifOfJpeg(content);
     else if (content.starts_with("\x89PNG"))
         tiff = exifOfPng(content);
+    else if (content.starts_with("RIFF"))
+        tiff = exifOfWebp(content);
+    else if (content.starts_with("II") || content.starts_with("MM"))
+        tiff = content; // An EXIF record is itself a small TIFF file.
     const auto field = [&](std::size_t offset, std::size_t size) {
         return exifNumber(tiff, offset, size, tiff.starts_with("MM"));
     };

@@ -1,27 +1,25 @@
 #include "engine/core/image.h"
 
 #include "engine/core/error.h"
+#include "engine/core/image_codecs.h"
 
 #include <algorithm>
-#include <bit>
+#include <cstdio>
 #include <gif_lib.h>
 #include <png.h>
-#include <turbojpeg.h>
+#include <webp/decode.h>
+
+// These need FILE to be declared, and the first before the second.
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
 
 namespace ty {
 namespace {
 
 /// A few damaged bytes can claim any size.
 constexpr std::int64_t maxImageBytes = std::int64_t{1} << 30;
-
-using PixelWriter = std::function<void(unsigned char*)>;
-
-Tensor makeImage(const Extents& extents, const PixelWriter& write) {
-    if (elementCount(extents) > maxImageBytes)
-        fail("an image of {} is too large", toString(extents));
-    return {ElementType::U8, extents,
-            [&](std::byte* data) { write(reinterpret_cast<unsigned char*>(data)); }};
-}
 
 /// Moves up to `size` bytes from the start of `rest` to `target`.
 std::size_t consume(std::string_view& rest, unsigned char* target, std::size_t size) {
@@ -74,82 +72,64 @@ Tensor coloursOfInks(const Tensor& inks) {
     });
 }
 
+/// libjpeg's own interface, since TurboJPEG's tells only the first of a file's warnings.
+struct JpegReader {
+    jpeg_decompress_struct decoder{};
+    jpeg_error_mgr errors{};
+
+    JpegReader() {
+        decoder.err = jpeg_std_error(&errors);
+        errors.error_exit = refuse;
+        errors.emit_message = [](j_common_ptr common, int level) {
+            // These leave every pixel whole. After any other warning, libjpeg makes up what is missing.
+            constexpr std::array harmless{JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR, JWRN_ADOBE_XFORM,
+                                          JWRN_NOT_SEQUENTIAL};
+            if (level < 0 && std::ranges::count(harmless, common->err->msg_code) == 0)
+                refuse(common);
+        };
+        jpeg_create_decompress(&decoder);
+    }
+    JpegReader(const JpegReader&) = delete;
+    ~JpegReader() { jpeg_destroy_decompress(&decoder); }
+
+    static void refuse(j_common_ptr common) {
+        std::array<char, JMSG_LENGTH_MAX> cause{};
+        common->err->format_message(common, cause.data());
+        fail("the JPEG image cannot be read: {}", cause.data());
+    }
+};
+
 Tensor decodeJpeg(std::string_view content) {
-    const std::unique_ptr<void, int (*)(tjhandle)> decoder(tjInitDecompress(), tjDestroy);
-    const auto check = [&](int status) {
-        if (status != 0)
-            fail("the JPEG image cannot be read: {}", tjGetErrorStr2(decoder.get()));
-    };
-    const auto* bytes = reinterpret_cast<const unsigned char*>(asBytes(content).data());
-    int width = 0;
-    int height = 0;
-    int subsampling = 0;
-    int colours = 0;
-    check(tjDecompressHeader3(decoder.get(), bytes, content.size(), &width, &height, &subsampling, &colours));
-    const auto decodeAs = [&](TJPF format) {
-        return makeImage({1, height, width, tjPixelSize[format]}, [&](unsigned char* pixels) {
-            check(tjDecompress2(decoder.get(), bytes, content.size(), pixels, width, 0, height, format,
-                                TJFLAG_ACCURATEDCT));
-        });
-    };
-    if (colours == TJCS_CMYK || colours == TJCS_YCCK)
-        return coloursOfInks(decodeAs(TJPF_CMYK));
-    return decodeAs(colours == TJCS_GRAY ? TJPF_GRAY : TJPF_RGB);
-}
-
-/// The little-endian number of up to four bytes at `offset`.
-std::uint32_t bmpField(std::string_view content, std::uint64_t offset, std::size_t size = 4) {
-    if (offset + size > content.size())
-        fail("the BMP image is cut short");
-    std::uint32_t number = 0;
-    content.copy(reinterpret_cast<char*>(&number), size, offset);
-    return number;
-}
-
-/// Which bits of a pixel are red, green, blue and, if there is one, alpha.
-std::vector<std::uint32_t> bmpMasks(std::string_view content) {
-    constexpr std::uint32_t bitFields = 3;
-    constexpr std::uint32_t headerWithAlpha = 56;
-    const std::uint32_t compression = bmpField(content, 30);
-    if (compression == 0)
-        return {0xFF0000, 0xFF00, 0xFF};
-    if (compression != bitFields)
-        fail("compressed BMP images are not supported");
-    std::vector masks{bmpField(content, 54), bmpField(content, 58), bmpField(content, 62)};
-    if (bmpField(content, 14) >= headerWithAlpha && bmpField(content, 66) != 0)
-        masks.push_back(bmpField(content, 66));
-    if (!std::ranges::all_of(masks, [](std::uint32_t mask) { return std::popcount(mask) == 8; }))
-        fail("BMP images without 8 bits for each colour are not supported");
-    return masks;
-}
-
-Tensor decodeBmp(std::string_view content) {
-    const std::uint64_t headerBytes = bmpField(content, 14);
-    const std::int64_t width = static_cast<std::int32_t>(bmpField(content, 18));
-    const std::int64_t signedHeight = static_cast<std::int32_t>(bmpField(content, 22));
-    const std::int64_t height = std::abs(signedHeight);
-    const std::uint32_t bits = bmpField(content, 28, 2);
-    if (headerBytes < 40 || (bits != 1 && bits != 4 && bits != 8 && bits != 24 && bits != 32))
-        fail("only Windows BMP images of 1, 4, 8, 24 or 32 bits a pixel are supported");
-    const std::vector<std::uint32_t> masks = bmpMasks(content);
-    const std::int64_t rowBytes = (width * bits + 31) / 32 * 4;
-
-    const auto pixelAt = [&](std::int64_t row, std::int64_t column) {
-        const std::int64_t storedRow = signedHeight < 0 ? row : height - 1 - row;
-        const std::uint32_t stored =
-            bmpField(content, bmpField(content, 10) + storedRow * rowBytes + column * bits / 8,
-                     std::max(bits / 8, 1U));
-        if (bits > 8)
-            return stored;
-        const std::uint32_t index = stored >> (8 - bits - column * bits % 8) & ((1U << bits) - 1);
-        return bmpField(content, 14 + headerBytes + 4 * index);
-    };
-    return makeImage({1, height, width, std::ssize(masks)}, [&](unsigned char* pixels) {
-        for (std::int64_t at = 0; at < height * width; ++at) {
-            const std::uint32_t pixel = pixelAt(at / width, at % width);
-            for (const std::uint32_t mask : masks)
-                *pixels++ = (pixel & mask) >> std::countr_zero(mask);
+    JpegReader reader;
+    jpeg_decompress_struct& decoder = reader.decoder;
+    jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(asBytes(content).data()), content.size());
+    jpeg_read_header(&decoder, TRUE);
+    jpeg_calc_output_dimensions(&decoder);
+    const Extents extents{1, decoder.output_height, decoder.output_width, decoder.output_components};
+    Tensor image = makeImage(extents, [&](unsigned char* pixels) {
+        jpeg_start_decompress(&decoder);
+        while (decoder.output_scanline < decoder.output_height) {
+            JSAMPROW row = pixels + decoder.output_scanline * extents[2] * extents[3];
+            jpeg_read_scanlines(&decoder, &row, 1);
         }
+    });
+    return decoder.out_color_space == JCS_CMYK ? coloursOfInks(image) : image;
+}
+
+Tensor decodeWebp(std::string_view content) {
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(asBytes(content).data());
+    WebPBitstreamFeatures features{};
+    if (WebPGetFeatures(bytes, content.size(), &features) != VP8_STATUS_OK)
+        fail("the WebP image is cut short or damaged");
+    if (features.has_animation != 0)
+        fail("animated WebP images are not supported");
+    const int channels = features.has_alpha != 0 ? 4 : 3;
+    return makeImage({1, features.height, features.width, channels}, [&](unsigned char* pixels) {
+        const int rowBytes = features.width * channels;
+        const auto decode = channels == 4 ? WebPDecodeRGBAInto : WebPDecodeRGBInto;
+        if (!decode(bytes, content.size(), pixels, static_cast<std::size_t>(rowBytes) * features.height,
+                    rowBytes))
+            fail("the WebP image is cut short or damaged");
     });
 }
 
@@ -205,17 +185,34 @@ ImageDecoder decoderFor(std::string_view content) {
         return decodeJpeg;
     if (content.starts_with("BM"))
         return decodeBmp;
+    if (content.starts_with("RIFF") && content.find("WEBP") == 8)
+        return decodeWebp;
+    using namespace std::string_view_literals;
+    for (const std::string_view signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+        if (content.starts_with(signature))
+            return decodeTiff;
+    }
+    if (content.size() > 2 && content[0] == 'P' && content[1] >= '1' && content[1] <= '6' &&
+        std::isspace(static_cast<unsigned char>(content[2])) != 0)
+        return decodeNetpbm;
     return content.starts_with("GIF8") ? decodeGif : nullptr;
 }
 
 } // namespace
+
+Tensor makeImage(const Extents& extents, const std::function<void(unsigned char*)>& write) {
+    if (elementCount(extents) > maxImageBytes)
+        fail("an image of {} is too large", toString(extents));
+    return {ElementType::U8, extents,
+            [&](std::byte* data) { write(reinterpret_cast<unsigned char*>(data)); }};
+}
 
 bool isImage(std::string_view content) { return decoderFor(content) != nullptr; }
 
 Tensor decodeImage(std::string_view content) {
     const ImageDecoder decode = decoderFor(content);
     if (!decode)
-        fail("these bytes are not a PNG, JPEG, BMP or GIF image");
+        fail("these bytes are not a {} image", imageFormats);
     return decode(content);
 }
 

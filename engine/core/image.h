@@ -4,10 +4,12 @@
 
 namespace ty {
 
+inline constexpr std::string_view imageFormats = "PNG, JPEG, WebP, TIFF, BMP, GIF or PPM";
+
 /// By its first bytes.
 bool isImage(std::string_view content);
 
-/// A PNG, JPEG, BMP or GIF file as u8, frames × height × width × channels. Only a GIF has several frames.
+/// An image file as u8, frames × height × width × channels. Only a GIF has several frames.
 /// The channels are the file's own: grey, grey and alpha, RGB or RGBA. Throws Error, naming the cause.
 Tensor decodeImage(std::string_view content);
 

@@ -19,7 +19,8 @@ constexpr std::size_t maxPictureFiles = 256;
 constexpr std::size_t maxPictureFileBytes = std::size_t{64} << 20;
 
 bool isPictureFile(const Path& path) {
-    constexpr std::array extensions{".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif"};
+    constexpr std::array extensions{".png",  ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".tif",
+                                    ".tiff", ".bmp", ".gif",  ".ppm", ".pgm",  ".pbm",  ".pnm"};
     return std::ranges::count(extensions, extensionOf(path)) > 0;
 }
 
@@ -102,10 +103,9 @@ InputData readData(const std::vector<Path>& paths, const Node& input, bool asSam
     if (isCsvFile(path) || (extensionOf(path) == ".txt" && !takesStrings))
         return blaming(path.string(), [&] { return readCsvInput(path, input, asSamples); });
     if (!takesStrings && !isInputData(path) && std::filesystem::exists(path))
-        fail("{}: an input must be a .npy, .npz, .safetensors, .pb or CSV file, a PNG, JPEG, BMP or GIF "
-             "image, or "
-             "a folder of images",
-             path.string());
+        fail("{}: an input must be a .npy, .npz, .safetensors, .pb or CSV file, a {} image, or a folder of "
+             "images",
+             path.string(), imageFormats);
     return {loadTensor(path, expectedInFile(input), interfaceName(input))};
 }
 
@@ -136,7 +136,7 @@ std::vector<Path> picturesInFolder(const Path& folder) {
     if (failure)
         fail("{}: cannot list it: {}", folder.string(), failure.message());
     if (paths.empty())
-        fail("{}: this folder holds no PNG, JPEG, BMP or GIF image", folder.string());
+        fail("{}: this folder holds no {} image", folder.string(), imageFormats);
     std::ranges::sort(paths);
     return paths;
 }

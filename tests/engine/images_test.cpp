@@ -1,4 +1,5 @@
 #include "engine/core/image.h"
+#include "engine/core/picture.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 
@@ -63,6 +64,40 @@ private slots:
         QCOMPARE(std::pair(decoded.at(3 * 7), decoded.at(3 * 8)), std::pair(1.0, 2.0));
     }
 
+    void netpbmFilesAgreeInTextAndInBytes() {
+        QCOMPARE(decodeImage(encoded(picture(), "ppm")), decodeImage(encoded(picture(), "png")));
+        QCOMPARE(text(decodeImage("P3 # a comment\n2 1\n255\n10 20 30\r\n200 100 0")),
+                 "u8 [[[[10, 20, 30], [200, 100, 0]]]]");
+        QCOMPARE(text(decodeImage("P2 3 1 15 0 5 15")), "u8 [[[[0], [85], [255]]]]");
+        QCOMPARE(text(decodeImage("P5 1 1 65535\n\x80\x80")), "u8 [[[[128]]]]");
+        QCOMPARE(decodeImage("P4 3 1\n\xa0"), decodeImage("P1 3 1\n101"));
+        QCOMPARE(text(decodeImage("P1 3 1\n101")), "u8 [[[[0], [255], [0]]]]");
+        TY_FAILS_WITH(decodeImage("P6 9999 9999 255\nabc"), "cut short");
+    }
+
+    /// Pillow wrote them, from the same picture as picture().
+    void webpAndTiffFilesAgreeWithPng() {
+        const auto sample = [](const std::string& name) {
+            return readFile(TENSORYARD_SOURCE_DIR "/tests/fuzz/cases/image/seed-" + name);
+        };
+        const Tensor expected = decodePicture(encoded(picture(), "png"), 3);
+        for (const char* name : {"lossless.webp", "turned.webp", "lzw.tiff", "alpha.tiff", "turned.tiff"})
+            QVERIFY2(decodePicture(sample(name), 3) == expected, name);
+        QCOMPARE(decodeImage(sample("alpha.tiff")).at(3), 128.0);
+        QCOMPARE(text(decodeImage(sample("grey.tiff"))), "u8 [[[[18], [118]], [[2], [255]]]]");
+        TY_FAILS_WITH(decodeImage(sample("lzw.tiff").substr(0, 30)), "cut short");
+    }
+
+    void aJpegMayHavePaddingOrAnOddVersionButMustBeWhole() {
+        const std::string clean = encoded(picture().scaled(40, 40), "jpeg");
+        std::string odd = clean;
+        odd.insert(odd.size() - 2, std::string(20, '\0'));
+        odd[odd.find("JFIF") + 5] = 2;
+        odd.insert(odd.find("\xff\xdb"), "junk");
+        QCOMPARE(decodeImage(odd), decodeImage(clean));
+        TY_FAILS_WITH(decodeImage(odd.substr(0, odd.size() - 60)), "Premature end");
+    }
+
     void aGifHasAFrameForEachImage() {
         // Two frames of one pixel, with the colours 0 and 1.
         const std::string start = "GIF89a\\x01\\x00\\x01\\x00\\x80\\x00\\x00\\x01\\x02\\x03\\x04\\x05\\x06";
@@ -89,7 +124,8 @@ private slots:
                 QVERIFY2(errorOf([&] { decodeImage(whole.substr(0, length)); }) != "no error",
                          std::format("{} of {}", format, length).c_str());
         }
-        TY_FAILS_WITH(decodeImage("RIFF....WEBP"), "not a PNG, JPEG, BMP or GIF image");
+        TY_FAILS_WITH(decodeImage("RIFF....WEBP"), "the WebP image is cut short");
+        TY_FAILS_WITH(decodeImage("....ftypheic"), "not a PNG, JPEG, WebP, TIFF, BMP, GIF or PPM image");
     }
 };
 

@@ -1,5 +1,6 @@
 #include "tests/fuzz/readers.h"
 
+#include "engine/core/picture.h"
 #include "engine/io/csv.h"
 #include "engine/io/model_file.h"
 #include "engine/io/npy.h"
@@ -57,6 +58,8 @@ void readIdx(std::string_view bytes, const Path& folder) {
     use(openIdxColumn(written(folder / "images-idx3-ubyte", bytes)));
 }
 
+void readImage(std::string_view bytes, const Path& /*folder*/) { use(decodePicture(bytes, 3)); }
+
 /// As an input of each kind, and as a data set. One that succeeds is enough.
 void readCsv(std::string_view bytes, const Path& folder) {
     std::vector<std::function<void()>> ways{[&] {
@@ -92,9 +95,9 @@ void readMessage(std::string_view bytes, const Path& /*folder*/) {
 }
 
 constexpr std::array allReaders{
-    Reader{"document", readDocument}, Reader{"onnx", readOnnx},     Reader{"safetensors", readWeights},
-    Reader{"npy", readNpy},           Reader{"npz", readNpz},       Reader{"idx", readIdx},
-    Reader{"csv", readCsv},           Reader{"worker", readMessage}};
+    Reader{"document", readDocument}, Reader{"onnx", readOnnx},      Reader{"safetensors", readWeights},
+    Reader{"npy", readNpy},           Reader{"npz", readNpz},        Reader{"idx", readIdx},
+    Reader{"csv", readCsv},           Reader{"worker", readMessage}, Reader{"image", readImage}};
 
 } // namespace
 
