@@ -13,4 +13,8 @@ inline bool isNarrowLayer(const NodeContext& context) {
                                     context.has(0) && context.element() == ElementType::BF16);
 }
 
+/// False for the convolutions of bytes or bf16 that oneDNN 3.13 sums wrongly on AVX-512, where it gathers a
+/// window of few channels into a buffer first. The answer is the same on every CPU, and so are the results.
+bool suitsNarrowKernels(const NodeContext& layer, bool hasInputZeroPoint);
+
 } // namespace ty

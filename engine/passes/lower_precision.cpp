@@ -3,6 +3,7 @@
 // After, in int8: y = Add(Mul(Cast(ConvInteger(DynamicQuantizeLinear(x), w in bytes)), scales), b)
 
 #include "engine/ir/portable_kernel.h"
+#include "engine/ops/narrow_layer.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/weighted_layers.h"
 
@@ -32,13 +33,13 @@ void multiplyInBf16(Graph& graph, const Registry& registry, const WeightedLayer&
                     const std::optional<Tensor>& bias, bool hasKernels, std::map<Value, Value>& narrowed) {
     const NodeWriter writer(graph, registry, layer.node);
     const auto [input, isNew] = narrowed.try_emplace(*layer.node.wire(0));
-    if (isNew) {
-        const Value narrow = writer.cast("input", input->first, ElementType::BF16);
-        input->second = hasKernels ? narrow : writer.cast("rounded", narrow, ElementType::F32);
-    }
+    if (isNew)
+        input->second = writer.cast("input", input->first, ElementType::BF16);
+    const Value operand =
+        hasKernels ? input->second : writer.cast("rounded", input->second, ElementType::F32);
     const Binding rounded = writer.constant(
         "bf16", roundedToBf16(registry, weights, hasKernels ? ElementType::BF16 : ElementType::F32));
-    Value last = writer.add("sums", layer.node.op, {input->second, rounded}, layer.node.attributes);
+    Value last = writer.add("sums", layer.node.op, {operand, rounded}, layer.node.attributes);
     if (hasKernels)
         last = writer.cast("floats", last, ElementType::F32);
     if (bias)
@@ -65,9 +66,12 @@ bool lowerPrecision(Graph& graph, const Registry& registry, const Analysis& anal
         if (!weights || (layer->node.hasInput(2) && !bias))
             continue;
         const NarrowAbilities& abilities = arithmetic.abilities;
-        if (arithmetic.precision == Precision::Bf16)
-            multiplyInBf16(graph, registry, *layer, *weights, bias, abilities.hasBf16Kernels, narrowed);
-        else if (isAllFinite(*weights))
+        const bool isBf16 = arithmetic.precision == Precision::Bf16;
+        const bool hasKernel = suitsNarrowKernels(contextOf(before, registry, analysis, id), !isBf16);
+        if (isBf16)
+            multiplyInBf16(graph, registry, *layer, *weights, bias, hasKernel && abilities.hasBf16Kernels,
+                           narrowed);
+        else if (hasKernel && isAllFinite(*weights))
             multiplyInBytes(
                 graph, registry, *layer, quantisedInEachRun(graph, registry, layer->node, quantised),
                 ops::quantiseWeights(*weights, layer->channelAxis, abilities.largestWeightStep()), bias);

@@ -1,3 +1,4 @@
+#include "engine/ops/narrow_layer.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/quantised_graph.h"
 
@@ -30,7 +31,8 @@ std::optional<ops::ByteWeights> byteWeightsOf(const QuantisedGraph& source, cons
 // Before: y = Conv(Dequantize(q), Dequantize(w), b)
 // After:  y = Add(Mul(Cast(ConvInteger(q, w)), scales), b)
 //
-// A layer whose products could saturate on this processor is left as it is, to run in f32.
+// A layer whose products could saturate on this processor, or whose shape has no sound kernel, is left as it
+// is, to run in f32.
 bool multiplyQuantised(Graph& graph, const Registry& registry, const Analysis& analysis,
                        const LayerArithmetic& arithmetic) {
     if (!hasQuantisedValues(graph))
@@ -41,7 +43,8 @@ bool multiplyQuantised(Graph& graph, const Registry& registry, const Analysis& a
         const std::optional<WeightedLayer> layer = weightedLayerAt(source.graph(), registry, analysis, id);
         const Node* input = layer ? source.producer(layer->node, 0, "DequantizeLinear") : nullptr;
         const std::optional<ByteGrid> grid = source.gridOf(input);
-        if (!layer || !grid || grid->element != ElementType::U8)
+        if (!layer || !grid || grid->element != ElementType::U8 ||
+            !suitsNarrowKernels(contextOf(source.graph(), registry, analysis, id), grid->zero != 0))
             continue;
         const std::optional<ops::ByteWeights> weights = byteWeightsOf(source, *layer, arithmetic.abilities);
         const std::optional<Tensor> bias = source.constant(layer->node, 2);
