@@ -58,6 +58,11 @@ add_test(NAME precision_avx2 COMMAND tensoryard_tests precision)
 set_tests_properties(precision_avx2 PROPERTIES
     ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX2" TIMEOUT 600)
 
+# Each instruction set has its own code for activations and pools.
+add_test(NAME nan_propagation_blocked COMMAND tensoryard_tests nan_propagation)
+set_tests_properties(nan_propagation_blocked PROPERTIES
+    ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX" TIMEOUT 600)
+
 set_tests_properties(remote PROPERTIES SKIP_REGULAR_EXPRESSION "there is no sshd")
 set_tests_properties(every_control PROPERTIES SKIP_REGULAR_EXPRESSION "only when EVERY_CONTROL is set")
 

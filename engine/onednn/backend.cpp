@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/onednn/lowerings.h"
+#include "engine/onednn/nan_propagation.h"
 #include "engine/onednn/narrow/narrow_layers.h"
 #include "engine/onednn/own/own_lowerings.h"
 #include "engine/onednn/threads.h"
@@ -29,10 +30,12 @@ bool suitsOneDnn(const NodeContext& context) {
     return !context.node().is("Loop") && !context.definition().openKernel;
 }
 
-/// An activation, or the addition of a residual.
+/// An activation that passes NaN on, or the addition of a residual.
 bool isPostOp(const NodeContext& context) {
     const Node& node = context.node();
-    return ((node.is("Add") || node.is("Sum")) && context.shape(0) == context.shape(1)) || eltwiseOf(context);
+    const std::optional<Eltwise> function = eltwiseOf(context);
+    return function ? !dropsNan(*function)
+                    : (node.is("Add") || node.is("Sum")) && context.shape(0) == context.shape(1);
 }
 
 /// The node's output that holds a result, if it has one for it.
@@ -92,13 +95,17 @@ private:
         const Node& head = chain.front().node();
         const bool isKnown = head.backwardOf ? findBackwardLowering(head.backwardOf->node) != nullptr
                                              : findLowering(head) != nullptr;
-        if (!isKnown || !std::ranges::all_of(chain.subspan(1), isPostOp))
+        const std::optional<kernels::Bounds> clamp = chain.size() > 1 ? clampOf(chain.back()) : std::nullopt;
+        const std::span inPrimitive = chain.first(chain.size() - (clamp ? 1 : 0));
+        const bool isRecomputed = isKnown && primitiveDropsNan(chain.front());
+        if (!isKnown || !std::ranges::all_of(inPrimitive.subspan(1), isPostOp) ||
+            (isRecomputed && inPrimitive.size() > 1))
             return false;
         const ThreadLimit limit(threadsOf(chain.front(), builder.optimisations()));
         Arguments residuals;
         const std::optional<Primitive> primitive = head.backwardOf
                                                        ? describeBackward(chain.front(), builder)
-                                                       : describeForward(chain, builder, residuals);
+                                                       : describeForward(inPrimitive, builder, residuals);
         const Node& last = chain.back().node();
         const auto fillsOutput = [&](const Result& result) { return outputFor(last, result).has_value(); };
         if (!primitive || std::ranges::count_if(primitive->results, fillsOutput) != last.outputCount())
@@ -123,7 +130,13 @@ private:
         if (const auto bytes = static_cast<std::int64_t>(descriptor.workspace_desc().get_size());
             bytes > 0 && !head.backwardOf)
             writes.emplace_back(DNNL_ARG_WORKSPACE, builder.allocate(ElementType::U8, {bytes}, nullptr));
-        steps_.add(primitive->kind, descriptor, meaningOf(chain), reads, writes, builder);
+        std::vector<FixUp> fixUps;
+        if (isRecomputed)
+            fixUps.push_back(
+                recomputingIfNotFinite(chain.front(), descriptor.src_desc(0), descriptor.dst_desc(0)));
+        if (clamp)
+            fixUps.push_back(clampingResult(descriptor.dst_desc(0), *clamp));
+        steps_.add(primitive->kind, descriptor, meaningOf(inPrimitive), reads, writes, builder, fixUps);
         if (head.feedsBackward)
             builder.leftovers()[head.id] = {descriptor, {writes.begin(), writes.end()}};
         defineOutputs(chain.back(), primitive->results, writes, builder);

@@ -22,12 +22,19 @@ public:
         arguments_.push_back({argument, memories_.back().get()});
     }
 
+    void addFixUps(const std::vector<FixUp>& fixUps, const KernelBuffers& buffers) {
+        fixUps_ = fixUps;
+        buffers_ = buffers;
+    }
+
     void operator()() const {
         const ThreadLimit limit(threads_);
         const dnnl_status_t status = dnnl_primitive_execute(
             primitive_->get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data());
         if (status != dnnl_success)
             fail("oneDNN could not run a primitive: {}", dnnl_status2str(status));
+        for (const FixUp& fixUp : fixUps_)
+            fixUp(buffers_);
     }
 
 private:
@@ -36,6 +43,8 @@ private:
     int threads_;
     std::vector<dnnl::memory> memories_;
     std::vector<dnnl_exec_arg_t> arguments_;
+    std::vector<FixUp> fixUps_;
+    KernelBuffers buffers_;
 };
 
 } // namespace
@@ -101,7 +110,7 @@ Slot PrimitiveSteps::arranged(const Slot& slot, const Desc& wanted, SegmentBuild
 
 void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_base& descriptor,
                          std::string meaning, const Arguments& reads, const Arguments& writes,
-                         SegmentBuilder& builder) {
+                         SegmentBuilder& builder, const std::vector<FixUp>& fixUps) {
     StepDraft step{.kind = kind,
                    .impl = descriptor.impl_info_str(),
                    .scratchpadBytes = descriptor.scratchpad_desc().get_size()};
@@ -125,7 +134,7 @@ void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_bas
         layouts.push_back(slot ? rowMajor({elementCount(slot->extents)}, slot->element) : desc);
         meaning += std::format(" {}", argument);
     }
-    step.bind = [primitive = cache_.primitive(descriptor, meaning, layouts), arguments, layouts,
+    step.bind = [primitive = cache_.primitive(descriptor, meaning, layouts), arguments, layouts, fixUps,
                  stream = stream_,
                  threads = omp_get_max_threads()](const KernelBuffers& buffers, std::byte* scratchpad) {
         std::vector<const std::byte*> addresses = buffers.inputs;
@@ -134,6 +143,7 @@ void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_bas
         BoundPrimitive bound(primitive, stream, threads);
         for (std::size_t at = 0; at < arguments.size(); ++at)
             bound.bind(arguments[at], layouts[at], addresses[at]);
+        bound.addFixUps(fixUps, buffers);
         return bound;
     };
     builder.addStep(std::move(step));

@@ -8,6 +8,9 @@ namespace ty::onednn {
 /// Slots, each with its DNNL_ARG_… code.
 using Arguments = std::vector<std::pair<int, Slot>>;
 
+/// Runs after a primitive, in the same step and on the same buffers.
+using FixUp = std::function<void(const KernelBuffers&)>;
+
 /// With our own scratchpad, and no lower precision than is asked for.
 dnnl::primitive_attr plainAttributes();
 
@@ -45,7 +48,8 @@ public:
     Slot arranged(const Slot& slot, const Desc& wanted, SegmentBuilder& builder);
 
     void add(const std::string& kind, const dnnl::primitive_desc_base& descriptor, std::string meaning,
-             const Arguments& reads, const Arguments& writes, SegmentBuilder& builder);
+             const Arguments& reads, const Arguments& writes, SegmentBuilder& builder,
+             const std::vector<FixUp>& fixUps = {});
 
 private:
     dnnl::stream stream_{cpuEngine()};

@@ -1,5 +1,6 @@
 // RNN, GRU and LSTM. oneDNN orders the gates otherwise and has one bias, so their weights must be constants.
 
+#include "engine/kernels/dense_loops.h"
 #include "engine/onednn/lowerings.h"
 #include "engine/ops/recurrent.h"
 
@@ -52,6 +53,13 @@ Operand biasOperand(const NodeContext& node, bool resetsLast) {
     return {DNNL_ARG_BIAS, Port::bias, rowMajor(extents), Tensor::generate(ElementType::F32, extents, sumAt)};
 }
 
+/// oneDNN's sigmoid would hide a NaN that reaches only a gate.
+bool hasNanInWeights(const NodeContext& node) {
+    return std::ranges::any_of(std::array{Port::weights, Port::recurrence, Port::bias}, [&](int port) {
+        return node.has(port) && !kernels::areAllWithin(node.constant(port)->values<float>(), {}, 1);
+    });
+}
+
 } // namespace
 
 bool isPlainRecurrence(const NodeContext& node) {
@@ -63,7 +71,7 @@ bool isPlainRecurrence(const NodeContext& node) {
 
 std::optional<Primitive> lowerRecurrent(const LoweringRequest& request) {
     const NodeContext& node = request.node;
-    if (!isPlainRecurrence(node))
+    if (!isPlainRecurrence(node) || hasNanInWeights(node))
         return std::nullopt;
     const auto [steps, batch, features, hidden, directions, gates] = ops::recurrentSizes(node);
     const bool resetsLast = gates == 3 && node.flag("linear_before_reset");

@@ -22,7 +22,8 @@ NarrowEpilogue::NarrowEpilogue(std::span<const NodeContext> chain, Desc result)
     : result_(std::move(result)),
       isConvolution_(chain.front().node().op.starts_with("Conv")),
       isInteger_(isIntegerLayer(chain.front().node())),
-      element_(chain.front().outputTypes()[0].element) {
+      element_(chain.front().outputTypes()[0].element),
+      mayHoldNan_(!isInteger_) {
     for (const NodeContext& node : chain.subspan(1)) {
         isComplete_ = isComplete_ && take(node);
         element_ = node.outputTypes()[0].element;
@@ -33,8 +34,12 @@ NarrowEpilogue::NarrowEpilogue(std::span<const NodeContext> chain, Desc result)
     if (element_ == ElementType::U8) {
         pending_.low = pending_.low < 0.5 ? -HUGE_VAL : pending_.low;
         pending_.high = pending_.high > largestByte - 0.5 ? HUGE_VAL : pending_.high;
+    } else if (mayHoldNan_ && (pending_.low > -HUGE_VAL || pending_.high < HUGE_VAL)) {
+        lastClamp_ = {static_cast<float>(std::exchange(pending_.low, -HUGE_VAL)),
+                      static_cast<float>(std::exchange(pending_.high, HUGE_VAL))};
     }
     settle();
+    isComplete_ = isComplete_ && !losesNan_;
 }
 
 bool NarrowEpilogue::take(const NodeContext& context) {
@@ -89,6 +94,10 @@ bool NarrowEpilogue::takeArithmetic(const NodeContext& context) {
     } else {
         return false;
     }
+    const Tensor* constant = context.constant(port);
+    constexpr float largest = std::numeric_limits<float>::max();
+    mayHoldNan_ =
+        mayHoldNan_ || !constant || !kernels::areAllWithin(constant->values<float>(), {-largest, largest}, 1);
     return true;
 }
 
@@ -104,6 +113,7 @@ bool NarrowEpilogue::takeGrid(const NodeContext& context) {
     const double zero = zeros ? zeros->at(0) : 0;
     if (quantises) {
         pending_.rescale(1 / scale->at(0), zero);
+        mayHoldNan_ = losesNan_ = false; // A byte cannot hold it anyway.
         return true;
     }
     pending_.low = std::clamp(pending_.low, 0.0, largestByte);
@@ -126,6 +136,7 @@ std::optional<NarrowEpilogue::Operand> NarrowEpilogue::channelOperand(const Node
 
 void NarrowEpilogue::appendEltwise(dnnl::algorithm algorithm, double alpha, double beta) {
     postOps_.append_eltwise(algorithm, static_cast<float>(alpha), static_cast<float>(beta));
+    losesNan_ = losesNan_ || (mayHoldNan_ && dropsNan({algorithm, static_cast<float>(alpha)}));
     meaning_ += std::format(" {} {} {}", static_cast<int>(algorithm), alpha, beta);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/onednn/primitive_steps.h"
+#include "engine/onednn/nan_propagation.h"
 
 #include <cmath>
 
@@ -18,6 +18,9 @@ public:
     ElementType resultElement() const { return element_; }
     const dnnl::post_ops& postOps() const { return postOps_; }
     const std::string& meaning() const { return meaning_; }
+
+    /// Bounds that a post-op would lose NaN to, and that are to be applied to the result.
+    const std::optional<kernels::Bounds>& lastClamp() const { return lastClamp_; }
 
     /// Zero for none.
     std::int64_t scaleCount() const { return scales_.count; }
@@ -60,6 +63,9 @@ private:
     bool isInteger_;
     ElementType element_; ///< Of the value so far.
     bool isComplete_ = true;
+    bool mayHoldNan_;       ///< The value so far. Sums of bytes cannot.
+    bool losesNan_ = false; ///< A post-op since the last quantiser would turn it into a number.
+    std::optional<kernels::Bounds> lastClamp_;
     Operand scales_;
     Operand bias_;
     dnnl::post_ops postOps_;

@@ -114,11 +114,11 @@ bool lowerNarrowLayer(std::span<const NodeContext> chain, SegmentBuilder& builde
     const NodeContext& head = chain.front();
     const NarrowLayer layer(head);
     const std::optional<Tensor> weights = layer.weights();
-    if (!weights)
+    if (!weights || !suitsNarrowKernels(head, layer.hasInputZero()))
         return false;
     const NarrowEpilogue epilogue(chain, layer.resultDesc());
-    if (!epilogue.isComplete() ||
-        (epilogue.postOps().len() > 0 && !builder.optimisations().has(Optimisation::Fusion)))
+    if (!epilogue.isComplete() || ((epilogue.postOps().len() > 0 || epilogue.lastClamp()) &&
+                                   !builder.optimisations().has(Optimisation::Fusion)))
         return false;
     const ThreadLimit limit(threadsOf(head, builder.optimisations()));
     const auto descriptor = attempt([&] { return layer.describe(epilogue, weights->element()); });
@@ -136,9 +136,12 @@ bool lowerNarrowLayer(std::span<const NodeContext> chain, SegmentBuilder& builde
         reads.emplace_back(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC, layer.inputZero(builder));
     const Slot result =
         builder.allocate(epilogue.resultElement(), head.outputExtents(), layoutOf(descriptor->dst_desc(0)));
+    std::vector<FixUp> fixUps;
+    if (const std::optional<kernels::Bounds>& clamp = epilogue.lastClamp())
+        fixUps.push_back(clampingResult(descriptor->dst_desc(0), *clamp));
     steps.add(layer.kind(), *descriptor,
               std::format("{} {}{}", meaningOf(chain.first(1)), epilogue.scaleCount(), epilogue.meaning()),
-              reads, {{DNNL_ARG_DST, result}}, builder);
+              reads, {{DNNL_ARG_DST, result}}, builder, fixUps);
     builder.define({chain.back().node().id, 0}, result);
     return true;
 }

@@ -191,8 +191,10 @@ private:
             multiply(
                 buffers, Port::recurrence, [&](std::int64_t at) { return cell_[at]; }, candidates,
                 fromState_);
-        for (std::int64_t unit = 0; unit < sizes_.hidden; ++unit)
-            hidden_[unit] = std::lerp(gate(2, unit, 1), hidden_[unit], gate(0, unit, 0));
+        for (std::int64_t unit = 0; unit < sizes_.hidden; ++unit) {
+            const double kept = gate(0, unit, 0); // std::lerp would drop a NaN.
+            hidden_[unit] = kept * hidden_[unit] + (1 - kept) * gate(2, unit, 1);
+        }
     }
 
     RecurrentSizes sizes_;

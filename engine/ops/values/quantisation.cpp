@@ -167,14 +167,15 @@ TY_FOR_EACH_CPU void quantiseRun(const float* values, std::int64_t count, float 
     }
 }
 
-/// It includes zero.
+/// It includes zero. Its top is infinite if a value is NaN.
 TY_FOR_EACH_CPU std::pair<float, float> rangeOfRun(const float* values, std::int64_t count) {
     float low = 0;
     float high = 0;
 #pragma omp simd reduction(min : low) reduction(max : high)
     for (std::int64_t at = 0; at < count; ++at) {
         low = values[at] < low ? values[at] : low;
-        high = values[at] > high ? values[at] : high;
+        const float value = std::isnan(values[at]) ? HUGE_VALF : values[at];
+        high = value > high ? value : high;
     }
     return {low, high};
 }
@@ -228,7 +229,9 @@ Kernel dynamicKernel(const NodeContext& context) {
             low = std::min(low, least);
             high = std::max(high, largest);
         }
-        const float scale = *buffers.out<float>(1) = high == low ? 1 : (high - low) / top;
+        const float scale = high == low ? 1 : (high - low) / top;
+        // No byte can stand for NaN or an infinity, so the scale passes the fault on.
+        *buffers.out<float>(1) = std::isfinite(scale) ? scale : NAN;
         const float least = -low;
         quantiseBytes(&least, 1, scale, 0, ElementType::U8, buffers.outputs[2]);
         quantiseBytes(values, count, scale, *buffers.out<std::uint8_t>(2), ElementType::U8,

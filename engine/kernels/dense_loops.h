@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/kernels/stage.h"
+
+/// Loops over a whole buffer. They ignore its layout, and run on any CPU.
+namespace ty::kernels {
+
+struct Bounds {
+    float low = -std::numeric_limits<float>::infinity();
+    float high = std::numeric_limits<float>::infinity();
+};
+
+/// Works in place, and leaves NaN as it is.
+void clampFloats(std::span<float> values, Bounds bounds, int threads);
+
+/// The same for the bits of bf16 numbers. The bounds are rounded to bf16.
+void clampBf16(std::span<std::uint16_t> values, Bounds bounds, int threads);
+
+/// NaN is within no bounds.
+bool areAllWithin(std::span<const float> values, Bounds bounds, int threads);
+
+} // namespace ty::kernels
