@@ -47,8 +47,9 @@ void addRunSettings(CLI::App& command, const std::string& prefix, const Settings
         take([threads](RunSettings& settings) { settings.threads = threads; });
     };
     command
-        .add_option_function<int>(prefix + "threads", setThreads,
-                                  "How many threads run it; all cores by default")
+        .add_option_function<int>(
+            prefix + "threads", setThreads,
+            "How many threads run it; by default OMP_NUM_THREADS, or the cores that it may use")
         ->check(CLI::Range(1, maxThreads));
     const auto setBackend = [take](const std::string& name) {
         take([name](RunSettings& settings) {

@@ -60,9 +60,9 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
 
     addPhaseControls();
     std::vector<Option> threads;
-    for (const int count : doublingUpTo(availableThreads()))
+    for (const int count : doublingUpTo(std::max(availableCores(), defaultThreads())))
         threads.push_back({ui::toQt(formatCount(count, "thread")), [count](LiveSettings& settings) {
-                               settings.run.threads = count == availableThreads() ? 0 : count;
+                               settings.run.threads = count == defaultThreads() ? 0 : count;
                            }});
     addSetting("Threads", threads);
     addSetting(

@@ -1,6 +1,7 @@
 #include "engine/core/memory_limit.h"
 
 #include "engine/core/error.h"
+#include "engine/core/process_limits.h"
 #include "engine/core/text.h"
 
 #include <algorithm>
@@ -18,14 +19,9 @@ std::atomic<std::int64_t> heldBytes;
 /// The least that this process's control group, such as a container, or any group above it allows.
 std::uint64_t controlGroupBytes() {
     std::uint64_t least = UINT64_MAX;
-    std::ifstream groups("/proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        if (!line.starts_with("0::"))
-            continue;
-        std::filesystem::path folder = "/sys/fs/cgroup";
-        for (const std::filesystem::path& name : std::filesystem::path(line.substr(3))) {
-            folder /= name.relative_path();
-            if (std::uint64_t bytes = 0; std::ifstream(folder / "memory.max") >> bytes)
+    for (const std::filesystem::path& folder : controlGroupFolders("memory")) {
+        for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+            if (std::uint64_t bytes = 0; std::ifstream(folder / file) >> bytes)
                 least = std::min(least, bytes);
         }
     }

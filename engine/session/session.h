@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/process_limits.h"
 #include "engine/profile/report.h"
 #include "engine/session/feed.h"
 #include "engine/session/lookup.h"
@@ -13,17 +14,13 @@ enum class BackendKind : std::uint8_t {
 
 struct RunSettings {
     BackendKind backend = BackendKind::OneDnn;
-    int threads = 0; ///< 0 means all cores.
+    int threads = 0; ///< 0 means defaultThreads().
     Phase phase = Phase::Inference;
     Optimisations optimisations;
     Precision precision = Precision::F32; ///< Training, gradients and the reference back end stay in f32.
     bool operator==(const RunSettings&) const = default;
 };
 
-inline constexpr int maxThreads = 1024;
-
-/// The cores that this process may use.
-int availableThreads();
 Machine describeMachine();
 
 struct SessionOptions {
@@ -132,6 +129,8 @@ private:
     };
 
     const Compiled& current() const { return compiled_.at(settings_.phase); }
+    template <class Action>
+    void namingAssumedLengths(const Action& action);
     void adoptGradientRequest(GradientRequest request);
     void dropWhatCannotRun(bool asFarAsValid);
     Compiled compile();

@@ -203,7 +203,7 @@ public:
 
     void findTinySteps() {
         constexpr double leastSharedNs = 20e3;
-        const int threads = settings_.threads > 0 ? settings_.threads : availableThreads();
+        const int threads = settings_.threads > 0 ? settings_.threads : defaultThreads();
         Advice advice{"tiny-steps",
                       "Its steps are too small for " + formatCount(threads, "thread"),
                       "Most of the time is in steps of under 20 µs. For threads to meet and pass their "

@@ -22,7 +22,7 @@ constexpr int ceilingTries = 3;
 
 std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
     if (from.run.threads != to.run.threads)
-        return formatCount(to.run.threads == 0 ? availableThreads() : to.run.threads, "thread");
+        return formatCount(to.run.threads == 0 ? defaultThreads() : to.run.threads, "thread");
     if (from.run.backend != to.run.backend)
         return to.run.backend == BackendKind::OneDnn ? "oneDNN" : "reference back end";
     if (from.run.precision != to.run.precision)
@@ -298,7 +298,7 @@ void LiveRun::showRecording(const Recording& recording) {
     running_ = wantsOneRun_ = false;
     settings_ = recording.settings;
     // Should the user go on to run it here, this machine may have fewer cores.
-    if (settings_.run.threads >= availableThreads())
+    if (settings_.run.threads >= availableCores())
         settings_.run.threads = 0;
     restart();
     recorded_ = std::make_unique<RecordedTensors>(recording);

@@ -11,8 +11,7 @@ namespace {
 
 QStringList optionsOf(const RunSettings& settings, const QString& prefix) {
     const Texts off = settings.optimisations.namesOfThoseOff();
-    return {prefix +
-                "threads=" + QString::number(settings.threads > 0 ? settings.threads : availableThreads()),
+    return {prefix + "threads=" + QString::number(settings.threads > 0 ? settings.threads : defaultThreads()),
             prefix + "backend=" + (settings.backend == BackendKind::OneDnn ? "onednn" : "reference"),
             prefix + "precision=" + toQt(nameOf(settings.precision)),
             prefix + "without=" + toQt(off.empty() ? "none" : join(off, ","))};

@@ -115,7 +115,7 @@ void SweepPanel::offerAxes() {
     for (const OpenDim& dim : openDimsOf(document_.graph()))
         axes.push_back({SweepKind::Dimension, dim.name,
                         dim.size == 1 ? doublings(1, 16) : doublings(dim.size / 4, dim.size * 2)});
-    axes.push_back({SweepKind::Threads, "threads", doublings(1, availableThreads())});
+    axes.push_back({SweepKind::Threads, "threads", doublings(1, availableCores())});
     axes.push_back({SweepKind::Precision, "precision", Texts(precisionNames.begin(), precisionNames.end())});
     axes.push_back({SweepKind::InstructionSet, "isa", onednn::instructionSetCaps()});
     if (const std::optional<NodeId> node = document_.selection().soleNode();
@@ -214,7 +214,7 @@ void SweepPanel::apply() {
     const std::int64_t count = parseNumber<std::int64_t>(value).value_or(0);
     LiveSettings settings = live_.settings();
     if (axis.kind == SweepKind::Threads)
-        settings.run.threads = count == availableThreads() ? 0 : static_cast<int>(count);
+        settings.run.threads = count == defaultThreads() ? 0 : static_cast<int>(count);
     else if (axis.kind == SweepKind::Dimension)
         settings.dims[axis.name] = count;
     else if (axis.kind == SweepKind::Precision)
