@@ -65,7 +65,7 @@ void check(const ModelArguments& model, const CheckArguments& arguments) {
     applyShapes(graph, model.choices);
     const Analysis analysis = analyze(graph, registry);
     Graph sized = graph;
-    const Assumptions assumptions = closeOpenDims(sized, 1);
+    const Assumptions assumptions = closeOpenDims(sized, 1).notes;
     const Analysis sizedAnalysis = analyze(sized, registry);
 
     if (arguments.showIr) {

@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <set>
 
@@ -45,9 +46,13 @@ Dim parseDim(const std::string& word) {
 Dim Dim::named(std::string symbol) {
     static std::mutex mutex;
     static std::set<std::string> symbols;
+    // Exporters write these for a size that has no name, so two of them need not be equal.
+    constexpr std::array<std::string_view, 5> placeholders{"", "?", "*", "-1", "None"};
+    if (std::ranges::count(placeholders, symbol) > 0)
+        return {};
     const std::scoped_lock lock(mutex);
     Dim dim;
-    dim.symbol_ = symbol.empty() ? nullptr : &*symbols.insert(std::move(symbol)).first;
+    dim.symbol_ = &*symbols.insert(std::move(symbol)).first;
     return dim;
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/ops/interface.h"
+#include "engine/session/index_limits.h"
 #include "engine/session/seeded_data.h"
 
 #include <algorithm>
@@ -138,9 +139,10 @@ void noteUnusedPreprocessing(const Node& input, Assumptions& notes) {
 /// Chooses the data for the Inputs that were given no tensor.
 class DataChooser {
 public:
-    DataChooser(const InputChoices& choices, Feed& feed)
+    DataChooser(const InputChoices& choices, Feed& feed, IndexLimits limits)
         : choices_(choices),
           feed_(feed),
+          limits_(std::move(limits)),
           cache_(choices.pictureCache ? choices.pictureCache : std::make_shared<PictureCache>()) {}
 
     std::vector<Tensor> dataFor(const Node& input, const TensorType& type) {
@@ -155,7 +157,7 @@ public:
         feed_.assumptions.push_back({std::format("{}: using seeded data of {}{}", name, toString(type),
                                                  stored ? ", as its samples have another shape or type" : ""),
                                      "seeded data"});
-        return {seededData(name, type)};
+        return {seededData(name, type, isInteger(type.element) ? limits_.of(input.id) : std::nullopt)};
     }
 
 private:
@@ -201,6 +203,7 @@ private:
 
     const InputChoices& choices_;
     Feed& feed_;
+    IndexLimits limits_;
     std::shared_ptr<PictureCache> cache_;
 };
 
@@ -256,16 +259,16 @@ void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples) {
 void applyShapes(Graph& graph, const InputChoices& choices) {
     for (const auto& [name, shape] : choices.shapes)
         setInputShape(graph, inputNamed(graph, name).id, shape);
-    for (const auto& [symbol, size] : choices.dims) {
-        if (!setOpenDim(graph, symbol, size))
-            fail("no input has an open dimension named '{}'", symbol);
-    }
+    if (const Texts unknown = setOpenDims(graph, choices.dims); !unknown.empty())
+        fail("no input has an open dimension named '{}'", unknown.front());
 }
 
 Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choices) {
     Feed feed;
     findPictureAxes(graph, choices, feed);
     applyShapes(graph, choices);
+    for (const auto& [name, tensor] : choices.tensors)
+        takeExpressionSizesOf(graph, inputNamed(graph, name).id, tensor.extents());
     std::map<NodeId, std::vector<Tensor>> data;
     for (const auto& [name, tensor] : choices.tensors) {
         const NodeId id = inputNamed(graph, name).id;
@@ -282,8 +285,10 @@ Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choice
     }
     bindDefaults(graph, choices);
 
-    std::ranges::copy(closeOpenDims(graph, choices.batch), std::back_inserter(feed.assumptions));
-    DataChooser chooser(choices, feed);
+    ClosedDims closed = closeOpenDims(graph, choices.batch);
+    feed.assumedDims = std::move(closed.sizes);
+    std::ranges::move(closed.notes, std::back_inserter(feed.assumptions));
+    DataChooser chooser(choices, feed, IndexLimits(graph, registry));
     for (const Node* input : graph.nodesOf("Input")) {
         if (const auto type = typeOfInput(graph, registry, input->id); type && !data.contains(input->id))
             data[input->id] = chooser.dataFor(*input, *type);

@@ -22,6 +22,7 @@ struct Feed {
     /// Never empty. There are several when an Input has samples to step through.
     std::vector<InputValues> samples;
     Assumptions assumptions;
+    DimSizes assumedDims;                           ///< The open dimensions that the caller said nothing of.
     std::map<NodeId, ops::PictureAxes> pictureAxes; ///< Of the Inputs whose shapes could be a picture's.
 };
 

@@ -1,6 +1,7 @@
 #include "engine/session/input_shapes.h"
 
 #include "engine/core/error.h"
+#include "engine/core/size_expression.h"
 #include "engine/core/text.h"
 #include "engine/ops/interface.h"
 #include "engine/ops/picture_axes.h"
@@ -32,8 +33,7 @@ std::int64_t customarySize(const Shape& shape, std::size_t axis, std::int64_t ba
     const Dim& dim = shape[axis];
     if (isBatchAxis(shape, axis))
         return batch;
-    // With nothing cached yet, a decoder's mask is as long as its tokens.
-    if (symbolHas(dim, {"past"}) && !symbolHas(dim, {"+"}))
+    if (symbolHas(dim, {"past"}) && symbolsInExpression(dim).empty())
         return 0;
     const std::optional<ops::PictureAxes> picture = ops::pictureAxesOf(shape);
     if (picture && picture->channels == static_cast<int>(axis))
@@ -43,6 +43,19 @@ std::int64_t customarySize(const Shape& shape, std::size_t axis, std::int64_t ba
         return 128;
     return axis == 1 && shape.size() > 4 ? 3 : 224;
 }
+
+/// Every dimension of every Input that states a shape.
+Shape statedDimsOf(const Graph& graph) {
+    Shape dims;
+    for (const Node* input : graph.nodesOf("Input")) {
+        if (const auto* shape = input->fixedType ? nullptr : attributeOf<Shape>(*input, "shape"))
+            dims.insert(dims.end(), shape->begin(), shape->end());
+    }
+    return dims;
+}
+
+/// A mask of "past_length + 1" says that the decoder was exported for one new token.
+bool isPastPlusOne(const Dim& dim) { return symbolHas(dim, {"past"}) && dim.symbol().ends_with("+ 1"); }
 
 void closeOpenLength(Graph& graph, NodeId input, Assumptions& notes) {
     const auto* count = attributeOf<std::int64_t>(graph.node(input), "entries");
@@ -94,6 +107,8 @@ bool setOpenDim(Graph& graph, const std::string& name, std::int64_t size) {
         for (std::size_t axis = 0; axis < shape.size(); ++axis) {
             if (!shape[axis].isKnown() && nameOfDim(*input, axis) == name)
                 shape[axis] = size;
+            else if (shape[axis].isSymbol())
+                shape[axis] = substituted(shape[axis], name, size);
         }
         if (stated && shape != *stated) {
             setInputShape(graph, input->id, shape);
@@ -103,10 +118,31 @@ bool setOpenDim(Graph& graph, const std::string& name, std::int64_t size) {
     return found;
 }
 
+Texts setOpenDims(Graph& graph, const DimSizes& dims) {
+    Texts unknown;
+    // An expression goes by its whole name only until one of its symbols is set.
+    for (const bool areExpressions : {true, false}) {
+        for (const auto& [name, size] : dims) {
+            if (symbolsInExpression(Dim::named(name)).empty() != areExpressions &&
+                !setOpenDim(graph, name, size))
+                unknown.push_back(name);
+        }
+    }
+    return unknown;
+}
+
 Graph withDims(Graph graph, const DimSizes& dims) {
-    for (const auto& [name, size] : dims)
-        setOpenDim(graph, name, size);
+    setOpenDims(graph, dims);
     return graph;
+}
+
+void takeExpressionSizesOf(Graph& graph, NodeId input, const Extents& extents) {
+    const auto* stated = attributeOf<Shape>(graph.node(input), "shape");
+    const Shape shape = stated && stated->size() == extents.size() ? *stated : Shape();
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (!symbolsInExpression(shape[axis]).empty())
+            setOpenDim(graph, shape[axis].symbol(), extents[axis]);
+    }
 }
 
 void takeShapeOf(Graph& graph, NodeId input, const Extents& extents) {
@@ -121,38 +157,58 @@ void takeShapeOf(Graph& graph, NodeId input, const Extents& extents) {
 }
 
 std::vector<OpenDim> openDimsOf(const Graph& graph, std::int64_t batch) {
+    const Shape all = statedDimsOf(graph);
+    const bool takesOneToken = std::ranges::any_of(all, isPastPlusOne);
+    const auto followsFromOthers = [&](const Dim& dim) {
+        const Texts symbols = symbolsInExpression(dim);
+        return !symbols.empty() && std::ranges::all_of(symbols, [&](const std::string& symbol) {
+            return std::ranges::count(all, symbol, &Dim::symbol) > 0;
+        });
+    };
     std::vector<OpenDim> dims;
     for (const Node* input : graph.nodesOf("Input")) {
         const auto* shape = input->fixedType ? nullptr : attributeOf<Shape>(*input, "shape");
         for (std::size_t axis = 0; shape && axis < shape->size(); ++axis) {
-            if ((*shape)[axis].isKnown())
+            const Dim& stated = (*shape)[axis];
+            if (stated.isKnown() || followsFromOthers(stated))
                 continue;
             const std::string name = nameOfDim(*input, axis);
             auto dim = std::ranges::find(dims, name, &OpenDim::name);
-            if (dim == dims.end())
-                dim = dims.insert(dim, {name, customarySize(*shape, axis, batch), input->id, axis});
+            if (dim == dims.end()) {
+                const bool countsNewTokens =
+                    takesOneToken && isNamedAsLength(stated) && !symbolHas(stated, {"past", "encoder"});
+                dim = dims.insert(
+                    dim, {name, countsNewTokens ? 1 : customarySize(*shape, axis, batch), input->id, axis});
+            }
             dim->size = sampledSize(*input, axis).value_or(dim->size);
         }
     }
     return dims;
 }
 
-Assumptions closeOpenDims(Graph& graph, std::int64_t batch) {
+ClosedDims closeOpenDims(Graph& graph, std::int64_t batch) {
     Assumptions notes;
+    DimSizes closed;
     for (const Node* input : graph.nodesOf("Input")) {
         if (!input->fixedType)
             closeOpenLength(graph, input->id, notes);
     }
-    for (const OpenDim& dim : openDimsOf(graph, batch)) {
-        const Node& input = graph.node(dim.input);
-        const bool isSymbol = attributeOf<Shape>(input, "shape")->at(dim.axis).isSymbol();
-        const std::string label = isSymbol ? dim.name : std::format("axis {}", dim.axis);
-        notes.push_back(
-            {std::format("{}: {} is open, and is taken as {}", interfaceName(input), label, dim.size),
-             std::format("{} = {}", label, dim.size)});
-        setOpenDim(graph, dim.name, dim.size);
+    // An expression that gives no size, such as a negative one, is open still after the first round.
+    for (std::vector<OpenDim> dims; !(dims = openDimsOf(graph, batch)).empty();) {
+        DimSizes sizes;
+        for (const OpenDim& dim : dims) {
+            const Node& input = graph.node(dim.input);
+            const bool isSymbol = attributeOf<Shape>(input, "shape")->at(dim.axis).isSymbol();
+            const std::string label = isSymbol ? dim.name : std::format("axis {}", dim.axis);
+            notes.push_back(
+                {std::format("{}: {} is open, and is taken as {}", interfaceName(input), label, dim.size),
+                 std::format("{} = {}", label, dim.size)});
+            sizes[dim.name] = dim.size;
+        }
+        setOpenDims(graph, sizes);
+        closed.merge(sizes);
     }
-    return notes;
+    return {closed, notes};
 }
 
 } // namespace ty

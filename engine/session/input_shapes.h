@@ -37,16 +37,29 @@ void setInputShape(Graph& graph, NodeId input, const Shape& shape);
 /// In all inputs. Returns whether any has that dimension.
 bool setOpenDim(Graph& graph, const std::string& name, std::int64_t size);
 
+/// Returns the names that no input has.
+Texts setOpenDims(Graph& graph, const DimSizes& dims);
+
 /// With those of these dimensions that it has.
 Graph withDims(Graph graph, const DimSizes& dims);
+
+/// Sets the input's dimensions that are named by expressions. Exporters name some loosely, so a tensor's own
+/// size must count before the symbols do.
+void takeExpressionSizesOf(Graph& graph, NodeId input, const Extents& extents);
 
 /// Fixes the input's shape, and with it the symbols that it shares with others. Throws Error if they differ.
 void takeShapeOf(Graph& graph, NodeId input, const Extents& extents);
 
-/// Each once, with the size that stored samples have there, or else a customary one.
+/// Each once, with the size that stored samples have there, or else a customary one. One that follows from
+/// the others is left out.
 std::vector<OpenDim> openDimsOf(const Graph& graph, std::int64_t batch = 1);
 
-/// Gives each dimension that is still open that size, and says which.
-Assumptions closeOpenDims(Graph& graph, std::int64_t batch);
+struct ClosedDims {
+    DimSizes sizes;
+    Assumptions notes;
+};
+
+/// Gives each dimension that is still open that size.
+ClosedDims closeOpenDims(Graph& graph, std::int64_t batch);
 
 } // namespace ty

@@ -11,6 +11,7 @@ namespace ty {
 namespace {
 
 constexpr std::int64_t maxSeededStrings = 1 << 20;
+constexpr std::int64_t usualLimit = 100;
 
 /// Eight digits can be cast to a number and decoded as any type, so whatever reads them runs.
 Tensor seededStrings(const std::string& name, const Extents& extents) {
@@ -20,7 +21,8 @@ Tensor seededStrings(const std::string& name, const Extents& extents) {
     return Tensor::fromStrings(extents, texts);
 }
 
-Tensor seededNumbers(const std::string& name, ElementType element, const Extents& extents) {
+Tensor seededNumbers(const std::string& name, ElementType element, const Extents& extents,
+                     std::int64_t limit) {
     const auto nameHas = [lower = lowerCase(name)](std::string_view word) {
         return lower.find(word) != std::string::npos;
     };
@@ -35,13 +37,13 @@ Tensor seededNumbers(const std::string& name, ElementType element, const Extents
             return static_cast<double>(at % extents.back());
         if (isFloat(element) || isNarrowFloat(element))
             return random.uniform(-1, 1);
-        return static_cast<double>(random.integer(0, element == ElementType::Bool ? 1 : 99));
+        return static_cast<double>(random.integer(0, element == ElementType::Bool ? 1 : limit - 1));
     });
 }
 
 } // namespace
 
-Tensor seededData(const std::string& name, const TensorType& type) {
+Tensor seededData(const std::string& name, const TensorType& type, std::optional<std::int64_t> limit) {
     const bool areStrings = type.element == ElementType::String;
     if (bytesOf(type) / sizeof(double) > maxSeededElements ||
         elementCount(toExtents(type.shape)) > (areStrings ? maxSeededStrings : maxSeededElements))
@@ -50,7 +52,8 @@ Tensor seededData(const std::string& name, const TensorType& type) {
     if (areStrings)
         return seededStrings(name, toExtents(type.shape));
     if (!type.isTable())
-        return seededNumbers(name, type.element, toExtents(type.shape));
+        return seededNumbers(name, type.element, toExtents(type.shape),
+                             std::min(limit.value_or(usualLimit), usualLimit));
     std::vector<Tensor> entries(type.entries.size());
     for (std::size_t index = 0; index < entries.size(); ++index)
         entries[index] = seededData(std::format("{}[{}]", name, index), type.entries[index]);

@@ -39,9 +39,29 @@ std::set<NodeId> runnableNodes(const Analysis& analysis) {
     return ids;
 }
 
-} // namespace
+/// Whether the nodes that outputs need are sound while the sizes are still open.
+bool isSoundWhileOpen(Graph graph) {
+    std::vector<NodeId> outputs;
+    std::ranges::transform(graph.nodesOf("Output"), std::back_inserter(outputs), &Node::id);
+    keepOnly(graph, neededBy(graph, outputs));
+    return !outputs.empty() && !analyze(graph, builtinOperators()).hasErrors();
+}
 
-int availableThreads() { return omp_get_num_procs(); }
+/// Throws the error that is being handled again, with the sizes that may be its cause.
+[[noreturn]] void rethrowNamingDims(const Error& error, const DimSizes& assumed) {
+    constexpr std::size_t mostNamed = 4;
+    const std::string options = join(assumed | std::views::take(mostNamed), " ", [](const auto& dim) {
+        const std::string option = std::format("{}={}", dim.first, dim.second);
+        return "--dim " + (option.find_first_of("[ ") == std::string::npos ? option : "'" + option + "'");
+    });
+    const std::string message = std::format(
+        "{}\nopen sizes were taken as {}; if the model needs others, set them so", error.what(), options);
+    if (const auto* blamed = dynamic_cast<const NodeError*>(&error))
+        throw NodeError(blamed->node(), message);
+    throw Error(message);
+}
+
+} // namespace
 
 Session::Session(Graph graph, const SessionOptions& options)
     : settings_(options.settings),
@@ -51,13 +71,14 @@ Session::Session(Graph graph, const SessionOptions& options)
       graph_(std::move(graph)),
       training_(options.sharedTraining ? options.sharedTraining : std::make_shared<TrainingState>()) {
     if (settings_.threads == 0)
-        settings_.threads = availableThreads();
+        settings_.threads = defaultThreads();
     if (settings_.backend == BackendKind::OneDnn)
         backend_ = options.sharedBackend ? options.sharedBackend : onednn::makeBackend();
     for (const Value& tap : options.taps)
         addOutputFor(graph_, tap, nameOfValue(graph_, tap));
     for (const Node& node : graph_.nodes())
         names_[node.id] = node.name;
+    std::optional<Graph> open = graph_;
     feed_ = makeFeed(graph_, builtinOperators(), options.inputs);
 
     const Stopwatch clock;
@@ -65,9 +86,28 @@ Session::Session(Graph graph, const SessionOptions& options)
     moved_ = inlineModules(graph_);
     if (options.gradients)
         adoptGradientRequest(*options.gradients);
-    dropWhatCannotRun(options.asFarAsValid);
-    setPhase(settings_.phase);
+    try {
+        dropWhatCannotRun(options.asFarAsValid);
+    } catch (const Error& error) {
+        if (!feed_.assumedDims.empty() && isSoundWhileOpen(*open))
+            rethrowNamingDims(error, feed_.assumedDims);
+        throw;
+    }
+    open.reset(); // It would keep each weight from being freed once that is packed.
+    namingAssumedLengths([this] { setPhase(settings_.phase); });
     compiled_.at(settings_.phase).compileNs = clock.elapsedNs();
+}
+
+template <class Action>
+void Session::namingAssumedLengths(const Action& action) {
+    try {
+        action();
+    } catch (const Error& error) {
+        // What folding or a run finds is seldom due to a size of 1.
+        if (std::ranges::any_of(feed_.assumedDims, [](const auto& dim) { return dim.second != 1; }))
+            rethrowNamingDims(error, feed_.assumedDims);
+        throw;
+    }
 }
 
 void Session::adoptGradientRequest(GradientRequest request) {
@@ -175,7 +215,7 @@ void Session::setPhase(Phase phase) {
 
 void Session::run(std::size_t sample, RunTrace* trace) {
     latestSample_ = sample % feed_.samples.size();
-    run(feed_.samples[latestSample_], trace);
+    namingAssumedLengths([&] { run(feed_.samples[latestSample_], trace); });
 }
 
 void Session::run(const InputValues& inputs, RunTrace* trace) {
