@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/dump.h"
+#include "engine/ir/hoisting.h"
 #include "engine/ir/modules.h"
 #include "engine/ir/topology.h"
 #include "engine/ir/type_outline.h"
@@ -231,6 +232,13 @@ void cutAt(Graph& graph, const std::vector<Value>& values) {
         for (NodeId module = cut.node(value.node).parent; module != topLevel;
              module = cut.node(module).parent)
             opened.insert(module);
+    }
+    for (const NodeId output : outputs) {
+        for (const Node* sink = &cut.node(output); sink && sink->wire(0);) {
+            const Value value = *sink->wire(0);
+            hoistOutOfBranches(cut, sink->id);
+            sink = cut.node(value.node).is("Module") ? bodyOutputOf(cut, value) : nullptr;
+        }
     }
     for (bool shrinks = true; shrinks;) {
         keepOnly(cut, neededBy(cut, outputs));

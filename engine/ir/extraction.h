@@ -11,7 +11,7 @@ namespace ty {
 NodeId makeOutput(Graph& graph, Value value);
 
 /// Makes these values the only outputs, in this order, and removes what they do not need, Inputs included.
-/// A Module that is cut into becomes a module of its own.
+/// A Module that is cut into becomes a module of its own. A value in a branch is then computed in every run.
 void cutAt(Graph& graph, const std::vector<Value>& values);
 
 /// A model of sibling nodes, which keep their ids. Wires that enter become Inputs with their inferred types.

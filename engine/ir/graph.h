@@ -57,6 +57,12 @@ inline bool isParameter(WeightRole role) {
 struct Weight {
     Tensor tensor;
     WeightRole role = WeightRole::Constant;
+    std::string parameter; ///< What PyTorch called it, where an imported file says.
+
+    /// Why an imported weight might not train as it did at home. Training refuses until someone freezes or
+    /// unfreezes it.
+    std::string doubt;
+
     bool operator==(const Weight&) const = default;
 };
 

@@ -10,6 +10,7 @@
 namespace ty {
 
 bool lowerEinsum(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool putStepsFirst(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool widenHalfLayers(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool joinQuantised(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool spellOutQLinear(Graph& graph, const Registry& registry, const Analysis& analysis);
@@ -20,6 +21,7 @@ bool multiplyQuantised(Graph& graph, const Registry& registry, const Analysis& a
 bool addBytesDirectly(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool removeIdentities(Graph& graph, const Registry& registry, const Analysis& analysis);
+bool simplifyGemm(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool foldBatchNorm(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool recogniseActivations(Graph& graph, const Registry& registry, const Analysis& analysis);
 bool recogniseNorms(Graph& graph, const Registry& registry, const Analysis& analysis);

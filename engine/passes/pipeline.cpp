@@ -20,6 +20,7 @@ bool plain(Graph& graph, const Registry& registry, const Analysis& analysis,
 constexpr std::array pipeline{
     Pass{"lowerEinsum", plain<lowerEinsum>, true},         // First, so that its transposes of weights fold.
     Pass{"widenHalfLayers", plain<widenHalfLayers>, true}, // Takes those products too.
+    Pass{"putStepsFirst", plain<putStepsFirst>},           // Before folding, which takes its first states.
     // These come before folding, which would turn quantised weights into f32.
     Pass{"spellOutQLinear", plain<spellOutQLinear>},
     Pass{"joinQuantised", plain<joinQuantised>},
@@ -30,6 +31,7 @@ constexpr std::array pipeline{
     Pass{"foldConstants", plain<foldConstants>}, // Early, so that later passes find weights bound to ports.
     Pass{"foldConstants", plain<foldConstants>}, // Again, for the shapes that only folding has shown.
     Pass{"removeIdentities", plain<removeIdentities>}, // Makes neighbours of nodes that can fold or fuse.
+    Pass{"simplifyGemm", plain<simplifyGemm>, true},   // Needs its weights bound, and lets a norm fold.
     Pass{"foldBatchNorm", plain<foldBatchNorm>, false, Optimisation::Folding},
     Pass{"recogniseNorms", plain<recogniseNorms>, false, Optimisation::Patterns},
     Pass{"recogniseActivations", plain<recogniseActivations>, false, Optimisation::Patterns},

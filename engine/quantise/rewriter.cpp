@@ -99,6 +99,7 @@ Graph preparedForQuantising(Graph graph) {
         graph.update(id, [](Node& node) { node.sizesParameters = false; });
     keepWhatOutputsNeed(graph);
     removeIdentities(graph, builtinOperators(), checkedTopLevel(graph));
+    simplifyGemm(graph, builtinOperators(), checkedTopLevel(graph));
     foldBatchNorm(graph, builtinOperators(), checkedTopLevel(graph));
     graph.removeUnusedWeights();
     return graph;

@@ -56,15 +56,20 @@ public:
         const std::int64_t units = upTo(40);
         const auto direction = pick<std::string>({"forward", "reverse", "bidirectional"});
         const bool isLstm = tosses();
-        const std::string layer = add(isLstm ? "LSTM" : "GRU", input(extents),
-                                      std::format("hidden_size={}; direction={}{}", units, direction,
-                                                  isLstm ? "" : "; linear_before_reset=1"));
+        const bool isBatchFirst = tosses();
+        const std::string layer =
+            add(isLstm ? "LSTM" : "GRU", input(extents),
+                std::format("hidden_size={}; direction={}; layout={}{}", units, direction, int{isBatchFirst},
+                            isLstm ? "" : "; linear_before_reset=1"));
         const std::int64_t directions = direction == "bidirectional" ? 2 : 1;
         bindDrawn(layer, biasPort, {directions, units * (isLstm ? 8 : 6)}, -1, 1);
         Texts outputs{layer};
         for (int state = 0; state < (isLstm ? 2 : 1); ++state) {
             if (tosses())
-                bindDrawn(layer, firstStatePort + state, {directions, extents[1], units}, -1, 1);
+                bindDrawn(layer, firstStatePort + state,
+                          isBatchFirst ? Extents{extents[0], directions, units}
+                                       : Extents{directions, extents[1], units},
+                          -1, 1);
             if (tosses())
                 outputs.push_back(std::format("{}:{}", layer, state + 1));
         }

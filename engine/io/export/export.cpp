@@ -14,6 +14,7 @@
 #include "engine/ir/folding.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/losses.h"
+#include "engine/passes/passes.h"
 #include "engine/passes/specialise.h"
 
 #include <algorithm>
@@ -136,6 +137,7 @@ ExportDraft draftOf(const Model& model, const Registry& registry) {
     ExportDraft draft{model.graph, &registry};
     dissolveModules(draft.graph);
     keepWhatOutputsNeed(draft.graph);
+    putStepsFirst(draft.graph, registry, {.order = draft.graph.nodeIds()});
     std::vector<NodeId> phaseNodes;
     for (const NodeId id : draft.graph.nodeIds()) {
         if (const Node& node = draft.graph.node(id); node.op == "IsTraining" && registry.find(node)) {

@@ -25,6 +25,9 @@ constexpr int maxGraphNesting = 30;
 /// Guards that do not nest repeat nodes, which a few predicates can make astronomical.
 constexpr int maxRepeats = 256;
 
+/// The Merges of one If lie close together. Looking past so many others for each would take quadratic time.
+constexpr int mostMergesPassed = 64;
+
 class OnnxGraphWriter {
 public:
     explicit OnnxGraphWriter(ExportDraft& draft) : draft_(draft) {
@@ -275,15 +278,29 @@ private:
                                             Scope& scope) const {
         std::vector<const Node*> group{&merge};
         const BranchLogic::Choice choice = logic_.choose(merge, scope.known);
-        for (const NodeId id : later) {
+        if (std::holds_alternative<int>(choice))
+            return group;
+        std::set<NodeId> dependents{merge.id};
+        auto next = later.begin();
+        int passed = 0;
+        for (const NodeId id : std::span(logic_.order()).subspan(places_.at(merge.id) + 1)) {
+            if (next == later.end() || passed == mostMergesPassed)
+                break;
             const Node& other = graph_.node(id);
-            if (std::holds_alternative<int>(choice) || !other.is("Merge") || findName({id, 0}, scope) ||
-                homeOf(id, scope) != &scope || logic_.choose(other, scope.known) != choice)
+            if (std::ranges::any_of(other.wires(),
+                                    [&](Value input) { return dependents.contains(input.node); }))
+                dependents.insert(id);
+            const bool isPending = *next == id;
+            next += isPending ? 1 : 0;
+            if (!isPending || !other.is("Merge") || findName({id, 0}, scope))
                 continue;
-            const std::set<NodeId> upstream = upstreamOf(graph_, {id});
-            if (std::ranges::none_of(group,
-                                     [&](const Node* member) { return upstream.contains(member->id); }))
+            if (!dependents.contains(id) && homeOf(id, scope) == &scope &&
+                logic_.choose(other, scope.known) == choice) {
                 group.push_back(&other);
+                dependents.insert(id);
+            } else {
+                ++passed;
+            }
         }
         return group;
     }

@@ -2,6 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/io/onnx/contrib.h"
+#include "engine/io/onnx/errata.h"
 #include "engine/io/onnx/isolation.h"
 
 #include <onnx/defs/schema.h>
@@ -29,6 +30,7 @@ std::optional<onnx::FunctionProto> bodyFor(const onnx::OpSchema& schema, const o
                                                   opset))
             fail("it has no body for these inputs");
     });
+    applyErrata(node, built);
     return built;
 }
 

@@ -71,7 +71,7 @@ Operator recurrent(Operator definition) {
     definition.category = Category::Layers;
     definition.aliases = {"Recurrent"};
     definition.help +=
-        " Its input is steps × batch × features, and its result steps × directions × batch × hidden.";
+        " Its input is batch × steps × features, and its result batch × steps × directions × hidden.";
     definition.inputs.insert(
         definition.inputs.begin(),
         {{"X"},
@@ -94,8 +94,11 @@ Operator recurrent(Operator definition) {
           .help = "The size of the state."},
          choiceAttribute("direction", "Direction", {"forward", "reverse", "bidirectional"},
                          "Each direction has its own weights."),
-         inOpsets({.first = 14}, flagAttribute("layout", "Batch first", false,
-                                               "The batch is the first axis of input, result and states.")),
+         inOpsets(
+             {.first = 14},
+             startingAs(std::int64_t{1}, flagAttribute("layout", "Batch first", false,
+                                                       "If off, the input is steps × batch × features, and "
+                                                       "the result steps × directions × batch × hidden."))),
          {.name = "activations",
           .kind = AttributeKind::TextList,
           .help = "In place of the usual sigmoid and tanh."},

@@ -72,6 +72,7 @@ double placeInInput(const std::string& mapping, const ResizedAxis& axis, double 
         return place / axis.scale;
     if (mapping == "tf_half_pixel_for_nn")
         return (place + 0.5) / axis.scale;
+    // PyTorch and ONNX Runtime align with the whole size, where ONNX's own cases keep its fraction.
     if (mapping == "align_corners")
         return output == 1 ? 0 : place * (input - 1) / (output - 1);
     if (mapping == "tf_crop_and_resize")
@@ -150,15 +151,6 @@ std::vector<ResizedAxis> resizedAxes(const NodeContext& context) {
     else
         applySizes(chosen, sizes, context.get<std::string>("keep_aspect_ratio_policy"));
 
-    for (const ResizedAxis* axis : chosen) {
-        // ONNX's reference aligns with the fractional size, and other runtimes with the whole one.
-        const double exact = axis->scale * static_cast<double>(axis->input.size());
-        if (mappingOf(context) == "align_corners" && sizes.empty() && axis->input.isKnown() &&
-            std::abs(exact - static_cast<double>(axis->output.size())) > 1e-6 * exact)
-            fail("runtimes disagree on aligning corners when a side of {} is scaled to {:.4g}; give sizes in "
-                 "place of scales",
-                 axis->input.size(), exact);
-    }
     if (mappingOf(context) == "tf_crop_and_resize") {
         const std::vector<double> region = numbersAt(context, 1);
         if (region.size() != 2 * chosen.size())

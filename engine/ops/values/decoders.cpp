@@ -120,8 +120,8 @@ void addDecoders(Registry& registry) {
         .namePrefix = "image",
         .category = Category::Strings,
         .aliases = {"DecodeImage", "DecodePng", "DecodeJpeg", "DecodeBmp", "DecodeGif"},
-        .help =
-            "Decodes the bytes of a PNG, JPEG, BMP or GIF file into u8 pixels, height × width × channels.",
+        .help = std::format("Decodes the bytes of a {} file into u8 pixels, height × width × channels.",
+                            imageFormats),
         .inputs = {{"X"}},
         .attributes = {choiceAttribute("pixel_format", "Channels", {"RGB", "BGR", "Grayscale", "Stored"},
                                        "Stored keeps the file's own channels, alpha included."),
