@@ -165,14 +165,6 @@ Node unwiredNodeFromJson(const Json& json, const TensorSource& load) {
     return node;
 }
 
-Weight weightFromJson(const Json& json, const TensorSource& load) {
-    const auto* role = std::ranges::find(roleNames, json.at("role").get<std::string>());
-    if (role == roleNames.end())
-        fail("its role is {}; it can be {}", json["role"].dump(), join(roleNames, ", "));
-    return {load(json.value("tensor", json.at("path")).get<std::string>()),
-            static_cast<WeightRole>(role - roleNames.begin())};
-}
-
 /// Reads each object of a list, and blames a fault on the object's path.
 void forEachEntry(const Json& list, const std::function<void(const Json&, const std::string& path)>& read) {
     readingJson([&] {
@@ -194,10 +186,28 @@ Json shapeToJson(const Shape& shape) { return arrayOf(shape, dimToJson); }
 
 Shape shapeFromJson(const Json& json) { return vectorOf(json, dimFromJson); }
 
+Json weightToJson(const Weight& weight) {
+    Json json{{"role", roleNames[static_cast<std::size_t>(weight.role)]}};
+    if (!weight.parameter.empty())
+        json["parameter"] = weight.parameter;
+    if (!weight.doubt.empty())
+        json["doubt"] = weight.doubt;
+    return json;
+}
+
+Weight weightFromJson(const Json& json, const Tensor& values) {
+    const auto* role = std::ranges::find(roleNames, json.at("role").get<std::string>());
+    if (role == roleNames.end())
+        fail("its role is {}; it can be {}", json["role"].dump(), join(roleNames, ", "));
+    return {values, static_cast<WeightRole>(role - roleNames.begin()), json.value("parameter", ""),
+            json.value("doubt", "")};
+}
+
 Json graphToJson(const Graph& graph, const TensorSink& store) {
     const Json weights = arrayOf(graph.weights(), [&](const auto& entry) {
         const auto& [name, weight] = entry;
-        Json json{{"path", name}, {"role", roleNames[static_cast<std::size_t>(weight.role)]}};
+        Json json{{"path", name}};
+        json.update(weightToJson(weight));
         if (const std::string key = store(name, weight.tensor); key != name)
             json["tensor"] = key;
         return json;
@@ -218,7 +228,7 @@ Graph graphFromJson(const Json& json, const TensorSource& load, const std::vecto
     forEachEntry(json.value("weights", Json::array()), [&](const Json& entry, const std::string& path) {
         if (graph.weights().contains(path))
             fail("two weights have this name");
-        graph.setWeight(path, weightFromJson(entry, load));
+        graph.setWeight(path, weightFromJson(entry, load(entry.value("tensor", path))));
     });
     forEachEntry(json["nodes"], [&](const Json& entry, const std::string& path) {
         if (graph.findNode(path))

@@ -17,6 +17,10 @@ Json realToJson(float value);
 Json shapeToJson(const Shape& shape);
 Shape shapeFromJson(const Json& json);
 
+/// All but its values.
+Json weightToJson(const Weight& weight);
+Weight weightFromJson(const Json& json, const Tensor& values);
+
 /// An object with "nodes" and "weights".
 Json graphToJson(const Graph& graph, const TensorSink& store);
 

@@ -34,7 +34,7 @@ struct Metadata {
     Annotation model;
     Annotation graph;
     std::map<std::string, Annotation> nodes;   ///< By the name of the first output.
-    std::map<std::string, Annotation> values;  ///< Of inputs and outputs.
+    std::map<std::string, Annotation> values;  ///< Of inputs, outputs and initializers.
     std::map<std::string, DeclaredType> types; ///< Of inputs and outputs, and of subgraphs' outputs.
     bool operator==(const Metadata&) const = default;
 };

@@ -5,9 +5,12 @@
 #include "engine/io/export/export.h"
 #include "engine/io/onnx/import.h"
 #include "engine/io/onnx/metadata.h"
+#include "engine/io/onnx/pytorch_parameters.h"
 #include "engine/io/onnx/stream.h"
+#include "engine/io/onnx/weight_record.h"
 #include "engine/ops/builtin.h"
 
+#include <algorithm>
 #include <onnx/onnx_pb.h>
 
 namespace ty {
@@ -28,12 +31,25 @@ Model withRealsRestored(Model model, const Registry& registry) {
     return model;
 }
 
+/// The first release kept the exporter's record in its documents, but did not act on it.
+Model withParametersRestored(Model model) {
+    if (std::ranges::all_of(model.graph.weights() | std::views::values, &std::string::empty,
+                            &Weight::parameter)) {
+        restorePyTorchParameters(model);
+        restorePaddingIndices(model);
+    }
+    return model;
+}
+
 Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress, bool isLazy) {
     ReadWeights weights;
     onnx::ModelProto proto = readOnnxFile(path, weights, progress, isLazy);
     Model model{.metadata = readOnnxMetadata(proto)};
     model.graph = importOnnx(proto, path, registry, progress, weights);
     adoptInterfaceSettings(model, registry);
+    if (!adoptWeightRecord(model))
+        restorePyTorchParameters(model);
+    restorePaddingIndices(model);
     return model;
 }
 
@@ -45,7 +61,7 @@ Model loadModel(const Path& path, const Registry& registry, const Progress& prog
     return blaming(path.string(), [&]() -> Model {
         if (extensionOf(path) == onnxExtension)
             return readOnnxModel(path, registry, progress, reading == WeightReading::WhenPacked);
-        return withRealsRestored(readDocument(readFile(path), path), registry);
+        return withParametersRestored(withRealsRestored(readDocument(readFile(path), path), registry));
     });
 }
 

@@ -3,6 +3,7 @@
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/io/safetensors.h"
+#include "engine/ir/weights.h"
 
 #include <algorithm>
 
@@ -68,7 +69,7 @@ WeightReport loadWeights(Graph& graph, const Path& path) {
             report.misfits.push_back({name, weight.tensor.type(), given.type()});
             continue;
         }
-        graph.setWeight(name, {converts ? given.convertedTo(element) : given, weight.role});
+        setWeightValues(graph, name, converts ? given.convertedTo(element) : given);
         report.matched.push_back(name);
         if (converts)
             report.converted.push_back(name);

@@ -2,6 +2,7 @@
 
 #include "engine/core/random.h"
 #include "engine/ir/topology.h"
+#include "engine/ir/weights.h"
 
 #include <algorithm>
 #include <cmath>
@@ -167,10 +168,9 @@ bool setFrozen(Graph& graph, NodeId id, bool freezes) {
         hasParameters = setFrozen(graph, child, freezes) || hasParameters;
     const Node& node = graph.node(id);
     for (int port = 0; port < node.inputCount(); ++port) {
-        if (const std::string* name = node.boundWeight(port);
-            name && isParameter(graph.weights().at(*name).role)) {
-            graph.setWeight(*name, {*graph.boundTensor(node, port),
-                                    freezes ? WeightRole::Frozen : WeightRole::Trainable});
+        if (const std::string* name = weightReadAt(graph, node, port);
+            name && mayBeTrained(graph.weights().at(*name))) {
+            setWeightRole(graph, *name, freezes ? WeightRole::Frozen : WeightRole::Trainable);
             hasParameters = true;
         }
     }
@@ -182,9 +182,9 @@ bool isFrozen(const Graph& graph, NodeId id) {
     ids.push_back(id);
     std::set<WeightRole> roles;
     for (const NodeId member : ids) {
-        for (const Source& source : graph.node(member).inputs) {
-            if (const auto* binding = std::get_if<Binding>(&source))
-                roles.insert(graph.weights().at(binding->weight).role);
+        for (int port = 0; port < graph.node(member).inputCount(); ++port) {
+            if (const std::string* name = weightReadAt(graph, graph.node(member), port))
+                roles.insert(graph.weights().at(*name).role);
         }
     }
     return roles.contains(WeightRole::Frozen) && !roles.contains(WeightRole::Trainable);

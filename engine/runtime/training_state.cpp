@@ -1,5 +1,7 @@
 #include "engine/runtime/training_state.h"
 
+#include "engine/ir/weights.h"
+
 #include <algorithm>
 
 namespace ty {
@@ -15,8 +17,8 @@ Variable& TrainingState::variable(const std::string& name, const Tensor& initial
 
 void TrainingState::applyTo(Graph& graph) const {
     for (const auto& [name, copy] : variables_) {
-        if (const auto weight = graph.weights().find(name); weight != graph.weights().end())
-            graph.setWeight(name, {Tensor(TensorView{copy.type, copy.values.data()}), weight->second.role});
+        if (graph.weights().contains(name))
+            setWeightValues(graph, name, Tensor(TensorView{copy.type, copy.values.data()}));
     }
 }
 

@@ -3,6 +3,7 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/parameters.h"
 #include "engine/ir/topology.h"
+#include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
 #include "engine/study/knobs.h"
 
@@ -235,17 +236,17 @@ public:
         advice.title = "Denormal numbers in " + formatCount(std::ssize(names), "weight");
         advice.reason = "They are below 1e-38 and count for nothing, but many CPUs take a hundred times "
                         "longer to multiply them.";
-        advice.remedy = {
-            "Set them to zero", RemedyReach::Model, [names](Graph& graph, RunSettings&) {
-                for (const std::string& name : names) {
-                    const Weight old = graph.weights().at(name);
-                    const auto flushed = [values = old.tensor.values<float>()](std::int64_t at) {
-                        return isDenormal(values[at]) ? 0 : values[at];
-                    };
-                    graph.setWeight(
-                        name, {Tensor::generate(ElementType::F32, old.tensor.extents(), flushed), old.role});
-                }
-            }};
+        advice.remedy = {"Set them to zero", RemedyReach::Model, [names](Graph& graph, RunSettings&) {
+                             for (const std::string& name : names) {
+                                 const Weight old = graph.weights().at(name);
+                                 const auto flushed = [values = old.tensor.values<float>()](std::int64_t at) {
+                                     return isDenormal(values[at]) ? 0 : values[at];
+                                 };
+                                 setWeightValues(
+                                     graph, name,
+                                     Tensor::generate(ElementType::F32, old.tensor.extents(), flushed));
+                             }
+                         }};
         add(advice);
     }
 

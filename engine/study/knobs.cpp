@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/analysis.h"
 #include "engine/ir/attribute_edits.h"
+#include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
 
 #include <algorithm>
@@ -61,7 +62,7 @@ void setKnob(Graph& graph, const std::string& name, const std::string& value) {
     if (const auto found = graph.weights().find(name); found != graph.weights().end()) {
         if (!isOneNumber(found->second.tensor))
             fail("{} is {}, not one number", name, toString(found->second.tensor.type()));
-        return graph.setWeight(name, {withNumber(found->second.tensor, value), found->second.role});
+        return setWeightValues(graph, name, withNumber(found->second.tensor, value));
     }
     const std::size_t dot = name.rfind('.');
     const Node* node = dot == std::string::npos ? nullptr : graph.findNode(name.substr(0, dot));

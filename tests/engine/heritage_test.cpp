@@ -134,7 +134,7 @@ private slots:
             Graph trained = sketch.graph;
             session.training().applyTo(trained);
             QVERIFY(isNear(trained.weights().at("it.running_mean").tensor, {0.25}));
-            QVERIFY(isNear(trained.weights().at("it.running_var").tensor, {1.025}));
+            QVERIFY(isNear(trained.weights().at("it.running_var").tensor, {1.066667}));
         }
     }
 

@@ -1,6 +1,8 @@
 #include "engine/core/random.h"
 #include "engine/io/model_file.h"
+#include "engine/io/onnx/metadata.h"
 #include "engine/io/onnx/stream.h"
+#include "engine/io/onnx/weight_record.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
@@ -26,7 +28,10 @@ class OnnxStreamTest : public QObject {
     static Outcome parsed(const std::string& bytes) {
         return outcomeOf([&] {
             onnx::ModelProto model = parseOnnxModel(bytes);
-            return importOnnx(model, {}, builtinOperators());
+            Model imported{.metadata = readOnnxMetadata(model)};
+            imported.graph = importOnnx(model, {}, builtinOperators());
+            adoptWeightRecord(imported);
+            return imported.graph;
         });
     }
 

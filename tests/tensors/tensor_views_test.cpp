@@ -96,7 +96,8 @@ private slots:
         const PlanFacts plan = driver.results().plan.value_or(PlanFacts());
         QVERIFY(plan.hasOwnStatistics);
         QCOMPARE(plan.primitivesCreated, 0);
-        QTRY_COMPARE(driver.shownText(), "-1 1"); // With no momentum, the statistics are now that batch's.
+        // With no momentum, the statistics are now that batch's mean and unbiased variance.
+        QTRY_COMPARE(driver.shownText(), "-0.70710677 0.70710677");
         QVERIFY(driver.document().graph() == sketch.graph && driver.document().history().isClean());
     }
 

@@ -7,6 +7,7 @@
 #include "engine/ir/modules.h"
 #include "engine/ir/parameters.h"
 #include "engine/ir/shared_weights.h"
+#include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/interface.h"
 #include "widgets/model/loop_edits.h"
@@ -200,7 +201,7 @@ void typeWeight(Document& document, const std::string& name, std::string_view te
         fail("{} holds {}, not {}", name, nameOf(old.tensor.element()), nameOf(typed.element()));
     if (typed.extents().empty() || old.role != WeightRole::Constant)
         typed = blaming(name, [&] { return inShapeOf(old.tensor, typed); });
-    document.edit(titled("set", name), [&](Model& model) { model.graph.setWeight(name, {typed, old.role}); });
+    document.edit(titled("set", name), [&](Model& model) { setWeightValues(model.graph, name, typed); });
 }
 
 void toggleFrozen(Document& document) {

@@ -2,6 +2,7 @@
 
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
+#include "engine/ir/weights.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/model/setting_edits.h"
 #include "widgets/tensors/tensor_index.h"
@@ -41,7 +42,7 @@ void typeWeightElement(Document& document, const std::string& name, std::int64_t
         std::ranges::copy(typed.bytes(), data + offset * typed.bytes().size());
     });
     document.edit("set " + toQt(name).replace('&', "&&") + formatIndex(changed.extents(), offset),
-                  [&](Model& model) { model.graph.setWeight(name, {changed, old.role}); });
+                  [&](Model& model) { setWeightValues(model.graph, name, changed); });
 }
 
 } // namespace ty::ui

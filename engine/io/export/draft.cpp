@@ -104,8 +104,6 @@ void bypass(Graph& graph, const std::vector<NodeId>& identities) {
     }
 }
 
-bool isImported(const Node& node) { return !std::ranges::all_of(node.outputs, &std::string::empty); }
-
 std::int64_t integerOr(const Node& node, std::string_view name, std::int64_t fallback) {
     const auto* stated = attributeOf<std::int64_t>(node, name);
     return stated ? *stated : fallback;

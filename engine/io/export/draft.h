@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/ir/imported.h"
 #include "engine/ir/type_outline.h"
 
 /// A graph on its way to ONNX. Rewrites keep the ids of the values that others read, so what the outline says
@@ -36,9 +37,6 @@ struct ExportDraft {
     void setAttribute(NodeId id, const std::string& name, Attribute value);
     void warn(const Node& node, std::string_view message);
 };
-
-/// Whether it came from an ONNX file, rather than from the palette.
-bool isImported(const Node& node);
 
 /// The node's whole-number attribute, or the fallback.
 std::int64_t integerOr(const Node& node, std::string_view name, std::int64_t fallback);

@@ -9,6 +9,7 @@
 #include "engine/io/onnx/metadata.h"
 #include "engine/io/onnx/tensor.h"
 #include "engine/io/onnx/types.h"
+#include "engine/io/onnx/weight_record.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/folding.h"
@@ -276,7 +277,7 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
     }
     checkOnnxModel(model.proto, model.large);
     foldModulesIntoFunctions(model.proto, source, std::move(written.origins));
-    writeOnnxMetadata(model.proto, metadata, draft.graph);
+    writeOnnxMetadata(model.proto, withWeightRecord(source, draft.graph), draft.graph);
     model.warnings = std::move(draft.warnings);
     return model;
 }

@@ -144,7 +144,7 @@ void writeOnnxFile(const Path& path, onnx::ModelProto model, const Initializers&
         const std::string name = companionName(file, large, externalDataSuffix);
         const FilePieces data = moveToDataFile(model, initializers, name);
         requireOneMessage();
-        replaceFile(fileBeside(file, name), data.views);
+        replaceFile(fileBeside(file, name), data.views, file);
         pieces = piecesOfModel(model, {}, kept);
     }
     replaceFile(path, pieces.views);

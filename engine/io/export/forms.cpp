@@ -11,7 +11,7 @@ namespace ty {
 namespace {
 
 /// They change only the gradients.
-constexpr std::array trainingAttributes{"propagate_back", "weight_penalty", "bias_penalty"};
+constexpr std::array trainingAttributes{"propagate_back", "weight_penalty", "bias_penalty", "padding_index"};
 
 int requireRank(const ExportDraft& draft, const Node& node) {
     const std::optional<int> rank = draft.rankAt(node, 0);

@@ -90,7 +90,7 @@ public:
         wiring_.connectAll();
         graph_.removeUnusedWeights();
         verify(graph_);
-        assignWeightRoles(graph_, registry_);
+        assignWeightRoles(graph_, registry_, model_.producer_name() == "pytorch");
         return std::move(graph_);
     }
 

@@ -12,7 +12,8 @@
 namespace ty {
 namespace {
 
-constexpr std::array interfaceSettings{"resize", "scale", "mean", "deviation", "classes", "entries"};
+constexpr std::array interfaceSettings{"resize",  "scale",   "mean",    "deviation",
+                                       "classes", "entries", "columns", "label"};
 
 std::string settingsKeyOf(const Node& node) {
     return std::format("tensoryard.{}:{}", lowerCase(node.op), interfaceName(node));
@@ -122,6 +123,14 @@ Metadata readOnnxMetadata(onnx::ModelProto& proto) {
         metadata.types.emplace(validUtf8(value.name()), declaredTypeOf(value.type()));
     };
     std::ranges::for_each(proto.graph().input(), noteValue);
+    // PyTorch's exporter says there what each initializer was made from.
+    std::set<std::string_view> initializers;
+    for (const onnx::TensorProto& initializer : proto.graph().initializer())
+        initializers.insert(initializer.name());
+    for (const onnx::ValueInfoProto& value : proto.graph().value_info()) {
+        if (initializers.contains(value.name()))
+            noteAnnotation(value, value.name(), metadata.values);
+    }
     forEachOnnxGraph(*proto.mutable_graph(), [&](const onnx::GraphProto& graph) {
         std::ranges::for_each(graph.output(), noteValue);
         for (const onnx::NodeProto& node : graph.node()) {

@@ -129,7 +129,7 @@ BackwardKernel batchNormBackward(const NodeContext& context) {
 }
 
 /// The weight behind a port, also where a module's port or an Input's default passes it on.
-Source storedStatistic(const Graph& graph, Source source) {
+Source weightBehind(const Graph& graph, Source source) {
     while (const auto* value = std::get_if<Value>(&source)) {
         if (!graph.node(value->node).is("Identity"))
             return {};
@@ -142,8 +142,9 @@ void useBatchStatistics(Graph& graph, const Registry& registry, NodeId id, Phase
     const Node norm = graph.node(id);
     const auto* mode = attributeOf<std::int64_t>(norm, "training_mode");
     // A frozen layer keeps its statistics too.
-    if (const std::string* scale = norm.boundWeight(scalePort);
-        scale && graph.weights().at(*scale).role == WeightRole::Frozen)
+    const Source scale = weightBehind(graph, norm.source(scalePort));
+    if (const auto* bound = std::get_if<Binding>(&scale);
+        bound && graph.weights().at(bound->weight).role == WeightRole::Frozen)
         phase = Phase::Inference;
     if (phase == Phase::Inference && norm.outputCount() == 1 && !(mode && *mode != 0))
         return;
@@ -152,10 +153,11 @@ void useBatchStatistics(Graph& graph, const Registry& registry, NodeId id, Phase
     for (const int output : {1, 2}) {
         const Source old = norm.source(meanPort + output - 1);
         const Value batch{id, output};
-        if (const Source stored = storedStatistic(graph, old);
-            phase == Phase::Training && stored != Source()) {
+        if (const Source stored = weightBehind(graph, old); phase == Phase::Training && stored != Source()) {
+            const Source counted = output == 2 ? norm.source(0) : Source();
             const NodeId update =
-                addHelper(graph, norm, registry.get("UpdateStatistic"), {stored, batch}, momentum).node;
+                addHelper(graph, norm, registry.get("UpdateStatistic"), {stored, batch, counted}, momentum)
+                    .node;
             graph.update(update, [](Node& node) { node.outputs.clear(); });
         }
         if (readers.of(batch).empty())
@@ -245,24 +247,36 @@ Operator batchStatisticsNorm() {
     return definition;
 }
 
-/// momentum × input 0 + (1 − momentum) × input 1
+Kernel movingAverageKernel(const NodeContext& context) {
+    constexpr int dataPort = 2;
+    const double kept = context.real("momentum");
+    double share = 1 - kept;
+    if (context.has(dataPort)) {
+        const double count = ChannelWalk{splitAtAxis(context.extents(dataPort), 1)}.count();
+        if (count < 2) // One value says nothing of a variance.
+            return [](const KernelBuffers&) {};
+        share *= count / (count - 1);
+    }
+    return [=, old = context.element(0), batch = context.element(1),
+            count = context.extents(0)[0]](const KernelBuffers& buffers) {
+        for (std::int64_t at = 0; at < count; ++at)
+            storeElement(old, buffers.outputs[0], at,
+                         kept * loadElement(old, buffers.inputs[0], at) +
+                             share * loadElement(batch, buffers.inputs[1], at));
+    };
+}
+
+/// momentum × input 0 + (1 − momentum) × input 1. Given the norm's data too, input 1 is a variance, and is
+/// made unbiased first, as PyTorch stores it.
 Operator movingAverage() {
     return {
         .type = "MovingAverage",
         .domain = std::string(ownDomain),
-        .inputs = {{"old"}, {"batch"}},
+        .inputs = {{"old"}, {"batch"}, optionalPort({"data"})},
         .attributes = {realAttribute("momentum", "", 0, {})},
         .takes = {.halves = true},
         .infer = [](const NodeContext& context) { return Types{context.type(0)}; },
-        .kernel = [](const NodeContext& context) -> Kernel {
-            return [old = context.element(0), batch = context.element(1), count = context.extents(0)[0],
-                    momentum = double{context.real("momentum")}](const KernelBuffers& buffers) {
-                for (std::int64_t at = 0; at < count; ++at)
-                    storeElement(old, buffers.outputs[0], at,
-                                 std::lerp(loadElement(batch, buffers.inputs[1], at),
-                                           loadElement(old, buffers.inputs[0], at), momentum));
-            };
-        },
+        .kernel = movingAverageKernel,
         .gradient = refuseGradientOfStatistics,
         .stepKind = "statistics",
         .isInternal = true,
@@ -279,6 +293,7 @@ void addBatchNorm(Registry& registry) {
     Operator update = movingAverage();
     update.type = "UpdateStatistic";
     update.outputs.clear();
+    update.unreadPorts = {2};
     registry.add(std::move(update));
 }
 

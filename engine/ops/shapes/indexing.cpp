@@ -30,6 +30,26 @@ Picker gatherPicker(const NodeContext& context) {
         };
 }
 
+/// As in PyTorch's Embedding, one slice may be kept from learning.
+Operator withPaddingIndex(Operator gather) {
+    gather.attributes.push_back({.name = "padding_index",
+                                 .label = "Padding index",
+                                 .help = "The slice at this index gets no gradient. Usually empty."});
+    gather.backward = [whole = gather.backward](const NodeContext& context) -> BackwardKernel {
+        const auto* padding = context.find<std::int64_t>("padding_index");
+        if (!padding)
+            return whole(context);
+        const AxisSplit split = splitAtAxis(context.extents(0), axisOf(context));
+        return [kernel = whole(context), split, index = resolveIndex(*padding, split.length),
+                element = context.element()](const BackwardBuffers& buffers) {
+            kernel(buffers);
+            for (std::int64_t line = 0; buffers.gradients[0] && line < split.lineCount(); ++line)
+                storeElement(element, buffers.gradients[0], split.offset(line, index), 0);
+        };
+    };
+    return gather;
+}
+
 template <class Walk>
 Picker walkPicker(const NodeContext& context) {
     return [walk = Walk(context)](auto inputs, const TakeRun& take) { walk.run(inputs[1], take); };
@@ -38,7 +58,7 @@ Picker walkPicker(const NodeContext& context) {
 } // namespace
 
 void addIndexing(Registry& registry) {
-    registry.add(picking(
+    registry.add(withPaddingIndex(picking(
         {
             .type = "Gather",
             .title = "Gather",
@@ -50,7 +70,7 @@ void addIndexing(Registry& registry) {
             .attributes = {axisAttribute(0)},
             .infer = inferGather,
         },
-        gatherPicker));
+        gatherPicker)));
     registry.add(picking(
         {
             .type = "GatherElements",

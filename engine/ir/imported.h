@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/ir/graph.h"
+
+#include <algorithm>
+
+namespace ty {
+
+/// Only an imported file gives values names of their own.
+inline bool isImported(const Node& node) { return !std::ranges::all_of(node.outputs, &std::string::empty); }
+
+inline bool hasImportedNodes(const Graph& graph) { return std::ranges::any_of(graph.nodes(), isImported); }
+
+} // namespace ty
