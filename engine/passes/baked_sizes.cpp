@@ -6,6 +6,7 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/control_flow.h"
 #include "engine/ir/topology.h"
+#include "engine/ir/weights.h"
 #include "engine/passes/repeated_constants.h"
 #include "engine/passes/size_factors.h"
 
@@ -48,8 +49,13 @@ Integers integersIn(const Tensor& tensor) {
 /// Walks the graph at the old and at the new size side by side.
 class SizeFollower {
 public:
-    SizeFollower(const Graph& before, Graph trial, Graph& result, const Registry& registry)
-        : registry_(registry), old_(analyze(before, registry)), trial_(std::move(trial)), result_(result) {}
+    SizeFollower(const Graph& before, Graph trial, Graph& result, const Registry& registry,
+                 Alternatives* alternatives)
+        : registry_(registry),
+          alternatives_(alternatives),
+          old_(analyze(before, registry)),
+          trial_(std::move(trial)),
+          result_(result) {}
 
     std::vector<BakedSize> run() && {
         const Graph unchanged = trial_; // A rewrite replaces the node in the trial.
@@ -131,7 +137,8 @@ private:
                 factors.insert(factors.end(), parts->second.begin(), parts->second.end());
         }
         const Shape& was = old_.of(node.id).outputs[0].type.shape;
-        const auto dealt = isConcrete(was) ? dealFactors(factors, toExtents(was)) : std::nullopt;
+        const auto dealt =
+            isConcrete(was) ? dealFactors(factors, toExtents(was), alternatives_) : std::nullopt;
         if (!dealt)
             return std::nullopt;
         SizeFactors axes;
@@ -267,17 +274,39 @@ private:
             extents[axis] = size.is.size();
             if (source && (source->is("Expand") || source->is("ConstantOfShape"))) {
                 rewrite(*source, source->is("Expand") ? 1 : 0, old, extents);
-            } else if (repeatConstant(trial_, inlet, axis, extents[axis])) {
-                repeatConstant(result_, inlet, axis, extents[axis]);
-                found_.push_back({inlet.node, inlet.port, true,
-                                  std::format("its constant of {} is now repeated to {}", toString(old),
-                                              toString(extents))});
+            } else {
+                growConstant(inlet, axis, old, extents);
             }
         }
         if (source)
             between.push_back(source->id);
         for (const NodeId id : between | std::views::reverse)
             analyzeNode(trial_, registry_, id, new_);
+    }
+
+    void growConstant(Inlet inlet, int axis, const Extents& old, const Extents& extents) {
+        const Node reader = trial_.node(inlet.node);
+        const Tensor* values = constantAt(reader, inlet.port);
+        const auto note = [&](std::string_view change) {
+            found_.push_back(
+                {inlet.node, inlet.port, true,
+                 std::format("its constant of {} {} {}", toString(old), change, toString(extents))});
+        };
+        // At a batch of 1, arange(batch) and zeros(batch) are the same tensor.
+        if (alternatives_ && values && countsAlong(*values, axis) &&
+            (old[axis] > 1 || alternatives_->choose("count " + reader.name, 2) == 0)) {
+            const Weight counts{Tensor::generate(values->element(), extents, std::identity())};
+            for (Graph* graph : {&trial_, &result_})
+                graph->bind(inlet, reader.name + ".samples", counts);
+            note("now counts the samples in");
+        } else if (repeatConstant(trial_, inlet, axis, extents[axis])) {
+            repeatConstant(result_, inlet, axis, extents[axis]);
+            note("is now repeated to");
+        } else if (alternatives_ && old[axis] == 1) {
+            analyzeNode(trial_, registry_, expandAt(trial_, inlet, extents), new_);
+            expandAt(result_, inlet, extents);
+            note("is now expanded to");
+        }
     }
 
     /// A Constant that others read too stays as it is for them.
@@ -376,6 +405,7 @@ private:
     }
 
     const Registry& registry_;
+    Alternatives* alternatives_; ///< May be null.
     Analysis old_;
     Analysis new_;
     Graph trial_; ///< At the new size, with the axes that were open closed.
@@ -389,12 +419,15 @@ private:
 
 } // namespace
 
-std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry) {
+std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry,
+                                        Alternatives* alternatives) {
     Graph oldTrial = before;
     Graph newTrial = after;
     if (!closeOpenAxes(oldTrial, newTrial))
         return {};
-    return SizeFollower(oldTrial, std::move(newTrial), after, registry).run();
+    bindInputDefaults(oldTrial);
+    bindInputDefaults(newTrial);
+    return SizeFollower(oldTrial, std::move(newTrial), after, registry, alternatives).run();
 }
 
 std::string describe(const Graph& graph, const BakedSize& baked) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/analysis.h"
+#include "engine/passes/alternatives.h"
 
 /// A model that was exported for one input size has that size in its constants.
 namespace ty {
@@ -15,7 +16,9 @@ struct BakedSize {
 
 /// `after` is `before` with other shapes on its Inputs. Rewrites the targets and the repeated constants in it
 /// wherever each new size can be traced to its axis, and lists those and the other constants, in order.
-std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry);
+/// With `alternatives` it also rewrites those that cannot be traced, which the caller must verify by a run.
+std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry,
+                                        Alternatives* alternatives = nullptr);
 
 /// "flatten: its target [1, 512] is now [4, 512]"
 std::string describe(const Graph& graph, const BakedSize& baked);

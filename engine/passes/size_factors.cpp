@@ -1,13 +1,37 @@
 #include "engine/passes/size_factors.h"
 
+#include "engine/core/text.h"
+
 #include <algorithm>
+#include <format>
 #include <numeric>
 
 namespace ty {
 namespace {
 
-/// `ones` were all 1, and fall between two larger axes, where the result has the axes [first, last) of 1.
-bool dealOnes(SizeFactors ones, std::size_t first, std::size_t last, std::vector<SizeFactors>& axes) {
+/// The axes that factors of 1 may join, the likeliest first. They fall between two larger axes, where the
+/// result has the axes [first, last) of 1.
+std::vector<std::size_t> placesForOnes(const SizeFactors& ones, std::size_t first, std::size_t last,
+                                       std::size_t rank, bool splitsNext) {
+    // A batch stays in front when the axes of 1 behind it come or go.
+    const bool staysFirst = first == 0 && last > 0 && ones.size() > last &&
+                            std::none_of(ones.begin() + 1, ones.end(), std::mem_fn(&SizeFactor::changes));
+    std::vector<std::size_t> places(staysFirst ? 1 : last - first);
+    std::iota(places.begin(), places.end(), first);
+    if (first < last)
+        return places;
+    if (first > 0)
+        places.push_back(first - 1);
+    // Attention merges the batch with the heads that it splits off the next axis.
+    if (last < rank)
+        places.insert(splitsNext ? places.begin() : places.end(), last);
+    return places;
+}
+
+/// `choose` picks one of so many places.
+bool dealOnes(const SizeFactors& ones, std::size_t first, std::size_t last, bool splitsNext,
+              const std::function<std::optional<std::size_t>(std::size_t)>& choose,
+              std::vector<SizeFactors>& axes) {
     if (std::ranges::none_of(ones, &SizeFactor::changes))
         return true;
     if (ones.size() == last - first) {
@@ -15,17 +39,11 @@ bool dealOnes(SizeFactors ones, std::size_t first, std::size_t last, std::vector
             axes[axis] = {ones[axis - first]};
         return true;
     }
-    // With no axis of their own, they join a neighbour if they have only one.
-    const bool joinsNext = first == last && first == 0 && !axes.empty();
-    const bool joinsPrevious = first == last && last == axes.size() && !axes.empty();
-    // A batch stays in front when the axes of 1 behind it come or go.
-    const bool staysFirst = first == 0 && last > 0 &&
-                            std::none_of(ones.begin() + 1, ones.end(), std::mem_fn(&SizeFactor::changes)) &&
-                            ones.size() > last;
-    if (last - first != 1 && !joinsNext && !joinsPrevious && !staysFirst)
+    const std::vector<std::size_t> places = placesForOnes(ones, first, last, axes.size(), splitsNext);
+    const std::optional<std::size_t> chosen = places.size() > 1 ? choose(places.size()) : 0;
+    if (places.empty() || !chosen)
         return false;
-    std::ranges::copy_if(ones, std::back_inserter(axes[joinsPrevious ? last - 1 : first]),
-                         &SizeFactor::changes);
+    std::ranges::copy_if(ones, std::back_inserter(axes[places[*chosen]]), &SizeFactor::changes);
     return true;
 }
 
@@ -41,7 +59,8 @@ SizeFactor productOf(const SizeFactors& factors) {
     return {was, product(sizes)};
 }
 
-std::optional<std::vector<SizeFactors>> dealFactors(const SizeFactors& input, const Extents& result) {
+std::optional<std::vector<SizeFactors>> dealFactors(const SizeFactors& input, const Extents& result,
+                                                    Alternatives* alternatives) {
     if (productOf(input).was != elementCount(result) || elementCount(result) == 0)
         return std::nullopt;
     // Neighbours that stay as they are may be regrouped in any way, as 4×6 is into 8×3.
@@ -62,7 +81,17 @@ std::optional<std::vector<SizeFactors>> dealFactors(const SizeFactors& input, co
         const std::size_t first = axis;
         while (axis < result.size() && result[axis] == 1)
             ++axis;
-        if (!dealOnes({next, larger}, first, axis, axes))
+        const auto choose = [&](std::size_t count) -> std::optional<std::size_t> {
+            if (!alternatives)
+                return std::nullopt;
+            return alternatives->choose(
+                std::format("{} as {}",
+                            join(input, " ", [](const SizeFactor& one) { return std::to_string(one.was); }),
+                            toString(result)),
+                count);
+        };
+        const bool splitsNext = larger != factors.end() && axis < result.size() && result[axis] < larger->was;
+        if (!dealOnes({next, larger}, first, axis, splitsNext, choose, axes))
             return std::nullopt;
         next = larger;
         if (axis == result.size())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/core/shape.h"
+#include "engine/passes/alternatives.h"
 
 /// Tracing axes that change their size through a Reshape.
 namespace ty {
@@ -18,7 +19,9 @@ using SizeFactors = std::vector<SizeFactor>;
 SizeFactor productOf(const SizeFactors& factors);
 
 /// Deals the input's factors out to the axes of the old result. Empty where that has no single answer: a
-/// factor that changes would be split, or one that was 1 could go to either of two axes.
-std::optional<std::vector<SizeFactors>> dealFactors(const SizeFactors& input, const Extents& result);
+/// factor that changes would be split, or one that was 1 could go to either of two axes and there are no
+/// `alternatives` to choose by.
+std::optional<std::vector<SizeFactors>> dealFactors(const SizeFactors& input, const Extents& result,
+                                                    Alternatives* alternatives);
 
 } // namespace ty

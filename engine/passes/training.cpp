@@ -3,6 +3,7 @@
 
 #include "engine/passes/training.h"
 
+#include "engine/ir/topology.h"
 #include "engine/ops/losses.h"
 #include "engine/ops/rules.h"
 
@@ -31,8 +32,9 @@ std::optional<Value> scoresOf(const Graph& graph, const Registry& registry, cons
         const auto axisOf = [&](const Node& node) {
             return ops::resolveAxis(contextOf(graph, registry, analysis, node.id).integer("axis"), rank);
         };
+        const int classAxis = loss.attributes.contains("axis") ? axisOf(loss) : 1;
         const bool alongOneAxis = producer.opset >= firstOpsetAlongOneAxis;
-        if (alongOneAxis ? axisOf(producer) != axisOf(loss) : rank != 2 || axisOf(loss) != 1)
+        if (alongOneAxis ? axisOf(producer) != classAxis : rank != 2 || classAxis != 1)
             return std::nullopt;
     }
     return *producer.wire(0);
@@ -113,6 +115,42 @@ bool comesFrom(const Graph& graph, Value value, std::string_view activation) {
         fail("some branches end in a {0} and others do not; give each a {0}, or a loss of its own",
              activation);
     return answers.contains(true);
+}
+
+std::optional<std::int64_t> softmaxAxisOf(const Graph& graph, Value value) {
+    constexpr int firstOpsetAlongOneAxis = 13;
+    const Node& producer = graph.node(beyondIdentities(graph, value).node);
+    if (!producer.is("Softmax") && !producer.is("LogSoftmax"))
+        return std::nullopt;
+    const auto* axis = attributeOf<std::int64_t>(producer, "axis");
+    return axis ? *axis : producer.opset < firstOpsetAlongOneAxis ? 1 : -1;
+}
+
+void leaveTrainingMode(Graph& graph) {
+    constexpr int dropoutModePort = 2;
+    const Graph original = graph;
+    const Readers readers(original);
+    for (const Node* dropout : original.nodesOf("Dropout")) {
+        // A mode that the caller feeds stays the caller's to choose.
+        const auto isFed = [&](NodeId id) {
+            return original.node(id).is("BodyInput") ||
+                   (original.node(id).is("Input") && !original.node(id).hasInput(0));
+        };
+        const Value* mode = dropout->wire(dropoutModePort);
+        if (dropout->hasInput(dropoutModePort) &&
+            !(mode && std::ranges::any_of(upstreamOf(original, {mode->node}), isFed)))
+            graph.connect({dropout->id, dropoutModePort}, {});
+    }
+    for (const Node* norm : original.nodesOf("BatchNormalization")) {
+        if (std::ranges::any_of(std::views::iota(1, norm->outputCount()),
+                                [&](int port) { return !readers.of({norm->id, port}).empty(); }))
+            continue;
+        graph.update(norm->id, [](Node& node) {
+            node.attributes.erase("training_mode");
+            node.outputs.resize(1);
+        });
+    }
+    graph.removeUnusedWeights();
 }
 
 Value sumLosses(Graph& graph, const Registry& registry) {

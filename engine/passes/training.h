@@ -9,6 +9,13 @@ namespace ty {
 /// if that depends on the branch.
 bool comesFrom(const Graph& graph, Value value, std::string_view activation);
 
+/// The axis of the Softmax or LogSoftmax that gives a value, as the node counts it. Empty if none does.
+std::optional<std::int64_t> softmaxAxisOf(const Graph& graph, Value value);
+
+/// A model that was exported in training mode drops values, and normalises by the batch, in inference too.
+/// Afterwards it does so only in the training phase. The graph may have Modules and errors.
+void leaveTrainingMode(Graph& graph);
+
 /// Max pool and ReLU commute, and after the pool the ReLU has fewer values to pass forward and backward.
 void poolBeforeRelu(Graph& graph);
 

@@ -2,7 +2,7 @@
 
 #include "engine/ir/parameters.h"
 #include "engine/ops/builtin.h"
-#include "engine/passes/baked_sizes.h"
+#include "engine/session/resizing.h"
 #include "engine/study/knobs.h"
 
 #include <algorithm>
@@ -11,6 +11,7 @@ namespace ty {
 namespace {
 
 constexpr std::size_t mostSweptPoints = 10'000;
+constexpr std::int64_t largestSweptSize = 1 << 24;
 
 std::int64_t countFrom(const std::string& text, std::int64_t most) {
     const std::int64_t count = parseNumber<std::int64_t>(text).value_or(0);
@@ -30,20 +31,19 @@ void setBatch(Contender& model, std::int64_t batch) {
             setInputShape(model.graph, input.id, shape);
         }
     }
-    followInputSizes(before, model.graph, builtinOperators());
+    resizeInputs(before, model.graph);
     model.options.inputs.batch = batch;
 }
 
 void turnTo(Contender& model, const SweepAxis& axis, const std::string& value) {
-    constexpr std::int64_t largestSize = 1 << 24;
     blaming(axis.name, [&] {
         if (axis.kind == SweepKind::Threads) {
             model.options.settings.threads = static_cast<int>(countFrom(value, maxThreads));
         } else if (axis.kind == SweepKind::Batch) {
-            setBatch(model, countFrom(value, largestSize));
+            setBatch(model, countFrom(value, largestSweptSize));
         } else if (axis.kind == SweepKind::Dimension) {
             model.options.inputs.dims.erase(axis.name);
-            applyShapes(model.graph, {.dims = {{axis.name, countFrom(value, largestSize)}}});
+            applyShapes(model.graph, {.dims = {{axis.name, countFrom(value, largestSweptSize)}}});
         } else if (axis.kind == SweepKind::Knob) {
             setKnob(model.graph, axis.name, value);
         } else if (axis.kind == SweepKind::Precision) {
@@ -65,8 +65,11 @@ Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
         if (points.size() * axis.values.size() > mostSweptPoints)
             fail("a sweep can have at most {} points", formatCount(mostSweptPoints));
         for (const std::string& value : axis.values) {
-            Contender trial{graph};
-            turnTo(trial, axis, value);
+            // A batch that the model cannot take is the fault of its own points alone.
+            if (Contender trial{graph}; axis.kind == SweepKind::Batch)
+                blaming(axis.name, [&] { countFrom(value, largestSweptSize); });
+            else
+                turnTo(trial, axis, value);
         }
         for (const SweepPoint& earlier : std::exchange(points, {})) {
             for (const std::string& value : axis.values)
@@ -81,8 +84,14 @@ void measurePoint(Contender model, const std::vector<SweepAxis>& axes, double se
     if (!point.error.empty())
         return;
     try {
-        for (std::size_t at = 0; at < axes.size(); ++at)
+        // The grader makes its own batches, the last of them smaller, from the model as it was made.
+        Contender graded = model;
+        for (std::size_t at = 0; at < axes.size(); ++at) {
             turnTo(model, axes[at], point.values[at]);
+            if (axes[at].kind != SweepKind::Batch)
+                turnTo(graded, axes[at], point.values[at]);
+        }
+        fitParameters(graded.graph, builtinOperators());
         point.hasFreshWeights = !fitParameters(model.graph, builtinOperators()).empty();
         Session session(model.graph, model.options);
         const Profile profile = session.profile(0, seconds).profile;
@@ -92,7 +101,7 @@ void measurePoint(Contender model, const std::vector<SweepAxis>& axes, double se
             point.batch = inputs.begin()->second.extents()[0];
         point.bytes = static_cast<std::int64_t>(session.plan().memory().total());
         if (grade && point.latenciesNs.empty() && !point.hasFreshWeights)
-            point.accuracy = grade(model, point.batch);
+            point.accuracy = grade(graded, point.batch);
         point.latenciesNs.push_back(profile.typicalNs(profile.latency));
     } catch (const Error& error) {
         point = {.values = point.values, .error = error.what()};
