@@ -5,6 +5,7 @@
 #include "engine/io/csv_numbers.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 namespace ty {
@@ -160,13 +161,12 @@ CsvTable numbersUnderHeadings(std::vector<CsvRow> rows, char separator, ElementT
         first = std::min(first, firstNamed);
         end = std::max(end, endNamed);
     }
-    for (CsvRow& row : rows) {
+    for (CsvRow& row : rows)
         row.cells.resize(std::min(row.cells.size(), end));
-        row.cells.erase(row.cells.begin(),
-                        row.cells.begin() + static_cast<std::ptrdiff_t>(std::min(first, row.cells.size())));
-    }
     requireEqualLengths(rows, separator);
-    CsvTable table{numbersOfCsv(rows, separator, first + 1, element)};
+    std::vector<std::size_t> columns(rows[0].cells.size() - std::min(first, rows[0].cells.size()));
+    std::iota(columns.begin(), columns.end(), first);
+    CsvTable table{numbersOfCsv(rows, separator, columns, element)};
     if (headings > 0)
         table.remark = std::format("the numbers start on line {}{}", rows[0].line,
                                    hasRowLabels ? ", after a column of row labels" : "");

@@ -49,17 +49,17 @@ std::optional<std::string> plainNumber(std::string_view cell, char decimalMark) 
 }
 
 /// A cell for a message, with where it is.
-std::string citedCell(const CsvRow& row, std::size_t index, std::size_t firstColumn) {
-    return std::format("line {}, column {}: {}", row.line, index + firstColumn,
+std::string citedCell(const CsvRow& row, std::size_t index) {
+    return std::format("line {}, column {}: {}", row.line, index + 1,
                        quoteBytes(row.cells[index].substr(0, 40)));
 }
 
 /// One cell such as 0,5 or 1.25 settles it for the whole file. 1,250 does not.
-char decimalMarkOf(const std::vector<CsvRow>& rows, char separator, std::size_t firstColumn) {
+char decimalMarkOf(const std::vector<CsvRow>& rows, char separator, std::span<const std::size_t> columns) {
     std::string doubtful;
     const char customary = separator == ';' ? ',' : '.';
     for (const CsvRow& row : rows) {
-        for (std::size_t index = 0; index < row.cells.size(); ++index) {
+        for (const std::size_t index : columns) {
             const std::string& cell = row.cells[index];
             if (cell.find_first_of(".,") == std::string::npos)
                 continue;
@@ -67,7 +67,7 @@ char decimalMarkOf(const std::vector<CsvRow>& rows, char separator, std::size_t 
             if (takesPoint != plainNumber(cell, ',').has_value())
                 return takesPoint ? '.' : ',';
             if (takesPoint && doubtful.empty() && cell.find(customary) == std::string::npos)
-                doubtful = citedCell(row, index, firstColumn);
+                doubtful = citedCell(row, index);
         }
     }
     if (!doubtful.empty())
@@ -93,26 +93,26 @@ bool storeCsvNumber(ElementType element, std::byte* data, std::int64_t index, co
 
 bool isCsvNumber(std::string_view cell) { return plainNumber(cell, '.') || plainNumber(cell, ','); }
 
-Tensor numbersOfCsv(const std::vector<CsvRow>& rows, char separator, std::size_t firstColumn,
+Tensor numbersOfCsv(const std::vector<CsvRow>& rows, char separator, std::span<const std::size_t> columns,
                     ElementType element) {
-    const char mark = decimalMarkOf(rows, separator, firstColumn);
+    const char mark = decimalMarkOf(rows, separator, columns);
     const auto store = [&](const CsvRow& row, std::size_t index, std::byte* data, std::int64_t at) {
         const std::string& cell = row.cells[index];
         const std::optional<std::string> plain = plainNumber(cell, mark);
         if (cell.empty())
-            fail("line {}, column {} is empty", row.line, index + firstColumn);
+            fail("line {}, column {} is empty", row.line, index + 1);
         if (!plain && isCsvNumber(cell))
-            fail("{} does not go with the decimal {} of other cells", citedCell(row, index, firstColumn),
+            fail("{} does not go with the decimal {} of other cells", citedCell(row, index),
                  mark == '.' ? "points" : "commas");
         if (!plain)
-            fail("{} is not a number", citedCell(row, index, firstColumn));
+            fail("{} is not a number", citedCell(row, index));
         if (!storeCsvNumber(element, data, at, *plain))
-            fail("{} is not a number that {} holds", citedCell(row, index, firstColumn), nameOf(element));
+            fail("{} is not a number that {} holds", citedCell(row, index), nameOf(element));
     };
-    return {element, {std::ssize(rows), std::ssize(rows.front().cells)}, [&](std::byte* data) {
+    return {element, {std::ssize(rows), std::ssize(columns)}, [&](std::byte* data) {
                 std::int64_t at = 0;
                 for (const CsvRow& row : rows) {
-                    for (std::size_t index = 0; index < row.cells.size(); ++index)
+                    for (const std::size_t index : columns)
                         store(row, index, data, at++);
                 }
             }};

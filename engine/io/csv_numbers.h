@@ -9,9 +9,9 @@ namespace ty {
 /// With either mark. True and false count.
 bool isCsvNumber(std::string_view cell);
 
-/// The rows are equally long, and `firstColumn` is the number that messages give their first cell. Throws
-/// Error for a cell that the type does not hold, and where the decimal mark cannot be told.
-Tensor numbersOfCsv(const std::vector<CsvRow>& rows, char separator, std::size_t firstColumn,
+/// Of these columns, which every row has. Throws Error for a cell that the type does not hold, and where the
+/// decimal mark cannot be told.
+Tensor numbersOfCsv(const std::vector<CsvRow>& rows, char separator, std::span<const std::size_t> columns,
                     ElementType element);
 
 } // namespace ty

@@ -174,7 +174,7 @@ void writeDocument(const Path& path, const Model& model, bool trustsNames) {
         const std::string name = companionName(document, {tensors.begin(), tensors.end()}, tensorsSuffix);
         json["tensors"] = name;
         if (std::error_code ignored; !trustsNames || !std::filesystem::exists(folder / name, ignored))
-            writeSafetensors(fileBeside(document, name), tensors);
+            writeSafetensors(fileBeside(document, name), tensors, document);
     }
     json.update(content);
     replaceFile(document, {dumpLevels(json, 3, ""), "\n"});

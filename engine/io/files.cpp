@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <fcntl.h>
 #include <fstream>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,8 +25,8 @@ constexpr auto followLinksVariable = "TENSORYARD_FOLLOW_LINKS";
 
 class Descriptor {
 public:
-    Descriptor(const Path& path, int flags, std::string_view action)
-        : number_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+    Descriptor(const Path& path, int flags, std::string_view action, mode_t mode = 0)
+        : number_(::open(path.c_str(), flags | O_CLOEXEC, mode)) {
         if (number_ < 0)
             failWithErrno(action);
     }
@@ -50,8 +51,11 @@ std::uint64_t sizeOfFile(const Path& path) {
 
 void writeAndFlush(const Path& path, const std::vector<std::string_view>& pieces,
                    const Path& permissionsFrom) {
-    const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, "write it");
-    if (struct stat old{}; ::stat(permissionsFrom.c_str(), &old) == 0)
+    struct stat old{};
+    const bool inherits = ::stat(permissionsFrom.c_str(), &old) == 0;
+    const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, "write it",
+                          inherits ? 0600 : 0666);
+    if (inherits)
         ::fchmod(file.number(), old.st_mode);
     for (std::string_view rest : pieces) {
         while (!rest.empty()) {
@@ -63,6 +67,17 @@ void writeAndFlush(const Path& path, const std::vector<std::string_view>& pieces
     }
     if (::fsync(file.number()) != 0)
         failWithErrno("write it");
+}
+
+/// Past the limit the system would kill a program that uses us as a library.
+void requireWithinSizeLimit(const std::vector<std::string_view>& pieces) {
+    std::uint64_t bytes = 0;
+    for (const std::string_view piece : pieces)
+        bytes += piece.size();
+    if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+        fail("cannot write it: {} is too large for the file size limit (ulimit -f) of {}",
+             formatQuantity(static_cast<double>(bytes), "B"),
+             formatQuantity(static_cast<double>(limit.rlim_cur), "B"));
 }
 
 /// Renaming over a device such as /dev/stdout would replace the device.
@@ -124,17 +139,18 @@ void readFilePart(const Path& path, std::uint64_t offset, std::span<std::byte> t
     }
 }
 
-void replaceFile(const Path& path, const std::vector<std::string_view>& pieces) {
+void replaceFile(const Path& path, const std::vector<std::string_view>& pieces, const Path& sibling) {
     std::error_code ignored;
     if (std::filesystem::is_other(path, ignored)) {
         writeToStream(path, pieces);
         return;
     }
+    requireWithinSizeLimit(pieces);
     // A link stays a link: the file that it leads to is replaced.
     const Path target = realPath(path);
     const Path draft = std::format("{}.{}.part", target.string(), ::getpid());
     try {
-        writeAndFlush(draft, pieces, target);
+        writeAndFlush(draft, pieces, std::filesystem::exists(target, ignored) ? target : sibling);
         if (::rename(draft.c_str(), target.c_str()) != 0)
             failWithErrno("write it");
     } catch (const Error&) {
@@ -143,6 +159,13 @@ void replaceFile(const Path& path, const std::vector<std::string_view>& pieces) 
     }
     // The rename must be on the disk before anything that relies on it.
     ::fsync(Descriptor(target.parent_path(), O_RDONLY | O_DIRECTORY, "open its folder").number());
+}
+
+std::string revisionOf(const Path& path) {
+    struct stat status{};
+    return ::stat(path.c_str(), &status) != 0 ? ""
+                                              : std::format("{} {} {} {}", status.st_ino, status.st_size,
+                                                            status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
 Path realPath(const Path& path) {

@@ -19,8 +19,12 @@ std::string readFileStart(const Path& path);
 /// Fills `target` from `offset` on. Throws Error when the file ends first.
 void readFilePart(const Path& path, std::uint64_t offset, std::span<std::byte> target);
 
-/// Whenever it is cut off, the path holds its old content or all of the new. Throws Error.
-void replaceFile(const Path& path, const std::vector<std::string_view>& pieces);
+/// Whenever it is cut off, the path holds its old content or all of the new. It keeps its permissions, or if
+/// it is new takes those of `sibling`, where that exists. Throws Error.
+void replaceFile(const Path& path, const std::vector<std::string_view>& pieces, const Path& sibling = {});
+
+/// Changes whenever the file is written or replaced. Empty if there is none.
+std::string revisionOf(const Path& path);
 
 /// Absolute, with links followed as far as the path exists.
 Path realPath(const Path& path);

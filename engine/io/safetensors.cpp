@@ -104,7 +104,7 @@ Tensor readSafetensor(const Path& path, const std::string& name) {
     return readWanted(path, [&](const std::string& found) { return found == name; }).at(name);
 }
 
-void writeSafetensors(const Path& path, const NamedTensors& tensors) {
+void writeSafetensors(const Path& path, const NamedTensors& tensors, const Path& sibling) {
     for (const auto& [name, tensor] : tensors) {
         if (!isElement(tensor.element()))
             fail("safetensors cannot hold a {}; use the pb format", nameOf(tensor.element()));
@@ -141,7 +141,7 @@ void writeSafetensors(const Path& path, const NamedTensors& tensors) {
     const std::uint64_t headerBytes = header.size();
     pieces[0] = asText(std::as_bytes(std::span(&headerBytes, 1)));
     pieces[1] = header;
-    replaceFile(path, pieces);
+    replaceFile(path, pieces, sibling);
 }
 
 } // namespace ty

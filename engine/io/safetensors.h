@@ -18,6 +18,7 @@ std::vector<std::string> listSafetensors(const Path& path);
 /// Reads none of the others. The name must be one that is listed.
 Tensor readSafetensor(const Path& path, const std::string& name);
 
-void writeSafetensors(const Path& path, const NamedTensors& tensors);
+/// A new file takes the permissions of `sibling`.
+void writeSafetensors(const Path& path, const NamedTensors& tensors, const Path& sibling = {});
 
 } // namespace ty

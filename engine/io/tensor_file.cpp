@@ -89,6 +89,44 @@ std::vector<std::string> listTensors(const Path& path) {
     });
 }
 
+std::map<std::string, TensorType> typesOfArrays(const Path& path) {
+    constexpr std::uintmax_t mostHeaderBytes = 4096;
+    const auto typeIn = [](std::string_view start) {
+        const NpyLayout layout = npyLayoutOf(start);
+        return TensorType{layout.element, toShape(layout.extents)};
+    };
+    return blaming(path.string(), [&]() -> std::map<std::string, TensorType> {
+        if (extensionOf(path) == ".npy") {
+            refuseWellKnownStrangers(readFileStart(path));
+            std::string start(std::min(std::filesystem::file_size(path), mostHeaderBytes), '\0');
+            readFilePart(path, 0, std::as_writable_bytes(std::span(start)));
+            return {{"", typeIn(start)}};
+        }
+        std::map<std::string, TensorType> types;
+        const auto [entries, names] = listNpz(path);
+        for (std::size_t at = 0; at < entries.size(); ++at) {
+            try {
+                types[names[at]] = typeIn(readZipEntryStart(path, entries[at]));
+            } catch (const Error&) {
+                types[names[at]] = noneType(); // Such as a note in words. Reading it says what is wrong.
+            }
+        }
+        return types;
+    });
+}
+
+void saveNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>>& arrays) {
+    blaming(path.string(), [&] {
+        std::vector<std::pair<std::string, std::string>> files;
+        files.reserve(arrays.size());
+        for (const auto& [name, tensor] : arrays)
+            files.emplace_back(name + ".npy", blaming(name, [&] {
+                                   return npyHeader(tensor).append(asText(tensor.bytes()));
+                               }));
+        writeZip(path, files);
+    });
+}
+
 void saveTensor(const Path& path, const Tensor& tensor, const std::string& name, bool asOptional) {
     blaming(path.string(), [&] {
         const std::string extension = extensionOf(path);

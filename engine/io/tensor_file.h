@@ -3,6 +3,8 @@
 #include "engine/core/tensor.h"
 #include "engine/io/files.h"
 
+#include <map>
+
 /// `.npy`, `.npz`, `.safetensors`, ONNX `.pb` and CSV files, told apart by their extension. Errors name the
 /// file.
 namespace ty {
@@ -18,6 +20,11 @@ Tensor loadTensor(const Path& path, ElementType expected = ElementType::F32, con
 
 /// The names in an `.npz` or `.safetensors` file.
 std::vector<std::string> listTensors(const Path& path);
+
+/// Of an `.npz` file's arrays by name, or of an `.npy` file's under no name. It reads only their headers.
+std::map<std::string, TensorType> typesOfArrays(const Path& path);
+
+void saveNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>>& arrays);
 
 /// In any of those formats but `.npz`.
 void saveTensor(const Path& path, const Tensor& tensor, const std::string& name, bool asOptional = false);

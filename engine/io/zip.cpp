@@ -62,6 +62,25 @@ void widenFromZip64(ZipEntry& entry, std::string_view extras) {
     }
 }
 
+std::string zipFields(std::size_t size, std::initializer_list<std::uint64_t> numbers) {
+    std::string fields;
+    for (const std::uint64_t number : numbers) {
+        if (number >> (8 * size) != 0)
+            fail("it is too large for a plain zip archive");
+        fields.append(reinterpret_cast<const char*>(&number), size);
+    }
+    return fields;
+}
+
+std::string packedPart(const Path& path, const ZipEntry& entry, std::uint64_t size) {
+    constexpr std::size_t fixedBytes = 30;
+    if (entry.method != 0 && entry.method != Z_DEFLATED)
+        fail("it is compressed by method {}, and only deflate can be read", entry.method);
+    const std::string header = zipPart(path, entry.headerOffset, fixedBytes);
+    return zipPart(path, entry.headerOffset + fixedBytes + zipField(header, 26, 2) + zipField(header, 28, 2),
+                   size);
+}
+
 std::string inflated(std::string packed, std::uint64_t bytes) {
     constexpr std::uint64_t bestRatio = 1'032;
     if (bytes / bestRatio > packed.size())
@@ -116,14 +135,48 @@ std::vector<ZipEntry> listZip(const Path& path) {
     return entries;
 }
 
+std::string readZipEntryStart(const Path& path, const ZipEntry& entry) {
+    constexpr std::uint64_t startBytes = 4096;
+    std::string packed = packedPart(path, entry, std::min(entry.packedBytes, startBytes));
+    if (entry.method != Z_DEFLATED)
+        return packed;
+    std::string start(startBytes, '\0');
+    z_stream stream{.next_in = reinterpret_cast<Bytef*>(packed.data()),
+                    .avail_in = static_cast<uInt>(packed.size()),
+                    .next_out = reinterpret_cast<Bytef*>(start.data()),
+                    .avail_out = startBytes};
+    inflateInit2(&stream, -MAX_WBITS);
+    inflate(&stream, Z_SYNC_FLUSH);
+    inflateEnd(&stream);
+    return start.substr(0, stream.total_out);
+}
+
+void writeZip(const Path& path, const std::vector<std::pair<std::string, std::string>>& files) {
+    constexpr std::uint64_t version = 20;
+    constexpr std::uint64_t namesAreUtf8 = 1U << 11U;
+    constexpr std::uint64_t firstOfJanuary1980 = 0x21;
+    std::string archive;
+    std::string directory;
+    for (const auto& [name, content] : files) {
+        const std::uint64_t checksum =
+            crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size());
+        const std::string common = zipFields(2, {version, namesAreUtf8, 0, 0, firstOfJanuary1980}) +
+                                   zipFields(4, {checksum, content.size(), content.size()}) +
+                                   zipFields(2, {name.size(), 0});
+        directory.append("PK\1\2")
+            .append(zipFields(2, {version}))
+            .append(common)
+            .append(zipFields(2, {0, 0, 0}));
+        directory.append(zipFields(4, {0, archive.size()})).append(name);
+        archive.append("PK\3\4").append(common).append(name).append(content);
+    }
+    replaceFile(path, {archive, directory,
+                       "PK\5\6" + zipFields(2, {0, 0, files.size(), files.size()}) +
+                           zipFields(4, {directory.size(), archive.size()}) + zipFields(2, {0})});
+}
+
 std::string readZipEntry(const Path& path, const ZipEntry& entry) {
-    constexpr std::size_t fixedBytes = 30;
-    if (entry.method != 0 && entry.method != Z_DEFLATED)
-        fail("it is compressed by method {}, and only deflate can be read", entry.method);
-    const std::string header = zipPart(path, entry.headerOffset, fixedBytes);
-    std::string content =
-        zipPart(path, entry.headerOffset + fixedBytes + zipField(header, 26, 2) + zipField(header, 28, 2),
-                entry.packedBytes);
+    std::string content = packedPart(path, entry, entry.packedBytes);
     if (entry.method == Z_DEFLATED)
         content = inflated(std::move(content), entry.bytes);
     if (crc32_z(0, reinterpret_cast<const Bytef*>(content.data()), content.size()) != entry.checksum)

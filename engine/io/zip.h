@@ -4,7 +4,8 @@
 
 #include <cstdint>
 
-/// Reads single files out of a zip archive, Zip64 included, without reading the rest. Throws Error.
+/// Reads single files out of a zip archive, Zip64 included, without reading the rest, and writes plain
+/// archives. Throws Error.
 namespace ty {
 
 struct ZipEntry {
@@ -18,6 +19,12 @@ struct ZipEntry {
 
 std::vector<ZipEntry> listZip(const Path& path);
 std::string readZipEntry(const Path& path, const ZipEntry& entry);
+
+/// Its first few thousand bytes, unchecked.
+std::string readZipEntryStart(const Path& path, const ZipEntry& entry);
+
+/// Names and contents, stored uncompressed. They may come to 4 GB.
+void writeZip(const Path& path, const std::vector<std::pair<std::string, std::string>>& files);
 
 /// Throws Error if compressed data may not grow to this size.
 void requireUnpackable(std::uint64_t bytes);

@@ -17,7 +17,8 @@ Types inferSwitch(const NodeContext& context) {
     for (const Dim& dim : predicate.shape) {
         if (dim.conflictsWith(1)) {
             failAt(1,
-                   "the predicate must be one value, not {}; put a Reduce max before it, or run at batch 1",
+                   "the predicate must be one value, not {}; a Switch sends a whole batch one way, so run at "
+                   "batch 1",
                    toString(predicate.shape));
         }
     }

@@ -50,7 +50,7 @@ std::string Profile::caveat() const {
         if (step.time.meanNs() > step.time.p90Ns)
             stalled += step.share * (1 - step.time.p90Ns / step.time.meanNs());
     }
-    if (stalled < misleadingShare)
+    if (stalled < misleadingShare || sizes.size() > 1)
         return {};
     return std::format(
         "Stalls took {:.0f}% of the time, so the machine may be busy. Trust the medians, not the shares.",

@@ -20,6 +20,11 @@ struct RouteProfile {
     Summary latency;   ///< Of the runs without timers that took it.
 };
 
+struct SizeProfile {
+    std::map<std::string, Extents> shapes; ///< By input.
+    Summary latency;
+};
+
 struct Profile {
     Summary latency;
     Summary timedLatency;
@@ -32,6 +37,7 @@ struct Profile {
     std::vector<RouteProfile> routes;
     std::optional<TimedRun> latestRun;
     std::optional<TimedRun> slowestRun;
+    std::vector<SizeProfile> sizes; ///< Of a data set's samples, the commonest first.
 
     /// Then the median is one route's time, and only the mean speaks for all.
     bool hasBranches() const { return !branches.empty(); }

@@ -14,11 +14,10 @@ constexpr int profileVersion = 1;
 double toMs(double durationNs) { return durationNs / 1e6; }
 
 Json latencyToJson(const Summary& summary) {
-    return {{"median", toMs(summary.medianNs)},
-            {"p10", toMs(summary.p10Ns)},
-            {"p90", toMs(summary.p90Ns)},
-            {"mean", toMs(summary.meanNs())},
-            {"total", toMs(summary.totalNs)}};
+    return {
+        {"median", toMs(summary.medianNs)}, {"p10", toMs(summary.p10Ns)},
+        {"p90", toMs(summary.p90Ns)},       {"p99", summary.p99Ns > 0 ? Json(toMs(summary.p99Ns)) : Json()},
+        {"mean", toMs(summary.meanNs())},   {"total", toMs(summary.totalNs)}};
 }
 
 Json stepToJson(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
@@ -96,6 +95,7 @@ std::string toJson(const ProfileReport& report) {
         {"switches", Json::array()},
         {"loops", Json::array()},
         {"paths", Json::array()},
+        {"sizes", Json::array()},
     };
     for (const StepProfile& step : report.profile.steps)
         json["steps"].push_back(stepToJson(step, report.ceilings));
@@ -109,6 +109,10 @@ std::string toJson(const ProfileReport& report) {
         json["paths"].push_back({{"path", route.title},
                                  {"runs", route.latency.count},
                                  {"latency_ms", latencyToJson(route.latency)}});
+    for (const SizeProfile& size : report.profile.sizes)
+        json["sizes"].push_back({{"shapes", size.shapes},
+                                 {"runs", size.latency.count},
+                                 {"latency_ms", latencyToJson(size.latency)}});
     if (report.ceilings)
         json["ceilings"] = ceilingsToJson(*report.ceilings);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -37,7 +37,8 @@ Summary Series::summary() const {
             percentile(values, 0.5),
             percentile(values, 0.1),
             percentile(values, 0.9),
-            runs_};
+            runs_,
+            percentile(values, 0.99)};
 }
 
 } // namespace ty

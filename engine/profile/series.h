@@ -12,6 +12,7 @@ struct Summary {
     double p10Ns = 0;
     double p90Ns = 0;
     std::int64_t runs = 0; ///< Those with a call. In a Loop, each has many.
+    double p99Ns = 0;      ///< Zero in a recording that does not have it.
 
     double callsPerRun() const {
         return runs > 0 ? static_cast<double>(count) / static_cast<double>(runs) : 0;

@@ -67,6 +67,19 @@ std::vector<std::int64_t> bestClasses(const Tensor& tensor, ScoreRow row) {
     return podium.finish();
 }
 
+bool areProbabilities(const Tensor& tensor, ScoreRow row) {
+    constexpr double roundingOfHalves = 0.02;
+    double total = 0;
+    bool areShares = isFloat(tensor.element());
+    forEachChunk(tensor, row.start, 1, row.count, [&](std::span<const double> chunk, std::int64_t) {
+        for (const double score : chunk) {
+            areShares = areShares && score >= 0 && score <= 1;
+            total += score;
+        }
+    });
+    return areShares && std::abs(total - 1) < roundingOfHalves;
+}
+
 } // namespace
 
 std::optional<Ranking> rankingOf(const Tensor& tensor, ScoreRow row) {
@@ -77,7 +90,8 @@ std::optional<Ranking> rankingOf(const Tensor& tensor, ScoreRow row) {
     std::vector<std::int64_t> indices = classes;
     for (std::int64_t& index : indices)
         index += row.start;
-    return Ranking{row, classes, elementsAt(tensor, indices, {std::ssize(indices)})};
+    return Ranking{row, classes, elementsAt(tensor, indices, {std::ssize(indices)}),
+                   areProbabilities(tensor, row)};
 }
 
 } // namespace ty

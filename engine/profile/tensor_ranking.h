@@ -18,6 +18,7 @@ struct Ranking {
     ScoreRow row;
     std::vector<std::int64_t> classes; ///< Counted from the row's start.
     Tensor scores;                     ///< Exact, in the tensor's own element type.
+    bool areProbabilities = false;     ///< The whole row is from 0 to 1, and comes to 1.
 };
 
 /// Empty for strings, and for a row that reaches outside the tensor.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/core/progress.h"
-#include "engine/quantise/sample_runner.h"
+#include "engine/session/sample_runner.h"
 
 namespace ty {
 

@@ -1,22 +1,13 @@
 #pragma once
 
-#include "engine/session/feed.h"
-#include "engine/train/data_set.h"
+#include "engine/train/sample_runs.h"
 
 namespace ty {
 
-/// What one run reads, by input name.
-using NamedInputs = std::map<std::string, Tensor>;
+/// At most `most` runs' inputs, drawn from all over a part of a data set.
+std::vector<NamedInputs> calibrationRunsOf(DataPart part, const Graph& graph, std::size_t most);
 
-struct CalibrationData {
-    std::vector<NamedInputs> runs;
-    bool hasLabels = false;
-};
-
-/// At most `most` runs' inputs, drawn evenly from a data set, a folder of images, or a folder with a .npy or
-/// .npz file for each run. Without a path, they are the samples that the graph's Inputs hold. Throws Error,
-/// naming the file.
-CalibrationData readCalibrationData(const Path& path, const Graph& graph, const DataChoices& choices,
-                                    std::size_t most);
+/// The same from the samples that the graph's Inputs hold. Throws Error if one holds none.
+std::vector<NamedInputs> calibrationRunsOf(const Graph& graph, std::size_t most);
 
 } // namespace ty

@@ -1,5 +1,6 @@
 #include "engine/quantise/quantisation.h"
 
+#include "engine/passes/training.h"
 #include "engine/quantise/rewriter.h"
 
 #include <algorithm>
@@ -15,7 +16,7 @@ constexpr std::size_t leastRunsToHoldOut = 8;
 /// Looking at every inner value is slow, and their errors vary little from run to run.
 constexpr std::size_t mostInnerRuns = 4;
 
-struct Agreement {
+struct Similarity {
     double squaredDifference = 0;
     double product = 0;
     std::array<double, 2> squares{};
@@ -51,9 +52,9 @@ std::optional<double> cosineBetween(const std::optional<Tensor>& exact, const st
         return std::nullopt;
     if (!isFloat(exact->element()))
         return *exact == *rough ? std::optional(1.0) : std::nullopt;
-    Agreement agreement;
-    agreement.add(exact->convertedTo(ElementType::F32), rough->convertedTo(ElementType::F32));
-    return agreement.cosine();
+    Similarity similarity;
+    similarity.add(exact->convertedTo(ElementType::F32), rough->convertedTo(ElementType::F32));
+    return similarity.cosine();
 }
 
 /// On the kernels that a user's runs get.
@@ -75,14 +76,14 @@ std::vector<OutputAgreement> compareOutputs(const Graph& exact, const Graph& rou
     return outputs;
 }
 
-struct InnerAgreements {
-    std::map<Value, Agreement> own;
-    std::map<NodeId, Agreement> overall;
+struct InnerSimilarities {
+    std::map<Value, Similarity> own;
+    std::map<NodeId, Similarity> overall;
 };
 
-InnerAgreements compareInnerValues(const Int8Rewriter& rewriter, const Grids& grids, const Graph& prepared,
-                                   const Graph& rough, const RunSettings& settings,
-                                   std::span<const NamedInputs> runs) {
+InnerSimilarities compareInnerValues(const Int8Rewriter& rewriter, const Grids& grids, const Graph& prepared,
+                                     const Graph& rough, const RunSettings& settings,
+                                     std::span<const NamedInputs> runs) {
     std::map<Value, Value> twins;
     SampleRunner probe(rewriter.withTwins(grids, twins),
                        {.settings = settings, .asFarAsValid = true, .isUnfused = true});
@@ -90,13 +91,13 @@ InnerAgreements compareInnerValues(const Int8Rewriter& rewriter, const Grids& gr
     std::map<Value, Value> originals;
     for (const auto& [result, twin] : twins)
         originals.emplace(twin, result);
-    InnerAgreements agreements;
+    InnerSimilarities similarities;
     for (const NamedInputs& inputs : runs.first(std::min(runs.size(), mostInnerRuns))) {
         std::map<Value, Tensor> exact;
         // A twin was added after its original, so it runs later.
         probe.run(inputs, [&](const ObservedValue& seen) {
             if (const auto twin = originals.find(seen.value); twin != originals.end())
-                agreements.own[twin->second].add(exact.at(twin->second), seen.toTensor());
+                similarities.own[twin->second].add(exact.at(twin->second), seen.toTensor());
             else if (prepared.contains(seen.value.node))
                 exact.insert_or_assign(seen.value, seen.toTensor());
         });
@@ -104,10 +105,10 @@ InnerAgreements compareInnerValues(const Int8Rewriter& rewriter, const Grids& gr
             if (const auto found = exact.find(seen.value);
                 found != exact.end() && prepared.node(seen.value.node).parent == topLevel &&
                 !prepared.node(seen.value.node).is("Constant"))
-                agreements.overall[seen.value.node].add(found->second, seen.toTensor());
+                similarities.overall[seen.value.node].add(found->second, seen.toTensor());
         });
     }
-    return agreements;
+    return similarities;
 }
 
 std::int64_t weightBytesOf(const Graph& graph) {
@@ -127,7 +128,9 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
     std::map<NodeId, std::string> names;
     for (const Node& node : graph.nodes())
         names.emplace(node.id, node.name);
-    const Graph prepared = preparedForQuantising(graph);
+    Graph inferring = graph;
+    leaveTrainingMode(inferring);
+    const Graph prepared = preparedForQuantising(inferring);
     const Int8Rewriter rewriter(prepared, names, choices);
 
     std::vector<NamedInputs> calibrating;
@@ -145,17 +148,42 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
                               .calibrationRuns = std::ssize(calibrating),
                               .heldOutRuns = std::ssize(heldOut)};
     reached(0.8);
-    InnerAgreements inner = compareInnerValues(rewriter, grids, prepared, rough, settings, judging);
+    InnerSimilarities inner = compareInnerValues(rewriter, grids, prepared, rough, settings, judging);
     for (const Int8Rewriter::Layer& layer : rewriter.layers())
         report.layers.push_back(
             {layer.layer.node.name, Int8Rewriter::formOf(layer, grids), inner.own[layer.result].error()});
-    for (const auto& [id, agreement] : inner.overall) {
+    for (const auto& [id, similarity] : inner.overall) {
         for (const NodeId origin : prepared.node(id).origins()) {
-            if (const std::optional<double> error = agreement.error(); error && names.contains(origin))
+            if (const std::optional<double> error = similarity.error(); error && names.contains(origin))
                 report.nodeErrors[names.at(origin)] = *error;
         }
     }
     return {standingForThemselves(rough), std::move(report)};
+}
+
+void measureAgreement(Quantisation& result, const Graph& original, RunSettings settings,
+                      const SampleRuns& runs, const Progress& progress) {
+    settings.phase = Phase::Inference;
+    settings.precision = Precision::F32;
+    Graph exact = original;
+    leaveTrainingMode(exact);
+    std::array runners{SampleRunner(exact, {settings}), SampleRunner(result.graph, {settings})};
+    std::vector<AgreementCounter> counters;
+    for (const Node* output : exact.nodesOf("Output"))
+        counters.emplace_back(exact, output->id);
+    for (std::size_t at = 0, count = runs.size(); at < count; ++at) {
+        const SampleRun run = runs.at(at);
+        const Session& before = runners[0].run(run.inputs);
+        const Session& after = runners[1].run(run.inputs);
+        for (std::size_t index = 0; index < counters.size(); ++index) {
+            if (const auto was = before.findOutput(index), is = after.findOutput(index); was && is)
+                counters[index].add(*was, *is, run);
+        }
+        if (progress)
+            progress(static_cast<double>(at + 1) / static_cast<double>(count));
+    }
+    for (std::size_t index = 0; index < counters.size(); ++index)
+        result.report.outputs.at(index).agreement = counters[index].agreement();
 }
 
 } // namespace ty

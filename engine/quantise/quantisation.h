@@ -4,6 +4,7 @@
 #include "engine/io/graph_json.h"
 #include "engine/quantise/calibration_data.h"
 #include "engine/session/session.h"
+#include "engine/train/agreement.h"
 
 namespace ty {
 
@@ -28,6 +29,7 @@ struct QuantisedLayer {
 struct OutputAgreement {
     std::string name;
     std::optional<double> leastCosine; ///< Over the runs. Empty if it could not be compared in all.
+    Agreement agreement;
 };
 
 /// What quantising did, and what it costs in accuracy.
@@ -53,6 +55,10 @@ struct Quantisation {
 /// There must be at least one run. Throws Error.
 Quantisation quantise(const Graph& graph, RunSettings settings, const std::vector<NamedInputs>& runs,
                       const QuantiseChoices& choices, const Progress& progress = {});
+
+/// Gives each of the report's outputs its agreement with the original, over all these runs.
+void measureAgreement(Quantisation& result, const Graph& original, RunSettings settings,
+                      const SampleRuns& runs, const Progress& progress = {});
 
 /// "static", "dynamic", "f32" or "unreached".
 std::string_view nameOf(LayerForm form);

@@ -28,16 +28,20 @@ Texts QuantisationReport::describe() const {
         return std::ranges::count(layers, form, &QuantisedLayer::form);
     };
     const std::int64_t dynamic = countOf(LayerForm::Dynamic);
-    Texts lines{std::format("{} of {} in int8{}, with {}-bit weights.", countOf(LayerForm::Static) + dynamic,
-                            formatCount(std::ssize(layers), "layer"),
-                            dynamic > 0 ? std::format(", {} of them dynamic", dynamic) : "", weightBits)};
+    Texts lines;
+    for (const OutputAgreement& output : outputs)
+        std::ranges::move(output.agreement.describe(output.name), std::back_inserter(lines));
+    lines.push_back(std::format("{} of {} in int8{}, with {}-bit weights.",
+                                countOf(LayerForm::Static) + dynamic,
+                                formatCount(std::ssize(layers), "layer"),
+                                dynamic > 0 ? std::format(", {} of them dynamic", dynamic) : "", weightBits));
     if (const std::int64_t unreached = countOf(LayerForm::Unreached); unreached > 0)
         lines.push_back(std::format("No sample reached {}, left in f32.", formatCount(unreached, "layer")));
     lines.push_back(heldOutRuns > 0 ? std::format("Calibrated on {}, and judged on {} others.",
                                                   formatCount(calibrationRuns, "sample"), heldOutRuns)
                                     : std::format("Calibrated and judged on the same {}, which flatters it.",
                                                   formatCount(calibrationRuns, "sample")));
-    for (const auto& [name, cosine] : outputs)
+    for (const auto& [name, cosine, agreement] : outputs)
         lines.push_back(
             cosine ? std::format("{} keeps a cosine of at least {:.4f} with f32.", name, *cosine)
                    : std::format(
@@ -56,8 +60,10 @@ Json toJson(const QuantisationReport& report) {
               {"outputs", Json::array()},
               {"layers", Json::array()},
               {"nodes", Json::array()}};
-    for (const auto& [name, cosine] : report.outputs)
+    for (const auto& [name, cosine, agreement] : report.outputs) {
         json["outputs"].push_back({{"name", validUtf8(name)}, {"least_cosine", numberOrNull(cosine)}});
+        addToJson(json["outputs"].back(), agreement);
+    }
     for (const auto& [name, form, ownError] : report.layers)
         json["layers"].push_back(
             {{"name", validUtf8(name)}, {"form", nameOf(form)}, {"own_error", numberOrNull(ownError)}});
@@ -72,7 +78,8 @@ QuantisationReport quantisationFromJson(const Json& json) {
                               .calibrationRuns = json.at("calibration_samples"),
                               .heldOutRuns = json.at("held_out_samples")};
     for (const Json& output : json.at("outputs"))
-        report.outputs.push_back({output.at("name"), numberIn(output.at("least_cosine"))});
+        report.outputs.push_back(
+            {output.at("name"), numberIn(output.at("least_cosine")), agreementFromJson(output)});
     for (const Json& layer : json.at("layers")) {
         const auto form =
             std::ranges::find(layerFormNames, layer.at("form").get<std::string>()) - layerFormNames.begin();

@@ -15,7 +15,7 @@ auto fieldsOf(Is<PlaneAxis> auto& m) { return std::tie(m.size, m.stride, m.block
 auto fieldsOf(Is<PlaneWindow> auto& m) { return std::tie(m.starts, m.rows, m.columns, m.keepsPeaks); }
 auto fieldsOf(Is<Planes> auto& m) { return std::tie(m.window, m.values, m.indices); }
 auto fieldsOf(Is<ScoreRow> auto& m) { return std::tie(m.start, m.count); }
-auto fieldsOf(Is<Ranking> auto& m) { return std::tie(m.row, m.classes, m.scores); }
+auto fieldsOf(Is<Ranking> auto& m) { return std::tie(m.row, m.classes, m.scores, m.areProbabilities); }
 auto fieldsOf(Is<DigestWindow> auto& m) { return std::tie(m.page, m.planes, m.ranked, m.leaf); }
 auto fieldsOf(Is<TensorDigest> auto& m) {
     return std::tie(m.extents, m.statistics, m.histogram, m.page, m.pageRange, m.planes, m.ranking,

@@ -7,9 +7,12 @@
 
 namespace ty {
 
+/// What one run reads, by input name.
+using NamedInputs = std::map<std::string, Tensor>;
+
 /// What the caller says about the inputs, by name. Anything left out is chosen for them.
 struct InputChoices {
-    std::map<std::string, Tensor> tensors;
+    NamedInputs tensors;
     std::map<std::string, Shape> shapes;
     DimSizes dims;
     std::int64_t batch = 1;                     ///< For a batch that is still open.

@@ -5,6 +5,7 @@
 #include "engine/core/text.h"
 #include "engine/io/csv.h"
 #include "engine/io/csv_cells.h"
+#include "engine/io/csv_sheet.h"
 #include "engine/io/tensor_file.h"
 #include "engine/ops/interface.h"
 #include "engine/session/feed.h"
@@ -18,10 +19,18 @@ namespace {
 constexpr std::size_t maxPictureFiles = 256;
 constexpr std::size_t maxPictureFileBytes = std::size_t{64} << 20;
 
-bool isPictureFile(const Path& path) {
-    constexpr std::array extensions{".png",  ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".tif",
-                                    ".tiff", ".bmp", ".gif",  ".ppm", ".pgm",  ".pbm",  ".pnm"};
-    return std::ranges::count(extensions, extensionOf(path)) > 0;
+/// Whatever its name. Throws Error for a picture that cannot be read, which must not be passed over.
+bool holdsPicture(const Path& path) {
+    constexpr std::array unreadable{".heic", ".heif", ".avif", ".jxl", ".jp2",
+                                    ".exr",  ".tga",  ".dcm",  ".dng"};
+    if (isPictureFile(path))
+        return true;
+    if (std::ranges::count(unreadable, extensionOf(path)) > 0)
+        fail("{}: pictures of this format cannot be read; convert it to {}", path.string(), imageFormats);
+    std::error_code ignored;
+    return extensionOf(path) != ".txt" && !isTensorFile(path) &&
+           std::filesystem::is_regular_file(path, ignored) && std::filesystem::file_size(path, ignored) > 0 &&
+           blaming(path.string(), [&] { return isImage(readFileStart(path)); });
 }
 
 bool isFolder(const Path& path) {
@@ -72,11 +81,20 @@ InputData readPictures(const std::vector<Path>& given, const Progress& progress)
     return {Tensor::fromStrings({std::ssize(files)}, files), true, join(remarks, "; ")};
 }
 
+/// An Input that names its columns takes those, wherever the header has them.
+CsvTable tableFor(const Node& input, const std::string& content) {
+    if (const auto* names = attributeOf<Texts>(input, "columns"); names && !names->empty()) {
+        if (const CsvSheet sheet(content, *names); !sheet.header().empty())
+            return {sheet.numbers(sheet.require(*names), statedElement(input))};
+    }
+    return decodeCsv(content, statedElement(input));
+}
+
 /// As samples, a table may have rows for several batches.
 InputData readCsvInput(const Path& path, const Node& input, bool asSamples) {
     const std::string content = readFile(path);
     refuseWellKnownStrangers(content);
-    const CsvTable table = decodeCsv(content, statedElement(input));
+    const CsvTable table = tableFor(input, content);
     const auto* stated = attributeOf<Shape>(input, "shape");
     if (!stated)
         return {table.values, false, table.remark};
@@ -123,14 +141,21 @@ Tensor asSamplesOf(const Node& input, const Shape& shape, const Tensor& given) {
 
 } // namespace
 
+bool isPictureFile(const Path& path) {
+    constexpr std::array extensions{".png",  ".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".tif",
+                                    ".tiff", ".bmp", ".gif",  ".ppm", ".pgm",  ".pbm",  ".pnm"};
+    return std::ranges::count(extensions, extensionOf(path)) > 0;
+}
+
 std::vector<Path> picturesInFolder(const Path& folder) {
     std::vector<Path> paths;
     std::error_code failure;
-    for (std::filesystem::recursive_directory_iterator entry(folder, failure), end; entry != end;
+    constexpr auto options = std::filesystem::directory_options::follow_directory_symlink;
+    for (std::filesystem::recursive_directory_iterator entry(folder, options, failure), end; entry != end;
          entry.increment(failure)) {
         if (entry->path().filename().string().starts_with('.'))
             entry.disable_recursion_pending();
-        else if (isPictureFile(entry->path()) && !isFolder(entry->path()))
+        else if (!isFolder(entry->path()) && holdsPicture(entry->path()))
             paths.push_back(entry->path());
     }
     if (failure)
@@ -163,6 +188,18 @@ InputData readSamples(const std::vector<Path>& paths, const Node& input, const P
             data.tensor = asSamplesOf(input, *shape, data.tensor);
     });
     return data;
+}
+
+std::vector<const Node*> otherInputsIn(const Path& file, const Graph& graph, const Node& input) {
+    if (extensionOf(file) != ".npz" && extensionOf(file) != ".safetensors")
+        return {};
+    const Texts names = listTensors(file);
+    std::vector<const Node*> inputs = graph.nodesOf("Input");
+    std::erase_if(inputs, [&](const Node* other) {
+        return other->id == input.id || other->hasInput(0) ||
+               std::ranges::count(names, interfaceName(*other)) == 0;
+    });
+    return inputs;
 }
 
 Texts readClassNames(const Path& path) {

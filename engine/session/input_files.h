@@ -13,6 +13,9 @@ struct InputData {
     std::string remark;       ///< What was left out, if anything.
 };
 
+/// By its extension.
+bool isPictureFile(const Path& path);
+
 /// By its extension, or by being a folder.
 bool isInputData(const Path& path);
 
@@ -24,6 +27,9 @@ InputData readInput(const std::vector<Path>& paths, const Node& input, const Pro
 
 /// The same, for the Input's `samples`: in its element type, and with any number of batches.
 InputData readSamples(const std::vector<Path>& paths, const Node& input, const Progress& progress = {});
+
+/// The other Inputs for which a file has arrays of their names, as a tokenizer's has for the attention mask.
+std::vector<const Node*> otherInputsIn(const Path& file, const Graph& graph, const Node& input);
 
 /// A text file with a name on each line.
 Texts readClassNames(const Path& path);

@@ -3,6 +3,7 @@
 #include "engine/core/error.h"
 #include "engine/core/size_expression.h"
 #include "engine/core/text.h"
+#include "engine/ir/analysis.h"
 #include "engine/ops/interface.h"
 #include "engine/ops/picture_axes.h"
 
@@ -209,6 +210,19 @@ ClosedDims closeOpenDims(Graph& graph, std::int64_t batch) {
         closed.merge(sizes);
     }
     return {closed, notes};
+}
+
+void rethrowNamingDims(const Error& error, const DimSizes& assumed) {
+    constexpr std::size_t mostNamed = 4;
+    const std::string options = join(assumed | std::views::take(mostNamed), " ", [](const auto& dim) {
+        const std::string option = std::format("{}={}", dim.first, dim.second);
+        return "--dim " + (option.find_first_of("[ ") == std::string::npos ? option : "'" + option + "'");
+    });
+    const std::string message = std::format(
+        "{}\nopen sizes were taken as {}; if the model needs others, set them so", error.what(), options);
+    if (const auto* blamed = dynamic_cast<const NodeError*>(&error))
+        throw NodeError(blamed->node(), message);
+    throw Error(message);
 }
 
 } // namespace ty

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/error.h"
 #include "engine/ir/graph.h"
 
 /// Gives the open dimensions of a graph's Inputs their sizes.
@@ -61,5 +62,8 @@ struct ClosedDims {
 
 /// Gives each dimension that is still open that size.
 ClosedDims closeOpenDims(Graph& graph, std::int64_t batch);
+
+/// Throws an error again, with the sizes that may be its cause and the option that sets them.
+[[noreturn]] void rethrowNamingDims(const Error& error, const DimSizes& assumed);
 
 } // namespace ty

@@ -93,6 +93,18 @@ Samples Session::measure(std::int64_t runs, std::int64_t budgetNs) {
     return samples;
 }
 
+Samples Session::measureEach(std::vector<InputValues> inputs) {
+    struct Swap {
+        std::vector<InputValues>& own;
+        std::vector<InputValues>& other;
+        ~Swap() { own.swap(other); }
+    };
+    feed_.samples.swap(inputs);
+    const Swap back{feed_.samples, inputs};
+    measuredRuns_ = 0;
+    return measure(2 * std::ssize(feed_.samples), std::numeric_limits<std::int64_t>::max());
+}
+
 Samples Session::measureOnce(std::size_t sample) {
     Samples samples;
     run(sample, &trace_);

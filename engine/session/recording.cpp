@@ -88,6 +88,7 @@ private:
             json[key] = writer.write(value);
             return *this;
         }
+        Fields& optional(const char* key, const auto& value) { return (*this)(key, value); }
     };
 
     NamedTensors& tensors_;
@@ -116,6 +117,9 @@ private:
         Fields& operator()(const char* key, auto& value) {
             blaming(key, [&] { readingJson([&] { reader.read(json.at(key), value); }); });
             return *this;
+        }
+        Fields& optional(const char* key, auto& value) {
+            return json.contains(key) ? (*this)(key, value) : *this;
         }
     };
 

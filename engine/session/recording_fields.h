@@ -26,8 +26,9 @@ void fields(Is<StepInfo> auto& m, auto& field) {
 }
 void fields(Is<Summary> auto& m, auto& field) {
     field("count", m.count)("runs", m.runs)("total_ns", m.totalNs);
-    field("median_ns", m.medianNs)("p10_ns", m.p10Ns)("p90_ns", m.p90Ns);
+    field("median_ns", m.medianNs)("p10_ns", m.p10Ns)("p90_ns", m.p90Ns).optional("p99_ns", m.p99Ns);
 }
+void fields(Is<SizeProfile> auto& m, auto& field) { field("shapes", m.shapes)("latency", m.latency); }
 void fields(Is<StepProfile> auto& m, auto& field) { field("step", m.info)("time", m.time)("share", m.share); }
 void fields(Is<Branch> auto& m, auto& field) { field("node", m.node)("port", m.port)("count", m.count); }
 void fields(Is<LoopTurns> auto& m, auto& field) {
@@ -45,7 +46,7 @@ void fields(Is<RouteProfile> auto& m, auto& field) {
 void fields(Is<Profile> auto& m, auto& field) {
     field("latency", m.latency)("timed_latency", m.timedLatency)("steps", m.steps)("switches", m.branches);
     field("loops", m.loops)("compiling_runs", m.compilingRuns)("paths", m.routes);
-    field("latest_run", m.latestRun)("slowest_run", m.slowestRun);
+    field("latest_run", m.latestRun)("slowest_run", m.slowestRun).optional("sizes", m.sizes);
 }
 void fields(Is<Moment> auto& m, auto& field) {
     field("serial", m.serial)("edit", m.edit)("latency", m.latency)("plan", m.steps);

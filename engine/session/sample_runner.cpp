@@ -1,4 +1,4 @@
-#include "engine/quantise/sample_runner.h"
+#include "engine/session/sample_runner.h"
 
 #include "engine/onednn/backend.h"
 
@@ -40,11 +40,14 @@ const Session& SampleRunner::run(const NamedInputs& inputs, const ValueVisitor& 
     InputValues values;
     for (const Node* input : graph_.nodesOf("Input")) {
         if (const auto given = inputs.find(interfaceName(*input)); given != inputs.end())
-            values[input->id] = taken[given->first] = given->second;
+            values[input->id] = taken[given->first] =
+                given->second.type().isTable() || given->second.type().isNone()
+                    ? given->second
+                    : adaptedToInput(given->second, *input);
     }
     const auto typeOf = [](const auto& entry) { return entry.second.type(); };
     if (!session_ || !std::ranges::equal(taken, options_.inputs.tensors, {}, typeOf, typeOf)) {
-        options_.inputs = {taken};
+        options_.inputs = {.tensors = taken};
         session_ = std::make_unique<Session>(graph_, options_);
     }
     InputValues all = session_->feed().samples.front();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/quantise/calibration_data.h"
 #include "engine/session/session.h"
 
 namespace ty {

@@ -47,20 +47,6 @@ bool isSoundWhileOpen(Graph graph) {
     return !outputs.empty() && !analyze(graph, builtinOperators()).hasErrors();
 }
 
-/// Throws the error that is being handled again, with the sizes that may be its cause.
-[[noreturn]] void rethrowNamingDims(const Error& error, const DimSizes& assumed) {
-    constexpr std::size_t mostNamed = 4;
-    const std::string options = join(assumed | std::views::take(mostNamed), " ", [](const auto& dim) {
-        const std::string option = std::format("{}={}", dim.first, dim.second);
-        return "--dim " + (option.find_first_of("[ ") == std::string::npos ? option : "'" + option + "'");
-    });
-    const std::string message = std::format(
-        "{}\nopen sizes were taken as {}; if the model needs others, set them so", error.what(), options);
-    if (const auto* blamed = dynamic_cast<const NodeError*>(&error))
-        throw NodeError(blamed->node(), message);
-    throw Error(message);
-}
-
 } // namespace
 
 Session::Session(Graph graph, const SessionOptions& options)

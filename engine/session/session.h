@@ -94,6 +94,9 @@ public:
     /// samples until there are `runs` in all or the time is spent. There is at least one.
     Samples measure(std::int64_t runs, std::int64_t budgetNs);
 
+    /// One run of each kind on each of these, which have the types of the feed's samples.
+    Samples measureEach(std::vector<InputValues> inputs);
+
     /// One run of each kind on this sample, after one that wakes the threads and fills the caches.
     Samples measureOnce(std::size_t sample);
 

@@ -6,8 +6,6 @@
 namespace ty {
 namespace {
 
-constexpr Both<const char*> sideNames{"the baseline", "the other model"};
-
 /// By name, and those that are left in order.
 std::vector<Both<NodeId>> pairedInputs(const Graph& before, const Graph& after) {
     std::vector<Both<NodeId>> pairs;
@@ -114,12 +112,18 @@ Session openContender(const Both<Contender>& models, int side) {
 
 Comparison compareModels(Both<Contender> models, const ComparisonChoices& choices, const Progress& progress) {
     Comparison result{.nodes = compareNodes(models[0].graph, models[1].graph)};
+    std::map<std::string, std::string> otherNames;
+    for (const auto& [from, to] : pairedInputs(models[0].graph, models[1].graph))
+        otherNames[interfaceName(models[0].graph.node(from))] = interfaceName(models[1].graph.node(to));
+    const auto progressFrom = [&](double start) -> Progress {
+        return [&progress, start](double done) { progress ? progress(start + done / 2) : void(); };
+    };
     if (const std::string obstacle = shareInputs(models); obstacle.empty())
-        compareValues(models, choices.tolerance, result);
+        compareValues(models, otherNames, choices, progressFrom(0), result);
     else
         result.notCompared.push_back(obstacle +
                                      ", so no value was compared, and each was timed on its own inputs.");
-    compareTimes(models, choices.seconds, progress, result);
+    compareTimes(models, choices.seconds, progressFrom(0.5), result);
     return result;
 }
 

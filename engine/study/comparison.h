@@ -4,6 +4,7 @@
 #include "engine/io/graph_json.h"
 #include "engine/session/session.h"
 #include "engine/study/time_ratio.h"
+#include "engine/train/agreement.h"
 
 namespace ty {
 
@@ -40,7 +41,8 @@ struct ValueComparison {
     std::string node;
     std::optional<double> error; ///< The largest difference, over the baseline's largest magnitude.
     std::optional<double> cosine;
-    std::string whyNot; ///< Why there is no error.
+    std::string whyNot;  ///< Why there is no error.
+    Agreement agreement; ///< Of an output.
 };
 
 struct Comparison {
@@ -61,6 +63,8 @@ struct Comparison {
 struct ComparisonChoices {
     double seconds = 4;
     double tolerance = 1e-4; ///< A value with a larger error has diverged.
+    std::optional<SampleRuns>
+        data; ///< For the baseline's inputs. Without, values are compared on its samples.
 };
 
 /// The second gets the baseline's inputs. Throws Error, saying which of them is at fault.

@@ -124,7 +124,10 @@ Json toJson(const Comparison& comparison) {
          {"unmatched_values", comparison.unmatchedValues},
          {"not_compared", Json::array()},
          {"nodes", Json::array()}});
-    std::ranges::transform(comparison.outputs, std::back_inserter(json["outputs"]), valueToJson);
+    for (const ValueComparison& output : comparison.outputs) {
+        json["outputs"].push_back(valueToJson(output));
+        addToJson(json["outputs"].back(), output.agreement);
+    }
     std::ranges::transform(comparison.notCompared, std::back_inserter(json["not_compared"]), validUtf8);
     for (const NodeComparison& node : comparison.nodes) {
         Json row{{"name", validUtf8(node.name)},
@@ -142,7 +145,8 @@ Comparison comparisonFromJson(const Json& json) {
     readingJson([&] {
         result.time = readCosts(json, result.costs).value_or(TimeRatio());
         result.method = json.at("method");
-        std::ranges::transform(json.at("outputs"), std::back_inserter(result.outputs), valueFrom);
+        for (const Json& output : json.at("outputs"))
+            result.outputs.emplace_back(valueFrom(output)).agreement = agreementFromJson(output);
         if (const Json& first = json.at("first_divergence"); !first.is_null())
             result.firstDivergence = valueFrom(first);
         result.comparedValues = json.at("compared_values");

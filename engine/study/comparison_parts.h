@@ -5,10 +5,14 @@
 /// The steps of compareModels. Each fills in its part of a result whose nodes are listed already.
 namespace ty {
 
+inline constexpr Both<const char*> sideNames{"the baseline", "the other model"};
+
 /// Throws Error, saying which of the two is at fault.
 Session openContender(const Both<Contender>& models, int side);
 
-void compareValues(const Both<Contender>& models, double tolerance, Comparison& result);
+/// `otherNames` has the second model's name for each of the baseline's inputs.
+void compareValues(const Both<Contender>& models, const std::map<std::string, std::string>& otherNames,
+                   const ComparisonChoices& choices, const Progress& progress, Comparison& result);
 void compareTimes(const Both<Contender>& models, double seconds, const Progress& progress,
                   Comparison& result);
 

@@ -1,3 +1,4 @@
+#include "engine/session/sample_runner.h"
 #include "engine/study/comparison_parts.h"
 
 #include <algorithm>
@@ -5,8 +6,6 @@
 
 namespace ty {
 namespace {
-
-constexpr std::size_t mostComparedSamples = 32;
 
 struct Distance {
     double difference = 0;
@@ -67,12 +66,11 @@ std::optional<std::size_t> outputNamed(const Session& session, const std::string
                                             : std::optional<std::size_t>(found - session.outputs().begin());
 }
 
-/// Returns the first sample on which one diverges, or else 0.
-std::size_t compareOutputs(const Both<Contender>& models, double tolerance, Comparison& result) {
-    Both<Session> sessions{openContender(models, 0), openContender(models, 1)};
+/// The baseline's first, and then those that only the other has.
+void listOutputs(const Both<Contender>& models, const Both<const Session*>& sessions, Comparison& result) {
     for (const int side : {0, 1}) {
-        for (const Session::Output& output : sessions[side].outputs()) {
-            const bool isShared = outputNamed(sessions[1 - side], output.name).has_value();
+        for (const Session::Output& output : sessions[side]->outputs()) {
+            const bool isShared = outputNamed(*sessions[1 - side], output.name).has_value();
             if (side == 0 || !isShared)
                 result.outputs.push_back({.name = output.name,
                                           .node = models[side].graph.node(output.node).name,
@@ -81,32 +79,62 @@ std::size_t compareOutputs(const Both<Contender>& models, double tolerance, Comp
                                                                 : "the baseline does not have it"});
         }
     }
-    std::vector<Distance> distances(sessions[0].outputs().size());
+}
+
+Both<NamedInputs> inputsOfBoth(const SampleRun& run, const std::map<std::string, std::string>& otherNames) {
+    Both<NamedInputs> inputs{run.inputs};
+    for (const auto& [name, tensor] : run.inputs) {
+        if (otherNames.contains(name))
+            inputs[1][otherNames.at(name)] = tensor;
+    }
+    return inputs;
+}
+
+/// Returns the first run in which one diverges, or else 0.
+std::size_t compareOutputs(const Both<Contender>& models,
+                           const std::map<std::string, std::string>& otherNames, const SampleRuns& runs,
+                           double tolerance, const Progress& progress, Comparison& result) {
+    Both<SampleRunner> runners{SampleRunner(models[0].graph, models[0].options),
+                               SampleRunner(models[1].graph, models[1].options)};
+    std::vector<Distance> distances;
+    std::vector<AgreementCounter> counters;
     std::optional<std::size_t> diverging;
-    for (std::size_t sample = 0; sample < std::min(sessions[0].feed().samples.size(), mostComparedSamples);
-         ++sample) {
-        for (Session& session : sessions)
-            session.look(sample);
+    for (std::size_t at = 0, count = runs.size(); at < count; ++at) {
+        progress(static_cast<double>(at) / static_cast<double>(count));
+        const SampleRun run = runs.at(at);
+        const Both<NamedInputs> inputs = inputsOfBoth(run, otherNames);
+        const auto runSide = [&](int side) {
+            return blaming(sideNames[side], [&] { return &runners[side].run(inputs[side]); });
+        };
+        const Both<const Session*> sessions{runSide(0), runSide(1)};
+        if (at == 0) {
+            listOutputs(models, sessions, result);
+            distances.resize(sessions[0]->outputs().size());
+            for (const Session::Output& output : sessions[0]->outputs())
+                counters.emplace_back(models[0].graph, output.node);
+        }
         for (std::size_t index = 0; index < distances.size(); ++index) {
             ValueComparison& output = result.outputs[index];
-            const std::optional<std::size_t> twin = outputNamed(sessions[1], output.name);
+            const std::optional<std::size_t> twin = outputNamed(*sessions[1], output.name);
             if (!twin || !output.whyNot.empty())
                 continue;
-            const Both<std::optional<Tensor>> values{sessions[0].findOutput(index),
-                                                     sessions[1].findOutput(*twin)};
-            const auto& [before, after] = values;
-            if (before && after) {
+            if (const auto before = sessions[0]->findOutput(index), after = sessions[1]->findOutput(*twin);
+                before && after) {
                 distances[index].add(*before, *after);
                 distances[index].describeIn(output, *before, *after);
+                counters[index].add(*before, *after, run);
             } else {
                 output.whyNot = "a run left it dead";
             }
             if (!output.whyNot.empty())
                 output.error = output.cosine = std::nullopt;
             if (!diverging && output.error.value_or(HUGE_VAL) > tolerance)
-                diverging = sample;
+                diverging = at;
         }
     }
+    for (std::size_t index = 0; index < counters.size(); ++index)
+        result.outputs[index].agreement =
+            result.outputs[index].whyNot.empty() ? counters[index].agreement() : Agreement();
     return diverging.value_or(0);
 }
 
@@ -119,10 +147,12 @@ public:
         Tensor tensor;
     };
 
-    ValueKeeper(const Both<Contender>& models, int side, std::size_t sample) : graph_(models[side].graph) {
+    ValueKeeper(const Both<Contender>& models, int side, const NamedInputs& inputs)
+        : graph_(models[side].graph) {
         Both<Contender> unfused = models;
         unfused[side].options.isUnfused = true;
-        openContender(unfused, side).look(sample, nullptr, this);
+        unfused[side].options.inputs = {.tensors = inputs};
+        openContender(unfused, side).look(0, nullptr, this);
     }
 
     const std::vector<Kept>& values() const { return values_; }
@@ -150,10 +180,14 @@ private:
 
 } // namespace
 
-void compareValues(const Both<Contender>& models, double tolerance, Comparison& result) {
-    const std::size_t sample = compareOutputs(models, tolerance, result);
-    const ValueKeeper before(models, 0, sample);
-    const ValueKeeper after(models, 1, sample);
+void compareValues(const Both<Contender>& models, const std::map<std::string, std::string>& otherNames,
+                   const ComparisonChoices& choices, const Progress& progress, Comparison& result) {
+    const double tolerance = choices.tolerance;
+    const SampleRuns runs = choices.data ? *choices.data : runsOf(models[0].graph, models[0].options.inputs);
+    const Both<NamedInputs> inputs = inputsOfBoth(
+        runs.at(compareOutputs(models, otherNames, runs, tolerance, progress, result)), otherNames);
+    const ValueKeeper before(models, 0, inputs[0]);
+    const ValueKeeper after(models, 1, inputs[1]);
     std::map<std::string, double> errors;
     std::int64_t added = 0;
     for (const auto& [name, node, tensor] : after.values()) {

@@ -22,6 +22,13 @@ std::string describeAccuracies(double before, double after) {
     return std::format("Accuracy goes from {:.2f}% to {:.2f}%.", 100 * before, 100 * after);
 }
 
+Texts describeAgreement(const Comparison& comparison) {
+    Texts lines;
+    for (const ValueComparison& output : comparison.outputs)
+        std::ranges::move(output.agreement.describe(output.name), std::back_inserter(lines));
+    return lines;
+}
+
 Texts describeValues(const Comparison& comparison) {
     Texts lines;
     for (const ValueComparison& output : comparison.outputs) {

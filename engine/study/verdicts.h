@@ -21,4 +21,7 @@ std::string describeAccuracies(double before, double after);
 /// A sentence for each output, for the first divergence, and for each thing that was not compared.
 Texts describeValues(const Comparison& comparison);
 
+/// How often each output keeps its top class, and the first samples that flipped.
+Texts describeAgreement(const Comparison& comparison);
+
 } // namespace ty

@@ -54,8 +54,14 @@ class ArrayChooser {
 public:
     ArrayChooser(const Path& source, const std::vector<Path>& files) : source_(source) {
         for (const Path& file : files) {
-            for (const NamedArray& array : arraysIn(file))
-                arrays_.emplace(partAndRoleOf(array.name), array);
+            for (const NamedArray& array : arraysIn(file)) {
+                auto key = partAndRoleOf(array.name);
+                if (key.first == PartName::None && files.size() > 1)
+                    key.first = partAndRoleOf(file.stem()).first; // As in train.npz and test.npz.
+                // torchvision keeps each IDX file both packed and unpacked.
+                if (!arrays_.emplace(key, array).second && !isIdxFile(file))
+                    fail("{}: it has more than one array for '{}'", source.string(), array.name);
+            }
         }
     }
 
@@ -66,10 +72,7 @@ public:
     DataPart read(PartName part, const std::vector<Node>& inputs, const std::string& label) const {
         DataPart data;
         for (const Node& input : inputs) {
-            Texts roles{interfaceName(input)};
-            if (inputs.size() == 1)
-                roles.insert(roles.end(),
-                             {"x", "images", "image", "inputs", "input", "data", "features", "arr_0"});
+            const Texts roles = arrayNamesFor(input, inputs.size() == 1);
             const bool isOnlyChoice = inputs.size() == 1 && arrays_.size() == 1;
             data.inputs.push_back(isOnlyChoice ? arrays_.begin()->second.open() : require(part, roles));
         }
@@ -77,7 +80,7 @@ public:
             data.labels = openNpyColumn(label);
         else if (!label.empty())
             data.labels = require(part, {label});
-        else if (const NamedArray* found = find(part, {"y", "labels", "label", "targets", "target", "arr_1"}))
+        else if (const NamedArray* found = find(part, arrayNamesForLabels()))
             data.labels = found->open();
         return data;
     }
@@ -105,13 +108,23 @@ private:
 
 } // namespace
 
+Texts arrayNamesFor(const Node& input, bool isOnlyInput) {
+    Texts names{interfaceName(input)};
+    if (isOnlyInput)
+        names.insert(names.end(), {"x", "images", "image", "inputs", "input", "data", "features", "arr_0"});
+    return names;
+}
+
+Texts arrayNamesForLabels() { return {"y", "labels", "label", "targets", "target", "arr_1"}; }
+
 bool isArrayFile(const Path& path) {
     const std::string extension = extensionOf(path);
     return extension == ".npy" || extension == ".npz" || extension == ".safetensors" || isIdxFile(path);
 }
 
-DataSet readArrays(const Path& source, const std::vector<Path>& files, const std::vector<Node>& inputs,
-                   const std::string& label) {
+DataSet readArrays(const Path& source, const std::vector<Path>& files, const DataRequest& request) {
+    const std::vector<Node>& inputs = request.model.inputs;
+    const std::string& label = request.choices.label;
     const ArrayChooser arrays(source, files);
     std::vector<PartName> parts{PartName::Training, PartName::None, PartName::Test, PartName::Validation};
     std::erase_if(parts, [&](PartName part) {

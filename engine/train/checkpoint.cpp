@@ -93,7 +93,7 @@ void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Gra
     ++state.updates;
 }
 
-void writeCheckpoint(const Path& path, const Checkpoint& checkpoint) {
+void writeCheckpoint(const Path& path, const Checkpoint& checkpoint, const Path& model) {
     Json header{{"format", checkpointFormat},
                 {"version", checkpointVersion},
                 {"settings", checkpoint.settings},
@@ -107,7 +107,7 @@ void writeCheckpoint(const Path& path, const Checkpoint& checkpoint) {
     tensors[headerKey] = jsonAsTensor(header);
     tensors[lossesKey] = Tensor::fromValues(ElementType::F64, {std::ssize(checkpoint.history.losses)},
                                             checkpoint.history.losses);
-    blaming(path.string(), [&] { writeSafetensors(path, tensors); });
+    blaming(path.string(), [&] { writeSafetensors(path, tensors, model); });
 }
 
 void refuseNewerCheckpoint(const Path& path) {

@@ -41,7 +41,8 @@ NamedTensors tensorsOf(const TrainingState& state);
 void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Graph& graph);
 
 /// Both throw Error, naming the file. A write that is cut off leaves the old one.
-void writeCheckpoint(const Path& path, const Checkpoint& checkpoint);
+/// A new one takes the permissions of `model`.
+void writeCheckpoint(const Path& path, const Checkpoint& checkpoint, const Path& model = {});
 Checkpoint readCheckpoint(const Path& path);
 
 /// Throws Error if a newer version wrote what is there, so that it is not replaced unasked.

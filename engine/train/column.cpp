@@ -120,13 +120,35 @@ std::string Column::placeOf(std::int64_t sample) const {
     return locate ? locate(sample) : std::format("{}: sample {}", file, sample);
 }
 
+Extents Column::shapeOf(std::int64_t sample) const {
+    if (shapes)
+        return (*shapes)[sample];
+    Extents shape = extents;
+    shape.insert(shape.begin(), 1);
+    return shape;
+}
+
 Tensor Column::gather(std::span<const std::int64_t> samples) const {
-    Extents whole = extents;
-    whole.insert(whole.begin(), std::ssize(samples));
+    Extents whole = shapeOf(samples.front());
+    const std::size_t bytes = elementCount(whole) * bytesOf(element);
+    if (samples.size() > 1)
+        whole[0] *= std::ssize(samples);
     return {element, whole, [&](std::byte* data) {
                 for (const std::int64_t sample : samples)
-                    read(sample, std::exchange(data, data + sampleBytes()));
+                    read(sample, std::exchange(data, data + bytes));
             }};
+}
+
+Tensor RememberedTensors::get(std::int64_t key, const std::function<Tensor()>& read) {
+    constexpr std::size_t mostRememberedBytes = std::size_t{512} << 20;
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = tensors_.find(key); known != tensors_.end())
+        return known->second;
+    if (!latest_ || latest_->first != key)
+        latest_ = {key, read()};
+    if (bytes_ + latest_->second.bytes().size() <= mostRememberedBytes)
+        bytes_ += tensors_.insert(*latest_).first->second.bytes().size();
+    return latest_->second;
 }
 
 Column columnOf(const Tensor& array, const std::string& file) {

@@ -5,6 +5,7 @@
 #include "engine/core/text.h"
 #include "engine/io/tensor_file.h"
 #include "engine/session/input_files.h"
+#include "engine/session/preprocessing.h"
 #include "engine/train/data_sources.h"
 
 #include <algorithm>
@@ -14,47 +15,84 @@
 namespace ty {
 namespace {
 
-/// Tables or folders of images, for training and for testing. The second may be empty.
-DataSet readParts(const Path& training, const Path& test, const std::vector<Node>& inputs,
-                  const std::string& label) {
-    if (inputs.size() != 1)
+std::vector<Path> arrayFilesIn(const Path& folder) {
+    std::vector<Path> files = entriesOf(folder);
+    std::erase_if(files,
+                  [](const Path& file) { return !isArrayFile(file) || std::filesystem::is_directory(file); });
+    return files;
+}
+
+void requireOneInput(const Path& path, const DataRequest& request) {
+    if (request.model.inputs.size() != 1)
         fail("{}: a table or images can feed one input, and the model has {}; use an .npz with an array for "
              "each",
-             training.string(), inputs.size());
+             path.string(), request.model.inputs.size());
+}
+
+/// Tables, or folders of pictures or of sample files. The second may be empty.
+DataSet readParts(const Path& first, const Path& second, const DataRequest& request) {
+    if (isCsvFile(first)) {
+        requireOneInput(first, request);
+        return readTables(first, second, request);
+    }
     DataSet data;
-    const auto read = [&](const Path& path) {
-        return isCsvFile(path) ? readCsvPart(path, label, data) : readImagePart(path, inputs[0], data);
+    const auto read = [&](const Path& folder) {
+        if (const std::vector<Path> files = arrayFilesIn(folder); !files.empty())
+            return areSampleFiles(files, request) ? readSampleFiles(files, request)
+                                                  : readArrays(folder, files, request).training;
+        requireOneInput(folder, request);
+        return readImagePart(folder, request.model.inputs[0], data);
     };
-    data.training = read(training);
-    if (!test.empty())
-        data.test = read(test);
+    data.training = read(first);
+    if (!second.empty())
+        data.test = read(second);
     return data;
 }
 
-DataSet readFolder(const Path& folder, const std::vector<Node>& inputs, const std::string& label) {
-    std::vector<Path> arrays;
+DataSet readFolder(const Path& folder, const DataRequest& request) {
+    if (const std::vector<Path> files = arrayFilesIn(folder); !files.empty())
+        return areSampleFiles(files, request) ? DataSet{readSampleFiles(files, request)}
+                                              : readArrays(folder, files, request);
     std::map<PartName, Path> parts;
+    bool hasOtherFolders = false;
     for (const Path& entry : entriesOf(folder)) {
-        if (std::filesystem::is_directory(entry) || isCsvFile(entry))
-            parts.emplace(partNamedBy(lowerCase(entry.stem().string())), entry);
-        else if (isArrayFile(entry))
-            arrays.push_back(entry);
+        const bool isFolder = std::filesystem::is_directory(entry);
+        const PartName part = partNamedBy(lowerCase(entry.stem().string()));
+        if (part != PartName::None && (isFolder || isCsvFile(entry)))
+            parts.emplace(part, entry);
+        hasOtherFolders = hasOtherFolders || (isFolder && part == PartName::None);
     }
-    if (!arrays.empty()) {
-        DataSet data = readArrays(folder, arrays, inputs, label);
-        if (const Path names = folder / "classes.txt"; std::filesystem::exists(names))
-            data.classes = readClassNames(names);
-        return data;
-    }
+    const Path tested = parts[parts.contains(PartName::Test) ? PartName::Test : PartName::Validation];
     if (parts.contains(PartName::Training))
-        return readParts(parts[PartName::Training],
-                         parts[parts.contains(PartName::Test) ? PartName::Test : PartName::Validation],
-                         inputs, label);
+        return readParts(parts[PartName::Training], tested, request);
+    if (!tested.empty() && !hasOtherFolders)
+        return readParts(tested, {}, request);
     // torchvision keeps its downloads there.
-    if (std::filesystem::is_directory(folder / "raw") &&
-        std::ranges::any_of(entriesOf(folder / "raw"), isArrayFile))
-        return readFolder(folder / "raw", inputs, label);
-    return readParts(folder, {}, inputs, label);
+    if (std::filesystem::is_directory(folder / "raw") && !arrayFilesIn(folder / "raw").empty())
+        return readFolder(folder / "raw", request);
+    return readParts(folder, {}, request);
+}
+
+DataSet readData(const Path& path, const DataRequest& request) {
+    if (!std::filesystem::exists(path))
+        fail("{}: there is no such file or folder", path.string());
+    if (std::filesystem::is_directory(path))
+        return readFolder(path, request);
+    if (isCsvFile(path))
+        return readParts(path, {}, request);
+    if (!isArrayFile(path))
+        fail(
+            "{}: data is a .csv, .npy, .npz or .safetensors file, or a folder of IDX files, arrays or images",
+            path.string());
+    return readArrays(path, {path}, request);
+}
+
+/// It names numbered labels, and gives the order of named ones.
+void takeClassList(DataSet& data, const Path& file, DataRequest request) {
+    request.model.classes = readClassNames(file);
+    request.purpose = DataPurpose::Scoring;
+    blaming(file.string(), [&] { matchClasses(data, request, true); });
+    data.names.classes = request.model.classes;
 }
 
 void listSamples(DataPart& part) {
@@ -112,26 +150,29 @@ std::vector<Path> entriesOf(const Path& folder) {
     return entries;
 }
 
-DataSet openDataSet(const Path& path, const std::vector<Node>& inputs, const DataChoices& choices) {
-    DataSet data;
-    if (!std::filesystem::exists(path))
-        fail("{}: there is no such file or folder", path.string());
-    if (std::filesystem::is_directory(path))
-        data = readFolder(path, inputs, choices.label);
-    else if (isCsvFile(path))
-        data = readParts(path, {}, inputs, choices.label);
-    else if (isArrayFile(path))
-        data = readArrays(path, {path}, inputs, choices.label);
-    else
-        fail(
-            "{}: data is a .csv, .npy, .npz or .safetensors file, or a folder of IDX files, arrays or images",
-            path.string());
+DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& choices, DataPurpose purpose) {
+    const DataRequest request{needsOf(graph, choices.loss), choices, purpose};
+    DataSet data = readData(path, request);
+    const bool arePictureFiles = data.names.hasPixels;
+    if (arePictureFiles && (purpose == DataPurpose::Scoring || purpose == DataPurpose::Running))
+        requireStatedPreprocessing(graph, request.model.inputs[0]);
+    data.names.hasPixels = data.training.inputs[0].element == ElementType::U8;
+    if (purpose == DataPurpose::Training || purpose == DataPurpose::Scoring) {
+        const bool hasClassList = std::filesystem::is_regular_file(path / "classes.txt");
+        if (hasClassList)
+            takeClassList(data, path / "classes.txt", request);
+        blaming(path.string(), [&] { matchClasses(data, request, hasClassList); });
+    }
     for (DataPart* part : {&data.training, &data.test}) {
         if (part->labels)
-            part->labels->classes = data.classes;
+            part->labels->classes = data.names.classes;
+        listSamples(*part);
     }
-    listSamples(data.training);
-    listSamples(data.test);
+    if (purpose == DataPurpose::Training && data.training.labels && !data.test.labels &&
+        !data.test.samples.empty()) {
+        data.remarks.push_back(data.test.inputs[0].file + " has no labels, so it is no test part");
+        data.test = {};
+    }
     if (data.test.samples.empty())
         setTestAside(data, choices);
     return data;

@@ -1,6 +1,7 @@
 #include "engine/train/evaluation.h"
 
 #include "engine/core/stopwatch.h"
+#include "engine/onednn/backend.h"
 
 #include <algorithm>
 #include <cmath>
@@ -35,46 +36,125 @@ double accuracyOf(const Evaluation& result) {
     return right / all;
 }
 
+/// By column of the labels, or all as one where they have more axes.
+class Residuals {
+public:
+    void add(const Tensor& predictions, const Tensor& labels) {
+        const std::size_t width = labels.extents().size() == 2 ? labels.extents()[1] : 1;
+        isPooled_ = isPooled_ || (!columns_.empty() && columns_.size() != width);
+        columns_.resize(std::max(columns_.size(), width));
+        for (std::int64_t at = 0; at < labels.size(); ++at) {
+            for (Sums* sums : {&columns_[at % width], &all_})
+                sums->add(predictions.at(at), labels.at(at));
+        }
+    }
+
+    void describeIn(Evaluation& result) const {
+        if (all_.count == 0)
+            return;
+        result.rmse = std::sqrt(all_.squaredErrors / all_.count);
+        double total = 0;
+        int varying = 0;
+        for (const Sums& sums : isPooled_ ? std::span(&all_, 1) : std::span<const Sums>(columns_)) {
+            total += sums.squaredDeviations > 0 ? 1 - sums.squaredErrors / sums.squaredDeviations : 0;
+            varying += sums.squaredDeviations > 0 ? 1 : 0;
+        }
+        if (varying > 0)
+            result.r2 = total / varying;
+    }
+
+private:
+    /// Welford's, which stay exact for labels far from zero.
+    struct Sums {
+        double count = 0;
+        double mean = 0;
+        double squaredDeviations = 0;
+        double squaredErrors = 0;
+
+        void add(double prediction, double label) {
+            const double step = label - mean;
+            mean += step / ++count;
+            squaredDeviations += step * (label - mean);
+            squaredErrors += (prediction - label) * (prediction - label);
+        }
+    };
+
+    std::vector<Sums> columns_;
+    Sums all_;
+    bool isPooled_ = false;
+};
+
+Session openForTests(const Task& task, const Batch& batch, const SessionOptions& options) {
+    try {
+        Session session = task.openInference(batch, options);
+        session.run();
+        return session;
+    } catch (const Error& error) {
+        if (batchForTests(task, batch.samples) == batch.samples)
+            throw;
+        fail("{}\na Switch sends a whole batch one way, so this model is tested with --batch 1",
+             error.what());
+    }
+}
+
 } // namespace
+
+std::string describeRegression(const Evaluation& result) {
+    return std::format("RMSE {:.4g}{}", result.rmse.value_or(0),
+                       result.r2 ? std::format(", R² {:.4f}", *result.r2) : "");
+}
+
+std::int64_t batchForTests(const Task& task, std::int64_t wanted) {
+    return task.graph().nodesOf("Switch").empty() ? wanted : 1;
+}
 
 Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t batch,
                     const SessionOptions& options, const Progress& progress) {
-    const std::span all(batches.part().samples);
-    Evaluation result{std::ssize(all),
-                      task.graph().nodesOf("Switch").empty() ? std::min(batch, std::ssize(all)) : 1};
+    SampleGroups groups;
+    for (const std::vector<std::int64_t>& alike : batches.groupByShape())
+        std::ranges::move(batches.group(alike, batch), std::back_inserter(groups));
+    Evaluation result{std::ssize(batches.part().samples),
+                      std::ssize(*std::ranges::max_element(groups, {}, &std::vector<std::int64_t>::size))};
+    SessionOptions shared = options;
+    shared.sharedBackend = options.sharedBackend ? options.sharedBackend : onednn::makeBackend();
     std::optional<Session> session;
+    std::vector<Extents> shapes;
+    Residuals residuals;
     double totalLoss = 0;
-    for (std::int64_t first = 0; first < result.samples; first += result.batch) {
-        const std::span samples = all.subspan(first, std::min(result.batch, result.samples - first));
-        const bool isFull = std::ssize(samples) == result.batch;
+    double fullBatches = 0;
+    for (const std::vector<std::int64_t>& samples : groups) {
         const Batch values = batches.make(samples);
         const InputValues inputs = task.valuesOf(values);
-        if (!session || !isFull)
-            session.emplace(task.openInference(values, options)).run();
+        if (std::exchange(shapes, values.shapes()) != values.shapes() || !session)
+            session = openForTests(task, values, shared);
         const Stopwatch clock;
         session->run(inputs);
-        result.meanLatencyNs += isFull ? static_cast<double>(clock.elapsedNs()) : 0;
+        if (values.samples == result.batch)
+            result.meanLatencyNs +=
+                (static_cast<double>(clock.elapsedNs()) - result.meanLatencyNs) / ++fullBatches;
         for (const Branch& branch : session->plan().route())
-            result.branches[branch.node].at(branch.port) += std::ssize(samples);
+            result.branches[branch.node].at(branch.port) += values.samples;
         const Tensor output = session->output(0);
         for (std::int64_t at = 0; at < output.size(); ++at) {
             if (std::isnan(output.at(at)))
                 fail("{}: the model gives NaN for it",
-                     batches.part().inputs[0].placeOf(samples[at * std::ssize(samples) / output.size()]));
+                     batches.part().inputs[0].placeOf(samples[at * values.samples / output.size()]));
         }
         if (task.classifies())
             tally(result, task, output, values, samples);
         else
-            totalLoss += output.at(0) * static_cast<double>(samples.size());
+            totalLoss += output.at(0) * static_cast<double>(values.samples);
+        if (const std::optional<Tensor> judged = task.regresses() ? session->findOutput(1) : std::nullopt;
+            judged && values.labels)
+            residuals.add(*judged, *values.labels);
         if (progress)
-            progress(static_cast<double>(first + std::ssize(samples)) / static_cast<double>(result.samples));
+            progress(static_cast<double>(&samples - groups.data() + 1) / static_cast<double>(groups.size()));
     }
-    const std::int64_t fullBatches = result.samples / result.batch;
-    result.meanLatencyNs /= static_cast<double>(fullBatches);
     if (task.classifies())
         result.accuracy = accuracyOf(result);
     else
         result.loss = totalLoss / static_cast<double>(result.samples);
+    residuals.describeIn(result);
     return result;
 }
 

@@ -20,10 +20,19 @@ struct Evaluation {
     double meanLatencyNs = 0; ///< Of a full batch's run, without loading or compiling.
     std::map<std::pair<std::int64_t, std::int64_t>, Confusion> confusion; ///< By true class and guess.
     std::map<NodeId, std::array<std::int64_t, 2>> branches; ///< The samples that left each Switch's ports.
+
+    /// Of a regression, in the labels' own units. R² is the mean over the columns of the labels that vary.
+    std::optional<double> rmse;
+    std::optional<double> r2;
 };
 
-/// A model with a Switch runs sample by sample whatever the `batch`, so that each takes its own way. Throws
-/// Error.
+/// "RMSE 0.52, R² 0.913"
+std::string describeRegression(const Evaluation& result);
+
+/// 1 for a model with a Switch, so that each sample takes its own way, and else `wanted`.
+std::int64_t batchForTests(const Task& task, std::int64_t wanted);
+
+/// Throws Error, also for a `batch` that the model cannot take.
 Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t batch,
                     const SessionOptions& options, const Progress& progress = {});
 

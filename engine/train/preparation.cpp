@@ -1,11 +1,15 @@
 #include "engine/train/preparation.h"
 
+#include "engine/core/text.h"
 #include "engine/ir/parameters.h"
 #include "engine/ir/shared_weights.h"
 #include "engine/ir/topology.h"
+#include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/rules.h"
-#include "engine/train/task.h"
+#include "engine/session/preprocessing.h"
+#include "engine/train/batches.h"
+#include "engine/train/model_needs.h"
 
 #include <algorithm>
 #include <cmath>
@@ -18,16 +22,21 @@ namespace {
 constexpr std::int64_t mostValuesMeasured = std::int64_t{1} << 24;
 
 /// Mean and deviation, shaped to broadcast over the batch.
-std::pair<Tensor, Tensor> statisticsOf(const Tensor& batch, std::optional<int> axis) {
-    const ops::AxisSplit split =
-        axis ? ops::splitAtAxis(batch.extents(), *axis) : ops::AxisSplit{batch.size(), 1, 1};
+std::pair<Tensor, Tensor> statisticsOf(const std::vector<Tensor>& batches, std::optional<int> axis) {
+    const Tensor& batch = batches.front();
     Extents extents(axis ? batch.extents().size() - *axis : 1, 1);
-    extents[0] = split.length;
+    extents[0] = axis ? batch.extents()[*axis] : 1;
     const auto meanOf = [&](std::int64_t place, const auto& term) {
         double total = 0;
-        for (std::int64_t line = 0; line < split.lineCount(); ++line)
-            total += term(batch.at(split.offset(line, place)));
-        return total / static_cast<double>(split.lineCount());
+        double count = 0;
+        for (const Tensor& values : batches) {
+            const ops::AxisSplit split =
+                axis ? ops::splitAtAxis(values.extents(), *axis) : ops::AxisSplit{values.size(), 1, 1};
+            for (std::int64_t line = 0; line < split.lineCount(); ++line)
+                total += term(values.at(split.offset(line, place)));
+            count += static_cast<double>(split.lineCount());
+        }
+        return total / count;
     };
     const Tensor means = Tensor::generate(batch.element(), extents,
                                           [&](std::int64_t place) { return meanOf(place, std::identity()); });
@@ -46,6 +55,35 @@ bool isInScope(const std::string& name, const std::string& pattern) {
            });
 }
 
+/// Returns whether any weight has this very name. It may then be a constant, which becomes a parameter.
+bool setFrozenByFullName(Graph& graph, const std::string& wanted, bool freezes) {
+    bool isFound = false;
+    for (const auto& [name, weight] : Graph::Weights(graph.weights())) {
+        if ((name != wanted && weight.parameter != wanted) || !isFloat(weight.tensor.element()))
+            continue;
+        isFound = true;
+        if (mayBeTrained(weight) || (!freezes && weight.role == WeightRole::Constant))
+            setWeightRole(graph, name, freezes ? WeightRole::Frozen : WeightRole::Trainable);
+    }
+    return isFound;
+}
+
+bool setFrozenByScope(Graph& graph, const std::string& pattern, bool freezes) {
+    bool isFound = false;
+    for (const NodeId id : graph.nodeIds()) {
+        if (isInScope(graph.node(id).name, pattern))
+            isFound = setFrozen(graph, id, freezes) || isFound;
+    }
+    for (const auto& [name, weight] : Graph::Weights(graph.weights())) {
+        if (mayBeTrained(weight) && (isInScope(name, pattern) ||
+                                     (!weight.parameter.empty() && isInScope(weight.parameter, pattern)))) {
+            setWeightRole(graph, name, freezes ? WeightRole::Frozen : WeightRole::Trainable);
+            isFound = true;
+        }
+    }
+    return isFound;
+}
+
 } // namespace
 
 std::vector<InputStatistics> measureInputs(const Graph& graph, const DataPart& training) {
@@ -53,15 +91,28 @@ std::vector<InputStatistics> measureInputs(const Graph& graph, const DataPart& t
     const BatchMaker batches(training, inputs);
     std::vector<std::int64_t> samples = shuffled(training.samples, "statistics");
     for (const Column& column : training.inputs)
-        samples.resize(std::min(std::ssize(samples), mostValuesMeasured / elementCount(column.extents) + 1));
-    const Batch batch = batches.make(samples);
+        samples.resize(
+            std::min(std::ssize(samples),
+                     mostValuesMeasured / std::max<std::int64_t>(elementCount(column.shapeOf(0)), 1) + 1));
+    std::vector<Batch> measured;
+    for (const std::vector<std::int64_t>& alike : batches.group(samples, std::ssize(samples)))
+        measured.push_back(batches.make(alike));
     std::vector<InputStatistics> statistics;
     for (std::size_t index = 0; index < inputs.size(); ++index) {
         const Node& input = inputs[index];
-        const Tensor& values = batch.inputs.at(interfaceName(input));
-        if (!isFloat(values.element()) || graph.findNode(input.name + "_centred"))
+        std::vector<Tensor> values;
+        values.reserve(measured.size());
+        for (const Batch& batch : measured)
+            values.push_back(batch.inputs.at(interfaceName(input)));
+        if (!isFloat(values[0].element()) || graph.findNode(input.name + "_centred"))
             continue;
-        const auto [mean, deviation] = statisticsOf(values, batches.featureAxis(index));
+        std::optional<int> axis = batches.featureAxis(index);
+        // An axis whose size differs from sample to sample has no features.
+        if (axis && std::ranges::any_of(values, [&](const Tensor& one) {
+                return one.extents()[*axis] != values[0].extents()[*axis];
+            }))
+            axis.reset();
+        const auto [mean, deviation] = statisticsOf(values, axis);
         statistics.push_back({input.id, mean, deviation});
     }
     return statistics;
@@ -100,30 +151,64 @@ void reseedParameters(Graph& graph) {
     tieSharedWeights(graph);
 }
 
-void nameClasses(Graph& graph, const Texts& classes) {
-    const std::vector<const Node*> outputs = graph.nodesOf("Output");
-    if (outputs.empty() || !outputs[0]->wire(0) || classes.empty())
-        return;
-    const Analysis analysis = analyze(graph, builtinOperators());
-    const ValueFacts* scores = analysis.factsOf(*outputs[0]->wire(0));
-    if (scores && scores->type.rank() > 1 && scores->type.shape[1] == Dim(std::ssize(classes)))
-        graph.update(outputs[0]->id, [&](Node& node) { node.attributes["classes"] = classes; });
+void recordDataNames(Graph& graph, const DataNames& names) {
+    const auto record = [&](NodeId id, const char* attribute, const auto& value) {
+        if (!value.empty())
+            graph.update(id, [&](Node& node) { node.attributes[attribute] = value; });
+    };
+    const Node input = dataInputsOf(graph).front();
+    record(input.id, "columns", names.columns);
+    // Or its export would be an import that does not say.
+    if (names.hasPixels && leavesPixelsUnstated(input))
+        graph.update(input.id, [](Node& node) { setPreprocessing(node, usualPreprocessings().front()); });
+    if (const std::vector<const Node*> outputs = graph.nodesOf("Output"); !outputs.empty()) {
+        const NodeId output = outputs[0]->id;
+        record(output, "classes", names.classes);
+        record(output, "label", names.label);
+    }
 }
 
-void setFrozenByName(Graph& graph, const Texts& patterns, bool freezes) {
-    for (const std::string& pattern : patterns) {
-        bool isFound = false;
-        for (const Node& node : graph.nodes()) {
-            const auto hasWeightInScope = [&](int port) {
-                return node.boundWeight(port) && isInScope(*node.boundWeight(port), pattern);
-            };
-            if (isInScope(node.name, pattern) ||
-                std::ranges::any_of(std::views::iota(0, node.inputCount()), hasWeightInScope))
-                isFound = setFrozen(graph, node.id, freezes) || isFound;
+void setFrozenByName(Graph& graph, const Texts& frozen, const Texts& unfrozen) {
+    std::set<std::string> found;
+    for (const auto& setFrozenBy : {setFrozenByScope, setFrozenByFullName}) {
+        for (const bool freezes : {true, false}) {
+            for (const std::string& pattern : freezes ? frozen : unfrozen) {
+                if (setFrozenBy(graph, pattern, freezes))
+                    found.insert(pattern);
+            }
         }
-        if (!isFound)
-            fail("no node, module or scope with parameters is named '{}'", pattern);
     }
+    for (const bool freezes : {true, false}) {
+        for (const std::string& pattern : freezes ? frozen : unfrozen) {
+            if (!found.contains(pattern))
+                fail("--{}freeze: no weight, and no node, module or scope with parameters, is named '{}'",
+                     freezes ? "" : "un", pattern);
+        }
+    }
+}
+
+void requireNoDoubts(const Graph& graph) {
+    std::map<std::string, Texts> doubts;
+    for (const auto& [name, weight] : graph.weights()) {
+        if (!weight.doubt.empty())
+            doubts[weight.doubt].push_back(name);
+    }
+    if (doubts.empty())
+        return;
+    fail("{}\nto train anyway, settle each with --freeze NAME or --unfreeze NAME, where '*' is all, or under "
+         "Weights in the window",
+         join(doubts, "\n",
+              [&](const auto& entry) { return listWeights(graph, entry.second) + ": " + entry.first; }));
+}
+
+std::string listWeights(const Graph& graph, const Texts& names) {
+    constexpr std::size_t mostListed = 8;
+    const std::string list = join(names | std::views::take(mostListed), ", ", [&](const std::string& name) {
+        const auto weight = graph.weights().find(name);
+        return weight == graph.weights().end() || weight->second.parameter.empty() ? name
+                                                                                   : weight->second.parameter;
+    });
+    return names.size() > mostListed ? std::format("{} and {} more", list, names.size() - mostListed) : list;
 }
 
 } // namespace ty

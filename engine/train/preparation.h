@@ -22,10 +22,19 @@ void standardiseInputs(Graph& graph, const std::vector<InputStatistics>& statist
 /// Gives the layers that size their own parameters seeded ones again. An import's layers keep theirs.
 void reseedParameters(Graph& graph);
 
-/// For the first Output, if it has as many scores.
-void nameClasses(Graph& graph, const Texts& classes);
+/// Writes what training on the data settles into the first Input and Output, so that other data is matched
+/// to them by name.
+void recordDataNames(Graph& graph, const DataNames& names);
 
-/// The nodes and modules with these names, or in the scopes that they name. A * stands for any letters.
-void setFrozenByName(Graph& graph, const Texts& patterns, bool freezes);
+/// Each name is a weight's, as the model or PyTorch has it, or else that of a node, module or scope; a *
+/// stands for any letters. A weight that is named in full wins over the rest, and then unfreezing over
+/// freezing.
+void setFrozenByName(Graph& graph, const Texts& frozen, const Texts& unfrozen);
+
+/// Throws for weights that might not train as they did where the model was made, and says how to settle that.
+void requireNoDoubts(const Graph& graph);
+
+/// "a, b, c and 4 more", by PyTorch's names where the model has those.
+std::string listWeights(const Graph& graph, const Texts& names);
 
 } // namespace ty

@@ -2,12 +2,15 @@
 
 #include "engine/core/text.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/parameters.h"
 #include "engine/ir/topology.h"
+#include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/settings.h"
-#include "engine/passes/baked_sizes.h"
 #include "engine/passes/specialise.h"
 #include "engine/passes/training.h"
+#include "engine/session/resizing.h"
+#include "engine/train/preparation.h"
 
 #include <algorithm>
 #include <cmath>
@@ -23,26 +26,6 @@ Value firstOutputOf(const Graph& graph) {
     if (outputs.empty() || !outputs[0]->wire(0))
         fail("the model needs an Output that is wired");
     return *outputs[0]->wire(0);
-}
-
-std::set<NodeId> labelInputsOf(const Graph& graph) {
-    const Readers readers(graph);
-    const auto isTarget = [&](Inlet inlet) {
-        return inlet.port == lossTargetPort && ops::lossKindOf(graph.node(inlet.node));
-    };
-    std::set<NodeId> ids;
-    for (const Node* input : graph.nodesOf("Input")) {
-        if (const std::vector<Inlet>& inlets = readers.of({input->id, 0});
-            !inlets.empty() && std::ranges::all_of(inlets, isTarget))
-            ids.insert(input->id);
-    }
-    return ids;
-}
-
-Graph flattened(Graph graph) {
-    applyBypasses(graph);
-    inlineModules(graph);
-    return graph;
 }
 
 /// Nothing else is left, and an error in what is left is thrown.
@@ -97,59 +80,15 @@ std::vector<Source> trainableWeightsOf(const Graph& graph) {
     return sources;
 }
 
-int classAxisOf(const Node& loss, int rank) {
-    const auto* axis = attributeOf<std::int64_t>(loss, "axis");
-    return ops::resolveAxis(axis ? *axis : 1, rank);
-}
-
 std::int64_t largestIn(const Tensor& scores, const ops::AxisSplit& split, std::int64_t line) {
     return std::ranges::max(std::views::iota(std::int64_t{0}, split.length), {},
                             [&](std::int64_t place) { return scores.at(split.offset(line, place)); });
 }
 
-/// Without a count of classes, the labels are shares.
-void checkLabelRange(const Column& labels, std::span<const std::int64_t> samples,
-                     std::optional<std::int64_t> classes, const std::string& scorer) {
-    constexpr std::int64_t mostClassesListed = 12;
-    for (const std::int64_t& sample : samples) {
-        const Tensor values = labels.gather({&sample, 1});
-        for (std::int64_t at = 0; at < values.size(); ++at) {
-            const double label = values.at(at);
-            if (const std::int64_t named = std::ssize(labels.classes);
-                classes && label >= static_cast<double>(*classes) && label < static_cast<double>(named))
-                fail("{}: its class is {}, but {} has only {} of the data's {}: {}{}", labels.placeOf(sample),
-                     labels.classes[static_cast<std::size_t>(label)], scorer, *classes, named,
-                     join(labels.classes | std::views::take(mostClassesListed), ", "),
-                     named > mostClassesListed ? "…" : "");
-            if (classes &&
-                !(label >= 0 && label < static_cast<double>(*classes) && label == std::floor(label)))
-                fail("{}: its label is {}, but the classes of {} are 0 to {}", labels.placeOf(sample),
-                     formatElement(values, at), scorer, *classes - 1);
-            if (!classes && !(label >= 0 && label <= 1))
-                fail("{}: its label is {}, but those for {} must be from 0 to 1", labels.placeOf(sample),
-                     formatElement(values, at), scorer);
-        }
-    }
-}
-
 } // namespace
 
-std::vector<Node> dataInputsOf(const Graph& graph) {
-    const std::set<NodeId> labels = labelInputsOf(graph);
-    std::vector<NodeId> roots = ops::lossesOf(graph);
-    std::ranges::transform(graph.nodesOf("Output"), std::back_inserter(roots), &Node::id);
-    const std::set<NodeId> needed = neededBy(graph, roots);
-    std::vector<Node> inputs;
-    for (const Node* input : graph.nodesOf("Input")) {
-        if (!input->hasInput(0) && needed.contains(input->id) && !labels.contains(input->id))
-            inputs.push_back(*input);
-    }
-    if (inputs.empty())
-        fail("the model needs an Input that leads to an Output or a loss");
-    return inputs;
-}
-
-Task::Task(Graph graph, LossKind fallback) : graph_(std::move(graph)), inputs_(dataInputsOf(graph_)) {
+Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis)
+    : graph_(std::move(graph)), inputs_(dataInputsOf(graph_)) {
     const Registry& registry = builtinOperators();
     graph_.remove(labelInputsOf(graph_));
     if (ops::lossesOf(graph_).empty())
@@ -170,11 +109,22 @@ Task::Task(Graph graph, LossKind fallback) : graph_(std::move(graph)), inputs_(d
                 {.name = "labels", .op = "Input", .domain = std::string(ownDomain), .outputs = Texts(1)});
         graph_.connect({id, lossTargetPort}, Value{labels_, 0});
     }
+    flat_ = graph_;
+    applyBypasses(flat_);
+    moved_ = inlineModules(flat_);
+    bindInputDefaults(flat_);
+    leaveTrainingMode(flat_);
+    for (const NodeId id : losses_) {
+        const Value* scores = flat_.contains(id) ? flat_.node(id).wire(0) : nullptr;
+        const std::optional<std::int64_t> axis =
+            classAxis || !scores ? classAxis : softmaxAxisOf(flat_, *scores);
+        if (axis && ops::lossKindOf(graph_.node(id)) == LossKind::CrossEntropy)
+            graph_.update(id, [&](Node& loss) { loss.attributes.emplace("axis", *axis); });
+    }
     if (ops::lossKindOf(lastLoss()) == LossKind::BinaryCrossEntropy) {
-        const Graph flat = flattened(graph_);
-        const auto thresholdOf = [&](Value value) { return comesFrom(flat, value, "Sigmoid") ? 0.5 : 0; };
-        thresholds_ = {thresholdOf(*flat.node(lastLoss().id).wire(0)),
-                       flat.nodesOf("Output").empty() ? 0 : thresholdOf(firstOutputOf(flat))};
+        const auto thresholdOf = [&](Value value) { return comesFrom(flat_, value, "Sigmoid") ? 0.5 : 0; };
+        thresholds_ = {thresholdOf(*flat_.node(lastLoss().id).wire(0)),
+                       flat_.nodesOf("Output").empty() ? 0 : thresholdOf(firstOutputOf(flat_))};
     }
 }
 
@@ -184,14 +134,56 @@ bool Task::classifies() const {
            (kind == LossKind::CrossEntropy || kind == LossKind::BinaryCrossEntropy);
 }
 
-Graph Task::sizedFor(const Graph& flat, const Batch& batch) const {
-    Graph graph = flat;
-    for (const auto& [id, tensor] : valuesOf(batch)) {
-        setInputShape(graph, id, tensor.type().shape);
-        graph.update(id, [](Node& node) { node.attributes.erase("samples"); });
+Graph Task::sizedFor(const Batch& batch) const {
+    constexpr std::size_t mostKept = 64;
+    auto known = sized_.find(batch.shapes());
+    if (known == sized_.end()) {
+        Graph graph = flat_;
+        const InputValues values = valuesOf(batch);
+        for (const auto& [id, tensor] : values) {
+            setInputShape(graph, id, tensor.type().shape);
+            graph.update(id, [](Node& node) { node.attributes.erase("samples"); });
+        }
+        resizeInputs(flat_, graph, values);
+        if (sized_.size() == mostKept)
+            sized_.clear();
+        known = sized_.emplace(batch.shapes(), std::move(graph)).first;
     }
-    followInputSizes(flat, graph, builtinOperators());
+    Graph graph = known->second;
+    for (const NodeId id : losses_) {
+        if (const auto* axis = attributeOf<std::int64_t>(graph_.node(id), "axis"))
+            graph.update(id, [&](Node& loss) { loss.attributes["axis"] = *axis; });
+    }
     return graph;
+}
+
+Extents Task::extentsAt(Inlet inlet, const Batch& batch) const {
+    Graph graph = sizedFor(batch);
+    fixSwitches(graph);
+    const Value value = *graph.node(inlet.node).wire(inlet.port);
+    keepWhatServes(graph, {value.node});
+    if (const Analysis analysis = analyze(graph, builtinOperators());
+        analysis.factsOf(value) && isConcrete(analysis.factsOf(value)->type))
+        return toExtents(analysis.factsOf(value)->type.shape);
+    // Some shapes show only in a run.
+    addResult(graph, value.node, value);
+    Session session(graph,
+                    {.settings = {.phase = Phase::Training}, .inputs = choicesOf(graph, valuesOf(batch))});
+    session.run();
+    return session.output(0).extents();
+}
+
+void Task::checkTrainable(const Batch& batch) const {
+    const Graph graph = trainingGraphFor(batch);
+    requireNoDoubts(graph);
+    const Analysis analysis = analyze(graph, builtinOperators());
+    for (const Node* norm : graph.nodesOf("BatchNormalization")) {
+        const ValueFacts* data = norm->wire(0) ? analysis.factsOf(*norm->wire(0)) : nullptr;
+        if (data && isConcrete(data->type) && !isFrozen(graph, norm->id) &&
+            elementCount(toExtents(data->type.shape)) == data->type.shape[1].size())
+            throw NodeError(norm->id, norm->name + ": one value for each channel cannot be normalised; train "
+                                                   "with a larger batch, or freeze it");
+    }
 }
 
 InputValues Task::valuesOf(const Batch& batch) const {
@@ -203,41 +195,8 @@ InputValues Task::valuesOf(const Batch& batch) const {
     return values;
 }
 
-void Task::checkLabels(const BatchMaker& batches) const {
-    const DataPart& part = batches.part();
-    if (labels_ == topLevel || part.samples.empty())
-        return;
-    if (!part.labels)
-        fail("{}: it has no labels; name an array y or labels, or give --label", part.inputs[0].file);
-    const Graph graph = sizedFor(flattened(graph_), batches.make(std::span(part.samples).first(1)));
-    const Analysis analysis = analyze(graph, builtinOperators());
-    for (const NodeId id : losses_) {
-        const Node& loss = graph.node(id);
-        const ValueFacts* scores = analysis.factsOf(*loss.wire(0));
-        if (!takesLabels(loss) || !scores || !isConcrete(scores->type))
-            continue;
-        for (const Diagnostic& problem : analysis.diagnostics) {
-            if (problem.node == id && problem.severity == Severity::Error)
-                fail("{}: {}",
-                     problem.port == lossTargetPort
-                         ? part.labels->file + ": its labels do not fit " + loss.name
-                         : loss.name,
-                     problem.message);
-        }
-        const Extents extents = toExtents(scores->type.shape);
-        const std::optional<LossKind> kind = ops::lossKindOf(loss);
-        const bool areNumbered =
-            kind == LossKind::CrossEntropy && elementCount(part.labels->extents) != elementCount(extents);
-        if (kind == LossKind::CrossEntropy || kind == LossKind::BinaryCrossEntropy)
-            checkLabelRange(*part.labels, part.samples,
-                            areNumbered ? std::optional(extents[classAxisOf(loss, scores->type.rank())])
-                                        : std::nullopt,
-                            graph.node(loss.wire(0)->node).name);
-    }
-}
-
 Graph Task::trainingGraphFor(const Batch& batch) const {
-    Graph graph = sizedFor(flattened(graph_), batch);
+    Graph graph = sizedFor(batch);
     fixSwitches(graph);
     keepWhatServes(graph, losses_);
     return graph;
@@ -259,7 +218,7 @@ Session Task::openTraining(const Batch& batch, SessionOptions options) const {
 }
 
 Session Task::openInference(const Batch& batch, SessionOptions options) const {
-    Graph graph = sizedFor(flattened(graph_), batch);
+    Graph graph = sizedFor(batch);
     const std::vector<const Node*> outputs = graph.nodesOf("Output");
     if (classifies() && !outputs.empty()) {
         std::vector<NodeId> roots;
@@ -267,9 +226,10 @@ Session Task::openInference(const Batch& batch, SessionOptions options) const {
         keepWhatServes(graph, roots);
     } else {
         keepWhatServes(graph, losses_);
-        const Value result =
-            classifies() ? *graph.node(lastLoss().id).wire(0) : sumLosses(graph, builtinOperators());
-        addResult(graph, lastLoss().id, result);
+        const Value judged = *graph.node(lastLoss().id).wire(0);
+        if (!classifies())
+            addResult(graph, lastLoss().id, sumLosses(graph, builtinOperators()));
+        addResult(graph, lastLoss().id, judged);
     }
     options.inputs = choicesOf(graph, valuesOf(batch));
     options.settings.phase = Phase::Inference;
@@ -277,10 +237,7 @@ Session Task::openInference(const Batch& batch, SessionOptions options) const {
 }
 
 OpenStep Task::openStep(const Batch& batch) const {
-    OpenStep step{graph_};
-    applyBypasses(step.graph);
-    step.moved = inlineModules(step.graph);
-    step.graph = sizedFor(step.graph, batch);
+    OpenStep step{sizedFor(batch), moved_};
     fixSwitches(step.graph);
     keepWhatServes(step.graph, losses_);
     step.loss = sumLosses(step.graph, builtinOperators());
@@ -292,21 +249,14 @@ Batch Task::madeUpBatch(const InputChoices& choices) const {
     Graph graph = graph_;
     graph.remove({labels_});
     const Feed feed = makeFeed(graph, builtinOperators(), choices);
-    fixSwitches(graph);
-    keepWhatServes(graph, losses_);
     Batch batch;
     for (const Node& input : inputs_)
         batch.inputs[interfaceName(input)] = feed.samples[0].at(input.id);
     const auto loss = std::ranges::find_if(losses_, [&](NodeId id) { return takesLabels(graph_.node(id)); });
     if (loss == losses_.end())
         return batch;
-    // Some shapes show only in a run.
-    const Node node = graph.node(*loss);
-    addResult(graph, node.id, *node.wire(0));
-    Session session(graph,
-                    {.settings = {.phase = Phase::Training}, .inputs = choicesOf(graph, valuesOf(batch))});
-    session.run();
-    Extents extents = session.output(0).extents();
+    const Node& node = graph_.node(*loss);
+    Extents extents = extentsAt({node.id, 0}, batch);
     if (ops::lossKindOf(node) == LossKind::CrossEntropy)
         extents.erase(extents.begin() + classAxisOf(node, static_cast<int>(extents.size())));
     batch.labels = Tensor::generate(ElementType::F32, extents, [](std::int64_t) { return 0; });

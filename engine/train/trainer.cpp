@@ -42,42 +42,49 @@ private:
     bool sawInfinity_ = false;
 };
 
-std::int64_t sizeOf(const Batch& batch) { return batch.inputs.begin()->second.extents()[0]; }
+/// Each plan for batches of other shapes has an arena of its own.
+constexpr std::size_t mostTrainingPlans = 32;
 
 } // namespace
 
 Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& settings)
     : task_(std::move(task)),
       settings_(settings),
-      training_(data.training, task_.inputs()),
-      test_(data.test, task_.inputs()),
+      training_(task_.batchesOf(data.training)),
+      test_(task_.batchesOf(data.test)),
+      stepsPerEpoch_(std::ssize(training_.group(data.training.samples, settings.batch))),
       options_{.settings = settings.run,
                .sharedBackend = onednn::makeBackend(),
                .sharedTraining = std::make_shared<TrainingState>()} {
     if (settings.augmentation.flips || settings.augmentation.crop > 0)
         training_.requirePictures();
-    task_.checkLabels(training_);
-    task_.checkLabels(test_);
+    for (const std::int64_t sample : data.training.samples) {
+        if (settings.batch > 1 && !training_.isRow(sample))
+            fail(
+                "{}: each file is one sample, and this one's first axis is not 1, so it cannot join a batch; "
+                "give --batch 1 to take a step on each file",
+                data.training.inputs[0].placeOf(sample));
+    }
     options_.sharedTraining->optimizer = settings.optimizer;
     firstBatch_ = load(0).get();
+    task_.checkTrainable(firstBatch_);
     sessionFor(firstBatch_);
+    for (const auto& [name, weight] : task_.graph().weights()) {
+        if (weight.role == WeightRole::Trainable)
+            withoutGradient_.insert(name);
+    }
     for (const BatchMaker* batches : {&training_, &test_}) {
-        const std::span all(batches->part().samples);
-        const std::int64_t rest = std::ssize(all) % settings.batch;
-        if (rest == 0)
+        const SampleGroups groups = batches->group(batches->part().samples, settings.batch);
+        if (groups.empty() || std::ssize(groups.back()) == settings.batch)
             continue;
-        const Batch last = batches->make(all.last(rest));
+        const Batch last = batches->make(groups.back());
         blaming(std::format("the last batch has {}, and the model is made for one size of batch",
-                            formatCount(rest, "sample")),
+                            formatCount(last.samples, "sample")),
                 [&] { task_.checkSizes(last); });
     }
 }
 
-const Session& Trainer::session() const { return sessions_.at(sizeOf(firstBatch_)); }
-
-std::int64_t Trainer::stepsPerEpoch() const {
-    return (std::ssize(training_.part().samples) - 1) / settings_.batch + 1;
-}
+const Session& Trainer::session() const { return sessions_.at(firstBatch_.shapes()); }
 
 double Trainer::rate() const {
     const double done = static_cast<double>(stepsDone()) / static_cast<double>(stepsInAll());
@@ -93,9 +100,10 @@ double Trainer::rate() const {
 std::span<const std::int64_t> Trainer::samplesAt(std::int64_t step) {
     const std::vector<std::int64_t>& all = training_.part().samples;
     if (const std::int64_t epoch = step / stepsPerEpoch(); std::exchange(orderedEpoch_, epoch) != epoch)
-        order_ = settings_.shuffles ? shuffled(all, std::format("order {} {}", settings_.seed, epoch)) : all;
-    const std::int64_t first = step % stepsPerEpoch() * settings_.batch;
-    return std::span(order_).subspan(first, std::min(settings_.batch, std::ssize(all) - first));
+        order_ = training_.group(
+            settings_.shuffles ? shuffled(all, std::format("order {} {}", settings_.seed, epoch)) : all,
+            settings_.batch);
+    return order_[step % stepsPerEpoch()];
 }
 
 std::future<Batch> Trainer::load(std::int64_t step) {
@@ -107,12 +115,15 @@ std::future<Batch> Trainer::load(std::int64_t step) {
 }
 
 Session& Trainer::sessionFor(const Batch& batch) {
-    if (!sessions_.contains(sizeOf(batch))) {
+    if (!sessions_.contains(batch.shapes())) {
+        if (sessions_.size() == mostTrainingPlans)
+            sessions_.erase(std::ranges::find_if(
+                sessions_, [&](const auto& entry) { return entry.first != firstBatch_.shapes(); }));
         SessionOptions options = options_;
         options.updatesWeights = true;
-        sessions_.emplace(sizeOf(batch), task_.openTraining(batch, options));
+        sessions_.emplace(batch.shapes(), task_.openTraining(batch, options));
     }
-    return sessions_.at(sizeOf(batch));
+    return sessions_.at(batch.shapes());
 }
 
 Epoch Trainer::step(Samples* times) {
@@ -129,7 +140,7 @@ Epoch Trainer::step(Samples* times) {
     options_.sharedTraining->optimizer.rate = rate();
     options_.sharedTraining->draws =
         (settings_.seed << 52U) + (static_cast<std::uint64_t>(stepsDone()) << 20U);
-    if (times && sizeOf(batch) == sizeOf(firstBatch_))
+    if (times && batch.shapes() == firstBatch_.shapes())
         session.runMeasured(task_.valuesOf(batch), *times);
     else
         session.run(task_.valuesOf(batch));
@@ -142,6 +153,9 @@ Epoch Trainer::step(Samples* times) {
         failAsDiverged(batch, good_.tensors.empty() ? before.value_or(good_) : good_);
     if (before)
         good_ = std::move(*before);
+    std::erase_if(withoutGradient_, [&variables = state().variables()](const std::string& name) {
+        return variables.contains(name) && variables.at(name).gradientNorm > 0;
+    });
     Epoch figures = figuresOf(session, batch, loss->at(0));
     figures.seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
     history_.epochs.resize(stepsDone() / stepsPerEpoch() + 1);
@@ -151,7 +165,7 @@ Epoch Trainer::step(Samples* times) {
 }
 
 Epoch Trainer::figuresOf(const Session& session, const Batch& batch, double loss) const {
-    Epoch figures{sizeOf(batch), loss * static_cast<double>(sizeOf(batch))};
+    Epoch figures{batch.samples, loss * static_cast<double>(batch.samples)};
     if (const std::optional<Tensor> scores = task_.classifies() ? session.findOutput(1) : std::nullopt) {
         task_.judge(*scores, false, batch, [&](std::int64_t truth, std::int64_t guess) {
             ++figures.judged;
@@ -188,7 +202,7 @@ bool Trainer::owesTest() const {
 }
 
 Evaluation Trainer::test() {
-    Evaluation result = evaluate(task_, test_, settings_.batch, options_);
+    Evaluation result = evaluate(task_, test_, batchForTests(task_, settings_.batch), options_);
     history_.epochs.back().testAccuracy = result.accuracy;
     history_.epochs.back().testLoss = result.loss;
     return result;

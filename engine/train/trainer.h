@@ -40,7 +40,7 @@ public:
     Trainer(Task task, const DataSet& data, const TrainingSettings& settings);
 
     std::int64_t stepsDone() const { return std::ssize(history_.losses); }
-    std::int64_t stepsPerEpoch() const;
+    std::int64_t stepsPerEpoch() const { return stepsPerEpoch_; }
     std::int64_t stepsInAll() const { return settings_.epochs * stepsPerEpoch(); }
     bool isDone() const { return stepsDone() >= stepsInAll(); }
     const TrainingHistory& history() const { return history_; }
@@ -58,12 +58,15 @@ public:
     const Task& task() const { return task_; }
     const Batch& firstBatch() const { return firstBatch_; }
 
-    /// That of a full batch.
+    /// That of batches like the first.
     const Session& session() const;
 
     /// Whether an epoch has ended, and test() is still to be called for it.
     bool owesTest() const;
     Evaluation test();
+
+    /// The trainable weights whose gradient has been zero, or missing, in every step of this run.
+    const std::set<std::string>& weightsWithoutGradient() const { return withoutGradient_; }
 
     /// Gives a graph's weights their trained values.
     void applyTo(Graph& graph) const { options_.sharedTraining->applyTo(graph); }
@@ -84,12 +87,14 @@ private:
     TrainingSettings settings_;
     BatchMaker training_;
     BatchMaker test_;
+    std::int64_t stepsPerEpoch_;
     Batch firstBatch_;
     SessionOptions options_;
-    std::map<std::int64_t, Session> sessions_; ///< By the size of the batch, since the last may be smaller.
+    std::map<std::vector<Extents>, Session> sessions_; ///< By the shapes of a batch.
+    std::set<std::string> withoutGradient_;
     TrainingHistory history_;
     std::int64_t orderedEpoch_ = -1;
-    std::vector<std::int64_t> order_;
+    SampleGroups order_;
     Checkpoint good_;
     Stopwatch sinceCopied_;
     std::int64_t copyingNs_ = 0;

@@ -12,7 +12,6 @@ struct TrainingOrder {
     TrainingJob job = TrainingJob::Preview;
     std::string data;
     DataChoices choices;
-    ops::LossKind loss = ops::LossKind::CrossEntropy;
     TrainingSettings settings;
 };
 
@@ -34,13 +33,15 @@ struct SampleCard {
 struct DataSummary {
     std::int64_t trainingSamples = 0;
     std::int64_t testSamples = 0;
-    Texts classes;
+    DataNames names;
+    Texts classes; ///< The data's, or else the model's.
     Texts remarks;
 };
 
 struct StepFigures {
     double loss = 0;
     std::optional<double> accuracy;
+    std::int64_t samples = 1;
 };
 
 struct TrainingReply {
@@ -51,6 +52,7 @@ struct TrainingReply {
     double secondsPerStep = 0;
     double samplesPerSecond = 0;
     std::map<std::string, double> gradientNorms; ///< By weight, in its latest update.
+    Texts weightsWithoutGradient;                ///< In all steps so far.
     std::optional<Evaluation> test;
     std::int64_t stepsDone = 0;
     bool isDone = false;

@@ -1,7 +1,6 @@
 #include "engine/worker/training_worker.h"
 
 #include "engine/profile/ceilings.h"
-#include "engine/train/cautions.h"
 
 #include <algorithm>
 #include <cmath>
@@ -41,6 +40,9 @@ TurnReply TrainingWorker::take(const TurnRequest& request) {
         return reply;
     news.stepsDone = trainer_->stepsDone();
     news.stepsPerEpoch = trainer_->stepsPerEpoch();
+    if (news.stepsDone > 0)
+        news.weightsWithoutGradient.assign(trainer_->weightsWithoutGradient().begin(),
+                                           trainer_->weightsWithoutGradient().end());
     for (const auto& [name, variable] : trainer_->state().variables()) {
         if (variable.updates > 0)
             news.gradientNorms[name] = variable.gradientNorm;
@@ -53,27 +55,26 @@ TurnReply TrainingWorker::take(const TurnRequest& request) {
 void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, TrainingReply& reply) {
     *this = {};
     inputs_ = dataInputsOf(graph);
-    const DataSet data = openDataSet(order.data, inputs_, order.choices);
-    const std::vector<const Node*> outputs = graph.nodesOf("Output");
-    const Texts* named = outputs.empty() ? nullptr : attributeOf<Texts>(*outputs[0], "classes");
-    classes_ = data.classes.empty() && named ? *named : data.classes;
-    reply.data = {std::ssize(data.training.samples), std::ssize(data.test.samples), classes_, data.remarks};
-    std::ranges::move(cautionsFor(graph, order.job != TrainingJob::Evaluate),
-                      std::back_inserter(reply.data->remarks));
+    const DataSet data =
+        openDataSet(order.data, graph, order.choices,
+                    order.job == TrainingJob::Evaluate ? DataPurpose::Scoring : DataPurpose::Training);
+    classes_ = data.names.classes.empty() ? needsOf(graph, order.choices.loss).classes : data.names.classes;
+    reply.data = {std::ssize(data.training.samples), std::ssize(data.test.samples), data.names, classes_,
+                  data.remarks};
     tested_ = std::make_unique<BatchMaker>(data.tested(), inputs_);
     const std::vector<std::int64_t> some = shuffled(tested_->part().samples, "preview");
     reply.cards = cardsOf(
         {some.begin(), some.begin() + static_cast<std::ptrdiff_t>(std::min(some.size(), previewedSamples))});
     if (order.job == TrainingJob::Train) {
-        trainer_ = std::make_unique<Trainer>(Task(graph, order.loss), data, order.settings);
+        trainer_ = std::make_unique<Trainer>(Task(graph, order.choices.loss), data, order.settings);
         watcher_ = std::make_unique<TrainingWatcher>(*trainer_, order.settings.run);
         drawn_ = graph;
     } else if (order.job == TrainingJob::Measure) {
         reply.statistics = measureInputs(graph, data.training);
     } else if (order.job == TrainingJob::Evaluate) {
-        const Task task(graph, order.loss);
-        task.checkLabels(*tested_);
-        reply.test = evaluate(task, *tested_, order.settings.batch, {order.settings.run});
+        Task task(graph, order.choices.loss);
+        const BatchMaker batches = task.batchesOf(data.tested());
+        reply.test = evaluate(task, batches, batchForTests(task, order.settings.batch), {order.settings.run});
     }
 }
 
@@ -89,7 +90,7 @@ void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply, Samples&
            (reply.steps.empty() || clock.elapsedNs() < budgetNs)) {
         const Epoch step = trainer_->step(&times);
         samples += step.samples;
-        reply.steps.push_back({step.loss(), step.accuracy()});
+        reply.steps.push_back({step.loss(), step.accuracy(), step.samples});
         const double seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
         reply.secondsPerStep = seconds / static_cast<double>(reply.steps.size());
         reply.samplesPerSecond = static_cast<double>(samples) / seconds;

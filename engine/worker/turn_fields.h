@@ -73,26 +73,30 @@ auto fieldsOf(Is<TrainingSettings> auto& m) {
                     m.shuffles, m.augmentation.flips, m.augmentation.crop);
 }
 auto fieldsOf(Is<TrainingOrder> auto& m) {
-    return std::tie(m.job, m.data, m.choices.label, m.choices.testShare, m.choices.seed, m.loss, m.settings);
+    return std::tie(m.job, m.data, m.choices.label, m.choices.testShare, m.choices.seed, m.choices.ignored,
+                    m.choices.loss, m.settings);
 }
 auto fieldsOf(Is<TrainingRequest> auto& m) {
     return std::tie(m.order, m.learns, m.rate, m.wantsWeights, m.shown, m.wantsPlan);
 }
 auto fieldsOf(Is<SampleCard> auto& m) { return std::tie(m.place, m.label, m.picture); }
+auto fieldsOf(Is<DataNames> auto& m) { return std::tie(m.classes, m.columns, m.label, m.hasPixels); }
 auto fieldsOf(Is<DataSummary> auto& m) {
-    return std::tie(m.trainingSamples, m.testSamples, m.classes, m.remarks);
+    return std::tie(m.trainingSamples, m.testSamples, m.names, m.classes, m.remarks);
 }
-auto fieldsOf(Is<StepFigures> auto& m) { return std::tie(m.loss, m.accuracy); }
+auto fieldsOf(Is<StepFigures> auto& m) { return std::tie(m.loss, m.accuracy, m.samples); }
 auto fieldsOf(Is<Confusion> auto& m) { return std::tie(m.count, m.firstSamples); }
 auto fieldsOf(Is<std::pair<std::int64_t, std::int64_t>> auto& m) { return std::tie(m.first, m.second); }
 auto fieldsOf(Is<std::array<std::int64_t, 2>> auto& m) { return std::tie(m[0], m[1]); }
 auto fieldsOf(Is<Evaluation> auto& m) {
-    return std::tie(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches);
+    return std::tie(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches, m.rmse,
+                    m.r2);
 }
 auto fieldsOf(Is<InputStatistics> auto& m) { return std::tie(m.input, m.mean, m.deviation); }
 auto fieldsOf(Is<TrainingReply> auto& m) {
     return std::tie(m.data, m.cards, m.steps, m.stepsPerEpoch, m.secondsPerStep, m.samplesPerSecond,
-                    m.gradientNorms, m.test, m.stepsDone, m.isDone, m.weights, m.statistics);
+                    m.gradientNorms, m.weightsWithoutGradient, m.test, m.stepsDone, m.isDone, m.weights,
+                    m.statistics);
 }
 auto fieldsOf(Is<TurnReply> auto& m) {
     return std::tie(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture, m.fetched, m.hit,

@@ -7,7 +7,7 @@
 namespace ty {
 
 /// The worker's first bytes. The number changes with any change to the messages.
-inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 9\n";
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 10\n";
 
 inline constexpr std::size_t frameLengthBytes = 8;
 

@@ -27,10 +27,14 @@ void checkLoss(const NodeContext& context, LossKind kind) {
     const Shape& predicted = context.shape(0);
     Shape classes = predicted;
     if (kind == LossKind::CrossEntropy) {
-        if (predicted.size() < 2 || predicted[axisOf(context)] == Dim(1))
+        const bool hasAxis = context.node().attributes.contains("axis");
+        if (!hasAxis && predicted.size() > 2)
+            return; // Training takes the axis from the labels.
+        const int axis = hasAxis ? axisOf(context) : 1;
+        if (predicted.size() < 2 || predicted[axis] == Dim(1))
             failAt(0, "cross-entropy needs a score for each of two classes or more, not {}",
                    toString(predicted));
-        classes.erase(classes.begin() + axisOf(context));
+        classes.erase(classes.begin() + axis);
     }
     if (!context.has(lossTargetPort) || !isConcrete(predicted) || !isConcrete(context.shape(lossTargetPort)))
         return;
@@ -162,7 +166,11 @@ Operator lossNode(LossKind kind, std::string title, Texts aliases, const std::st
             },
         .enterPhase = [](Graph& graph, const Registry&, NodeId id, Phase) { graph.remove({id}); }};
     if (kind == LossKind::CrossEntropy)
-        definition.attributes.push_back(axisAttribute(1));
+        definition.attributes.push_back(
+            {.name = "axis",
+             .label = "Class axis",
+             .help =
+                 "The axis of the scores that has the classes. If empty, the Softmax or the labels tell."});
     return definition;
 }
 

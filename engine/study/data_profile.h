@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/core/progress.h"
+#include "engine/session/session.h"
+#include "engine/train/sample_runs.h"
+
+namespace ty {
+
+struct ProfileBudget {
+    std::int64_t runs =
+        0;              ///< If positive, so many are spread over the data, with one at least for each size.
+    double seconds = 0; ///< Otherwise it goes through all the data as often as fits in these, once at least.
+};
+
+/// Times a model on a data set. `commonest` is compiled for the first of its sizes, and `open` compiles the
+/// model for another. A step has one row over all sizes, with the work that it does on the median sample.
+ProfileReport profileData(Session& commonest, const std::function<Session(const NamedInputs&)>& open,
+                          const Graph& graph, const SampleRuns& data, const ProfileBudget& budget,
+                          const Progress& progress);
+
+} // namespace ty

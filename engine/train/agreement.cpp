@@ -1,0 +1,144 @@
+#include "engine/train/agreement.h"
+
+#include "engine/core/text.h"
+#include "engine/io/json.h"
+#include "engine/ops/rules.h"
+#include "engine/passes/specialise.h"
+#include "engine/passes/training.h"
+#include "engine/train/model_needs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+/// Looks back past a bias and an activation.
+const Node& lastLayerOf(const Graph& graph, Value value) {
+    constexpr std::array keepers{"Add",   "Identity", "Cast", "Dropout", "QuantizeLinear", "DequantizeLinear",
+                                 "Resize"};
+    const Node* node = &graph.node(value.node);
+    while (std::ranges::count(keepers, node->op) > 0 && !node->wires().empty())
+        node = &graph.node(node->wires().front().node);
+    return *node;
+}
+
+} // namespace
+
+std::optional<double> Agreement::share() const {
+    return answers > 0 ? std::optional(static_cast<double>(same) / static_cast<double>(answers))
+                       : std::nullopt;
+}
+
+Texts Agreement::describe(const std::string& output) const {
+    constexpr std::size_t mostFlipsShown = 5;
+    if (answers == 0)
+        return {};
+    // Rounded down, so that one flip among many thousands does not read as 100%.
+    Texts lines{
+        std::format("{} keeps its top class in {:.2f}% of {}{}{}", output,
+                    std::floor(1e4 * static_cast<double>(same) / static_cast<double>(answers)) / 100,
+                    answers == samples ? "" : "the places of ", formatCount(samples, "sample"),
+                    flippedSamples == 0 ? "." : std::format("; {} flipped:", formatCount(flippedSamples)))};
+    for (const Flip& flip : flips | std::views::take(mostFlipsShown))
+        lines.push_back(std::format("  {}: {} → {}", flip.sample, flip.before, flip.after));
+    if (const std::int64_t more = flippedSamples - std::ssize(lines) + 1; more > 0)
+        lines.push_back(std::format("  and {} more", formatCount(more)));
+    return lines;
+}
+
+void addToJson(Json& output, const Agreement& agreement) {
+    const std::optional<double> share = agreement.share();
+    output.update({{"agreement", share ? Json(*share) : Json()},
+                   {"samples", agreement.samples},
+                   {"answers", agreement.answers},
+                   {"flipped_samples", agreement.flippedSamples},
+                   {"flipped", Json::array()}});
+    for (const auto& [sample, before, after] : agreement.flips)
+        output["flipped"].push_back(
+            {{"sample", validUtf8(sample)}, {"from", validUtf8(before)}, {"to", validUtf8(after)}});
+}
+
+Agreement agreementFromJson(const Json& output) {
+    Agreement agreement{output.at("samples"), output.at("answers"), 0, output.at("flipped_samples")};
+    if (agreement.answers > 0)
+        agreement.same =
+            std::llround(output.at("agreement").get<double>() * static_cast<double>(agreement.answers));
+    for (const Json& flip : output.at("flipped"))
+        agreement.flips.push_back({flip.at("sample"), flip.at("from"), flip.at("to")});
+    return agreement;
+}
+
+AgreementCounter::AgreementCounter(const Graph& graph, NodeId output) : graph_(graph), output_(output) {
+    inlineModules(graph_);
+    const Value* scores = graph_.contains(output) ? graph_.node(output).wire(0) : nullptr;
+    if (!scores)
+        return;
+    const Node& layer = lastLayerOf(graph_, *scores);
+    isProbability_ = layer.is("Sigmoid");
+    if (layer.is("Conv") || layer.is("ConvTranspose"))
+        axis_ = 1;
+    else if (layer.is("MatMul") || layer.is("Gemm") || layer.op == "Linear")
+        axis_ = -1;
+    else
+        axis_ = softmaxAxisOf(graph_, {layer.id, 0});
+}
+
+std::optional<std::vector<std::int64_t>> AgreementCounter::topClassesOf(const Tensor& scores,
+                                                                        std::int64_t batch) const {
+    const Extents& extents = scores.extents();
+    if (!isNumber(scores.element()) || scores.size() == 0)
+        return std::nullopt;
+    std::vector<int> axes;
+    for (int axis = extents.size() > 1 || batch > 1 ? 1 : 0; axis < std::ssize(extents); ++axis) {
+        if (extents[axis] > 1)
+            axes.push_back(axis);
+    }
+    std::vector<std::int64_t> classes;
+    if (!isFloat(scores.element()) || (isProbability_ && axes.size() != 1)) {
+        for (std::int64_t at = 0; at < scores.size(); ++at)
+            classes.push_back(std::isnan(scores.at(at)) ? -1 : std::llround(scores.at(at)));
+        return classes;
+    }
+    if (axes.size() > 1 && axis_)
+        axes = {ops::resolveAxis(*axis_, scores.type().rank())};
+    if (axes.size() != 1 || extents[axes[0]] == 1)
+        return std::nullopt;
+    const ops::AxisSplit split = ops::splitAtAxis(extents, axes[0]);
+    for (std::int64_t line = 0; line < split.lineCount(); ++line) {
+        const auto scoreAt = [&](std::int64_t place) { return scores.at(split.offset(line, place)); };
+        const std::int64_t top =
+            std::ranges::max(std::views::iota(std::int64_t{0}, split.length), {}, scoreAt);
+        classes.push_back(std::isnan(scoreAt(top)) ? -1 : top);
+    }
+    return classes;
+}
+
+void AgreementCounter::add(const Tensor& before, const Tensor& after, const SampleRun& run) {
+    const auto was = before.extents() == after.extents() ? topClassesOf(before, run.batch) : std::nullopt;
+    const auto is = was ? topClassesOf(after, run.batch) : std::nullopt;
+    if (!was || !is || was->size() != is->size())
+        return;
+    agreement_.samples += std::ssize(run.samples);
+    std::optional<std::size_t> flipped;
+    for (std::size_t line = 0; line < was->size(); ++line) {
+        const std::size_t slot = line * run.batch / was->size();
+        if (slot >= run.samples.size())
+            break;
+        ++agreement_.answers;
+        agreement_.same += (*was)[line] == (*is)[line] ? 1 : 0;
+        if ((*was)[line] == (*is)[line] || std::exchange(flipped, slot) == slot)
+            continue;
+        if (++agreement_.flippedSamples > std::int64_t{Agreement::mostFlipsKept})
+            continue;
+        const Texts names = classNamesOf(graph_, graph_.node(output_), before.size() / std::ssize(*was));
+        const auto nameOfClass = [&](std::int64_t number) {
+            return number >= 0 && number < std::ssize(names) ? names[number] : std::to_string(number);
+        };
+        agreement_.flips.push_back(
+            {run.samples[slot].place, nameOfClass((*was)[line]), nameOfClass((*is)[line])});
+    }
+}
+
+} // namespace ty

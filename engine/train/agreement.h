@@ -1,0 +1,54 @@
+#pragma once
+
+#include "engine/io/graph_json.h"
+#include "engine/train/sample_runs.h"
+
+namespace ty {
+
+struct Flip {
+    std::string sample;
+    std::string before; ///< A class's name, or its number.
+    std::string after;
+};
+
+/// How often two models give one output the same top class. A sample has one answer, or one for each of its
+/// tokens or pixels.
+struct Agreement {
+    static constexpr std::size_t mostFlipsKept = 1'000;
+
+    std::int64_t samples = 0;
+    std::int64_t answers = 0;
+    std::int64_t same = 0;
+    std::int64_t flippedSamples = 0;
+    std::vector<Flip> flips; ///< Each such sample's first.
+
+    /// Empty for an output that holds no classes.
+    std::optional<double> share() const;
+
+    /// A sentence with the share, and a line for each of the first few flips.
+    Texts describe(const std::string& output) const;
+};
+
+/// Adds to the JSON of an output, and reads that back.
+void addToJson(Json& output, const Agreement& agreement);
+Agreement agreementFromJson(const Json& output);
+
+class AgreementCounter {
+public:
+    /// For an Output of the baseline.
+    AgreementCounter(const Graph& graph, NodeId output);
+
+    void add(const Tensor& before, const Tensor& after, const SampleRun& run);
+    const Agreement& agreement() const { return agreement_; }
+
+private:
+    std::optional<std::vector<std::int64_t>> topClassesOf(const Tensor& scores, std::int64_t batch) const;
+
+    Graph graph_;
+    NodeId output_;
+    std::optional<std::int64_t> axis_; ///< Where the last layer has its units.
+    bool isProbability_ = false;
+    Agreement agreement_;
+};
+
+} // namespace ty
