@@ -20,22 +20,25 @@ void requireDisplay() {
 } // namespace
 
 int main(int argc, char** argv) {
-    return ty::app::runCommandLine(argc, argv, [argv](const std::optional<std::filesystem::path>& model) {
-        requireDisplay();
-        int argumentsForQt = 1;
-        const QApplication application(argumentsForQt, argv);
-        QApplication::setOrganizationName("Tensoryard");
-        QApplication::setApplicationName("Tensoryard");
-        QApplication::setDesktopFileName("tensoryard");
-        QApplication::setWindowIcon(QIcon(":/icons/tensoryard.png"));
+    return ty::app::runCommandLine(
+        argc, argv,
+        [argv](const std::optional<std::filesystem::path>& model, const ty::RunSettings& settings) {
+            requireDisplay();
+            int argumentsForQt = 1;
+            const QApplication application(argumentsForQt, argv);
+            QApplication::setOrganizationName("Tensoryard");
+            QApplication::setApplicationName("Tensoryard");
+            QApplication::setDesktopFileName("tensoryard");
+            QApplication::setWindowIcon(QIcon(":/icons/tensoryard.png"));
 
-        ty::app::MainWindow window(QApplication::applicationFilePath());
-        window.show();
-        if (model)
-            window.files().open(QFileInfo(*model).filePath());
-        else
-            window.begin();
-        window.recovery().offerAbandoned();
-        return QApplication::exec();
-    });
+            ty::app::MainWindow window(QApplication::applicationFilePath());
+            window.live().setSettings({.run = settings});
+            window.show();
+            if (model)
+                window.files().open(QFileInfo(*model).filePath());
+            else
+                window.begin();
+            window.recovery().offerAbandoned();
+            return QApplication::exec();
+        });
 }

@@ -38,7 +38,8 @@ Json adviceToJson(const Advice& advice, const Graph& graph) {
 
 void advise(const ModelArguments& model, const DataArguments& data, const AdviseArguments& arguments) {
     Model opened = openModel(model);
-    const Contender contender = contenderOf(opened.graph, model, data);
+    const Contender contender =
+        contenderOf(opened.graph, model, testedPartOf(data, opened.graph, model, DataPurpose::Timing));
     const Profile profile = Session(contender.graph, contender.options)
                                 .profile(0, arguments.seconds > 0 ? arguments.seconds : defaultAdviceSeconds)
                                 .profile;

@@ -60,12 +60,12 @@ void printPlan(Session session) {
 
 void check(const ModelArguments& model, const CheckArguments& arguments) {
     const Registry& registry = builtinOperators();
-    const Graph loaded = openModel(model).graph;
+    const Graph loaded = openModel(model, arguments.showPlan ? ModelUse::Using : ModelUse::Inspecting).graph;
     Graph graph = loaded;
     applyShapes(graph, model.choices);
     const Analysis analysis = analyze(graph, registry);
     Graph sized = graph;
-    const Assumptions assumptions = closeOpenDims(sized, 1).notes;
+    const ClosedDims closed = closeOpenDims(sized, 1);
     const Analysis sizedAnalysis = analyze(sized, registry);
 
     if (arguments.showIr) {
@@ -83,9 +83,12 @@ void check(const ModelArguments& model, const CheckArguments& arguments) {
         printPlan(openSession(loaded, model));
         return;
     }
-    for (const Assumption& assumption : assumptions)
-        printNotice("note", assumption.sentence);
-    requireNoErrors(sized, sizedAnalysis);
+    printAssumptions(closed.notes);
+    try {
+        requireNoErrors(sized, sizedAnalysis);
+    } catch (const Error& error) {
+        rethrowNamingDims(error, closed.sizes);
+    }
     if (analysis.diagnostics.empty())
         printLine("No problems");
 }

@@ -2,6 +2,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/model_options.h"
+#include "app/commands/own_inputs.h"
 #include "app/commands/study_options.h"
 #include "app/commands/terminal.h"
 #include "app/commands/training_options.h"
@@ -9,6 +10,8 @@
 #include "widgets/model/profile_formats.h"
 
 #include <CLI/CLI.hpp>
+#include <csignal>
+#include <iostream>
 
 namespace ty::app {
 namespace {
@@ -52,33 +55,43 @@ private:
     void addWindow(const WindowOpener& openWindow) {
         app_.add_option("MODEL", opened_,
                         "A .tyard document, an .onnx file or a .tyrec recording to open in the window");
+        addRunSettings(app_, "--", [this](const auto& change) { change(model_.settings); });
         app_.callback([this, openWindow] {
             const bool hasCommand = !app_.get_subcommands().empty();
             if (!opened_.empty() && !opened_.has_extension() && !std::filesystem::exists(opened_))
                 throw CLI::ValidationError(
                     std::format("'{}' is neither a command nor a model", printable(opened_.string())));
             if (!hasCommand)
-                status_ = openWindow(opened_.empty() ? std::nullopt : std::optional(opened_));
+                status_ =
+                    openWindow(opened_.empty() ? std::nullopt : std::optional(opened_), model_.settings);
         });
     }
 
     void addCheck() {
         CLI::App& command =
             addRunningCommand(app_, "check", "Lists problems, shapes, parameters and FLOPs", model_);
+        command.remove_option(command.get_option("--overwrite"));
         command.add_flag("--plan", check_.showPlan, "Prints the compiled steps too");
         command.add_flag("--ir", check_.showIr, "Prints the graph as text, in place of the table");
         command.callback([this] { check(model_, check_); });
     }
 
     void addRun() {
-        CLI::App& command = addRunningCommand(app_, "run", "Runs once and summarises each output", model_);
+        CLI::App& command = addRunningCommand(
+            app_, "run", "Runs once and summarises each output, or runs every sample", model_);
         addInputOptions(command, model_);
-        command.add_option("-o,--output", run_.outputFolder, "Writes output_0.npy, output_1.npy, ... there")
+        command
+            .add_option(
+                "-o,--output", run_.outputFolder,
+                "Writes output_0.npy, output_1.npy, ... there, or with --data an .npz for each sample")
             ->type_name("DIR");
         command.add_option("--format", run_.format, "The output files' format")
             ->check(CLI::IsMember({"npy", "pb", "safetensors", "csv"}));
         addRemoteOption(command, model_);
-        command.callback([this] { run(model_, run_); });
+        addDataOptions(command, wholeData_)
+            ->excludes("--input", "--inputs", "--format", "--remote", "--grad");
+        command.callback(
+            [this] { wholeData_.path.empty() ? run(model_, run_) : runOnData(model_, wholeData_, run_); });
     }
 
     void addProfile() {
@@ -106,7 +119,11 @@ private:
             ->check(CLI::Range(1, maxBatch));
         addRemoteOption(command, model_);
         command.get_option("--remote")->excludes("--train", "--tap");
-        command.callback([this] { profile(model_, wholeData_, profile_); });
+        command.callback([this] {
+            const auto files = profile_.files | std::views::values;
+            OwnInputs(model_, wholeData_).requireSpared({files.begin(), files.end()});
+            profile(model_, wholeData_, profile_);
+        });
     }
 
     void addTrain() {
@@ -114,7 +131,12 @@ private:
         addDataOptions(command, trainingData_)->required();
         addTrainingOptions(command, train_);
         command.remove_option(command.get_option("--precision"));
-        command.callback([this] { status_ = train(model_, trainingData_, train_); });
+        command.callback([this] {
+            OwnInputs(model_, trainingData_)
+                .keepingModel(train_.target)
+                .requireSpared({train_.target, train_.report, train_.target.string() + ".checkpoint"});
+            status_ = train(model_, trainingData_, train_);
+        });
     }
 
     void addEvaluate() {
@@ -125,7 +147,10 @@ private:
             ->check(CLI::Range(1, maxBatch));
         command.add_option("--json", evaluate_.report, "Writes the figures and the confusion matrix")
             ->type_name("FILE");
-        command.callback([this] { evaluate(model_, wholeData_, evaluate_); });
+        command.callback([this] {
+            OwnInputs(model_, wholeData_).requireSpared({evaluate_.report});
+            evaluate(model_, wholeData_, evaluate_);
+        });
     }
 
     void addCompare() {
@@ -133,7 +158,10 @@ private:
             addModelCommand(app_, "compare", "Compares two models, or two saved profiles", model_);
         addCompareOptions(command, model_, compare_);
         addDataOptions(command, wholeData_);
-        command.callback([this] { status_ = compare(model_, wholeData_, compare_); });
+        command.callback([this] {
+            OwnInputs(model_, wholeData_, compare_.other).requireSpared({compare_.report});
+            status_ = compare(model_, wholeData_, compare_);
+        });
     }
 
     void addSweep() {
@@ -145,6 +173,7 @@ private:
             if (sweep_.axes.empty())
                 throw CLI::ValidationError(
                     "give a list to sweep: --batch, --threads, --precision, --isa, --dim or --set");
+            OwnInputs(model_, wholeData_).requireSpared({sweep_.report, sweep_.table});
             sweep(model_, wholeData_, sweep_);
         });
     }
@@ -154,7 +183,10 @@ private:
             addModelCommand(app_, "advise", "Says what to change, by the time at stake", model_);
         addAdviseOptions(command, model_, advise_);
         addDataOptions(command, wholeData_);
-        command.callback([this] { advise(model_, wholeData_, advise_); });
+        command.callback([this] {
+            OwnInputs(model_, wholeData_).requireSpared({advise_.target, advise_.report});
+            advise(model_, wholeData_, advise_);
+        });
     }
 
     void addQuantize() {
@@ -162,10 +194,11 @@ private:
             addModelCommand(app_, "quantize", "Makes an int8 model, calibrated on your data", model_);
         command.alias("quantise");
         addQuantizeOptions(command, quantize_);
-        addDataOptions(command, wholeData_)
-            ->description(
-                "A data set, or a folder of images, of .npy inputs, or of .npz files keyed by input name");
-        command.callback([this] { quantize(model_, wholeData_, quantize_); });
+        addDataOptions(command, wholeData_);
+        command.callback([this] {
+            OwnInputs(model_, wholeData_).requireSpared({quantize_.target, quantize_.report});
+            quantize(model_, wholeData_, quantize_);
+        });
     }
 
     void addConvert() {
@@ -181,7 +214,14 @@ private:
             ->delimiter(',')
             ->allow_extra_args(false);
         addModelOptions(command, model_);
-        command.callback([this] { convert(model_, convert_); });
+        command.callback([this] {
+            const bool isSameModel = convert_.outputs.empty() && model_.weightsFile.empty() &&
+                                     model_.choices.shapes.empty() && model_.choices.dims.empty();
+            OwnInputs(model_, {})
+                .keepingModel(isSameModel ? convert_.target : Path())
+                .requireSpared({convert_.target});
+            convert(model_, convert_);
+        });
     }
 
     void addRender() {
@@ -195,7 +235,10 @@ private:
         command.add_flag("--unfolded", render_.unfolded,
                          "Draws every node of an import, not folded by names");
         addModelOptions(command, model_);
-        command.callback([this] { render(model_, render_); });
+        command.callback([this] {
+            OwnInputs(model_, {}).requireSpared({render_.target});
+            render(model_, render_);
+        });
     }
 
     CLI::App app_{"Design, run and profile neural networks on the CPU. Without a command, opens the window.",
@@ -221,8 +264,15 @@ private:
 } // namespace
 
 int runCommandLine(int argc, char** argv, const WindowOpener& openWindow) {
+    std::signal(SIGXFSZ, SIG_IGN); // A write past the file size limit then fails as any other does.
     try {
-        return CommandLine(openWindow).parseAndRun(argc, argv);
+        const int status = CommandLine(openWindow).parseAndRun(argc, argv);
+        if (!std::cout.flush())
+            fail("standard output could not be written");
+        return status;
+    } catch (const UsageError& error) {
+        printNotice("error", error.what());
+        return exitUsage;
     } catch (const std::bad_alloc&) {
         printNotice("error", "there is not enough memory for this model");
     } catch (const std::exception& error) {

@@ -21,6 +21,8 @@ struct ModelArguments {
     std::string objective;
     std::string host;           ///< Empty for this machine.
     std::string instructionSet; ///< Empty for the widest.
+    std::string preprocessing;  ///< Empty for the model's own.
+    bool overwrites = false;    ///< A result may replace one of the command's own inputs.
 };
 
 struct CheckArguments {
@@ -44,7 +46,7 @@ struct ProfileArguments {
 struct DataArguments {
     Path path;
     DataChoices choices;
-    ops::LossKind loss = ops::LossKind::CrossEntropy;
+    std::optional<std::int64_t> classAxis;
 };
 
 struct TrainArguments {
@@ -53,6 +55,7 @@ struct TrainArguments {
     std::int64_t mostSteps = std::numeric_limits<std::int64_t>::max();
     bool reseeds = false;
     bool standardises = false;
+    bool unfoldsNorms = false;
     Texts frozen;
     Texts unfrozen;
     bool resumes = false;
@@ -78,6 +81,7 @@ struct RenderArguments {
 
 void check(const ModelArguments& model, const CheckArguments& arguments);
 void run(const ModelArguments& model, const RunArguments& arguments);
+void runOnData(const ModelArguments& model, const DataArguments& data, const RunArguments& arguments);
 void profile(const ModelArguments& model, const DataArguments& data, const ProfileArguments& arguments);
 void evaluate(const ModelArguments& model, const DataArguments& data, const EvaluateArguments& arguments);
 void convert(const ModelArguments& model, const ConvertArguments& arguments);
@@ -90,18 +94,21 @@ int train(const ModelArguments& model, const DataArguments& data, const TrainArg
 /// Serves the window over standard input and output, until that input ends.
 void serveAsWorker();
 
+enum class ModelUse : std::uint8_t {
+    Inspecting, ///< Nothing is run, so constants follow a new size only as far as they can be traced.
+    Using,
+    RunningOnce, ///< Its weights are read as they are packed.
+};
+
 /// Opens the model, loads other weights into it, and fits its constants to the shapes that are asked for.
 /// Says on standard error what that changed.
-Model openModel(const ModelArguments& arguments, bool isLazy = false);
+Model openModel(const ModelArguments& arguments, ModelUse use = ModelUse::Using);
 
 /// "sample" stands for the data that comes with the program.
 Path pathOf(const DataArguments& arguments);
 
-/// The first so many samples of the data's test part, or else of all, become the Inputs' own.
-void takeSamples(Graph& graph, const DataSet& data, std::int64_t batch);
-
 /// For the graph's inputs. Says on standard error what was chosen.
-DataSet openData(const DataArguments& arguments, const Graph& graph);
+DataSet openData(const DataArguments& arguments, const Graph& graph, DataPurpose purpose);
 
 /// With the files that -i and --inputs name read in.
 InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& arguments);
@@ -111,6 +118,9 @@ std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& 
 
 /// Says on standard error if it is emulated, or not in force.
 void warnOfPrecision(const RunSettings& settings, const RunConditions& conditions);
+
+/// With the input files read, the taps and the gradients.
+SessionOptions sessionOptionsOf(const Graph& graph, const ModelArguments& arguments);
 
 /// Reads the input files, compiles the graph, and says on standard error what was assumed.
 Session openSession(Graph graph, const ModelArguments& arguments);

@@ -55,6 +55,8 @@ void printNodeChanges(std::vector<NodeComparison> nodes) {
 
 void printComparison(const Comparison& comparison) {
     const auto& [before, after] = comparison.costs;
+    for (const std::string& line : describeAgreement(comparison))
+        printLine(line);
     printNodeChanges(comparison.nodes);
     printLine("Latency " + describeLatencies(comparison));
     printLine("Work " + describeAmounts(before.flops, after.flops, "FLOP"));
@@ -63,6 +65,19 @@ void printComparison(const Comparison& comparison) {
     for (const std::string& line : describeValues(comparison))
         printLine(line);
     printLine(comparison.method);
+}
+
+/// The same samples, as the other model takes them if its inputs differ.
+std::optional<DataPart> sharedPart(const std::optional<DataPart>& tested, const Graph& baseline,
+                                   const Graph& other, const DataArguments& data,
+                                   const ModelArguments& model) {
+    const auto shapeOf = [](const Node& input) {
+        return input.attributes.contains("shape") ? formatAttribute(input.attributes.at("shape")) : "";
+    };
+    if (!tested || (dataInputsOf(other).size() == 1 &&
+                    std::ranges::equal(dataInputsOf(baseline), dataInputsOf(other), {}, shapeOf, shapeOf)))
+        return tested;
+    return testedPartOf(data, other, model, DataPurpose::Timing);
 }
 
 Texts failedGates(const Comparison& result, const CompareArguments& arguments) {
@@ -93,13 +108,20 @@ int compare(const ModelArguments& model, const DataArguments& data, const Compar
     } else {
         ModelArguments other = model;
         other.model = arguments.other;
-        Both<Contender> models{contenderOf(openModel(model).graph, model, data),
-                               contenderOf(openModel(other).graph, other, data)};
+        const Graph baseline = openModel(model).graph;
+        const std::optional<DataPart> tested = testedPartOf(data, baseline, model, DataPurpose::Running);
+        const Graph changed = openModel(other).graph;
+        Both<Contender> models{
+            contenderOf(baseline, model, tested),
+            contenderOf(changed, other, sharedPart(tested, baseline, changed, data, model))};
         for (const auto& change : arguments.baselineSettings)
             change(models[0].options.settings);
         ComparisonChoices choices;
         choices.seconds = arguments.seconds > 0 ? arguments.seconds : choices.seconds;
         choices.tolerance = arguments.maxError.value_or(choices.tolerance);
+        if (tested)
+            choices.data =
+                runsOf(*tested, dataInputsOf(withDims(baseline, model.choices.dims)), model.choices.batch);
         result = compareModels(std::move(models), choices, arguments.progress());
         arguments.progress()(1);
     }

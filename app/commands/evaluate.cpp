@@ -1,7 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
-#include "engine/train/cautions.h"
 
 #include <nlohmann/json.hpp>
 
@@ -37,6 +36,8 @@ Json reportOf(const Evaluation& result, const Graph& graph) {
                 {"branches", Json::array()},
                 {"confusion", Json::array()}};
     report[result.accuracy ? "accuracy" : "loss"] = result.accuracy.value_or(result.loss.value_or(0));
+    if (result.rmse)
+        report.update({{"rmse", *result.rmse}, {"r2", result.r2 ? Json(*result.r2) : Json()}});
     for (const auto& [id, counts] : result.branches)
         report["branches"].push_back(
             {{"node", graph.node(id).name}, {"false", counts[0]}, {"true", counts[1]}});
@@ -53,17 +54,9 @@ Json reportOf(const Evaluation& result, const Graph& graph) {
 void evaluate(const ModelArguments& model, const DataArguments& data, const EvaluateArguments& arguments) {
     Graph graph = openModel(model).graph;
     applyShapes(graph, model.choices);
-    const DataSet samples = openData(data, graph);
-    for (const std::string& caution : cautionsFor(graph, false))
-        printNotice("warning", caution);
-    const Task task(graph, data.loss);
-    const BatchMaker batches(samples.tested(), task.inputs());
-    const std::vector<const Node*> outputs = graph.nodesOf("Output");
-    const Texts* named = outputs.empty() ? nullptr : attributeOf<Texts>(*outputs[0], "classes");
-    if (named && !samples.classes.empty() && *named != samples.classes)
-        printNotice("warning",
-                    "the data's classes are not those that the model names; they are matched by their order");
-    task.checkLabels(batches);
+    const DataSet samples = openData(data, graph, DataPurpose::Scoring);
+    Task task(graph, data.choices.loss, data.classAxis);
+    const BatchMaker batches = task.batchesOf(samples.tested());
     const Evaluation result = ty::evaluate(task, batches, arguments.batch, {model.settings}, [](double done) {
         showProgress(std::format("{:.0f}%", 100 * done));
     });
@@ -71,6 +64,8 @@ void evaluate(const ModelArguments& model, const DataArguments& data, const Eval
     const std::string count = formatCount(result.samples, "sample");
     printLine(result.accuracy ? std::format("Accuracy {:.2f}%, over {}", 100 * *result.accuracy, count)
                               : std::format("Loss {:.4g}, over {}", result.loss.value_or(0), count));
+    if (result.rmse)
+        printLine(describeRegression(result));
     printLine(
         std::format("Mean latency {}, at batch {}", formatDuration(result.meanLatencyNs), result.batch));
     const auto shareOf = [&](std::int64_t part) {
@@ -79,7 +74,9 @@ void evaluate(const ModelArguments& model, const DataArguments& data, const Eval
     for (const auto& [id, counts] : result.branches)
         printLine(std::format("{}: false {:.1f}%, true {:.1f}%", graph.node(id).name, shareOf(counts[0]),
                               shareOf(counts[1])));
-    printMistakes(result, named && samples.classes.empty() ? *named : samples.classes,
+    printMistakes(result,
+                  samples.names.classes.empty() ? needsOf(graph, data.choices.loss).classes
+                                                : samples.names.classes,
                   batches.part().inputs[0]);
     if (!arguments.report.empty())
         writeReport(arguments.report, reportOf(result, graph));

@@ -2,6 +2,7 @@
 
 #include "app/commands/terminal.h"
 #include "engine/onednn/backend.h"
+#include "engine/session/preprocessing.h"
 #include "widgets/model/worker_place.h"
 
 namespace ty::app {
@@ -40,6 +41,19 @@ void addModelOptions(CLI::App& command, ModelArguments& arguments) {
                           fail("'{}' is not a size", text);
                       arguments.choices.dims[symbol] = size;
                   });
+    Texts names;
+    for (const Preprocessing& usual : usualPreprocessings())
+        names.emplace_back(usual.name);
+    command
+        .add_option("--preprocess", arguments.preprocessing,
+                    "How pixels become numbers: " + join(usualPreprocessings(), "; ",
+                                                         [](const Preprocessing& usual) {
+                                                             return std::format("{} is {}", usual.name,
+                                                                                usual.help);
+                                                         }))
+        ->check(CLI::IsMember(names));
+    command.add_flag("--overwrite", arguments.overwrites,
+                     "Lets a result replace one of the command's own inputs");
 }
 
 void addRunSettings(CLI::App& command, const std::string& prefix, const SettingsTaker& take) {

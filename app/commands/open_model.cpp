@@ -2,7 +2,8 @@
 #include "app/commands/terminal.h"
 #include "engine/io/weight_files.h"
 #include "engine/ops/builtin.h"
-#include "engine/passes/baked_sizes.h"
+#include "engine/session/preprocessing.h"
+#include "engine/session/resizing.h"
 
 #include <malloc.h>
 
@@ -19,22 +20,31 @@ void takeWeights(Graph& graph, const Path& file) {
     printNotice(isPartial ? "warning" : "note", std::format("{}: {}", file.string(), report.summary()));
 }
 
-void takeShapes(Graph& graph, const std::map<std::string, Shape>& shapes) {
+void takeShapes(Graph& graph, const std::map<std::string, Shape>& shapes, ModelUse use) {
     const Graph before = graph;
     applyShapes(graph, {.shapes = shapes});
-    for (const BakedSize& baked : followInputSizes(before, graph, builtinOperators()))
-        printNotice(baked.isRewritten ? "note" : "warning", describe(graph, baked));
+    Texts notes;
+    Texts warnings;
+    for (const BakedSize& baked : use == ModelUse::Inspecting
+                                      ? followInputSizes(before, graph, builtinOperators())
+                                      : resizeInputs(before, graph))
+        (baked.isRewritten ? notes : warnings).push_back(describe(graph, baked));
+    printNotices("note", notes);
+    printNotices("warning", warnings);
 }
 
 } // namespace
 
-Model openModel(const ModelArguments& arguments, bool isLazy) {
+Model openModel(const ModelArguments& arguments, ModelUse use) {
+    const bool isLazy = use == ModelUse::RunningOnce;
     // Each weight is freed as soon as it is packed, and on the heap it would leave a hole that nothing fits.
     if (isLazy)
         ::mallopt(M_MMAP_THRESHOLD, 1 << 18);
     Model model = loadModel(arguments.model, builtinOperators(), {},
                             isLazy ? WeightReading::WhenPacked : WeightReading::AtOnce);
-    takeShapes(model.graph, arguments.choices.shapes);
+    takeShapes(model.graph, arguments.choices.shapes, use);
+    if (!arguments.preprocessing.empty())
+        blaming("--preprocess", [&] { applyPreprocessing(model.graph, arguments.preprocessing); });
     if (!arguments.weightsFile.empty())
         takeWeights(model.graph, arguments.weightsFile);
     return model;

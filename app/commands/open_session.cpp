@@ -14,12 +14,17 @@ std::optional<Path> numberedInput(const Path& folder, std::size_t index) {
     return std::nullopt;
 }
 
-/// Files named with -i win over the folder's.
+/// Files named with -i win over the folder's, and over an array of the input's name in another's file.
 std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArguments& arguments) {
     std::map<std::string, Path> files = arguments.inputFiles;
     const Path& folder = arguments.inputFolder;
-    if (folder.empty())
+    if (folder.empty()) {
+        for (const auto& [name, file] : arguments.inputFiles) {
+            for (const Node* other : otherInputsIn(file, graph, inputNamed(graph, name)))
+                files.emplace(interfaceName(*other), file);
+        }
         return files;
+    }
     if (!std::filesystem::is_directory(folder))
         fail("{}: there is no such folder", folder.string());
     std::size_t index = 0;
@@ -80,17 +85,21 @@ void warnOfPrecision(const RunSettings& settings, const RunConditions& condition
         printNotice("warning", "training, gradients and the reference back end stay in f32");
 }
 
-Session openSession(Graph graph, const ModelArguments& arguments) {
+SessionOptions sessionOptionsOf(const Graph& graph, const ModelArguments& arguments) {
     SessionOptions options{arguments.settings, choicesWithFiles(graph, arguments)};
     for (const std::string& name : arguments.taps)
         options.taps.push_back(findValue(graph, name));
     options.gradients = gradientRequestOf(graph, arguments);
     options.compilesOnce = true;
+    return options;
+}
+
+Session openSession(Graph graph, const ModelArguments& arguments) {
+    const SessionOptions options = sessionOptionsOf(graph, arguments);
     Session session(std::move(graph), options);
     printNotice("warning", session.gradientWarning());
     warnOfPrecision(arguments.settings, session.conditions());
-    for (const Assumption& assumption : session.feed().assumptions)
-        printNotice("note", assumption.sentence);
+    printAssumptions(session.feed().assumptions);
     return session;
 }
 

@@ -3,6 +3,7 @@
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 #include "engine/profile/ceilings.h"
+#include "engine/study/data_profile.h"
 #include "widgets/model/profile_formats.h"
 
 namespace ty::app {
@@ -10,7 +11,34 @@ namespace {
 
 constexpr double defaultProfileSeconds = 2;
 
+/// A fused step may stand for dozens of nodes.
+std::string titleWithin(const StepInfo& step, std::size_t width) {
+    const std::string whole = step.title();
+    const std::string names = join(step.nodeNames, " + ");
+    const std::size_t at = whole.find(names);
+    if (whole.size() <= width || step.nodeNames.size() < 2 || at == std::string::npos)
+        return whole;
+    return std::string(whole).replace(at, names.size(),
+                                      std::format("{} +{}", step.nodeNames[0], step.nodeNames.size() - 1));
+}
+
+void printSizes(const Profile& profile) {
+    constexpr std::size_t mostSizesListed = 10;
+    if (profile.sizes.size() < 2)
+        return;
+    std::vector<Texts> rows{{"Sizes", "Runs", "Median", "p90"}};
+    for (const auto& [shapes, latency] : profile.sizes | std::views::take(mostSizesListed))
+        rows.push_back(
+            {join(shapes, ", ", [](const auto& input) { return input.first + " " + toString(input.second); }),
+             formatCount(latency.count), formatDuration(latency.medianNs), formatDuration(latency.p90Ns)});
+    printTable("lrrr", std::move(rows), terminalWidth());
+    if (profile.sizes.size() > mostSizesListed)
+        printLine(std::format("and {} more, which --json lists", profile.sizes.size() - mostSizesListed));
+    printLine();
+}
+
 void printSteps(const ProfileReport& report) {
+    const std::size_t width = terminalWidth();
     std::vector<Texts> rows{{"Step", "Kernel", "Calls", "Median", "p90", "Share", "GFLOP/s"}};
     if (report.ceilings)
         rows[0].emplace_back("Bound by");
@@ -20,8 +48,8 @@ void printSteps(const ProfileReport& report) {
             return step.time.count > 0 ? formatDuration(durationNs) : "-";
         };
         rows.push_back(
-            {info.title(), info.impl, formatCount(time.count), measured(time.medianNs), measured(time.p90Ns),
-             std::format("{:.1f}%", 100 * share),
+            {titleWithin(info, width * 2 / 5), info.impl, formatCount(time.count), measured(time.medianNs),
+             measured(time.p90Ns), std::format("{:.1f}%", 100 * share),
              info.flops > 0 && time.medianNs > 0 ? std::format("{:.1f}", info.flops / time.medianNs) : ""});
         if (!report.ceilings)
             continue;
@@ -29,7 +57,7 @@ void printSteps(const ProfileReport& report) {
         rows.back().push_back(
             point ? std::format("{} {:3.0f}%", nameOf(point->bound), 100 * point->efficiency) : "");
     }
-    printTable("llrrrrrr", std::move(rows));
+    printTable(report.ceilings ? "llrrrrrr" : "llrrrrr", std::move(rows), width);
 }
 
 void printControlFlow(const ProfileReport& report) {
@@ -51,11 +79,12 @@ void printTotals(const ProfileReport& report) {
     const RunConditions& conditions = report.conditions;
     const std::string median = formatDuration(latency.medianNs);
     const std::string mean = formatDuration(latency.meanNs());
-    printLine(std::format("{}, p10 {}, p90 {}, over {}; {}",
+    printLine(std::format("{}, p10 {}, p90 {}{}, over {}; {}",
                           report.profile.hasBranches()
                               ? std::format("Mean of all paths {}, median {}", mean, median)
                               : std::format("Median {}, mean {}", median, mean),
                           formatDuration(latency.p10Ns), formatDuration(latency.p90Ns),
+                          report.profile.sizes.empty() ? "" : ", p99 " + formatDuration(latency.p99Ns),
                           formatCount(latency.count, "run"), report.profile.describeTimerCost()));
     printLine(std::format("Compiled in {}; {} in {} to warm up; {} of memory",
                           formatDuration(static_cast<double>(conditions.compileNs)),
@@ -79,8 +108,8 @@ void addFirstSample(Recording& recording, Session& session, const std::vector<Su
 }
 
 /// The graph gains the loss and the labels, which steps are charged to.
-Session openTrainingStep(Graph& graph, const ModelArguments& model, ops::LossKind loss) {
-    const Task task(graph, loss);
+Session openTrainingStep(Graph& graph, const ModelArguments& model, const DataArguments& data) {
+    const Task task(graph, data.choices.loss, data.classAxis);
     const Batch batch = task.madeUpBatch(choicesWithFiles(graph, model));
     for (const auto& [name, tensor] : batch.inputs)
         printNotice("note", std::format("{}: each step takes the same {}, with labels of zero", name,
@@ -92,13 +121,20 @@ Session openTrainingStep(Graph& graph, const ModelArguments& model, ops::LossKin
                              {.settings = model.settings, .updatesWeights = true, .sharedTraining = state});
 }
 
-Recording measureModel(const ModelArguments& model, const DataArguments& data,
-                       const ProfileArguments& arguments) {
+Recording measureModel(ModelArguments model, const DataArguments& data, const ProfileArguments& arguments) {
     Recording recording{openModel(model), {model.settings, model.choices.dims}};
     applyShapes(recording.model.graph, {.shapes = model.choices.shapes});
     Graph& graph = recording.model.graph;
-    if (!data.path.empty())
-        takeSamples(graph, openData(data, graph), model.choices.batch);
+    std::optional<SampleRuns> runs;
+    if (!data.path.empty()) {
+        const Graph sized = withDims(graph, model.choices.dims);
+        const DataPart part = openData(data, sized, DataPurpose::Timing).tested();
+        runs = runsOf(part, dataInputsOf(sized), model.choices.batch);
+        takeSamples(graph, model.choices, part);
+        if (runs->countsBySize.size() > 1 && (!model.host.empty() || arguments.timesTraining))
+            fail("{}: its samples differ in size, which --remote and --train cannot follow",
+                 data.path.string());
+    }
     const bool isRecorded = !arguments.files.at(ui::recordingFormat.flag).empty();
     const bool showsModel = isRecorded || !arguments.files.at(ui::htmlFormat.flag).empty();
     const double seconds =
@@ -109,11 +145,22 @@ Recording measureModel(const ModelArguments& model, const DataArguments& data,
         return recording;
     }
     Graph compiled = graph;
-    if (!showsModel && !arguments.timesTraining)
+    if (!showsModel && !arguments.timesTraining && !(runs && runs->countsBySize.size() > 1))
         graph.removeWeights(); // So that only their packed form stays in memory.
-    Session session = arguments.timesTraining ? openTrainingStep(graph, model, data.loss)
+    Session session = arguments.timesTraining ? openTrainingStep(graph, model, data)
                                               : openSession(std::move(compiled), model);
-    ProfileReport report = session.profile(arguments.runs, seconds);
+    const auto openFor = [&](const NamedInputs& inputs) {
+        SessionOptions options = sessionOptionsOf(graph, model);
+        options.inputs = {.tensors = inputs};
+        return Session(graph, options);
+    };
+    const Progress progress = [](double done) {
+        showProgress(done < 1 ? std::format("{:.0f}%", 100 * done) : "");
+    };
+    ProfileReport report =
+        runs && !arguments.timesTraining && model.inputFiles.empty() && model.inputFolder.empty()
+            ? profileData(session, openFor, graph, *runs, {arguments.runs, seconds}, progress)
+            : session.profile(arguments.runs, seconds);
     if (isRecorded)
         addFirstSample(recording, session, appendedSubjects(recording.model.graph, model));
     if (arguments.measuresCeilings || showsModel)
@@ -136,6 +183,7 @@ void profile(const ModelArguments& model, const DataArguments& data, const Profi
     const ProfileReport report = recording.report();
     printSteps(report);
     printLine();
+    printSizes(report.profile);
     printControlFlow(report);
     printTotals(report);
     printNotice("warning", report.profile.caveat());

@@ -9,6 +9,7 @@ namespace ty::app {
 namespace {
 
 constexpr double defaultQuantiseSeconds = 2;
+constexpr std::size_t defaultCalibrationRuns = 128;
 
 void printWorstLayers(const QuantisationReport& report) {
     constexpr std::size_t mostListed = 10;
@@ -37,10 +38,11 @@ Contender contenderOn(const Graph& graph, const RunSettings& settings, const Nam
 }
 
 /// The quantised model is written by now, so labels that do not suit it only cost this figure.
-Both<std::optional<double>> accuraciesOf(const Both<Contender>& models, const DataArguments& data) {
-    constexpr std::size_t mostGraded = 2'000;
+Both<std::optional<double>> accuraciesOf(const Both<Contender>& models, const DataArguments& data,
+                                         const std::vector<std::int64_t>& samples) {
     try {
-        if (const Grader grade = graderFor(data, models[0].graph, mostGraded))
+        const DataSet scored = openDataSet(pathOf(data), models[0].graph, data.choices, DataPurpose::Scoring);
+        if (const Grader grade = graderFor({scored.tested().inputs, scored.tested().labels, samples}, data))
             return {grade(models[0], 1), grade(models[1], 1)};
     } catch (const Error& error) {
         printNotice("note", std::string("accuracy was not measured: ") + error.what());
@@ -60,28 +62,38 @@ void quantize(const ModelArguments& model, const DataArguments& data, const Quan
         choices.largestWeightStep = onednn::narrowAbilities().largestWeightStep();
     else if (arguments.weightBits == 7)
         choices.largestWeightStep = largestSevenBitWeight;
-    const CalibrationData calibration =
-        readCalibrationData(pathOf(data), graph, data.choices, arguments.mostSamples);
-    const std::vector<NamedInputs>& runs = calibration.runs;
+    const std::size_t most = arguments.mostSamples.value_or(defaultCalibrationRuns);
+    const std::optional<DataSet> samples =
+        data.path.empty() ? std::nullopt : std::optional(openData(data, graph, DataPurpose::Running));
+    const std::vector<NamedInputs> runs =
+        samples ? calibrationRunsOf(samples->training, graph, most) : calibrationRunsOf(graph, most);
     const Progress progress = arguments.progress();
-    const auto [rough, report] =
-        quantise(graph, model.settings, runs, choices, [&](double done) { progress(0.8 * done); });
-    for (const std::string& warning :
-         saveModel(arguments.target, {.graph = rough, .metadata = opened.metadata}))
-        printNotice("warning", warning);
+    Quantisation result =
+        quantise(graph, model.settings, runs, choices, [&](double done) { progress(0.5 * done); });
+    const auto& [rough, report] = result;
+    printNotices("warning", saveModel(arguments.target, {.graph = rough, .metadata = opened.metadata}));
 
+    DataPart tested = samples ? samples->tested() : DataPart();
+    if (arguments.mostSamples && tested.samples.size() > most) {
+        tested.samples = shuffled(tested.samples, "grading");
+        tested.samples.resize(most);
+    }
+    measureAgreement(result, graph, model.settings,
+                     samples ? runsOf(tested, dataInputsOf(graph)) : runsOf(graph, {}),
+                     [&](double done) { progress(0.5 + 0.3 * done); });
     const Both<Contender> models{contenderOn(graph, model.settings, runs[0]),
                                  contenderOn(rough, model.settings, runs[0])};
     const Comparison timing =
         compareLatencies(models, arguments.seconds > 0 ? arguments.seconds : defaultQuantiseSeconds,
                          [&](double done) { progress(0.8 + 0.19 * done); });
     const Both<std::optional<double>> accuracies =
-        calibration.hasLabels ? accuraciesOf(models, data) : Both<std::optional<double>>();
+        samples ? accuraciesOf(models, data, tested.samples) : Both<std::optional<double>>();
     progress(1);
 
-    printWorstLayers(report);
     for (const std::string& line : report.describe())
         printLine(line);
+    printLine();
+    printWorstLayers(report);
     Json json = toJson(report);
     if (const auto [before, after] = accuracies; before && after) {
         printLine(describeAccuracies(*before, *after));

@@ -14,8 +14,7 @@ RemoteModel::RemoteModel(Graph graph, const ModelArguments& arguments)
     worker_.moveTo({QString::fromStdString(host_), QString::fromStdString(arguments.instructionSet)});
     const InputChoices choices = choicesWithFiles(graph, arguments);
     const Feed feed = makeFeed(graph, builtinOperators(), choices);
-    for (const Assumption& assumption : assumptions_ = feed.assumptions)
-        printNotice("note", assumption.sentence);
+    printAssumptions(assumptions_ = feed.assumptions);
     for (const auto& [id, tensor] : feed.samples[0]) {
         const std::string name = interfaceName(graph.node(id));
         if (!choices.tensors.contains(name) && !choices.pictures.contains(name))

@@ -7,7 +7,7 @@
 namespace ty::app {
 
 void render(const ModelArguments& model, const RenderArguments& arguments) {
-    Model drawn = openModel(model);
+    Model drawn = openModel(model, ModelUse::Inspecting);
     applyShapes(drawn.graph, model.choices);
     if (!arguments.unfolded)
         foldIfImported(drawn);

@@ -16,29 +16,26 @@ Progress StudyArguments::progress() const {
     };
 }
 
-Contender contenderOf(Graph graph, const ModelArguments& model, const DataArguments& data) {
-    applyShapes(graph, {.shapes = model.choices.shapes});
-    if (!data.path.empty())
-        takeSamples(graph, openData(data, graph), model.choices.batch);
-    const InputChoices choices = choicesWithFiles(graph, model);
+std::optional<DataPart> testedPartOf(const DataArguments& data, const Graph& graph,
+                                     const ModelArguments& model, DataPurpose purpose) {
+    if (data.path.empty())
+        return std::nullopt;
+    return openData(data, withDims(graph, model.choices.dims), purpose).tested();
+}
+
+Contender contenderOf(Graph graph, const ModelArguments& model, const std::optional<DataPart>& data) {
+    InputChoices choices = choicesWithFiles(graph, model);
+    if (data)
+        takeSamples(graph, choices, *data);
     return {std::move(graph), {model.settings, choices}};
 }
 
-Grader graderFor(const DataArguments& data, const Graph& graph, std::size_t mostSamples) {
-    if (data.path.empty())
-        return {};
-    const DataSet samples = openDataSet(pathOf(data), dataInputsOf(graph), data.choices);
-    DataPart part = samples.tested();
+Grader graderFor(const DataPart& part, const DataArguments& data) {
     if (!part.labels)
         return {};
-    if (part.samples.size() > mostSamples) {
-        part.samples = shuffled(part.samples, "grading");
-        part.samples.resize(mostSamples);
-    }
-    return [part, loss = data.loss](const Contender& model, std::int64_t batch) {
-        const Task task(model.graph, loss);
-        const BatchMaker batches(part, task.inputs());
-        task.checkLabels(batches);
+    return [part, data](const Contender& model, std::int64_t batch) {
+        Task task(model.graph, data.choices.loss, data.classAxis);
+        const BatchMaker batches = task.batchesOf(part);
         return ty::evaluate(task, batches, batch, {model.options.settings}).accuracy;
     };
 }

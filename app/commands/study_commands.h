@@ -41,7 +41,7 @@ struct AdviseArguments : StudyArguments {
 struct QuantizeArguments : StudyArguments {
     Path target;
     QuantiseChoices choices;
-    std::size_t mostSamples = 128;
+    std::optional<std::size_t> mostSamples;
     int weightBits = 0; ///< Zero leaves it to this CPU.
 };
 
@@ -51,11 +51,14 @@ void sweep(const ModelArguments& model, const DataArguments& data, const SweepAr
 void advise(const ModelArguments& model, const DataArguments& data, const AdviseArguments& arguments);
 void quantize(const ModelArguments& model, const DataArguments& data, const QuantizeArguments& arguments);
 
-/// On at most so many of the data's test part, or else of all. Empty without labels.
-Grader graderFor(const DataArguments& data, const Graph& graph,
-                 std::size_t mostSamples = std::numeric_limits<std::size_t>::max());
+/// Empty for a part without labels.
+Grader graderFor(const DataPart& part, const DataArguments& data);
 
-/// With the files of -i read, and the samples of --data in its Inputs.
-Contender contenderOf(Graph graph, const ModelArguments& model, const DataArguments& data);
+/// With the files of -i read, and the first samples of the `data`, if there is any, in its Inputs.
+Contender contenderOf(Graph graph, const ModelArguments& model, const std::optional<DataPart>& data);
+
+/// The test part of --data, or else all of it. Empty without that option.
+std::optional<DataPart> testedPartOf(const DataArguments& data, const Graph& graph,
+                                     const ModelArguments& model, DataPurpose purpose);
 
 } // namespace ty::app

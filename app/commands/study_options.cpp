@@ -59,7 +59,7 @@ void addQuantizeOptions(CLI::App& command, QuantizeArguments& arguments) {
         ->allow_extra_args(false);
     command
         .add_option("--samples", arguments.mostSamples,
-                    "How many of the data's samples to use; 128 by default")
+                    "How many of the data's samples to use; by default 128 calibrate, and all are judged")
         ->check(CLI::Range(1, maxBatch));
     const auto setProducts = [&](const std::string& form) {
         arguments.choices.productsAreDynamic = form == "dynamic";

@@ -57,8 +57,10 @@ void sweep(const ModelArguments& model, const DataArguments& data, const SweepAr
     const bool isChild = !arguments.continued.empty();
     if (isChild)
         onednn::capInstructionSet(arguments.cappedTo);
-    const Contender contender = contenderOf(openModel(model).graph, model, data);
-    const Grader grade = graderFor(data, contender.graph);
+    const Graph graph = openModel(model).graph;
+    const std::optional<DataPart> tested = testedPartOf(data, graph, model, DataPurpose::Scoring);
+    const Contender contender = contenderOf(graph, model, tested);
+    const Grader grade = tested ? graderFor(*tested, data) : Grader();
     const double seconds = (arguments.seconds > 0 ? arguments.seconds : defaultPointSeconds) / sweepPasses;
     const auto isaAxis = std::ranges::find(arguments.axes, SweepKind::InstructionSet, &SweepAxis::kind);
     if (isChild) {

@@ -1,7 +1,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
-#include "engine/train/cautions.h"
+#include "engine/io/onnx/folded_norms.h"
+#include "engine/passes/training.h"
 #include "engine/train/preparation.h"
 
 #include <cmath>
@@ -14,6 +15,9 @@ namespace {
 
 constexpr int exitInterrupted = 130;
 constexpr std::int64_t progressIntervalNs = 200'000'000;
+
+/// A checkpoint holds the whole history, so after very short epochs it waits for so many times its own cost.
+constexpr std::int64_t workPerCheckpoint = 10;
 
 volatile std::sig_atomic_t interruptions = 0;
 
@@ -39,8 +43,9 @@ std::string describeEpoch(const Trainer& trainer, std::int64_t epochs) {
 
 class TrainingCommand {
 public:
-    TrainingCommand(Model model, Trainer& trainer, const TrainArguments& arguments)
+    TrainingCommand(Model model, Trainer& trainer, const TrainArguments& arguments, std::string revision)
         : model_(std::move(model)),
+          revision_(std::move(revision)),
           trainer_(trainer),
           arguments_(arguments),
           checkpoint_(arguments.target.string() + ".checkpoint") {}
@@ -54,19 +59,28 @@ public:
             keepCheckpoint();
             // Weights on their way to NaN are worth having, but not in place of those that the run began
             // with.
-            if (dynamic_cast<const Divergence*>(&error) && trainer_.stepsDone() > 0 &&
-                realPath(source) != realPath(arguments_.target))
-                save();
+            const bool hasDiverged = dynamic_cast<const Divergence*>(&error) != nullptr;
+            const bool replacesSource = realPath(source) == realPath(arguments_.target);
+            if (trainer_.stepsDone() > 0 && (isCheckpointLost_ || (hasDiverged && !replacesSource)))
+                save(replacesSource ? besideTarget() : arguments_.target);
             throw;
         }
         showProgress({});
         keepCheckpoint();
+        nameUntrainedWeights();
+        if (interruptions != 0 && isCheckpointLost_) {
+            printNotice("note", "stopped with no checkpoint; the weights so far are in " +
+                                    save(besideTarget()).string());
+            return exitInterrupted;
+        }
         if (interruptions != 0) {
             printNotice("note", std::format("stopped after {}; --resume goes on from {}",
                                             formatCount(trainer_.stepsDone(), "step"), checkpoint_.string()));
             return exitInterrupted;
         }
-        save();
+        if (const Path saved = save(arguments_.target); saved != arguments_.target)
+            fail("{}: it changed during training, so it is left as it is; the trained model is {}",
+                 arguments_.target.string(), saved.string());
         return 0;
     }
 
@@ -83,7 +97,7 @@ private:
         } else if (arguments_.resumes) {
             printNotice("note", checkpoint_.string() + " does not exist, so training starts afresh");
         }
-        keptSteps_ = trainer_.stepsDone();
+        keptSteps_ = firstStep_ = trainer_.stepsDone();
         std::signal(SIGINT, noteInterruption);
         std::signal(SIGTERM, noteInterruption);
     }
@@ -107,7 +121,16 @@ private:
             trainer_.test();
         showProgress({});
         printLine(describeEpoch(trainer_, arguments_.settings.epochs));
-        keepCheckpoint();
+        nameUntrainedWeights();
+        if (sinceKept_.elapsedNs() >= workPerCheckpoint * keepingNs_)
+            keepCheckpoint();
+    }
+
+    void nameUntrainedWeights() {
+        const std::set<std::string>& names = trainer_.weightsWithoutGradient();
+        if (trainer_.stepsDone() > firstStep_ && !names.empty() && !std::exchange(hasNamedUntrained_, true))
+            printNotice("warning",
+                        "no gradient has reached " + listWeights(model_.graph, {names.begin(), names.end()}));
     }
 
     void showStep() {
@@ -119,33 +142,67 @@ private:
                                  samplesLeft * epoch.seconds / static_cast<double>(epoch.samples)));
     }
 
+    /// One that cannot be written is no reason to give up the training itself.
     void keepCheckpoint() {
-        if (std::exchange(keptSteps_, trainer_.stepsDone()) != trainer_.stepsDone())
-            writeCheckpoint(checkpoint_, trainer_.checkpoint());
+        if (std::exchange(keptSteps_, trainer_.stepsDone()) != trainer_.stepsDone()) {
+            const Stopwatch clock;
+            try {
+                writeCheckpoint(checkpoint_, trainer_.checkpoint(), arguments_.target);
+                isCheckpointLost_ = false;
+            } catch (const Error& error) {
+                if (!std::exchange(isCheckpointLost_, true))
+                    printNotice("warning",
+                                std::format("{}; training goes on without a checkpoint", error.what()));
+            }
+            keepingNs_ = clock.elapsedNs();
+        }
         sinceKept_ = {};
     }
 
-    void save() {
+    Path besideTarget() const {
+        const std::string extension = arguments_.target.extension();
+        return unusedName(
+                   Path(arguments_.target).replace_extension().string() + "-trained",
+                   [&](const std::string& stem) { return std::filesystem::exists(stem + extension); }) +
+               extension;
+    }
+
+    /// Returns where it is, which is elsewhere if someone has written the target meanwhile.
+    Path save(Path path) {
+        if (const std::string revision = revisionOf(path); !revision.empty() && revision != revision_)
+            path = besideTarget();
         trainer_.applyTo(model_.graph);
-        for (const std::string& warning : saveModel(arguments_.target, model_))
-            printNotice("warning", warning);
+        printNotices("warning", saveModel(path, model_));
+        writeTrainingReport();
+        return path;
+    }
+
+    void writeTrainingReport() const {
         if (arguments_.report.empty())
             return;
         Json report{{"format", "tensoryard-training"},
                     {"version", 1},
                     {"steps", trainer_.stepsDone()},
                     {"epochs", Json::array()},
-                    {"losses", trainer_.history().losses}};
+                    {"losses", trainer_.history().losses},
+                    {"weights_without_gradient", trainer_.stepsDone() > firstStep_
+                                                     ? trainer_.weightsWithoutGradient()
+                                                     : std::set<std::string>()}};
         for (const Epoch& epoch : trainer_.history().epochs)
             report["epochs"].push_back(epochToJson(epoch));
         writeReport(arguments_.report, report);
     }
 
     Model model_;
+    std::string revision_; ///< Of the target, before training began.
     Trainer& trainer_;
     const TrainArguments& arguments_;
     Path checkpoint_;
+    std::int64_t firstStep_ = 0;
     std::int64_t keptSteps_ = 0;
+    std::int64_t keepingNs_ = 0;
+    bool isCheckpointLost_ = false;
+    bool hasNamedUntrained_ = false;
     Stopwatch sinceKept_;
     Stopwatch sinceShown_;
 };
@@ -165,24 +222,25 @@ void requireWritable(const TrainArguments& arguments) {
 
 int train(const ModelArguments& model, const DataArguments& data, const TrainArguments& arguments) {
     requireWritable(arguments);
+    const std::string revision = revisionOf(arguments.target);
     Model trained = openModel(model);
     applyShapes(trained.graph, model.choices);
+    leaveTrainingMode(trained.graph);
+    if (arguments.unfoldsNorms)
+        blaming("--fresh-norms", [&] { unfoldFreshNorms(trained); });
     if (arguments.reseeds)
         blaming("--reset", [&] { reseedParameters(trained.graph); });
-    const DataSet samples = openData(data, trained.graph);
+    const DataSet samples = openData(data, trained.graph, DataPurpose::Training);
+    recordDataNames(trained.graph, samples.names);
     if (arguments.standardises)
         standardiseInputs(trained.graph, measureInputs(trained.graph, samples.training));
-    nameClasses(trained.graph, samples.classes);
     Graph graph = trained.graph;
-    blaming("--freeze", [&] { setFrozenByName(graph, arguments.frozen, true); });
-    blaming("--unfreeze", [&] { setFrozenByName(graph, arguments.unfrozen, false); });
-    for (const std::string& caution : cautionsFor(graph, true))
-        printNotice("warning", caution);
+    setFrozenByName(graph, arguments.frozen, arguments.unfrozen);
     TrainingSettings settings = arguments.settings;
     settings.run = model.settings;
     settings.seed = data.choices.seed;
-    Trainer trainer(Task(std::move(graph), data.loss), samples, settings);
-    return TrainingCommand(std::move(trained), trainer, arguments).run(model.model);
+    Trainer trainer(Task(std::move(graph), data.choices.loss, data.classAxis), samples, settings);
+    return TrainingCommand(std::move(trained), trainer, arguments, revision).run(model.model);
 }
 
 } // namespace ty::app

@@ -50,18 +50,27 @@ CLI::Option* addDataOptions(CLI::App& command, DataArguments& arguments) {
     constexpr std::array<std::string_view, 4> lossNames{"cross-entropy", "bce", "mse", "l1"};
     CLI::Option* data =
         command
-            .add_option("--data", arguments.path,
-                        "A folder of IDX files, arrays or images; a .csv, .npy or .npz file; or sample")
+            .add_option(
+                "--data", arguments.path,
+                "A folder of IDX files, arrays, images or .npz samples; a .csv, .npy or .npz file; or sample")
             ->type_name("PATH");
     command
         .add_option("--label", arguments.choices.label, "The labels: a CSV column, an array, or a .npy file")
         ->type_name("NAME");
+    command.add_option("--ignore", arguments.choices.ignored, "CSV columns to leave out, by name or number")
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     addNumber(command, "--test-share", arguments.choices.testShare, 0, 0.99,
               "Set aside where the data has no test part");
     addNumber(command, "--seed", arguments.choices.seed, 0, 2e19,
               "For the split, the order, augmentation and dropout");
-    addChoice(command, "--loss", arguments.loss, lossNames,
+    addChoice(command, "--loss", arguments.choices.loss, lossNames,
               "For a model without a loss node, on its first output");
+    command
+        .add_option("--class-axis", arguments.classAxis,
+                    "The scores' axis of classes, where the labels do not tell it")
+        ->type_name("AXIS");
     return data;
 }
 
@@ -83,12 +92,14 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
               "Shifts pictures by up to so many pixels");
     command
         .add_option("--freeze", arguments.frozen,
-                    "A node, module or scope to leave as it is; * is any letters")
+                    "A weight, node, module or scope to leave as it is; * is any letters")
         ->type_name("NAME")
         ->allow_extra_args(false);
     command.add_option("--unfreeze", arguments.unfrozen, "One to train after all")
         ->type_name("NAME")
         ->allow_extra_args(false);
+    command.add_flag("--fresh-norms", arguments.unfoldsNorms,
+                     "Puts back the untrained batch norms that PyTorch's exporter folded away");
     command.add_flag("--resume", arguments.resumes, "Goes on from OUT.checkpoint");
     addNumber(command, "--checkpoint-seconds", arguments.checkpointSeconds, 0, 1e9,
               "Between checkpoints, besides one after each epoch");

@@ -4,6 +4,7 @@
 #include "engine/io/tensor_file.h"
 #include "engine/ops/builtin.h"
 #include "engine/worker/wire_format.h"
+#include "tests/support/program.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 
@@ -18,26 +19,13 @@ namespace ty::test {
 class CommandsTest : public QObject {
     Q_OBJECT
 
-    struct Outcome {
-        int status;
-        std::string out;
-        std::string err;
-    };
-
     /// Runs the program in the scratch folder, with no display and nothing activated.
     Outcome call(const std::string& arguments, const std::string& input = {},
                  const QString& switchedOn = "TENSORYARD_TEST") const {
-        QProcessEnvironment environment;
-        environment.insert(switchedOn, "1");
         QProcess process;
-        process.setProcessEnvironment(environment);
-        process.setWorkingDirectory(scratch_.path().c_str());
-        process.start(TENSORYARD_PROGRAM, QProcess::splitCommand(QString::fromStdString(arguments)));
+        startProgram(process, scratch_.path(), arguments, switchedOn);
         process.write(input.data(), std::ssize(input));
-        process.closeWriteChannel();
-        const bool ended = process.waitForFinished(120'000) && process.exitStatus() == QProcess::NormalExit;
-        return {ended ? process.exitCode() : -1, process.readAllStandardOutput().toStdString(),
-                process.readAllStandardError().toStdString()};
+        return outcomeOf(process);
     }
 
     static std::string inQuotes(const Path& path) { return '"' + path.string() + '"'; }

@@ -13,12 +13,11 @@ namespace ty::test {
 class DataSetsTest : public QObject {
     Q_OBJECT
 
-    static std::vector<Node> inputOf(const std::string& shape) {
-        return dataInputsOf(Sketch().input("x", shape).output("x").graph);
-    }
+    static Graph modelOf(const std::string& shape) { return Sketch().input("x", shape).output("x").graph; }
+    static std::vector<Node> inputOf(const std::string& shape) { return dataInputsOf(modelOf(shape)); }
 
     static DataSet open(const Path& path, const std::string& shape, const std::string& label = {}) {
-        return openDataSet(path, inputOf(shape), {label, 0});
+        return openDataSet(path, modelOf(shape), {label, 0}, DataPurpose::Training);
     }
 
     static std::string contentsOf(const DataPart& part, const std::string& shape) {
@@ -37,7 +36,7 @@ private slots:
     void theSampleIsIdxInGzip() {
         const DataSet data = open(examplePath().parent_path() / "fashion-sample", "Nx784");
         QCOMPARE(data.training.samples.size(), 4'000U);
-        QCOMPARE(data.classes.at(9), "Ankle boot");
+        QCOMPARE(data.names.classes.at(9), "Ankle boot");
         const Batch batch =
             BatchMaker(data.test, inputOf("Nx784")).make(std::span(data.test.samples).first(3));
         QCOMPARE(text(batch.labels.value_or(Tensor())), "[9, 2, 1]");
@@ -66,7 +65,7 @@ private slots:
         const Scratch scratch;
         const auto read = [&](const std::string& table, const std::string& label = {}) {
             const DataSet data = open(scratch.write("table.csv", table), "Nx2", label);
-            return contentsOf(data.training, "Nx2") + join(data.classes, "");
+            return contentsOf(data.training, "Nx2") + join(data.names.classes, "");
         };
         QCOMPARE(read("1,2,0\n3,4,1\n"), "[[1, 2], [3, 4]] [0, 1]");
         QCOMPARE(read("1,2,0\n3,4,1\n", "1"), "[[2, 0], [4, 1]] [1, 3]");
@@ -113,7 +112,7 @@ private slots:
         paint(scratch / "train/blue/1.PNG", Qt::blue);
         paint(scratch / "val/red/2.bmp", Qt::red);
         const DataSet data = open(scratch.path(), "Nx3x1x2");
-        QCOMPARE(join(data.classes, " "), "blue red");
+        QCOMPARE(join(data.names.classes, " "), "blue red");
         QCOMPARE(contentsOf(data.test, "Nx3x1x2"), "[[[[1, 1]], [[0, 0]], [[0, 0]]]] [1]");
         scratch.write("train/red/torn.png", "no picture");
         TY_FAILS_WITH(contentsOf(open(scratch.path(), "Nx3x1x2").training, "Nx3x1x2"), "torn.png: ");
@@ -126,7 +125,7 @@ private slots:
         saveTensor(scratch / "x.npy",
                    Tensor::generate(ElementType::F32, {40, 1}, [](std::int64_t at) { return at; }), {});
         const auto split = [&](std::uint64_t seed) {
-            return openDataSet(scratch.path(), inputOf("Nx1"), {{}, 0.25, seed});
+            return openDataSet(scratch.path(), modelOf("Nx1"), {{}, 0.25, seed}, DataPurpose::Training);
         };
         const DataSet data = split(1);
         std::set<std::int64_t> all(data.training.samples.begin(), data.training.samples.end());

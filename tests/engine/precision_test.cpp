@@ -200,18 +200,22 @@ private slots:
         Random random("files");
         saveTensor(scratch / "0.npy", noise({3, 12, 12}, random), "x");
         saveTensor(scratch / "1.npy", noise({2, 3, 12, 12}, random), "x");
-        const std::vector<NamedInputs> runs = readCalibrationData(scratch.path(), graph, {}, 10).runs;
-        QCOMPARE(runs.at(0).at("x").extents(), (Extents{1, 3, 12, 12}));
+        const auto read = [&] {
+            return calibrationRunsOf(
+                openDataSet(scratch.path(), graph, {.testShare = 0}, DataPurpose::Running).training, graph,
+                10);
+        };
+        const std::vector<NamedInputs> runs = read();
+        QCOMPARE(runs.at(0).at("x").size() + runs.at(1).at("x").size(), 3 * 3 * 12 * 12);
         TY_CONTAINS(join(quantise(graph, {}, runs, {}).report.describe(), " "), "the same 2 samples");
         saveTensor(scratch / "2.npy", noise({5, 12, 12}, random), "x");
-        TY_FAILS_WITH(readCalibrationData(scratch.path(), graph, {}, 10),
-                      "2.npy: x takes N×3×12×12, not 5×12×12");
+        TY_FAILS_WITH(read(), "2.npy: x takes N×3×12×12, not 5×12×12");
     }
 
     void whatCannotBeQuantisedIsRefusedByName() {
         std::vector<NamedInputs> runs = noiseRuns({1, 3, 12, 12});
         TY_FAILS_WITH(quantise(residualNetwork(), {}, runs, sevenBits({"stern"})), "no node named 'stern'");
-        TY_FAILS_WITH(readCalibrationData({}, residualNetwork(), {}, 10), "x holds no samples");
+        TY_FAILS_WITH(calibrationRunsOf(residualNetwork(), 10), "x holds no samples");
         TY_FAILS_WITH(quantise(Sketch().input("x", "1x3x12x12").output("x").graph, {}, runs, {}),
                       "nothing to quantise");
         runs[0]["x"] = Tensor::generate(ElementType::F32, {1, 3, 12, 12}, [](std::int64_t) { return NAN; });

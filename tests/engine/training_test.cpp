@@ -2,7 +2,6 @@
 #include "engine/io/model_file.h"
 #include "engine/ir/parameters.h"
 #include "engine/ops/builtin.h"
-#include "engine/train/cautions.h"
 #include "engine/train/preparation.h"
 #include "engine/train/trainer.h"
 #include "tests/support/sketch.h"
@@ -132,8 +131,8 @@ private slots:
         const Graph plain = trained(smallCnn().graph, stripes(), settings);
         for (const char* name : {"conv.weight", "norm.weight", "norm.running_var", "dense.weight"})
             QCOMPARE_LT(relativeError(weightOf(fast, name), weightOf(plain, name)), 1e-3);
-        const Task task(fast, ops::LossKind::CrossEntropy);
-        const Evaluation result = evaluate(task, {stripes().test, task.inputs()}, 16, {});
+        Task task(fast, ops::LossKind::CrossEntropy);
+        const Evaluation result = evaluate(task, task.batchesOf(stripes().test), 16, {});
         QCOMPARE(result.accuracy, 1.0);
         QCOMPARE(result.confusion.at({2, 2}).count, 16);
     }
@@ -172,7 +171,7 @@ private slots:
 
     void frozenLayersStayAndCostNoBackwardStep() {
         Graph graph = smallCnn().graph;
-        setFrozenByName(graph, {"conv", "n*"}, true);
+        setFrozenByName(graph, {"conv", "n*"}, {});
         QVERIFY(reopened(graph) == graph);
         const Graph after = trained(graph, stripes(), {.epochs = 1, .optimizer = {.weightDecay = 0.1}});
         for (const auto& [name, weight] : graph.weights())
@@ -183,7 +182,7 @@ private slots:
             QVERIFY2(!step.isBackward() || step.nodeNames[0] == "dense" || step.nodeNames[0] == "loss",
                      step.title().c_str());
         QCOMPARE(stepsOfKind(session, "update"), "dense update: bias; dense update: weight");
-        TY_FAILS_WITH(setFrozenByName(graph, {"con"}, true), "is named 'con'");
+        TY_FAILS_WITH(setFrozenByName(graph, {"con"}, {}), "is named 'con'");
     }
 
     void aBranchThatIsNotTakenDoesNotEvenDecay() {
@@ -254,21 +253,11 @@ private slots:
     }
 
     void aBatchThatIsBakedIntoAWeightIsNamedBeforeTheFirstStep() {
-        const Graph graph = importText("g (float[2,2] x) => (float[2,4] y) <float[2,2] w = {1, 2, 3, 4}> { "
-                                       "h = Concat <axis = 1> (x, w) \n y = Add(h, h) }");
+        Graph graph = importText("g (float[2,2] x) => (float[2,4] y) <float[2,2] w = {1, 2, 3, 4}> { "
+                                 "h = Concat <axis = 1> (x, w) \n y = Add(h, h) }");
         const DataSet data = dataOf(literal("[[1, 2], [3, 4], [5, 6]]"), literal("i64 [0, 1, 0]"));
+        setFrozenByName(graph, {}, {"w"});
         TY_FAILS_WITH(trainerOf(graph, data, {.batch = 2}), "the last batch has 1 sample");
-    }
-
-    void freshWeightsThatAnExporterMergedAreNamed() {
-        const auto withBias = [](const std::string& bias) {
-            return importText("g (float[N,2] x) => (float[N,2] y) <float[2] bias = {" + bias +
-                              "}> { h = Add(x, bias) \n y = Add(h, bias) }");
-        };
-        TY_CONTAINS(cautionsFor(withBias("0, 0"), true).at(0),
-                    "several layers share 1 fresh weight, such as bias");
-        QVERIFY(cautionsFor(withBias("0, 0"), false).empty());
-        QVERIFY(cautionsFor(withBias("2, 3"), true).empty());
     }
 
     void standardisingAddsNodesOnce() {

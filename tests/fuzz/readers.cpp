@@ -63,8 +63,8 @@ void readImage(std::string_view bytes, const Path& /*folder*/) { use(decodePictu
 /// As an input of each kind, and as a data set. One that succeeds is enough.
 void readCsv(std::string_view bytes, const Path& folder) {
     std::vector<std::function<void()>> ways{[&] {
-        DataSet data;
-        use(readCsvPart(written(folder / "table.csv", bytes), {}, data).inputs.at(0));
+        const DataRequest request{{.inputs = {Node()}, .classifies = true}};
+        use(readTables(written(folder / "table.csv", bytes), {}, request).training.inputs.at(0));
     }};
     for (const ElementType element :
          {ElementType::F32, ElementType::I8, ElementType::U64, ElementType::Bool, ElementType::String})

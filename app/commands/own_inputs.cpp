@@ -1,0 +1,88 @@
+#include "app/commands/own_inputs.h"
+
+#include "engine/core/text.h"
+#include "engine/io/tensor_file.h"
+#include "engine/session/input_files.h"
+#include "engine/train/data_sources.h"
+
+#include <algorithm>
+
+namespace ty::app {
+namespace {
+
+bool isSameFile(const Path& one, const Path& other) {
+    std::error_code missing;
+    return std::filesystem::equivalent(one, other, missing);
+}
+
+/// A model names the files that hold its weights.
+bool holdsWeightsOf(const Path& file, const Path& model) {
+    constexpr std::array neverWeights{"",     ".json", ".csv",   ".html", ".svg",
+                                      ".png", ".pdf",  ".tyrec", ".onnx", ".tyard"};
+    return std::ranges::count(neverWeights, extensionOf(file)) == 0 &&
+           std::filesystem::is_regular_file(model) &&
+           isSameFile(realPath(file).parent_path(), realPath(model).parent_path()) &&
+           blaming(model.string(), [&] { return readFile(model); }).find(file.filename().string()) !=
+               std::string::npos;
+}
+
+/// Reports and results may be kept in a folder of data, as long as no reader would take them for data.
+bool isDataIn(const Path& file, const Path& folder) {
+    const Path within = realPath(file).lexically_relative(realPath(folder));
+    if (within.empty() || *within.begin() == "..")
+        return false;
+    const bool isInPart =
+        !within.has_parent_path() || partNamedBy(lowerCase(within.begin()->string())) != PartName::None;
+    const bool namesPart = partNamedBy(lowerCase(file.stem().string())) != PartName::None;
+    return isPictureFile(file) || within == "classes.txt" ||
+           (isInPart && (isArrayFile(file) || (isCsvFile(file) && namesPart) || extensionOf(file) == ".pb"));
+}
+
+} // namespace
+
+OwnInputs::OwnInputs(const ModelArguments& model, const DataArguments& data, const Path& otherModel)
+    : overwrites_(model.overwrites),
+      models_{model.model, otherModel},
+      files_{model.weightsFile, data.choices.label} {
+    std::ranges::copy(model.inputFiles | std::views::values, std::back_inserter(files_));
+    files_.push_back(pathOf(data));
+    std::ranges::copy_if(files_, std::back_inserter(folders_), [](const Path& path) {
+        std::error_code ignored;
+        return std::filesystem::is_directory(path, ignored);
+    });
+    for (const Path& file : std::filesystem::is_directory(model.inputFolder) ? entriesOf(model.inputFolder)
+                                                                             : std::vector<Path>()) {
+        if (file.filename().string().starts_with("input_"))
+            files_.push_back(file);
+    }
+}
+
+OwnInputs OwnInputs::keepingModel(const Path& target) const {
+    OwnInputs inputs = *this;
+    inputs.allowed_ = isSameFile(target, models_[0]) ? target : Path();
+    return inputs;
+}
+
+bool OwnInputs::isInput(const Path& file) const {
+    const auto isIt = [&](const Path& input) { return isSameFile(file, input); };
+    return std::ranges::any_of(models_, isIt) || std::ranges::any_of(files_, isIt) ||
+           std::ranges::any_of(models_, [&](const Path& model) { return holdsWeightsOf(file, model); }) ||
+           std::ranges::any_of(folders_, [&](const Path& folder) { return isDataIn(file, folder); });
+}
+
+void OwnInputs::requireSpared(const std::vector<Path>& outputs) const {
+    std::set<Path> written;
+    for (const Path& output : outputs) {
+        std::error_code ignored;
+        if (output.empty() || std::filesystem::is_other(output, ignored))
+            continue;
+        if (!written.insert(realPath(output)).second)
+            throw UsageError(output.string() + ": two results would be written to this file");
+        if (!overwrites_ && output != allowed_ && std::filesystem::is_regular_file(output, ignored) &&
+            isInput(output))
+            throw UsageError(output.string() + ": the command reads this file; write to another, or give "
+                                               "--overwrite to replace it");
+    }
+}
+
+} // namespace ty::app
