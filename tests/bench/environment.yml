@@ -1,4 +1,4 @@
-# The rivals, and PyTorch to export and train models. Only `./dev bench` and `models` install it.
+# The rivals, and PyTorch to export and train models. `./dev test`, `bench` and `models` install it.
 name: tensoryard-rivals
 channels:
   - conda-forge
