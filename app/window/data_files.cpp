@@ -64,24 +64,34 @@ void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
         giveClassNames(input, paths.first());
         return;
     }
-    InputData data;
+    std::map<NodeId, InputData> read;
+    const auto readAll = [&](const Progress& progress) {
+        read[input] = readSamples(files, node, progress);
+        for (const Node* other : otherInputsIn(files[0], snapshot, node))
+            read[other->id] = readSamples(files, *other, progress);
+    };
     const QString source = sourceOf(paths);
-    if (!work_.read("Reading " + source, ui::toQt(node.name + " could not take this data."),
-                    [&](const Progress& progress) { data = readSamples(files, node, progress); }))
+    if (!work_.read("Reading " + source, ui::toQt(node.name + " could not take this data."), readAll))
         return;
     const auto setSamples = [&](Model& model) {
-        model.graph.update(input, [&](Node& changed) {
-            changed.attributes["samples"] = data.tensor;
-            changed.attributes["source"] = source.toStdString();
-        });
+        for (const auto& [id, data] : read) {
+            model.graph.update(id, [&](Node& changed) {
+                changed.attributes["samples"] = data.tensor;
+                changed.attributes["source"] = source.toStdString();
+            });
+        }
     };
     if (!document_.attempt([&] { document_.edit("set samples", setSamples); }))
         return;
-    if (!data.arePictures)
-        yieldSizesToSamples(node);
+    for (const auto& [id, data] : read) {
+        if (!data.arePictures)
+            yieldSizesToSamples(snapshot.node(id));
+    }
     document_.select({{input}});
-    if (!data.remark.empty())
-        emit document_.noticed(source + ": " + ui::toQt(data.remark));
+    if (const std::string& remark = read.at(input).remark; !remark.empty())
+        emit document_.noticed(source + ": " + ui::toQt(remark));
+    else if (read.size() > 1)
+        emit document_.noticed(QString("%1 gave samples to %2 inputs.").arg(source).arg(read.size()));
 }
 
 /// A size that was typed in the toolbar earlier would keep the new samples from fitting.

@@ -1,10 +1,14 @@
 #include "app/window/dialogs.h"
 
+#include <QAbstractItemView>
+#include <QCompleter>
 #include <QCoreApplication>
 #include <QFileDialog>
+#include <QLineEdit>
 #include <QMessageBox>
 #include <QPushButton>
 #include <QSettings>
+#include <QTimer>
 
 namespace ty::app {
 namespace {
@@ -21,6 +25,39 @@ bool mayReplace(QWidget& window, const QString& path) {
     return box.exec() == QMessageBox::Yes;
 }
 
+/// As a terminal or a file manager gives a path: with blanks or quotes around it, or as an address.
+QString plainPath(QString typed) {
+    typed = typed.trimmed();
+    if (typed.size() > 1 && typed.startsWith('\'') && typed.endsWith('\''))
+        typed = typed.sliced(1).chopped(1);
+    return typed.startsWith("file://") ? QUrl(typed).toLocalFile() : typed;
+}
+
+QString chooseExisting(QWidget& window, const QString& title, QFileDialog::FileMode mode,
+                       const QStringList& filters) {
+    QFileDialog dialog(&window, title, lastFolder());
+    dialog.setFileMode(mode);
+    dialog.setOption(QFileDialog::ShowDirsOnly, mode == QFileDialog::Directory);
+    dialog.setNameFilters(filters);
+    // Only Qt's own dialog has this field. Its list of completions would take the click that is meant for
+    // Open.
+    if (auto* field = dialog.findChild<QLineEdit*>("fileNameEdit")) {
+        QObject::connect(field, &QLineEdit::textChanged, &dialog, [field, &dialog](const QString& typed) {
+            const QString path = plainPath(typed);
+            if (!QFileInfo(dialog.directory(), path).isFile())
+                return;
+            if (path != typed && !QFileInfo(dialog.directory(), typed).exists())
+                field->setText(path);
+            if (QCompleter* completer = field->completer())
+                QTimer::singleShot(0, completer, [completer] { completer->popup()->hide(); });
+        });
+    }
+    if (dialog.exec() != QDialog::Accepted || dialog.selectedFiles().isEmpty())
+        return {};
+    rememberFolderOf(dialog.selectedFiles().first());
+    return dialog.selectedFiles().first();
+}
+
 } // namespace
 
 Path toPath(const QString& path) { return QFileInfo(path).filesystemFilePath(); }
@@ -32,18 +69,11 @@ void rememberFolderOf(const QString& file) {
 }
 
 QString chooseFileToOpen(QWidget& window, const QString& title, const QStringList& filters) {
-    const QString path =
-        QFileDialog::getOpenFileName(&window, title, lastFolder(), filters.join(";;") + ";;All files (*)");
-    if (!path.isEmpty())
-        rememberFolderOf(path);
-    return path;
+    return chooseExisting(window, title, QFileDialog::ExistingFile, filters + QStringList{"All files (*)"});
 }
 
 QString chooseFolder(QWidget& window, const QString& title) {
-    const QString path = QFileDialog::getExistingDirectory(&window, title, lastFolder());
-    if (!path.isEmpty())
-        rememberFolderOf(path);
-    return path;
+    return chooseExisting(window, title, QFileDialog::Directory, {});
 }
 
 QString chooseFileToSave(QWidget& window, const QString& title, const QStringList& filters,

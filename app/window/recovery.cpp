@@ -91,6 +91,8 @@ void Recovery::update() {
 
 void Recovery::write(const Model& model, const std::string& about) {
     QDir().mkpath(recoveryRoot());
+    // The model may be one that only its owner can read.
+    QFile::setPermissions(recoveryRoot(), QFile::ReadOwner | QFile::WriteOwner | QFile::ExeOwner);
     takeLock(lock_);
     isWriting_ = true;
     live_.setSuspended(true);

@@ -64,7 +64,12 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
         threads.push_back({ui::toQt(formatCount(count, "thread")), [count](LiveSettings& settings) {
                                settings.run.threads = count == defaultThreads() ? 0 : count;
                            }});
-    addSetting("Threads", threads);
+    QToolButton* threadButton = addSetting("Threads", threads);
+    // The command line can ask for a number that the menu lacks.
+    connect(&live, &ui::LiveRun::settingsChanged, threadButton, [this, threadButton] {
+        const int count = live_.settings().run.threads;
+        threadButton->setText(ui::toQt(formatCount(count > 0 ? count : defaultThreads(), "thread")));
+    });
     addSetting(
         "Back end",
         {{"oneDNN", [](LiveSettings& settings) { settings.run.backend = BackendKind::OneDnn; }},
@@ -139,7 +144,7 @@ QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortc
     return action;
 }
 
-void RunControls::addSetting(const QString& title, const std::vector<Option>& options) {
+QToolButton* RunControls::addSetting(const QString& title, const std::vector<Option>& options) {
     QMenu* choices = menu_.addMenu(title);
     auto* group = new QActionGroup(choices);
     auto* button = new QToolButton;
@@ -168,6 +173,7 @@ void RunControls::addSetting(const QString& title, const std::vector<Option>& op
         connect(&live_, &ui::LiveRun::settingsChanged, this, showIfInForce);
         showIfInForce();
     }
+    return button;
 }
 
 void RunControls::refresh() {

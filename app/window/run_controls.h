@@ -6,6 +6,8 @@
 
 class QMenu;
 
+class QToolButton;
+
 namespace ty::app {
 
 /// The toolbar, and the Run menu that has the same actions.
@@ -22,7 +24,7 @@ private:
     QAction* addCommand(const QString& text, const QKeySequence& shortcut, const std::function<void()>& run);
 
     /// A button that shows the option in force, and opens a menu of all.
-    void addSetting(const QString& title, const std::vector<Option>& options);
+    QToolButton* addSetting(const QString& title, const std::vector<Option>& options);
     void changeSettings(const std::function<void(LiveSettings&)>& apply);
     void addPhaseControls();
     void addOptimisations();

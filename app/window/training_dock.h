@@ -8,7 +8,7 @@ namespace ty::app {
 /// The training panel, with the dialogs that choose its data.
 class TrainingDock : public ui::Dock {
 public:
-    explicit TrainingDock(ui::TrainingRun& training);
+    TrainingDock(ui::Document& document, ui::TrainingRun& training);
 };
 
 } // namespace ty::app

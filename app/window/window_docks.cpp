@@ -88,9 +88,18 @@ QAction* MainWindow::makeColumnSwitch(const QString& text, Qt::Key key, ui::Dock
         for (const ui::Dock* each : {profileDock_, trainingDock_, whatIfDock_})
             column = std::max(column, each->isHidden() ? 0 : each->width());
         const bool showsProfile = !showsTraining_->isChecked() && !showsWhatIf_->isChecked();
-        profileDock_->setVisible(showsProfile);
-        tensorDock_->setVisible(showsProfile);
-        dock->setVisible(shows);
+        // What goes is hidden first, or the window would grow to hold both for a moment.
+        const std::array<std::pair<ui::Dock*, bool>, 4> wanted{
+            {{profileDock_, showsProfile},
+             {tensorDock_, showsProfile},
+             {trainingDock_, shows && dock == trainingDock_},
+             {whatIfDock_, shows && dock == whatIfDock_}}};
+        for (const bool isShown : {false, true}) {
+            for (const auto& [each, isWanted] : wanted) {
+                if (isWanted == isShown && (each == dock || shows || showsProfile))
+                    each->setVisible(isShown);
+            }
+        }
         if ((shows || showsProfile) && column > 0)
             resizeDocks({shows ? dock : profileDock_}, {column}, Qt::Horizontal);
     });
@@ -122,7 +131,7 @@ void MainWindow::createWhatIfDock() {
 }
 
 void MainWindow::createTrainingDock() {
-    trainingDock_ = new TrainingDock(training_);
+    trainingDock_ = new TrainingDock(document_, training_);
     showsTraining_ = makeColumnSwitch("&Train", Qt::Key_F4, trainingDock_);
     connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, showsTraining_,
             &QAction::toggle);

@@ -1,3 +1,4 @@
+#include "engine/io/model_file.h"
 #include "engine/io/safetensors.h"
 #include "engine/io/tensor_file.h"
 #include "tests/support/suite.h"
@@ -51,6 +52,35 @@ private slots:
         for (int step = 0; step < 3; ++step)
             driver.press(Qt::CTRL | Qt::Key_Z);
         QVERIFY(driver.document().model() == before);
+    }
+
+    void anArchiveFeedsEveryInputThatItNames() {
+        const Scratch scratch;
+        saveNpz(scratch / "batch.npz",
+                {{"ids", literal("[[3.0, 4]]")}, {"attention_mask", literal("[[1.0, 0]]")}});
+        WindowDriver driver;
+        driver.show(Sketch()
+                        .input("ids", "NxT")
+                        .input("attention_mask", "NxT")
+                        .add("y", "Mul", "ids, attention_mask")
+                        .output("y"));
+        driver.dropFiles({scratch / "batch.npz"}, driver.bodyOf("ids"));
+        QTRY_COMPARE(driver.face("attention_mask").caption, "Input · batch.npz");
+        driver.click(driver.bodyOf("y"));
+        driver.clickTab("Values");
+        QTRY_COMPARE(driver.shownText(), "3 0");
+    }
+
+    void aPathMayBePastedAsOtherProgramsGiveIt() {
+        const Scratch scratch;
+        const std::string file = scratch / "my model.tyard";
+        saveModel(file, {colours().graph});
+        for (const std::string& typed : {file + " ", "'" + file + "'", "file://" + file}) {
+            WindowDriver driver;
+            driver.willChooseFile(typed);
+            driver.window.files().chooseAndOpen();
+            QCOMPARE(driver.window.files().displayName(), "my model.tyard");
+        }
     }
 
     void aFolderIsSteppedThroughWithItsClassNames() {

@@ -50,10 +50,22 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(driver.face("conv").tag.startsWith("changed"), studyMs);
         TY_CONTAINS(driver.labelText("comparedValues"),
                     "The first value to diverge is conv: it is f32 1×34×24×24 in the baseline");
-        QCOMPARE(driver.document().selection().soleNode(), std::optional(driver.id("conv")));
+        QVERIFY(driver.document().selection().nodes.empty());
         driver.document().history().undo();
         QTRY_COMPARE(driver.face("conv").tag, "");
         QVERIFY(firstColumn(driver.find<QTableView>("comparedNodes")).isEmpty());
+    }
+
+    void goingInAndOutOfThePanelsKeepsTheWindowItsSize() {
+        WindowDriver driver;
+        driver.window.resize(1366, 700);
+        open(driver, "Sweep");
+        const QSize size = driver.window.size();
+        for (const Qt::Key key : {Qt::Key_F3, Qt::Key_F3, Qt::Key_F4, Qt::Key_F3, Qt::Key_F3}) {
+            driver.press(key);
+            QCoreApplication::processEvents();
+            QCOMPARE(driver.window.size(), size);
+        }
     }
 
     void aFailedComparisonNamesItsCauseAndPromisesNoTiming() {

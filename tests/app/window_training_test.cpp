@@ -1,11 +1,15 @@
 #include "tests/support/suite.h"
 #include "tests/support/window_driver.h"
+#include "widgets/model/grid.h"
+#include "widgets/model/setting_edits.h"
 #include "widgets/training/confusion_plot.h"
+#include "widgets/training/curve_plot.h"
 #include "widgets/training/training_panel.h"
 
 #include <QLineEdit>
 #include <QPushButton>
 #include <QToolButton>
+#include <QTreeWidget>
 #include <csignal>
 
 namespace ty::test {
@@ -62,6 +66,53 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(training().state() == State::Idle, patienceMs);
         QCOMPARE(training().test().value_or(Evaluation()).accuracy, test.accuracy);
         driver_->expectOneUndoStepFrom(original_);
+    }
+
+    void theHeadlineIsTheEpochsAndTrainingClearsTheMarkOfLostWeights() {
+        ui::typeWeight(driver_->document(), "dense.bias", "7");
+        driver_->setField("dense", "units", "12");
+        QVERIFY(driver_->face("dense").hasLostWeights);
+        type("Epochs", "1");
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!training().runs().empty() && training().state() == State::Idle, patienceMs);
+        QVERIFY(!driver_->face("dense").hasLostWeights);
+        double right = 0;
+        for (const StepFigures& step : training().runs()[0].steps)
+            right += step.accuracy.value_or(0) * static_cast<double>(step.samples);
+        QCOMPARE(static_cast<ui::CurvePlot&>(driver_->find<QWidget>("accuracy")).headline(),
+                 QString("Accuracy %1%").arg(right / 40, 0, 'g', 3));
+        driver_->document().history().undo();
+        QVERIFY(driver_->face("dense").hasLostWeights);
+    }
+
+    void normalisingPutsItsNodesBetweenTheInputAndItsReaders() {
+        driver_->click(driver_->centreOf(driver_->find<QToolButton>("normalise")));
+        QTRY_VERIFY_WITH_TIMEOUT(driver_->document().graph().findNode("x_scaled"), patienceMs);
+        ui::Document& document = driver_->document();
+        Position above = document.positionOf(driver_->id("x"));
+        for (const char* name : {"x_centred", "x_scaled", "flat"}) {
+            above.y += ui::rowPitch;
+            QVERIFY2(document.positionOf(driver_->id(name)) == above, name);
+        }
+    }
+
+    void weightsInDoubtAreSettledInTheListAndThoseWithoutGradientAreMarked() {
+        driver_->show({importText(R"(g (float[N,784] x) => (float[N,10] y, float[N,1] spare)
+            <float[1,10] w = {1,2,3,4,5,6,7,8,9,10}, float[10] scale = {2,2,2,2,2,2,2,2,2,3}, float[1,1] v = {2}, int64[1] axes = {1}> {
+            mean = ReduceMean(x, axes)  h = Gemm(mean, w)  y = Mul(h, scale)  [aside] spare = Gemm(mean, v) })")});
+        type("Epochs", "1");
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!training().error().empty(), patienceMs);
+        TY_CONTAINS(training().error(), "scale: the file does not say");
+        driver_->clickTab("Weights (1 to settle)");
+        const auto& list = driver_->find<QTreeWidget>("weightList");
+        QCOMPARE(list.topLevelItem(0)->text(0) + " " + list.topLevelItem(0)->text(2), "scale in doubt");
+        driver_->click(driver_->centreOf(driver_->find<QToolButton>("freezeDoubted")));
+        QCOMPARE(list.topLevelItem(0)->text(2), "frozen");
+        driver_->clickTab("Training");
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(!training().runs().empty() && training().state() == State::Idle, patienceMs);
+        QCOMPARE(driver_->face("aside").tag, "no gradient");
     }
 
     void aRunLocksTheGraphAndCanBePausedAndStopped() {

@@ -79,6 +79,12 @@ private slots:
         QCOMPARE(ranking.classes, Integers({2, 0, 3}));
         QCOMPARE(text(ranking.scores), "[3, 1, 1]");
     }
+
+    void onlySharesThatComeToOneAreProbabilities() {
+        const Tensor rows = literal("[[0.25, 0.75], [0.9, 0.8], [2, -1]]");
+        for (const std::int64_t row : {0, 1, 2})
+            QCOMPARE(rankingOf(rows, {2 * row, 2}).value_or(Ranking()).areProbabilities, row == 0);
+    }
 };
 
 TY_SUITE("digests", DigestsTest);

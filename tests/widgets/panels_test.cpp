@@ -88,7 +88,8 @@ private slots:
             QCoreApplication::processEvents();
             for (const AttributeSpec& spec : definition.attributes) {
                 const bool needsModules = spec.name == "width" || spec.name == sharesWeightsAttribute;
-                if (!spec.label.empty() && spec.opsets.contains(defaultOpset) && !needsModules)
+                if (!spec.label.empty() && spec.opsets.contains(defaultOpset) && !needsModules &&
+                    spec.name != "columns")
                     QCOMPARE(driver.find<QWidget>(ui::toQt(spec.name)).accessibleName(),
                              ui::toQt(spec.label));
             }

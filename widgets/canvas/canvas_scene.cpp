@@ -119,7 +119,7 @@ const NodeItem& CanvasScene::nodeItem(NodeId id) const {
     if (std::exchange(shown.revision, revision_) != revision_) {
         NodeFace face = faces().ofNode(shown.resting, id);
         if (const auto size = gradientSizes_.find(id); size != gradientSizes_.end())
-            face.tag = "∇ " + QString::number(size->second, 'g', 2);
+            face.tag = size->second > 0 ? "∇ " + QString::number(size->second, 'g', 2) : "no gradient";
         if (const auto change = changes_.find(id); change != changes_.end())
             face.tag = change->second;
         shown.item.setFace(std::move(face));

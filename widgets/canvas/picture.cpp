@@ -7,6 +7,7 @@
 #include <QBuffer>
 #include <QPainter>
 #include <QPdfWriter>
+#include <QRegularExpression>
 #include <QSvgGenerator>
 #include <QtMath>
 
@@ -20,14 +21,19 @@ void drawSceneOn(QPaintDevice& device, CanvasScene& scene, const QRect& area, do
 }
 
 void writeSvg(QIODevice& output, CanvasScene& scene, const QRect& area) {
+    QBuffer drawn;
     QSvgGenerator generator;
-    generator.setOutputDevice(&output);
+    generator.setOutputDevice(&drawn);
     generator.setResolution(72); // Font sizes are written in points, which are then pixels.
     generator.setSize(area.size());
     generator.setViewBox(QRect({}, area.size()));
     generator.setTitle("Graph");
     generator.setDescription("Drawn by Tensoryard");
     drawSceneOn(generator, scene, area);
+    // Names come from models, and XML has no way to write these characters.
+    static const QRegularExpression forbidden(R"([\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}])");
+    output.write(
+        QString::fromUtf8(drawn.data()).replace(forbidden, QString(QChar::ReplacementCharacter)).toUtf8());
 }
 
 /// Twice the actual size, or as much of that as programs can open.

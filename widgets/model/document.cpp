@@ -8,18 +8,33 @@
 
 namespace ty::ui {
 
+namespace {
+
+/// Whether one of a node's weights kept its shape and got other values, as training or loading gives it.
+bool hasNewValues(const Graph& before, const Graph& after, NodeId id) {
+    if (!before.contains(id) || !after.contains(id))
+        return false;
+    return std::ranges::any_of(std::views::iota(0, after.node(id).inputCount()), [&](int port) {
+        const Tensor* was = before.boundTensor(before.node(id), port);
+        const Tensor* is = after.boundTensor(after.node(id), port);
+        return was && is && was->type() == is->type() && *was != *is;
+    });
+}
+
+} // namespace
+
 class Document::EditCommand : public QUndoCommand {
 public:
     EditCommand(Document& document, const QString& title, Patch forward, Patch backward,
-                std::vector<NodeId> losers)
+                std::set<NodeId> lostWeights)
         : QUndoCommand(title),
           document_(document),
           forward_(std::move(forward)),
           backward_(std::move(backward)),
-          losers_(std::move(losers)) {}
+          lostWeights_(std::move(lostWeights)) {}
 
     void redo() override {
-        document_.lostWeights_.insert(losers_.begin(), losers_.end());
+        document_.lostWeights_.swap(lostWeights_);
         if (std::exchange(isMade_, false))
             document_.announce(forward_, text());
         else
@@ -27,8 +42,7 @@ public:
     }
 
     void undo() override {
-        for (const NodeId id : losers_)
-            document_.lostWeights_.extract(id);
+        document_.lostWeights_.swap(lostWeights_);
         document_.apply(backward_, "undo " + text());
     }
 
@@ -36,8 +50,8 @@ private:
     Document& document_;
     Patch forward_;
     Patch backward_;
-    std::vector<NodeId> losers_; ///< Of trained weights.
-    bool isMade_ = true;         ///< The edit is in the document already when it is pushed.
+    std::set<NodeId> lostWeights_; ///< As they are on the other side of this edit.
+    bool isMade_ = true;           ///< The edit is in the document already when it is pushed.
 };
 
 Position Document::positionOf(NodeId id) const {
@@ -100,8 +114,11 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
         addWarnings();
     if (forward.isEmpty())
         return;
+    std::set<NodeId> lost = lostWeights_;
+    std::erase_if(lost, [&](NodeId id) { return hasNewValues(graph(), edited.graph, id); });
+    lost.insert(effects.losers.begin(), effects.losers.end());
     model_ = std::move(edited);
-    history_.push(new EditCommand(*this, title, std::move(forward), std::move(backward), effects.losers));
+    history_.push(new EditCommand(*this, title, std::move(forward), std::move(backward), std::move(lost)));
     if (const std::string notice = effects.describe(graph()); !notice.empty())
         emit noticed(QString::fromStdString(notice));
 }

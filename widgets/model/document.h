@@ -69,7 +69,7 @@ public:
     /// The constants that had an earlier size of this Input baked in. Those to check are warnings too.
     std::vector<BakedSize> bakedSizesOf(NodeId input) const { return sizes_.findingsFor(graph(), input); }
 
-    /// An edit that still stands replaced weights of this node that had been trained or typed.
+    /// An edit replaced weights of this node that had been trained or typed, and none has given it new ones.
     bool hasLostWeights(NodeId id) const { return lostWeights_.contains(id); }
 
     /// The Module or Loop whose body is on the canvas, or topLevel.
@@ -105,7 +105,7 @@ private:
     QUndoStack history_;
     QString latestChange_;
     bool isLocked_ = false;
-    std::multiset<NodeId> lostWeights_;
+    std::set<NodeId> lostWeights_;
 };
 
 } // namespace ty::ui

@@ -53,10 +53,11 @@ std::optional<std::string> refusalOf(const Document& document, Value from, Inlet
     const bool typeIsChosen = graph.node(from.node).is("Constant") || graph.node(from.node).is("Input");
     if (port && port->kind == PortKind::Predicate && facts && facts->type.element != ElementType::Bool &&
         !typeIsChosen)
-        return std::format("A predicate must be a bool, and {} gives {}. Put {} between them.",
-                           graph.node(from.node).name, toString(facts->type),
-                           product(facts->type.shape) == Dim(1) ? "a Greater"
-                                                                : "a Reduce max and then a Greater");
+        return std::format("A predicate must be a bool, and {} gives {}. {}", graph.node(from.node).name,
+                           toString(facts->type),
+                           product(facts->type.shape) == Dim(1)
+                               ? "Put a Greater between them."
+                               : "Compare one of its values with a Greater.");
     return std::nullopt;
 }
 

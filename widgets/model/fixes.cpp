@@ -48,13 +48,12 @@ std::optional<Fix> findFix(const Document& document, NodeId id) {
     const Node& node = document.graph().node(id);
     for (int port = 0; port < node.inputCount(); ++port) {
         const ValueFacts* facts = node.wire(port) ? document.analysis().factsOf(*node.wire(port)) : nullptr;
-        if (!facts || facts->type.isTable())
+        // Only its author knows what a predicate should mean.
+        if (!facts || facts->type.isTable() || (node.is("Switch") && port == 1))
             continue;
-        const bool isPredicate = node.is("Switch") && port == 1;
         for (const auto& [type, isWorthTrying] :
-             {std::pair("Flatten", facts->type.rank() > 2 && !isPredicate),
-              std::pair("Cast", facts->type.element != ElementType::F32 && !isPredicate),
-              std::pair("ReduceMax", isPredicate)}) {
+             {std::pair("Flatten", facts->type.rank() > 2),
+              std::pair("Cast", facts->type.element != ElementType::F32)}) {
             if (!isWorthTrying)
                 continue;
             const Fix fix{&builtinOperators().get(type), {id, port}};

@@ -1,5 +1,7 @@
 #include "widgets/model/placement.h"
 
+#include "engine/ir/topology.h"
+
 #include <algorithm>
 
 namespace ty::ui {
@@ -35,6 +37,17 @@ void openGap(Model& model, NodeId scope, int top, int height) {
             note.position.y += height;
         else if (note.parent == scope && note.frame && note.position.y + note.frame->height > top)
             note.frame->height += height;
+    }
+}
+
+void placeUnderSources(Model& model) {
+    for (const NodeId id : topologicalOrder(model.graph)) {
+        const Node& node = model.graph.node(id);
+        if (model.positions.contains(id) || !node.wire(0) || !model.positions.contains(node.wire(0)->node))
+            continue;
+        const Position source = model.positions.at(node.wire(0)->node);
+        openGap(model, node.parent, source.y + nodeHeight, rowPitch);
+        model.positions[id] = {source.x, source.y + rowPitch};
     }
 }
 

@@ -26,6 +26,9 @@ void makeRoom(Model& model, const std::vector<NodeId>& neighbours, const QRect& 
 /// Moves down all the nodes and notes of a body that start at `top` or below.
 void openGap(Model& model, NodeId scope, int top, int height);
 
+/// Gives each node that an edit put into a wire the row below its source, and moves down what was there.
+void placeUnderSources(Model& model);
+
 /// The first place from `wanted` rightwards where an area covers no node of the body.
 Position freePlace(const Model& model, NodeId scope, Position wanted, QSize size = {nodeWidth, nodeHeight});
 

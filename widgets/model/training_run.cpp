@@ -1,5 +1,9 @@
 #include "widgets/model/training_run.h"
 
+#include "engine/ir/weights.h"
+#include "engine/passes/training.h"
+#include "widgets/model/placement.h"
+
 #include <cmath>
 
 namespace ty::ui {
@@ -20,6 +24,11 @@ TrainingRun::TrainingRun(Document& document, LiveRun& live, const QString& worke
         finish();
     });
     connect(&document, &Document::changed, this, [this](Change change) {
+        if (change != Change::Moved && state_ == State::Idle && !withoutGradient_.empty()) {
+            withoutGradient_.clear();
+            gradientSizes_.clear();
+            emit updated();
+        }
         if (change != Change::Replaced)
             return;
         worker_.kill();
@@ -154,7 +163,10 @@ void TrainingRun::standardise(const std::vector<InputStatistics>& statistics) {
     if (statistics.empty())
         error_ = "Each float Input is normalised already.";
     else
-        edit("normalise the inputs", [&](Model& model) { standardiseInputs(model.graph, statistics); });
+        edit("normalise the inputs", [&](Model& model) {
+            standardiseInputs(model.graph, statistics);
+            placeUnderSources(model);
+        });
 }
 
 void TrainingRun::reseed() {
@@ -186,11 +198,14 @@ void TrainingRun::record(const TrainingReply& news) {
     }
     if (!news.weights.empty())
         weights_ = news.stepsDone > 0 ? news.weights : NamedTensors();
+    withoutGradient_ = news.weightsWithoutGradient;
     measureGradients(news.gradientNorms);
 }
 
-void TrainingRun::measureGradients(const std::map<std::string, double>& norms) {
+void TrainingRun::measureGradients(std::map<std::string, double> norms) {
     const Graph& graph = document_.graph();
+    for (const std::string& name : withoutGradient_)
+        norms[name] = 0;
     gradientSizes_.clear();
     for (const Node& node : graph.nodes()) {
         for (int port = 0; port < node.inputCount(); ++port) {
@@ -203,14 +218,20 @@ void TrainingRun::measureGradients(const std::map<std::string, double>& norms) {
 
 void TrainingRun::finish() {
     state_ = State::Idle;
-    gradientSizes_.clear();
+    std::erase_if(gradientSizes_, [](const auto& entry) { return entry.second > 0; });
+    std::map<NodeId, double> unreached = std::exchange(gradientSizes_, {});
+    Texts names = std::exchange(withoutGradient_, {});
     setHoldsDocument(false);
     if (const NamedTensors weights = std::exchange(weights_, {}); !weights.empty()) {
         document_.edit("train", [&](Model& model) {
             for (const auto& [name, tensor] : weights)
-                model.graph.setWeight(name, {tensor, model.graph.weights().at(name).role});
-            nameClasses(model.graph, data_.value_or(DataSummary()).classes);
+                setWeightValues(model.graph, name, tensor);
+            recordDataNames(model.graph, data_.value_or(DataSummary()).names);
+            leaveTrainingMode(model.graph);
         });
+        // These stay in view until the next edit.
+        gradientSizes_ = std::move(unreached);
+        withoutGradient_ = std::move(names);
     }
     emit updated();
 }

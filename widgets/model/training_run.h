@@ -52,9 +52,10 @@ public:
     double secondsLeft() const;
     qint64 workerProcessId() const { return worker_.processId(); }
 
-    /// Of the gradients of each node's weights together, and of all in a body. Empty unless a run is going
-    /// on.
+    /// Of the gradients of each node's weights together, and of all in a body. After a run, only those of
+    /// zero are left.
     const std::map<NodeId, double>& gradientSizes() const { return gradientSizes_; }
+    const Texts& weightsWithoutGradient() const { return withoutGradient_; }
 
 signals:
     void updated();
@@ -64,7 +65,7 @@ private:
     void takeTurn();
     void accept(const TurnReply& reply);
     void record(const TrainingReply& news);
-    void measureGradients(const std::map<std::string, double>& norms);
+    void measureGradients(std::map<std::string, double> norms);
     void finish();
     void standardise(const std::vector<InputStatistics>& statistics);
     void edit(const QString& title, const std::function<void(Model&)>& change);
@@ -90,6 +91,7 @@ private:
     double samplesPerSecond_ = 0;
     double secondsPerStep_ = 0;
     std::map<NodeId, double> gradientSizes_;
+    Texts withoutGradient_;
     NamedTensors weights_; ///< The latest that the worker has sent.
 };
 

@@ -6,6 +6,8 @@
 #include "engine/ir/modules.h"
 #include "engine/ir/shared_weights.h"
 #include "engine/ops/interface.h"
+#include "engine/session/pixels.h"
+#include "engine/session/preprocessing.h"
 #include "widgets/charts/plain_text.h"
 #include "widgets/charts/theme.h"
 #include "widgets/model/module_edits.h"
@@ -28,8 +30,8 @@ protected:
     void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 };
 
-/// An Input that cannot hold pictures has no use for their preprocessing, nor a layer outside a module for
-/// a width that follows the module's.
+/// An Input that cannot hold pictures has no use for their preprocessing, nor one of pictures for columns,
+/// nor a layer outside a module for a width that follows the module's.
 bool isNeedless(const Graph& graph, const Node& node, const AttributeSpec& spec) {
     constexpr std::array forPictures{"resize", "scale", "mean", "deviation"};
     if (node.attributes.contains(spec.name))
@@ -38,6 +40,8 @@ bool isNeedless(const Graph& graph, const Node& node, const AttributeSpec& spec)
         const bool isInModule = node.parent != topLevel && !moduleNameOf(graph.node(node.parent)).empty();
         return !node.sizesParameters || (spec.name == "width" && !isInModule);
     }
+    if (const auto* shape = attributeOf<Shape>(node, "shape"); spec.name == "columns")
+        return shape && shape->size() > 2;
     if (spec.name == sharesWeightsAttribute)
         return instancesOf(graph, moduleNameOf(node)).size() < 2;
     return node.is("Input") && std::ranges::count(forPictures, spec.name) > 0 && !ops::mayHoldPixels(node);
@@ -81,8 +85,11 @@ NodeForm::NodeForm(Document& document, std::vector<NodeId> ids)
         addDataButtons();
     for (const int port : fields_.literalPorts)
         addLiteral(port);
-    for (const AttributeSpec* spec : fields_.attributes)
+    for (const AttributeSpec* spec : fields_.attributes) {
+        if (isSole && node.is("Input") && spec->name == "scale")
+            addPreprocessing();
         addAttribute(*spec);
+    }
     for (const auto& [port, name] : fields_.weights)
         addWeight(port, name);
     if (isSole && form_->rowCount() > 1 && !twinsOf(document.graph(), id_).empty())
@@ -292,6 +299,32 @@ void NodeForm::addChoice(const AttributeSpec& spec) {
         box->setCurrentIndex(differ(spec) ? -1 : static_cast<int>(chosen - spec.choices.begin()));
     });
     addRow(toQt(spec.label), box, spec.name, spec.help);
+}
+
+/// It fills in the three fields below it.
+void NodeForm::addPreprocessing() {
+    auto* box = new SteadyComboBox;
+    box->setFocusPolicy(Qt::StrongFocus);
+    box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    for (const Preprocessing& usual : usualPreprocessings()) {
+        box->addItem(toQt(usual.name));
+        box->setItemData(box->count() - 1, plainToolTip(toQt(usual.help)), Qt::ToolTipRole);
+    }
+    connect(box, &QComboBox::activated, this, [this](int index) {
+        attempt([&] {
+            document_.edit("set preprocessing", [&](Model& model) {
+                model.graph.update(
+                    id_, [&](Node& input) { setPreprocessing(input, usualPreprocessings()[index]); });
+            });
+        });
+    });
+    refreshers_.emplace_back([this, box] {
+        const Node& input = document_.graph().node(id_);
+        const Preprocessing* usual = preprocessingOf(input);
+        box->setPlaceholderText(normalisesPixels(input) ? "as below" : "not stated");
+        box->setCurrentIndex(usual ? static_cast<int>(usual - usualPreprocessings().data()) : -1);
+    });
+    addRow("Pixels", box, "preprocess", "How pixels become the model's numbers: one of the usual ways.");
 }
 
 void NodeForm::addFlag(const AttributeSpec& spec) {

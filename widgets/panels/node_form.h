@@ -38,6 +38,7 @@ private:
     void addHeading();
     void addAttribute(const AttributeSpec& spec);
     void addChoice(const AttributeSpec& spec);
+    void addPreprocessing();
     void addFlag(const AttributeSpec& spec);
     void addLiteral(int port);
     void addWeight(int port, const std::string& name);

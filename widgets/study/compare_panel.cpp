@@ -128,13 +128,8 @@ void ComparePanel::measure() {
 }
 
 void ComparePanel::accept(Comparison comparison) {
-    const std::optional<ValueComparison> first = comparison.firstDivergence;
     result_ = std::move(comparison);
     refresh();
-    // Someone who is typing in the inspector must not have its node taken away.
-    const QWidget* focus = window()->focusWidget();
-    if (first && !(focus && focus->testAttribute(Qt::WA_InputMethodEnabled)))
-        choose(first->node);
 }
 
 void ComparePanel::choose(const std::string& name) {
@@ -160,7 +155,9 @@ void ComparePanel::refresh() {
              {error ? toQt(formatError(*error)) : "unknown", "output error",
               "The largest difference, over the baseline's largest magnitude"}});
         showText(*verdict_, toQt(describeLatencies(*result_)));
-        showText(*values_, toQt(join(describeValues(*result_), "\n")));
+        showText(*values_,
+                 toQt(join(describeAgreement(*result_), "\n") + "\n" + join(describeValues(*result_), "\n"))
+                     .trimmed());
     }
     table_->setHint(
         !baseline_ ? "Pin a baseline, then edit the model or its run settings, and see what that changed."
@@ -209,6 +206,9 @@ std::map<NodeId, QString> ComparePanel::marks() const {
         QStringList words;
         if (row.change != NodeChange::Same)
             words << toQt(nameOf(row.change));
+        if (result_ && result_->firstDivergence && result_->firstDivergence->node == row.name &&
+            row.change == NodeChange::Same)
+            words << "diverges";
         if (row.time && hasMoved(row))
             words << toQt(formatChange(row.time->ratio));
         if (!node || words.isEmpty())

@@ -9,6 +9,7 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QPushButton>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 namespace ty::ui {
@@ -163,11 +164,18 @@ void QuantisePanel::refresh() {
         const auto before = static_cast<double>(result_->report.weightBytes[0]);
         const auto after = static_cast<double>(result_->report.weightBytes[1]);
         const std::optional<double> cosine = result_->report.leastCosine();
+        std::optional<double> agreement;
+        for (const OutputAgreement& output : result_->report.outputs) {
+            if (const std::optional<double> share = output.agreement.share())
+                agreement = std::min(agreement.value_or(1), *share);
+        }
         figures_->setFigures(
-            {{time.isMeasurable() ? toQt(formatChange(time.ratio)) : "–", "latency",
+            {{agreement ? QString::number(std::floor(1000 * *agreement) / 10, 'f', 1) + "%" : "–",
+              "same class", "How often the top class is that of f32, over all the samples"},
+             {time.isMeasurable() ? toQt(formatChange(time.ratio)) : "–", "latency",
               toQt(result_->timing.method)},
              {toQt(formatChange(after / before)), "weights", toQt(describeAmounts(before, after, "B"))},
-             {cosine ? QString::number(*cosine, 'f', 4) : "unknown", "cosine with f32",
+             {cosine ? QString::number(*cosine, 'f', 4) : "unknown", "cosine",
               "The lowest, over the outputs and the samples. 1 is the same direction."}});
     }
     showOnCanvas();

@@ -75,7 +75,8 @@ QString ClassesPage::readingAt(QPointF point) const {
     const std::int64_t index = ranking()->classes[*place];
     const QString text = formatIndex(digest()->extents, ranking()->row.start + index) + " = " +
                          toQt(formatElement(ranking()->scores, *place));
-    return nameOf(index).isEmpty() ? text : text + " · " + nameOf(index);
+    return (nameOf(index).isEmpty() ? text : text + " · " + nameOf(index)) +
+           (ranking()->areProbabilities ? "" : " · a raw score, not a probability");
 }
 
 void ClassesPage::paintEvent(QPaintEvent* /*event*/) {
@@ -83,7 +84,7 @@ void ClassesPage::paintEvent(QPaintEvent* /*event*/) {
     constexpr double scoreWidth = 62;
     if (!ranking())
         return;
-    const auto& [row, classes, scores] = *ranking();
+    const auto& [row, classes, scores, areProbabilities] = *ranking();
     QPainter painter(this);
     if (classes.empty())
         drawHint(painter, rect(), "Every score in this row is NaN, so no class comes first.");
@@ -93,10 +94,13 @@ void ClassesPage::paintEvent(QPaintEvent* /*event*/) {
     const double indexWidth = metrics.horizontalAdvance(QString::number(row.count - 1)) + 2;
     const double nameWidth = facts().classes.empty() ? 0 : right * 0.3;
     const double barsLeft = indexWidth + gap + nameWidth;
-    const ColourRange range = ColourRange::of(statisticsOf(scores));
+    const TensorStatistics statistics = statisticsOf(scores);
+    // Only the differences between raw scores mean anything, so they are dots on a line, and not bars.
+    const double low = areProbabilities ? 0 : statistics.min;
+    const double high = areProbabilities ? 1 : statistics.max;
     const auto xOf = [&](double score) {
-        const double span = range.high / 2 - range.low / 2;
-        const double fraction = span > 0 ? std::clamp((score / 2 - range.low / 2) / span, 0.0, 1.0) : 0;
+        const double span = high / 2 - low / 2;
+        const double fraction = span > 0 ? std::clamp((score / 2 - low / 2) / span, 0.0, 1.0) : 0;
         return std::lerp(barsLeft, right - scoreWidth - gap, fraction);
     };
     const int end = std::min(placeCount(), scrollBar_->value() + height() / rowHeight());
@@ -109,11 +113,22 @@ void ClassesPage::paintEvent(QPaintEvent* /*event*/) {
                  nameWidth > 0 ? theme().faintText : ink, Qt::AlignRight);
         drawLine(painter, {indexWidth + gap, line.top(), nameWidth - gap, line.height()},
                  nameOf(classes[place]), font, ink);
-        const QRectF bar(QPointF(xOf(0), line.center().y() - 5), QPointF(xOf(score), line.center().y() + 5));
-        painter.fillRect(bar.normalized().adjusted(0, 0, 1, 0), score < 0 ? theme().accent : theme().heat);
+        const double middle = line.center().y();
+        if (areProbabilities) {
+            painter.fillRect(QRectF(QPointF(xOf(0), middle - 5), QPointF(xOf(score) + 1, middle + 5)),
+                             theme().heat);
+        } else {
+            painter.fillRect(QRectF(barsLeft, middle - 0.5, right - scoreWidth - gap - barsLeft, 1),
+                             theme().line);
+            painter.setRenderHint(QPainter::Antialiasing);
+            painter.setPen(Qt::NoPen);
+            painter.setBrush(theme().accent);
+            painter.drawEllipse(QPointF(xOf(score), middle), 4, 4);
+        }
         drawLine(painter, line,
-                 isFloat(scores.element()) ? QString::number(score, 'g', 4)
-                                           : toQt(formatElement(scores, place)),
+                 areProbabilities            ? QString::number(100 * score, 'f', 1) + "%"
+                 : isFloat(scores.element()) ? QString::number(score, 'g', 4)
+                                             : toQt(formatElement(scores, place)),
                  font, ink, Qt::AlignRight);
     }
 }

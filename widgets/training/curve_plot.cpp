@@ -28,21 +28,28 @@ CurvePlot::CurvePlot(const TrainingRun& training, Figure figure) : training_(tra
 }
 
 CurvePlot::Curve CurvePlot::curveOf(const TrainingCurves& run) const {
+    const auto meanOf = [this](std::span<const StepFigures> steps) {
+        double total = 0;
+        double samples = 0;
+        for (const StepFigures& step : steps) {
+            const auto weight =
+                static_cast<double>(figure_ == Figure::Loss || step.accuracy ? step.samples : 0);
+            total += weight * (figure_ == Figure::Loss ? step.loss : step.accuracy.value_or(0));
+            samples += weight;
+        }
+        return samples > 0 ? std::optional(total / samples) : std::nullopt;
+    };
     Curve curve{run.title};
     const std::int64_t steps = std::ssize(run.steps);
     const std::int64_t width = std::min(run.epochs * run.stepsPerEpoch, 4 * steps) / mostCurvePoints + 1;
     for (std::int64_t first = 0; first < steps; first += width) {
-        double total = 0;
-        int count = 0;
-        for (const StepFigures& step : std::span(run.steps).subspan(first, std::min(width, steps - first))) {
-            total += figure_ == Figure::Loss ? step.loss : step.accuracy.value_or(0);
-            count += figure_ == Figure::Loss || step.accuracy ? 1 : 0;
-        }
-        if (count > 0)
+        if (const auto mean = meanOf(std::span(run.steps).subspan(first, std::min(width, steps - first))))
             curve.means << QPointF(static_cast<double>(std::min(first + width, steps)) /
                                        static_cast<double>(run.stepsPerEpoch),
-                                   total / count);
+                                   *mean);
     }
+    curve.epochMean = meanOf(std::span(run.steps).subspan(std::max<std::int64_t>(steps - 1, 0) /
+                                                          run.stepsPerEpoch * run.stepsPerEpoch));
     for (const Evaluation& test : run.tests) {
         if (const std::optional<double>& value = figure_ == Figure::Loss ? test.loss : test.accuracy)
             curve.tests << QPointF(static_cast<double>(curve.tests.size() + 1), *value);
@@ -74,15 +81,18 @@ QString CurvePlot::textOf(double value) const {
                                    : QString::number(100 * value, 'g', 3) + "%";
 }
 
+QString CurvePlot::headline() const {
+    const std::optional<double> mean = curves_.empty() ? std::nullopt : curves_.back().epochMean;
+    return accessibleName() + (mean ? " " + textOf(*mean) : "");
+}
+
 void CurvePlot::paint(QPainter& painter) const {
     const auto [epochs, values] = axes();
     drawLeftAxis(painter, area(), values, [this](double value) { return textOf(value); });
     drawBottomAxis(painter, area(), epochs, [](double epoch) { return QString::number(epoch); });
     const Curve& latest = curves_.back();
     const QRectF heading(4, 2, width() - 14, 18);
-    drawLine(painter, heading,
-             accessibleName() + (latest.means.isEmpty() ? "" : " " + textOf(latest.means.last().y())),
-             uiFont(12, QFont::Medium), theme().text);
+    drawLine(painter, heading, headline(), uiFont(12, QFont::Medium), theme().text);
     if (!latest.tests.isEmpty())
         drawLine(painter, heading, "● test " + textOf(latest.tests.last().y()), uiFont(12), theme().heat,
                  Qt::AlignRight);

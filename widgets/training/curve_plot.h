@@ -14,6 +14,9 @@ public:
     CurvePlot(const TrainingRun& training, Figure figure);
     QString readingAt(QPointF point) const override;
 
+    /// "Accuracy 91.2%": the mean over the latest epoch's samples, as the command prints it.
+    QString headline() const;
+
 protected:
     bool isEmpty() const override;
     void paint(QPainter& painter) const override;
@@ -23,6 +26,7 @@ private:
         QString title;
         QPolygonF means; ///< Of neighbouring steps.
         QPolygonF tests;
+        std::optional<double> epochMean; ///< Of the latest epoch, as far as it has got.
     };
 
     Curve curveOf(const TrainingCurves& run) const;

@@ -83,8 +83,9 @@ void TrainingForm::addRareFields(QGridLayout& grid) {
     addNumber(grid, "Clip", "0", {0, 1e30}, "The largest norm of all gradients together; 0 is any",
               [](TrainingOrder& order, double norm) { order.settings.optimizer.clipNorm = norm; });
     addChoice(grid, "Loss", {"cross-entropy", "binary", "squared error", "absolute error"}, 0,
-              "For a model without a loss node, on its first output",
-              [](TrainingOrder& order, int index) { order.loss = static_cast<ops::LossKind>(index); });
+              "For a model without a loss node, on its first output", [](TrainingOrder& order, int index) {
+                  order.choices.loss = static_cast<ops::LossKind>(index);
+              });
     addChoice(grid, "Flip", {"no", "left for right"}, 0, "Mirrors half of the pictures",
               [](TrainingOrder& order, int index) { order.settings.augmentation.flips = index == 1; });
     addCount(grid, "Crop", 0, 0, "Shifts each picture by up to so many pixels",
@@ -99,6 +100,12 @@ void TrainingForm::addRareFields(QGridLayout& grid) {
     label->setPlaceholderText("the usual");
     place(grid, "Labels", label, "A CSV column's name or number, an array's name, or a .npy file",
           [label](TrainingOrder& order) { order.choices.label = label->text().trimmed().toStdString(); });
+    QLineEdit* ignored = makeField({});
+    ignored->setPlaceholderText("none");
+    place(grid, "Ignore", ignored, "CSV columns to leave out, by name or number, with commas between them",
+          [ignored](TrainingOrder& order) {
+              order.choices.ignored = split(ignored->text().toStdString(), ',');
+          });
 }
 
 void TrainingForm::place(QGridLayout& grid, const QString& label, QWidget* field, const QString& help,

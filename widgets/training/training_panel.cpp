@@ -36,7 +36,8 @@ std::string testText(const Evaluation& test, TrainingJob job) {
     const std::string result =
         std::format("{}, over {}",
                     test.accuracy ? std::format("{:.2f}% right", 100 * *test.accuracy)
-                                  : std::format("a loss of {:.4g}", test.loss.value_or(0)),
+                                  : std::format("a loss of {:.4g}{}", test.loss.value_or(0),
+                                                test.rmse ? ", " + describeRegression(test) : ""),
                     formatCount(test.samples, "test sample"));
     // Between epochs the window draws meanwhile, so that time would mislead.
     return job == TrainingJob::Train ? "After the last whole epoch: " + result
@@ -213,6 +214,10 @@ std::string TrainingPanel::stateText() const {
     const std::optional<Evaluation>& test = training_.test();
     switch (training_.state()) {
     case State::Idle:
+        if (const Texts& names = training_.weightsWithoutGradient(); !names.empty())
+            return std::format("{}No gradient reached {}, as Weights shows.",
+                               test ? testText(*test, training_.order().job) + ". " : "",
+                               formatCount(std::ssize(names), "weight"));
         return test ? testText(*test, training_.order().job)
                     : "The trained weights enter the model as one undo step.";
     case State::Loading:
