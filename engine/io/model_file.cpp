@@ -36,7 +36,7 @@ Model withParametersRestored(Model model) {
     if (std::ranges::all_of(model.graph.weights() | std::views::values, &std::string::empty,
                             &Weight::parameter)) {
         restorePyTorchParameters(model);
-        restorePaddingIndices(model);
+        restoreGradientStops(model);
     }
     return model;
 }
@@ -49,7 +49,7 @@ Model readOnnxModel(const Path& path, const Registry& registry, const Progress& 
     adoptInterfaceSettings(model, registry);
     if (!adoptWeightRecord(model))
         restorePyTorchParameters(model);
-    restorePaddingIndices(model);
+    restoreGradientStops(model);
     return model;
 }
 

@@ -4,7 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.11
-  - pytorch-cpu=2
+  - pytorch-cpu=2.13 # The tests expect what its exporter records.
   - torchvision
   - timm
   - transformers
@@ -14,4 +14,4 @@ dependencies:
   - pip
   - pip:
       - onnxruntime
-      - onnxscript
+      - onnxscript==0.7.*

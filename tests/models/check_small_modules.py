@@ -34,17 +34,21 @@ def losses_in_pytorch(model: nn.Module, samples: Tensor, labels: Tensor) -> list
 
 
 def fault_of(program: Path, case: Case, folder: Path) -> str:
-    """Empty if the losses agree, and then the trained models' answers, which show the norms' statistics too."""
+    """Empty if the losses agree, and so do the trained answers, which show the statistics too."""
 
     def call(*words: str | Path) -> subprocess.CompletedProcess[str]:
-        return subprocess.run([program, *words, "--threads", "1"], cwd=folder, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            [program, *words, "--threads", "1"], cwd=folder, capture_output=True, text=True, check=False
+        )
 
     torch.manual_seed(0)
     model, samples = case.make().eval(), case.samples(BATCH * STEPS)
     labels = torch.randint(CLASSES, model(samples).shape[:-1])
     torch.onnx.export(model, (samples[:1],), folder / "model.onnx", verbose=False, **case.export)
     np.savez(folder / "data.npz", x_train=samples, y_train=labels, x_test=samples[:3], y_test=labels[:3])
-    training = f"train model.onnx --data data.npz -o trained.onnx --json report.json --epochs 1 --batch {BATCH}"
+    training = (
+        f"train model.onnx --data data.npz -o trained.onnx --json report.json --epochs 1 --batch {BATCH}"
+    )
     words = f"{training} --no-shuffle --optimizer sgd --lr {RATE}".split()
     run = call(*words)
     if case.refusal and (run.returncode != 1 or case.refusal not in run.stderr):
@@ -58,9 +62,15 @@ def fault_of(program: Path, case: Case, folder: Path) -> str:
 
     ours = json.loads((folder / "report.json").read_text())["losses"]
     gap = np.abs(np.subtract(ours, losses_in_pytorch(model, samples, labels))).max()
-    answers = np.concatenate([next(iter(np.load(folder / f"answers/{row}.npz").values())) for row in range(3)])
+    answers = np.concatenate(
+        [next(iter(np.load(folder / f"answers/{row}.npz").values())) for row in range(3)]
+    )
     miss = np.abs(answers - model.eval()(samples[:3]).detach().numpy()).max()
-    return "" if max(gap, miss) <= TOLERANCE else f"the losses differ by {gap:.1e}, and the answers by {miss:.1e}"
+    return (
+        ""
+        if max(gap, miss) <= TOLERANCE
+        else f"the losses differ by {gap:.1e}, and the answers by {miss:.1e}"
+    )
 
 
 def main() -> int:

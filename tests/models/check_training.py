@@ -100,6 +100,8 @@ def check(program: Path, family: str, exporter: str, scratch: Path) -> bool:
         data, x_train=samples, y_train=labels, x_test=samples[:TEST_SAMPLES], y_test=labels[:TEST_SAMPLES]
     )
     options = f"--epochs 1 --batch {BATCH} --no-shuffle --optimizer sgd --lr {rate}".split()
+    if (family, exporter) == ("encoder", "script"):  # That file does not say that these two are no buffers.
+        options += ["--unfreeze", "token", "--unfreeze", "places"]
     run = subprocess.run(
         [program, "train", file, "--data", data, "-o", scratch / "out.onnx", "--json", report, *options],
         capture_output=True,

@@ -49,8 +49,8 @@ public:
         const Readers readers(original_);
         for (const auto& [id, call] : calls_) {
             const Node& layer = original_.node(id);
-            const std::string bias = trace_.storedAs(call.argument(2).erase(0, 1));
-            const bool isLayer = call.op == "linear" || call.op.starts_with("conv");
+            const std::string bias = trace_.storedAs(call.argument(call.op == "addmm" ? 0 : 2).erase(0, 1));
+            const bool isLayer = call.op == "linear" || call.op == "addmm" || call.op.starts_with("conv");
             if (!isLayer || !trace_.isParameter(bias) || layer.hasInput(2))
                 continue;
             const std::vector<Inlet>& next = readers.of({id, 0});
@@ -69,9 +69,11 @@ public:
         bool hidesCalls = false;
         for (const auto& [value, inlets] : readersOfLostValues()) {
             const std::string op = operatorOfValue(value);
-            if (op == "detach")
-                doubtAll("the exporter dropped a detach(), so gradients would flow where PyTorch stops them");
             const auto readsAnother = [&](Inlet inlet) { return wireAt(inlet) != wireAt(inlets[0]); };
+            if (op == "detach" && (inlets.empty() || std::ranges::any_of(inlets, readsAnother)))
+                doubtAll("the exporter dropped a detach(), so gradients would flow where PyTorch stops them");
+            else if (op == "detach")
+                insert("Identity", value, {}, inlets);
             if ((op == "add" || op == "sub" || op == "mul" || op == "div") &&
                 std::ranges::none_of(inlets, readsAnother))
                 gaps[value] = inlets;
@@ -225,7 +227,7 @@ private:
     }
 
     /// Between these ports and the value that they read.
-    void insert(const std::string& op, const std::string& name, const Binding& operand,
+    void insert(const std::string& op, const std::string& name, const Source& operand,
                 const std::vector<Inlet>& inlets) {
         const Node reader = graph_.node(inlets[0].node);
         const Value source = *reader.wire(inlets[0].port);
@@ -233,7 +235,8 @@ private:
             graph_.add({.name = name,
                         .op = op,
                         .opset = (reader.domain.empty() ? reader : graph_.node(source.node)).opset,
-                        .inputs = {source, operand},
+                        .inputs = operand == Source() ? std::vector<Source>{source}
+                                                      : std::vector<Source>{source, operand},
                         .outputs = Texts(1),
                         .parent = reader.parent});
         for (const Inlet& inlet : inlets)

@@ -7,7 +7,8 @@ namespace ty {
 
 /// Stored with the weights, and compared with this text when they are read.
 inline constexpr std::string_view foldedNormDoubt =
-    "the exporter folded a batch norm into them; if it had never been trained, --fresh-norms puts it back, "
+    "the exporter folded a batch norm into them; if it had never been trained, --fresh-norms or Restore "
+    "fresh norms puts it back, "
     "and else export with optimize=False, or do_constant_folding=False";
 
 bool mayHoldFoldedNorm(const Node& node);

@@ -211,6 +211,8 @@ private:
                 std::ranges::equal(own->second.tensor.bytes(), graph_.weights().at(weight).tensor.bytes()))
                 return stored(bias);
         }
+        if (operatorOfValue(value) == "embedding")
+            steps.clear(); // They only made its indices.
         if (isOwn && std::ranges::count(steps, value) == 0)
             steps.push_back(value);
         else if (!isOwn && !trace_.isStored(weight))

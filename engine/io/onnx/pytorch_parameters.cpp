@@ -204,9 +204,16 @@ void restorePyTorchParameters(Model& model) {
     restoreDroppedParameters(model.graph, trace);
 }
 
-void restorePaddingIndices(Model& model) {
+void restoreGradientStops(Model& model) {
     const PyTorchTrace trace(model.metadata);
     const Graph original = model.graph;
+    for (const Node* identity : original.nodesOf("Identity")) {
+        // One that was put back is called after the value, and has no call.
+        if (trace.exists() &&
+            (trace.callOf(*identity).op == "detach" || operatorOfValue(identity->name) == "detach"))
+            model.graph.update(identity->id,
+                               [](Node& node) { node.attributes["propagate_back"] = std::int64_t{0}; });
+    }
     for (const Node* gather : original.nodesOf("Gather")) {
         const TracedCall call = trace.callOf(*gather);
         if (const std::int64_t row = parseNumber<std::int64_t>(call.argument(2)).value_or(-1);

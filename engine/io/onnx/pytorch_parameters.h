@@ -9,7 +9,7 @@ namespace ty {
 /// What cannot be told is left as a doubt on the weights. The model's results stay the same.
 void restorePyTorchParameters(Model& model);
 
-/// An embedding's row for padding gets no gradient in PyTorch.
-void restorePaddingIndices(Model& model);
+/// ONNX cannot say that no gradient passes a detach(), or reaches an embedding's row for padding.
+void restoreGradientStops(Model& model);
 
 } // namespace ty

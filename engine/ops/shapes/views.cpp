@@ -175,7 +175,7 @@ void addViews(Registry& registry) {
         .infer = [](const NodeContext& context) { return Types{context.type(1)}; },
         .isInternal = true,
     }));
-    registry.add(view({
+    Operator identity = view({
         .type = "Identity",
         .title = "Identity",
         .namePrefix = "identity",
@@ -184,7 +184,15 @@ void addViews(Registry& registry) {
         .help = "Passes its input on unchanged.",
         .takes = anyValue,
         .infer = [](const NodeContext& context) { return Types{context.type(0)}; },
-    }));
+    });
+    identity.attributes.push_back(
+        flagAttribute("propagate_back", "Pass gradient", true,
+                      "If off, no gradient flows to its input, as with PyTorch's detach."));
+    identity.gradient = [passing = identity.gradient](GradientBuilder& builder) {
+        if (builder.context().flag("propagate_back"))
+            passing(builder);
+    };
+    registry.add(std::move(identity));
 }
 
 } // namespace ty::ops
