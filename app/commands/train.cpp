@@ -93,13 +93,31 @@ private:
             printNotice("note", std::format("going on after {}", formatCount(trainer_.stepsDone(), "step")));
         } else if (exists) {
             refuseNewerCheckpoint(checkpoint_);
-            printNotice("note", checkpoint_.string() + " will be replaced; --resume would go on from it");
+            setUnfinishedRunAside();
         } else if (arguments_.resumes) {
             printNotice("note", checkpoint_.string() + " does not exist, so training starts afresh");
         }
         keptSteps_ = firstStep_ = trainer_.stepsDone();
         std::signal(SIGINT, noteInterruption);
         std::signal(SIGTERM, noteInterruption);
+    }
+
+    /// A checkpoint that is newer than the target is all that there is of an interrupted run.
+    void setUnfinishedRunAside() const {
+        namespace files = std::filesystem;
+        if (std::error_code missing;
+            !files::is_regular_file(checkpoint_) ||
+            files::last_write_time(arguments_.target, missing) >= files::last_write_time(checkpoint_)) {
+            printNotice("note", checkpoint_.string() + " will be replaced; --resume would go on from it");
+            return;
+        }
+        const std::string aside = unusedName(checkpoint_.string() + ".old",
+                                             [](const std::string& name) { return files::exists(name); });
+        files::rename(checkpoint_, aside);
+        printNotice(
+            "note",
+            std::format("{} held an unfinished run, which --resume would have gone on from; it is now {}",
+                        checkpoint_.string(), aside));
     }
 
     void learn() {

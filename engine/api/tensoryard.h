@@ -51,7 +51,7 @@ private:
 using Tensors = std::map<std::string, Tensor>;
 
 struct Settings {
-    int threads = 0;               ///< 0 means all cores.
+    int threads = 0;               ///< 0 means OMP_NUM_THREADS, or else the cores that it may use.
     std::string precision = "f32"; ///< Or "bf16", or "int8".
 };
 

@@ -1,6 +1,7 @@
 #include "engine/session/batch_check.h"
 
 #include "engine/core/random.h"
+#include "engine/core/text.h"
 #include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/losses.h"
@@ -109,10 +110,15 @@ std::optional<std::string> BatchCheck::faultOf(const Graph& resized) const {
     }
     for (std::size_t output = 0; output < outputs.size(); ++output) {
         const auto& [name, values] = outputs[output];
+        const Tensor& old = answers_[0][output].second;
         // One that does not grow with the batch, such as a mean over it, has no part for each sample.
-        if (values.size() * change_.from == answers_[0][output].second.size() * change_.to &&
-            !agrees(output, values, change_.to))
+        if (values.size() * change_.from == old.size() * change_.to && !agrees(output, values, change_.to))
             return std::format("the same samples get other values in {}", name);
+        if (old.extents().size() > 1 && old.extents()[0] == change_.from && values.type() == old.type() &&
+            std::ranges::any_of(answers_,
+                                [&](const Outputs& other) { return other[output].second != old; }) &&
+            agrees(output, values, change_.from))
+            return std::format("{} still has answers for only {}", name, formatCount(change_.from, "sample"));
     }
     return std::string();
 }

@@ -150,10 +150,13 @@ bool isPictureFile(const Path& path) {
 std::vector<Path> picturesInFolder(const Path& folder) {
     std::vector<Path> paths;
     std::error_code failure;
+    std::set entered{realPath(folder)};
     constexpr auto options = std::filesystem::directory_options::follow_directory_symlink;
     for (std::filesystem::recursive_directory_iterator entry(folder, options, failure), end; entry != end;
          entry.increment(failure)) {
-        if (entry->path().filename().string().starts_with('.'))
+        // A link may lead back to a folder above it.
+        if (entry->path().filename().string().starts_with('.') ||
+            (isFolder(entry->path()) && !entered.insert(realPath(entry->path())).second))
             entry.disable_recursion_pending();
         else if (!isFolder(entry->path()) && holdsPicture(entry->path()))
             paths.push_back(entry->path());

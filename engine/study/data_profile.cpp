@@ -133,9 +133,16 @@ private:
 
 } // namespace
 
-ProfileReport profileData(Session& commonest, const std::function<Session(const NamedInputs&)>& open,
+ProfileReport profileData(Session& compiled, const std::function<Session(const NamedInputs&)>& open,
                           const Graph& graph, const SampleRuns& data, const ProfileBudget& budget,
                           const Progress& progress) {
+    const NamedInputs leading = data.at(0).inputs;
+    const bool fits = std::ranges::all_of(compiled.feed().samples.front(), [&](const auto& fed) {
+        const auto given = leading.find(interfaceName(graph.node(fed.first)));
+        return given == leading.end() || given->second.type() == fed.second.type();
+    });
+    std::optional<Session> own;
+    Session& commonest = fits ? compiled : own.emplace(open(leading));
     ProfileReport report = commonest.profile(1, 0);
     const double runNs =
         static_cast<double>(report.conditions.warmUpNs) / static_cast<double>(report.conditions.warmUpRuns);

@@ -12,9 +12,10 @@ struct ProfileBudget {
     double seconds = 0; ///< Otherwise it goes through all the data as often as fits in these, once at least.
 };
 
-/// Times a model on a data set. `commonest` is compiled for the first of its sizes, and `open` compiles the
-/// model for another. A step has one row over all sizes, with the work that it does on the median sample.
-ProfileReport profileData(Session& commonest, const std::function<Session(const NamedInputs&)>& open,
+/// Times a model on a data set. `compiled` serves for its commonest size if it fits that, and `open` compiles
+/// the model for any other. A step has one row over all sizes, with the work that it does on the median
+/// sample.
+ProfileReport profileData(Session& compiled, const std::function<Session(const NamedInputs&)>& open,
                           const Graph& graph, const SampleRuns& data, const ProfileBudget& budget,
                           const Progress& progress);
 

@@ -91,7 +91,8 @@ Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis
     : graph_(std::move(graph)), inputs_(dataInputsOf(graph_)) {
     const Registry& registry = builtinOperators();
     graph_.remove(labelInputsOf(graph_));
-    if (ops::lossesOf(graph_).empty())
+    hasOwnLoss_ = !ops::lossesOf(graph_).empty();
+    if (!hasOwnLoss_)
         graph_.connect(
             {addNode(graph_, registry.get(ops::lossTypes.at(static_cast<std::size_t>(fallback))), "loss"), 0},
             firstOutputOf(graph_));

@@ -79,7 +79,8 @@ private:
     std::map<Value, Value> moved_;                        ///< Where the Modules' outputs are in that.
     mutable std::map<std::vector<Extents>, Graph> sized_; ///< Those that took a run to verify.
     std::vector<Node> inputs_;
-    std::vector<NodeId> losses_;         ///< In the order in which they run.
+    std::vector<NodeId> losses_; ///< In the order in which they run.
+    bool hasOwnLoss_ = false;
     NodeId labels_ = topLevel;           ///< The Input that they come by, if any loss needs them.
     std::array<double, 2> thresholds_{}; ///< Between no and yes: for the last loss, and for the first output.
 };

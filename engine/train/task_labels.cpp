@@ -52,6 +52,18 @@ bool sumsToOneAlong(const Tensor& shares, const Extents& extents, int axis) {
     });
 }
 
+/// Cross-entropy is only the default, and would take a regression's targets or several labels without a word.
+void requireShares(const BatchMaker& batches, const Column& labels, Extents scores, int axis) {
+    scores[0] = 1;
+    for (const std::int64_t& sample : batches.part().samples) {
+        if (const Tensor shares = batches.labelsOf({&sample, 1});
+            shares.size() == elementCount(scores) && !sumsToOneAlong(shares, scores, axis))
+            fail("{}: its labels are no shares of classes, since they do not come to 1; choose another loss "
+                 "with --loss",
+                 labels.placeOf(sample));
+    }
+}
+
 } // namespace
 
 BatchMaker Task::batchesOf(const DataPart& part) {
@@ -133,6 +145,8 @@ void Task::checkLabels(const BatchMaker& batches) const {
         const std::optional<ops::LossKind> kind = ops::lossKindOf(loss);
         const bool areNumbered = kind == ops::LossKind::CrossEntropy && batch.labels &&
                                  batch.labels->size() != elementCount(extents);
+        if (kind == ops::LossKind::CrossEntropy && !areNumbered && !hasOwnLoss_)
+            requireShares(batches, *part.labels, extents, classAxisOf(loss, scores->type.rank()));
         if (kind == ops::LossKind::CrossEntropy || kind == ops::LossKind::BinaryCrossEntropy)
             checkLabelRange(batches, *part.labels,
                             areNumbered ? std::optional(extents[classAxisOf(loss, scores->type.rank())])

@@ -167,6 +167,16 @@ private slots:
         QCOMPARE(report("profile sizes.tyrec").at("sizes").dump(), profile.at("sizes").dump());
     }
 
+    void aFirstAxisThatIsALengthIsProfiledAtTheSamplesOwn() {
+        write("steps.onnx",
+              onnxFromText("g (float[sequence_length,2] x) => (float[sequence_length,2] y) { y = Relu(x) }"));
+        saveNpz(at("data/a.npz"), {{"x", literal("[[1.0, 2]]")}});
+        saveNpz(at("data/b.npz"), {{"x", literal("[[1.0, 2], [3, 4], [5, 6]]")}});
+        const Json sizes = report("profile steps.onnx --data data --runs 2").at("sizes");
+        QCOMPARE(sizes.at(0).at("shapes").dump() + sizes.at(1).at("shapes").dump(),
+                 R"({"x":[1,2]}{"x":[3,2]})");
+    }
+
     void samplesOfMixedSizesAreTrainedOn() {
         write("tagger.onnx", onnxFromText("g (float[N,T,2] x) => (float[N,T,2] y) <float[2,2] w = {0.1, 0.3, "
                                           "0.2, 0.1}> { y = MatMul(x, w) }"));

@@ -78,6 +78,17 @@ private slots:
         QCOMPARE(call("check out.onnx").status, 0);
     }
 
+    void startingAfreshKeepsTheCheckpointOfAnUnfinishedRun() {
+        const std::string training = "train m.onnx --data data.csv -o out.onnx";
+        QCOMPARE(call(training).status, 0);
+        QCOMPARE(call(training).status, 0);
+        QVERIFY(scratch_->filesEndingIn(".old").empty());
+        const std::string checkpoint = readFile(at("out.onnx.checkpoint"));
+        std::filesystem::remove(at("out.onnx"));
+        QCOMPARE(call(training).status, 0);
+        QVERIFY(readFile(at("out.onnx.checkpoint.old")) == checkpoint);
+    }
+
     void aFileSizeLimitIsAnError() {
         scratch_->write("out.onnx", "the old one");
         QProcess process;

@@ -109,6 +109,12 @@ private slots:
         QCOMPARE(accuracyOf(tagger("Relu"), dataOf("[[[9.0, 1], [8, 2]]]", "[[[1.0, 0], [1, 0]]]")), 1.0);
     }
 
+    void targetsThatAreNoClassesNeedALossToBeChosen() {
+        const Graph graph = importText("g (float[N,2] x) => (float[N,2] y) { y = Relu(x) }");
+        TY_FAILS_WITH(accuracyOf(graph, dataOf("[[1.0, 2], [3, 4]]", "[[0.0, 1], [0.7, 0.9]]")),
+                      "sample 1: its labels are no shares");
+    }
+
     void aDropoutThatWasExportedInTrainingModeIsOffInTests() {
         const Graph graph =
             importText(R"(g (float[N,2] x) => (float[N,2] y) <float ratio = {0.99}, bool on = {1}> {
@@ -137,6 +143,10 @@ private slots:
             top = ArgMax<axis=1, keepdims=0>(x)  all = Reshape(x, flat)  y = Gather(all, top) })";
         TY_FAILS_WITH(grown(flatLookup, {{"x", "3x2"}}),
                       "made for a batch of 1: at 3, the same samples get other values in y");
+        const std::string firstRow =
+            R"(g (float[1,2] x) => (float[1,2] y) <int64[1] flat = {-1}, int64[1,2] places = {0,1}> {
+            all = Reshape(x, flat)  y = Gather(all, places) })";
+        TY_FAILS_WITH(grown(firstRow, {{"x", "3x2"}}), "y still has answers for only 1 sample");
     }
 
     void aBatchOfOneFindsItsAxisInEachReshape() {

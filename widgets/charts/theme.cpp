@@ -111,8 +111,8 @@ QComboBox::drop-down { border: 0; width: 20px; }
 QComboBox::down-arrow { image: url(:/icons/chevron.png); width: 10px; height: 10px; }
 QComboBox QAbstractItemView { background: $panel; border: 1px solid $strong; }
 QCheckBox { padding: 3px 0; }
-QCheckBox::indicator { width: 14px; height: 14px; background: $field; border: 1px solid $strong; border-radius: 4px; }
-QCheckBox::indicator:checked { background: $accent; border-color: $accent; image: url(:/icons/tick.png); }
+QCheckBox::indicator, QTreeWidget::indicator { width: 14px; height: 14px; background: $field; border: 1px solid $strong; border-radius: 4px; }
+QCheckBox::indicator:checked, QTreeWidget::indicator:checked { background: $accent; border-color: $accent; image: url(:/icons/tick.png); }
 QCheckBox::indicator:focus { border-color: $text; }
 QAbstractScrollArea { border: 0; }
 QAbstractItemView { background: $panel; outline: 0; gridline-color: $line; }

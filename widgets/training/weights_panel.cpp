@@ -19,6 +19,7 @@ namespace ty::ui {
 namespace {
 
 constexpr int weightNameRole = Qt::UserRole;
+constexpr int weightRowHeight = 24;
 
 QString stateOf(const Weight& weight, bool lacksGradient) {
     if (!weight.doubt.empty())
@@ -137,6 +138,7 @@ void WeightsPanel::refresh() {
         const bool isInDoubt = !weight.doubt.empty();
         const bool trains = !isInDoubt && weight.role == WeightRole::Trainable;
         item->setData(0, weightNameRole, toQt(name));
+        item->setSizeHint(0, {0, weightRowHeight});
         item->setCheckState(0, trains ? Qt::Checked : Qt::Unchecked);
         item->setForeground(1, theme().mutedText);
         item->setForeground(2,
@@ -157,7 +159,7 @@ void WeightsPanel::refresh() {
     summary_->setText(toQt(items.isEmpty() ? "The model has no weights yet."
                                            : formatCount(trained, "parameter") +
                                                  " will be trained. Untick a weight to freeze it."));
-    doubts_->setText(toQt("Training waits until these are settled: " + join(reasons, ". Also, ") + "."));
+    doubts_->setText(toQt("Training waits for the weights in doubt: " + join(reasons, ". Also, ") + "."));
     doubts_->setVisible(!reasons.empty());
     remedies_->setVisible(!reasons.empty());
     freshNorms_->setVisible(hasFoldedNorms(graph));
