@@ -13,13 +13,13 @@ constexpr double defaultProfileSeconds = 2;
 
 /// A fused step may stand for dozens of nodes.
 std::string titleWithin(const StepInfo& step, std::size_t width) {
-    const std::string whole = step.title();
+    std::string whole = step.title();
     const std::string names = join(step.nodeNames, " + ");
     const std::size_t at = whole.find(names);
     if (whole.size() <= width || step.nodeNames.size() < 2 || at == std::string::npos)
         return whole;
-    return std::string(whole).replace(at, names.size(),
-                                      std::format("{} +{}", step.nodeNames[0], step.nodeNames.size() - 1));
+    return whole.replace(at, names.size(),
+                         std::format("{} +{}", step.nodeNames[0], step.nodeNames.size() - 1));
 }
 
 void printSizes(const Profile& profile) {

@@ -69,12 +69,13 @@ std::vector<BakedSize> resizeInputs(const Graph& before, Graph& after, const Inp
         Alternatives& trial = trials.front();
         Graph graph = reshaped;
         std::vector<BakedSize> found = followInputSizes(before, graph, builtinOperators(), &trial);
-        if (const std::optional<std::string> fault = check->faultOf(graph); fault && fault->empty()) {
+        const std::optional<std::string> fault = check->faultOf(graph);
+        if (fault && fault->empty()) {
             after = std::move(graph);
             return found;
-        } else if (fault && disagreement.empty()) {
-            disagreement = *fault;
         }
+        if (disagreement.empty())
+            disagreement = fault.value_or("");
         for (const auto& [key, ways] : trial.met) {
             for (std::size_t way = 1;
                  way < ways && (trial.chosen.empty() || key > trial.chosen.rbegin()->first); ++way)

@@ -165,6 +165,7 @@ SampleFit BatchMaker::fitOf(std::size_t input, std::int64_t sample) const {
 
 std::vector<Extents> BatchMaker::shapesOf(std::int64_t sample) const {
     std::vector<Extents> shapes;
+    shapes.reserve(part_.inputs.size() + 1);
     for (const Column& column : part_.inputs)
         shapes.push_back(column.shapes ? column.shapeOf(sample) : Extents());
     if (part_.labels && part_.labels->shapes)

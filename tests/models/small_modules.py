@@ -185,6 +185,12 @@ CASES = {
         ),
         rows,
     ),
+    "a share and its rest": Case(
+        lambda: head(Wired(lambda m, x: m.p * x + (1 - m.p) * x.tanh(), p=parameter(0.5, WIDTH))),
+        rows,
+        "optimize=False",
+    ),
+    "cumulative statistics": Case(lambda: head(nn.BatchNorm1d(WIDTH, momentum=None)), rows, "momentum=None"),
     "unused layer": Case(lambda: head(Wired(lambda _, x: x.tanh(), spare=nn.Linear(2, 2))), rows),
     "tied embedding": Case(tied_language_model, sentences),
     "tied by transposing": Case(

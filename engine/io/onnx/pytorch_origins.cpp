@@ -17,6 +17,10 @@ constexpr auto computedDoubt =
 constexpr auto mergedDoubt = "the exporter merged equal tensors, and does not say which of them a node read; "
                              "export with optimize=False";
 
+constexpr auto momentumDoubt =
+    "their batch norm would never change its statistics, which is also how the exporter "
+    "writes momentum=None; give it a momentum";
+
 /// In the node that an operator of PyTorch becomes, port p reads argument `first` + `step` × p.
 struct ArgumentRule {
     std::string_view call; ///< A part of the operator's name.
@@ -137,6 +141,9 @@ private:
         if (isRecurrent(node) && origin.kind == OriginKind::Parameter)
             origin.piece +=
                 std::to_string(layerInCall_.at(node.id)); // Each layer has its part of a first state.
+        if (const auto* kept = attributeOf<float>(node, "momentum");
+            node.is("BatchNormalization") && kept && *kept == 1 && origin.kind == OriginKind::Parameter)
+            origin.doubt = momentumDoubt;
         origin.isTransposed ^= call.op == "linear" && node.is("MatMul") && port == 1;
         return origin;
     }
@@ -199,8 +206,10 @@ private:
         const std::string name = parameters.empty() ? ""
                                  : isOwn            ? parameters[0]
                                                     : twinIn(trace_.moduleOf(node), parameters[0]);
-        if (!isOwn && name.empty() &&
-            (!parameters.empty() || holdsOneValue(graph_.weights().at(weight).tensor)))
+        // Where p is 0.5 everywhere, 1 − p is the same tensor.
+        const bool mayBeAnother = name.empty() || name == parameters[0];
+        if (!isOwn && ((mayBeAnother && holdsOneValue(graph_.weights().at(weight).tensor)) ||
+                       (name.empty() && !parameters.empty())))
             return doubted({}, mergedDoubt);
         if (parameters.empty())
             return {OriginKind::Constant};
@@ -213,10 +222,8 @@ private:
         }
         if (operatorOfValue(value) == "embedding")
             steps.clear(); // They only made its indices.
-        if (isOwn && std::ranges::count(steps, value) == 0)
+        if (std::ranges::count(steps, value) == 0)
             steps.push_back(value);
-        else if (!isOwn && !trace_.isStored(weight))
-            steps.push_back(weight);
         return parameters.size() == 1 ? rearranged(name, steps, weight) : doubted(name, computedDoubt);
     }
 
