@@ -5,6 +5,8 @@
 /// What RNN, GRU and LSTM share.
 namespace ty::ops {
 
+inline bool isRecurrent(const Node& node) { return node.is("LSTM") || node.is("GRU") || node.is("RNN"); }
+
 struct RecurrentPort {
     static constexpr int weights = 1;
     static constexpr int recurrence = 2;

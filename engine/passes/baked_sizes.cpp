@@ -7,6 +7,7 @@
 #include "engine/ir/control_flow.h"
 #include "engine/ir/topology.h"
 #include "engine/ir/weights.h"
+#include "engine/ops/recurrent.h"
 #include "engine/passes/repeated_constants.h"
 #include "engine/passes/size_factors.h"
 
@@ -207,7 +208,7 @@ private:
 
     /// The sizes that a node's constants must share with what is computed, axis by axis.
     SizeFactors axesToMatch(const Node& node) const {
-        if (node.is("LSTM") || node.is("GRU") || node.is("RNN")) {
+        if (ops::isRecurrent(node)) {
             const auto* isBatchFirst = attributeOf<std::int64_t>(node, "layout");
             SizeFactors axes = axesAt(node, 0);
             if (!axes.empty())

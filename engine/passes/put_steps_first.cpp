@@ -12,7 +12,7 @@ namespace {
 
 bool isBatchFirstRecurrence(const Node& node) {
     const auto* layout = attributeOf<std::int64_t>(node, "layout");
-    return layout && *layout != 0 && (node.is("LSTM") || node.is("GRU") || node.is("RNN"));
+    return layout && *layout != 0 && ops::isRecurrent(node);
 }
 
 void transposeAround(Graph& graph, const Registry& registry, const Node& layer) {

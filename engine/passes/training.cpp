@@ -12,6 +12,8 @@
 namespace ty {
 namespace {
 
+constexpr int firstOpsetAlongOneAxis = 13;
+
 Value beyondIdentities(const Graph& graph, Value value) {
     while (graph.node(value.node).is("Identity") && graph.node(value.node).wire(0) &&
            !graph.node(value.node).gate)
@@ -27,7 +29,6 @@ std::optional<Value> scoresOf(const Graph& graph, const Registry& registry, cons
     if (!producer.is(activation) || producer.gate || !producer.wire(0) || !facts)
         return std::nullopt;
     if (activation == "Softmax") {
-        constexpr int firstOpsetAlongOneAxis = 13;
         const int rank = facts->type.rank();
         const auto axisOf = [&](const Node& node) {
             return ops::resolveAxis(contextOf(graph, registry, analysis, node.id).integer("axis"), rank);
@@ -118,7 +119,6 @@ bool comesFrom(const Graph& graph, Value value, std::string_view activation) {
 }
 
 std::optional<std::int64_t> softmaxAxisOf(const Graph& graph, Value value) {
-    constexpr int firstOpsetAlongOneAxis = 13;
     const Node& producer = graph.node(beyondIdentities(graph, value).node);
     if (!producer.is("Softmax") && !producer.is("LogSoftmax"))
         return std::nullopt;

@@ -66,10 +66,12 @@ Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
             fail("a sweep can have at most {} points", formatCount(mostSweptPoints));
         for (const std::string& value : axis.values) {
             // A batch that the model cannot take is the fault of its own points alone.
-            if (Contender trial{graph}; axis.kind == SweepKind::Batch)
+            if (axis.kind == SweepKind::Batch) {
                 blaming(axis.name, [&] { countFrom(value, largestSweptSize); });
-            else
-                turnTo(trial, axis, value);
+                continue;
+            }
+            Contender trial{graph};
+            turnTo(trial, axis, value);
         }
         for (const SweepPoint& earlier : std::exchange(points, {})) {
             for (const std::string& value : axis.values)

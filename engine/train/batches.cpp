@@ -101,7 +101,8 @@ bool holdsPictures(const Column& labels, const Column& inputs, std::span<const s
     return labels.element == ElementType::U8 && isSpatial &&
            std::ranges::any_of(samples, [&](std::int64_t sample) {
                const Tensor values = labels.gather({&sample, 1});
-               return std::ranges::max(values.values<std::uint8_t>()) > 1;
+               return std::ranges::any_of(values.values<std::uint8_t>(),
+                                          [](std::uint8_t level) { return level > 1; });
            });
 }
 
@@ -126,6 +127,13 @@ std::optional<SampleFit> fitSample(const Extents& sample, const Node& input) {
                                              ? sizesUnder(dims, {sample[2], sample[0], sample[1]})
                                              : std::nullopt;
     return moved ? std::optional(SampleFit{*moved, true}) : std::nullopt;
+}
+
+std::optional<std::int64_t> fixedBatchOf(const Node& input) {
+    const auto* shape = attributeOf<Shape>(input, "shape");
+    if (!shape || shape->empty() || !shape->front().isKnown())
+        return std::nullopt;
+    return std::max<std::int64_t>(shape->front().size(), 1);
 }
 
 BatchMaker::BatchMaker(DataPart part, std::vector<Node> inputs, std::optional<ops::LossKind> loss)

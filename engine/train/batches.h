@@ -29,6 +29,9 @@ struct SampleFit {
 /// A sample may be flat, lack axes of 1, or have its channels last. Empty if it does not fit.
 std::optional<SampleFit> fitSample(const Extents& sample, const Node& input);
 
+/// Empty where the Input leaves its first axis open, or has none.
+std::optional<std::int64_t> fixedBatchOf(const Node& input);
+
 using SampleGroups = std::vector<std::vector<std::int64_t>>;
 
 /// Makes a part's samples into what the model's Inputs take.

@@ -115,8 +115,7 @@ private:
 
 /// A file holds one run's input, unless the model's batch is fixed and it holds several of those.
 std::int64_t runsIn(const Extents& extents, const Node& input) {
-    const Shape shape = statedShapeOf(input);
-    const std::int64_t batch = !shape.empty() && shape[0].isKnown() ? shape[0].size() : 0;
+    const std::int64_t batch = fixedBatchOf(input).value_or(0);
     return batch > 0 && !extents.empty() && extents[0] > 0 && extents[0] % batch == 0 ? extents[0] / batch
                                                                                       : 1;
 }

@@ -13,10 +13,7 @@ std::size_t SampleRuns::size() const { return std::reduce(countsBySize.begin(), 
 SampleRuns runsOf(DataPart part, const std::vector<Node>& inputs, std::int64_t openBatch) {
     part.labels.reset();
     const auto batches = std::make_shared<const BatchMaker>(std::move(part), inputs);
-    const auto* shape = attributeOf<Shape>(inputs.front(), "shape");
-    const std::int64_t batch = shape && !shape->empty() && shape->front().isKnown()
-                                   ? std::max<std::int64_t>(shape->front().size(), 1)
-                                   : openBatch;
+    const std::int64_t batch = fixedBatchOf(inputs.front()).value_or(openBatch);
     SampleRuns runs;
     const auto groups = std::make_shared<SampleGroups>();
     for (const std::vector<std::int64_t>& alike : batches->groupByShape()) {

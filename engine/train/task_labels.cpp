@@ -116,9 +116,7 @@ std::int64_t Task::classAxisFor(NodeId loss, const BatchMaker& batches) const {
 /// As many as the model was made for, so that looking at its shapes changes none.
 std::vector<std::int64_t> Task::probeOf(const BatchMaker& batches,
                                         const std::vector<std::int64_t>& alike) const {
-    const auto* shape = attributeOf<Shape>(inputs_[0], "shape");
-    const bool isFixed = shape && !shape->empty() && shape->front().isKnown() && batches.isRow(alike[0]);
-    return std::vector(isFixed ? std::max<std::int64_t>(shape->front().size(), 1) : 1, alike[0]);
+    return std::vector(batches.isRow(alike[0]) ? fixedBatchOf(inputs_[0]).value_or(1) : 1, alike[0]);
 }
 
 void Task::checkLabels(const BatchMaker& batches) const {

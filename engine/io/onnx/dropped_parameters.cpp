@@ -4,6 +4,7 @@
 #include "engine/io/onnx/folded_norms.h"
 #include "engine/ir/topology.h"
 #include "engine/ir/weights.h"
+#include "engine/ops/recurrent.h"
 
 #include <algorithm>
 
@@ -36,13 +37,14 @@ public:
                 kept_.insert(call.name);
                 // These hold several parameters in one weight.
                 const bool packs =
-                    node.is("LSTM") || node.is("GRU") || node.is("RNN") ||
+                    ops::isRecurrent(node) ||
                     (mayHoldFoldedNorm(node) && call.op.find("batch_norm") != std::string::npos);
                 for (const std::string& value : packs ? call.valuesRead() : Texts())
                     found_.insert(trace.storedAs(value));
                 calls_.emplace(node.id, std::move(call));
             }
         }
+        lostValues_ = readersOfLostValues();
     }
 
     void restoreBiases() {
@@ -67,7 +69,7 @@ public:
     void restoreScalars() {
         std::map<std::string, std::vector<Inlet>> gaps;
         bool hidesCalls = false;
-        for (const auto& [value, inlets] : readersOfLostValues()) {
+        for (const auto& [value, inlets] : lostValues_) {
             const std::string op = operatorOfValue(value);
             const auto readsAnother = [&](Inlet inlet) { return wireAt(inlet) != wireAt(inlets[0]); };
             if (op == "detach" && (inlets.empty() || std::ranges::any_of(inlets, readsAnother)))
@@ -188,7 +190,7 @@ private:
         }
         const Readers readers(original_);
         std::vector<Inlet> merged;
-        for (const auto& [value, inlets] : readersOfLostValues()) {
+        for (const auto& [value, inlets] : lostValues_) {
             std::ranges::copy_if(inlets, std::back_inserter(merged), [&](Inlet inlet) {
                 const Value wire = wireAt(inlet);
                 return learnt.contains(wire.node) &&
@@ -206,8 +208,7 @@ private:
         if (dot == std::string::npos || !original_.weights().contains(parameter) ||
             trace_.moduleOf(reader) != parameter.substr(0, dot))
             return false;
-        const std::string twin =
-            trace_.moduleOf(original_.node(reader.wire(inlet.port)->node)) + parameter.substr(dot);
+        const std::string twin = trace_.moduleOf(original_.node(wireAt(inlet).node)) + parameter.substr(dot);
         return twin != parameter && original_.weights().contains(twin) &&
                !holdsOneValue(original_.weights().at(twin).tensor) &&
                original_.weights().at(twin).tensor == original_.weights().at(parameter).tensor;
@@ -258,6 +259,7 @@ private:
     std::map<NodeId, TracedCall> calls_;
     std::set<std::string> found_; ///< The parameters that weights stand for.
     std::set<std::string> kept_;  ///< The traced values that nodes or weights stand for.
+    std::map<std::string, std::vector<Inlet>> lostValues_; ///< The others, with the ports that read them.
     ElementType element_ = ElementType::F32;
 };
 

@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/io/onnx/folded_norms.h"
 #include "engine/ir/weights.h"
+#include "engine/ops/recurrent.h"
 
 #include <algorithm>
 
@@ -103,7 +104,7 @@ public:
                     name && isFloat(graph_.weights().at(*name).tensor.element()))
                     origins_[*name][{node.id, port}];
             }
-            if (isRecurrent(node))
+            if (ops::isRecurrent(node))
                 layerInCall_[node.id] = layersOfCall_[trace_.callOf(node).name]++;
         }
         for (auto& [weight, ports] : origins_) {
@@ -114,8 +115,6 @@ public:
     }
 
 private:
-    static bool isRecurrent(const Node& node) { return node.is("LSTM") || node.is("GRU") || node.is("RNN"); }
-
     WeightOrigin originOf(const Node& node, int port, const std::string& weight) const {
         const TracedCall call = trace_.callOf(node);
         if (call.op.find("batch_norm") != std::string::npos && port > 0 && mayHoldFoldedNorm(node))
@@ -123,7 +122,7 @@ private:
                     .name = trace_.isParameter(weight) ? weight : "",
                     .piece = std::format("{} {}", call.argument(3), port),
                     .doubt = std::string(foldedNormDoubt)};
-        if (isRecurrent(node) && port >= 1 && port <= 3 && !call.op.empty())
+        if (ops::isRecurrent(node) && port >= 1 && port <= 3 && !call.op.empty())
             return recurrentOrigin(node, port, call);
         if (served_.contains(node.id) && trace_.isParameter(weight) && isShared(weight)) {
             const std::string twin = twinIn(served_.at(node.id), weight);
@@ -138,7 +137,7 @@ private:
         const std::string value = argument.substr(1);
         WeightOrigin origin = trace_.storedAs(value).empty() ? foldedOrigin(node, value, weight)
                                                              : stored(trace_.storedAs(value));
-        if (isRecurrent(node) && origin.kind == OriginKind::Parameter)
+        if (ops::isRecurrent(node) && origin.kind == OriginKind::Parameter)
             origin.piece +=
                 std::to_string(layerInCall_.at(node.id)); // Each layer has its part of a first state.
         if (const auto* kept = attributeOf<float>(node, "momentum");
@@ -274,7 +273,7 @@ std::string argumentAt(const Node& node, int port, const TracedCall& call) {
         const Texts items = itemsOfPythonList(call.argument(joins ? 0 : 1));
         return std::ssize(items) == node.inputCount() ? items[port] : "";
     }
-    if (node.is("LSTM") || node.is("GRU") || node.is("RNN")) {
+    if (ops::isRecurrent(node)) {
         constexpr int firstStatePort = 5;
         const Texts states = node.is("LSTM") ? itemsOfPythonList(call.argument(1)) : Texts{call.argument(1)};
         return port >= firstStatePort && port - firstStatePort < std::ssize(states)
