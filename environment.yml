@@ -16,6 +16,9 @@ dependencies:
   - libtiff=4
   - giflib
   - zlib
+  - libzip=1
+  - icu
+  - libhwy=1
   - cxx-compiler
   - cmake
   - ninja

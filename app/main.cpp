@@ -1,5 +1,6 @@
 #include "app/commands/command_line.h"
 #include "app/window/main_window.h"
+#include "app/window/render.h"
 
 #include <QApplication>
 #include <QFileInfo>
@@ -17,28 +18,28 @@ void requireDisplay() {
 #endif
 }
 
+int openWindow(char** argv, const std::optional<ty::Path>& model, const ty::RunSettings& settings) {
+    requireDisplay();
+    int argumentsForQt = 1;
+    const QApplication application(argumentsForQt, argv);
+    QApplication::setOrganizationName("Tensoryard");
+    QApplication::setApplicationName("Tensoryard");
+    QApplication::setDesktopFileName("tensoryard");
+    QApplication::setWindowIcon(QIcon(":/icons/tensoryard.png"));
+
+    ty::app::MainWindow window(QApplication::applicationFilePath());
+    window.live().setSettings({.run = settings});
+    window.show();
+    if (model)
+        window.files().open(QFileInfo(*model).filePath());
+    else
+        window.begin();
+    window.recovery().offerAbandoned();
+    return QApplication::exec();
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
-    return ty::app::runCommandLine(
-        argc, argv,
-        [argv](const std::optional<std::filesystem::path>& model, const ty::RunSettings& settings) {
-            requireDisplay();
-            int argumentsForQt = 1;
-            const QApplication application(argumentsForQt, argv);
-            QApplication::setOrganizationName("Tensoryard");
-            QApplication::setApplicationName("Tensoryard");
-            QApplication::setDesktopFileName("tensoryard");
-            QApplication::setWindowIcon(QIcon(":/icons/tensoryard.png"));
-
-            ty::app::MainWindow window(QApplication::applicationFilePath());
-            window.live().setSettings({.run = settings});
-            window.show();
-            if (model)
-                window.files().open(QFileInfo(*model).filePath());
-            else
-                window.begin();
-            window.recovery().offerAbandoned();
-            return QApplication::exec();
-        });
+    return ty::app::runCommandLine(argc, argv, {std::bind_front(openWindow, argv), ty::app::render});
 }

@@ -1,8 +1,12 @@
-find_package(Qt6 REQUIRED COMPONENTS Test)
+find_package(Qt6 REQUIRED COMPONENTS Gui Test)
 
 # ONNX's own operator tests come with its Python package. Without it, that suite is skipped.
 find_package(Python3 QUIET COMPONENTS Interpreter)
 find_path(ONNX_NODE_TESTS test_relu PATHS "${Python3_SITEARCH}/onnx/backend/test/data/node" NO_DEFAULT_PATH)
+
+if(TENSORYARD_NEEDS_ONNX_CASES AND NOT ONNX_NODE_TESTS)
+    message(FATAL_ERROR "The onnx Python package, which has the conformance cases, was not found.")
+endif()
 
 # Only clang can link this to its fuzzer. The readers suite replays the kept cases with any compiler.
 add_library(tensoryard_readers OBJECT)
@@ -17,54 +21,62 @@ endif()
 
 # One executable holds every suite, since each further one would cost a link and another parse of Qt.
 add_executable(tensoryard_tests)
-tensoryard_add_folders(tensoryard_tests support engine widgets profile tensors app)
+set(tested engine)
+if(TENSORYARD_GUI)
+    set(tested engine widgets app)
+    target_link_libraries(tensoryard_tests PRIVATE tensoryard_window)
+    target_compile_definitions(tensoryard_tests PRIVATE TENSORYARD_GUI)
+endif()
+tensoryard_add_folders(tensoryard_tests support ${tested})
 set_target_properties(tensoryard_tests PROPERTIES AUTOMOC ON)
 add_dependencies(tensoryard_tests tensoryard)
-target_link_libraries(tensoryard_tests PRIVATE tensoryard_api tensoryard_readers tensoryard_window Qt6::Test DNNL::dnnl ONNX::onnx protobuf::libprotobuf)
+target_link_libraries(tensoryard_tests PRIVATE tensoryard_api tensoryard_readers tensoryard_commands Qt6::Gui Qt6::Test
+    DNNL::dnnl ONNX::onnx protobuf::libprotobuf ZLIB::ZLIB)
 target_compile_options(tensoryard_tests PRIVATE -O0)
 target_compile_definitions(tensoryard_tests PRIVATE
     TENSORYARD_PROGRAM="$<TARGET_FILE:tensoryard>"
     TENSORYARD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     ONNX_NODE_TESTS="${ONNX_NODE_TESTS}")
 
-add_executable(window_bench)
-tensoryard_add_folders(window_bench bench)
-add_dependencies(window_bench tensoryard)
-target_link_libraries(window_bench PRIVATE tensoryard_window Qt6::Test DNNL::dnnl OpenMP::OpenMP_CXX)
-target_compile_options(window_bench PRIVATE -O0)
-target_compile_definitions(window_bench PRIVATE TENSORYARD_PROGRAM="$<TARGET_FILE:tensoryard>")
+if(TENSORYARD_GUI)
+    add_executable(window_bench)
+    tensoryard_add_folders(window_bench bench)
+    add_dependencies(window_bench tensoryard)
+    target_link_libraries(window_bench PRIVATE tensoryard_window Qt6::Test DNNL::dnnl OpenMP::OpenMP_CXX)
+    target_compile_options(window_bench PRIVATE -O0)
+    target_compile_definitions(window_bench PRIVATE TENSORYARD_PROGRAM="$<TARGET_FILE:tensoryard>")
+endif()
 
-# engine/shape_test.cpp holds the suite "shape".
-file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp)
-foreach(file IN LISTS suites)
-    get_filename_component(suite "${file}" NAME_WE)
-    string(REGEX REPLACE "_test$" "" suite "${suite}")
-    add_test(NAME ${suite} COMMAND tensoryard_tests ${suite})
-    set_tests_properties(${suite} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen TIMEOUT 600)
+# Runs a suite, with further settings in the environment. A suite that skipped a case exits with 77.
+function(tensoryard_add_test name suite)
+    add_test(NAME ${name} COMMAND tensoryard_tests ${suite})
+    set_tests_properties(${name} PROPERTIES
+        ENVIRONMENT "QT_QPA_PLATFORM=offscreen;${ARGN}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+endfunction()
+
+# engine/core/shape_test.cpp holds the suite "shape".
+foreach(folder IN LISTS tested)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*_test.cpp")
+    foreach(file IN LISTS files)
+        get_filename_component(suite "${file}" NAME_WE)
+        string(REGEX REPLACE "_test$" "" suite "${suite}")
+        tensoryard_add_test(${suite} ${suite})
+    endforeach()
 endforeach()
 
 # On older instruction sets oneDNN chooses channel-blocked layouts, which a newer machine would seldom test.
-add_test(NAME random_graphs_blocked COMMAND tensoryard_tests random_graphs)
-set_tests_properties(random_graphs_blocked PROPERTIES
-    ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX" TIMEOUT 600)
+tensoryard_add_test(random_graphs_blocked random_graphs ONEDNN_MAX_CPU_ISA=AVX)
 
 # The same cap chooses among our own vector routines.
-add_test(NAME vector_kernels_avx2 COMMAND tensoryard_tests vector_kernels)
-set_tests_properties(vector_kernels_avx2 PROPERTIES
-    ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX2" TIMEOUT 600)
+tensoryard_add_test(vector_kernels_avx2 vector_kernels ONEDNN_MAX_CPU_ISA=AVX2)
 
 # Without VNNI, sums of bytes can saturate, and there are no kernels for bf16.
-add_test(NAME precision_avx2 COMMAND tensoryard_tests precision)
-set_tests_properties(precision_avx2 PROPERTIES
-    ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX2" TIMEOUT 600)
+tensoryard_add_test(precision_avx2 precision ONEDNN_MAX_CPU_ISA=AVX2)
+
+tensoryard_add_test(new_operator_blocked "new_operator;itLeavesTheZerosOfAPaddedLayoutAlone" ONEDNN_MAX_CPU_ISA=AVX)
 
 # Each instruction set has its own code for activations and pools.
-add_test(NAME nan_propagation_blocked COMMAND tensoryard_tests nan_propagation)
-set_tests_properties(nan_propagation_blocked PROPERTIES
-    ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ONEDNN_MAX_CPU_ISA=AVX" TIMEOUT 600)
-
-set_tests_properties(remote PROPERTIES SKIP_REGULAR_EXPRESSION "there is no sshd")
-set_tests_properties(every_control PROPERTIES SKIP_REGULAR_EXPRESSION "only when EVERY_CONTROL is set")
+tensoryard_add_test(nan_propagation_blocked nan_propagation ONEDNN_MAX_CPU_ISA=AVX)
 
 # Here only so that it is linted. The test builds it as a stranger would.
 add_library(tensoryard_example OBJECT)

@@ -1,8 +1,10 @@
 #include "app/commands/study_commands.h"
 #include "app/commands/terminal.h"
-#include "engine/ir/parameters.h"
+#include "engine/edit/parameters.h"
 #include "engine/ops/builtin.h"
+#include "engine/session/profiler.h"
 #include "engine/study/advice.h"
+#include "engine/study/job_inputs.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -11,6 +13,11 @@ namespace ty::app {
 namespace {
 
 constexpr double defaultAdviceSeconds = 2;
+
+Profile profileOf(const Contender& model, double seconds) {
+    Session session(model.graph, model.options);
+    return profileSession(session, 0, seconds).profile;
+}
 
 void applyRemedy(const Remedy& remedy, Graph& graph, RunSettings& settings) {
     remedy.apply(graph, settings);
@@ -36,13 +43,14 @@ Json adviceToJson(const Advice& advice, const Graph& graph) {
 
 } // namespace
 
-void advise(const ModelArguments& model, const DataArguments& data, const AdviseArguments& arguments) {
+void advise(const ModelArguments& model, const DataSource& data, const AdviseArguments& arguments) {
     Model opened = openModel(model);
+    const JobObserver observer = terminalObserver();
+    const StudiedModel studied = studiedModelOf(opened.graph, model);
     const Contender contender =
-        contenderOf(opened.graph, model, testedPartOf(data, opened.graph, model, DataPurpose::Timing));
-    const Profile profile = Session(contender.graph, contender.options)
-                                .profile(0, arguments.seconds > 0 ? arguments.seconds : defaultAdviceSeconds)
-                                .profile;
+        contenderOf(studied, testedPartOf(located(data), studied, DataPurpose::Timing, observer));
+    const Profile profile =
+        profileOf(contender, arguments.seconds > 0 ? arguments.seconds : defaultAdviceSeconds);
     const std::vector<Advice> all = adviseOn(contender.graph, model.settings, profile);
     printLine(std::format("A run takes {}. {}", formatDuration(profile.typicalNs(profile.latency)),
                           all.empty() ? "No rule finds 2% of that at stake."
@@ -63,8 +71,8 @@ void advise(const ModelArguments& model, const DataArguments& data, const Advise
             applyRemedy(*remedy, edited.graph, edited.options.settings);
             ComparisonChoices choices;
             choices.seconds = arguments.seconds > 0 ? arguments.seconds : choices.seconds;
-            const Comparison trial = compareModels({contender, edited}, choices, arguments.progress());
-            arguments.progress()(1);
+            const Comparison trial = compareModels({contender, edited}, choices, observer.progress);
+            observer.progress(1);
             printLine("  Tried: " + trial.time.describe());
             entry["trial"] = toJson(trial);
             if (trial.time.high < 1 && remedy->reach != RemedyReach::Settings && !arguments.target.empty()) {

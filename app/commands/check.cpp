@@ -1,8 +1,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "engine/analysis/dump.h"
 #include "engine/core/text.h"
-#include "engine/ir/dump.h"
-#include "engine/ir/parameters.h"
+#include "engine/edit/parameters.h"
 #include "engine/ops/builtin.h"
 
 namespace ty::app {
@@ -31,12 +31,13 @@ void printNodes(const Graph& graph, const Analysis& analysis, const Graph& sized
         rows.push_back(
             {node.name, node.op,
              shapesOf(node, analysis.of(id).state == NodeState::Deferred ? sizedAnalysis : analysis),
-             unlessZero(parameterCount(graph, node)), unlessZero(static_cast<std::int64_t>(flops))});
+             unlessZero(parameterCount(graph, builtinOperators(), node)),
+             unlessZero(static_cast<std::int64_t>(flops))});
     }
     printTable("lllrr", std::move(rows));
     printLine();
     printLine(std::format("{}, {}, {}", formatCount(std::ssize(analysis.order), "node"),
-                          formatCount(parameterCount(graph), "parameter"),
+                          formatCount(parameterCount(graph, builtinOperators()), "parameter"),
                           formatQuantity(totalFlops, "FLOP")));
 }
 

@@ -7,7 +7,8 @@
 #include "app/commands/terminal.h"
 #include "app/commands/training_options.h"
 #include "engine/core/text.h"
-#include "widgets/model/profile_formats.h"
+#include "engine/report/profile_formats.h"
+#include "engine/worker/server.h"
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -22,10 +23,10 @@ constexpr int exitUsage = 2;
 /// Owns what the options are parsed into. Each command's callback runs it.
 class CommandLine {
 public:
-    explicit CommandLine(const WindowOpener& openWindow) {
+    explicit CommandLine(const Desktop& desktop) : desktop_(desktop) {
         app_.set_version_flag("--version", "Tensoryard " TENSORYARD_VERSION);
         app_.require_subcommand(0, 1);
-        addWindow(openWindow);
+        addWindow();
         addCheck();
         addRun();
         addProfile();
@@ -42,7 +43,7 @@ public:
     }
 
     int parseAndRun(int argc, char** argv) {
-        sweep_.commandLine.assign(argv + 1, argv + argc);
+
         try {
             app_.parse(argc, argv);
             return status_;
@@ -52,18 +53,18 @@ public:
     }
 
 private:
-    void addWindow(const WindowOpener& openWindow) {
+    void addWindow() {
         app_.add_option("MODEL", opened_,
                         "A .tyard document, an .onnx file or a .tyrec recording to open in the window");
         addRunSettings(app_, "--", [this](const auto& change) { change(model_.settings); });
-        app_.callback([this, openWindow] {
+        app_.callback([this] {
             const bool hasCommand = !app_.get_subcommands().empty();
             if (!opened_.empty() && !opened_.has_extension() && !std::filesystem::exists(opened_))
                 throw CLI::ValidationError(
                     std::format("'{}' is neither a command nor a model", printable(opened_.string())));
             if (!hasCommand)
-                status_ =
-                    openWindow(opened_.empty() ? std::nullopt : std::optional(opened_), model_.settings);
+                status_ = desktop_.openWindow(opened_.empty() ? std::nullopt : std::optional(opened_),
+                                              model_.settings);
         });
     }
 
@@ -106,7 +107,7 @@ private:
             ->excludes(runs);
         command.add_flag("--roofline", profile_.measuresCeilings,
                          "Measures the machine's ceilings, and says what bounds each step");
-        for (const ui::ProfileFormat& format : ui::profileFormats)
+        for (const ProfileFormat& format : profileFormats)
             command
                 .add_option(std::string(format.flag), profile_.files[format.flag], std::string(format.title))
                 ->type_name("FILE");
@@ -237,10 +238,11 @@ private:
         addModelOptions(command, model_);
         command.callback([this] {
             OwnInputs(model_, {}).requireSpared({render_.target});
-            render(model_, render_);
+            desktop_.render(model_, render_);
         });
     }
 
+    const Desktop& desktop_;
     CLI::App app_{"Design, run and profile neural networks on the CPU. Without a command, opens the window.",
                   "tensoryard"};
     Path opened_;
@@ -248,8 +250,8 @@ private:
     CheckArguments check_;
     RunArguments run_;
     ProfileArguments profile_;
-    DataArguments trainingData_;
-    DataArguments wholeData_{.choices = {.testShare = 0}};
+    DataSource trainingData_;
+    DataSource wholeData_{.choices = {.testShare = 0}};
     TrainArguments train_;
     EvaluateArguments evaluate_;
     CompareArguments compare_;
@@ -263,10 +265,10 @@ private:
 
 } // namespace
 
-int runCommandLine(int argc, char** argv, const WindowOpener& openWindow) {
+int runCommandLine(int argc, char** argv, const Desktop& desktop) {
     std::signal(SIGXFSZ, SIG_IGN); // A write past the file size limit then fails as any other does.
     try {
-        const int status = CommandLine(openWindow).parseAndRun(argc, argv);
+        const int status = CommandLine(desktop).parseAndRun(argc, argv);
         if (!std::cout.flush())
             fail("standard output could not be written");
         return status;

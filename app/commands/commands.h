@@ -1,8 +1,8 @@
 #pragma once
 
+#include "engine/debug/watch.h"
 #include "engine/io/model_file.h"
 #include "engine/session/session.h"
-#include "engine/session/watch.h"
 #include "engine/train/trainer.h"
 
 /// Each command prints its result, and throws Error when the model or data is at fault.
@@ -43,12 +43,6 @@ struct ProfileArguments {
     std::map<std::string_view, Path> files; ///< By their format's flag.
 };
 
-struct DataArguments {
-    Path path;
-    DataChoices choices;
-    std::optional<std::int64_t> classAxis;
-};
-
 struct TrainArguments {
     Path target;
     TrainingSettings settings;
@@ -81,18 +75,15 @@ struct RenderArguments {
 
 void check(const ModelArguments& model, const CheckArguments& arguments);
 void run(const ModelArguments& model, const RunArguments& arguments);
-void runOnData(const ModelArguments& model, const DataArguments& data, const RunArguments& arguments);
-void profile(const ModelArguments& model, const DataArguments& data, const ProfileArguments& arguments);
-void evaluate(const ModelArguments& model, const DataArguments& data, const EvaluateArguments& arguments);
+void runOnData(const ModelArguments& model, const DataSource& data, const RunArguments& arguments);
+void profile(const ModelArguments& model, const DataSource& data, const ProfileArguments& arguments);
+void evaluate(const ModelArguments& model, const DataSource& data, const EvaluateArguments& arguments);
 void convert(const ModelArguments& model, const ConvertArguments& arguments);
-void render(const ModelArguments& model, const RenderArguments& arguments);
+
 void printOperatorReference();
 
 /// Returns the exit status.
-int train(const ModelArguments& model, const DataArguments& data, const TrainArguments& arguments);
-
-/// Serves the window over standard input and output, until that input ends.
-void serveAsWorker();
+int train(const ModelArguments& model, const DataSource& data, const TrainArguments& arguments);
 
 enum class ModelUse : std::uint8_t {
     Inspecting, ///< Nothing is run, so constants follow a new size only as far as they can be traced.
@@ -105,10 +96,10 @@ enum class ModelUse : std::uint8_t {
 Model openModel(const ModelArguments& arguments, ModelUse use = ModelUse::Using);
 
 /// "sample" stands for the data that comes with the program.
-Path pathOf(const DataArguments& arguments);
+Path pathOf(const DataSource& arguments);
 
 /// For the graph's inputs. Says on standard error what was chosen.
-DataSet openData(const DataArguments& arguments, const Graph& graph, DataPurpose purpose);
+DataSet openData(const DataSource& arguments, const Graph& graph, DataPurpose purpose);
 
 /// With the files that -i and --inputs name read in.
 InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& arguments);

@@ -1,8 +1,9 @@
 #include "app/commands/study_commands.h"
 #include "app/commands/terminal.h"
-#include "engine/session/recording.h"
-#include "engine/study/verdicts.h"
-#include "widgets/model/profile_formats.h"
+#include "engine/report/profile_formats.h"
+#include "engine/report/profile_json.h"
+#include "engine/report/recording.h"
+#include "engine/study/comparison_text.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -18,8 +19,8 @@ bool isSavedProfile(const Path& path) {
 
 Json savedProfile(const Path& path) {
     if (extensionOf(path) == recordingExtension)
-        return parseJson(toJson(ui::loadRecording(path).report()));
-    return blaming(path.string(), [&] { return parseJson(readFile(path)); });
+        return parseJson(toJson(loadRecording(path).report()));
+    return withErrorContext(path.string(), [&] { return parseJson(readFile(path)); });
 }
 
 /// Those that were edited, and those whose time moved: the largest moves first.
@@ -67,19 +68,6 @@ void printComparison(const Comparison& comparison) {
     printLine(comparison.method);
 }
 
-/// The same samples, as the other model takes them if its inputs differ.
-std::optional<DataPart> sharedPart(const std::optional<DataPart>& tested, const Graph& baseline,
-                                   const Graph& other, const DataArguments& data,
-                                   const ModelArguments& model) {
-    const auto shapeOf = [](const Node& input) {
-        return input.attributes.contains("shape") ? formatAttribute(input.attributes.at("shape")) : "";
-    };
-    if (!tested || (dataInputsOf(other).size() == 1 &&
-                    std::ranges::equal(dataInputsOf(baseline), dataInputsOf(other), {}, shapeOf, shapeOf)))
-        return tested;
-    return testedPartOf(data, other, model, DataPurpose::Timing);
-}
-
 Texts failedGates(const Comparison& result, const CompareArguments& arguments) {
     Texts failures;
     if (const auto& limit = arguments.maxSlowdownPercent;
@@ -99,7 +87,7 @@ Texts failedGates(const Comparison& result, const CompareArguments& arguments) {
 
 } // namespace
 
-int compare(const ModelArguments& model, const DataArguments& data, const CompareArguments& arguments) {
+int compare(const ModelArguments& model, const DataSource& data, const CompareArguments& arguments) {
     if (isSavedProfile(model.model) != isSavedProfile(arguments.other))
         fail("a saved profile can be compared only with another, and a model with a model");
     Comparison result;
@@ -108,22 +96,14 @@ int compare(const ModelArguments& model, const DataArguments& data, const Compar
     } else {
         ModelArguments other = model;
         other.model = arguments.other;
-        const Graph baseline = openModel(model).graph;
-        const std::optional<DataPart> tested = testedPartOf(data, baseline, model, DataPurpose::Running);
-        const Graph changed = openModel(other).graph;
-        Both<Contender> models{
-            contenderOf(baseline, model, tested),
-            contenderOf(changed, other, sharedPart(tested, baseline, changed, data, model))};
+        CompareJob job{
+            {studiedModelOf(openModel(model).graph, model), studiedModelOf(openModel(other).graph, other)},
+            located(data)};
         for (const auto& change : arguments.baselineSettings)
-            change(models[0].options.settings);
-        ComparisonChoices choices;
-        choices.seconds = arguments.seconds > 0 ? arguments.seconds : choices.seconds;
-        choices.tolerance = arguments.maxError.value_or(choices.tolerance);
-        if (tested)
-            choices.data =
-                runsOf(*tested, dataInputsOf(withDims(baseline, model.choices.dims)), model.choices.batch);
-        result = compareModels(std::move(models), choices, arguments.progress());
-        arguments.progress()(1);
+            change(job.models[0].settings);
+        job.seconds = arguments.seconds > 0 ? arguments.seconds : job.seconds;
+        job.tolerance = arguments.maxError.value_or(job.tolerance);
+        result = runJob(job, terminalObserver());
     }
     printComparison(result);
     if (!arguments.report.empty())

@@ -1,8 +1,9 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "engine/edit/extraction.h"
 #include "engine/io/weight_files.h"
-#include "engine/ir/extraction.h"
 #include "engine/ops/builtin.h"
+#include "engine/session/lookup.h"
 
 #include <algorithm>
 
@@ -25,7 +26,7 @@ void convert(const ModelArguments& model, const ConvertArguments& arguments) {
     Model converted = openModel(model);
     applyShapes(converted.graph, model.choices);
     if (!arguments.outputs.empty())
-        blaming("--outputs", [&] { cutModel(converted, arguments.outputs); });
+        withErrorContext("--outputs", [&] { cutModel(converted, arguments.outputs); });
     if (extensionOf(arguments.target) == ".safetensors") {
         saveWeights(converted.graph, arguments.target);
         return;

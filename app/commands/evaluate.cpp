@@ -51,7 +51,7 @@ Json reportOf(const Evaluation& result, const Graph& graph) {
 
 } // namespace
 
-void evaluate(const ModelArguments& model, const DataArguments& data, const EvaluateArguments& arguments) {
+void evaluate(const ModelArguments& model, const DataSource& data, const EvaluateArguments& arguments) {
     Graph graph = openModel(model).graph;
     applyShapes(graph, model.choices);
     const DataSet samples = openData(data, graph, DataPurpose::Scoring);

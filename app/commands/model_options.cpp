@@ -1,9 +1,10 @@
 #include "app/commands/model_options.h"
 
 #include "app/commands/terminal.h"
-#include "engine/onednn/backend.h"
-#include "engine/session/preprocessing.h"
-#include "widgets/model/worker_place.h"
+#include "engine/backends/cpu/device.h"
+#include "engine/core/os/process_limits.h"
+#include "engine/data/inputs/preprocessing.h"
+#include "engine/worker/worker_location.h"
 
 namespace ty::app {
 
@@ -101,16 +102,16 @@ void addRunSettings(CLI::App& command, const std::string& prefix, const Settings
 
 void addInstructionSetOption(CLI::App& command, ModelArguments& arguments) {
     const auto cap = [&](const std::string& name) {
-        onednn::capInstructionSet(arguments.instructionSet = name);
+        cpu::capInstructionSet(arguments.instructionSet = name);
     };
     command.add_option_function<std::string>("--isa", cap, "Uses no wider instruction set than this")
-        ->check(CLI::IsMember(onednn::instructionSetCaps()));
+        ->check(CLI::IsMember(cpu::instructionSetCaps()));
 }
 
 void addRemoteOption(CLI::App& command, ModelArguments& arguments) {
     const auto take = [&](const std::string& host) {
         try {
-            ui::checkHost(QString::fromStdString(arguments.host = host));
+            checkHost(arguments.host = host);
         } catch (const Error& error) {
             throw CLI::ValidationError("--remote", printable(error.what()));
         }

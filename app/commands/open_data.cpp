@@ -3,14 +3,14 @@
 
 namespace ty::app {
 
-Path pathOf(const DataArguments& arguments) {
+Path pathOf(const DataSource& arguments) {
     if (arguments.path != "sample" || std::filesystem::exists(arguments.path))
         return arguments.path;
     return realPath(realPath("/proc/self/exe").parent_path() / TENSORYARD_EXAMPLES_FROM_PROGRAM /
                     "fashion-sample");
 }
 
-DataSet openData(const DataArguments& arguments, const Graph& graph, DataPurpose purpose) {
+DataSet openData(const DataSource& arguments, const Graph& graph, DataPurpose purpose) {
     DataSet data = openDataSet(pathOf(arguments), graph, arguments.choices, purpose);
     printNotices("note", data.remarks);
     return data;

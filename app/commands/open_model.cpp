@@ -1,8 +1,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "engine/data/inputs/preprocessing.h"
 #include "engine/io/weight_files.h"
 #include "engine/ops/builtin.h"
-#include "engine/session/preprocessing.h"
 #include "engine/session/resizing.h"
 
 #include <malloc.h>
@@ -44,7 +44,7 @@ Model openModel(const ModelArguments& arguments, ModelUse use) {
                             isLazy ? WeightReading::WhenPacked : WeightReading::AtOnce);
     takeShapes(model.graph, arguments.choices.shapes, use);
     if (!arguments.preprocessing.empty())
-        blaming("--preprocess", [&] { applyPreprocessing(model.graph, arguments.preprocessing); });
+        withErrorContext("--preprocess", [&] { applyPreprocessing(model.graph, arguments.preprocessing); });
     if (!arguments.weightsFile.empty())
         takeWeights(model.graph, arguments.weightsFile);
     return model;

@@ -1,7 +1,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
-#include "engine/session/input_files.h"
+#include "engine/data/inputs/input_files.h"
+#include "engine/session/lookup.h"
 
 namespace ty::app {
 namespace {
@@ -28,7 +29,7 @@ std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArgument
     if (!std::filesystem::is_directory(folder))
         fail("{}: there is no such folder", folder.string());
     std::size_t index = 0;
-    for (const Node* input : graph.nodesOf("Input")) {
+    for (const Node* input : graph.nodesOf(own::input)) {
         if (input->hasInput(0))
             continue;
         if (const std::optional<Path> path = numberedInput(folder, index))
@@ -47,9 +48,10 @@ std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArgument
 std::optional<GradientRequest> gradientRequestOf(const Graph& graph, const ModelArguments& arguments) {
     if (arguments.gradients.empty())
         return std::nullopt;
-    GradientRequest request{blaming("--of", [&] { return findObjective(graph, arguments.objective); })};
+    GradientRequest request{
+        withErrorContext("--of", [&] { return findObjective(graph, arguments.objective); })};
     for (const std::string& name : arguments.gradients)
-        request.sources.push_back(blaming("--grad", [&] { return findSource(graph, name); }));
+        request.sources.push_back(withErrorContext("--grad", [&] { return findSource(graph, name); }));
     return request;
 }
 

@@ -1,9 +1,9 @@
 #include "app/commands/own_inputs.h"
 
 #include "engine/core/text.h"
+#include "engine/data/inputs/input_files.h"
+#include "engine/data/sources/data_sources.h"
 #include "engine/io/tensor_file.h"
-#include "engine/session/input_files.h"
-#include "engine/train/data_sources.h"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ bool holdsWeightsOf(const Path& file, const Path& model) {
     return std::ranges::count(neverWeights, extensionOf(file)) == 0 &&
            std::filesystem::is_regular_file(model) &&
            isSameFile(realPath(file).parent_path(), realPath(model).parent_path()) &&
-           blaming(model.string(), [&] { return readFile(model); }).find(file.filename().string()) !=
+           withErrorContext(model.string(), [&] { return readFile(model); }).find(file.filename().string()) !=
                std::string::npos;
 }
 
@@ -40,7 +40,7 @@ bool isDataIn(const Path& file, const Path& folder) {
 
 } // namespace
 
-OwnInputs::OwnInputs(const ModelArguments& model, const DataArguments& data, const Path& otherModel)
+OwnInputs::OwnInputs(const ModelArguments& model, const DataSource& data, const Path& otherModel)
     : overwrites_(model.overwrites),
       models_{model.model, otherModel},
       files_{model.weightsFile, data.choices.label} {

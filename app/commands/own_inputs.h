@@ -13,7 +13,7 @@ public:
 /// The files that a command reads, which it must not replace unless --overwrite says so.
 class OwnInputs {
 public:
-    OwnInputs(const ModelArguments& model, const DataArguments& data, const Path& otherModel = {});
+    OwnInputs(const ModelArguments& model, const DataSource& data, const Path& otherModel = {});
 
     /// Throws UsageError if one of these is an input, or two are the same file. Empty ones are left out.
     void requireSpared(const std::vector<Path>& outputs) const;

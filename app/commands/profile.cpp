@@ -1,10 +1,12 @@
 #include "app/commands/commands.h"
 #include "app/commands/remote_model.h"
+#include "app/commands/study_commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 #include "engine/profile/ceilings.h"
+#include "engine/report/profile_formats.h"
+#include "engine/session/profiler.h"
 #include "engine/study/data_profile.h"
-#include "widgets/model/profile_formats.h"
 
 namespace ty::app {
 namespace {
@@ -108,7 +110,7 @@ void addFirstSample(Recording& recording, Session& session, const std::vector<Su
 }
 
 /// The graph gains the loss and the labels, which steps are charged to.
-Session openTrainingStep(Graph& graph, const ModelArguments& model, const DataArguments& data) {
+Session openTrainingStep(Graph& graph, const ModelArguments& model, const DataSource& data) {
     const Task task(graph, data.choices.loss, data.classAxis);
     const Batch batch = task.madeUpBatch(choicesWithFiles(graph, model));
     for (const auto& [name, tensor] : batch.inputs)
@@ -121,7 +123,7 @@ Session openTrainingStep(Graph& graph, const ModelArguments& model, const DataAr
                              {.settings = model.settings, .updatesWeights = true, .sharedTraining = state});
 }
 
-Recording measureModel(ModelArguments model, const DataArguments& data, const ProfileArguments& arguments) {
+Recording measureModel(ModelArguments model, const DataSource& data, const ProfileArguments& arguments) {
     Recording recording{openModel(model), {model.settings, model.choices.dims}};
     applyShapes(recording.model.graph, {.shapes = model.choices.shapes});
     Graph& graph = recording.model.graph;
@@ -135,8 +137,8 @@ Recording measureModel(ModelArguments model, const DataArguments& data, const Pr
             fail("{}: its samples differ in size, which --remote and --train cannot follow",
                  data.path.string());
     }
-    const bool isRecorded = !arguments.files.at(ui::recordingFormat.flag).empty();
-    const bool showsModel = isRecorded || !arguments.files.at(ui::htmlFormat.flag).empty();
+    const bool isRecorded = !arguments.files.at(recordingFormat.flag).empty();
+    const bool showsModel = isRecorded || !arguments.files.at(htmlFormat.flag).empty();
     const double seconds =
         arguments.runs > 0 || arguments.seconds > 0 ? arguments.seconds : defaultProfileSeconds;
     if (!model.host.empty()) {
@@ -154,13 +156,12 @@ Recording measureModel(ModelArguments model, const DataArguments& data, const Pr
         options.inputs = {.tensors = inputs};
         return Session(graph, options);
     };
-    const Progress progress = [](double done) {
-        showProgress(done < 1 ? std::format("{:.0f}%", 100 * done) : "");
-    };
+
     ProfileReport report =
         runs && !arguments.timesTraining && model.inputFiles.empty() && model.inputFolder.empty()
-            ? profileData(session, openFor, graph, *runs, {arguments.runs, seconds}, progress)
-            : session.profile(arguments.runs, seconds);
+            ? profileData(session, openFor, graph, *runs, {arguments.runs, seconds},
+                          terminalObserver().progress)
+            : profileSession(session, arguments.runs, seconds);
     if (isRecorded)
         addFirstSample(recording, session, appendedSubjects(recording.model.graph, model));
     if (arguments.measuresCeilings || showsModel)
@@ -174,10 +175,10 @@ Recording measureModel(ModelArguments model, const DataArguments& data, const Pr
 
 } // namespace
 
-void profile(const ModelArguments& model, const DataArguments& data, const ProfileArguments& arguments) {
+void profile(const ModelArguments& model, const DataSource& data, const ProfileArguments& arguments) {
     const bool isRecording = extensionOf(model.model) == recordingExtension;
     const Recording recording =
-        isRecording ? ui::loadRecording(model.model) : measureModel(model, data, arguments);
+        isRecording ? loadRecording(model.model) : measureModel(model, data, arguments);
     if (isRecording)
         printNotice("note", "this is a recording; nothing was run, and run settings have no effect");
     const ProfileReport report = recording.report();
@@ -187,7 +188,7 @@ void profile(const ModelArguments& model, const DataArguments& data, const Profi
     printControlFlow(report);
     printTotals(report);
     printNotice("warning", report.profile.caveat());
-    for (const ui::ProfileFormat& format : ui::profileFormats) {
+    for (const ProfileFormat& format : profileFormats) {
         if (const Path& path = arguments.files.at(format.flag); !path.empty())
             format.save(path, recording, model.model.filename().string());
     }

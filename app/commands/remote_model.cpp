@@ -4,14 +4,12 @@
 #include "engine/core/stopwatch.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
-
-#include <QEventLoop>
+#include "engine/session/lookup.h"
 
 namespace ty::app {
 
 RemoteModel::RemoteModel(Graph graph, const ModelArguments& arguments)
-    : host_(arguments.host), settings_{arguments.settings} {
-    worker_.moveTo({QString::fromStdString(host_), QString::fromStdString(arguments.instructionSet)});
+    : worker_({arguments.host, arguments.instructionSet}), settings_{arguments.settings} {
     const InputChoices choices = choicesWithFiles(graph, arguments);
     const Feed feed = makeFeed(graph, builtinOperators(), choices);
     printAssumptions(assumptions_ = feed.assumptions);
@@ -26,7 +24,7 @@ RemoteModel::RemoteModel(Graph graph, const ModelArguments& arguments)
 
     // A worker runs all that is valid, where a command runs only what its results need.
     std::vector<NodeId> roots;
-    for (const Node* output : graph.nodesOf("Output")) {
+    for (const Node* output : graph.nodesOf(own::output)) {
         results_.emplace_back(interfaceName(*output), Subject{output->source(0)});
         roots.push_back(output->id);
     }
@@ -42,33 +40,21 @@ RemoteModel::RemoteModel(Graph graph, const ModelArguments& arguments)
     unsent_ = std::move(graph);
 }
 
-TurnReply RemoteModel::ask(TurnRequest request) {
+LiveReply RemoteModel::ask(LiveRequest request) {
     request.graph = std::exchange(unsent_, std::nullopt);
     request.settings = settings_;
-    std::optional<TurnReply> reply;
-    QEventLoop loop;
-    QObject::connect(&worker_, &ui::WorkerClient::replied, &loop, [&](const TurnReply& answer) {
-        reply = answer;
-        loop.quit();
-    });
-    QObject::connect(&worker_, &ui::WorkerClient::died, &loop, [&](const QString& cause) {
-        reply = {std::format("{}: {}", host_, cause.toStdString())};
-        loop.quit();
-    });
-    worker_.send(request);
-    if (!reply)
-        loop.exec();
-    if (!reply || !reply->error.empty())
-        fail("{}", reply ? reply->error : "it was interrupted");
-    plan_ = reply->plan.value_or(plan_);
-    return std::move(*reply);
+    auto reply = worker_.ask<LiveReply>(std::move(request));
+    if (!reply.error.empty())
+        fail("{}", reply.error);
+    plan_ = reply.plan.value_or(plan_);
+    return reply;
 }
 
 std::vector<std::pair<std::string, Tensor>> RemoteModel::run() {
     CaptureRequest wanted;
     for (const Subject& subject : results_ | std::views::values)
         wanted.watches.push_back({0, subject});
-    const TurnReply reply = ask({.fetch = wanted});
+    const LiveReply reply = ask({.fetch = wanted});
     std::vector<std::pair<std::string, Tensor>> values;
     for (const std::string& name : results_ | std::views::keys) {
         const std::optional<Tensor>& value = reply.fetched.at(values.size());
@@ -82,7 +68,7 @@ std::vector<std::pair<std::string, Tensor>> RemoteModel::run() {
 void RemoteModel::profile(std::int64_t runs, double seconds, bool wantsCeilings, Recording& recording) {
     constexpr std::int64_t turnNs = 200'000'000;
     constexpr std::int64_t mostRunsInATurn = 10'000;
-    const TurnReply warmUp =
+    const LiveReply warmUp =
         ask({.maxRuns = mostRunsInATurn, .budgetNs = turnNs, .capture = CaptureRequest()});
     for (const OutputGlance& output : warmUp.capture.value_or(Capture()).outputs) {
         if (!output.problem.empty())

@@ -1,10 +1,8 @@
 #pragma once
 
 #include "app/commands/commands.h"
-#include "engine/session/recording.h"
-#include "widgets/model/worker_client.h"
-
-#include <QCoreApplication>
+#include "engine/report/recording.h"
+#include "engine/worker/worker_process.h"
 
 namespace ty::app {
 
@@ -21,12 +19,9 @@ public:
     void profile(std::int64_t runs, double seconds, bool wantsCeilings, Recording& recording);
 
 private:
-    TurnReply ask(TurnRequest request);
+    LiveReply ask(LiveRequest request);
 
-    int argumentCount_ = 0;
-    QCoreApplication application_{argumentCount_, nullptr};
-    ui::WorkerClient worker_{{}};
-    std::string host_;
+    WorkerProcess worker_;
     LiveSettings settings_;
     std::optional<Graph> unsent_;
     std::vector<std::pair<std::string, Subject>> results_;

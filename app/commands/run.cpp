@@ -4,11 +4,12 @@
 #include "app/commands/terminal.h"
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
+#include "engine/data/sample_runs.h"
+#include "engine/inspect/tensor_digest.h"
 #include "engine/io/tensor_file.h"
-#include "engine/ops/interface.h"
-#include "engine/profile/tensor_digest.h"
+#include "engine/ops/control/interface.h"
+#include "engine/session/lookup.h"
 #include "engine/session/sample_runner.h"
-#include "engine/train/sample_runs.h"
 
 namespace ty::app {
 namespace {
@@ -44,7 +45,7 @@ std::vector<std::pair<std::string, Tensor>> runHere(Graph graph, const ModelArgu
     session.run();
     std::vector<std::pair<std::string, Tensor>> results;
     results.reserve(session.outputs().size());
-    for (const Session::Output& output : session.outputs())
+    for (const SessionOutput& output : session.outputs())
         results.emplace_back(output.name, session.output(results.size()));
     return results;
 }
@@ -59,7 +60,7 @@ void makeFolder(const Path& folder) {
 std::vector<std::pair<std::string, Tensor>> outputsOfSlot(const Session& session, std::int64_t slot,
                                                           std::int64_t batch) {
     std::vector<std::pair<std::string, Tensor>> outputs;
-    for (const Session::Output& output : session.outputs()) {
+    for (const SessionOutput& output : session.outputs()) {
         Tensor values = session.output(outputs.size());
         if (batch > 1) {
             Extents extents = values.extents();
@@ -79,7 +80,7 @@ std::vector<std::pair<std::string, Tensor>> outputsOfSlot(const Session& session
 
 } // namespace
 
-void runOnData(const ModelArguments& model, const DataArguments& data, const RunArguments& arguments) {
+void runOnData(const ModelArguments& model, const DataSource& data, const RunArguments& arguments) {
     constexpr std::size_t mostSamplesPrinted = 3;
     Graph graph = openModel(model).graph;
     applyShapes(graph, model.choices);
@@ -92,9 +93,11 @@ void runOnData(const ModelArguments& model, const DataArguments& data, const Run
     std::set<Path> written;
     for (std::size_t at = 0, count = runs.size(); at < count; ++at) {
         const SampleRun run = runs.at(at);
-        const Session& session = *blaming(run.samples[0].place, [&] { return &runner.run(run.inputs); });
+        const Session& session =
+            *withErrorContext(run.samples[0].place, [&] { return &runner.run(run.inputs); });
         for (std::int64_t slot = 0; const auto& [place, name] : run.samples) {
-            const auto outputs = blaming(place, [&] { return outputsOfSlot(session, slot++, run.batch); });
+            const auto outputs =
+                withErrorContext(place, [&] { return outputsOfSlot(session, slot++, run.batch); });
             // cat.jpg and cat.png must not share a file.
             Path file = arguments.outputFolder / Path(name).replace_extension(".npz");
             while (!written.insert(file).second)
@@ -123,7 +126,7 @@ void runOnData(const ModelArguments& model, const DataArguments& data, const Run
 void run(const ModelArguments& model, const RunArguments& arguments) {
     Graph graph = openModel(model, model.host.empty() ? ModelUse::RunningOnce : ModelUse::Using).graph;
     std::set<std::string> optionals;
-    for (const Node* output : graph.nodesOf("Output")) {
+    for (const Node* output : graph.nodesOf(own::output)) {
         if (ops::isOptional(*output))
             optionals.insert(interfaceName(*output));
     }

@@ -1,21 +1,16 @@
 #pragma once
 
 #include "app/commands/commands.h"
-#include "engine/quantise/quantisation.h"
-#include "engine/study/sweep.h"
+#include "engine/study/jobs.h"
 
-/// The commands that ask "what if?". The window runs them too, and reads their JSON.
+/// The commands that ask "what if?". Each makes a job of its arguments, runs it, and prints the result.
 namespace ty::app {
 
 inline constexpr int exitGateFailed = 3;
 
 struct StudyArguments {
-    double seconds = 0;
+    double seconds = 0; ///< Zero for the job's default.
     Path report;
-    bool tellsProgress = false; ///< In lines on standard output, for the window.
-
-    /// Shows it on the terminal, or tells it.
-    Progress progress() const;
 };
 
 struct CompareArguments : StudyArguments {
@@ -28,9 +23,6 @@ struct CompareArguments : StudyArguments {
 struct SweepArguments : StudyArguments {
     std::vector<SweepAxis> axes;
     Path table;
-    Texts commandLine;    ///< Without the program.
-    Path continued;       ///< A child's work: the sweep so far, to which it adds one pass.
-    std::string cappedTo; ///< The instruction set of that pass.
 };
 
 struct AdviseArguments : StudyArguments {
@@ -40,25 +32,22 @@ struct AdviseArguments : StudyArguments {
 
 struct QuantizeArguments : StudyArguments {
     Path target;
-    QuantiseChoices choices;
-    std::optional<std::size_t> mostSamples;
-    int weightBits = 0; ///< Zero leaves it to this CPU.
+    QuantiseJob job; ///< Without its model and data.
 };
 
 /// Returns the exit status.
-int compare(const ModelArguments& model, const DataArguments& data, const CompareArguments& arguments);
-void sweep(const ModelArguments& model, const DataArguments& data, const SweepArguments& arguments);
-void advise(const ModelArguments& model, const DataArguments& data, const AdviseArguments& arguments);
-void quantize(const ModelArguments& model, const DataArguments& data, const QuantizeArguments& arguments);
+int compare(const ModelArguments& model, const DataSource& data, const CompareArguments& arguments);
+void sweep(const ModelArguments& model, const DataSource& data, const SweepArguments& arguments);
+void advise(const ModelArguments& model, const DataSource& data, const AdviseArguments& arguments);
+void quantize(const ModelArguments& model, const DataSource& data, const QuantizeArguments& arguments);
 
-/// Empty for a part without labels.
-Grader graderFor(const DataPart& part, const DataArguments& data);
+/// Shows a job's progress and notes on the terminal.
+JobObserver terminalObserver();
 
-/// With the files of -i read, and the first samples of the `data`, if there is any, in its Inputs.
-Contender contenderOf(Graph graph, const ModelArguments& model, const std::optional<DataPart>& data);
+/// With the files that -i and --inputs name read in.
+StudiedModel studiedModelOf(Graph graph, const ModelArguments& arguments);
 
-/// The test part of --data, or else all of it. Empty without that option.
-std::optional<DataPart> testedPartOf(const DataArguments& data, const Graph& graph,
-                                     const ModelArguments& model, DataPurpose purpose);
+/// With the path that "sample" stands for.
+DataSource located(DataSource data);
 
 } // namespace ty::app

@@ -1,6 +1,7 @@
 #include "app/commands/study_options.h"
 
-#include "engine/onednn/backend.h"
+#include "engine/backends/cpu/device.h"
+#include "engine/core/os/process_limits.h"
 
 namespace ty::app {
 namespace {
@@ -8,7 +9,6 @@ namespace {
 void addReportOptions(CLI::App& command, StudyArguments& arguments, const std::string& secondsHelp) {
     command.add_option("--seconds", arguments.seconds, secondsHelp)->check(CLI::Range(1e-6, maxSeconds));
     command.add_option("--json", arguments.report, "Writes all the figures")->type_name("FILE");
-    command.add_flag("--tell-progress", arguments.tellsProgress)->group("");
 }
 
 void addStudyOptions(CLI::App& command, ModelArguments& model, StudyArguments& arguments,
@@ -53,16 +53,15 @@ void addQuantizeOptions(CLI::App& command, QuantizeArguments& arguments) {
     command.add_option("-o,--output", arguments.target, "The .onnx or .tyard file to write")
         ->type_name("OUT")
         ->required();
-    command
-        .add_option("--keep", arguments.choices.keptInF32, "Leaves a node, or all inside a module, in f32")
+    command.add_option("--keep", arguments.job.keptInF32, "Leaves a node, or all inside a module, in f32")
         ->type_name("NODE")
         ->allow_extra_args(false);
     command
-        .add_option("--samples", arguments.mostSamples,
+        .add_option("--samples", arguments.job.mostSamples,
                     "How many of the data's samples to use; by default 128 calibrate, and all are judged")
         ->check(CLI::Range(1, maxBatch));
     const auto setProducts = [&](const std::string& form) {
-        arguments.choices.productsAreDynamic = form == "dynamic";
+        arguments.job.productsAreDynamic = form == "dynamic";
     };
     command
         .add_option_function<std::string>(
@@ -70,7 +69,7 @@ void addQuantizeOptions(CLI::App& command, QuantizeArguments& arguments) {
             "How matrix products find their input's range; dynamic by default with attention")
         ->check(CLI::IsMember({"static", "dynamic"}));
     command
-        .add_option("--weight-bits", arguments.weightBits,
+        .add_option("--weight-bits", arguments.job.weightBits,
                     "7 suits CPUs without VNNI, and is the default on one")
         ->check(CLI::Range(7, 8));
     addReportOptions(command, arguments, "How long to time both models; 2 by default");
@@ -89,7 +88,7 @@ void addSweepOptions(CLI::App& command, ModelArguments& model, SweepArguments& a
             ->allow_extra_args(false);
     };
     addList("isa", SweepKind::InstructionSet, "Instruction sets")
-        ->check(CLI::IsMember(onednn::instructionSetCaps()));
+        ->check(CLI::IsMember(cpu::instructionSetCaps()));
     addList("precision", SweepKind::Precision, "Precisions")
         ->check(CLI::IsMember(Texts(precisionNames.begin(), precisionNames.end())));
     addList("threads", SweepKind::Threads, "Thread counts")->check(CLI::Range(1, maxThreads));
@@ -101,12 +100,10 @@ void addSweepOptions(CLI::App& command, ModelArguments& model, SweepArguments& a
     addPairOption(command, "--set", "NAME=A,B,...",
                   "Values of NODE.ATTRIBUTE, or of a constant that is one number",
                   [&](const std::string& name, const std::string& values) {
-                      arguments.axes.push_back({SweepKind::Knob, name, split(values, ',')});
+                      arguments.axes.push_back({SweepKind::Tunable, name, split(values, ',')});
                   });
     addStudyOptions(command, model, arguments, "How long to time each point; 1 by default");
     command.add_option("--csv", arguments.table, "Writes the table")->type_name("FILE");
-    command.add_option("--continue", arguments.continued)->group("");
-    command.add_option("--capped-to", arguments.cappedTo)->group("");
 }
 
 } // namespace ty::app

@@ -105,8 +105,9 @@ void showProgress(const std::string& text) {
 }
 
 void writeReport(const Path& path, const Json& report) {
-    blaming(path.string(),
-            [&] { replaceFile(path, {report.dump(2, ' ', false, Json::error_handler_t::replace), "\n"}); });
+    withErrorContext(path.string(), [&] {
+        replaceFile(path, {report.dump(2, ' ', false, Json::error_handler_t::replace), "\n"});
+    });
 }
 
 void printTable(std::string_view alignment, std::vector<Texts> rows, std::size_t width) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "engine/io/files.h"
-#include "engine/io/graph_json.h"
+#include "engine/core/os/files.h"
+#include "engine/data/inputs/input_shapes.h"
+#include "engine/io/document/graph_json.h"
 #include "engine/ir/attribute.h"
-#include "engine/session/input_shapes.h"
 
 namespace ty::app {
 

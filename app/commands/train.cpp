@@ -1,8 +1,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
-#include "engine/io/onnx/folded_norms.h"
-#include "engine/passes/training.h"
+#include "engine/io/pytorch/fused_norms.h"
+#include "engine/passes/autodiff/training.h"
 #include "engine/train/preparation.h"
 
 #include <cmath>
@@ -89,7 +89,7 @@ private:
         const bool exists = std::filesystem::exists(checkpoint_);
         if (arguments_.resumes && exists) {
             const Checkpoint stored = readCheckpoint(checkpoint_);
-            blaming(checkpoint_.string(), [&] { trainer_.resume(stored); });
+            withErrorContext(checkpoint_.string(), [&] { trainer_.resume(stored); });
             printNotice("note", std::format("going on after {}", formatCount(trainer_.stepsDone(), "step")));
         } else if (exists) {
             refuseNewerCheckpoint(checkpoint_);
@@ -238,16 +238,16 @@ void requireWritable(const TrainArguments& arguments) {
 
 } // namespace
 
-int train(const ModelArguments& model, const DataArguments& data, const TrainArguments& arguments) {
+int train(const ModelArguments& model, const DataSource& data, const TrainArguments& arguments) {
     requireWritable(arguments);
     const std::string revision = revisionOf(arguments.target);
     Model trained = openModel(model);
     applyShapes(trained.graph, model.choices);
     leaveTrainingMode(trained.graph);
     if (arguments.unfoldsNorms)
-        blaming("--fresh-norms", [&] { unfoldFreshNorms(trained); });
+        withErrorContext("--fresh-norms", [&] { unfoldFreshNorms(trained); });
     if (arguments.reseeds)
-        blaming("--reset", [&] { reseedParameters(trained.graph); });
+        withErrorContext("--reset", [&] { reseedParameters(trained.graph); });
     const DataSet samples = openData(data, trained.graph, DataPurpose::Training);
     recordDataNames(trained.graph, samples.names);
     if (arguments.standardises)

@@ -46,7 +46,7 @@ void addOptimizerOptions(CLI::App& command, TrainingSettings& settings) {
 
 } // namespace
 
-CLI::Option* addDataOptions(CLI::App& command, DataArguments& arguments) {
+CLI::Option* addDataOptions(CLI::App& command, DataSource& arguments) {
     constexpr std::array<std::string_view, 4> lossNames{"cross-entropy", "bce", "mse", "l1"};
     CLI::Option* data =
         command

@@ -7,7 +7,7 @@
 namespace ty::app {
 
 /// Returns --data itself.
-CLI::Option* addDataOptions(CLI::App& command, DataArguments& arguments);
+CLI::Option* addDataOptions(CLI::App& command, DataSource& arguments);
 void addTrainingOptions(CLI::App& command, TrainArguments& arguments);
 
 } // namespace ty::app

@@ -1,8 +1,8 @@
 #include "app/window/dimension_bar.h"
 
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/panels/text_field.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/text_field.h"
 
 #include <QHBoxLayout>
 #include <QLabel>

@@ -1,21 +1,21 @@
 #include "app/window/main_window.h"
 
-#include "app/window/debug_menu.h"
+#include "app/files/examples.h"
+#include "app/files/file_drops.h"
+#include "app/files/my_modules.h"
+#include "app/menus/debug_menu.h"
+#include "app/menus/run_controls.h"
+#include "app/menus/theme_menu.h"
 #include "app/window/dimension_bar.h"
-#include "app/window/examples.h"
-#include "app/window/file_drops.h"
-#include "app/window/my_modules.h"
-#include "app/window/run_controls.h"
 #include "app/window/start_page.h"
 #include "app/window/status_line.h"
-#include "app/window/theme_menu.h"
 #include "engine/ir/bodies.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/canvas/graph_area.h"
 #include "widgets/canvas/plan_view.h"
-#include "widgets/charts/offer_bar.h"
-#include "widgets/model/module_library.h"
-#include "widgets/panels/dock.h"
+#include "widgets/common/dock.h"
+#include "widgets/common/offer_bar.h"
+#include "widgets/edits/module_library.h"
 #include "widgets/panels/palette.h"
 
 #include <QActionGroup>
@@ -38,7 +38,7 @@ constexpr auto layoutKey = "window/layout";
 } // namespace
 
 MainWindow::MainWindow(const QString& workerProgram)
-    : live_(document_, workerProgram),
+    : live_(document_, store_, workerProgram),
       training_(document_, live_, workerProgram),
       study_(live_, workerProgram),
       work_(*this, live_),
@@ -168,7 +168,7 @@ void MainWindow::goToNodes(const std::vector<NodeId>& ids) {
 
 /// With its first convolution or else its output selected, an example shows every panel at work.
 void MainWindow::greetModel() {
-    for (const char* op : {"Output", "Conv"}) {
+    for (const OperatorName op : {own::output, OperatorName("Conv")}) {
         if (const std::vector<const Node*> found = document_.graph().nodesOf(op); !found.empty())
             document_.select({{found.front()->id}});
     }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "app/window/data_files.h"
-#include "app/window/document_files.h"
-#include "app/window/profile_files.h"
-#include "app/window/recovery.h"
-#include "widgets/model/study_run.h"
-#include "widgets/model/training_run.h"
+#include "app/files/data_files.h"
+#include "app/files/document_files.h"
+#include "app/files/profile_files.h"
+#include "app/files/recovery.h"
+#include "widgets/run/study_run.h"
+#include "widgets/run/training_run.h"
 
 #include <QMainWindow>
 
@@ -64,6 +64,7 @@ private:
     void commitTyping();
 
     ui::Document document_;
+    ui::ResultStore store_{document_};
     ui::LiveRun live_;
     ui::TrainingRun training_;
     ui::StudyRun study_;

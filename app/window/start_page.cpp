@@ -1,10 +1,10 @@
 #include "app/window/start_page.h"
 
-#include "app/window/document_files.h"
-#include "app/window/examples.h"
-#include "widgets/charts/icons.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "app/files/document_files.h"
+#include "app/files/examples.h"
+#include "widgets/common/icons.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QApplication>
 #include <QBoxLayout>

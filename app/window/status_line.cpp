@@ -1,8 +1,8 @@
 #include "app/window/status_line.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QLabel>
 #include <QPainter>
@@ -40,12 +40,12 @@ StatusLine::StatusLine(const ui::LiveRun& live)
     addWidget(state_, 1);
     addPermanentWidget(sample_);
     addPermanentWidget(assumptions_);
-    connect(&live, &ui::LiveRun::updated, this, &StatusLine::refresh);
+    connect(&live.store(), &ui::ResultStore::updated, this, &StatusLine::refresh);
     refresh();
 }
 
 std::string StatusLine::stateText() const {
-    const ui::LiveResults& results = live_.results();
+    const ui::LiveResults& results = live_.store().live();
     Texts parts{live_.isRunning() ? "Live" : "Paused"};
     if (live_.showsRecording() && results.plan)
         parts = {"Recording from " + results.plan->conditions.describeMachine()};
@@ -59,10 +59,10 @@ std::string StatusLine::stateText() const {
         parts = {"Still working on one run. Stop ends it"};
     else if (!results.plan && live_.isRunning())
         parts = {"Compiling"};
-    if (const ui::WorkerPlace& place = live_.place(); !live_.showsRecording() && !live_.followsTraining()) {
-        parts[0] += place.isRemote() ? " on " + place.host.toStdString() : "";
-        if (!place.instructionSet.isEmpty())
-            parts.push_back("up to " + place.instructionSet.toStdString());
+    if (const WorkerLocation& place = live_.location(); !live_.showsRecording() && !live_.followsTraining()) {
+        parts[0] += place.isRemote() ? " on " + place.host : "";
+        if (!place.instructionSet.empty())
+            parts.push_back("up to " + place.instructionSet);
     }
     if (results.profile.latency.count > 0)
         parts.push_back(formatCount(results.profile.latency.count, "run"));
@@ -75,14 +75,14 @@ std::string StatusLine::stateText() const {
     if (results.plan && live_.settings().run.backend == BackendKind::OneDnn && !results.plan->steps.empty() &&
         !live_.showsRecording() && !live_.followsTraining())
         parts.push_back(formatCount(results.plan->primitivesCreated, "new primitive"));
-    const auto problems = std::ssize(live_.problems());
+    const auto problems = std::ssize(live_.store().problems());
     parts.push_back(problems == 0 ? "no problems" : formatCount(problems, "problem"));
     return join(parts, " · ");
 }
 
 void StatusLine::refresh() {
-    const ui::LiveResults& results = live_.results();
-    const QColor running = live_.runsOnlyInPart() ? ui::theme().warning : ui::theme().good;
+    const ui::LiveResults& results = live_.store().live();
+    const QColor running = live_.store().runsOnlyInPart() ? ui::theme().warning : ui::theme().good;
     const QColor healthy = live_.isRunning() || live_.followsTraining() ? running : ui::theme().faintText;
     // Qt's pixmap cache keeps each one that a label has shown, so one for every update would fill it.
     if (const std::pair light(results.error.empty() ? healthy : ui::theme().error, devicePixelRatio());

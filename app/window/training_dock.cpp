@@ -1,6 +1,6 @@
 #include "app/window/training_dock.h"
 
-#include "app/window/dialogs.h"
+#include "app/files/dialogs.h"
 #include "widgets/training/training_panel.h"
 #include "widgets/training/weights_panel.h"
 

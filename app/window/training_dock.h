@@ -1,7 +1,7 @@
 #pragma once
 
-#include "widgets/model/training_run.h"
-#include "widgets/panels/dock.h"
+#include "widgets/common/dock.h"
+#include "widgets/run/training_run.h"
 
 namespace ty::app {
 

@@ -1,6 +1,6 @@
 #include "app/window/what_if_dock.h"
 
-#include "app/window/dialogs.h"
+#include "app/files/dialogs.h"
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
 #include "widgets/study/advice_panel.h"

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "app/window/background_work.h"
-#include "widgets/model/study_run.h"
-#include "widgets/panels/dock.h"
+#include "app/files/background_work.h"
+#include "widgets/common/dock.h"
+#include "widgets/run/study_run.h"
 
 namespace ty::app {
 

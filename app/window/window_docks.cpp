@@ -111,23 +111,13 @@ void MainWindow::createWhatIfDock() {
     showsWhatIf_ = makeColumnSwitch("&What if", Qt::Key_F3, whatIfDock_);
     auto* compare = whatIfDock_->findChild<ui::ComparePanel*>();
     connect(compare, &ui::ComparePanel::nodesChosen, this, &MainWindow::goToNodes);
-    // Both panels mark the canvas, and one that is hidden must not erase the other's marks.
     auto* quantise = whatIfDock_->findChild<ui::QuantisePanel*>();
-    const auto markUnlessShown = [this](const QWidget* other) {
-        return [this, other](const std::map<NodeId, QString>& marks) {
-            if (!marks.empty() || !other->isVisible())
-                canvas_->canvas().showChanges(marks);
-        };
-    };
-    connect(compare, &ui::ComparePanel::marksChanged, this, markUnlessShown(quantise));
     connect(whatIfDock_->findChild<ui::AdvicePanel*>(), &ui::AdvicePanel::nodesChosen, this,
             &MainWindow::goToNodes);
     connect(quantise, &ui::QuantisePanel::nodesChosen, this, &MainWindow::goToNodes);
-    connect(quantise, &ui::QuantisePanel::marksChanged, this, markUnlessShown(compare));
-    connect(quantise, &ui::QuantisePanel::errorsChanged, area_, &ui::GraphArea::showErrors);
+
     connect(quantise, &ui::QuantisePanel::exportWanted, &files_, &DocumentFiles::exportQuantised);
-    connect(quantise, &ui::QuantisePanel::openingWanted, this,
-            [this](const QString& path) { files_.openUnsaved(path, files_.stem() + "-int8", {}, {}); });
+    connect(quantise, &ui::QuantisePanel::openingWanted, &files_, &DocumentFiles::openQuantised);
 }
 
 void MainWindow::createTrainingDock() {
@@ -136,8 +126,6 @@ void MainWindow::createTrainingDock() {
     connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, showsTraining_,
             &QAction::toggle);
     connect(&training_, &ui::TrainingRun::blamed, this, [this](NodeId id) { goToNodes({id}); });
-    connect(&training_, &ui::TrainingRun::updated, canvas_,
-            [this] { canvas_->canvas().showGradientSizes(training_.gradientSizes()); });
 }
 
 void MainWindow::arrangeDocks() {

@@ -1,16 +1,16 @@
 // The part of MainWindow that fills its menus.
 
-#include "app/window/edit_menu.h"
-#include "app/window/examples.h"
+#include "app/files/examples.h"
+#include "app/menus/edit_menu.h"
+#include "app/menus/quick_menus.h"
+#include "app/menus/shortcut_sheet.h"
 #include "app/window/main_window.h"
-#include "app/window/quick_menus.h"
-#include "app/window/shortcut_sheet.h"
 #include "app/window/start_page.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/canvas/graph_area.h"
-#include "widgets/charts/icons.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/panels/dock.h"
+#include "widgets/common/dock.h"
+#include "widgets/common/icons.h"
+#include "widgets/common/plain_text.h"
 #include "widgets/panels/inspector.h"
 #include "widgets/panels/palette.h"
 

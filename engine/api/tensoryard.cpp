@@ -1,9 +1,12 @@
 #include "engine/api/tensoryard.h"
 
+#include "engine/backends/cpu/device.h"
+#include "engine/core/os/process_limits.h"
 #include "engine/io/model_file.h"
 #include "engine/io/tensor_file.h"
-#include "engine/onednn/backend.h"
 #include "engine/ops/builtin.h"
+#include "engine/report/profile_json.h"
+#include "engine/session/profiler.h"
 #include "engine/session/session.h"
 
 #include <algorithm>
@@ -21,7 +24,7 @@ auto translatingErrors(const Action& action) {
     }
 }
 
-std::vector<std::string> namesOf(const ty::Graph& graph, std::string_view op) {
+std::vector<std::string> namesOf(const ty::Graph& graph, ty::OperatorName op) {
     std::vector<std::string> names;
     for (const ty::Node* node : graph.nodesOf(op))
         names.push_back(interfaceName(*node));
@@ -82,7 +85,7 @@ std::span<const std::byte> Tensor::bytes() const {
 struct Model::Impl {
     ty::RunSettings settings;
     ty::Graph graph;
-    std::shared_ptr<ty::Backend> backend = ty::onednn::makeBackend(); ///< Its sessions share packed weights.
+    std::shared_ptr<ty::Backend> backend = ty::cpu::makeBackend(); ///< Its sessions share packed weights.
     std::unique_ptr<ty::Session> session = nullptr;
     std::map<std::string, ty::TensorType> compiledFor = {}; ///< The inputs as they were given.
 
@@ -105,9 +108,9 @@ Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
 
-std::vector<std::string> Model::inputs() const { return namesOf(impl_->graph, "Input"); }
+std::vector<std::string> Model::inputs() const { return namesOf(impl_->graph, ty::own::input); }
 
-std::vector<std::string> Model::outputs() const { return namesOf(impl_->graph, "Output"); }
+std::vector<std::string> Model::outputs() const { return namesOf(impl_->graph, ty::own::output); }
 
 Tensors Model::run(const Tensors& inputs) {
     return translatingErrors([&] {
@@ -115,7 +118,7 @@ Tensors Model::run(const Tensors& inputs) {
         for (const auto& [name, tensor] : inputs)
             types[name] = tensor.impl_->values.type();
         if (!impl_->session || types != impl_->compiledFor) {
-            for (const ty::Node* input : impl_->graph.nodesOf("Input")) {
+            for (const ty::Node* input : impl_->graph.nodesOf(ty::own::input)) {
                 if (!input->hasInput(0) && !inputs.contains(interfaceName(*input)))
                     ty::fail("the input '{}' was not given", interfaceName(*input));
             }
@@ -147,7 +150,7 @@ Profile Model::profile(const Tensors& inputs, std::int64_t runs) {
         throw Error("a profile needs at least one run");
     return translatingErrors([&] {
         const std::unique_ptr<ty::Session> session = impl_->compile(inputs);
-        const ty::ProfileReport report = session->profile(runs, 0);
+        const ty::ProfileReport report = ty::profileSession(*session, runs, 0);
         const ty::Summary& latency = report.profile.latency;
         Profile profile{.medianMs = latency.medianNs / nsPerMs,
                         .meanMs = latency.meanNs() / nsPerMs,

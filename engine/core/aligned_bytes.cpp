@@ -1,6 +1,6 @@
 #include "engine/core/aligned_bytes.h"
 
-#include "engine/core/memory_limit.h"
+#include "engine/core/os/memory_limit.h"
 
 #include <new>
 #include <sys/mman.h>

@@ -20,7 +20,7 @@ template <class... Args>
 
 /// Calls `action`, and puts `subject` (a file, node or input) in front of any Error that it throws.
 template <class Action>
-decltype(auto) blaming(std::string_view subject, Action&& action) {
+decltype(auto) withErrorContext(std::string_view subject, Action&& action) {
     try {
         return std::forward<Action>(action)();
     } catch (const Error& error) {

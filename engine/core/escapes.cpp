@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+
 #include <charconv>
+#include <unicode/utf8.h>
 
 namespace ty {
 namespace {
@@ -13,34 +14,26 @@ namespace {
 constexpr std::string_view escapedBytes = "\n\t\r\"\\";
 constexpr std::string_view escapeLetters = "ntr\"\\";
 
-/// Controls, surrogates, and characters that have no width or reorder their neighbours.
-constexpr std::array<std::pair<char32_t, char32_t>, 9> invisibleRanges{{{0, 0x1F},
-                                                                        {0x7F, 0xA0},
-                                                                        {0xAD, 0xAD},
-                                                                        {0x61C, 0x61C},
-                                                                        {0x200B, 0x200F},
-                                                                        {0x2028, 0x202F},
-                                                                        {0x2060, 0x206F},
-                                                                        {0xD800, 0xDFFF},
-                                                                        {0xFEFF, 0xFEFF}}};
+/// Controls, and characters that have no width or reorder their neighbours.
+constexpr std::array<std::pair<UChar32, UChar32>, 8> invisibleRanges{{{0, 0x1F},
+                                                                      {0x7F, 0xA0},
+                                                                      {0xAD, 0xAD},
+                                                                      {0x61C, 0x61C},
+                                                                      {0x200B, 0x200F},
+                                                                      {0x2028, 0x202F},
+                                                                      {0x2060, 0x206F},
+
+                                                                      {0xFEFF, 0xFEFF}}};
 
 /// The bytes in the visible UTF-8 character that `text` starts with, or 0 if it starts with none.
 std::size_t visibleLength(std::string_view text) {
-    constexpr std::array<char32_t, 5> leastCodes{0, 0, 0x80, 0x800, 0x10000};
-    const auto lead = static_cast<unsigned char>(text[0]);
-    const std::size_t ones = std::countl_one(lead);
-    const std::size_t length = std::max<std::size_t>(ones, 1);
-    if (ones == 1 || length >= leastCodes.size() || length > text.size())
-        return 0;
-    char32_t code = lead & (0x7FU >> ones);
-    for (const char follower : text.substr(1, length - 1)) {
-        if (std::countl_one(static_cast<unsigned char>(follower)) != 1)
-            return 0;
-        code = code << 6U | (static_cast<unsigned char>(follower) & 0x3FU);
-    }
+    std::int32_t length = 0;
+    UChar32 code = 0;
+    U8_NEXT(text.data(), length, static_cast<std::int32_t>(std::min<std::size_t>(text.size(), U8_MAX_LENGTH)),
+            code);
     const bool isInvisible = std::ranges::any_of(
         invisibleRanges, [code](const auto& range) { return code >= range.first && code <= range.second; });
-    return isInvisible || code < leastCodes[length] || code > 0x10FFFF ? 0 : length;
+    return code < 0 || isInvisible ? 0 : length;
 }
 
 /// Consumes what follows a backslash.

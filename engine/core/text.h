@@ -10,6 +10,8 @@
 
 namespace ty {
 
+using Texts = std::vector<std::string>;
+
 /// Joins what `toText` gives for each item.
 template <class Range, class ToText = std::identity>
 std::string join(const Range& items, std::string_view separator, const ToText& toText = {}) {

@@ -1,7 +1,7 @@
 #include "engine/io/companion_files.h"
 
 #include "engine/core/text.h"
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 
 #include <algorithm>
 #include <format>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/core/os/files.h"
 #include "engine/core/tensor.h"
-#include "engine/io/files.h"
 
 /// The file beside a model that holds its tensors. It is named after its content, so that writing a new one
 /// never harms the model that is still in place.

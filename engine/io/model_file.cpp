@@ -1,13 +1,13 @@
 #include "engine/io/model_file.h"
 
 #include "engine/core/error.h"
-#include "engine/io/document.h"
-#include "engine/io/export/export.h"
-#include "engine/io/onnx/import.h"
+#include "engine/io/document/document.h"
+#include "engine/io/onnx/export/export.h"
+#include "engine/io/onnx/import/import.h"
+#include "engine/io/onnx/import/stream.h"
 #include "engine/io/onnx/metadata.h"
-#include "engine/io/onnx/pytorch_parameters.h"
-#include "engine/io/onnx/stream.h"
 #include "engine/io/onnx/weight_record.h"
+#include "engine/io/pytorch/parameters.h"
 #include "engine/ops/builtin.h"
 
 #include <algorithm>
@@ -56,9 +56,9 @@ Model readOnnxModel(const Path& path, const Registry& registry, const Progress& 
 } // namespace
 
 Model loadModel(const Path& path, const Registry& registry, const Progress& progress, WeightReading reading) {
-    blaming(path.string(), [&] { refuseWellKnownStrangers(readFileStart(path)); });
+    withErrorContext(path.string(), [&] { rejectKnownWrongFormats(readFileStart(path)); });
     requireModelExtension(path);
-    return blaming(path.string(), [&]() -> Model {
+    return withErrorContext(path.string(), [&]() -> Model {
         if (extensionOf(path) == onnxExtension)
             return readOnnxModel(path, registry, progress, reading == WeightReading::WhenPacked);
         return withParametersRestored(withRealsRestored(readDocument(readFile(path), path), registry));
@@ -73,7 +73,7 @@ void requireModelExtension(const Path& path) {
 
 Texts saveModel(const Path& path, const Model& model) {
     requireModelExtension(path);
-    return blaming(path.string(), [&] {
+    return withErrorContext(path.string(), [&] {
         if (extensionOf(path) == onnxExtension)
             return exportOnnx(path, model, builtinOperators());
         writeDocument(path, model);

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "engine/core/os/files.h"
 #include "engine/core/progress.h"
-#include "engine/io/files.h"
-#include "engine/io/model.h"
+#include "engine/model/model.h"
 
 namespace ty {
 

@@ -2,11 +2,11 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
-#include "engine/io/csv.h"
-#include "engine/io/npy.h"
+#include "engine/formats/csv.h"
+#include "engine/formats/npy.h"
+#include "engine/formats/safetensors.h"
+#include "engine/formats/zip.h"
 #include "engine/io/onnx/tensor.h"
-#include "engine/io/safetensors.h"
-#include "engine/io/zip.h"
 
 #include <algorithm>
 
@@ -27,28 +27,34 @@ std::size_t chosenEntry(const std::vector<std::string>& names, const std::string
     return 0;
 }
 
-std::pair<std::vector<ZipEntry>, std::vector<std::string>> listNpz(const Path& path) {
-    constexpr std::string_view suffix = ".npy";
-    std::vector<ZipEntry> entries = listZip(path);
-    std::erase_if(entries, [&](const ZipEntry& entry) { return !entry.name.ends_with(suffix); });
+/// The arrays in an .npz file, which may hold other files too.
+struct NpzFile {
+    explicit NpzFile(const Path& path) : archive(path) {
+        constexpr std::string_view suffix = ".npy";
+        for (std::size_t index = 0; index < archive.names().size(); ++index) {
+            if (const std::string& name = archive.names()[index]; name.ends_with(suffix)) {
+                names.push_back(name.substr(0, name.size() - suffix.size()));
+                entries.push_back(index);
+            }
+        }
+    }
+
+    ZipArchive archive;
     std::vector<std::string> names;
-    std::ranges::transform(entries, std::back_inserter(names), [&](const ZipEntry& entry) {
-        return entry.name.substr(0, entry.name.size() - suffix.size());
-    });
-    return {entries, names};
-}
+    std::vector<std::size_t> entries; ///< Each name's index in the archive.
+};
 
 Tensor readNpz(const Path& path, const std::string& wanted) {
-    const auto [entries, names] = listNpz(path);
-    const std::size_t index = chosenEntry(names, wanted);
-    return blaming(names[index], [&] { return decodeNpy(readZipEntry(path, entries[index])); });
+    const NpzFile file(path);
+    const std::size_t at = chosenEntry(file.names, wanted);
+    return withErrorContext(file.names[at], [&] { return decodeNpy(file.archive.read(file.entries[at])); });
 }
 
 Tensor readTensorFile(const Path& path, ElementType expected, const std::string& name) {
     const std::string extension = extensionOf(path);
     if (extension == ".npz" || extension == ".safetensors") {
         if (const std::string start = readFileStart(path); extension != ".npz" || !start.starts_with("PK"))
-            refuseWellKnownStrangers(start);
+            rejectKnownWrongFormats(start);
         if (extension == ".npz")
             return readNpz(path, name);
         const std::vector<std::string> names = listSafetensors(path);
@@ -59,7 +65,7 @@ Tensor readTensorFile(const Path& path, ElementType expected, const std::string&
         fail("a tensor file must end in .npy, .npz, .safetensors, .pb or .csv");
     if (!isTensorFile(path))
         return Tensor::fromStrings({}, {content});
-    refuseWellKnownStrangers(content);
+    rejectKnownWrongFormats(content);
     if (isCsvFile(path))
         return decodeCsv(content, isElement(expected) ? expected : ElementType::F32).values;
     if (extension == ".npy")
@@ -80,12 +86,12 @@ bool isTensorFile(const Path& path) {
 }
 
 Tensor loadTensor(const Path& path, ElementType expected, const std::string& name) {
-    return blaming(path.string(), [&] { return readTensorFile(path, expected, name); });
+    return withErrorContext(path.string(), [&] { return readTensorFile(path, expected, name); });
 }
 
 std::vector<std::string> listTensors(const Path& path) {
-    return blaming(path.string(), [&] {
-        return extensionOf(path) == ".npz" ? listNpz(path).second : listSafetensors(path);
+    return withErrorContext(path.string(), [&] {
+        return extensionOf(path) == ".npz" ? NpzFile(path).names : listSafetensors(path);
     });
 }
 
@@ -95,18 +101,18 @@ std::map<std::string, TensorType> typesOfArrays(const Path& path) {
         const NpyLayout layout = npyLayoutOf(start);
         return TensorType{layout.element, toShape(layout.extents)};
     };
-    return blaming(path.string(), [&]() -> std::map<std::string, TensorType> {
+    return withErrorContext(path.string(), [&]() -> std::map<std::string, TensorType> {
         if (extensionOf(path) == ".npy") {
-            refuseWellKnownStrangers(readFileStart(path));
+            rejectKnownWrongFormats(readFileStart(path));
             std::string start(std::min(std::filesystem::file_size(path), mostHeaderBytes), '\0');
             readFilePart(path, 0, std::as_writable_bytes(std::span(start)));
             return {{"", typeIn(start)}};
         }
         std::map<std::string, TensorType> types;
-        const auto [entries, names] = listNpz(path);
+        const auto [archive, names, entries] = NpzFile(path);
         for (std::size_t at = 0; at < entries.size(); ++at) {
             try {
-                types[names[at]] = typeIn(readZipEntryStart(path, entries[at]));
+                types[names[at]] = typeIn(archive.readStart(entries[at]));
             } catch (const Error&) {
                 types[names[at]] = noneType(); // Such as a note in words. Reading it says what is wrong.
             }
@@ -116,11 +122,11 @@ std::map<std::string, TensorType> typesOfArrays(const Path& path) {
 }
 
 void saveNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>>& arrays) {
-    blaming(path.string(), [&] {
+    withErrorContext(path.string(), [&] {
         std::vector<std::pair<std::string, std::string>> files;
         files.reserve(arrays.size());
         for (const auto& [name, tensor] : arrays)
-            files.emplace_back(name + ".npy", blaming(name, [&] {
+            files.emplace_back(name + ".npy", withErrorContext(name, [&] {
                                    return npyHeader(tensor).append(asText(tensor.bytes()));
                                }));
         writeZip(path, files);
@@ -128,7 +134,7 @@ void saveNpz(const Path& path, const std::vector<std::pair<std::string, Tensor>>
 }
 
 void saveTensor(const Path& path, const Tensor& tensor, const std::string& name, bool asOptional) {
-    blaming(path.string(), [&] {
+    withErrorContext(path.string(), [&] {
         const std::string extension = extensionOf(path);
         if (extension == ".npy")
             replaceFile(path, {npyHeader(tensor), asText(tensor.bytes())});

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/core/os/files.h"
 #include "engine/core/tensor.h"
-#include "engine/io/files.h"
 
 #include <map>
 

@@ -2,7 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
-#include "engine/io/safetensors.h"
+#include "engine/formats/safetensors.h"
 #include "engine/ir/weights.h"
 
 #include <algorithm>
@@ -48,8 +48,8 @@ Texts WeightReport::details() const {
 }
 
 WeightReport loadWeights(Graph& graph, const Path& path) {
-    const NamedTensors file = blaming(path.string(), [&] {
-        refuseWellKnownStrangers(readFileStart(path));
+    const NamedTensors file = withErrorContext(path.string(), [&] {
+        rejectKnownWrongFormats(readFileStart(path));
         return readSafetensors(path);
     });
     WeightReport report;
@@ -79,7 +79,7 @@ WeightReport loadWeights(Graph& graph, const Path& path) {
 }
 
 void saveWeights(const Graph& graph, const Path& path) {
-    blaming(path.string(), [&] {
+    withErrorContext(path.string(), [&] {
         NamedTensors tensors;
         for (const auto& [name, weight] : graph.weights()) {
             if (name == safetensorsMetadataKey)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/files.h"
+#include "engine/core/os/files.h"
 #include "engine/ir/graph.h"
 
 /// A model's weights as a safetensors file, under their names. Errors name the file.

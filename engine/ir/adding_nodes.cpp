@@ -30,8 +30,8 @@ NodeId addNode(Graph& graph, const Operator& definition, const std::string& name
         graph.update(id, [count = definition.outputCount(graph, graph.node(id))](Node& added) {
             added.outputs.resize(count);
         });
-    if (definition.furnish)
-        definition.furnish(graph, id);
+    if (definition.createDefaultBody)
+        definition.createDefaultBody(graph, id);
     if (parent != topLevel)
         fitPorts(graph, parent);
     return id;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/core/tensor.h"
+#include "engine/core/text.h"
 
 #include <map>
 #include <variant>
@@ -9,7 +10,6 @@ namespace ty {
 
 using Integers = std::vector<std::int64_t>;
 using Reals = std::vector<float>;
-using Texts = std::vector<std::string>;
 
 using Attribute = std::variant<std::int64_t, float, std::string, Integers, Reals, Texts, Shape, Tensor>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;

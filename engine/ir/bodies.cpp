@@ -9,7 +9,7 @@ namespace ty {
 namespace {
 
 /// How many of its body's outputs are not the node's own.
-int hiddenOutputCount(const Node& node) { return node.is("Loop") ? 1 : 0; }
+int hiddenOutputCount(const Node& node) { return node.is(own::loop) ? 1 : 0; }
 
 int indexIn(const std::vector<NodeId>& ids, NodeId id) {
     return static_cast<int>(std::ranges::find(ids, id) - ids.begin());
@@ -43,15 +43,15 @@ void removeOutputPort(Graph& graph, Value value) {
 } // namespace
 
 bool isInterface(const Node& node) {
-    return node.is("Input") || node.is("Output") || node.is("BodyInput") || node.is("BodyOutput");
+    return node.is(own::input) || node.is(own::output) || node.is(own::bodyInput) || node.is(own::bodyOutput);
 }
 
 Body bodyOf(const Graph& graph, NodeId id) {
     Body body;
     for (const NodeId child : graph.childrenOf(id)) {
-        if (graph.node(child).is("BodyInput"))
+        if (graph.node(child).is(own::bodyInput))
             body.inputs.push_back(child);
-        else if (graph.node(child).is("BodyOutput"))
+        else if (graph.node(child).is(own::bodyOutput))
             body.outputs.push_back(child);
     }
     return body;
@@ -95,9 +95,9 @@ void removeWithPorts(Graph& graph, const std::set<NodeId>& ids) {
     // From the last on, so that the ports before it keep their numbers.
     for (const NodeId id : ids | std::views::reverse) {
         const Node node = graph.node(id);
-        if (node.is("BodyInput"))
+        if (node.is(own::bodyInput))
             removeInputPort(graph, inletOf(graph, node));
-        else if (node.is("BodyOutput"))
+        else if (node.is(own::bodyOutput))
             removeOutputPort(graph, outletOf(graph, node));
     }
     graph.remove(ids);
@@ -112,7 +112,7 @@ NodeId movePortToEnd(Graph& graph, NodeId port) {
         for (const Inlet& reader : readers.of(from))
             graph.connect(reader, to);
     };
-    if (old.is("BodyInput")) {
+    if (old.is(own::bodyInput)) {
         graph.connect(inletOf(graph, graph.node(moved)),
                       graph.node(old.parent).source(inletOf(graph, old).port));
         rewire({port, 0}, {moved, 0});
@@ -172,7 +172,7 @@ std::optional<NodeId> ancestorIn(const Graph& graph, NodeId scope, NodeId id) {
 
 NodeId loopAround(const Graph& graph, NodeId id) {
     NodeId parent = graph.node(id).parent;
-    while (parent != topLevel && !graph.node(parent).is("Loop"))
+    while (parent != topLevel && !graph.node(parent).is(own::loop))
         parent = graph.node(parent).parent;
     return parent;
 }

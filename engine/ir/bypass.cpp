@@ -24,7 +24,7 @@ void checkBypass(const Node& node) {
 
 void setBypassed(Graph& graph, NodeId id, bool bypassed) {
     if (bypassed)
-        blaming(graph.node(id).name, [&] { checkBypass(graph.node(id)); });
+        withErrorContext(graph.node(id).name, [&] { checkBypass(graph.node(id)); });
     graph.update(id, [bypassed](Node& node) {
         node.attributes.erase(bypassAttribute);
         if (bypassed)

@@ -8,16 +8,6 @@
 
 namespace ty {
 
-bool Node::is(std::string_view type) const {
-    if (op != type)
-        return false;
-    constexpr std::array<std::string_view, 17> ours{
-        "Input",      "Output",          "Switch",    "Merge",        "Module",        "Loop",
-        "ScaledSilu", "NanToZero",       "BodyInput", "BodyOutput",   "Accumulate",    "Backward",
-        "RandomSeed", "UpdateStatistic", "Variable",  "UpdateWeight", "AddDequantised"};
-    return domain == (std::ranges::count(ours, type) > 0 ? ownDomain : "");
-}
-
 Source Node::source(int port) const {
     if (port == gatePort)
         return gate ? Source(*gate) : Source();
@@ -81,7 +71,7 @@ const Node& Graph::node(NodeId id) const {
     return *nodes_[indexOf(id)];
 }
 
-std::vector<const Node*> Graph::nodesOf(std::string_view op) const {
+std::vector<const Node*> Graph::nodesOf(OperatorName op) const {
     std::vector<const Node*> found;
     for (const Node& node : nodes()) {
         if (node.is(op))

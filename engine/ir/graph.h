@@ -2,6 +2,7 @@
 
 #include "engine/core/copy_on_write.h"
 #include "engine/ir/attribute.h"
+#include "engine/ir/operator_name.h"
 
 #include <ranges>
 #include <set>
@@ -10,9 +11,6 @@ namespace ty {
 
 /// The ONNX opset that nodes from the palette follow.
 inline constexpr int defaultOpset = 21;
-
-/// The domain of the operators that ONNX lacks, such as Input, Output, Switch and Merge.
-inline constexpr std::string_view ownDomain = "tensoryard";
 
 /// Stable for as long as a graph is open, across edits and undo.
 enum class NodeId : std::uint32_t {};
@@ -93,12 +91,12 @@ struct Node {
     bool feedsBackward = false;          ///< A Backward node reads what its primitive leaves behind.
     std::shared_ptr<const BackwardOf> backwardOf; ///< Of a Backward node.
 
-    /// In its proper domain too. To ask for one of our own operators, it must be listed in graph.cpp.
-    bool is(std::string_view type) const;
-    bool hasBody() const { return is("Module") || is("Loop"); }
+    OperatorName operatorName() const { return {domain, op}; }
+    bool is(OperatorName wanted) const { return operatorName() == wanted; }
+    bool hasBody() const { return is(own::module) || is(own::loop); }
 
     /// It runs on whichever of its inputs are live, where any other node needs them all.
-    bool joinsBranches() const { return is("Merge") || is("Accumulate"); }
+    bool joinsBranches() const { return is(own::merge) || is(own::accumulate); }
 
     Source source(int port) const;
     bool hasInput(int port) const;
@@ -133,7 +131,7 @@ public:
                std::views::transform([this](std::size_t at) -> const Node& { return *nodes_[at]; });
     }
     std::vector<NodeId> nodeIds() const;
-    std::vector<const Node*> nodesOf(std::string_view op) const;
+    std::vector<const Node*> nodesOf(OperatorName op) const;
     std::size_t size() const { return size_; }
     bool contains(NodeId id) const { return indexOf(id) < nodes_.size() && nodes_[indexOf(id)]; }
     const Node& node(NodeId id) const;

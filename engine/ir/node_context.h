@@ -45,6 +45,12 @@ public:
 
     const Node& node() const { return *node_; }
     const Operator& definition() const { return *definition_; }
+    const Traits& traits() const { return definition_->traits; }
+
+    /// What the node does to the value on that port when it is fused. Empty if it cannot be fused there.
+    std::optional<kernels::PostOp> postOp(int valuePort = 0) const {
+        return traits().postOp ? traits().postOp(*this, valuePort) : std::nullopt;
+    }
 
     bool has(int port) const { return port < std::ssize(inputs_) && inputs_[port].has_value(); }
     const TensorType& type(int port) const { return facts(port).type; }

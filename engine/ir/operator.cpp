@@ -50,24 +50,36 @@ PortKind kindOfPort(const Node& node, const Operator& definition, int port) {
 }
 
 void Registry::add(Operator definition) {
+    if (find(definition.name()))
+        throw std::logic_error(std::format("the operator {} is defined twice", definition.type));
     std::deque<Operator>& list = definition.isInternal ? internal_ : operators_;
     const Operator& added = list.emplace_back(std::move(definition));
-    byType_.emplace(added.type, &added);
+    byName_.emplace(added.name(), &added);
+}
+
+const Operator* Registry::find(OperatorName name) const {
+    const auto found = byName_.find(name);
+    return found == byName_.end() ? nullptr : found->second;
 }
 
 const Operator* Registry::find(const Node& node) const {
-    const auto found = byType_.find(node.op);
-    if (found == byType_.end() || found->second->domain != node.domain)
-        return nullptr;
+    const Operator* definition = find(node.operatorName());
     const bool isFromPass = !node.standsFor.empty();
-    return found->second->isInternal && !isFromPass ? nullptr : found->second;
+    return definition && definition->isInternal && !isFromPass ? nullptr : definition;
+}
+
+const Traits& Registry::traitsOf(const Node& node) const {
+    static const Traits none;
+    const Operator* definition = find(node);
+    return definition ? definition->traits : none;
 }
 
 const Operator& Registry::get(std::string_view type) const {
-    const auto found = byType_.find(type);
-    if (found == byType_.end())
-        fail("unknown operator '{}'", type);
-    return *found->second;
+    for (const std::string_view domain : {std::string_view(), ownDomain}) {
+        if (const Operator* definition = find(OperatorName(domain, type)))
+            return *definition;
+    }
+    fail("unknown operator '{}'", type);
 }
 
 } // namespace ty

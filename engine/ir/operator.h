@@ -2,6 +2,7 @@
 
 #include "engine/core/strided_walk.h"
 #include "engine/ir/graph.h"
+#include "engine/ir/traits.h"
 
 #include <deque>
 #include <limits>
@@ -168,6 +169,7 @@ struct Operator {
     std::string type;
     std::string domain;
     OpsetRange opsets; ///< Stated only where ONNX lacks the operator in the default opset.
+    Traits traits;
     std::string title;
     std::string namePrefix; ///< New nodes are called this, with a number.
     Category category = Category::Layers;
@@ -188,17 +190,8 @@ struct Operator {
     std::function<Kernel(const NodeContext&)> kernel;
     std::function<OpenKernel(const NodeContext&)> openKernel; ///< In place of `kernel`.
 
-    /// Output 0 holds input 0's bytes, so a plan needs no step when it is the only output.
-    bool isView = false;
-
     /// Set where each result is a strided view of a row-major input 0.
     std::function<std::vector<StridedView>(const NodeContext&)> views;
-
-    /// It reads of input 0 only what it gives, so a look-up in a large table moves few bytes.
-    bool readsOnlyWhatItGives = false;
-
-    /// Each call of its kernel draws new numbers, so its result is never a constant.
-    bool isRandom = false;
 
     /// Ports of which only the type matters. With concrete shapes, they are as good as constants.
     std::set<int> unreadPorts;
@@ -229,7 +222,7 @@ struct Operator {
     std::function<void(Graph&, const Registry&, NodeId, Phase)> enterPhase;
 
     /// Gives a node from the palette a body to start from.
-    std::function<void(Graph&, NodeId)> furnish;
+    std::function<void(Graph&, NodeId)> createDefaultBody;
 
     /// What its portable steps share with oneDNN's primitives. If empty, its type in lower case.
     std::string stepKind;
@@ -239,6 +232,8 @@ struct Operator {
 
     /// Only passes make it, so no file, palette or page knows it.
     bool isInternal = false;
+
+    OperatorName name() const { return {domain, type}; }
 
     /// Null past the last port.
     const InputPort* inputPort(int port) const;
@@ -262,11 +257,13 @@ struct BackwardOf {
 /// Of a port that the node has.
 PortKind kindOfPort(const Node& node, const Operator& definition, int port);
 
+/// The operators, by domain and type.
 class Registry {
 public:
     Registry() = default;
     Registry(Registry&&) noexcept = default; ///< A copy would point into the original.
 
+    /// Throws std::logic_error if its domain has an operator of that type already.
     void add(Operator definition);
 
     /// Those that users can name.
@@ -274,14 +271,18 @@ public:
 
     /// Null for an operator that we do not know.
     const Operator* find(const Node& node) const;
+    /// An unknown operator has no traits.
+    const Traits& traitsOf(const Node& node) const;
 
-    /// Throws Error for an unknown type.
+    /// Looks for the type among ONNX's operators, and then among our own. Throws Error if neither has it.
     const Operator& get(std::string_view type) const;
 
 private:
+    const Operator* find(OperatorName name) const;
+
     std::deque<Operator> operators_;
     std::deque<Operator> internal_;
-    std::map<std::string, const Operator*, std::less<>> byType_;
+    std::map<OperatorName, const Operator*> byName_;
 };
 
 /// Adds an unwired node with the settings that the palette starts from. `name` is without the parent's.

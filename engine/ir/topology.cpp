@@ -169,7 +169,7 @@ std::set<NodeId> neededBy(const Graph& graph, std::vector<NodeId> roots) {
         if (node.parent != topLevel)
             roots.push_back(node.parent);
         std::ranges::copy_if(graph.childrenOf(node.id), std::back_inserter(roots), [&](NodeId child) {
-            return graph.node(child).is("BodyInput") || graph.node(child).is("BodyOutput");
+            return graph.node(child).is(own::bodyInput) || graph.node(child).is(own::bodyOutput);
         });
     }
     return found;

@@ -29,7 +29,7 @@ void verifyPlace(const Graph& graph, const Node& node) {
         if (++depth > maxNesting)
             fail("modules and loops are nested more than {} deep", maxNesting);
     }
-    if (depth == 0 ? node.is("BodyInput") || node.is("BodyOutput") : node.is("Input"))
+    if (depth == 0 ? node.is(own::bodyInput) || node.is(own::bodyOutput) : node.is(own::input))
         fail("{} cannot be {} a module or loop", node.op, depth == 0 ? "outside" : "inside");
 }
 
@@ -62,7 +62,7 @@ void verifyNodes(const Graph& graph, const std::function<bool(NodeId)>& hasNewNa
         const bool looksUpNames = hasNewNames(node.id);
         if (looksUpNames)
             verifyName(graph, node);
-        blaming(node.name, [&] {
+        withErrorContext(node.name, [&] {
             verifyPlace(graph, node);
             if (looksUpNames)
                 verifyBindings(graph, node);

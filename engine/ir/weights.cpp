@@ -8,8 +8,8 @@ namespace ty {
 
 const std::string* weightReadAt(const Graph& graph, const Node& node, int port) {
     const Value* wire = node.wire(port);
-    return wire && graph.node(wire->node).is("Input") ? graph.node(wire->node).boundWeight(0)
-                                                      : node.boundWeight(port);
+    return wire && graph.node(wire->node).is(own::input) ? graph.node(wire->node).boundWeight(0)
+                                                         : node.boundWeight(port);
 }
 
 void setWeightValues(Graph& graph, const std::string& name, const Tensor& values) {
@@ -28,7 +28,7 @@ void setWeightRole(Graph& graph, const std::string& name, WeightRole role) {
 void bindInputDefaults(Graph& graph) {
     const Graph original = graph;
     const Readers readers(original);
-    for (const Node* input : original.nodesOf("Input")) {
+    for (const Node* input : original.nodesOf(own::input)) {
         const std::vector<Inlet>& inlets = readers.of({input->id, 0});
         if (!input->boundWeight(0) || input->attributes.contains("samples") ||
             std::ranges::count(inlets, gatePort, &Inlet::port) > 0)

@@ -5,8 +5,8 @@ namespace ty::kernels {
 Attention::Attention(const Processor& processor, const Sizes& sizes)
     : processor_(processor),
       sizes_(sizes),
-      keys_(*processor.routines, sizes.depth, sizes.keys),
-      values_(*processor.routines, sizes.keys, sizes.valueWidth) {
+      keys_(*processor.table, sizes.depth, sizes.keys),
+      values_(*processor.table, sizes.keys, sizes.valueWidth) {
     for (const Size size : sizes.heads)
         heads_ *= size;
     // Each part packs its head's keys and values anew, so heads are divided only when they are few.
@@ -26,16 +26,16 @@ void Attention::attend(const Operands& operands, Size head, Size first, Size end
 
     for (Size row = first; row < end; row += rowsAtOnce) {
         const Size rows = std::min(end - row, rowsAtOnce);
-        const auto applyAll = [&](const std::vector<BatchedStage>& stages) {
-            for (const BatchedStage& stage : stages)
-                processor_.routines->apply(stage.at(head, outer).from(row, 0), scores.readOnly(), scores,
-                                           rows, sizes_.keys);
+        const auto applyAll = [&](const std::vector<BatchedPostOp>& postOps) {
+            for (const BatchedPostOp& postOp : postOps)
+                processor_.table->apply(postOp.at(head, outer).from(row, 0), scores.readOnly(), scores, rows,
+                                        sizes_.keys);
         };
         for (Size strip = 0; strip < keys_.strips(); ++strip)
             keys_.multiplyStrip({queries.data + row * queries.rowStride, queries.rowStride}, rows, keys,
                                 strip, scores.from(0, strip * stripWidth), {}, false);
         applyAll(operands.beforeSoftmax);
-        processor_.routines->softmax(scores, rows, sizes_.keys);
+        processor_.table->softmax(scores, rows, sizes_.keys);
         applyAll(operands.afterSoftmax);
         for (Size strip = 0; strip < values_.strips(); ++strip)
             values_.multiplyStrip(scores.readOnly(), rows, values, strip,

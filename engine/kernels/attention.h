@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/kernels/batches.h"
-#include "engine/kernels/product.h"
+#include "engine/kernels/gemm.h"
 
 namespace ty::kernels {
 
@@ -20,8 +20,8 @@ public:
         BatchedMatrices queries; ///< Their columns are neighbours.
         BatchedMatrices keys;    ///< A column for each key.
         BatchedMatrices values;
-        std::vector<BatchedStage> beforeSoftmax;
-        std::vector<BatchedStage> afterSoftmax;
+        std::vector<BatchedPostOp> beforeSoftmax;
+        std::vector<BatchedPostOp> afterSoftmax;
         Rows<float> result;
         OuterStrides resultOuter;
     };

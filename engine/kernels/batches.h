@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/kernels/stage.h"
+#include "engine/kernels/post_op.h"
 
 #include <vector>
 
@@ -17,13 +17,13 @@ inline Size offsetOf(Size index, const std::vector<Size>& outerSizes, const Oute
     return offset;
 }
 
-/// A stage over many matrices.
-struct BatchedStage {
-    Stage stage;
+/// A postOp over many matrices.
+struct BatchedPostOp {
+    PostOp postOp;
     OuterStrides outer; ///< Empty without an operand.
 
-    Stage at(Size index, const std::vector<Size>& outerSizes) const {
-        Stage moved = stage;
+    PostOp at(Size index, const std::vector<Size>& outerSizes) const {
+        PostOp moved = postOp;
         moved.operand.data += offsetOf(index, outerSizes, outer);
         return moved;
     }

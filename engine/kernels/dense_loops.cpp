@@ -1,7 +1,7 @@
 #include "engine/kernels/dense_loops.h"
 
-#include "engine/core/cpu_clones.h"
 #include "engine/kernels/parallel.h"
+#include "engine/target/cpu_clones.h"
 
 #include <bit>
 
@@ -57,6 +57,13 @@ void clampFloats(std::span<float> values, Bounds bounds, int threads) {
 void clampBf16(std::span<std::uint16_t> values, Bounds bounds, int threads) {
     forEachPiece(values, threads,
                  [=](std::uint16_t* piece, Size count) { clampBf16Piece(piece, count, bounds); });
+}
+
+void applyScalarFunction(std::span<float> values, const PostOp& postOp, int threads) {
+    forEachPiece(values, threads, [&](float* piece, Size count) {
+        for (float& value : std::span(piece, count))
+            value = static_cast<float>(postOp.function(value, {postOp.alpha, postOp.beta}));
+    });
 }
 
 bool areAllWithin(std::span<const float> values, Bounds bounds, int threads) {

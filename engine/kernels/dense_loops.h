@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/kernels/stage.h"
+#include "engine/kernels/post_op.h"
 
 /// Loops over a whole buffer. They ignore its layout, and run on any CPU.
 namespace ty::kernels {
@@ -18,5 +18,8 @@ void clampBf16(std::span<std::uint16_t> values, Bounds bounds, int threads);
 
 /// NaN is within no bounds.
 bool areAllWithin(std::span<const float> values, Bounds bounds, int threads);
+
+/// Replaces each value with what the post-op's function gives for it.
+void applyScalarFunction(std::span<float> values, const PostOp& postOp, int threads);
 
 } // namespace ty::kernels

@@ -33,15 +33,15 @@ void DepthwiseConvolution::pack(const float* weights, float* packed) const {
     std::fill_n(packed, packedSize(), 0.0F);
     for (Size first = 0; first < window_.channels; first += stripWidth) {
         const Size width = std::min(window_.channels - first, stripWidth);
-        processor_.routines->copy({weights + first * taps, 1, taps},
-                                  {packed + first * taps, roundedUp(width, widestVector)}, taps, width);
+        processor_.table->copy({weights + first * taps, 1, taps},
+                               {packed + first * taps, roundedUp(width, widestVector)}, taps, width);
     }
 }
 
 void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, const Layer& expansion,
                                     const Layer& depthwise, float* result, float* ring) const {
     const auto& [pictures, channels, down, across] = window_;
-    const Routines& routines = *processor_.routines;
+    const KernelTable& table = *processor_.table;
     const Size column = part.strip * stripWidth;
     const Size width = std::min(channels - column, stripWidth);
     const Size step = roundedUp(width, widestVector);
@@ -61,7 +61,7 @@ void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, c
         const Size pixel = (part.picture * down.input + y) * across.input;
         const Rows<float> target{rows.at(y % ringRows_, across.pad * step), step};
         if (!expansion_)
-            return routines.copy({input.at(pixel, column), input.stride, 1}, target, across.input, width);
+            return table.copy({input.at(pixel, column), input.stride, 1}, target, across.input, width);
         const auto expand = [&](Size count, Rows<float> into, bool fetchesNext) {
             expansion_->multiplyStrip(input.from(pixel), count * across.input, expansion.packed, part.strip,
                                       into, expansion.epilogue.from(pixel, column), fetchesNext);
@@ -72,7 +72,7 @@ void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, c
             firstStaged = y;
             expand(std::min(stagedRows_, endRow - y), staged, true);
         }
-        routines.copy({staged.at((y - firstStaged) * across.input), step, 1}, target, across.input, width);
+        table.copy({staged.at((y - firstStaged) * across.input), step, 1}, target, across.input, width);
     };
 
     Size unfetched = 0;
@@ -88,16 +88,16 @@ void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, c
             inputs[tap] = rows.at(isInside ? y % ringRows_ : ringRows_);
         }
         const Size pixel = (part.picture * down.output + row) * across.output;
-        routines.convolveRow({inputs.data(),
-                              step,
-                              depthwise.packed + column * window_.taps(),
-                              down.kernel,
-                              across.kernel,
-                              across.stride,
-                              across.output,
-                              width,
-                              {result + pixel * channels + column, channels},
-                              depthwise.epilogue.from(pixel, column)});
+        table.convolveRow({inputs.data(),
+                           step,
+                           depthwise.packed + column * window_.taps(),
+                           down.kernel,
+                           across.kernel,
+                           across.stride,
+                           across.output,
+                           width,
+                           {result + pixel * channels + column, channels},
+                           depthwise.epilogue.from(pixel, column)});
     }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/kernels/gemm.h"
 #include "engine/kernels/picture_window.h"
-#include "engine/kernels/product.h"
 
 #include <optional>
 

@@ -32,13 +32,13 @@ void ElementwiseChain::operator()() const {
             Strided source = input.at(matrix, outerSizes);
             source.data += row * source.rowStride + column * source.columnStride;
             Rows<const float> from{source.data, source.rowStride};
-            if (stages.empty() || source.columnStride != 1) {
-                processor.routines->copy(source, target, height, width);
+            if (postOps.empty() || source.columnStride != 1) {
+                processor.table->copy(source, target, height, width);
                 from = target.readOnly();
             }
-            for (const BatchedStage& stage : stages) {
-                processor.routines->apply(stage.at(matrix, outerSizes).from(row, column), from, target,
-                                          height, width);
+            for (const BatchedPostOp& postOp : postOps) {
+                processor.table->apply(postOp.at(matrix, outerSizes).from(row, column), from, target, height,
+                                       width);
                 from = target.readOnly();
             }
         }
@@ -49,8 +49,8 @@ void normaliseRows(const Processor& processor, const RowNorm& norm, Size rows, c
     const Size tasks = tasksFor(rows, processor.threads);
     forEachTask(tasks, processor.threads, [&](Size task, int) {
         const Size first = startOfPart(task, tasks, rows);
-        processor.routines->normalise(norm, from + first * norm.length, to + first * norm.length,
-                                      startOfPart(task + 1, tasks, rows) - first);
+        processor.table->normalise(norm, from + first * norm.length, to + first * norm.length,
+                                   startOfPart(task + 1, tasks, rows) - first);
     });
 }
 
@@ -62,19 +62,19 @@ ChannelMeans::ChannelMeans(const Processor& processor, Size pictures, Size pixel
       bands_(partsOf(pixels, 256)) {}
 
 void ChannelMeans::operator()(const float* input, float* means, float* scratch) const {
-    const Routines& routines = *processor_.routines;
+    const KernelTable& table = *processor_.table;
     const Size strips = partsOf(channels_, stripWidth);
     forEachTask(pictures_ * bands_ * strips, processor_.threads, [&](Size task, int) {
         const Size band = task / strips;
         const Size first = startOfPart(band, bands_, pixels_);
         const Size column = task % strips * stripWidth;
-        routines.sumRows({input + first * channels_ + column, channels_},
-                         startOfPart(band + 1, bands_, pixels_) - first,
-                         std::min(channels_ - column, stripWidth), 1, scratch + band * channels_ + column);
+        table.sumRows({input + first * channels_ + column, channels_},
+                      startOfPart(band + 1, bands_, pixels_) - first,
+                      std::min(channels_ - column, stripWidth), 1, scratch + band * channels_ + column);
     });
     for (Size picture = 0; picture < pictures_; ++picture)
-        routines.sumRows({scratch + picture * bands_ * channels_, channels_}, bands_, channels_,
-                         1 / static_cast<float>(pixels_), means + picture * channels_);
+        table.sumRows({scratch + picture * bands_ * channels_, channels_}, bands_, channels_,
+                      1 / static_cast<float>(pixels_), means + picture * channels_);
 }
 
 } // namespace ty::kernels

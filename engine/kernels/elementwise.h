@@ -5,14 +5,14 @@
 
 namespace ty::kernels {
 
-/// Takes a tensor through stages, in pieces that stay in the first cache. With none, it is a copy.
+/// Takes a tensor through postOps, in pieces that stay in the first cache. With none, it is a copy.
 struct ElementwiseChain {
     Processor processor;
     std::vector<Size> outerSizes;
     Size rows = 1;
     Size columns = 1;
     BatchedMatrices input;
-    std::vector<BatchedStage> stages;
+    std::vector<BatchedPostOp> postOps;
     Rows<float> result;
     OuterStrides resultOuter;
 

@@ -38,7 +38,7 @@ void GroupNorm::combineBands(Size picture, const float* scale, Rows<float> means
 
 void GroupNorm::operator()(const float* input, const float* scale, float* result, const Epilogue& epilogue,
                            float* scratch) const {
-    const Routines& routines = *processor_.routines;
+    const KernelTable& table = *processor_.table;
     const Size channels = sizes_.channels;
     const Size bands = sizes_.pictures * bands_;
     const Rows<float> means{scratch, channels};
@@ -46,17 +46,17 @@ void GroupNorm::operator()(const float* input, const float* scale, float* result
     forEachTask(bands, processor_.threads, [&](Size band, int) {
         const Rows<const float> pixels{input + startOf(band) * channels, channels};
         const Size count = startOf(band + 1) - startOf(band);
-        routines.sumRows(pixels, count, channels, 1 / static_cast<float>(count), means.at(band));
-        routines.sumSquaredDistances(pixels, count, channels, means.at(band), spreads.at(band));
+        table.sumRows(pixels, count, channels, 1 / static_cast<float>(count), means.at(band));
+        table.sumSquaredDistances(pixels, count, channels, means.at(band), spreads.at(band));
     });
     for (Size picture = 0; picture < sizes_.pictures; ++picture)
         combineBands(picture, scale, means, spreads);
     forEachTask(bands, processor_.threads, [&](Size band, int) {
         const Size first = startOf(band);
         const Size firstBand = band - band % bands_;
-        routines.standardise({input + first * channels, channels}, means.at(firstBand), spreads.at(firstBand),
-                             {result + first * channels, channels}, startOf(band + 1) - first, channels,
-                             epilogue.from(first, 0));
+        table.standardise({input + first * channels, channels}, means.at(firstBand), spreads.at(firstBand),
+                          {result + first * channels, channels}, startOf(band + 1) - first, channels,
+                          epilogue.from(first, 0));
     });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/kernels/routines.h"
+#include "engine/kernels/kernel_table.h"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@ namespace ty::kernels {
 
 /// What a kernel runs on.
 struct Processor {
-    const Routines* routines = nullptr;
+    const KernelTable* table = nullptr;
     int threads = 1;
 };
 

@@ -20,10 +20,10 @@ void PatchConvolution::pack(const float* weights, float* packed) const {
         const Size width = std::min(filters_ - first, stripWidth);
         std::vector<float> channelsLast(width * depth());
         for (Size filter = 0; filter < width; ++filter)
-            processor_.routines->copy({weights + (first + filter) * depth(), 1, taps},
-                                      {&channelsLast[filter * depth()], channels}, taps, channels);
-        processor_.routines->packStrip({channelsLast.data(), 1, depth()}, depth(), width,
-                                       packed + first * depth());
+            processor_.table->copy({weights + (first + filter) * depth(), 1, taps},
+                                   {&channelsLast[filter * depth()], channels}, taps, channels);
+        processor_.table->packStrip({channelsLast.data(), 1, depth()}, depth(), width,
+                                    packed + first * depth());
     });
 }
 
@@ -35,8 +35,8 @@ void PatchConvolution::fillBand(const float* picture, Size firstRow, Size rows, 
         const Size width = y >= 0 && y < down.input ? std::min(across.input, across.reach() - margin) : 0;
         std::fill_n(band, margin * channels, 0.0F);
         if (width > 0)
-            processor_.routines->copy({picture + y * input_.down, input_.across, input_.channel},
-                                      {band + margin * channels, channels}, width, channels);
+            processor_.table->copy({picture + y * input_.down, input_.across, input_.channel},
+                                   {band + margin * channels, channels}, width, channels);
         std::fill(band + (margin + width) * channels, band + rowSize(), 0.0F);
     }
 }
@@ -54,7 +54,7 @@ void PatchConvolution::operator()(const float* input, const float* packed, float
         for (Size column = 0; column < filters_; column += stripWidth) {
             for (Size row = 0; row < rows; ++row) {
                 const Size pixel = (picture * down.output + first + row) * across.output;
-                processor_.routines->multiply(
+                processor_.table->multiply(
                     {.left = {band + row * down.stride * rowSize(), across.stride * window_.channels},
                      .rows = across.output,
                      .depth = across.kernel * window_.channels,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/kernels/stage.h"
+#include "engine/kernels/post_op.h"
 
 namespace ty::kernels {
 

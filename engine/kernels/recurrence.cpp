@@ -5,8 +5,8 @@ namespace ty::kernels {
 Recurrence::Recurrence(const Processor& processor, const Sizes& sizes)
     : processor_(processor),
       sizes_(sizes),
-      weights_(*processor.routines, sizes.features, width()),
-      recurrence_(*processor.routines, sizes.hidden, width()),
+      weights_(*processor.table, sizes.features, width()),
+      recurrence_(*processor.table, sizes.hidden, width()),
       product_(processor, sizes.steps * sizes.batch, weights_),
       parts_(std::min(partsOf(processor.threads, sizes.directions), sizes.batch)) {}
 
@@ -27,8 +27,8 @@ void Recurrence::advance(const State& state) const {
     const auto gate = [&](Size index) { return state.gates.from(0, index * units); };
     const auto apply = [&](Rows<float> to, Rows<float> from, Operation operation,
                            Rows<const float> operand = {}, Size gates = 1) {
-        processor_.routines->apply({.operation = operation, .operand = {operand.data, operand.stride, 1}},
-                                   from.readOnly(), to, state.samples, gates * units);
+        processor_.table->apply({.operation = operation, .operand = {operand.data, operand.stride, 1}},
+                                from.readOnly(), to, state.samples, gates * units);
     };
     if (sizes_.gates == 4) {
         apply(gate(0), gate(0), Add, state.fromInput, 4);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/kernels/product.h"
+#include "engine/kernels/gemm.h"
 
 namespace ty::kernels {
 
@@ -64,7 +64,7 @@ private:
     Sizes sizes_;
     PackedShape weights_;
     PackedShape recurrence_;
-    Product product_;
+    Gemm product_;
     Size parts_; ///< Of each direction's samples.
 };
 

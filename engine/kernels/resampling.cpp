@@ -9,13 +9,13 @@ void Resampling::operator()(const float* input, float* result, float* scratch) c
         const float* picture = input + row / height * pictureSize;
         const std::vector<Tap>& rows = down[row % height];
         float* blended = scratch + thread * roundedUp(rowSize, widestVector);
-        processor.routines->blend(picture, rows, rowSize, blended);
+        processor.table->blend(picture, rows, rowSize, blended);
         float* pixel = result + row * width * channels;
         for (const std::vector<Tap>& columns : across) {
             if (rows.empty() || columns.empty())
                 std::fill_n(pixel, channels, fill);
             else
-                processor.routines->blend(blended, columns, channels, pixel);
+                processor.table->blend(blended, columns, channels, pixel);
             pixel += channels;
         }
     });

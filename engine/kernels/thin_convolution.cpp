@@ -1,50 +1,15 @@
 #include "engine/kernels/thin_convolution.h"
 
-#include "engine/core/cpu_clones.h"
-
 #include <algorithm>
-#include <array>
-#include <cstring>
 
 namespace ty::kernels {
-namespace {
 
-/// So many sums stay in registers.
-constexpr std::int64_t tapsAtOnce = 9;
-
-using Lanes = float __attribute__((vector_size(sizeof(float) * ThinFilterGradient::lanes)));
-
-/// Adds one picture's share for a group of taps and of filters. `toBias` may be null.
-TY_FOR_EACH_CPU void addTapSums(const PictureWindow& window, std::int64_t filters,
-                                const std::int64_t* offsets, const float* padded, const float* delta,
-                                float* toTaps, float* toBias) {
-    std::array<Lanes, tapsAtOnce> sums{};
-    Lanes total{};
-    for (std::int64_t row = 0; row < window.down.output; ++row) {
-        const float* corner = padded + row * window.down.stride * window.across.reach();
-        for (std::int64_t column = 0; column < window.across.output; ++column) {
-            Lanes deltas;
-            std::memcpy(&deltas, delta, sizeof deltas);
-            total += deltas;
-#pragma GCC unroll 9
-            for (std::int64_t tap = 0; tap < tapsAtOnce; ++tap)
-                sums[tap] += deltas * corner[offsets[tap]];
-            corner += window.across.stride;
-            delta += filters;
-        }
-    }
-    for (std::int64_t lane = 0; lane < ThinFilterGradient::lanes; ++lane) {
-        for (std::int64_t tap = 0; tap < tapsAtOnce; ++tap)
-            toTaps[tap * filters + lane] += sums[tap][lane];
-        if (toBias)
-            toBias[lane] += total[lane];
-    }
-}
-
-} // namespace
-
-ThinFilterGradient::ThinFilterGradient(const PictureWindow& window, std::int64_t filters, int threads)
-    : window_(window), filters_(filters), parts_(std::min<std::int64_t>(threads, window.pictures)) {
+ThinFilterGradient::ThinFilterGradient(const KernelTable& table, const PictureWindow& window,
+                                       std::int64_t filters, int threads)
+    : table_(&table),
+      window_(window),
+      filters_(filters),
+      parts_(std::min<std::int64_t>(threads, window.pictures)) {
     for (std::int64_t channel = 0; channel < window.channels; ++channel) {
         for (std::int64_t y = 0; y < window.down.kernel; ++y) {
             for (std::int64_t x = 0; x < window.across.kernel; ++x)
@@ -77,12 +42,9 @@ void ThinFilterGradient::operator()(const float* input, const float* delta, floa
         for (std::int64_t picture = part * window_.pictures / parts_;
              picture < (part + 1) * window_.pictures / parts_; ++picture) {
             copyPadded(input + picture * inputSize, padded);
-            for (std::int64_t filter = 0; filter < filters_; filter += lanes) {
-                for (std::int64_t tap = 0; tap < biasRow; tap += tapsAtOnce)
-                    addTapSums(window_, filters_, &offsets_[tap], padded,
-                               delta + picture * deltaSize + filter, sums + tap * filters_ + filter,
-                               tap == 0 ? sums + biasRow * filters_ + filter : nullptr);
-            }
+            for (std::int64_t tap = 0; tap < biasRow; tap += tapsAtOnce)
+                table_->addTapSums(window_, filters_, &offsets_[tap], padded, delta + picture * deltaSize,
+                                   sums + tap * filters_, tap == 0 ? sums + biasRow * filters_ : nullptr);
         }
     }
     const auto sumOf = [&](std::int64_t row, std::int64_t filter) {

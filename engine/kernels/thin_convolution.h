@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/kernels/picture_window.h"
+#include "engine/kernels/kernel_table.h"
 
 #include <vector>
 
@@ -10,9 +10,10 @@ namespace ty::kernels {
 /// its vectors with those channels, and this with filters.
 class ThinFilterGradient {
 public:
-    static constexpr std::int64_t lanes = 16; ///< The filters must be a multiple of these.
+    static constexpr std::int64_t lanes = widestVector; ///< The filters must be a multiple of these.
 
-    ThinFilterGradient(const PictureWindow& window, std::int64_t filters, int threads);
+    ThinFilterGradient(const KernelTable& table, const PictureWindow& window, std::int64_t filters,
+                       int threads);
 
     std::size_t scratchBytes() const { return sizeof(float) * parts_ * partSize(); }
 
@@ -28,6 +29,7 @@ private:
     std::int64_t partSize() const { return sumsSize() + (paddedSize() / lanes + 1) * lanes; }
     void copyPadded(const float* picture, float* padded) const;
 
+    const KernelTable* table_;
     PictureWindow window_;
     std::int64_t filters_;
     std::int64_t parts_; ///< Each has its own sums, so the result does not depend on which thread is first.

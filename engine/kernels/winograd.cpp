@@ -78,7 +78,7 @@ WinogradConvolution::WinogradConvolution(const Processor& processor, const Pictu
 void WinogradConvolution::pack(const float* weights, float* packed) const {
     const std::vector<std::array<float, 3>> transform = filterTransform(side_);
     const Size channels = window_.channels;
-    const Routines& routines = *processor_.routines;
+    const KernelTable& table = *processor_.table;
     // Each point's weights are a sum over the nine taps, so they are a product too.
     std::vector<float> shares;
     for (const auto& down : transform) {
@@ -95,13 +95,13 @@ void WinogradConvolution::pack(const float* weights, float* packed) const {
         const Rows<float> all{transformed[thread].data(), pointStride};
         for (Size channel = 0; channel < channels; ++channel) {
             std::array<float, 9 * stripWidth> taps{};
-            routines.packStrip({weights + (strip * stripWidth * channels + channel) * 9, 1, channels * 9}, 9,
-                               width, taps.data());
-            routines.multiply(
+            table.packStrip({weights + (strip * stripWidth * channels + channel) * 9, 1, channels * 9}, 9,
+                            width, taps.data());
+            table.multiply(
                 {{shares.data(), 9}, points(), 9, taps.data(), width, all.from(0, channel * stripWidth)});
         }
         for (Size point = 0; point < points(); ++point)
-            routines.packStrip(
+            table.packStrip(
                 {all.at(point), stripWidth, 1}, channels, width,
                 packed + (strip * stripWidth * points() + point * roundedUp(width, widestVector)) * channels);
     });
@@ -126,7 +126,7 @@ void WinogradConvolution::transformTile(const float* input, const float* zeros, 
                 isInside ? input + ((corner.picture * down.input + y) * across.input + x) * channels : zeros;
         }
     }
-    processor_.routines->transformInput(
+    processor_.table->transformInput(
         {side_, channels, {block.inputs + index * paddedChannels(), inputStride()}}, pixels.data());
 }
 
@@ -138,18 +138,18 @@ void WinogradConvolution::finishStrip(const Block& block, Size strip, const floa
     const Size pointSize = channels * roundedUp(width, widestVector);
     for (Size point = 0; point < points(); ++point) {
         const Size offset = column * points() * channels + point * pointSize;
-        processor_.routines->multiply({.left = {block.inputs + point * inputStride(), paddedChannels()},
-                                       .rows = block.count,
-                                       .depth = channels,
-                                       .right = packed + offset,
-                                       .columns = roundedUp(width, widestVector),
-                                       .result = {sums + point * sumsStride(), stripWidth},
-                                       .upcoming = std::min(pointSize, packedSize() - offset - pointSize)});
+        processor_.table->multiply({.left = {block.inputs + point * inputStride(), paddedChannels()},
+                                    .rows = block.count,
+                                    .depth = channels,
+                                    .right = packed + offset,
+                                    .columns = roundedUp(width, widestVector),
+                                    .result = {sums + point * sumsStride(), stripWidth},
+                                    .upcoming = std::min(pointSize, packedSize() - offset - pointSize)});
     }
     for (Size index = 0; index < block.count; ++index) {
         const auto [picture, y, x] = cornerOf(block.first + index);
         const Size pixel = (picture * down.output + y) * across.output + x;
-        processor_.routines->transformOutput(
+        processor_.table->transformOutput(
             {side_, width, {sums + index * stripWidth, sumsStride()}}, std::min(side_, down.output - y),
             std::min(side_, across.output - x), across.output, {result + pixel * filters_ + column, filters_},
             epilogue.from(pixel, column));

@@ -4,8 +4,10 @@
 
 namespace ty {
 
-const Registry& builtinOperators() {
-    static const Registry registry = [] {
+namespace {
+
+Registry& sharedRegistry() {
+    static Registry registry = [] {
         using namespace ops;
         Registry filled;
         for (const auto add : {addInterface,     addConvolution,   addLinear,
@@ -31,5 +33,11 @@ const Registry& builtinOperators() {
     }();
     return registry;
 }
+
+} // namespace
+
+const Registry& builtinOperators() { return sharedRegistry(); }
+
+void registerOperator(Operator definition) { sharedRegistry().add(std::move(definition)); }
 
 } // namespace ty

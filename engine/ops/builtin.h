@@ -7,4 +7,7 @@ namespace ty {
 /// Every operator that the engine knows.
 const Registry& builtinOperators();
 
+/// Adds an operator that is defined outside the engine. Call it before another thread uses the registry.
+void registerOperator(Operator definition);
+
 } // namespace ty

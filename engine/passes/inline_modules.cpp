@@ -42,13 +42,13 @@ void dissolve(Graph& graph, const Node& module, const Readers& readers, std::map
 
 std::map<Value, Value> inlineModules(Graph& graph) {
     std::map<Value, Value> moved;
-    if (graph.nodesOf("Module").empty())
+    if (graph.nodesOf(own::module).empty())
         return moved;
     // Backwards, so that a module hands its gate down before the modules inside it go.
     Readers readers(graph);
     std::set<NodeId> modules;
     for (const NodeId id : topologicalOrder(graph) | std::views::reverse) {
-        if (const Node module = graph.node(id); module.is("Module")) {
+        if (const Node module = graph.node(id); module.is(own::module)) {
             const std::vector<NodeId> children = graph.childrenOf(id);
             dissolve(graph, module, readers, moved);
             for (const NodeId child : children)

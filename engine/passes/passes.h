@@ -1,37 +1,39 @@
 #pragma once
 
-#include "engine/ir/analysis.h"
-#include "engine/ir/optimisations.h"
-#include "engine/ir/precision.h"
+#include "engine/passes/rewriter.h"
+#include "engine/target/optimisations.h"
 
-/// Each pass rewrites a graph without errors and returns whether it changed anything.
-/// The analysis describes the graph as the pass receives it. Its order leaves out the bodies of Loops, which
-/// are optimised when they are compiled.
+/// Each pass is a Pattern, in a file of its own that shows the graph before and after it. The graph has no
+/// Modules and no errors.
 namespace ty {
 
-bool lowerEinsum(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool putStepsFirst(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool widenHalfLayers(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool joinQuantised(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool spellOutQLinear(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool unsignActivations(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool poolBytes(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool multiplyQuantised(Graph& graph, const Registry& registry, const Analysis& analysis,
-                       const LayerArithmetic& arithmetic);
-bool addBytesDirectly(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool foldConstants(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool removeIdentities(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool simplifyGemm(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool foldBatchNorm(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool recogniseActivations(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool recogniseNorms(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool simplifyAttention(Graph& graph, const Registry& registry, const Analysis& analysis);
-bool lowerPrecision(Graph& graph, const Registry& registry, const Analysis& analysis,
-                    const LayerArithmetic& arithmetic);
-bool markChains(Graph& graph, const Registry& registry, const Analysis& analysis);
+// In simplify/.
+void foldConstants(Rewriter& rewriter, const Node& node);
+void fuseBatchNorm(Rewriter& rewriter, const Node& norm);
+void lowerEinsum(Rewriter& rewriter, const Node& node);
+void recogniseActivations(Rewriter& rewriter, const Node& gate);
+void recogniseNorms(Rewriter& rewriter, const Node& node);
+void removeIdentities(Rewriter& rewriter, const Node& node);
+void simplifyAttention(Rewriter& rewriter, const Node& node);
+void simplifyGemm(Rewriter& rewriter, const Node& node);
+void transposeBatchFirst(Rewriter& rewriter, const Node& layer);
 
-/// Runs the passes in order, and verifies the graph after each that changed it. With `keepsEveryValue`, only
-/// those run after which every node still gives its own results, under its own id.
+// In precision/.
+void decomposeQLinear(Rewriter& rewriter, const Node& node);
+void fuseDequantisedAdd(Rewriter& rewriter, const Node& node);
+void lowerPrecision(Rewriter& rewriter, const Node& node);
+void lowerQuantisedLayers(Rewriter& rewriter, const Node& node);
+void poolInInt8(Rewriter& rewriter, const Node& quantiser);
+void shiftToUnsigned(Rewriter& rewriter, const Node& quantiser);
+void widenHalfLayers(Rewriter& rewriter, const Node& layer);
+
+// In autodiff/. Training runs it before it adds the backward pass.
+void poolBeforeRelu(Rewriter& rewriter, const Node& pool);
+
+void markFusionChains(Rewriter& rewriter, const Node& node);
+
+/// Runs the passes in order, and verifies the graph after each one that changed it. With `keepsEveryValue`,
+/// it runs only those after which every node still gives its own results under its own id.
 void optimize(Graph& graph, const Registry& registry, const Optimisations& optimisations = {},
               bool keepsEveryValue = false, const LayerArithmetic& arithmetic = {});
 

@@ -1,49 +1,55 @@
 #include "engine/ir/verifier.h"
 #include "engine/passes/passes.h"
 
+#include <algorithm>
+#include <array>
+
 namespace ty {
 namespace {
 
 struct Pass {
     std::string_view name;
-    bool (*run)(Graph&, const Registry&, const Analysis&, const LayerArithmetic&);
+    Pattern pattern = nullptr;
     bool keepsEveryValue = false;
-    std::optional<Optimisation> belongsTo;
+    bool needsQuantisedGraph = false;
+    std::optional<Optimisation> belongsTo; ///< Switching that off skips the pass.
 };
-
-template <bool (*Run)(Graph&, const Registry&, const Analysis&)>
-bool plain(Graph& graph, const Registry& registry, const Analysis& analysis,
-           const LayerArithmetic& /*unused*/) {
-    return Run(graph, registry, analysis);
-}
 
 constexpr std::array pipeline{
-    Pass{"lowerEinsum", plain<lowerEinsum>, true},         // First, so that its transposes of weights fold.
-    Pass{"widenHalfLayers", plain<widenHalfLayers>, true}, // Takes those products too.
-    Pass{"putStepsFirst", plain<putStepsFirst>},           // Before folding, which takes its first states.
-    // These come before folding, which would turn quantised weights into f32.
-    Pass{"spellOutQLinear", plain<spellOutQLinear>},
-    Pass{"joinQuantised", plain<joinQuantised>},
-    Pass{"unsignActivations", plain<unsignActivations>},
-    Pass{"poolBytes", plain<poolBytes>},
-    Pass{"multiplyQuantised", multiplyQuantised},
-    Pass{"addBytesDirectly", plain<addBytesDirectly>},
-    Pass{"foldConstants", plain<foldConstants>}, // Early, so that later passes find weights bound to ports.
-    Pass{"foldConstants", plain<foldConstants>}, // Again, for the shapes that only folding has shown.
-    Pass{"removeIdentities", plain<removeIdentities>}, // Makes neighbours of nodes that can fold or fuse.
-    Pass{"simplifyGemm", plain<simplifyGemm>, true},   // Needs its weights bound, and lets a norm fold.
-    Pass{"foldBatchNorm", plain<foldBatchNorm>, false, Optimisation::Folding},
-    Pass{"recogniseNorms", plain<recogniseNorms>, false, Optimisation::Patterns},
-    Pass{"recogniseActivations", plain<recogniseActivations>, false, Optimisation::Patterns},
-    Pass{"simplifyAttention", plain<simplifyAttention>, false, Optimisation::Attention},
-    Pass{"lowerPrecision", lowerPrecision, true}, // Once the weights are final.
-    Pass{"markChains", plain<markChains>}, // Last, because it only marks nodes that must stay as they are.
+    // These come first, so that the transposes and casts that they put on weights are folded.
+    Pass{.name = "lowerEinsum", .pattern = lowerEinsum, .keepsEveryValue = true},
+    Pass{.name = "widenHalfLayers", .pattern = widenHalfLayers, .keepsEveryValue = true},
+    Pass{.name = "transposeBatchFirst", .pattern = transposeBatchFirst},
+
+    // These come before constant folding, which would turn quantised weights into f32. The ports of inlined
+    // modules stand between the nodes that they look for.
+    Pass{.name = "decomposeQLinear", .pattern = decomposeQLinear},
+    Pass{.name = "removeIdentities", .pattern = removeIdentities, .needsQuantisedGraph = true},
+    Pass{.name = "shiftToUnsigned", .pattern = shiftToUnsigned, .needsQuantisedGraph = true},
+    Pass{.name = "poolInInt8", .pattern = poolInInt8, .needsQuantisedGraph = true},
+    Pass{.name = "lowerQuantisedLayers", .pattern = lowerQuantisedLayers, .needsQuantisedGraph = true},
+    Pass{.name = "fuseDequantisedAdd", .pattern = fuseDequantisedAdd, .needsQuantisedGraph = true},
+
+    // Later passes expect weights to be bound to their ports. The second run folds the shapes that the first
+    // one made known.
+    Pass{.name = "foldConstants", .pattern = foldConstants},
+    Pass{.name = "foldConstants", .pattern = foldConstants},
+    Pass{.name = "removeIdentities", .pattern = removeIdentities},
+    Pass{.name = "simplifyGemm", .pattern = simplifyGemm, .keepsEveryValue = true},
+    Pass{.name = "fuseBatchNorm", .pattern = fuseBatchNorm, .belongsTo = Optimisation::Folding},
+    Pass{.name = "recogniseNorms", .pattern = recogniseNorms, .belongsTo = Optimisation::Patterns},
+    Pass{
+        .name = "recogniseActivations", .pattern = recogniseActivations, .belongsTo = Optimisation::Patterns},
+    Pass{.name = "simplifyAttention", .pattern = simplifyAttention, .belongsTo = Optimisation::Attention},
+
+    // By now the weights are final, so they are rounded only once.
+    Pass{.name = "lowerPrecision", .pattern = lowerPrecision, .keepsEveryValue = true},
+    // This comes last, because the nodes that it marks must stay as they are.
+    Pass{.name = "markFusionChains", .pattern = markFusionChains},
 };
 
-Analysis analyzeTopLevel(const Graph& graph, const Registry& registry) {
-    Analysis analysis = analyze(graph, registry);
-    std::erase_if(analysis.order, [&](NodeId id) { return graph.node(id).parent != topLevel; });
-    return analysis;
+bool isQuantised(const Graph& graph) {
+    return std::ranges::any_of(graph.nodes(), [](const Node& node) { return node.is("DequantizeLinear"); });
 }
 
 } // namespace
@@ -56,13 +62,18 @@ void optimize(Graph& graph, const Registry& registry, const Optimisations& optim
             graph.update(id, [](Node& node) { node.sizesParameters = false; });
     }
     Analysis analysis = analyzeTopLevel(graph, registry);
+    std::unique_ptr<Rewriter> rewriter;
     for (const Pass& pass : pipeline) {
         if ((keepsEveryValue && !pass.keepsEveryValue) ||
             (pass.belongsTo && !optimisations.has(*pass.belongsTo)) ||
-            !pass.run(graph, registry, analysis, arithmetic))
+            (pass.needsQuantisedGraph && !isQuantised(graph)))
             continue;
-        graph.removeUnusedWeights();
-        blaming(std::format("after {}", pass.name), [&] { verify(graph); });
+        if (!rewriter)
+            rewriter = std::make_unique<Rewriter>(graph, registry, analysis, arithmetic);
+        if (!rewriter->apply(pass.pattern))
+            continue;
+        rewriter.reset();
+        withErrorContext(std::format("after {}", pass.name), [&] { verify(graph); });
         // Folded constants can show an error of the user's that was hidden until now.
         analysis = analyzeTopLevel(graph, registry);
         requireNoErrors(graph, analysis);

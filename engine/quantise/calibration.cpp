@@ -1,5 +1,7 @@
 #include "engine/quantise/calibration.h"
 
+#include "engine/session/lookup.h"
+
 #include <algorithm>
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #include "engine/quantise/calibration_data.h"
 
-#include "engine/session/preprocessing.h"
-#include "engine/train/model_needs.h"
+#include "engine/data/inputs/preprocessing.h"
+#include "engine/data/model_needs.h"
 
 namespace ty {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/train/sample_runs.h"
+#include "engine/data/sample_runs.h"
 
 namespace ty {
 

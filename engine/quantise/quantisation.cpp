@@ -1,7 +1,7 @@
 #include "engine/quantise/quantisation.h"
 
-#include "engine/passes/training.h"
-#include "engine/quantise/rewriter.h"
+#include "engine/passes/autodiff/training.h"
+#include "engine/quantise/int8_converter.h"
 
 #include <algorithm>
 #include <cmath>
@@ -81,7 +81,7 @@ struct InnerSimilarities {
     std::map<NodeId, Similarity> overall;
 };
 
-InnerSimilarities compareInnerValues(const Int8Rewriter& rewriter, const Grids& grids, const Graph& prepared,
+InnerSimilarities compareInnerValues(const Int8Converter& rewriter, const Grids& grids, const Graph& prepared,
                                      const Graph& rough, const RunSettings& settings,
                                      std::span<const NamedInputs> runs) {
     std::map<Value, Value> twins;
@@ -131,7 +131,7 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
     Graph inferring = graph;
     leaveTrainingMode(inferring);
     const Graph prepared = preparedForQuantising(inferring);
-    const Int8Rewriter rewriter(prepared, names, choices);
+    const Int8Converter rewriter(prepared, names, choices);
 
     std::vector<NamedInputs> calibrating;
     std::vector<NamedInputs> heldOut;
@@ -149,9 +149,9 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
                               .heldOutRuns = std::ssize(heldOut)};
     reached(0.8);
     InnerSimilarities inner = compareInnerValues(rewriter, grids, prepared, rough, settings, judging);
-    for (const Int8Rewriter::Layer& layer : rewriter.layers())
+    for (const Int8Converter::Layer& layer : rewriter.layers())
         report.layers.push_back(
-            {layer.layer.node.name, Int8Rewriter::formOf(layer, grids), inner.own[layer.result].error()});
+            {layer.layer.node.name, Int8Converter::formOf(layer, grids), inner.own[layer.result].error()});
     for (const auto& [id, similarity] : inner.overall) {
         for (const NodeId origin : prepared.node(id).origins()) {
             if (const std::optional<double> error = similarity.error(); error && names.contains(origin))
@@ -169,7 +169,7 @@ void measureAgreement(Quantisation& result, const Graph& original, RunSettings s
     leaveTrainingMode(exact);
     std::array runners{SampleRunner(exact, {settings}), SampleRunner(result.graph, {settings})};
     std::vector<AgreementCounter> counters;
-    for (const Node* output : exact.nodesOf("Output"))
+    for (const Node* output : exact.nodesOf(own::output))
         counters.emplace_back(exact, output->id);
     for (std::size_t at = 0, count = runs.size(); at < count; ++at) {
         const SampleRun run = runs.at(at);

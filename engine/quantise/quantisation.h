@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/core/progress.h"
-#include "engine/io/graph_json.h"
+#include "engine/io/document/graph_json.h"
 #include "engine/quantise/calibration_data.h"
 #include "engine/session/session.h"
 #include "engine/train/agreement.h"
@@ -65,6 +65,5 @@ std::string_view nameOf(LayerForm form);
 
 /// The form that docs/precision.md promises to scripts.
 Json toJson(const QuantisationReport& report);
-QuantisationReport quantisationFromJson(const Json& json);
 
 } // namespace ty

@@ -10,10 +10,6 @@ namespace {
 constexpr std::array<std::string_view, 4> layerFormNames{"static", "dynamic", "f32", "unreached"};
 
 Json numberOrNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
-std::optional<double> numberIn(const Json& json) {
-    return json.is_null() ? std::nullopt : std::optional(json.get<double>());
-}
-
 } // namespace
 
 std::string_view nameOf(LayerForm form) { return layerFormNames.at(static_cast<std::size_t>(form)); }
@@ -70,25 +66,6 @@ Json toJson(const QuantisationReport& report) {
     for (const auto& [name, error] : report.nodeErrors)
         json["nodes"].push_back({{"name", validUtf8(name)}, {"error", error}});
     return json;
-}
-
-QuantisationReport quantisationFromJson(const Json& json) {
-    QuantisationReport report{.weightBytes = json.at("weight_bytes"),
-                              .weightBits = json.at("weight_bits"),
-                              .calibrationRuns = json.at("calibration_samples"),
-                              .heldOutRuns = json.at("held_out_samples")};
-    for (const Json& output : json.at("outputs"))
-        report.outputs.push_back(
-            {output.at("name"), numberIn(output.at("least_cosine")), agreementFromJson(output)});
-    for (const Json& layer : json.at("layers")) {
-        const auto form =
-            std::ranges::find(layerFormNames, layer.at("form").get<std::string>()) - layerFormNames.begin();
-        report.layers.push_back(
-            {layer.at("name"), static_cast<LayerForm>(form), numberIn(layer.at("own_error"))});
-    }
-    for (const Json& node : json.at("nodes"))
-        report.nodeErrors.emplace(node.at("name"), node.at("error"));
-    return report;
 }
 
 } // namespace ty

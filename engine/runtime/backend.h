@@ -47,8 +47,9 @@ public:
     /// Adds steps that compute a node and the nodes fused after it, or returns false having added none.
     virtual bool lower(std::span<const NodeContext> chain, SegmentBuilder& builder) = 0;
 
-    /// Adds the step that copies a tensor between two layouts, at least one of them this back end's.
-    virtual void addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) = 0;
+    /// Adds the step that copies a tensor between two layouts, or returns false having added none. The back
+    /// end that a plan uses must accept every layout that it has chosen.
+    virtual bool addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) = 0;
 
     /// How many primitives it has made so far, rather than found in its cache.
     virtual std::int64_t primitivesCreated() const = 0;

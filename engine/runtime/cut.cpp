@@ -19,12 +19,12 @@ std::set<NodeId> findHead(const Graph& graph, const Registry& registry, const An
     for (const NodeId id : analysis.order) {
         const Node& node = graph.node(id);
         // An Output only points at its value, so it can do without the shape.
-        const std::set<NodeId>& ready = node.is("Output") ? head : concrete;
+        const std::set<NodeId>& ready = node.is(own::output) ? head : concrete;
         if (node.parent != topLevel ||
             !std::ranges::all_of(node.wires(), [&](Value value) { return ready.contains(value.node); }))
             continue;
         const bool isOpen = hasOpenResults(graph, registry, analysis, id);
-        if (!isOpen && !node.is("Output") && !hasConcreteResults(analysis.of(id)))
+        if (!isOpen && !node.is(own::output) && !hasConcreteResults(analysis.of(id)))
             continue;
         if (!isOpen)
             concrete.insert(id);
@@ -73,8 +73,8 @@ void unfuseCrossings(Cut& cut) {
 
 bool hasOpenResults(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
     const Node& node = graph.node(id);
-    return node.is("Loop") ? !hasConcreteResults(analysis.of(id))
-                           : static_cast<bool>(registry.find(node)->openKernel);
+    return node.is(own::loop) ? !hasConcreteResults(analysis.of(id))
+                              : static_cast<bool>(registry.find(node)->openKernel);
 }
 
 Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& registry) {
@@ -153,7 +153,7 @@ Continuation continueAfter(const Cut& cut, const Segment& head) {
     }
     for (const auto& [id, culprit] : dead) {
         removed.insert(id);
-        if (next.graph.node(id).is("Output"))
+        if (next.graph.node(id).is(own::output))
             next.deadOutputs[id] = culprit;
     }
     next.graph.remove(removed);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/analysis.h"
+#include "engine/analysis/analysis.h"
 #include "engine/runtime/segment.h"
 
 namespace ty {

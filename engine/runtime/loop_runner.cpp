@@ -1,6 +1,6 @@
 #include "engine/runtime/loop_runner.h"
 
-#include "engine/ir/body_analysis.h"
+#include "engine/analysis/body_analysis.h"
 #include "engine/ir/topology.h"
 #include "engine/passes/passes.h"
 
@@ -85,7 +85,7 @@ LoopRunner::LoopRunner(const Graph& graph, const Analysis& analysis, const NodeC
     for (const NodeId output : ports_.outputs | std::views::drop(1 + carried_.size()))
         collected_.push_back({emptyCollection(graph, analysis, graph.node(output))});
     std::ranges::copy_if(graph.childrenOf(id_), std::back_inserter(innerOutputs_),
-                         [&](NodeId child) { return graph.node(child).is("Output"); });
+                         [&](NodeId child) { return graph.node(child).is(own::output); });
 }
 
 void LoopRunner::compileFirstTurn() {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "engine/ir/optimisations.h"
-#include "engine/ir/precision.h"
 #include "engine/runtime/backend.h"
 #include "engine/runtime/plan_memory.h"
 #include "engine/runtime/run_observer.h"
 #include "engine/runtime/step.h"
 #include "engine/runtime/training_state.h"
+#include "engine/target/optimisations.h"
+#include "engine/target/precision.h"
 
 namespace ty {
 

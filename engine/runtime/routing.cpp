@@ -1,6 +1,6 @@
 // The part of SegmentBuilder for nodes that move values rather than compute them.
 
-#include "engine/ir/control_flow.h"
+#include "engine/analysis/control_flow.h"
 #include "engine/ir/portable_kernel.h"
 #include "engine/runtime/segment_builder.h"
 
@@ -74,7 +74,7 @@ void SegmentBuilder::lowerSwitch(const Node& node) {
 
 void SegmentBuilder::lowerJoin(const NodeContext& context) {
     const Node& node = context.node();
-    const bool isMerge = node.is("Merge");
+    const bool isMerge = node.is(own::merge);
     std::vector<int> ports;
     std::ranges::copy_if(std::views::iota(0, node.inputCount()), std::back_inserter(ports),
                          [&](int port) { return node.hasInput(port); });

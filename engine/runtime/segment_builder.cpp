@@ -1,10 +1,10 @@
 #include "engine/runtime/segment_builder.h"
 
-#include "engine/core/memory_limit.h"
+#include "engine/analysis/dump.h"
+#include "engine/core/os/memory_limit.h"
 #include "engine/core/text.h"
-#include "engine/ir/dump.h"
 #include "engine/ir/portable_kernel.h"
-#include "engine/ops/narrow_layer.h"
+#include "engine/ops/common/low_precision_layer.h"
 
 #include <algorithm>
 
@@ -45,8 +45,8 @@ std::unique_ptr<Segment> SegmentBuilder::build(Graph graph, const std::shared_pt
     for (const NodeId id : builder.analysis_.order) {
         const Node& node = builder.graph_.node(id);
         if (!followed.contains(id) && node.parent == topLevel)
-            blaming(plan->names.at(node.origins().back()),
-                    [&] { builder.lowerChain(builder.chainEndingAt(id)); });
+            withErrorContext(plan->names.at(node.origins().back()),
+                             [&] { builder.lowerChain(builder.chainEndingAt(id)); });
     }
     return builder.finish(registrar);
 }
@@ -99,27 +99,27 @@ void SegmentBuilder::define(Value value, Slot slot) {
 
 void SegmentBuilder::lowerBuiltIn(const NodeContext& context) {
     const Node& node = context.node();
-    if (node.is("Input")) {
+    if (node.is(own::input)) {
         lowerInput(node);
-    } else if (node.is("Output")) {
+    } else if (node.is(own::output)) {
         lowerOutput(node);
-    } else if (node.is("Switch")) {
+    } else if (node.is(own::switchNode)) {
         lowerSwitch(node);
     } else if (node.joinsBranches()) {
         lowerJoin(context);
-    } else if (node.is("Loop")) {
+    } else if (node.is(own::loop)) {
         lowerLoop(context);
-    } else if (node.is("RandomSeed")) {
+    } else if (node.is(own::randomSeed)) {
         lowerRandomSeed(context);
-    } else if (node.is("UpdateStatistic")) {
+    } else if (node.is(own::updateStatistic)) {
         lowerStatisticUpdate(context);
-    } else if (node.is("Variable")) {
+    } else if (node.is(own::variable)) {
         lowerVariable(context);
-    } else if (node.is("UpdateWeight")) {
+    } else if (node.is(own::updateWeight)) {
         lowerWeightUpdate(context);
     } else if (context.definition().openKernel) {
         lowerOpenKernel(context);
-    } else if (context.definition().isView && node.outputCount() == 1) {
+    } else if (context.traits().isView && node.outputCount() == 1) {
         lowerView(context);
     } else {
         lowerPortable(context);
@@ -204,7 +204,8 @@ Slot SegmentBuilder::convert(const Slot& slot, const LayoutPtr& layout) {
             return made.to;
     }
     Slot converted = allocate(slot.element, slot.extents, layout);
-    backend_->addReorder(slot, converted, *this);
+    if (!backend_->addReorder(slot, converted, *this))
+        throw std::logic_error("the back end cannot convert between its own layouts");
     buffers_[slot.buffer].conversions.push_back({guard_, slot, converted});
     return converted;
 }

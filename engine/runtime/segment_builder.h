@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/analysis.h"
+#include "engine/analysis/analysis.h"
 #include "engine/runtime/arena.h"
 #include "engine/runtime/backend.h"
 #include "engine/runtime/segment.h"
@@ -22,7 +22,7 @@ struct StepDraft {
 };
 
 /// What a forward primitive leaves for the backward one, beyond its node's outputs.
-struct Leftovers {
+struct SavedForBackward {
     std::any description; ///< The back end's own.
     std::map<int, Slot> slots;
 };
@@ -61,7 +61,7 @@ public:
     void define(Value value, Slot slot);
 
     /// By the forward node. They do not reach from one segment to the next.
-    std::map<NodeId, Leftovers>& leftovers() { return leftovers_; }
+    std::map<NodeId, SavedForBackward>& savedForBackward() { return leftovers_; }
 
 private:
     struct Conversion {
@@ -134,7 +134,7 @@ private:
     std::map<std::string, int> readersLeft_; ///< By weight.
     std::map<Value, Slot> slots_;
     std::map<Value, std::shared_ptr<TensorView>> openValues_;
-    std::map<NodeId, Leftovers> leftovers_;
+    std::map<NodeId, SavedForBackward> leftovers_;
     std::map<Condition, std::size_t> flags_;
     std::map<NodeId, Slot> outputs_;
 };

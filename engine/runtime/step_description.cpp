@@ -1,8 +1,8 @@
 // The part of SegmentBuilder that describes a step for the profiler.
 
+#include "engine/analysis/dump.h"
 #include "engine/core/text.h"
-#include "engine/ir/dump.h"
-#include "engine/ops/narrow_layer.h"
+#include "engine/ops/common/low_precision_layer.h"
 #include "engine/runtime/segment_builder.h"
 
 #include <algorithm>
@@ -42,7 +42,7 @@ StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
         info.nodes.resize(1);
     for (const NodeContext& context : onlyPrepares ? chain_.first(0) : chain_) {
         const Node& node = context.node();
-        if (&context == chain_.data() || node.is("Conv") || node.is("MatMul"))
+        if (&context == chain_.data() || context.traits().multipliesFloats())
             info.flops += flopsOf(graph_, registry_, analysis_, node.id);
     }
 
@@ -58,7 +58,7 @@ StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
         info.layouts = step.writes[0].layoutName();
     }
     const std::int64_t writtenBytes = info.bytes;
-    const bool picks = chain_.front().definition().readsOnlyWhatItGives && info.isPortable();
+    const bool picks = chain_.front().traits().readsOnlyWhatItGives && info.isPortable();
     for (const std::optional<Slot>& slot : step.reads) {
         if (!slot)
             continue;
@@ -70,7 +70,7 @@ StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
         info.readLayouts.push_back(isFilters
                                        ? inFilterLetters(slot->layoutName(), step.writes[0].extents.size())
                                        : slot->layoutName());
-        if (info.element.empty() || (&slot == step.reads.data() && isNarrowLayer(chain_.front())))
+        if (info.element.empty() || (&slot == step.reads.data() && isLowPrecisionLayer(chain_.front())))
             info.element = nameOf(slot->element);
         if (const std::optional<StepSource>& writer = buffers_[slot->buffer].writer)
             info.sources.push_back(*writer);

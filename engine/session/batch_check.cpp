@@ -4,8 +4,8 @@
 #include "engine/core/text.h"
 #include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
-#include "engine/ops/losses.h"
-#include "engine/passes/training.h"
+#include "engine/ops/training/losses.h"
+#include "engine/passes/autodiff/training.h"
 #include "engine/session/session.h"
 
 #include <algorithm>
@@ -42,7 +42,10 @@ Graph repeatable(Graph graph) {
 /// These round, or find their ranges, over a whole batch.
 bool roundsCoarsely(const Graph& graph) {
     return std::ranges::any_of(graph.nodes(),
-                               [](const Node& node) { return node.op.ends_with("QuantizeLinear"); }) ||
+                               [](const Node& node) {
+                                   return builtinOperators().traitsOf(node).quantised ==
+                                          QuantisedRole::Quantiser;
+                               }) ||
            std::ranges::any_of(graph.weights() | std::views::values, [](const Weight& weight) {
                return isFloat(weight.tensor.element()) && bytesOf(weight.tensor.element()) < sizeof(float);
            });
@@ -138,7 +141,7 @@ std::vector<BatchCheck::Outputs> BatchCheck::run(const Graph& graph, std::int64_
             session.emplace(repeatable(graph), SessionOptions{.inputs = choices, .compilesOnce = true});
         session->run(inputs);
         Outputs& outputs = runs.emplace_back();
-        for (const Session::Output& output : session->outputs())
+        for (const SessionOutput& output : session->outputs())
             outputs.emplace_back(output.name, session->output(outputs.size()));
     }
     return runs;

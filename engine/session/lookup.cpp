@@ -1,13 +1,13 @@
 #include "engine/session/lookup.h"
 
-#include "engine/ir/dump.h"
+#include "engine/analysis/dump.h"
 
 #include <algorithm>
 
 namespace ty {
 namespace {
 
-const Node* findInterface(const Graph& graph, std::string_view op, const std::string& name) {
+const Node* findInterface(const Graph& graph, OperatorName op, const std::string& name) {
     const std::vector<const Node*> nodes = graph.nodesOf(op);
     const auto found = std::ranges::find(nodes, name, [](const Node* node) { return interfaceName(*node); });
     return found == nodes.end() ? nullptr : *found;
@@ -20,7 +20,7 @@ Value valueInto(const Node& sink) {
 }
 
 Value findResult(const Graph& graph, const std::string& name) {
-    const std::vector<const Node*> outputs = graph.nodesOf("Output");
+    const std::vector<const Node*> outputs = graph.nodesOf(own::output);
     if (name.empty() && outputs.empty())
         fail("the model has no output to differentiate");
     return name.empty() ? valueInto(*outputs.front()) : findOutputOrValue(graph, name);
@@ -43,18 +43,18 @@ Value findValue(const Graph& graph, const std::string& name) {
     const Node* node = graph.findNode(name);
     if (!node)
         fail("the model has no value or node named '{}'", name);
-    if (node->is("Switch"))
+    if (node->is(own::switchNode))
         fail("'{0}' is a Switch; name its port as {0}:0 (false) or {0}:1 (true)", name);
     return node->outputs.empty() ? valueInto(*node) : Value{node->id, 0};
 }
 
 Value findOutputOrValue(const Graph& graph, const std::string& name) {
-    const Node* output = findInterface(graph, "Output", name);
+    const Node* output = findInterface(graph, own::output, name);
     return output ? valueInto(*output) : findValue(graph, name);
 }
 
 Source findSource(const Graph& graph, const std::string& name) {
-    if (const Node* input = findInterface(graph, "Input", name); input && !input->outputs.empty())
+    if (const Node* input = findInterface(graph, own::input, name); input && !input->outputs.empty())
         return Value{input->id, 0};
     if (graph.weights().contains(name))
         return Binding{name};
@@ -69,7 +69,7 @@ Source findSource(const Graph& graph, const std::string& name) {
 
 Objective findObjective(const Graph& graph, const std::string& text) {
     const std::size_t bracket = text.rfind('[');
-    if (!text.ends_with(']') || bracket == std::string::npos || findInterface(graph, "Output", text))
+    if (!text.ends_with(']') || bracket == std::string::npos || findInterface(graph, own::output, text))
         return {findResult(graph, text)};
     if (text.ends_with("[max]"))
         return {.value = findResult(graph, text.substr(0, bracket)), .takesLargest = true};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/passes/differentiate.h"
+#include "engine/passes/autodiff/differentiate.h"
 
 /// Finding things in a graph by the names that users type. Each throws Error for an unknown name.
 namespace ty {

@@ -16,7 +16,7 @@ constexpr int mostResizingTrials = 32;
 /// Empty unless the first axis of some Inputs goes from one fixed size to another, the same for all of them.
 std::optional<BatchChange> batchChangeOf(const Graph& before, const Graph& after) {
     std::optional<BatchChange> change;
-    for (const Node* input : before.nodesOf("Input")) {
+    for (const Node* input : before.nodesOf(own::input)) {
         const auto* was = attributeOf<Shape>(*input, "shape");
         const auto* is =
             after.contains(input->id) ? attributeOf<Shape>(after.node(input->id), "shape") : nullptr;

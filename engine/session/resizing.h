@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/passes/baked_sizes.h"
+#include "engine/passes/resize/baked_sizes.h"
 #include "engine/runtime/plan.h"
 
 namespace ty {

@@ -1,6 +1,6 @@
 #include "engine/session/sample_runner.h"
 
-#include "engine/onednn/backend.h"
+#include "engine/backends/cpu/device.h"
 
 #include <algorithm>
 
@@ -32,13 +32,13 @@ Graph standingForThemselves(Graph graph) {
 
 SampleRunner::SampleRunner(Graph graph, SessionOptions options)
     : graph_(standingForThemselves(std::move(graph))), options_(std::move(options)) {
-    options_.sharedBackend = onednn::makeBackend();
+    options_.sharedBackend = cpu::makeBackend();
 }
 
 const Session& SampleRunner::run(const NamedInputs& inputs, const ValueVisitor& visit) {
     NamedInputs taken;
     InputValues values;
-    for (const Node* input : graph_.nodesOf("Input")) {
+    for (const Node* input : graph_.nodesOf(own::input)) {
         if (const auto given = inputs.find(interfaceName(*input)); given != inputs.end())
             values[input->id] = taken[given->first] =
                 given->second.type().isTable() || given->second.type().isNone()

@@ -1,11 +1,12 @@
 #include "engine/study/advice.h"
 
+#include "engine/core/os/process_limits.h"
+#include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
-#include "engine/ir/parameters.h"
 #include "engine/ir/topology.h"
 #include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
-#include "engine/study/knobs.h"
+#include "engine/study/tunables.h"
 
 #include <algorithm>
 #include <cmath>
@@ -114,8 +115,8 @@ public:
                           timeOf(*step) * lanes / static_cast<double>(fewer + lanes),
                           {node.id}};
             const Remedy remedy{std::format("Use {} filters", fewer), RemedyReach::Retraining,
-                                [knob = node.name + ".filters", fewer](Graph& graph, RunSettings&) {
-                                    setKnob(graph, knob, std::to_string(fewer));
+                                [tunable = node.name + ".filters", fewer](Graph& graph, RunSettings&) {
+                                    setTunable(graph, tunable, std::to_string(fewer));
                                 }};
             if (matters(advice) && keepsItsOutputs(remedy))
                 advice.remedy = remedy;
@@ -130,7 +131,7 @@ public:
                                      ? node.wire(0)
                                      : nullptr;
             const Node* layer = input ? &graph_.node(input->node) : nullptr;
-            if (!layer || (!layer->is("Conv") && !layer->is("Gemm") && !layer->is("MatMul")))
+            if (!layer || !builtinOperators().traitsOf(*layer).hasLowPrecisionForm())
                 continue;
             std::set<NodeId> others;
             for (const NodeId reader : readersBeyondModules(*input)) {
@@ -147,7 +148,7 @@ public:
                                       node.name, layer->name, names),
                           timeOf(*step),
                           {layer->id, node.id}};
-            if (std::ranges::all_of(others, [&](NodeId id) { return graph_.node(id).is("Output"); }))
+            if (std::ranges::all_of(others, [&](NodeId id) { return graph_.node(id).is(own::output); }))
                 advice.remedy = {"Remove the output " + names, RemedyReach::Model,
                                  [others](Graph& graph, RunSettings&) { graph.remove(others); }};
             add(advice);
@@ -269,7 +270,7 @@ private:
         if (step.element != "f32")
             return std::format("It gives {}, and the fast kernels are for f32.", step.element);
         const auto* dilations = attributeOf<Integers>(node, "dilations");
-        if (node.op.ends_with("Pool") && dilations &&
+        if (builtinOperators().traitsOf(node).pool != PoolKind::None && dilations &&
             std::ranges::any_of(*dilations, [](std::int64_t gap) { return gap > 1; }))
             return "oneDNN's pooling does not mean what ONNX's does when it is dilated.";
         if (const auto* size = attributeOf<std::int64_t>(node, "size");
@@ -285,7 +286,7 @@ private:
         std::vector<NodeId> found;
         for (const Inlet& inlet : readers_.of(value)) {
             const Node& reader = graph_.node(inlet.node);
-            if (!reader.is("BodyOutput") || !graph_.node(reader.parent).is("Module")) {
+            if (!reader.is(own::bodyOutput) || !graph_.node(reader.parent).is(own::module)) {
                 found.push_back(reader.id);
                 continue;
             }
@@ -315,11 +316,12 @@ private:
         fitParameters(edited, builtinOperators());
         const Analysis before = analyze(graph_, builtinOperators());
         const Analysis after = analyze(edited, builtinOperators());
-        return !after.hasErrors() && std::ranges::all_of(graph_.nodesOf("Output"), [&](const Node* output) {
-            const ValueFacts* old = output->wire(0) ? before.factsOf(*output->wire(0)) : nullptr;
-            const ValueFacts* facts = old ? after.factsOf(*output->wire(0)) : nullptr;
-            return !old || (facts && facts->type == old->type);
-        });
+        return !after.hasErrors() &&
+               std::ranges::all_of(graph_.nodesOf(own::output), [&](const Node* output) {
+                   const ValueFacts* old = output->wire(0) ? before.factsOf(*output->wire(0)) : nullptr;
+                   const ValueFacts* facts = old ? after.factsOf(*output->wire(0)) : nullptr;
+                   return !old || (facts && facts->type == old->type);
+               });
     }
 
     const Graph& graph_;

@@ -9,9 +9,9 @@ namespace {
 /// By name, and those that are left in order.
 std::vector<Both<NodeId>> pairedInputs(const Graph& before, const Graph& after) {
     std::vector<Both<NodeId>> pairs;
-    std::vector<const Node*> lonely = after.nodesOf("Input");
+    std::vector<const Node*> lonely = after.nodesOf(own::input);
     std::vector<NodeId> waiting;
-    for (const Node* input : before.nodesOf("Input")) {
+    for (const Node* input : before.nodesOf(own::input)) {
         const auto twin = std::ranges::find(lonely, interfaceName(*input),
                                             [](const Node* node) { return interfaceName(*node); });
         if (twin == lonely.end()) {
@@ -42,8 +42,8 @@ void copySamples(const Node& from, Graph& graph, NodeId to) {
 
 Feed feedOf(const Both<Contender>& models, int side) {
     Graph graph = models[side].graph;
-    return blaming(sideNames[side],
-                   [&] { return makeFeed(graph, builtinOperators(), models[side].options.inputs); });
+    return withErrorContext(sideNames[side],
+                            [&] { return makeFeed(graph, builtinOperators(), models[side].options.inputs); });
 }
 
 /// Gives the second model the first one's inputs. Returns why it cannot, or else nothing.
@@ -103,7 +103,7 @@ std::string_view nameOf(NodeChange change) {
 }
 
 Session openContender(const Both<Contender>& models, int side) {
-    return blaming(sideNames[side], [&] {
+    return withErrorContext(sideNames[side], [&] {
         Session session(models[side].graph, models[side].options);
         session.run();
         return session;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/core/progress.h"
-#include "engine/io/graph_json.h"
+#include "engine/io/document/graph_json.h"
 #include "engine/session/session.h"
 #include "engine/study/time_ratio.h"
 #include "engine/train/agreement.h"
@@ -85,6 +85,5 @@ std::string_view nameOf(NodeChange change);
 
 /// The form that docs/what-if.md promises to scripts.
 Json toJson(const Comparison& comparison);
-Comparison comparisonFromJson(const Json& json);
 
 } // namespace ty

@@ -17,12 +17,6 @@ Json measureToJson(const std::optional<double>& value) {
     return std::isinf(*value) ? Json("inf") : Json(*value);
 }
 
-std::optional<double> measureFrom(const Json& json) {
-    if (json.is_null())
-        return std::nullopt;
-    return json.is_string() ? HUGE_VAL : json.get<double>();
-}
-
 void addCosts(Json& json, const Both<Cost>& costs, const std::optional<TimeRatio>& time) {
     for (const int side : {0, 1})
         json[sideKeys[side]] = {{"latency_ms", costs[side].latencyNs / 1e6},
@@ -35,27 +29,12 @@ void addCosts(Json& json, const Both<Cost>& costs, const std::optional<TimeRatio
                         : Json();
 }
 
-std::optional<TimeRatio> readCosts(const Json& json, Both<Cost>& costs) {
-    for (const int side : {0, 1}) {
-        const Json& cost = json.at(sideKeys[side]);
-        costs[side] = {cost.at("latency_ms").get<double>() * 1e6, cost.at("flops"), cost.at("bytes")};
-    }
-    const Json& time = json.at("time");
-    return time.is_null() ? std::nullopt
-                          : std::optional(TimeRatio{time.at("ratio"), time.at("low"), time.at("high")});
-}
-
 Json valueToJson(const ValueComparison& value) {
     return {{"name", validUtf8(value.name)},
             {"node", validUtf8(value.node)},
             {"error", measureToJson(value.error)},
             {"cosine", measureToJson(value.cosine)},
             {"why_not", value.whyNot}};
-}
-
-ValueComparison valueFrom(const Json& json) {
-    return {json.at("name"), json.at("node"), measureFrom(json.at("error")), measureFrom(json.at("cosine")),
-            json.at("why_not")};
 }
 
 void addProfile(const Json& profile, int side, Comparison& result, std::map<std::string, std::size_t>& rows) {
@@ -94,8 +73,8 @@ Comparison compareProfiles(const Both<Json>& profiles) {
                       .notCompared = {"Saved profiles hold no values, so none was compared."}};
     std::map<std::string, std::size_t> rows;
     for (const int side : {0, 1})
-        blaming(side == 0 ? "the baseline" : "the other profile",
-                [&] { readingJson([&] { addProfile(profiles[side], side, result, rows); }); });
+        withErrorContext(side == 0 ? "the baseline" : "the other profile",
+                         [&] { readingJson([&] { addProfile(profiles[side], side, result, rows); }); });
     readingJson([&] {
         const auto latencyMs = [&](int side, const char* key) {
             return profiles[side].at("latency_ms").at(key).get<double>();
@@ -138,30 +117,6 @@ Json toJson(const Comparison& comparison) {
         json["nodes"].push_back(std::move(row));
     }
     return json;
-}
-
-Comparison comparisonFromJson(const Json& json) {
-    Comparison result;
-    readingJson([&] {
-        result.time = readCosts(json, result.costs).value_or(TimeRatio());
-        result.method = json.at("method");
-        for (const Json& output : json.at("outputs"))
-            result.outputs.emplace_back(valueFrom(output)).agreement = agreementFromJson(output);
-        if (const Json& first = json.at("first_divergence"); !first.is_null())
-            result.firstDivergence = valueFrom(first);
-        result.comparedValues = json.at("compared_values");
-        result.unmatchedValues = json.at("unmatched_values");
-        result.notCompared = json.at("not_compared").get<Texts>();
-        for (const Json& row : json.at("nodes")) {
-            NodeComparison node{
-                .name = row.at("name"), .detail = row.at("detail"), .error = measureFrom(row.at("error"))};
-            for (const NodeChange change : {NodeChange::Changed, NodeChange::Added, NodeChange::Removed})
-                node.change = row.at("change") == nameOf(change) ? change : node.change;
-            node.time = readCosts(row, node.costs);
-            result.nodes.push_back(std::move(node));
-        }
-    });
-    return result;
 }
 
 } // namespace ty

@@ -1,5 +1,7 @@
 #include "engine/study/data_profile.h"
 
+#include "engine/session/profiler.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -99,7 +101,7 @@ public:
                     burst.push_back(loaded[burst.size() % loaded.size()]);
                     --left;
                 }
-                Samples samples = session.measureEach(std::move(burst));
+                Samples samples = Profiler(session).measureEach(burst);
                 for (TimedRun& run : samples.timedRuns)
                     run.sample =
                         first + start == 0 && distinct == count ? run.sample % std::ssize(loaded) : 0;
@@ -143,7 +145,7 @@ ProfileReport profileData(Session& compiled, const std::function<Session(const N
     });
     std::optional<Session> own;
     Session& commonest = fits ? compiled : own.emplace(open(leading));
-    ProfileReport report = commonest.profile(1, 0);
+    ProfileReport report = profileSession(commonest, 1, 0);
     const double runNs =
         static_cast<double>(report.conditions.warmUpNs) / static_cast<double>(report.conditions.warmUpRuns);
     const std::size_t all = data.size();
@@ -162,7 +164,7 @@ ProfileReport profileData(Session& compiled, const std::function<Session(const N
         const std::size_t wanted = std::max<std::size_t>(runsBefore(first + count) - runsBefore(first), 1);
         std::optional<Session> other;
         if (size > 0)
-            other.emplace(open(data.at(first).inputs)).warmUp(0);
+            other.emplace(open(data.at(first).inputs)).run();
         sizes[size] = profiler.measure(other ? *other : commonest, first, count, wanted);
     }
     report.profile = profiler.recorder.profile(profiler.steps.steps());

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/core/progress.h"
+#include "engine/data/sample_runs.h"
 #include "engine/session/session.h"
-#include "engine/train/sample_runs.h"
 
 namespace ty {
 

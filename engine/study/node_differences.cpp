@@ -1,5 +1,5 @@
+#include "engine/analysis/dump.h"
 #include "engine/core/literal.h"
-#include "engine/ir/dump.h"
 #include "engine/ir/topology.h"
 #include "engine/study/comparison.h"
 

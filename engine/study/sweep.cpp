@@ -1,9 +1,12 @@
 #include "engine/study/sweep.h"
 
-#include "engine/ir/parameters.h"
+#include "engine/backends/cpu/device.h"
+#include "engine/core/os/process_limits.h"
+#include "engine/edit/parameters.h"
 #include "engine/ops/builtin.h"
+#include "engine/session/profiler.h"
 #include "engine/session/resizing.h"
-#include "engine/study/knobs.h"
+#include "engine/study/tunables.h"
 
 #include <algorithm>
 
@@ -36,7 +39,7 @@ void setBatch(Contender& model, std::int64_t batch) {
 }
 
 void turnTo(Contender& model, const SweepAxis& axis, const std::string& value) {
-    blaming(axis.name, [&] {
+    withErrorContext(axis.name, [&] {
         if (axis.kind == SweepKind::Threads) {
             model.options.settings.threads = static_cast<int>(countFrom(value, maxThreads));
         } else if (axis.kind == SweepKind::Batch) {
@@ -44,8 +47,11 @@ void turnTo(Contender& model, const SweepAxis& axis, const std::string& value) {
         } else if (axis.kind == SweepKind::Dimension) {
             model.options.inputs.dims.erase(axis.name);
             applyShapes(model.graph, {.dims = {{axis.name, countFrom(value, largestSweptSize)}}});
-        } else if (axis.kind == SweepKind::Knob) {
-            setKnob(model.graph, axis.name, value);
+        } else if (axis.kind == SweepKind::Tunable) {
+            setTunable(model.graph, axis.name, value);
+        } else if (axis.kind == SweepKind::InstructionSet) {
+            if (const Texts known = cpu::instructionSetCaps(); std::ranges::count(known, value) == 0)
+                fail("'{}' is not one of {}", value, join(known, ", "));
         } else if (axis.kind == SweepKind::Precision) {
             const std::optional<Precision> precision = precisionNamed(value);
             if (!precision)
@@ -67,7 +73,7 @@ Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
         for (const std::string& value : axis.values) {
             // A batch that the model cannot take is the fault of its own points alone.
             if (axis.kind == SweepKind::Batch) {
-                blaming(axis.name, [&] { countFrom(value, largestSweptSize); });
+                withErrorContext(axis.name, [&] { countFrom(value, largestSweptSize); });
                 continue;
             }
             Contender trial{graph};
@@ -96,7 +102,7 @@ void measurePoint(Contender model, const std::vector<SweepAxis>& axes, double se
         fitParameters(graded.graph, builtinOperators());
         point.hasFreshWeights = !fitParameters(model.graph, builtinOperators()).empty();
         Session session(model.graph, model.options);
-        const Profile profile = session.profile(0, seconds).profile;
+        const Profile profile = profileSession(session, 0, seconds).profile;
         point.isEmulated = session.conditions().isPrecisionEmulated;
         const InputValues& inputs = session.feed().samples[0];
         if (!inputs.empty() && !inputs.begin()->second.extents().empty())

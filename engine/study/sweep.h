@@ -5,11 +5,11 @@
 
 namespace ty {
 
-enum class SweepKind : std::uint8_t { InstructionSet, Threads, Batch, Dimension, Knob, Precision };
+enum class SweepKind : std::uint8_t { InstructionSet, Threads, Batch, Dimension, Tunable, Precision };
 
 struct SweepAxis {
     SweepKind kind{};
-    std::string name; ///< Of the dimension or the knob, or else of the kind.
+    std::string name; ///< Of the dimension or the tunable, or else of the kind.
     Texts values;
 };
 
@@ -19,7 +19,7 @@ struct SweepPoint {
     std::int64_t batch = 1;
     std::int64_t bytes = 0;
     std::optional<double> accuracy;
-    bool hasFreshWeights = false; ///< A knob resized trained ones.
+    bool hasFreshWeights = false; ///< A tunable resized trained ones.
     bool isEmulated = false;      ///< Its precision is, so its time says nothing of a CPU that has it.
     std::string error;            ///< Why it has no figures.
 
@@ -51,7 +51,7 @@ void measurePoint(Contender model, const std::vector<SweepAxis>& axes, double se
 
 /// The forms that docs/what-if.md promises to scripts.
 Json toJson(const Sweep& sweep);
-Sweep sweepFromJson(const Json& json);
+
 std::string toCsv(const Sweep& sweep);
 
 } // namespace ty

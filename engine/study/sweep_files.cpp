@@ -1,4 +1,4 @@
-#include "engine/profile/report_csv.h"
+#include "engine/report/profile_csv.h"
 #include "engine/study/sweep.h"
 
 #include <algorithm>
@@ -43,32 +43,6 @@ Json toJson(const Sweep& sweep) {
         json["points"].push_back(std::move(row));
     }
     return json;
-}
-
-Sweep sweepFromJson(const Json& json) {
-    Sweep sweep;
-    readingJson([&] {
-        for (const Json& axis : json.at("axes")) {
-            const auto kind = std::ranges::find(sweepKindNames, axis.at("kind").get<std::string>()) -
-                              sweepKindNames.begin();
-            sweep.axes.push_back(
-                {static_cast<SweepKind>(kind), axis.at("name"), axis.at("values").get<Texts>()});
-        }
-        for (const Json& row : json.at("points")) {
-            SweepPoint point{.values = row.at("values").get<Texts>(),
-                             .batch = row.value("batch", std::int64_t{1}),
-                             .bytes = row.value("peak_bytes", std::int64_t{0}),
-                             .hasFreshWeights = row.value("fresh_weights", false),
-                             .isEmulated = row.value("emulated", false),
-                             .error = row.at("error")};
-            if (const Json accuracy = row.value("accuracy", Json()); accuracy.is_number())
-                point.accuracy = accuracy.get<double>();
-            for (const double latencyMs : row.value("passes_ms", std::vector<double>()))
-                point.latenciesNs.push_back(latencyMs * 1e6);
-            sweep.points.push_back(std::move(point));
-        }
-    });
-    return sweep;
 }
 
 std::string toCsv(const Sweep& sweep) {

@@ -1,6 +1,7 @@
 #include "engine/core/stopwatch.h"
 #include "engine/profile/node_timings.h"
 #include "engine/profile/step_groups.h"
+#include "engine/session/profiler.h"
 #include "engine/study/comparison_parts.h"
 
 #include <algorithm>
@@ -29,6 +30,7 @@ Round timeRound(const Both<Contender>& models, int firstCompiled, std::int64_t b
     const bool hasBranches = !opened[0].plan().route().empty() || !opened[1].plan().route().empty();
     const std::int64_t runs =
         hasBranches ? std::min(std::ssize(sessionOf(0).feed().samples), mostRunsInATurn) : 1;
+    Both<Profiler> profilers{Profiler(sessionOf(0)), Profiler(sessionOf(1))};
     Both<Recorder> recorders{Recorder(1 << 12), Recorder(1 << 12)};
     Both<std::vector<double>> latenciesNs;
     std::vector<double> ratios;
@@ -38,7 +40,7 @@ Round timeRound(const Both<Contender>& models, int firstCompiled, std::int64_t b
             if (latenciesNs[side].empty() || latenciesNs[side].back() < cachedModelNs)
                 sessionOf(side).run();
             const Samples samples =
-                sessionOf(side).measure(2 * runs, std::numeric_limits<std::int64_t>::max());
+                profilers[side].measure(2 * runs, std::numeric_limits<std::int64_t>::max());
             recorders[side].add(samples);
             double& meanNs = latenciesNs[side].emplace_back();
             for (const PlainRun& run : samples.plainRuns)

@@ -1,3 +1,4 @@
+#include "engine/session/lookup.h"
 #include "engine/session/sample_runner.h"
 #include "engine/study/comparison_parts.h"
 
@@ -61,7 +62,7 @@ struct Distance {
 };
 
 std::optional<std::size_t> outputNamed(const Session& session, const std::string& name) {
-    const auto found = std::ranges::find(session.outputs(), name, &Session::Output::name);
+    const auto found = std::ranges::find(session.outputs(), name, &SessionOutput::name);
     return found == session.outputs().end() ? std::nullopt
                                             : std::optional<std::size_t>(found - session.outputs().begin());
 }
@@ -69,7 +70,7 @@ std::optional<std::size_t> outputNamed(const Session& session, const std::string
 /// The baseline's first, and then those that only the other has.
 void listOutputs(const Both<Contender>& models, const Both<const Session*>& sessions, Comparison& result) {
     for (const int side : {0, 1}) {
-        for (const Session::Output& output : sessions[side]->outputs()) {
+        for (const SessionOutput& output : sessions[side]->outputs()) {
             const bool isShared = outputNamed(*sessions[1 - side], output.name).has_value();
             if (side == 0 || !isShared)
                 result.outputs.push_back({.name = output.name,
@@ -104,13 +105,13 @@ std::size_t compareOutputs(const Both<Contender>& models,
         const SampleRun run = runs.at(at);
         const Both<NamedInputs> inputs = inputsOfBoth(run, otherNames);
         const auto runSide = [&](int side) {
-            return blaming(sideNames[side], [&] { return &runners[side].run(inputs[side]); });
+            return withErrorContext(sideNames[side], [&] { return &runners[side].run(inputs[side]); });
         };
         const Both<const Session*> sessions{runSide(0), runSide(1)};
         if (at == 0) {
             listOutputs(models, sessions, result);
             distances.resize(sessions[0]->outputs().size());
-            for (const Session::Output& output : sessions[0]->outputs())
+            for (const SessionOutput& output : sessions[0]->outputs())
                 counters.emplace_back(models[0].graph, output.node);
         }
         for (std::size_t index = 0; index < distances.size(); ++index) {

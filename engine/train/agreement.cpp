@@ -1,11 +1,12 @@
 #include "engine/train/agreement.h"
 
 #include "engine/core/text.h"
-#include "engine/io/json.h"
-#include "engine/ops/rules.h"
+#include "engine/data/model_needs.h"
+#include "engine/formats/json.h"
+#include "engine/ops/builtin.h"
+#include "engine/ops/common/rules.h"
+#include "engine/passes/autodiff/training.h"
 #include "engine/passes/specialise.h"
-#include "engine/passes/training.h"
-#include "engine/train/model_needs.h"
 
 #include <algorithm>
 #include <cmath>
@@ -60,16 +61,6 @@ void addToJson(Json& output, const Agreement& agreement) {
             {{"sample", validUtf8(sample)}, {"from", validUtf8(before)}, {"to", validUtf8(after)}});
 }
 
-Agreement agreementFromJson(const Json& output) {
-    Agreement agreement{output.at("samples"), output.at("answers"), 0, output.at("flipped_samples")};
-    if (agreement.answers > 0)
-        agreement.same =
-            std::llround(output.at("agreement").get<double>() * static_cast<double>(agreement.answers));
-    for (const Json& flip : output.at("flipped"))
-        agreement.flips.push_back({flip.at("sample"), flip.at("from"), flip.at("to")});
-    return agreement;
-}
-
 AgreementCounter::AgreementCounter(const Graph& graph, NodeId output) : graph_(graph), output_(output) {
     inlineModules(graph_);
     const Value* scores = graph_.contains(output) ? graph_.node(output).wire(0) : nullptr;
@@ -77,12 +68,13 @@ AgreementCounter::AgreementCounter(const Graph& graph, NodeId output) : graph_(g
         return;
     const Node& layer = lastLayerOf(graph_, *scores);
     isProbability_ = layer.is("Sigmoid");
-    if (layer.is("Conv") || layer.is("ConvTranspose"))
+    const Traits& traits = builtinOperators().traitsOf(layer);
+    if (traits.multipliesFloats() && traits.isConvolution())
         axis_ = 1;
-    else if (layer.is("MatMul") || layer.is("Gemm") || layer.op == "Linear")
+    else if (traits.multipliesFloats())
         axis_ = -1;
     else
-        axis_ = softmaxAxisOf(graph_, {layer.id, 0});
+        axis_ = softmaxAxisOf(graph_, builtinOperators(), {layer.id, 0});
 }
 
 std::optional<std::vector<std::int64_t>> AgreementCounter::topClassesOf(const Tensor& scores,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/io/graph_json.h"
-#include "engine/train/sample_runs.h"
+#include "engine/data/sample_runs.h"
+#include "engine/io/document/graph_json.h"
 
 namespace ty {
 
@@ -29,9 +29,8 @@ struct Agreement {
     Texts describe(const std::string& output) const;
 };
 
-/// Adds to the JSON of an output, and reads that back.
+/// Adds to the JSON of an output.
 void addToJson(Json& output, const Agreement& agreement);
-Agreement agreementFromJson(const Json& output);
 
 class AgreementCounter {
 public:

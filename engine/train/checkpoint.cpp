@@ -107,7 +107,7 @@ void writeCheckpoint(const Path& path, const Checkpoint& checkpoint, const Path&
     tensors[headerKey] = jsonAsTensor(header);
     tensors[lossesKey] = Tensor::fromValues(ElementType::F64, {std::ssize(checkpoint.history.losses)},
                                             checkpoint.history.losses);
-    blaming(path.string(), [&] { writeSafetensors(path, tensors, model); });
+    withErrorContext(path.string(), [&] { writeSafetensors(path, tensors, model); });
 }
 
 void refuseNewerCheckpoint(const Path& path) {
@@ -119,11 +119,11 @@ void refuseNewerCheckpoint(const Path& path) {
         return; // What is missing or damaged may be replaced.
     }
     if (header.contains("version"))
-        blaming(path.string(), [&] { requireReadableVersion(header, checkpointVersion); });
+        withErrorContext(path.string(), [&] { requireReadableVersion(header, checkpointVersion); });
 }
 
 Checkpoint readCheckpoint(const Path& path) {
-    return blaming(path.string(), [&] {
+    return withErrorContext(path.string(), [&] {
         Checkpoint checkpoint{.tensors = readSafetensors(path)};
         NamedTensors& tensors = checkpoint.tensors;
         if (!tensors.contains(headerKey))

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/io/graph_json.h"
-#include "engine/io/safetensors.h"
+#include "engine/formats/safetensors.h"
+#include "engine/io/document/graph_json.h"
 #include "engine/runtime/training_state.h"
 
 namespace ty {

@@ -1,7 +1,7 @@
 #include "engine/train/evaluation.h"
 
+#include "engine/backends/cpu/device.h"
 #include "engine/core/stopwatch.h"
-#include "engine/onednn/backend.h"
 
 #include <algorithm>
 #include <cmath>
@@ -105,7 +105,7 @@ std::string describeRegression(const Evaluation& result) {
 }
 
 std::int64_t batchForTests(const Task& task, std::int64_t wanted) {
-    return task.graph().nodesOf("Switch").empty() ? wanted : 1;
+    return task.graph().nodesOf(own::switchNode).empty() ? wanted : 1;
 }
 
 Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t batch,
@@ -116,7 +116,7 @@ Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t ba
     Evaluation result{std::ssize(batches.part().samples),
                       std::ssize(*std::ranges::max_element(groups, {}, &std::vector<std::int64_t>::size))};
     SessionOptions shared = options;
-    shared.sharedBackend = options.sharedBackend ? options.sharedBackend : onednn::makeBackend();
+    shared.sharedBackend = options.sharedBackend ? options.sharedBackend : cpu::makeBackend();
     std::optional<Session> session;
     std::vector<Extents> shapes;
     Residuals residuals;

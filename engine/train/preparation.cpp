@@ -1,15 +1,15 @@
 #include "engine/train/preparation.h"
 
 #include "engine/core/text.h"
-#include "engine/ir/parameters.h"
-#include "engine/ir/shared_weights.h"
+#include "engine/data/batches.h"
+#include "engine/data/inputs/preprocessing.h"
+#include "engine/data/model_needs.h"
+#include "engine/edit/parameters.h"
+#include "engine/edit/shared_weights.h"
 #include "engine/ir/topology.h"
 #include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
-#include "engine/ops/rules.h"
-#include "engine/session/preprocessing.h"
-#include "engine/train/batches.h"
-#include "engine/train/model_needs.h"
+#include "engine/ops/common/rules.h"
 
 #include <algorithm>
 #include <cmath>
@@ -161,7 +161,7 @@ void recordDataNames(Graph& graph, const DataNames& names) {
     // Or its export would be an import that does not say.
     if (names.hasPixels && leavesPixelsUnstated(input))
         graph.update(input.id, [](Node& node) { setPreprocessing(node, usualPreprocessings().front()); });
-    if (const std::vector<const Node*> outputs = graph.nodesOf("Output"); !outputs.empty()) {
+    if (const std::vector<const Node*> outputs = graph.nodesOf(own::output); !outputs.empty()) {
         const NodeId output = outputs[0]->id;
         record(output, "classes", names.classes);
         record(output, "label", names.label);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/train/data_set.h"
+#include "engine/data/data_set.h"
 
 /// What training may change in a model besides its weights. Each throws Error.
 namespace ty {

@@ -1,14 +1,15 @@
 #include "engine/train/task.h"
 
 #include "engine/core/text.h"
+#include "engine/edit/parameters.h"
 #include "engine/ir/bypass.h"
-#include "engine/ir/parameters.h"
 #include "engine/ir/topology.h"
 #include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
-#include "engine/ops/settings.h"
+#include "engine/ops/common/settings.h"
+#include "engine/passes/autodiff/training.h"
+#include "engine/passes/passes.h"
 #include "engine/passes/specialise.h"
-#include "engine/passes/training.h"
 #include "engine/session/resizing.h"
 #include "engine/train/preparation.h"
 
@@ -22,7 +23,7 @@ using ops::LossKind;
 using ops::lossTargetPort;
 
 Value firstOutputOf(const Graph& graph) {
-    const std::vector<const Node*> outputs = graph.nodesOf("Output");
+    const std::vector<const Node*> outputs = graph.nodesOf(own::output);
     if (outputs.empty() || !outputs[0]->wire(0))
         fail("the model needs an Output that is wired");
     return *outputs[0]->wire(0);
@@ -38,13 +39,13 @@ void keepWhatServes(Graph& graph, const std::vector<NodeId>& roots) {
 void fixSwitches(Graph& graph) {
     const Registry& registry = builtinOperators();
     const Graph original = graph;
-    for (const Node* node : original.nodesOf("Switch"))
+    for (const Node* node : original.nodesOf(own::switchNode))
         registry.find(*node)->enterPhase(graph, registry, node->id, Phase::Training);
     const Analysis analysis = analyze(graph, registry);
     const std::set<NodeId> needed = neededBy(graph, ops::lossesOf(graph));
     for (const Diagnostic& problem : analysis.diagnostics) {
         const Node& node = graph.node(problem.node);
-        if (needed.contains(node.id) && node.is("Switch") && problem.port == 1 &&
+        if (needed.contains(node.id) && node.is(own::switchNode) && problem.port == 1 &&
             problem.severity == Severity::Error)
             throw NodeError(node.id, describe(graph, problem) +
                                          "; or set its port In training, and give each head a loss");
@@ -118,14 +119,16 @@ Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis
     for (const NodeId id : losses_) {
         const Value* scores = flat_.contains(id) ? flat_.node(id).wire(0) : nullptr;
         const std::optional<std::int64_t> axis =
-            classAxis || !scores ? classAxis : softmaxAxisOf(flat_, *scores);
+            classAxis || !scores ? classAxis : softmaxAxisOf(flat_, builtinOperators(), *scores);
         if (axis && ops::lossKindOf(graph_.node(id)) == LossKind::CrossEntropy)
             graph_.update(id, [&](Node& loss) { loss.attributes.emplace("axis", *axis); });
     }
     if (ops::lossKindOf(lastLoss()) == LossKind::BinaryCrossEntropy) {
-        const auto thresholdOf = [&](Value value) { return comesFrom(flat_, value, "Sigmoid") ? 0.5 : 0; };
+        const auto thresholdOf = [&](Value value) {
+            return comesFrom(flat_, builtinOperators(), value, "Sigmoid") ? 0.5 : 0;
+        };
         thresholds_ = {thresholdOf(*flat_.node(lastLoss().id).wire(0)),
-                       flat_.nodesOf("Output").empty() ? 0 : thresholdOf(firstOutputOf(flat_))};
+                       flat_.nodesOf(own::output).empty() ? 0 : thresholdOf(firstOutputOf(flat_))};
     }
 }
 
@@ -207,7 +210,7 @@ void Task::checkSizes(const Batch& batch) const { trainingGraphFor(batch); }
 
 Session Task::openTraining(const Batch& batch, SessionOptions options) const {
     Graph graph = trainingGraphFor(batch);
-    poolBeforeRelu(graph);
+    rewrite(graph, builtinOperators(), poolBeforeRelu);
     const Value judged = *graph.node(lastLoss().id).wire(0);
     const Value loss = sumLosses(graph, builtinOperators());
     addResult(graph, lastLoss().id, loss);
@@ -220,7 +223,7 @@ Session Task::openTraining(const Batch& batch, SessionOptions options) const {
 
 Session Task::openInference(const Batch& batch, SessionOptions options) const {
     Graph graph = sizedFor(batch);
-    const std::vector<const Node*> outputs = graph.nodesOf("Output");
+    const std::vector<const Node*> outputs = graph.nodesOf(own::output);
     if (classifies() && !outputs.empty()) {
         std::vector<NodeId> roots;
         std::ranges::transform(outputs, std::back_inserter(roots), &Node::id);

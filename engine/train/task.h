@@ -1,9 +1,9 @@
 #pragma once
 
-#include "engine/ops/losses.h"
+#include "engine/data/batches.h"
+#include "engine/data/model_needs.h"
+#include "engine/ops/training/losses.h"
 #include "engine/session/session.h"
-#include "engine/train/batches.h"
-#include "engine/train/model_needs.h"
 
 namespace ty {
 

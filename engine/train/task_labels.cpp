@@ -2,7 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/ops/builtin.h"
-#include "engine/ops/rules.h"
+#include "engine/ops/common/rules.h"
 #include "engine/train/task.h"
 
 #include <algorithm>

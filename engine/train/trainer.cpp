@@ -1,7 +1,7 @@
 #include "engine/train/trainer.h"
 
+#include "engine/backends/cpu/device.h"
 #include "engine/core/text.h"
-#include "engine/onednn/backend.h"
 
 #include <algorithm>
 #include <cmath>
@@ -54,7 +54,7 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
       test_(task_.batchesOf(data.test)),
       stepsPerEpoch_(std::ssize(training_.group(data.training.samples, settings.batch))),
       options_{.settings = settings.run,
-               .sharedBackend = onednn::makeBackend(),
+               .sharedBackend = cpu::makeBackend(),
                .sharedTraining = std::make_shared<TrainingState>()} {
     if (settings.augmentation.flips || settings.augmentation.crop > 0)
         training_.requirePictures();
@@ -68,7 +68,7 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
     options_.sharedTraining->optimizer = settings.optimizer;
     firstBatch_ = load(0).get();
     task_.checkTrainable(firstBatch_);
-    sessionFor(firstBatch_);
+    planFor(firstBatch_);
     for (const auto& [name, weight] : task_.graph().weights()) {
         if (weight.role == WeightRole::Trainable)
             withoutGradient_.insert(name);
@@ -78,13 +78,15 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
         if (groups.empty() || std::ssize(groups.back()) == settings.batch)
             continue;
         const Batch last = batches->make(groups.back());
-        blaming(std::format("the last batch has {}, and the model is made for one size of batch",
-                            formatCount(last.samples, "sample")),
-                [&] { task_.checkSizes(last); });
+        withErrorContext(std::format("the last batch has {}, and the model is made for one size of batch",
+                                     formatCount(last.samples, "sample")),
+                         [&] { task_.checkSizes(last); });
     }
 }
 
-const Session& Trainer::session() const { return sessions_.at(firstBatch_.shapes()); }
+const Session& Trainer::session() const { return plans_.at(firstBatch_.shapes()).session; }
+
+RunConditions Trainer::conditions() const { return plans_.at(firstBatch_.shapes()).profiler.conditions(); }
 
 double Trainer::rate() const {
     const double done = static_cast<double>(stepsDone()) / static_cast<double>(stepsInAll());
@@ -114,23 +116,23 @@ std::future<Batch> Trainer::load(std::int64_t step) {
     });
 }
 
-Session& Trainer::sessionFor(const Batch& batch) {
-    if (!sessions_.contains(batch.shapes())) {
-        if (sessions_.size() == mostTrainingPlans)
-            sessions_.erase(std::ranges::find_if(
-                sessions_, [&](const auto& entry) { return entry.first != firstBatch_.shapes(); }));
+Trainer::StepPlan& Trainer::planFor(const Batch& batch) {
+    if (!plans_.contains(batch.shapes())) {
+        if (plans_.size() == mostTrainingPlans)
+            plans_.erase(std::ranges::find_if(
+                plans_, [&](const auto& entry) { return entry.first != firstBatch_.shapes(); }));
         SessionOptions options = options_;
         options.updatesWeights = true;
-        sessions_.emplace(batch.shapes(), task_.openTraining(batch, options));
+        plans_.try_emplace(batch.shapes(), task_.openTraining(batch, options));
     }
-    return sessions_.at(batch.shapes());
+    return plans_.at(batch.shapes());
 }
 
 Epoch Trainer::step(Samples* times) {
     const Stopwatch clock;
     const Batch batch = (next_.valid() ? std::move(next_) : load(stepsDone())).get();
     next_ = load(stepsDone() + 1);
-    Session& session = sessionFor(batch);
+    auto& [session, profiler] = planFor(batch);
     std::optional<Checkpoint> before;
     if (sinceCopied_.elapsedNs() >= workPerCopy * copyingNs_) {
         sinceCopied_ = {};
@@ -141,7 +143,7 @@ Epoch Trainer::step(Samples* times) {
     options_.sharedTraining->draws =
         (settings_.seed << 52U) + (static_cast<std::uint64_t>(stepsDone()) << 20U);
     if (times && batch.shapes() == firstBatch_.shapes())
-        session.runMeasured(task_.valuesOf(batch), *times);
+        profiler.runMeasured(task_.valuesOf(batch), *times);
     else
         session.run(task_.valuesOf(batch));
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/core/stopwatch.h"
+#include "engine/session/profiler.h"
 #include "engine/train/checkpoint.h"
 #include "engine/train/evaluation.h"
 
@@ -60,6 +61,7 @@ public:
 
     /// That of batches like the first.
     const Session& session() const;
+    RunConditions conditions() const;
 
     /// Whether an epoch has ended, and test() is still to be called for it.
     bool owesTest() const;
@@ -79,7 +81,13 @@ private:
     std::map<std::string, std::string> fixedSettings() const;
     std::span<const std::int64_t> samplesAt(std::int64_t step);
     std::future<Batch> load(std::int64_t step);
-    Session& sessionFor(const Batch& batch);
+    struct StepPlan {
+        explicit StepPlan(Session opened) : session(std::move(opened)) {}
+        Session session;
+        Profiler profiler{session};
+    };
+
+    StepPlan& planFor(const Batch& batch);
     Epoch figuresOf(const Session& session, const Batch& batch, double loss) const;
     [[noreturn]] void failAsDiverged(const Batch& batch, const Checkpoint& good);
 
@@ -90,7 +98,7 @@ private:
     std::int64_t stepsPerEpoch_;
     Batch firstBatch_;
     SessionOptions options_;
-    std::map<std::vector<Extents>, Session> sessions_; ///< By the shapes of a batch.
+    std::map<std::vector<Extents>, StepPlan> plans_; ///< By the shapes of a batch.
     std::set<std::string> withoutGradient_;
     TrainingHistory history_;
     std::int64_t orderedEpoch_ = -1;

@@ -1,12 +1,13 @@
 #include "engine/worker/live_worker.h"
 
+#include "engine/backends/cpu/device.h"
 #include "engine/core/literal.h"
 #include "engine/core/stopwatch.h"
-#include "engine/onednn/backend.h"
+#include "engine/debug/breakpoint_search.h"
+#include "engine/debug/pausing.h"
+#include "engine/debug/thumbnails.h"
 #include "engine/profile/ceilings.h"
-#include "engine/session/break_search.h"
-#include "engine/session/halting.h"
-#include "engine/session/thumbnails.h"
+#include "engine/session/lookup.h"
 
 #include <algorithm>
 #include <utility>
@@ -15,7 +16,7 @@ namespace ty {
 namespace {
 
 constexpr std::int64_t liveWarmUpNs = 10'000'000;
-constexpr std::int64_t unhurriedNs = 10'000'000;
+constexpr std::int64_t uninterruptedNs = 10'000'000;
 
 OutputGlance glanceAt(const Session& session, std::size_t index) {
     const NodeId node = session.outputs()[index].node;
@@ -34,14 +35,14 @@ OutputGlance glanceAt(const Session& session, std::size_t index) {
 
 } // namespace
 
-LiveWorker::LiveWorker(std::function<bool()> isHurried)
-    : isHurried_(std::move(isHurried)),
-      options_{.asFarAsValid = true, .sharedBackend = onednn::makeBackend()} {
+LiveWorker::LiveWorker(std::function<bool()> isInterrupted)
+    : isInterrupted_(std::move(isInterrupted)),
+      options_{.asFarAsValid = true, .sharedBackend = cpu::makeBackend()} {
     options_.inputs.pictureCache = std::make_shared<PictureCache>();
 }
 
-TurnReply LiveWorker::take(const TurnRequest& request) {
-    TurnReply reply;
+LiveReply LiveWorker::take(const LiveRequest& request) {
+    LiveReply reply;
     try {
         work(request, reply);
         return reply;
@@ -53,11 +54,12 @@ TurnReply LiveWorker::take(const TurnRequest& request) {
         reply = {error.what()};
     }
     reply.failedSample = timed_ ? static_cast<std::int64_t>(timed_->latestSample()) : 0;
+    profiler_.reset();
     timed_.reset();
     return reply;
 }
 
-void LiveWorker::work(const TurnRequest& request, TurnReply& reply) {
+void LiveWorker::work(const LiveRequest& request, LiveReply& reply) {
     if (request.graph)
         load(*request.graph, request.settings);
     if (!inspection_)
@@ -80,28 +82,28 @@ void LiveWorker::work(const TurnRequest& request, TurnReply& reply) {
     }
 }
 
-void LiveWorker::measure(const TurnRequest& request, TurnReply& reply) {
+void LiveWorker::measure(const LiveRequest& request, LiveReply& reply) {
     if (request.measuresCeilings)
-        reply.ceilings = measureCeilings(timed_->conditions().threads);
+        reply.ceilings = measureCeilings(timed_->settings().threads);
     if (timed_->plan().steps().empty())
         return;
     Samples& samples = reply.samples;
     if (request.timesCapturedSample && request.capture) {
-        samples = timed_->measureOnce(request.capture->sample);
+        samples = profiler_->measureOnce(request.capture->sample);
         return;
     }
     for (const Stopwatch clock; samples.size() < request.maxRuns;) {
-        Samples more = timed_->measure(request.maxRuns - samples.size(),
-                                       std::min(request.budgetNs - clock.elapsedNs(), unhurriedNs));
+        Samples more = profiler_->measure(request.maxRuns - samples.size(),
+                                          std::min(request.budgetNs - clock.elapsedNs(), uninterruptedNs));
         std::ranges::move(more.plainRuns, std::back_inserter(samples.plainRuns));
         std::ranges::move(more.timedRuns, std::back_inserter(samples.timedRuns));
         samples.compilingRuns += more.compilingRuns;
-        if (clock.elapsedNs() >= request.budgetNs || (isHurried_ && isHurried_()))
+        if (clock.elapsedNs() >= request.budgetNs || (isInterrupted_ && isInterrupted_()))
             break;
     }
 }
 
-void LiveWorker::search(BreakSearch wanted, std::int64_t budgetNs, TurnReply& reply) {
+void LiveWorker::search(BreakSearch wanted, std::int64_t budgetNs, LiveReply& reply) {
     const auto sampleCount = std::ssize(timed_->feed().samples);
     const bool hasBackward = settings_.timesBackward && whyNoBackward_.empty();
     const Stopwatch clock;
@@ -122,7 +124,7 @@ void LiveWorker::search(BreakSearch wanted, std::int64_t budgetNs, TurnReply& re
 PlanFacts LiveWorker::planFacts() const {
     return {timed_->plan().steps(),         timed_->diagnostics(),
             timed_->feed().assumptions,     std::ssize(timed_->feed().samples),
-            timed_->conditions(),           createdForPlan_,
+            profiler_->conditions(),        createdForPlan_,
             timed_->training().updates > 0, whyNoBackward_};
 }
 
@@ -147,8 +149,9 @@ void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
         retired_ = std::exchange(inspection_, std::make_unique<Inspection>(graph, options_));
         // The old plan lives until the new one is made, so that what it has is still in the cache.
         timed_ = compileTimed(graph);
+        profiler_ = std::make_unique<Profiler>(*timed_);
     }
-    timed_->warmUp(liveWarmUpNs);
+    profiler_->warmUp(liveWarmUpNs);
     createdForPlan_ = primitivesCreated() - createdBefore;
 }
 

@@ -1,18 +1,19 @@
 #pragma once
 
-#include "engine/session/tensor_watcher.h"
-#include "engine/worker/turn.h"
+#include "engine/debug/tensor_watcher.h"
+#include "engine/session/profiler.h"
+#include "engine/worker/live_messages.h"
 
 namespace ty {
 
 /// The worker's side of the turns.
 class LiveWorker {
 public:
-    /// `isHurried` says that the window has more to tell, which ends a burst of runs.
-    explicit LiveWorker(std::function<bool()> isHurried = {});
+    /// `isInterrupted` says that the window has more to tell, which ends a burst of runs.
+    explicit LiveWorker(std::function<bool()> isInterrupted = {});
 
     /// A fault of the model comes back in the reply.
-    TurnReply take(const TurnRequest& request);
+    LiveReply take(const LiveRequest& request);
 
 private:
     /// What is known of one graph apart from its times. It outlasts an error in the timed plan.
@@ -32,9 +33,9 @@ private:
     };
 
     void load(const Graph& graph, const LiveSettings& settings);
-    void work(const TurnRequest& request, TurnReply& reply);
-    void measure(const TurnRequest& request, TurnReply& reply);
-    void search(BreakSearch wanted, std::int64_t budgetNs, TurnReply& reply);
+    void work(const LiveRequest& request, LiveReply& reply);
+    void measure(const LiveRequest& request, LiveReply& reply);
+    void search(BreakSearch wanted, std::int64_t budgetNs, LiveReply& reply);
     std::unique_ptr<Session> compileTimed(const Graph& graph);
     Capture capture(const CaptureRequest& request);
     std::optional<Horizon> halt(Capture& capture);
@@ -42,10 +43,11 @@ private:
     PlanFacts planFacts() const;
     std::int64_t primitivesCreated() const { return options_.sharedBackend->primitivesCreated(); }
 
-    std::function<bool()> isHurried_;
+    std::function<bool()> isInterrupted_;
     LiveSettings settings_;
     SessionOptions options_;
-    std::unique_ptr<Session> timed_; ///< Null after an error.
+    std::unique_ptr<Session> timed_;     ///< Null after an error.
+    std::unique_ptr<Profiler> profiler_; ///< Of that session.
     std::unique_ptr<Inspection> inspection_;
     std::unique_ptr<Inspection> retired_; ///< Keeps its packed weights in the cache for the next one.
     std::optional<Outcome> outcome_;

@@ -1,6 +1,6 @@
 #include "engine/worker/training_watcher.h"
 
-#include "engine/onednn/backend.h"
+#include "engine/backends/cpu/device.h"
 
 namespace ty {
 namespace {
@@ -13,7 +13,7 @@ TrainingWatcher::Copy::Copy(OpenStep open, const SessionOptions& options)
     : step(std::move(open)), runs(step.graph, options) {}
 
 TrainingWatcher::TrainingWatcher(const Trainer& trainer, const RunSettings& settings)
-    : trainer_(trainer), options_{.settings = settings, .sharedBackend = onednn::makeBackend()} {
+    : trainer_(trainer), options_{.settings = settings, .sharedBackend = cpu::makeBackend()} {
     options_.settings.phase = Phase::Training;
     options_.asFarAsValid = true;
 }

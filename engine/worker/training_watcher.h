@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session/tensor_watcher.h"
+#include "engine/debug/tensor_watcher.h"
 #include "engine/train/trainer.h"
 
 namespace ty {

@@ -12,21 +12,20 @@ constexpr std::size_t previewedSamples = 12;
 
 } // namespace
 
-TurnReply TrainingWorker::take(const TurnRequest& request) {
-    const TrainingRequest asked = request.training.value_or(TrainingRequest());
-    TurnReply reply;
-    TrainingReply& news = reply.training.emplace();
+TrainingReply TrainingWorker::take(const TrainingRequest& request) {
+    TrainingReply news;
+    LiveReply& reply = news.run;
     try {
-        if (asked.order && request.graph)
-            start(*request.graph, *asked.order, news);
-        if (trainer_ && asked.learns) {
-            trainer_->setRate(asked.rate);
+        if (request.order && request.graph)
+            start(*request.graph, *request.order, news);
+        if (trainer_ && request.learns) {
+            trainer_->setRate(request.rate);
             learn(request.budgetNs, news, reply.samples);
         }
         if (trainer_)
-            show(request, asked, reply);
-        if (tested_ && !asked.shown.empty())
-            news.cards = cardsOf(asked.shown);
+            show(request, reply);
+        if (tested_ && !request.shown.empty())
+            news.cards = cardsOf(request.shown);
     } catch (const NodeError& error) {
         reply.error = error.what();
         reply.blamed = error.node();
@@ -37,7 +36,7 @@ TurnReply TrainingWorker::take(const TurnRequest& request) {
     }
     news.isDone = !trainer_ || (trainer_->isDone() && !trainer_->owesTest());
     if (!trainer_)
-        return reply;
+        return news;
     news.stepsDone = trainer_->stepsDone();
     news.stepsPerEpoch = trainer_->stepsPerEpoch();
     if (news.stepsDone > 0)
@@ -46,10 +45,10 @@ TurnReply TrainingWorker::take(const TurnRequest& request) {
     for (const auto& [name, variable] : trainer_->state().variables()) {
         if (variable.updates > 0)
             news.gradientNorms[name] = variable.gradientNorm;
-        if (asked.wantsWeights || (asked.learns && news.isDone) || news.test || !reply.error.empty())
+        if (request.wantsWeights || (request.learns && news.isDone) || news.test || !reply.error.empty())
             news.weights[name] = Tensor(TensorView{variable.type, variable.values.data()});
     }
-    return reply;
+    return news;
 }
 
 void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, TrainingReply& reply) {
@@ -57,7 +56,7 @@ void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, Train
     inputs_ = dataInputsOf(graph);
     const DataSet data =
         openDataSet(order.data, graph, order.choices,
-                    order.job == TrainingJob::Evaluate ? DataPurpose::Scoring : DataPurpose::Training);
+                    order.job == TrainingAction::Evaluate ? DataPurpose::Scoring : DataPurpose::Training);
     classes_ = data.names.classes.empty() ? needsOf(graph, order.choices.loss).classes : data.names.classes;
     reply.data = {std::ssize(data.training.samples), std::ssize(data.test.samples), data.names, classes_,
                   data.remarks};
@@ -65,13 +64,13 @@ void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, Train
     const std::vector<std::int64_t> some = shuffled(tested_->part().samples, "preview");
     reply.cards = cardsOf(
         {some.begin(), some.begin() + static_cast<std::ptrdiff_t>(std::min(some.size(), previewedSamples))});
-    if (order.job == TrainingJob::Train) {
+    if (order.job == TrainingAction::Train) {
         trainer_ = std::make_unique<Trainer>(Task(graph, order.choices.loss), data, order.settings);
         watcher_ = std::make_unique<TrainingWatcher>(*trainer_, order.settings.run);
         drawn_ = graph;
-    } else if (order.job == TrainingJob::Measure) {
+    } else if (order.job == TrainingAction::Measure) {
         reply.statistics = measureInputs(graph, data.training);
-    } else if (order.job == TrainingJob::Evaluate) {
+    } else if (order.job == TrainingAction::Evaluate) {
         Task task(graph, order.choices.loss);
         const BatchMaker batches = task.batchesOf(data.tested());
         reply.test = evaluate(task, batches, batchForTests(task, order.settings.batch), {order.settings.run});
@@ -97,15 +96,15 @@ void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply, Samples&
     }
 }
 
-void TrainingWorker::show(const TurnRequest& request, const TrainingRequest& asked, TurnReply& reply) {
-    const RunConditions conditions = trainer_->session().conditions();
+void TrainingWorker::show(const TrainingRequest& request, LiveReply& reply) {
+    const RunConditions conditions = trainer_->conditions();
     const std::pair plan(trainer_->session().plan().steps().size(), conditions.warmUpRuns);
-    if (std::exchange(reportedPlan_, plan) != plan || asked.wantsPlan)
+    if (std::exchange(reportedPlan_, plan) != plan || request.wantsPlan)
         reply.plan = planFacts();
     if (request.measuresCeilings)
         reply.ceilings = measureCeilings(conditions.threads);
     if (request.capture)
-        reply.capture = watcher_->look(*request.capture, asked.learns && !asked.wantsPlan);
+        reply.capture = watcher_->look(*request.capture, request.learns && !request.wantsPlan);
     if (request.fetch)
         reply.fetched = watcher_->fetch(*request.fetch);
 }
@@ -116,9 +115,9 @@ PlanFacts TrainingWorker::planFacts() const {
         .assumptions = {{"Times are those of the training steps. Tensors are what the first batch "
                          "gives with the latest weights, and gradients are those of its loss.",
                          "tensors of the first batch"}},
-        .conditions = trainer_->session().conditions()};
+        .conditions = trainer_->conditions()};
     // A loss that training has added is not on the canvas, so the Output that it judges stands in.
-    const std::vector<const Node*> outputs = drawn_.nodesOf("Output");
+    const std::vector<const Node*> outputs = drawn_.nodesOf(own::output);
     const NodeId standIn = outputs.empty() ? drawn_.nodeIds().back() : outputs[0]->id;
     for (StepInfo& step : facts.steps) {
         for (NodeId& id : step.nodes)

@@ -1,20 +1,20 @@
 #pragma once
 
+#include "engine/worker/training_messages.h"
 #include "engine/worker/training_watcher.h"
-#include "engine/worker/turn.h"
 
 namespace ty {
 
-/// The worker's side of the turns that have a TrainingRequest.
+/// The worker's side of training and evaluating.
 class TrainingWorker {
 public:
     /// Whatever goes wrong is in the reply.
-    TurnReply take(const TurnRequest& request);
+    TrainingReply take(const TrainingRequest& request);
 
 private:
     void start(const Graph& graph, const TrainingOrder& order, TrainingReply& reply);
     void learn(std::int64_t budgetNs, TrainingReply& reply, Samples& times);
-    void show(const TurnRequest& request, const TrainingRequest& asked, TurnReply& reply);
+    void show(const TrainingRequest& request, LiveReply& reply);
     PlanFacts planFacts() const;
     std::vector<SampleCard> cardsOf(const std::vector<std::int64_t>& samples) const;
 

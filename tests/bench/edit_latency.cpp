@@ -3,8 +3,8 @@
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "tests/bench/window_bench.h"
-#include "widgets/model/setting_edits.h"
-#include "widgets/model/wiring_edits.h"
+#include "widgets/edits/setting_edits.h"
+#include "widgets/edits/wiring_edits.h"
 
 #include <QApplication>
 #include <iostream>
@@ -21,8 +21,8 @@ double msUntilRunning(ui::LiveRun& live, const std::function<void()>& edit) {
     std::optional<double> ms;
     const Stopwatch clock;
     const QObject listener;
-    QObject::connect(&live, &ui::LiveRun::updated, &listener, [&] {
-        const ui::LiveResults& results = live.results();
+    QObject::connect(&live.store(), &ui::ResultStore::updated, &listener, [&] {
+        const ui::LiveResults& results = live.store().live();
         if (ms || !results.plan || !results.capture)
             return;
         auto ranNs = static_cast<double>(results.plan->conditions.warmUpNs);
@@ -35,8 +35,8 @@ double msUntilRunning(ui::LiveRun& live, const std::function<void()>& edit) {
     edit();
 
     while (!ms) {
-        if (!live.results().error.empty() || clock.elapsedNs() > 60'000'000'000)
-            fail("the edited model does not run: {}", live.results().error);
+        if (!live.store().live().error.empty() || clock.elapsedNs() > 60'000'000'000)
+            fail("the edited model does not run: {}", live.store().live().error);
         wait(20);
     }
     return *ms;

@@ -3,8 +3,8 @@
 #include "tests/bench/large_graphs.h"
 #include "tests/bench/window_bench.h"
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/model/setting_edits.h"
-#include "widgets/model/wiring_edits.h"
+#include "widgets/edits/setting_edits.h"
+#include "widgets/edits/wiring_edits.h"
 
 #include <QApplication>
 #include <QProcess>
@@ -158,7 +158,7 @@ private:
     bool measureEdits() {
         showMiddleAt(1);
         const NodeId conv = middle("Conv");
-        const NodeId input = document().graph().nodesOf("Input").at(0)->id;
+        const NodeId input = document().graph().nodesOf(own::input).at(0)->id;
         const Operator& activation = *document().operatorOf(middle("Tanh"));
         const std::array verdicts{
             judgeEdit("inserting a node",

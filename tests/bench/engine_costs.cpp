@@ -1,8 +1,8 @@
 // What the engine spends outside its kernels: on each step of a run, and on compiling.
 
+#include "engine/backends/cpu/onednn/layout.h"
+#include "engine/backends/cpu/threads.h"
 #include "engine/core/stopwatch.h"
-#include "engine/onednn/layout.h"
-#include "engine/onednn/threads.h"
 #include "engine/session/session.h"
 #include "tests/bench/large_graphs.h"
 #include "tests/bench/window_bench.h"
@@ -32,10 +32,10 @@ bool measureOverhead() {
     constexpr std::int64_t length = 16;
     Session session(chainOf("Elu", steps, length), {});
 
-    const onednn::ThreadLimit limit(1);
+    const cpu::ThreadLimit limit(1);
     const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
     const dnnl::stream stream(engine);
-    const onednn::Desc desc = onednn::rowMajor({length});
+    const cpu::onednn::Desc desc = cpu::onednn::rowMajor({length});
     const dnnl::eltwise_forward primitive(
         {engine, dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_elu, desc, desc, 1.0F});
     std::vector<float> values(2 * length, 0.5F);
@@ -43,7 +43,7 @@ bool measureOverhead() {
     const dnnl::memory to(desc, engine, values.data() + length);
     const std::array<dnnl_exec_arg_t, 2> arguments{{{DNNL_ARG_SRC, from.get()}, {DNNL_ARG_DST, to.get()}}};
     const auto bareLoop = [bare = primitive.get(), queue = stream.get(), list = arguments.data()] {
-        const onednn::ThreadLimit one(1);
+        const cpu::ThreadLimit one(1);
         for (int step = 0; step < steps; ++step)
             dnnl_primitive_execute(bare, queue, 2, list);
     };

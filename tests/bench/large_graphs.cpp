@@ -1,6 +1,6 @@
 #include "tests/bench/large_graphs.h"
 
-#include "engine/ir/parameters.h"
+#include "engine/edit/parameters.h"
 #include "engine/ops/builtin.h"
 
 namespace ty::bench {

@@ -1,11 +1,11 @@
 #include "app/window/main_window.h"
 #include "engine/core/random.h"
-#include "engine/io/graph_json.h"
+#include "engine/io/document/graph_json.h"
 #include "engine/io/model_file.h"
+#include "engine/layout/layered_layout.h"
 #include "engine/ops/builtin.h"
 #include "tests/bench/window_bench.h"
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/model/layered_layout.h"
 
 #include <QApplication>
 #include <QProcess>
@@ -28,8 +28,8 @@ constexpr double maxMemoryGrowth = 0.02;
 
 void waitUntil(const ui::LiveRun& live, const std::function<bool()>& isDone) {
     while (!isDone()) {
-        if (!live.results().error.empty())
-            fail("{}", live.results().error);
+        if (!live.store().live().error.empty())
+            fail("{}", live.store().live().error);
         wait(100);
     }
 }
@@ -38,17 +38,18 @@ void waitUntil(const ui::LiveRun& live, const std::function<bool()>& isDone) {
 void openLive(app::MainWindow& window, const Path& path) {
     Model model = loadModel(path, builtinOperators());
     Random random("images");
-    model.graph.update(model.graph.nodesOf("Input").at(0)->id, [&](Node& input) {
+    model.graph.update(model.graph.nodesOf(own::input).at(0)->id, [&](Node& input) {
         if (!input.attributes.contains("samples"))
             input.attributes["samples"] = Tensor::generate(
                 ElementType::F32, {8, 3, 224, 224}, [&](std::int64_t) { return random.uniform(-1, 1); });
     });
-    ui::placeUnplaced(model);
+    placeUnplaced(model);
     window.document().replace(model);
     window.document().select({{model.graph.nodesOf("Conv").at(0)->id}});
     window.live().setRunning(true);
-    waitUntil(window.live(),
-              [&] { return window.live().ceilings() && window.live().results().profile.latency.count > 0; });
+    waitUntil(window.live(), [&] {
+        return window.live().store().ceilings() && window.live().store().live().profile.latency.count > 0;
+    });
 }
 
 double liveMedianMs(ui::LiveRun& live) {
@@ -56,9 +57,9 @@ double liveMedianMs(ui::LiveRun& live) {
     ++afresh.statisticsResets;
     live.setSettings(afresh);
     live.setRunning(true);
-    waitUntil(live, [&] { return live.results().profile.latency.count > 0; });
+    waitUntil(live, [&] { return live.store().live().profile.latency.count > 0; });
     wait(roundMs);
-    const double medianNs = live.results().profile.latency.medianNs;
+    const double medianNs = live.store().live().profile.latency.medianNs;
     live.setRunning(false);
     wait(300); // Its last turn must end before the command starts.
     return medianNs / 1e6;
@@ -101,13 +102,13 @@ double residentMb(qint64 process) {
 class Pulse : public QObject {
 public:
     explicit Pulse(const ui::LiveRun& live) {
-        connect(&live, &ui::LiveRun::updated, this, [this, &live] {
+        connect(&live.store(), &ui::ResultStore::updated, this, [this, &live] {
             const std::int64_t runs =
-                live.results().profile.latency.count + live.results().profile.timedLatency.count;
+                live.store().live().profile.latency.count + live.store().live().profile.timedLatency.count;
             timings_ += std::exchange(runs_, runs) != runs ? 1 : 0;
         });
-        connect(&live, &ui::LiveRun::captured, this, [this, &live] {
-            const std::optional<Capture>& capture = live.results().capture;
+        connect(&live.store(), &ui::ResultStore::captured, this, [this, &live] {
+            const std::optional<Capture>& capture = live.store().live().capture;
             if (capture && capture->sights.at(0).digest &&
                 std::exchange(sample_, capture->request.sample) != capture->request.sample)
                 ++tensors_;

@@ -1,15 +1,15 @@
 #include "tests/fuzz/readers.h"
 
-#include "engine/core/picture.h"
-#include "engine/io/csv.h"
+#include "engine/analysis/analysis.h"
+#include "engine/data/sources/data_sources.h"
+#include "engine/formats/csv.h"
+#include "engine/formats/npy.h"
+#include "engine/formats/safetensors.h"
 #include "engine/io/model_file.h"
-#include "engine/io/npy.h"
-#include "engine/io/safetensors.h"
 #include "engine/io/tensor_file.h"
-#include "engine/ir/analysis.h"
+#include "engine/media/picture.h"
 #include "engine/ops/builtin.h"
-#include "engine/train/data_sources.h"
-#include "engine/worker/wire_format.h"
+#include "engine/worker/codec.h"
 
 #include <fstream>
 
@@ -85,13 +85,15 @@ void readMessage(std::string_view bytes, const Path& /*folder*/) {
         fail("there is no frame");
     frameSize(bytes.substr(1));
     if (bytes.front() == requestMark) {
-        RequestCodec().decode(bytes.substr(1));
+        MessageCodec().decodeRequest(bytes.substr(1));
         return;
     }
-    const TurnReply reply = decodeReply(bytes.substr(1));
-    Recorder recorder(16);
-    recorder.add(reply.samples);
-    recorder.profile(reply.plan.value_or(PlanFacts()).steps);
+    const Reply reply = MessageCodec().decodeReply(bytes.substr(1));
+    if (const auto* live = std::get_if<LiveReply>(&reply)) {
+        Recorder recorder(16);
+        recorder.add(live->samples);
+        recorder.profile(live->plan.value_or(PlanFacts()).steps);
+    }
 }
 
 constexpr std::array allReaders{

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/files.h"
+#include "engine/core/os/files.h"
 
 namespace ty::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/model.h"
+#include "engine/model/model.h"
 #include "tests/support/sketch.h"
 
 namespace ty::test {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/graph_json.h"
+#include "engine/io/document/graph_json.h"
 #include "tests/support/suite.h"
 
 class QProcess;

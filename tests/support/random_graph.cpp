@@ -1,7 +1,7 @@
 #include "tests/support/random_graph.h"
 
 #include "engine/core/random.h"
-#include "engine/ir/parameters.h"
+#include "engine/edit/parameters.h"
 #include "engine/ir/portable_kernel.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
@@ -15,7 +15,8 @@ namespace {
 /// Proposes nodes blindly, and keeps those that the analysis accepts.
 class GraphGrower {
 public:
-    explicit GraphGrower(std::uint64_t seed) : random_(seed), spatialAxes_(pick<int>({1, 2, 2, 2, 2, 3})) {}
+    GraphGrower(std::uint64_t seed, DrawCounts& draws)
+        : draws_(draws), random_(seed), spatialAxes_(pick<int>({1, 2, 2, 2, 2, 3})) {}
 
     Graph grow() && {
         Extents extents{random_.integer(1, 3), pick<std::int64_t>({1, 3, 8, 16, 20})};
@@ -208,8 +209,10 @@ private:
     void extend(std::vector<Value>& pool, int count, int depth) {
         for (int attempt = 0; attempt < 4 * count && std::ssize(pool) < count + 2; ++attempt) {
             const std::optional<Value> value = propose(pool, depth);
+            ++draws_.tried;
             if (!value)
                 continue;
+            ++draws_.kept;
             const Analysis analysis = analyze(sketch_.graph, builtinOperators());
             const ValueFacts* facts = analysis.factsOf(*value);
             if (facts && isConcrete(facts->type.shape))
@@ -219,6 +222,7 @@ private:
         }
     }
 
+    DrawCounts& draws_;
     Random random_;
     int spatialAxes_;
     Sketch sketch_;
@@ -226,7 +230,10 @@ private:
 
 } // namespace
 
-Graph randomGraph(std::uint64_t seed) { return GraphGrower(seed).grow(); }
+Graph randomGraph(std::uint64_t seed, DrawCounts* draws) {
+    DrawCounts uncounted;
+    return GraphGrower(seed, draws ? *draws : uncounted).grow();
+}
 
 std::vector<Tensor> interpret(const Graph& graph, const InputValues& inputs) {
     std::map<Value, Tensor> live;
@@ -240,22 +247,22 @@ std::vector<Tensor> interpret(const Graph& graph, const InputValues& inputs) {
             if (const Tensor* tensor =
                     wire && live.contains(*wire) ? &live.at(*wire) : graph.boundTensor(node, port)) {
                 operands[port] = {tensor->type(), *tensor};
-                if (node.is("Merge"))
+                if (node.is(own::merge))
                     live[{id, 0}] = *tensor;
             }
         }
         const NodeContext context(node, *builtinOperators().find(node), operands);
-        if (hasDeadInput || node.is("Merge") || node.is("Output"))
+        if (hasDeadInput || node.is(own::merge) || node.is(own::output))
             continue;
-        if (node.is("Switch"))
+        if (node.is(own::switchNode))
             live[{id, static_cast<int>(context.constant(1)->at(0))}] = *context.constant(0);
-        else if (!node.is("Input"))
+        else if (!node.is(own::input))
             live[{id, 0}] = evaluate(context)[0];
         else if (inputs.contains(id))
             live[{id, 0}] = inputs.at(id);
     }
     std::vector<Tensor> outputs;
-    std::ranges::transform(graph.nodesOf("Output"), std::back_inserter(outputs),
+    std::ranges::transform(graph.nodesOf(own::output), std::back_inserter(outputs),
                            [&](const Node* output) { return live.at(*output->wire(0)); });
     return outputs;
 }

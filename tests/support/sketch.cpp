@@ -2,10 +2,11 @@
 
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
+#include "engine/edit/parameters.h"
 #include "engine/io/model_file.h"
-#include "engine/io/onnx/import.h"
-#include "engine/ir/parameters.h"
+#include "engine/io/onnx/import/import.h"
 #include "engine/ops/builtin.h"
+#include "engine/session/lookup.h"
 #include "tests/support/suite.h"
 
 #include <cmath>

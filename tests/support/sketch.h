@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/core/random.h"
+#include "engine/session/profiler.h"
 #include "engine/session/session.h"
 
 namespace ty::test {
@@ -59,6 +60,10 @@ std::string stepsOfKind(const Session& session, const std::string& kind);
 
 /// Our own kernels need AVX2.
 bool hasVectorKernels();
+
+inline ProfileReport profileOf(Session session, std::int64_t runs) {
+    return profileSession(session, runs, 0);
+}
 
 /// Imports a model from ONNX's text syntax.
 Graph importText(const std::string& graph, int opset = defaultOpset);

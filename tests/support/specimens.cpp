@@ -3,7 +3,8 @@
 #include "engine/core/random.h"
 #include "engine/core/text.h"
 #include "engine/ops/builtin.h"
-#include "engine/ops/losses.h"
+#include "engine/ops/training/losses.h"
+#include "engine/session/lookup.h"
 #include "tests/support/recipes.h"
 
 namespace ty::test {
@@ -112,7 +113,7 @@ std::vector<Specimen> specimens(const std::string& floatType) {
 
 std::vector<Source> differentiableSources(const Graph& graph) {
     std::vector<Source> sources;
-    for (const Node* input : graph.nodesOf("Input")) {
+    for (const Node* input : graph.nodesOf(own::input)) {
         if (isFloat(statedElement(*input)))
             sources.emplace_back(Value{input->id, 0});
     }

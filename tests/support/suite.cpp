@@ -1,11 +1,22 @@
 #include "tests/support/suite.h"
 
-#include <QApplication>
 #include <QSettings>
 #include <fstream>
 
+#ifdef TENSORYARD_GUI
+#include <QApplication>
+using Application = QApplication;
+#else
+using Application = QCoreApplication;
+#endif
+
 namespace ty::test {
 namespace {
+
+/// The status that tests/CMakeLists.txt tells CTest to show as skipped.
+constexpr int exitSkipped = 77;
+
+bool hasSkipped = false;
 
 std::map<std::string, QObject* (*)()>& suites() {
     static std::map<std::string, QObject* (*)()> registered;
@@ -15,6 +26,8 @@ std::map<std::string, QObject* (*)()>& suites() {
 } // namespace
 
 bool registerSuite(const char* name, QObject* (*make)()) { return suites().emplace(name, make).second; }
+
+void noteSkipped() { hasSkipped = true; }
 
 std::string errorOf(const std::function<void()>& action) {
     try {
@@ -45,13 +58,13 @@ Path examplePath() { return TENSORYARD_SOURCE_DIR "/resources/examples/early-exi
 
 /// Usage: tensoryard_tests SUITE [Qt Test's arguments]
 int main(int argc, char** argv) {
-    const QApplication application(argc, argv);
+    const Application application(argc, argv);
     const QTemporaryDir settings; // Tests must neither read nor change the user's.
     QSettings::setPath(QSettings::NativeFormat, QSettings::UserScope, settings.path());
     if (!qEnvironmentVariableIsSet("TENSORYARD_TEST_CRASH"))
         qputenv("XDG_DATA_HOME", settings.path().toUtf8());
-    QApplication::setOrganizationName("Tensoryard");
-    QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+    Application::setOrganizationName("Tensoryard");
+    Application::setAttribute(Qt::AA_DontUseNativeDialogs);
 
     const auto suite = ty::test::suites().find(argc > 1 ? argv[1] : "");
     if (suite == ty::test::suites().end()) {
@@ -60,5 +73,8 @@ int main(int argc, char** argv) {
         qWarning("Name one of these suites.");
         return 2;
     }
-    return QTest::qExec(std::unique_ptr<QObject>(suite->second()).get(), argc - 1, argv + 1);
+    const int failures = QTest::qExec(std::unique_ptr<QObject>(suite->second()).get(), argc - 1, argv + 1);
+    if (failures > 0)
+        return 1;
+    return ty::test::hasSkipped ? ty::test::exitSkipped : 0;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/core/error.h"
-#include "engine/io/files.h"
+#include "engine/core/os/files.h"
 
 #include <QTemporaryDir>
 #include <QTest>
@@ -14,6 +14,16 @@ bool registerSuite(const char* name, QObject* (*make)());
 /// `name` is the file's name without _test.cpp.
 #define TY_SUITE(name, Class)                                                                                \
     const bool registered##Class = registerSuite(name, []() -> QObject* { return new (Class); })
+
+void noteSkipped();
+
+/// Skips a case for want of something that it needs. CTest then shows the suite as skipped, and not as
+/// passed.
+#define TY_SKIP(reason)                                                                                      \
+    do {                                                                                                     \
+        noteSkipped();                                                                                       \
+        QSKIP(reason);                                                                                       \
+    } while (false)
 
 /// The message of the Error that `action` throws, or "no error".
 std::string errorOf(const std::function<void()>& action);

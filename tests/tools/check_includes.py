@@ -9,12 +9,18 @@ ROOT = Path(__file__).parents[2]
 
 # The start of a header's name, and the only folders that may include it.
 CONFINED = {
-    "Q": ("app/", "widgets/"),
-    "dnnl": ("engine/onednn/",),
-    "oneapi/": ("engine/onednn/",),
+    "Q": ("app/files/", "app/main.cpp", "app/menus/", "app/window/", "widgets/"),
+    "widgets/": ("app/files/", "app/main.cpp", "app/menus/", "app/window/", "widgets/"),
+    "dnnl": ("engine/backends/cpu/onednn/",),
+    "oneapi/": ("engine/backends/cpu/onednn/",),
+    "hwy/": ("engine/kernels/vector/",),
     "google/protobuf": ("engine/io/",),
     "onnx/": ("engine/io/",),
 }
+
+
+ONEDNN = "engine/backends/cpu/onednn/"
+ONEDNN_INTERFACE = f"{ONEDNN}onednn_backend.h"
 
 
 def layers() -> list[str]:
@@ -36,6 +42,8 @@ def faults_in(name: str, text: str, order: list[str]) -> Iterator[str]:
             rank = rank_of(header, order)
             if not header.endswith(".moc") and (rank is None or rank > own or ".." in header):
                 yield f"{order[own]} may not include {header}"
+        if header.startswith(ONEDNN) and not name.startswith(ONEDNN) and header != ONEDNN_INTERFACE:
+            yield f"{header} would bring oneDNN's headers with it"
         for start, folders in CONFINED.items():
             if header.startswith(start) and not name.startswith(folders):
                 yield f"only {' and '.join(folders)} may include {header}"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/io/model.h"
-#include "widgets/model/grid.h"
+#include "engine/layout/grid.h"
+#include "engine/model/model.h"
 
 #include <QRect>
 

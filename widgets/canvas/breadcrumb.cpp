@@ -1,9 +1,9 @@
 #include "widgets/canvas/breadcrumb.h"
 
+#include "engine/edit/modules.h"
 #include "engine/ir/bodies.h"
-#include "engine/ir/modules.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QHBoxLayout>
 #include <QLabel>

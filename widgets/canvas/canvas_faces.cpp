@@ -2,9 +2,9 @@
 
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
-#include "engine/study/verdicts.h"
-#include "widgets/canvas/halt_marks.h"
-#include "widgets/charts/plain_text.h"
+#include "engine/study/comparison_text.h"
+#include "widgets/canvas/pause_marks.h"
+#include "widgets/common/plain_text.h"
 
 namespace ty::ui {
 namespace {
@@ -42,7 +42,7 @@ CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const Bo
                          const NodeErrors& errors)
     : document_(document), live_(live), errors_(errors) {
     const Graph& graph = document.graph();
-    for (Diagnostic& problem : live.problems()) {
+    for (Diagnostic& problem : live.store().problems()) {
         // A problem inside a body shows on the node that has the body.
         const std::optional<NodeId> shown = ancestorIn(graph, document.scope(), problem.node);
         if (shown && shown != problem.node)
@@ -50,11 +50,11 @@ CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const Bo
         problems_[problem.node].push_back(problem);
     }
     std::vector<NodeId> timed;
-    std::ranges::copy_if(live.results().timings | std::views::keys, std::back_inserter(timed),
+    std::ranges::copy_if(live.store().live().timings | std::views::keys, std::back_inserter(timed),
                          [&](NodeId id) { return map.contains(id); });
     heatScale_ =
-        errors.empty() ? HeatScale(metric, live.results().timings, timed) : HeatScale::ofErrors(errors);
-    if (const Halt* halt = live.results().halt()) {
+        errors.empty() ? HeatScale(metric, live.store().live().timings, timed) : HeatScale::ofErrors(errors);
+    if (const Halt* halt = live.store().live().halt()) {
         marks_ = haltMarksOf(*halt, graph, document.scope());
         for (const auto& [value, text] : halt->values)
             printed_[value] = toQt(text);
@@ -74,7 +74,7 @@ int CanvasFaces::errorPercentOf(NodeId id) const {
 NodeFace CanvasFaces::ofNode(NodeFace resting, NodeId id) const {
     const Graph& graph = document_.graph();
     NodeFace face =
-        liveFace(std::move(resting), graph, graph.node(id), live_.results(), heatScale_, problemsOf(id));
+        liveFace(std::move(resting), graph, graph.node(id), live_.store().live(), heatScale_, problemsOf(id));
     if (!errors_.empty()) {
         face.isTimed = errors_.contains(id);
         face.time = face.isTimed ? toQt(formatRelativeError(errors_.at(id))) : "";
@@ -88,13 +88,14 @@ NodeFace CanvasFaces::ofNode(NodeFace resting, NodeId id) const {
 }
 
 NodeTint CanvasFaces::tintOf(NodeId id) const {
-    const bool isIdle = live_.results().skippedNodes.contains(id) || isBypassed(document_.graph().node(id));
+    const bool isIdle =
+        live_.store().live().skippedNodes.contains(id) || isBypassed(document_.graph().node(id));
     const auto marks = marks_.find(id);
     NodeTint tint{.isDimmed = isIdle || (marks != marks_.end() && marks->second.isPending)};
     if (!errors_.empty())
         tint.heatPercent = errorPercentOf(id);
     else if (!heatScale_.isEmpty())
-        tint.heatPercent = isIdle ? 0 : heatPercentOf(id, live_.results().timings, heatScale_);
+        tint.heatPercent = isIdle ? 0 : heatPercentOf(id, live_.store().live().timings, heatScale_);
     else if (const Operator* definition = document_.operatorOf(id))
         tint.category = definition->category;
     for (const Diagnostic& problem : problemsOf(id))
@@ -105,7 +106,7 @@ NodeTint CanvasFaces::tintOf(NodeId id) const {
 WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     const auto [inlet, value] = std::pair(link.inlet, link.source);
     const bool isSelected = document_.selection().wire == inlet;
-    const ValueFacts* facts = live_.factsOf(value);
+    const ValueFacts* facts = live_.store().factsOf(value);
     const bool saysItself = document_.graph().node(value.node).is("Constant");
     // The labels of wires that fan out would cover each other.
     const bool hasLabel = inlet.port != gatePort && (isSelected || (!saysItself && link.isFirstOfValue));
@@ -116,7 +117,7 @@ WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     return {.label = inlet.port == gatePort ? "gate" : label,
             .isValue = isValue,
             .isPredicate = facts && facts->type.element == ElementType::Bool,
-            .isDead = live_.results().deadValues.contains(value),
+            .isDead = live_.store().live().deadValues.contains(value),
             .isBlamed = std::ranges::count(problemsOf(inlet.node), inlet.port, &Diagnostic::port) > 0,
             .isHighlighted = isSelected};
 }

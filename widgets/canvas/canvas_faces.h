@@ -3,7 +3,7 @@
 #include "widgets/canvas/body_map.h"
 #include "widgets/canvas/node_face.h"
 #include "widgets/canvas/wire_item.h"
-#include "widgets/model/live_run.h"
+#include "widgets/run/live_run.h"
 
 namespace ty::ui {
 

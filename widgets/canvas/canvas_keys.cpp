@@ -1,7 +1,7 @@
 #include "widgets/canvas/canvas_keys.h"
 
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/model/arranging_edits.h"
+#include "widgets/edits/arranging_edits.h"
 
 #include <QKeyEvent>
 

@@ -1,7 +1,7 @@
 // The part of CanvasScene that paints.
 
 #include "widgets/canvas/canvas_scene.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 
 #include <QPainter>
 #include <QtMath>
@@ -71,7 +71,7 @@ void CanvasScene::paintNotes(QPainter& painter, const QRectF& exposed, bool fram
 }
 
 void CanvasScene::paintOutlines(QPainter& painter, const QRectF& exposed) const {
-    const NodeTimings& timings = live_.results().timings;
+    const NodeTimings& timings = live_.store().live().timings;
     std::set<std::vector<NodeId>> primitives;
     for (const BodyMap::Place& place :
          map_.placesIn(exposed.adjusted(-rowPitch, -rowPitch, rowPitch, rowPitch))) {

@@ -1,6 +1,6 @@
 #include "widgets/canvas/canvas_scene.h"
 
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 
 namespace ty::ui {
 namespace {
@@ -24,7 +24,9 @@ CanvasScene::CanvasScene(const Document& document, const LiveRun& live, QObject*
     connect(&document, &Document::selectionChanged, this, &CanvasScene::followResults);
     connect(&document, &Document::selectionChanged, this, &CanvasScene::followNotes);
     connect(&document, &Document::scopeChanged, this, [this] { followDocument(Change::Edited); });
-    connect(&live, &LiveRun::updated, this, &CanvasScene::followResults);
+    connect(&live.store(), &ResultStore::updated, this, &CanvasScene::followResults);
+    connect(&live.store(), &ResultStore::trainingUpdated, this, &CanvasScene::followResults);
+    connect(&live.store(), &ResultStore::overlayChanged, this, &CanvasScene::followResults);
     followDocument(Change::Replaced);
 }
 
@@ -76,23 +78,9 @@ void CanvasScene::colourBy(HeatMetric metric) {
     followResults();
 }
 
-void CanvasScene::showErrors(const NodeErrors& errors) {
-    if (std::exchange(errors_, errors) != errors)
-        followResults();
-}
-
-void CanvasScene::showGradientSizes(const std::map<NodeId, double>& sizes) {
-    if (std::exchange(gradientSizes_, sizes) != sizes)
-        followResults();
-}
-
-void CanvasScene::showChanges(const std::map<NodeId, QString>& changes) {
-    if (std::exchange(changes_, changes) != changes)
-        followResults();
-}
-
 const CanvasFaces& CanvasScene::faces() const {
-    return faces_ ? *faces_ : faces_.emplace(document_, live_, map_, heatMetric_, errors_);
+    return faces_ ? *faces_
+                  : faces_.emplace(document_, live_, map_, heatMetric_, live_.store().overlay().errors);
 }
 
 const std::vector<QRgb>& CanvasScene::patches() const {
@@ -118,10 +106,12 @@ const NodeItem& CanvasScene::nodeItem(NodeId id) const {
         shown.resting = restingFace(document_, id);
     if (std::exchange(shown.revision, revision_) != revision_) {
         NodeFace face = faces().ofNode(shown.resting, id);
-        if (const auto size = gradientSizes_.find(id); size != gradientSizes_.end())
+        const auto& sizes = live_.store().training().gradientSizes;
+        const auto& marks = live_.store().overlay().marks;
+        if (const auto size = sizes.find(id); size != sizes.end())
             face.tag = size->second > 0 ? "∇ " + QString::number(size->second, 'g', 2) : "no gradient";
-        if (const auto change = changes_.find(id); change != changes_.end())
-            face.tag = change->second;
+        if (const auto mark = marks.find(id); mark != marks.end())
+            face.tag = mark->second;
         shown.item.setFace(std::move(face));
         shown.item.setHighlighted(document_.selection().nodes.contains(id));
     }

@@ -37,11 +37,6 @@ public:
 
     const HeatScale& heatScale() const { return faces().heatScale(); }
     void colourBy(HeatMetric metric);
-    void showErrors(const NodeErrors& errors);
-    void showGradientSizes(const std::map<NodeId, double>& sizes);
-
-    /// How each node compares with a baseline.
-    void showChanges(const std::map<NodeId, QString>& changes);
 
     /// Forgets every face and colour.
     void followResults();
@@ -117,9 +112,7 @@ private:
     QRectF bounds_;
     std::map<NoteId, NoteItem> notes_;
     HeatMetric heatMetric_ = HeatMetric::Time;
-    std::map<NodeId, double> gradientSizes_;
-    std::map<NodeId, QString> changes_;
-    NodeErrors errors_;
+
     std::optional<Inlet> unplugged_;
     bool isPreviewing_ = false;
     bool showsGrid_ = true;

@@ -1,16 +1,16 @@
 #include "widgets/canvas/canvas_view.h"
 
+#include "engine/layout/layered_layout.h"
 #include "widgets/canvas/breadcrumb.h"
 #include "widgets/canvas/canvas_keys.h"
 #include "widgets/canvas/minimap.h"
 #include "widgets/canvas/node_offers.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/arranging_edits.h"
-#include "widgets/model/edits.h"
-#include "widgets/model/layered_layout.h"
-#include "widgets/model/placement.h"
-#include "widgets/model/port_choice.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
+#include "widgets/edits/arranging_edits.h"
+#include "widgets/edits/edits.h"
+#include "widgets/edits/placement.h"
+#include "widgets/edits/port_choice.h"
 
 #include <QLabel>
 #include <QMouseEvent>
@@ -63,7 +63,7 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
     connect(&document, &Document::refused, this, [this](const QString& reason) { showNotice(reason, true); });
     connect(&document, &Document::selectionChanged, minimap_, &Minimap::refresh);
     connect(this, &ZoomView::visibleAreaChanged, minimap_, &Minimap::refresh);
-    connect(&live, &LiveRun::updated, minimap_, &Minimap::refresh);
+    connect(&live.store(), &ResultStore::updated, minimap_, &Minimap::refresh);
     connect(&document, &Document::selectionChanged, this, [this] { pointer_.reset(); });
     connect(&document, &Document::scopeChanged, this, &CanvasView::followScope);
     connect(&document, &Document::changed, this, [this](Change change) {

@@ -1,7 +1,7 @@
 #include "widgets/canvas/geometry.h"
 
 #include "engine/ir/bodies.h"
-#include "widgets/charts/plain_text.h"
+#include "widgets/common/plain_text.h"
 
 #include <algorithm>
 
@@ -21,7 +21,7 @@ std::vector<PortSpot> inputSpots(const Graph& graph, const Node& node, const Ope
     else if (node.hasBody())
         count = std::max(node.inputCount(), static_cast<int>(inner.size()));
     const auto nameAt = [&](int port) {
-        if (port < std::ssize(inner) && (node.is("Module") || port >= firstCarriedPort))
+        if (port < std::ssize(inner) && (node.is(own::module) || port >= firstCarriedPort))
             return localName(graph, graph.node(inner[port]));
         return definition ? definition->inputName(port) : std::format("input {}", port);
     };
@@ -79,7 +79,7 @@ std::vector<PortSpot> portSpotsOf(const Graph& graph, const Node& node, const Op
     std::vector<PortSpot> outputs = outputSpots(graph, node, definition);
     spreadAlongEdge(spots, 0);
     spreadAlongEdge(outputs, nodeHeight);
-    if (node.gate || !(node.is("Input") || node.is("BodyInput"))) {
+    if (node.gate || !(node.is(own::input) || node.is(own::bodyInput))) {
         spots.push_back({.port = gatePort,
                          .offset = {gateInset, 0},
                          .name = "Gate: the node runs only on this wire's branch of a Switch",

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/io/model.h"
 #include "engine/ir/operator.h"
-#include "widgets/model/grid.h"
+#include "engine/layout/grid.h"
+#include "engine/model/model.h"
 
 #include <QRectF>
 #include <QString>

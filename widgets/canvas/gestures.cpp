@@ -1,10 +1,10 @@
 #include "widgets/canvas/gestures.h"
 
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/arranging_edits.h"
-#include "widgets/model/edits.h"
-#include "widgets/model/wiring_edits.h"
+#include "widgets/common/theme.h"
+#include "widgets/edits/arranging_edits.h"
+#include "widgets/edits/edits.h"
+#include "widgets/edits/wiring_edits.h"
 
 #include <QPainter>
 

@@ -1,10 +1,10 @@
 #include "widgets/canvas/graph_area.h"
 
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/canvas/halt_bar.h"
 #include "widgets/canvas/heat_legend.h"
+#include "widgets/canvas/pause_bar.h"
 #include "widgets/canvas/plan_view.h"
-#include "widgets/charts/small_controls.h"
+#include "widgets/common/small_controls.h"
 
 #include <QActionGroup>
 #include <QBoxLayout>
@@ -41,6 +41,7 @@ GraphArea::GraphArea(Document& document, LiveRun& live)
       pages_(new QStackedWidget),
       legend_(new HeatLegend),
       thumbnails_(new QAction("&Thumbnails", this)) {
+    connect(&live.store(), &ResultStore::overlayChanged, this, &GraphArea::followOverlay);
     tabs_->setExpanding(false);
     tabs_->setUsesScrollButtons(false);
     tabs_->setFocusPolicy(Qt::TabFocus);
@@ -76,7 +77,7 @@ GraphArea::GraphArea(Document& document, LiveRun& live)
     column->addWidget(new HaltBar(live));
     column->addWidget(pages_, 1);
 
-    connect(&live, &LiveRun::updated, this, &GraphArea::refreshLegend);
+    connect(&live.store(), &ResultStore::updated, this, &GraphArea::refreshLegend);
     connect(&document, &Document::scopeChanged, this, &GraphArea::refreshLegend);
     connect(&document, &Document::changed, &thumbnailTimer_, qOverload<>(&QTimer::start));
     connect(canvas_, &ZoomView::visibleAreaChanged, &thumbnailTimer_, qOverload<>(&QTimer::start));
@@ -127,8 +128,9 @@ QToolButton* GraphArea::makeThumbnailToggle() {
     return button;
 }
 
-void GraphArea::showErrors(const NodeErrors& errors) {
-    canvas_->canvas().showErrors(errors);
+/// While an overlay colours the canvas, there is no other colouring to choose.
+void GraphArea::followOverlay() {
+    const NodeErrors& errors = live_.store().overlay().errors;
     auto* chooser = findChild<QToolButton*>("colourBy");
     chooser->setVisible(errors.empty());
     chooser->menu()->menuAction()->setEnabled(errors.empty());
@@ -147,7 +149,7 @@ void GraphArea::askForThumbnails() {
             ids.push_back(item->id());
     }
     std::ranges::sort(ids);
-    live_.wantThumbnails(std::move(ids));
+    live_.tensorRequests().wantThumbnails(std::move(ids));
 }
 
 } // namespace ty::ui

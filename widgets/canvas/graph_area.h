@@ -1,7 +1,7 @@
 #pragma once
 
 #include "widgets/canvas/heat_scale.h"
-#include "widgets/model/live_run.h"
+#include "widgets/run/live_run.h"
 
 #include <QWidget>
 
@@ -26,9 +26,6 @@ public:
     ZoomView& shownView() const;
     void showCanvas();
 
-    /// While there are any, the canvas is coloured by them.
-    void showErrors(const NodeErrors& errors);
-
     /// Under the tabs.
     void addBar(QWidget* bar);
 
@@ -36,6 +33,7 @@ public:
     const QList<QAction*>& viewActions() const { return viewActions_; }
 
 private:
+    void followOverlay();
     QToolButton* makeColourChooser();
     QToolButton* makeThumbnailToggle();
     void refreshLegend();

@@ -1,7 +1,7 @@
 #include "widgets/canvas/minimap.h"
 
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>

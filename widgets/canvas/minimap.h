@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/refresh_timer.h"
+#include "widgets/document/refresh_timer.h"
 
 #include <QPixmap>
 #include <QWidget>

@@ -1,14 +1,14 @@
 #include "widgets/canvas/node_face.h"
 
+#include "engine/analysis/body_analysis.h"
 #include "engine/core/text.h"
+#include "engine/edit/collapsed_groups.h"
+#include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
-#include "engine/ir/body_analysis.h"
 #include "engine/ir/bypass.h"
-#include "engine/ir/folding.h"
-#include "engine/ir/parameters.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/class_names.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
+#include "widgets/document/class_names.h"
 
 #include <algorithm>
 
@@ -17,12 +17,12 @@ namespace {
 
 /// What a port in a Loop's body is for. Empty for any other node.
 std::string loopRoleOf(const Graph& graph, const Node& node) {
-    if (node.parent == topLevel || !graph.node(node.parent).is("Loop") ||
-        !(node.is("BodyInput") || node.is("BodyOutput")))
+    if (node.parent == topLevel || !graph.node(node.parent).is(own::loop) ||
+        !(node.is(own::bodyInput) || node.is(own::bodyOutput)))
         return {};
     const Body body = bodyOf(graph, node.parent);
     const int carried = carriedCount(graph.node(node.parent));
-    if (node.is("BodyInput")) {
+    if (node.is(own::bodyInput)) {
         const int port = inletOf(graph, node).port;
         if (port < firstCarriedPort)
             return port == tripLimitPort ? "The turn, from 0" : "Always true";
@@ -44,7 +44,8 @@ std::string captionOfFold(const Document& document, NodeId fold) {
         const Node& node = document.graph().node(id);
         const Operator* definition = document.operatorOf(id);
         count += isInterface(node) || isFold(node) ? 0 : 1;
-        if (definition && !node.hasBody() && (definition->category == Category::Layers || node.is("MatMul")))
+        if (definition && !node.hasBody() &&
+            (definition->category == Category::Layers || definition->traits.multipliesFloats()))
             ++layers[node.op];
     }
     const auto most = std::ranges::max_element(layers, {}, [](const auto& layer) { return layer.second; });
@@ -55,7 +56,7 @@ std::string captionOfFold(const Document& document, NodeId fold) {
 /// A fold's ports have no names that would tell them apart.
 std::string sourceOfFoldInput(const Graph& graph, const Node& port) {
     const Node* source = &port;
-    while (source->is("BodyInput") && isFold(graph.node(source->parent))) {
+    while (source->is(own::bodyInput) && isFold(graph.node(source->parent))) {
         const Value* wire = graph.node(source->parent).wire(inletOf(graph, *source).port);
         if (!wire)
             return "Not wired";
@@ -71,7 +72,7 @@ std::string captionOf(const Document& document, NodeId id) {
     const Node& node = document.graph().node(id);
     if (isFold(node))
         return captionOfFold(document, id);
-    if (node.is("BodyInput") && isFold(document.graph().node(node.parent)))
+    if (node.is(own::bodyInput) && isFold(document.graph().node(node.parent)))
         return sourceOfFoldInput(document.graph(), node);
     if (const std::string role = loopRoleOf(document.graph(), node); !role.empty())
         return role;
@@ -141,7 +142,7 @@ NodeFace restingFace(const Document& document, NodeId id) {
             .caption = toQt(captionOf(document, id)),
             .category = definition ? definition->category : Category::Data,
             .ports = portSpotsOf(document.graph(), node, definition),
-            .namesOutputs = node.is("Switch"),
+            .namesOutputs = node.is(own::switchNode),
             .hasBody = node.hasBody(),
             .hasLostWeights = document.hasLostWeights(id),
             .isBypassed = isBypassed(node),

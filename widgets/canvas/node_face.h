@@ -2,8 +2,8 @@
 
 #include "widgets/canvas/geometry.h"
 #include "widgets/canvas/heat_scale.h"
-#include "widgets/model/document.h"
-#include "widgets/model/live_results.h"
+#include "widgets/document/document.h"
+#include "widgets/run/live_results.h"
 
 namespace ty::ui {
 

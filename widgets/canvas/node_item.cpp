@@ -1,9 +1,9 @@
 #include "widgets/canvas/node_item.h"
 
-#include "engine/profile/tensor_statistics.h"
-#include "widgets/charts/plain_text.h"
+#include "engine/inspect/tensor_statistics.h"
 #include "widgets/charts/tensor_image.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QPainter>
 

@@ -1,17 +1,17 @@
 #include "widgets/canvas/node_offers.h"
 
+#include "engine/analysis/dump.h"
 #include "engine/ir/bodies.h"
-#include "engine/ir/dump.h"
 #include "engine/ir/topology.h"
 #include "widgets/canvas/canvas_view.h"
-#include "widgets/charts/name_match.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/quick_list.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/edits.h"
-#include "widgets/model/module_library.h"
-#include "widgets/model/placement.h"
-#include "widgets/model/port_choice.h"
+#include "widgets/common/name_match.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/quick_list.h"
+#include "widgets/common/theme.h"
+#include "widgets/edits/edits.h"
+#include "widgets/edits/module_library.h"
+#include "widgets/edits/placement.h"
+#include "widgets/edits/port_choice.h"
 
 namespace ty::ui {
 namespace {
@@ -67,7 +67,7 @@ std::optional<Value> nextOutputOf(const Graph& graph, const Node& node) {
         return std::nullopt;
     const Readers readers(graph);
     const bool takesOther =
-        node.is("Switch") && !readers.of({node.id, 1}).empty() && readers.of({node.id, 0}).empty();
+        node.is(own::switchNode) && !readers.of({node.id, 1}).empty() && readers.of({node.id, 0}).empty();
     return Value{node.id, takesOther ? 0 : *port};
 }
 
@@ -96,7 +96,7 @@ void offerNewNodesAtSelection(CanvasView& view) {
         offerNewNodes(view, {reader.x, reader.y - rowPitch}, attachmentInWire(graph, *wire));
     } else if (id) {
         const Position above = document.positionOf(*id);
-        const int drop = graph.node(*id).is("Switch") ? rowPitch + 20 : rowPitch;
+        const int drop = graph.node(*id).is(own::switchNode) ? rowPitch + 20 : rowPitch;
         offerNewNodes(view, freePlace(document.model(), document.scope(), {above.x, above.y + drop}),
                       {nextOutputOf(graph, graph.node(*id))});
     } else {

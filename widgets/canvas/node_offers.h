@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/wiring_edits.h"
+#include "widgets/edits/wiring_edits.h"
 
 #include <QPointF>
 

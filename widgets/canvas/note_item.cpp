@@ -1,8 +1,8 @@
 #include "widgets/canvas/note_item.h"
 
 #include "widgets/canvas/geometry.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QPainter>
 #include <QStyleOptionGraphicsItem>

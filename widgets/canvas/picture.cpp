@@ -1,8 +1,8 @@
 #include "widgets/canvas/picture.h"
 
+#include "engine/layout/layered_layout.h"
 #include "widgets/canvas/canvas_scene.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/layered_layout.h"
+#include "widgets/common/theme.h"
 
 #include <QBuffer>
 #include <QPainter>
@@ -69,7 +69,7 @@ void writePdf(QIODevice& output, CanvasScene& scene, const QRect& area) {
 } // namespace
 
 void savePicture(const Path& path, Model model, NodeId scope) {
-    blaming(path.string(), [&] {
+    withErrorContext(path.string(), [&] {
         constexpr int margin = 20;
         const std::map<std::string, void (*)(QIODevice&, CanvasScene&, const QRect&)> writers{
             {".svg", writeSvg}, {".png", writePng}, {".pdf", writePdf}};
@@ -83,7 +83,8 @@ void savePicture(const Path& path, Model model, NodeId scope) {
         Document document;
         document.replace(std::move(model));
         document.enter(scope);
-        const LiveRun idle(document, {}); // It starts nothing, since no events are handled meanwhile.
+        ResultStore empty(document);
+        const LiveRun idle(document, empty, {}); // It starts nothing, since no events are handled meanwhile.
         CanvasScene scene(document, idle, nullptr);
         scene.hideGrid();
         QBuffer output;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/io/files.h"
-#include "engine/io/model.h"
+#include "engine/core/os/files.h"
+#include "engine/model/model.h"
 
 namespace ty::ui {
 

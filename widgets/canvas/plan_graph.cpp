@@ -11,10 +11,10 @@ namespace {
 std::vector<NodeId> producersOf(const Graph& model, const Node& node) {
     std::vector<NodeId> producers;
     for (const Value value : node.wires()) {
-        const Node* inner = model.node(value.node).is("Module") ? bodyOutputOf(model, value) : nullptr;
+        const Node* inner = model.node(value.node).is(own::module) ? bodyOutputOf(model, value) : nullptr;
         producers.push_back(inner ? inner->id : value.node);
     }
-    if (node.is("BodyInput")) {
+    if (node.is(own::bodyInput)) {
         if (const Value* outer = model.node(node.parent).wire(inletOf(model, node).port))
             producers.push_back(outer->node);
     }

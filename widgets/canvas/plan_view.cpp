@@ -1,11 +1,11 @@
 #include "widgets/canvas/plan_view.h"
 
 #include "engine/ir/bodies.h"
+#include "engine/layout/layered_layout.h"
 #include "widgets/canvas/plan_graph.h"
 #include "widgets/canvas/wire_item.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/layered_layout.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QApplication>
 #include <QMouseEvent>
@@ -56,7 +56,7 @@ QString labelOfResult(const StepResult& result) {
 PlanView::PlanView(const Document& document, const LiveRun& live) : document_(document), live_(live) {
     setScene(new QGraphicsScene(this));
     setAccessibleName("Plan");
-    connect(&live, &LiveRun::updated, this, &PlanView::followResults);
+    connect(&live.store(), &ResultStore::updated, this, &PlanView::followResults);
     connect(&document, &Document::selectionChanged, this, [this] { followSelection(!isChoosing_); });
     connect(&document, &Document::changed, this, [this](Change change) {
         if (change == Change::Replaced)
@@ -79,7 +79,7 @@ void PlanView::showEvent(QShowEvent* /*event*/) {
 void PlanView::followResults() {
     if (!isVisible())
         return;
-    const std::vector<StepProfile>& latest = live_.results().profile.steps;
+    const std::vector<StepProfile>& latest = live_.store().live().profile.steps;
     if (!std::ranges::equal(latest, steps_, {}, &StepProfile::info)) {
         steps_.clear();
         std::ranges::transform(latest, std::back_inserter(steps_), &StepProfile::info);
@@ -147,12 +147,12 @@ void PlanView::addWires(const Graph& graph) {
 }
 
 void PlanView::showTimes() {
-    const LiveResults& results = live_.results();
+    const LiveResults& results = live_.store().live();
     NodeTimings timings;
     std::vector<NodeId> ids;
     for (const NodeItem* box : boxes_) {
         ids.push_back(box->id());
-        timings[box->id()] = timingOf(results.profile.steps[stepOfNode(box->id())], live_.ceilings());
+        timings[box->id()] = timingOf(results.profile.steps[stepOfNode(box->id())], live_.store().ceilings());
     }
     heatScale_ = HeatScale(heatMetric_, timings, ids);
 

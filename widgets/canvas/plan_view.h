@@ -2,7 +2,7 @@
 
 #include "widgets/canvas/node_item.h"
 #include "widgets/canvas/zoom_view.h"
-#include "widgets/model/live_run.h"
+#include "widgets/run/live_run.h"
 
 namespace ty::ui {
 

@@ -1,10 +1,10 @@
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/canvas/gestures.h"
 #include "widgets/canvas/node_offers.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/edits.h"
-#include "widgets/model/port_choice.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
+#include "widgets/edits/edits.h"
+#include "widgets/edits/port_choice.h"
 
 #include <QPainter>
 
@@ -99,7 +99,7 @@ private:
         const ValueFacts* facts = document.analysis().factsOf(from);
         if (reader.hasInput(to.port) && carried_ != to)
             return false;
-        if (reader.is("Switch") && to.port == 1)
+        if (reader.is(own::switchNode) && to.port == 1)
             return !facts || facts->type.element == ElementType::Bool;
         return !definition || to.port != dataPortOf(reader, *definition) || canRead(*definition, facts);
     }

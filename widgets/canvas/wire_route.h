@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/grid.h"
+#include "engine/layout/grid.h"
 
 #include <QPainterPath>
 #include <functional>

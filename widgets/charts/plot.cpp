@@ -1,6 +1,6 @@
 #include "widgets/charts/plot.h"
 
-#include "widgets/charts/plain_text.h"
+#include "widgets/common/plain_text.h"
 
 #include <QMouseEvent>
 #include <QPainter>

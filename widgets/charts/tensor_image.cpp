@@ -1,8 +1,8 @@
 #include "widgets/charts/tensor_image.h"
 
-#include "engine/profile/tensor_elements.h"
-#include "engine/profile/tensor_statistics.h"
-#include "widgets/charts/theme.h"
+#include "engine/inspect/tensor_elements.h"
+#include "engine/inspect/tensor_statistics.h"
+#include "widgets/common/theme.h"
 
 #include <cmath>
 

@@ -1,14 +1,15 @@
 #include "widgets/panels/inspector.h"
 
+#include "engine/analysis/dump.h"
 #include "engine/core/text.h"
+#include "engine/edit/collapsed_groups.h"
+#include "engine/edit/modules.h"
+#include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
-#include "engine/ir/dump.h"
-#include "engine/ir/folding.h"
-#include "engine/ir/modules.h"
-#include "engine/ir/parameters.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
+#include "engine/ops/builtin.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
 #include "widgets/panels/node_form.h"
 #include "widgets/panels/note_form.h"
 
@@ -90,7 +91,7 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     });
     connect(&document, &Document::scopeChanged, this, &Inspector::refresh);
     connect(&live, &LiveRun::settingsChanged, this, &Inspector::refresh);
-    connect(&live, &LiveRun::updated, this, &Inspector::showFacts);
+    connect(&live.store(), &ResultStore::updated, this, &Inspector::showFacts);
     refresh();
 }
 
@@ -187,16 +188,17 @@ void Inspector::countTotals() {
     double flops = 0;
     bool isPerTurn = false;
     for (const NodeId id : counted) {
-        flops += live_.sized().flopsOf(id);
+        flops += live_.store().sized().flopsOf(id);
         isPerTurn = isPerTurn || loopAround(document_.graph(), id) != topLevel;
     }
     const Graph& graph = document_.graph();
     const NodeId scope = document_.scope();
     std::int64_t parameters = 0;
     if (selected.empty())
-        parameters = scope == topLevel ? parameterCount(graph) : parameterCount(graph, graph.node(scope));
+        parameters = scope == topLevel ? parameterCount(graph, builtinOperators())
+                                       : parameterCount(graph, builtinOperators(), graph.node(scope));
     for (const NodeId id : selected)
-        parameters += parameterCount(graph, graph.node(id));
+        parameters += parameterCount(graph, builtinOperators(), graph.node(id));
     const auto isOfModel = [&](NodeId id) {
         const Node& node = graph.node(id);
         return !isFold(node) &&
@@ -213,22 +215,22 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
     const Graph& graph = document_.graph();
     const Analysis& analysis = document_.analysis();
     const Node& node = graph.node(id);
-    const std::int64_t parameters = parameterCount(graph, node);
+    const std::int64_t parameters = parameterCount(graph, builtinOperators(), node);
     const NodeTiming timing =
-        live_.results().timings.contains(id) ? live_.results().timings.at(id) : NodeTiming();
+        live_.store().live().timings.contains(id) ? live_.store().live().timings.at(id) : NodeTiming();
     std::vector<NodeId> partners = timing.primitive;
     std::erase(partners, id);
-    const Profile& profile = live_.results().profile;
+    const Profile& profile = live_.store().live().profile;
     const auto counts = profile.branches.find(id);
     const auto loop = profile.loops.find(id);
     const auto instances = std::ssize(instancesOf(graph, moduleNameOf(node)));
     Facts facts{
         {"Input", join(node.wires() | std::views::take(node.wires().size() - (node.gate ? 1 : 0)), "\n",
-                       [&](Value value) { return shapeText(live_.factsOf(value)); })},
-        {"Output", join(std::views::iota(0, node.is("Switch") || node.is("Merge")
+                       [&](Value value) { return shapeText(live_.store().factsOf(value)); })},
+        {"Output", join(std::views::iota(0, node.is(own::switchNode) || node.is(own::merge)
                                                 ? 1
                                                 : std::min(node.outputCount(), maxListedOutputs)),
-                        "\n", [&](int port) { return shapeText(live_.factsOf({id, port})); })},
+                        "\n", [&](int port) { return shapeText(live_.store().factsOf({id, port})); })},
         {"Parameters", parameters > 0 ? formatCount(parameters) : ""},
         {"Work", totals_.work},
         {"Fused with", join(partners, ", ", [&](NodeId partner) { return graph.node(partner).name; })},
@@ -259,7 +261,7 @@ Inspector::Facts Inspector::factsOfModel() const {
         const Value value = *graph.node(wire->node).wire(wire->port);
         return {{"From", describe(graph, value)},
                 {"To", graph.node(wire->node).name},
-                {"Shape", shapeText(live_.factsOf(value))}};
+                {"Shape", shapeText(live_.store().factsOf(value))}};
     }
     if (selection.note)
         return {};
@@ -270,7 +272,7 @@ Inspector::Facts Inspector::factsOfModel() const {
 
 void Inspector::showFacts() {
     const std::optional<NodeId> id = document_.selection().soleNode();
-    std::vector<Diagnostic> problems = live_.problems();
+    std::vector<Diagnostic> problems = live_.store().problems();
     std::erase_if(problems, [&](const Diagnostic& problem) { return problem.node != id; });
     problem_->setText(toQt(join(problems, "\n", &Diagnostic::message)));
     problem_->setVisible(!problems.empty());

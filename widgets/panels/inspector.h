@@ -1,8 +1,8 @@
 #pragma once
 
-#include "widgets/model/fixes.h"
-#include "widgets/model/live_run.h"
-#include "widgets/model/refresh_timer.h"
+#include "widgets/document/refresh_timer.h"
+#include "widgets/edits/fixes.h"
+#include "widgets/run/live_run.h"
 
 #include <QScrollArea>
 

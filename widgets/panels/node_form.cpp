@@ -2,17 +2,17 @@
 
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
+#include "engine/data/inputs/pixels.h"
+#include "engine/data/inputs/preprocessing.h"
+#include "engine/edit/modules.h"
+#include "engine/edit/shared_weights.h"
 #include "engine/ir/bodies.h"
-#include "engine/ir/modules.h"
-#include "engine/ir/shared_weights.h"
-#include "engine/ops/interface.h"
-#include "engine/session/pixels.h"
-#include "engine/session/preprocessing.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/module_edits.h"
-#include "widgets/model/setting_edits.h"
-#include "widgets/panels/text_field.h"
+#include "engine/ops/control/interface.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/text_field.h"
+#include "widgets/common/theme.h"
+#include "widgets/edits/module_edits.h"
+#include "widgets/edits/setting_edits.h"
 
 #include <QCheckBox>
 #include <QComboBox>
@@ -44,7 +44,7 @@ bool isNeedless(const Graph& graph, const Node& node, const AttributeSpec& spec)
         return shape && shape->size() > 2;
     if (spec.name == sharesWeightsAttribute)
         return instancesOf(graph, moduleNameOf(node)).size() < 2;
-    return node.is("Input") && std::ranges::count(forPictures, spec.name) > 0 && !ops::mayHoldPixels(node);
+    return node.is(own::input) && std::ranges::count(forPictures, spec.name) > 0 && !ops::mayHoldPixels(node);
 }
 
 QString capitalised(const std::string& name) {
@@ -81,12 +81,12 @@ NodeForm::NodeForm(Document& document, std::vector<NodeId> ids)
     const bool isSole = ids_.size() == 1;
     if (isSole)
         addHeading();
-    if (isSole && node.is("Input"))
+    if (isSole && node.is(own::input))
         addDataButtons();
     for (const int port : fields_.literalPorts)
         addLiteral(port);
     for (const AttributeSpec* spec : fields_.attributes) {
-        if (isSole && node.is("Input") && spec->name == "scale")
+        if (isSole && node.is(own::input) && spec->name == "scale")
             addPreprocessing();
         addAttribute(*spec);
     }
@@ -96,7 +96,7 @@ NodeForm::NodeForm(Document& document, std::vector<NodeId> ids)
         addButton("Apply to all instances", [this] { applyToAllInstances(document_, id_); });
     if (isSole && node.hasBody())
         addButton("Go inside", [this] { document_.enter(id_); });
-    if (isSole && node.is("Module"))
+    if (isSole && node.is(own::module))
         addButton("Add an instance", [this] { addInstanceOfSelection(document_); });
     form_->addRow(refusal_); // Last, so that no field moves when it shows.
     refresh();
@@ -273,7 +273,7 @@ void NodeForm::addAttribute(const AttributeSpec& spec) {
         read, [this, &spec](const std::string& text) { typeAttribute(document_, ids_, spec, text); });
     if (spec.perSpatialAxis > 0)
         field->setPlaceholderText(spec.perSpatialAxis == 1 ? "1" : "0");
-    if (document_.graph().node(id_).is("Input") && spec.name == "scale")
+    if (document_.graph().node(id_).is(own::input) && spec.name == "scale")
         field->setPlaceholderText("1/255");
     refreshers_.emplace_back([this, field, &spec, usual = field->placeholderText()] {
         field->setPlaceholderText(differ(spec) ? "various" : usual);

@@ -1,8 +1,8 @@
 #include "widgets/panels/note_form.h"
 
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/edits.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
+#include "widgets/edits/edits.h"
 
 namespace ty::ui {
 

@@ -1,9 +1,9 @@
 #include "widgets/panels/outline_panel.h"
 
+#include "engine/edit/collapsed_groups.h"
 #include "engine/ir/bodies.h"
-#include "engine/ir/folding.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QHeaderView>
 #include <QScopedValueRollback>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "widgets/model/document.h"
-#include "widgets/model/refresh_timer.h"
-#include "widgets/panels/hinted_view.h"
+#include "widgets/common/hinted_view.h"
+#include "widgets/document/document.h"
+#include "widgets/document/refresh_timer.h"
 
 #include <QTreeWidget>
 

@@ -1,11 +1,11 @@
 #include "widgets/panels/palette.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/name_match.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/module_library.h"
-#include "widgets/panels/hinted_view.h"
-#include "widgets/panels/text_field.h"
+#include "widgets/common/hinted_view.h"
+#include "widgets/common/name_match.h"
+#include "widgets/common/text_field.h"
+#include "widgets/common/theme.h"
+#include "widgets/edits/module_library.h"
 
 #include <QCoreApplication>
 #include <QListWidget>

@@ -1,7 +1,7 @@
 #include "widgets/panels/problems_panel.h"
 
 #include "widgets/canvas/node_item.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 
 namespace ty::ui {
 namespace {
@@ -36,11 +36,11 @@ ProblemsPanel::ProblemsPanel(const Document& document, const LiveRun& live)
     connect(this, &QListWidget::itemClicked, this, &ProblemsPanel::choose);
     connect(this, &QListWidget::itemActivated, this, &ProblemsPanel::choose);
     connect(&document, &Document::changed, this, &ProblemsPanel::refresh);
-    connect(&live, &LiveRun::updated, this, &ProblemsPanel::refresh);
+    connect(&live.store(), &ResultStore::updated, this, &ProblemsPanel::refresh);
 }
 
 void ProblemsPanel::refresh() {
-    std::vector<Diagnostic> problems = live_.problems();
+    std::vector<Diagnostic> problems = live_.store().problems();
     for (Diagnostic& problem : problems) {
         if (document_.graph().contains(problem.node))
             problem.message = describe(document_.graph(), problem);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "widgets/model/live_run.h"
-#include "widgets/panels/hinted_view.h"
+#include "widgets/common/hinted_view.h"
+#include "widgets/run/live_run.h"
 
 #include <QListWidget>
 

@@ -1,6 +1,6 @@
 #include "widgets/profile/bound_mark.h"
 
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 
 #include <QPainter>
 

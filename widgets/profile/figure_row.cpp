@@ -1,7 +1,7 @@
 #include "widgets/profile/figure_row.h"
 
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QHelpEvent>
 #include <QPainter>

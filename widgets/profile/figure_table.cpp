@@ -1,6 +1,6 @@
 #include "widgets/profile/figure_table.h"
 
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 
 #include <QHeaderView>
 #include <QStyledItemDelegate>

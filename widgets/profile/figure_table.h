@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/panels/hinted_view.h"
+#include "widgets/common/hinted_view.h"
 
 #include <QTableView>
 

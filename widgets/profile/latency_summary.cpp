@@ -1,7 +1,7 @@
 #include "widgets/profile/latency_summary.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 #include "widgets/profile/figure_row.h"
 #include "widgets/profile/figure_table.h"
 #include "widgets/profile/history_chart.h"
@@ -44,12 +44,12 @@ std::vector<HeadlineFigure> runFigures(const Profile& profile, const std::option
 }
 
 std::vector<HeadlineFigure> headlineOf(const LiveRun& live) {
-    const std::optional<PlanFacts>& plan = live.results().plan;
+    const std::optional<PlanFacts>& plan = live.store().live().plan;
     const RunConditions conditions = plan ? plan->conditions : RunConditions();
     const auto spent = [](std::int64_t durationNs) {
         return durationNs > 0 ? toQt(formatDuration(static_cast<double>(durationNs))) : "–";
     };
-    std::vector<HeadlineFigure> figures = runFigures(live.results().profile, live.ceilings());
+    std::vector<HeadlineFigure> figures = runFigures(live.store().live().profile, live.store().ceilings());
     figures.push_back(
         {spent(conditions.compileNs), "compile",
          "Making this plan. It counts in no other figure, and what an earlier plan made is reused.", true});
@@ -61,8 +61,8 @@ std::vector<HeadlineFigure> headlineOf(const LiveRun& live) {
 }
 
 QString caveatOf(const LiveRun& live) {
-    const LiveResults& results = live.results();
-    if (results.profile.latency.count > 0 && live.runsOnlyInPart())
+    const LiveResults& results = live.store().live();
+    if (results.profile.latency.count > 0 && live.store().runsOnlyInPart())
         return "Only part of the model runs, and these times cover only that part.";
     if (results.plan && results.plan->conditions.isPrecisionEmulated)
         return toQt(results.plan->conditions.precisionWarning() + ".");
@@ -118,8 +118,8 @@ LatencySummary::LatencySummary()
 
 void LatencySummary::showResults(const LiveRun& live) {
     figures_->setFigures(headlineOf(live));
-    history_->setMoments(live.history().moments());
-    showPaths(live.results().profile);
+    history_->setMoments(live.store().history().moments());
+    showPaths(live.store().live().profile);
     caveat_->setText(caveatOf(live));
     caveat_->setVisible(!caveat_->text().isEmpty());
 }

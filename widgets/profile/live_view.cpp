@@ -1,6 +1,6 @@
 #include "widgets/profile/live_view.h"
 
-#include "widgets/charts/small_controls.h"
+#include "widgets/common/small_controls.h"
 
 #include <QScopedValueRollback>
 #include <QToolButton>
@@ -8,7 +8,7 @@
 namespace ty::ui {
 
 LiveView::LiveView(const Document& document, const LiveRun& live) : document_(document), live_(live) {
-    connect(&live, &LiveRun::updated, this, &LiveView::followResults);
+    connect(&live.store(), &ResultStore::updated, this, &LiveView::followResults);
     connect(&document, &Document::selectionChanged, this, &LiveView::followSelection);
 }
 
@@ -20,7 +20,7 @@ void LiveView::showEvent(QShowEvent* /*event*/) {
 void LiveView::followResults() {
     if (!isVisible())
         return;
-    const Profile& latest = live_.results().profile;
+    const Profile& latest = live_.store().live().profile;
     const bool isNewPlan =
         !std::ranges::equal(latest.steps, profile_.steps, {}, &StepProfile::info, &StepProfile::info);
     profile_ = latest;
@@ -56,7 +56,7 @@ void LiveView::choose(const std::vector<NodeId>& ids) {
 }
 
 QString LiveView::whyNoTimings() const {
-    const LiveResults& results = live_.results();
+    const LiveResults& results = live_.store().live();
     if (document_.graph().size() == 0)
         return "Add an Input and a layer, and each step's time appears here.";
     if (!results.error.empty())

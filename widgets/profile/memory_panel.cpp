@@ -1,7 +1,7 @@
 #include "widgets/profile/memory_panel.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 #include "widgets/profile/figure_row.h"
 #include "widgets/profile/figure_table.h"
 #include "widgets/profile/memory_chart.h"
@@ -83,7 +83,7 @@ void MemoryPanel::setUpTable() {
 /// The path of the sample on the canvas, which changes slowly enough to be read. A stepped run has only part
 /// of one, and a recording may have none.
 const RunTrace* MemoryPanel::shownTrace() const {
-    const std::optional<Capture>& capture = live().results().capture;
+    const std::optional<Capture>& capture = live().store().live().capture;
     if (capture && !capture->halt && !capture->path.steps.empty())
         return &capture->path;
     const std::optional<TimedRun>& latest = profile().latestRun;
@@ -118,7 +118,7 @@ void MemoryPanel::showResults(bool isNewPlan) {
 void MemoryPanel::showSelection() { showMarks(); }
 
 void MemoryPanel::showFigures() {
-    const std::optional<PlanFacts>& plan = live().results().plan;
+    const std::optional<PlanFacts>& plan = live().store().live().plan;
     const PlanMemory memory = plan ? plan->conditions.memory : PlanMemory();
     const auto held = [&](std::size_t bytes) {
         return plan ? formatSize(static_cast<std::int64_t>(bytes)) : "–";

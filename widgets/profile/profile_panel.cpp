@@ -1,7 +1,7 @@
 #include "widgets/profile/profile_panel.h"
 
-#include "widgets/charts/theme.h"
-#include "widgets/panels/text_field.h"
+#include "widgets/common/text_field.h"
+#include "widgets/common/theme.h"
 #include "widgets/profile/latency_summary.h"
 #include "widgets/profile/step_card.h"
 #include "widgets/profile/step_table.h"
@@ -109,7 +109,7 @@ void ProfilePanel::showResults(bool isNewPlan) {
             offerGroupings();
     }
     // Rows stay where they are while the pointer is over them, so that a click hits the row it aimed at.
-    steps_->measure(live().ceilings(), table_->viewport()->underMouse() && !isNewPlan);
+    steps_->measure(live().store().ceilings(), table_->viewport()->underMouse() && !isNewPlan);
     if (profile().timedLatency.count > 0)
         table_->setHasControlFlow(profile().hasBranches() || !profile().loops.empty());
     summary_->showResults(live());
@@ -119,7 +119,7 @@ void ProfilePanel::showResults(bool isNewPlan) {
 }
 
 void ProfilePanel::showHalt() {
-    const std::optional<Capture>& capture = live().results().capture;
+    const std::optional<Capture>& capture = live().store().live().capture;
     const std::optional<std::int64_t> step = capture && capture->halt ? capture->halt->step : std::nullopt;
     const std::optional<int> row = steps_->setHaltedStep(step);
     if (std::exchange(haltedStep_, step) != step && row)

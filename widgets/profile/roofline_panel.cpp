@@ -1,8 +1,8 @@
 #include "widgets/profile/roofline_panel.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 #include "widgets/profile/bound_mark.h"
 #include "widgets/profile/roofline_chart.h"
 #include "widgets/profile/step_card.h"
@@ -74,7 +74,7 @@ RooflinePanel::RooflinePanel(const Document& document, const LiveRun& live)
 }
 
 void RooflinePanel::showResults(bool isNewPlan) {
-    const std::optional<Ceilings>& ceilings = live().ceilings();
+    const std::optional<Ceilings>& ceilings = live().store().ceilings();
     if (isNewPlan)
         clickedStep_.reset();
     chart_->place(ceilings, isNewPlan);
@@ -113,7 +113,8 @@ void RooflinePanel::showSubject() {
         if (rankOf(step) > (subject ? rankOf(*subject) : std::tuple(false, false, 0.0)))
             subject = step;
     }
-    card_->setAccount(subject ? std::optional(accountOf(steps[*subject], live().ceilings())) : std::nullopt,
+    card_->setAccount(subject ? std::optional(accountOf(steps[*subject], live().store().ceilings()))
+                              : std::nullopt,
                       !selected.empty());
     chart_->setSelection(std::move(selected), subject);
 }

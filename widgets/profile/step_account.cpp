@@ -1,7 +1,7 @@
 #include "widgets/profile/step_account.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
+#include "widgets/common/plain_text.h"
 
 #include <QStringList>
 

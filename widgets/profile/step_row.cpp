@@ -1,7 +1,7 @@
 #include "widgets/profile/step_row.h"
 
 #include "engine/core/text.h"
-#include "engine/profile/report_csv.h"
+#include "engine/report/profile_csv.h"
 #include "widgets/profile/step_account.h"
 
 namespace ty::ui {

@@ -1,8 +1,8 @@
 #include "widgets/profile/timeline_panel.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QBoxLayout>
 #include <QButtonGroup>
@@ -59,7 +59,7 @@ TimelinePanel::TimelinePanel(const Document& document, const LiveRun& live)
 }
 
 void TimelinePanel::showMoment(qint64 serial) {
-    if (const Moment* moment = live().history().find(serial))
+    if (const Moment* moment = live().store().history().find(serial))
         setPicked(*moment);
 }
 
@@ -109,10 +109,10 @@ void TimelinePanel::showRun() {
 QString TimelinePanel::captionOf(const TimedRun& run) const {
     Texts facts{formatDuration(static_cast<double>(run.latencyNs)) + " with timers",
                 formatCount(std::ssize(run.trace.steps), "step")};
-    if (const std::optional<PlanFacts>& plan = live().results().plan; plan && plan->sampleCount > 1)
+    if (const std::optional<PlanFacts>& plan = live().store().live().plan; plan && plan->sampleCount > 1)
         facts.push_back("sample " + formatCount(run.sample + 1));
     if (picked_ && choice() >= PickedTypical) {
-        const std::deque<Moment>& moments = live().history().moments();
+        const std::deque<Moment>& moments = live().store().history().moments();
         const auto edit = std::ranges::find_if(moments, [serial = picked_->serial](const Moment& moment) {
             return moment.serial > serial && !moment.edit.empty();
         });

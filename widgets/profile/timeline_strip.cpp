@@ -1,8 +1,8 @@
 #include "widgets/profile/timeline_strip.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 #include "widgets/profile/span_painter.h"
 
 #include <QApplication>

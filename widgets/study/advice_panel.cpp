@@ -1,9 +1,9 @@
 #include "widgets/study/advice_panel.h"
 
-#include "engine/ir/parameters.h"
+#include "engine/edit/parameters.h"
 #include "engine/ops/builtin.h"
-#include "engine/study/verdicts.h"
-#include "widgets/charts/theme.h"
+#include "engine/study/comparison_text.h"
+#include "widgets/common/theme.h"
 
 #include <QBoxLayout>
 #include <QLabel>
@@ -50,7 +50,7 @@ AdvicePanel::AdvicePanel(Document& document, LiveRun& live, StudyRun& study)
             forget();
     });
     connect(&live, &LiveRun::settingsChanged, this, &AdvicePanel::forget);
-    connect(&live, &LiveRun::updated, this, &AdvicePanel::followResults);
+    connect(&live.store(), &ResultStore::updated, this, &AdvicePanel::followResults);
     forget();
 }
 
@@ -73,7 +73,7 @@ void AdvicePanel::showEvent(QShowEvent* /*event*/) { followResults(); }
 
 void AdvicePanel::followResults() {
     constexpr std::int64_t leastRuns = 5;
-    const Profile& profile = live_.results().profile;
+    const Profile& profile = live_.store().live().profile;
     if (isCurrent_ || !isVisible() || profile.timedLatency.count < leastRuns)
         return;
     isCurrent_ = true;
@@ -116,15 +116,13 @@ void AdvicePanel::tryChosen() {
     } catch (const Error& error) {
         return failed(error.what());
     }
-    StudyRun::Job job = study_.comparing(document_.graph(), live_.settings().run, edited, settings);
-    job.title = "Trying";
-    job.done = [this, advice](const Json& report) {
-        const Comparison result = comparisonFromJson(report);
+    const CompareJob job{
+        {study_.studied(document_.graph(), live_.settings().run), study_.studied(edited, settings)}};
+    const auto done = [this, advice](const Comparison& result) {
         trials_[advice] = toQt(describeLatencies(result) + "\n" + join(describeValues(result), "\n"));
         showChosen();
     };
-    job.failed = failed;
-    study_.start(this, std::move(job));
+    study_.start<Comparison>(this, "Trying", job, done, failed);
 }
 
 void AdvicePanel::acceptChosen() {

@@ -1,8 +1,8 @@
 #include "widgets/study/compare_panel.h"
 
-#include "engine/study/verdicts.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
+#include "engine/study/comparison_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
 #include "widgets/profile/figure_row.h"
 
 #include <QBoxLayout>
@@ -40,6 +40,7 @@ QString accountOf(const NodeComparison& node) {
 ComparePanel::ComparePanel(const Document& document, const LiveRun& live, StudyRun& study)
     : document_(document),
       live_(live),
+      store_(live.store()),
       study_(study),
       name_(makeSmallLabel("baselineName")),
       again_(makeStudyButton("Measure again", "compareAgain", "Times both models once more")),
@@ -88,6 +89,7 @@ ComparePanel::ComparePanel(const Document& document, const LiveRun& live, StudyR
             forgetResult();
     });
     connect(&live, &LiveRun::settingsChanged, this, &ComparePanel::forgetResult);
+    connect(&store_, &ResultStore::comparisonChanged, this, &ComparePanel::refresh);
     connect(&study, &StudyRun::updated, this, [this] {
         if (!study_.isBusy())
             restTimer_.start();
@@ -106,12 +108,12 @@ void ComparePanel::setBaseline(Graph graph, const QString& name) {
 
 void ComparePanel::forgetResult() {
     study_.cancelJobOf(this);
-    result_.reset();
+
     showText(*error_, {});
     isOwed_ =
         baseline_ && (baseline_->settings != live_.settings().run || baseline_->graph != document_.graph());
     restTimer_.start();
-    refresh();
+    store_.setComparison(std::nullopt);
 }
 
 void ComparePanel::measure() {
@@ -120,16 +122,11 @@ void ComparePanel::measure() {
     isOwed_ = false;
     table_->setHint({});
     showText(*error_, {});
-    StudyRun::Job job =
-        study_.comparing(baseline_->graph, baseline_->settings, document_.graph(), live_.settings().run);
-    job.done = [this](const Json& report) { accept(comparisonFromJson(report)); };
-    job.failed = [this](const QString& cause) { showText(*error_, "They could not be compared: " + cause); };
-    study_.start(this, std::move(job));
-}
-
-void ComparePanel::accept(Comparison comparison) {
-    result_ = std::move(comparison);
-    refresh();
+    const CompareJob job{{study_.studied(baseline_->graph, baseline_->settings),
+                          study_.studied(document_.graph(), live_.settings().run)}};
+    study_.start<Comparison>(
+        this, "Comparing", job, [this](const Comparison& result) { store_.setComparison(result); },
+        [this](const QString& cause) { showText(*error_, "They could not be compared: " + cause); });
 }
 
 void ComparePanel::choose(const std::string& name) {
@@ -138,25 +135,26 @@ void ComparePanel::choose(const std::string& name) {
 }
 
 void ComparePanel::refresh() {
+    const std::optional<Comparison>& result = store_.studies().comparison;
     showText(*name_, baseline_ ? "Baseline: " + baseline_->name : "");
     again_->setEnabled(baseline_.has_value());
     clear_->setEnabled(baseline_.has_value());
-    figures_->setVisible(result_.has_value());
+    figures_->setVisible(result.has_value());
     showText(*verdict_, {});
     showText(*values_, {});
-    if (result_) {
-        const auto& [before, after] = result_->costs;
-        const std::optional<double> error = result_->largestError();
+    if (result) {
+        const auto& [before, after] = result->costs;
+        const std::optional<double> error = result->largestError();
         figures_->setFigures(
-            {{result_->time.isMeasurable() ? toQt(formatChange(result_->time.ratio)) : "–", "latency",
-              toQt(result_->method)},
+            {{result->time.isMeasurable() ? toQt(formatChange(result->time.ratio)) : "–", "latency",
+              toQt(result->method)},
              amountFigure(before.flops, after.flops, "FLOP", "FLOPs"),
              amountFigure(static_cast<double>(before.bytes), static_cast<double>(after.bytes), "B", "memory"),
              {error ? toQt(formatError(*error)) : "unknown", "output error",
               "The largest difference, over the baseline's largest magnitude"}});
-        showText(*verdict_, toQt(describeLatencies(*result_)));
+        showText(*verdict_, toQt(describeLatencies(*result)));
         showText(*values_,
-                 toQt(join(describeAgreement(*result_), "\n") + "\n" + join(describeValues(*result_), "\n"))
+                 toQt(join(describeAgreement(*result), "\n") + "\n" + join(describeValues(*result), "\n"))
                      .trimmed());
     }
     table_->setHint(
@@ -164,14 +162,16 @@ void ComparePanel::refresh() {
         : isOwed_  ? "Both are about to be timed in turns."
                    : "Now edit the model or its run settings.");
     showNodes();
-    emit marksChanged(isVisible() ? marks() : std::map<NodeId, QString>());
+    if (isVisible())
+        store_.setOverlay(this, {marks()});
 }
 
 /// Those that were edited come first, and then those whose time moved most.
 void ComparePanel::showNodes() {
+    const std::optional<Comparison>& result = store_.studies().comparison;
     constexpr std::size_t mostListed = 1'000;
     table_->setColumns({"Node", "Before", "After", "Change", "Error"}, 66);
-    listed_ = result_ ? result_->nodes : std::vector<NodeComparison>();
+    listed_ = result ? result->nodes : std::vector<NodeComparison>();
     std::erase_if(listed_, [](const NodeComparison& node) {
         return node.change == NodeChange::Same && node.costs[0].latencyNs + node.costs[1].latencyNs == 0;
     });
@@ -199,6 +199,7 @@ void ComparePanel::showNodes() {
 }
 
 std::map<NodeId, QString> ComparePanel::marks() const {
+    const std::optional<Comparison>& result = store_.studies().comparison;
     std::map<NodeId, QString> marks;
     const Graph& graph = document_.graph();
     for (const NodeComparison& row : listed_) {
@@ -206,7 +207,7 @@ std::map<NodeId, QString> ComparePanel::marks() const {
         QStringList words;
         if (row.change != NodeChange::Same)
             words << toQt(nameOf(row.change));
-        if (result_ && result_->firstDivergence && result_->firstDivergence->node == row.name &&
+        if (result && result->firstDivergence && result->firstDivergence->node == row.name &&
             row.change == NodeChange::Same)
             words << "diverges";
         if (row.time && hasMoved(row))
@@ -223,9 +224,9 @@ std::map<NodeId, QString> ComparePanel::marks() const {
 
 void ComparePanel::showEvent(QShowEvent* /*event*/) {
     restTimer_.start();
-    emit marksChanged(marks());
+    store_.setOverlay(this, {marks()});
 }
 
-void ComparePanel::hideEvent(QHideEvent* /*event*/) { emit marksChanged({}); }
+void ComparePanel::hideEvent(QHideEvent* /*event*/) { store_.withdrawOverlay(this); }
 
 } // namespace ty::ui

@@ -21,9 +21,6 @@ signals:
     void fileWanted();
     void nodesChosen(const std::vector<ty::NodeId>& ids);
 
-    /// What the canvas should say beside each node.
-    void marksChanged(const std::map<ty::NodeId, QString>& marks);
-
 protected:
     void showEvent(QShowEvent* event) override;
     void hideEvent(QHideEvent* event) override;
@@ -37,7 +34,7 @@ private:
 
     void forgetResult();
     void measure();
-    void accept(Comparison comparison);
+
     void refresh();
     void showNodes();
     std::map<NodeId, QString> marks() const;
@@ -45,9 +42,10 @@ private:
 
     const Document& document_;
     const LiveRun& live_;
+    ResultStore& store_;
     StudyRun& study_;
     std::optional<Baseline> baseline_;
-    std::optional<Comparison> result_;
+
     std::vector<NodeComparison> listed_;
     bool isOwed_ = false; ///< The model has changed since it was last compared.
     QTimer restTimer_;

@@ -1,6 +1,6 @@
 #include "widgets/study/data_chooser.h"
 
-#include "widgets/charts/small_controls.h"
+#include "widgets/common/small_controls.h"
 
 #include <QBoxLayout>
 #include <QFileInfo>

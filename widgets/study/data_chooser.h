@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/data/data_set.h"
+
 #include <QWidget>
 
 class QLabel;
@@ -16,6 +18,8 @@ public:
 
     /// Empty for none.
     const QString& path() const { return path_; }
+    /// A study judges on all of the data, unless it has a test part of its own.
+    DataSource source() const { return {path_.toStdString(), {.testShare = 0}}; }
     void setPath(const QString& path);
 
 signals:

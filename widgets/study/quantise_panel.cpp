@@ -1,8 +1,8 @@
 #include "widgets/study/quantise_panel.h"
 
-#include "engine/study/verdicts.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
+#include "engine/study/comparison_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
 #include "widgets/profile/figure_row.h"
 
 #include <QBoxLayout>
@@ -18,6 +18,7 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
                              const QString& samplePath)
     : document_(document),
       live_(live),
+      store_(live.store()),
       study_(study),
       data_(new DataChooser("quantise", "On the inputs' samples", samplePath)),
       keep_(makeStudyButton("Keep in f32", "keepInF32",
@@ -65,8 +66,9 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
         connect(
             button, &QPushButton::clicked, this,
             [this, signal] {
-                if (const std::optional<Result> held = result_)
-                    emit(this->*signal)(held->path());
+                // A copy, since opening the model empties the store.
+                if (const std::optional<QuantiseResult> held = store_.studies().quantisation)
+                    emit(this->*signal)(held->quantised.graph);
             },
             Qt::QueuedConnection);
     }
@@ -75,6 +77,10 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
             kept_.clear();
         if (change != Change::Moved)
             forget();
+    });
+    connect(&store_, &ResultStore::quantisationChanged, this, [this] {
+        showLayers();
+        refresh();
     });
     connect(&document, &Document::selectionChanged, this, &QuantisePanel::refreshKeepButton);
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
@@ -87,39 +93,25 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
 
 void QuantisePanel::start() {
     showText(*error_, {});
-    const Result pending{.kept = kept_, .folder = std::make_shared<QTemporaryDir>()};
-    QStringList options = study_.optionsFor(live_.settings().run) << "--output=" + pending.path();
-    options.removeIf([](const QString& option) { return option.startsWith("--precision="); });
-    if (!data_->path().isEmpty())
-        options << "--data=" + data_->path();
-    for (const std::string& name : kept_)
-        options << toQt("--keep=" + name);
-    const auto done = [this, pending](const Json& report) {
-        Result result = pending;
-        result.report = quantisationFromJson(report);
-        result.timing = comparisonFromJson(report.at("timing"));
-        if (const Json accuracy = report.value("accuracy", Json()); accuracy.is_array())
-            result.accuracy = toQt(describeAccuracies(accuracy.at(0), accuracy.at(1)));
-        result_ = std::move(result);
-        showLayers();
-        refresh();
+    QuantiseJob job{.model = study_.studied(document_.graph(), live_.settings().run),
+                    .data = data_->source(),
+                    .keptInF32 = {kept_.begin(), kept_.end()}};
+    job.model.settings.precision = Precision::F32;
+    const auto done = [this, kept = kept_](const QuantiseResult& result) {
+        keptInResult_ = kept;
+        store_.setQuantisation(result);
     };
-    study_.start(
-        this, {"Quantising",
-               "quantize",
-               {withDims(document_.graph(), live_.settings().dims)},
-               options,
-               done,
-               [this](const QString& cause) { showText(*error_, "It could not be quantised: " + cause); }});
+    study_.start<QuantiseResult>(this, "Quantising", std::move(job), done, [this](const QString& cause) {
+        showText(*error_, "It could not be quantised: " + cause);
+    });
 }
 
 void QuantisePanel::forget() {
     study_.cancelJobOf(this);
-    result_.reset();
+
     std::erase_if(kept_, [&](const std::string& name) { return !document_.graph().findNode(name); });
     showText(*error_, {});
-    showLayers();
-    refresh();
+    store_.setQuantisation(std::nullopt);
 }
 
 bool QuantisePanel::isSelectionKept() const {
@@ -147,25 +139,27 @@ void QuantisePanel::refreshKeepButton() {
 }
 
 void QuantisePanel::refresh() {
+    const std::optional<QuantiseResult>& result = store_.studies().quantisation;
     refreshKeepButton();
-    const bool isOutdated = result_ && result_->kept != kept_;
+    const bool isOutdated = result && keptInResult_ != kept_;
     showText(*outdated_,
              isOutdated ? "Other nodes are kept in f32 now. Quantise again to see the effect." : "");
-    export_->setEnabled(result_ && !isOutdated);
-    open_->setEnabled(result_ && !isOutdated);
-    colouring_->setEnabled(result_.has_value());
-    figures_->setVisible(result_.has_value());
-    showText(*verdict_, result_ ? toQt(describeLatencies(result_->timing)) : "");
-    showText(*account_,
-             result_ ? (toQt(join(result_->report.describe(), "\n")) + "\n" + result_->accuracy).trimmed()
-                     : "");
-    if (result_) {
-        const TimeRatio& time = result_->timing.time;
-        const auto before = static_cast<double>(result_->report.weightBytes[0]);
-        const auto after = static_cast<double>(result_->report.weightBytes[1]);
-        const std::optional<double> cosine = result_->report.leastCosine();
+    export_->setEnabled(result && !isOutdated);
+    open_->setEnabled(result && !isOutdated);
+    colouring_->setEnabled(result.has_value());
+    figures_->setVisible(result.has_value());
+    showText(*verdict_, result ? toQt(describeLatencies(result->timing)) : "");
+    Texts account = result ? result->quantised.report.describe() : Texts();
+    if (result && result->accuracies)
+        account.push_back(describeAccuracies(result->accuracies->front(), result->accuracies->back()));
+    showText(*account_, toQt(join(account, "\n")));
+    if (result) {
+        const TimeRatio& time = result->timing.time;
+        const auto before = static_cast<double>(result->quantised.report.weightBytes[0]);
+        const auto after = static_cast<double>(result->quantised.report.weightBytes[1]);
+        const std::optional<double> cosine = result->quantised.report.leastCosine();
         std::optional<double> agreement;
-        for (const OutputAgreement& output : result_->report.outputs) {
+        for (const OutputAgreement& output : result->quantised.report.outputs) {
             if (const std::optional<double> share = output.agreement.share())
                 agreement = std::min(agreement.value_or(1), *share);
         }
@@ -173,7 +167,7 @@ void QuantisePanel::refresh() {
             {{agreement ? QString::number(std::floor(1000 * *agreement) / 10, 'f', 1) + "%" : "–",
               "same class", "How often the top class is that of f32, over all the samples"},
              {time.isMeasurable() ? toQt(formatChange(time.ratio)) : "–", "latency",
-              toQt(result_->timing.method)},
+              toQt(result->timing.method)},
              {toQt(formatChange(after / before)), "weights", toQt(describeAmounts(before, after, "B"))},
              {cosine ? QString::number(*cosine, 'f', 4) : "unknown", "cosine",
               "The lowest, over the outputs and the samples. 1 is the same direction."}});
@@ -182,15 +176,16 @@ void QuantisePanel::refresh() {
 }
 
 void QuantisePanel::showLayers() {
+    const std::optional<QuantiseResult>& result = store_.studies().quantisation;
     table_->setColumns({"Layer", "Own error", "So far"}, 76);
     table_->setHint(
         "Choose data like that which the model will meet, and quantise. The open model does not change.");
     listed_.clear();
-    if (!result_)
+    if (!result)
         return;
-    listed_ = result_->report.layers;
+    listed_ = result->quantised.report.layers;
     std::ranges::stable_sort(listed_, std::greater(), &QuantisedLayer::ownError);
-    const std::map<std::string, double>& errors = result_->report.nodeErrors;
+    const std::map<std::string, double>& errors = result->quantised.report.nodeErrors;
     for (const auto& [name, form, ownError] : listed_) {
         const bool isInt8 = form == LayerForm::Static || form == LayerForm::Dynamic;
         table_->addRow(
@@ -206,6 +201,7 @@ void QuantisePanel::showLayers() {
 void QuantisePanel::showOnCanvas() {
     if (!isVisible())
         return;
+    const std::optional<QuantiseResult>& result = store_.studies().quantisation;
     const Graph& graph = document_.graph();
     std::map<NodeId, double> errors;
     const auto add = [&](const std::string& name, double error) {
@@ -216,8 +212,8 @@ void QuantisePanel::showOnCanvas() {
     std::map<NodeId, QString> marks;
     for (const std::string& name : kept_)
         marks[graph.findNode(name)->id] = "f32";
-    if (result_ && colouring_->currentIndex() == 0) {
-        for (const auto& [name, error] : result_->report.nodeErrors)
+    if (result && colouring_->currentIndex() == 0) {
+        for (const auto& [name, error] : result->quantised.report.nodeErrors)
             add(name, error);
     } else {
         for (const auto& [name, form, ownError] : listed_) {
@@ -225,15 +221,11 @@ void QuantisePanel::showOnCanvas() {
                 add(name, *ownError);
         }
     }
-    emit errorsChanged(errors);
-    emit marksChanged(marks);
+    store_.setOverlay(this, {marks, errors});
 }
 
 void QuantisePanel::showEvent(QShowEvent* /*event*/) { showOnCanvas(); }
 
-void QuantisePanel::hideEvent(QHideEvent* /*event*/) {
-    emit errorsChanged({});
-    emit marksChanged({});
-}
+void QuantisePanel::hideEvent(QHideEvent* /*event*/) { store_.withdrawOverlay(this); }
 
 } // namespace ty::ui

@@ -23,29 +23,14 @@ public:
 signals:
     void nodesChosen(const std::vector<ty::NodeId>& ids);
 
-    /// What the canvas should colour the nodes by, and say beside them.
-    void errorsChanged(const std::map<ty::NodeId, double>& errors);
-    void marksChanged(const std::map<ty::NodeId, QString>& marks);
-
-    /// The path is of a document that lasts until the next result.
-    void exportWanted(const QString& path);
-    void openingWanted(const QString& path);
+    void exportWanted(const ty::Graph& quantised);
+    void openingWanted(const ty::Graph& quantised);
 
 protected:
     void showEvent(QShowEvent* event) override;
     void hideEvent(QHideEvent* event) override;
 
 private:
-    struct Result {
-        QuantisationReport report;
-        Comparison timing;
-        QString accuracy;
-        std::set<std::string> kept;
-        std::shared_ptr<QTemporaryDir> folder;
-
-        QString path() const { return folder->filePath("int8.tyard"); }
-    };
-
     void start();
     void forget();
     void toggleKept();
@@ -57,9 +42,10 @@ private:
 
     const Document& document_;
     const LiveRun& live_;
+    ResultStore& store_;
     StudyRun& study_;
     std::set<std::string> kept_;
-    std::optional<Result> result_;
+    std::set<std::string> keptInResult_;
     std::vector<QuantisedLayer> listed_;
 
     DataChooser* data_;

@@ -1,6 +1,6 @@
 #include "widgets/study/study_controls.h"
 
-#include "widgets/charts/small_controls.h"
+#include "widgets/common/small_controls.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>
@@ -35,9 +35,10 @@ QWidget* makeStudyBar(StudyRun& study) {
 
     QLabel* caution = makeParagraph("studyPlace", "warning");
     QObject::connect(&study.live(), &LiveRun::settingsChanged, caution, [caution, &study] {
-        const WorkerPlace& place = study.live().place();
-        showText(*caution,
-                 place.isRemote() ? "This panel measures on this machine, not on " + place.host + "." : "");
+        const WorkerLocation& place = study.live().location();
+        showText(*caution, place.isRemote()
+                               ? "This panel measures on this machine, not on " + toQt(place.host) + "."
+                               : "");
     });
     auto* both = new QWidget;
     auto* column = new QVBoxLayout(both);

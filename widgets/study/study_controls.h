@@ -1,7 +1,7 @@
 #pragma once
 
-#include "widgets/model/study_run.h"
 #include "widgets/profile/figure_table.h"
+#include "widgets/run/study_run.h"
 
 class QLabel;
 class QPushButton;

@@ -1,8 +1,9 @@
 #include "widgets/study/sweep_panel.h"
 
-#include "engine/onednn/backend.h"
-#include "engine/study/knobs.h"
-#include "widgets/charts/small_controls.h"
+#include "engine/backends/cpu/device.h"
+#include "engine/core/os/process_limits.h"
+#include "engine/study/tunables.h"
+#include "widgets/common/small_controls.h"
 #include "widgets/study/sweep_plot.h"
 
 #include <QBoxLayout>
@@ -45,6 +46,7 @@ QString titleOf(const SweepAxis& axis) {
 SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const QString& samplePath)
     : document_(document),
       live_(live),
+      store_(live.store()),
       study_(study),
       axis_(new QComboBox),
       values_(new QLineEdit),
@@ -90,7 +92,7 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
     connect(values_, &QLineEdit::returnPressed, this, &SweepPanel::start);
     connect(apply_, &QPushButton::clicked, this, &SweepPanel::apply);
     connect(
-        export_, &QPushButton::clicked, this, [this] { emit exportWanted(toQt(toCsv(sweep_))); },
+        export_, &QPushButton::clicked, this, [this] { emit exportWanted(toQt(toCsv(sweep()))); },
         Qt::QueuedConnection);
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             &SweepPanel::followChoice);
@@ -98,12 +100,13 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
     connect(&document, &Document::changed, this, [this](Change change) {
         if (change == Change::Replaced) {
             study_.cancelJobOf(this);
-            present({});
+            store_.setSweep({});
         }
         offerAxes();
     });
 
-    present({});
+    connect(&store_, &ResultStore::sweepChanged, this, &SweepPanel::present);
+    present();
 }
 
 void SweepPanel::showEvent(QShowEvent* /*event*/) { offerAxes(); }
@@ -117,11 +120,11 @@ void SweepPanel::offerAxes() {
                         dim.size == 1 ? doublings(1, 16) : doublings(dim.size / 4, dim.size * 2)});
     axes.push_back({SweepKind::Threads, "threads", doublings(1, availableCores())});
     axes.push_back({SweepKind::Precision, "precision", Texts(precisionNames.begin(), precisionNames.end())});
-    axes.push_back({SweepKind::InstructionSet, "isa", onednn::instructionSetCaps()});
+    axes.push_back({SweepKind::InstructionSet, "isa", cpu::instructionSetCaps()});
     if (const std::optional<NodeId> node = document_.selection().soleNode();
         node && document_.graph().contains(*node)) {
-        for (const Knob& knob : knobsOf(document_.graph(), *node))
-            axes.push_back({SweepKind::Knob, knob.name, valuesAround(knob.value)});
+        for (const Tunable& tunable : tunablesOf(document_.graph(), *node))
+            axes.push_back({SweepKind::Tunable, tunable.name, valuesAround(tunable.value)});
     }
     const QString chosen = axis_->currentText();
     offered_ = std::move(axes);
@@ -139,48 +142,28 @@ void SweepPanel::suggestValues() {
 
 void SweepPanel::start() {
     SweepAxis axis = offered_.at(axis_->currentIndex());
-    const std::string values = join(split(values_->text().toStdString(), ','), ",");
-    showText(*error_, values.empty() ? "Type the values to try, with commas between them." : "");
-    if (values.empty())
+    axis.values = split(values_->text().toStdString(), ',');
+    showText(*error_, axis.values.empty() ? "Type the values to try, with commas between them." : "");
+    if (axis.values.empty())
         return;
-    QStringList options = study_.optionsFor(live_.settings().run);
-    DimSizes dims = live_.settings().dims;
-    if (axis.kind == SweepKind::Dimension || axis.kind == SweepKind::Knob) {
-        dims.erase(axis.name);
-        options << (axis.kind == SweepKind::Knob ? "--set" : "--dim") << toQt(axis.name + "=" + values);
-    } else {
-        const QString option = toQt("--" + axis.name + "=");
-        options.removeIf([&](const QString& other) { return other.startsWith(option); });
-        options << option + toQt(values);
+    SweepJob job{study_.studied(document_.graph(), live_.settings().run), data_->source(), {axis}};
+    if (axis.kind == SweepKind::Dimension) {
+        // The dimension that is swept must still be open.
+        DimSizes others = live_.settings().dims;
+        others.erase(axis.name);
+        job.model.graph = withDims(document_.graph(), others);
     }
-    if (!data_->path().isEmpty())
-        options << "--data=" + data_->path();
-    const auto done = [this, axis](const Json& report) {
-        // The settings that stayed as they were are axes of one value.
-        Sweep sweep = sweepFromJson(report);
-        const auto swept =
-            std::ranges::find_if(sweep.axes, [&](const SweepAxis& each) { return each.kind == axis.kind; }) -
-            sweep.axes.begin();
-        sweep.axes = {SweepAxis(sweep.axes.at(swept))};
-        for (SweepPoint& point : sweep.points)
-            point.values = {std::string(point.values.at(swept))};
-        present(std::move(sweep));
-    };
-    study_.start(this,
-                 {"Sweeping",
-                  "sweep",
-                  {withDims(document_.graph(), dims)},
-                  options,
-                  done,
-                  [this](const QString& cause) { showText(*error_, "It could not be swept: " + cause); }});
+    study_.start<Sweep>(
+        this, "Sweeping", std::move(job), [this](const Sweep& result) { store_.setSweep(result); },
+        [this](const QString& cause) { showText(*error_, "It could not be swept: " + cause); });
 }
 
-void SweepPanel::present(Sweep sweep) {
-    table_->setColumns(
-        {sweep.axes.empty() ? "Value" : titleOf(sweep.axes[0]), "Latency", "Samples/s", "Memory", "Accuracy"},
-        74);
-    sweep_ = std::move(sweep);
-    for (const SweepPoint& point : sweep_.points) {
+void SweepPanel::present() {
+    table_->setColumns({sweep().axes.empty() ? "Value" : titleOf(sweep().axes[0]), "Latency", "Samples/s",
+                        "Memory", "Accuracy"},
+                       74);
+
+    for (const SweepPoint& point : sweep().points) {
         if (point.latenciesNs.empty()) {
             table_->addRow({{toQt(point.values[0] + ": " + point.error), CellTone::Warning}},
                            toQt(point.error));
@@ -196,21 +179,21 @@ void SweepPanel::present(Sweep sweep) {
                                         formatDuration(slowestNs))));
     }
     for (SweepPlot* plot : plots_)
-        plot->present(sweep_.points);
-    export_->setEnabled(!sweep_.points.empty());
+        plot->present(sweep().points);
+    export_->setEnabled(!sweep().points.empty());
     followChoice();
 }
 
 void SweepPanel::followChoice() {
     const std::optional<std::size_t> row = table_->selectedRow();
-    apply_->setEnabled(row && !sweep_.points.at(*row).latenciesNs.empty());
+    apply_->setEnabled(row && !sweep().points.at(*row).latenciesNs.empty());
     for (SweepPlot* plot : plots_)
         plot->mark(row);
 }
 
 void SweepPanel::apply() {
-    const SweepAxis& axis = sweep_.axes.at(0);
-    const std::string& value = sweep_.points.at(table_->selectedRow().value_or(0)).values.at(0);
+    const SweepAxis& axis = sweep().axes.at(0);
+    const std::string& value = sweep().points.at(table_->selectedRow().value_or(0)).values.at(0);
     const std::int64_t count = parseNumber<std::int64_t>(value).value_or(0);
     LiveSettings settings = live_.settings();
     if (axis.kind == SweepKind::Threads)
@@ -220,12 +203,12 @@ void SweepPanel::apply() {
     else if (axis.kind == SweepKind::Precision)
         settings.run.precision = precisionNamed(value).value_or(Precision::F32);
     else if (axis.kind == SweepKind::InstructionSet)
-        live_.moveTo({live_.place().host, toQt(value)});
+        live_.moveTo({live_.location().host, value});
     live_.setSettings(settings);
     try {
-        if (axis.kind == SweepKind::Knob)
+        if (axis.kind == SweepKind::Tunable)
             document_.edit(toQt("set " + axis.name),
-                           [&](Model& model) { setKnob(model.graph, axis.name, value); });
+                           [&](Model& model) { setTunable(model.graph, axis.name, value); });
     } catch (const Error& error) {
         showText(*error_, error.what());
     }

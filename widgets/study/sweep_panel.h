@@ -31,16 +31,16 @@ private:
     void offerAxes();
     void suggestValues();
     void start();
-    void present(Sweep sweep);
+    void present();
+    const Sweep& sweep() const { return store_.studies().sweep; }
     void followChoice();
     void apply();
 
     Document& document_;
     LiveRun& live_;
+    ResultStore& store_;
     StudyRun& study_;
     std::vector<SweepAxis> offered_; ///< With the values that are suggested.
-
-    Sweep sweep_;
 
     QComboBox* axis_;
     QLineEdit* values_;

@@ -1,7 +1,7 @@
 #include "widgets/tensors/classes_page.h"
 
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 #include "widgets/tensors/plane_drawing.h"
 #include "widgets/tensors/slice_bar.h"
 #include "widgets/tensors/tensor_index.h"

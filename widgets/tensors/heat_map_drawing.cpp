@@ -1,8 +1,8 @@
 #include "widgets/tensors/heat_map_drawing.h"
 
-#include "widgets/charts/plain_text.h"
 #include "widgets/charts/tensor_image.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QPainter>
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "widgets/tensors/heat_map_page.h"
 
 #include "widgets/charts/tensor_image.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 #include "widgets/tensors/heat_map_drawing.h"
 #include "widgets/tensors/slice_bar.h"
 #include "widgets/tensors/tensor_index.h"

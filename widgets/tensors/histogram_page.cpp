@@ -2,8 +2,8 @@
 
 #include "engine/core/text.h"
 #include "widgets/charts/histogram.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
 
 #include <QAction>
 #include <QBoxLayout>

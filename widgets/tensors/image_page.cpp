@@ -1,9 +1,9 @@
 #include "widgets/tensors/image_page.h"
 
-#include "engine/ops/picture_axes.h"
-#include "widgets/charts/plain_text.h"
+#include "engine/ops/common/picture_axes.h"
 #include "widgets/charts/tensor_image.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 #include "widgets/tensors/slice_bar.h"
 #include "widgets/tensors/tensor_index.h"
 

@@ -1,9 +1,9 @@
 #include "widgets/tensors/maps_page.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
 #include "widgets/charts/tensor_image.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 #include "widgets/tensors/tensor_index.h"
 
 #include <QAction>

@@ -1,9 +1,9 @@
 #include "widgets/tensors/non_finite_banner.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
 
 #include <QBoxLayout>
 #include <QLabel>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/profile/tensor_statistics.h"
+#include "engine/inspect/tensor_statistics.h"
 
 #include <QWidget>
 

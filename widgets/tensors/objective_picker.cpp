@@ -1,8 +1,9 @@
 #include "widgets/tensors/objective_picker.h"
 
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/class_names.h"
+#include "engine/ops/builtin.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
+#include "widgets/document/class_names.h"
 
 #include <QComboBox>
 #include <QHBoxLayout>
@@ -57,7 +58,7 @@ ObjectivePicker::Offer ObjectivePicker::offerOf(const Node& output) const {
     Offer offer{output.id,
                 toQt(output.name),
                 {sumChoice},
-                !constantObjectiveWarning(document_.graph(), {*output.wire(0)}).empty()};
+                !constantObjectiveWarning(document_.graph(), builtinOperators(), {*output.wire(0)}).empty()};
     if (!facts || facts->type.isTable())
         return offer;
     if (product(facts->type.shape) == Dim(1))
@@ -76,7 +77,7 @@ ObjectivePicker::Offer ObjectivePicker::offerOf(const Node& output) const {
 
 void ObjectivePicker::offerOutputs() {
     std::vector<Offer> offers;
-    for (const Node* output : document_.graph().nodesOf("Output")) {
+    for (const Node* output : document_.graph().nodesOf(own::output)) {
         const ValueFacts* facts = output->wire(0) ? document_.analysis().factsOf(*output->wire(0)) : nullptr;
         if (output->wire(0) && (!facts || holds(facts->type, isFloat)))
             offers.push_back(offerOf(*output));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/passes/differentiate.h"
-#include "widgets/model/document.h"
+#include "engine/passes/autodiff/differentiate.h"
+#include "widgets/document/document.h"
 
 #include <QWidget>
 

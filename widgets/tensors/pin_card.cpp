@@ -1,8 +1,8 @@
 #include "widgets/tensors/pin_card.h"
 
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
 #include "widgets/tensors/tensor_viewer.h"
 
 #include <QBoxLayout>

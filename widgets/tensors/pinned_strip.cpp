@@ -1,6 +1,6 @@
 #include "widgets/tensors/pinned_strip.h"
 
-#include "widgets/charts/plain_text.h"
+#include "widgets/common/plain_text.h"
 #include "widgets/tensors/pin_card.h"
 
 #include <QBoxLayout>

@@ -1,9 +1,9 @@
 #include "widgets/tensors/plane_drawing.h"
 
-#include "engine/profile/tensor_elements.h"
-#include "widgets/charts/plain_text.h"
+#include "engine/inspect/tensor_elements.h"
 #include "widgets/charts/tensor_image.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QPainter>
 #include <bit>

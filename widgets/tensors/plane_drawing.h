@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/profile/tensor_digest.h"
+#include "engine/inspect/tensor_digest.h"
 
 #include <QRectF>
 

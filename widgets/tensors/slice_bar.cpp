@@ -1,6 +1,6 @@
 #include "widgets/tensors/slice_bar.h"
 
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 #include "widgets/tensors/tensor_index.h"
 
 #include <QComboBox>

@@ -1,7 +1,7 @@
 #include "widgets/tensors/tensor_choices.h"
 
 #include "engine/ir/bodies.h"
-#include "widgets/charts/plain_text.h"
+#include "widgets/common/plain_text.h"
 #include "widgets/tensors/tensor_facts.h"
 
 namespace ty::ui {
@@ -23,7 +23,7 @@ std::vector<TensorChoice> choicesForSelection(const Document& document) {
     const Node& node = graph.node(*id);
     const QString name = toQt(localName(graph, node));
     // One of a Switch's ports is always dead, so its data comes first.
-    const bool passesOnItsData = (node.outputs.empty() || node.is("Switch")) && node.wire(0);
+    const bool passesOnItsData = (node.outputs.empty() || node.is(own::switchNode)) && node.wire(0);
     if (passesOnItsData)
         choices.push_back({TensorRole::Output, node.inputs[0], node.outputs.empty() ? name : name + " data"});
     for (int port = 0; port < node.outputCount(); ++port)

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "widgets/model/live_run.h"
-#include "widgets/panels/dock.h"
+#include "widgets/common/dock.h"
+#include "widgets/run/live_run.h"
 
 namespace ty::ui {
 

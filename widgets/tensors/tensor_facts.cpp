@@ -1,27 +1,27 @@
 #include "widgets/tensors/tensor_facts.h"
 
 #include "engine/ir/bodies.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/model/class_names.h"
-#include "widgets/model/live_run.h"
+#include "engine/ops/builtin.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/document/class_names.h"
+#include "widgets/run/live_run.h"
 
 namespace ty::ui {
 namespace {
 
 /// The inlets whose classes a value still has, each in its place.
 std::vector<Inlet> scoresBefore(const Graph& graph, Value value) {
-    constexpr std::array keepers{"Softmax", "LogSoftmax", "Sigmoid", "Exp",     "Log",     "Identity",
-                                 "Cast",    "Dropout",    "Flatten", "Reshape", "Squeeze", "Unsqueeze"};
+
     const Node& node = graph.node(value.node);
-    const auto isNode = [&](const char* op) { return node.is(op); };
-    if (node.is("Switch") || (value.port == 0 && std::ranges::any_of(keepers, isNode)))
+    const Traits& traits = builtinOperators().traitsOf(node);
+    if (node.is(own::switchNode) || (value.port == 0 && (traits.keepsRanking || traits.isView)))
         return {{node.id, 0}};
-    if (node.is("BodyInput") && graph.node(node.parent).is("Module"))
+    if (node.is(own::bodyInput) && graph.node(node.parent).is(own::module))
         return {inletOf(graph, node)};
-    if (const Node* inner = node.is("Module") ? bodyOutputOf(graph, value) : nullptr)
+    if (const Node* inner = node.is(own::module) ? bodyOutputOf(graph, value) : nullptr)
         return {{inner->id, 0}};
     std::vector<Inlet> branches;
-    for (int port = 0; node.is("Merge") && value.port == 0 && port < node.inputCount(); ++port)
+    for (int port = 0; node.is(own::merge) && value.port == 0 && port < node.inputCount(); ++port)
         branches.push_back({node.id, port});
     return branches;
 }
@@ -40,7 +40,7 @@ bool isScoredBy(const Graph& graph, const Node& output, Value scores) {
 /// The run's sizes take another analysis, which most values do not need.
 const ValueFacts* concreteFactsOf(const Document& document, const LiveRun& live, Value value) {
     const ValueFacts* facts = document.analysis().factsOf(value);
-    return facts && isConcrete(facts->type) ? facts : live.sized().analysis().factsOf(value);
+    return facts && isConcrete(facts->type) ? facts : live.store().sized().analysis().factsOf(value);
 }
 
 std::string outputPortName(const Document& document, Value value) {
@@ -68,8 +68,8 @@ TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const S
     if (!value || extents.empty())
         return facts;
     const Graph& graph = document.graph();
-    facts.isModelInput = graph.node(value->node).is("Input");
-    for (const Node* output : graph.nodesOf("Output")) {
+    facts.isModelInput = graph.node(value->node).is(own::input);
+    for (const Node* output : graph.nodesOf(own::output)) {
         if (!isScoredBy(graph, *output, *value))
             continue;
         facts.reachesOutput = true;
@@ -94,7 +94,7 @@ const Tensor* storedTensorOf(const Document& document, const LiveRun& live, cons
     if (!binding || subject.gradientOf || live.followsTraining())
         return nullptr;
     const Weight& weight = document.graph().weights().at(binding->weight);
-    const std::optional<PlanFacts>& plan = live.results().plan;
+    const std::optional<PlanFacts>& plan = live.store().live().plan;
     return weight.role == WeightRole::State && plan && plan->hasOwnStatistics ? nullptr : &weight.tensor;
 }
 

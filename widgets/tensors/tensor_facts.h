@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session/watch.h"
+#include "engine/debug/watch.h"
 
 #include <QString>
 

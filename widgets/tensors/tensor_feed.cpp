@@ -1,6 +1,6 @@
 #include "widgets/tensors/tensor_feed.h"
 
-#include "widgets/charts/plain_text.h"
+#include "widgets/common/plain_text.h"
 
 namespace ty::ui {
 
@@ -11,9 +11,9 @@ TensorFeed::TensorFeed(const Document& document, LiveRun& live)
     patience_.setInterval(patienceMs);
     connect(&patience_, &QTimer::timeout, this, &TensorFeed::showLateness);
     connect(&document, &Document::changed, this, &TensorFeed::followDocument);
-    connect(&live, &LiveRun::captured, this, &TensorFeed::look);
+    connect(&live.store(), &ResultStore::captured, this, &TensorFeed::look);
     // A model that cannot be compiled gives an error and no capture.
-    connect(&live, &LiveRun::updated, this, [this] {
+    connect(&live.store(), &ResultStore::updated, this, [this] {
         if (!lens_.sight())
             look();
     });
@@ -124,11 +124,11 @@ QString TensorFeed::reasonFor(const Sight* sight) const {
     const auto* value = subject_ ? std::get_if<Value>(&subject_->source) : nullptr;
     if (sight && !sight->remark.empty())
         return toQt(sight->remark);
-    if (!live_.results().error.empty() && (sight || !live_.results().plan))
+    if (!live_.store().live().error.empty() && (sight || !live_.store().live().plan))
         return "The model cannot run. Problems says why.";
     if (!sight)
         return {};
-    if (value && live_.results().deadValues.contains(*value))
+    if (value && live_.store().live().deadValues.contains(*value))
         return "Skipped: this sample takes the other branch.";
     return "There is no tensor until this node can run. Problems says what stops it.";
 }

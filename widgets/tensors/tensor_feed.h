@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/lens.h"
+#include "widgets/run/tensor_subscription.h"
 #include "widgets/tensors/tensor_facts.h"
 
 #include <QTimer>

@@ -2,7 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
+#include "widgets/common/plain_text.h"
 
 #include <QStringList>
 #include <cmath>

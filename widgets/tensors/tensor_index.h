@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/profile/tensor_planes.h"
+#include "engine/inspect/tensor_planes.h"
 
 #include <QString>
 

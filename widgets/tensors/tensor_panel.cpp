@@ -1,8 +1,8 @@
 #include "widgets/tensors/tensor_panel.h"
 
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
 #include "widgets/tensors/objective_picker.h"
 #include "widgets/tensors/tensor_viewer.h"
 
@@ -174,7 +174,7 @@ void TensorPanel::requestSave() {
         emit saveRequested(name, *stored);
         return;
     }
-    live_.fetch({*subject}, [this, name](const std::vector<std::optional<Tensor>>& tensors) {
+    live_.tensorRequests().fetch({*subject}, [this, name](const std::vector<std::optional<Tensor>>& tensors) {
         if (const std::optional<Tensor>& tensor = tensors.front())
             emit saveRequested(name, *tensor);
         else

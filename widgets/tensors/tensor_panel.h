@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/live_run.h"
+#include "widgets/run/live_run.h"
 #include "widgets/tensors/tensor_choices.h"
 
 #include <QWidget>

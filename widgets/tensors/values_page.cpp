@@ -2,10 +2,10 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
-#include "widgets/panels/text_field.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/text_field.h"
+#include "widgets/common/theme.h"
 #include "widgets/tensors/tensor_index.h"
 #include "widgets/tensors/values_table.h"
 

@@ -1,6 +1,6 @@
 #include "widgets/tensors/values_table.h"
 
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 
 #include <QGridLayout>
 #include <QHeaderView>

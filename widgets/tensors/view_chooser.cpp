@@ -1,6 +1,6 @@
 #include "widgets/tensors/view_chooser.h"
 
-#include "widgets/charts/theme.h"
+#include "widgets/common/theme.h"
 
 #include <QBoxLayout>
 #include <QComboBox>

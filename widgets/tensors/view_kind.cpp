@@ -1,6 +1,6 @@
 #include "widgets/tensors/view_kind.h"
 
-#include "engine/ops/picture_axes.h"
+#include "engine/ops/common/picture_axes.h"
 
 namespace ty::ui {
 namespace {

@@ -3,8 +3,8 @@
 #include "engine/core/literal.h"
 #include "engine/core/text.h"
 #include "engine/ir/weights.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/model/setting_edits.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/edits/setting_edits.h"
 #include "widgets/tensors/tensor_index.h"
 
 #include <cmath>

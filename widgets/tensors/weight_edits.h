@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/document.h"
+#include "widgets/document/document.h"
 
 namespace ty::ui {
 

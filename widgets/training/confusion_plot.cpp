@@ -1,8 +1,8 @@
 #include "widgets/training/confusion_plot.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -22,14 +22,14 @@ ConfusionPlot::ConfusionPlot(const TrainingRun& training) : training_(training) 
     setAccessibleName("Confusion matrix");
     setFocusPolicy(Qt::StrongFocus);
     setHint("A test shows here which classes are confused.");
-    connect(&training, &TrainingRun::updated, this, &ConfusionPlot::follow);
+    connect(&training.store(), &ResultStore::trainingUpdated, this, &ConfusionPlot::follow);
     follow();
 }
 
 void ConfusionPlot::follow() {
     const Confusion shown = chosen_ ? contentsOf(*chosen_) : Confusion();
     const std::vector<std::int64_t> before = classes_;
-    cells_ = training_.test().value_or(Evaluation()).confusion;
+    cells_ = training_.store().training().test.value_or(Evaluation()).confusion;
     std::map<std::int64_t, std::int64_t> mistakes;
     for (const auto& [pair, cell] : cells_) {
         for (const std::int64_t index : {pair.first, pair.second})
@@ -75,7 +75,7 @@ Confusion ConfusionPlot::contentsOf(QPoint cell) const {
 
 QString ConfusionPlot::nameOf(int index) const {
     const std::int64_t number = classes_[index];
-    const std::optional<DataSummary>& summary = training_.data();
+    const std::optional<DataSummary>& summary = training_.store().training().data;
     return summary && number >= 0 && number < std::ssize(summary->classes) ? toQt(summary->classes[number])
                                                                            : QString::number(number);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "widgets/charts/plot.h"
-#include "widgets/model/training_run.h"
+#include "widgets/run/training_run.h"
 
 namespace ty::ui {
 

@@ -1,7 +1,7 @@
 #include "widgets/training/curve_plot.h"
 
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QPainter>
 #include <cmath>
@@ -19,9 +19,9 @@ CurvePlot::CurvePlot(const TrainingRun& training, Figure figure) : training_(tra
     setObjectName(name.toLower());
     setHint(name + " by epoch");
     setMinimumHeight(150);
-    connect(&training, &TrainingRun::updated, this, [this] {
+    connect(&training.store(), &ResultStore::trainingUpdated, this, [this] {
         curves_.clear();
-        for (const TrainingCurves& run : training_.runs())
+        for (const TrainingCurves& run : training_.store().training().runs)
             curves_.push_back(curveOf(run));
         redraw();
     });
@@ -62,7 +62,8 @@ bool CurvePlot::isEmpty() const {
 }
 
 std::pair<PlotAxis, PlotAxis> CurvePlot::axes() const {
-    PlotAxis epochs{0, static_cast<double>(training_.runs().back().epochs), area().left(), area().right()};
+    PlotAxis epochs{0, static_cast<double>(training_.store().training().runs.back().epochs), area().left(),
+                    area().right()};
     PlotAxis values{0, figure_ == Figure::Loss ? 1e-12 : 1, area().bottom(), area().top()};
     for (const Curve& curve : curves_) {
         for (const QPointF point : curve.means + curve.tests) {

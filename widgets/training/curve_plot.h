@@ -2,7 +2,7 @@
 
 #include "widgets/charts/plot.h"
 #include "widgets/charts/plot_axis.h"
-#include "widgets/model/training_run.h"
+#include "widgets/run/training_run.h"
 
 namespace ty::ui {
 

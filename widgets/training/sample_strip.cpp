@@ -1,8 +1,8 @@
 #include "widgets/training/sample_strip.h"
 
-#include "widgets/charts/plain_text.h"
 #include "widgets/charts/tensor_image.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
 
 #include <QPainter>
 
@@ -18,12 +18,13 @@ constexpr int cardCaptionHeight = 16;
 SampleStrip::SampleStrip(const TrainingRun& training) : training_(training) {
     setAccessibleName("Samples");
     setFixedHeight(cardSide + cardCaptionHeight);
-    connect(&training, &TrainingRun::updated, this, &SampleStrip::redraw);
+    connect(&training.store(), &ResultStore::trainingUpdated, this, &SampleStrip::redraw);
 }
 
 void SampleStrip::paint(QPainter& painter) const {
-    for (int left = 0; const SampleCard& card :
-                       training_.cards() | std::views::take((width() + cardPitch - cardSide) / cardPitch)) {
+    for (int left = 0;
+         const SampleCard& card : training_.store().training().cards |
+                                      std::views::take((width() + cardPitch - cardSide) / cardPitch)) {
         const QRect box(std::exchange(left, left + cardPitch), 0, cardSide, cardSide);
         painter.fillRect(box, theme().field);
         if (card.picture)
@@ -38,10 +39,10 @@ void SampleStrip::paint(QPainter& painter) const {
 
 QString SampleStrip::readingAt(QPointF point) const {
     const int index = static_cast<int>(point.x()) / cardPitch;
-    if (point.x() < 0 || index >= std::min<std::int64_t>(std::ssize(training_.cards()),
+    if (point.x() < 0 || index >= std::min<std::int64_t>(std::ssize(training_.store().training().cards),
                                                          (width() + cardPitch - cardSide) / cardPitch))
         return {};
-    const SampleCard& card = training_.cards()[index];
+    const SampleCard& card = training_.store().training().cards[index];
     return toQt(card.label + "\n" + card.place).trimmed();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "widgets/charts/plot.h"
-#include "widgets/model/training_run.h"
+#include "widgets/run/training_run.h"
 
 namespace ty::ui {
 
@@ -12,7 +12,7 @@ public:
     QString readingAt(QPointF point) const override;
 
 protected:
-    bool isEmpty() const override { return training_.cards().empty(); }
+    bool isEmpty() const override { return training_.store().training().cards.empty(); }
     void paint(QPainter& painter) const override;
 
 private:

@@ -1,9 +1,9 @@
 #include "widgets/training/training_form.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/panels/text_field.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/text_field.h"
 
 #include <QComboBox>
 #include <QGridLayout>

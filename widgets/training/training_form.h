@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/worker/training_turn.h"
+#include "engine/worker/training_messages.h"
 
 #include <QWidget>
 

@@ -1,9 +1,9 @@
 #include "widgets/training/training_panel.h"
 
 #include "engine/core/text.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
 #include "widgets/training/confusion_plot.h"
 #include "widgets/training/curve_plot.h"
 #include "widgets/training/sample_strip.h"
@@ -32,7 +32,7 @@ std::string timeLeftText(double seconds) {
                          : std::format("{:.1f} h left", seconds / 3'600);
 }
 
-std::string testText(const Evaluation& test, TrainingJob job) {
+std::string testText(const Evaluation& test, TrainingAction job) {
     const std::string result =
         std::format("{}, over {}",
                     test.accuracy ? std::format("{:.2f}% right", 100 * *test.accuracy)
@@ -40,9 +40,9 @@ std::string testText(const Evaluation& test, TrainingJob job) {
                                                 test.rmse ? ", " + describeRegression(test) : ""),
                     formatCount(test.samples, "test sample"));
     // Between epochs the window draws meanwhile, so that time would mislead.
-    return job == TrainingJob::Train ? "After the last whole epoch: " + result
-                                     : std::format("Tested: {}; {} at batch {}", result,
-                                                   formatDuration(test.meanLatencyNs), test.batch);
+    return job == TrainingAction::Train ? "After the last whole epoch: " + result
+                                        : std::format("Tested: {}; {} at batch {}", result,
+                                                      formatDuration(test.meanLatencyNs), test.batch);
 }
 
 } // namespace
@@ -97,7 +97,7 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
                 training_.show(std::move(samples));
             });
     connect(form_, &TrainingForm::edited, this, &TrainingPanel::followForm);
-    connect(&training, &TrainingRun::updated, this, &TrainingPanel::refresh);
+    connect(&training.store(), &ResultStore::trainingUpdated, this, &TrainingPanel::refresh);
     refresh();
 }
 
@@ -130,7 +130,7 @@ QWidget* TrainingPanel::makePreparations() {
     QToolButton* normalise =
         makeSmallButton("Normalise", "Add nodes that give this data a mean of 0 and a deviation of 1");
     normalise->setObjectName("normalise");
-    connect(normalise, &QToolButton::clicked, this, [this] { begin(TrainingJob::Measure); });
+    connect(normalise, &QToolButton::clicked, this, [this] { begin(TrainingAction::Measure); });
     row->addWidget(normalise);
     row->addWidget(reseed);
     return preparations_;
@@ -148,10 +148,10 @@ QHBoxLayout* TrainingPanel::makeButtonRow() {
         if (training_.state() == State::Learning || training_.state() == State::Paused)
             training_.setPaused(training_.state() == State::Learning);
         else
-            begin(TrainingJob::Train);
+            begin(TrainingAction::Train);
     });
     connect(stop_, &QPushButton::clicked, &training_, &TrainingRun::stop);
-    connect(evaluate_, &QPushButton::clicked, this, [this] { begin(TrainingJob::Evaluate); });
+    connect(evaluate_, &QPushButton::clicked, this, [this] { begin(TrainingAction::Evaluate); });
     auto* row = new QHBoxLayout;
     for (QPushButton* button : {train_, stop_, evaluate_})
         row->addWidget(button);
@@ -166,16 +166,16 @@ QHBoxLayout* TrainingPanel::makeButtonRow() {
 
 void TrainingPanel::setData(const QString& path) {
     path_ = path;
-    begin(TrainingJob::Preview);
+    begin(TrainingAction::Preview);
 }
 
 void TrainingPanel::showEvent(QShowEvent* event) {
     QScrollArea::showEvent(event);
-    if (training_.state() == State::Idle && !training_.data())
-        begin(TrainingJob::Preview);
+    if (training_.state() == State::Idle && !training_.store().training().data)
+        begin(TrainingAction::Preview);
 }
 
-void TrainingPanel::begin(TrainingJob job) {
+void TrainingPanel::begin(TrainingAction job) {
     try {
         TrainingOrder order = form_->order();
         order.job = job;
@@ -200,7 +200,7 @@ void TrainingPanel::followForm() {
 }
 
 std::string TrainingPanel::dataText() const {
-    const std::optional<DataSummary>& summary = training_.data();
+    const std::optional<DataSummary>& summary = training_.store().training().data;
     if (!summary)
         return {};
     Texts parts{std::format("{} for training, {} for testing",
@@ -211,33 +211,33 @@ std::string TrainingPanel::dataText() const {
 }
 
 std::string TrainingPanel::stateText() const {
-    const std::optional<Evaluation>& test = training_.test();
+    const std::optional<Evaluation>& test = training_.store().training().test;
     switch (training_.state()) {
     case State::Idle:
-        if (const Texts& names = training_.weightsWithoutGradient(); !names.empty())
+        if (const Texts& names = training_.store().training().weightsWithoutGradient; !names.empty())
             return std::format("{}No gradient reached {}, as Weights shows.",
                                test ? testText(*test, training_.order().job) + ". " : "",
                                formatCount(std::ssize(names), "weight"));
         return test ? testText(*test, training_.order().job)
                     : "The trained weights enter the model as one undo step.";
     case State::Loading:
-        return training_.order().job == TrainingJob::Evaluate ? "Testing…" : "Reading the data…";
+        return training_.order().job == TrainingAction::Evaluate ? "Testing…" : "Reading the data…";
     case State::Stopping: return "Stopping… Stop again keeps only the last whole epoch.";
     default: break;
     }
-    const TrainingCurves& run = training_.runs().back();
+    const TrainingCurves& run = training_.store().training().runs.back();
     const std::string epoch = std::format(
         "Epoch {} of {}", std::min(std::ssize(run.steps) / run.stepsPerEpoch + 1, run.epochs), run.epochs);
     if (training_.state() == State::Paused || run.steps.empty())
         return epoch + (run.steps.empty() ? "" : " · paused");
     return std::format("{} · {} samples a second · {}", epoch,
-                       formatCount(std::llround(training_.samplesPerSecond())),
-                       timeLeftText(training_.secondsLeft()));
+                       formatCount(std::llround(training_.store().training().samplesPerSecond)),
+                       timeLeftText(training_.store().training().secondsLeft()));
 }
 
 void TrainingPanel::refresh() {
     const State state = training_.state();
-    const bool isBusy = state != State::Idle && training_.order().job != TrainingJob::Preview;
+    const bool isBusy = state != State::Idle && training_.order().job != TrainingAction::Preview;
     const bool hasRun = isBusy && state != State::Loading;
     dataName_->setText(path_ == samplePath_ ? "Fashion-MNIST sample" : QFileInfo(path_).fileName());
     dataName_->setToolTip(plainToolTip(path_));
@@ -250,14 +250,15 @@ void TrainingPanel::refresh() {
     stop_->setEnabled(isBusy);
     evaluate_->setEnabled(!isBusy);
     progress_->setMaximum(state == State::Loading ? 0 : progressResolution); // 0 shows only that it is busy.
-    const TrainingCurves* run = hasRun ? &training_.runs().back() : nullptr;
+    const TrainingCurves* run = hasRun ? &training_.store().training().runs.back() : nullptr;
     progress_->setValue(run ? static_cast<int>(progressResolution * std::ssize(run->steps) /
                                                (run->epochs * run->stepsPerEpoch))
                             : 0);
     state_->setText(toQt(stateText()));
-    error_->setText(toQt(formError_.empty() ? training_.error() : formError_));
+    error_->setText(toQt(formError_.empty() ? training_.store().training().error : formError_));
     error_->setVisible(!error_->text().isEmpty());
-    cardsTitle_->setText(chosenTitle_.isEmpty() || !training_.test() ? toQt(dataText()) : chosenTitle_);
+    cardsTitle_->setText(chosenTitle_.isEmpty() || !training_.store().training().test ? toQt(dataText())
+                                                                                      : chosenTitle_);
 }
 
 } // namespace ty::ui

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/training_run.h"
+#include "widgets/run/training_run.h"
 
 #include <QScrollArea>
 
@@ -34,7 +34,7 @@ private:
     QHBoxLayout* makeDataRow();
     QWidget* makePreparations();
     QHBoxLayout* makeButtonRow();
-    void begin(TrainingJob job);
+    void begin(TrainingAction job);
     void followForm();
     void refresh();
     std::string dataText() const;

@@ -1,12 +1,12 @@
 #include "widgets/training/weights_panel.h"
 
 #include "engine/core/text.h"
-#include "engine/io/onnx/folded_norms.h"
+#include "engine/io/pytorch/fused_norms.h"
 #include "engine/ir/weights.h"
-#include "widgets/charts/plain_text.h"
-#include "widgets/charts/small_controls.h"
-#include "widgets/charts/theme.h"
-#include "widgets/model/placement.h"
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
+#include "widgets/edits/placement.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>
@@ -97,8 +97,9 @@ WeightsPanel::WeightsPanel(Document& document, const TrainingRun& training)
             follow();
     });
     connect(&document, &Document::lockChanged, this, [this] { setEnabled(!document_.isLocked()); });
-    connect(&training, &TrainingRun::updated, this, [this] {
-        if (std::exchange(withoutGradient_, training_.weightsWithoutGradient()) != withoutGradient_)
+    connect(&training.store(), &ResultStore::trainingUpdated, this, [this] {
+        if (std::exchange(withoutGradient_, training_.store().training().weightsWithoutGradient) !=
+            withoutGradient_)
             follow();
     });
 }

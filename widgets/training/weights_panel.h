@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/model/training_run.h"
+#include "widgets/run/training_run.h"
 
 #include <QWidget>
 

@@ -1,7 +1,7 @@
 #include "engine/io/onnx/attributes.h"
 
 #include "engine/core/error.h"
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 #include "engine/io/onnx/tensor.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/files.h"
+#include "engine/core/os/files.h"
 #include "engine/ir/attribute.h"
 
 #include <set>

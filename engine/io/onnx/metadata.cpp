@@ -1,9 +1,9 @@
 #include "engine/io/onnx/metadata.h"
 
+#include "engine/analysis/analysis.h"
 #include "engine/core/text.h"
-#include "engine/io/graph_json.h"
+#include "engine/io/document/graph_json.h"
 #include "engine/io/onnx/types.h"
-#include "engine/ir/analysis.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -144,7 +144,7 @@ Metadata readOnnxMetadata(onnx::ModelProto& proto) {
 void adoptInterfaceSettings(Model& model, const Registry& registry) {
     auto& properties = model.metadata.model.properties;
     for (const NodeId id : model.graph.nodeIds()) {
-        if (!model.graph.node(id).is("Input") && !model.graph.node(id).is("Output"))
+        if (!model.graph.node(id).is(own::input) && !model.graph.node(id).is(own::output))
             continue;
         Node node = model.graph.node(id);
         const auto found =
@@ -164,7 +164,7 @@ void writeOnnxMetadata(onnx::ModelProto& proto, const Metadata& metadata, const 
     proto.set_model_version(metadata.modelVersion);
     Annotation annotation = metadata.model;
     for (const Node& node : graph.nodes()) {
-        if (!node.is("Input") && !node.is("Output"))
+        if (!node.is(own::input) && !node.is(own::output))
             continue;
         if (const Json settings = interfaceSettingsToJson(node); !settings.empty())
             annotation.properties.emplace_back(settingsKeyOf(node), settings.dump());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/model.h"
+#include "engine/model/model.h"
 
 namespace onnx {
 class ModelProto;

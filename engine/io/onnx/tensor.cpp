@@ -57,7 +57,7 @@ Tensor fromExternalData(ElementType element, const Extents& extents, const onnx:
     const auto offset = parseNumber<std::uint64_t>(entries["offset"]);
     if (!offset || (entries.contains("length") && parseNumber<std::uint64_t>(entries["length"]) != bytes))
         fail("the offset or length of its external data does not fit its shape, {}", toString(extents));
-    return blaming(path.string(), [&] {
+    return withErrorContext(path.string(), [&] {
         // Reading the last byte first refuses a false size before that much is allocated.
         std::array<std::byte, 1> last{};
         if (bytes > 0)

@@ -1,7 +1,7 @@
 #include "engine/io/onnx/types.h"
 
 #include "engine/core/text.h"
-#include "engine/io/json.h"
+#include "engine/formats/json.h"
 
 #include <onnx/onnx_pb.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/io/metadata.h"
 #include "engine/ir/graph.h"
+#include "engine/model/metadata.h"
 
 namespace onnx {
 class GraphProto;

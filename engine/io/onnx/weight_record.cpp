@@ -1,6 +1,6 @@
 #include "engine/io/onnx/weight_record.h"
 
-#include "engine/io/graph_json.h"
+#include "engine/io/document/graph_json.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

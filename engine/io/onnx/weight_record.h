@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/io/model.h"
+#include "engine/model/model.h"
 
 /// ONNX does not say which initializers are parameters, so our exports say it in a property of the model.
 namespace ty {

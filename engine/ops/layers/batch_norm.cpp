@@ -2,8 +2,8 @@
 // them from the batch, and an UpdateStatistic for each stored one.
 
 #include "engine/ir/topology.h"
+#include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
-#include "engine/ops/rules.h"
 
 #include <cmath>
 
@@ -193,6 +193,7 @@ AttributeSpec affineAttribute() {
 Operator batchNorm() {
     return {
         .type = "BatchNormalization",
+        .traits = {.layer = LayerKind::Normalisation},
         .title = "Batch norm",
         .namePrefix = "norm",
         .category = Category::Normalise,
@@ -238,6 +239,7 @@ Operator batchNorm() {
 Operator batchStatisticsNorm() {
     Operator definition = batchNorm();
     definition.type = "BatchStatisticsNorm";
+    definition.traits = {}; // Its backward step reads its result, so nothing is fused into it.
     definition.domain = ownDomain;
     definition.inputs.resize(meanPort);
     definition.flops = flopsPerInputElement(5);

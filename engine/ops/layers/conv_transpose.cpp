@@ -1,10 +1,10 @@
 // A transposed convolution is a convolution run backwards: its result is that one's input.
 
-#include "engine/ops/convolution.h"
+#include "engine/ops/common/convolution.h"
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/settings.h"
+#include "engine/ops/common/window.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
-#include "engine/ops/window.h"
 
 #include <algorithm>
 #include <cmath>
@@ -129,6 +129,7 @@ std::vector<AttributeSpec> transposedAttributes() {
 void addConvTranspose(Registry& registry) {
     registry.add({
         .type = "ConvTranspose",
+        .traits = {.layer = LayerKind::TransposedConvolution},
         .title = "Transposed convolution",
         .namePrefix = "up",
         .category = Category::Layers,

@@ -1,7 +1,7 @@
-#include "engine/ops/convolution.h"
+#include "engine/ops/common/convolution.h"
+#include "engine/ops/common/rules.h"
+#include "engine/ops/common/weighted_layer.h"
 #include "engine/ops/families.h"
-#include "engine/ops/rules.h"
-#include "engine/ops/weighted_layer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -186,6 +186,7 @@ double convolutionFlops(const NodeContext& context, int weightsPort) {
 void addConvolution(Registry& registry) {
     registry.add(weightedLayer({
         .type = "Conv",
+        .traits = {.layer = LayerKind::Convolution},
         .title = "Convolution",
         .namePrefix = "conv",
         .category = Category::Layers,

@@ -1,8 +1,8 @@
 // Dropout is an identity until a phase turns it into ActiveDropout, which draws a new mask in each run.
 
 #include "engine/core/random.h"
+#include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
-#include "engine/ops/rules.h"
 
 #include <algorithm>
 
@@ -83,6 +83,7 @@ void activateDropout(Graph& graph, const Registry& registry, NodeId id, Phase ph
 Operator dropout() {
     return {
         .type = "Dropout",
+        .traits = {.isView = true, .isIdentity = true, .keepsValues = true},
         .title = "Dropout",
         .namePrefix = "dropout",
         .category = Category::Layers,
@@ -110,7 +111,7 @@ Operator dropout() {
                                      "multiplies by 1 − ratio instead.")},
         .infer = inferDropout,
         .kernel = forFloats([]<class T>(T, const NodeContext& context) { return dropoutKernel<T>(context); }),
-        .isView = true,
+
         .gradient = [](GradientBuilder& builder) { builder.give(0, [&] { return builder.delta(); }); },
         .enterPhase = activateDropout,
     };
@@ -124,7 +125,7 @@ Operator activeDropout() {
     active.attributes.push_back(flagAttribute("in_training", "", false, {}));
     for (AttributeSpec& spec : active.attributes)
         spec.opsets = {};
-    active.isView = false;
+    active.traits = {};
     active.flops = flopsPerInputElement(1);
     // The same seed draws the same mask, so none needs keeping.
     active.gradient = [](GradientBuilder& g) {

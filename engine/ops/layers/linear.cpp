@@ -1,7 +1,7 @@
 #include "engine/core/strided_walk.h"
+#include "engine/ops/common/matrix.h"
+#include "engine/ops/common/weighted_layer.h"
 #include "engine/ops/families.h"
-#include "engine/ops/matrix.h"
-#include "engine/ops/weighted_layer.h"
 
 #include <cmath>
 
@@ -102,6 +102,7 @@ Product linearProduct(const NodeContext& context) {
 void addLinear(Registry& registry) {
     registry.add(weightedLayer({
         .type = "Gemm",
+        .traits = {.layer = LayerKind::MatrixProduct},
         .title = "Linear",
         .namePrefix = "linear",
         .category = Category::Layers,

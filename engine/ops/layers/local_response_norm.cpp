@@ -1,5 +1,5 @@
+#include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
-#include "engine/ops/rules.h"
 
 #include <cmath>
 

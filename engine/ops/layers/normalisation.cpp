@@ -1,10 +1,10 @@
 // Normalisation by each sample's own statistics. The kinds differ only in which elements share them.
 
-#include "engine/ops/normalisation.h"
+#include "engine/ops/common/normalisation.h"
 #include "engine/core/strided_walk.h"
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
 
 #include <cmath>
 
@@ -234,6 +234,7 @@ void addNormalisation(Registry& registry) {
     const std::vector<InputPort> scaled{{"X"}, parameterPort("scale"), parameterPort("bias")};
     registry.add(normalising({
         .type = "LayerNormalization",
+        .traits = {.layer = LayerKind::Normalisation},
         .title = "Layer norm",
         .aliases = {"LayerNorm"},
         .help = "Gives the last axes a mean of 0 and a variance of 1, and then a learned scale and bias.",
@@ -245,6 +246,7 @@ void addNormalisation(Registry& registry) {
     registry.add(normalising({
         .type = "RMSNormalization",
         .opsets = {.first = 23},
+        .traits = {.layer = LayerKind::Normalisation},
         .title = "RMS norm",
         .aliases = {"RMSNorm"},
         .help = "Divides the last axes by their root mean square, and multiplies by a learned scale.",
@@ -254,6 +256,7 @@ void addNormalisation(Registry& registry) {
     }));
     registry.add(normalising({
         .type = "GroupNormalization",
+        .traits = {.layer = LayerKind::Normalisation},
         .title = "Group norm",
         .aliases = {"GroupNorm"},
         .help = "Normalises each group of channels of each sample, and gives each channel a learned scale "
@@ -268,6 +271,7 @@ void addNormalisation(Registry& registry) {
     }));
     registry.add(normalising({
         .type = "InstanceNormalization",
+        .traits = {.layer = LayerKind::Normalisation},
         .title = "Instance norm",
         .aliases = {"InstanceNorm2d"},
         .help = "Normalises each channel of each sample, and gives it a learned scale and bias.",
@@ -278,6 +282,7 @@ void addNormalisation(Registry& registry) {
     order.choices = {{std::int64_t{1}, "L1"}, {std::int64_t{2}, "L2"}};
     registry.add({
         .type = "LpNormalization",
+        .traits = {.layer = LayerKind::Normalisation},
         .title = "Unit length",
         .namePrefix = "unit",
         .category = Category::Normalise,

@@ -1,7 +1,7 @@
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/rules.h"
+#include "engine/ops/common/window.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/rules.h"
-#include "engine/ops/window.h"
 
 #include <cmath>
 
@@ -203,6 +203,7 @@ Operator windowed(Operator definition) {
 void addPooling(Registry& registry) {
     registry.add(windowed(takingMaximum({
         .type = "MaxPool",
+        .traits = {.pool = PoolKind::Maximum, .int8 = Int8Rule::CommutesWithQuantiser},
         .title = "Max pool",
         .aliases = {"MaxPool1d", "MaxPool2d", "MaxPool3d", "SpatialMaxPooling"},
         .help = "Keeps the largest value of each window.",
@@ -212,6 +213,7 @@ void addPooling(Registry& registry) {
     })));
     registry.add(windowed(takingAverage({
         .type = "AveragePool",
+        .traits = {.pool = PoolKind::Average},
         .title = "Average pool",
         .aliases = {"AvgPool1d", "AvgPool2d", "AvgPool3d", "SpatialAveragePooling"},
         .help = "Takes the mean of each window.",
@@ -220,21 +222,25 @@ void addPooling(Registry& registry) {
     })));
     registry.add(takingAverage({
         .type = "GlobalAveragePool",
+        .traits = {.pool = PoolKind::Average},
         .title = "Global average pool",
         .aliases = {"AdaptiveAvgPool2d", "SpatialAveragePooling, global"},
         .help = "Takes the mean of each whole channel.",
     }));
     registry.add(takingMaximum({
         .type = "GlobalMaxPool",
+        .traits = {.pool = PoolKind::Maximum},
         .title = "Global max pool",
         .aliases = {"AdaptiveMaxPool2d"},
         .help = "Keeps the largest value of each whole channel.",
     }));
     registry.add(windowed(takingNorm({.type = "LpPool",
+                                      .traits = {.pool = PoolKind::Norm},
                                       .title = "Norm pool",
                                       .aliases = {"LPPool2d"},
                                       .help = "Takes the p-norm of each window."})));
     registry.add(takingNorm({.type = "GlobalLpPool",
+                             .traits = {.pool = PoolKind::Norm},
                              .title = "Global norm pool",
                              .help = "Takes the p-norm of each whole channel."}));
 }

@@ -1,9 +1,9 @@
 // The definitions of the recurrent layers. Their arithmetic is in recurrent_kernel.cpp.
 
-#include "engine/ops/recurrent.h"
+#include "engine/ops/common/recurrent.h"
 #include "engine/core/text.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/settings.h"
 
 #include <cmath>
 

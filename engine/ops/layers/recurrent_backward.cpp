@@ -1,6 +1,6 @@
 // Back-propagation through time. It runs each sequence forward again, and keeps the gates of each turn.
 
-#include "engine/ops/recurrent.h"
+#include "engine/ops/common/recurrent.h"
 
 #include <algorithm>
 #include <cmath>

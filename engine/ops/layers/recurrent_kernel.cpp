@@ -1,6 +1,6 @@
 #include "engine/core/text.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/recurrent.h"
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/recurrent.h"
 
 #include <algorithm>
 #include <cmath>
@@ -214,6 +214,14 @@ private:
 } // namespace
 
 void checkActivations(const NodeContext& context) { activationsOf(context); }
+
+bool isPlainRecurrence(const NodeContext& node) {
+    using Port = RecurrentPort;
+    return node.constant(Port::weights) && node.constant(Port::recurrence) &&
+           (!node.has(Port::bias) || node.constant(Port::bias)) && !node.has(Port::lengths) &&
+           !node.has(Port::peepholes) && !node.flag("layout") && !node.find<float>("clip") &&
+           !(node.node().is("LSTM") && node.flag("input_forget")) && hasUsualActivations(node);
+}
 
 bool hasUsualActivations(const NodeContext& context) {
     return std::ranges::equal(activationsOf(context), usualActivations(context), {}, &GateActivation::name);

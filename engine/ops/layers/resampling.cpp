@@ -1,7 +1,7 @@
 // Where each place of a Resize's result lies in its input, and how much each neighbour counts.
 
-#include "engine/ops/resampling.h"
-#include "engine/ops/settings.h"
+#include "engine/ops/common/resampling.h"
+#include "engine/ops/common/settings.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/resampling.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/resampling.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 #include <cmath>

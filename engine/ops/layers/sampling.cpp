@@ -1,10 +1,10 @@
 // Operators that read a picture at places that a run computes.
 
-#include "engine/ops/convolution.h"
+#include "engine/ops/common/convolution.h"
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/resampling.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/resampling.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 #include <cmath>

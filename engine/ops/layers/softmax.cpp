@@ -1,6 +1,6 @@
-#include "engine/ops/softmax.h"
+#include "engine/ops/common/softmax.h"
+#include "engine/ops/common/floats.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
 
 #include <cmath>
 
@@ -98,6 +98,7 @@ AxisSplit softmaxSplit(const NodeContext& context) {
 void addSoftmax(Registry& registry) {
     registry.add(scoring({
         .type = "Softmax",
+        .traits = {.isSoftmax = true, .keepsRanking = true},
         .title = "Softmax",
         .namePrefix = "softmax",
         .aliases = {"probabilities"},
@@ -111,6 +112,7 @@ void addSoftmax(Registry& registry) {
     }));
     registry.add(scoring({
         .type = "LogSoftmax",
+        .traits = {.isSoftmax = true, .keepsRanking = true},
         .title = "Log softmax",
         .namePrefix = "logsoftmax",
         .help = "The logarithm of a Softmax, without its underflow.",

@@ -1,5 +1,5 @@
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 #include <cmath>

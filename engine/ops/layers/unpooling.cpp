@@ -1,9 +1,9 @@
 // Operators that put what windows gave back in its place.
 
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/settings.h"
+#include "engine/ops/common/window.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
-#include "engine/ops/window.h"
 
 #include <algorithm>
 

@@ -1,11 +1,15 @@
-#include "engine/ops/elementwise.h"
+#include "engine/ops/common/elementwise.h"
 #include "engine/ops/families.h"
+
+#include <cmath>
 
 namespace ty::ops {
 
 void addActivations(Registry& registry) {
     registry.add(
         unary({.type = "Relu",
+               .traits = {.postOp = fixedPostOp({Operation::Clamp, 0, HUGE_VALF}),
+                          .int8 = Int8Rule::FoldsIntoQuantiser},
                .title = "ReLU",
                .namePrefix = "relu",
                .category = Category::Activate,

@@ -1,8 +1,8 @@
 // Arithmetic on each element. Its gradients are made of the same operators.
 
-#include "engine/ops/elementwise.h"
+#include "engine/ops/common/elementwise.h"
+#include "engine/ops/common/floats.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
 
 #include <cmath>
 
@@ -163,6 +163,7 @@ Operator extreme(Operator definition, Beats beats) {
     };
     definition.backward =
         forFloats([]<class T>(T, const NodeContext& context) { return extremeBackward<T>(context); });
+    definition.traits.isElementwise = true;
     definition.stepKind = "binary";
     return definition;
 }
@@ -170,6 +171,9 @@ Operator extreme(Operator definition, Beats beats) {
 void addBinaryArithmetic(Registry& registry) {
     registry.add(binary(
         {.type = "Add",
+         .traits = {.postOp = binaryPostOp(Operation::Add),
+                    .isShapeArithmetic = true,
+                    .int8 = Int8Rule::Requantises},
          .title = "Add",
          .namePrefix = "add",
          .category = Category::Combine,
@@ -179,6 +183,7 @@ void addBinaryArithmetic(Registry& registry) {
          .gradient = differentiateAdd},
         "+", requireNumeric, []<class T>(T a, T b) { return static_cast<T>(wrapping(a) + wrapping(b)); }));
     registry.add(binary({.type = "Mul",
+                         .traits = {.postOp = binaryPostOp(Operation::Multiply), .isShapeArithmetic = true},
                          .title = "Multiply",
                          .namePrefix = "multiply",
                          .category = Category::Combine,
@@ -188,6 +193,8 @@ void addBinaryArithmetic(Registry& registry) {
                         "×", requireNumeric,
                         []<class T>(T a, T b) { return static_cast<T>(wrapping(a) * wrapping(b)); }));
     registry.add(binary({.type = "Sub",
+                         .traits = {.postOp = binaryPostOp(Operation::Subtract, Operation::SubtractFrom),
+                                    .isShapeArithmetic = true},
                          .title = "Subtract",
                          .namePrefix = "subtract",
                          .category = Category::Maths,
@@ -197,6 +204,8 @@ void addBinaryArithmetic(Registry& registry) {
                         "−", requireNumeric,
                         []<class T>(T a, T b) { return static_cast<T>(wrapping(a) - wrapping(b)); }));
     registry.add(binary({.type = "Div",
+                         .traits = {.postOp = binaryPostOp(Operation::Divide, Operation::DivideInto),
+                                    .isShapeArithmetic = true},
                          .title = "Divide",
                          .namePrefix = "divide",
                          .category = Category::Maths,
@@ -218,6 +227,7 @@ void addUnaryArithmetic(Registry& registry) {
               requireFloat, [](double x) { return std::nearbyint(x); }));
     registry.add(
         unary({.type = "Neg",
+               .traits = {.postOp = fixedPostOp({Operation::Negate})},
                .title = "Negate",
                .namePrefix = "negate",
                .category = Category::Maths,
@@ -227,6 +237,7 @@ void addUnaryArithmetic(Registry& registry) {
               requireNumeric, [](auto x) { return -wrapping(x); }));
     registry.add(
         unary({.type = "Reciprocal",
+               .traits = {.postOp = fixedPostOp({Operation::Reciprocal})},
                .title = "Reciprocal",
                .namePrefix = "reciprocal",
                .category = Category::Maths,
@@ -236,6 +247,7 @@ void addUnaryArithmetic(Registry& registry) {
               requireFloat, [](double x) { return 1 / x; }));
     registry.add(unary(
         {.type = "Exp",
+         .traits = {.postOp = fixedPostOp({Operation::Exp}), .keepsRanking = true},
          .title = "Exp",
          .namePrefix = "exp",
          .category = Category::Maths,
@@ -246,6 +258,7 @@ void addUnaryArithmetic(Registry& registry) {
         requireFloat, [](double x) { return std::exp(x); }));
     registry.add(unary(
         {.type = "Log",
+         .traits = {.keepsRanking = true},
          .title = "Log",
          .namePrefix = "log",
          .category = Category::Maths,
@@ -263,12 +276,14 @@ void addArithmetic(Registry& registry) {
     addUnaryArithmetic(registry);
     registry.add(average());
     registry.add(extreme({.type = "Max",
+                          .traits = {.postOp = binaryPostOp(Operation::Maximum), .isShapeArithmetic = true},
                           .title = "Maximum",
                           .namePrefix = "maximum",
                           .aliases = {"CMaxTable"},
                           .help = "The largest of its inputs at each element"},
                          std::greater()));
     registry.add(extreme({.type = "Min",
+                          .traits = {.postOp = binaryPostOp(Operation::Minimum), .isShapeArithmetic = true},
                           .title = "Minimum",
                           .namePrefix = "minimum",
                           .aliases = {"CMinTable"},

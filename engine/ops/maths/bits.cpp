@@ -1,7 +1,7 @@
 // Operators on the bits of integers. The sign makes no difference to them, so they need only the width.
 
 #include "engine/core/text.h"
-#include "engine/ops/elementwise.h"
+#include "engine/ops/common/elementwise.h"
 #include "engine/ops/families.h"
 
 namespace ty::ops {

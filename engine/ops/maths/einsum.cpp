@@ -1,8 +1,8 @@
-#include "engine/ops/einsum.h"
+#include "engine/ops/common/einsum.h"
 #include "engine/core/strided_walk.h"
 #include "engine/core/text.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 

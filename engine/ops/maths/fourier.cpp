@@ -1,8 +1,8 @@
 // Fourier transforms. A last axis of 2 holds the real and imaginary parts, and one of 1 the real part alone.
 
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 #include <cmath>

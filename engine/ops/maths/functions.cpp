@@ -1,85 +1,14 @@
 // Functions of one float. Each is a row: its value and its slope.
 
-#include "engine/core/text.h"
-#include "engine/ops/elementwise.h"
+#include "engine/ops/common/pointwise.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
 
 #include <cmath>
 #include <numbers>
 
 namespace ty::ops {
 namespace {
-
-/// A node's attributes, in the order of its row.
-struct Coefficients {
-    double a = 0;
-    double b = 0;
-};
-
-using Curve = double (*)(double x, Coefficients k);
-
-struct FunctionRow {
-    std::string type;
-    std::string title;
-    Texts aliases;
-    std::string help;
-    Curve value = nullptr;
-    Curve slope = nullptr; ///< Null where it is zero.
-    std::vector<AttributeSpec> attributes;
-};
-
-Coefficients coefficientsOf(const NodeContext& context) {
-    std::array<double, 2> values{};
-    for (std::size_t at = 0; const AttributeSpec& spec : context.definition().attributes) {
-        // Of two choices, the second is 1.
-        values.at(at++) = spec.choices.empty() ? context.real(spec.name)
-                          : Attribute(context.get<std::string>(spec.name)) == spec.fallback ? 0
-                                                                                            : 1;
-    }
-    return {values[0], values[1]};
-}
-
-Operator pointwise(const FunctionRow& row, Category category) {
-    Operator definition{
-        .type = row.type,
-        .title = row.title,
-        .namePrefix = lowerCase(row.type),
-        .category = category,
-        .aliases = row.aliases,
-        .help = row.help,
-        .inputs = {{"X"}},
-        .attributes = row.attributes,
-        .infer = sameFloats,
-        .kernel =
-            [value = row.value](const NodeContext& context) {
-                return onFloats(context.element(),
-                                [value, k = coefficientsOf(context),
-                                 count = elementCount(context.extents(0))](const FloatBuffers& buffers) {
-                                    const FloatReader x = buffers.in(0);
-                                    const FloatWriter y = buffers.out();
-#pragma omp parallel for if (count > leastParallelElements)
-                                    for (std::int64_t at = 0; at < count; ++at)
-                                        y.set(at, value(x[at], k));
-                                });
-            },
-        .flops = oneFlopEach,
-        .stepKind = "eltwise",
-    };
-    if (!row.slope)
-        return definition;
-    definition.gradient = byKernel({.inputs = {0}});
-    definition.backward = [slope = row.slope](const NodeContext& context) {
-        return backwardOnFloats(
-            context.element(), [slope, k = coefficientsOf(context), count = elementCount(context.extents(0))](
-                                   const FloatBackwardBuffers& buffers) {
-                for (std::int64_t at = 0; at < count; ++at)
-                    buffers.gradient().set(at, buffers.delta()[at] * slope(buffers.in(0)[at], k));
-            });
-    };
-    return definition;
-}
 
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
@@ -104,6 +33,11 @@ double geluSlope(double x, Coefficients k) {
                (k.a == 0 ? std::exp(-x * x / 2) / 2 : 2 * gate * (1 - gate) * (1 + 3 * geluCubic * x * x));
 }
 
+std::optional<kernels::PostOp> geluPostOp(const NodeContext& context, int /*valuePort*/) {
+    return kernels::PostOp{context.get<std::string>("approximate") == "tanh" ? Operation::GeluByTanh
+                                                                             : Operation::Gelu};
+}
+
 AttributeSpec alpha(float fallback, std::string help) {
     return realAttribute("alpha", "Alpha", fallback, std::move(help));
 }
@@ -114,22 +48,27 @@ std::vector<FunctionRow> activationRows() {
     return {
         {"Sigmoid", "Sigmoid", {"logistic"}, "Squashes each value into 0 to 1.",
          [](double x, K) { return sigmoid(x); },
-         [](double x, K) { return sigmoid(x) * sigmoid(-x); }},
+         [](double x, K) { return sigmoid(x) * sigmoid(-x); },
+         {}, {.postOp = vectorisedAs(Operation::Sigmoid), .keepsRanking = true}},
         {"Tanh", "Tanh", {}, "Squashes each value into -1 to 1.",
          [](double x, K) { return std::tanh(x); },
-         [](double x, K) { return 1 / square(std::cosh(x)); }},
+         [](double x, K) { return 1 / square(std::cosh(x)); },
+         {}, {.postOp = vectorisedAs(Operation::Tanh)}},
         {"Gelu", "GELU", {}, "Each value times the share of a normal distribution below it.",
          [](double x, K k) { return x * geluGate(x, k); },
          geluSlope,
-         {choiceAttribute("approximate", "Approximate", {"none", "tanh"}, "GPT-2 uses tanh.")}},
+         {choiceAttribute("approximate", "Approximate", {"none", "tanh"}, "GPT-2 uses tanh.")},
+         {.postOp = geluPostOp}},
         {"LeakyRelu", "Leaky ReLU", {}, "Scales negative values down.",
          [](double x, K k) { return x < 0 ? k.a * x : x; },
          [](double x, K k) { return x > 0 ? 1 : k.a; },
-         {alpha(0.01F, "The slope below zero.")}},
+         {alpha(0.01F, "The slope below zero.")},
+         {.postOp = vectorisedAs(Operation::LeakyRelu)}},
         {"Elu", "ELU", {}, "Replaces negative x with alpha × (exp(x) − 1).",
          [](double x, K k) { return x < 0 ? k.a * std::expm1(x) : x; },
          [](double x, K k) { return x > 0 ? 1 : k.a * std::exp(x); },
-         {alpha(1, "How far below zero it can go.")}},
+         {alpha(1, "How far below zero it can go.")},
+         {.postOp = vectorisedAs(Operation::Elu)}},
         {"Selu", "SELU", {}, "An ELU times gamma, which keeps the mean and variance of its input.",
          [](double x, K k) { return k.b * (x < 0 ? k.a * std::expm1(x) : x); },
          [](double x, K k) { return k.b * (x > 0 ? 1 : k.a * std::exp(x)); },
@@ -141,10 +80,12 @@ std::vector<FunctionRow> activationRows() {
         {"HardSigmoid", "Hard sigmoid", {}, "alpha × x + beta, kept within 0 to 1.",
          [](double x, K k) { return std::clamp(k.a * x + k.b, 0.0, 1.0); },
          [](double x, K k) { return whereInside(k.a * x + k.b, 0, 1, k.a); },
-         {alpha(0.2F, "The slope."), realAttribute("beta", "Beta", 0.5F, "The value at zero.")}},
+         {alpha(0.2F, "The slope."), realAttribute("beta", "Beta", 0.5F, "The value at zero.")},
+         {.postOp = vectorisedAs(Operation::HardSigmoid)}},
         {"HardSwish", "Hard swish", {}, "x times x / 6 + 0.5, the latter kept within 0 to 1.",
          [](double x, K) { return x * std::clamp(x / 6 + 0.5, 0.0, 1.0); },
-         [](double x, K) { return x >= 3 ? 1 : whereInside(x, -3, 3, x / 3 + 0.5); }},
+         [](double x, K) { return x >= 3 ? 1 : whereInside(x, -3, 3, x / 3 + 0.5); },
+         {}, {.postOp = vectorisedAs(Operation::HardSwish)}},
         {"Softplus", "Softplus", {}, "A smooth ReLU: log(1 + exp(x)).",
          [](double x, K) { return softplus(x); },
          [](double x, K) { return sigmoid(x); }},
@@ -153,7 +94,8 @@ std::vector<FunctionRow> activationRows() {
          [](double x, K) { return 1 / square(1 + std::abs(x)); }},
         {"Mish", "Mish", {}, "x × tanh(softplus(x)).",
          [](double x, K) { return x * std::tanh(softplus(x)); },
-         [](double x, K) { return std::tanh(softplus(x)) + x * sigmoid(x) / square(std::cosh(softplus(x))); }},
+         [](double x, K) { return std::tanh(softplus(x)) + x * sigmoid(x) / square(std::cosh(softplus(x))); },
+         {}, {.postOp = vectorisedAs(Operation::Mish)}},
         {"ThresholdedRelu", "Thresholded ReLU", {}, "Keeps the values above alpha, and zeroes the rest.",
          [](double x, K k) { return x > k.a ? x : 0; },
          [](double x, K k) { return x > k.a ? 1.0 : 0; },
@@ -170,14 +112,17 @@ std::vector<FunctionRow> mathsRows() {
     using K = Coefficients;
     return {
         {"Sqrt", "Square root", {}, "The square root of each value.",
-         [](double x, K) { return std::sqrt(x); }, [](double x, K) { return 0.5 / std::sqrt(x); }},
+         [](double x, K) { return std::sqrt(x); }, [](double x, K) { return 0.5 / std::sqrt(x); },
+         {}, {.postOp = vectorisedAs(Operation::Sqrt)}},
         {"Erf", "Error function", {}, "The error function of each value.",
          [](double x, K) { return std::erf(x); },
          [](double x, K) { return 2 * std::numbers::inv_sqrtpi * std::exp(-x * x); }},
         {"Floor", "Floor", {}, "Rounds down. No gradient flows through it.",
-         [](double x, K) { return std::floor(x); }},
+         [](double x, K) { return std::floor(x); },
+         nullptr, {}, {.isShapeArithmetic = true}},
         {"Ceil", "Ceiling", {}, "Rounds up. No gradient flows through it.",
-         [](double x, K) { return std::ceil(x); }},
+         [](double x, K) { return std::ceil(x); },
+         nullptr, {}, {.isShapeArithmetic = true}},
         {"Sin", "Sine", {}, "The sine of each value, in radians.",
          [](double x, K) { return std::sin(x); }, [](double x, K) { return std::cos(x); }},
         {"Cos", "Cosine", {}, "The cosine of each value, in radians.",
@@ -208,9 +153,11 @@ std::vector<FunctionRow> internalRows() {
     using K = Coefficients;
     return {
         {"ScaledSilu", "SiLU", {}, "x × sigmoid(alpha × x).",
-         [](double x, K k) { return x * sigmoid(k.a * x); }, nullptr, {alpha(1, "")}},
+         [](double x, K k) { return x * sigmoid(k.a * x); }, nullptr, {alpha(1, "")},
+         {.postOp = vectorisedAs(Operation::Swish)}},
         {"NanToZero", "NaN to zero", {}, "Replaces NaN with zero.",
-         [](double x, K) { return std::isnan(x) ? 0 : x; }},
+         [](double x, K) { return std::isnan(x) ? 0 : x; },
+         nullptr, {}, {.postOp = vectorisedAs(Operation::NanToZero)}},
     };
 }
 // clang-format on

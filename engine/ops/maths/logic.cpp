@@ -1,6 +1,6 @@
 // Comparisons and logic, which make predicates.
 
-#include "engine/ops/elementwise.h"
+#include "engine/ops/common/elementwise.h"
 #include "engine/ops/families.h"
 
 #include <cmath>
@@ -52,6 +52,7 @@ Operator floatTest(Operator definition, MakeTest testOf) {
                                                      : loadElement(element, buffers.inputs[0], at));
         };
     };
+    definition.traits.isElementwise = true;
     definition.stepKind = "eltwise";
     return definition;
 }
@@ -104,6 +105,7 @@ void addLogic(Registry& registry) {
                             "≤", std::less_equal()));
     registry.add(comparison(
         {.type = "Equal",
+         .traits = {.isShapeArithmetic = true},
          .title = "Equal",
          .namePrefix = "equal",
          .aliases = {"eq", "NotEqual"},

@@ -1,6 +1,6 @@
 #include "engine/core/strided_walk.h"
+#include "engine/ops/common/matrix.h"
 #include "engine/ops/families.h"
-#include "engine/ops/matrix.h"
 
 #include <cmath>
 
@@ -110,6 +110,7 @@ BatchedProduct batchedProduct(const NodeContext& context, int rightPort) {
 void addMatrixProduct(Registry& registry) {
     registry.add({
         .type = "MatMul",
+        .traits = {.layer = LayerKind::MatrixProduct},
         .title = "Matrix product",
         .namePrefix = "product",
         .category = Category::Maths,

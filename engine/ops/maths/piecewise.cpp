@@ -1,9 +1,9 @@
 // Operators that treat each element by its sign, or by bounds.
 
-#include "engine/ops/elementwise.h"
+#include "engine/ops/common/elementwise.h"
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
 
 namespace ty::ops {
 namespace {
@@ -60,6 +60,25 @@ BackwardKernel clipBackward(const NodeContext& context) {
     };
 }
 
+/// Infinite when it is left out, and empty when a run computes it.
+std::optional<float> constantBound(const NodeContext& context, int port, std::string_view attribute,
+                                   float unbounded) {
+    if (const auto* stated = context.find<float>(attribute))
+        return *stated;
+    if (!context.has(port))
+        return unbounded;
+    const Tensor* bound = context.constant(port);
+    return bound ? std::optional(static_cast<float>(bound->at(0))) : std::nullopt;
+}
+
+std::optional<kernels::PostOp> clipPostOp(const NodeContext& context, int valuePort) {
+    const std::optional<float> low = constantBound(context, 1, "min", -HUGE_VALF);
+    const std::optional<float> high = constantBound(context, 2, "max", HUGE_VALF);
+    if (valuePort == 0 && low && high && *low <= *high)
+        return kernels::PostOp{Operation::Clamp, *low, *high};
+    return std::nullopt;
+}
+
 Operator clip() {
     const auto bound = [](std::string name) {
         return portFrom(boundsAsInputsOpset, {std::move(name), PortKind::Operand});
@@ -73,6 +92,7 @@ Operator clip() {
     };
     return {
         .type = "Clip",
+        .traits = {.isElementwise = true, .postOp = clipPostOp, .int8 = Int8Rule::FoldsIntoQuantiser},
         .title = "Clip",
         .namePrefix = "clip",
         .category = Category::Activate,
@@ -103,6 +123,7 @@ Operator clip() {
 Operator parametricRelu() {
     Operator definition = binary(
         {.type = "PRelu",
+         .traits = {.postOp = fixedPostOp({Operation::ParametricRelu})},
          .title = "PReLU",
          .namePrefix = "prelu",
          .category = Category::Activate,
@@ -143,6 +164,7 @@ void addPiecewise(Registry& registry) {
     registry.add(parametricRelu());
     registry.add(
         unary({.type = "Abs",
+               .traits = {.postOp = fixedPostOp({Operation::Abs})},
                .title = "Absolute value",
                .namePrefix = "abs",
                .category = Category::Maths,

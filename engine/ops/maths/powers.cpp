@@ -1,8 +1,8 @@
 // Powers and remainders, whose rules differ between integers and floats.
 
-#include "engine/ops/elementwise.h"
+#include "engine/ops/common/elementwise.h"
+#include "engine/ops/common/floats.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
 
 #include <cmath>
 #include <utility>
@@ -85,11 +85,20 @@ Kernel remainderKernel(const NodeContext& context) {
     });
 }
 
+std::optional<kernels::PostOp> powerPostOp(const NodeContext& context, int valuePort) {
+    const Tensor* exponent = context.constant(1);
+    if (valuePort != 0 || !exponent || exponent->size() != 1 ||
+        (exponent->at(0) != 2 && exponent->at(0) != 3))
+        return std::nullopt;
+    return kernels::PostOp{exponent->at(0) == 2 ? Operation::Square : Operation::Cube};
+}
+
 } // namespace
 
 void addPowers(Registry& registry) {
     registry.add({
         .type = "Pow",
+        .traits = {.isElementwise = true, .postOp = powerPostOp},
         .title = "Power",
         .namePrefix = "power",
         .category = Category::Maths,
@@ -109,6 +118,7 @@ void addPowers(Registry& registry) {
         .stepKind = "binary",
     });
     registry.add(broadcasting({.type = "Mod",
+                               .traits = {.isShapeArithmetic = true},
                                .title = "Remainder",
                                .namePrefix = "remainder",
                                .category = Category::Maths,

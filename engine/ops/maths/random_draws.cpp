@@ -2,8 +2,8 @@
 // name.
 
 #include "engine/core/random.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/settings.h"
 
 #include <cmath>
 #include <numbers>
@@ -39,6 +39,7 @@ Types inferDraws(const NodeContext& context) {
 Operator drawing(const Distribution& distribution, bool copiesShape) {
     Operator definition{
         .type = "Random" + distribution.name + (copiesShape ? "Like" : ""),
+        .traits = {.isRandom = true},
         .title = distribution.name + " noise" + (copiesShape ? " like" : ""),
         .namePrefix = "noise",
         .category = Category::Signal,
@@ -64,7 +65,7 @@ Operator drawing(const Distribution& distribution, bool copiesShape) {
                     storeElement(element, buffers.outputs[0], at, draw(random, a, b));
             };
         },
-        .isRandom = true,
+
         .stepKind = "random",
     };
     if (copiesShape)

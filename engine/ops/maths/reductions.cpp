@@ -1,7 +1,7 @@
 #include "engine/core/strided_walk.h"
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
 
 #include <cmath>
 #include <numbers>
@@ -313,6 +313,7 @@ void addReductions(Registry& registry) {
     }));
     registry.add(
         reduction({.type = "ReduceSum",
+                   .traits = {.isLinearReduction = true},
                    .title = "Reduce sum",
                    .namePrefix = "total",
                    .category = Category::Reduce,
@@ -328,6 +329,7 @@ void addReductions(Registry& registry) {
                   13, requireNumeric));
     registry.add(
         reduction({.type = "ReduceMean",
+                   .traits = {.isLinearReduction = true},
                    .title = "Reduce mean",
                    .namePrefix = "mean",
                    .category = Category::Reduce,
@@ -343,6 +345,7 @@ void addReductions(Registry& registry) {
                   18, requireFloat));
     registry.add(
         reduction({.type = "ReduceProd",
+                   .traits = {.isShapeArithmetic = true},
                    .title = "Reduce product",
                    .namePrefix = "reduce",
                    .category = Category::Reduce,

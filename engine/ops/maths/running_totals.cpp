@@ -1,5 +1,5 @@
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/settings.h"
 
 namespace ty::ops {
 namespace {

@@ -1,6 +1,7 @@
 #include "engine/core/strided_walk.h"
+#include "engine/ops/common/elementwise.h"
+#include "engine/ops/common/moves.h"
 #include "engine/ops/families.h"
-#include "engine/ops/moves.h"
 
 #include <algorithm>
 
@@ -77,6 +78,7 @@ void differentiateSum(GradientBuilder& builder) {
 void addSum(Registry& registry) {
     registry.add({
         .type = "Sum",
+        .traits = {.isElementwise = true, .postOp = binaryPostOp(Operation::Add)},
         .title = "Sum",
         .namePrefix = "sum",
         .category = Category::Combine,

@@ -1,8 +1,8 @@
 // Joining tensors along an axis, and splitting one into a table.
 
+#include "engine/ops/common/moves.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/moves.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 #include <numeric>
@@ -138,6 +138,7 @@ std::string summariseAxis(const NodeContext& context) {
 
 void addConcat(Registry& registry) {
     registry.add(moving({.type = "Concat",
+                         .traits = {.isShapeArithmetic = true, .int8 = Int8Rule::Requantises},
                          .title = "Concat",
                          .namePrefix = "concat",
                          .category = Category::Combine,

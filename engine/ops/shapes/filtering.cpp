@@ -1,8 +1,8 @@
 // Operators that choose elements by a condition.
 
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/picking.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/picking.h"
 
 #include <algorithm>
 #include <cstring>
@@ -179,6 +179,7 @@ std::vector<Tensor> uniqueSlices(const AxisOrFlat& input, ElementType element, b
 void addFiltering(Registry& registry) {
     registry.add({
         .type = "Where",
+        .traits = {.isShapeArithmetic = true},
         .title = "Where",
         .namePrefix = "where",
         .category = Category::Select,

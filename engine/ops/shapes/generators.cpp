@@ -1,7 +1,7 @@
 // Operators that make a tensor from a shape or from a few numbers, and those that give a shape.
 
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 #include <cmath>
@@ -146,6 +146,7 @@ void addGenerators(Registry& registry) {
     });
     registry.add({
         .type = "ConstantOfShape",
+        .traits = {.isShapeArithmetic = true},
         .title = "Fill",
         .namePrefix = "fill",
         .category = Category::Signal,

@@ -1,7 +1,7 @@
 // Operators that pick elements by their indices.
 
+#include "engine/ops/common/picking.h"
 #include "engine/ops/families.h"
-#include "engine/ops/picking.h"
 
 namespace ty::ops {
 namespace {
@@ -61,6 +61,7 @@ void addIndexing(Registry& registry) {
     registry.add(withPaddingIndex(picking(
         {
             .type = "Gather",
+            .traits = {.isShapeArithmetic = true},
             .title = "Gather",
             .namePrefix = "gather",
             .category = Category::Select,

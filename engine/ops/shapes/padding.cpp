@@ -1,8 +1,8 @@
 // Operators that surround or mask a tensor's elements with a fill value.
 
-#include "engine/ops/padding.h"
+#include "engine/ops/common/padding.h"
+#include "engine/ops/common/picking.h"
 #include "engine/ops/families.h"
-#include "engine/ops/picking.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // Operators that put all of a tensor's elements in another order, or repeat them.
 
+#include "engine/ops/common/picking.h"
 #include "engine/ops/families.h"
-#include "engine/ops/picking.h"
 
 #include <algorithm>
 #include <numeric>
@@ -151,6 +151,7 @@ void addRearranging(Registry& registry) {
     registry.add(viewing(
         {
             .type = "Transpose",
+            .traits = {.onlyMovesData = true, .keepsValues = true},
             .title = "Transpose",
             .namePrefix = "transpose",
             .category = Category::Reshape,
@@ -167,6 +168,7 @@ void addRearranging(Registry& registry) {
     registry.add(viewing(
         {
             .type = "Expand",
+            .traits = {.onlyMovesData = true},
             .title = "Expand",
             .namePrefix = "expand",
             .category = Category::Reshape,

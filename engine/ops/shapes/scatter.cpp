@@ -1,8 +1,8 @@
 // Operators that write updates into a copy of their input.
 
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/picking.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/picking.h"
 
 #include <algorithm>
 #include <cmath>

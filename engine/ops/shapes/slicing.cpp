@@ -1,7 +1,7 @@
 // Operators that take parts of a tensor.
 
+#include "engine/ops/common/picking.h"
 #include "engine/ops/families.h"
-#include "engine/ops/picking.h"
 
 #include <algorithm>
 #include <numeric>
@@ -145,6 +145,7 @@ void addSlicing(Registry& registry) {
     registry.add(viewing(
         {
             .type = "Slice",
+            .traits = {.onlyMovesData = true, .isShapeArithmetic = true},
             .title = "Slice",
             .namePrefix = "slice",
             .category = Category::Select,
@@ -163,6 +164,7 @@ void addSlicing(Registry& registry) {
     registry.add(viewing(
         {
             .type = "Split",
+            .traits = {.onlyMovesData = true},
             .title = "Split",
             .namePrefix = "split",
             .category = Category::Select,

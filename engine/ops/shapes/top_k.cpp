@@ -1,6 +1,6 @@
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,7 +1,7 @@
 // Operators whose result is their input's bytes, perhaps under another shape.
 
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/settings.h"
 
 #include <algorithm>
 
@@ -97,7 +97,7 @@ Operator view(Operator definition) {
     definition.inputs.insert(definition.inputs.begin(), InputPort{"X"});
     definition.takes.strings = definition.takes.halves = definition.takes.narrow = true;
     definition.kernel = copyingKernel;
-    definition.isView = true;
+    definition.traits.isView = true;
     definition.gradient = [](GradientBuilder& builder) {
         builder.give(0, [&] { return builder.shapedLike("ReshapeLike", builder.delta(), 0); });
     };
@@ -109,6 +109,7 @@ Operator view(Operator definition) {
 void addViews(Registry& registry) {
     registry.add(view({
         .type = "Flatten",
+        .traits = {.onlyMovesData = true, .keepsValues = true},
         .title = "Flatten",
         .namePrefix = "flatten",
         .category = Category::Reshape,
@@ -119,6 +120,7 @@ void addViews(Registry& registry) {
     }));
     registry.add(view({
         .type = "Reshape",
+        .traits = {.onlyMovesData = true, .keepsValues = true, .isShapeArithmetic = true},
         .title = "Reshape",
         .namePrefix = "reshape",
         .category = Category::Reshape,
@@ -133,6 +135,7 @@ void addViews(Registry& registry) {
     }));
     registry.add(view({
         .type = "Squeeze",
+        .traits = {.onlyMovesData = true, .keepsValues = true, .isShapeArithmetic = true},
         .title = "Squeeze",
         .namePrefix = "squeeze",
         .category = Category::Reshape,
@@ -150,6 +153,7 @@ void addViews(Registry& registry) {
     }));
     registry.add(view({
         .type = "Unsqueeze",
+        .traits = {.onlyMovesData = true, .keepsValues = true, .isShapeArithmetic = true},
         .title = "Unsqueeze",
         .namePrefix = "unsqueeze",
         .category = Category::Reshape,
@@ -177,6 +181,7 @@ void addViews(Registry& registry) {
     }));
     Operator identity = view({
         .type = "Identity",
+        .traits = {.isIdentity = true, .onlyMovesData = true, .keepsValues = true, .isShapeArithmetic = true},
         .title = "Identity",
         .namePrefix = "identity",
         .category = Category::Reshape,

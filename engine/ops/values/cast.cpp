@@ -1,9 +1,9 @@
-#include "engine/core/cpu_clones.h"
 #include "engine/core/escapes.h"
 #include "engine/core/text.h"
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/rules.h"
+#include "engine/target/cpu_clones.h"
 
 #include <algorithm>
 #include <bit>
@@ -169,6 +169,8 @@ Types inferBitCast(const NodeContext& context) {
 void addCast(Registry& registry) {
     registry.add(casting({
         .type = "Cast",
+        .traits =
+            {.onlyMovesData = true, .keepsValues = true, .keepsRanking = true, .isShapeArithmetic = true},
         .title = "Cast",
         .aliases = {"to", "astype", "convert", "fromType", "to string", "parse"},
         .help =
@@ -183,6 +185,7 @@ void addCast(Registry& registry) {
     }));
     registry.add(casting({
         .type = "CastLike",
+        .traits = {.onlyMovesData = true},
         .title = "Cast like",
         .aliases = {"type_as"},
         .help = "Casts its first input to the element type of its second.",

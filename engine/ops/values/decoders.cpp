@@ -1,8 +1,8 @@
 // From bytes to numbers. Only the bytes tell the result's size, so these have open kernels.
 
-#include "engine/core/image.h"
+#include "engine/media/image.h"
+#include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
-#include "engine/ops/rules.h"
 
 #include <algorithm>
 

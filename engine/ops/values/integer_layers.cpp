@@ -1,13 +1,13 @@
 // Matrix products and convolutions of quantised bytes. They are exact: without VNNI, oneDNN's saturate at 16
 // bits.
 
-#include "engine/core/cpu_clones.h"
 #include "engine/core/strided_walk.h"
-#include "engine/ops/convolution.h"
+#include "engine/ops/common/convolution.h"
+#include "engine/ops/common/matrix.h"
+#include "engine/ops/common/quantisation.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/matrix.h"
-#include "engine/ops/quantisation.h"
-#include "engine/ops/settings.h"
+#include "engine/target/cpu_clones.h"
 
 #include <algorithm>
 
@@ -65,7 +65,9 @@ constexpr int resultScalePort = 6;
 constexpr int resultZeroPort = 7;
 constexpr int integerBiasPort = 8;
 
-bool requantises(const NodeContext& context) { return context.node().op.starts_with("QLinear"); }
+bool requantises(const NodeContext& context) {
+    return context.traits().quantised == QuantisedRole::QuantisedLayer;
+}
 OperandPorts operandPorts(const NodeContext& context) {
     return requantises(context) ? OperandPorts{0, 2, 3, 5} : OperandPorts();
 }
@@ -299,8 +301,12 @@ Operator integerLayer(Operator definition, const std::string& left, const std::s
                                                              zero(right),
                                                              scale("result"),
                                                              zero("result")});
+        definition.traits.quantised = QuantisedRole::QuantisedLayer;
+        definition.traits.quantisedWeightPort = 3;
         definition.lacksGradient = true;
     } else {
+        definition.traits.quantised = QuantisedRole::IntegerLayer;
+        definition.traits.quantisedWeightPort = 1;
         definition.help += " The result is i32.";
         definition.inputs = {{left}, weights, optionalPort(zero(left)), optionalPort(zero(right))};
     }
@@ -309,6 +315,7 @@ Operator integerLayer(Operator definition, const std::string& left, const std::s
 
 Operator integerProduct(std::string type, std::string title) {
     return integerLayer({.type = std::move(type),
+                         .traits = {.layer = LayerKind::MatrixProduct},
                          .title = std::move(title),
                          .namePrefix = "product",
                          .help = "A matrix product of u8 or i8, each less its zero.",
@@ -322,6 +329,7 @@ Operator integerProduct(std::string type, std::string title) {
 
 Operator integerConvolution(std::string type, std::string title, std::vector<InputPort> more) {
     return integerLayer({.type = std::move(type),
+                         .traits = {.layer = LayerKind::Convolution},
                          .title = std::move(title),
                          .namePrefix = "conv",
                          .help = "A convolution of u8 or i8, each less its zero.",

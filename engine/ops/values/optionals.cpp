@@ -1,8 +1,8 @@
 // An optional that is present is just its value, and one that is absent has the type none. A plan is made for
 // concrete types, so it knows which it has.
 
+#include "engine/ops/common/moves.h"
 #include "engine/ops/families.h"
-#include "engine/ops/moves.h"
 
 namespace ty::ops {
 namespace {

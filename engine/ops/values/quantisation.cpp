@@ -1,10 +1,10 @@
 // Between floats and the small numbers that stand for them: x = (q − zero) × scale.
 
-#include "engine/ops/quantisation.h"
-#include "engine/core/cpu_clones.h"
+#include "engine/ops/common/quantisation.h"
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
-#include "engine/ops/floats.h"
-#include "engine/ops/settings.h"
+#include "engine/target/cpu_clones.h"
 
 #include <algorithm>
 #include <cmath>
@@ -280,6 +280,7 @@ void requireBytes(const NodeContext& context, int port) {
 void addQuantisation(Registry& registry) {
     registry.add(scaled({
         .type = "QuantizeLinear",
+        .traits = {.quantised = QuantisedRole::Quantiser},
         .title = "Quantise",
         .namePrefix = "quantise",
         .aliases = {"quantize"},
@@ -293,6 +294,7 @@ void addQuantisation(Registry& registry) {
     }));
     registry.add(scaled({
         .type = "DequantizeLinear",
+        .traits = {.quantised = QuantisedRole::Dequantiser, .quantisedWeightPort = 0},
         .title = "Dequantise",
         .namePrefix = "dequantise",
         .aliases = {"dequantize"},
@@ -304,6 +306,7 @@ void addQuantisation(Registry& registry) {
     }));
     registry.add({
         .type = "DynamicQuantizeLinear",
+        .traits = {.quantised = QuantisedRole::Quantiser},
         .title = "Quantise to fit",
         .namePrefix = "quantise",
         .category = Category::Quantise,

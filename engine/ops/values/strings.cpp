@@ -1,5 +1,5 @@
 #include "engine/core/literal.h"
-#include "engine/ops/elementwise.h"
+#include "engine/ops/common/elementwise.h"
 #include "engine/ops/families.h"
 
 namespace ty::ops {

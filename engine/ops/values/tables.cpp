@@ -1,7 +1,7 @@
 // Making tables and picking from them. They are ONNX's sequences, except that entries may differ in type.
 
+#include "engine/ops/common/moves.h"
 #include "engine/ops/families.h"
-#include "engine/ops/moves.h"
 
 #include <algorithm>
 

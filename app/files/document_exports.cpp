@@ -1,0 +1,65 @@
+// The part of DocumentFiles that writes other formats, and leaves the document as it is.
+
+#include "app/files/dialogs.h"
+#include "app/files/document_files.h"
+#include "engine/core/text.h"
+#include "engine/edit/extraction.h"
+#include "engine/io/model_file.h"
+#include "engine/ops/builtin.h"
+#include "widgets/canvas/picture.h"
+#include "widgets/common/plain_text.h"
+
+#include <QFileInfo>
+
+namespace ty::app {
+
+void DocumentFiles::exportModel() {
+    // The name that it was imported from is not offered, so that Enter never replaces the original.
+    const bool isImport = extensionOf(toPath(displayName_)) == onnxExtension;
+    exportAs("Export as ONNX", isImport ? stem() + "-edited" : stem(), Model(document_.model()));
+}
+
+void DocumentFiles::exportSelection() {
+    Model part{.metadata = document_.model().metadata};
+    try {
+        part.graph = extractSelection(document_.graph(), builtinOperators(), document_.selection().nodes);
+    } catch (const Error& error) {
+        report(work_.window(), "The selection cannot be a model of its own.", error.what());
+        return;
+    }
+    exportAs("Export the selection as ONNX", stem() + "-part", part);
+}
+
+void DocumentFiles::exportPicture() {
+    const QString path =
+        chooseFileToSave(work_.window(), "Export a picture",
+                         {"SVG drawing (*.svg)", "PNG image (*.png)", "PDF document (*.pdf)"}, stem());
+    if (path.isEmpty())
+        return;
+    try {
+        ui::savePicture(toPath(path), document_.model(), document_.scope());
+        emit document_.noticed("Exported " + QFileInfo(path).fileName() + ".");
+    } catch (const std::exception& error) {
+        report(work_.window(), "No picture was exported.", error.what());
+    }
+}
+
+void DocumentFiles::exportQuantised(const Graph& quantised) {
+    exportAs("Export the int8 model", stem() + "-int8",
+             {.graph = quantised, .metadata = document_.model().metadata});
+}
+
+void DocumentFiles::exportAs(const QString& title, const QString& suggestedStem, const Model& model) {
+    const QString path = chooseFileToSave(work_.window(), title, {"ONNX models (*.onnx)"}, suggestedStem);
+    const QString name = QFileInfo(path).fileName();
+    Texts warnings;
+    if (path.isEmpty() || !work_.write("Exporting " + name, "Nothing was exported.",
+                                       [&] { warnings = saveModel(toPath(path), model); }))
+        return;
+    if (warnings.empty())
+        emit document_.noticed("Exported " + name + ".");
+    else
+        report(work_.window(), "Exported " + name + ", with warnings.", ui::toQt(join(warnings, "\n")));
+}
+
+} // namespace ty::app

@@ -1,0 +1,203 @@
+#include "app/menus/run_controls.h"
+
+#include "app/menus/machine_menu.h"
+#include "engine/core/os/process_limits.h"
+#include "engine/core/text.h"
+#include "widgets/common/icons.h"
+#include "widgets/common/plain_text.h"
+
+#include <QActionGroup>
+#include <QMenu>
+#include <QToolButton>
+
+namespace ty::app {
+namespace {
+
+/// Powers of two, and then `most` itself.
+std::vector<int> doublingUpTo(int most) {
+    std::vector<int> counts;
+    for (int count = 1; count < most; count *= 2)
+        counts.push_back(count);
+    counts.push_back(most);
+    return counts;
+}
+
+/// An error stops a run that is not paused.
+bool isLive(const ui::LiveRun& live) { return live.isRunning() && live.store().live().error.empty(); }
+
+} // namespace
+
+RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& debugActions)
+    : QToolBar("Run"), live_(live), menu_(menu) {
+    setObjectName("Run");
+    setMovable(false);
+    setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    setIconSize({18, 14}); // The spare width keeps them off their text.
+    toggleViewAction()->setVisible(false);
+
+    toggle_ = addCommand("Pause live run", Qt::Key_F5, [this] {
+        if (live_.isOverdue())
+            live_.stop();
+        else
+            live_.setRunning(!isLive(live_));
+    });
+    toggle_->setIconVisibleInMenu(false);
+    widgetForAction(toggle_)->setObjectName("liveRun");
+    stop_ = menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
+    addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); })->setIcon(ui::icon("once"));
+    addActions(debugActions);
+    addSeparator();
+    menu.addSeparator();
+    const auto stepBy = [this](int distance) {
+        live_.setRunning(false);
+        live_.stepSample(distance);
+    };
+    previousSample_ = addCommand("Previous sample", Qt::Key_F7, [stepBy] { stepBy(-1); });
+    nextSample_ = addCommand("Next sample", Qt::Key_F8, [stepBy] { stepBy(1); });
+    previousSample_->setIconText("‹ Sample");
+    nextSample_->setIconText("Sample ›");
+    addSeparator();
+    menu.addSeparator();
+
+    addPhaseControls();
+    std::vector<Option> threads;
+    for (const int count : doublingUpTo(std::max(availableCores(), defaultThreads())))
+        threads.push_back({ui::toQt(formatCount(count, "thread")), [count](LiveSettings& settings) {
+                               settings.run.threads = count == defaultThreads() ? 0 : count;
+                           }});
+    QToolButton* threadButton = addSetting("Threads", threads);
+    // The command line can ask for a number that the menu lacks.
+    connect(&live, &ui::LiveRun::settingsChanged, threadButton, [this, threadButton] {
+        const int count = live_.settings().run.threads;
+        threadButton->setText(ui::toQt(formatCount(count > 0 ? count : defaultThreads(), "thread")));
+    });
+    addSetting(
+        "Back end",
+        {{"oneDNN", [](LiveSettings& settings) { settings.run.backend = BackendKind::OneDnn; }},
+         {"Reference", [](LiveSettings& settings) { settings.run.backend = BackendKind::Reference; }}});
+
+    std::vector<Option> precisions;
+    for (const Precision precision : {Precision::F32, Precision::Bf16, Precision::Int8})
+        precisions.push_back({ui::toQt(nameOf(precision)),
+                              [precision](LiveSettings& settings) { settings.run.precision = precision; }});
+    addSetting("Precision", precisions);
+    addOptimisations();
+    ownControls_ << menu.addMenu(new MachineMenu(live, this));
+
+    connect(&live.store(), &ui::ResultStore::updated, this, &RunControls::refresh);
+    refresh();
+}
+
+void RunControls::changeSettings(const std::function<void(LiveSettings&)>& apply) {
+    LiveSettings settings = live_.settings();
+    apply(settings);
+    live_.setSettings(settings);
+}
+
+void RunControls::addPhaseControls() {
+    phase_ = addCommand({}, Qt::Key_F9, [this] {
+        changeSettings([](LiveSettings& settings) {
+            settings.run.phase = settings.run.phase == Phase::Training ? Phase::Inference : Phase::Training;
+        });
+    });
+    phase_->setCheckable(true);
+    phase_->setToolTip("F9. In training, batch norm uses the batch's statistics and dropout drops. No saved "
+                       "weight changes.");
+    widgetForAction(phase_)->setObjectName("phase");
+    resetStatistics_ = menu_.addAction("Use the saved statistics", this, [this] {
+        changeSettings([](LiveSettings& settings) { ++settings.statisticsResets; });
+    });
+    addSetting("What is timed",
+               {{"Forward", [](LiveSettings& settings) { settings.timesBackward = false; }},
+                {"Forward + backward", [](LiveSettings& settings) { settings.timesBackward = true; }}});
+    connect(&live_, &ui::LiveRun::settingsChanged, this, &RunControls::refresh);
+}
+
+void RunControls::addOptimisations() {
+    QMenu* choices = menu_.addMenu("Optimisations");
+    ownControls_ << choices->menuAction();
+    for (const OptimisationRow& row : optimisationRows) {
+        QAction* action = choices->addAction(ui::toQt(row.title), this, [this, which = row.which](bool isOn) {
+            changeSettings([=](LiveSettings& all) { all.run.optimisations.set(which, isOn); });
+        });
+        action->setCheckable(true);
+        const auto show = [this, action, which = row.which] {
+            action->setChecked(live_.settings().run.optimisations.has(which));
+            action->setEnabled(live_.settings().run.backend == BackendKind::OneDnn);
+        };
+        connect(&live_, &ui::LiveRun::settingsChanged, this, show);
+        show();
+    }
+    choices->addSeparator();
+    choices->addAction("All on", this,
+                       [this] { changeSettings([](LiveSettings& all) { all.run.optimisations = {}; }); });
+    choices->addAction("All off", this, [this] {
+        changeSettings([](LiveSettings& all) { all.run.optimisations.switchOff("all"); });
+    });
+}
+
+QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortcut,
+                                 const std::function<void()>& run) {
+    QAction* action = menu_.addAction(text, shortcut, this, run);
+    action->setToolTip(shortcut.toString(QKeySequence::NativeText));
+    addAction(action);
+    ownControls_ << action;
+    return action;
+}
+
+QToolButton* RunControls::addSetting(const QString& title, const std::vector<Option>& options) {
+    QMenu* choices = menu_.addMenu(title);
+    auto* group = new QActionGroup(choices);
+    auto* button = new QToolButton;
+    button->setAccessibleName(title);
+    button->setToolTip(title);
+    button->setMenu(choices);
+    button->setPopupMode(QToolButton::InstantPopup);
+    ownControls_ << addWidget(button) << choices->menuAction();
+
+    for (const Option& option : options) {
+        const auto applied = [this, option] {
+            LiveSettings settings = live_.settings();
+            option.apply(settings);
+            return settings;
+        };
+        QAction* action =
+            choices->addAction(option.label, this, [this, applied] { live_.setSettings(applied()); });
+        action->setCheckable(true);
+        group->addAction(action);
+        const auto showIfInForce = [this, applied, action, button] {
+            if (applied() != live_.settings())
+                return;
+            action->setChecked(true);
+            button->setText(action->text());
+        };
+        connect(&live_, &ui::LiveRun::settingsChanged, this, showIfInForce);
+        showIfInForce();
+    }
+    return button;
+}
+
+void RunControls::refresh() {
+    if (const bool rests = live_.followsTraining(); std::exchange(rests_, rests) != rests) {
+        for (QAction* control : ownControls_)
+            control->setEnabled(!rests);
+    }
+    const char* toggling = isLive(live_) ? "Pause live run" : "Start live run";
+    toggle_->setText(live_.isOverdue() ? "Stop" : toggling);
+    if (const bool pauses = isLive(live_) || live_.isOverdue(); std::exchange(showsPause_, pauses) != pauses)
+        toggle_->setIcon(ui::icon(pauses ? "pause" : "run", Qt::white));
+    phase_->setChecked(live_.settings().run.phase == Phase::Training ||
+                       (rests_ && live_.store().live().plan));
+    phase_->setText(phase_->isChecked() ? "Phase: training" : "Phase: inference");
+    const std::optional<PlanFacts>& plan = live_.store().live().plan;
+    const bool runsHere = !rests_ && !live_.showsRecording();
+    stop_->setEnabled(runsHere && (live_.isRunning() || live_.isOverdue() || live_.debugger().stepping()));
+    resetStatistics_->setEnabled(plan && plan->hasOwnStatistics);
+    // While a plan is compiled they stay as they were, or they would blink at each edit.
+    if (plan || !runsHere)
+        hasSamples_ = runsHere && plan && plan->sampleCount > 1;
+    previousSample_->setEnabled(hasSamples_);
+    nextSample_->setEnabled(hasSamples_);
+}
+
+} // namespace ty::app

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "engine/analysis/guard.h"
+#include "engine/ir/node_context.h"
+
+#include <unordered_map>
+
+namespace ty {
+
+enum class Severity : std::uint8_t { Warning, Error };
+
+struct Diagnostic {
+    Severity severity = Severity::Error;
+    NodeId node{};
+    std::optional<int> port; ///< The input port to blame, if it is one.
+    std::string message;     ///< Without the node's name.
+    bool operator==(const Diagnostic&) const = default;
+};
+
+enum class NodeState : std::uint8_t {
+    Valid,    ///< Its output types are known.
+    Deferred, ///< Its output types depend on a value that only a run gives.
+    Blocked,  ///< Something upstream is invalid.
+    Invalid,  ///< It has an error of its own.
+};
+
+struct NodeFacts {
+    NodeState state = NodeState::Valid;
+    Guard guard;                     ///< When the node runs.
+    std::vector<Guard> outputGuards; ///< When each output is live.
+    std::vector<ValueFacts> outputs; ///< Empty unless the node is valid.
+
+    bool canRun() const { return state == NodeState::Valid || state == NodeState::Deferred; }
+    bool operator==(const NodeFacts&) const = default;
+};
+
+/// Types, small constants, guards and problems, for every node of one graph.
+struct Analysis {
+    std::vector<NodeId> order;
+    std::unordered_map<NodeId, NodeFacts> nodes;
+    std::vector<Diagnostic> diagnostics;
+
+    const NodeFacts& of(NodeId id) const { return nodes.at(id); }
+    const Guard& guardOf(Value value) const { return of(value.node).outputGuards[value.port]; }
+
+    /// Null when it is not known.
+    const ValueFacts* factsOf(Value value) const;
+    bool hasErrors() const;
+};
+
+/// Shape inference. It reports every problem and never throws for one. The graph must pass verify().
+Analysis analyze(const Graph& graph, const Registry& registry);
+
+/// Extends `analysis` by one node, whose producers it must hold already.
+void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analysis& analysis);
+
+/// Inputs whose types are not known are left absent. The operator must be a known one.
+NodeContext contextOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
+
+/// Throws Error when an attribute is not one that the operator takes, in kind or in value.
+void checkAttributes(const Node& node, const Operator& definition);
+
+/// What a layer that sizes its own parameters should have; none for other nodes. Throws Error when its
+/// input or settings allow no size.
+std::vector<ParameterSpec> wantedParameters(const NodeContext& context);
+
+/// The node's work in one run. Zero unless all its shapes are concrete.
+double flopsOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
+
+/// "dense2: expected 128 features, got 64"
+std::string describe(const Graph& graph, const Diagnostic& diagnostic);
+
+/// Throws one Error that lists every error, if there is any.
+void requireNoErrors(const Graph& graph, const Analysis& analysis);
+
+} // namespace ty

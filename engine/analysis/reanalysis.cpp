@@ -1,0 +1,86 @@
+#include "engine/analysis/reanalysis.h"
+
+#include "engine/ir/topology.h"
+
+namespace ty {
+namespace {
+
+/// Tells which nodes' facts may be outdated, as the walk goes down the graph.
+class Staleness {
+public:
+    /// A problem's message may name any node, so those with one are always looked at.
+    Staleness(const Graph& graph, const GraphChanges& changes, const std::vector<Diagnostic>& problems)
+        : graph_(graph), changes_(changes), isMarked_(graph.indexLimit()), hasNewFacts_(graph.indexLimit()) {
+        for (const NodeId id : changes.nodes)
+            mark(id);
+        for (const NodeId id : changes.bodies)
+            mark(id);
+        for (const Diagnostic& problem : problems)
+            mark(problem.node);
+    }
+
+    bool isStale(const Node& node) const {
+        // Whether a Merge's inputs can coincide depends on predicates far upstream.
+        if (isMarked_[indexOf(node.id)] || readsNews(node) || node.is(own::merge))
+            return true;
+        const bool looksOutside =
+            node.parent != topLevel && (node.sizesParameters || node.is(own::bodyInput));
+        return looksOutside && (changes_.nodes.contains(node.parent) ||
+                                changes_.bodies.contains(node.parent) || readsNews(graph_.node(node.parent)));
+    }
+
+    void noteAnalysed(const Node& node, bool hasNewFacts) {
+        hasNewFacts_[indexOf(node.id)] = hasNewFacts;
+        mark(node.parent);
+    }
+
+    void markAll() { isMarked_.assign(isMarked_.size(), true); }
+
+private:
+    void mark(NodeId id) {
+        if (graph_.contains(id))
+            isMarked_[indexOf(id)] = true;
+    }
+
+    bool readsNews(const Node& node) const {
+        for (int port = gatePort; port < node.inputCount(); ++port) {
+            const Value* wire = node.wire(port);
+            const std::string* weight = wire ? nullptr : node.boundWeight(port);
+            if (wire ? hasNewFacts_[indexOf(wire->node)] : weight && changes_.weights.contains(*weight))
+                return true;
+        }
+        return false;
+    }
+
+    const Graph& graph_;
+    const GraphChanges& changes_;
+    std::vector<bool> isMarked_;
+    std::vector<bool> hasNewFacts_;
+};
+
+} // namespace
+
+std::vector<NodeId> reanalyze(const Graph& graph, const Registry& registry, const GraphChanges& changes,
+                              Analysis& analysis, const Preparation& prepare) {
+    std::vector<NodeId> order = topologicalOrder(graph);
+    Staleness staleness(graph, changes, std::exchange(analysis.diagnostics, {}));
+    for (const NodeId id : changes.nodes) {
+        if (!graph.contains(id))
+            analysis.nodes.erase(id);
+    }
+    analysis.order.clear();
+    bool isRewired = false;
+    for (const NodeId id : order) {
+        if (!staleness.isStale(graph.node(id)))
+            continue;
+        if (prepare && prepare(id) && !std::exchange(isRewired, true))
+            staleness.markAll();
+        NodeFacts& facts = analysis.nodes[id];
+        const NodeFacts before = std::exchange(facts, {});
+        analyzeNode(graph, registry, id, analysis);
+        staleness.noteAnalysed(graph.node(id), facts != before);
+    }
+    return std::exchange(analysis.order, isRewired ? topologicalOrder(graph) : std::move(order));
+}
+
+} // namespace ty

@@ -1,0 +1,45 @@
+#include "engine/backends/cpu/device.h"
+#include "engine/backends/cpu/in_input_layout.h"
+#include "engine/backends/cpu/native/native_backend.h"
+#include "engine/backends/cpu/onednn/onednn_backend.h"
+#include "engine/backends/cpu/views.h"
+
+namespace ty::cpu {
+namespace {
+
+/// Offers each chain to the cheapest way of running it first: no step at all, our own kernels, and then
+/// oneDNN.
+class CpuBackend final : public Backend {
+public:
+    explicit CpuBackend(const kernels::KernelTable* table)
+        : native_(native::makeBackend(table)), oneDnn_(onednn::makeBackend(table != nullptr)) {}
+
+    bool lower(std::span<const NodeContext> chain, SegmentBuilder& builder) override {
+        if (chain.size() == 1) {
+            const bool usesViews = builder.optimisations().has(Optimisation::Views);
+            if ((usesViews && lowerAsView(chain.front(), builder)) ||
+                lowerInInputLayout(chain.front(), builder))
+                return true;
+        }
+        return native_->lower(chain, builder) || oneDnn_->lower(chain, builder);
+    }
+
+    bool addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
+        return native_->addReorder(from, to, builder) || oneDnn_->addReorder(from, to, builder);
+    }
+
+    std::int64_t primitivesCreated() const override { return oneDnn_->primitivesCreated(); }
+
+private:
+    std::unique_ptr<Backend> native_;
+    std::unique_ptr<Backend> oneDnn_;
+};
+
+} // namespace
+
+std::shared_ptr<Backend> makeBackend() {
+    // Our kernels follow oneDNN's instruction set, so that one cap holds for both.
+    return std::make_shared<CpuBackend>(kernels::kernelTable(vectorLanes()));
+}
+
+} // namespace ty::cpu

@@ -1,0 +1,234 @@
+// Chains of elementwise nodes, and the copies that are chains of none.
+
+#include "engine/kernels/elementwise.h"
+#include "engine/backends/cpu/native/post_ops.h"
+#include "engine/backends/cpu/views.h"
+#include "engine/ops/common/settings.h"
+
+#include <algorithm>
+
+namespace ty::cpu::native {
+namespace {
+
+/// Puts the axes in the result's order, and joins those that follow each other evenly in every operand. The
+/// first of `strides` are the result's, and the second the input's. At least two axes are left.
+Extents joinAxes(const Extents& extents, const std::vector<Extents*>& strides) {
+    Integers order = ops::firstAxes(extents.size());
+    std::erase_if(order, [&](std::int64_t axis) { return extents[axis] == 1; });
+    std::ranges::sort(order, std::greater(), [&](std::int64_t axis) { return (*strides[0])[axis]; });
+    Extents sizes;
+    std::vector<Extents> joined(strides.size());
+    for (const std::int64_t axis : order) {
+        bool continues = !sizes.empty();
+        for (std::size_t at = 0; continues && at < strides.size(); ++at)
+            continues = joined[at].back() == (*strides[at])[axis] * extents[axis];
+        if (!continues) {
+            sizes.push_back(1);
+            for (Extents& operand : joined)
+                operand.emplace_back();
+        }
+        sizes.back() *= extents[axis];
+        for (std::size_t at = 0; at < strides.size(); ++at)
+            joined[at].back() = (*strides[at])[axis];
+    }
+    // A part of a result may have no neighbours in it, and the kernel's columns must be.
+    if (!sizes.empty() && joined[0].back() != 1) {
+        sizes.push_back(1);
+        for (Extents& operand : joined)
+            operand.push_back(0);
+    }
+    for (Extents& operand : joined)
+        operand.insert(operand.begin(), 2 - std::min<std::size_t>(sizes.size(), 2), 0);
+    sizes = paddedToRank(sizes, joined[0].size());
+
+    // To transpose, the rows must be the axis along which the input has its neighbours.
+    const std::size_t rowAxis = sizes.size() - 2;
+    if (const std::size_t near = std::ranges::find(joined[1], 1) - joined[1].begin();
+        near < rowAxis && sizes.back() > 1) {
+        std::swap(sizes[near], sizes[rowAxis]);
+        for (Extents& operand : joined)
+            std::swap(operand[near], operand[rowAxis]);
+    }
+    for (std::size_t at = 0; at < strides.size(); ++at)
+        *strides[at] = joined[at];
+    return sizes;
+}
+
+/// One pass over some extents, which writes the step's result or a part of it.
+class ChainDraft {
+public:
+    ChainDraft(NativeStep& step, const Slot& input, const Extents& extents, Extents inputStrides,
+               Extents resultStrides, const std::vector<NodePostOp>& postOps = {}, Size resultOffset = 0)
+        : input_(step.read(input)),
+          inputStrides_(std::move(inputStrides)),
+          resultStrides_(std::move(resultStrides)),
+          resultOffset_(resultOffset),
+          processor_(step.processorFor(0, elementCount(extents) * (2 + 2 * std::ssize(postOps)))) {
+        postOps_.reserve(postOps.size());
+        std::vector strides{&resultStrides_, &inputStrides_};
+        for (const NodePostOp& postOp : postOps) {
+            if (postOps_.emplace_back(postOp, extents, resultStrides_, step).operand)
+                strides.push_back(&postOps_.back().strides);
+        }
+        sizes_ = joinAxes(extents, strides);
+    }
+
+    kernels::ElementwiseChain in(const KernelBuffers& buffers) const {
+        const auto outer = [](const Extents& all) { return Extents(all.begin(), all.end() - 2); };
+        const std::size_t rowAxis = sizes_.size() - 2;
+        kernels::ElementwiseChain chain{
+            .processor = processor_,
+            .outerSizes = outer(sizes_),
+            .rows = sizes_[rowAxis],
+            .columns = sizes_.back(),
+            .input = {{input_.in(buffers), inputStrides_[rowAxis], inputStrides_.back()},
+                      outer(inputStrides_)},
+            .result = {buffers.out<float>() + resultOffset_, resultStrides_[rowAxis]},
+            .resultOuter = outer(resultStrides_)};
+        for (const PostOpDraft& draft : postOps_)
+            chain.postOps.push_back(draft.in(buffers));
+        return chain;
+    }
+
+private:
+    Address input_;
+    Extents inputStrides_;
+    Extents resultStrides_;
+    Size resultOffset_;
+    kernels::Processor processor_;
+    std::vector<PostOpDraft> postOps_;
+    Extents sizes_;
+};
+
+void addChains(NativeStep& step, const std::vector<ChainDraft>& drafts) {
+    step.add(0, [drafts](const KernelBuffers& buffers, float*) {
+        std::vector<kernels::ElementwiseChain> chains;
+        std::ranges::transform(drafts, std::back_inserter(chains),
+                               [&](const ChainDraft& draft) { return draft.in(buffers); });
+        return [chains] {
+            for (const kernels::ElementwiseChain& chain : chains)
+                chain();
+        };
+    });
+}
+
+/// Gives the step its result, and returns that one's strides.
+Extents writeDense(NativeStep& step, const NodeContext& last, bool hasChannelsLast) {
+    const Extents extents = last.outputExtents();
+    step.writeResult(last, hasChannelsLast ? channelsLastLayout(extents) : nullptr);
+    return hasChannelsLast ? channelsLastStrides(extents) : rowMajorStrides(extents);
+}
+
+/// The strides that read a picture as batch × channels × rows × block × columns × block. It is that fine
+/// already, or has its blocks among its channels: after them if `hasBlocksLast`, and else around them.
+Extents blockStrides(const Extents& strides, Size block, bool isFine, Size channels, bool hasBlocksLast) {
+    if (isFine)
+        return {strides[0], strides[1], block * strides[2], strides[2], block * strides[3], strides[3]};
+    const Size inBlock = strides[1] * (hasBlocksLast ? 1 : channels);
+    return {strides[0], strides[1] * (hasBlocksLast ? block * block : 1),
+            strides[2], block * inBlock,
+            strides[3], inBlock};
+}
+
+/// Of two inputs that have the result's shape, the one whose layout is worth keeping.
+int valuePortOf(const NodeContext& node, SegmentBuilder& builder) {
+    const auto isFull = [&](int port) {
+        return node.node().wire(port) && node.extents(port) == node.outputExtents();
+    };
+    return node.node().inputCount() == 2 && isFull(1) &&
+                   (!isFull(0) || !builder.inputAsItIs(node.node(), 0).layout) && postOpOf(node, 1)
+               ? 1
+               : 0;
+}
+
+} // namespace
+
+bool lowerElementwise(Chain chain, const NativeTools& tools) {
+    const NodeContext& head = chain.front();
+    if (head.node().outputCount() != 1 || !head.has(0))
+        return false;
+    const bool expands = head.node().is("Expand");
+    const int port = expands ? 0 : valuePortOf(head, tools.builder);
+    const std::optional<NodePostOp> first = postOpOf(head, port);
+    std::optional<std::vector<NodePostOp>> postOps =
+        first || expands ? postOpsAfterHead(chain) : std::nullopt;
+    if (!postOps)
+        return false;
+    const Extents extents = head.outputExtents();
+    const Slot input = tools.builder.inputAsItIs(head.node(), port);
+    const std::optional<Extents> strides = broadcastStridesOf(input, extents.size());
+    if (!strides || elementCount(extents) == 0)
+        return false;
+    if (first)
+        postOps->insert(postOps->begin(), *first);
+    NativeStep step(tools,
+                    !first               ? "expand"
+                    : first->operandPort ? "binary"
+                                         : "eltwise",
+                    first ? "elementwise" : "copy");
+    const Extents resultStrides =
+        writeDense(step, chain.back(), input.extents.size() == extents.size() && usualLayoutNear(input));
+    addChains(step, {{step, input, extents, *strides, resultStrides, *postOps}});
+    return true;
+}
+
+bool lowerConcat(Chain chain, const NativeTools& tools) {
+    const NodeContext& node = chain.front();
+    if (!node.node().is("Concat") || chain.size() > 1)
+        return false;
+    std::vector<std::pair<Slot, Extents>> parts;
+    for (int port = 0; port < node.node().inputCount(); ++port) {
+        const Slot slot = tools.builder.inputAsItIs(node.node(), port);
+        const std::optional<Extents> strides = stridesOf(slot);
+        if (!strides)
+            return false;
+        parts.emplace_back(slot, *strides);
+    }
+    NativeStep step(tools, "concat", "copy");
+    const Extents resultStrides = writeDense(step, node, std::ranges::any_of(parts, [](const auto& part) {
+                                                 return usualLayoutNear(part.first) != nullptr;
+                                             }));
+    const int axis = ops::axisOf(node);
+    std::vector<ChainDraft> drafts;
+    for (Size start = 0; const auto& [slot, strides] : parts) {
+        drafts.push_back({step, slot, slot.extents, strides, resultStrides, {}, start * resultStrides[axis]});
+        start += slot.extents[axis];
+    }
+    addChains(step, drafts);
+    return true;
+}
+
+bool lowerBlockShuffle(Chain chain, const NativeTools& tools) {
+    const NodeContext& node = chain.front();
+    const bool refines = node.node().is("DepthToSpace");
+    if ((!refines && !node.node().is("SpaceToDepth")) || chain.size() > 1)
+        return false;
+    const Slot input = tools.builder.inputAsItIs(node.node(), 0);
+    const std::optional<Extents> strides = stridesOf(input);
+    if (!strides)
+        return false;
+    const Size block = node.integer("blocksize");
+    const bool hasBlocksLast = refines && node.get<std::string>("mode") == "CRD";
+    const Extents fine = refines ? node.outputExtents() : input.extents;
+    NativeStep step(tools, lowerCase(node.node().op), "copy");
+    const Extents resultStrides = writeDense(step, node, usualLayoutNear(input) != nullptr);
+    addChains(step, {{step,
+                      input,
+                      {fine[0], fine[1], fine[2] / block, block, fine[3] / block, block},
+                      blockStrides(*strides, block, !refines, fine[1], hasBlocksLast),
+                      blockStrides(resultStrides, block, refines, fine[1], hasBlocksLast)}});
+    return true;
+}
+
+bool addNativeCopy(const Slot& from, const Slot& to, const NativeTools& tools) {
+    const std::optional<Extents> fromStrides = stridesOf(from);
+    const std::optional<Extents> toStrides = stridesOf(to);
+    if (!fromStrides || !toStrides || !tools.uses(Optimisation::Kernels))
+        return false;
+    NativeStep step(tools, "reorder", "copy");
+    step.write(to);
+    addChains(step, {{step, from, from.extents, *fromStrides, *toStrides}});
+    return true;
+}
+
+} // namespace ty::cpu::native

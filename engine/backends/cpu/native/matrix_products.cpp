@@ -1,0 +1,154 @@
+#include "engine/backends/cpu/native/matrix_products.h"
+
+#include "engine/backends/cpu/views.h"
+#include "engine/kernels/attention.h"
+#include "engine/ops/common/softmax.h"
+
+#include <algorithm>
+
+namespace ty::cpu::native {
+namespace {
+
+/// One operand of a batched product.
+struct MatricesDraft {
+    Address data;
+    Extents strides;
+
+    MatricesDraft(const NodeContext& node, int port, std::size_t rank, bool needsRows, NativeStep& step) {
+        Slot slot = step.builder().inputAsItIs(node.node(), port);
+        if (const auto own = broadcastStridesOf(slot, rank); !own || (needsRows && own->back() > 1))
+            slot = step.builder().convert(slot, nullptr);
+        data = step.read(slot);
+        strides = broadcastStridesOf(slot, rank).value_or(Extents());
+    }
+
+    kernels::BatchedMatrices in(const KernelBuffers& buffers) const {
+        return {{data.in(buffers), strides[strides.size() - 2], strides.back()},
+                {strides.begin(), strides.end() - 2}};
+    }
+};
+
+bool isOfMatrices(const NodeContext& node) {
+    return node.node().is("MatMul") && node.type(0).rank() >= 2 && node.type(1).rank() >= 2;
+}
+
+/// The heads lie side by side within each query's row, which is how the next layer wants them.
+Extents attentionResultStrides(Extents extents) {
+    if (extents.size() != 4)
+        return rowMajorStrides(extents);
+    std::swap(extents[1], extents[2]);
+    Extents strides = rowMajorStrides(extents);
+    std::swap(strides[1], strides[2]);
+    return strides;
+}
+
+} // namespace
+
+Address readPackedMatrix(NativeStep& step, const Tensor& weights, const ops::Matrix& layout,
+                         const kernels::PackedShape& shape) {
+    return step.readPacked(weights, std::format("product {} {}", layout.rowStride, layout.columnStride),
+                           shape.size(), [&](const float* from, float* to) {
+                               shape.pack({from, layout.rowStride, layout.columnStride}, to,
+                                          step.processorFor(0, shape.size()).threads);
+                           });
+}
+
+bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& tools) {
+    const NodeContext& head = chain.front();
+    const bool isConvolution = head.node().is("Conv");
+    const Size rows = elementCount(head.extents(0)) / weights.rows;
+    const std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain, !isConvolution);
+    // Vectors run along the columns, so very few of those would leave them mostly empty.
+    const bool isNarrow = weights.columns < 4 && rows > 64;
+    if (!postOps || !EpilogueDraft::fits(*postOps, isConvolution) || isNarrow)
+        return false;
+
+    NativeStep step(tools, isConvolution ? "convolution" : "matmul", "product");
+    const kernels::PackedShape shape(tools.table, weights.rows, weights.columns);
+    const RowsAddress input = step.readRows(head, isConvolution ? 1 : head.type(0).rank() - 1);
+    const Address packed = readPackedMatrix(step, *head.constant(1), weights, shape);
+    const EpilogueDraft draft(*postOps, isConvolution, step.read(head, 2), step);
+    step.writeResult(chain.back(), isConvolution ? channelsLastLayout(head.outputExtents()) : nullptr);
+    const kernels::Gemm kernel(
+        step.processorFor(2.0 * static_cast<double>(rows) * static_cast<double>(shape.size()), shape.size()),
+        rows, shape);
+    step.add(0, [=](const KernelBuffers& buffers, float*) {
+        return [=, bound = draft.in(buffers)] {
+            kernel(input.in(buffers), packed.in(buffers), {buffers.out<float>(), shape.columns()},
+                   bound.epilogue);
+        };
+    });
+    return true;
+}
+
+bool lowerMatrixProduct(Chain chain, const NativeTools& tools) {
+    const NodeContext& head = chain.front();
+    if (head.traits().layer != LayerKind::MatrixProduct || !head.constant(1) || head.type(1).rank() != 2)
+        return false;
+    if (head.node().is("MatMul"))
+        return addProductStep(chain, ops::Matrix::rowMajor(head.extents(1)[0], head.extents(1)[1]), tools);
+    const ops::Matrix weights = ops::linearProduct(head).b;
+    const bool hasPlainBias = !head.has(2) || (head.real("beta") == 1 && paddedToRank(head.extents(2), 2) ==
+                                                                             Extents{1, weights.columns});
+    return head.type(0).rank() == 2 && !head.flag("transA") && head.real("alpha") == 1 && hasPlainBias &&
+           addProductStep(chain, weights, tools);
+}
+
+bool lowerAttention(Chain chain, const NativeTools& tools) {
+    const NodeContext& first = chain.front();
+    const NodeContext& last = chain.back();
+    const auto softmax =
+        std::ranges::find_if(chain, [](const NodeContext& node) { return node.node().is("Softmax"); });
+    if (softmax == chain.end() || !isOfMatrices(first) || !isOfMatrices(last) ||
+        last.node().fusedPort() != 0 || softmax + 1 == chain.end())
+        return false;
+    const Extents scores = first.outputExtents();
+    const Extents result = last.outputExtents();
+    const auto before = postOpsAfterHead({chain.begin(), softmax});
+    const auto after = postOpsAfterHead({softmax, chain.end() - 1});
+    const ops::AxisSplit split = ops::softmaxSplit(*softmax);
+    if (!before || !after || split.length != scores.back() || split.inner != 1 ||
+        !std::equal(scores.begin(), scores.end() - 1, result.begin(), result.end() - 1))
+        return false;
+
+    NativeStep step(tools, "attention", "attention");
+    const MatricesDraft queries(first, 0, scores.size(), true, step);
+    const MatricesDraft keys(first, 1, scores.size(), false, step);
+    const MatricesDraft values(last, 1, scores.size(), false, step);
+    const auto draftAll = [&](const std::vector<NodePostOp>& postOps) {
+        std::vector<PostOpDraft> drafts;
+        drafts.reserve(postOps.size());
+        for (const NodePostOp& postOp : postOps)
+            drafts.emplace_back(postOp, scores, rowMajorStrides(scores), step);
+        return drafts;
+    };
+    const std::array drafts{draftAll(*before), draftAll(*after)};
+    const Extents strides = attentionResultStrides(result);
+    step.writeResult(last, denseLike(result, strides));
+
+    const kernels::Attention::Sizes sizes{{scores.begin(), scores.end() - 2},
+                                          scores[scores.size() - 2],
+                                          first.extents(0).back(),
+                                          scores.back(),
+                                          result.back()};
+    const Size count = elementCount(scores);
+    const kernels::Attention kernel(step.processorFor(2.0 * static_cast<double>(count) *
+                                                          static_cast<double>(sizes.depth + sizes.valueWidth),
+                                                      8 * count),
+                                    sizes);
+    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
+        kernels::Attention::Operands operands{.queries = queries.in(buffers),
+                                              .keys = keys.in(buffers),
+                                              .values = values.in(buffers),
+                                              .result = {buffers.out<float>(), strides[strides.size() - 2]},
+                                              .resultOuter = {strides.begin(), strides.end() - 2}};
+        for (const PostOpDraft& draft : drafts[0])
+            operands.beforeSoftmax.push_back(draft.in(buffers));
+        for (const PostOpDraft& draft : drafts[1])
+            operands.afterSoftmax.push_back(draft.in(buffers));
+        return [=] { kernel(operands, scratch); };
+    });
+    return true;
+}
+
+} // namespace ty::cpu::native

@@ -1,0 +1,58 @@
+#include "engine/backends/cpu/native/native_backend.h"
+
+#include "engine/backends/cpu/fast_paths.h"
+#include "engine/backends/cpu/native/native_lowerings.h"
+
+#include <algorithm>
+
+namespace ty::cpu::native {
+namespace {
+
+bool lowerForward(Chain chain, const NativeTools& tools) {
+    const Node& head = chain.front().node();
+    if (head.is("Conv"))
+        return lowerConvolution(chain, tools);
+    if (head.is("MatMul") && tools.uses(Optimisation::Attention) && lowerAttention(chain, tools))
+        return true;
+    constexpr std::array others{lowerMatrixProduct, lowerElementwise, lowerRowNorm,
+                                lowerChannelMeans,  lowerGroupNorm,   lowerConcat,
+                                lowerBlockShuffle,  lowerResampling,  lowerRecurrence};
+    return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&
+           std::ranges::any_of(others, [&](const auto lower) { return lower(chain, tools); });
+}
+
+class NativeBackend final : public Backend {
+public:
+    explicit NativeBackend(const kernels::KernelTable* table) : table_(table) {}
+
+    bool lower(Chain chain, SegmentBuilder& builder) override {
+        if (!table_ || !std::ranges::all_of(chain, suitsFastKernels))
+            return false;
+        const NativeTools tools{builder, packedWeights_, *table_};
+        const Node& head = chain.front().node();
+        if (head.backwardOf)
+            return head.backwardOf->node.is("Conv") && tools.uses(Optimisation::Kernels) &&
+                   lowerThinFilterGradient(chain.front(), tools);
+        // oneDNN's backward primitives need what its forward ones save.
+        return !head.feedsBackward && lowerForward(chain, tools);
+    }
+
+    bool addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
+        return table_ && to.element == ElementType::F32 &&
+               addNativeCopy(from, to, {builder, packedWeights_, *table_});
+    }
+
+    std::int64_t primitivesCreated() const override { return 0; }
+
+private:
+    const kernels::KernelTable* table_;
+    WeakCache<Tensor> packedWeights_;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> makeBackend(const kernels::KernelTable* table) {
+    return std::make_unique<NativeBackend>(table);
+}
+
+} // namespace ty::cpu::native

@@ -1,0 +1,66 @@
+#include "engine/backends/cpu/native/native_step.h"
+
+#include "engine/backends/cpu/threads.h"
+#include "engine/backends/cpu/views.h"
+
+namespace ty::cpu::native {
+
+NativeStep::NativeStep(const NativeTools& tools, std::string kind, std::string_view kernel)
+    : tools_(tools),
+      draft_{.kind = std::move(kind), .impl = std::format("own:{}:{}", kernel, tools.table.name)} {}
+
+kernels::Processor NativeStep::processorFor(double flops, Size floatsMoved) const {
+    return {&tools_.table, threadsFor(flops, floatsMoved, builder().optimisations())};
+}
+
+Address NativeStep::read(const Slot& slot) {
+    draft_.reads.emplace_back(slot);
+    return Address(draft_.reads.size() - 1);
+}
+
+Address NativeStep::read(const NodeContext& node, int port, const LayoutPtr& layout) {
+    return node.has(port) ? read(builder().convert(builder().inputAsItIs(node.node(), port), layout))
+                          : Address();
+}
+
+RowsAddress NativeStep::readRows(const NodeContext& node, int columnAxis) {
+    const Slot slot = builder().inputAsItIs(node.node(), 0);
+    const Size columns = slot.extents[columnAxis];
+    if (std::optional<Extents> strides = stridesOf(slot)) {
+        Extents extents = slot.extents;
+        const bool areNeighbours = columns == 1 || (*strides)[columnAxis] == 1;
+        extents.erase(extents.begin() + columnAxis);
+        strides->erase(strides->begin() + columnAxis);
+        if (const auto down = reshapedStrides(extents, *strides, {elementCount(extents)});
+            down && areNeighbours)
+            return {read(slot), down->front()};
+    }
+    const bool isLast = columnAxis + 1 == std::ssize(slot.extents);
+    return {read(node, 0, isLast ? nullptr : channelsLastLayout(slot.extents)), columns};
+}
+
+Address NativeStep::readPacked(const Tensor& weights, const std::string& recipe, Size floats,
+                               const std::function<void(const float*, float*)>& pack) {
+    const auto packed = tools_.packedWeights.get(weights.contentHash() + recipe, {}, [&] {
+        return std::make_shared<const Tensor>(ElementType::F32, Extents{floats}, [&](std::byte* data) {
+            pack(weights.values<float>().data(), reinterpret_cast<float*>(data));
+        });
+    });
+    return read({.extents = {floats}, .buffer = builder().addConstant(packed), .isPacked = true});
+}
+
+void NativeStep::writeResult(const NodeContext& last, LayoutPtr layout) {
+    write(builder().allocate(ElementType::F32, last.outputExtents(), std::move(layout)));
+    builder().define({last.node().id, 0}, asView(draft_.writes.back()));
+}
+
+void NativeStep::add(Size scratchFloats,
+                     const std::function<std::function<void()>(const KernelBuffers&, float*)>& bind) {
+    draft_.scratchpadBytes = scratchFloats * sizeof(float);
+    draft_.bind = [bind](const KernelBuffers& buffers, std::byte* scratchpad) {
+        return bind(buffers, reinterpret_cast<float*>(scratchpad));
+    };
+    builder().addStep(std::move(draft_));
+}
+
+} // namespace ty::cpu::native

@@ -1,0 +1,151 @@
+#include "engine/backends/cpu/onednn/low_precision_layers.h"
+
+#include "engine/backends/cpu/device.h"
+#include "engine/backends/cpu/onednn/fix_ups.h"
+#include "engine/backends/cpu/onednn/low_precision_epilogue.h"
+#include "engine/backends/cpu/onednn/lowerings.h"
+#include "engine/backends/cpu/threads.h"
+#include "engine/ops/common/byte_weights.h"
+#include "engine/ops/common/low_precision_layer.h"
+
+namespace ty::cpu::onednn {
+namespace {
+
+constexpr int inputZeroPort = 2;
+constexpr int weightsZeroPort = 3;
+
+class LowPrecisionLayer {
+public:
+    explicit LowPrecisionLayer(const NodeContext& node)
+        : node_(node),
+          isConvolution_(node.traits().isConvolution()),
+          isInteger_(isIntegerLayer(node.traits())) {}
+
+    /// As the primitive takes them. Empty if it cannot take the layer.
+    std::optional<Tensor> weights() const {
+        const Tensor* stated = node_.constant(1);
+        if (!stated || stated->size() == 0 || elementCount(node_.extents(0)) == 0 ||
+            (!isConvolution_ && stated->extents().size() != 2))
+            return std::nullopt;
+        if (!isInteger_) {
+            const bool isPlain = !node_.has(2) && (!node_.node().is("Gemm") ||
+                                                   (!node_.flag("transA") && node_.real("alpha") == 1));
+            return isPlain ? std::optional(*stated) : std::nullopt;
+        }
+        if (node_.element() != ElementType::U8 ||
+            (node_.has(weightsZeroPort) && !node_.constant(weightsZeroPort)) ||
+            (node_.has(inputZeroPort) && elementCount(node_.extents(inputZeroPort)) != 1))
+            return std::nullopt;
+        return ops::centredWeights(*stated, node_.constant(weightsZeroPort), isConvolution_ ? 0 : 1,
+                                   precisionSupport());
+    }
+
+    /// These three are in f32. A product sees its input as one matrix.
+    Desc inputDesc() const {
+        const std::int64_t depth = node_.extents(0).back();
+        return isConvolution_ ? channelsLast(node_.extents(0))
+                              : rowMajor({elementCount(node_.extents(0)) / depth, depth});
+    }
+    Desc weightsDesc() const {
+        if (node_.node().is("Gemm"))
+            return matricesDesc({}, ops::linearProduct(node_).b);
+        return rowMajor(isConvolution_ ? groupedWeights(node_) : node_.extents(1));
+    }
+    Desc resultDesc() const {
+        return isConvolution_ ? channelsLast(node_.outputExtents())
+                              : rowMajor({inputDesc().get_dims()[0], weightsDesc().get_dims()[1]});
+    }
+
+    bool hasInputZero() const {
+        const Tensor* zero = node_.constant(inputZeroPort);
+        return isInteger_ && node_.has(inputZeroPort) && !(zero && zero->at(0) == 0);
+    }
+
+    std::optional<dnnl::primitive_desc_base> describe(const LowPrecisionEpilogue& epilogue,
+                                                      ElementType weightsType) const {
+        dnnl::primitive_attr attributes = plainAttributes();
+        attributes.set_post_ops(epilogue.postOps());
+        const int channelMask = !isConvolution_ ? 0b10 : node_.integer("group") > 1 ? 0b11 : 0b01;
+        if (epilogue.scaleCount() > 0)
+            attributes.set_scales_mask(DNNL_ARG_WEIGHTS, epilogue.scaleCount() > 1 ? channelMask : 0);
+        if (hasInputZero())
+            attributes.set_zero_points_mask(DNNL_ARG_SRC, 0);
+        const Desc input = retyped(inputDesc(), node_.element());
+        const Desc packed = anyLayout(weightsDesc().get_dims(), weightsType);
+        const Desc result = retyped(resultDesc(), epilogue.resultElement());
+        const std::int64_t channels = result.get_dims()[1];
+        const Desc bias = !epilogue.hasBias()
+                              ? Desc()
+                              : rowMajor(isConvolution_ ? Extents{channels} : Extents{1, channels});
+        if (!isConvolution_)
+            return dnnl::matmul::primitive_desc(cpuEngine(), input, packed, bias, result, attributes);
+        const WindowDims window(ops::windowOf(node_));
+        return dnnl::convolution_forward::primitive_desc(
+            cpuEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, input,
+            packed, bias, result, window.strides, window.gaps, window.padBegin, window.padEnd, attributes);
+    }
+
+    /// oneDNN wants it as i32.
+    Slot inputZero(SegmentBuilder& builder) const {
+        if (const Tensor* zero = node_.constant(inputZeroPort))
+            return constantSlot(zero->convertedTo(ElementType::I32), builder);
+        Slot wide = builder.allocate(ElementType::I32, {}, nullptr);
+        builder.addStep({.kind = "zero_point",
+                         .impl = std::string(builtInImpl),
+                         .reads = {builder.input(node_.node(), inputZeroPort)},
+                         .writes = {wide},
+                         .bind = [](const KernelBuffers& buffers, std::byte*) {
+                             return
+                                 [buffers] { *buffers.out<std::int32_t>() = *buffers.in<std::uint8_t>(0); };
+                         }});
+        return wide;
+    }
+
+    std::string kind() const { return isConvolution_ ? "convolution" : "matmul"; }
+
+private:
+    const NodeContext& node_;
+    bool isConvolution_;
+    bool isInteger_;
+};
+
+} // namespace
+
+bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, SegmentBuilder& builder,
+                            PrimitiveSteps& steps) {
+    const NodeContext& head = chain.front();
+    const LowPrecisionLayer layer(head);
+    const std::optional<Tensor> weights = layer.weights();
+    if (!weights || !suitsLowPrecisionKernels(head, layer.hasInputZero()))
+        return false;
+    const LowPrecisionEpilogue epilogue(chain, layer.resultDesc());
+    if (!epilogue.isComplete() || ((epilogue.postOps().len() > 0 || !epilogue.trailingPostOps().empty()) &&
+                                   !builder.optimisations().has(Optimisation::Fusion)))
+        return false;
+    const ThreadLimit limit(threadsOf(head, builder.optimisations()));
+    const auto descriptor = attempt([&] { return layer.describe(epilogue, weights->element()); });
+    if (!descriptor || std::string_view(descriptor->impl_info_str()).starts_with("ref"))
+        return false;
+
+    const Slot input =
+        builder.convert(builder.inputAsItIs(head.node(), 0), layoutOf(descriptor->src_desc(0)));
+    const Slot stored =
+        viewed(constantSlot(*weights, builder), retyped(layer.weightsDesc(), weights->element()), builder);
+    Arguments reads{{DNNL_ARG_SRC, input},
+                    {DNNL_ARG_WEIGHTS, steps.arranged(stored, descriptor->weights_desc(0), builder)}};
+    std::ranges::copy(epilogue.read(builder), std::back_inserter(reads));
+    if (layer.hasInputZero())
+        reads.emplace_back(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC, layer.inputZero(builder));
+    const Slot result =
+        builder.allocate(epilogue.resultElement(), head.outputExtents(), layoutOf(descriptor->dst_desc(0)));
+    std::vector<FixUp> fixUps;
+    for (const kernels::PostOp& postOp : epilogue.trailingPostOps())
+        fixUps.push_back(applyingToResult(descriptor->dst_desc(0), postOp));
+    steps.add(layer.kind(), *descriptor,
+              std::format("{} {}{}", meaningOf(chain.first(1)), epilogue.scaleCount(), epilogue.meaning()),
+              reads, {{DNNL_ARG_DST, result}}, builder, fixUps);
+    builder.define({chain.back().node().id, 0}, result);
+    return true;
+}
+
+} // namespace ty::cpu::onednn

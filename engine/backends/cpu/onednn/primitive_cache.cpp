@@ -1,0 +1,35 @@
+#include "engine/backends/cpu/onednn/primitive_cache.h"
+
+#include <omp.h>
+
+namespace ty::cpu::onednn {
+
+PrimitivePtr PrimitiveCache::primitive(const dnnl::primitive_desc_base& descriptor,
+                                       const std::string& meaning, const std::vector<Desc>& layouts) {
+    // Sizes in the name keep the lists short in which layouts are compared one by one.
+    std::string name = std::format("{} {} {}", omp_get_max_threads(), descriptor.impl_info_str(), meaning);
+    for (const Desc& layout : layouts)
+        name += std::format(" {}", layout.get_size());
+    return primitives_.get(name, layouts,
+                           [&] { return std::make_shared<const dnnl::primitive>(descriptor.get()); });
+}
+
+std::shared_ptr<const Tensor> PrimitiveCache::packed(const Tensor& tensor, const Desc& from, const Desc& to) {
+    return weights_.get(tensor.contentHash(), {from, to}, [&] {
+        const PrimitivePtr reorder =
+            primitive(dnnl::reorder::primitive_desc(cpuEngine(), from, cpuEngine(), to), "pack", {from, to});
+        const auto pack = [&](std::byte* data) {
+            auto* source = const_cast<std::byte*>(tensor.bytes().data()); // oneDNN has no const memory.
+            dnnl::stream stream(cpuEngine());
+            reorder->execute(stream, {{DNNL_ARG_SRC, {from, cpuEngine(), source}},
+                                      {DNNL_ARG_DST, {to, cpuEngine(), data}}});
+            stream.wait();
+        };
+        // The reorder lasts as long as its result, so packing new values of the same weight creates none.
+        const auto both = std::make_shared<std::pair<Tensor, PrimitivePtr>>(
+            Tensor(ElementType::U8, {static_cast<std::int64_t>(to.get_size())}, pack), reorder);
+        return std::shared_ptr<const Tensor>(both, &both->first);
+    });
+}
+
+} // namespace ty::cpu::onednn

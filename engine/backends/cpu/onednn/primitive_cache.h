@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/backends/cpu/onednn/layout.h"
+#include "engine/backends/cpu/weak_cache.h"
+
+namespace ty::cpu::onednn {
+
+using PrimitivePtr = std::shared_ptr<const dnnl::primitive>;
+
+/// Primitives and packed weights by content, so that a new plan makes only what the old one lacks.
+class PrimitiveCache {
+public:
+    /// `meaning` must differ for any two descriptors that have these layouts and compute different things.
+    PrimitivePtr primitive(const dnnl::primitive_desc_base& descriptor, const std::string& meaning,
+                           const std::vector<Desc>& layouts);
+
+    /// The bytes of `tensor`, read as `from` and rearranged as `to`.
+    std::shared_ptr<const Tensor> packed(const Tensor& tensor, const Desc& from, const Desc& to);
+
+    std::int64_t primitivesCreated() const { return primitives_.madeCount(); }
+
+private:
+    WeakCache<dnnl::primitive, std::vector<Desc>> primitives_;
+    WeakCache<Tensor, std::vector<Desc>> weights_;
+};
+
+} // namespace ty::cpu::onednn

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "engine/backends/cpu/onednn/primitive_cache.h"
+#include "engine/runtime/segment_builder.h"
+
+namespace ty::cpu::onednn {
+
+/// Slots, each with its DNNL_ARG_… code.
+using Arguments = std::vector<std::pair<int, Slot>>;
+
+/// Runs after a primitive, in the same step and on the same buffers.
+using FixUp = std::function<void(const KernelBuffers&)>;
+
+/// With our own scratchpad, and no lower precision than is asked for.
+dnnl::primitive_attr plainAttributes();
+
+Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument);
+Slot constantSlot(const Tensor& tensor, SegmentBuilder& builder);
+
+/// The slot's row-major bytes, read as `view` if there is one.
+Slot viewed(const Slot& slot, const std::optional<Desc>& view, SegmentBuilder& builder);
+
+/// With the layouts of its arguments, this says all that a primitive computes.
+std::string meaningOf(std::span<const NodeContext> chain);
+
+/// For the primitive that computes this node.
+int threadsOf(const NodeContext& context, const Optimisations& optimisations);
+
+/// Empty when oneDNN has nothing for it.
+template <class Describe>
+auto attempt(const Describe& describe) -> decltype(describe()) {
+    try {
+        return describe();
+    } catch (const dnnl::error& error) {
+        if (error.status == dnnl_out_of_memory)
+            throw std::bad_alloc();
+    }
+    return std::nullopt;
+}
+
+/// Makes steps of primitives.
+class PrimitiveSteps {
+public:
+    PrimitiveCache& cache() { return cache_; }
+    const PrimitiveCache& cache() const { return cache_; }
+
+    /// Constants are rearranged now, and everything else by a step.
+    Slot arranged(const Slot& slot, const Desc& wanted, SegmentBuilder& builder);
+
+    void add(const std::string& kind, const dnnl::primitive_desc_base& descriptor, std::string meaning,
+             const Arguments& reads, const Arguments& writes, SegmentBuilder& builder,
+             const std::vector<FixUp>& fixUps = {});
+
+private:
+    dnnl::stream stream_{cpuEngine()};
+    PrimitiveCache cache_;
+};
+
+} // namespace ty::cpu::onednn

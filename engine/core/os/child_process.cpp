@@ -1,0 +1,81 @@
+#include "engine/core/os/child_process.h"
+
+#include "engine/core/error.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <utility>
+
+namespace ty {
+
+ChildProcess::ChildProcess(Texts words) {
+    // Unlike a pipe, a socket can be written without SIGPIPE, and a file in memory never makes its writer
+    // wait.
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        fail("{} could not be started: {}", words.at(0), std::strerror(errno));
+    channel_ = ends[0];
+    errors_ = ::memfd_create("errors", MFD_CLOEXEC);
+
+    std::vector<char*> arguments;
+    std::ranges::transform(words, std::back_inserter(arguments),
+                           [](std::string& word) { return word.data(); });
+    arguments.push_back(nullptr);
+    posix_spawn_file_actions_t actions;
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    ::posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    ::posix_spawn_file_actions_adddup2(&actions, errors_, STDERR_FILENO);
+    const int error = ::posix_spawnp(&id_, arguments[0], &actions, nullptr, arguments.data(), environ);
+    ::posix_spawn_file_actions_destroy(&actions);
+    ::close(ends[1]);
+    if (error != 0) {
+        ::close(channel_);
+        ::close(errors_);
+        fail("{} could not be started: {}", words[0], std::strerror(error));
+    }
+}
+
+ChildProcess::~ChildProcess() {
+    if (id_ != 0) {
+        ::kill(id_, SIGKILL);
+        TEMP_FAILURE_RETRY(::waitpid(id_, nullptr, 0));
+    }
+    ::close(channel_);
+    ::close(errors_);
+}
+
+void ChildProcess::write(std::string_view bytes) const {
+    while (!bytes.empty()) {
+        const ssize_t count = TEMP_FAILURE_RETRY(::send(channel_, bytes.data(), bytes.size(), MSG_NOSIGNAL));
+        if (count < 0)
+            return;
+        bytes.remove_prefix(count);
+    }
+}
+
+std::string ChildProcess::read() const {
+    std::string bytes(1 << 16, '\0');
+    bytes.resize(std::max<ssize_t>(TEMP_FAILURE_RETRY(::read(channel_, bytes.data(), bytes.size())), 0));
+    return bytes;
+}
+
+ChildProcess::Exit ChildProcess::wait() {
+    constexpr off_t mostKept = 4096;
+    int status = 0;
+    if (const pid_t id = std::exchange(id_, 0); id != 0)
+        TEMP_FAILURE_RETRY(::waitpid(id, &status, 0));
+    std::string said(mostKept, '\0');
+    const off_t start = std::max<off_t>(::lseek(errors_, 0, SEEK_END) - mostKept, 0);
+    said.resize(std::max<ssize_t>(::pread(errors_, said.data(), said.size(), start), 0));
+    return {WIFSIGNALED(status), WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), said};
+}
+
+} // namespace ty

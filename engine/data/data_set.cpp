@@ -1,0 +1,188 @@
+#include "engine/data/data_set.h"
+
+#include "engine/core/error.h"
+#include "engine/core/random.h"
+#include "engine/core/text.h"
+#include "engine/data/inputs/input_files.h"
+#include "engine/data/inputs/preprocessing.h"
+#include "engine/data/sources/data_sources.h"
+#include "engine/io/tensor_file.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace ty {
+namespace {
+
+std::vector<Path> arrayFilesIn(const Path& folder) {
+    std::vector<Path> files = entriesOf(folder);
+    std::erase_if(files,
+                  [](const Path& file) { return !isArrayFile(file) || std::filesystem::is_directory(file); });
+    return files;
+}
+
+void requireOneInput(const Path& path, const DataRequest& request) {
+    if (request.model.inputs.size() != 1)
+        fail("{}: a table or images can feed one input, and the model has {}; use an .npz with an array for "
+             "each",
+             path.string(), request.model.inputs.size());
+}
+
+/// Tables, or folders of pictures or of sample files. The second may be empty.
+DataSet readParts(const Path& first, const Path& second, const DataRequest& request) {
+    if (isCsvFile(first)) {
+        requireOneInput(first, request);
+        return readTables(first, second, request);
+    }
+    DataSet data;
+    const auto read = [&](const Path& folder) {
+        if (const std::vector<Path> files = arrayFilesIn(folder); !files.empty())
+            return areSampleFiles(files, request) ? readSampleFiles(files, request)
+                                                  : readArrays(folder, files, request).training;
+        requireOneInput(folder, request);
+        return readImagePart(folder, request.model.inputs[0], data);
+    };
+    data.training = read(first);
+    if (!second.empty())
+        data.test = read(second);
+    return data;
+}
+
+DataSet readFolder(const Path& folder, const DataRequest& request) {
+    if (const std::vector<Path> files = arrayFilesIn(folder); !files.empty())
+        return areSampleFiles(files, request) ? DataSet{readSampleFiles(files, request)}
+                                              : readArrays(folder, files, request);
+    std::map<PartName, Path> parts;
+    bool hasOtherFolders = false;
+    for (const Path& entry : entriesOf(folder)) {
+        const bool isFolder = std::filesystem::is_directory(entry);
+        const PartName part = partNamedBy(lowerCase(entry.stem().string()));
+        if (part != PartName::None && (isFolder || isCsvFile(entry)))
+            parts.emplace(part, entry);
+        hasOtherFolders = hasOtherFolders || (isFolder && part == PartName::None);
+    }
+    const Path tested = parts[parts.contains(PartName::Test) ? PartName::Test : PartName::Validation];
+    if (parts.contains(PartName::Training))
+        return readParts(parts[PartName::Training], tested, request);
+    if (!tested.empty() && !hasOtherFolders)
+        return readParts(tested, {}, request);
+    // torchvision keeps its downloads there.
+    if (std::filesystem::is_directory(folder / "raw") && !arrayFilesIn(folder / "raw").empty())
+        return readFolder(folder / "raw", request);
+    return readParts(folder, {}, request);
+}
+
+DataSet readData(const Path& path, const DataRequest& request) {
+    if (!std::filesystem::exists(path))
+        fail("{}: there is no such file or folder", path.string());
+    if (std::filesystem::is_directory(path))
+        return readFolder(path, request);
+    if (isCsvFile(path))
+        return readParts(path, {}, request);
+    if (!isArrayFile(path))
+        fail(
+            "{}: data is a .csv, .npy, .npz or .safetensors file, or a folder of IDX files, arrays or images",
+            path.string());
+    return readArrays(path, {path}, request);
+}
+
+/// It names numbered labels, and gives the order of named ones.
+void takeClassList(DataSet& data, const Path& file, DataRequest request) {
+    request.model.classes = readClassNames(file);
+    request.purpose = DataPurpose::Scoring;
+    withErrorContext(file.string(), [&] { matchClasses(data, request, true); });
+    data.names.classes = request.model.classes;
+}
+
+void listSamples(DataPart& part) {
+    if (part.inputs.empty())
+        return;
+    std::vector<Column> columns = part.inputs;
+    if (part.labels)
+        columns.push_back(*part.labels);
+    for (const Column& column : columns) {
+        if (column.count != columns[0].count)
+            fail("{} has {}, but {} has {}", column.file, formatCount(column.count, "sample"),
+                 columns[0].file, formatCount(columns[0].count));
+    }
+    part.samples.resize(columns[0].count);
+    std::iota(part.samples.begin(), part.samples.end(), 0);
+}
+
+void setTestAside(DataSet& data, const DataChoices& choices) {
+    const std::vector<std::int64_t> all =
+        shuffled(data.training.samples, std::format("split {}", choices.seed));
+    const std::int64_t count = std::min<std::int64_t>(
+        std::llround(choices.testShare * static_cast<double>(all.size())), std::ssize(all) - 1);
+    if (count <= 0)
+        return;
+    data.test = data.training;
+    data.test.samples.assign(all.begin(), all.begin() + count);
+    data.training.samples.assign(all.begin() + count, all.end());
+    std::ranges::sort(data.test.samples);
+    std::ranges::sort(data.training.samples);
+    data.remarks.push_back(std::format("the data has no test part, so {} of its {} are set aside",
+                                       formatCount(count), formatCount(std::ssize(all), "sample")));
+}
+
+} // namespace
+
+PartName partNamedBy(std::string_view word) {
+    if (word == "train" || word == "training")
+        return PartName::Training;
+    if (word == "test" || word == "testing" || word == "t10k")
+        return PartName::Test;
+    return word == "val" || word == "valid" || word == "validation" ? PartName::Validation : PartName::None;
+}
+
+std::vector<Path> entriesOf(const Path& folder) {
+    std::vector<Path> entries;
+    std::error_code failure;
+    for (std::filesystem::directory_iterator entry(folder, failure), end; entry != end;
+         entry.increment(failure)) {
+        if (const std::string name = entry->path().filename(); !name.starts_with('.') && name != "__MACOSX")
+            entries.push_back(entry->path());
+    }
+    if (failure)
+        fail("{}: cannot list it: {}", folder.string(), failure.message());
+    std::ranges::sort(entries);
+    return entries;
+}
+
+DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& choices, DataPurpose purpose) {
+    const DataRequest request{needsOf(graph, choices.loss), choices, purpose};
+    DataSet data = readData(path, request);
+    const bool arePictureFiles = data.names.hasPixels;
+    if (arePictureFiles && (purpose == DataPurpose::Scoring || purpose == DataPurpose::Running))
+        requireStatedPreprocessing(graph, request.model.inputs[0]);
+    data.names.hasPixels = data.training.inputs[0].element == ElementType::U8;
+    if (purpose == DataPurpose::Training || purpose == DataPurpose::Scoring) {
+        const bool hasClassList = std::filesystem::is_regular_file(path / "classes.txt");
+        if (hasClassList)
+            takeClassList(data, path / "classes.txt", request);
+        withErrorContext(path.string(), [&] { matchClasses(data, request, hasClassList); });
+    }
+    for (DataPart* part : {&data.training, &data.test}) {
+        if (part->labels)
+            part->labels->classes = data.names.classes;
+        listSamples(*part);
+    }
+    if (purpose == DataPurpose::Training && data.training.labels && !data.test.labels &&
+        !data.test.samples.empty()) {
+        data.remarks.push_back(data.test.inputs[0].file + " has no labels, so it is no test part");
+        data.test = {};
+    }
+    if (data.test.samples.empty())
+        setTestAside(data, choices);
+    return data;
+}
+
+std::vector<std::int64_t> shuffled(std::vector<std::int64_t> samples, std::string_view seed) {
+    Random random(seed);
+    for (std::int64_t at = std::ssize(samples) - 1; at > 0; --at)
+        std::swap(samples[at], samples[random.integer(0, at)]);
+    return samples;
+}
+
+} // namespace ty

@@ -1,0 +1,308 @@
+#include "engine/data/inputs/feed.h"
+
+#include "engine/core/text.h"
+#include "engine/data/inputs/index_limits.h"
+#include "engine/data/inputs/seeded_data.h"
+#include "engine/ops/control/interface.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty {
+namespace {
+
+/// The stored samples in batches, the last one wrapping round. Empty when they do not fit the input.
+std::vector<Tensor> batchesOf(const Tensor& stored, const TensorType& type) {
+    const std::int64_t count = elementCount(toExtents(type.shape));
+    const bool isConvertible =
+        stored.element() == type.element || (isNumber(stored.element()) && isNumber(type.element));
+    if (!isConvertible || !ops::samplesFit(stored, type.shape) || stored.size() == 0 || count == 0 ||
+        count > maxSeededElements)
+        return {};
+    const Tensor converted = stored.convertedTo(type.element);
+    const auto size = static_cast<std::int64_t>(bytesOf(type.element));
+    std::vector<Tensor> batches;
+    for (std::int64_t start = 0; start < stored.size(); start += count) {
+        batches.emplace_back(type, [&](std::byte* data) {
+            for (std::int64_t done = 0; done < count;) {
+                const std::int64_t from = (start + done) % stored.size();
+                const std::int64_t run = std::min(count - done, stored.size() - from);
+                std::copy_n(&converted.bytes()[from * size], run * size, data + done * size);
+                done += run;
+            }
+        });
+    }
+    return batches;
+}
+
+Tensor convertedInput(const Tensor& given, ElementType element) {
+    if (given.element() == element || (isFloat(given.element()) && isFloat(element)))
+        return given.convertedTo(element);
+    if (!isInteger(given.element()) || !isInteger(element))
+        fail("expected {} values, got {}", nameOf(element), nameOf(given.element()));
+    Tensor converted = given.convertedTo(element);
+    for (std::int64_t at = 0; at < given.size(); ++at) {
+        if (converted.at(at) != given.at(at) || std::abs(given.at(at)) >= 0x1p53)
+            fail("expected {} values, got the {} {}", nameOf(element), nameOf(given.element()),
+                 formatElement(given, at));
+    }
+    return converted;
+}
+
+/// Its entries may differ in the sizes that the Input leaves open.
+Tensor checkedTable(const Node& input, const Tensor& given) {
+    const auto* count = attributeOf<std::int64_t>(input, "entries");
+    if (!count || !given.type().isTable() || (*count >= 0 && *count != given.size()))
+        fail("expected {}, got {}",
+             !count       ? "a tensor"
+             : *count < 0 ? "a table"
+                          : std::format("a table of {}", *count),
+             toString(given.type()));
+    const auto* shape = attributeOf<Shape>(input, "shape");
+    std::vector<Tensor> entries = given.entries();
+    for (Tensor& entry : entries) {
+        if (shape && !ops::fitsShape(entry.extents(), *shape))
+            fail("expected entries of the shape {}, got {}", toString(*shape), toString(entry.extents()));
+        entry = convertedInput(entry, statedElement(input));
+    }
+    return Tensor::tableOf(entries);
+}
+
+/// Checks a tensor against its Input, and fixes the Input's type to it.
+Tensor takeGiven(Graph& graph, NodeId input, Tensor given) {
+    const Node& node = graph.node(input);
+    if (given.type().isNone() && ops::isOptional(node)) {
+        fixInputType(graph, input, given.type());
+        return given;
+    }
+    if (given.type().isTable() || node.attributes.contains("entries")) {
+        given = checkedTable(node, given);
+        fixInputType(graph, input, given.type());
+        return given;
+    }
+    given = adaptedToInput(given, node);
+    takeShapeOf(graph, input, given.extents());
+    return given;
+}
+
+/// A lone picture keeps its own size where the Input leaves both sides open, and else its proportions.
+void takeSidesOf(Graph& graph, NodeId input, const ops::PictureAxes& axes, const Tensor& files) {
+    const Shape shape = *attributeOf<Shape>(graph.node(input), "shape");
+    const std::array sides{axes.height, axes.width};
+    if (files.size() != 1 || (shape[axes.height].isKnown() && shape[axes.width].isKnown()))
+        return;
+    const Extents own = decodePicture(files.values<std::string_view>()[0], 1).extents();
+    double zoom = 1;
+    for (const int side : {0, 1}) {
+        if (shape[sides[side]].isKnown())
+            zoom = static_cast<double>(shape[sides[side]].size()) / static_cast<double>(own[side]);
+    }
+    for (const int side : {0, 1})
+        setOpenDim(graph, nameOfDim(graph.node(input), sides[side]),
+                   std::max<std::int64_t>(std::llround(zoom * static_cast<double>(own[side])), 1));
+}
+
+/// Empty for an Input that has a problem of its own, which the analysis will report.
+std::optional<TensorType> typeOfInput(const Graph& graph, const Registry& registry, NodeId input) {
+    if (!graph.node(input).wires().empty())
+        return std::nullopt;
+    Analysis analysis;
+    analyzeNode(graph, registry, input, analysis);
+    const ValueFacts* facts = analysis.factsOf({input, 0});
+    return facts ? std::optional(facts->type) : std::nullopt;
+}
+
+/// As constants, defaults can be folded and packed.
+void bindDefaults(Graph& graph, const InputChoices& choices) {
+    for (const Node* input : graph.nodesOf(own::input)) {
+        if (!input->boundWeight(0) || choices.tensors.contains(interfaceName(*input)) ||
+            choices.pictures.contains(interfaceName(*input)) || input->attributes.contains("samples"))
+            continue;
+        graph.update(input->id, [](Node& node) {
+            node = {.id = node.id,
+                    .name = node.name,
+                    .op = "Identity",
+                    .inputs = node.inputs,
+                    .outputs = node.outputs};
+        });
+    }
+}
+
+void noteUnusedPreprocessing(const Node& input, Assumptions& notes) {
+    if (normalisesPixels(input))
+        notes.push_back(
+            {std::format("{}: these values are no pixels, so its scale, mean and deviation do not apply",
+                         interfaceName(input)),
+             "not normalised"});
+}
+
+/// Chooses the data for the Inputs that were given no tensor.
+class DataChooser {
+public:
+    DataChooser(const InputChoices& choices, Feed& feed, IndexLimits limits)
+        : choices_(choices),
+          feed_(feed),
+          limits_(std::move(limits)),
+          cache_(choices.pictureCache ? choices.pictureCache : std::make_shared<PictureCache>()) {}
+
+    std::vector<Tensor> dataFor(const Node& input, const TensorType& type) {
+        const std::string& name = interfaceName(input);
+        if (const auto given = choices_.pictures.find(name); given != choices_.pictures.end())
+            return withErrorContext(name, [&] { return fromPictures(input, type, given->second); });
+        const auto* stored = attributeOf<Tensor>(input, "samples");
+        std::vector<Tensor> batches =
+            stored ? withErrorContext(name, [&] { return fromSamples(input, type, *stored); })
+                   : std::vector<Tensor>();
+        if (!batches.empty())
+            return batches;
+        feed_.assumptions.push_back({std::format("{}: using seeded data of {}{}", name, toString(type),
+                                                 stored ? ", as its samples have another shape or type" : ""),
+                                     "seeded data"});
+        return {seededData(name, type, isInteger(type.element) ? limits_.of(input.id) : std::nullopt)};
+    }
+
+private:
+    std::vector<Tensor> fromSamples(const Node& input, const TensorType& type, const Tensor& stored) {
+        const auto axes = feed_.pictureAxes.find(input.id);
+        const bool hasAxes = axes != feed_.pictureAxes.end();
+        if (ops::holdsPictureFiles(input))
+            return hasAxes && !type.isTable() ? fromPictures(input, type, stored) : std::vector<Tensor>();
+        const bool arePixels = stored.element() == ElementType::U8 && isNumber(type.element) &&
+                               (isFloat(type.element) || normalisesPixels(input));
+        std::vector<Tensor> batches =
+            batchesOf(stored, arePixels ? TensorType{ElementType::U8, type.shape} : type);
+        if (batches.empty())
+            return batches;
+        for (Tensor& batch : arePixels ? std::span(batches) : std::span<Tensor>())
+            batch = normalisedPixels(batch, input, hasAxes ? axes->second.channels : std::nullopt);
+        feed_.assumptions.push_back(
+            {std::format("{}: using the document's samples", interfaceName(input)), "stored samples"});
+        if (!arePixels)
+            noteUnusedPreprocessing(input, feed_.assumptions);
+        return batches;
+    }
+
+    std::vector<Tensor> fromPictures(const Node& input, const TensorType& type, const Tensor& files) {
+        if (!isNumber(type.element))
+            fail("expected {}, got images", toString(type));
+        const ops::PictureAxes& axes = feed_.pictureAxes.at(input.id);
+        const Extents extents = toExtents(type.shape);
+        std::vector<Tensor> batches = pictureBatches(files, input, axes, extents, *cache_);
+        const std::int64_t batch = axes.hasBatch ? extents[0] : 1;
+        const std::int64_t used = std::min(files.size(), batch * std::ssize(batches));
+        const Extents sizes = axes.sizesIn(extents);
+        std::string sentence = std::format(
+            "{}: using {}{} at {}×{}", interfaceName(input), used < files.size() ? "the first " : "",
+            formatCount(used, sizes[2] == 1 ? "grey image" : "image"), sizes[0], sizes[1]);
+        if (used != batch)
+            sentence += std::format(", {} in a run", batch);
+        if (!normalisesPixels(input) && isFloat(type.element))
+            sentence += "; pixels are 0–1, with no mean or deviation";
+        feed_.assumptions.push_back({sentence, formatCount(used, "image")});
+        return batches;
+    }
+
+    const InputChoices& choices_;
+    Feed& feed_;
+    IndexLimits limits_;
+    std::shared_ptr<PictureCache> cache_;
+};
+
+/// A shape says more while it is open: N×H×W is no longer grey pictures once N is 3.
+void findPictureAxes(const Graph& graph, const InputChoices& choices, Feed& feed) {
+    for (const Node* input : graph.nodesOf(own::input)) {
+        const auto* stated = attributeOf<Shape>(*input, "shape");
+        std::optional<ops::PictureAxes> axes = stated ? ops::pictureAxesOf(*stated) : std::nullopt;
+        if (const auto chosen = choices.shapes.find(interfaceName(*input)); chosen != choices.shapes.end()) {
+            const std::optional<ops::PictureAxes> chosenAxes = ops::pictureAxesOf(chosen->second);
+            if (!axes || !chosenAxes || stated->size() != 3 || chosen->second.size() != 3)
+                axes = chosenAxes;
+        }
+        if (axes)
+            feed.pictureAxes[input->id] = *axes;
+    }
+}
+
+} // namespace
+
+ElementType expectedInFile(const Node& input) {
+    if (ops::isOptional(input))
+        return ElementType::None;
+    return input.attributes.contains("entries") ? ElementType::Table : statedElement(input);
+}
+
+Tensor adaptedToInput(const Tensor& given, const Node& input) {
+    // A file that is read as one string has no shape of its own.
+    const auto* shape = attributeOf<Shape>(input, "shape");
+    if (given.element() == ElementType::String && given.extents().empty() && shape && !shape->empty())
+        return adaptedToInput(
+            Tensor::fromBytes(ElementType::String, Extents(shape->size(), 1), given.serialised()), input);
+    return convertedInput(given, statedElement(input));
+}
+
+ops::PictureAxes requirePictureAxes(const Shape* shape) {
+    const std::optional<ops::PictureAxes> axes = shape ? ops::pictureAxesOf(*shape) : std::nullopt;
+    if (!axes)
+        fail("an image needs an input such as N×3×224×224 or N×224×224×3, with 1, 3 or 4 channels; this one "
+             "is {}",
+             shape ? toString(*shape) : "of no stated shape");
+    return *axes;
+}
+
+void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples) {
+    graph.update(input, [&](Node& node) {
+        node.attributes["samples"] = samples;
+        for (const char* applied : {"scale", "mean", "deviation", "source"})
+            node.attributes.erase(applied);
+    });
+}
+
+void applyShapes(Graph& graph, const InputChoices& choices) {
+    for (const auto& [name, shape] : choices.shapes)
+        setInputShape(graph, inputNamed(graph, name).id, shape);
+    if (const Texts unknown = setOpenDims(graph, choices.dims); !unknown.empty())
+        fail("no input has an open dimension named '{}'", unknown.front());
+}
+
+Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choices) {
+    Feed feed;
+    findPictureAxes(graph, choices, feed);
+    applyShapes(graph, choices);
+    for (const auto& [name, tensor] : choices.tensors)
+        takeExpressionSizesOf(graph, inputNamed(graph, name).id, tensor.extents());
+    std::map<NodeId, std::vector<Tensor>> data;
+    for (const auto& [name, tensor] : choices.tensors) {
+        const NodeId id = inputNamed(graph, name).id;
+        data[id] = {withErrorContext(name, [&] { return takeGiven(graph, id, tensor); })};
+        noteUnusedPreprocessing(graph.node(id), feed.assumptions);
+    }
+    for (const auto& [name, files] : choices.pictures) {
+        const NodeId id = inputNamed(graph, name).id;
+        withErrorContext(name, [&] {
+            if (!feed.pictureAxes.contains(id))
+                feed.pictureAxes[id] = requirePictureAxes(attributeOf<Shape>(graph.node(id), "shape"));
+            takeSidesOf(graph, id, feed.pictureAxes.at(id), files);
+        });
+    }
+    bindDefaults(graph, choices);
+
+    ClosedDims closed = closeOpenDims(graph, choices.batch);
+    feed.assumedDims = std::move(closed.sizes);
+    std::ranges::move(closed.notes, std::back_inserter(feed.assumptions));
+    DataChooser chooser(choices, feed, IndexLimits(graph, registry));
+    for (const Node* input : graph.nodesOf(own::input)) {
+        if (const auto type = typeOfInput(graph, registry, input->id); type && !data.contains(input->id))
+            data[input->id] = chooser.dataFor(*input, *type);
+    }
+
+    feed.samples.resize(1);
+    for (const auto& [id, batches] : data)
+        feed.samples.resize(std::max(feed.samples.size(), batches.size()));
+    for (std::size_t index = 0; index < feed.samples.size(); ++index) {
+        for (const auto& [id, batches] : data)
+            feed.samples[index][id] = batches[index % batches.size()];
+    }
+    return feed;
+}
+
+} // namespace ty

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "engine/data/inputs/input_shapes.h"
+#include "engine/data/inputs/pixels.h"
+#include "engine/ops/control/interface.h"
+#include "engine/runtime/plan.h"
+
+namespace ty {
+
+/// What one run reads, by input name.
+using NamedInputs = std::map<std::string, Tensor>;
+
+/// What the caller says about the inputs, by name. Anything left out is chosen for them.
+struct InputChoices {
+    NamedInputs tensors;
+    std::map<std::string, Shape> shapes;
+    DimSizes dims;
+    std::int64_t batch = 1;                     ///< For a batch that is still open.
+    std::map<std::string, Tensor> pictures;     ///< Image files as strings, for the Input to preprocess.
+    std::shared_ptr<PictureCache> pictureCache; ///< May be null.
+};
+
+/// Concrete data for a model's inputs.
+struct Feed {
+    /// Never empty. There are several when an Input has samples to step through.
+    std::vector<InputValues> samples;
+    Assumptions assumptions;
+    DimSizes assumedDims;                           ///< The open dimensions that the caller said nothing of.
+    std::map<NodeId, ops::PictureAxes> pictureAxes; ///< Of the Inputs whose shapes could be a picture's.
+};
+
+using ops::statedElement;
+
+/// What loadTensor() should expect of a file for this Input.
+ElementType expectedInFile(const Node& input);
+
+/// In the Input's element type. Floats of another width are converted, and so are integers that fit. One
+/// string gets the Input's rank. Throws Error.
+Tensor adaptedToInput(const Tensor& given, const Node& input);
+
+/// Throws Error, saying what would do, for no shape or one that is no picture's.
+ops::PictureAxes requirePictureAxes(const Shape* shape);
+
+/// Makes these an Input's samples, to which no preprocessing applies any more.
+void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples);
+
+/// Writes the chosen shapes and dimensions into the graph's Input nodes. Throws Error for unknown names.
+void applyShapes(Graph& graph, const InputChoices& choices);
+
+/// Gives every valid Input a concrete shape and data. One that keeps its default becomes that constant.
+/// Throws Error when a given tensor does not fit.
+Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choices);
+
+} // namespace ty

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/analysis/analysis.h"
+#include "engine/ir/topology.h"
+
+namespace ty {
+
+/// Finds the tables that an Input's integers are looked up in, so that seeded ids can fit them.
+class IndexLimits {
+public:
+    /// Both must outlive it.
+    IndexLimits(const Graph& graph, const Registry& registry) : graph_(graph), registry_(registry) {}
+
+    /// The length of the shortest such table. Empty if there is none.
+    std::optional<std::int64_t> of(NodeId input);
+
+private:
+    std::optional<std::int64_t> lengthIndexedBy(Inlet inlet, const Analysis& analysis) const;
+
+    const Graph& graph_;
+    const Registry& registry_;
+    std::optional<std::pair<Analysis, Readers>> survey_; ///< Made when it is first needed.
+};
+
+} // namespace ty

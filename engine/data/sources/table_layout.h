@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/data/sources/data_sources.h"
+#include "engine/formats/csv_sheet.h"
+
+namespace ty {
+
+/// What each column of a table is for.
+struct TableLayout {
+    std::size_t width = 0;
+    std::vector<std::size_t> features;
+    std::optional<std::size_t> label;
+    Texts featureNames; ///< Empty without a header, or where names repeat.
+    std::string labelName;
+    Texts remarks;
+};
+
+/// Those that show a first row to be a header.
+Texts expectedColumnNames(const DataRequest& request, const TableLayout* training);
+
+/// A test part is laid out after its `training` part. Throws Error where that would take a guess.
+TableLayout layoutOf(const CsvSheet& sheet, const DataRequest& request, const TableLayout* training);
+
+} // namespace ty

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/debug/capture.h"
+#include "engine/debug/run_progress.h"
+#include "engine/debug/unfused_runs.h"
+
+namespace ty {
+
+struct HaltedRun {
+    Halt halt;
+    Horizon horizon;
+    std::vector<Branch> branches; ///< Those taken so far.
+};
+
+/// Runs the request's sample as far as `stepping` asks, or as far as it goes. Without a timed session, as
+/// after an error, it goes by nodes. The backward pass differentiates what a watched gradient does, if any.
+HaltedRun runToHalt(UnfusedRuns& unfused, Session* timed, const CaptureRequest& request,
+                    const StepRequest& stepping);
+
+} // namespace ty

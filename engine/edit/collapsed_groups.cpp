@@ -1,0 +1,300 @@
+#include "engine/edit/collapsed_groups.h"
+
+#include "engine/edit/parameters.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/topology.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+/// Fewer nodes take hardly more room than their fold.
+constexpr std::size_t smallestFold = 4;
+
+/// A scope that has most of a body this large stays open, or it would be nearly all that there is to see.
+constexpr std::size_t largeBody = 24;
+constexpr double mostOfBody = 0.6;
+
+bool isLoneConstant(const Node& node) { return node.is("Constant") && !node.gate; }
+
+int nestingOf(const Graph& graph) {
+    int deepest = 0;
+    for (const Node& node : graph.nodes()) {
+        int depth = 0;
+        for (NodeId id = node.parent; id != topLevel; id = graph.node(id).parent)
+            ++depth;
+        deepest = std::max(deepest, depth);
+    }
+    return deepest;
+}
+
+/// Chooses each node's fold. It leaves the wires as they are, across the folds' edges.
+class FoldPlanner {
+public:
+    FoldPlanner(Graph& graph, const Registry& registry)
+        : graph_(graph), registry_(registry), readers_(graph), order_(topologicalOrder(graph)) {
+        std::erase_if(order_, [&](NodeId id) { return graph.node(id).parent != topLevel; });
+    }
+
+    void run(const ScopeFinder& scopesOf) {
+        const int freeLevels = maxNesting - nestingOf(graph_);
+        if (freeLevels < 2)
+            return;
+        const std::vector<Member> members = membersInOrder(scopesOf);
+        foldRuns(members, 0, {topLevel, members.size(), freeLevels - 1});
+        tuckPreparations();
+        placeConstants();
+        tuckShapeArithmetic();
+    }
+
+private:
+    struct Member {
+        NodeId id{};
+        Texts scopes;
+    };
+
+    struct Holder {
+        NodeId id{};
+        std::size_t size = 0;
+        int freeLevels = 0;
+    };
+
+    /// Switches and Merges stay in the open, where the branches can be seen.
+    std::vector<Member> membersInOrder(const ScopeFinder& scopesOf) const {
+        std::vector<Member> members;
+        std::size_t firstUnknown = 0;
+        for (const NodeId id : order_) {
+            const Node& node = graph_.node(id);
+            if (isInterface(node) || isLoneConstant(node))
+                continue;
+            const std::optional<Texts> scopes =
+                node.is(own::switchNode) || node.is(own::merge) ? Texts() : scopesOf(node);
+            if (scopes && firstUnknown > 0) {
+                const Texts& before = members[firstUnknown - 1].scopes;
+                for (Member& unknown : std::span(members).subspan(firstUnknown))
+                    unknown.scopes.assign(before.begin(), std::ranges::mismatch(before, *scopes).in1);
+            }
+            members.push_back({id, scopes.value_or(Texts())});
+            if (scopes)
+                firstUnknown = members.size();
+        }
+        return members;
+    }
+
+    /// Only nodes that follow each other in the order of execution share a fold, so none makes a cycle.
+    void foldRuns(std::span<const Member> members, std::size_t level, const Holder& holder) {
+        while (!members.empty()) {
+            const Texts& scopes = members.front().scopes;
+            if (level >= scopes.size()) {
+                moveInto(members.front().id, holder.id);
+                members = members.subspan(1);
+                continue;
+            }
+            const auto end = std::ranges::find_if(members, [&](const Member& member) {
+                return level >= member.scopes.size() || member.scopes[level] != scopes[level];
+            });
+            const std::span run(members.begin(), end);
+            const bool isMost = holder.size >= largeBody && static_cast<double>(run.size()) >
+                                                                mostOfBody * static_cast<double>(holder.size);
+            const bool staysOpen =
+                run.size() < smallestFold || run.size() == holder.size || isMost || holder.freeLevels == 0;
+            foldRuns(run, level + 1,
+                     staysOpen
+                         ? holder
+                         : Holder{addFold(scopes[level], holder.id), run.size(), holder.freeLevels - 1});
+            members = members.subspan(run.size());
+        }
+    }
+
+    /// Each goes to its first reader.
+    void placeConstants() {
+        std::set<NodeId> placed;
+        for (const NodeId id : order_) {
+            for (const Value& value : graph_.node(id).wires()) {
+                if (isLoneConstant(graph_.node(value.node)) && placed.insert(value.node).second)
+                    moveInto(value.node, graph_.node(id).parent);
+            }
+        }
+    }
+
+    std::set<NodeId> shapeArithmetic() const {
+
+        std::set<NodeId> found;
+        for (const NodeId id : order_) {
+            const Node& node = graph_.node(id);
+            const auto readsOnlySizes = [&](int port) {
+                const std::string* weight = node.boundWeight(port);
+                return node.wire(port) ? found.contains(node.wire(port)->node)
+                                       : !weight || graph_.weights().at(*weight).role == WeightRole::Constant;
+            };
+            if (node.is("Shape") || node.is("Size") || node.is("Constant") ||
+                (registry_.traitsOf(node).isShapeArithmetic &&
+                 std::ranges::all_of(std::views::iota(0, node.inputCount()), readsOnlySizes)))
+                found.insert(id);
+        }
+        return found;
+    }
+
+    /// A piece is a node with all the arithmetic that only it uses. With one way out, it makes no cycle.
+    void tuckShapeArithmetic() {
+        const std::set<NodeId> arithmetic = shapeArithmetic();
+        std::map<NodeId, NodeId> lastOfPiece;
+        std::map<NodeId, std::vector<NodeId>> pieces;
+        for (const NodeId id : order_ | std::views::reverse) {
+            if (!arithmetic.contains(id))
+                continue;
+            std::set<NodeId> users;
+            for (const Inlet& reader : readers_.of({id, 0})) {
+                const bool isKin = arithmetic.contains(reader.node) &&
+                                   graph_.node(reader.node).parent == graph_.node(id).parent;
+                users.insert(isKin ? lastOfPiece.at(reader.node) : id);
+            }
+            pieces[lastOfPiece[id] = users.size() == 1 ? *users.begin() : id].push_back(id);
+        }
+        for (const auto& [last, ids] : pieces) {
+            if (ids.size() < 2)
+                continue;
+            const std::vector<Inlet>& readers = readers_.of({last, 0});
+            const bool servesOne =
+                readers.size() == 1 && graph_.node(readers[0].node).parent == graph_.node(last).parent;
+            const NodeId fold = addFold(graph_.node(servesOne ? readers[0].node : last).name + " shape",
+                                        graph_.node(last).parent);
+            for (const NodeId id : ids)
+                moveInto(id, fold);
+        }
+    }
+
+    /// What is done to one of several inputs before the first fold, such as making an attention mask. It
+    /// reads nothing else, so it makes no cycle.
+    void tuckPreparations() {
+
+        const auto isOpen = [&](NodeId id) { return graph_.node(id).parent == topLevel; };
+        if (graph_.nodesOf(own::input).size() < 2 || std::ranges::all_of(order_, isOpen))
+            return;
+        std::map<NodeId, NodeId> inputOf;
+        std::map<NodeId, std::vector<NodeId>> preparations;
+        for (const NodeId id : order_ | std::views::filter(isOpen)) {
+            const Node& node = graph_.node(id);
+            std::set<NodeId> sources;
+            for (const Value& value : node.wires()) {
+                if (!isLoneConstant(graph_.node(value.node)))
+                    sources.insert(inputOf.contains(value.node) ? inputOf.at(value.node) : topLevel);
+            }
+            const bool isPlain = !isInterface(node) && !node.hasBody() && !node.is(own::switchNode) &&
+                                 !node.is(own::merge) && parameterCount(graph_, registry_, node) == 0;
+            if (node.is(own::input))
+                inputOf[id] = id;
+            else if (isPlain && sources.size() == 1 && *sources.begin() != topLevel)
+                preparations[inputOf[id] = *sources.begin()].push_back(id);
+        }
+        for (const auto& [input, ids] : preparations) {
+            if (ids.size() < smallestFold)
+                continue;
+            const NodeId fold = addFold(graph_.node(input).name + " prepared", topLevel);
+            for (const NodeId id : ids)
+                moveInto(id, fold);
+        }
+    }
+
+    NodeId addFold(const std::string& name, NodeId parent) {
+        return graph_.add({.name = name, .op = "Module", .domain = std::string(ownDomain), .parent = parent});
+    }
+
+    void moveInto(NodeId id, NodeId fold) {
+        if (graph_.node(id).parent != fold)
+            graph_.update(id, [fold](Node& node) { node.parent = fold; });
+    }
+
+    Graph& graph_;
+    const Registry& registry_;
+    Readers readers_;
+    std::vector<NodeId> order_;
+};
+
+/// Leads values across the edges of folds, through one port each.
+class PortRouter {
+public:
+    explicit PortRouter(Graph& graph) : graph_(graph) {}
+
+    Value valueIn(NodeId scope, Value value) {
+        const std::optional<NodeId> holder = ancestorIn(graph_, scope, value.node);
+        if (holder == value.node)
+            return value;
+        if (const auto known = routed_.find({scope, value}); known != routed_.end())
+            return known->second;
+        if (holder) {
+            addBodyOutput(graph_, *holder, "out", valueIn(*holder, value));
+            return routed_[{scope, value}] = {*holder, graph_.node(*holder).outputCount() - 1};
+        }
+        const Value outer = valueIn(graph_.node(scope).parent, value);
+        graph_.connect({scope, graph_.node(scope).inputCount()}, outer);
+        return routed_[{scope, value}] = {addBodyInput(graph_, scope, "in"), 0};
+    }
+
+private:
+    Graph& graph_;
+    std::map<std::pair<NodeId, Value>, Value> routed_;
+};
+
+Source sourceBeyond(const Graph& graph, const std::set<NodeId>& folds, Source source) {
+    while (const auto* value = std::get_if<Value>(&source)) {
+        const Node& producer = graph.node(value->node);
+        if (folds.contains(producer.id)) {
+            const Node* port = bodyOutputOf(graph, *value);
+            source = port ? port->source(0) : Source();
+        } else if (producer.is(own::bodyInput) && folds.contains(producer.parent)) {
+            source = graph.node(producer.parent).source(inletOf(graph, producer).port);
+        } else {
+            break;
+        }
+    }
+    return source;
+}
+
+} // namespace
+
+bool isFold(const Node& node) {
+    return node.is(own::module) && !node.attributes.contains("module") && !node.gate;
+}
+
+void foldByScope(Graph& graph, const Registry& registry, const ScopeFinder& scopesOf) {
+    const std::vector<NodeId> ids = graph.childrenOf(topLevel);
+    FoldPlanner(graph, registry).run(scopesOf);
+    PortRouter router(graph);
+    for (const NodeId id : ids) {
+        for (const int port : graph.node(id).wiredPorts()) {
+            const Value value = *graph.node(id).wire(port);
+            if (const Value routed = router.valueIn(graph.node(id).parent, value); routed != value)
+                graph.connect({id, port}, routed);
+        }
+    }
+}
+
+void unfold(Graph& graph, const std::set<NodeId>& folds) {
+    if (folds.empty())
+        return;
+    const Graph folded = graph;
+    for (Node node : folded.nodes()) {
+        const bool isPort =
+            (node.is(own::bodyInput) || node.is(own::bodyOutput)) && folds.contains(node.parent);
+        if (isPort || folds.contains(node.id))
+            continue;
+        for (const int port : node.wiredPorts())
+            node.setInput(port, sourceBeyond(folded, folds, node.source(port)));
+        while (folds.contains(node.parent))
+            node.parent = folded.node(node.parent).parent;
+        if (node != folded.node(node.id))
+            graph.put(std::move(node));
+    }
+    graph.remove(folds);
+}
+
+void unfoldAll(Graph& graph) {
+    std::set<NodeId> folds;
+    for (const Node& node : graph.nodes() | std::views::filter(isFold))
+        folds.insert(node.id);
+    unfold(graph, folds);
+}
+
+} // namespace ty

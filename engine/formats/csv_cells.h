@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// The text of a CSV file, before any of it means a number. Throws Error.
+namespace ty {
+
+struct CsvRow {
+    std::int64_t line = 0;          ///< Where it starts, from 1.
+    std::vector<std::string> cells; ///< Unquoted, and without blanks outside the quotes.
+    bool hasTextAfterQuote = false; ///< Which suggests another separator.
+};
+
+/// Calls `visit` for each row that is not blank, until it returns false. Lines may end in any way. As a
+/// separator, a space stands for any run of blanks.
+void forEachCsvRow(std::string_view text, char separator, const std::function<bool(CsvRow&)>& visit);
+
+} // namespace ty

@@ -1,0 +1,121 @@
+#include "engine/formats/csv_numbers.h"
+
+#include "engine/core/error.h"
+#include "engine/core/escapes.h"
+#include "engine/core/text.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty {
+namespace {
+
+/// Whether the digits are a whole number in groups of three, such as 12,345,678.
+bool isInThousands(std::string_view digits, char mark) {
+    const std::size_t first = digits.find(mark);
+    if (first == 0 || first > 3 || digits[0] == '0' || (digits.size() - first) % 4 != 0)
+        return false;
+    for (std::size_t at = 0; at < digits.size(); ++at) {
+        if (at % 4 == first % 4 ? digits[at] != mark : digits[at] < '0' || digits[at] > '9')
+            return false;
+    }
+    return true;
+}
+
+/// The cell as C would write it, if it is a number with this decimal mark.
+std::optional<std::string> plainNumber(std::string_view cell, char decimalMark) {
+    constexpr std::string_view typesetMinus = "−";
+    std::string sign;
+    if (cell.starts_with('-') || cell.starts_with(typesetMinus))
+        sign = "-";
+    if (cell.starts_with('+') || !sign.empty())
+        cell.remove_prefix(cell.starts_with(typesetMinus) ? typesetMinus.size() : 1);
+    std::string digits = lowerCase(cell);
+    if (sign.empty() && (digits == "true" || digits == "false"))
+        return digits == "true" ? "1" : "0";
+    const char groupMark = decimalMark == '.' ? ',' : '.';
+    for (const std::string_view unbreakableSpace : {"\u00a0", "\u202f"}) {
+        while (digits.find(unbreakableSpace) != std::string::npos)
+            digits.replace(digits.find(unbreakableSpace), unbreakableSpace.size(), 1, groupMark);
+    }
+    if (digits.find(groupMark) != std::string::npos) {
+        const std::size_t wholeDigits = std::min(digits.find(decimalMark), digits.size());
+        if (digits.rfind(groupMark) > wholeDigits || !isInThousands(digits.substr(0, wholeDigits), groupMark))
+            return std::nullopt;
+        std::erase(digits, groupMark);
+    }
+    std::ranges::replace(digits, ',', '.');
+    return parseNumber<double>(sign + digits) ? std::optional(sign + digits) : std::nullopt;
+}
+
+/// A cell for a message, with where it is.
+std::string citedCell(const CsvRow& row, std::size_t index) {
+    return std::format("line {}, column {}: {}", row.line, index + 1,
+                       quoteBytes(row.cells[index].substr(0, 40)));
+}
+
+/// One cell such as 0,5 or 1.25 settles it for the whole file. 1,250 does not.
+char decimalMarkOf(const std::vector<CsvRow>& rows, char separator, std::span<const std::size_t> columns) {
+    std::string doubtful;
+    const char customary = separator == ';' ? ',' : '.';
+    for (const CsvRow& row : rows) {
+        for (const std::size_t index : columns) {
+            const std::string& cell = row.cells[index];
+            if (cell.find_first_of(".,") == std::string::npos)
+                continue;
+            const bool takesPoint = plainNumber(cell, '.').has_value();
+            if (takesPoint != plainNumber(cell, ',').has_value())
+                return takesPoint ? '.' : ',';
+            if (takesPoint && doubtful.empty() && cell.find(customary) == std::string::npos)
+                doubtful = citedCell(row, index);
+        }
+    }
+    if (!doubtful.empty())
+        fail("{} could have a decimal mark or a thousands separator; save the file with commas between "
+             "columns, decimal points and no thousands separators",
+             doubtful);
+    return customary;
+}
+
+/// Also takes 3.0 and 3e+00 for a whole number, and rounds to zero what is too small for a float.
+bool storeCsvNumber(ElementType element, std::byte* data, std::int64_t index, const std::string& plain) {
+    const double value = parseNumber<double>(plain).value_or(0);
+    if (!isFloat(element) && plain.find_first_not_of("-0123456789") == std::string::npos &&
+        bytesOf(element) == sizeof(std::int64_t))
+        return parseNumberInto(element, data, index, plain); // A double would lose digits.
+    storeElement(element, data, index, value);
+    const double stored = loadElement(element, data, index);
+    return isFloat(element) ? std::isfinite(stored) == std::isfinite(value)
+                            : stored == value && std::abs(value) <= 0x1p53;
+}
+
+} // namespace
+
+bool isCsvNumber(std::string_view cell) { return plainNumber(cell, '.') || plainNumber(cell, ','); }
+
+Tensor numbersOfCsv(const std::vector<CsvRow>& rows, char separator, std::span<const std::size_t> columns,
+                    ElementType element) {
+    const char mark = decimalMarkOf(rows, separator, columns);
+    const auto store = [&](const CsvRow& row, std::size_t index, std::byte* data, std::int64_t at) {
+        const std::string& cell = row.cells[index];
+        const std::optional<std::string> plain = plainNumber(cell, mark);
+        if (cell.empty())
+            fail("line {}, column {} is empty", row.line, index + 1);
+        if (!plain && isCsvNumber(cell))
+            fail("{} does not go with the decimal {} of other cells", citedCell(row, index),
+                 mark == '.' ? "points" : "commas");
+        if (!plain)
+            fail("{} is not a number", citedCell(row, index));
+        if (!storeCsvNumber(element, data, at, *plain))
+            fail("{} is not a number that {} holds", citedCell(row, index), nameOf(element));
+    };
+    return {element, {std::ssize(rows), std::ssize(columns)}, [&](std::byte* data) {
+                std::int64_t at = 0;
+                for (const CsvRow& row : rows) {
+                    for (const std::size_t index : columns)
+                        store(row, index, data, at++);
+                }
+            }};
+}
+
+} // namespace ty

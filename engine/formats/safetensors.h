@@ -1,0 +1,24 @@
+#pragma once
+
+#include "engine/core/os/files.h"
+#include "engine/core/tensor.h"
+
+#include <map>
+
+namespace ty {
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+/// The one name that a tensor cannot have.
+inline constexpr std::string_view safetensorsMetadataKey = "__metadata__";
+
+NamedTensors readSafetensors(const Path& path);
+std::vector<std::string> listSafetensors(const Path& path);
+
+/// Reads none of the others. The name must be one that is listed.
+Tensor readSafetensor(const Path& path, const std::string& name);
+
+/// A new file takes the permissions of `sibling`.
+void writeSafetensors(const Path& path, const NamedTensors& tensors, const Path& sibling = {});
+
+} // namespace ty

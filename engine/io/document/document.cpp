@@ -1,0 +1,186 @@
+#include "engine/io/document/document.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "engine/formats/safetensors.h"
+#include "engine/formats/text_file.h"
+#include "engine/io/companion_files.h"
+#include "engine/io/document/metadata_json.h"
+#include "engine/io/model_file.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr std::string_view documentFormat = "tensoryard-document";
+constexpr std::string_view tensorsSuffix = ".safetensors";
+
+/// Spreads the outer `levels` over lines and keeps what is inside them on one, so that a diff is short.
+std::string dumpLevels(const Json& json, int levels, const std::string& indent) {
+    if (levels == 0 || !json.is_structured() || json.empty())
+        return json.dump();
+    const std::string inner = indent + "  ";
+    const std::string body = join(json.items(), ",\n", [&](const auto& item) {
+        return inner + (json.is_object() ? Json(item.key()).dump() + ": " : "") +
+               dumpLevels(item.value(), levels - 1, inner);
+    });
+    return std::format("{}\n{}\n{}{}", json.is_object() ? '{' : '[', body, indent,
+                       json.is_object() ? '}' : ']');
+}
+
+/// Empty when there is no readable document there.
+std::string tensorsNamedBy(const Path& document) {
+    std::string name;
+    try {
+        readingJson([&] { name = parseJson(readFile(document)).value("tensors", ""); });
+    } catch (const Error&) {
+        name.clear();
+    }
+    return name;
+}
+
+Json parseDocument(std::string_view content) {
+    const std::string text = decodeText(content);
+    if (!trimmed(text).starts_with('{'))
+        fail("it is not a Tensoryard document");
+    Json json = withErrorContext("the document is cut short or damaged", [&] { return parseJson(text); });
+    if (json.value("format", Json()) != documentFormat)
+        fail("it is JSON, but not a Tensoryard document");
+    requireReadableVersion(json, documentVersion);
+    return json;
+}
+
+Position positionFromJson(const Json& pair) { return {pair.at(0), pair.at(1)}; }
+
+Json positionToJson(Position position) { return {position.x, position.y}; }
+
+void readBends(const Json& entries, const Node& node, Bends& bends) {
+    for (const Json& entry : entries.get_ref<const Json::array_t&>()) {
+        const int port = entry.at("input");
+        if (port < gatePort || !node.wire(port))
+            fail("it has bends for input {}, which has no wire", port);
+        for (const Json& point : entry.at("points").get_ref<const Json::array_t&>())
+            bends[{node.id, port}].push_back(positionFromJson(point));
+    }
+}
+
+void readDrawing(const Json& json, Model& model) {
+    const auto positionOf = [](const Json& entry) { return positionFromJson(entry.at("position")); };
+    for (const Json& entry : json["nodes"]) {
+        const Node& node = *model.graph.findNode(entry["path"].get<std::string>());
+        if (!entry.value("position", Json()).is_null())
+            model.positions[node.id] = positionOf(entry);
+        if (entry.contains("bends"))
+            withErrorContext(node.name,
+                             [&] { readingJson([&] { readBends(entry["bends"], node, model.bends); }); });
+    }
+    const Json notes = json.value("notes", Json::array());
+    withErrorContext("a note", [&] {
+        readingJson([&] {
+            for (const Json& entry : notes.get_ref<const Json::array_t&>()) {
+                const auto id = static_cast<NoteId>(model.notes.size() + 1);
+                model.notes[id] = {entry.at("text"), positionOf(entry), parentFromJson(model.graph, entry)};
+                if (!entry.contains("frame"))
+                    continue;
+                const auto [width, height] = positionFromJson(entry["frame"]);
+                if (width <= 0 || height <= 0)
+                    fail("a frame cannot be {} by {}", width, height);
+                model.notes[id].frame = {width, height};
+            }
+        });
+    });
+}
+
+void writeDrawing(const Model& model, Json& json) {
+    auto entry = json["nodes"].begin();
+    for (const Node& node : model.graph.nodes()) {
+        if (const auto found = model.positions.find(node.id); found != model.positions.end())
+            (*entry)["position"] = positionToJson(found->second);
+        for (const int port : node.wiredPorts()) {
+            if (const auto bends = model.bends.find({node.id, port}); bends != model.bends.end()) {
+                Json& points = (*entry)["bends"].emplace_back(Json{{"input", port}})["points"];
+                std::ranges::transform(bends->second, std::back_inserter(points), positionToJson);
+            }
+        }
+        ++entry;
+    }
+    for (const auto& [id, note] : model.notes) {
+        Json& written = json["notes"].emplace_back(
+            Json{{"text", note.text}, {"position", positionToJson(note.position)}});
+        if (note.frame)
+            written["frame"] = {note.frame->width, note.frame->height};
+        if (note.parent != topLevel)
+            written["parent"] = model.graph.node(note.parent).name;
+    }
+}
+
+} // namespace
+
+Json modelToJson(const Model& model, NamedTensors& tensors) {
+    Json json = graphToJson(model.graph, [&](const std::string& wanted, const Tensor& tensor) {
+        std::string key = unusedName(wanted, [&](const std::string& name) {
+            return tensors.contains(name) || name == safetensorsMetadataKey;
+        });
+        tensors[key] = tensor;
+        return key;
+    });
+    writeDrawing(model, json);
+    if (model.metadata != Metadata())
+        json["metadata"] = metadataToJson(model.metadata);
+    return json;
+}
+
+Model modelFromJson(const Json& json, const NamedTensors& tensors, const std::vector<NodeId>& ids) {
+    const auto load = [&](const std::string& key) {
+        if (!tensors.contains(key))
+            fail("the weights file has no tensor '{}'", key);
+        return tensors.at(key);
+    };
+    Model model{graphFromJson(json, load, ids)};
+    readDrawing(json, model);
+    if (json.contains("metadata"))
+        model.metadata = withErrorContext("its metadata", [&] { return metadataFromJson(json["metadata"]); });
+    return model;
+}
+
+Model readDocument(std::string_view content, const Path& path) {
+    const Json json = parseDocument(content);
+    Model model;
+    readingJson([&] {
+        NamedTensors tensors;
+        if (json.contains("tensors")) {
+            // A save through a link puts the tensors beside the real file.
+            Path file = fileBeside(path, json["tensors"]);
+            if (std::error_code ignored; !std::filesystem::exists(file, ignored))
+                file = fileBeside(realPath(path), json["tensors"]);
+            tensors = withErrorContext(std::format("its weights file {}", file.filename().string()), [&] {
+                rejectKnownWrongFormats(readFileStart(file));
+                return readSafetensors(file);
+            });
+        }
+        model = modelFromJson(json, tensors);
+    });
+    return model;
+}
+
+void writeDocument(const Path& path, const Model& model, bool trustsNames) {
+    NamedTensors tensors;
+    const Json content = modelToJson(model, tensors);
+    const Path document = realPath(path);
+    const Path folder = document.parent_path();
+    const std::string obsolete = tensorsNamedBy(document);
+    Json json{{"format", documentFormat}, {"version", documentVersion}};
+    if (!tensors.empty()) {
+        const std::string name = companionName(document, {tensors.begin(), tensors.end()}, tensorsSuffix);
+        json["tensors"] = name;
+        if (std::error_code ignored; !trustsNames || !std::filesystem::exists(folder / name, ignored))
+            writeSafetensors(fileBeside(document, name), tensors, document);
+    }
+    json.update(content);
+    replaceFile(document, {dumpLevels(json, 3, ""), "\n"});
+
+    removeUnlessNamed(folder, obsolete, {documentExtension, tensorsSuffix});
+}
+
+} // namespace ty

@@ -1,0 +1,114 @@
+#include "engine/io/onnx/export/checks.h"
+
+#include "engine/core/text.h"
+#include "engine/io/onnx/import/isolation.h"
+#include "engine/io/onnx/types.h"
+
+#include <algorithm>
+#include <onnx/checker.h>
+#include <onnx/shape_inference/implementation.h>
+
+namespace ty {
+namespace {
+
+constexpr std::string_view uncheckedDomain = "tensoryard.unchecked";
+
+/// Large initializers become inputs, so that no weight is copied.
+onnx::ModelProto standInFor(const onnx::ModelProto& model, const Initializers& large) {
+    onnx::ModelProto copy = model;
+    std::set<std::string> inputs;
+    for (const auto& input : model.graph().input())
+        inputs.insert(input.name());
+    for (const auto& [name, tensor] : large) {
+        if (inputs.contains(name))
+            continue;
+        onnx::ValueInfoProto& input = *copy.mutable_graph()->add_input();
+        input.set_name(name);
+        fillOnnxType(*input.mutable_type(), declaredTypeOf(tensor.type()));
+    }
+    std::map<std::string, int> opsets;
+    for (const auto& entry : model.opset_import())
+        opsets[entry.domain()] = static_cast<int>(entry.version());
+    forEachOnnxGraph(*copy.mutable_graph(), [&](onnx::GraphProto& graph) {
+        for (onnx::NodeProto& node : *graph.mutable_node()) {
+            const onnx::OpSchema* schema =
+                onnx::OpSchemaRegistry::Schema(node.op_type(), opsets[node.domain()], node.domain());
+            if (!schema || schema->Deprecated())
+                node.set_domain(std::string(uncheckedDomain));
+        }
+    });
+    onnx::OperatorSetIdProto& unchecked = *copy.add_opset_import();
+    unchecked.set_domain(std::string(uncheckedDomain));
+    unchecked.set_version(1);
+    return copy;
+}
+
+/// libonnx's messages name the node in the middle or at the end, and repeat themselves for each If around it.
+std::string describeOnnxFault(std::string_view message) {
+    std::string_view reason = message.substr(0, message.find('\n'));
+    std::string_view node;
+    constexpr std::string_view inferred = ", node name: ";
+    constexpr std::string_view checked = "Bad node spec for node. Name: ";
+    if (const std::size_t start = reason.rfind(inferred); start != std::string_view::npos) {
+        const std::size_t end = std::min(reason.find("): ", start), reason.size());
+        node = reason.substr(start + inferred.size(), end - start - inferred.size());
+        reason.remove_prefix(std::min(end + 3, reason.size()));
+    } else if (const std::size_t context = message.find(checked); context != std::string_view::npos) {
+        node = message.substr(context + checked.size());
+        node = node.substr(0, node.find(" OpType: "));
+    }
+    if (const std::size_t end = reason.find("Error] ");
+        reason.starts_with('[') && end != std::string_view::npos)
+        reason.remove_prefix(reason.find(' ', end) + 1);
+    return node.empty() ? std::format("ONNX's checker refuses it: {}", reason)
+                        : std::format("{}: ONNX's checker refuses it: {}", node, reason);
+}
+
+} // namespace
+
+std::vector<DeclaredType> inferOnnxOutputs(const onnx::ModelProto& model, const Initializers& large) {
+    onnx::ModelProto copy = standInFor(model, large);
+    // Under new names, since an output that is also an input or an initializer gets no type of its own.
+    for (int index = 0; index < copy.graph().output_size(); ++index) {
+        onnx::ValueInfoProto& output = *copy.mutable_graph()->mutable_output(index);
+        onnx::NodeProto& identity = *copy.mutable_graph()->add_node();
+        identity.set_op_type("Identity");
+        identity.add_input(output.name());
+        output.set_name(std::format("{}:{}", uncheckedDomain, index));
+        identity.add_output(output.name());
+    }
+    try {
+        // Without data propagation, which spends a hundred bytes on each element of a vector.
+        changeInIsolation(copy, [&] { onnx::shape_inference::InferShapes(copy); });
+    } catch (const std::exception&) {
+        return std::vector<DeclaredType>(model.graph().output_size()); // The check will say why.
+    }
+    std::vector<DeclaredType> types;
+    for (const auto& output : copy.graph().output()) {
+        DeclaredType& type = types.emplace_back(declaredTypeOf(output.type()));
+        if (type.shape)
+            std::ranges::replace_if(
+                *type.shape, [](const Dim& dim) { return dim.symbol().starts_with("unk__"); }, Dim());
+    }
+    return types;
+}
+
+void checkOnnxModel(const onnx::ModelProto& model, const Initializers& large) {
+    onnx::ModelProto copy = standInFor(model, large);
+    onnx::ModelProto typed = copy;
+    for (auto* values : {typed.mutable_graph()->mutable_input(), typed.mutable_graph()->mutable_output()}) {
+        for (onnx::ValueInfoProto& value : *values)
+            fillOnnxType(*value.mutable_type(), declaredTypeOf(TensorType()));
+    }
+    try {
+        changeInIsolation(copy, [&] {
+            onnx::checker::check_model(typed);
+            onnx::shape_inference::InferShapes(copy, onnx::OpSchemaRegistry::Instance(),
+                                               onnx::ShapeInferenceOptions(true, 1, false));
+        });
+    } catch (const Error& error) {
+        fail("{}", describeOnnxFault(error.what()));
+    }
+}
+
+} // namespace ty

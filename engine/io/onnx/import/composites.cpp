@@ -1,0 +1,71 @@
+#include "engine/io/onnx/import/composites.h"
+
+#include "engine/core/error.h"
+#include "engine/io/onnx/import/contrib.h"
+#include "engine/io/onnx/import/errata.h"
+#include "engine/io/onnx/import/isolation.h"
+
+#include <onnx/defs/schema.h>
+
+namespace ty {
+namespace {
+
+std::optional<onnx::FunctionProto> bodyFor(const onnx::OpSchema& schema, const onnx::NodeProto& node,
+                                           int opset, OnnxValueTypes& types) {
+    schema.Verify(node);
+    if (const onnx::FunctionProto* fixed = schema.GetFunction(opset))
+        return *fixed;
+    if (!schema.HasContextDependentFunction())
+        return std::nullopt;
+    std::vector<onnx::TypeProto> inputs;
+    for (const std::string& name : node.input()) {
+        const onnx::TypeProto* type = name.empty() ? &onnx::TypeProto::default_instance() : types.find(name);
+        if (!type)
+            return std::nullopt;
+        inputs.push_back(*type);
+    }
+    onnx::FunctionProto built;
+    changeInIsolation(built, [&] {
+        if (!schema.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(node, inputs), built,
+                                                  opset))
+            fail("it has no body for these inputs");
+    });
+    applyErrata(node, built);
+    return built;
+}
+
+} // namespace
+
+std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::int64_t opset,
+                                             OnnxValueTypes& types) {
+    const onnx::OpSchema* schema =
+        onnx::OpSchemaRegistry::Schema(node.op_type(), static_cast<int>(opset), node.domain());
+    std::optional<onnx::FunctionProto> function;
+    try {
+        function =
+            schema ? bodyFor(*schema, node, static_cast<int>(opset), types) : quantisedContribBody(node);
+    } catch (const std::exception&) {
+        return std::nullopt; // The node breaks its schema, so it stays as it is and is marked.
+    }
+    if (!function || node.output_size() > function->output_size())
+        return std::nullopt;
+
+    OnnxComposite composite{node, *function};
+    composite.call.clear_output();
+    composite.function.clear_output();
+    for (int port = 0; port < node.output_size(); ++port) {
+        if (node.output(port).empty())
+            continue;
+        composite.call.add_output(node.output(port));
+        composite.function.add_output(function->output(port));
+    }
+    if (!schema)
+        return composite;
+    for (const auto& [name, attribute] : schema->attributes()) {
+        if (attribute.default_value.has_type())
+            *composite.function.add_attribute_proto() = attribute.default_value;
+    }
+    return composite;
+}
+
+} // namespace ty

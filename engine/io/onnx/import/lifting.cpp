@@ -1,0 +1,80 @@
+#include "engine/io/onnx/import/lifting.h"
+
+#include "engine/core/error.h"
+#include "engine/core/text.h"
+#include "engine/io/onnx/import/isolation.h"
+#include "engine/io/onnx/import/value_types.h"
+
+#include <algorithm>
+#include <numeric>
+#include <onnx/defs/attr_proto_util.h>
+#include <onnx/shape_inference/implementation.h>
+#include <onnx/version_converter/convert.h>
+
+namespace ty {
+namespace {
+
+/// A list of slopes used to go along the channels, and now goes along the last axis. libonnx overlooks that.
+void keepSlopesOnChannels(onnx::ModelProto& model) {
+    OnnxValueTypes types(model, {{"", oldestOpset - 1}});
+    onnx::GraphProto rewritten;
+    for (onnx::NodeProto node : model.graph().node()) {
+        const auto rankAt = [&](int port) {
+            const onnx::TypeProto* type = types.find(node.input(port));
+            if (!type || !type->tensor_type().has_shape())
+                throw std::runtime_error(std::format("the rank of '{}' is not known", node.input(port)));
+            return type->tensor_type().shape().dim_size();
+        };
+        if (node.op_type() == "PRelu" && node.input_size() == 2 && node.output_size() == 1 &&
+            rankAt(1) == 1 && rankAt(0) > 2) {
+            std::vector<std::int64_t> axes(rankAt(0) - 2);
+            std::iota(axes.begin(), axes.end(), 1);
+            onnx::NodeProto& unsqueeze = *rewritten.add_node();
+            unsqueeze.set_op_type("Unsqueeze");
+            *unsqueeze.add_attribute() = onnx::MakeAttribute("axes", axes);
+            unsqueeze.add_input(node.input(1));
+            unsqueeze.add_output(node.output(0) + " slopes");
+            node.set_input(1, unsqueeze.output(0));
+        }
+        *rewritten.add_node() = std::move(node);
+    }
+    model.mutable_graph()->mutable_node()->Swap(rewritten.mutable_node());
+}
+
+/// Empty unless it is too old.
+std::optional<std::int64_t> oldOpsetOf(const onnx::ModelProto& model) {
+    for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
+        if ((opset.domain().empty() || opset.domain() == "ai.onnx") && opset.version() < oldestOpset)
+            return opset.version();
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+bool needsLifting(const onnx::ModelProto& model) { return oldOpsetOf(model).has_value(); }
+
+void liftOldOpset(onnx::ModelProto& model) {
+    const std::optional<std::int64_t> opset = oldOpsetOf(model);
+    if (!opset)
+        return;
+    try {
+        changeInIsolation(model, [&] {
+            keepSlopesOnChannels(model);
+            onnx::shape_inference::InferShapes(model); // The older way to broadcast is lifted by the shapes.
+            onnx::ModelProto lifted = onnx::version_conversion::ConvertVersion(model, oldestOpset);
+            *lifted.mutable_metadata_props() = model.metadata_props();
+            model = std::move(lifted);
+        });
+    } catch (const std::exception& error) {
+        // A failed assertion starts with a place in libonnx's source.
+        constexpr std::string_view mark = "failed:";
+        std::string_view reason = error.what();
+        if (const std::size_t at = reason.find(mark); at != std::string_view::npos)
+            reason.remove_prefix(at + mark.size());
+        fail("it uses opset {}, and could not be lifted to opset {}: {}", *opset, oldestOpset,
+             trimmed(reason));
+    }
+}
+
+} // namespace ty

@@ -1,0 +1,245 @@
+#include "engine/io/onnx/import/roles.h"
+
+#include "engine/io/pytorch/fused_norms.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/weights.h"
+#include "engine/ops/builtin.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty {
+namespace {
+
+constexpr auto bufferDoubt = "the file does not say whether they are parameters or buffers";
+constexpr auto sharedDoubt =
+    "several nodes read each, and the file does not say whether they were tied, or only "
+    "equal and merged by an exporter";
+constexpr auto copiedDoubt =
+    "they are equal to other weights, and the file does not say whether they were tied; "
+    "export with do_constant_folding=False";
+constexpr auto paddingDoubt = "a row of zeros suggests a padding_idx, which the file does not state; set the "
+                              "Gather's padding index";
+
+/// From the weakest evidence of a parameter to the strongest. Exporters write a Linear layer on sequences as
+/// a MatMul and an Add, and an Embedding as a Gather.
+enum class WeightUse : std::uint8_t { Other, Factor, Offset, Table, Matrix, Bias, LayerParameter };
+
+/// A mask, an identity matrix, or a table of sines and cosines. Its first rows give it away.
+bool looksComputed(const Tensor& tensor) {
+    constexpr std::int64_t mostValuesRead = 4096;
+    constexpr double maskingOffset = -1e4;
+    bool hasZero = false;
+    double largest = 0;
+    for (std::int64_t at = 0; at < std::min(tensor.size(), mostValuesRead); ++at) {
+        const double value = tensor.at(at);
+        if (!std::isfinite(value) || value <= maskingOffset)
+            return true;
+        hasZero = hasZero || value == 0;
+        largest = std::max(largest, std::abs(value));
+    }
+    return hasZero && largest == 1;
+}
+
+bool hasRowOfZeros(const Tensor& table) {
+    const std::int64_t width = table.extents().size() == 2 ? table.extents()[1] : 0;
+    for (std::int64_t first = 0; width > 1 && first < table.size(); first += width) {
+        if (std::ranges::all_of(std::views::iota(first, first + width),
+                                [&](std::int64_t at) { return table.at(at) == 0; }))
+            return !holdsOneValue(table);
+    }
+    return false;
+}
+
+/// The ports whose values a node passes on, in another order at most.
+int rearrangedPortCount(const Node& node) {
+
+    if (node.is("Concat"))
+        return node.inputCount();
+    return builtinOperators().traitsOf(node).onlyMovesData ? 1 : 0;
+}
+
+/// As torch.nn's layers call their own.
+bool namesLayerParameter(std::string_view name) {
+    const std::string_view own = name.substr(name.rfind('.') + 1);
+    return own == "weight" || own == "bias" || own.ends_with("_proj_weight") || own == "in_proj_bias" ||
+           std::ranges::any_of(std::array{"weight_ih", "weight_hh", "bias_ih", "bias_hh"},
+                               [&](const char* start) { return own.starts_with(start); });
+}
+
+/// The older exporter calls what it computed from a module's tensors after the operator that reads it.
+bool namesFoldedTensor(std::string_view name) { return name.starts_with("onnx::"); }
+
+class RoleFinder {
+public:
+    RoleFinder(Graph& graph, bool isFromPyTorch) : graph_(graph), isFromPyTorch_(isFromPyTorch) {}
+
+    void look(const Node& node, int port, const InputPort& definition) {
+        const Inlet inlet = outermost({node.id, port});
+        if (const std::string* name = weightAt(inlet); name && definition.role == WeightRole::State)
+            statistics_[*name].emplace(inlet, port);
+        else if (port >= rearrangedPortCount(node))
+            trace(inlet, useOf(node, port, definition));
+    }
+
+    void decide() {
+        for (const auto& [name, use] : uses_) {
+            Weight weight{graph_.weights().at(name).tensor};
+            if (isFloat(weight.tensor.element()))
+                judge(name, use, weight);
+            graph_.setWeight(name, weight);
+        }
+        doubtFoldedCopies();
+        for (const auto& [name, ports] : statistics_)
+            keepStatistic(name, ports);
+    }
+
+private:
+    /// Where the value enters the modules that this port is in.
+    Inlet outermost(Inlet inlet) const {
+        for (const Value* value = graph_.node(inlet.node).wire(inlet.port);
+             value && graph_.node(value->node).is(own::bodyInput);
+             value = graph_.node(inlet.node).wire(inlet.port))
+            inlet = inletOf(graph_, graph_.node(value->node));
+        return inlet;
+    }
+
+    const std::string* weightAt(Inlet inlet) const {
+        return weightReadAt(graph_, graph_.node(inlet.node), inlet.port);
+    }
+
+    /// A product or a convolution with stored weights, and no bias of its own.
+    bool lacksBias(const Value* result) const {
+        const Node* layer = result ? &graph_.node(result->node) : nullptr;
+        return layer && (layer->is("MatMul") || mayHoldFoldedNorm(*layer)) && !layer->hasInput(2) &&
+               weightAt(outermost({layer->id, 1}));
+    }
+
+    WeightUse useOf(const Node& node, int port, const InputPort& definition) const {
+        if (definition.kind == PortKind::Parameter && definition.role == WeightRole::Trainable)
+            return WeightUse::LayerParameter;
+        if (node.is("MatMul") || node.is("Gather"))
+            return node.is("Gather") ? WeightUse::Table : WeightUse::Matrix;
+        if (node.is("Add") && lacksBias(node.wire(1 - port)))
+            return WeightUse::Bias;
+        return node.is("Add") ? WeightUse::Offset : node.is("Mul") ? WeightUse::Factor : WeightUse::Other;
+    }
+
+    /// An LSTM's gates are put in order, and attention's projections cut apart, by nodes of their own.
+    void trace(Inlet start, WeightUse use) {
+        for (std::vector pending{start}; !pending.empty();) {
+            const Inlet inlet = outermost(pending.back());
+            pending.pop_back();
+            if (const std::string* name = weightAt(inlet)) {
+                uses_[*name] = std::max(uses_[*name], use);
+                readers_[*name].insert(inlet);
+            }
+            const Value* wire = graph_.node(inlet.node).wire(inlet.port);
+            if (!wire || !traced_.emplace(wire->node, use).second)
+                continue;
+            for (int port = 0; port < rearrangedPortCount(graph_.node(wire->node)); ++port)
+                pending.push_back({wire->node, port});
+        }
+    }
+
+    void judge(const std::string& name, WeightUse use, Weight& weight) const {
+        const Tensor& tensor = weight.tensor;
+        const auto longAxes =
+            std::ranges::count_if(tensor.extents(), [](std::int64_t size) { return size > 1; });
+        const bool isProduct = use == WeightUse::Matrix || use == WeightUse::Table;
+        const bool suitsLayer = use == WeightUse::LayerParameter ||
+                                (isProduct && tensor.extents().size() == 2) ||
+                                (use == WeightUse::Bias && longAxes <= 1 && !tensor.extents().empty());
+        // These exporters make an initializer only of what a module holds. Simplifiers add others.
+        const bool isModules = isFromPyTorch_ && !name.starts_with('/') && !name.starts_with("val_");
+        if (!suitsLayer && !isModules && (use == WeightUse::Other || longAxes == 0))
+            return;
+        const bool isComputed = use != WeightUse::LayerParameter && looksComputed(tensor);
+        const bool isCertain =
+            !isComputed && (isModules && !namesFoldedTensor(name) ? namesLayerParameter(name) : suitsLayer);
+        // For one in doubt, the role only decides whether it counts among the parameters.
+        if (isCertain ||
+            (!isComputed && use != WeightUse::Other && (use != WeightUse::Factor || longAxes <= 1)))
+            weight.role = WeightRole::Trainable;
+        if (!isCertain)
+            weight.doubt = bufferDoubt;
+        else if (isModules && name.starts_with("onnx::Conv"))
+            weight.doubt = foldedNormDoubt;
+        else if (readers_.at(name).size() > 1 && !isOnlySliced(name) && holdsOneValue(tensor))
+            weight.doubt = sharedDoubt;
+        else if (isModules && use == WeightUse::Table && hasRowOfZeros(tensor))
+            weight.doubt = paddingDoubt;
+    }
+
+    /// Attention cuts one bias into three, and an LSTM one into its gates.
+    bool isOnlySliced(const std::string& name) const {
+        return std::ranges::all_of(readers_.at(name),
+                                   [&](Inlet inlet) { return graph_.node(inlet.node).is("Slice"); });
+    }
+
+    /// A Linear layer's matrix is stored anew, transposed, for each call of it.
+    void doubtFoldedCopies() {
+        const auto isFolded = [](const std::string& name) { return name.starts_with("onnx::MatMul"); };
+        const auto sidesOf = [&](const std::string& name) {
+            const Extents& extents = graph_.weights().at(name).tensor.extents();
+            return std::multiset(extents.begin(), extents.end());
+        };
+        std::set<std::multiset<std::int64_t>> foldedSides;
+        for (const std::string& name : uses_ | std::views::keys | std::views::filter(isFolded))
+            foldedSides.insert(sidesOf(name));
+        std::map<std::tuple<std::multiset<std::int64_t>, double, double>, Texts> alike;
+        for (const std::string& name : uses_ | std::views::keys) {
+            const Weight& weight = graph_.weights().at(name);
+            const Tensor& matrix = weight.tensor;
+            // Transposing moves neither corner.
+            if (weight.role == WeightRole::Trainable && matrix.size() > 1 &&
+                foldedSides.contains(sidesOf(name)) &&
+                std::isfinite(matrix.at(0) + matrix.at(matrix.size() - 1)))
+                alike[{sidesOf(name), matrix.at(0), matrix.at(matrix.size() - 1)}].push_back(name);
+        }
+        for (const Texts& names : alike | std::views::values) {
+            for (const std::string& name : names) {
+                if (names.size() > 1 && isFolded(name))
+                    graph_.setWeight(
+                        name, {graph_.weights().at(name).tensor, WeightRole::Trainable, {}, copiedDoubt});
+            }
+        }
+    }
+
+    /// A fresh norm's variance equals its scale, and its mean its bias, so an exporter may have merged them.
+    void keepStatistic(const std::string& name, const std::map<Inlet, int>& ports) {
+        const Weight statistic{graph_.weights().at(name).tensor, WeightRole::State};
+        if (!uses_.contains(name)) {
+            graph_.setWeight(name, statistic);
+            return;
+        }
+        for (const auto& [inlet, port] : ports) {
+            graph_.connect(inlet, {});
+            graph_.bind(inlet, graph_.node(inlet.node).name + (port == 3 ? ".running_mean" : ".running_var"),
+                        statistic);
+        }
+    }
+
+    Graph& graph_;
+    bool isFromPyTorch_;
+    std::map<std::string, WeightUse> uses_;
+    std::map<std::string, std::set<Inlet>> readers_;
+    std::map<std::string, std::map<Inlet, int>> statistics_; ///< With the port of the norm that each feeds.
+    std::set<std::pair<NodeId, WeightUse>> traced_;
+};
+
+} // namespace
+
+void assignWeightRoles(Graph& graph, const Registry& registry, bool isFromPyTorch) {
+    RoleFinder finder(graph, isFromPyTorch);
+    for (const Node& node : graph.nodes()) {
+        const Operator* definition = node.is(own::input) || node.hasBody() ? nullptr : registry.find(node);
+        for (int port = 0; definition && port < node.inputCount(); ++port) {
+            if (const InputPort* input = definition->inputPort(port))
+                finder.look(node, port, *input);
+        }
+    }
+    finder.decide();
+}
+
+} // namespace ty

@@ -1,0 +1,225 @@
+#include "engine/io/pytorch/parameters.h"
+
+#include "engine/core/text.h"
+#include "engine/io/pytorch/dropped_parameters.h"
+#include "engine/io/pytorch/origins.h"
+#include "engine/ir/topology.h"
+#include "engine/ir/weights.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+constexpr auto untiedDoubt = "the exporter stored several copies of one parameter, which would drift apart; "
+                             "export with optimize=False";
+
+/// The ports that read one thing in PyTorch, and one weight in the file.
+struct WeightReading {
+    std::string weight;
+    WeightOrigin origin;
+    std::vector<Inlet> inlets;
+};
+
+bool isTransposeOf(const Tensor& matrix, const Tensor& other) {
+    if (matrix.extents().size() != 2 || other.extents() != Extents{matrix.extents()[1], matrix.extents()[0]})
+        return false;
+    const std::int64_t columns = matrix.extents()[1];
+    return std::ranges::all_of(std::views::iota(std::int64_t{0}, matrix.size()), [&](std::int64_t at) {
+        return matrix.at(at) == other.at(at % columns * matrix.extents()[0] + at / columns);
+    });
+}
+
+/// Attention splits its projections. The exporter records no call for that Split, and where two modules'
+/// parameters are equal it keeps one Split, and one of each node after it, for both.
+class SplitSeparator {
+public:
+    SplitSeparator(Graph& graph, const PyTorchTrace& trace) : graph_(graph), original_(graph) {
+        for (const NodeId id : topologicalOrder(original_)) {
+            const Node& node = original_.node(id);
+            const auto isOfSplit = [&](Value wire) { return ofSplits_.contains(wire.node); };
+            const auto isStored = [&](int port) {
+                return weightReadAt(original_, node, port) || isOfSplit(*node.wire(port));
+            };
+            const bool splitsWeight =
+                node.is("Split") && weightReadAt(original_, node, 0) && trace.callOf(node).name.empty();
+            if (splitsWeight || (std::ranges::any_of(node.wires(), isOfSplit) &&
+                                 std::ranges::all_of(node.wiredPorts(), isStored)))
+                ofSplits_.insert(id);
+            else if (std::ranges::any_of(node.wires(), isOfSplit))
+                rewire(id, node, trace.moduleOf(node));
+        }
+    }
+
+    ServedModules served;
+
+private:
+    void rewire(NodeId id, const Node& node, const std::string& module) {
+        for (const int port : node.wiredPorts()) {
+            if (const Value wire = *node.wire(port); ofSplits_.contains(wire.node))
+                graph_.connect({id, port}, Value{nodeFor(wire.node, module), wire.port});
+        }
+    }
+
+    NodeId nodeFor(NodeId id, const std::string& module) {
+        if (const auto known = copies_.find({id, module}); known != copies_.end())
+            return known->second;
+        Node copy = original_.node(id);
+        copy.outputs = Texts(copy.outputs.size());
+        const NodeId own = served.contains(id) ? graph_.add(copy) : id;
+        served[own] = module;
+        rewire(own, original_.node(id), module);
+        return copies_[{id, module}] = own;
+    }
+
+    Graph& graph_;
+    const Graph original_;
+    std::set<NodeId> ofSplits_; ///< Such Splits, and what is computed from them alone.
+    std::map<std::pair<NodeId, std::string>, NodeId> copies_;
+};
+
+class ParameterRestorer {
+public:
+    ParameterRestorer(Graph& graph, const PyTorchTrace& trace, const ServedModules& served)
+        : graph_(graph), original_(graph) {
+        for (const auto& [weight, ports] : traceWeightOrigins(original_, trace, served))
+            partWeight(weight, ports);
+    }
+
+    void tieCopies() {
+        for (auto& [name, readings] : parameters_) {
+            if (name.empty() || readings.size() < 2)
+                continue;
+            std::ranges::stable_partition(readings, [&](const auto& one) { return one.weight == name; });
+            const auto isSplitOff = [](const WeightReading& one) {
+                return !one.origin.piece.empty() && !one.origin.mayOverlap;
+            };
+            if (std::ranges::all_of(readings, isSplitOff))
+                continue;
+            bool areTied = true;
+            for (const WeightReading& copy : readings | std::views::drop(1))
+                areTied = tie(copy, readings[0]) && areTied;
+            for (const WeightReading& reading : areTied ? std::span<WeightReading>() : readings) {
+                Weight weight = graph_.weights().at(reading.weight);
+                weight.doubt = weight.doubt.empty() ? untiedDoubt : weight.doubt;
+                graph_.setWeight(reading.weight, weight);
+            }
+        }
+        graph_.removeUnusedWeights();
+    }
+
+private:
+    /// The reading that the weight is called after keeps it, and each other gets a copy.
+    void partWeight(const std::string& name, const std::map<Inlet, WeightOrigin>& ports) {
+        std::vector<WeightReading> readings;
+        std::map<std::tuple<WeightOrigin::Kind, std::string, std::string, bool>, std::size_t> places;
+        for (const auto& [inlet, origin] : ports) {
+            const auto [place, isNew] = places.try_emplace(
+                {origin.kind, origin.name, origin.piece, origin.isTransposed}, readings.size());
+            if (isNew)
+                readings.push_back({name, origin});
+            readings[place->second].inlets.push_back(inlet);
+        }
+        std::ranges::stable_partition(readings, [&](const auto& one) { return one.origin.name == name; });
+        const Weight merged = original_.weights().at(name);
+        for (WeightReading& reading : readings) {
+            const WeightOrigin& origin = reading.origin;
+            const bool isWhole = !origin.name.empty() && origin.piece.empty() && !origin.isTransposed;
+            // A norm that is called twice has one set of statistics.
+            if (merged.role == WeightRole::State && origin.kind == WeightOrigin::Kind::Buffer)
+                reading.weight =
+                    statistics_.try_emplace(origin.name, name == origin.name ? name : freeName(origin.name))
+                        .first->second;
+            else if (&reading != &readings.front())
+                reading.weight = freeName(isWhole ? origin.name : name);
+            graph_.setWeight(reading.weight, weightFor(reading, merged));
+            for (const Inlet& inlet : reading.weight == name ? std::span<Inlet>() : reading.inlets)
+                graph_.connect(inlet, Binding{reading.weight});
+            if (reading.origin.kind == WeightOrigin::Kind::Parameter)
+                parameters_[reading.origin.name].push_back(reading);
+        }
+    }
+
+    Weight weightFor(const WeightReading& reading, const Weight& merged) const {
+        const WeightOrigin& origin = reading.origin;
+        const auto isStatistic = [&](Inlet inlet) {
+            return original_.node(inlet.node).is("BatchNormalization") && inlet.port > 2;
+        };
+        if (origin.kind == WeightOrigin::Kind::Unknown)
+            return merged;
+        if (origin.kind != WeightOrigin::Kind::Parameter)
+            return {merged.tensor, std::ranges::any_of(reading.inlets, isStatistic) ? WeightRole::State
+                                                                                    : WeightRole::Constant};
+        return {merged.tensor, merged.role == WeightRole::Frozen ? WeightRole::Frozen : WeightRole::Trainable,
+                origin.name, origin.doubt};
+    }
+
+    std::string freeName(const std::string& wanted) const {
+        return unusedName(wanted,
+                          [this](const std::string& taken) { return graph_.weights().contains(taken); });
+    }
+
+    /// Has the copy's readers read the first, through a Transpose or a Reshape if need be.
+    bool tie(const WeightReading& copy, const WeightReading& first) {
+        const Tensor values = graph_.weights().at(copy.weight).tensor;
+        const Tensor own = graph_.weights().at(first.weight).tensor;
+        const bool isTransposed = copy.origin.isTransposed != first.origin.isTransposed;
+        if (!copy.origin.piece.empty() || !first.origin.piece.empty() ||
+            !(isTransposed ? isTransposeOf(values, own) : std::ranges::equal(values.bytes(), own.bytes())))
+            return false;
+        for (const Inlet& inlet : copy.inlets) {
+            const Node reader = graph_.node(inlet.node);
+            if (!isTransposed && values.extents() == own.extents()) {
+                graph_.connect(inlet, Binding{first.weight});
+                continue;
+            }
+            const NodeId id = graph_.add({.name = reader.name + "_weight",
+                                          .op = isTransposed ? "Transpose" : "Reshape",
+                                          .opset = reader.opset,
+                                          .inputs = {Binding{first.weight}},
+                                          .outputs = Texts(1),
+                                          .parent = reader.parent});
+            if (!isTransposed)
+                graph_.bind({id, 1}, graph_.node(id).name + ".shape",
+                            {Tensor::fromIntegers(values.extents())});
+            graph_.connect(inlet, Value{id, 0});
+        }
+        return true;
+    }
+
+    Graph& graph_;
+    const Graph original_;
+    std::map<std::string, std::vector<WeightReading>> parameters_; ///< By their names in PyTorch.
+    std::map<std::string, std::string> statistics_;                ///< Each one's weight, by the same.
+};
+
+} // namespace
+
+void restorePyTorchParameters(Model& model) {
+    const PyTorchTrace trace(model.metadata);
+    if (!trace.exists())
+        return;
+    const ServedModules served = SplitSeparator(model.graph, trace).served;
+    ParameterRestorer(model.graph, trace, served).tieCopies();
+    restoreDroppedParameters(model.graph, trace);
+}
+
+void restoreGradientStops(Model& model) {
+    const PyTorchTrace trace(model.metadata);
+    const Graph original = model.graph;
+    for (const Node* identity : original.nodesOf("Identity")) {
+        // One that was put back is called after the value, and has no call.
+        if (trace.exists() &&
+            (trace.callOf(*identity).op == "detach" || operatorOfValue(identity->name) == "detach"))
+            model.graph.update(identity->id,
+                               [](Node& node) { node.attributes["propagate_back"] = std::int64_t{0}; });
+    }
+    for (const Node* gather : original.nodesOf("Gather")) {
+        const TracedCall call = trace.callOf(*gather);
+        if (const std::int64_t row = parseNumber<std::int64_t>(call.argument(2)).value_or(-1);
+            call.op == "embedding" && row >= 0)
+            model.graph.update(gather->id, [row](Node& node) { node.attributes["padding_index"] = row; });
+    }
+}
+
+} // namespace ty

@@ -1,0 +1,138 @@
+#pragma once
+
+#include "engine/kernels/picture_window.h"
+#include "engine/kernels/post_op.h"
+
+/// The innermost loops, which exist once for each instruction set. None of them starts a thread.
+namespace ty::kernels {
+
+/// Kernels work on strips of so many columns, or channels.
+inline constexpr Size stripWidth = 64;
+
+/// Rows of our own are a multiple of this long, so that any instruction set may read whole vectors.
+inline constexpr Size widestVector = 16;
+
+/// A product makes so many rows at once.
+inline constexpr Size tileHeight = 6;
+
+constexpr Size partsOf(Size whole, Size part) { return (whole + part - 1) / part; }
+constexpr Size roundedUp(Size size, Size multiple) { return partsOf(size, multiple) * multiple; }
+
+/// result = left · right, where `right` is at most a strip wide.
+struct StripGemm {
+    Rows<const float> left;
+    Size rows = 0;
+    Size depth = 0;               ///< Of each piece.
+    const float* right = nullptr; ///< As KernelTable::packStrip leaves it.
+    Size columns = 0;
+    Rows<float> result;
+    Epilogue epilogue;
+    bool accumulates = false; ///< Adds to what the result holds.
+    Size upcoming = 0;        ///< So many floats after `right` are needed next, and are fetched meanwhile.
+    Size pieces = 1;          ///< A row of `left` may lie in several, this far apart.
+    Size pieceStride = 0;
+};
+
+/// A depthwise row is made in groups of so many pixels, so its input must be readable to the last one's end.
+inline constexpr Size depthwiseGroup = 7;
+
+/// One row of a depthwise convolution, for at most a strip of channels.
+struct DepthwiseRow {
+    const float* const* inputs = nullptr; ///< A padded row for each row of the kernel.
+    Size inputStride = 0;                 ///< Between pixels, and between the weights' taps.
+    const float* weights = nullptr;
+    Size kernelHeight = 0;
+    Size kernelWidth = 0; ///< 3, 5 or 7
+    Size stride = 1;      ///< 1 or 2
+    Size pixels = 0;
+    Size channels = 0;
+    Rows<float> result;
+    Epilogue epilogue;
+};
+
+/// Winograd's transforms evaluate at zero, at infinity and at these two with either sign. They lose fewer
+/// digits than the customary 1 and 2. Tiles of side 2 need only ±1.
+inline constexpr float nearPoint = 0.625F;
+inline constexpr float farPoint = 1.5F;
+
+/// A square of results, of side 2 or 4, and the input around it.
+struct WinogradTile {
+    Size side = 0;
+    Size channels = 0;
+    Rows<float> points; ///< The transformed tile: a row for each of its (side + 2)² points.
+};
+
+/// The sums of so many taps of a filter stay in registers.
+inline constexpr Size tapsAtOnce = 9;
+
+struct RowNorm {
+    Size length = 0;
+    const float* scale = nullptr;
+    const float* bias = nullptr; ///< May be null.
+    float epsilon = 0;
+    bool centres = true;
+};
+
+/// One term of a weighted sum, along one side of a picture.
+struct Tap {
+    Size offset = 0;
+    float weight = 0;
+};
+
+struct KernelTable {
+    const char* name = nullptr;
+
+    /// Fills `depth` × `columns` floats, the columns rounded up to the widest vector.
+    void (*packStrip)(Strided right, Size depth, Size columns, float* packed) = nullptr;
+    void (*multiply)(const StripGemm&) = nullptr;
+
+    /// `from` may be `to`.
+    void (*apply)(const PostOp&, Rows<const float> from, Rows<float> to, Size rows, Size columns) = nullptr;
+    void (*copy)(Strided from, Rows<float> to, Size rows, Size columns) = nullptr;
+    void (*convolveRow)(const DepthwiseRow&) = nullptr;
+
+    /// `pixels` lists the input's, row by row.
+    void (*transformInput)(const WinogradTile&, const float* const* pixels) = nullptr;
+
+    /// Writes the first `height` × `width` results, in a picture that is `pictureWidth` wide.
+    void (*transformOutput)(const WinogradTile&, Size height, Size width, Size pictureWidth,
+                            Rows<float> result, const Epilogue&) = nullptr;
+    void (*softmax)(Rows<float> values, Size rows, Size columns) = nullptr;
+    void (*normalise)(const RowNorm&, const float* from, float* to, Size rows) = nullptr;
+
+    /// sums = scale × the sum of the rows.
+    void (*sumRows)(Rows<const float> from, Size rows, Size columns, float scale, float* sums) = nullptr;
+    void (*sumSquaredDistances)(Rows<const float> from, Size rows, Size columns, const float* means,
+                                float* sums) = nullptr;
+
+    /// to = (from − means) × factors, and then an epilogue that has a bias.
+    void (*standardise)(Rows<const float> from, const float* means, const float* factors, Rows<float> to,
+                        Size rows, Size columns, const Epilogue&) = nullptr;
+
+    /// A weighted sum of runs of so many floats.
+    void (*blend)(const float* from, std::span<const Tap> taps, Size length, float* to) = nullptr;
+    /// Adds one picture's share to the gradients of `tapsAtOnce` taps, for all filters. `toBias` may be null.
+    void (*addTapSums)(const PictureWindow&, Size filters, const Size* offsets, const float* padded,
+                       const float* delta, float* toTaps, float* toBias) = nullptr;
+};
+
+/// For the best instruction set that this CPU has and whose vectors hold at most so many floats. Null below
+/// AVX2.
+const KernelTable* kernelTable(int widestLanes);
+
+/// Loops that do nothing but arithmetic, or nothing but reading. The roofline's ceilings are their speeds.
+struct Probes {
+    /// Enough independent sums to hide the latency of two multiply-add units, and few enough for 16
+    /// registers.
+    static constexpr Size sums = 12;
+
+    Size lanes = 0;
+    /// Each round is one multiply-add on each lane of each sum.
+    float (*multiplyAndAdd)(float seed, Size rounds) = nullptr;
+    /// `count` must be a multiple of sums × lanes.
+    float (*readAll)(const float* values, Size count) = nullptr;
+};
+
+Probes probes(int widestLanes);
+
+} // namespace ty::kernels

@@ -1,0 +1,93 @@
+// Highway compiles this file once for each instruction set, and with it the -inl.h files of this folder,
+// which hold the vector code. They are included nowhere else, and each may use those before it.
+
+#include "engine/kernels/kernel_table.h"
+
+#include <array>
+#include <cstddef>
+#include <numbers>
+#include <tuple>
+#include <type_traits>
+
+// The kernels are tuned for the registers of AVX2 and AVX-512. The baseline gets only the roofline's probes.
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3 - 1) | HWY_ALL_SVE | HWY_RVV)
+#define HWY_TARGET_INCLUDE "engine/kernels/vector/dispatch.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+// clang-format off
+#include "engine/kernels/vector/vectors-inl.h"
+#include "engine/kernels/vector/probes-inl.h"
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#include "engine/kernels/vector/lanes-inl.h"
+#include "engine/kernels/vector/functions-inl.h"
+#include "engine/kernels/vector/post_ops-inl.h"
+#include "engine/kernels/vector/copying-inl.h"
+#include "engine/kernels/vector/gemm_tiles-inl.h"
+#include "engine/kernels/vector/depthwise_rows-inl.h"
+#include "engine/kernels/vector/winograd_tiles-inl.h"
+#include "engine/kernels/vector/row_totals-inl.h"
+#include "engine/kernels/vector/pixels-inl.h"
+#include "engine/kernels/vector/filter_gradients-inl.h"
+#endif
+// clang-format on
+
+namespace ty::kernels::HWY_NAMESPACE {
+
+const KernelTable* tableOfTarget() {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+    static constexpr KernelTable table{.name = HWY_TARGET == HWY_AVX3 ? "avx512" : "avx2",
+                                       .packStrip = packStrip,
+                                       .multiply = multiply,
+                                       .apply = apply,
+                                       .copy = copy,
+                                       .convolveRow = convolveRow,
+                                       .transformInput = transformInput,
+                                       .transformOutput = transformOutput,
+                                       .softmax = softmax,
+                                       .normalise = normalise,
+                                       .sumRows = sumRows,
+                                       .sumSquaredDistances = sumSquaredDistances,
+                                       .standardise = standardise,
+                                       .blend = blend,
+                                       .addTapSums = addTapSums};
+    return &table;
+#else
+    return nullptr;
+#endif
+}
+
+} // namespace ty::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ty::kernels {
+namespace {
+
+HWY_EXPORT(tableOfTarget);
+HWY_EXPORT(probesOfTarget);
+
+/// The same for every call in a process, because a cap on the instruction set is set only once.
+void limitTargets(int widestLanes) {
+    static const bool isLimited = [widestLanes] {
+        hwy::DisableTargets((widestLanes < 16 ? HWY_AVX3 : 0) | (widestLanes < 8 ? HWY_AVX2 : 0));
+        return true;
+    }();
+    std::ignore = isLimited;
+}
+
+} // namespace
+
+const KernelTable* kernelTable(int widestLanes) {
+    limitTargets(widestLanes);
+    return HWY_DYNAMIC_DISPATCH(tableOfTarget)();
+}
+
+Probes probes(int widestLanes) {
+    limitTargets(widestLanes);
+    return HWY_DYNAMIC_DISPATCH(probesOfTarget)();
+}
+
+} // namespace ty::kernels
+#endif

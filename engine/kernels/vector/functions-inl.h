@@ -1,0 +1,68 @@
+/// The polynomials are minimax fits, each within a few units of the last digit. All of them pass NaN on.
+namespace ty::kernels::HWY_NAMESPACE {
+
+inline constexpr float log2OfE = std::numbers::log2e_v<float>;
+
+/// The coefficients start with the constant one.
+template <class... Rest>
+TY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
+    if constexpr (sizeof...(rest) == 0)
+        return splat(first);
+    else
+        return polynomial(x, rest...) * x + first;
+}
+
+/// For x from −127, which gives zero, to 128, which gives infinity.
+TY_INLINE Floats boundedPowerOfTwo(Floats x) {
+    // Adding this rounds to a whole number, and leaves that plus the exponent's bias in the lowest bits.
+    constexpr float shifter = 0x1.8p23F + 127;
+    const Floats shifted = x + shifter;
+    const Floats fraction = x - (shifted - shifter);
+    return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(integers, shifted))) *
+           polynomial(fraction, 1.0F, 0.693147004F, 0.240222424F, 0.0555073395F, 0.00967152044F,
+                      0.00132647459F);
+}
+
+TY_INLINE Floats powerOfTwo(Floats x) { return boundedPowerOfTwo(clamped(x, -127, 128)); }
+
+/// Over the whole range of floats, and without the digits that scaling a large x would lose.
+TY_INLINE Floats exponential(Floats x) {
+    constexpr float shifter = 0x1.8p23F;
+    constexpr float coarseLogOf2 = 0.693359375F; // Its multiples are exact.
+    constexpr auto restOfLogOf2 = static_cast<float>(std::numbers::ln2 - coarseLogOf2);
+    x = clamped(x, -105, 89);
+    const Floats whole = x * log2OfE + shifter - shifter;
+    const Floats half = whole * 0.5F + shifter - shifter;
+    const Floats rest = x - whole * coarseLogOf2 - whole * restOfLogOf2;
+    return boundedPowerOfTwo(rest * log2OfE) * boundedPowerOfTwo(half) * boundedPowerOfTwo(whole - half);
+}
+
+/// value × sigmoid(slope × gate)
+TY_INLINE Floats gated(Floats value, Floats gate, float slope) {
+    return value / (powerOfTwo(gate * (-log2OfE * slope)) + 1);
+}
+
+TY_INLINE Floats hyperbolicTangent(Floats x) {
+    // Near zero, the subtraction would leave few digits.
+    const Floats square = x * x;
+    const Floats near =
+        x * polynomial(square, 1.0F, -0.333329469F, 0.133207232F, -0.0526717044F, 0.0164373647F);
+    return hn::IfThenElse(square < splat(0.3F), near, gated(splat(2), x, 2) - 1);
+}
+
+TY_INLINE Floats gelu(Floats x) {
+    // The share of a normal distribution beyond the distance has a smooth logarithm, and from 7 on is
+    // nothing.
+    const Floats distance = atMost(splat(7), hn::Abs(x));
+    const Floats tail =
+        boundedPowerOfTwo(polynomial(distance, -1.0F, -1.15111315F, -0.459121406F, -0.0527980328F,
+                                     0.00753699243F, -0.000517229259F, -2.48645993e-05F, 5.18912429e-06F));
+    return atLeast(Floats{}, x) - distance * tail;
+}
+
+TY_INLINE Floats geluByTanh(Floats x) {
+    constexpr auto slope = static_cast<float>(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
+    return gated(x, x * (x * x * 0.044715F + 1), slope);
+}
+
+} // namespace ty::kernels::HWY_NAMESPACE

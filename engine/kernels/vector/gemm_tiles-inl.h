@@ -1,0 +1,118 @@
+namespace ty::kernels::HWY_NAMESPACE {
+namespace {
+
+/// Walks through the weights that are needed next, so that their wait for memory overlaps these sums.
+struct Lookahead {
+    const char* next;
+    Size step;
+};
+
+/// The rows from `row` on, and the panel that starts at `column`.
+template <Size Height, Size Vectors>
+[[gnu::noinline]] void multiplyTile(const StripGemm& product, Size row, Size column, Lookahead& lookahead) {
+    const Rows<float> result = product.result.from(row, column);
+    const Size columns = product.columns - column;
+    const auto leftFrom = [columns](Size vector) {
+        return vector + 1 < Vectors ? lanes : columns - vector * lanes;
+    };
+    const Epilogue& epilogue = product.epilogue;
+    Floats sums[Height][Vectors];
+    TY_UNROLL
+    for (Size x = 0; x < Vectors; ++x) {
+        const Floats bias = epilogue.bias ? load(epilogue.bias + column + x * lanes, leftFrom(x)) : Floats{};
+        TY_UNROLL
+        for (Size y = 0; y < Height; ++y)
+            sums[y][x] = bias;
+    }
+    const Rows<const float> residual = epilogue.residual.from(row, column);
+    TY_UNROLL
+    for (Size y = 0; y < Height; ++y) {
+        TY_UNROLL
+        for (Size x = 0; x < Vectors * lanes; x += widestVector) {
+            __builtin_prefetch(result.at(y, x), 1);
+            if (residual.data)
+                __builtin_prefetch(residual.at(y, x));
+        }
+    }
+
+    const float* right = product.right + column * product.depth * product.pieces;
+    auto [next, step] = lookahead;
+    const Size stride = product.left.stride;
+    for (Size piece = 0; piece < product.pieces; ++piece) {
+        const float* left = product.left.at(row, piece * product.pieceStride);
+#pragma GCC unroll 2
+        for (const float* end = left + product.depth; left != end; ++left) {
+            Floats weights[Vectors];
+            TY_UNROLL
+            for (Size x = 0; x < Vectors; ++x)
+                weights[x] = load(right + x * lanes);
+            TY_UNROLL
+            for (Size y = 0; y < Height; ++y) {
+                const Floats factor = splat(left[y * stride]);
+                TY_UNROLL
+                for (Size x = 0; x < Vectors; ++x)
+                    sums[y][x] = hn::MulAdd(factor, weights[x], sums[y][x]);
+            }
+            right += roundedUp(Vectors * lanes, widestVector);
+            __builtin_prefetch(next, 0, 2);
+            next += step;
+        }
+    }
+    lookahead.next = next;
+
+    const auto add = [&](Rows<const float> others) __attribute__((always_inline)) {
+        TY_UNROLL
+        for (Size y = 0; y < Height; ++y) {
+            TY_UNROLL
+            for (Size x = 0; x < Vectors; ++x)
+                sums[y][x] += load(others.at(y, x * lanes), leftFrom(x));
+        }
+    };
+    if (product.accumulates)
+        add(result.readOnly());
+    if (residual.data)
+        add(residual);
+    const float low = epilogue.low;
+    const float high = epilogue.high;
+    TY_UNROLL
+    for (Size y = 0; y < Height; ++y) {
+        TY_UNROLL
+        for (Size x = 0; x < Vectors; ++x)
+            store(result.at(y, x * lanes), clamped(sums[y][x], low, high), leftFrom(x));
+    }
+}
+
+} // namespace
+
+void multiply(const StripGemm& product) {
+    const FlushedDenormals flushed;
+    constexpr Size panelWidth = panelVectors * lanes;
+    constexpr Size cacheLine = 64;
+    const Size depth = product.depth * product.pieces;
+    const Size tiles = partsOf(product.rows, tileHeight);
+    Lookahead lookahead{reinterpret_cast<const char*>(product.right), 0};
+    if (product.upcoming > 0) {
+        const Size turns = tiles * partsOf(product.columns, panelWidth) * depth;
+        lookahead = {
+            reinterpret_cast<const char*>(product.right + depth * roundedUp(product.columns, widestVector)),
+            lesser(partsOf(product.upcoming * Size{sizeof(float)}, turns), cacheLine)};
+    }
+    // Tiles of nearly one height, since a low one leaves the multipliers idle.
+    const Size lowHeight = product.rows / tiles;
+    const Size highTiles = product.rows % tiles;
+    for (Size tile = 0, row = 0; tile < tiles; ++tile) {
+        const Size rows = tile < highTiles ? lowHeight + 1 : lowHeight;
+        for (Size column = 0; column < product.columns; column += panelWidth) {
+            asConstant<tileHeight>(rows, [&](auto height) {
+                asConstant<panelVectors>(partsOf(product.columns - column, lanes), [&](auto vectors) {
+                    multiplyTile<height, vectors>(product, row, column, lookahead);
+                });
+            });
+        }
+        if (!product.epilogue.postOps.empty())
+            applyPostOps(product.epilogue.from(row, 0), product.result.from(row), rows, product.columns);
+        row += rows;
+    }
+}
+
+} // namespace ty::kernels::HWY_NAMESPACE

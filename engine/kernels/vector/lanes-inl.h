@@ -1,0 +1,78 @@
+namespace ty::kernels::HWY_NAMESPACE {
+
+/// With tileHeight, this gives as many sums as the registers hold.
+inline constexpr Size panelVectors = lanes == 16 ? 4 : 2;
+
+inline constexpr hn::RebindToSigned<hn::ScalableTag<float>> integers;
+
+TY_INLINE Size lesser(Size a, Size b) { return a < b ? a : b; }
+TY_INLINE Floats splat(float value) { return hn::Set(floats, value); }
+
+// Highway has operators only between vectors. The compiler joins a product and a sum into a multiply-add.
+TY_INLINE Floats operator+(Floats a, float b) { return a + splat(b); }
+TY_INLINE Floats operator-(Floats a, float b) { return a - splat(b); }
+TY_INLINE Floats operator*(Floats a, float b) { return a * splat(b); }
+TY_INLINE Floats operator*(float a, Floats b) { return splat(a) * b; }
+TY_INLINE Floats operator/(Floats a, float b) { return a / splat(b); }
+TY_INLINE Floats operator/(float a, Floats b) { return splat(a) / b; }
+
+TY_INLINE Floats load(const float* from) { return hn::LoadU(floats, from); }
+TY_INLINE void store(float* to, Floats values) { hn::StoreU(values, floats, to); }
+
+// On both targets these are one masked instruction, which touches no memory beyond the first `count` floats.
+TY_INLINE Floats loadFew(const float* from, Size count) {
+    return hn::MaskedLoad(hn::FirstN(floats, count), floats, from);
+}
+TY_INLINE void storeFew(float* to, Floats values, Size count) {
+    hn::BlendedStore(values, hn::FirstN(floats, count), floats, to);
+}
+
+/// These touch at most `left` floats, which must not be negative. The other lanes read as zero.
+TY_INLINE Floats load(const float* from, Size left) {
+    return left >= lanes ? load(from) : loadFew(from, left);
+}
+TY_INLINE void store(float* to, Floats values, Size left) {
+    if (left >= lanes)
+        store(to, values);
+    else
+        storeFew(to, values, left);
+}
+
+/// `values`, with `filler` from lane `left` on.
+TY_INLINE Floats keepFirst(Floats values, Size left, float filler) {
+    return left >= lanes ? values : hn::IfThenElse(hn::FirstN(floats, left), values, splat(filler));
+}
+
+/// On x86 the maximum and the minimum give their second operand if either is NaN, so a NaN in `x` is passed
+/// on.
+TY_INLINE Floats atLeast(Floats bound, Floats x) { return hn::Max(bound, x); }
+TY_INLINE Floats atMost(Floats bound, Floats x) { return hn::Min(bound, x); }
+
+TY_INLINE Floats clamped(Floats x, float low, float high) {
+    return atMost(splat(high), atLeast(splat(low), x));
+}
+
+/// Calls `use` with `value`, which is from 1 to Most, as a constant.
+template <Size Most, class Use>
+TY_INLINE void asConstant(Size value, const Use& use) {
+    if constexpr (Most > 1) {
+        if (value < Most)
+            return asConstant<Most - 1>(value, use);
+    }
+    use(std::integral_constant<Size, Most>());
+}
+
+/// While it lives, numbers below 1e-38 count as zero. Multiplying them takes Intel's cores a hundred times
+/// longer.
+class FlushedDenormals {
+public:
+    FlushedDenormals() { _mm_setcsr(before_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
+    FlushedDenormals(const FlushedDenormals&) = delete;
+    FlushedDenormals& operator=(const FlushedDenormals&) = delete;
+    ~FlushedDenormals() { _mm_setcsr(before_); }
+
+private:
+    unsigned before_ = _mm_getcsr();
+};
+
+} // namespace ty::kernels::HWY_NAMESPACE

@@ -1,0 +1,277 @@
+#include "engine/layout/layered_layout.h"
+
+#include "engine/ir/topology.h"
+#include "engine/layout/grid.h"
+#include "engine/layout/layers.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace ty {
+namespace {
+
+/// Room for the names of a Switch's ports, and for wires that fan out or in.
+constexpr int branchingGap = 20;
+
+/// An empty body leaves this many rows for the nodes to come.
+constexpr int rowsOfEmptyBody = 3;
+
+bool isEntry(const Node& node) { return node.is(own::input) || node.is(own::bodyInput); }
+
+/// Long wires get lanes kept free, the shortest first, until there are this many places for each node.
+constexpr int lanePlacesPerNode = 20;
+
+/// Sorts one body's nodes into rows, and states their wires as links between those.
+class LayerBuilder {
+public:
+    LayerBuilder(const Graph& graph, const std::vector<NodeId>& order) : cells_(order.size()) {
+        std::map<NodeId, int> indices;
+        for (int index = 0; index < std::ssize(order); ++index) {
+            const Node& node = graph.node(order[index]);
+            indices[node.id] = index;
+            cells_[index].isConstant = !isEntry(node);
+            for (const int port : node.wiredPorts()) {
+                const Value value = *node.wire(port);
+                cells_[index].wires.push_back(
+                    {indices.at(value.node), value.port,
+                     (value.port + 0.5) / std::max(graph.node(value.node).outputCount(), value.port + 1),
+                     (port + 1.5) / (node.inputCount() + 1)});
+            }
+            std::ranges::sort(cells_[index].wires, {}, &Wire::lowerPort);
+        }
+        assignRows();
+        markMainPath();
+    }
+
+    /// Its first vertices are the nodes, in their order.
+    Layers build() const {
+        Layers layers;
+        const int rowCount = std::ranges::max(cells_, {}, &Cell::row).row + 1;
+        layers.rows.resize(rowCount);
+        layers.links.resize(rowCount);
+        layers.vertices.resize(cells_.size(), {.isNode = true});
+        std::vector<int> rows;
+        std::ranges::transform(cells_, std::back_inserter(rows), &Cell::row);
+        addLinks(layers, rows);
+        fillRows(layers, rows);
+        return layers;
+    }
+
+private:
+    struct Wire {
+        int source = 0;
+        int port = 0;
+        double upperPort = 0;
+        double lowerPort = 0;
+    };
+
+    struct Cell {
+        std::vector<Wire> wires;
+        int row = 0;
+        int height = 0;          ///< The length of the longest path below it.
+        bool isConstant = false; ///< No entry leads to it.
+        bool isRead = false;
+        std::optional<int> mainSource; ///< On the longest path, the node before it.
+    };
+
+    int rowOf(int index) const { return cells_[index].row; }
+
+    /// A constant stays just above its first reader.
+    void assignRows() {
+        for (Cell& cell : cells_) {
+            for (const Wire& wire : cell.wires)
+                cell.isConstant = cell.isConstant && cells_[wire.source].isConstant;
+            for (const Wire& wire : cell.wires) {
+                if (cells_[wire.source].isConstant == cell.isConstant)
+                    cell.row = std::max(cell.row, cells_[wire.source].row + 1);
+            }
+        }
+        for (const Cell& cell : cells_ | std::views::reverse) {
+            for (const Wire& wire : cell.wires) {
+                Cell& source = cells_[wire.source];
+                source.height = std::max(source.height, cell.height + 1);
+                if (source.isConstant)
+                    source.row = source.isRead ? std::min(source.row, cell.row - 1) : cell.row - 1;
+                source.isRead = true;
+            }
+        }
+        const int top = std::ranges::min(cells_, {}, &Cell::row).row;
+        for (Cell& cell : cells_)
+            cell.row -= top;
+    }
+
+    void markMainPath() {
+        const auto depthOf = [](const Cell& cell) { return cell.isConstant ? -1 : cell.row; };
+        Cell* cell = &*std::ranges::max_element(cells_, {}, depthOf);
+        while (!cell->wires.empty()) {
+            const auto depthOfSource = [&](const Wire& wire) { return depthOf(cells_[wire.source]); };
+            cell->mainSource = std::ranges::max(cell->wires, {}, depthOfSource).source;
+            cell = &cells_[*cell->mainSource];
+        }
+    }
+
+    /// The main path comes first, then lanes, and then the wires on long paths.
+    int straightnessOf(const Wire& wire, const Cell& reader) const {
+        const Cell& source = cells_[wire.source];
+        if (reader.mainSource == wire.source)
+            return std::numeric_limits<int>::max();
+        return source.isConstant ? 0 : 1 + source.row + reader.height;
+    }
+
+    /// The readers of one value share its lane.
+    void addLinks(Layers& layers, std::vector<int>& rows) const {
+        constexpr int straightnessOfLane = std::numeric_limits<int>::max() - 1;
+        std::vector<std::pair<int, const Wire*>> wires;
+        for (int index = 0; index < std::ssize(cells_); ++index) {
+            for (const Wire& wire : cells_[index].wires)
+                wires.emplace_back(index, &wire);
+        }
+        const auto rowsPassed = [&](const auto& entry) {
+            return rowOf(entry.first) - rowOf(entry.second->source) - 1;
+        };
+        std::ranges::stable_sort(wires, {}, rowsPassed);
+        std::map<std::pair<int, int>, std::vector<int>> lanes;
+        for (const auto& entry : wires) {
+            const auto [reader, wire] = entry;
+            Layers::Link link{wire->source,
+                              reader,
+                              wire->upperPort,
+                              wire->lowerPort,
+                              straightnessOf(*wire, cells_[reader]),
+                              cells_[wire->source].isConstant};
+            if (const int passed = rowsPassed(entry); passed > 0) {
+                std::vector<int>& lane = lanes[{wire->source, wire->port}];
+                if (std::ssize(rows) + passed - std::ssize(lane) > lanePlacesPerNode * std::ssize(cells_))
+                    continue;
+                while (std::ssize(lane) < passed) {
+                    const int place = static_cast<int>(rows.size());
+                    const Layers::Link down =
+                        lane.empty()
+                            ? Layers::Link{wire->source, place, wire->upperPort, 0.5, link.straightness}
+                            : Layers::Link{lane.back(), place, 0.5, 0.5, straightnessOfLane};
+                    layers.links[rows[down.upper]].push_back(down);
+                    layers.vertices.emplace_back();
+                    rows.push_back(rows[down.upper] + 1);
+                    lane.push_back(place);
+                }
+                link = {lane[passed - 1], reader, 0.5, wire->lowerPort, link.straightness};
+            }
+            layers.links[rows[link.upper]].push_back(link);
+        }
+    }
+
+    /// Going up from each result, with inputs from left to right, leaves nested branches without a crossing.
+    void fillRows(Layers& layers, const std::vector<int>& rows) const {
+        std::vector<std::vector<int>> sources(rows.size());
+        for (std::vector<Layers::Link> links : layers.links) {
+            std::ranges::stable_sort(links, std::greater(), &Layers::Link::lowerPort);
+            for (const Layers::Link& link : links)
+                sources[link.lower].push_back(link.upper);
+        }
+        std::vector<int> pending(cells_.size());
+        std::iota(pending.rbegin(), pending.rend(), 0);
+        std::ranges::stable_sort(pending, {}, [&](int index) {
+            return std::pair(!cells_[index].isRead, cells_[index].mainSource.has_value());
+        });
+        std::vector<bool> isPlaced(rows.size());
+        while (!pending.empty()) {
+            const int vertex = pending.back();
+            pending.pop_back();
+            if (isPlaced[vertex])
+                continue;
+            isPlaced[vertex] = true;
+            std::vector<int>& row = layers.rows[rows[vertex]];
+            layers.vertices[vertex].rank = static_cast<int>(row.size());
+            row.push_back(vertex);
+            pending.insert(pending.end(), sources[vertex].begin(), sources[vertex].end());
+        }
+    }
+
+    std::vector<Cell> cells_;
+};
+
+Positions layOutInOrder(const Graph& graph, const std::vector<NodeId>& order) {
+    if (order.empty())
+        return {};
+    Layers layers = LayerBuilder(graph, order).build();
+    orderLayers(layers);
+    const std::vector<int> xs = alignLayers(layers);
+    const int left = std::ranges::min(xs | std::views::take(order.size()));
+    const bool isEmptyBody = std::ranges::all_of(order, [&](NodeId id) {
+        return graph.node(id).is(own::bodyInput) || graph.node(id).is(own::bodyOutput);
+    });
+
+    Positions positions;
+    int y = 0;
+    std::size_t widthAbove = 0;
+    for (std::vector<int>& row : layers.rows) {
+        std::erase_if(row, [&](int vertex) { return !layers.vertices[vertex].isNode; });
+        y += std::exchange(widthAbove, row.size()) != row.size() && y > 0 ? branchingGap : 0;
+        for (const int vertex : row)
+            positions[order[vertex]] = {xs[vertex] - left, y};
+        const bool hasSwitch = std::ranges::any_of(
+            row, [&](int vertex) { return graph.node(order[vertex]).is(own::switchNode); });
+        y += rowPitch * (isEmptyBody ? 1 + rowsOfEmptyBody : 1) + (hasSwitch ? branchingGap : 0);
+    }
+    return positions;
+}
+
+std::map<NodeId, std::vector<NodeId>> ordersByScope(const Graph& graph) {
+    std::map<NodeId, std::vector<NodeId>> orders;
+    for (const NodeId id : topologicalOrder(graph))
+        orders[graph.node(id).parent].push_back(id);
+    return orders;
+}
+
+} // namespace
+
+Positions layOut(const Graph& graph, NodeId scope) {
+    return layOutInOrder(graph, ordersByScope(graph)[scope]);
+}
+
+Positions layOutPart(const Model& model, const std::set<NodeId>& ids) {
+    Graph part;
+    for (const NodeId id : ids) {
+        const Node& original = model.graph.node(id);
+        Node node{.id = id,
+                  .name = original.name,
+                  .op = original.op,
+                  .domain = original.domain,
+                  .outputs = original.outputs};
+        for (const Value value : original.wires()) {
+            if (ids.contains(value.node))
+                node.inputs.emplace_back(value);
+        }
+        if (node.inputs.empty() && !original.wires().empty()) {
+            node.op = "Input"; // It would be taken for a constant.
+            node.domain = ownDomain;
+        }
+        part.put(std::move(node));
+    }
+    Position corner{std::numeric_limits<int>::max(), std::numeric_limits<int>::max()};
+    for (const NodeId id : ids)
+        corner = {std::min(corner.x, model.positions.at(id).x), std::min(corner.y, model.positions.at(id).y)};
+    Positions positions = layOut(part);
+    for (Position& position : positions | std::views::values)
+        position = {position.x + corner.x, position.y + corner.y};
+    return positions;
+}
+
+void placeUnplaced(Model& model) {
+    if (model.positions.size() == model.graph.size())
+        return;
+    for (const auto& [scope, order] : ordersByScope(model.graph)) {
+        if (std::ranges::all_of(order, [&](NodeId id) { return model.positions.contains(id); }))
+            continue;
+        int left = 0;
+        for (const NodeId id : order) {
+            if (const auto placed = model.positions.find(id); placed != model.positions.end())
+                left = std::max(left, placed->second.x + columnPitch);
+        }
+        for (const auto& [id, position] : layOutInOrder(model.graph, order))
+            model.positions.emplace(id, Position{position.x + left, position.y});
+    }
+}
+
+} // namespace ty

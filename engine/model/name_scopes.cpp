@@ -1,0 +1,57 @@
+#include "engine/model/name_scopes.h"
+
+#include "engine/core/text.h"
+#include "engine/edit/collapsed_groups.h"
+#include "engine/ops/builtin.h"
+
+namespace ty {
+namespace {
+
+constexpr std::size_t mostNodesAtAGlance = 32;
+constexpr std::size_t mostScopes = 32;
+
+std::optional<Texts> scopesInName(const std::string& name) {
+    if (name.find('/') == std::string::npos)
+        return std::nullopt;
+    Texts scopes;
+    for (std::size_t slash = name.find('/', 1); slash != std::string::npos && scopes.size() < mostScopes;
+         slash = name.find('/', slash + 1))
+        scopes.push_back(name.substr(0, slash));
+    return scopes;
+}
+
+/// The note is a Python list, which ends with the node itself: ['', 'layer1', 'layer1.0', 'add'].
+std::optional<Texts> scopesInNote(const Metadata& metadata, const Node& node) {
+    const auto note = node.outputs.empty() ? metadata.nodes.end() : metadata.nodes.find(node.outputs[0]);
+    if (note == metadata.nodes.end())
+        return std::nullopt;
+    for (const auto& [key, list] : note->second.properties) {
+        if (key != "pkg.torch.onnx.name_scopes")
+            continue;
+        const Texts parts = split(list, '\'');
+        Texts scopes;
+        for (std::size_t at = 1; at + 2 < parts.size() && scopes.size() < mostScopes; at += 2) {
+            if (!parts[at].empty())
+                scopes.push_back(parts[at]);
+        }
+        return scopes;
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+void foldByNames(Model& model) {
+    foldByScope(model.graph, builtinOperators(), [&](const Node& node) {
+        const std::optional<Texts> noted = scopesInNote(model.metadata, node);
+        return noted ? noted : scopesInName(node.name);
+    });
+}
+
+void foldIfImported(Model& model) {
+    if (model.positions.empty() && model.notes.empty() && model.bends.empty() &&
+        model.graph.childrenOf(topLevel).size() > mostNodesAtAGlance)
+        foldByNames(model);
+}
+
+} // namespace ty

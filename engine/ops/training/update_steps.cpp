@@ -1,0 +1,48 @@
+// The operators that only a training step is made of. The executor runs those that have no kernel.
+
+#include "engine/ops/common/floats.h"
+#include "engine/ops/common/rules.h"
+#include "engine/ops/families.h"
+
+namespace ty::ops {
+namespace {
+
+Kernel squaredNormKernel(const NodeContext& context) {
+    return [count = elementCount(context.extents(0))](const KernelBuffers& buffers) {
+        const auto* values = buffers.in<float>(0);
+        double total = 0;
+#pragma omp parallel for simd reduction(+ : total) if (parallel : count >= leastParallelElements)
+        for (std::int64_t at = 0; at < count; ++at)
+            total += double{values[at]} * values[at];
+        *buffers.out<double>() = total;
+    };
+}
+
+} // namespace
+
+void addUpdateSteps(Registry& registry) {
+    // Training's own copy of the weight that it is bound to. Being no constant, it is neither folded nor
+    // packed.
+    registry.add({.type = "Variable",
+                  .domain = std::string(ownDomain),
+                  .inputs = {{"weight"}},
+                  .infer = [](const NodeContext& context) { return Types{context.type(0)}; },
+                  .isInternal = true});
+    registry.add({.type = "SquaredNorm",
+                  .domain = std::string(ownDomain),
+                  .inputs = {{"gradient"}},
+                  .infer = [](const NodeContext&) { return Types{{ElementType::F64}}; },
+                  .kernel = squaredNormKernel,
+                  .flops = flopsPerInputElement(2),
+                  .stepKind = "gradient_norm",
+                  .isInternal = true});
+    registry.add({.type = "UpdateWeight",
+                  .domain = std::string(ownDomain),
+                  .inputs = {{"weight"}, {"gradient"}, {"squared norm of all"}, {"loss"}, {"squared norm"}},
+                  .outputs = {},
+                  .infer = [](const NodeContext&) { return Types(); },
+                  .stepKind = "update",
+                  .isInternal = true});
+}
+
+} // namespace ty::ops

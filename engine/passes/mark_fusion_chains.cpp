@@ -1,0 +1,106 @@
+// Before: y = Relu(Add(Conv(x), skip))      After: the same nodes, marked as a chain that may run as one step
+//
+// The graph stays valid as it is, so a back end that cannot run a chain at once runs it in parts.
+
+#include "engine/ops/common/low_precision_layer.h"
+#include "engine/passes/passes.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+/// A back end is offered every start of a chain, which would take quadratic time for a long one.
+constexpr int longestChain = 12;
+
+struct ChainSoFar {
+    const Node* head = nullptr;
+    int length = 1;
+};
+
+ChainSoFar chainEndingIn(const Rewriter& rewriter, const Node& last) {
+    ChainSoFar chain{&last};
+    while (const std::optional<NodeId> earlier = rewriter.current(*chain.head).fusedAfter)
+        chain = {&rewriter.original().node(*earlier), chain.length + 1};
+    return chain;
+}
+
+/// A post-op has at most one operand.
+bool isElementwise(const NodeContext& context) {
+    return context.traits().isElementwise && context.node().outputCount() == 1 &&
+           (!context.definition().isVariadic() || context.node().inputCount() == 2);
+}
+
+/// A low-precision layer also takes on the nodes that change the type of its sums.
+bool mayFollowLowPrecision(const NodeContext& follower, int port) {
+    const Node& node = follower.node();
+    if (node.is("Cast") || node.is("QuantizeLinear") || node.is("DequantizeLinear") ||
+        node.is(own::addDequantised))
+        return port == 0;
+    return isElementwise(follower) && follower.type(port) == follower.outputTypes()[0];
+}
+
+bool mayFollow(const NodeContext& follower, int port, const NodeContext& producer, const NodeContext& first) {
+    const Node& head = first.node();
+    const Node& node = follower.node();
+    const Node& before = producer.node();
+    if (before.outputCount() != 1 || !isConcrete(follower.type(port)))
+        return false;
+    if (isLowPrecisionLayer(first))
+        return mayFollowLowPrecision(follower, port);
+    if (before.is("MaxPool")) // Training has moved the ReLU here; see poolBeforeRelu.
+        return node.is("Relu") && before.feedsBackward;
+    const Traits& traits = first.traits();
+    if (isElementwise(follower)) {
+        const bool takesPostOps = traits.multipliesFloats() || traits.layer == LayerKind::Normalisation;
+        return (takesPostOps || isElementwise(producer)) &&
+               follower.type(port) == follower.outputTypes()[0] &&
+               (!node.is("Clip") || node.wiredPorts() == std::vector{0});
+    }
+    if (port != 0 || node.outputCount() != 1)
+        return false;
+    // What is left are a depthwise convolution after another one, and the parts of attention.
+    if (node.is("Conv"))
+        return head.is("Conv") && follower.integer("group") > 1;
+    if (node.is("MatMul"))
+        return before.id != head.id && (before.is("Softmax") || before.is(own::nanToZero));
+    if (node.is("Softmax"))
+        return head.is("MatMul");
+    return traits.multipliesFloats() && traits.layer == LayerKind::MatrixProduct && follower.traits().isView;
+}
+
+/// A port that is marked as unread does not mind if the value never exists.
+bool isReadOnce(const Rewriter& rewriter, Value value) {
+    auto reading = rewriter.readersOf(value) | std::views::filter([&](const Inlet& reader) {
+                       return !rewriter.original().node(reader.node).unreadPorts.contains(reader.port);
+                   });
+    return !reading.empty() && std::next(reading.begin()) == reading.end();
+}
+
+} // namespace
+
+void markFusionChains(Rewriter& rewriter, const Node& node) {
+    if (!rewriter.isValid(node) || node.gate)
+        return;
+    // A layer hides an elementwise node's cost best. Among equals the later producer wins, because a chain
+    // runs where its last node stood, and so that producer moves least.
+    std::optional<std::pair<bool, NodeId>> best;
+    const NodeContext context = rewriter.contextOf(node);
+    for (const int port : node.wiredPorts()) {
+        const Node& producer = rewriter.original().node(node.wire(port)->node);
+        const auto [head, length] = chainEndingIn(rewriter, producer);
+        if (length >= longestChain || !isReadOnce(rewriter, *node.wire(port)) ||
+            rewriter.factsOf(producer).guard != rewriter.factsOf(node).guard)
+            continue;
+        const NodeContext first = rewriter.contextOf(*head);
+        if (mayFollow(context, port, rewriter.contextOf(producer), first)) {
+            const std::pair rank{!isElementwise(first), producer.id};
+            best = std::max(best.value_or(rank), rank);
+        }
+    }
+    if (best)
+        rewriter.update(node.id,
+                        [producer = best->second](Node& follower) { follower.fusedAfter = producer; });
+}
+
+} // namespace ty

@@ -1,0 +1,34 @@
+// Before: y = Dequantize(Quantize(x)) through i8      After: the same through u8, with both zeros 128 higher
+
+#include "engine/passes/passes.h"
+#include "engine/passes/precision/quantisers.h"
+
+#include <algorithm>
+
+namespace ty {
+
+void shiftToUnsigned(Rewriter& rewriter, const Node& quantiser) {
+    if (!quantiser.is("QuantizeLinear") || !quantiser.wire(0) || rewriter.constantOn(quantiser, 0))
+        return;
+    std::vector<const Node*> group{&quantiser};
+    for (const Inlet& reader : rewriter.readersOf(quantiser))
+        group.push_back(reader.port == 0
+                            ? rewriter.match(rewriter.original().node(reader.node), "DequantizeLinear")
+                            : nullptr);
+    const auto parameters = [&](const Node* member) {
+        return parametersOf(rewriter, member).value_or(QuantisationParameters());
+    };
+    if (!std::ranges::all_of(
+            group, [&](const Node* member) { return parameters(member).element == ElementType::I8; }))
+        return;
+    for (const Node* member : group) {
+        const Binding zero =
+            rewriter.builderFor(*member).constant("unsigned_zero", byteScalar(parameters(member).zero + 128));
+        rewriter.update(member->id, [&](Node& node) {
+            node.setInput(2, zero);
+            node.attributes.erase("output_dtype");
+        });
+    }
+}
+
+} // namespace ty

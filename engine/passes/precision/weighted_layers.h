@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/ops/common/byte_weights.h"
+#include "engine/passes/rewriter.h"
+
+/// What the rewrites to lower precision share.
+namespace ty {
+
+/// A Conv, Gemm or MatMul of f32 that is a plain product with input 1, plus a bias for each channel.
+struct WeightedLayer {
+    Node node;
+    Extents weights;
+    int channelAxis = 0; ///< Of the weights: the one that becomes the result's channels.
+    std::int64_t groups = 1;
+
+    std::int64_t channels() const { return weights[channelAxis]; }
+    bool isDepthwise() const { return groups > 1 && weights[1] == 1; }
+};
+
+/// Empty for any other node.
+std::optional<WeightedLayer> asWeightedLayer(const Rewriter& rewriter, const Node& node);
+
+/// The u8 that a layer reads in place of its f32 input.
+struct ByteInput {
+    Source bytes;
+    Source scale;
+    Source zero;
+};
+
+/// Adds a DynamicQuantizeLinear, which finds the range of its input in each run.
+ByteInput quantiseInEachRun(const NodeBuilder& builder, const Source& input);
+
+/// Adds a ConvInteger or MatMulInteger, a Cast, a Mul by the scales and an Add of the bias, which together do
+/// the layer's work. Returns their result.
+Value multiplyInInt8(const NodeBuilder& builder, const WeightedLayer& layer, const ByteInput& input,
+                     const ops::ByteWeights& weights, const std::optional<Tensor>& bias);
+
+/// One number for each channel, in the shape that broadcasts over the layer's result.
+Tensor alongChannels(const WeightedLayer& layer, const Tensor& values);
+
+bool isAllFinite(const Tensor& floats);
+
+} // namespace ty

@@ -1,0 +1,438 @@
+// Before: x is 1×3×8×8, y = Reshape(x, [1, 192])      After: x is 4×3×8×8, y = Reshape(x, [4, 192])
+
+#include "engine/passes/resize/baked_sizes.h"
+
+#include "engine/analysis/control_flow.h"
+#include "engine/core/text.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/topology.h"
+#include "engine/ir/weights.h"
+#include "engine/ops/common/recurrent.h"
+#include "engine/passes/resize/repeated_constants.h"
+#include "engine/passes/resize/size_factors.h"
+
+#include <algorithm>
+
+namespace ty {
+namespace {
+
+constexpr int resizeSizesPort = 3;
+
+/// Only fixed sizes can be baked in. An axis that was open gets one size on both sides, so that it hides
+/// nothing. Returns whether a fixed size differs.
+bool closeOpenAxes(Graph& before, Graph& after) {
+    bool differs = false;
+    const Graph original = before;
+    for (const Node* input : original.nodesOf(own::input)) {
+        const auto* oldShape = attributeOf<Shape>(*input, "shape");
+        const auto* newShape =
+            after.contains(input->id) ? attributeOf<Shape>(after.node(input->id), "shape") : nullptr;
+        if (!oldShape || !newShape || oldShape->size() != newShape->size())
+            continue;
+        Shape was = *oldShape;
+        Shape is = *newShape;
+        for (std::size_t axis = 0; axis < was.size(); ++axis) {
+            if (!was[axis].isKnown())
+                was[axis] = is[axis] = is[axis].isKnown() ? is[axis] : Dim(axis == 0 ? 2 : 224);
+        }
+        differs = differs || was != is;
+        before.update(input->id, [&](Node& node) { node.attributes["shape"] = was; });
+        after.update(input->id, [&](Node& node) { node.attributes["shape"] = is; });
+    }
+    return differs;
+}
+
+Integers integersIn(const Tensor& tensor) {
+    const Tensor wide = tensor.convertedTo(ElementType::I64);
+    return {wide.values<std::int64_t>().begin(), wide.values<std::int64_t>().end()};
+}
+
+/// Walks the graph at the old and at the new size side by side.
+class SizeFollower {
+public:
+    SizeFollower(const Graph& before, Graph trial, Graph& result, const Registry& registry,
+                 Alternatives* alternatives)
+        : registry_(registry),
+          alternatives_(alternatives),
+          old_(analyze(before, registry)),
+          trial_(std::move(trial)),
+          result_(result) {}
+
+    std::vector<BakedSize> run() && {
+        const Graph unchanged = trial_; // A rewrite replaces the node in the trial.
+        for (const NodeId id : topologicalOrder(trial_)) {
+            const Node& node = unchanged.node(id);
+            inherit(node);
+            const std::size_t listed = found_.size();
+            const bool wasValid = old_.nodes.contains(id) && old_.of(id).state == NodeState::Valid;
+            if (wasValid && node.is("Reshape"))
+                followReshape(node);
+            else if (wasValid && node.is("Resize"))
+                followResize(node);
+            else if (wasValid && node.is("Flatten"))
+                followFactors(node);
+            analyzeNode(trial_, registry_, id, new_);
+            if (!wasValid || found_.size() > listed || node.sizesParameters || !registry_.find(node))
+                continue;
+            if (new_.of(id).state == NodeState::Invalid || node.is("Expand"))
+                followRepeats(node);
+            if (new_.of(id).state == NodeState::Invalid)
+                flagMisfit(node);
+            else if (!node.is("Reshape") && !node.is("Resize"))
+                flagSettings(node);
+        }
+        return std::move(found_);
+    }
+
+private:
+    /// What merged axes consist of, by their old and their new size.
+    using Compositions = std::map<std::pair<std::int64_t, std::string>, SizeFactors>;
+
+    void inherit(const Node& node) {
+        std::vector<Value> sources = node.wires();
+        if (node.is(own::bodyInput)) {
+            if (const Value* outer = trial_.node(node.parent).wire(inletOf(trial_, node).port))
+                sources.push_back(*outer);
+        }
+        for (int output = 0; node.hasBody() && output < node.outputCount(); ++output) {
+            if (const Node* port = bodyOutputOf(trial_, {node.id, output}))
+                sources.insert(sources.begin(), {port->id, 0});
+        }
+        Compositions& own = compositions_[node.id];
+        for (const Value source : sources)
+            own.insert(compositions_[source.node].begin(), compositions_[source.node].end());
+        if (node.is(own::input) ||
+            std::ranges::any_of(sources, [&](Value source) { return computed_.contains(source.node); }))
+            computed_.insert(node.id);
+    }
+
+    /// The axes on a port. Empty unless both types are known.
+    SizeFactors axesAt(const Node& node, int port) const {
+        const Value* wire = node.wire(port);
+        const ValueFacts* was = wire && old_.nodes.contains(wire->node) ? old_.factsOf(*wire) : nullptr;
+        const ValueFacts* is = was ? new_.factsOf(*wire) : nullptr;
+        SizeFactors axes;
+        if (is && isConcrete(was->type) && !was->type.isTable() && was->type.rank() == is->type.rank()) {
+            for (int axis = 0; axis < was->type.rank(); ++axis)
+                axes.push_back({was->type.shape[axis].size(), is->type.shape[axis]});
+        }
+        return axes;
+    }
+
+    /// Null for what follows the inputs by itself.
+    const Tensor* constantAt(const Node& node, int port) const {
+        const Value* wire = node.wire(port);
+        const ValueFacts* facts = wire && !computed_.contains(wire->node) ? new_.factsOf(*wire) : nullptr;
+        return facts && facts->constant ? &*facts->constant : trial_.boundTensor(node, port);
+    }
+
+    /// The axes of a Reshape's or Flatten's result.
+    std::optional<SizeFactors> followFactors(const Node& node) {
+        Compositions& known = compositions_[node.id];
+        SizeFactors factors;
+        for (const SizeFactor& axis : axesAt(node, 0)) {
+            const auto parts = known.find({axis.was, toString(axis.is)});
+            if (parts == known.end())
+                factors.push_back(axis);
+            else
+                factors.insert(factors.end(), parts->second.begin(), parts->second.end());
+        }
+        const Shape& was = old_.of(node.id).outputs[0].type.shape;
+        const auto dealt =
+            isConcrete(was) ? dealFactors(factors, toExtents(was), alternatives_) : std::nullopt;
+        if (!dealt)
+            return std::nullopt;
+        SizeFactors axes;
+        for (const SizeFactors& parts : *dealt) {
+            const SizeFactor& axis = axes.emplace_back(productOf(parts));
+            if (axis.changes() && parts.size() > 1)
+                known[{axis.was, toString(axis.is)}] = parts;
+        }
+        return axes;
+    }
+
+    void followReshape(const Node& node) {
+        const SizeFactors input = axesAt(node, 0);
+        if (std::ranges::none_of(input, &SizeFactor::changes))
+            return;
+        const std::optional<SizeFactors> axes = followFactors(node);
+        const Tensor* stated = constantAt(node, 1);
+        if (!stated)
+            return;
+        const Integers old = integersIn(*stated);
+        const auto* allowsZero = attributeOf<std::int64_t>(node, "allowzero");
+        const bool zeroCopies = !allowsZero || *allowsZero == 0;
+        Integers target = old;
+        for (std::size_t axis = 0; axes && axis < target.size(); ++axis) {
+            const auto& [was, is] = (*axes)[axis];
+            const bool canCopy = zeroCopies && axis < input.size() && input[axis] == (*axes)[axis];
+            if (target[axis] == -1 || (target[axis] == 0 ? canCopy : is == Dim(was)))
+                continue;
+            if (is.isKnown())
+                target[axis] = is.size();
+            else
+                target[axis] = canCopy && is.isSymbol() ? 0 : -1;
+        }
+        if (!axes || std::ranges::count(target, -1) > 1)
+            flagTarget(node, 1, old);
+        else if (target != old)
+            rewrite(node, 1, old, target);
+    }
+
+    /// An axis that was enlarged a whole number of times still is. One that was shrunk or stretched may
+    /// have been meant to end at that size.
+    void followResize(const Node& node) {
+        const SizeFactors input = axesAt(node, 0);
+        const Tensor* stated = constantAt(node, resizeSizesPort);
+        if (!stated || stated->size() == 0 || std::ranges::none_of(input, &SizeFactor::changes))
+            return;
+        const Integers old = integersIn(*stated);
+        const auto* axes = attributeOf<Integers>(node, "axes");
+        const auto* policy = attributeOf<std::string>(node, "keep_aspect_ratio_policy");
+        bool isTraced = !policy || *policy == "stretch";
+        Integers target = old;
+        for (std::int64_t at = 0; at < std::ssize(target); ++at) {
+            const SizeFactor& axis =
+                input[((axes ? (*axes)[at] : at) + std::ssize(input)) % std::ssize(input)];
+            if (!axis.changes())
+                continue;
+            isTraced = isTraced && axis.is.isKnown() && axis.was > 0 && target[at] % axis.was == 0;
+            if (isTraced)
+                target[at] = target[at] / axis.was * axis.is.size();
+        }
+        if (isTraced)
+            rewrite(node, resizeSizesPort, old, target);
+        else
+            flagTarget(node, resizeSizesPort, old);
+    }
+
+    /// The sizes that a node's constants must share with what is computed, axis by axis.
+    SizeFactors axesToMatch(const Node& node) const {
+        if (ops::isRecurrent(node)) {
+            const auto* isBatchFirst = attributeOf<std::int64_t>(node, "layout");
+            SizeFactors axes = axesAt(node, 0);
+            if (!axes.empty())
+                axes[isBatchFirst && *isBatchFirst != 0 ? 1 : 0] = axes[2] = {1, 1};
+            return axes;
+        }
+        for (int port = 0; node.is("Concat") && port < node.inputCount(); ++port) {
+            if (SizeFactors axes = axesAt(node, port); std::ranges::any_of(axes, &SizeFactor::changes)) {
+                const auto* joined = attributeOf<std::int64_t>(node, "axis");
+                axes[((joined ? *joined : 1) + std::ssize(axes)) % std::ssize(axes)] = {1, 1};
+                return axes;
+            }
+        }
+        return node.is("Expand") ? axesOfTarget(node) : SizeFactors();
+    }
+
+    /// Those of an Expand's target which its input had already. An axis of 1 suits any size.
+    SizeFactors axesOfTarget(const Node& node) const {
+        const ValueFacts* was = node.wire(1) ? old_.factsOf(*node.wire(1)) : nullptr;
+        const ValueFacts* is = was ? new_.factsOf(*node.wire(1)) : nullptr;
+        if (!is || !was->constant || !is->constant)
+            return {};
+        const Integers old = integersIn(*was->constant);
+        const Integers sizes = integersIn(*is->constant);
+        const Tensor* bound = trial_.boundTensor(node, 0);
+        const std::size_t rank = bound ? bound->extents().size() : axesAt(node, 0).size();
+        SizeFactors axes;
+        for (std::size_t axis = 0; axis < rank && old.size() == rank && sizes.size() == rank; ++axis)
+            axes.push_back({old[axis], old[axis] == 1 ? 1 : sizes[axis]});
+        return axes;
+    }
+
+    /// A class token, or a recurrent layer's first state, is repeated for each sample of the old batch.
+    void followRepeats(const Node& node) {
+        constexpr int firstStatePort = 5;
+        const SizeFactors axes = axesToMatch(node);
+        const int first = node.is("Concat") || node.is("Expand") ? 0 : firstStatePort;
+        const int end = node.is("Concat") ? node.inputCount() : first + (node.is("Expand") ? 1 : 2);
+        for (int port = first; port < end; ++port) {
+            if (!node.hasInput(port) || (node.wire(port) && computed_.contains(node.wire(port)->node)))
+                continue;
+            for (int axis = 0; axis < std::ssize(axes); ++axis) {
+                if (axes[axis].changes() && axes[axis].is.isKnown())
+                    followRepeat({node.id, port}, axis, axes[axis]);
+            }
+        }
+        analyzeNode(trial_, registry_, node.id, new_);
+    }
+
+    /// Each layer of an LSTM takes a Slice of one such constant, which is then rewritten only once.
+    void followRepeat(Inlet inlet, int axis, const SizeFactor& size) {
+        std::vector<NodeId> between;
+        const Value* wire = trial_.node(inlet.node).wire(inlet.port);
+        for (; wire && trial_.node(wire->node).is("Slice"); wire = trial_.node(inlet.node).wire(0))
+            inlet = {between.emplace_back(wire->node), 0};
+        const std::optional<Node> source = wire ? std::optional(trial_.node(wire->node)) : std::nullopt;
+        const ValueFacts* facts = wire ? new_.factsOf(*wire) : nullptr;
+        const Tensor* bound = trial_.boundTensor(trial_.node(inlet.node), inlet.port);
+        if (!bound && !(facts && isConcrete(facts->type)))
+            return;
+        const Extents old = bound ? bound->extents() : toExtents(facts->type.shape);
+        if (axis < std::ssize(old) && old[axis] == size.was) {
+            Extents extents = old;
+            extents[axis] = size.is.size();
+            if (source && (source->is("Expand") || source->is("ConstantOfShape"))) {
+                rewrite(*source, source->is("Expand") ? 1 : 0, old, extents);
+            } else {
+                growConstant(inlet, axis, old, extents);
+            }
+        }
+        if (source)
+            between.push_back(source->id);
+        for (const NodeId id : between | std::views::reverse)
+            analyzeNode(trial_, registry_, id, new_);
+    }
+
+    void growConstant(Inlet inlet, int axis, const Extents& old, const Extents& extents) {
+        const Node reader = trial_.node(inlet.node);
+        const Tensor* values = constantAt(reader, inlet.port);
+        const auto note = [&](std::string_view change) {
+            found_.push_back(
+                {inlet.node, inlet.port, true,
+                 std::format("its constant of {} {} {}", toString(old), change, toString(extents))});
+        };
+        // At a batch of 1, arange(batch) and zeros(batch) are the same tensor.
+        if (alternatives_ && values && countsAlong(*values, axis) &&
+            (old[axis] > 1 || alternatives_->choose("count " + reader.name, 2) == 0)) {
+            const Weight counts{Tensor::generate(values->element(), extents, std::identity())};
+            for (Graph* graph : {&trial_, &result_})
+                graph->bind(inlet, reader.name + ".samples", counts);
+            note("now counts the samples in");
+        } else if (repeatConstant(trial_, inlet, axis, extents[axis])) {
+            repeatConstant(result_, inlet, axis, extents[axis]);
+            note("is now repeated to");
+        } else if (alternatives_ && old[axis] == 1) {
+            analyzeNode(trial_, registry_, expandAt(trial_, inlet, extents), new_);
+            expandAt(result_, inlet, extents);
+            note("is now expanded to");
+        }
+    }
+
+    /// A Constant that others read too stays as it is for them.
+    void rewrite(const Node& node, int port, const Integers& old, const Integers& target) {
+        const Tensor tensor = Tensor::fromIntegers(target);
+        const std::string* weight = node.boundWeight(port);
+        const std::string name = weight ? *weight : node.name + ".target";
+        trial_.bind({node.id, port}, name, {tensor});
+        const Value* wire = node.wire(port);
+        if (wire && result_.node(wire->node).is("Constant") && --readersLeft(*wire) == 0) {
+            result_.update(wire->node, [&](Node& constant) { constant.attributes = {{"value", tensor}}; });
+        } else {
+            result_.bind({node.id, port}, name, {tensor});
+        }
+        found_.push_back(
+            {node.id, port, true,
+             std::format("its target [{}] is now [{}]", formatAttribute(old), formatAttribute(target))});
+    }
+
+    std::size_t& readersLeft(Value value) {
+        return readersLeft_.emplace(value, readers_.of(value).size()).first->second;
+    }
+
+    std::string describeChange(const Node& node) const {
+        for (int port = 0; port < node.inputCount(); ++port) {
+            if (std::ranges::any_of(axesAt(node, port), &SizeFactor::changes))
+                return std::format("{}, which is now {}",
+                                   toString(old_.factsOf(*node.wire(port))->type.shape),
+                                   toString(new_.factsOf(*node.wire(port))->type.shape));
+        }
+        return "the old size";
+    }
+
+    void flagTarget(const Node& node, int port, const Integers& target) {
+        found_.push_back({node.id, port, false,
+                          std::format("its target [{}] was made for {}; check it", formatAttribute(target),
+                                      describeChange(node))});
+    }
+
+    /// Settings that repeat a size which has changed, such as a Slice's ends or a pool's window.
+    void flagSettings(const Node& node) {
+        const SizeFactors input = axesAt(node, 0);
+        const auto flagIfRepeated = [&](std::optional<int> port, const std::string& name,
+                                        const Integers& values) {
+            if (std::ranges::any_of(input, [&](const SizeFactor& axis) {
+                    return axis.changes() && axis.was > 1 && std::ranges::count(values, axis.was) > 0;
+                }))
+                found_.push_back({node.id, port, false,
+                                  std::format("its {} [{}] may have been made for {}; check it", name,
+                                              formatAttribute(values), describeChange(node))});
+        };
+        const Operator& definition = *registry_.find(node);
+        for (int port = 1; port < node.inputCount(); ++port) {
+            const Tensor* setting = constantAt(node, port);
+            if (setting && isInteger(setting->element()) &&
+                kindOfPort(node, definition, port) == PortKind::Setting &&
+                definition.inputName(port) != "axes")
+                flagIfRepeated(port, definition.inputName(port), integersIn(*setting));
+        }
+        for (const char* name : {"kernel_shape", "ends", "split", "output_shape"}) {
+            if (const auto* values = attributeOf<Integers>(node, name); values && !node.is("Conv"))
+                flagIfRepeated(std::nullopt, name, *values);
+        }
+    }
+
+    void flagMisfit(const Node& node) {
+        BakedSize& baked = found_.emplace_back(BakedSize{.node = node.id});
+        baked.message = std::format("it was made for {}", describeChange(node));
+        for (int port = 0; port < node.inputCount() && !baked.port; ++port) {
+            const Value* wire = node.wire(port);
+            const ValueFacts* facts = wire && !computed_.contains(wire->node) ? new_.factsOf(*wire) : nullptr;
+            if (const Tensor* bound = trial_.boundTensor(node, port); bound || facts) {
+                baked.port = port;
+                baked.message = std::format(
+                    "{} of {} was made for {}; replace it", sourceName(trial_, node, port),
+                    toString(bound ? bound->type().shape : facts->type.shape), describeChange(node));
+            }
+        }
+        assumeMended(node);
+    }
+
+    /// So that what lies beyond it is listed too, its result takes the changes that its inputs have.
+    void assumeMended(const Node& node) {
+        NodeFacts& facts = new_.nodes.at(node.id);
+        facts.state = NodeState::Valid;
+        for (const ValueFacts& output : old_.of(node.id).outputs) {
+            Shape& shape = facts.outputs.emplace_back(ValueFacts{output.type}).type.shape;
+            for (int port = 0; port < node.inputCount(); ++port) {
+                const SizeFactors input = axesAt(node, port);
+                for (std::size_t axis = 0; input.size() == shape.size() && axis < shape.size(); ++axis) {
+                    if (input[axis].changes() && output.type.shape[axis] == Dim(input[axis].was))
+                        shape[axis] = input[axis].is;
+                }
+            }
+        }
+    }
+
+    const Registry& registry_;
+    Alternatives* alternatives_; ///< May be null.
+    Analysis old_;
+    Analysis new_;
+    Graph trial_; ///< At the new size, with the axes that were open closed.
+    Graph& result_;
+    Readers readers_{result_};
+    std::map<Value, std::size_t> readersLeft_;
+    std::map<NodeId, Compositions> compositions_;
+    std::set<NodeId> computed_; ///< From the inputs.
+    std::vector<BakedSize> found_;
+};
+
+} // namespace
+
+std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry,
+                                        Alternatives* alternatives) {
+    Graph oldTrial = before;
+    Graph newTrial = after;
+    if (!closeOpenAxes(oldTrial, newTrial))
+        return {};
+    bindInputDefaults(oldTrial);
+    bindInputDefaults(newTrial);
+    return SizeFollower(oldTrial, std::move(newTrial), after, registry, alternatives).run();
+}
+
+std::string describe(const Graph& graph, const BakedSize& baked) {
+    return std::format("{}: {}", graph.node(baked.node).name, baked.message);
+}
+
+} // namespace ty

@@ -1,0 +1,140 @@
+#pragma once
+
+#include "engine/analysis/analysis.h"
+#include "engine/ir/topology.h"
+#include "engine/passes/node_builder.h"
+#include "engine/target/precision.h"
+
+#include <any>
+
+namespace ty {
+
+/// What a node must be to match. A node with a gate, or one that has been replaced already, matches nothing.
+struct NodeFilter {
+    std::optional<OperatorName> op; ///< Empty for any.
+    bool isFixedF32 = false;        ///< It has one result, of f32 in a shape that is known.
+
+    NodeFilter() = default;
+    NodeFilter(const char* onnxType) : op(onnxType) {} // NOLINT(google-explicit-constructor)
+};
+
+inline NodeFilter fixedF32(NodeFilter filter = {}) {
+    filter.isFixedF32 = true;
+    return filter;
+}
+
+class Rewriter;
+
+/// A pass. It is offered each node in turn, producers first, and rewrites the graph if it finds its pattern
+/// there.
+using Pattern = void (*)(Rewriter&, const Node&);
+
+/// Matches patterns in a graph and replaces them. All that it tells is about the graph as it was when the
+/// rewriter was made, so those nodes and their types stay valid while the graph changes.
+class Rewriter {
+public:
+    /// The patterns are offered the nodes of the analysis's order. It must outlive the rewriter.
+    Rewriter(Graph& graph, const Registry& registry, const Analysis& analysis,
+             LayerArithmetic arithmetic = {});
+
+    /// Returns whether the graph changed. If it did, the analysis and this rewriter are out of date.
+    bool apply(Pattern pattern);
+
+    // Matching. Each function that gives a node gives null if there is no match.
+
+    const Graph& original() const { return original_; }
+    const Registry& registry() const { return registry_; }
+    const LayerArithmetic& arithmetic() const { return arithmetic_; }
+
+    const Node* match(const Node& node, const NodeFilter& filter) const;
+    const Node* producerOf(const Node& node, int port, const NodeFilter& filter = {}) const;
+    const Node* producerOf(Value value, const NodeFilter& filter = {}) const;
+    const Node* onlyReaderOf(const Node& node, const NodeFilter& filter = {}) const;
+    const std::vector<Inlet>& readersOf(Value value) const;
+    const std::vector<Inlet>& readersOf(const Node& node) const { return readersOf(Value{node.id, 0}); }
+
+    const Operator& definitionOf(const Node& node) const { return *registry_.find(node); }
+    const Traits& traitsOf(const Node& node) const { return registry_.traitsOf(node); }
+    const NodeFacts& factsOf(const Node& node) const { return analysis_.of(node.id); }
+    bool isValid(const Node& node) const { return factsOf(node).state == NodeState::Valid; }
+    /// Empty when it is not known.
+    std::optional<TensorType> typeOf(Value value) const;
+    /// Inputs that this pattern has replaced with constants are those constants.
+    NodeContext contextOf(const Node& node) const;
+
+    const Tensor* boundTensor(const Node& node, int port) const { return original_.boundTensor(node, port); }
+    /// The value of a bound tensor that holds one number.
+    std::optional<double> boundNumber(const Node& node, int port) const;
+    /// What a port reads, if that follows from weights alone within a few nodes.
+    std::optional<Tensor> constantOn(const Node& node, int port) const;
+
+    /// The node with the changes that this pattern has made so far. The next change may invalidate it.
+    const Node& current(const Node& node) const { return graph_.node(node.id); }
+    /// What a port reads after those changes.
+    Source currentInput(const Node& node, int port) const { return resolved(current(node).source(port)); }
+
+    // Checking uses.
+
+    /// Whether only `root` and these nodes read these nodes, and all of them run exactly when `root` does.
+    bool canAbsorb(const Node& root, const std::set<NodeId>& inner) const;
+
+    // Replacing.
+
+    NodeBuilder builderFor(const Node& origin);
+
+    /// Makes `root` the added node that gives `result`. The `absorbed` nodes are removed, and from then on
+    /// `root` stands for them too.
+    void replace(const Node& root, Value result, const std::set<NodeId>& absorbed = {});
+    /// Removes a node. Its readers get these instead, one for each of its outputs.
+    void replaceWith(const Node& node, const std::vector<Source>& results);
+    /// Removes a node whose work its producer has taken over. The producer then stands for it too.
+    void mergeIntoProducer(const Node& node);
+    /// Moves the readers that `from` had at first to `to`. Nodes that this pattern added keep reading `from`.
+    void redirectReaders(Value from, Value to);
+
+    void update(NodeId id, const std::function<void(Node&)>& change);
+    /// Removes the node at the end if nothing reads it by then.
+    void removeIfUnread(const Node& node) { maybeUnread_.insert(node.id); }
+
+    /// Calls `make` the first time that this pattern asks about the value, so that its readers share the
+    /// result.
+    template <class Make>
+    auto oncePer(Value value, const Make& make) {
+        const auto [entry, isNew] = shared_.try_emplace(value);
+        if (isNew)
+            entry->second = make();
+        return std::any_cast<decltype(make())>(entry->second);
+    }
+
+private:
+    Source resolved(Source source) const;
+    void finish();
+
+    Graph& graph_;
+    const Graph original_;
+    const Registry& registry_;
+    const Analysis& analysis_;
+    LayerArithmetic arithmetic_;
+    mutable std::optional<Readers> readers_; ///< Most patterns find nothing, and never ask.
+
+    bool hasChanged_ = false;
+    std::set<NodeId> replaced_;
+    std::set<NodeId> removed_;
+    std::set<NodeId> maybeUnread_;
+    std::map<Value, Source> substitutes_;
+    std::map<Value, std::any> shared_;
+};
+
+/// Of a node with two inputs: the port that does not read `producer`.
+inline int portBeside(const Node& node, const Node& producer) {
+    return node.source(0) == Source(Value{producer.id, 0}) ? 1 : 0;
+}
+
+/// Analyses a graph for a rewriter. The order leaves out the bodies of Loops, which are rewritten when they
+/// are compiled.
+Analysis analyzeTopLevel(const Graph& graph, const Registry& registry);
+
+/// Runs one pattern over the top level, and returns whether the graph changed.
+bool rewrite(Graph& graph, const Registry& registry, Pattern pattern);
+
+} // namespace ty

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "engine/report/profile_html.h"
+
+/// The pieces of the HTML report. An element that stands for nodes lists their ids in `data-nodes`, by which
+/// the page's script selects in all views at once.
+namespace ty::html {
+
+/// Safe between tags, and within quotes.
+std::string escaped(std::string_view text);
+std::string nodesAttribute(const std::vector<NodeId>& ids);
+
+/// A drawing for the top level, and one for each body.
+std::string graphsOf(const ProfileReport& report, const Drawing& drawing);
+std::string rooflineOf(const Profile& profile, const Ceilings& ceilings);
+
+std::string_view styleSheet();
+std::string_view script();
+
+} // namespace ty::html

@@ -1,0 +1,34 @@
+#include "engine/report/profile_formats.h"
+
+#include "engine/layout/grid.h"
+#include "engine/layout/layered_layout.h"
+#include "engine/report/profile_csv.h"
+#include "engine/report/profile_html.h"
+#include "engine/report/profile_json.h"
+#include "engine/report/profile_trace.h"
+
+namespace ty {
+
+void ProfileFormat::save(const Path& path, const Recording& recording, const std::string& modelName) const {
+    withErrorContext(path.string(), [&] {
+        if (flag == recordingFormat.flag) {
+            writeRecording(path, recording);
+        } else if (flag == htmlFormat.flag) {
+            Model model = recording.model;
+            placeUnplaced(model);
+            replaceFile(path, {toHtml(recording.report(), {model, nodeWidth, nodeHeight}, modelName)});
+        } else if (flag == csvFormat.flag) {
+            replaceFile(path, {toCsv(recording.report())});
+        } else {
+            replaceFile(path, {(flag == traceFormat.flag ? toChromeTrace : toJson)(recording.report())});
+        }
+    });
+}
+
+Recording loadRecording(const Path& path) {
+    Recording recording = withErrorContext(path.string(), [&] { return readRecording(path); });
+    placeUnplaced(recording.model);
+    return recording;
+}
+
+} // namespace ty

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/model/model.h"
+#include "engine/profile/profile_report.h"
+
+namespace ty {
+
+/// A model in which every node has a position, and the size of a node there.
+struct Drawing {
+    const Model& model;
+    int nodeWidth = 0;
+    int nodeHeight = 0;
+};
+
+/// One page with the graph, the step table and the roofline. It loads nothing from anywhere.
+std::string toHtml(const ProfileReport& report, const Drawing& drawing, std::string_view title);
+
+} // namespace ty

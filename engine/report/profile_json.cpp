@@ -1,0 +1,108 @@
+#include "engine/report/profile_json.h"
+
+#include "engine/core/text.h"
+#include "engine/formats/json.h"
+
+#include <format>
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr int profileVersion = 1;
+
+double toMs(double durationNs) { return durationNs / 1e6; }
+
+Json latencyToJson(const Summary& summary) {
+    return {
+        {"median", toMs(summary.medianNs)}, {"p10", toMs(summary.p10Ns)},
+        {"p90", toMs(summary.p90Ns)},       {"p99", summary.p99Ns > 0 ? Json(toMs(summary.p99Ns)) : Json()},
+        {"mean", toMs(summary.meanNs())},   {"total", toMs(summary.totalNs)}};
+}
+
+Json stepToJson(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
+    Json json{{"kind", step.info.kind},
+              {"phase", std::string(step.info.phaseName())},
+              {"gradient_of", step.info.gradientOf},
+              {"nodes", step.info.nodeNames},
+              {"impl", step.info.impl},
+              {"element_type", step.info.element},
+              {"layouts", step.info.layouts},
+              {"condition", step.info.condition},
+              {"calls", step.time.count},
+              {"median_ms", toMs(step.time.medianNs)},
+              {"p90_ms", toMs(step.time.p90Ns)},
+              {"total_ms", toMs(step.time.totalNs)},
+              {"share", step.share},
+              {"flops", static_cast<std::int64_t>(step.info.flops)},
+              {"bytes", step.info.bytes}};
+    if (const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt)
+        json.update({{"bound", nameOf(point->bound)}, {"efficiency", point->efficiency}});
+    return json;
+}
+
+Json ceilingsToJson(const Ceilings& ceilings) {
+    Json json{{"flops_per_s", ceilings.flopsPerSecond}};
+    for (const auto& [level, bytesPerSecond] : ceilings.bandwidths)
+        json["bandwidths"].push_back({{"level", level}, {"bytes_per_s", bytesPerSecond}});
+    return json;
+}
+
+} // namespace
+
+std::string toJson(const ProfileReport& report) {
+    const PlanMemory& memory = report.conditions.memory;
+    Json json{
+        {"format", "tensoryard-profile"},
+        {"version", profileVersion},
+        {"machine",
+         {{"cpu", report.conditions.machine.cpu},
+          {"isa", report.conditions.machine.isa},
+          {"onednn", report.conditions.machine.onednn}}},
+        {"backend", report.conditions.backend},
+        {"without", report.conditions.without},
+        {"precision", report.conditions.precision},
+        {"precision_is_emulated", report.conditions.isPrecisionEmulated},
+        {"phase", report.conditions.phase},
+        {"threads", report.conditions.threads},
+        {"runs", report.profile.latency.count},
+        {"compile_ms", toMs(static_cast<double>(report.conditions.compileNs))},
+        {"warm_up",
+         {{"runs", report.conditions.warmUpRuns},
+          {"total_ms", toMs(static_cast<double>(report.conditions.warmUpNs))}}},
+        {"peak_bytes", memory.total()},
+        {"memory",
+         {{"weight_bytes", memory.weightBytes},
+          {"arena_bytes", memory.arenaBytes},
+          {"scratchpad_bytes", memory.scratchpadBytes}}},
+        {"latency_ms", latencyToJson(report.profile.latency)},
+        {"timed_latency_ms", latencyToJson(report.profile.timedLatency)},
+        {"compiling_runs", report.profile.compilingRuns},
+        {"steps", Json::array()},
+        {"switches", Json::array()},
+        {"loops", Json::array()},
+        {"paths", Json::array()},
+        {"sizes", Json::array()},
+    };
+    for (const StepProfile& step : report.profile.steps)
+        json["steps"].push_back(stepToJson(step, report.ceilings));
+    for (const auto& [id, counts] : report.profile.branches)
+        json["switches"].push_back(
+            {{"node", report.names.at(id)}, {"false", counts[0]}, {"true", counts[1]}});
+    for (const auto& [id, loop] : report.profile.loops)
+        json["loops"].push_back(
+            {{"node", report.names.at(id)}, {"starts", loop.starts}, {"turns", loop.turns}});
+    for (const RouteProfile& route : report.profile.routes)
+        json["paths"].push_back({{"path", route.title},
+                                 {"runs", route.latency.count},
+                                 {"latency_ms", latencyToJson(route.latency)}});
+    for (const SizeProfile& size : report.profile.sizes)
+        json["sizes"].push_back({{"shapes", size.shapes},
+                                 {"runs", size.latency.count},
+                                 {"latency_ms", latencyToJson(size.latency)}});
+    if (report.ceilings)
+        json["ceilings"] = ceilingsToJson(*report.ceilings);
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+} // namespace ty

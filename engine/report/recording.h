@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/core/os/files.h"
+#include "engine/debug/capture.h"
+#include "engine/model/model.h"
+#include "engine/profile/history.h"
+
+/// The `.tyrec` format. docs/recordings.md describes it. Errors name the cause, but not the file.
+namespace ty {
+
+inline constexpr std::string_view recordingExtension = ".tyrec";
+inline constexpr int recordingVersion = 1;
+
+struct RecordedTensor {
+    Subject subject;
+    std::optional<Tensor> tensor; ///< Empty if it was dead, or could not be computed.
+};
+
+/// All that the window shows of a live run.
+struct Recording {
+    Model model;
+    LiveSettings settings;
+    PlanFacts plan;
+    Profile profile; ///< Of the plan's steps.
+    std::optional<Ceilings> ceilings;
+    std::deque<Moment> history;
+
+    /// The sample that was shown, and what it did.
+    std::int64_t sample = 0;
+    RunTrace path;
+    std::vector<OutputGlance> outputs;
+    std::vector<RecordedTensor> pins;
+
+    ProfileReport report() const;
+};
+
+void writeRecording(const Path& path, const Recording& recording);
+Recording readRecording(const Path& path);
+
+} // namespace ty

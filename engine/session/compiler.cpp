@@ -1,0 +1,150 @@
+#include "engine/session/compiler.h"
+
+#include "engine/backends/cpu/device.h"
+#include "engine/core/stopwatch.h"
+#include "engine/ir/bypass.h"
+#include "engine/ops/builtin.h"
+#include "engine/passes/autodiff/training.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/specialise.h"
+#include "engine/session/lookup.h"
+
+#include <algorithm>
+#include <omp.h>
+
+namespace ty {
+namespace {
+
+std::set<NodeId> runnableNodes(const Analysis& analysis) {
+    std::set<NodeId> ids;
+    for (const auto& [id, facts] : analysis.nodes) {
+        if (facts.canRun())
+            ids.insert(id);
+    }
+    return ids;
+}
+
+} // namespace
+
+NodeId addOutputFor(Graph& graph, Value value, const std::string& name) {
+    const Node& producer = graph.node(value.node);
+    return graph.add({.name = name,
+                      .op = "Output",
+                      .domain = std::string(ownDomain),
+                      .attributes = {{"name", name}},
+                      .inputs = {value},
+                      .parent = producer.parent,
+                      .standsFor = producer.origins(),
+                      .gradientOf = producer.gradientOf});
+}
+
+Compiler::Compiler(Graph graph, std::map<NodeId, std::string> names, const SessionOptions& options)
+    : graph_(std::move(graph)),
+      names_(std::move(names)),
+      isUnfused_(options.isUnfused),
+      updatesWeights_(options.updatesWeights),
+      compilesOnce_(options.compilesOnce) {
+    if (options.settings.backend == BackendKind::OneDnn)
+        backend_ = options.sharedBackend ? options.sharedBackend : cpu::makeBackend();
+    applyBypasses(graph_);
+    moved_ = inlineModules(graph_);
+    if (options.gradients)
+        adoptGradientRequest(*options.gradients);
+    dropWhatCannotRun(options.asFarAsValid);
+}
+
+void Compiler::adoptGradientRequest(GradientRequest request) {
+    request.objective.value = inlined(request.objective.value);
+    for (Source& source : request.sources) {
+        auto* value = std::get_if<Value>(&source);
+        if (value)
+            *value = inlined(*value);
+        gradientNames_.push_back("gradient of " +
+                                 (value ? nameOfValue(graph_, *value) : std::get<Binding>(source).weight));
+    }
+    gradientWarning_ = constantObjectiveWarning(graph_, builtinOperators(), request.objective);
+    gradients_ = std::move(request);
+}
+
+void Compiler::dropWhatCannotRun(bool asFarAsValid) {
+    std::vector<NodeId> differentiated;
+    Graph::Weights wantedWeights;
+    if (gradients_) {
+        differentiated.push_back(gradients_->objective.value.node);
+        for (const Source& source : gradients_->sources) {
+            if (const auto* binding = std::get_if<Binding>(&source))
+                wantedWeights.emplace(binding->weight, graph_.weights().at(binding->weight));
+            else
+                differentiated.push_back(std::get<Value>(source).node);
+        }
+    }
+    if (!asFarAsValid) {
+        std::vector<NodeId> roots = differentiated;
+        std::ranges::transform(graph_.nodesOf(own::output), std::back_inserter(roots), &Node::id);
+        if (roots.empty())
+            fail("the model has no output");
+        keepOnly(graph_, neededBy(graph_, roots));
+    }
+    const Analysis analysis = analyze(graph_, builtinOperators());
+    diagnostics_ = analysis.diagnostics;
+    if (asFarAsValid)
+        keepOnly(graph_, runnableNodes(analysis));
+    else
+        requireNoErrors(graph_, analysis);
+
+    for (const NodeId id : differentiated) {
+        if (!graph_.contains(id))
+            fail("there is no gradient until {} can run", names_.at(id));
+    }
+    for (const auto& [name, weight] : wantedWeights)
+        graph_.setWeight(name, weight); // One that nothing reads has a gradient of zeros.
+}
+
+CompiledPlan Compiler::compile(const RunSettings& settings, const std::shared_ptr<TrainingState>& training) {
+    const Stopwatch clock;
+    const Registry& registry = builtinOperators();
+    Graph graph = graph_;
+    training->applyTo(graph);
+    if (compilesOnce_)
+        graph_.removeWeights();
+    Optimisations optimisations = settings.optimisations;
+    if (isUnfused_) {
+        // An observer needs each value by itself, and a NaN only where it belongs.
+        optimisations.set(Optimisation::Views, false);
+        optimisations.set(Optimisation::Winograd, false);
+    }
+    CompiledPlan compiled{
+        std::make_shared<PlanContext>(registry, backend_, training, names_, isUnfused_, optimisations,
+                                      LayerArithmetic{precisionUnder(settings), cpu::precisionSupport()})};
+    compiled.statisticUpdates = training->updates;
+    for (const Node* output : graph.nodesOf(own::output))
+        compiled.outputs.push_back({output->id, interfaceName(*output)});
+
+    enterPhase(graph, registry, settings.phase);
+    if (gradients_ && updatesWeights_) {
+        const Value norm = addUpdates(graph, registry, *gradients_,
+                                      differentiate(graph, registry, *gradients_, settings.phase));
+        compiled.outputs.push_back({addOutputFor(graph, norm, "squared norm"), "squared norm"});
+    } else if (gradients_) {
+        auto name = gradientNames_.begin();
+        for (const Value gradient : differentiate(graph, registry, *gradients_, settings.phase,
+                                                  isUnfused_ ? &compiled.trail : nullptr)) {
+            compiled.outputs.push_back({addOutputFor(graph, gradient, *name), *name, true});
+            compiled.context->names[compiled.outputs.back().node] = *name++;
+        }
+    }
+    // oneDNN specialises primitives to the thread count, so it is set before any is made.
+    omp_set_num_threads(settings.threads);
+    if (backend_)
+        optimize(graph, registry, compiled.context->optimisations, isUnfused_, compiled.context->arithmetic);
+    compiled.plan = std::make_unique<Plan>(std::move(graph), compiled.context);
+    compiled.compileNs = clock.elapsedNs();
+    return compiled;
+}
+
+Precision Compiler::precisionUnder(const RunSettings& settings) const {
+    return backend_ && !gradients_ && settings.phase == Phase::Inference ? settings.precision
+                                                                         : Precision::F32;
+}
+
+} // namespace ty

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "engine/session/session_options.h"
+
+namespace ty {
+
+struct SessionOutput {
+    NodeId node{};
+    std::string name;
+    bool isGradient = false;
+};
+
+/// A plan for one phase, with what it takes to read its results.
+struct CompiledPlan {
+    std::shared_ptr<PlanContext> context;
+    std::unique_ptr<Plan> plan;
+    std::vector<SessionOutput> outputs;
+    std::int64_t compileNs = 0;
+    std::uint64_t statisticUpdates = 0; ///< As of compiling.
+    DeltaTrail trail;
+};
+
+/// Adds an Output for an inner value. Its time is charged to the node that gives the value.
+NodeId addOutputFor(Graph& graph, Value value, const std::string& name);
+
+/// Turns one graph into a plan for each phase. Errors are thrown as Error.
+class Compiler {
+public:
+    /// Does what all phases share: it inlines the modules, and drops the nodes that are not needed or cannot
+    /// run. The graph's Inputs must have concrete shapes. `names` are those of the user's nodes.
+    Compiler(Graph graph, std::map<NodeId, std::string> names, const SessionOptions& options);
+
+    /// Enters the phase, adds the backward pass, runs the passes, and lowers the result.
+    CompiledPlan compile(const RunSettings& settings, const std::shared_ptr<TrainingState>& training);
+
+    /// The precision that a plan gets under these settings.
+    Precision precisionUnder(const RunSettings& settings) const;
+
+    /// Without Modules or errors, and in no phase yet.
+    const Graph& graph() const { return graph_; }
+    const std::map<NodeId, std::string>& names() const { return names_; }
+    /// Where one of the user's values is in that graph. Only a Module's outputs have moved.
+    Value inlined(Value value) const { return moved_.contains(value) ? moved_.at(value) : value; }
+
+    /// What is wrong with the graph at these concrete shapes.
+    const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
+    /// Empty unless the gradients that were asked for are sure to be zero.
+    const std::string& gradientWarning() const { return gradientWarning_; }
+
+private:
+    void adoptGradientRequest(GradientRequest request);
+    void dropWhatCannotRun(bool asFarAsValid);
+
+    Graph graph_;
+    std::map<NodeId, std::string> names_;
+    bool isUnfused_;
+    bool updatesWeights_;
+    bool compilesOnce_;
+    std::shared_ptr<Backend> backend_; ///< Null for the reference back end.
+    std::map<Value, Value> moved_;
+    std::optional<GradientRequest> gradients_;
+    Texts gradientNames_;
+    std::string gradientWarning_;
+    std::vector<Diagnostic> diagnostics_;
+};
+
+} // namespace ty

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "engine/data/inputs/feed.h"
+#include "engine/passes/autodiff/differentiate.h"
+#include "engine/runtime/plan.h"
+
+namespace ty {
+
+enum class BackendKind : std::uint8_t {
+    OneDnn,    ///< Folded and fused, on oneDNN wherever it has a primitive.
+    Reference, ///< Node by node on portable kernels. It judges the other.
+};
+
+struct RunSettings {
+    BackendKind backend = BackendKind::OneDnn;
+    int threads = 0; ///< 0 means defaultThreads().
+    Phase phase = Phase::Inference;
+    Optimisations optimisations;
+    Precision precision = Precision::F32; ///< Training, gradients and the reference back end stay in f32.
+    bool operator==(const RunSettings&) const = default;
+};
+
+struct SessionOptions {
+    RunSettings settings;
+    InputChoices inputs;
+    std::vector<Value> taps; ///< Inner values to append to the outputs. In a Loop, it is their last.
+    std::optional<GradientRequest> gradients; ///< Appended after those.
+
+    /// Each run applies those gradients, which are of f32 weights, to the training state's copies. Only their
+    /// squared norm is appended.
+    bool updatesWeights = false;
+
+    /// Runs every valid node and leaves out the rest. Otherwise only what the outputs need runs, and
+    /// an error in that is thrown.
+    bool asFarAsValid = false;
+
+    /// Nothing is folded or fused, so an observer of look() is shown every value, and every delta.
+    bool isUnfused = false;
+
+    /// Promises that the phase will not change. The session then keeps only the packed form of a weight.
+    bool compilesOnce = false;
+
+    /// Sessions that are given the same one share their primitives and packed weights.
+    std::shared_ptr<Backend> sharedBackend;
+
+    /// Sessions that are given the same one share the statistics that training runs gather.
+    std::shared_ptr<TrainingState> sharedTraining;
+};
+
+} // namespace ty

@@ -1,0 +1,33 @@
+#include "engine/study/job_inputs.h"
+
+#include "engine/train/evaluation.h"
+
+namespace ty {
+
+std::optional<DataPart> testedPartOf(const DataSource& data, const StudiedModel& model, DataPurpose purpose,
+                                     const JobObserver& observer) {
+    if (data.path.empty())
+        return std::nullopt;
+    const DataSet opened =
+        openDataSet(data.path, withDims(model.graph, model.inputs.dims), data.choices, purpose);
+    observer.notes(opened.remarks);
+    return opened.tested();
+}
+
+Contender contenderOf(StudiedModel model, const std::optional<DataPart>& data) {
+    if (data)
+        takeSamples(model.graph, model.inputs, *data);
+    return {std::move(model.graph), {model.settings, std::move(model.inputs)}};
+}
+
+Grader graderFor(const DataPart& part, const DataSource& data) {
+    if (!part.labels)
+        return {};
+    return [part, data](const Contender& model, std::int64_t batch) {
+        Task task(model.graph, data.choices.loss, data.classAxis);
+        const BatchMaker batches = task.batchesOf(part);
+        return evaluate(task, batches, batch, {model.options.settings}).accuracy;
+    };
+}
+
+} // namespace ty

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/study/jobs.h"
+
+/// How the jobs feed their models.
+namespace ty {
+
+/// The test part of the data, or else all of it. Empty if there is no data.
+std::optional<DataPart> testedPartOf(const DataSource& data, const StudiedModel& model, DataPurpose purpose,
+                                     const JobObserver& observer);
+
+/// With the first samples of the data, if there is any, in its Inputs.
+Contender contenderOf(StudiedModel model, const std::optional<DataPart>& data);
+
+/// Empty for a part without labels.
+Grader graderFor(const DataPart& part, const DataSource& data);
+
+} // namespace ty

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "engine/data/data_set.h"
+#include "engine/quantise/quantisation.h"
+#include "engine/study/comparison.h"
+#include "engine/study/sweep.h"
+
+/// A study is a job: plain data that says all about it, with a typed result. The commands run it in their own
+/// process, and the window in a worker. Each throws Error.
+namespace ty {
+
+/// Hears from a job while it runs.
+struct JobObserver {
+    Progress progress = [](double /*done*/) {};
+    /// Gets sentences that say what was chosen on the caller's behalf.
+    std::function<void(const Texts&)> notes = [](const Texts& /*notes*/) {};
+};
+
+struct StudiedModel {
+    Graph graph;
+    RunSettings settings;
+    InputChoices inputs;
+};
+
+struct CompareJob {
+    Both<StudiedModel> models;
+    DataSource data;
+    double seconds = ComparisonChoices().seconds;
+    double tolerance = ComparisonChoices().tolerance;
+};
+
+struct SweepJob {
+    StudiedModel model;
+    DataSource data; ///< Labelled data adds each point's accuracy.
+    std::vector<SweepAxis> axes;
+    double seconds = 1; ///< For each point, over all its passes.
+};
+
+/// One more pass over a sweep's points of one instruction set, for a process that is capped to that set.
+struct SweepPassJob {
+    SweepJob job;
+    Sweep soFar;
+    std::string instructionSet;
+};
+
+struct QuantiseJob {
+    StudiedModel model;
+    DataSource data; ///< Without any, it calibrates on the samples that the Inputs hold.
+    Texts keptInF32;
+    std::optional<bool> productsAreDynamic;
+    std::optional<std::size_t> mostSamples;
+    int weightBits = 0; ///< Zero leaves it to the CPU.
+    double seconds = 2; ///< For timing both models.
+};
+
+struct QuantiseResult {
+    Quantisation quantised;
+    Comparison timing;
+    std::optional<Both<double>> accuracies; ///< Empty without labels that suit the model.
+};
+
+Comparison runJob(const CompareJob& job, const JobObserver& observer);
+QuantiseResult runJob(const QuantiseJob& job, const JobObserver& observer);
+Sweep runJob(const SweepPassJob& pass, const JobObserver& observer);
+
+/// A process can cap its instruction set only once, so a sweep over instruction sets hands each pass to
+/// `runElsewhere`.
+Sweep runJob(const SweepJob& job, const JobObserver& observer,
+             const std::function<Sweep(const SweepPassJob&)>& runElsewhere);
+
+/// The form that docs/precision.md promises to scripts.
+Json toJson(const QuantiseResult& result);
+
+} // namespace ty

@@ -1,0 +1,91 @@
+#include "engine/backends/cpu/device.h"
+#include "engine/data/model_needs.h"
+#include "engine/quantise/calibration_data.h"
+#include "engine/study/job_inputs.h"
+
+#include <nlohmann/json.hpp>
+
+namespace ty {
+namespace {
+
+constexpr std::size_t defaultCalibrationRuns = 128;
+
+QuantiseChoices choicesOf(const QuantiseJob& job) {
+    QuantiseChoices choices{job.keptInF32, job.productsAreDynamic};
+    if (job.weightBits == 0)
+        choices.largestWeightStep = cpu::precisionSupport().largestWeightStep();
+    else if (job.weightBits == 7)
+        choices.largestWeightStep = largestSevenBitWeight;
+    return choices;
+}
+
+/// Without those for inputs that only the loss reads.
+Contender contenderOn(const Graph& graph, const RunSettings& settings, const NamedInputs& inputs) {
+    Contender contender{graph, {settings}};
+    for (const Node* input : graph.nodesOf(own::input)) {
+        if (const auto given = inputs.find(interfaceName(*input)); given != inputs.end())
+            contender.options.inputs.tensors.insert(*given);
+    }
+    return contender;
+}
+
+/// Labels that do not suit the model cost only this figure, and not the quantised model.
+std::optional<Both<double>> accuraciesOf(const Both<Contender>& models, const DataSource& data,
+                                         const std::vector<std::int64_t>& samples,
+                                         const JobObserver& observer) {
+    try {
+        const DataSet scored = openDataSet(data.path, models[0].graph, data.choices, DataPurpose::Scoring);
+        const Grader grade = graderFor({scored.tested().inputs, scored.tested().labels, samples}, data);
+        const std::optional<double> before = grade ? grade(models[0], 1) : std::nullopt;
+        const std::optional<double> after = grade ? grade(models[1], 1) : std::nullopt;
+        if (before && after)
+            return Both<double>{*before, *after};
+    } catch (const Error& error) {
+        observer.notes({std::string("accuracy was not measured: ") + error.what()});
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+QuantiseResult runJob(const QuantiseJob& job, const JobObserver& observer) {
+    const RunSettings& settings = job.model.settings;
+    Graph graph = job.model.graph;
+    applyShapes(graph, job.model.inputs);
+    const std::size_t most = job.mostSamples.value_or(defaultCalibrationRuns);
+    std::optional<DataSet> data;
+    if (!job.data.path.empty())
+        observer.notes(
+            data.emplace(openDataSet(job.data.path, graph, job.data.choices, DataPurpose::Running)).remarks);
+    const std::vector<NamedInputs> runs =
+        data ? calibrationRunsOf(data->training, graph, most) : calibrationRunsOf(graph, most);
+    const auto progressFrom = [&](double first, double share) {
+        return [=, &observer](double done) { observer.progress(first + share * done); };
+    };
+    QuantiseResult result{quantise(graph, settings, runs, choicesOf(job), progressFrom(0, 0.5))};
+
+    DataPart tested = data ? data->tested() : DataPart();
+    if (job.mostSamples && tested.samples.size() > most) {
+        tested.samples = shuffled(tested.samples, "grading");
+        tested.samples.resize(most);
+    }
+    measureAgreement(result.quantised, graph, settings,
+                     data ? runsOf(tested, dataInputsOf(graph)) : runsOf(graph, {}), progressFrom(0.5, 0.3));
+    const Both<Contender> models{contenderOn(graph, settings, runs[0]),
+                                 contenderOn(result.quantised.graph, settings, runs[0])};
+    result.timing = compareLatencies(models, job.seconds, progressFrom(0.8, 0.19));
+    if (data)
+        result.accuracies = accuraciesOf(models, job.data, tested.samples, observer);
+    observer.progress(1);
+    return result;
+}
+
+Json toJson(const QuantiseResult& result) {
+    Json json = toJson(result.quantised.report);
+    if (result.accuracies)
+        json["accuracy"] = *result.accuracies;
+    json["timing"] = toJson(result.timing);
+    return json;
+}
+
+} // namespace ty

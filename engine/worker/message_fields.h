@@ -1,0 +1,150 @@
+#pragma once
+
+#include "engine/report/recording_fields.h"
+#include "engine/worker/protocol.h"
+
+/// The fields of the messages that no file holds, in the order in which they cross. They need no keys.
+namespace ty::stored {
+
+void fields(Is<std::monostate> auto& /*nothing*/, auto& /*field*/) {}
+void fields(Is<TensorStatistics> auto& m, auto& field) {
+    field.all(m.count, m.zeros, m.nans, m.infinities, m.min, m.max, m.mean, m.deviation, m.largestAt,
+              m.smallestAt, m.firstNanAt, m.firstInfinityAt);
+}
+void fields(Is<Bins> auto& m, auto& field) { field.all(m.counts, m.low, m.high, m.holdIntegers); }
+void fields(Is<CellRange> auto& m, auto& field) { field.all(m.firstRow, m.firstColumn, m.rows, m.columns); }
+void fields(Is<PlaneAxis> auto& m, auto& field) {
+    field.all(m.size, m.stride, m.block, m.firstCell, m.cellCount);
+}
+void fields(Is<PlaneWindow> auto& m, auto& field) { field.all(m.starts, m.rows, m.columns, m.keepsPeaks); }
+void fields(Is<Planes> auto& m, auto& field) { field.all(m.window, m.values, m.indices); }
+void fields(Is<ScoreRow> auto& m, auto& field) { field.all(m.start, m.count); }
+void fields(Is<Ranking> auto& m, auto& field) { field.all(m.row, m.classes, m.scores, m.areProbabilities); }
+void fields(Is<DigestWindow> auto& m, auto& field) { field.all(m.page, m.planes, m.ranked, m.leaf); }
+void fields(Is<TensorDigest> auto& m, auto& field) {
+    field.all(m.extents, m.statistics, m.histogram, m.page, m.pageRange, m.planes, m.ranking, m.tableType,
+              m.leafPath, m.leaf, m.leafCount);
+}
+void fields(Is<Binding> auto& m, auto& field) { field.all(m.weight); }
+void fields(Is<Inlet> auto& m, auto& field) { field.all(m.node, m.port); }
+void fields(Is<PlainRun> auto& m, auto& field) { field.all(m.latencyNs, m.route); }
+void fields(Is<Samples> auto& m, auto& field) { field.all(m.plainRuns, m.timedRuns, m.compilingRuns); }
+void fields(Is<RunSettings> auto& m, auto& field) {
+    field.all(m.backend, m.threads, m.phase, m.optimisations.offBits, m.precision);
+}
+void fields(Is<LiveSettings> auto& m, auto& field) {
+    field.all(m.run, m.dims, m.timesBackward, m.statisticsResets);
+}
+void fields(Is<Watch> auto& m, auto& field) {
+    field.all(m.viewer, m.subject.source, m.subject.gradientOf, m.window);
+}
+void fields(Is<Sight> auto& m, auto& field) { field.all(m.watch, m.digest, m.remark); }
+void fields(Is<Place> auto& m, auto& field) { field.all(m.unit, m.isBackward, m.done); }
+void fields(Is<StepRequest> auto& m, auto& field) { field.all(m.place, m.after); }
+void fields(Is<Printed<Value>> auto& m, auto& field) { field.all(m.key, m.text); }
+void fields(Is<Printed<Inlet>> auto& m, auto& field) { field.all(m.key, m.text); }
+void fields(Is<Halt> auto& m, auto& field) {
+    field.all(m.place, m.previous, m.next, m.nodes, m.step, m.title, m.remark, m.doneNodes, m.values,
+              m.deltas, m.sums);
+}
+void fields(Is<BreakSearch> auto& m, auto& field) {
+    field.all(m.breaks.nodes, m.breaks.nonFinite, m.sample, m.unit, m.after);
+}
+void fields(Is<BreakHit> auto& m, auto& field) { field.all(m.sample, m.place, m.node, m.cause); }
+void fields(Is<CaptureRequest> auto& m, auto& field) {
+    field.all(m.sample, m.watches, m.thumbnails, m.stepping);
+}
+void fields(Is<Thumbnail> auto& m, auto& field) { field.all(m.node, m.planes, m.isSigned); }
+void fields(Is<Capture> auto& m, auto& field) {
+    field.all(m.request, m.path, m.outputs, m.thumbnails, m.sights, m.halt);
+}
+void fields(Is<PlanFacts> auto& m, auto& field) {
+    field.all(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.conditions, m.primitivesCreated,
+              m.hasOwnStatistics, m.whyNoBackward);
+}
+void fields(Is<Optimizer> auto& m, auto& field) {
+    field.all(m.kind, m.rate, m.momentum, m.weightDecay, m.clipNorm);
+}
+void fields(Is<TrainingSettings> auto& m, auto& field) {
+    field.all(m.run, m.epochs, m.batch, m.seed, m.optimizer, m.schedule, m.stepEpochs, m.stepFactor,
+              m.shuffles, m.augmentation.flips, m.augmentation.crop);
+}
+void fields(Is<TrainingOrder> auto& m, auto& field) { field.all(m.job, m.data, m.choices, m.settings); }
+void fields(Is<SampleCard> auto& m, auto& field) { field.all(m.place, m.label, m.picture); }
+void fields(Is<DataNames> auto& m, auto& field) { field.all(m.classes, m.columns, m.label, m.hasPixels); }
+void fields(Is<DataSummary> auto& m, auto& field) {
+    field.all(m.trainingSamples, m.testSamples, m.names, m.classes, m.remarks);
+}
+void fields(Is<StepFigures> auto& m, auto& field) { field.all(m.loss, m.accuracy, m.samples); }
+void fields(Is<Confusion> auto& m, auto& field) { field.all(m.count, m.firstSamples); }
+void fields(Is<std::pair<std::int64_t, std::int64_t>> auto& m, auto& field) { field.all(m.first, m.second); }
+void fields(Is<Evaluation> auto& m, auto& field) {
+    field.all(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches, m.rmse, m.r2);
+}
+void fields(Is<InputStatistics> auto& m, auto& field) { field.all(m.input, m.mean, m.deviation); }
+void fields(Is<TrainingReply> auto& m, auto& field) {
+    field.all(m.run, m.data, m.cards, m.steps, m.stepsPerEpoch, m.secondsPerStep, m.samplesPerSecond,
+              m.gradientNorms, m.weightsWithoutGradient, m.test, m.stepsDone, m.isDone, m.weights,
+              m.statistics);
+}
+void fields(Is<LiveRequest> auto& m, auto& field) {
+    field.all(m.graph, m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture, m.fetch, m.search,
+              m.measuresCeilings);
+}
+void fields(Is<LiveReply> auto& m, auto& field) {
+    field.all(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture, m.fetched, m.hit,
+              m.searchedSamples, m.ceilings);
+}
+void fields(Is<TrainingRequest> auto& m, auto& field) {
+    field.all(m.order, m.graph, m.learns, m.rate, m.wantsWeights, m.shown, m.budgetNs, m.wantsPlan, m.capture,
+              m.fetch, m.measuresCeilings);
+}
+void fields(Is<InputChoices> auto& m, auto& field) {
+    field.all(m.tensors, m.shapes, m.dims, m.batch, m.pictures);
+}
+void fields(Is<DataChoices> auto& m, auto& field) {
+    field.all(m.label, m.testShare, m.seed, m.ignored, m.loss);
+}
+void fields(Is<DataSource> auto& m, auto& field) { field.all(m.path, m.choices, m.classAxis); }
+void fields(Is<StudiedModel> auto& m, auto& field) { field.all(m.graph, m.settings, m.inputs); }
+void fields(Is<CompareJob> auto& m, auto& field) { field.all(m.models, m.data, m.seconds, m.tolerance); }
+void fields(Is<SweepAxis> auto& m, auto& field) { field.all(m.kind, m.name, m.values); }
+void fields(Is<SweepPoint> auto& m, auto& field) {
+    field.all(m.values, m.latenciesNs, m.batch, m.bytes, m.accuracy, m.hasFreshWeights, m.isEmulated,
+              m.error);
+}
+void fields(Is<Sweep> auto& m, auto& field) { field.all(m.axes, m.points); }
+void fields(Is<SweepJob> auto& m, auto& field) { field.all(m.model, m.data, m.axes, m.seconds); }
+void fields(Is<SweepPassJob> auto& m, auto& field) { field.all(m.job, m.soFar, m.instructionSet); }
+void fields(Is<QuantiseJob> auto& m, auto& field) {
+    field.all(m.model, m.data, m.keptInF32, m.productsAreDynamic, m.mostSamples, m.weightBits, m.seconds);
+}
+void fields(Is<Cost> auto& m, auto& field) { field.all(m.latencyNs, m.flops, m.bytes); }
+void fields(Is<TimeRatio> auto& m, auto& field) { field.all(m.ratio, m.low, m.high); }
+void fields(Is<Flip> auto& m, auto& field) { field.all(m.sample, m.before, m.after); }
+void fields(Is<Agreement> auto& m, auto& field) {
+    field.all(m.samples, m.answers, m.same, m.flippedSamples, m.flips);
+}
+void fields(Is<NodeComparison> auto& m, auto& field) {
+    field.all(m.name, m.change, m.detail, m.costs, m.time, m.error);
+}
+void fields(Is<ValueComparison> auto& m, auto& field) {
+    field.all(m.name, m.node, m.error, m.cosine, m.whyNot, m.agreement);
+}
+void fields(Is<Comparison> auto& m, auto& field) {
+    field.all(m.costs, m.time, m.method, m.nodes, m.outputs, m.firstDivergence, m.comparedValues,
+              m.unmatchedValues, m.notCompared);
+}
+void fields(Is<QuantisedLayer> auto& m, auto& field) { field.all(m.name, m.form, m.ownError); }
+void fields(Is<OutputAgreement> auto& m, auto& field) { field.all(m.name, m.leastCosine, m.agreement); }
+void fields(Is<QuantisationReport> auto& m, auto& field) {
+    field.all(m.layers, m.nodeErrors, m.outputs, m.weightBytes, m.weightBits, m.calibrationRuns,
+              m.heldOutRuns);
+}
+void fields(Is<QuantiseResult> auto& m, auto& field) {
+    field.all(m.quantised.graph, m.quantised.report, m.timing, m.accuracies);
+}
+void fields(Is<JobProgress> auto& m, auto& field) { field.all(m.done); }
+void fields(Is<JobFailure> auto& m, auto& field) { field.all(m.message); }
+
+} // namespace ty::stored

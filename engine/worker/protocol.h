@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/study/jobs.h"
+#include "engine/worker/live_messages.h"
+#include "engine/worker/training_messages.h"
+
+/// All long work goes to a worker as one kind of job. The client sends one request, and gets any number of
+/// JobProgress replies and then one other reply. It can interrupt a time slice with a frame, and cancels any
+/// job by ending the worker.
+namespace ty {
+
+using Request = std::variant<LiveRequest, TrainingRequest, CompareJob, SweepJob, SweepPassJob, QuantiseJob>;
+
+struct JobProgress {
+    double done = 0; ///< From 0 to 1.
+};
+
+struct JobFailure {
+    std::string message;
+};
+
+using Reply =
+    std::variant<LiveReply, TrainingReply, Comparison, Sweep, QuantiseResult, JobProgress, JobFailure>;
+
+/// The worker's first bytes. The number changes with any change to the messages.
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 11\n";
+
+} // namespace ty

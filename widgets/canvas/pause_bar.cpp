@@ -1,0 +1,70 @@
+#include "widgets/canvas/pause_bar.h"
+
+#include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
+#include "widgets/common/theme.h"
+
+#include <QBoxLayout>
+#include <QLabel>
+#include <QToolButton>
+
+namespace ty::ui {
+namespace {
+
+QString describePlace(const Halt& halt) {
+    if (halt.nodes.empty())
+        return "Nothing has run";
+    const char* direction = halt.place.isBackward ? "Backward" : "Forward";
+    const char* unit = halt.place.unit == StepUnit::Primitive ? "Primitive" : direction;
+    return toQt(std::format("{} {}{}: {}", unit, halt.place.done, halt.next ? "" : ", the last", halt.title));
+}
+
+} // namespace
+
+HaltBar::HaltBar(LiveRun& live) : live_(live), place_(makeSmallLabel("haltPlace", "")), cause_(makeLabel()) {
+    setObjectName("haltBar");
+    place_->setFont(uiFont(13, QFont::Medium));
+    cause_->setObjectName("haltCause");
+    cause_->setFont(uiFont(13));
+    cause_->setWordWrap(true);
+    cause_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+
+    auto* row = new QHBoxLayout;
+    row->setSpacing(4);
+    row->addWidget(place_, 1);
+    const auto addButton = [&](const QString& text, const QString& purpose,
+                               const std::function<void()>& act) {
+        QToolButton* button = makeSmallButton(text, purpose);
+        connect(button, &QToolButton::clicked, this, act);
+        row->addWidget(button);
+        return button;
+    };
+    back_ = addButton("Back", "Step back (Shift+F10)", [this] { live_.stepBack(); });
+    addButton("Primitive", "Step one primitive (F10)", [this] { live_.step(StepUnit::Primitive); });
+    addButton("Node", "Step one node, unfused (F11)", [this] { live_.step(StepUnit::Node); });
+    addButton("Continue", "Run on to the next break (F5)", [this] { live_.setRunning(true); });
+    addButton("End", "Stop stepping (Shift+F5)", [this] { live_.endStepping(); });
+
+    auto* column = new QVBoxLayout(this);
+    column->setContentsMargins(14, 5, 8, 6);
+    column->setSpacing(3);
+    column->addLayout(row);
+    column->addWidget(cause_);
+    connect(&live.store(), &ResultStore::updated, this, &HaltBar::refresh);
+    hide();
+}
+
+void HaltBar::refresh() {
+    setVisible(live_.debugger().stepping().has_value());
+    if (isHidden())
+        return;
+    const Halt* halt = live_.store().live().halt();
+    const std::optional<BreakHit>& hit = live_.debugger().hit();
+    place_->setText(halt ? describePlace(*halt) : "Running as far as the next stop…");
+    back_->setEnabled(halt && halt->previous);
+    const std::string remark = halt ? halt->remark : "";
+    cause_->setText(toQt(hit ? hit->cause : remark));
+    cause_->setVisible(!cause_->text().isEmpty());
+}
+
+} // namespace ty::ui

@@ -1,0 +1,110 @@
+#include "widgets/document/consequences.h"
+
+#include "engine/core/text.h"
+#include "engine/edit/modules.h"
+#include "engine/edit/parameters.h"
+#include "engine/edit/shared_weights.h"
+#include "engine/ir/verifier.h"
+#include "engine/layout/layered_layout.h"
+#include "engine/ops/builtin.h"
+
+#include <algorithm>
+
+namespace ty::ui {
+namespace {
+
+/// A wire loses its bends when it gets another end, and takes them along when both its ends move alike.
+void tidyBends(const Model& before, Model& model) {
+    const auto sourceIn = [](const Graph& graph, Inlet inlet) {
+        const Value* wire = graph.contains(inlet.node) ? graph.node(inlet.node).wire(inlet.port) : nullptr;
+        return wire ? std::optional(*wire) : std::nullopt;
+    };
+    const auto shiftOf = [&](NodeId id) {
+        const Position from = before.positions.at(id);
+        const Position to = model.positions.at(id);
+        return Position{to.x - from.x, to.y - from.y};
+    };
+    std::erase_if(model.bends, [&](const auto& entry) {
+        const std::optional<Value> source = sourceIn(model.graph, entry.first);
+        return entry.second.empty() || !source || source != sourceIn(before.graph, entry.first);
+    });
+    for (auto& [inlet, points] : model.bends) {
+        const Position shift = shiftOf(inlet.node);
+        if (shift != shiftOf(model.graph.node(inlet.node).wire(inlet.port)->node))
+            continue;
+        for (Position& point : points)
+            point = {point.x + shift.x, point.y + shift.y};
+    }
+}
+
+} // namespace
+
+std::string SideEffects::describe(const Graph& graph) const {
+    Texts sentences;
+    if (const auto rewritten = std::ranges::count(baked, true, &BakedSize::isRewritten); !baked.empty())
+        sentences.push_back(std::format(
+            "The old size was in {}: {} rewritten, {} to check. The inspector has the list.",
+            formatCount(std::ssize(baked), "constant"), rewritten, std::ssize(baked) - rewritten));
+    if (!reset.empty())
+        sentences.push_back(std::format(
+            "The weights of {} changed shape and were reset. Undo brings them back.",
+            reset.size() > 4 ? formatCount(std::ssize(reset), "layer")
+                             : join(reset, ", ", [&](NodeId id) { return graph.node(id).name; })));
+    return join(sentences, " ");
+}
+
+SideEffects settleGraph(const Graph& before, Graph& edited, Analysis& analysis, SizeFollower& sizes) {
+    const Registry& registry = builtinOperators();
+    GraphChanges changes = changesBetween(before, edited);
+
+    verify(edited, changes);
+    if (!changes.bodies.empty() && spreadToInstances(before, edited, registry)) {
+        changes = changesBetween(before, edited);
+        verify(edited, changes);
+    }
+    SideEffects effects{.reset = fitParameters(edited, registry, changes, analysis)};
+    effects.baked = sizes.follow(before, edited);
+    if (!effects.baked.empty()) {
+        // A rewritten Reshape lets the layers after it see their new inputs.
+        for (const NodeId id : fitParameters(edited, registry, changesBetween(before, edited), analysis)) {
+            if (std::ranges::count(effects.reset, id) == 0)
+                effects.reset.push_back(id);
+        }
+    }
+    if (std::set<NodeId> tied = tieSharedWeights(edited); !tied.empty())
+        reanalyze(edited, registry, {std::move(tied)}, analysis);
+    std::erase_if(effects.reset, [&](NodeId id) { return !before.contains(id); });
+    if (!effects.reset.empty()) {
+        // What their parameters would have been afresh depends on their old inputs.
+        changes = changesBetween(before, edited);
+        reanalyze(before, registry, changes, analysis);
+        std::ranges::copy_if(effects.reset, std::back_inserter(effects.lostTrainedWeights),
+                             [&](NodeId id) { return !hasSeededParameters(before, registry, analysis, id); });
+        reanalyze(edited, registry, changes, analysis);
+    }
+    return effects;
+}
+
+void tidyDrawing(const Model& before, Model& edited) {
+    const Graph& graph = edited.graph;
+    std::erase_if(edited.positions, [&](const auto& entry) { return !graph.contains(entry.first); });
+    std::erase_if(edited.notes, [&](const auto& entry) {
+        return entry.second.parent != topLevel && !graph.contains(entry.second.parent);
+    });
+    Positions moved;
+    forEachDifference(before.positions, edited.positions, [&](NodeId id) {
+        if (edited.positions.contains(id) && graph.node(id).parent != topLevel)
+            moved[id] = edited.positions.at(id);
+    });
+    for (const auto& [id, position] : moved) {
+        for (const NodeId twin : twinsOf(graph, id)) {
+            // A new instance does not move the nodes of those that were there.
+            if (before.graph.contains(id) || !before.graph.contains(twin))
+                edited.positions[twin] = position;
+        }
+    }
+    placeUnplaced(edited);
+    tidyBends(before, edited);
+}
+
+} // namespace ty::ui

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "engine/ir/changes.h"
+#include "engine/model/model.h"
+
+namespace ty::ui {
+
+/// What must be written over one model to get another. An empty entry removes. It shares the tensors.
+struct Patch {
+    GraphChanges reach;
+    std::map<NodeId, std::optional<Node>> nodes;
+    std::map<std::string, std::optional<Weight>> weights;
+    std::map<NodeId, std::optional<Position>> positions;
+    std::map<NoteId, std::optional<Note>> notes;
+    std::map<Inlet, std::optional<std::vector<Position>>> bends;
+
+    /// The patch that leads there, and the one that leads back.
+    static std::pair<Patch, Patch> between(const Model& from, const Model& to);
+    void applyTo(Model& model) const;
+
+    bool changesGraph() const { return !reach.isEmpty(); }
+    bool isEmpty() const { return !changesGraph() && positions.empty() && notes.empty() && bends.empty(); }
+};
+
+} // namespace ty::ui

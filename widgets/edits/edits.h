@@ -1,0 +1,24 @@
+#pragma once
+
+#include "widgets/document/document.h"
+
+/// Moving, deleting, notes and single wires. Each is one undo step.
+namespace ty::ui {
+
+void moveNodes(Document& document, const Positions& positions, const QString& title = "move");
+
+/// Throws Error for the ports that every Loop must have.
+void deleteSelection(Document& document);
+
+/// Selects the new note.
+void placeNote(Document& document, Position position, std::optional<FrameSize> frame = std::nullopt);
+void changeNote(Document& document, NoteId id, const Note& note);
+
+/// Why this wire cannot be made, if it cannot. A mismatch of shapes is no reason: it may be mended next.
+std::optional<std::string> refusalOf(const Document& document, Value from, Inlet to);
+
+/// Replaces what `to` read. `unplugged` is where the wire ended before, if it is being moved.
+void connectWire(Document& document, Value from, Inlet to, std::optional<Inlet> unplugged = std::nullopt);
+void disconnectWire(Document& document, Inlet inlet);
+
+} // namespace ty::ui

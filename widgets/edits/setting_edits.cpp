@@ -1,0 +1,216 @@
+#include "widgets/edits/setting_edits.h"
+
+#include "engine/core/literal.h"
+#include "engine/core/text.h"
+#include "engine/edit/attribute_edits.h"
+#include "engine/edit/modules.h"
+#include "engine/edit/parameters.h"
+#include "engine/edit/shared_weights.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/weights.h"
+#include "engine/ops/builtin.h"
+#include "engine/ops/control/interface.h"
+#include "widgets/edits/loop_edits.h"
+
+namespace ty::ui {
+namespace {
+
+QString titled(std::string_view verb, std::string_view subject) {
+    return QString::fromStdString(std::format("{} {}", verb, subject));
+}
+
+/// A number typed beside a tensor takes that tensor's type.
+ElementType impliedType(const Document& document, Inlet inlet) {
+    const NodeContext context = document.contextOf(inlet.node);
+    const InputPort& port = *context.definition().inputPort(inlet.port);
+    if (port.literalType || port.kind == PortKind::Setting || port.kind == PortKind::Position)
+        return port.literalType.value_or(ElementType::I64);
+    return inlet.port > 0 && context.has(0) && !context.type(0).isTable() ? context.element(0)
+                                                                          : ElementType::F32;
+}
+
+/// A number may also be a fraction, such as 1/255.
+Attribute typedValue(const Node& node, const AttributeSpec& spec, std::string_view text) {
+    if (node.is(own::input) && spec.kind == AttributeKind::Values)
+        return parseLiteral(text, ops::statedElement(node));
+    const Texts parts = split(text, '/');
+    if (spec.kind != AttributeKind::Real || parts.size() != 2)
+        return parseAttribute(text, spec.kind);
+    return std::get<float>(parseAttribute(parts[0], spec.kind)) /
+           std::get<float>(parseAttribute(parts[1], spec.kind));
+}
+
+/// One number fills it, and a flat list is taken row by row.
+Tensor inShapeOf(const Tensor& old, const Tensor& typed) {
+    const bool fits = typed.extents().size() > 1 ? typed.type() == old.type() : typed.size() == old.size();
+    if (!fits && !typed.extents().empty())
+        fail("it is {}, so it needs {}, or one for all", toString(old.extents()),
+             formatCount(old.size(), "number"));
+    return {old.type(), [&](std::byte* data) {
+                for (std::int64_t at = 0; at < old.size(); at += typed.size())
+                    data = std::ranges::copy(typed.bytes(), data).out;
+            }};
+}
+
+void checkModuleName(const Graph& graph, NodeId id, const std::optional<Attribute>& value) {
+    if (!value)
+        fail("a module needs a name");
+    for (const NodeId other : instancesOf(graph, formatAttribute(*value))) {
+        if (!haveSameWiring(graph, id, other))
+            fail("{} is the name of another module, that of {}", formatAttribute(*value),
+                 graph.node(other).name);
+    }
+}
+
+void setModuleAttribute(Graph& graph, NodeId id, const std::string& name,
+                        const std::optional<Attribute>& value) {
+    const std::string module = moduleNameOf(graph.node(id));
+    if (name == "module") {
+        checkModuleName(graph, id, value);
+        const std::string wanted = formatAttribute(value.value_or(module));
+        if (wanted == module)
+            return;
+        giveOwnWeights(graph, builtinOperators(), id);
+        nameModule(graph, id, wanted);
+    } else if (!value || *value == Attribute(std::int64_t{0})) {
+        giveOwnWeights(graph, builtinOperators(), id);
+    } else if (const std::vector<NodeId> instances = instancesOf(graph, module); instances.size() < 2) {
+        fail("it has no other instance to share weights with; add one first");
+    } else {
+        graph.update(id, [&](Node& node) { node.attributes[name] = *value; });
+    }
+}
+
+void setAttribute(Model& model, const NodeContext& context, const std::string& name,
+                  const std::optional<Attribute>& value) {
+    const NodeId id = context.node().id;
+    if (context.node().is(own::module)) {
+        setModuleAttribute(model.graph, id, name, value);
+        return;
+    }
+    if (context.node().is(own::loop)) {
+        setCarriedCount(model, id, value ? std::get<std::int64_t>(*value) : 0);
+        return;
+    }
+    model.graph.update(id, [&](Node& node) { ty::setAttribute(node, context, name, value); });
+}
+
+/// One number stands for every spatial axis. Blank text is no value.
+std::optional<Attribute> parsedFor(const NodeContext& context, const AttributeSpec& spec,
+                                   std::string_view text) {
+    if (trimmed(text).empty())
+        return std::nullopt;
+    Attribute value = typedValue(context.node(), spec, text);
+    if (auto* list = std::get_if<Integers>(&value); list && spec.perSpatialAxis > 0) {
+        const std::size_t axes =
+            context.has(0) && context.type(0).rank() > 2 ? context.shape(0).size() - 2 : 2;
+        if (list->size() == 1)
+            *list = Integers(axes, list->front());
+        if (const Integers once = *list; once.size() == axes && spec.perSpatialAxis == 2)
+            list->insert(list->end(), once.begin(), once.end());
+    }
+    return value;
+}
+
+} // namespace
+
+void renameNode(Document& document, NodeId id, const std::string& name) {
+    const NodeId parent = document.graph().node(id).parent;
+    const Node* holder = document.graph().findNode(pathIn(document.graph(), parent, name));
+    if (name.empty())
+        fail("a node needs a name");
+    if (holder && holder->id != id)
+        fail("another node is called '{}'", name);
+    if (holder)
+        return;
+    document.edit("rename", [&](Model& model) {
+        moveNode(model.graph, id, parent, name);
+        model.graph.update(id, [&](Node& node) {
+            if (node.is(own::input) || node.is(own::output))
+                node.attributes.erase("name");
+        });
+    });
+}
+
+std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id, const AttributeSpec& spec) {
+    const Node& node = document.graph().node(id);
+    if (const auto own = node.attributes.find(spec.name); own != node.attributes.end())
+        return own->second;
+    // An imported Constant may spell its value in another attribute.
+    if (const ValueFacts* facts = node.is("Constant") ? document.analysis().factsOf({id, 0}) : nullptr)
+        return facts->constant;
+    const std::optional<Attribute> fromWeights =
+        node.sizesParameters ? std::nullopt : measuredAttribute(document.contextOf(id), spec);
+    return fromWeights ? fromWeights : spec.fallback;
+}
+
+void changeAttribute(Document& document, const std::vector<NodeId>& ids, const AttributeSpec& spec,
+                     const std::optional<Attribute>& value) {
+    document.edit(titled("set", lowerCase(spec.label)), [&](Model& model) {
+        for (const NodeId id : ids)
+            setAttribute(model, document.contextOf(id), spec.name, value);
+    });
+}
+
+void typeAttribute(Document& document, const std::vector<NodeId>& ids, const AttributeSpec& spec,
+                   std::string_view text) {
+    document.edit(titled("set", lowerCase(spec.label)), [&](Model& model) {
+        for (const NodeId id : ids)
+            setAttribute(model, document.contextOf(id), spec.name,
+                         parsedFor(document.contextOf(id), spec, text));
+    });
+}
+
+std::string literalAt(const Document& document, Inlet inlet) {
+    const Tensor* tensor = document.graph().boundTensor(document.graph().node(inlet.node), inlet.port);
+    if (!tensor)
+        return {};
+    return isShortEnoughToType(*tensor) ? formatLiteral(*tensor, impliedType(document, inlet))
+                                        : toString(tensor->type());
+}
+
+void typeLiteral(Document& document, Inlet inlet, std::string_view text) {
+    const Node& node = document.graph().node(inlet.node);
+    const std::string port = document.operatorOf(inlet.node)->inputName(inlet.port);
+    const std::string name =
+        node.boundWeight(inlet.port) ? *node.boundWeight(inlet.port) : node.name + "." + port;
+    document.edit(titled("set", port), [&](Model& model) {
+        if (trimmed(text).empty()) {
+            model.graph.connect(inlet, {});
+            return;
+        }
+        const Tensor typed = parseLiteral(text, impliedType(document, inlet));
+        const bool keepsRole = node.boundWeight(inlet.port) && isFloat(typed.element());
+        model.graph.bind(inlet, name,
+                         {typed, keepsRole ? model.graph.weights().at(name).role : WeightRole::Constant});
+    });
+}
+
+std::string weightText(const Document& document, const std::string& name) {
+    const Tensor& tensor = document.graph().weights().at(name).tensor;
+    return isShortEnoughToType(tensor) && tensor.size() > 0 ? formatLiteral(tensor, tensor.element())
+                                                            : toString(tensor.type());
+}
+
+void typeWeight(Document& document, const std::string& name, std::string_view text) {
+    const Weight& old = document.graph().weights().at(name);
+    if (trimmed(text).empty())
+        fail("a weight cannot be blank; one number fills all of it");
+    Tensor typed = parseLiteral(text, old.tensor.element());
+    if (typed.element() != old.tensor.element())
+        fail("{} holds {}, not {}", name, nameOf(old.tensor.element()), nameOf(typed.element()));
+    if (typed.extents().empty() || old.role != WeightRole::Constant)
+        typed = withErrorContext(name, [&] { return inShapeOf(old.tensor, typed); });
+    document.edit(titled("set", name), [&](Model& model) { setWeightValues(model.graph, name, typed); });
+}
+
+void toggleFrozen(Document& document) {
+    const std::set<NodeId>& ids = document.selection().nodes;
+    const bool freezes = std::ranges::none_of(ids, [&](NodeId id) { return isFrozen(document.graph(), id); });
+    document.edit(freezes ? "freeze" : "unfreeze", [&](Model& model) {
+        if (std::ranges::count_if(ids, [&](NodeId id) { return setFrozen(model.graph, id, freezes); }) == 0)
+            fail("Nothing that is selected has parameters.");
+    });
+}
+
+} // namespace ty::ui

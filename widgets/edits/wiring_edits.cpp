@@ -1,0 +1,217 @@
+#include "widgets/edits/wiring_edits.h"
+
+#include "engine/core/text.h"
+#include "engine/edit/parameters.h"
+#include "engine/ir/bodies.h"
+#include "engine/ir/bypass.h"
+#include "engine/ir/topology.h"
+#include "engine/ops/builtin.h"
+#include "widgets/edits/loop_edits.h"
+#include "widgets/edits/module_library.h"
+#include "widgets/edits/placement.h"
+#include "widgets/edits/port_choice.h"
+
+#include <algorithm>
+
+namespace ty::ui {
+namespace {
+
+/// In a row of its own between the wire's ends, where that runs downwards.
+void placeInWire(Model& model, NodeId id, Position position, NodeId above, NodeId below) {
+    const int top = model.positions.at(above).y;
+    const int bottom = model.positions.at(below).y;
+    if (top < bottom) {
+        position.y = std::clamp(position.y, top + rowPitch, std::max(top + rowPitch, bottom - rowPitch));
+        openGap(model, model.graph.node(id).parent, bottom, position.y + rowPitch - bottom);
+    }
+    model.positions[id] = position;
+}
+
+/// What the readers of a node get when it is gone: its first wire that is no predicate.
+Source passedOnBy(const Node& node) {
+    return node.is(own::switchNode) && !node.wire(0) ? Source() : asPassage(node).source(0);
+}
+
+/// A name that the editor gave says what the node was, so it is not handed on.
+bool hasOwnName(const Graph& graph, const Node& node, const Operator* definition) {
+    return !definition || withoutNumber(localName(graph, node)) != definition->namePrefix;
+}
+
+/// `axis` or `alpha` means something else from one kind of operator to the next, so only kin share settings.
+void inheritSettings(Node& heir, const Operator& definition, const Node& old, const Operator* former) {
+    for (const AttributeSpec& spec : definition.attributes) {
+        const AttributeSpec* before = former ? former->attribute(spec.name) : nullptr;
+        const auto value = old.attributes.find(spec.name);
+        if (!before || value == old.attributes.end() || former->category != definition.category ||
+            before->kind != spec.kind || before->choices != spec.choices ||
+            before->fallback != spec.fallback || !spec.opsets.contains(heir.opset))
+            continue;
+        heir.attributes.insert_or_assign(spec.name, value->second);
+        for (const std::string& name : spec.replaces) {
+            if (!old.attributes.contains(name))
+                heir.attributes.erase(name);
+        }
+    }
+}
+
+/// Returns how many wires found no port.
+int inheritWires(Graph& graph, NodeId heir, const Operator& definition, const Node& old,
+                 const Operator* former) {
+    int lost = 0;
+    for (const int port : old.wiredPorts()) {
+        const std::optional<int> free =
+            port == gatePort ? gatePort : freePortFor(graph.node(heir), definition, nullptr);
+        if (free)
+            graph.connect({heir, *free}, *old.wire(port));
+        lost += free ? 0 : 1;
+    }
+    for (int port = 0; former && port < old.inputCount(); ++port) {
+        const auto isOperand = [port](const Operator& of) {
+            return of.inputPort(port) && of.inputPort(port)->kind == PortKind::Operand;
+        };
+        if (old.boundWeight(port) && isOperand(*former) && isOperand(definition) &&
+            !graph.node(heir).wire(port))
+            graph.connect({heir, port}, old.inputs[port]);
+    }
+    const Readers readers(graph);
+    for (int port = 0; port < old.outputCount(); ++port) {
+        for (const Inlet reader : readers.of({old.id, port})) {
+            if (port < graph.node(heir).outputCount())
+                graph.connect(reader, Value{heir, port});
+            else
+                ++lost;
+        }
+    }
+    return lost;
+}
+
+} // namespace
+
+void wireThrough(Graph& graph, NodeId id, const Operator& definition, Inlet wire) {
+    const std::optional<int> input = dataPortOf(graph.node(id), definition);
+    const std::optional<int> output = mainOutputOf(graph.node(id));
+    if (!input || !output)
+        fail("{} cannot go into a wire, because it has no {}.", definition.title, input ? "output" : "input");
+    graph.connect({id, *input}, *graph.node(wire.node).wire(wire.port));
+    graph.connect(wire, Value{id, *output});
+}
+
+Attachment attachmentInWire(const Graph& graph, Inlet wire) {
+    return {*graph.node(wire.node).wire(wire.port), wire};
+}
+
+NodeId placeNode(Document& document, const Operator& definition, Position position,
+                 const Attachment& attachment) {
+    NodeId id{};
+    const bool isPort =
+        document.scope() != topLevel && (definition.type == "Input" || definition.type == "Output");
+    const Operator& placed = isPort ? builtinOperators().get("Body" + definition.type) : definition;
+    document.edit(QString::fromStdString("add " + placed.title), [&](Model& model) {
+        Graph& graph = model.graph;
+        id = addToModel(model, placed, document.scope());
+        if (attachment.from && attachment.to) {
+            wireThrough(graph, id, placed, *attachment.to);
+            placeInWire(model, id, position, attachment.from->node, attachment.to->node);
+            return;
+        }
+        model.positions[id] = position;
+        if (const std::optional<Value> from = attachment.from) {
+            if (const std::optional<int> port =
+                    freePortFor(graph.node(id), placed, document.analysis().factsOf(*from)))
+                graph.connect({id, *port}, *from);
+        } else if (const std::optional<int> port = mainOutputOf(graph.node(id)); port && attachment.to) {
+            graph.connect(*attachment.to, Value{id, *port});
+        }
+    });
+    document.select({{id}});
+    return id;
+}
+
+bool canSpliceInto(const Document& document, NodeId id, Inlet wire) {
+    const Graph& graph = document.graph();
+    const Node& node = graph.node(id);
+    const Operator* definition = document.operatorOf(id);
+    const std::optional<int> input = definition ? dataPortOf(node, *definition) : std::nullopt;
+    if (!input || node.wire(*input) || node.outputs.empty() || wire.port == gatePort)
+        return false;
+    const bool isRead = std::ranges::any_of(graph.nodes(), [id](const Node& other) {
+        return std::ranges::any_of(std::views::iota(gatePort, other.inputCount()), [&](int port) {
+            return other.wire(port) && other.wire(port)->node == id;
+        });
+    });
+    return !isRead && !dependsOn(graph, id, wire.node);
+}
+
+void spliceInto(Document& document, NodeId id, Position position, Inlet wire) {
+    const NodeId above = document.graph().node(wire.node).wire(wire.port)->node;
+    document.edit("insert", [&](Model& model) {
+        wireThrough(model.graph, id, *document.operatorOf(id), wire);
+        placeInWire(model, id, position, above, wire.node);
+    });
+}
+
+void dissolveSelection(Document& document) {
+    const std::set<NodeId> gone = document.selection().nodes;
+    document.edit("delete and reconnect", [&](Model& model) {
+        for (const NodeId id : document.graph().childrenOf(document.scope())) {
+            const Node& reader = document.graph().node(id);
+            for (const int port : reader.wiredPorts()) {
+                Source source = *reader.wire(port);
+                for (const Value* value = std::get_if<Value>(&source); value && gone.contains(value->node);
+                     value = std::get_if<Value>(&source)) {
+                    const Node& passed = document.graph().node(value->node);
+                    // A second output, such as a Merge's index, is nothing that came in.
+                    source = value->port == 0 || passed.is(own::switchNode) ? passedOnBy(passed) : Source();
+                }
+                if (source != Source(*reader.wire(port)))
+                    model.graph.connect({id, port}, source);
+            }
+        }
+        removeKeepingPairs(model.graph, gone);
+    });
+}
+
+void replaceOperator(Document& document, NodeId id, const Operator& definition) {
+    const Node old = document.graph().node(id);
+    const Operator* former = document.operatorOf(id);
+    if (isInterface(old))
+        fail("An input or output cannot be replaced by another kind of node.");
+    if (former == &definition)
+        return;
+    NodeId heir{};
+    int lostWires = 0;
+    document.edit(QString::fromStdString("replace with " + definition.title), [&](Model& model) {
+        Graph& graph = model.graph;
+        heir = addToModel(model, definition, old.parent);
+        graph.update(heir, [&](Node& node) { inheritSettings(node, definition, old, former); });
+        lostWires = inheritWires(graph, heir, definition, old, former);
+        model.positions[heir] = model.positions.at(id);
+        graph.remove({id});
+        if (hasOwnName(document.graph(), old, former))
+            moveNode(graph, heir, old.parent, localName(document.graph(), old));
+    });
+    document.select({{heir}});
+    if (lostWires > 0)
+        emit document.noticed(
+            QString::fromStdString(std::format("{} has no port for {}. Undo brings back all that was there.",
+                                               definition.title, formatCount(lostWires, "wire"))));
+}
+
+void toggleBypass(Document& document) {
+    const std::set<NodeId> ids = document.selection().nodes;
+    const bool ends =
+        std::ranges::all_of(ids, [&](NodeId id) { return isBypassed(document.graph().node(id)); });
+    document.edit(ends ? "end the bypass" : "bypass", [&](Model& model) {
+        for (const NodeId id : ids)
+            setBypassed(model.graph, id, !ends);
+    });
+}
+
+void cutWires(Document& document, const std::vector<Inlet>& wires) {
+    document.edit("cut wires", [&](Model& model) {
+        for (const Inlet wire : wires)
+            model.graph.connect(wire, {});
+    });
+}
+
+} // namespace ty::ui

@@ -1,0 +1,117 @@
+#include "widgets/run/live_results.h"
+
+#include "engine/core/text.h"
+#include "engine/ir/bodies.h"
+
+#include <algorithm>
+
+namespace ty::ui {
+
+namespace {
+
+/// Follows the dead values of one run through the graph as it is drawn.
+class DeadTracker {
+public:
+    DeadTracker(const Graph& graph, const RunTrace& path, LiveResults& results)
+        : graph_(graph), path_(path), results_(results) {}
+
+    void visit(const Node& node) {
+        const bool skipped = isSkipped(node);
+        if (skipped)
+            results_.skippedNodes.insert(node.id);
+        for (int port = 0; port < node.outputCount(); ++port) {
+            if (skipped || isLeftDead(node, port))
+                results_.deadValues.insert({node.id, port});
+        }
+    }
+
+private:
+    bool readsDead(const Node& node, int port) const {
+        return node.wire(port) && results_.deadValues.contains(*node.wire(port));
+    }
+
+    bool isSkipped(const Node& node) const {
+        for (NodeId id = node.parent; id != topLevel; id = graph_.node(id).parent) {
+            const Node& around = graph_.node(id);
+            const auto turns = std::ranges::find(path_.loops, id, &LoopTurns::node);
+            if (readsDead(around, gatePort) ||
+                (around.is(own::loop) &&
+                 (turns == path_.loops.end() ? hasDeadInput(around) : turns->turns == 0)))
+                return true;
+        }
+        if (node.is(own::bodyInput))
+            return readsDead(graph_.node(node.parent), inletOf(graph_, node).port);
+        return hasDeadInput(node);
+    }
+
+    bool hasDeadInput(const Node& node) const {
+        const auto dead =
+            std::ranges::count_if(node.wiredPorts(), [&](int port) { return readsDead(node, port); });
+        const auto present = node.inputCount() - std::ranges::count(node.inputs, Source());
+        const bool needsOnlyOne = node.is(own::merge) || node.is(own::module);
+        return readsDead(node, gatePort) || (dead > 0 && (!needsOnlyOne || dead == present));
+    }
+
+    bool isLeftDead(const Node& node, int port) const {
+        if (const Node* inner = node.is(own::module) ? bodyOutputOf(graph_, {node.id, port}) : nullptr)
+            return results_.skippedNodes.contains(inner->id);
+        const auto wasTaken = [&](int taken) {
+            return std::ranges::any_of(path_.branches, [&](const Branch& branch) {
+                return branch.node == node.id && branch.port == taken;
+            });
+        };
+        return node.is(own::switchNode) && wasTaken(1 - port) && !wasTaken(port);
+    }
+
+    const Graph& graph_;
+    const RunTrace& path_;
+    LiveResults& results_;
+};
+
+} // namespace
+
+void LiveResults::setProfile(Profile latest, const Graph& graph, const std::optional<Ceilings>& ceilings) {
+    profile = std::move(latest);
+    timings = timingsByNode(profile, graph, ceilings);
+}
+
+void LiveResults::setCapture(Capture latest, const Graph& graph, const Analysis& analysis) {
+    skippedNodes.clear();
+    deadValues.clear();
+    DeadTracker tracker(graph, latest.path, *this);
+    for (const NodeId id : analysis.order)
+        tracker.visit(graph.node(id));
+    capture = std::move(latest);
+}
+
+std::vector<Diagnostic> LiveResults::problems(const Graph& graph, const Analysis& analysis) const {
+    std::vector<Diagnostic> all = analysis.diagnostics;
+    if (plan) {
+        std::ranges::copy_if(plan->diagnostics, std::back_inserter(all), [&](const Diagnostic& diagnostic) {
+            return diagnostic.severity == Severity::Error && graph.contains(diagnostic.node) &&
+                   analysis.of(diagnostic.node).canRun();
+        });
+    }
+    const auto addError = [&](NodeId id, std::string message) {
+        if (const std::string prefix = graph.contains(id) ? graph.node(id).name + ": " : "";
+            message.starts_with(prefix))
+            message.erase(0, prefix.size());
+        all.push_back({Severity::Error, id, std::nullopt, std::move(message)});
+    };
+    if (!error.empty())
+        addError(blamed.value_or(NodeId{}), error);
+    if (capture) {
+        for (const OutputGlance& output : capture->outputs) {
+            if (!output.problem.empty())
+                addError(output.node, output.problem);
+            if (output.nans > 0)
+                all.push_back({Severity::Warning, output.node, std::nullopt,
+                               std::format("it holds {} NaN. Break on NaN finds the node that made the first",
+                                           formatCount(output.nans))});
+        }
+    }
+    std::ranges::stable_sort(all, std::greater(), &Diagnostic::severity);
+    return all;
+}
+
+} // namespace ty::ui

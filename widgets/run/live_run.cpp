@@ -1,0 +1,286 @@
+// What views and controls ask of a LiveRun. live_turns.cpp has its talk with the worker.
+
+#include "widgets/run/live_run.h"
+
+#include "engine/core/os/process_limits.h"
+#include "engine/core/text.h"
+#include "widgets/run/recorded_tensors.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace ty::ui {
+namespace {
+
+constexpr int patienceMs = 1'000;
+constexpr int overdueMs = 2'000;
+
+/// A measurement that the user disturbed is made again, but not for ever.
+constexpr int ceilingTries = 3;
+
+std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
+    if (from.run.threads != to.run.threads)
+        return formatCount(to.run.threads == 0 ? defaultThreads() : to.run.threads, "thread");
+    if (from.run.backend != to.run.backend)
+        return to.run.backend == BackendKind::OneDnn ? "oneDNN" : "reference back end";
+    if (from.run.precision != to.run.precision)
+        return std::string(nameOf(to.run.precision));
+    if (from.run.phase != to.run.phase)
+        return to.run.phase == Phase::Training ? "training phase" : "inference phase";
+    for (const OptimisationRow& row : optimisationRows) {
+        if (const bool isOn = to.run.optimisations.has(row.which);
+            isOn != from.run.optimisations.has(row.which))
+            return std::format("{} {}", row.name, isOn ? "on" : "off");
+    }
+    if (from.timesBackward != to.timesBackward)
+        return to.timesBackward ? "forward + backward" : "forward only";
+    for (const auto& [name, size] : to.dims) {
+        if (!from.dims.contains(name) || from.dims.at(name) != size)
+            return std::format("{} = {}", name, size);
+    }
+    return "run settings";
+}
+
+} // namespace
+
+LiveRun::LiveRun(const Document& document, ResultStore& store, const QString& workerProgram)
+    : document_(document),
+      store_(store),
+      worker_(workerProgram),
+      pins_(document),
+      ceilingTriesLeft_(ceilingTries) {
+    turnTimer_.setSingleShot(true);
+    patienceTimer_.setSingleShot(true);
+    patienceTimer_.setInterval(patienceMs);
+    overdueTimer_.setSingleShot(true);
+    overdueTimer_.setInterval(overdueMs);
+    inputPauseTimer_.setSingleShot(true);
+    connect(&inputPauseTimer_, &QTimer::timeout, this, &LiveRun::takeTurn);
+    connect(&overdueTimer_, &QTimer::timeout, &store, &ResultStore::updated);
+    connect(&turnTimer_, &QTimer::timeout, this, &LiveRun::takeTurn);
+    connect(&patienceTimer_, &QTimer::timeout, this, &LiveRun::abandonTurn);
+    connect(&worker_, &WorkerClient::replied, this, [this](const Reply& reply) {
+        const auto* slice = std::get_if<LiveReply>(&reply);
+        slice ? accept(*slice) : recover("it gave a reply of another kind");
+    });
+    connect(&requests_, &TensorRequests::changed, this, [this] { schedule(); });
+    connect(&worker_, &WorkerClient::died, this, &LiveRun::recover);
+    connect(&document, &Document::changed, this, &LiveRun::followDocument);
+
+    sincePublished_.start();
+    sinceSampleChanged_.start();
+    sinceCompiled_.start();
+}
+
+LiveRun::~LiveRun() = default;
+
+void LiveRun::followDocument(Change change) {
+    if (change == Change::Moved)
+        return;
+    if (change == Change::Replaced) {
+        store_.clearHistory();
+        sample_ = 0;
+        requests_.wantThumbnails({});
+        settings_.dims.clear();
+        debugger_.endStepping();
+        debugger_.setBreaks({{}, debugger_.breaks().nonFinite});
+    }
+    debugger_.forgetNodesOutside(document_.graph());
+    store_.markEdit(document_.latestChange().toStdString());
+    restart();
+}
+
+void LiveRun::setFollowsTraining(bool follows) {
+    if (std::exchange(followsTraining_, follows) == follows)
+        return;
+    if (follows) {
+        ranBeforeTraining_ = running_;
+        worker_.kill();
+        debugger_.endStepping();
+        askedSearch_.reset();
+    }
+    running_ = ranBeforeTraining_ && !follows;
+    wantsOneRun_ = false;
+    store_.markEdit(follows ? "training" : "end of training");
+    restart();
+    emit settingsChanged();
+}
+
+void LiveRun::setRunning(bool running) {
+    if (followsTraining_)
+        return;
+    running_ = running;
+    if (running) {
+        if (!store_.live().error.empty() || showsRecording())
+            restart();
+        debugger_.resume(sample_);
+    } else if (worker_.isBusy()) {
+        patienceTimer_.start();
+    }
+    schedule();
+    publish();
+}
+
+void LiveRun::runOnce() {
+    wantsOneRun_ = true;
+    if (!store_.live().error.empty() || showsRecording())
+        restart();
+    endStepping();
+}
+
+void LiveRun::stop() {
+    wantsOneRun_ = false;
+    endStepping();
+    if (isOverdue())
+        abandonTurn();
+}
+
+void LiveRun::setSuspended(bool suspended) {
+    suspensions_ += suspended ? 1 : -1;
+    input_.setDisturbed(true);
+    schedule();
+    emit store_.updated();
+}
+
+void LiveRun::stepSample(int distance) {
+    if (showsRecording())
+        return;
+    const std::int64_t count = store_.live().plan ? store_.live().plan->sampleCount : 1;
+    sample_ = ((sample_ + distance) % count + count) % count;
+    debugger_.forgetHit();
+    sinceSampleChanged_.restart();
+    schedule();
+}
+
+void LiveRun::setSettings(const LiveSettings& settings) {
+    const LiveSettings before = std::exchange(settings_, settings);
+    if (before == settings)
+        return;
+    if (before.run.threads != settings.run.threads)
+        forgetCeilings();
+    store_.markEdit(describeChange(before, settings));
+    restart();
+    emit settingsChanged();
+}
+
+void LiveRun::moveTo(const WorkerLocation& location) {
+    const WorkerLocation before = worker_.location();
+    if (location == before && store_.live().error.empty())
+        return;
+    worker_.moveTo(location);
+    if (location.host != before.host) {
+        forgetCeilings();
+        store_.markEdit(location.isRemote() ? location.host : "this machine");
+    } else {
+        store_.markEdit(location.instructionSet.empty() ? "widest instruction set" : location.instructionSet);
+    }
+    restart();
+    emit settingsChanged();
+}
+
+void LiveRun::forgetCeilings() {
+    store_.setCeilings(std::nullopt);
+    ceilingTriesLeft_ = ceilingTries;
+}
+
+void LiveRun::measureCeilings() {
+    ceilingTriesLeft_ = ceilingTries;
+    schedule();
+}
+
+void LiveRun::setBreaks(Breaks breaks) {
+    debugger_.setBreaks(std::move(breaks));
+    debugger_.searchAfresh(sample_);
+    schedule();
+    publish();
+}
+
+const Halt* LiveRun::wantedHalt() const {
+    const Halt* halt = store_.live().halt();
+    return halt && StepRequest{halt->place} == debugger_.stepping() ? halt : nullptr;
+}
+
+void LiveRun::step(StepUnit unit) {
+    if (followsTraining_)
+        return;
+    if (showsRecording())
+        restart();
+    // After an error there is no timed plan, but the nodes before it can be stepped through.
+    debugger_.step(store_.live().error.empty() ? unit : StepUnit::Node, wantedHalt());
+    setRunning(false);
+}
+
+void LiveRun::stepBack() {
+    debugger_.stepBack(wantedHalt());
+    schedule();
+}
+
+void LiveRun::endStepping() {
+    debugger_.endStepping();
+    setRunning(false);
+}
+
+CaptureRequest LiveRun::wantedCapture() const {
+    return {sample_, requests_.watches(), requests_.thumbnails(), debugger_.stepping()};
+}
+
+std::optional<Recording> LiveRun::recording() const {
+    if (!store_.live().plan || store_.live().profile.timedLatency.count == 0)
+        return std::nullopt;
+    Recording recording{document_.model(),     settings_,         *store_.live().plan,
+                        store_.live().profile, store_.ceilings(), store_.history().moments()};
+    if (const std::optional<Capture>& capture = store_.live().capture) {
+        recording.sample = capture->request.sample;
+        recording.path = capture->path;
+        recording.outputs = capture->outputs;
+    }
+    // The document's weights, which are recorded, are not yet those that the tensors come from.
+    for (const Subject& subject : followsTraining_ ? std::vector<Subject>() : pins_.all())
+        recording.pins.push_back({subject});
+    return recording;
+}
+
+void LiveRun::showRecording(const Recording& recording) {
+    running_ = wantsOneRun_ = false;
+    settings_ = recording.settings;
+    // Should the user go on to run it here, this machine may have fewer cores.
+    if (settings_.run.threads >= availableCores())
+        settings_.run.threads = 0;
+    restart();
+    recorded_ = std::make_unique<RecordedTensors>(recording);
+    connect(recorded_.get(), &RecordedTensors::seen, &store_, &ResultStore::setSights);
+    sample_ = recording.sample;
+    store_.adopt(recording);
+    for (const RecordedTensor& pin : recording.pins)
+        pins_.setPinned(pin.subject, true);
+    emit settingsChanged();
+}
+
+/// Its times and ceilings are another day's, and perhaps another machine's.
+void LiveRun::leaveRecording() {
+    recorded_.reset();
+    store_.clearHistory();
+    forgetCeilings();
+}
+
+void LiveRun::dropResults() {
+    if (showsRecording())
+        leaveRecording();
+    workerHasGraph_ = false;
+    requests_.abandonFetches();
+    store_.clearLive(settings_.dims);
+}
+
+void LiveRun::restart() {
+    dropResults();
+    askedCapture_.reset();
+    deathsInARow_ = 0;
+    debugger_.forgetHit();
+    debugger_.searchAfresh(sample_);
+    worker_.interrupt();
+    if (worker_.isBusy() && !patienceTimer_.isActive())
+        patienceTimer_.start();
+    schedule();
+}
+
+} // namespace ty::ui

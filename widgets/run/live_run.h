@@ -1,0 +1,161 @@
+#pragma once
+
+#include "widgets/document/document.h"
+#include "widgets/run/debugger.h"
+#include "widgets/run/input_monitor.h"
+#include "widgets/run/pins.h"
+#include "widgets/run/result_store.h"
+#include "widgets/run/tensor_requests.h"
+#include "widgets/run/worker_client.h"
+
+#include <QElapsedTimer>
+#include <QTimer>
+
+namespace ty {
+struct Recording;
+} // namespace ty
+
+namespace ty::ui {
+
+class RecordedTensors;
+
+/// Keeps a worker running the document's newest graph, one time slice after another. The results go to the
+/// store.
+class LiveRun : public QObject {
+    Q_OBJECT
+
+public:
+    /// Make it before any view of the document, so that results are dropped before views see an edit.
+    LiveRun(const Document& document, ResultStore& store, const QString& workerProgram);
+    ~LiveRun() override;
+
+    ResultStore& store() const { return store_; }
+    TensorRequests& tensorRequests() { return requests_; }
+    void measureCeilings();
+
+    Pins& pins() { return pins_; }
+
+    /// The results come from a file, until an edit or a run replaces them.
+    bool showsRecording() const { return recorded_ != nullptr; }
+
+    /// Its model must be the document's.
+    void showRecording(const Recording& recording);
+
+    /// Without the pinned tensors' contents, which fetch() gets. Empty until a run has been measured.
+    std::optional<Recording> recording() const;
+
+    bool isRunning() const { return running_; }
+
+    /// Starting goes on from a halt to the next break.
+    void setRunning(bool running);
+    void runOnce();
+
+    /// Whether the worker has been at one turn for seconds, as it is in an endless Loop.
+    bool isOverdue() const { return worker_.isBusy() && !overdueTimer_.isActive(); }
+
+    /// Pauses, and ends an overdue turn at once.
+    void stop();
+
+    /// While the window is busy with a file, no turn starts: its times would be wrong. Calls come in pairs.
+    void setSuspended(bool suspended);
+    bool isSuspended() const { return suspensions_ > 0; }
+    void stepSample(int distance);
+
+    const LiveSettings& settings() const { return settings_; }
+    void setSettings(const LiveSettings& settings);
+
+    /// Another takes a new worker. Throws Error for a bad host.
+    void moveTo(const WorkerLocation& location);
+    const WorkerLocation& location() const { return worker_.location(); }
+
+    const Debugger& debugger() const { return debugger_; }
+    void setBreaks(Breaks breaks);
+
+    /// Each pauses the live run.
+    void step(StepUnit unit);
+    void stepBack();
+    void endStepping();
+
+    /// Meanwhile its own worker rests, and the results come from the turns of another, which trains.
+    bool followsTraining() const { return followsTraining_; }
+    void setFollowsTraining(bool follows);
+
+    /// Adds what the views want to a request for training. Returns false if they want nothing.
+    bool addViewRequests(TrainingRequest& request);
+    void acceptTrainingSlice(LiveReply reply);
+
+    qint64 workerProcessId() const { return worker_.processId(); }
+
+signals:
+
+    /// A stepped run has come to stand at another place, just after this node.
+    void halted(ty::NodeId id);
+    void settingsChanged();
+
+    /// The window has drawn what the last one brought, or a view wants something.
+    void readyForTrainingTurn();
+    void workerRestarted(const QString& message);
+
+private:
+    void followDocument(Change change);
+    void dropResults();
+    void restart();
+    void leaveRecording();
+    const Halt* wantedHalt() const;
+    CaptureRequest wantedCapture() const;
+    void forgetCeilings();
+    void schedule(int delayMs = 0);
+    void takeTurn();
+    bool yieldsToUser() const;
+    std::optional<LiveRequest> nextRequest();
+    std::optional<CaptureRequest> nextFetch() const;
+    void answerFromRecording();
+    void addCapture(LiveRequest& request);
+    void accept(const LiveReply& reply);
+    void acceptCapture(const Capture& capture);
+    void record(const Samples& samples);
+    void publish();
+    void recover(const QString& cause);
+    void abandonTurn();
+
+    const Document& document_;
+    ResultStore& store_;
+    WorkerClient worker_;
+    InputMonitor input_;
+    LiveSettings settings_;
+
+    bool running_ = true;
+    int suspensions_ = 0;
+    bool wantsOneRun_ = false;
+    bool followsTraining_ = false;
+    bool ranBeforeTraining_ = false;
+    bool workerHasGraph_ = false; ///< While false, whatever the worker says is stale.
+
+    int deathsInARow_ = 0;
+
+    bool owesPublishing_ = false;
+
+    Pins pins_;
+    Debugger debugger_;
+    TensorRequests requests_;
+    std::int64_t sample_ = 0; ///< The one that is shown.
+    std::optional<CaptureRequest> askedCapture_;
+    std::optional<BreakSearch> askedSearch_;
+    std::optional<std::pair<std::int64_t, Place>> announcedHalt_; ///< With its sample.
+
+    std::unique_ptr<RecordedTensors> recorded_;
+
+    int ceilingTriesLeft_ = 0;
+
+    QTimer turnTimer_;
+    QTimer patienceTimer_; ///< Runs while an unwanted turn is still going.
+    QTimer overdueTimer_;
+    QTimer inputPauseTimer_;
+
+    QElapsedTimer sincePublished_;
+    QElapsedTimer sinceSampleChanged_;
+    QElapsedTimer sinceTurnBegan_;
+    QElapsedTimer sinceCompiled_;
+};
+
+} // namespace ty::ui

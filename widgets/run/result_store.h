@@ -1,0 +1,119 @@
+#pragma once
+
+#include "engine/profile/history.h"
+#include "engine/study/jobs.h"
+#include "widgets/document/document.h"
+#include "widgets/document/sized_model.h"
+#include "widgets/run/live_results.h"
+#include "widgets/run/training_results.h"
+
+namespace ty {
+struct Recording;
+}
+
+namespace ty::ui {
+
+/// The latest result of each kind of study.
+struct StudyResults {
+    std::optional<Comparison> comparison;
+    Sweep sweep;
+    std::optional<QuantiseResult> quantisation;
+};
+
+/// What a panel lays over the canvas.
+struct NodeOverlay {
+    std::map<NodeId, QString> marks; ///< A few words beside a node.
+    std::map<NodeId, double> errors; ///< While there are any, they colour the canvas in place of the times.
+    bool operator==(const NodeOverlay&) const = default;
+};
+
+/// Everything that jobs have found out about the document. The clients of the workers write here, and the
+/// views observe it.
+class ResultStore : public QObject {
+    Q_OBJECT
+
+public:
+    explicit ResultStore(const Document& document);
+
+    // The live run, a recording, or the steps of a training.
+
+    const LiveResults& live() const { return live_; }
+    const LatencyHistory& history() const { return history_; }
+    /// Of the machine that ran the plan. They are measured soon after the first runs.
+    const std::optional<Ceilings>& ceilings() const { return ceilings_; }
+    std::vector<Diagnostic> problems() const {
+        return live_.problems(document_.graph(), document_.analysis());
+    }
+    /// Some nodes are left out of the plan, because they or what they read have errors.
+    bool runsOnlyInPart() const;
+
+    /// The model at the sizes that are run.
+    const SizedModel& sized() const;
+    /// With the document's symbols as far as those can be followed, and else at those sizes. Null if neither
+    /// tells.
+    const ValueFacts* factsOf(Value value) const;
+
+    /// Forgets all that belongs to one plan. The history and the ceilings stay. Views hear of it later, once
+    /// they have heard of the edit that caused it.
+    void clearLive(const DimSizes& dims);
+    void clearHistory();
+    void markEdit(const std::string& title) { history_.markEdit(title); }
+    void setError(const std::string& error, std::optional<NodeId> blamed = std::nullopt);
+    void setPlan(const PlanFacts& plan);
+    void setCeilings(const std::optional<Ceilings>& ceilings) { ceilings_ = ceilings; }
+    void addSamples(const Samples& samples);
+    void countDisturbed(const Samples& samples) { live_.disturbedRuns += samples.size(); }
+    void setCapture(const Capture& capture);
+    void setSights(const std::vector<Sight>& sights);
+    /// In place of the live results, the history and the ceilings. Its model must be the document's.
+    void adopt(const Recording& recording);
+    /// Works out the statistics of the samples so far, and tells the views.
+    void publish();
+
+    // Training and studies.
+
+    const TrainingResults& training() const { return training_; }
+    void updateTraining(const std::function<void(TrainingResults&)>& change);
+
+    const StudyResults& studies() const { return studies_; }
+    void setComparison(std::optional<Comparison> comparison);
+    void setSweep(Sweep sweep);
+    void setQuantisation(std::optional<QuantiseResult> quantisation);
+
+    // The canvas shows one overlay: that of the panel that last set one.
+
+    const NodeOverlay& overlay() const { return overlay_; }
+    void setOverlay(const QObject* owner, NodeOverlay overlay);
+    /// It does nothing if another panel's overlay is shown.
+    void withdrawOverlay(const QObject* owner);
+
+signals:
+    /// About five times a second while running, and at once after any other change.
+    void updated();
+    /// The capture is another, or has gone. updated() follows.
+    void captured();
+    void trainingUpdated();
+    void comparisonChanged();
+    void sweepChanged();
+    void quantisationChanged();
+    void overlayChanged();
+
+private:
+    const Document& document_;
+
+    LiveResults live_;
+    std::optional<Recorder> recorder_; ///< Empty while the profile is a recording's.
+    SharedSteps steps_;
+    LatencyHistory history_;
+    std::optional<Ceilings> ceilings_;
+    DimSizes dims_;
+    mutable SizedModel sized_; ///< Brought up to date when it is asked for.
+    mutable bool isSizedStale_ = true;
+
+    TrainingResults training_;
+    StudyResults studies_;
+    NodeOverlay overlay_;
+    const QObject* overlayOwner_ = nullptr;
+};
+
+} // namespace ty::ui

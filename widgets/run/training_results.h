@@ -1,0 +1,41 @@
+#pragma once
+
+#include "engine/worker/training_messages.h"
+
+#include <QString>
+#include <deque>
+
+namespace ty::ui {
+
+/// The course of one run, for its curves.
+struct TrainingCurves {
+    QString title;
+    std::int64_t epochs = 1;
+    std::int64_t stepsPerEpoch = 1;
+    std::vector<StepFigures> steps;
+    std::vector<Evaluation> tests; ///< One after each epoch.
+};
+
+/// What training and evaluating have found out about the open model.
+struct TrainingResults {
+    std::string error;
+    std::optional<DataSummary> data;
+    std::vector<SampleCard> cards;
+    std::optional<Evaluation> test;
+    std::deque<TrainingCurves> runs; ///< Oldest first. The last is the one in progress, if one is.
+    double samplesPerSecond = 0;
+    double secondsPerStep = 0;
+
+    /// The norm of the gradients of each node's weights together, and of all those in a body. After a run,
+    /// only the norms of zero are left.
+    std::map<NodeId, double> gradientSizes;
+    Texts weightsWithoutGradient;
+
+    /// Of the run in progress.
+    double secondsLeft() const {
+        const TrainingCurves& run = runs.back();
+        return secondsPerStep * static_cast<double>(run.epochs * run.stepsPerEpoch - std::ssize(run.steps));
+    }
+};
+
+} // namespace ty::ui

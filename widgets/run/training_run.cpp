@@ -1,0 +1,248 @@
+#include "widgets/run/training_run.h"
+
+#include "engine/ir/weights.h"
+#include "engine/passes/autodiff/training.h"
+#include "widgets/edits/placement.h"
+
+#include <cmath>
+
+namespace ty::ui {
+namespace {
+
+constexpr std::int64_t trainingTurnNs = 250'000'000;
+constexpr std::size_t mostRunsKept = 5;
+
+/// Sums the norms of the weights' gradients into each node that reads them, and into the bodies around it.
+std::map<NodeId, double> gradientSizesOf(const Graph& graph, const TrainingReply& news) {
+    std::map<std::string, double> norms = news.gradientNorms;
+    for (const std::string& name : news.weightsWithoutGradient)
+        norms[name] = 0;
+    std::map<NodeId, double> sizes;
+    for (const Node& node : graph.nodes()) {
+        for (int port = 0; port < node.inputCount(); ++port) {
+            const auto norm = node.boundWeight(port) ? norms.find(*node.boundWeight(port)) : norms.end();
+            for (NodeId id = node.id; norm != norms.end() && id != topLevel; id = graph.node(id).parent)
+                sizes[id] = std::hypot(sizes[id], norm->second);
+        }
+    }
+    return sizes;
+}
+
+} // namespace
+
+TrainingRun::TrainingRun(Document& document, LiveRun& live, const QString& workerProgram)
+    : document_(document), live_(live), store_(live.store()), worker_(workerProgram) {
+    const auto giveUp = [this](const QString& cause) {
+        setError(std::format("The training process stopped ({}).{}", cause.toStdString(),
+                             weights_.empty() ? "" : " The weights of the last whole epoch are kept."));
+        finish();
+    };
+    connect(&worker_, &WorkerClient::died, this, giveUp);
+    connect(&worker_, &WorkerClient::replied, this, [this, giveUp](const Reply& reply) {
+        const auto* news = std::get_if<TrainingReply>(&reply);
+        news ? accept(*news) : giveUp("it gave a reply of another kind");
+    });
+    connect(&live, &LiveRun::readyForTrainingTurn, this, &TrainingRun::takeTurn);
+    connect(&document, &Document::changed, this, [this](Change change) {
+        if (change == Change::Replaced) {
+            worker_.kill();
+            weights_.clear();
+            finish();
+            store_.updateTraining([](TrainingResults& results) { results = {}; });
+        } else if (change != Change::Moved && state_ == State::Idle &&
+                   !store_.training().weightsWithoutGradient.empty()) {
+            store_.updateTraining([](TrainingResults& results) {
+                results.weightsWithoutGradient.clear();
+                results.gradientSizes.clear();
+            });
+        }
+    });
+}
+
+void TrainingRun::setError(const std::string& error) {
+    store_.updateTraining([&](TrainingResults& results) { results.error = error; });
+}
+
+/// The views that show the results show the state too.
+void TrainingRun::announceState() { emit store_.trainingUpdated(); }
+
+void TrainingRun::start(TrainingOrder order) {
+    if (holdsDocument_)
+        return;
+    if (worker_.isBusy())
+        worker_.kill();
+    order.settings.run = live_.settings().run;
+    order.settings.run.phase = Phase::Inference; // Training chooses its own.
+    if (order.job == TrainingAction::Train)
+        order.settings.run.precision = Precision::F32;
+    order_ = std::move(order);
+    rate_ = order_.settings.optimizer.rate;
+
+    askedForWeights_ = false;
+    wantedCards_.clear();
+    state_ = State::Loading;
+    setHoldsDocument(order_.job != TrainingAction::Preview);
+    Graph graph = withDims(document_.graph(), live_.settings().dims);
+    // The batch is training's to choose, whatever the live run has.
+    for (const Node* input : document_.graph().nodesOf(own::input)) {
+        const auto* stated = attributeOf<Shape>(*input, "shape");
+        if (Shape shape = stated ? *attributeOf<Shape>(graph.node(input->id), "shape") : Shape();
+            !shape.empty()) {
+            shape[0] = stated->front();
+            setInputShape(graph, input->id, shape);
+        }
+    }
+    store_.updateTraining([](TrainingResults& results) {
+        results = {.runs = std::move(results.runs),
+                   .gradientSizes = std::move(results.gradientSizes),
+                   .weightsWithoutGradient = std::move(results.weightsWithoutGradient)};
+    });
+    worker_.send(TrainingRequest{order_, std::move(graph)});
+}
+
+void TrainingRun::setHoldsDocument(bool holds) {
+    if (std::exchange(holdsDocument_, holds) == holds)
+        return;
+    live_.setFollowsTraining(holds);
+    document_.setLocked(holds);
+}
+
+void TrainingRun::setPaused(bool isPaused) {
+    if (state_ != State::Learning && state_ != State::Paused)
+        return;
+    state_ = isPaused ? State::Paused : State::Learning;
+    takeTurn();
+    announceState();
+}
+
+void TrainingRun::stop() {
+    if (state_ == State::Loading || state_ == State::Stopping) {
+        worker_.kill();
+        finish();
+    } else if (state_ != State::Idle) {
+        state_ = State::Stopping;
+        takeTurn();
+        announceState();
+    }
+}
+
+void TrainingRun::show(std::vector<std::int64_t> samples) {
+    wantedCards_ = std::move(samples);
+    takeTurn();
+    store_.updateTraining([](TrainingResults& results) { results.cards.clear(); });
+}
+
+void TrainingRun::takeTurn() {
+    if (worker_.isBusy())
+        return;
+    const bool learns = state_ == State::Learning;
+    const bool isOwed = learns || state_ == State::Stopping || !wantedCards_.empty();
+    askedForWeights_ = state_ == State::Stopping;
+    TrainingRequest request{.learns = learns,
+                            .rate = rate_,
+                            .wantsWeights = askedForWeights_,
+                            .shown = std::exchange(wantedCards_, {}),
+                            .budgetNs = trainingTurnNs};
+    const bool isWatched = (learns || state_ == State::Paused) && live_.addViewRequests(request);
+    if (isOwed || isWatched)
+        worker_.send(std::move(request));
+}
+
+void TrainingRun::accept(const TrainingReply& news) {
+    const LiveReply& reply = news.run;
+    store_.updateTraining([&](TrainingResults& results) {
+        if (news.data)
+            results.data = news.data;
+        if (!news.cards.empty())
+            results.cards = news.cards;
+        if (news.test)
+            results.test = news.test;
+        if (!reply.error.empty())
+            results.error = reply.error;
+        if (state_ == State::Loading && !news.isDone) {
+            results.runs.push_back(
+                {QString("Run %1").arg(++runCount_), order_.settings.epochs, news.stepsPerEpoch});
+            if (results.runs.size() > mostRunsKept)
+                results.runs.pop_front();
+            state_ = State::Learning;
+        }
+        if (state_ != State::Idle && state_ != State::Loading)
+            record(news, results);
+    });
+    if (state_ != State::Idle && (news.isDone || askedForWeights_ || !reply.error.empty()))
+        finish();
+    if (reply.blamed && document_.graph().contains(*reply.blamed))
+        emit blamed(*reply.blamed);
+    if (order_.job == TrainingAction::Measure && news.data && store_.training().error.empty())
+        standardise(news.statistics);
+    if (state_ == State::Idle)
+        takeTurn();
+    else
+        live_.acceptTrainingSlice(reply);
+}
+
+void TrainingRun::standardise(const std::vector<InputStatistics>& statistics) {
+    if (statistics.empty())
+        setError("Each float Input is normalised already.");
+    else
+        edit("normalise the inputs", [&](Model& model) {
+            standardiseInputs(model.graph, statistics);
+            placeUnderSources(model);
+        });
+}
+
+void TrainingRun::reseed() {
+    setError({});
+    edit("reset the weights", [](Model& model) { reseedParameters(model.graph); });
+    if (store_.training().error.empty())
+        store_.updateTraining([](TrainingResults& results) { results.test.reset(); });
+}
+
+void TrainingRun::edit(const QString& title, const std::function<void(Model&)>& change) {
+    try {
+        document_.edit(title, change);
+    } catch (const Error& error) {
+        setError(error.what());
+    }
+}
+
+void TrainingRun::record(const TrainingReply& news, TrainingResults& results) {
+    TrainingCurves& run = results.runs.back();
+    std::ranges::copy(news.steps, std::back_inserter(run.steps));
+    if (news.test)
+        run.tests.push_back({.accuracy = news.test->accuracy, .loss = news.test->loss});
+    if (!news.steps.empty()) {
+        // Smoothed, or the figures would flicker.
+        const double share = results.secondsPerStep > 0 ? 0.2 : 1;
+        results.secondsPerStep = std::lerp(results.secondsPerStep, news.secondsPerStep, share);
+        results.samplesPerSecond = std::lerp(results.samplesPerSecond, news.samplesPerSecond, share);
+    }
+    if (!news.weights.empty())
+        weights_ = news.stepsDone > 0 ? news.weights : NamedTensors();
+    results.weightsWithoutGradient = news.weightsWithoutGradient;
+    results.gradientSizes = gradientSizesOf(document_.graph(), news);
+}
+
+void TrainingRun::finish() {
+    state_ = State::Idle;
+    std::map<NodeId, double> unreached = store_.training().gradientSizes;
+    std::erase_if(unreached, [](const auto& entry) { return entry.second > 0; });
+    const Texts names = store_.training().weightsWithoutGradient;
+    const bool hasLearned = !weights_.empty();
+    setHoldsDocument(false);
+    if (const NamedTensors weights = std::exchange(weights_, {}); !weights.empty()) {
+        document_.edit("train", [&](Model& model) {
+            for (const auto& [name, tensor] : weights)
+                setWeightValues(model.graph, name, tensor);
+            recordDataNames(model.graph, store_.training().data.value_or(DataSummary()).names);
+            leaveTrainingMode(model.graph);
+        });
+    }
+    // What got no gradient stays in view until the next edit.
+    store_.updateTraining([&](TrainingResults& results) {
+        results.gradientSizes = hasLearned ? unreached : std::map<NodeId, double>();
+        results.weightsWithoutGradient = hasLearned ? names : Texts();
+    });
+}
+
+} // namespace ty::ui

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "widgets/run/live_run.h"
+
+namespace ty::ui {
+
+/// The window's side of training and evaluating, in a worker of their own. Meanwhile the graph is locked, and
+/// the live run shows the times and tensors of this one.
+class TrainingRun : public QObject {
+    Q_OBJECT
+
+public:
+    enum class State : std::uint8_t { Idle, Loading, Learning, Paused, Stopping };
+
+    TrainingRun(Document& document, LiveRun& live, const QString& workerProgram);
+
+    State state() const { return state_; }
+
+    /// Only while idle, or in place of a preview.
+    void start(TrainingOrder order);
+    void setPaused(bool isPaused);
+    void setRate(double rate) { rate_ = rate; }
+
+    /// What has been learned enters the document. Asked again before the worker has answered, it ends the
+    /// worker, and keeps the weights of the last whole epoch.
+    void stop();
+
+    /// Gives the layers from the palette seeded weights again, as an edit. Only while idle.
+    void reseed();
+
+    /// Replaces the cards in the results with these samples of the latest test.
+    void show(std::vector<std::int64_t> samples);
+
+    const TrainingOrder& order() const { return order_; }
+    const ResultStore& store() const { return store_; }
+    qint64 workerProcessId() const { return worker_.processId(); }
+
+signals:
+
+    void blamed(ty::NodeId id);
+
+private:
+    void takeTurn();
+    void accept(const TrainingReply& news);
+    void record(const TrainingReply& news, TrainingResults& results);
+    void setError(const std::string& error);
+    void announceState();
+    void finish();
+    void standardise(const std::vector<InputStatistics>& statistics);
+    void edit(const QString& title, const std::function<void(Model&)>& change);
+    void setHoldsDocument(bool holds);
+
+    Document& document_;
+    LiveRun& live_;
+    ResultStore& store_;
+    WorkerClient worker_;
+    State state_ = State::Idle;
+    bool holdsDocument_ = false;
+
+    bool askedForWeights_ = false;
+    TrainingOrder order_;
+    double rate_ = 0;
+    std::vector<std::int64_t> wantedCards_;
+
+    int runCount_ = 0;
+    NamedTensors weights_; ///< The latest that the worker has sent.
+};
+
+} // namespace ty::ui
