@@ -14,7 +14,7 @@ namespace {
 
 constexpr double defaultAdviceSeconds = 2;
 
-Profile profileOf(const Contender& model, double seconds) {
+Profile profileOf(const Variant& model, double seconds) {
     Session session(model.graph, model.options);
     return profileSession(session, 0, seconds).profile;
 }
@@ -47,18 +47,18 @@ void advise(const ModelArguments& model, const DataSource& data, const AdviseArg
     Model opened = openModel(model);
     const JobObserver observer = terminalObserver();
     const StudiedModel studied = studiedModelOf(opened.graph, model);
-    const Contender contender =
-        contenderOf(studied, testedPartOf(located(data), studied, DataPurpose::Timing, observer));
+    const Variant variant =
+        variantOf(studied, testedPartOf(located(data), studied, DataPurpose::Timing, observer));
     const Profile profile =
-        profileOf(contender, arguments.seconds > 0 ? arguments.seconds : defaultAdviceSeconds);
-    const std::vector<Advice> all = adviseOn(contender.graph, model.settings, profile);
+        profileOf(variant, arguments.seconds > 0 ? arguments.seconds : defaultAdviceSeconds);
+    const std::vector<Advice> all = adviseOn(variant.graph, model.settings, profile);
     printLine(std::format("A run takes {}. {}", formatDuration(profile.typicalNs(profile.latency)),
                           all.empty() ? "No rule finds 2% of that at stake."
                                       : "The most time at stake comes first."));
     Json report{{"format", "tensoryard-advice"}, {"version", 1}, {"advice", Json::array()}};
     std::int64_t accepted = 0;
     for (const Advice& advice : all) {
-        Json entry = adviceToJson(advice, contender.graph);
+        Json entry = adviceToJson(advice, variant.graph);
         printLine();
         printLine(
             std::format("{} [{}]: up to {}", advice.title, advice.rule, formatDuration(advice.atStakeNs)));
@@ -67,11 +67,11 @@ void advise(const ModelArguments& model, const DataSource& data, const AdviseArg
         if (remedy)
             printLine(std::format("  Remedy: {}. {}", remedy->title, describe(remedy->reach)));
         if (remedy && arguments.tries) {
-            Contender edited = contender;
+            Variant edited = variant;
             applyRemedy(*remedy, edited.graph, edited.options.settings);
             ComparisonChoices choices;
             choices.seconds = arguments.seconds > 0 ? arguments.seconds : choices.seconds;
-            const Comparison trial = compareModels({contender, edited}, choices, observer.progress);
+            const Comparison trial = compareModels({variant, edited}, choices, observer.progress);
             observer.progress(1);
             printLine("  Tried: " + trial.time.describe());
             entry["trial"] = toJson(trial);

@@ -233,8 +233,8 @@ private:
             ->required();
         command.add_option("--inside", render_.inside, "Draws the body of this module or loop")
             ->type_name("NODE");
-        command.add_flag("--unfolded", render_.unfolded,
-                         "Draws every node of an import, not folded by names");
+        command.add_flag("--unfolded", render_.expanded,
+                         "Draws every node of an import, not collapsed by names");
         addModelOptions(command, model_);
         command.callback([this] {
             OwnInputs(model_, {}).requireSpared({render_.target});

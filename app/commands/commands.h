@@ -49,7 +49,7 @@ struct TrainArguments {
     std::int64_t mostSteps = std::numeric_limits<std::int64_t>::max();
     bool reseeds = false;
     bool standardises = false;
-    bool unfoldsNorms = false;
+    bool restoresNorms = false;
     Texts frozen;
     Texts unfrozen;
     bool resumes = false;
@@ -70,7 +70,7 @@ struct ConvertArguments {
 struct RenderArguments {
     Path target;
     std::string inside;
-    bool unfolded = false;
+    bool expanded = false;
 };
 
 void check(const ModelArguments& model, const CheckArguments& arguments);
@@ -105,7 +105,7 @@ DataSet openData(const DataSource& arguments, const Graph& graph, DataPurpose pu
 InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& arguments);
 
 /// The values that --tap names, and then the gradients that --grad does.
-std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& arguments);
+std::vector<TensorRef> appendedTensors(const Graph& graph, const ModelArguments& arguments);
 
 /// Says on standard error if it is emulated, or not in force.
 void warnOfPrecision(const RunSettings& settings, const RunConditions& conditions);

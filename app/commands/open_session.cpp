@@ -70,15 +70,15 @@ InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& argument
     return choices;
 }
 
-std::vector<Subject> appendedSubjects(const Graph& graph, const ModelArguments& arguments) {
-    std::vector<Subject> subjects;
+std::vector<TensorRef> appendedTensors(const Graph& graph, const ModelArguments& arguments) {
+    std::vector<TensorRef> tensorRefs;
     for (const std::string& name : arguments.taps)
-        subjects.push_back({findValue(graph, name)});
+        tensorRefs.push_back({findValue(graph, name)});
     if (const std::optional<GradientRequest> request = gradientRequestOf(graph, arguments)) {
         for (const Source& source : request->sources)
-            subjects.push_back({source, request->objective});
+            tensorRefs.push_back({source, request->objective});
     }
-    return subjects;
+    return tensorRefs;
 }
 
 void warnOfPrecision(const RunSettings& settings, const RunConditions& conditions) {

@@ -68,7 +68,7 @@ void printControlFlow(const ProfileReport& report) {
         printLine(std::format("{}: false {}, true {}", report.names.at(id), formatCount(counts[0], "time"),
                               formatCount(counts[1], "time")));
     for (const auto& [id, loop] : profile.loops)
-        printLine(std::format("{}: {} in {}", report.names.at(id), formatCount(loop.turns, "turn"),
+        printLine(std::format("{}: {} in {}", report.names.at(id), formatCount(loop.iterations, "iteration"),
                               formatCount(loop.starts, "start")));
     for (const RouteProfile& route : profile.routes)
         printLine(std::format("Path {}: median {}, p90 {}, over {}", route.title,
@@ -102,11 +102,11 @@ void printTotals(const ProfileReport& report) {
 }
 
 /// The first sample's path, and as its pins the tensors that were appended to the outputs.
-void addFirstSample(Recording& recording, Session& session, const std::vector<Subject>& appended) {
-    session.look(0, &recording.path);
+void addFirstSample(Recording& recording, Session& session, const std::vector<TensorRef>& appended) {
+    session.inspect(0, &recording.path);
     std::size_t output = session.outputs().size() - appended.size();
-    for (const Subject& subject : appended)
-        recording.pins.push_back({subject, session.findOutput(output++)});
+    for (const TensorRef& tensorRef : appended)
+        recording.pins.push_back({tensorRef, session.findOutput(output++)});
 }
 
 /// The graph gains the loss and the labels, which steps are charged to.
@@ -163,7 +163,7 @@ Recording measureModel(ModelArguments model, const DataSource& data, const Profi
                           terminalObserver().progress)
             : profileSession(session, arguments.runs, seconds);
     if (isRecorded)
-        addFirstSample(recording, session, appendedSubjects(recording.model.graph, model));
+        addFirstSample(recording, session, appendedTensors(recording.model.graph, model));
     if (arguments.measuresCeilings || showsModel)
         recording.ceilings = measureCeilings(report.conditions.threads);
     recording.plan = {.assumptions = session.feed().assumptions,

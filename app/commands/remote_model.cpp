@@ -25,12 +25,12 @@ RemoteModel::RemoteModel(Graph graph, const ModelArguments& arguments)
     // A worker runs all that is valid, where a command runs only what its results need.
     std::vector<NodeId> roots;
     for (const Node* output : graph.nodesOf(own::output)) {
-        results_.emplace_back(interfaceName(*output), Subject{output->source(0)});
+        results_.emplace_back(interfaceName(*output), TensorRef{output->source(0)});
         roots.push_back(output->id);
     }
-    for (const Subject& subject : appendedSubjects(graph, arguments)) {
-        const Value value = std::get<Value>(subject.source);
-        results_.emplace_back(nameOfValue(graph, value), subject);
+    for (const TensorRef& tensorRef : appendedTensors(graph, arguments)) {
+        const Value value = std::get<Value>(tensorRef.source);
+        results_.emplace_back(nameOfValue(graph, value), tensorRef);
         roots.push_back(value.node);
     }
     if (roots.empty())
@@ -52,8 +52,8 @@ LiveReply RemoteModel::ask(LiveRequest request) {
 
 std::vector<std::pair<std::string, Tensor>> RemoteModel::run() {
     CaptureRequest wanted;
-    for (const Subject& subject : results_ | std::views::values)
-        wanted.watches.push_back({0, subject});
+    for (const TensorRef& tensorRef : results_ | std::views::values)
+        wanted.watches.push_back({0, tensorRef});
     const LiveReply reply = ask({.fetch = wanted});
     std::vector<std::pair<std::string, Tensor>> values;
     for (const std::string& name : results_ | std::views::keys) {
@@ -66,11 +66,11 @@ std::vector<std::pair<std::string, Tensor>> RemoteModel::run() {
 }
 
 void RemoteModel::profile(std::int64_t runs, double seconds, bool wantsCeilings, Recording& recording) {
-    constexpr std::int64_t turnNs = 200'000'000;
+    constexpr std::int64_t sliceNs = 200'000'000;
     constexpr std::int64_t mostRunsInATurn = 10'000;
     const LiveReply warmUp =
-        ask({.maxRuns = mostRunsInATurn, .budgetNs = turnNs, .capture = CaptureRequest()});
-    for (const OutputGlance& output : warmUp.capture.value_or(Capture()).outputs) {
+        ask({.maxRuns = mostRunsInATurn, .budgetNs = sliceNs, .capture = CaptureRequest()});
+    for (const OutputSummary& output : warmUp.capture.value_or(Capture()).outputs) {
         if (!output.problem.empty())
             fail("{}", output.problem);
     }
@@ -84,7 +84,7 @@ void RemoteModel::profile(std::int64_t runs, double seconds, bool wantsCeilings,
         const Samples samples = ask({.maxRuns = !goesOn    ? 1
                                                 : runs > 0 ? std::min(2 * runs - made, mostRunsInATurn)
                                                            : mostRunsInATurn,
-                                     .budgetNs = turnNs})
+                                     .budgetNs = sliceNs})
                                     .samples;
         if (samples.size() == 0)
             fail("the model has nothing to run");

@@ -24,7 +24,7 @@ private:
     WorkerProcess worker_;
     LiveSettings settings_;
     std::optional<Graph> unsent_;
-    std::vector<std::pair<std::string, Subject>> results_;
+    std::vector<std::pair<std::string, TensorRef>> results_;
     Assumptions assumptions_;
     PlanFacts plan_;
 };

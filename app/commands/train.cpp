@@ -244,8 +244,8 @@ int train(const ModelArguments& model, const DataSource& data, const TrainArgume
     Model trained = openModel(model);
     applyShapes(trained.graph, model.choices);
     leaveTrainingMode(trained.graph);
-    if (arguments.unfoldsNorms)
-        withErrorContext("--fresh-norms", [&] { unfoldFreshNorms(trained); });
+    if (arguments.restoresNorms)
+        withErrorContext("--fresh-norms", [&] { restoreFreshNorms(trained); });
     if (arguments.reseeds)
         withErrorContext("--reset", [&] { reseedParameters(trained.graph); });
     const DataSet samples = openData(data, trained.graph, DataPurpose::Training);

@@ -98,8 +98,8 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
     command.add_option("--unfreeze", arguments.unfrozen, "One to train after all")
         ->type_name("NAME")
         ->allow_extra_args(false);
-    command.add_flag("--fresh-norms", arguments.unfoldsNorms,
-                     "Puts back the untrained batch norms that PyTorch's exporter folded away");
+    command.add_flag("--fresh-norms", arguments.restoresNorms,
+                     "Puts back the untrained batch norms that PyTorch's exporter fused away");
     command.add_flag("--resume", arguments.resumes, "Goes on from OUT.checkpoint");
     addNumber(command, "--checkpoint-seconds", arguments.checkpointSeconds, 0, 1e9,
               "Between checkpoints, besides one after each epoch");

@@ -79,7 +79,7 @@ void DocumentFiles::openQuantised(const Graph& quantised) {
     const QString name = stem() + "-int8";
     const auto read = [&](const Progress& /*progress*/) {
         Model model{quantised};
-        foldIfImported(model);
+        collapseIfImported(model);
         return model;
     };
     if (!replaceDocument(name, read))
@@ -94,7 +94,7 @@ bool DocumentFiles::load(const QString& path) {
         if (extensionOf(toPath(path)) == recordingExtension)
             return recording.emplace(loadRecording(toPath(path))).model;
         Model model = loadModel(toPath(path), builtinOperators(), [&](double done) { progress(0.9 * done); });
-        foldIfImported(model);
+        collapseIfImported(model);
         return model;
     };
     if (!replaceDocument(QFileInfo(path).fileName(), read))

@@ -8,7 +8,7 @@ namespace ty::app {
 FileWatch::FileWatch() {
     settling_.setSingleShot(true);
     settling_.setInterval(300);
-    settling_.callOnTimeout(this, &FileWatch::look);
+    settling_.callOnTimeout(this, &FileWatch::check);
     for (const auto signal : {&QFileSystemWatcher::fileChanged, &QFileSystemWatcher::directoryChanged}) {
         connect(&watcher_, signal, this, [this] {
             if (!settling_.isActive())
@@ -40,7 +40,7 @@ bool FileWatch::isChanged() const {
     return !present.isEmpty() && present != known_;
 }
 
-void FileWatch::look() {
+void FileWatch::check() {
     const QString present = fingerprintOf(path_);
     if (!present.isEmpty() && watcher_.files().isEmpty())
         watcher_.addPath(path_);

@@ -28,7 +28,7 @@ signals:
     void removed();
 
 private:
-    void look();
+    void check();
 
     QFileSystemWatcher watcher_;
     QTimer settling_; ///< Another program's save is often several steps.

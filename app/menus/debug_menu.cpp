@@ -7,9 +7,9 @@
 namespace ty::app {
 namespace {
 
-bool breaksAtAll(const Breaks& breaks, const std::set<NodeId>& ids) {
+bool haveBreakpoints(const Breakpoints& breakpoints, const std::set<NodeId>& ids) {
     return !ids.empty() &&
-           std::ranges::all_of(ids, [&](NodeId id) { return std::ranges::count(breaks.nodes, id) > 0; });
+           std::ranges::all_of(ids, [&](NodeId id) { return std::ranges::count(breakpoints.nodes, id) > 0; });
 }
 
 } // namespace
@@ -23,16 +23,18 @@ DebugMenu::DebugMenu(const ui::Document& document, ui::LiveRun& live, QWidget* p
     stepNode_ = addAction("Step a &node, unfused", Qt::Key_F11, this, [this] { live_.step(StepUnit::Node); });
     stepBack_ = addAction("Step &back", Qt::SHIFT | Qt::Key_F10, &live, &ui::LiveRun::stepBack);
     addSeparator();
-    breakHere_ = addAction("Break &here", Qt::CTRL | Qt::Key_B, this, &DebugMenu::toggleBreaksAtSelection);
-    clearBreaks_ = addAction("&Clear the breaks", this,
-                             [this] { live_.setBreaks({{}, live_.debugger().breaks().nonFinite}); });
+    toggleBreakpoint_ =
+        addAction("Toggle breakpoin&t", Qt::CTRL | Qt::Key_B, this, &DebugMenu::toggleBreakpointsAtSelection);
+    clearBreakpoints_ = addAction("&Clear the breakpoints", this, [this] {
+        live_.setBreakpoints({{}, live_.debugger().breakpoints().nonFinite});
+    });
     addSeparator();
     breakOnNonFinite_ = addAction("Break on N&aN or infinity", Qt::CTRL | Qt::SHIFT | Qt::Key_B, this,
-                                  &DebugMenu::applyNonFiniteBreak);
+                                  &DebugMenu::applyNonFiniteBreakpoint);
     breakOnNonFinite_->setIconText("Break on NaN");
     breakOnNonFinite_->setToolTip("Ctrl+Shift+B. Stops at the node that makes the first NaN or infinity.");
-    allowInfinities_ = addAction("Let &infinities pass", this, &DebugMenu::applyNonFiniteBreak);
-    for (QAction* action : {breakHere_, breakOnNonFinite_, allowInfinities_})
+    allowInfinities_ = addAction("Let &infinities pass", this, &DebugMenu::applyNonFiniteBreakpoint);
+    for (QAction* action : {toggleBreakpoint_, breakOnNonFinite_, allowInfinities_})
         action->setCheckable(true);
 
     connect(&live.store(), &ui::ResultStore::updated, this, &DebugMenu::refresh);
@@ -40,35 +42,35 @@ DebugMenu::DebugMenu(const ui::Document& document, ui::LiveRun& live, QWidget* p
     refresh();
 }
 
-void DebugMenu::toggleBreaksAtSelection() {
+void DebugMenu::toggleBreakpointsAtSelection() {
     const std::set<NodeId>& selected = document_.selection().nodes;
-    Breaks breaks = live_.debugger().breaks();
-    const bool removes = breaksAtAll(breaks, selected);
-    std::erase_if(breaks.nodes, [&](NodeId id) { return selected.contains(id); });
+    Breakpoints breakpoints = live_.debugger().breakpoints();
+    const bool removes = haveBreakpoints(breakpoints, selected);
+    std::erase_if(breakpoints.nodes, [&](NodeId id) { return selected.contains(id); });
     if (!removes)
-        breaks.nodes.insert(breaks.nodes.end(), selected.begin(), selected.end());
-    live_.setBreaks(std::move(breaks));
+        breakpoints.nodes.insert(breakpoints.nodes.end(), selected.begin(), selected.end());
+    live_.setBreakpoints(std::move(breakpoints));
 }
 
-void DebugMenu::applyNonFiniteBreak() {
-    const NonFiniteBreak kind =
-        allowInfinities_->isChecked() ? NonFiniteBreak::Nan : NonFiniteBreak::NanOrInfinity;
-    live_.setBreaks(
-        {live_.debugger().breaks().nodes, breakOnNonFinite_->isChecked() ? kind : NonFiniteBreak::Off});
+void DebugMenu::applyNonFiniteBreakpoint() {
+    const NonFiniteBreakpoint kind =
+        allowInfinities_->isChecked() ? NonFiniteBreakpoint::Nan : NonFiniteBreakpoint::NanOrInfinity;
+    live_.setBreakpoints({live_.debugger().breakpoints().nodes,
+                          breakOnNonFinite_->isChecked() ? kind : NonFiniteBreakpoint::Off});
 }
 
 void DebugMenu::refresh() {
-    const Breaks& breaks = live_.debugger().breaks();
+    const Breakpoints& breakpoints = live_.debugger().breakpoints();
     for (QAction* action : {step_, stepNode_, breakOnNonFinite_})
         action->setEnabled(!live_.followsTraining());
-    const Halt* halt = live_.store().live().halt();
-    stepBack_->setEnabled(live_.debugger().stepping() && (!halt || halt->previous));
-    breakHere_->setEnabled(!document_.selection().nodes.empty());
-    breakHere_->setChecked(breaksAtAll(breaks, document_.selection().nodes));
-    clearBreaks_->setEnabled(!breaks.nodes.empty());
-    breakOnNonFinite_->setChecked(breaks.nonFinite != NonFiniteBreak::Off);
-    if (breaks.nonFinite != NonFiniteBreak::Off)
-        allowInfinities_->setChecked(breaks.nonFinite == NonFiniteBreak::Nan);
+    const Pause* pause = live_.store().live().pause();
+    stepBack_->setEnabled(live_.debugger().stepping() && (!pause || pause->previous));
+    toggleBreakpoint_->setEnabled(!document_.selection().nodes.empty());
+    toggleBreakpoint_->setChecked(haveBreakpoints(breakpoints, document_.selection().nodes));
+    clearBreakpoints_->setEnabled(!breakpoints.nodes.empty());
+    breakOnNonFinite_->setChecked(breakpoints.nonFinite != NonFiniteBreakpoint::Off);
+    if (breakpoints.nonFinite != NonFiniteBreakpoint::Off)
+        allowInfinities_->setChecked(breakpoints.nonFinite == NonFiniteBreakpoint::Nan);
 }
 
 } // namespace ty::app

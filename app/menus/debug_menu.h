@@ -12,11 +12,11 @@ public:
     DebugMenu(const ui::Document& document, ui::LiveRun& live, QWidget* parent);
 
     QList<QAction*> toolBarActions() const { return {step_, breakOnNonFinite_}; }
-    QAction* breakHere() const { return breakHere_; }
+    QAction* toggleBreakpoint() const { return toggleBreakpoint_; }
 
 private:
-    void toggleBreaksAtSelection();
-    void applyNonFiniteBreak();
+    void toggleBreakpointsAtSelection();
+    void applyNonFiniteBreakpoint();
     void refresh();
 
     const ui::Document& document_;
@@ -24,8 +24,8 @@ private:
     QAction* step_ = nullptr;
     QAction* stepNode_ = nullptr;
     QAction* stepBack_ = nullptr;
-    QAction* breakHere_ = nullptr;
-    QAction* clearBreaks_ = nullptr;
+    QAction* toggleBreakpoint_ = nullptr;
+    QAction* clearBreakpoints_ = nullptr;
     QAction* breakOnNonFinite_ = nullptr;
     QAction* allowInfinities_ = nullptr;
 };

@@ -167,7 +167,7 @@ void EditMenu::addModuleActions() {
             [this] { document_.enter(document_.graph().node(document_.scope()).parent); });
     menu.addSeparator();
     for (const auto& [text, edit] :
-         {std::pair("&Fold by names", &ui::foldAll), {"Unfold &all", &ui::unfoldAll}})
+         {std::pair("Co&llapse by names", &ui::collapseAll), {"Expand &all", &ui::expandAllGroups}})
         addEdit(menu, text, {}, Needs::Nothing, [this, edit] {
             edit(document_);
             area_.canvas().frameModel();
@@ -180,7 +180,7 @@ void EditMenu::addArrangingActions() {
     arrange->setIcon(ui::icon("arrange"));
     forNothing_ << arrange;
     forWire_ << addEdit(*this, "Straighten the wire", {}, Needs::BentWire, [this] {
-        if (const std::optional<Inlet> wire = document_.selection().wire)
+        if (const std::optional<InputRef> wire = document_.selection().wire)
             ui::bendWire(document_, *wire, {});
     });
     forNodes_ << nullptr << arrange

@@ -116,7 +116,7 @@ void MainWindow::createToolBars() {
     QMenu* run = menuBar()->addMenu("&Run");
     auto* debug = new DebugMenu(document_, live_, this);
     menuBar()->addMenu(debug);
-    nodeActions_.prepend(debug->breakHere());
+    nodeActions_.prepend(debug->toggleBreakpoint());
     addToolBar(controls_ =
                    new RunControls(live_, *run, debug->toolBarActions() << showsTraining_ << showsWhatIf_));
     run->addSeparator();

@@ -9,8 +9,8 @@ namespace ty::app {
 void render(const ModelArguments& model, const RenderArguments& arguments) {
     Model drawn = openModel(model, ModelUse::Inspecting);
     applyShapes(drawn.graph, model.choices);
-    if (!arguments.unfolded)
-        foldIfImported(drawn);
+    if (!arguments.expanded)
+        collapseIfImported(drawn);
     const Node* body = drawn.graph.findNode(arguments.inside);
     if (!arguments.inside.empty() && !(body && body->hasBody()))
         fail("--inside: the model has no module or loop named '{}'", arguments.inside);

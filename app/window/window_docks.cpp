@@ -61,7 +61,7 @@ void MainWindow::createDocks() {
     connect(timeline, &ui::TimelinePanel::nodesChosen, this, &MainWindow::goToNodes);
     connect(pinned, &ui::PinnedDock::nodesChosen, this, &MainWindow::goToNodes);
     connect(problems, &ui::ProblemsPanel::nodeChosen, this, [this](NodeId id) { goToNodes({id}); });
-    connect(&live_, &ui::LiveRun::halted, this, [this](NodeId id) { goToNodes({id}); });
+    connect(&live_, &ui::LiveRun::paused, this, [this](NodeId id) { goToNodes({id}); });
     connect(&live_.pins(), &ui::Pins::changed, this, [this] {
         const bool appears = pinnedDock_->isHidden() && !live_.pins().all().empty();
         pinnedDock_->setVisible(!live_.pins().all().empty());

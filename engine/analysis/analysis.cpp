@@ -60,7 +60,7 @@ void checkKindsOfInputs(const NodeContext& context) {
             continue;
         if (context.element(port) == ElementType::String && !definition.takes.strings)
             failAt(port, "{} is not defined for the type string", definition.title);
-        if (isNarrow(context.element(port)) && !definition.takes.narrow)
+        if (isLowBit(context.element(port)) && !definition.takes.lowBit)
             failAt(port, "{} is not defined for the type {}; cast or dequantise it first", definition.title,
                    nameOf(context.element(port)));
         if (context.type(port).isNone() && !definition.takes.tables)

@@ -27,7 +27,7 @@ Guard guardAt(const Node& node, int port, const Analysis& analysis) {
 
 void inferBodyInput(const Graph& graph, const Node& node, const Analysis& analysis, NodeFacts& facts) {
     const Node& parent = graph.node(node.parent);
-    const int port = inletOf(graph, node).port;
+    const int port = inputRefOf(graph, node).port;
     if (parent.is(own::loop) && port < firstCarriedPort) {
         facts.outputs = {{{port == tripLimitPort ? ElementType::I64 : ElementType::Bool}}};
         return;
@@ -116,7 +116,7 @@ std::optional<std::vector<ValueFacts>> loopResults(const Graph& graph, const Nod
                        toString(type));
             keepsShapes = keepsShapes && start == type;
         } else if (type.isTable()) {
-            fail("{} is a table, which can be carried but not collected from each turn", output.name);
+            fail("{} is a table, which can be carried but not collected from each iteration", output.name);
         } else {
             type.shape.insert(type.shape.begin(), Dim());
         }

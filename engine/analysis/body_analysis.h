@@ -12,7 +12,7 @@ bool crossesBoundary(const Node& node);
 /// A Loop's body is described as it is in the first turn.
 void inferAcrossBoundary(const Graph& graph, const Node& node, Analysis& analysis);
 
-/// How many values a Loop passes from each turn to the next.
+/// How many values a Loop passes from each iteration to the next.
 int carriedCount(const Node& loop);
 
 } // namespace ty

@@ -12,7 +12,7 @@ public:
 
     const Analysis& analysis() const { return analysis_; }
 
-    /// A type that holds in every run, and in every turn of a Loop. Null where the analysis has none.
+    /// A type that holds in every run, and in every iteration of a Loop. Null where the analysis has none.
     const TensorType* exact(Value value) const;
 
     /// That, or else a type whose sizes are all unknown. Its table may have another length.

@@ -15,8 +15,8 @@ namespace {
 constexpr int exponentBias = 127;
 constexpr int exponentNan = 0xff;
 
-double decodeNarrow(ElementType type, std::byte code) {
-    if (isNarrowInteger(type))
+double decodeLowBit(ElementType type, std::byte code) {
+    if (isLowBitInteger(type))
         return static_cast<std::int8_t>(code);
     const int bits = std::to_integer<int>(code);
     if (type == ElementType::F8E8M0)
@@ -24,9 +24,9 @@ double decodeNarrow(ElementType type, std::byte code) {
     return SmallFloat::of(type).decode(bits);
 }
 
-int encodeNarrow(ElementType type, double value) {
+int encodeLowBit(ElementType type, double value) {
     const auto [lowest, highest] = rangeOf(type);
-    if (isNarrowInteger(type))
+    if (isLowBitInteger(type))
         return std::isnan(value) ? 0 : static_cast<int>(std::clamp(value, lowest, highest));
     if (type == ElementType::F4E2M1 && std::isnan(value))
         value = -0.0; // It has no NaN, and this is what ONNX's cases expect.
@@ -55,8 +55,8 @@ T saturated(double value) {
 double loadElement(ElementType type, const std::byte* data, std::int64_t index) {
     if (isHalf(type))
         return SmallFloat::of(type).decode(reinterpret_cast<const std::uint16_t*>(data)[index]);
-    if (isNarrow(type))
-        return decodeNarrow(type, data[index]);
+    if (isLowBit(type))
+        return decodeLowBit(type, data[index]);
     return withNativeType(
         type, [&]<class T>(T) { return static_cast<double>(reinterpret_cast<const T*>(data)[index]); });
 }
@@ -65,8 +65,8 @@ void storeElement(ElementType type, std::byte* data, std::int64_t index, double 
     if (isHalf(type))
         reinterpret_cast<std::uint16_t*>(data)[index] =
             static_cast<std::uint16_t>(SmallFloat::of(type).encode(value));
-    else if (isNarrow(type))
-        data[index] = static_cast<std::byte>(encodeNarrow(type, value));
+    else if (isLowBit(type))
+        data[index] = static_cast<std::byte>(encodeLowBit(type, value));
     else if (type == ElementType::Bool)
         data[index] = static_cast<std::byte>(value != 0);
     else
@@ -76,11 +76,11 @@ void storeElement(ElementType type, std::byte* data, std::int64_t index, double 
 std::pair<double, double> rangeOf(ElementType type) {
     if (type == ElementType::F8E8M0)
         return {std::ldexp(1, -exponentBias), std::ldexp(1, exponentBias)};
-    if (isHalf(type) || isNarrowFloat(type)) {
+    if (isHalf(type) || isLowBitFloat(type)) {
         const double largest = SmallFloat::of(type).decode(SmallFloat::of(type).largest);
         return {-largest, largest};
     }
-    if (isNarrowInteger(type)) {
+    if (isLowBitInteger(type)) {
         const double count = 1 << bitsOf(type);
         const double lowest = type == ElementType::I2 || type == ElementType::I4 ? -count / 2 : 0;
         return {lowest, lowest + count - 1};
@@ -93,7 +93,7 @@ std::pair<double, double> rangeOf(ElementType type) {
 std::string formatNumber(ElementType type, const std::byte* data, std::int64_t index) {
     if (type == ElementType::Bool)
         return loadElement(type, data, index) != 0 ? "true" : "false";
-    if (isHalf(type) || isNarrow(type))
+    if (isHalf(type) || isLowBit(type))
         return std::format("{}", static_cast<float>(loadElement(type, data, index)));
     return withNativeType(
         type, [&]<class T>(T) { return std::format("{}", reinterpret_cast<const T*>(data)[index]); });
@@ -102,13 +102,13 @@ std::string formatNumber(ElementType type, const std::byte* data, std::int64_t i
 bool parseNumberInto(ElementType type, std::byte* data, std::int64_t index, std::string_view text) {
     if (text.starts_with('+') && !text.starts_with("+-"))
         text.remove_prefix(1);
-    if (type == ElementType::Bool || isHalf(type) || isNarrow(type)) {
+    if (type == ElementType::Bool || isHalf(type) || isLowBit(type)) {
         std::optional<double> value = parseNumber<double>(text);
         if (const std::string word = lowerCase(text);
             type == ElementType::Bool && (word == "true" || word == "false"))
             value = word == "true" ? 1 : 0;
         storeElement(type, data, index, value.value_or(0));
-        return value.has_value() && (!isNarrowInteger(type) || loadElement(type, data, index) == value);
+        return value.has_value() && (!isLowBitInteger(type) || loadElement(type, data, index) == value);
     }
     return withNativeType(type, [&]<class T>(T) {
         const std::optional<T> value = parseNumber<T>(text);

@@ -91,15 +91,15 @@ constexpr bool isFloat(ElementType type) { return type >= ElementType::F16 && ty
 constexpr bool isInteger(ElementType type) { return type >= ElementType::I8 && type <= ElementType::U64; }
 constexpr bool isByte(ElementType type) { return type == ElementType::U8 || type == ElementType::I8; }
 constexpr bool isHalf(ElementType type) { return type == ElementType::F16 || type == ElementType::BF16; }
-constexpr bool isNarrow(ElementType type) { return type > ElementType::F64 && isNumber(type); }
-constexpr bool isNarrowInteger(ElementType type) { return isNarrow(type) && type <= ElementType::U4; }
-constexpr bool isNarrowFloat(ElementType type) { return isNarrow(type) && type > ElementType::U4; }
+constexpr bool isLowBit(ElementType type) { return type > ElementType::F64 && isNumber(type); }
+constexpr bool isLowBitInteger(ElementType type) { return isLowBit(type) && type <= ElementType::U4; }
+constexpr bool isLowBitFloat(ElementType type) { return isLowBit(type) && type > ElementType::U4; }
 
 /// How many bits an element takes in a file that packs them.
 constexpr int bitsOf(ElementType type) {
     if (type == ElementType::I2 || type == ElementType::U2)
         return 2;
-    return isNarrowInteger(type) || type == ElementType::F4E2M1 ? 4 : static_cast<int>(bytesOf(type)) * 8;
+    return isLowBitInteger(type) || type == ElementType::F4E2M1 ? 4 : static_cast<int>(bytesOf(type)) * 8;
 }
 
 /// The type whose `column` of the table holds `key`.

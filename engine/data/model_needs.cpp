@@ -26,13 +26,13 @@ std::optional<std::int64_t> scoreCountOf(Graph graph, Value scores) {
 
 std::set<NodeId> labelInputsOf(const Graph& graph) {
     const Readers readers(graph);
-    const auto isTarget = [&](Inlet inlet) {
-        return inlet.port == ops::lossTargetPort && ops::lossKindOf(graph.node(inlet.node));
+    const auto isTarget = [&](InputRef inputRef) {
+        return inputRef.port == ops::lossTargetPort && ops::lossKindOf(graph.node(inputRef.node));
     };
     std::set<NodeId> ids;
     for (const Node* input : graph.nodesOf(own::input)) {
-        if (const std::vector<Inlet>& inlets = readers.of({input->id, 0});
-            !inlets.empty() && std::ranges::all_of(inlets, isTarget))
+        if (const std::vector<InputRef>& inputRefs = readers.of({input->id, 0});
+            !inputRefs.empty() && std::ranges::all_of(inputRefs, isTarget))
             ids.insert(input->id);
     }
     return ids;

@@ -59,8 +59,8 @@ NonFinite nonFiniteIn(const ObservedValue& observed) {
 /// Tells the nodes that make NaN or infinities from those that are handed them.
 class NonFiniteTracker {
 public:
-    NonFiniteTracker(const Graph& graph, const Session& session, NonFiniteBreak kind)
-        : graph_(graph), session_(session), countsInfinities_(kind == NonFiniteBreak::NanOrInfinity) {}
+    NonFiniteTracker(const Graph& graph, const Session& session, NonFiniteBreakpoint kind)
+        : graph_(graph), session_(session), countsInfinities_(kind == NonFiniteBreakpoint::NanOrInfinity) {}
 
     /// Empty unless this visit made some.
     std::string blame(const Visit& visit) {
@@ -71,7 +71,7 @@ public:
             return {};
         const Node& node = graph_.node(visit.nodes.front());
         const bool isFirst = !std::exchange(hasSeenAny_, true);
-        if (visit.delta)
+        if (visit.gradient)
             return isFirst ? std::format("The backward step of {} made {}.", node.name, made.text()) : "";
 
         NonFinite read;
@@ -105,11 +105,12 @@ private:
 };
 
 /// A break on a Module stops at the first work inside it.
-std::optional<NodeId> breakNodeOf(const Graph& graph, const Session& session, const Breaks& breaks,
-                                  const Visit& visit, const std::vector<NodeId>& previous) {
+std::optional<NodeId> breakpointNodeOf(const Graph& graph, const Session& session,
+                                       const Breakpoints& breakpoints, const Visit& visit,
+                                       const std::vector<NodeId>& previous) {
     if (visit.step && session.plan().steps()[*visit.step].isReorder())
         return std::nullopt;
-    for (const NodeId id : breaks.nodes) {
+    for (const NodeId id : breakpoints.nodes) {
         const auto isInside = [&](NodeId node) {
             return graph.contains(node) && ancestorIn(graph, id, node).has_value();
         };
@@ -122,8 +123,9 @@ std::optional<NodeId> breakNodeOf(const Graph& graph, const Session& session, co
 }
 
 /// A reshape or a folded node has no step to stop at.
-bool hasOnlyPrimitives(const Graph& graph, const Session& timed, const Breaks& breaks) {
-    return breaks.nonFinite == NonFiniteBreak::Off && std::ranges::all_of(breaks.nodes, [&](NodeId id) {
+bool hasOnlyPrimitives(const Graph& graph, const Session& timed, const Breakpoints& breakpoints) {
+    return breakpoints.nonFinite == NonFiniteBreakpoint::Off &&
+           std::ranges::all_of(breakpoints.nodes, [&](NodeId id) {
                return graph.node(id).is(own::module) ||
                       std::ranges::any_of(timed.plan().steps(), [id](const StepInfo& step) {
                           return !step.isReorder() && std::ranges::count(step.nodes, id) > 0;
@@ -133,33 +135,37 @@ bool hasOnlyPrimitives(const Graph& graph, const Session& timed, const Breaks& b
 
 } // namespace
 
-std::optional<BreakHit> findBreak(UnfusedRuns& unfused, Session& timed, const BreakSearch& search,
-                                  bool timesBackward) {
+std::optional<BreakpointHit> findBreakpoint(UnfusedRuns& unfused, Session& timed,
+                                            const BreakpointSearch& search, bool timesBackward) {
     const Graph& graph = unfused.graph();
     const bool byPrimitives =
-        search.unit == StepUnit::Primitive && hasOnlyPrimitives(graph, timed, search.breaks);
+        search.unit == StepUnit::Primitive && hasOnlyPrimitives(graph, timed, search.breakpoints);
     const StepUnit unit = byPrimitives ? StepUnit::Primitive : StepUnit::Node;
     // A place in other units says nothing here, so the sample is searched from its start.
-    const Place after = search.after && search.after->unit == unit ? *search.after : Place{unit, false, 0};
+    const RunPosition after =
+        search.after && search.after->unit == unit ? *search.after : RunPosition{unit, false, 0};
     Session* session = &timed;
     if (!byPrimitives)
         session =
             timesBackward || after.isBackward ? &unfused.withBackward(std::nullopt) : &unfused.forward();
 
-    NonFiniteTracker tracker(graph, *session, search.breaks.nonFinite);
+    NonFiniteTracker tracker(graph, *session, search.breakpoints.nonFinite);
     std::vector<NodeId> previous;
-    std::optional<BreakHit> hit;
-    Walk(graph, *session, unit).run(search.sample, [&](const Visit& visit) {
-        const std::string blame = search.breaks.nonFinite == NonFiniteBreak::Off ? "" : tracker.blame(visit);
-        const std::optional<NodeId> marked = breakNodeOf(graph, *session, search.breaks, visit, previous);
+    std::optional<BreakpointHit> hit;
+    RunWalker(graph, *session, unit).run(search.sample, [&](const Visit& visit) {
+        const std::string blame =
+            search.breakpoints.nonFinite == NonFiniteBreakpoint::Off ? "" : tracker.blame(visit);
+        const std::optional<NodeId> marked =
+            breakpointNodeOf(graph, *session, search.breakpoints, visit, previous);
         previous = visit.nodes;
-        if (std::tie(visit.place.isBackward, visit.place.done) <= std::tie(after.isBackward, after.done))
+        if (std::tie(visit.position.isBackward, visit.position.done) <=
+            std::tie(after.isBackward, after.done))
             return true;
         if (!blame.empty())
-            hit = {search.sample, visit.place, visit.nodes.front(), blame};
+            hit = {search.sample, visit.position, visit.nodes.front(), blame};
         else if (marked)
-            hit = {search.sample, visit.place, *marked,
-                   std::format("Break at {}.", graph.node(*marked).name)};
+            hit = {search.sample, visit.position, *marked,
+                   std::format("Breakpoint at {}.", graph.node(*marked).name)};
         return !hit;
     });
     return hit;

@@ -24,7 +24,7 @@ struct CaptureRequest {
     bool operator==(const CaptureRequest&) const = default;
 };
 
-struct OutputGlance {
+struct OutputSummary {
     NodeId node{};
     std::string problem; ///< Why there is no value, if there is none.
     std::int64_t size = 0;
@@ -44,10 +44,10 @@ struct Capture {
     CaptureRequest request;
     RunTrace path; ///< The steps and branches that the sample takes in the timed plan. Its times count for
                    ///< nothing.
-    std::vector<OutputGlance> outputs;
-    std::vector<Thumbnail> thumbnails; ///< Those asked for, and the inputs that are stored pictures.
-    std::vector<Sight> sights;         ///< One for each watch.
-    std::optional<Halt> halt;
+    std::vector<OutputSummary> outputs;
+    std::vector<Thumbnail> thumbnails;     ///< Those asked for, and the inputs that are stored pictures.
+    std::vector<WatchResult> watchResults; ///< One for each watch.
+    std::optional<Pause> pause;
 };
 
 struct PlanFacts {

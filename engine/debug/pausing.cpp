@@ -29,36 +29,36 @@ std::string printedForWire(const ObservedValue& observed) {
 }
 
 /// Notes what a walk passes, in the terms of the graph as it is drawn.
-class HaltWriter {
+class PauseWriter {
 public:
-    HaltWriter(const Graph& graph, const Session& session) : graph_(graph), session_(session) {}
+    PauseWriter(const Graph& graph, const Session& session) : graph_(graph), session_(session) {}
 
     void note(const Visit& visit) {
-        halt_.place = visit.place;
-        halt_.nodes = visit.nodes;
-        halt_.step = visit.step;
-        halt_.title = titleOf(visit);
+        pause_.position = visit.position;
+        pause_.nodes = visit.nodes;
+        pause_.step = visit.step;
+        pause_.title = titleOf(visit);
         for (const ObservedValue& result : visit.results) {
-            if (visit.delta)
-                noteDelta(*visit.delta, printedForWire(result));
+            if (visit.gradient)
+                noteGradient(*visit.gradient, printedForWire(result));
             else
                 values_[result.value] = printedForWire(result);
         }
     }
 
-    Halt finish(const Horizon& horizon) && {
-        halt_.doneNodes.assign(horizon.done.begin(), horizon.done.end());
+    Pause finish(const RunProgress& progress) && {
+        pause_.doneNodes.assign(progress.done.begin(), progress.done.end());
         for (const Node& node : graph_.nodes()) {
             for (int port = 0; port < node.outputCount(); ++port) {
                 const Value observed = session_.observedAs({node.id, port});
                 const auto value = values_.find(observed);
-                if (value != values_.end() && !value->second.empty() && horizon.done.contains(observed.node))
-                    halt_.values.push_back({{node.id, port}, value->second});
+                if (value != values_.end() && !value->second.empty() && progress.done.contains(observed.node))
+                    pause_.values.push_back({{node.id, port}, value->second});
                 if (const auto sum = sums_.find(observed); sum != sums_.end())
-                    halt_.sums.push_back({{node.id, port}, sum->second});
+                    pause_.sums.push_back({{node.id, port}, sum->second});
             }
         }
-        return std::move(halt_);
+        return std::move(pause_);
     }
 
 private:
@@ -66,116 +66,116 @@ private:
         if (visit.step)
             return session_.plan().steps()[*visit.step].title();
         const std::string& name = graph_.node(visit.nodes.front()).name;
-        if (!visit.delta)
+        if (!visit.gradient)
             return name;
-        switch (visit.delta->kind) {
-        case DeltaMark::Kind::Seed: return "the first delta, at " + name;
-        case DeltaMark::Kind::Sum: return "the sum of the deltas at " + name;
+        switch (visit.gradient->kind) {
+        case GradientMark::Kind::Seed: return "the first gradient, at " + name;
+        case GradientMark::Kind::Sum: return "the sum of the gradients at " + name;
         default: return name + " backward";
         }
     }
 
-    void noteDelta(const DeltaMark& mark, const std::string& text) {
+    void noteGradient(const GradientMark& mark, const std::string& text) {
         const Node& node = graph_.node(mark.node);
-        if (mark.kind == DeltaMark::Kind::Sum) {
+        if (mark.kind == GradientMark::Kind::Sum) {
             sums_[{mark.node, mark.port}] = text;
-        } else if (mark.kind == DeltaMark::Kind::Part) {
-            halt_.deltas.push_back(
-                {node.is(own::bodyInput) ? inletOf(graph_, node) : Inlet{mark.node, mark.port}, text});
+        } else if (mark.kind == GradientMark::Kind::Part) {
+            pause_.gradients.push_back(
+                {node.is(own::bodyInput) ? inputRefOf(graph_, node) : InputRef{mark.node, mark.port}, text});
         } else {
             for (const Node* output : graph_.nodesOf(own::output)) {
                 if (output->wire(0) && session_.observedAs(*output->wire(0)) == Value{mark.node, mark.port})
-                    halt_.deltas.push_back({{output->id, 0}, text});
+                    pause_.gradients.push_back({{output->id, 0}, text});
             }
         }
     }
 
     const Graph& graph_;
     const Session& session_;
-    Halt halt_;
+    Pause pause_;
     std::map<Value, std::string> values_;
     std::map<Value, std::string> sums_;
 };
 
 /// In one direction only. Its halt has no nodes if the run never gets there.
-HaltedRun walkTo(const Graph& graph, Session& session, std::int64_t sample, StepRequest request) {
-    Walk walk(graph, session, request.place.unit);
-    HaltWriter writer(graph, session);
-    std::optional<Place> next;
-    std::optional<Place> lastForward;
+PausedRun walkTo(const Graph& graph, Session& session, std::int64_t sample, StepRequest request) {
+    RunWalker walk(graph, session, request.position.unit);
+    PauseWriter writer(graph, session);
+    std::optional<RunPosition> next;
+    std::optional<RunPosition> lastForward;
     std::string failure;
     try {
         walk.run(sample, [&](const Visit& visit) {
             if (request.after && std::ranges::count(visit.nodes, *request.after) > 0 &&
                 !(visit.step && session.plan().steps()[*visit.step].isReorder())) {
-                request.place.done += visit.place.done;
+                request.position.done += visit.position.done;
                 request.after.reset();
             }
-            if (!request.after && visit.place.isBackward == request.place.isBackward &&
-                visit.place.done > request.place.done) {
-                next = visit.place;
+            if (!request.after && visit.position.isBackward == request.position.isBackward &&
+                visit.position.done > request.position.done) {
+                next = visit.position;
                 return false;
             }
-            if (!visit.place.isBackward)
-                lastForward = visit.place;
+            if (!visit.position.isBackward)
+                lastForward = visit.position;
             writer.note(visit);
             return true;
         });
     } catch (const Error& error) {
         failure = error.what();
     }
-    const Horizon horizon = walk.horizon();
-    Halt halt = std::move(writer).finish(horizon);
-    halt.next = next;
-    halt.remark = failure;
-    if (halt.place.done > 1)
-        halt.previous = {halt.place.unit, halt.place.isBackward, halt.place.done - 1};
-    else if (halt.place.isBackward)
-        halt.previous = lastForward;
-    return {std::move(halt), horizon, walk.branches()};
+    const RunProgress progress = walk.progress();
+    Pause pause = std::move(writer).finish(progress);
+    pause.next = next;
+    pause.remark = failure;
+    if (pause.position.done > 1)
+        pause.previous = {pause.position.unit, pause.position.isBackward, pause.position.done - 1};
+    else if (pause.position.isBackward)
+        pause.previous = lastForward;
+    return {std::move(pause), progress, walk.branches()};
 }
 
 std::optional<Objective> watchedObjective(const Graph& graph, const CaptureRequest& request) {
     for (const Watch& watch : request.watches) {
-        if (watch.subject.gradientOf && watch.subject.existsIn(graph))
-            return watch.subject.gradientOf;
+        if (watch.tensorRef.gradientOf && watch.tensorRef.existsIn(graph))
+            return watch.tensorRef.gradientOf;
     }
     return std::nullopt;
 }
 
 } // namespace
 
-HaltedRun runToHalt(UnfusedRuns& unfused, Session* timed, const CaptureRequest& request,
-                    const StepRequest& stepping) {
+PausedRun runToPause(UnfusedRuns& unfused, Session* timed, const CaptureRequest& request,
+                     const StepRequest& stepping) {
     const Graph& graph = unfused.graph();
-    if (stepping.place.unit == StepUnit::Primitive && timed)
+    if (stepping.position.unit == StepUnit::Primitive && timed)
         return walkTo(graph, *timed, request.sample, stepping);
 
-    const Place turn{StepUnit::Node, true, 1};
+    const RunPosition backwardStart{StepUnit::Node, true, 1};
     const auto forwardTo = [&](std::int64_t done) {
         return walkTo(graph, unfused.forward(), request.sample,
                       {{StepUnit::Node, false, done}, stepping.after});
     };
-    if (!stepping.place.isBackward) {
-        HaltedRun run = forwardTo(stepping.place.done);
-        if (run.halt.next || !run.halt.remark.empty() || run.halt.nodes.empty())
+    if (!stepping.position.isBackward) {
+        PausedRun run = forwardTo(stepping.position.done);
+        if (run.pause.next || !run.pause.remark.empty() || run.pause.nodes.empty())
             return run;
-        if (stepping.after || run.halt.place.done == stepping.place.done) {
-            run.halt.next = turn;
+        if (stepping.after || run.pause.position.done == stepping.position.done) {
+            run.pause.next = backwardStart;
             return run;
         }
     }
     std::string whyNot = "nothing that the objective depends on has a gradient";
     try {
-        HaltedRun run = walkTo(graph, unfused.withBackward(watchedObjective(graph, request)), request.sample,
-                               {stepping.place.isBackward ? stepping.place : turn});
-        if (run.halt.place.isBackward || !run.halt.remark.empty())
+        PausedRun run = walkTo(graph, unfused.withBackward(watchedObjective(graph, request)), request.sample,
+                               {stepping.position.isBackward ? stepping.position : backwardStart});
+        if (run.pause.position.isBackward || !run.pause.remark.empty())
             return run;
     } catch (const Error& error) {
         whyNot = error.what();
     }
-    HaltedRun run = forwardTo(std::numeric_limits<std::int32_t>::max());
-    run.halt.remark = "There is no backward pass: " + whyNot;
+    PausedRun run = forwardTo(std::numeric_limits<std::int32_t>::max());
+    run.pause.remark = "There is no backward pass: " + whyNot;
     return run;
 }
 

@@ -6,15 +6,15 @@
 
 namespace ty {
 
-struct HaltedRun {
-    Halt halt;
-    Horizon horizon;
+struct PausedRun {
+    Pause pause;
+    RunProgress progress;
     std::vector<Branch> branches; ///< Those taken so far.
 };
 
 /// Runs the request's sample as far as `stepping` asks, or as far as it goes. Without a timed session, as
 /// after an error, it goes by nodes. The backward pass differentiates what a watched gradient does, if any.
-HaltedRun runToHalt(UnfusedRuns& unfused, Session* timed, const CaptureRequest& request,
-                    const StepRequest& stepping);
+PausedRun runToPause(UnfusedRuns& unfused, Session* timed, const CaptureRequest& request,
+                     const StepRequest& stepping);
 
 } // namespace ty

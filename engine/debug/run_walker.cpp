@@ -8,76 +8,77 @@
 
 namespace ty {
 
-void Walk::run(std::int64_t sample, const Visitor& visitor) {
+void RunWalker::run(std::int64_t sample, const Visitor& visitor) {
     visitor_ = &visitor;
-    session_.look(sample, &trace_, this);
+    session_.inspect(sample, &trace_, this);
 }
 
-void Walk::turnBegan(NodeId loop) { begunTurns_.push_back(loop); }
+void RunWalker::iterationBegan(NodeId loop) { begunIterations_.push_back(loop); }
 
-void Walk::stepped(std::int64_t step) {
+void RunWalker::stepped(std::int64_t step) {
     if (unit_ == StepUnit::Primitive)
         offer({{unit_, false, ++forwardVisits_}, session_.plan().steps()[step].nodes, step});
 }
 
-void Walk::computed(NodeId node, std::span<const ObservedValue> results) {
+void RunWalker::computed(NodeId node, std::span<const ObservedValue> results) {
     if (graph_.contains(node)) {
         offer({{unit_, false, ++forwardVisits_}, {node}, std::nullopt, results});
         return;
     }
-    const auto marked = session_.deltaTrail().find(node);
-    if (marked == session_.deltaTrail().end() || !graph_.contains(marked->second.node))
+    const auto marked = session_.gradientTrail().find(node);
+    if (marked == session_.gradientTrail().end() || !graph_.contains(marked->second.node))
         return;
-    const DeltaMark& mark = marked->second;
-    if (!latestDelta_ || latestDelta_->node != mark.node || latestDelta_->kind != mark.kind)
+    const GradientMark& mark = marked->second;
+    if (!latestGradient_ || latestGradient_->node != mark.node || latestGradient_->kind != mark.kind)
         ++backwardVisits_;
-    latestDelta_ = mark;
+    latestGradient_ = mark;
     offer({{unit_, true, backwardVisits_}, {mark.node}, std::nullopt, results, &mark});
 }
 
-void Walk::offer(const Visit& visit) {
+void RunWalker::offer(const Visit& visit) {
     if (!(*visitor_)(visit))
         throw RunInterrupted();
-    for (const NodeId loop : std::exchange(begunTurns_, {})) {
-        ++horizon_.turns[loop];
+    for (const NodeId loop : std::exchange(begunIterations_, {})) {
+        ++progress_.iterations[loop];
         for (const NodeId inner : graph_.descendantsOf(loop))
-            horizon_.done.erase(inner);
+            progress_.done.erase(inner);
     }
     const StepInfo* step = visit.step ? &session_.plan().steps()[*visit.step] : nullptr;
-    if (!visit.delta && !(step && (step->isReorder() || step->isBackward())))
-        horizon_.done.insert(visit.nodes.begin(), visit.nodes.end());
+    if (!visit.gradient && !(step && (step->isReorder() || step->isBackward())))
+        progress_.done.insert(visit.nodes.begin(), visit.nodes.end());
     branches_.insert(branches_.end(), trace_.branches.begin() + std::ssize(branches_), trace_.branches.end());
 }
 
-Horizon Walk::horizon() const {
-    Horizon horizon = horizon_;
-    addSteplessNodes(horizon);
-    return horizon;
+RunProgress RunWalker::progress() const {
+    RunProgress progress = progress_;
+    addSteplessNodes(progress);
+    return progress;
 }
 
 /// A reshape or a folded constant is done as soon as what it reads is, and a Module once it is entered.
-void Walk::addSteplessNodes(Horizon& horizon) const {
+void RunWalker::addSteplessNodes(RunProgress& progress) const {
     std::set<NodeId> working;
     for (const StepInfo& step : session_.plan().steps()) {
         if (!step.isReorder() && !step.isBackward())
             working.insert(step.nodes.begin(), step.nodes.end());
     }
-    const auto isDone = [&](Value value) { return horizon.done.contains(session_.observedAs(value).node); };
+    const auto isDone = [&](Value value) { return progress.done.contains(session_.observedAs(value).node); };
     for (const NodeId id : topologicalOrder(graph_)) {
         const Node& node = graph_.node(id);
         const NodeId loop = loopAround(graph_, id);
-        if (working.contains(id) || (loop != topLevel && !horizon.turns.contains(loop)))
+        if (working.contains(id) || (loop != topLevel && !progress.iterations.contains(loop)))
             continue;
         std::vector<Value> needed = node.wires();
-        if (const Value* outer =
-                node.is(own::bodyInput) ? graph_.node(node.parent).wire(inletOf(graph_, node).port) : nullptr)
+        if (const Value* outer = node.is(own::bodyInput)
+                                     ? graph_.node(node.parent).wire(inputRefOf(graph_, node).port)
+                                     : nullptr)
             needed.push_back(*outer);
         if (node.is(own::module)) {
             const std::vector<NodeId> children = graph_.childrenOf(id);
-            if (std::ranges::any_of(children, [&](NodeId child) { return horizon.done.contains(child); }))
-                horizon.done.insert(id);
+            if (std::ranges::any_of(children, [&](NodeId child) { return progress.done.contains(child); }))
+                progress.done.insert(id);
         } else if (unit_ == StepUnit::Primitive && std::ranges::all_of(needed, isDone)) {
-            horizon.done.insert(id);
+            progress.done.insert(id);
         }
     }
 }

@@ -12,15 +12,15 @@ enum class StepUnit : std::uint8_t {
 };
 
 /// How far into a run.
-struct Place {
+struct RunPosition {
     StepUnit unit = StepUnit::Primitive;
     bool isBackward = false; ///< For nodes only: `done` then counts from the turn at the objective.
     std::int64_t done = 1;
-    bool operator==(const Place&) const = default;
+    bool operator==(const RunPosition&) const = default;
 };
 
 struct StepRequest {
-    Place place;                 ///< One past the end of the forward pass leads into the backward one.
+    RunPosition position;        ///< One past the end of the forward pass leads into the backward one.
     std::optional<NodeId> after; ///< Counts `done` from where the run first gets through this node.
     bool operator==(const StepRequest&) const = default;
 };
@@ -33,45 +33,46 @@ struct Printed {
 };
 
 /// A run that stands still.
-struct Halt {
-    Place place;
-    std::optional<Place> previous;    ///< Empty at the start.
-    std::optional<Place> next;        ///< Empty at the end.
-    std::vector<NodeId> nodes;        ///< Those that have just run.
-    std::optional<std::int64_t> step; ///< For a primitive, its index among the plan's steps.
-    std::string title;                ///< Of what has just run.
-    std::string remark;               ///< Why it can go no further, if that is not simply the end.
-    std::vector<NodeId> doneNodes;    ///< In the forward pass, those just now included.
+struct Pause {
+    RunPosition position;
+    std::optional<RunPosition> previous; ///< Empty at the start.
+    std::optional<RunPosition> next;     ///< Empty at the end.
+    std::vector<NodeId> nodes;           ///< Those that have just run.
+    std::optional<std::int64_t> step;    ///< For a primitive, its index among the plan's steps.
+    std::string title;                   ///< Of what has just run.
+    std::string remark;                  ///< Why it can go no further, if that is not simply the end.
+    std::vector<NodeId> doneNodes;       ///< In the forward pass, those just now included.
 
     // For nodes only.
     std::vector<Printed<Value>> values;
-    std::vector<Printed<Inlet>> deltas; ///< What a reader hands back along one wire, or to a bound weight.
-    std::vector<Printed<Value>> sums;   ///< Of the deltas where wires fan out.
+    std::vector<Printed<InputRef>>
+        gradients;                    ///< What a reader hands back along one wire, or to a bound weight.
+    std::vector<Printed<Value>> sums; ///< Of the deltas where wires fan out.
 };
 
-enum class NonFiniteBreak : std::uint8_t { Off, Nan, NanOrInfinity };
+enum class NonFiniteBreakpoint : std::uint8_t { Off, Nan, NanOrInfinity };
 
-struct Breaks {
+struct Breakpoints {
     std::vector<NodeId> nodes;
-    NonFiniteBreak nonFinite = NonFiniteBreak::Off;
+    NonFiniteBreakpoint nonFinite = NonFiniteBreakpoint::Off;
 
-    bool isEmpty() const { return nodes.empty() && nonFinite == NonFiniteBreak::Off; }
-    bool operator==(const Breaks&) const = default;
+    bool isEmpty() const { return nodes.empty() && nonFinite == NonFiniteBreakpoint::Off; }
+    bool operator==(const Breakpoints&) const = default;
 };
 
 /// Asks whether one sample's run meets a break.
-struct BreakSearch {
-    Breaks breaks;
+struct BreakpointSearch {
+    Breakpoints breakpoints;
     std::int64_t sample = 0;
     StepUnit unit =
-        StepUnit::Primitive;    ///< Only nodes can tell which of them made a NaN, so that overrides it.
-    std::optional<Place> after; ///< Where the run stands now.
-    bool operator==(const BreakSearch&) const = default;
+        StepUnit::Primitive;          ///< Only nodes can tell which of them made a NaN, so that overrides it.
+    std::optional<RunPosition> after; ///< Where the run stands now.
+    bool operator==(const BreakpointSearch&) const = default;
 };
 
-struct BreakHit {
+struct BreakpointHit {
     std::int64_t sample = 0;
-    Place place;
+    RunPosition position;
     NodeId node{};
     std::string cause; ///< "conv1 made 3,136 NaN. Its weight conv1.weight holds 1 NaN."
 };

@@ -15,15 +15,15 @@ public:
     explicit TensorWatcher(UnfusedRuns& runs) : runs_(runs) {}
 
     /// Fills in the capture's sights, and the thumbnails that it asks for.
-    void look(Capture& capture, const std::optional<Horizon>& horizon);
+    void inspect(Capture& capture, const std::optional<RunProgress>& progress);
 
     /// One for each watch.
     std::vector<std::optional<Tensor>> fetch(const CaptureRequest& request,
-                                             const std::optional<Horizon>& horizon);
+                                             const std::optional<RunProgress>& progress);
 
 private:
     struct Held {
-        Subject subject;
+        TensorRef tensorRef;
         bool isCurrent = false;
         std::optional<DigestedTensor> tensor;
         std::string remark;
@@ -35,15 +35,15 @@ private:
         std::int64_t sample = 0;
         Phase phase = Phase::Inference;
         std::uint64_t statisticUpdates = 0;
-        std::optional<Horizon> horizon;
+        std::optional<RunProgress> progress;
         bool operator==(const Occasion&) const = default;
     };
 
-    void update(const CaptureRequest& request, const std::optional<Horizon>& horizon);
+    void update(const CaptureRequest& request, const std::optional<RunProgress>& progress);
     void collectValues(const std::vector<NodeId>& thumbnails);
     void takeWeight(Held& held, const Binding& binding) const;
     void computeApart(Held& held) const;
-    Held& heldFor(const Subject& subject);
+    Held& heldFor(const TensorRef& tensorRef);
 
     UnfusedRuns& runs_;
     Occasion occasion_;

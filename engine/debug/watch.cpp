@@ -2,7 +2,7 @@
 
 namespace ty {
 
-bool Subject::existsIn(const Graph& graph) const {
+bool TensorRef::existsIn(const Graph& graph) const {
     const auto exists = [&](Value value) {
         return graph.contains(value.node) && value.port >= 0 &&
                value.port < graph.node(value.node).outputCount();

@@ -10,7 +10,7 @@ namespace ty {
 namespace {
 
 /// Fewer nodes take hardly more room than their fold.
-constexpr std::size_t smallestFold = 4;
+constexpr std::size_t smallestGroup = 4;
 
 /// A scope that has most of a body this large stays open, or it would be nearly all that there is to see.
 constexpr std::size_t largeBody = 24;
@@ -30,9 +30,9 @@ int nestingOf(const Graph& graph) {
 }
 
 /// Chooses each node's fold. It leaves the wires as they are, across the folds' edges.
-class FoldPlanner {
+class GroupPlanner {
 public:
-    FoldPlanner(Graph& graph, const Registry& registry)
+    GroupPlanner(Graph& graph, const Registry& registry)
         : graph_(graph), registry_(registry), readers_(graph), order_(topologicalOrder(graph)) {
         std::erase_if(order_, [&](NodeId id) { return graph.node(id).parent != topLevel; });
     }
@@ -42,7 +42,7 @@ public:
         if (freeLevels < 2)
             return;
         const std::vector<Member> members = membersInOrder(scopesOf);
-        foldRuns(members, 0, {topLevel, members.size(), freeLevels - 1});
+        collapseRuns(members, 0, {topLevel, members.size(), freeLevels - 1});
         tuckPreparations();
         placeConstants();
         tuckShapeArithmetic();
@@ -83,7 +83,7 @@ private:
     }
 
     /// Only nodes that follow each other in the order of execution share a fold, so none makes a cycle.
-    void foldRuns(std::span<const Member> members, std::size_t level, const Holder& holder) {
+    void collapseRuns(std::span<const Member> members, std::size_t level, const Holder& holder) {
         while (!members.empty()) {
             const Texts& scopes = members.front().scopes;
             if (level >= scopes.size()) {
@@ -98,11 +98,11 @@ private:
             const bool isMost = holder.size >= largeBody && static_cast<double>(run.size()) >
                                                                 mostOfBody * static_cast<double>(holder.size);
             const bool staysOpen =
-                run.size() < smallestFold || run.size() == holder.size || isMost || holder.freeLevels == 0;
-            foldRuns(run, level + 1,
-                     staysOpen
-                         ? holder
-                         : Holder{addFold(scopes[level], holder.id), run.size(), holder.freeLevels - 1});
+                run.size() < smallestGroup || run.size() == holder.size || isMost || holder.freeLevels == 0;
+            collapseRuns(run, level + 1,
+                         staysOpen
+                             ? holder
+                             : Holder{addGroup(scopes[level], holder.id), run.size(), holder.freeLevels - 1});
             members = members.subspan(run.size());
         }
     }
@@ -145,7 +145,7 @@ private:
             if (!arithmetic.contains(id))
                 continue;
             std::set<NodeId> users;
-            for (const Inlet& reader : readers_.of({id, 0})) {
+            for (const InputRef& reader : readers_.of({id, 0})) {
                 const bool isKin = arithmetic.contains(reader.node) &&
                                    graph_.node(reader.node).parent == graph_.node(id).parent;
                 users.insert(isKin ? lastOfPiece.at(reader.node) : id);
@@ -155,13 +155,13 @@ private:
         for (const auto& [last, ids] : pieces) {
             if (ids.size() < 2)
                 continue;
-            const std::vector<Inlet>& readers = readers_.of({last, 0});
+            const std::vector<InputRef>& readers = readers_.of({last, 0});
             const bool servesOne =
                 readers.size() == 1 && graph_.node(readers[0].node).parent == graph_.node(last).parent;
-            const NodeId fold = addFold(graph_.node(servesOne ? readers[0].node : last).name + " shape",
-                                        graph_.node(last).parent);
+            const NodeId group = addGroup(graph_.node(servesOne ? readers[0].node : last).name + " shape",
+                                          graph_.node(last).parent);
             for (const NodeId id : ids)
-                moveInto(id, fold);
+                moveInto(id, group);
         }
     }
 
@@ -189,21 +189,21 @@ private:
                 preparations[inputOf[id] = *sources.begin()].push_back(id);
         }
         for (const auto& [input, ids] : preparations) {
-            if (ids.size() < smallestFold)
+            if (ids.size() < smallestGroup)
                 continue;
-            const NodeId fold = addFold(graph_.node(input).name + " prepared", topLevel);
+            const NodeId group = addGroup(graph_.node(input).name + " prepared", topLevel);
             for (const NodeId id : ids)
-                moveInto(id, fold);
+                moveInto(id, group);
         }
     }
 
-    NodeId addFold(const std::string& name, NodeId parent) {
+    NodeId addGroup(const std::string& name, NodeId parent) {
         return graph_.add({.name = name, .op = "Module", .domain = std::string(ownDomain), .parent = parent});
     }
 
-    void moveInto(NodeId id, NodeId fold) {
-        if (graph_.node(id).parent != fold)
-            graph_.update(id, [fold](Node& node) { node.parent = fold; });
+    void moveInto(NodeId id, NodeId group) {
+        if (graph_.node(id).parent != group)
+            graph_.update(id, [group](Node& node) { node.parent = group; });
     }
 
     Graph& graph_;
@@ -237,14 +237,14 @@ private:
     std::map<std::pair<NodeId, Value>, Value> routed_;
 };
 
-Source sourceBeyond(const Graph& graph, const std::set<NodeId>& folds, Source source) {
+Source sourceBeyond(const Graph& graph, const std::set<NodeId>& groups, Source source) {
     while (const auto* value = std::get_if<Value>(&source)) {
         const Node& producer = graph.node(value->node);
-        if (folds.contains(producer.id)) {
+        if (groups.contains(producer.id)) {
             const Node* port = bodyOutputOf(graph, *value);
             source = port ? port->source(0) : Source();
-        } else if (producer.is(own::bodyInput) && folds.contains(producer.parent)) {
-            source = graph.node(producer.parent).source(inletOf(graph, producer).port);
+        } else if (producer.is(own::bodyInput) && groups.contains(producer.parent)) {
+            source = graph.node(producer.parent).source(inputRefOf(graph, producer).port);
         } else {
             break;
         }
@@ -254,13 +254,13 @@ Source sourceBeyond(const Graph& graph, const std::set<NodeId>& folds, Source so
 
 } // namespace
 
-bool isFold(const Node& node) {
+bool isCollapsedGroup(const Node& node) {
     return node.is(own::module) && !node.attributes.contains("module") && !node.gate;
 }
 
-void foldByScope(Graph& graph, const Registry& registry, const ScopeFinder& scopesOf) {
+void collapseByScope(Graph& graph, const Registry& registry, const ScopeFinder& scopesOf) {
     const std::vector<NodeId> ids = graph.childrenOf(topLevel);
-    FoldPlanner(graph, registry).run(scopesOf);
+    GroupPlanner(graph, registry).run(scopesOf);
     PortRouter router(graph);
     for (const NodeId id : ids) {
         for (const int port : graph.node(id).wiredPorts()) {
@@ -271,30 +271,30 @@ void foldByScope(Graph& graph, const Registry& registry, const ScopeFinder& scop
     }
 }
 
-void unfold(Graph& graph, const std::set<NodeId>& folds) {
-    if (folds.empty())
+void expandGroups(Graph& graph, const std::set<NodeId>& groups) {
+    if (groups.empty())
         return;
-    const Graph folded = graph;
-    for (Node node : folded.nodes()) {
+    const Graph collapsed = graph;
+    for (Node node : collapsed.nodes()) {
         const bool isPort =
-            (node.is(own::bodyInput) || node.is(own::bodyOutput)) && folds.contains(node.parent);
-        if (isPort || folds.contains(node.id))
+            (node.is(own::bodyInput) || node.is(own::bodyOutput)) && groups.contains(node.parent);
+        if (isPort || groups.contains(node.id))
             continue;
         for (const int port : node.wiredPorts())
-            node.setInput(port, sourceBeyond(folded, folds, node.source(port)));
-        while (folds.contains(node.parent))
-            node.parent = folded.node(node.parent).parent;
-        if (node != folded.node(node.id))
+            node.setInput(port, sourceBeyond(collapsed, groups, node.source(port)));
+        while (groups.contains(node.parent))
+            node.parent = collapsed.node(node.parent).parent;
+        if (node != collapsed.node(node.id))
             graph.put(std::move(node));
     }
-    graph.remove(folds);
+    graph.remove(groups);
 }
 
-void unfoldAll(Graph& graph) {
-    std::set<NodeId> folds;
-    for (const Node& node : graph.nodes() | std::views::filter(isFold))
-        folds.insert(node.id);
-    unfold(graph, folds);
+void expandAllGroups(Graph& graph) {
+    std::set<NodeId> groups;
+    for (const Node& node : graph.nodes() | std::views::filter(isCollapsedGroup))
+        groups.insert(node.id);
+    expandGroups(graph, groups);
 }
 
 } // namespace ty

@@ -41,7 +41,7 @@ NodeId addInterface(Graph& graph, const std::string& op, const std::string& want
 /// The same value at the top level.
 Value leadOutOfModules(Graph& graph, Value value) {
     if (const NodeId loop = loopAround(graph, value.node); loop != topLevel)
-        fail("{} has a value in each turn of {}; give it a port of the Loop, and use that",
+        fail("{} has a value in each iteration of {}; give it a port of the Loop, and use that",
              describe(graph, value), graph.node(loop).name);
     for (NodeId module = graph.node(value.node).parent; module != topLevel;
          module = graph.node(module).parent) {
@@ -145,7 +145,7 @@ private:
             const Node& node = whole_.node(value->node);
             if (!node.is(own::bodyInput) || !whole_.node(node.parent).is(own::module))
                 break;
-            source = whole_.node(node.parent).source(inletOf(whole_, node).port);
+            source = whole_.node(node.parent).source(inputRefOf(whole_, node).port);
         }
         return source;
     }
@@ -169,7 +169,7 @@ private:
                                              {.attributes = attributes, .outputs = Texts(1)}),
                                 0};
         }
-        for (const Inlet& reader : readers_.of(value)) {
+        for (const InputRef& reader : readers_.of(value)) {
             if (taken_.contains(reader.node) && reader.port != gatePort)
                 part_.connect(reader, replacement);
         }
@@ -181,9 +181,9 @@ private:
             if (!selected_.contains(id) || node.is(own::input) || node.is("Constant"))
                 continue;
             for (int port = 0; port < node.outputCount(); ++port) {
-                const std::vector<Inlet>& readers = readers_.of({id, port});
+                const std::vector<InputRef>& readers = readers_.of({id, port});
                 const auto leaving = std::ranges::find_if(
-                    readers, [&](const Inlet& reader) { return !taken_.contains(reader.node); });
+                    readers, [&](const InputRef& reader) { return !taken_.contains(reader.node); });
                 if (leaving == readers.end() && !(readers.empty() && port == 0))
                     continue;
                 const Node* output = outputReading(whole_, {id, port});

@@ -37,13 +37,13 @@ void addInputPorts(Graph& graph, NodeId module, const std::set<NodeId>& ids) {
 void addOutputPorts(Graph& graph, NodeId module, const std::set<NodeId>& ids, const Readers& readers) {
     for (const NodeId id : ids) {
         for (int port = 0; port < graph.node(id).outputCount(); ++port) {
-            std::vector<Inlet> outer = readers.of({id, port});
+            std::vector<InputRef> outer = readers.of({id, port});
             const bool isLooseEnd = outer.empty() && (port == 0 || graph.node(id).is(own::switchNode));
-            std::erase_if(outer, [&](const Inlet& reader) { return ids.contains(reader.node); });
+            std::erase_if(outer, [&](const InputRef& reader) { return ids.contains(reader.node); });
             if (outer.empty() && !isLooseEnd)
                 continue;
             addBodyOutput(graph, module, "out", Value{id, port});
-            for (const Inlet& reader : outer)
+            for (const InputRef& reader : outer)
                 graph.connect(reader, Value{module, graph.node(module).outputCount() - 1});
         }
     }
@@ -71,9 +71,9 @@ std::set<NodeId> ungroupModule(Graph& graph, NodeId module) {
     const Node node = graph.node(module);
     if (node.gate)
         fail("{} has a gate, which its nodes would lose; remove that first", node.name);
-    if (isFold(node)) {
+    if (isCollapsedGroup(node)) {
         const std::vector<NodeId> children = graph.childrenOf(module);
-        unfold(graph, {module});
+        expandGroups(graph, {module});
         std::set<NodeId> freed(children.begin(), children.end());
         std::erase_if(freed, [&](NodeId id) { return !graph.contains(id); });
         return freed;
@@ -81,11 +81,11 @@ std::set<NodeId> ungroupModule(Graph& graph, NodeId module) {
     const Body body = bodyOf(graph, module);
     const Readers readers(graph);
     for (int port = 0; port < std::ssize(body.inputs); ++port) {
-        for (const Inlet& reader : readers.of({body.inputs[port], 0}))
+        for (const InputRef& reader : readers.of({body.inputs[port], 0}))
             graph.connect(reader, node.source(port));
     }
     for (int port = 0; port < std::ssize(body.outputs); ++port) {
-        for (const Inlet& reader : readers.of({module, port}))
+        for (const InputRef& reader : readers.of({module, port}))
             graph.connect(reader, graph.node(body.outputs[port]).source(0));
     }
     std::set<NodeId> freed;

@@ -60,8 +60,8 @@ private:
         return source;
     }
 
-    void guardOtherReaders(Value value, std::vector<Inlet> readers) {
-        std::erase_if(readers, [&](Inlet reader) { return hoisted_.contains(reader.node); });
+    void guardOtherReaders(Value value, std::vector<InputRef> readers) {
+        std::erase_if(readers, [&](InputRef reader) { return hoisted_.contains(reader.node); });
         if (readers.empty())
             return;
         const Node& producer = before_.node(value.node);
@@ -76,7 +76,7 @@ private:
                                        .parent = producer.parent}),
                            condition.kind == Condition::Kind::IsTrue ? 1 : 0};
         }
-        for (const Inlet& reader : readers)
+        for (const InputRef& reader : readers)
             graph_.connect(reader, guarded);
     }
 

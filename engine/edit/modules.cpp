@@ -40,7 +40,7 @@ std::map<std::string, WiringEntry> wiringOf(const Graph& graph, NodeId module) {
 }
 
 /// Gives `copy` a weight of its own for the one on this port of `original`, unless it will make its own.
-void copyWeight(Graph& graph, const Registry& registry, const Node& original, Inlet copy) {
+void copyWeight(Graph& graph, const Registry& registry, const Node& original, InputRef copy) {
     const std::string& name = *original.boundWeight(copy.port);
     const Operator* definition = registry.find(original);
     graph.connect(copy, {});

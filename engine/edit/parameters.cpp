@@ -116,7 +116,7 @@ bool fitOutputs(Graph& graph, const Registry& registry, NodeId id) {
         return false;
     const Readers readers(graph);
     for (int port = wanted; port < graph.node(id).outputCount(); ++port) {
-        for (const Inlet& reader : readers.of({id, port}))
+        for (const InputRef& reader : readers.of({id, port}))
             graph.connect(reader, {});
     }
     graph.update(id, [&](Node& node) { node.outputs.resize(wanted); });

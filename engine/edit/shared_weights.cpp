@@ -12,14 +12,14 @@ bool sharesWeights(const Node& instance) {
 }
 
 /// Null unless the port is bound to something that training changes.
-const std::string* learnedWeightAt(const Graph& graph, Inlet inlet) {
-    const std::string* name = graph.node(inlet.node).boundWeight(inlet.port);
+const std::string* learnedWeightAt(const Graph& graph, InputRef inputRef) {
+    const std::string* name = graph.node(inputRef.node).boundWeight(inputRef.port);
     return name && graph.weights().at(*name).role != WeightRole::Constant ? name : nullptr;
 }
 
 /// A port that has a weight of its own, and should have the one that `lender` has there.
 struct Loan {
-    Inlet inlet;
+    InputRef inputRef;
     NodeId lender{};
     bool fits = false;
 };
@@ -58,10 +58,10 @@ std::vector<Loan> openLoans(const Graph& graph) {
 
 std::set<NodeId> tieSharedWeights(Graph& graph) {
     std::set<NodeId> tied;
-    for (const auto& [inlet, lender, fits] : openLoans(graph)) {
+    for (const auto& [inputRef, lender, fits] : openLoans(graph)) {
         if (fits) {
-            graph.connect(inlet, graph.node(lender).source(inlet.port));
-            tied.insert(inlet.node);
+            graph.connect(inputRef, graph.node(lender).source(inputRef.port));
+            tied.insert(inputRef.node);
         }
     }
     if (!tied.empty())
@@ -71,16 +71,16 @@ std::set<NodeId> tieSharedWeights(Graph& graph) {
 
 std::vector<Diagnostic> sharingWarnings(const Graph& graph) {
     std::vector<Diagnostic> warnings;
-    for (const auto& [inlet, lender, fits] : openLoans(graph)) {
-        if (fits || (!warnings.empty() && warnings.back().node == inlet.node))
+    for (const auto& [inputRef, lender, fits] : openLoans(graph)) {
+        if (fits || (!warnings.empty() && warnings.back().node == inputRef.node))
             continue;
         warnings.push_back(
-            {Severity::Warning, inlet.node, std::nullopt,
+            {Severity::Warning, inputRef.node, std::nullopt,
              std::format("it keeps a weight of its own, since it needs {} and {} has {}; give them the same "
                          "settings and inputs",
-                         toString(graph.boundTensor(graph.node(inlet.node), inlet.port)->type()),
+                         toString(graph.boundTensor(graph.node(inputRef.node), inputRef.port)->type()),
                          graph.node(lender).name,
-                         toString(graph.boundTensor(graph.node(lender), inlet.port)->type()))});
+                         toString(graph.boundTensor(graph.node(lender), inputRef.port)->type()))});
     }
     return warnings;
 }

@@ -32,18 +32,18 @@ Tensor readEntry(const Path& path, std::uint64_t dataStart, const Json& entry) {
 constexpr std::string_view stringShapePrefix = "tensoryard.strings:";
 
 /// Nor has it every narrow type. Those are stored as bytes too, with their type's name under this prefix.
-constexpr std::string_view narrowTypePrefix = "tensoryard.type:";
+constexpr std::string_view lowBitTypePrefix = "tensoryard.type:";
 
 void restoreTypes(const Json& stated, NamedTensors& tensors) {
     std::map<std::string, std::string> metadata;
     for (const auto& [key, value] : stated.items()) {
-        if (key.starts_with(narrowTypePrefix) || key.starts_with(stringShapePrefix))
+        if (key.starts_with(lowBitTypePrefix) || key.starts_with(stringShapePrefix))
             value.get_to(metadata[key]);
     }
     for (auto& [name, tensor] : tensors) {
-        if (const auto type = metadata.find(std::string(narrowTypePrefix) + name); type != metadata.end()) {
+        if (const auto type = metadata.find(std::string(lowBitTypePrefix) + name); type != metadata.end()) {
             const auto element = findElementType(&ElementTraits::name, type->second);
-            if (!element || !isNarrow(*element))
+            if (!element || !isLowBit(*element))
                 fail("{}: its element type {} is not supported", name, type->second);
             tensor = withErrorContext(
                 name, [&] { return Tensor::fromBytes(*element, tensor.extents(), tensor.bytes()); });
@@ -130,7 +130,7 @@ void writeSafetensors(const Path& path, const NamedTensors& tensors, const Path&
                 entries[safetensorsMetadataKey][std::string(stringShapePrefix) + name] =
                     toString(tensor.extents());
             else if (stored != tensor.element())
-                entries[safetensorsMetadataKey][std::string(narrowTypePrefix) + name] =
+                entries[safetensorsMetadataKey][std::string(lowBitTypePrefix) + name] =
                     nameOf(tensor.element());
             offset += bytes.size();
             pieces.push_back(asText(bytes));

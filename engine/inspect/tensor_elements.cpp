@@ -44,7 +44,7 @@ void loadNumbers(const Tensor& tensor, std::int64_t start, std::int64_t stride, 
     };
     if (type == ElementType::String) {
         load(std::string_view(), [](std::string_view text) { return text.size(); });
-    } else if (isHalf(type) || isNarrow(type)) {
+    } else if (isHalf(type) || isLowBit(type)) {
         const auto lookUp = [table = decodingTable(type).data()](std::size_t code) { return table[code]; };
         isHalf(type) ? load(std::uint16_t(), lookUp) : load(std::uint8_t(), lookUp);
     } else {

@@ -116,7 +116,7 @@ private:
 
 Bins emptyBinsFor(ElementType element, const TensorStatistics& statistics) {
     constexpr double largestWithHalves = 0x1p51;
-    if (isFloat(element) || isNarrowFloat(element) ||
+    if (isFloat(element) || isLowBitFloat(element) ||
         std::max(-statistics.min, statistics.max) > largestWithHalves)
         return {std::vector<std::int64_t>(Bins::maxCount), statistics.min, statistics.max};
     // Bins that spanned now two integers and now three would show a pattern that is not in the data.

@@ -15,15 +15,15 @@ int indexIn(const std::vector<NodeId>& ids, NodeId id) {
     return static_cast<int>(std::ranges::find(ids, id) - ids.begin());
 }
 
-Value outletOf(const Graph& graph, const Node& bodyOutput) {
+Value outputRefOf(const Graph& graph, const Node& bodyOutput) {
     const NodeId parent = bodyOutput.parent;
     return {parent,
             indexIn(bodyOf(graph, parent).outputs, bodyOutput.id) - hiddenOutputCount(graph.node(parent))};
 }
 
-void removeInputPort(Graph& graph, Inlet inlet) {
-    graph.update(inlet.node, [&](Node& node) {
-        for (int port = inlet.port, end = node.inputCount(); port < end; ++port)
+void removeInputPort(Graph& graph, InputRef inputRef) {
+    graph.update(inputRef.node, [&](Node& node) {
+        for (int port = inputRef.port, end = node.inputCount(); port < end; ++port)
             node.setInput(port, node.source(port + 1));
     });
 }
@@ -34,7 +34,7 @@ void removeOutputPort(Graph& graph, Value value) {
         return;
     const Readers readers(graph);
     for (int port = value.port; port < count; ++port) {
-        for (const Inlet& reader : readers.of({value.node, port}))
+        for (const InputRef& reader : readers.of({value.node, port}))
             graph.connect(reader, port == value.port ? Source() : Value{value.node, port - 1});
     }
     graph.update(value.node, [&](Node& node) { node.outputs.erase(node.outputs.begin() + value.port); });
@@ -63,7 +63,7 @@ const Node* bodyOutputOf(const Graph& graph, Value value) {
     return index < std::ssize(outputs) ? &graph.node(outputs[index]) : nullptr;
 }
 
-Inlet inletOf(const Graph& graph, const Node& bodyInput) {
+InputRef inputRefOf(const Graph& graph, const Node& bodyInput) {
     return {bodyInput.parent, indexIn(bodyOf(graph, bodyInput.parent).inputs, bodyInput.id)};
 }
 
@@ -96,9 +96,9 @@ void removeWithPorts(Graph& graph, const std::set<NodeId>& ids) {
     for (const NodeId id : ids | std::views::reverse) {
         const Node node = graph.node(id);
         if (node.is(own::bodyInput))
-            removeInputPort(graph, inletOf(graph, node));
+            removeInputPort(graph, inputRefOf(graph, node));
         else if (node.is(own::bodyOutput))
-            removeOutputPort(graph, outletOf(graph, node));
+            removeOutputPort(graph, outputRefOf(graph, node));
     }
     graph.remove(ids);
 }
@@ -109,15 +109,15 @@ NodeId movePortToEnd(Graph& graph, NodeId port) {
     const NodeId moved = graph.add(old);
     fitPorts(graph, old.parent);
     const auto rewire = [&](Value from, Value to) {
-        for (const Inlet& reader : readers.of(from))
+        for (const InputRef& reader : readers.of(from))
             graph.connect(reader, to);
     };
     if (old.is(own::bodyInput)) {
-        graph.connect(inletOf(graph, graph.node(moved)),
-                      graph.node(old.parent).source(inletOf(graph, old).port));
+        graph.connect(inputRefOf(graph, graph.node(moved)),
+                      graph.node(old.parent).source(inputRefOf(graph, old).port));
         rewire({port, 0}, {moved, 0});
     } else {
-        rewire(outletOf(graph, old), outletOf(graph, graph.node(moved)));
+        rewire(outputRefOf(graph, old), outputRefOf(graph, graph.node(moved)));
     }
     removeWithPorts(graph, {port});
     graph.update(moved, [&](Node& node) { node.name = old.name; });

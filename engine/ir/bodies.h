@@ -29,7 +29,7 @@ Body bodyOf(const Graph& graph, NodeId id);
 const Node* bodyOutputOf(const Graph& graph, Value value);
 
 /// The port of its parent that a BodyInput stands for.
-Inlet inletOf(const Graph& graph, const Node& bodyInput);
+InputRef inputRefOf(const Graph& graph, const Node& bodyInput);
 
 /// Gives the node an output port for each that its body has.
 void fitPorts(Graph& graph, NodeId id);

@@ -22,20 +22,22 @@ public:
     virtual Phase phase() const = 0;
     virtual Source input(int port) const = 0;
     virtual Value output() const = 0;
-    virtual Value delta() const = 0;
+    virtual Value gradOutput() const = 0;
 
     /// Whether a gradient that was asked for depends on this input's.
     virtual bool wants(int port) const = 0;
     virtual std::vector<int> wantedPorts() const = 0;
 
-    virtual Value emit(std::string_view op, std::vector<Source> inputs, Attributes attributes) = 0;
-    Value emit(std::string_view op, std::vector<Source> inputs) { return emit(op, std::move(inputs), {}); }
+    virtual Value addNode(std::string_view op, std::vector<Source> inputs, Attributes attributes) = 0;
+    Value addNode(std::string_view op, std::vector<Source> inputs) {
+        return addNode(op, std::move(inputs), {});
+    }
 
     /// Adds `op(value, the input)`, where only the input's shape matters, unless the shapes agree.
     virtual Value shapedLike(std::string_view op, Value value, int port) = 0;
 
     /// The delta, but live only when this input was.
-    virtual Value deltaIfLive(int port) = 0;
+    virtual Value gradOutputIfLive(int port) = 0;
 
     /// Adds what `make` emits to the input's delta, if that is wanted.
     virtual void give(int port, const std::function<Value()>& make) = 0;

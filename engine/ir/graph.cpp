@@ -137,13 +137,13 @@ void Graph::update(NodeId id, const std::function<void(Node&)>& change) {
     put(std::move(changed));
 }
 
-void Graph::connect(Inlet inlet, Source source) {
-    mayHaveUnusedWeights_ |= node(inlet.node).boundWeight(inlet.port) != nullptr;
+void Graph::connect(InputRef inputRef, Source source) {
+    mayHaveUnusedWeights_ |= node(inputRef.node).boundWeight(inputRef.port) != nullptr;
     // In place where no other graph has it, or wiring a node of many inputs would copy it once for each.
-    std::shared_ptr<Node>& slot = nodes_[indexOf(inlet.node)];
+    std::shared_ptr<Node>& slot = nodes_[indexOf(inputRef.node)];
     if (slot.use_count() > 1)
         slot = std::make_shared<Node>(*slot);
-    slot->setInput(inlet.port, std::move(source));
+    slot->setInput(inputRef.port, std::move(source));
 }
 
 void Graph::removeUnread(NodeId id) {
@@ -205,15 +205,15 @@ bool Graph::isShared(const std::string& weight) const {
     return false;
 }
 
-void Graph::bind(Inlet inlet, const std::string& wantedName, Weight weight) {
+void Graph::bind(InputRef inputRef, const std::string& wantedName, Weight weight) {
     // Writing over the port's own weight keeps its name, but must not reach a port that shares it.
-    const std::string* current = node(inlet.node).boundWeight(inlet.port);
+    const std::string* current = node(inputRef.node).boundWeight(inputRef.port);
     const auto isTaken = [&](const std::string& name) {
         return current && name == *current ? isShared(name) : weights_->contains(name);
     };
     const std::string name = unusedName(wantedName, isTaken);
     setWeight(name, std::move(weight));
-    connect(inlet, Binding{name});
+    connect(inputRef, Binding{name});
 }
 
 const Tensor* Graph::boundTensor(const Node& node, int port) const {

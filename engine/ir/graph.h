@@ -31,10 +31,10 @@ struct Value {
 };
 
 /// An input port. At most one wire ends there, so it names that wire too.
-struct Inlet {
+struct InputRef {
     NodeId node{};
     int port = 0;
-    auto operator<=>(const Inlet&) const = default;
+    auto operator<=>(const InputRef&) const = default;
 };
 
 struct Binding {
@@ -154,7 +154,7 @@ public:
 
     /// References to the node do not survive this.
     void update(NodeId id, const std::function<void(Node&)>& change);
-    void connect(Inlet inlet, Source source);
+    void connect(InputRef inputRef, Source source);
 
     /// Also removes their bodies, and unplugs the wires that left them.
     void remove(std::set<NodeId> ids);
@@ -175,7 +175,7 @@ public:
     bool isShared(const std::string& weight) const;
 
     /// Binds a new weight, named `wantedName` if that is free.
-    void bind(Inlet inlet, const std::string& wantedName, Weight weight);
+    void bind(InputRef inputRef, const std::string& wantedName, Weight weight);
 
     /// Null unless the port is bound.
     const Tensor* boundTensor(const Node& node, int port) const;

@@ -142,7 +142,7 @@ struct BackwardBuffers {
         return reinterpret_cast<const T*>(inputs[gradients.size()]);
     }
     template <class T>
-    const T* delta() const {
+    const T* gradOutput() const {
         return reinterpret_cast<const T*>(inputs.back());
     }
     template <class T>
@@ -158,11 +158,11 @@ struct Takes {
     bool strings = false;
     bool tables = false; ///< And absent optionals.
     bool halves = false; ///< Its kernel handles f16 and bf16 itself. Otherwise they are computed in f32.
-    bool narrow = false;
+    bool lowBit = false;
 };
 
-inline constexpr Takes anyTensor{.strings = true, .halves = true, .narrow = true};
-inline constexpr Takes anyValue{.strings = true, .tables = true, .halves = true, .narrow = true};
+inline constexpr Takes anyTensor{.strings = true, .halves = true, .lowBit = true};
+inline constexpr Takes anyValue{.strings = true, .tables = true, .halves = true, .lowBit = true};
 
 /// Everything about an operator, except how oneDNN runs it.
 struct Operator {
@@ -251,7 +251,7 @@ struct BackwardOf {
     int result = 0;         ///< The node's output whose delta it takes.
 
     int outputPort() const { return node.inputCount(); }
-    int deltaPort() const { return node.inputCount() + 1; }
+    int gradOutputPort() const { return node.inputCount() + 1; }
 };
 
 /// Of a port that the node has.

@@ -85,13 +85,13 @@ Readers::Readers(const Graph& graph) {
 
 void Readers::add(const Node& node) {
     for (const int port : node.wiredPorts())
-        inlets_[*node.wire(port)].push_back({node.id, port});
+        inputRefs_[*node.wire(port)].push_back({node.id, port});
 }
 
-const std::vector<Inlet>& Readers::of(Value value) const {
-    static const std::vector<Inlet> nobody;
-    const auto found = inlets_.find(value);
-    return found == inlets_.end() ? nobody : found->second;
+const std::vector<InputRef>& Readers::of(Value value) const {
+    static const std::vector<InputRef> nobody;
+    const auto found = inputRefs_.find(value);
+    return found == inputRefs_.end() ? nobody : found->second;
 }
 
 std::vector<NodeId> topologicalOrder(const Graph& graph) {

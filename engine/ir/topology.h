@@ -8,13 +8,13 @@ namespace ty {
 class Readers {
 public:
     explicit Readers(const Graph& graph);
-    const std::vector<Inlet>& of(Value value) const;
+    const std::vector<InputRef>& of(Value value) const;
 
     /// Notes a node's wires. One that was noted before is then listed twice.
     void add(const Node& node);
 
 private:
-    std::map<Value, std::vector<Inlet>> inlets_;
+    std::map<Value, std::vector<InputRef>> inputRefs_;
 };
 
 /// Producers before consumers, and a body just before the node that has it; otherwise in order of creation.

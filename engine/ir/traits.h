@@ -31,7 +31,7 @@ enum class QuantisedRole : std::uint8_t {
 /// How an f32 operator runs between quantised layers.
 enum class Int8Rule : std::uint8_t {
     StaysInF32,
-    FoldsIntoQuantiser,    ///< It only clamps, so the layer before it is quantised after it.
+    MergesIntoQuantiser,   ///< It only clamps, so the layer before it is quantised after it.
     CommutesWithQuantiser, ///< It only picks among its input's values, so its result keeps their scale.
     Requantises,           ///< It combines quantised inputs, and its result needs a scale of its own.
 };

@@ -11,14 +11,15 @@ namespace {
 
 void verifyWire(const Graph& graph, const Node& node, int port) {
     const Value value = *node.wire(port);
-    const auto inlet = [port] { return port == gatePort ? "its gate" : std::format("input {}", port); };
+    const auto inputRef = [port] { return port == gatePort ? "its gate" : std::format("input {}", port); };
     if (!graph.contains(value.node))
-        fail("{} is wired to a node that does not exist", inlet());
+        fail("{} is wired to a node that does not exist", inputRef());
     const Node& producer = graph.node(value.node);
     if (value.port < 0 || value.port >= producer.outputCount())
-        fail("{} is wired to port {} of {}, which has no such port", inlet(), value.port, producer.name);
+        fail("{} is wired to port {} of {}, which has no such port", inputRef(), value.port, producer.name);
     if (producer.parent != node.parent)
-        fail("{} is wired to {}, but a wire cannot enter or leave a module or loop", inlet(), producer.name);
+        fail("{} is wired to {}, but a wire cannot enter or leave a module or loop", inputRef(),
+             producer.name);
 }
 
 void verifyPlace(const Graph& graph, const Node& node) {

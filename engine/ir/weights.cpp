@@ -29,12 +29,12 @@ void bindInputDefaults(Graph& graph) {
     const Graph original = graph;
     const Readers readers(original);
     for (const Node* input : original.nodesOf(own::input)) {
-        const std::vector<Inlet>& inlets = readers.of({input->id, 0});
+        const std::vector<InputRef>& inputRefs = readers.of({input->id, 0});
         if (!input->boundWeight(0) || input->attributes.contains("samples") ||
-            std::ranges::count(inlets, gatePort, &Inlet::port) > 0)
+            std::ranges::count(inputRefs, gatePort, &InputRef::port) > 0)
             continue;
-        for (const Inlet& inlet : inlets)
-            graph.connect(inlet, input->source(0));
+        for (const InputRef& inputRef : inputRefs)
+            graph.connect(inputRef, input->source(0));
         graph.removeUnread(input->id);
     }
 }

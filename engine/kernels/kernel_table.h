@@ -113,7 +113,7 @@ struct KernelTable {
     void (*blend)(const float* from, std::span<const Tap> taps, Size length, float* to) = nullptr;
     /// Adds one picture's share to the gradients of `tapsAtOnce` taps, for all filters. `toBias` may be null.
     void (*addTapSums)(const PictureWindow&, Size filters, const Size* offsets, const float* padded,
-                       const float* delta, float* toTaps, float* toBias) = nullptr;
+                       const float* gradOutput, float* toTaps, float* toBias) = nullptr;
 };
 
 /// For the best instruction set that this CPU has and whose vectors hold at most so many floats. Null below

@@ -36,8 +36,8 @@ void forEachTask(Size tasks, int threads, const Work& work) {
 #pragma omp parallel num_threads(threads)
     {
         const int thread = omp_get_thread_num();
-        for (Size turn = 0; turn < runs; ++turn) {
-            const Size run = (thread + turn) % runs;
+        for (Size offset = 0; offset < runs; ++offset) {
+            const Size run = (thread + offset) % runs;
             const Size first = startOfPart(run, runs, tasks);
             const Size count = startOfPart(run + 1, runs, tasks) - first;
             for (Size at = 0; (at = progress[run].taken.fetch_add(1, std::memory_order_relaxed)) < count;)

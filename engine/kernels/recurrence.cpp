@@ -72,11 +72,11 @@ void Recurrence::runThrough(const Operands& operands, Size direction, Size first
     }
 
     const Epilogue epilogue{operands.bias ? operands.bias + (2 * direction + 1) * width() : nullptr};
-    for (Size turn = 0; turn < steps; ++turn) {
-        const Size step = startsReversed || direction == 1 ? steps - 1 - turn : turn;
+    for (Size iteration = 0; iteration < steps; ++iteration) {
+        const Size step = startsReversed || direction == 1 ? steps - 1 - iteration : iteration;
         for (Size index = 0; index < recurrence_.strips(); ++index) {
             // To and fro, so that a step starts with the weights that are still in the cache.
-            const Size strip = turn % 2 == 0 ? index : recurrence_.strips() - 1 - index;
+            const Size strip = iteration % 2 == 0 ? index : recurrence_.strips() - 1 - index;
             recurrence_.multiplyStrip(state.hidden.readOnly(), state.samples,
                                       operands.packedRecurrence + direction * recurrence_.size(), strip,
                                       state.gates.from(0, strip * stripWidth),

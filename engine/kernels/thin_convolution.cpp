@@ -29,10 +29,10 @@ void ThinFilterGradient::copyPadded(const float* picture, float* padded) const {
     }
 }
 
-void ThinFilterGradient::operator()(const float* input, const float* delta, float* scratch, float* toFilters,
-                                    float* toBias) const {
+void ThinFilterGradient::operator()(const float* input, const float* gradOutput, float* scratch,
+                                    float* toFilters, float* toBias) const {
     const std::int64_t inputSize = window_.channels * window_.down.input * window_.across.input;
-    const std::int64_t deltaSize = window_.down.output * window_.across.output * filters_;
+    const std::int64_t gradOutputSize = window_.down.output * window_.across.output * filters_;
     const std::int64_t biasRow = std::ssize(offsets_);
 #pragma omp parallel for
     for (std::int64_t part = 0; part < parts_; ++part) {
@@ -43,8 +43,9 @@ void ThinFilterGradient::operator()(const float* input, const float* delta, floa
              picture < (part + 1) * window_.pictures / parts_; ++picture) {
             copyPadded(input + picture * inputSize, padded);
             for (std::int64_t tap = 0; tap < biasRow; tap += tapsAtOnce)
-                table_->addTapSums(window_, filters_, &offsets_[tap], padded, delta + picture * deltaSize,
-                                   sums + tap * filters_, tap == 0 ? sums + biasRow * filters_ : nullptr);
+                table_->addTapSums(window_, filters_, &offsets_[tap], padded,
+                                   gradOutput + picture * gradOutputSize, sums + tap * filters_,
+                                   tap == 0 ? sums + biasRow * filters_ : nullptr);
         }
     }
     const auto sumOf = [&](std::int64_t row, std::int64_t filter) {

@@ -18,7 +18,7 @@ public:
     std::size_t scratchBytes() const { return sizeof(float) * parts_ * partSize(); }
 
     /// Only the delta has its channels last. `toBias` may be null.
-    void operator()(const float* input, const float* delta, float* scratch, float* toFilters,
+    void operator()(const float* input, const float* gradOutput, float* scratch, float* toFilters,
                     float* toBias) const;
 
 private:

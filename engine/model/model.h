@@ -32,7 +32,7 @@ struct Note {
 };
 
 /// The points that wires are led through, in their order.
-using Bends = std::map<Inlet, std::vector<Position>>;
+using Bends = std::map<InputRef, std::vector<Position>>;
 
 /// What a file holds: the graph, and beside it how it is drawn. An import has no positions.
 struct Model {

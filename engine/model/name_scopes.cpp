@@ -7,7 +7,7 @@
 namespace ty {
 namespace {
 
-constexpr std::size_t mostNodesAtAGlance = 32;
+constexpr std::size_t mostNodesUncollapsed = 32;
 constexpr std::size_t mostScopes = 32;
 
 std::optional<Texts> scopesInName(const std::string& name) {
@@ -41,17 +41,17 @@ std::optional<Texts> scopesInNote(const Metadata& metadata, const Node& node) {
 
 } // namespace
 
-void foldByNames(Model& model) {
-    foldByScope(model.graph, builtinOperators(), [&](const Node& node) {
+void collapseByNames(Model& model) {
+    collapseByScope(model.graph, builtinOperators(), [&](const Node& node) {
         const std::optional<Texts> noted = scopesInNote(model.metadata, node);
         return noted ? noted : scopesInName(node.name);
     });
 }
 
-void foldIfImported(Model& model) {
+void collapseIfImported(Model& model) {
     if (model.positions.empty() && model.notes.empty() && model.bends.empty() &&
-        model.graph.childrenOf(topLevel).size() > mostNodesAtAGlance)
-        foldByNames(model);
+        model.graph.childrenOf(topLevel).size() > mostNodesUncollapsed)
+        collapseByNames(model);
 }
 
 } // namespace ty

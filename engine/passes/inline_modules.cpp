@@ -33,7 +33,7 @@ void dissolve(Graph& graph, const Node& module, const Readers& readers, std::map
     for (int port = 0; port < std::ssize(body.outputs); ++port) {
         becomeIdentity(graph, body.outputs[port], graph.node(body.outputs[port]).source(0));
         moved[{module.id, port}] = {body.outputs[port], 0};
-        for (const Inlet& reader : readers.of({module.id, port}))
+        for (const InputRef& reader : readers.of({module.id, port}))
             graph.connect(reader, Value{body.outputs[port], 0});
     }
 }

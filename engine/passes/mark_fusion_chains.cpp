@@ -71,7 +71,7 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
 
 /// A port that is marked as unread does not mind if the value never exists.
 bool isReadOnce(const Rewriter& rewriter, Value value) {
-    auto reading = rewriter.readersOf(value) | std::views::filter([&](const Inlet& reader) {
+    auto reading = rewriter.readersOf(value) | std::views::filter([&](const InputRef& reader) {
                        return !rewriter.original().node(reader.node).unreadPorts.contains(reader.port);
                    });
     return !reading.empty() && std::next(reading.begin()) == reading.end();

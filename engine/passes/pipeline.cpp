@@ -36,7 +36,7 @@ constexpr std::array pipeline{
     Pass{.name = "foldConstants", .pattern = foldConstants},
     Pass{.name = "removeIdentities", .pattern = removeIdentities},
     Pass{.name = "simplifyGemm", .pattern = simplifyGemm, .keepsEveryValue = true},
-    Pass{.name = "fuseBatchNorm", .pattern = fuseBatchNorm, .belongsTo = Optimisation::Folding},
+    Pass{.name = "fuseBatchNorm", .pattern = fuseBatchNorm, .belongsTo = Optimisation::BatchNormFusion},
     Pass{.name = "recogniseNorms", .pattern = recogniseNorms, .belongsTo = Optimisation::Patterns},
     Pass{
         .name = "recogniseActivations", .pattern = recogniseActivations, .belongsTo = Optimisation::Patterns},

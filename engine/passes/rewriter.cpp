@@ -65,11 +65,11 @@ const Node* Rewriter::producerOf(Value value, const NodeFilter& filter) const {
 }
 
 const Node* Rewriter::onlyReaderOf(const Node& node, const NodeFilter& filter) const {
-    const std::vector<Inlet>& readers = readersOf(node);
+    const std::vector<InputRef>& readers = readersOf(node);
     return readers.size() == 1 ? match(original_.node(readers[0].node), filter) : nullptr;
 }
 
-const std::vector<Inlet>& Rewriter::readersOf(Value value) const {
+const std::vector<InputRef>& Rewriter::readersOf(Value value) const {
     if (!readers_)
         readers_.emplace(original_);
     return readers_->of(value);
@@ -110,7 +110,7 @@ std::optional<Tensor> Rewriter::constantOn(const Node& node, int port) const {
 }
 
 bool Rewriter::canAbsorb(const Node& root, const std::set<NodeId>& inner) const {
-    const auto isInside = [&](const Inlet& reader) {
+    const auto isInside = [&](const InputRef& reader) {
         return reader.node == root.id || inner.contains(reader.node);
     };
     return std::ranges::all_of(inner, [&](NodeId id) {
@@ -153,7 +153,7 @@ void Rewriter::mergeIntoProducer(const Node& node) {
 }
 
 void Rewriter::redirectReaders(Value from, Value to) {
-    for (const Inlet& reader : readersOf(from)) {
+    for (const InputRef& reader : readersOf(from)) {
         if (graph_.node(reader.node).source(reader.port) == Source(from))
             graph_.connect(reader, to);
     }

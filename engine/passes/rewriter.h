@@ -50,8 +50,8 @@ public:
     const Node* producerOf(const Node& node, int port, const NodeFilter& filter = {}) const;
     const Node* producerOf(Value value, const NodeFilter& filter = {}) const;
     const Node* onlyReaderOf(const Node& node, const NodeFilter& filter = {}) const;
-    const std::vector<Inlet>& readersOf(Value value) const;
-    const std::vector<Inlet>& readersOf(const Node& node) const { return readersOf(Value{node.id, 0}); }
+    const std::vector<InputRef>& readersOf(Value value) const;
+    const std::vector<InputRef>& readersOf(const Node& node) const { return readersOf(Value{node.id, 0}); }
 
     const Operator& definitionOf(const Node& node) const { return *registry_.find(node); }
     const Traits& traitsOf(const Node& node) const { return registry_.traitsOf(node); }

@@ -78,9 +78,9 @@ void Recorder::addTimed(const TimedRun& run) {
         steps_.try_emplace(time.step, window_).first->second.add(time.durationNs, time.calls);
     for (const Branch& branch : run.trace.branches)
         branches_[branch.node].at(branch.port) += branch.count;
-    for (const LoopTurns& loop : run.trace.loops) {
-        LoopTurns& total = loops_[loop.node];
-        total = {loop.node, total.starts + loop.starts, total.turns + loop.turns};
+    for (const LoopCount& loop : run.trace.loops) {
+        LoopCount& total = loops_[loop.node];
+        total = {loop.node, total.starts + loop.starts, total.iterations + loop.iterations};
     }
     if (!slowestRun_ || run.latencyNs > slowestRun_->latencyNs)
         slowestRun_ = run;

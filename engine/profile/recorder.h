@@ -30,7 +30,7 @@ struct Profile {
     Summary timedLatency;
     std::vector<StepProfile> steps;
     BranchCounts branches;
-    std::map<NodeId, LoopTurns> loops;
+    std::map<NodeId, LoopCount> loops;
     std::int64_t compilingRuns = 0;
 
     /// Commonest first, and empty without Switches. Past Recorder::maxRoutes, the rest share one entry.
@@ -72,7 +72,7 @@ private:
     Series timedLatency_;
     std::map<std::int64_t, Series> steps_;
     BranchCounts branches_;
-    std::map<NodeId, LoopTurns> loops_;
+    std::map<NodeId, LoopCount> loops_;
     std::int64_t compilingRuns_ = 0;
     std::map<Route, Series> routes_; ///< The empty one stands for those that found no room.
     std::optional<TimedRun> latestRun_;

@@ -8,7 +8,7 @@
 namespace ty {
 namespace {
 
-constexpr double gridSteps = 255;
+constexpr double quantisationSteps = 255;
 
 /// Sees all values once for their range, and again to count them.
 class Spread {
@@ -50,7 +50,7 @@ public:
         }
     }
 
-    Grid bestGrid() const {
+    CalibratedRange bestRange() const {
         double low = low_;
         double high = high_;
         for (int round = 0; round < 2; ++round) {
@@ -58,7 +58,7 @@ public:
             low = bestEnd(low_, [&](double end) { return errorWithin(end, high); });
         }
         constexpr double leastScale = 1e-12;
-        const double scale = high == low ? 1 : std::max((high - low) / gridSteps, leastScale);
+        const double scale = high == low ? 1 : std::max((high - low) / quantisationSteps, leastScale);
         return {static_cast<float>(scale), static_cast<int>(std::lround(-low / scale)), peaks_};
     }
 
@@ -81,7 +81,7 @@ private:
 
     /// Rounding to a step costs a twelfth of its square, on average.
     double errorWithin(double low, double high) const {
-        const double step = (high - low) / gridSteps;
+        const double step = (high - low) / quantisationSteps;
         double total = 0;
         for (std::size_t bin = 0; bin < binCount; ++bin) {
             const double centre = low_ + (static_cast<double>(bin) + 0.5) * binWidth();
@@ -99,18 +99,18 @@ private:
 
 } // namespace
 
-Grids calibrate(const Graph& graph, const RunSettings& settings, const std::set<Value>& values,
-                std::span<const NamedInputs> runs, const Progress& progress) {
+CalibratedRanges calibrate(const Graph& graph, const RunSettings& settings, const std::set<Value>& values,
+                           std::span<const NamedInputs> runs, const Progress& progress) {
     SampleRunner runner(graph, {.settings = settings, .isUnfused = true});
     std::map<Value, Spread> spreads;
-    for (std::size_t turn = 0; turn < 2 * runs.size() && !values.empty(); ++turn) {
-        progress(static_cast<double>(turn) / static_cast<double>(2 * runs.size()));
-        runner.run(runs[turn % runs.size()], [&](const ObservedValue& observed) {
+    for (std::size_t iteration = 0; iteration < 2 * runs.size() && !values.empty(); ++iteration) {
+        progress(static_cast<double>(iteration) / static_cast<double>(2 * runs.size()));
+        runner.run(runs[iteration % runs.size()], [&](const ObservedValue& observed) {
             if (!values.contains(observed.value))
                 return;
             const Tensor tensor = observed.toTensor();
             Spread& spread = spreads[observed.value];
-            if (turn >= runs.size())
+            if (iteration >= runs.size())
                 return spread.count(tensor.values<float>());
             spread.notePeaks(tensor);
             if (!spread.widen(tensor.values<float>()))
@@ -118,10 +118,10 @@ Grids calibrate(const Graph& graph, const RunSettings& settings, const std::set<
                      nameOfValue(graph, observed.value));
         });
     }
-    Grids grids;
+    CalibratedRanges ranges;
     for (const auto& [value, spread] : spreads)
-        grids.emplace(value, spread.bestGrid());
-    return grids;
+        ranges.emplace(value, spread.bestRange());
+    return ranges;
 }
 
 } // namespace ty

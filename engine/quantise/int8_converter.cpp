@@ -71,10 +71,10 @@ std::set<NodeId> nodesNamed(const std::map<NodeId, std::string>& names, const Te
 }
 
 /// Adds the two nodes that round a value to its grid.
-Value roundedToGrid(Graph& graph, Value value, const Grid& grid) {
+Value fakeQuantised(Graph& graph, Value value, const CalibratedRange& range) {
     const NodeBuilder builder = quantiserBuilder(graph, graph.node(value.node));
-    const Binding scale = builder.constant("scale", Tensor::fromValues(ElementType::F32, {}, {grid.scale}));
-    const Binding zero = builder.constant("zero", byteScalar(grid.zero));
+    const Binding scale = builder.constant("scale", Tensor::fromValues(ElementType::F32, {}, {range.scale}));
+    const Binding zero = builder.constant("zero", byteScalar(range.zero));
     return builder.add("dequantised", "DequantizeLinear",
                        {builder.add("quantised", "QuantizeLinear", {value, scale, zero}), scale, zero});
 }
@@ -144,11 +144,11 @@ Int8Converter::Int8Converter(Graph prepared, const std::map<NodeId, std::string>
 }
 
 Value Int8Converter::afterActivation(NodeId id, const Readers& readers) const {
-    const std::vector<Inlet>& next = readers.of({id, 0});
+    const std::vector<InputRef>& next = readers.of({id, 0});
     if (next.size() != 1 || next[0].port != 0 || kept_.contains(next[0].node))
         return {id, 0};
     const Node& reader = graph_.node(next[0].node);
-    return {builtinOperators().traitsOf(reader).int8 == Int8Rule::FoldsIntoQuantiser ? reader.id : id, 0};
+    return {builtinOperators().traitsOf(reader).int8 == Int8Rule::MergesIntoQuantiser ? reader.id : id, 0};
 }
 
 /// Runtimes turn a convolution, a sum or a pool into int8 only when its result is quantised too.
@@ -179,25 +179,26 @@ std::set<Value> Int8Converter::valuesToCalibrate() const {
         if (!layer.isDynamic)
             values.insert(layer.result);
     }
-    for (const auto& [result, gridValue] : results_)
-        values.insert(gridValue);
+    for (const auto& [result, quantisedValue] : results_)
+        values.insert(quantisedValue);
     return values;
 }
 
-LayerForm Int8Converter::formOf(const Layer& layer, const Grids& grids) {
+LayerForm Int8Converter::formOf(const Layer& layer, const CalibratedRanges& ranges) {
     if (layer.isKept)
         return LayerForm::Kept;
     if (layer.isDynamic)
         return LayerForm::Dynamic;
-    return grids.contains(layer.result) ? LayerForm::Static : LayerForm::Unreached;
+    return ranges.contains(layer.result) ? LayerForm::Static : LayerForm::Unreached;
 }
 
-void Int8Converter::quantiseDynamically(Graph& graph, const Layer& layer, NodeId id, const Grids& grids,
+void Int8Converter::quantiseDynamically(Graph& graph, const Layer& layer, NodeId id,
+                                        const CalibratedRanges& ranges,
                                         std::map<Value, ByteInput>& inputs) const {
     const Value source = *layer.layer.node.wire(0);
     const std::vector<double> factors =
-        grids.contains(source) ? smoothingFactors(grids.at(source).featurePeaks, weightPeaks_.at(source))
-                               : std::vector<double>();
+        ranges.contains(source) ? smoothingFactors(ranges.at(source).featurePeaks, weightPeaks_.at(source))
+                                : std::vector<double>();
     WeightedLayer current = layer.layer;
     current.node = graph.node(id);
     const Value read = *current.node.wire(0);
@@ -220,7 +221,7 @@ void Int8Converter::quantiseDynamically(Graph& graph, const Layer& layer, NodeId
 
 /// The bias is stored as i32, in steps of the two scales' product.
 void Int8Converter::quantiseStatically(Graph& graph, const Layer& layer, const Node& node,
-                                       const Grid& input) const {
+                                       const CalibratedRange& input) const {
     constexpr double largestBiasStep = 1 << 30;
     const std::int64_t channels = layer.layer.channels();
     const std::optional<Tensor>& bias = layer.bias;
@@ -250,21 +251,21 @@ void Int8Converter::quantiseStatically(Graph& graph, const Layer& layer, const N
     graph.connect({node.id, 2}, dequantised("bias_steps", steps, scales, 0));
 }
 
-Graph Int8Converter::quantised(const Grids& grids) const {
+Graph Int8Converter::quantised(const CalibratedRanges& ranges) const {
     Graph graph = graph_;
     std::map<Value, Value> rounded;
-    const auto gridOf = [&](Value value) {
-        return grids.at(results_.contains(value) ? results_.at(value) : value);
+    const auto rangeOf = [&](Value value) {
+        return ranges.at(results_.contains(value) ? results_.at(value) : value);
     };
-    const auto round = [&](Inlet inlet, Value value) {
+    const auto round = [&](InputRef inputRef, Value value) {
         if (!rounded.contains(value))
-            rounded.emplace(value, roundedToGrid(graph, value, gridOf(value)));
-        graph.connect(inlet, rounded.at(value));
+            rounded.emplace(value, fakeQuantised(graph, value, rangeOf(value)));
+        graph.connect(inputRef, rounded.at(value));
     };
     const Readers readers(graph_);
-    for (const auto& [result, gridValue] : results_) {
-        for (const Inlet& reader : readers.of(result)) {
-            if (grids.contains(gridValue) && !kept_.contains(reader.node) &&
+    for (const auto& [result, quantisedValue] : results_) {
+        for (const InputRef& reader : readers.of(result)) {
+            if (ranges.contains(quantisedValue) && !kept_.contains(reader.node) &&
                 !graph_.node(reader.node).is(own::output))
                 round(reader, result);
         }
@@ -272,18 +273,18 @@ Graph Int8Converter::quantised(const Grids& grids) const {
     std::map<Value, ByteInput> dynamicInputs;
     for (const Layer& layer : layers_) {
         const Node& node = layer.layer.node;
-        if (formOf(layer, grids) == LayerForm::Static) {
+        if (formOf(layer, ranges) == LayerForm::Static) {
             round({node.id, 0}, *node.wire(0));
-            quantiseStatically(graph, layer, node, gridOf(*node.wire(0)));
-        } else if (formOf(layer, grids) == LayerForm::Dynamic) {
-            quantiseDynamically(graph, layer, node.id, grids, dynamicInputs);
+            quantiseStatically(graph, layer, node, rangeOf(*node.wire(0)));
+        } else if (formOf(layer, ranges) == LayerForm::Dynamic) {
+            quantiseDynamically(graph, layer, node.id, ranges, dynamicInputs);
         }
     }
     graph.removeUnusedWeights();
     return graph;
 }
 
-Graph Int8Converter::withTwins(const Grids& grids, std::map<Value, Value>& twins) const {
+Graph Int8Converter::withTwins(const CalibratedRanges& ranges, std::map<Value, Value>& twins) const {
     Graph graph = graph_;
     std::map<Value, ByteInput> dynamicInputs;
     for (const Layer& layer : layers_) {
@@ -291,14 +292,15 @@ Graph Int8Converter::withTwins(const Grids& grids, std::map<Value, Value>& twins
         const Value input = *node.wire(0);
         if (layer.isDynamic) {
             const NodeId twin = addTwin(graph, node.id, input);
-            quantiseDynamically(graph, layer, twin, grids, dynamicInputs);
+            quantiseDynamically(graph, layer, twin, ranges, dynamicInputs);
             twins[layer.result] = {twin, 0};
-        } else if (grids.contains(layer.result)) {
-            Value twin{addTwin(graph, node.id, roundedToGrid(graph, input, grids.at(input))), 0};
-            quantiseStatically(graph, layer, Node(graph.node(twin.node)), grids.at(input));
+        } else if (ranges.contains(layer.result)) {
+            Value twin{addTwin(graph, node.id, fakeQuantised(graph, input, ranges.at(input))), 0};
+            quantiseStatically(graph, layer, Node(graph.node(twin.node)), ranges.at(input));
             if (layer.result.node != node.id)
                 twin.node = addTwin(graph, layer.result.node, twin);
-            twins[layer.result] = node.is("Conv") ? roundedToGrid(graph, twin, grids.at(layer.result)) : twin;
+            twins[layer.result] =
+                node.is("Conv") ? fakeQuantised(graph, twin, ranges.at(layer.result)) : twin;
         }
     }
     return graph;

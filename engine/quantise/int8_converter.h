@@ -32,18 +32,19 @@ public:
     std::set<Value> valuesToCalibrate() const;
 
     /// A static layer that no sample reached stays in f32.
-    static LayerForm formOf(const Layer& layer, const Grids& grids);
-    Graph quantised(const Grids& grids) const;
+    static LayerForm formOf(const Layer& layer, const CalibratedRanges& ranges);
+    Graph quantised(const CalibratedRanges& ranges) const;
 
     /// The prepared graph, and beside each layer an int8 twin that reads the same f32 input. `twins` gets the
     /// value that stands for each layer's result.
-    Graph withTwins(const Grids& grids, std::map<Value, Value>& twins) const;
+    Graph withTwins(const CalibratedRanges& ranges, std::map<Value, Value>& twins) const;
 
 private:
     void findResults();
     Value afterActivation(NodeId id, const Readers& readers) const;
-    void quantiseStatically(Graph& graph, const Layer& layer, const Node& node, const Grid& input) const;
-    void quantiseDynamically(Graph& graph, const Layer& layer, NodeId id, const Grids& grids,
+    void quantiseStatically(Graph& graph, const Layer& layer, const Node& node,
+                            const CalibratedRange& input) const;
+    void quantiseDynamically(Graph& graph, const Layer& layer, NodeId id, const CalibratedRanges& ranges,
                              std::map<Value, ByteInput>& inputs) const;
 
     Graph graph_;

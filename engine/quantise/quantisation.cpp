@@ -81,11 +81,11 @@ struct InnerSimilarities {
     std::map<NodeId, Similarity> overall;
 };
 
-InnerSimilarities compareInnerValues(const Int8Converter& rewriter, const Grids& grids, const Graph& prepared,
-                                     const Graph& rough, const RunSettings& settings,
+InnerSimilarities compareInnerValues(const Int8Converter& rewriter, const CalibratedRanges& ranges,
+                                     const Graph& prepared, const Graph& rough, const RunSettings& settings,
                                      std::span<const NamedInputs> runs) {
     std::map<Value, Value> twins;
-    SampleRunner probe(rewriter.withTwins(grids, twins),
+    SampleRunner probe(rewriter.withTwins(ranges, twins),
                        {.settings = settings, .asFarAsValid = true, .isUnfused = true});
     SampleRunner whole(rough, {.settings = settings, .isUnfused = true});
     std::map<Value, Value> originals;
@@ -138,9 +138,9 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
     for (std::size_t at = 0; at < runs.size(); ++at)
         (runs.size() >= leastRunsToHoldOut && (at + 1) % heldOutPeriod == 0 ? heldOut : calibrating)
             .push_back(runs[at]);
-    const Grids grids = calibrate(prepared, settings, rewriter.valuesToCalibrate(), calibrating,
-                                  [&](double done) { reached(0.7 * done); });
-    const Graph rough = rewriter.quantised(grids);
+    const CalibratedRanges ranges = calibrate(prepared, settings, rewriter.valuesToCalibrate(), calibrating,
+                                              [&](double done) { reached(0.7 * done); });
+    const Graph rough = rewriter.quantised(ranges);
     const std::vector<NamedInputs>& judging = heldOut.empty() ? calibrating : heldOut;
     QuantisationReport report{.outputs = compareOutputs(prepared, rough, settings, judging),
                               .weightBytes = {weightBytesOf(graph), weightBytesOf(rough)},
@@ -148,10 +148,10 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
                               .calibrationRuns = std::ssize(calibrating),
                               .heldOutRuns = std::ssize(heldOut)};
     reached(0.8);
-    InnerSimilarities inner = compareInnerValues(rewriter, grids, prepared, rough, settings, judging);
+    InnerSimilarities inner = compareInnerValues(rewriter, ranges, prepared, rough, settings, judging);
     for (const Int8Converter::Layer& layer : rewriter.layers())
         report.layers.push_back(
-            {layer.layer.node.name, Int8Converter::formOf(layer, grids), inner.own[layer.result].error()});
+            {layer.layer.node.name, Int8Converter::formOf(layer, ranges), inner.own[layer.result].error()});
     for (const auto& [id, similarity] : inner.overall) {
         for (const NodeId origin : prepared.node(id).origins()) {
             if (const std::optional<double> error = similarity.error(); error && names.contains(origin))

@@ -91,7 +91,7 @@ std::string toJson(const ProfileReport& report) {
             {{"node", report.names.at(id)}, {"false", counts[0]}, {"true", counts[1]}});
     for (const auto& [id, loop] : report.profile.loops)
         json["loops"].push_back(
-            {{"node", report.names.at(id)}, {"starts", loop.starts}, {"turns", loop.turns}});
+            {{"node", report.names.at(id)}, {"starts", loop.starts}, {"turns", loop.iterations}});
     for (const RouteProfile& route : report.profile.routes)
         json["paths"].push_back({{"path", route.title},
                                  {"runs", route.latency.count},

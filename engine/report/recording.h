@@ -12,7 +12,7 @@ inline constexpr std::string_view recordingExtension = ".tyrec";
 inline constexpr int recordingVersion = 1;
 
 struct RecordedTensor {
-    Subject subject;
+    TensorRef tensorRef;
     std::optional<Tensor> tensor; ///< Empty if it was dead, or could not be computed.
 };
 
@@ -28,7 +28,7 @@ struct Recording {
     /// The sample that was shown, and what it did.
     std::int64_t sample = 0;
     RunTrace path;
-    std::vector<OutputGlance> outputs;
+    std::vector<OutputSummary> outputs;
     std::vector<RecordedTensor> pins;
 
     ProfileReport report() const;

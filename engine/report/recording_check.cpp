@@ -54,7 +54,7 @@ void checkProfile(const Profile& profile, const Graph& graph) {
     }
     for (const auto& [id, loop] : profile.loops) {
         requireNode(graph, id);
-        requireFigures("a Loop", loop.turns, static_cast<double>(loop.starts) - 1);
+        requireFigures("a Loop", loop.iterations, static_cast<double>(loop.starts) - 1);
     }
     for (const RouteProfile& route : profile.routes)
         checkSummary(route.latency);
@@ -92,8 +92,8 @@ void checkTrace(const RunTrace& trace, std::size_t stepCount) {
             fail("a Switch has no port {}", branch.port);
         requireFigures("a Switch", branch.count);
     }
-    for (const LoopTurns& loop : trace.loops)
-        requireFigures("a Loop", loop.turns, static_cast<double>(loop.starts) - 1);
+    for (const LoopCount& loop : trace.loops)
+        requireFigures("a Loop", loop.iterations, static_cast<double>(loop.starts) - 1);
 }
 
 void checkCeilings(const Ceilings& ceilings) {
@@ -124,13 +124,13 @@ void checkRecording(const Recording& recording) {
         checkRun(moment.typicalRun, moment.steps->size());
         checkRun(moment.slowestRun, moment.steps->size());
     }
-    for (const OutputGlance& output : recording.outputs) {
+    for (const OutputSummary& output : recording.outputs) {
         requireNode(graph, output.node);
         if (output.largestAt >= std::max<std::int64_t>(output.size, 0))
             fail("an output's largest value lies outside it");
     }
     for (const RecordedTensor& pin : recording.pins) {
-        if (!pin.subject.existsIn(graph))
+        if (!pin.tensorRef.existsIn(graph))
             fail("a pinned tensor is not in its model");
     }
 }

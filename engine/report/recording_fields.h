@@ -15,7 +15,7 @@ void fields(Is<Objective> auto& m, auto& field) {
     field("value", m.value)("element", m.element)("takes_largest", m.takesLargest);
 }
 void fields(Is<RecordedTensor> auto& m, auto& field) {
-    field("source", m.subject.source)("gradient_of", m.subject.gradientOf)("tensor", m.tensor);
+    field("source", m.tensorRef.source)("gradient_of", m.tensorRef.gradientOf)("tensor", m.tensor);
 }
 void fields(Is<StepSource> auto& m, auto& field) { field("step", m.step)("result", m.result); }
 void fields(Is<StepResult> auto& m, auto& field) {
@@ -35,8 +35,8 @@ void fields(Is<Summary> auto& m, auto& field) {
 void fields(Is<SizeProfile> auto& m, auto& field) { field("shapes", m.shapes)("latency", m.latency); }
 void fields(Is<StepProfile> auto& m, auto& field) { field("step", m.info)("time", m.time)("share", m.share); }
 void fields(Is<Branch> auto& m, auto& field) { field("node", m.node)("port", m.port)("count", m.count); }
-void fields(Is<LoopTurns> auto& m, auto& field) {
-    field("node", m.node)("starts", m.starts)("turns", m.turns);
+void fields(Is<LoopCount> auto& m, auto& field) {
+    field("node", m.node)("starts", m.starts)("turns", m.iterations);
 }
 void fields(Is<RunTrace> auto& m, auto& field) {
     field("steps", m.steps)("branches", m.branches)("loops", m.loops);
@@ -73,7 +73,7 @@ void fields(Is<Assumption> auto& m, auto& field) { field("sentence", m.sentence)
 void fields(Is<Diagnostic> auto& m, auto& field) {
     field("severity", m.severity)("node", m.node)("port", m.port)("message", m.message);
 }
-void fields(Is<OutputGlance> auto& m, auto& field) {
+void fields(Is<OutputSummary> auto& m, auto& field) {
     field("node", m.node)("problem", m.problem)("size", m.size)("largest_at", m.largestAt);
     field("largest", m.largest)("text", m.text)("nans", m.nans);
 }

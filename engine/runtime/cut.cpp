@@ -140,7 +140,7 @@ Continuation continueAfter(const Cut& cut, const Segment& head) {
         if (!view) {
             dead[crossing.entry] = head.culpritOf(crossing.exit);
         } else if (crossing.decidesShape) {
-            for (const Inlet& reader : readers.of({crossing.entry, 0}))
+            for (const InputRef& reader : readers.of({crossing.entry, 0}))
                 next.graph.bind(reader, cut.rest.node(crossing.entry).name, {Tensor(*view)});
             removed.insert(crossing.entry);
         } else {

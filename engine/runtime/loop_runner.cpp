@@ -9,7 +9,7 @@
 namespace ty {
 namespace {
 
-/// A table that grows has other shapes in each turn, and all of them come again in the next run.
+/// A table that grows has other shapes in each iteration, and all of them come again in the next run.
 constexpr std::size_t maxCachedBodies = 64;
 
 void becomeOwn(Node& node, std::string op) {
@@ -88,7 +88,7 @@ LoopRunner::LoopRunner(const Graph& graph, const Analysis& analysis, const NodeC
                          [&](NodeId child) { return graph.node(child).is(own::output); });
 }
 
-void LoopRunner::compileFirstTurn() {
+void LoopRunner::compileFirstIteration() {
     planFor([this](std::size_t index) -> const TensorType& { return initial_[index].type; });
 }
 
@@ -126,46 +126,47 @@ void LoopRunner::run(std::span<const std::byte* const> inputs, RunTrace* trace) 
         carried_[index].assign(initial_[index]);
     }
     for (Collected& collected : collected_)
-        collected.turns.clear();
+        collected.iterations.clear();
     totals_.clear();
 
-    std::int64_t turns = 0;
+    std::int64_t iterations = 0;
     bool goesOn = !inputAt(loopConditionPort) || *inputs[loopConditionPort] != std::byte{0};
-    for (; goesOn && turns < limit; ++turns)
-        goesOn = takeTurn(turns, inputs, trace);
+    for (; goesOn && iterations < limit; ++iterations)
+        goesOn = runIteration(iterations, inputs, trace);
 
     for (std::size_t index = 0; index < collected_.size(); ++index)
         stack(collected_[index], ports_.outputs[1 + carried_.size() + index]);
     if (trace) {
         trace->append(totals_);
-        trace->loops.push_back({id_, 1, turns});
+        trace->loops.push_back({id_, 1, iterations});
     }
 }
 
-bool LoopRunner::takeTurn(std::int64_t turn, std::span<const std::byte* const> inputs, RunTrace* trace) {
+bool LoopRunner::runIteration(std::int64_t iteration, std::span<const std::byte* const> inputs,
+                              RunTrace* trace) {
     constexpr std::byte isRunning{1};
     Plan& plan =
         planFor([this](std::size_t index) -> const TensorType& { return carried_[index].view().type; });
-    plan.setInput(ports_.inputs[tripLimitPort], reinterpret_cast<const std::byte*>(&turn));
+    plan.setInput(ports_.inputs[tripLimitPort], reinterpret_cast<const std::byte*>(&iteration));
     plan.setInput(ports_.inputs[loopConditionPort], &isRunning);
     for (std::size_t port = firstCarriedPort; port < ports_.inputs.size(); ++port) {
         const std::size_t index = port - firstCarriedPort;
         plan.setInput(ports_.inputs[port],
                       index < carried_.size() ? carried_[index].view().data : inputs[port]);
     }
-    turnTrace_.clear();
+    iterationTrace_.clear();
     if (context_->observer)
-        context_->observer->turnBegan(id_);
-    plan.run(trace ? &turnTrace_ : nullptr);
+        context_->observer->iterationBegan(id_);
+    plan.run(trace ? &iterationTrace_ : nullptr);
     if (trace)
-        addToTotals(turnTrace_);
+        addToTotals(iterationTrace_);
 
     for (const NodeId output : innerOutputs_) {
         if (const TensorView* value = plan.findOutput(output))
             context_->innerOutputs.insert_or_assign(output, Tensor(*value));
     }
     for (std::size_t index = 0; index < collected_.size(); ++index)
-        collected_[index].turns.emplace_back(plan.output(ports_.outputs[1 + carried_.size() + index]));
+        collected_[index].iterations.emplace_back(plan.output(ports_.outputs[1 + carried_.size() + index]));
     // Results may point at the strings of this turn's carried values, so those stay until all are copied.
     for (std::size_t index = 0; index < carried_.size(); ++index)
         next_[index].assign(plan.output(ports_.outputs[1 + index]));
@@ -178,9 +179,9 @@ bool LoopRunner::takeTurn(std::int64_t turn, std::span<const std::byte* const> i
     return *condition.data != std::byte{0};
 }
 
-void LoopRunner::addToTotals(const RunTrace& turn) {
+void LoopRunner::addToTotals(const RunTrace& iteration) {
     placeInTotals_.resize(context_->steps.size());
-    for (const StepTime& time : turn.steps) {
+    for (const StepTime& time : iteration.steps) {
         std::size_t& place = placeInTotals_[time.step];
         if (place >= totals_.steps.size() || totals_.steps[place].step != time.step) {
             place = totals_.steps.size();
@@ -189,7 +190,7 @@ void LoopRunner::addToTotals(const RunTrace& turn) {
         totals_.steps[place].durationNs += time.durationNs;
         totals_.steps[place].calls += time.calls;
     }
-    for (const Branch& branch : turn.branches) {
+    for (const Branch& branch : iteration.branches) {
         const auto same = std::ranges::find_if(totals_.branches, [&](const Branch& total) {
             return total.node == branch.node && total.port == branch.port;
         });
@@ -198,28 +199,30 @@ void LoopRunner::addToTotals(const RunTrace& turn) {
         else
             same->count += branch.count;
     }
-    for (const LoopTurns& inner : turn.loops) {
-        const auto same = std::ranges::find(totals_.loops, inner.node, &LoopTurns::node);
+    for (const LoopCount& inner : iteration.loops) {
+        const auto same = std::ranges::find(totals_.loops, inner.node, &LoopCount::node);
         if (same == totals_.loops.end())
             totals_.loops.push_back(inner);
         else
-            *same = {inner.node, same->starts + inner.starts, same->turns + inner.turns};
+            *same = {inner.node, same->starts + inner.starts, same->iterations + inner.iterations};
     }
 }
 
 void LoopRunner::stack(Collected& collected, NodeId output) const {
     TensorType type = collected.whenEmpty;
-    if (!collected.turns.empty()) {
-        type = collected.turns[0].type();
-        type.shape.insert(type.shape.begin(), std::ssize(collected.turns));
+    if (!collected.iterations.empty()) {
+        type = collected.iterations[0].type();
+        type.shape.insert(type.shape.begin(), std::ssize(collected.iterations));
     }
     collected.stacked = Tensor(type, [&](std::byte* data) {
-        for (const Tensor& turn : collected.turns) {
-            if (turn.type() != collected.turns[0].type() || type.isTable())
-                fail("{} is collected from each turn, so it must be a tensor that keeps its shape; it was {} "
+        for (const Tensor& iteration : collected.iterations) {
+            if (iteration.type() != collected.iterations[0].type() || type.isTable())
+                fail("{} is collected from each iteration, so it must be a tensor that keeps its shape; it "
+                     "was {} "
                      "and {}",
-                     context_->names.at(output), toString(collected.turns[0].type()), toString(turn.type()));
-            data = std::ranges::copy(turn.bytes(), data).out;
+                     context_->names.at(output), toString(collected.iterations[0].type()),
+                     toString(iteration.type()));
+            data = std::ranges::copy(iteration.bytes(), data).out;
         }
     });
     collected.view = collected.stacked.view();

@@ -12,7 +12,7 @@ public:
     LoopRunner(const Graph& graph, const Analysis& analysis, const NodeContext& loop,
                std::shared_ptr<PlanContext> context);
 
-    void compileFirstTurn();
+    void compileFirstIteration();
 
     /// `inputs` are the Loop's. The body's steps and branches go into `trace`, added up over the turns.
     void run(std::span<const std::byte* const> inputs, RunTrace* trace);
@@ -36,15 +36,15 @@ private:
 
     struct Collected {
         TensorType whenEmpty;
-        std::vector<Tensor> turns;
+        std::vector<Tensor> iterations;
         Tensor stacked;
         TensorView view;
     };
 
     /// For the carried types that `typeAt` gives.
     Plan& planFor(const std::function<const TensorType&(std::size_t)>& typeAt);
-    bool takeTurn(std::int64_t turn, std::span<const std::byte* const> inputs, RunTrace* trace);
-    void addToTotals(const RunTrace& turn);
+    bool runIteration(std::int64_t iteration, std::span<const std::byte* const> inputs, RunTrace* trace);
+    void addToTotals(const RunTrace& iteration);
     void stack(Collected& collected, NodeId output) const;
 
     NodeId id_;
@@ -58,7 +58,7 @@ private:
     std::vector<Collected> collected_;
     std::list<std::pair<std::vector<TensorType>, std::unique_ptr<Plan>>> plans_; ///< Latest first.
 
-    RunTrace turnTrace_;
+    RunTrace iterationTrace_;
     RunTrace totals_;
     std::vector<std::size_t> placeInTotals_; ///< By step. It may be stale, so it is checked.
 };

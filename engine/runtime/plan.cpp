@@ -18,11 +18,11 @@ Plan::Plan(Graph graph, std::shared_ptr<PlanContext> context, NodeId loop)
       root_(compile({std::move(graph), {}}, 0)),
       path_{root_.get()} {}
 
-std::unique_ptr<Plan::PostOp> Plan::compile(Continuation continuation, std::size_t depth) {
+std::unique_ptr<Plan::Stage> Plan::compile(Continuation continuation, std::size_t depth) {
     ++context_->compiledSegments;
     const Analysis analysis = analyze(continuation.graph, context_->registry);
     requireNoErrors(continuation.graph, analysis);
-    auto stage = std::make_unique<PostOp>();
+    auto stage = std::make_unique<Stage>();
     stage->deadOutputs = std::move(continuation.deadOutputs);
     stage->cut = cutStaticHead(continuation.graph, analysis, context_->registry);
 
@@ -51,7 +51,7 @@ void Plan::run(RunTrace* trace) {
     path_.resize(1);
     root_->segment->run(trace);
     while (path_.back()->cut.rest.size() > 0) {
-        PostOp& stage = *path_.back();
+        Stage& stage = *path_.back();
         std::string outcome = outcomeOf(stage.cut.crossings, *stage.segment);
         const auto cached =
             std::ranges::find_if(stage.next, [&](const auto& entry) { return entry.first == outcome; });
@@ -74,14 +74,14 @@ void Plan::run(RunTrace* trace) {
 
 const TensorView* Plan::findOutput(NodeId output) const {
     const auto holder =
-        std::ranges::find_if(path_, [&](const PostOp* stage) { return stage->segment->hasOutput(output); });
+        std::ranges::find_if(path_, [&](const Stage* stage) { return stage->segment->hasOutput(output); });
     return holder == path_.end() ? nullptr : (*holder)->segment->output(output);
 }
 
 const TensorView& Plan::output(NodeId output) const {
     if (const TensorView* view = findOutput(output))
         return *view;
-    for (const PostOp* stage : path_) {
+    for (const Stage* stage : path_) {
         const auto pruned = stage->deadOutputs.find(output);
         if (pruned != stage->deadOutputs.end() || stage->segment->hasOutput(output)) {
             fail("{}: this output got no value, because {} did not take the branch that leads to it",
@@ -94,15 +94,15 @@ const TensorView& Plan::output(NodeId output) const {
 
 Route Plan::route() const {
     Route route;
-    for (const PostOp* stage : path_)
+    for (const Stage* stage : path_)
         stage->segment->extend(route);
     return route;
 }
 
 PlanMemory Plan::memory() const {
     PlanMemory memory;
-    for (std::vector<const PostOp*> stages{root_.get()}; !stages.empty();) {
-        const PostOp& stage = *stages.back();
+    for (std::vector<const Stage*> stages{root_.get()}; !stages.empty();) {
+        const Stage& stage = *stages.back();
         stages.pop_back();
         memory += stage.segment->memory();
         for (const auto& [outcome, following] : stage.next)

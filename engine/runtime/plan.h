@@ -39,19 +39,19 @@ public:
     PlanMemory memory() const;
 
 private:
-    struct PostOp {
+    struct Stage {
         Cut cut;
         std::unique_ptr<Segment> segment;
         std::map<NodeId, std::string> deadOutputs;
-        std::list<std::pair<std::string, std::unique_ptr<PostOp>>> next; ///< By outcome, latest first.
+        std::list<std::pair<std::string, std::unique_ptr<Stage>>> next; ///< By outcome, latest first.
     };
 
-    std::unique_ptr<PostOp> compile(Continuation continuation, std::size_t depth);
+    std::unique_ptr<Stage> compile(Continuation continuation, std::size_t depth);
 
     std::shared_ptr<PlanContext> context_;
     NodeId loop_;
-    std::unique_ptr<PostOp> root_;
-    std::vector<PostOp*> path_; ///< The stages of the latest run.
+    std::unique_ptr<Stage> root_;
+    std::vector<Stage*> path_; ///< The stages of the latest run.
 };
 
 } // namespace ty

@@ -23,7 +23,7 @@ public:
     virtual ~RunObserver() = default;
 
     virtual void stepped(std::int64_t /*step*/) {}
-    virtual void turnBegan(NodeId /*loop*/) {}
+    virtual void iterationBegan(NodeId /*loop*/) {}
 
     /// Only unfused plans tell this. It has the node's live results, and also comes for those that passes
     /// add.

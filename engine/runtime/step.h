@@ -80,17 +80,17 @@ struct Branch {
 /// The way that one run took: a Branch for each predicate that decided something, outside any Loop.
 using Route = std::vector<Branch>;
 
-struct LoopTurns {
+struct LoopCount {
     NodeId node{};
     std::int64_t starts = 0;
-    std::int64_t turns = 0; ///< Of all starts together.
+    std::int64_t iterations = 0; ///< Of all starts together.
 };
 
 /// What a run with timers did, in order. Reusing one keeps runs free of allocation.
 struct RunTrace {
     std::vector<StepTime> steps;
     std::vector<Branch> branches;
-    std::vector<LoopTurns> loops;
+    std::vector<LoopCount> loops;
 
     void clear();
     void append(const RunTrace& other);

@@ -17,7 +17,7 @@ struct CompiledPlan {
     std::vector<SessionOutput> outputs;
     std::int64_t compileNs = 0;
     std::uint64_t statisticUpdates = 0; ///< As of compiling.
-    DeltaTrail trail;
+    GradientTrail trail;
 };
 
 /// Adds an Output for an inner value. Its time is charged to the node that gives the value.

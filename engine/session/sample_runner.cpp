@@ -54,7 +54,7 @@ const Session& SampleRunner::run(const NamedInputs& inputs, const ValueVisitor& 
     for (auto& [id, tensor] : all)
         tensor = values.contains(id) ? values.at(id) : tensor;
     VisitingObserver observer(visit);
-    session_->look(all, observer);
+    session_->inspect(all, observer);
     return *session_;
 }
 

@@ -90,12 +90,12 @@ void Session::run(const InputValues& inputs, RunTrace* trace) {
     compiled.plan->run(trace);
 }
 
-void Session::look(std::size_t sample, RunTrace* trace, RunObserver* observer) {
+void Session::inspect(std::size_t sample, RunTrace* trace, RunObserver* observer) {
     latestSample_ = sample % feed_.samples.size();
     runFrozen(feed_.samples[latestSample_], std::uint64_t{sample} << 32U, trace, observer);
 }
 
-void Session::look(const InputValues& inputs, RunObserver& observer) {
+void Session::inspect(const InputValues& inputs, RunObserver& observer) {
     runFrozen(inputs, 0, nullptr, &observer);
 }
 
@@ -153,7 +153,7 @@ Tensor Session::output(std::size_t index) const {
     const SessionOutput& output = outputs()[index];
     const Graph& graph = compiler_->graph();
     if (graph.contains(output.node) && graph.node(output.node).parent != topLevel)
-        fail("{}: it got no value in any turn of {}", output.name,
+        fail("{}: it got no value in any iteration of {}", output.name,
              graph.node(graph.node(output.node).parent).name);
     return Tensor(plan().output(output.node));
 }

@@ -23,12 +23,12 @@ public:
 
     /// A run that changes no statistics, and draws the same dropout masks each time for one sample.
     /// If the observer interrupts it, there are no outputs.
-    void look(std::size_t sample, RunTrace* trace = nullptr, RunObserver* observer = nullptr);
-    void look(const InputValues& inputs, RunObserver& observer);
+    void inspect(std::size_t sample, RunTrace* trace = nullptr, RunObserver* observer = nullptr);
+    void inspect(const InputValues& inputs, RunObserver& observer);
 
     /// What an observer knows one of the graph's values as. Only a Module's outputs go by another name.
     Value observedAs(Value value) const { return compiler_->inlined(value); }
-    const DeltaTrail& deltaTrail() const { return current().trail; }
+    const GradientTrail& gradientTrail() const { return current().trail; }
 
     /// In order; then the taps, and then the gradients.
     const std::vector<SessionOutput>& outputs() const { return current().outputs; }

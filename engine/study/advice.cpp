@@ -284,8 +284,8 @@ private:
 
     std::vector<NodeId> readersBeyondModules(Value value) const {
         std::vector<NodeId> found;
-        for (const Inlet& inlet : readers_.of(value)) {
-            const Node& reader = graph_.node(inlet.node);
+        for (const InputRef& inputRef : readers_.of(value)) {
+            const Node& reader = graph_.node(inputRef.node);
             if (!reader.is(own::bodyOutput) || !graph_.node(reader.parent).is(own::module)) {
                 found.push_back(reader.id);
                 continue;

@@ -26,8 +26,8 @@ Comparison runJob(const CompareJob& job, const JobObserver& observer) {
     if (tested)
         choices.data = runsOf(*tested, dataInputsOf(withDims(baseline.graph, baseline.inputs.dims)),
                               baseline.inputs.batch);
-    Comparison result = compareModels({contenderOf(baseline, tested), contenderOf(other, forOther)}, choices,
-                                      observer.progress);
+    Comparison result =
+        compareModels({variantOf(baseline, tested), variantOf(other, forOther)}, choices, observer.progress);
     observer.progress(1);
     return result;
 }

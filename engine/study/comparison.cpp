@@ -40,14 +40,14 @@ void copySamples(const Node& from, Graph& graph, NodeId to) {
     });
 }
 
-Feed feedOf(const Both<Contender>& models, int side) {
+Feed feedOf(const Both<Variant>& models, int side) {
     Graph graph = models[side].graph;
     return withErrorContext(sideNames[side],
                             [&] { return makeFeed(graph, builtinOperators(), models[side].options.inputs); });
 }
 
 /// Gives the second model the first one's inputs. Returns why it cannot, or else nothing.
-std::string shareInputs(Both<Contender>& models) {
+std::string shareInputs(Both<Variant>& models) {
     auto& [before, after] = models;
     const std::vector<Both<NodeId>> pairs = pairedInputs(before.graph, after.graph);
     for (const auto& [from, to] : pairs)
@@ -102,7 +102,7 @@ std::string_view nameOf(NodeChange change) {
     return names.at(static_cast<std::size_t>(change));
 }
 
-Session openContender(const Both<Contender>& models, int side) {
+Session openVariant(const Both<Variant>& models, int side) {
     return withErrorContext(sideNames[side], [&] {
         Session session(models[side].graph, models[side].options);
         session.run();
@@ -110,7 +110,7 @@ Session openContender(const Both<Contender>& models, int side) {
     });
 }
 
-Comparison compareModels(Both<Contender> models, const ComparisonChoices& choices, const Progress& progress) {
+Comparison compareModels(Both<Variant> models, const ComparisonChoices& choices, const Progress& progress) {
     Comparison result{.nodes = compareNodes(models[0].graph, models[1].graph)};
     std::map<std::string, std::string> otherNames;
     for (const auto& [from, to] : pairedInputs(models[0].graph, models[1].graph))
@@ -127,7 +127,7 @@ Comparison compareModels(Both<Contender> models, const ComparisonChoices& choice
     return result;
 }
 
-Comparison compareLatencies(const Both<Contender>& models, double seconds, const Progress& progress) {
+Comparison compareLatencies(const Both<Variant>& models, double seconds, const Progress& progress) {
     Comparison result;
     compareTimes(models, seconds, progress, result);
     return result;

@@ -9,7 +9,7 @@
 namespace ty {
 
 /// A model with how it is to be run.
-struct Contender {
+struct Variant {
     Graph graph;
     SessionOptions options;
 };
@@ -68,11 +68,11 @@ struct ComparisonChoices {
 };
 
 /// The second gets the baseline's inputs. Throws Error, saying which of them is at fault.
-Comparison compareModels(Both<Contender> models, const ComparisonChoices& choices,
+Comparison compareModels(Both<Variant> models, const ComparisonChoices& choices,
                          const Progress& progress = {});
 
 /// Only the totals, each model on its own inputs.
-Comparison compareLatencies(const Both<Contender>& models, double seconds, const Progress& progress);
+Comparison compareLatencies(const Both<Variant>& models, double seconds, const Progress& progress);
 
 /// Of what `profile --json` writes. Throws Error.
 Comparison compareProfiles(const Both<Json>& profiles);

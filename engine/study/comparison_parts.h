@@ -8,12 +8,11 @@ namespace ty {
 inline constexpr Both<const char*> sideNames{"the baseline", "the other model"};
 
 /// Throws Error, saying which of the two is at fault.
-Session openContender(const Both<Contender>& models, int side);
+Session openVariant(const Both<Variant>& models, int side);
 
 /// `otherNames` has the second model's name for each of the baseline's inputs.
-void compareValues(const Both<Contender>& models, const std::map<std::string, std::string>& otherNames,
+void compareValues(const Both<Variant>& models, const std::map<std::string, std::string>& otherNames,
                    const ComparisonChoices& choices, const Progress& progress, Comparison& result);
-void compareTimes(const Both<Contender>& models, double seconds, const Progress& progress,
-                  Comparison& result);
+void compareTimes(const Both<Variant>& models, double seconds, const Progress& progress, Comparison& result);
 
 } // namespace ty

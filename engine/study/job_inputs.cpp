@@ -14,7 +14,7 @@ std::optional<DataPart> testedPartOf(const DataSource& data, const StudiedModel&
     return opened.tested();
 }
 
-Contender contenderOf(StudiedModel model, const std::optional<DataPart>& data) {
+Variant variantOf(StudiedModel model, const std::optional<DataPart>& data) {
     if (data)
         takeSamples(model.graph, model.inputs, *data);
     return {std::move(model.graph), {model.settings, std::move(model.inputs)}};
@@ -23,7 +23,7 @@ Contender contenderOf(StudiedModel model, const std::optional<DataPart>& data) {
 Grader graderFor(const DataPart& part, const DataSource& data) {
     if (!part.labels)
         return {};
-    return [part, data](const Contender& model, std::int64_t batch) {
+    return [part, data](const Variant& model, std::int64_t batch) {
         Task task(model.graph, data.choices.loss, data.classAxis);
         const BatchMaker batches = task.batchesOf(part);
         return evaluate(task, batches, batch, {model.options.settings}).accuracy;

@@ -10,7 +10,7 @@ std::optional<DataPart> testedPartOf(const DataSource& data, const StudiedModel&
                                      const JobObserver& observer);
 
 /// With the first samples of the data, if there is any, in its Inputs.
-Contender contenderOf(StudiedModel model, const std::optional<DataPart>& data);
+Variant variantOf(StudiedModel model, const std::optional<DataPart>& data);
 
 /// Empty for a part without labels.
 Grader graderFor(const DataPart& part, const DataSource& data);

@@ -20,17 +20,17 @@ QuantiseChoices choicesOf(const QuantiseJob& job) {
 }
 
 /// Without those for inputs that only the loss reads.
-Contender contenderOn(const Graph& graph, const RunSettings& settings, const NamedInputs& inputs) {
-    Contender contender{graph, {settings}};
+Variant variantOn(const Graph& graph, const RunSettings& settings, const NamedInputs& inputs) {
+    Variant variant{graph, {settings}};
     for (const Node* input : graph.nodesOf(own::input)) {
         if (const auto given = inputs.find(interfaceName(*input)); given != inputs.end())
-            contender.options.inputs.tensors.insert(*given);
+            variant.options.inputs.tensors.insert(*given);
     }
-    return contender;
+    return variant;
 }
 
 /// Labels that do not suit the model cost only this figure, and not the quantised model.
-std::optional<Both<double>> accuraciesOf(const Both<Contender>& models, const DataSource& data,
+std::optional<Both<double>> accuraciesOf(const Both<Variant>& models, const DataSource& data,
                                          const std::vector<std::int64_t>& samples,
                                          const JobObserver& observer) {
     try {
@@ -71,8 +71,8 @@ QuantiseResult runJob(const QuantiseJob& job, const JobObserver& observer) {
     }
     measureAgreement(result.quantised, graph, settings,
                      data ? runsOf(tested, dataInputsOf(graph)) : runsOf(graph, {}), progressFrom(0.5, 0.3));
-    const Both<Contender> models{contenderOn(graph, settings, runs[0]),
-                                 contenderOn(result.quantised.graph, settings, runs[0])};
+    const Both<Variant> models{variantOn(graph, settings, runs[0]),
+                               variantOn(result.quantised.graph, settings, runs[0])};
     result.timing = compareLatencies(models, job.seconds, progressFrom(0.8, 0.19));
     if (data)
         result.accuracies = accuraciesOf(models, job.data, tested.samples, observer);

@@ -24,7 +24,7 @@ std::int64_t countFrom(const std::string& text, std::int64_t most) {
 }
 
 /// A batch that an exporter fixed is changed too, with the constants that have it baked in.
-void setBatch(Contender& model, std::int64_t batch) {
+void setBatch(Variant& model, std::int64_t batch) {
     const Graph before = model.graph;
     for (const Node& input : dataInputsOf(before)) {
         if (const auto* stated = attributeOf<Shape>(input, "shape"); stated && !stated->empty()) {
@@ -38,7 +38,7 @@ void setBatch(Contender& model, std::int64_t batch) {
     model.options.inputs.batch = batch;
 }
 
-void turnTo(Contender& model, const SweepAxis& axis, const std::string& value) {
+void turnTo(Variant& model, const SweepAxis& axis, const std::string& value) {
     withErrorContext(axis.name, [&] {
         if (axis.kind == SweepKind::Threads) {
             model.options.settings.threads = static_cast<int>(countFrom(value, maxThreads));
@@ -76,7 +76,7 @@ Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
                 withErrorContext(axis.name, [&] { countFrom(value, largestSweptSize); });
                 continue;
             }
-            Contender trial{graph};
+            Variant trial{graph};
             turnTo(trial, axis, value);
         }
         for (const SweepPoint& earlier : std::exchange(points, {})) {
@@ -87,13 +87,13 @@ Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
     return {std::move(axes), std::move(points)};
 }
 
-void measurePoint(Contender model, const std::vector<SweepAxis>& axes, double seconds, const Grader& grade,
+void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seconds, const Grader& grade,
                   SweepPoint& point) {
     if (!point.error.empty())
         return;
     try {
         // The grader makes its own batches, the last of them smaller, from the model as it was made.
-        Contender graded = model;
+        Variant graded = model;
         for (std::size_t at = 0; at < axes.size(); ++at) {
             turnTo(model, axes[at], point.values[at]);
             if (axes[at].kind != SweepKind::Batch)

@@ -43,10 +43,10 @@ inline constexpr int sweepPasses = 3;
 Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes);
 
 /// Gives the accuracy of a model under some settings, at a batch size.
-using Grader = std::function<std::optional<double>(const Contender&, std::int64_t batch)>;
+using Grader = std::function<std::optional<double>(const Variant&, std::int64_t batch)>;
 
 /// Adds one pass to the point, or else its error. The instruction set is for the caller to have capped.
-void measurePoint(Contender model, const std::vector<SweepAxis>& axes, double seconds, const Grader& grade,
+void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seconds, const Grader& grade,
                   SweepPoint& point);
 
 /// The forms that docs/what-if.md promises to scripts.

@@ -12,7 +12,7 @@ public:
         : secondsPerPass_(job.seconds / sweepPasses) {
         const std::optional<DataPart> tested =
             testedPartOf(job.data, job.model, DataPurpose::Scoring, observer);
-        model_ = contenderOf(job.model, tested);
+        model_ = variantOf(job.model, tested);
         if (tested)
             grade_ = graderFor(*tested, job.data);
     }
@@ -24,7 +24,7 @@ public:
     }
 
 private:
-    Contender model_;
+    Variant model_;
     Grader grade_;
     double secondsPerPass_;
 };

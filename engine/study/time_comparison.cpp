@@ -11,7 +11,7 @@ namespace ty {
 namespace {
 
 constexpr std::int64_t mostRunsInATurn = 64;
-constexpr std::size_t leastTurns = 2;
+constexpr std::size_t leastAlternations = 2;
 
 /// A quick model's time depends on finding its weights in the caches, which the other has just filled.
 constexpr double cachedModelNs = 10e6;
@@ -23,8 +23,8 @@ struct Round {
 };
 
 /// The two take turns, and swap places each time, so that a drift of the machine falls on both alike.
-Round timeRound(const Both<Contender>& models, int firstCompiled, std::int64_t budgetNs) {
-    std::array opened{openContender(models, firstCompiled), openContender(models, 1 - firstCompiled)};
+Round timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t budgetNs) {
+    std::array opened{openVariant(models, firstCompiled), openVariant(models, 1 - firstCompiled)};
     const auto sessionOf = [&](int side) -> Session& { return opened[side ^ firstCompiled]; };
     // Where samples take different paths, only the mean over many of them speaks for a model.
     const bool hasBranches = !opened[0].plan().route().empty() || !opened[1].plan().route().empty();
@@ -34,7 +34,7 @@ Round timeRound(const Both<Contender>& models, int firstCompiled, std::int64_t b
     Both<Recorder> recorders{Recorder(1 << 12), Recorder(1 << 12)};
     Both<std::vector<double>> latenciesNs;
     std::vector<double> ratios;
-    for (const Stopwatch clock; ratios.size() < leastTurns || clock.elapsedNs() < budgetNs;) {
+    for (const Stopwatch clock; ratios.size() < leastAlternations || clock.elapsedNs() < budgetNs;) {
         for (const int place : {0, 1}) {
             const int side = place ^ static_cast<int>(ratios.size() % 2);
             if (latenciesNs[side].empty() || latenciesNs[side].back() < cachedModelNs)
@@ -83,8 +83,7 @@ std::optional<TimeRatio> summarise(const std::vector<Round>& rounds, const CostO
 
 } // namespace
 
-void compareTimes(const Both<Contender>& models, double seconds, const Progress& progress,
-                  Comparison& result) {
+void compareTimes(const Both<Variant>& models, double seconds, const Progress& progress, Comparison& result) {
     std::vector<Round> rounds;
     std::array<double, comparisonRounds> ratios{};
     for (double& ratio : ratios) {

@@ -68,7 +68,7 @@ std::optional<std::size_t> outputNamed(const Session& session, const std::string
 }
 
 /// The baseline's first, and then those that only the other has.
-void listOutputs(const Both<Contender>& models, const Both<const Session*>& sessions, Comparison& result) {
+void listOutputs(const Both<Variant>& models, const Both<const Session*>& sessions, Comparison& result) {
     for (const int side : {0, 1}) {
         for (const SessionOutput& output : sessions[side]->outputs()) {
             const bool isShared = outputNamed(*sessions[1 - side], output.name).has_value();
@@ -92,9 +92,9 @@ Both<NamedInputs> inputsOfBoth(const SampleRun& run, const std::map<std::string,
 }
 
 /// Returns the first run in which one diverges, or else 0.
-std::size_t compareOutputs(const Both<Contender>& models,
-                           const std::map<std::string, std::string>& otherNames, const SampleRuns& runs,
-                           double tolerance, const Progress& progress, Comparison& result) {
+std::size_t compareOutputs(const Both<Variant>& models, const std::map<std::string, std::string>& otherNames,
+                           const SampleRuns& runs, double tolerance, const Progress& progress,
+                           Comparison& result) {
     Both<SampleRunner> runners{SampleRunner(models[0].graph, models[0].options),
                                SampleRunner(models[1].graph, models[1].options)};
     std::vector<Distance> distances;
@@ -148,12 +148,12 @@ public:
         Tensor tensor;
     };
 
-    ValueKeeper(const Both<Contender>& models, int side, const NamedInputs& inputs)
+    ValueKeeper(const Both<Variant>& models, int side, const NamedInputs& inputs)
         : graph_(models[side].graph) {
-        Both<Contender> unfused = models;
+        Both<Variant> unfused = models;
         unfused[side].options.isUnfused = true;
         unfused[side].options.inputs = {.tensors = inputs};
-        openContender(unfused, side).look(0, nullptr, this);
+        openVariant(unfused, side).inspect(0, nullptr, this);
     }
 
     const std::vector<Kept>& values() const { return values_; }
@@ -181,7 +181,7 @@ private:
 
 } // namespace
 
-void compareValues(const Both<Contender>& models, const std::map<std::string, std::string>& otherNames,
+void compareValues(const Both<Variant>& models, const std::map<std::string, std::string>& otherNames,
                    const ComparisonChoices& choices, const Progress& progress, Comparison& result) {
     const double tolerance = choices.tolerance;
     const SampleRuns runs = choices.data ? *choices.data : runsOf(models[0].graph, models[0].options.inputs);

@@ -9,7 +9,7 @@ namespace ty {
 
 /// What users can switch off, to see what it buys.
 enum class Optimisation : std::uint8_t {
-    Folding,
+    BatchNormFusion,
     Patterns,
     Fusion,
     Views,
@@ -27,7 +27,7 @@ struct OptimisationRow {
 };
 
 inline constexpr std::array<OptimisationRow, 9> optimisationRows{{
-    {Optimisation::Folding, "folding", "Fold batch norm into weights"},
+    {Optimisation::BatchNormFusion, "folding", "Fuse batch norm into weights"},
     {Optimisation::Patterns, "patterns", "Recognise spelled-out activations and norms"},
     {Optimisation::Fusion, "fusion", "Fuse elementwise nodes"},
     {Optimisation::Views, "views", "Transpose, slice and split without copying"},

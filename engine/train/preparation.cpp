@@ -121,7 +121,7 @@ std::vector<InputStatistics> measureInputs(const Graph& graph, const DataPart& t
 void standardiseInputs(Graph& graph, const std::vector<InputStatistics>& statistics) {
     for (const auto& [input, mean, deviation] : statistics) {
         const std::string name = graph.node(input).name;
-        const std::vector<Inlet> readers = Readers(graph).of({input, 0});
+        const std::vector<InputRef> readers = Readers(graph).of({input, 0});
         Value last{input, 0};
         for (const auto& [op, suffix, operand] :
              {std::tuple{"Sub", "_centred", mean}, {"Div", "_scaled", deviation}}) {
@@ -129,7 +129,7 @@ void standardiseInputs(Graph& graph, const std::vector<InputStatistics>& statist
             graph.connect({id, 0}, std::exchange(last, {id, 0}));
             graph.bind({id, 1}, name + suffix + ".B", {operand});
         }
-        for (const Inlet& reader : readers)
+        for (const InputRef& reader : readers)
             graph.connect(reader, last);
     }
 }

@@ -161,10 +161,10 @@ Graph Task::sizedFor(const Batch& batch) const {
     return graph;
 }
 
-Extents Task::extentsAt(Inlet inlet, const Batch& batch) const {
+Extents Task::extentsAt(InputRef inputRef, const Batch& batch) const {
     Graph graph = sizedFor(batch);
     fixSwitches(graph);
-    const Value value = *graph.node(inlet.node).wire(inlet.port);
+    const Value value = *graph.node(inputRef.node).wire(inputRef.port);
     keepWhatServes(graph, {value.node});
     if (const Analysis analysis = analyze(graph, builtinOperators());
         analysis.factsOf(value) && isConcrete(analysis.factsOf(value)->type))

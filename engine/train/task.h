@@ -64,7 +64,7 @@ public:
 
 private:
     Graph sizedFor(const Batch& batch) const;
-    Extents extentsAt(Inlet inlet, const Batch& batch) const;
+    Extents extentsAt(InputRef inputRef, const Batch& batch) const;
     std::int64_t classAxisFor(NodeId loss, const BatchMaker& batches) const;
     std::vector<std::int64_t> probeOf(const BatchMaker& batches,
                                       const std::vector<std::int64_t>& alike) const;

@@ -182,7 +182,7 @@ void Trainer::failAsDiverged(const Batch& batch, const Checkpoint& good) {
     options.isUnfused = true;
     Session session = task_.openTraining(batch, options);
     NonFiniteSearch search;
-    session.look(0, nullptr, &search);
+    session.inspect(0, nullptr, &search);
     const std::vector<StepInfo>& steps = session.plan().steps();
     const StepInfo& step = search.found ? steps.at(*search.found) : steps.back();
     const std::string cause = search.found

@@ -15,7 +15,7 @@ struct LiveRequest {
     std::int64_t budgetNs = 0;
     std::optional<CaptureRequest> capture;
     std::optional<CaptureRequest> fetch; ///< Asks for the whole of each watched tensor, in place of all else.
-    std::optional<BreakSearch> search;   ///< Goes on through later samples while the budget lasts.
+    std::optional<BreakpointSearch> search; ///< Goes on through later samples while the budget lasts.
     bool measuresCeilings = false;
 };
 
@@ -27,7 +27,7 @@ struct LiveReply {
     Samples samples;
     std::optional<Capture> capture;
     std::vector<std::optional<Tensor>> fetched; ///< Each is empty if it was dead, or cannot be computed.
-    std::optional<BreakHit> hit;
+    std::optional<BreakpointHit> hit;
     std::int64_t searchedSamples = 0;
     std::optional<Ceilings> ceilings;
 };

@@ -18,7 +18,7 @@ namespace {
 constexpr std::int64_t liveWarmUpNs = 10'000'000;
 constexpr std::int64_t uninterruptedNs = 10'000'000;
 
-OutputGlance glanceAt(const Session& session, std::size_t index) {
+OutputSummary summariseOutput(const Session& session, std::size_t index) {
     const NodeId node = session.outputs()[index].node;
     try {
         const Tensor value = session.output(index);
@@ -66,7 +66,7 @@ void LiveWorker::work(const LiveRequest& request, LiveReply& reply) {
         fail("no model is loaded");
     if (request.fetch) {
         Capture scratch{*request.fetch};
-        reply.fetched = inspection_->watcher.fetch(*request.fetch, halt(scratch));
+        reply.fetched = inspection_->watcher.fetch(*request.fetch, pause(scratch));
         return;
     }
     if (timed_)
@@ -103,16 +103,16 @@ void LiveWorker::measure(const LiveRequest& request, LiveReply& reply) {
     }
 }
 
-void LiveWorker::search(BreakSearch wanted, std::int64_t budgetNs, LiveReply& reply) {
+void LiveWorker::search(BreakpointSearch wanted, std::int64_t budgetNs, LiveReply& reply) {
     const auto sampleCount = std::ssize(timed_->feed().samples);
     const bool hasBackward = settings_.timesBackward && whyNoBackward_.empty();
     const Stopwatch clock;
     do {
         wanted.sample %= sampleCount;
         try {
-            reply.hit = findBreak(inspection_->runs, *timed_, wanted, hasBackward);
+            reply.hit = findBreakpoint(inspection_->runs, *timed_, wanted, hasBackward);
         } catch (const NodeError&) {
-            timed_->look(wanted.sample); // So that the failure is told of this sample.
+            timed_->inspect(wanted.sample); // So that the failure is told of this sample.
             throw;
         }
         ++reply.searchedSamples;
@@ -175,34 +175,34 @@ const LiveWorker::Outcome& LiveWorker::outcomeOf(std::int64_t sample) {
     if (outcome_ && outcome_->sample == sample && outcome_->statisticUpdates == updates)
         return *outcome_;
     Outcome outcome{sample, updates};
-    timed_->look(sample, &outcome.path);
+    timed_->inspect(sample, &outcome.path);
     for (std::size_t index = 0; index < timed_->outputs().size() && !timed_->outputs()[index].isGradient;
          ++index)
-        outcome.outputs.push_back(glanceAt(*timed_, index));
+        outcome.outputs.push_back(summariseOutput(*timed_, index));
     return outcome_.emplace(std::move(outcome));
 }
 
-std::optional<Horizon> LiveWorker::halt(Capture& capture) {
+std::optional<RunProgress> LiveWorker::pause(Capture& capture) {
     const CaptureRequest& request = capture.request;
     if (!request.stepping)
         return std::nullopt;
-    HaltedRun run = runToHalt(inspection_->runs, timed_.get(), request, *request.stepping);
-    capture.halt = std::move(run.halt);
+    PausedRun run = runToPause(inspection_->runs, timed_.get(), request, *request.stepping);
+    capture.pause = std::move(run.pause);
     capture.path.branches = std::move(run.branches);
-    return std::move(run.horizon);
+    return std::move(run.progress);
 }
 
 Capture LiveWorker::capture(const CaptureRequest& request) {
     Capture capture{request};
-    const std::optional<Horizon> horizon = halt(capture);
-    if (timed_ && !horizon) {
+    const std::optional<RunProgress> progress = pause(capture);
+    if (timed_ && !progress) {
         const Outcome& outcome = outcomeOf(request.sample);
         capture.path = outcome.path;
         capture.outputs = outcome.outputs;
     }
     if (timed_)
         capture.thumbnails = inputThumbnails(inspection_->runs.graph(), timed_->feed(), request.sample);
-    inspection_->watcher.look(capture, horizon);
+    inspection_->watcher.inspect(capture, progress);
     return capture;
 }
 

@@ -29,16 +29,16 @@ private:
         std::int64_t sample = 0;
         std::uint64_t statisticUpdates = 0;
         RunTrace path;
-        std::vector<OutputGlance> outputs;
+        std::vector<OutputSummary> outputs;
     };
 
     void load(const Graph& graph, const LiveSettings& settings);
     void work(const LiveRequest& request, LiveReply& reply);
     void measure(const LiveRequest& request, LiveReply& reply);
-    void search(BreakSearch wanted, std::int64_t budgetNs, LiveReply& reply);
+    void search(BreakpointSearch wanted, std::int64_t budgetNs, LiveReply& reply);
     std::unique_ptr<Session> compileTimed(const Graph& graph);
     Capture capture(const CaptureRequest& request);
-    std::optional<Horizon> halt(Capture& capture);
+    std::optional<RunProgress> pause(Capture& capture);
     const Outcome& outcomeOf(std::int64_t sample);
     PlanFacts planFacts() const;
     std::int64_t primitivesCreated() const { return options_.sharedBackend->primitivesCreated(); }

@@ -26,7 +26,7 @@ void fields(Is<TensorDigest> auto& m, auto& field) {
               m.leafPath, m.leaf, m.leafCount);
 }
 void fields(Is<Binding> auto& m, auto& field) { field.all(m.weight); }
-void fields(Is<Inlet> auto& m, auto& field) { field.all(m.node, m.port); }
+void fields(Is<InputRef> auto& m, auto& field) { field.all(m.node, m.port); }
 void fields(Is<PlainRun> auto& m, auto& field) { field.all(m.latencyNs, m.route); }
 void fields(Is<Samples> auto& m, auto& field) { field.all(m.plainRuns, m.timedRuns, m.compilingRuns); }
 void fields(Is<RunSettings> auto& m, auto& field) {
@@ -36,27 +36,27 @@ void fields(Is<LiveSettings> auto& m, auto& field) {
     field.all(m.run, m.dims, m.timesBackward, m.statisticsResets);
 }
 void fields(Is<Watch> auto& m, auto& field) {
-    field.all(m.viewer, m.subject.source, m.subject.gradientOf, m.window);
+    field.all(m.viewer, m.tensorRef.source, m.tensorRef.gradientOf, m.window);
 }
-void fields(Is<Sight> auto& m, auto& field) { field.all(m.watch, m.digest, m.remark); }
-void fields(Is<Place> auto& m, auto& field) { field.all(m.unit, m.isBackward, m.done); }
-void fields(Is<StepRequest> auto& m, auto& field) { field.all(m.place, m.after); }
+void fields(Is<WatchResult> auto& m, auto& field) { field.all(m.watch, m.digest, m.remark); }
+void fields(Is<RunPosition> auto& m, auto& field) { field.all(m.unit, m.isBackward, m.done); }
+void fields(Is<StepRequest> auto& m, auto& field) { field.all(m.position, m.after); }
 void fields(Is<Printed<Value>> auto& m, auto& field) { field.all(m.key, m.text); }
-void fields(Is<Printed<Inlet>> auto& m, auto& field) { field.all(m.key, m.text); }
-void fields(Is<Halt> auto& m, auto& field) {
-    field.all(m.place, m.previous, m.next, m.nodes, m.step, m.title, m.remark, m.doneNodes, m.values,
-              m.deltas, m.sums);
+void fields(Is<Printed<InputRef>> auto& m, auto& field) { field.all(m.key, m.text); }
+void fields(Is<Pause> auto& m, auto& field) {
+    field.all(m.position, m.previous, m.next, m.nodes, m.step, m.title, m.remark, m.doneNodes, m.values,
+              m.gradients, m.sums);
 }
-void fields(Is<BreakSearch> auto& m, auto& field) {
-    field.all(m.breaks.nodes, m.breaks.nonFinite, m.sample, m.unit, m.after);
+void fields(Is<BreakpointSearch> auto& m, auto& field) {
+    field.all(m.breakpoints.nodes, m.breakpoints.nonFinite, m.sample, m.unit, m.after);
 }
-void fields(Is<BreakHit> auto& m, auto& field) { field.all(m.sample, m.place, m.node, m.cause); }
+void fields(Is<BreakpointHit> auto& m, auto& field) { field.all(m.sample, m.position, m.node, m.cause); }
 void fields(Is<CaptureRequest> auto& m, auto& field) {
     field.all(m.sample, m.watches, m.thumbnails, m.stepping);
 }
 void fields(Is<Thumbnail> auto& m, auto& field) { field.all(m.node, m.planes, m.isSigned); }
 void fields(Is<Capture> auto& m, auto& field) {
-    field.all(m.request, m.path, m.outputs, m.thumbnails, m.sights, m.halt);
+    field.all(m.request, m.path, m.outputs, m.thumbnails, m.watchResults, m.pause);
 }
 void fields(Is<PlanFacts> auto& m, auto& field) {
     field.all(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.conditions, m.primitivesCreated,

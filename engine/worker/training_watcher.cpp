@@ -5,7 +5,7 @@
 namespace ty {
 namespace {
 
-constexpr std::int64_t learningPerLook = 9;
+constexpr std::int64_t learningPerCapture = 9;
 
 } // namespace
 
@@ -30,16 +30,16 @@ std::unique_ptr<TrainingWatcher::Copy> TrainingWatcher::copyWeights() {
 CaptureRequest TrainingWatcher::translated(CaptureRequest request, const OpenStep& step) {
     request.sample = 0;
     for (Watch& watch : request.watches) {
-        if (auto* value = std::get_if<Value>(&watch.subject.source); value && step.moved.contains(*value))
+        if (auto* value = std::get_if<Value>(&watch.tensorRef.source); value && step.moved.contains(*value))
             *value = step.moved.at(*value);
-        if (watch.subject.gradientOf)
-            watch.subject.gradientOf = {step.loss};
+        if (watch.tensorRef.gradientOf)
+            watch.tensorRef.gradientOf = {step.loss};
     }
     return request;
 }
 
-std::optional<Capture> TrainingWatcher::look(const CaptureRequest& request, bool isLearning) {
-    const bool isDue = !isLearning || sinceCopied_.elapsedNs() >= learningPerLook * lookingNs_;
+std::optional<Capture> TrainingWatcher::inspect(const CaptureRequest& request, bool isLearning) {
+    const bool isDue = !isLearning || sinceCopied_.elapsedNs() >= learningPerCapture * capturingNs_;
     const bool renews = !copy_ || (copiedAtStep_ != trainer_.stepsDone() && isDue);
     const bool isAnswered = std::exchange(answered_, request) == request;
     if (request.watches.empty() && request.thumbnails.empty()) {
@@ -52,15 +52,15 @@ std::optional<Capture> TrainingWatcher::look(const CaptureRequest& request, bool
     const Stopwatch clock;
     const std::unique_ptr<Copy> retired = renews ? copyWeights() : nullptr;
     Capture capture{translated(request, copy_->step)};
-    copy_->watcher.look(capture, std::nullopt);
+    copy_->watcher.inspect(capture, std::nullopt);
     capture.request = request;
-    for (auto watch = request.watches.begin(); Sight& sight : capture.sights) {
-        sight.watch = *watch++;
-        if (sight.remark.empty() && !sight.digest)
-            sight.remark = "Training does not compute this.";
+    for (auto watch = request.watches.begin(); WatchResult& result : capture.watchResults) {
+        result.watch = *watch++;
+        if (result.remark.empty() && !result.digest)
+            result.remark = "Training does not compute this.";
     }
     if (renews) {
-        lookingNs_ = clock.elapsedNs();
+        capturingNs_ = clock.elapsedNs();
         sinceCopied_ = {};
     }
     return capture;

@@ -12,7 +12,7 @@ public:
     TrainingWatcher(const Trainer& trainer, const RunSettings& settings);
 
     /// While training goes on, looking gets a small share of the time, so there may be nothing new.
-    std::optional<Capture> look(const CaptureRequest& request, bool isLearning);
+    std::optional<Capture> inspect(const CaptureRequest& request, bool isLearning);
 
     /// Of the copy that was looked at last.
     std::vector<std::optional<Tensor>> fetch(const CaptureRequest& request);
@@ -36,7 +36,7 @@ private:
     std::int64_t copiedAtStep_ = 0;
     std::optional<CaptureRequest> answered_;
     Stopwatch sinceCopied_;
-    std::int64_t lookingNs_ = 0; ///< What the latest copy and its first look took.
+    std::int64_t capturingNs_ = 0; ///< What the latest copy and its first look took.
 };
 
 } // namespace ty

@@ -104,7 +104,7 @@ void TrainingWorker::show(const TrainingRequest& request, LiveReply& reply) {
     if (request.measuresCeilings)
         reply.ceilings = measureCeilings(conditions.threads);
     if (request.capture)
-        reply.capture = watcher_->look(*request.capture, request.learns && !request.wantsPlan);
+        reply.capture = watcher_->inspect(*request.capture, request.learns && !request.wantsPlan);
     if (request.fetch)
         reply.fetched = watcher_->fetch(*request.fetch);
 }

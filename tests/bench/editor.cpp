@@ -84,7 +84,7 @@ private:
     QPoint showMiddleAt(double zoom) {
         canvas_.zoomBy(zoom / canvas_.zoom());
         const QPointF point = canvas_.canvas().nodeItem(middle("Conv")).body().center();
-        canvas_.lookAt(point);
+        canvas_.centreOn(point);
         wait(50);
         return canvas_.viewport()->mapTo(&window_, canvas_.mapFromScene(point));
     }

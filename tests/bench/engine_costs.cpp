@@ -19,7 +19,7 @@ constexpr int costRounds = 9;
 
 double medianNsOf(int count, const std::function<void()>& work) {
     std::vector<double> durationsNs;
-    for (int turn = 0; turn < count; ++turn) {
+    for (int iteration = 0; iteration < count; ++iteration) {
         const Stopwatch clock;
         work();
         durationsNs.push_back(static_cast<double>(clock.elapsedNs()));

@@ -109,7 +109,7 @@ public:
         });
         connect(&live.store(), &ui::ResultStore::captured, this, [this, &live] {
             const std::optional<Capture>& capture = live.store().live().capture;
-            if (capture && capture->sights.at(0).digest &&
+            if (capture && capture->watchResults.at(0).digest &&
                 std::exchange(sample_, capture->request.sample) != capture->request.sample)
                 ++tensors_;
         });

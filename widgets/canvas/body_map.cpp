@@ -55,8 +55,8 @@ void BodyMap::index(const Bends& bends) {
     for (const Place& place : places_)
         bounds_ |= boxAt(place.topLeft);
     for (Link& link : links_) {
-        link.span = boxAt(topLeftOf(link.source.node)) | boxAt(topLeftOf(link.inlet.node));
-        if (const auto points = bends.find(link.inlet); points != bends.end()) {
+        link.span = boxAt(topLeftOf(link.source.node)) | boxAt(topLeftOf(link.inputRef.node));
+        if (const auto points = bends.find(link.inputRef); points != bends.end()) {
             for (const Position point : points->second)
                 link.span |= QRect(point.x, point.y, 1, 1);
         }
@@ -74,9 +74,9 @@ std::vector<BodyMap::Place> BodyMap::placesIn(const QRectF& area) const {
     return found;
 }
 
-const BodyMap::Link& BodyMap::link(Inlet inlet) const {
-    const auto found = std::ranges::lower_bound(links_, inlet, {}, &Link::inlet);
-    if (found == links_.end() || found->inlet != inlet)
+const BodyMap::Link& BodyMap::link(InputRef inputRef) const {
+    const auto found = std::ranges::lower_bound(links_, inputRef, {}, &Link::inputRef);
+    if (found == links_.end() || found->inputRef != inputRef)
         throw std::out_of_range("no such wire is on the canvas");
     return *found;
 }

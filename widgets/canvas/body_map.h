@@ -16,7 +16,7 @@ public:
     };
 
     struct Link {
-        Inlet inlet;
+        InputRef inputRef;
         Value source;
         bool isFirstOfValue = false; ///< Of the wires that carry its value.
         QRect span;                  ///< Of its nodes and bends. The wire may swing out sideways.
@@ -41,7 +41,7 @@ public:
 
     /// In the order of their inlets.
     const std::vector<Link>& links() const { return links_; }
-    const Link& link(Inlet inlet) const;
+    const Link& link(InputRef inputRef) const;
 
     /// How many lanes lie between this wire and the column of nodes that it passes, so that wires which skip
     /// over each other stay apart.

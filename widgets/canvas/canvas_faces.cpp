@@ -54,9 +54,9 @@ CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const Bo
                          [&](NodeId id) { return map.contains(id); });
     heatScale_ =
         errors.empty() ? HeatScale(metric, live.store().live().timings, timed) : HeatScale::ofErrors(errors);
-    if (const Halt* halt = live.store().live().halt()) {
-        marks_ = haltMarksOf(*halt, graph, document.scope());
-        for (const auto& [value, text] : halt->values)
+    if (const Pause* pause = live.store().live().pause()) {
+        marks_ = pauseMarksOf(*pause, graph, document.scope());
+        for (const auto& [value, text] : pause->values)
             printed_[value] = toQt(text);
     }
 }
@@ -81,9 +81,9 @@ NodeFace CanvasFaces::ofNode(NodeFace resting, NodeId id) const {
         face.heatPercent = errorPercentOf(id);
         face.sharePercent = 0;
     }
-    face.hasBreak = std::ranges::count(live_.debugger().breaks().nodes, id) > 0;
+    face.hasBreakpoint = std::ranges::count(live_.debugger().breakpoints().nodes, id) > 0;
     if (const auto marks = marks_.find(id); marks != marks_.end())
-        face.halt = marks->second;
+        face.pause = marks->second;
     return face;
 }
 
@@ -104,21 +104,21 @@ NodeTint CanvasFaces::tintOf(NodeId id) const {
 }
 
 WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
-    const auto [inlet, value] = std::pair(link.inlet, link.source);
-    const bool isSelected = document_.selection().wire == inlet;
+    const auto [inputRef, value] = std::pair(link.inputRef, link.source);
+    const bool isSelected = document_.selection().wire == inputRef;
     const ValueFacts* facts = live_.store().factsOf(value);
     const bool saysItself = document_.graph().node(value.node).is("Constant");
     // The labels of wires that fan out would cover each other.
-    const bool hasLabel = inlet.port != gatePort && (isSelected || (!saysItself && link.isFirstOfValue));
+    const bool hasLabel = inputRef.port != gatePort && (isSelected || (!saysItself && link.isFirstOfValue));
     const bool isValue = hasLabel && printed_.contains(value);
     // Among printed values, the shape 1 would be taken for one.
     const bool showsShape = hasLabel && facts && (printed_.empty() || facts->type.shape.size() > 1);
     const QString label = isValue ? printed_.at(value) : wireLabel(showsShape ? facts : nullptr);
-    return {.label = inlet.port == gatePort ? "gate" : label,
+    return {.label = inputRef.port == gatePort ? "gate" : label,
             .isValue = isValue,
             .isPredicate = facts && facts->type.element == ElementType::Bool,
             .isDead = live_.store().live().deadValues.contains(value),
-            .isBlamed = std::ranges::count(problemsOf(inlet.node), inlet.port, &Diagnostic::port) > 0,
+            .isBlamed = std::ranges::count(problemsOf(inputRef.node), inputRef.port, &Diagnostic::port) > 0,
             .isHighlighted = isSelected};
 }
 

@@ -30,7 +30,7 @@ private:
     const NodeErrors& errors_;
     HeatScale heatScale_;
     std::map<NodeId, std::vector<Diagnostic>> problems_;
-    std::map<NodeId, HaltMarks> marks_;
+    std::map<NodeId, PauseMarks> marks_;
     std::map<Value, QString> printed_;
 };
 

@@ -117,11 +117,11 @@ void CanvasScene::paintFarWires(QPainter& painter, const QRectF& exposed) const 
             continue;
         }
         const QLine line(toPixels.map(map_.topLeftOf(link->source.node) + QPoint(nodeWidth / 2, nodeHeight)),
-                         toPixels.map(map_.topLeftOf(link->inlet.node) + QPoint(nodeWidth / 2, 0)));
+                         toPixels.map(map_.topLeftOf(link->inputRef.node) + QPoint(nodeWidth / 2, 0)));
         if (!line.isNull() && (lines.isEmpty() || line != lines.last()))
             lines << line;
     }
-    if (const std::optional<Inlet> selected = document_.selection().wire)
+    if (const std::optional<InputRef> selected = document_.selection().wire)
         painter.strokePath(wireItem(*selected).route().path, QPen(theme().accent, 2 / toPixels.m11()));
     painter.resetTransform();
     painter.drawLines(lines);

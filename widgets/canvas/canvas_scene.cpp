@@ -119,13 +119,13 @@ const NodeItem& CanvasScene::nodeItem(NodeId id) const {
     return shown.item;
 }
 
-const WireItem& CanvasScene::wireItem(Inlet inlet) const { return itemOf(map_.link(inlet)); }
+const WireItem& CanvasScene::wireItem(InputRef inputRef) const { return itemOf(map_.link(inputRef)); }
 
 const WireItem& CanvasScene::itemOf(const BodyMap::Link& link) const {
-    ShownWire& shown = wires_.try_emplace(link.inlet, link.inlet).first->second;
+    ShownWire& shown = wires_.try_emplace(link.inputRef, link.inputRef).first->second;
     if (std::exchange(shown.revision, revision_) != revision_)
         shown.item.setFace(faces().ofWire(link));
-    const std::pair ends(map_.topLeftOf(link.source.node), map_.topLeftOf(link.inlet.node));
+    const std::pair ends(map_.topLeftOf(link.source.node), map_.topLeftOf(link.inputRef.node));
     if (std::exchange(shown.routedEnds, ends) != ends)
         shown.item.setRoute(routeOf(link));
     return shown.item;
@@ -144,8 +144,8 @@ WireRoute CanvasScene::routeOf(const BodyMap::Link& link) const {
         return bodies;
     };
     const QPointF from = placeOf(link.source.node, false, link.source.port);
-    const QPointF to = placeOf(link.inlet.node, true, link.inlet.port);
-    const auto points = bends_.find(link.inlet);
+    const QPointF to = placeOf(link.inputRef.node, true, link.inputRef.port);
+    const auto points = bends_.find(link.inputRef);
     if (points == bends_.end())
         return routeWire(from, to, obstaclesIn, map_.laneOf(link));
     std::vector<QPointF> bends;
@@ -160,7 +160,7 @@ std::vector<const BodyMap::Link*> CanvasScene::linksNear(const QRectF& area) con
             continue;
         const double reach = labelReach + (link.isShort() ? 0 : laneReach + columnPitch);
         if (link.span.left() - reach <= area.right() && link.span.right() + reach >= area.left() &&
-            link.inlet != unplugged_)
+            link.inputRef != unplugged_)
             near.push_back(&link);
     }
     return near;
@@ -177,7 +177,7 @@ const PrimitiveOutline& CanvasScene::outlineOf(const std::vector<NodeId>& member
         const Node& node = document_.graph().node(member);
         for (const int port : node.wiredPorts()) {
             if (std::ranges::count(members, node.wire(port)->node) > 0)
-                wires.push_back(wireItem(Inlet{member, port}).route().path);
+                wires.push_back(wireItem(InputRef{member, port}).route().path);
         }
     }
     return outlines_.try_emplace(members, bodies, wires, map_.placesIn(box).size() > members.size())
@@ -199,15 +199,15 @@ void CanvasScene::previewNote(NoteId id, const Note& note) {
     update();
 }
 
-void CanvasScene::previewBends(Inlet inlet, const std::vector<Position>& points) {
-    bends_[inlet] = points;
-    wires_.erase(inlet);
+void CanvasScene::previewBends(InputRef inputRef, const std::vector<Position>& points) {
+    bends_[inputRef] = points;
+    wires_.erase(inputRef);
     previewPositions({});
 }
 
-void CanvasScene::previewUnplugged(Inlet inlet) {
+void CanvasScene::previewUnplugged(InputRef inputRef) {
     isPreviewing_ = true;
-    unplugged_ = inlet;
+    unplugged_ = inputRef;
     update();
 }
 
@@ -246,23 +246,23 @@ const NoteItem* CanvasScene::noteAt(QPointF point) const {
     return nullptr;
 }
 
-std::optional<Inlet> CanvasScene::wireAt(QPointF point, double reach) const {
+std::optional<InputRef> CanvasScene::wireAt(QPointF point, double reach) const {
     if (reach > rowPitch)
         return std::nullopt; // From so far off, no one wire can be meant.
-    std::optional<Inlet> found;
+    std::optional<InputRef> found;
     for (const BodyMap::Link* link : linksNear(around(point, reach))) {
         const WireItem& wire = itemOf(*link);
         if ((!found || wire.zValue() >= wireItem(*found).zValue()) && wire.passesNear(point, reach))
-            found = link->inlet;
+            found = link->inputRef;
     }
     return found;
 }
 
-std::vector<Inlet> CanvasScene::wiresCrossing(const QLineF& line) const {
-    std::vector<Inlet> crossed;
+std::vector<InputRef> CanvasScene::wiresCrossing(const QLineF& line) const {
+    std::vector<InputRef> crossed;
     for (const BodyMap::Link* link : linksNear(QRectF(line.p1(), line.p2()).normalized())) {
         if (itemOf(*link).crosses(line))
-            crossed.push_back(link->inlet);
+            crossed.push_back(link->inputRef);
     }
     return crossed;
 }

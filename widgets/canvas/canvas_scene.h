@@ -25,7 +25,7 @@ public:
 
     /// References to items last until the document or a preview changes.
     const NodeItem& nodeItem(NodeId id) const;
-    const WireItem& wireItem(Inlet inlet) const;
+    const WireItem& wireItem(InputRef inputRef) const;
     const NoteItem& noteItem(NoteId id) const { return notes_.at(id); }
 
     const BodyMap& map() const { return map_; }
@@ -54,15 +54,15 @@ public:
     std::vector<const NodeItem*> nodesIn(const QRectF& area) const;
     const NodeItem* nodeAt(QPointF point) const;
     const NoteItem* noteAt(QPointF point) const;
-    std::optional<Inlet> wireAt(QPointF point, double reach) const;
-    std::vector<Inlet> wiresCrossing(const QLineF& line) const;
+    std::optional<InputRef> wireAt(QPointF point, double reach) const;
+    std::vector<InputRef> wiresCrossing(const QLineF& line) const;
     std::optional<PortHit> portAt(QPointF point, double reach) const;
 
     /// Shows a drag before it is an edit: nodes where it has them, or a wire as taken off its port.
     void previewPositions(const Positions& positions);
     void previewNote(NoteId id, const Note& note);
-    void previewBends(Inlet inlet, const std::vector<Position>& points);
-    void previewUnplugged(Inlet inlet);
+    void previewBends(InputRef inputRef, const std::vector<Position>& points);
+    void previewUnplugged(InputRef inputRef);
     void endPreview();
 
 protected:
@@ -79,7 +79,7 @@ private:
     };
 
     struct ShownWire {
-        explicit ShownWire(Inlet inlet) : item(inlet) {}
+        explicit ShownWire(InputRef inputRef) : item(inputRef) {}
 
         WireItem item;
         std::int64_t revision = -1;
@@ -113,7 +113,7 @@ private:
     std::map<NoteId, NoteItem> notes_;
     HeatMetric heatMetric_ = HeatMetric::Time;
 
-    std::optional<Inlet> unplugged_;
+    std::optional<InputRef> unplugged_;
     bool isPreviewing_ = false;
     bool showsGrid_ = true;
     std::int64_t revision_ = 0;
@@ -121,7 +121,7 @@ private:
     mutable std::optional<CanvasFaces> faces_;
     mutable std::vector<QRgb> patches_;
     mutable std::map<NodeId, ShownNode> nodes_;
-    mutable std::map<Inlet, ShownWire> wires_;
+    mutable std::map<InputRef, ShownWire> wires_;
     mutable std::map<std::vector<NodeId>, PrimitiveOutline> outlines_;
 };
 

@@ -87,7 +87,7 @@ void CanvasView::followScope() {
     places_[std::exchange(shownScope_, document_.scope())] = {zoom(), visibleArea().center()};
     if (const auto place = places_.find(shownScope_); place != places_.end()) {
         setZoom(place->second.first);
-        lookAt(place->second.second);
+        centreOn(place->second.second);
     } else {
         frameModel();
     }
@@ -169,7 +169,7 @@ void CanvasView::previewDrop(const Operator* definition, QPoint globalPoint) {
         preview_->setPos(*position);
     }
     aimAtWire(mapToScene(viewport()->mapFromGlobal(globalPoint)),
-              [&](Inlet wire) { return position && wire.port != gatePort && canSplice(*definition); });
+              [&](InputRef wire) { return position && wire.port != gatePort && canSplice(*definition); });
     if (preview_->isVisible() != position.has_value())
         viewport()->update(); // The hint on an empty canvas comes and goes.
     preview_->setVisible(position.has_value());
@@ -186,8 +186,8 @@ void CanvasView::drop(const Operator& definition, QPoint globalPoint) {
     }
 }
 
-std::optional<Inlet> CanvasView::aimAtWire(QPointF point, const std::function<bool(Inlet)>& suits) {
-    std::optional<Inlet> wire = canvas_->wireAt(point, spliceReachPixels / zoom());
+std::optional<InputRef> CanvasView::aimAtWire(QPointF point, const std::function<bool(InputRef)>& suits) {
+    std::optional<InputRef> wire = canvas_->wireAt(point, spliceReachPixels / zoom());
     if (wire && !suits(*wire))
         wire.reset();
     if (std::exchange(aimedWire_, wire) != wire)
@@ -218,7 +218,7 @@ void CanvasView::offerNodes() {
 }
 
 void CanvasView::offerNodesAt(QPointF point) {
-    const std::optional<Inlet> wire = canvas_->wireAt(point, wireReachPixels / zoom());
+    const std::optional<InputRef> wire = canvas_->wireAt(point, wireReachPixels / zoom());
     offerNewNodes(*this, toPosition(aligned(point - nodeRect().center())),
                   wire && wire->port != gatePort ? attachmentInWire(document_.graph(), *wire) : Attachment());
 }
@@ -230,7 +230,7 @@ void CanvasView::addNote() {
         box.translate(columnPitch / 4.0, 0);
     placeNote(document_, toPosition(box.topLeft()));
     if (!visibleArea().contains(box))
-        lookAt(box.center());
+        centreOn(box.center());
 }
 
 void CanvasView::arrange() {

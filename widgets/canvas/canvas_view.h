@@ -45,7 +45,7 @@ public:
     Position placeForNew() const;
 
     /// The wire that a node let go at this point would go into. It stays lit until the drag ends.
-    std::optional<Inlet> aimAtWire(QPointF point, const std::function<bool(Inlet)>& suits);
+    std::optional<InputRef> aimAtWire(QPointF point, const std::function<bool(InputRef)>& suits);
 
     /// In a free place beside the graph, near the middle of the view.
     void addNote();
@@ -104,7 +104,7 @@ private:
     Qt::MouseButton gestureButton_ = Qt::NoButton;
     QPoint pressedAt_;
     bool wasDragged_ = false;
-    std::optional<Inlet> aimedWire_;
+    std::optional<InputRef> aimedWire_;
     std::optional<QPoint> pointer_; ///< Forgotten when the selection changes, as it does from the keyboard.
 
     /// The zoom and centre that each body was left with.

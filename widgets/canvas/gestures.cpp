@@ -45,8 +45,9 @@ public:
         for (const NodeId id : moving)
             moved_[id] = toPosition(toPoint(document.positionOf(id)) + shift);
         view_.canvas().previewPositions(moved_);
-        wire_ = view_.aimAtWire(
-            point, [&](Inlet wire) { return moving.size() == 1 && canSpliceInto(document, pressed_, wire); });
+        wire_ = view_.aimAtWire(point, [&](InputRef wire) {
+            return moving.size() == 1 && canSpliceInto(document, pressed_, wire);
+        });
     }
 
     void finish(bool wasDragged) override {
@@ -63,7 +64,7 @@ private:
     NodeId pressed_;
     QPointF start_;
     Positions moved_;
-    std::optional<Inlet> wire_;
+    std::optional<InputRef> wire_;
 };
 
 class MoveNoteGesture : public Gesture {
@@ -123,7 +124,7 @@ private:
 /// Moves the bend that is gripped, or pulls a new one out of the wire.
 class BendGesture : public Gesture {
 public:
-    BendGesture(CanvasView& view, Inlet wire, QPointF start) : view_(view), wire_(wire) {
+    BendGesture(CanvasView& view, InputRef wire, QPointF start) : view_(view), wire_(wire) {
         const std::vector<QPointF>& bends = view.canvas().wireItem(wire).route().bends;
         std::ranges::transform(bends, std::back_inserter(points_), toPosition);
         index_ =
@@ -150,7 +151,7 @@ public:
 
 private:
     CanvasView& view_;
-    Inlet wire_;
+    InputRef wire_;
     std::vector<Position> points_;
     std::ptrdiff_t index_ = 0;
 };
@@ -192,7 +193,7 @@ public:
     CutGesture(CanvasView& view, QPointF start) : view_(view), stroke_{start} {}
 
     void move(QPointF point) override {
-        const std::vector<Inlet> wires = view_.canvas().wiresCrossing({stroke_.back(), point});
+        const std::vector<InputRef> wires = view_.canvas().wiresCrossing({stroke_.back(), point});
         crossed_.insert(wires.begin(), wires.end());
         stroke_ << point;
         view_.viewport()->update();
@@ -203,7 +204,7 @@ public:
     }
 
     void paint(QPainter& painter) const override {
-        for (const Inlet wire : crossed_)
+        for (const InputRef wire : crossed_)
             painter.strokePath(view_.canvas().wireItem(wire).route().path, QPen(theme().error, 2.4));
         painter.setPen(QPen(theme().error, 1.5 / view_.zoom(), Qt::DashLine));
         painter.drawPolyline(stroke_);
@@ -212,7 +213,7 @@ public:
 private:
     CanvasView& view_;
     QPolygonF stroke_;
-    std::set<Inlet> crossed_;
+    std::set<InputRef> crossed_;
 };
 
 } // namespace
@@ -248,7 +249,7 @@ std::unique_ptr<Gesture> beginGesture(CanvasView& view, QPointF point, Qt::Mouse
             return std::make_unique<ResizeFrameGesture>(view, *item, point);
         return std::make_unique<MoveNoteGesture>(view, item->id(), point);
     }
-    const std::optional<Inlet> wire = view.canvas().wireAt(point, wireReachPixels / view.zoom());
+    const std::optional<InputRef> wire = view.canvas().wireAt(point, wireReachPixels / view.zoom());
     // From afar wires are everywhere, and a drag is meant to pan.
     if (wire)
         document.select({.wire = wire});

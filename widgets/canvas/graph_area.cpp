@@ -74,7 +74,7 @@ GraphArea::GraphArea(Document& document, LiveRun& live)
     column->setContentsMargins({});
     column->setSpacing(0);
     column->addLayout(header);
-    column->addWidget(new HaltBar(live));
+    column->addWidget(new PauseBar(live));
     column->addWidget(pages_, 1);
 
     connect(&live.store(), &ResultStore::updated, this, &GraphArea::refreshLegend);

@@ -82,7 +82,7 @@ void Minimap::paintEvent(QPaintEvent* /*event*/) {
 void Minimap::mousePressEvent(QMouseEvent* event) { mouseMoveEvent(event); }
 
 void Minimap::mouseMoveEvent(QMouseEvent* event) {
-    view_.lookAt(fromScene().inverted().map(event->position()));
+    view_.centreOn(fromScene().inverted().map(event->position()));
 }
 
 } // namespace ty::ui

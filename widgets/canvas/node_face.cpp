@@ -23,27 +23,27 @@ std::string loopRoleOf(const Graph& graph, const Node& node) {
     const Body body = bodyOf(graph, node.parent);
     const int carried = carriedCount(graph.node(node.parent));
     if (node.is(own::bodyInput)) {
-        const int port = inletOf(graph, node).port;
+        const int port = inputRefOf(graph, node).port;
         if (port < firstCarriedPort)
-            return port == tripLimitPort ? "The turn, from 0" : "Always true";
-        return port < firstCarriedPort + carried ? "Carried in" : "The same in each turn";
+            return port == tripLimitPort ? "The iteration, from 0" : "Always true";
+        return port < firstCarriedPort + carried ? "Carried in" : "The same in each iteration";
     }
     const auto index = std::ranges::find(body.outputs, node.id) - body.outputs.begin();
     if (index == 0)
-        return "Another turn if true";
+        return "Another iteration if true";
     const bool isCarried = index <= carried && index + 1 < std::ssize(body.inputs);
     return isCarried ? "Carried to " + localName(graph, graph.node(body.inputs[index + 1]))
-                     : "Collected from each turn";
+                     : "Collected from each iteration";
 }
 
 /// "33 nodes · 10 Conv": what does the work tells one fold from the next.
-std::string captionOfFold(const Document& document, NodeId fold) {
+std::string captionOfGroup(const Document& document, NodeId group) {
     std::int64_t count = 0;
     std::map<std::string, std::int64_t> layers;
-    for (const NodeId id : document.graph().descendantsOf(fold)) {
+    for (const NodeId id : document.graph().descendantsOf(group)) {
         const Node& node = document.graph().node(id);
         const Operator* definition = document.operatorOf(id);
-        count += isInterface(node) || isFold(node) ? 0 : 1;
+        count += isInterface(node) || isCollapsedGroup(node) ? 0 : 1;
         if (definition && !node.hasBody() &&
             (definition->category == Category::Layers || definition->traits.multipliesFloats()))
             ++layers[node.op];
@@ -54,10 +54,10 @@ std::string captionOfFold(const Document& document, NodeId fold) {
 }
 
 /// A fold's ports have no names that would tell them apart.
-std::string sourceOfFoldInput(const Graph& graph, const Node& port) {
+std::string sourceOfGroupInput(const Graph& graph, const Node& port) {
     const Node* source = &port;
-    while (source->is(own::bodyInput) && isFold(graph.node(source->parent))) {
-        const Value* wire = graph.node(source->parent).wire(inletOf(graph, *source).port);
+    while (source->is(own::bodyInput) && isCollapsedGroup(graph.node(source->parent))) {
+        const Value* wire = graph.node(source->parent).wire(inputRefOf(graph, *source).port);
         if (!wire)
             return "Not wired";
         source = &graph.node(wire->node);
@@ -70,10 +70,10 @@ std::string captionOf(const Document& document, NodeId id) {
     if (!definition)
         return document.graph().node(id).op;
     const Node& node = document.graph().node(id);
-    if (isFold(node))
-        return captionOfFold(document, id);
-    if (node.is(own::bodyInput) && isFold(document.graph().node(node.parent)))
-        return sourceOfFoldInput(document.graph(), node);
+    if (isCollapsedGroup(node))
+        return captionOfGroup(document, id);
+    if (node.is(own::bodyInput) && isCollapsedGroup(document.graph().node(node.parent)))
+        return sourceOfGroupInput(document.graph(), node);
     if (const std::string role = loopRoleOf(document.graph(), node); !role.empty())
         return role;
     try {
@@ -93,19 +93,19 @@ void showBranchShares(NodeFace& face, const Node& node, const Profile& profile) 
         face.outputShares.push_back(formatPercent(static_cast<double>(count) / total));
 }
 
-void showTurns(NodeFace& face, const Node& node, const Profile& profile) {
+void showIterations(NodeFace& face, const Node& node, const Profile& profile) {
     const auto loop = profile.loops.find(node.id);
     if (loop == profile.loops.end())
         return;
-    const auto [id, starts, turns] = loop->second;
-    face.caption +=
-        toQt(turns % starts == 0 ? " · " + formatCount(turns / starts, "turn")
-                                 : std::format(" · {:.1f} turns a start",
-                                               static_cast<double>(turns) / static_cast<double>(starts)));
+    const auto [id, starts, iterations] = loop->second;
+    face.caption += toQt(iterations % starts == 0
+                             ? " · " + formatCount(iterations / starts, "iteration")
+                             : std::format(" · {:.1f} iterations a start",
+                                           static_cast<double>(iterations) / static_cast<double>(starts)));
 }
 
 void showResult(NodeFace& face, const Graph& graph, const Node& node, const Capture& capture) {
-    const auto output = std::ranges::find(capture.outputs, node.id, &OutputGlance::node);
+    const auto output = std::ranges::find(capture.outputs, node.id, &OutputSummary::node);
     if (output != capture.outputs.end() && !output->text.empty()) {
         face.caption += " · " + toQt(output->text);
     } else if (output != capture.outputs.end() && output->largestAt >= 0) {
@@ -195,7 +195,7 @@ NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const Liv
     }
     showTiming(face, node.id, results.timings, scale);
     showBranchShares(face, node, results.profile);
-    showTurns(face, node, results.profile);
+    showIterations(face, node, results.profile);
     if (results.capture)
         showResult(face, graph, node, *results.capture);
     for (const Diagnostic& problem : problems) {

@@ -8,14 +8,14 @@
 namespace ty::ui {
 
 /// What a run that stands still shows at a node.
-struct HaltMarks {
+struct PauseMarks {
     bool isCurrent = false;
-    bool isPending = false;        ///< The run has not got to it yet.
-    std::map<int, QString> deltas; ///< By wired input port: what the node hands back there.
-    std::map<int, QString> sums;   ///< By output port: the deltas of its wires, added up.
-    QStringList weightDeltas;
+    bool isPending = false;           ///< The run has not got to it yet.
+    std::map<int, QString> gradients; ///< By wired input port: what the node hands back there.
+    std::map<int, QString> sums;      ///< By output port: the deltas of its wires, added up.
+    QStringList weightGradients;
 
-    bool operator==(const HaltMarks&) const = default;
+    bool operator==(const PauseMarks&) const = default;
 };
 
 /// What is left of a node from so far off that it is only a patch of colour.
@@ -54,8 +54,8 @@ struct NodeFace {
     std::optional<Tensor> thumbnail;
     bool isThumbnailSigned = false;
 
-    bool hasBreak = false;
-    HaltMarks halt;
+    bool hasBreakpoint = false;
+    PauseMarks pause;
 
     std::optional<Severity> severity;
     QString problems;

@@ -26,7 +26,7 @@ QFont tagFont() { return uiFont(12, QFont::Medium); }
 void NodeItem::setFace(NodeFace face) {
     if (face == face_)
         return;
-    const bool movesTags = face.halt != face_.halt || face.hasLostWeights != face_.hasLostWeights ||
+    const bool movesTags = face.pause != face_.pause || face.hasLostWeights != face_.hasLostWeights ||
                            face.tag != face_.tag || (!tags_.empty() && face.ports != face_.ports);
     if (face.hasBody != face_.hasBody || movesTags)
         prepareGeometryChange();
@@ -58,11 +58,11 @@ std::vector<NodeItem::Tag> NodeItem::layOutTags() const {
             box.translate(8, 0);
         tags.push_back({box, text});
     };
-    for (const auto& [port, text] : face_.halt.deltas)
+    for (const auto& [port, text] : face_.pause.gradients)
         add(text, portPosition(true, port) - pos() - QPointF(0, height + 1), true);
-    for (const auto& [port, text] : face_.halt.sums)
+    for (const auto& [port, text] : face_.pause.sums)
         add(text, portPosition(false, port) - pos() + QPointF(0, face_.namesOutputs ? height + 2 : 1), true);
-    const QStringList beside = face_.halt.weightDeltas +
+    const QStringList beside = face_.pause.weightGradients +
                                QStringList(face_.hasLostWeights ? 1 : 0, "weights reset") +
                                face_.tag.split('\n', Qt::SkipEmptyParts);
     double y = (nodeHeight - (height + 1) * static_cast<double>(beside.size())) / 2;
@@ -80,13 +80,13 @@ QRectF NodeItem::boundingRect() const {
 }
 
 QColor NodeItem::dimmed(const QColor& colour) const {
-    return face_.isSkipped || face_.isBypassed || face_.halt.isPending ? mix(colour, theme().canvas, 0.55)
-                                                                       : colour;
+    return face_.isSkipped || face_.isBypassed || face_.pause.isPending ? mix(colour, theme().canvas, 0.55)
+                                                                        : colour;
 }
 
 void NodeItem::paintFarOff(QPainter& painter) const {
     const NodeTint tint{face_.category, face_.isHeated ? std::optional(face_.heatPercent) : std::nullopt,
-                        face_.severity, face_.isSkipped || face_.isBypassed || face_.halt.isPending};
+                        face_.severity, face_.isSkipped || face_.isBypassed || face_.pause.isPending};
     painter.fillRect(card_, highlighted_ ? theme().accent : tint.colour());
 }
 
@@ -131,11 +131,11 @@ void NodeItem::paintDebugMarks(QPainter& painter) const {
     const Theme& colours = theme();
     constexpr double middle = nodeHeight / 2.0;
     painter.setPen(Qt::NoPen);
-    if (face_.hasBreak) {
+    if (face_.hasBreakpoint) {
         painter.setBrush(colours.error);
         painter.drawEllipse(QPointF(0, middle), 5, 5);
     }
-    if (face_.halt.isCurrent) {
+    if (face_.pause.isCurrent) {
         painter.setBrush(colours.good);
         painter.drawPolygon(QPolygonF{{-24, middle - 7}, {-11, middle}, {-24, middle + 7}});
     }

@@ -91,7 +91,7 @@ void offerNewNodesAtSelection(CanvasView& view) {
     const Document& document = view.document();
     const Graph& graph = document.graph();
     const std::optional<NodeId> id = document.selection().soleNode();
-    if (const std::optional<Inlet> wire = document.selection().wire; wire && wire->port != gatePort) {
+    if (const std::optional<InputRef> wire = document.selection().wire; wire && wire->port != gatePort) {
         const Position reader = document.positionOf(wire->node);
         offerNewNodes(view, {reader.x, reader.y - rowPitch}, attachmentInWire(graph, *wire));
     } else if (id) {
@@ -135,7 +135,7 @@ void offerWireEnds(CanvasView& view) {
     std::vector<QuickChoice> choices;
     const auto offer = [&](const PortSpot& output, const NodeItem& reader, const PortSpot& input) {
         const Value from{source.id(), output.port};
-        const Inlet to{reader.id(), input.port};
+        const InputRef to{reader.id(), input.port};
         const Value* present = graph.node(to.node).wire(to.port);
         if (present && *present == from)
             return;

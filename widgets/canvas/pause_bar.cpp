@@ -11,20 +11,22 @@
 namespace ty::ui {
 namespace {
 
-QString describePlace(const Halt& halt) {
-    if (halt.nodes.empty())
+QString describePosition(const Pause& pause) {
+    if (pause.nodes.empty())
         return "Nothing has run";
-    const char* direction = halt.place.isBackward ? "Backward" : "Forward";
-    const char* unit = halt.place.unit == StepUnit::Primitive ? "Primitive" : direction;
-    return toQt(std::format("{} {}{}: {}", unit, halt.place.done, halt.next ? "" : ", the last", halt.title));
+    const char* direction = pause.position.isBackward ? "Backward" : "Forward";
+    const char* unit = pause.position.unit == StepUnit::Primitive ? "Primitive" : direction;
+    return toQt(
+        std::format("{} {}{}: {}", unit, pause.position.done, pause.next ? "" : ", the last", pause.title));
 }
 
 } // namespace
 
-HaltBar::HaltBar(LiveRun& live) : live_(live), place_(makeSmallLabel("haltPlace", "")), cause_(makeLabel()) {
-    setObjectName("haltBar");
+PauseBar::PauseBar(LiveRun& live)
+    : live_(live), place_(makeSmallLabel("pausePosition", "")), cause_(makeLabel()) {
+    setObjectName("pauseBar");
     place_->setFont(uiFont(13, QFont::Medium));
-    cause_->setObjectName("haltCause");
+    cause_->setObjectName("pauseCause");
     cause_->setFont(uiFont(13));
     cause_->setWordWrap(true);
     cause_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
@@ -42,7 +44,7 @@ HaltBar::HaltBar(LiveRun& live) : live_(live), place_(makeSmallLabel("haltPlace"
     back_ = addButton("Back", "Step back (Shift+F10)", [this] { live_.stepBack(); });
     addButton("Primitive", "Step one primitive (F10)", [this] { live_.step(StepUnit::Primitive); });
     addButton("Node", "Step one node, unfused (F11)", [this] { live_.step(StepUnit::Node); });
-    addButton("Continue", "Run on to the next break (F5)", [this] { live_.setRunning(true); });
+    addButton("Continue", "Run on to the next breakpoint (F5)", [this] { live_.setRunning(true); });
     addButton("End", "Stop stepping (Shift+F5)", [this] { live_.endStepping(); });
 
     auto* column = new QVBoxLayout(this);
@@ -50,19 +52,19 @@ HaltBar::HaltBar(LiveRun& live) : live_(live), place_(makeSmallLabel("haltPlace"
     column->setSpacing(3);
     column->addLayout(row);
     column->addWidget(cause_);
-    connect(&live.store(), &ResultStore::updated, this, &HaltBar::refresh);
+    connect(&live.store(), &ResultStore::updated, this, &PauseBar::refresh);
     hide();
 }
 
-void HaltBar::refresh() {
+void PauseBar::refresh() {
     setVisible(live_.debugger().stepping().has_value());
     if (isHidden())
         return;
-    const Halt* halt = live_.store().live().halt();
-    const std::optional<BreakHit>& hit = live_.debugger().hit();
-    place_->setText(halt ? describePlace(*halt) : "Running as far as the next stop…");
-    back_->setEnabled(halt && halt->previous);
-    const std::string remark = halt ? halt->remark : "";
+    const Pause* pause = live_.store().live().pause();
+    const std::optional<BreakpointHit>& hit = live_.debugger().hit();
+    place_->setText(pause ? describePosition(*pause) : "Running as far as the next stop…");
+    back_->setEnabled(pause && pause->previous);
+    const std::string remark = pause ? pause->remark : "";
     cause_->setText(toQt(hit ? hit->cause : remark));
     cause_->setVisible(!cause_->text().isEmpty());
 }

@@ -10,9 +10,9 @@ class QToolButton;
 namespace ty::ui {
 
 /// Says where a stepped run stands and why, and has the ways on. It is hidden at other times.
-class HaltBar : public QFrame {
+class PauseBar : public QFrame {
 public:
-    explicit HaltBar(LiveRun& live);
+    explicit PauseBar(LiveRun& live);
 
 private:
     void refresh();

@@ -13,29 +13,29 @@ QString markedWith(const QString& sign, const std::string& text) {
 
 } // namespace
 
-std::map<NodeId, HaltMarks> haltMarksOf(const Halt& halt, const Graph& graph, NodeId scope) {
-    std::map<NodeId, HaltMarks> marks;
+std::map<NodeId, PauseMarks> pauseMarksOf(const Pause& pause, const Graph& graph, NodeId scope) {
+    std::map<NodeId, PauseMarks> marks;
     for (const NodeId id : graph.childrenOf(scope))
-        marks[id].isPending = !halt.place.isBackward;
+        marks[id].isPending = !pause.position.isBackward;
     const auto forShown = [&](const std::vector<NodeId>& ids, const auto& mark) {
         for (const NodeId id : ids) {
             if (const std::optional<NodeId> shown = ancestorIn(graph, scope, id))
                 mark(marks.at(*shown));
         }
     };
-    forShown(halt.doneNodes, [](HaltMarks& done) { done.isPending = false; });
-    forShown(halt.nodes, [](HaltMarks& current) { current = {.isCurrent = true}; });
+    forShown(pause.doneNodes, [](PauseMarks& done) { done.isPending = false; });
+    forShown(pause.nodes, [](PauseMarks& current) { current = {.isCurrent = true}; });
 
-    for (const auto& [inlet, text] : halt.deltas) {
-        const auto reader = marks.find(inlet.node);
+    for (const auto& [inputRef, text] : pause.gradients) {
+        const auto reader = marks.find(inputRef.node);
         if (reader == marks.end())
             continue;
-        if (const std::string* weight = graph.node(inlet.node).boundWeight(inlet.port))
-            reader->second.weightDeltas << "∇ " + toQt(*weight) + (text.empty() ? "" : " = " + toQt(text));
+        if (const std::string* weight = graph.node(inputRef.node).boundWeight(inputRef.port))
+            reader->second.weightGradients << "∇ " + toQt(*weight) + (text.empty() ? "" : " = " + toQt(text));
         else
-            reader->second.deltas[inlet.port] = markedWith("∇", text);
+            reader->second.gradients[inputRef.port] = markedWith("∇", text);
     }
-    for (const auto& [value, text] : halt.sums) {
+    for (const auto& [value, text] : pause.sums) {
         if (const auto producer = marks.find(value.node); producer != marks.end())
             producer->second.sums[value.port] = markedWith("Σ∇", text);
     }

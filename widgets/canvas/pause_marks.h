@@ -5,6 +5,6 @@
 namespace ty::ui {
 
 /// For each node in `scope`. What happens inside a body shows on the node that has it.
-std::map<NodeId, HaltMarks> haltMarksOf(const Halt& halt, const Graph& graph, NodeId scope);
+std::map<NodeId, PauseMarks> pauseMarksOf(const Pause& pause, const Graph& graph, NodeId scope);
 
 } // namespace ty::ui

@@ -15,7 +15,7 @@ std::vector<NodeId> producersOf(const Graph& model, const Node& node) {
         producers.push_back(inner ? inner->id : value.node);
     }
     if (node.is(own::bodyInput)) {
-        if (const Value* outer = model.node(node.parent).wire(inletOf(model, node).port))
+        if (const Value* outer = model.node(node.parent).wire(inputRefOf(model, node).port))
             producers.push_back(outer->node);
     }
     return producers;

@@ -161,11 +161,11 @@ void PlanView::showTimes() {
         for (const StepTime& time : results.capture->path.steps)
             taken.insert(time.step);
     }
-    const std::optional<std::int64_t> halted = results.halt() ? results.halt()->step : std::nullopt;
+    const std::optional<std::int64_t> paused = results.pause() ? results.pause()->step : std::nullopt;
     for (std::int64_t step = 0; step < std::ssize(boxes_); ++step) {
         NodeFace face = restingFaces_[step];
-        face.isSkipped = !taken.empty() && !taken.contains(step) && !results.halt();
-        face.halt = {.isCurrent = halted == step, .isPending = halted && step > *halted};
+        face.isSkipped = !taken.empty() && !taken.contains(step) && !results.pause();
+        face.pause = {.isCurrent = paused == step, .isPending = paused && step > *paused};
         showTiming(face, nodeOfStep(step), timings, heatScale_);
         boxes_[step]->setFace(std::move(face));
     }

@@ -17,7 +17,7 @@ public:
         const Value* source =
             port.spot.isInput ? view.document().graph().node(port.node).wire(port.spot.port) : nullptr;
         if (source) {
-            carried_ = Inlet{port.node, port.spot.port};
+            carried_ = InputRef{port.node, port.spot.port};
             anchor_ = {source->node,
                        {.port = source->port, .isInput = false},
                        view.canvas().nodeItem(source->node).portPosition(false, source->port)};
@@ -43,7 +43,7 @@ public:
         if (!wasDragged)
             view_.document().select(carried_ ? Selection{.wire = carried_} : Selection{{pressed_}});
         else if (target_ && refusal_.isEmpty())
-            connectWire(view_.document(), valueOf(*target_), inletOf(*target_), carried_);
+            connectWire(view_.document(), valueOf(*target_), inputRefOf(*target_), carried_);
         else if (!target_ && carried_)
             disconnectWire(view_.document(), *carried_);
         else if (!target_ && loose_ && !view_.canvas().nodeAt(*loose_) &&
@@ -75,7 +75,7 @@ private:
         const bool isAbove = anchor_.spot.isInput;
         offerNewNodes(view_,
                       toPosition(view_.aligned(end - QPointF(nodeWidth / 2.0, isAbove ? nodeHeight : 0))),
-                      isAbove ? Attachment{.to = inletOf(anchor_)} : Attachment{.from = valueOf(anchor_)});
+                      isAbove ? Attachment{.to = inputRefOf(anchor_)} : Attachment{.from = valueOf(anchor_)});
     }
 
     /// Among those in sight: the ones that are free, would make no cycle, and take such a value.
@@ -86,13 +86,13 @@ private:
             for (const PortSpot& spot : item->face().ports) {
                 const PortHit port{item->id(), spot, item->pos() + spot.offset};
                 if (spot.isInput != anchor_.spot.isInput && !spot.isGate() && !refusalAt(port) &&
-                    suits(valueOf(port), inletOf(port)))
+                    suits(valueOf(port), inputRefOf(port)))
                     fittingPorts_.push_back(port.position);
             }
         }
     }
 
-    bool suits(Value from, Inlet to) const {
+    bool suits(Value from, InputRef to) const {
         const Document& document = view_.document();
         const Node& reader = document.graph().node(to.node);
         const Operator* definition = document.operatorOf(to.node);
@@ -116,7 +116,7 @@ private:
         const Node& node = view_.document().graph().node(item->id());
         const auto cost = [&](const PortSpot& spot) {
             const bool isTaken =
-                spot.isInput && node.hasInput(spot.port) && carried_ != Inlet{node.id, spot.port};
+                spot.isInput && node.hasInput(spot.port) && carried_ != InputRef{node.id, spot.port};
             return std::tuple(spot.isInput == anchor_.spot.isInput, spot.isGate(),
                               isTaken || (spot.isMinor && !spot.isInput), spot.isPredicate != carriesBool(),
                               std::abs(item->x() + spot.offset.x() - point.x()));
@@ -139,7 +139,7 @@ private:
             return std::format(
                 "Both ends are {}. A wire runs from the bottom of one node to the top of another.",
                 target.spot.isInput ? "inputs" : "outputs");
-        return refusalOf(view_.document(), valueOf(target), inletOf(target));
+        return refusalOf(view_.document(), valueOf(target), inputRefOf(target));
     }
 
     Value valueOf(const PortHit& target) const {
@@ -147,7 +147,7 @@ private:
         return {output.node, output.spot.port};
     }
 
-    Inlet inletOf(const PortHit& target) const {
+    InputRef inputRefOf(const PortHit& target) const {
         const PortHit& input = anchor_.spot.isInput ? anchor_ : target;
         return {input.node, input.spot.port};
     }
@@ -155,7 +155,7 @@ private:
     CanvasView& view_;
     PortHit anchor_; ///< The end that stays.
     NodeId pressed_;
-    std::optional<Inlet> carried_;
+    std::optional<InputRef> carried_;
     std::optional<QPointF> loose_;
     std::optional<PortHit> target_;
     std::vector<QPointF> fittingPorts_;

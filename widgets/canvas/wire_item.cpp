@@ -64,7 +64,7 @@ QRectF WireItem::boundingRect() const {
 
 void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* /*widget*/) {
     const Theme& colours = theme();
-    const bool isGate = inlet_.port == gatePort;
+    const bool isGate = inputRef_.port == gatePort;
     QColor colour = face_.isPredicate || isGate ? colours.of(Category::Control) : colours.wire;
     if (face_.isDead)
         colour = mix(colours.wire, colours.canvas, 0.5);

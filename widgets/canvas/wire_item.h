@@ -20,7 +20,7 @@ struct WireFace {
 /// Paints a wire and its shape.
 class WireItem : public QGraphicsItem {
 public:
-    explicit WireItem(Inlet inlet) : inlet_(inlet) {}
+    explicit WireItem(InputRef inputRef) : inputRef_(inputRef) {}
 
     const WireFace& face() const { return face_; }
     const WireRoute& route() const { return route_; }
@@ -36,7 +36,7 @@ public:
 private:
     QRectF labelBox() const;
 
-    Inlet inlet_;
+    InputRef inputRef_;
     WireFace face_;
     WireRoute route_;
     double labelWidth_ = 0;

@@ -44,7 +44,7 @@ void ZoomView::panBy(QPoint pixels) {
     verticalScrollBar()->setValue(verticalScrollBar()->value() - pixels.y());
 }
 
-void ZoomView::lookAt(QPointF point) {
+void ZoomView::centreOn(QPointF point) {
     isSteered_ = true;
     centerOn(point);
 }
@@ -53,7 +53,7 @@ void ZoomView::revealArea(const QRectF& area) {
     if (zoom() >= detailZoom && visibleArea().contains(area))
         return;
     setZoom(zoom() < detailZoom ? 1 : zoom());
-    lookAt(area.center());
+    centreOn(area.center());
 }
 
 void ZoomView::fitArea(const QRectF& area) {

@@ -17,7 +17,7 @@ public:
     virtual void zoomBy(double factor);
     virtual void fitToView() = 0;
     void panBy(QPoint pixels);
-    void lookAt(QPointF point);
+    void centreOn(QPointF point);
 
 signals:
     void visibleAreaChanged();

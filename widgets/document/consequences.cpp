@@ -15,8 +15,9 @@ namespace {
 
 /// A wire loses its bends when it gets another end, and takes them along when both its ends move alike.
 void tidyBends(const Model& before, Model& model) {
-    const auto sourceIn = [](const Graph& graph, Inlet inlet) {
-        const Value* wire = graph.contains(inlet.node) ? graph.node(inlet.node).wire(inlet.port) : nullptr;
+    const auto sourceIn = [](const Graph& graph, InputRef inputRef) {
+        const Value* wire =
+            graph.contains(inputRef.node) ? graph.node(inputRef.node).wire(inputRef.port) : nullptr;
         return wire ? std::optional(*wire) : std::nullopt;
     };
     const auto shiftOf = [&](NodeId id) {
@@ -28,9 +29,9 @@ void tidyBends(const Model& before, Model& model) {
         const std::optional<Value> source = sourceIn(model.graph, entry.first);
         return entry.second.empty() || !source || source != sourceIn(before.graph, entry.first);
     });
-    for (auto& [inlet, points] : model.bends) {
-        const Position shift = shiftOf(inlet.node);
-        if (shift != shiftOf(model.graph.node(inlet.node).wire(inlet.port)->node))
+    for (auto& [inputRef, points] : model.bends) {
+        const Position shift = shiftOf(inputRef.node);
+        if (shift != shiftOf(model.graph.node(inputRef.node).wire(inputRef.port)->node))
             continue;
         for (Position& point : points)
             point = {point.x + shift.x, point.y + shift.y};

@@ -11,7 +11,7 @@ namespace ty::ui {
 
 struct Selection {
     std::set<NodeId> nodes;
-    std::optional<Inlet> wire;
+    std::optional<InputRef> wire;
     std::optional<NoteId> note;
 
     bool isEmpty() const { return nodes.empty() && !wire && !note; }

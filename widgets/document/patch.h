@@ -12,7 +12,7 @@ struct Patch {
     std::map<std::string, std::optional<Weight>> weights;
     std::map<NodeId, std::optional<Position>> positions;
     std::map<NoteId, std::optional<Note>> notes;
-    std::map<Inlet, std::optional<std::vector<Position>>> bends;
+    std::map<InputRef, std::optional<std::vector<Position>>> bends;
 
     /// The patch that leads there, and the one that leads back.
     static std::pair<Patch, Patch> between(const Model& from, const Model& to);

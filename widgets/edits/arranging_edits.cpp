@@ -43,7 +43,7 @@ void applyLayout(Document& document, const Positions& positions) {
     });
 }
 
-void bendWire(Document& document, Inlet wire, const std::vector<Position>& points) {
+void bendWire(Document& document, InputRef wire, const std::vector<Position>& points) {
     document.edit("reroute", [&](Model& model) { model.bends[wire] = points; });
 }
 

@@ -13,7 +13,7 @@ void alignInRow(Document& document);
 void applyLayout(Document& document, const Positions& positions);
 
 /// No points straighten it.
-void bendWire(Document& document, Inlet wire, const std::vector<Position>& points);
+void bendWire(Document& document, InputRef wire, const std::vector<Position>& points);
 
 /// Puts a frame round them, and selects that.
 void frameSelection(Document& document);

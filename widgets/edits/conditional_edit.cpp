@@ -13,8 +13,8 @@ namespace {
 
 /// The wires that cross the edge of a selection, by the value that they carry.
 struct Crossings {
-    std::map<Value, std::vector<Inlet>> entering;
-    std::map<Value, std::vector<Inlet>> leaving;
+    std::map<Value, std::vector<InputRef>> entering;
+    std::map<Value, std::vector<InputRef>> leaving;
 };
 
 Crossings crossingsOf(const Document& document, const std::set<NodeId>& ids) {
@@ -44,8 +44,8 @@ void requireWrappable(const Graph& graph, const std::set<NodeId>& ids, const Cro
     requireNothingBetween(graph, ids);
     for (const Value value : crossings.leaving | std::views::keys) {
         const std::set<NodeId> above = upstreamOf(graph, {value.node});
-        const auto leadsToIt = [&](const std::vector<Inlet>& readers) {
-            return std::ranges::any_of(readers, [&](Inlet reader) { return above.contains(reader.node); });
+        const auto leadsToIt = [&](const std::vector<InputRef>& readers) {
+            return std::ranges::any_of(readers, [&](InputRef reader) { return above.contains(reader.node); });
         };
         if (std::ranges::none_of(crossings.entering | std::views::values, leadsToIt))
             fail("{} reads nothing from outside the selection, so no Switch could stop it.",
@@ -96,7 +96,7 @@ void makeConditional(Document& document) {
             const NodeId fork = switches[value] = add("Switch", {bounds.left(), bounds.top() + rowPitch});
             graph.connect({fork, 0}, value);
             graph.connect({fork, 1}, Value{condition, 0});
-            for (const Inlet reader : readers)
+            for (const InputRef reader : readers)
                 graph.connect(reader, Value{fork, 1});
         }
         for (const auto& [value, readers] : crossings.leaving) {
@@ -106,7 +106,7 @@ void makeConditional(Document& document) {
                 add("Merge", {bounds.left(), boundsOf(model, ids).bottom() + 1 + branchGap - nodeHeight});
             graph.connect({join, 0}, Value{like ? switches.at(*like) : switches.begin()->second, 0});
             graph.connect({join, 1}, value);
-            for (const Inlet reader : readers)
+            for (const InputRef reader : readers)
                 graph.connect(reader, Value{join, 0});
         }
     });

@@ -10,7 +10,7 @@ namespace ty::ui {
 namespace {
 
 Value selectedValue(const Document& document) {
-    const std::optional<Inlet> wire = document.selection().wire;
+    const std::optional<InputRef> wire = document.selection().wire;
     if (!wire)
         fail("Select a wire first.");
     return *document.graph().node(wire->node).wire(wire->port);

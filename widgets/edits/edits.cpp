@@ -39,7 +39,7 @@ void changeNote(Document& document, NoteId id, const Note& note) {
     document.edit("change note", [&](Model& model) { model.notes[id] = note; });
 }
 
-std::optional<std::string> refusalOf(const Document& document, Value from, Inlet to) {
+std::optional<std::string> refusalOf(const Document& document, Value from, InputRef to) {
     const Graph& graph = document.graph();
     if (from.node == to.node)
         return "A node cannot feed itself.";
@@ -61,7 +61,7 @@ std::optional<std::string> refusalOf(const Document& document, Value from, Inlet
     return std::nullopt;
 }
 
-void connectWire(Document& document, Value from, Inlet to, std::optional<Inlet> unplugged) {
+void connectWire(Document& document, Value from, InputRef to, std::optional<InputRef> unplugged) {
     document.edit(unplugged ? "rewire" : "connect", [&](Model& model) {
         if (unplugged)
             model.graph.connect(*unplugged, {});
@@ -69,8 +69,8 @@ void connectWire(Document& document, Value from, Inlet to, std::optional<Inlet> 
     });
 }
 
-void disconnectWire(Document& document, Inlet inlet) {
-    document.edit("disconnect", [&](Model& model) { model.graph.connect(inlet, {}); });
+void disconnectWire(Document& document, InputRef inputRef) {
+    document.edit("disconnect", [&](Model& model) { model.graph.connect(inputRef, {}); });
 }
 
 } // namespace ty::ui

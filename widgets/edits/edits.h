@@ -15,10 +15,11 @@ void placeNote(Document& document, Position position, std::optional<FrameSize> f
 void changeNote(Document& document, NoteId id, const Note& note);
 
 /// Why this wire cannot be made, if it cannot. A mismatch of shapes is no reason: it may be mended next.
-std::optional<std::string> refusalOf(const Document& document, Value from, Inlet to);
+std::optional<std::string> refusalOf(const Document& document, Value from, InputRef to);
 
 /// Replaces what `to` read. `unplugged` is where the wire ended before, if it is being moved.
-void connectWire(Document& document, Value from, Inlet to, std::optional<Inlet> unplugged = std::nullopt);
-void disconnectWire(Document& document, Inlet inlet);
+void connectWire(Document& document, Value from, InputRef to,
+                 std::optional<InputRef> unplugged = std::nullopt);
+void disconnectWire(Document& document, InputRef inputRef);
 
 } // namespace ty::ui

@@ -7,7 +7,7 @@ namespace ty::ui {
 /// A node that would mend another's error, on one of its wires.
 struct Fix {
     const Operator* definition = nullptr;
-    Inlet wire;
+    InputRef wire;
 
     QString title() const;
 };

@@ -64,17 +64,18 @@ private:
     }
 
     /// Those that shared a weight share its copy.
-    void copyWeight(const Node& original, const std::string& name, Inlet inlet) {
+    void copyWeight(const Node& original, const std::string& name, InputRef inputRef) {
         if (const auto copied = weights_.find(name); copied != weights_.end()) {
-            target_.graph.connect(inlet, Binding{copied->second});
+            target_.graph.connect(inputRef, Binding{copied->second});
             return;
         }
         const bool isNamedForNode = name.starts_with(original.name + ".");
-        target_.graph.bind(
-            inlet,
-            isNamedForNode ? target_.graph.node(inlet.node).name + name.substr(original.name.size()) : name,
-            source_.graph.weights().at(name));
-        weights_[name] = *target_.graph.node(inlet.node).boundWeight(inlet.port);
+        target_.graph.bind(inputRef,
+                           isNamedForNode
+                               ? target_.graph.node(inputRef.node).name + name.substr(original.name.size())
+                               : name,
+                           source_.graph.weights().at(name));
+        weights_[name] = *target_.graph.node(inputRef.node).boundWeight(inputRef.port);
     }
 
     const Model& source_;

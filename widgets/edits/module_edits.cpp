@@ -13,19 +13,21 @@ namespace {
 /// After folds have come or gone. Their notes come out, and what is in a real module keeps its place.
 void layOutAfresh(const Model& before, Model& model) {
     const Graph& graph = model.graph;
-    const auto wasFold = [&](NodeId id) { return id != topLevel && isFold(before.graph.node(id)); };
+    const auto wasCollapsedGroup = [&](NodeId id) {
+        return id != topLevel && isCollapsedGroup(before.graph.node(id));
+    };
     for (Note& note : model.notes | std::views::values) {
-        while (wasFold(note.parent))
+        while (wasCollapsedGroup(note.parent))
             note.parent = before.graph.node(note.parent).parent;
     }
     std::set<NodeId> redrawn{topLevel};
-    for (const Node& node : before.graph.nodes() | std::views::filter(isFold))
+    for (const Node& node : before.graph.nodes() | std::views::filter(isCollapsedGroup))
         redrawn.insert(node.parent);
     std::erase_if(model.positions, [&](const auto& entry) {
         if (!graph.contains(entry.first))
             return true;
         const NodeId parent = graph.node(entry.first).parent;
-        return redrawn.contains(parent) || isFold(graph.node(parent));
+        return redrawn.contains(parent) || isCollapsedGroup(graph.node(parent));
     });
     std::erase_if(model.bends,
                   [&](const auto& entry) { return !model.positions.contains(entry.first.node); });
@@ -108,24 +110,25 @@ void addInstanceOfSelection(Document& document) {
     document.select({{instance}});
 }
 
-void foldAll(Document& document) {
+void collapseAll(Document& document) {
     document.enter(topLevel);
-    document.edit("fold", [&](Model& model) {
-        ty::unfoldAll(model.graph);
-        foldByNames(model);
-        if (std::ranges::none_of(model.graph.nodes(), isFold))
-            fail("There is nothing to fold: no four nodes in a row have names that start alike, as layer1/… "
+    document.edit("collapse", [&](Model& model) {
+        ty::expandAllGroups(model.graph);
+        collapseByNames(model);
+        if (std::ranges::none_of(model.graph.nodes(), isCollapsedGroup))
+            fail("There is nothing to collapse: no four nodes in a row have names that start alike, as "
+                 "layer1/… "
                  "do.");
         layOutAfresh(document.model(), model);
     });
 }
 
-void unfoldAll(Document& document) {
-    if (std::ranges::none_of(document.graph().nodes(), isFold))
-        fail("Nothing is folded. Ungroup takes a module apart.");
+void expandAllGroups(Document& document) {
+    if (std::ranges::none_of(document.graph().nodes(), isCollapsedGroup))
+        fail("Nothing is collapsed. Ungroup takes a module apart.");
     document.enter(topLevel);
-    document.edit("unfold", [&](Model& model) {
-        ty::unfoldAll(model.graph);
+    document.edit("expand", [&](Model& model) {
+        ty::expandAllGroups(model.graph);
         layOutAfresh(document.model(), model);
     });
 }

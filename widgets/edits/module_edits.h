@@ -16,8 +16,8 @@ void ungroupSelection(Document& document);
 void addInstanceOfSelection(Document& document);
 
 /// These lay out the top level afresh. Folding goes by the scopes in the nodes' names.
-void foldAll(Document& document);
-void unfoldAll(Document& document);
+void collapseAll(Document& document);
+void expandAllGroups(Document& document);
 
 /// Gives the same node in the module's other instances this one's settings.
 void applyToAllInstances(Document& document, NodeId id);

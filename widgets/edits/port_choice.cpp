@@ -103,9 +103,9 @@ bool canRead(const Operator& definition, const ValueFacts* value) {
     });
 }
 
-bool canFeed(const Operator& definition, const Document& document, Inlet inlet) {
-    const Operator* reader = document.operatorOf(inlet.node);
-    const InputPort* port = reader ? reader->inputPort(inlet.port) : nullptr;
+bool canFeed(const Operator& definition, const Document& document, InputRef inputRef) {
+    const Operator* reader = document.operatorOf(inputRef.node);
+    const InputPort* port = reader ? reader->inputPort(inputRef.port) : nullptr;
     if (definition.outputs.empty())
         return false;
     return !port || port->kind != PortKind::Predicate || definition.category == Category::Logic ||

@@ -21,6 +21,6 @@ bool canSplice(const Operator& definition);
 bool canRead(const Operator& definition, const ValueFacts* value);
 
 /// Whether a new node of this operator is likely to give what this port takes.
-bool canFeed(const Operator& definition, const Document& document, Inlet inlet);
+bool canFeed(const Operator& definition, const Document& document, InputRef inputRef);
 
 } // namespace ty::ui

@@ -20,13 +20,13 @@ QString titled(std::string_view verb, std::string_view subject) {
 }
 
 /// A number typed beside a tensor takes that tensor's type.
-ElementType impliedType(const Document& document, Inlet inlet) {
-    const NodeContext context = document.contextOf(inlet.node);
-    const InputPort& port = *context.definition().inputPort(inlet.port);
+ElementType impliedType(const Document& document, InputRef inputRef) {
+    const NodeContext context = document.contextOf(inputRef.node);
+    const InputPort& port = *context.definition().inputPort(inputRef.port);
     if (port.literalType || port.kind == PortKind::Setting || port.kind == PortKind::Position)
         return port.literalType.value_or(ElementType::I64);
-    return inlet.port > 0 && context.has(0) && !context.type(0).isTable() ? context.element(0)
-                                                                          : ElementType::F32;
+    return inputRef.port > 0 && context.has(0) && !context.type(0).isTable() ? context.element(0)
+                                                                             : ElementType::F32;
 }
 
 /// A number may also be a fraction, such as 1/255.
@@ -161,27 +161,27 @@ void typeAttribute(Document& document, const std::vector<NodeId>& ids, const Att
     });
 }
 
-std::string literalAt(const Document& document, Inlet inlet) {
-    const Tensor* tensor = document.graph().boundTensor(document.graph().node(inlet.node), inlet.port);
+std::string literalAt(const Document& document, InputRef inputRef) {
+    const Tensor* tensor = document.graph().boundTensor(document.graph().node(inputRef.node), inputRef.port);
     if (!tensor)
         return {};
-    return isShortEnoughToType(*tensor) ? formatLiteral(*tensor, impliedType(document, inlet))
+    return isShortEnoughToType(*tensor) ? formatLiteral(*tensor, impliedType(document, inputRef))
                                         : toString(tensor->type());
 }
 
-void typeLiteral(Document& document, Inlet inlet, std::string_view text) {
-    const Node& node = document.graph().node(inlet.node);
-    const std::string port = document.operatorOf(inlet.node)->inputName(inlet.port);
+void typeLiteral(Document& document, InputRef inputRef, std::string_view text) {
+    const Node& node = document.graph().node(inputRef.node);
+    const std::string port = document.operatorOf(inputRef.node)->inputName(inputRef.port);
     const std::string name =
-        node.boundWeight(inlet.port) ? *node.boundWeight(inlet.port) : node.name + "." + port;
+        node.boundWeight(inputRef.port) ? *node.boundWeight(inputRef.port) : node.name + "." + port;
     document.edit(titled("set", port), [&](Model& model) {
         if (trimmed(text).empty()) {
-            model.graph.connect(inlet, {});
+            model.graph.connect(inputRef, {});
             return;
         }
-        const Tensor typed = parseLiteral(text, impliedType(document, inlet));
-        const bool keepsRole = node.boundWeight(inlet.port) && isFloat(typed.element());
-        model.graph.bind(inlet, name,
+        const Tensor typed = parseLiteral(text, impliedType(document, inputRef));
+        const bool keepsRole = node.boundWeight(inputRef.port) && isFloat(typed.element());
+        model.graph.bind(inputRef, name,
                          {typed, keepsRole ? model.graph.weights().at(name).role : WeightRole::Constant});
     });
 }

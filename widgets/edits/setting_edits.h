@@ -19,8 +19,8 @@ void typeAttribute(Document& document, const std::vector<NodeId>& ids, const Att
                    std::string_view text);
 
 /// The constant on a port as text, and back. Blank text unbinds the port.
-std::string literalAt(const Document& document, Inlet inlet);
-void typeLiteral(Document& document, Inlet inlet, std::string_view text);
+std::string literalAt(const Document& document, InputRef inputRef);
+void typeLiteral(Document& document, InputRef inputRef, std::string_view text);
 
 /// The same for a weight. All that read it see the change, and it keeps its type and role.
 std::string weightText(const Document& document, const std::string& name);

@@ -75,7 +75,7 @@ int inheritWires(Graph& graph, NodeId heir, const Operator& definition, const No
     }
     const Readers readers(graph);
     for (int port = 0; port < old.outputCount(); ++port) {
-        for (const Inlet reader : readers.of({old.id, port})) {
+        for (const InputRef reader : readers.of({old.id, port})) {
             if (port < graph.node(heir).outputCount())
                 graph.connect(reader, Value{heir, port});
             else
@@ -87,7 +87,7 @@ int inheritWires(Graph& graph, NodeId heir, const Operator& definition, const No
 
 } // namespace
 
-void wireThrough(Graph& graph, NodeId id, const Operator& definition, Inlet wire) {
+void wireThrough(Graph& graph, NodeId id, const Operator& definition, InputRef wire) {
     const std::optional<int> input = dataPortOf(graph.node(id), definition);
     const std::optional<int> output = mainOutputOf(graph.node(id));
     if (!input || !output)
@@ -96,7 +96,7 @@ void wireThrough(Graph& graph, NodeId id, const Operator& definition, Inlet wire
     graph.connect(wire, Value{id, *output});
 }
 
-Attachment attachmentInWire(const Graph& graph, Inlet wire) {
+Attachment attachmentInWire(const Graph& graph, InputRef wire) {
     return {*graph.node(wire.node).wire(wire.port), wire};
 }
 
@@ -127,7 +127,7 @@ NodeId placeNode(Document& document, const Operator& definition, Position positi
     return id;
 }
 
-bool canSpliceInto(const Document& document, NodeId id, Inlet wire) {
+bool canSpliceInto(const Document& document, NodeId id, InputRef wire) {
     const Graph& graph = document.graph();
     const Node& node = graph.node(id);
     const Operator* definition = document.operatorOf(id);
@@ -142,7 +142,7 @@ bool canSpliceInto(const Document& document, NodeId id, Inlet wire) {
     return !isRead && !dependsOn(graph, id, wire.node);
 }
 
-void spliceInto(Document& document, NodeId id, Position position, Inlet wire) {
+void spliceInto(Document& document, NodeId id, Position position, InputRef wire) {
     const NodeId above = document.graph().node(wire.node).wire(wire.port)->node;
     document.edit("insert", [&](Model& model) {
         wireThrough(model.graph, id, *document.operatorOf(id), wire);
@@ -207,9 +207,9 @@ void toggleBypass(Document& document) {
     });
 }
 
-void cutWires(Document& document, const std::vector<Inlet>& wires) {
+void cutWires(Document& document, const std::vector<InputRef>& wires) {
     document.edit("cut wires", [&](Model& model) {
-        for (const Inlet wire : wires)
+        for (const InputRef wire : wires)
             model.graph.connect(wire, {});
     });
 }

@@ -186,10 +186,10 @@ void Inspector::countTotals() {
     for (const NodeId outer : selected.empty() ? std::set{document_.scope()} : selected)
         std::ranges::copy(document_.graph().descendantsOf(outer), std::back_inserter(counted));
     double flops = 0;
-    bool isPerTurn = false;
+    bool isPerIteration = false;
     for (const NodeId id : counted) {
         flops += live_.store().sized().flopsOf(id);
-        isPerTurn = isPerTurn || loopAround(document_.graph(), id) != topLevel;
+        isPerIteration = isPerIteration || loopAround(document_.graph(), id) != topLevel;
     }
     const Graph& graph = document_.graph();
     const NodeId scope = document_.scope();
@@ -201,13 +201,13 @@ void Inspector::countTotals() {
         parameters += parameterCount(graph, builtinOperators(), graph.node(id));
     const auto isOfModel = [&](NodeId id) {
         const Node& node = graph.node(id);
-        return !isFold(node) &&
-               !(isInterface(node) && node.parent != topLevel && isFold(graph.node(node.parent)));
+        return !isCollapsedGroup(node) &&
+               !(isInterface(node) && node.parent != topLevel && isCollapsedGroup(graph.node(node.parent)));
     };
     totals_ = {
         formatCount(selected.empty() ? std::ranges::count_if(counted, isOfModel) : std::ssize(selected)),
         formatCount(parameters),
-        flops > 0 ? formatQuantity(flops, "FLOP") + (isPerTurn ? " with one turn" : "") : ""};
+        flops > 0 ? formatQuantity(flops, "FLOP") + (isPerIteration ? " with one iteration" : "") : ""};
     showFacts();
 }
 
@@ -240,9 +240,10 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
         {"Instances", instances > 1 ? formatCount(instances) : ""},
         {"Took false", counts != profile.branches.end() ? formatCount(counts->second[0], "time") : ""},
         {"Took true", counts != profile.branches.end() ? formatCount(counts->second[1], "time") : ""},
-        {"Turns", loop != profile.loops.end() ? std::format("{} in {}", formatCount(loop->second.turns),
-                                                            formatCount(loop->second.starts, "start"))
-                                              : ""},
+        {"Iterations", loop != profile.loops.end()
+                           ? std::format("{} in {}", formatCount(loop->second.iterations),
+                                         formatCount(loop->second.starts, "start"))
+                           : ""},
         {"Runs if", describe(graph, analysis.of(id).guard)},
     };
     if (!document_.operatorOf(id)) {
@@ -257,7 +258,7 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
 Inspector::Facts Inspector::factsOfModel() const {
     const Graph& graph = document_.graph();
     const Selection& selection = document_.selection();
-    if (const std::optional<Inlet> wire = selection.wire) {
+    if (const std::optional<InputRef> wire = selection.wire) {
         const Value value = *graph.node(wire->node).wire(wire->port);
         return {{"From", describe(graph, value)},
                 {"To", graph.node(wire->node).name},

@@ -342,10 +342,10 @@ void NodeForm::addFlag(const AttributeSpec& spec) {
 
 void NodeForm::addLiteral(int port) {
     const InputPort& input = document_.operatorOf(id_)->inputs[port];
-    const Inlet inlet{id_, port};
+    const InputRef inputRef{id_, port};
     QLineEdit* field =
-        makeTextField([this, inlet] { return literalAt(document_, inlet); },
-                      [this, inlet](const std::string& text) { typeLiteral(document_, inlet, text); });
+        makeTextField([this, inputRef] { return literalAt(document_, inputRef); },
+                      [this, inputRef](const std::string& text) { typeLiteral(document_, inputRef, text); });
     const bool isOperand = input.kind != PortKind::Setting;
     field->setPlaceholderText(isOperand ? "value, or wire" : "none");
     addRow(capitalised(input.name), field, input.name,

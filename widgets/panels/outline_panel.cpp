@@ -79,7 +79,8 @@ void OutlinePanel::rebuild() {
         clear();
         for (const NodeId id : document_.analysis().order) {
             const Node& node = document_.graph().node(id);
-            if (isInterface(node) && node.parent != topLevel && isFold(document_.graph().node(node.parent)))
+            if (isInterface(node) && node.parent != topLevel &&
+                isCollapsedGroup(document_.graph().node(node.parent)))
                 continue;
             const Operator* definition = document_.operatorOf(id);
             QTreeWidgetItem* item = itemAtPath(outlinePath(document_.graph(), node));

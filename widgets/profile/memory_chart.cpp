@@ -90,12 +90,12 @@ void MemoryChart::paint(QPainter& painter) const {
 void MemoryChart::paintColumns(QPainter& painter) const {
     const QColor forward = mix(theme().panel, theme().accent, 0.5);
     const QColor backward = mix(theme().panel, theme().of(Category::Control), 0.55);
-    std::optional<std::size_t> turn;
+    std::optional<std::size_t> backwardStart;
     for (std::size_t position = 0; position < use_.steps.size(); ++position) {
         const bool isBackward = profile_.steps[use_.steps[position]].info.isBackward();
         painter.fillRect(columnOf(position), isBackward ? backward : forward);
-        if (isBackward && !turn)
-            turn = position;
+        if (isBackward && !backwardStart)
+            backwardStart = position;
     }
     for (std::size_t position = 0; position < selected_.size(); ++position) {
         if (!selected_[position])
@@ -104,7 +104,7 @@ void MemoryChart::paintColumns(QPainter& painter) const {
         painter.fillRect(column, theme().accent);
         painter.fillRect(QRectF(column.left(), area().bottom() + 1, column.width(), 2), theme().text);
     }
-    if (const double x = turn ? columnOf(*turn).left() : 0;
+    if (const double x = backwardStart ? columnOf(*backwardStart).left() : 0;
         x > area().left() + 56 && x < area().right() - 130)
         drawLine(painter, QRectF(x, area().bottom() + 3, 80, 14), "∇ backward", uiFont(11),
                  theme().faintText);

@@ -84,7 +84,7 @@ void MemoryPanel::setUpTable() {
 /// of one, and a recording may have none.
 const RunTrace* MemoryPanel::shownTrace() const {
     const std::optional<Capture>& capture = live().store().live().capture;
-    if (capture && !capture->halt && !capture->path.steps.empty())
+    if (capture && !capture->pause && !capture->path.steps.empty())
         return &capture->path;
     const std::optional<TimedRun>& latest = profile().latestRun;
     return latest ? &latest->trace : nullptr;

@@ -113,16 +113,16 @@ void ProfilePanel::showResults(bool isNewPlan) {
     if (profile().timedLatency.count > 0)
         table_->setHasControlFlow(profile().hasBranches() || !profile().loops.empty());
     summary_->showResults(live());
-    showHalt();
+    showPause();
     showHint();
     showCard();
 }
 
-void ProfilePanel::showHalt() {
+void ProfilePanel::showPause() {
     const std::optional<Capture>& capture = live().store().live().capture;
-    const std::optional<std::int64_t> step = capture && capture->halt ? capture->halt->step : std::nullopt;
-    const std::optional<int> row = steps_->setHaltedStep(step);
-    if (std::exchange(haltedStep_, step) != step && row)
+    const std::optional<std::int64_t> step = capture && capture->pause ? capture->pause->step : std::nullopt;
+    const std::optional<int> row = steps_->setPausedStep(step);
+    if (std::exchange(pausedStep_, step) != step && row)
         table_->revealRow(*row);
 }
 

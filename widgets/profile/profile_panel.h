@@ -32,7 +32,7 @@ private:
     QLayout* makeControls();
     void offerGroupings();
     Grouping chosenGrouping() const;
-    void showHalt();
+    void showPause();
     void showCard();
     void showHint();
     void chooseSelectedRows();
@@ -43,7 +43,7 @@ private:
     StepTableModel* steps_;
     StepTable* table_;
     StepCard* card_;
-    std::optional<std::int64_t> haltedStep_;
+    std::optional<std::int64_t> pausedStep_;
     bool isShowingSelection_ = false;
 };
 

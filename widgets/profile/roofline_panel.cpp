@@ -69,7 +69,7 @@ RooflinePanel::RooflinePanel(const Document& document, const LiveRun& live)
     connect(chart_, &RooflineChart::stepChosen, this, [this](std::size_t step) {
         clickedStep_ = step;
         choose({profile().steps[step].info.nodes.front()});
-        showSubject();
+        showStep();
     });
 }
 
@@ -90,33 +90,33 @@ void RooflinePanel::showResults(bool isNewPlan) {
     measure_->setText(ceilings ? "Measure again" : "Measure");
     // This machine's ceilings would say nothing of steps that ran on another.
     measure_->setEnabled(!live().showsRecording() && !profile().steps.empty());
-    showSubject();
+    showStep();
 }
 
 void RooflinePanel::showSelection() {
     if (!isChoosing())
         clickedStep_.reset();
-    showSubject();
+    showStep();
 }
 
 /// The clicked step, or else the slowest of those selected, or else of all.
-void RooflinePanel::showSubject() {
+void RooflinePanel::showStep() {
     const std::vector<StepProfile>& steps = profile().steps;
     std::set<std::size_t> selected;
-    std::optional<std::size_t> subject;
+    std::optional<std::size_t> chosen;
     const auto rankOf = [&](std::size_t step) {
         return std::tuple(step == clickedStep_, selected.contains(step), steps[step].share);
     };
     for (std::size_t step = 0; step < steps.size(); ++step) {
         if (isSelected(steps[step].info))
             selected.insert(step);
-        if (rankOf(step) > (subject ? rankOf(*subject) : std::tuple(false, false, 0.0)))
-            subject = step;
+        if (rankOf(step) > (chosen ? rankOf(*chosen) : std::tuple(false, false, 0.0)))
+            chosen = step;
     }
-    card_->setAccount(subject ? std::optional(accountOf(steps[*subject], live().store().ceilings()))
-                              : std::nullopt,
+    card_->setAccount(chosen ? std::optional(accountOf(steps[*chosen], live().store().ceilings()))
+                             : std::nullopt,
                       !selected.empty());
-    chart_->setSelection(std::move(selected), subject);
+    chart_->setSelection(std::move(selected), chosen);
 }
 
 void RooflinePanel::resizeEvent(QResizeEvent* /*event*/) { card_->setCompact(height() < 350); }

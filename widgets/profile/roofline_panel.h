@@ -23,7 +23,7 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
-    void showSubject();
+    void showStep();
 
     QWidget* key_;
     QToolButton* measure_;

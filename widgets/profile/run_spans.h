@@ -16,7 +16,7 @@ public:
         double left = 0; ///< In pixels. Either side may be beyond the axis.
         double right = 0;
 
-        bool isFolded() const { return end - first > 1; }
+        bool isMerged() const { return end - first > 1; }
     };
 
     RunSpans() = default;

@@ -20,42 +20,42 @@ QStringList namesForSpan(const StepInfo& step) {
 }
 
 /// The longest name that fits whole. A few letters of one would say nothing.
-void paintSpanName(QPainter& painter, const StepInfo& step, const SpanLook& look, const QColor& fill) {
+void paintSpanName(QPainter& painter, const StepInfo& step, const SpanStyle& style, const QColor& fill) {
     const QFont font = uiFont(12, QFont::Medium);
     const QFontMetricsF metrics(font);
-    const QString calls = look.calls > 1 ? " ×" + QString::number(look.calls) : QString();
+    const QString calls = style.calls > 1 ? " ×" + QString::number(style.calls) : QString();
     for (const QString& name : namesForSpan(step)) {
         const QString text = (name + calls).trimmed();
         const double length = metrics.horizontalAdvance(text) + 6;
-        if (text.isEmpty() || length > look.box.width())
+        if (text.isEmpty() || length > style.box.width())
             continue;
         if (step.isReorder())
-            painter.fillRect(QRectF(look.box.center() - QPointF(length / 2, 7), QSizeF(length, 15)), fill);
-        drawLine(painter, look.box, text, font, step.isBackward() ? theme().text : theme().field,
+            painter.fillRect(QRectF(style.box.center() - QPointF(length / 2, 7), QSizeF(length, 15)), fill);
+        drawLine(painter, style.box, text, font, step.isBackward() ? theme().text : theme().field,
                  Qt::AlignHCenter);
         return;
     }
 }
 
-void paintNotches(QPainter& painter, const SpanLook& look) {
+void paintNotches(QPainter& painter, const SpanStyle& style) {
     constexpr double leastPitch = 5;
-    const double pitch = std::max(look.box.width() / static_cast<double>(look.calls), leastPitch);
-    for (int notch = 1; notch * pitch < look.box.width() - 2; ++notch)
-        painter.fillRect(QRectF(std::round(look.box.left() + notch * pitch), look.box.bottom() - 5, 1, 5),
+    const double pitch = std::max(style.box.width() / static_cast<double>(style.calls), leastPitch);
+    for (int notch = 1; notch * pitch < style.box.width() - 2; ++notch)
+        painter.fillRect(QRectF(std::round(style.box.left() + notch * pitch), style.box.bottom() - 5, 1, 5),
                          theme().panel);
 }
 
 } // namespace
 
-void paintSpan(QPainter& painter, const StepInfo& step, const SpanLook& look) {
+void paintSpan(QPainter& painter, const StepInfo& step, const SpanStyle& style) {
     constexpr double narrowestRounded = 7;
-    const QColor colour = look.isHovered ? mix(look.colour, theme().text, 0.25) : look.colour;
+    const QColor colour = style.isHovered ? mix(style.colour, theme().text, 0.25) : style.colour;
     const QColor fill = step.isBackward() ? mix(theme().panel, colour, 0.35) : colour;
-    const QRectF box = look.isFolded ? look.box.adjusted(0, 6, 0, -6) : look.box;
+    const QRectF box = style.isMerged ? style.box.adjusted(0, 6, 0, -6) : style.box;
     // Plain rectangles are many times quicker, and a narrow box shows no corners.
     if (box.width() < narrowestRounded) {
         painter.fillRect(box.toRect().united(QRect(box.topLeft().toPoint(), QSize(1, qRound(box.height())))),
-                         look.isSelected ? theme().text : fill);
+                         style.isSelected ? theme().text : fill);
     } else {
         painter.setRenderHint(QPainter::Antialiasing);
         painter.setPen(Qt::NoPen);
@@ -63,18 +63,18 @@ void paintSpan(QPainter& painter, const StepInfo& step, const SpanLook& look) {
         painter.drawRoundedRect(box, 3, 3);
         painter.setBrush(step.isReorder() ? QBrush(mix(fill, theme().panel, 0.7), Qt::BDiagPattern)
                                           : QBrush());
-        if (look.isSelected || step.isBackward())
-            painter.setPen(look.isSelected ? QPen(theme().text, 2) : QPen(colour, 1));
-        if (look.isSelected || step.isBackward() || step.isReorder())
+        if (style.isSelected || step.isBackward())
+            painter.setPen(style.isSelected ? QPen(theme().text, 2) : QPen(colour, 1));
+        if (style.isSelected || step.isBackward() || step.isReorder())
             painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), 3, 3);
         painter.setRenderHint(QPainter::Antialiasing, false);
-        paintNotches(painter, look);
+        paintNotches(painter, style);
         if (box.width() > 14)
-            paintSpanName(painter, step, look, fill);
+            paintSpanName(painter, step, style, fill);
     }
-    if (look.lateFromX && *look.lateFromX < box.right())
-        painter.fillRect(QRectF(QPointF(std::max(*look.lateFromX, box.left()), look.box.bottom() + 2),
-                                QPointF(box.right(), look.box.bottom() + 4)),
+    if (style.lateFromX && *style.lateFromX < box.right())
+        painter.fillRect(QRectF(QPointF(std::max(*style.lateFromX, box.left()), style.box.bottom() + 2),
+                                QPointF(box.right(), style.box.bottom() + 4)),
                          theme().error);
 }
 

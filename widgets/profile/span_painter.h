@@ -10,11 +10,11 @@ class QPainter;
 namespace ty::ui {
 
 /// How one box of the timeline looks.
-struct SpanLook {
+struct SpanStyle {
     QRectF box;
     QColor colour;
     std::int64_t calls = 1;
-    bool isFolded = false;
+    bool isMerged = false;
     bool isSelected = false;
     bool isHovered = false;
     std::optional<double> lateFromX; ///< Where it would have ended at its median, if it took far longer.
@@ -22,6 +22,6 @@ struct SpanLook {
 
 /// Shape tells as much as colour: a reorder is hatched, a backward step hollow, the added calls of a step in
 /// a Loop have notches, and folded steps are lower.
-void paintSpan(QPainter& painter, const StepInfo& step, const SpanLook& look);
+void paintSpan(QPainter& painter, const StepInfo& step, const SpanStyle& style);
 
 } // namespace ty::ui

@@ -31,7 +31,7 @@ QString warningOf(const StepInfo& step) {
     if (step.isReference())
         return "oneDNN has only its slow reference kernel for this.";
     if (executedFractionOf(step) < 1 && !step.impl.starts_with("own:winograd"))
-        return "Its numbers are narrow, so " + formatPercent(executedFractionOf(step)) +
+        return "It runs in low precision, so " + formatPercent(executedFractionOf(step)) +
                " of these FLOPs count against the f32 ceiling.";
     if (executedFractionOf(step) < 1)
         return "Winograd does " + formatPercent(executedFractionOf(step)) +

@@ -46,11 +46,11 @@ void StepTableModel::setFilter(const QString& text) {
     endResetModel();
 }
 
-std::optional<int> StepTableModel::setHaltedStep(std::optional<std::int64_t> step) {
-    if (std::exchange(haltedStep_, step) != step)
+std::optional<int> StepTableModel::setPausedStep(std::optional<std::int64_t> step) {
+    if (std::exchange(pausedStep_, step) != step)
         announceValues();
     for (int row = 0; step && row < rowCount(); ++row) {
-        if (isHaltedAt(rowAt(row)))
+        if (isPausedAt(rowAt(row)))
             return row;
     }
     return std::nullopt;
@@ -125,9 +125,9 @@ void StepTableModel::announceValues() {
         emit dataChanged(index(0, 0), index(rowCount() - 1, StepColumn::Count - 1));
 }
 
-bool StepTableModel::isHaltedAt(const StepRow& row) const {
-    return haltedStep_ &&
-           std::ranges::binary_search(row.group().steps, static_cast<std::size_t>(*haltedStep_));
+bool StepTableModel::isPausedAt(const StepRow& row) const {
+    return pausedStep_ &&
+           std::ranges::binary_search(row.group().steps, static_cast<std::size_t>(*pausedStep_));
 }
 
 QString StepTableModel::titleOf(StepColumn::Id column) const {
@@ -172,7 +172,7 @@ QVariant StepTableModel::data(const QModelIndex& index, int role) const {
     case FigureTable::ToneRole: return static_cast<int>(row.tone(column));
     case FigureTable::TagRole: return column == StepColumn::Step ? row.tag() : QString();
     case FigureTable::IsCodeRole: return column == StepColumn::Kernel || column == StepColumn::Layouts;
-    case FigureTable::IsPointedAtRole: return column == StepColumn::Step && isHaltedAt(row);
+    case FigureTable::IsPointedAtRole: return column == StepColumn::Step && isPausedAt(row);
     case FigureTable::BarRole:
         return column == StepColumn::Share ? QVariant(largestShare_ > 0 ? row.share() / largestShare_ : 0)
                                            : QVariant();

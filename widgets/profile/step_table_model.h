@@ -23,7 +23,7 @@ public:
     void setFilter(const QString& text);
 
     /// Marks the row with the step at which a stepped run stands, and gives it if it is shown.
-    std::optional<int> setHaltedStep(std::optional<std::int64_t> step);
+    std::optional<int> setPausedStep(std::optional<std::int64_t> step);
 
     const Grouping& grouping() const { return grouping_; }
     const StepRow& rowAt(int row) const { return rows_.at(shown_.at(row)); }
@@ -45,7 +45,7 @@ private:
     std::vector<std::size_t> sorted(std::vector<std::size_t> rows) const;
     void reorder();
     void announceValues();
-    bool isHaltedAt(const StepRow& row) const;
+    bool isPausedAt(const StepRow& row) const;
     QString titleOf(StepColumn::Id column) const;
 
     const Profile& profile_;
@@ -56,7 +56,7 @@ private:
     QStringList filterWords_;
     StepColumn::Id sortColumn_ = StepColumn::Share;
     Qt::SortOrder sortOrder_ = Qt::DescendingOrder;
-    std::optional<std::int64_t> haltedStep_;
+    std::optional<std::int64_t> pausedStep_;
     double largestShare_ = 0;
 };
 

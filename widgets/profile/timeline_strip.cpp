@@ -92,7 +92,7 @@ QString TimelineStrip::readingAt(QPointF point) const {
     if (!span)
         return toQt(formatDuration(spans_.totalNs() - spans_.startNs(spans_.size())) +
                     " outside the steps: before the first, between segments or after the last");
-    if (!span->isFolded())
+    if (!span->isMerged())
         return readingOf(span->first);
     return toQt(std::format("{}, {} together. Zoom in to part them. The longest:\n",
                             formatCount(static_cast<std::int64_t>(span->end - span->first), "step"),
@@ -110,19 +110,19 @@ void TimelineStrip::paint(QPainter& painter) const {
         const Context context = contextAt(span.longest);
         // Cut to just beyond the edges, so that a name stays in view however far it is zoomed.
         const double gap = span.right - span.left > 3 ? 1 : 0;
-        SpanLook look{.box = QRectF(QPointF(std::max(span.left, -4.0), band().top()),
-                                    QPointF(std::min(span.right - gap, width() + 4.0), band().bottom())),
-                      .colour = context.colour,
-                      .calls = time.calls,
-                      .isFolded = span.isFolded(),
-                      .isSelected = context.isSelected,
-                      .isHovered =
-                          at && at->y() >= band().top() && at->x() >= span.left && at->x() < span.right};
-        for (std::size_t position = span.first; span.isFolded() && position < span.end; ++position)
-            look.isSelected = look.isSelected || contextAt(position).isSelected;
-        if (!span.isFolded() && isLate(context.usual, time))
-            look.lateFromX = shown.pixelOf(spans_.startNs(span.first) + usualNsOf(context.usual, time));
-        paintSpan(painter, stepAt(span.longest), look);
+        SpanStyle style{.box = QRectF(QPointF(std::max(span.left, -4.0), band().top()),
+                                      QPointF(std::min(span.right - gap, width() + 4.0), band().bottom())),
+                        .colour = context.colour,
+                        .calls = time.calls,
+                        .isMerged = span.isMerged(),
+                        .isSelected = context.isSelected,
+                        .isHovered =
+                            at && at->y() >= band().top() && at->x() >= span.left && at->x() < span.right};
+        for (std::size_t position = span.first; span.isMerged() && position < span.end; ++position)
+            style.isSelected = style.isSelected || contextAt(position).isSelected;
+        if (!span.isMerged() && isLate(context.usual, time))
+            style.lateFromX = shown.pixelOf(spans_.startNs(span.first) + usualNsOf(context.usual, time));
+        paintSpan(painter, stepAt(span.longest), style);
     }
 }
 

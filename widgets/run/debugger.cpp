@@ -4,37 +4,37 @@
 
 namespace ty::ui {
 
-void Debugger::setBreaks(Breaks breaks) {
-    breaks_ = std::move(breaks);
+void Debugger::setBreakpoints(Breakpoints breakpoints) {
+    breakpoints_ = std::move(breakpoints);
     searchAfresh(firstSample_);
 }
 
-void Debugger::step(StepUnit unit, const Halt* halt) {
+void Debugger::step(StepUnit unit, const Pause* pause) {
     unit_ = unit;
-    if (halt && halt->place.unit == unit && !halt->next)
+    if (pause && pause->position.unit == unit && !pause->next)
         return;
     hit_.reset();
-    if (halt && halt->place.unit == unit && halt->next)
-        stepping_ = {*halt->next};
-    else if (stepping_ && stepping_->place.unit == unit)
-        ++stepping_->place.done;
-    else if (halt && !halt->place.isBackward && !halt->nodes.empty())
-        stepping_ = {{unit}, halt->nodes.back()};
+    if (pause && pause->position.unit == unit && pause->next)
+        stepping_ = {*pause->next};
+    else if (stepping_ && stepping_->position.unit == unit)
+        ++stepping_->position.done;
+    else if (pause && !pause->position.isBackward && !pause->nodes.empty())
+        stepping_ = {{unit}, pause->nodes.back()};
     else
-        stepping_ = StepRequest{.place = {unit}};
+        stepping_ = StepRequest{.position = {unit}};
 }
 
-void Debugger::stepBack(const Halt* halt) {
-    if (halt && halt->previous)
-        stepping_ = {*halt->previous};
-    else if (stepping_ && !halt && stepping_->place.done > 1)
-        --stepping_->place.done;
+void Debugger::stepBack(const Pause* pause) {
+    if (pause && pause->previous)
+        stepping_ = {*pause->previous};
+    else if (stepping_ && !pause && stepping_->position.done > 1)
+        --stepping_->position.done;
     else
         return;
     hit_.reset();
 }
 
-void Debugger::settleAt(const Halt& halt) { stepping_ = {halt.place}; }
+void Debugger::settleAt(const Pause& pause) { stepping_ = {pause.position}; }
 
 void Debugger::endStepping() {
     stepping_.reset();
@@ -44,7 +44,7 @@ void Debugger::endStepping() {
 void Debugger::resume(std::int64_t sample) {
     searchAfresh(sample);
     if (stepping_)
-        searchAfter_ = stepping_->place;
+        searchAfter_ = stepping_->position;
     endStepping();
 }
 
@@ -55,23 +55,23 @@ void Debugger::searchAfresh(std::int64_t sample) {
 }
 
 void Debugger::forgetNodesOutside(const Graph& graph) {
-    std::erase_if(breaks_.nodes, [&](NodeId id) { return !graph.contains(id); });
+    std::erase_if(breakpoints_.nodes, [&](NodeId id) { return !graph.contains(id); });
 }
 
-std::optional<BreakSearch> Debugger::nextSearch(std::int64_t sampleCount) const {
-    if (stepping_ || breaks_.isEmpty() || searchedSamples_ >= sampleCount + (searchAfter_ ? 1 : 0))
+std::optional<BreakpointSearch> Debugger::nextSearch(std::int64_t sampleCount) const {
+    if (stepping_ || breakpoints_.isEmpty() || searchedSamples_ >= sampleCount + (searchAfter_ ? 1 : 0))
         return std::nullopt;
-    return BreakSearch{breaks_, firstSample_ + searchedSamples_, unit_,
-                       searchedSamples_ == 0 ? searchAfter_ : std::nullopt};
+    return BreakpointSearch{breakpoints_, firstSample_ + searchedSamples_, unit_,
+                            searchedSamples_ == 0 ? searchAfter_ : std::nullopt};
 }
 
-void Debugger::recordSearch(std::int64_t samples, const std::optional<BreakHit>& hit) {
+void Debugger::recordSearch(std::int64_t samples, const std::optional<BreakpointHit>& hit) {
     searchedSamples_ += samples;
     if (!hit)
         return;
     hit_ = hit;
-    unit_ = hit->place.unit;
-    stepping_ = {hit->place};
+    unit_ = hit->position.unit;
+    stepping_ = {hit->position};
     searchedSamples_ =
         std::numeric_limits<std::int32_t>::max(); // Leaving the halt must not lead straight back.
 }

@@ -7,21 +7,21 @@ namespace ty::ui {
 /// Where the user has asked a run to stop, and which samples have yet to be searched for a break.
 class Debugger {
 public:
-    const Breaks& breaks() const { return breaks_; }
-    void setBreaks(Breaks breaks);
+    const Breakpoints& breakpoints() const { return breakpoints_; }
+    void setBreakpoints(Breakpoints breakpoints);
 
     /// Empty unless the run is to stand still.
     const std::optional<StepRequest>& stepping() const { return stepping_; }
 
     /// Why it stands where it does, if a break stopped it there.
-    const std::optional<BreakHit>& hit() const { return hit_; }
+    const std::optional<BreakpointHit>& hit() const { return hit_; }
 
     /// `halt` is null until the worker has reached the place last asked for.
-    void step(StepUnit unit, const Halt* halt);
-    void stepBack(const Halt* halt);
+    void step(StepUnit unit, const Pause* pause);
+    void stepBack(const Pause* pause);
 
     /// Asks for the place that the worker did reach, so that the next step starts from it.
-    void settleAt(const Halt& halt);
+    void settleAt(const Pause& pause);
     void endStepping();
 
     /// Ends the stepping, and looks for breaks from where the run stood.
@@ -33,17 +33,17 @@ public:
     void forgetHit() { hit_.reset(); }
 
     /// Empty when every sample is known to meet no break.
-    std::optional<BreakSearch> nextSearch(std::int64_t sampleCount) const;
-    void recordSearch(std::int64_t samples, const std::optional<BreakHit>& hit);
+    std::optional<BreakpointSearch> nextSearch(std::int64_t sampleCount) const;
+    void recordSearch(std::int64_t samples, const std::optional<BreakpointHit>& hit);
 
 private:
-    Breaks breaks_;
+    Breakpoints breakpoints_;
     StepUnit unit_ = StepUnit::Primitive;
     std::optional<StepRequest> stepping_;
-    std::optional<BreakHit> hit_;
+    std::optional<BreakpointHit> hit_;
 
     std::int64_t firstSample_ = 0;
-    std::optional<Place> searchAfter_; ///< In the first sample, whose start is then searched last.
+    std::optional<RunPosition> searchAfter_; ///< In the first sample, whose start is then searched last.
     std::int64_t searchedSamples_ = 0;
 };
 

@@ -33,14 +33,14 @@ private:
     bool isSkipped(const Node& node) const {
         for (NodeId id = node.parent; id != topLevel; id = graph_.node(id).parent) {
             const Node& around = graph_.node(id);
-            const auto turns = std::ranges::find(path_.loops, id, &LoopTurns::node);
+            const auto iterations = std::ranges::find(path_.loops, id, &LoopCount::node);
             if (readsDead(around, gatePort) ||
                 (around.is(own::loop) &&
-                 (turns == path_.loops.end() ? hasDeadInput(around) : turns->turns == 0)))
+                 (iterations == path_.loops.end() ? hasDeadInput(around) : iterations->iterations == 0)))
                 return true;
         }
         if (node.is(own::bodyInput))
-            return readsDead(graph_.node(node.parent), inletOf(graph_, node).port);
+            return readsDead(graph_.node(node.parent), inputRefOf(graph_, node).port);
         return hasDeadInput(node);
     }
 
@@ -101,7 +101,7 @@ std::vector<Diagnostic> LiveResults::problems(const Graph& graph, const Analysis
     if (!error.empty())
         addError(blamed.value_or(NodeId{}), error);
     if (capture) {
-        for (const OutputGlance& output : capture->outputs) {
+        for (const OutputSummary& output : capture->outputs) {
             if (!output.problem.empty())
                 addError(output.node, output.problem);
             if (output.nans > 0)

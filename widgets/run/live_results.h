@@ -20,7 +20,7 @@ struct LiveResults {
     std::set<Value> deadValues;
 
     /// Null unless a stepped run stands still.
-    const Halt* halt() const { return capture && capture->halt ? &*capture->halt : nullptr; }
+    const Pause* pause() const { return capture && capture->pause ? &*capture->pause : nullptr; }
 
     void setProfile(Profile latest, const Graph& graph, const std::optional<Ceilings>& ceilings);
     void setCapture(Capture latest, const Graph& graph, const Analysis& analysis);

@@ -49,16 +49,16 @@ LiveRun::LiveRun(const Document& document, ResultStore& store, const QString& wo
       worker_(workerProgram),
       pins_(document),
       ceilingTriesLeft_(ceilingTries) {
-    turnTimer_.setSingleShot(true);
+    sliceTimer_.setSingleShot(true);
     patienceTimer_.setSingleShot(true);
     patienceTimer_.setInterval(patienceMs);
     overdueTimer_.setSingleShot(true);
     overdueTimer_.setInterval(overdueMs);
     inputPauseTimer_.setSingleShot(true);
-    connect(&inputPauseTimer_, &QTimer::timeout, this, &LiveRun::takeTurn);
+    connect(&inputPauseTimer_, &QTimer::timeout, this, &LiveRun::runSlice);
     connect(&overdueTimer_, &QTimer::timeout, &store, &ResultStore::updated);
-    connect(&turnTimer_, &QTimer::timeout, this, &LiveRun::takeTurn);
-    connect(&patienceTimer_, &QTimer::timeout, this, &LiveRun::abandonTurn);
+    connect(&sliceTimer_, &QTimer::timeout, this, &LiveRun::runSlice);
+    connect(&patienceTimer_, &QTimer::timeout, this, &LiveRun::abandonSlice);
     connect(&worker_, &WorkerClient::replied, this, [this](const Reply& reply) {
         const auto* slice = std::get_if<LiveReply>(&reply);
         slice ? accept(*slice) : recover("it gave a reply of another kind");
@@ -83,7 +83,7 @@ void LiveRun::followDocument(Change change) {
         requests_.wantThumbnails({});
         settings_.dims.clear();
         debugger_.endStepping();
-        debugger_.setBreaks({{}, debugger_.breaks().nonFinite});
+        debugger_.setBreakpoints({{}, debugger_.breakpoints().nonFinite});
     }
     debugger_.forgetNodesOutside(document_.graph());
     store_.markEdit(document_.latestChange().toStdString());
@@ -132,7 +132,7 @@ void LiveRun::stop() {
     wantsOneRun_ = false;
     endStepping();
     if (isOverdue())
-        abandonTurn();
+        abandonSlice();
 }
 
 void LiveRun::setSuspended(bool suspended) {
@@ -188,16 +188,16 @@ void LiveRun::measureCeilings() {
     schedule();
 }
 
-void LiveRun::setBreaks(Breaks breaks) {
-    debugger_.setBreaks(std::move(breaks));
+void LiveRun::setBreakpoints(Breakpoints breakpoints) {
+    debugger_.setBreakpoints(std::move(breakpoints));
     debugger_.searchAfresh(sample_);
     schedule();
     publish();
 }
 
-const Halt* LiveRun::wantedHalt() const {
-    const Halt* halt = store_.live().halt();
-    return halt && StepRequest{halt->place} == debugger_.stepping() ? halt : nullptr;
+const Pause* LiveRun::wantedPause() const {
+    const Pause* pause = store_.live().pause();
+    return pause && StepRequest{pause->position} == debugger_.stepping() ? pause : nullptr;
 }
 
 void LiveRun::step(StepUnit unit) {
@@ -206,12 +206,12 @@ void LiveRun::step(StepUnit unit) {
     if (showsRecording())
         restart();
     // After an error there is no timed plan, but the nodes before it can be stepped through.
-    debugger_.step(store_.live().error.empty() ? unit : StepUnit::Node, wantedHalt());
+    debugger_.step(store_.live().error.empty() ? unit : StepUnit::Node, wantedPause());
     setRunning(false);
 }
 
 void LiveRun::stepBack() {
-    debugger_.stepBack(wantedHalt());
+    debugger_.stepBack(wantedPause());
     schedule();
 }
 
@@ -235,8 +235,8 @@ std::optional<Recording> LiveRun::recording() const {
         recording.outputs = capture->outputs;
     }
     // The document's weights, which are recorded, are not yet those that the tensors come from.
-    for (const Subject& subject : followsTraining_ ? std::vector<Subject>() : pins_.all())
-        recording.pins.push_back({subject});
+    for (const TensorRef& tensorRef : followsTraining_ ? std::vector<TensorRef>() : pins_.all())
+        recording.pins.push_back({tensorRef});
     return recording;
 }
 
@@ -248,11 +248,11 @@ void LiveRun::showRecording(const Recording& recording) {
         settings_.run.threads = 0;
     restart();
     recorded_ = std::make_unique<RecordedTensors>(recording);
-    connect(recorded_.get(), &RecordedTensors::seen, &store_, &ResultStore::setSights);
+    connect(recorded_.get(), &RecordedTensors::seen, &store_, &ResultStore::setWatchResults);
     sample_ = recording.sample;
     store_.adopt(recording);
     for (const RecordedTensor& pin : recording.pins)
-        pins_.setPinned(pin.subject, true);
+        pins_.setPinned(pin.tensorRef, true);
     emit settingsChanged();
 }
 

@@ -69,7 +69,7 @@ public:
     const WorkerLocation& location() const { return worker_.location(); }
 
     const Debugger& debugger() const { return debugger_; }
-    void setBreaks(Breaks breaks);
+    void setBreakpoints(Breakpoints breakpoints);
 
     /// Each pauses the live run.
     void step(StepUnit unit);
@@ -89,11 +89,11 @@ public:
 signals:
 
     /// A stepped run has come to stand at another place, just after this node.
-    void halted(ty::NodeId id);
+    void paused(ty::NodeId id);
     void settingsChanged();
 
     /// The window has drawn what the last one brought, or a view wants something.
-    void readyForTrainingTurn();
+    void readyForTrainingSlice();
     void workerRestarted(const QString& message);
 
 private:
@@ -101,11 +101,11 @@ private:
     void dropResults();
     void restart();
     void leaveRecording();
-    const Halt* wantedHalt() const;
+    const Pause* wantedPause() const;
     CaptureRequest wantedCapture() const;
     void forgetCeilings();
     void schedule(int delayMs = 0);
-    void takeTurn();
+    void runSlice();
     bool yieldsToUser() const;
     std::optional<LiveRequest> nextRequest();
     std::optional<CaptureRequest> nextFetch() const;
@@ -116,7 +116,7 @@ private:
     void record(const Samples& samples);
     void publish();
     void recover(const QString& cause);
-    void abandonTurn();
+    void abandonSlice();
 
     const Document& document_;
     ResultStore& store_;
@@ -140,21 +140,21 @@ private:
     TensorRequests requests_;
     std::int64_t sample_ = 0; ///< The one that is shown.
     std::optional<CaptureRequest> askedCapture_;
-    std::optional<BreakSearch> askedSearch_;
-    std::optional<std::pair<std::int64_t, Place>> announcedHalt_; ///< With its sample.
+    std::optional<BreakpointSearch> askedSearch_;
+    std::optional<std::pair<std::int64_t, RunPosition>> announcedPause_; ///< With its sample.
 
     std::unique_ptr<RecordedTensors> recorded_;
 
     int ceilingTriesLeft_ = 0;
 
-    QTimer turnTimer_;
+    QTimer sliceTimer_;
     QTimer patienceTimer_; ///< Runs while an unwanted turn is still going.
     QTimer overdueTimer_;
     QTimer inputPauseTimer_;
 
     QElapsedTimer sincePublished_;
     QElapsedTimer sinceSampleChanged_;
-    QElapsedTimer sinceTurnBegan_;
+    QElapsedTimer sinceSliceBegan_;
     QElapsedTimer sinceCompiled_;
 };
 

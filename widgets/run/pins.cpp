@@ -6,23 +6,25 @@ namespace ty::ui {
 
 Pins::Pins(const Document& document) {
     connect(&document, &Document::changed, this, [this, &document](Change change) {
-        const auto isGone = [&](const Subject& subject) {
-            return change == Change::Replaced || !subject.existsIn(document.graph());
+        const auto isGone = [&](const TensorRef& tensorRef) {
+            return change == Change::Replaced || !tensorRef.existsIn(document.graph());
         };
-        if (std::erase_if(subjects_, isGone) > 0)
+        if (std::erase_if(tensorRefs_, isGone) > 0)
             emit changed();
     });
 }
 
-bool Pins::contains(const Subject& subject) const { return std::ranges::count(subjects_, subject) > 0; }
+bool Pins::contains(const TensorRef& tensorRef) const {
+    return std::ranges::count(tensorRefs_, tensorRef) > 0;
+}
 
-void Pins::setPinned(const Subject& subject, bool pinned) {
-    if (contains(subject) == pinned)
+void Pins::setPinned(const TensorRef& tensorRef, bool pinned) {
+    if (contains(tensorRef) == pinned)
         return;
     if (pinned)
-        subjects_.push_back(subject);
+        tensorRefs_.push_back(tensorRef);
     else
-        std::erase(subjects_, subject);
+        std::erase(tensorRefs_, tensorRef);
     emit changed();
 }
 

@@ -13,15 +13,15 @@ public:
     explicit Pins(const Document& document);
 
     /// In the order in which they were pinned.
-    const std::vector<Subject>& all() const { return subjects_; }
-    bool contains(const Subject& subject) const;
-    void setPinned(const Subject& subject, bool pinned);
+    const std::vector<TensorRef>& all() const { return tensorRefs_; }
+    bool contains(const TensorRef& tensorRef) const;
+    void setPinned(const TensorRef& tensorRef, bool pinned);
 
 signals:
     void changed();
 
 private:
-    std::vector<Subject> subjects_;
+    std::vector<TensorRef> tensorRefs_;
 };
 
 } // namespace ty::ui

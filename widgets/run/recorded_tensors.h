@@ -15,20 +15,20 @@ public:
     explicit RecordedTensors(const Recording& recording);
 
     /// Drops any earlier request that has not been started on.
-    void look(const std::vector<Watch>& watches);
-    std::optional<Tensor> whole(const Subject& subject) const;
+    void inspect(const std::vector<Watch>& watches);
+    std::optional<Tensor> whole(const TensorRef& tensorRef) const;
 
 signals:
-    void seen(const std::vector<ty::Sight>& sights);
+    void seen(const std::vector<ty::WatchResult>& watchResults);
 
 private:
     struct Entry {
-        Subject subject;
+        TensorRef tensorRef;
         std::optional<Tensor> whole;
         std::optional<DigestedTensor> digested; ///< Only the thread touches it.
     };
 
-    Sight sightOf(const Watch& watch);
+    WatchResult resultOf(const Watch& watch);
 
     std::vector<Entry> entries_;
     QThreadPool thread_; ///< Last, so that it is waited for before the entries go.

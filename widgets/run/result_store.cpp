@@ -70,9 +70,9 @@ void ResultStore::setCapture(const Capture& capture) {
     emit captured();
 }
 
-void ResultStore::setSights(const std::vector<Sight>& sights) {
+void ResultStore::setWatchResults(const std::vector<WatchResult>& watchResults) {
     if (live_.capture)
-        live_.capture->sights = sights;
+        live_.capture->watchResults = watchResults;
     emit captured();
 }
 

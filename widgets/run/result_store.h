@@ -64,7 +64,7 @@ public:
     void addSamples(const Samples& samples);
     void countDisturbed(const Samples& samples) { live_.disturbedRuns += samples.size(); }
     void setCapture(const Capture& capture);
-    void setSights(const std::vector<Sight>& sights);
+    void setWatchResults(const std::vector<WatchResult>& watchResults);
     /// In place of the live results, the history and the ceilings. Its model must be the document's.
     void adopt(const Recording& recording);
     /// Works out the statistics of the samples so far, and tells the views.

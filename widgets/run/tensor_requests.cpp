@@ -22,8 +22,8 @@ void TensorRequests::wantThumbnails(std::vector<NodeId> nodes) {
     emit changed();
 }
 
-void TensorRequests::fetch(const std::vector<Subject>& subjects, Fetched done) {
-    fetches_.push_back({subjects, std::move(done)});
+void TensorRequests::fetch(const std::vector<TensorRef>& tensorRefs, Fetched done) {
+    fetches_.push_back({tensorRefs, std::move(done)});
     emit changed();
 }
 
@@ -38,7 +38,7 @@ void TensorRequests::abandonFetches() {
         this,
         [unanswered = std::exchange(fetches_, {})] {
             for (const Fetch& fetch : unanswered)
-                fetch.done(std::vector<std::optional<Tensor>>(fetch.subjects.size()));
+                fetch.done(std::vector<std::optional<Tensor>>(fetch.tensorRefs.size()));
         },
         Qt::QueuedConnection);
 }

@@ -26,11 +26,11 @@ public:
     using Fetched = std::function<void(const std::vector<std::optional<Tensor>>&)>;
 
     /// Asks for whole tensors of the sample that is shown. `done` is called once, later.
-    void fetch(const std::vector<Subject>& subjects, Fetched done);
+    void fetch(const std::vector<TensorRef>& tensorRefs, Fetched done);
 
     /// The subjects of the oldest fetch that is still open. Null if there is none.
-    const std::vector<Subject>* nextFetch() const {
-        return fetches_.empty() ? nullptr : &fetches_.front().subjects;
+    const std::vector<TensorRef>* nextFetch() const {
+        return fetches_.empty() ? nullptr : &fetches_.front().tensorRefs;
     }
     void answerFetch(const std::vector<std::optional<Tensor>>& tensors);
     /// Answers every open fetch with empty tensors, once control returns to the event loop.
@@ -41,7 +41,7 @@ signals:
 
 private:
     struct Fetch {
-        std::vector<Subject> subjects;
+        std::vector<TensorRef> tensorRefs;
         Fetched done;
     };
 

@@ -4,23 +4,23 @@
 
 namespace ty::ui {
 
-void Lens::aim(const Subject& subject, const DigestWindow& window) {
-    subject_ = subject;
-    live_.tensorRequests().watch({viewer_, subject, window});
+void TensorSubscription::subscribe(const TensorRef& tensorRef, const DigestWindow& window) {
+    tensorRef_ = tensorRef;
+    live_.tensorRequests().watch({viewer_, tensorRef, window});
 }
 
-void Lens::release() {
-    if (std::exchange(subject_, std::nullopt))
+void TensorSubscription::release() {
+    if (std::exchange(tensorRef_, std::nullopt))
         live_.tensorRequests().unwatch(viewer_);
 }
 
-const Sight* Lens::sight() const {
+const WatchResult* TensorSubscription::result() const {
     const std::optional<Capture>& capture = live_.store().live().capture;
     if (!capture)
         return nullptr;
-    for (const Sight& sight : capture->sights) {
-        if (sight.watch.viewer == viewer_ && sight.watch.subject == subject_)
-            return &sight;
+    for (const WatchResult& result : capture->watchResults) {
+        if (result.watch.viewer == viewer_ && result.watch.tensorRef == tensorRef_)
+            return &result;
     }
     return nullptr;
 }

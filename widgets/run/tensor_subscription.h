@@ -5,25 +5,25 @@
 namespace ty::ui {
 
 /// One view's hold on a tensor of the live run, or of a recording. LiveRun::captured() says when to look.
-class Lens {
+class TensorSubscription {
 public:
-    explicit Lens(LiveRun& live) : live_(live), viewer_(live.tensorRequests().newViewer()) {}
-    ~Lens() { release(); }
-    Lens(const Lens&) = delete;
-    Lens& operator=(const Lens&) = delete;
+    explicit TensorSubscription(LiveRun& live) : live_(live), viewer_(live.tensorRequests().newViewer()) {}
+    ~TensorSubscription() { release(); }
+    TensorSubscription(const TensorSubscription&) = delete;
+    TensorSubscription& operator=(const TensorSubscription&) = delete;
 
-    void aim(const Subject& subject, const DigestWindow& window = {});
+    void subscribe(const TensorRef& tensorRef, const DigestWindow& window = {});
 
     /// A view that is hidden or empty should cost the worker nothing.
     void release();
 
     /// The latest of what it is aimed at, perhaps still through an earlier window. Null until there is one.
-    const Sight* sight() const;
+    const WatchResult* result() const;
 
 private:
     LiveRun& live_;
     std::int64_t viewer_;
-    std::optional<Subject> subject_;
+    std::optional<TensorRef> tensorRef_;
 };
 
 } // namespace ty::ui

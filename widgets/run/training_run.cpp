@@ -9,7 +9,7 @@
 namespace ty::ui {
 namespace {
 
-constexpr std::int64_t trainingTurnNs = 250'000'000;
+constexpr std::int64_t trainingSliceNs = 250'000'000;
 constexpr std::size_t mostRunsKept = 5;
 
 /// Sums the norms of the weights' gradients into each node that reads them, and into the bodies around it.
@@ -42,7 +42,7 @@ TrainingRun::TrainingRun(Document& document, LiveRun& live, const QString& worke
         const auto* news = std::get_if<TrainingReply>(&reply);
         news ? accept(*news) : giveUp("it gave a reply of another kind");
     });
-    connect(&live, &LiveRun::readyForTrainingTurn, this, &TrainingRun::takeTurn);
+    connect(&live, &LiveRun::readyForTrainingSlice, this, &TrainingRun::runSlice);
     connect(&document, &Document::changed, this, [this](Change change) {
         if (change == Change::Replaced) {
             worker_.kill();
@@ -111,7 +111,7 @@ void TrainingRun::setPaused(bool isPaused) {
     if (state_ != State::Learning && state_ != State::Paused)
         return;
     state_ = isPaused ? State::Paused : State::Learning;
-    takeTurn();
+    runSlice();
     announceState();
 }
 
@@ -121,18 +121,18 @@ void TrainingRun::stop() {
         finish();
     } else if (state_ != State::Idle) {
         state_ = State::Stopping;
-        takeTurn();
+        runSlice();
         announceState();
     }
 }
 
 void TrainingRun::show(std::vector<std::int64_t> samples) {
     wantedCards_ = std::move(samples);
-    takeTurn();
+    runSlice();
     store_.updateTraining([](TrainingResults& results) { results.cards.clear(); });
 }
 
-void TrainingRun::takeTurn() {
+void TrainingRun::runSlice() {
     if (worker_.isBusy())
         return;
     const bool learns = state_ == State::Learning;
@@ -142,7 +142,7 @@ void TrainingRun::takeTurn() {
                             .rate = rate_,
                             .wantsWeights = askedForWeights_,
                             .shown = std::exchange(wantedCards_, {}),
-                            .budgetNs = trainingTurnNs};
+                            .budgetNs = trainingSliceNs};
     const bool isWatched = (learns || state_ == State::Paused) && live_.addViewRequests(request);
     if (isOwed || isWatched)
         worker_.send(std::move(request));
@@ -176,7 +176,7 @@ void TrainingRun::accept(const TrainingReply& news) {
     if (order_.job == TrainingAction::Measure && news.data && store_.training().error.empty())
         standardise(news.statistics);
     if (state_ == State::Idle)
-        takeTurn();
+        runSlice();
     else
         live_.acceptTrainingSlice(reply);
 }

@@ -40,7 +40,7 @@ signals:
     void blamed(ty::NodeId id);
 
 private:
-    void takeTurn();
+    void runSlice();
     void accept(const TrainingReply& news);
     void record(const TrainingReply& news, TrainingResults& results);
     void setError(const std::string& error);

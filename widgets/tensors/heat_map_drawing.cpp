@@ -15,8 +15,8 @@ template <class Visit>
 void forEachTick(double from, double to, double origin, double elementPixels, double spacing,
                  const Visit& visit) {
     std::int64_t step = 1;
-    for (int turn = 0; static_cast<double>(step) * elementPixels < spacing; ++turn)
-        step = turn % 3 == 1 ? step / 2 * 5 : step * 2; // 1, 2, 5, 10, 20, …
+    for (int index = 0; static_cast<double>(step) * elementPixels < spacing; ++index)
+        step = index % 3 == 1 ? step / 2 * 5 : step * 2; // 1, 2, 5, 10, 20, …
     for (auto index = static_cast<std::int64_t>((from - origin) / elementPixels) / step * step;;
          index += step) {
         const double pixel = origin + (static_cast<double>(index) + 0.5) * elementPixels;

@@ -53,13 +53,13 @@ std::vector<NodeId> nodesHolding(const Graph& graph, const Source& source) {
 
 } // namespace
 
-PinCard::PinCard(Document& document, LiveRun& live, const Subject& subject) : subject_(subject) {
+PinCard::PinCard(Document& document, LiveRun& live, const TensorRef& tensorRef) : tensorRef_(tensorRef) {
     auto* title = new TitleLink;
     title->setObjectName("pinTitle");
     title->setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
     QToolButton* unpin = makeSmallButton("×", "Unpin");
     viewer_ = new TensorViewer(document, live, TensorViewer::Form::Card, title, unpin);
-    viewer_->setSubject(subject);
+    viewer_->setTensorRef(tensorRef);
     setMinimumWidth(280);
     setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto* column = new QVBoxLayout(this);
@@ -67,19 +67,19 @@ PinCard::PinCard(Document& document, LiveRun& live, const Subject& subject) : su
     column->addWidget(viewer_);
 
     const auto showTitle = [this, title, &document] {
-        if (subject_.existsIn(document.graph()))
-            title->setTitle(titleOf(document, subject_));
+        if (tensorRef_.existsIn(document.graph()))
+            title->setTitle(titleOf(document, tensorRef_));
     };
     showTitle();
     connect(&document, &Document::changed, this, showTitle);
-    connect(unpin, &QToolButton::clicked, this, [this, &live] { live.pins().setPinned(subject_, false); });
+    connect(unpin, &QToolButton::clicked, this, [this, &live] { live.pins().setPinned(tensorRef_, false); });
     connect(title, &QAbstractButton::clicked, this, [this, &document] {
-        if (const std::vector<NodeId> ids = nodesHolding(document.graph(), subject_.source); !ids.empty())
+        if (const std::vector<NodeId> ids = nodesHolding(document.graph(), tensorRef_.source); !ids.empty())
             emit nodesChosen(ids);
     });
 }
 
-void PinCard::setInSight(bool inSight) { viewer_->setInSight(inSight); }
+void PinCard::setOnScreen(bool isOnScreen) { viewer_->setOnScreen(isOnScreen); }
 
 void PinCard::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);

@@ -13,9 +13,9 @@ class PinCard : public QWidget {
     Q_OBJECT
 
 public:
-    PinCard(Document& document, LiveRun& live, const Subject& subject);
-    const Subject& subject() const { return subject_; }
-    void setInSight(bool inSight);
+    PinCard(Document& document, LiveRun& live, const TensorRef& tensorRef);
+    const TensorRef& tensorRef() const { return tensorRef_; }
+    void setOnScreen(bool isOnScreen);
 
 signals:
     /// The node that gives the value, or all that read the weight.
@@ -25,7 +25,7 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    Subject subject_;
+    TensorRef tensorRef_;
     TensorViewer* viewer_;
 };
 

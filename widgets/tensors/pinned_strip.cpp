@@ -25,10 +25,10 @@ PinnedStrip::PinnedStrip(Document& document, LiveRun& live)
     setWidget(content);
 
     connect(&live.pins(), &Pins::changed, this, &PinnedStrip::followPins);
-    connect(horizontalScrollBar(), &QScrollBar::valueChanged, this, &PinnedStrip::wakeCardsInSight);
+    connect(horizontalScrollBar(), &QScrollBar::valueChanged, this, &PinnedStrip::wakeCardsOnScreen);
     // A new pin is the one that the user wants to see.
     connect(horizontalScrollBar(), &QScrollBar::rangeChanged, this, [this](int /*least*/, int most) {
-        if (std::exchange(wantsLastInSight_, false))
+        if (std::exchange(wantsLastOnScreen_, false))
             horizontalScrollBar()->setValue(most);
     });
     followPins();
@@ -36,40 +36,40 @@ PinnedStrip::PinnedStrip(Document& document, LiveRun& live)
 
 void PinnedStrip::followPins() {
     std::erase_if(cards_, [this](PinCard* card) {
-        if (live_.pins().contains(card->subject()))
+        if (live_.pins().contains(card->tensorRef()))
             return false;
         card->hide();
         card->deleteLater(); // Its own button may be what asked.
         return true;
     });
-    wantsLastInSight_ = false;
-    for (const Subject& subject : live_.pins().all()) {
-        if (std::ranges::count(cards_, subject, &PinCard::subject) > 0)
+    wantsLastOnScreen_ = false;
+    for (const TensorRef& tensorRef : live_.pins().all()) {
+        if (std::ranges::count(cards_, tensorRef, &PinCard::tensorRef) > 0)
             continue;
-        PinCard* card = cards_.emplace_back(new PinCard(document_, live_, subject));
+        PinCard* card = cards_.emplace_back(new PinCard(document_, live_, tensorRef));
         connect(card, &PinCard::nodesChosen, this, &PinnedStrip::nodesChosen);
         card->installEventFilter(this);
         row_->addWidget(card, 1);
-        wantsLastInSight_ = true;
+        wantsLastOnScreen_ = true;
     }
     hint_->setVisible(cards_.empty());
 }
 
 bool PinnedStrip::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::Move || event->type() == QEvent::Resize)
-        wakeCardsInSight();
+        wakeCardsOnScreen();
     return QScrollArea::eventFilter(watched, event);
 }
 
 void PinnedStrip::resizeEvent(QResizeEvent* event) {
     QScrollArea::resizeEvent(event);
-    wakeCardsInSight();
+    wakeCardsOnScreen();
 }
 
-void PinnedStrip::wakeCardsInSight() {
-    const QRect sight = viewport()->rect().translated(horizontalScrollBar()->value(), 0);
+void PinnedStrip::wakeCardsOnScreen() {
+    const QRect result = viewport()->rect().translated(horizontalScrollBar()->value(), 0);
     for (PinCard* card : cards_)
-        card->setInSight(card->x() <= sight.right() && card->geometry().right() >= sight.left());
+        card->setOnScreen(card->x() <= result.right() && card->geometry().right() >= result.left());
 }
 
 } // namespace ty::ui

@@ -27,14 +27,14 @@ protected:
 
 private:
     void followPins();
-    void wakeCardsInSight();
+    void wakeCardsOnScreen();
 
     Document& document_;
     LiveRun& live_;
     QHBoxLayout* row_;
     QLabel* hint_;
     std::vector<PinCard*> cards_;
-    bool wantsLastInSight_ = false;
+    bool wantsLastOnScreen_ = false;
 };
 
 } // namespace ty::ui

@@ -13,7 +13,7 @@ std::vector<TensorChoice> choicesForSelection(const Document& document) {
         choices.push_back({role, source, prefix + titleOf(document, {source})});
     };
     const std::optional<NodeId> id = document.selection().soleNode();
-    if (const std::optional<Inlet> wire = document.selection().wire) {
+    if (const std::optional<InputRef> wire = document.selection().wire) {
         offer(TensorRole::Output, *graph.node(wire->node).wire(wire->port));
         return choices;
     }

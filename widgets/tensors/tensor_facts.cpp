@@ -10,17 +10,17 @@ namespace ty::ui {
 namespace {
 
 /// The inlets whose classes a value still has, each in its place.
-std::vector<Inlet> scoresBefore(const Graph& graph, Value value) {
+std::vector<InputRef> scoresBefore(const Graph& graph, Value value) {
 
     const Node& node = graph.node(value.node);
     const Traits& traits = builtinOperators().traitsOf(node);
     if (node.is(own::switchNode) || (value.port == 0 && (traits.keepsRanking || traits.isView)))
         return {{node.id, 0}};
     if (node.is(own::bodyInput) && graph.node(node.parent).is(own::module))
-        return {inletOf(graph, node)};
+        return {inputRefOf(graph, node)};
     if (const Node* inner = node.is(own::module) ? bodyOutputOf(graph, value) : nullptr)
         return {{inner->id, 0}};
-    std::vector<Inlet> branches;
+    std::vector<InputRef> branches;
     for (int port = 0; node.is(own::merge) && value.port == 0 && port < node.inputCount(); ++port)
         branches.push_back({node.id, port});
     return branches;
@@ -28,7 +28,7 @@ std::vector<Inlet> scoresBefore(const Graph& graph, Value value) {
 
 bool isScoredBy(const Graph& graph, const Node& output, Value scores) {
     std::set<Value> seen;
-    for (std::vector<Inlet> pending{{output.id, 0}}; !pending.empty();) {
+    for (std::vector<InputRef> pending{{output.id, 0}}; !pending.empty();) {
         const Value* value = graph.node(pending.back().node).wire(pending.back().port);
         pending.pop_back();
         if (value && seen.insert(*value).second)
@@ -59,11 +59,11 @@ std::string outputPortName(const Document& document, Value value) {
 
 int TensorFacts::classAxis() const { return rank() == 4 && extents[2] * extents[3] == 1 ? 1 : rank() - 1; }
 
-TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const Subject& subject,
+TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const TensorRef& tensorRef,
                           ElementType element, const Extents& extents) {
-    const auto* value = std::get_if<Value>(&subject.source);
-    TensorFacts facts{element, extents, value == nullptr, subject.gradientOf.has_value()};
-    if (const Tensor* stored = storedTensorOf(document, live, subject); stored && !stored->type().isTable())
+    const auto* value = std::get_if<Value>(&tensorRef.source);
+    TensorFacts facts{element, extents, value == nullptr, tensorRef.gradientOf.has_value()};
+    if (const Tensor* stored = storedTensorOf(document, live, tensorRef); stored && !stored->type().isTable())
         facts.stored = *stored;
     if (!value || extents.empty())
         return facts;
@@ -80,31 +80,31 @@ TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const S
 }
 
 std::optional<TensorType> expectedTypeOf(const Document& document, const LiveRun& live,
-                                         const Subject& subject) {
+                                         const TensorRef& tensorRef) {
     const TensorType* type = nullptr;
-    if (const auto* binding = std::get_if<Binding>(&subject.source))
+    if (const auto* binding = std::get_if<Binding>(&tensorRef.source))
         type = &document.graph().weights().at(binding->weight).tensor.type();
-    else if (const ValueFacts* facts = concreteFactsOf(document, live, std::get<Value>(subject.source)))
+    else if (const ValueFacts* facts = concreteFactsOf(document, live, std::get<Value>(tensorRef.source)))
         type = &facts->type;
     return type && isElement(type->element) && isConcrete(*type) ? std::optional(*type) : std::nullopt;
 }
 
-const Tensor* storedTensorOf(const Document& document, const LiveRun& live, const Subject& subject) {
-    const auto* binding = std::get_if<Binding>(&subject.source);
-    if (!binding || subject.gradientOf || live.followsTraining())
+const Tensor* storedTensorOf(const Document& document, const LiveRun& live, const TensorRef& tensorRef) {
+    const auto* binding = std::get_if<Binding>(&tensorRef.source);
+    if (!binding || tensorRef.gradientOf || live.followsTraining())
         return nullptr;
     const Weight& weight = document.graph().weights().at(binding->weight);
     const std::optional<PlanFacts>& plan = live.store().live().plan;
     return weight.role == WeightRole::State && plan && plan->hasOwnStatistics ? nullptr : &weight.tensor;
 }
 
-QString titleOf(const Document& document, const Subject& subject) {
+QString titleOf(const Document& document, const TensorRef& tensorRef) {
     const Graph& graph = document.graph();
-    const auto* value = std::get_if<Value>(&subject.source);
+    const auto* value = std::get_if<Value>(&tensorRef.source);
     const std::string name =
         value ? localName(graph, graph.node(value->node)) + " " + outputPortName(document, *value)
-              : std::get<Binding>(subject.source).weight;
-    return toQt(subject.gradientOf ? "gradient of " + name : name);
+              : std::get<Binding>(tensorRef.source).weight;
+    return toQt(tensorRef.gradientOf ? "gradient of " + name : name);
 }
 
 } // namespace ty::ui

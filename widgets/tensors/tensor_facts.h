@@ -27,17 +27,17 @@ struct TensorFacts {
 };
 
 /// The subject must exist.
-TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const Subject& subject,
+TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const TensorRef& tensorRef,
                           ElementType element, const Extents& extents);
 
 /// The type that a run will give it, if that is known to be one tensor of known sizes.
 std::optional<TensorType> expectedTypeOf(const Document& document, const LiveRun& live,
-                                         const Subject& subject);
+                                         const TensorRef& tensorRef);
 
 /// Null unless the subject is a weight that runs just as the document has it.
-const Tensor* storedTensorOf(const Document& document, const LiveRun& live, const Subject& subject);
+const Tensor* storedTensorOf(const Document& document, const LiveRun& live, const TensorRef& tensorRef);
 
 /// "conv1 output", "conv1.weight" or "gradient of conv1.weight".
-QString titleOf(const Document& document, const Subject& subject);
+QString titleOf(const Document& document, const TensorRef& tensorRef);
 
 } // namespace ty::ui

@@ -5,26 +5,26 @@
 namespace ty::ui {
 
 TensorFeed::TensorFeed(const Document& document, LiveRun& live)
-    : document_(document), live_(live), lens_(live) {
+    : document_(document), live_(live), subscription_(live) {
     constexpr int patienceMs = 400;
     patience_.setSingleShot(true);
     patience_.setInterval(patienceMs);
     connect(&patience_, &QTimer::timeout, this, &TensorFeed::showLateness);
     connect(&document, &Document::changed, this, &TensorFeed::followDocument);
-    connect(&live.store(), &ResultStore::captured, this, &TensorFeed::look);
+    connect(&live.store(), &ResultStore::captured, this, &TensorFeed::refresh);
     // A model that cannot be compiled gives an error and no capture.
     connect(&live.store(), &ResultStore::updated, this, [this] {
-        if (!lens_.sight())
-            look();
+        if (!subscription_.result())
+            refresh();
     });
 }
 
-void TensorFeed::setSubject(const std::optional<Subject>& subject, const QString& hint) {
-    if (subject && subject == subject_)
+void TensorFeed::setTensorRef(const std::optional<TensorRef>& tensorRef, const QString& hint) {
+    if (tensorRef && tensorRef == tensorRef_)
         return;
-    subject_ = subject;
+    tensorRef_ = tensorRef;
     leaf_ = 0;
-    restart(subject ? QString() : hint);
+    restart(tensorRef ? QString() : hint);
 }
 
 void TensorFeed::stepLeaf(std::int64_t distance) {
@@ -41,36 +41,36 @@ void TensorFeed::restart(const QString& reason) {
     isStale_ = false;
     emit restarted();
     if (const std::optional<TensorType> type =
-            subject_ ? expectedTypeOf(document_, live_, *subject_) : std::nullopt)
+            tensorRef_ ? expectedTypeOf(document_, live_, *tensorRef_) : std::nullopt)
         learn(type->element, toExtents(type->shape));
     emit changed();
-    look();
+    refresh();
 }
 
 void TensorFeed::ask(std::optional<DigestWindow> window) {
-    if (!subject_ || !window) {
+    if (!tensorRef_ || !window) {
         asked_.reset();
-        lens_.release();
+        subscription_.release();
         patience_.stop();
         return;
     }
     window->leaf = leaf_;
     if (std::exchange(asked_, window) == window)
         return;
-    lens_.aim(*subject_, *window);
+    subscription_.subscribe(*tensorRef_, *window);
     // If the last capture has just this, no other will come.
-    if (const Sight* sight = lens_.sight(); !sight || sight->watch.window == window)
-        QMetaObject::invokeMethod(this, &TensorFeed::look, Qt::QueuedConnection);
+    if (const WatchResult* result = subscription_.result(); !result || result->watch.window == window)
+        QMetaObject::invokeMethod(this, &TensorFeed::refresh, Qt::QueuedConnection);
 }
 
 void TensorFeed::followDocument(Change change) {
-    if (!subject_ || change == Change::Moved)
+    if (!tensorRef_ || change == Change::Moved)
         return;
-    if (change == Change::Replaced || !subject_->existsIn(document_.graph())) {
-        setSubject(std::nullopt, {});
+    if (change == Change::Replaced || !tensorRef_->existsIn(document_.graph())) {
+        setTensorRef(std::nullopt, {});
     } else if (facts_) {
         // A stored weight takes its new shape at once, so what is shown must too.
-        const std::optional<TensorType> type = expectedTypeOf(document_, live_, *subject_);
+        const std::optional<TensorType> type = expectedTypeOf(document_, live_, *tensorRef_);
         const bool keepsType = type ? *type == TensorType{facts_->element, toShape(facts_->extents)}
                                     : !facts_->stored.has_value();
         if (keepsType)
@@ -81,20 +81,20 @@ void TensorFeed::followDocument(Change change) {
 }
 
 void TensorFeed::learn(ElementType element, const Extents& extents) {
-    if (subject_) {
-        facts_ = tensorFactsOf(document_, live_, *subject_, element, extents);
+    if (tensorRef_) {
+        facts_ = tensorFactsOf(document_, live_, *tensorRef_, element, extents);
         emit factsChanged();
     }
 }
 
-void TensorFeed::look() {
-    if (!subject_ || !asked_)
+void TensorFeed::refresh() {
+    if (!tensorRef_ || !asked_)
         return;
-    const Sight* sight = lens_.sight();
-    if (sight && sight->watch.window.leaf != leaf_)
-        sight = nullptr;
-    const QString reason = sight && sight->digest ? QString() : reasonFor(sight);
-    if (!sight && reason.isEmpty()) {
+    const WatchResult* result = subscription_.result();
+    if (result && result->watch.window.leaf != leaf_)
+        result = nullptr;
+    const QString reason = result && result->digest ? QString() : reasonFor(result);
+    if (!result && reason.isEmpty()) {
         if (!patience_.isActive())
             patience_.start();
         return;
@@ -102,11 +102,11 @@ void TensorFeed::look() {
     patience_.stop();
     isStale_ = false;
     reason_ = reason;
-    digest_ = sight ? sight->digest : std::nullopt;
-    remark_ = digest_ ? toQt(sight->remark) : QString();
+    digest_ = result ? result->digest : std::nullopt;
+    remark_ = digest_ ? toQt(result->remark) : QString();
     if (digest_) {
         leaf_ = digest_->leaf;
-        const bool isStored = digest_->tableType.empty() && storedTensorOf(document_, live_, *subject_);
+        const bool isStored = digest_->tableType.empty() && storedTensorOf(document_, live_, *tensorRef_);
         if (!facts_ || facts_->element != digest_->element() || facts_->extents != digest_->extents ||
             facts_->stored.has_value() != isStored)
             learn(digest_->element(), digest_->extents);
@@ -120,13 +120,13 @@ void TensorFeed::showLateness() {
     emit changed();
 }
 
-QString TensorFeed::reasonFor(const Sight* sight) const {
-    const auto* value = subject_ ? std::get_if<Value>(&subject_->source) : nullptr;
-    if (sight && !sight->remark.empty())
-        return toQt(sight->remark);
-    if (!live_.store().live().error.empty() && (sight || !live_.store().live().plan))
+QString TensorFeed::reasonFor(const WatchResult* result) const {
+    const auto* value = tensorRef_ ? std::get_if<Value>(&tensorRef_->source) : nullptr;
+    if (result && !result->remark.empty())
+        return toQt(result->remark);
+    if (!live_.store().live().error.empty() && (result || !live_.store().live().plan))
         return "The model cannot run. Problems says why.";
-    if (!sight)
+    if (!result)
         return {};
     if (value && live_.store().live().deadValues.contains(*value))
         return "Skipped: this sample takes the other branch.";

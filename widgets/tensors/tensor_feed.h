@@ -16,8 +16,8 @@ public:
     TensorFeed(const Document& document, LiveRun& live);
 
     /// Without a subject, `hint` is the reason.
-    void setSubject(const std::optional<Subject>& subject, const QString& hint);
-    const std::optional<Subject>& subject() const { return subject_; }
+    void setTensorRef(const std::optional<TensorRef>& tensorRef, const QString& hint);
+    const std::optional<TensorRef>& tensorRef() const { return tensorRef_; }
 
     /// Of a table.
     void stepLeaf(std::int64_t distance);
@@ -48,14 +48,14 @@ private:
     void restart(const QString& reason);
     void followDocument(Change change);
     void learn(ElementType element, const Extents& extents);
-    void look();
+    void refresh();
     void showLateness();
-    QString reasonFor(const Sight* sight) const;
+    QString reasonFor(const WatchResult* result) const;
 
     const Document& document_;
     LiveRun& live_;
-    Lens lens_;
-    std::optional<Subject> subject_;
+    TensorSubscription subscription_;
+    std::optional<TensorRef> tensorRef_;
     std::int64_t leaf_ = 0;
     std::optional<DigestWindow> asked_;
 

@@ -41,8 +41,8 @@ TensorPanel::TensorPanel(Document& document, LiveRun& live)
     });
     connect(save_, &QToolButton::clicked, this, &TensorPanel::requestSave);
     connect(pin_, &QToolButton::clicked, this, [this](bool pinned) {
-        if (const std::optional<Subject>& subject = viewer_->subject())
-            live_.pins().setPinned(*subject, pinned);
+        if (const std::optional<TensorRef>& tensorRef = viewer_->tensorRef())
+            live_.pins().setPinned(*tensorRef, pinned);
     });
     connect(&live.pins(), &Pins::changed, this, &TensorPanel::showPin);
     connect(&live, &LiveRun::settingsChanged, this, &TensorPanel::showChosen);
@@ -130,14 +130,14 @@ void TensorPanel::showChosen() {
     title_->setText(chooser_->currentText());
     try {
         if (choice)
-            viewer_->setSubject(
-                Subject{choice->source, showsGradient_ ? std::optional(picker_->objective()) : std::nullopt});
+            viewer_->setTensorRef(TensorRef{
+                choice->source, showsGradient_ ? std::optional(picker_->objective()) : std::nullopt});
         else
-            viewer_->setSubject(std::nullopt, whyNothing());
+            viewer_->setTensorRef(std::nullopt, whyNothing());
     } catch (const Error& error) {
-        viewer_->setSubject(std::nullopt, toQt(error.what()));
+        viewer_->setTensorRef(std::nullopt, toQt(error.what()));
     }
-    save_->setVisible(viewer_->subject().has_value());
+    save_->setVisible(viewer_->tensorRef().has_value());
     showPin();
     emit tabChanged(showsGradient_ ? gradientTab : static_cast<int>(choice ? choice->role : wantedRole_));
 }
@@ -158,29 +158,30 @@ QString TensorPanel::whyNothing() const {
 }
 
 void TensorPanel::showPin() {
-    const std::optional<Subject>& subject = viewer_->subject();
-    pin_->setVisible(subject.has_value());
-    pin_->setChecked(subject && live_.pins().contains(*subject));
+    const std::optional<TensorRef>& tensorRef = viewer_->tensorRef();
+    pin_->setVisible(tensorRef.has_value());
+    pin_->setChecked(tensorRef && live_.pins().contains(*tensorRef));
     pin_->setText(pin_->isChecked() ? "Unpin" : "Pin");
 }
 
 void TensorPanel::requestSave() {
-    const std::optional<Subject>& subject = viewer_->subject();
-    if (!subject)
+    const std::optional<TensorRef>& tensorRef = viewer_->tensorRef();
+    if (!tensorRef)
         return;
-    const QString name = titleOf(document_, *subject);
+    const QString name = titleOf(document_, *tensorRef);
     // A weight that is shown as the document has it can be saved even when nothing runs.
-    if (const Tensor* stored = storedTensorOf(document_, live_, *subject)) {
+    if (const Tensor* stored = storedTensorOf(document_, live_, *tensorRef)) {
         emit saveRequested(name, *stored);
         return;
     }
-    live_.tensorRequests().fetch({*subject}, [this, name](const std::vector<std::optional<Tensor>>& tensors) {
-        if (const std::optional<Tensor>& tensor = tensors.front())
-            emit saveRequested(name, *tensor);
-        else
-            emit refused(
-                "The tensor was not saved: this sample does not give it, or the model changed first.");
-    });
+    live_.tensorRequests().fetch(
+        {*tensorRef}, [this, name](const std::vector<std::optional<Tensor>>& tensors) {
+            if (const std::optional<Tensor>& tensor = tensors.front())
+                emit saveRequested(name, *tensor);
+            else
+                emit refused(
+                    "The tensor was not saved: this sample does not give it, or the model changed first.");
+        });
 }
 
 } // namespace ty::ui

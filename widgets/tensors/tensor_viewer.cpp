@@ -47,17 +47,17 @@ QString statisticsText(const TensorDigest& digest, bool isBrief) {
 }
 
 QString typeText(const Graph& graph, const TensorFeed& feed) {
-    const std::optional<Subject>& subject = feed.subject();
-    if (!subject || !feed.facts())
+    const std::optional<TensorRef>& tensorRef = feed.tensorRef();
+    if (!tensorRef || !feed.facts())
         return {};
     std::string text = std::format("{} · {}", nameOf(feed.facts()->element), toString(feed.facts()->extents));
     if (const TensorDigest* digest = feed.digest(); digest && !digest->tableType.empty())
         text = digest->leafCount == 0
                    ? digest->tableType
                    : std::format("entry {} of {} · {}", digest->leafPath, digest->leafCount, text);
-    if (const auto* value = std::get_if<Value>(&subject->source);
+    if (const auto* value = std::get_if<Value>(&tensorRef->source);
         value && loopAround(graph, value->node) != topLevel)
-        text += " · last turn";
+        text += " · last iteration";
     return toQt(feed.isStale() ? "updating… " + text : text);
 }
 
@@ -176,15 +176,15 @@ void TensorViewer::arrange(QWidget* title, QWidget* button) {
     column->addWidget(reading_);
 }
 
-void TensorViewer::setSubject(const std::optional<Subject>& subject, const QString& hint) {
+void TensorViewer::setTensorRef(const std::optional<TensorRef>& tensorRef, const QString& hint) {
     // After an edit it is the same tensor to the user, who should keep the view.
-    if (!subject || subject != feed_.subject())
+    if (!tensorRef || tensorRef != feed_.tensorRef())
         isViewSettled_ = false;
-    feed_.setSubject(subject, hint);
+    feed_.setTensorRef(tensorRef, hint);
 }
 
-void TensorViewer::setInSight(bool inSight) {
-    isInSight_ = inSight;
+void TensorViewer::setOnScreen(bool isOnScreen) {
+    isOnScreen_ = isOnScreen;
     ask();
 }
 
@@ -232,7 +232,7 @@ void TensorViewer::reveal(ViewKind view, std::int64_t offset) {
 }
 
 void TensorViewer::typeOver(std::int64_t offset, const QString& text) {
-    const std::optional<Subject>& shown = feed_.subject();
+    const std::optional<TensorRef>& shown = feed_.tensorRef();
     if (!shown || !feed_.facts() || !feed_.facts()->stored)
         return;
     try {
@@ -277,7 +277,7 @@ QString TensorViewer::obstacle() const {
 
 void TensorViewer::ask() {
     const TensorFacts* facts = feed_.facts();
-    if (!isVisible() || !isInSight_)
+    if (!isVisible() || !isOnScreen_)
         feed_.ask(std::nullopt);
     else if (facts && elementCount(facts->extents) > 0 && page().obstacle().isEmpty())
         feed_.ask(page().wanted());

@@ -30,11 +30,11 @@ public:
     TensorViewer(Document& document, LiveRun& live, Form form, QWidget* title, QWidget* button = nullptr);
 
     /// Without a subject it shows `hint`.
-    void setSubject(const std::optional<Subject>& subject, const QString& hint = {});
-    const std::optional<Subject>& subject() const { return feed_.subject(); }
+    void setTensorRef(const std::optional<TensorRef>& tensorRef, const QString& hint = {});
+    const std::optional<TensorRef>& tensorRef() const { return feed_.tensorRef(); }
 
     /// While it is scrolled out of sight it asks for nothing, just as while it is hidden.
-    void setInSight(bool inSight);
+    void setOnScreen(bool isOnScreen);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -65,7 +65,7 @@ private:
     Document& document_;
     Form form_;
     TensorFeed feed_;
-    bool isInSight_ = true;
+    bool isOnScreen_ = true;
 
     ViewKind view_ = ViewKind::Maps;
     std::optional<ViewKind> chosenView_; ///< By the user. It applies to each tensor that it suits.

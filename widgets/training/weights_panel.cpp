@@ -42,7 +42,7 @@ WeightsPanel::WeightsPanel(Document& document, const TrainingRun& training)
       doubts_(makeWrappingLabel("weightDoubts", "warning", 13)),
       remedies_(new QWidget),
       freshNorms_(makeSmallButton("Restore fresh norms",
-                                  "Puts back the batch norms that the exporter folded away, "
+                                  "Puts back the batch norms that the exporter fused away, "
                                   "which is right only if they had never been trained")),
       list_(new QTreeWidget) {
     auto* row = new QHBoxLayout(remedies_);
@@ -77,7 +77,7 @@ WeightsPanel::WeightsPanel(Document& document, const TrainingRun& training)
     connect(freshNorms_, &QToolButton::clicked, this, [this] {
         document_.attempt([this] {
             document_.edit("restore batch norms", [](Model& model) {
-                unfoldFreshNorms(model);
+                restoreFreshNorms(model);
                 placeUnderSources(model);
             });
         });
@@ -163,7 +163,7 @@ void WeightsPanel::refresh() {
     doubts_->setText(toQt("Training waits for the weights in doubt: " + join(reasons, ". Also, ") + "."));
     doubts_->setVisible(!reasons.empty());
     remedies_->setVisible(!reasons.empty());
-    freshNorms_->setVisible(hasFoldedNorms(graph));
+    freshNorms_->setVisible(hasFusedNorms(graph));
 }
 
 void WeightsPanel::setTrained(const Texts& names, bool isTrained) {

@@ -5,9 +5,10 @@
 
 namespace ty {
 
-std::optional<std::int64_t> IndexLimits::lengthIndexedBy(Inlet inlet, const Analysis& analysis) const {
-    const Node& node = graph_.node(inlet.node);
-    if (inlet.port != 1 || !node.op.starts_with("Gather") || analysis.of(node.id).state != NodeState::Valid)
+std::optional<std::int64_t> IndexLimits::lengthIndexedBy(InputRef inputRef, const Analysis& analysis) const {
+    const Node& node = graph_.node(inputRef.node);
+    if (inputRef.port != 1 || !node.op.starts_with("Gather") ||
+        analysis.of(node.id).state != NodeState::Valid)
         return std::nullopt;
     const NodeContext context = contextOf(graph_, registry_, analysis, node.id);
     // Each of a GatherND's coordinates has its own axis, and an id is usually the last.
@@ -30,7 +31,7 @@ std::optional<std::int64_t> IndexLimits::of(NodeId input) {
         const ValueFacts* facts = analysis.factsOf(value);
         if ((facts && (facts->constant || !isInteger(facts->type.element))) || !seen.insert(value).second)
             continue;
-        for (const Inlet& reader : readers.of(value)) {
+        for (const InputRef& reader : readers.of(value)) {
             const Node& node = graph_.node(reader.node);
             if (const std::optional<std::int64_t> length = lengthIndexedBy(reader, analysis)) {
                 least = std::min(least.value_or(*length), *length);

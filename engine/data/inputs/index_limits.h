@@ -15,7 +15,7 @@ public:
     std::optional<std::int64_t> of(NodeId input);
 
 private:
-    std::optional<std::int64_t> lengthIndexedBy(Inlet inlet, const Analysis& analysis) const;
+    std::optional<std::int64_t> lengthIndexedBy(InputRef inputRef, const Analysis& analysis) const;
 
     const Graph& graph_;
     const Registry& registry_;

@@ -18,7 +18,7 @@ constexpr std::int64_t thumbnailSide = 64;
 /// What each level of each channel becomes.
 Tensor levelTable(const Node& input, std::int64_t channels) {
     const ElementType element = ops::statedElement(input);
-    const bool isWhole = !isFloat(element) && !isNarrowFloat(element);
+    const bool isWhole = !isFloat(element) && !isLowBitFloat(element);
     const auto* scale = attributeOf<float>(input, "scale");
     const auto perChannel = [&](const char* name, double fallback) {
         const auto* list = attributeOf<Reals>(input, name);

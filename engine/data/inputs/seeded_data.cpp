@@ -35,7 +35,7 @@ Tensor seededNumbers(const std::string& name, ElementType element, const Extents
             return isMask ? 1 : 0;
         if (counts)
             return static_cast<double>(at % extents.back());
-        if (isFloat(element) || isNarrowFloat(element))
+        if (isFloat(element) || isLowBitFloat(element))
             return random.uniform(-1, 1);
         return static_cast<double>(random.integer(0, element == ElementType::Bool ? 1 : limit - 1));
     });

@@ -38,7 +38,7 @@ public:
                 // These hold several parameters in one weight.
                 const bool packs =
                     ops::isRecurrent(node) ||
-                    (mayHoldFoldedNorm(node) && call.op.find("batch_norm") != std::string::npos);
+                    (mayHoldFusedNorm(node) && call.op.find("batch_norm") != std::string::npos);
                 for (const std::string& value : packs ? call.valuesRead() : Texts())
                     found_.insert(trace.storedAs(value));
                 calls_.emplace(node.id, std::move(call));
@@ -55,9 +55,9 @@ public:
             const bool isLayer = call.op == "linear" || call.op == "addmm" || call.op.starts_with("conv");
             if (!isLayer || !trace_.isParameter(bias) || layer.hasInput(2))
                 continue;
-            const std::vector<Inlet>& next = readers.of({id, 0});
-            const bool endsCall =
-                std::ranges::none_of(next, [&](Inlet inlet) { return callAt(inlet.node) == call.name; });
+            const std::vector<InputRef>& next = readers.of({id, 0});
+            const bool endsCall = std::ranges::none_of(
+                next, [&](InputRef inputRef) { return callAt(inputRef.node) == call.name; });
             if (const std::optional<std::int64_t> width = outputChannelsOf(original_, layer))
                 graph_.connect({id, 2}, parameterOf(bias, {*width}, 0));
             else if (layer.is("MatMul") && endsCall && !next.empty())
@@ -67,18 +67,20 @@ public:
 
     /// The calls that are gone still show as the arguments of others.
     void restoreScalars() {
-        std::map<std::string, std::vector<Inlet>> gaps;
+        std::map<std::string, std::vector<InputRef>> gaps;
         bool hidesCalls = false;
-        for (const auto& [value, inlets] : lostValues_) {
+        for (const auto& [value, inputRefs] : lostValues_) {
             const std::string op = operatorOfValue(value);
-            const auto readsAnother = [&](Inlet inlet) { return wireAt(inlet) != wireAt(inlets[0]); };
-            if (op == "detach" && (inlets.empty() || std::ranges::any_of(inlets, readsAnother)))
+            const auto readsAnother = [&](InputRef inputRef) {
+                return wireAt(inputRef) != wireAt(inputRefs[0]);
+            };
+            if (op == "detach" && (inputRefs.empty() || std::ranges::any_of(inputRefs, readsAnother)))
                 doubtAll("the exporter dropped a detach(), so gradients would flow where PyTorch stops them");
             else if (op == "detach")
-                insert("Identity", value, {}, inlets);
+                insert("Identity", value, {}, inputRefs);
             if ((op == "add" || op == "sub" || op == "mul" || op == "div") &&
-                std::ranges::none_of(inlets, readsAnother))
-                gaps[value] = inlets;
+                std::ranges::none_of(inputRefs, readsAnother))
+                gaps[value] = inputRefs;
             hidesCalls = hidesCalls || op != "getitem";
         }
         Texts lost = trace_.parameters();
@@ -92,13 +94,13 @@ public:
                                      join(lost, ", ")));
             return;
         }
-        for (const auto& [value, inlets] : gaps) {
+        for (const auto& [value, inputRefs] : gaps) {
             std::string op = operatorOfValue(value);
             const double neutral = op == "mul" || op == "div" ? 1 : 0;
             op[0] = static_cast<char>(std::toupper(op[0]));
             // Which of several went where is not recorded, and does not change what is learnt.
             insert(op, value, parameterOf(lost.size() == 1 ? lost[0] : value + ".operand", {}, neutral),
-                   inlets);
+                   inputRefs);
         }
     }
 
@@ -117,12 +119,12 @@ public:
                     borrowing.insert(module);
             }
         }
-        const std::vector<Inlet> merged = readersOfMergedValues();
+        const std::vector<InputRef> merged = readersOfMergedValues();
         for (const std::string& name : trace_.parameters()) {
             const std::string module = name.substr(0, name.rfind('.'));
             const bool mayHaveRun = belongsToLayer(name) && !borrowing.contains(module) &&
                                     (called.contains(module) || !merged.empty());
-            const auto readsTwin = [&](Inlet inlet) { return readsResultOfTwin(inlet, name); };
+            const auto readsTwin = [&](InputRef inputRef) { return readsResultOfTwin(inputRef, name); };
             if (found_.contains(name) ? std::ranges::any_of(merged, readsTwin)
                                       : wanted.contains(name) || mayHaveRun)
                 doubtAll(std::format(
@@ -133,7 +135,7 @@ public:
 private:
     std::string callAt(NodeId id) const { return calls_.contains(id) ? calls_.at(id).name : ""; }
 
-    Value wireAt(Inlet inlet) const { return *original_.node(inlet.node).wire(inlet.port); }
+    Value wireAt(InputRef inputRef) const { return *original_.node(inputRef.node).wire(inputRef.port); }
 
     /// Whether a wire brings the traced value of this name.
     bool brings(Value wire, const std::string& value) const {
@@ -141,8 +143,8 @@ private:
         return callAt(wire.node) == value || producer.outputs[wire.port] == value || producer.name == value;
     }
 
-    std::map<std::string, std::vector<Inlet>> readersOfLostValues() const {
-        std::map<std::string, std::vector<Inlet>> readers;
+    std::map<std::string, std::vector<InputRef>> readersOfLostValues() const {
+        std::map<std::string, std::vector<InputRef>> readers;
         for (const auto& [id, call] : calls_) {
             const Node& node = original_.node(id);
             Texts present;
@@ -177,7 +179,7 @@ private:
     }
 
     /// Equal modules give equal results for one input, of which the exporter keeps one for all their readers.
-    std::vector<Inlet> readersOfMergedValues() const {
+    std::vector<InputRef> readersOfMergedValues() const {
         std::set<NodeId> learnt;
         for (const NodeId id : topologicalOrder(original_)) {
             const Node& node = original_.node(id);
@@ -189,26 +191,28 @@ private:
             }
         }
         const Readers readers(original_);
-        std::vector<Inlet> merged;
-        for (const auto& [value, inlets] : lostValues_) {
-            std::ranges::copy_if(inlets, std::back_inserter(merged), [&](Inlet inlet) {
-                const Value wire = wireAt(inlet);
+        std::vector<InputRef> merged;
+        for (const auto& [value, inputRefs] : lostValues_) {
+            std::ranges::copy_if(inputRefs, std::back_inserter(merged), [&](InputRef inputRef) {
+                const Value wire = wireAt(inputRef);
                 return learnt.contains(wire.node) &&
                        std::ssize(readers.of(wire)) >
-                           std::ranges::count(inlets, wire, [this](Inlet other) { return wireAt(other); });
+                           std::ranges::count(inputRefs, wire,
+                                              [this](InputRef other) { return wireAt(other); });
             });
         }
         return merged;
     }
 
     /// Whether a port in this parameter's module reads a result of another that has an equal one.
-    bool readsResultOfTwin(Inlet inlet, const std::string& parameter) const {
-        const Node& reader = original_.node(inlet.node);
+    bool readsResultOfTwin(InputRef inputRef, const std::string& parameter) const {
+        const Node& reader = original_.node(inputRef.node);
         const std::size_t dot = parameter.rfind('.');
         if (dot == std::string::npos || !original_.weights().contains(parameter) ||
             trace_.moduleOf(reader) != parameter.substr(0, dot))
             return false;
-        const std::string twin = trace_.moduleOf(original_.node(wireAt(inlet).node)) + parameter.substr(dot);
+        const std::string twin =
+            trace_.moduleOf(original_.node(wireAt(inputRef).node)) + parameter.substr(dot);
         return twin != parameter && original_.weights().contains(twin) &&
                !holdsOneValue(original_.weights().at(twin).tensor) &&
                original_.weights().at(twin).tensor == original_.weights().at(parameter).tensor;
@@ -229,9 +233,9 @@ private:
 
     /// Between these ports and the value that they read.
     void insert(const std::string& op, const std::string& name, const Source& operand,
-                const std::vector<Inlet>& inlets) {
-        const Node reader = graph_.node(inlets[0].node);
-        const Value source = *reader.wire(inlets[0].port);
+                const std::vector<InputRef>& inputRefs) {
+        const Node reader = graph_.node(inputRefs[0].node);
+        const Value source = *reader.wire(inputRefs[0].port);
         const NodeId id =
             graph_.add({.name = name,
                         .op = op,
@@ -240,8 +244,8 @@ private:
                                                       : std::vector<Source>{source, operand},
                         .outputs = Texts(1),
                         .parent = reader.parent});
-        for (const Inlet& inlet : inlets)
-            graph_.connect(inlet, Value{id, 0});
+        for (const InputRef& inputRef : inputRefs)
+            graph_.connect(inputRef, Value{id, 0});
     }
 
     void doubtAll(const std::string& doubt) {
@@ -259,7 +263,7 @@ private:
     std::map<NodeId, TracedCall> calls_;
     std::set<std::string> found_; ///< The parameters that weights stand for.
     std::set<std::string> kept_;  ///< The traced values that nodes or weights stand for.
-    std::map<std::string, std::vector<Inlet>> lostValues_; ///< The others, with the ports that read them.
+    std::map<std::string, std::vector<InputRef>> lostValues_; ///< The others, with the ports that read them.
     ElementType element_ = ElementType::F32;
 };
 

@@ -12,9 +12,9 @@
 namespace ty {
 namespace {
 
-bool holdsFoldedNorm(const Graph& graph, const Node& layer) {
-    const std::string* name = mayHoldFoldedNorm(layer) ? weightReadAt(graph, layer, 1) : nullptr;
-    return name && graph.weights().at(*name).doubt == foldedNormDoubt;
+bool holdsFusedNorm(const Graph& graph, const Node& layer) {
+    const std::string* name = mayHoldFusedNorm(layer) ? weightReadAt(graph, layer, 1) : nullptr;
+    return name && graph.weights().at(*name).doubt == fusedNormDoubt;
 }
 
 /// The older exporter records no call, so the norm then has PyTorch's default settings.
@@ -68,12 +68,12 @@ bool holdsOnlyZeros(const Tensor& tensor) {
 
 } // namespace
 
-bool mayHoldFoldedNorm(const Node& node) {
+bool mayHoldFusedNorm(const Node& node) {
     return node.is("Conv") || node.is("ConvTranspose") || node.is("Gemm");
 }
 
 std::optional<std::int64_t> outputChannelsOf(const Graph& graph, const Node& layer) {
-    const std::string* name = mayHoldFoldedNorm(layer) ? weightReadAt(graph, layer, 1) : nullptr;
+    const std::string* name = mayHoldFusedNorm(layer) ? weightReadAt(graph, layer, 1) : nullptr;
     const Extents extents = name ? graph.weights().at(*name).tensor.extents() : Extents();
     const auto setting = [&](const char* attribute, std::int64_t fallback) {
         const auto* stated = attributeOf<std::int64_t>(layer, attribute);
@@ -87,19 +87,19 @@ std::optional<std::int64_t> outputChannelsOf(const Graph& graph, const Node& lay
     return extents[layer.is("Gemm") && setting("transB", 0) == 0 ? 1 : 0];
 }
 
-bool hasFoldedNorms(const Graph& graph) {
-    return std::ranges::any_of(graph.nodes(), [&](const Node& node) { return holdsFoldedNorm(graph, node); });
+bool hasFusedNorms(const Graph& graph) {
+    return std::ranges::any_of(graph.nodes(), [&](const Node& node) { return holdsFusedNorm(graph, node); });
 }
 
-void unfoldFreshNorms(Model& model) {
+void restoreFreshNorms(Model& model) {
     const Graph original = model.graph;
-    if (!hasFoldedNorms(original))
-        fail("no batch norm is known to be folded into a layer of this model");
+    if (!hasFusedNorms(original))
+        fail("no batch norm is known to be fused into a layer of this model");
     const PyTorchTrace trace(model.metadata);
     const Readers readers(original);
     Graph graph = original;
     for (const Node& layer : original.nodes()) {
-        if (!holdsFoldedNorm(original, layer))
+        if (!holdsFusedNorm(original, layer))
             continue;
         const FreshNorm norm(trace, layer);
         const Tensor& weights = original.weights().at(*weightReadAt(original, layer, 1)).tensor;
@@ -107,21 +107,21 @@ void unfoldFreshNorms(Model& model) {
             fail("{}: its batch norm started with a scale of 0, which erased its weights", layer.name);
         for (const int port : {1, 2}) {
             const std::string* name = weightReadAt(original, layer, port);
-            const Tensor folded = name ? original.weights().at(*name).tensor : Tensor();
-            if (holdsOnlyZeros(folded)) {
+            const Tensor fused = name ? original.weights().at(*name).tensor : Tensor();
+            if (holdsOnlyZeros(fused)) {
                 graph.connect({layer.id, port}, {}); // Folding gave a layer without a bias this one.
                 continue;
             }
             setWeightValues(graph, *name,
-                            Tensor::generate(folded.element(), folded.extents(), [&](std::int64_t at) {
-                                return folded.at(at) * norm.deviation();
+                            Tensor::generate(fused.element(), fused.extents(), [&](std::int64_t at) {
+                                return fused.at(at) * norm.deviation();
                             }));
             setWeightRole(graph, *name, WeightRole::Trainable);
         }
         const NodeId id =
             norm.addAfter(graph, layer, outputChannelsOf(original, layer).value_or(0), weights.element());
         graph.update(layer.id, [](Node& node) { node.outputs = Texts(1); });
-        for (const Inlet& reader : readers.of({layer.id, 0}))
+        for (const InputRef& reader : readers.of({layer.id, 0}))
             graph.connect(reader, Value{id, 0});
     }
     graph.removeUnusedWeights();

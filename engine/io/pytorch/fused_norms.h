@@ -6,20 +6,20 @@
 namespace ty {
 
 /// Stored with the weights, and compared with this text when they are read.
-inline constexpr std::string_view foldedNormDoubt =
+inline constexpr std::string_view fusedNormDoubt =
     "the exporter folded a batch norm into them; if it had never been trained, --fresh-norms or Restore "
     "fresh norms puts it back, "
     "and else export with optimize=False, or do_constant_folding=False";
 
-bool mayHoldFoldedNorm(const Node& node);
+bool mayHoldFusedNorm(const Node& node);
 
 /// Of such a layer. Empty for any other node, or if its weights are computed.
 std::optional<std::int64_t> outputChannelsOf(const Graph& graph, const Node& layer);
 
-bool hasFoldedNorms(const Graph& graph);
+bool hasFusedNorms(const Graph& graph);
 
 /// Puts each back as PyTorch makes a new one. The file cannot show that it was new, so the user must say so.
 /// Throws Error if there is none, or one plainly was not.
-void unfoldFreshNorms(Model& model);
+void restoreFreshNorms(Model& model);
 
 } // namespace ty

@@ -108,8 +108,8 @@ public:
                 layerInCall_[node.id] = layersOfCall_[trace_.callOf(node).name]++;
         }
         for (auto& [weight, ports] : origins_) {
-            for (auto& [inlet, origin] : ports)
-                origin = originOf(graph_.node(inlet.node), inlet.port, weight);
+            for (auto& [inputRef, origin] : ports)
+                origin = originOf(graph_.node(inputRef.node), inputRef.port, weight);
         }
         return std::move(origins_);
     }
@@ -117,11 +117,11 @@ public:
 private:
     WeightOrigin originOf(const Node& node, int port, const std::string& weight) const {
         const TracedCall call = trace_.callOf(node);
-        if (call.op.find("batch_norm") != std::string::npos && port > 0 && mayHoldFoldedNorm(node))
+        if (call.op.find("batch_norm") != std::string::npos && port > 0 && mayHoldFusedNorm(node))
             return {.kind = OriginKind::Parameter,
                     .name = trace_.isParameter(weight) ? weight : "",
                     .piece = std::format("{} {}", call.argument(3), port),
-                    .doubt = std::string(foldedNormDoubt)};
+                    .doubt = std::string(fusedNormDoubt)};
         if (ops::isRecurrent(node) && port >= 1 && port <= 3 && !call.op.empty())
             return recurrentOrigin(node, port, call);
         if (served_.contains(node.id) && trace_.isParameter(weight) && isShared(weight)) {

@@ -20,7 +20,7 @@ struct WeightOrigin {
 };
 
 /// By weight, and then by port. Only float weights are listed.
-using WeightOrigins = std::map<std::string, std::map<Inlet, WeightOrigin>>;
+using WeightOrigins = std::map<std::string, std::map<InputRef, WeightOrigin>>;
 
 /// For nodes without a call of their own, the module whose calls read their results.
 using ServedModules = std::map<NodeId, std::string>;

@@ -18,7 +18,7 @@ constexpr auto untiedDoubt = "the exporter stored several copies of one paramete
 struct WeightReading {
     std::string weight;
     WeightOrigin origin;
-    std::vector<Inlet> inlets;
+    std::vector<InputRef> inputRefs;
 };
 
 bool isTransposeOf(const Tensor& matrix, const Tensor& other) {
@@ -110,15 +110,15 @@ public:
 
 private:
     /// The reading that the weight is called after keeps it, and each other gets a copy.
-    void partWeight(const std::string& name, const std::map<Inlet, WeightOrigin>& ports) {
+    void partWeight(const std::string& name, const std::map<InputRef, WeightOrigin>& ports) {
         std::vector<WeightReading> readings;
         std::map<std::tuple<WeightOrigin::Kind, std::string, std::string, bool>, std::size_t> places;
-        for (const auto& [inlet, origin] : ports) {
+        for (const auto& [inputRef, origin] : ports) {
             const auto [place, isNew] = places.try_emplace(
                 {origin.kind, origin.name, origin.piece, origin.isTransposed}, readings.size());
             if (isNew)
                 readings.push_back({name, origin});
-            readings[place->second].inlets.push_back(inlet);
+            readings[place->second].inputRefs.push_back(inputRef);
         }
         std::ranges::stable_partition(readings, [&](const auto& one) { return one.origin.name == name; });
         const Weight merged = original_.weights().at(name);
@@ -133,8 +133,9 @@ private:
             else if (&reading != &readings.front())
                 reading.weight = freeName(isWhole ? origin.name : name);
             graph_.setWeight(reading.weight, weightFor(reading, merged));
-            for (const Inlet& inlet : reading.weight == name ? std::span<Inlet>() : reading.inlets)
-                graph_.connect(inlet, Binding{reading.weight});
+            for (const InputRef& inputRef :
+                 reading.weight == name ? std::span<InputRef>() : reading.inputRefs)
+                graph_.connect(inputRef, Binding{reading.weight});
             if (reading.origin.kind == WeightOrigin::Kind::Parameter)
                 parameters_[reading.origin.name].push_back(reading);
         }
@@ -142,14 +143,15 @@ private:
 
     Weight weightFor(const WeightReading& reading, const Weight& merged) const {
         const WeightOrigin& origin = reading.origin;
-        const auto isStatistic = [&](Inlet inlet) {
-            return original_.node(inlet.node).is("BatchNormalization") && inlet.port > 2;
+        const auto isStatistic = [&](InputRef inputRef) {
+            return original_.node(inputRef.node).is("BatchNormalization") && inputRef.port > 2;
         };
         if (origin.kind == WeightOrigin::Kind::Unknown)
             return merged;
         if (origin.kind != WeightOrigin::Kind::Parameter)
-            return {merged.tensor, std::ranges::any_of(reading.inlets, isStatistic) ? WeightRole::State
-                                                                                    : WeightRole::Constant};
+            return {merged.tensor, std::ranges::any_of(reading.inputRefs, isStatistic)
+                                       ? WeightRole::State
+                                       : WeightRole::Constant};
         return {merged.tensor, merged.role == WeightRole::Frozen ? WeightRole::Frozen : WeightRole::Trainable,
                 origin.name, origin.doubt};
     }
@@ -167,10 +169,10 @@ private:
         if (!copy.origin.piece.empty() || !first.origin.piece.empty() ||
             !(isTransposed ? isTransposeOf(values, own) : std::ranges::equal(values.bytes(), own.bytes())))
             return false;
-        for (const Inlet& inlet : copy.inlets) {
-            const Node reader = graph_.node(inlet.node);
+        for (const InputRef& inputRef : copy.inputRefs) {
+            const Node reader = graph_.node(inputRef.node);
             if (!isTransposed && values.extents() == own.extents()) {
-                graph_.connect(inlet, Binding{first.weight});
+                graph_.connect(inputRef, Binding{first.weight});
                 continue;
             }
             const NodeId id = graph_.add({.name = reader.name + "_weight",
@@ -182,7 +184,7 @@ private:
             if (!isTransposed)
                 graph_.bind({id, 1}, graph_.node(id).name + ".shape",
                             {Tensor::fromIntegers(values.extents())});
-            graph_.connect(inlet, Value{id, 0});
+            graph_.connect(inputRef, Value{id, 0});
         }
         return true;
     }

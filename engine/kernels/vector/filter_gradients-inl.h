@@ -1,19 +1,19 @@
 namespace ty::kernels::HWY_NAMESPACE {
 
 void addTapSums(const PictureWindow& window, Size filters, const Size* offsets, const float* padded,
-                const float* delta, float* toTaps, float* toBias) {
+                const float* gradOutput, float* toTaps, float* toBias) {
     for (Size filter = 0; filter < filters; filter += lanes) {
         Floats sums[tapsAtOnce]{};
         Floats total{};
-        const float* pixel = delta + filter;
+        const float* pixel = gradOutput + filter;
         for (Size row = 0; row < window.down.output; ++row) {
             const float* corner = padded + row * window.down.stride * window.across.reach();
             for (Size column = 0; column < window.across.output; ++column) {
-                const Floats deltas = load(pixel);
-                total += deltas;
+                const Floats gradOutputs = load(pixel);
+                total += gradOutputs;
                 TY_UNROLL
                 for (Size tap = 0; tap < tapsAtOnce; ++tap)
-                    sums[tap] = hn::MulAdd(deltas, splat(corner[offsets[tap]]), sums[tap]);
+                    sums[tap] = hn::MulAdd(gradOutputs, splat(corner[offsets[tap]]), sums[tap]);
                 corner += window.across.stride;
                 pixel += filters;
             }

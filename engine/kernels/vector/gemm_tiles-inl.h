@@ -92,10 +92,10 @@ void multiply(const StripGemm& product) {
     const Size tiles = partsOf(product.rows, tileHeight);
     Lookahead lookahead{reinterpret_cast<const char*>(product.right), 0};
     if (product.upcoming > 0) {
-        const Size turns = tiles * partsOf(product.columns, panelWidth) * depth;
+        const Size iterations = tiles * partsOf(product.columns, panelWidth) * depth;
         lookahead = {
             reinterpret_cast<const char*>(product.right + depth * roundedUp(product.columns, widestVector)),
-            lesser(partsOf(product.upcoming * Size{sizeof(float)}, turns), cacheLine)};
+            lesser(partsOf(product.upcoming * Size{sizeof(float)}, iterations), cacheLine)};
     }
     // Tiles of nearly one height, since a low one leaves the multipliers idle.
     const Size lowHeight = product.rows / tiles;

@@ -56,7 +56,7 @@ struct FloatBackwardBuffers {
 
     FloatReader in(int port) const { return {element, raw.in<std::byte>(port)}; }
     FloatReader output() const { return {element, raw.output<std::byte>()}; }
-    FloatReader delta() const { return {element, raw.delta<std::byte>()}; }
+    FloatReader gradOutput() const { return {element, raw.gradOutput<std::byte>()}; }
     FloatWriter gradient(int port = 0) const { return {element, raw.gradient<std::byte>(port)}; }
 };
 

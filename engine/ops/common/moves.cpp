@@ -54,7 +54,7 @@ Operator moving(Operator definition, const std::function<Moves(const NodeContext
             for (const Move& move : moves) {
                 std::byte* gradient = buffers.gradients[move.port];
                 for (std::int64_t row = 0; gradient && row < move.rows; ++row)
-                    std::copy_n(buffers.delta<std::byte>() + move.to + row * move.toStride, move.bytes,
+                    std::copy_n(buffers.gradOutput<std::byte>() + move.to + row * move.toStride, move.bytes,
                                 gradient + move.from + row * move.fromStride);
             }
         };

@@ -36,16 +36,16 @@ BackwardKernel pickingBackward(const NodeContext& context, Picker picker, std::o
         picker(buffers.raw.inputs.first(buffers.raw.gradients.size()),
                [&](std::int64_t from, std::int64_t to, std::int64_t length) {
                    for (std::int64_t at = 0; at < length; ++at) {
-                       taken += buffers.delta()[to + at];
+                       taken += buffers.gradOutput()[to + at];
                        if (buffers.gradient())
-                           buffers.gradient().add(from + at, buffers.delta()[to + at]);
+                           buffers.gradient().add(from + at, buffers.gradOutput()[to + at]);
                    }
                });
         if (!fillPort || !buffers.gradient(*fillPort))
             return;
         double total = 0;
         for (std::int64_t at = 0; at < count; ++at)
-            total += buffers.delta()[at];
+            total += buffers.gradOutput()[at];
         buffers.gradient(*fillPort).set(0, total - taken);
     });
 }
@@ -148,7 +148,8 @@ Operator viewing(Operator definition, std::vector<StridedView> (*viewsOf)(const 
         return backwardOnFloats(context.element(), [walks](const FloatBackwardBuffers& buffers) {
             const auto& [start, walk] = walks[buffers.raw.result];
             std::int64_t next = 0;
-            walk.run([&](const auto& at) { buffers.gradient().add(start + at[0], buffers.delta()[next++]); });
+            walk.run(
+                [&](const auto& at) { buffers.gradient().add(start + at[0], buffers.gradOutput()[next++]); });
         });
     };
     return definition;

@@ -72,7 +72,7 @@ Operator pointwise(const FunctionRow& row, Category category) {
             context.element(), [slope, k = coefficientsOf(context), count = elementCount(context.extents(0))](
                                    const FloatBackwardBuffers& buffers) {
                 for (std::int64_t at = 0; at < count; ++at)
-                    buffers.gradient().set(at, buffers.delta()[at] * slope(buffers.in(0)[at], k));
+                    buffers.gradient().set(at, buffers.gradOutput()[at] * slope(buffers.in(0)[at], k));
             });
     };
     return definition;

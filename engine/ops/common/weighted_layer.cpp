@@ -13,8 +13,8 @@ void differentiateLayer(GradientBuilder& builder) {
     for (const auto& [port, name] : penalties) {
         const auto* rates = builder.context().find<Reals>(name);
         if (rates && builder.phase() == Phase::Training)
-            builder.give(port,
-                         [&] { return builder.emit("Penalty", {builder.input(port)}, {{"rates", *rates}}); });
+            builder.give(
+                port, [&] { return builder.addNode("Penalty", {builder.input(port)}, {{"rates", *rates}}); });
     }
 }
 

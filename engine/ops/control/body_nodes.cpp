@@ -17,7 +17,7 @@ void furnishModule(Graph& graph, NodeId id) {
 }
 
 void furnishLoop(Graph& graph, NodeId id) {
-    addBodyInput(graph, id, "turn");
+    addBodyInput(graph, id, "iteration");
     const NodeId running = addBodyInput(graph, id, "running");
     const NodeId value = addBodyInput(graph, id, "value");
     addBodyOutput(graph, id, "go on", Value{running, 0});
@@ -25,10 +25,10 @@ void furnishLoop(Graph& graph, NodeId id) {
 }
 
 AttributeSpec carriedAttribute() {
-    AttributeSpec spec = integerAttribute(
-        "carried", "Carried", 0,
-        "How many values pass from each turn to the next. Further inputs stay the same in every turn, and "
-        "further outputs are collected along a new first axis.");
+    AttributeSpec spec = integerAttribute("carried", "Carried", 0,
+                                          "How many values pass from each iteration to the next. Further "
+                                          "inputs stay the same in every iteration, and "
+                                          "further outputs are collected along a new first axis.");
     spec.initial = std::int64_t{1};
     return spec;
 }
@@ -74,7 +74,7 @@ void addBodyNodes(Registry& registry) {
         .attributes = {carriedAttribute()},
         .gradient =
             [](GradientBuilder&) {
-                fail("gradients cannot flow through a Loop; use a Module for each turn instead");
+                fail("gradients cannot flow through a Loop; use a Module for each iteration instead");
             },
         .createDefaultBody = furnishLoop,
     });

@@ -103,7 +103,7 @@ void addControl(Registry& registry) {
         .takes = anyValue,
         .infer = inferSwitch,
         // The delta of a port is live only when that port was taken.
-        .gradient = [](GradientBuilder& builder) { builder.give(0, [&] { return builder.delta(); }); },
+        .gradient = [](GradientBuilder& builder) { builder.give(0, [&] { return builder.gradOutput(); }); },
         .enterPhase = fixSwitchInTraining,
     });
     registry.add({
@@ -123,7 +123,7 @@ void addControl(Registry& registry) {
             [](GradientBuilder& builder) {
                 for (const int port : builder.wantedPorts())
                     builder.give(port, [&] {
-                        return builder.shapedLike("ReshapeLike", builder.deltaIfLive(port), port);
+                        return builder.shapedLike("ReshapeLike", builder.gradOutputIfLive(port), port);
                     });
             },
     });

@@ -101,27 +101,28 @@ template <class T>
 BackwardKernel batchNormBackward(const NodeContext& context) {
     return [walk = ChannelWalk{splitAtAxis(context.extents(0), 1)}, epsilon = context.real("epsilon"),
             areStored = context.has(meanPort)](const BackwardBuffers& buffers) {
-        const T* delta = buffers.delta<T>();
+        const T* gradOutput = buffers.gradOutput<T>();
         for (std::int64_t channel = 0; channel < walk.split.length && walk.count() > 0; ++channel) {
             const auto [mean, variance] = statisticsOfChannel<T>(buffers, areStored, walk, channel);
             const double inverse = 1 / std::sqrt(variance + epsilon);
             const double scale = (buffers.in<T>(scalePort) ? buffers.in<T>(scalePort)[channel] : 1) * inverse;
             const auto normalised = [&](std::int64_t at) { return (buffers.in<T>(0)[at] - mean) * inverse; };
-            const double meanDelta = walk.mean(channel, [&](std::int64_t at) { return delta[at]; });
+            const double meanGradOutput = walk.mean(channel, [&](std::int64_t at) { return gradOutput[at]; });
             const double meanProduct =
-                walk.mean(channel, [&](std::int64_t at) { return delta[at] * normalised(at); });
+                walk.mean(channel, [&](std::int64_t at) { return gradOutput[at] * normalised(at); });
             const auto giveSum = [&](int port, double meanTerm) {
                 if (T* gradient = buffers.gradient<T>(port))
                     gradient[channel] = static_cast<T>(meanTerm * walk.count());
             };
             giveSum(scalePort, meanProduct);
-            giveSum(shiftPort, meanDelta);
-            giveSum(meanPort, -scale * meanDelta);
+            giveSum(shiftPort, meanGradOutput);
+            giveSum(meanPort, -scale * meanGradOutput);
             giveSum(variancePort, -scale * inverse * meanProduct / 2);
             if (T* toInput = buffers.gradient<T>(0)) {
                 walk.run(channel, [&](std::int64_t at) {
-                    const double viaStatistics = areStored ? 0 : meanDelta + normalised(at) * meanProduct;
-                    toInput[at] = static_cast<T>(scale * (delta[at] - viaStatistics));
+                    const double viaStatistics =
+                        areStored ? 0 : meanGradOutput + normalised(at) * meanProduct;
+                    toInput[at] = static_cast<T>(scale * (gradOutput[at] - viaStatistics));
                 });
             }
         }
@@ -163,7 +164,7 @@ void useBatchStatistics(Graph& graph, const Registry& registry, NodeId id, Phase
         if (readers.of(batch).empty())
             continue;
         const Value average = addHelper(graph, norm, registry.get("MovingAverage"), {old, batch}, momentum);
-        for (const Inlet& reader : readers.of(batch))
+        for (const InputRef& reader : readers.of(batch))
             graph.connect(reader, average);
     }
     graph.update(id, [](Node& node) {

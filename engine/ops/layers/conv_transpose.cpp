@@ -91,20 +91,20 @@ Kernel transposedKernel(const NodeContext& context) {
 }
 
 BackwardKernel transposedBackward(const NodeContext& context) {
-    return backwardOnFloats(
-        context.element(), [sizes = TransposedWalk(context)](const FloatBackwardBuffers& buffers) {
-            for (std::int64_t plane = 0; plane < sizes.planes; ++plane) {
-                const std::int64_t start = plane * sizes.walk.inputSize();
-                for (std::int64_t at = 0; buffers.gradient(2) && at < sizes.walk.inputSize(); ++at)
-                    buffers.gradient(2).add(sizes.filterOf(plane), buffers.delta()[start + at]);
-                sizes.forEachProduct(plane, [&](std::int64_t from, std::int64_t weight, std::int64_t at) {
-                    if (buffers.gradient(0))
-                        buffers.gradient(0).add(from, buffers.delta()[start + at] * buffers.in(1)[weight]);
-                    if (buffers.gradient(1))
-                        buffers.gradient(1).add(weight, buffers.delta()[start + at] * buffers.in(0)[from]);
-                });
-            }
-        });
+    return backwardOnFloats(context.element(), [sizes = TransposedWalk(context)](
+                                                   const FloatBackwardBuffers& buffers) {
+        for (std::int64_t plane = 0; plane < sizes.planes; ++plane) {
+            const std::int64_t start = plane * sizes.walk.inputSize();
+            for (std::int64_t at = 0; buffers.gradient(2) && at < sizes.walk.inputSize(); ++at)
+                buffers.gradient(2).add(sizes.filterOf(plane), buffers.gradOutput()[start + at]);
+            sizes.forEachProduct(plane, [&](std::int64_t from, std::int64_t weight, std::int64_t at) {
+                if (buffers.gradient(0))
+                    buffers.gradient(0).add(from, buffers.gradOutput()[start + at] * buffers.in(1)[weight]);
+                if (buffers.gradient(1))
+                    buffers.gradient(1).add(weight, buffers.gradOutput()[start + at] * buffers.in(0)[from]);
+            });
+        }
+    });
 }
 
 Attribute measureTransposedFilters(const NodeContext& context) {

@@ -82,17 +82,17 @@ BackwardKernel convolutionBackward(const NodeContext& context) {
             const std::int64_t plane = cell / walk.outputSize();
             const std::int64_t filter = plane % sizes.filters;
             const std::int64_t firstChannel = sizes.firstChannel(plane);
-            const T delta = buffers.delta<T>()[cell];
+            const T gradOutput = buffers.gradOutput<T>()[cell];
             if (toBias)
-                toBias[filter] += delta;
+                toBias[filter] += gradOutput;
             walk.forEachTap(cell % walk.outputSize(), [&](std::int64_t at, std::int64_t tap) {
                 for (std::int64_t channel = 0; channel < sizes.depth; ++channel) {
                     const std::int64_t input = (firstChannel + channel) * walk.inputSize() + at;
                     const std::int64_t weight = (filter * sizes.depth + channel) * walk.kernelSize() + tap;
                     if (toInput)
-                        toInput[input] += delta * buffers.in<T>(1)[weight];
+                        toInput[input] += gradOutput * buffers.in<T>(1)[weight];
                     if (toWeights)
-                        toWeights[weight] += delta * buffers.in<T>(0)[input];
+                        toWeights[weight] += gradOutput * buffers.in<T>(0)[input];
                 }
             });
         }

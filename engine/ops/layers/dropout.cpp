@@ -112,7 +112,7 @@ Operator dropout() {
         .infer = inferDropout,
         .kernel = forFloats([]<class T>(T, const NodeContext& context) { return dropoutKernel<T>(context); }),
 
-        .gradient = [](GradientBuilder& builder) { builder.give(0, [&] { return builder.delta(); }); },
+        .gradient = [](GradientBuilder& builder) { builder.give(0, [&] { return builder.gradOutput(); }); },
         .enterPhase = activateDropout,
     };
 }
@@ -130,9 +130,9 @@ Operator activeDropout() {
     // The same seed draws the same mask, so none needs keeping.
     active.gradient = [](GradientBuilder& g) {
         g.give(0, [&] {
-            return g.emit("ActiveDropout",
-                          {g.delta(), g.input(ratioPort), g.input(modePort), g.input(seedPort)},
-                          g.context().node().attributes);
+            return g.addNode("ActiveDropout",
+                             {g.gradOutput(), g.input(ratioPort), g.input(modePort), g.input(seedPort)},
+                             g.context().node().attributes);
         });
     };
     active.enterPhase = nullptr;

@@ -69,13 +69,13 @@ template <class T>
 BackwardKernel linearBackward(const NodeContext& context) {
     return [product = linearProduct(context), walk = biasWalk(context), alpha = context.real("alpha"),
             beta = context.real("beta")](const BackwardBuffers& buffers) {
-        const T* delta = buffers.delta<T>();
+        const T* gradOutput = buffers.gradOutput<T>();
         if (T* toInput = buffers.gradient<T>(0))
-            product.towardsA().addTo(toInput, delta, buffers.in<T>(1), alpha);
+            product.towardsA().addTo(toInput, gradOutput, buffers.in<T>(1), alpha);
         if (T* toWeights = buffers.gradient<T>(1))
-            product.towardsB().addTo(toWeights, buffers.in<T>(0), delta, alpha);
+            product.towardsB().addTo(toWeights, buffers.in<T>(0), gradOutput, alpha);
         if (T* toBias = buffers.gradient<T>(2))
-            walk.run([&](const auto& at) { toBias[at[0]] += beta * *delta++; });
+            walk.run([&](const auto& at) { toBias[at[0]] += beta * *gradOutput++; });
     };
 }
 

@@ -60,7 +60,7 @@ BackwardKernel localResponseBackward(const NodeContext& context) {
         T* gradient = buffers.gradient<T>();
         for (std::int64_t at = 0; at < around.count(); ++at) {
             const double base = around.base(input, at);
-            const double direct = buffers.delta<T>()[at] / std::pow(base, beta);
+            const double direct = buffers.gradOutput<T>()[at] / std::pow(base, beta);
             const double viaBase = -2 * beta * around.scale() * input[at] * direct / base;
             gradient[at] += static_cast<T>(direct);
             around.run(at, [&](std::int64_t neighbour) {

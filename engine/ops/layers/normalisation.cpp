@@ -114,19 +114,19 @@ public:
         measure(x);
         std::ranges::fill(shifts, std::array<double, 2>{});
         forEachElement([&](std::int64_t at, std::int64_t run, const auto& affine) {
-            const double delta = buffers.delta()[at];
-            const double share = delta * buffers.in(1)[affine[0]] / static_cast<double>(runs_.length);
+            const double gradOutput = buffers.gradOutput()[at];
+            const double share = gradOutput * buffers.in(1)[affine[0]] / static_cast<double>(runs_.length);
             shifts[run][0] += centres_ ? share : 0;
             shifts[run][1] += share * normalised(x[at], run);
             if (buffers.gradient(1))
-                buffers.gradient(1).add(affine[0], delta * normalised(x[at], run));
+                buffers.gradient(1).add(affine[0], gradOutput * normalised(x[at], run));
             if (buffers.gradient(2))
-                buffers.gradient(2).add(affine[1], delta);
+                buffers.gradient(2).add(affine[1], gradOutput);
         });
         if (!buffers.gradient(0))
             return;
         forEachElement([&](std::int64_t at, std::int64_t run, const auto& affine) {
-            const double scaled = buffers.delta()[at] * buffers.in(1)[affine[0]];
+            const double scaled = buffers.gradOutput()[at] * buffers.in(1)[affine[0]];
             buffers.gradient(0).set(at,
                                     statistics_[run].inverseDeviation *
                                         (scaled - shifts[run][0] - normalised(x[at], run) * shifts[run][1]));

@@ -73,7 +73,7 @@ BackwardKernel maxPoolBackward(const NodeContext& context) {
                 if (const std::int64_t best =
                         largestIn(walk, cell % walk.outputSize(), buffers.in<T>(0) + planeStart);
                     best >= 0)
-                    buffers.gradient<T>()[planeStart + best] += buffers.delta<T>()[cell];
+                    buffers.gradient<T>()[planeStart + best] += buffers.gradOutput<T>()[cell];
             }
         };
 }
@@ -115,7 +115,7 @@ BackwardKernel averagePoolBackward(const NodeContext& context) {
         for (std::int64_t cell = 0; cell < planes * walk.outputSize(); ++cell) {
             T* gradient = buffers.gradient<T>() + cell / walk.outputSize() * walk.inputSize();
             const std::int64_t position = cell % walk.outputSize();
-            const auto share = static_cast<T>(buffers.delta<T>()[cell] / divisors[position]);
+            const auto share = static_cast<T>(buffers.gradOutput<T>()[cell] / divisors[position]);
             walk.forEachTap(position, [&](std::int64_t at, std::int64_t) { gradient[at] += share; });
         }
     };

@@ -23,9 +23,9 @@ public:
           gates_(sizes_.steps * rows_),
           hidden_((sizes_.steps + 1) * units_),
           cells_(hidden_),
-          gateDeltas_(rows_),
-          hiddenDelta_(units_),
-          cellDelta_(units_) {}
+          gateGradients_(rows_),
+          hiddenGradient_(units_),
+          cellGradient_(units_) {}
 
     void operator()(const BackwardBuffers& buffers) {
         buffers_ = &buffers;
@@ -76,16 +76,16 @@ private:
     }
 
     /// Adds to the gradients of what addProduct() read. `toVector` may be null.
-    void undoProduct(Rows rows, const T* vector, const T* deltas, T* toVector) const {
+    void undoProduct(Rows rows, const T* vector, const T* gateGradients, T* toVector) const {
         for (std::int64_t row = 0; row < rows.count; ++row) {
             if (T* toMatrix = buffers_->gradient<T>(rows.port))
-                addScaled(toMatrix + startOf(rows, row), vector, deltas[row], columnsOf(rows));
+                addScaled(toMatrix + startOf(rows, row), vector, gateGradients[row], columnsOf(rows));
             if (toVector)
-                addScaled(toVector, buffers_->in<T>(rows.port) + startOf(rows, row), deltas[row],
+                addScaled(toVector, buffers_->in<T>(rows.port) + startOf(rows, row), gateGradients[row],
                           columnsOf(rows));
         }
         if (T* toBias = buffers_->gradient<T>(Port::bias))
-            addScaled(toBias + biasOf(rows), deltas, 1, rows.count);
+            addScaled(toBias + biasOf(rows), gateGradients, 1, rows.count);
     }
 
     void runSample(std::int64_t sample) {
@@ -95,11 +95,12 @@ private:
             lengths ? std::clamp<std::int64_t>(loadIndex(lengthType_, lengths, sample), 0, steps) : steps;
         const std::int64_t state =
             (isBatchFirst_ ? sample * directions + direction_ : direction_ * batch + sample) * hidden;
-        const auto stepAt = [&](std::int64_t turn) {
-            return isReversed_ || direction_ == 1 ? length - 1 - turn : turn;
+        const auto stepAt = [&](std::int64_t iteration) {
+            return isReversed_ || direction_ == 1 ? length - 1 - iteration : iteration;
         };
-        const auto inputAt = [&](std::int64_t turn) {
-            return (isBatchFirst_ ? sample * steps + stepAt(turn) : stepAt(turn) * batch + sample) * features;
+        const auto inputAt = [&](std::int64_t iteration) {
+            return (isBatchFirst_ ? sample * steps + stepAt(iteration) : stepAt(iteration) * batch + sample) *
+                   features;
         };
         const auto start = [&](std::vector<T>& values, const T* source) {
             for (std::int64_t unit = 0; unit < units_; ++unit)
@@ -107,34 +108,34 @@ private:
         };
         start(hidden_, buffers_->in<T>(Port::firstHidden));
         start(cells_, buffers_->in<T>(Port::firstCell));
-        for (std::int64_t turn = 0; turn < length; ++turn)
-            advance(turn, buffers_->in<T>(0) + inputAt(turn));
+        for (std::int64_t iteration = 0; iteration < length; ++iteration)
+            advance(iteration, buffers_->in<T>(0) + inputAt(iteration));
 
-        const T* delta = buffers_->delta<T>();
-        start(hiddenDelta_, buffers_->result == 1 ? delta : nullptr);
-        start(cellDelta_, buffers_->result == 2 ? delta : nullptr);
-        for (std::int64_t turn = length - 1; turn >= 0; --turn) {
+        const T* gradOutput = buffers_->gradOutput<T>();
+        start(hiddenGradient_, buffers_->result == 1 ? gradOutput : nullptr);
+        start(cellGradient_, buffers_->result == 2 ? gradOutput : nullptr);
+        for (std::int64_t iteration = length - 1; iteration >= 0; --iteration) {
             const std::int64_t row = isBatchFirst_
-                                         ? (sample * steps + stepAt(turn)) * directions + direction_
-                                         : (stepAt(turn) * directions + direction_) * batch + sample;
+                                         ? (sample * steps + stepAt(iteration)) * directions + direction_
+                                         : (stepAt(iteration) * directions + direction_) * batch + sample;
             if (buffers_->result == 0)
-                addScaled(hiddenDelta_.data(), delta + row * hidden, 1, hidden);
-            retreat(turn);
+                addScaled(hiddenGradient_.data(), gradOutput + row * hidden, 1, hidden);
+            retreat(iteration);
             T* toInput = buffers_->gradient<T>();
-            undoProduct({Port::weights, 0, rows_}, buffers_->in<T>(0) + inputAt(turn), gateDeltas_.data(),
-                        toInput ? toInput + inputAt(turn) : nullptr);
+            undoProduct({Port::weights, 0, rows_}, buffers_->in<T>(0) + inputAt(iteration),
+                        gateGradients_.data(), toInput ? toInput + inputAt(iteration) : nullptr);
         }
-        for (const auto& [port, deltas] :
-             {std::pair{Port::firstHidden, &hiddenDelta_}, {Port::firstCell, &cellDelta_}}) {
+        for (const auto& [port, gateGradients] :
+             {std::pair{Port::firstHidden, &hiddenGradient_}, {Port::firstCell, &cellGradient_}}) {
             if (T* toState = buffers_->gradient<T>(port); toState && length > 0)
-                std::ranges::copy(*deltas, toState + state);
+                std::ranges::copy(*gateGradients, toState + state);
         }
     }
 
-    void advance(std::int64_t turn, const T* input) {
-        T* gate = &gates_[turn * rows_];
-        T* hidden = &hidden_[turn * units_];
-        T* cell = &cells_[turn * units_];
+    void advance(std::int64_t iteration, const T* input) {
+        T* gate = &gates_[iteration * rows_];
+        T* hidden = &hidden_[iteration * units_];
+        T* cell = &cells_[iteration * units_];
         std::fill_n(gate, rows_, T{});
         addProduct({Port::weights, 0, rows_}, input, gate);
         addProduct({Port::recurrence, 0, sizes_.gates == 3 ? 2 * units_ : rows_}, hidden, gate);
@@ -169,52 +170,53 @@ private:
     }
 
     /// Turns the state's deltas into the gates' and the previous state's.
-    void retreat(std::int64_t turn) {
-        const T* gate = &gates_[turn * rows_];
-        const T* hidden = &hidden_[turn * units_];
-        const T* cell = &cells_[turn * units_];
+    void retreat(std::int64_t iteration) {
+        const T* gate = &gates_[iteration * rows_];
+        const T* hidden = &hidden_[iteration * units_];
+        const T* cell = &cells_[iteration * units_];
         const std::int64_t candidates = rows_ - units_;
         for (std::int64_t unit = 0; unit < units_; ++unit) {
             const T candidate = gate[candidates + unit];
-            T delta = std::exchange(hiddenDelta_[unit], 0);
+            T gradOutput = std::exchange(hiddenGradient_[unit], 0);
             if (sizes_.gates == 4) {
                 const T shown = std::tanh(cell[units_ + unit]);
-                const T toCell = cellDelta_[unit] + delta * gate[units_ + unit] * (1 - shown * shown);
-                gateDeltas_[unit] = toCell * candidate;
-                gateDeltas_[units_ + unit] = delta * shown;
-                gateDeltas_[2 * units_ + unit] = toCell * cell[unit];
-                cellDelta_[unit] = toCell * gate[2 * units_ + unit];
-                delta = toCell * gate[unit];
+                const T toCell = cellGradient_[unit] + gradOutput * gate[units_ + unit] * (1 - shown * shown);
+                gateGradients_[unit] = toCell * candidate;
+                gateGradients_[units_ + unit] = gradOutput * shown;
+                gateGradients_[2 * units_ + unit] = toCell * cell[unit];
+                cellGradient_[unit] = toCell * gate[2 * units_ + unit];
+                gradOutput = toCell * gate[unit];
             } else if (sizes_.gates == 3) {
-                gateDeltas_[unit] = delta * (hidden[unit] - candidate);
-                hiddenDelta_[unit] = delta * gate[unit];
-                delta *= 1 - gate[unit];
+                gateGradients_[unit] = gradOutput * (hidden[unit] - candidate);
+                hiddenGradient_[unit] = gradOutput * gate[unit];
+                gradOutput *= 1 - gate[unit];
             }
-            gateDeltas_[candidates + unit] = delta * (1 - candidate * candidate);
+            gateGradients_[candidates + unit] = gradOutput * (1 - candidate * candidate);
         }
         if (sizes_.gates == 3)
             undoResetState(gate + units_, hidden, cell);
         for (std::int64_t row = 0; row < candidates; ++row)
-            gateDeltas_[row] *= gate[row] * (1 - gate[row]);
-        undoProduct({Port::recurrence, 0, sizes_.gates == 3 ? candidates : rows_}, hidden, gateDeltas_.data(),
-                    hiddenDelta_.data());
+            gateGradients_[row] *= gate[row] * (1 - gate[row]);
+        undoProduct({Port::recurrence, 0, sizes_.gates == 3 ? candidates : rows_}, hidden,
+                    gateGradients_.data(), hiddenGradient_.data());
     }
 
     void undoResetState(const T* reset, const T* hidden, const T* between) {
         const Rows rows{Port::recurrence, 2 * units_, units_};
-        const T* toCandidate = &gateDeltas_[2 * units_];
-        T* toReset = &gateDeltas_[units_];
+        const T* toCandidate = &gateGradients_[2 * units_];
+        T* toReset = &gateGradients_[units_];
         if (resetsLast_) {
             std::transform(toCandidate, toCandidate + units_, between, toReset, std::multiplies());
-            std::transform(toCandidate, toCandidate + units_, reset, cellDelta_.begin(), std::multiplies());
-            undoProduct(rows, hidden, cellDelta_.data(), hiddenDelta_.data());
+            std::transform(toCandidate, toCandidate + units_, reset, cellGradient_.begin(),
+                           std::multiplies());
+            undoProduct(rows, hidden, cellGradient_.data(), hiddenGradient_.data());
             return;
         }
-        std::ranges::fill(cellDelta_, T{});
-        undoProduct(rows, between, toCandidate, cellDelta_.data());
+        std::ranges::fill(cellGradient_, T{});
+        undoProduct(rows, between, toCandidate, cellGradient_.data());
         for (std::int64_t unit = 0; unit < units_; ++unit) {
-            toReset[unit] = cellDelta_[unit] * hidden[unit];
-            hiddenDelta_[unit] += cellDelta_[unit] * reset[unit];
+            toReset[unit] = cellGradient_[unit] * hidden[unit];
+            hiddenGradient_[unit] += cellGradient_[unit] * reset[unit];
         }
     }
 
@@ -230,9 +232,9 @@ private:
     std::vector<T> gates_;  ///< By turn, after their activations.
     std::vector<T> hidden_; ///< Before each turn, and after the last. So are the cells.
     std::vector<T> cells_;
-    std::vector<T> gateDeltas_;
-    std::vector<T> hiddenDelta_;
-    std::vector<T> cellDelta_;
+    std::vector<T> gateGradients_;
+    std::vector<T> hiddenGradient_;
+    std::vector<T> cellGradient_;
 };
 
 } // namespace

@@ -108,15 +108,15 @@ private:
             cell_[unit] =
                 buffers.in(Port::firstCell) && length > 0 ? buffers.in(Port::firstCell)[state + unit] : 0;
         }
-        for (std::int64_t turn = 0; turn < steps; ++turn) {
+        for (std::int64_t iteration = 0; iteration < steps; ++iteration) {
             const std::int64_t step =
-                turn < length && (isReversed_ || direction_ == 1) ? length - 1 - turn : turn;
-            if (turn < length)
+                iteration < length && (isReversed_ || direction_ == 1) ? length - 1 - iteration : iteration;
+            if (iteration < length)
                 advance(buffers, (isBatchFirst_ ? sample * steps + step : step * batch + sample) * features);
             const std::int64_t row = isBatchFirst_ ? (sample * steps + step) * directions + direction_
                                                    : (step * directions + direction_) * batch + sample;
             for (std::int64_t unit = 0; unit < hidden; ++unit)
-                buffers.out().set(row * hidden + unit, turn < length ? hidden_[unit] : 0);
+                buffers.out().set(row * hidden + unit, iteration < length ? hidden_[unit] : 0);
         }
         for (std::int64_t unit = 0; unit < hidden; ++unit) {
             if (buffers.out(1))

@@ -127,7 +127,7 @@ BackwardKernel resizeBackward(const NodeContext& context) {
         context.element(), [resizer = Resizer(context)](const FloatBackwardBuffers& buffers) {
             for (std::int64_t row = 0; row < resizer.rows(); ++row)
                 resizer.forEachTerm(row, [&](std::int64_t to, std::int64_t from, double weight) {
-                    buffers.gradient().add(from, weight * buffers.delta()[to]);
+                    buffers.gradient().add(from, weight * buffers.gradOutput()[to]);
                 });
         });
 }

@@ -38,23 +38,24 @@ Kernel softmaxKernel(const NodeContext& context, Finish finish) {
 
 /// Each input gets the delta of its own logarithm, less its probability's share of all those.
 BackwardKernel softmaxBackward(const NodeContext& context) {
-    return backwardOnFloats(context.element(), [isLog = context.node().is("LogSoftmax"),
-                                                split = softmaxSplit(context)](
-                                                   const FloatBackwardBuffers& buffers) {
-        const auto deltaOfLog = [&](std::int64_t at) {
-            return buffers.delta()[at] * (isLog ? 1 : buffers.output()[at]);
-        };
-        for (std::int64_t line = 0; line < split.lineCount(); ++line) {
-            const std::int64_t start = split.offset(line, 0);
-            const std::int64_t end = split.offset(line, split.length);
-            double total = 0;
-            for (std::int64_t at = start; at < end; at += split.inner)
-                total += deltaOfLog(at);
-            for (std::int64_t at = start; at < end; at += split.inner)
-                buffers.gradient().set(at, deltaOfLog(at) - total * (isLog ? std::exp(buffers.output()[at])
-                                                                           : buffers.output()[at]));
-        }
-    });
+    return backwardOnFloats(
+        context.element(), [isLog = context.node().is("LogSoftmax"),
+                            split = softmaxSplit(context)](const FloatBackwardBuffers& buffers) {
+            const auto gradOutputOfLog = [&](std::int64_t at) {
+                return buffers.gradOutput()[at] * (isLog ? 1 : buffers.output()[at]);
+            };
+            for (std::int64_t line = 0; line < split.lineCount(); ++line) {
+                const std::int64_t start = split.offset(line, 0);
+                const std::int64_t end = split.offset(line, split.length);
+                double total = 0;
+                for (std::int64_t at = start; at < end; at += split.inner)
+                    total += gradOutputOfLog(at);
+                for (std::int64_t at = start; at < end; at += split.inner)
+                    buffers.gradient().set(
+                        at, gradOutputOfLog(at) -
+                                total * (isLog ? std::exp(buffers.output()[at]) : buffers.output()[at]));
+            }
+        });
 }
 
 Kernel hardmaxKernel(const NodeContext& context) {

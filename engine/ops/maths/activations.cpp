@@ -6,24 +6,25 @@
 namespace ty::ops {
 
 void addActivations(Registry& registry) {
-    registry.add(
-        unary({.type = "Relu",
-               .traits = {.postOp = fixedPostOp({Operation::Clamp, 0, HUGE_VALF}),
-                          .int8 = Int8Rule::FoldsIntoQuantiser},
-               .title = "ReLU",
-               .namePrefix = "relu",
-               .category = Category::Activate,
-               .aliases = {"rectifier"},
-               .help = "Replaces negative values with zero. Its gradient at zero is zero.",
-               // It reads the output and not the input, which fusion can then do away with.
-               .gradient = byKernel({.output = true}),
-               .backward = forFloats([]<class T>(T, const NodeContext& context) -> BackwardKernel {
-                   return [count = elementCount(context.extents(0))](const BackwardBuffers& buffers) {
-                       std::transform(buffers.output<T>(), buffers.output<T>() + count, buffers.delta<T>(),
-                                      buffers.gradient<T>(), [](T y, T delta) { return y > 0 ? delta : 0; });
-                   };
-               })},
-              requireNumeric, []<class T>(T x) { return std::max(x, T{}); }));
+    registry.add(unary({.type = "Relu",
+                        .traits = {.postOp = fixedPostOp({Operation::Clamp, 0, HUGE_VALF}),
+                                   .int8 = Int8Rule::MergesIntoQuantiser},
+                        .title = "ReLU",
+                        .namePrefix = "relu",
+                        .category = Category::Activate,
+                        .aliases = {"rectifier"},
+                        .help = "Replaces negative values with zero. Its gradient at zero is zero.",
+                        // It reads the output and not the input, which fusion can then do away with.
+                        .gradient = byKernel({.output = true}),
+                        .backward = forFloats([]<class T>(T, const NodeContext& context) -> BackwardKernel {
+                            return
+                                [count = elementCount(context.extents(0))](const BackwardBuffers& buffers) {
+                                    std::transform(buffers.output<T>(), buffers.output<T>() + count,
+                                                   buffers.gradOutput<T>(), buffers.gradient<T>(),
+                                                   [](T y, T gradOutput) { return y > 0 ? gradOutput : 0; });
+                                };
+                        })},
+                       requireNumeric, []<class T>(T x) { return std::max(x, T{}); }));
 }
 
 } // namespace ty::ops

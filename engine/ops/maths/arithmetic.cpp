@@ -16,26 +16,27 @@ void giveUnbroadcast(GradientBuilder& builder, int port, const std::function<Val
 
 void differentiateAdd(GradientBuilder& g) {
     for (const int port : {0, 1})
-        giveUnbroadcast(g, port, [&] { return g.delta(); });
+        giveUnbroadcast(g, port, [&] { return g.gradOutput(); });
 }
 
 void differentiateSubtract(GradientBuilder& g) {
-    giveUnbroadcast(g, 0, [&] { return g.delta(); });
-    giveUnbroadcast(g, 1, [&] { return g.emit("Neg", {g.delta()}); });
+    giveUnbroadcast(g, 0, [&] { return g.gradOutput(); });
+    giveUnbroadcast(g, 1, [&] { return g.addNode("Neg", {g.gradOutput()}); });
 }
 
 void differentiateMultiply(GradientBuilder& g) {
     for (const int port : {0, 1})
-        giveUnbroadcast(g, port, [&] { return g.emit("Mul", {g.delta(), g.input(1 - port)}); });
+        giveUnbroadcast(g, port, [&] { return g.addNode("Mul", {g.gradOutput(), g.input(1 - port)}); });
 }
 
 /// The gradient of the divisor in y = a / divisor: −delta × y / divisor.
 Value divisorGradient(GradientBuilder& g, int port) {
-    return g.emit("Neg", {g.emit("Div", {g.emit("Mul", {g.delta(), g.output()}), g.input(port)})});
+    return g.addNode("Neg",
+                     {g.addNode("Div", {g.addNode("Mul", {g.gradOutput(), g.output()}), g.input(port)})});
 }
 
 void differentiateDivide(GradientBuilder& g) {
-    giveUnbroadcast(g, 0, [&] { return g.emit("Div", {g.delta(), g.input(1)}); });
+    giveUnbroadcast(g, 0, [&] { return g.addNode("Div", {g.gradOutput(), g.input(1)}); });
     giveUnbroadcast(g, 1, [&] { return divisorGradient(g, 1); });
 }
 
@@ -84,7 +85,7 @@ BackwardKernel extremeBackward(const NodeContext& context) {
         walks.run([&](std::size_t port, std::int64_t from, std::int64_t to) {
             if (buffers.gradient<T>(port) && (*winners)[to] == 1 &&
                 buffers.in<T>(port)[from] == buffers.output<T>()[to])
-                buffers.gradient<T>(port)[from] += buffers.delta<T>()[to];
+                buffers.gradient<T>(port)[from] += buffers.gradOutput<T>()[to];
         });
     };
 }
@@ -133,7 +134,7 @@ Operator average() {
                                            const FloatBackwardBuffers& buffers) {
                         walks.run([&](int port, std::int64_t from, std::int64_t to) {
                             if (buffers.gradient(port))
-                                buffers.gradient(port).add(from, buffers.delta()[to] / count);
+                                buffers.gradient(port).add(from, buffers.gradOutput()[to] / count);
                         });
                     });
             },
@@ -233,7 +234,8 @@ void addUnaryArithmetic(Registry& registry) {
                .category = Category::Maths,
                .aliases = {"Negative", "minus"},
                .help = "Changes each value's sign.",
-               .gradient = [](GradientBuilder& g) { g.give(0, [&] { return g.emit("Neg", {g.delta()}); }); }},
+               .gradient =
+                   [](GradientBuilder& g) { g.give(0, [&] { return g.addNode("Neg", {g.gradOutput()}); }); }},
               requireNumeric, [](auto x) { return -wrapping(x); }));
     registry.add(
         unary({.type = "Reciprocal",
@@ -245,28 +247,30 @@ void addUnaryArithmetic(Registry& registry) {
                .help = "One divided by each value.",
                .gradient = [](GradientBuilder& g) { g.give(0, [&] { return divisorGradient(g, 0); }); }},
               requireFloat, [](double x) { return 1 / x; }));
-    registry.add(unary(
-        {.type = "Exp",
-         .traits = {.postOp = fixedPostOp({Operation::Exp}), .keepsRanking = true},
-         .title = "Exp",
-         .namePrefix = "exp",
-         .category = Category::Maths,
-         .aliases = {"exponential"},
-         .help = "e to the power of each value.",
-         .gradient =
-             [](GradientBuilder& g) { g.give(0, [&] { return g.emit("Mul", {g.delta(), g.output()}); }); }},
-        requireFloat, [](double x) { return std::exp(x); }));
-    registry.add(unary(
-        {.type = "Log",
-         .traits = {.keepsRanking = true},
-         .title = "Log",
-         .namePrefix = "log",
-         .category = Category::Maths,
-         .aliases = {"logarithm", "ln"},
-         .help = "The natural logarithm of each value.",
-         .gradient =
-             [](GradientBuilder& g) { g.give(0, [&] { return g.emit("Div", {g.delta(), g.input(0)}); }); }},
-        requireFloat, [](double x) { return std::log(x); }));
+    registry.add(unary({.type = "Exp",
+                        .traits = {.postOp = fixedPostOp({Operation::Exp}), .keepsRanking = true},
+                        .title = "Exp",
+                        .namePrefix = "exp",
+                        .category = Category::Maths,
+                        .aliases = {"exponential"},
+                        .help = "e to the power of each value.",
+                        .gradient =
+                            [](GradientBuilder& g) {
+                                g.give(0, [&] { return g.addNode("Mul", {g.gradOutput(), g.output()}); });
+                            }},
+                       requireFloat, [](double x) { return std::exp(x); }));
+    registry.add(unary({.type = "Log",
+                        .traits = {.keepsRanking = true},
+                        .title = "Log",
+                        .namePrefix = "log",
+                        .category = Category::Maths,
+                        .aliases = {"logarithm", "ln"},
+                        .help = "The natural logarithm of each value.",
+                        .gradient =
+                            [](GradientBuilder& g) {
+                                g.give(0, [&] { return g.addNode("Div", {g.gradOutput(), g.input(0)}); });
+                            }},
+                       requireFloat, [](double x) { return std::log(x); }));
 }
 
 } // namespace

@@ -37,9 +37,9 @@ template <class MakeTest>
 Operator floatTest(Operator definition, MakeTest testOf) {
     definition.category = Category::Logic;
     definition.inputs = {{"X"}};
-    definition.takes = {.halves = true, .narrow = true};
+    definition.takes = {.halves = true, .lowBit = true};
     definition.infer = [](const NodeContext& context) {
-        if (!isNarrowFloat(context.element()))
+        if (!isLowBitFloat(context.element()))
             requireFloat(context);
         return Types{{ElementType::Bool, context.shape(0)}};
     };

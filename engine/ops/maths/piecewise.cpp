@@ -55,7 +55,7 @@ BackwardKernel clipBackward(const NodeContext& context) {
             const T x = buffers.in<T>(0)[at];
             const int port = std::max(x, low) > high ? 2 : x < low ? 1 : 0;
             if (T* gradient = buffers.gradient<T>(port))
-                gradient[port == 0 ? at : 0] += buffers.delta<T>()[at];
+                gradient[port == 0 ? at : 0] += buffers.gradOutput<T>()[at];
         }
     };
 }
@@ -92,7 +92,7 @@ Operator clip() {
     };
     return {
         .type = "Clip",
-        .traits = {.isElementwise = true, .postOp = clipPostOp, .int8 = Int8Rule::FoldsIntoQuantiser},
+        .traits = {.isElementwise = true, .postOp = clipPostOp, .int8 = Int8Rule::MergesIntoQuantiser},
         .title = "Clip",
         .namePrefix = "clip",
         .category = Category::Activate,
@@ -141,12 +141,13 @@ Operator parametricRelu() {
                      context.element(), [walk = broadcastWalk(context)](const FloatBackwardBuffers& buffers) {
                          std::int64_t next = 0;
                          walk.run([&](const auto& at) {
-                             const double delta = buffers.delta()[next++];
+                             const double gradOutput = buffers.gradOutput()[next++];
                              const double x = buffers.in(0)[at[0]];
                              if (buffers.gradient(0))
-                                 buffers.gradient(0).add(at[0], x > 0 ? delta : delta * buffers.in(1)[at[1]]);
+                                 buffers.gradient(0).add(at[0], x > 0 ? gradOutput
+                                                                      : gradOutput * buffers.in(1)[at[1]]);
                              if (buffers.gradient(1))
-                                 buffers.gradient(1).add(at[1], delta * std::min(x, 0.0));
+                                 buffers.gradient(1).add(at[1], gradOutput * std::min(x, 0.0));
                          });
                      });
              }},
@@ -162,18 +163,20 @@ Operator parametricRelu() {
 void addPiecewise(Registry& registry) {
     registry.add(clip());
     registry.add(parametricRelu());
-    registry.add(
-        unary({.type = "Abs",
-               .traits = {.postOp = fixedPostOp({Operation::Abs})},
-               .title = "Absolute value",
-               .namePrefix = "abs",
-               .category = Category::Maths,
-               .help = "Each value without its sign.",
-               .gradient =
-                   [](GradientBuilder& g) {
-                       g.give(0, [&] { return g.emit("Mul", {g.delta(), g.emit("Sign", {g.input(0)})}); });
-                   }},
-              requireNumeric, []<class T>(T x) { return x > 0 ? wrapping(x) : 0 - wrapping(x); }));
+    registry.add(unary({.type = "Abs",
+                        .traits = {.postOp = fixedPostOp({Operation::Abs})},
+                        .title = "Absolute value",
+                        .namePrefix = "abs",
+                        .category = Category::Maths,
+                        .help = "Each value without its sign.",
+                        .gradient =
+                            [](GradientBuilder& g) {
+                                g.give(0, [&] {
+                                    return g.addNode("Mul",
+                                                     {g.gradOutput(), g.addNode("Sign", {g.input(0)})});
+                                });
+                            }},
+                       requireNumeric, []<class T>(T x) { return x > 0 ? wrapping(x) : 0 - wrapping(x); }));
     registry.add(unary(
         {.type = "Sign",
          .title = "Sign",

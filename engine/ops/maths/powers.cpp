@@ -52,14 +52,15 @@ BackwardKernel powerBackward(const NodeContext& context) {
             types = std::array{context.element(0), context.element(1)}](const BackwardBuffers& buffers) {
         std::int64_t next = 0;
         walk.run([&](const auto& at) {
-            const double delta =
-                isFloat(types[0]) ? FloatReader(types[0], buffers.delta<std::byte>())[next++] : 0;
+            const double gradOutput =
+                isFloat(types[0]) ? FloatReader(types[0], buffers.gradOutput<std::byte>())[next++] : 0;
             const double x = loadElement(types[0], buffers.inputs[0], at[0]);
             const double y = loadElement(types[1], buffers.inputs[1], at[1]);
             if (buffers.gradients[0] && isFloat(types[0]) && y != 0)
-                FloatWriter(types[0], buffers.gradients[0]).add(at[0], delta * y * std::pow(x, y - 1));
+                FloatWriter(types[0], buffers.gradients[0]).add(at[0], gradOutput * y * std::pow(x, y - 1));
             if (buffers.gradients[1] && isFloat(types[1]) && x != 0)
-                FloatWriter(types[1], buffers.gradients[1]).add(at[1], delta * std::pow(x, y) * std::log(x));
+                FloatWriter(types[1], buffers.gradients[1])
+                    .add(at[1], gradOutput * std::pow(x, y) * std::log(x));
         });
     };
 }

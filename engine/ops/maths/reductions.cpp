@@ -106,9 +106,9 @@ Kernel reductionKernel(const NodeContext& context) {
 template <class T>
 BackwardKernel spreadBackward(const NodeContext& context, bool averages) {
     return [walk = reductionWalk(context), averages](const BackwardBuffers& buffers) {
-        const T* delta = buffers.delta<T>();
+        const T* gradOutput = buffers.gradOutput<T>();
         walk.outer.run([&](const auto& start) {
-            const T share = *delta++ / static_cast<T>(averages ? walk.innerCount : 1);
+            const T share = *gradOutput++ / static_cast<T>(averages ? walk.innerCount : 1);
             walk.inner.run([&](const auto& at) { buffers.gradient<T>()[start[0] + at[0]] = share; });
         });
     };
@@ -126,7 +126,8 @@ BackwardKernel reducedExtremeBackward(const NodeContext& context) {
             T winners = 0;
             walk.inner.run([&](const auto& at) { winners += wins(at) ? 1 : 0; });
             walk.inner.run([&](const auto& at) {
-                buffers.gradient<T>()[start[0] + at[0]] = wins(at) ? buffers.delta<T>()[result] / winners : 0;
+                buffers.gradient<T>()[start[0] + at[0]] =
+                    wins(at) ? buffers.gradOutput<T>()[result] / winners : 0;
             });
             ++result;
         });
@@ -175,7 +176,7 @@ Operator extremeReduction(Operator definition) {
 }
 
 /// A reduction of floats that folds its values one by one, from `start`.
-struct FoldRow {
+struct ReductionRow {
     std::string type;
     std::string title;
     std::string what;
@@ -191,7 +192,7 @@ double logOfSumOfExps(double a, double b) {
 }
 
 // clang-format off
-std::vector<FoldRow> foldRows() {
+std::vector<ReductionRow> reductionRows() {
     const auto same = [](double total) { return total; };
     const auto addSquare = [](double total, double x) { return total + x * x; };
     return {
@@ -212,7 +213,7 @@ std::vector<FoldRow> foldRows() {
 }
 // clang-format on
 
-Operator folding(const FoldRow& row) {
+Operator reduction(const ReductionRow& row) {
     const auto kernel = [row](const NodeContext& context) {
         return onFloats(context.element(), [row, walk = reductionWalk(context)](const FloatBuffers& buffers) {
             std::int64_t next = 0;
@@ -230,9 +231,9 @@ Operator folding(const FoldRow& row) {
                 std::int64_t next = 0;
                 walk.outer.run([&](const auto& start) {
                     walk.inner.run([&](const auto& at) {
-                        buffers.gradient().set(start[0] + at[0],
-                                               buffers.delta()[next] * slope(buffers.in(0)[start[0] + at[0]],
-                                                                             buffers.output()[next]));
+                        buffers.gradient().set(start[0] + at[0], buffers.gradOutput()[next] *
+                                                                     slope(buffers.in(0)[start[0] + at[0]],
+                                                                           buffers.output()[next]));
                     });
                     ++next;
                 });
@@ -355,8 +356,8 @@ void addReductions(Registry& registry) {
                    }),
                    .lacksGradient = true},
                   18, requireNumeric));
-    for (const FoldRow& row : foldRows())
-        registry.add(folding(row));
+    for (const ReductionRow& row : reductionRows())
+        registry.add(reduction(row));
     registry.add(argReduction({.type = "ArgMax",
                                .title = "Arg max",
                                .namePrefix = "argmax",

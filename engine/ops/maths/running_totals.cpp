@@ -56,7 +56,7 @@ BackwardKernel runningSumBackward(const NodeContext& context) {
     RunningOrder order(context);
     order.isReversed = !order.isReversed;
     return [order](const BackwardBuffers& buffers) {
-        order.accumulate(buffers.delta<T>(), buffers.gradient<T>(), 0, std::plus());
+        order.accumulate(buffers.gradOutput<T>(), buffers.gradient<T>(), 0, std::plus());
     };
 }
 

@@ -57,7 +57,7 @@ BackwardKernel sumBackward(const NodeContext& context) {
                 if (!buffers.gradients[part.port])
                     continue;
                 auto* gradient = reinterpret_cast<T*>(buffers.gradients[part.port] + part.offset);
-                walk.run([&](const auto& at) { gradient[at[0]] += buffers.delta<T>()[at[1]]; });
+                walk.run([&](const auto& at) { gradient[at[0]] += buffers.gradOutput<T>()[at[1]]; });
             }
         };
     });
@@ -70,7 +70,7 @@ void differentiateSum(GradientBuilder& builder) {
         return;
     }
     for (const int port : builder.wantedPorts())
-        builder.give(port, [&] { return builder.shapedLike("SumLike", builder.delta(), port); });
+        builder.give(port, [&] { return builder.shapedLike("SumLike", builder.gradOutput(), port); });
 }
 
 } // namespace

@@ -57,7 +57,7 @@ BackwardKernel whereBackward(const NodeContext& context) {
                                 walk.run([&](const auto& at) {
                                     const int port = buffers.raw.inputs[0][at[0]] != std::byte{0} ? 1 : 2;
                                     if (buffers.gradient(port))
-                                        buffers.gradient(port).add(at[port], buffers.delta()[next]);
+                                        buffers.gradient(port).add(at[port], buffers.gradOutput()[next]);
                                     ++next;
                                 });
                             });

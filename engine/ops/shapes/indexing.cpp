@@ -50,9 +50,9 @@ Operator withPaddingIndex(Operator gather) {
     return gather;
 }
 
-template <class Walk>
+template <class RunWalker>
 Picker walkPicker(const NodeContext& context) {
-    return [walk = Walk(context)](auto inputs, const TakeRun& take) { walk.run(inputs[1], take); };
+    return [walk = RunWalker(context)](auto inputs, const TakeRun& take) { walk.run(inputs[1], take); };
 }
 
 } // namespace

@@ -33,13 +33,13 @@ Update updateNamed(const std::string& reduction) {
 
 const std::string& reductionOf(const NodeContext& context) { return context.get<std::string>("reduction"); }
 
-template <class Walk>
+template <class RunWalker>
 Kernel scatterKernel(const NodeContext& context) {
     const Update update =
         reductionOf(context) == "none" ? Update() : withNativeType(context.element(), [&]<class T>(T) {
             return updateNamed<T>(reductionOf(context));
         });
-    return [walk = Walk(context), update, bytes = bytesOf(context.type(0)),
+    return [walk = RunWalker(context), update, bytes = bytesOf(context.type(0)),
             size = bytesOf(context.element())](const KernelBuffers& buffers) {
         std::copy_n(buffers.inputs[0], bytes, buffers.outputs[0]);
         const auto write = [&](std::int64_t to, std::int64_t from, std::int64_t count) {
@@ -53,29 +53,30 @@ Kernel scatterKernel(const NodeContext& context) {
 }
 
 /// Of updates that replace one element, the last one stays and gets its delta.
-template <class Walk>
+template <class RunWalker>
 BackwardKernel scatterBackward(const NodeContext& context) {
-    return backwardOnFloats(context.element(), [walk = Walk(context), adds = reductionOf(context) == "add",
-                                                writers = Integers(elementCount(context.extents(0)))](
-                                                   const FloatBackwardBuffers& buffers) mutable {
-        std::ranges::fill(writers, -1);
-        const auto note = [&](std::int64_t to, std::int64_t from, std::int64_t count) {
-            for (std::int64_t at = 0; at < count; ++at) {
-                if (!adds)
-                    writers[to + at] = from + at;
-                else if (buffers.gradient(2))
-                    buffers.gradient(2).set(from + at, buffers.delta()[to + at]);
+    return backwardOnFloats(
+        context.element(),
+        [walk = RunWalker(context), adds = reductionOf(context) == "add",
+         writers = Integers(elementCount(context.extents(0)))](const FloatBackwardBuffers& buffers) mutable {
+            std::ranges::fill(writers, -1);
+            const auto note = [&](std::int64_t to, std::int64_t from, std::int64_t count) {
+                for (std::int64_t at = 0; at < count; ++at) {
+                    if (!adds)
+                        writers[to + at] = from + at;
+                    else if (buffers.gradient(2))
+                        buffers.gradient(2).set(from + at, buffers.gradOutput()[to + at]);
+                }
+            };
+            walk.run(buffers.raw.inputs[1], std::cref(note));
+            for (std::int64_t at = 0; at < std::ssize(writers); ++at) {
+                if (const FloatWriter gradient = buffers.gradient(writers[at] < 0 ? 0 : 2))
+                    gradient.set(writers[at] < 0 ? at : writers[at], buffers.gradOutput()[at]);
             }
-        };
-        walk.run(buffers.raw.inputs[1], std::cref(note));
-        for (std::int64_t at = 0; at < std::ssize(writers); ++at) {
-            if (const FloatWriter gradient = buffers.gradient(writers[at] < 0 ? 0 : 2))
-                gradient.set(writers[at] < 0 ? at : writers[at], buffers.delta()[at]);
-        }
-    });
+        });
 }
 
-template <class Walk>
+template <class RunWalker>
 Operator scattering(Operator definition, Shape (*updatesShape)(const NodeContext&)) {
     definition.namePrefix = "scatter";
     definition.category = Category::Select;
@@ -92,14 +93,14 @@ Operator scattering(Operator definition, Shape (*updatesShape)(const NodeContext
             requireNumeric(context);
         return Types{context.type(0)};
     };
-    definition.kernel = scatterKernel<Walk>;
+    definition.kernel = scatterKernel<RunWalker>;
     definition.gradient = [](GradientBuilder& builder) {
         if (const std::string& reduction = reductionOf(builder.context());
             reduction != "none" && reduction != "add")
             fail("the gradient of a scatter that combines by {} cannot be computed", reduction);
         builder.giveByKernel({0, 2}, {.inputs = {1}});
     };
-    definition.backward = scatterBackward<Walk>;
+    definition.backward = scatterBackward<RunWalker>;
     return definition;
 }
 

@@ -76,7 +76,7 @@ BackwardKernel topBackward(const NodeContext& context) {
     return backwardOnFloats(
         context.element(), [ranking = Ranking(context)](const FloatBackwardBuffers& buffers) mutable {
             ranking.run(buffers.raw.inputs[0], [&](std::int64_t from, std::int64_t to, std::int64_t) {
-                buffers.gradient().set(from, buffers.delta()[to]);
+                buffers.gradient().set(from, buffers.gradOutput()[to]);
             });
         });
 }

@@ -95,11 +95,11 @@ bool squeezesOpenDims(const NodeContext& context) {
 
 Operator view(Operator definition) {
     definition.inputs.insert(definition.inputs.begin(), InputPort{"X"});
-    definition.takes.strings = definition.takes.halves = definition.takes.narrow = true;
+    definition.takes.strings = definition.takes.halves = definition.takes.lowBit = true;
     definition.kernel = copyingKernel;
     definition.traits.isView = true;
     definition.gradient = [](GradientBuilder& builder) {
-        builder.give(0, [&] { return builder.shapedLike("ReshapeLike", builder.delta(), 0); });
+        builder.give(0, [&] { return builder.shapedLike("ReshapeLike", builder.gradOutput(), 0); });
     };
     return definition;
 }

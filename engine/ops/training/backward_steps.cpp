@@ -149,7 +149,7 @@ void addBackwardSteps(Registry& registry) {
     registry.add(internal({
         .type = "Backward",
         .inputs = {anyNumber},
-        .takes = {.strings = true, .tables = true, .narrow = true},
+        .takes = {.strings = true, .tables = true, .lowBit = true},
         .infer = inferBackward,
         .dependsOnRun =
             [](const NodeContext& context) {
@@ -174,7 +174,7 @@ void addBackwardSteps(Registry& registry) {
         .gradient =
             [](GradientBuilder& builder) {
                 for (const int port : builder.wantedPorts())
-                    builder.give(port, [&] { return builder.deltaIfLive(port); });
+                    builder.give(port, [&] { return builder.gradOutputIfLive(port); });
             },
         .stepKind = "sum",
     }));

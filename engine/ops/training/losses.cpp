@@ -57,12 +57,13 @@ public:
           scale_(context.real("weight") / static_cast<double>(split_.lineCount())) {}
 
     double operator()(const FloatReader& scores, const FloatReader& target, const FloatWriter& gradient,
-                      double delta) const {
+                      double gradOutput) const {
         double total = 0;
         const auto add = [&](std::int64_t at, Term term) {
             total += term.loss;
             if (gradient)
-                gradient.set(at, std::abs(term.slope) < leastProbability ? 0 : term.slope * scale_ * delta);
+                gradient.set(at,
+                             std::abs(term.slope) < leastProbability ? 0 : term.slope * scale_ * gradOutput);
         };
         for (std::int64_t line = 0; line < split_.lineCount(); ++line) {
             if (kind_ == LossKind::CrossEntropy)
@@ -200,7 +201,7 @@ Operator lossValue() {
             [](const NodeContext& context) {
                 return backwardOnFloats(
                     context.element(), [loss = LossFunction(context)](const FloatBackwardBuffers& buffers) {
-                        loss(buffers.in(0), buffers.in(1), buffers.gradient(), buffers.delta()[0]);
+                        loss(buffers.in(0), buffers.in(1), buffers.gradient(), buffers.gradOutput()[0]);
                     });
             },
         .stepKind = "loss",

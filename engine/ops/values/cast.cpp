@@ -57,7 +57,7 @@ Kernel narrowingKernel(const NodeContext& context, ElementType to) {
             double value = loadElement(from, buffers.inputs[0], at);
             if (to == ElementType::F8E8M0)
                 value = roundedExponent(value, mode);
-            if (isNarrowInteger(to))
+            if (isLowBitInteger(to))
                 value = std::trunc(value) - span * std::floor((std::trunc(value) - range.first) / span);
             else if (saturates)
                 value = std::clamp(value, range.first, range.second);
@@ -120,7 +120,7 @@ Kernel castKernel(const NodeContext& context) {
         return parsingKernel(to, count);
     if (std::set{from, to} == std::set{ElementType::F32, ElementType::BF16})
         return bf16Kernel(count, to == ElementType::BF16);
-    if (isNarrow(to))
+    if (isLowBit(to))
         return narrowingKernel(context, to);
     return [=](const KernelBuffers& buffers) {
         convertNumbers(from, buffers.inputs[0], to, buffers.outputs[0], count);
@@ -133,7 +133,7 @@ BackwardKernel castBackward(const NodeContext& context) {
     return [from = context.element(), to = isHalf(stated) ? ElementType::F32 : stated,
             count = elementCount(context.extents(0))](const BackwardBuffers& buffers) {
         if (isFloat(from) && isFloat(to))
-            convertNumbers(to, buffers.delta<std::byte>(), from, buffers.gradients[0], count);
+            convertNumbers(to, buffers.gradOutput<std::byte>(), from, buffers.gradients[0], count);
     };
 }
 
@@ -202,7 +202,7 @@ void addCast(Registry& registry) {
         .help = "Reads the same bits as another type of the same width. No gradient flows through it.",
         .inputs = {{"X"}},
         .attributes = {elementAttribute("to", "To", isNumber, "The new type, by ONNX's code.")},
-        .takes = {.halves = true, .narrow = true},
+        .takes = {.halves = true, .lowBit = true},
         .infer = inferBitCast,
         .kernel = copyingKernel,
     });

@@ -17,7 +17,7 @@ bool hasOneScale(const NodeContext& context) {
 }
 
 void checkScales(const NodeContext& context) {
-    if (!isFloat(context.element(1)) && !isNarrowFloat(context.element(1)))
+    if (!isFloat(context.element(1)) && !isLowBitFloat(context.element(1)))
         failAt(1, "the scale must be a float, not {}", nameOf(context.element(1)));
     if (hasOneScale(context)) {
         requireSingle(context, 2);
@@ -89,7 +89,7 @@ AttributeSpec optionalElementAttribute(int opset, std::string name, std::string 
     return spec;
 }
 
-bool isQuantised(ElementType type) { return (isInteger(type) && bytesOf(type) <= 4) || isNarrow(type); }
+bool isQuantised(ElementType type) { return (isInteger(type) && bytesOf(type) <= 4) || isLowBit(type); }
 
 Types inferQuantised(const NodeContext& context) {
     requireNumeric(context);
@@ -125,7 +125,7 @@ Kernel quantiseKernel(const NodeContext& context) {
         walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
             for (std::int64_t at = start; at < start + count; ++at) {
                 const double steps = roundedTo(precision, loadElement(from, buffers.inputs[0], at) / scale);
-                const double value = (isNarrowFloat(to) ? steps : std::nearbyint(steps)) + zero;
+                const double value = (isLowBitFloat(to) ? steps : std::nearbyint(steps)) + zero;
                 storeElement(to, buffers.outputs[0], at,
                              saturates ? std::clamp(value, range.first, range.second) : value);
             }
@@ -255,7 +255,7 @@ Operator scaled(Operator definition) {
         {axisAttribute(1),
          inOpsets({.first = 21}, integerAttribute("block_size", "Block", 0,
                                                   "How many neighbours share a scale; 0 for no blocks."))});
-    definition.takes = {.halves = true, .narrow = true};
+    definition.takes = {.halves = true, .lowBit = true};
     definition.flops = flopsPerInputElement(2);
     definition.stepKind = "quantization";
     return definition;

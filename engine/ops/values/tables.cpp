@@ -127,7 +127,7 @@ Operator selection() {
         .gradient = byKernel({.inputs = {1}}),
         .backward = [](const NodeContext& context) -> BackwardKernel {
             return [selector = Selector(context)](const BackwardBuffers& buffers) {
-                std::copy_n(buffers.delta<std::byte>(), selector.bytes(),
+                std::copy_n(buffers.gradOutput<std::byte>(), selector.bytes(),
                             buffers.gradients[0] + selector.offset(buffers.inputs[1]));
             };
         },

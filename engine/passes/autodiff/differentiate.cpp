@@ -15,7 +15,7 @@ namespace {
 
 class BackwardPass final : public GradientBuilder {
 public:
-    BackwardPass(Graph& graph, const Registry& registry, Phase phase, DeltaTrail* trail)
+    BackwardPass(Graph& graph, const Registry& registry, Phase phase, GradientTrail* trail)
         : graph_(graph),
           registry_(registry),
           phase_(phase),
@@ -43,7 +43,7 @@ public:
     Phase phase() const override { return phase_; }
     Source input(int port) const override { return node_.source(port); }
     Value output() const override { return output_; }
-    Value delta() const override { return delta_; }
+    Value gradOutput() const override { return gradOutput_; }
 
     bool wants(int port) const override {
         const PortKind kind = kindOfPort(node_, context().definition(), port);
@@ -58,7 +58,7 @@ public:
         return ports;
     }
 
-    Value emit(std::string_view op, std::vector<Source> inputs, Attributes attributes) override {
+    Value addNode(std::string_view op, std::vector<Source> inputs, Attributes attributes) override {
         return add(op, std::move(inputs), std::move(attributes), [](Node&) {});
     }
 
@@ -69,15 +69,15 @@ public:
         return add(op, {value, input(port)}, {}, [](Node& node) { node.unreadPorts = {1}; });
     }
 
-    Value deltaIfLive(int port) override {
-        return add("Identity", {delta_}, {}, [&](Node& node) { node.setInput(gatePort, input(port)); });
+    Value gradOutputIfLive(int port) override {
+        return add("Identity", {gradOutput_}, {}, [&](Node& node) { node.setInput(gatePort, input(port)); });
     }
 
     void give(int port, const std::function<Value()>& make) override {
         if (!wants(port))
             return;
         purpose_ = context().definition().inputName(port);
-        const Value part = marked(make(), DeltaMark::Kind::Part, port);
+        const Value part = marked(make(), GradientMark::Kind::Part, port);
         parts_[input(port)].push_back(part);
     }
 
@@ -94,7 +94,7 @@ public:
         inputs.emplace_back();
         if (reads.output)
             inputs.back() = output_;
-        inputs.emplace_back(delta_);
+        inputs.emplace_back(gradOutput_);
         const Value first = add("Backward", std::move(inputs), {}, [&](Node& node) {
             node.outputs.resize(ports.size());
             node.backwardOf = std::make_shared<const BackwardOf>(node_, &definition, ports, output_.port);
@@ -104,7 +104,7 @@ public:
         });
         for (int index = 0; index < std::ssize(ports); ++index)
             parts_[input(ports[index])].push_back(
-                marked({first.node, index}, DeltaMark::Kind::Part, ports[index]));
+                marked({first.node, index}, GradientMark::Kind::Part, ports[index]));
     }
 
 private:
@@ -159,7 +159,7 @@ private:
     void turnTo(NodeId id, std::string purpose) {
         node_ = graph_.node(id);
         purpose_ = std::move(purpose);
-        delta_ = {};
+        gradOutput_ = {};
     }
 
     Value add(std::string_view op, std::vector<Source> inputs, Attributes attributes,
@@ -169,11 +169,11 @@ private:
         graph_.update(added.node, [&](Node& node) {
             node.parent = topLevel;
             node.gradientOf = purpose_;
-            const auto followsDelta = [this](Value value) {
-                return value == delta_ || value.node > lastBeforeRule_;
+            const auto followsGradient = [this](Value value) {
+                return value == gradOutput_ || value.node > lastBeforeRule_;
             };
-            if (delta_ != Value() && std::ranges::none_of(node.wires(), followsDelta))
-                node.gate = delta_;
+            if (gradOutput_ != Value() && std::ranges::none_of(node.wires(), followsGradient))
+                node.gate = gradOutput_;
             adjust(node);
         });
         analyzeNode(graph_, registry_, added.node, analysis_);
@@ -181,10 +181,10 @@ private:
     }
 
     /// A rule may hand on a delta as it is, so only a node of its own tells when it has done so.
-    Value marked(Value delta, DeltaMark::Kind kind, int port) {
+    Value marked(Value gradOutput, GradientMark::Kind kind, int port) {
         if (!trail_)
-            return delta;
-        const Value copy = emit("Identity", {delta}, {});
+            return gradOutput;
+        const Value copy = addNode("Identity", {gradOutput}, {});
         (*trail_)[copy.node] = {kind, node_.id, port};
         return copy;
     }
@@ -199,9 +199,9 @@ private:
         Attributes ones{{"ones", std::int64_t{1}}};
         if (!objective.element.empty())
             ones = {{"element", objective.element}};
-        const Value delta = objective.takesLargest ? emit("MarkLargest", {objective.value}, {})
-                                                   : filledLike(objective.value, ones);
-        parts_[objective.value].push_back(marked(delta, DeltaMark::Kind::Seed, objective.value.port));
+        const Value gradOutput = objective.takesLargest ? addNode("MarkLargest", {objective.value}, {})
+                                                        : filledLike(objective.value, ones);
+        parts_[objective.value].push_back(marked(gradOutput, GradientMark::Kind::Seed, objective.value.port));
     }
 
     /// Leaves one part, so that a second call adds nothing.
@@ -212,23 +212,23 @@ private:
         const std::optional<TensorType> type = typeOf(source);
         const bool goTogether = std::ranges::all_of(
             parts, [&](Value part) { return analysis_.guardOf(part) == analysis_.guardOf(parts[0]); });
-        parts = {emit(goTogether && type && !type->isTable() ? "Sum" : "Accumulate",
-                      {parts.begin(), parts.end()}, {})};
+        parts = {addNode(goTogether && type && !type->isTable() ? "Sum" : "Accumulate",
+                         {parts.begin(), parts.end()}, {})};
         if (const auto* value = std::get_if<Value>(&source))
-            parts[0] = marked(parts[0], DeltaMark::Kind::Sum, value->port);
+            parts[0] = marked(parts[0], GradientMark::Kind::Sum, value->port);
         return parts[0];
     }
 
     void propagate(Value value) {
         if (!parts_.contains(value))
             return;
-        turnTo(value.node, "sum of deltas");
+        turnTo(value.node, "sum of gradients");
         const Value total = sumOfParts(value);
         const Operator& definition = *registry_.find(node_);
         if (!dependents_.contains(value))
             return;
         output_ = value;
-        delta_ = total;
+        gradOutput_ = total;
         lastBeforeRule_ = analysis_.order.back();
         context_ = std::make_unique<NodeContext>(
             contextOf(graph_, registry_, analysis_, value.node).pointedAt(node_));
@@ -258,19 +258,19 @@ private:
     Value gradientOf(const Source& source, bool fillsWithZeros) {
         const auto* value = std::get_if<Value>(&source);
         const auto* binding = std::get_if<Binding>(&source);
-        turnTo(value ? value->node : firstReaderOf(binding->weight), "sum of deltas");
+        turnTo(value ? value->node : firstReaderOf(binding->weight), "sum of gradients");
         const Guard guard = value ? analysis_.guardOf(*value) : Guard();
         if (parts_.contains(source) &&
             (!fillsWithZeros || implies(guard, analysis_.guardOf(sumOfParts(source)))))
             return sumOfParts(source);
         const Value zeros = filledLike(source, {});
-        return parts_.contains(source) ? emit("Accumulate", {sumOfParts(source), zeros}, {}) : zeros;
+        return parts_.contains(source) ? addNode("Accumulate", {sumOfParts(source), zeros}, {}) : zeros;
     }
 
     Graph& graph_;
     const Registry& registry_;
     Phase phase_;
-    DeltaTrail* trail_;
+    GradientTrail* trail_;
     Analysis analysis_;          ///< Grows with the graph.
     std::set<Value> dependents_; ///< The values that depend on a source.
     std::set<Source> sources_;
@@ -281,7 +281,7 @@ private:
     Node node_;
     std::unique_ptr<NodeContext> context_;
     Value output_;
-    Value delta_;
+    Value gradOutput_;
     NodeId lastBeforeRule_{};
     std::string purpose_;
 };
@@ -289,7 +289,7 @@ private:
 } // namespace
 
 std::vector<Value> differentiate(Graph& graph, const Registry& registry, const GradientRequest& request,
-                                 Phase phase, DeltaTrail* trail) {
+                                 Phase phase, GradientTrail* trail) {
     return BackwardPass(graph, registry, phase, trail).run(request);
 }
 

@@ -23,7 +23,7 @@ struct GradientRequest {
 };
 
 /// What a node of the backward pass holds, for someone who steps through it.
-struct DeltaMark {
+struct GradientMark {
     enum class Kind : std::uint8_t {
         Seed, ///< The delta that the objective starts with.
         Part, ///< What `node` hands back through its input `port`.
@@ -35,12 +35,12 @@ struct DeltaMark {
 };
 
 /// By the node whose only output is that delta.
-using DeltaTrail = std::map<NodeId, DeltaMark>;
+using GradientTrail = std::map<NodeId, GradientMark>;
 
 /// Adds the backward pass, and returns a value for each source. The graph has no Modules and no errors, and
 /// is in `phase` already. Throws Error, naming the node, where a gradient cannot flow.
 std::vector<Value> differentiate(Graph& graph, const Registry& registry, const GradientRequest& request,
-                                 Phase phase, DeltaTrail* trail = nullptr);
+                                 Phase phase, GradientTrail* trail = nullptr);
 
 /// Says so if the objective is the sum of a Softmax, whose gradient is zero. Otherwise empty.
 std::string constantObjectiveWarning(const Graph& graph, const Registry& registry,

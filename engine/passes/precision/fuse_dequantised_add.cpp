@@ -19,7 +19,7 @@ bool readsIntegerLayer(const Rewriter& rewriter, const Node& reader, int port) {
             return !node.gate;
         constexpr std::array<OperatorName, 5> scalings{"DequantizeLinear", "QuantizeLinear", "Add", "Mul",
                                                        "Cast"};
-        if (traits.int8 != Int8Rule::FoldsIntoQuantiser &&
+        if (traits.int8 != Int8Rule::MergesIntoQuantiser &&
             std::ranges::count(scalings, node.operatorName()) == 0)
             return false;
         value = node.wire(0);

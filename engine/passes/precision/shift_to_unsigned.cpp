@@ -11,7 +11,7 @@ void shiftToUnsigned(Rewriter& rewriter, const Node& quantiser) {
     if (!quantiser.is("QuantizeLinear") || !quantiser.wire(0) || rewriter.constantOn(quantiser, 0))
         return;
     std::vector<const Node*> group{&quantiser};
-    for (const Inlet& reader : rewriter.readersOf(quantiser))
+    for (const InputRef& reader : rewriter.readersOf(quantiser))
         group.push_back(reader.port == 0
                             ? rewriter.match(rewriter.original().node(reader.node), "DequantizeLinear")
                             : nullptr);

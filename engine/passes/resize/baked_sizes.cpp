@@ -91,7 +91,7 @@ private:
     void inherit(const Node& node) {
         std::vector<Value> sources = node.wires();
         if (node.is(own::bodyInput)) {
-            if (const Value* outer = trial_.node(node.parent).wire(inletOf(trial_, node).port))
+            if (const Value* outer = trial_.node(node.parent).wire(inputRefOf(trial_, node).port))
                 sources.push_back(*outer);
         }
         for (int output = 0; node.hasBody() && output < node.outputCount(); ++output) {
@@ -259,14 +259,14 @@ private:
     }
 
     /// Each layer of an LSTM takes a Slice of one such constant, which is then rewritten only once.
-    void followRepeat(Inlet inlet, int axis, const SizeFactor& size) {
+    void followRepeat(InputRef inputRef, int axis, const SizeFactor& size) {
         std::vector<NodeId> between;
-        const Value* wire = trial_.node(inlet.node).wire(inlet.port);
-        for (; wire && trial_.node(wire->node).is("Slice"); wire = trial_.node(inlet.node).wire(0))
-            inlet = {between.emplace_back(wire->node), 0};
+        const Value* wire = trial_.node(inputRef.node).wire(inputRef.port);
+        for (; wire && trial_.node(wire->node).is("Slice"); wire = trial_.node(inputRef.node).wire(0))
+            inputRef = {between.emplace_back(wire->node), 0};
         const std::optional<Node> source = wire ? std::optional(trial_.node(wire->node)) : std::nullopt;
         const ValueFacts* facts = wire ? new_.factsOf(*wire) : nullptr;
-        const Tensor* bound = trial_.boundTensor(trial_.node(inlet.node), inlet.port);
+        const Tensor* bound = trial_.boundTensor(trial_.node(inputRef.node), inputRef.port);
         if (!bound && !(facts && isConcrete(facts->type)))
             return;
         const Extents old = bound ? bound->extents() : toExtents(facts->type.shape);
@@ -276,7 +276,7 @@ private:
             if (source && (source->is("Expand") || source->is("ConstantOfShape"))) {
                 rewrite(*source, source->is("Expand") ? 1 : 0, old, extents);
             } else {
-                growConstant(inlet, axis, old, extents);
+                growConstant(inputRef, axis, old, extents);
             }
         }
         if (source)
@@ -285,12 +285,12 @@ private:
             analyzeNode(trial_, registry_, id, new_);
     }
 
-    void growConstant(Inlet inlet, int axis, const Extents& old, const Extents& extents) {
-        const Node reader = trial_.node(inlet.node);
-        const Tensor* values = constantAt(reader, inlet.port);
+    void growConstant(InputRef inputRef, int axis, const Extents& old, const Extents& extents) {
+        const Node reader = trial_.node(inputRef.node);
+        const Tensor* values = constantAt(reader, inputRef.port);
         const auto note = [&](std::string_view change) {
             found_.push_back(
-                {inlet.node, inlet.port, true,
+                {inputRef.node, inputRef.port, true,
                  std::format("its constant of {} {} {}", toString(old), change, toString(extents))});
         };
         // At a batch of 1, arange(batch) and zeros(batch) are the same tensor.
@@ -298,14 +298,14 @@ private:
             (old[axis] > 1 || alternatives_->choose("count " + reader.name, 2) == 0)) {
             const Weight counts{Tensor::generate(values->element(), extents, std::identity())};
             for (Graph* graph : {&trial_, &result_})
-                graph->bind(inlet, reader.name + ".samples", counts);
+                graph->bind(inputRef, reader.name + ".samples", counts);
             note("now counts the samples in");
-        } else if (repeatConstant(trial_, inlet, axis, extents[axis])) {
-            repeatConstant(result_, inlet, axis, extents[axis]);
+        } else if (repeatConstant(trial_, inputRef, axis, extents[axis])) {
+            repeatConstant(result_, inputRef, axis, extents[axis]);
             note("is now repeated to");
         } else if (alternatives_ && old[axis] == 1) {
-            analyzeNode(trial_, registry_, expandAt(trial_, inlet, extents), new_);
-            expandAt(result_, inlet, extents);
+            analyzeNode(trial_, registry_, expandAt(trial_, inputRef, extents), new_);
+            expandAt(result_, inputRef, extents);
             note("is now expanded to");
         }
     }

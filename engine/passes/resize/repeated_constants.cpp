@@ -25,10 +25,10 @@ std::optional<Tensor> repeatedTo(const Tensor& tensor, int axis, std::int64_t si
 
 } // namespace
 
-bool repeatConstant(Graph& graph, Inlet inlet, int axis, std::int64_t size) {
-    const Node reader = graph.node(inlet.node);
-    const std::string* name = weightReadAt(graph, reader, inlet.port);
-    const Value* wire = reader.wire(inlet.port);
+bool repeatConstant(Graph& graph, InputRef inputRef, int axis, std::int64_t size) {
+    const Node reader = graph.node(inputRef.node);
+    const std::string* name = weightReadAt(graph, reader, inputRef.port);
+    const Value* wire = reader.wire(inputRef.port);
     const Tensor* old = nullptr;
     if (name && graph.weights().at(*name).role == WeightRole::Constant &&
         graph.weights().at(*name).doubt.empty())
@@ -37,7 +37,7 @@ bool repeatConstant(Graph& graph, Inlet inlet, int axis, std::int64_t size) {
         old = attributeOf<Tensor>(graph.node(wire->node), "value");
     const std::optional<Tensor> repeated = old ? repeatedTo(*old, axis, size) : std::nullopt;
     if (repeated && name)
-        graph.bind(inlet, *name, {*repeated}); // Other readers of it may need the old size.
+        graph.bind(inputRef, *name, {*repeated}); // Other readers of it may need the old size.
     else if (repeated)
         graph.update(wire->node, [&](Node& constant) { constant.attributes["value"] = *repeated; });
     return repeated.has_value();
@@ -49,16 +49,16 @@ bool countsAlong(const Tensor& tensor, int axis) {
            tensor == Tensor::generate(tensor.element(), tensor.extents(), std::identity());
 }
 
-NodeId expandAt(Graph& graph, Inlet inlet, const Extents& extents) {
-    const Node reader = graph.node(inlet.node);
+NodeId expandAt(Graph& graph, InputRef inputRef, const Extents& extents) {
+    const Node reader = graph.node(inputRef.node);
     const NodeId id = graph.add({.name = reader.name + "_expanded",
                                  .op = "Expand",
                                  .opset = std::max(reader.opset, 8),
-                                 .inputs = {reader.source(inlet.port)},
+                                 .inputs = {reader.source(inputRef.port)},
                                  .outputs = Texts(1),
                                  .parent = reader.parent});
     graph.bind({id, 1}, graph.node(id).name + ".shape", {Tensor::fromIntegers(extents)});
-    graph.connect(inlet, Value{id, 0});
+    graph.connect(inputRef, Value{id, 0});
     return id;
 }
 

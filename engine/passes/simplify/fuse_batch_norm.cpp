@@ -64,9 +64,9 @@ void fuseBatchNorm(Rewriter& rewriter, const Node& norm) {
     const auto [scales, shifts] =
         affineOf(rewriter.contextOf(norm), rewriter.boundTensor(*convolution, 2), weights.extents()[0]);
     const NodeBuilder builder = rewriter.builderFor(*convolution);
-    const Binding filters = builder.constant("folded_weight", scaledFilters(weights, scales));
+    const Binding filters = builder.constant("fused_weight", scaledFilters(weights, scales));
     const Binding bias =
-        builder.constant("folded_bias", Tensor::fromValues(weights.element(), {std::ssize(shifts)}, shifts));
+        builder.constant("fused_bias", Tensor::fromValues(weights.element(), {std::ssize(shifts)}, shifts));
     rewriter.update(convolution->id, [&](Node& node) { node.inputs = {node.source(0), filters, bias}; });
     rewriter.mergeIntoProducer(norm);
 }

@@ -236,7 +236,7 @@ private slots:
         TY_CONTAINS(unknown.err, "'speed' is not one of folding, patterns");
     }
 
-    void theProfileCountsTurnsAndPorts() {
+    void theProfileCountsIterationsAndPorts() {
         const Path examples = examplePath().parent_path();
         TY_CONTAINS(
             call(std::format("profile \"{}\" --runs 5 --json turns.json", (examples / "loop.tyard").string()))

@@ -83,7 +83,7 @@ private slots:
         QVERIFY(!showsStartPage(driver));
     }
 
-    void anImportOpensFoldedAndUnfoldsInOneStep() {
+    void anImportOpensCollapsedAndExpandsInOneStep() {
         Sketch sketch;
         sketch.input("x", "2");
         std::string last = "x";
@@ -95,12 +95,12 @@ private slots:
         saveModel(scratch / "model.onnx", {sketch.output(last).graph});
         WindowDriver driver;
         driver.window.files().open((scratch / "model.onnx").c_str());
-        const Model folded = driver.document().model();
-        QCOMPARE(folded.graph.childrenOf(topLevel).size(), 6U);
+        const Model collapsed = driver.document().model();
+        QCOMPARE(collapsed.graph.childrenOf(topLevel).size(), 6U);
         driver.press(Qt::CTRL | Qt::Key_K);
         driver.chooseFromQuickList("unfold all");
         QCOMPARE(driver.document().graph().childrenOf(topLevel).size(), 42U);
-        driver.expectOneUndoStepFrom(folded);
+        driver.expectOneUndoStepFrom(collapsed);
     }
 
     void theShortcutSheetHasKeysFromSubmenusToo() {

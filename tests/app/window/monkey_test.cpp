@@ -188,7 +188,7 @@ private slots:
         QCOMPARE_GT(edits, actions / 100);
 
         driver.show(Sketch().input("x", "4").add("relu", "Relu", "x").output("relu"));
-        driver.window.live().setBreaks({});
+        driver.window.live().setBreakpoints({});
         driver.window.live().setRunning(true);
         QTRY_COMPARE_GT_WITH_TIMEOUT(driver.results().profile.latency.count, 0, 60'000);
     }

@@ -97,7 +97,7 @@ private slots:
         ::kill(stuck, SIGSTOP);
         QTest::qWait(200);
         driver.setField("x", "shape", "7");
-        QTRY_VERIFY_WITH_TIMEOUT(std::ranges::count(driver.capture().outputs, 7, &OutputGlance::size) == 1,
+        QTRY_VERIFY_WITH_TIMEOUT(std::ranges::count(driver.capture().outputs, 7, &OutputSummary::size) == 1,
                                  15'000);
     }
 

@@ -173,8 +173,8 @@ private slots:
         driver_->click(driver_->bodyOf("dense"));
         driver_->clickTab("Weights");
         const auto largest = [&] {
-            const std::vector<Sight> sights = driver_->capture().sights;
-            return sights.empty() ? 0 : sights[0].digest.value_or(TensorDigest()).statistics.max;
+            const std::vector<WatchResult> watchResults = driver_->capture().watchResults;
+            return watchResults.empty() ? 0 : watchResults[0].digest.value_or(TensorDigest()).statistics.max;
         };
         QTRY_VERIFY_WITH_TIMEOUT(largest() > 0, patienceMs);
         const double before = largest();

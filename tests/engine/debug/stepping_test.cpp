@@ -20,16 +20,17 @@ class SteppingTest : public QObject {
             .output("pool");
     }
 
-    static std::vector<Halt> allHalts(const Graph& graph, std::int64_t sample) {
+    static std::vector<Pause> allPauses(const Graph& graph, std::int64_t sample) {
         LiveWorker worker;
         worker.take({.graph = graph});
-        std::vector<Halt> halts;
-        for (std::optional<Place> place = Place{StepUnit::Node}; place; place = halts.back().next) {
-            const LiveReply reply =
-                worker.take({.capture = CaptureRequest{.sample = sample, .stepping = StepRequest{*place}}});
-            halts.push_back(reply.capture.value_or(Capture()).halt.value_or(Halt()));
+        std::vector<Pause> pauses;
+        for (std::optional<RunPosition> position = RunPosition{StepUnit::Node}; position;
+             position = pauses.back().next) {
+            const LiveReply reply = worker.take(
+                {.capture = CaptureRequest{.sample = sample, .stepping = StepRequest{*position}}});
+            pauses.push_back(reply.capture.value_or(Capture()).pause.value_or(Pause()));
         }
-        return halts;
+        return pauses;
     }
 
     template <class Key>
@@ -40,13 +41,14 @@ class SteppingTest : public QObject {
         });
     }
 
-    static BreakHit firstHit(const Graph& graph, const Breaks& breaks, const LiveSettings& settings = {}) {
+    static BreakpointHit firstHit(const Graph& graph, const Breakpoints& breakpoints,
+                                  const LiveSettings& settings = {}) {
         return LiveWorker()
             .take({.graph = graph,
                    .settings = settings,
                    .budgetNs = 60'000'000'000,
-                   .search = BreakSearch{breaks}})
-            .hit.value_or(BreakHit());
+                   .search = BreakpointSearch{breakpoints}})
+            .hit.value_or(BreakpointHit());
     }
 
 private slots:
@@ -83,46 +85,50 @@ private slots:
         const LiveReply reply =
             worker.take({.capture = CaptureRequest{.watches = {{1, {Value{sketch.id("conv"), 0}}}}}});
         QVERIFY(!reply.plan && reply.samples.size() == 0);
-        QCOMPARE_LT(
-            reply.capture.value_or(Capture()).sights.at(0).digest.value_or(TensorDigest()).statistics.min, 0);
+        QCOMPARE_LT(reply.capture.value_or(Capture())
+                        .watchResults.at(0)
+                        .digest.value_or(TensorDigest())
+                        .statistics.min,
+                    0);
     }
 
     void primitivesStepInThePlansOrderAndLaterValuesAreNotThereYet() {
         const Sketch sketch = fused();
         LiveWorker worker;
         const PlanFacts plan = worker.take({.graph = sketch.graph, .maxRuns = 2}).plan.value_or(PlanFacts());
-        std::optional<Place> place = Place();
+        std::optional<RunPosition> position = RunPosition();
         for (const StepInfo& step : plan.steps) {
             const CaptureRequest request{.watches = {{1, {Value{sketch.id("pool"), 0}}}},
-                                         .stepping = StepRequest{place.value_or(Place())}};
+                                         .stepping = StepRequest{position.value_or(RunPosition())}};
             const Capture capture = worker.take({.capture = request}).capture.value_or(Capture());
-            const Halt halt = capture.halt.value_or(Halt());
-            QCOMPARE(halt.title, step.title());
+            const Pause pause = capture.pause.value_or(Pause());
+            QCOMPARE(pause.title, step.title());
             if (step.kind == "convolution")
-                QVERIFY(!capture.sights.at(0).digest);
+                QVERIFY(!capture.watchResults.at(0).digest);
             if (step.kind == "pooling")
-                QVERIFY(capture.sights.at(0).digest);
-            place = halt.next;
+                QVERIFY(capture.watchResults.at(0).digest);
+            position = pause.next;
         }
-        QVERIFY(!place);
+        QVERIFY(!position);
     }
 
     void nodesStepForwardAndThenBackwardThroughTheTakenBranch() {
         const Graph graph =
             loadModel(examplePath().parent_path() / "back-propagation.tyard", builtinOperators()).graph;
-        const std::vector<Halt> high = allHalts(graph, 0);
+        const std::vector<Pause> high = allPauses(graph, 0);
         QCOMPARE(listed(graph, high.back().values),
                  "x=2 scaled=3 positive=true route:1=3 square=9 either=9 either:1=1 total=12");
         QCOMPARE(listed(graph, high.back().sums), "scaled=7 route:1=6");
-        TY_CONTAINS(listed(graph, high.back().deltas), "scaled:1=14");
-        TY_CONTAINS(listed(graph, high.back().deltas), "scaled=10.5");
-        QVERIFY(std::ranges::none_of(high, [](const Halt& halt) { return halt.title.starts_with("leak"); }));
+        TY_CONTAINS(listed(graph, high.back().gradients), "scaled:1=14");
+        TY_CONTAINS(listed(graph, high.back().gradients), "scaled=10.5");
+        QVERIFY(
+            std::ranges::none_of(high, [](const Pause& pause) { return pause.title.starts_with("leak"); }));
         for (std::size_t index = 1; index < high.size(); ++index)
-            QCOMPARE(high[index].previous, high[index - 1].place);
+            QCOMPARE(high[index].previous, high[index - 1].position);
 
-        const std::vector<Halt> low = allHalts(graph, 1);
+        const std::vector<Pause> low = allPauses(graph, 1);
         QCOMPARE(listed(graph, low.back().sums), "scaled=1.5");
-        TY_CONTAINS(listed(graph, low.back().deltas), "scaled:1=-4.5");
+        TY_CONTAINS(listed(graph, low.back().gradients), "scaled:1=-4.5");
     }
 
     void theFirstNanIsBlamedOnTheNodeThatMadeIt() {
@@ -131,7 +137,7 @@ private slots:
             .add("root", "Sqrt", "x")
             .add("after", "Tanh", "root")
             .output("after");
-        const BreakHit hit = firstHit(sketch.graph, {{}, NonFiniteBreak::NanOrInfinity});
+        const BreakpointHit hit = firstHit(sketch.graph, {{}, NonFiniteBreakpoint::NanOrInfinity});
         QCOMPARE(std::tuple(hit.sample, hit.node), std::tuple(2, sketch.id("root")));
         QCOMPARE(hit.cause, "root made 1 NaN. All that it read was finite.");
     }
@@ -139,7 +145,7 @@ private slots:
     void aNanThatFusionWouldHideIsFound() {
         Sketch sketch = fused();
         sketch.bind("conv", 2, "[0, nan, 0, 0]");
-        const BreakHit hit = firstHit(sketch.graph, {{}, NonFiniteBreak::Nan});
+        const BreakpointHit hit = firstHit(sketch.graph, {{}, NonFiniteBreakpoint::Nan});
         QCOMPARE(hit.node, sketch.id("conv"));
         TY_CONTAINS(hit.cause, "conv made 64 NaN. Its weight");
     }
@@ -150,24 +156,24 @@ private slots:
             .add("log", "Log", "x")
             .add("gap", "Sub", "log, log")
             .output("gap");
-        QCOMPARE(firstHit(sketch.graph, {{}, NonFiniteBreak::NanOrInfinity}).node, sketch.id("log"));
-        QCOMPARE(firstHit(sketch.graph, {{}, NonFiniteBreak::Nan}).cause,
+        QCOMPARE(firstHit(sketch.graph, {{}, NonFiniteBreakpoint::NanOrInfinity}).node, sketch.id("log"));
+        QCOMPARE(firstHit(sketch.graph, {{}, NonFiniteBreakpoint::Nan}).cause,
                  "gap made 1 NaN. It read 2 infinite values.");
     }
 
     void aNanInTheBackwardPassIsFoundWhenThatIsTimed() {
         Sketch sketch;
         sketch.add("x", "Input", "", "shape=1; samples=[0]").add("root", "Sqrt", "x").output("root");
-        const Breaks breaks{{}, NonFiniteBreak::NanOrInfinity};
-        QCOMPARE(firstHit(sketch.graph, breaks).cause, "");
-        TY_CONTAINS(firstHit(sketch.graph, breaks, {.timesBackward = true}).cause,
+        const Breakpoints breakpoints{{}, NonFiniteBreakpoint::NanOrInfinity};
+        QCOMPARE(firstHit(sketch.graph, breakpoints).cause, "");
+        TY_CONTAINS(firstHit(sketch.graph, breakpoints, {.timesBackward = true}).cause,
                     "The backward step of root made");
     }
 
-    void aBreakOnABranchWaitsForASampleThatTakesIt() {
+    void aBreakpointOnABranchWaitsForASampleThatTakesIt() {
         const Graph graph =
             loadModel(examplePath().parent_path() / "back-propagation.tyard", builtinOperators()).graph;
-        const BreakHit hit = firstHit(graph, {{graph.findNode("leak")->id}});
+        const BreakpointHit hit = firstHit(graph, {{graph.findNode("leak")->id}});
         QCOMPARE(std::tuple(hit.sample, hit.cause), std::tuple(1, "Break at leak."));
     }
 };

@@ -11,7 +11,7 @@
 
 namespace ty::test {
 
-class FoldingTest : public QObject {
+class CollapsedGroupsTest : public QObject {
     Q_OBJECT
 
     static Sketch twoStages() {
@@ -47,28 +47,28 @@ class FoldingTest : public QObject {
     }
 
 private slots:
-    void scopesInNamesBecomeNestedFolds() {
+    void scopesInNamesBecomeNestedGroups() {
         Model model{twoStages().graph};
-        foldByNames(model);
+        collapseByNames(model);
         QCOMPARE(namesIn(model.graph, topLevel), "layer1 layer2 x y");
         QCOMPARE(namesIn(model.graph, model.graph.findNode("layer2")->id), "layer2/0 layer2/1");
         QCOMPARE(primitivesOf(model.graph), primitivesOf(twoStages().graph));
         QCOMPARE(runOnce(reopened(model.graph)), runOnce(twoStages().graph));
     }
 
-    void aFoldedModelExportsToTheSameBytes() {
+    void aCollapsedModelExportsToTheSameBytes() {
         const Scratch scratch;
         Model model{twoStages().graph};
         saveModel(scratch / "model.onnx", model);
         const std::string plain = readFile(scratch / "model.onnx");
-        foldByNames(model);
+        collapseByNames(model);
         saveModel(scratch / "model.onnx", model);
         QVERIFY(readFile(scratch / "model.onnx") == plain);
     }
 
     void aShortOrDrawnModelIsLeftAsItIs() {
         Model model{twoStages().graph};
-        foldIfImported(model);
+        collapseIfImported(model);
         QVERIFY(model.graph == twoStages().graph);
     }
 
@@ -81,7 +81,7 @@ private slots:
             .add("flat", "Reshape", "x, target")
             .add("y", "Output", "flat");
         Model model{sketch.graph};
-        foldByNames(model);
+        collapseByNames(model);
         QCOMPARE(namesIn(model.graph, topLevel), "flat flat shape x y");
         QCOMPARE(runOnce(model.graph), runOnce(sketch.graph));
     }
@@ -92,36 +92,36 @@ private slots:
         sketch.add("size", "Abs", "open").add("minus", "Neg", "size").add("factor", "Exp", "minus");
         sketch.add("masked", "Mul", "layer2/1/relu, factor").wire("y", 0, "masked");
         Model model{sketch.graph};
-        foldByNames(model);
+        collapseByNames(model);
         QCOMPARE(namesIn(model.graph, model.graph.findNode("mask prepared")->id),
                  "factor minus one open size");
         QCOMPARE(runOnce(model.graph), runOnce(sketch.graph));
     }
 
-    void anyScopesChangeNoResultAndUnfoldExactly() {
-        std::size_t folds = 0;
+    void anyScopesChangeNoResultAndExpandExactly() {
+        std::size_t groups = 0;
         for (int seed = 0; seed < 25; ++seed) {
             const Graph plain = randomGraph(seed);
             Graph graph = plain;
             Random random(seed);
             int stage = 0;
             int block = 0;
-            foldByScope(graph, builtinOperators(), [&](const Node& /*node*/) {
+            collapseByScope(graph, builtinOperators(), [&](const Node& /*node*/) {
                 stage += random.integer(0, 11) == 0 ? 1 : 0;
                 block += random.integer(0, 5) == 0 ? 1 : 0;
                 return Texts{std::format("s{}", stage % 3), std::format("s{}/{}", stage % 3, block)};
             });
             verify(graph);
-            folds += graph.nodesOf(own::module).size() - plain.nodesOf(own::module).size();
+            groups += graph.nodesOf(own::module).size() - plain.nodesOf(own::module).size();
             QCOMPARE(join(runOnce(graph), "|", text), join(runOnce(plain), "|", text));
-            unfoldAll(graph);
+            expandAllGroups(graph);
             QVERIFY2(graph == plain, std::to_string(seed).c_str());
         }
-        QCOMPARE_GT(folds, 25U);
+        QCOMPARE_GT(groups, 25U);
     }
 };
 
-TY_SUITE("collapsed_groups", FoldingTest);
+TY_SUITE("collapsed_groups", CollapsedGroupsTest);
 
 } // namespace ty::test
 

@@ -76,7 +76,7 @@ private slots:
         sketch.input("x", "2").add("loop", "Loop", "_, _, x").output("loop");
         const Graph before = sketch.graph;
         TY_FAILS_WITH(cutAt(sketch.graph, {{sketch.id("x"), 0}, {sketch.id("loop/value"), 0}}),
-                      "loop/value has a value in each turn of loop");
+                      "loop/value has a value in each iteration of loop");
         TY_FAILS_WITH(cutAt(sketch.graph, {{sketch.id("x"), 0}, {sketch.id("x"), 0}}), "x is named twice");
         QVERIFY(sketch.graph == before);
     }

@@ -23,8 +23,8 @@ class KilledSavesTest : public QObject {
             const int old = stored();
             const pid_t child = ::fork();
             if (child == 0) {
-                for (int turn = old + 1;; ++turn)
-                    save(turn % 2);
+                for (int iteration = old + 1;; ++iteration)
+                    save(iteration % 2);
             }
             QVERIFY(child > 0);
             ::usleep(random.integer(0, 20'000));

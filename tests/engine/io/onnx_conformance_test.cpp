@@ -18,7 +18,7 @@ class OnnxConformanceTest : public QObject {
         if (actual.type().isTable() && expected.type().isTable())
             return std::ranges::equal(actual.entries(), expected.entries(), isClose);
         if (actual.type() != expected.type() ||
-            !(isFloat(actual.element()) || isNarrowFloat(actual.element())))
+            !(isFloat(actual.element()) || isLowBitFloat(actual.element())))
             return actual == expected;
         const double relative = actual.element() == ElementType::BF16 ? 0x1p-6 : 1e-3;
         return std::ranges::all_of(std::views::iota(std::int64_t{0}, actual.size()), [&](std::int64_t at) {

@@ -74,12 +74,12 @@ private slots:
     void aDamagedFileMeansWhatItDoesToProtobuf() {
         Random random("damage");
         int refusals = 0;
-        for (int turn = 0; turn < 400; ++turn) {
+        for (int iteration = 0; iteration < 400; ++iteration) {
             std::string bytes = whole_;
             // The large weight fills the middle, where any byte is as good as another.
             const std::int64_t at =
-                turn % 2 == 0 ? random.integer(0, 400) : std::ssize(bytes) - random.integer(1, 1'400);
-            if (turn % 5 == 0)
+                iteration % 2 == 0 ? random.integer(0, 400) : std::ssize(bytes) - random.integer(1, 1'400);
+            if (iteration % 5 == 0)
                 bytes.resize(at);
             else
                 bytes[at] = static_cast<char>(random.integer(0, 255));
@@ -88,7 +88,7 @@ private slots:
             const Outcome expected = parsed(bytes);
             const auto* error = std::get_if<std::string>(&streamed);
             refusals += error ? 1 : 0;
-            QVERIFY2(error ? expected.index() == 1 : streamed == expected, std::to_string(turn).c_str());
+            QVERIFY2(error ? expected.index() == 1 : streamed == expected, std::to_string(iteration).c_str());
         }
         QCOMPARE_GT(refusals, 100);
     }

@@ -72,7 +72,7 @@ private slots:
         QCOMPARE(resultOf("Squeeze", {"[[[1], [2], [3]]]"}, "keep_batch=1"), "[[1, 2, 3]]");
     }
 
-    void foldingBatchNormChangesNoResult() {
+    void fusingBatchNormChangesNoResult() {
         Sketch sketch;
         sketch.input("x0", "1x1x1")
             .add("conv", "Conv", "x0", "filters=1; kernel_shape=1; strides=1")
@@ -230,7 +230,7 @@ private slots:
                  "[[17], [39]] | [[5, 6], [5, 6]] | [[4], [6]]");
     }
 
-    void aSharedValueFlushesItsDeltasOnce() {
+    void aSharedValueSumsItsGradientsOnce() {
         Sketch sketch;
         sketch.input("x0", "scalar").add("h", "Neg", "x0").add("y", "Mul", "h, h").output("y");
         Session session(sketch.graph, withGradients(feeding({"3"}), sketch.graph, "h, x0"));

@@ -1,12 +1,10 @@
-#pragma push_macro("emit")
-#undef emit
+#undef addNode
 #include "engine/core/random.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/pointwise.h"
 #include "engine/ops/common/settings.h"
 #include "engine/quantise/quantisation.h"
 #include "engine/session/resizing.h"
-#pragma pop_macro("emit")
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 

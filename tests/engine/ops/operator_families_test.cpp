@@ -15,7 +15,7 @@ private slots:
     void everyCodeOfASmallFloatSurvivesDecoding() {
         for (const ElementTraits& traits : elementTypes) {
             for (int code = 0;
-                 (isNarrowFloat(traits.type) || isHalf(traits.type)) && code < 1 << bitsOf(traits.type);
+                 (isLowBitFloat(traits.type) || isHalf(traits.type)) && code < 1 << bitsOf(traits.type);
                  ++code) {
                 const auto bits = static_cast<std::uint16_t>(code);
                 const Tensor stored = Tensor::fromBytes(
@@ -27,7 +27,7 @@ private slots:
         }
     }
 
-    void narrowTypesAreMovedButNotComputedIn() {
+    void lowBitTypesAreMovedButNotComputedIn() {
         Sketch sketch;
         sketch.input("x", "1x2", "i4").add("turned", "Transpose", "x").output("turned");
         QCOMPARE(resultsOf(sketch.graph, withInputs({{"x", "i4 [[-8, 7]]"}})), "i4 [[-8], [7]]");

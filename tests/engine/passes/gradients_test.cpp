@@ -35,7 +35,7 @@ private slots:
         for (const BackendKind backend : {BackendKind::Reference, BackendKind::OneDnn}) {
             Session session(sketch.graph, withGradients({{backend}}, sketch.graph, "x, shared.weight"));
             QCOMPARE(callsOf(session, "shared"), 1);
-            QCOMPARE(callsOf(session, "shared backward: sum of deltas"), 1);
+            QCOMPARE(callsOf(session, "shared backward: sum of gradients"), 1);
             QCOMPARE(callsOf(session, "shared backward: X"), 1);
             QCOMPARE(callsOf(session, "shared backward: weight"), 1);
         }
@@ -90,7 +90,7 @@ private slots:
                  "third: objective; third: X; second: weight, bias");
         QCOMPARE(backwardFor("x"), "third: objective; third: X; second: X; first: X");
         sketch.set("third", "propagate_back=0");
-        QCOMPARE(backwardFor("second.bias"), "third: objective; second: sum of deltas");
+        QCOMPARE(backwardFor("second.bias"), "third: objective; second: sum of gradients");
     }
 
     void anUntakenBranchDoesNoBackwardWork() {

@@ -10,7 +10,7 @@ class PassesTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void foldsBatchNormIntoTheWeights() {
+    void fusesBatchNormIntoTheWeights() {
         Sketch sketch;
         sketch.input("x", "1x1x1x1")
             .add("conv", "Conv", "x", "filters=1; kernel_shape=1,1")

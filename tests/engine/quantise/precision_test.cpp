@@ -137,7 +137,7 @@ private slots:
         QVERIFY(errorAgainstReference(smoothed, runs[0]) < 1e-3);
     }
 
-    void importedGridsOfEveryKindGiveWhatTheySpell_data() {
+    void importedQuantisersOfEveryKindGiveWhatTheySpell_data() {
         QTest::addColumn<QString>("zero");
         QTest::addColumn<QString>("weights");
         QTest::addColumn<QString>("tail");
@@ -157,7 +157,7 @@ private slots:
             << "Identity";
     }
 
-    void importedGridsOfEveryKindGiveWhatTheySpell() {
+    void importedQuantisersOfEveryKindGiveWhatTheySpell() {
         QFETCH(const QString, zero);
         QFETCH(const QString, weights);
         QFETCH(const QString, tail);

@@ -67,7 +67,7 @@ private slots:
                  R"([-3, -3, -3, -3] | "abababab" | ("ab"; "abab"))");
     }
 
-    void theProfileCountsTurnsCallsAndPorts() {
+    void theProfileCountsIterationsCallsAndPorts() {
         Sketch sketch = doubling();
         sketch.add("loop/early", "Less", "loop/turn")
             .bind("loop/early", 1, "i64 3")
@@ -82,12 +82,12 @@ private slots:
         const Profile profile = profileSession(session, 4, 0).profile;
         QCOMPARE(text(session.output(0)), "-1024");
         QCOMPARE(profile.branches.at(sketch.id("loop/gate")), (std::array<std::int64_t, 2>{4 * 7, 4 * 3}));
-        const auto turnsOf = [&](const std::string& name) {
+        const auto iterationsOf = [&](const std::string& name) {
             return std::pair(profile.loops.at(sketch.id(name)).starts,
-                             profile.loops.at(sketch.id(name)).turns);
+                             profile.loops.at(sketch.id(name)).iterations);
         };
-        QCOMPARE(turnsOf("loop"), (std::pair<std::int64_t, std::int64_t>(4, 40)));
-        QCOMPARE(turnsOf("loop/inner"), (std::pair<std::int64_t, std::int64_t>(12, 60)));
+        QCOMPARE(iterationsOf("loop"), (std::pair<std::int64_t, std::int64_t>(4, 40)));
+        QCOMPARE(iterationsOf("loop/inner"), (std::pair<std::int64_t, std::int64_t>(12, 60)));
         QCOMPARE(callsOf(session, "loop/inner/flip"), 15);
         double stepsNs = 0;
         for (const StepProfile& step : profile.steps)
@@ -122,7 +122,7 @@ private slots:
         options.taps = {findValue(sketch.graph, "loop/value")};
         QCOMPARE(resultsOf(sketch.graph, options), "1024 | 512");
         TY_FAILS_WITH(runOnce(doubling().bind("loop", 0, "i64 0").graph, options),
-                      "loop/value: it got no value in any turn of loop");
+                      "loop/value: it got no value in any iteration of loop");
     }
 
     void mistakesAreNamedWhileEditing() {
@@ -136,7 +136,7 @@ private slots:
         QCOMPARE(doubling().wire("loop", 2, "_").problems(), "loop: value is not connected");
     }
 
-    void anErrorInALaterTurnNamesItsNode() {
+    void anErrorInALaterIterationNamesItsNode() {
         Sketch sketch = doubling();
         sketch.add("loop/pick", "Gather", "_, loop/turn")
             .bind("loop/pick", 0, "[1, 2, 3]")

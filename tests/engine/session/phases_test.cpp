@@ -37,7 +37,7 @@ private slots:
         QCOMPARE(options.sharedBackend->primitivesCreated(), forBoth);
     }
 
-    void inferenceAfterTrainingUsesTheNewStatisticsWhereItIsFoldedToo() {
+    void inferenceAfterTrainingUsesTheNewStatisticsWhereItIsFusedToo() {
         const Graph graph = network().graph;
         Session session(graph, {});
         session.run();
@@ -66,9 +66,9 @@ private slots:
 
     void lookingChangesNoStatisticAndRepeatsItsMask() {
         Session session(network().graph, {{.phase = Phase::Training}});
-        session.look(0);
+        session.inspect(0);
         const Tensor first = session.output(0);
-        session.look(0);
+        session.inspect(0);
         QCOMPARE(session.output(0), first);
         QCOMPARE(session.training().updates, 0U);
     }

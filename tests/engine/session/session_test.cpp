@@ -82,11 +82,12 @@ private slots:
         QCOMPARE(reply.error, "");
         QCOMPARE(reply.samples.size(), 3);
         QVERIFY(reply.plan && reply.plan->steps.back().title() == "relu");
-        QCOMPARE(text(reply.capture.value_or(Capture()).sights.at(0).digest.value_or(TensorDigest()).page),
-                 "[[0, 2]]");
+        QCOMPARE(
+            text(reply.capture.value_or(Capture()).watchResults.at(0).digest.value_or(TensorDigest()).page),
+            "[[0, 2]]");
 
         const LiveReply next = worker.take({.capture = watching("broken")});
-        QVERIFY(!next.plan && next.capture && !next.capture->sights.at(0).digest);
+        QVERIFY(!next.plan && next.capture && !next.capture->watchResults.at(0).digest);
     }
 
     void weightsCrossOnce() {

@@ -64,7 +64,7 @@ private slots:
 
         driver.doubleClick(driver.bodyOf("loop"));
         QCOMPARE(driver.face("loop/next_2").caption, "Carried to value_2");
-        QCOMPARE(driver.face("loop/each").caption, "Collected from each turn");
+        QCOMPARE(driver.face("loop/each").caption, "Collected from each iteration");
         driver.document().select({{driver.id("loop/next")}});
         driver.press(Qt::Key_Delete);
         QCOMPARE(driver.sourcesOf("loop"), "_, _, _, fixed");

@@ -119,7 +119,7 @@ private slots:
 
     void aWireIsSelectedAndDeleted() {
         driver_->click(driver_->middleOfWireTo("relu"));
-        QVERIFY(driver_->document().selection().wire == Inlet({driver_->id("relu"), 0}));
+        QVERIFY(driver_->document().selection().wire == InputRef({driver_->id("relu"), 0}));
         driver_->press(Qt::Key_Delete);
         QCOMPARE(driver_->sourcesOf("relu"), "");
         expectOneUndoStep();

@@ -97,7 +97,7 @@ private slots:
         QCOMPARE(steps.nodesOf(own::input).size(), 1);
     }
 
-    void steppingPrintsValuesThenDeltas() {
+    void steppingPrintsValuesThenGradients() {
         WindowDriver driver;
         driver.show(Sketch()
                         .add("x", "Input", "", "shape=1; samples=[3]")
@@ -108,33 +108,33 @@ private slots:
         };
         driver.press(Qt::Key_F11);
         QTRY_COMPARE(labelInto("square"), "3");
-        QVERIFY(driver.face("x").halt.isCurrent && driver.face("square").halt.isPending);
-        QCOMPARE(driver.labelText("haltPlace"), "Forward 1: x");
+        QVERIFY(driver.face("x").pause.isCurrent && driver.face("square").pause.isPending);
+        QCOMPARE(driver.labelText("pausePosition"), "Forward 1: x");
         driver.press(Qt::Key_F11);
         QTRY_COMPARE(labelInto("y"), "9");
-        while (driver.labelText("haltPlace").find("the last") == std::string::npos) {
-            const std::string before = driver.labelText("haltPlace");
+        while (driver.labelText("pausePosition").find("the last") == std::string::npos) {
+            const std::string before = driver.labelText("pausePosition");
             driver.press(Qt::Key_F11);
-            QTRY_VERIFY(driver.labelText("haltPlace") != before);
+            QTRY_VERIFY(driver.labelText("pausePosition") != before);
         }
-        QTRY_COMPARE(driver.face("x").halt.sums, (std::map<int, QString>{{0, "Σ∇ 6"}}));
-        QCOMPARE(driver.face("square").halt.deltas, (std::map<int, QString>{{0, "∇ 3"}, {1, "∇ 3"}}));
+        QTRY_COMPARE(driver.face("x").pause.sums, (std::map<int, QString>{{0, "Σ∇ 6"}}));
+        QCOMPARE(driver.face("square").pause.gradients, (std::map<int, QString>{{0, "∇ 3"}, {1, "∇ 3"}}));
         driver.press(Qt::SHIFT | Qt::Key_F10);
-        QTRY_VERIFY(driver.face("x").halt.sums.empty());
+        QTRY_VERIFY(driver.face("x").pause.sums.empty());
         driver.press(Qt::Key_F5);
-        QTRY_COMPARE(driver.face("square").halt, ui::HaltMarks());
+        QTRY_COMPARE(driver.face("square").pause, ui::PauseMarks());
     }
 
-    void aBreakStopsTheLiveRunAtItsNode() {
+    void aBreakpointStopsTheLiveRunAtItsNode() {
         WindowDriver driver;
         driver.show(network());
         driver.chooseFromContextMenu(driver.bodyOf("narrow"), "Break here");
-        QTRY_VERIFY(driver.face("narrow").halt.isCurrent);
-        QVERIFY(driver.face("narrow").hasBreak && !driver.window.live().isRunning());
+        QTRY_VERIFY(driver.face("narrow").pause.isCurrent);
+        QVERIFY(driver.face("narrow").hasBreakpoint && !driver.window.live().isRunning());
         driver.chooseFromMenuBar("Clear the breaks");
         driver.press(Qt::Key_F5);
-        QTRY_VERIFY(!driver.results().halt());
-        QVERIFY(driver.window.live().isRunning() && !driver.face("narrow").hasBreak);
+        QTRY_VERIFY(!driver.results().pause());
+        QVERIFY(driver.window.live().isRunning() && !driver.face("narrow").hasBreakpoint);
     }
 
     void aPlantedNanLeadsBackToItsNode() {
@@ -150,9 +150,9 @@ private slots:
         driver.click(driver.bodyOf("x"));
         driver.chooseFromMenuBar("Break on NaN or infinity");
         QTRY_COMPARE(driver.document().selection().soleNode(), driver.id("wide"));
-        QTRY_VERIFY(driver.window.findChild<QLabel*>("haltCause")->text().endsWith("holds 1 NaN."));
+        QTRY_VERIFY(driver.window.findChild<QLabel*>("pauseCause")->text().endsWith("holds 1 NaN."));
         driver.press(Qt::CTRL | Qt::Key_Z);
-        QTRY_VERIFY(driver.results().halt() && !driver.window.live().debugger().hit());
+        QTRY_VERIFY(driver.results().pause() && !driver.window.live().debugger().hit());
     }
 };
 

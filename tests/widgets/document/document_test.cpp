@@ -40,8 +40,8 @@ class DocumentTest : public QObject {
             [&] { ui::toggleBypass(document); },
             [&] { ui::frameSelection(document); },
             [&] { ui::alignInRow(document); },
-            [&] { ui::foldAll(document); },
-            [&] { ui::unfoldAll(document); },
+            [&] { ui::collapseAll(document); },
+            [&] { ui::expandAllGroups(document); },
             [&] {
                 if (mayGrow && !node.outputs.empty())
                     ui::placeNode(document, *block, {}, {.from = Value{node.id, 0}});

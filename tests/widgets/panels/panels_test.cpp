@@ -43,8 +43,9 @@ private slots:
         driver.setField("conv", "filters", "5");
         QCOMPARE(driver.window.canvas().canvas().wireItem({driver.id("relu"), 0}).face().label, "N×5×4×4");
         TY_CONTAINS(driver.notice(), "The weights of conv changed shape and were reset");
-        QTRY_VERIFY(!driver.capture().sights.empty());
-        QCOMPARE(toString(driver.capture().sights[0].digest.value_or(TensorDigest()).extents), "1×5×4×4");
+        QTRY_VERIFY(!driver.capture().watchResults.empty());
+        QCOMPARE(toString(driver.capture().watchResults[0].digest.value_or(TensorDigest()).extents),
+                 "1×5×4×4");
         driver.press(Qt::CTRL | Qt::Key_Z); // The field still has the focus.
         driver.press(Qt::CTRL | Qt::Key_Z);
         QCOMPARE(driver.notice(), "");

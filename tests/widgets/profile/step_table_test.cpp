@@ -128,11 +128,11 @@ private slots:
         }
     }
 
-    void theHaltedStepMarksItsRowOrItsGroup() {
+    void thePausedStepMarksItsRowOrItsGroup() {
         Table steps(threeSteps());
-        QCOMPARE(steps.model.setHaltedStep(0), std::optional(2));
+        QCOMPARE(steps.model.setPausedStep(0), std::optional(2));
         QCOMPARE(columnOf(steps.model, Column::Step, ui::FigureTable::IsPointedAtRole), "false|false|true");
-        QCOMPARE(Table(threeSteps(), {GroupBy::Node}).model.setHaltedStep(0), std::optional(0));
+        QCOMPARE(Table(threeSteps(), {GroupBy::Node}).model.setPausedStep(0), std::optional(0));
     }
 
     void aNameIsNeitherFormulaNorMarkupAndBreaksNoRow() {

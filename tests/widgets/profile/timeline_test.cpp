@@ -57,7 +57,7 @@ private slots:
         QCOMPARE(ui::formatTick(1000 / 1e9, "s"), "1 µs");
     }
 
-    void tinyStepsFoldUntilTheyHaveRoom() {
+    void tinyStepsMergeUntilTheyHaveRoom() {
         TimedRun run{.latencyNs = 200'000};
         run.trace.steps.assign(10'000, {0, 10});
         run.trace.steps[5000].durationNs = 100'010;
@@ -67,7 +67,7 @@ private slots:
         std::size_t covered = 0;
         for (const ui::RunSpans::Span& span : far) {
             QCOMPARE(std::exchange(covered, span.end), span.first);
-            QVERIFY(span.longest != 5000 || !span.isFolded());
+            QVERIFY(span.longest != 5000 || !span.isMerged());
         }
         QCOMPARE(covered, 10'000U);
         const std::vector<ui::RunSpans::Span> near = spans.spansOn({1005, 1095, 0, 600});

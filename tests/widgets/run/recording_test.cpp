@@ -43,9 +43,9 @@ private slots:
                       .plan = {.conditions = report.conditions},
                       .profile = report.profile,
                       .ceilings = Ceilings{100e9, {{"memory", 10e9}}}};
-        const Subject subject{Value{model.graph.findNode("gate")->id, 0}};
-        recording_.pins = {{subject, Tensor::tableOf({literal("[nan, 2]"), literal("[\"a\"]")})},
-                           {{subject.source, Objective{std::get<Value>(subject.source)}}}};
+        const TensorRef tensorRef{Value{model.graph.findNode("gate")->id, 0}};
+        recording_.pins = {{tensorRef, Tensor::tableOf({literal("[nan, 2]"), literal("[\"a\"]")})},
+                           {{tensorRef.source, Objective{std::get<Value>(tensorRef.source)}}}};
         writeRecording(scratch_ / "good.tyrec", recording_);
     }
 
@@ -54,8 +54,8 @@ private slots:
         QCOMPARE(toJson(read.report()), toJson(recording_.report()));
         QVERIFY(read.model.graph == recording_.model.graph &&
                 read.model.positions == recording_.model.positions);
-        QVERIFY(std::ranges::equal(read.pins, recording_.pins, {}, &RecordedTensor::subject,
-                                   &RecordedTensor::subject));
+        QVERIFY(std::ranges::equal(read.pins, recording_.pins, {}, &RecordedTensor::tensorRef,
+                                   &RecordedTensor::tensorRef));
         QVERIFY(read.pins[0].tensor == recording_.pins[0].tensor && !read.pins[1].tensor);
         writeRecording(scratch_ / "again.tyrec", read);
         QVERIFY(readFile(scratch_ / "again.tyrec") == readFile(scratch_ / "good.tyrec"));

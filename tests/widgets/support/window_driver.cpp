@@ -100,7 +100,7 @@ QPoint WindowDriver::outputOf(const std::string& name, int port) {
 
 QPoint WindowDriver::middleOfWireTo(const std::string& name, int port) {
     return fromScene(
-        window.canvas().canvas().wireItem(Inlet{id(name), port}).route().path.pointAtPercent(0.5));
+        window.canvas().canvas().wireItem(InputRef{id(name), port}).route().path.pointAtPercent(0.5));
 }
 
 QPoint WindowDriver::centreOf(const QWidget& widget, std::optional<QRect> part) const {

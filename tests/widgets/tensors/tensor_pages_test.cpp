@@ -49,8 +49,8 @@ private slots:
             Sketch().add("c", "Constant", "", "value=[[1, 2, 3], [4, 5.5, 6], [7, 8, 9]]").output("c"));
         driver.click(driver.bodyOf("c"));
         driver.clickTab("Heat map");
-        QTRY_VERIFY(shows<ui::HeatMapPage>(driver) && !driver.capture().sights.empty() &&
-                    driver.capture().sights[0].digest.value_or(TensorDigest()).planes);
+        QTRY_VERIFY(shows<ui::HeatMapPage>(driver) && !driver.capture().watchResults.empty() &&
+                    driver.capture().watchResults[0].digest.value_or(TensorDigest()).planes);
         QTest::mouseMove(driver.window.windowHandle(), driver.centreOf(driver.find<ui::TensorPage>()));
         QTRY_VERIFY(driver.window.findChild<QLabel*>("reading")->text().contains("[1, 1] = 5.5"));
     }

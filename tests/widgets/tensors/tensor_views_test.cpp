@@ -42,7 +42,8 @@ private slots:
         enterElement(driver, "0, 2");
         QTRY_COMPARE(driver.shownText(), "0 0 6");
         enterElement(driver, "7");
-        QTRY_VERIFY(driver.capture().sights.at(0).remark.find("has no element [7]") != std::string::npos);
+        QTRY_VERIFY(driver.capture().watchResults.at(0).remark.find("has no element [7]") !=
+                    std::string::npos);
         QCOMPARE(driver.results().error, "");
 
         auto& outputs = driver.find<QComboBox>("objective");

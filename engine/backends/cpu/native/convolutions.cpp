@@ -172,10 +172,10 @@ bool lowerThinFilterGradient(const NodeContext& context, const NativeTools& tool
         elementCount(weights) / weights[0] > mostThinTaps)
         return false;
     const kernels::ThinFilterGradient kernel(tools.table, *window, weights[0], omp_get_max_threads());
-    const Slot delta = builder.input(node, node.backwardOf->deltaPort());
+    const Slot gradOutput = builder.input(node, node.backwardOf->gradOutputPort());
     StepDraft step{.kind = "convolution",
                    .impl = "own:thin_convolution",
-                   .reads = {builder.convert(delta, channelsLastLayout(delta.extents)),
+                   .reads = {builder.convert(gradOutput, channelsLastLayout(gradOutput.extents)),
                              builder.convert(builder.input(node, 0), nullptr)},
                    .scratchpadBytes = kernel.scratchBytes()};
     for (int output = 0; output < node.outputCount(); ++output)

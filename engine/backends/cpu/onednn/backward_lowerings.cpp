@@ -9,8 +9,8 @@ auto hintOf(const BackwardRequest& request) {
     return typename Forward::primitive_desc(request.forward.get());
 }
 
-Operand deltaOperand(const BackwardRequest& request, std::optional<Desc> view = std::nullopt) {
-    return {DNNL_ARG_DIFF_DST, request.of.deltaPort(), std::move(view)};
+Operand gradOutputOperand(const BackwardRequest& request, std::optional<Desc> view = std::nullopt) {
+    return {DNNL_ARG_DIFF_DST, request.of.gradOutputPort(), std::move(view)};
 }
 
 /// For a primitive that gives only its input's gradient.
@@ -33,20 +33,20 @@ std::optional<Primitive> lowerConvolutionBackward(const BackwardRequest& request
                                                                            : anyLayout(extents);
     };
     const Desc input = layout(node.extents(0));
-    const Desc delta = layout(node.outputExtents());
+    const Desc gradOutput = layout(node.outputExtents());
     if (request.wants(0)) {
         return towardsInput("convolution",
                             dnnl::convolution_backward_data::primitive_desc(
-                                cpuEngine(), direct, input, anyLayout(weights), delta, window.strides,
+                                cpuEngine(), direct, input, anyLayout(weights), gradOutput, window.strides,
                                 window.gaps, window.padBegin, window.padEnd, hint, request.attributes),
-                            {deltaOperand(request), {DNNL_ARG_WEIGHTS, 1, rowMajor(weights)}});
+                            {gradOutputOperand(request), {DNNL_ARG_WEIGHTS, 1, rowMajor(weights)}});
     }
     Primitive primitive{"convolution",
                         dnnl::convolution_backward_weights::primitive_desc(
                             cpuEngine(), direct, input, anyLayout(weights),
-                            request.wants(2) ? rowMajor(node.extents(2)) : Desc(), delta, window.strides,
+                            request.wants(2) ? rowMajor(node.extents(2)) : Desc(), gradOutput, window.strides,
                             window.gaps, window.padBegin, window.padEnd, hint, request.attributes),
-                        {deltaOperand(request), {DNNL_ARG_SRC, 0}},
+                        {gradOutputOperand(request), {DNNL_ARG_SRC, 0}},
                         {{DNNL_ARG_DIFF_WEIGHTS, 1, rowMajor(weights)}}};
     if (request.wants(2))
         primitive.results.push_back({DNNL_ARG_DIFF_BIAS, 2});
@@ -61,20 +61,20 @@ std::optional<Primitive> lowerLinearBackward(const BackwardRequest& request) {
         return std::nullopt;
     const Desc input = matricesDesc({}, product.a);
     const Desc weights = matricesDesc({}, product.b.transposed());
-    const Desc delta = matricesDesc({}, product.c);
+    const Desc gradOutput = matricesDesc({}, product.c);
     const dnnl::inner_product_forward::primitive_desc hint(cpuEngine(), dnnl::prop_kind::forward_training,
-                                                           input, weights, delta);
+                                                           input, weights, gradOutput);
     if (request.wants(0)) {
         return towardsInput("inner_product",
                             dnnl::inner_product_backward_data::primitive_desc(
-                                cpuEngine(), input, weights, delta, hint, request.attributes),
-                            {deltaOperand(request, delta), {DNNL_ARG_WEIGHTS, 1, weights}});
+                                cpuEngine(), input, weights, gradOutput, hint, request.attributes),
+                            {gradOutputOperand(request, gradOutput), {DNNL_ARG_WEIGHTS, 1, weights}});
     }
     Primitive primitive{"inner_product",
                         dnnl::inner_product_backward_weights::primitive_desc(
-                            cpuEngine(), input, weights, request.wants(2) ? rowMajor(units) : Desc(), delta,
-                            hint, request.attributes),
-                        {deltaOperand(request, delta), {DNNL_ARG_SRC, 0, input}},
+                            cpuEngine(), input, weights, request.wants(2) ? rowMajor(units) : Desc(),
+                            gradOutput, hint, request.attributes),
+                        {gradOutputOperand(request, gradOutput), {DNNL_ARG_SRC, 0, input}},
                         {{DNNL_ARG_DIFF_WEIGHTS, 1, weights}}};
     if (request.wants(2))
         primitive.results.push_back({DNNL_ARG_DIFF_BIAS, 2});
@@ -95,13 +95,13 @@ std::optional<Primitive> lowerMatrixProductBackward(const BackwardRequest& reque
     const ops::Product backward = port == 0 ? product.towardsA() : product.towardsB();
     const Desc left = matricesDesc(port == 0 ? batch : inputBatches[0], backward.a);
     const Desc right = matricesDesc(port == 0 ? inputBatches[1] : batch, backward.b);
-    const int delta = request.of.deltaPort();
-    return Primitive{
-        "matmul",
-        dnnl::matmul::primitive_desc(cpuEngine(), left, right, matricesDesc(batch, backward.c),
-                                     request.attributes),
-        {{DNNL_ARG_SRC, port == 0 ? delta : 0, left}, {DNNL_ARG_WEIGHTS, port == 0 ? 1 : delta, right}},
-        {{DNNL_ARG_DST, port}}};
+    const int gradOutput = request.of.gradOutputPort();
+    return Primitive{"matmul",
+                     dnnl::matmul::primitive_desc(cpuEngine(), left, right, matricesDesc(batch, backward.c),
+                                                  request.attributes),
+                     {{DNNL_ARG_SRC, port == 0 ? gradOutput : 0, left},
+                      {DNNL_ARG_WEIGHTS, port == 0 ? 1 : gradOutput, right}},
+                     {{DNNL_ARG_DST, port}}};
 }
 
 std::optional<Primitive> lowerPoolingBackward(const BackwardRequest& request) {
@@ -112,7 +112,7 @@ std::optional<Primitive> lowerPoolingBackward(const BackwardRequest& request) {
         dnnl::pooling_backward::primitive_desc(cpuEngine(), hint.get_algorithm(), hint.src_desc(),
                                                hint.dst_desc(), window.strides, window.kernel, window.gaps,
                                                window.padBegin, window.padEnd, hint, request.attributes),
-        {deltaOperand(request)});
+        {gradOutputOperand(request)});
 }
 
 std::optional<Primitive> lowerBatchNormBackward(const BackwardRequest& request) {
@@ -123,7 +123,7 @@ std::optional<Primitive> lowerBatchNormBackward(const BackwardRequest& request) 
                                        dnnl::batch_normalization_backward::primitive_desc(
                                            cpuEngine(), dnnl::prop_kind::backward, data, data, data,
                                            node.real("epsilon"), hint.get_flags(), hint, request.attributes),
-                                       {deltaOperand(request),
+                                       {gradOutputOperand(request),
                                         {DNNL_ARG_SRC, 0},
                                         {DNNL_ARG_MEAN, node.has(3) ? 3 : savedPort},
                                         {DNNL_ARG_VARIANCE, node.has(4) ? 4 : savedPort}});
@@ -144,7 +144,7 @@ std::optional<Primitive> lowerLocalResponseNormBackward(const BackwardRequest& r
                         dnnl::lrn_backward::primitive_desc(
                             cpuEngine(), hint.get_algorithm(), data, data, data, hint.get_local_size(),
                             hint.get_alpha(), hint.get_beta(), hint.get_k(), hint, request.attributes),
-                        {deltaOperand(request), {DNNL_ARG_SRC, 0}});
+                        {gradOutputOperand(request), {DNNL_ARG_SRC, 0}});
 }
 
 /// The forward ReLU is mostly fused into a layer, so its output's layout is the one to keep.
@@ -156,7 +156,7 @@ std::optional<Primitive> lowerReluBackward(const BackwardRequest& request) {
     return towardsInput("eltwise",
                         dnnl::eltwise_backward::primitive_desc(cpuEngine(), relu, data, data, data, 0, 0,
                                                                hint, request.attributes),
-                        {deltaOperand(request), {DNNL_ARG_DST, request.of.outputPort()}});
+                        {gradOutputOperand(request), {DNNL_ARG_DST, request.of.outputPort()}});
 }
 
 /// For the activations whose gradient rule reads their input.
@@ -171,7 +171,7 @@ std::optional<Primitive> lowerEltwiseBackward(const BackwardRequest& request) {
     return towardsInput("eltwise",
                         dnnl::eltwise_backward::primitive_desc(cpuEngine(), algorithm, data, data, data,
                                                                alpha, beta, hint, request.attributes),
-                        {deltaOperand(request), {DNNL_ARG_SRC, 0}});
+                        {gradOutputOperand(request), {DNNL_ARG_SRC, 0}});
 }
 
 std::optional<Primitive> lowerSoftmaxBackward(const BackwardRequest& request) {
@@ -181,7 +181,7 @@ std::optional<Primitive> lowerSoftmaxBackward(const BackwardRequest& request) {
                         dnnl::softmax_backward::primitive_desc(cpuEngine(), hint.get_algorithm(), data, data,
                                                                data, hint.get_axis(), hint,
                                                                request.attributes),
-                        {deltaOperand(request, data), {DNNL_ARG_DST, request.of.outputPort(), data}});
+                        {gradOutputOperand(request, data), {DNNL_ARG_DST, request.of.outputPort(), data}});
 }
 
 } // namespace

@@ -53,7 +53,7 @@ bool LowPrecisionEpilogue::take(const NodeContext& context) {
                    : to == ElementType::BF16 && element_ == ElementType::F32 && !isInteger_;
     }
     if (node.is("QuantizeLinear") || node.is("DequantizeLinear"))
-        return takeGrid(context);
+        return takeQuantiser(context);
     if (element_ != ElementType::F32)
         return false;
     if (node.is(own::addDequantised)) {
@@ -106,7 +106,7 @@ bool LowPrecisionEpilogue::takeArithmetic(const NodeContext& context, kernels::O
     return true;
 }
 
-bool LowPrecisionEpilogue::takeGrid(const NodeContext& context) {
+bool LowPrecisionEpilogue::takeQuantiser(const NodeContext& context) {
     const bool quantises = context.node().is("QuantizeLinear");
     const Tensor* scale = context.constant(1);
     const Tensor* zeros = context.constant(2);

@@ -51,7 +51,7 @@ private:
 
     bool take(const NodeContext& context);
     bool takeArithmetic(const NodeContext& context, kernels::Operation operation);
-    bool takeGrid(const NodeContext& context);
+    bool takeQuantiser(const NodeContext& context);
     std::optional<Operand> channelOperand(const NodeContext& node, int port) const;
     void appendEltwise(dnnl::algorithm algorithm, double alpha, double beta);
     void appendBinary(dnnl::algorithm algorithm, const NodeContext& node, int port);

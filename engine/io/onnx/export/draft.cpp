@@ -99,7 +99,7 @@ void bypass(Graph& graph, const std::vector<NodeId>& identities) {
         const Node identity = graph.node(id);
         if (identity.gate || !identity.hasInput(0))
             continue;
-        for (const Inlet& reader : readers.of({id, 0}))
+        for (const InputRef& reader : readers.of({id, 0}))
             graph.connect(reader, identity.source(0));
     }
 }

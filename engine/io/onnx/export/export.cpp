@@ -223,7 +223,7 @@ void bindLargeConstants(Graph& graph) {
             unusedName(isImported(constant) ? constant.outputs[0] : constant.name,
                        [&](const std::string& taken) { return graph.weights().contains(taken); });
         graph.setWeight(name, {*value});
-        for (const Inlet& reader : readers.of({id, 0}))
+        for (const InputRef& reader : readers.of({id, 0}))
             graph.connect(reader, Binding{name});
     }
 }
@@ -277,7 +277,7 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
         ++index;
     }
     checkOnnxModel(model.proto, model.large);
-    foldModulesIntoFunctions(model.proto, source, std::move(written.origins));
+    outlineModulesAsFunctions(model.proto, source, std::move(written.origins));
     writeOnnxMetadata(model.proto, withWeightRecord(source, draft.graph), draft.graph);
     model.warnings = std::move(draft.warnings);
     return model;
@@ -286,18 +286,18 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
 } // namespace
 
 Texts exportOnnx(const Path& path, const Model& model, const Registry& registry, std::uint64_t maxFileBytes) {
-    Model unfolded = model;
-    unfoldAll(unfolded.graph);
-    ops::removeLosses(unfolded.graph);
-    ExportDraft draft = draftOf(unfolded, registry);
+    Model expanded = model;
+    expandAllGroups(expanded.graph);
+    ops::removeLosses(expanded.graph);
+    ExportDraft draft = draftOf(expanded, registry);
     if (bytesOfTensorsIn(draft.graph) > maxFileBytes)
         bindLargeConstants(draft.graph);
-    const std::vector<int> opsets = opsetsToTry(unfolded);
+    const std::vector<int> opsets = opsetsToTry(expanded);
     Texts obstacles;
     for (const int opset : opsets) {
         CheckedModel checked;
         try {
-            checked = modelInOpset(draft, unfolded, opset);
+            checked = modelInOpset(draft, expanded, opset);
         } catch (const Error& error) {
             obstacles.emplace_back(error.what());
             continue;

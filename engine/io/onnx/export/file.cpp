@@ -50,7 +50,7 @@ LargeInitializer withoutCopying(const std::string& name, const Tensor& tensor,
     LargeInitializer initializer{{}, asText(tensor.bytes())};
     onnx::TensorProto& header = initializer.header;
     header.set_name(name);
-    if (isNarrow(tensor.element())) {
+    if (isLowBit(tensor.element())) {
         fillOnnxTensor(header, tensor);
         initializer.data = kept.emplace_back(std::move(*header.mutable_raw_data()));
         header.clear_raw_data();

@@ -135,12 +135,12 @@ void refuseCallsOfLostFunctions(onnx::ModelProto& proto, const Metadata& metadat
     });
 }
 
-class ModuleFolder {
+class ModuleOutliner {
 public:
-    ModuleFolder(onnx::ModelProto& proto, const Model& model, NodeOrigins origins)
+    ModuleOutliner(onnx::ModelProto& proto, const Model& model, NodeOrigins origins)
         : proto_(proto), model_(model), origins_(std::move(origins)) {}
 
-    void fold(const std::string& module) {
+    void outline(const std::string& module) {
         std::vector<NodeId> instances;
         onnx::FunctionProto function;
         for (const NodeId instance : instancesOf(model_.graph, module)) {
@@ -227,15 +227,15 @@ private:
 
 } // namespace
 
-void foldModulesIntoFunctions(onnx::ModelProto& proto, const Model& model, NodeOrigins origins) {
+void outlineModulesAsFunctions(onnx::ModelProto& proto, const Model& model, NodeOrigins origins) {
     refuseCallsOfLostFunctions(proto, model.metadata);
-    ModuleFolder folder(proto, model, std::move(origins));
+    ModuleOutliner outliner(proto, model, std::move(origins));
     std::set<std::string> seen{""};
     // A body comes before the node that has it, so inner modules are calls by the time outer ones are
     // compared.
     for (const NodeId id : topologicalOrder(model.graph)) {
         if (const std::string module = moduleNameOf(model.graph.node(id)); seen.insert(module).second)
-            folder.fold(module);
+            outliner.outline(module);
     }
 }
 

@@ -12,6 +12,6 @@ namespace ty {
 /// Turns the nodes that a module's instances left in `proto` into calls of one local function, which takes
 /// their weights as further inputs. A module stays inlined if its instances differ, if it holds control flow,
 /// or if a name would not come back on import.
-void foldModulesIntoFunctions(onnx::ModelProto& proto, const Model& model, NodeOrigins origins);
+void outlineModulesAsFunctions(onnx::ModelProto& proto, const Model& model, NodeOrigins origins);
 
 } // namespace ty

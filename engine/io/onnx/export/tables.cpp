@@ -107,18 +107,18 @@ void sumInLoop(ExportDraft& draft, const Node& sum) {
     Graph& graph = draft.graph;
     const Source table = sum.source(0);
     const Source last = draft.addWeight(sum, "last", ops::integerScalar(-1));
-    const Value turns = draft.add(sum, "Add", {draft.add(sum, "SequenceLength", {table}), last});
-    draft.replace(sum.id, "Loop", {turns, {}, draft.add(sum, "SequenceAt", {table, last}), table},
+    const Value iterations = draft.add(sum, "Add", {draft.add(sum, "SequenceLength", {table}), last});
+    draft.replace(sum.id, "Loop", {iterations, {}, draft.add(sum, "SequenceAt", {table, last}), table},
                   {{"carried", std::int64_t{1}}});
     graph.update(sum.id, [](Node& node) { node.domain = ownDomain; });
-    const Value turn{addBodyInput(graph, sum.id, "turn"), 0};
+    const Value iteration{addBodyInput(graph, sum.id, "iteration"), 0};
     const Value running{addBodyInput(graph, sum.id, "running"), 0};
     const Value total{addBodyInput(graph, sum.id, "total"), 0};
     const Value entries{addBodyInput(graph, sum.id, "entries"), 0};
     const Node inside{.id = sum.id, .name = sum.name, .parent = sum.id};
     addBodyOutput(graph, sum.id, "go on", running);
     addBodyOutput(graph, sum.id, "next",
-                  draft.add(inside, "Add", {total, draft.add(inside, "SequenceAt", {entries, turn})}));
+                  draft.add(inside, "Add", {total, draft.add(inside, "SequenceAt", {entries, iteration})}));
 }
 
 /// ONNX's Sum is only for floats.
@@ -151,8 +151,8 @@ std::optional<ElementType> laterElementOf(const ExportDraft& draft, Value empty)
         const std::optional<TensorType> type = draft.outline->find(tables[at]);
         if (type && !type->entries.empty())
             return type->entries[0].element;
-        for (const Inlet& inlet : readers.of(tables[at])) {
-            const Node& reader = draft.graph.node(inlet.node);
+        for (const InputRef& inputRef : readers.of(tables[at])) {
+            const Node& reader = draft.graph.node(inputRef.node);
             if (const auto entry = reader.is("SequenceInsert") ? draft.typeAt(reader, 1) : std::nullopt)
                 return entry->element;
             if (reader.is(own::merge)) {
@@ -161,8 +161,8 @@ std::optional<ElementType> laterElementOf(const ExportDraft& draft, Value empty)
                         return other->entries[0].element;
                 }
             }
-            if (reader.is(own::loop) && inlet.port != gatePort)
-                tables.push_back({bodyOf(draft.graph, reader.id).inputs.at(inlet.port), 0});
+            if (reader.is(own::loop) && inputRef.port != gatePort)
+                tables.push_back({bodyOf(draft.graph, reader.id).inputs.at(inputRef.port), 0});
             for (int port = 0; port < reader.outputCount() &&
                                (reader.is(own::switchNode) || reader.is("Identity") || reader.is(own::merge));
                  ++port)

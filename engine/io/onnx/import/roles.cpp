@@ -74,12 +74,12 @@ class RoleFinder {
 public:
     RoleFinder(Graph& graph, bool isFromPyTorch) : graph_(graph), isFromPyTorch_(isFromPyTorch) {}
 
-    void look(const Node& node, int port, const InputPort& definition) {
-        const Inlet inlet = outermost({node.id, port});
-        if (const std::string* name = weightAt(inlet); name && definition.role == WeightRole::State)
-            statistics_[*name].emplace(inlet, port);
+    void visit(const Node& node, int port, const InputPort& definition) {
+        const InputRef inputRef = outermost({node.id, port});
+        if (const std::string* name = weightAt(inputRef); name && definition.role == WeightRole::State)
+            statistics_[*name].emplace(inputRef, port);
         else if (port >= rearrangedPortCount(node))
-            trace(inlet, useOf(node, port, definition));
+            trace(inputRef, useOf(node, port, definition));
     }
 
     void decide() {
@@ -96,22 +96,22 @@ public:
 
 private:
     /// Where the value enters the modules that this port is in.
-    Inlet outermost(Inlet inlet) const {
-        for (const Value* value = graph_.node(inlet.node).wire(inlet.port);
+    InputRef outermost(InputRef inputRef) const {
+        for (const Value* value = graph_.node(inputRef.node).wire(inputRef.port);
              value && graph_.node(value->node).is(own::bodyInput);
-             value = graph_.node(inlet.node).wire(inlet.port))
-            inlet = inletOf(graph_, graph_.node(value->node));
-        return inlet;
+             value = graph_.node(inputRef.node).wire(inputRef.port))
+            inputRef = inputRefOf(graph_, graph_.node(value->node));
+        return inputRef;
     }
 
-    const std::string* weightAt(Inlet inlet) const {
-        return weightReadAt(graph_, graph_.node(inlet.node), inlet.port);
+    const std::string* weightAt(InputRef inputRef) const {
+        return weightReadAt(graph_, graph_.node(inputRef.node), inputRef.port);
     }
 
     /// A product or a convolution with stored weights, and no bias of its own.
     bool lacksBias(const Value* result) const {
         const Node* layer = result ? &graph_.node(result->node) : nullptr;
-        return layer && (layer->is("MatMul") || mayHoldFoldedNorm(*layer)) && !layer->hasInput(2) &&
+        return layer && (layer->is("MatMul") || mayHoldFusedNorm(*layer)) && !layer->hasInput(2) &&
                weightAt(outermost({layer->id, 1}));
     }
 
@@ -126,15 +126,15 @@ private:
     }
 
     /// An LSTM's gates are put in order, and attention's projections cut apart, by nodes of their own.
-    void trace(Inlet start, WeightUse use) {
+    void trace(InputRef start, WeightUse use) {
         for (std::vector pending{start}; !pending.empty();) {
-            const Inlet inlet = outermost(pending.back());
+            const InputRef inputRef = outermost(pending.back());
             pending.pop_back();
-            if (const std::string* name = weightAt(inlet)) {
+            if (const std::string* name = weightAt(inputRef)) {
                 uses_[*name] = std::max(uses_[*name], use);
-                readers_[*name].insert(inlet);
+                readers_[*name].insert(inputRef);
             }
-            const Value* wire = graph_.node(inlet.node).wire(inlet.port);
+            const Value* wire = graph_.node(inputRef.node).wire(inputRef.port);
             if (!wire || !traced_.emplace(wire->node, use).second)
                 continue;
             for (int port = 0; port < rearrangedPortCount(graph_.node(wire->node)); ++port)
@@ -164,7 +164,7 @@ private:
         if (!isCertain)
             weight.doubt = bufferDoubt;
         else if (isModules && name.starts_with("onnx::Conv"))
-            weight.doubt = foldedNormDoubt;
+            weight.doubt = fusedNormDoubt;
         else if (readers_.at(name).size() > 1 && !isOnlySliced(name) && holdsOneValue(tensor))
             weight.doubt = sharedDoubt;
         else if (isModules && use == WeightUse::Table && hasRowOfZeros(tensor))
@@ -174,7 +174,7 @@ private:
     /// Attention cuts one bias into three, and an LSTM one into its gates.
     bool isOnlySliced(const std::string& name) const {
         return std::ranges::all_of(readers_.at(name),
-                                   [&](Inlet inlet) { return graph_.node(inlet.node).is("Slice"); });
+                                   [&](InputRef inputRef) { return graph_.node(inputRef.node).is("Slice"); });
     }
 
     /// A Linear layer's matrix is stored anew, transposed, for each call of it.
@@ -207,15 +207,16 @@ private:
     }
 
     /// A fresh norm's variance equals its scale, and its mean its bias, so an exporter may have merged them.
-    void keepStatistic(const std::string& name, const std::map<Inlet, int>& ports) {
+    void keepStatistic(const std::string& name, const std::map<InputRef, int>& ports) {
         const Weight statistic{graph_.weights().at(name).tensor, WeightRole::State};
         if (!uses_.contains(name)) {
             graph_.setWeight(name, statistic);
             return;
         }
-        for (const auto& [inlet, port] : ports) {
-            graph_.connect(inlet, {});
-            graph_.bind(inlet, graph_.node(inlet.node).name + (port == 3 ? ".running_mean" : ".running_var"),
+        for (const auto& [inputRef, port] : ports) {
+            graph_.connect(inputRef, {});
+            graph_.bind(inputRef,
+                        graph_.node(inputRef.node).name + (port == 3 ? ".running_mean" : ".running_var"),
                         statistic);
         }
     }
@@ -223,8 +224,9 @@ private:
     Graph& graph_;
     bool isFromPyTorch_;
     std::map<std::string, WeightUse> uses_;
-    std::map<std::string, std::set<Inlet>> readers_;
-    std::map<std::string, std::map<Inlet, int>> statistics_; ///< With the port of the norm that each feeds.
+    std::map<std::string, std::set<InputRef>> readers_;
+    std::map<std::string, std::map<InputRef, int>>
+        statistics_; ///< With the port of the norm that each feeds.
     std::set<std::pair<NodeId, WeightUse>> traced_;
 };
 
@@ -236,7 +238,7 @@ void assignWeightRoles(Graph& graph, const Registry& registry, bool isFromPyTorc
         const Operator* definition = node.is(own::input) || node.hasBody() ? nullptr : registry.find(node);
         for (int port = 0; definition && port < node.inputCount(); ++port) {
             if (const InputPort* input = definition->inputPort(port))
-                finder.look(node, port, *input);
+                finder.visit(node, port, *input);
         }
     }
     finder.decide();

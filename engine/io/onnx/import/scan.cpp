@@ -57,23 +57,24 @@ void addScalarPort(onnx::ValueInfoProto& port, const std::string& name, onnx::Te
 
 /// Its last result is the turn counted from the end, if `collectsOrder`.
 onnx::GraphProto loopBodyFor(const ScanParts& scan, const std::string& length, bool collectsOrder) {
-    const std::string turn = scan.prefix + "turn";
-    const std::string fromEnd = scan.prefix + "turn from end";
+    const std::string iteration = scan.prefix + "iteration";
+    const std::string fromEnd = scan.prefix + "iteration from end";
     ProtoNodes nodes;
     if (collectsOrder || std::ranges::count(scan.inputDirections, 1) > 0) {
-        const std::string left = appendNode(nodes, "Sub", {length, turn}, scan.prefix + "turns left");
+        const std::string left =
+            appendNode(nodes, "Sub", {length, iteration}, scan.prefix + "iterations left");
         appendNode(nodes, "Sub", {left, appendInteger(nodes, 1, scan.prefix + "one")}, fromEnd);
     }
     onnx::GraphProto body = scan.body;
     body.clear_input();
-    addScalarPort(*body.add_input(), turn, onnx::TensorProto::INT64);
+    addScalarPort(*body.add_input(), iteration, onnx::TensorProto::INT64);
     addScalarPort(*body.add_input(), scan.prefix + "running", onnx::TensorProto::BOOL);
     for (int port = 0; port < scan.body.input_size(); ++port) {
         const int scanned = port - scan.states;
         *(scanned < 0 ? body.add_input() : body.add_value_info()) = scan.body.input(port);
         if (scanned >= 0)
             appendNode(nodes, "Gather",
-                       {scan.inputs[port], entryOf(scan.inputDirections, scanned) == 1 ? fromEnd : turn},
+                       {scan.inputs[port], entryOf(scan.inputDirections, scanned) == 1 ? fromEnd : iteration},
                        scan.body.input(port).name(),
                        {onnx::MakeAttribute("axis", entryOf(scan.inputAxes, scanned))});
     }
@@ -118,7 +119,8 @@ ProtoNodes loopFor(const ScanParts& scan, const RankOf& rankOf) {
         const bool isCollected = port >= scan.states && !name.empty();
         const bool reverses = isCollected && entryOf(scan.outputDirections, port - scan.states) == 1;
         const std::int64_t axis = isCollected ? entryOf(scan.outputAxes, port - scan.states) : 0;
-        std::string value = reverses || axis != 0 ? std::format("{}{} by turn", scan.prefix, name) : name;
+        std::string value =
+            reverses || axis != 0 ? std::format("{}{} by iteration", scan.prefix, name) : name;
         nodes[loop].add_output(value);
         if (reverses)
             value = appendNode(nodes, "Gather", {value, scan.prefix + "order"},

@@ -27,7 +27,7 @@ void OnnxWiring::addReader(NodeId node, OnnxScope& scope, Texts names) {
     readers_.push_back({node, &scope, std::move(names)});
 }
 
-void OnnxWiring::addBranchResult(Inlet merge, OnnxScope& branch, const std::string& name) {
+void OnnxWiring::addBranchResult(InputRef merge, OnnxScope& branch, const std::string& name) {
     branchResults_.push_back({merge, &branch, name});
 }
 
@@ -59,7 +59,7 @@ Source OnnxWiring::resolve(OnnxScope& scope, const std::string& name) {
         source = throughSwitch(scope, source);
     } else if (!scope.fork && std::holds_alternative<Value>(source)) {
         const NodeId input = addBodyInput(graph_, scope.parent, validUtf8(name));
-        graph_.connect(inletOf(graph_, graph_.node(input)), source);
+        graph_.connect(inputRefOf(graph_, graph_.node(input)), source);
         source = Value{input, 0};
     }
     return scope.sources[name] = source;

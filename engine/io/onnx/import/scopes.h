@@ -49,7 +49,7 @@ public:
     void addReader(NodeId node, OnnxScope& scope, Texts names);
 
     /// Notes that a Merge's input is what a branch gives under this name.
-    void addBranchResult(Inlet merge, OnnxScope& branch, const std::string& name);
+    void addBranchResult(InputRef merge, OnnxScope& branch, const std::string& name);
 
     /// Throws Error for a name that nothing gives.
     void connectAll();
@@ -62,7 +62,7 @@ private:
     };
 
     struct BranchResult {
-        Inlet merge;
+        InputRef merge;
         OnnxScope* branch = nullptr;
         std::string name;
     };

@@ -28,8 +28,8 @@ constexpr int ceilingsDelayMs = 800;
 } // namespace
 
 void LiveRun::schedule(int delayMs) {
-    if (!turnTimer_.isActive() || delayMs > 0)
-        turnTimer_.start(delayMs);
+    if (!sliceTimer_.isActive() || delayMs > 0)
+        sliceTimer_.start(delayMs);
 }
 
 bool LiveRun::yieldsToUser() const {
@@ -39,18 +39,18 @@ bool LiveRun::yieldsToUser() const {
 
 void LiveRun::answerFromRecording() {
     if (std::exchange(askedCapture_, wantedCapture()) != wantedCapture())
-        recorded_->look(requests_.watches());
-    while (const std::vector<Subject>* subjects = showsRecording() ? requests_.nextFetch() : nullptr) {
+        recorded_->inspect(requests_.watches());
+    while (const std::vector<TensorRef>* tensorRefs = showsRecording() ? requests_.nextFetch() : nullptr) {
         std::vector<std::optional<Tensor>> tensors;
-        std::ranges::transform(*subjects, std::back_inserter(tensors),
-                               [this](const Subject& subject) { return recorded_->whole(subject); });
+        std::ranges::transform(*tensorRefs, std::back_inserter(tensors),
+                               [this](const TensorRef& tensorRef) { return recorded_->whole(tensorRef); });
         requests_.answerFetch(tensors);
     }
 }
 
-void LiveRun::takeTurn() {
+void LiveRun::runSlice() {
     if (!debugger_.stepping())
-        announcedHalt_.reset();
+        announcedPause_.reset();
     if (showsRecording())
         return answerFromRecording();
     // Even a new plan keeps the views of a large graph busy for several frames.
@@ -61,7 +61,7 @@ void LiveRun::takeTurn() {
     if (std::exchange(owesPublishing_, false))
         publish();
     if (followsTraining_) {
-        emit readyForTrainingTurn();
+        emit readyForTrainingSlice();
         return;
     }
     std::optional<LiveRequest> request = worker_.isBusy() || suspensions_ > 0 ? std::nullopt : nextRequest();
@@ -72,21 +72,21 @@ void LiveRun::takeTurn() {
     askedSearch_ = request->search;
     input_.setDisturbed(false);
     overdueTimer_.start();
-    sinceTurnBegan_.start();
+    sinceSliceBegan_.start();
     worker_.send(*request);
 }
 
 std::optional<LiveRequest> LiveRun::nextRequest() {
     LiveRequest request{.settings = settings_, .budgetNs = burstNs};
-    const bool workerCanLook = store_.live().error.empty() || store_.live().blamed;
-    if (requests_.nextFetch() && workerCanLook) {
+    const bool workerCanCapture = store_.live().error.empty() || store_.live().blamed;
+    if (requests_.nextFetch() && workerCanCapture) {
         request.fetch = nextFetch();
         return request;
     }
     if (!store_.live().error.empty()) {
         requests_.abandonFetches();
         // A node's own error leaves the values before it to be looked at.
-        if (workerCanLook)
+        if (workerCanCapture)
             addCapture(request);
         return request.capture ? std::optional(request) : std::nullopt;
     }
@@ -99,7 +99,7 @@ std::optional<LiveRequest> LiveRun::nextRequest() {
         request.maxRuns = running_ ? maxRunsPerBurst : 1;
     request.timesCapturedSample = request.maxRuns > 0 && !running_;
     addCapture(request);
-    if (store_.live().plan && (running_ || debugger_.breaks().nonFinite != NonFiniteBreak::Off))
+    if (store_.live().plan && (running_ || debugger_.breakpoints().nonFinite != NonFiniteBreakpoint::Off))
         request.search = debugger_.nextSearch(store_.live().plan->sampleCount);
     if (ceilingTriesLeft_ > 0 && !yields && store_.live().profile.latency.count > 0 && !request.capture &&
         !request.search && (!running_ || sinceCompiled_.hasExpired(ceilingsDelayMs)))
@@ -108,13 +108,13 @@ std::optional<LiveRequest> LiveRun::nextRequest() {
 }
 
 std::optional<CaptureRequest> LiveRun::nextFetch() const {
-    const std::vector<Subject>* subjects = requests_.nextFetch();
-    if (!subjects)
+    const std::vector<TensorRef>* tensorRefs = requests_.nextFetch();
+    if (!tensorRefs)
         return std::nullopt;
     const std::optional<Capture>& shown = store_.live().capture;
     CaptureRequest fetch{.sample = shown ? shown->request.sample : sample_, .stepping = debugger_.stepping()};
-    for (const Subject& subject : *subjects)
-        fetch.watches.push_back({0, subject});
+    for (const TensorRef& tensorRef : *tensorRefs)
+        fetch.watches.push_back({0, tensorRef});
     return fetch;
 }
 
@@ -129,7 +129,7 @@ bool LiveRun::addViewRequests(TrainingRequest& request) {
     request.fetch = nextFetch();
     request.measuresCeilings = ceilingTriesLeft_ > 0 && store_.live().profile.latency.count > 0;
     input_.setDisturbed(suspensions_ > 0);
-    sinceTurnBegan_.start();
+    sinceSliceBegan_.start();
     return request.wantsPlan || request.capture || request.fetch || request.measuresCeilings;
 }
 
@@ -193,7 +193,7 @@ void LiveRun::accept(const LiveReply& reply) {
     if (document_.isLarge() && yieldsToUser()) {
         owesPublishing_ = true;
         schedule();
-    } else if (isNews || sincePublished_.elapsed() + sinceTurnBegan_.elapsed() >= publishIntervalMs) {
+    } else if (isNews || sincePublished_.elapsed() + sinceSliceBegan_.elapsed() >= publishIntervalMs) {
         publish();
         schedule(paintingPauseMs);
     } else {
@@ -205,14 +205,14 @@ void LiveRun::accept(const LiveReply& reply) {
 
 void LiveRun::acceptCapture(const Capture& capture) {
     store_.setCapture(capture);
-    if (!capture.halt || capture.request.stepping != debugger_.stepping())
+    if (!capture.pause || capture.request.stepping != debugger_.stepping())
         return;
-    debugger_.settleAt(*capture.halt);
+    debugger_.settleAt(*capture.pause);
     if (askedCapture_)
         askedCapture_->stepping = debugger_.stepping();
-    const std::pair place(capture.request.sample, capture.halt->place);
-    if (std::exchange(announcedHalt_, place) != place && !capture.halt->nodes.empty())
-        emit halted(debugger_.hit() ? debugger_.hit()->node : capture.halt->nodes.back());
+    const std::pair position(capture.request.sample, capture.pause->position);
+    if (std::exchange(announcedPause_, position) != position && !capture.pause->nodes.empty())
+        emit paused(debugger_.hit() ? debugger_.hit()->node : capture.pause->nodes.back());
 }
 
 void LiveRun::record(const Samples& samples) {
@@ -255,7 +255,7 @@ void LiveRun::recover(const QString& cause) {
 }
 
 /// The turn is for an older graph, or the user has paused.
-void LiveRun::abandonTurn() {
+void LiveRun::abandonSlice() {
     const bool isWanted = workerHasGraph_ && (running_ || wantsOneRun_);
     // Connecting anew would send all the weights again, so an edit waits for another machine.
     if (!worker_.isBusy() || isWanted || (location().isRemote() && running_))
