@@ -1,4 +1,3 @@
-#undef addNode
 #include "engine/core/random.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/pointwise.h"
