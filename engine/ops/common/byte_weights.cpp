@@ -31,7 +31,8 @@ ByteWeights quantiseWeights(const Tensor& weights, int axis, int largestStep,
         scales[channel] = std::max(scales[channel], std::abs(values[at]));
     });
     for (std::size_t channel = 0; channel < scales.size(); ++channel) {
-        constexpr float leastScale = 1e-20F; // Its product with an input's scale is still a normal number.
+        // The minimum keeps the product with an input's scale from becoming denormal.
+        constexpr float leastScale = 1e-20F;
         const auto wanted = static_cast<float>(leastScales.empty() ? 0 : leastScales[channel]);
         scales[channel] = std::max({scales[channel] / static_cast<float>(largestStep), wanted, leastScale});
     }

@@ -5,19 +5,20 @@
 
 namespace ty::ops {
 
-/// Weights as i8 with a zero of 0, and the f32 scale of each place along one axis.
+/// Weights quantised to i8 with a zero point of 0, and one f32 scale for each channel.
 struct ByteWeights {
     Tensor bytes;
     Tensor scales;
 };
 
-/// Each channel's largest magnitude becomes `largestStep`, unless its entry in `leastScales` is coarser. The
-/// weights must be finite f32.
+/// Quantises each channel along `axis` so that its largest magnitude maps to `largestStep`. A channel's scale
+/// is at least its entry in `leastScales`, if given. The weights must be finite f32.
 ByteWeights quantiseWeights(const Tensor& weights, int axis, int largestStep,
                             std::span<const double> leastScales = {});
 
-/// u8 or i8 weights less their zeros, of which there are none, one, or one for each place along the axis.
-/// Empty unless the processor multiplies the result exactly.
+/// Subtracts the zero points from u8 or i8 weights, and returns the result as i8. `zeros` is null, or holds
+/// one zero point or one for each channel along `axis`. Returns nothing if the CPU's int8 instructions cannot
+/// multiply the result exactly.
 std::optional<Tensor> centredWeights(const Tensor& weights, const Tensor* zeros, int axis,
                                      const PrecisionSupport& support);
 

@@ -2,23 +2,23 @@
 
 #include "engine/ops/common/window.h"
 
-/// What the kinds of convolution share. Their weights are on port 1 unless a port is given.
+/// Helpers that the convolution operators share. The weights are on port 1 unless a port is given.
 namespace ty::ops {
 
-/// Checks the weights against the input, and gives the result's type with the input's element.
+/// Checks the weights against the input, and returns the output type, which has the input's element type.
 TensorType convolutionResult(const NodeContext& context, int weightsPort = 1);
 
-/// filters × channels of a group × the kernel's sides, as the node's settings ask.
+/// The weight shape that the node's attributes ask for: filters × channels per group × kernel sizes.
 Extents convolutionWeights(const NodeContext& context);
 
-/// The kernel's sides, as the weights have them.
+/// The kernel's spatial sizes, read from the shape of the weights.
 Extents filterSides(const NodeContext& context);
 
-/// Those of the window, with `filters`, `group` and `bias`.
+/// The window attributes, plus `group` and those that size the parameters, such as `filters` and `bias`.
 std::vector<AttributeSpec> convolutionAttributes(const Integers& initialKernel,
                                                  const Integers& initialStrides);
 
-/// Those of the window and `group`, for convolutions that do not make their own weights.
+/// The window attributes and `group`, for convolutions that do not create their own weights.
 std::vector<AttributeSpec> plainConvolutionAttributes();
 
 double convolutionFlops(const NodeContext& context, int weightsPort = 1);

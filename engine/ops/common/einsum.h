@@ -11,7 +11,7 @@ struct Equation {
     std::map<char, Dim> sizes;
 };
 
-/// Throws Error when it is malformed, or does not fit the inputs.
+/// Parses the node's equation. Throws Error when it is malformed or does not fit the inputs.
 Equation equationOf(const NodeContext& context);
 
 } // namespace ty::ops

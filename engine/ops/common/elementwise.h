@@ -5,15 +5,16 @@
 
 #include <algorithm>
 
-/// Completes the definitions of operators that compute each element by itself, over two shared kernels.
+/// Helpers for defining unary and binary elementwise operators.
 namespace ty::ops {
 
 using kernels::Operation;
 
-/// For an operator that is always this function of input 0.
+/// The post-op rule of an operator that always fuses as `postOp`, applied to input 0.
 PostOpRule fixedPostOp(const kernels::PostOp& postOp);
 
-/// For an operator on two inputs. One that does not commute gives `swapped`, for a value on input 1.
+/// The post-op rule of a binary operator. If the operator is not commutative, `swapped` is the operation to
+/// use when the preceding kernel's result arrives on input 1.
 PostOpRule binaryPostOp(Operation operation, std::optional<Operation> swapped = std::nullopt);
 
 /// Throws unless input 0 has an element type that the operator is defined for.
@@ -23,7 +24,7 @@ inline double oneFlopEach(const NodeContext& context) {
     return isNumber(context.element()) ? static_cast<double>(elementCount(context.outputExtents())) : 0;
 }
 
-/// Visits the result in order, with the offsets of inputs 0 and 1.
+/// Visits the output elements in order, with the matching offsets in inputs 0 and 1.
 inline StridedWalk<2> broadcastWalk(const NodeContext& context) {
     const Extents extents = context.outputExtents();
     return {extents,
@@ -60,15 +61,16 @@ Operator unary(Operator definition, TypeCheck check, Function function) {
     return definition;
 }
 
-/// A summary such as "A + 1", for a node whose input 1 is typed.
+/// Makes a node summary such as "A + 1". It is empty unless input 1 is a constant stored on the node.
 std::function<std::string(const NodeContext&)> operandSummary(std::string sign);
 
-/// Completes an operator on two inputs of one type, except for its kernel. Its result has their type, or this
-/// one.
+/// Completes a broadcasting binary operator, except for its kernel. Both inputs must have the same element
+/// type. The output has that type too, unless `result` is given.
 Operator broadcasting(Operator definition, const std::string& sign, TypeCheck check,
                       std::optional<ElementType> result = {});
 
-/// A kernel that the definition has already is the one for strings.
+/// Completes a binary operator that applies `function` to numbers. If `definition` already has a kernel, that
+/// kernel is used for string inputs.
 template <class Function>
 Operator binary(Operator definition, const std::string& sign, TypeCheck check, Function function) {
     constexpr bool compares = std::is_same_v<std::invoke_result_t<Function, float, float>, bool>;
@@ -83,7 +85,7 @@ Operator binary(Operator definition, const std::string& sign, TypeCheck check, F
                         compares ? std::optional(ElementType::Bool) : std::nullopt);
 }
 
-/// Input 0's strings, each followed by input 1's.
+/// Appends each string of input 1 to the matching string of input 0, with broadcasting.
 Kernel concatenationKernel(const NodeContext& context);
 
 } // namespace ty::ops

@@ -2,7 +2,7 @@
 
 #include "engine/ir/operator.h"
 
-/// For kernels that compute in doubles whatever they store, so that one copy of the code serves f32 and f64.
+/// Buffer accessors for kernels that compute in double, so that one copy of the code serves f32 and f64.
 namespace ty::ops {
 
 class FloatReader {
@@ -26,7 +26,7 @@ class FloatWriter {
 public:
     FloatWriter(ElementType element, std::byte* data) : element_(element), data_(data) {}
 
-    /// False for an output or a gradient that nobody wants.
+    /// False for an output or a gradient that is not needed.
     explicit operator bool() const { return data_ != nullptr; }
     void set(std::int64_t at, double value) const {
         if (element_ == ElementType::F64)
@@ -77,7 +77,8 @@ BackwardKernel backwardOnFloats(ElementType element, Compute compute) {
 /// Below this many elements, starting threads costs more than it saves.
 inline constexpr std::int64_t leastParallelElements = 1 << 14;
 
-/// Calls `work(start, count)` for runs that cover so many elements, on all threads if there are enough.
+/// Splits `count` elements into chunks and calls `work(start, length)` for each. The chunks run in parallel
+/// if there are enough elements.
 template <class Work>
 void forEachRun(std::int64_t count, const Work& work) {
     constexpr std::int64_t length = 1 << 12;

@@ -17,7 +17,7 @@ bool suitsLowPrecisionKernels(const NodeContext& layer, bool hasInputZeroPoint) 
         return std::max(axis.padBegin, axis.overhang());
     };
 
-    // The buffer is not cleared where a window lies wholly in the padding, so it holds another step's bytes.
+    // oneDNN does not clear its buffer for a window that lies wholly in the padding, so it reads stale data.
     const bool hasEmptyWindow = std::ranges::any_of(window, [&](const ops::WindowAxis& axis) {
         return paddingOf(axis) >= (hasOneChannel ? axis.kernel : axis.span());
     });

@@ -6,14 +6,15 @@ namespace ty {
 
 inline bool isIntegerLayer(const Traits& traits) { return traits.quantised == QuantisedRole::IntegerLayer; }
 
-/// A convolution or a matrix product of bytes or bf16, whose sums are wider than its operands.
+/// Whether the node is an int8 or bf16 convolution or matrix product, which accumulates in a wider type.
 inline bool isLowPrecisionLayer(const NodeContext& context) {
     return isIntegerLayer(context.traits()) || (context.traits().hasLowPrecisionForm() && context.has(0) &&
                                                 context.element() == ElementType::BF16);
 }
 
-/// False for the convolutions of bytes or bf16 that oneDNN 3.13 sums wrongly on AVX-512, where it gathers a
-/// window of few channels into a buffer first. The answer is the same on every CPU, and so are the results.
+/// False for the int8 and bf16 convolutions that oneDNN 3.13 computes wrongly on AVX-512, where it first
+/// copies windows with few channels into a buffer. The check ignores the actual CPU, so that a model gives
+/// the same results on every machine.
 bool suitsLowPrecisionKernels(const NodeContext& layer, bool hasInputZeroPoint);
 
 } // namespace ty

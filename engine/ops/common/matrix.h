@@ -7,7 +7,7 @@
 
 namespace ty::ops {
 
-/// How a matrix lies in memory.
+/// The size and memory layout of a matrix. Strides are in elements.
 struct Matrix {
     std::int64_t rows = 0;
     std::int64_t columns = 0;
@@ -18,20 +18,20 @@ struct Matrix {
     Matrix transposed() const { return {columns, rows, columnStride, rowStride}; }
 };
 
-/// The three matrices of c = a · b.
+/// The layouts of the three matrices in c = a · b.
 struct Product {
     Matrix a;
     Matrix b;
     Matrix c;
 
-    /// The products that give a's gradient from (c's delta, b), and b's from (a, c's delta).
+    /// The products of the backward pass: gradA = gradOutput · bᵀ, and gradB = aᵀ · gradOutput.
     Product towardsA() const { return {c, b.transposed(), a}; }
     Product towardsB() const { return {a.transposed(), c, b}; }
 
     /// result += scale × left · right
     template <class T>
     void addTo(T* result, const T* left, const T* right, Total<T> scale = 1) const {
-        // A few columns at a time, so that each element of `left` is loaded once for all of them.
+        // Several columns are computed together, so each element of `left` is loaded once for all of them.
         constexpr std::int64_t width = 16;
         constexpr std::int64_t leastParallelWork = 1 << 15;
         const std::int64_t strips = (c.columns + width - 1) / width;
@@ -54,21 +54,22 @@ struct Product {
     }
 };
 
-/// Of a Gemm whose shapes are concrete.
+/// The product that a Gemm node computes. The node's shapes must be concrete.
 Product linearProduct(const NodeContext& context);
 
 /// A MatMul whose shapes are concrete: one product for each index of `batch`.
 struct BatchedProduct {
     Product product;
     Extents batch;
-    std::array<Extents, 2> inputBatches; ///< As long as `batch`, with ones where they are broadcast.
+    /// Each input's batch axes, padded to the rank of `batch`. Broadcast axes have size 1.
+    std::array<Extents, 2> inputBatches;
 };
 BatchedProduct batchedProduct(const NodeContext& context, int rightPort = 1);
 
 /// Visits each product, with the offsets of its a, b and c.
 StridedWalk<3> productWalk(const BatchedProduct& batched);
 
-/// Of the product of input 0 and the one on `rightPort`. Throws Error when they do not fit.
+/// The shape of the product of input 0 and the input on `rightPort`. Throws Error when they do not fit.
 Shape productShape(const NodeContext& context, int rightPort = 1);
 double productFlops(const NodeContext& context);
 

@@ -2,23 +2,26 @@
 
 #include "engine/ops/common/rules.h"
 
-/// For operators that join, split or pick, and for those that take either wires or a table.
+/// Helpers for operators that only copy blocks of bytes, and for operators that accept their tensors either
+/// as separate inputs or as one table.
 namespace ty::ops {
 
-/// One wire of a node, or one entry of the table on it.
+/// One input of a node, or one entry of a table input.
 struct Part {
     int port = 0;
-    std::size_t offset = 0; ///< In the port's bytes. Only for concrete shapes.
+    /// The byte offset in the port's buffer. It is valid only for concrete shapes.
+    std::size_t offset = 0;
     TensorType type;
 };
 
 std::vector<Part> entriesAt(const NodeContext& context, int port);
 
-/// The entries of a lone table, or else the node's inputs. Throws Error unless there are some, and all are
-/// tensors of one element type.
+/// The table's entries if the only input is a table, or else the node's inputs. Throws Error unless there is
+/// at least one, and all are tensors of the same element type.
 std::vector<Part> tensorsOf(const NodeContext& context);
 
-/// `rows` runs of `bytes` bytes, from an input to the output.
+/// A strided copy from an input to the output: `rows` blocks of `bytes` bytes. Offsets and strides are in
+/// bytes.
 struct Move {
     int port = 0;
     std::size_t from = 0;
@@ -31,8 +34,8 @@ struct Move {
 
 using Moves = std::vector<Move>;
 
-/// Completes an operator whose output is copied together from its inputs, no byte of them twice. Its
-/// gradient is then the same moves, backwards.
+/// Completes an operator whose output is assembled by copying from its inputs. No input byte may be copied
+/// twice, because the backward kernel makes the same copies in reverse, without accumulating.
 Operator moving(Operator definition, const std::function<Moves(const NodeContext&)>& movesOf);
 
 } // namespace ty::ops

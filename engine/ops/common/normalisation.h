@@ -4,7 +4,7 @@
 
 namespace ty::ops {
 
-/// A layer, group or instance norm takes the statistics of `count` runs of `length` neighbours each.
+/// A layer, group or instance norm normalises `count` runs of `length` contiguous elements, each separately.
 struct NormalisedRuns {
     std::int64_t count = 0;
     std::int64_t length = 0;

@@ -4,7 +4,7 @@
 
 namespace ty::ops {
 
-/// For each place along an axis of a Pad's result, the input's index. It is -1 for the fill value.
+/// Maps each output index along one axis of a Pad to the input index it reads, or to -1 for the fill value.
 Integers padSourcesAlong(const NodeContext& context, std::size_t axis);
 
 } // namespace ty::ops

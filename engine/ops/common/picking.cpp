@@ -8,7 +8,7 @@
 namespace ty::ops {
 namespace {
 
-/// An empty string is all zeros too.
+/// Fills with zero bytes if `value` is null. That suits strings too, since zero bytes are an empty string.
 void fillResult(std::byte* result, std::int64_t count, std::size_t size, const std::byte* value) {
     if (!value)
         std::fill_n(result, count * size, std::byte{0});
@@ -27,7 +27,7 @@ Kernel pickingKernel(const NodeContext& context, Picker picker, std::optional<in
     };
 }
 
-/// The fill value gets the deltas that no run does.
+/// The fill value's gradient is the sum of gradOutput over the elements that no run covers.
 BackwardKernel pickingBackward(const NodeContext& context, Picker picker, std::optional<int> fillPort) {
     return backwardOnFloats(context.element(), [picker = std::move(picker), fillPort,
                                                 count = elementCount(context.outputExtents())](
@@ -50,7 +50,7 @@ BackwardKernel pickingBackward(const NodeContext& context, Picker picker, std::o
     });
 }
 
-/// Copies a view in blocks, each as long as the input has them side by side.
+/// Copies a strided view, in the largest blocks that are contiguous in the input.
 class ViewCopy {
 public:
     ViewCopy(StridedView view, std::size_t elementBytes)
@@ -59,7 +59,7 @@ public:
           walk_(view.extents, {inBytes(view.strides, elementBytes)}) {}
 
     void run(const std::byte* input, std::byte* result) const {
-        // With a size that it knows, the compiler needs no call to copy.
+        // A compile-time size lets the compiler inline the copy.
         if (block_ == sizeof(float))
             copyBlocks(input, result, std::integral_constant<std::size_t, sizeof(float)>());
         else if (block_ > 0)
@@ -101,8 +101,8 @@ int batchAxesOf(const NodeContext& context) {
                : 0;
 }
 
-/// Of the data, with none along the axis that the indices give.
-Extents stridesBesideAxis(const NodeContext& context) {
+/// The data's strides, with 0 on the axis whose coordinate comes from the indices.
+Extents stridesWithoutAxis(const NodeContext& context) {
     Extents strides = rowMajorStrides(context.extents(0));
     strides[axisOf(context)] = 0;
     return strides;
@@ -168,7 +168,7 @@ void ElementIndexWalk::check(const NodeContext& context) {
 }
 
 ElementIndexWalk::ElementIndexWalk(const NodeContext& context)
-    : walk_(context.extents(1), {stridesBesideAxis(context)}),
+    : walk_(context.extents(1), {stridesWithoutAxis(context)}),
       split_(splitAtAxis(context.extents(0), axisOf(context))),
       indexType_(context.element(1)) {}
 

@@ -3,34 +3,38 @@
 #include "engine/core/strided_walk.h"
 #include "engine/ops/common/settings.h"
 
-/// For operators whose result is made of input 0's elements, of any type. They say only where each comes
-/// from, and get their kernel and their gradient from that.
+/// Helpers for operators that copy elements of input 0, of any type, such as Gather and Pad. An operator only
+/// says where each output element comes from, and its forward and backward kernels are derived from that.
 namespace ty::ops {
 
-/// Takes `count` neighbours from one offset of the input to one of the result.
+/// Receives one run: `count` contiguous elements at input offset `from` that go to output offset `to`.
 using TakeRun = std::function<void(std::int64_t from, std::int64_t to, std::int64_t count)>;
 
-/// Lists the runs, given the bytes of the node's inputs. It must not read input 0.
+/// Calls `take` for each run, given the node's input buffers. It must not read input 0, which the backward
+/// pass does not keep.
 using Picker = std::function<void(std::span<const std::byte* const> inputs, const TakeRun& take)>;
 
-/// With a `fillPort`, what no run covers is the value there, or zero if the node lacks that port.
+/// Completes an operator from its Picker. With a `fillPort`, output elements that no run covers get the value
+/// on that port, or zero if the port is absent.
 Operator picking(Operator definition, Picker (*pickerOf)(const NodeContext&),
                  std::optional<int> fillPort = {});
 
-/// The quicker way, for results that are strided views. There is a view for each output.
+/// A faster alternative to picking(), for operators whose outputs are strided views of input 0. `viewsOf`
+/// returns one view for each output.
 Operator viewing(Operator definition, std::vector<StridedView> (*viewsOf)(const NodeContext&));
 
 inline InputPort indicesPort() {
     return {.name = "indices", .kind = PortKind::Operand, .literalType = ElementType::I64};
 }
 
-/// Whether the number of coordinates in each index on port 1 is still open.
+/// Whether the number of coordinates in each index on port 1 is unknown until run time.
 inline bool hasOpenIndexDepth(const NodeContext& context) {
     return !context.shape(1).empty() && !context.shape(1).back().isKnown();
 }
 
-/// Visits a tensor of indices in order, and gives the offset in the data that each stands for. Each index
-/// replaces one coordinate of its own place, as in GatherElements and ScatterElements.
+/// Visits a tensor of indices in order, and computes the data offset that each refers to. As in
+/// GatherElements and ScatterElements, that is the index's own position, with the coordinate on `axis`
+/// replaced by its value.
 class ElementIndexWalk {
 public:
     /// Throws Error when the indices on port 1 do not suit the data on port 0.
@@ -46,8 +50,8 @@ private:
     ElementType indexType_;
 };
 
-/// The same where the indices' last axis holds the first coordinates of a slice, as in GatherND and
-/// ScatterND.
+/// Like ElementIndexWalk, but for GatherND and ScatterND, where the last axis of the indices holds the
+/// leading coordinates of a slice.
 class SliceIndexWalk {
 public:
     /// The shape of all the slices together. Throws Error when the indices do not suit the data.
@@ -58,7 +62,7 @@ public:
     void run(const std::byte* indices, const TakeRun& take) const;
 
 private:
-    Extents indexed_; ///< The sizes of the axes that the coordinates are on.
+    Extents indexed_; ///< The sizes of the data axes that the coordinates index.
     std::int64_t sliceSize_ = 0;
     std::int64_t slices_ = 0;
     std::int64_t slicesPerBatch_ = 0;

@@ -15,7 +15,8 @@ bool isChannelCount(const Dim& dim) {
 
 std::int64_t sideOfSquare(std::int64_t area) { return std::llround(std::sqrt(static_cast<double>(area))); }
 
-/// Of three axes from `first` on. Four is more often a small side than RGBA.
+/// Finds the channel axis among the three axes from `first` on. A leading 4 is more often a small height than
+/// RGBA, so channels-last wins in that case.
 std::optional<PictureAxes> axesWithChannels(const Shape& shape, int first) {
     const Dim& leading = shape[first];
     if (isChannelCount(shape.back()) &&

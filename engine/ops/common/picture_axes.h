@@ -4,18 +4,19 @@
 
 namespace ty::ops {
 
-/// Where the shape of an Input has a picture's axes.
+/// Which axes of an Input's shape are an image's batch, height, width and channels.
 struct PictureAxes {
-    bool hasBatch = false; ///< As its first axis.
+    bool hasBatch = false; ///< If true, axis 0 is the batch.
     int height = 0;
-    int width = 0;               ///< The same as `height` where one axis holds a square picture, row by row.
-    std::optional<int> channels; ///< A picture without is grey.
+    int width = 0;               ///< Equals `height` when one axis holds a flattened square image.
+    std::optional<int> channels; ///< Empty for a greyscale image without a channel axis.
 
     /// Height, width and channels, for an input of these sizes.
     Extents sizesIn(const Extents& extents) const;
 };
 
-/// Empty when it cannot be a picture's. Channels come first unless only the last axis can be them.
+/// Returns nothing if the shape cannot be an image's. Channels-first is assumed unless only the last axis can
+/// be the channels.
 std::optional<PictureAxes> pictureAxesOf(const Shape& shape);
 
 } // namespace ty::ops

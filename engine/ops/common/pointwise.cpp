@@ -11,7 +11,7 @@ namespace {
 Coefficients coefficientsOf(const NodeContext& context) {
     std::array<double, 2> values{};
     for (std::size_t at = 0; const AttributeSpec& spec : context.definition().attributes) {
-        // Of two choices, the second is 1.
+        // A choice attribute is 0 for its default and 1 otherwise.
         values.at(at++) = spec.choices.empty() ? context.real(spec.name)
                           : Attribute(context.get<std::string>(spec.name)) == spec.fallback ? 0
                                                                                             : 1;

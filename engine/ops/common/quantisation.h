@@ -4,12 +4,12 @@
 
 namespace ty::ops {
 
-/// Stores `count` f32 values as u8 or i8: each divided by `scale`, rounded to even, shifted and kept in
-/// range.
-void quantiseBytes(const float* values, std::int64_t count, float scale, float zero, ElementType to,
-                   std::byte* result);
+/// Quantises `count` f32 values to u8 or i8: divides by `scale`, rounds half to even, adds the zero point and
+/// saturates.
+void quantiseToInt8(const float* values, std::int64_t count, float scale, float zero, ElementType to,
+                    std::byte* result);
 
 /// Throws unless the port is absent or holds u8 or i8.
-void requireBytes(const NodeContext& context, int port);
+void requireInt8(const NodeContext& context, int port);
 
 } // namespace ty::ops

@@ -26,16 +26,16 @@ struct RecurrentSizes {
     std::int64_t gates = 0;
 };
 
-/// For concrete shapes.
+/// The node's shapes must be concrete.
 RecurrentSizes recurrentSizes(const NodeContext& context);
 
-/// Whether the node names no activations, or those that it would have anyway.
-bool hasUsualActivations(const NodeContext& context);
+/// Whether the node's activations are ONNX's defaults, stated or not.
+bool hasDefaultActivations(const NodeContext& context);
 
-/// Whether it has constant weights and none of the rarer options, as the fast kernels need.
+/// Whether the node has constant weights and none of the rarer options, as the optimised kernels require.
 bool isPlainRecurrence(const NodeContext& node);
 
-/// The portable kernel, and the check that it knows the node's activations.
+/// The portable kernel. checkActivations() throws Error unless this kernel supports the node's activations.
 Kernel recurrentKernel(const NodeContext& context);
 void checkActivations(const NodeContext& context);
 

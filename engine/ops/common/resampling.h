@@ -4,7 +4,7 @@
 
 namespace ty::ops {
 
-/// One of the inputs that a place of the result is a weighted sum of.
+/// One term of an interpolation: an input index along an axis, and its weight.
 struct Tap {
     std::int64_t index = 0;
     double weight = 0;
@@ -19,10 +19,10 @@ struct ResizedAxis {
     double regionEnd = 1;
 };
 
-/// For each axis of the input. Throws Error when the node is wrong.
+/// Returns one entry for each axis of the input. Throws Error when the node's settings are invalid.
 std::vector<ResizedAxis> resizedAxes(const NodeContext& context);
 
-/// The taps of each place along a concrete axis of the result. One that lies outside the input has none.
+/// The taps of each output index along a concrete axis. An index that a crop maps outside the input has none.
 std::vector<std::vector<Tap>> tapsAlong(const NodeContext& context, const ResizedAxis& axis);
 
 /// The weight of an input at this distance in cubic interpolation. `a` is usually -0.75.

@@ -48,7 +48,7 @@ Kernel copyingKernel(const NodeContext& context) {
     };
 }
 
-Kernel givingKernel(Tensor value) {
+Kernel constantKernel(Tensor value) {
     return [value = std::move(value)](const KernelBuffers& buffers) {
         std::ranges::copy(value.bytes(), buffers.outputs[0]);
     };

@@ -26,7 +26,7 @@ void requireVector(const NodeContext& context, int port, const Dim& count, std::
 /// The size of input 0 along `axis`, for sizing parameters. Throws when it is not a number.
 std::int64_t fixedSize(const NodeContext& context, int axis, std::string_view thing);
 
-/// An attribute that counts something.
+/// Reads an integer attribute. Throws unless it is from 1 to `maxElements`.
 std::int64_t positive(const NodeContext& context, std::string_view name);
 
 /// Counts a negative axis from the end. Throws when it is out of range.
@@ -44,7 +44,7 @@ struct AxisSplit {
     std::int64_t length;
     std::int64_t inner;
 
-    /// A line is the elements along the axis.
+    /// A line is the `length` elements that differ only in their index along the axis.
     std::int64_t lineCount() const { return outer * inner; }
     std::int64_t offset(std::int64_t line, std::int64_t place) const {
         return (line / inner * length + place) * inner + line % inner;
@@ -61,7 +61,8 @@ std::weak_ordering compareElements(ElementType type, const std::byte* data, std:
 /// Throws unless the port holds i32 or i64.
 void requireIndices(const NodeContext& context, int port);
 
-/// Integers wrap around, as in NumPy; only unsigned arithmetic promises that.
+/// Converts integers to unsigned, so that overflow wraps around as in NumPy instead of being undefined.
+/// Floats are returned unchanged.
 template <class T>
 auto wrapping(T value) {
     if constexpr (std::is_integral_v<T>)
@@ -70,7 +71,7 @@ auto wrapping(T value) {
         return value;
 }
 
-/// What to add values of T up in: doubles, or integers that wrap around.
+/// The accumulator type for values of T: double for floats, and a wrapping unsigned type for integers.
 template <class T>
 using Total = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
 
@@ -88,13 +89,13 @@ auto forNumbers(Make make) {
     };
 }
 
-/// The kernel of an operator whose result is input 0's bytes.
+/// A kernel that copies input 0's bytes to the output.
 Kernel copyingKernel(const NodeContext& context);
 
-/// The kernel of an operator whose result is known already.
-Kernel givingKernel(Tensor value);
+/// A kernel that writes `value` to the output.
+Kernel constantKernel(Tensor value);
 
-/// A gradient rule that gives input 0's gradient by the operator's backward kernel.
+/// A gradient rule that computes input 0's gradient with the operator's backward kernel.
 std::function<void(GradientBuilder&)> byKernel(BackwardReads reads);
 
 /// A FLOP rule for operators that do a fixed amount for each element of input 0.
@@ -105,21 +106,23 @@ AttributeSpec realAttribute(std::string name, std::string label, float fallback,
 AttributeSpec flagAttribute(std::string name, std::string label, bool fallback, std::string help);
 AttributeSpec inOpsets(OpsetRange opsets, AttributeSpec spec);
 
-/// The editor's tie of a layer's `sized` attribute to the `measure` of its module's input.
+/// The editor-only `width` attribute, which keeps a layer's `sized` attribute at a multiple of a size of its
+/// module's first input. Both arguments are only words for the help text.
 AttributeSpec widthAttribute(std::string_view sized, std::string_view measure);
 
-/// The editor's choice of whether a layer has the bias on `port`.
+/// The editor-only `bias` attribute, which says whether a layer has a bias on `port`.
 AttributeSpec biasAttribute(int port);
 
-/// A text attribute, and the values that it can have. The first is its fallback.
+/// A text attribute that is limited to `values`. The first value is the default.
 AttributeSpec choiceAttribute(std::string name, std::string label, const Texts& values, std::string help);
 
-/// An attribute that holds ONNX's code of an element type, for any of those that `isOffered` picks.
+/// An attribute that holds the ONNX code of an element type. Its choices are the types that `isOffered`
+/// accepts.
 AttributeSpec elementAttribute(std::string name, std::string label, bool (*isOffered)(ElementType),
                                std::string help);
 ElementType elementNamedBy(const NodeContext& context, std::string_view name);
 
-/// An operand or position that is typed as a whole number, and starts as this one.
+/// A port whose literal is an i64, with the value `initial` on a new node.
 InputPort indexPort(std::string name, std::int64_t initial, PortKind kind = PortKind::Operand);
 Tensor integerScalar(std::int64_t value);
 

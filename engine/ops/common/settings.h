@@ -2,7 +2,7 @@
 
 #include "engine/ops/common/rules.h"
 
-/// Declaring and reading the small values that steer an operator: on Setting ports, or in attributes.
+/// Helpers to declare and read an operator's settings, which are on Setting ports or in attributes.
 namespace ty::ops {
 
 AttributeSpec axisAttribute(std::int64_t fallback);
@@ -15,16 +15,17 @@ AttributeSpec startingAs(Attribute initial, AttributeSpec spec);
 
 InputPort settingPort(std::string name, std::optional<Tensor> initial = std::nullopt);
 
-/// A port that later opsets have in place of an attribute.
+/// An optional port that exists from `opset` on, usually in place of an older attribute.
 InputPort portFrom(int opset, InputPort port);
 
-/// The list on the port, or else in the attribute that older opsets have for it, or else none.
+/// Reads a list from the port, or else from the attribute that older opsets use. It is empty if both are
+/// absent.
 Integers listFrom(const NodeContext& context, int port, std::string_view attribute);
 
-/// 0, 1, … up to before `count`.
+/// Returns 0, 1, …, `count` − 1.
 Integers firstAxes(std::size_t count);
 
-/// As axes of a tensor of this rank, in their order. Throws for one that is listed twice.
+/// Applies resolveAxis() to each listed axis, keeping their order. Throws if an axis is listed twice.
 std::vector<int> resolveAxes(const Integers& listed, int rank);
 
 /// The one number on a Setting port.
@@ -40,17 +41,17 @@ void requireShape(const NodeContext& context, int port, const Shape& expected);
 /// Throws unless the port is absent or has the element type of the port `model`.
 void requireTypeOf(const NodeContext& context, int port, int model);
 
-/// Throws unless a tensor could be this long.
+/// Converts an axis size to an integer. Throws if it is NaN, negative or above `maxElements`.
 std::int64_t checkedSize(double size);
 Shape checkedShape(const Integers& sizes);
 
-/// `dim` × `factor` + `offset`, which is unknown for a symbol unless nothing changes.
+/// Returns `dim` × `factor` + `offset`. A symbolic `dim` gives an unknown size, unless it is left unchanged.
 Dim resized(const Dim& dim, std::int64_t factor, std::int64_t offset = 0);
 
 /// Counts a negative index from the end. Throws when it is out of range.
 std::int64_t resolveIndex(std::int64_t index, std::int64_t length);
 
-/// A shape rule: the result has the type of input 0, which is a float.
+/// A shape rule that requires input 0 to be a float, and gives the output the same type.
 Types sameFloats(const NodeContext& context);
 
 } // namespace ty::ops

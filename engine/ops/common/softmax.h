@@ -4,7 +4,7 @@
 
 namespace ty::ops {
 
-/// The values that a Softmax normalises together are `length` long and `inner` apart.
+/// A Softmax normalises groups of `length` values that lie `inner` elements apart.
 AxisSplit softmaxSplit(const NodeContext& context);
 
 } // namespace ty::ops

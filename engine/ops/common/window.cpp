@@ -24,7 +24,7 @@ void checkSettings(const Integers& values, std::string_view name, std::size_t co
     }
 }
 
-/// A list attribute whose least value is also its default.
+/// Reads a list attribute of `count` numbers. `least` is both their minimum and their default.
 Integers settingsOf(const NodeContext& context, std::string_view name, std::size_t count,
                     std::int64_t least) {
     const auto* stated = context.find<Integers>(name);
@@ -87,8 +87,8 @@ std::string paddingOf(const NodeContext& context) {
     return stated ? *stated : "NOTSET";
 }
 
-/// With the node's settings and explicit padding, and without outputs yet.
-Window unplacedWindow(const NodeContext& context, const Shape& sides, const Integers& kernel) {
+/// A window with the node's strides, dilations and explicit padding. Its output sizes are not computed yet.
+Window unsizedWindow(const NodeContext& context, const Shape& sides, const Integers& kernel) {
     const std::size_t count = sides.size();
     if (count < 1 || count > maxSpatialAxes)
         failAt(0, "{} has {} spatial axes; the limit is {}", toString(context.shape(0)), count,
@@ -125,15 +125,15 @@ Window windowOf(const NodeContext& context, int weightsPort) {
     const Shape sides = spatialSides(context);
     if (context.definition().attribute("kernel_shape"))
         return slidingWindow(context, sides, kernelOf(context, sides.size(), weightsPort));
-    // Global pooling.
-    Window window = unplacedWindow(context, sides, Integers(sides.size(), 1));
+    // Global pooling has one window that covers the whole input.
+    Window window = unsizedWindow(context, sides, Integers(sides.size(), 1));
     for (WindowAxis& axis : window)
         axis = {.input = axis.input, .kernel = axis.input.size()};
     return window;
 }
 
 Window slidingWindow(const NodeContext& context, const Shape& sides, const Integers& kernel) {
-    Window window = unplacedWindow(context, sides, kernel);
+    Window window = unsizedWindow(context, sides, kernel);
     const std::string padding = paddingOf(context);
     const auto* ceilMode = context.find<std::int64_t>("ceil_mode");
     for (WindowAxis& axis : window) {
@@ -147,7 +147,7 @@ Window slidingWindow(const NodeContext& context, const Shape& sides, const Integ
 
 Window transposedWindowOf(const NodeContext& context) {
     const Shape sides = spatialSides(context);
-    Window window = unplacedWindow(context, sides, kernelOf(context, sides.size(), 1));
+    Window window = unsizedWindow(context, sides, kernelOf(context, sides.size(), 1));
     const Integers extras = settingsOf(context, "output_padding", sides.size(), 0);
     const std::string padding = paddingOf(context);
     Integers wanted;

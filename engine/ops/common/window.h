@@ -15,7 +15,7 @@ struct WindowAxis {
     std::int64_t padBegin = 0;
     std::int64_t padEnd = 0;
 
-    /// From the first tap to the last, gaps included.
+    /// The window's extent in the input, including dilation gaps. A tap is one position of the kernel.
     std::int64_t span() const { return (kernel - 1) * dilation + 1; }
 
     /// Where tap 0 of a window falls in the input; negative in the padding.
@@ -36,20 +36,22 @@ using Window = std::vector<WindowAxis>;
 /// The window of a convolution or of any pooling node over its input 0. Throws Error when it does not fit.
 Window windowOf(const NodeContext& context, int weightsPort = 1);
 
-/// The window that the node's strides, padding and dilations give this kernel over these sides.
+/// The window for this kernel over an input of the spatial sizes `sides`, with the node's strides, padding
+/// and dilations.
 Window slidingWindow(const NodeContext& context, const Shape& sides, const Integers& kernel);
 
-/// For a node that undoes a window: input 0 is that window's output, and the result its input. Its padding
-/// may be negative, where the result is larger than the taps reach.
+/// The window of a transposed operator, such as ConvTranspose or MaxUnpool. Input 0 is the window's output,
+/// and the node's result is the window's input. The padding is negative where the result extends past the
+/// last tap.
 Window transposedWindowOf(const NodeContext& context);
 
-/// batch × `channels` × the window's outputs.
+/// The output type, whose shape is batch × `channels` × the window's output sizes.
 TensorType windowResult(const NodeContext& context, const Window& window, const Dim& channels);
 
 /// `kernel_shape`, `strides`, `auto_pad`, `pads` and `dilations`.
 std::vector<AttributeSpec> windowAttributes(const Integers& initialKernel, const Integers& initialStrides);
 
-/// A concrete window over one channel, as kernels walk it. Missing axes count as size 1.
+/// Iterates over a concrete window on one channel, for kernels. Missing spatial axes count as size 1.
 class WindowWalk {
 public:
     explicit WindowWalk(const Window& window);

@@ -1,4 +1,5 @@
-// Module and Loop, and the nodes that are their ports on the inside. Their types come from their bodies.
+// Module and Loop, and the nodes that represent their ports inside a body. Their types are inferred from the
+// body.
 
 #include "engine/edit/modules.h"
 #include "engine/ir/bodies.h"
@@ -10,13 +11,13 @@ namespace {
 
 constexpr std::int64_t initialTripLimit = 10;
 
-void furnishModule(Graph& graph, NodeId id) {
+void createModuleBody(Graph& graph, NodeId id) {
     const std::string name = unusedModuleName(graph);
     graph.update(id, [&](Node& node) { node.attributes["module"] = name; });
     addBodyOutput(graph, id, "out", Value{addBodyInput(graph, id, "in"), 0});
 }
 
-void furnishLoop(Graph& graph, NodeId id) {
+void createLoopBody(Graph& graph, NodeId id) {
     addBodyInput(graph, id, "iteration");
     const NodeId running = addBodyInput(graph, id, "running");
     const NodeId value = addBodyInput(graph, id, "value");
@@ -55,7 +56,7 @@ void addBodyNodes(Registry& registry) {
                        flagAttribute("shares_weights", "Share weights", false,
                                      "It uses the weights of the module's first instance that has its own.")},
         .summary = [](const NodeContext& context) { return context.get<std::string>("module"); },
-        .createDefaultBody = furnishModule,
+        .createDefaultBody = createModuleBody,
     });
     registry.add({
         .type = "Loop",
@@ -76,7 +77,7 @@ void addBodyNodes(Registry& registry) {
             [](GradientBuilder&) {
                 fail("gradients cannot flow through a Loop; use a Module for each iteration instead");
             },
-        .createDefaultBody = furnishLoop,
+        .createDefaultBody = createLoopBody,
     });
     registry.add({
         .type = "BodyInput",

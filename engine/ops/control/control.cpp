@@ -1,4 +1,5 @@
-// Switch, Merge and IsTraining. None has a kernel: the executor routes values, and a phase is a constant.
+// Switch, Merge and IsTraining. None has a kernel: the executor routes the values of Switch and Merge, and
+// IsTraining becomes a Constant once the phase is known.
 
 #include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
@@ -33,10 +34,10 @@ void fixSwitchInTraining(Graph& graph, const Registry& /*registry*/, NodeId id, 
         graph.bind({id, 1}, graph.node(id).name + ".predicate", {truth(*port == "true")});
 }
 
-/// Whether one type with unknown sizes can stand for both.
-bool haveOneForm(const TensorType& a, const TensorType& b) {
+/// Whether the two types differ at most in the sizes of their axes.
+bool haveSameTypeAndRank(const TensorType& a, const TensorType& b) {
     return a.element == b.element && a.rank() == b.rank() &&
-           std::ranges::equal(a.entries, b.entries, haveOneForm);
+           std::ranges::equal(a.entries, b.entries, haveSameTypeAndRank);
 }
 
 void forgetDifferences(TensorType& merged, const TensorType& other) {
@@ -56,7 +57,7 @@ Types branchTypes(const NodeContext& context) {
     }
     if (types.empty())
         failAt(0, "no input is connected");
-    // One branch may give an optional's value, and another none.
+    // The element types may differ if a branch gives an empty optional.
     if (std::ranges::none_of(types, &TensorType::isNone))
         requireOneElementType(context);
     return types;
@@ -64,7 +65,8 @@ Types branchTypes(const NodeContext& context) {
 
 bool mergesDifferentForms(const NodeContext& context) {
     const Types types = branchTypes(context);
-    return !std::ranges::all_of(types, [&](const TensorType& type) { return haveOneForm(type, types[0]); });
+    return !std::ranges::all_of(types,
+                                [&](const TensorType& type) { return haveSameTypeAndRank(type, types[0]); });
 }
 
 Types inferMerge(const NodeContext& context) {
@@ -102,7 +104,7 @@ void addControl(Registry& registry) {
                                        "The port to take in the training phase.")},
         .takes = anyValue,
         .infer = inferSwitch,
-        // The delta of a port is live only when that port was taken.
+        // The gradient of an output is live only when that branch was taken.
         .gradient = [](GradientBuilder& builder) { builder.give(0, [&] { return builder.gradOutput(); }); },
         .enterPhase = fixSwitchInTraining,
     });

@@ -214,7 +214,7 @@ Operator constant() {
                        spelling("value_int", AttributeKind::Integer),
                        spelling("value_ints", AttributeKind::IntegerList)},
         .infer = [](const NodeContext& context) { return Types{constantValue(context).type()}; },
-        .kernel = [](const NodeContext& context) { return givingKernel(constantValue(context)); },
+        .kernel = [](const NodeContext& context) { return constantKernel(constantValue(context)); },
         .summary = [](const NodeContext& context) { return formatAttribute(constantValue(context)); },
     };
 }

@@ -4,20 +4,20 @@
 
 namespace ty::ops {
 
-/// As an Input's `entries`, a table of any length.
+/// The value of an Input's `entries` attribute that means a table of any length.
 inline constexpr std::int64_t anyNumberOfEntries = -1;
 
-/// Of an Input or Output: whether it has ONNX's optional type.
+/// Whether an Input or Output has ONNX's optional type.
 bool isOptional(const Node& node);
 
-/// Of an Input's tensor, or of its table's entries.
+/// The element type of an Input's tensor, or of its table's entries.
 ElementType statedElement(const Node& input);
 
-/// Whether its shape and type could be a picture's.
+/// Whether an Input's shape and element type could be an image's.
 bool mayHoldPixels(const Node& input);
 
-/// Strings as the samples of an Input of numbers are image files, kept as they are so that they can be
-/// resized afresh.
+/// Whether a numeric Input's samples are encoded image files, stored as strings. They stay encoded so that
+/// they can be resized from the original when the shape changes.
 bool holdsPictureFiles(const Node& input);
 
 bool fitsShape(std::span<const std::int64_t> extents, std::span<const Dim> shape);

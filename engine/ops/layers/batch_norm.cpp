@@ -43,7 +43,7 @@ std::vector<ParameterSpec> batchNormParameters(const NodeContext& context) {
             {variancePort, channels, 1}};
 }
 
-/// The values of one channel, across the batch.
+/// Iterates over the values of one channel, across the batch.
 struct ChannelWalk {
     AxisSplit split;
 
@@ -129,8 +129,9 @@ BackwardKernel batchNormBackward(const NodeContext& context) {
     };
 }
 
-/// The weight behind a port, also where a module's port or an Input's default passes it on.
-Source weightBehind(const Graph& graph, Source source) {
+/// Follows Identity nodes back to the weight that feeds a port, since module ports and Input defaults pass
+/// weights on that way. Returns an empty Source if another node computes the value.
+Source sourceWeight(const Graph& graph, Source source) {
     while (const auto* value = std::get_if<Value>(&source)) {
         if (!graph.node(value->node).is("Identity"))
             return {};
@@ -142,8 +143,8 @@ Source weightBehind(const Graph& graph, Source source) {
 void useBatchStatistics(Graph& graph, const Registry& registry, NodeId id, Phase phase) {
     const Node norm = graph.node(id);
     const auto* mode = attributeOf<std::int64_t>(norm, "training_mode");
-    // A frozen layer keeps its statistics too.
-    const Source scale = weightBehind(graph, norm.source(scalePort));
+    // A frozen layer uses its stored statistics in training too, and does not update them.
+    const Source scale = sourceWeight(graph, norm.source(scalePort));
     if (const auto* bound = std::get_if<Binding>(&scale);
         bound && graph.weights().at(bound->weight).role == WeightRole::Frozen)
         phase = Phase::Inference;
@@ -154,7 +155,7 @@ void useBatchStatistics(Graph& graph, const Registry& registry, NodeId id, Phase
     for (const int output : {1, 2}) {
         const Source old = norm.source(meanPort + output - 1);
         const Value batch{id, output};
-        if (const Source stored = weightBehind(graph, old); phase == Phase::Training && stored != Source()) {
+        if (const Source stored = sourceWeight(graph, old); phase == Phase::Training && stored != Source()) {
             const Source counted = output == 2 ? norm.source(0) : Source();
             const NodeId update =
                 addHelper(graph, norm, registry.get("UpdateStatistic"), {stored, batch, counted}, momentum)
@@ -256,7 +257,7 @@ Kernel movingAverageKernel(const NodeContext& context) {
     double share = 1 - kept;
     if (context.has(dataPort)) {
         const double count = ChannelWalk{splitAtAxis(context.extents(dataPort), 1)}.count();
-        if (count < 2) // One value says nothing of a variance.
+        if (count < 2) // A single value has no unbiased variance, so the update is skipped.
             return [](const KernelBuffers&) {};
         share *= count / (count - 1);
     }
@@ -269,8 +270,8 @@ Kernel movingAverageKernel(const NodeContext& context) {
     };
 }
 
-/// momentum × input 0 + (1 − momentum) × input 1. Given the norm's data too, input 1 is a variance, and is
-/// made unbiased first, as PyTorch stores it.
+/// Computes momentum × input 0 + (1 − momentum) × input 1. If the batch norm's data is on port 2, input 1 is
+/// a variance and is first made unbiased, as PyTorch does for its running variance.
 Operator movingAverage() {
     return {
         .type = "MovingAverage",
@@ -292,7 +293,8 @@ void addBatchNorm(Registry& registry) {
     registry.add(batchNorm());
     registry.add(batchStatisticsNorm());
     registry.add(movingAverage());
-    // The same in place, on the session's own copy of the weight. The executor supplies that.
+    // UpdateStatistic is a MovingAverage that writes in place, into the session's own copy of the weight. The
+    // executor supplies that buffer.
     Operator update = movingAverage();
     update.type = "UpdateStatistic";
     update.outputs.clear();

@@ -1,4 +1,5 @@
-// A transposed convolution is a convolution run backwards: its result is that one's input.
+// A transposed convolution is a convolution run backwards: its output has the shape of that convolution's
+// input.
 
 #include "engine/ops/common/convolution.h"
 #include "engine/ops/common/floats.h"

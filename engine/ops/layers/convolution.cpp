@@ -21,7 +21,7 @@ Types inferConvolution(const NodeContext& context) {
 std::vector<ParameterSpec> convolutionParameters(const NodeContext& context) {
     const Extents weights = convolutionWeights(context);
     const auto fanIn = static_cast<double>(elementCount(std::span(weights).subspan(1)));
-    // He's uniform initialisation keeps the signal's size through a ReLU.
+    // He (Kaiming) uniform initialisation preserves the scale of activations through a ReLU.
     return {{1, weights, 0, std::sqrt(6 / fanIn)},
             {2, context.flag("bias") ? std::optional(Extents{weights[0]}) : std::nullopt}};
 }

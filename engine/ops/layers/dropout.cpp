@@ -127,7 +127,7 @@ Operator activeDropout() {
         spec.opsets = {};
     active.traits = {};
     active.flops = flopsPerInputElement(1);
-    // The same seed draws the same mask, so none needs keeping.
+    // The same seed draws the same mask, so the mask need not be saved for the backward pass.
     active.gradient = [](GradientBuilder& g) {
         g.give(0, [&] {
             return g.addNode("ActiveDropout",

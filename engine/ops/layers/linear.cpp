@@ -47,7 +47,7 @@ std::vector<ParameterSpec> linearParameters(const NodeContext& context) {
             {2, context.flag("bias") ? std::optional(Extents{units}) : std::nullopt}};
 }
 
-/// Visits the result in order, with the bias's offset.
+/// Visits the output elements in order, with the matching offset in the bias.
 StridedWalk<1> biasWalk(const NodeContext& context) {
     const Matrix result = linearProduct(context).c;
     return {{result.rows, result.columns},

@@ -6,7 +6,7 @@
 namespace ty::ops {
 namespace {
 
-/// The channels around each value, and what they divide it by.
+/// Iterates over the neighbouring channels of an element, and computes its divisor from them.
 class Neighbourhood {
 public:
     explicit Neighbourhood(const NodeContext& context)

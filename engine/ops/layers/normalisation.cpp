@@ -1,4 +1,4 @@
-// Normalisation by each sample's own statistics. The kinds differ only in which elements share them.
+// Normalisation by each sample's own statistics. The operators differ in which elements share the statistics.
 
 #include "engine/ops/common/normalisation.h"
 #include "engine/core/strided_walk.h"
@@ -11,14 +11,14 @@
 namespace ty::ops {
 namespace {
 
-/// Before this opset, a group norm had one scale and bias a group, and not a channel.
+/// Before this opset, a group norm had one scale and bias per group instead of per channel.
 constexpr int perChannelGroupNormOpset = 21;
 
 bool normalisesTrailingAxes(const NodeContext& context) {
     return context.definition().attribute("axis") != nullptr;
 }
 
-/// How many of its scales a sample has, for the kinds that go by channels.
+/// The number of scale values of a group or instance norm.
 Dim scaleCount(const NodeContext& context) {
     requireChannels(context, 0);
     const Dim& channels = context.shape(0)[1];
@@ -107,8 +107,8 @@ public:
         }
     }
 
-    /// `shifts` gets, for each run, the means of the scaled delta and of its product with the normalised
-    /// input.
+    /// `shifts` is scratch space. For each run it receives the mean of gradOutput × scale, and the mean of
+    /// that times the normalised input.
     void backward(const FloatBackwardBuffers& buffers, std::vector<std::array<double, 2>>& shifts) {
         const FloatReader x = buffers.in(0);
         measure(x);

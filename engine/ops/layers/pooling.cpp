@@ -21,7 +21,7 @@ Types inferPooling(const NodeContext& context) {
     return {result, {ElementType::I64, result.shape}};
 }
 
-/// The same cell's index when the spatial axes are stored first to last instead.
+/// Converts a row-major index over the spatial axes to a column-major index.
 std::int64_t toColumnMajor(std::int64_t index, const Window& window) {
     std::int64_t result = 0;
     for (const WindowAxis& axis : window | std::views::reverse) {
@@ -37,7 +37,8 @@ bool hasFlagOn(const NodeContext& context, std::string_view name) {
     return context.definition().attribute(name) != nullptr && context.flag(name);
 }
 
-/// The first of a window's largest values, or its NaN. It is -1 for a dilated window that misses the input.
+/// The index of a window's first maximum, or of a NaN if it has one. It is -1 for a dilated window whose taps
+/// all miss the input.
 template <class T>
 std::int64_t largestIn(const WindowWalk& walk, std::int64_t position, const T* input) {
     std::int64_t best = -1;
@@ -78,7 +79,7 @@ BackwardKernel maxPoolBackward(const NodeContext& context) {
         };
 }
 
-/// What the sum of each window of a plane is divided by.
+/// The divisor of each window's sum in average pooling, by output position.
 std::vector<double> divisorsOf(const NodeContext& context) {
     const WindowWalk walk(windowOf(context));
     const bool countsPadding = hasFlagOn(context, "count_include_pad");
@@ -133,7 +134,7 @@ Operator pooling(Operator definition) {
     return definition;
 }
 
-Operator takingMaximum(Operator definition) {
+Operator maxPooling(Operator definition) {
     definition.infer = [](const NodeContext& context) {
         requireNumeric(context);
         return inferPooling(context);
@@ -146,7 +147,7 @@ Operator takingMaximum(Operator definition) {
     return pooling(std::move(definition));
 }
 
-Operator takingAverage(Operator definition) {
+Operator averagePooling(Operator definition) {
     definition.infer = [](const NodeContext& context) {
         requireFloat(context);
         return inferPooling(context);
@@ -161,7 +162,7 @@ Operator takingAverage(Operator definition) {
     return pooling(std::move(definition));
 }
 
-Operator takingNorm(Operator definition) {
+Operator normPooling(Operator definition) {
     definition.attributes.push_back(integerAttribute("p", "Norm", 2, "The power that values are raised to."));
     definition.infer = [](const NodeContext& context) {
         requireFloat(context);
@@ -201,7 +202,7 @@ Operator windowed(Operator definition) {
 } // namespace
 
 void addPooling(Registry& registry) {
-    registry.add(windowed(takingMaximum({
+    registry.add(windowed(maxPooling({
         .type = "MaxPool",
         .traits = {.pool = PoolKind::Maximum, .int8 = Int8Rule::CommutesWithQuantiser},
         .title = "Max pool",
@@ -211,7 +212,7 @@ void addPooling(Registry& registry) {
         .attributes = {flagAttribute("storage_order", "", false,
                                      "The indices count the spatial axes in column-major order.")},
     })));
-    registry.add(windowed(takingAverage({
+    registry.add(windowed(averagePooling({
         .type = "AveragePool",
         .traits = {.pool = PoolKind::Average},
         .title = "Average pool",
@@ -220,29 +221,29 @@ void addPooling(Registry& registry) {
         .attributes = {flagAttribute("count_include_pad", "Count pads", false,
                                      "Padding counts as zeros in the mean.")},
     })));
-    registry.add(takingAverage({
+    registry.add(averagePooling({
         .type = "GlobalAveragePool",
         .traits = {.pool = PoolKind::Average},
         .title = "Global average pool",
         .aliases = {"AdaptiveAvgPool2d", "SpatialAveragePooling, global"},
         .help = "Takes the mean of each whole channel.",
     }));
-    registry.add(takingMaximum({
+    registry.add(maxPooling({
         .type = "GlobalMaxPool",
         .traits = {.pool = PoolKind::Maximum},
         .title = "Global max pool",
         .aliases = {"AdaptiveMaxPool2d"},
         .help = "Keeps the largest value of each whole channel.",
     }));
-    registry.add(windowed(takingNorm({.type = "LpPool",
-                                      .traits = {.pool = PoolKind::Norm},
-                                      .title = "Norm pool",
-                                      .aliases = {"LPPool2d"},
-                                      .help = "Takes the p-norm of each window."})));
-    registry.add(takingNorm({.type = "GlobalLpPool",
-                             .traits = {.pool = PoolKind::Norm},
-                             .title = "Global norm pool",
-                             .help = "Takes the p-norm of each whole channel."}));
+    registry.add(windowed(normPooling({.type = "LpPool",
+                                       .traits = {.pool = PoolKind::Norm},
+                                       .title = "Norm pool",
+                                       .aliases = {"LPPool2d"},
+                                       .help = "Takes the p-norm of each window."})));
+    registry.add(normPooling({.type = "GlobalLpPool",
+                              .traits = {.pool = PoolKind::Norm},
+                              .title = "Global norm pool",
+                              .help = "Takes the p-norm of each whole channel."}));
 }
 
 } // namespace ty::ops

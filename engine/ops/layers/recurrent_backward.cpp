@@ -1,4 +1,4 @@
-// Back-propagation through time. It runs each sequence forward again, and keeps the gates of each turn.
+// Back-propagation through time. Each sequence is run forward again to recover the gates of every time step.
 
 #include "engine/ops/common/recurrent.h"
 
@@ -8,7 +8,7 @@
 namespace ty::ops {
 namespace {
 
-/// The gates are in ONNX's order: i, o, f, c and z, r, h.
+/// The gates are in ONNX's order: i, o, f, c for an LSTM, and z, r, h for a GRU.
 template <class T>
 class RecurrentBackward {
 public:
@@ -38,7 +38,7 @@ public:
 private:
     using Port = RecurrentPort;
 
-    /// Some rows of the matrix on a port, with their bias.
+    /// A range of rows of the weight matrix on `port`, and of the matching bias.
     struct Rows {
         int port;
         std::int64_t first;
@@ -75,8 +75,9 @@ private:
             addScaled(sums, bias + biasOf(rows), 1, rows.count);
     }
 
-    /// Adds to the gradients of what addProduct() read. `toVector` may be null.
-    void undoProduct(Rows rows, const T* vector, const T* gateGradients, T* toVector) const {
+    /// The backward pass of addProduct(). It accumulates the gradients of the matrix, the bias and, unless
+    /// `toVector` is null, the vector.
+    void backwardProduct(Rows rows, const T* vector, const T* gateGradients, T* toVector) const {
         for (std::int64_t row = 0; row < rows.count; ++row) {
             if (T* toMatrix = buffers_->gradient<T>(rows.port))
                 addScaled(toMatrix + startOf(rows, row), vector, gateGradients[row], columnsOf(rows));
@@ -120,10 +121,10 @@ private:
                                          : (stepAt(iteration) * directions + direction_) * batch + sample;
             if (buffers_->result == 0)
                 addScaled(hiddenGradient_.data(), gradOutput + row * hidden, 1, hidden);
-            retreat(iteration);
+            backwardStep(iteration);
             T* toInput = buffers_->gradient<T>();
-            undoProduct({Port::weights, 0, rows_}, buffers_->in<T>(0) + inputAt(iteration),
-                        gateGradients_.data(), toInput ? toInput + inputAt(iteration) : nullptr);
+            backwardProduct({Port::weights, 0, rows_}, buffers_->in<T>(0) + inputAt(iteration),
+                            gateGradients_.data(), toInput ? toInput + inputAt(iteration) : nullptr);
         }
         for (const auto& [port, gateGradients] :
              {std::pair{Port::firstHidden, &hiddenGradient_}, {Port::firstCell, &cellGradient_}}) {
@@ -155,7 +156,8 @@ private:
         }
     }
 
-    /// A GRU has no cell, so `between` keeps what passes between its reset and its state's product.
+    /// Adds a GRU's reset-gated recurrent term to `candidate`. `between` saves the intermediate value between
+    /// the reset gate and the matrix product. It uses the cell buffer, which a GRU does not otherwise need.
     void addResetState(const T* reset, const T* hidden, T* between, T* candidate) const {
         const Rows rows{Port::recurrence, 2 * units_, units_};
         if (!resetsLast_) {
@@ -169,8 +171,8 @@ private:
             candidate[unit] += reset[unit] * between[unit];
     }
 
-    /// Turns the state's deltas into the gates' and the previous state's.
-    void retreat(std::int64_t iteration) {
+    /// Computes the gradients of the gates and of the previous state from the gradients of this step's state.
+    void backwardStep(std::int64_t iteration) {
         const T* gate = &gates_[iteration * rows_];
         const T* hidden = &hidden_[iteration * units_];
         const T* cell = &cells_[iteration * units_];
@@ -194,14 +196,14 @@ private:
             gateGradients_[candidates + unit] = gradOutput * (1 - candidate * candidate);
         }
         if (sizes_.gates == 3)
-            undoResetState(gate + units_, hidden, cell);
+            backwardResetState(gate + units_, hidden, cell);
         for (std::int64_t row = 0; row < candidates; ++row)
             gateGradients_[row] *= gate[row] * (1 - gate[row]);
-        undoProduct({Port::recurrence, 0, sizes_.gates == 3 ? candidates : rows_}, hidden,
-                    gateGradients_.data(), hiddenGradient_.data());
+        backwardProduct({Port::recurrence, 0, sizes_.gates == 3 ? candidates : rows_}, hidden,
+                        gateGradients_.data(), hiddenGradient_.data());
     }
 
-    void undoResetState(const T* reset, const T* hidden, const T* between) {
+    void backwardResetState(const T* reset, const T* hidden, const T* between) {
         const Rows rows{Port::recurrence, 2 * units_, units_};
         const T* toCandidate = &gateGradients_[2 * units_];
         T* toReset = &gateGradients_[units_];
@@ -209,11 +211,11 @@ private:
             std::transform(toCandidate, toCandidate + units_, between, toReset, std::multiplies());
             std::transform(toCandidate, toCandidate + units_, reset, cellGradient_.begin(),
                            std::multiplies());
-            undoProduct(rows, hidden, cellGradient_.data(), hiddenGradient_.data());
+            backwardProduct(rows, hidden, cellGradient_.data(), hiddenGradient_.data());
             return;
         }
         std::ranges::fill(cellGradient_, T{});
-        undoProduct(rows, between, toCandidate, cellGradient_.data());
+        backwardProduct(rows, between, toCandidate, cellGradient_.data());
         for (std::int64_t unit = 0; unit < units_; ++unit) {
             toReset[unit] = cellGradient_[unit] * hidden[unit];
             hiddenGradient_[unit] += cellGradient_[unit] * reset[unit];
@@ -229,8 +231,9 @@ private:
     ElementType lengthType_;
     const BackwardBuffers* buffers_ = nullptr;
     std::int64_t direction_ = 0;
-    std::vector<T> gates_;  ///< By turn, after their activations.
-    std::vector<T> hidden_; ///< Before each turn, and after the last. So are the cells.
+    std::vector<T> gates_; ///< The activated gates of each iteration.
+    /// The hidden state before each iteration and after the last. `cells_` has the same layout.
+    std::vector<T> hidden_;
     std::vector<T> cells_;
     std::vector<T> gateGradients_;
     std::vector<T> hiddenGradient_;
@@ -241,7 +244,7 @@ private:
 
 void differentiateRecurrent(GradientBuilder& builder) {
     const NodeContext& context = builder.context();
-    if (!hasUsualActivations(context) || context.find<float>("clip") ||
+    if (!hasDefaultActivations(context) || context.find<float>("clip") ||
         context.node().hasInput(RecurrentPort::peepholes) ||
         (context.node().is("LSTM") && context.flag("input_forget")))
         fail("its gradient cannot be computed with other activations, a clip, peepholes or coupled gates");

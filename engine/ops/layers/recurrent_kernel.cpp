@@ -32,8 +32,8 @@ constexpr std::array<GateActivation, 11> gateActivations{{
     {"elu", [](double x, double a, double) { return x < 0 ? a * std::expm1(x) : x; }, 1},
 }};
 
-/// Of all directions, one after the other.
-Texts usualActivations(const NodeContext& context) {
+/// ONNX's default activations, listed for one direction after the other.
+Texts defaultActivations(const NodeContext& context) {
     Texts names;
     for (std::int64_t direction = 0; direction < directionCount(context); ++direction) {
         if (gateCount(context) > 1)
@@ -44,7 +44,7 @@ Texts usualActivations(const NodeContext& context) {
 }
 
 std::vector<GateActivation> activationsOf(const NodeContext& context) {
-    const Texts usual = usualActivations(context);
+    const Texts usual = defaultActivations(context);
     const auto* stated = context.find<Texts>("activations");
     if (stated && stated->size() < usual.size())
         fail("it needs {}, but names {}", formatCount(std::ssize(usual), "activation"), stated->size());
@@ -66,7 +66,8 @@ std::vector<GateActivation> activationsOf(const NodeContext& context) {
     return activations;
 }
 
-/// Runs one sample in one direction at a time. The gates are in ONNX's order: i, o, f, c and z, r, h.
+/// Runs one sample in one direction at a time. The gates are in ONNX's order: i, o, f, c for an LSTM, and z,
+/// r, h for a GRU.
 class RecurrentRunner {
 public:
     explicit RecurrentRunner(const NodeContext& context)
@@ -74,8 +75,8 @@ public:
           activations_(activationsOf(context)),
           isBatchFirst_(context.flag("layout")),
           isReversed_(context.get<std::string>("direction") == "reverse"),
-          isVariant_(sizes_.gates > 1 &&
-                     context.flag(sizes_.gates == 4 ? "input_forget" : "linear_before_reset")),
+          hasCellOption_(sizes_.gates > 1 &&
+                         context.flag(sizes_.gates == 4 ? "input_forget" : "linear_before_reset")),
           lengthType_(context.has(Port::lengths) ? context.element(Port::lengths) : ElementType::I32),
           limit_(context.find<float>("clip") ? std::abs(context.real("clip")) : HUGE_VAL),
           hidden_(sizes_.hidden),
@@ -102,7 +103,7 @@ private:
         const std::int64_t state =
             (isBatchFirst_ ? sample * directions + direction_ : direction_ * batch + sample) * hidden;
         for (std::int64_t unit = 0; unit < hidden; ++unit) {
-            // As in ONNX Runtime, an empty sequence ends in zeros.
+            // As in ONNX Runtime, the final state of an empty sequence is zero.
             hidden_[unit] =
                 buffers.in(Port::firstHidden) && length > 0 ? buffers.in(Port::firstHidden)[state + unit] : 0;
             cell_[unit] =
@@ -126,7 +127,7 @@ private:
         }
     }
 
-    /// Sets `sums` from row `first` on to the matrix on `port` times `vector`, plus that matrix's bias.
+    /// Sets `sums`, from row `first` on, to the matrix on `port` times `vector`, plus that matrix's bias.
     template <class Vector>
     void multiply(const FloatBuffers& buffers, int port, const Vector& vector, std::int64_t first,
                   std::vector<double>& sums) const {
@@ -174,12 +175,12 @@ private:
                     peepholes ? peepholes[(3 * direction_ + index) * sizes_.hidden + unit] * cell_[unit] : 0);
             };
             const double input = peeking(0);
-            cell_[unit] = (isVariant_ ? 1 - input : peeking(2)) * cell_[unit] + input * gate(3, unit, 1);
+            cell_[unit] = (hasCellOption_ ? 1 - input : peeking(2)) * cell_[unit] + input * gate(3, unit, 1);
             hidden_[unit] = peeking(1) * activation(2)(cell_[unit]);
         }
     }
 
-    /// A GRU has no cell, so that holds the state after its reset.
+    /// A GRU has no cell state, so `cell_` is reused for the hidden state times the reset gate.
     void advanceGru(const FloatBuffers& buffers) {
         const std::int64_t candidates = 2 * sizes_.hidden;
         for (std::int64_t unit = 0; unit < sizes_.hidden; ++unit) {
@@ -187,7 +188,7 @@ private:
             cell_[unit] = reset * hidden_[unit];
             fromState_[candidates + unit] *= reset;
         }
-        if (!isVariant_)
+        if (!hasCellOption_)
             multiply(
                 buffers, Port::recurrence, [&](std::int64_t at) { return cell_[at]; }, candidates,
                 fromState_);
@@ -201,7 +202,7 @@ private:
     std::vector<GateActivation> activations_;
     bool isBatchFirst_;
     bool isReversed_;
-    bool isVariant_; ///< An LSTM's coupled gates, or a GRU's late reset.
+    bool hasCellOption_; ///< An LSTM's `input_forget`, or a GRU's `linear_before_reset`.
     ElementType lengthType_;
     double limit_;
     std::int64_t direction_ = 0;
@@ -220,11 +221,11 @@ bool isPlainRecurrence(const NodeContext& node) {
     return node.constant(Port::weights) && node.constant(Port::recurrence) &&
            (!node.has(Port::bias) || node.constant(Port::bias)) && !node.has(Port::lengths) &&
            !node.has(Port::peepholes) && !node.flag("layout") && !node.find<float>("clip") &&
-           !(node.node().is("LSTM") && node.flag("input_forget")) && hasUsualActivations(node);
+           !(node.node().is("LSTM") && node.flag("input_forget")) && hasDefaultActivations(node);
 }
 
-bool hasUsualActivations(const NodeContext& context) {
-    return std::ranges::equal(activationsOf(context), usualActivations(context), {}, &GateActivation::name);
+bool hasDefaultActivations(const NodeContext& context) {
+    return std::ranges::equal(activationsOf(context), defaultActivations(context), {}, &GateActivation::name);
 }
 
 Kernel recurrentKernel(const NodeContext& context) {

@@ -1,4 +1,4 @@
-// Where each place of a Resize's result lies in its input, and how much each neighbour counts.
+// Maps each output coordinate of a Resize to its input, and computes the interpolation weights.
 
 #include "engine/ops/common/resampling.h"
 #include "engine/ops/common/settings.h"
@@ -9,7 +9,7 @@
 namespace ty::ops {
 namespace {
 
-/// Before this opset there was one way to map places, and the scales were the second input.
+/// Before this opset there was only one coordinate mapping, and the scales were the second input.
 constexpr int regionOpset = 11;
 
 /// Exporters give an empty tensor for an input that they leave out.
@@ -35,7 +35,7 @@ void applyScales(std::span<ResizedAxis*> axes, const std::vector<double>& scales
         axis.scale = scales[at];
         if (!std::isfinite(axis.scale) || axis.scale <= 0)
             fail("a scale must be above 0, not {}", axis.scale);
-        // In f32, as other runtimes multiply: 10 × 0.7 is then 7.
+        // Multiplies in f32, as other runtimes do, so that 10 × 0.7 gives 7 and not 6.
         if (axis.input.isKnown())
             axis.output = checkedSize(
                 std::floor(static_cast<float>(axis.input.size()) * static_cast<float>(axis.scale)));
@@ -65,14 +65,15 @@ void applySizes(std::span<ResizedAxis*> axes, const std::vector<double>& sizes, 
     }
 }
 
-double placeInInput(const std::string& mapping, const ResizedAxis& axis, double place) {
+double inputCoordinate(const std::string& mapping, const ResizedAxis& axis, double place) {
     const auto input = static_cast<double>(axis.input.size());
     const auto output = static_cast<double>(axis.output.size());
     if (mapping == "asymmetric")
         return place / axis.scale;
     if (mapping == "tf_half_pixel_for_nn")
         return (place + 0.5) / axis.scale;
-    // PyTorch and ONNX Runtime align with the whole size, where ONNX's own cases keep its fraction.
+    // PyTorch and ONNX Runtime use the integer output size here, while ONNX's test cases use the unrounded
+    // size.
     if (mapping == "align_corners")
         return output == 1 ? 0 : place * (input - 1) / (output - 1);
     if (mapping == "tf_crop_and_resize")
@@ -85,7 +86,7 @@ double placeInInput(const std::string& mapping, const ResizedAxis& axis, double 
 }
 
 double nearestTo(double place, const std::string& rule) {
-    // A place that is whole or halfway in exact arithmetic must not fall to either side by rounding.
+    // Snaps to the nearest multiple of 0.5, so that floating-point error cannot change the rounding.
     constexpr double slack = 1e-6;
     if (const double half = std::round(2 * place) / 2; std::abs(place - half) < slack)
         place = half;
@@ -98,7 +99,7 @@ double nearestTo(double place, const std::string& rule) {
 
 std::vector<Tap> interpolationTaps(const NodeContext& context, const ResizedAxis& axis, double place) {
     const bool isCubic = context.get<std::string>("mode") == "cubic";
-    // Against aliasing, the filter widens as the picture shrinks.
+    // With antialiasing, the filter widens as the image shrinks.
     const double narrowing = context.flag("antialias") ? std::min(axis.scale, 1.0) : 1;
     const double reach = (isCubic ? 2 : 1) / narrowing;
     std::vector<Tap> taps;
@@ -172,7 +173,7 @@ std::vector<std::vector<Tap>> tapsAlong(const NodeContext& context, const Resize
     const bool isUnchanged = axis.scale == 1 && axis.regionStart == 0 && axis.regionEnd == 1;
     std::vector<std::vector<Tap>> taps(axis.output.size());
     for (std::int64_t at = 0; at < axis.output.size(); ++at) {
-        const double place = placeInInput(mapping, axis, static_cast<double>(at));
+        const double place = inputCoordinate(mapping, axis, static_cast<double>(at));
         if (isUnchanged)
             taps[at] = {{at, 1}};
         else if (mapping == "tf_crop_and_resize" && (std::isnan(place) || place < 0 || place > last))

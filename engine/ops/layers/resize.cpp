@@ -18,7 +18,7 @@ Types inferResize(const NodeContext& context) {
     return {result};
 }
 
-/// Works a row of the last axis at a time. A row is a weighted sum of the input's rows.
+/// Resizes one row of the last axis at a time. Each output row is a weighted sum of resampled input rows.
 class Resizer {
 public:
     explicit Resizer(const NodeContext& context) : strides_(rowMajorStrides(context.extents(0))) {
@@ -86,7 +86,7 @@ Kernel floatResizeKernel(const NodeContext& context) {
     });
 }
 
-/// The nearest element is copied, which keeps large integers exact. Interpolated ones are rounded.
+/// Nearest mode copies elements, which keeps large integers exact. The other modes round their results.
 Kernel integerResizeKernel(const NodeContext& context) {
     return
         [resizer = Resizer(context), element = context.element(),
@@ -190,7 +190,8 @@ void addResize(Registry& registry) {
                    portFrom(11, settingPort("sizes"))},
         .attributes = resizeAttributes(),
     }));
-    // It has Resize's other attributes only so that they can be read, and no opset of its own allows them.
+    // Upsample shares Resize's code, which reads all these attributes. Only `mode` exists in Upsample's
+    // opsets, so the others are hidden.
     std::vector<AttributeSpec> attributes = resizeAttributes();
     std::for_each(attributes.begin() + 1, attributes.end(), [](AttributeSpec& spec) { spec.label.clear(); });
     attributes.push_back({.name = "scales",

@@ -1,4 +1,4 @@
-// Operators that read a picture at places that a run computes.
+// Operators that sample an image at coordinates computed at run time.
 
 #include "engine/ops/common/convolution.h"
 #include "engine/ops/common/floats.h"
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t maxSampledAxes = 3;
 
-/// The neighbours of one place along one axis. Those that count for nothing are left out.
+/// The interpolation taps of one coordinate along one axis. Taps outside the input are left out.
 struct Neighbours {
     std::array<Tap, 4> taps{};
     std::size_t count = 0;
@@ -22,7 +22,7 @@ struct Neighbours {
     void add(double index, double weight) { taps.at(count++) = {static_cast<std::int64_t>(index), weight}; }
 };
 
-/// With zeros outside the axis.
+/// The taps for linear interpolation. Values outside the axis count as zero.
 Neighbours linearNeighbours(double place, std::int64_t length) {
     Neighbours found;
     for (const double index : {std::floor(place), std::floor(place) + 1}) {
@@ -164,8 +164,8 @@ private:
     struct Bins {
         double start = 0;
         double size = 0;
-        std::int64_t samples = 0; ///< In each bin.
-        std::int64_t length = 0;  ///< Of the input's axis.
+        std::int64_t samples = 0; ///< The number of samples in each bin.
+        std::int64_t length = 0;  ///< The length of the input's axis.
 
         Neighbours neighbours(std::int64_t bin, std::int64_t sample) const {
             const double place =
@@ -191,7 +191,7 @@ private:
         return {start - (isCentred_ ? 0.5 : 0), size, static_cast<std::int64_t>(samples), input_[2 + axis]};
     }
 
-    /// ONNX's maximum is of the weighted neighbours, not of their sums.
+    /// In max mode, ONNX takes the maximum of the individual weighted taps, not of the interpolated samples.
     double pool(const FloatReader& input, std::int64_t plane, const std::array<Bins, 2>& bins,
                 std::array<std::int64_t, 2> cell) const {
         const std::int64_t count = bins[0].samples * bins[1].samples;
@@ -291,7 +291,8 @@ private:
     std::int64_t offsetGroups_;
     std::int64_t taps_;
     std::int64_t places_;
-    std::vector<double> column_; ///< What every tap of every channel reads for one place.
+    /// The sampled value of every channel and tap, for one output position.
+    std::vector<double> column_;
 };
 
 template <class Sampler>

@@ -16,7 +16,8 @@ int softmaxAxis(const NodeContext& context) {
     return resolveAxis(stated ? *stated : fallback, context.type(0).rank());
 }
 
-/// `finish` makes a result of a value less the line's largest, and of the sum of their exponentials.
+/// `finish(x, total)` computes one output. `x` is the input minus its line's maximum, and `total` is the sum
+/// of exp(x) over the line.
 template <class Finish>
 Kernel softmaxKernel(const NodeContext& context, Finish finish) {
     return onFloats(context.element(), [finish, split = softmaxSplit(context)](const FloatBuffers& buffers) {
@@ -36,7 +37,7 @@ Kernel softmaxKernel(const NodeContext& context, Finish finish) {
     });
 }
 
-/// Each input gets the delta of its own logarithm, less its probability's share of all those.
+/// Computes g − p × Σg along each line, where p is the probability and g is the gradient of log(p).
 BackwardKernel softmaxBackward(const NodeContext& context) {
     return backwardOnFloats(
         context.element(), [isLog = context.node().is("LogSoftmax"),
@@ -72,7 +73,7 @@ Kernel hardmaxKernel(const NodeContext& context) {
     });
 }
 
-Operator scoring(Operator definition) {
+Operator softmaxFamily(Operator definition) {
     definition.category = Category::Activate;
     definition.inputs = {{"X"}};
     definition.attributes = {{.name = "axis",
@@ -97,7 +98,7 @@ AxisSplit softmaxSplit(const NodeContext& context) {
 }
 
 void addSoftmax(Registry& registry) {
-    registry.add(scoring({
+    registry.add(softmaxFamily({
         .type = "Softmax",
         .traits = {.isSoftmax = true, .keepsRanking = true},
         .title = "Softmax",
@@ -111,7 +112,7 @@ void addSoftmax(Registry& registry) {
         .gradient = byKernel({.output = true}),
         .backward = softmaxBackward,
     }));
-    registry.add(scoring({
+    registry.add(softmaxFamily({
         .type = "LogSoftmax",
         .traits = {.isSoftmax = true, .keepsRanking = true},
         .title = "Log softmax",
@@ -125,7 +126,7 @@ void addSoftmax(Registry& registry) {
         .backward = softmaxBackward,
         .stepKind = "softmax",
     }));
-    registry.add(scoring({
+    registry.add(softmaxFamily({
         .type = "Hardmax",
         .title = "Hardmax",
         .namePrefix = "hardmax",

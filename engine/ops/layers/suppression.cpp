@@ -7,7 +7,7 @@
 namespace ty::ops {
 namespace {
 
-/// In f32, as other runtimes compute it, so that a box on the threshold falls to the same side.
+/// Boxes use f32, as in other runtimes, so that an overlap right at the threshold is decided the same way.
 struct Box {
     std::array<float, 2> low{};
     std::array<float, 2> high{};
@@ -47,7 +47,7 @@ Types inferSuppression(const NodeContext& context) {
     return {{ElementType::I64, {{}, 3}}};
 }
 
-/// The indices of the boxes that stay, the best first.
+/// The indices of the boxes that are kept, highest score first.
 Integers survivors(const float* boxes, std::span<const float> scores, bool hasCentres,
                    const KernelBuffers& settings) {
     const std::int64_t limit = settings.in<std::int64_t>(2) ? *settings.in<std::int64_t>(2) : 0;

@@ -1,4 +1,4 @@
-// Operators that put what windows gave back in its place.
+// MaxUnpool and Col2Im, which scatter the results of a sliding window back to their input positions.
 
 #include "engine/ops/common/floats.h"
 #include "engine/ops/common/settings.h"

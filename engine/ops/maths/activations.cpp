@@ -14,7 +14,8 @@ void addActivations(Registry& registry) {
                         .category = Category::Activate,
                         .aliases = {"rectifier"},
                         .help = "Replaces negative values with zero. Its gradient at zero is zero.",
-                        // It reads the output and not the input, which fusion can then do away with.
+                        // The gradient reads the output rather than the input, so fusion need not keep the
+                        // input.
                         .gradient = byKernel({.output = true}),
                         .backward = forFloats([]<class T>(T, const NodeContext& context) -> BackwardKernel {
                             return

@@ -1,4 +1,4 @@
-// Arithmetic on each element. Its gradients are made of the same operators.
+// Elementwise arithmetic. Most gradients are built from these same operators.
 
 #include "engine/ops/common/elementwise.h"
 #include "engine/ops/common/floats.h"
@@ -29,7 +29,7 @@ void differentiateMultiply(GradientBuilder& g) {
         giveUnbroadcast(g, port, [&] { return g.addNode("Mul", {g.gradOutput(), g.input(1 - port)}); });
 }
 
-/// The gradient of the divisor in y = a / divisor: −delta × y / divisor.
+/// The gradient of the divisor in y = a / divisor: −gradOutput × y / divisor.
 Value divisorGradient(GradientBuilder& g, int port) {
     return g.addNode("Neg",
                      {g.addNode("Div", {g.addNode("Mul", {g.gradOutput(), g.output()}), g.input(port)})});
@@ -52,10 +52,10 @@ T divide(T a, T b) {
     return static_cast<T>(a / b);
 }
 
-/// Of any number of inputs, each of which is walked beside the result.
-class ManyWalks {
+/// Iterates over any number of inputs, each broadcast to the output's shape.
+class BroadcastWalks {
 public:
-    explicit ManyWalks(const NodeContext& context) {
+    explicit BroadcastWalks(const NodeContext& context) {
         const Extents extents = context.outputExtents();
         for (int port = 0; port < context.node().inputCount(); ++port)
             walks_.emplace_back(extents, std::array{broadcastStrides(context.extents(port), extents.size()),
@@ -73,11 +73,11 @@ private:
     std::vector<StridedWalk<2>> walks_;
 };
 
-/// An input gets the delta where it alone is the extreme.
+/// An input receives gradOutput only where it is the unique maximum or minimum.
 template <class T>
 BackwardKernel extremeBackward(const NodeContext& context) {
     const auto winners = std::make_shared<std::vector<int>>(elementCount(context.outputExtents()));
-    return [walks = ManyWalks(context), winners](const BackwardBuffers& buffers) {
+    return [walks = BroadcastWalks(context), winners](const BackwardBuffers& buffers) {
         std::ranges::fill(*winners, 0);
         walks.run([&](std::size_t port, std::int64_t from, std::int64_t to) {
             (*winners)[to] += buffers.in<T>(port)[from] == buffers.output<T>()[to] ? 1 : 0;
@@ -116,7 +116,7 @@ Operator average() {
         .kernel =
             [](const NodeContext& context) {
                 return onFloats(context.element(),
-                                [walks = ManyWalks(context),
+                                [walks = BroadcastWalks(context),
                                  count = context.node().inputCount()](const FloatBuffers& buffers) {
                                     walks.run([&](int port, std::int64_t from, std::int64_t to) {
                                         if (port == 0)
@@ -130,7 +130,7 @@ Operator average() {
         .backward =
             [](const NodeContext& context) {
                 return backwardOnFloats(
-                    context.element(), [walks = ManyWalks(context), count = context.node().inputCount()](
+                    context.element(), [walks = BroadcastWalks(context), count = context.node().inputCount()](
                                            const FloatBackwardBuffers& buffers) {
                         walks.run([&](int port, std::int64_t from, std::int64_t to) {
                             if (buffers.gradient(port))
@@ -149,7 +149,7 @@ Operator extreme(Operator definition, Beats beats) {
     definition.inputs = {{"A"}, {.name = "B", .kind = PortKind::Operand, .optional = true, .variadic = true}};
     definition.infer = broadcastAll;
     definition.kernel = forNumbers([beats]<class T>(T, const NodeContext& context) -> Kernel {
-        return [beats, walks = ManyWalks(context)](const KernelBuffers& buffers) {
+        return [beats, walks = BroadcastWalks(context)](const KernelBuffers& buffers) {
             walks.run([&](std::size_t port, std::int64_t from, std::int64_t to) {
                 const T value = buffers.in<T>(port)[from];
                 if (port == 0 || beats(value, buffers.out<T>()[to]) || std::isnan(value))

@@ -1,4 +1,4 @@
-// Operators on the bits of integers. The sign makes no difference to them, so they need only the width.
+// Bitwise operators. Signedness does not matter to them, so their kernels depend only on the integer's width.
 
 #include "engine/core/text.h"
 #include "engine/ops/common/elementwise.h"

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::string_view ellipsis = "...";
 
-/// The labels of an ellipsis's axes sort before all letters, and its last axis always has the same one.
+/// Labels for the axes of an ellipsis. They sort before all letters. The last axis always gets the same
+/// label, so that ellipses of different lengths broadcast from the right.
 std::string ellipsisLabels(std::size_t count) {
     std::string labels;
     for (std::size_t left = count; left > 0; --left)
@@ -41,7 +42,8 @@ void addTerm(Equation& equation, const std::string& term, const NodeContext& con
     }
 }
 
-/// Along each of `labels`. An axis of size 1 is broadcast, and a repeated label walks a diagonal.
+/// An input's stride for each of `labels`, given its `own` labels. An axis of size 1 is broadcast, and a
+/// repeated label walks a diagonal.
 Extents stridesAlong(const std::string& labels, const std::string& own, const Extents& extents) {
     const Extents stored = broadcastStrides(extents, extents.size());
     Extents strides(labels.size());
@@ -50,7 +52,7 @@ Extents stridesAlong(const std::string& labels, const std::string& own, const Ex
     return strides;
 }
 
-/// Counts through every combination of the labels, the summed ones fastest.
+/// Iterates over every combination of the labels' indices, with the summed labels innermost.
 template <class T>
 Kernel einsumKernel(const NodeContext& context) {
     const Equation equation = equationOf(context);

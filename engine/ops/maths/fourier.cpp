@@ -1,4 +1,4 @@
-// Fourier transforms. A last axis of 2 holds the real and imaginary parts, and one of 1 the real part alone.
+// Fourier transforms. A last axis of size 2 holds real and imaginary parts, and of size 1 only the real part.
 
 #include "engine/ops/common/floats.h"
 #include "engine/ops/common/settings.h"
@@ -16,7 +16,7 @@ using Complex = std::complex<double>;
 
 constexpr std::int64_t maxTransformLength = 1 << 24;
 
-/// Cooley and Tukey's transform, split by the smallest factor of the length each time.
+/// A mixed-radix Cooley–Tukey FFT, which splits by the smallest factor of the length at each level.
 class FourierTransform {
 public:
     FourierTransform(std::int64_t length, bool isInverse)
@@ -28,7 +28,7 @@ public:
 
     std::vector<Complex>& signal() { return signal_; }
 
-    /// Without the inverse's division by the length.
+    /// Transforms signal(). For an inverse transform, the caller must divide by the length.
     const std::vector<Complex>& run() {
         transform(signal_.data(), 1, spectrum_.data());
         return spectrum_;
@@ -101,22 +101,24 @@ int transformAxis(const NodeContext& context) {
     return axis;
 }
 
-/// From one side of a spectrum back to real values.
-bool restoresReals(const NodeContext& context) { return context.flag("inverse") && context.flag("onesided"); }
+/// Whether the node turns a one-sided spectrum back into real values, as irfft does.
+bool isInverseRealTransform(const NodeContext& context) {
+    return context.flag("inverse") && context.flag("onesided");
+}
 
 Dim transformLength(const NodeContext& context) {
     const Dim& side = context.shape(0)[transformAxis(context)];
     if (context.has(1))
         return checkedLength(checkedSize(numberAt(context, 1)));
-    return checkedLength(restoresReals(context) ? resized(side, 2, -2) : side);
+    return checkedLength(isInverseRealTransform(context) ? resized(side, 2, -2) : side);
 }
 
 Types inferTransform(const NodeContext& context) {
     requireSignal(context);
     TensorType result = context.type(0);
     result.shape[transformAxis(context)] =
-        binCount(transformLength(context), context.flag("onesided") && !restoresReals(context));
-    result.shape.back() = restoresReals(context) ? 1 : 2;
+        binCount(transformLength(context), context.flag("onesided") && !isInverseRealTransform(context));
+    result.shape.back() = isInverseRealTransform(context) ? 1 : 2;
     return {result};
 }
 
@@ -129,7 +131,7 @@ Kernel transformKernel(const NodeContext& context) {
     return onFloats(
         context.element(),
         [length, from = numbersIn(context.extents(0)), to = numbersIn(context.outputExtents()),
-         parts = context.extents(0).back(), mirrors = restoresReals(context),
+         parts = context.extents(0).back(), mirrors = isInverseRealTransform(context),
          divisor = static_cast<double>(context.flag("inverse") ? length : 1),
          fourier = FourierTransform(length, context.flag("inverse"))](const FloatBuffers& buffers) mutable {
             for (std::int64_t line = 0; line < from.lineCount(); ++line) {

@@ -1,4 +1,4 @@
-// Functions of one float. Each is a row: its value and its slope.
+// Elementwise functions of one float. Each table row gives a function and its derivative.
 
 #include "engine/ops/common/pointwise.h"
 #include "engine/ops/common/settings.h"
@@ -20,7 +20,7 @@ double whereInside(double x, double low, double high, double slope) {
 constexpr double geluCubic = 0.044715;
 constexpr double rootOfTwoOverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 
-/// The share of a normal distribution below x, or its approximation by tanh.
+/// The standard normal CDF at x, or its tanh approximation.
 double geluGate(double x, Coefficients k) {
     return k.a == 0 ? std::erfc(-x / std::numbers::sqrt2) / 2
                     : sigmoid(2 * rootOfTwoOverPi * (x + geluCubic * x * x * x));
@@ -148,7 +148,8 @@ std::vector<FunctionRow> mathsRows() {
     };
 }
 
-/// What passes put in place of several nodes, once any backward pass has been added.
+/// Functions that passes substitute for several nodes. That happens after the backward pass is built, so they
+/// need no derivative.
 std::vector<FunctionRow> internalRows() {
     using K = Coefficients;
     return {

@@ -32,7 +32,7 @@ Operator connective(Operator definition, Combine combine) {
                   [combine](auto a, auto b) { return combine(a != 0, b != 0); });
 }
 
-/// Completes an operator that says of each float whether it passes the test that `testOf` makes.
+/// Completes an operator that tests each float and gives a bool. `testOf(context)` returns the test.
 template <class MakeTest>
 Operator floatTest(Operator definition, MakeTest testOf) {
     definition.category = Category::Logic;

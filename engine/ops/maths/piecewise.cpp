@@ -1,4 +1,4 @@
-// Operators that treat each element by its sign, or by bounds.
+// Piecewise elementwise operators: Clip, PRelu, Abs and Sign.
 
 #include "engine/ops/common/elementwise.h"
 #include "engine/ops/common/floats.h"
@@ -45,7 +45,8 @@ Kernel clipKernel(const NodeContext& context) {
     };
 }
 
-/// The delta goes to whichever input the result is.
+/// Each element of gradOutput goes to the input that supplied the result: X, the lower bound or the upper
+/// bound.
 template <class T>
 BackwardKernel clipBackward(const NodeContext& context) {
     return [bounds = ClipBounds<T>(context),
@@ -60,7 +61,7 @@ BackwardKernel clipBackward(const NodeContext& context) {
     };
 }
 
-/// Infinite when it is left out, and empty when a run computes it.
+/// One of Clip's bounds. Returns `unbounded` if it is absent, and nothing if it is computed at run time.
 std::optional<float> constantBound(const NodeContext& context, int port, std::string_view attribute,
                                    float unbounded) {
     if (const auto* stated = context.find<float>(attribute))

@@ -10,8 +10,8 @@
 namespace ty::ops {
 namespace {
 
-/// Exact, and wrapping around as other integer arithmetic does.
-std::uint64_t wholePower(std::uint64_t base, std::uint64_t exponent) {
+/// An exact integer power, which wraps around on overflow as other integer arithmetic does.
+std::uint64_t integerPower(std::uint64_t base, std::uint64_t exponent) {
     std::uint64_t result = 1;
     for (; exponent != 0; exponent /= 2, base *= base)
         result *= exponent % 2 == 0 ? 1 : base;
@@ -22,12 +22,12 @@ template <class T>
 T power(T base, double exponent) {
     if constexpr (std::is_integral_v<T>) {
         if (exponent >= 0 && exponent < 0x1p63 && exponent == std::floor(exponent))
-            return static_cast<T>(wholePower(wrapping(base), static_cast<std::uint64_t>(exponent)));
+            return static_cast<T>(integerPower(wrapping(base), static_cast<std::uint64_t>(exponent)));
         const double limit = std::nextafter(static_cast<double>(std::numeric_limits<T>::max()) + 1, 0);
         const double exact = std::pow(static_cast<double>(base), exponent);
         return std::isnan(exact) ? 0 : static_cast<T>(std::min(exact, limit));
     } else {
-        // Layer norms square and GELUs cube, and std::pow takes many times as long.
+        // Squares (in layer norms) and cubes (in GELUs) are common, and std::pow is many times slower.
         const double x = base;
         return static_cast<T>(exponent == 2 ? x * x : exponent == 3 ? x * x * x : std::pow(x, exponent));
     }
@@ -65,7 +65,7 @@ BackwardKernel powerBackward(const NodeContext& context) {
     };
 }
 
-/// With the sign of the dividend.
+/// The remainder that has the sign of the dividend.
 template <class T>
 T truncatedRemainder(T a, T b) {
     if constexpr (std::is_integral_v<T>) {

@@ -19,7 +19,7 @@ struct Distribution {
 
 double drawUniform(Random& random, double low, double high) { return random.uniform(low, high); }
 
-/// By Box and Muller's transform.
+/// Uses the Box–Muller transform.
 double drawNormal(Random& random, double mean, double deviation) {
     const double radius = std::sqrt(-2 * std::log(1 - random.uniform(0, 1)));
     return mean + deviation * radius * std::cos(random.uniform(0, 2 * std::numbers::pi));

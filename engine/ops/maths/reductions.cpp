@@ -47,7 +47,7 @@ struct Mean {
     T result() const { return static_cast<T>(sum / count); }
 };
 
-/// All of a set of bools is their minimum, which must be 1 and not 255 when there are none.
+/// ReduceMin on bools. It needs its own accumulator because an empty reduction must give 1, not 255.
 struct AllTrue {
     bool holds = true;
     void add(std::uint8_t value) { holds = holds && value != 0; }
@@ -74,7 +74,8 @@ TensorType reducedType(const NodeContext& context, const std::set<int>& axes, El
     return result;
 }
 
-/// `outer` visits the start of each result's inputs, in the results' order. `inner` goes on from there.
+/// `outer` visits the first input offset of each output element, in order. `inner` visits the offsets of the
+/// reduced elements, relative to that.
 struct ReductionWalk {
     StridedWalk<1> outer;
     StridedWalk<1> inner;
@@ -114,7 +115,7 @@ BackwardKernel spreadBackward(const NodeContext& context, bool averages) {
     };
 }
 
-/// Values that tie share the delta equally.
+/// Values that tie share gradOutput equally.
 template <class T>
 BackwardKernel reducedExtremeBackward(const NodeContext& context) {
     return [walk = reductionWalk(context)](const BackwardBuffers& buffers) {
@@ -175,7 +176,8 @@ Operator extremeReduction(Operator definition) {
     return reduction(std::move(definition), 18, [](const NodeContext&) {});
 }
 
-/// A reduction of floats that folds its values one by one, from `start`.
+/// Describes a float reduction. `step` accumulates the values one by one from `start`, `finish` turns the
+/// total into the result, and `slope` is the result's derivative with respect to one value.
 struct ReductionRow {
     std::string type;
     std::string title;
@@ -186,7 +188,7 @@ struct ReductionRow {
     double (*slope)(double x, double result);
 };
 
-/// Neither overflows nor loses the smaller.
+/// Computes log(exp(a) + exp(b)) without overflow, and without losing the smaller term.
 double logOfSumOfExps(double a, double b) {
     return a == b ? a + std::numbers::ln2 : (a > b ? a : b) + std::log1p(std::exp(-std::abs(a - b)));
 }
@@ -250,7 +252,7 @@ Operator reduction(const ReductionRow& row) {
                      18, requireFloat);
 }
 
-/// As in NumPy, a NaN wins.
+/// As in NumPy, a NaN counts as the extreme value.
 template <class T, class Beats>
 Kernel argKernel(const NodeContext& context, Beats beats) {
     return [beats, split = splitAtAxis(context.extents(0), axisOf(context)),

@@ -50,7 +50,7 @@ Operator running(Operator definition, int start, Combine combine) {
     return definition;
 }
 
-/// The same sum, taken the other way.
+/// The gradient of a cumulative sum is the cumulative sum of gradOutput in the opposite direction.
 template <class T>
 BackwardKernel runningSumBackward(const NodeContext& context) {
     RunningOrder order(context);

@@ -20,7 +20,7 @@ Types inferSum(const NodeContext& context) {
 
 struct Addend {
     Part part;
-    StridedWalk<2> walk; ///< Over the addend and the result.
+    StridedWalk<2> walk; ///< Gives matching offsets in the addend and the result.
 };
 
 std::vector<Addend> addendsOf(const NodeContext& context) {
@@ -64,7 +64,8 @@ BackwardKernel sumBackward(const NodeContext& context) {
 }
 
 void differentiateSum(GradientBuilder& builder) {
-    // A lone input may be a table. Wires get the delta itself, which costs nothing where no shape differs.
+    // A single input may be a table, so it needs the backward kernel. Separate inputs get gradOutput itself,
+    // which costs nothing unless they were broadcast.
     if (builder.context().node().inputCount() == 1) {
         builder.giveByKernel({0}, {});
         return;

@@ -18,7 +18,7 @@ int joinedAxis(const NodeContext& context, const Part& first) {
     return resolveAxis(context.integer("axis"), first.type.rank() + (stacks(context) ? 1 : 0));
 }
 
-/// To stack is to join along an axis of size 1.
+/// Stacking is concatenation along a new axis of size 1.
 Shape shapeToJoin(const NodeContext& context, const Part& part, int axis) {
     Shape shape = part.type.shape;
     if (stacks(context))

@@ -42,7 +42,7 @@ Kernel whereKernelOfSize(const NodeContext& context, Size size) {
     };
 }
 
-/// With a size that it knows, the compiler needs no call to copy.
+/// A compile-time element size lets the compiler inline the copy.
 Kernel whereKernel(const NodeContext& context) {
     const std::size_t size = bytesOf(context.element(1));
     return size == sizeof(float)
@@ -84,7 +84,7 @@ OpenKernel nonZeroKernel(const NodeContext& context) {
     };
 }
 
-/// Without an axis, the input counts as flat.
+/// The input's shape and the node's axis. If the node has no axis, the input is treated as flattened.
 struct AxisOrFlat {
     Shape shape;
     int axis = 0;

@@ -9,7 +9,7 @@
 namespace ty::ops {
 namespace {
 
-Shape askedDims(const NodeContext& context) {
+Shape selectedDims(const NodeContext& context) {
     const std::int64_t rank = context.type(0).rank();
     const auto place = [rank](std::int64_t axis) {
         return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
@@ -47,7 +47,7 @@ Types inferRange(const NodeContext& context) {
     if (numberAt(context, 2) == 0)
         failAt(2, "the step cannot be 0");
     double distance = numberAt(context, 1) - numberAt(context, 0);
-    // Large i64 lose their last digits as doubles, while the distance between them need not.
+    // Large i64 values lose digits as doubles, so they are subtracted as integers.
     if (context.element() == ElementType::I64 && std::abs(distance) < 0x1p62)
         distance = static_cast<double>(integerAt(context, 1) - integerAt(context, 0));
     return {{context.element(), {checkedSize(std::max(std::ceil(distance / numberAt(context, 2)), 0.0))}}};
@@ -70,7 +70,7 @@ Types inferEye(const NodeContext& context) {
 
 Kernel eyeKernel(const NodeContext& context) {
     const Extents extents = context.extents(0);
-    return givingKernel(Tensor::generate(context.outputTypes()[0].element, extents, [&](std::int64_t at) {
+    return constantKernel(Tensor::generate(context.outputTypes()[0].element, extents, [&](std::int64_t at) {
         return at % extents[1] - at / extents[1] == context.integer("k") ? 1 : 0;
     }));
 }
@@ -120,11 +120,11 @@ void addGenerators(Registry& registry) {
         .takes = anyTensor,
         .infer =
             [](const NodeContext& context) {
-                return Types{{ElementType::I64, {std::ssize(askedDims(context))}}};
+                return Types{{ElementType::I64, {std::ssize(selectedDims(context))}}};
             },
         .kernel =
             [](const NodeContext& context) {
-                return givingKernel(Tensor::fromIntegers(toExtents(askedDims(context))));
+                return constantKernel(Tensor::fromIntegers(toExtents(selectedDims(context))));
             },
         .unreadPorts = {0},
     });
@@ -140,7 +140,7 @@ void addGenerators(Registry& registry) {
         .infer = [](const NodeContext&) { return Types{{ElementType::I64}}; },
         .kernel =
             [](const NodeContext& context) {
-                return givingKernel(integerScalar(elementCount(context.extents(0))));
+                return constantKernel(integerScalar(elementCount(context.extents(0))));
             },
         .unreadPorts = {0},
     });

@@ -30,7 +30,7 @@ Picker gatherPicker(const NodeContext& context) {
         };
 }
 
-/// As in PyTorch's Embedding, one slice may be kept from learning.
+/// Adds `padding_index`, whose slice gets no gradient, like `padding_idx` of PyTorch's Embedding.
 Operator withPaddingIndex(Operator gather) {
     gather.attributes.push_back({.name = "padding_index",
                                  .label = "Padding index",

@@ -68,7 +68,7 @@ Integers padSources(std::int64_t length, Margins margins, const std::string& mod
     return sources;
 }
 
-/// The places along each axis that have a source, joined into runs where the sources are neighbours too.
+/// The Picker of Pad. For each axis, it merges output indices that read consecutive input indices into runs.
 class PadWalk {
 public:
     explicit PadWalk(const NodeContext& context)
@@ -137,7 +137,7 @@ Operator pad() {
             .infer = inferPad,
         },
         [](const NodeContext& context) -> Picker { return PadWalk(context); }, 2);
-    // The older form's fill value is handed to the kernel as if it were on its port.
+    // Older opsets have the fill value as an attribute. It is passed to the kernel as if it were on port 2.
     definition.kernel = [withPort = definition.kernel](const NodeContext& context) -> Kernel {
         if (context.real("value") == 0)
             return withPort(context);

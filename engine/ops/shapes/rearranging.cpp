@@ -52,7 +52,7 @@ Types inferTile(const NodeContext& context) {
     return {result};
 }
 
-/// Each axis becomes two: the repeats, and within them the input's own.
+/// Each axis becomes two: an outer axis of repeats with stride 0, and the input's own axis.
 std::vector<StridedView> tileViews(const NodeContext& context) {
     const Extents extents = context.extents(0);
     const Extents strides = rowMajorStrides(extents);

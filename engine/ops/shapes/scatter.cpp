@@ -52,7 +52,7 @@ Kernel scatterKernel(const NodeContext& context) {
     };
 }
 
-/// Of updates that replace one element, the last one stays and gets its delta.
+/// When several updates overwrite the same element, only the last one receives the gradient.
 template <class RunWalker>
 BackwardKernel scatterBackward(const NodeContext& context) {
     return backwardOnFloats(

@@ -15,7 +15,8 @@ Types inferFlatten(const NodeContext& context) {
     return {{context.element(), {product(shape.first(axis)), product(shape.subspan(axis))}}};
 }
 
-/// The size that makes `others` hold as many elements as `input`. Empty when none does.
+/// Resolves Reshape's -1: the size that gives `others` as many elements as `input`. Returns nothing if there
+/// is no such size.
 std::optional<Dim> remainingSize(Shape input, Shape others) {
     std::erase_if(others, [&](const Dim& dim) {
         const auto twin = dim.isSymbol() ? std::ranges::find(input, dim) : input.end();
@@ -86,7 +87,8 @@ Types inferUnsqueeze(const NodeContext& context) {
     return {{context.element(), shape}};
 }
 
-/// An open dimension may turn out to be 1, and go.
+/// Whether the output's rank depends on the run, because an unknown dimension may turn out to be 1 and be
+/// removed.
 bool squeezesOpenDims(const NodeContext& context) {
     return chosenAxes(context).empty() &&
            !std::ranges::all_of(context.shape(0) | std::views::drop(context.flag("keep_batch") ? 1 : 0),

@@ -1,4 +1,4 @@
-// The operators that only the backward pass is made of.
+// Internal operators that appear only in the backward pass.
 
 #include "engine/core/strided_walk.h"
 #include "engine/ops/common/rules.h"
@@ -16,7 +16,8 @@ Types inferBackward(const NodeContext& context) {
     return types;
 }
 
-/// After a cut, the backward pass cannot tell which values are floats. The others get zeros here.
+/// Types after a cut are unknown when the backward pass is built, so it may ask for the gradient of a value
+/// that is not a float. Returns a kernel that writes zeros if no output holds floats.
 std::optional<Kernel> zerosUnlessFloat(const NodeContext& context) {
     const Types types = context.outputTypes();
     if (std::ranges::any_of(types, [](const TensorType& type) { return holds(type, isFloat); }))
@@ -45,7 +46,7 @@ Kernel backwardKernel(const NodeContext& context) {
     };
 }
 
-/// Dead inputs are null. Only floats have deltas, so whatever else a table holds stays zero.
+/// Dead inputs are null. Only floats have gradients, so a table's other entries stay zero.
 Kernel accumulateKernel(const NodeContext& context) {
     const TensorType type = context.outputTypes()[0];
     return [leaves = leavesOf(type), bytes = bytesOf(type)](const KernelBuffers& buffers) {
@@ -64,7 +65,7 @@ Kernel accumulateKernel(const NodeContext& context) {
     };
 }
 
-/// The place in row-major order of the element that `index` names. One number counts through all axes.
+/// The row-major offset of the element at `index`. A single number indexes the flattened tensor.
 std::int64_t flatIndex(const Integers& index, const TensorType& type) {
     const Extents extents =
         index.size() == 1 ? Extents{elementCount(toExtents(type.shape))} : toExtents(type.shape);
@@ -145,7 +146,7 @@ Operator internal(Operator definition) {
 
 void addBackwardSteps(Registry& registry) {
     const InputPort anyNumber{.name = "inputs", .optional = true, .variadic = true};
-    // Runs another operator's backward kernel; Node::backwardOf says whose.
+    // Runs the backward kernel of the operator that Node::backwardOf names.
     registry.add(internal({
         .type = "Backward",
         .inputs = {anyNumber},
@@ -163,7 +164,7 @@ void addBackwardSteps(Registry& registry) {
                 return forward.definition().flops ? forward.definition().flops(forward) : 0;
             },
     }));
-    // The sum of whichever inputs are live. It is dead if they all are.
+    // Sums the live inputs. The output is dead if all inputs are dead.
     registry.add(internal({
         .type = "Accumulate",
         .inputs = {anyNumber},
@@ -178,7 +179,8 @@ void addBackwardSteps(Registry& registry) {
             },
         .stepKind = "sum",
     }));
-    // Zeros in its input's shape: or ones, or a one at one element.
+    // Gives zeros in the shape of its input. Attributes select all ones instead, or a one at a single
+    // element.
     registry.add(internal({
         .type = "FillLike",
         .inputs = {{"model"}},
@@ -188,7 +190,7 @@ void addBackwardSteps(Registry& registry) {
         .kernel = fillKernel,
         .stepKind = "fill",
     }));
-    // A one at the first of its input's largest elements, and zeros elsewhere.
+    // Gives a one at the input's first maximum, and zeros elsewhere.
     registry.add(internal({
         .type = "MarkLargest",
         .inputs = {{"X"}},
@@ -202,7 +204,7 @@ void addBackwardSteps(Registry& registry) {
             },
         .stepKind = "fill",
     }));
-    // Undoes broadcasting, by summing over the axes that the model lacks.
+    // Undoes broadcasting: sums input 0 down to the shape of input 1.
     registry.add(internal({
         .type = "SumLike",
         .inputs = {{"X"}, {"model"}},

@@ -44,7 +44,8 @@ void checkLoss(const NodeContext& context, LossKind kind) {
                toString(classes), toString(context.shape(lossTargetPort)));
 }
 
-/// Gives the weighted mean, and with a writer its gradient times `delta`.
+/// Computes the weighted mean loss. If `gradient` is not null, it also writes the loss's gradient times
+/// `gradOutput`.
 class LossFunction {
 public:
     explicit LossFunction(const NodeContext& context)
@@ -53,7 +54,7 @@ public:
           count_(elementCount(context.extents(0))),
           split_(kind_ == LossKind::CrossEntropy ? splitAtAxis(context.extents(0), axisOf(context))
                                                  : AxisSplit{count_, 1, 1}),
-          hasShares_(elementCount(context.extents(lossTargetPort)) == count_),
+          hasSoftLabels_(elementCount(context.extents(lossTargetPort)) == count_),
           scale_(context.real("weight") / static_cast<double>(split_.lineCount())) {}
 
     double operator()(const FloatReader& scores, const FloatReader& target, const FloatWriter& gradient,
@@ -80,7 +81,7 @@ private:
         double slope;
     };
 
-    static Term surpriseAt(double probability, double share) {
+    static Term negativeLogLikelihood(double probability, double share) {
         const double bounded = std::max(probability, leastProbability);
         return {-share * std::log(bounded), -share / bounded};
     }
@@ -92,8 +93,8 @@ private:
         if (kind_ == LossKind::MeanAbsolute)
             return {std::abs(gap), gap == 0 ? 0 : std::copysign(1.0, gap)};
         if (takesProbabilities_) {
-            const Term yes = surpriseAt(score, target);
-            const Term no = surpriseAt(1 - score, 1 - target);
+            const Term yes = negativeLogLikelihood(score, target);
+            const Term no = negativeLogLikelihood(1 - score, 1 - target);
             return {yes.loss + no.loss, yes.slope - no.slope};
         }
         return {std::max(score, 0.0) - score * target + std::log1p(std::exp(-std::abs(score))),
@@ -103,28 +104,28 @@ private:
     template <class Add>
     void addClasses(const FloatReader& scores, const FloatReader& target, std::int64_t line,
                     const Add& add) const {
-        const auto shareOf = [&](std::int64_t place) {
-            return hasShares_ ? target[split_.offset(line, place)]
-                              : double(target[line] == static_cast<double>(place));
+        const auto targetProbability = [&](std::int64_t place) {
+            return hasSoftLabels_ ? target[split_.offset(line, place)]
+                                  : double(target[line] == static_cast<double>(place));
         };
         double largest = -HUGE_VAL;
         double shares = 0;
         for (std::int64_t place = 0; place < split_.length; ++place) {
             largest = std::max(largest, scores[split_.offset(line, place)]);
-            shares += shareOf(place);
+            shares += targetProbability(place);
         }
-        if (!hasShares_ && shares == 0)
+        if (!hasSoftLabels_ && shares == 0)
             fail("the label {} is none of the classes 0 to {}", target[line], split_.length - 1);
         double sum = 0;
         for (std::int64_t place = 0; place < split_.length; ++place)
             sum += std::exp(scores[split_.offset(line, place)] - largest);
         for (std::int64_t place = 0; place < split_.length; ++place) {
             const std::int64_t at = split_.offset(line, place);
-            const double share = shareOf(place);
+            const double share = targetProbability(place);
             const double logarithm = scores[at] - largest - std::log(sum);
             // A masked class has the score −∞, and 0 × ∞ must not reach the total.
             add(at, takesProbabilities_
-                        ? surpriseAt(scores[at], share)
+                        ? negativeLogLikelihood(scores[at], share)
                         : Term{share == 0 ? 0 : -share * logarithm, shares * std::exp(logarithm) - share});
         }
     }
@@ -133,7 +134,8 @@ private:
     bool takesProbabilities_;
     std::int64_t count_;
     AxisSplit split_;
-    bool hasShares_; ///< The target has a share for each class, in place of one class's number.
+    /// True if the target holds a probability for each class instead of a class index.
+    bool hasSoftLabels_;
     double scale_;
 };
 

@@ -1,4 +1,4 @@
-// The operators that only a training step is made of. The executor runs those that have no kernel.
+// Internal operators that appear only in a training step. The executor itself runs those without a kernel.
 
 #include "engine/ops/common/floats.h"
 #include "engine/ops/common/rules.h"
@@ -21,8 +21,8 @@ Kernel squaredNormKernel(const NodeContext& context) {
 } // namespace
 
 void addUpdateSteps(Registry& registry) {
-    // Training's own copy of the weight that it is bound to. Being no constant, it is neither folded nor
-    // packed.
+    // Gives training's own mutable copy of the bound weight. It is not a constant, so it is neither
+    // constant-folded nor pre-packed.
     registry.add({.type = "Variable",
                   .domain = std::string(ownDomain),
                   .inputs = {{"weight"}},

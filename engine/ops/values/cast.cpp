@@ -47,8 +47,8 @@ double roundedExponent(double value, const std::string& mode) {
     return mode == "up" && std::abs(value) > below ? 2 * below : below;
 }
 
-/// Narrow integers wrap around, as wider ones do.
-Kernel narrowingKernel(const NodeContext& context, ElementType to) {
+/// Casts to a low-bit type. Low-bit integers wrap around, as wider integers do.
+Kernel lowBitCastKernel(const NodeContext& context, ElementType to) {
     return [to, from = context.element(), count = elementCount(context.extents(0)), range = rangeOf(to),
             saturates = context.flag("saturate"),
             mode = context.get<std::string>("round_mode")](const KernelBuffers& buffers) {
@@ -84,7 +84,7 @@ Kernel parsingKernel(ElementType to, std::int64_t count) {
     };
 }
 
-/// To nearest, ties to even. A NaN stays one.
+/// Rounds to nearest, with ties to even. A NaN stays a NaN.
 TY_FOR_EACH_CPU void narrowToBf16(const float* values, std::int64_t count, std::uint16_t* result) {
 #pragma omp simd
     for (std::int64_t at = 0; at < count; ++at) {
@@ -121,13 +121,13 @@ Kernel castKernel(const NodeContext& context) {
     if (std::set{from, to} == std::set{ElementType::F32, ElementType::BF16})
         return bf16Kernel(count, to == ElementType::BF16);
     if (isLowBit(to))
-        return narrowingKernel(context, to);
+        return lowBitCastKernel(context, to);
     return [=](const KernelBuffers& buffers) {
         convertNumbers(from, buffers.inputs[0], to, buffers.outputs[0], count);
     };
 }
 
-/// It sees the types that its buffers have, so f32 stands for a half float on either side.
+/// The backward kernel's buffers hold f32 in place of half floats, for both the input and the output.
 BackwardKernel castBackward(const NodeContext& context) {
     const ElementType stated = context.outputTypes()[0].element;
     return [from = context.element(), to = isHalf(stated) ? ElementType::F32 : stated,

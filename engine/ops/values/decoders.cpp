@@ -1,4 +1,4 @@
-// From bytes to numbers. Only the bytes tell the result's size, so these have open kernels.
+// Operators that decode bytes into numbers. The output's size depends on the data, so they use an OpenKernel.
 
 #include "engine/media/image.h"
 #include "engine/ops/common/rules.h"

@@ -1,5 +1,5 @@
-// Matrix products and convolutions of quantised bytes. They are exact: without VNNI, oneDNN's saturate at 16
-// bits.
+// Matrix products and convolutions of int8 values. These kernels are exact, whereas oneDNN's saturate at 16
+// bits on CPUs without VNNI.
 
 #include "engine/core/strided_walk.h"
 #include "engine/ops/common/convolution.h"
@@ -14,7 +14,7 @@
 namespace ty::ops {
 namespace {
 
-/// A byte without its zero.
+/// An int8 value minus its zero point.
 using Centred = std::int16_t;
 
 /// Sums wrap around, as ONNX allows.
@@ -22,7 +22,7 @@ using Sum = std::uint32_t;
 
 constexpr std::int64_t rowsAtOnce = 4;
 
-/// The products of `vector` with each of `rowsAtOnce` rows.
+/// The dot products of `vector` with each of `rowsAtOnce` rows.
 TY_FOR_EACH_CPU std::array<Sum, rowsAtOnce> dotRows(const Centred* vector, const Centred* rows,
                                                     std::int64_t depth) {
     Sum a = 0;
@@ -39,7 +39,8 @@ TY_FOR_EACH_CPU std::array<Sum, rowsAtOnce> dotRows(const Centred* vector, const
     return {a, b, c, d};
 }
 
-/// result[i][j] is the product of left's row i and right's row j. `right` has spare rows at its end.
+/// result[i][j] is the dot product of left's row i and right's row j. `right` must have spare rows at its
+/// end, because it is read `rowsAtOnce` rows at a time.
 void multiplyRows(const Centred* left, std::int64_t leftRows, const Centred* right, std::int64_t rightRows,
                   std::int64_t depth, Sum* result) {
     constexpr std::int64_t leastParallelWork = 1 << 16;
@@ -51,7 +52,8 @@ void multiplyRows(const Centred* left, std::int64_t leftRows, const Centred* rig
     }
 }
 
-/// Where a node has its operands. The forms that give i32 have no scales.
+/// The ports of a node's operands and zero points. The defaults suit the operators that give i32, which have
+/// no scales.
 struct OperandPorts {
     int left = 0;
     int leftZero = 2;
@@ -92,8 +94,8 @@ private:
     bool isShared_;
 };
 
-/// Checks the types, and that scales and zeros are single or one for each of these rows. Gives the result's
-/// element.
+/// Checks the operand types, and that each scale and zero point has one value or one for each row. Returns
+/// the output's element type.
 ElementType checkOperands(const NodeContext& context, const Dim& leftRows, const Dim& rightRows) {
     const auto requireOneOrEach = [&](int port, const Dim& rows) {
         const Dim count = context.has(port) ? product(context.shape(port)) : Dim(1);
@@ -105,7 +107,7 @@ ElementType checkOperands(const NodeContext& context, const Dim& leftRows, const
     const OperandPorts ports = operandPorts(context);
     for (const auto& [data, zero, rows] :
          {std::tuple{ports.left, ports.leftZero, leftRows}, {ports.right, ports.rightZero, rightRows}}) {
-        requireBytes(context, data);
+        requireInt8(context, data);
         requireTypeOf(context, zero, data);
         requireOneOrEach(zero, rows);
     }
@@ -116,14 +118,14 @@ ElementType checkOperands(const NodeContext& context, const Dim& leftRows, const
                                      {resultScalePort, 1},
                                      {resultZeroPort, 1}})
         requireOneOrEach(port, rows);
-    requireBytes(context, resultZeroPort);
+    requireInt8(context, resultZeroPort);
     return context.element(resultZeroPort);
 }
 
-/// One operand's rows, without their zeros and each in one piece.
+/// Copies an operand into contiguous rows, with the zero points subtracted.
 class CentredRows {
 public:
-    /// Each of the `count` matrices lies as `matrix` says.
+    /// The operand holds `count` matrices, each with the layout `matrix`.
     CentredRows(const NodeContext& context, int port, int zeroPort, Matrix matrix, std::int64_t count)
         : port_(port),
           isSigned_(context.element(port) == ElementType::I8),
@@ -133,7 +135,7 @@ public:
           isConstant_(context.constant(port) && (!context.has(zeroPort) || context.constant(zeroPort))),
           rows_((count * matrix.rows + rowsAtOnce) * matrix.columns) {}
 
-    /// Weights are converted in the first run only.
+    /// A constant operand is converted in the first run only.
     const Centred* read(const KernelBuffers& buffers) {
         for (std::int64_t row = 0; row < count_ * matrix_.rows && !isReady_; ++row) {
             const std::int64_t start =
@@ -161,11 +163,11 @@ private:
     std::vector<Centred> rows_;
 };
 
-/// Turns a node's sums into its result.
+/// Requantises a QLinear node's i32 sums. For other nodes, the sums are written straight to the output.
 class SumWriter {
 public:
-    /// The result is rows of `width`. `rightAlongRows` says that the right operand's rows are the result's,
-    /// as filters are.
+    /// Each output matrix has `rows` rows of `width` elements. `rightAlongRows` is true if the right
+    /// operand's scales apply per output row, as a convolution's filter scales do, instead of per column.
     SumWriter(const NodeContext& context, std::int64_t rows, std::int64_t width, bool rightAlongRows)
         : element_(context.outputTypes()[0].element),
           rows_(rows),
@@ -194,8 +196,8 @@ public:
                 scaled_[at] =
                     static_cast<float>(static_cast<std::int32_t>(sums_[start + at] + bias)) * factor;
             }
-            quantiseBytes(scaled_.data(), width, 1, static_cast<float>(zero_.at(buffers, 0)), element_,
-                          buffers.outputs[0] + start);
+            quantiseToInt8(scaled_.data(), width, 1, static_cast<float>(zero_.at(buffers, 0)), element_,
+                           buffers.outputs[0] + start);
         }
     }
 
@@ -250,7 +252,7 @@ Types inferIntegerConvolution(const NodeContext& context) {
     return {result};
 }
 
-/// Lays out what each window covers as a row, and multiplies the filters by those.
+/// Uses im2col: copies each window into a row, and multiplies the filters by those rows.
 Kernel integerConvolutionKernel(const NodeContext& context) {
     const OperandPorts ports = operandPorts(context);
     const WindowWalk walk(windowOf(context, ports.right));

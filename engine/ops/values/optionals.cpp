@@ -1,5 +1,5 @@
-// An optional that is present is just its value, and one that is absent has the type none. A plan is made for
-// concrete types, so it knows which it has.
+// A present optional is just its value, and an absent optional has the type none. A plan is made for concrete
+// types, so it always knows whether an optional is present.
 
 #include "engine/ops/common/moves.h"
 #include "engine/ops/families.h"
@@ -9,7 +9,7 @@ namespace {
 
 bool isPresent(const NodeContext& context) { return context.has(0) && !context.type(0).isNone(); }
 
-Operator passingOn(Operator definition) {
+Operator optionalPassThrough(Operator definition) {
     definition.category = Category::Tables;
     return moving(std::move(definition), [](const NodeContext& context) {
         return isPresent(context) ? Moves{{.bytes = bytesOf(context.type(0))}} : Moves();
@@ -19,7 +19,7 @@ Operator passingOn(Operator definition) {
 } // namespace
 
 void addOptionals(Registry& registry) {
-    registry.add(passingOn({
+    registry.add(optionalPassThrough({
         .type = "Optional",
         .title = "Optional",
         .namePrefix = "optional",
@@ -31,7 +31,7 @@ void addOptionals(Registry& registry) {
         .infer =
             [](const NodeContext& context) { return Types{context.has(0) ? context.type(0) : noneType()}; },
     }));
-    registry.add(passingOn({
+    registry.add(optionalPassThrough({
         .type = "OptionalGetElement",
         .title = "Take optional",
         .namePrefix = "take",

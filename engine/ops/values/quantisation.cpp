@@ -1,4 +1,4 @@
-// Between floats and the small numbers that stand for them: x = (q − zero) × scale.
+// Quantisation and dequantisation, where x = (q − zero point) × scale.
 
 #include "engine/ops/common/quantisation.h"
 #include "engine/ops/common/floats.h"
@@ -30,14 +30,14 @@ void checkScales(const NodeContext& context) {
         expected = context.shape(0);
         expected[axisOf(context)] = length.isKnown() ? Dim((length.size() + block - 1) / block) : Dim();
     }
-    // A scale whose shape is still open may turn out to be a single one.
+    // A scale whose shape is not yet known may turn out to be a single value.
     if (isConcrete(context.shape(1)))
         requireShape(context, 1, expected);
     requireShape(context, 2, context.shape(1));
 }
 
-/// Visits the runs of elements that share a scale and a zero: all, those of one place on the axis, or single
-/// ones.
+/// Visits the runs of contiguous elements that share a scale and a zero point. A run is the whole tensor
+/// (per-tensor), one slice of the axis (per-axis), or a single element (blocked).
 class ScaleWalk {
 public:
     explicit ScaleWalk(const NodeContext& context)
@@ -74,7 +74,7 @@ private:
     ElementType zeroType_;
 };
 
-/// The type that an attribute names, where 0 leaves the choice to the inputs.
+/// The element type that an attribute names, or `otherwise` if the attribute is 0.
 ElementType statedOr(const NodeContext& context, std::string_view attribute, ElementType otherwise) {
     return context.integer(attribute) == 0 ? otherwise : elementNamedBy(context, attribute);
 }
@@ -115,8 +115,8 @@ Kernel quantiseKernel(const NodeContext& context) {
     if (from == ElementType::F32 && precision == from && isByte(to)) {
         return [walk = ScaleWalk(context), to](const KernelBuffers& buffers) {
             walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
-                quantiseBytes(buffers.in<float>(0) + start, count, static_cast<float>(scale),
-                              static_cast<float>(zero), to, buffers.outputs[0] + start);
+                quantiseToInt8(buffers.in<float>(0) + start, count, static_cast<float>(scale),
+                               static_cast<float>(zero), to, buffers.outputs[0] + start);
             });
         };
     }
@@ -153,7 +153,8 @@ TY_FOR_EACH_CPU void dequantiseRun(const std::uint8_t* steps, std::int64_t count
 
 TY_FOR_EACH_CPU void quantiseRun(const float* values, std::int64_t count, float scale, float zero,
                                  float least, std::byte* result) {
-    // A float this large has no fraction, so adding it rounds. Unlike std::nearbyint, that vectorises.
+    // A float this large has no fraction, so adding and subtracting it rounds. Unlike std::nearbyint, this
+    // vectorises.
     constexpr float wholeNumbersOnly = 0x1.8p23F;
     const float low = least - zero;
     const float high = low + 255;
@@ -167,7 +168,7 @@ TY_FOR_EACH_CPU void quantiseRun(const float* values, std::int64_t count, float 
     }
 }
 
-/// It includes zero. Its top is infinite if a value is NaN.
+/// The range of the values, extended to include zero. The upper bound is infinite if a value is NaN.
 TY_FOR_EACH_CPU std::pair<float, float> rangeOfRun(const float* values, std::int64_t count) {
     float low = 0;
     float high = 0;
@@ -180,7 +181,7 @@ TY_FOR_EACH_CPU std::pair<float, float> rangeOfRun(const float* values, std::int
     return {low, high};
 }
 
-Kernel dequantiseBytesKernel(const NodeContext& context) {
+Kernel dequantiseInt8Kernel(const NodeContext& context) {
     return [walk = ScaleWalk(context),
             flip = context.element() == ElementType::I8 ? 128 : 0](const KernelBuffers& buffers) {
         walk.run(buffers, [&](std::int64_t first, std::int64_t length, double scale, double zero) {
@@ -206,7 +207,7 @@ Kernel dequantiseKernel(const NodeContext& context) {
     const ElementType from = context.element();
     const ElementType to = context.outputTypes()[0].element;
     if (isByte(from) && to == ElementType::F32)
-        return dequantiseBytesKernel(context);
+        return dequantiseInt8Kernel(context);
     return [=, walk = ScaleWalk(context)](const KernelBuffers& buffers) {
         walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
             for (std::int64_t at = start; at < start + count; ++at)
@@ -230,12 +231,12 @@ Kernel dynamicKernel(const NodeContext& context) {
             high = std::max(high, largest);
         }
         const float scale = high == low ? 1 : (high - low) / top;
-        // No byte can stand for NaN or an infinity, so the scale passes the fault on.
+        // No u8 value can represent NaN or infinity, so a NaN scale propagates them instead.
         *buffers.out<float>(1) = std::isfinite(scale) ? scale : NAN;
         const float least = -low;
-        quantiseBytes(&least, 1, scale, 0, ElementType::U8, buffers.outputs[2]);
-        quantiseBytes(values, count, scale, *buffers.out<std::uint8_t>(2), ElementType::U8,
-                      buffers.outputs[0]);
+        quantiseToInt8(&least, 1, scale, 0, ElementType::U8, buffers.outputs[2]);
+        quantiseToInt8(values, count, scale, *buffers.out<std::uint8_t>(2), ElementType::U8,
+                       buffers.outputs[0]);
     };
 }
 
@@ -263,15 +264,15 @@ Operator scaled(Operator definition) {
 
 } // namespace
 
-void quantiseBytes(const float* values, std::int64_t count, float scale, float zero, ElementType to,
-                   std::byte* result) {
+void quantiseToInt8(const float* values, std::int64_t count, float scale, float zero, ElementType to,
+                    std::byte* result) {
     forEachRun(count, [&](std::int64_t start, std::int64_t length) {
         quantiseRun(values + start, length, scale, zero, to == ElementType::I8 ? -128.0F : 0.0F,
                     result + start);
     });
 }
 
-void requireBytes(const NodeContext& context, int port) {
+void requireInt8(const NodeContext& context, int port) {
     if (context.has(port) && !isByte(context.element(port)))
         failAt(port, "{} must be u8 or i8, not {}", context.definition().inputName(port),
                nameOf(context.element(port)));
@@ -325,7 +326,8 @@ void addQuantisation(Registry& registry) {
         .lacksGradient = true,
         .stepKind = "quantization",
     });
-    // One node, so that a layer's primitive can add the bytes without their floats ever being stored.
+    // Dequantises input 1 and adds it to input 0. As a single node, it lets a layer's primitive add the int8
+    // values without storing them as floats first.
     registry.add({.type = "AddDequantised",
                   .domain = std::string(ownDomain),
                   .inputs = {{"X"}, {"bytes"}},

@@ -40,7 +40,7 @@ Kernel substringKernel(const NodeContext& context) {
     };
 }
 
-/// As Python's split. Without a delimiter, runs of white space separate.
+/// Splits like Python's str.split. An empty delimiter splits at runs of white space.
 Texts piecesOf(std::string_view text, const std::string& delimiter, std::int64_t mostCuts) {
     constexpr std::string_view space = " \t\n\r\f\v";
     for (Texts pieces;;) {

@@ -1,4 +1,4 @@
-// Making tables and picking from them. They are ONNX's sequences, except that entries may differ in type.
+// Operators that build and index tables. Tables are ONNX's sequences, except that entries may differ in type.
 
 #include "engine/ops/common/moves.h"
 #include "engine/ops/families.h"
@@ -10,7 +10,7 @@ namespace {
 
 using Parts = std::vector<Part>;
 
-/// Counts a negative position from the end. `slack` is 1 where the place after the last entry will do.
+/// Counts a negative position from the end. A `slack` of 1 also allows the position after the last entry.
 std::size_t resolvePosition(std::int64_t position, std::size_t entries, int slack = 0) {
     const auto count = static_cast<std::int64_t>(entries);
     if (position < -count || position >= count + slack)
@@ -24,7 +24,7 @@ void requirePosition(const NodeContext& context, int port) {
         failAt(port, "the position must be one number, not {}", toString(context.shape(port)));
 }
 
-/// For a port whose value is known.
+/// The port's value must be a constant.
 std::int64_t positionAt(const NodeContext& context, int port) {
     requirePosition(context, port);
     return loadIndex(context.element(port), context.constant(port)->bytes().data());
@@ -70,7 +70,8 @@ Parts partsAfterErasure(const NodeContext& context) {
     return parts;
 }
 
-/// Among entries of one type, a position that a run computes changes no shape.
+/// The output type depends on the run only if the position is computed at run time and the entries' types
+/// differ.
 bool selectionDependsOnRun(const NodeContext& context) {
     const Parts parts = entriesAt(context, 0);
     requirePosition(context, 1);
