@@ -25,7 +25,8 @@ struct JobState {
     std::atomic<bool> isCancelled = false;
 };
 
-/// It stays until the job has ended, since the job refers to its caller's variables.
+/// A modal progress dialog. It stays open until the job has ended, even after Cancel, because the job refers
+/// to its caller's variables.
 class JobDialog : public QDialog {
 public:
     JobDialog(QWidget& window, const QString& title, bool mayCancel, JobState& state,

@@ -11,10 +11,11 @@ class BackgroundWork {
 public:
     BackgroundWork(QWidget& window, ui::LiveRun& live) : window_(window), live_(live) {}
 
-    /// These return whether the job ended well. If it throws, `failure` is shown over the cause.
+    /// read() and write() return whether the job succeeded. If the job throws, a dialog shows `failure` and
+    /// the exception's message.
     bool read(const QString& title, const QString& failure, const std::function<void(const Progress&)>& job);
 
-    /// It cannot be cancelled.
+    /// Unlike read(), a write cannot be cancelled.
     bool write(const QString& title, const QString& failure, const std::function<void()>& job);
 
     QWidget& window() const { return window_; }

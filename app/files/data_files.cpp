@@ -21,7 +21,7 @@ QString sourceOf(const QStringList& paths) {
                              : ui::toQt(formatCount(paths.size(), "file"));
 }
 
-/// Only the formats that hold it.
+/// File dialog filters for the formats that can store this tensor.
 QStringList filtersFor(const Tensor& tensor) {
     QStringList filters;
     if (!traitsOf(tensor.element()).numpyCode.empty())
@@ -32,7 +32,7 @@ QStringList filtersFor(const Tensor& tensor) {
     return filters;
 }
 
-/// Imported names are paths such as /layer1/conv/Conv.
+/// Makes a safe file name from a tensor's name, which may be a path such as /layer1/conv/Conv.
 QString fileStemOf(QString name) {
     name.replace(QRegularExpression(R"([^\w.-]+)", QRegularExpression::UseUnicodePropertiesOption), "_");
     return name.remove(QRegularExpression("^[_.-]+")).right(120);
@@ -85,7 +85,7 @@ void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
         return;
     for (const auto& [id, data] : read) {
         if (!data.arePictures)
-            yieldSizesToSamples(snapshot.node(id));
+            clearSampledDims(snapshot.node(id));
     }
     document_.select({{input}});
     if (const std::string& remark = read.at(input).remark; !remark.empty())
@@ -94,8 +94,8 @@ void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
         emit document_.noticed(QString("%1 gave samples to %2 inputs.").arg(source).arg(read.size()));
 }
 
-/// A size that was typed in the toolbar earlier would keep the new samples from fitting.
-void DataFiles::yieldSizesToSamples(const Node& input) {
+/// Clears the toolbar's sizes for the dimensions that the samples determine, since an old size might not fit.
+void DataFiles::clearSampledDims(const Node& input) {
     LiveSettings settings = live_.settings();
     const auto* shape = attributeOf<Shape>(input, "shape");
     for (std::size_t axis = 0; shape && axis < shape->size(); ++axis) {

@@ -25,7 +25,7 @@ bool mayReplace(QWidget& window, const QString& path) {
     return box.exec() == QMessageBox::Yes;
 }
 
-/// As a terminal or a file manager gives a path: with blanks or quotes around it, or as an address.
+/// Strips the spaces, quotes or file:// prefix that a path pasted from a terminal or file manager may have.
 QString plainPath(QString typed) {
     typed = typed.trimmed();
     if (typed.size() > 1 && typed.startsWith('\'') && typed.endsWith('\''))
@@ -39,8 +39,8 @@ QString chooseExisting(QWidget& window, const QString& title, QFileDialog::FileM
     dialog.setFileMode(mode);
     dialog.setOption(QFileDialog::ShowDirsOnly, mode == QFileDialog::Directory);
     dialog.setNameFilters(filters);
-    // Only Qt's own dialog has this field. Its list of completions would take the click that is meant for
-    // Open.
+    // Only Qt's non-native dialog has this field. Once it names a file, its completion popup is hidden,
+    // because the popup would swallow the click on Open.
     if (auto* field = dialog.findChild<QLineEdit*>("fileNameEdit")) {
         QObject::connect(field, &QLineEdit::textChanged, &dialog, [field, &dialog](const QString& typed) {
             const QString path = plainPath(typed);

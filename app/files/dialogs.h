@@ -14,7 +14,7 @@ Path toPath(const QString& path);
 QString lastFolder();
 void rememberFolderOf(const QString& file);
 
-/// Each filter is such as "NumPy array (*.npy)". Empty when cancelled.
+/// A filter has the form "NumPy array (*.npy)". These functions return an empty string when cancelled.
 QString chooseFileToOpen(QWidget& window, const QString& title, const QStringList& filters);
 QString chooseFolder(QWidget& window, const QString& title);
 
@@ -25,10 +25,10 @@ QString chooseFileToSave(QWidget& window, const QString& title, const QStringLis
 /// `purpose` starts the title, as "Train on" does.
 QString chooseDataSet(QWidget& window, const QString& purpose, bool isFolder);
 
-/// Of the data set that comes with the program.
+/// The path of the sample data set that comes with the program.
 QString samplePath();
 
-/// Waits for the answer to plain text. Enter cancels.
+/// Asks a plain-text question in a modal dialog. `verb` labels the OK button, and Cancel is the default.
 bool confirm(QWidget& window, const QString& title, const QString& text, const QString& verb);
 
 /// Shows plain text that can be copied, and does not wait. The details scroll, so they may be long.

@@ -55,7 +55,7 @@ void DocumentFiles::startNew() {
     setFile("Untitled", {});
 }
 
-/// Asking comes first, since the save that it offers may be to this very file.
+/// Asks about unsaved changes before reading, because the user may save them to the very file being opened.
 bool DocumentFiles::replaceDocument(const QString& title, const std::function<Model(const Progress&)>& read) {
     Model model;
     Analysis analysis;
@@ -63,7 +63,8 @@ bool DocumentFiles::replaceDocument(const QString& title, const std::function<Mo
         model = read(progress);
         placeUnplaced(model);
         analysis = analyze(model.graph, builtinOperators());
-        // Sending the graph to the worker needs the hashes, and would make them in the window's thread.
+        // Computes the hashes here, because sending the graph to the worker would compute them on the UI
+        // thread.
         for (const auto& [name, weight] : model.graph.weights()) {
             progress(0.95);
             weight.tensor.contentHash();

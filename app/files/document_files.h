@@ -11,13 +11,13 @@ class OfferBar;
 
 namespace ty::app {
 
-/// Which file the document is, and everything that opens or saves one. A failure is shown, and leaves the
-/// document as it was.
+/// Tracks the document's file, and opens, saves and exports it. A failure is shown to the user, and leaves
+/// the document as it was.
 class DocumentFiles : public QObject {
     Q_OBJECT
 
 public:
-    /// The bar tells of what others do to the file.
+    /// `bar` notifies the user when another program changes or removes the file.
     DocumentFiles(ui::Document& document, ui::LiveRun& live, BackgroundWork& work, ui::OfferBar& bar);
 
     /// These ask first when there are unsaved changes.
@@ -26,15 +26,16 @@ public:
     void chooseAndOpen();
     bool openExample(const QString& name = "early-exit.tyard");
 
-    /// Opens a copy as unsaved changes to the file that it was made from, which then had this fingerprint.
+    /// Opens the recovery file `copy` as unsaved changes to `savePath`. `fingerprint` is the fingerprint that
+    /// `savePath` had when the copy was made.
     bool openUnsaved(const QString& copy, const QString& displayName, const QString& savePath,
                      const QString& fingerprint);
 
-    /// They return whether the document is now saved.
+    /// save() and saveAs() return whether the document was saved.
     bool save();
     bool saveAs();
 
-    /// As ONNX. The document stays what it was, saved or not.
+    /// These export as ONNX. They do not change the document's file or mark it as saved.
     void exportModel();
     void exportSelection();
 
@@ -42,7 +43,7 @@ public:
     void exportQuantised(const Graph& quantised);
     void openQuantised(const Graph& quantised);
 
-    /// Of the body that is on the canvas.
+    /// Exports a picture of the body that the canvas shows.
     void exportPicture();
 
     /// Offers to save, and returns whether the document may be closed.
@@ -53,7 +54,7 @@ public:
     const QString& fingerprint() const { return watch_.fingerprint(); }
     QString stem() const;
 
-    /// The latest first.
+    /// The most recent file comes first.
     static QStringList recentFiles();
     void fillRecentMenu(QMenu& menu);
 
@@ -75,7 +76,7 @@ private:
     ui::OfferBar& bar_;
     FileWatch watch_;
     QString displayName_ = "Untitled";
-    QString savePath_; ///< Empty for what must be saved under a new name: an import, an example, a new model.
+    QString savePath_; ///< Empty if saving must ask for a name, as for an import, an example or a new model.
 };
 
 } // namespace ty::app

@@ -5,12 +5,12 @@
 namespace ty::app {
 
 struct Example {
-    const char* title; ///< With its mnemonic.
+    const char* title; ///< The menu text, with & before its mnemonic.
     const char* file;
     const char* icon;
 };
 
-/// In resources/examples. The window opens with the first.
+/// The files are in resources/examples. The window opens with the first example.
 inline constexpr std::array<Example, 10> examples{
     {{"&Early-exit classifier", "early-exit.tyard", "branch"},
      {"Le&Net", "lenet.tyard", "chain"},

@@ -13,7 +13,7 @@
 namespace ty::app {
 namespace {
 
-/// None unless all are on this machine.
+/// Returns the dropped paths in sorted order, or none if any URL is not a local file.
 QStringList droppedFiles(const QMimeData& data) {
     QStringList paths;
     for (const QUrl& url : data.urls())

@@ -6,13 +6,13 @@
 namespace ty::app {
 
 FileWatch::FileWatch() {
-    settling_.setSingleShot(true);
-    settling_.setInterval(300);
-    settling_.callOnTimeout(this, &FileWatch::check);
+    debounceTimer_.setSingleShot(true);
+    debounceTimer_.setInterval(300);
+    debounceTimer_.callOnTimeout(this, &FileWatch::check);
     for (const auto signal : {&QFileSystemWatcher::fileChanged, &QFileSystemWatcher::directoryChanged}) {
         connect(&watcher_, signal, this, [this] {
-            if (!settling_.isActive())
-                settling_.start();
+            if (!debounceTimer_.isActive())
+                debounceTimer_.start();
         });
     }
 }
@@ -31,8 +31,9 @@ void FileWatch::watch(const QString& path, const QString& fingerprint) {
     reported_ = known_ = fingerprint;
     if (path.isEmpty())
         return;
-    watcher_.addPath(QFileInfo(path).absolutePath()); // A file that is replaced is watched no longer.
-    settling_.start();
+    // The folder is watched too, because QFileSystemWatcher drops a file that is replaced.
+    watcher_.addPath(QFileInfo(path).absolutePath());
+    debounceTimer_.start();
 }
 
 bool FileWatch::isChanged() const {

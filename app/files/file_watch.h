@@ -5,22 +5,22 @@
 
 namespace ty::app {
 
-/// Tells when something else has changed or removed a file. It goes by content, so touching the file is no
-/// change.
+/// Signals when another program has changed or removed a file. It compares contents, so a new timestamp alone
+/// does not count.
 class FileWatch : public QObject {
     Q_OBJECT
 
 public:
     FileWatch();
 
-    /// Empty for a file that cannot be read.
+    /// The SHA-256 of the file's contents in hex, or empty if the file cannot be read.
     static QString fingerprintOf(const QString& path);
 
-    /// `fingerprint` is of the content that we know. An empty path watches nothing.
+    /// `fingerprint` identifies the expected contents. An empty path stops watching.
     void watch(const QString& path, const QString& fingerprint);
     const QString& fingerprint() const { return known_; }
 
-    /// There is a file, and it is not the one that we know.
+    /// Whether the file exists and its contents differ from the expected contents.
     bool isChanged() const;
 
 signals:
@@ -31,7 +31,7 @@ private:
     void check();
 
     QFileSystemWatcher watcher_;
-    QTimer settling_; ///< Another program's save is often several steps.
+    QTimer debounceTimer_; ///< Delays the check, because another program often saves in several steps.
     QString path_;
     QString known_;
     QString reported_;

@@ -15,26 +15,26 @@ namespace ty::app {
 namespace {
 
 constexpr int recoveryVersion = 1;
-constexpr int settleMs = 1'500;
+constexpr int debounceMs = 1'500;
 constexpr int longestWaitMs = 20'000;
-constexpr auto keptModel = "/model.tyard";
-constexpr auto keptFacts = "/about.json";
+constexpr auto recoveryModelFile = "/model.tyard";
+constexpr auto recoveryInfoFile = "/about.json";
 
 QString recoveryRoot() {
     return QStandardPaths::writableLocation(QStandardPaths::AppLocalDataLocation) + "/recovery";
 }
 
-/// Only the death of its process frees it, however old it is.
+/// A lock never goes stale with age. It can be taken over only when the process that holds it has died.
 bool takeLock(QLockFile& lock) {
     lock.setStaleLockTime(0);
     return lock.isLocked() || lock.tryLock();
 }
 
-/// A copy whose facts are damaged is still worth having.
-QString keptFact(const QString& folder, const char* key, const QString& fallback) {
+/// Returns `fallback` if about.json is damaged, because the model is still worth restoring.
+QString recoveryField(const QString& folder, const char* key, const QString& fallback) {
     try {
         return ui::toQt(
-            nlohmann::json::parse(readFile(toPath(folder + keptFacts))).at(key).get<std::string>());
+            nlohmann::json::parse(readFile(toPath(folder + recoveryInfoFile))).at(key).get<std::string>());
     } catch (const std::exception&) {
         return fallback;
     }
@@ -50,18 +50,18 @@ Recovery::Recovery(ui::Document& document, ui::LiveRun& live, DocumentFiles& fil
       folder_(recoveryRoot() + "/" + QUuid::createUuid().toString(QUuid::WithoutBraces)),
       lock_(folder_ + ".lock") {
     writer_.setMaxThreadCount(1);
-    for (QTimer* timer : {&settling_, &overdue_}) {
+    for (QTimer* timer : {&debounceTimer_, &deadlineTimer_}) {
         timer->setSingleShot(true);
         timer->callOnTimeout(this, &Recovery::update);
     }
     connect(&document, &ui::Document::changed, this, [this] {
-        settling_.start(settleMs);
-        if (!overdue_.isActive())
-            overdue_.start(longestWaitMs);
+        debounceTimer_.start(debounceMs);
+        if (!deadlineTimer_.isActive())
+            deadlineTimer_.start(longestWaitMs);
     });
     connect(&document.history(), &QUndoStack::cleanChanged, this, [this](bool isClean) {
         if (isClean)
-            settling_.start(0);
+            debounceTimer_.start(0);
     });
 }
 
@@ -72,10 +72,10 @@ Recovery::~Recovery() {
 }
 
 void Recovery::update() {
-    overdue_.stop();
-    settling_.stop();
+    deadlineTimer_.stop();
+    debounceTimer_.stop();
     if (isWriting_) {
-        settling_.start(settleMs);
+        debounceTimer_.start(debounceMs);
     } else if (document_.history().isClean()) {
         for (const QString& folder : std::exchange(restored_, {}) + QStringList{folder_})
             QDir(folder).removeRecursively();
@@ -91,7 +91,7 @@ void Recovery::update() {
 
 void Recovery::write(const Model& model, const std::string& about) {
     QDir().mkpath(recoveryRoot());
-    // The model may be one that only its owner can read.
+    // The folder is private, because the original model may be readable only by its owner.
     QFile::setPermissions(recoveryRoot(), QFile::ReadOwner | QFile::WriteOwner | QFile::ExeOwner);
     takeLock(lock_);
     isWriting_ = true;
@@ -100,8 +100,8 @@ void Recovery::write(const Model& model, const std::string& about) {
         std::string failure;
         try {
             QDir().mkpath(folder_);
-            replaceFile(toPath(folder_ + keptFacts), {about});
-            writeDocument(toPath(folder_ + keptModel), model, true);
+            replaceFile(toPath(folder_ + recoveryInfoFile), {about});
+            writeDocument(toPath(folder_ + recoveryModelFile), model, true);
         } catch (const std::exception& error) {
             failure = error.what();
         }
@@ -126,17 +126,17 @@ void Recovery::offerAbandoned() {
          QDir(recoveryRoot()).entryInfoList(QDir::Dirs | QDir::NoDotAndDotDot, QDir::Time)) {
         const QString folder = entry.absoluteFilePath();
         auto lock = std::make_unique<QLockFile>(folder + ".lock");
-        if (folder == folder_ || passedOver_.contains(folder) || !takeLock(*lock))
+        if (folder == folder_ || alreadyOffered_.contains(folder) || !takeLock(*lock))
             continue;
-        const QFileInfo model(folder + keptModel);
+        const QFileInfo model(folder + recoveryModelFile);
         if (!model.exists()) {
             QDir(folder).removeRecursively(); // Its first copy was never finished.
             continue;
         }
         offeredLock_ = std::move(lock);
-        passedOver_ << folder;
+        alreadyOffered_ << folder;
         bar_.offer(QString("Tensoryard stopped with unsaved changes to %1, last made on %2.")
-                       .arg(keptFact(folder, "name", "a model"),
+                       .arg(recoveryField(folder, "name", "a model"),
                             QLocale().toString(model.lastModified(), QLocale::ShortFormat)),
                    {{"Recover", [this, folder] { restore(folder); }},
                     {"Discard",
@@ -149,10 +149,10 @@ void Recovery::offerAbandoned() {
     }
 }
 
-/// If it cannot be opened, the copy stays for another try.
+/// A copy that cannot be opened is kept for another try.
 void Recovery::restore(const QString& folder) {
-    if (files_.openUnsaved(folder + keptModel, keptFact(folder, "name", "Recovered"),
-                           keptFact(folder, "path", {}), keptFact(folder, "fingerprint", {}))) {
+    if (files_.openUnsaved(folder + recoveryModelFile, recoveryField(folder, "name", "Recovered"),
+                           recoveryField(folder, "path", {}), recoveryField(folder, "fingerprint", {}))) {
         restored_ << folder;
         update();
     }

@@ -11,16 +11,16 @@ class OfferBar;
 
 namespace ty::app {
 
-/// Keeps a copy of unsaved work, and offers the copies that windows which did not close have left. Each
-/// window has a folder of its own, and holds its lock for as long as it lives.
+/// Autosaves unsaved work, and offers to restore the copies left by windows that crashed. Each window has its
+/// own folder, which it keeps locked until it closes.
 class Recovery : public QObject {
 public:
     Recovery(ui::Document& document, ui::LiveRun& live, DocumentFiles& files, ui::OfferBar& bar);
 
-    /// Removes its copy: whoever closes the window has been asked about saving.
+    /// Removes this window's copy, since the user has already been asked about saving.
     ~Recovery() override;
 
-    /// The newest, and after each answer the next.
+    /// Offers to restore the newest abandoned copy, and the next one after each answer.
     void offerAbandoned();
 
 private:
@@ -34,14 +34,16 @@ private:
     ui::OfferBar& bar_;
     QString folder_;
     QLockFile lock_;
-    QTimer settling_;
-    QTimer overdue_; ///< Edits that never pause are kept too.
+    QTimer debounceTimer_;
+    QTimer deadlineTimer_; ///< Forces a save when continuous editing keeps restarting `debounceTimer_`.
     bool isWriting_ = false;
     bool hasWarned_ = false;
 
-    std::unique_ptr<QLockFile> offeredLock_; ///< So that no other window offers the same.
-    QStringList passedOver_;
-    QStringList restored_; ///< These go once this window has a copy of its own.
+    /// Locks the copy on offer, so that no other window offers it too.
+    std::unique_ptr<QLockFile> offeredLock_;
+    QStringList alreadyOffered_;
+    /// The folders that were restored. They are deleted once this window has its own copy.
+    QStringList restored_;
     QThreadPool writer_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace ty::app {
 
-/// Stepping and breaks. The toolbar and the nodes' menu borrow some of its actions.
+/// The menu for stepping and breakpoints. The toolbar and the nodes' context menu share some of its actions.
 class DebugMenu : public QMenu {
 public:
     DebugMenu(const ui::Document& document, ui::LiveRun& live, QWidget* parent);

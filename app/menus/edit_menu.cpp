@@ -102,7 +102,7 @@ void EditMenu::addClipboardActions() {
         ui::pasteNodes(document_, area_.canvas().placeForNew());
         area_.canvas().reveal(*document_.selection().nodes.begin());
     });
-    // Tables have their own use for these keys.
+    // These shortcuts work only in the graph area, because tables use the same keys.
     for (QAction* action : forNodes_ + forNothing_) {
         action->setShortcutContext(Qt::WidgetWithChildrenShortcut);
         area_.addAction(action);
@@ -124,7 +124,8 @@ void EditMenu::addClipboardActions() {
 
 void EditMenu::addNodeActions() {
     ui::CanvasView* canvas = &area_.canvas();
-    // Tab is only named here: as a shortcut it would be taken from every other control.
+    // Tab appears only in the label. As a real shortcut it would break focus navigation in every other
+    // control.
     QAction* add =
         addEdit(*this, "Add a &node…\tTab", {}, Needs::Nothing, [canvas] { canvas->offerNodes(); });
     add->setIcon(ui::icon("add"));

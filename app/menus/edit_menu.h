@@ -10,14 +10,14 @@ class GraphArea;
 
 namespace ty::app {
 
-/// Every edit that has a key or a name. The canvas's own menus borrow its actions.
+/// The Edit menu, with all editing commands. The canvas's context menu shares its actions.
 class EditMenu : public QMenu {
     Q_OBJECT
 
 public:
     EditMenu(ui::Document& document, ui::GraphArea& area, QWidget* parent);
 
-    /// Those that suit the selection. Null stands for a separator.
+    /// The context menu's actions for the current selection. Null stands for a separator.
     QList<QAction*> actionsForSelection() const;
 
 signals:
@@ -39,7 +39,8 @@ private:
         OuterBody
     };
 
-    /// A refusal is shown on the canvas.
+    /// Adds an action that is enabled while `needs` is met. If `edit` throws Error, the canvas shows the
+    /// message.
     QAction* addEdit(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs,
                      const std::function<void()>& edit);
     QAction* addEdit(QMenu& menu, const QString& text, const QKeySequence& keys, Needs needs,

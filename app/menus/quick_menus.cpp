@@ -23,7 +23,7 @@ QString withoutMnemonic(const QAction& action) {
 
 void collectCommands(QMenu& menu, const QString& prefix, const QString& section,
                      std::vector<ui::QuickChoice>& choices) {
-    emit menu.aboutToShow(); // The recent files are listed only then.
+    emit menu.aboutToShow(); // The recent files menu is filled only on this signal.
     for (QAction* action : menu.actions()) {
         if (action->isSeparator() || !action->isEnabled())
             continue;

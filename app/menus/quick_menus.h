@@ -7,10 +7,10 @@ class QMainWindow;
 /// The searchable lists that pop up at the top of the window.
 namespace ty::app {
 
-/// Every entry of the menu bar that can be chosen now.
+/// Opens the command palette, which lists every enabled entry of the menu bar.
 void offerCommands(QMainWindow& window);
 
-/// Every node, by its name, its operator or the shape of its result.
+/// Opens a list of all nodes, searchable by name, operator or output shape.
 void offerNodesToFind(QMainWindow& window, const ui::Document& document, const ui::LiveRun& live,
                       const std::function<void(NodeId)>& goTo);
 

@@ -22,7 +22,7 @@ std::vector<int> doublingUpTo(int most) {
     return counts;
 }
 
-/// An error stops a run that is not paused.
+/// After an error nothing runs, even though isRunning() may still be true.
 bool isLive(const ui::LiveRun& live) { return live.isRunning() && live.store().live().error.empty(); }
 
 } // namespace
@@ -32,7 +32,7 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
     setObjectName("Run");
     setMovable(false);
     setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    setIconSize({18, 14}); // The spare width keeps them off their text.
+    setIconSize({18, 14}); // The extra width separates the icons from their text.
     toggleViewAction()->setVisible(false);
 
     toggle_ = addCommand("Pause live run", Qt::Key_F5, [this] {
@@ -82,7 +82,7 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
                               [precision](LiveSettings& settings) { settings.run.precision = precision; }});
     addSetting("Precision", precisions);
     addOptimisations();
-    ownControls_ << menu.addMenu(new MachineMenu(live, this));
+    liveRunControls_ << menu.addMenu(new MachineMenu(live, this));
 
     connect(&live.store(), &ui::ResultStore::updated, this, &RunControls::refresh);
     refresh();
@@ -115,7 +115,7 @@ void RunControls::addPhaseControls() {
 
 void RunControls::addOptimisations() {
     QMenu* choices = menu_.addMenu("Optimisations");
-    ownControls_ << choices->menuAction();
+    liveRunControls_ << choices->menuAction();
     for (const OptimisationRow& row : optimisationRows) {
         QAction* action = choices->addAction(ui::toQt(row.title), this, [this, which = row.which](bool isOn) {
             changeSettings([=](LiveSettings& all) { all.run.optimisations.set(which, isOn); });
@@ -141,7 +141,7 @@ QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortc
     QAction* action = menu_.addAction(text, shortcut, this, run);
     action->setToolTip(shortcut.toString(QKeySequence::NativeText));
     addAction(action);
-    ownControls_ << action;
+    liveRunControls_ << action;
     return action;
 }
 
@@ -153,7 +153,7 @@ QToolButton* RunControls::addSetting(const QString& title, const std::vector<Opt
     button->setToolTip(title);
     button->setMenu(choices);
     button->setPopupMode(QToolButton::InstantPopup);
-    ownControls_ << addWidget(button) << choices->menuAction();
+    liveRunControls_ << addWidget(button) << choices->menuAction();
 
     for (const Option& option : options) {
         const auto applied = [this, option] {
@@ -178,22 +178,23 @@ QToolButton* RunControls::addSetting(const QString& title, const std::vector<Opt
 }
 
 void RunControls::refresh() {
-    if (const bool rests = live_.followsTraining(); std::exchange(rests_, rests) != rests) {
-        for (QAction* control : ownControls_)
-            control->setEnabled(!rests);
+    if (const bool followsTraining = live_.followsTraining();
+        std::exchange(followsTraining_, followsTraining) != followsTraining) {
+        for (QAction* control : liveRunControls_)
+            control->setEnabled(!followsTraining);
     }
     const char* toggling = isLive(live_) ? "Pause live run" : "Start live run";
     toggle_->setText(live_.isOverdue() ? "Stop" : toggling);
     if (const bool pauses = isLive(live_) || live_.isOverdue(); std::exchange(showsPause_, pauses) != pauses)
         toggle_->setIcon(ui::icon(pauses ? "pause" : "run", Qt::white));
     phase_->setChecked(live_.settings().run.phase == Phase::Training ||
-                       (rests_ && live_.store().live().plan));
+                       (followsTraining_ && live_.store().live().plan));
     phase_->setText(phase_->isChecked() ? "Phase: training" : "Phase: inference");
     const std::optional<PlanFacts>& plan = live_.store().live().plan;
-    const bool runsHere = !rests_ && !live_.showsRecording();
+    const bool runsHere = !followsTraining_ && !live_.showsRecording();
     stop_->setEnabled(runsHere && (live_.isRunning() || live_.isOverdue() || live_.debugger().stepping()));
     resetStatistics_->setEnabled(plan && plan->hasOwnStatistics);
-    // While a plan is compiled they stay as they were, or they would blink at each edit.
+    // The sample buttons keep their state while a plan compiles, or they would flicker at each edit.
     if (plan || !runsHere)
         hasSamples_ = runsHere && plan && plan->sampleCount > 1;
     previousSample_->setEnabled(hasSamples_);

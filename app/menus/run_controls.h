@@ -23,7 +23,7 @@ private:
 
     QAction* addCommand(const QString& text, const QKeySequence& shortcut, const std::function<void()>& run);
 
-    /// A button that shows the option in force, and opens a menu of all.
+    /// Adds a toolbar button that shows the current option, and opens a menu of all options.
     QToolButton* addSetting(const QString& title, const std::vector<Option>& options);
     void changeSettings(const std::function<void(LiveSettings&)>& apply);
     void addPhaseControls();
@@ -39,10 +39,10 @@ private:
     QAction* phase_ = nullptr;
     QAction* resetStatistics_ = nullptr;
     std::optional<bool> showsPause_;
-    QList<QAction*> ownControls_; ///< Training has its own, and these rest meanwhile.
+    QList<QAction*> liveRunControls_; ///< The controls that are disabled while the live run follows training.
     QAction* stop_ = nullptr;
     bool hasSamples_ = false;
-    bool rests_ = false;
+    bool followsTraining_ = false;
 };
 
 } // namespace ty::app

@@ -4,7 +4,7 @@ class QMainWindow;
 
 namespace ty::app {
 
-/// The canvas's gestures, and every key of the menu bar. It does not wait.
+/// Opens a non-modal dialog that lists the canvas's gestures and every shortcut of the menu bar.
 void showShortcutSheet(QMainWindow& window);
 
 } // namespace ty::app

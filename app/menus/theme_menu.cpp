@@ -14,7 +14,7 @@ constexpr auto themeKey = "window/theme";
 
 QString chosenTheme() { return QSettings().value(themeKey, "system").toString(); }
 
-/// A system that does not say gets the dark one.
+/// The dark theme is used if the system reports no preference.
 void applyChosenTheme() {
     const bool isSystemLight = QGuiApplication::styleHints()->colorScheme() == Qt::ColorScheme::Light;
     ui::applyTheme(chosenTheme() == "dark" || (chosenTheme() != "light" && !isSystemLight));

@@ -4,7 +4,7 @@
 
 namespace ty::app {
 
-/// Light, dark, or as the system has it. It applies the saved choice when it is made.
+/// Chooses the light, dark or system theme. The constructor applies the saved choice.
 class ThemeMenu : public QMenu {
 public:
     explicit ThemeMenu(QWidget* parent);

@@ -9,7 +9,8 @@ class QLineEdit;
 
 namespace ty::app {
 
-/// A field for each open dimension of the inputs, and then the document's name.
+/// A toolbar with a size field for each open (symbolic) dimension of the inputs, followed by the document's
+/// name.
 class DimensionBar : public QToolBar {
     Q_OBJECT
 
@@ -18,7 +19,7 @@ public:
 
     void setDocumentName(const QString& name);
 
-    /// Of the fields alone, since the name can give way.
+    /// The width in pixels that the fields need. The name is not counted, because it can shrink.
     int neededWidth() const;
 
 signals:

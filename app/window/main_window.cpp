@@ -51,8 +51,8 @@ MainWindow::MainWindow(const QString& workerProgram)
       area_(new ui::GraphArea(document_, live_)),
       canvas_(&area_->canvas()),
       palette_(new ui::Palette),
-      columnSwitches_(new QActionGroup(this)) {
-    columnSwitches_->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
+      dockToggles_(new QActionGroup(this)) {
+    dockToggles_->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
     auto* themes = new ThemeMenu(this);
     new FileDrops(*this, *canvas_, files_, data_);
     area_->addBar(fileBar_);
@@ -84,7 +84,7 @@ MainWindow::MainWindow(const QString& workerProgram)
             &ui::ModuleLibrary::rescan, Qt::UniqueConnection);
     connect(canvas_, &ui::CanvasView::menuWanted, this, &MainWindow::showContextMenu);
     connect(&live_, &ui::LiveRun::workerRestarted, &document_, &ui::Document::noticed);
-    connect(&files_, &DocumentFiles::exampleOpened, this, &MainWindow::greetModel);
+    connect(&files_, &DocumentFiles::exampleOpened, this, &MainWindow::startExample);
 
     if (!restoreGeometry(QSettings().value(geometryKey).toByteArray()))
         resize(QSize(1600, 1000).boundedTo(screen()->availableSize() - QSize(0, titleBarPixels)));
@@ -120,7 +120,7 @@ void MainWindow::createToolBars() {
     addToolBar(controls_ =
                    new RunControls(live_, *run, debug->toolBarActions() << showsTraining_ << showsWhatIf_));
     run->addSeparator();
-    run->addActions(columnSwitches_->actions());
+    run->addActions(dockToggles_->actions());
     addToolBar(dimensions_ = new DimensionBar(document_, live_));
     connect(dimensions_, &DimensionBar::fieldsChanged, this, &MainWindow::arrangeToolBars);
 
@@ -150,7 +150,8 @@ void MainWindow::resizeEvent(QResizeEvent* event) {
     arrangeToolBars();
 }
 
-/// A selection lies in one body: the innermost that holds them all, whole or inside its nodes.
+/// Selects and reveals the nodes. A selection must lie in one body, so this enters the innermost body that
+/// contains them all, and selects the enclosing Module or Loop in place of a node that is nested deeper.
 void MainWindow::goToNodes(const std::vector<NodeId>& ids) {
     const Graph& graph = document_.graph();
     if (ids.empty())
@@ -166,8 +167,9 @@ void MainWindow::goToNodes(const std::vector<NodeId>& ids) {
     canvas_->reveal(ancestorIn(graph, scope, ids.front()).value_or(ids.front()));
 }
 
-/// With its first convolution or else its output selected, an example shows every panel at work.
-void MainWindow::greetModel() {
+/// Selects the example's first convolution, or else its output, and starts the run, so that every panel has
+/// something to show.
+void MainWindow::startExample() {
     for (const OperatorName op : {own::output, OperatorName("Conv")}) {
         if (const std::vector<const Node*> found = document_.graph().nodesOf(op); !found.empty())
             document_.select({{found.front()->id}});

@@ -24,14 +24,14 @@ class DimensionBar;
 class EditMenu;
 class RunControls;
 
-/// Puts the views of one document together, and connects them. They never call each other.
+/// Creates the views of one document and connects their signals. The views never call each other directly.
 class MainWindow : public QMainWindow {
 public:
     /// `workerProgram` is this program, which also serves as the worker.
     explicit MainWindow(const QString& workerProgram);
     ~MainWindow() override;
 
-    /// For a start without a model: runs the first example, under the start page.
+    /// Opens the first example and, if enabled, the start page. Call it when no model was given at startup.
     void begin();
 
     ui::Document& document() { return document_; }
@@ -50,7 +50,7 @@ private:
     void createDocks();
     void createTrainingDock();
     void createWhatIfDock();
-    QAction* makeColumnSwitch(const QString& text, Qt::Key key, ui::Dock* dock);
+    QAction* makeDockToggle(const QString& text, Qt::Key key, ui::Dock* dock);
     void arrangeDocks();
     void createFileMenu();
     void createEditMenu();
@@ -60,7 +60,7 @@ private:
     void arrangeToolBars();
     void createHelpMenu();
     void goToNodes(const std::vector<NodeId>& ids);
-    void greetModel();
+    void startExample();
     void commitTyping();
 
     ui::Document document_;
@@ -79,7 +79,8 @@ private:
     ui::CanvasView* canvas_;
     ui::Palette* palette_;
     EditMenu* editMenu_ = nullptr;
-    QList<QAction*> nodeActions_; ///< For the context menu, after the Edit menu's.
+    /// Actions that the nodes' context menu shows after those of the Edit menu.
+    QList<QAction*> nodeActions_;
     RunControls* controls_ = nullptr;
     DimensionBar* dimensions_ = nullptr;
     ui::Dock* paletteDock_ = nullptr;
@@ -92,7 +93,7 @@ private:
     QAction* showsTraining_ = nullptr;
     ui::Dock* whatIfDock_ = nullptr;
     QAction* showsWhatIf_ = nullptr;
-    QActionGroup* columnSwitches_;
+    QActionGroup* dockToggles_;
 };
 
 } // namespace ty::app

@@ -121,7 +121,7 @@ QWidget* StartPage::makeEntry(const QString& icon, const QString& text, const st
     auto* button = new QPushButton(ui::icon(icon), " " + text);
     button->setAccessibleName(text);
     button->setAutoDefault(true); // Enter presses it.
-    // Queued, since what it does may open a dialog, and this page goes meanwhile.
+    // The connection is queued because `take` may open a dialog, during which this page is deleted.
     connect(button, &QPushButton::clicked, &files_, take, Qt::QueuedConnection);
     connect(button, &QPushButton::clicked, this, &StartPage::dismiss);
     return button;
@@ -153,7 +153,8 @@ bool StartPage::eventFilter(QObject* watched, QEvent* event) {
         if (!rect().contains(mapFromGlobal(dynamic_cast<QMouseEvent&>(*event).globalPosition().toPoint())))
             dismiss();
     } else if (event->type() == QEvent::ShortcutOverride) {
-        // It comes before each key press, which then goes where the focus was.
+        // ShortcutOverride precedes each key press, so closing here lets the key reach the previously focused
+        // widget.
         if (!takesKey(dynamic_cast<QKeyEvent&>(*event)))
             dismiss();
     } else if (event->type() == QEvent::KeyPress && widget == this) {

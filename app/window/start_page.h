@@ -10,11 +10,11 @@ namespace ty::app {
 
 class DocumentFiles;
 
-/// A card of ways to begin. It lies over the running model and blocks nothing: a click or key elsewhere puts
-/// it away, and still does what it would have done.
+/// A welcome card with New, Open, recent files and examples, shown over the running model. It is not modal: a
+/// click or key press elsewhere closes it and still has its usual effect.
 class StartPage : public QFrame {
 public:
-    /// Replaces any that is open.
+    /// Replaces any start page that is already open.
     static void open(QWidget& over, DocumentFiles& files);
     static bool isWantedAtStart();
 

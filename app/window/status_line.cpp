@@ -66,7 +66,7 @@ std::string StatusLine::stateText() const {
     }
     if (results.profile.latency.count > 0)
         parts.push_back(formatCount(results.profile.latency.count, "run"));
-    // Over a few runs, the difference between the two kinds is only noise.
+    // Over only a few runs, the difference between runs with and without timers is just noise.
     if (results.profile.latency.count >= 30)
         parts.push_back(results.profile.describeTimerCost());
     if (results.plan && !results.plan->steps.empty())
@@ -84,7 +84,7 @@ void StatusLine::refresh() {
     const ui::LiveResults& results = live_.store().live();
     const QColor running = live_.store().runsOnlyInPart() ? ui::theme().warning : ui::theme().good;
     const QColor healthy = live_.isRunning() || live_.followsTraining() ? running : ui::theme().faintText;
-    // Qt's pixmap cache keeps each one that a label has shown, so one for every update would fill it.
+    // The pixmap is replaced only when it changes, because Qt caches every pixmap that a label has shown.
     if (const std::pair light(results.error.empty() ? healthy : ui::theme().error, devicePixelRatio());
         std::exchange(shownLight_, light) != light)
         light_->setPixmap(lightOf(light.first, light.second));

@@ -43,7 +43,8 @@ void MainWindow::createDocks() {
     pinnedDock_ = pinned;
     problemsDock_ = new ui::Dock("Timeline and problems", {{"Timeline", timeline}, {"Problems", problems}});
 
-    // Dialogs open only once the signal has returned: its sender may not outlive them.
+    // Dialogs are opened after the signal has returned, because its sender may be deleted while they are
+    // open.
     connect(inspector, &ui::Inspector::dataWanted, this, [this](NodeId input, bool isFolder) {
         QTimer::singleShot(0, this, [=, this] { data_.chooseForInput(input, isFolder); });
     });
@@ -71,15 +72,15 @@ void MainWindow::createDocks() {
     connect(problems, &ui::ProblemsPanel::countChanged, this, [this, hadAny = false](int count) mutable {
         problemsDock_->tabs().setTabText(problemsTab,
                                          count == 0 ? "Problems" : QString("Problems (%1)").arg(count));
-        // The first problem brings its tab forward, and the last one's going brings the timeline back.
+        // Switches to Problems when the first problem appears, and back to Timeline when the last is gone.
         if (std::exchange(hadAny, count > 0) != (count > 0))
             problemsDock_->tabs().setCurrentIndex(count > 0 ? problemsTab : 0);
     });
 }
 
-/// Its dock takes the place of the profile and the tensors. Pinned ones stay in view.
-QAction* MainWindow::makeColumnSwitch(const QString& text, Qt::Key key, ui::Dock* dock) {
-    auto* action = new QAction(text, columnSwitches_);
+/// Makes a checkable action that shows `dock` in place of the Profile and Tensor docks.
+QAction* MainWindow::makeDockToggle(const QString& text, Qt::Key key, ui::Dock* dock) {
+    auto* action = new QAction(text, dockToggles_);
     action->setCheckable(true);
     action->setShortcut(key);
     action->setToolTip("Shows its panel in place of the profile (" + action->shortcut().toString() + ")");
@@ -88,7 +89,7 @@ QAction* MainWindow::makeColumnSwitch(const QString& text, Qt::Key key, ui::Dock
         for (const ui::Dock* each : {profileDock_, trainingDock_, whatIfDock_})
             column = std::max(column, each->isHidden() ? 0 : each->width());
         const bool showsProfile = !showsTraining_->isChecked() && !showsWhatIf_->isChecked();
-        // What goes is hidden first, or the window would grow to hold both for a moment.
+        // Docks are hidden before others are shown, or the window would grow to hold both for a moment.
         const std::array<std::pair<ui::Dock*, bool>, 4> wanted{
             {{profileDock_, showsProfile},
              {tensorDock_, showsProfile},
@@ -108,7 +109,7 @@ QAction* MainWindow::makeColumnSwitch(const QString& text, Qt::Key key, ui::Dock
 
 void MainWindow::createWhatIfDock() {
     whatIfDock_ = new WhatIfDock(document_, live_, study_, work_);
-    showsWhatIf_ = makeColumnSwitch("&What if", Qt::Key_F3, whatIfDock_);
+    showsWhatIf_ = makeDockToggle("&What if", Qt::Key_F3, whatIfDock_);
     auto* compare = whatIfDock_->findChild<ui::ComparePanel*>();
     connect(compare, &ui::ComparePanel::nodesChosen, this, &MainWindow::goToNodes);
     auto* quantise = whatIfDock_->findChild<ui::QuantisePanel*>();
@@ -122,7 +123,7 @@ void MainWindow::createWhatIfDock() {
 
 void MainWindow::createTrainingDock() {
     trainingDock_ = new TrainingDock(document_, training_);
-    showsTraining_ = makeColumnSwitch("&Train", Qt::Key_F4, trainingDock_);
+    showsTraining_ = makeDockToggle("&Train", Qt::Key_F4, trainingDock_);
     connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, showsTraining_,
             &QAction::toggle);
     connect(&training_, &ui::TrainingRun::blamed, this, [this](NodeId id) { goToNodes({id}); });

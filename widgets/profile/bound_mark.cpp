@@ -21,7 +21,7 @@ void drawBoundMark(QPainter& painter, QPointF centre, double radius, Bound bound
         painter.drawEllipse(centre, radius, radius);
         return;
     }
-    const double reach = radius * 1.25; // The disc's area.
+    const double reach = radius * 1.25; // Gives the diamond the same area as the disc.
     painter.drawPolygon(QPolygonF{centre - QPointF(reach, 0), centre - QPointF(0, reach),
                                   centre + QPointF(reach, 0), centre + QPointF(0, reach)});
 }

@@ -8,7 +8,8 @@ class QPainter;
 
 namespace ty::ui {
 
-/// A disc for compute, a diamond for memory and a ring for neither, so that colour is not all that tells.
+/// Draws a disc for a compute-bound step, a diamond for a memory-bound step and a ring for neither, so that
+/// the marks differ by more than colour.
 void drawBoundMark(QPainter& painter, QPointF centre, double radius, Bound bound);
 
 } // namespace ty::ui

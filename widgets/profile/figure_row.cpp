@@ -29,7 +29,7 @@ QRectF FigureRow::cellOf(std::size_t index) const {
     const auto widthsBefore = [this](std::size_t end) {
         double widths = 0;
         for (const HeadlineFigure& figure : figures_ | std::views::take(end))
-            widths += figure.isAside ? 0.7 : 1;
+            widths += figure.isSecondary ? 0.7 : 1;
         return widths;
     };
     const double unit = width() / widthsBefore(figures_.size());
@@ -42,13 +42,13 @@ void FigureRow::paintEvent(QPaintEvent* /*event*/) {
     for (std::size_t index = 0; index < figures_.size(); ++index) {
         const HeadlineFigure& figure = figures_[index];
         QRectF cell = cellOf(index);
-        if (figure.isAside && index > 0 && !figures_[index - 1].isAside)
+        if (figure.isSecondary && index > 0 && !figures_[index - 1].isSecondary)
             painter.fillRect(QRectF(std::round(cell.left()), 4, 1, height() - 6), theme().line);
-        cell.adjust(figure.isAside ? 9 : 0, 0, figure.isAside ? 4 : -2, 0);
+        cell.adjust(figure.isSecondary ? 9 : 0, 0, figure.isSecondary ? 4 : -2, 0);
         const QFont font =
-            figure.isAside ? uiFont(isNarrow ? 13 : 15) : uiFont(isNarrow ? 17 : 20, QFont::Medium);
-        drawLine(painter, QRectF(cell.left(), figure.isAside ? 2 : 0, cell.width(), 24), figure.value, font,
-                 figure.isAside ? theme().mutedText : theme().text);
+            figure.isSecondary ? uiFont(isNarrow ? 13 : 15) : uiFont(isNarrow ? 17 : 20, QFont::Medium);
+        drawLine(painter, QRectF(cell.left(), figure.isSecondary ? 2 : 0, cell.width(), 24), figure.value,
+                 font, figure.isSecondary ? theme().mutedText : theme().text);
         drawLine(painter, QRectF(cell.left(), 24, cell.width(), 17), figure.caption,
                  uiFont(isNarrow ? 11 : 12), theme().mutedText);
     }

@@ -7,8 +7,9 @@ namespace ty::ui {
 struct HeadlineFigure {
     QString value;
     QString caption;
-    QString meaning;      ///< Its tooltip.
-    bool isAside = false; ///< It is no part of the figures before it, and is set off from them.
+    QString meaning; ///< Its tooltip.
+    /// The figure is not included in the figures before it, so it is drawn smaller, after a divider.
+    bool isSecondary = false;
     bool operator==(const HeadlineFigure&) const = default;
 };
 

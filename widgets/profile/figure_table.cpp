@@ -24,7 +24,8 @@ public:
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
                const QModelIndex& index) const override {
-        if (option.state.testFlag(QStyle::State_Selected) || index.data(FigureTable::IsLitRole).toBool())
+        if (option.state.testFlag(QStyle::State_Selected) ||
+            index.data(FigureTable::IsHighlightedRole).toBool())
             painter->fillRect(option.rect, theme().selection);
         painter->save();
         painter->setRenderHint(QPainter::Antialiasing);
@@ -41,13 +42,13 @@ public:
         const QString text = index.data().toString();
         drawLine(*painter, box, text, index.data(FigureTable::IsCodeRole).toBool() ? codeFont_ : font_,
                  colourOfTone(static_cast<CellTone>(index.data(FigureTable::ToneRole).toInt())), alignment,
-                 // Imported names are paths, which share their starts.
+                 // Imported names are paths with common prefixes, so the end must stay visible.
                  text.contains('/') ? Qt::ElideMiddle : Qt::ElideRight);
         painter->restore();
     }
 
 private:
-    /// This and the next take the room that they use out of `box`.
+    /// paintArrow() and paintTag() shrink `box` by the width that they use.
     static void paintArrow(QPainter& painter, QRectF& box) {
         const QPointF back(box.left(), box.center().y());
         painter.setPen(Qt::NoPen);

@@ -11,11 +11,11 @@
 namespace ty::ui {
 namespace {
 
-/// On each side of an edit, about three seconds.
-constexpr std::size_t momentsPerLevel = 15;
+/// How many moments on each side of an edit are compared: about three seconds' worth.
+constexpr std::size_t momentsPerMedian = 15;
 
-/// A smaller change is as likely to be the machine's doing as the edit's.
-constexpr double leastTellingChange = 0.05;
+/// A smaller relative change may be measurement noise, so it is not coloured as better or worse.
+constexpr double leastSignificantChange = 0.05;
 
 /// "−18%", "+4%" or "×3.2".
 QString formatChange(double beforeNs, double afterNs) {
@@ -46,7 +46,7 @@ void HistoryChart::setMoments(const std::deque<Moment>& moments) {
     redraw();
 }
 
-double HistoryChart::levelOf(std::size_t first, std::size_t end) const {
+double HistoryChart::medianNsOf(std::size_t first, std::size_t end) const {
     Series values(end - first);
     for (std::size_t moment = first; moment < end; ++moment)
         values.add(std::llround(points_[moment].valueNs()));
@@ -63,21 +63,21 @@ void HistoryChart::findEffects() {
     effects_.clear();
     for (std::size_t at = 1; at + 1 < starts.size(); ++at) {
         const std::size_t edit = starts[at];
-        effects_.push_back({edit, levelOf(edit - std::min(edit - starts[at - 1], momentsPerLevel), edit),
-                            levelOf(edit, std::min(starts[at + 1], edit + momentsPerLevel))});
+        effects_.push_back({edit, medianNsOf(edit - std::min(edit - starts[at - 1], momentsPerMedian), edit),
+                            medianNsOf(edit, std::min(starts[at + 1], edit + momentsPerMedian))});
     }
 }
 
-/// One stall must not flatten the rest, so the scale ends at twice the highest level. It spans at least half
-/// of its top, so that noise looks as small as it is.
+/// Caps the y axis at twice the highest median, so that one stall does not flatten the curve. The axis covers
+/// at least the upper half of the range from zero, so that noise is not magnified.
 void HistoryChart::fitScale() {
     if (points_.empty())
         return;
-    double levelNs = levelOf(0, points_.size());
-    for (const Effect& effect : effects_)
-        levelNs = std::max({levelNs, effect.beforeNs, effect.afterNs});
+    double highestMedianNs = medianNsOf(0, points_.size());
+    for (const EditEffect& effect : effects_)
+        highestMedianNs = std::max({highestMedianNs, effect.beforeNs, effect.afterNs});
     const auto [least, most] = std::ranges::minmax_element(points_, {}, &Point::valueNs);
-    highNs_ = std::max(std::min(most->valueNs(), 2 * levelNs), 1.0);
+    highNs_ = std::max(std::min(most->valueNs(), 2 * highestMedianNs), 1.0);
     lowNs_ = std::min(least->valueNs(), highNs_ / 2);
 }
 
@@ -92,11 +92,11 @@ QPointF HistoryChart::placeOf(std::size_t moment) const {
             values.pixelOf(std::min(points_.at(moment).valueNs(), highNs_))};
 }
 
-/// A mark draws the pointer to it, since moments may be less than a pixel apart.
+/// Snaps to a nearby edit mark, since moments may be less than a pixel apart.
 std::size_t HistoryChart::momentAt(QPointF point) const {
     const std::size_t nearest =
         std::clamp<std::int64_t>(std::llround(momentAxis().valueAt(point.x())), 0, std::ssize(points_) - 1);
-    const auto marked = std::ranges::find_if(effects_, [&](const Effect& effect) {
+    const auto marked = std::ranges::find_if(effects_, [&](const EditEffect& effect) {
         return std::abs(placeOf(effect.moment).x() - point.x()) <= 3;
     });
     return marked == effects_.end() || !points_[nearest].edit.isEmpty() ? nearest : marked->moment;
@@ -108,9 +108,9 @@ QString HistoryChart::readingAt(QPointF point) const {
     QString text = toQt(std::format("{} {} of {}, p90 {}", read.hasBranches ? "Mean" : "Median",
                                     formatDuration(read.valueNs()), formatCount(read.latency.count, "run"),
                                     formatDuration(read.latency.p90Ns)));
-    const auto later = std::ranges::upper_bound(effects_, moment, {}, &Effect::moment);
+    const auto later = std::ranges::upper_bound(effects_, moment, {}, &EditEffect::moment);
     if (later != effects_.begin()) {
-        const Effect& effect = *std::prev(later);
+        const EditEffect& effect = *std::prev(later);
         text += "\nAfter “" + points_[effect.moment].edit +
                 "”: " + toQt(formatDuration(effect.beforeNs) + " to " + formatDuration(effect.afterNs)) +
                 ", " + formatChange(effect.beforeNs, effect.afterNs);
@@ -122,7 +122,7 @@ void HistoryChart::paint(QPainter& painter) const {
     painter.fillRect(QRectF(0, height() - 1, width(), 1), hasFocus() ? theme().accent : theme().line);
     paintEdits(painter);
 
-    // Each edit breaks the line into a step: nothing ran at the times between.
+    // The line jumps vertically at an edit, because a slope would suggest latencies that were never measured.
     QPolygonF line;
     for (std::size_t moment = 0; moment < points_.size(); ++moment) {
         if (moment > 0 && !points_[moment].edit.isEmpty())
@@ -146,11 +146,11 @@ void HistoryChart::paint(QPainter& painter) const {
         dot(momentAt(*at), 3, Qt::NoPen, theme().text);
 }
 
-/// Newest first, so that where labels crowd, the latest edit has one.
+/// Paints the newest edit first, so that it keeps its label when labels would overlap.
 void HistoryChart::paintEdits(QPainter& painter) const {
     const QFont font = uiFont(10);
     double taken = width();
-    for (const Effect& effect : effects_ | std::views::reverse) {
+    for (const EditEffect& effect : effects_ | std::views::reverse) {
         const double x = std::round(placeOf(effect.moment).x());
         painter.fillRect(QRectF(x, 1, 1, height() - 2), theme().strongLine);
         const QString change = formatChange(effect.beforeNs, effect.afterNs);
@@ -161,9 +161,11 @@ void HistoryChart::paintEdits(QPainter& painter) const {
             continue;
         }
         const double left = isOnLeft ? x - length : x;
-        const bool tells = std::abs(effect.afterNs - effect.beforeNs) >= leastTellingChange * effect.beforeNs;
+        const bool isSignificant =
+            std::abs(effect.afterNs - effect.beforeNs) >= leastSignificantChange * effect.beforeNs;
         const QColor verdict = effect.afterNs < effect.beforeNs ? theme().good : theme().error;
-        drawLine(painter, QRectF(left + 4, 0, length, 12), change, font, tells ? verdict : theme().mutedText);
+        drawLine(painter, QRectF(left + 4, 0, length, 12), change, font,
+                 isSignificant ? verdict : theme().mutedText);
         if (const QRectF rest(left + length + 2, 0, taken - left - length - 6, 12); rest.width() > 40)
             drawLine(painter, rest, points_[effect.moment].edit, font, theme().mutedText);
         taken = left;

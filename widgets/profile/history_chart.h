@@ -6,7 +6,8 @@
 
 namespace ty::ui {
 
-/// The latency of recent moments, the newest on the right, with a mark at each edit.
+/// Plots the latency of each recent Moment (the runs between two updates of the window), with the newest on
+/// the right and a mark at each edit.
 class HistoryChart : public Plot {
     Q_OBJECT
 
@@ -16,7 +17,7 @@ public:
     void setMoments(const std::deque<Moment>& moments);
     QString readingAt(QPointF point) const override;
 
-    /// Counts from the oldest.
+    /// The pixel position of a moment's point. Moment 0 is the oldest.
     QPointF placeOf(std::size_t moment) const;
 
 signals:
@@ -35,18 +36,18 @@ private:
         bool hasBranches = false;
         QString edit;
 
-        /// With branches, the median leaps from one path's time to another's.
+        /// Uses the mean if the model branches, because the median jumps between the times of the paths.
         double valueNs() const { return hasBranches ? latency.meanNs() : latency.medianNs; }
     };
 
-    /// The levels on either side of an edit.
-    struct Effect {
-        std::size_t moment = 0; ///< The first after it.
+    /// The median latency before and after an edit.
+    struct EditEffect {
+        std::size_t moment = 0; ///< The index of the first moment after the edit.
         double beforeNs = 0;
         double afterNs = 0;
     };
 
-    double levelOf(std::size_t first, std::size_t end) const;
+    double medianNsOf(std::size_t first, std::size_t end) const;
     void findEffects();
     void fitScale();
     PlotAxis momentAxis() const;
@@ -55,7 +56,7 @@ private:
     void paintEdits(QPainter& painter) const;
 
     std::vector<Point> points_;
-    std::vector<Effect> effects_;
+    std::vector<EditEffect> effects_;
     double lowNs_ = 0;
     double highNs_ = 1;
     std::optional<std::int64_t> pickedSerial_;

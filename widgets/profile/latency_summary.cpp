@@ -125,7 +125,8 @@ void LatencySummary::showResults(const LiveRun& live) {
 }
 
 void LatencySummary::showPaths(const Profile& profile) {
-    // Between an edit and its first runs the table stays, so that the history beside it does not leap.
+    // The table keeps its visibility until an edited model has run, so that the chart beside it does not
+    // resize.
     if (profile.latency.count > 0)
         pathTable_->setVisible(!profile.routes.empty());
     routes_.clear();

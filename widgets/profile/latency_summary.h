@@ -13,7 +13,8 @@ class FigureRow;
 class FigureTable;
 class HistoryChart;
 
-/// How long whole runs take: the headline figures, their history, each path's, and why they may mislead.
+/// Shows the latency of whole runs: headline figures, their history, the latency of each control-flow path,
+/// and a caveat when the figures may mislead.
 class LatencySummary : public QWidget {
     Q_OBJECT
 
@@ -25,7 +26,7 @@ public:
 signals:
     void momentChosen(qint64 serial);
 
-    /// The Switches that decide a path.
+    /// A path was clicked. `switches` are the Switch nodes that decide it.
     void pathChosen(const std::vector<ty::NodeId>& switches);
 
 private:
@@ -36,7 +37,7 @@ private:
     QStandardItemModel* paths_;
     FigureTable* pathTable_;
     QLabel* caveat_;
-    std::vector<Route> routes_; ///< One for each row of the paths.
+    std::vector<Route> routes_; ///< One route for each row of `paths_`.
 };
 
 } // namespace ty::ui

@@ -8,7 +8,8 @@ class QToolButton;
 
 namespace ty::ui {
 
-/// A view of the profile and the selection. While it is hidden it does nothing, and it catches up when shown.
+/// The base class of views that follow the live profile and the selection. A hidden view is not updated until
+/// it is shown again.
 class LiveView : public QWidget {
     Q_OBJECT
 
@@ -16,7 +17,7 @@ public:
     LiveView(const Document& document, const LiveRun& live);
 
 signals:
-    /// They exist, and there is at least one.
+    /// The user chose these nodes. `ids` is not empty, and every node is in the graph.
     void nodesChosen(const std::vector<ty::NodeId>& ids);
 
 protected:
@@ -29,16 +30,17 @@ protected:
     const Document& document() const { return document_; }
     const LiveRun& live() const { return live_; }
 
-    /// As of the last showResults(). An edit empties the live run's own before any view is told.
+    /// A copy of the profile, made just before the last showResults(). A copy is needed because an edit
+    /// clears the live run's profile before any view is notified.
     const Profile& profile() const { return profile_; }
 
-    /// One of its nodes is selected, or a Module or Loop around one.
+    /// Whether one of the step's nodes is selected, or lies inside a selected Module or Loop.
     bool isSelected(const StepInfo& step) const;
 
-    /// Leaves out the nodes that have gone.
+    /// Emits nodesChosen(), without the nodes that are no longer in the graph.
     void choose(const std::vector<NodeId>& ids);
 
-    /// The selection is changing because of choose().
+    /// True while the selection is changing because of choose().
     bool isChoosing() const { return isChoosing_; }
 
     /// Why there are no timings to show, and what to do about it.
@@ -57,7 +59,7 @@ private:
     bool isChoosing_ = false;
 };
 
-/// For the row of controls above a view.
+/// Makes a small button for the row of controls above a view.
 QToolButton* makeViewButton(const QString& text, const QString& objectName, const QString& toolTip);
 
 } // namespace ty::ui

@@ -33,7 +33,7 @@ PlotAxis MemoryChart::positionAxis() const {
 
 PlotAxis MemoryChart::byteAxis() const { return {0, topBytes_, area().bottom(), area().top()}; }
 
-/// In whole pixels, and at least one wide.
+/// The bar is aligned to whole pixels, and is at least one pixel wide.
 QRectF MemoryChart::columnOf(std::size_t position) const {
     const PlotAxis axis = positionAxis();
     const double left = std::floor(axis.pixelOf(static_cast<double>(position)));

@@ -6,15 +6,15 @@
 
 namespace ty::ui {
 
-/// The live bytes during each step of a run, in order. Positions count along MemoryUse::steps.
+/// A bar chart of the live bytes during each step of a run. A position is an index into MemoryUse::steps.
 class MemoryChart : public Plot {
     Q_OBJECT
 
 public:
-    /// It reads both for as long as it lives. After a change of either, call setMarks().
+    /// Both arguments must outlive the chart. Call setMarks() after either changes.
     MemoryChart(const Profile& profile, const MemoryUse& use);
 
-    /// `listed` is the position whose results are listed.
+    /// `listed` is the position whose live results the panel lists. `selected` has a flag for each position.
     void setMarks(std::size_t listed, std::vector<bool> selected);
 
     QRectF columnOf(std::size_t position) const;
@@ -34,7 +34,7 @@ private:
     PlotAxis positionAxis() const;
     PlotAxis byteAxis() const;
 
-    /// Of the steps that share the pixel, the one with the most bytes: it is the one that shows.
+    /// If several steps share the pixel, returns the step with the most bytes, whose bar is the visible one.
     std::optional<std::size_t> positionAt(QPointF point) const;
     void paintColumns(QPainter& painter) const;
     void paintPeak(QPainter& painter) const;

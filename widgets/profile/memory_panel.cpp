@@ -80,8 +80,8 @@ void MemoryPanel::setUpTable() {
     connect(table_, &QTableView::activated, this, chooseProducer);
 }
 
-/// The path of the sample on the canvas, which changes slowly enough to be read. A stepped run has only part
-/// of one, and a recording may have none.
+/// Prefers the trace of the sample shown on the canvas, which changes slowly enough to be read. Falls back to
+/// the latest timed run, because a paused run's trace is incomplete and a recording may have no capture.
 const RunTrace* MemoryPanel::shownTrace() const {
     const std::optional<Capture>& capture = live().store().live().capture;
     if (capture && !capture->pause && !capture->path.steps.empty())
@@ -99,7 +99,7 @@ void MemoryPanel::showResults(bool isNewPlan) {
     const RunTrace* trace = shownTrace();
     const bool isNewPath =
         trace ? !std::ranges::equal(trace->steps, use_.steps, {}, &StepTime::step) : !use_.steps.empty();
-    // The path stays while the pointer is here, so that a click hits what it aimed at.
+    // The chart keeps its path while the mouse is over the panel, so that bars do not move under a click.
     if (isNewPlan || (isNewPath && (!underMouse() || use_.steps.empty()))) {
         if (isNewPlan)
             clickedStep_.reset();
@@ -173,7 +173,8 @@ void MemoryPanel::showMarks() {
     for (int row = 0; row < std::ssize(listed_); ++row) {
         for (int column = 0; column < ResultColumnCount; ++column)
             results_->setData(results_->index(row, column),
-                              static_cast<bool>(selected[listed_[row].writtenAt]), FigureTable::IsLitRole);
+                              static_cast<bool>(selected[listed_[row].writtenAt]),
+                              FigureTable::IsHighlightedRole);
     }
     chart_->setMarks(listedPosition(), std::move(selected));
 }

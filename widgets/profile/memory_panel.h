@@ -12,7 +12,8 @@ class FigureRow;
 class FigureTable;
 class MemoryChart;
 
-/// What the plan holds, the live bytes through one run, and what is alive at the peak or at a clicked step.
+/// Shows the memory that the plan allocates, the live bytes over one run, and the tensors that are alive at
+/// the peak or at a clicked step.
 class MemoryPanel : public LiveView {
 public:
     MemoryPanel(const Document& document, const LiveRun& live);
@@ -31,7 +32,8 @@ private:
 
     MemoryUse use_;
     std::vector<ResultLife> listed_;
-    std::optional<std::int64_t> clickedStep_; ///< Among the plan's, so that it outlasts a change of path.
+    /// An index into the plan's steps, so that it stays valid when the run takes another path.
+    std::optional<std::int64_t> clickedStep_;
 
     FigureRow* figures_;
     MemoryChart* chart_;

@@ -13,7 +13,7 @@ public:
     ProfileDock(const Document& document, LiveRun& live);
 
 signals:
-    /// They exist, and may be in different bodies.
+    /// The user chose these nodes. All are in the graph, but they may be in different bodies.
     void nodesChosen(const std::vector<ty::NodeId>& ids);
 
     /// A point of the latency history was clicked.

@@ -14,7 +14,7 @@
 namespace ty::ui {
 namespace {
 
-/// Entries of the list follow GroupBy, and then go on to deeper modules.
+/// The grouping combo box lists the values of GroupBy in order, followed by the deeper module levels.
 constexpr int firstModuleEntry = static_cast<int>(GroupBy::Module);
 constexpr int deepestModules = 8;
 
@@ -28,7 +28,7 @@ ProfilePanel::ProfilePanel(const Document& document, const LiveRun& live)
       steps_(new StepTableModel(profile(), this)),
       table_(new StepTable(*steps_)),
       card_(new StepCard) {
-    // The table's own padding and its scroll bar stand in for the margins that the others need.
+    // Only the widgets above and below the table need margins. The table has its own padding and scroll bar.
     auto* above = new QVBoxLayout;
     above->setContentsMargins(6, 0, 10, 0);
     above->setSpacing(6);
@@ -87,7 +87,8 @@ QLayout* ProfilePanel::makeControls() {
     return row;
 }
 
-/// The chosen depth stays on offer, since an edit empties the profile for a moment.
+/// Lists the module depths that the profile has. The chosen depth is always kept, because an edit briefly
+/// empties the profile.
 void ProfilePanel::offerGroupings() {
     const int depth = std::clamp(moduleDepthOf(profile()), chosenGrouping().depth, deepestModules);
     while (grouping_->count() > firstModuleEntry + depth)

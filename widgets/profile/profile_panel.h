@@ -13,7 +13,7 @@ class StepCard;
 class StepTable;
 class StepTableModel;
 
-/// The latency of whole runs, over the table of steps and a card for one of them.
+/// The Profile tab: a latency summary, the table of steps, and a card with the details of one row.
 class ProfilePanel : public LiveView {
     Q_OBJECT
 

@@ -163,7 +163,7 @@ void RooflineChart::paintRoof(QPainter& painter, const Frame& frame) const {
     const double top = frame.speed.pixelOf(ceilings_.flopsPerSecond);
     double roofStart = frame.roof.right();
     for (const BandwidthCeiling& bandwidth : ceilings_.bandwidths) {
-        // From where it enters the plot, at the left or at the bottom, up to the ridge.
+        // A bandwidth line runs from the left or bottom edge of the plot up to the ridge point.
         const double entry = std::max(frame.intensity.low, frame.speed.low / bandwidth.bytesPerSecond);
         const QLineF slope(frame.intensity.pixelOf(entry),
                            frame.speed.pixelOf(entry * bandwidth.bytesPerSecond),
@@ -173,7 +173,7 @@ void RooflineChart::paintRoof(QPainter& painter, const Frame& frame) const {
         painter.setPen(ceilingPen(isMain));
         painter.drawLine(slope);
 
-        // Those between are too close to both to be labelled on the line; the panel lists them.
+        // Only the first and last bandwidths have room for a label. The panel's tooltip lists them all.
         if (!isMain && &bandwidth != &ceilings_.bandwidths.back())
             continue;
         painter.save();
@@ -205,7 +205,8 @@ void RooflineChart::paintStrip(QPainter& painter, const Frame& frame) const {
 }
 
 void RooflineChart::paintMarks(QPainter& painter, const Frame& frame) const {
-    // The layers of a deep model fall on the same few places. One mark in each cell of a grid shows them all.
+    // A deep model has many marks at nearly the same point, so only one of each kind is drawn per 3-pixel
+    // cell.
     std::unordered_set<std::int64_t> cells;
     const auto isFirstIn = [&](QPointF place, int layer) {
         return cells.insert((std::llround(place.x() / 3) << 32) + (std::llround(place.y() / 3) << 2) + layer)
@@ -224,7 +225,7 @@ void RooflineChart::paintMarks(QPainter& painter, const Frame& frame) const {
     }
 }
 
-/// In the corner under the roof, where few steps fall, with a line to the mark.
+/// Puts the label in the bottom right corner, where few steps fall, with a line to the mark.
 void RooflineChart::paintLabel(QPainter& painter, const Frame& frame, const Mark& mark) const {
     const QString title = toQt(profile_.steps[mark.step].info.shortTitle());
     const QString verdict = toQt(std::format("bound by {}, at ", nameOf(mark.point.bound))) +
@@ -258,7 +259,7 @@ void RooflineChart::mousePressEvent(QMouseEvent* event) {
         emit stepChosen(mark->step);
 }
 
-/// The arrows go through the steps from the slowest down.
+/// The arrow keys go through the steps in order of decreasing share of the time.
 void RooflineChart::keyPressEvent(QKeyEvent* event) {
     const bool goesOn = event->key() == Qt::Key_Right || event->key() == Qt::Key_Down;
     if (isEmpty() || (!goesOn && event->key() != Qt::Key_Left && event->key() != Qt::Key_Up)) {

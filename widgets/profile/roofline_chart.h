@@ -6,22 +6,23 @@
 
 namespace ty::ui {
 
-/// A mark for each step under the ceilings, by FLOPs a byte and FLOPs a second. Logarithmic axes have no
-/// zero, so steps without FLOPs have a strip of their own, by bytes a second.
+/// A roofline plot with a mark for each step, at its arithmetic intensity (FLOP/byte) and speed (FLOP/s).
+/// Logarithmic axes have no zero, so steps without FLOPs go in a separate strip, placed by bytes per second.
 class RooflineChart : public Plot {
     Q_OBJECT
 
 public:
-    /// It reads `profile` for as long as it lives. After a change of that, call place().
+    /// `profile` must outlive the chart. Call place() after it changes.
     explicit RooflineChart(const Profile& profile);
 
-    /// Within one plan the axes only grow, so that noise does not shake them.
+    /// Recomputes the marks. Until the plan changes the axes only grow, so that noise does not make them
+    /// jitter.
     void place(const std::optional<Ceilings>& ceilings, bool isNewPlan);
 
-    /// These get a ring, and `labelled` its name and verdict too.
+    /// Draws a ring around each of `steps`, and labels the step `labelled` with its name and what bounds it.
     void setSelection(std::set<std::size_t> steps, std::optional<std::size_t> labelled);
 
-    /// Empty for a step that has no mark.
+    /// The pixel position of the step's mark, or nothing if the step has no mark.
     std::optional<QPointF> placeOf(std::size_t step) const;
     QString readingAt(QPointF point) const override;
 
@@ -43,7 +44,7 @@ private:
         bool hasFlops() const { return point.flopsPerByte > 0; }
     };
 
-    /// Whole powers of ten.
+    /// An axis range whose ends are whole powers of ten.
     struct Decades {
         double low = std::numeric_limits<double>::infinity();
         double high = 0;

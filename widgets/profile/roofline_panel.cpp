@@ -15,7 +15,7 @@ namespace ty::ui {
 namespace {
 
 /// Says what the marks' shapes and sizes mean.
-class BoundKey : public QWidget {
+class BoundLegend : public QWidget {
 protected:
     void paintEvent(QPaintEvent* /*event*/) override {
         QPainter painter(this);
@@ -48,7 +48,7 @@ QString describeCeilings(const Ceilings& ceilings) {
 
 RooflinePanel::RooflinePanel(const Document& document, const LiveRun& live)
     : LiveView(document, live),
-      key_(new BoundKey),
+      legend_(new BoundLegend),
       measure_(makeViewButton("Measure again", "measureCeilings",
                               "Measures this machine's ceilings afresh. They are too low if it was busy.")),
       chart_(new RooflineChart(profile())),
@@ -56,7 +56,7 @@ RooflinePanel::RooflinePanel(const Document& document, const LiveRun& live)
     measure_->setFixedHeight(23);
     auto* top = new QHBoxLayout;
     top->setContentsMargins(6, 0, 4, 0);
-    top->addWidget(key_, 1);
+    top->addWidget(legend_, 1);
     top->addWidget(measure_);
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(8, 7, 8, 6);
@@ -86,7 +86,7 @@ void RooflinePanel::showResults(bool isNewPlan) {
         chart_->setHint(live().isRunning()
                             ? "Measuring this machine's ceilings…"
                             : "Press Measure, and the steps appear under this machine's ceilings.");
-    key_->setToolTip(ceilings ? plainToolTip(describeCeilings(*ceilings)) : QString());
+    legend_->setToolTip(ceilings ? plainToolTip(describeCeilings(*ceilings)) : QString());
     measure_->setText(ceilings ? "Measure again" : "Measure");
     // This machine's ceilings would say nothing of steps that ran on another.
     measure_->setEnabled(!live().showsRecording() && !profile().steps.empty());
@@ -99,7 +99,7 @@ void RooflinePanel::showSelection() {
     showStep();
 }
 
-/// The clicked step, or else the slowest of those selected, or else of all.
+/// Shows the clicked step, or else the slowest selected step, or else the slowest of all steps.
 void RooflinePanel::showStep() {
     const std::vector<StepProfile>& steps = profile().steps;
     std::set<std::size_t> selected;

@@ -7,7 +7,7 @@ namespace ty::ui {
 class RooflineChart;
 class StepCard;
 
-/// The steps under this machine's ceilings, and a card for one of them.
+/// The Roofline tab: the roofline chart for this machine, and a card with the details of one step.
 class RooflinePanel : public LiveView {
     Q_OBJECT
 
@@ -25,7 +25,7 @@ protected:
 private:
     void showStep();
 
-    QWidget* key_;
+    QWidget* legend_;
     QToolButton* measure_;
     RooflineChart* chart_;
     StepCard* card_;

@@ -5,10 +5,11 @@
 
 namespace ty::ui {
 
-/// The steps of one timed run, laid end to end. Positions count along them.
+/// The steps of one timed run, laid end to end in time. A position is an index into that sequence.
 class RunSpans {
 public:
-    /// Consecutive steps that are drawn as one: a wide one, or several that are each too narrow to see.
+    /// One box of the timeline: a single step, or consecutive steps that are merged because each is too
+    /// narrow to see.
     struct Span {
         std::size_t first = 0;
         std::size_t end = 0;
@@ -21,19 +22,20 @@ public:
 
     RunSpans() = default;
 
-    /// Leaves out whatever is not among the plan's `stepCount` steps.
+    /// Ignores trace entries whose step index is not below `stepCount`, the number of steps in the plan.
     RunSpans(const TimedRun& run, std::size_t stepCount);
 
     std::size_t size() const { return times_.size(); }
     const StepTime& at(std::size_t position) const { return times_.at(position); }
 
-    /// At size(), where the last step ends.
+    /// The start of a step, counted from the start of the run. startNs(size()) is the end of the last step.
     double startNs(std::size_t position) const { return startsNs_.at(position); }
 
-    /// With the time that the run spent outside its steps.
+    /// The duration of the run, including the time that it spent outside its steps.
     double totalNs() const { return totalNs_; }
 
-    /// Those that show on an axis of nanoseconds. Their number follows its pixels, not the steps.
+    /// The spans that are visible on `axis`, which is in nanoseconds. Their number is bounded by the axis's
+    /// width in pixels, however many steps there are.
     std::vector<Span> spansOn(const PlotAxis& axis) const;
 
 private:

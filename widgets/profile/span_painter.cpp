@@ -8,7 +8,7 @@
 namespace ty::ui {
 namespace {
 
-/// From the longest to the shortest. For "/layer1/layer1.0/conv1/Conv" one is "conv1/Conv".
+/// Candidate labels from the longest to the shortest. "/layer1/layer1.0/conv1/Conv" also gives "conv1/Conv".
 QStringList namesForSpan(const StepInfo& step) {
     const QString mark = step.isBackward() ? "∇ " : "";
     if (step.isReorder())
@@ -19,7 +19,7 @@ QStringList namesForSpan(const StepInfo& step) {
             mark + name.section('/', -1), mark.trimmed()};
 }
 
-/// The longest name that fits whole. A few letters of one would say nothing.
+/// Draws the longest label that fits completely, since a label elided to a few letters is useless.
 void paintSpanName(QPainter& painter, const StepInfo& step, const SpanStyle& style, const QColor& fill) {
     const QFont font = uiFont(12, QFont::Medium);
     const QFontMetricsF metrics(font);
@@ -72,8 +72,8 @@ void paintSpan(QPainter& painter, const StepInfo& step, const SpanStyle& style) 
         if (box.width() > 14)
             paintSpanName(painter, step, style, fill);
     }
-    if (style.lateFromX && *style.lateFromX < box.right())
-        painter.fillRect(QRectF(QPointF(std::max(*style.lateFromX, box.left()), style.box.bottom() + 2),
+    if (style.overrunFromX && *style.overrunFromX < box.right())
+        painter.fillRect(QRectF(QPointF(std::max(*style.overrunFromX, box.left()), style.box.bottom() + 2),
                                 QPointF(box.right(), style.box.bottom() + 4)),
                          theme().error);
 }

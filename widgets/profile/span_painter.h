@@ -17,11 +17,12 @@ struct SpanStyle {
     bool isMerged = false;
     bool isSelected = false;
     bool isHovered = false;
-    std::optional<double> lateFromX; ///< Where it would have ended at its median, if it took far longer.
+    /// Set for a step that took far longer than usual: the x at which its median time would have ended.
+    std::optional<double> overrunFromX;
 };
 
-/// Shape tells as much as colour: a reorder is hatched, a backward step hollow, the added calls of a step in
-/// a Loop have notches, and folded steps are lower.
+/// Paints one box of the timeline. A reorder is hatched, a backward step is hollow, a step that a Loop called
+/// repeatedly has notches, and a box of merged steps is less tall.
 void paintSpan(QPainter& painter, const StepInfo& step, const SpanStyle& style);
 
 } // namespace ty::ui

@@ -113,7 +113,7 @@ StepAccount accountOf(const StepGroup& group, const Profile& profile,
 std::string layoutsOf(const StepInfo& step) {
     Texts read;
     for (const std::string& layout : step.readLayouts) {
-        // A vector, such as a bias, has only one way to lie.
+        // A vector, such as a bias, has only one possible layout, so it is left out.
         if (layout.size() > 1 && std::ranges::count(read, layout) == 0)
             read.push_back(layout);
     }

@@ -6,13 +6,13 @@
 
 namespace ty::ui {
 
-/// All that is known of a step or a group, in a few lines of plain text.
+/// The details of a step or a group of steps, as lines of plain text for a card or a tooltip.
 struct StepAccount {
     QString title;
     QString share;   ///< "12% of the time"
-    QString verdict; ///< What bounds it.
+    QString verdict; ///< Whether compute or memory bounds the step.
     QString work;    ///< Its times, FLOPs and bytes.
-    QString kernel;  ///< What runs it, and on what.
+    QString kernel;  ///< The primitive kind, kernel, element type and layouts.
     QString warning; ///< Why that kernel is a slow one, if it is.
     std::optional<Bound> bound;
 
@@ -24,7 +24,7 @@ StepAccount accountOf(const StepProfile& step, const std::optional<Ceilings>& ce
 StepAccount accountOf(const StepGroup& group, const Profile& profile,
                       const std::optional<Ceilings>& ceilings);
 
-/// "nchw, OIhw8i8o to nChw8c", or one layout if nothing that it reads has another.
+/// The input and output layouts, as in "nchw, OIhw8i8o to nChw8c", or a single layout if all are the same.
 std::string layoutsOf(const StepInfo& step);
 
 } // namespace ty::ui

@@ -12,7 +12,7 @@ namespace {
 constexpr int cardLineHeight = 16;
 constexpr int cardPadding = 4;
 
-/// Draws at one end of `line`, and takes the room that it used out of it.
+/// Draws `text` at one end of `line`, and shrinks `line` by the width used.
 void drawAtEnd(QPainter& painter, QRectF& line, const QString& text, Qt::Alignment end) {
     drawLine(painter, line, text, uiFont(12), theme().mutedText, end);
     const double used = text.isEmpty() ? 0 : painter.fontMetrics().horizontalAdvance(text) + 6;

@@ -6,15 +6,15 @@
 
 namespace ty::ui {
 
-/// Tells all about one step or group, under a view of many.
+/// A card below a table or chart that shows the details of one step or group.
 class StepCard : public QWidget {
 public:
     StepCard();
 
-    /// With nothing selected it shows what takes the most time, and says so.
+    /// If `isSelected` is false, the card is captioned "Slowest:". Empty details hide the card.
     void setAccount(std::optional<StepAccount> account, bool isSelected);
 
-    /// Leaves the times, FLOPs and bytes to the tooltip.
+    /// A compact card shows the times, FLOPs and bytes only in its tooltip.
     void setCompact(bool isCompact);
 
 protected:

@@ -28,11 +28,11 @@ struct StepColumn {
     const char* title;
     int width;
     bool isNumber;
-    const char* copiedUnit; ///< Of its numbers on the clipboard, unless the title tells it.
+    const char* copiedUnit; ///< The unit of the column's numbers when copied. Empty if the title implies it.
     const char* meaning;
 };
 
-/// In the order of their ids.
+/// Indexed by StepColumn::Id.
 inline constexpr std::array<StepColumn, StepColumn::Count> stepColumns{{
     {"Step", 150, false, "", "Click to list them in the order in which they run"},
     {"Kind", 92, false, "", "The kind of primitive"},

@@ -7,7 +7,7 @@
 namespace ty::ui {
 namespace {
 
-/// Without blanks and repeats, in order.
+/// The steps' texts in order, without empty strings and duplicates.
 QStringList distinctTexts(const std::vector<const StepInfo*>& steps,
                           const std::function<std::string(const StepInfo&)>& textOf) {
     QStringList texts;
@@ -38,7 +38,7 @@ StepRow::StepRow(StepGroup group, const Profile& profile, bool isSum)
     names.removeDuplicates();
     searched_ = (searched_ + " " + names.join(' ')).toCaseFolded();
 
-    // Reorders speak for a group only if it has nothing else.
+    // A group's kinds, kernels and layouts leave out its reorders, unless it has no other steps.
     isReorder_ = std::ranges::all_of(steps, &StepInfo::isReorder);
     if (!isReorder_)
         std::erase_if(steps, std::mem_fn(&StepInfo::isReorder));
@@ -79,12 +79,12 @@ void StepRow::measure(const Profile& profile, const std::optional<Ceilings>& cei
     if (!bound_ || !ceilings)
         return;
     efficiency_ = placeUnder(*ceilings, first).value_or(RooflinePoint()).efficiency;
-    // Sorts by the bound, compute first, and within each by how much of it there is.
+    // The key sorts by bound (compute first when descending), and then by how strongly the row is bound.
     const double degree = group_.steps.size() == 1 ? efficiency_ : totals.fractionOf(*bound_);
     numbers_[StepColumn::BoundBy] = degree / (1 + degree) - static_cast<double>(*bound_);
 }
 
-/// A group has such a figure only if its steps agree on it.
+/// Fills the Ran column. A group has a value there only if all its steps have the same number of calls.
 void StepRow::measureCalls(const Profile& profile) {
     const Summary& first = profile.steps.at(group_.steps.front()).time;
     repeats_ = first.count > first.runs;

@@ -6,11 +6,11 @@
 
 namespace ty::ui {
 
-/// What the step table shows of one step or group. Its words are made once for a plan. Its figures change
-/// with each update, and become text only for the cells that are painted.
+/// One row of the step table, for a step or a group. The text columns are built once per plan. The numbers
+/// change with each update, and are formatted only for the cells that are painted.
 class StepRow {
 public:
-    /// The figures of a row that `isSum` are for a run, and otherwise for a call.
+    /// If `isSum` is true the figures are totals for one run. Otherwise they are for one call.
     StepRow(StepGroup group, const Profile& profile, bool isSum);
 
     void measure(const Profile& profile, const std::optional<Ceilings>& ceilings);
@@ -18,13 +18,13 @@ public:
     const StepGroup& group() const { return group_; }
     double share() const { return numbers_[StepColumn::Share].value_or(0); }
 
-    /// "portable" or "reference" if all its work is on such kernels.
+    /// Returns "portable" or "reference" if all the row's steps, apart from reorders, run on such kernels.
     const QString& tag() const { return tag_; }
 
-    /// Each word is somewhere in its names, kinds or kernels.
+    /// Whether every word occurs in the row's names, kinds or kernels, ignoring case.
     bool matches(const QStringList& words) const;
 
-    /// Empty in a column of words, and where nothing was measured. That of the bound is only for sorting.
+    /// Empty for a text column, and where nothing was measured. For BoundBy the number is only a sort key.
     std::optional<double> number(StepColumn::Id column) const { return numbers_.at(column); }
     QString text(StepColumn::Id column) const;
     CellTone tone(StepColumn::Id column) const;
@@ -44,9 +44,9 @@ private:
     std::array<QString, StepColumn::Layouts + 1> words_;
 
     std::array<std::optional<double>, StepColumn::Count> numbers_;
-    bool repeats_ = false; ///< A run calls it more than once.
+    bool repeats_ = false; ///< A run calls the step more than once.
     std::optional<Bound> bound_;
-    double efficiency_ = 0; ///< Of a single step.
+    double efficiency_ = 0; ///< The fraction of the ceiling reached. Used only for a row of one step.
 };
 
 } // namespace ty::ui

@@ -50,7 +50,7 @@ void StepTable::selectRows(const std::vector<int>& rows) {
     selectionModel()->select(selection, QItemSelectionModel::ClearAndSelect);
     if (rows.empty())
         return;
-    // The arrow keys go on from here.
+    // Moves the current index without scrolling, so that the arrow keys continue from the selection.
     setAutoScroll(false);
     selectionModel()->setCurrentIndex(steps_.index(rows.front(), 0), QItemSelectionModel::NoUpdate);
     setAutoScroll(true);

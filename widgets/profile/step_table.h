@@ -8,21 +8,22 @@ class QMenu;
 
 namespace ty::ui {
 
-/// Shows as many of the most telling columns as fit, until the user picks some. Copies rows.
+/// The table of profiled steps. It shows as many of the most useful columns as fit, until the user picks
+/// columns. Rows can be copied to the clipboard.
 class StepTable : public FigureTable {
 public:
     explicit StepTable(StepTableModel& steps);
 
-    /// With Switches or Loops, how often a step ran is among the first things to know.
+    /// The Ran column is shown by default only for a model with Switches or Loops.
     void setHasControlFlow(bool hasControlFlow);
 
     QMenu* columnMenu() const { return columnMenu_; }
 
-    /// Rising.
+    /// Returns the rows in ascending order.
     std::vector<int> selectedRows() const;
     void selectRows(const std::vector<int>& rows);
 
-    /// Without scrolling sideways.
+    /// Scrolls the row into view, and keeps the horizontal scroll position.
     void revealRow(int row);
 
 protected:
@@ -44,7 +45,7 @@ private:
     QMenu* columnMenu_;
     std::optional<Columns> pickedColumns_;
     bool hasControlFlow_ = false;
-    int titleWidth_ = 0; ///< What the first column should have before another is let in.
+    int titleWidth_ = 0; ///< The pixels reserved for the first column before optional columns are added.
 };
 
 } // namespace ty::ui

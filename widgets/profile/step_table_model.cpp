@@ -131,9 +131,9 @@ bool StepTableModel::isPausedAt(const StepRow& row) const {
 }
 
 QString StepTableModel::titleOf(StepColumn::Id column) const {
-    constexpr std::array subjects{"Step", "Node", "Operator", "Module"};
+    constexpr std::array titles{"Step", "Node", "Operator", "Module"};
     if (column == StepColumn::Step)
-        return subjects.at(static_cast<std::size_t>(grouping_.by));
+        return titles.at(static_cast<std::size_t>(grouping_.by));
     return column == StepColumn::Median && grouping_.by != GroupBy::Step ? "Sum of medians"
                                                                          : stepColumns.at(column).title;
 }

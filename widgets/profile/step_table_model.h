@@ -11,18 +11,19 @@ namespace ty::ui {
 /// since every figure changes five times a second.
 class StepTableModel : public QAbstractTableModel {
 public:
-    /// It reads `profile` for as long as it lives. After a change of that, call regroup() or measure().
+    /// `profile` must outlive the model. Call regroup() or measure() after it changes.
     StepTableModel(const Profile& profile, QObject* parent);
 
-    /// For other steps, or another grouping.
+    /// Rebuilds the rows. Call it when the plan's steps or the grouping have changed.
     void regroup(const Graph& graph, const Grouping& grouping);
 
-    /// For new times. With `holdsOrder`, rows that already had times stay where they are.
+    /// Updates the figures. With `holdsOrder` the rows are not sorted again, unless these are their first
+    /// times.
     void measure(const std::optional<Ceilings>& ceilings, bool holdsOrder);
 
     void setFilter(const QString& text);
 
-    /// Marks the row with the step at which a stepped run stands, and gives it if it is shown.
+    /// Marks the row of the step at which the run is paused. Returns that row, unless the filter hides it.
     std::optional<int> setPausedStep(std::optional<std::int64_t> step);
 
     const Grouping& grouping() const { return grouping_; }
@@ -52,7 +53,7 @@ private:
     std::optional<Ceilings> ceilings_;
     Grouping grouping_;
     std::vector<StepRow> rows_;      ///< In the order in which they run.
-    std::vector<std::size_t> shown_; ///< Indices into those.
+    std::vector<std::size_t> shown_; ///< Indices into `rows_`, filtered and sorted.
     QStringList filterWords_;
     StepColumn::Id sortColumn_ = StepColumn::Share;
     Qt::SortOrder sortOrder_ = Qt::DescendingOrder;

@@ -91,7 +91,7 @@ void TimelinePanel::showResults(bool isNewPlan) {
         planSteps_ = std::make_shared<const std::vector<StepInfo>>(std::move(steps));
     }
     strip_->setHint(whyNoTimings());
-    // A live run stays while the pointer is on it, so that it can be read and clicked.
+    // The strip is not updated while the mouse is over it, so that it can be read and clicked.
     const bool isHeld = strip_->underMouse() && shownSteps_ && live().isRunning();
     if (isNewPlan || !isHeld)
         showRun();

@@ -15,7 +15,8 @@ class TimelinePanel : public LiveView {
 public:
     TimelinePanel(const Document& document, const LiveRun& live);
 
-    /// Keeps a copy, which outlasts the moment's place in the history. Ignores one that has gone already.
+    /// Shows a run of the Moment with this serial number, and keeps a copy since the history drops old
+    /// moments. Does nothing if the moment has been dropped already.
     void showMoment(qint64 serial);
 
 protected:

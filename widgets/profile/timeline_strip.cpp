@@ -15,15 +15,15 @@ namespace {
 
 constexpr double zoomPerNotch = 1.4;
 
-/// About what reading the clock takes, so a closer look would show nothing true.
+/// The zoom limit. Reading the clock takes about this long, so finer detail would be meaningless.
 constexpr double shortestWindowNs = 100;
 
 double usualNsOf(const Summary& usual, const StepTime& time) {
     return usual.medianNs * static_cast<double>(time.calls);
 }
 
-/// Well beyond both its median and its 90th percentile.
-bool isLate(const Summary& usual, const StepTime& time) {
+/// Whether the step took longer per call than both 1.5 times its median and its 90th percentile.
+bool isUnusuallySlow(const Summary& usual, const StepTime& time) {
     return usual.count > 0 &&
            static_cast<double>(time.durationNs) >
                std::max(1.5 * usual.medianNs, usual.p90Ns) * static_cast<double>(time.calls);
@@ -49,7 +49,7 @@ QRectF TimelineStrip::band() const {
     return {0, axisHeight, width() - 1.0, std::min(height() - axisHeight - 5, 56.0)};
 }
 
-/// A window that was chosen on a longer run is moved back into this one.
+/// The zoomed range is clamped to this run, since it may have been chosen on a longer run.
 PlotAxis TimelineStrip::axis() const {
     const Window window = zoomed_.value_or(Window{0, spans_.totalNs()});
     const double lengthNs = std::min(window.lengthNs, spans_.totalNs());
@@ -102,13 +102,13 @@ QString TimelineStrip::readingAt(QPointF point) const {
 
 void TimelineStrip::paint(QPainter& painter) const {
     paintAxis(painter);
-    paintRest(painter);
+    paintTimeOutsideSteps(painter);
     const PlotAxis shown = axis();
     const std::optional<QPointF>& at = pointer();
     for (const RunSpans::Span& span : spans_.spansOn(shown)) {
         const StepTime& time = spans_.at(span.longest);
         const Context context = contextAt(span.longest);
-        // Cut to just beyond the edges, so that a name stays in view however far it is zoomed.
+        // The box is clipped to just beyond the widget's edges, so that its label stays in view at any zoom.
         const double gap = span.right - span.left > 3 ? 1 : 0;
         SpanStyle style{.box = QRectF(QPointF(std::max(span.left, -4.0), band().top()),
                                       QPointF(std::min(span.right - gap, width() + 4.0), band().bottom())),
@@ -120,8 +120,8 @@ void TimelineStrip::paint(QPainter& painter) const {
                             at && at->y() >= band().top() && at->x() >= span.left && at->x() < span.right};
         for (std::size_t position = span.first; span.isMerged() && position < span.end; ++position)
             style.isSelected = style.isSelected || contextAt(position).isSelected;
-        if (!span.isMerged() && isLate(context.usual, time))
-            style.lateFromX = shown.pixelOf(spans_.startNs(span.first) + usualNsOf(context.usual, time));
+        if (!span.isMerged() && isUnusuallySlow(context.usual, time))
+            style.overrunFromX = shown.pixelOf(spans_.startNs(span.first) + usualNsOf(context.usual, time));
         paintSpan(painter, stepAt(span.longest), style);
     }
 }
@@ -138,8 +138,8 @@ void TimelineStrip::paintAxis(QPainter& painter) const {
     }
 }
 
-/// Where in the run that time went is not known, so it is put at the end, and left empty.
-void TimelineStrip::paintRest(QPainter& painter) const {
+/// Paints the time spent outside steps as an empty box at the end, since it is not known when it was spent.
+void TimelineStrip::paintTimeOutsideSteps(QPainter& painter) const {
     const double left = std::max(axis().pixelOf(spans_.startNs(spans_.size())), -4.0);
     const QRectF box(QPointF(left, band().top()), band().bottomRight() - QPointF(0, 1));
     if (box.width() < 2)

@@ -8,22 +8,22 @@
 
 namespace ty::ui {
 
-/// One timed run on an axis that zooms and pans. Positions count along its steps.
+/// Draws one timed run on a time axis that zooms and pans. A position is an index into the run's RunSpans.
 class TimelineStrip : public Plot {
     Q_OBJECT
 
 public:
-    /// What the run itself does not know about one of its steps.
+    /// What the strip needs to know about a step besides its time in this run.
     struct Context {
         QColor colour;
         bool isSelected = false;
-        Summary usual; ///< Empty if the plan that runs now has no such step.
+        Summary usual; ///< The step's timing statistics. Empty if the current plan has no such step.
     };
     using ContextOf = std::function<Context(std::int64_t step)>;
 
     explicit TimelineStrip(ContextOf contextOf);
 
-    /// The zoom stays as it is. Null `steps` empty the strip.
+    /// Keeps the current zoom. If `steps` is null, the strip is cleared.
     void setRun(const TimedRun& run, SharedSteps steps);
 
     bool isZoomed() const { return zoomed_.has_value(); }
@@ -75,14 +75,16 @@ private:
     void chooseNeighbour(int direction);
 
     void paintAxis(QPainter& painter) const;
-    void paintRest(QPainter& painter) const;
+    void paintTimeOutsideSteps(QPainter& painter) const;
 
     ContextOf contextOf_;
     SharedSteps steps_;
     RunSpans spans_;
     std::optional<Window> zoomed_;
     std::optional<Drag> drag_;
-    std::optional<std::int64_t> chosenStep_; ///< The arrow keys go on from it: its node may have other steps.
+    /// The step from which the arrow keys continue. The selection alone does not identify it, because a node
+    /// may have several steps.
+    std::optional<std::int64_t> chosenStep_;
 };
 
 } // namespace ty::ui

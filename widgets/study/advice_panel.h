@@ -30,7 +30,7 @@ private:
     LiveRun& live_;
     StudyRun& study_;
     std::vector<Advice> advice_;
-    bool isCurrent_ = false; ///< The list stays as it is for as long as the plan does.
+    bool isCurrent_ = false; ///< `advice_` belongs to the current plan. It is computed only once per plan.
     std::map<const Advice*, QString> trials_;
 
     StudyTable* table_;

@@ -13,10 +13,10 @@
 namespace ty::ui {
 namespace {
 
-/// An edit is often followed by another.
-constexpr int restBeforeComparingMs = 700;
+/// Comparing waits this long after an edit, because another edit often follows.
+constexpr int compareDebounceMs = 700;
 
-bool hasMoved(const NodeComparison& node) { return node.time && node.time->isMeasurable(); }
+bool hasTimeChanged(const NodeComparison& node) { return node.time && node.time->isMeasurable(); }
 
 HeadlineFigure amountFigure(double before, double after, std::string_view unit, const QString& caption) {
     return {before == after ? "same"
@@ -25,7 +25,7 @@ HeadlineFigure amountFigure(double before, double after, std::string_view unit, 
             caption, toQt(describeAmounts(before, after, unit))};
 }
 
-QString accountOf(const NodeComparison& node) {
+QString toolTipOf(const NodeComparison& node) {
     const auto& [before, after] = node.costs;
     Texts lines{node.name, node.detail, node.time ? "Time: " + node.time->describe() : "",
                 "Work: " + describeAmounts(before.flops, after.flops, "FLOP"),
@@ -69,10 +69,10 @@ ComparePanel::ComparePanel(const Document& document, const LiveRun& live, StudyR
         column->addWidget(part);
     column->addWidget(table_, 1);
 
-    restTimer_.setSingleShot(true);
-    restTimer_.setInterval(restBeforeComparingMs);
-    restTimer_.callOnTimeout(this, [this] {
-        if (isOwed_ && isVisible() && !study_.isBusy())
+    debounceTimer_.setSingleShot(true);
+    debounceTimer_.setInterval(compareDebounceMs);
+    debounceTimer_.callOnTimeout(this, [this] {
+        if (needsComparison_ && isVisible() && !study_.isBusy())
             measure();
     });
     connect(pin, &QPushButton::clicked, this, [this] {
@@ -92,7 +92,7 @@ ComparePanel::ComparePanel(const Document& document, const LiveRun& live, StudyR
     connect(&store_, &ResultStore::comparisonChanged, this, &ComparePanel::refresh);
     connect(&study, &StudyRun::updated, this, [this] {
         if (!study_.isBusy())
-            restTimer_.start();
+            debounceTimer_.start();
     });
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
         if (const std::optional<std::size_t> row = table_->selectedRow())
@@ -110,16 +110,16 @@ void ComparePanel::forgetResult() {
     study_.cancelJobOf(this);
 
     showText(*error_, {});
-    isOwed_ =
+    needsComparison_ =
         baseline_ && (baseline_->settings != live_.settings().run || baseline_->graph != document_.graph());
-    restTimer_.start();
+    debounceTimer_.start();
     store_.setComparison(std::nullopt);
 }
 
 void ComparePanel::measure() {
     if (!baseline_)
         return;
-    isOwed_ = false;
+    needsComparison_ = false;
     table_->setHint({});
     showText(*error_, {});
     const CompareJob job{{study_.studied(baseline_->graph, baseline_->settings),
@@ -159,14 +159,14 @@ void ComparePanel::refresh() {
     }
     table_->setHint(
         !baseline_ ? "Pin a baseline, then edit the model or its run settings, and see what that changed."
-        : isOwed_  ? "Both are about to be timed in turns."
-                   : "Now edit the model or its run settings.");
+        : needsComparison_ ? "Both are about to be timed in turns."
+                           : "Now edit the model or its run settings.");
     showNodes();
     if (isVisible())
         store_.setOverlay(this, {marks()});
 }
 
-/// Those that were edited come first, and then those whose time moved most.
+/// Lists the edited nodes first, and then the nodes whose time changed most.
 void ComparePanel::showNodes() {
     const std::optional<Comparison>& result = store_.studies().comparison;
     constexpr std::size_t mostListed = 1'000;
@@ -176,7 +176,7 @@ void ComparePanel::showNodes() {
         return node.change == NodeChange::Same && node.costs[0].latencyNs + node.costs[1].latencyNs == 0;
     });
     std::ranges::stable_sort(listed_, std::greater(), [](const NodeComparison& node) {
-        return std::tuple(node.change != NodeChange::Same, hasMoved(node),
+        return std::tuple(node.change != NodeChange::Same, hasTimeChanged(node),
                           std::abs(node.costs[1].latencyNs - node.costs[0].latencyNs));
     });
     listed_.resize(std::min(listed_.size(), mostListed));
@@ -190,11 +190,11 @@ void ComparePanel::showNodes() {
               node.change == NodeChange::Same ? "" : toQt(nameOf(node.change))},
              timeOf(node.costs[0]),
              timeOf(node.costs[1]),
-             hasMoved(node)
+             hasTimeChanged(node)
                  ? StudyCell{toQt(formatChange(ratio)), ratio > 1 ? CellTone::Heat : CellTone::Plain}
                  : StudyCell{node.time ? "–" : "", CellTone::Faint},
              {node.error ? toQt(formatError(*node.error)) : "", CellTone::Muted}},
-            accountOf(node));
+            toolTipOf(node));
     }
 }
 
@@ -210,7 +210,7 @@ std::map<NodeId, QString> ComparePanel::marks() const {
         if (result && result->firstDivergence && result->firstDivergence->node == row.name &&
             row.change == NodeChange::Same)
             words << "diverges";
-        if (row.time && hasMoved(row))
+        if (row.time && hasTimeChanged(row))
             words << toQt(formatChange(row.time->ratio));
         if (!node || words.isEmpty())
             continue;
@@ -223,7 +223,7 @@ std::map<NodeId, QString> ComparePanel::marks() const {
 }
 
 void ComparePanel::showEvent(QShowEvent* /*event*/) {
-    restTimer_.start();
+    debounceTimer_.start();
     store_.setOverlay(this, {marks()});
 }
 

@@ -7,14 +7,14 @@ namespace ty::ui {
 
 class FigureRow;
 
-/// Sets the open model against a baseline, and does so again after each edit.
+/// Compares the open model with a baseline, and compares again after each edit.
 class ComparePanel : public QWidget {
     Q_OBJECT
 
 public:
     ComparePanel(const Document& document, const LiveRun& live, StudyRun& study);
 
-    /// It runs under the settings that are in force now.
+    /// The baseline keeps the run settings that are in force at this call.
     void setBaseline(Graph graph, const QString& name);
 
 signals:
@@ -47,8 +47,8 @@ private:
     std::optional<Baseline> baseline_;
 
     std::vector<NodeComparison> listed_;
-    bool isOwed_ = false; ///< The model has changed since it was last compared.
-    QTimer restTimer_;
+    bool needsComparison_ = false; ///< The model has changed since it was last compared.
+    QTimer debounceTimer_;
 
     QLabel* name_;
     QPushButton* again_;

@@ -8,17 +8,18 @@ class QLabel;
 
 namespace ty::ui {
 
-/// A row that names the data which a study uses, and offers other.
+/// A row that shows which data set a study uses, with buttons to choose another.
 class DataChooser : public QWidget {
     Q_OBJECT
 
 public:
-    /// `name` starts those of its parts. `withoutData` is shown while there is none.
+    /// `name` is the prefix of the child widgets' object names. `withoutData` is shown while no data is
+    /// chosen.
     DataChooser(const QString& name, QString withoutData, const QString& samplePath);
 
-    /// Empty for none.
+    /// Empty if no data is chosen.
     const QString& path() const { return path_; }
-    /// A study judges on all of the data, unless it has a test part of its own.
+    /// No test split is made: a study evaluates on all of the data, unless the data has its own test part.
     DataSource source() const { return {path_.toStdString(), {.testShare = 0}}; }
     void setPath(const QString& path);
 

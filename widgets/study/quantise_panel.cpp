@@ -28,7 +28,7 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
       colouring_(new QComboBox),
       figures_(new FigureRow),
       verdict_(makeParagraph("quantiseVerdict")),
-      account_(makeParagraph("quantiseAccount", "muted")),
+      report_(makeParagraph("quantiseAccount", "muted")),
       outdated_(makeParagraph("quantiseOutdated", "warning")),
       error_(makeParagraph("quantiseError", "error")),
       table_(new StudyTable("quantisedLayers")) {
@@ -38,7 +38,7 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
     colouring_->setAccessibleName("Colour by");
     colouring_->addItems({"Colour: error so far", "Colour: own error"});
     verdict_->setFont(uiFont(13, QFont::Medium));
-    account_->setFont(uiFont(12));
+    report_->setFont(uiFont(12));
     auto* top = new QHBoxLayout;
 
     top->addWidget(data_, 1);
@@ -52,8 +52,8 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(12, 8, 12, 8);
     column->addLayout(top);
-    for (QWidget* part : std::initializer_list<QWidget*>{makeStudyBar(study), error_, outdated_, figures_,
-                                                         verdict_, account_})
+    for (QWidget* part :
+         std::initializer_list<QWidget*>{makeStudyBar(study), error_, outdated_, figures_, verdict_, report_})
         column->addWidget(part);
     column->addWidget(table_, 1);
     column->addLayout(bottom);
@@ -152,7 +152,7 @@ void QuantisePanel::refresh() {
     Texts account = result ? result->quantised.report.describe() : Texts();
     if (result && result->accuracies)
         account.push_back(describeAccuracies(result->accuracies->front(), result->accuracies->back()));
-    showText(*account_, toQt(join(account, "\n")));
+    showText(*report_, toQt(join(account, "\n")));
     if (result) {
         const TimeRatio& time = result->timing.time;
         const auto before = static_cast<double>(result->quantised.report.weightBytes[0]);
@@ -197,7 +197,7 @@ void QuantisePanel::showLayers() {
     }
 }
 
-/// A module shows the largest error inside it.
+/// Colours the nodes on the canvas by error. A module gets the largest error of the nodes inside it.
 void QuantisePanel::showOnCanvas() {
     if (!isVisible())
         return;

@@ -55,7 +55,7 @@ private:
     QComboBox* colouring_;
     FigureRow* figures_;
     QLabel* verdict_;
-    QLabel* account_;
+    QLabel* report_;
     QLabel* outdated_;
     QLabel* error_;
     StudyTable* table_;

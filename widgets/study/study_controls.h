@@ -7,18 +7,18 @@ class QLabel;
 class QPushButton;
 class QStandardItemModel;
 
-/// What the panels of What if share.
+/// Widgets that the panels of the "What if" dock share.
 namespace ty::ui {
 
-/// The progress of whatever study is running, and a way to cancel it. It is hidden while none is.
+/// Makes a progress bar with a Cancel button, which is shown only while a study is running.
 QWidget* makeStudyBar(StudyRun& study);
 
 QPushButton* makeStudyButton(const QString& text, const QString& objectName, const QString& toolTip);
 
-/// Plain text that wraps and can be copied.
+/// Makes a label whose text wraps and can be copied. It is hidden until showText() gives it text.
 QLabel* makeParagraph(const QString& objectName, const char* tone = "");
 
-/// Hides the label while the text is empty.
+/// Sets the label's text, and hides the label if the text is empty.
 void showText(QLabel& label, const QString& text);
 
 struct StudyCell {
@@ -27,12 +27,13 @@ struct StudyCell {
     QString tag;
 };
 
-/// The first column stretches, and the others hold figures. One row at a time can be selected.
+/// A table of study results. The first column stretches, and the others hold figures. One row at a time can
+/// be selected.
 class StudyTable : public FigureTable {
 public:
     explicit StudyTable(const QString& objectName);
 
-    /// Removes every row.
+    /// Sets the columns and removes every row. `figureWidth` is in pixels.
     void setColumns(const QStringList& titles, int figureWidth);
     void addRow(const std::vector<StudyCell>& cells, const QString& toolTip);
     std::optional<std::size_t> selectedRow() const;

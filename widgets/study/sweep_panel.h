@@ -40,7 +40,7 @@ private:
     LiveRun& live_;
     ResultStore& store_;
     StudyRun& study_;
-    std::vector<SweepAxis> offered_; ///< With the values that are suggested.
+    std::vector<SweepAxis> offered_; ///< The axes in the combo box, each with its suggested values.
 
     QComboBox* axis_;
     QLineEdit* values_;

@@ -6,7 +6,8 @@
 
 namespace ty::ui {
 
-/// One figure of a sweep along one axis, whose values stand evenly apart. Whiskers span the passes.
+/// Plots one figure of a sweep against the swept values, which are evenly spaced. Whiskers show the range
+/// over the repeated passes.
 class SweepPlot : public Plot {
     Q_OBJECT
 
@@ -15,7 +16,7 @@ public:
 
     explicit SweepPlot(Figure figure);
 
-    /// It hides while no point has its figure.
+    /// The plot hides itself if no point has a value for its figure.
     void present(const std::vector<SweepPoint>& points);
     void mark(std::optional<std::size_t> point);
     QString readingAt(QPointF point) const override;

@@ -22,11 +22,11 @@ ClassesPage::ClassesPage()
 
 QWidget* ClassesPage::controls() const { return slices_; }
 
-bool ClassesPage::hasUseForControls() const { return slices_->offersChoice(); }
+bool ClassesPage::needsControls() const { return slices_->offersChoice(); }
 
-void ClassesPage::adopt(bool keepsPlace) {
+void ClassesPage::applyFacts(bool keepsViewState) {
     slices_->setShape(facts().extents, {facts().classAxis()});
-    if (!keepsPlace) {
+    if (!keepsViewState) {
         slices_->moveTo(0);
         scrollBar_->setValue(0);
     }

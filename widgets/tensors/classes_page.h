@@ -8,16 +8,16 @@ namespace ty::ui {
 
 class SliceBar;
 
-/// The highest scores of one row, with their classes' names.
+/// Shows the top-k scores of one row of a tensor, with their class names.
 class ClassesPage : public TensorPage {
 public:
     ClassesPage();
     DigestWindow wanted() const override;
     QWidget* controls() const override;
-    bool hasUseForControls() const override;
+    bool needsControls() const override;
 
 protected:
-    void adopt(bool keepsPlace) override;
+    void applyFacts(bool keepsViewState) override;
     bool canUse(const TensorDigest& digest) const override { return digest.ranking.has_value(); }
     void digestChanged() override;
     QString readingAt(QPointF point) const override;

@@ -10,7 +10,8 @@
 namespace ty::ui {
 namespace {
 
-/// Calls `visit(index, pixel)` for round indices between two pixels, which are at least `spacing` apart.
+/// Calls `visit(index, pixel)` for each tick between the pixels `from` and `to`. Ticks are at round indices,
+/// at least `spacing` pixels apart.
 template <class Visit>
 void forEachTick(double from, double to, double origin, double elementPixels, double spacing,
                  const Visit& visit) {
@@ -27,7 +28,7 @@ void forEachTick(double from, double to, double origin, double elementPixels, do
     }
 }
 
-/// Calls `visit(cell, box)` for those that the frame shows.
+/// Calls `visit(cell, box)` for each cell that is visible in the frame.
 template <class Visit>
 void forEachCellInView(const PlaneWindow& window, const PlanePlacement& placement, const Visit& visit) {
     const QRectF corner = placement.boxOf(window, 0);
@@ -96,7 +97,8 @@ ColourRange rangeInView(const Planes& planes, const PlanePlacement& placement) {
 
 void drawBars(QPainter& painter, const Planes& planes, const PlanePlacement& placement,
               const ColourRange& range) {
-    constexpr double lineHeight = 14; // As above and below the legend's bar, which so serves as an axis.
+    // Matches the margins of the legend's colour bar, so that the legend serves as the y axis.
+    constexpr double lineHeight = 14;
     const QRectF plot = placement.frame.adjusted(0, lineHeight, 0, -lineHeight);
     const auto levelOf = [&](double value) {
         const double span = range.high / 2 - range.low / 2;

@@ -2,18 +2,18 @@
 
 #include "widgets/tensors/plane_drawing.h"
 
-/// The parts of a heat map. Each takes a window of one plane.
+/// Functions that draw the parts of a heat map. Their `planes` argument must hold a single plane.
 namespace ty::ui {
 
 inline constexpr double heightOfTicks = 15;
 double widthOfTicks(std::int64_t rows);
 
-/// Indices at the frame's left and below it.
+/// Draws row indices to the left of the frame, and column indices below it.
 void drawTicks(QPainter& painter, const PlanePlacement& placement, std::int64_t rows, std::int64_t columns);
 
 ColourRange rangeInView(const Planes& planes, const PlanePlacement& placement);
 
-/// For a plane of one row.
+/// Draws a plane of one row as a bar chart.
 void drawBars(QPainter& painter, const Planes& planes, const PlanePlacement& placement,
               const ColourRange& range);
 

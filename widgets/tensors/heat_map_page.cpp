@@ -17,7 +17,7 @@ namespace {
 constexpr double uprightLegendWidth = 44;
 constexpr double zoomStep = 1.5;
 
-/// The last two that have more than one index, as far as there are such.
+/// Returns the last two axes whose size is above 1. Where there are fewer, −1 fills the front.
 std::vector<int> defaultPlaneAxes(const Extents& extents) {
     std::vector<int> axes{-1, -1};
     for (int axis = 0; axis < std::ssize(extents); ++axis) {
@@ -27,7 +27,7 @@ std::vector<int> defaultPlaneAxes(const Extents& extents) {
     return axes;
 }
 
-/// The cells between two pixels, and some beyond, so that a short drag needs no new ones.
+/// The cells between the pixels `from` and `to`, plus a margin so that a short drag needs no new digest.
 PlaneAxis cellsInView(const PlaneAxis& side, double from, double to, double elementPixels, double density) {
     constexpr std::int64_t stride = 32;
     PlaneAxis axis = PlaneAxis::whole(side.size, side.stride, blockFor(elementPixels * density));
@@ -66,11 +66,12 @@ HeatMapPage::HeatMapPage()
 
 QWidget* HeatMapPage::controls() const { return slices_; }
 
-bool HeatMapPage::hasUseForControls() const { return slices_->offersChoice(); }
+bool HeatMapPage::needsControls() const { return slices_->offersChoice(); }
 
-void HeatMapPage::adopt(bool keepsPlace) {
-    slices_->setShape(facts().extents, keepsPlace ? slices_->shownAxes() : defaultPlaneAxes(facts().extents));
-    if (!keepsPlace) {
+void HeatMapPage::applyFacts(bool keepsViewState) {
+    slices_->setShape(facts().extents,
+                      keepsViewState ? slices_->shownAxes() : defaultPlaneAxes(facts().extents));
+    if (!keepsViewState) {
         slices_->moveTo(0);
         viewport_.fit();
         marked_.reset();
@@ -116,7 +117,7 @@ DigestWindow HeatMapPage::wanted() const {
     // A bar needs a gap beside it.
     const double density = rows_.size == 1 ? 1 / 3.0 : devicePixelRatio();
     return {.page = {},
-            .planes = withinBound(
+            .planes = withinCellLimit(
                 {{slices_->start()},
                  cellsInView(rows_, inView.top(), inView.bottom(), element.height(), density),
                  cellsInView(columns_, inView.left(), inView.right(), element.width(), density)})};

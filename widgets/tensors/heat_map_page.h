@@ -7,22 +7,22 @@ namespace ty::ui {
 
 class SliceBar;
 
-/// Any two axes of a tensor, at an index on each other axis, from the whole plane down to single elements.
-/// A plane of one row is drawn as bars.
+/// A zoomable heat map of any two axes of a tensor, at a chosen index on each other axis. A plane of one row
+/// is drawn as bars.
 class HeatMapPage : public TensorPage {
 public:
     HeatMapPage();
     DigestWindow wanted() const override;
     void reveal(std::int64_t offset) override;
     QWidget* controls() const override;
-    bool hasUseForControls() const override;
+    bool needsControls() const override;
 
     /// Shows all of the plane that starts at this offset.
     void showPlane(std::int64_t start, int rowAxis, int columnAxis);
     PlanePlacement placement() const { return viewport_.placement(); }
 
 protected:
-    void adopt(bool keepsPlace) override;
+    void applyFacts(bool keepsViewState) override;
     bool canUse(const TensorDigest& digest) const override;
     QString readingAt(QPointF point) const override;
 

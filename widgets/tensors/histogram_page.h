@@ -9,18 +9,18 @@ namespace ty::ui {
 
 class Histogram;
 
-/// How a tensor's values are spread, with ways to its extremes.
+/// Shows the histogram of a tensor's values, with buttons that go to its minimum and maximum.
 class HistogramPage : public TensorPage {
 public:
     HistogramPage();
-    QString obstacle() const override { return {}; }
+    QString whyNotShown() const override { return {}; }
     DigestWindow wanted() const override { return {.page = {}}; }
     QString reading() const override;
     QWidget* controls() const override { return controls_; }
-    bool hasUseForControls() const override { return true; }
+    bool needsControls() const override { return true; }
 
 protected:
-    void adopt(bool /*keepsPlace*/) override {}
+    void applyFacts(bool /*keepsViewState*/) override {}
     bool canUse(const TensorDigest& /*digest*/) const override { return true; }
     void digestChanged() override;
 

@@ -14,7 +14,7 @@
 namespace ty::ui {
 namespace {
 
-/// One axis holds a square picture, row by row.
+/// Whether the tensor holds a square image flattened into one axis, as in N×784.
 bool isFlatPicture(const Extents& extents) {
     const std::optional<ops::PictureAxes> axes = ops::pictureAxesOf(toShape(extents));
     return axes && axes->height == axes->width;
@@ -30,17 +30,17 @@ ImagePage::ImagePage()
 
 QWidget* ImagePage::controls() const { return slices_; }
 
-bool ImagePage::hasUseForControls() const { return slices_->offersChoice(); }
+bool ImagePage::needsControls() const { return slices_->offersChoice(); }
 
-QString ImagePage::obstacle() const {
+QString ImagePage::whyNotShown() const {
     if (isNumber(facts().element) && facts().rank() < 2 && !isFlatPicture(facts().extents))
         return "An image needs two axes. Heat map shows a vector as bars.";
-    return TensorPage::obstacle();
+    return TensorPage::whyNotShown();
 }
 
-void ImagePage::adopt(bool keepsPlace) {
+void ImagePage::applyFacts(bool keepsViewState) {
     const int rank = facts().rank();
-    if (!keepsPlace) {
+    if (!keepsViewState) {
         const std::optional<ops::PictureAxes> axes = ops::pictureAxesOf(toShape(facts().extents));
         channelsLast_->setChecked(axes && axes->channels == rank - 1);
         slices_->moveTo(0);
@@ -70,7 +70,7 @@ void ImagePage::findAxes() {
     rows_ = sideOf(rowAxis);
     columns_ = sideOf(rowAxis + 1);
     channels_ = sideOf(channelAxis);
-    // A fourth channel is opacity. Any other count has no colours, so one channel is chosen and is grey.
+    // Three or four channels are shown as RGB, ignoring alpha. Otherwise the user picks one to show in grey.
     const bool inColour = channels_.size == 3 || channels_.size == 4;
     channels_.cellCount = inColour ? 3 : 1;
     slices_->setShape(extents, {rowAxis, rowAxis + 1, inColour ? channelAxis : -1});
@@ -94,7 +94,7 @@ DigestWindow ImagePage::wanted() const {
     PlaneWindow window{{}, shrunk(rows_, frame().height()), shrunk(columns_, frame().width()), false};
     for (std::int64_t channel = 0; channel < channels_.cellCount; ++channel)
         window.starts.push_back(slices_->start() + channel * channels_.stride);
-    return {.page = {}, .planes = withinBound(std::move(window))};
+    return {.page = {}, .planes = withinCellLimit(std::move(window))};
 }
 
 bool ImagePage::canUse(const TensorDigest& digest) const {

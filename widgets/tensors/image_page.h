@@ -7,20 +7,20 @@ namespace ty::ui {
 
 class SliceBar;
 
-/// One picture of a batch, in colour if it has three channels or more, and else in grey.
+/// Shows one image of a batch: in colour if it has three or four channels, and otherwise one channel in grey.
 class ImagePage : public TensorPage {
 public:
     ImagePage();
-    QString obstacle() const override;
+    QString whyNotShown() const override;
     DigestWindow wanted() const override;
     QWidget* controls() const override;
-    bool hasUseForControls() const override;
+    bool needsControls() const override;
 
-    /// Where the picture is.
+    /// The rectangle in which the image is drawn, in widget coordinates.
     QRectF frame() const;
 
 protected:
-    void adopt(bool keepsPlace) override;
+    void applyFacts(bool keepsViewState) override;
     bool canUse(const TensorDigest& digest) const override;
     QString readingAt(QPointF point) const override;
     void paintEvent(QPaintEvent* event) override;

@@ -20,7 +20,7 @@ constexpr double mapGap = 3;
 
 } // namespace
 
-std::int64_t MapsPage::Division::startOf(std::int64_t plane) const {
+std::int64_t MapsPage::MapLayout::startOf(std::int64_t plane) const {
     return plane / interleaved * height * width * interleaved + plane % interleaved;
 }
 
@@ -38,45 +38,46 @@ MapsPage::MapsPage()
     for (const QAction* option : {channelsLast_, inColour_}) {
         connect(option, &QAction::toggled, this, [this] {
             forget();
-            divide();
+            updateMapLayout();
         });
     }
 }
 
-void MapsPage::adopt(bool keepsPlace) {
+void MapsPage::applyFacts(bool keepsViewState) {
     const Extents& extents = facts().extents;
-    if (!keepsPlace) {
+    if (!keepsViewState) {
         // Maps are mostly square, which tells N×H×W×C from N×C×H×W.
         channelsLast_->setChecked(facts().rank() == 4 && !facts().isWeight && extents[1] == extents[2] &&
                                   extents[2] != extents[3]);
         scrollBar_->setValue(0);
     }
     channelsLast_->setEnabled(facts().rank() >= 3);
-    divide();
+    updateMapLayout();
 }
 
-void MapsPage::divide() {
+void MapsPage::updateMapLayout() {
     const Extents& extents = facts().extents;
     const auto sizeOf = [&](int axis) { return axis < 0 ? 1 : std::max<std::int64_t>(extents[axis], 1); };
     const bool isLast = channelsLast_->isChecked() && facts().rank() >= 3;
     const int rowAxis = facts().rank() - (isLast ? 3 : 2);
     inColour_->setEnabled(facts().isWeight && facts().rank() == 4 && extents[isLast ? 3 : 1] == 3);
-    division_ = {rowAxis, sizeOf(rowAxis), sizeOf(rowAxis + 1), isLast ? sizeOf(rowAxis + 2) : 1,
-                 inColour_->isEnabled() && inColour_->isChecked() ? 3 : 1};
-    division_.mapCount = elementCount(extents) / (division_.height * division_.width * division_.channels);
+    mapLayout_ = {rowAxis, sizeOf(rowAxis), sizeOf(rowAxis + 1), isLast ? sizeOf(rowAxis + 2) : 1,
+                  inColour_->isEnabled() && inColour_->isChecked() ? 3 : 1};
+    mapLayout_.mapCount =
+        elementCount(extents) / (mapLayout_.height * mapLayout_.width * mapLayout_.channels);
     arrange();
 }
 
 QRectF MapsPage::area() const { return QRectF(rect()).adjusted(0, 0, 0, -captionHeight); }
 
-/// The maps are as large as lets them all fit. If that is too small to make out, they scroll.
+/// Chooses the largest size at which all maps fit. If that is too small to read, the grid scrolls instead.
 void MapsPage::arrange() {
     constexpr std::int64_t kernelSide = 7;
     constexpr int scrollBarWidth = 10;
-    const std::int64_t count = division_.mapCount;
-    const double leastWidth = std::max(division_.height, division_.width) <= kernelSide ? 24 : 44;
+    const std::int64_t count = mapLayout_.mapCount;
+    const double leastWidth = std::max(mapLayout_.height, mapLayout_.width) <= kernelSide ? 24 : 44;
     const double aspect =
-        std::clamp(static_cast<double>(division_.width) / static_cast<double>(division_.height), 0.25, 4.0);
+        std::clamp(static_cast<double>(mapLayout_.width) / static_cast<double>(mapLayout_.height), 0.25, 4.0);
     const auto share = [](double length, std::int64_t parts) {
         return (length + mapGap) / static_cast<double>(parts) - mapGap;
     };
@@ -113,7 +114,7 @@ void MapsPage::arrange() {
 std::int64_t MapsPage::firstMap() const { return scrollBar_->value() * grid_.columns; }
 
 std::int64_t MapsPage::endOfMapsInView() const {
-    return std::min(division_.mapCount, firstMap() + (grid_.fullRows + 1) * grid_.columns);
+    return std::min(mapLayout_.mapCount, firstMap() + (grid_.fullRows + 1) * grid_.columns);
 }
 
 QRectF MapsPage::boxOf(std::int64_t map) const {
@@ -132,38 +133,39 @@ std::optional<std::int64_t> MapsPage::mapAt(QPointF point) const {
 }
 
 DigestWindow MapsPage::wanted() const {
-    constexpr std::int64_t rowsAhead = 3; // One turn of the wheel.
+    constexpr std::int64_t rowsAhead = 3; // One notch of the mouse wheel.
     const auto sideOf = [this](std::int64_t size, std::int64_t stride, double pixels) {
         return PlaneAxis::whole(size, stride,
                                 blockFor(pixels * devicePixelRatio() / static_cast<double>(size)));
     };
-    PlaneWindow window{{},
-                       sideOf(division_.height, division_.width * division_.interleaved, grid_.map.height()),
-                       sideOf(division_.width, division_.interleaved, grid_.map.width()),
-                       division_.channels == 1};
+    PlaneWindow window{
+        {},
+        sideOf(mapLayout_.height, mapLayout_.width * mapLayout_.interleaved, grid_.map.height()),
+        sideOf(mapLayout_.width, mapLayout_.interleaved, grid_.map.width()),
+        mapLayout_.channels == 1};
     const std::int64_t first = std::max<std::int64_t>(0, firstMap() - rowsAhead * grid_.columns);
-    const std::int64_t end = std::min(division_.mapCount, endOfMapsInView() + rowsAhead * grid_.columns);
-    for (std::int64_t plane = first * division_.channels; plane < end * division_.channels; ++plane)
-        window.starts.push_back(division_.startOf(plane));
-    return {.page = {}, .planes = withinBound(std::move(window))};
+    const std::int64_t end = std::min(mapLayout_.mapCount, endOfMapsInView() + rowsAhead * grid_.columns);
+    for (std::int64_t plane = first * mapLayout_.channels; plane < end * mapLayout_.channels; ++plane)
+        window.starts.push_back(mapLayout_.startOf(plane));
+    return {.page = {}, .planes = withinCellLimit(std::move(window))};
 }
 
 bool MapsPage::canUse(const TensorDigest& digest) const {
     if (!digest.planes)
         return false;
     const auto& [starts, rows, columns, keepsPeaks] = digest.planes->window;
-    return keepsPeaks == (division_.channels == 1) && rows.size == division_.height &&
-           columns.size == division_.width && columns.stride == division_.interleaved &&
-           rows.stride == division_.width * division_.interleaved;
+    return keepsPeaks == (mapLayout_.channels == 1) && rows.size == mapLayout_.height &&
+           columns.size == mapLayout_.width && columns.stride == mapLayout_.interleaved &&
+           rows.stride == mapLayout_.width * mapLayout_.interleaved;
 }
 
 std::optional<std::int64_t> MapsPage::planeOf(std::int64_t map) const {
     if (!planes())
         return std::nullopt;
     const std::vector<std::int64_t>& starts = planes()->window.starts;
-    const std::int64_t start = division_.startOf(map * division_.channels);
+    const std::int64_t start = mapLayout_.startOf(map * mapLayout_.channels);
     const std::int64_t plane = std::ranges::lower_bound(starts, start) - starts.begin();
-    const bool isThere = plane + division_.channels <= std::ssize(starts) && starts[plane] == start;
+    const bool isThere = plane + mapLayout_.channels <= std::ssize(starts) && starts[plane] == start;
     return isThere ? std::optional(plane) : std::nullopt;
 }
 
@@ -176,7 +178,7 @@ QString MapsPage::readingAt(QPointF point) const {
     const std::optional<std::int64_t> cell =
         PlanePlacement::filling(boxOf(*map), window).cellAt(window, point);
     const std::int64_t before = *plane * window.rows.cellCount * window.columns.cellCount;
-    return cell ? describeCell(digest()->extents, *planes(), before + *cell, division_.channels) : QString();
+    return cell ? describeCell(digest()->extents, *planes(), before + *cell, mapLayout_.channels) : QString();
 }
 
 void MapsPage::paintEvent(QPaintEvent* /*event*/) {
@@ -196,9 +198,9 @@ void MapsPage::paintEvent(QPaintEvent* /*event*/) {
 
 void MapsPage::paintMap(QPainter& painter, const Planes& shown, std::int64_t plane, const QRectF& box) const {
     const TensorStatistics& statistics = digest()->statistics;
-    const bool inColour = division_.channels == 3;
+    const bool inColour = mapLayout_.channels == 3;
     const double magnitude =
-        (ownScales_->isChecked() || inColour ? ColourRange::ofPlanes(shown, plane, division_.channels)
+        (ownScales_->isChecked() || inColour ? ColourRange::ofPlanes(shown, plane, mapLayout_.channels)
                                              : ColourRange::of(statistics))
             .magnitude();
     const PlanePlacement placement = PlanePlacement::filling(box, shown.window);
@@ -206,7 +208,7 @@ void MapsPage::paintMap(QPainter& painter, const Planes& shown, std::int64_t pla
               inColour ? pictureImage(shown.values, plane, 3, -magnitude, magnitude)
                        : signedImage(shown.values, plane, magnitude),
               shown.window, placement);
-    for (int channel = 0; channel < division_.channels && statistics.finiteCount() < statistics.count;
+    for (int channel = 0; channel < mapLayout_.channels && statistics.finiteCount() < statistics.count;
          ++channel)
         ringNonFinite(painter, shown, plane + channel, placement);
 }
@@ -214,12 +216,12 @@ void MapsPage::paintMap(QPainter& painter, const Planes& shown, std::int64_t pla
 void MapsPage::paintCaption(QPainter& painter) const {
     constexpr double legendWidth = 130;
     const QRectF line(0, height() - captionHeight + 3, width(), captionHeight - 3);
-    const std::string all = formatCount(division_.mapCount, facts().isWeight ? "filter" : "map");
-    const std::int64_t last = std::min(division_.mapCount, firstMap() + grid_.fullRows * grid_.columns) - 1;
+    const std::string all = formatCount(mapLayout_.mapCount, facts().isWeight ? "filter" : "map");
+    const std::int64_t last = std::min(mapLayout_.mapCount, firstMap() + grid_.fullRows * grid_.columns) - 1;
     const std::string range =
         scrollBar_->maximum() > 0 ? std::format("{} to {} of {}", firstMap(), last, all) : all;
     drawLine(painter, line.adjusted(0, 0, -legendWidth, 0), toQt(range), uiFont(11), theme().mutedText);
-    if (division_.channels == 3 || ownScales_->isChecked())
+    if (mapLayout_.channels == 3 || ownScales_->isChecked())
         drawLine(painter, line, "each on its own scale", uiFont(11), theme().mutedText, Qt::AlignRight);
     else if (digest())
         drawLegend(painter, line.adjusted(width() - legendWidth, 0, 0, 0),
@@ -229,8 +231,8 @@ void MapsPage::paintCaption(QPainter& painter) const {
 void MapsPage::mouseReleaseEvent(QMouseEvent* event) {
     if (const std::optional<std::int64_t> map = mapAt(event->position());
         map && event->button() == Qt::LeftButton)
-        emit planeChosen(division_.startOf(*map * division_.channels), division_.rowAxis,
-                         division_.rowAxis + 1);
+        emit planeChosen(mapLayout_.startOf(*map * mapLayout_.channels), mapLayout_.rowAxis,
+                         mapLayout_.rowAxis + 1);
 }
 
 void MapsPage::wheelEvent(QWheelEvent* event) { scrollBar_->event(event); }

@@ -7,7 +7,8 @@ class QScrollBar;
 
 namespace ty::ui {
 
-/// All of a tensor's planes in a grid that scrolls. Filters with three input channels are in colour.
+/// Shows all of a tensor's feature maps or filters in a scrolling grid. Filters with three input channels are
+/// in colour.
 class MapsPage : public TensorPage {
     Q_OBJECT
 
@@ -15,14 +16,14 @@ public:
     MapsPage();
     DigestWindow wanted() const override;
 
-    /// Where a map is, which may be out of view.
+    /// The map's rectangle in widget coordinates, which may be out of view.
     QRectF boxOf(std::int64_t map) const;
 
 signals:
     void planeChosen(std::int64_t start, int rowAxis, int columnAxis);
 
 protected:
-    void adopt(bool keepsPlace) override;
+    void applyFacts(bool keepsViewState) override;
     bool canUse(const TensorDigest& digest) const override;
     QString readingAt(QPointF point) const override;
 
@@ -33,11 +34,11 @@ protected:
 
 private:
     /// How the tensor divides into maps.
-    struct Division {
-        int rowAxis = -1; ///< The next one runs across. Negative axes stand for none.
+    struct MapLayout {
+        int rowAxis = -1; ///< The column axis is `rowAxis + 1`. A negative axis means that there is none.
         std::int64_t height = 1;
         std::int64_t width = 1;
-        std::int64_t interleaved = 1; ///< With channels last, how many there are.
+        std::int64_t interleaved = 1; ///< The number of channels if they come last, and otherwise 1.
         int channels = 1;             ///< The planes in one map.
         std::int64_t mapCount = 0;
 
@@ -51,14 +52,14 @@ private:
         double left = 0;
     };
 
-    void divide();
+    void updateMapLayout();
     void arrange();
     QRectF area() const;
     std::int64_t firstMap() const;
     std::int64_t endOfMapsInView() const;
     std::optional<std::int64_t> mapAt(QPointF point) const;
 
-    /// Its first among the digest's planes, if that has it.
+    /// The index of the map's first plane among the digest's planes, or nothing if the digest lacks the map.
     std::optional<std::int64_t> planeOf(std::int64_t map) const;
     void paintMap(QPainter& painter, const Planes& shown, std::int64_t plane, const QRectF& box) const;
     void paintCaption(QPainter& painter) const;
@@ -67,7 +68,7 @@ private:
     QAction* inColour_;
     QAction* ownScales_;
     QScrollBar* scrollBar_;
-    Division division_;
+    MapLayout mapLayout_;
     Grid grid_;
 };
 

@@ -9,7 +9,8 @@ class QToolButton;
 
 namespace ty::ui {
 
-/// Counts a tensor's NaN and infinities, and leads to the first of each. It hides while there are none.
+/// A banner that counts a tensor's NaNs and infinities, with buttons that go to the first of each. It is
+/// hidden while there are none.
 class NonFiniteBanner : public QWidget {
     Q_OBJECT
 

@@ -101,7 +101,7 @@ void ObjectivePicker::offerElements() {
     element_->addItems(offer.elements);
     element_->setVisible(!offer.elements.isEmpty());
     if (offer.hasConstantSum && element_->count() > 1)
-        element_->setCurrentIndex(1); // The sum would show only zeros.
+        element_->setCurrentIndex(1); // A constant sum has a zero gradient.
     elementText_ = element_->currentText();
     emit changed();
 }

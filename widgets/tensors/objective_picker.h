@@ -26,7 +26,7 @@ private:
     struct Offer {
         NodeId output{};
         QString name;
-        QStringList elements; ///< Empty for a loss, which has only one.
+        QStringList elements; ///< Empty for an output with a single element, such as a loss.
         bool hasConstantSum = false;
         bool operator==(const Offer&) const = default;
     };

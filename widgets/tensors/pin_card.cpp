@@ -22,7 +22,8 @@ public:
         setFocusPolicy(Qt::TabFocus);
     }
 
-    /// Not the button's text, in which an ampersand would make a shortcut.
+    /// The title is kept as the accessible name, because an ampersand in a button's text would make a
+    /// shortcut.
     void setTitle(const QString& title) {
         setAccessibleName(title);
         setToolTip(plainToolTip(title + "\nClick to go to its node."));

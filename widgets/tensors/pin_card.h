@@ -18,7 +18,8 @@ public:
     void setOnScreen(bool isOnScreen);
 
 signals:
-    /// The node that gives the value, or all that read the weight.
+    /// The title was clicked. `ids` holds the node that produces the value, or all nodes that read the
+    /// weight.
     void nodesChosen(const std::vector<ty::NodeId>& ids);
 
 protected:

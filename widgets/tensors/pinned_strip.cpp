@@ -25,8 +25,8 @@ PinnedStrip::PinnedStrip(Document& document, LiveRun& live)
     setWidget(content);
 
     connect(&live.pins(), &Pins::changed, this, &PinnedStrip::followPins);
-    connect(horizontalScrollBar(), &QScrollBar::valueChanged, this, &PinnedStrip::wakeCardsOnScreen);
-    // A new pin is the one that the user wants to see.
+    connect(horizontalScrollBar(), &QScrollBar::valueChanged, this, &PinnedStrip::updateCardsOnScreen);
+    // Scrolls to a newly added pin.
     connect(horizontalScrollBar(), &QScrollBar::rangeChanged, this, [this](int /*least*/, int most) {
         if (std::exchange(wantsLastOnScreen_, false))
             horizontalScrollBar()->setValue(most);
@@ -39,7 +39,7 @@ void PinnedStrip::followPins() {
         if (live_.pins().contains(card->tensorRef()))
             return false;
         card->hide();
-        card->deleteLater(); // Its own button may be what asked.
+        card->deleteLater(); // This call may come from the card's own Unpin button.
         return true;
     });
     wantsLastOnScreen_ = false;
@@ -57,19 +57,19 @@ void PinnedStrip::followPins() {
 
 bool PinnedStrip::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::Move || event->type() == QEvent::Resize)
-        wakeCardsOnScreen();
+        updateCardsOnScreen();
     return QScrollArea::eventFilter(watched, event);
 }
 
 void PinnedStrip::resizeEvent(QResizeEvent* event) {
     QScrollArea::resizeEvent(event);
-    wakeCardsOnScreen();
+    updateCardsOnScreen();
 }
 
-void PinnedStrip::wakeCardsOnScreen() {
-    const QRect result = viewport()->rect().translated(horizontalScrollBar()->value(), 0);
+void PinnedStrip::updateCardsOnScreen() {
+    const QRect visible = viewport()->rect().translated(horizontalScrollBar()->value(), 0);
     for (PinCard* card : cards_)
-        card->setOnScreen(card->x() <= result.right() && card->geometry().right() >= result.left());
+        card->setOnScreen(card->x() <= visible.right() && card->geometry().right() >= visible.left());
 }
 
 } // namespace ty::ui

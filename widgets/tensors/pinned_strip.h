@@ -27,7 +27,7 @@ protected:
 
 private:
     void followPins();
-    void wakeCardsOnScreen();
+    void updateCardsOnScreen();
 
     Document& document_;
     LiveRun& live_;

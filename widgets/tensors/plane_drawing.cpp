@@ -17,7 +17,7 @@ QSizeF cellSizeOf(const PlaneWindow& window, const PlanePlacement& placement) {
             placement.element.height() * static_cast<double>(window.rows.block)};
 }
 
-/// In cells from the window's corner.
+/// Converts a pixel position to cells, counted from the window's top left corner.
 QPointF toWindowCells(const PlaneWindow& window, const PlanePlacement& placement, QPointF point) {
     const QSizeF cell = cellSizeOf(window, placement);
     return {(point.x() - placement.origin.x()) / cell.width() - static_cast<double>(window.columns.firstCell),
@@ -33,7 +33,7 @@ std::int64_t blockFor(double pixelsPerElement) {
     return static_cast<std::int64_t>(block > largestOddBlock ? std::bit_ceil(block) : block);
 }
 
-PlaneWindow withinBound(PlaneWindow window) {
+PlaneWindow withinCellLimit(PlaneWindow window) {
     while (window.cellCount() > PlaneWindow::maxCells &&
            window.rows.cellCount * window.columns.cellCount > 4) {
         for (PlaneAxis* axis : {&window.rows, &window.columns}) {
@@ -118,7 +118,7 @@ void ringNonFinite(QPainter& painter, const Planes& planes, std::int64_t plane,
         }
     });
     if (cells.size() > maxRings)
-        return; // So many show by themselves, and ringing only some would mislead.
+        return; // This many are visible without rings, and ringing only some would mislead.
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(QPen(theme().text, 1.5));

@@ -7,17 +7,17 @@
 class QImage;
 class QPainter;
 
-/// What the pages that show planes have in common.
+/// Drawing code shared by the pages that show planes, which are 2-D slices of a tensor.
 namespace ty::ui {
 
 inline constexpr double captionHeight = 18;
 
-/// The least block that leaves a cell at least a pixel wide. Large ones are powers of two, which the worker
-/// can make from its overview.
+/// The smallest PlaneAxis::block (elements per cell) that makes a cell at least a pixel wide. Blocks above 3
+/// are rounded up to a power of two, which the worker can compute from its cached overview of the plane.
 std::int64_t blockFor(double pixelsPerElement);
 
-/// With blocks as much larger as the bound on a digest's size demands.
-PlaneWindow withinBound(PlaneWindow window);
+/// Doubles the window's block sizes until it fits within PlaneWindow::maxCells.
+PlaneWindow withinCellLimit(PlaneWindow window);
 
 /// The range of a signed colour scale. It includes zero.
 struct ColourRange {
@@ -26,11 +26,12 @@ struct ColourRange {
 
     static ColourRange of(const TensorStatistics& statistics);
     static ColourRange ofPlanes(const Planes& planes, std::int64_t first, std::int64_t count);
-    void include(double value); ///< If it is finite.
+    void include(double value); ///< Ignores NaN and infinities.
     double magnitude() const { return std::max(-low, high); }
 };
 
-/// Where a whole plane's elements are on the screen, of which only `frame` is in view.
+/// Maps a plane's elements to pixels. `origin` is the plane's top left corner, `element` is the size of one
+/// element, and `frame` is the visible part.
 struct PlanePlacement {
     QPointF origin;
     QSizeF element;
@@ -38,7 +39,7 @@ struct PlanePlacement {
 
     static PlanePlacement filling(const QRectF& frame, const PlaneWindow& window);
 
-    // Cells count row-major through one plane of the window.
+    // `cell` is a row-major index within one plane of the window.
     QRectF boxOf(const PlaneWindow& window, std::int64_t cell) const;
     std::optional<std::int64_t> cellAt(const PlaneWindow& window, QPointF point) const;
 };
@@ -51,7 +52,7 @@ void drawCells(QPainter& painter, const QImage& image, const PlaneWindow& window
 void ringNonFinite(QPainter& painter, const Planes& planes, std::int64_t plane,
                    const PlanePlacement& placement);
 
-/// Upright if the box is higher than wide. The numbers are inside it too.
+/// Draws the colour scale and its labels inside `box`. The scale is vertical if the box is taller than wide.
 void drawLegend(QPainter& painter, const QRectF& box, const ColourRange& range);
 
 } // namespace ty::ui

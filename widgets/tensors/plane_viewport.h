@@ -4,11 +4,11 @@
 
 namespace ty::ui {
 
-/// Which part of a plane is in view. An oblong plane is stretched to fill the area, and zooming enlarges its
-/// narrower elements first, until they are square.
+/// Tracks the zoom and pan over a plane. An oblong plane is stretched to fill the area, and zooming first
+/// enlarges the shorter side of its elements, until they are square.
 class PlaneViewport {
 public:
-    /// Both keep the zoom and the centre as far as they can.
+    /// setPlane() and setArea() keep the zoom and the centre as far as they can.
     void setPlane(std::int64_t rows, std::int64_t columns);
     void setArea(const QRectF& area);
 
@@ -17,23 +17,23 @@ public:
 
     void fit() { zoom_ = 0; }
 
-    /// What is at `anchor` stays there.
+    /// Zooms so that the element under the pixel `anchor` stays in place.
     void zoomBy(double factor, QPointF anchor);
     void panBy(QPointF pixels);
 
-    /// As close as it goes.
+    /// Centres this element at the maximum zoom.
     void zoomTo(std::int64_t row, std::int64_t column);
 
 private:
     QSizeF fittedElement() const;
     QSizeF element() const;
 
-    /// As near to `centre_` as leaves no gap at an edge.
+    /// Returns `centre_`, clamped so that no gap opens at an edge of the area.
     QPointF centre() const;
 
     QSizeF plane_{1, 1};
     QRectF area_{0, 0, 1, 1};
-    double zoom_ = 0; ///< The least size of an element in pixels.
+    double zoom_ = 0; ///< The minimum size of an element in pixels. 0 fits the whole plane.
     QPointF centre_;  ///< In elements.
 };
 

@@ -17,10 +17,10 @@ public:
     /// With `choosesAxes`, the user also chooses the two axes that are shown: down, and across.
     explicit SliceBar(bool choosesAxes);
 
-    /// Indices that the new extents still have are kept. An axis of −1 stands for none.
+    /// Keeps the chosen indices, clamped to the new extents. In `shownAxes`, −1 means no axis.
     void setShape(const Extents& extents, std::vector<int> shownAxes);
 
-    /// To the slice that holds the element at this offset.
+    /// Selects the slice that holds the element at this row-major offset.
     void moveTo(std::int64_t offset);
 
     const std::vector<int>& shownAxes() const { return shownAxes_; }
@@ -30,7 +30,7 @@ public:
     bool offersChoice() const { return !offered_.empty(); }
 
 signals:
-    /// By the user.
+    /// Emitted only for changes that the user makes.
     void changed();
 
 protected:
@@ -45,7 +45,8 @@ private:
     Extents extents_;
     std::vector<int> shownAxes_{-1, -1};
     std::vector<QComboBox*> axisBoxes_;
-    std::vector<QSpinBox*> indexBoxes_; ///< One for each axis that there has ever been.
+    /// One box for each axis of the highest rank shown so far. Spare boxes are hidden.
+    std::vector<QSpinBox*> indexBoxes_;
     std::vector<QWidget*> offered_;
 };
 

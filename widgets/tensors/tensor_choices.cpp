@@ -22,7 +22,7 @@ std::vector<TensorChoice> choicesForSelection(const Document& document) {
 
     const Node& node = graph.node(*id);
     const QString name = toQt(localName(graph, node));
-    // One of a Switch's ports is always dead, so its data comes first.
+    // A Switch always has one dead output, so its data input is offered first.
     const bool passesOnItsData = (node.outputs.empty() || node.is(own::switchNode)) && node.wire(0);
     if (passesOnItsData)
         choices.push_back({TensorRole::Output, node.inputs[0], node.outputs.empty() ? name : name + " data"});

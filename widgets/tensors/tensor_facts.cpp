@@ -9,7 +9,7 @@
 namespace ty::ui {
 namespace {
 
-/// The inlets whose classes a value still has, each in its place.
+/// The input ports whose class scores pass into `value` with the classes in the same order.
 std::vector<InputRef> scoresBefore(const Graph& graph, Value value) {
 
     const Node& node = graph.node(value.node);
@@ -37,7 +37,7 @@ bool isScoredBy(const Graph& graph, const Node& output, Value scores) {
     return seen.contains(scores);
 }
 
-/// The run's sizes take another analysis, which most values do not need.
+/// Falls back to the analysis at the run's sizes only for a symbolic shape, since that is a second analysis.
 const ValueFacts* concreteFactsOf(const Document& document, const LiveRun& live, Value value) {
     const ValueFacts* facts = document.analysis().factsOf(value);
     return facts && isConcrete(facts->type) ? facts : live.store().sized().analysis().factsOf(value);

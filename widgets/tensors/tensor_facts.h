@@ -13,28 +13,30 @@ class LiveRun;
 struct TensorFacts {
     ElementType element = ElementType::F32;
     Extents extents;
-    bool isWeight = false; ///< Or a weight's gradient.
+    bool isWeight = false; ///< Also true for a weight's gradient.
     bool isGradient = false;
     bool isModelInput = false;
-    bool reachesOutput = false;   ///< At most through operators that keep each class in its place.
+    /// The tensor feeds an Output, directly or through operators that keep the order of the classes.
+    bool reachesOutput = false;
     Texts classes;                ///< Empty, or a name for each index of classAxis().
     std::optional<Tensor> stored; ///< The document's own weight, if that is what is shown.
 
     int rank() const { return static_cast<int>(extents.size()); }
 
-    /// The last one, except in N×C×1×1. A scalar has none.
+    /// The axis that indexes the classes: the last axis, or axis 1 of N×C×1×1. It is −1 for a scalar.
     int classAxis() const;
 };
 
-/// The subject must exist.
+/// `tensorRef` must exist in the document's graph.
 TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const TensorRef& tensorRef,
                           ElementType element, const Extents& extents);
 
-/// The type that a run will give it, if that is known to be one tensor of known sizes.
+/// The type that the tensor will have in a run. Empty unless it is known to be a single tensor of known
+/// shape.
 std::optional<TensorType> expectedTypeOf(const Document& document, const LiveRun& live,
                                          const TensorRef& tensorRef);
 
-/// Null unless the subject is a weight that runs just as the document has it.
+/// The document's own tensor, if `tensorRef` is a weight that the run uses unchanged. Otherwise null.
 const Tensor* storedTensorOf(const Document& document, const LiveRun& live, const TensorRef& tensorRef);
 
 /// "conv1 output", "conv1.weight" or "gradient of conv1.weight".

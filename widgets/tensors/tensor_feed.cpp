@@ -6,10 +6,10 @@ namespace ty::ui {
 
 TensorFeed::TensorFeed(const Document& document, LiveRun& live)
     : document_(document), live_(live), subscription_(live) {
-    constexpr int patienceMs = 400;
-    patience_.setSingleShot(true);
-    patience_.setInterval(patienceMs);
-    connect(&patience_, &QTimer::timeout, this, &TensorFeed::showLateness);
+    constexpr int staleAfterMs = 400;
+    staleTimer_.setSingleShot(true);
+    staleTimer_.setInterval(staleAfterMs);
+    connect(&staleTimer_, &QTimer::timeout, this, &TensorFeed::reportDelay);
     connect(&document, &Document::changed, this, &TensorFeed::followDocument);
     connect(&live.store(), &ResultStore::captured, this, &TensorFeed::refresh);
     // A model that cannot be compiled gives an error and no capture.
@@ -42,7 +42,7 @@ void TensorFeed::restart(const QString& reason) {
     emit restarted();
     if (const std::optional<TensorType> type =
             tensorRef_ ? expectedTypeOf(document_, live_, *tensorRef_) : std::nullopt)
-        learn(type->element, toExtents(type->shape));
+        updateFacts(type->element, toExtents(type->shape));
     emit changed();
     refresh();
 }
@@ -51,14 +51,14 @@ void TensorFeed::ask(std::optional<DigestWindow> window) {
     if (!tensorRef_ || !window) {
         asked_.reset();
         subscription_.release();
-        patience_.stop();
+        staleTimer_.stop();
         return;
     }
     window->leaf = leaf_;
     if (std::exchange(asked_, window) == window)
         return;
     subscription_.subscribe(*tensorRef_, *window);
-    // If the last capture has just this, no other will come.
+    // If the last capture already holds this window, no new capture will arrive to trigger a refresh.
     if (const WatchResult* result = subscription_.result(); !result || result->watch.window == window)
         QMetaObject::invokeMethod(this, &TensorFeed::refresh, Qt::QueuedConnection);
 }
@@ -74,13 +74,13 @@ void TensorFeed::followDocument(Change change) {
         const bool keepsType = type ? *type == TensorType{facts_->element, toShape(facts_->extents)}
                                     : !facts_->stored.has_value();
         if (keepsType)
-            learn(facts_->element, facts_->extents);
+            updateFacts(facts_->element, facts_->extents);
         else
             restart({});
     }
 }
 
-void TensorFeed::learn(ElementType element, const Extents& extents) {
+void TensorFeed::updateFacts(ElementType element, const Extents& extents) {
     if (tensorRef_) {
         facts_ = tensorFactsOf(document_, live_, *tensorRef_, element, extents);
         emit factsChanged();
@@ -95,11 +95,11 @@ void TensorFeed::refresh() {
         result = nullptr;
     const QString reason = result && result->digest ? QString() : reasonFor(result);
     if (!result && reason.isEmpty()) {
-        if (!patience_.isActive())
-            patience_.start();
+        if (!staleTimer_.isActive())
+            staleTimer_.start();
         return;
     }
-    patience_.stop();
+    staleTimer_.stop();
     isStale_ = false;
     reason_ = reason;
     digest_ = result ? result->digest : std::nullopt;
@@ -109,12 +109,12 @@ void TensorFeed::refresh() {
         const bool isStored = digest_->tableType.empty() && storedTensorOf(document_, live_, *tensorRef_);
         if (!facts_ || facts_->element != digest_->element() || facts_->extents != digest_->extents ||
             facts_->stored.has_value() != isStored)
-            learn(digest_->element(), digest_->extents);
+            updateFacts(digest_->element(), digest_->extents);
     }
     emit changed();
 }
 
-void TensorFeed::showLateness() {
+void TensorFeed::reportDelay() {
     isStale_ = digest_.has_value();
     reason_ = isStale_ ? QString() : "Running…";
     emit changed();

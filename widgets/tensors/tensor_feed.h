@@ -7,39 +7,40 @@
 
 namespace ty::ui {
 
-/// Keeps a viewer supplied with one subject: its facts, and its latest digest or the reason why there is
-/// none. A digest stays while the next is on its way, even across an edit.
+/// Supplies a viewer with the facts and the latest digest of one tensor, or the reason why there is no
+/// digest. The old digest is kept until the next arrives, even across an edit.
 class TensorFeed : public QObject {
     Q_OBJECT
 
 public:
     TensorFeed(const Document& document, LiveRun& live);
 
-    /// Without a subject, `hint` is the reason.
+    /// If `tensorRef` is empty, reason() returns `hint`.
     void setTensorRef(const std::optional<TensorRef>& tensorRef, const QString& hint);
     const std::optional<TensorRef>& tensorRef() const { return tensorRef_; }
 
-    /// Of a table.
+    /// Moves by `distance` entries among the tensors (leaves) of a table value.
     void stepLeaf(std::int64_t distance);
 
-    /// The leaf is the feed's own. Without a window it costs the worker nothing.
+    /// Subscribes to this window of the tensor, with `leaf` replaced by the feed's current leaf. An empty
+    /// `window` unsubscribes, so that the worker does no work for this feed.
     void ask(std::optional<DigestWindow> window);
 
-    /// Known before the first digest where the graph tells them.
+    /// Null until the type is known, either from the graph's analysis or from the first digest.
     const TensorFacts* facts() const { return facts_ ? &*facts_ : nullptr; }
     const TensorDigest* digest() const { return digest_ ? &*digest_ : nullptr; }
 
-    /// Why there is no digest. Empty at first, since most arrive before it could be read.
+    /// Why there is no digest. It stays empty for a short while, since most digests arrive almost at once.
     const QString& reason() const { return reason_; }
 
-    /// What to beware of in the digest.
+    /// A warning to show with the digest, or empty.
     const QString& remark() const { return remark_; }
 
     /// The digest is from before an edit, and its successor is taking a while.
     bool isStale() const { return isStale_; }
 
 signals:
-    /// Nothing that was shown applies any more.
+    /// The feed has dropped its facts and digest, so the viewer must clear what it shows.
     void restarted();
     void factsChanged();
     void changed();
@@ -47,9 +48,9 @@ signals:
 private:
     void restart(const QString& reason);
     void followDocument(Change change);
-    void learn(ElementType element, const Extents& extents);
+    void updateFacts(ElementType element, const Extents& extents);
     void refresh();
-    void showLateness();
+    void reportDelay();
     QString reasonFor(const WatchResult* result) const;
 
     const Document& document_;
@@ -64,7 +65,7 @@ private:
     QString reason_;
     QString remark_;
     bool isStale_ = false;
-    QTimer patience_;
+    QTimer staleTimer_;
 };
 
 } // namespace ty::ui

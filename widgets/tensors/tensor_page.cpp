@@ -12,11 +12,11 @@ TensorPage::TensorPage(const QString& name) {
     setContextMenuPolicy(Qt::ActionsContextMenu);
 }
 
-void TensorPage::setFacts(const TensorFacts& facts, bool keepsPlace) {
+void TensorPage::setFacts(const TensorFacts& facts, bool keepsViewState) {
     facts_ = facts;
-    if (!keepsPlace)
+    if (!keepsViewState)
         forget();
-    adopt(keepsPlace);
+    applyFacts(keepsViewState);
     update();
 }
 
@@ -32,7 +32,7 @@ void TensorPage::forget() {
     digestChanged();
 }
 
-QString TensorPage::obstacle() const {
+QString TensorPage::whyNotShown() const {
     return isNumber(facts_.element) ? ""
                                     : "These are strings. Values shows them, and Histogram their lengths.";
 }

@@ -6,34 +6,36 @@
 
 namespace ty::ui {
 
-/// One way of showing a tensor. It says which window it wants, and shows the last digest that it could use
-/// until a better one arrives. Its actions are its options.
+/// The base class of a TensorViewer's views. A page says which DigestWindow it wants, and shows the last
+/// usable digest until the next arrives. Its QActions make up its options menu.
 class TensorPage : public QWidget {
     Q_OBJECT
 
 public:
     explicit TensorPage(const QString& name);
 
-    /// With `keepsPlace` the rank is as before, and the page stays scrolled, zoomed and sliced as it is.
-    void setFacts(const TensorFacts& facts, bool keepsPlace);
+    /// With `keepsViewState` the page keeps its scroll position, zoom and slice. The rank must then be
+    /// unchanged.
+    void setFacts(const TensorFacts& facts, bool keepsViewState);
     const TensorFacts& facts() const { return facts_; }
 
     void offer(const TensorDigest& digest);
     void forget();
 
-    /// Why this tensor cannot be shown in this way. If there is a reason, nothing below is called.
-    virtual QString obstacle() const;
+    /// Why this page cannot show the tensor, or empty if it can. The viewer calls wanted() only if it is
+    /// empty.
+    virtual QString whyNotShown() const;
     virtual DigestWindow wanted() const = 0;
 
     /// Brings the element at this offset into view.
     virtual void reveal(std::int64_t /*offset*/) {}
 
-    /// What is under the pointer, or nothing.
+    /// Describes the element under the mouse pointer. Empty if there is none.
     virtual QString reading() const;
 
-    /// To go above the page. Null if it has none. They are hidden unless hasUseForControls().
+    /// The controls that the viewer places above the page, or null. They are hidden unless needsControls().
     virtual QWidget* controls() const { return nullptr; }
-    virtual bool hasUseForControls() const { return false; }
+    virtual bool needsControls() const { return false; }
 
 signals:
     void wantedChanged();
@@ -42,9 +44,9 @@ signals:
     void refused(const QString& reason);
 
 protected:
-    virtual void adopt(bool keepsPlace) = 0;
+    virtual void applyFacts(bool keepsViewState) = 0;
 
-    /// A digest may answer the window of the page that was shown before.
+    /// Whether the digest has what this page needs. It may have been requested by the page shown before.
     virtual bool canUse(const TensorDigest& digest) const = 0;
     virtual void digestChanged() { update(); }
     virtual QString readingAt(QPointF /*point*/) const { return {}; }

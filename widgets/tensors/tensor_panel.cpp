@@ -79,7 +79,7 @@ const TensorChoice* TensorPanel::chosen() const {
     return chooser_->currentIndex() < 0 ? nullptr : &choices_.at(chooser_->currentIndex());
 }
 
-/// It wraps round. −1 if there is none.
+/// The index of the next choice with this role after `after`, wrapping round, or −1 if there is none.
 int TensorPanel::firstChoiceOf(TensorRole role, int after) const {
     const auto count = static_cast<int>(choices_.size());
     for (int step = 1; step <= count; ++step) {

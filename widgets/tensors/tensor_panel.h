@@ -19,19 +19,19 @@ class TensorPanel : public QWidget {
     Q_OBJECT
 
 public:
-    /// One for each TensorRole, in that order, and then this.
+    /// The index of the Gradient tab, which follows one tab for each TensorRole.
     static constexpr int gradientTab = 3;
 
     TensorPanel(Document& document, LiveRun& live);
 
-    /// Pin and Save, for the dock to place.
+    /// The Pin and Save buttons, which the dock places in its title bar.
     QWidget* buttons() const { return buttons_; }
 
-    /// The tab that is shown already goes on to its next tensor.
+    /// If the tab is shown already, this moves on to the next tensor with the same role.
     void showTab(int tab);
 
 signals:
-    /// The tab that stands for what is shown.
+    /// `tab` is the tab that corresponds to the tensor being shown.
     void tabChanged(int tab);
     void saveRequested(const QString& name, const ty::Tensor& tensor);
     void refused(const QString& reason);
@@ -49,14 +49,15 @@ private:
     const Document& document_;
     LiveRun& live_;
     std::vector<TensorChoice> choices_;
-    Selection selection_;                        ///< That which the choices are for.
-    TensorRole wantedRole_ = TensorRole::Output; ///< It applies to each node that has such a tensor.
+    Selection selection_; ///< The selection for which `choices_` was made.
+    /// The role to show first for each newly selected node that has such a tensor.
+    TensorRole wantedRole_ = TensorRole::Output;
     bool showsGradient_ = false;
 
     QLabel* title_;
     QComboBox* chooser_;
     ObjectivePicker* picker_;
-    QLabel* lossCaption_; ///< In place of the picker, while training goes on.
+    QLabel* lossCaption_; ///< Replaces the picker during training.
     TensorViewer* viewer_ = nullptr;
     QWidget* buttons_;
     QToolButton* pin_;

@@ -87,14 +87,14 @@ TensorViewer::TensorViewer(Document& document, LiveRun& live, Form form, QWidget
     arrange(title, button);
 
     connect(&feed_, &TensorFeed::restarted, this, &TensorViewer::forget);
-    connect(&feed_, &TensorFeed::factsChanged, this, &TensorViewer::adoptFacts);
+    connect(&feed_, &TensorFeed::factsChanged, this, &TensorViewer::followFacts);
     connect(&feed_, &TensorFeed::changed, this, &TensorViewer::refresh);
     connect(viewChooser_, &ViewChooser::chosen, this, &TensorViewer::choose);
     connect(options_, &QToolButton::clicked, this, &TensorViewer::showOptions);
     connect(showsControls_, &QAction::toggled, this, &TensorViewer::showParts);
     connect(previousEntry_, &QToolButton::clicked, this, [this] { feed_.stepLeaf(-1); });
     connect(nextEntry_, &QToolButton::clicked, this, [this] { feed_.stepLeaf(1); });
-    connect(strip_, &Histogram::readingChanged, this, &TensorViewer::showFootnote);
+    connect(strip_, &Histogram::readingChanged, this, &TensorViewer::showFooter);
     connect(banner_, &NonFiniteBanner::revealWanted, this, [this](std::int64_t offset) {
         reveal(view_ == ViewKind::HeatMap ? view_ : ViewKind::Values, offset);
     });
@@ -110,9 +110,9 @@ void TensorViewer::createPages() {
     stack_->addWidget(hint_);
     for (TensorPage* each : pages_) {
         stack_->addWidget(each);
-        // Asking waits until a page has settled, since one gesture may change it several times.
+        // The connection is queued because one gesture may change the wanted window several times.
         connect(each, &TensorPage::wantedChanged, this, &TensorViewer::ask, Qt::QueuedConnection);
-        connect(each, &TensorPage::readingChanged, this, &TensorViewer::showFootnote);
+        connect(each, &TensorPage::readingChanged, this, &TensorViewer::showFooter);
         connect(each, &TensorPage::refused, this, &TensorViewer::showRefusal);
         connect(each, &TensorPage::valueWanted, this,
                 [this](std::int64_t offset) { reveal(ViewKind::Values, offset); });
@@ -177,7 +177,7 @@ void TensorViewer::arrange(QWidget* title, QWidget* button) {
 }
 
 void TensorViewer::setTensorRef(const std::optional<TensorRef>& tensorRef, const QString& hint) {
-    // After an edit it is the same tensor to the user, who should keep the view.
+    // The view is picked again only for a different tensor, so that it survives an edit.
     if (!tensorRef || tensorRef != feed_.tensorRef())
         isViewSettled_ = false;
     feed_.setTensorRef(tensorRef, hint);
@@ -193,7 +193,7 @@ void TensorViewer::forget() {
     showRefusal({});
 }
 
-void TensorViewer::adoptFacts() {
+void TensorViewer::followFacts() {
     const TensorFacts& facts = *feed_.facts();
     const bool isLikeBefore = std::exchange(isViewSettled_, true) &&
                               facts.element == page().facts().element &&
@@ -205,21 +205,21 @@ void TensorViewer::adoptFacts() {
 }
 
 void TensorViewer::choose(ViewKind view) {
-    // Going back to the suggested picture hands the choice back too.
+    // Choosing the suggested view, unless it is Values, returns to picking views automatically.
     const bool isSuggested =
         feed_.facts() && view == suggestedView(*feed_.facts()) && view != ViewKind::Values;
     chosenView_ = isSuggested ? std::nullopt : std::optional(view);
     showView(view);
 }
 
-void TensorViewer::showView(ViewKind view, bool keepsPlace) {
+void TensorViewer::showView(ViewKind view, bool keepsViewState) {
     if (view != view_)
         forget();
     view_ = view;
     const TensorFacts* facts = feed_.facts();
     viewChooser_->showView(view, facts && facts->isWeight);
     if (facts && elementCount(facts->extents) > 0)
-        page().setFacts(*facts, keepsPlace || page().facts().extents == facts->extents);
+        page().setFacts(*facts, keepsViewState || page().facts().extents == facts->extents);
     refresh();
 }
 
@@ -255,12 +255,12 @@ void TensorViewer::showOptions() {
     if (page().controls()) {
         menu->addSeparator();
         menu->addAction(showsControls_);
-        showsControls_->setEnabled(page().hasUseForControls());
+        showsControls_->setEnabled(page().needsControls());
     }
     menu->popup(options_->mapToGlobal(options_->rect().bottomRight()) - QPoint(menu->sizeHint().width(), 0));
 }
 
-QString TensorViewer::obstacle() const {
+QString TensorViewer::whyNotShown() const {
     constexpr double roundingNoise = 1e-4;
     const TensorFacts* facts = feed_.facts();
     if (!feed_.reason().isEmpty() || !facts)
@@ -272,14 +272,14 @@ QString TensorViewer::obstacle() const {
     if (facts->isGradient && feed_.digest() && !feed_.remark().isEmpty() && view_ != ViewKind::Values &&
         std::max(-feed_.digest()->statistics.min, feed_.digest()->statistics.max) < roundingNoise)
         return "Only rounding errors are left. Values shows them.";
-    return page().obstacle();
+    return page().whyNotShown();
 }
 
 void TensorViewer::ask() {
     const TensorFacts* facts = feed_.facts();
     if (!isVisible() || !isOnScreen_)
         feed_.ask(std::nullopt);
-    else if (facts && elementCount(facts->extents) > 0 && page().obstacle().isEmpty())
+    else if (facts && elementCount(facts->extents) > 0 && page().whyNotShown().isEmpty())
         feed_.ask(page().wanted());
     else
         feed_.ask(DigestWindow());
@@ -287,7 +287,7 @@ void TensorViewer::ask() {
 
 void TensorViewer::refresh() {
     const TensorDigest* digest = feed_.digest();
-    const QString hint = obstacle();
+    const QString hint = whyNotShown();
     const bool showsPage = feed_.facts() && hint.isEmpty();
     hint_->setText(hint);
     stack_->setCurrentWidget(showsPage ? static_cast<QWidget*>(&page()) : hint_);
@@ -308,7 +308,7 @@ void TensorViewer::refresh() {
     strip_->setBins(digest && digest->statistics.count > 1 ? digest->histogram : Bins());
     statistics_->setText(digest ? statisticsText(*digest, form_ == Form::Card) : QString());
     showParts();
-    showFootnote();
+    showFooter();
     layout()->activate(); // What a page wants depends on its size.
     ask();
 }
@@ -316,18 +316,18 @@ void TensorViewer::refresh() {
 void TensorViewer::showParts() {
     constexpr int leastHeightForStrip = 340;
     const TensorFacts* facts = feed_.facts();
-    const bool hasPage = facts && elementCount(facts->extents) > 0 && page().obstacle().isEmpty();
+    const bool hasPage = facts && elementCount(facts->extents) > 0 && page().whyNotShown().isEmpty();
     for (const TensorPage* each : pages_) {
         if (each->controls())
             each->controls()->setVisible(each == &page() && hasPage && showsControls_->isChecked() &&
-                                         each->hasUseForControls());
+                                         each->needsControls());
     }
     options_->setEnabled(hasPage);
     strip_->setVisible(hasPage && view_ != ViewKind::Histogram && height() >= leastHeightForStrip);
 }
 
-/// What is under the pointer takes the place of the statistics.
-void TensorViewer::showFootnote() {
+/// The footer describes what is under the mouse pointer, or else shows the statistics.
+void TensorViewer::showFooter() {
     const QString text = strip_->reading().isEmpty() ? page().reading() : strip_->reading();
     reading_->setText(text);
     (text.isEmpty() ? reading_ : statistics_)->hide();

@@ -16,7 +16,7 @@ class NonFiniteBanner;
 class TensorPage;
 class ViewChooser;
 
-/// One tensor, live, in the view that suits it or that the user chose, with its type and statistics.
+/// Shows one live tensor with its type and statistics, in the view that the user chose or that suits it best.
 class TensorViewer : public QWidget {
     Q_OBJECT
 
@@ -26,14 +26,14 @@ public:
         Card, ///< Small: the views are in a list, and their controls show only on request.
     };
 
-    /// `title` starts its heading, and `button`, if there is one, ends it.
+    /// `title` goes at the start of the heading row, and the optional `button` at its end.
     TensorViewer(Document& document, LiveRun& live, Form form, QWidget* title, QWidget* button = nullptr);
 
-    /// Without a subject it shows `hint`.
+    /// If `tensorRef` is empty, the viewer shows `hint`.
     void setTensorRef(const std::optional<TensorRef>& tensorRef, const QString& hint = {});
     const std::optional<TensorRef>& tensorRef() const { return feed_.tensorRef(); }
 
-    /// While it is scrolled out of sight it asks for nothing, just as while it is hidden.
+    /// A viewer that is scrolled off screen requests no digests, just like a hidden viewer.
     void setOnScreen(bool isOnScreen);
 
 protected:
@@ -47,20 +47,20 @@ private:
     TensorPage& page() const { return *pages_.at(static_cast<std::size_t>(view_)); }
 
     void forget();
-    void adoptFacts();
+    void followFacts();
     void choose(ViewKind view);
-    void showView(ViewKind view, bool keepsPlace = false);
+    void showView(ViewKind view, bool keepsViewState = false);
     void reveal(ViewKind view, std::int64_t offset);
     void typeOver(std::int64_t offset, const QString& text);
     void showRefusal(const QString& reason);
     void showOptions();
 
-    /// Why the page is not shown, if it is not.
-    QString obstacle() const;
+    /// Why the page cannot be shown, or empty if it can.
+    QString whyNotShown() const;
     void ask();
     void refresh();
     void showParts();
-    void showFootnote();
+    void showFooter();
 
     Document& document_;
     Form form_;
@@ -68,8 +68,9 @@ private:
     bool isOnScreen_ = true;
 
     ViewKind view_ = ViewKind::Maps;
-    std::optional<ViewKind> chosenView_; ///< By the user. It applies to each tensor that it suits.
-    bool isViewSettled_ = false;         ///< For this subject.
+    /// The view that the user chose. It is used for every tensor that it suits.
+    std::optional<ViewKind> chosenView_;
+    bool isViewSettled_ = false; ///< A view has been picked for the current tensor.
 
     ViewChooser* viewChooser_;
     QToolButton* options_;

@@ -9,7 +9,7 @@
 namespace ty::ui {
 namespace {
 
-QVariant inkOfValue(const Tensor& values, std::int64_t at) {
+QVariant textColourOfValue(const Tensor& values, std::int64_t at) {
     if (!isNumber(values.element()))
         return theme().text;
     const double value = values.at(at);
@@ -35,7 +35,7 @@ void ValuesModel::setFacts(const TensorFacts& facts) {
 
 void ValuesModel::setPage(const TensorDigest* digest) {
     const CellRange range = digest ? digest->pageRange : CellRange();
-    // A change would also overwrite what is being typed in a cell.
+    // An unchanged page is skipped, because dataChanged() would overwrite what is being typed in a cell.
     if (range == pageRange_ && (!digest || digest->page == page_))
         return;
     pageRange_ = range;
@@ -83,7 +83,8 @@ int ValuesModel::columnCount(const QModelIndex& parent) const {
 QVariant ValuesModel::data(const QModelIndex& index, int role) const {
     if (!index.isValid())
         return {};
-    // A weight is at hand, so an edit shows at once. Its long strings are whole only for editing.
+    // A stored weight is read directly, so that an edit shows at once. Its strings are read directly only for
+    // editing, and otherwise come from the digest, which shortens long strings.
     const Tensor* values = &page_;
     std::int64_t at = offsetOf(cellOf(index));
     if (facts_.stored && (isNumber(facts_.element) || role == Qt::EditRole)) {
@@ -103,7 +104,7 @@ QVariant ValuesModel::data(const QModelIndex& index, int role) const {
                             toQt(formatElement(*values, at)));
     case Qt::TextAlignmentRole:
         return static_cast<int>((isText ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
-    case Qt::ForegroundRole: return inkOfValue(*values, at);
+    case Qt::ForegroundRole: return textColourOfValue(*values, at);
     default: return {};
     }
 }

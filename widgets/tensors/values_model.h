@@ -6,21 +6,22 @@
 
 namespace ty::ui {
 
-/// In the whole table, where a QModelIndex is in the band.
+/// A cell's position in the whole table. A QModelIndex, by contrast, is relative to ValuesModel's band.
 struct TableCell {
     std::int64_t row = 0;
     std::int64_t column = 0;
     bool operator==(const TableCell&) const = default;
 };
 
-/// A tensor as a table with its last axis across, or a vector as a column. Qt's views keep a few bytes for
-/// every row, so they are given a band of the table, which slides. Of that, one page is filled; other cells
-/// are blank until the worker sends them.
+/// Presents a tensor as a table with its last axis across, or a vector as a column. Qt's views use memory for
+/// every row, so the model exposes only a sliding range of rows and columns, called the band. Within the band
+/// only the digest's page has values, and other cells are blank until the worker sends them.
 class ValuesModel : public QAbstractTableModel {
     Q_OBJECT
 
 public:
-    /// More than can be copied, so a copy of all that is selected never silently stops at the band's edge.
+    /// The band's most rows or columns. It exceeds the copy limit, so that copying a selection that the band
+    /// has cut short is refused instead of silently truncated.
     static constexpr std::int64_t bandLength = 2 * DigestWindow::maxPageCells;
 
     using QAbstractTableModel::QAbstractTableModel;
@@ -36,7 +37,7 @@ public:
     QModelIndex indexOf(TableCell cell) const; ///< Invalid outside the band.
     std::int64_t offsetOf(TableCell cell) const { return cell.row * end_.column + cell.column; }
 
-    /// The page that holds these cells of the table.
+    /// Converts a range of table cells to the DigestWindow::page that holds them.
     CellRange pageFor(const CellRange& cells) const;
 
     int rowCount(const QModelIndex& parent = {}) const override;

@@ -25,7 +25,7 @@ int columnWidthFor(ElementType element) {
     return isInteger(element) && bytesOf(element) < sizeof(float) ? 56 : 112;
 }
 
-/// As a spreadsheet reads it.
+/// Formats the values as tab-separated rows, for pasting into a spreadsheet.
 QString tabSeparated(const Tensor& values, std::int64_t columns) {
     std::string text;
     for (std::int64_t at = 0; at < values.size(); ++at)
@@ -66,15 +66,15 @@ ValuesPage::ValuesPage()
     connect(index_, &QLineEdit::returnPressed, this, &ValuesPage::goToTypedIndex);
 }
 
-bool ValuesPage::hasUseForControls() const {
+bool ValuesPage::needsControls() const {
     constexpr std::int64_t fewEnoughToSee = 32;
     return facts().stored || elementCount(facts().extents) > fewEnoughToSee;
 }
 
-void ValuesPage::adopt(bool keepsPlace) {
+void ValuesPage::applyFacts(bool keepsViewState) {
     const CellRange before = table_->cellsInView();
     QHeaderView& header = *table_->view().horizontalHeader();
-    if (!keepsPlace)
+    if (!keepsViewState)
         table_->view().reset();
     model_->setFacts(facts());
     if (header.defaultSectionSize() != columnWidthFor(facts().element))
@@ -83,10 +83,11 @@ void ValuesPage::adopt(bool keepsPlace) {
     editHint_->setVisible(facts().stored.has_value());
     index_->setPlaceholderText("Go to " + formatIndex(facts().extents, 0));
     table_->view().doItemsLayout();
-    table_->scrollTo(keepsPlace ? TableCell{before.firstRow, before.firstColumn} : TableCell());
+    table_->scrollTo(keepsViewState ? TableCell{before.firstRow, before.firstColumn} : TableCell());
 }
 
-/// A page reaches well beyond the view and moves in strides, so most scrolling needs no new one.
+/// The requested range extends well beyond the view and moves in strides, so most scrolling needs no new
+/// digest.
 DigestWindow ValuesPage::wanted() const {
     constexpr std::int64_t rowStride = 32;
     constexpr std::int64_t columnStride = 16;

@@ -10,23 +10,23 @@ namespace ty::ui {
 class ValuesModel;
 class ValuesTable;
 
-/// Every element with all its digits. Those of a stored weight can be typed over.
+/// Shows every element at full precision in a table. The elements of a stored weight can be edited.
 class ValuesPage : public TensorPage {
     Q_OBJECT
 
 public:
     ValuesPage();
-    QString obstacle() const override { return {}; }
+    QString whyNotShown() const override { return {}; }
     DigestWindow wanted() const override;
     void reveal(std::int64_t offset) override;
     QWidget* controls() const override { return controls_; }
-    bool hasUseForControls() const override;
+    bool needsControls() const override;
 
 signals:
     void typed(std::int64_t offset, const QString& text);
 
 protected:
-    void adopt(bool keepsPlace) override;
+    void applyFacts(bool keepsViewState) override;
     bool canUse(const TensorDigest& digest) const override;
     void digestChanged() override;
 

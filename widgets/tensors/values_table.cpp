@@ -13,7 +13,7 @@ namespace {
 
 class PlainTableView : public QTableView {
 public:
-    /// It would go through every row of the band.
+    /// Disables Qt's type-ahead search, which would scan every row of the band.
     void keyboardSearch(const QString& /*search*/) override {}
 };
 
@@ -22,8 +22,8 @@ public:
 ValuesTable::ValuesTable(ValuesModel& model)
     : model_(model),
       view_(new PlainTableView),
-      travels_{{{view_->verticalScrollBar(), new QScrollBar(Qt::Vertical), &TableCell::row},
-                {view_->horizontalScrollBar(), new QScrollBar(Qt::Horizontal), &TableCell::column}}} {
+      scrollAxes_{{{view_->verticalScrollBar(), new QScrollBar(Qt::Vertical), &TableCell::row},
+                   {view_->horizontalScrollBar(), new QScrollBar(Qt::Horizontal), &TableCell::column}}} {
     view_->setObjectName("values");
     view_->setAccessibleName("Values");
     view_->setModel(&model);
@@ -41,7 +41,8 @@ ValuesTable::ValuesTable(ValuesModel& model)
     view_->installEventFilter(this);
     for (QHeaderView* header : {view_->verticalHeader(), view_->horizontalHeader()}) {
         header->setFont(monoFont(11));
-        // To paint a section, a header would check every cell under it for being selected.
+        // With the view's selection model, painting a header section would test every cell under it for
+        // selection.
         header->setSelectionModel(new QItemSelectionModel(&model, header));
     }
     view_->verticalHeader()->setMinimumSectionSize(20);
@@ -52,25 +53,23 @@ ValuesTable::ValuesTable(ValuesModel& model)
     grid->setContentsMargins(0, 0, 0, 0);
     grid->setSpacing(0);
     grid->addWidget(view_, 0, 0);
-    grid->addWidget(travels_[0].inWhole, 0, 1);
-    grid->addWidget(travels_[1].inWhole, 1, 0);
-    for (const Travel& travel : travels_) {
-        // The view may be halfway through a key or a drag, when its band must not slide.
-        connect(travel.inBand, &QScrollBar::valueChanged, this, &ValuesTable::followView,
-                Qt::QueuedConnection);
-        connect(travel.inBand, &QScrollBar::rangeChanged, this, &ValuesTable::followView,
-                Qt::QueuedConnection);
-        connect(travel.inWhole, &QScrollBar::valueChanged, this, [this, &travel](int steps) {
+    grid->addWidget(scrollAxes_[0].inWhole, 0, 1);
+    grid->addWidget(scrollAxes_[1].inWhole, 1, 0);
+    for (const ScrollAxis& axis : scrollAxes_) {
+        // The connections are queued, because the band must not slide while the view handles a key or a drag.
+        connect(axis.inBand, &QScrollBar::valueChanged, this, &ValuesTable::followView, Qt::QueuedConnection);
+        connect(axis.inBand, &QScrollBar::rangeChanged, this, &ValuesTable::followView, Qt::QueuedConnection);
+        connect(axis.inWhole, &QScrollBar::valueChanged, this, [this, &axis](int steps) {
             TableCell wanted = corner();
-            wanted.*travel.coordinate = steps * cellsPerStep(travel);
+            wanted.*axis.coordinate = steps * cellsPerStep(axis);
             scrollTo(wanted);
         });
     }
 }
 
 TableCell ValuesTable::corner() const {
-    return {model_.bandStart().row + travels_[0].inBand->value(),
-            model_.bandStart().column + travels_[1].inBand->value()};
+    return {model_.bandStart().row + scrollAxes_[0].inBand->value(),
+            model_.bandStart().column + scrollAxes_[1].inBand->value()};
 }
 
 CellRange ValuesTable::cellsInView() const {
@@ -87,26 +86,25 @@ CellRange ValuesTable::selectedCells() const {
             box.width()};
 }
 
-std::int64_t ValuesTable::furthestCorner(const Travel& travel) const {
-    return std::max<std::int64_t>(0, model_.end().*travel.coordinate - ValuesModel::bandLength) +
-           travel.inBand->maximum();
+std::int64_t ValuesTable::furthestCorner(const ScrollAxis& axis) const {
+    return std::max<std::int64_t>(0, model_.end().*axis.coordinate - ValuesModel::bandLength) +
+           axis.inBand->maximum();
 }
 
-/// A scroll bar counts in an int.
-std::int64_t ValuesTable::cellsPerStep(const Travel& travel) const {
-    return furthestCorner(travel) / (1 << 30) + 1;
+/// QScrollBar's range is an int, so in a huge table one step covers several cells.
+std::int64_t ValuesTable::cellsPerStep(const ScrollAxis& axis) const {
+    return furthestCorner(axis) / (1 << 30) + 1;
 }
 
 void ValuesTable::slideBandAround(TableCell corner) {
     constexpr std::int64_t margin = 1024;
     constexpr std::int64_t length = ValuesModel::bandLength;
     TableCell start = model_.bandStart();
-    for (const Travel& travel : travels_) {
-        const std::int64_t inBand = corner.*travel.coordinate - start.*travel.coordinate;
+    for (const ScrollAxis& axis : scrollAxes_) {
+        const std::int64_t inBand = corner.*axis.coordinate - start.*axis.coordinate;
         if (inBand < margin || inBand > length - margin)
-            start.*travel.coordinate =
-                std::max<std::int64_t>(0, std::min(corner.*travel.coordinate - length / 2,
-                                                   model_.end().*travel.coordinate - length));
+            start.*axis.coordinate = std::max<std::int64_t>(
+                0, std::min(corner.*axis.coordinate - length / 2, model_.end().*axis.coordinate - length));
     }
     if (start == model_.bandStart())
         return;
@@ -121,16 +119,16 @@ void ValuesTable::slideBandAround(TableCell corner) {
 
 void ValuesTable::scrollTo(TableCell corner) {
     slideBandAround(corner);
-    for (const Travel& travel : travels_) {
-        const std::int64_t furthest = furthestCorner(travel);
-        const std::int64_t first = std::clamp<std::int64_t>(corner.*travel.coordinate, 0, furthest);
-        const std::int64_t step = cellsPerStep(travel);
-        travel.inBand->setValue(static_cast<int>(first - model_.bandStart().*travel.coordinate));
-        const QSignalBlocker quiet(travel.inWhole);
-        travel.inWhole->setMaximum(static_cast<int>((furthest + step - 1) / step));
-        travel.inWhole->setPageStep(travel.inBand->pageStep());
-        travel.inWhole->setValue(static_cast<int>((first + step - 1) / step));
-        travel.inWhole->setVisible(furthest > 0);
+    for (const ScrollAxis& axis : scrollAxes_) {
+        const std::int64_t furthest = furthestCorner(axis);
+        const std::int64_t first = std::clamp<std::int64_t>(corner.*axis.coordinate, 0, furthest);
+        const std::int64_t step = cellsPerStep(axis);
+        axis.inBand->setValue(static_cast<int>(first - model_.bandStart().*axis.coordinate));
+        const QSignalBlocker quiet(axis.inWhole);
+        axis.inWhole->setMaximum(static_cast<int>((furthest + step - 1) / step));
+        axis.inWhole->setPageStep(axis.inBand->pageStep());
+        axis.inWhole->setValue(static_cast<int>((first + step - 1) / step));
+        axis.inWhole->setVisible(furthest > 0);
     }
     emit scrolled();
 }
@@ -149,7 +147,7 @@ bool ValuesTable::eventFilter(QObject* /*watched*/, QEvent* event) {
     auto* key = dynamic_cast<QKeyEvent*>(event);
     if (key && event->type() == QEvent::ShortcutOverride &&
         (key->matches(QKeySequence::Copy) || key->matches(QKeySequence::SelectAll)))
-        key->accept(); // They mean cells here, not nodes.
+        key->accept(); // These shortcuts act on cells here, not on the canvas's nodes.
     return key && event->type() == QEvent::KeyPress && model_.rowCount() > 0 && handleKey(*key);
 }
 

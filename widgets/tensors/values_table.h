@@ -9,8 +9,8 @@ class QTableView;
 
 namespace ty::ui {
 
-/// Shows all of a ValuesModel's table, however large: its scroll bars span the whole, and the band slides
-/// under them.
+/// Shows a ValuesModel of any size. Its own scroll bars span the whole table, and it slides the model's band
+/// to follow them.
 class ValuesTable : public QWidget {
     Q_OBJECT
 
@@ -24,7 +24,7 @@ public:
     /// Puts this cell at the top left, or as near to there as it goes.
     void scrollTo(TableCell corner);
 
-    /// Selects it and scrolls to it.
+    /// Selects the cell and scrolls to it.
     void goTo(TableCell cell);
 
 signals:
@@ -35,23 +35,24 @@ protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
-    /// One direction of scrolling.
-    struct Travel {
+    /// One direction of scrolling, with the view's hidden scroll bar (`inBand`) and the visible one
+    /// (`inWhole`).
+    struct ScrollAxis {
         QScrollBar* inBand;
         QScrollBar* inWhole;
         std::int64_t TableCell::* coordinate;
     };
 
     TableCell corner() const;
-    std::int64_t furthestCorner(const Travel& travel) const;
-    std::int64_t cellsPerStep(const Travel& travel) const;
+    std::int64_t furthestCorner(const ScrollAxis& axis) const;
+    std::int64_t cellsPerStep(const ScrollAxis& axis) const;
     void slideBandAround(TableCell corner);
     void followView();
     bool handleKey(const QKeyEvent& key);
 
     ValuesModel& model_;
     QTableView* view_;
-    std::array<Travel, 2> travels_;
+    std::array<ScrollAxis, 2> scrollAxes_;
 };
 
 } // namespace ty::ui

@@ -18,7 +18,7 @@ public:
     void showView(ViewKind view, bool isWeight);
 
 signals:
-    /// By the user, who may choose the one that is shown already.
+    /// The user chose a view, which may be the view that is shown already.
     void chosen(ty::ui::ViewKind view);
 
 private:

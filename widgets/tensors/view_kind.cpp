@@ -9,7 +9,7 @@ bool hasPlanes(const TensorFacts& facts) {
     return facts.rank() >= 3 && facts.extents.back() > 1 && facts.extents[facts.rank() - 2] > 1;
 }
 
-/// Three channels give a picture away. One or four do so only in a model's input.
+/// A tensor with three channels counts as an image. With one or four, it must also be an input of the model.
 bool looksLikePicture(const TensorFacts& facts) {
     constexpr std::int64_t leastSide = 8;
     const std::optional<ops::PictureAxes> axes = ops::pictureAxesOf(toShape(facts.extents));

@@ -11,7 +11,7 @@ inline constexpr std::array viewKinds{ViewKind::Maps,   ViewKind::Image,     Vie
 
 QString titleOf(ViewKind view, bool isWeight);
 
-/// What most people would want to see first.
+/// The default view for a tensor with these facts.
 ViewKind suggestedView(const TensorFacts& facts);
 
 /// Whether someone who chose this view for another tensor would want it for this one too.

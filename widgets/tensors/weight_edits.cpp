@@ -23,7 +23,8 @@ Tensor parseElement(ElementType element, std::string_view text) {
         if (!parseNumberInto(element, data, 0, text))
             fail("'{}' is not a number of type {}", text, nameOf(element));
     });
-    // The narrower floats would quietly turn what they lack into something else.
+    // Small float types would silently convert a NaN, an infinity or an overflowing value into something
+    // else.
     const std::optional<double> meant = parseNumber<double>(text.substr(text.starts_with('+') ? 1 : 0));
     if (meant &&
         (std::isnan(*meant) != std::isnan(typed.at(0)) || std::isinf(*meant) != std::isinf(typed.at(0))))

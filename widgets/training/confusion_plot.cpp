@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t mostClassesShown = 16;
 constexpr double classNamesWidth = 96;
-constexpr double guessesHeight = 16;
+constexpr double predictedNamesHeight = 16;
 constexpr double leastCellHeight = 15;
 
 } // namespace
@@ -42,20 +42,22 @@ void ConfusionPlot::follow() {
     std::ranges::sort(classes_);
     if (classes_ != before)
         chosen_.reset();
-    // A later test has other samples in the chosen cell.
+    // A new test may put other samples in the chosen cell, so the cell is announced again.
     if (const Confusion now = chosen_ ? contentsOf(*chosen_) : shown;
         chosen_ && (now.count != shown.count || now.firstSamples != shown.firstSamples))
         choose(*chosen_);
-    setMinimumHeight(qRound(
-        guessesHeight + leastCellHeight * static_cast<double>(std::max<std::size_t>(classes_.size(), 4))));
+    setMinimumHeight(
+        qRound(predictedNamesHeight +
+               leastCellHeight * static_cast<double>(std::max<std::size_t>(classes_.size(), 4))));
     redraw();
 }
 
 QRectF ConfusionPlot::boxOf(int row, int column) const {
     const auto count = static_cast<double>(classes_.size());
     const QSizeF size(std::min((width() - classNamesWidth) / count, 96.0),
-                      std::min((height() - guessesHeight) / count, 40.0));
-    return {QPointF(classNamesWidth + column * size.width(), guessesHeight + row * size.height()), size};
+                      std::min((height() - predictedNamesHeight) / count, 40.0));
+    return {QPointF(classNamesWidth + column * size.width(), predictedNamesHeight + row * size.height()),
+            size};
 }
 
 std::optional<QPoint> ConfusionPlot::cellAt(QPointF point) const {
@@ -92,16 +94,16 @@ QString ConfusionPlot::readingAt(QPointF point) const {
 
 void ConfusionPlot::paint(QPainter& painter) const {
     const int count = static_cast<int>(classes_.size());
-    std::array<std::int64_t, 2> largest{1, 1}; // Of the wrong cells, and of the right.
+    std::array<std::int64_t, 2> largest{1, 1}; // The largest count off the diagonal, and on it.
     for (const auto& [pair, cell] : cells_)
         largest.at(pair.first == pair.second) = std::max(largest.at(pair.first == pair.second), cell.count);
-    drawLine(painter, {0, 0, classNamesWidth - 8, guessesHeight}, "taken for", uiFont(11), theme().faintText,
-             Qt::AlignRight);
+    drawLine(painter, {0, 0, classNamesWidth - 8, predictedNamesHeight}, "taken for", uiFont(11),
+             theme().faintText, Qt::AlignRight);
     for (int row = 0; row < count; ++row) {
         const QRectF diagonal = boxOf(row, row);
         drawLine(painter, {0, diagonal.top(), classNamesWidth - 8, diagonal.height()}, nameOf(row),
                  uiFont(11), theme().mutedText, Qt::AlignRight);
-        drawLine(painter, {diagonal.left() + 1, 0, diagonal.width() - 2, guessesHeight}, nameOf(row),
+        drawLine(painter, {diagonal.left() + 1, 0, diagonal.width() - 2, predictedNamesHeight}, nameOf(row),
                  uiFont(10), theme().mutedText, Qt::AlignHCenter);
         for (int column = 0; column < count; ++column) {
             const std::int64_t times = contentsOf({column, row}).count;

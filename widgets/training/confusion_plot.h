@@ -5,8 +5,8 @@
 
 namespace ty::ui {
 
-/// The latest test: a row for each class, and a column for what it was taken for. Of many classes, it has
-/// those that are confused most.
+/// The confusion matrix of the latest test, with a row for each true class and a column for each predicted
+/// class. If there are many classes, it shows only the most confused ones.
 class ConfusionPlot : public Plot {
     Q_OBJECT
 

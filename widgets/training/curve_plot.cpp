@@ -68,7 +68,8 @@ std::pair<PlotAxis, PlotAxis> CurvePlot::axes() const {
     for (const Curve& curve : curves_) {
         for (const QPointF point : curve.means + curve.tests) {
             epochs.high = std::max(epochs.high, point.x());
-            // A run that blew up must not flatten the others.
+            // Earlier runs count only with their first point, so that a run that diverged does not flatten
+            // the rest.
             if (&curve == &curves_.back() || point == curve.means.value(0))
                 values.high = std::max(values.high, point.y());
             values.low = std::min(values.low, point.y());

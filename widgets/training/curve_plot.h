@@ -6,7 +6,8 @@
 
 namespace ty::ui {
 
-/// The loss or the accuracy by epoch: a line for training and dots for the tests, over those of earlier runs.
+/// Plots the loss or the accuracy by epoch, with a line for training and dots for the tests. Earlier runs are
+/// drawn faintly behind.
 class CurvePlot : public Plot {
 public:
     enum class Figure : std::uint8_t { Loss, Accuracy };
@@ -14,7 +15,7 @@ public:
     CurvePlot(const TrainingRun& training, Figure figure);
     QString readingAt(QPointF point) const override;
 
-    /// "Accuracy 91.2%": the mean over the latest epoch's samples, as the command prints it.
+    /// Returns text such as "Accuracy 91.2%": the mean over the latest epoch, as the train command prints it.
     QString headline() const;
 
 protected:
@@ -24,9 +25,9 @@ protected:
 private:
     struct Curve {
         QString title;
-        QPolygonF means; ///< Of neighbouring steps.
+        QPolygonF means; ///< Each point is the mean over a few consecutive training steps.
         QPolygonF tests;
-        std::optional<double> epochMean; ///< Of the latest epoch, as far as it has got.
+        std::optional<double> epochMean; ///< The mean over the latest epoch so far.
     };
 
     Curve curveOf(const TrainingCurves& run) const;

@@ -5,7 +5,7 @@
 
 namespace ty::ui {
 
-/// As many of the run's sample cards as fit in a row: their pictures, or else where they are.
+/// Shows as many data samples as fit in a row. A sample without a picture shows its location in the data set.
 class SampleStrip : public Plot {
 public:
     explicit SampleStrip(const TrainingRun& training);

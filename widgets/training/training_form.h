@@ -11,24 +11,24 @@ class QLineEdit;
 
 namespace ty::ui {
 
-/// The settings of a run. The seldom needed ones are folded away.
+/// A form for the settings of a training run. The rarely needed settings are hidden behind a button.
 class TrainingForm : public QWidget {
     Q_OBJECT
 
 public:
     TrainingForm();
 
-    /// Without its job and its data. Throws Error, naming the field.
+    /// The caller fills in the order's `job` and `data`. Throws an Error that names the first invalid field.
     TrainingOrder order() const;
 
-    /// While a run goes on, only the rate can be changed.
+    /// During a run, only the learning rate can be changed.
     void setRunning(bool isRunning);
 
-    /// In the row of the button that unfolds the settings.
+    /// Adds a widget to the row of the "More settings" button.
     void addBesideMore(QWidget* widget);
 
 signals:
-    /// Something has been typed in a field, and the field left.
+    /// The user has finished editing a text field.
     void edited();
 
 private:

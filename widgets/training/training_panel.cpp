@@ -39,7 +39,7 @@ std::string testText(const Evaluation& test, TrainingAction job) {
                                   : std::format("a loss of {:.4g}{}", test.loss.value_or(0),
                                                 test.rmse ? ", " + describeRegression(test) : ""),
                     formatCount(test.samples, "test sample"));
-    // Between epochs the window draws meanwhile, so that time would mislead.
+    // The latency of a test between epochs is left out, because the window's drawing disturbs it.
     return job == TrainingAction::Train ? "After the last whole epoch: " + result
                                         : std::format("Tested: {}; {} at batch {}", result,
                                                       formatDuration(test.meanLatencyNs), test.batch);

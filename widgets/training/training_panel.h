@@ -13,12 +13,12 @@ namespace ty::ui {
 
 class TrainingForm;
 
-/// Chooses the data and the settings, steers a run, and shows how it goes.
+/// Lets the user choose data and settings and start, pause or stop training, and shows its progress.
 class TrainingPanel : public QScrollArea {
     Q_OBJECT
 
 public:
-    /// It starts with the data at `samplePath`.
+    /// `samplePath` is the data set that is selected at first.
     TrainingPanel(TrainingRun& training, QString samplePath);
 
     void setData(const QString& path);

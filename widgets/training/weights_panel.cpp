@@ -82,7 +82,7 @@ WeightsPanel::WeightsPanel(Document& document, const TrainingRun& training)
             });
         });
     });
-    // The edit rebuilds the list, so it waits until the item has finished telling of its change.
+    // The edit is queued because it rebuilds the list, which would delete the item during its own signal.
     connect(list_, &QTreeWidget::itemChanged, this, [this](const QTreeWidgetItem* item) {
         QMetaObject::invokeMethod(
             this,
@@ -129,7 +129,8 @@ void WeightsPanel::refresh() {
     std::set<std::string> reasons;
     std::int64_t trained = 0;
     for (const auto& [name, weight] : graph.weights()) {
-        // Numbers that steer an operator, and running statistics, are nobody's to train.
+        // Leaves out running statistics, and integer or scalar constants such as shapes, which are never
+        // trained.
         if (!mayBeTrained(weight) && (weight.role == WeightRole::State || !isFloat(weight.tensor.element()) ||
                                       weight.tensor.size() < 2))
             continue;

@@ -11,7 +11,8 @@ class QTreeWidgetItem;
 
 namespace ty::ui {
 
-/// Lists what training would change, and lets the user settle what an imported file leaves in doubt.
+/// Lists the weights and lets the user freeze or train each, including imported weights whose role is in
+/// doubt.
 class WeightsPanel : public QWidget {
     Q_OBJECT
 
