@@ -12,11 +12,13 @@
 namespace ty {
 namespace {
 
-/// Shape arithmetic is this small. Anything larger is left to the worker, so that editing stays quick.
+/// The analysis evaluates only constants up to this size, which covers shape arithmetic. Larger ones are left
+/// to the worker, so that editing stays fast.
 constexpr std::int64_t maxEvaluatedElements = 256;
 constexpr std::size_t maxEvaluatedBytes = 1 << 14;
 
-/// A slip of the keyboard should give a problem on the node, not exhaust the window's memory.
+/// Limits generated parameters, so that a mistyped size gives an error on the node instead of exhausting
+/// memory.
 constexpr std::int64_t maxGeneratedElements = std::int64_t{1} << 28;
 
 std::string_view hintFor(PortKind unconnected) {
@@ -100,12 +102,13 @@ bool isWorthEvaluating(const NodeContext& context, const std::vector<TensorType>
                       constant->serialised().size() > maxEvaluatedBytes)
             return false;
     }
-    // What a phase or a branch decides is no constant, whatever the inputs are.
+    // A result that depends on the phase, on a branch or on random numbers is never constant.
     return context.definition().kernel && !context.definition().enterPhase && !context.traits().isRandom &&
            !context.node().joinsBranches() && std::ranges::all_of(types, isSmall);
 }
 
-/// Editing keeps them in step, so they differ only in a document that was changed by other means.
+/// Checks the stored parameters against the wanted shapes. The editor keeps them consistent, so they differ
+/// only in a document that was changed by other means.
 void checkBoundParameters(const NodeContext& context, const std::vector<ParameterSpec>& wanted) {
     for (const ParameterSpec& spec : wanted) {
         if (spec.extents && context.node().boundWeight(spec.port) &&
@@ -141,11 +144,11 @@ std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) 
 
 void inferBypassed(const Node& node, Analysis& analysis) {
     checkBypass(node);
-    const Node passage = asPassage(node);
+    const Node identity = asPassage(node);
     NodeFacts& facts = analysis.nodes.at(node.id);
-    facts.state = stateOfInputs(passage, analysis);
+    facts.state = stateOfInputs(identity, analysis);
     if (facts.state == NodeState::Valid)
-        facts.outputs = {*analysis.factsOf(*passage.wire(0))};
+        facts.outputs = {*analysis.factsOf(*identity.wire(0))};
 }
 
 void inferNode(const Graph& graph, const Registry& registry, const Node& node, Analysis& analysis) {
@@ -176,7 +179,7 @@ void inferNode(const Graph& graph, const Registry& registry, const Node& node, A
     try {
         outputs = inferOutputs(contextOf(graph, registry, analysis, node.id));
     } catch (const Error& error) {
-        // Exporters write a branch for each shape, and each is wrong for the others.
+        // Exporters write one branch for each input shape, so a branch that is not taken may fail inference.
         if (!isRuledOut(graph, analysis, facts.guard))
             throw;
         analysis.diagnostics.push_back(

@@ -12,7 +12,7 @@ enum class Severity : std::uint8_t { Warning, Error };
 struct Diagnostic {
     Severity severity = Severity::Error;
     NodeId node{};
-    std::optional<int> port; ///< The input port to blame, if it is one.
+    std::optional<int> port; ///< The input port at fault, if any.
     std::string message;     ///< Without the node's name.
     bool operator==(const Diagnostic&) const = default;
 };
@@ -43,7 +43,7 @@ struct Analysis {
     const NodeFacts& of(NodeId id) const { return nodes.at(id); }
     const Guard& guardOf(Value value) const { return of(value.node).outputGuards[value.port]; }
 
-    /// Null when it is not known.
+    /// The value's type and constant. Null when its type is not known.
     const ValueFacts* factsOf(Value value) const;
     bool hasErrors() const;
 };
@@ -54,17 +54,17 @@ Analysis analyze(const Graph& graph, const Registry& registry);
 /// Extends `analysis` by one node, whose producers it must hold already.
 void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analysis& analysis);
 
-/// Inputs whose types are not known are left absent. The operator must be a known one.
+/// Builds a node's context, in which inputs of unknown type are absent. The operator must be registered.
 NodeContext contextOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
 /// Throws Error when an attribute is not one that the operator takes, in kind or in value.
 void checkAttributes(const Node& node, const Operator& definition);
 
-/// What a layer that sizes its own parameters should have; none for other nodes. Throws Error when its
-/// input or settings allow no size.
+/// The parameters that a layer which sizes its own should have. Empty for other nodes. Throws Error when no
+/// size follows from the node's input and attributes.
 std::vector<ParameterSpec> wantedParameters(const NodeContext& context);
 
-/// The node's work in one run. Zero unless all its shapes are concrete.
+/// The node's floating-point operations in one run. Zero unless all its input shapes are concrete.
 double flopsOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
 /// "dense2: expected 128 features, got 64"

@@ -70,7 +70,7 @@ NodeState stateOfBody(const Node& node, const Body& body, const Analysis& analys
 void inferModule(const Graph& graph, const Node& node, const Analysis& analysis, NodeFacts& facts) {
     const Body body = bodyOf(graph, node.id);
     checkBodyPorts(graph, node, body, 0, 0);
-    // It is inlined, so a dead input stops only what reads it.
+    // A Module is inlined, so a dead input stops only the nodes that read it.
     const Guard gate = guardAt(node, gatePort, analysis);
     facts.state = stateOfBody(node, body, analysis);
     for (int port = 0; port < node.outputCount(); ++port) {
@@ -82,9 +82,12 @@ void inferModule(const Graph& graph, const Node& node, const Analysis& analysis,
     facts.guard = commonGuard(facts.outputGuards);
 }
 
-/// Each is checked as soon as its own type is known, since a run reads them whatever else is deferred.
-void checkLoopControls(const Graph& graph, const Node& loop, const Node& goOn, const Analysis& analysis) {
-    const auto misfitAt = [&](const Node& node, int port, ElementType element) -> std::optional<std::string> {
+/// Checks the trip limit and the two conditions. Each is checked as soon as its own type is known, because a
+/// run reads them even when the rest of the Loop is deferred.
+void checkLoopControls(const Graph& graph, const Node& loop, const Node& continueOutput,
+                       const Analysis& analysis) {
+    const auto wrongTypeAt = [&](const Node& node, int port,
+                                 ElementType element) -> std::optional<std::string> {
         if (stateAt(node, port, analysis) != NodeState::Valid)
             return std::nullopt;
         const TensorType type = factsAt(graph, node, port, analysis).type;
@@ -92,12 +95,12 @@ void checkLoopControls(const Graph& graph, const Node& loop, const Node& goOn, c
                    ? std::nullopt
                    : std::optional(toString(type));
     };
-    if (const auto type = misfitAt(loop, tripLimitPort, ElementType::I64))
+    if (const auto type = wrongTypeAt(loop, tripLimitPort, ElementType::I64))
         failAt(tripLimitPort, "the trip limit must be one i64, not {}", *type);
-    if (const auto type = misfitAt(loop, loopConditionPort, ElementType::Bool))
+    if (const auto type = wrongTypeAt(loop, loopConditionPort, ElementType::Bool))
         failAt(loopConditionPort, "the condition must be one bool, not {}", *type);
-    if (const auto type = misfitAt(goOn, 0, ElementType::Bool))
-        fail("{} says whether to go on, so it must be one bool, not {}", goOn.name, *type);
+    if (const auto type = wrongTypeAt(continueOutput, 0, ElementType::Bool))
+        fail("{} says whether to go on, so it must be one bool, not {}", continueOutput.name, *type);
 }
 
 /// Empty when a carried value changes its shape, so that only a run can tell.

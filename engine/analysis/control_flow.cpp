@@ -8,7 +8,7 @@
 namespace ty {
 namespace {
 
-/// By port. A bound tensor is always live.
+/// The guard of each connected input, by port. A bound tensor is always live.
 std::map<int, Guard> guardsOfInputs(const Node& node, const Analysis& analysis) {
     std::map<int, Guard> guards;
     for (int port = 0; port < node.inputCount(); ++port) {
@@ -33,7 +33,7 @@ std::optional<std::pair<int, int>> findClash(const std::map<int, Guard>& guards)
     return std::nullopt;
 }
 
-/// Two ports that nothing is known to keep apart.
+/// Two ports that are not known to be mutually exclusive.
 std::optional<std::pair<int, int>> findOverlap(const Graph& graph, const Analysis& analysis,
                                                const std::map<int, Guard>& guards) {
     for (auto first = guards.begin(); first != guards.end(); ++first) {
@@ -48,7 +48,7 @@ std::optional<std::pair<int, int>> findOverlap(const Graph& graph, const Analysi
 } // namespace
 
 Condition switchCondition(const Node& switchNode, int port) {
-    // A bound predicate is no value of the graph, so the Switch itself stands for it.
+    // A bound predicate has no Value in the graph, so the Switch's id with port -1 identifies it.
     const Value predicate = switchNode.wire(1) ? *switchNode.wire(1) : Value{switchNode.id, -1};
     return {predicate, port == 1 ? Condition::Kind::IsTrue : Condition::Kind::IsFalse};
 }
@@ -112,7 +112,7 @@ void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) 
     if (const std::optional<Value> predicate = findContradiction(guard)) {
         for (const Value& input : node.wires()) {
             if (findContradiction(analysis.guardOf(input)))
-                return; // Said once already, upstream.
+                return; // The warning was already given upstream.
         }
         warn(std::format("it never runs, because it needs both ports of {}; join branches with a Merge",
                          deciderOf(graph, node.id, {*predicate}).name));

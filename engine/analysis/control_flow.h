@@ -11,7 +11,7 @@ void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts);
 /// Throws Error for a Merge that must get two live inputs, and warns of nodes that can be left dead.
 void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis);
 
-/// The error of a Merge whose inputs of these names are live together.
+/// The error message for a Merge whose two named inputs are live together.
 std::string describeClash(const std::string& first, const std::string& second);
 
 /// The name of what feeds a port: a node's or a weight's.
@@ -23,7 +23,7 @@ const Node& deciderOf(const Graph& graph, NodeId node, const Condition& conditio
 /// The condition under which a Switch's port is live.
 Condition switchCondition(const Node& switchNode, int port);
 
-/// Whether a predicate that is known before a run keeps the guard from holding.
+/// Whether a constant predicate makes the guard false in every run.
 bool isRuledOut(const Graph& graph, const Analysis& analysis, const Guard& guard);
 
 } // namespace ty

@@ -9,7 +9,7 @@ namespace ty {
 ///     conv1 = Conv(image, @conv1.weight) {strides: 2, 2} -> f32 N×32×14×14 if confident
 std::string dump(const Graph& graph, const Analysis& analysis);
 
-/// The node's name, with ":port" after it for any port but a lone one.
+/// The node's name, followed by ":port" if the node has several outputs.
 std::string describe(const Graph& graph, Value value);
 
 /// "confident and not blurry"

@@ -6,7 +6,7 @@
 namespace ty {
 namespace {
 
-/// Gathers what must hold of the values behind some predicates, until it contradicts itself.
+/// Collects the constraints that predicates put on the values they test, to detect a contradiction.
 class Constraints {
 public:
     Constraints(const Graph& graph, const Analysis& analysis) : graph_(graph), analysis_(analysis) {}

@@ -16,8 +16,8 @@ struct Condition {
     auto operator<=>(const Condition&) const = default;
 };
 
-/// The conditions under which a node runs, or a value is live. All must hold; none means always.
-/// Switches that share a predicate share its conditions, so their branches are known to go together.
+/// The conditions under which a node runs, or a value is live. All must hold; an empty guard always holds.
+/// Switches on the same predicate produce the same conditions, so their branches are known to run together.
 using Guard = std::set<Condition>;
 
 /// Whether `b` holds in every run in which `a` does.
@@ -29,7 +29,8 @@ std::optional<Value> findContradiction(const Guard& guard);
 /// The conditions that all of `guards` share.
 Guard commonGuard(const std::vector<Guard>& guards);
 
-/// The guard that holds exactly when one of `guards` does, where one conjunction is found to say that.
+/// The guard that holds exactly when at least one of `guards` does. Empty if no single conjunction is found
+/// that expresses this.
 std::optional<Guard> unionOfGuards(std::vector<Guard> guards);
 
 } // namespace ty

@@ -8,7 +8,7 @@ namespace {
 /// Tells which nodes' facts may be outdated, as the walk goes down the graph.
 class Staleness {
 public:
-    /// A problem's message may name any node, so those with one are always looked at.
+    /// Nodes with a diagnostic are always analysed again, because its message may name any other node.
     Staleness(const Graph& graph, const GraphChanges& changes, const std::vector<Diagnostic>& problems)
         : graph_(graph), changes_(changes), isMarked_(graph.indexLimit()), hasNewFacts_(graph.indexLimit()) {
         for (const NodeId id : changes.nodes)
@@ -21,12 +21,13 @@ public:
 
     bool isStale(const Node& node) const {
         // Whether a Merge's inputs can coincide depends on predicates far upstream.
-        if (isMarked_[indexOf(node.id)] || readsNews(node) || node.is(own::merge))
+        if (isMarked_[indexOf(node.id)] || readsChangedInput(node) || node.is(own::merge))
             return true;
         const bool looksOutside =
             node.parent != topLevel && (node.sizesParameters || node.is(own::bodyInput));
-        return looksOutside && (changes_.nodes.contains(node.parent) ||
-                                changes_.bodies.contains(node.parent) || readsNews(graph_.node(node.parent)));
+        return looksOutside &&
+               (changes_.nodes.contains(node.parent) || changes_.bodies.contains(node.parent) ||
+                readsChangedInput(graph_.node(node.parent)));
     }
 
     void noteAnalysed(const Node& node, bool hasNewFacts) {
@@ -42,7 +43,7 @@ private:
             isMarked_[indexOf(id)] = true;
     }
 
-    bool readsNews(const Node& node) const {
+    bool readsChangedInput(const Node& node) const {
         for (int port = gatePort; port < node.inputCount(); ++port) {
             const Value* wire = node.wire(port);
             const std::string* weight = wire ? nullptr : node.boundWeight(port);

@@ -20,7 +20,7 @@ TensorType withoutSizes(TensorType type) {
     return type;
 }
 
-/// Sizes that most networks take, and that differ from one role to the next.
+/// A trial size that most networks accept. Batch, channel and spatial axes get different sizes.
 std::int64_t trialSize(std::size_t axis, std::size_t rank, std::int64_t trial) {
     if (axis == 0)
         return 2 + trial;
@@ -29,7 +29,7 @@ std::int64_t trialSize(std::size_t axis, std::size_t rank, std::int64_t trial) {
     return axis == 1 ? 3 : 224 + 32 * (trial + static_cast<std::int64_t>(axis) - 2);
 }
 
-/// Returns whether any was open.
+/// Gives the Inputs' open sizes concrete trial values. Returns whether any size was open.
 bool closeSizesForTrial(Graph& graph, int trial, std::map<std::string, std::int64_t>& sizes) {
     const Graph open = graph;
     for (const Node* input : open.nodesOf(own::input)) {
@@ -59,7 +59,7 @@ std::optional<TensorType> typeOnPort(const Graph& graph, const Analysis& analysi
     return facts ? std::optional(facts->type) : std::nullopt;
 }
 
-/// What the first turn hands on.
+/// Guesses a Loop's output types from its first iteration. Empty if one of them is unknown.
 std::vector<TensorType> guessLoopTypes(const Graph& graph, const Analysis& analysis, const Node& loop) {
     std::vector<TensorType> types;
     for (int port = 0; port < loop.outputCount(); ++port) {
@@ -77,8 +77,8 @@ std::vector<TensorType> guessLoopTypes(const Graph& graph, const Analysis& analy
     return types;
 }
 
-/// Runs the shape rule with ones in place of the settings that a run computes, or zeros where those are
-/// axes or positions that ones do not fit.
+/// Runs the shape rule with ones in place of the settings that a run computes. If that fails, as it can for
+/// axes or positions, it tries zeros.
 std::vector<TensorType> guessTypesBySettings(const NodeContext& context) {
     const Node& node = context.node();
     for (const double standIn : {1.0, 0.0}) {

@@ -4,8 +4,9 @@
 
 namespace ty {
 
-/// What can be said of each value's type without a run. The analysis stops where a shape depends on an open
-/// size or on data; this goes on, for those who need only an element type and a rank there.
+/// Best-effort types for every value, without a run. The analysis stops where a shape depends on an open
+/// (symbolic or unknown) size or on data. This class continues with guesses and trial sizes, for callers that
+/// need only an element type and a rank.
 class TypeOutline {
 public:
     TypeOutline(const Graph& graph, const Registry& registry);
@@ -15,19 +16,20 @@ public:
     /// A type that holds in every run, and in every iteration of a Loop. Null where the analysis has none.
     const TensorType* exact(Value value) const;
 
-    /// That, or else a type whose sizes are all unknown. Its table may have another length.
+    /// The exact type, or else a type whose sizes are all unknown. A table's length may differ in a real run.
     std::optional<TensorType> find(Value value) const;
 
-    /// With the sizes that stayed the same, or followed an input's symbol, at two choices of the open sizes.
+    /// Like find(), but fills in each size that was constant, or equal to an input's symbol, in both trials
+    /// of the open sizes.
     std::optional<TensorType> likely(Value value) const;
 
-    /// False after a Merge of different ranks, where find() speaks for only one branch.
+    /// False downstream of a Merge of different ranks, where find() describes only one branch.
     bool hasOneRank(Value value) const { return !mixedRanks_.contains(value.node); }
 
-    /// Whether some choice of the open sizes was seen to give the axis another size.
+    /// Whether a trial of the open sizes gave the axis a size other than `size`.
     bool refutes(Value value, int axis, std::int64_t size) const;
 
-    /// A small value that no input has a part in, or null.
+    /// The value, if it is a small constant that depends on no model input. Otherwise null.
     const Tensor* constant(Value value) const;
 
 private:
@@ -39,7 +41,7 @@ private:
     const TensorType* firstTypeOf(Value value) const;
 
     Analysis analysis_;
-    Analysis open_; ///< With a guess wherever only a run can tell.
+    Analysis open_; ///< The analysis with a guessed type wherever only a run can tell.
     std::vector<Trial> trials_;
     std::set<NodeId> mixedRanks_;
     std::set<NodeId> followInputs_;

@@ -12,8 +12,8 @@ AlignedBytes::AlignedBytes(std::size_t size) {
     data_ = {static_cast<std::byte*>(::operator new(size, std::align_val_t{bufferAlignment})), Release{size}};
     countHeldBytes(static_cast<std::int64_t>(size));
 #ifdef MADV_HUGEPAGE
-    // Kernels stride through more small pages than the CPU keeps the addresses of. A refusal costs only
-    // speed.
+    // Huge pages avoid TLB misses in kernels that stride through a large buffer. If madvise fails, only speed
+    // is lost.
     constexpr std::size_t hugePage = std::size_t{2} << 20U;
     void* start = data_.get();
     if (std::align(hugePage, hugePage, start, size))

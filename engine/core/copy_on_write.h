@@ -15,7 +15,7 @@ public:
     }
     const T* operator->() const { return &**this; }
 
-    /// What was read before may go on showing the old contents.
+    /// Copies the value first if it is shared, so references taken earlier may still show the old contents.
     T& writable() {
         if (value_.use_count() != 1)
             value_ = std::make_shared<T>(**this);

@@ -29,10 +29,10 @@ int encodeLowBit(ElementType type, double value) {
     if (isLowBitInteger(type))
         return std::isnan(value) ? 0 : static_cast<int>(std::clamp(value, lowest, highest));
     if (type == ElementType::F4E2M1 && std::isnan(value))
-        value = -0.0; // It has no NaN, and this is what ONNX's cases expect.
+        value = -0.0; // F4E2M1 has no NaN, and ONNX's test cases expect -0.
     if (type != ElementType::F8E8M0)
         return SmallFloat::of(type).encode(value);
-    // Four thirds takes what is at least halfway to the next power there.
+    // Multiplying by 4/3 rounds up the values that are at least halfway to the next power of two.
     return value >= lowest && value < highest * 1.5 ? std::ilogb(value * 4 / 3) + exponentBias : exponentNan;
 }
 

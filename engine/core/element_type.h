@@ -25,7 +25,8 @@ enum class ElementType : std::uint8_t {
     BF16,
     F32,
     F64,
-    // The narrow types, which are stored, moved, cast and quantised, but not computed in. Each takes a byte.
+    // The low-bit types can be stored, moved, cast and quantised, but have no arithmetic. Each element takes
+    // one byte in memory.
     I2,
     I4,
     U2,
@@ -37,8 +38,8 @@ enum class ElementType : std::uint8_t {
     F8E5M2Uz,
     F8E8M0,
     String, ///< Any bytes. An element is a std::string_view, so kernels move strings as they move numbers.
-    Table,  ///< Not an element, but the mark of a value that is a list of values.
-    None,   ///< Nor is this: it marks an optional value that is absent. One that is present has no mark.
+    Table,  ///< Not an element type. It marks a value that is a list of values.
+    None,   ///< Not an element type. It marks an absent optional value; a present one has its usual type.
 };
 
 /// What an element type is called, by us and by each file format.
@@ -118,8 +119,8 @@ decltype(auto) withFloatType(ElementType type, const Action& action) {
     return type == ElementType::F32 ? action(float{}) : action(double{});
 }
 
-/// Calls `action(T{})` with the C++ type that stores `type`. A bool is a byte.
-/// Half floats, narrow types, strings and tables have none.
+/// Calls `action(T{})` with the C++ type that stores `type`. A bool is a byte. Throws std::logic_error for
+/// half floats, low-bit types, strings and tables, which have no such type.
 template <class Action>
 decltype(auto) withNativeType(ElementType type, const Action& action) {
     switch (type) {
@@ -147,10 +148,11 @@ void storeElement(ElementType type, std::byte* data, std::int64_t index, double 
 /// The lowest and the highest finite number of a type.
 std::pair<double, double> rangeOf(ElementType type);
 
-/// With every digit that it holds, and no more. A bool is true or false.
+/// Formats element `index` with just enough digits to read it back exactly. A bool is "true" or "false".
 std::string formatNumber(ElementType type, const std::byte* data, std::int64_t index);
 
-/// Reads such text in any letter case. Returns false unless all of it is a number that the type holds.
+/// Parses what formatNumber writes, in any letter case, into element `index`. Returns false unless the whole
+/// text is a number that the type can hold.
 bool parseNumberInto(ElementType type, std::byte* data, std::int64_t index, std::string_view text);
 
 } // namespace ty

@@ -6,7 +6,7 @@
 
 namespace ty {
 
-/// Seeded numbers that are the same everywhere, which the standard's distributions do not promise.
+/// Seeded random numbers that are the same on every platform, unlike those of the standard distributions.
 class Random {
 public:
     explicit Random(std::uint64_t seed) : engine_(seed) {}
@@ -31,7 +31,8 @@ private:
     std::mt19937_64 engine_;
 };
 
-/// In [0, 1), by SplitMix64. It keeps no state, so a mask costs little and any part can be drawn again.
+/// Element `index` of a uniform random sequence in [0, 1), by SplitMix64. It keeps no state, so a random mask
+/// is cheap and any part of it can be generated again.
 inline double uniformAt(std::uint64_t seed, std::uint64_t index) {
     const auto mixed = [](std::uint64_t bits) {
         bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9;

@@ -11,7 +11,7 @@ namespace ty {
 inline constexpr std::size_t maxRank = 32;
 inline constexpr std::int64_t maxElements = std::int64_t{1} << 40;
 
-/// The sizes of a tensor that exists.
+/// The concrete sizes of a tensor's axes. Unlike a Shape, it has no symbols or unknown sizes.
 using Extents = std::vector<std::int64_t>;
 
 /// One dimension while editing: a number, a symbol such as N, or unknown.
@@ -46,13 +46,14 @@ Extents toExtents(const Shape& concrete);
 /// Throws Error for negative sizes, for more than maxElements, and for an empty tensor with vast other axes.
 std::int64_t elementCount(std::span<const std::int64_t> extents);
 
-/// Keeps a lone symbol that is only multiplied by ones.
+/// The product of the dimensions. A single symbol multiplied only by ones is kept; any other product with a
+/// symbolic or unknown size is unknown, unless a factor is zero.
 Dim product(std::span<const Dim> dims);
 
-/// How many elements apart neighbours are along each axis, in row-major order.
+/// The stride of each axis in row-major order, in elements.
 Extents rowMajorStrides(const Extents& extents);
 
-/// NumPy's rule. Throws Error when the two cannot fit.
+/// Broadcasts two shapes by NumPy's rule. Throws Error when they are incompatible.
 Shape broadcast(const Shape& a, const Shape& b);
 
 std::string toString(const Dim& dim);

@@ -23,10 +23,10 @@ public:
         if (rest_.size() > longestExpression)
             return std::nullopt;
         const double value = sum();
-        return isSound_ && trimmed(rest_).empty() ? std::optional(value) : std::nullopt;
+        return isValid_ && trimmed(rest_).empty() ? std::optional(value) : std::nullopt;
     }
 
-    /// They point into the text.
+    /// The views point into the text given to the constructor.
     const std::vector<std::string_view>& symbols() const { return symbols_; }
 
 private:
@@ -63,7 +63,7 @@ private:
 
     double bracketed() {
         const double value = sum();
-        isSound_ = takes(")") && isSound_;
+        isValid_ = takes(")") && isValid_;
         return value;
     }
 
@@ -78,7 +78,7 @@ private:
             return std::ceil(bracketed());
         const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, isInWord));
         rest_.remove_prefix(word.size());
-        isSound_ = isSound_ && !word.empty();
+        isValid_ = isValid_ && !word.empty();
         const std::optional<std::int64_t> number = parseNumber<std::int64_t>(word);
         if (!number)
             symbols_.push_back(word);
@@ -87,7 +87,7 @@ private:
 
     std::string_view rest_;
     std::vector<std::string_view> symbols_;
-    bool isSound_ = true;
+    bool isValid_ = true;
 };
 
 } // namespace

@@ -2,13 +2,15 @@
 
 #include "engine/core/shape.h"
 
-/// Exporters name some sizes by how they follow from others, as in "past_length + length" or "(2*s0 + 1)//2".
+/// Some exporters name a size with an expression of other sizes, such as "past_length + length" or "(2*s0 +
+/// 1)//2".
 namespace ty {
 
-/// The symbols in such a name. Empty for a plain symbol, and for any name that is no expression.
+/// The symbols in the dimension's expression. Empty for a plain symbol or a name that is not an expression.
 std::vector<std::string> symbolsInExpression(const Dim& dim);
 
-/// With a number in place of one symbol. It is a known size once it has none left.
+/// Replaces `symbol` with `size` in the dimension's expression. The result is a known size once no symbols
+/// remain.
 Dim substituted(const Dim& dim, std::string_view symbol, std::int64_t size);
 
 } // namespace ty

@@ -20,7 +20,7 @@ const SmallFloat& SmallFloat::of(ElementType type) {
         {ElementType::F8E4M3Uz, {0x80, 3, 8, 0x7f, std::nullopt, 0x80}},
         {ElementType::F8E5M2, {0x80, 2, 15, 0x7b, 0x7c, 0x7e}},
         {ElementType::F8E5M2Uz, {0x80, 2, 16, 0x7f, std::nullopt, 0x80}},
-        // It has only finite numbers, so its largest stands in for both.
+        // F4E2M1 has only finite numbers, so its largest code also serves as infinity and NaN.
         {ElementType::F4E2M1, {0x8, 1, 1, 0x7, 0x7, 0x7}},
     }};
     return std::ranges::find(formats, type, [](const auto& entry) { return entry.first; })->second;

@@ -4,16 +4,16 @@
 
 namespace ty {
 
-/// A float of at most 16 bits: a sign, an exponent and a fraction.
+/// The format of a float of at most 16 bits: a sign, an exponent and a fraction.
 struct SmallFloat {
     int signBit;
     int fractionBits;
     int bias;
     int largest;                 ///< The code of the largest finite number. Those above it are not finite.
-    std::optional<int> infinity; ///< Without one, what is too large becomes NaN.
-    int nan;                     ///< The sign bit alone, in formats that have one zero.
+    std::optional<int> infinity; ///< The code of infinity. In a format without one, overflow gives NaN.
+    int nan;                     ///< The code of NaN. Formats without −0 use the sign bit alone.
 
-    /// For half floats, and the narrow floats that have a sign.
+    /// `type` must be a half float, or a low-bit float other than F8E8M0.
     static const SmallFloat& of(ElementType type);
 
     double decode(int code) const;

@@ -26,7 +26,7 @@ public:
                 continuesLast =
                     continuesLast && axes_.back().strides[operand] == next.size * next.strides[operand];
             }
-            // Fewer and longer axes keep the time in the innermost loop.
+            // Merging contiguous axes lengthens the innermost loop, which reduces the loop overhead.
             if (continuesLast)
                 axes_.back() = {axes_.back().size * next.size, next.strides};
             else if (next.size != 1)
@@ -64,7 +64,7 @@ private:
     std::vector<Axis> axes_;
 };
 
-/// A tensor that is read from another, in row-major order of `extents`. All counts are of elements.
+/// Describes a tensor as a strided view of another tensor's buffer. Strides and offset count elements.
 struct StridedView {
     Extents extents;
     Extents strides;

@@ -132,7 +132,8 @@ Tensor Tensor::generate(ElementType element, const Extents& extents,
     const std::int64_t count = elementCount(extents);
     return {element, extents, [&](std::byte* data) {
                 for (std::int64_t index = 0; index < count; ++index) {
-                    if (element == ElementType::F32) // New weights are, and the user waits for them.
+                    // A fast path, because new weights are f32 and the user waits for them.
+                    if (element == ElementType::F32)
                         reinterpret_cast<float*>(data)[index] = static_cast<float>(valueAt(index));
                     else
                         storeElement(element, data, index, valueAt(index));
@@ -180,7 +181,7 @@ std::span<const std::byte> Tensor::bytes() const {
         std::call_once(storage.computed, [&] {
             storage.bytes = AlignedBytes(bytesOf(storage.type));
             storage.deferredFill(storage.bytes.data());
-            storage.deferredFill = nullptr; // Lets go of what they were computed from.
+            storage.deferredFill = nullptr; // Releases whatever the function captured.
             storage.isDeferred = false;
         });
     }

@@ -34,8 +34,8 @@ public:
     static Tensor fromStrings(const Extents& extents, const std::vector<std::string>& values);
     static Tensor tableOf(const std::vector<Tensor>& entries);
 
-    /// Numbers that are computed when they are first read. They must follow from `recipe` alone, which gives
-    /// their hash, so a cache can find what was made of them without that.
+    /// A tensor of numbers that `fill` computes when they are first read. The values must depend only on
+    /// `recipe`, from which the content hash is derived, so a cache lookup does not have to compute them.
     static Tensor deferred(TensorType type, std::string_view recipe, std::function<void(std::byte*)> fill);
     static Tensor none() {
         return {noneType(), [](std::byte*) {}};
@@ -53,11 +53,11 @@ public:
         return {reinterpret_cast<const T*>(bytes().data()), bytes().size() / sizeof(T)};
     }
 
-    /// Only for numbers.
+    /// The element at a flat index. The element type must be numeric.
     double at(std::int64_t index) const { return loadElement(element(), bytes().data(), index); }
     Tensor convertedTo(ElementType target) const;
 
-    /// Of a table.
+    /// The entries of a table. Empty for a plain tensor.
     std::vector<Tensor> entries() const;
     Tensor leaf(const Leaf& leaf) const;
 

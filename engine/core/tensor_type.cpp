@@ -16,7 +16,8 @@ std::size_t paddedBytesOf(const TensorType& entry) {
     return (bytesOf(entry) + entryAlignment - 1) / entryAlignment * entryAlignment;
 }
 
-/// Counts the entries of nested tables too, since packing a table twice over and over doubles them.
+/// Counts the entries of nested tables too, because repeated nesting can make their number grow
+/// exponentially.
 std::int64_t countEntries(const TensorType& type, int depth) {
     if (depth > maxTableDepth)
         fail("tables are nested more than {} deep", maxTableDepth);

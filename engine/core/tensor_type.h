@@ -10,8 +10,8 @@ inline constexpr std::int64_t maxTableEntries = 1 << 16;
 /// In memory a table is its entries one after another, so whatever routes bytes routes tables too.
 struct TensorType {
     ElementType element = ElementType::F32;
-    Shape shape;                     ///< A table's is its length.
-    std::vector<TensorType> entries; ///< Only of a table.
+    Shape shape;                     ///< For a table, one dimension: the number of entries.
+    std::vector<TensorType> entries; ///< Empty unless this is a table.
 
     int rank() const { return static_cast<int>(shape.size()); }
     bool isTable() const { return element == ElementType::Table; }
@@ -22,18 +22,18 @@ struct TensorType {
 /// Throws Error for too many entries, or too deep a nesting.
 TensorType tableType(std::vector<TensorType> entries);
 
-/// Of an optional value that is absent. It counts as an empty list, so nothing looks for its elements.
+/// The type of an absent optional value. Its shape is {0}, so no code tries to read its elements.
 inline TensorType noneType() { return {ElementType::None, {0}}; }
 
 bool isConcrete(const TensorType& type);
 
-/// Whether it has such elements, in a table's entries too.
+/// Whether `isWanted` accepts the element type of the value, or of any of its table entries.
 bool holds(const TensorType& type, bool (*isWanted)(ElementType));
 
-/// The size of a concrete value.
+/// The size of a concrete value, in bytes.
 std::size_t bytesOf(const TensorType& type);
 
-/// Where each entry of a concrete table starts.
+/// The byte offset of each entry of a concrete table.
 std::vector<std::size_t> entryOffsets(const TensorType& table);
 
 /// One of the tensors that a concrete value consists of.
@@ -49,7 +49,7 @@ std::vector<Leaf> leavesOf(const TensorType& type);
 /// "f32 N×3×224×224", or "table of 2: f32 4, i64 scalar". A long table is abridged.
 std::string toString(const TensorType& type);
 
-/// Differs for any two types.
+/// Text that identifies the type. Unlike toString, it never abridges a table.
 std::string keyOf(const TensorType& type);
 
 } // namespace ty

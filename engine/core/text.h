@@ -42,7 +42,8 @@ std::optional<T> parseNumber(std::string_view text) {
     return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 
-/// The least from `first` on that is not taken. Among many, it is found by halving, and may skip a gap.
+/// The smallest number from `first` on that is not taken. When many are taken it uses a binary search, which
+/// may miss a gap and return a larger free number.
 std::int64_t unusedNumber(std::int64_t first, const std::function<bool(std::int64_t)>& isTaken);
 
 /// `wanted`, or else one of wanted_2, wanted_3, … that is not taken.

@@ -39,7 +39,7 @@ NodeId addNode(Graph& graph, const Operator& definition, const std::string& name
 
 Value addHelper(Graph& graph, const Node& origin, const Operator& definition, std::vector<Source> inputs,
                 Attributes attributes) {
-    // The count keeps the name unique without a search.
+    // The next node index makes the name unique without a search.
     return {graph.add({.name = std::format("{}#{}", origin.name, graph.indexLimit()),
                        .op = definition.type,
                        .domain = definition.domain,

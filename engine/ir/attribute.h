@@ -14,10 +14,11 @@ using Reals = std::vector<float>;
 using Attribute = std::variant<std::int64_t, float, std::string, Integers, Reals, Texts, Shape, Tensor>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
-/// An ONNX attribute of a kind that we lack is kept as its bytes, under this and its name.
+/// An ONNX attribute of an unsupported kind is kept as raw bytes, under its name with this prefix.
 inline constexpr std::string_view opaquePrefix = "opaque:";
 
-/// The outer values that such an attribute's graphs read, which are the node's last inputs.
+/// The attribute that names the outer values read by an opaque attribute's subgraphs. Those values are the
+/// node's last inputs.
 inline constexpr std::string_view capturedAttribute = "captured:";
 
 /// In the order of Attribute's alternatives.
@@ -39,7 +40,7 @@ inline AttributeKind kindOf(const Attribute& attribute) {
 /// "a whole number", for messages.
 std::string_view describe(AttributeKind kind);
 
-/// As the inspector and the text dump show it. A large tensor gives only its type.
+/// Formats an attribute for the inspector and the text dump. A large tensor is shown only by its type.
 std::string formatAttribute(const Attribute& attribute);
 
 /// Reads what a person typed. Throws Error.

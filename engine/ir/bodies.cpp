@@ -8,7 +8,7 @@
 namespace ty {
 namespace {
 
-/// How many of its body's outputs are not the node's own.
+/// The number of body outputs that are not outputs of the node: a Loop's condition to continue.
 int hiddenOutputCount(const Node& node) { return node.is(own::loop) ? 1 : 0; }
 
 int indexIn(const std::vector<NodeId>& ids, NodeId id) {
@@ -92,7 +92,7 @@ NodeId addBodyOutput(Graph& graph, NodeId parent, const std::string& name, const
 }
 
 void removeWithPorts(Graph& graph, const std::set<NodeId>& ids) {
-    // From the last on, so that the ports before it keep their numbers.
+    // Removing the last port first keeps the numbers of the earlier ports valid.
     for (const NodeId id : ids | std::views::reverse) {
         const Node node = graph.node(id);
         if (node.is(own::bodyInput))
@@ -129,7 +129,7 @@ std::string pathIn(const Graph& graph, NodeId parent, const std::string& name) {
 }
 
 std::string localName(const Graph& graph, const Node& node) {
-    // The nodes in a fold keep their imported names, which may start with only an outer fold's.
+    // Nodes in a collapsed group keep their imported names, which may have only an outer group's prefix.
     for (NodeId around = node.parent; around != topLevel; around = graph.node(around).parent) {
         if (const std::string prefix = pathIn(graph, around, {}); node.name.starts_with(prefix))
             return node.name.substr(prefix.size());
@@ -154,7 +154,7 @@ void moveNode(Graph& graph, NodeId id, NodeId parent, const std::string& name) {
     });
     graph.update(id, [&](Node& node) {
         node.name = path;
-        // In another module, its width would be relative to something else.
+        // The "width" attribute is relative to the enclosing module, so it does not carry over to another.
         if (std::exchange(node.parent, parent) != parent && node.sizesParameters)
             node.attributes.erase("width");
     });

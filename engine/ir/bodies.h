@@ -8,19 +8,20 @@ namespace ty {
 
 inline constexpr int maxNesting = 32;
 
-/// A Loop's first ports. Inside, they are the turn's number and the condition that let it start.
+/// A Loop's first input ports. Inside the body, ports 0 and 1 give the iteration number and the condition
+/// that let the iteration start.
 inline constexpr int tripLimitPort = 0;
 inline constexpr int loopConditionPort = 1;
 inline constexpr int firstCarriedPort = 2;
 
-/// Input k of the node is inputs[k]. Output k is outputs[k], or for a Loop outputs[k + 1], since its body
-/// first says whether to go on.
+/// The port nodes of a body. Input k of the parent is inputs[k]. Output k is outputs[k], or for a Loop
+/// outputs[k + 1], because a Loop body's first output is the condition to continue.
 struct Body {
     std::vector<NodeId> inputs;
     std::vector<NodeId> outputs;
 };
 
-/// An input or output, of the model or of a body.
+/// Whether the node is an input or output of the model or of a body.
 bool isInterface(const Node& node);
 
 Body bodyOf(const Graph& graph, NodeId id);
@@ -31,7 +32,7 @@ const Node* bodyOutputOf(const Graph& graph, Value value);
 /// The port of its parent that a BodyInput stands for.
 InputRef inputRefOf(const Graph& graph, const Node& bodyInput);
 
-/// Gives the node an output port for each that its body has.
+/// Adds output ports to a Module or Loop until it has one for each result of its body.
 void fitPorts(Graph& graph, NodeId id);
 
 /// Adds a BodyInput, or a BodyOutput that reads `source`, and with it a port.
@@ -41,20 +42,22 @@ NodeId addBodyOutput(Graph& graph, NodeId parent, const std::string& name, const
 /// Removes nodes. The ports of BodyInputs and BodyOutputs go with them, and later ones keep their wires.
 void removeWithPorts(Graph& graph, const std::set<NodeId>& ids);
 
-/// Makes a BodyInput or BodyOutput the last of its kind, with its wires on both sides. That takes a new id.
+/// Makes a BodyInput or BodyOutput the last port of its kind, keeping the wires inside and outside the body.
+/// Returns the node's new id.
 NodeId movePortToEnd(Graph& graph, NodeId port);
 
-/// The path of a node called `name` in this body, and the other way round.
+/// pathIn gives the full path of a node called `name` in this body. localName is its inverse.
 std::string pathIn(const Graph& graph, NodeId parent, const std::string& name);
 std::string localName(const Graph& graph, const Node& node);
 
 /// The first free path of prefix1, prefix2, … in this body.
 std::string numberedPath(const Graph& graph, NodeId parent, const std::string& prefix);
 
-/// Gives a node another parent or name, with a suffix if it is taken. The paths in its body follow.
+/// Changes a node's parent or name, adding a suffix if the name is taken. The paths of the nodes in its body
+/// are updated too.
 void moveNode(Graph& graph, NodeId id, NodeId parent, const std::string& name);
 
-/// The node in `scope` that is `id` or holds it. Empty when `id` is elsewhere.
+/// The direct child of `scope` that is `id` or contains it. Empty when `id` is outside `scope`.
 std::optional<NodeId> ancestorIn(const Graph& graph, NodeId scope, NodeId id);
 
 /// The innermost Loop around a node, or topLevel.

@@ -35,15 +35,15 @@ void setBypassed(Graph& graph, NodeId id, bool bypassed) {
 Node asPassage(const Node& node) {
     const auto wire = std::ranges::find_if(
         node.inputs, [](const Source& source) { return std::holds_alternative<Value>(source); });
-    Node passage{.id = node.id,
-                 .name = node.name,
-                 .op = "Identity",
-                 .outputs = node.outputs,
-                 .gate = node.gate,
-                 .parent = node.parent};
+    Node identity{.id = node.id,
+                  .name = node.name,
+                  .op = "Identity",
+                  .outputs = node.outputs,
+                  .gate = node.gate,
+                  .parent = node.parent};
     if (wire != node.inputs.end())
-        passage.inputs = {*wire};
-    return passage;
+        identity.inputs = {*wire};
+    return identity;
 }
 
 void applyBypasses(Graph& graph) {

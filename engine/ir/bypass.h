@@ -2,7 +2,8 @@
 
 #include "engine/ir/graph.h"
 
-/// A bypassed node hands on its first wire, and keeps its settings and weights for when it is wanted again.
+/// A bypassed node passes its first wired input through unchanged. It keeps its attributes and weights, so
+/// the bypass can be undone.
 namespace ty {
 
 bool isBypassed(const Node& node);
@@ -10,13 +11,13 @@ bool isBypassed(const Node& node);
 /// Throws Error for a node that cannot be bypassed.
 void setBypassed(Graph& graph, NodeId id, bool bypassed);
 
-/// The Identity that it acts as.
+/// The Identity node that a bypassed node behaves as.
 Node asPassage(const Node& node);
 
-/// Turns each bypassed node into that.
+/// Replaces each bypassed node with its Identity.
 void applyBypasses(Graph& graph);
 
-/// Throws Error if the node has a body, several outputs, or no wire to hand on.
+/// Throws Error if the node has a body, is an input or output, has several outputs, or has no wired input.
 void checkBypass(const Node& node);
 
 } // namespace ty

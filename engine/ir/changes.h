@@ -13,7 +13,7 @@ struct GraphChanges {
     bool isEmpty() const { return nodes.empty() && weights.empty(); }
 };
 
-/// Quick for snapshots of one graph, since they share what was not touched.
+/// This is fast for two snapshots of one graph, because they share their unchanged nodes.
 GraphChanges changesBetween(const Graph& first, const Graph& second);
 
 /// Calls `note` with each key that only one of two ordered maps has, or that they give different values.

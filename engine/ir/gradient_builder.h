@@ -4,27 +4,27 @@
 
 namespace ty {
 
-/// What a backward kernel reads, besides the delta.
+/// The forward values that a backward kernel reads, besides gradOutput.
 struct BackwardReads {
     std::set<int> inputs;
     bool output = false;
 };
 
-/// What a gradient rule sees: one node, and the delta of one of its outputs. A delta is the gradient of the
-/// objective with respect to a value. Shapes may be unknown until a run, so rules do not look at them.
-/// The nodes that a rule adds run only when the delta is live.
+/// The interface through which a gradient rule differentiates one output of one node. gradOutput is the
+/// gradient of the objective with respect to that output. Shapes may be unknown until a run, so rules must
+/// not depend on them. The nodes that a rule adds run only when gradOutput is live.
 class GradientBuilder {
 public:
     virtual ~GradientBuilder() = default;
 
-    /// With its attributes. Its inputs' types may be missing.
+    /// The forward node and its attributes. The types of its inputs may be missing.
     virtual const NodeContext& context() const = 0;
     virtual Phase phase() const = 0;
     virtual Source input(int port) const = 0;
     virtual Value output() const = 0;
     virtual Value gradOutput() const = 0;
 
-    /// Whether a gradient that was asked for depends on this input's.
+    /// Whether the gradient of this input is needed for any of the requested gradients.
     virtual bool wants(int port) const = 0;
     virtual std::vector<int> wantedPorts() const = 0;
 
@@ -36,10 +36,10 @@ public:
     /// Adds `op(value, the input)`, where only the input's shape matters, unless the shapes agree.
     virtual Value shapedLike(std::string_view op, Value value, int port) = 0;
 
-    /// The delta, but live only when this input was.
+    /// gradOutput, gated so that it is live only when this input was live.
     virtual Value gradOutputIfLive(int port) = 0;
 
-    /// Adds what `make` emits to the input's delta, if that is wanted.
+    /// If this input's gradient is wanted, calls `make` and adds its result to that gradient.
     virtual void give(int port, const std::function<Value()>& make) = 0;
 
     /// Adds one Backward node for those of `ports` that are wanted. It runs the operator's backward kernel,

@@ -139,7 +139,8 @@ void Graph::update(NodeId id, const std::function<void(Node&)>& change) {
 
 void Graph::connect(InputRef inputRef, Source source) {
     mayHaveUnusedWeights_ |= node(inputRef.node).boundWeight(inputRef.port) != nullptr;
-    // In place where no other graph has it, or wiring a node of many inputs would copy it once for each.
+    // The node is changed in place unless another graph shares it. Otherwise wiring a node with many inputs
+    // would copy it once for each input.
     std::shared_ptr<Node>& slot = nodes_[indexOf(inputRef.node)];
     if (slot.use_count() > 1)
         slot = std::make_shared<Node>(*slot);
@@ -206,7 +207,7 @@ bool Graph::isShared(const std::string& weight) const {
 }
 
 void Graph::bind(InputRef inputRef, const std::string& wantedName, Weight weight) {
-    // Writing over the port's own weight keeps its name, but must not reach a port that shares it.
+    // The port's current weight may be overwritten under the same name, unless another port shares it.
     const std::string* current = node(inputRef.node).boundWeight(inputRef.port);
     const auto isTaken = [&](const std::string& name) {
         return current && name == *current ? isShared(name) : weights_->contains(name);

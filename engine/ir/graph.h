@@ -55,10 +55,10 @@ inline bool isParameter(WeightRole role) {
 struct Weight {
     Tensor tensor;
     WeightRole role = WeightRole::Constant;
-    std::string parameter; ///< What PyTorch called it, where an imported file says.
+    std::string parameter; ///< The parameter's name in PyTorch, if the imported file records it.
 
-    /// Why an imported weight might not train as it did at home. Training refuses until someone freezes or
-    /// unfreezes it.
+    /// The reason why an imported weight might not train as it did in its original framework. Training is
+    /// refused until the user freezes or unfreezes the weight.
     std::string doubt;
 
     bool operator==(const Weight&) const = default;
@@ -76,26 +76,31 @@ struct Node {
     std::vector<Source> inputs;
     std::vector<std::string> outputs; ///< One for each output port: the value's imported name, or empty.
 
-    /// Its parameters follow its input and attributes, as a layer's from the palette do.
+    /// Whether the node's parameters are resized to fit its input and attributes, as for a layer from the
+    /// palette.
     bool sizesParameters = false;
 
     std::optional<Value> gate; ///< The node runs only when this value is live.
     NodeId parent = topLevel;  ///< The Module or Loop whose body it is in. Wires stay within a body.
 
     // Set by passes, and never stored.
-    std::vector<NodeId> standsFor;       ///< The user's nodes whose work it does; empty means only its own.
+    /// The user's nodes that this node computes. Empty means only itself.
+    std::vector<NodeId> standsFor;
     std::optional<NodeId> fusedAfter;    ///< The producer whose primitive should compute this node too.
-    std::optional<TensorType> fixedType; ///< Of an Input, in place of what its attributes say.
-    std::string gradientOf;              ///< In the backward pass, the ports whose gradients it serves.
-    std::set<int> unreadPorts;           ///< Only their types matter, so they keep no buffer alive.
-    bool feedsBackward = false;          ///< A Backward node reads what its primitive leaves behind.
-    std::shared_ptr<const BackwardOf> backwardOf; ///< Of a Backward node.
+    std::optional<TensorType> fixedType; ///< For an Input, a type that overrides its attributes.
+    /// In the backward pass, the ports whose gradients this node helps compute.
+    std::string gradientOf;
+    /// Input ports of which only the type is used, so they keep no buffer alive.
+    std::set<int> unreadPorts;
+    bool feedsBackward = false; ///< Whether a Backward node reads what this node's primitive saves.
+    /// For a Backward node, the forward node that it differentiates.
+    std::shared_ptr<const BackwardOf> backwardOf;
 
     OperatorName operatorName() const { return {domain, op}; }
     bool is(OperatorName wanted) const { return operatorName() == wanted; }
     bool hasBody() const { return is(own::module) || is(own::loop); }
 
-    /// It runs on whichever of its inputs are live, where any other node needs them all.
+    /// Whether the node runs when any of its inputs is live. Other nodes need all their inputs to be live.
     bool joinsBranches() const { return is(own::merge) || is(own::accumulate); }
 
     Source source(int port) const;
@@ -136,14 +141,14 @@ public:
     bool contains(NodeId id) const { return indexOf(id) < nodes_.size() && nodes_[indexOf(id)]; }
     const Node& node(NodeId id) const;
 
-    /// Every id's index is below it, so it sizes a table by node.
+    /// An upper bound on indexOf(id), for sizing arrays that are indexed by node.
     std::size_t indexLimit() const { return nodes_.size(); }
     const Node* findNode(std::string_view name) const;
 
     /// The nodes whose parent is `id`, in order of creation.
     std::vector<NodeId> childrenOf(NodeId id) const;
 
-    /// Those, and all that is inside them. Parents come before their children.
+    /// All nodes inside `id`, at any depth. Parents come before their children.
     std::vector<NodeId> descendantsOf(NodeId id) const;
 
     /// Gives the node a new id, and a suffix if its name is taken.
@@ -152,26 +157,26 @@ public:
     /// Adds or replaces the node with this id. The caller keeps names unique.
     void put(Node node);
 
-    /// References to the node do not survive this.
+    /// Applies `change` to the node. This invalidates references to the node.
     void update(NodeId id, const std::function<void(Node&)>& change);
     void connect(InputRef inputRef, Source source);
 
-    /// Also removes their bodies, and unplugs the wires that left them.
+    /// Removes the nodes and their bodies, and disconnects every input that read them.
     void remove(std::set<NodeId> ids);
 
-    /// For one that has no body and no reader, which spares the search for them.
+    /// A faster remove() for a node that is known to have no body and no readers.
     void removeUnread(NodeId id);
 
-    /// References into it do not survive a change to any weight.
+    /// A change to any weight invalidates references into this map.
     const Weights& weights() const { return *weights_; }
     void setWeight(const std::string& name, Weight weight);
     void removeWeight(const std::string& name) { weights_.writable().erase(name); }
     void removeUnusedWeights();
 
-    /// For a graph of which only the nodes are still needed.
+    /// Drops all weights, for a graph of which only the nodes are still needed.
     void removeWeights() { weights_ = {}; }
 
-    /// Whether more than one port is bound to it.
+    /// Whether more than one port is bound to the weight.
     bool isShared(const std::string& weight) const;
 
     /// Binds a new weight, named `wantedName` if that is free.
@@ -187,7 +192,7 @@ private:
     std::size_t size_ = 0;
     CopyOnWrite<std::map<std::string, NodeId, std::less<>>> idsByName_;
     CopyOnWrite<std::set<std::pair<NodeId, NodeId>>>
-        children_; ///< Parent and child, for all but the top level.
+        children_; ///< Pairs of parent and child. Top-level nodes are not listed.
     CopyOnWrite<Weights> weights_;
     bool mayHaveUnusedWeights_ = false;
 };

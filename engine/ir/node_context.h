@@ -15,7 +15,7 @@ private:
     NodeId node_;
 };
 
-/// An Error that one input port is to blame for.
+/// An Error that is caused by one input port.
 class PortError : public Error {
 public:
     PortError(int port, const std::string& message) : Error(message), port_(port) {}
@@ -47,7 +47,7 @@ public:
     const Operator& definition() const { return *definition_; }
     const Traits& traits() const { return definition_->traits; }
 
-    /// What the node does to the value on that port when it is fused. Empty if it cannot be fused there.
+    /// The post-op that applies this node to the value on `valuePort`. Empty if it cannot be fused there.
     std::optional<kernels::PostOp> postOp(int valuePort = 0) const {
         return traits().postOp ? traits().postOp(*this, valuePort) : std::nullopt;
     }
@@ -58,16 +58,16 @@ public:
     const Shape& shape(int port) const { return type(port).shape; }
     Extents extents(int port) const { return toExtents(shape(port)); }
 
-    /// Null when the port is absent, or only a run can tell.
+    /// The input's constant value. Null when the port is absent or its value is known only at run time.
     const Tensor* constant(int port) const;
 
     /// The same node with other types on its inputs.
     NodeContext withTypes(const std::function<TensorType(const TensorType&)>& change) const;
 
-    /// For a copy of its node that will outlast the graph's.
+    /// The same context, referring to `copy`. Use it when the context must outlive the graph's own node.
     NodeContext pointedAt(const Node& copy) const { return {copy, *definition_, inputs_}; }
 
-    /// Of a Backward node: the node that it is the backward step of.
+    /// For a Backward node, the context of its forward node.
     NodeContext forward() const;
 
     /// These run the shape rule. There is a type for each output port that the node has.
@@ -80,7 +80,7 @@ public:
         return std::get_if<T>(findAttribute(name));
     }
 
-    /// Throws Error when there is neither.
+    /// Like find(), but throws Error when the attribute is absent and has no fallback.
     template <class T>
     const T& get(std::string_view name) const {
         const T* value = find<T>(name);

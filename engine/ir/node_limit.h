@@ -5,7 +5,7 @@
 
 namespace ty {
 
-/// In one model, with those inside each module and loop.
+/// The most nodes that a model may have, including those inside modules and loops.
 inline constexpr std::int64_t maxNodes = 1'000'000;
 
 inline void requireNodeCount(std::uint64_t count) {

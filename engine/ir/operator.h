@@ -63,11 +63,12 @@ struct InputPort {
     bool optional = false;
     bool variadic = false; ///< The last port may stand for any number of them.
     WeightRole role = WeightRole::Constant;
-    /// What a number typed for it is. If empty, i64 for a Setting or Position, and else as input 0.
+    /// The element type of a number typed for this port. If empty, it is i64 for a Setting or Position, and
+    /// otherwise the type of input 0.
     std::optional<ElementType> literalType;
     std::optional<Tensor> initial; ///< Bound when the node comes from the palette.
     OpsetRange opsets;
-    std::string sizedBy; ///< It is a Parameter while the node has this attribute.
+    std::string sizedBy; ///< The port counts as a Parameter while the node has the attribute of this name.
 };
 
 struct OutputPort {
@@ -79,18 +80,20 @@ struct OutputPort {
 
 struct AttributeSpec {
     std::string name;
-    std::string label; ///< In the inspector; empty hides it there.
+    std::string label; ///< The label in the inspector. An empty label hides the attribute.
     AttributeKind kind = AttributeKind::Integer;
-    std::optional<Attribute> fallback; ///< What it means when the node leaves it out.
+    std::optional<Attribute> fallback; ///< The value that applies when the node omits the attribute.
     std::optional<Attribute> initial;  ///< Set when the node comes from the palette.
     /// Pairs of a value and its label. When there are any, no other value is allowed.
     std::vector<std::pair<Attribute, std::string>> choices;
     bool isFlag = false;
-    int perSpatialAxis =
-        0; ///< How many numbers it has for each spatial axis. In the editor, one stands for all.
+    int perSpatialAxis = /// How many numbers the attribute has for each spatial axis. In the editor, a single
+                         /// number applies to all axes.
+        0;
     /// Set for attributes that size parameters. Reads the value off an imported node's weights.
     std::function<Attribute(const NodeContext&)> measure;
-    /// It means something only to a node that sizes its own parameters, and ONNX does not have it.
+    /// Whether the attribute is used only by nodes that size their own parameters. ONNX has no such
+    /// attribute.
     bool isForSizing = false;
     /// Attributes that would contradict this one, and that setting it in the editor removes.
     Texts replaces;
@@ -98,10 +101,10 @@ struct AttributeSpec {
     std::string help;
 };
 
-/// A tensor that a layer makes for itself: `fill` everywhere, plus seeded noise within ±`spread`.
+/// How a layer initialises a parameter: `fill` everywhere, plus seeded noise within ±`spread`.
 struct ParameterSpec {
     int port = 0;
-    std::optional<Extents> extents; ///< Empty when the layer should not have it.
+    std::optional<Extents> extents; ///< Empty when the layer should not have this parameter.
     double fill = 0;
     double spread = 0;
 };
@@ -121,17 +124,18 @@ struct KernelBuffers {
     }
 };
 
-/// Specialised to one node's attributes and shapes, so that calling it allocates nothing.
+/// A kernel is specialised to one node's attributes and shapes, so that calling it allocates nothing.
 using Kernel = std::function<void(const KernelBuffers&)>;
 
-/// For results whose shapes show only once they are computed. It gives them instead of filling buffers.
+/// A kernel whose output shapes depend on the data. It returns its results instead of filling buffers.
 using OpenKernel = std::function<std::vector<Tensor>(const KernelBuffers&)>;
 
 /// Row-major buffers for one call of a backward kernel. What its gradient rule did not ask for is null.
 struct BackwardBuffers {
-    std::span<const std::byte* const> inputs; ///< The forward node's, then its output, then that one's delta.
-    std::span<std::byte* const> gradients;    ///< By the forward node's input ports. They start as zeros.
-    int result = 0;                           ///< Which of its outputs is meant.
+    /// The forward node's inputs, then its output, then gradOutput.
+    std::span<const std::byte* const> inputs;
+    std::span<std::byte* const> gradients; ///< Indexed by forward input port. They start as zeros.
+    int result = 0;                        ///< The forward output that gradOutput belongs to.
 
     template <class T>
     const T* in(std::size_t port) const {
@@ -156,7 +160,7 @@ using BackwardKernel = std::function<void(const BackwardBuffers&)>;
 /// What an operator's inputs may be, besides tensors of numbers.
 struct Takes {
     bool strings = false;
-    bool tables = false; ///< And absent optionals.
+    bool tables = false; ///< Also covers absent optionals.
     bool halves = false; ///< Its kernel handles f16 and bf16 itself. Otherwise they are computed in f32.
     bool lowBit = false;
 };
@@ -183,12 +187,13 @@ struct Operator {
     /// The type of each output port. Throws Error when the node is wrong.
     std::function<std::vector<TensorType>(const NodeContext&)> infer;
 
-    /// Whether not even the ranks of its results can be told before a run.
+    /// Whether even the ranks of the results are unknown before a run.
     std::function<bool(const NodeContext&)> dependsOnRun;
 
-    /// Makes the portable kernel for concrete shapes. Empty for what the executor does itself.
+    /// Makes the portable kernel for concrete shapes. Empty for operators that the executor implements
+    /// itself.
     std::function<Kernel(const NodeContext&)> kernel;
-    std::function<OpenKernel(const NodeContext&)> openKernel; ///< In place of `kernel`.
+    std::function<OpenKernel(const NodeContext&)> openKernel; ///< Set instead of `kernel`.
 
     /// Set where each result is a strided view of a row-major input 0.
     std::function<std::vector<StridedView>(const NodeContext&)> views;
@@ -199,7 +204,7 @@ struct Operator {
     /// How many outputs the settings ask for, where the last port is variadic. Zero if they do not say.
     std::function<int(const Graph&, const Node&)> outputCount;
 
-    /// For concrete shapes, counting a multiply-add as 2. Empty means none.
+    /// Counts floating-point operations for concrete shapes, with a multiply-add as 2. Empty means zero.
     std::function<double(const NodeContext&)> flops;
 
     /// The parameters that fit the node's input. Empty for operators that have none.
@@ -208,14 +213,14 @@ struct Operator {
     /// The node's settings in a few words, shown after the title.
     std::function<std::string(const NodeContext&)> summary;
 
-    /// Adds the nodes that turn an output's delta into the inputs'. Empty where the results move only in
-    /// steps, as a comparison's do, so that no gradient flows.
+    /// The gradient rule: adds the nodes that compute the inputs' gradients from gradOutput. Empty where the
+    /// results are piecewise constant, as a comparison's are, so that no gradient flows.
     std::function<void(GradientBuilder&)> gradient;
 
-    /// It has a gradient that we cannot compute, so asking for one is refused.
+    /// The operator is differentiable but its gradient is not implemented, so asking for it is an error.
     bool lacksGradient = false;
 
-    /// For a rule that calls GradientBuilder::giveByKernel. It gets the forward node.
+    /// Makes the backward kernel from the forward node, for a rule that calls GradientBuilder::giveByKernel.
     std::function<BackwardKernel(const NodeContext&)> backward;
 
     /// Rewrites a node into what it does in a phase.
@@ -224,13 +229,14 @@ struct Operator {
     /// Gives a node from the palette a body to start from.
     std::function<void(Graph&, NodeId)> createDefaultBody;
 
-    /// What its portable steps share with oneDNN's primitives. If empty, its type in lower case.
+    /// The kind of its portable steps, which matches the kind of the equivalent oneDNN primitive. If empty,
+    /// the operator's type in lower case is used.
     std::string stepKind;
 
-    /// It exists only inside a body, as one of its ports.
+    /// The operator exists only inside a body, as one of the body's ports.
     bool isPort = false;
 
-    /// Only passes make it, so no file, palette or page knows it.
+    /// Only passes create this operator, so it appears in no file, palette or documentation page.
     bool isInternal = false;
 
     OperatorName name() const { return {domain, type}; }
@@ -243,30 +249,31 @@ struct Operator {
     bool isVariadic() const { return !inputs.empty() && inputs.back().variadic; }
 };
 
-/// What a Backward node is the backward step of. Its inputs are that node's, then its output and the delta.
+/// The forward node that a Backward node differentiates. The Backward node's inputs are the forward node's
+/// inputs, then its output, then gradOutput.
 struct BackwardOf {
     Node node;
     const Operator* definition = nullptr;
     std::vector<int> ports; ///< Each output is the gradient of one of these inputs.
-    int result = 0;         ///< The node's output whose delta it takes.
+    int result = 0;         ///< The forward output that gradOutput belongs to.
 
     int outputPort() const { return node.inputCount(); }
     int gradOutputPort() const { return node.inputCount() + 1; }
 };
 
-/// Of a port that the node has.
+/// The kind of one of the node's input ports. A Backward node's ports take the kinds of the forward node's.
 PortKind kindOfPort(const Node& node, const Operator& definition, int port);
 
 /// The operators, by domain and type.
 class Registry {
 public:
     Registry() = default;
-    Registry(Registry&&) noexcept = default; ///< A copy would point into the original.
+    Registry(Registry&&) noexcept = default; ///< Move-only, since a copy would point into the original.
 
     /// Throws std::logic_error if its domain has an operator of that type already.
     void add(Operator definition);
 
-    /// Those that users can name.
+    /// The operators that users can name, which excludes the internal ones.
     const std::deque<Operator>& operators() const { return operators_; }
 
     /// Null for an operator that we do not know.
@@ -289,7 +296,7 @@ private:
 NodeId addNode(Graph& graph, const Operator& definition, const std::string& name = {},
                NodeId parent = topLevel);
 
-/// For passes: adds a node that does some of `origin`'s work, and is charged to it.
+/// For passes: adds a node that does some of `origin`'s work, and whose cost is attributed to `origin`.
 Value addHelper(Graph& graph, const Node& origin, const Operator& definition, std::vector<Source> inputs,
                 Attributes attributes = {});
 

@@ -17,11 +17,11 @@ TensorType widened(TensorType type) {
 class WideCopy {
 public:
     explicit WideCopy(const TensorType& type)
-        : narrow_(leavesOf(type)), wide_(leavesOf(widened(type))), memory_(bytesOf(widened(type))) {}
+        : original_(leavesOf(type)), wide_(leavesOf(widened(type))), memory_(bytesOf(widened(type))) {}
 
     std::byte* data() const { return memory_.data(); }
-    void fillFrom(const std::byte* narrow) const { convert(narrow_, narrow, wide_, data()); }
-    void roundInto(std::byte* narrow) const { convert(wide_, data(), narrow_, narrow); }
+    void fillFrom(const std::byte* original) const { convert(original_, original, wide_, data()); }
+    void roundInto(std::byte* original) const { convert(wide_, data(), original_, original); }
 
 private:
     static void convert(const std::vector<Leaf>& fromLeaves, const std::byte* source,
@@ -39,7 +39,7 @@ private:
         }
     }
 
-    std::vector<Leaf> narrow_;
+    std::vector<Leaf> original_;
     std::vector<Leaf> wide_;
     AlignedBytes memory_;
 };
@@ -101,7 +101,7 @@ std::vector<Tensor> evaluate(const NodeContext& context) {
     std::vector<AlignedBytes> memory;
     for (const TensorType& type : types)
         buffers.outputs.push_back(memory.emplace_back(bytesOf(type)).data());
-    // The kernel owns the strings that it makes, so it must outlive their copying.
+    // The kernel owns the strings that it produces, so it must stay alive until they are copied.
     const Kernel kernel = portableKernel(context);
     kernel(buffers);
     std::vector<Tensor> results;

@@ -10,10 +10,10 @@
 namespace ty {
 namespace {
 
-/// Lists of nodes by node, in two allocations.
+/// A list of nodes for each node, stored compactly in two arrays.
 class NodeLists {
 public:
-    /// Each pair puts its second on the list of its first.
+    /// Each pair is (owner, member), and adds the member to the owner's list.
     NodeLists(const Graph& graph, const std::vector<std::pair<NodeId, NodeId>>& pairs)
         : starts_(graph.indexLimit() + 2), members_(pairs.size()) {
         for (const auto& [owner, member] : pairs)
@@ -32,7 +32,7 @@ private:
     std::vector<NodeId> members_;
 };
 
-/// Every node that still waits has a producer that waits too, so walking upstream must come round.
+/// Every node that still waits has a producer that waits too, so walking upstream must reach a cycle.
 [[noreturn]] void failWithCycle(const Graph& graph, const std::vector<int>& waiting) {
     const auto waits = [&](NodeId id) { return waiting[indexOf(id)] > 0; };
     std::vector<NodeId> path;
@@ -57,7 +57,7 @@ void appendWithBodies(NodeId parent, const NodeLists& bodies, std::vector<NodeId
     }
 }
 
-/// Walks up the wires from `from`, until a node is wanted.
+/// Whether `isWanted` accepts `from` or a node upstream of it. Nodes marked in `seen` are skipped.
 bool leadsFrom(const Graph& graph, NodeId from, std::vector<bool>& seen,
                const std::function<bool(NodeId)>& isWanted) {
     for (std::vector pending{from}; !pending.empty();) {

@@ -4,21 +4,21 @@
 
 namespace ty {
 
-/// Who reads each value, as of when it was built.
+/// The input ports that read each value. It does not follow later changes to the graph.
 class Readers {
 public:
     explicit Readers(const Graph& graph);
     const std::vector<InputRef>& of(Value value) const;
 
-    /// Notes a node's wires. One that was noted before is then listed twice.
+    /// Records a node's wires. Adding a node again lists its ports twice.
     void add(const Node& node);
 
 private:
     std::map<Value, std::vector<InputRef>> inputRefs_;
 };
 
-/// Producers before consumers, and a body just before the node that has it; otherwise in order of creation.
-/// Throws Error naming a cycle's nodes.
+/// Orders producers before consumers, and a body just before its parent; ties go by order of creation. Throws
+/// an Error that names the nodes of a cycle.
 std::vector<NodeId> topologicalOrder(const Graph& graph);
 
 /// Whether wires lead from `producer` to `reader`, or they are the same.
@@ -27,10 +27,10 @@ bool dependsOn(const Graph& graph, NodeId reader, NodeId producer);
 /// Throws Error if a path leaves these nodes and comes back to them.
 void requireNothingBetween(const Graph& graph, const std::set<NodeId>& ids);
 
-/// `roots` and everything that wires lead to them from.
+/// `roots` and every node that they depend on through wires.
 std::set<NodeId> upstreamOf(const Graph& graph, std::vector<NodeId> roots);
 
-/// All that must run for `roots` to: it also goes into bodies, and out of them.
+/// Every node that must run for `roots` to run. Unlike upstreamOf, it crosses into and out of bodies.
 std::set<NodeId> neededBy(const Graph& graph, std::vector<NodeId> roots);
 
 /// Removes every node that is not in `kept`, and the weights that only they used.

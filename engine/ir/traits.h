@@ -31,7 +31,7 @@ enum class QuantisedRole : std::uint8_t {
 /// How an f32 operator runs between quantised layers.
 enum class Int8Rule : std::uint8_t {
     StaysInF32,
-    MergesIntoQuantiser,   ///< It only clamps, so the layer before it is quantised after it.
+    MergesIntoQuantiser,   ///< It only clamps, so the preceding layer's quantiser moves after it.
     CommutesWithQuantiser, ///< It only picks among its input's values, so its result keeps their scale.
     Requantises,           ///< It combines quantised inputs, and its result needs a scale of its own.
 };
@@ -60,9 +60,10 @@ struct Traits {
     bool keepsValues = false;
     /// It adds up input 0 along some axes, perhaps with a constant factor.
     bool isLinearReduction = false;
-    /// Each score stays in its place, and a larger score stays larger.
+    /// Each element keeps its position and the order of the values is preserved, so top-k results do not
+    /// change.
     bool keepsRanking = false;
-    /// It reads only the part of input 0 that it gives, so a look-up in a large table moves few bytes.
+    /// It reads only the elements of input 0 that it outputs, so a look-up in a large table moves few bytes.
     bool readsOnlyWhatItGives = false;
     /// Exporters use it to compute sizes.
     bool isShapeArithmetic = false;
@@ -80,7 +81,7 @@ struct Traits {
     bool multipliesFloats() const {
         return (isConvolution() || layer == LayerKind::MatrixProduct) && quantised == QuantisedRole::None;
     }
-    /// Such a layer, of a kind that has int8 and bf16 kernels.
+    /// Whether it multiplies floats and also has int8 and bf16 kernels.
     bool hasLowPrecisionForm() const {
         return multipliesFloats() && layer != LayerKind::TransposedConvolution;
     }

@@ -22,7 +22,7 @@ void verifyWire(const Graph& graph, const Node& node, int port) {
              producer.name);
 }
 
-void verifyPlace(const Graph& graph, const Node& node) {
+void verifyNesting(const Graph& graph, const Node& node) {
     int depth = 0;
     for (NodeId parent = node.parent; parent != topLevel; parent = graph.node(parent).parent) {
         if (!graph.contains(parent) || !graph.node(parent).hasBody())
@@ -64,7 +64,7 @@ void verifyNodes(const Graph& graph, const std::function<bool(NodeId)>& hasNewNa
         if (looksUpNames)
             verifyName(graph, node);
         withErrorContext(node.name, [&] {
-            verifyPlace(graph, node);
+            verifyNesting(graph, node);
             if (looksUpNames)
                 verifyBindings(graph, node);
             verifyWires(graph, node);

@@ -4,12 +4,12 @@
 
 namespace ty {
 
-/// Checks what every graph must keep, however unfinished: names are unique, wires and bindings lead
-/// somewhere, bodies nest, and there is no cycle. Throws Error. Readers of files call it, and so does the
-/// pass runner.
+/// Checks the invariants of every graph, however unfinished: names are unique, wires and bindings refer to
+/// things that exist, bodies nest properly, and there is no cycle. Throws Error. File readers and the pass
+/// runner call it.
 void verify(const Graph& graph);
 
-/// The same for a graph that was right before these changes.
+/// A faster check for a graph that was valid before these changes.
 void verify(const Graph& graph, const GraphChanges& changes);
 
 } // namespace ty

@@ -9,7 +9,7 @@ Attention::Attention(const Processor& processor, const Sizes& sizes)
       values_(*processor.table, sizes.keys, sizes.valueWidth) {
     for (const Size size : sizes.heads)
         heads_ *= size;
-    // Each part packs its head's keys and values anew, so heads are divided only when they are few.
+    // Each part packs its head's keys and values again, so heads are split only when there are few of them.
     const bool areEnough = heads_ % processor.threads == 0 || heads_ >= 4 * processor.threads;
     parts_ = areEnough ? 1 : std::min<Size>(processor.threads, partsOf(sizes.queries, rowsAtOnce));
 }

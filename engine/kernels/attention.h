@@ -17,7 +17,7 @@ public:
     };
 
     struct Operands {
-        BatchedMatrices queries; ///< Their columns are neighbours.
+        BatchedMatrices queries; ///< Their column stride must be 1.
         BatchedMatrices keys;    ///< A column for each key.
         BatchedMatrices values;
         std::vector<BatchedPostOp> beforeSoftmax;
@@ -43,7 +43,7 @@ private:
     PackedShape keys_;
     PackedShape values_;
     Size heads_ = 1;
-    Size parts_; ///< Of each head's queries.
+    Size parts_; ///< The number of tasks that each head's queries are split into.
 };
 
 } // namespace ty::kernels

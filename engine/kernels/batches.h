@@ -6,10 +6,10 @@
 
 namespace ty::kernels {
 
-/// Where an operand's matrices lie: its strides along a kernel's outer axes.
+/// An operand's strides along a kernel's outer (batch) axes, in floats.
 using OuterStrides = std::vector<Size>;
 
-/// Of the matrix with this row-major index.
+/// The offset, in floats, of the matrix that has this row-major index among the outer axes.
 inline Size offsetOf(Size index, const std::vector<Size>& outerSizes, const OuterStrides& strides) {
     Size offset = 0;
     for (std::size_t axis = strides.size(); axis-- > 0; index /= outerSizes[axis])
@@ -17,7 +17,7 @@ inline Size offsetOf(Size index, const std::vector<Size>& outerSizes, const Oute
     return offset;
 }
 
-/// A postOp over many matrices.
+/// A post-op that is applied to a batch of matrices.
 struct BatchedPostOp {
     PostOp postOp;
     OuterStrides outer; ///< Empty without an operand.

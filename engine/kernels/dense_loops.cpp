@@ -35,7 +35,7 @@ TY_FOR_EACH_CPU void clampBf16Piece(std::uint16_t* values, Size count, Bounds bo
     for (Size at = 0; at < count; ++at) {
         const auto value = std::bit_cast<float>(std::uint32_t{values[at]} << 16U);
         const auto bits = std::bit_cast<std::uint32_t>(clampedKeepingNan(value, bounds));
-        // This rounds a bound to the nearest even number, and changes no other value.
+        // Rounds to bf16, ties to even. Only a value that was replaced by a bound can change.
         values[at] = static_cast<std::uint16_t>((bits + 0x7FFFU + (bits >> 16U & 1U)) >> 16U);
     }
 }

@@ -16,7 +16,7 @@ void clampFloats(std::span<float> values, Bounds bounds, int threads);
 /// The same for the bits of bf16 numbers. The bounds are rounded to bf16.
 void clampBf16(std::span<std::uint16_t> values, Bounds bounds, int threads);
 
-/// NaN is within no bounds.
+/// Returns false if any value is NaN or outside the bounds.
 bool areAllWithin(std::span<const float> values, Bounds bounds, int threads);
 
 /// Replaces each value with what the post-op's function gives for it.

@@ -8,7 +8,7 @@ constexpr Size tallestKernel = 7;
 } // namespace
 
 bool DepthwiseConvolution::suits(const PictureWindow& window) {
-    const Sweep& across = window.across;
+    const SlidingAxis& across = window.across;
     return window.down.kernel <= tallestKernel && across.stride <= 2 &&
            (across.kernel == 3 || across.kernel == 5 || across.kernel == 7);
 }
@@ -16,12 +16,13 @@ bool DepthwiseConvolution::suits(const PictureWindow& window) {
 DepthwiseConvolution::DepthwiseConvolution(const Processor& processor, const PictureWindow& window,
                                            const std::optional<PackedShape>& expansion)
     : processor_(processor), window_(window), expansion_(expansion), ringRows_(window.down.kernel) {
-    Sweep whole = window.across;
+    SlidingAxis whole = window.across;
     whole.output = roundedUp(whole.output, depthwiseGroup);
     paddedWidth_ = std::max(whole.reach(), whole.pad + whole.input);
     stagedRows_ = expansion && whole.input < 4 * tileHeight ? 9 * tileHeight / whole.input : 0;
 
-    // Neighbouring bands both make the rows between them, so there are no more than it takes to share evenly.
+    // Adjacent bands both compute the input rows that they share, so there are only as many bands as it takes
+    // to balance the threads.
     const Size strips = partsOf(window.channels, stripWidth);
     const Size wanted = partsOf(processor.threads, window.pictures);
     const bool isTall = window.down.output * window.down.stride >= 8 * window.down.kernel * wanted;
@@ -62,9 +63,9 @@ void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, c
         const Rows<float> target{rows.at(y % ringRows_, across.pad * step), step};
         if (!expansion_)
             return table.copy({input.at(pixel, column), input.stride, 1}, target, across.input, width);
-        const auto expand = [&](Size count, Rows<float> into, bool fetchesNext) {
+        const auto expand = [&](Size count, Rows<float> into, bool prefetchesNext) {
             expansion_->multiplyStrip(input.from(pixel), count * across.input, expansion.packed, part.strip,
-                                      into, expansion.epilogue.from(pixel, column), fetchesNext);
+                                      into, expansion.epilogue.from(pixel, column), prefetchesNext);
         };
         if (stagedRows_ == 0)
             return expand(1, target, y + 1 == endRow);

@@ -7,9 +7,9 @@
 
 namespace ty::kernels {
 
-/// A depthwise convolution with its channels last, and with it the 1×1 convolution before, if there is one.
-/// That one's result is usually the largest tensor of its block. Here only a few rows of one strip of it
-/// exist at a time, so it never leaves the cache.
+/// A channels-last depthwise convolution, optionally fused with the 1×1 convolution (the expansion) before
+/// it. The expansion's result is usually the largest tensor of its block. Here only a few rows of one strip
+/// of it exist at a time, in a ring buffer that stays in the cache.
 class DepthwiseConvolution {
 public:
     struct Layer {
@@ -24,7 +24,7 @@ public:
     Size packedSize() const { return window_.taps() * roundedUp(window_.channels, widestVector); }
     Size scratchSize() const { return processor_.threads * ringSize(); }
 
-    /// From ONNX's order.
+    /// Packs weights that are in ONNX's layout into packedSize() floats.
     void pack(const float* weights, float* packed) const;
 
     /// `input` has a row for each pixel.
@@ -50,9 +50,11 @@ private:
     PictureWindow window_;
     std::optional<PackedShape> expansion_;
     Size paddedWidth_;
-    Size stagedRows_; ///< Narrow rows are expanded so many at a time, which fills the product's tiles.
+    /// Short image rows are expanded this many at a time to fill the Gemm's tiles. Zero expands each row
+    /// straight into the ring buffer.
+    Size stagedRows_;
     Size ringRows_;
-    Size bands_; ///< Of rows, in each picture.
+    Size bands_; ///< The number of bands of rows that each picture is split into.
 };
 
 } // namespace ty::kernels

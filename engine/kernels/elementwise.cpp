@@ -5,7 +5,7 @@ namespace {
 
 constexpr Size pieceFloats = 2048;
 
-/// Taking a task costs about as much as a few hundred elements do.
+/// Limits the number of tasks, because claiming one costs about as much as processing a few hundred elements.
 Size tasksFor(Size pieces, int threads) { return std::min<Size>(pieces, threads > 1 ? 8 * threads : 1); }
 
 } // namespace

@@ -5,7 +5,7 @@
 
 namespace ty::kernels {
 
-/// Takes a tensor through postOps, in pieces that stay in the first cache. With none, it is a copy.
+/// Applies post-ops to a tensor, in pieces that fit the L1 cache. Without post-ops, it copies the tensor.
 struct ElementwiseChain {
     Processor processor;
     std::vector<Size> outerSizes;
@@ -19,7 +19,7 @@ struct ElementwiseChain {
     void operator()() const;
 };
 
-/// Layer norm or RMS norm, of rows that lie one after another.
+/// Applies layer norm or RMS norm to contiguous rows.
 void normaliseRows(const Processor& processor, const RowNorm& norm, Size rows, const float* from, float* to);
 
 /// The mean of each channel of each picture, with the channels last.
@@ -35,7 +35,7 @@ private:
     Size pictures_;
     Size pixels_;
     Size channels_;
-    Size bands_; ///< Each has its own sums, which keeps their rounding small.
+    Size bands_; ///< Each band of pixels is summed separately, which keeps the rounding error small.
 };
 
 } // namespace ty::kernels

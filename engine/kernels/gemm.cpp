@@ -5,7 +5,7 @@ namespace {
 
 constexpr Size deepestChunk = 768;
 
-/// So many floats stay in a core's own cache, beside what streams through it.
+/// The number of floats that stay in a core's private cache while other data streams through it.
 constexpr Size cachedFloats = 64 * 1024;
 
 } // namespace
@@ -30,33 +30,34 @@ void PackedShape::pack(Strided matrix, float* packed, int threads) const {
 }
 
 void PackedShape::multiplyStrip(Rows<const float> left, Size rows, const float* packed, Size strip,
-                                Rows<float> result, const Epilogue& epilogue, bool fetchesNext) const {
+                                Rows<float> result, const Epilogue& epilogue, bool prefetchesNext) const {
     const Size width = widthOf(strip);
     Size offset = strip * stripWidth * depth_;
     for (Size first = 0; first < depth_; first += chunkDepth_) {
         const Size depth = std::min(chunkDepth_, depth_ - first);
         const Size end = offset + depth * roundedUp(width, widestVector);
-        kernels_->multiply({.left = left.from(0, first),
-                            .rows = rows,
-                            .depth = depth,
-                            .right = packed + offset,
-                            .columns = width,
-                            .result = result,
-                            .epilogue = first + depth == depth_ ? epilogue : Epilogue(),
-                            .accumulates = first > 0,
-                            .upcoming = fetchesNext ? std::min(chunkDepth_ * stripWidth, size() - end) : 0});
+        kernels_->multiply(
+            {.left = left.from(0, first),
+             .rows = rows,
+             .depth = depth,
+             .right = packed + offset,
+             .columns = width,
+             .result = result,
+             .epilogue = first + depth == depth_ ? epilogue : Epilogue(),
+             .accumulates = first > 0,
+             .prefetchCount = prefetchesNext ? std::min(chunkDepth_ * stripWidth, size() - end) : 0});
         offset = end;
     }
 }
 
 Gemm::Gemm(const Processor& processor, Size rows, const PackedShape& weights)
     : threads_(processor.threads), rows_(rows), weights_(weights), sharesWeights_(rows > weights.columns()) {
-    // Weights that stay in the cache allow low blocks, whose results are written nearly in order.
+    // Weights that stay in the cache allow blocks of few rows, so results are written almost sequentially.
     const Size height = sharesWeights_ && weights.size() <= cachedFloats
                             ? 8 * tileHeight
                             : std::max(2 * cachedFloats / weights.depth(), 16 * tileHeight);
     blocks_ = partsOf(rows, height);
-    // Enough tasks to come out even, if the rows allow it.
+    // Make enough tasks to balance the threads, if there are enough rows.
     const Size wantedTasks = threads_ > 1 ? 4 * threads_ : 1;
     if (sharesWeights_ || weights.strips() % threads_ != 0 || weights.columns() % stripWidth != 0)
         blocks_ =

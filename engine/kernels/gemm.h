@@ -4,8 +4,8 @@
 
 namespace ty::kernels {
 
-/// The right side of a product, stored in the order of its use: strip by strip, and each in chunks that stay
-/// in a core's cache.
+/// The packed layout of a Gemm's right-hand matrix (depth × columns). It is stored in the order of use: strip
+/// by strip, with each strip in chunks that fit a core's cache.
 class PackedShape {
 public:
     PackedShape(const KernelTable& table, Size depth, Size columns);
@@ -18,9 +18,10 @@ public:
 
     void pack(Strided matrix, float* packed, int threads) const;
 
-    /// The result and the epilogue start at the strip.
+    /// Multiplies `left` by one strip of the packed matrix. `result` and `epilogue` must already be offset to
+    /// the strip's first column.
     void multiplyStrip(Rows<const float> left, Size rows, const float* packed, Size strip, Rows<float> result,
-                       const Epilogue& epilogue, bool fetchesNext) const;
+                       const Epilogue& epilogue, bool prefetchesNext) const;
 
 private:
     const KernelTable* kernels_;
@@ -42,7 +43,7 @@ private:
     Size rows_;
     PackedShape weights_;
     bool sharesWeights_; ///< Each thread takes some of the rows, rather than some of the strips.
-    Size blocks_;        ///< Of rows.
+    Size blocks_;        ///< The number of blocks that the rows are split into.
 };
 
 } // namespace ty::kernels

@@ -10,7 +10,8 @@ GroupNorm::GroupNorm(const Processor& processor, const Sizes& sizes, float epsil
       epsilon_(epsilon),
       bands_(partsOf(sizes.pixels, std::clamp<Size>(8192 / sizes.channels, 32, 256))) {}
 
-/// Leaves each channel's mean and factor in the rows of the picture's first band.
+/// Combines the bands' statistics. Each channel's group mean and factor (scale / standard deviation)
+/// overwrite the rows of the picture's first band.
 void GroupNorm::combineBands(Size picture, const float* scale, Rows<float> means, Rows<float> spreads) const {
     const Size width = sizes_.channels / sizes_.groups;
     const Size firstBand = picture * bands_;

@@ -18,19 +18,21 @@ public:
 
     Size scratchSize() const { return 2 * sizes_.pictures * bands_ * sizes_.channels; }
 
-    /// The norm's own bias is the epilogue's.
+    /// The norm's bias is passed as the epilogue's bias, which must not be null.
     void operator()(const float* input, const float* scale, float* result, const Epilogue& epilogue,
                     float* scratch) const;
 
 private:
-    /// Among the pixels of all pictures.
+    /// The index of a band's first pixel, counted over all pictures.
     Size startOf(Size band) const { return startOfPart(band, bands_, sizes_.pixels); }
     void combineBands(Size picture, const float* scale, Rows<float> means, Rows<float> spreads) const;
 
     Processor processor_;
     Sizes sizes_;
     float epsilon_;
-    Size bands_; ///< Each stays in the cache between its mean and its spread.
+    /// The number of bands of pixels in each picture. A band stays in the cache between the passes for its
+    /// mean and its variance.
+    Size bands_;
 };
 
 } // namespace ty::kernels

@@ -6,13 +6,14 @@
 /// The innermost loops, which exist once for each instruction set. None of them starts a thread.
 namespace ty::kernels {
 
-/// Kernels work on strips of so many columns, or channels.
+/// Kernels work on strips of this many columns, or channels.
 inline constexpr Size stripWidth = 64;
 
-/// Rows of our own are a multiple of this long, so that any instruction set may read whole vectors.
+/// Packed and scratch rows are padded to a multiple of this many floats, so that any instruction set can read
+/// whole vectors.
 inline constexpr Size widestVector = 16;
 
-/// A product makes so many rows at once.
+/// The Gemm micro-kernel computes this many rows at once.
 inline constexpr Size tileHeight = 6;
 
 constexpr Size partsOf(Size whole, Size part) { return (whole + part - 1) / part; }
@@ -22,24 +23,26 @@ constexpr Size roundedUp(Size size, Size multiple) { return partsOf(size, multip
 struct StripGemm {
     Rows<const float> left;
     Size rows = 0;
-    Size depth = 0;               ///< Of each piece.
-    const float* right = nullptr; ///< As KernelTable::packStrip leaves it.
+    Size depth = 0;               ///< The reduction length of each piece.
+    const float* right = nullptr; ///< Packed by KernelTable::packStrip.
     Size columns = 0;
     Rows<float> result;
     Epilogue epilogue;
     bool accumulates = false; ///< Adds to what the result holds.
-    Size upcoming = 0;        ///< So many floats after `right` are needed next, and are fetched meanwhile.
-    Size pieces = 1;          ///< A row of `left` may lie in several, this far apart.
+    Size prefetchCount = 0;   ///< The number of floats after `right` to prefetch for the next call.
+    Size pieces = 1;          ///< A row of `left` may consist of several pieces, `pieceStride` floats apart.
     Size pieceStride = 0;
 };
 
-/// A depthwise row is made in groups of so many pixels, so its input must be readable to the last one's end.
+/// A depthwise row is computed in groups of this many pixels, so its input must be readable up to the end of
+/// the last whole group.
 inline constexpr Size depthwiseGroup = 7;
 
 /// One row of a depthwise convolution, for at most a strip of channels.
 struct DepthwiseRow {
     const float* const* inputs = nullptr; ///< A padded row for each row of the kernel.
-    Size inputStride = 0;                 ///< Between pixels, and between the weights' taps.
+    /// The stride in floats between pixels, and between the weights' taps.
+    Size inputStride = 0;
     const float* weights = nullptr;
     Size kernelHeight = 0;
     Size kernelWidth = 0; ///< 3, 5 or 7
@@ -50,8 +53,8 @@ struct DepthwiseRow {
     Epilogue epilogue;
 };
 
-/// Winograd's transforms evaluate at zero, at infinity and at these two with either sign. They lose fewer
-/// digits than the customary 1 and 2. Tiles of side 2 need only ±1.
+/// The interpolation points of the Winograd transforms are zero, infinity, ±nearPoint and ±farPoint. These
+/// lose less precision than the customary ±1 and ±2. Tiles of side 2 use ±1 instead.
 inline constexpr float nearPoint = 0.625F;
 inline constexpr float farPoint = 1.5F;
 
@@ -62,7 +65,7 @@ struct WinogradTile {
     Rows<float> points; ///< The transformed tile: a row for each of its (side + 2)² points.
 };
 
-/// The sums of so many taps of a filter stay in registers.
+/// The number of filter taps whose gradient sums stay in registers together.
 inline constexpr Size tapsAtOnce = 9;
 
 struct RowNorm {
@@ -91,7 +94,7 @@ struct KernelTable {
     void (*copy)(Strided from, Rows<float> to, Size rows, Size columns) = nullptr;
     void (*convolveRow)(const DepthwiseRow&) = nullptr;
 
-    /// `pixels` lists the input's, row by row.
+    /// `pixels` points to each input pixel of the tile, row by row.
     void (*transformInput)(const WinogradTile&, const float* const* pixels) = nullptr;
 
     /// Writes the first `height` × `width` results, in a picture that is `pictureWidth` wide.
@@ -109,18 +112,18 @@ struct KernelTable {
     void (*standardise)(Rows<const float> from, const float* means, const float* factors, Rows<float> to,
                         Size rows, Size columns, const Epilogue&) = nullptr;
 
-    /// A weighted sum of runs of so many floats.
+    /// to = the sum over the taps of weight × the `length` floats at from + offset.
     void (*blend)(const float* from, std::span<const Tap> taps, Size length, float* to) = nullptr;
     /// Adds one picture's share to the gradients of `tapsAtOnce` taps, for all filters. `toBias` may be null.
     void (*addTapSums)(const PictureWindow&, Size filters, const Size* offsets, const float* padded,
                        const float* gradOutput, float* toTaps, float* toBias) = nullptr;
 };
 
-/// For the best instruction set that this CPU has and whose vectors hold at most so many floats. Null below
-/// AVX2.
+/// The kernels for the best instruction set that this CPU has and whose vectors hold at most `widestLanes`
+/// floats. Null below AVX2.
 const KernelTable* kernelTable(int widestLanes);
 
-/// Loops that do nothing but arithmetic, or nothing but reading. The roofline's ceilings are their speeds.
+/// Microbenchmarks that do only arithmetic, or only memory reads. Their speeds are the roofline's ceilings.
 struct Probes {
     /// Enough independent sums to hide the latency of two multiply-add units, and few enough for 16
     /// registers.

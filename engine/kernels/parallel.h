@@ -9,7 +9,7 @@
 
 namespace ty::kernels {
 
-/// What a kernel runs on.
+/// The instruction set's kernel table and the thread count that a kernel runs with.
 struct Processor {
     const KernelTable* table = nullptr;
     int threads = 1;
@@ -18,8 +18,9 @@ struct Processor {
 /// Where one of `parts` nearly equal parts starts.
 constexpr Size startOfPart(Size part, Size parts, Size whole) { return whole * part / parts; }
 
-/// Calls `work(task, thread)` for each task. A thread takes its own run of them in order, which keeps its
-/// data in its cache from step to step. Then it helps the others, so that a slow core delays nobody.
+/// Calls `work(task, thread)` for each task. Each thread first works through its own contiguous range of
+/// tasks, which keeps its data in its cache from step to step. It then steals tasks from the other threads,
+/// so that a slow core does not delay the rest.
 template <class Work>
 void forEachTask(Size tasks, int threads, const Work& work) {
     constexpr Size mostRuns = 32;

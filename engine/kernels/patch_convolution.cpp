@@ -43,8 +43,8 @@ void PatchConvolution::fillBand(const float* picture, Size firstRow, Size rows, 
 
 void PatchConvolution::operator()(const float* input, const float* packed, float* result,
                                   const Epilogue& epilogue, float* scratch) const {
-    const Sweep& down = window_.down;
-    const Sweep& across = window_.across;
+    const SlidingAxis& down = window_.down;
+    const SlidingAxis& across = window_.across;
     forEachTask(window_.pictures * bands_, processor_.threads, [&](Size task, int thread) {
         const Size picture = task / bands_;
         const Size first = startOfPart(task % bands_, bands_, down.output);

@@ -5,12 +5,12 @@
 
 namespace ty::kernels {
 
-/// A convolution as a product whose rows are windows. In a padded band of the input with its channels last,
-/// each row of a window is one run of floats, so no window is copied. Making that band also takes the place
-/// of a reorder, which suits a first layer. The result has its channels last.
+/// A convolution computed as a Gemm whose rows are the windows (implicit im2col). A band of the input is
+/// copied, padded and channels-last, so that each row of a window is contiguous and no window needs its own
+/// copy. That copy also replaces a reorder, which suits a first layer. The result is channels-last.
 class PatchConvolution {
 public:
-    /// In floats.
+    /// The input's strides, in floats.
     struct Strides {
         Size picture = 0;
         Size channel = 0;
@@ -24,7 +24,7 @@ public:
     Size packedSize() const { return depth() * roundedUp(filters_, widestVector); }
     Size scratchSize() const { return processor_.threads * bandSize(); }
 
-    /// From ONNX's order.
+    /// Packs weights that are in ONNX's layout into packedSize() floats.
     void pack(const float* weights, float* packed) const;
     void operator()(const float* input, const float* packed, float* result, const Epilogue& epilogue,
                     float* scratch) const;
@@ -42,7 +42,7 @@ private:
     PictureWindow window_;
     Size filters_;
     Strides input_;
-    Size bands_; ///< Of rows, in each picture.
+    Size bands_; ///< The number of bands of rows that each picture is split into.
 };
 
 } // namespace ty::kernels

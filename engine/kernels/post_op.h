@@ -4,12 +4,12 @@
 #include <limits>
 #include <span>
 
-/// Our own f32 kernels, for the cases that oneDNN is slow at. They know neither graphs nor plans.
+/// The native f32 kernels, for the cases that oneDNN is slow at. They know nothing of graphs or plans.
 namespace ty::kernels {
 
 using Size = std::int64_t;
 
-/// A matrix whose columns are neighbours.
+/// A view of a matrix whose rows are contiguous and start `stride` elements apart.
 template <class T>
 struct Rows {
     T* data = nullptr;
@@ -20,7 +20,7 @@ struct Rows {
     Rows<const T> readOnly() const { return {data, stride}; }
 };
 
-/// A matrix that lies in memory in any way.
+/// A read-only view of a matrix with arbitrary strides, in floats.
 struct Strided {
     const float* data = nullptr;
     Size rowStride = 0;
@@ -43,7 +43,7 @@ enum class Operation : std::uint8_t {
     LeakyRelu,
     HardSigmoid,
     Swish,
-    // These use nothing.
+    // These have no operand or coefficient.
     HardSwish,
     Sigmoid,
     Tanh,
@@ -58,9 +58,8 @@ enum class Operation : std::uint8_t {
     Negate,
     NanToZero,
 
-    // These have no vector code of ours, and call the post-op's function for each element. oneDNN has code
-    // for
-    // the first two.
+    // These have no native vector code, and call the post-op's function for each element. oneDNN has vector
+    // code for Elu and Mish.
     Elu,
     Mish,
     Scalar,
@@ -74,7 +73,7 @@ struct Coefficients {
 
 using ScalarFunction = double (*)(double x, Coefficients k);
 
-/// One thing that is done to each element of a matrix.
+/// An elementwise operation that a kernel applies to a matrix.
 struct PostOp {
     Operation operation{};
     float alpha = 0;
@@ -92,17 +91,18 @@ struct PostOp {
     }
 };
 
-/// What a kernel does to its sums, in this order. Only the postOps need the sums to leave their registers.
+/// What a kernel applies to its sums, in this order: bias, residual, clamp and post-ops. All but the post-ops
+/// are applied while the sums are still in registers.
 struct Epilogue {
-    const float* bias = nullptr; ///< For each column.
+    const float* bias = nullptr; ///< One value for each column.
     Rows<const float> residual;
     float low = -std::numeric_limits<float>::infinity();
     float high = std::numeric_limits<float>::infinity();
     std::span<const PostOp> postOps;
-    Size firstRow = 0; ///< In the postOps' operands.
+    Size firstRow = 0; ///< Where this part of the result starts in the post-ops' operands.
     Size firstColumn = 0;
 
-    /// For the part of the result that starts there.
+    /// The epilogue for the part of the result that starts at this row and column.
     Epilogue from(Size row, Size column) const {
         return {bias ? bias + column : nullptr,
                 residual.from(row, column),

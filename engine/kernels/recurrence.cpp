@@ -51,8 +51,8 @@ void Recurrence::advance(const State& state) const {
     apply(state.hidden, state.hidden, Add, gate(2).readOnly());
 }
 
-void Recurrence::runThrough(const Operands& operands, Size direction, Size first, Size end,
-                            float* scratch) const {
+void Recurrence::runSequence(const Operands& operands, Size direction, Size first, Size end,
+                             float* scratch) const {
     const auto [steps, batch, features, units, directions, gates, startsReversed] = sizes_;
     const Rows<float> fromInput{scratch, width()};
     const Rows<float> states{fromInput.at((steps + 1) * batch), units};
@@ -75,7 +75,8 @@ void Recurrence::runThrough(const Operands& operands, Size direction, Size first
     for (Size iteration = 0; iteration < steps; ++iteration) {
         const Size step = startsReversed || direction == 1 ? steps - 1 - iteration : iteration;
         for (Size index = 0; index < recurrence_.strips(); ++index) {
-            // To and fro, so that a step starts with the weights that are still in the cache.
+            // The order of the strips alternates, so that a step starts with the weights that are still
+            // cached.
             const Size strip = iteration % 2 == 0 ? index : recurrence_.strips() - 1 - index;
             recurrence_.multiplyStrip(state.hidden.readOnly(), state.samples,
                                       operands.packedRecurrence + direction * recurrence_.size(), strip,
@@ -99,9 +100,9 @@ void Recurrence::operator()(const Operands& operands, float* scratch) const {
                  {operands.bias ? operands.bias + 2 * direction * width() : nullptr});
     forEachTask(sizes_.directions * parts_, processor_.threads, [&](Size task, int) {
         const Size direction = task / parts_;
-        runThrough(operands, direction, startOfPart(task % parts_, parts_, sizes_.batch),
-                   startOfPart(task % parts_ + 1, parts_, sizes_.batch),
-                   scratch + direction * directionSize());
+        runSequence(operands, direction, startOfPart(task % parts_, parts_, sizes_.batch),
+                    startOfPart(task % parts_ + 1, parts_, sizes_.batch),
+                    scratch + direction * directionSize());
     });
 }
 

@@ -4,8 +4,9 @@
 
 namespace ty::kernels {
 
-/// An LSTM, or a GRU that resets last. The inputs' share of the gates is one product for the whole sequence.
-/// Then each thread takes a direction, or some of the samples, through all steps without meeting the others.
+/// An LSTM, or a GRU with linear_before_reset. One Gemm computes the input's contribution to the gates for
+/// the whole sequence. Each thread then runs one direction, or some of its samples, through all time steps
+/// without synchronising.
 class Recurrence {
 public:
     struct Sizes {
@@ -15,10 +16,11 @@ public:
         Size hidden = 1;
         Size directions = 1;
         Size gates = 4;              ///< In ONNX's order: i, o, f, c, or z, r, h.
-        bool startsReversed = false; ///< The second direction always is.
+        bool startsReversed = false; ///< For the first direction. The second is always reversed.
     };
 
-    /// As ONNX lays them out. Those after the packed ones may be null, except the sequence.
+    /// The operands have ONNX's layouts, except the packed ones. The bias and the first and last states may
+    /// be null.
     struct Operands {
         const float* input = nullptr;
         const float* packedWeights = nullptr;
@@ -33,7 +35,8 @@ public:
 
     Recurrence(const Processor& processor, const Sizes& sizes);
 
-    /// Whether it keeps the threads busy, or has so little work in a step that they could not share it.
+    /// Whether this kernel keeps all threads busy, or a time step is too small to be worth sharing among
+    /// them.
     bool isWorthwhile() const;
 
     Size packedWeightsSize() const { return sizes_.directions * weights_.size(); }
@@ -49,7 +52,7 @@ private:
     struct State {
         Size samples;
         Rows<const float> fromInput;
-        Rows<float> gates; ///< They start as the hidden state's share.
+        Rows<float> gates; ///< Initially the hidden state's contribution to the gates.
         Rows<float> hidden;
         Rows<float> cell;
     };
@@ -57,7 +60,7 @@ private:
     Size width() const { return sizes_.gates * sizes_.hidden; }
     Size directionSize() const { return sizes_.batch * ((sizes_.steps + 1) * width() + 2 * sizes_.hidden); }
     void pack(const PackedShape& shape, const float* from, float* packed) const;
-    void runThrough(const Operands& operands, Size direction, Size first, Size end, float* scratch) const;
+    void runSequence(const Operands& operands, Size direction, Size first, Size end, float* scratch) const;
     void advance(const State& state) const;
 
     Processor processor_;
@@ -65,7 +68,7 @@ private:
     PackedShape weights_;
     PackedShape recurrence_;
     Gemm product_;
-    Size parts_; ///< Of each direction's samples.
+    Size parts_; ///< The number of tasks that each direction's samples are split into.
 };
 
 } // namespace ty::kernels

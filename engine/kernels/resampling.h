@@ -6,20 +6,19 @@
 
 namespace ty::kernels {
 
-/// Makes each pixel a weighted sum of the input's, with the channels last. That resizes a picture, or pads
-/// it.
+/// Resizes or pads channels-last pictures, by computing each output pixel as a weighted sum of input pixels.
 struct Resampling {
-    /// For each place along one side of the result.
+    /// The taps for each output position along one axis.
     using Taps = std::vector<std::vector<Tap>>;
 
     Processor processor;
     Size pictures = 1;
-    Size pictureSize = 0; ///< Of the input, as is the next.
+    Size pictureSize = 0; ///< The floats in one input picture. `rowSize` is those in one input row.
     Size rowSize = 0;
     Size channels = 1;
     Taps down;
     Taps across;
-    float fill = 0; ///< For a place without taps.
+    float fill = 0; ///< The value of a position that has no taps.
 
     Size scratchSize() const { return processor.threads * roundedUp(rowSize, widestVector); }
     void operator()(const float* input, float* result, float* scratch) const;

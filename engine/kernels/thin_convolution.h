@@ -6,18 +6,18 @@
 
 namespace ty::kernels {
 
-/// The gradients of the filters of a convolution over very few channels, as a first layer is. oneDNN fills
-/// its vectors with those channels, and this with filters.
+/// Computes the weight gradient of a convolution with very few input channels, such as a first layer. oneDNN
+/// vectorises over those channels, which leaves most lanes empty; this kernel vectorises over the filters.
 class ThinFilterGradient {
 public:
-    static constexpr std::int64_t lanes = widestVector; ///< The filters must be a multiple of these.
+    static constexpr std::int64_t lanes = widestVector; ///< The filter count must be a multiple of this.
 
     ThinFilterGradient(const KernelTable& table, const PictureWindow& window, std::int64_t filters,
                        int threads);
 
     std::size_t scratchBytes() const { return sizeof(float) * parts_ * partSize(); }
 
-    /// Only the delta has its channels last. `toBias` may be null.
+    /// `gradOutput` is channels-last, and the other tensors are row-major. `toBias` may be null.
     void operator()(const float* input, const float* gradOutput, float* scratch, float* toFilters,
                     float* toBias) const;
 
@@ -32,9 +32,11 @@ private:
     const KernelTable* table_;
     PictureWindow window_;
     std::int64_t filters_;
-    std::int64_t parts_; ///< Each has its own sums, so the result does not depend on which thread is first.
+    /// Each part of the batch has its own sums, so the result does not depend on thread timing.
+    std::int64_t parts_;
     std::vector<std::int64_t>
-        offsets_; ///< Of each tap in a padded picture, and zeros to fill the last group.
+        /// The offset of each tap in a padded picture, followed by zeros up to a multiple of tapsAtOnce.
+        offsets_;
 };
 
 } // namespace ty::kernels

@@ -11,7 +11,7 @@ Size tilesOf(const PictureWindow& window, Size side) {
     return window.pictures * partsOf(window.down.output, side) * partsOf(window.across.output, side);
 }
 
-/// For each point along an axis, what each of a filter's three taps counts for.
+/// The filter transform matrix: for each point along an axis, the coefficients of the filter's three taps.
 std::vector<std::array<float, 3>> filterTransform(Size side) {
     const std::vector<double> points =
         side == 2 ? std::vector<double>{0, 1, -1}
@@ -34,12 +34,12 @@ std::optional<Size> WinogradConvolution::bestSide(const PictureWindow& window, S
     if (window.down.kernel != 3 || window.across.kernel != 3 || window.down.stride != 1 ||
         window.across.stride != 1)
         return std::nullopt;
-    // In the time of one multiply-add, as timed in ResNets. oneDNN's direct kernel is a little slower at
-    // those.
+    // Costs are in units of one native multiply-add, as measured on ResNets. A multiply-add in oneDNN's
+    // direct kernel is a little slower.
     constexpr double fetchingAWeight = 26;
     constexpr double transformingAValue = 12;
     constexpr double directMultiplyAdd = 1.2;
-    constexpr double mostWeights = 5e6; // Beyond this, the memory is dearer than the time.
+    constexpr double mostWeights = 5e6; // More transformed weights cost too much memory for the gain.
     const auto weights = static_cast<double>(window.channels * roundedUp(filters, widestVector));
     const auto values =
         static_cast<double>(roundedUp(window.channels, widestVector) + roundedUp(filters, widestVector));
@@ -79,12 +79,12 @@ void WinogradConvolution::pack(const float* weights, float* packed) const {
     const std::vector<std::array<float, 3>> transform = filterTransform(side_);
     const Size channels = window_.channels;
     const KernelTable& table = *processor_.table;
-    // Each point's weights are a sum over the nine taps, so they are a product too.
-    std::vector<float> shares;
+    // Each point's weights are a weighted sum of the nine taps, so a Gemm computes the transform.
+    std::vector<float> coefficients;
     for (const auto& down : transform) {
         for (const auto& across : transform) {
             for (Size tap = 0; tap < 9; ++tap)
-                shares.push_back(down.at(tap / 3) * across.at(tap % 3));
+                coefficients.push_back(down.at(tap / 3) * across.at(tap % 3));
         }
     }
     const Size pointStride = channels * stripWidth + widestVector;
@@ -97,8 +97,12 @@ void WinogradConvolution::pack(const float* weights, float* packed) const {
             std::array<float, 9 * stripWidth> taps{};
             table.packStrip({weights + (strip * stripWidth * channels + channel) * 9, 1, channels * 9}, 9,
                             width, taps.data());
-            table.multiply(
-                {{shares.data(), 9}, points(), 9, taps.data(), width, all.from(0, channel * stripWidth)});
+            table.multiply({{coefficients.data(), 9},
+                            points(),
+                            9,
+                            taps.data(),
+                            width,
+                            all.from(0, channel * stripWidth)});
         }
         for (Size point = 0; point < points(); ++point)
             table.packStrip(
@@ -144,7 +148,7 @@ void WinogradConvolution::finishStrip(const Block& block, Size strip, const floa
                                     .right = packed + offset,
                                     .columns = roundedUp(width, widestVector),
                                     .result = {sums + point * sumsStride(), stripWidth},
-                                    .upcoming = std::min(pointSize, packedSize() - offset - pointSize)});
+                                    .prefetchCount = std::min(pointSize, packedSize() - offset - pointSize)});
     }
     for (Size index = 0; index < block.count; ++index) {
         const auto [picture, y, x] = cornerOf(block.first + index);

@@ -11,7 +11,7 @@ namespace ty::kernels {
 /// results takes 16 multiplications in place of 36, and one of 4×4 takes 36 in place of 144.
 class WinogradConvolution {
 public:
-    /// The side of the quickest tile. Empty where the larger weights or the transforms would eat the gain.
+    /// The side of the fastest tile. Empty if the larger weights or the transforms would cancel the gain.
     static std::optional<Size> bestSide(const PictureWindow& window, Size filters);
 
     WinogradConvolution(const Processor& processor, const PictureWindow& window, Size filters, Size side);
@@ -21,13 +21,13 @@ public:
         return paddedChannels() + inputCopies() * inputSize() + processor_.threads * sumsSize();
     }
 
-    /// From ONNX's order.
+    /// Transforms and packs weights that are in ONNX's layout into packedSize() floats.
     void pack(const float* weights, float* packed) const;
     void operator()(const float* input, const float* packed, float* result, const Epilogue& epilogue,
                     float* scratch) const;
 
 private:
-    /// Of a tile's first result.
+    /// The position of a tile's top-left output pixel.
     struct Corner {
         Size picture;
         Size y;
@@ -44,7 +44,7 @@ private:
     Size points() const { return (side_ + 2) * (side_ + 2); }
     Size paddedChannels() const { return roundedUp(window_.channels, widestVector); }
 
-    // The spare vector keeps a tile's points from competing for one set of the cache.
+    // The extra vector of padding keeps a tile's points from mapping to the same cache set.
     Size inputStride() const { return blockTiles_ * paddedChannels() + widestVector; }
     Size sumsStride() const { return blockTiles_ * stripWidth + widestVector; }
     Size inputSize() const { return points() * inputStride(); }
@@ -63,7 +63,7 @@ private:
     Size tiles_;
     bool sharesBlocks_; ///< With few tiles, the threads share them all and divide the filters.
     Size blocks_;
-    Size blockTiles_; ///< At most.
+    Size blockTiles_; ///< The largest number of tiles in a block.
 };
 
 } // namespace ty::kernels

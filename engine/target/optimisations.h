@@ -7,7 +7,7 @@
 
 namespace ty {
 
-/// What users can switch off, to see what it buys.
+/// The optimisations that users can switch off to measure their effect.
 enum class Optimisation : std::uint8_t {
     BatchNormFusion,
     Patterns,
@@ -38,7 +38,7 @@ inline constexpr std::array<OptimisationRow, 9> optimisationRows{{
     {Optimisation::OneThread, "one-thread", "Run tiny steps on one thread"},
 }};
 
-/// All are on until they are switched off.
+/// The set of enabled optimisations. All are on by default.
 struct Optimisations {
     std::uint32_t offBits = 0;
 
@@ -48,7 +48,8 @@ struct Optimisations {
     }
     Texts namesOfThoseOff() const;
 
-    /// "all" stands for every one. Returns false for a name that is none.
+    /// Switches off the optimisation with this name, or every one for "all". Returns false for an unknown
+    /// name.
     bool switchOff(std::string_view name);
     bool operator==(const Optimisations&) const = default;
 

@@ -7,11 +7,12 @@
 
 namespace ty {
 
-/// What the f32 layers that have constant weights multiply in. Their sums, and all other nodes, stay wide.
+/// The number format in which f32 layers with constant weights multiply. Their sums, and all other nodes,
+/// keep full precision.
 enum class Precision : std::uint8_t {
     F32,
     Bf16,
-    Int8, ///< Each run finds the range of each layer's input, so nothing is calibrated.
+    Int8, ///< Dynamic quantisation: each run measures the range of each layer's input.
 };
 
 inline constexpr std::array<std::string_view, 3> precisionNames{"f32", "bf16", "int8"};
@@ -28,12 +29,13 @@ inline std::optional<Precision> precisionNamed(std::string_view name) {
     return std::nullopt;
 }
 
-/// Without VNNI, pairs of byte products are added in 16 bits, which only weights up to this never overflow.
+/// Without VNNI, pairs of int8 products are added in 16 bits. Weights up to this magnitude cannot overflow
+/// that sum.
 inline constexpr int largestSevenBitWeight = 64;
 
-/// What a processor can do with narrow numbers.
+/// A processor's support for bf16 and int8 arithmetic.
 struct PrecisionSupport {
-    bool hasBf16Kernels = false; ///< They may be emulated.
+    bool hasBf16Kernels = false; ///< The kernels may emulate bf16 instructions.
     bool hasBf16Instructions = false;
     bool hasVnni = false;
 

@@ -7,8 +7,8 @@
 namespace ty::cpu {
 namespace {
 
-/// Offers each chain to the cheapest way of running it first: no step at all, our own kernels, and then
-/// oneDNN.
+/// Tries the ways to run a chain of fused nodes, cheapest first: a view that needs no step, a portable kernel
+/// in the input's layout, the native kernels, and then oneDNN.
 class CpuBackend final : public Backend {
 public:
     explicit CpuBackend(const kernels::KernelTable* table)
@@ -38,7 +38,7 @@ private:
 } // namespace
 
 std::shared_ptr<Backend> makeBackend() {
-    // Our kernels follow oneDNN's instruction set, so that one cap holds for both.
+    // The native kernels follow oneDNN's instruction set, so that one cap applies to both.
     return std::make_shared<CpuBackend>(kernels::kernelTable(vectorLanes()));
 }
 

@@ -14,16 +14,16 @@ std::string oneDnnVersion();
 /// The widest instruction set that oneDNN uses here.
 std::string instructionSet();
 
-/// How many floats a vector of that instruction set holds, counting only those with a fused multiply-add.
+/// The number of floats in a vector of that instruction set: 16 for AVX-512, 8 for AVX2, and otherwise 4.
 int vectorLanes();
 
-/// Within that instruction set.
+/// The support for bf16 and int8 in the instruction set that oneDNN uses.
 PrecisionSupport precisionSupport();
 
-/// Those that this CPU has and a cap can name, narrowest first.
+/// The names that capInstructionSet accepts on this CPU, narrowest first.
 std::vector<std::string> instructionSetCaps();
 
-/// For the whole process, and only before it has compiled anything. Throws Error.
+/// Limits the instruction set for the whole process. Call it before anything is compiled. Throws Error.
 void capInstructionSet(const std::string& name);
 
 } // namespace ty::cpu

@@ -5,7 +5,7 @@
 namespace ty::cpu {
 namespace {
 
-/// From f32 to bytes or bf16, or back, in the same way for every element.
+/// Whether the node converts between f32 and int8 or bf16, in the same way for every element.
 bool retypesEachElement(const NodeContext& context) {
     const Node& node = context.node();
     const QuantisedRole role = context.traits().quantised;
@@ -14,11 +14,12 @@ bool retypesEachElement(const NodeContext& context) {
         (!context.has(1) || (context.integer("block_size") == 0 && elementCount(context.extents(1)) == 1));
     if (!hasOneScale && !node.is("Cast"))
         return false;
-    ElementType narrow = context.element();
+    ElementType lowPrecision = context.element();
     ElementType wide = context.outputTypes()[0].element;
-    if (narrow == ElementType::F32)
-        std::swap(narrow, wide);
-    return wide == ElementType::F32 && (node.is("Cast") ? narrow == ElementType::BF16 : isByte(narrow));
+    if (lowPrecision == ElementType::F32)
+        std::swap(lowPrecision, wide);
+    return wide == ElementType::F32 &&
+           (node.is("Cast") ? lowPrecision == ElementType::BF16 : isByte(lowPrecision));
 }
 
 bool isScalarActivation(const NodeContext& context) {

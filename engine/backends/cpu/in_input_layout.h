@@ -4,8 +4,8 @@
 
 namespace ty::cpu {
 
-/// Runs a portable kernel that treats all elements alike on its input as it lies, which saves two reorders.
-/// That suits casts, quantisers, and activations that have no vector code.
+/// Runs an elementwise portable kernel directly in its input's layout, which saves two reorders. This applies
+/// to casts, quantisers, and activations that have no vector code. Returns false for other nodes.
 bool lowerInInputLayout(const NodeContext& context, SegmentBuilder& builder);
 
 } // namespace ty::cpu

@@ -6,7 +6,7 @@
 
 namespace ty::cpu {
 
-/// One for a step that would be over before the others had joined in, and otherwise all.
+/// The thread count for a step: one if it would finish before other threads could start, and otherwise all.
 inline int threadsFor(double flops, std::int64_t floatsMoved, const Optimisations& optimisations) {
     constexpr double flopsPerNs = 80;
     constexpr double floatsPerNs = 8;
@@ -15,7 +15,8 @@ inline int threadsFor(double flops, std::int64_t floatsMoved, const Optimisation
     return isTiny && optimisations.has(Optimisation::OneThread) ? 1 : omp_get_max_threads();
 }
 
-/// oneDNN fits a primitive to the thread count when it is described, and must find the same when it runs.
+/// Sets OpenMP's thread count for its lifetime. oneDNN specialises a primitive to the thread count when it is
+/// described, and needs the same count when it runs.
 class ThreadLimit {
 public:
     explicit ThreadLimit(int threads) { omp_set_num_threads(threads); }

@@ -11,7 +11,8 @@ namespace {
 
 using Views = std::vector<StridedView>;
 
-/// Slice and Split say what they take of a row-major input. This restates it for one with these strides.
+/// Slice and Split describe their results as views of a row-major input. This converts those views to an
+/// input with these strides.
 Views slicesOf(const NodeContext& node, const Extents& strides) {
     const Extents plain = rowMajorStrides(node.extents(0));
     Views views = node.definition().views(node);
@@ -38,7 +39,7 @@ Views transposed(const NodeContext& node, const Extents& strides) {
     return {view};
 }
 
-Views oneSliceOf(const NodeContext& node, Extents strides) {
+Views scalarGatherView(const NodeContext& node, Extents strides) {
     const Tensor* index = node.constant(1);
     const int axis = ops::axisOf(node);
     const std::int64_t length = node.extents(0)[axis];
@@ -54,7 +55,7 @@ Views viewsOf(const NodeContext& node, const Extents& strides) {
     if (node.node().is("Transpose"))
         return transposed(node, strides);
     if (node.node().is("Gather"))
-        return oneSliceOf(node, strides);
+        return scalarGatherView(node, strides);
     if (!node.traits().isView)
         return slicesOf(node, strides);
     const std::optional<Extents> reshaped = reshapedStrides(node.extents(0), strides, node.outputExtents());
@@ -77,7 +78,7 @@ std::optional<Slot> slotFor(const Slot& whole, const StridedView& view) {
                    .offset = whole.offset + view.offset * sizeof(float)});
 }
 
-/// A Reshape that only regroups the channels must copy, but need not give up having them last.
+/// A Reshape that only regroups the channels needs a copy, but its result can stay channels-last.
 bool regroupChannels(const NodeContext& node, const Slot& input, const Extents& strides,
                      SegmentBuilder& builder) {
     const Extents extents = node.outputExtents();
@@ -101,8 +102,7 @@ bool regroupChannels(const NodeContext& node, const Slot& input, const Extents& 
 
 std::optional<Extents> reshapedStrides(const Extents& extents, const Extents& strides,
                                        const Extents& wanted) {
-    // From the innermost out, each new axis takes a factor of a run of old ones that follow each other
-    // evenly.
+    // From the innermost axis outwards, each new axis takes a factor from a contiguous run of old axes.
     Extents result(wanted.size());
     std::size_t unused = extents.size();
     std::int64_t runLeft = 1;

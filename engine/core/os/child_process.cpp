@@ -16,8 +16,8 @@
 namespace ty {
 
 ChildProcess::ChildProcess(Texts words) {
-    // Unlike a pipe, a socket can be written without SIGPIPE, and a file in memory never makes its writer
-    // wait.
+    // Input and output use a socket, which unlike a pipe can be written without risking SIGPIPE. Standard
+    // error goes to an in-memory file, so the child never blocks on it.
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
         fail("{} could not be started: {}", words.at(0), std::strerror(errno));
@@ -72,10 +72,10 @@ ChildProcess::Exit ChildProcess::wait() {
     int status = 0;
     if (const pid_t id = std::exchange(id_, 0); id != 0)
         TEMP_FAILURE_RETRY(::waitpid(id, &status, 0));
-    std::string said(mostKept, '\0');
+    std::string errorOutput(mostKept, '\0');
     const off_t start = std::max<off_t>(::lseek(errors_, 0, SEEK_END) - mostKept, 0);
-    said.resize(std::max<ssize_t>(::pread(errors_, said.data(), said.size(), start), 0));
-    return {WIFSIGNALED(status), WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), said};
+    errorOutput.resize(std::max<ssize_t>(::pread(errors_, errorOutput.data(), errorOutput.size(), start), 0));
+    return {WIFSIGNALED(status), WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), errorOutput};
 }
 
 } // namespace ty

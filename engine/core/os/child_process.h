@@ -6,24 +6,25 @@
 
 namespace ty {
 
-/// Another program, with whose standard input and output this one talks. It is killed when this object goes.
+/// Runs another program and talks to it through its standard input and output. The destructor kills it.
 class ChildProcess {
 public:
     struct Exit {
         bool wasKilled = false;
-        int code = 0;            ///< The signal's number, or else the exit status.
-        std::string errorOutput; ///< Its last few thousand bytes.
+        int code = 0;            ///< The signal's number if the child was killed, or else its exit status.
+        std::string errorOutput; ///< The last few thousand bytes of its standard error.
     };
 
-    /// The first word is looked for on the PATH. Throws Error if it cannot be started.
+    /// `words` is the command line. The program is looked up on the PATH. Throws Error if it cannot start.
     explicit ChildProcess(Texts words);
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
     ~ChildProcess();
 
-    /// What a child that has gone cannot take is dropped, and read() then shows that it has.
+    /// Writes to the child's input. If the child has exited, the bytes are dropped and read() reports the
+    /// end.
     void write(std::string_view bytes) const;
-    /// Waits for some output. Empty at its end.
+    /// Blocks until the child writes something. Returns an empty string at the end of its output.
     std::string read() const;
     Exit wait();
 

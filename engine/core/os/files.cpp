@@ -69,7 +69,7 @@ void writeAndFlush(const Path& path, const std::vector<std::string_view>& pieces
         failWithErrno("write it");
 }
 
-/// Past the limit the system would kill a program that uses us as a library.
+/// Writing past the limit raises SIGXFSZ, which would kill a program that uses the engine as a library.
 void requireWithinSizeLimit(const std::vector<std::string_view>& pieces) {
     std::uint64_t bytes = 0;
     for (const std::string_view piece : pieces)
@@ -89,7 +89,7 @@ void writeToStream(const Path& path, const std::vector<std::string_view>& pieces
         failWithErrno("write it");
 }
 
-/// What stands in for a large file, such as a Git LFS pointer, shows by being too short.
+/// A file that is too short may be a placeholder, such as a Git LFS pointer, so this checks for those first.
 [[noreturn]] void failAsCutShort(const Path& path, std::uint64_t size, std::uint64_t missing) {
     std::string start(std::min(size, signatureBytes), '\0');
     std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));

@@ -13,30 +13,32 @@ using Path = std::filesystem::path;
 /// The whole file. Throws Error when it is missing, a folder, unreadable or empty.
 std::string readFile(const Path& path);
 
-/// Enough of its first bytes to tell what it is. Throws as readFile does.
+/// Reads enough of the file's first bytes to identify its format. Throws as readFile does.
 std::string readFileStart(const Path& path);
 
 /// Fills `target` from `offset` on. Throws Error when the file ends first.
 void readFilePart(const Path& path, std::uint64_t offset, std::span<std::byte> target);
 
-/// Whenever it is cut off, the path holds its old content or all of the new. It keeps its permissions, or if
-/// it is new takes those of `sibling`, where that exists. Throws Error.
+/// Writes `pieces` atomically: after an interruption, the path holds either its old content or all of the
+/// new. An existing file keeps its permissions, and a new file takes those of `sibling` if that exists.
+/// Throws Error.
 void replaceFile(const Path& path, const std::vector<std::string_view>& pieces, const Path& sibling = {});
 
-/// Changes whenever the file is written or replaced. Empty if there is none.
+/// A token that changes whenever the file is written or replaced. Empty if the file does not exist.
 std::string revisionOf(const Path& path);
 
-/// Absolute, with links followed as far as the path exists.
+/// The absolute path, with symbolic links resolved as far as the path exists.
 Path realPath(const Path& path);
 
-/// In lower case, with its dot.
+/// The file's extension in lower case, including the dot.
 std::string extensionOf(const Path& path);
 
-/// The file that the one at `model` names. Throws Error for a name that leads out of its folder, or a link
-/// that does so without the user's leave.
+/// Resolves `name`, which the file at `model` refers to, in the model's folder. Throws Error if the name
+/// leads out of that folder, or if a symbolic link does and TENSORYARD_FOLLOW_LINKS is not 1.
 Path fileBeside(const Path& model, const std::string& name);
 
-/// Throws Error, saying what it is, for content that people often have in place of a model or tensor.
+/// Throws an Error that names the format if `content` is something often mistaken for a model or tensor, such
+/// as a Git LFS pointer or a web page.
 void rejectKnownWrongFormats(std::string_view content);
 
 } // namespace ty

@@ -16,7 +16,7 @@ namespace {
 
 std::atomic<std::int64_t> heldBytes;
 
-/// The least that this process's control group, such as a container, or any group above it allows.
+/// The lowest memory limit of this process's control group, such as a container's, and the groups above it.
 std::uint64_t controlGroupBytes() {
     std::uint64_t least = UINT64_MAX;
     for (const std::filesystem::path& folder : controlGroupFolders("memory")) {
@@ -42,8 +42,8 @@ std::uint64_t usableBytes() {
 } // namespace
 
 void requireMemory(std::uint64_t bytes, std::string_view purpose) {
-    constexpr std::uint64_t notWorthAsking = 1 << 20;
-    if (bytes < notWorthAsking)
+    constexpr std::uint64_t smallestCheckedBytes = 1 << 20;
+    if (bytes < smallestCheckedBytes)
         return;
     const std::uint64_t usable = usableBytes();
     const std::uint64_t left = usable - std::min<std::uint64_t>(usable, heldBytes);

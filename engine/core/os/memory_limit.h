@@ -5,8 +5,8 @@
 
 namespace ty {
 
-/// Throws Error, saying that `purpose` needs too much, if that many more bytes would not fit beside the
-/// buffers that exist. Linux grants more than it has and kills the process later; a refusal says more.
+/// Throws an Error that names `purpose` if `bytes` more would not fit beside the existing buffers. Linux
+/// overcommits memory and kills the process later, so checking first gives a clearer failure.
 void requireMemory(std::uint64_t bytes, std::string_view purpose);
 
 /// Counts a buffer's bytes against the limit, or with a negative number stops counting them.

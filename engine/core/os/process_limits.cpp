@@ -12,7 +12,7 @@ std::vector<std::filesystem::path> controlGroupFolders(std::string_view controll
     std::vector<std::filesystem::path> folders;
     std::ifstream groups("/proc/self/cgroup");
     for (std::string line; std::getline(groups, line);) {
-        // A line is NUMBER:CONTROLLERS:PATH, and the second version names no controllers.
+        // A line is NUMBER:CONTROLLERS:PATH. In cgroup v2, CONTROLLERS is empty.
         const std::vector<std::string> fields = split(line, ':');
         if (fields.size() < 3 ||
             (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0))
@@ -46,7 +46,7 @@ int availableCores() {
 }
 
 int defaultThreads() {
-    // OpenMP's own count is no guide, since sessions change it.
+    // omp_get_max_threads() does not give the default, because sessions change it.
     const char* stated = std::getenv("OMP_NUM_THREADS");
     const std::vector<std::string> levels = split(stated ? stated : "", ',');
     if (const int threads = levels.empty() ? 0 : parseNumber<int>(levels[0]).value_or(0); threads > 0)

@@ -7,10 +7,10 @@
 namespace ty {
 
 /// The folders of this process's control group, such as a container's, and of each group above it. Both
-/// versions of the hierarchy are listed; `controller` picks that of the first, as "cpu" does.
+/// cgroup v1 and v2 are listed; `controller`, such as "cpu", selects the v1 hierarchy.
 std::vector<std::filesystem::path> controlGroupFolders(std::string_view controller);
 
-/// How many cores' time the strictest of these groups allows, rounded up. Zero if none has a quota.
+/// The strictest CPU quota among these groups, in cores, rounded up. Zero if none has a quota.
 int cpuQuotaIn(const std::vector<std::filesystem::path>& groups);
 
 inline constexpr int maxThreads = 1024;
@@ -18,7 +18,7 @@ inline constexpr int maxThreads = 1024;
 /// The cores that this process may run on, within its CPU quota.
 int availableCores();
 
-/// OMP_NUM_THREADS if that is set, and else one for each of those.
+/// OMP_NUM_THREADS if that is set, or else availableCores().
 int defaultThreads();
 
 } // namespace ty

@@ -1,7 +1,7 @@
 namespace ty::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Trading the off-diagonal quarters of ever smaller squares transposes the whole.
+/// Transposes a square of vectors by swapping the off-diagonal quarters of ever smaller blocks.
 template <int Bit = lanes / 2>
 TY_INLINE void transpose(Floats (&square)[lanes]) {
     const auto numbers = hn::Iota(integers, 0);

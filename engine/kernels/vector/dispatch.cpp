@@ -68,7 +68,7 @@ namespace {
 HWY_EXPORT(tableOfTarget);
 HWY_EXPORT(probesOfTarget);
 
-/// The same for every call in a process, because a cap on the instruction set is set only once.
+/// Only the first call has an effect, because a process caps its instruction set only once.
 void limitTargets(int widestLanes) {
     static const bool isLimited = [widestLanes] {
         hwy::DisableTargets((widestLanes < 16 ? HWY_AVX3 : 0) | (widestLanes < 8 ? HWY_AVX2 : 0));

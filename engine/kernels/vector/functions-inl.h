@@ -1,9 +1,10 @@
-/// The polynomials are minimax fits, each within a few units of the last digit. All of them pass NaN on.
+/// Vectorised transcendental functions. The polynomials are minimax fits, accurate to a few ULP. All
+/// functions propagate NaN.
 namespace ty::kernels::HWY_NAMESPACE {
 
 inline constexpr float log2OfE = std::numbers::log2e_v<float>;
 
-/// The coefficients start with the constant one.
+/// Evaluates a polynomial by Horner's rule. The constant coefficient comes first.
 template <class... Rest>
 TY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
     if constexpr (sizeof...(rest) == 0)
@@ -12,7 +13,7 @@ TY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
         return polynomial(x, rest...) * x + first;
 }
 
-/// For x from −127, which gives zero, to 128, which gives infinity.
+/// 2^x, for x from −127, which gives zero, to 128, which gives infinity.
 TY_INLINE Floats boundedPowerOfTwo(Floats x) {
     // Adding this rounds to a whole number, and leaves that plus the exponent's bias in the lowest bits.
     constexpr float shifter = 0x1.8p23F + 127;
@@ -25,7 +26,8 @@ TY_INLINE Floats boundedPowerOfTwo(Floats x) {
 
 TY_INLINE Floats powerOfTwo(Floats x) { return boundedPowerOfTwo(clamped(x, -127, 128)); }
 
-/// Over the whole range of floats, and without the digits that scaling a large x would lose.
+/// e^x over the whole range of floats. Range reduction avoids the precision that scaling a large x would
+/// lose.
 TY_INLINE Floats exponential(Floats x) {
     constexpr float shifter = 0x1.8p23F;
     constexpr float coarseLogOf2 = 0.693359375F; // Its multiples are exact.
@@ -38,21 +40,21 @@ TY_INLINE Floats exponential(Floats x) {
 }
 
 /// value × sigmoid(slope × gate)
-TY_INLINE Floats gated(Floats value, Floats gate, float slope) {
+TY_INLINE Floats timesSigmoid(Floats value, Floats gate, float slope) {
     return value / (powerOfTwo(gate * (-log2OfE * slope)) + 1);
 }
 
 TY_INLINE Floats hyperbolicTangent(Floats x) {
-    // Near zero, the subtraction would leave few digits.
+    // Near zero the sigmoid form suffers from cancellation, so a polynomial is used there.
     const Floats square = x * x;
     const Floats near =
         x * polynomial(square, 1.0F, -0.333329469F, 0.133207232F, -0.0526717044F, 0.0164373647F);
-    return hn::IfThenElse(square < splat(0.3F), near, gated(splat(2), x, 2) - 1);
+    return hn::IfThenElse(square < splat(0.3F), near, timesSigmoid(splat(2), x, 2) - 1);
 }
 
 TY_INLINE Floats gelu(Floats x) {
-    // The share of a normal distribution beyond the distance has a smooth logarithm, and from 7 on is
-    // nothing.
+    // The polynomial approximates log2 of the normal distribution's tail probability beyond |x|, which is
+    // smooth. The tail is negligible from 7 on.
     const Floats distance = atMost(splat(7), hn::Abs(x));
     const Floats tail =
         boundedPowerOfTwo(polynomial(distance, -1.0F, -1.15111315F, -0.459121406F, -0.0527980328F,
@@ -62,7 +64,7 @@ TY_INLINE Floats gelu(Floats x) {
 
 TY_INLINE Floats geluByTanh(Floats x) {
     constexpr auto slope = static_cast<float>(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
-    return gated(x, x * (x * x * 0.044715F + 1), slope);
+    return timesSigmoid(x, x * (x * x * 0.044715F + 1), slope);
 }
 
 } // namespace ty::kernels::HWY_NAMESPACE

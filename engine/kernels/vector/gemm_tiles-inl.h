@@ -1,15 +1,15 @@
 namespace ty::kernels::HWY_NAMESPACE {
 namespace {
 
-/// Walks through the weights that are needed next, so that their wait for memory overlaps these sums.
-struct Lookahead {
+/// A cursor that prefetches the next weights, so that their memory latency overlaps the current sums.
+struct PrefetchCursor {
     const char* next;
     Size step;
 };
 
-/// The rows from `row` on, and the panel that starts at `column`.
+/// Computes one tile of the result: `Height` rows from `row` on, and `Vectors` vectors from `column` on.
 template <Size Height, Size Vectors>
-[[gnu::noinline]] void multiplyTile(const StripGemm& product, Size row, Size column, Lookahead& lookahead) {
+[[gnu::noinline]] void multiplyTile(const StripGemm& product, Size row, Size column, PrefetchCursor& cursor) {
     const Rows<float> result = product.result.from(row, column);
     const Size columns = product.columns - column;
     const auto leftFrom = [columns](Size vector) {
@@ -36,7 +36,7 @@ template <Size Height, Size Vectors>
     }
 
     const float* right = product.right + column * product.depth * product.pieces;
-    auto [next, step] = lookahead;
+    auto [next, step] = cursor;
     const Size stride = product.left.stride;
     for (Size piece = 0; piece < product.pieces; ++piece) {
         const float* left = product.left.at(row, piece * product.pieceStride);
@@ -58,7 +58,7 @@ template <Size Height, Size Vectors>
             next += step;
         }
     }
-    lookahead.next = next;
+    cursor.next = next;
 
     const auto add = [&](Rows<const float> others) __attribute__((always_inline)) {
         TY_UNROLL
@@ -90,14 +90,14 @@ void multiply(const StripGemm& product) {
     constexpr Size cacheLine = 64;
     const Size depth = product.depth * product.pieces;
     const Size tiles = partsOf(product.rows, tileHeight);
-    Lookahead lookahead{reinterpret_cast<const char*>(product.right), 0};
-    if (product.upcoming > 0) {
+    PrefetchCursor cursor{reinterpret_cast<const char*>(product.right), 0};
+    if (product.prefetchCount > 0) {
         const Size iterations = tiles * partsOf(product.columns, panelWidth) * depth;
-        lookahead = {
+        cursor = {
             reinterpret_cast<const char*>(product.right + depth * roundedUp(product.columns, widestVector)),
-            lesser(partsOf(product.upcoming * Size{sizeof(float)}, iterations), cacheLine)};
+            lesser(partsOf(product.prefetchCount * Size{sizeof(float)}, iterations), cacheLine)};
     }
-    // Tiles of nearly one height, since a low one leaves the multipliers idle.
+    // The tiles get nearly equal heights, because a tile of few rows leaves the multiply-add units idle.
     const Size lowHeight = product.rows / tiles;
     const Size highTiles = product.rows % tiles;
     for (Size tile = 0, row = 0; tile < tiles; ++tile) {
@@ -105,7 +105,7 @@ void multiply(const StripGemm& product) {
         for (Size column = 0; column < product.columns; column += panelWidth) {
             asConstant<tileHeight>(rows, [&](auto height) {
                 asConstant<panelVectors>(partsOf(product.columns - column, lanes), [&](auto vectors) {
-                    multiplyTile<height, vectors>(product, row, column, lookahead);
+                    multiplyTile<height, vectors>(product, row, column, cursor);
                 });
             });
         }

@@ -1,6 +1,6 @@
 namespace ty::kernels::HWY_NAMESPACE {
 
-/// With tileHeight, this gives as many sums as the registers hold.
+/// The width of a Gemm tile, in vectors. tileHeight × panelVectors accumulators fit in the registers.
 inline constexpr Size panelVectors = lanes == 16 ? 4 : 2;
 
 inline constexpr hn::RebindToSigned<hn::ScalableTag<float>> integers;
@@ -52,7 +52,7 @@ TY_INLINE Floats clamped(Floats x, float low, float high) {
     return atMost(splat(high), atLeast(splat(low), x));
 }
 
-/// Calls `use` with `value`, which is from 1 to Most, as a constant.
+/// Calls `use` with `value`, which must be from 1 to Most, as a compile-time constant.
 template <Size Most, class Use>
 TY_INLINE void asConstant(Size value, const Use& use) {
     if constexpr (Most > 1) {
@@ -62,8 +62,8 @@ TY_INLINE void asConstant(Size value, const Use& use) {
     use(std::integral_constant<Size, Most>());
 }
 
-/// While it lives, numbers below 1e-38 count as zero. Multiplying them takes Intel's cores a hundred times
-/// longer.
+/// Treats denormals (below about 1e-38) as zero for its lifetime, because Intel's cores take about a hundred
+/// times longer to multiply them.
 class FlushedDenormals {
 public:
     FlushedDenormals() { _mm_setcsr(before_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }

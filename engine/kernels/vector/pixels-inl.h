@@ -2,7 +2,7 @@ namespace ty::kernels::HWY_NAMESPACE {
 
 void blend(const float* from, std::span<const Tap> taps, Size length, float* to) {
     for (Size at = 0; at < length; at += lanes) {
-        Floats sum = splat(-0.0F); // The one number that leaves any other as it is.
+        Floats sum = splat(-0.0F); // Starting from −0 preserves the sign of a zero term.
         for (const Tap& tap : taps)
             sum += tap.weight * load(from + tap.offset + at, length - at);
         store(to + at, sum, length - at);

@@ -66,9 +66,9 @@ void apply(const PostOp& postOp, Rows<const float> from, Rows<float> to, Size ro
     case Clamp: return map(block, [=](Floats x) { return clamped(x, alpha, beta); });
     case LeakyRelu: return map(block, [=](Floats x) { return hn::IfThenElse(x < Floats{}, x * alpha, x); });
     case HardSigmoid: return map(block, [=](Floats x) { return clamped(x * alpha + beta, 0, 1); });
-    case Swish: return map(block, [=](Floats x) { return gated(x, x, alpha); });
+    case Swish: return map(block, [=](Floats x) { return timesSigmoid(x, x, alpha); });
     case HardSwish: return map(block, [](Floats x) { return x * clamped(x * (1.0F / 6) + 0.5F, 0, 1); });
-    case Sigmoid: return map(block, [](Floats x) { return gated(splat(1), x, 1); });
+    case Sigmoid: return map(block, [](Floats x) { return timesSigmoid(splat(1), x, 1); });
     case Tanh: return map(block, [](Floats x) { return hyperbolicTangent(x); });
     case Gelu: return map(block, [](Floats x) { return gelu(x); });
     case GeluByTanh: return map(block, [](Floats x) { return geluByTanh(x); });

@@ -1,10 +1,11 @@
 namespace ty::kernels::HWY_NAMESPACE {
 namespace {
 
-/// `term` gets a place, and how many values are left from there. It must give zero for the lanes beyond.
+/// Sums `term` over a row, and returns the total in every lane. `term` gets an index and the number of values
+/// left from there, and must return zero in the lanes past the end.
 template <class Term>
 TY_INLINE Floats totalOver(Size length, const Term& term) {
-    // Summing in runs keeps the rounding of a long row small.
+    // Summing in blocks keeps the rounding error of a long row small.
     constexpr Size run = 64 * lanes;
     Floats total{};
     for (Size first = 0; first < length; first += run) {
@@ -16,7 +17,7 @@ TY_INLINE Floats totalOver(Size length, const Term& term) {
     return hn::SumOfLanes(floats, total);
 }
 
-/// `term` gets a row's values, and their column.
+/// Sums `term` down each column. `term` gets a vector of one row's values, and its first column.
 template <class Term>
 void sumDown(Rows<const float> from, Size rows, Size columns, float scale, float* sums, const Term& term) {
     constexpr Size mostVectors = 4;
@@ -46,8 +47,8 @@ void softmax(Rows<float> values, Size rows, Size columns) {
         largest = hn::MaxOfLanes(floats, largest);
         const Floats scale =
             1 / totalOver(columns, [&](Size at, Size left) {
-                // What is so small counts for nothing, and as a denormal would slow every
-                // product that reads it.
+                // Tiny terms are set to zero: they are negligible, and as denormals they would slow every
+                // Gemm that reads them.
                 constexpr float negligible = -100;
                 const Floats exponent = (load(row + at, left) - largest) * log2OfE;
                 const Floats power = keepFirst(

@@ -5,7 +5,7 @@ namespace {
 constexpr float nearSquare = nearPoint * nearPoint;
 constexpr float farSquare = farPoint * farPoint;
 
-/// Along one axis, in place, on values that are `Step` apart.
+/// The input transform along one axis, in place, on values that are `Step` apart.
 template <Size Side, Size Step>
 TY_INLINE void toPoints(Floats* values) {
     const auto at = [values](Size index) -> Floats& { return values[index * Step]; };
@@ -30,7 +30,7 @@ TY_INLINE void toPoints(Floats* values) {
     }
 }
 
-/// Leaves the results in the first `Side` places.
+/// The output transform along one axis, in place. The results are the first `Side` values.
 template <Size Side, Size Step>
 TY_INLINE void fromPoints(Floats* values) {
     const auto at = [values](Size index) -> Floats& { return values[index * Step]; };

@@ -20,10 +20,12 @@ std::optional<PictureWindow> pictureWindowOf(const NodeContext& node) {
     const ops::Window axes = ops::windowOf(node);
     if (axes.size() != 2 || axes[0].dilation != 1 || axes[1].dilation != 1)
         return std::nullopt;
-    const auto sweepOf = [](const ops::WindowAxis& axis) {
-        return kernels::Sweep{axis.input.size(), axis.output.size(), axis.kernel, axis.stride, axis.padBegin};
+    const auto slidingAxisOf = [](const ops::WindowAxis& axis) {
+        return kernels::SlidingAxis{axis.input.size(), axis.output.size(), axis.kernel, axis.stride,
+                                    axis.padBegin};
     };
-    return PictureWindow{node.extents(0)[0], node.extents(0)[1], sweepOf(axes[0]), sweepOf(axes[1])};
+    return PictureWindow{node.extents(0)[0], node.extents(0)[1], slidingAxisOf(axes[0]),
+                         slidingAxisOf(axes[1])};
 }
 
 bool isPointwise(const NodeContext& node) {
@@ -42,7 +44,7 @@ kernels::Processor processorOf(const NativeStep& step, const NodeContext& node) 
                              elementCount(node.extents(0)) + elementCount(node.outputExtents()));
 }
 
-/// Empty unless our kernels can do all that follows the convolution.
+/// The post-ops for the nodes after the convolution. Empty unless an epilogue can compute all of them.
 std::optional<std::vector<NodePostOp>> epiloguePostOps(Chain chain) {
     std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain);
     return postOps && EpilogueDraft::fits(*postOps, true) ? postOps : std::nullopt;
@@ -55,7 +57,7 @@ Address readFilters(NativeStep& step, const NodeContext& node, const Kernel& ker
                            [&](const float* from, float* to) { kernel.pack(from, to); });
 }
 
-/// For the kernels that take one convolution.
+/// Adds the step for a kernel that computes a single convolution, such as the Winograd or patch kernel.
 template <class Kernel>
 void addConvolutionStep(NativeStep& step, Chain chain, const std::vector<NodePostOp>& postOps,
                         const Kernel& kernel, const Address& input, const std::string& recipe) {
@@ -99,7 +101,7 @@ bool lowerPatches(Chain chain, const PictureWindow& window, const std::vector<No
     return true;
 }
 
-/// `expansion` is the 1×1 convolution before it with what follows that, or else empty.
+/// `expansion` is the preceding 1×1 convolution with its post-ops. It may be empty.
 bool lowerDepthwise(Chain expansion, Chain chain, const NativeTools& tools) {
     const NodeContext& node = chain.front();
     const std::optional<PictureWindow> window = pictureWindowOf(node);

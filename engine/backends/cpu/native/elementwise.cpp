@@ -1,4 +1,4 @@
-// Chains of elementwise nodes, and the copies that are chains of none.
+// Lowers chains of elementwise nodes, and copies, which are chains without post-ops.
 
 #include "engine/kernels/elementwise.h"
 #include "engine/backends/cpu/native/post_ops.h"
@@ -10,8 +10,9 @@
 namespace ty::cpu::native {
 namespace {
 
-/// Puts the axes in the result's order, and joins those that follow each other evenly in every operand. The
-/// first of `strides` are the result's, and the second the input's. At least two axes are left.
+/// Sorts the axes into the result's memory order, and merges those that are contiguous in every operand.
+/// strides[0] belongs to the result and strides[1] to the input; all are rewritten. Returns the new sizes, of
+/// at least two axes.
 Extents joinAxes(const Extents& extents, const std::vector<Extents*>& strides) {
     Integers order = ops::firstAxes(extents.size());
     std::erase_if(order, [&](std::int64_t axis) { return extents[axis] == 1; });
@@ -31,7 +32,8 @@ Extents joinAxes(const Extents& extents, const std::vector<Extents*>& strides) {
         for (std::size_t at = 0; at < strides.size(); ++at)
             joined[at].back() = (*strides[at])[axis];
     }
-    // A part of a result may have no neighbours in it, and the kernel's columns must be.
+    // The kernel writes contiguous columns. If the result has no axis of stride 1, as a part of a Concat may
+    // not, an axis of size 1 serves as the columns.
     if (!sizes.empty() && joined[0].back() != 1) {
         sizes.push_back(1);
         for (Extents& operand : joined)
@@ -41,7 +43,7 @@ Extents joinAxes(const Extents& extents, const std::vector<Extents*>& strides) {
         operand.insert(operand.begin(), 2 - std::min<std::size_t>(sizes.size(), 2), 0);
     sizes = paddedToRank(sizes, joined[0].size());
 
-    // To transpose, the rows must be the axis along which the input has its neighbours.
+    // For a transposing copy, the row axis must be the axis along which the input is contiguous.
     const std::size_t rowAxis = sizes.size() - 2;
     if (const std::size_t near = std::ranges::find(joined[1], 1) - joined[1].begin();
         near < rowAxis && sizes.back() > 1) {
@@ -112,15 +114,16 @@ void addChains(NativeStep& step, const std::vector<ChainDraft>& drafts) {
     });
 }
 
-/// Gives the step its result, and returns that one's strides.
+/// Allocates the step's result, row-major or channels-last, and returns its strides.
 Extents writeDense(NativeStep& step, const NodeContext& last, bool hasChannelsLast) {
     const Extents extents = last.outputExtents();
     step.writeResult(last, hasChannelsLast ? channelsLastLayout(extents) : nullptr);
     return hasChannelsLast ? channelsLastStrides(extents) : rowMajorStrides(extents);
 }
 
-/// The strides that read a picture as batch × channels × rows × block × columns × block. It is that fine
-/// already, or has its blocks among its channels: after them if `hasBlocksLast`, and else around them.
+/// The strides that view a tensor as batch × channels × rows × block × columns × block. With `isFine`, the
+/// blocks are in its spatial axes. Otherwise they are in its channel axis: innermost if `hasBlocksLast` (CRD
+/// mode), or else outermost (DCR mode).
 Extents blockStrides(const Extents& strides, Size block, bool isFine, Size channels, bool hasBlocksLast) {
     if (isFine)
         return {strides[0], strides[1], block * strides[2], strides[2], block * strides[3], strides[3]};
@@ -130,7 +133,8 @@ Extents blockStrides(const Extents& strides, Size block, bool isFine, Size chann
             strides[3], inBlock};
 }
 
-/// Of two inputs that have the result's shape, the one whose layout is worth keeping.
+/// The input port whose layout the result follows. Port 1 is chosen when it has the result's shape and port 0
+/// is broadcast, bound or row-major.
 int valuePortOf(const NodeContext& node, SegmentBuilder& builder) {
     const auto isFull = [&](int port) {
         return node.node().wire(port) && node.extents(port) == node.outputExtents();
@@ -200,23 +204,23 @@ bool lowerConcat(Chain chain, const NativeTools& tools) {
 
 bool lowerBlockShuffle(Chain chain, const NativeTools& tools) {
     const NodeContext& node = chain.front();
-    const bool refines = node.node().is("DepthToSpace");
-    if ((!refines && !node.node().is("SpaceToDepth")) || chain.size() > 1)
+    const bool isDepthToSpace = node.node().is("DepthToSpace");
+    if ((!isDepthToSpace && !node.node().is("SpaceToDepth")) || chain.size() > 1)
         return false;
     const Slot input = tools.builder.inputAsItIs(node.node(), 0);
     const std::optional<Extents> strides = stridesOf(input);
     if (!strides)
         return false;
     const Size block = node.integer("blocksize");
-    const bool hasBlocksLast = refines && node.get<std::string>("mode") == "CRD";
-    const Extents fine = refines ? node.outputExtents() : input.extents;
+    const bool hasBlocksLast = isDepthToSpace && node.get<std::string>("mode") == "CRD";
+    const Extents fine = isDepthToSpace ? node.outputExtents() : input.extents;
     NativeStep step(tools, lowerCase(node.node().op), "copy");
     const Extents resultStrides = writeDense(step, node, usualLayoutNear(input) != nullptr);
     addChains(step, {{step,
                       input,
                       {fine[0], fine[1], fine[2] / block, block, fine[3] / block, block},
-                      blockStrides(*strides, block, !refines, fine[1], hasBlocksLast),
-                      blockStrides(resultStrides, block, refines, fine[1], hasBlocksLast)}});
+                      blockStrides(*strides, block, !isDepthToSpace, fine[1], hasBlocksLast),
+                      blockStrides(resultStrides, block, isDepthToSpace, fine[1], hasBlocksLast)}});
     return true;
 }
 

@@ -28,11 +28,11 @@ struct MatricesDraft {
     }
 };
 
-bool isOfMatrices(const NodeContext& node) {
+bool isMatMulOfMatrices(const NodeContext& node) {
     return node.node().is("MatMul") && node.type(0).rank() >= 2 && node.type(1).rank() >= 2;
 }
 
-/// The heads lie side by side within each query's row, which is how the next layer wants them.
+/// Lays the result out as batch × query × head × width, which is the order that the next layer reads.
 Extents attentionResultStrides(Extents extents) {
     if (extents.size() != 4)
         return rowMajorStrides(extents);
@@ -58,9 +58,9 @@ bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& 
     const bool isConvolution = head.node().is("Conv");
     const Size rows = elementCount(head.extents(0)) / weights.rows;
     const std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain, !isConvolution);
-    // Vectors run along the columns, so very few of those would leave them mostly empty.
-    const bool isNarrow = weights.columns < 4 && rows > 64;
-    if (!postOps || !EpilogueDraft::fits(*postOps, isConvolution) || isNarrow)
+    // The kernel vectorises along the columns, so very few columns would leave most lanes empty.
+    const bool hasFewColumns = weights.columns < 4 && rows > 64;
+    if (!postOps || !EpilogueDraft::fits(*postOps, isConvolution) || hasFewColumns)
         return false;
 
     NativeStep step(tools, isConvolution ? "convolution" : "matmul", "product");
@@ -99,7 +99,7 @@ bool lowerAttention(Chain chain, const NativeTools& tools) {
     const NodeContext& last = chain.back();
     const auto softmax =
         std::ranges::find_if(chain, [](const NodeContext& node) { return node.node().is("Softmax"); });
-    if (softmax == chain.end() || !isOfMatrices(first) || !isOfMatrices(last) ||
+    if (softmax == chain.end() || !isMatMulOfMatrices(first) || !isMatMulOfMatrices(last) ||
         last.node().fusedPort() != 0 || softmax + 1 == chain.end())
         return false;
     const Extents scores = first.outputExtents();

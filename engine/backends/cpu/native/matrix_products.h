@@ -6,11 +6,12 @@
 
 namespace ty::cpu::native {
 
-/// Constant weights, which `layout` reads as the right side of a product.
+/// Packs constant weights as a Gemm's right-hand matrix and adds them to the step's reads. `layout` gives
+/// their strides as that matrix.
 Address readPackedMatrix(NativeStep& step, const Tensor& weights, const ops::Matrix& layout,
                          const kernels::PackedShape& shape);
 
-/// The step of a linear layer or a 1×1 convolution, whose weights are on port 1 and whose bias is on port 2.
+/// Adds the step of a linear layer or a 1×1 convolution, whose weights are on port 1 and bias on port 2.
 bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& tools);
 
 } // namespace ty::cpu::native

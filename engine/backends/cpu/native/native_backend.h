@@ -5,7 +5,7 @@
 
 namespace ty::cpu::native {
 
-/// Runs nodes on our own kernels. The table is null on a CPU that has no vector code of ours.
+/// Runs nodes on the native kernels. `table` is null on a CPU that they do not support.
 std::unique_ptr<Backend> makeBackend(const kernels::KernelTable* table);
 
 } // namespace ty::cpu::native

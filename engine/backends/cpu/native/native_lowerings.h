@@ -5,8 +5,8 @@
 #include "engine/kernels/kernel_table.h"
 #include "engine/runtime/segment_builder.h"
 
-/// Puts nodes on the kernels in engine/kernels. Like Backend::lower, each function here takes a whole chain,
-/// or returns false having added no step. The nodes read f32, and nothing empty.
+/// Lowers nodes to the kernels in engine/kernels. Like Backend::lower, each function here lowers a whole
+/// chain, or returns false without adding a step. The nodes' inputs must be f32 and not empty.
 namespace ty::cpu::native {
 
 using Chain = std::span<const NodeContext>;
@@ -18,7 +18,7 @@ struct NativeTools {
 
     bool uses(Optimisation which) const { return builder.optimisations().has(which); }
 
-    /// Whether a kernel may take on the nodes after its own.
+    /// Whether the nodes after the chain's first may be fused into its kernel.
     bool mayFuse(Chain chain) const { return chain.size() == 1 || uses(Optimisation::Fusion); }
 };
 
@@ -34,10 +34,10 @@ bool lowerBlockShuffle(Chain chain, const NativeTools& tools);
 bool lowerResampling(Chain chain, const NativeTools& tools);
 bool lowerRecurrence(Chain chain, const NativeTools& tools);
 
-/// A reorder between layouts that have no blocks.
+/// Adds a reorder between two layouts that are not blocked.
 bool addNativeCopy(const Slot& from, const Slot& to, const NativeTools& tools);
 
-/// For a Backward node of a convolution.
+/// Lowers the Backward node that computes the weight gradient of a convolution with few input channels.
 bool lowerThinFilterGradient(const NodeContext& context, const NativeTools& tools);
 
 } // namespace ty::cpu::native

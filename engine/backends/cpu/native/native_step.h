@@ -7,10 +7,10 @@ namespace ty::cpu::native {
 
 using kernels::Size;
 
-/// Where something will be, once the segment's memory is laid out.
+/// A handle to one of a step's inputs. It resolves to a pointer once the segment's memory is laid out.
 class Address {
 public:
-    Address() = default; ///< Of nothing.
+    Address() = default; ///< An absent input, which resolves to null.
     explicit Address(std::size_t read) : read_(read) {}
 
     explicit operator bool() const { return read_.has_value(); }
@@ -22,7 +22,7 @@ private:
     std::optional<std::size_t> read_;
 };
 
-/// An input as a matrix whose columns are neighbours.
+/// An input viewed as a matrix with contiguous rows.
 struct RowsAddress {
     Address data;
     Size stride = 0;
@@ -30,31 +30,33 @@ struct RowsAddress {
     kernels::Rows<const float> in(const KernelBuffers& buffers) const { return {data.in(buffers), stride}; }
 };
 
-/// Gathers what a step on one of our kernels reads and writes.
+/// Builds a step that runs a native kernel, by collecting what the step reads and writes.
 class NativeStep {
 public:
     NativeStep(const NativeTools& tools, std::string kind, std::string_view kernel);
 
     SegmentBuilder& builder() const { return tools_.builder; }
 
-    /// With as many threads as this much work is worth.
+    /// The kernel table, with a thread count that suits this amount of work.
     kernels::Processor processorFor(double flops, Size floatsMoved) const;
 
     Address read(const Slot& slot);
 
-    /// In that layout. An absent port has no address.
+    /// Reads an input port, reordered to `layout` if necessary. An absent port gives an empty Address.
     Address read(const NodeContext& node, int port, const LayoutPtr& layout = nullptr);
 
-    /// Input 0, with `columnAxis` across and the other axes down. A view is read where it is, if it can be.
+    /// Reads input 0 as a matrix whose columns are `columnAxis` and whose rows are all other axes. A view is
+    /// read in place if its strides allow that.
     RowsAddress readRows(const NodeContext& node, int columnAxis);
 
-    /// `recipe` must differ for any two ways of packing the same weights.
+    /// Reads weights that `pack` rearranges once, cached by content and `recipe`. The recipe must differ for
+    /// any two ways of packing the same weights.
     Address readPacked(const Tensor& weights, const std::string& recipe, Size floats,
                        const std::function<void(const float* from, float* to)>& pack);
 
     void write(const Slot& slot) { draft_.writes.push_back(slot); }
 
-    /// The result of the chain that ends in this node.
+    /// Allocates and defines the result of the chain that ends in `last`.
     void writeResult(const NodeContext& last, LayoutPtr layout);
 
     /// `bind` gets the buffers and the scratch floats, and returns what each run calls.

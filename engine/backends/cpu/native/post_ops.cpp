@@ -11,28 +11,28 @@ namespace {
 using kernels::Operation;
 using kernels::PostOp;
 
-enum class Reach : std::uint8_t { One, Row, Whole, Other };
+enum class OperandShape : std::uint8_t { One, Row, Whole, Other };
 
 int columnAxisOf(const NodePostOp& postOp, bool isConvolution) {
     return isConvolution ? 1 : static_cast<int>(postOp.node->outputExtents().size()) - 1;
 }
 
-Reach reachOf(const NodePostOp& postOp, int port, bool isConvolution) {
+OperandShape operandShapeOf(const NodePostOp& postOp, int port, bool isConvolution) {
     const Extents result = postOp.node->outputExtents();
     const Extents operand = paddedToRank(postOp.node->extents(port), result.size());
     const Size count = elementCount(operand);
     if (count == 1)
-        return Reach::One;
+        return OperandShape::One;
     if (count == operand[columnAxisOf(postOp, isConvolution)])
-        return Reach::Row;
-    return postOp.node->extents(port) == result ? Reach::Whole : Reach::Other;
+        return OperandShape::Row;
+    return postOp.node->extents(port) == result ? OperandShape::Whole : OperandShape::Other;
 }
 
 } // namespace
 
 std::optional<NodePostOp> postOpOf(const NodeContext& node, int valuePort) {
     const std::optional<PostOp> postOp = node.postOp(valuePort);
-    // oneDNN has vector code for these, and we do not.
+    // Elu and Mish are left to oneDNN, because the native kernels have no vector code for them.
     if (!postOp || postOp->operation == Operation::Elu || postOp->operation == Operation::Mish)
         return std::nullopt;
     return NodePostOp{&node, *postOp, postOp->hasOperand() ? std::optional(1 - valuePort) : std::nullopt};
@@ -96,7 +96,8 @@ kernels::BatchedPostOp PostOpDraft::in(const KernelBuffers& buffers) const {
 
 bool EpilogueDraft::fits(const std::vector<NodePostOp>& postOps, bool isConvolution) {
     return std::ranges::none_of(postOps, [&](const NodePostOp& postOp) {
-        return postOp.operandPort && reachOf(postOp, *postOp.operandPort, isConvolution) == Reach::Other;
+        return postOp.operandPort &&
+               operandShapeOf(postOp, *postOp.operandPort, isConvolution) == OperandShape::Other;
     });
 }
 
@@ -109,12 +110,12 @@ EpilogueDraft::EpilogueDraft(const std::vector<NodePostOp>& postOps, bool isConv
         Address operand;
         if (source.operandPort) {
             const Extents extents = source.node->outputExtents();
-            const Reach reach = reachOf(source, *source.operandPort, isConvolution);
-            const bool isWhole = reach == Reach::Whole;
+            const OperandShape operandShape = operandShapeOf(source, *source.operandPort, isConvolution);
+            const bool isWhole = operandShape == OperandShape::Whole;
             operand = step.read(*source.node, *source.operandPort,
                                 isWhole && isConvolution ? channelsLastLayout(extents) : nullptr);
             postOp.operand = {nullptr, isWhole ? extents[columnAxisOf(source, isConvolution)] : 0,
-                              reach == Reach::One ? 0 : 1};
+                              operandShape == OperandShape::One ? 0 : 1};
         }
         const bool addsVectors =
             isInRegisters && postOp.operation == Operation::Add && postOp.operand.columnStride == 1;

@@ -5,41 +5,42 @@
 
 namespace ty::cpu::native {
 
-/// What an elementwise node does to the value that a chain hands it.
+/// An elementwise node as a post-op on the value that comes from the previous node of its chain.
 struct NodePostOp {
     const NodeContext* node = nullptr;
     kernels::PostOp postOp;
     std::optional<int> operandPort;
 };
 
-/// Empty for a node that no postOp computes.
+/// Empty for a node that the native kernels do not run as a post-op.
 std::optional<NodePostOp> postOpOf(const NodeContext& node, int valuePort);
 
-/// Of the nodes after the chain's first. Empty if one of them is no postOp. With `passesReshapes`, those that
-/// keep the last axis are passed over.
+/// The post-ops for the nodes after the chain's first. Empty if one of them is not a post-op. With
+/// `passesReshapes`, reshapes that keep the last axis are skipped.
 std::optional<std::vector<NodePostOp>> postOpsAfterHead(Chain chain, bool passesReshapes = false);
 
 /// The strides that read a slot as if it were broadcast to this rank. Empty for a layout that has blocks.
 std::optional<Extents> broadcastStridesOf(const Slot& slot, std::size_t rank);
 
-/// A postOp whose operand is strided along each axis of the value.
+/// A post-op whose operand is strided along each axis of the value.
 struct PostOpDraft {
     kernels::PostOp postOp;
     Address operand;
     Extents strides; ///< Empty without an operand.
 
-    /// For a value of these strides. The operand is reordered, unless it runs along the same innermost axis.
+    /// `extents` and `valueStrides` describe the value that the post-op is applied to. The operand is
+    /// reordered if its layout is blocked, or is not contiguous along the value's innermost axis.
     PostOpDraft(const NodePostOp& source, const Extents& extents, const Extents& valueStrides,
                 NativeStep& step);
 
-    /// The last two axes are those of each matrix.
+    /// Binds the operand to its buffer. The last two axes are each matrix's rows and columns.
     kernels::BatchedPostOp in(const KernelBuffers& buffers) const;
 };
 
-/// The postOps after a product or a convolution, whose result is a matrix.
+/// Builds the Epilogue for the post-ops after a Gemm or a convolution, whose result is viewed as a matrix.
 class EpilogueDraft {
 public:
-    /// An Epilogue, with the postOps that it points to.
+    /// An Epilogue, with the post-ops that it points to.
     struct Bound {
         kernels::Epilogue epilogue;
         std::shared_ptr<std::vector<kernels::PostOp>> postOps;

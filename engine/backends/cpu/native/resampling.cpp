@@ -10,7 +10,7 @@ namespace {
 
 using Taps = kernels::Resampling::Taps;
 
-/// With fewer, the vectors would be mostly empty.
+/// With fewer channels, most vector lanes would be empty.
 constexpr Size leastResampledChannels = 4;
 
 Taps tapsOf(const NodeContext& node, std::size_t axis, Size stride) {
@@ -35,7 +35,7 @@ bool leavesAlone(const NodeContext& node, std::size_t axis) {
                               });
 }
 
-/// Empty when a run computes it.
+/// The value for positions outside the input. Empty when it is known only at run time.
 std::optional<float> fillOf(const NodeContext& node) {
     if (!node.node().is("Pad"))
         return node.real("extrapolation_value");

@@ -13,9 +13,9 @@ Operand gradOutputOperand(const BackwardRequest& request, std::optional<Desc> vi
     return {DNNL_ARG_DIFF_DST, request.of.gradOutputPort(), std::move(view)};
 }
 
-/// For a primitive that gives only its input's gradient.
-Primitive towardsInput(std::string kind, const dnnl::primitive_desc_base& descriptor,
-                       std::vector<Operand> operands) {
+/// Describes a backward primitive whose result is the gradient of input 0.
+Primitive inputGradientPrimitive(std::string kind, const dnnl::primitive_desc_base& descriptor,
+                                 std::vector<Operand> operands) {
     if (descriptor.workspace_desc().get_size() > 0)
         operands.push_back({DNNL_ARG_WORKSPACE, savedPort});
     return {std::move(kind), descriptor, std::move(operands), {{DNNL_ARG_DIFF_SRC}}};
@@ -27,7 +27,8 @@ std::optional<Primitive> lowerConvolutionBackward(const BackwardRequest& request
     const WindowDims window(ops::windowOf(node));
     const Extents weights = groupedWeights(node);
     const auto hint = hintOf<dnnl::convolution_forward>(request);
-    // Left to itself, oneDNN goes backward in blocks of channels, and the reorders cost more than that gains.
+    // By default oneDNN picks a channel-blocked layout for the backward pass, whose reorders cost more than
+    // the layout gains.
     const auto layout = [&](const Extents& extents) {
         return hint.dst_desc() == channelsLast(hint.dst_desc().get_dims()) ? channelsLast(extents)
                                                                            : anyLayout(extents);
@@ -35,11 +36,12 @@ std::optional<Primitive> lowerConvolutionBackward(const BackwardRequest& request
     const Desc input = layout(node.extents(0));
     const Desc gradOutput = layout(node.outputExtents());
     if (request.wants(0)) {
-        return towardsInput("convolution",
-                            dnnl::convolution_backward_data::primitive_desc(
-                                cpuEngine(), direct, input, anyLayout(weights), gradOutput, window.strides,
-                                window.gaps, window.padBegin, window.padEnd, hint, request.attributes),
-                            {gradOutputOperand(request), {DNNL_ARG_WEIGHTS, 1, rowMajor(weights)}});
+        return inputGradientPrimitive("convolution",
+                                      dnnl::convolution_backward_data::primitive_desc(
+                                          cpuEngine(), direct, input, anyLayout(weights), gradOutput,
+                                          window.strides, window.gaps, window.padBegin, window.padEnd, hint,
+                                          request.attributes),
+                                      {gradOutputOperand(request), {DNNL_ARG_WEIGHTS, 1, rowMajor(weights)}});
     }
     Primitive primitive{"convolution",
                         dnnl::convolution_backward_weights::primitive_desc(
@@ -65,10 +67,11 @@ std::optional<Primitive> lowerLinearBackward(const BackwardRequest& request) {
     const dnnl::inner_product_forward::primitive_desc hint(cpuEngine(), dnnl::prop_kind::forward_training,
                                                            input, weights, gradOutput);
     if (request.wants(0)) {
-        return towardsInput("inner_product",
-                            dnnl::inner_product_backward_data::primitive_desc(
-                                cpuEngine(), input, weights, gradOutput, hint, request.attributes),
-                            {gradOutputOperand(request, gradOutput), {DNNL_ARG_WEIGHTS, 1, weights}});
+        return inputGradientPrimitive(
+            "inner_product",
+            dnnl::inner_product_backward_data::primitive_desc(cpuEngine(), input, weights, gradOutput, hint,
+                                                              request.attributes),
+            {gradOutputOperand(request, gradOutput), {DNNL_ARG_WEIGHTS, 1, weights}});
     }
     Primitive primitive{"inner_product",
                         dnnl::inner_product_backward_weights::primitive_desc(
@@ -107,7 +110,7 @@ std::optional<Primitive> lowerMatrixProductBackward(const BackwardRequest& reque
 std::optional<Primitive> lowerPoolingBackward(const BackwardRequest& request) {
     const auto hint = hintOf<dnnl::pooling_forward>(request);
     const WindowDims window(ops::windowOf(request.node));
-    return towardsInput(
+    return inputGradientPrimitive(
         "pooling",
         dnnl::pooling_backward::primitive_desc(cpuEngine(), hint.get_algorithm(), hint.src_desc(),
                                                hint.dst_desc(), window.strides, window.kernel, window.gaps,
@@ -119,15 +122,17 @@ std::optional<Primitive> lowerBatchNormBackward(const BackwardRequest& request) 
     const NodeContext& node = request.node;
     const auto hint = hintOf<dnnl::batch_normalization_forward>(request);
     const Desc data = hint.src_desc();
-    Primitive primitive = towardsInput("batch_normalization",
-                                       dnnl::batch_normalization_backward::primitive_desc(
-                                           cpuEngine(), dnnl::prop_kind::backward, data, data, data,
-                                           node.real("epsilon"), hint.get_flags(), hint, request.attributes),
-                                       {gradOutputOperand(request),
-                                        {DNNL_ARG_SRC, 0},
-                                        {DNNL_ARG_MEAN, node.has(3) ? 3 : savedPort},
-                                        {DNNL_ARG_VARIANCE, node.has(4) ? 4 : savedPort}});
-    // The input's gradient needs the sums that are the parameters', so the primitive gives all three.
+    Primitive primitive =
+        inputGradientPrimitive("batch_normalization",
+                               dnnl::batch_normalization_backward::primitive_desc(
+                                   cpuEngine(), dnnl::prop_kind::backward, data, data, data,
+                                   node.real("epsilon"), hint.get_flags(), hint, request.attributes),
+                               {gradOutputOperand(request),
+                                {DNNL_ARG_SRC, 0},
+                                {DNNL_ARG_MEAN, node.has(3) ? 3 : savedPort},
+                                {DNNL_ARG_VARIANCE, node.has(4) ? 4 : savedPort}});
+    // The input's gradient needs the same sums as the scale's and the bias's, so the primitive returns all
+    // three gradients.
     if (node.has(1)) {
         primitive.operands.push_back({DNNL_ARG_SCALE, 1});
         primitive.results.push_back({DNNL_ARG_DIFF_SCALE, 1});
@@ -140,11 +145,12 @@ std::optional<Primitive> lowerBatchNormBackward(const BackwardRequest& request) 
 std::optional<Primitive> lowerLocalResponseNormBackward(const BackwardRequest& request) {
     const auto hint = hintOf<dnnl::lrn_forward>(request);
     const Desc data = hint.src_desc();
-    return towardsInput("lrn",
-                        dnnl::lrn_backward::primitive_desc(
-                            cpuEngine(), hint.get_algorithm(), data, data, data, hint.get_local_size(),
-                            hint.get_alpha(), hint.get_beta(), hint.get_k(), hint, request.attributes),
-                        {gradOutputOperand(request), {DNNL_ARG_SRC, 0}});
+    return inputGradientPrimitive("lrn",
+                                  dnnl::lrn_backward::primitive_desc(cpuEngine(), hint.get_algorithm(), data,
+                                                                     data, data, hint.get_local_size(),
+                                                                     hint.get_alpha(), hint.get_beta(),
+                                                                     hint.get_k(), hint, request.attributes),
+                                  {gradOutputOperand(request), {DNNL_ARG_SRC, 0}});
 }
 
 /// The forward ReLU is mostly fused into a layer, so its output's layout is the one to keep.
@@ -153,10 +159,10 @@ std::optional<Primitive> lowerReluBackward(const BackwardRequest& request) {
     const Desc& data = request.output;
     const dnnl::eltwise_forward::primitive_desc hint(cpuEngine(), dnnl::prop_kind::forward_training, relu,
                                                      data, data, 0, 0);
-    return towardsInput("eltwise",
-                        dnnl::eltwise_backward::primitive_desc(cpuEngine(), relu, data, data, data, 0, 0,
-                                                               hint, request.attributes),
-                        {gradOutputOperand(request), {DNNL_ARG_DST, request.of.outputPort()}});
+    return inputGradientPrimitive("eltwise",
+                                  dnnl::eltwise_backward::primitive_desc(cpuEngine(), relu, data, data, data,
+                                                                         0, 0, hint, request.attributes),
+                                  {gradOutputOperand(request), {DNNL_ARG_DST, request.of.outputPort()}});
 }
 
 /// For the activations whose gradient rule reads their input.
@@ -168,20 +174,21 @@ std::optional<Primitive> lowerEltwiseBackward(const BackwardRequest& request) {
     const Desc& data = request.input;
     const dnnl::eltwise_forward::primitive_desc hint(cpuEngine(), dnnl::prop_kind::forward_training,
                                                      algorithm, data, data, alpha, beta);
-    return towardsInput("eltwise",
-                        dnnl::eltwise_backward::primitive_desc(cpuEngine(), algorithm, data, data, data,
-                                                               alpha, beta, hint, request.attributes),
-                        {gradOutputOperand(request), {DNNL_ARG_SRC, 0}});
+    return inputGradientPrimitive("eltwise",
+                                  dnnl::eltwise_backward::primitive_desc(cpuEngine(), algorithm, data, data,
+                                                                         data, alpha, beta, hint,
+                                                                         request.attributes),
+                                  {gradOutputOperand(request), {DNNL_ARG_SRC, 0}});
 }
 
 std::optional<Primitive> lowerSoftmaxBackward(const BackwardRequest& request) {
     const auto hint = hintOf<dnnl::softmax_forward>(request);
     const Desc data = hint.dst_desc();
-    return towardsInput("softmax",
-                        dnnl::softmax_backward::primitive_desc(cpuEngine(), hint.get_algorithm(), data, data,
-                                                               data, hint.get_axis(), hint,
-                                                               request.attributes),
-                        {gradOutputOperand(request, data), {DNNL_ARG_DST, request.of.outputPort(), data}});
+    return inputGradientPrimitive(
+        "softmax",
+        dnnl::softmax_backward::primitive_desc(cpuEngine(), hint.get_algorithm(), data, data, data,
+                                               hint.get_axis(), hint, request.attributes),
+        {gradOutputOperand(request, data), {DNNL_ARG_DST, request.of.outputPort(), data}});
 }
 
 } // namespace

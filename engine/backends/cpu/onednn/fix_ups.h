@@ -6,13 +6,14 @@
 /// and an activation that oneDNN does not know. The step applies them to the primitive's result instead.
 namespace ty::cpu::onednn {
 
-/// Empty unless the node is of either kind.
+/// The node's post-op, if it is one of those two kinds.
 std::optional<kernels::PostOp> trailingPostOpOf(const NodeContext& node);
 
-/// A blocked layout may be padded with zeros, which must stay zero.
+/// Whether the post-op may be applied to the whole buffer. A blocked layout's zero padding must stay zero.
 bool canApplyTo(const Desc& result, const kernels::PostOp& postOp);
 
-/// For the primitive's first result, which is f32, or for a clamp may be bf16.
+/// A fix-up that applies the post-op to the primitive's first result. The result must be f32, or for a clamp
+/// may be bf16.
 FixUp applyingToResult(const Desc& result, const kernels::PostOp& postOp);
 
 } // namespace ty::cpu::onednn

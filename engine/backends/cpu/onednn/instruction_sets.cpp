@@ -13,7 +13,7 @@ struct Cap {
     dnnl_cpu_isa_t isa;
 };
 
-/// Asking oneDNN would fix its choice for good, so this asks the CPU.
+/// Queries the CPU directly, because querying oneDNN would lock in its choice of instruction set.
 std::vector<Cap> capsOfThisCpu() {
     std::vector<Cap> caps;
 #ifdef __x86_64__

@@ -14,7 +14,7 @@ constexpr std::array<std::pair<ElementType, DataType>, 5> dataTypes{{{ElementTyp
                                                                      {ElementType::I8, DataType::s8},
                                                                      {ElementType::U8, DataType::u8}}};
 
-/// No primitive reads the other types, so their slots are described only to be refused.
+/// Other element types map to f32. That is harmless, because no primitive ever reads such a slot.
 DataType dataTypeOf(ElementType element) {
     const auto* const found =
         std::ranges::find(dataTypes, element, [](const auto& row) { return row.first; });

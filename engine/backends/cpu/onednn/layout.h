@@ -17,7 +17,7 @@ Desc channelsLast(const Extents& extents, ElementType element = ElementType::F32
 /// Leaves the layout to the primitive.
 Desc anyLayout(const Extents& extents, ElementType element = ElementType::F32);
 
-/// The same strides for another element. It must have no blocks.
+/// The same dimensions and strides with another element type. The layout must not be blocked.
 Desc retyped(const Desc& desc, ElementType element);
 ElementType elementOf(const Desc& desc);
 

@@ -8,7 +8,7 @@
 namespace ty::cpu::onednn {
 namespace {
 
-constexpr double largestByte = 255;
+constexpr double largestU8 = 255;
 
 } // namespace
 
@@ -30,16 +30,16 @@ LowPrecisionEpilogue::LowPrecisionEpilogue(std::span<const NodeContext> chain, D
     }
     // oneDNN passes the sums through f32, which loses the last digits of a large one.
     isComplete_ = isComplete_ && element_ != ElementType::I32;
-    // Writing bytes rounds them and keeps them in range.
+    // oneDNN rounds and saturates a u8 result, so bounds at or beyond its range need no clamp.
     if (element_ == ElementType::U8) {
         pending_.low = pending_.low < 0.5 ? -HUGE_VAL : pending_.low;
-        pending_.high = pending_.high > largestByte - 0.5 ? HUGE_VAL : pending_.high;
+        pending_.high = pending_.high > largestU8 - 0.5 ? HUGE_VAL : pending_.high;
     } else if (mayHoldNan_ && (pending_.low > -HUGE_VAL || pending_.high < HUGE_VAL)) {
         trailing_.insert(trailing_.begin(), {kernels::Operation::Clamp,
                                              static_cast<float>(std::exchange(pending_.low, -HUGE_VAL)),
                                              static_cast<float>(std::exchange(pending_.high, HUGE_VAL))});
     }
-    settle();
+    flushPending();
     isComplete_ = isComplete_ && !losesNan_;
 }
 
@@ -74,7 +74,7 @@ bool LowPrecisionEpilogue::take(const NodeContext& context) {
     } else if (postOp->operation == kernels::Operation::Scalar) {
         trailing_.push_back(*postOp);
     } else if (const std::optional<Eltwise> function = eltwiseOf(context)) {
-        settle();
+        flushPending();
         appendEltwise(function->algorithm, function->alpha, function->beta);
     } else {
         return false;
@@ -118,12 +118,12 @@ bool LowPrecisionEpilogue::takeQuantiser(const NodeContext& context) {
     const double zero = zeros ? zeros->at(0) : 0;
     if (quantises) {
         pending_.rescale(1 / scale->at(0), zero);
-        mayHoldNan_ = losesNan_ = false; // A byte cannot hold it anyway.
+        mayHoldNan_ = losesNan_ = false; // A u8 value cannot hold NaN anyway.
         return true;
     }
-    pending_.low = std::clamp(pending_.low, 0.0, largestByte);
-    pending_.high = std::clamp(pending_.high, 0.0, largestByte);
-    settle();
+    pending_.low = std::clamp(pending_.low, 0.0, largestU8);
+    pending_.high = std::clamp(pending_.high, 0.0, largestU8);
+    flushPending();
     appendEltwise(dnnl::algorithm::eltwise_round, 0, 0);
     pending_.rescale(scale->at(0), -zero * scale->at(0));
     return true;
@@ -142,18 +142,18 @@ std::optional<LowPrecisionEpilogue::Operand> LowPrecisionEpilogue::channelOperan
 void LowPrecisionEpilogue::appendEltwise(dnnl::algorithm algorithm, double alpha, double beta) {
     postOps_.append_eltwise(algorithm, static_cast<float>(alpha), static_cast<float>(beta));
     losesNan_ = losesNan_ || (mayHoldNan_ && dropsNan({algorithm, static_cast<float>(alpha)}));
-    meaning_ += std::format(" {} {} {}", static_cast<int>(algorithm), alpha, beta);
+    cacheKey_ += std::format(" {} {} {}", static_cast<int>(algorithm), alpha, beta);
 }
 
 void LowPrecisionEpilogue::appendBinary(dnnl::algorithm algorithm, const NodeContext& node, int port) {
-    settle();
+    flushPending();
     others_.emplace_back(DNNL_ARG_ATTR_MULTIPLE_POST_OP(postOps_.len()) | DNNL_ARG_SRC_1,
                          Operand{&node, port});
     postOps_.append_binary(algorithm, retyped(result_, node.element(port)));
-    meaning_ += std::format(" {}", static_cast<int>(algorithm));
+    cacheKey_ += std::format(" {}", static_cast<int>(algorithm));
 }
 
-void LowPrecisionEpilogue::settle() {
+void LowPrecisionEpilogue::flushPending() {
     const auto [gain, offset, low, high] = std::exchange(pending_, {});
     if (gain != 1 || offset != 0)
         applyLinear(gain, offset);

@@ -6,23 +6,24 @@
 
 namespace ty::cpu::onednn {
 
-/// Restates the nodes after a narrow layer as its primitive's scales, bias and post-ops. Factors, offsets and
-/// bounds are gathered until something needs them applied, and most end up in the scales and the bias.
+/// Translates the nodes after a low-precision layer into its primitive's scales, bias and post-ops. Factors,
+/// offsets and clamp bounds are accumulated until a later operation needs them applied, so most end up in the
+/// scales and the bias.
 class LowPrecisionEpilogue {
 public:
-    /// `result` is the layer's, in f32, with the channels on axis 1.
+    /// `result` describes the layer's result as f32, with the channels on axis 1.
     LowPrecisionEpilogue(std::span<const NodeContext> chain, Desc result);
 
-    /// False if a node cannot be restated.
+    /// False if a node of the chain cannot be translated.
     bool isComplete() const { return isComplete_; }
     ElementType resultElement() const { return element_; }
     const dnnl::post_ops& postOps() const { return postOps_; }
-    const std::string& meaning() const { return meaning_; }
+    const std::string& cacheKey() const { return cacheKey_; }
 
     /// What the step must apply to the primitive's result itself, in this order.
     const std::vector<kernels::PostOp>& trailingPostOps() const { return trailing_; }
 
-    /// Zero for none.
+    /// The number of weight scales, or zero if there are none.
     std::int64_t scaleCount() const { return scales_.count; }
     bool hasBias() const { return bias_.count > 0; }
 
@@ -37,7 +38,8 @@ private:
         std::optional<Tensor> constant; ///< Read in place of the port.
     };
 
-    /// The value is `gain` × what the primitive has + `offset`, kept between the bounds.
+    /// A transform that is not applied yet: the true value is `gain` × the primitive's value + `offset`,
+    /// clamped to [low, high].
     struct Pending {
         double gain = 1;
         double offset = 0;
@@ -55,22 +57,22 @@ private:
     std::optional<Operand> channelOperand(const NodeContext& node, int port) const;
     void appendEltwise(dnnl::algorithm algorithm, double alpha, double beta);
     void appendBinary(dnnl::algorithm algorithm, const NodeContext& node, int port);
-    void settle();
+    void flushPending();
     void applyLinear(double gain, double offset);
 
     Desc result_;
     bool isConvolution_;
     bool isInteger_;
-    ElementType element_; ///< Of the value so far.
+    ElementType element_; ///< The element type of the value after the nodes translated so far.
     bool isComplete_ = true;
-    bool mayHoldNan_;       ///< The value so far. Sums of bytes cannot.
-    bool losesNan_ = false; ///< A post-op since the last quantiser would turn it into a number.
+    bool mayHoldNan_;       ///< Whether that value may hold NaN. Sums of int8 products cannot.
+    bool losesNan_ = false; ///< Whether a post-op since the last quantiser would turn NaN into a number.
     std::vector<kernels::PostOp> trailing_;
     Operand scales_;
     Operand bias_;
     dnnl::post_ops postOps_;
     std::vector<std::pair<int, Operand>> others_;
-    std::string meaning_;
+    std::string cacheKey_;
     Pending pending_;
 };
 

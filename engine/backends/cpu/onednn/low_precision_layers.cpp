@@ -21,7 +21,7 @@ public:
           isConvolution_(node.traits().isConvolution()),
           isInteger_(isIntegerLayer(node.traits())) {}
 
-    /// As the primitive takes them. Empty if it cannot take the layer.
+    /// The weights in the form that the primitive takes. Empty if the primitive cannot run this layer.
     std::optional<Tensor> weights() const {
         const Tensor* stated = node_.constant(1);
         if (!stated || stated->size() == 0 || elementCount(node_.extents(0)) == 0 ||
@@ -40,7 +40,8 @@ public:
                                    precisionSupport());
     }
 
-    /// These three are in f32. A product sees its input as one matrix.
+    /// These three descriptors use f32, and callers retype them. A matrix product's input is flattened to one
+    /// matrix.
     Desc inputDesc() const {
         const std::int64_t depth = node_.extents(0).back();
         return isConvolution_ ? channelsLast(node_.extents(0))
@@ -85,7 +86,7 @@ public:
             packed, bias, result, window.strides, window.gaps, window.padBegin, window.padEnd, attributes);
     }
 
-    /// oneDNN wants it as i32.
+    /// The input's zero point, converted to the i32 that oneDNN requires.
     Slot inputZero(SegmentBuilder& builder) const {
         if (const Tensor* zero = node_.constant(inputZeroPort))
             return constantSlot(zero->convertedTo(ElementType::I32), builder);
@@ -142,7 +143,7 @@ bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, SegmentBuilder& 
     for (const kernels::PostOp& postOp : epilogue.trailingPostOps())
         fixUps.push_back(applyingToResult(descriptor->dst_desc(0), postOp));
     steps.add(layer.kind(), *descriptor,
-              std::format("{} {}{}", meaningOf(chain.first(1)), epilogue.scaleCount(), epilogue.meaning()),
+              std::format("{} {}{}", cacheKeyOf(chain.first(1)), epilogue.scaleCount(), epilogue.cacheKey()),
               reads, {{DNNL_ARG_DST, result}}, builder, fixUps);
     builder.define({chain.back().node().id, 0}, result);
     return true;

@@ -4,8 +4,8 @@
 
 namespace ty::cpu::onednn {
 
-/// A ConvInteger or MatMulInteger, or a layer of bf16, with the nodes that finish its sums. Like
-/// Backend::lower, it takes the whole chain or nothing.
+/// Lowers a ConvInteger, a MatMulInteger or a bf16 layer, together with the nodes fused after it. Like
+/// Backend::lower, it lowers the whole chain or returns false.
 bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, SegmentBuilder& builder,
                             PrimitiveSteps& steps);
 

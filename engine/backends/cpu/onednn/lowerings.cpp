@@ -224,7 +224,8 @@ std::optional<Primitive> lowerGroupNorm(const LoweringRequest& request) {
                      {{DNNL_ARG_SRC, 0}, {DNNL_ARG_SCALE, 1}, {DNNL_ARG_SHIFT, 2}}};
 }
 
-/// oneDNN's rules for places agree with ONNX's only in part, so the taps decide.
+/// Whether oneDNN samples the same input coordinates as ONNX along this axis. Their rules agree only in some
+/// cases, so this compares the actual taps.
 bool resamplesAlike(const NodeContext& node, const ops::ResizedAxis& axis, bool isNearest) {
     const std::int64_t factor = axis.output.size() / axis.input.size();
     if (factor < 1 || axis.output.size() % axis.input.size() != 0)
@@ -247,7 +248,8 @@ std::optional<Primitive> lowerResize(const LoweringRequest& request) {
     const NodeContext& node = request.node;
     const auto& mode = node.get<std::string>("mode");
     const std::vector<ops::ResizedAxis> axes = ops::resizedAxes(node);
-    // A lone pixel has every layout, and oneDNN then writes its result in another than it reports.
+    // For a 1×1 input all layouts are equivalent, and oneDNN then writes its result in a different layout
+    // from the one it reports.
     if (axes.size() >= 3 && elementCount(node.extents(0)) == node.extents(0)[0] * node.extents(0)[1])
         return std::nullopt;
     if (axes.size() < 3 || axes[0].input != axes[0].output || axes[1].input != axes[1].output ||
@@ -317,7 +319,8 @@ std::optional<Primitive> lowerSum(const LoweringRequest& request) {
                      operands};
 }
 
-/// Only inputs of one layout get the fast kernel, and blocked ones would need whole blocks of channels.
+/// oneDNN's fast concat needs all inputs in one layout. Blocked layouts are avoided, because they would need
+/// whole blocks of channels.
 std::optional<Primitive> lowerConcat(const LoweringRequest& request) {
     const NodeContext& node = request.node;
     const auto layout = [&](const Extents& extents) {

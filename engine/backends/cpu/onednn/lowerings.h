@@ -6,7 +6,7 @@
 
 namespace ty::cpu::onednn {
 
-/// The port of an Operand that the forward primitive left behind, under the same argument.
+/// Marks an Operand that is not an input port, but what the forward primitive saved under the same argument.
 inline constexpr int savedPort = -1;
 
 /// One input of a primitive.
@@ -18,7 +18,7 @@ struct Operand {
     std::optional<Tensor> constant; ///< Read in place of the port.
 };
 
-/// One output of a primitive. One that the node does not have is written and dropped.
+/// One output of a primitive. If the node has no such output, it is written and then discarded.
 struct Result {
     int argument = DNNL_ARG_DST;
     int port = 0; ///< The node's output, or for a backward primitive the input whose gradient it is.
@@ -36,9 +36,9 @@ struct Primitive {
 
 struct LoweringRequest {
     const NodeContext& node;
-    std::vector<Desc> inputs; ///< As their producers leave them.
+    std::vector<Desc> inputs; ///< The inputs' layouts, as their producers wrote them.
     dnnl::primitive_attr attributes;
-    bool keepsChannelsLast = false; ///< For a convolution that would choose a layout of its own.
+    bool keepsChannelsLast = false; ///< Forces channels-last on a convolution, instead of oneDNN's choice.
 };
 
 /// Empty when oneDNN has no primitive that means exactly what the node does. May throw dnnl::error too.
@@ -49,18 +49,18 @@ Lowering findLowering(const NodeContext& node);
 
 std::optional<Primitive> lowerRecurrent(const LoweringRequest& request);
 
-/// A function of each element, as a primitive or a post-op has it.
+/// An elementwise function in oneDNN's terms, for an eltwise primitive or a post-op.
 struct Eltwise {
     dnnl::algorithm algorithm{};
     float alpha = 0;
     float beta = 0;
 };
 
-/// Empty for a node that is none.
+/// Empty if the node is not one of oneDNN's eltwise functions.
 std::optional<Eltwise> eltwiseOf(const NodeContext& node);
 
 struct BackwardRequest {
-    const NodeContext& node; ///< The forward one.
+    const NodeContext& node; ///< The forward node.
     const BackwardOf& of;
     Desc input;                        ///< Its first input's layout, if the Backward node reads that.
     Desc output;                       ///< The same for its output.
@@ -70,7 +70,7 @@ struct BackwardRequest {
     bool wants(int port) const { return std::ranges::count(of.ports, port) > 0; }
 };
 
-/// The same for a Backward node. Operands are by its ports.
+/// Like Lowering, for a Backward node. The operands refer to the Backward node's ports.
 using BackwardLowering = std::optional<Primitive> (*)(const BackwardRequest&);
 BackwardLowering findBackwardLowering(const NodeContext& forward);
 

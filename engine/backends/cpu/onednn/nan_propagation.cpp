@@ -38,8 +38,8 @@ public:
 
     void operator()(const KernelBuffers& buffers) const {
         const int threads = omp_get_max_threads();
-        // Masks and padding hold −∞ on purpose. Only a pool's window of nothing else comes out wrong, as the
-        // lowest finite number.
+        // Masks and padding hold −∞ on purpose, so −∞ alone does not force a recomputation. It goes wrong
+        // only in a max pool whose whole window is −∞, which gives the lowest finite number.
         if (kernels::areAllWithin({buffers.in<float>(0), inputCount_}, {.high = largestFloat}, threads) &&
             kernels::areAllWithin({buffers.out<float>(), checkedResultCount_},
                                   {.low = std::nextafter(-largestFloat, 0.0F)}, threads))

@@ -13,7 +13,7 @@
 namespace ty::cpu::onednn {
 namespace {
 
-/// An activation that passes NaN on, or the addition of a residual.
+/// Whether the node can be a oneDNN post-op: an activation that propagates NaN, or a residual addition.
 bool isPostOp(const NodeContext& context) {
     if (const std::optional<Eltwise> function = eltwiseOf(context))
         return !dropsNan(*function);
@@ -30,7 +30,7 @@ std::optional<int> outputFor(const Node& node, const Result& result) {
     return output >= 0 && output < node.outputCount() ? std::optional(output) : std::nullopt;
 }
 
-/// For a convolution that has no generated code.
+/// Whether oneDNN chose a reference or GEMM-based implementation instead of a JIT kernel.
 bool isFallback(const Primitive& primitive) {
     const std::string_view impl = primitive.descriptor.impl_info_str();
     return impl.starts_with("ref") || impl.find("gemm:") != std::string_view::npos;
@@ -108,7 +108,7 @@ private:
                 recomputingIfNotFinite(chain.front(), descriptor.src_desc(0), descriptor.dst_desc(0)));
         if (trailing)
             fixUps.push_back(applyingToResult(descriptor.dst_desc(0), *trailing));
-        steps_.add(primitive->kind, descriptor, meaningOf(inPrimitive), reads, writes, builder, fixUps);
+        steps_.add(primitive->kind, descriptor, cacheKeyOf(inPrimitive), reads, writes, builder, fixUps);
         if (head.feedsBackward)
             builder.savedForBackward()[head.id] = {descriptor, {writes.begin(), writes.end()}};
         defineOutputs(chain.back(), primitive->results, writes, builder);
@@ -144,8 +144,8 @@ private:
                 postOps(chain, primitive->descriptor.dst_desc(0), builder, residuals));
             primitive = attempt(describe);
         }
-        // A reference kernel is no faster than the portable one, and a shorter chain may avoid it.
-        // The recurrent one only bears that name: it calls generated code.
+        // A reference kernel is no faster than the portable one, and a shorter chain may avoid it. The RNN
+        // implementation is exempt: it is named "ref" but calls JIT code.
         const bool isReference = primitive && primitive->kind != "rnn" &&
                                  std::string_view(primitive->descriptor.impl_info_str()).starts_with("ref");
         return isReference ? std::nullopt : primitive;
@@ -166,8 +166,8 @@ private:
                 request.output = descOf(builder.input(node, of.outputPort()));
             if (saved)
                 request.forward = std::any_cast<dnnl::primitive_desc_base>(saved->description);
-            else if (const std::optional<Primitive> imagined = describeOnRowMajor(forward))
-                request.forward = imagined->descriptor;
+            else if (const std::optional<Primitive> assumed = describeOnRowMajor(forward))
+                request.forward = assumed->descriptor;
             else
                 return std::nullopt;
             std::optional<Primitive> primitive = findBackwardLowering(forward)(request);

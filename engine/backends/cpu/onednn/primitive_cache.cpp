@@ -5,9 +5,10 @@
 namespace ty::cpu::onednn {
 
 PrimitivePtr PrimitiveCache::primitive(const dnnl::primitive_desc_base& descriptor,
-                                       const std::string& meaning, const std::vector<Desc>& layouts) {
-    // Sizes in the name keep the lists short in which layouts are compared one by one.
-    std::string name = std::format("{} {} {}", omp_get_max_threads(), descriptor.impl_info_str(), meaning);
+                                       const std::string& cacheKey, const std::vector<Desc>& layouts) {
+    // Layouts are compared one by one among entries of the same name, so the sizes go into the name to keep
+    // those entries few.
+    std::string name = std::format("{} {} {}", omp_get_max_threads(), descriptor.impl_info_str(), cacheKey);
     for (const Desc& layout : layouts)
         name += std::format(" {}", layout.get_size());
     return primitives_.get(name, layouts,
@@ -25,7 +26,8 @@ std::shared_ptr<const Tensor> PrimitiveCache::packed(const Tensor& tensor, const
                                       {DNNL_ARG_DST, {to, cpuEngine(), data}}});
             stream.wait();
         };
-        // The reorder lasts as long as its result, so packing new values of the same weight creates none.
+        // The packed tensor keeps its reorder primitive alive, so packing new values of the same weight
+        // reuses that primitive.
         const auto both = std::make_shared<std::pair<Tensor, PrimitivePtr>>(
             Tensor(ElementType::U8, {static_cast<std::int64_t>(to.get_size())}, pack), reorder);
         return std::shared_ptr<const Tensor>(both, &both->first);

@@ -7,11 +7,11 @@ namespace ty::cpu::onednn {
 
 using PrimitivePtr = std::shared_ptr<const dnnl::primitive>;
 
-/// Primitives and packed weights by content, so that a new plan makes only what the old one lacks.
+/// Caches primitives and packed weights by content, so that a new plan creates only what the old one lacks.
 class PrimitiveCache {
 public:
-    /// `meaning` must differ for any two descriptors that have these layouts and compute different things.
-    PrimitivePtr primitive(const dnnl::primitive_desc_base& descriptor, const std::string& meaning,
+    /// `cacheKey` must differ for any two descriptors that have these layouts and compute different things.
+    PrimitivePtr primitive(const dnnl::primitive_desc_base& descriptor, const std::string& cacheKey,
                            const std::vector<Desc>& layouts);
 
     /// The bytes of `tensor`, read as `from` and rearranged as `to`.

@@ -75,7 +75,7 @@ Slot viewed(const Slot& slot, const std::optional<Desc>& view, SegmentBuilder& b
     return plain;
 }
 
-std::string meaningOf(std::span<const NodeContext> chain) {
+std::string cacheKeyOf(std::span<const NodeContext> chain) {
     return join(chain, "; ", [](const NodeContext& context) {
         const BackwardOf* forward = context.node().backwardOf.get();
         const Node& node = forward ? forward->node : context.node();
@@ -109,7 +109,7 @@ Slot PrimitiveSteps::arranged(const Slot& slot, const Desc& wanted, SegmentBuild
 }
 
 void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_base& descriptor,
-                         std::string meaning, const Arguments& reads, const Arguments& writes,
+                         std::string cacheKey, const Arguments& reads, const Arguments& writes,
                          SegmentBuilder& builder, const std::vector<FixUp>& fixUps) {
     StepDraft step{.kind = kind,
                    .impl = descriptor.impl_info_str(),
@@ -132,9 +132,9 @@ void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_bas
         const Slot* slot =
             desc.is_zero() && layouts.size() < reads.size() ? &reads[layouts.size()].second : nullptr;
         layouts.push_back(slot ? rowMajor({elementCount(slot->extents)}, slot->element) : desc);
-        meaning += std::format(" {}", argument);
+        cacheKey += std::format(" {}", argument);
     }
-    step.bind = [primitive = cache_.primitive(descriptor, meaning, layouts), arguments, layouts, fixUps,
+    step.bind = [primitive = cache_.primitive(descriptor, cacheKey, layouts), arguments, layouts, fixUps,
                  stream = stream_,
                  threads = omp_get_max_threads()](const KernelBuffers& buffers, std::byte* scratchpad) {
         std::vector<const std::byte*> addresses = buffers.inputs;

@@ -11,7 +11,7 @@ using Arguments = std::vector<std::pair<int, Slot>>;
 /// Runs after a primitive, in the same step and on the same buffers.
 using FixUp = std::function<void(const KernelBuffers&)>;
 
-/// With our own scratchpad, and no lower precision than is asked for.
+/// Attributes with a user-managed scratchpad and strict floating-point math.
 dnnl::primitive_attr plainAttributes();
 
 Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument);
@@ -20,13 +20,13 @@ Slot constantSlot(const Tensor& tensor, SegmentBuilder& builder);
 /// The slot's row-major bytes, read as `view` if there is one.
 Slot viewed(const Slot& slot, const std::optional<Desc>& view, SegmentBuilder& builder);
 
-/// With the layouts of its arguments, this says all that a primitive computes.
-std::string meaningOf(std::span<const NodeContext> chain);
+/// A cache key that, together with the layouts of its arguments, identifies what a primitive computes.
+std::string cacheKeyOf(std::span<const NodeContext> chain);
 
-/// For the primitive that computes this node.
+/// The number of threads for the primitive that computes this node.
 int threadsOf(const NodeContext& context, const Optimisations& optimisations);
 
-/// Empty when oneDNN has nothing for it.
+/// Calls `describe`, and returns an empty result if oneDNN rejects the descriptor.
 template <class Describe>
 auto attempt(const Describe& describe) -> decltype(describe()) {
     try {
@@ -38,16 +38,17 @@ auto attempt(const Describe& describe) -> decltype(describe()) {
     return std::nullopt;
 }
 
-/// Makes steps of primitives.
+/// Adds plan steps that run oneDNN primitives, and owns the cache of those primitives.
 class PrimitiveSteps {
 public:
     PrimitiveCache& cache() { return cache_; }
     const PrimitiveCache& cache() const { return cache_; }
 
-    /// Constants are rearranged now, and everything else by a step.
+    /// Returns the slot in the wanted layout. A constant is packed immediately; anything else gets a reorder
+    /// step.
     Slot arranged(const Slot& slot, const Desc& wanted, SegmentBuilder& builder);
 
-    void add(const std::string& kind, const dnnl::primitive_desc_base& descriptor, std::string meaning,
+    void add(const std::string& kind, const dnnl::primitive_desc_base& descriptor, std::string cacheKey,
              const Arguments& reads, const Arguments& writes, SegmentBuilder& builder,
              const std::vector<FixUp>& fixUps = {});
 

@@ -1,4 +1,5 @@
-// RNN, GRU and LSTM. oneDNN orders the gates otherwise and has one bias, so their weights must be constants.
+// Lowers RNN, GRU and LSTM. oneDNN orders the gates differently from ONNX and has a single bias, so the
+// weights must be constants that can be rearranged in advance.
 
 #include "engine/backends/cpu/onednn/lowerings.h"
 #include "engine/kernels/dense_loops.h"
@@ -35,7 +36,8 @@ Operand weightsOperand(const NodeContext& node, int argument, int port) {
             ordered};
 }
 
-/// The sum of ONNX's two, except that a GRU that resets last keeps the candidate's apart.
+/// oneDNN's bias is the sum of ONNX's input and recurrent biases. A GRU with linear_before_reset keeps the
+/// two biases of its candidate gate separate.
 Operand biasOperand(const NodeContext& node, bool resetsLast) {
     const ops::RecurrentSizes sizes = ops::recurrentSizes(node);
     const std::int64_t gates = sizes.gates + (resetsLast ? 1 : 0);
@@ -71,7 +73,7 @@ std::optional<Primitive> lowerRecurrent(const LoweringRequest& request) {
     const Operand bias = biasOperand(node, resetsLast);
     const Desc input = rowMajor({steps, batch, features});
     const Desc state = rowMajor({1, directions, batch, hidden});
-    // oneDNN has the directions within each sample, and ONNX around them.
+    // oneDNN's result is steps × batch × directions, while ONNX's is steps × directions × batch.
     const Desc result({steps, batch, directions, hidden}, dnnl::memory::data_type::f32, Tag::acbd);
     Primitive primitive{"rnn",
                         {},
