@@ -87,9 +87,9 @@ struct AttributeSpec {
     /// Pairs of a value and its label. When there are any, no other value is allowed.
     std::vector<std::pair<Attribute, std::string>> choices;
     bool isFlag = false;
-    int perSpatialAxis = /// How many numbers the attribute has for each spatial axis. In the editor, a single
-                         /// number applies to all axes.
-        0;
+    /// How many numbers the attribute has for each spatial axis. In the editor, a single number applies to
+    /// all axes.
+    int perSpatialAxis = 0;
     /// Set for attributes that size parameters. Reads the value off an imported node's weights.
     std::function<Attribute(const NodeContext&)> measure;
     /// Whether the attribute is used only by nodes that size their own parameters. ONNX has no such
