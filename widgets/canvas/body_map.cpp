@@ -9,7 +9,7 @@
 namespace ty::ui {
 namespace {
 
-constexpr int mostLanes = 9;
+constexpr int maxLanes = 9;
 
 QRect boxAt(QPoint topLeft) { return {topLeft, QSize(nodeWidth, nodeHeight)}; }
 
@@ -48,7 +48,7 @@ void BodyMap::move(const Positions& positions, const Bends& bends) {
 }
 
 void BodyMap::index(const Bends& bends) {
-    // They are nearly in order, which suits a merge sort.
+    // The nodes are nearly sorted already, which suits a merge sort.
     std::stable_sort(places_.begin(), places_.end(),
                      [](const Place& a, const Place& b) { return a.topLeft.y() < b.topLeft.y(); });
     bounds_ = {};
@@ -90,7 +90,7 @@ int BodyMap::laneOf(const Link& link) const {
     return lane == lanes_.end() ? 0 : lane->second;
 }
 
-/// The shortest go nearest to their column. The wires of one value share a lane.
+/// Gives the shortest skip wires the lanes nearest to their column. The wires of one value share a lane.
 void BodyMap::assignLanes() const {
     std::map<Value, QRect> spans;
     for (const Link& link : links_) {
@@ -99,13 +99,14 @@ void BodyMap::assignLanes() const {
     }
     std::vector<std::pair<Value, QRect>> skips(spans.begin(), spans.end());
     std::ranges::stable_sort(skips, {}, [](const auto& skip) { return skip.second.height(); });
-    std::map<std::pair<int, int>, std::map<int, int>> taken; // By column and lane: from top to bottom.
+    // Maps a column and a lane to its occupied stretches, each a top and a bottom y.
+    std::map<std::pair<int, int>, std::map<int, int>> taken;
 
     for (const auto& [value, span] : skips) {
         const int top = span.top() + nodeHeight;
         const int bottom = span.bottom() - nodeHeight;
         int lane = 0;
-        for (; lane < mostLanes; ++lane) {
+        for (; lane < maxLanes; ++lane) {
             const std::map<int, int>& stretches = taken[{span.left(), lane}];
             const auto below = stretches.lower_bound(bottom);
             if (below == stretches.begin() || std::prev(below)->second <= top)

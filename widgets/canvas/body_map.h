@@ -7,7 +7,8 @@
 
 namespace ty::ui {
 
-/// Where one body's nodes and wires lie, for finding those in an area without making an item of each.
+/// A spatial index of one body's nodes and wires. It finds those in an area without creating a graphics item
+/// for each.
 class BodyMap {
 public:
     struct Place {
@@ -18,28 +19,29 @@ public:
     struct Link {
         InputRef inputRef;
         Value source;
-        bool isFirstOfValue = false; ///< Of the wires that carry its value.
-        QRect span;                  ///< Of its nodes and bends. The wire may swing out sideways.
+        bool isFirstOfValue = false; ///< Whether this is the first of the wires that carry `source`.
+        /// The bounding box of the two nodes and the bends. The routed wire may extend beyond it sideways.
+        QRect span;
 
-        /// No row lies between its nodes.
+        /// Whether the two nodes are so close that no row of nodes fits between them.
         bool isShort() const { return span.height() <= 2 * rowPitch + nodeHeight / 2; }
     };
 
     BodyMap() = default;
     BodyMap(const Model& model, NodeId scope);
 
-    /// For a drag that is no edit yet.
+    /// Applies the positions of a drag in progress, which the document does not have yet.
     void move(const Positions& positions, const Bends& bends);
 
     bool contains(NodeId id) const { return indexOf(id) < corners_.size() && corners_[indexOf(id)]; }
     QPoint topLeftOf(NodeId id) const { return corners_.at(indexOf(id)).value_or(QPoint()); }
     QRect bounds() const { return bounds_; }
 
-    /// From top to bottom.
+    /// The nodes, sorted from top to bottom.
     const std::vector<Place>& places() const { return places_; }
     std::vector<Place> placesIn(const QRectF& area) const;
 
-    /// In the order of their inlets.
+    /// The wires, sorted by the input port at which they end.
     const std::vector<Link>& links() const { return links_; }
     const Link& link(InputRef inputRef) const;
 
@@ -51,11 +53,11 @@ private:
     void index(const Bends& bends);
     void assignLanes() const;
 
-    std::vector<std::optional<QPoint>> corners_; ///< By node index.
+    std::vector<std::optional<QPoint>> corners_; ///< The top left corners, by node index.
     std::vector<Place> places_;
     std::vector<Link> links_;
     QRect bounds_;
-    mutable std::map<Value, int> lanes_; ///< Made when first needed.
+    mutable std::map<Value, int> lanes_; ///< Computed on first use.
 };
 
 } // namespace ty::ui

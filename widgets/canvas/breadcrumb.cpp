@@ -28,7 +28,7 @@ void Breadcrumb::rebuild() {
     constexpr int maxNameWidth = 160;
     for (QWidget* old : findChildren<QWidget*>(Qt::FindDirectChildrenOnly)) {
         old->hide();
-        old->deleteLater(); // One of the buttons may be what called this.
+        old->deleteLater(); // This may be running in the button's own click handler.
     }
     const Graph& graph = document_.graph();
     const NodeId scope = document_.scope();

@@ -6,8 +6,8 @@
 
 namespace ty::ui {
 
-/// The way from the model down to the body on the canvas, with a button for each level above it.
-/// At the top level it is hidden.
+/// Shows the path from the model down to the body on the canvas, with a button for each enclosing level. It
+/// is hidden at the top level.
 class Breadcrumb : public QFrame {
 public:
     Breadcrumb(Document& document, QWidget* parent);

@@ -71,10 +71,10 @@ int CanvasFaces::errorPercentOf(NodeId id) const {
     return errors_.contains(id) ? qRound(100 * heatScale_.heatOfError(errors_.at(id))) : 0;
 }
 
-NodeFace CanvasFaces::ofNode(NodeFace resting, NodeId id) const {
+NodeFace CanvasFaces::ofNode(NodeFace baseFace, NodeId id) const {
     const Graph& graph = document_.graph();
-    NodeFace face =
-        liveFace(std::move(resting), graph, graph.node(id), live_.store().live(), heatScale_, problemsOf(id));
+    NodeFace face = liveFace(std::move(baseFace), graph, graph.node(id), live_.store().live(), heatScale_,
+                             problemsOf(id));
     if (!errors_.empty()) {
         face.isTimed = errors_.contains(id);
         face.time = face.isTimed ? toQt(formatRelativeError(errors_.at(id))) : "";
@@ -107,11 +107,11 @@ WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     const auto [inputRef, value] = std::pair(link.inputRef, link.source);
     const bool isSelected = document_.selection().wire == inputRef;
     const ValueFacts* facts = live_.store().factsOf(value);
-    const bool saysItself = document_.graph().node(value.node).is("Constant");
+    const bool isConstant = document_.graph().node(value.node).is("Constant");
     // The labels of wires that fan out would cover each other.
-    const bool hasLabel = inputRef.port != gatePort && (isSelected || (!saysItself && link.isFirstOfValue));
+    const bool hasLabel = inputRef.port != gatePort && (isSelected || (!isConstant && link.isFirstOfValue));
     const bool isValue = hasLabel && printed_.contains(value);
-    // Among printed values, the shape 1 would be taken for one.
+    // While wires show values, a 1-D shape such as "1" would be mistaken for a value.
     const bool showsShape = hasLabel && facts && (printed_.empty() || facts->type.shape.size() > 1);
     const QString label = isValue ? printed_.at(value) : wireLabel(showsShape ? facts : nullptr);
     return {.label = inputRef.port == gatePort ? "gate" : label,

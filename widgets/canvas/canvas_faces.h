@@ -7,18 +7,19 @@
 
 namespace ty::ui {
 
-/// What the nodes and wires of the open body show, as of one state of the document and the live run.
+/// Computes what each node and wire of the open body displays (its "face"), for one state of the document and
+/// the live run.
 class CanvasFaces {
 public:
-    /// While there are errors, they take the metric's place.
+    /// If `errors` is not empty, the nodes are coloured by those numerical errors instead of by `metric`.
     CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric,
                 const NodeErrors& errors);
 
     const HeatScale& heatScale() const { return heatScale_; }
-    NodeFace ofNode(NodeFace resting, NodeId id) const;
+    NodeFace ofNode(NodeFace baseFace, NodeId id) const;
     WireFace ofWire(const BodyMap::Link& link) const;
 
-    /// Much quicker than a whole face.
+    /// Only what decides the node's colour when zoomed out. It is much cheaper than ofNode().
     NodeTint tintOf(NodeId id) const;
 
 private:

@@ -20,7 +20,7 @@ std::optional<QPoint> directionOf(int key) {
     }
 }
 
-/// Wired neighbours that way, or else all the nodes that lie that way.
+/// The nodes wired to `from` in this direction or, if there are none, all the nodes that lie in it.
 std::vector<NodeId> nodesTowards(const Document& document, NodeId from, QPoint direction) {
     const Graph& graph = document.graph();
     const auto reads = [&](NodeId reader, NodeId producer) {
@@ -62,7 +62,7 @@ bool handleArrowKey(CanvasView& view, const QKeyEvent& event) {
     }
     if (candidates.empty())
         return true;
-    // Straying from the line counts double.
+    // Distance across the arrow's direction counts double.
     const NodeId next = std::ranges::min(candidates, {}, [&](NodeId id) {
         const QPointF way = placeOf(id) - origin;
         return way.manhattanLength() + std::abs(direction.x() == 0 ? way.x() : way.y());

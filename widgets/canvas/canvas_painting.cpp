@@ -11,11 +11,11 @@ namespace {
 
 constexpr double gridPitch = 24;
 
-/// A node's tags and thumbnail may reach this far.
+/// How far a node's tags and thumbnail may extend sideways, in scene units.
 constexpr double nodeReach = 320;
 
-/// With more in sight than this, skip wires are straight lines too.
-constexpr std::size_t mostRoutedFromAfar = 1'200;
+/// When zoomed out with more wires than this in view, even skip wires are drawn as straight lines.
+constexpr std::size_t maxRoutedWiresZoomedOut = 1'200;
 
 /// Painting changes nothing in an item, though QGraphicsItem::paint is not const.
 void paintItem(QPainter& painter, const QGraphicsItem& item, const QRectF& exposed) {
@@ -88,7 +88,7 @@ void CanvasScene::paintWires(QPainter& painter, const QRectF& exposed) const {
     std::vector<const WireItem*> wires;
     for (const BodyMap::Link* link : linksNear(exposed))
         wires.push_back(&itemOf(*link));
-    // No wire is drawn through another's label.
+    // Labelled wires are drawn last, so that unlabelled wires do not cover their labels.
     std::ranges::stable_sort(wires, {}, [](const WireItem* wire) {
         return std::pair(!wire->face().label.isEmpty(), wire->zValue());
     });
@@ -112,7 +112,7 @@ void CanvasScene::paintFarWires(QPainter& painter, const QRectF& exposed) const 
     painter.setBrush(Qt::NoBrush);
     QList<QLine> lines;
     for (const BodyMap::Link* link : links) {
-        if (!link->isShort() && links.size() <= mostRoutedFromAfar) {
+        if (!link->isShort() && links.size() <= maxRoutedWiresZoomedOut) {
             painter.drawPath(itemOf(*link).route().path);
             continue;
         }
@@ -128,7 +128,7 @@ void CanvasScene::paintFarWires(QPainter& painter, const QRectF& exposed) const 
     painter.restore();
 }
 
-/// However far off, a node keeps a pixel or two, and one that is selected lies on top.
+/// Paints each node as a rectangle of at least 2×1 pixels, with the selected nodes on top.
 void CanvasScene::paintFarNodes(QPainter& painter, const QRectF& exposed) const {
     const QTransform toPixels = painter.worldTransform();
     const QSize size = (QSizeF(nodeWidth, nodeHeight) * toPixels.m11()).toSize().expandedTo({2, 1});

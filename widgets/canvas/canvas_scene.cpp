@@ -8,7 +8,7 @@ namespace {
 /// The view can pan this far past the graph, or by the graph's own size if that is more.
 constexpr double roomAroundGraph = 20'000;
 
-/// A wire's label may stand this far beside it.
+/// How far a label may extend beside its wire, in scene units.
 constexpr double labelReach = 260;
 
 QRectF around(QPointF point, double reach) {
@@ -48,7 +48,7 @@ void CanvasScene::followPlaces() {
     bounds_ = map_.bounds();
     for (const NoteItem& item : notes_ | std::views::values)
         bounds_ |= item.body();
-    // It only grows, so that an edit never scrolls the view.
+    // The scene rectangle only grows, so that an edit never scrolls the view.
     const double room = std::max({roomAroundGraph, 2 * bounds_.width(), 2 * bounds_.height()});
     if (!sceneRect().contains(bounds_.adjusted(-room / 2, -room / 2, room / 2, room / 2)))
         setSceneRect(sceneRect() | bounds_.adjusted(-room, -room, room, room));
@@ -103,9 +103,9 @@ const NodeItem& CanvasScene::nodeItem(NodeId id) const {
     const auto [entry, isNew] = nodes_.try_emplace(id, id);
     ShownNode& shown = entry->second;
     if (isNew)
-        shown.resting = restingFace(document_, id);
+        shown.baseFace = staticFace(document_, id);
     if (std::exchange(shown.revision, revision_) != revision_) {
-        NodeFace face = faces().ofNode(shown.resting, id);
+        NodeFace face = faces().ofNode(shown.baseFace, id);
         const auto& sizes = live_.store().training().gradientSizes;
         const auto& marks = live_.store().overlay().marks;
         if (const auto size = sizes.find(id); size != sizes.end())
@@ -240,7 +240,7 @@ const NodeItem* CanvasScene::nodeAt(QPointF point) const {
 
 const NoteItem* CanvasScene::noteAt(QPointF point) const {
     for (const NoteItem& item : notes_ | std::views::values | std::views::reverse) {
-        if (item.isGrippedAt(point))
+        if (item.isGrabbedAt(point))
             return &item;
     }
     return nullptr;
@@ -248,7 +248,7 @@ const NoteItem* CanvasScene::noteAt(QPointF point) const {
 
 std::optional<InputRef> CanvasScene::wireAt(QPointF point, double reach) const {
     if (reach > rowPitch)
-        return std::nullopt; // From so far off, no one wire can be meant.
+        return std::nullopt; // Zoomed out this far, a click cannot single out a wire.
     std::optional<InputRef> found;
     for (const BodyMap::Link* link : linksNear(around(point, reach))) {
         const WireItem& wire = itemOf(*link);

@@ -15,15 +15,15 @@ struct PortHit {
     QPointF position;
 };
 
-/// The open body. It only shows: edits go to the document, and come back as changes.
+/// Displays the open body. It never edits: edits go to the document, which then signals the change.
 ///
-/// Its cost follows what is in sight. An item is made and brought up to date when it is asked for, and is
-/// never added to the QGraphicsScene, whose index would have to follow every change.
+/// Its cost depends only on what is in view. Items are created and updated on demand, and are never added to
+/// the QGraphicsScene, whose index would have to be updated on every change.
 class CanvasScene : public QGraphicsScene {
 public:
     CanvasScene(const Document& document, const LiveRun& live, QObject* parent);
 
-    /// References to items last until the document or a preview changes.
+    /// References to items stay valid until the document or a preview changes.
     const NodeItem& nodeItem(NodeId id) const;
     const WireItem& wireItem(InputRef inputRef) const;
     const NoteItem& noteItem(NoteId id) const { return notes_.at(id); }
@@ -32,25 +32,25 @@ public:
     bool shows(NodeId id) const { return map_.contains(id); }
     QRectF graphBounds() const { return bounds_; }
 
-    /// With all the wires and labels, which takes time.
+    /// The bounds including all wires and labels. This is slow, since it creates every item.
     QRectF drawnBounds() const;
 
     const HeatScale& heatScale() const { return faces().heatScale(); }
     void colourBy(HeatMetric metric);
 
-    /// Forgets every face and colour.
+    /// Invalidates the cached faces and colours, and repaints.
     void followResults();
 
-    /// The colour of each node from afar, by index.
+    /// The colour of each node when zoomed out, by node index.
     const std::vector<QRgb>& patches() const;
 
-    /// Changes whenever those or the nodes' places may have, but not during a drag.
+    /// Changes whenever the nodes' colours or positions may have changed, but not during a drag.
     std::int64_t revision() const { return revision_; }
 
-    /// The dots behind the graph, which a picture of it leaves out.
+    /// Hides the background dots, for exported pictures.
     void hideGrid() { showsGrid_ = false; }
 
-    /// Topmost first.
+    /// The nodes that touch the area, with the one that is drawn on top first.
     std::vector<const NodeItem*> nodesIn(const QRectF& area) const;
     const NodeItem* nodeAt(QPointF point) const;
     const NoteItem* noteAt(QPointF point) const;
@@ -58,7 +58,8 @@ public:
     std::vector<InputRef> wiresCrossing(const QLineF& line) const;
     std::optional<PortHit> portAt(QPointF point, double reach) const;
 
-    /// Shows a drag before it is an edit: nodes where it has them, or a wire as taken off its port.
+    /// These show a drag in progress without editing the document. endPreview() restores the document's
+    /// state.
     void previewPositions(const Positions& positions);
     void previewNote(NoteId id, const Note& note);
     void previewBends(InputRef inputRef, const std::vector<Position>& points);
@@ -69,12 +70,12 @@ protected:
     void drawBackground(QPainter* painter, const QRectF& exposed) override;
 
 private:
-    /// Each part is made anew once its revision is behind.
+    /// A cached item. Its face is recomputed when its revision is older than the scene's.
     struct ShownNode {
         explicit ShownNode(NodeId id) : item(id) {}
 
         NodeItem item;
-        NodeFace resting;
+        NodeFace baseFace;
         std::int64_t revision = -1;
     };
 
@@ -83,7 +84,8 @@ private:
 
         WireItem item;
         std::int64_t revision = -1;
-        std::optional<std::pair<QPoint, QPoint>> routedEnds; ///< The corners of its nodes.
+        /// The top left corners of the wire's two nodes when it was last routed.
+        std::optional<std::pair<QPoint, QPoint>> routedEnds;
     };
 
     void followDocument(Change change);

@@ -68,14 +68,14 @@ CanvasView::CanvasView(Document& document, const LiveRun& live)
     connect(&document, &Document::scopeChanged, this, &CanvasView::followScope);
     connect(&document, &Document::changed, this, [this](Change change) {
         ++generation_;
-        endGesture(); // What it holds may be gone, as after an undo in mid-drag.
-        setSteered(change != Change::Replaced);
-        if (!isSteered()) {
+        endGesture(); // The gesture's nodes may be gone, as after an undo in mid-drag.
+        setViewSetByUser(change != Change::Replaced);
+        if (!isViewSetByUser()) {
             places_.clear();
             shownScope_ = topLevel;
             frameModel();
         }
-        showNotice({}); // It was about the edit before.
+        showNotice({}); // The notice was about the previous edit.
         minimap_->refresh();
         viewport()->update();
     });
@@ -171,7 +171,7 @@ void CanvasView::previewDrop(const Operator* definition, QPoint globalPoint) {
     aimAtWire(mapToScene(viewport()->mapFromGlobal(globalPoint)),
               [&](InputRef wire) { return position && wire.port != gatePort && canSplice(*definition); });
     if (preview_->isVisible() != position.has_value())
-        viewport()->update(); // The hint on an empty canvas comes and goes.
+        viewport()->update(); // An empty canvas hides its hint while the preview shows.
     preview_->setVisible(position.has_value());
 }
 
@@ -278,7 +278,7 @@ void CanvasView::mousePressEvent(QMouseEvent* event) {
     gestureButton_ = event->button();
     pressedAt_ = event->pos();
     wasDragged_ = false;
-    setSteered(true);
+    setViewSetByUser(true);
     gesture_ = beginGesture(*this, mapToScene(event->pos()), event->button(), event->modifiers());
 }
 
@@ -294,7 +294,7 @@ void CanvasView::mouseDoubleClickEvent(QMouseEvent* event) {
         mousePressEvent(event);
 }
 
-/// Tab would otherwise move the focus, which Shift+Tab still does.
+/// Tab opens the list of nodes to add instead of moving the focus. Shift+Tab still moves the focus.
 bool CanvasView::event(QEvent* event) {
     if (event->type() == QEvent::StyleChange || event->type() == QEvent::PaletteChange)
         canvas_->followResults();
@@ -315,7 +315,8 @@ void CanvasView::mouseMoveEvent(QMouseEvent* event) {
         return;
     }
     wasDragged_ = wasDragged_ || (event->pos() - pressedAt_).manhattanLength() >= dragThresholdPixels;
-    // A new selection commits what was typed in the inspector, and that edit ends the gesture.
+    // Keep the gesture alive during move(): changing the selection commits any text typed in the inspector,
+    // and that edit ends the gesture.
     if (const std::shared_ptr<Gesture> held = gesture_; wasDragged_)
         held->move(point);
 }
@@ -326,7 +327,7 @@ void CanvasView::mouseReleaseEvent(QMouseEvent* event) {
     mouseMoveEvent(event);
     if (!gesture_)
         return;
-    // It is taken out first, because its edit comes back here as a change.
+    // Take the gesture out of gesture_ first, because its edit triggers endGesture(), which would destroy it.
     document_.attempt([this] { std::exchange(gesture_, nullptr)->finish(wasDragged_); });
     endGesture();
     pointer_ = event->pos();
@@ -336,7 +337,7 @@ void CanvasView::mouseReleaseEvent(QMouseEvent* event) {
     }
 }
 
-/// A right drag pans, so the mouse's menu waits for the release.
+/// A right drag pans, so a right click opens the menu from mouseReleaseEvent() instead.
 void CanvasView::contextMenuEvent(QContextMenuEvent* event) {
     if (event->reason() != QContextMenuEvent::Mouse)
         emit menuWanted(viewport()->mapToGlobal(viewport()->rect().center()));
@@ -382,7 +383,7 @@ void CanvasView::keyPressEvent(QKeyEvent* event) {
 
 void CanvasView::resizeEvent(QResizeEvent* event) {
     ZoomView::resizeEvent(event);
-    if (!isSteered())
+    if (!isViewSetByUser())
         frameModel();
     placeOverlays();
 }

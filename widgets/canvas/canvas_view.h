@@ -11,7 +11,7 @@ namespace ty::ui {
 
 class Minimap;
 
-/// Where the graph is edited. It turns input into gestures, and keeps the zoom and the place.
+/// The graph editor. It turns input into gestures, and remembers each body's zoom and scroll position.
 class CanvasView : public ZoomView {
     Q_OBJECT
 
@@ -21,7 +21,7 @@ public:
     Document& document() const { return document_; }
     CanvasScene& canvas() const { return *canvas_; }
 
-    /// Keeps the selected node in sight, if it is.
+    /// Zooms about the selected node if that is in view, and otherwise about the centre.
     void zoomBy(double factor) override;
     void fitToView() override;
 
@@ -31,43 +31,45 @@ public:
     /// Scrolls to a node, unless it can be seen already.
     void reveal(NodeId id);
 
-    /// While a palette entry is dragged, and when it is let go. Outside the canvas, nothing is added.
+    /// These follow the drag of a palette entry, and its release. A drop outside the canvas adds nothing.
     void previewDrop(const Operator* definition, QPoint globalPoint);
     void drop(const Operator& definition, QPoint globalPoint);
 
-    /// In a free place under the selected node, or else in the middle of the view.
+    /// Adds a node in a free place under the selected node, or else in the middle of the view.
     void addNearSelection(const Operator& definition);
 
-    /// Offers nodes to add: at the pointer if that has just moved over the canvas, and else at the selection.
+    /// Opens the list of nodes to add: at the pointer if it has moved over the canvas since the selection
+    /// changed, and otherwise at the selection.
     void offerNodes();
 
-    /// The top left corner for what is added without a place of its own.
+    /// The top left corner for new nodes when the user has not chosen a position, as in a paste.
     Position placeForNew() const;
 
-    /// The wire that a node let go at this point would go into. It stays lit until the drag ends.
+    /// The wire into which a node dropped at this point would be inserted. It is highlighted during the drag.
     std::optional<InputRef> aimAtWire(QPointF point, const std::function<bool(InputRef)>& suits);
 
-    /// In a free place beside the graph, near the middle of the view.
+    /// Adds a note in a free place near the middle of the view.
     void addNote();
 
-    /// Lays out the selected nodes, or the whole body, on another thread. An edit meanwhile calls it off.
+    /// Lays out the selected nodes, or the whole body, on another thread. An edit in the meantime cancels it.
     void arrange();
 
-    /// A line over the canvas that fades by itself. Empty text removes it.
+    /// Shows a message over the canvas for a few seconds. Empty text removes it.
     void showNotice(const QString& text, bool isRefusal = false);
 
-    /// A wire can be dropped on a gate that is not drawn, but only what is drawn can be gripped.
+    /// portNear() includes hidden gate ports, on which a wire can be dropped. A drag can start only from a
+    /// visible port.
     std::optional<PortHit> portNear(QPointF point) const;
     std::optional<PortHit> visiblePortNear(QPointF point) const;
 
-    /// A node's top left corner, drawn into line with a nearby node that is not one of `ignored`.
+    /// Snaps a node's top left corner into line with a nearby node that is not in `ignored`.
     QPointF aligned(QPointF topLeft, const std::set<NodeId>& ignored = {}) const;
 
     /// The node under a point of the screen.
     std::optional<NodeId> nodeUnder(QPoint globalPoint) const;
 
 signals:
-    /// For the selection, after a right click or the menu key.
+    /// Asks for the selection's context menu, after a right click or the menu key.
     void menuWanted(QPoint globalPoint);
     void settingsWanted();
 
@@ -105,12 +107,13 @@ private:
     QPoint pressedAt_;
     bool wasDragged_ = false;
     std::optional<InputRef> aimedWire_;
-    std::optional<QPoint> pointer_; ///< Forgotten when the selection changes, as it does from the keyboard.
+    /// The last mouse position. A change of selection clears it, since the user may be at the keyboard.
+    std::optional<QPoint> pointer_;
 
-    /// The zoom and centre that each body was left with.
+    /// The zoom and centre with which each body was last shown.
     std::map<NodeId, std::pair<double, QPointF>> places_;
     NodeId shownScope_ = topLevel;
-    std::int64_t generation_ = 0; ///< Counts the changes, so that a stale layout is known.
+    std::int64_t generation_ = 0; ///< Counts document changes, to detect a stale background layout.
     QThreadPool layoutThread_;
 };
 

@@ -10,13 +10,13 @@
 /// Sizes on the canvas, in scene units: pixels at 100%.
 namespace ty::ui {
 
-/// Below this zoom, nodes are patches of colour, and their ports cannot be gripped.
+/// Below this zoom, nodes are plain patches of colour, and wires cannot be dragged from their ports.
 inline constexpr double detailZoom = 0.36;
 
-/// Below this one, they show only their names.
+/// Below this zoom, nodes show only their names.
 inline constexpr double fullDetailZoom = 0.6;
 
-/// Below it, a picture or a plan is too small to be read.
+/// Below this zoom, an exported picture or a plan is too small to read.
 inline constexpr double readableZoom = 0.62;
 
 inline QPointF toPoint(Position position) {
@@ -32,18 +32,18 @@ struct PortSpot {
     QPointF offset; ///< From the node's top left corner.
     QString name;
     bool isPredicate = false;
-    bool isMinor =
-        false; ///< The spare input of a node that takes any number, or an output that is seldom wired.
+    /// Set for the spare input of a variadic node, and for an output that is seldom wired.
+    bool isMinor = false;
     bool isHidden = false; ///< A gate without a wire. It shows on a selected node.
 
     bool isGate() const { return isInput && port == gatePort; }
     bool operator==(const PortSpot&) const = default;
 };
 
-/// Bound ports are left out. `definition` is null for an unknown operator.
+/// Omits the ports that are bound to weights. `definition` is null for an unknown operator.
 std::vector<PortSpot> portSpotsOf(const Graph& graph, const Node& node, const Operator* definition);
 
-/// A port that is not shown counts as the middle of its edge.
+/// The port's offset from the node's top left corner, or the middle of the edge if it is not in `spots`.
 QPointF offsetOfPort(const std::vector<PortSpot>& spots, bool isInput, int port, double width = nodeWidth);
 
 } // namespace ty::ui

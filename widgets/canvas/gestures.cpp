@@ -121,7 +121,7 @@ private:
     QPointF grip_;
 };
 
-/// Moves the bend that is gripped, or pulls a new one out of the wire.
+/// Moves the bend under the pointer, or adds a new bend to the wire.
 class BendGesture : public Gesture {
 public:
     BendGesture(CanvasView& view, InputRef wire, QPointF start) : view_(view), wire_(wire) {
@@ -250,7 +250,7 @@ std::unique_ptr<Gesture> beginGesture(CanvasView& view, QPointF point, Qt::Mouse
         return std::make_unique<MoveNoteGesture>(view, item->id(), point);
     }
     const std::optional<InputRef> wire = view.canvas().wireAt(point, wireReachPixels / view.zoom());
-    // From afar wires are everywhere, and a drag is meant to pan.
+    // When zoomed out, wires are everywhere, so a drag on one pans instead of bending it.
     if (wire)
         document.select({.wire = wire});
     if (wire && view.zoom() >= detailZoom)

@@ -14,7 +14,7 @@ class Gesture {
 public:
     virtual ~Gesture() = default;
 
-    /// Called only once the pointer has really left the place of the press.
+    /// Called only after the pointer has moved past the drag threshold.
     virtual void move(QPointF point) = 0;
 
     /// `wasDragged` is false for a plain click. Makes at most one edit.
@@ -28,7 +28,7 @@ public:
 std::unique_ptr<Gesture> beginGesture(CanvasView& view, QPointF point, Qt::MouseButton button,
                                       Qt::KeyboardModifiers modifiers);
 
-/// Draws a new wire from a port, or carries away the end of the wire that is on it.
+/// Drags a new wire from a port or, at a wired input, drags the end of the existing wire away.
 std::unique_ptr<Gesture> beginWiring(CanvasView& view, const PortHit& port);
 
 } // namespace ty::ui

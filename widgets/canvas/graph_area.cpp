@@ -16,7 +16,7 @@
 namespace ty::ui {
 namespace {
 
-constexpr int restMs = 120;
+constexpr int thumbnailDelayMs = 120;
 
 struct HeatChoice {
     HeatMetric metric;
@@ -120,7 +120,7 @@ QToolButton* GraphArea::makeThumbnailToggle() {
     thumbnails_->setToolTip("A small picture of its result beside each node (Ctrl+T)");
     viewActions_ << thumbnails_;
     thumbnailTimer_.setSingleShot(true);
-    thumbnailTimer_.setInterval(restMs);
+    thumbnailTimer_.setInterval(thumbnailDelayMs);
     connect(&thumbnailTimer_, &QTimer::timeout, this, &GraphArea::askForThumbnails);
     connect(thumbnails_, &QAction::toggled, this, &GraphArea::askForThumbnails);
     QToolButton* button = makeSmallButton({}, "Thumbnails");
@@ -128,7 +128,7 @@ QToolButton* GraphArea::makeThumbnailToggle() {
     return button;
 }
 
-/// While an overlay colours the canvas, there is no other colouring to choose.
+/// Hides the colour chooser while an overlay colours the canvas.
 void GraphArea::followOverlay() {
     const NodeErrors& errors = live_.store().overlay().errors;
     auto* chooser = findChild<QToolButton*>("colourBy");
@@ -141,7 +141,7 @@ void GraphArea::refreshLegend() {
     legend_->present(&shownView() == plan_ ? plan_->heatScale() : canvas_->canvas().heatScale());
 }
 
-/// Only those in sight are made.
+/// Requests thumbnails only for the nodes in view.
 void GraphArea::askForThumbnails() {
     std::vector<NodeId> ids;
     if (thumbnails_->isChecked() && &shownView() == canvas_ && canvas_->zoom() >= detailZoom) {

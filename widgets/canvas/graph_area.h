@@ -16,7 +16,7 @@ class HeatLegend;
 class PlanView;
 class ZoomView;
 
-/// The middle of the window: the canvas or the plan, under the choices of how they show a run.
+/// The central widget: the canvas or the plan view, under a header with tabs and display options.
 class GraphArea : public QWidget {
 public:
     GraphArea(Document& document, LiveRun& live);
@@ -26,10 +26,10 @@ public:
     ZoomView& shownView() const;
     void showCanvas();
 
-    /// Under the tabs.
+    /// Inserts a bar under the tabs.
     void addBar(QWidget* bar);
 
-    /// For a menu.
+    /// The display options as actions, for a menu.
     const QList<QAction*>& viewActions() const { return viewActions_; }
 
 private:
@@ -47,7 +47,7 @@ private:
     HeatLegend* legend_;
     QAction* thumbnails_;
     QList<QAction*> viewActions_;
-    QTimer thumbnailTimer_; ///< Waits for the view to come to rest.
+    QTimer thumbnailTimer_; ///< Delays thumbnail requests until the view stops moving.
 };
 
 } // namespace ty::ui

@@ -6,7 +6,7 @@
 
 namespace ty::ui {
 
-/// The ramp of a HeatScale, between the figures that its ends stand for.
+/// Shows a HeatScale's colour ramp, labelled with the values at its two ends.
 class HeatLegend : public QWidget {
 public:
     HeatLegend();

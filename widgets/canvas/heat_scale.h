@@ -9,11 +9,11 @@ namespace ty::ui {
 
 enum class HeatMetric : std::uint8_t { None, Time, Flops, Memory, Efficiency, Error };
 
-/// Relative to f32.
+/// Each node's numerical error, relative to its f32 result.
 using NodeErrors = std::map<NodeId, double>;
 
-/// Turns one figure of the nodes that are shown together into heat, from 0 to 1. Hot is where to look: the
-/// most time, work or memory, or the least efficiency.
+/// Maps one metric of the displayed nodes to a heat from 0 to 1. The hottest node has the most time, FLOPs,
+/// memory or error, or the lowest efficiency.
 class HeatScale {
 public:
     HeatScale() = default;
@@ -25,7 +25,7 @@ public:
     double heatOf(const NodeTiming& timing) const;
     double heatOfError(double error) const { return isEmpty() ? 0 : error / largest_; }
 
-    /// The figure in words, so that colour is not all that tells it. Without a metric, it is the time.
+    /// The metric as text, so that colour is not the only cue. With HeatMetric::None, it is the time.
     QString figureOf(const NodeTiming& timing) const;
 
     /// What the cold and the hot end stand for. Empty while there is nothing to colour.
@@ -41,7 +41,7 @@ private:
     double largest_ = 0;
 };
 
-/// A node's fill, which its text can still be read on.
+/// A node's fill colour for a heat from 0 to 1. Text stays readable on all of them.
 QColor heatedFill(double heat);
 
 } // namespace ty::ui

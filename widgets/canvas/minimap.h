@@ -9,12 +9,12 @@ namespace ty::ui {
 
 class CanvasView;
 
-/// The whole graph in small, with the visible part marked. Clicking or dragging in it moves the view.
+/// An overview of the whole graph, with the visible part marked. Clicking or dragging in it moves the view.
 class Minimap : public QWidget {
 public:
     Minimap(CanvasView& view, const Document& document);
 
-    /// Follows the view. It shows only while part of the graph is out of sight.
+    /// Updates the minimap from the view. The minimap is shown only while part of the graph is out of view.
     void refresh();
 
 protected:

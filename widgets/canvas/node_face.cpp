@@ -36,7 +36,7 @@ std::string loopRoleOf(const Graph& graph, const Node& node) {
                      : "Collected from each iteration";
 }
 
-/// "33 nodes · 10 Conv": what does the work tells one fold from the next.
+/// For example "33 nodes · 10 Conv". The most frequent layer type helps to tell collapsed groups apart.
 std::string captionOfGroup(const Document& document, NodeId group) {
     std::int64_t count = 0;
     std::map<std::string, std::int64_t> layers;
@@ -53,7 +53,7 @@ std::string captionOfGroup(const Document& document, NodeId group) {
            (layers.empty() ? "" : std::format(" · {} {}", most->second, most->first));
 }
 
-/// A fold's ports have no names that would tell them apart.
+/// A collapsed group's ports have no meaningful names, so an input is captioned with the node that feeds it.
 std::string sourceOfGroupInput(const Graph& graph, const Node& port) {
     const Node* source = &port;
     while (source->is(own::bodyInput) && isCollapsedGroup(graph.node(source->parent))) {
@@ -80,7 +80,7 @@ std::string captionOf(const Document& document, NodeId id) {
         const std::string summary = definition->summary ? definition->summary(document.contextOf(id)) : "";
         return summary.empty() ? definition->title : std::format("{} · {}", definition->title, summary);
     } catch (const Error&) {
-        return definition->title; // An unfinished node has nothing to sum up yet.
+        return definition->title; // An incomplete node has no summary yet.
     }
 }
 
@@ -129,13 +129,13 @@ QColor NodeTint::colour() const {
     const Theme& colours = theme();
     if (severity)
         return severity == Severity::Error ? colours.error : colours.warning;
-    // With so few pixels, the kinds' colours would drown the heat.
+    // The heat replaces the category's colour, since a few pixels cannot show both.
     const QColor fill = heatPercent ? mix(colours.strongLine, colours.heat, *heatPercent / 100.0)
                                     : mix(colours.control, colours.of(category), 0.6);
     return isDimmed ? mix(fill, colours.canvas, 0.55) : fill;
 }
 
-NodeFace restingFace(const Document& document, NodeId id) {
+NodeFace staticFace(const Document& document, NodeId id) {
     const Node& node = document.graph().node(id);
     const Operator* definition = document.operatorOf(id);
     return {.name = toQt(localName(document.graph(), node)),

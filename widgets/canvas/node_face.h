@@ -7,21 +7,21 @@
 
 namespace ty::ui {
 
-/// What a run that stands still shows at a node.
+/// What a paused run shows at a node.
 struct PauseMarks {
     bool isCurrent = false;
-    bool isPending = false;           ///< The run has not got to it yet.
-    std::map<int, QString> gradients; ///< By wired input port: what the node hands back there.
-    std::map<int, QString> sums;      ///< By output port: the deltas of its wires, added up.
+    bool isPending = false;           ///< The run has not reached the node yet.
+    std::map<int, QString> gradients; ///< The gradient with respect to each wired input, by port.
+    std::map<int, QString> sums;      ///< Each output's gradient, summed over its readers, by port.
     QStringList weightGradients;
 
     bool operator==(const PauseMarks&) const = default;
 };
 
-/// What is left of a node from so far off that it is only a patch of colour.
+/// What decides a node's colour when the view is zoomed out so far that the node is only a patch.
 struct NodeTint {
     Category category = Category::Data;
-    std::optional<int> heatPercent; ///< While the canvas is coloured by a figure.
+    std::optional<int> heatPercent; ///< Set while the canvas is coloured by a metric.
     std::optional<Severity> severity;
     bool isDimmed = false;
 
@@ -29,7 +29,7 @@ struct NodeTint {
     auto operator<=>(const NodeTint&) const = default;
 };
 
-/// All that is drawn of one node. Comparing two tells whether it needs painting again.
+/// Everything that is drawn for one node. The node is repainted only when its face changes.
 struct NodeFace {
     QString name;
     QString caption;
@@ -44,10 +44,10 @@ struct NodeFace {
     QString tag;             ///< "frozen", the size of its weights' gradients, or a change from a baseline.
     bool isInserted = false; ///< A step that the plan added, and the model does not have.
 
-    QString time; ///< Or the figure that the canvas is coloured by, or a word such as "fused".
+    QString time; ///< The time, another metric that colours the canvas, or a word such as "fused".
     bool isTimed = false;
     int sharePercent = 0;
-    bool isHeated = false; ///< The canvas is coloured by a figure, though this node may have none.
+    bool isHeated = false; ///< The canvas is coloured by a metric, though this node may have no value for it.
     int heatPercent = 0;
     bool isSkipped = false;
     std::vector<QString> outputShares; ///< How often a Switch takes each port.
@@ -63,19 +63,19 @@ struct NodeFace {
     bool operator==(const NodeFace&) const = default;
 };
 
-/// What the document alone says of a node.
-NodeFace restingFace(const Document& document, NodeId id);
+/// The part of a node's face that depends only on the document, not on a run.
+NodeFace staticFace(const Document& document, NodeId id);
 
-/// A node that is on its way from the palette.
+/// The face of a node that is being dragged from the palette.
 NodeFace previewFace(const Operator& definition);
 
-/// Adds what the live run has found.
+/// Adds the live run's results and the node's diagnostics to `face`.
 NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const LiveResults& results,
                   const HeatScale& scale, const std::vector<Diagnostic>& problems);
 
 int heatPercentOf(NodeId id, const NodeTimings& timings, const HeatScale& scale);
 
-/// A node that is fused into another's step has that one's heat, and no figure of its own.
+/// Fills in the time and heat. A node fused into another's step gets that step's heat, and shows "fused".
 void showTiming(NodeFace& face, NodeId id, const NodeTimings& timings, const HeatScale& scale);
 
 } // namespace ty::ui

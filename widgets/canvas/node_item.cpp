@@ -13,7 +13,7 @@ namespace {
 constexpr double textLeft = 15;
 constexpr double textRightInset = 9;
 
-/// From this share of the run on, a node's time stands out.
+/// A node's time is highlighted when it is at least this share of the run.
 constexpr int hotPercent = 10;
 
 constexpr double thumbnailWidth = 60;
@@ -47,7 +47,7 @@ QPointF NodeItem::portPosition(bool isInput, int port) const {
     return pos() + offsetOfPort(face_.ports, isInput, port, card_.width());
 }
 
-/// A wire's value is on its right, so what comes back along it goes on its left.
+/// A wire's value is labelled on its right, so its gradient goes on its left.
 std::vector<NodeItem::Tag> NodeItem::layOutTags() const {
     constexpr double height = 14;
     std::vector<Tag> tags;
@@ -71,7 +71,7 @@ std::vector<NodeItem::Tag> NodeItem::layOutTags() const {
     return tags;
 }
 
-/// With room for the ports, their names, the debugger's marks and a thumbnail.
+/// Includes room for the ports, their names, the debugger's marks and a thumbnail.
 QRectF NodeItem::boundingRect() const {
     QRectF bounds = card_.adjusted(-30, face_.hasBody ? -20 : -7, thumbnailWidth + 10, 20);
     for (const Tag& tag : tags_)
@@ -84,14 +84,14 @@ QColor NodeItem::dimmed(const QColor& colour) const {
                                                                         : colour;
 }
 
-void NodeItem::paintFarOff(QPainter& painter) const {
+void NodeItem::paintAsPatch(QPainter& painter) const {
     const NodeTint tint{face_.category, face_.isHeated ? std::optional(face_.heatPercent) : std::nullopt,
                         face_.severity, face_.isSkipped || face_.isBypassed || face_.pause.isPending};
     painter.fillRect(card_, highlighted_ ? theme().accent : tint.colour());
 }
 
 /// Two lines would be too small to read, so the name gets the whole card.
-void NodeItem::paintOutlined(QPainter& painter, const QColor& outline) const {
+void NodeItem::paintNameOnly(QPainter& painter, const QColor& outline) const {
     const double edge = (highlighted_ ? 2 : 1) / painter.worldTransform().m11();
     const bool wasSmooth = painter.testRenderHint(QPainter::Antialiasing);
     painter.setRenderHint(QPainter::Antialiasing, false);
@@ -157,16 +157,16 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
 
     if (const double zoom = painter->worldTransform().m11(); zoom < fullDetailZoom) {
         if (zoom < detailZoom)
-            paintFarOff(*painter);
+            paintAsPatch(*painter);
         else
-            paintOutlined(*painter, outline);
+            paintNameOnly(*painter, outline);
         return;
     }
     painter->setPen(QPen(outline, highlighted_ ? 2 : 1,
                          face_.isInserted || face_.isBypassed ? Qt::DashLine : Qt::SolidLine));
     painter->setBrush(dimmed(heatedFill(face_.heatPercent / 100.0)));
     const double inset = highlighted_ ? 0 : 0.5; // Keeps the line on whole pixels.
-    if (face_.hasBody)                           // A second card behind it says that there is more inside.
+    if (face_.hasBody)                           // A second card behind the node shows that it has a body.
         painter->drawRoundedRect(card_.adjusted(inset, inset, -inset, -inset).translated(4, 4), 6, 6);
     painter->drawRoundedRect(card_.adjusted(inset, inset, -inset, -inset), 6, 6);
     painter->setPen(Qt::NoPen);

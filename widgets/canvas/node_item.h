@@ -21,22 +21,22 @@ public:
 
     QRectF body() const { return card_.translated(pos()); }
 
-    /// In the scene.
+    /// The port's position in scene coordinates.
     QPointF portPosition(bool isInput, int port) const;
 
     QRectF boundingRect() const override;
     void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
 
 private:
-    /// A few words beside the node, on a plate of their own.
+    /// A short label beside the node, with its own background.
     struct Tag {
         QRectF box;
         QString text;
     };
 
     std::vector<Tag> layOutTags() const;
-    void paintFarOff(QPainter& painter) const;
-    void paintOutlined(QPainter& painter, const QColor& outline) const;
+    void paintAsPatch(QPainter& painter) const;
+    void paintNameOnly(QPainter& painter, const QColor& outline) const;
     void paintThumbnail(QPainter& painter, const Tensor& planes) const;
     void paintDebugMarks(QPainter& painter) const;
     void paintText(QPainter& painter) const;

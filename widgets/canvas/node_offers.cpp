@@ -18,7 +18,8 @@ namespace {
 
 enum class Fitness : std::uint8_t { Fits, Misfits, Impossible };
 
-/// In the palette's order. A misfit can still be searched for, since the next edit may mend it.
+/// Lists operators in the palette's order. An operator that does not fit can still be found by searching,
+/// since the next edit may fix the mismatch.
 std::vector<QuickChoice> operatorChoices(CanvasView& view,
                                          const std::function<Fitness(const Operator&)>& judge,
                                          const std::function<void(const Operator&)>& take) {
@@ -52,7 +53,7 @@ NodeId soleSelected(const Document& document) {
     return *id;
 }
 
-/// Beside the place, so that what is being added to stays in sight.
+/// The popup's screen position: beside `position`, so that the node there stays visible.
 QPoint besideOnScreen(const CanvasView& view, Position position) {
     const QPoint pixel = view.mapFromScene(nodeRect(toPoint(position)).topRight()) + QPoint(12, 0);
     const QRect room = view.viewport()->rect();
@@ -60,7 +61,7 @@ QPoint besideOnScreen(const CanvasView& view, Position position) {
                                                              : QPoint(std::max(0, room.width() - 412), 12));
 }
 
-/// A Switch goes on from a port that is still unused.
+/// The output that a new node should read: the main one, or a Switch's `false` if only its `true` is used.
 std::optional<Value> nextOutputOf(const Graph& graph, const Node& node) {
     const std::optional<int> port = mainOutputOf(node);
     if (!port)

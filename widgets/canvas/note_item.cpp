@@ -40,7 +40,7 @@ bool NoteItem::isCornerAt(QPointF point) const {
            QRectF(body().bottomRight(), QSizeF(-frameCornerSize, -frameCornerSize)).contains(point);
 }
 
-bool NoteItem::isGrippedAt(QPointF point) const {
+bool NoteItem::isGrabbedAt(QPointF point) const {
     return body().contains(point) && (!isFrame_ || point.y() < y() + frameTitleHeight || isCornerAt(point));
 }
 

@@ -17,8 +17,9 @@ public:
     void present(const Note& note, bool highlighted);
     QRectF body() const { return {pos(), size_}; }
 
-    /// A frame is gripped by its title, and resized by its lower right corner. The rest of it is canvas.
-    bool isGrippedAt(QPointF point) const;
+    /// A frame is dragged by its title and resized by its lower right corner. Clicks elsewhere reach the
+    /// canvas.
+    bool isGrabbedAt(QPointF point) const;
     bool isCornerAt(QPointF point) const;
 
     QRectF boundingRect() const override { return QRectF({}, size_).adjusted(-2, -2, 2, 2); }

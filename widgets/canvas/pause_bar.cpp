@@ -23,9 +23,9 @@ QString describePosition(const Pause& pause) {
 } // namespace
 
 PauseBar::PauseBar(LiveRun& live)
-    : live_(live), place_(makeSmallLabel("pausePosition", "")), cause_(makeLabel()) {
+    : live_(live), position_(makeSmallLabel("pausePosition", "")), cause_(makeLabel()) {
     setObjectName("pauseBar");
-    place_->setFont(uiFont(13, QFont::Medium));
+    position_->setFont(uiFont(13, QFont::Medium));
     cause_->setObjectName("pauseCause");
     cause_->setFont(uiFont(13));
     cause_->setWordWrap(true);
@@ -33,7 +33,7 @@ PauseBar::PauseBar(LiveRun& live)
 
     auto* row = new QHBoxLayout;
     row->setSpacing(4);
-    row->addWidget(place_, 1);
+    row->addWidget(position_, 1);
     const auto addButton = [&](const QString& text, const QString& purpose,
                                const std::function<void()>& act) {
         QToolButton* button = makeSmallButton(text, purpose);
@@ -62,7 +62,7 @@ void PauseBar::refresh() {
         return;
     const Pause* pause = live_.store().live().pause();
     const std::optional<BreakpointHit>& hit = live_.debugger().hit();
-    place_->setText(pause ? describePosition(*pause) : "Running as far as the next stop…");
+    position_->setText(pause ? describePosition(*pause) : "Running as far as the next stop…");
     back_->setEnabled(pause && pause->previous);
     const std::string remark = pause ? pause->remark : "";
     cause_->setText(toQt(hit ? hit->cause : remark));

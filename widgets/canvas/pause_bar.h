@@ -9,7 +9,7 @@ class QToolButton;
 
 namespace ty::ui {
 
-/// Says where a stepped run stands and why, and has the ways on. It is hidden at other times.
+/// Shows where a run is paused and why, with buttons to step and continue. It is hidden unless stepping.
 class PauseBar : public QFrame {
 public:
     explicit PauseBar(LiveRun& live);
@@ -18,7 +18,7 @@ private:
     void refresh();
 
     LiveRun& live_;
-    QLabel* place_;
+    QLabel* position_;
     QLabel* cause_;
     QToolButton* back_ = nullptr;
 };

@@ -6,7 +6,7 @@
 namespace ty::ui {
 namespace {
 
-/// A delta that is too large to print still shows that it has come by.
+/// A gradient that is too large to print gets only the sign, to show that it has been computed.
 QString markedWith(const QString& sign, const std::string& text) {
     return text.empty() ? sign : sign + " " + toQt(text);
 }

@@ -4,7 +4,8 @@
 
 namespace ty::ui {
 
-/// For each node in `scope`. What happens inside a body shows on the node that has it.
+/// The debugger's marks for each node in `scope`. Progress inside a body shows on the node that owns the
+/// body.
 std::map<NodeId, PauseMarks> pauseMarksOf(const Pause& pause, const Graph& graph, NodeId scope);
 
 } // namespace ty::ui

@@ -24,7 +24,7 @@ void writeSvg(QIODevice& output, CanvasScene& scene, const QRect& area) {
     QBuffer drawn;
     QSvgGenerator generator;
     generator.setOutputDevice(&drawn);
-    generator.setResolution(72); // Font sizes are written in points, which are then pixels.
+    generator.setResolution(72); // Font sizes are written in points, and at 72 dpi a point is a pixel.
     generator.setSize(area.size());
     generator.setViewBox(QRect({}, area.size()));
     generator.setTitle("Graph");
@@ -36,7 +36,7 @@ void writeSvg(QIODevice& output, CanvasScene& scene, const QRect& area) {
         QString::fromUtf8(drawn.data()).replace(forbidden, QString(QChar::ReplacementCharacter)).toUtf8());
 }
 
-/// Twice the actual size, or as much of that as programs can open.
+/// Renders at twice the actual size, or smaller if other programs could not open such a large image.
 void writePng(QIODevice& output, CanvasScene& scene, const QRect& area) {
     constexpr double longestSide = 32'000;
     constexpr double mostPixels = 60e6;
@@ -53,7 +53,7 @@ void writePng(QIODevice& output, CanvasScene& scene, const QRect& area) {
     image.save(&output, "PNG");
 }
 
-/// Readers refuse a page of over 200 inches, so a long graph gets more pixels to the inch.
+/// PDF readers refuse a page of over 200 inches, so a long graph gets a higher resolution.
 void writePdf(QIODevice& output, CanvasScene& scene, const QRect& area) {
     const int resolution = std::max(96, qCeil(std::max(area.width(), area.height()) / 199.0));
     QPdfWriter writer(&output);
@@ -84,7 +84,8 @@ void savePicture(const Path& path, Model model, NodeId scope) {
         document.replace(std::move(model));
         document.enter(scope);
         ResultStore empty(document);
-        const LiveRun idle(document, empty, {}); // It starts nothing, since no events are handled meanwhile.
+        // This run never starts a worker, since no events are handled during its lifetime.
+        const LiveRun idle(document, empty, {});
         CanvasScene scene(document, idle, nullptr);
         scene.hideGrid();
         QBuffer output;

@@ -7,7 +7,7 @@
 namespace ty::ui {
 namespace {
 
-/// What a node reads, through the walls of bodies too.
+/// The nodes whose values `node` reads, following wires into modules and out of bodies.
 std::vector<NodeId> producersOf(const Graph& model, const Node& node) {
     std::vector<NodeId> producers;
     for (const Value value : node.wires()) {
@@ -21,7 +21,7 @@ std::vector<NodeId> producersOf(const Graph& model, const Node& node) {
     return producers;
 }
 
-/// Passes through the nodes that have no step, such as reshapes.
+/// The nearest steps upstream of `step`. The search passes through nodes that have no step, such as reshapes.
 std::set<std::int64_t> nearestStepsAbove(const StepInfo& step, const Graph& model,
                                          const std::map<NodeId, std::int64_t>& latestStepOf) {
     std::set<std::int64_t> found;
@@ -57,7 +57,7 @@ Graph graphOfSteps(const std::vector<StepInfo>& steps, const Graph& model) {
                 node.inputs.emplace_back(Value{nodeOfStep(above), 0});
         }
         if (node.inputs.empty()) {
-            node.op = "Input"; // The layout would take it for a constant.
+            node.op = "Input"; // The layout would take a node without inputs for a constant.
             node.domain = ownDomain;
         }
         graph.put(std::move(node));

@@ -14,7 +14,7 @@
 namespace ty::ui {
 namespace {
 
-/// A step is named for all its nodes, so it needs more room than one of them.
+/// A step's title names all its nodes, so its box is wider than a node's.
 constexpr double stepWidth = 1.75 * nodeWidth;
 constexpr double planMargin = 40;
 constexpr double roomAroundPlan = 4'000;
@@ -43,7 +43,7 @@ NodeFace faceOfStep(const StepInfo& step, const Node& node, const Document& docu
     return face;
 }
 
-/// "1×64×56×56 nChw8c"
+/// For example "1×64×56×56 nChw8c".
 QString labelOfResult(const StepResult& result) {
     QString type = toQt(result.type);
     if (type.startsWith("f32 "))
@@ -60,7 +60,7 @@ PlanView::PlanView(const Document& document, const LiveRun& live) : document_(do
     connect(&document, &Document::selectionChanged, this, [this] { followSelection(!isChoosing_); });
     connect(&document, &Document::changed, this, [this](Change change) {
         if (change == Change::Replaced)
-            setSteered(false);
+            setViewSetByUser(false);
     });
 }
 
@@ -92,14 +92,14 @@ void PlanView::followResults() {
 void PlanView::rebuild() {
     scene()->clear();
     boxes_.clear();
-    restingFaces_.clear();
+    staticFaces_.clear();
     bounds_ = {};
     cursor_ = -1;
     const Graph graph = graphOfSteps(steps_, document_.graph());
     for (const auto& [id, position] : layOut(graph)) {
         NodeItem* box = boxes_.emplace_back(new NodeItem(id, stepWidth));
         box->setFace(
-            restingFaces_.emplace_back(faceOfStep(steps_[stepOfNode(id)], graph.node(id), document_)));
+            staticFaces_.emplace_back(faceOfStep(steps_[stepOfNode(id)], graph.node(id), document_)));
         box->setPos(position.x * stepWidth / nodeWidth, position.y);
         scene()->addItem(box);
         bounds_ |= box->body();
@@ -110,7 +110,7 @@ void PlanView::rebuild() {
         return;
     setSceneRect(sceneRect() |
                  bounds_.adjusted(-roomAroundPlan, -roomAroundPlan, roomAroundPlan, roomAroundPlan));
-    if (isSteered())
+    if (isViewSetByUser())
         return;
     fitToView();
     if (zoom() >= readableZoom)
@@ -163,7 +163,7 @@ void PlanView::showTimes() {
     }
     const std::optional<std::int64_t> paused = results.pause() ? results.pause()->step : std::nullopt;
     for (std::int64_t step = 0; step < std::ssize(boxes_); ++step) {
-        NodeFace face = restingFaces_[step];
+        NodeFace face = staticFaces_[step];
         face.isSkipped = !taken.empty() && !taken.contains(step) && !results.pause();
         face.pause = {.isCurrent = paused == step, .isPending = paused && step > *paused};
         showTiming(face, nodeOfStep(step), timings, heatScale_);

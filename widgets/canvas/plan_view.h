@@ -42,11 +42,11 @@ private:
     const LiveRun& live_;
     std::vector<StepInfo> steps_;
     std::vector<NodeItem*> boxes_;
-    std::vector<NodeFace> restingFaces_;
+    std::vector<NodeFace> staticFaces_;
     QRectF bounds_;
     HeatMetric heatMetric_ = HeatMetric::Time;
     HeatScale heatScale_;
-    std::int64_t cursor_ = -1; ///< The step that the arrow keys go on from.
+    std::int64_t cursor_ = -1; ///< The current step for the arrow keys, or -1.
     bool isChoosing_ = false;
     QPoint pressedAt_;
     QPoint draggedTo_;

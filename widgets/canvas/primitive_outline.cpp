@@ -8,7 +8,7 @@
 namespace ty::ui {
 
 PrimitiveOutline::PrimitiveOutline(const std::vector<QRectF>& members, const std::vector<QPainterPath>& wires,
-                                   bool boxHasStrangers) {
+                                   bool boxCoversOtherNodes) {
     constexpr double margin = 7.5;
     constexpr double radius = 10;
     const auto rounded = [](const QRectF& box) {
@@ -16,7 +16,7 @@ PrimitiveOutline::PrimitiveOutline(const std::vector<QRectF>& members, const std
         path.addRoundedRect(box.adjusted(-margin, -margin, margin, margin), radius, radius);
         return path;
     };
-    if (!boxHasStrangers) {
+    if (!boxCoversOtherNodes) {
         QRectF box;
         for (const QRectF& member : members)
             box |= member;

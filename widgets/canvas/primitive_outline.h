@@ -5,18 +5,19 @@
 
 namespace ty::ui {
 
-/// The line round nodes that run as one primitive.
+/// The outline around nodes that are fused into one primitive.
 class PrimitiveOutline {
 public:
-    /// A box round them all. If that would take in other nodes, it hugs the members and their wires instead.
+    /// Makes a box around all the members. If the box would cover other nodes, the outline follows the
+    /// members and their wires instead.
     PrimitiveOutline(const std::vector<QRectF>& members, const std::vector<QPainterPath>& wires,
-                     bool boxHasStrangers);
+                     bool boxCoversOtherNodes);
 
     void paint(QPainter& painter, const QRectF& exposed) const;
 
 private:
     QPainterPath path_;
-    QRectF caption_; ///< Empty where no straight side is long enough.
+    QRectF caption_; ///< Empty when the outline is not a box.
 };
 
 } // namespace ty::ui

@@ -70,7 +70,7 @@ public:
     }
 
 private:
-    /// The new node's port comes to lie at the wire's end.
+    /// Offers nodes to add, positioned so that the new node's port is at the wire's loose end.
     void offerNodesAt(QPointF end) {
         const bool isAbove = anchor_.spot.isInput;
         offerNewNodes(view_,
@@ -78,7 +78,7 @@ private:
                       isAbove ? Attachment{.to = inputRefOf(anchor_)} : Attachment{.from = valueOf(anchor_)});
     }
 
-    /// Among those in sight: the ones that are free, would make no cycle, and take such a value.
+    /// Finds the visible ports that are free, would make no cycle, and accept the wire's value.
     void findFittingPorts() {
         if (view_.zoom() < detailZoom)
             return;
@@ -104,7 +104,8 @@ private:
         return !definition || to.port != dataPortOf(reader, *definition) || canRead(*definition, facts);
     }
 
-    /// A port under the pointer, or else the fitting port of the node under it: a free one, and the nearest.
+    /// The port under the pointer, or else the best port of the node under the pointer: preferably a free
+    /// one, and then the nearest.
     std::optional<PortHit> targetAt(QPointF point) const {
         std::optional<PortHit> port = view_.portNear(point);
         const bool isAnchor = port && port->position == anchor_.position;
@@ -153,7 +154,7 @@ private:
     }
 
     CanvasView& view_;
-    PortHit anchor_; ///< The end that stays.
+    PortHit anchor_; ///< The fixed end of the wire.
     NodeId pressed_;
     std::optional<InputRef> carried_;
     std::optional<QPointF> loose_;

@@ -9,7 +9,7 @@ namespace ty::ui {
 
 struct WireFace {
     QString label;
-    bool isValue = false; ///< The label is what the wire carries, and not its shape.
+    bool isValue = false; ///< The label shows the value on the wire rather than its shape.
     bool isPredicate = false;
     bool isDead = false;
     bool isBlamed = false;
@@ -17,7 +17,7 @@ struct WireFace {
     bool operator==(const WireFace&) const = default;
 };
 
-/// Paints a wire and its shape.
+/// Paints a wire and its label.
 class WireItem : public QGraphicsItem {
 public:
     explicit WireItem(InputRef inputRef) : inputRef_(inputRef) {}

@@ -39,7 +39,8 @@ double findLane(QPointF from, QPointF to, const ObstacleFinder& obstaclesIn, int
     std::vector<double> lanes{from.x(), to.x(), middle};
     for (const auto& [left, right] : columns)
         lanes.insert(lanes.end(), {right + clearance, left - clearance});
-    // Of equal detours, a wire going down takes the one without a corner, and one going up the middle.
+    // Among equally long routes, a downward wire prefers a lane in line with one of its ends, and an upward
+    // wire prefers the middle.
     std::ranges::stable_sort(lanes, {}, [&](double x) {
         return std::abs(x - from.x()) + std::abs(x - to.x()) +
                (to.y() < from.y() ? std::abs(x - middle) / 100 : 0);

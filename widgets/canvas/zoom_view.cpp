@@ -20,7 +20,7 @@ ZoomView::ZoomView() {
     setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     setTransformationAnchor(NoAnchor);
-    setAcceptDrops(false); // Files are the window's to open.
+    setAcceptDrops(false); // The main window handles dropped files.
     viewport()->setAcceptDrops(false);
 }
 
@@ -39,13 +39,13 @@ void ZoomView::zoomAround(QPoint pixel, double factor) {
 void ZoomView::zoomBy(double factor) { zoomAround(viewport()->rect().center(), factor); }
 
 void ZoomView::panBy(QPoint pixels) {
-    isSteered_ = true;
+    isViewSetByUser_ = true;
     horizontalScrollBar()->setValue(horizontalScrollBar()->value() - pixels.x());
     verticalScrollBar()->setValue(verticalScrollBar()->value() - pixels.y());
 }
 
 void ZoomView::centreOn(QPointF point) {
-    isSteered_ = true;
+    isViewSetByUser_ = true;
     centerOn(point);
 }
 

@@ -26,15 +26,15 @@ protected:
     void setZoom(double zoom);
     void zoomAround(QPoint pixel, double factor);
 
-    /// Scrolls to it, unless it can be read already.
+    /// Centres the view on the area, unless the area is already visible at a readable zoom.
     void revealArea(const QRectF& area);
 
     /// Shows all of the area, at no more than its actual size.
     void fitArea(const QRectF& area);
 
-    /// Whether it has been panned or zoomed on purpose since this was last cleared.
-    bool isSteered() const { return isSteered_; }
-    void setSteered(bool steered) { isSteered_ = steered; }
+    /// Whether the user has panned or zoomed since this was last cleared. If not, the view may refit itself.
+    bool isViewSetByUser() const { return isViewSetByUser_; }
+    void setViewSetByUser(bool isSet) { isViewSetByUser_ = isSet; }
 
     bool viewportEvent(QEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
@@ -42,7 +42,7 @@ protected:
     void scrollContentsBy(int dx, int dy) override;
 
 private:
-    bool isSteered_ = false;
+    bool isViewSetByUser_ = false;
 };
 
 } // namespace ty::ui

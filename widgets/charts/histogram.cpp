@@ -50,7 +50,7 @@ double Histogram::heightOf(std::int64_t count, std::int64_t tallest) const {
     const double fraction = static_cast<double>(count) / static_cast<double>(tallest);
     switch (heights_) {
     case Heights::SquareRoot: return plot().height() * std::sqrt(fraction);
-    // The axis starts at a half, so that a count of one has a height.
+    // The axis starts at 0.5, so that a count of 1 has a visible bar.
     case Heights::Logarithmic: return plot().height() * std::log(2 * count) / std::log(2 * tallest);
     default: return plot().height() * fraction;
     }

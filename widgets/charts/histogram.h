@@ -13,7 +13,7 @@ class Histogram : public QWidget {
 public:
     enum class Heights : std::uint8_t { Linear, SquareRoot, Logarithmic };
 
-    /// Without axes it is a strip, for a glance.
+    /// Without axes, the histogram is a compact strip.
     Histogram(Heights heights, bool hasAxes);
     void setBins(Bins bins);
     void setHeights(Heights heights);

@@ -5,26 +5,27 @@
 
 namespace ty::ui {
 
-/// A painted chart. It reads out what is under the pointer at once, and shows a hint while it is empty.
+/// The base class for painted charts. It shows an immediate tooltip for the data under the pointer, and a
+/// hint while the chart is empty.
 class Plot : public QWidget {
 public:
     Plot();
 
     void setHint(const QString& hint);
 
-    /// In plain text. Empty where there is nothing.
+    /// The tooltip for a point, in plain text. Empty where there is no data.
     virtual QString readingAt(QPointF point) const = 0;
 
 protected:
     virtual bool isEmpty() const = 0;
 
-    /// Called only while it is not empty.
+    /// Called only while isEmpty() is false.
     virtual void paint(QPainter& painter) const = 0;
 
-    /// Empty while it is elsewhere.
+    /// The mouse position. Empty while the mouse is outside the widget.
     const std::optional<QPointF>& pointer() const { return pointer_; }
 
-    /// Paints again, and keeps a reading that is on show true.
+    /// Repaints, and updates the tooltip if one is showing.
     void redraw();
 
     void paintEvent(QPaintEvent* event) override;

@@ -9,7 +9,7 @@
 namespace ty::ui {
 namespace {
 
-/// Keeps a value that is round but for its last bits on the right side of a floor or a ceiling.
+/// A tolerance, so that floating-point error does not push a round value past a floor or a ceiling.
 constexpr double tickSlack = 1e-9;
 
 double roundPitchFrom(double least) {
@@ -66,7 +66,7 @@ void drawBottomAxis(QPainter& painter, const QRectF& area, const PlotAxis& axis,
     for (const double tick : axis.ticks(pitch)) {
         const double x = std::round(axis.pixelOf(tick));
         painter.fillRect(QRectF(x, area.top(), 1, area.height()), gridColour());
-        // The last label ends at its line, where it would otherwise leave the widget.
+        // A label near the right edge is right-aligned, so that it stays inside the widget.
         const bool isAtEnd = x > area.right() - 12;
         drawLine(painter, QRectF(x - (isAtEnd ? 76 : 40), area.bottom() + 1, 80, 15), format(tick),
                  uiFont(11), theme().faintText, isAtEnd ? Qt::AlignRight : Qt::AlignHCenter);

@@ -20,20 +20,20 @@ struct PlotAxis {
     double pixelOf(double value) const;
     double valueAt(double pixel) const;
 
-    /// Round values within the range, at least `leastPitch` pixels apart: powers of ten on a logarithmic
-    /// axis, and otherwise multiples of 1, 2 or 5 times one.
+    /// Round values within the range, at least `leastPitch` pixels apart. They are powers of ten on a
+    /// logarithmic axis, and otherwise spaced by 1, 2 or 5 times a power of ten.
     std::vector<double> ticks(double leastPitch) const;
 };
 
-/// "2.5 ms" for 0.0025 and "s". It has all the digits that tell it from its neighbours, and no more.
+/// Formats a tick with an SI prefix and no trailing zeros: 0.0025 and "s" give "2.5 ms".
 QString formatTick(double value, const QString& unit);
 
 using TickFormat = std::function<QString(double)>;
 
-/// A line across `area` at each tick, with its label under the area.
+/// Draws a line across `area` at each tick, with its label under the area.
 void drawBottomAxis(QPainter& painter, const QRectF& area, const PlotAxis& axis, const TickFormat& format);
 
-/// The same, with the labels on the area's left.
+/// Like drawBottomAxis(), with the labels to the left of the area.
 void drawLeftAxis(QPainter& painter, const QRectF& area, const PlotAxis& axis, const TickFormat& format);
 
 } // namespace ty::ui

@@ -43,7 +43,7 @@ private:
     bool isDark_ = theme().isDark;
 };
 
-/// `colourOf(pixel, area)` finds a pixel's value in each further plane `area` further on.
+/// Calls `colourOf(pixel, area)` for each pixel, whose value in plane k is `pixel[k * area]`.
 template <class ColourOf>
 QImage paintPixels(const Tensor& planes, std::int64_t first, int count, const ColourOf& colourOf) {
     QImage image(static_cast<int>(planes.extents()[2]), static_cast<int>(planes.extents()[1]),

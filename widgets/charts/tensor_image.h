@@ -7,12 +7,13 @@
 /// Pictures of tensors of numbers, laid out as planes × height × width.
 namespace ty::ui {
 
-/// Blue below zero and amber above, at full strength at ±`magnitude`. NaN is red, and infinity is as text.
+/// Blue below zero and amber above, at full strength at ±`magnitude`. NaN is red, and infinity has the
+/// theme's text colour.
 QColor signedColour(double value, double magnitude);
 QImage signedImage(const Tensor& planes, std::int64_t plane, double magnitude);
 
-/// `count` planes from `first` on, one as grey or three as colour, from black at `low` to white at `high`.
-/// A pixel that is not finite has the colour that signedColour gives it.
+/// Draws `count` planes starting at `first`, one as grey or three as RGB, from black at `low` to white at
+/// `high`. A pixel that is not finite has the colour that signedColour gives it.
 QImage pictureImage(const Tensor& planes, std::int64_t first, int count, double low, double high);
 
 /// One plane as grey or three as colour, stretched over their range.

@@ -9,7 +9,7 @@ namespace ty::ui {
 Dock::Dock(const QString& name, const QStringList& titles, QWidget* content)
     : QDockWidget(name), tabs_(new QTabBar) {
     setObjectName(name);
-    // With its own title bar, a floating dock would have no frame to tell it from what is under it.
+    // Floating is off: with a custom title bar, a floating dock would have no window frame.
     setFeatures(DockWidgetMovable | DockWidgetClosable);
     tabs_->setExpanding(false);
     tabs_->setUsesScrollButtons(false);

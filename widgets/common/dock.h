@@ -12,7 +12,7 @@ public:
     /// A tab for each page.
     Dock(const QString& name, const QList<std::pair<QString, QWidget*>>& pages);
 
-    /// One widget under all the tabs, which follows tabs() itself.
+    /// Shows one widget for all the tabs. The caller connects that widget to tabs().
     Dock(const QString& name, const QStringList& titles, QWidget* content);
 
     QTabBar& tabs() const { return *tabs_; }

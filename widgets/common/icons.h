@@ -6,7 +6,7 @@
 
 namespace ty::ui {
 
-/// A drawing in resources/icons, sharp at any scale. Without a colour of its own it follows the theme.
+/// Loads an SVG icon from resources/icons. If no colour is given, the icon follows the theme.
 QIcon icon(const QString& name, std::optional<QColor> colour = std::nullopt);
 
 } // namespace ty::ui

@@ -8,12 +8,12 @@ class QLabel;
 
 namespace ty::ui {
 
-/// A question that waits above the canvas without stopping the work. It is hidden while there is none.
+/// A non-modal question above the canvas, with a button for each answer. It is hidden while there is none.
 class OfferBar : public QFrame {
 public:
     struct Answer {
         QString text;
-        std::function<void()> act; ///< Called once the bar has gone. It may be empty.
+        std::function<void()> act; ///< Called after the bar is hidden. It may be empty.
     };
 
     OfferBar();

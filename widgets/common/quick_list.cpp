@@ -123,7 +123,7 @@ void QuickList::fill() {
 void QuickList::takeCurrent() {
     if (list_->currentRow() < 0 || list_->currentRow() >= std::ssize(listed_))
         return;
-    // It may open a dialog, whose event loop would delete this list under it.
+    // The call is queued because it may open a dialog, whose event loop would delete this list mid-call.
     QMetaObject::invokeMethod(parent(), listed_[list_->currentRow()]->take, Qt::QueuedConnection);
     close();
 }

@@ -12,15 +12,15 @@ struct QuickChoice {
     QString title;
     QString detail;
     QColor mark;
-    QStringList names;       ///< What a search finds it by, besides its title.
+    QStringList names;       ///< Search terms besides the title.
     bool isFallback = false; ///< Listed only when it is searched for, and after others that match as well.
     std::function<void()> take;
 };
 
-/// A search field over a list, which pops up where it is wanted. Enter or a click takes a choice.
+/// A popup with a search field over a list. Enter or a click picks a choice.
 class QuickList : public QFrame {
 public:
-    /// It deletes itself when it closes.
+    /// Shows the popup, which deletes itself when it closes.
     static void open(QWidget& parent, QPoint globalPoint, const QString& prompt,
                      std::vector<QuickChoice> choices);
 

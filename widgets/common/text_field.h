@@ -5,7 +5,7 @@
 
 namespace ty::ui {
 
-/// Undo and redo act on the text only while there is typing to take back. Otherwise they reach the document.
+/// A line edit that handles undo and redo only while its text is modified. Otherwise they reach the document.
 class TextField : public QLineEdit {
 protected:
     bool event(QEvent* event) override {

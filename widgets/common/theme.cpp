@@ -187,7 +187,7 @@ PaperTheme::PaperTheme() : before_(std::exchange(currentTheme(), lightTheme())) 
 PaperTheme::~PaperTheme() { currentTheme() = before_; }
 
 QFont uiFont(int pixels, QFont::Weight weight) {
-    // Copies of one font share its match among those installed, which takes long to find.
+    // Fonts are cached because matching an installed font is slow, and copies of a QFont share the match.
     static std::map<std::pair<int, QFont::Weight>, QFont> made;
     const auto [known, isNew] = made.try_emplace({pixels, weight});
     QFont& font = known->second;
@@ -195,8 +195,8 @@ QFont uiFont(int pixels, QFont::Weight weight) {
         font = QFont(QStringList{"Ubuntu", "Inter", "Noto Sans", "sans-serif"});
         font.setPixelSize(pixels);
         font.setWeight(weight);
-        font.setHintingPreference(
-            QFont::PreferVerticalHinting); // Text keeps its width when the canvas zooms.
+        // With only vertical hinting, text keeps its width when the canvas zooms.
+        font.setHintingPreference(QFont::PreferVerticalHinting);
         font.setStyleStrategy(QFont::NoSubpixelAntialias);
     }
     return font;

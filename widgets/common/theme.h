@@ -22,7 +22,8 @@ const Theme& theme();
 /// Restyles the whole application.
 void applyTheme(bool dark);
 
-/// Makes theme() the light one while it lives, and restyles nothing. For drawing what is not on the screen.
+/// Makes theme() return the light theme during its lifetime, without restyling widgets. It is for exported
+/// pictures.
 class PaperTheme {
 public:
     PaperTheme();

@@ -4,7 +4,8 @@
 
 namespace ty::ui {
 
-/// A name for each of an Output's `count` scores: its own, or else an Input's. Null if none has so many.
+/// The class names for an Output's `count` scores, from its own "classes" attribute or else an Input's. Null
+/// if no list has `count` names.
 inline const Texts* classNamesOf(const Graph& graph, const Node& output, std::int64_t count) {
     std::vector<const Node*> holders = graph.nodesOf(own::input);
     holders.insert(holders.begin(), &output);

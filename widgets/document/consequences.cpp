@@ -13,7 +13,8 @@
 namespace ty::ui {
 namespace {
 
-/// A wire loses its bends when it gets another end, and takes them along when both its ends move alike.
+/// A wire loses its bends when it is reconnected. When both its ends move by the same offset, so do its
+/// bends.
 void tidyBends(const Model& before, Model& model) {
     const auto sourceIn = [](const Graph& graph, InputRef inputRef) {
         const Value* wire =
@@ -54,7 +55,7 @@ std::string SideEffects::describe(const Graph& graph) const {
     return join(sentences, " ");
 }
 
-SideEffects settleGraph(const Graph& before, Graph& edited, Analysis& analysis, SizeFollower& sizes) {
+SideEffects propagateEdit(const Graph& before, Graph& edited, Analysis& analysis, SizeFollower& sizes) {
     const Registry& registry = builtinOperators();
     GraphChanges changes = changesBetween(before, edited);
 
@@ -76,7 +77,8 @@ SideEffects settleGraph(const Graph& before, Graph& edited, Analysis& analysis, 
         reanalyze(edited, registry, {std::move(tied)}, analysis);
     std::erase_if(effects.reset, [&](NodeId id) { return !before.contains(id); });
     if (!effects.reset.empty()) {
-        // What their parameters would have been afresh depends on their old inputs.
+        // Find the reset layers that had other than their initial, seeded weights. Those depend on the old
+        // input shapes, so this needs the analysis of the old graph.
         changes = changesBetween(before, edited);
         reanalyze(before, registry, changes, analysis);
         std::ranges::copy_if(effects.reset, std::back_inserter(effects.lostTrainedWeights),
@@ -86,7 +88,7 @@ SideEffects settleGraph(const Graph& before, Graph& edited, Analysis& analysis, 
     return effects;
 }
 
-void tidyDrawing(const Model& before, Model& edited) {
+void updateLayoutAfterEdit(const Model& before, Model& edited) {
     const Graph& graph = edited.graph;
     std::erase_if(edited.positions, [&](const auto& entry) { return !graph.contains(entry.first); });
     std::erase_if(edited.notes, [&](const auto& entry) {
@@ -99,7 +101,7 @@ void tidyDrawing(const Model& before, Model& edited) {
     });
     for (const auto& [id, position] : moved) {
         for (const NodeId twin : twinsOf(graph, id)) {
-            // A new instance does not move the nodes of those that were there.
+            // A new instance does not move the nodes of existing instances.
             if (before.graph.contains(id) || !before.graph.contains(twin))
                 edited.positions[twin] = position;
         }

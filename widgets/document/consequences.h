@@ -8,19 +8,20 @@
 namespace ty::ui {
 
 struct SideEffects {
-    std::vector<NodeId> reset;              ///< Layers that got fresh weights, since theirs no longer fitted.
-    std::vector<NodeId> lostTrainedWeights; ///< Those of them whose weights had been trained or typed.
+    std::vector<NodeId> reset;              ///< Layers whose weights no longer fitted and were reinitialised.
+    std::vector<NodeId> lostTrainedWeights; ///< The reset layers whose weights had been trained or typed in.
     std::vector<BakedSize> baked;
 
-    /// Empty when there is nothing to tell.
+    /// A message for the user. Empty when there is nothing to report.
     std::string describe(const Graph& graph) const;
 };
 
 /// Repeats the edit in a module's other instances, resizes parameters and constants, and ties shared weights.
-/// `analysis` is of `before`, and becomes that of `edited`. Throws Error for a graph that is malformed.
-SideEffects settleGraph(const Graph& before, Graph& edited, Analysis& analysis, SizeFollower& sizes);
+/// `analysis` describes `before` on entry and `edited` on return. Throws Error for a malformed graph.
+SideEffects propagateEdit(const Graph& before, Graph& edited, Analysis& analysis, SizeFollower& sizes);
 
-/// Forgets what was drawn for nodes that are gone, places new ones, and draws a module's instances alike.
-void tidyDrawing(const Model& before, Model& edited);
+/// Drops the positions, notes and bends of deleted nodes, places new nodes, and gives a module's instances
+/// the same layout.
+void updateLayoutAfterEdit(const Model& before, Model& edited);
 
 } // namespace ty::ui

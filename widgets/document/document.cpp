@@ -10,7 +10,7 @@ namespace ty::ui {
 
 namespace {
 
-/// Whether one of a node's weights kept its shape and got other values, as training or loading gives it.
+/// Whether one of a node's weights kept its shape but changed its values, as after training or loading.
 bool hasNewValues(const Graph& before, const Graph& after, NodeId id) {
     if (!before.contains(id) || !after.contains(id))
         return false;
@@ -35,7 +35,7 @@ public:
 
     void redo() override {
         document_.lostWeights_.swap(lostWeights_);
-        if (std::exchange(isMade_, false))
+        if (std::exchange(isAlreadyApplied_, false))
             document_.announce(forward_, text());
         else
             document_.apply(forward_, text());
@@ -50,8 +50,8 @@ private:
     Document& document_;
     Patch forward_;
     Patch backward_;
-    std::set<NodeId> lostWeights_; ///< As they are on the other side of this edit.
-    bool isMade_ = true;           ///< The edit is in the document already when it is pushed.
+    std::set<NodeId> lostWeights_; ///< Swapped with the document's set on each undo and redo.
+    bool isAlreadyApplied_ = true; ///< The edit is in the document already when it is pushed.
 };
 
 Position Document::positionOf(NodeId id) const {
@@ -101,15 +101,16 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     SideEffects effects;
     try {
         if (touchesGraph)
-            effects = settleGraph(graph(), edited.graph, analysis_, sizes_);
-        tidyDrawing(model_, edited);
+            effects = propagateEdit(graph(), edited.graph, analysis_, sizes_);
+        updateLayoutAfterEdit(model_, edited);
     } catch (...) {
         analysis_ = analyze(graph(), builtinOperators());
         addWarnings();
         throw;
     }
     auto [forward, backward] = Patch::between(model_, edited);
-    // An edit that settling has taken back, as when a tied size is typed over, has dropped the warnings.
+    // propagateEdit() dropped the warnings. If it also reverted the edit, as when the user types over a tied
+    // size, announce() will not restore them.
     if (touchesGraph && !forward.changesGraph())
         addWarnings();
     if (forward.isEmpty())
@@ -135,7 +136,7 @@ void Document::apply(const Patch& patch, const QString& title) {
     announce(patch, title);
 }
 
-/// An analysis drops these whenever it is brought up to date.
+/// Adds the document's own warnings to the analysis, which drops them whenever it is updated.
 void Document::addWarnings() {
     std::ranges::copy(sizes_.warnings(graph()), std::back_inserter(analysis_.diagnostics));
     std::ranges::copy(sharingWarnings(graph()), std::back_inserter(analysis_.diagnostics));
@@ -146,7 +147,7 @@ void Document::announce(const Patch& patch, const QString& title) {
     if (patch.changesGraph())
         addWarnings();
 
-    // Views must never see a selection of what is gone.
+    // Views must never see a selection that refers to deleted items.
     const Selection before = selection_;
     const bool losesScope = scope_ != topLevel && !graph().contains(scope_);
     scope_ = losesScope ? topLevel : scope_;

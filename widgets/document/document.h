@@ -22,12 +22,12 @@ struct Selection {
 };
 
 enum class Change : std::uint8_t {
-    Moved,    ///< Only positions or notes.
-    Edited,   ///< The graph, and with it the analysis.
-    Replaced, ///< Another model altogether: ids mean nothing any more.
+    Moved,    ///< Only positions, bends or notes changed.
+    Edited,   ///< The graph changed, and with it the analysis.
+    Replaced, ///< The whole model was replaced, so earlier ids are invalid.
 };
 
-/// The open model with its analysis, history and selection. Every view is a projection of it.
+/// The open model with its analysis, undo history and selection. Every view observes it.
 class Document : public QObject {
     Q_OBJECT
 
@@ -37,7 +37,7 @@ public:
     const Analysis& analysis() const { return analysis_; }
     Position positionOf(NodeId id) const;
 
-    /// Work on all of its nodes takes long enough to be felt, so views put that off until the user rests.
+    /// Whether work on all the nodes causes a noticeable delay. Views then defer it until the user is idle.
     bool isLarge() const { return graph().size() > 2'000; }
 
     /// Null for an unknown operator.
@@ -46,36 +46,39 @@ public:
     /// The operator must be a known one.
     NodeContext contextOf(NodeId id) const;
 
-    /// Starts afresh, with no history.
+    /// Replaces the model and clears the undo history.
     void replace(Model model);
     void replace(Model model, Analysis analysis);
 
-    /// Makes one undoable step of whatever `change` does to a copy of the model, with the same change in a
-    /// module's other instances, and with the parameters and constants that then need resizing. No step is
-    /// left if it throws or changes nothing.
+    /// Applies `change` to a copy of the model and commits it as one undo step. The step includes the same
+    /// change in a module's other instances, and any resizing of parameters and constants. No step is
+    /// recorded if `change` throws or changes nothing.
     void edit(const QString& title, const std::function<void(Model&)>& change);
 
-    /// For edits from a place that has no room for a refusal: an Error becomes refused(). False if one did.
+    /// Runs `edits` for a caller that cannot show errors itself. On an Error, emits refused() and returns
+    /// false.
     bool attempt(const std::function<void()>& edits);
     QUndoStack& history() { return history_; }
 
-    /// While training holds the graph, an edit of it throws Error. Nodes can still be moved.
+    /// The graph is locked during training, and editing it throws Error. Nodes can still be moved.
     bool isLocked() const { return isLocked_; }
     void setLocked(bool isLocked);
 
-    /// The title of the edit that changed() last told of, as in "set filters" or "undo set filters".
+    /// The title of the edit that changed() last reported, such as "set filters" or "undo set filters".
     const QString& latestChange() const { return latestChange_; }
 
-    /// The constants that had an earlier size of this Input baked in. Those to check are warnings too.
+    /// The constants that had an earlier size of this Input baked in. Those that could not be rewritten also
+    /// appear as warnings.
     std::vector<BakedSize> bakedSizesOf(NodeId input) const { return sizes_.findingsFor(graph(), input); }
 
-    /// An edit replaced weights of this node that had been trained or typed, and none has given it new ones.
+    /// Whether an edit reset this node's trained or typed weights, and they have not been given new values
+    /// since.
     bool hasLostWeights(NodeId id) const { return lostWeights_.contains(id); }
 
     /// The Module or Loop whose body is on the canvas, or topLevel.
     NodeId scope() const { return scope_; }
 
-    /// Coming out of a body selects the node that has it.
+    /// Shows this body on the canvas. Leaving a body selects the node that owns it.
     void enter(NodeId scope);
 
     const Selection& selection() const { return selection_; }

@@ -5,7 +5,8 @@
 
 namespace ty::ui {
 
-/// What must be written over one model to get another. An empty entry removes. It shares the tensors.
+/// The changes that turn one model into another. An empty optional removes its entry. Tensors are shared with
+/// the model, not copied.
 struct Patch {
     GraphChanges reach;
     std::map<NodeId, std::optional<Node>> nodes;
@@ -14,7 +15,7 @@ struct Patch {
     std::map<NoteId, std::optional<Note>> notes;
     std::map<InputRef, std::optional<std::vector<Position>>> bends;
 
-    /// The patch that leads there, and the one that leads back.
+    /// Returns the patch from `from` to `to`, and its inverse.
     static std::pair<Patch, Patch> between(const Model& from, const Model& to);
     void applyTo(Model& model) const;
 

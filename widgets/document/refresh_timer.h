@@ -6,13 +6,13 @@
 
 namespace ty::ui {
 
-/// For a view's work on the whole graph. It is done at once, or for a large graph when edits have paused.
+/// Schedules a view's work on the whole graph: at once, or for a large graph after edits have paused.
 class RefreshTimer {
 public:
     RefreshTimer(const Document& document, std::function<void()> refresh)
         : document_(document), refresh_(std::move(refresh)) {
         timer_.setSingleShot(true);
-        timer_.setInterval(restMs);
+        timer_.setInterval(debounceMs);
         timer_.callOnTimeout(refresh_);
     }
 
@@ -27,7 +27,7 @@ public:
     bool isPending() const { return timer_.isActive(); }
 
 private:
-    static constexpr int restMs = 300;
+    static constexpr int debounceMs = 300;
 
     const Document& document_;
     std::function<void()> refresh_;

@@ -12,7 +12,7 @@ const Shape* inputShapeIn(const Graph& graph, NodeId id) {
                                                                : nullptr;
 }
 
-/// Its settings, its weights, and the Constants that it reads.
+/// Whether the node has the same attributes, weights and Constant inputs in both graphs.
 bool hasSameConstants(const Graph& graph, const Graph& other, NodeId id) {
     const Node& node = graph.node(id);
     if (node.attributes != other.node(id).attributes || node.inputs != other.node(id).inputs)
@@ -46,7 +46,7 @@ std::vector<BakedSize> SizeFollower::follow(const Graph& before, Graph& after) {
     std::vector<BakedSize> found = followInputSizes(before, after, builtinOperators());
     const auto asFound = std::make_shared<const Graph>(after);
     std::erase_if(findings_, [&](const Finding& finding) { return !finding.holdsIn(before); });
-    // A constant that is flagged already was made for an earlier size, which the first finding knows.
+    // Do not flag a constant twice: only the first finding knows the size that it was made for.
     std::erase_if(found, [&](const BakedSize& baked) {
         return !baked.isRewritten && std::ranges::any_of(findings_, [&](const Finding& earlier) {
             return !earlier.baked.isRewritten && earlier.baked.node == baked.node;

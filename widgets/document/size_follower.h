@@ -4,17 +4,18 @@
 
 namespace ty::ui {
 
-/// Remembers the constants that a change of an Input's size concerned. Whether a finding still holds is read
-/// off the graph, so undo and redo need not tell it anything.
+/// Tracks the constants that had an Input's old size baked in, such as a Reshape's shape. Each finding is
+/// checked against the current graph, so undo and redo need not notify this class.
 class SizeFollower {
 public:
-    /// Rewrites what it can in `after`, if an Input has another shape there. Returns what is new.
+    /// If an Input's shape differs in `after`, rewrites the constants there that it can. Returns the new
+    /// findings.
     std::vector<BakedSize> follow(const Graph& before, Graph& after);
 
-    /// What was rewritten for the size that `input` has now, and what is flagged and not yet mended.
+    /// The constants rewritten for the current size of `input`, and those that are flagged and not yet fixed.
     std::vector<BakedSize> findingsFor(const Graph& graph, NodeId input) const;
 
-    /// A warning for each that is flagged.
+    /// A warning for each constant that is flagged and not yet fixed.
     std::vector<Diagnostic> warnings(const Graph& graph) const;
 
 private:

@@ -5,10 +5,10 @@
 
 namespace ty::ui {
 
-/// A document's graph at the sizes that a run has, where the document leaves them open.
+/// The analysis and FLOPs of a document's graph, with its symbolic dimensions set to the sizes of a run.
 class SizedModel {
 public:
-    /// Works only on what differs from the graph that it followed last.
+    /// Updates incrementally: only what changed since the last call is analysed again.
     void follow(Graph graph, const DimSizes& sizes);
 
     const Analysis& analysis() const { return analysis_; }
@@ -17,7 +17,7 @@ public:
 private:
     Graph graph_;
     Analysis analysis_;
-    std::vector<double> flops_; ///< By index.
+    std::vector<double> flops_; ///< By node index.
 };
 
 } // namespace ty::ui

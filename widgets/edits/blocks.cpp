@@ -28,7 +28,7 @@ public:
         return {id, 0};
     }
 
-    /// Types a constant into one of a node's ports.
+    /// Binds a constant, parsed from `literal`, to one of the node's ports. Returns `node`.
     Value with(Value node, int port, std::string_view literal, ElementType element) {
         const Node& reader = graph_.node(node.node);
         graph_.bind({node.node, port}, reader.name + "." + builtinOperators().find(reader)->inputName(port),
@@ -36,7 +36,7 @@ public:
         return node;
     }
 
-    /// Without a bias, since the batch norm after it has one.
+    /// The convolution has no bias, since the batch norm after it has one.
     Value normalisedConvolution(const std::string& name, Value source, std::int64_t side, Attributes sizing) {
         sizing.insert({{"kernel_shape", Integers{side, side}}, {"bias", std::int64_t{0}}});
         return add(name + "_norm", "BatchNormalization", {add(name, "Conv", {source}, sizing)});
@@ -46,7 +46,7 @@ public:
         return with(with(add(name, "Clip", {source}), 1, "0", ElementType::F32), 2, "6", ElementType::F32);
     }
 
-    /// Its units follow the module's input from the first analysis on.
+    /// `units` is a placeholder: once the module is wired, it becomes `width` times the module's input width.
     Value linear(const std::string& name, Value source, float width) {
         return add(name, "MatMul", {source}, {{"units", std::int64_t{1}}, {"width", width}});
     }
@@ -61,7 +61,7 @@ private:
     Value input_;
 };
 
-void furnishResidual(Graph& graph, NodeId module) {
+void buildResidualBody(Graph& graph, NodeId module) {
     BodyBuilder body(graph, module);
     const Value first = body.normalisedConvolution("conv1", body.input(), 3, {{"width", 1.0F}});
     const Value second =
@@ -69,7 +69,7 @@ void furnishResidual(Graph& graph, NodeId module) {
     body.finish(body.add("relu2", "Relu", {body.add("add", "Add", {second, body.input()})}));
 }
 
-void furnishInvertedResidual(Graph& graph, NodeId module) {
+void buildInvertedResidualBody(Graph& graph, NodeId module) {
     BodyBuilder body(graph, module);
     const Value wide = body.normalisedConvolution("expand", body.input(), 1, {{"width", 6.0F}});
     const Value filtered = body.normalisedConvolution("depthwise", body.relu6("relu1", wide), 3,
@@ -79,7 +79,7 @@ void furnishInvertedResidual(Graph& graph, NodeId module) {
     body.finish(body.add("add", "Add", {narrow, body.input()}));
 }
 
-void furnishSqueezeAndExcite(Graph& graph, NodeId module) {
+void buildSqueezeAndExciteBody(Graph& graph, NodeId module) {
     BodyBuilder body(graph, module);
     const auto pointwise = [&](const std::string& name, Value source, float width) {
         return body.add(name, "Conv", {source}, {{"kernel_shape", Integers{1, 1}}, {"width", width}});
@@ -107,7 +107,7 @@ Value addAttention(BodyBuilder& body, Value tokens) {
     return body.linear("output", body.reshaped("joined", mixed, "[0, 0, -1]"), 1);
 }
 
-void furnishTransformer(Graph& graph, NodeId module) {
+void buildTransformerBody(Graph& graph, NodeId module) {
     BodyBuilder body(graph, module);
     const Value attention = addAttention(body, body.add("norm1", "LayerNormalization", {body.input()}));
     const Value attended = body.add("add1", "Add", {attention, body.input()});
@@ -126,7 +126,7 @@ const std::vector<Block>& builtinBlocks() {
          {"ResNet", "BasicBlock", "skip connection"},
          "Two 3×3 convolutions with batch norm, added to the block's input, as in ResNet-18.",
          4,
-         furnishResidual},
+         buildResidualBody},
         {"Inverted residual",
          "InvertedResidual",
          "inverted",
@@ -134,14 +134,14 @@ const std::vector<Block>& builtinBlocks() {
          "Widens six times, filters each channel by itself, narrows again and adds the input, as in "
          "MobileNetV2.",
          4,
-         furnishInvertedResidual},
+         buildInvertedResidualBody},
         {"Squeeze and excite",
          "SqueezeExcite",
          "se",
          {"SE", "SqueezeExcitation", "channel attention"},
          "Scales each channel by a gate that it learns from the means of all the channels.",
          4,
-         furnishSqueezeAndExcite},
+         buildSqueezeAndExciteBody},
         {"Transformer block",
          "Transformer",
          "transformer",
@@ -150,7 +150,7 @@ const std::vector<Block>& builtinBlocks() {
          "its "
          "input. It takes batch × tokens × features, with features that four divides.",
          3,
-         furnishTransformer}};
+         buildTransformerBody}};
     return blocks;
 }
 

@@ -5,20 +5,20 @@
 
 namespace ty::ui {
 
-/// A module that comes with the program. Its layers size themselves by its input, whose shape it keeps.
+/// A built-in module. Its layers are sized from its input, and its output has the input's shape.
 struct Block {
     std::string title;
     std::string module; ///< The name that its instances share.
     std::string namePrefix;
     Texts aliases;
     std::string help;
-    int rank = 0; ///< Of the input that it is made for.
+    int rank = 0; ///< The rank of the input that the block expects.
     std::function<void(Graph&, NodeId)> createDefaultBody;
 };
 
 const std::vector<Block>& builtinBlocks();
 
-/// One unwired Module, laid out, and with no weights yet.
+/// A model that holds the block as one unwired Module, laid out but without weights.
 Model fragmentOf(const Block& block);
 
 } // namespace ty::ui

@@ -50,7 +50,7 @@ Model decodeFragment(const QByteArray& bytes) {
     return fragment;
 }
 
-/// The weights are written out only if another program asks for them.
+/// Clipboard data that is serialised only if another process asks for it.
 class CopiedNodes : public QMimeData {
 public:
     explicit CopiedNodes(Model fragment) : fragment_(std::move(fragment)) {}
@@ -63,7 +63,7 @@ protected:
         try {
             return mimeType == nodesMimeType ? encodeFragment(fragment_) : QVariant();
         } catch (const std::exception&) {
-            return {}; // The program that asked says that nothing came.
+            return {}; // The pasting process reports the missing data.
         }
     }
 
@@ -116,7 +116,7 @@ void duplicateSelection(Document& document) {
     document.edit("duplicate", [&](Model& model) {
         const QRect bounds = boundsOf(model, originals);
         added = insertNear(model, fragment, document.scope(), {bounds.left(), bounds.top()});
-        auto copy = added.begin(); // They were made in the originals' order.
+        auto copy = added.begin(); // The copies were made in the originals' order.
         for (const NodeId id : originals) {
             const Node& original = document.graph().node(id);
             for (const int port : original.wiredPorts()) {

@@ -6,15 +6,17 @@
 /// when there is nothing to work on.
 namespace ty::ui {
 
-/// A safetensors file whose u8 tensor "nodes.json" is a model as a document has it, with its version.
+/// The data is a safetensors file whose u8 tensor "nodes.json" holds the nodes in the versioned document
+/// format.
 inline constexpr auto nodesMimeType = "application/x-tensoryard-nodes";
 
 void copySelection(const Document& document);
 
-/// Each of these is one undo step, and selects what it adds. That goes in the first free place from `near`.
+/// Pasting and duplicating are each one undo step, and select the new nodes. Pasted nodes go in the first
+/// free place to the right of `near`.
 void pasteNodes(Document& document, Position near);
 
-/// The copies read what the originals read from outside the selection.
+/// The copies keep the originals' input wires from outside the selection.
 void duplicateSelection(Document& document);
 
 } // namespace ty::ui

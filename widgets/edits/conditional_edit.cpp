@@ -53,8 +53,9 @@ void requireWrappable(const Graph& graph, const std::set<NodeId>& ids, const Cro
     }
 }
 
-/// The input that stands in for a result: one of its type, if there is one.
-std::optional<Value> likeInput(const Analysis& analysis, const Crossings& crossings, Value result) {
+/// The entering value that replaces `result` on the false branch: the first of the same type, if there is
+/// one.
+std::optional<Value> inputOfSameType(const Analysis& analysis, const Crossings& crossings, Value result) {
     const ValueFacts* wanted = analysis.factsOf(result);
     for (const Value value : crossings.entering | std::views::keys) {
         if (const ValueFacts* facts = analysis.factsOf(value);
@@ -100,7 +101,7 @@ void makeConditional(Document& document) {
                 graph.connect(reader, Value{fork, 1});
         }
         for (const auto& [value, readers] : crossings.leaving) {
-            const std::optional<Value> like = likeInput(document.analysis(), crossings, value);
+            const std::optional<Value> like = inputOfSameType(document.analysis(), crossings, value);
             changesType = changesType || !like;
             const NodeId join =
                 add("Merge", {bounds.left(), boundsOf(model, ids).bottom() + 1 + branchGap - nodeHeight});

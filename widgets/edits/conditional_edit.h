@@ -4,8 +4,9 @@
 
 namespace ty::ui {
 
-/// Puts the selected nodes on the true branch of a Switch, in one undo step. On the false one, their input
-/// passes by them. Selects the Constant that decides it. Throws Error if they cannot be wrapped.
+/// Puts the selected nodes on the true branch of a Switch, in one undo step. The false branch passes their
+/// input through unchanged. Selects the Constant that is the condition. Throws Error if the nodes cannot be
+/// wrapped.
 void makeConditional(Document& document);
 
 } // namespace ty::ui

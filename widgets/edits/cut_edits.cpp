@@ -16,7 +16,7 @@ Value selectedValue(const Document& document) {
     return *document.graph().node(wire->node).wire(wire->port);
 }
 
-/// Each in the first free place of the row under what it reads.
+/// Puts each unplaced node in the first free place of the row under its first input's node.
 void placeNewReaders(Model& model) {
     for (const Node& node : model.graph.nodes()) {
         if (model.positions.contains(node.id) || !node.wire(0) ||

@@ -5,10 +5,10 @@
 /// Edits of the selected wire. Each is one undo step, and throws Error when it is refused.
 namespace ty::ui {
 
-/// Gives its value an Output, or selects the one that it has.
+/// Adds an Output for the wire's value, or selects the existing one.
 void makeOutputOfSelection(Document& document);
 
-/// Makes its value the only output, and removes what that does not need.
+/// Makes the wire's value the only output, and removes the nodes that it does not depend on.
 void cutAtSelection(Document& document);
 
 } // namespace ty::ui

@@ -14,10 +14,11 @@ void deleteSelection(Document& document);
 void placeNote(Document& document, Position position, std::optional<FrameSize> frame = std::nullopt);
 void changeNote(Document& document, NoteId id, const Note& note);
 
-/// Why this wire cannot be made, if it cannot. A mismatch of shapes is no reason: it may be mended next.
+/// The reason why this wire cannot be made, if any. A shape mismatch is allowed, since the next edit may fix
+/// it.
 std::optional<std::string> refusalOf(const Document& document, Value from, InputRef to);
 
-/// Replaces what `to` read. `unplugged` is where the wire ended before, if it is being moved.
+/// Replaces any existing input at `to`. `unplugged` is where the wire ended before, if it is being moved.
 void connectWire(Document& document, Value from, InputRef to,
                  std::optional<InputRef> unplugged = std::nullopt);
 void disconnectWire(Document& document, InputRef inputRef);

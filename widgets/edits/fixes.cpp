@@ -10,7 +10,7 @@
 namespace ty::ui {
 namespace {
 
-/// The node alone, reading Inputs and constants that stand for its wires.
+/// A graph with only this node, whose wires are replaced by Inputs and Constants of the same types.
 Graph trialGraphOf(const Document& document, NodeId id) {
     Graph trial;
     Node node = document.graph().node(id);
@@ -48,7 +48,7 @@ std::optional<Fix> findFix(const Document& document, NodeId id) {
     const Node& node = document.graph().node(id);
     for (int port = 0; port < node.inputCount(); ++port) {
         const ValueFacts* facts = node.wire(port) ? document.analysis().factsOf(*node.wire(port)) : nullptr;
-        // Only its author knows what a predicate should mean.
+        // A Switch's predicate is skipped, since only the user knows what the condition should be.
         if (!facts || facts->type.isTable() || (node.is(own::switchNode) && port == 1))
             continue;
         for (const auto& [type, isWorthTrying] :

@@ -4,7 +4,7 @@
 
 namespace ty::ui {
 
-/// A node that would mend another's error, on one of its wires.
+/// A quick fix: an operator that, inserted into one of a node's input wires, removes that node's error.
 struct Fix {
     const Operator* definition = nullptr;
     InputRef wire;
@@ -12,7 +12,7 @@ struct Fix {
     QString title() const;
 };
 
-/// Found by trying them out.
+/// Tries a Flatten and a Cast on each of the node's inputs, and returns the first that makes the node valid.
 std::optional<Fix> findFix(const Document& document, NodeId id);
 void applyFix(Document& document, const Fix& fix);
 

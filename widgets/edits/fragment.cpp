@@ -15,14 +15,14 @@ class NodeCopier {
 public:
     NodeCopier(const Model& source, Model& target) : source_(source), target_(target) {}
 
-    /// With all that is inside it, and no inputs yet.
+    /// Copies a node and its body. finish() connects the inputs later.
     NodeId copy(NodeId id, NodeId parent) {
         Node node = source_.graph.node(id);
         node.name = freePath(parent, localName(source_.graph, node));
         node.parent = parent;
         node.inputs.clear();
         node.gate.reset();
-        // These would claim names that the originals have in an export.
+        // Clear the output names, which would clash with the original's in an export.
         std::ranges::fill(node.outputs, std::string());
         if (isInterface(node))
             node.attributes.erase("name");
@@ -63,7 +63,7 @@ private:
         return stem == name ? pathIn(target_.graph, parent, name) : numberedPath(target_.graph, parent, stem);
     }
 
-    /// Those that shared a weight share its copy.
+    /// Nodes that shared a weight share its copy.
     void copyWeight(const Node& original, const std::string& name, InputRef inputRef) {
         if (const auto copied = weights_.find(name); copied != weights_.end()) {
             target_.graph.connect(inputRef, Binding{copied->second});
@@ -84,8 +84,9 @@ private:
     std::map<std::string, std::string> weights_;
 };
 
+/// Renames each added module whose name belongs to a differently wired module, or to one that contains it.
 /// Inner modules come first, since their names are part of the outer ones' wiring.
-void renameUnlikeModules(Graph& graph, const std::map<NodeId, NodeId>& twins) {
+void renameConflictingModules(Graph& graph, const std::map<NodeId, NodeId>& twins) {
     std::vector<NodeId> added;
     std::ranges::copy(twins | std::views::values, std::back_inserter(added));
     std::ranges::sort(added);
@@ -130,7 +131,7 @@ std::set<NodeId> insertFragment(Model& model, const Model& fragment, NodeId scop
         position = {position.x - bounds.left() + topLeft.x, position.y - bounds.top() + topLeft.y};
     }
     copier.finish();
-    renameUnlikeModules(model.graph, copier.twins());
+    renameConflictingModules(model.graph, copier.twins());
     return added;
 }
 

@@ -2,15 +2,16 @@
 
 #include "engine/model/model.h"
 
-/// Some nodes of a model, as a model of their own: with their bodies, weights, places and the wires among
-/// them.
+/// A fragment is some nodes of a model, as a model of their own: with their bodies, weights, positions and
+/// the wires among them.
 namespace ty::ui {
 
-/// The nodes are of one body. Ports of that body are left out.
+/// The nodes must belong to one body. That body's ports are left out.
 Model fragmentOf(const Model& model, const std::set<NodeId>& ids);
 
-/// Names that are taken get the next number, and each weight becomes one of its own. A module stays an
-/// instance of the model's module of that name only if they are wired alike. Returns the outermost nodes.
+/// Copies the fragment into `scope`. Names that are taken get the next number, and no weight is shared with
+/// existing nodes. A module stays an instance of the model's module of the same name only if both are wired
+/// alike. Returns the outermost new nodes.
 std::set<NodeId> insertFragment(Model& model, const Model& fragment, NodeId scope, Position topLeft);
 
 } // namespace ty::ui

@@ -15,14 +15,14 @@ void storeCarriedCount(Graph& graph, NodeId loop, std::int64_t count) {
     graph.update(loop, [&](Node& node) { node.attributes["carried"] = count; });
 }
 
-/// As many as the setting says, if the body has them.
+/// The number of carried pairs: the Loop's attribute, limited to the ports that the body has.
 std::int64_t pairCount(const Graph& graph, NodeId loop) {
     const Body body = bodyOf(graph, loop);
     const auto present = std::min(std::ssize(body.inputs) - firstCarriedPort, std::ssize(body.outputs) - 1);
     return std::max<std::int64_t>(std::min<std::int64_t>(carriedCount(graph.node(loop)), present), 0);
 }
 
-/// Places `added` beside the ports of its kind, and puts it in front of those from `index` on.
+/// Places `added` to the right of `others` on the canvas, and makes it number `index` in the port order.
 void insertPort(Model& model, NodeId added, const std::vector<NodeId>& others, std::int64_t index) {
     if (!others.empty()) {
         const Position last =

@@ -10,8 +10,9 @@
 namespace ty::ui {
 namespace {
 
-/// After folds have come or gone. Their notes come out, and what is in a real module keeps its place.
-void layOutAfresh(const Model& before, Model& model) {
+/// Drops the positions that collapsing or expanding has made stale, so that those nodes are laid out again.
+/// Notes move out of the old collapsed groups. Nodes inside ordinary modules keep their positions.
+void dropStalePositions(const Model& before, Model& model) {
     const Graph& graph = model.graph;
     const auto wasCollapsedGroup = [&](NodeId id) {
         return id != topLevel && isCollapsedGroup(before.graph.node(id));
@@ -119,7 +120,7 @@ void collapseAll(Document& document) {
             fail("There is nothing to collapse: no four nodes in a row have names that start alike, as "
                  "layer1/… "
                  "do.");
-        layOutAfresh(document.model(), model);
+        dropStalePositions(document.model(), model);
     });
 }
 
@@ -129,7 +130,7 @@ void expandAllGroups(Document& document) {
     document.enter(topLevel);
     document.edit("expand", [&](Model& model) {
         ty::expandAllGroups(model.graph);
-        layOutAfresh(document.model(), model);
+        dropStalePositions(document.model(), model);
     });
 }
 

@@ -11,15 +11,16 @@ NodeId selectedModule(const Document& document);
 /// Selects the new Module.
 void groupSelection(Document& document);
 
-/// Each of these needs one selected Module.
+/// Ungrouping and adding an instance each need one selected Module.
 void ungroupSelection(Document& document);
 void addInstanceOfSelection(Document& document);
 
-/// These lay out the top level afresh. Folding goes by the scopes in the nodes' names.
+/// Both lay out the top level again. Collapsing groups the nodes by the scopes in their names, such as
+/// layer1/.
 void collapseAll(Document& document);
 void expandAllGroups(Document& document);
 
-/// Gives the same node in the module's other instances this one's settings.
+/// Copies this node's settings to the corresponding node in the module's other instances.
 void applyToAllInstances(Document& document, NodeId id);
 
 } // namespace ty::ui

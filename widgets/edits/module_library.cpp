@@ -25,8 +25,8 @@ Operator moduleEntry(Category category, const std::string& title, const std::str
     return entry;
 }
 
-/// A module's name is any text, so all but letters and digits is escaped. Each entry has a folder, since its
-/// weights lie beside it.
+/// A module's name can be any text, so it is percent-encoded. Each entry has its own folder, since its
+/// weights are stored beside the document.
 Path folderOfEntry(const std::string& module) {
     return ModuleLibrary::folder() /
            QUrl::toPercentEncoding(QString::fromStdString(module), {}, ".~").toStdString();
@@ -54,7 +54,8 @@ Path ModuleLibrary::folder() {
 std::vector<const Operator*> ModuleLibrary::offers() const {
     std::vector<const Operator*> all;
     for (const Operator& definition : builtinOperators().operators()) {
-        if (!definition.isPort) // An Input or Output that is placed in a body becomes one of these.
+        // Body ports are not offered: an Input or Output that is placed in a body becomes one.
+        if (!definition.isPort)
             all.push_back(&definition);
     }
     for (const Operator& block : blocks_)

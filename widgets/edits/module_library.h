@@ -16,26 +16,28 @@ class ModuleLibrary : public QObject {
 public:
     static ModuleLibrary& instance();
 
-    /// Where the user's modules are, a document each.
+    /// The folder of the user's modules, each of which is saved as a document.
     static Path folder();
 
     /// The registry's operators and the library's, in the palette's order.
     std::vector<const Operator*> offers() const;
 
-    /// Looks at the folder again, where another window may have saved.
+    /// Reads the folder again, since another window may have saved a module.
     void rescan();
 
-    /// Under its module's name, with its weights, in place of any entry of that name. Throws Error.
+    /// Saves the module and its weights under the module's name, replacing any entry of that name. Throws
+    /// Error.
     void save(const Model& model, NodeId module);
     static bool has(const std::string& module);
 
-    /// Moves its files to the bin, or deletes them where there is none. Throws Error.
+    /// Moves the entry's files to the trash, or deletes them if that fails. Throws Error.
     void remove(const Operator& entry);
 
-    /// Empty for what is no block.
+    /// The input rank that a built-in block expects. Empty for any other operator.
     static std::optional<int> rankTakenBy(const Operator& definition);
 
-    /// Empty for an operator of the registry. Throws Error for a file that is no module.
+    /// The nodes to insert for a library entry. Empty for an operator of the registry. Throws Error if the
+    /// entry's file does not hold exactly one module.
     static std::optional<Model> fragmentFor(const Operator& definition);
 
 signals:
@@ -45,12 +47,12 @@ private:
     ModuleLibrary();
 
     std::vector<Operator> blocks_;
-    std::map<std::string, Operator>
-        known_; ///< By module name. Those that have gone stay, for whoever holds one.
+    /// The user's entries, by module name. Removed entries stay, so that pointers to them remain valid.
+    std::map<std::string, Operator> known_;
     std::set<std::string> saved_;
 };
 
-/// Adds an unwired node, or a module from the library. It is still to be given its place.
+/// Adds an unwired node, or a module from the library. The caller sets its position.
 NodeId addToModel(Model& model, const Operator& definition, NodeId scope);
 
 } // namespace ty::ui

@@ -20,7 +20,7 @@ QRect boundsOf(const Model& model, const Ids& ids) {
 
 std::vector<NodeId> siblingsOf(const Graph& graph, NodeId id);
 
-/// Moves the nodes below `area`'s first row down, if any of them is in its way.
+/// If any of `neighbours` overlaps `area`, moves down all of them that reach below its top.
 void makeRoom(Model& model, const std::vector<NodeId>& neighbours, const QRect& area);
 
 /// Moves down all the nodes and notes of a body that start at `top` or below.
@@ -29,7 +29,7 @@ void openGap(Model& model, NodeId scope, int top, int height);
 /// Gives each node that an edit put into a wire the row below its source, and moves down what was there.
 void placeUnderSources(Model& model);
 
-/// The first place from `wanted` rightwards where an area covers no node of the body.
+/// The first position, from `wanted` rightwards, at which a box of this size covers no node of the body.
 Position freePlace(const Model& model, NodeId scope, Position wanted, QSize size = {nodeWidth, nodeHeight});
 
 } // namespace ty::ui

@@ -22,7 +22,7 @@ Node newNodeOf(const Operator& definition) {
     return scratch.node(addNode(scratch, definition));
 }
 
-/// Drawing so many numbers for each operator would make a menu slow to open.
+/// Initialising this many random parameters for each operator would make a menu slow to open.
 bool wouldHaveManyParameters(const NodeContext& context) {
     constexpr std::int64_t many = 200'000;
     return std::ranges::any_of(wantedParameters(context), [](const ParameterSpec& spec) {
@@ -96,7 +96,7 @@ bool canRead(const Operator& definition, const ValueFacts* value) {
         return false;
     }
     fitParameters(graph, registry);
-    // What is still to be typed or wired is no fault of this value.
+    // Errors about ports that are still empty are not caused by this value.
     return std::ranges::all_of(analyze(graph, registry).diagnostics, [&](const Diagnostic& problem) {
         return problem.node != id || problem.severity != Severity::Error ||
                (problem.port && !graph.node(id).hasInput(*problem.port));

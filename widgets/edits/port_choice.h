@@ -5,22 +5,22 @@
 /// Which ports a wire takes when the user names only the node, and which operators suit a wire.
 namespace ty::ui {
 
-/// The first that takes a wire of data and has no constant. Empty for a node that only gives.
+/// The first input port that takes a data wire and is not bound to a constant. Empty for a source node.
 std::optional<int> dataPortOf(const Node& node, const Operator& definition);
 
-/// For a new wire: a free predicate port for a bool, and else the first free one for data.
+/// The input port for a new wire: a free predicate port for a bool, and otherwise the first free data port.
 std::optional<int> freePortFor(const Node& node, const Operator& definition, const ValueFacts* carried);
 
-/// The one that a chain goes on from: a Switch's `true`, and else the first.
+/// The output port that a following node reads by default: a Switch's `true`, and otherwise the first.
 std::optional<int> mainOutputOf(const Node& node);
 
 bool canSplice(const Operator& definition);
 
-/// Whether a new node of this operator has no error when it reads such a value. Its other inputs are taken
-/// to be alike. With a value of unknown type, it only has to have an input.
+/// Whether a new node of this operator could read such a value without an error. Its other required inputs
+/// are assumed to have the same type. If `value` is null, the operator only needs a data input.
 bool canRead(const Operator& definition, const ValueFacts* value);
 
-/// Whether a new node of this operator is likely to give what this port takes.
+/// Whether a new node of this operator is likely to produce a value that this port accepts.
 bool canFeed(const Operator& definition, const Document& document, InputRef inputRef);
 
 } // namespace ty::ui

@@ -19,7 +19,7 @@ QString titled(std::string_view verb, std::string_view subject) {
     return QString::fromStdString(std::format("{} {}", verb, subject));
 }
 
-/// A number typed beside a tensor takes that tensor's type.
+/// The element type for a literal on this port. An operand gets the element type of the node's first input.
 ElementType impliedType(const Document& document, InputRef inputRef) {
     const NodeContext context = document.contextOf(inputRef.node);
     const InputPort& port = *context.definition().inputPort(inputRef.port);
@@ -40,7 +40,8 @@ Attribute typedValue(const Node& node, const AttributeSpec& spec, std::string_vi
            std::get<float>(parseAttribute(parts[1], spec.kind));
 }
 
-/// One number fills it, and a flat list is taken row by row.
+/// Gives `typed` the shape of `old`. A scalar fills the whole tensor, and a flat list is read in row-major
+/// order.
 Tensor inShapeOf(const Tensor& old, const Tensor& typed) {
     const bool fits = typed.extents().size() > 1 ? typed.type() == old.type() : typed.size() == old.size();
     if (!fits && !typed.extents().empty())
@@ -95,7 +96,7 @@ void setAttribute(Model& model, const NodeContext& context, const std::string& n
     model.graph.update(id, [&](Node& node) { ty::setAttribute(node, context, name, value); });
 }
 
-/// One number stands for every spatial axis. Blank text is no value.
+/// Parses an attribute. A single number applies to every spatial axis. Blank text gives no value.
 std::optional<Attribute> parsedFor(const NodeContext& context, const AttributeSpec& spec,
                                    std::string_view text) {
     if (trimmed(text).empty())
@@ -136,7 +137,7 @@ std::optional<Attribute> effectiveAttribute(const Document& document, NodeId id,
     const Node& node = document.graph().node(id);
     if (const auto own = node.attributes.find(spec.name); own != node.attributes.end())
         return own->second;
-    // An imported Constant may spell its value in another attribute.
+    // An imported Constant may hold its value in another attribute.
     if (const ValueFacts* facts = node.is("Constant") ? document.analysis().factsOf({id, 0}) : nullptr)
         return facts->constant;
     const std::optional<Attribute> fromWeights =

@@ -16,7 +16,7 @@
 namespace ty::ui {
 namespace {
 
-/// In a row of its own between the wire's ends, where that runs downwards.
+/// Positions an inserted node. If the wire runs downwards, the node gets a row of its own between the ends.
 void placeInWire(Model& model, NodeId id, Position position, NodeId above, NodeId below) {
     const int top = model.positions.at(above).y;
     const int bottom = model.positions.at(below).y;
@@ -27,42 +27,43 @@ void placeInWire(Model& model, NodeId id, Position position, NodeId above, NodeI
     model.positions[id] = position;
 }
 
-/// What the readers of a node get when it is gone: its first wire that is no predicate.
-Source passedOnBy(const Node& node) {
+/// The source that a deleted node's readers get instead: its first wire that is not a predicate.
+Source passThroughSource(const Node& node) {
     return node.is(own::switchNode) && !node.wire(0) ? Source() : asPassage(node).source(0);
 }
 
-/// A name that the editor gave says what the node was, so it is not handed on.
-bool hasOwnName(const Graph& graph, const Node& node, const Operator* definition) {
+/// Whether the name is not a generated one such as conv1, which would be wrong for another operator.
+bool hasCustomName(const Graph& graph, const Node& node, const Operator* definition) {
     return !definition || withoutNumber(localName(graph, node)) != definition->namePrefix;
 }
 
-/// `axis` or `alpha` means something else from one kind of operator to the next, so only kin share settings.
-void inheritSettings(Node& heir, const Operator& definition, const Node& old, const Operator* former) {
+/// `axis` or `alpha` means different things to different operators, so settings are copied only within a
+/// category.
+void inheritSettings(Node& replacement, const Operator& definition, const Node& old, const Operator* former) {
     for (const AttributeSpec& spec : definition.attributes) {
         const AttributeSpec* before = former ? former->attribute(spec.name) : nullptr;
         const auto value = old.attributes.find(spec.name);
         if (!before || value == old.attributes.end() || former->category != definition.category ||
             before->kind != spec.kind || before->choices != spec.choices ||
-            before->fallback != spec.fallback || !spec.opsets.contains(heir.opset))
+            before->fallback != spec.fallback || !spec.opsets.contains(replacement.opset))
             continue;
-        heir.attributes.insert_or_assign(spec.name, value->second);
+        replacement.attributes.insert_or_assign(spec.name, value->second);
         for (const std::string& name : spec.replaces) {
             if (!old.attributes.contains(name))
-                heir.attributes.erase(name);
+                replacement.attributes.erase(name);
         }
     }
 }
 
 /// Returns how many wires found no port.
-int inheritWires(Graph& graph, NodeId heir, const Operator& definition, const Node& old,
+int inheritWires(Graph& graph, NodeId replacement, const Operator& definition, const Node& old,
                  const Operator* former) {
     int lost = 0;
     for (const int port : old.wiredPorts()) {
         const std::optional<int> free =
-            port == gatePort ? gatePort : freePortFor(graph.node(heir), definition, nullptr);
+            port == gatePort ? gatePort : freePortFor(graph.node(replacement), definition, nullptr);
         if (free)
-            graph.connect({heir, *free}, *old.wire(port));
+            graph.connect({replacement, *free}, *old.wire(port));
         lost += free ? 0 : 1;
     }
     for (int port = 0; former && port < old.inputCount(); ++port) {
@@ -70,14 +71,14 @@ int inheritWires(Graph& graph, NodeId heir, const Operator& definition, const No
             return of.inputPort(port) && of.inputPort(port)->kind == PortKind::Operand;
         };
         if (old.boundWeight(port) && isOperand(*former) && isOperand(definition) &&
-            !graph.node(heir).wire(port))
-            graph.connect({heir, port}, old.inputs[port]);
+            !graph.node(replacement).wire(port))
+            graph.connect({replacement, port}, old.inputs[port]);
     }
     const Readers readers(graph);
     for (int port = 0; port < old.outputCount(); ++port) {
         for (const InputRef reader : readers.of({old.id, port})) {
-            if (port < graph.node(heir).outputCount())
-                graph.connect(reader, Value{heir, port});
+            if (port < graph.node(replacement).outputCount())
+                graph.connect(reader, Value{replacement, port});
             else
                 ++lost;
         }
@@ -160,8 +161,10 @@ void dissolveSelection(Document& document) {
                 for (const Value* value = std::get_if<Value>(&source); value && gone.contains(value->node);
                      value = std::get_if<Value>(&source)) {
                     const Node& passed = document.graph().node(value->node);
-                    // A second output, such as a Merge's index, is nothing that came in.
-                    source = value->port == 0 || passed.is(own::switchNode) ? passedOnBy(passed) : Source();
+                    // A second output, such as a Merge's index, corresponds to no input, so its readers are
+                    // disconnected.
+                    source =
+                        value->port == 0 || passed.is(own::switchNode) ? passThroughSource(passed) : Source();
                 }
                 if (source != Source(*reader.wire(port)))
                     model.graph.connect({id, port}, source);
@@ -178,19 +181,19 @@ void replaceOperator(Document& document, NodeId id, const Operator& definition) 
         fail("An input or output cannot be replaced by another kind of node.");
     if (former == &definition)
         return;
-    NodeId heir{};
+    NodeId replacement{};
     int lostWires = 0;
     document.edit(QString::fromStdString("replace with " + definition.title), [&](Model& model) {
         Graph& graph = model.graph;
-        heir = addToModel(model, definition, old.parent);
-        graph.update(heir, [&](Node& node) { inheritSettings(node, definition, old, former); });
-        lostWires = inheritWires(graph, heir, definition, old, former);
-        model.positions[heir] = model.positions.at(id);
+        replacement = addToModel(model, definition, old.parent);
+        graph.update(replacement, [&](Node& node) { inheritSettings(node, definition, old, former); });
+        lostWires = inheritWires(graph, replacement, definition, old, former);
+        model.positions[replacement] = model.positions.at(id);
         graph.remove({id});
-        if (hasOwnName(document.graph(), old, former))
-            moveNode(graph, heir, old.parent, localName(document.graph(), old));
+        if (hasCustomName(document.graph(), old, former))
+            moveNode(graph, replacement, old.parent, localName(document.graph(), old));
     });
-    document.select({{heir}});
+    document.select({{replacement}});
     if (lostWires > 0)
         emit document.noticed(
             QString::fromStdString(std::format("{} has no port for {}. Undo brings back all that was there.",

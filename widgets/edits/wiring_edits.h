@@ -6,7 +6,7 @@
 /// cannot be made.
 namespace ty::ui {
 
-/// What a new node is joined to. With both, it goes into the wire between them.
+/// What a new node is wired to. If both are set, the node is inserted into the wire between them.
 struct Attachment {
     std::optional<Value> from;
     std::optional<InputRef> to;
@@ -14,7 +14,7 @@ struct Attachment {
 
 Attachment attachmentInWire(const Graph& graph, InputRef wire);
 
-/// In the body that is on the canvas, where an Input or Output becomes a port. Selects the new node.
+/// Adds a node to the body on the canvas, and selects it. Inside a body, an Input or Output becomes a port.
 NodeId placeNode(Document& document, const Operator& definition, Position position,
                  const Attachment& attachment = {});
 
@@ -22,16 +22,17 @@ NodeId placeNode(Document& document, const Operator& definition, Position positi
 bool canSpliceInto(const Document& document, NodeId id, InputRef wire);
 void spliceInto(Document& document, NodeId id, Position position, InputRef wire);
 
-/// Deletes the selected nodes. What read them reads what they read.
+/// Deletes the selected nodes, and reconnects their readers to the deleted nodes' inputs.
 void dissolveSelection(Document& document);
 
-/// Keeps its wires, as far as the operator has ports for them, and the settings that both operators have.
+/// Replaces the node's operator. It keeps the wires that the new operator has ports for, and the settings
+/// that both operators have.
 void replaceOperator(Document& document, NodeId id, const Operator& definition);
 
-/// If all the selected nodes are bypassed, none is any longer. Otherwise all are.
+/// Bypasses the selected nodes, or ends the bypass if all of them are bypassed already.
 void toggleBypass(Document& document);
 
-/// Puts a loose node into a wire, without a place on the canvas or an undo step.
+/// Inserts an unwired node into a wire. It sets no position and makes no undo step.
 void wireThrough(Graph& graph, NodeId id, const Operator& definition, InputRef wire);
 
 void cutWires(Document& document, const std::vector<InputRef>& wires);

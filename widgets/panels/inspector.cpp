@@ -32,7 +32,8 @@ std::string shapeText(const ValueFacts* facts) {
     return facts->type.element == ElementType::F32 ? toString(facts->type.shape) : toString(facts->type);
 }
 
-/// Of an operator that we do not know. The importer marks those that it keeps as bytes, for export.
+/// The row for an attribute of an unknown operator. The importer marks the attributes that it keeps only as
+/// bytes, for export.
 std::pair<QString, std::string> factOfAttribute(const std::string& name, const Attribute& value) {
     constexpr qsizetype maxLetters = 300;
     for (const std::string_view mark : {opaquePrefix, capturedAttribute}) {
@@ -116,7 +117,7 @@ void Inspector::focusSettings() {
     returnsFocus_ = true;
 }
 
-/// The fields pass these keys on.
+/// Handles Enter and Esc, which the fields pass on to their parent.
 void Inspector::keyPressEvent(QKeyEvent* event) {
     const bool commits = event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter;
     if (event->key() == Qt::Key_Escape && form_)
@@ -133,7 +134,7 @@ void Inspector::dropForm() {
     if (NodeForm* form = std::exchange(form_, nullptr)) {
         form->setEnabled(false);
         form->hide();
-        form->deleteLater(); // One of its fields may be what called this.
+        form->deleteLater(); // This may be running in a handler of one of the form's fields.
     }
 }
 
@@ -282,7 +283,7 @@ void Inspector::showFacts() {
     std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
     if (facts == shown_)
         return;
-    // Counts change several times a second, so rows are made anew only when their names do.
+    // Values change several times a second, so the rows are rebuilt only when their names change.
     if (!std::ranges::equal(facts | std::views::keys, shown_ | std::views::keys)) {
         while (figures_->rowCount() > 0)
             figures_->removeRow(0);

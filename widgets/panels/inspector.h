@@ -15,19 +15,20 @@ namespace ty::ui {
 
 class NodeForm;
 
-/// The selected nodes' settings and figures; for any other selection, only figures.
+/// Shows the selected nodes' settings and statistics. For a wire or an empty selection, shows only
+/// statistics.
 class Inspector : public QScrollArea {
     Q_OBJECT
 
 public:
     Inspector(Document& document, const LiveRun& live);
 
-    /// Puts the keyboard in the selected node's name, or in the first of its settings.
+    /// These move the keyboard focus to the selected node's name, or to the first of its settings.
     void focusName();
     void focusSettings();
 
 signals:
-    /// Enter or Esc has ended typing that began with one of those.
+    /// Emitted on Esc, and on Enter after focusName() or focusSettings().
     void typingEnded();
     void dataWanted(ty::NodeId input, bool isFolder);
 
@@ -62,7 +63,7 @@ private:
         std::string nodes;
         std::string parameters;
         std::string work;
-    } totals_; ///< Of the selection, or else of the body in view.
+    } totals_; ///< Totals for the selection, or else for the body in view.
     Facts shown_;
 };
 

@@ -25,14 +25,14 @@ namespace ty::ui {
 namespace {
 
 /// Scrolling the inspector must not change whichever choice passes under the pointer.
-class SteadyComboBox : public QComboBox {
+class NoWheelComboBox : public QComboBox {
 protected:
     void wheelEvent(QWheelEvent* event) override { event->ignore(); }
 };
 
-/// An Input that cannot hold pictures has no use for their preprocessing, nor one of pictures for columns,
-/// nor a layer outside a module for a width that follows the module's.
-bool isNeedless(const Graph& graph, const Node& node, const AttributeSpec& spec) {
+/// Whether to hide an unset attribute that does not apply to this node: for example, image preprocessing on
+/// an Input that cannot hold images, `columns` on an Input of rank 3 or more, or `width` outside a module.
+bool isIrrelevantSetting(const Graph& graph, const Node& node, const AttributeSpec& spec) {
     constexpr std::array forPictures{"resize", "scale", "mean", "deviation"};
     if (node.attributes.contains(spec.name))
         return false;
@@ -149,7 +149,7 @@ NodeForm::Fields NodeForm::neededFields() const {
         }
     }
     for (const AttributeSpec& spec : definition->attributes) {
-        if (!spec.label.empty() && allHave(spec) && !isNeedless(document_.graph(), node, spec))
+        if (!spec.label.empty() && allHave(spec) && !isIrrelevantSetting(document_.graph(), node, spec))
             fields.attributes.push_back(&spec);
     }
     return ids_.size() == 1 ? fields : Fields{.attributes = fields.attributes};
@@ -282,7 +282,7 @@ void NodeForm::addAttribute(const AttributeSpec& spec) {
 }
 
 void NodeForm::addChoice(const AttributeSpec& spec) {
-    auto* box = new SteadyComboBox;
+    auto* box = new NoWheelComboBox;
     box->setFocusPolicy(Qt::StrongFocus);
     box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     for (const auto& [value, label] : spec.choices)
@@ -301,9 +301,9 @@ void NodeForm::addChoice(const AttributeSpec& spec) {
     addRow(toQt(spec.label), box, spec.name, spec.help);
 }
 
-/// It fills in the three fields below it.
+/// Adds a list of preprocessing presets, which fill in the scale, mean and deviation fields below it.
 void NodeForm::addPreprocessing() {
-    auto* box = new SteadyComboBox;
+    auto* box = new NoWheelComboBox;
     box->setFocusPolicy(Qt::StrongFocus);
     box->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
     for (const Preprocessing& usual : usualPreprocessings()) {

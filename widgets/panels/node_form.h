@@ -27,7 +27,7 @@ signals:
     void dataWanted(ty::NodeId input, bool isFolder);
 
 private:
-    /// What has a field.
+    /// The ports, weights and attributes that have a field in the form.
     struct Fields {
         std::vector<int> literalPorts;
         std::map<int, std::string> weights;
@@ -48,7 +48,7 @@ private:
     QLineEdit* makeTextField(const std::function<std::string()>& read,
                              const std::function<void(const std::string&)>& write);
 
-    /// Shows a refusal under the fields.
+    /// Runs `edit`, and shows any Error from it under the fields.
     void attempt(const std::function<void()>& edit);
     Fields neededFields() const;
     bool allHave(const AttributeSpec& spec) const;
@@ -56,7 +56,7 @@ private:
 
     Document& document_;
     std::vector<NodeId> ids_;
-    NodeId id_; ///< The first of them.
+    NodeId id_; ///< The first of ids_.
     Fields fields_;
     QFormLayout* form_;
     QLabel* refusal_;

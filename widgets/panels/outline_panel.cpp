@@ -12,10 +12,11 @@
 namespace ty::ui {
 namespace {
 
-/// Zero for a scope that is no node.
+/// Holds an item's NodeId, or zero for a name scope that is not a node.
 constexpr int nodeIdRole = Qt::UserRole;
 
-/// The name of a node in a fold need not start with the fold's.
+/// Builds the path from the parents, since a node in a collapsed group need not have the group's name as a
+/// prefix.
 QString outlinePath(const Graph& graph, const Node& node) {
     const QString own = toQt(localName(graph, node));
     return node.parent == topLevel ? own : outlinePath(graph, graph.node(node.parent)) + "/" + own;

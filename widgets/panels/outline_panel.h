@@ -8,8 +8,8 @@
 
 namespace ty::ui {
 
-/// The nodes as a tree, by their modules and by the scopes in imported names. A branch selects all that is in
-/// it.
+/// Shows the nodes as a tree, by their modules and by the scopes in imported names. Choosing a scope selects
+/// all the nodes in it.
 class OutlinePanel : public Hinted<QTreeWidget> {
     Q_OBJECT
 

@@ -17,14 +17,14 @@
 namespace ty::ui {
 namespace {
 
-/// Section headings have none.
+/// Holds an item's Operator pointer. Section headings have none.
 constexpr int operatorRole = Qt::UserRole;
 
 const Operator* operatorAt(const QModelIndex& index) {
     return index.data(operatorRole).value<const Operator*>();
 }
 
-/// The name of a section finds all in it, after the operators that have the name themselves.
+/// A query that matches a section's name finds all its operators, ranked after those that match by name.
 std::optional<int> rankInPalette(const Operator& definition, const QString& query) {
     constexpr int bySection = 4;
     const std::optional<int> rank = matchRank(namesOf(definition), query);

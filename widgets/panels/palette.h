@@ -11,8 +11,8 @@ namespace ty::ui {
 
 /// The operators and ready-made modules, to search and to drag onto the canvas.
 ///
-/// It follows the pointer itself rather than start a system drag, so that the canvas can show the real
-/// node, at its zoom and in line with its neighbours.
+/// It tracks the pointer itself instead of starting a system drag, so that the canvas can preview the real
+/// node, at the canvas's zoom and aligned with its neighbours.
 class Palette : public QWidget {
     Q_OBJECT
 
@@ -21,14 +21,14 @@ public:
     void focusSearch();
 
 signals:
-    /// Null when the drag is called off.
+    /// `definition` is null when the drag ends or is cancelled.
     void dragged(const ty::Operator* definition, QPoint globalPoint);
     void dropped(const ty::Operator& definition, QPoint globalPoint);
 
-    /// By double-click or Enter.
+    /// Emitted on a double-click or Enter.
     void chosen(const ty::Operator& definition);
 
-    /// Of one of the user's modules.
+    /// The user has asked to remove one of their saved modules.
     void removalWanted(const ty::Operator& entry);
 
 protected:

@@ -7,7 +7,7 @@
 
 namespace ty::ui {
 
-/// Every error and warning. Choosing one leads to its node.
+/// Lists every error and warning. Choosing one goes to its node.
 class ProblemsPanel : public Hinted<QListWidget> {
     Q_OBJECT
 

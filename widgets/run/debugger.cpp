@@ -6,7 +6,7 @@ namespace ty::ui {
 
 void Debugger::setBreakpoints(Breakpoints breakpoints) {
     breakpoints_ = std::move(breakpoints);
-    searchAfresh(firstSample_);
+    restartSearch(firstSample_);
 }
 
 void Debugger::step(StepUnit unit, const Pause* pause) {
@@ -34,7 +34,7 @@ void Debugger::stepBack(const Pause* pause) {
     hit_.reset();
 }
 
-void Debugger::settleAt(const Pause& pause) { stepping_ = {pause.position}; }
+void Debugger::syncToPause(const Pause& pause) { stepping_ = {pause.position}; }
 
 void Debugger::endStepping() {
     stepping_.reset();
@@ -42,13 +42,13 @@ void Debugger::endStepping() {
 }
 
 void Debugger::resume(std::int64_t sample) {
-    searchAfresh(sample);
+    restartSearch(sample);
     if (stepping_)
         searchAfter_ = stepping_->position;
     endStepping();
 }
 
-void Debugger::searchAfresh(std::int64_t sample) {
+void Debugger::restartSearch(std::int64_t sample) {
     firstSample_ = sample;
     searchAfter_.reset();
     searchedSamples_ = 0;
@@ -72,8 +72,8 @@ void Debugger::recordSearch(std::int64_t samples, const std::optional<Breakpoint
     hit_ = hit;
     unit_ = hit->position.unit;
     stepping_ = {hit->position};
-    searchedSamples_ =
-        std::numeric_limits<std::int32_t>::max(); // Leaving the halt must not lead straight back.
+    // Mark all samples as searched, so that leaving the pause does not hit the same breakpoint again.
+    searchedSamples_ = std::numeric_limits<std::int32_t>::max();
 }
 
 } // namespace ty::ui

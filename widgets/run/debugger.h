@@ -4,35 +4,36 @@
 
 namespace ty::ui {
 
-/// Where the user has asked a run to stop, and which samples have yet to be searched for a break.
+/// The debugger's state: the breakpoints, the position at which the run is to pause, and which samples have
+/// yet to be searched for a breakpoint hit.
 class Debugger {
 public:
     const Breakpoints& breakpoints() const { return breakpoints_; }
     void setBreakpoints(Breakpoints breakpoints);
 
-    /// Empty unless the run is to stand still.
+    /// The position at which the run is to pause. Empty when not stepping.
     const std::optional<StepRequest>& stepping() const { return stepping_; }
 
-    /// Why it stands where it does, if a break stopped it there.
+    /// The breakpoint hit that caused the current pause, if any.
     const std::optional<BreakpointHit>& hit() const { return hit_; }
 
-    /// `halt` is null until the worker has reached the place last asked for.
+    /// `pause` is null until the worker has reached the position that was last requested.
     void step(StepUnit unit, const Pause* pause);
     void stepBack(const Pause* pause);
 
-    /// Asks for the place that the worker did reach, so that the next step starts from it.
-    void settleAt(const Pause& pause);
+    /// Makes the position that the worker reached the requested one, so that the next step starts from it.
+    void syncToPause(const Pause& pause);
     void endStepping();
 
-    /// Ends the stepping, and looks for breaks from where the run stood.
+    /// Ends the stepping, and searches for breakpoint hits from the paused position on.
     void resume(std::int64_t sample);
 
-    /// What earlier searches found no longer holds.
-    void searchAfresh(std::int64_t sample);
+    /// Discards the results of earlier searches, and starts again at this sample.
+    void restartSearch(std::int64_t sample);
     void forgetNodesOutside(const Graph& graph);
     void forgetHit() { hit_.reset(); }
 
-    /// Empty when every sample is known to meet no break.
+    /// The next search for the worker. Empty while stepping, or when no sample is left to search.
     std::optional<BreakpointSearch> nextSearch(std::int64_t sampleCount) const;
     void recordSearch(std::int64_t samples, const std::optional<BreakpointHit>& hit);
 
@@ -43,7 +44,8 @@ private:
     std::optional<BreakpointHit> hit_;
 
     std::int64_t firstSample_ = 0;
-    std::optional<RunPosition> searchAfter_; ///< In the first sample, whose start is then searched last.
+    /// Where the search resumes in the first sample. The part of that sample before it is searched last.
+    std::optional<RunPosition> searchAfter_;
     std::int64_t searchedSamples_ = 0;
 };
 

@@ -6,8 +6,8 @@
 
 namespace ty::ui {
 
-/// Notes the user's input anywhere in the application. Runs that overlap it were slowed by the drawing that
-/// it caused, so their times are left out.
+/// Detects user input anywhere in the application. Runs that overlap input are slowed by the painting that it
+/// causes, so their times are discarded.
 class InputMonitor : public QObject {
 public:
     InputMonitor() {

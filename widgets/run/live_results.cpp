@@ -9,7 +9,7 @@ namespace ty::ui {
 
 namespace {
 
-/// Follows the dead values of one run through the graph as it is drawn.
+/// Propagates the dead values of one run through the document's graph.
 class DeadTracker {
 public:
     DeadTracker(const Graph& graph, const RunTrace& path, LiveResults& results)

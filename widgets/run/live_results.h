@@ -5,7 +5,7 @@
 
 namespace ty::ui {
 
-/// What the worker has found out about the graph as it is now. An edit empties it.
+/// The worker's results for the current graph. An edit clears them.
 struct LiveResults {
     std::optional<PlanFacts> plan;
     std::string error;
@@ -13,13 +13,13 @@ struct LiveResults {
 
     Profile profile;
     NodeTimings timings;
-    std::int64_t disturbedRuns = 0; ///< Left out, because the user was at work meanwhile.
+    std::int64_t disturbedRuns = 0; ///< Runs whose times were discarded because they overlapped user input.
 
     std::optional<Capture> capture;
-    std::set<NodeId> skippedNodes; ///< For the captured sample.
+    std::set<NodeId> skippedNodes; ///< The nodes that did not run for the captured sample.
     std::set<Value> deadValues;
 
-    /// Null unless a stepped run stands still.
+    /// Null unless the run is paused in the debugger.
     const Pause* pause() const { return capture && capture->pause ? &*capture->pause : nullptr; }
 
     void setProfile(Profile latest, const Graph& graph, const std::optional<Ceilings>& ceilings);

@@ -1,4 +1,4 @@
-// What views and controls ask of a LiveRun. live_turns.cpp has its talk with the worker.
+// LiveRun's interface to views and controls. live_slices.cpp has its communication with the worker.
 
 #include "widgets/run/live_run.h"
 
@@ -12,10 +12,10 @@
 namespace ty::ui {
 namespace {
 
-constexpr int patienceMs = 1'000;
+constexpr int abandonAfterMs = 1'000;
 constexpr int overdueMs = 2'000;
 
-/// A measurement that the user disturbed is made again, but not for ever.
+/// How many times to try measuring the roofline ceilings when user input disturbs the measurement.
 constexpr int ceilingTries = 3;
 
 std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
@@ -50,15 +50,15 @@ LiveRun::LiveRun(const Document& document, ResultStore& store, const QString& wo
       pins_(document),
       ceilingTriesLeft_(ceilingTries) {
     sliceTimer_.setSingleShot(true);
-    patienceTimer_.setSingleShot(true);
-    patienceTimer_.setInterval(patienceMs);
+    abandonTimer_.setSingleShot(true);
+    abandonTimer_.setInterval(abandonAfterMs);
     overdueTimer_.setSingleShot(true);
     overdueTimer_.setInterval(overdueMs);
     inputPauseTimer_.setSingleShot(true);
     connect(&inputPauseTimer_, &QTimer::timeout, this, &LiveRun::runSlice);
     connect(&overdueTimer_, &QTimer::timeout, &store, &ResultStore::updated);
     connect(&sliceTimer_, &QTimer::timeout, this, &LiveRun::runSlice);
-    connect(&patienceTimer_, &QTimer::timeout, this, &LiveRun::abandonSlice);
+    connect(&abandonTimer_, &QTimer::timeout, this, &LiveRun::abandonSlice);
     connect(&worker_, &WorkerClient::replied, this, [this](const Reply& reply) {
         const auto* slice = std::get_if<LiveReply>(&reply);
         slice ? accept(*slice) : recover("it gave a reply of another kind");
@@ -115,7 +115,7 @@ void LiveRun::setRunning(bool running) {
             restart();
         debugger_.resume(sample_);
     } else if (worker_.isBusy()) {
-        patienceTimer_.start();
+        abandonTimer_.start();
     }
     schedule();
     publish();
@@ -190,7 +190,7 @@ void LiveRun::measureCeilings() {
 
 void LiveRun::setBreakpoints(Breakpoints breakpoints) {
     debugger_.setBreakpoints(std::move(breakpoints));
-    debugger_.searchAfresh(sample_);
+    debugger_.restartSearch(sample_);
     schedule();
     publish();
 }
@@ -234,7 +234,7 @@ std::optional<Recording> LiveRun::recording() const {
         recording.path = capture->path;
         recording.outputs = capture->outputs;
     }
-    // The document's weights, which are recorded, are not yet those that the tensors come from.
+    // During training the tensors come from newer weights than the recorded ones, so pins are left out.
     for (const TensorRef& tensorRef : followsTraining_ ? std::vector<TensorRef>() : pins_.all())
         recording.pins.push_back({tensorRef});
     return recording;
@@ -243,7 +243,7 @@ std::optional<Recording> LiveRun::recording() const {
 void LiveRun::showRecording(const Recording& recording) {
     running_ = wantsOneRun_ = false;
     settings_ = recording.settings;
-    // Should the user go on to run it here, this machine may have fewer cores.
+    // The user may go on to run the model here, and this machine may have fewer cores than the recording's.
     if (settings_.run.threads >= availableCores())
         settings_.run.threads = 0;
     restart();
@@ -256,7 +256,7 @@ void LiveRun::showRecording(const Recording& recording) {
     emit settingsChanged();
 }
 
-/// Its times and ceilings are another day's, and perhaps another machine's.
+/// Drops the recording's times and ceilings, which are old and may be from another machine.
 void LiveRun::leaveRecording() {
     recorded_.reset();
     store_.clearHistory();
@@ -274,12 +274,12 @@ void LiveRun::dropResults() {
 void LiveRun::restart() {
     dropResults();
     askedCapture_.reset();
-    deathsInARow_ = 0;
+    consecutiveCrashes_ = 0;
     debugger_.forgetHit();
-    debugger_.searchAfresh(sample_);
+    debugger_.restartSearch(sample_);
     worker_.interrupt();
-    if (worker_.isBusy() && !patienceTimer_.isActive())
-        patienceTimer_.start();
+    if (worker_.isBusy() && !abandonTimer_.isActive())
+        abandonTimer_.start();
     schedule();
 }
 

@@ -25,7 +25,7 @@ class LiveRun : public QObject {
     Q_OBJECT
 
 public:
-    /// Make it before any view of the document, so that results are dropped before views see an edit.
+    /// Construct it before any view of the document, so that results are dropped before views see an edit.
     LiveRun(const Document& document, ResultStore& store, const QString& workerProgram);
     ~LiveRun() override;
 
@@ -35,28 +35,30 @@ public:
 
     Pins& pins() { return pins_; }
 
-    /// The results come from a file, until an edit or a run replaces them.
+    /// Whether the results come from a recording. An edit or a run replaces them.
     bool showsRecording() const { return recorded_ != nullptr; }
 
-    /// Its model must be the document's.
+    /// The recording's model must be the document's.
     void showRecording(const Recording& recording);
 
-    /// Without the pinned tensors' contents, which fetch() gets. Empty until a run has been measured.
+    /// The current results as a recording, without the pinned tensors' contents, which
+    /// TensorRequests::fetch() gets. Empty until a run has been measured.
     std::optional<Recording> recording() const;
 
     bool isRunning() const { return running_; }
 
-    /// Starting goes on from a halt to the next break.
+    /// Starting a paused run continues it to the next breakpoint.
     void setRunning(bool running);
     void runOnce();
 
-    /// Whether the worker has been at one turn for seconds, as it is in an endless Loop.
+    /// Whether the current time slice has already taken seconds, as it does in an endless Loop.
     bool isOverdue() const { return worker_.isBusy() && !overdueTimer_.isActive(); }
 
-    /// Pauses, and ends an overdue turn at once.
+    /// Stops running, and kills the worker if its time slice is overdue.
     void stop();
 
-    /// While the window is busy with a file, no turn starts: its times would be wrong. Calls come in pairs.
+    /// While suspended, as during file I/O or a study, no time slice starts, since its times would be wrong.
+    /// Calls nest: match each `true` with a `false`.
     void setSuspended(bool suspended);
     bool isSuspended() const { return suspensions_ > 0; }
     void stepSample(int distance);
@@ -64,19 +66,19 @@ public:
     const LiveSettings& settings() const { return settings_; }
     void setSettings(const LiveSettings& settings);
 
-    /// Another takes a new worker. Throws Error for a bad host.
+    /// Changing the location starts a new worker. Throws Error for a bad host.
     void moveTo(const WorkerLocation& location);
     const WorkerLocation& location() const { return worker_.location(); }
 
     const Debugger& debugger() const { return debugger_; }
     void setBreakpoints(Breakpoints breakpoints);
 
-    /// Each pauses the live run.
+    /// step() and endStepping() also stop continuous running.
     void step(StepUnit unit);
     void stepBack();
     void endStepping();
 
-    /// Meanwhile its own worker rests, and the results come from the turns of another, which trains.
+    /// While following training, the live run has no worker, and its results come from the training worker.
     bool followsTraining() const { return followsTraining_; }
     void setFollowsTraining(bool follows);
 
@@ -88,11 +90,11 @@ public:
 
 signals:
 
-    /// A stepped run has come to stand at another place, just after this node.
+    /// The run has paused at a new position, just after this node.
     void paused(ty::NodeId id);
     void settingsChanged();
 
-    /// The window has drawn what the last one brought, or a view wants something.
+    /// The window has drawn the last training time slice's results, or a view has a new request.
     void readyForTrainingSlice();
     void workerRestarted(const QString& message);
 
@@ -129,26 +131,27 @@ private:
     bool wantsOneRun_ = false;
     bool followsTraining_ = false;
     bool ranBeforeTraining_ = false;
-    bool workerHasGraph_ = false; ///< While false, whatever the worker says is stale.
+    bool workerHasGraph_ = false; ///< While this is false, the worker's replies are stale.
 
-    int deathsInARow_ = 0;
+    int consecutiveCrashes_ = 0;
 
-    bool owesPublishing_ = false;
+    bool isPublishPending_ = false;
 
     Pins pins_;
     Debugger debugger_;
     TensorRequests requests_;
-    std::int64_t sample_ = 0; ///< The one that is shown.
+    std::int64_t sample_ = 0; ///< The index of the sample that is shown.
     std::optional<CaptureRequest> askedCapture_;
     std::optional<BreakpointSearch> askedSearch_;
-    std::optional<std::pair<std::int64_t, RunPosition>> announcedPause_; ///< With its sample.
+    /// The sample and the position that paused() last reported.
+    std::optional<std::pair<std::int64_t, RunPosition>> announcedPause_;
 
     std::unique_ptr<RecordedTensors> recorded_;
 
     int ceilingTriesLeft_ = 0;
 
     QTimer sliceTimer_;
-    QTimer patienceTimer_; ///< Runs while an unwanted turn is still going.
+    QTimer abandonTimer_; ///< Limits the wait for a time slice whose result is no longer wanted.
     QTimer overdueTimer_;
     QTimer inputPauseTimer_;
 

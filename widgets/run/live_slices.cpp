@@ -1,4 +1,4 @@
-// The part of LiveRun that takes turns with the worker.
+// The part of LiveRun that sends time slices to the worker and handles its replies.
 
 #include "widgets/run/live_run.h"
 #include "widgets/run/recorded_tensors.h"
@@ -8,21 +8,23 @@
 namespace ty::ui {
 namespace {
 
-constexpr std::int64_t burstNs = 50'000'000;
-constexpr std::int64_t maxRunsPerBurst = 10'000;
-constexpr int maxDeathsInARow = 3;
+constexpr std::int64_t liveSliceNs = 50'000'000;
+constexpr std::int64_t maxRunsPerSlice = 10'000;
+constexpr int maxConsecutiveCrashes = 3;
 
-// A turn may end a little after each of these, and still give timings five times a second and tensors twice.
+// These are a little under 200 and 500 ms because a time slice may overrun them. Timings then update about
+// five times a second, and tensors twice.
 constexpr int publishIntervalMs = 180;
 constexpr int sampleIntervalMs = 400;
 
 /// Lets the window finish painting before the next runs are timed.
 constexpr int paintingPauseMs = 15;
 
-/// Runs that overlap input count for nothing, and a long one would keep the views waiting for their tensors.
+/// How long slow models wait after user input. Runs that overlap input are discarded anyway, and a long run
+/// would keep the views waiting for their tensors.
 constexpr int inputPauseMs = 400;
 
-/// The ceilings take a moment, which should not come between an edit and its first times.
+/// Measuring the roofline ceilings takes a while, so it waits until an edit's first timings have been shown.
 constexpr int ceilingsDelayMs = 800;
 
 } // namespace
@@ -33,7 +35,7 @@ void LiveRun::schedule(int delayMs) {
 }
 
 bool LiveRun::yieldsToUser() const {
-    const bool isHeavy = store_.live().profile.latency.medianNs > burstNs || document_.isLarge();
+    const bool isHeavy = store_.live().profile.latency.medianNs > liveSliceNs || document_.isLarge();
     return running_ && isHeavy && input_.wasActiveWithin(inputPauseMs);
 }
 
@@ -58,7 +60,7 @@ void LiveRun::runSlice() {
         inputPauseTimer_.start(inputPauseMs);
         return;
     }
-    if (std::exchange(owesPublishing_, false))
+    if (std::exchange(isPublishPending_, false))
         publish();
     if (followsTraining_) {
         emit readyForTrainingSlice();
@@ -77,7 +79,7 @@ void LiveRun::runSlice() {
 }
 
 std::optional<LiveRequest> LiveRun::nextRequest() {
-    LiveRequest request{.settings = settings_, .budgetNs = burstNs};
+    LiveRequest request{.settings = settings_, .budgetNs = liveSliceNs};
     const bool workerCanCapture = store_.live().error.empty() || store_.live().blamed;
     if (requests_.nextFetch() && workerCanCapture) {
         request.fetch = nextFetch();
@@ -85,7 +87,7 @@ std::optional<LiveRequest> LiveRun::nextRequest() {
     }
     if (!store_.live().error.empty()) {
         requests_.abandonFetches();
-        // A node's own error leaves the values before it to be looked at.
+        // If the error is in one node, the values before that node can still be captured.
         if (workerCanCapture)
             addCapture(request);
         return request.capture ? std::optional(request) : std::nullopt;
@@ -96,7 +98,7 @@ std::optional<LiveRequest> LiveRun::nextRequest() {
     if (yields)
         inputPauseTimer_.start(inputPauseMs);
     else if (hasWork && (running_ || wantsOneRun_))
-        request.maxRuns = running_ ? maxRunsPerBurst : 1;
+        request.maxRuns = running_ ? maxRunsPerSlice : 1;
     request.timesCapturedSample = request.maxRuns > 0 && !running_;
     addCapture(request);
     if (store_.live().plan && (running_ || debugger_.breakpoints().nonFinite != NonFiniteBreakpoint::Off))
@@ -124,7 +126,7 @@ bool LiveRun::addViewRequests(TrainingRequest& request) {
     request.wantsPlan = !std::exchange(workerHasGraph_, true);
     if (askedCapture_ != wantedCapture())
         request.capture = wantedCapture();
-    // New weights give new tensors, so it asks again in the next time slice, and once more after the last.
+    // Training changes the tensors, so capture again in the next time slice, and once more after the last.
     askedCapture_ = request.learns ? std::nullopt : std::optional(wantedCapture());
     request.fetch = nextFetch();
     request.measuresCeilings = ceilingTriesLeft_ > 0 && store_.live().profile.latency.count > 0;
@@ -153,12 +155,12 @@ void LiveRun::addCapture(LiveRequest& request) {
 
 void LiveRun::accept(const LiveReply& reply) {
     overdueTimer_.stop();
-    patienceTimer_.stop();
+    abandonTimer_.stop();
     if (!workerHasGraph_) {
         schedule();
         return;
     }
-    deathsInARow_ = 0;
+    consecutiveCrashes_ = 0;
     if (!reply.error.empty()) {
 
         wantsOneRun_ = false;
@@ -176,7 +178,7 @@ void LiveRun::accept(const LiveReply& reply) {
         if (ceilingTriesLeft_ <= 0)
             store_.setCeilings(reply.ceilings);
     }
-    // The breaks may have changed meanwhile.
+    // Ignore the search's result if the breakpoints have changed since the request.
     if (askedSearch_ && store_.live().plan &&
         askedSearch_ == debugger_.nextSearch(store_.live().plan->sampleCount)) {
         debugger_.recordSearch(reply.searchedSamples, reply.hit);
@@ -189,11 +191,11 @@ void LiveRun::accept(const LiveReply& reply) {
     if (reply.capture)
         acceptCapture(*reply.capture);
 
-    const bool isNews = reply.plan || reply.capture || !reply.error.empty() || !running_;
+    const bool mustPublish = reply.plan || reply.capture || !reply.error.empty() || !running_;
     if (document_.isLarge() && yieldsToUser()) {
-        owesPublishing_ = true;
+        isPublishPending_ = true;
         schedule();
-    } else if (isNews || sincePublished_.elapsed() + sinceSliceBegan_.elapsed() >= publishIntervalMs) {
+    } else if (mustPublish || sincePublished_.elapsed() + sinceSliceBegan_.elapsed() >= publishIntervalMs) {
         publish();
         schedule(paintingPauseMs);
     } else {
@@ -207,7 +209,7 @@ void LiveRun::acceptCapture(const Capture& capture) {
     store_.setCapture(capture);
     if (!capture.pause || capture.request.stepping != debugger_.stepping())
         return;
-    debugger_.settleAt(*capture.pause);
+    debugger_.syncToPause(*capture.pause);
     if (askedCapture_)
         askedCapture_->stepping = debugger_.stepping();
     const std::pair position(capture.request.sample, capture.pause->position);
@@ -231,10 +233,10 @@ void LiveRun::publish() {
 }
 
 void LiveRun::recover(const QString& cause) {
-    patienceTimer_.stop();
-    const int deaths = deathsInARow_ + 1;
+    abandonTimer_.stop();
+    const int crashes = consecutiveCrashes_ + 1;
     restart();
-    deathsInARow_ = deaths;
+    consecutiveCrashes_ = crashes;
     if (location().isRemote()) {
         store_.setError(std::format(
             "The run on {} stopped: {}\nNothing was lost. Start the live run to connect again, or choose "
@@ -242,29 +244,29 @@ void LiveRun::recover(const QString& cause) {
             location().host, cause.toStdString()));
         return publish();
     }
-    if (deaths < maxDeathsInARow) {
+    if (crashes < maxConsecutiveCrashes) {
         emit workerRestarted(
             QString("The worker process stopped (%1). Another has been started, and nothing was lost.")
                 .arg(cause));
         return;
     }
     store_.setError(std::format(
-        "The worker process stopped {} times in a row ({}). Edit the model or run it again to retry.", deaths,
-        cause.toStdString()));
+        "The worker process stopped {} times in a row ({}). Edit the model or run it again to retry.",
+        crashes, cause.toStdString()));
     publish();
 }
 
-/// The turn is for an older graph, or the user has paused.
+/// Kills the worker if its time slice is no longer wanted: the graph has changed, or the user has stopped.
 void LiveRun::abandonSlice() {
     const bool isWanted = workerHasGraph_ && (running_ || wantsOneRun_);
-    // Connecting anew would send all the weights again, so an edit waits for another machine.
+    // Reconnecting would send all the weights again, so after an edit a remote worker is left to finish.
     if (!worker_.isBusy() || isWanted || (location().isRemote() && running_))
         return;
     worker_.kill();
     const bool wasPaused = workerHasGraph_;
-    // A new worker numbers its steps afresh.
+    // A new worker numbers its steps from the start, so the old results no longer apply.
     dropResults();
-    // Were it left to run again for the next click, an endless Loop would hang again.
+    // Set an error, or the next click would start a run and an endless Loop would hang again.
     if (wasPaused && !document_.graph().nodesOf(own::loop).empty())
         store_.setError("A run was stopped before it ended. If a Loop is endless, give it a trip limit or "
                         "mend its condition.");

@@ -5,7 +5,7 @@
 
 namespace ty::ui {
 
-/// The tensors that stay in view whatever is selected. One whose node or weight is deleted goes with it.
+/// The tensors that stay in view whatever is selected. Deleting a node or a weight removes its pins.
 class Pins : public QObject {
     Q_OBJECT
 

@@ -7,14 +7,14 @@
 
 namespace ty::ui {
 
-/// Shows a recording's tensors as the worker would, on a thread of its own, since one may be huge.
+/// Digests a recording's tensors as the worker would. It uses its own thread, since a tensor may be huge.
 class RecordedTensors : public QObject {
     Q_OBJECT
 
 public:
     explicit RecordedTensors(const Recording& recording);
 
-    /// Drops any earlier request that has not been started on.
+    /// Computes the watches' results and emits seen(). Drops any earlier request that has not started.
     void inspect(const std::vector<Watch>& watches);
     std::optional<Tensor> whole(const TensorRef& tensorRef) const;
 
@@ -25,13 +25,13 @@ private:
     struct Entry {
         TensorRef tensorRef;
         std::optional<Tensor> whole;
-        std::optional<DigestedTensor> digested; ///< Only the thread touches it.
+        std::optional<DigestedTensor> digested; ///< Only thread_ touches it.
     };
 
     WatchResult resultOf(const Watch& watch);
 
     std::vector<Entry> entries_;
-    QThreadPool thread_; ///< Last, so that it is waited for before the entries go.
+    QThreadPool thread_; ///< Declared last, so that its tasks finish before entries_ is destroyed.
 };
 
 } // namespace ty::ui

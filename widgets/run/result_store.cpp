@@ -5,7 +5,7 @@
 namespace ty::ui {
 namespace {
 
-/// Percentiles cover so many of the latest runs.
+/// Percentiles cover this many of the latest runs.
 constexpr std::size_t liveWindow = 2'048;
 
 } // namespace

@@ -23,7 +23,8 @@ struct StudyResults {
 /// What a panel lays over the canvas.
 struct NodeOverlay {
     std::map<NodeId, QString> marks; ///< A few words beside a node.
-    std::map<NodeId, double> errors; ///< While there are any, they colour the canvas in place of the times.
+    /// Numerical errors. If there are any, they colour the canvas instead of the times.
+    std::map<NodeId, double> errors;
     bool operator==(const NodeOverlay&) const = default;
 };
 
@@ -39,22 +40,22 @@ public:
 
     const LiveResults& live() const { return live_; }
     const LatencyHistory& history() const { return history_; }
-    /// Of the machine that ran the plan. They are measured soon after the first runs.
+    /// The roofline ceilings of the machine that ran the plan. They are measured soon after the first runs.
     const std::optional<Ceilings>& ceilings() const { return ceilings_; }
     std::vector<Diagnostic> problems() const {
         return live_.problems(document_.graph(), document_.analysis());
     }
-    /// Some nodes are left out of the plan, because they or what they read have errors.
+    /// Whether some nodes are left out of the plan, because they or their inputs have errors.
     bool runsOnlyInPart() const;
 
     /// The model at the sizes that are run.
     const SizedModel& sized() const;
-    /// With the document's symbols as far as those can be followed, and else at those sizes. Null if neither
-    /// tells.
+    /// The value's type, with symbolic dimensions where shape inference can follow them, and otherwise at the
+    /// run's sizes. Null if it is unknown.
     const ValueFacts* factsOf(Value value) const;
 
-    /// Forgets all that belongs to one plan. The history and the ceilings stay. Views hear of it later, once
-    /// they have heard of the edit that caused it.
+    /// Clears the current plan's results, but keeps the history and the ceilings. The signals are queued, so
+    /// that views first hear of the edit that caused this.
     void clearLive(const DimSizes& dims);
     void clearHistory();
     void markEdit(const std::string& title) { history_.markEdit(title); }
@@ -65,7 +66,8 @@ public:
     void countDisturbed(const Samples& samples) { live_.disturbedRuns += samples.size(); }
     void setCapture(const Capture& capture);
     void setWatchResults(const std::vector<WatchResult>& watchResults);
-    /// In place of the live results, the history and the ceilings. Its model must be the document's.
+    /// Replaces the live results, the history and the ceilings with a recording's, whose model must be the
+    /// document's.
     void adopt(const Recording& recording);
     /// Works out the statistics of the samples so far, and tells the views.
     void publish();
@@ -84,13 +86,13 @@ public:
 
     const NodeOverlay& overlay() const { return overlay_; }
     void setOverlay(const QObject* owner, NodeOverlay overlay);
-    /// It does nothing if another panel's overlay is shown.
+    /// Removes this owner's overlay. It does nothing if another panel's overlay is shown.
     void withdrawOverlay(const QObject* owner);
 
 signals:
     /// About five times a second while running, and at once after any other change.
     void updated();
-    /// The capture is another, or has gone. updated() follows.
+    /// The capture has been replaced or cleared. updated() follows.
     void captured();
     void trainingUpdated();
     void comparisonChanged();

@@ -4,7 +4,7 @@
 
 namespace ty::ui {
 
-/// Runs one study at a time, in a worker of its own on this machine. The live run rests meanwhile.
+/// Runs one study at a time, in a worker of its own on this machine. The live run is suspended meanwhile.
 class StudyRun : public QObject {
     Q_OBJECT
 
@@ -14,8 +14,8 @@ public:
     StudyRun(LiveRun& live, const QString& workerProgram);
     ~StudyRun() override;
 
-    /// Cancels the study that is running. One of the two callbacks is called, unless this one is cancelled
-    /// too.
+    /// Starts a study, cancelling any that is running. Exactly one of the callbacks is called, unless the new
+    /// study is cancelled too.
     template <class Result>
     void start(const QObject* owner, const QString& title, Request job,
                std::function<void(const Result&)> done, const Failed& failed) {
@@ -27,10 +27,10 @@ public:
     }
 
     void cancel();
-    /// Leaves another panel's study running.
+    /// Cancels the running study only if `owner` started it.
     void cancelJobOf(const QObject* owner);
 
-    /// A graph as a study takes it: in inference, at the live run's dimensions.
+    /// Prepares a graph for a study: in the inference phase, with the live run's dimensions.
     StudiedModel studied(const Graph& graph, RunSettings settings) const;
 
     const LiveRun& live() const { return live_; }

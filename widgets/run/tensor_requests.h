@@ -12,7 +12,7 @@ class TensorRequests : public QObject {
     Q_OBJECT
 
 public:
-    /// For a TensorSubscription.
+    /// Returns a unique id for a TensorSubscription.
     std::int64_t newViewer() { return ++viewerCount_; }
     void watch(const Watch& watch);
     void unwatch(std::int64_t viewer);
@@ -22,13 +22,14 @@ public:
     void wantThumbnails(std::vector<NodeId> nodes);
     const std::vector<NodeId>& thumbnails() const { return thumbnails_; }
 
-    /// Gets a tensor for each subject. It is empty if the value was dead, or the model changed first.
+    /// Receives a tensor for each TensorRef. An entry is empty if the value was dead, or the model changed
+    /// first.
     using Fetched = std::function<void(const std::vector<std::optional<Tensor>>&)>;
 
     /// Asks for whole tensors of the sample that is shown. `done` is called once, later.
     void fetch(const std::vector<TensorRef>& tensorRefs, Fetched done);
 
-    /// The subjects of the oldest fetch that is still open. Null if there is none.
+    /// The tensors that the oldest unanswered fetch asks for. Null if there is none.
     const std::vector<TensorRef>* nextFetch() const {
         return fetches_.empty() ? nullptr : &fetches_.front().tensorRefs;
     }

@@ -4,7 +4,8 @@
 
 namespace ty::ui {
 
-/// One view's hold on a tensor of the live run, or of a recording. LiveRun::captured() says when to look.
+/// One view's subscription to a tensor of the live run, or of a recording. ResultStore::captured() signals
+/// that result() may have changed.
 class TensorSubscription {
 public:
     explicit TensorSubscription(LiveRun& live) : live_(live), viewer_(live.tensorRequests().newViewer()) {}
@@ -14,10 +15,11 @@ public:
 
     void subscribe(const TensorRef& tensorRef, const DigestWindow& window = {});
 
-    /// A view that is hidden or empty should cost the worker nothing.
+    /// Unsubscribes. A hidden or empty view calls this so that it costs the worker nothing.
     void release();
 
-    /// The latest of what it is aimed at, perhaps still through an earlier window. Null until there is one.
+    /// The latest result for the subscribed tensor, possibly still for an earlier DigestWindow. Null until
+    /// one arrives.
     const WatchResult* result() const;
 
 private:

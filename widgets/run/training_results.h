@@ -7,7 +7,7 @@
 
 namespace ty::ui {
 
-/// The course of one run, for its curves.
+/// The figures of one training run, for plotting its curves.
 struct TrainingCurves {
     QString title;
     std::int64_t epochs = 1;
@@ -26,12 +26,12 @@ struct TrainingResults {
     double samplesPerSecond = 0;
     double secondsPerStep = 0;
 
-    /// The norm of the gradients of each node's weights together, and of all those in a body. After a run,
-    /// only the norms of zero are left.
+    /// For each node, the L2 norm of the gradients of all its weights, including those in its body. After
+    /// training ends, only the zero norms are kept.
     std::map<NodeId, double> gradientSizes;
     Texts weightsWithoutGradient;
 
-    /// Of the run in progress.
+    /// The estimated time left in the run in progress.
     double secondsLeft() const {
         const TrainingCurves& run = runs.back();
         return secondsPerStep * static_cast<double>(run.epochs * run.stepsPerEpoch - std::ssize(run.steps));

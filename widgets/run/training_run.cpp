@@ -12,7 +12,8 @@ namespace {
 constexpr std::int64_t trainingSliceNs = 250'000'000;
 constexpr std::size_t mostRunsKept = 5;
 
-/// Sums the norms of the weights' gradients into each node that reads them, and into the bodies around it.
+/// Combines the weights' gradient norms into an L2 norm for each node that reads them, and each enclosing
+/// body.
 std::map<NodeId, double> gradientSizesOf(const Graph& graph, const TrainingReply& news) {
     std::map<std::string, double> norms = news.gradientNorms;
     for (const std::string& name : news.weightsWithoutGradient)
@@ -63,7 +64,7 @@ void TrainingRun::setError(const std::string& error) {
     store_.updateTraining([&](TrainingResults& results) { results.error = error; });
 }
 
-/// The views that show the results show the state too.
+/// State changes reuse the results' signal, since the same views show both.
 void TrainingRun::announceState() { emit store_.trainingUpdated(); }
 
 void TrainingRun::start(TrainingOrder order) {
@@ -72,7 +73,7 @@ void TrainingRun::start(TrainingOrder order) {
     if (worker_.isBusy())
         worker_.kill();
     order.settings.run = live_.settings().run;
-    order.settings.run.phase = Phase::Inference; // Training chooses its own.
+    order.settings.run.phase = Phase::Inference; // The training job sets the phase itself.
     if (order.job == TrainingAction::Train)
         order.settings.run.precision = Precision::F32;
     order_ = std::move(order);
@@ -83,7 +84,7 @@ void TrainingRun::start(TrainingOrder order) {
     state_ = State::Loading;
     setHoldsDocument(order_.job != TrainingAction::Preview);
     Graph graph = withDims(document_.graph(), live_.settings().dims);
-    // The batch is training's to choose, whatever the live run has.
+    // Restore each Input's declared batch dimension, since training chooses its own batch size.
     for (const Node* input : document_.graph().nodesOf(own::input)) {
         const auto* stated = attributeOf<Shape>(*input, "shape");
         if (Shape shape = stated ? *attributeOf<Shape>(graph.node(input->id), "shape") : Shape();
@@ -136,7 +137,7 @@ void TrainingRun::runSlice() {
     if (worker_.isBusy())
         return;
     const bool learns = state_ == State::Learning;
-    const bool isOwed = learns || state_ == State::Stopping || !wantedCards_.empty();
+    const bool hasWork = learns || state_ == State::Stopping || !wantedCards_.empty();
     askedForWeights_ = state_ == State::Stopping;
     TrainingRequest request{.learns = learns,
                             .rate = rate_,
@@ -144,7 +145,7 @@ void TrainingRun::runSlice() {
                             .shown = std::exchange(wantedCards_, {}),
                             .budgetNs = trainingSliceNs};
     const bool isWatched = (learns || state_ == State::Paused) && live_.addViewRequests(request);
-    if (isOwed || isWatched)
+    if (hasWork || isWatched)
         worker_.send(std::move(request));
 }
 
@@ -238,7 +239,7 @@ void TrainingRun::finish() {
             leaveTrainingMode(model.graph);
         });
     }
-    // What got no gradient stays in view until the next edit.
+    // Nodes and weights that got no gradient stay marked until the next edit.
     store_.updateTraining([&](TrainingResults& results) {
         results.gradientSizes = hasLearned ? unreached : std::map<NodeId, double>();
         results.weightsWithoutGradient = hasLearned ? names : Texts();

@@ -4,8 +4,8 @@
 
 namespace ty::ui {
 
-/// The window's side of training and evaluating, in a worker of their own. Meanwhile the graph is locked, and
-/// the live run shows the times and tensors of this one.
+/// Drives training and evaluation, which run in a worker of their own. Meanwhile the graph is locked, and the
+/// live run shows that worker's times and tensors.
 class TrainingRun : public QObject {
     Q_OBJECT
 
@@ -16,16 +16,17 @@ public:
 
     State state() const { return state_; }
 
-    /// Only while idle, or in place of a preview.
+    /// Call it only while idle, or to replace a preview.
     void start(TrainingOrder order);
     void setPaused(bool isPaused);
     void setRate(double rate) { rate_ = rate; }
 
-    /// What has been learned enters the document. Asked again before the worker has answered, it ends the
-    /// worker, and keeps the weights of the last whole epoch.
+    /// Stops training and writes the learned weights to the document. A second call before the worker has
+    /// answered kills the worker, and keeps the weights of the last whole epoch.
     void stop();
 
-    /// Gives the layers from the palette seeded weights again, as an edit. Only while idle.
+    /// Resets the layers that came from the palette to their seeded weights, as an edit. Call it only while
+    /// idle.
     void reseed();
 
     /// Replaces the cards in the results with these samples of the latest test.
@@ -63,7 +64,7 @@ private:
     std::vector<std::int64_t> wantedCards_;
 
     int runCount_ = 0;
-    NamedTensors weights_; ///< The latest that the worker has sent.
+    NamedTensors weights_; ///< The latest weights that the worker has sent.
 };
 
 } // namespace ty::ui

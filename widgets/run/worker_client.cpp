@@ -49,7 +49,7 @@ void WorkerClient::send(Request request) {
         transmit(codec_->encode(request));
         return;
     }
-    // A large graph takes many frames' time to write out.
+    // Encoding a large graph would freeze the window, so it happens on another thread.
     encoder_.start([this, message = std::move(request), codec = codec_] {
         FramePieces frame;
         QString failure;
@@ -83,7 +83,7 @@ void WorkerClient::transmit(const FramePieces& frame) {
     sendMore();
 }
 
-/// QProcess copies what it is given, so it gets the weights only as fast as the worker reads them.
+/// QProcess copies what is written to it, so the weights are written only as fast as the worker reads them.
 void WorkerClient::sendMore() {
     constexpr qint64 pieceBytes = 1 << 20;
     while (!unsent_.empty() && process_->bytesToWrite() < pieceBytes) {

@@ -23,14 +23,15 @@ public:
     void send(Request request);
     bool isBusy() const { return busy_; }
 
-    /// The reply to the current request is not wanted, so it may as well come early.
+    /// Asks the worker to reply early, because the current request's result is no longer wanted.
     void interrupt();
 
-    /// Ends the worker that is elsewhere. Throws Error for a bad host.
+    /// Kills the current worker, so that the next request starts one at `location`. Throws Error for a bad
+    /// host.
     void moveTo(const WorkerLocation& location);
     const WorkerLocation& location() const { return location_; }
 
-    /// Ends the worker at once, with no signal.
+    /// Kills the worker at once, without emitting died().
     void kill();
 
     /// 0 when there is no worker.
@@ -57,7 +58,7 @@ private:
     std::size_t sentOfFirst_ = 0;
     ReplyReader replies_;
     bool busy_ = false;
-    bool mayInterrupt_ = false; ///< Not while a frame is being written.
+    bool mayInterrupt_ = false; ///< False for a request with a graph, whose frame may still be being written.
     QThreadPool encoder_;
 };
 
