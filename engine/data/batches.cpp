@@ -11,7 +11,8 @@
 namespace ty {
 namespace {
 
-/// A sample's sizes under these dimensions. Axes of 1 may come and go, and either side may be flat.
+/// Fits a sample's extents to `dims`. Axes of size 1 may be added or dropped, and either side may be
+/// flattened. Empty if the sample does not fit.
 std::optional<Extents> sizesUnder(std::span<const Dim> dims, Extents sample) {
     if (ops::fitsShape(sample, dims))
         return sample;
@@ -42,7 +43,7 @@ Tensor withChannelsFirst(const Tensor& batch, const Extents& extents) {
             }};
 }
 
-/// The same `seed` moves a picture and its mask alike.
+/// The same `seed` gives an image and its mask the same flip and shift.
 Tensor augmented(const Tensor& batch, const ops::PictureAxes& axes, const Augmentation& augmentation,
                  std::string_view seed) {
     Random random(seed);
@@ -71,12 +72,13 @@ Tensor augmented(const Tensor& batch, const ops::PictureAxes& axes, const Augmen
             }};
 }
 
-/// Refuses what would change in the conversion by more than rounding, and what is not finite.
+/// Converts a batch to `element`. Throws Error for a value that is not finite, or that would change by more
+/// than rounding.
 Tensor checkedAs(ElementType element, const Tensor& batch, const Column& column,
                  std::span<const std::int64_t> samples) {
     Tensor converted = batch.convertedTo(element);
     for (std::int64_t at = 0; at < batch.size(); ++at) {
-        // What a tokenizer writes into a sample's file may hold a mask of −∞.
+        // A sample file from a tokenizer may hold an attention mask with −∞.
         const bool isMask = column.shapes && batch.at(at) == -HUGE_VAL;
         if (isFloat(element) ? !std::isfinite(converted.at(at)) && !isMask : converted.at(at) != batch.at(at))
             fail("{}: it holds {}, which is no {}{}",
@@ -92,7 +94,8 @@ std::optional<ops::PictureAxes> batchedPictureAxesOf(const Node& input) {
     return axes && axes->hasBatch ? axes : std::nullopt;
 }
 
-/// Bytes of 0 and 1 are a mask, and one byte for a sample is a number.
+/// Whether the labels are images. u8 labels of only 0 and 1 are a mask, and a single u8 for each sample is a
+/// number.
 bool holdsPictures(const Column& labels, const Column& inputs, std::span<const std::int64_t> samples) {
     const Extents shape = labels.shapeOf(samples.front());
     const bool isSpatial = std::ranges::count_if(shape, [](std::int64_t size) { return size > 1; }) > 1 ||

@@ -5,28 +5,28 @@
 
 namespace ty {
 
-/// For pictures, drawn anew for each sample in each epoch.
+/// Random changes to images, drawn again for each sample in each epoch.
 struct Augmentation {
-    bool flips = false;    ///< Left for right, half of the time.
+    bool flips = false;    ///< Flips horizontally with a probability of one half.
     std::int64_t crop = 0; ///< Shifts by up to this many pixels each way, and fills with zeros.
 };
 
 struct Batch {
-    std::map<std::string, Tensor> inputs; ///< By the names that callers know.
+    std::map<std::string, Tensor> inputs; ///< Keyed by the Inputs' interface names.
     std::optional<Tensor> labels;
     std::int64_t samples = 0;
 
-    /// Batches with the same can share a plan.
+    /// Batches with the same shapes can share a plan.
     std::vector<Extents> shapes() const;
 };
 
-/// How an Input takes a sample.
+/// How a sample must be rearranged to fit an Input.
 struct SampleFit {
     Extents extents;            ///< Without the batch.
-    bool movesChannels = false; ///< From last to first.
+    bool movesChannels = false; ///< The channel axis moves from last to first.
 };
 
-/// A sample may be flat, lack axes of 1, or have its channels last. Empty if it does not fit.
+/// A sample may be flattened, lack axes of size 1, or have its channels last. Empty if it does not fit.
 std::optional<SampleFit> fitSample(const Extents& sample, const Node& input);
 
 /// Empty where the Input leaves its first axis open, or has none.
@@ -34,7 +34,7 @@ std::optional<std::int64_t> fixedBatchOf(const Node& input);
 
 using SampleGroups = std::vector<std::vector<std::int64_t>>;
 
-/// Makes a part's samples into what the model's Inputs take.
+/// Builds batches for the model's Inputs from the samples of a DataPart.
 class BatchMaker {
 public:
     /// With a `loss`, the batches have labels that suit it. Throws Error, naming the file, for samples that
@@ -43,17 +43,17 @@ public:
 
     const DataPart& part() const { return part_; }
 
-    /// Batches of at most `size`, in this order as far as may be: only samples of one shape go together, and
-    /// a file that holds a whole run's input stays by itself.
+    /// Splits samples into batches of at most `size`, keeping their order where possible. Only samples of one
+    /// shape share a batch, and a file that holds a whole run's input is a batch by itself.
     SampleGroups group(std::span<const std::int64_t> samples, std::int64_t size) const;
 
     /// The part's samples by their shapes, the commonest first.
     SampleGroups groupByShape() const;
 
-    /// Whether it is one row of a batch, and not a whole run's input.
+    /// Whether the sample is one row of a batch, rather than a whole run's input.
     bool isRow(std::int64_t sample) const;
 
-    /// For one of those groups. Any thread may call it. Throws Error, naming the sample.
+    /// Builds the batch for one result of group(). Any thread may call it. Throws Error, naming the sample.
     Batch make(std::span<const std::int64_t> samples, const Augmentation& augmentation = {},
                std::string_view seed = {}) const;
     Tensor labelsOf(std::span<const std::int64_t> samples) const;
@@ -75,7 +75,8 @@ private:
 
     DataPart part_;
     std::vector<Node> inputs_;
-    std::optional<Node> pixelTarget_; ///< For labels that are pictures in bytes, how they become numbers.
+    /// If the labels are u8 images, this node's attributes say how to normalise them.
+    std::optional<Node> pixelTarget_;
 };
 
 } // namespace ty

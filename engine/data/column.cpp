@@ -64,7 +64,7 @@ std::pair<ElementType, Extents> idxHeaderOf(std::string_view content) {
     return {elements.at(content[2]), extents};
 }
 
-/// Unpacks no more than the header promises. zlib passes on a file that is no gzip as it is.
+/// Decompresses no more than the header promises. zlib reads an uncompressed file unchanged.
 std::string unpackedIdx(const Path& path) {
     const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
     std::string content;
@@ -140,14 +140,14 @@ Tensor Column::gather(std::span<const std::int64_t> samples) const {
             }};
 }
 
-Tensor RememberedTensors::get(std::int64_t key, const std::function<Tensor()>& read) {
-    constexpr std::size_t mostRememberedBytes = std::size_t{512} << 20;
+Tensor TensorCache::get(std::int64_t key, const std::function<Tensor()>& read) {
+    constexpr std::size_t mostCachedTensorBytes = std::size_t{512} << 20;
     const std::scoped_lock lock(mutex_);
     if (const auto known = tensors_.find(key); known != tensors_.end())
         return known->second;
     if (!latest_ || latest_->first != key)
         latest_ = {key, read()};
-    if (bytes_ + latest_->second.bytes().size() <= mostRememberedBytes)
+    if (bytes_ + latest_->second.bytes().size() <= mostCachedTensorBytes)
         bytes_ += tensors_.insert(*latest_).first->second.bytes().size();
     return latest_->second;
 }

@@ -10,39 +10,41 @@
 
 namespace ty {
 
-/// One thing that each sample of a data set has, such as its image or its label. It need not be in memory.
+/// One field of a data set's samples, such as the image or the label. It need not be in memory.
 struct Column {
     std::string file;
     ElementType element = ElementType::F32;
     std::int64_t count = 0;
-    Extents extents; ///< Of one sample.
+    Extents extents; ///< The shape of one sample.
 
-    /// Fills in all its elements. Any thread may call it. Throws Error, naming the file.
+    /// Writes all of a sample's elements to `target`. Any thread may call it. Throws Error, naming the file.
     std::function<void(std::int64_t sample, std::byte* target)> read;
 
-    /// Where a person finds a sample, if not by its number in the file.
+    /// Describes a sample's location for messages. If it is unset, the file and the sample's number are used.
     std::function<std::string(std::int64_t sample)> locate;
 
-    Texts classes; ///< What a label's numbers stand for, if the data says.
+    Texts classes; ///< The class names of a label column, if the data has any.
 
-    /// Where each sample is a file: its path in the data's folder.
+    /// Set if each sample is a file. It returns the path within the data's folder.
     std::function<Path(std::int64_t sample)> fileOf;
 
-    /// Where each sample has sizes of its own: those, as shapeOf() gives them. `extents` is then unused.
+    /// Set if each sample has its own shape, which is stored as shapeOf() returns it. `extents` is then
+    /// unused.
     std::shared_ptr<const std::vector<Extents>> shapes;
 
     std::size_t sampleBytes() const { return elementCount(extents) * bytesOf(element); }
     std::string placeOf(std::int64_t sample) const;
 
-    /// With the axis of the batch. That is 1, except in a file that holds a whole run's input.
+    /// A sample's shape, including the batch axis. The batch is 1, except in a file that holds a whole run's
+    /// input.
     Extents shapeOf(std::int64_t sample) const;
 
-    /// One after another along that axis. They must be of one shape.
+    /// Concatenates samples along the batch axis. They must all have the same shape.
     Tensor gather(std::span<const std::int64_t> samples) const;
 };
 
-/// Keeps what is dear to read again, up to a bound on its bytes. Any thread may use it.
-class RememberedTensors {
+/// Caches tensors that are expensive to read, up to a limit in bytes. Any thread may use it.
+class TensorCache {
 public:
     Tensor get(std::int64_t key, const std::function<Tensor()>& read);
 

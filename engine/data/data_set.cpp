@@ -29,7 +29,7 @@ void requireOneInput(const Path& path, const DataRequest& request) {
              path.string(), request.model.inputs.size());
 }
 
-/// Tables, or folders of pictures or of sample files. The second may be empty.
+/// Reads the training and test parts from tables, or from folders of images or arrays. `second` may be empty.
 DataSet readParts(const Path& first, const Path& second, const DataRequest& request) {
     if (isCsvFile(first)) {
         requireOneInput(first, request);
@@ -87,7 +87,7 @@ DataSet readData(const Path& path, const DataRequest& request) {
     return readArrays(path, {path}, request);
 }
 
-/// It names numbered labels, and gives the order of named ones.
+/// Applies a list of class names. It gives names to numeric labels, and fixes the order of named labels.
 void takeClassList(DataSet& data, const Path& file, DataRequest request) {
     request.model.classes = readClassNames(file);
     request.purpose = DataPurpose::Scoring;

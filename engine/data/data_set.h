@@ -7,15 +7,15 @@ namespace ty {
 
 /// The samples for training, or those for testing.
 struct DataPart {
-    std::vector<Column> inputs; ///< One for each of the model's.
+    std::vector<Column> inputs; ///< One column for each of the model's data Inputs.
     std::optional<Column> labels;
-    std::vector<std::int64_t> samples; ///< Which of the columns' samples it has.
+    std::vector<std::int64_t> samples; ///< The indices of this part's samples in the columns.
 };
 
-/// What a model that is trained on the data must remember, to be given other data rightly.
+/// What a model must remember about its training data, so that other data can be fed to it in the same way.
 struct DataNames {
-    Texts classes; ///< By the labels' numbers. Empty unless the data names them.
-    Texts columns; ///< Those of a table that the Input takes, if it has a header.
+    Texts classes; ///< Indexed by label. Empty unless the data names its classes.
+    Texts columns; ///< The CSV columns that the Input takes, if the table has a header.
     std::string label;
     bool hasPixels = false;
 };
@@ -24,15 +24,15 @@ struct DataSet {
     DataPart training;
     DataPart test;
     DataNames names;
-    Texts remarks; ///< What was chosen on the caller's behalf.
+    Texts remarks; ///< Messages about choices that were made on the caller's behalf.
 
-    /// The test part, or else all that there is.
+    /// The test part, or the training part if there is no test part.
     const DataPart& tested() const { return test.samples.empty() ? training : test; }
 };
 
 struct DataChoices {
     std::string label;      ///< A CSV column's name or number from 1, an array's name, or a .npy file.
-    double testShare = 0.1; ///< Set aside where the data has no test part of its own.
+    double testShare = 0.1; ///< The fraction that is held out if the data has no test part of its own.
     std::uint64_t seed = 0;
     Texts ignored;                                    ///< CSV columns, by name or number.
     ops::LossKind loss = ops::LossKind::CrossEntropy; ///< For a model without a loss node.
@@ -42,10 +42,11 @@ struct DataChoices {
 struct DataSource {
     Path path; ///< Empty for none.
     DataChoices choices;
-    std::optional<std::int64_t> classAxis; ///< Of the model's scores.
+    std::optional<std::int64_t> classAxis; ///< The axis of the model's scores that holds the classes.
 };
 
-/// Each needs less to be certain than the one before, apart from training, which settles things itself.
+/// The purpose decides how strictly the data is checked against the model. From Scoring on, each is less
+/// strict than the one before. Training adapts the model to the data instead.
 enum class DataPurpose : std::uint8_t {
     Training, ///< The model takes on the data's classes, and its preprocessing.
     Scoring,  ///< The labels must mean what the model's classes do.
@@ -56,7 +57,7 @@ enum class DataPurpose : std::uint8_t {
 /// Opens a file or folder for a model. docs/data.md lists the layouts. Throws Error, naming the file.
 DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& choices, DataPurpose purpose);
 
-/// The same order for the same `seed`, everywhere.
+/// The same `seed` gives the same order on every platform.
 std::vector<std::int64_t> shuffled(std::vector<std::int64_t> samples, std::string_view seed);
 
 } // namespace ty

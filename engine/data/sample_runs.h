@@ -6,7 +6,7 @@
 namespace ty {
 
 struct RunSample {
-    std::string place; ///< Where a person finds it.
+    std::string place; ///< The sample's location, for messages.
     Path name;         ///< Its file within the data's folder, or else its number.
 };
 
@@ -14,24 +14,26 @@ struct RunSample {
 struct SampleRun {
     NamedInputs inputs;
     std::vector<RunSample> samples;
-    std::int64_t batch = 1; ///< A last one that is short is filled up with repeats.
+    std::int64_t batch = 1; ///< The batch size. A short final batch is padded with repeated samples.
 };
 
-/// Each is read when it is wanted.
+/// The runs that cover a data set. Each run's inputs are read on demand.
 struct SampleRuns {
-    std::vector<std::size_t> countsBySize; ///< Runs of one size are together, the commonest first.
+    /// The number of runs of each input shape. Runs are ordered by shape, the commonest first.
+    std::vector<std::size_t> countsBySize;
     std::function<SampleRun(std::size_t)> at;
 
     std::size_t size() const;
 };
 
-/// In batches of the model's own size, or else of `openBatch`.
+/// Uses the model's fixed batch size, or `openBatch` if its batch is open.
 SampleRuns runsOf(DataPart part, const std::vector<Node>& inputs, std::int64_t openBatch = 1);
 
-/// On the samples that a graph's Inputs hold, or the values that are chosen for them.
+/// Uses the samples stored in the graph's Inputs, or else the values that makeFeed() chooses.
 SampleRuns runsOf(const Graph& graph, const InputChoices& choices);
 
-/// Makes the first of the commonest size the Inputs' own samples, or for a whole run's input chooses that.
+/// Stores the first samples of the commonest shape on the graph's Inputs. If a sample is a whole run's input,
+/// it goes into `choices` instead.
 void takeSamples(Graph& graph, InputChoices& choices, const DataPart& part);
 
 } // namespace ty

@@ -48,7 +48,7 @@ CellRange cellsOf(const Extents& extents) {
     return count == 0 ? CellRange() : CellRange{.rows = count / columns, .columns = columns};
 }
 
-DigestedTensor::StudiedLeaf::StudiedLeaf(const Tensor& leaf)
+DigestedTensor::CachedLeaf::CachedLeaf(const Tensor& leaf)
     : tensor(leaf), statistics(statisticsOf(leaf)), histogram(binsOf(leaf, statistics)), cutter(leaf) {}
 
 TensorDigest DigestedTensor::digest(const DigestWindow& window) {
@@ -64,19 +64,19 @@ TensorDigest DigestedTensor::digest(const DigestWindow& window) {
     }
     if (!leaves_.contains(digest.leaf))
         leaves_.try_emplace(digest.leaf, tensor_.leaf(leaf));
-    StudiedLeaf& studied = leaves_.at(digest.leaf);
+    CachedLeaf& cached = leaves_.at(digest.leaf);
 
-    digest.extents = studied.tensor.extents();
-    digest.statistics = studied.statistics;
-    digest.histogram = studied.histogram;
+    digest.extents = cached.tensor.extents();
+    digest.statistics = cached.statistics;
+    digest.histogram = cached.histogram;
     digest.pageRange = clippedPage(window.page, cellsOf(digest.extents));
-    digest.page = pageOf(studied.tensor, digest.pageRange);
+    digest.page = pageOf(cached.tensor, digest.pageRange);
     if (window.planes)
-        digest.planes = studied.cutter.cut(*window.planes);
+        digest.planes = cached.cutter.cut(*window.planes);
     if (window.ranked) {
-        if (!studied.latestRanking || studied.latestRanking->row != *window.ranked)
-            studied.latestRanking = rankingOf(studied.tensor, *window.ranked);
-        digest.ranking = studied.latestRanking;
+        if (!cached.latestRanking || cached.latestRanking->row != *window.ranked)
+            cached.latestRanking = rankingOf(cached.tensor, *window.ranked);
+        digest.ranking = cached.latestRanking;
     }
     return digest;
 }

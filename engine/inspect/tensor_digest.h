@@ -6,7 +6,8 @@
 
 namespace ty {
 
-/// Part of a tensor that is laid out as a table, with a row for each run along its last axis.
+/// A rectangle of a tensor that is shown as a grid, with the last axis as its columns and all other axes
+/// flattened into its rows.
 struct CellRange {
     std::int64_t firstRow = 0;
     std::int64_t firstColumn = 0;
@@ -27,7 +28,7 @@ struct DigestWindow {
     CellRange page{.rows = 128, .columns = 64};
     std::optional<PlaneWindow> planes;
     std::optional<ScoreRow> ranked;
-    std::int64_t leaf = 0; ///< Which of a table's tensors.
+    std::int64_t leaf = 0; ///< For a table, the index of the tensor to show.
     bool operator==(const DigestWindow&) const = default;
 };
 
@@ -39,13 +40,13 @@ struct TensorDigest {
 
     /// Rows × columns, exact, in the tensor's own element type. Long strings are cut short.
     Tensor page;
-    CellRange pageRange; ///< As much of the window's page as the tensor has.
+    CellRange pageRange; ///< The requested page, clipped to the tensor.
 
-    // Each is empty unless the window asked for it, and fits the tensor.
+    // Each of these is empty unless the window requested it and the request fits the tensor.
     std::optional<Planes> planes;
     std::optional<Ranking> ranking;
 
-    // Of a table, of which all the above describes one tensor.
+    // These are set only for a table. The fields above then describe one of its tensors.
     std::string tableType;
     std::string leafPath;
     std::int64_t leaf = 0;
@@ -57,7 +58,8 @@ struct TensorDigest {
 /// All the cells of a tensor of these extents.
 CellRange cellsOf(const Extents& extents);
 
-/// A tensor that views look at, one window after another. What takes all its elements is computed once.
+/// A tensor from which views request digests, one window after another. Results that need a pass over all its
+/// elements are cached.
 class DigestedTensor {
 public:
     explicit DigestedTensor(Tensor tensor) : tensor_(std::move(tensor)) {}
@@ -66,8 +68,8 @@ public:
     TensorDigest digest(const DigestWindow& window);
 
 private:
-    struct StudiedLeaf {
-        explicit StudiedLeaf(const Tensor& leaf);
+    struct CachedLeaf {
+        explicit CachedLeaf(const Tensor& leaf);
 
         Tensor tensor;
         TensorStatistics statistics;
@@ -77,7 +79,7 @@ private:
     };
 
     Tensor tensor_;
-    std::map<std::int64_t, StudiedLeaf> leaves_;
+    std::map<std::int64_t, CachedLeaf> leaves_;
 };
 
 TensorDigest digestOf(const Tensor& tensor, const DigestWindow& window = {});

@@ -6,7 +6,7 @@
 namespace ty {
 namespace {
 
-/// The value of every code of a half or narrow type, since decoding one takes many steps.
+/// A lookup table with the value of every bit pattern of a half or low-bit type, since decoding is slow.
 const std::vector<float>& decodingTable(ElementType type) {
     static std::array<std::vector<float>, elementTypes.size()> tables;
     static std::array<std::once_flag, elementTypes.size()> filled;

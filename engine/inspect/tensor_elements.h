@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-/// Reading many elements of any type. This is the only code that digests compile once for each type.
+/// These functions read many elements of any type. No other code for digests is instantiated for each element
+/// type.
 namespace ty {
 
 /// The elements at `start`, `start + stride` and so on. Strings count as their lengths.

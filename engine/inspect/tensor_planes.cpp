@@ -13,15 +13,17 @@ using Peak = PlaneCutter::Peak;
 constexpr std::int64_t leastOverviewedElements = 1 << 16;
 constexpr std::int64_t overviewBlockElements = 64;
 
-/// Without its sign, a double's bits are in order of magnitude, and NaN comes after infinity.
-std::int64_t strengthOf(double value) {
+/// An integer that orders values by magnitude, with NaN above infinity. A double's bits, without the sign,
+/// have that order.
+std::int64_t magnitudeKeyOf(double value) {
     constexpr auto infinity = std::bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
     return std::min(std::bit_cast<std::int64_t>(value) & std::numeric_limits<std::int64_t>::max(),
                     infinity + 1);
 }
 
-void keepStronger(Peak& kept, const Peak& other) {
-    if (other.strength > kept.strength || (other.strength == kept.strength && other.index < kept.index))
+void keepLarger(Peak& kept, const Peak& other) {
+    if (other.magnitudeKey > kept.magnitudeKey ||
+        (other.magnitudeKey == kept.magnitudeKey && other.index < kept.index))
         kept = other;
 }
 
@@ -56,7 +58,7 @@ bool liesWithin(const PlaneWindow& window, std::int64_t elements) {
                                [&](std::int64_t start) { return start >= 0 && start < elements - reach; });
 }
 
-/// Offers the elements of one line along `axis` to its cells, which lie `cellStride` apart.
+/// Updates the peaks of the cells along one line of `axis`. The cells lie `cellStride` apart in `cells`.
 void scanLine(const Tensor& tensor, std::int64_t start, const PlaneAxis& axis, Peak* cells,
               std::int64_t cellStride) {
     const auto scanChunk = [&](std::span<const double> chunk, std::int64_t done) {
@@ -64,12 +66,12 @@ void scanLine(const Tensor& tensor, std::int64_t start, const PlaneAxis& axis, P
             const std::int64_t end = std::min(std::ssize(chunk), (cell + 1) * axis.block - done);
             Peak best;
             for (; at < end; ++at) {
-                const std::int64_t strength = strengthOf(chunk[at]);
-                best.index = strength > best.strength ? at : best.index;
-                best.strength = std::max(strength, best.strength);
+                const std::int64_t magnitudeKey = magnitudeKeyOf(chunk[at]);
+                best.index = magnitudeKey > best.magnitudeKey ? at : best.index;
+                best.magnitudeKey = std::max(magnitudeKey, best.magnitudeKey);
             }
-            keepStronger(cells[cell * cellStride],
-                         {best.strength, start + (done + best.index) * axis.stride});
+            keepLarger(cells[cell * cellStride],
+                       {best.magnitudeKey, start + (done + best.index) * axis.stride});
         }
     };
     forEachChunk(tensor, start, axis.stride, wantedElements(axis), scanChunk);
@@ -77,7 +79,8 @@ void scanLine(const Tensor& tensor, std::int64_t start, const PlaneAxis& axis, P
 
 std::vector<Peak> scanPlane(const Tensor& tensor, std::int64_t start, const PlaneAxis& rows,
                             const PlaneAxis& columns) {
-    // Lines follow the memory, unless that would make them so short that starting them is most of the work.
+    // Scan along the axis with the smaller stride, unless its lines are so short that their overhead
+    // dominates.
     constexpr std::int64_t shortLine = 16;
     const bool alongRows = std::min(wantedElements(rows), wantedElements(columns)) < shortLine
                                ? wantedElements(columns) >= wantedElements(rows)
@@ -103,7 +106,7 @@ std::pair<PlaneAxis, PlaneAxis> overviewAxes(const PlaneAxis& rows, const PlaneA
             PlaneAxis::whole(columns.size, columns.stride, width)};
 }
 
-/// The wanted cells, with an overview's cells in place of elements.
+/// Restates the wanted cells in units of the overview's cells rather than of elements.
 PlaneAxis overCellsOf(const PlaneAxis& overview, const PlaneAxis& wanted) {
     return {overview.cellCount, 1, wanted.block / overview.block, wanted.firstCell, wanted.cellCount};
 }
@@ -116,7 +119,7 @@ std::vector<Peak> mergePeaks(const std::vector<Peak>& overview, const PlaneAxis&
         Peak* merged = &peaks[row / rows.block * columns.cellCount];
         for (std::int64_t cell = 0; cell < columns.cellCount; ++cell) {
             for (std::int64_t left = columns.sizeOfCell(cell); left > 0; --left)
-                keepStronger(merged[cell], *next++);
+                keepLarger(merged[cell], *next++);
         }
     }
     return peaks;

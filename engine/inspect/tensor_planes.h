@@ -4,10 +4,10 @@
 
 #include <map>
 
-/// Every picture of a tensor, be it maps, an image or a heat map, is made of planes cut out of it.
+/// Feature maps, images and heat maps are all drawn from planes, which are 2-D slices of a tensor.
 namespace ty {
 
-/// One side of a plane. It is divided into cells of `block` elements, of which the last may have fewer.
+/// One axis of a plane. It is divided into cells of `block` elements, of which the last may have fewer.
 struct PlaneAxis {
     std::int64_t size = 1;
     std::int64_t stride = 1; ///< How far apart neighbours are in the tensor's row-major order.
@@ -17,12 +17,12 @@ struct PlaneAxis {
     std::int64_t firstCell = 0;
     std::int64_t cellCount = 1;
 
-    /// All the cells of such a side.
+    /// An axis on which all cells are wanted.
     static PlaneAxis whole(std::int64_t size, std::int64_t stride, std::int64_t block = 1) {
         return {size, stride, block, 0, (size + block - 1) / block};
     }
 
-    /// How many elements a wanted cell has, counting those cells from 0.
+    /// The number of elements in a cell. `cell` counts from `firstCell`.
     std::int64_t sizeOfCell(std::int64_t cell) const {
         return std::min(block, size - (firstCell + cell) * block);
     }
@@ -30,14 +30,15 @@ struct PlaneAxis {
 };
 
 struct PlaneWindow {
-    static constexpr std::int64_t maxCells = 1 << 19; ///< Of all planes together.
+    static constexpr std::int64_t maxCells = 1 << 19; ///< The limit for all planes together.
 
     std::vector<std::int64_t> starts; ///< The index of each plane's first element.
     PlaneAxis rows;
     PlaneAxis columns;
 
-    /// A cell shows its first NaN, or else its first element of the largest magnitude, so nothing that stands
-    /// out is lost. Otherwise it shows its first element, which keeps a picture's channels together.
+    /// If true, a cell shows its first NaN, or else its first element of the largest magnitude, so that
+    /// outliers stay visible. If false, it shows its first element, so that all channels of an image sample
+    /// the same pixel.
     bool keepsPeaks = true;
 
     std::int64_t cellCount() const { return std::ssize(starts) * rows.cellCount * columns.cellCount; }
@@ -46,14 +47,16 @@ struct PlaneWindow {
 
 struct Planes {
     PlaneWindow window;
-    Tensor values;                 ///< Planes × rows × columns, exact, in the tensor's own element type.
-    std::optional<Tensor> indices; ///< Of those values, where they are not simply each cell's first.
+    Tensor values; ///< Planes × rows × columns, exact, in the tensor's own element type.
+    /// The flat index of each value. Empty if each cell shows its first element.
+    std::optional<Tensor> indices;
 
-    /// Where in the tensor the value of this row-major cell is.
+    /// The flat index in the tensor of the value that a cell shows. Cells count in row-major order.
     std::int64_t indexOf(std::int64_t cell) const;
 };
 
-/// Remembers an overview of each large plane, so that only the first look at one reads all of it.
+/// Extracts downsampled planes from a tensor. It caches an overview of each large plane, so that zoomed-out
+/// views read the whole plane only once.
 class PlaneCutter {
 public:
     explicit PlaneCutter(Tensor tensor) : tensor_(std::move(tensor)) {}
@@ -63,7 +66,7 @@ public:
 
     /// The element that a cell shows.
     struct Peak {
-        std::int64_t strength = -1;
+        std::int64_t magnitudeKey = -1;
         std::int64_t index = 0;
     };
 

@@ -9,13 +9,13 @@ namespace {
 
 /// Keeps the best of the scores that it is offered, which must come in order of their indices.
 template <class Score>
-class Podium {
+class TopScores {
 public:
     void offer(std::span<const Score> scores, std::int64_t index) {
         for (const Score score : scores) {
             if (lowest_ ? score > *lowest_ : !std::isnan(score))
                 entries_.push_back({score, index});
-            if (std::ssize(entries_) == 2 * Ranking::maxPlaces)
+            if (std::ssize(entries_) == 2 * Ranking::maxRanked)
                 cut();
             ++index;
         }
@@ -23,7 +23,7 @@ public:
 
     std::vector<std::int64_t> finish() {
         std::ranges::sort(entries_, isAhead);
-        std::vector<std::int64_t> indices(std::min(std::ssize(entries_), Ranking::maxPlaces));
+        std::vector<std::int64_t> indices(std::min(std::ssize(entries_), Ranking::maxRanked));
         std::ranges::transform(std::span(entries_).first(indices.size()), indices.begin(), &Entry::index);
         return indices;
     }
@@ -39,21 +39,21 @@ private:
     };
 
     void cut() {
-        std::ranges::nth_element(entries_, entries_.begin() + Ranking::maxPlaces - 1, isAhead);
-        entries_.resize(Ranking::maxPlaces);
+        std::ranges::nth_element(entries_, entries_.begin() + Ranking::maxRanked - 1, isAhead);
+        entries_.resize(Ranking::maxRanked);
         lowest_ = entries_.back().score;
     }
 
     std::vector<Entry> entries_;
-    std::optional<Score> lowest_; ///< What a score must beat, once the places are full.
+    std::optional<Score> lowest_; ///< The score to beat, once enough entries have been kept.
 };
 
-/// As doubles, 64-bit integers that differ could tie.
+/// Ranks 64-bit integers in their own type, because distinct values could tie as doubles.
 template <class Integer>
 std::vector<std::int64_t> bestIntegers(const Tensor& tensor, ScoreRow row) {
-    Podium<Integer> podium;
-    podium.offer(tensor.values<Integer>().subspan(row.start, row.count), 0);
-    return podium.finish();
+    TopScores<Integer> top;
+    top.offer(tensor.values<Integer>().subspan(row.start, row.count), 0);
+    return top.finish();
 }
 
 std::vector<std::int64_t> bestClasses(const Tensor& tensor, ScoreRow row) {
@@ -61,10 +61,10 @@ std::vector<std::int64_t> bestClasses(const Tensor& tensor, ScoreRow row) {
         return bestIntegers<std::int64_t>(tensor, row);
     if (tensor.element() == ElementType::U64)
         return bestIntegers<std::uint64_t>(tensor, row);
-    Podium<double> podium;
+    TopScores<double> top;
     forEachChunk(tensor, row.start, 1, row.count,
-                 [&](std::span<const double> chunk, std::int64_t done) { podium.offer(chunk, done); });
-    return podium.finish();
+                 [&](std::span<const double> chunk, std::int64_t done) { top.offer(chunk, done); });
+    return top.finish();
 }
 
 bool areProbabilities(const Tensor& tensor, ScoreRow row) {

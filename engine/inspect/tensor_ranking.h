@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// Scores that lie side by side in a tensor.
+/// A contiguous range of scores in a tensor.
 struct ScoreRow {
     std::int64_t start = 0;
     std::int64_t count = 0;
@@ -13,12 +13,13 @@ struct ScoreRow {
 
 /// The highest scores of a row, from the top down. Of equal ones the earlier comes first. NaN has no rank.
 struct Ranking {
-    static constexpr std::int64_t maxPlaces = 100;
+    static constexpr std::int64_t maxRanked = 100;
 
     ScoreRow row;
     std::vector<std::int64_t> classes; ///< Counted from the row's start.
     Tensor scores;                     ///< Exact, in the tensor's own element type.
-    bool areProbabilities = false;     ///< The whole row is from 0 to 1, and comes to 1.
+    /// Every score in the row is between 0 and 1, and they sum to about 1.
+    bool areProbabilities = false;
 };
 
 /// Empty for strings, and for a row that reaches outside the tensor.

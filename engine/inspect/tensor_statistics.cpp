@@ -7,11 +7,11 @@
 namespace ty {
 namespace {
 
-/// Those of two sets of numbers give those of both, so one pass over memory is enough.
+/// The moments of two chunks can be combined, so one pass over memory is enough.
 struct Moments {
     long double count = 0;
     long double sum = 0;
-    long double squares = 0; ///< Of the distances from the mean.
+    long double squares = 0; ///< The sum of squared distances from the mean.
 
     bool areFinite() const { return std::isfinite(sum) && std::isfinite(squares); }
 
@@ -48,7 +48,7 @@ public:
         if (const Moments quick = momentsOf<double>(chunk); quick.areFinite()) {
             moments_.add(quick);
             addRange(chunk, chunk);
-        } else if (const std::span<const double> finite = siftFinite(chunk); !finite.empty()) {
+        } else if (const std::span<const double> finite = filterFinite(chunk); !finite.empty()) {
             const Moments sifted = momentsOf<double>(finite);
             moments_.add(sifted.areFinite() ? sifted : momentsOf<long double>(finite));
             addRange(finite, chunk);
@@ -67,8 +67,8 @@ public:
     }
 
 private:
-    /// Counts the others.
-    std::span<const double> siftFinite(std::span<const double> chunk) {
+    /// Returns the finite values, and counts the NaNs and infinities.
+    std::span<const double> filterFinite(std::span<const double> chunk) {
         finite_.clear();
         std::int64_t index = found_.count;
         for (const double value : chunk) {
@@ -87,7 +87,7 @@ private:
         const double* values = finite.data();
         double min = HUGE_VAL;
         double max = -HUGE_VAL;
-        double zeros = 0; // As wide as the values, which lets the loop use vector instructions.
+        double zeros = 0; // A double, like the values, so that the loop can be vectorised.
 #pragma omp simd simdlen(8) reduction(min : min) reduction(max : max) reduction(+ : zeros)
         for (std::size_t at = 0; at < finite.size(); ++at) {
             const double value = values[at];
@@ -119,7 +119,7 @@ Bins emptyBinsFor(ElementType element, const TensorStatistics& statistics) {
     if (isFloat(element) || isLowBitFloat(element) ||
         std::max(-statistics.min, statistics.max) > largestWithHalves)
         return {std::vector<std::int64_t>(Bins::maxCount), statistics.min, statistics.max};
-    // Bins that spanned now two integers and now three would show a pattern that is not in the data.
+    // If some bins spanned two integers and others three, they would show a pattern that is not in the data.
     const double integers = statistics.max - statistics.min + 1;
     const double width = std::ceil(integers / Bins::maxCount);
     const double count = std::ceil(integers / width);
@@ -148,7 +148,8 @@ Bins binsOf(const Tensor& tensor, const TensorStatistics& statistics) {
         bins.counts[last / 2] = statistics.finiteCount();
         return bins;
     }
-    // Neighbours often share a bin. In tallies of their own, one need not wait for the other's sum.
+    // Neighbouring values often share a bin. Separate tallies keep each increment from waiting for the
+    // previous one.
     std::array<std::array<std::int64_t, Bins::maxCount + 1>, 4> tallies{};
     forEachChunk(
         tensor, 0, 1, tensor.size(), [&, halfLow, scale](std::span<const double> chunk, std::int64_t) {

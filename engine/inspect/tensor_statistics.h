@@ -4,9 +4,9 @@
 
 namespace ty {
 
-/// Over the finite values, except where it says otherwise. Strings count as their lengths.
+/// The statistics cover the finite values, except where noted. Strings count as their lengths.
 struct TensorStatistics {
-    std::int64_t count = 0; ///< Of all values.
+    std::int64_t count = 0; ///< Includes NaNs and infinities.
     std::int64_t zeros = 0;
     std::int64_t nans = 0;
     std::int64_t infinities = 0;
@@ -24,7 +24,7 @@ struct TensorStatistics {
     std::int64_t finiteCount() const { return count - nans - infinities; }
 };
 
-/// Not for a table.
+/// The tensor must not be a table.
 TensorStatistics statisticsOf(const Tensor& tensor);
 
 /// Counts of the finite values in equal bins. There are none if no value is finite.
@@ -34,8 +34,8 @@ struct Bins {
     std::vector<std::int64_t> counts;
     double low = 0;
     double high = 0;
-    bool holdIntegers =
-        false; ///< Each bin then spans as many of them, and its edges lie halfway between two.
+    /// If true, each bin spans the same number of integers, and its edges lie halfway between integers.
+    bool holdIntegers = false;
 };
 
 Bins binsOf(const Tensor& tensor, const TensorStatistics& statistics);

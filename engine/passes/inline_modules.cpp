@@ -17,12 +17,13 @@ void becomeIdentity(Graph& graph, NodeId id, const Source& source) {
     });
 }
 
-void dissolve(Graph& graph, const Node& module, const Readers& readers, std::map<Value, Value>& moved) {
+void inlineModule(Graph& graph, const Node& module, const Readers& readers, std::map<Value, Value>& moved) {
     const Body body = bodyOf(graph, module.id);
     for (const NodeId child : graph.childrenOf(module.id)) {
         graph.update(child, [&](Node& node) {
             node.parent = module.parent;
-            // The rest of the body follows these, and is dead when they are.
+            // Only these nodes need the module's gate. The rest of the body depends on them, and so is dead
+            // when they are.
             const bool canStartAlone = node.wires().empty() || node.joinsBranches() || node.hasBody();
             if (canStartAlone && !node.gate)
                 node.gate = module.gate;
@@ -44,13 +45,13 @@ std::map<Value, Value> inlineModules(Graph& graph) {
     std::map<Value, Value> moved;
     if (graph.nodesOf(own::module).empty())
         return moved;
-    // Backwards, so that a module hands its gate down before the modules inside it go.
+    // The order is reversed so that a module passes its gate down before the modules inside it are inlined.
     Readers readers(graph);
     std::set<NodeId> modules;
     for (const NodeId id : topologicalOrder(graph) | std::views::reverse) {
         if (const Node module = graph.node(id); module.is(own::module)) {
             const std::vector<NodeId> children = graph.childrenOf(id);
-            dissolve(graph, module, readers, moved);
+            inlineModule(graph, module, readers, moved);
             for (const NodeId child : children)
                 readers.add(graph.node(child));
             modules.insert(id);

@@ -10,7 +10,7 @@
 namespace ty {
 namespace {
 
-/// A back end is offered every start of a chain, which would take quadratic time for a long one.
+/// A back end is offered every prefix of a chain, which would take quadratic time without a limit.
 constexpr int longestChain = 12;
 
 struct ChainSoFar {
@@ -31,7 +31,7 @@ bool isElementwise(const NodeContext& context) {
            (!context.definition().isVariadic() || context.node().inputCount() == 2);
 }
 
-/// A low-precision layer also takes on the nodes that change the type of its sums.
+/// A low-precision layer can also fuse the nodes that convert the element type of its result.
 bool mayFollowLowPrecision(const NodeContext& follower, int port) {
     const Node& node = follower.node();
     if (node.is("Cast") || node.is("QuantizeLinear") || node.is("DequantizeLinear") ||
@@ -59,7 +59,7 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
     }
     if (port != 0 || node.outputCount() != 1)
         return false;
-    // What is left are a depthwise convolution after another one, and the parts of attention.
+    // The remaining cases are a grouped convolution after another convolution, and the parts of attention.
     if (node.is("Conv"))
         return head.is("Conv") && follower.integer("group") > 1;
     if (node.is("MatMul"))
@@ -69,7 +69,7 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
     return traits.multipliesFloats() && traits.layer == LayerKind::MatrixProduct && follower.traits().isView;
 }
 
-/// A port that is marked as unread does not mind if the value never exists.
+/// Ports that are marked as unread do not count, since they work even if the value is never stored.
 bool isReadOnce(const Rewriter& rewriter, Value value) {
     auto reading = rewriter.readersOf(value) | std::views::filter([&](const InputRef& reader) {
                        return !rewriter.original().node(reader.node).unreadPorts.contains(reader.port);

@@ -20,7 +20,7 @@ public:
               Attributes attributes = {}) const;
     Value cast(const std::string& suffix, const Source& source, ElementType to) const;
 
-    /// The origin takes the place of the added node that gives `result`. So it keeps its id, name and
+    /// Turns the origin into the added node that produces `result`, so that it keeps its id, name and
     /// readers.
     void replaceOrigin(Value result) const;
 

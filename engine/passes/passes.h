@@ -11,7 +11,7 @@ namespace ty {
 void foldConstants(Rewriter& rewriter, const Node& node);
 void fuseBatchNorm(Rewriter& rewriter, const Node& norm);
 void lowerEinsum(Rewriter& rewriter, const Node& node);
-void recogniseActivations(Rewriter& rewriter, const Node& gate);
+void recogniseActivations(Rewriter& rewriter, const Node& nonlinear);
 void recogniseNorms(Rewriter& rewriter, const Node& node);
 void removeIdentities(Rewriter& rewriter, const Node& node);
 void simplifyAttention(Rewriter& rewriter, const Node& node);
@@ -27,7 +27,7 @@ void poolInInt8(Rewriter& rewriter, const Node& quantiser);
 void shiftToUnsigned(Rewriter& rewriter, const Node& quantiser);
 void widenHalfLayers(Rewriter& rewriter, const Node& layer);
 
-// In autodiff/. Training runs it before it adds the backward pass.
+// In autodiff/. Training runs this pass before it adds the backward pass.
 void poolBeforeRelu(Rewriter& rewriter, const Node& pool);
 
 void markFusionChains(Rewriter& rewriter, const Node& node);

@@ -12,7 +12,7 @@ struct Pass {
     Pattern pattern = nullptr;
     bool keepsEveryValue = false;
     bool needsQuantisedGraph = false;
-    std::optional<Optimisation> belongsTo; ///< Switching that off skips the pass.
+    std::optional<Optimisation> belongsTo; ///< The pass is skipped when this optimisation is off.
 };
 
 constexpr std::array pipeline{
@@ -21,8 +21,8 @@ constexpr std::array pipeline{
     Pass{.name = "widenHalfLayers", .pattern = widenHalfLayers, .keepsEveryValue = true},
     Pass{.name = "transposeBatchFirst", .pattern = transposeBatchFirst},
 
-    // These come before constant folding, which would turn quantised weights into f32. The ports of inlined
-    // modules stand between the nodes that they look for.
+    // These come before constant folding, which would turn quantised weights into f32. Identities are removed
+    // first, because those left by inlined modules would hide the patterns.
     Pass{.name = "decomposeQLinear", .pattern = decomposeQLinear},
     Pass{.name = "removeIdentities", .pattern = removeIdentities, .needsQuantisedGraph = true},
     Pass{.name = "shiftToUnsigned", .pattern = shiftToUnsigned, .needsQuantisedGraph = true},
@@ -56,7 +56,7 @@ bool isQuantised(const Graph& graph) {
 
 void optimize(Graph& graph, const Registry& registry, const Optimisations& optimisations,
               bool keepsEveryValue, const LayerArithmetic& arithmetic) {
-    // From here on, weights are whatever the passes make them.
+    // The passes decide the weights from here on, so nothing may resize them to fit their nodes.
     for (const NodeId id : graph.nodeIds()) {
         if (graph.node(id).sizesParameters)
             graph.update(id, [](Node& node) { node.sizesParameters = false; });
@@ -74,7 +74,7 @@ void optimize(Graph& graph, const Registry& registry, const Optimisations& optim
             continue;
         rewriter.reset();
         withErrorContext(std::format("after {}", pass.name), [&] { verify(graph); });
-        // Folded constants can show an error of the user's that was hidden until now.
+        // Constant folding can reveal an error in the user's model that the first analysis could not see.
         analysis = analyzeTopLevel(graph, registry);
         requireNoErrors(graph, analysis);
     }

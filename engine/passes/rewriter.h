@@ -12,7 +12,7 @@ namespace ty {
 /// What a node must be to match. A node with a gate, or one that has been replaced already, matches nothing.
 struct NodeFilter {
     std::optional<OperatorName> op; ///< Empty for any.
-    bool isFixedF32 = false;        ///< It has one result, of f32 in a shape that is known.
+    bool isFixedF32 = false;        ///< The node must have one result, of f32 and of a known shape.
 
     NodeFilter() = default;
     NodeFilter(const char* onnxType) : op(onnxType) {} // NOLINT(google-explicit-constructor)
@@ -29,11 +29,11 @@ class Rewriter;
 /// there.
 using Pattern = void (*)(Rewriter&, const Node&);
 
-/// Matches patterns in a graph and replaces them. All that it tells is about the graph as it was when the
-/// rewriter was made, so those nodes and their types stay valid while the graph changes.
+/// Matches patterns in a graph and replaces them. Queries describe the graph as it was when the rewriter was
+/// made, so the nodes and types that they return stay valid while the graph changes.
 class Rewriter {
 public:
-    /// The patterns are offered the nodes of the analysis's order. It must outlive the rewriter.
+    /// Patterns visit the nodes in the order of `analysis`, which must outlive the rewriter.
     Rewriter(Graph& graph, const Registry& registry, const Analysis& analysis,
              LayerArithmetic arithmetic = {});
 
@@ -59,37 +59,37 @@ public:
     bool isValid(const Node& node) const { return factsOf(node).state == NodeState::Valid; }
     /// Empty when it is not known.
     std::optional<TensorType> typeOf(Value value) const;
-    /// Inputs that this pattern has replaced with constants are those constants.
+    /// An input that this pattern has replaced with a constant appears as that constant.
     NodeContext contextOf(const Node& node) const;
 
     const Tensor* boundTensor(const Node& node, int port) const { return original_.boundTensor(node, port); }
     /// The value of a bound tensor that holds one number.
     std::optional<double> boundNumber(const Node& node, int port) const;
-    /// What a port reads, if that follows from weights alone within a few nodes.
+    /// The value on a port, if a short chain of nodes computes it from weights alone.
     std::optional<Tensor> constantOn(const Node& node, int port) const;
 
     /// The node with the changes that this pattern has made so far. The next change may invalidate it.
     const Node& current(const Node& node) const { return graph_.node(node.id); }
-    /// What a port reads after those changes.
+    /// What a port reads after the changes that this pattern has made so far.
     Source currentInput(const Node& node, int port) const { return resolved(current(node).source(port)); }
 
     // Checking uses.
 
-    /// Whether only `root` and these nodes read these nodes, and all of them run exactly when `root` does.
+    /// Whether the `inner` nodes are read only by `root` and by each other, and run exactly when `root` does.
     bool canAbsorb(const Node& root, const std::set<NodeId>& inner) const;
 
     // Replacing.
 
     NodeBuilder builderFor(const Node& origin);
 
-    /// Makes `root` the added node that gives `result`. The `absorbed` nodes are removed, and from then on
-    /// `root` stands for them too.
+    /// Turns `root` into the added node that produces `result`. The `absorbed` nodes are removed, and are
+    /// added to `root`'s provenance.
     void replace(const Node& root, Value result, const std::set<NodeId>& absorbed = {});
-    /// Removes a node. Its readers get these instead, one for each of its outputs.
+    /// Removes a node. Its readers get `results` instead, one for each of its outputs.
     void replaceWith(const Node& node, const std::vector<Source>& results);
-    /// Removes a node whose work its producer has taken over. The producer then stands for it too.
+    /// Removes a node whose work its producer has taken over, and adds it to the producer's provenance.
     void mergeIntoProducer(const Node& node);
-    /// Moves the readers that `from` had at first to `to`. Nodes that this pattern added keep reading `from`.
+    /// Connects the original readers of `from` to `to`. Nodes that this pattern added keep reading `from`.
     void redirectReaders(Value from, Value to);
 
     void update(NodeId id, const std::function<void(Node&)>& change);
@@ -115,7 +115,7 @@ private:
     const Registry& registry_;
     const Analysis& analysis_;
     LayerArithmetic arithmetic_;
-    mutable std::optional<Readers> readers_; ///< Most patterns find nothing, and never ask.
+    mutable std::optional<Readers> readers_; ///< Built on first use, since most patterns never need it.
 
     bool hasChanged_ = false;
     std::set<NodeId> replaced_;
@@ -125,8 +125,8 @@ private:
     std::map<Value, std::any> shared_;
 };
 
-/// Of a node with two inputs: the port that does not read `producer`.
-inline int portBeside(const Node& node, const Node& producer) {
+/// For a node with two inputs, returns the port that does not read `producer`.
+inline int portNotReading(const Node& node, const Node& producer) {
     return node.source(0) == Source(Value{producer.id, 0}) ? 1 : 0;
 }
 

@@ -5,8 +5,8 @@
 /// The rewrites that every back end needs, before any optimisation. Nodes keep their ids.
 namespace ty {
 
-/// Replaces each Module with its body, whose ports become Identities. The graph may have errors.
-/// Returns where the Modules' own outputs are now.
+/// Replaces each Module with its body, whose ports become Identities. The graph may have errors. Returns, for
+/// each output of a Module, the value that replaces it.
 std::map<Value, Value> inlineModules(Graph& graph);
 
 /// Rewrites the nodes that behave differently in training. The graph must have no errors.

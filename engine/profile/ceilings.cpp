@@ -18,7 +18,7 @@ constexpr std::size_t mebibyte = 1 << 20;
 
 constexpr std::int64_t roundsPerTry = 1'000'000;
 
-/// The shortest of some tries in which every thread does `work` at once.
+/// The shortest time of several tries, in each of which all threads do `work` at once.
 template <class Work>
 double bestSeconds(int threads, int tries, const Work& work) {
     std::int64_t bestNs = std::numeric_limits<std::int64_t>::max();
@@ -31,14 +31,16 @@ double bestSeconds(int threads, int tries, const Work& work) {
     return static_cast<double>(bestNs) / 1e9;
 }
 
-/// Zero if Linux does not say. sysconf() gives the whole processor's, of which a virtual machine has a part.
+/// Zero if Linux does not report the size. sysconf() is avoided because it reports the whole processor's
+/// cache, of which a virtual machine has only a part.
 std::size_t cacheBytes(int level) {
     std::size_t kibibytes = 0;
     std::ifstream(std::format("/sys/devices/system/cpu/cpu0/cache/index{}/size", level)) >> kibibytes;
     return kibibytes * 1024;
 }
 
-/// The better of reading and of copying, which counts each byte read and each written.
+/// Bytes per second when reading or when copying, whichever is higher. A copy counts the bytes read and the
+/// bytes written.
 double bandwidthOver(std::size_t bytes, int threads, const kernels::Probes& probes) {
     constexpr std::size_t granule = 2 * kernels::Probes::sums * kernels::widestVector * sizeof(float);
     const std::size_t share = std::max<std::size_t>(bytes / threads / granule, 1) * granule;

@@ -4,8 +4,9 @@
 
 namespace ty {
 
-/// Times multiply-adds that need no memory, and reads of buffers that fit each cache and none. Each figure
-/// is the best of several tries, since a disturbance only ever lowers it. Takes about a third of a second.
+/// Measures peak FLOP/s with multiply-adds in registers, and bandwidth with buffers sized for each cache
+/// level and for main memory. Each figure is the best of several tries, since noise only ever lowers it.
+/// Takes about a third of a second.
 Ceilings measureCeilings(int threads);
 
 } // namespace ty

@@ -9,14 +9,14 @@ namespace ty {
 
 using SharedSteps = std::shared_ptr<const std::vector<StepInfo>>;
 
-/// The runs between two updates of the window.
+/// One point of the latency history. It summarises the runs between two updates of the window.
 struct Moment {
-    std::int64_t serial = 0; ///< Counts on as old moments are dropped.
+    std::int64_t serial = 0; ///< Keeps increasing when old moments are dropped.
     std::string edit;        ///< What changed just before it, if anything: "set filters".
-    Summary latency;         ///< Of its runs without timers.
-    TimedRun typicalRun;     ///< The median one of those with timers.
+    Summary latency;         ///< Measured on the runs without step timers.
+    TimedRun typicalRun;     ///< The median run among those with step timers.
     TimedRun slowestRun;
-    SharedSteps steps; ///< Of the plan that it ran. The nodes may have gone since.
+    SharedSteps steps; ///< The steps of the plan that ran. Their nodes may have been deleted since.
 };
 
 /// Recent latencies, carried on across edits. Its memory is bounded.
@@ -29,16 +29,17 @@ public:
 
     void add(Samples samples);
 
-    /// Makes a moment of what was added, once that has a run of each kind.
+    /// Turns the added samples into a moment, provided that they include runs both with and without timers.
     void closeMoment(SharedSteps steps);
 
-    /// Drops what was added since the last moment. Edits that come close together share a mark.
+    /// Labels the next moment with this edit, and drops the samples added since the last moment. Edits with
+    /// no moment between them share a label.
     void markEdit(const std::string& title);
 
     /// Oldest first.
     const std::deque<Moment>& moments() const { return moments_; }
 
-    /// Null once it has been dropped.
+    /// Null if the moment has been dropped.
     const Moment* find(std::int64_t serial) const;
 
 private:

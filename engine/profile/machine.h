@@ -10,7 +10,7 @@ struct Machine {
     std::string onednn;
 };
 
-/// The one that this process runs on.
+/// Describes the machine that this process runs on.
 Machine describeMachine();
 
 } // namespace ty

@@ -6,8 +6,8 @@
 namespace ty {
 namespace {
 
-/// The position of the innermost Loop around the step at `position`, which follows its body, or else the
-/// last.
+/// The position of the innermost Loop around the step at `position`. A Loop's step comes after its body.
+/// Outside any Loop, it returns the last position.
 std::size_t endOfBodyAround(std::size_t position, const std::vector<std::size_t>& loops, const MemoryUse& use,
                             const Profile& profile) {
     const auto nameAt = [&](std::size_t at) { return profile.steps[use.steps[at]].info.nodeNames.front(); };

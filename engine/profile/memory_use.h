@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// A step's result, and for how long one run needs it. Positions count along MemoryUse::steps.
+/// A step's result, and its lifetime in one run. Positions are indices into MemoryUse::steps.
 struct ResultLife {
     StepSource result;
     std::int64_t bytes = 0;
@@ -12,11 +12,12 @@ struct ResultLife {
     std::size_t lastNeededAt = 0;
 };
 
-/// What the results of steps take up as one run goes on. It leaves out weights and scratchpad, and the arena
+/// The memory that step results occupy over the course of one run, without weights and scratchpad. The arena
 /// can be larger than the peak, since it is laid out for every path at once.
 struct MemoryUse {
-    std::vector<std::int64_t> steps;     ///< Those that ran, in order, as indices into the plan's.
-    std::vector<std::int64_t> liveBytes; ///< During each of those: what it reads and writes, and what waits.
+    std::vector<std::int64_t> steps; ///< The steps that ran, in order, as indices into the plan's steps.
+    /// The bytes live during each step: its inputs, its results, and results that later steps need.
+    std::vector<std::int64_t> liveBytes;
     std::vector<ResultLife> lives;
 
     /// The first position with the most bytes.
@@ -27,7 +28,7 @@ struct MemoryUse {
 };
 
 /// A result lives from its step to its last reader in this run, so a branch that was not taken holds nothing.
-/// One that is kept lives until the run ends or, in a body, until its Loop does.
+/// A result with `isKept` lives until the run ends or, in a Loop's body, until the Loop ends.
 MemoryUse memoryUseOf(const Profile& profile, const RunTrace& trace);
 
 } // namespace ty

@@ -4,16 +4,16 @@
 
 namespace ty {
 
-/// A node's part in the plan. The figures are of the steps that it leads, its reorders and its body's
-/// included.
+/// A node's share of the profile. The figures cover the steps whose first node it is, including its reorders
+/// and the steps of its body.
 struct NodeTiming {
-    double medianNs = 0;   ///< The steps' medians added up, for one run that takes them.
-    double backwardNs = 0; ///< The part of that which goes to gradients.
+    double medianNs = 0;   ///< The sum of the steps' median times, for one run that executes them.
+    double backwardNs = 0; ///< The part of `medianNs` that is spent in the backward pass.
     double share = 0;
     double flops = 0;
-    std::int64_t heldBytes = 0; ///< Of the steps' weights and results.
+    std::int64_t heldBytes = 0; ///< The size of the steps' weights and results.
 
-    /// The time that the ceilings allow, over the time taken. Empty without ceilings.
+    /// The shortest time that the ceilings allow, divided by the time taken. Empty without ceilings.
     std::optional<double> efficiency;
 
     std::int64_t reorders = 0;
@@ -25,7 +25,7 @@ struct NodeTiming {
 
 using NodeTimings = std::map<NodeId, NodeTiming>;
 
-/// Of one step by itself.
+/// The timing of a single step.
 NodeTiming timingOf(const StepProfile& step, const std::optional<Ceilings>& ceilings);
 
 NodeTimings timingsByNode(const Profile& profile, const Graph& graph,

@@ -6,7 +6,7 @@
 
 namespace ty {
 
-/// How a plan came to be, and where it ran.
+/// The settings with which a plan was compiled, and the machine that it ran on.
 struct RunConditions {
     Machine machine;
     std::string backend;
@@ -31,7 +31,7 @@ struct RunConditions {
 struct ProfileReport {
     RunConditions conditions;
     Profile profile;
-    std::map<NodeId, std::string> names; ///< Of the nodes.
+    std::map<NodeId, std::string> names; ///< The names of the nodes.
     std::optional<Ceilings> ceilings;
 };
 

@@ -44,7 +44,7 @@ std::string Profile::caveat() const {
     if (compilingRuns > 0)
         return "These times include compiling, because a run meets more shapes than the plan keeps.";
     constexpr double misleadingShare = 0.25;
-    // A step does the same work in each call, so time beyond its 90th percentile is not its own.
+    // A step does the same work in each call, so time beyond its 90th percentile is counted as a stall.
     double stalled = 0;
     for (const StepProfile& step : steps) {
         if (step.time.meanNs() > step.time.p90Ns)

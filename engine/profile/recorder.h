@@ -8,7 +8,8 @@ namespace ty {
 struct StepProfile {
     StepInfo info;
     Summary time;
-    double share = 0; ///< Of all steps' total time, so a branch that seldom runs counts for little.
+    /// Its fraction of all steps' total time, so a branch that seldom runs counts for little.
+    double share = 0;
 };
 
 /// How often each port of a Switch was taken.
@@ -17,7 +18,7 @@ using BranchCounts = std::map<NodeId, std::array<std::int64_t, 2>>;
 struct RouteProfile {
     Route route;
     std::string title; ///< "gate true, router false"
-    Summary latency;   ///< Of the runs without timers that took it.
+    Summary latency;   ///< Measured on the runs without timers that took this route.
 };
 
 struct SizeProfile {
@@ -37,19 +38,20 @@ struct Profile {
     std::vector<RouteProfile> routes;
     std::optional<TimedRun> latestRun;
     std::optional<TimedRun> slowestRun;
-    std::vector<SizeProfile> sizes; ///< Of a data set's samples, the commonest first.
+    std::vector<SizeProfile> sizes; ///< The input shapes among a data set's samples, the commonest first.
 
-    /// Then the median is one route's time, and only the mean speaks for all.
+    /// With branches, the median reflects only one route, so the mean is the typical time.
     bool hasBranches() const { return !branches.empty(); }
     double typicalNs(const Summary& runs) const { return hasBranches() ? runs.meanNs() : runs.medianNs; }
 
-    /// "timers add 0.8%", from the medians of the two kinds of run.
+    /// A text such as "timers add 0.8%", from the median latencies with and without step timers.
     std::string describeTimerCost() const;
 
     /// The steps' work divided by their median times.
     double flopsPerSecond() const;
 
-    /// Empty unless the times mislead: because runs had to compile, or a few stalled calls took so long.
+    /// A warning if the times mislead, because runs had to compile or a few stalled calls dominate. Otherwise
+    /// it is empty.
     std::string caveat() const;
 };
 
@@ -74,7 +76,7 @@ private:
     BranchCounts branches_;
     std::map<NodeId, LoopCount> loops_;
     std::int64_t compilingRuns_ = 0;
-    std::map<Route, Series> routes_; ///< The empty one stands for those that found no room.
+    std::map<Route, Series> routes_; ///< The empty route collects all routes beyond maxRoutes.
     std::optional<TimedRun> latestRun_;
     std::optional<TimedRun> slowestRun_;
 };

@@ -8,8 +8,8 @@
 namespace ty {
 
 double executedFractionOf(const StepInfo& step) {
-    // The ceiling is of f32. One instruction multiplies more of a narrower type, and a tile unit 8 times
-    // that.
+    // The ceiling is measured in f32. One instruction does 2 times as many multiplications in bf16 and 4
+    // times as many in int8, and AMX does 8 times that.
     const auto uses = [&](std::string_view word) { return step.impl.find(word) != std::string::npos; };
     const bool isLayer = (step.kind == "convolution" || step.kind == "matmul") && !step.isPortable();
     if (isLayer && (step.element == "u8" || step.element == "bf16"))
@@ -47,7 +47,7 @@ std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, double flops, 
 }
 
 std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, const StepProfile& step) {
-    // A Loop's own step only carries values from turn to turn, whatever its body counts.
+    // A Loop's own step only carries values between iterations, so its body's FLOPs do not count for it.
     return placeUnder(ceilings,
                       step.info.impl == builtInImpl ? 0 : step.info.flops * executedFractionOf(step.info),
                       static_cast<double>(step.info.bytes), step.time.medianNs);

@@ -9,9 +9,9 @@ struct BandwidthCeiling {
     double bytesPerSecond = 0;
 };
 
-/// The most that a machine was measured to do, with the threads of a run.
+/// A machine's measured peak compute rate and bandwidths, at a run's thread count.
 struct Ceilings {
-    double flopsPerSecond = 0;                ///< Of f32 multiply-adds.
+    double flopsPerSecond = 0;                ///< Measured with f32 multiply-adds.
     std::vector<BandwidthCeiling> bandwidths; ///< Slowest first, and never empty.
 };
 
@@ -21,24 +21,26 @@ enum class Bound : std::uint8_t {
     Neither, ///< It is far below both ceilings: overhead or a slow kernel sets its time.
 };
 
-/// Where a step stands under the ceilings.
+/// A step's position on the roofline chart.
 struct RooflinePoint {
     double flopsPerByte = 0;
     double flopsPerSecond = 0;
     double bytesPerSecond = 0;
 
-    /// Among the bandwidths, the slowest that it does not outrun: data that came faster was in a cache.
+    /// The index of the slowest bandwidth that the step does not exceed. Data that arrived faster than a
+    /// level allows must have come from a faster cache.
     std::size_t level = 0;
 
-    /// The time that its ceiling allows, over the time that it took.
+    /// The shortest time that its ceiling allows, divided by the time that it took.
     double efficiency = 0;
     Bound bound = Bound::Neither;
 };
 
-/// The part of a step's FLOPs that counts against the f32 ceiling: less for Winograd, and for narrow types.
+/// The fraction of a step's FLOPs that counts against the f32 ceiling. It is below 1 for Winograd and for
+/// low-precision layers.
 double executedFractionOf(const StepInfo& step);
 
-/// Of the compute ceiling, by the steps' median times.
+/// The fraction of the compute ceiling that the profile reaches, judged by the steps' median times.
 double reachedFractionOf(const Ceilings& ceilings, const Profile& profile);
 
 /// Empty without a time, or without any bytes.

@@ -10,19 +10,19 @@ struct PlainRun {
     Route route;
 };
 
-/// A run with step timers. Its steps follow each other without gaps; what they leave of the latency went
-/// before the first, between segments, or after the last.
+/// A run with step timers. Its steps follow each other without gaps. The rest of the latency was spent before
+/// the first step, between segments, or after the last step.
 struct TimedRun {
     std::int64_t latencyNs = 0;
     std::int64_t sample = 0;
     RunTrace trace;
 };
 
-/// The raw times of some runs. The two kinds alternate.
+/// The raw times of some runs. Runs with and without step timers alternate.
 struct Samples {
     std::vector<PlainRun> plainRuns;
     std::vector<TimedRun> timedRuns;
-    std::int64_t compilingRuns = 0; ///< Those that had to compile, even when they were repeated.
+    std::int64_t compilingRuns = 0; ///< The runs that still had to compile a segment when they were repeated.
 
     std::int64_t size() const { return std::ssize(plainRuns) + std::ssize(timedRuns); }
 };

@@ -11,7 +11,7 @@ struct Summary {
     double medianNs = 0;
     double p10Ns = 0;
     double p90Ns = 0;
-    std::int64_t runs = 0; ///< Those with a call. In a Loop, each has many.
+    std::int64_t runs = 0; ///< The runs with at least one call. A step in a Loop has many calls in each run.
     double p99Ns = 0;      ///< Zero in a recording that does not have it.
 
     double callsPerRun() const {
@@ -21,19 +21,19 @@ struct Summary {
     double meanNs() const { return count > 0 ? totalNs / static_cast<double>(count) : 0; }
 };
 
-/// Durations of one thing. The count and total cover all of them, and percentiles the latest `window`,
-/// so that memory stays flat however long it runs.
+/// A series of durations. The count and total cover all of them, but percentiles cover only the latest
+/// `window`, so that memory stays bounded.
 class Series {
 public:
     explicit Series(std::size_t window) : window_(window) {}
 
-    /// One run's calls together. Their mean goes into the percentiles.
+    /// Adds the total duration of one run's calls. Their mean goes into the percentiles.
     void add(std::int64_t durationNs, std::int64_t calls = 1);
     Summary summary() const;
 
 private:
     std::size_t window_;
-    std::vector<std::int64_t> latestNs_; ///< A ring.
+    std::vector<std::int64_t> latestNs_; ///< A ring buffer.
     std::int64_t runs_ = 0;
     std::int64_t count_ = 0;
     std::int64_t totalNs_ = 0;

@@ -23,7 +23,7 @@ std::string moduleOf(const StepInfo& step, int depth) {
     return paths.empty() ? "" : std::string(paths[std::clamp<std::size_t>(depth, 1, paths.size()) - 1]);
 }
 
-/// A step that only serves a node, as a reorder does, is not that operator's work.
+/// A helper step, such as a reorder, is grouped by its own kind rather than by its node's operator.
 std::string operatorNameOf(const StepInfo& step, const Graph& graph) {
     const bool onlyServes = step.isReorder() || step.kind == "handover" || step.kind == "seed";
     return onlyServes || !graph.contains(step.nodes.front()) ? step.kind : graph.node(step.nodes.front()).op;
@@ -37,7 +37,7 @@ std::string groupKeyOf(const StepInfo& step, const Graph& graph, const Grouping&
     }
 }
 
-/// Names all that is fused into the group's node.
+/// The title lists all the nodes that are fused into the group's node.
 std::string titleOfFusedSet(const StepGroup& group, const Profile& profile) {
     const std::size_t widest = std::ranges::max(
         group.steps, {}, [&](std::size_t step) { return profile.steps[step].info.nodes.size(); });

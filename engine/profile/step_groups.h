@@ -15,31 +15,33 @@ struct Grouping {
 };
 
 struct StepGroup {
-    std::string title;              ///< That of a backward group starts with ∇.
-    std::string module;             ///< Its path, when grouping by module. Empty for the top level.
-    std::string_view phase;         ///< As its steps name it.
-    std::vector<std::size_t> steps; ///< Indices into the profile's, rising. Never empty.
+    std::string title;              ///< A backward group's title starts with ∇.
+    std::string module;             ///< The module's path, when grouping by module. Empty for the top level.
+    std::string_view phase;         ///< The StepInfo::phaseName() of its steps.
+    std::vector<std::size_t> steps; ///< Ascending indices into the profile's steps. Never empty.
 };
 
-/// In the order of their first steps. A module is a Module, a Loop, or a scope in an imported name such as
-/// "/layer1/layer1.0/conv1/Conv". The graph only names operators, and need not hold the nodes.
+/// Returns the groups in the order of their first steps. A module is a Module, a Loop, or a scope in an
+/// imported name such as "/layer1/layer1.0/conv1/Conv". `graph` only supplies operator names, and may lack
+/// some of the nodes.
 std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, const Grouping& grouping);
 
 /// How deep the modules go: 0 if all names are flat.
 int moduleDepthOf(const Profile& profile);
 
-/// Of one call. The executor's own steps do none, whatever a Loop's body counts.
+/// The FLOPs of one call. Built-in steps have none, so a Loop does not count its body's.
 double ownFlopsOf(const StepInfo& step);
 
-/// Of a run that calls all of a group's steps that have run, each as often as it usually is.
+/// A group's totals for one run that executes each of its measured steps the average number of times.
 struct GroupTotals {
     double sumOfMediansNs = 0; ///< No run need have taken this long, and percentiles cannot be added up.
     double flops = 0;
     double bytes = 0;
     double share = 0;
-    std::int64_t calls = 0; ///< In all runs.
+    std::int64_t calls = 0; ///< The total over all runs.
 
-    /// For each Bound, the fraction of the sum that steps so bound take. Zero without ceilings.
+    /// For each Bound, the fraction of `sumOfMediansNs` spent in steps with that bound. Zero without
+    /// ceilings.
     std::array<double, 3> boundFractions{};
 
     /// The Bound with the largest fraction, if any step has one.

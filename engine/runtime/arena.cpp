@@ -42,7 +42,7 @@ private:
         return offset;
     }
 
-    /// `offset` itself, if no hole ends there.
+    /// Returns `offset` itself if no hole ends there.
     std::size_t startOfHoleBefore(std::size_t offset) const {
         const auto later = holes_.lower_bound(offset);
         if (later == holes_.begin())
@@ -67,7 +67,7 @@ private:
     std::size_t end_ = 0;
 };
 
-/// Gives a buffer only the place of one of its own size, and the latest such.
+/// An allocator that reuses only blocks of exactly the requested size, the most recently released first.
 class SizeClasses {
 public:
     std::size_t take(std::size_t bytes) {
@@ -89,7 +89,7 @@ private:
 
 template <class Allocator>
 ArenaPlan planWith(const std::vector<BufferLife>& buffers) {
-    // At one step, taking sorts before releasing: a step's outputs never overlap its inputs.
+    // Within a step, allocations sort before releases, so that its outputs never overlap its inputs.
     std::vector<std::tuple<std::size_t, bool, std::size_t>> events;
     for (std::size_t index = 0; index < buffers.size(); ++index) {
         if (buffers[index].bytes > 0) {
@@ -118,8 +118,9 @@ ArenaPlan planWith(const std::vector<BufferLife>& buffers) {
 ArenaPlan planArena(const std::vector<BufferLife>& buffers, bool hasBackward) {
     if (!hasBackward)
         return planWith<FreeList>(buffers);
-    // Threads split equal buffers alike, so each keeps the lines that it has. Packed ones make cores pass
-    // lines to each other, which slows training for as long as the arena is in their caches.
+    // Threads divide buffers of equal size in the same way, so reusing them keeps each cache line on one
+    // core. Best-fit packing moves cache lines between cores, which slows training if the arena fits in the
+    // caches.
     constexpr std::size_t mostCachedBytes = std::size_t{48} << 20U;
     ArenaPlan plan = planWith<SizeClasses>(buffers);
     return plan.bytes <= mostCachedBytes ? plan : planWith<FreeList>(buffers);

@@ -5,7 +5,7 @@
 
 namespace ty {
 
-/// A buffer is in use from the step that writes it to the last that reads it, both included.
+/// A buffer is in use from the step that writes it to the last step that reads it, inclusive.
 struct BufferLife {
     std::size_t bytes = 0;
     std::size_t firstStep = 0;

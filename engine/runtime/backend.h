@@ -25,11 +25,11 @@ struct Slot {
     Extents extents;
     LayoutPtr layout;
     std::size_t buffer = 0;
-    std::vector<TensorType> entries; ///< Of a table.
+    std::vector<TensorType> entries; ///< The types of a table's entries.
     std::size_t offset = 0;          ///< In bytes, within the buffer.
-    /// Set for a view, which has gaps or an odd order. Steps that cannot read one get a copy in this layout.
+    /// Set for a view, which is strided or permuted. Steps that cannot read a view get a copy in this layout.
     std::optional<LayoutPtr> usualLayout;
-    bool isPacked = false; ///< Weights in an order that only their kernel knows.
+    bool isPacked = false; ///< The slot holds weights in a layout that is private to their kernel.
 
     TensorType type() const { return {element, toShape(extents), entries}; }
     std::size_t bytes() const { return layout && !usualLayout ? layout->bytes() : bytesOf(type()); }
@@ -39,7 +39,7 @@ struct Slot {
     std::string layoutName() const;
 };
 
-/// Faster kernels than the portable ones. Whatever a back end declines runs on those instead.
+/// Supplies faster kernels than the portable ones. Whatever a back end declines runs on the portable kernels.
 class Backend {
 public:
     virtual ~Backend() = default;

@@ -42,8 +42,8 @@ Node boundaryNode(std::string op, const Node& producer) {
             .standsFor = {producer.origins().back()}};
 }
 
-/// The Switch to blame for a node being dead, if it is.
-const std::string* findCulprit(const Node& node, const std::map<NodeId, std::string>& dead) {
+/// The name of the Switch that makes this node dead, or null if the node is live.
+const std::string* findSwitchBehindDead(const Node& node, const std::map<NodeId, std::string>& dead) {
     if (const auto shut = node.gate ? dead.find(node.gate->node) : dead.end(); shut != dead.end())
         return &shut->second;
     const std::string* culprit = nullptr;
@@ -58,7 +58,7 @@ const std::string* findCulprit(const Node& node, const std::map<NodeId, std::str
     return node.joinsBranches() && hasLiveInput ? nullptr : culprit;
 }
 
-/// A value that crosses must exist, even if the rest wants only its shape.
+/// Fusion must not remove a value that crosses the cut, even if the rest needs only its shape.
 void unfuseCrossings(Cut& cut) {
     std::set<Value> crossing;
     std::ranges::transform(cut.crossings, std::inserter(crossing, crossing.end()), &Crossing::value);
@@ -85,7 +85,7 @@ Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& 
     Cut cut{graph, graph, {}};
     keepOnly(cut.head, inHead);
     cut.rest.remove(inHead);
-    std::map<Value, std::size_t> places; // Among the crossings.
+    std::map<Value, std::size_t> places; // Indices into cut.crossings.
     for (const NodeId id : cut.rest.nodeIds()) {
         const Node& reader = graph.node(id);
         if (reader.fusedAfter && inHead.contains(*reader.fusedAfter))
@@ -103,7 +103,8 @@ Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& 
                 cut.crossings.push_back({*value, cut.head.add(exit), cut.rest.add(entry)});
             }
             Crossing& crossing = cut.crossings[place->second];
-            // A size that the head knows stays known, or each use of it would need a cut of its own.
+            // A value that is constant in the head stays constant in the rest, or each use of it as a size
+            // would need another cut.
             const ValueFacts* facts = analysis.factsOf(*value);
             const PortKind kind = kindOfPort(reader, *registry.find(reader), port);
             crossing.decidesShape |=
@@ -138,7 +139,7 @@ Continuation continueAfter(const Cut& cut, const Segment& head) {
     for (const Crossing& crossing : cut.crossings) {
         const TensorView* view = head.output(crossing.exit);
         if (!view) {
-            dead[crossing.entry] = head.culpritOf(crossing.exit);
+            dead[crossing.entry] = head.switchBehindDead(crossing.exit);
         } else if (crossing.decidesShape) {
             for (const InputRef& reader : readers.of({crossing.entry, 0}))
                 next.graph.bind(reader, cut.rest.node(crossing.entry).name, {Tensor(*view)});
@@ -148,7 +149,7 @@ Continuation continueAfter(const Cut& cut, const Segment& head) {
         }
     }
     for (const NodeId id : topologicalOrder(next.graph)) {
-        if (const std::string* culprit = findCulprit(next.graph.node(id), dead))
+        if (const std::string* culprit = findSwitchBehindDead(next.graph.node(id), dead))
             dead[id] = *culprit;
     }
     for (const auto& [id, culprit] : dead) {

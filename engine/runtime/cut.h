@@ -8,33 +8,38 @@ namespace ty {
 /// A value that passes from one segment to the next.
 struct Crossing {
     Value value;
-    NodeId exit{};             ///< The Output node that gives it in the head.
-    NodeId entry{};            ///< The Input node that takes it in the rest.
-    bool decidesShape = false; ///< The rest is compiled anew for each value of it.
-    bool isOpen = false;       ///< The rest is compiled anew for each shape of it.
+    NodeId exit{};  ///< The Output node that produces it in Cut::head.
+    NodeId entry{}; ///< The Input node that receives it in Cut::rest.
+    /// Shapes depend on its contents, so the rest is compiled again for each new value.
+    bool decidesShape = false;
+    /// Its shape is known only at run time, so the rest is compiled again for each new shape.
+    bool isOpen = false;
 };
 
 /// A graph split where its shapes stop being known before a run.
 struct Cut {
     Graph head; ///< Every node in it has inputs of concrete shapes.
-    Graph rest; ///< Empty when the whole graph is static. Its entries have no shapes yet.
+    Graph rest; ///< Empty when the whole graph is static. Its entry Inputs have no shapes yet.
     std::vector<Crossing> crossings;
 };
 
-/// Whether the node finds out the shapes of its results as it runs, even when its inputs' are concrete.
+/// Whether the shapes of the node's results are known only at run time, even when its input shapes are
+/// concrete.
 bool hasOpenResults(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
 Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& registry);
 
-/// Everything about the head's latest run that the rest's shapes can depend on.
+/// A cache key that covers everything in the head's latest run on which the rest's shapes can depend.
 std::string outcomeOf(const std::vector<Crossing>& crossings, const Segment& head);
 
 struct Continuation {
     Graph graph;
-    std::map<NodeId, std::string> deadOutputs; ///< Each with the Switch that left it dead.
+    /// Each dead Output, with the name of the Switch that made it dead.
+    std::map<NodeId, std::string> deadOutputs;
 };
 
-/// The rest of a cut as it is after the head's latest run: entries have shapes, and dead nodes are gone.
+/// Specialises the rest of a cut to the head's latest run: its entry Inputs get shapes, and dead nodes are
+/// removed.
 Continuation continueAfter(const Cut& cut, const Segment& head);
 
 /// Gives an Input node one concrete type.

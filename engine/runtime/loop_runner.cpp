@@ -46,7 +46,7 @@ Graph extractBody(Graph graph, const NodeContext& loop, const Body& ports) {
     return graph;
 }
 
-/// No turns of a collected value. Sizes that only a turn would have told are zero.
+/// The type of a collected output after zero iterations. Sizes that only an iteration could tell are zero.
 TensorType emptyCollection(const Graph& graph, const Analysis& analysis, const Node& output) {
     TensorType type;
     if (const Tensor* bound = graph.boundTensor(output, 0))
@@ -167,7 +167,8 @@ bool LoopRunner::runIteration(std::int64_t iteration, std::span<const std::byte*
     }
     for (std::size_t index = 0; index < collected_.size(); ++index)
         collected_[index].iterations.emplace_back(plan.output(ports_.outputs[1 + carried_.size() + index]));
-    // Results may point at the strings of this turn's carried values, so those stay until all are copied.
+    // Results may point at the strings of this iteration's carried values, so those are kept until all
+    // results are copied.
     for (std::size_t index = 0; index < carried_.size(); ++index)
         next_[index].assign(plan.output(ports_.outputs[1 + index]));
     carried_.swap(next_);
@@ -180,9 +181,9 @@ bool LoopRunner::runIteration(std::int64_t iteration, std::span<const std::byte*
 }
 
 void LoopRunner::addToTotals(const RunTrace& iteration) {
-    placeInTotals_.resize(context_->steps.size());
+    indexInTotals_.resize(context_->steps.size());
     for (const StepTime& time : iteration.steps) {
-        std::size_t& place = placeInTotals_[time.step];
+        std::size_t& place = indexInTotals_[time.step];
         if (place >= totals_.steps.size() || totals_.steps[place].step != time.step) {
             place = totals_.steps.size();
             totals_.steps.push_back({time.step, 0, 0});

@@ -5,8 +5,8 @@
 
 namespace ty {
 
-/// Runs a Loop's body, as a plan of its own for each set of shapes that its carried values take.
-/// While those shapes stay the same and no strings are carried, a turn allocates nothing.
+/// Runs a Loop's body, with a separate plan for each set of shapes that its carried values take. While those
+/// shapes stay the same and no strings are carried, an iteration allocates nothing.
 class LoopRunner {
 public:
     LoopRunner(const Graph& graph, const Analysis& analysis, const NodeContext& loop,
@@ -14,10 +14,10 @@ public:
 
     void compileFirstIteration();
 
-    /// `inputs` are the Loop's. The body's steps and branches go into `trace`, added up over the turns.
+    /// `inputs` are the Loop's. The body's steps and branches go into `trace`, summed over the iterations.
     void run(std::span<const std::byte* const> inputs, RunTrace* trace);
 
-    /// Of the latest run, until the next.
+    /// A result of the latest run. It is valid until the next run.
     const TensorView& result(std::size_t port) const;
     PlanMemory memory() const;
 
@@ -41,7 +41,7 @@ private:
         TensorView view;
     };
 
-    /// For the carried types that `typeAt` gives.
+    /// Finds or compiles the plan for the carried types that `typeAt` returns.
     Plan& planFor(const std::function<const TensorType&(std::size_t)>& typeAt);
     bool runIteration(std::int64_t iteration, std::span<const std::byte* const> inputs, RunTrace* trace);
     void addToTotals(const RunTrace& iteration);
@@ -56,11 +56,13 @@ private:
     std::vector<HeldValue> carried_;
     std::vector<HeldValue> next_;
     std::vector<Collected> collected_;
-    std::list<std::pair<std::vector<TensorType>, std::unique_ptr<Plan>>> plans_; ///< Latest first.
+    /// Most recently used first.
+    std::list<std::pair<std::vector<TensorType>, std::unique_ptr<Plan>>> plans_;
 
     RunTrace iterationTrace_;
     RunTrace totals_;
-    std::vector<std::size_t> placeInTotals_; ///< By step. It may be stale, so it is checked.
+    /// Each step's index in totals_.steps. An entry may be stale, so it is checked before use.
+    std::vector<std::size_t> indexInTotals_;
 };
 
 } // namespace ty

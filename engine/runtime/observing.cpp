@@ -16,7 +16,8 @@ void SegmentBuilder::addObservation(const Node& node) {
         Flags needs;
         std::shared_ptr<TensorView> open;
     };
-    // As a step's reads, the buffers stay whole until the observer has seen them.
+    // Listing the results as this step's reads keeps their buffers from being reused until the observer has
+    // seen them.
     StepDraft step{.kind = "observe", .impl = std::string(builtInImpl)};
     std::vector<Result> results;
     for (int port = 0; port < node.outputCount(); ++port) {

@@ -11,7 +11,7 @@ constexpr float adamEpsilon = 1e-8F;
 constexpr double clipEpsilon = 1e-6;
 constexpr std::int64_t leastParallelWeights = 1 << 14;
 
-float* zeroedAtFirst(AlignedBytes& memory, std::size_t bytes) {
+float* lazilyZeroed(AlignedBytes& memory, std::size_t bytes) {
     if (memory.size() != bytes) {
         memory = AlignedBytes(bytes);
         std::fill_n(memory.data(), bytes, std::byte{0});
@@ -44,7 +44,7 @@ void updateBySgd(const UpdateTerms terms, const Optimizer& optimizer) {
 }
 
 void updateByAdam(const UpdateTerms terms, Variable& variable, const Optimizer& optimizer) {
-    float* variance = zeroedAtFirst(variable.variance, variable.values.size());
+    float* variance = lazilyZeroed(variable.variance, variable.values.size());
     const auto updates = static_cast<double>(variable.updates);
     const bool isDecoupled = optimizer.kind == OptimizerKind::AdamW;
     const auto decay = static_cast<float>(isDecoupled ? 0 : optimizer.weightDecay);
@@ -70,7 +70,7 @@ void update(Variable& variable, const float* gradient, double totalNorm, const O
     const UpdateTerms terms{
         static_cast<std::int64_t>(variable.values.size() / sizeof(float)),
         reinterpret_cast<float*>(variable.values.data()),
-        zeroedAtFirst(variable.momentum, variable.values.size()),
+        lazilyZeroed(variable.momentum, variable.values.size()),
         gradient,
         static_cast<float>(
             optimizer.clipNorm > 0 ? std::min(1.0, optimizer.clipNorm / (totalNorm + clipEpsilon)) : 1),

@@ -86,7 +86,8 @@ const TensorView& Plan::output(NodeId output) const {
         if (pruned != stage->deadOutputs.end() || stage->segment->hasOutput(output)) {
             fail("{}: this output got no value, because {} did not take the branch that leads to it",
                  context_->names.at(output),
-                 pruned != stage->deadOutputs.end() ? pruned->second : stage->segment->culpritOf(output));
+                 pruned != stage->deadOutputs.end() ? pruned->second
+                                                    : stage->segment->switchBehindDead(output));
         }
     }
     throw std::logic_error("the plan has no such output");

@@ -13,29 +13,33 @@ using InputValues = std::map<NodeId, Tensor>;
 /// the run by further ones, each compiled when it is first needed.
 class Plan {
 public:
-    /// `graph` has no errors and no Modules, and its inputs have concrete shapes. It may be `loop`'s body.
+    /// `graph` has no errors and no Modules, and its inputs have concrete shapes. If it is a Loop's body,
+    /// `loop` is that Loop.
     Plan(Graph graph, std::shared_ptr<PlanContext> context, NodeId loop = topLevel);
 
-    /// Row-major data, which must last until run() returns. An Input that nothing reads may be gone.
+    /// `data` is row-major, and must stay valid until run() returns. An Input that was removed as unused is
+    /// ignored.
     void setInput(NodeId input, const std::byte* data);
 
     /// Appends to `trace`, if there is one.
     void run(RunTrace* trace);
 
-    /// Of the latest run, in the plan's memory. Throws Error, naming the Switch, when it was left dead.
+    /// An output of the latest run, in the plan's memory. Throws Error, naming the Switch, if it is dead.
     const TensorView& output(NodeId output) const;
 
-    /// Null when it was left dead.
+    /// Null if the output was dead in the latest run.
     const TensorView* findOutput(NodeId output) const;
 
-    /// Of the latest run. Reading it afterwards costs that run nothing.
+    /// The branches that the latest run took. They are read afterwards, so they add nothing to the run's
+    /// time.
     Route route() const;
 
-    /// Of every segment compiled so far, those in Loops too. Indices stay valid as the list grows.
+    /// The steps of every segment compiled so far, including Loop bodies. Indices stay valid as the list
+    /// grows.
     const std::vector<StepInfo>& steps() const { return context_->steps; }
     bool isStatic() const { return root_->cut.rest.size() == 0; }
 
-    /// Over the segments compiled so far, without those that the cache has dropped.
+    /// Summed over the compiled segments that are still cached.
     PlanMemory memory() const;
 
 private:
@@ -43,7 +47,8 @@ private:
         Cut cut;
         std::unique_ptr<Segment> segment;
         std::map<NodeId, std::string> deadOutputs;
-        std::list<std::pair<std::string, std::unique_ptr<Stage>>> next; ///< By outcome, latest first.
+        /// Keyed by outcomeOf(), most recently used first.
+        std::list<std::pair<std::string, std::unique_ptr<Stage>>> next;
     };
 
     std::unique_ptr<Stage> compile(Continuation continuation, std::size_t depth);

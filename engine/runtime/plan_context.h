@@ -15,18 +15,18 @@ struct PlanContext {
     const Registry& registry;
     std::shared_ptr<Backend> backend; ///< Without one, nothing is optimised and every kernel is portable.
     std::shared_ptr<TrainingState> training;
-    std::map<NodeId, std::string> names; ///< Of the user's nodes.
+    std::map<NodeId, std::string> names; ///< The names of the user's nodes.
     bool isUnfused = false;              ///< Every node keeps its own results, and an observer is shown them.
     Optimisations optimisations;
     LayerArithmetic arithmetic;
-    RunObserver* observer = nullptr; ///< Of the run in progress.
+    RunObserver* observer = nullptr; ///< The observer of the run in progress, if any.
 
     std::vector<StepInfo> steps;
-    /// By Loop, depth of the segment, and position in it.
+    /// Indices into `steps`, keyed by Loop, depth of the segment, position in the segment, and description.
     std::map<std::tuple<NodeId, std::size_t, std::size_t, StepInfo>, std::int64_t> stepIndices;
     std::int64_t compiledSegments = 0;
 
-    /// What each Output inside a Loop last had in this run.
+    /// The last value that each Output inside a Loop had in this run.
     std::map<NodeId, Tensor> innerOutputs;
 };
 

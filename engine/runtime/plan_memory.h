@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// What a plan holds, whether or not a run is in progress.
+/// The memory that a plan holds, whether or not a run is in progress.
 struct PlanMemory {
     std::size_t arenaBytes = 0;
     std::size_t scratchpadBytes = 0;

@@ -14,7 +14,7 @@ struct JoinInput {
     std::string name;
 };
 
-/// Gets null for its dead inputs, and has a live one.
+/// The kernel receives null for each dead input. At least one input must be live.
 Kernel mergeKernel(const std::vector<JoinInput>& inputs, std::size_t bytes) {
     return [inputs, bytes](const KernelBuffers& buffers) {
         const auto isLive = [](const std::byte* data) { return data != nullptr; };
@@ -33,7 +33,7 @@ Kernel mergeKernel(const std::vector<JoinInput>& inputs, std::size_t bytes) {
 void SegmentBuilder::lowerInput(const Node& node) {
     const Slot slot = allocateOutput({node.id, 0});
     const std::byte* const* source = &segment_->inputs_[node.id];
-    // One that stands for another node takes that node's value over a cut.
+    // An Input with a provenance was added by a cut, and receives a value from the previous segment.
     addStep({.kind = node.standsFor.empty() ? "input" : "handover",
              .impl = std::string(builtInImpl),
              .writes = {slot},
@@ -78,7 +78,8 @@ void SegmentBuilder::lowerJoin(const NodeContext& context) {
     std::vector<int> ports;
     std::ranges::copy_if(std::views::iota(0, node.inputCount()), std::back_inserter(ports),
                          [&](int port) { return node.hasInput(port); });
-    // Branches that agree on a layout keep it in a Merge. Otherwise each becomes row-major, on its own time.
+    // A Merge keeps the layout if all branches agree on it. Otherwise each branch is reordered to row-major,
+    // in a step that runs only when that branch does.
     LayoutPtr layout = input(node, ports[0]).layout;
     if (!isMerge ||
         !std::ranges::all_of(ports, [&](int port) { return input(node, port).hasLayout(layout); }))

@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// A value in a plan's memory, for as long as the observer's call lasts.
+/// A value in a plan's memory. It is valid only during the call to the observer.
 struct ObservedValue {
     Value value;
     TensorView view;
@@ -14,10 +14,10 @@ struct ObservedValue {
     Tensor toTensor() const;
 };
 
-/// An observer throws this when it has seen enough.
+/// An observer throws this to end the run early.
 struct RunInterrupted {};
 
-/// Follows a run that counts in no timing.
+/// Receives callbacks during a run. Such a run is left out of all timings.
 class RunObserver {
 public:
     virtual ~RunObserver() = default;
@@ -25,8 +25,8 @@ public:
     virtual void stepped(std::int64_t /*step*/) {}
     virtual void iterationBegan(NodeId /*loop*/) {}
 
-    /// Only unfused plans tell this. It has the node's live results, and also comes for those that passes
-    /// add.
+    /// Called with a node's live results, but only by unfused plans. It is also called for nodes that passes
+    /// added.
     virtual void computed(NodeId /*node*/, std::span<const ObservedValue> /*results*/) {}
 };
 

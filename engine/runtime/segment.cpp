@@ -61,7 +61,7 @@ const TensorView* Segment::output(NodeId output) const {
     return holds(found.needs) ? found.view.get() : nullptr;
 }
 
-const std::string& Segment::culpritOf(NodeId output) const {
+const std::string& Segment::switchBehindDead(NodeId output) const {
     const Output& found = outputs_.at(output);
     const auto unmet =
         std::ranges::find_if(found.needs, [this](std::size_t flag) { return flags_[flag] == 0; });

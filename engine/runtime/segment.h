@@ -9,8 +9,8 @@ using Flags = std::vector<std::size_t>;
 
 class LoopRunner;
 
-/// Steps over fixed shapes, with their memory. SegmentBuilder makes it. Running it allocates nothing, except
-/// for new strings and for results whose shapes only the run tells.
+/// A sequence of steps over fixed shapes, with their memory. SegmentBuilder makes it. Running it allocates
+/// nothing, except for new strings and for results whose shapes are known only at run time.
 class Segment {
 public:
     /// The Input node's row-major data, which must last until run() returns.
@@ -25,11 +25,11 @@ public:
 
     bool hasOutput(NodeId output) const { return outputs_.contains(output); }
 
-    /// Null when the latest run left it dead. The memory is the segment's, until it runs again.
+    /// Null if the output was dead in the latest run. The view is valid until the segment runs again.
     const TensorView* output(NodeId output) const;
 
-    /// The name of the Switch that left a dead output so.
-    const std::string& culpritOf(NodeId output) const;
+    /// The name of the Switch that made this output dead.
+    const std::string& switchBehindDead(NodeId output) const;
 
     PlanMemory memory() const;
 
@@ -39,8 +39,8 @@ private:
     struct Step {
         std::function<void()> action;
         Flags needs;
-        std::int64_t index = 0; ///< In the plan's steps.
-        NodeId node{};          ///< Whom an error is blamed on.
+        std::int64_t index = 0; ///< An index into the plan's steps.
+        NodeId node{};          ///< The node that an error is reported against.
         std::string name;
         std::optional<std::pair<NodeId, std::size_t>> branch; ///< A Switch, and the flag of its true port.
     };
@@ -48,7 +48,7 @@ private:
     struct Output {
         std::shared_ptr<TensorView> view;
         Flags needs;
-        Texts deciders; ///< For each of `needs`.
+        Texts deciders; ///< The name of the node that decides each flag in `needs`.
     };
 
     bool holds(const Flags& needs) const;
@@ -58,14 +58,14 @@ private:
     std::vector<Step> steps_;
     std::vector<std::size_t> switchSteps_;
     std::vector<std::shared_ptr<const LoopRunner>> loops_;
-    RunTrace* trace_ = nullptr;       ///< Of the run in progress, for its Loops.
+    RunTrace* trace_ = nullptr;       ///< The trace of the run in progress, which its Loops append to.
     std::vector<std::uint8_t> flags_; ///< Which conditions have come true in this run.
     std::map<NodeId, const std::byte*> inputs_;
     std::map<NodeId, Output> outputs_;
     std::set<std::shared_ptr<const Tensor>> constants_;
-    std::size_t variableBytes_ = 0; ///< With the optimiser's moments.
+    std::size_t variableBytes_ = 0; ///< Includes the optimiser's moments.
     AlignedBytes arena_;
-    AlignedBytes scratchpad_; ///< Shared by all steps, and as large as the neediest asks.
+    AlignedBytes scratchpad_; ///< Shared by all steps, and as large as the largest request.
 };
 
 } // namespace ty

@@ -61,7 +61,7 @@ std::vector<NodeContext> SegmentBuilder::chainEndingAt(NodeId id) const {
 void SegmentBuilder::lowerChain(std::span<const NodeContext> chain) {
     guard_ = analysis_.of(chain.front().node().id).guard;
     while (!chain.empty()) {
-        // The longest start of the chain that the back end takes, or else its first node alone.
+        // Lower the longest prefix of the chain that the back end accepts, or else its first node alone.
         chain_ = chain;
         const std::size_t firstBuffer = buffers_.size();
         while (!backend_ || !backend_->lower(chain_, *this)) {
@@ -194,7 +194,8 @@ Slot SegmentBuilder::convert(const Slot& slot, const LayoutPtr& layout) {
         same.usualLayout.reset();
         return same;
     }
-    // A buffer that is read through a transposing view holds other values under the same extents.
+    // The source layout must match too: a transposing view of a buffer has other values under the same
+    // extents.
     const auto isSameRequest = [&](const Conversion& made) {
         return made.from.offset == slot.offset && made.from.extents == slot.extents &&
                made.from.hasLayout(slot.layout) && made.to.hasLayout(layout);

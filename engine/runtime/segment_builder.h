@@ -21,20 +21,21 @@ struct StepDraft {
     std::function<std::function<void()>(const KernelBuffers&, std::byte* scratchpad)> bind;
 };
 
-/// What a forward primitive leaves for the backward one, beyond its node's outputs.
+/// What a forward primitive saves for its backward primitive, besides the node's outputs.
 struct SavedForBackward {
-    std::any description; ///< The back end's own.
+    std::any description; ///< Private to the back end.
     std::map<int, Slot> slots;
 };
 
 /// Gives a step its index among the plan's steps.
 using StepRegistrar = std::function<std::int64_t(StepInfo)>;
 
-/// Turns a graph whose shapes are all concrete into a Segment. The public functions are a back end's tools.
+/// Turns a graph whose shapes are all concrete into a Segment. Back ends use the public functions to add
+/// their steps.
 class SegmentBuilder {
 public:
-    /// It lets go of each weight after its last reader, so one that was packed is freed, unless others hold
-    /// it.
+    /// Releases each weight once its last reader is lowered. So the original of a packed weight is freed,
+    /// unless something else holds it.
     static std::unique_ptr<Segment> build(Graph graph, const std::shared_ptr<PlanContext>& plan,
                                           const StepRegistrar& registrar);
 
@@ -43,25 +44,27 @@ public:
     /// What an input port reads, in the layout that its producer chose. A view is copied first.
     Slot input(const Node& node, int port);
 
-    /// The same for a step that can read views, or that converts it anyway.
+    /// As input(), but a view is not copied. It is for steps that can read views, or that convert their input
+    /// anyway.
     Slot inputAsItIs(const Node& node, int port);
 
     /// Null unless the slot is the same in every run.
     const Tensor* constantIn(const Slot& slot) const { return buffers_[slot.buffer].constant.get(); }
 
-    /// A buffer that holds these bytes in every run.
+    /// Adds a buffer that holds this tensor in every run, and returns its index.
     std::size_t addConstant(std::shared_ptr<const Tensor> tensor);
     Slot allocate(ElementType element, Extents extents, LayoutPtr layout);
 
-    /// Adds a reorder, unless the slot has that layout or an earlier reorder has surely run.
+    /// Adds a reorder, unless the slot has that layout already, or an earlier reorder to it is sure to have
+    /// run.
     Slot convert(const Slot& slot, const LayoutPtr& layout);
 
     /// The step runs under the guard of the nodes being lowered, and is charged to them.
     void addStep(StepDraft step);
     void define(Value value, Slot slot);
 
-    /// By the forward node. They do not reach from one segment to the next.
-    std::map<NodeId, SavedForBackward>& savedForBackward() { return leftovers_; }
+    /// Keyed by the forward node. Entries do not carry over from one segment to the next.
+    std::map<NodeId, SavedForBackward>& savedForBackward() { return savedForBackward_; }
 
 private:
     struct Conversion {
@@ -73,10 +76,11 @@ private:
     struct Buffer {
         BufferLife life;
         std::shared_ptr<const Tensor> constant;
-        const std::byte* variable = nullptr; ///< Training's own memory, in place of the arena's.
+        /// Set if the data is in a training Variable rather than in the arena.
+        const std::byte* variable = nullptr;
         std::vector<Conversion> conversions;
-        std::optional<StepSource> writer; ///< By its place in the segment.
-        bool isUsed = false;              ///< A step reads it, or a node gives it.
+        std::optional<StepSource> writer; ///< The step that writes it, counted within this segment.
+        bool isUsed = false;              ///< A step reads it, or it holds a node's result.
     };
 
     struct PendingStep {
@@ -107,13 +111,14 @@ private:
 
     StepInfo describeStep(const StepDraft& step) const;
 
-    /// For the weight that is bound to input 0.
+    /// The training variable of the weight that is bound to input 0.
     Variable& variableOf(const NodeContext& context);
 
-    /// With its kind, and its inputs in row-major order.
+    /// Starts a step for the node, with its kind set and its inputs converted to row-major order.
     StepDraft draftOf(const NodeContext& context, std::string_view impl);
 
-    /// Where a step puts the results whose shapes only a run tells. Only Outputs read them.
+    /// Creates the views that receive results whose shapes are known only at run time. Only Outputs read
+    /// them.
     std::vector<std::shared_ptr<TensorView>> defineOpenOutputs(const Node& node);
     Slot allocateOutput(Value value, LayoutPtr layout = nullptr);
     std::size_t flagOf(const Condition& condition);
@@ -127,14 +132,15 @@ private:
     Backend* backend_;
     std::unique_ptr<Segment> segment_ = std::make_unique<Segment>();
 
-    std::span<const NodeContext> chain_; ///< What is being lowered.
-    Guard guard_;                        ///< When the steps being added run.
+    std::span<const NodeContext> chain_; ///< The nodes being lowered.
+    Guard guard_;                        ///< The guard of the steps being added.
     std::vector<Buffer> buffers_;
     std::vector<PendingStep> steps_;
-    std::map<std::string, int> readersLeft_; ///< By weight.
+    /// For each weight, how many of its readers are not yet lowered.
+    std::map<std::string, int> readersLeft_;
     std::map<Value, Slot> slots_;
     std::map<Value, std::shared_ptr<TensorView>> openValues_;
-    std::map<NodeId, SavedForBackward> leftovers_;
+    std::map<NodeId, SavedForBackward> savedForBackward_;
     std::map<Condition, std::size_t> flags_;
     std::map<NodeId, Slot> outputs_;
 };

@@ -43,7 +43,8 @@ void SegmentBuilder::lowerLoop(const NodeContext& context) {
     const auto loop = std::make_shared<LoopRunner>(graph_, analysis_, context, plan_);
     segment_->loops_.push_back(loop);
     step.bind = [=, segment = segment_.get()](const KernelBuffers& buffers, std::byte*) {
-        loop->compileFirstIteration(); // Now, so that the body's steps are listed just before the Loop's.
+        // Compiling here lists the body's steps just before the Loop's own step.
+        loop->compileFirstIteration();
         return [=] {
             loop->run(buffers.inputs, segment->trace_);
             for (std::size_t port = 0; port < views.size(); ++port)

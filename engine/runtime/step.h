@@ -28,21 +28,24 @@ struct StepSource {
 
 /// What one step of a plan does.
 struct StepInfo {
-    std::string kind;          ///< "convolution", "reorder", "switch", …
-    std::string impl;          ///< oneDNN's name for its kernel, "own:…", portableImpl or builtInImpl.
+    std::string kind; ///< "convolution", "reorder", "switch", …
+    /// oneDNN's name for its kernel, "own:…" for a native kernel, portableImpl or builtInImpl.
+    std::string impl;
     std::vector<NodeId> nodes; ///< The user's nodes that share its time.
     Texts nodeNames;
     std::string layouts;   ///< "nhwc", or "nchw to nhwc" for a reorder.
     std::string condition; ///< When it runs; empty for always.
-    double flops = 0;      ///< Of its first operator, and of any product fused into that. The rest adds none.
+    /// The FLOPs of its first operator, and of any matrix product or convolution fused into it. Other fused
+    /// operators are not counted.
+    double flops = 0;
     std::int64_t bytes = 0; ///< Read and written by one call.
-    std::string gradientOf; ///< Of a backward step: the ports whose gradients it serves.
+    std::string gradientOf; ///< For a backward step, the ports whose gradients it computes.
 
-    std::string element; ///< Of what it computes: "f32".
-    Texts readLayouts;   ///< Of each thing that it reads, weights too.
+    std::string element; ///< The element type that it computes in, such as "f32".
+    Texts readLayouts;   ///< The layout of each input, including weights.
     std::vector<StepSource> sources;
     std::vector<StepResult> results;
-    std::int64_t weightBytes = 0; ///< Of the constants that it reads, as they are packed.
+    std::int64_t weightBytes = 0; ///< The size of the constants that it reads, after packing.
     std::int64_t scratchpadBytes = 0;
 
     bool isBackward() const { return !gradientOf.empty(); }
@@ -51,19 +54,20 @@ struct StepInfo {
     bool isReorder() const { return kind == "reorder"; }
     bool isPortable() const { return impl == portableImpl; }
 
-    /// On one of oneDNN's slow fallbacks. The recurrent kernel only bears the name: it calls generated code.
+    /// Whether it runs on one of oneDNN's slow reference kernels. The RNN kernel is also named "ref", but it
+    /// calls generated code.
     bool isReference() const { return impl.starts_with("ref") && kind != "rnn"; }
 
     /// "conv1 + norm1 + relu1", "reorder nchw to nhwc for conv1" or "conv1 backward: weight, bias".
     std::string title() const;
 
-    /// For narrow places: a reorder loses its layouts, and every name but the first loses its scopes, as in
-    /// "/block/Conv + Relu".
+    /// A shorter title for tight spaces. A reorder loses its layouts, and every name but the first loses its
+    /// scopes, as in "/block/Conv + Relu".
     std::string shortTitle() const;
     auto operator<=>(const StepInfo&) const = default;
 };
 
-/// In a Loop, a step's calls are added up, so that a trace stays short however many turns there are.
+/// In a Loop, a step's calls are added up, so that a trace stays short however many iterations there are.
 struct StepTime {
     std::int64_t step = 0; ///< An index into the plan's steps.
     std::int64_t durationNs = 0;
@@ -77,13 +81,13 @@ struct Branch {
     auto operator<=>(const Branch&) const = default;
 };
 
-/// The way that one run took: a Branch for each predicate that decided something, outside any Loop.
+/// The path that one run took: a Branch for each predicate that was tested outside any Loop.
 using Route = std::vector<Branch>;
 
 struct LoopCount {
     NodeId node{};
     std::int64_t starts = 0;
-    std::int64_t iterations = 0; ///< Of all starts together.
+    std::int64_t iterations = 0; ///< The total over all starts.
 };
 
 /// What a run with timers did, in order. Reusing one keeps runs free of allocation.
@@ -95,8 +99,8 @@ struct RunTrace {
     void clear();
     void append(const RunTrace& other);
 
-    /// Records a step that took `elapsedNs` in all. What the steps from `firstInner` on took is theirs, and
-    /// not counted twice.
+    /// Records a step that took `elapsedNs` in all. The entries from `firstInner` on are nested in it, so
+    /// their time is subtracted.
     void addStep(std::int64_t step, std::int64_t elapsedNs, std::size_t firstInner);
 };
 

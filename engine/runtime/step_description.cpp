@@ -10,7 +10,8 @@
 namespace ty {
 namespace {
 
-/// "Nhwc8n" becomes "Ohwi8o". Filters that have an axis more than the data are in groups.
+/// Respells a layout with the axis letters of filters: "Nhwc8n" becomes "Ohwi8o". Filters with one more axis
+/// than the data are grouped.
 std::string inFilterLetters(std::string layout, std::size_t dataRank) {
     const std::size_t rank = std::min(layout.find_first_of("0123456789"), layout.size());
     const std::string from = axisLetters(rank);

@@ -17,7 +17,8 @@ namespace {
 
 constexpr std::int64_t mostCheckedSamples = 3;
 
-/// Without chance, and without a gate of zeros that would hide the branch behind it.
+/// Removes all randomness from the graph. It also fills trainable weights that are all zero, since they would
+/// hide the branch that they multiply.
 Graph repeatable(Graph graph) {
     ops::removeLosses(graph);
     leaveTrainingMode(graph);
@@ -39,7 +40,8 @@ Graph repeatable(Graph graph) {
     return graph;
 }
 
-/// These round, or find their ranges, over a whole batch.
+/// Whether the model is quantised or has floats smaller than f32. Its rounding can then depend on the whole
+/// batch.
 bool roundsCoarsely(const Graph& graph) {
     return std::ranges::any_of(graph.nodes(),
                                [](const Node& node) {
@@ -51,7 +53,7 @@ bool roundsCoarsely(const Graph& graph) {
            });
 }
 
-Tensor rowsGoingRound(const Tensor& rows, std::int64_t period, std::int64_t count, std::int64_t first) {
+Tensor cycledRows(const Tensor& rows, std::int64_t period, std::int64_t count, std::int64_t first) {
     Extents extents = rows.extents();
     const std::size_t bytes = rows.bytes().size() / std::exchange(extents[0], count);
     return {rows.element(), extents, [&](std::byte* data) {
@@ -60,7 +62,8 @@ Tensor rowsGoingRound(const Tensor& rows, std::int64_t period, std::int64_t coun
             }};
 }
 
-/// How many values of a result lie side by side for one sample, for each way that it may hold a batch.
+/// For each way in which a result may hold the batch, the number of consecutive values that belong to one
+/// sample.
 std::vector<std::int64_t> possibleRunLengths(const Extents& extents, const Extents& old, std::int64_t batch) {
     std::vector<std::int64_t> lengths;
     std::int64_t inner = elementCount(extents);
@@ -104,7 +107,7 @@ std::optional<BatchCheck> BatchCheck::of(const Graph& original, const Graph& res
     return check;
 }
 
-std::optional<std::string> BatchCheck::faultOf(const Graph& resized) const {
+std::optional<std::string> BatchCheck::mismatchOf(const Graph& resized) const {
     Outputs outputs;
     try {
         outputs = run(resized, change_.to, {0}).front();
@@ -114,7 +117,8 @@ std::optional<std::string> BatchCheck::faultOf(const Graph& resized) const {
     for (std::size_t output = 0; output < outputs.size(); ++output) {
         const auto& [name, values] = outputs[output];
         const Tensor& old = answers_[0][output].second;
-        // One that does not grow with the batch, such as a mean over it, has no part for each sample.
+        // An output that does not grow with the batch, such as a mean over it, cannot be compared sample by
+        // sample.
         if (values.size() * change_.from == old.size() * change_.to && !agrees(output, values, change_.to))
             return std::format("the same samples get other values in {}", name);
         if (old.extents().size() > 1 && old.extents()[0] == change_.from && values.type() == old.type() &&
@@ -134,7 +138,7 @@ std::vector<BatchCheck::Outputs> BatchCheck::run(const Graph& graph, std::int64_
         InputValues inputs = values_;
         InputChoices choices;
         for (auto& [id, tensor] : inputs) {
-            tensor = change_.inputs.contains(id) ? rowsGoingRound(tensor, samples_, batch, first) : tensor;
+            tensor = change_.inputs.contains(id) ? cycledRows(tensor, samples_, batch, first) : tensor;
             choices.tensors[interfaceName(graph.node(id))] = tensor;
         }
         if (!session)
@@ -156,7 +160,7 @@ bool BatchCheck::agrees(std::size_t output, const Tensor& values, std::int64_t b
     for (const Outputs& answer : answers_) {
         const Tensor& other = answer[output].second;
         if (other.type() != model.type())
-            return true; // Its size depends on the data, so no part of it is one sample's.
+            return true; // The output's size depends on the data, so it cannot be split by sample.
         for (std::int64_t at = 0; at < model.size(); ++at) {
             if (std::isfinite(other.at(at) - model.at(at))) {
                 largest = std::max(largest, std::abs(other.at(at)));

@@ -7,24 +7,27 @@ namespace ty {
 struct BatchChange {
     std::int64_t from = 0;
     std::int64_t to = 0;
-    std::set<NodeId> inputs; ///< Those whose first axis changes.
+    std::set<NodeId> inputs; ///< The Inputs whose first axis changes.
 };
 
-/// A few samples with the answers that a model gives them at the batch that it was made for.
+/// Checks that a model gives the same answers after its batch size changes. It holds a few samples, with
+/// their outputs at the original batch size.
 class BatchCheck {
 public:
-    /// `reshaped` has the new shapes on its Inputs, and `batch` values for them, if any are at hand. Empty if
-    /// `original` cannot run, or a sample's answer depends on its neighbours there too.
+    /// `reshaped` has the new shapes on its Inputs, and `batch` has values for them, or is empty. Returns
+    /// nothing if `original` cannot run, or if its output for one sample already depends on the rest of the
+    /// batch.
     static std::optional<BatchCheck> of(const Graph& original, const Graph& reshaped,
                                         const BatchChange& change, const InputValues& batch);
 
-    /// How a model at the new batch answers otherwise: empty text if it does not, and none if it cannot run.
-    std::optional<std::string> faultOf(const Graph& resized) const;
+    /// Describes how the resized model's outputs differ. The text is empty if they agree, and the result is
+    /// nullopt if the model cannot run.
+    std::optional<std::string> mismatchOf(const Graph& resized) const;
 
 private:
     using Outputs = std::vector<std::pair<std::string, Tensor>>;
 
-    /// Once for each of `firsts`, on a batch that goes round the samples from that one on.
+    /// Runs once for each of `firsts`, on a batch that cycles through the samples starting at that index.
     std::vector<Outputs> run(const Graph& graph, std::int64_t batch,
                              const std::vector<std::int64_t>& firsts) const;
     bool agrees(std::size_t output, const Tensor& values, std::int64_t batch) const;
@@ -32,9 +35,9 @@ private:
     BatchChange change_;
     InputValues values_;
     std::int64_t samples_ = 0;
-    double tolerance_ = 0; ///< As a share of how far the samples' answers are apart.
+    double tolerance_ = 0; ///< A fraction of the largest difference between the samples' outputs.
     std::vector<Outputs>
-        answers_; ///< Of runs at the old batch, each of which starts with one of the samples.
+        answers_; ///< The outputs at the old batch size. Run i has sample i in its first row.
 };
 
 } // namespace ty

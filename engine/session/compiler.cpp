@@ -96,8 +96,9 @@ void Compiler::dropWhatCannotRun(bool asFarAsValid) {
         if (!graph_.contains(id))
             fail("there is no gradient until {} can run", names_.at(id));
     }
+    // A weight that nothing reads is restored, and gets a gradient of zeros.
     for (const auto& [name, weight] : wantedWeights)
-        graph_.setWeight(name, weight); // One that nothing reads has a gradient of zeros.
+        graph_.setWeight(name, weight);
 }
 
 CompiledPlan Compiler::compile(const RunSettings& settings, const std::shared_ptr<TrainingState>& training) {
@@ -109,7 +110,8 @@ CompiledPlan Compiler::compile(const RunSettings& settings, const std::shared_pt
         graph_.removeWeights();
     Optimisations optimisations = settings.optimisations;
     if (isUnfused_) {
-        // An observer needs each value by itself, and a NaN only where it belongs.
+        // An observer needs each value in its own buffer, and Winograd would spread a NaN to neighbouring
+        // outputs.
         optimisations.set(Optimisation::Views, false);
         optimisations.set(Optimisation::Winograd, false);
     }

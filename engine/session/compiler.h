@@ -16,7 +16,7 @@ struct CompiledPlan {
     std::unique_ptr<Plan> plan;
     std::vector<SessionOutput> outputs;
     std::int64_t compileNs = 0;
-    std::uint64_t statisticUpdates = 0; ///< As of compiling.
+    std::uint64_t statisticUpdates = 0; ///< TrainingState::updates at the time of compiling.
     GradientTrail trail;
 };
 
@@ -36,10 +36,10 @@ public:
     /// The precision that a plan gets under these settings.
     Precision precisionUnder(const RunSettings& settings) const;
 
-    /// Without Modules or errors, and in no phase yet.
+    /// The graph without Modules or errors, before it enters a phase.
     const Graph& graph() const { return graph_; }
     const std::map<NodeId, std::string>& names() const { return names_; }
-    /// Where one of the user's values is in that graph. Only a Module's outputs have moved.
+    /// Maps one of the user's values to its value in graph(). Only a Module's outputs differ.
     Value inlined(Value value) const { return moved_.contains(value) ? moved_.at(value) : value; }
 
     /// What is wrong with the graph at these concrete shapes.

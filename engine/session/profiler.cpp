@@ -12,8 +12,8 @@ constexpr std::int64_t profileWarmUpNs = 200'000'000;
 constexpr std::int64_t profileBurstNs = 250'000'000;
 constexpr std::size_t profileWindow = 1 << 20;
 
-/// Threads that have slept take milliseconds to find cores of their own, which the first steps would be
-/// blamed for. They are awake once they have met promptly many times in a row.
+/// Sleeping threads take milliseconds to be scheduled on separate cores, which would inflate the times of the
+/// first steps. They count as awake once many empty parallel regions in a row have finished quickly.
 void wakeThreads(int threads) {
     constexpr std::int64_t promptNs = 100'000;
     constexpr std::int64_t patienceNs = 30'000'000;
@@ -69,7 +69,8 @@ Samples Profiler::alternate(const Run& run, std::size_t sampleCount, std::int64_
     Samples samples;
     const Stopwatch clock;
     for (; samples.size() == 0 || (samples.size() < runs && clock.elapsedNs() < budgetNs); ++measuredRuns_) {
-        // Were both kinds given the same sample, the second would find its path in the cache and seem faster.
+        // Runs with and without timers use different samples. Otherwise the second would find warm caches and
+        // seem faster.
         const bool hasTimers = measuredRuns_ % 2 == 1;
         addRun(run, (measuredRuns_ / 2 + (hasTimers ? 0 : sampleCount / 2)) % sampleCount, hasTimers,
                samples);
@@ -126,7 +127,7 @@ ProfileReport profileSession(Session& session, std::int64_t runs, double seconds
     Profiler profiler(session);
     profiler.warmUp(profileWarmUpNs);
     for (std::size_t index = 0; index < session.outputs().size(); ++index)
-        session.output(index); // A model that leaves an output dead is at fault, however fast it is.
+        session.output(index); // This throws if an output is dead, since such a model is not worth timing.
 
     const std::int64_t budgetNs = seconds > 0 ? static_cast<std::int64_t>(seconds * 1e9) : unlimited;
     Recorder recorder(profileWindow);
@@ -137,7 +138,7 @@ ProfileReport profileSession(Session& session, std::int64_t runs, double seconds
             profiler.measure(left, std::min(profileBurstNs, budgetNs - clock.elapsedNs()));
         recorder.add(samples);
         made += samples.size();
-        // When the time is spent, it still makes the two kinds equal in number.
+        // When the time is spent, one more run may be needed to have equally many with and without timers.
         left = clock.elapsedNs() < budgetNs ? left - samples.size() : made % 2;
     }
     return {profiler.conditions(), recorder.profile(session.plan().steps()), session.names()};

@@ -13,21 +13,22 @@ public:
     /// Runs at least once, and until the time is spent.
     void warmUp(std::int64_t budgetNs);
 
-    /// Steps through the feed's samples until there are `runs` of both kinds together, or the time is spent.
-    /// There is at least one run, and the next call goes on with the other kind.
+    /// Cycles through the feed's samples until it has made `runs` runs in all, with and without timers, or
+    /// the time is spent. It makes at least one run, and the next call continues the alternation.
     Samples measure(std::int64_t runs, std::int64_t budgetNs);
 
-    /// One run of each kind on each of these, which must have the types of the feed's samples.
+    /// Makes one run with timers and one without on each of `inputs`, which must have the types of the feed's
+    /// samples.
     Samples measureEach(const std::vector<InputValues>& inputs);
 
-    /// One run of each kind on this sample, after one that wakes the threads and fills the caches.
+    /// Makes one run with timers and one without on this sample, after a warm-up run.
     Samples measureOnce(std::size_t sample);
 
-    /// One run, which is never repeated, as a training step must not be. The first is the warm-up, and
-    /// neither it nor one that had to compile is added to the samples.
+    /// Makes exactly one run, since a training step must not be repeated. The first run is the warm-up.
+    /// Neither that run nor any that had to compile is added to `samples`.
     void runMeasured(const InputValues& inputs, Samples& samples);
 
-    /// The session's, with the warm-up.
+    /// The session's conditions, with the warm-up figures filled in.
     RunConditions conditions() const;
 
 private:
@@ -44,7 +45,8 @@ private:
     RunTrace trace_; ///< Reused, so that it never grows while the clock runs.
 };
 
-/// Warms up, and measures as many runs of each kind. Each limit applies if it is positive.
+/// Warms up, and then measures equally many runs with and without timers. Each limit applies if it is
+/// positive.
 ProfileReport profileSession(Session& session, std::int64_t runs, double seconds);
 
 } // namespace ty

@@ -33,7 +33,7 @@ std::optional<BatchChange> batchChangeOf(const Graph& before, const Graph& after
     return change;
 }
 
-/// With every size but the batch as `after` has it.
+/// Returns `after` with its batch set back to the old size.
 Graph atOldBatch(const Graph& before, Graph after, const BatchChange& change) {
     for (const NodeId id : change.inputs) {
         Shape shape = *attributeOf<Shape>(after.node(id), "shape");
@@ -69,7 +69,7 @@ std::vector<BakedSize> resizeInputs(const Graph& before, Graph& after, const Inp
         Alternatives& trial = trials.front();
         Graph graph = reshaped;
         std::vector<BakedSize> found = followInputSizes(before, graph, builtinOperators(), &trial);
-        const std::optional<std::string> fault = check->faultOf(graph);
+        const std::optional<std::string> fault = check->mismatchOf(graph);
         if (fault && fault->empty()) {
             after = std::move(graph);
             return found;
@@ -83,7 +83,7 @@ std::vector<BakedSize> resizeInputs(const Graph& before, Graph& after, const Inp
         }
     }
     if (disagreement.empty())
-        return traced; // None could run, and the analysis says why.
+        return traced; // No trial could run, and the analysis will report why.
     fail("the model is made for a batch of {}: at {}, {}. Keep that batch, or export it with a dynamic one.",
          change->from, change->to, disagreement);
 }

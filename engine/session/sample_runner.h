@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// A rewritten graph as a model of its own, whose nodes name none that are gone.
+/// Clears every node's provenance, so that a rewritten graph refers to no nodes that were removed.
 Graph standingForThemselves(Graph graph);
 
 /// Runs one graph on inputs whose shapes may change from run to run.
@@ -14,7 +14,7 @@ public:
 
     SampleRunner(Graph graph, SessionOptions options);
 
-    /// Only an unfused session has values to show.
+    /// `visit` is called for each f32 value, but only if the options ask for an unfused session.
     const Session& run(const NamedInputs& inputs, const ValueVisitor& visit = {});
 
 private:

@@ -15,8 +15,8 @@
 namespace ty {
 namespace {
 
-/// Whether the nodes that outputs need are sound while the sizes are still open.
-bool isSoundWhileOpen(Graph graph) {
+/// Whether the nodes that the outputs need have no errors while the input sizes are still open.
+bool isValidWhileOpen(Graph graph) {
     std::vector<NodeId> outputs;
     std::ranges::transform(graph.nodesOf(own::output), std::back_inserter(outputs), &Node::id);
     keepOnly(graph, neededBy(graph, outputs));
@@ -43,11 +43,11 @@ Session::Session(Graph graph, const SessionOptions& options)
     try {
         compiler_ = std::make_unique<Compiler>(std::move(graph), std::move(names), options);
     } catch (const Error& error) {
-        if (!feed_.assumedDims.empty() && isSoundWhileOpen(*open))
+        if (!feed_.assumedDims.empty() && isValidWhileOpen(*open))
             rethrowNamingDims(error, feed_.assumedDims);
         throw;
     }
-    open.reset(); // It would keep each weight from being freed once that is packed.
+    open.reset(); // This copy would keep the original weights in memory after they are packed.
     namingAssumedLengths([this] { setPhase(settings_.phase); });
     compiled_.at(settings_.phase).compileNs = clock.elapsedNs();
 }
@@ -57,7 +57,7 @@ void Session::namingAssumedLengths(const Action& action) {
     try {
         action();
     } catch (const Error& error) {
-        // What folding or a run finds is seldom due to a size of 1.
+        // An error from constant folding or from a run is seldom caused by an assumed size of 1.
         if (std::ranges::any_of(feed_.assumedDims, [](const auto& dim) { return dim.second != 1; }))
             rethrowNamingDims(error, feed_.assumedDims);
         throw;
@@ -111,7 +111,7 @@ void Session::runFrozen(const InputValues& inputs, std::uint64_t draws, RunTrace
             context.observer = nullptr;
         }
     };
-    setPhase(settings_.phase); // Now, since it may replace the plan.
+    setPhase(settings_.phase); // This comes first, since it may replace the plan.
     const Freeze freeze{*training_, *current().context, std::exchange(training_->draws, draws)};
     training_->isFrozen = true;
     freeze.context.observer = observer;

@@ -11,14 +11,14 @@ class Session {
 public:
     Session(Graph graph, const SessionOptions& options);
 
-    /// Each phase is compiled at its first use. Inference is compiled again when training has changed the
-    /// statistics, from the primitives that it has.
+    /// Each phase is compiled at its first use. Inference is compiled again, reusing cached primitives, when
+    /// training has changed the weights or running statistics.
     void setPhase(Phase phase);
 
-    /// In the training phase, it updates the session's statistics. The graph's own never change.
+    /// In the training phase, a run updates the session's running statistics. The graph's own never change.
     void run(std::size_t sample = 0, RunTrace* trace = nullptr);
 
-    /// On other values of the same types, for every Input that the feed has.
+    /// Runs on other values. `inputs` must cover every Input that the feed has, with the same types.
     void run(const InputValues& inputs, RunTrace* trace = nullptr);
 
     /// A run that changes no statistics, and draws the same dropout masks each time for one sample.
@@ -26,25 +26,25 @@ public:
     void inspect(std::size_t sample, RunTrace* trace = nullptr, RunObserver* observer = nullptr);
     void inspect(const InputValues& inputs, RunObserver& observer);
 
-    /// What an observer knows one of the graph's values as. Only a Module's outputs go by another name.
+    /// The value under which an observer sees one of the graph's values. Only a Module's outputs differ.
     Value observedAs(Value value) const { return compiler_->inlined(value); }
     const GradientTrail& gradientTrail() const { return current().trail; }
 
-    /// In order; then the taps, and then the gradients.
+    /// The model's Outputs in order, then the taps, and then the gradients.
     const std::vector<SessionOutput>& outputs() const { return current().outputs; }
 
-    /// Of the latest run. Throws for an output that it left dead.
+    /// An output of the latest run. Throws Error if the output was dead.
     Tensor output(std::size_t index) const;
     std::optional<Tensor> findOutput(std::size_t index) const;
 
-    /// The one that the latest run took, whether or not it ended.
+    /// The index of the sample that the latest run used, even if that run did not finish.
     std::size_t latestSample() const { return latestSample_; }
 
     const Plan& plan() const { return *current().plan; }
     const Feed& feed() const { return feed_; }
     const RunSettings& settings() const { return settings_; }
     const std::map<NodeId, std::string>& names() const { return compiler_->names(); }
-    /// With no warm-up, which only a Profiler knows of.
+    /// The warm-up figures are zero, since only a Profiler knows them.
     RunConditions conditions() const;
     /// This grows in a run that meets new shapes and so has to compile.
     std::int64_t compiledSegments() const { return current().context->compiledSegments; }

@@ -7,8 +7,8 @@
 namespace ty {
 
 enum class BackendKind : std::uint8_t {
-    OneDnn,    ///< Folded and fused, on oneDNN wherever it has a primitive.
-    Reference, ///< Node by node on portable kernels. It judges the other.
+    OneDnn,    ///< The optimised graph, on oneDNN wherever it has a primitive.
+    Reference, ///< Node by node on portable kernels. OneDnn is checked against it.
 };
 
 struct RunSettings {
@@ -23,8 +23,9 @@ struct RunSettings {
 struct SessionOptions {
     RunSettings settings;
     InputChoices inputs;
-    std::vector<Value> taps; ///< Inner values to append to the outputs. In a Loop, it is their last.
-    std::optional<GradientRequest> gradients; ///< Appended after those.
+    /// Inner values to append to the outputs. A value in a Loop gives its last iteration's result.
+    std::vector<Value> taps;
+    std::optional<GradientRequest> gradients; ///< The gradients are appended to the outputs after the taps.
 
     /// Each run applies those gradients, which are of f32 weights, to the training state's copies. Only their
     /// squared norm is appended.
@@ -34,16 +35,16 @@ struct SessionOptions {
     /// an error in that is thrown.
     bool asFarAsValid = false;
 
-    /// Nothing is folded or fused, so an observer of look() is shown every value, and every delta.
+    /// Nothing is folded or fused, so the observer of Session::inspect() sees every value and every gradient.
     bool isUnfused = false;
 
     /// Promises that the phase will not change. The session then keeps only the packed form of a weight.
     bool compilesOnce = false;
 
-    /// Sessions that are given the same one share their primitives and packed weights.
+    /// Sessions with the same back end share their primitives and packed weights.
     std::shared_ptr<Backend> sharedBackend;
 
-    /// Sessions that are given the same one share the statistics that training runs gather.
+    /// Sessions with the same training state share the weights and statistics that training runs update.
     std::shared_ptr<TrainingState> sharedTraining;
 };
 

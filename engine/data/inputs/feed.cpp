@@ -49,7 +49,7 @@ Tensor convertedInput(const Tensor& given, ElementType element) {
     return converted;
 }
 
-/// Its entries may differ in the sizes that the Input leaves open.
+/// Checks a table against its Input. The entries may differ in the sizes that the Input leaves open.
 Tensor checkedTable(const Node& input, const Tensor& given) {
     const auto* count = attributeOf<std::int64_t>(input, "entries");
     if (!count || !given.type().isTable() || (*count >= 0 && *count != given.size()))
@@ -85,8 +85,9 @@ Tensor takeGiven(Graph& graph, NodeId input, Tensor given) {
     return given;
 }
 
-/// A lone picture keeps its own size where the Input leaves both sides open, and else its proportions.
-void takeSidesOf(Graph& graph, NodeId input, const ops::PictureAxes& axes, const Tensor& files) {
+/// Sets an Input's open height and width from a single image. The image keeps its size if both are open, and
+/// its aspect ratio if one is.
+void takePictureSize(Graph& graph, NodeId input, const ops::PictureAxes& axes, const Tensor& files) {
     const Shape shape = *attributeOf<Shape>(graph.node(input), "shape");
     const std::array sides{axes.height, axes.width};
     if (files.size() != 1 || (shape[axes.height].isKnown() && shape[axes.width].isKnown()))
@@ -112,7 +113,7 @@ std::optional<TensorType> typeOfInput(const Graph& graph, const Registry& regist
     return facts ? std::optional(facts->type) : std::nullopt;
 }
 
-/// As constants, defaults can be folded and packed.
+/// Turns Inputs that keep their default values into constants, which can be folded and packed.
 void bindDefaults(Graph& graph, const InputChoices& choices) {
     for (const Node* input : graph.nodesOf(own::input)) {
         if (!input->boundWeight(0) || choices.tensors.contains(interfaceName(*input)) ||
@@ -208,7 +209,8 @@ private:
     std::shared_ptr<PictureCache> cache_;
 };
 
-/// A shape says more while it is open: N×H×W is no longer grey pictures once N is 3.
+/// This must run while the shapes are still open: N×H×W is a batch of grey images, but 3×H×W looks like one
+/// colour image.
 void findPictureAxes(const Graph& graph, const InputChoices& choices, Feed& feed) {
     for (const Node* input : graph.nodesOf(own::input)) {
         const auto* stated = attributeOf<Shape>(*input, "shape");
@@ -281,7 +283,7 @@ Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choice
         withErrorContext(name, [&] {
             if (!feed.pictureAxes.contains(id))
                 feed.pictureAxes[id] = requirePictureAxes(attributeOf<Shape>(graph.node(id), "shape"));
-            takeSidesOf(graph, id, feed.pictureAxes.at(id), files);
+            takePictureSize(graph, id, feed.pictureAxes.at(id), files);
         });
     }
     bindDefaults(graph, choices);

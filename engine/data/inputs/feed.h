@@ -15,7 +15,7 @@ struct InputChoices {
     NamedInputs tensors;
     std::map<std::string, Shape> shapes;
     DimSizes dims;
-    std::int64_t batch = 1;                     ///< For a batch that is still open.
+    std::int64_t batch = 1;                     ///< The size of a batch axis that is still open.
     std::map<std::string, Tensor> pictures;     ///< Image files as strings, for the Input to preprocess.
     std::shared_ptr<PictureCache> pictureCache; ///< May be null.
 };
@@ -25,8 +25,9 @@ struct Feed {
     /// Never empty. There are several when an Input has samples to step through.
     std::vector<InputValues> samples;
     Assumptions assumptions;
-    DimSizes assumedDims;                           ///< The open dimensions that the caller said nothing of.
-    std::map<NodeId, ops::PictureAxes> pictureAxes; ///< Of the Inputs whose shapes could be a picture's.
+    DimSizes assumedDims; ///< The open dimensions that the caller said nothing of.
+    /// The axes of each Input whose shape could be an image's.
+    std::map<NodeId, ops::PictureAxes> pictureAxes;
 };
 
 using ops::statedElement;
@@ -34,21 +35,21 @@ using ops::statedElement;
 /// What loadTensor() should expect of a file for this Input.
 ElementType expectedInFile(const Node& input);
 
-/// In the Input's element type. Floats of another width are converted, and so are integers that fit. One
-/// string gets the Input's rank. Throws Error.
+/// Converts a tensor to the Input's element type. Floats of another width are accepted, and so are integers
+/// that fit. A scalar string gets the Input's rank. Throws Error.
 Tensor adaptedToInput(const Tensor& given, const Node& input);
 
-/// Throws Error, saying what would do, for no shape or one that is no picture's.
+/// Throws Error, listing suitable shapes, if `shape` is null or is not an image's shape.
 ops::PictureAxes requirePictureAxes(const Shape* shape);
 
-/// Makes these an Input's samples, to which no preprocessing applies any more.
+/// Stores samples that are already preprocessed on an Input, and removes its preprocessing attributes.
 void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples);
 
 /// Writes the chosen shapes and dimensions into the graph's Input nodes. Throws Error for unknown names.
 void applyShapes(Graph& graph, const InputChoices& choices);
 
-/// Gives every valid Input a concrete shape and data. One that keeps its default becomes that constant.
-/// Throws Error when a given tensor does not fit.
+/// Gives every valid Input a concrete shape and data. An Input that keeps its default value becomes a
+/// constant. Throws Error when a given tensor does not fit.
 Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choices);
 
 } // namespace ty

@@ -5,10 +5,10 @@
 
 namespace ty {
 
-/// Finds the tables that an Input's integers are looked up in, so that seeded ids can fit them.
+/// Finds the embedding tables that an Input's integers index, so that seeded ids stay in range.
 class IndexLimits {
 public:
-    /// Both must outlive it.
+    /// The graph and the registry must outlive this object.
     IndexLimits(const Graph& graph, const Registry& registry) : graph_(graph), registry_(registry) {}
 
     /// The length of the shortest such table. Empty if there is none.

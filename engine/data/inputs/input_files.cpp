@@ -19,7 +19,8 @@ namespace {
 constexpr std::size_t maxPictureFiles = 256;
 constexpr std::size_t maxPictureFileBytes = std::size_t{64} << 20;
 
-/// Whatever its name. Throws Error for a picture that cannot be read, which must not be passed over.
+/// Whether a file is an image, by its extension or its contents. Throws Error for an unsupported image
+/// format, so that such files are not skipped silently.
 bool holdsPicture(const Path& path) {
     constexpr std::array unreadable{".heic", ".heif", ".avif", ".jxl", ".jp2",
                                     ".exr",  ".tga",  ".dcm",  ".dng"};
@@ -43,12 +44,12 @@ std::string readPictureFile(const Path& path) {
         std::string content = readFile(path);
         if (!isImage(content))
             rejectKnownWrongFormats(content);
-        decodeImage(content); // Only now is there a file to name if it is damaged.
+        decodeImage(content); // Decoding here lets an error name the damaged file.
         return content;
     });
 }
 
-/// One damaged file among many is left out, and said.
+/// Damaged files are skipped and reported in the remark, unless no file can be read.
 InputData readPictures(const std::vector<Path>& given, const Progress& progress) {
     std::vector<Path> paths;
     for (const Path& path : given)

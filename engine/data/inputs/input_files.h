@@ -4,34 +4,37 @@
 #include "engine/core/progress.h"
 #include "engine/ir/graph.h"
 
-/// What a person gives to an Input: a tensor's file, images or a folder of them. Errors name the file.
+/// These functions read the files that a user gives to an Input: a tensor file, images or a folder of images.
+/// Errors name the file.
 namespace ty {
 
 struct InputData {
     Tensor tensor;
-    bool arePictures = false; ///< The tensor is then a list of strings: each image file as it is.
-    std::string remark;       ///< What was left out, if anything.
+    /// If true, the tensor is a list of strings, each holding an undecoded image file.
+    bool arePictures = false;
+    std::string remark; ///< What was left out, if anything.
 };
 
-/// By its extension.
+/// Judges by the extension alone.
 bool isPictureFile(const Path& path);
 
-/// By its extension, or by being a folder.
+/// True for a folder, and for a file whose extension readInput() accepts.
 bool isInputData(const Path& path);
 
-/// In order of their paths. Hidden ones are left out, such as the ._ files that macOS adds.
+/// Searches recursively, and sorts by path. Hidden files are left out, such as the ._ files that macOS adds.
 std::vector<Path> picturesInFolder(const Path& folder);
 
-/// Only images may be several. A CSV table is arranged in the Input's shape.
+/// `paths` may have several entries only for images. A CSV table is arranged in the Input's shape.
 InputData readInput(const std::vector<Path>& paths, const Node& input, const Progress& progress = {});
 
-/// The same, for the Input's `samples`: in its element type, and with any number of batches.
+/// As readInput(), but for the Input's `samples`. The result has the Input's element type, and may hold
+/// several batches.
 InputData readSamples(const std::vector<Path>& paths, const Node& input, const Progress& progress = {});
 
-/// The other Inputs for which a file has arrays of their names, as a tokenizer's has for the attention mask.
+/// The other Inputs whose names match arrays in the file, such as the attention mask in a tokenizer's output.
 std::vector<const Node*> otherInputsIn(const Path& file, const Graph& graph, const Node& input);
 
-/// A text file with a name on each line.
+/// Reads a text file that has one class name on each line.
 Texts readClassNames(const Path& path);
 
 } // namespace ty

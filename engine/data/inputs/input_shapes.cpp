@@ -29,7 +29,7 @@ bool isBatchAxis(const Shape& shape, std::size_t axis) {
     return axis == 0 && !isNamedAsLength(dim) && !symbolHas(dim, {"height", "channel"});
 }
 
-/// By its name, and else by where it is.
+/// Guesses a dimension's size from its name, or else from its position in the shape.
 std::int64_t customarySize(const Shape& shape, std::size_t axis, std::int64_t batch) {
     const Dim& dim = shape[axis];
     if (isBatchAxis(shape, axis))
@@ -121,7 +121,7 @@ bool setOpenDim(Graph& graph, const std::string& name, std::int64_t size) {
 
 Texts setOpenDims(Graph& graph, const DimSizes& dims) {
     Texts unknown;
-    // An expression goes by its whole name only until one of its symbols is set.
+    // Expressions are set first, because substituting one of their symbols changes their names.
     for (const bool areExpressions : {true, false}) {
         for (const auto& [name, size] : dims) {
             if (symbolsInExpression(Dim::named(name)).empty() != areExpressions &&
@@ -194,7 +194,7 @@ ClosedDims closeOpenDims(Graph& graph, std::int64_t batch) {
         if (!input->fixedType)
             closeOpenLength(graph, input->id, notes);
     }
-    // An expression that gives no size, such as a negative one, is open still after the first round.
+    // An expression that has no valid size, such as a negative one, is still open after the first round.
     for (std::vector<OpenDim> dims; !(dims = openDimsOf(graph, batch)).empty();) {
         DimSizes sizes;
         for (const OpenDim& dim : dims) {

@@ -14,45 +14,47 @@ struct Assumption {
 
 using Assumptions = std::vector<Assumption>;
 
-/// By symbol. An open dimension without one is called after its input and axis, as in image[2].
+/// Sizes by symbol. An open dimension without a symbol is named after its input and axis, as in image[2].
 using DimSizes = std::map<std::string, std::int64_t>;
 
 struct OpenDim {
     std::string name;
-    std::int64_t size = 0; ///< What it is taken as, unless the caller says.
-    NodeId input{};        ///< Where it is first met.
+    std::int64_t size = 0; ///< The size that is assumed unless the caller gives one.
+    NodeId input{};        ///< The first Input that has this dimension.
     std::size_t axis = 0;
 };
 
-/// Throws Error, listing the names that there are.
+/// Throws Error, listing the model's inputs, if none has this name.
 const Node& inputNamed(const Graph& graph, const std::string& name);
 
 /// The Input must state a shape.
 std::string nameOfDim(const Node& input, std::size_t axis);
 
-/// What its stored samples say of an axis. A batch is cut from them, so they say nothing of that.
+/// The size that the Input's stored samples have along an axis. Empty for the batch axis, since batches of
+/// any size are cut from the samples.
 std::optional<std::int64_t> sampledSize(const Node& input, std::size_t axis);
 
 void setInputShape(Graph& graph, NodeId input, const Shape& shape);
 
-/// In all inputs. Returns whether any has that dimension.
+/// Sets the dimension in all Inputs. Returns whether any Input has it.
 bool setOpenDim(Graph& graph, const std::string& name, std::int64_t size);
 
 /// Returns the names that no input has.
 Texts setOpenDims(Graph& graph, const DimSizes& dims);
 
-/// With those of these dimensions that it has.
+/// Returns the graph with these dimensions set. Names that it does not have are ignored.
 Graph withDims(Graph graph, const DimSizes& dims);
 
-/// Sets the input's dimensions that are named by expressions. Exporters name some loosely, so a tensor's own
-/// size must count before the symbols do.
+/// Sets the input's dimensions that are named by expressions. Some exporters write inexact expressions, so
+/// the tensor's actual size must be applied before any symbol is substituted.
 void takeExpressionSizesOf(Graph& graph, NodeId input, const Extents& extents);
 
-/// Fixes the input's shape, and with it the symbols that it shares with others. Throws Error if they differ.
+/// Fixes the input's shape, and with it the symbols that it shares with other inputs. Throws Error if
+/// `extents` does not fit the stated shape.
 void takeShapeOf(Graph& graph, NodeId input, const Extents& extents);
 
-/// Each once, with the size that stored samples have there, or else a customary one. One that follows from
-/// the others is left out.
+/// Lists each open dimension once, with its size in the stored samples, or else a default size. A dimension
+/// that is an expression of the others is left out.
 std::vector<OpenDim> openDimsOf(const Graph& graph, std::int64_t batch = 1);
 
 struct ClosedDims {
@@ -60,10 +62,10 @@ struct ClosedDims {
     Assumptions notes;
 };
 
-/// Gives each dimension that is still open that size.
+/// Gives each dimension that is still open the size that openDimsOf() proposes.
 ClosedDims closeOpenDims(Graph& graph, std::int64_t batch);
 
-/// Throws an error again, with the sizes that may be its cause and the option that sets them.
+/// Rethrows an error, adding the assumed sizes that may have caused it and the option that sets them.
 [[noreturn]] void rethrowNamingDims(const Error& error, const DimSizes& assumed);
 
 } // namespace ty

@@ -15,7 +15,7 @@ constexpr std::int64_t pixelLevels = 256;
 constexpr std::int64_t maxPictureValues = std::int64_t{1} << 26;
 constexpr std::int64_t thumbnailSide = 64;
 
-/// What each level of each channel becomes.
+/// A lookup table with the normalised value of each of the 256 pixel levels, for each channel.
 Tensor levelTable(const Node& input, std::int64_t channels) {
     const ElementType element = ops::statedElement(input);
     const bool isWhole = !isFloat(element) && !isLowBitFloat(element);

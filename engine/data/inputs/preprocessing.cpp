@@ -62,7 +62,7 @@ void applyPreprocessing(Graph& graph, std::string_view name) {
     std::vector<const Node*> inputs = original.nodesOf(own::input);
     std::erase_if(inputs,
                   [](const Node* input) { return input->hasInput(0) || !ops::mayHoldPixels(*input); });
-    // A mask or a table beside a colour picture is none.
+    // If an Input takes colour images, the others are probably masks or tables, and are left alone.
     if (std::ranges::any_of(inputs, [](const Node* input) { return takesColour(*input); }))
         std::erase_if(inputs, [](const Node* input) { return !takesColour(*input); });
     if (inputs.empty())

@@ -2,7 +2,7 @@
 
 #include "engine/ir/graph.h"
 
-/// The usual ways in which pixels become a model's numbers.
+/// A named preset for normalising pixels, such as ImageNet's.
 namespace ty {
 
 struct Preprocessing {
@@ -18,16 +18,18 @@ const std::vector<Preprocessing>& usualPreprocessings();
 /// Replaces an Input's scale, mean and deviation.
 void setPreprocessing(Node& input, const Preprocessing& preprocessing);
 
-/// The one that an Input has, or else null.
+/// The preset that matches the Input's attributes, or null if none does.
 const Preprocessing* preprocessingOf(const Node& input);
 
-/// For each Input that could take pictures. Throws Error for an unknown name, or if there is no such Input.
+/// Applies a preset to each Input that could take images. Throws Error for an unknown name, or if there is no
+/// such Input.
 void applyPreprocessing(Graph& graph, std::string_view name);
 
-/// Whether it takes colour pictures as floats, and states nothing of how.
+/// Whether the Input takes colour images as floats, but states no scale, mean or deviation.
 bool leavesPixelsUnstated(const Node& input);
 
-/// Throws Error for such an Input of an imported model, which was trained on a preprocessing of its own.
+/// Throws Error if leavesPixelsUnstated() holds and the model is imported, since it was trained with a
+/// preprocessing that is not known here.
 void requireStatedPreprocessing(const Graph& graph, const Node& input);
 
 } // namespace ty

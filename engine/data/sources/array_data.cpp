@@ -34,7 +34,8 @@ std::vector<NamedArray> arraysIn(const Path& file) {
     return arrays;
 }
 
-/// "x_train" is the training part's "x", and so is "train-x-idx3-ubyte".
+/// Splits an array's name into its part and its role. Both "x_train" and "train-x-idx3-ubyte" give the
+/// training part and "x".
 std::pair<PartName, std::string> partAndRoleOf(const std::string& name) {
     std::string spaced = lowerCase(name);
     std::ranges::replace_if(

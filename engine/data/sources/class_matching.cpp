@@ -18,7 +18,7 @@ std::string listOfClasses(const Texts& classes) {
     return join(classes | std::views::take(mostListed), ", ") + (classes.size() > mostListed ? "…" : "");
 }
 
-/// A folder's name cannot hold all that a class's can: "T-shirt/top" becomes "t-shirt_top".
+/// Ignores case and separators, because a class such as "T-shirt/top" may have the folder "t-shirt_top".
 std::string looseName(const std::string& name) {
     std::string loose = lowerCase(name);
     std::erase_if(
@@ -78,7 +78,8 @@ void renumber(Column& labels, const ClassNumbers& numbers) {
     };
 }
 
-/// New classes take the scores that have no name, and then those of classes that the data lacks.
+/// Gives each new class an output index: first those that have no name, and then those of classes that the
+/// data lacks.
 Texts withNewClasses(Texts classes, const Texts& own, ClassNumbers& numbers,
                      std::optional<std::int64_t> scores) {
     const std::set<std::optional<std::int64_t>> taken(numbers.begin(), numbers.end());
@@ -97,7 +98,8 @@ Texts withNewClasses(Texts classes, const Texts& own, ClassNumbers& numbers,
     return classes;
 }
 
-/// A model without names has its classes in the order of the alphabet, if it was trained on these folders.
+/// A model without class names is assumed to have its classes in alphabetical order of the folders. Throws
+/// Error where that assumption is unsafe.
 void requireKnownOrder(const Texts& own, const ModelNeeds& model) {
     constexpr auto remedy =
         "list the model's classes in order in classes.txt in the data's folder, or in its "

@@ -3,8 +3,8 @@
 #include "engine/data/data_set.h"
 #include "engine/data/model_needs.h"
 
-/// The readers behind openDataSet(). They leave each part's `samples` to it. Those that take the data set
-/// give it its names when they read its first part, and keep to them in the second.
+/// These are the readers behind openDataSet(), which fills in each part's `samples` afterwards. A reader that
+/// takes the DataSet sets its names from the first part, and uses the same names for the second.
 namespace ty {
 
 struct DataRequest {
@@ -15,13 +15,13 @@ struct DataRequest {
 
 enum class PartName : std::uint8_t { None, Training, Test, Validation };
 
-/// For a word in lower case, such as "t10k".
+/// The part that a lower-case word, such as "t10k", refers to.
 PartName partNamedBy(std::string_view word);
 
-/// Without hidden ones, and in order. Throws Error.
+/// The folder's entries, sorted, without hidden files. Throws Error.
 std::vector<Path> entriesOf(const Path& folder);
 
-/// What an array for this Input may be called, the best first; and the same for the labels.
+/// The accepted names of the array for an Input, or for the labels, in order of preference.
 Texts arrayNamesFor(const Node& input, bool isOnlyInput);
 Texts arrayNamesForLabels();
 
@@ -29,17 +29,17 @@ Texts arrayNamesForLabels();
 bool isArrayFile(const Path& path);
 DataSet readArrays(const Path& source, const std::vector<Path>& files, const DataRequest& request);
 
-/// Whether each of these array files is a sample, and not an array or a part of the data.
+/// Whether each of these files holds one sample, rather than a whole array or part of the data set.
 bool areSampleFiles(const std::vector<Path>& files, const DataRequest& request);
 DataPart readSampleFiles(const std::vector<Path>& files, const DataRequest& request);
 
 /// One or two tables. The second may be empty.
 DataSet readTables(const Path& first, const Path& second, const DataRequest& request);
 
-/// A folder of pictures, or of a folder of them for each class.
+/// Reads a folder of images, or a folder that has a subfolder of images for each class.
 DataPart readImagePart(const Path& folder, const Node& input, DataSet& data);
 
-/// Numbers the labels as the model numbers the classes of the same names.
+/// Renumbers the labels so that each class gets the index that the model has for the same name.
 void matchClasses(DataSet& data, const DataRequest& request, bool isOrderStated);
 
 } // namespace ty

@@ -51,7 +51,7 @@ DataPart readImagePart(const Path& folder, const Node& input, DataSet& data) {
         return (*paths)[sample].lexically_relative(folder);
     };
     pictures.read = [paths, sizes = pictures.extents, fit = fitOf(input),
-                     memory = std::make_shared<RememberedTensors>()](std::int64_t sample, std::byte* target) {
+                     memory = std::make_shared<TensorCache>()](std::int64_t sample, std::byte* target) {
         const Path& path = (*paths)[sample];
         const auto decode = [&] {
             return resizedPicture(decodePicture(readFile(path), sizes[2]), sizes[0], sizes[1], fit);

@@ -49,11 +49,11 @@ class FileColumn {
 public:
     explicit FileColumn(const Path& folder) : column_{folder.string()} {}
 
-    /// The array is cut into so many samples along its first axis.
+    /// Adds an array, which is split into `parts` samples along its first axis.
     void add(const Path& file, const std::string& array, ElementType element, Extents extents,
              std::int64_t parts) {
         if (!isNumber(element))
-            loadTensor(file, element, array); // This says what it holds instead.
+            loadTensor(file, element, array); // This throws an Error that says what the array holds.
         if (pieces_->empty() || element == column_.element)
             column_.element = element;
         else if (element == ElementType::U8 || column_.element == ElementType::U8)
@@ -86,8 +86,7 @@ public:
             return piece.parts > 1 ? piece.file.stem() / std::to_string(piece.part) : piece.file.filename();
         };
         column_.read = [pieces = pieces_, shapes = shapes_, element = column_.element,
-                        memory = std::make_shared<RememberedTensors>()](std::int64_t sample,
-                                                                        std::byte* target) {
+                        memory = std::make_shared<TensorCache>()](std::int64_t sample, std::byte* target) {
             const Piece& piece = (*pieces)[sample];
             const Tensor array = memory->get(sample - piece.part, [&] {
                 return loadTensor(piece.file, element, piece.array).convertedTo(element);
@@ -113,7 +112,8 @@ private:
     std::shared_ptr<std::vector<Extents>> shapes_ = std::make_shared<std::vector<Extents>>();
 };
 
-/// A file holds one run's input, unless the model's batch is fixed and it holds several of those.
+/// How many runs a file supplies. It is one, unless the model's batch is fixed and the file holds several
+/// batches.
 std::int64_t runsIn(const Extents& extents, const Node& input) {
     const std::int64_t batch = fixedBatchOf(input).value_or(0);
     return batch > 0 && !extents.empty() && extents[0] > 0 && extents[0] % batch == 0 ? extents[0] / batch

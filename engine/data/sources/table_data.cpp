@@ -12,7 +12,8 @@
 namespace ty {
 namespace {
 
-/// Empty for labels that are numbers. A few words among those are slips, to be reported.
+/// The class names in a label column. Empty if most labels are numbers, in which case any words among them
+/// are reported later as errors.
 Texts classesIn(const CsvSheet& sheet, std::size_t column, const ModelNeeds& model) {
     constexpr std::size_t mostRareClasses = 20;
     const std::vector<CsvRow>& rows = sheet.rows();
@@ -97,7 +98,7 @@ DataPart readTable(const Path& path, const DataRequest& request, std::optional<T
         data.names = {.columns = layout.featureNames, .label = layout.labelName};
         data.remarks = layout.remarks;
     }
-    // A table for predictions may keep the column, and leave it empty.
+    // A table that is meant for prediction may have the label column, but leave it empty.
     if (layout.label &&
         (request.purpose > DataPurpose::Scoring || std::ranges::all_of(sheet.rows(), [&](const CsvRow& row) {
              return row.cells[*layout.label].empty();

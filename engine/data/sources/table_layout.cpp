@@ -113,7 +113,7 @@ private:
         Texts names(usualLabelNames.begin(), usualLabelNames.end());
         if (!request_.model.label.empty())
             names.insert(names.begin(), request_.model.label);
-        // Beside x, a y that is not last is as likely a coordinate.
+        // If there is a column x, a column y that is not last may be a coordinate rather than the label.
         if (sheet_.find("x") && rest_.size() > 2 && sheet_.find("y") && sheet_.find("y") != rest_.back())
             names.pop_back();
         for (const std::string& name : names) {
@@ -124,7 +124,8 @@ private:
         return std::nullopt;
     }
 
-    /// The model's width shows whether a column of ids is among its inputs, and whether a label is left over.
+    /// The model's feature count shows whether an id column is one of its inputs, and whether a column is
+    /// left over for the label.
     void takeByPosition() {
         std::vector<std::size_t> measured = rest_;
         std::erase_if(measured, [&](std::size_t column) { return holdsIds(column); });
@@ -189,7 +190,8 @@ private:
         if (!entropy && sheet_.find("x") && sheet_.find("y") && sheet_.find("y") != last)
             refuse("y may be the label or a coordinate");
         if (request_.model.classifies && sheet_.rows().size() >= leastRowsToJudge) {
-            // Pixels at a picture's corner are nearly always the same, where labels are not.
+            // The first column may be the label or a corner pixel. A corner pixel hardly varies, whereas
+            // labels do.
             const double rival = entropyAsClasses(measured.front()).value_or(0);
             if (rival > 2 * entropy.value_or(0) && !(entropy && !isCsvNumber(sheet_.rows()[0].cells[last])))
                 refuse(std::format("{} looks more like classes than the last does",
@@ -214,7 +216,7 @@ private:
     const DataRequest& request_;
     const TableLayout* training_;
     std::optional<std::int64_t> featureCount_;
-    std::vector<std::size_t> rest_; ///< The columns that have no purpose yet.
+    std::vector<std::size_t> rest_; ///< The columns that have not been assigned a role yet.
     TableLayout layout_;
 };
 

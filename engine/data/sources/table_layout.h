@@ -15,10 +15,11 @@ struct TableLayout {
     Texts remarks;
 };
 
-/// Those that show a first row to be a header.
+/// The column names whose presence shows that the first row is a header.
 Texts expectedColumnNames(const DataRequest& request, const TableLayout* training);
 
-/// A test part is laid out after its `training` part. Throws Error where that would take a guess.
+/// Decides what each column is for. A test part follows the layout of its `training` part. Throws Error if
+/// the layout is ambiguous.
 TableLayout layoutOf(const CsvSheet& sheet, const DataRequest& request, const TableLayout* training);
 
 } // namespace ty

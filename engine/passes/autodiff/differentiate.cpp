@@ -1,5 +1,5 @@
 // Reverse mode. One walk from the objective back to the sources visits each node once, after all its readers.
-// A delta is live only in runs in which it flows, so an untaken branch does no backward work.
+// A gradient is live only in runs in which it flows, so an untaken branch does no backward work.
 
 #include "engine/passes/autodiff/differentiate.h"
 
@@ -134,7 +134,7 @@ private:
         return sources_.contains(source) || (value && dependents_.contains(*value));
     }
 
-    /// Only what depends on a source needs a delta.
+    /// Finds the values that depend on a source, since only they need gradients.
     void markActive(const std::vector<NodeId>& order, const std::vector<Source>& sources) {
         sources_.insert(sources.begin(), sources.end());
         std::set<NodeId> activeLoops;
@@ -155,8 +155,8 @@ private:
         }
     }
 
-    /// What is added from here on is charged to this node.
-    void turnTo(NodeId id, std::string purpose) {
+    /// Nodes that are added from here on are charged to node `id`.
+    void setCurrentNode(NodeId id, std::string purpose) {
         node_ = graph_.node(id);
         purpose_ = std::move(purpose);
         gradOutput_ = {};
@@ -180,7 +180,8 @@ private:
         return added;
     }
 
-    /// A rule may hand on a delta as it is, so only a node of its own tells when it has done so.
+    /// Records a gradient in the trail. A rule may pass its gradOutput on unchanged, so an Identity is added
+    /// to give the debugger a node to stop at.
     Value marked(Value gradOutput, GradientMark::Kind kind, int port) {
         if (!trail_)
             return gradOutput;
@@ -195,7 +196,7 @@ private:
 
     void seed(const Objective& objective) {
         checkSource(objective.value);
-        turnTo(objective.value.node, "objective");
+        setCurrentNode(objective.value.node, "objective");
         Attributes ones{{"ones", std::int64_t{1}}};
         if (!objective.element.empty())
             ones = {{"element", objective.element}};
@@ -204,7 +205,7 @@ private:
         parts_[objective.value].push_back(marked(gradOutput, GradientMark::Kind::Seed, objective.value.port));
     }
 
-    /// Leaves one part, so that a second call adds nothing.
+    /// Replaces the parts of a gradient with their sum, so that a second call adds no node.
     Value sumOfParts(const Source& source) {
         std::vector<Value>& parts = parts_.at(source);
         if (parts.size() == 1)
@@ -222,7 +223,7 @@ private:
     void propagate(Value value) {
         if (!parts_.contains(value))
             return;
-        turnTo(value.node, "sum of gradients");
+        setCurrentNode(value.node, "sum of gradients");
         const Value total = sumOfParts(value);
         const Operator& definition = *registry_.find(node_);
         if (!dependents_.contains(value))
@@ -241,7 +242,7 @@ private:
         }
     }
 
-    /// Or any node, if it has none.
+    /// Returns an arbitrary node if nothing reads the weight.
     NodeId firstReaderOf(const std::string& weight) {
         if (firstReaders_.empty()) {
             for (const Node& node : graph_.nodes()) {
@@ -258,7 +259,7 @@ private:
     Value gradientOf(const Source& source, bool fillsWithZeros) {
         const auto* value = std::get_if<Value>(&source);
         const auto* binding = std::get_if<Binding>(&source);
-        turnTo(value ? value->node : firstReaderOf(binding->weight), "sum of gradients");
+        setCurrentNode(value ? value->node : firstReaderOf(binding->weight), "sum of gradients");
         const Guard guard = value ? analysis_.guardOf(*value) : Guard();
         if (parts_.contains(source) &&
             (!fillsWithZeros || implies(guard, analysis_.guardOf(sumOfParts(source)))))
@@ -275,7 +276,8 @@ private:
     std::set<Value> dependents_; ///< The values that depend on a source.
     std::set<Source> sources_;
     std::map<std::string, NodeId> firstReaders_; ///< By weight.
-    std::map<Source, std::vector<Value>> parts_; ///< What readers have given towards each delta.
+    /// The contributions to each gradient, one from each reader.
+    std::map<Source, std::vector<Value>> parts_;
 
     // The node whose rule is running.
     Node node_;

@@ -7,8 +7,10 @@ namespace ty {
 /// The number that is differentiated. A loss is a value with one element, and so its own sum.
 struct Objective {
     Value value;
-    Integers element; ///< An index for each axis, or one that counts through all. Empty means the sum.
-    bool takesLargest = false; ///< In place of those, whichever element is largest in each run.
+    /// One index for each axis, or a single flat index. Empty means the sum of all elements.
+    Integers element;
+    /// Overrides `element`: the objective is whichever element is largest in each run.
+    bool takesLargest = false;
 
     bool isSum() const { return element.empty() && !takesLargest; }
     bool operator==(const Objective&) const = default;
@@ -22,19 +24,19 @@ struct GradientRequest {
     bool fillsWithZeros = true;
 };
 
-/// What a node of the backward pass holds, for someone who steps through it.
+/// Says which gradient a node of the backward pass computes, so that the debugger can step through it.
 struct GradientMark {
     enum class Kind : std::uint8_t {
-        Seed, ///< The delta that the objective starts with.
-        Part, ///< What `node` hands back through its input `port`.
-        Sum,  ///< Of the parts from all readers of its output `port`.
+        Seed, ///< The initial gradient of the objective.
+        Part, ///< The gradient that `node` passes back through its input `port`.
+        Sum,  ///< The sum of the parts from all readers of `node`'s output `port`.
     };
     Kind kind = Kind::Part;
     NodeId node{};
     int port = 0;
 };
 
-/// By the node whose only output is that delta.
+/// The key is the node whose only output is the marked gradient.
 using GradientTrail = std::map<NodeId, GradientMark>;
 
 /// Adds the backward pass, and returns a value for each source. The graph has no Modules and no errors, and
@@ -42,7 +44,7 @@ using GradientTrail = std::map<NodeId, GradientMark>;
 std::vector<Value> differentiate(Graph& graph, const Registry& registry, const GradientRequest& request,
                                  Phase phase, GradientTrail* trail = nullptr);
 
-/// Says so if the objective is the sum of a Softmax, whose gradient is zero. Otherwise empty.
+/// Returns a warning if the objective is the sum of a Softmax, whose gradient is zero. Otherwise it is empty.
 std::string constantObjectiveWarning(const Graph& graph, const Registry& registry,
                                      const Objective& objective);
 

@@ -14,17 +14,18 @@ namespace {
 
 constexpr int firstOpsetAlongOneAxis = 13;
 
-Value beyondIdentities(const Graph& graph, Value value) {
+Value skipIdentities(const Graph& graph, Value value) {
     while (graph.node(value.node).is("Identity") && graph.node(value.node).wire(0) &&
            !graph.node(value.node).gate)
         value = *graph.node(value.node).wire(0);
     return value;
 }
 
-/// The scores before a loss's own activation, on which it is exact where probabilities would round to 0.
+/// The logits, if the loss's input comes straight from `activation`. A loss computed from logits stays exact
+/// where probabilities would round to 0.
 std::optional<Value> scoresOf(const Graph& graph, const Registry& registry, const Analysis& analysis,
                               const Node& loss, OperatorName activation) {
-    const Node& producer = graph.node(beyondIdentities(graph, *loss.wire(0)).node);
+    const Node& producer = graph.node(skipIdentities(graph, *loss.wire(0)).node);
     const ValueFacts* facts = analysis.factsOf(*loss.wire(0));
     if (!producer.is(activation) || producer.gate || !producer.wire(0) || !facts)
         return std::nullopt;
@@ -68,7 +69,7 @@ Value addLossValue(Graph& graph, const Registry& registry, const Analysis& analy
     return {loss.id, 0};
 }
 
-/// It is in the same pass as its origin, forward or backward.
+/// Adds a helper node that belongs to the same pass as `origin`, forward or backward.
 Value addStepFor(Graph& graph, const Node& origin, const Operator& definition, std::vector<Source> inputs,
                  Attributes attributes = {}) {
     const Value added = addHelper(graph, origin, definition, std::move(inputs), std::move(attributes));
@@ -118,7 +119,7 @@ bool comesFrom(const Graph& graph, const Registry& registry, Value value, Operat
 }
 
 std::optional<std::int64_t> softmaxAxisOf(const Graph& graph, const Registry& registry, Value value) {
-    const Node& producer = graph.node(beyondIdentities(graph, value).node);
+    const Node& producer = graph.node(skipIdentities(graph, value).node);
     if (!registry.traitsOf(producer).isSoftmax)
         return std::nullopt;
     const auto* axis = attributeOf<std::int64_t>(producer, "axis");
@@ -130,7 +131,7 @@ void leaveTrainingMode(Graph& graph) {
     const Graph original = graph;
     const Readers readers(original);
     for (const Node* dropout : original.nodesOf("Dropout")) {
-        // A mode that the caller feeds stays the caller's to choose.
+        // A training_mode that comes from an Input is left for the caller to choose.
         const auto isFed = [&](NodeId id) {
             return original.node(id).is(own::bodyInput) ||
                    (original.node(id).is(own::input) && !original.node(id).hasInput(0));
@@ -170,7 +171,8 @@ Value addUpdates(Graph& graph, const Registry& registry, const GradientRequest& 
     std::map<std::string, Value> gradientsByName;
     std::set<std::string> names;
     for (std::size_t index = 0; index < gradients.size(); ++index) {
-        // Zeros stand for a weight that the objective does not depend on, which must not even decay.
+        // A FillLike gradient means that the objective does not depend on the weight. Such a weight gets no
+        // update, not even weight decay.
         if (!graph.node(gradients[index].node).is(own::fillLike))
             gradientsByName[*names.insert(std::get<Binding>(request.sources[index]).weight).first] =
                 gradients[index];

@@ -8,7 +8,7 @@
 namespace ty {
 namespace {
 
-/// Whether the port reads an integer layer's result, through nodes that the layer's primitive can take on.
+/// Whether the port reads an integer layer's result, through nodes that can be fused into the layer.
 bool readsIntegerLayer(const Rewriter& rewriter, const Node& reader, int port) {
     constexpr int mostNodes = 8;
     const Value* value = reader.wire(port);

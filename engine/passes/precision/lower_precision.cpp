@@ -1,6 +1,6 @@
 // Before: y = Conv(x, w, b)
 // After, in bf16: y = Add(Cast(Conv(Cast(x), w rounded)), b)
-// After, in int8: y = Add(Mul(Cast(ConvInteger(DynamicQuantizeLinear(x), w in bytes)), scales), b)
+// After, in int8: y = Add(Mul(Cast(ConvInteger(DynamicQuantizeLinear(x), w in int8)), scales), b)
 
 #include "engine/ir/portable_kernel.h"
 #include "engine/ops/common/low_precision_layer.h"
@@ -53,7 +53,7 @@ void lowerPrecision(Rewriter& rewriter, const Node& node) {
     const auto& [precision, support] = rewriter.arithmetic();
     const std::optional<WeightedLayer> layer =
         precision == Precision::F32 ? std::nullopt : asWeightedLayer(rewriter, node);
-    // A depthwise layer waits for memory, so converting its input would cost more than it saves.
+    // A depthwise layer is memory-bound, so converting its input would cost more than it saves.
     if (!layer || layer->isDepthwise())
         return;
     const std::optional<Tensor> weights = rewriter.constantOn(node, 1);

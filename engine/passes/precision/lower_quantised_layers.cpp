@@ -1,8 +1,8 @@
 // Before: y = Conv(Dequantize(q), Dequantize(w), b)
 // After:  y = Add(Mul(Cast(ConvInteger(q, w)), scales), b)
 //
-// A layer whose products could saturate on this processor, or whose shape has no sound kernel, is left as it
-// is, to run in f32.
+// A layer whose products could saturate on this processor, or whose shape oneDNN computes wrongly, is left as
+// it is, to run in f32.
 
 #include "engine/ops/common/low_precision_layer.h"
 #include "engine/passes/passes.h"
@@ -12,7 +12,7 @@
 namespace ty {
 namespace {
 
-std::optional<ops::ByteWeights> byteWeightsOf(const Rewriter& rewriter, const WeightedLayer& layer) {
+std::optional<ops::ByteWeights> int8WeightsOf(const Rewriter& rewriter, const WeightedLayer& layer) {
     const Node* node = rewriter.producerOf(layer.node, 1, "DequantizeLinear");
     if (!node)
         return std::nullopt;
@@ -42,7 +42,7 @@ void lowerQuantisedLayers(Rewriter& rewriter, const Node& node) {
     if (!layer || !parameters || parameters->element != ElementType::U8 ||
         !suitsLowPrecisionKernels(rewriter.contextOf(node), parameters->zero != 0))
         return;
-    const std::optional<ops::ByteWeights> weights = byteWeightsOf(rewriter, *layer);
+    const std::optional<ops::ByteWeights> weights = int8WeightsOf(rewriter, *layer);
     const std::optional<Tensor> bias = rewriter.constantOn(node, 2);
     if (!weights || (node.hasInput(2) && !bias))
         return;

@@ -1,4 +1,4 @@
-// Before: y = Dequantize(Quantize(x)) through i8      After: the same through u8, with both zeros 128 higher
+// Before: y = Dequantize(Quantize(x)) through i8      After: through u8, with both zero points 128 higher
 
 #include "engine/passes/passes.h"
 #include "engine/passes/precision/quantisers.h"

@@ -3,14 +3,14 @@
 #include "engine/ops/common/byte_weights.h"
 #include "engine/passes/rewriter.h"
 
-/// What the rewrites to lower precision share.
+/// Helpers for the passes that lower a layer's precision.
 namespace ty {
 
 /// A Conv, Gemm or MatMul of f32 that is a plain product with input 1, plus a bias for each channel.
 struct WeightedLayer {
     Node node;
     Extents weights;
-    int channelAxis = 0; ///< Of the weights: the one that becomes the result's channels.
+    int channelAxis = 0; ///< The axis of the weights that becomes the result's channels.
     std::int64_t groups = 1;
 
     std::int64_t channels() const { return weights[channelAxis]; }
@@ -20,7 +20,7 @@ struct WeightedLayer {
 /// Empty for any other node.
 std::optional<WeightedLayer> asWeightedLayer(const Rewriter& rewriter, const Node& node);
 
-/// The u8 that a layer reads in place of its f32 input.
+/// The quantised u8 values that a layer reads in place of its f32 input, with their scale and zero point.
 struct ByteInput {
     Source bytes;
     Source scale;
@@ -35,7 +35,7 @@ ByteInput quantiseInEachRun(const NodeBuilder& builder, const Source& input);
 Value multiplyInInt8(const NodeBuilder& builder, const WeightedLayer& layer, const ByteInput& input,
                      const ops::ByteWeights& weights, const std::optional<Tensor>& bias);
 
-/// One number for each channel, in the shape that broadcasts over the layer's result.
+/// Reshapes `values`, which has one number for each channel, so that it broadcasts over the layer's result.
 Tensor alongChannels(const WeightedLayer& layer, const Tensor& values);
 
 bool isAllFinite(const Tensor& floats);

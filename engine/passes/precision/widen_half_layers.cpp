@@ -1,7 +1,7 @@
 // Before: y = MatMul(x, w) in f16      After: y = Cast(MatMul(Cast(x), Cast(w))), with the product in f32
 //
-// A node computes half floats in f32 anyway. Spelled out, the weights are widened once and oneDNN takes the
-// layer.
+// Kernels compute half floats in f32 anyway. With explicit Casts, the weights are converted only once and
+// oneDNN can run the layer.
 
 #include "engine/passes/passes.h"
 

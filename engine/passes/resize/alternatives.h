@@ -5,11 +5,12 @@
 
 namespace ty {
 
-/// Where a model's constants can follow a new size in several ways, and only a run can tell which is right.
-/// Places that look alike have one key, and so take the same way.
+/// Records the choices made where a constant could be adapted to a new size in several ways, and only a run
+/// can tell which is right. Choices that look alike share a key, and so are decided alike.
 struct Alternatives {
-    std::map<std::string, std::size_t> chosen; ///< Any other takes its first way, the likeliest.
-    std::map<std::string, std::size_t> met;    ///< How many ways each has.
+    /// The option to take, by key. The default is option 0, the likeliest.
+    std::map<std::string, std::size_t> chosen;
+    std::map<std::string, std::size_t> met; ///< The number of options of each key that was encountered.
 
     std::size_t choose(const std::string& key, std::size_t count) {
         met[key] = count;

@@ -18,8 +18,8 @@ namespace {
 
 constexpr int resizeSizesPort = 3;
 
-/// Only fixed sizes can be baked in. An axis that was open gets one size on both sides, so that it hides
-/// nothing. Returns whether a fixed size differs.
+/// Only fixed sizes can be baked in. An axis that was open gets the same fixed size in both graphs, so that
+/// all shapes can be inferred. Returns whether a fixed size differs.
 bool closeOpenAxes(Graph& before, Graph& after) {
     bool differs = false;
     const Graph original = before;
@@ -59,7 +59,7 @@ public:
           result_(result) {}
 
     std::vector<BakedSize> run() && {
-        const Graph unchanged = trial_; // A rewrite replaces the node in the trial.
+        const Graph unchanged = trial_; // A copy, because a rewrite replaces the node in trial_.
         for (const NodeId id : topologicalOrder(trial_)) {
             const Node& node = unchanged.node(id);
             inherit(node);
@@ -77,7 +77,7 @@ public:
             if (new_.of(id).state == NodeState::Invalid || node.is("Expand"))
                 followRepeats(node);
             if (new_.of(id).state == NodeState::Invalid)
-                flagMisfit(node);
+                flagMismatch(node);
             else if (!node.is("Reshape") && !node.is("Resize"))
                 flagSettings(node);
         }
@@ -85,7 +85,7 @@ public:
     }
 
 private:
-    /// What merged axes consist of, by their old and their new size.
+    /// The factors of each merged axis, by its old and its new size.
     using Compositions = std::map<std::pair<std::int64_t, std::string>, SizeFactors>;
 
     void inherit(const Node& node) {
@@ -106,7 +106,7 @@ private:
             computed_.insert(node.id);
     }
 
-    /// The axes on a port. Empty unless both types are known.
+    /// The old and new size of each axis of the value on a port. Empty unless both types are known.
     SizeFactors axesAt(const Node& node, int port) const {
         const Value* wire = node.wire(port);
         const ValueFacts* was = wire && old_.nodes.contains(wire->node) ? old_.factsOf(*wire) : nullptr;
@@ -119,14 +119,14 @@ private:
         return axes;
     }
 
-    /// Null for what follows the inputs by itself.
+    /// Null for a value that is computed from the Inputs, since that adapts to their sizes by itself.
     const Tensor* constantAt(const Node& node, int port) const {
         const Value* wire = node.wire(port);
         const ValueFacts* facts = wire && !computed_.contains(wire->node) ? new_.factsOf(*wire) : nullptr;
         return facts && facts->constant ? &*facts->constant : trial_.boundTensor(node, port);
     }
 
-    /// The axes of a Reshape's or Flatten's result.
+    /// The old and new size of each axis of a Reshape's or Flatten's result. Empty if they cannot be traced.
     std::optional<SizeFactors> followFactors(const Node& node) {
         Compositions& known = compositions_[node.id];
         SizeFactors factors;
@@ -138,12 +138,12 @@ private:
                 factors.insert(factors.end(), parts->second.begin(), parts->second.end());
         }
         const Shape& was = old_.of(node.id).outputs[0].type.shape;
-        const auto dealt =
-            isConcrete(was) ? dealFactors(factors, toExtents(was), alternatives_) : std::nullopt;
-        if (!dealt)
+        const auto distributed =
+            isConcrete(was) ? distributeFactors(factors, toExtents(was), alternatives_) : std::nullopt;
+        if (!distributed)
             return std::nullopt;
         SizeFactors axes;
-        for (const SizeFactors& parts : *dealt) {
+        for (const SizeFactors& parts : *distributed) {
             const SizeFactor& axis = axes.emplace_back(productOf(parts));
             if (axis.changes() && parts.size() > 1)
                 known[{axis.was, toString(axis.is)}] = parts;
@@ -179,8 +179,8 @@ private:
             rewrite(node, 1, old, target);
     }
 
-    /// An axis that was enlarged a whole number of times still is. One that was shrunk or stretched may
-    /// have been meant to end at that size.
+    /// An axis that was upsampled by a whole factor keeps that factor. Any other target may have been meant
+    /// as an absolute size, so it is only flagged.
     void followResize(const Node& node) {
         const SizeFactors input = axesAt(node, 0);
         const Tensor* stated = constantAt(node, resizeSizesPort);
@@ -206,7 +206,7 @@ private:
             flagTarget(node, resizeSizesPort, old);
     }
 
-    /// The sizes that a node's constants must share with what is computed, axis by axis.
+    /// The sizes, axis by axis, in which a node's constant inputs must match its computed inputs.
     SizeFactors axesToMatch(const Node& node) const {
         if (ops::isRecurrent(node)) {
             const auto* isBatchFirst = attributeOf<std::int64_t>(node, "layout");
@@ -225,7 +225,8 @@ private:
         return node.is("Expand") ? axesOfTarget(node) : SizeFactors();
     }
 
-    /// Those of an Expand's target which its input had already. An axis of 1 suits any size.
+    /// The old and new sizes of an Expand's target shape, if it has the rank of the input. An axis that was 1
+    /// stays 1, since it broadcasts to any size.
     SizeFactors axesOfTarget(const Node& node) const {
         const ValueFacts* was = node.wire(1) ? old_.factsOf(*node.wire(1)) : nullptr;
         const ValueFacts* is = was ? new_.factsOf(*node.wire(1)) : nullptr;
@@ -241,7 +242,8 @@ private:
         return axes;
     }
 
-    /// A class token, or a recurrent layer's first state, is repeated for each sample of the old batch.
+    /// Resizes constants that were repeated for each sample of the old batch, such as a class token or a
+    /// recurrent layer's initial state.
     void followRepeats(const Node& node) {
         constexpr int firstStatePort = 5;
         const SizeFactors axes = axesToMatch(node);
@@ -258,7 +260,8 @@ private:
         analyzeNode(trial_, registry_, node.id, new_);
     }
 
-    /// Each layer of an LSTM takes a Slice of one such constant, which is then rewritten only once.
+    /// Looks through Slices, because each layer of an LSTM slices one shared constant, which must be
+    /// rewritten only once.
     void followRepeat(InputRef inputRef, int axis, const SizeFactor& size) {
         std::vector<NodeId> between;
         const Value* wire = trial_.node(inputRef.node).wire(inputRef.port);
@@ -310,7 +313,7 @@ private:
         }
     }
 
-    /// A Constant that others read too stays as it is for them.
+    /// Gives a port a new target shape. A Constant node that has other readers keeps its old value for them.
     void rewrite(const Node& node, int port, const Integers& old, const Integers& target) {
         const Tensor tensor = Tensor::fromIntegers(target);
         const std::string* weight = node.boundWeight(port);
@@ -347,7 +350,7 @@ private:
                                       describeChange(node))});
     }
 
-    /// Settings that repeat a size which has changed, such as a Slice's ends or a pool's window.
+    /// Flags settings that equal an input size which has changed, such as a Slice's ends or a pool's window.
     void flagSettings(const Node& node) {
         const SizeFactors input = axesAt(node, 0);
         const auto flagIfRepeated = [&](std::optional<int> port, const std::string& name,
@@ -373,7 +376,7 @@ private:
         }
     }
 
-    void flagMisfit(const Node& node) {
+    void flagMismatch(const Node& node) {
         BakedSize& baked = found_.emplace_back(BakedSize{.node = node.id});
         baked.message = std::format("it was made for {}", describeChange(node));
         for (int port = 0; port < node.inputCount() && !baked.port; ++port) {
@@ -386,11 +389,12 @@ private:
                     toString(bound ? bound->type().shape : facts->type.shape), describeChange(node));
             }
         }
-        assumeMended(node);
+        assumeValid(node);
     }
 
-    /// So that what lies beyond it is listed too, its result takes the changes that its inputs have.
-    void assumeMended(const Node& node) {
+    /// Treats an invalid node as valid, and applies its inputs' size changes to its results, so that problems
+    /// further downstream are listed too.
+    void assumeValid(const Node& node) {
         NodeFacts& facts = new_.nodes.at(node.id);
         facts.state = NodeState::Valid;
         for (const ValueFacts& output : old_.of(node.id).outputs) {
@@ -409,12 +413,12 @@ private:
     Alternatives* alternatives_; ///< May be null.
     Analysis old_;
     Analysis new_;
-    Graph trial_; ///< At the new size, with the axes that were open closed.
+    Graph trial_; ///< The graph at the new size, with fixed sizes in place of open ones.
     Graph& result_;
     Readers readers_{result_};
     std::map<Value, std::size_t> readersLeft_;
     std::map<NodeId, Compositions> compositions_;
-    std::set<NodeId> computed_; ///< From the inputs.
+    std::set<NodeId> computed_; ///< The nodes that depend on an Input.
     std::vector<BakedSize> found_;
 };
 

@@ -9,14 +9,15 @@ namespace ty {
 /// A constant that was made for the old size.
 struct BakedSize {
     NodeId node{};            ///< The node that reads it.
-    std::optional<int> port;  ///< Empty where it is an attribute, or cannot be told.
-    bool isRewritten = false; ///< Otherwise a person must look at it.
+    std::optional<int> port;  ///< Empty if the constant is an attribute, or its port is not known.
+    bool isRewritten = false; ///< If false, the user must check the constant.
     std::string message;      ///< Without the node's name.
 };
 
-/// `after` is `before` with other shapes on its Inputs. Rewrites the targets and the repeated constants in it
-/// wherever each new size can be traced to its axis, and lists those and the other constants, in order.
-/// With `alternatives` it also rewrites those that cannot be traced, which the caller must verify by a run.
+/// `after` is `before` with other shapes on its Inputs. Rewrites its target shapes and repeated constants
+/// wherever each new size can be traced to an axis. Returns, in graph order, the constants that were
+/// rewritten and those that the user must check. With `alternatives`, it also guesses where sizes cannot be
+/// traced, and the caller must verify the result by a run.
 std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry,
                                         Alternatives* alternatives = nullptr);
 

@@ -9,11 +9,11 @@
 namespace ty {
 namespace {
 
-/// The axes that factors of 1 may join, the likeliest first. They fall between two larger axes, where the
-/// result has the axes [first, last) of 1.
+/// The result axes that factors of size 1 may go to, the likeliest first. The factors lie between two larger
+/// axes, where the result's axes [first, last) have size 1.
 std::vector<std::size_t> placesForOnes(const SizeFactors& ones, std::size_t first, std::size_t last,
                                        std::size_t rank, bool splitsNext) {
-    // A batch stays in front when the axes of 1 behind it come or go.
+    // The batch stays the first axis when axes of size 1 after it are added or removed.
     const bool staysFirst = first == 0 && last > 0 && ones.size() > last &&
                             std::none_of(ones.begin() + 1, ones.end(), std::mem_fn(&SizeFactor::changes));
     std::vector<std::size_t> places(staysFirst ? 1 : last - first);
@@ -28,10 +28,10 @@ std::vector<std::size_t> placesForOnes(const SizeFactors& ones, std::size_t firs
     return places;
 }
 
-/// `choose` picks one of so many places.
-bool dealOnes(const SizeFactors& ones, std::size_t first, std::size_t last, bool splitsNext,
-              const std::function<std::optional<std::size_t>(std::size_t)>& choose,
-              std::vector<SizeFactors>& axes) {
+/// Assigns factors that were 1 to the result's axes. Given the number of candidate axes, `choose` picks one.
+bool distributeOnes(const SizeFactors& ones, std::size_t first, std::size_t last, bool splitsNext,
+                    const std::function<std::optional<std::size_t>(std::size_t)>& choose,
+                    std::vector<SizeFactors>& axes) {
     if (std::ranges::none_of(ones, &SizeFactor::changes))
         return true;
     if (ones.size() == last - first) {
@@ -59,11 +59,11 @@ SizeFactor productOf(const SizeFactors& factors) {
     return {was, product(sizes)};
 }
 
-std::optional<std::vector<SizeFactors>> dealFactors(const SizeFactors& input, const Extents& result,
-                                                    Alternatives* alternatives) {
+std::optional<std::vector<SizeFactors>> distributeFactors(const SizeFactors& input, const Extents& result,
+                                                          Alternatives* alternatives) {
     if (productOf(input).was != elementCount(result) || elementCount(result) == 0)
         return std::nullopt;
-    // Neighbours that stay as they are may be regrouped in any way, as 4×6 is into 8×3.
+    // Adjacent axes whose sizes do not change may be regrouped in any way, as 4×6 is into 8×3.
     SizeFactors factors;
     for (const SizeFactor& factor : input) {
         const auto isPlain = [](const SizeFactor& one) { return one.was > 1 && !one.changes(); };
@@ -91,7 +91,7 @@ std::optional<std::vector<SizeFactors>> dealFactors(const SizeFactors& input, co
                 count);
         };
         const bool splitsNext = larger != factors.end() && axis < result.size() && result[axis] < larger->was;
-        if (!dealOnes({next, larger}, first, axis, splitsNext, choose, axes))
+        if (!distributeOnes({next, larger}, first, axis, splitsNext, choose, axes))
             return std::nullopt;
         next = larger;
         if (axis == result.size())

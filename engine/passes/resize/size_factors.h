@@ -3,10 +3,10 @@
 #include "engine/core/shape.h"
 #include "engine/passes/resize/alternatives.h"
 
-/// Tracing axes that change their size through a Reshape.
+/// These functions trace axes whose sizes change through a Reshape.
 namespace ty {
 
-/// One axis, or one of the axes that were merged into another.
+/// The old and new size of an axis, or of one of the axes that were merged into it.
 struct SizeFactor {
     std::int64_t was = 1;
     Dim is = 1;
@@ -18,10 +18,10 @@ using SizeFactors = std::vector<SizeFactor>;
 
 SizeFactor productOf(const SizeFactors& factors);
 
-/// Deals the input's factors out to the axes of the old result. Empty where that has no single answer: a
-/// factor that changes would be split, or one that was 1 could go to either of two axes and there are no
-/// `alternatives` to choose by.
-std::optional<std::vector<SizeFactors>> dealFactors(const SizeFactors& input, const Extents& result,
-                                                    Alternatives* alternatives);
+/// Distributes the input's factors over the axes of the old result. Empty if there is no single answer: a
+/// factor that changes would be split, or a factor that was 1 could go to either of two axes and
+/// `alternatives` is null.
+std::optional<std::vector<SizeFactors>> distributeFactors(const SizeFactors& input, const Extents& result,
+                                                          Alternatives* alternatives);
 
 } // namespace ty

@@ -11,8 +11,8 @@ void foldConstants(Rewriter& rewriter, const Node& node) {
     const Operator& definition = rewriter.definitionOf(node);
     if (node.outputs.empty() || !(definition.kernel || definition.openKernel) || definition.traits.isRandom)
         return;
-    // Producers come first, so by now a port that reads a constant is bound to it. Where only an input's
-    // shape matters, that is enough, provided that the input is always live.
+    // Producers are folded first, so a constant input is already a bound weight. If the node needs only an
+    // input's shape, a known shape is enough, provided that the input is always live.
     const auto isSettled = [&](int port) {
         if (!std::holds_alternative<Value>(rewriter.currentInput(node, port)))
             return true;

@@ -8,7 +8,7 @@
 namespace ty {
 namespace {
 
-/// Deferred, because after an edit the packed form of nearly all of them is still in the cache.
+/// The tensor is computed lazily, because after an edit its packed form is usually still in the cache.
 Tensor scaledFilters(const Tensor& weights, const std::vector<double>& scales) {
     const std::size_t perFilter =
         static_cast<std::size_t>(weights.size()) / std::max<std::size_t>(scales.size(), 1);

@@ -10,7 +10,8 @@ namespace {
 
 bool hasLabel(const std::string& labels, char label) { return labels.find(label) != std::string::npos; }
 
-/// Each label stands once in each of at least two of the three terms, and no axis is broadcast or empty.
+/// Whether each label appears in at least two of the three terms, never twice in one input, and no axis is
+/// broadcast or empty.
 bool isPlainProduct(const NodeContext& context, const ops::Equation& equation) {
     for (const int port : {0, 1}) {
         const std::string& labels = equation.inputs[port];

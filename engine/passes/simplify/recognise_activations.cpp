@@ -1,7 +1,7 @@
 // Before: y = Mul(Mul(x, Add(Erf(Div(x, √2)), 1)), 0.5)      After: y = Gelu(x)
 //
-// Exporters order and bracket these in many ways. So the arithmetic before and after the gate, here the Erf,
-// is multiplied out, and the polynomials are compared.
+// Exporters order and bracket these operations in many ways. So the arithmetic before and after the nonlinear
+// node, here the Erf, is expanded into polynomials, and those are compared.
 
 #include "engine/passes/passes.h"
 
@@ -12,7 +12,7 @@
 namespace ty {
 namespace {
 
-/// Coefficients, by the powers of x and of the gate's result.
+/// Coefficients, by the power of x and the power of the nonlinear node's result.
 using Polynomial = std::map<std::pair<int, int>, double>;
 
 constexpr int mostArithmeticNodes = 6;
@@ -26,17 +26,18 @@ Polynomial operator*(const Polynomial& left, const Polynomial& right) {
     return product;
 }
 
-/// As far as f32 constants can say.
+/// Compares the coefficients within the precision of f32.
 bool isSame(const Polynomial& left, const Polynomial& right) {
     return std::ranges::equal(left, right, [](const auto& a, const auto& b) {
         return a.first == b.first && std::abs(a.second - b.second) <= 1e-6 * std::abs(b.second);
     });
 }
 
-/// Multiplies out what leads to a node, in terms of x and the gate.
+/// Expands the arithmetic that leads to a node into a polynomial in x and the nonlinear node's result.
 class Expansion {
 public:
-    Expansion(const Rewriter& rewriter, Value x, NodeId gate) : rewriter_(rewriter), x_(x), gate_(gate) {}
+    Expansion(const Rewriter& rewriter, Value x, NodeId nonlinear)
+        : rewriter_(rewriter), x_(x), nonlinear_(nonlinear) {}
 
     const std::set<NodeId>& nodes() const { return nodes_; }
 
@@ -50,7 +51,7 @@ public:
         if (!producer || depth > mostArithmeticNodes)
             return {};
         nodes_.insert(producer->id);
-        return producer->id == gate_ ? Polynomial{{{0, 1}, 1}} : of(*producer, depth + 1);
+        return producer->id == nonlinear_ ? Polynomial{{{0, 1}, 1}} : of(*producer, depth + 1);
     }
 
     Polynomial of(const Node& node, int depth = 0) {
@@ -73,7 +74,7 @@ public:
 private:
     const Rewriter& rewriter_;
     Value x_;
-    NodeId gate_;
+    NodeId nonlinear_;
     std::set<NodeId> nodes_;
 };
 
@@ -82,9 +83,9 @@ struct Activation {
     Attributes attributes;
 };
 
-std::optional<Activation> activationOf(const NodeContext& gate, const Polynomial& before,
+std::optional<Activation> activationOf(const NodeContext& nonlinear, const Polynomial& before,
                                        const Polynomial& after) {
-    const Node& node = gate.node();
+    const Node& node = nonlinear.node();
     const auto isGated = [&](double scale) { return isSame(after, {{{1, 1}, scale}}); };
     const bool isHalfGated = isSame(after, {{{1, 0}, 0.5}, {{1, 1}, 0.5}});
     if (node.is("Erf") && isHalfGated && isSame(before, {{{1, 0}, 1 / std::numbers::sqrt2}}))
@@ -94,11 +95,11 @@ std::optional<Activation> activationOf(const NodeContext& gate, const Polynomial
         return Activation{"Gelu", {{"approximate", "tanh"}}};
     if (node.is("Sigmoid") && isGated(1) && before.size() == 1 && before.contains({1, 0}))
         return Activation{own::scaledSilu.type, {{"alpha", static_cast<float>(before.begin()->second)}}};
-    if (node.is("HardSigmoid") && isGated(1) && isSame(before, {{{1, 0}, 1}}) && gate.real("beta") == 0.5F &&
-        std::abs(gate.real("alpha") * 6 - 1) <= 1e-6)
+    if (node.is("HardSigmoid") && isGated(1) && isSame(before, {{{1, 0}, 1}}) &&
+        nonlinear.real("beta") == 0.5F && std::abs(nonlinear.real("alpha") * 6 - 1) <= 1e-6)
         return Activation{"HardSwish"};
     const auto hasBound = [&](int port, double bound) {
-        return gate.constant(port) && gate.constant(port)->at(0) == bound;
+        return nonlinear.constant(port) && nonlinear.constant(port)->at(0) == bound;
     };
     if (node.is("Clip") && isGated(1.0 / 6) && isSame(before, {{{0, 0}, 3}, {{1, 0}, 1}}) &&
         node.wiredPorts() == std::vector{0} && hasBound(1, 0) && hasBound(2, 6))
@@ -106,13 +107,13 @@ std::optional<Activation> activationOf(const NodeContext& gate, const Polynomial
     return std::nullopt;
 }
 
-bool replaceAround(Rewriter& rewriter, const Node& gate, Value x) {
-    const Node* root = &gate;
+bool replaceAround(Rewriter& rewriter, const Node& nonlinear, Value x) {
+    const Node* root = &nonlinear;
     for (int distance = 0; distance < 3 && (root = rewriter.onlyReaderOf(*root, fixedF32())); ++distance) {
-        Expansion expansion(rewriter, x, gate.id);
-        const Polynomial before = expansion.ofInput(gate, 0);
+        Expansion expansion(rewriter, x, nonlinear.id);
+        const Polynomial before = expansion.ofInput(nonlinear, 0);
         const std::optional<Activation> activation =
-            activationOf(rewriter.contextOf(gate), before, expansion.of(*root));
+            activationOf(rewriter.contextOf(nonlinear), before, expansion.of(*root));
         if (!activation)
             continue;
         if (rewriter.typeOf(x) != rewriter.typeOf({root->id, 0}) ||
@@ -128,15 +129,15 @@ bool replaceAround(Rewriter& rewriter, const Node& gate, Value x) {
 
 } // namespace
 
-void recogniseActivations(Rewriter& rewriter, const Node& gate) {
-    constexpr std::array<OperatorName, 5> gates{"Erf", "Tanh", "Sigmoid", "HardSigmoid", "Clip"};
-    if (std::ranges::count(gates, gate.operatorName()) == 0)
+void recogniseActivations(Rewriter& rewriter, const Node& nonlinear) {
+    constexpr std::array<OperatorName, 5> nonlinearOps{"Erf", "Tanh", "Sigmoid", "HardSigmoid", "Clip"};
+    if (std::ranges::count(nonlinearOps, nonlinear.operatorName()) == 0)
         return;
-    // Every way back from the gate leads to x, so any one of them will find it.
-    const Node* node = rewriter.match(gate, fixedF32());
+    // Every path back from the nonlinear node leads to x, so it is enough to follow the first wire.
+    const Node* node = rewriter.match(nonlinear, fixedF32());
     for (int distance = 0; node && distance < mostArithmeticNodes && !node->wires().empty(); ++distance) {
         const Value x = node->wires().front();
-        node = replaceAround(rewriter, gate, x) ? nullptr : rewriter.producerOf(x, fixedF32());
+        node = replaceAround(rewriter, nonlinear, x) ? nullptr : rewriter.producerOf(x, fixedF32());
     }
 }
 

@@ -86,7 +86,7 @@ private:
                    : nullptr;
     }
 
-    /// By the root itself, or as a product with its reciprocal.
+    /// Matches a division of `dividend` by the square root, written as a Div or as a Mul by the reciprocal.
     bool takeDivision(const Source& dividend) {
         const Node* next = rewriter_.onlyReaderOf(*nodes_.back(), fixedF32());
         if (!next)
@@ -100,15 +100,15 @@ private:
         if (!product)
             return false;
         nodes_.push_back(product);
-        return product->source(portBeside(*product, *next)) == dividend;
+        return product->source(portNotReading(*product, *next)) == dividend;
     }
 
-    /// If the next node is that operator with a constant of these extents, takes it in and gives that as a
-    /// vector.
+    /// If the next node is `op` with a constant of these extents, adds the node to the match and returns the
+    /// constant as a vector.
     std::optional<Tensor> takeAffine(const char* op, const Extents& extents) {
         const Node* next = rewriter_.onlyReaderOf(*nodes_.back(), fixedF32(op));
         const Tensor* operand =
-            next ? rewriter_.boundTensor(*next, portBeside(*next, *nodes_.back())) : nullptr;
+            next ? rewriter_.boundTensor(*next, portNotReading(*next, *nodes_.back())) : nullptr;
         if (!operand || paddedToRank(operand->extents(), maxRank) != paddedToRank(extents, maxRank))
             return std::nullopt;
         nodes_.push_back(next);
@@ -133,7 +133,7 @@ private:
     }
 
     Rewriter& rewriter_;
-    std::vector<const Node*> nodes_; ///< Of the pattern so far, in order.
+    std::vector<const Node*> nodes_; ///< The nodes matched so far, in order.
 };
 
 } // namespace

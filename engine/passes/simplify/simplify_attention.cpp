@@ -25,7 +25,7 @@ bool leadsToSoftmax(const Rewriter& rewriter, const Node& product) {
     return next && next->is("Softmax");
 }
 
-/// The first of the scalings moves behind the product, and does the work of both.
+/// Replaces the scalings of q and k with a single Mul after the product.
 void scaleScores(Rewriter& rewriter, const Node& product) {
     std::vector<const Node*> scalings;
     double factor = 1;

@@ -1,4 +1,4 @@
-// Before: y = Gemm(x, w, c), with alpha, beta, transA or a c that is no row of biases
+// Before: y = Gemm(x, w, c), with alpha, beta, transA or a c that is not a row of biases
 // After:  y = Gemm(x, alpha × w, beta × c), with a Transpose before it or an Add after it where needed
 //
 // Only the plain form has fast kernels, and can be quantised.

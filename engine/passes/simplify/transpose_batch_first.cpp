@@ -27,7 +27,7 @@ void transposeBatchFirst(Rewriter& rewriter, const Node& layer) {
         const Value result{layer.id, port};
         if (rewriter.readersOf(result).empty())
             continue;
-        // The value's imported name goes with the layout that its readers know.
+        // The output's imported name moves to the Transpose, which has the layout that the name referred to.
         const Value restored = transposed(result, port == 0 ? Integers{2, 0, 1, 3} : swap);
         rewriter.update(restored.node,
                         [&](Node& node) { std::swap(node.outputs[0], stepsFirst.outputs[port]); });
