@@ -18,7 +18,8 @@ std::string shapesOf(const Node& node, const Analysis& analysis) {
     return join(facts.outputs, ", ", [](const ValueFacts& output) { return toString(output.type); });
 }
 
-/// Shapes keep their symbols as far as those can be followed. The rest, and FLOPs, are at the sizes of a run.
+/// Shapes are printed with symbolic dimensions where those can be inferred. Other shapes, and the FLOPs, use
+/// the concrete sizes of a run.
 void printNodes(const Graph& graph, const Analysis& analysis, const Graph& sized,
                 const Analysis& sizedAnalysis) {
     std::vector<Texts> rows{{"Node", "Operator", "Output", "Parameters", "FLOPs"}};

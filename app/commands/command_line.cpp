@@ -122,7 +122,7 @@ private:
         command.get_option("--remote")->excludes("--train", "--tap");
         command.callback([this] {
             const auto files = profile_.files | std::views::values;
-            OwnInputs(model_, wholeData_).requireSpared({files.begin(), files.end()});
+            OwnInputs(model_, wholeData_).requireSafeOutputs({files.begin(), files.end()});
             profile(model_, wholeData_, profile_);
         });
     }
@@ -135,7 +135,7 @@ private:
         command.callback([this] {
             OwnInputs(model_, trainingData_)
                 .keepingModel(train_.target)
-                .requireSpared({train_.target, train_.report, train_.target.string() + ".checkpoint"});
+                .requireSafeOutputs({train_.target, train_.report, train_.target.string() + ".checkpoint"});
             status_ = train(model_, trainingData_, train_);
         });
     }
@@ -149,7 +149,7 @@ private:
         command.add_option("--json", evaluate_.report, "Writes the figures and the confusion matrix")
             ->type_name("FILE");
         command.callback([this] {
-            OwnInputs(model_, wholeData_).requireSpared({evaluate_.report});
+            OwnInputs(model_, wholeData_).requireSafeOutputs({evaluate_.report});
             evaluate(model_, wholeData_, evaluate_);
         });
     }
@@ -160,7 +160,7 @@ private:
         addCompareOptions(command, model_, compare_);
         addDataOptions(command, wholeData_);
         command.callback([this] {
-            OwnInputs(model_, wholeData_, compare_.other).requireSpared({compare_.report});
+            OwnInputs(model_, wholeData_, compare_.other).requireSafeOutputs({compare_.report});
             status_ = compare(model_, wholeData_, compare_);
         });
     }
@@ -174,7 +174,7 @@ private:
             if (sweep_.axes.empty())
                 throw CLI::ValidationError(
                     "give a list to sweep: --batch, --threads, --precision, --isa, --dim or --set");
-            OwnInputs(model_, wholeData_).requireSpared({sweep_.report, sweep_.table});
+            OwnInputs(model_, wholeData_).requireSafeOutputs({sweep_.report, sweep_.table});
             sweep(model_, wholeData_, sweep_);
         });
     }
@@ -185,7 +185,7 @@ private:
         addAdviseOptions(command, model_, advise_);
         addDataOptions(command, wholeData_);
         command.callback([this] {
-            OwnInputs(model_, wholeData_).requireSpared({advise_.target, advise_.report});
+            OwnInputs(model_, wholeData_).requireSafeOutputs({advise_.target, advise_.report});
             advise(model_, wholeData_, advise_);
         });
     }
@@ -197,7 +197,7 @@ private:
         addQuantizeOptions(command, quantize_);
         addDataOptions(command, wholeData_);
         command.callback([this] {
-            OwnInputs(model_, wholeData_).requireSpared({quantize_.target, quantize_.report});
+            OwnInputs(model_, wholeData_).requireSafeOutputs({quantize_.target, quantize_.report});
             quantize(model_, wholeData_, quantize_);
         });
     }
@@ -220,7 +220,7 @@ private:
                                      model_.choices.shapes.empty() && model_.choices.dims.empty();
             OwnInputs(model_, {})
                 .keepingModel(isSameModel ? convert_.target : Path())
-                .requireSpared({convert_.target});
+                .requireSafeOutputs({convert_.target});
             convert(model_, convert_);
         });
     }
@@ -237,7 +237,7 @@ private:
                          "Draws every node of an import, not collapsed by names");
         addModelOptions(command, model_);
         command.callback([this] {
-            OwnInputs(model_, {}).requireSpared({render_.target});
+            OwnInputs(model_, {}).requireSafeOutputs({render_.target});
             desktop_.render(model_, render_);
         });
     }

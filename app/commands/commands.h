@@ -12,7 +12,7 @@ namespace ty::app {
 struct ModelArguments {
     Path model;
     RunSettings settings;
-    InputChoices choices; ///< Shapes and dimensions. The tensors are still in their files.
+    InputChoices choices; ///< Shapes and dimensions only. choicesWithFiles() adds the tensors.
     std::map<std::string, Path> inputFiles;
     Path inputFolder;
     Path weightsFile;
@@ -40,7 +40,7 @@ struct ProfileArguments {
     double seconds = 0;
     bool measuresCeilings = false;
     bool timesTraining = false;
-    std::map<std::string_view, Path> files; ///< By their format's flag.
+    std::map<std::string_view, Path> files; ///< Keyed by the format's flag.
 };
 
 struct TrainArguments {
@@ -86,31 +86,33 @@ void printOperatorReference();
 int train(const ModelArguments& model, const DataSource& data, const TrainArguments& arguments);
 
 enum class ModelUse : std::uint8_t {
-    Inspecting, ///< Nothing is run, so constants follow a new size only as far as they can be traced.
+    /// Nothing is run, so constants are adapted to a new input size only where static analysis can trace
+    /// them.
+    Inspecting,
     Using,
-    RunningOnce, ///< Its weights are read as they are packed.
+    RunningOnce, ///< Weights are read from the file only when they are packed, to save memory.
 };
 
 /// Opens the model, loads other weights into it, and fits its constants to the shapes that are asked for.
 /// Says on standard error what that changed.
 Model openModel(const ModelArguments& arguments, ModelUse use = ModelUse::Using);
 
-/// "sample" stands for the data that comes with the program.
+/// Returns the data's path. The name "sample" stands for the data set that comes with the program.
 Path pathOf(const DataSource& arguments);
 
-/// For the graph's inputs. Says on standard error what was chosen.
+/// Opens the data to suit the graph's inputs, and says on standard error what was chosen.
 DataSet openData(const DataSource& arguments, const Graph& graph, DataPurpose purpose);
 
-/// With the files that -i and --inputs name read in.
+/// Returns the input choices, with the tensors read from the files that -i and --inputs name.
 InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& arguments);
 
-/// The values that --tap names, and then the gradients that --grad does.
+/// Returns the values that --tap names, followed by the gradients that --grad names.
 std::vector<TensorRef> appendedTensors(const Graph& graph, const ModelArguments& arguments);
 
-/// Says on standard error if it is emulated, or not in force.
+/// Warns on standard error if the requested precision is emulated or not used.
 void warnOfPrecision(const RunSettings& settings, const RunConditions& conditions);
 
-/// With the input files read, the taps and the gradients.
+/// Reads the input files, and returns options that include the taps and the gradients.
 SessionOptions sessionOptionsOf(const Graph& graph, const ModelArguments& arguments);
 
 /// Reads the input files, compiles the graph, and says on standard error what was assumed.

@@ -23,7 +23,7 @@ Json savedProfile(const Path& path) {
     return withErrorContext(path.string(), [&] { return parseJson(readFile(path)); });
 }
 
-/// Those that were edited, and those whose time moved: the largest moves first.
+/// Prints the edited nodes, then the nodes whose time changed measurably, each with the largest change first.
 void printNodeChanges(std::vector<NodeComparison> nodes) {
     const auto moveNs = [](const NodeComparison& node) {
         return std::abs(node.costs[1].latencyNs - node.costs[0].latencyNs);
@@ -68,7 +68,7 @@ void printComparison(const Comparison& comparison) {
     printLine(comparison.method);
 }
 
-Texts failedGates(const Comparison& result, const CompareArguments& arguments) {
+Texts exceededLimits(const Comparison& result, const CompareArguments& arguments) {
     Texts failures;
     if (const auto& limit = arguments.maxSlowdownPercent;
         limit && result.time.low > 1 && 100 * (result.time.ratio - 1) > *limit)
@@ -98,7 +98,7 @@ int compare(const ModelArguments& model, const DataSource& data, const CompareAr
         other.model = arguments.other;
         CompareJob job{
             {studiedModelOf(openModel(model).graph, model), studiedModelOf(openModel(other).graph, other)},
-            located(data)};
+            withResolvedPath(data)};
         for (const auto& change : arguments.baselineSettings)
             change(job.models[0].settings);
         job.seconds = arguments.seconds > 0 ? arguments.seconds : job.seconds;
@@ -108,10 +108,10 @@ int compare(const ModelArguments& model, const DataSource& data, const CompareAr
     printComparison(result);
     if (!arguments.report.empty())
         writeReport(arguments.report, toJson(result));
-    const Texts failures = failedGates(result, arguments);
+    const Texts failures = exceededLimits(result, arguments);
     for (const std::string& failure : failures)
         printNotice("failed", failure);
-    return failures.empty() ? 0 : exitGateFailed;
+    return failures.empty() ? 0 : exitLimitExceeded;
 }
 
 } // namespace ty::app

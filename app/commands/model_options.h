@@ -12,14 +12,14 @@ inline constexpr double maxSeconds = 1e6;
 
 using PairTaker = std::function<void(const std::string& name, const std::string& value)>;
 
-/// Hears each change that an option makes.
+/// Receives each change that an option makes to the run settings.
 using SettingsTaker = std::function<void(const std::function<void(RunSettings&)>&)>;
 
 /// A repeatable option of the form NAME=VALUE.
 void addPairOption(CLI::App& command, const std::string& flag, const std::string& form,
                    const std::string& help, const PairTaker& take);
 
-/// What changes the model itself.
+/// Adds the options that change the model itself.
 void addModelOptions(CLI::App& command, ModelArguments& arguments);
 
 /// `prefix` goes before each option's name.
@@ -27,11 +27,11 @@ void addRunSettings(CLI::App& command, const std::string& prefix, const Settings
 void addInstructionSetOption(CLI::App& command, ModelArguments& arguments);
 void addRemoteOption(CLI::App& command, ModelArguments& arguments);
 
-/// With MODEL, its options and the run settings.
+/// Adds a subcommand with the MODEL argument, the model options and the run settings.
 CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::string& help,
                           ModelArguments& arguments);
 
-/// With the phase and gradients too.
+/// Like addModelCommand, and adds the options for the phase and for gradients.
 CLI::App& addRunningCommand(CLI::App& app, const std::string& name, const std::string& help,
                             ModelArguments& arguments);
 void addInputOptions(CLI::App& command, ModelArguments& arguments);

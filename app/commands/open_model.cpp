@@ -37,7 +37,8 @@ void takeShapes(Graph& graph, const std::map<std::string, Shape>& shapes, ModelU
 
 Model openModel(const ModelArguments& arguments, ModelUse use) {
     const bool isLazy = use == ModelUse::RunningOnce;
-    // Each weight is freed as soon as it is packed, and on the heap it would leave a hole that nothing fits.
+    // Each weight is freed as soon as it is packed. Allocating it with mmap returns that memory to the
+    // system, whereas the heap would be left fragmented.
     if (isLazy)
         ::mallopt(M_MMAP_THRESHOLD, 1 << 18);
     Model model = loadModel(arguments.model, builtinOperators(), {},

@@ -15,7 +15,8 @@ std::optional<Path> numberedInput(const Path& folder, std::size_t index) {
     return std::nullopt;
 }
 
-/// Files named with -i win over the folder's, and over an array of the input's name in another's file.
+/// A file named with -i takes precedence over the --inputs folder, and over an array with the input's name
+/// inside another input's file.
 std::map<std::string, Path> inputFilesOf(const Graph& graph, const ModelArguments& arguments) {
     std::map<std::string, Path> files = arguments.inputFiles;
     const Path& folder = arguments.inputFolder;

@@ -15,7 +15,8 @@ bool isSameFile(const Path& one, const Path& other) {
     return std::filesystem::equivalent(one, other, missing);
 }
 
-/// A model names the files that hold its weights.
+/// Whether `file` seems to hold the model's external weights: it is beside the model, which mentions its
+/// name.
 bool holdsWeightsOf(const Path& file, const Path& model) {
     constexpr std::array neverWeights{"",     ".json", ".csv",   ".html", ".svg",
                                       ".png", ".pdf",  ".tyrec", ".onnx", ".tyard"};
@@ -26,7 +27,7 @@ bool holdsWeightsOf(const Path& file, const Path& model) {
                std::string::npos;
 }
 
-/// Reports and results may be kept in a folder of data, as long as no reader would take them for data.
+/// Whether the file would be read as part of the folder's data set. Other files there may be overwritten.
 bool isDataIn(const Path& file, const Path& folder) {
     const Path within = realPath(file).lexically_relative(realPath(folder));
     if (within.empty() || *within.begin() == "..")
@@ -70,7 +71,7 @@ bool OwnInputs::isInput(const Path& file) const {
            std::ranges::any_of(folders_, [&](const Path& folder) { return isDataIn(file, folder); });
 }
 
-void OwnInputs::requireSpared(const std::vector<Path>& outputs) const {
+void OwnInputs::requireSafeOutputs(const std::vector<Path>& outputs) const {
     std::set<Path> written;
     for (const Path& output : outputs) {
         std::error_code ignored;

@@ -4,7 +4,7 @@
 
 namespace ty::app {
 
-/// The command line is at fault, though only the files could show it.
+/// A mistake in the command line that shows only once the files are examined.
 class UsageError : public Error {
 public:
     using Error::Error;
@@ -15,10 +15,11 @@ class OwnInputs {
 public:
     OwnInputs(const ModelArguments& model, const DataSource& data, const Path& otherModel = {});
 
-    /// Throws UsageError if one of these is an input, or two are the same file. Empty ones are left out.
-    void requireSpared(const std::vector<Path>& outputs) const;
+    /// Throws UsageError if an output is one of the inputs, or two outputs are the same file. Empty paths are
+    /// ignored.
+    void requireSafeOutputs(const std::vector<Path>& outputs) const;
 
-    /// Its result is the same model, which may then take the model's place.
+    /// Returns a copy that lets `target` replace the model, for a command whose result is that same model.
     OwnInputs keepingModel(const Path& target) const;
 
 private:

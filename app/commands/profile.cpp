@@ -101,7 +101,7 @@ void printTotals(const ProfileReport& report) {
     printLine(conditions.describeMachine());
 }
 
-/// The first sample's path, and as its pins the tensors that were appended to the outputs.
+/// Records the first sample's path, and pins the tensors that were appended to the outputs.
 void addFirstSample(Recording& recording, Session& session, const std::vector<TensorRef>& appended) {
     session.inspect(0, &recording.path);
     std::size_t output = session.outputs().size() - appended.size();
@@ -109,7 +109,7 @@ void addFirstSample(Recording& recording, Session& session, const std::vector<Te
         recording.pins.push_back({tensorRef, session.findOutput(output++)});
 }
 
-/// The graph gains the loss and the labels, which steps are charged to.
+/// Adds the loss and the label input to `graph`, because the profile's steps refer to those nodes.
 Session openTrainingStep(Graph& graph, const ModelArguments& model, const DataSource& data) {
     const Task task(graph, data.choices.loss, data.classAxis);
     const Batch batch = task.madeUpBatch(choicesWithFiles(graph, model));
@@ -118,7 +118,7 @@ Session openTrainingStep(Graph& graph, const ModelArguments& model, const DataSo
                                         toString(tensor.type())));
     graph = task.graph();
     const auto state = std::make_shared<TrainingState>();
-    state->optimizer.rate = 0; // Or it would learn its one batch, and its gradients vanish.
+    state->optimizer.rate = 0; // Otherwise it would fit its one batch, and the gradients would vanish.
     return task.openTraining(batch,
                              {.settings = model.settings, .updatesWeights = true, .sharedTraining = state});
 }

@@ -30,7 +30,7 @@ void quantize(const ModelArguments& model, const DataSource& data, const Quantiz
     const Model opened = openModel(model);
     QuantiseJob job = arguments.job;
     job.model = {opened.graph, model.settings, model.choices};
-    job.data = located(data);
+    job.data = withResolvedPath(data);
     job.seconds = arguments.seconds > 0 ? arguments.seconds : job.seconds;
     const QuantiseResult result = runJob(job, terminalObserver());
     const auto& [quantised, report] = result.quantised;

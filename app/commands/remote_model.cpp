@@ -22,7 +22,7 @@ RemoteModel::RemoteModel(Graph graph, const ModelArguments& arguments)
         storePreparedSamples(graph, id, tensor);
     }
 
-    // A worker runs all that is valid, where a command runs only what its results need.
+    // A worker runs every valid node, so the nodes that the results do not need are removed here.
     std::vector<NodeId> roots;
     for (const Node* output : graph.nodesOf(own::output)) {
         results_.emplace_back(interfaceName(*output), TensorRef{output->source(0)});
@@ -67,9 +67,9 @@ std::vector<std::pair<std::string, Tensor>> RemoteModel::run() {
 
 void RemoteModel::profile(std::int64_t runs, double seconds, bool wantsCeilings, Recording& recording) {
     constexpr std::int64_t sliceNs = 200'000'000;
-    constexpr std::int64_t mostRunsInATurn = 10'000;
+    constexpr std::int64_t mostRunsPerSlice = 10'000;
     const LiveReply warmUp =
-        ask({.maxRuns = mostRunsInATurn, .budgetNs = sliceNs, .capture = CaptureRequest()});
+        ask({.maxRuns = mostRunsPerSlice, .budgetNs = sliceNs, .capture = CaptureRequest()});
     for (const OutputSummary& output : warmUp.capture.value_or(Capture()).outputs) {
         if (!output.problem.empty())
             fail("{}", output.problem);
@@ -82,8 +82,8 @@ void RemoteModel::profile(std::int64_t runs, double seconds, bool wantsCeilings,
         if (!goesOn && made % 2 == 0)
             break; // There are as many runs with timers as without.
         const Samples samples = ask({.maxRuns = !goesOn    ? 1
-                                                : runs > 0 ? std::min(2 * runs - made, mostRunsInATurn)
-                                                           : mostRunsInATurn,
+                                                : runs > 0 ? std::min(2 * runs - made, mostRunsPerSlice)
+                                                           : mostRunsPerSlice,
                                      .budgetNs = sliceNs})
                                     .samples;
         if (samples.size() == 0)

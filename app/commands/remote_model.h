@@ -9,13 +9,14 @@ namespace ty::app {
 /// A model on the worker of the host that --remote names. Errors are thrown as Error.
 class RemoteModel {
 public:
-    /// The inputs are chosen here, and travel in the graph.
+    /// The inputs are prepared locally, and sent as samples stored in the graph.
     RemoteModel(Graph graph, const ModelArguments& arguments);
 
-    /// Each output's name and value, and then each appended one's.
+    /// Returns the name and value of each output, followed by those of each tap.
     std::vector<std::pair<std::string, Tensor>> run();
 
-    /// Fills in what was measured. Each limit applies if it is positive.
+    /// Stores the profile in `recording`. It makes `runs` runs with step timers and as many without, or
+    /// measures for `seconds` if `runs` is zero.
     void profile(std::int64_t runs, double seconds, bool wantsCeilings, Recording& recording);
 
 private:

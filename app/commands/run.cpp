@@ -56,7 +56,7 @@ void makeFolder(const Path& folder) {
         fail("{}: cannot make this folder: {}", folder.string(), failure.message());
 }
 
-/// One sample's part of a run's outputs, still with the axis of the batch.
+/// Returns one sample's slice of each output, keeping a batch axis of size 1.
 std::vector<std::pair<std::string, Tensor>> outputsOfSlot(const Session& session, std::int64_t slot,
                                                           std::int64_t batch) {
     std::vector<std::pair<std::string, Tensor>> outputs;
@@ -110,7 +110,7 @@ void runOnData(const ModelArguments& model, const DataSource& data, const RunArg
             }
             if (arguments.outputFolder.empty())
                 continue;
-            inputs.requireSpared({file});
+            inputs.requireSafeOutputs({file});
             makeFolder(file.parent_path());
             saveNpz(file, outputs);
         }
@@ -138,7 +138,7 @@ void run(const ModelArguments& model, const RunArguments& arguments) {
     std::vector<Path> files;
     for (std::size_t index = 0; !folder.empty() && index < results.size(); ++index)
         files.push_back(folder / std::format("output_{}.{}", index, arguments.format));
-    OwnInputs(model, {}).requireSpared(files);
+    OwnInputs(model, {}).requireSafeOutputs(files);
     makeFolder(folder);
     for (std::size_t index = 0; index < results.size(); ++index) {
         const auto& [name, tensor] = results[index];

@@ -14,7 +14,7 @@ StudiedModel studiedModelOf(Graph graph, const ModelArguments& arguments) {
     return {std::move(graph), arguments.settings, std::move(inputs)};
 }
 
-DataSource located(DataSource data) {
+DataSource withResolvedPath(DataSource data) {
     data.path = pathOf(data);
     return data;
 }

@@ -6,7 +6,7 @@
 /// The commands that ask "what if?". Each makes a job of its arguments, runs it, and prints the result.
 namespace ty::app {
 
-inline constexpr int exitGateFailed = 3;
+inline constexpr int exitLimitExceeded = 3;
 
 struct StudyArguments {
     double seconds = 0; ///< Zero for the job's default.
@@ -17,7 +17,8 @@ struct CompareArguments : StudyArguments {
     Path other;
     std::optional<double> maxSlowdownPercent;
     std::optional<double> maxError;
-    std::vector<std::function<void(RunSettings&)>> baselineSettings; ///< Applied over those of both.
+    /// Applied to the baseline, on top of the settings that both models share.
+    std::vector<std::function<void(RunSettings&)>> baselineSettings;
 };
 
 struct SweepArguments : StudyArguments {
@@ -32,7 +33,7 @@ struct AdviseArguments : StudyArguments {
 
 struct QuantizeArguments : StudyArguments {
     Path target;
-    QuantiseJob job; ///< Without its model and data.
+    QuantiseJob job; ///< quantize() fills in the job's model and data.
 };
 
 /// Returns the exit status.
@@ -44,10 +45,10 @@ void quantize(const ModelArguments& model, const DataSource& data, const Quantiz
 /// Shows a job's progress and notes on the terminal.
 JobObserver terminalObserver();
 
-/// With the files that -i and --inputs name read in.
+/// Reads the files that -i and --inputs name, and bundles them with the graph and the run settings.
 StudiedModel studiedModelOf(Graph graph, const ModelArguments& arguments);
 
-/// With the path that "sample" stands for.
-DataSource located(DataSource data);
+/// Replaces the name "sample" with the path of the bundled data set.
+DataSource withResolvedPath(DataSource data);
 
 } // namespace ty::app

@@ -15,7 +15,7 @@
 namespace ty::app {
 namespace {
 
-/// In code points, which UTF-8's continuation bytes do not start.
+/// Counts code points, by skipping UTF-8 continuation bytes.
 std::size_t displayWidth(const std::string& text) {
     return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
 }

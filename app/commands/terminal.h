@@ -7,31 +7,31 @@
 
 namespace ty::app {
 
-/// Names come from models, and must not steer the terminal: control characters become escapes.
+/// Escapes control characters, so that a name from a model file cannot send commands to the terminal.
 std::string printable(std::string_view text);
 
-/// A line on standard output.
+/// Prints a line on standard output.
 void printLine(std::string_view text = {});
 
-/// Each line of `text` on standard error, after `label`.
+/// Prints each line of `text` on standard error, after `label`.
 void printNotice(std::string_view label, std::string_view text);
 
-/// Of many that differ only in their subject and their numbers, it prints the first and counts the rest.
+/// If many notices differ only in their subject and their numbers, prints the first and counts the rest.
 void printNotices(std::string_view label, const Texts& notices);
 void printAssumptions(const Assumptions& assumptions);
 
-/// Replaces the last such line on standard error, if that is a terminal.
+/// Replaces the previous progress line on standard error, if that is a terminal.
 void showProgress(const std::string& text);
 
 /// Throws Error, naming the file.
 void writeReport(const Path& path, const Json& report);
 
-/// `alignment` has an l or an r for each column. The first row is the heading.
-/// Past `width`, the longest cells on the left lose their middles.
+/// `alignment` has an l or an r for each column. The first row is the heading. If the table is wider than
+/// `width`, the longest left-aligned cells are shortened in the middle.
 void printTable(std::string_view alignment, std::vector<Texts> rows,
                 std::size_t width = std::numeric_limits<std::size_t>::max());
 
-/// In characters. For a file or a pipe, it is what most editors show.
+/// Returns the width in characters: $COLUMNS, else the terminal's width, else 120 for a file or a pipe.
 std::size_t terminalWidth();
 
 } // namespace ty::app

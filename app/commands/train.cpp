@@ -16,12 +16,13 @@ namespace {
 constexpr int exitInterrupted = 130;
 constexpr std::int64_t progressIntervalNs = 200'000'000;
 
-/// A checkpoint holds the whole history, so after very short epochs it waits for so many times its own cost.
+/// After an epoch, a checkpoint is written only if training has run this many times as long as the last write
+/// took. A checkpoint holds the whole history, so very short epochs would otherwise be dominated by it.
 constexpr std::int64_t workPerCheckpoint = 10;
 
 volatile std::sig_atomic_t interruptions = 0;
 
-/// The first asks the loop to stop, and the second kills as usual.
+/// The first signal asks the training loop to stop, and a second one kills the process as usual.
 void noteInterruption(int signal) {
     interruptions = 1;
     std::signal(signal, SIG_DFL);
@@ -57,8 +58,7 @@ public:
         } catch (const Error& error) {
             showProgress({});
             keepCheckpoint();
-            // Weights on their way to NaN are worth having, but not in place of those that the run began
-            // with.
+            // The last weights before a divergence are worth saving, but must not replace the source model.
             const bool hasDiverged = dynamic_cast<const Divergence*>(&error) != nullptr;
             const bool replacesSource = realPath(source) == realPath(arguments_.target);
             if (trainer_.stepsDone() > 0 && (isCheckpointLost_ || (hasDiverged && !replacesSource)))
@@ -102,7 +102,8 @@ private:
         std::signal(SIGTERM, noteInterruption);
     }
 
-    /// A checkpoint that is newer than the target is all that there is of an interrupted run.
+    /// Renames a checkpoint that is newer than the target, because it is the only result of an interrupted
+    /// run.
     void setUnfinishedRunAside() const {
         namespace files = std::filesystem;
         if (std::error_code missing;
@@ -121,7 +122,7 @@ private:
     }
 
     void learn() {
-        if (trainer_.owesTest())
+        if (trainer_.isTestDue())
             endEpoch();
         while (!trainer_.isDone() && trainer_.stepsDone() < arguments_.mostSteps && interruptions == 0) {
             trainer_.step();
@@ -135,7 +136,7 @@ private:
     }
 
     void endEpoch() {
-        if (trainer_.owesTest())
+        if (trainer_.isTestDue())
             trainer_.test();
         showProgress({});
         printLine(describeEpoch(trainer_, arguments_.settings.epochs));
@@ -160,7 +161,7 @@ private:
                                  samplesLeft * epoch.seconds / static_cast<double>(epoch.samples)));
     }
 
-    /// One that cannot be written is no reason to give up the training itself.
+    /// Writes a checkpoint. If that fails, it warns and training continues.
     void keepCheckpoint() {
         if (std::exchange(keptSteps_, trainer_.stepsDone()) != trainer_.stepsDone()) {
             const Stopwatch clock;
@@ -185,7 +186,7 @@ private:
                extension;
     }
 
-    /// Returns where it is, which is elsewhere if someone has written the target meanwhile.
+    /// Returns the path that was written, which differs from `path` if that file changed during training.
     Path save(Path path) {
         if (const std::string revision = revisionOf(path); !revision.empty() && revision != revision_)
             path = besideTarget();
@@ -212,7 +213,7 @@ private:
     }
 
     Model model_;
-    std::string revision_; ///< Of the target, before training began.
+    std::string revision_; ///< The target file's revision before training began.
     Trainer& trainer_;
     const TrainArguments& arguments_;
     Path checkpoint_;
@@ -225,7 +226,7 @@ private:
     Stopwatch sinceShown_;
 };
 
-/// Better now than after hours of training.
+/// Checks the output paths up front, so that saving does not fail after hours of training.
 void requireWritable(const TrainArguments& arguments) {
     if (const std::string kind = extensionOf(arguments.target);
         kind != documentExtension && kind != onnxExtension)

@@ -5,7 +5,7 @@ namespace {
 
 constexpr std::int64_t mostOfAnyCount = 1'000'000'000;
 
-/// For an enumeration whose values count through `names`.
+/// Adds an option for an enumeration whose values are indices into `names`.
 template <class Enum>
 void addChoice(CLI::App& command, const std::string& flag, Enum& chosen,
                std::span<const std::string_view> names, const std::string& help) {

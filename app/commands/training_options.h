@@ -6,7 +6,7 @@
 
 namespace ty::app {
 
-/// Returns --data itself.
+/// Returns the --data option.
 CLI::Option* addDataOptions(CLI::App& command, DataSource& arguments);
 void addTrainingOptions(CLI::App& command, TrainArguments& arguments);
 

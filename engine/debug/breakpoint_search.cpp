@@ -41,7 +41,8 @@ NonFinite nonFiniteIn(const Tensor& tensor) {
     return found;
 }
 
-/// Nearly every value is finite f32, which shows without a copy: a layout pads only with zeros.
+/// Nearly every value is finite f32, so the raw buffer is scanned first, without a copy. That works in any
+/// layout, because padding holds only zeros.
 NonFinite nonFiniteIn(const ObservedValue& observed) {
     constexpr std::uint32_t exponent = 0x7F800000;
     const TensorType& type = observed.view.type;
@@ -56,13 +57,14 @@ NonFinite nonFiniteIn(const ObservedValue& observed) {
     return any != 0 ? nonFiniteIn(observed.toTensor()) : NonFinite();
 }
 
-/// Tells the nodes that make NaN or infinities from those that are handed them.
+/// Distinguishes the nodes that produce NaN or infinities from the nodes that only receive them.
 class NonFiniteTracker {
 public:
     NonFiniteTracker(const Graph& graph, const Session& session, NonFiniteBreakpoint kind)
         : graph_(graph), session_(session), countsInfinities_(kind == NonFiniteBreakpoint::NanOrInfinity) {}
 
-    /// Empty unless this visit made some.
+    /// Returns a message that names the node if this visit produced non-finite values, or else an empty
+    /// string.
     std::string blame(const Visit& visit) {
         NonFinite made;
         for (const ObservedValue& result : visit.results)
@@ -104,7 +106,8 @@ private:
     std::map<Value, NonFinite> found_;
 };
 
-/// A break on a Module stops at the first work inside it.
+/// Returns the node whose breakpoint this visit hits. A breakpoint on a Module stops at the first work inside
+/// the Module.
 std::optional<NodeId> breakpointNodeOf(const Graph& graph, const Session& session,
                                        const Breakpoints& breakpoints, const Visit& visit,
                                        const std::vector<NodeId>& previous) {
@@ -122,8 +125,9 @@ std::optional<NodeId> breakpointNodeOf(const Graph& graph, const Session& sessio
     return std::nullopt;
 }
 
-/// A reshape or a folded node has no step to stop at.
-bool hasOnlyPrimitives(const Graph& graph, const Session& timed, const Breakpoints& breakpoints) {
+/// Whether stepping through the timed plan can find all the breakpoints. It cannot trace a NaN to a node, and
+/// a reshape or a constant-folded node has no step to stop at.
+bool canSearchByPrimitives(const Graph& graph, const Session& timed, const Breakpoints& breakpoints) {
     return breakpoints.nonFinite == NonFiniteBreakpoint::Off &&
            std::ranges::all_of(breakpoints.nodes, [&](NodeId id) {
                return graph.node(id).is(own::module) ||
@@ -139,9 +143,9 @@ std::optional<BreakpointHit> findBreakpoint(UnfusedRuns& unfused, Session& timed
                                             const BreakpointSearch& search, bool timesBackward) {
     const Graph& graph = unfused.graph();
     const bool byPrimitives =
-        search.unit == StepUnit::Primitive && hasOnlyPrimitives(graph, timed, search.breakpoints);
+        search.unit == StepUnit::Primitive && canSearchByPrimitives(graph, timed, search.breakpoints);
     const StepUnit unit = byPrimitives ? StepUnit::Primitive : StepUnit::Node;
-    // A place in other units says nothing here, so the sample is searched from its start.
+    // A position counted in another unit cannot be compared, so the search then starts from the beginning.
     const RunPosition after =
         search.after && search.after->unit == unit ? *search.after : RunPosition{unit, false, 0};
     Session* session = &timed;

@@ -5,9 +5,9 @@
 
 namespace ty {
 
-/// The first break that the sample's run meets after `search.after`. A NaN or an infinity breaks only at a
-/// node that made it, not at those that pass it on. Deltas are looked at too if `timesBackward`. Throws
-/// Error.
+/// Returns the first breakpoint that the sample's run hits after `search.after`. A NaN or an infinity
+/// triggers only at the node that produced it, not at nodes that pass it on. Gradients are checked too if
+/// `timesBackward`. Throws Error.
 std::optional<BreakpointHit> findBreakpoint(UnfusedRuns& unfused, Session& timed,
                                             const BreakpointSearch& search, bool timesBackward);
 

@@ -4,23 +4,25 @@
 #include "engine/debug/watch.h"
 #include "engine/session/session.h"
 
-/// What a live run is asked for, and what it and a recording tell.
+/// The settings and requests of a live run, and the results that a live run or a recording provides.
 namespace ty {
 
 struct LiveSettings {
     RunSettings run;
-    DimSizes dims;              ///< Those that the graph does not have are ignored.
-    bool timesBackward = false; ///< Each run also gives the gradients of the weights, or else of the inputs.
-    std::int64_t statisticsResets = 0; ///< Raising it drops what training runs have gathered.
+    DimSizes dims; ///< Dimensions that the graph does not have are ignored.
+    /// Each run also computes the gradients of the trainable weights, or of the inputs if there are none.
+    bool timesBackward = false;
+    /// Incrementing this discards the running statistics that runs in the training phase have gathered.
+    std::int64_t statisticsResets = 0;
     bool operator==(const LiveSettings&) const = default;
 };
 
-/// A run apart from the timed ones, which shows what one sample does.
+/// Asks for an extra, untimed run that captures the values of one sample.
 struct CaptureRequest {
     std::int64_t sample = 0;
     std::vector<Watch> watches;
     std::vector<NodeId> thumbnails;      ///< The nodes whose results are wanted as small pictures.
-    std::optional<StepRequest> stepping; ///< The run stops there, and what lies beyond has no value yet.
+    std::optional<StepRequest> stepping; ///< Where to pause the run. Later nodes have no value yet.
     bool operator==(const CaptureRequest&) const = default;
 };
 
@@ -30,35 +32,40 @@ struct OutputSummary {
     std::int64_t size = 0;
     std::int64_t largestAt = -1;
     double largest = 0;
-    std::string text; ///< Of one value, or of what is no tensor of numbers.
+    std::string text; ///< Set for a single integer or bool, or for an output that is not numeric.
     std::int64_t nans = 0;
 };
 
 struct Thumbnail {
     NodeId node{};
-    Tensor planes;         ///< f32: one or three, by height and width.
-    bool isSigned = false; ///< Values about zero, rather than a picture.
+    Tensor planes;         ///< f32, of shape [1 or 3, height, width].
+    bool isSigned = false; ///< The planes hold signed activations, not pixels.
 };
 
 struct Capture {
     CaptureRequest request;
-    RunTrace path; ///< The steps and branches that the sample takes in the timed plan. Its times count for
-                   ///< nothing.
+    /// The steps and branches that the sample takes in the timed plan. The times in it are not meaningful.
+    RunTrace path;
     std::vector<OutputSummary> outputs;
-    std::vector<Thumbnail> thumbnails;     ///< Those asked for, and the inputs that are stored pictures.
+    /// The requested thumbnails, and one for each Input that stores pictures.
+    std::vector<Thumbnail> thumbnails;
     std::vector<WatchResult> watchResults; ///< One for each watch.
     std::optional<Pause> pause;
 };
 
+/// Describes the compiled plan of a live run, for the views.
 struct PlanFacts {
     std::vector<StepInfo> steps;
-    std::vector<Diagnostic> diagnostics; ///< At the concrete shapes.
+    std::vector<Diagnostic> diagnostics; ///< Found with all shapes concrete.
     Assumptions assumptions;
     std::int64_t sampleCount = 1;
     RunConditions conditions;
-    std::int64_t primitivesCreated = 0; ///< For this plan, rather than found in the cache.
-    bool hasOwnStatistics = false;      ///< Training runs have moved them away from the document's.
-    std::string whyNoBackward;          ///< Why only the forward pass is timed, though both were asked for.
+    /// Primitives created for this plan, not counting those found in the cache.
+    std::int64_t primitivesCreated = 0;
+    /// Runs in the training phase have changed the running statistics, which therefore differ from the
+    /// document's.
+    bool hasOwnStatistics = false;
+    std::string whyNoBackward; ///< Why only the forward pass is timed, though both were asked for.
 };
 
 } // namespace ty

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t maxPrintedElements = 6;
 
-/// Empty for what would not fit beside a wire. Rows are parted by semicolons.
+/// Returns an empty string for a value too large to print beside a wire. Semicolons separate rows.
 std::string printedForWire(const ObservedValue& observed) {
     const TensorType& type = observed.view.type;
     if (!isNumber(type.element) || elementCount(toExtents(type.shape)) > maxPrintedElements)
@@ -21,14 +21,14 @@ std::string printedForWire(const ObservedValue& observed) {
     for (std::int64_t index = 0; index < tensor.size(); ++index) {
         if (index > 0)
             text += index % tensor.extents().back() == 0 ? "; " : ", ";
-        // Adding zero turns -0, which a learner would wonder at, into 0.
+        // Adding zero turns -0, which would confuse a beginner, into 0.
         text += isFloat(type.element) ? std::format("{:.4g}", tensor.at(index) + 0.0)
                                       : formatElement(tensor, index);
     }
     return tensor.size() == 1 ? text : "[" + text + "]";
 }
 
-/// Notes what a walk passes, in the terms of the graph as it is drawn.
+/// Builds a Pause from the visits of a run, in terms of the nodes and wires that the user sees.
 class PauseWriter {
 public:
     PauseWriter(const Graph& graph, const Session& session) : graph_(graph), session_(session) {}
@@ -97,7 +97,7 @@ private:
     std::map<Value, std::string> sums_;
 };
 
-/// In one direction only. Its halt has no nodes if the run never gets there.
+/// Runs to a position within one pass, forward or backward. The pause has no nodes if nothing was visited.
 PausedRun walkTo(const Graph& graph, Session& session, std::int64_t sample, StepRequest request) {
     RunWalker walk(graph, session, request.position.unit);
     PauseWriter writer(graph, session);

@@ -9,11 +9,12 @@ namespace ty {
 struct PausedRun {
     Pause pause;
     RunProgress progress;
-    std::vector<Branch> branches; ///< Those taken so far.
+    std::vector<Branch> branches; ///< The branches taken so far.
 };
 
-/// Runs the request's sample as far as `stepping` asks, or as far as it goes. Without a timed session, as
-/// after an error, it goes by nodes. The backward pass differentiates what a watched gradient does, if any.
+/// Runs the request's sample up to the position in `stepping`, or until the run ends or fails. If `timed` is
+/// null, as after an error, it steps by nodes. The backward pass uses the objective of the first watched
+/// gradient, if there is one.
 PausedRun runToPause(UnfusedRuns& unfused, Session* timed, const CaptureRequest& request,
                      const StepRequest& stepping);
 

@@ -4,10 +4,10 @@
 
 namespace ty {
 
-/// How far the forward pass of a halted run has got, in terms that hold for fused and unfused plans alike.
+/// How far the forward pass of a paused run has got, in terms that hold for fused and unfused plans alike.
 struct RunProgress {
-    std::set<NodeId> done;                     ///< In a Loop, only those that have run in its present turn.
-    std::map<NodeId, std::int64_t> iterations; ///< How many each Loop has begun.
+    std::set<NodeId> done; ///< The nodes that have run. In a Loop, only the current iteration counts.
+    std::map<NodeId, std::int64_t> iterations; ///< The number of iterations that each Loop has begun.
     bool operator==(const RunProgress&) const = default;
 };
 

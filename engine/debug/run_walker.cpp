@@ -55,7 +55,8 @@ RunProgress RunWalker::progress() const {
     return progress;
 }
 
-/// A reshape or a folded constant is done as soon as what it reads is, and a Module once it is entered.
+/// Marks the nodes that have no step of their own as done: a reshape or a folded constant as soon as its
+/// inputs are done, and a Module as soon as the run has entered it.
 void RunWalker::addSteplessNodes(RunProgress& progress) const {
     std::set<NodeId> working;
     for (const StepInfo& step : session_.plan().steps()) {

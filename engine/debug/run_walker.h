@@ -6,22 +6,24 @@
 
 namespace ty {
 
-/// Something that a run has just done. In the backward pass, a node's deltas come one by one, at one place.
+/// A step or node that a run has just executed. In the backward pass, each gradient of a node is a separate
+/// visit, and those visits share one position.
 struct Visit {
     RunPosition position;
     std::vector<NodeId> nodes;
-    std::optional<std::int64_t> step;       ///< Of a primitive.
-    std::span<const ObservedValue> results; ///< Of a node.
-    const GradientMark* gradient = nullptr; ///< What the one result is, in the backward pass.
+    std::optional<std::int64_t> step;       ///< The plan's step, when stepping by primitives.
+    std::span<const ObservedValue> results; ///< The node's results, when stepping by nodes.
+    /// In the backward pass, says which gradient the single result is.
+    const GradientMark* gradient = nullptr;
 };
 
-/// Runs a sample, and numbers the places that it passes.
+/// Runs a sample and reports each step or node to a visitor, with its position in the run.
 class RunWalker final : private RunObserver {
 public:
-    /// Returns whether to go on. If not, the walk ends as though that visit had not happened.
+    /// Returns whether to continue. On false, the walk ends as though that visit had not happened.
     using Visitor = std::function<bool(const Visit&)>;
 
-    /// For nodes, `session` is an unfused one of `graph`.
+    /// With StepUnit::Node, `session` must be an unfused session of `graph`.
     RunWalker(const Graph& graph, Session& session, StepUnit unit)
         : graph_(graph), session_(session), unit_(unit) {}
 
@@ -43,12 +45,13 @@ private:
     StepUnit unit_;
     const Visitor* visitor_ = nullptr;
     RunTrace trace_;
-    std::vector<Branch> branches_; ///< Of the accepted visits.
+    std::vector<Branch> branches_; ///< The branches taken up to the last accepted visit.
     std::int64_t forwardVisits_ = 0;
     std::int64_t backwardVisits_ = 0;
     std::optional<GradientMark> latestGradient_;
     RunProgress progress_;
-    std::vector<NodeId> begunIterations_; ///< They count only once a visit in them is accepted.
+    /// Loops whose new iteration is counted only once a visit in it is accepted.
+    std::vector<NodeId> begunIterations_;
 };
 
 } // namespace ty

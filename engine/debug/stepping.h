@@ -2,52 +2,54 @@
 
 #include "engine/ir/graph.h"
 
-/// Going through one run a little at a time. The worker keeps no run half done: it runs the sample again, as
-/// far as it is asked to. So a step back is as easy as a step on, and an edit leaves nothing stale.
+/// Types for stepping through a run, as in a debugger. The worker keeps no suspended run: it runs the sample
+/// again up to the requested position. Stepping back is therefore as easy as stepping forward, and an edit
+/// leaves no stale state.
 namespace ty {
 
 enum class StepUnit : std::uint8_t {
     Primitive, ///< A step of the plan that is timed.
-    Node,      ///< A node of the unfused graph: forward through all, and then backward.
+    Node,      ///< A node of the unfused graph. The backward pass follows the forward pass.
 };
 
-/// How far into a run.
+/// A position in a run: the number of steps or nodes that have been executed.
 struct RunPosition {
     StepUnit unit = StepUnit::Primitive;
-    bool isBackward = false; ///< For nodes only: `done` then counts from the turn at the objective.
+    /// For StepUnit::Node only. `done` then counts from the start of the backward pass.
+    bool isBackward = false;
     std::int64_t done = 1;
     bool operator==(const RunPosition&) const = default;
 };
 
 struct StepRequest {
-    RunPosition position;        ///< One past the end of the forward pass leads into the backward one.
-    std::optional<NodeId> after; ///< Counts `done` from where the run first gets through this node.
+    RunPosition position; ///< A position past the end of the forward pass leads into the backward pass.
+    std::optional<NodeId> after; ///< If set, `position.done` counts from where this node first finishes.
     bool operator==(const StepRequest&) const = default;
 };
 
-/// A small value in full. The text of a large delta is empty, and a large value is left out.
+/// The text shown beside a wire. A large gradient has empty text, and a large forward value gets no entry.
 template <class Key>
 struct Printed {
     Key key;
     std::string text;
 };
 
-/// A run that stands still.
+/// The state of a paused run.
 struct Pause {
     RunPosition position;
     std::optional<RunPosition> previous; ///< Empty at the start.
     std::optional<RunPosition> next;     ///< Empty at the end.
-    std::vector<NodeId> nodes;           ///< Those that have just run.
+    std::vector<NodeId> nodes;           ///< The nodes that have just run.
     std::optional<std::int64_t> step;    ///< For a primitive, its index among the plan's steps.
-    std::string title;                   ///< Of what has just run.
-    std::string remark;                  ///< Why it can go no further, if that is not simply the end.
-    std::vector<NodeId> doneNodes;       ///< In the forward pass, those just now included.
+    std::string title;                   ///< Names the step or node that has just run.
+    std::string remark;                  ///< Why the run cannot continue, unless it has simply ended.
+    std::vector<NodeId> doneNodes;       ///< All nodes that the forward pass has executed, including `nodes`.
 
-    // For nodes only.
+    // The rest is filled in only for StepUnit::Node.
     std::vector<Printed<Value>> values;
-    std::vector<Printed<InputRef>>
-        gradients;                    ///< What a reader hands back along one wire, or to a bound weight.
-    std::vector<Printed<Value>> sums; ///< Of the deltas where wires fan out.
+    /// The gradient that a node passes back through one input port, to a wire or a bound weight.
+    std::vector<Printed<InputRef>> gradients;
+    std::vector<Printed<Value>> sums; ///< The summed gradient of each value that has several readers.
 };
 
 enum class NonFiniteBreakpoint : std::uint8_t { Off, Nan, NanOrInfinity };
@@ -60,13 +62,13 @@ struct Breakpoints {
     bool operator==(const Breakpoints&) const = default;
 };
 
-/// Asks whether one sample's run meets a break.
+/// Asks whether one sample's run hits a breakpoint.
 struct BreakpointSearch {
     Breakpoints breakpoints;
     std::int64_t sample = 0;
-    StepUnit unit =
-        StepUnit::Primitive;          ///< Only nodes can tell which of them made a NaN, so that overrides it.
-    std::optional<RunPosition> after; ///< Where the run stands now.
+    /// The search uses StepUnit::Node instead if a breakpoint needs that, as a breakpoint on NaN does.
+    StepUnit unit = StepUnit::Primitive;
+    std::optional<RunPosition> after; ///< The current position. Only later hits count.
     bool operator==(const BreakpointSearch&) const = default;
 };
 

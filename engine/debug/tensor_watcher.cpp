@@ -16,7 +16,7 @@ Graph withoutOutputs(Graph graph) {
     return graph;
 }
 
-/// Hands values to those who want them, and ends the run when it has the last.
+/// Passes each wanted value to its callbacks, and interrupts the run once all have been delivered.
 class ValueCollector final : public RunObserver {
 public:
     using Take = std::function<void(const Tensor&)>;
@@ -24,7 +24,7 @@ public:
     ValueCollector(const Graph& graph, const std::optional<RunProgress>& progress)
         : graph_(graph), progress_(progress) {}
 
-    /// False if a halted run has not reached it.
+    /// Registers a callback for the value. Returns false if the run is paused before the value is computed.
     bool want(Value value, Take take) {
         if (progress_ && !progress_->done.contains(value.node))
             return false;
@@ -41,7 +41,8 @@ public:
             const auto takers = takers_.find(result.value);
             if (takers == takers_.end())
                 continue;
-            // Without a horizon, each turn of a Loop replaces the one before.
+            // In a paused run, only the Loop's current iteration counts. Otherwise each iteration replaces
+            // the value of the one before.
             const NodeId loop = loopAround(graph_, result.value.node);
             if (loop != topLevel && progress_ && iterations_[loop] != progress_->iterations.at(loop))
                 continue;
@@ -51,13 +52,14 @@ public:
             if (loop == topLevel || progress_)
                 takers_.erase(takers);
         }
-        if (isSatisfied() || isNotYetRun())
+        if (isSatisfied() || isPastPause())
             throw RunInterrupted();
     }
 
 private:
-    /// A wanted value may be dead, and the Loop that the run has halted in may be endless.
-    bool isNotYetRun() const {
+    /// Whether a Loop has gone past the paused iteration. Waiting for all wanted values might never end,
+    /// because a value may be dead and the Loop endless.
+    bool isPastPause() const {
         return progress_ && std::ranges::any_of(iterations_, [this](const auto& begun) {
                    const auto limit = progress_->iterations.find(begun.first);
                    return limit != progress_->iterations.end() && begun.second > limit->second;
@@ -74,15 +76,15 @@ private:
 
 void TensorWatcher::inspect(Capture& capture, const std::optional<RunProgress>& progress) {
     const std::vector<Watch>& watches = capture.request.watches;
-    std::erase_if(held_, [&](const Held& held) {
-        return std::ranges::count(watches, held.tensorRef, &Watch::tensorRef) == 0;
+    std::erase_if(cache_, [&](const CachedTensor& cached) {
+        return std::ranges::count(watches, cached.tensorRef, &Watch::tensorRef) == 0;
     });
     update(capture.request, progress);
     for (const Watch& watch : watches) {
-        Held& held = heldFor(watch.tensorRef);
-        WatchResult& result = capture.watchResults.emplace_back(watch, std::nullopt, held.remark);
-        if (held.tensor)
-            result.digest = held.tensor->digest(watch.window);
+        CachedTensor& cached = cacheEntryFor(watch.tensorRef);
+        WatchResult& result = capture.watchResults.emplace_back(watch, std::nullopt, cached.remark);
+        if (cached.tensor)
+            result.digest = cached.tensor->digest(watch.window);
     }
     for (const NodeId id : capture.request.thumbnails) {
         const std::optional<Tensor>& planes = thumbnails_[id];
@@ -96,110 +98,113 @@ std::vector<std::optional<Tensor>> TensorWatcher::fetch(const CaptureRequest& re
     update(request, progress);
     std::vector<std::optional<Tensor>> tensors;
     for (const Watch& watch : request.watches) {
-        const Held& held = heldFor(watch.tensorRef);
-        tensors.push_back(held.tensor ? std::optional(held.tensor->whole()) : std::nullopt);
+        const CachedTensor& cached = cacheEntryFor(watch.tensorRef);
+        tensors.push_back(cached.tensor ? std::optional(cached.tensor->whole()) : std::nullopt);
     }
     return tensors;
 }
 
-TensorWatcher::Held& TensorWatcher::heldFor(const TensorRef& tensorRef) {
-    const auto found = std::ranges::find(held_, tensorRef, &Held::tensorRef);
-    return found == held_.end() ? held_.emplace_back(tensorRef) : *found;
+TensorWatcher::CachedTensor& TensorWatcher::cacheEntryFor(const TensorRef& tensorRef) {
+    const auto found = std::ranges::find(cache_, tensorRef, &CachedTensor::tensorRef);
+    return found == cache_.end() ? cache_.emplace_back(tensorRef) : *found;
 }
 
 void TensorWatcher::update(const CaptureRequest& request, const std::optional<RunProgress>& progress) {
-    const Occasion occasion{request.sample, runs_.options().settings.phase,
-                            runs_.options().sharedTraining->updates, progress};
-    const bool isAnother = std::exchange(occasion_, occasion) != occasion;
-    if (isAnother)
+    const CacheKey key{request.sample, runs_.options().settings.phase,
+                       runs_.options().sharedTraining->updates, progress};
+    const bool keyChanged = std::exchange(cacheKey_, key) != key;
+    if (keyChanged)
         thumbnails_.clear();
     for (const Watch& watch : request.watches)
-        heldFor(watch.tensorRef);
-    for (Held& held : held_) {
+        cacheEntryFor(watch.tensorRef);
+    for (CachedTensor& cached : cache_) {
         const auto* binding =
-            held.tensorRef.gradientOf ? nullptr : std::get_if<Binding>(&held.tensorRef.source);
-        if (binding && held.tensorRef.existsIn(runs_.graph())) {
-            takeWeight(held, *binding);
-        } else if (isAnother || !held.isCurrent) {
-            held.tensor.reset();
-            held.remark.clear();
-            held.isCurrent = !held.tensorRef.existsIn(runs_.graph());
+            cached.tensorRef.gradientOf ? nullptr : std::get_if<Binding>(&cached.tensorRef.source);
+        if (binding && cached.tensorRef.existsIn(runs_.graph())) {
+            takeWeight(cached, *binding);
+        } else if (keyChanged || !cached.isCurrent) {
+            cached.tensor.reset();
+            cached.remark.clear();
+            cached.isCurrent = !cached.tensorRef.existsIn(runs_.graph());
         }
     }
     collectValues(request.thumbnails);
-    for (Held& held : held_) {
-        if (!std::exchange(held.isCurrent, true))
-            computeApart(held);
+    for (CachedTensor& cached : cache_) {
+        if (!std::exchange(cached.isCurrent, true))
+            computeSeparately(cached);
     }
 }
 
-void TensorWatcher::takeWeight(Held& held, const Binding& binding) const {
+void TensorWatcher::takeWeight(CachedTensor& cached, const Binding& binding) const {
     const Weight& weight = runs_.graph().weights().at(binding.weight);
     Graph alone;
     alone.setWeight(binding.weight, weight);
     runs_.options().sharedTraining->applyTo(alone);
     const Tensor& tensor = alone.weights().at(binding.weight).tensor;
-    if (!held.tensor || held.tensor->whole().bytes().data() != tensor.bytes().data())
-        held.tensor.emplace(tensor);
-    held.isCurrent = true;
+    if (!cached.tensor || cached.tensor->whole().bytes().data() != tensor.bytes().data())
+        cached.tensor.emplace(tensor);
+    cached.isCurrent = true;
 }
 
 void TensorWatcher::collectValues(const std::vector<NodeId>& thumbnails) {
     const Graph& graph = runs_.graph();
-    const auto isWantedValue = [](const Held& held) { return !held.isCurrent && !held.tensorRef.gradientOf; };
+    const auto isWantedValue = [](const CachedTensor& cached) {
+        return !cached.isCurrent && !cached.tensorRef.gradientOf;
+    };
     const auto lacksThumbnail = [&](NodeId id) {
         return !thumbnails_.contains(id) && graph.contains(id) && graph.node(id).outputCount() > 0;
     };
-    if (std::ranges::none_of(held_, isWantedValue) && std::ranges::none_of(thumbnails, lacksThumbnail))
+    if (std::ranges::none_of(cache_, isWantedValue) && std::ranges::none_of(thumbnails, lacksThumbnail))
         return;
     try {
         Session& session = runs_.forward();
-        ValueCollector collector(graph, occasion_.progress);
-        for (Held& held : held_) {
-            const auto take = [&held](const Tensor& tensor) {
-                held.tensor.emplace(tensor);
-                held.isCurrent = true;
+        ValueCollector collector(graph, cacheKey_.progress);
+        for (CachedTensor& cached : cache_) {
+            const auto take = [&cached](const Tensor& tensor) {
+                cached.tensor.emplace(tensor);
+                cached.isCurrent = true;
             };
-            if (isWantedValue(held) &&
-                !collector.want(session.observedAs(std::get<Value>(held.tensorRef.source)), take)) {
-                held.remark = "The run has not got this far. Step on to see it.";
-                held.isCurrent = true;
+            if (isWantedValue(cached) &&
+                !collector.want(session.observedAs(std::get<Value>(cached.tensorRef.source)), take)) {
+                cached.remark = "The run has not got this far. Step on to see it.";
+                cached.isCurrent = true;
             }
         }
         for (const NodeId id : thumbnails) {
             if (lacksThumbnail(id))
-                collector.want(
-                    session.observedAs({id, 0}),
-                    [&planes = thumbnails_[id]](const Tensor& tensor) { planes = glimpseOf(tensor); });
+                collector.want(session.observedAs({id, 0}),
+                               [&planes = thumbnails_[id]](const Tensor& tensor) {
+                                   planes = activationThumbnailOf(tensor);
+                               });
         }
         if (!collector.isSatisfied())
-            session.inspect(occasion_.sample, nullptr, &collector);
+            session.inspect(cacheKey_.sample, nullptr, &collector);
     } catch (const Error&) {
-        return; // What does not depend on the node that failed can still be computed apart.
+        return; // Tensors that do not depend on the failed node can still be computed separately.
     }
-    for (Held& held : held_)
-        held.isCurrent = held.isCurrent || isWantedValue(held);
+    for (CachedTensor& cached : cache_)
+        cached.isCurrent = cached.isCurrent || isWantedValue(cached);
 }
 
-void TensorWatcher::computeApart(Held& held) const {
+void TensorWatcher::computeSeparately(CachedTensor& cached) const {
     try {
-        if (!held.session) {
+        if (!cached.session) {
             SessionOptions options = runs_.options();
             options.asFarAsValid = false; // Only what this tensor needs runs.
-            if (held.tensorRef.gradientOf)
-                options.gradients = {*held.tensorRef.gradientOf, {held.tensorRef.source}};
+            if (cached.tensorRef.gradientOf)
+                options.gradients = {*cached.tensorRef.gradientOf, {cached.tensorRef.source}};
             else
-                options.taps = {std::get<Value>(held.tensorRef.source)};
-            held.session = std::make_unique<Session>(withoutOutputs(runs_.graph()), options);
+                options.taps = {std::get<Value>(cached.tensorRef.source)};
+            cached.session = std::make_unique<Session>(withoutOutputs(runs_.graph()), options);
         }
-        held.session->setPhase(occasion_.phase);
-        held.session->inspect(occasion_.sample);
-        if (const std::optional<Tensor> tensor = held.session->findOutput(0)) {
-            held.tensor.emplace(*tensor);
-            held.remark = held.session->gradientWarning();
+        cached.session->setPhase(cacheKey_.phase);
+        cached.session->inspect(cacheKey_.sample);
+        if (const std::optional<Tensor> tensor = cached.session->findOutput(0)) {
+            cached.tensor.emplace(*tensor);
+            cached.remark = cached.session->gradientWarning();
         }
     } catch (const Error& error) {
-        held.remark = error.what(); // It concerns only this tensor.
+        cached.remark = error.what(); // The error affects only this tensor.
     }
 }
 

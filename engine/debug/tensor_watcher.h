@@ -8,46 +8,46 @@
 
 namespace ty {
 
-/// Gets the tensors that views watch, and keeps them so that scrolling needs no run. One unfused run gives
-/// all values. A gradient has a plan of its own, so that one that cannot be computed spoils no other.
+/// Computes the tensors that views watch, and caches them so that scrolling needs no new run. One unfused run
+/// gives all forward values. Each gradient has its own plan, so a gradient that fails does not affect others.
 class TensorWatcher {
 public:
     explicit TensorWatcher(UnfusedRuns& runs) : runs_(runs) {}
 
-    /// Fills in the capture's sights, and the thumbnails that it asks for.
+    /// Fills in the capture's watch results and the thumbnails that it requests.
     void inspect(Capture& capture, const std::optional<RunProgress>& progress);
 
-    /// One for each watch.
+    /// Returns the whole tensor of each watch, or nothing where the value is dead or cannot be computed.
     std::vector<std::optional<Tensor>> fetch(const CaptureRequest& request,
                                              const std::optional<RunProgress>& progress);
 
 private:
-    struct Held {
+    struct CachedTensor {
         TensorRef tensorRef;
         bool isCurrent = false;
         std::optional<DigestedTensor> tensor;
         std::string remark;
-        std::unique_ptr<Session> session; ///< Where the unfused run cannot give it.
+        std::unique_ptr<Session> session; ///< Used for a tensor that the shared unfused run cannot provide.
     };
 
-    /// All that a tensor's contents depend on, besides the graph.
-    struct Occasion {
+    /// Everything that a tensor's contents depend on, besides the graph.
+    struct CacheKey {
         std::int64_t sample = 0;
         Phase phase = Phase::Inference;
         std::uint64_t statisticUpdates = 0;
         std::optional<RunProgress> progress;
-        bool operator==(const Occasion&) const = default;
+        bool operator==(const CacheKey&) const = default;
     };
 
     void update(const CaptureRequest& request, const std::optional<RunProgress>& progress);
     void collectValues(const std::vector<NodeId>& thumbnails);
-    void takeWeight(Held& held, const Binding& binding) const;
-    void computeApart(Held& held) const;
-    Held& heldFor(const TensorRef& tensorRef);
+    void takeWeight(CachedTensor& cached, const Binding& binding) const;
+    void computeSeparately(CachedTensor& cached) const;
+    CachedTensor& cacheEntryFor(const TensorRef& tensorRef);
 
     UnfusedRuns& runs_;
-    Occasion occasion_;
-    std::list<Held> held_;
+    CacheKey cacheKey_;
+    std::list<CachedTensor> cache_;
     std::map<NodeId, std::optional<Tensor>> thumbnails_;
 };
 

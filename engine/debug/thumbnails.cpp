@@ -7,10 +7,11 @@
 namespace ty {
 namespace {
 
-constexpr std::int64_t glimpseSide = 28;
-constexpr std::int64_t glimpseMaps = 2;
+constexpr std::int64_t activationThumbnailSide = 28;
+constexpr std::int64_t activationThumbnailMaps = 2;
 
-/// The maps of the first sample that vary most, in their own order. A large bias alone shows nothing.
+/// Returns the indices of the first sample's feature maps with the most variance, in ascending order.
+/// Magnitude would be a poor measure, because a map that is only a large bias shows nothing.
 Integers strongestMaps(std::span<const float> values, std::int64_t count, std::int64_t size) {
     std::vector<float> energies(count);
     for (std::int64_t map = 0; map < count; ++map) {
@@ -24,14 +25,14 @@ Integers strongestMaps(std::span<const float> values, std::int64_t count, std::i
     Integers maps(count);
     std::iota(maps.begin(), maps.end(), 0);
     std::ranges::stable_sort(maps, std::greater(), [&](std::int64_t map) { return energies[map]; });
-    maps.resize(std::min(count, glimpseMaps));
+    maps.resize(std::min(count, activationThumbnailMaps));
     std::ranges::sort(maps);
     return maps;
 }
 
 } // namespace
 
-std::optional<Tensor> glimpseOf(const Tensor& tensor) {
+std::optional<Tensor> activationThumbnailOf(const Tensor& tensor) {
     if (!isNumber(tensor.element()) || tensor.size() < 2)
         return std::nullopt;
     const Tensor floats = tensor.convertedTo(ElementType::F32);
@@ -45,8 +46,8 @@ std::optional<Tensor> glimpseOf(const Tensor& tensor) {
     else if (extents.size() >= 4)
         maps = strongestMaps(values, tensor.size() / extents[0] / (height * width), height * width);
 
-    const std::int64_t rows = std::min(height, glimpseSide);
-    const std::int64_t columns = std::min(width, glimpseSide * (maps.size() == 1 ? 2 : 1));
+    const std::int64_t rows = std::min(height, activationThumbnailSide);
+    const std::int64_t columns = std::min(width, activationThumbnailSide * (maps.size() == 1 ? 2 : 1));
     const std::int64_t across = columns * std::ssize(maps);
     return Tensor::generate(ElementType::F32, {1, rows, across}, [&](std::int64_t cell) {
         const std::int64_t start = maps[cell % across / columns] * height * width;

@@ -4,11 +4,12 @@
 
 namespace ty {
 
-/// One small plane that stands for a tensor of numbers: of rank 4 and up, the first sample's two strongest
-/// maps side by side; otherwise its first matrix. A cell has its block's largest magnitude, or its NaN.
-std::optional<Tensor> glimpseOf(const Tensor& tensor);
+/// Downsamples a numeric tensor to one small plane. For rank 4 and up, it shows the first sample's two
+/// feature maps with the most variance, side by side; otherwise it shows the first matrix. Each cell holds
+/// the value of largest magnitude in its block, or NaN if the block has one.
+std::optional<Tensor> activationThumbnailOf(const Tensor& tensor);
 
-/// Of each Input whose stored samples are pictures.
+/// Returns a thumbnail for each Input whose stored samples are pictures.
 std::vector<Thumbnail> inputThumbnails(const Graph& graph, const Feed& feed, std::int64_t sample);
 
 } // namespace ty

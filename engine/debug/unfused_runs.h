@@ -4,12 +4,12 @@
 
 namespace ty {
 
-/// What a training step would compute: the gradient of each trainable weight. Without any, or if
-/// `withInputs`, that of each float input too.
+/// Requests the gradient of each trainable weight, as a training step does. If there is no such weight, or if
+/// `withInputs`, it also requests the gradient of each float input.
 GradientRequest everyGradient(const Graph& graph, const Objective& objective, bool withInputs);
 
-/// The plans in which every value of a graph exists. They are never timed, so looking changes no figure.
-/// Each is compiled at its first use. Throws Error.
+/// Holds the unfused sessions, in which every value of a graph can be inspected. They are never timed, so
+/// inspecting does not affect the profile. Each session is compiled at its first use. Throws Error.
 class UnfusedRuns {
 public:
     UnfusedRuns(Graph graph, SessionOptions options);
@@ -20,7 +20,8 @@ public:
 
     Session& forward();
 
-    /// By default it differentiates the first output's sum, or its largest element where the sum is constant.
+    /// Without an `objective`, it differentiates the first output's sum, or that output's largest element if
+    /// the sum is constant, as after a softmax.
     Session& withBackward(const std::optional<Objective>& objective);
 
 private:
@@ -30,7 +31,7 @@ private:
     SessionOptions options_;
     std::unique_ptr<Session> forward_;
     std::unique_ptr<Session> backward_;
-    Objective objective_; ///< Of backward_.
+    Objective objective_; ///< The objective that backward_ was compiled for.
 };
 
 } // namespace ty

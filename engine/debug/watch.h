@@ -5,10 +5,11 @@
 
 namespace ty {
 
-/// A tensor that can be looked at.
+/// Identifies a tensor that can be inspected.
 struct TensorRef {
-    Source source;                       ///< A value or a weight.
-    std::optional<Objective> gradientOf; ///< It is this one's gradient with respect to the source instead.
+    Source source; ///< A value or a weight.
+    /// If set, the tensor is the gradient of this objective with respect to `source`.
+    std::optional<Objective> gradientOf;
 
     bool existsIn(const Graph& graph) const;
     bool operator==(const TensorRef&) const = default;
@@ -25,7 +26,7 @@ struct Watch {
 struct WatchResult {
     Watch watch;
     std::optional<TensorDigest> digest; ///< Empty when the value was dead, or cannot be computed.
-    std::string remark;                 ///< Why it cannot, or what to beware of in a gradient.
+    std::string remark;                 ///< Why there is no digest, or a warning about a gradient.
 };
 
 } // namespace ty

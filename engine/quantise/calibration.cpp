@@ -10,10 +10,10 @@ namespace {
 
 constexpr double quantisationSteps = 255;
 
-/// Sees all values once for their range, and again to count them.
-class Spread {
+/// A histogram of one value, built in two passes: widen() finds the range, and count() then fills the bins.
+class RangeHistogram {
 public:
-    /// False if one is not finite.
+    /// Extends the range to cover the values. Returns false if any of them is not finite.
     bool widen(std::span<const float> values) {
         float low = low_;
         float high = high_;
@@ -41,7 +41,7 @@ public:
         }
     }
 
-    /// Zeros are left out, since every grid has zero.
+    /// Zeros are left out, because every range represents zero exactly.
     void count(std::span<const float> values) {
         const double binsPerUnit = high_ > low_ ? 1 / binWidth() : 0;
         for (const float value : values) {
@@ -79,14 +79,14 @@ private:
         return best.second;
     }
 
-    /// Rounding to a step costs a twelfth of its square, on average.
+    /// The total squared error of clipping and rounding. Rounding has a mean squared error of step² / 12.
     double errorWithin(double low, double high) const {
         const double step = (high - low) / quantisationSteps;
         double total = 0;
         for (std::size_t bin = 0; bin < binCount; ++bin) {
             const double centre = low_ + (static_cast<double>(bin) + 0.5) * binWidth();
-            const double cut = centre - std::clamp(centre, low, high);
-            total += static_cast<double>(counts_[bin]) * (cut * cut + step * step / 12);
+            const double clipped = centre - std::clamp(centre, low, high);
+            total += static_cast<double>(counts_[bin]) * (clipped * clipped + step * step / 12);
         }
         return total;
     }
@@ -102,25 +102,25 @@ private:
 CalibratedRanges calibrate(const Graph& graph, const RunSettings& settings, const std::set<Value>& values,
                            std::span<const NamedInputs> runs, const Progress& progress) {
     SampleRunner runner(graph, {.settings = settings, .isUnfused = true});
-    std::map<Value, Spread> spreads;
-    for (std::size_t iteration = 0; iteration < 2 * runs.size() && !values.empty(); ++iteration) {
-        progress(static_cast<double>(iteration) / static_cast<double>(2 * runs.size()));
-        runner.run(runs[iteration % runs.size()], [&](const ObservedValue& observed) {
+    std::map<Value, RangeHistogram> histograms;
+    for (std::size_t runIndex = 0; runIndex < 2 * runs.size() && !values.empty(); ++runIndex) {
+        progress(static_cast<double>(runIndex) / static_cast<double>(2 * runs.size()));
+        runner.run(runs[runIndex % runs.size()], [&](const ObservedValue& observed) {
             if (!values.contains(observed.value))
                 return;
             const Tensor tensor = observed.toTensor();
-            Spread& spread = spreads[observed.value];
-            if (iteration >= runs.size())
-                return spread.count(tensor.values<float>());
-            spread.notePeaks(tensor);
-            if (!spread.widen(tensor.values<float>()))
+            RangeHistogram& histogram = histograms[observed.value];
+            if (runIndex >= runs.size())
+                return histogram.count(tensor.values<float>());
+            histogram.notePeaks(tensor);
+            if (!histogram.widen(tensor.values<float>()))
                 fail("{} is not finite for one of the samples, so it has no range",
                      nameOfValue(graph, observed.value));
         });
     }
     CalibratedRanges ranges;
-    for (const auto& [value, spread] : spreads)
-        ranges.emplace(value, spread.bestRange());
+    for (const auto& [value, histogram] : histograms)
+        ranges.emplace(value, histogram.bestRange());
     return ranges;
 }
 

@@ -16,7 +16,8 @@ std::vector<NamedInputs> evenlyDrawn(const SampleRuns& runs, std::size_t most) {
 } // namespace
 
 std::vector<NamedInputs> calibrationRunsOf(DataPart part, const Graph& graph, std::size_t most) {
-    // Or every so many would be of one class, where the classes take turns.
+    // Without shuffling, evenly spaced samples could all be of one class if the data cycles through the
+    // classes.
     part.samples = shuffled(part.samples, "calibration");
     return evenlyDrawn(runsOf(std::move(part), dataInputsOf(graph)), most);
 }

@@ -4,10 +4,10 @@
 
 namespace ty {
 
-/// At most `most` runs' inputs, drawn from all over a part of a data set.
+/// Returns the inputs for at most `most` runs, drawn at random from a part of a data set.
 std::vector<NamedInputs> calibrationRunsOf(DataPart part, const Graph& graph, std::size_t most);
 
-/// The same from the samples that the graph's Inputs hold. Throws Error if one holds none.
+/// Draws the runs evenly from the samples that the graph's Inputs store. Throws Error if an Input has none.
 std::vector<NamedInputs> calibrationRunsOf(const Graph& graph, std::size_t most);
 
 } // namespace ty

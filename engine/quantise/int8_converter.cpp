@@ -13,7 +13,7 @@
 namespace ty {
 namespace {
 
-/// The result is saved, so its opset rises no further than scales along an axis need.
+/// The quantised model is exported, so its opset is raised only as far as per-axis scales require.
 NodeBuilder quantiserBuilder(Graph& graph, const Node& origin) {
     constexpr int opsetOfScalesByAxis = 13;
     return {graph, builtinOperators(), origin, opsetOfScalesByAxis};
@@ -53,7 +53,7 @@ bool hasAttention(const Graph& graph) {
     });
 }
 
-/// A name also stands for all that is inside it.
+/// A module's name also selects every node inside the module.
 std::set<NodeId> nodesNamed(const std::map<NodeId, std::string>& names, const Texts& wanted) {
     std::set<NodeId> ids;
     for (const std::string& text : wanted) {
@@ -70,7 +70,7 @@ std::set<NodeId> nodesNamed(const std::map<NodeId, std::string>& names, const Te
     return ids;
 }
 
-/// Adds the two nodes that round a value to its grid.
+/// Adds a QuantizeLinear and a DequantizeLinear, which round the value to the range's 256 levels.
 Value fakeQuantised(Graph& graph, Value value, const CalibratedRange& range) {
     const NodeBuilder builder = quantiserBuilder(graph, graph.node(value.node));
     const Binding scale = builder.constant("scale", Tensor::fromValues(ElementType::F32, {}, {range.scale}));
@@ -219,7 +219,7 @@ void Int8Converter::quantiseDynamically(Graph& graph, const Layer& layer, NodeId
                                          layer.bias));
 }
 
-/// The bias is stored as i32, in steps of the two scales' product.
+/// The bias is stored as i32, with the product of the input's and the weights' scales as its scale.
 void Int8Converter::quantiseStatically(Graph& graph, const Layer& layer, const Node& node,
                                        const CalibratedRange& input) const {
     constexpr double largestBiasStep = 1 << 30;

@@ -7,8 +7,8 @@
 
 namespace ty {
 
-/// What the outputs need in inference: without modules, and with batch norm folded into the weights. Throws
-/// Error.
+/// Keeps only what the outputs need in inference, inlines Modules, and fuses batch norms into the weights.
+/// Throws Error.
 Graph preparedForQuantising(Graph graph);
 
 /// Decides what becomes int8 in a prepared graph, and rewrites it. Its nodes keep their ids.
@@ -20,23 +20,24 @@ public:
         std::optional<Tensor> bias;
         bool isDynamic = false;
         bool isKept = false;
-        Value result; ///< Its own, or that of the Relu or Clip which alone reads it.
+        Value result; ///< The layer's output, or the output of a Relu or Clip that is its only reader.
     };
 
-    /// `names` has the user's nodes, which the prepared graph's stand for. Throws Error.
+    /// `names` holds the names of the user's nodes, from which the prepared graph's nodes originate. Throws
+    /// Error.
     Int8Converter(Graph prepared, const std::map<NodeId, std::string>& names, const QuantiseChoices& choices);
 
     const std::vector<Layer>& layers() const { return layers_; }
 
-    /// Those that any layer could need a grid for.
+    /// The values for which any layer might need a calibrated range.
     std::set<Value> valuesToCalibrate() const;
 
     /// A static layer that no sample reached stays in f32.
     static LayerForm formOf(const Layer& layer, const CalibratedRanges& ranges);
     Graph quantised(const CalibratedRanges& ranges) const;
 
-    /// The prepared graph, and beside each layer an int8 twin that reads the same f32 input. `twins` gets the
-    /// value that stands for each layer's result.
+    /// Returns the prepared graph with an int8 copy (a twin) beside each layer. A twin reads the same f32
+    /// input, so it shows that layer's own error. `twins` maps each layer's result to its twin's result.
     Graph withTwins(const CalibratedRanges& ranges, std::map<Value, Value>& twins) const;
 
 private:
@@ -51,8 +52,10 @@ private:
     int largestWeightStep_;
     std::set<NodeId> kept_;
     std::vector<Layer> layers_;
-    std::map<Value, std::vector<float>> weightPeaks_; ///< Over the dynamic layers that read each value.
-    std::map<Value, Value> results_; ///< What int8 nodes give, each with the value whose grid it takes.
+    /// For each value, the largest weight per feature over the dynamic layers that read it.
+    std::map<Value, std::vector<float>> weightPeaks_;
+    /// Maps each result of an int8 node to the value whose quantisation parameters it uses.
+    std::map<Value, Value> results_;
 };
 
 } // namespace ty

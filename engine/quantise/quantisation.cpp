@@ -9,11 +9,11 @@
 namespace ty {
 namespace {
 
-/// Of enough runs, one in so many is kept from the calibration, to judge it.
+/// Given enough runs, one in every heldOutPeriod is held out of the calibration to measure the error.
 constexpr std::size_t heldOutPeriod = 4;
 constexpr std::size_t leastRunsToHoldOut = 8;
 
-/// Looking at every inner value is slow, and their errors vary little from run to run.
+/// Capturing every inner value is slow, and their errors vary little from run to run.
 constexpr std::size_t mostInnerRuns = 4;
 
 struct Similarity {
@@ -22,11 +22,11 @@ struct Similarity {
     std::array<double, 2> squares{};
 
     /// Does nothing for different shapes.
-    void add(const Tensor& exact, const Tensor& rough) {
-        if (exact.extents() != rough.extents())
+    void add(const Tensor& reference, const Tensor& quantised) {
+        if (reference.extents() != quantised.extents())
             return;
-        const float* next = rough.values<float>().data();
-        for (const double before : exact.values<float>()) {
+        const float* next = quantised.values<float>().data();
+        for (const double before : reference.values<float>()) {
             const double after = *next++;
             if (before == after && std::isinf(before))
                 continue;
@@ -47,20 +47,21 @@ struct Similarity {
     }
 };
 
-std::optional<double> cosineBetween(const std::optional<Tensor>& exact, const std::optional<Tensor>& rough) {
-    if (!exact || !rough || exact->type() != rough->type())
+std::optional<double> cosineBetween(const std::optional<Tensor>& reference,
+                                    const std::optional<Tensor>& quantised) {
+    if (!reference || !quantised || reference->type() != quantised->type())
         return std::nullopt;
-    if (!isFloat(exact->element()))
-        return *exact == *rough ? std::optional(1.0) : std::nullopt;
+    if (!isFloat(reference->element()))
+        return *reference == *quantised ? std::optional(1.0) : std::nullopt;
     Similarity similarity;
-    similarity.add(exact->convertedTo(ElementType::F32), rough->convertedTo(ElementType::F32));
+    similarity.add(reference->convertedTo(ElementType::F32), quantised->convertedTo(ElementType::F32));
     return similarity.cosine();
 }
 
-/// On the kernels that a user's runs get.
-std::vector<OutputAgreement> compareOutputs(const Graph& exact, const Graph& rough,
+/// Compares fully optimised sessions, so that the errors are those that a user would see.
+std::vector<OutputAgreement> compareOutputs(const Graph& reference, const Graph& quantised,
                                             const RunSettings& settings, std::span<const NamedInputs> runs) {
-    std::array runners{SampleRunner(exact, {settings}), SampleRunner(rough, {settings})};
+    std::array runners{SampleRunner(reference, {settings}), SampleRunner(quantised, {settings})};
     std::vector<OutputAgreement> outputs;
     for (const NamedInputs& inputs : runs) {
         const Session& before = runners[0].run(inputs);
@@ -68,7 +69,7 @@ std::vector<OutputAgreement> compareOutputs(const Graph& exact, const Graph& rou
         for (std::size_t index = 0; index < before.outputs().size(); ++index) {
             if (index == outputs.size())
                 outputs.push_back({before.outputs()[index].name, 1.0});
-            // An empty one sorts first, so it lasts.
+            // An empty optional compares lowest, so one run that cannot be compared leaves the result empty.
             outputs[index].leastCosine = std::min(
                 outputs[index].leastCosine, cosineBetween(before.findOutput(index), after.findOutput(index)));
         }
@@ -81,29 +82,29 @@ struct InnerSimilarities {
     std::map<NodeId, Similarity> overall;
 };
 
-InnerSimilarities compareInnerValues(const Int8Converter& rewriter, const CalibratedRanges& ranges,
-                                     const Graph& prepared, const Graph& rough, const RunSettings& settings,
-                                     std::span<const NamedInputs> runs) {
+InnerSimilarities compareInnerValues(const Int8Converter& converter, const CalibratedRanges& ranges,
+                                     const Graph& prepared, const Graph& quantised,
+                                     const RunSettings& settings, std::span<const NamedInputs> runs) {
     std::map<Value, Value> twins;
-    SampleRunner probe(rewriter.withTwins(ranges, twins),
+    SampleRunner probe(converter.withTwins(ranges, twins),
                        {.settings = settings, .asFarAsValid = true, .isUnfused = true});
-    SampleRunner whole(rough, {.settings = settings, .isUnfused = true});
+    SampleRunner whole(quantised, {.settings = settings, .isUnfused = true});
     std::map<Value, Value> originals;
     for (const auto& [result, twin] : twins)
         originals.emplace(twin, result);
     InnerSimilarities similarities;
     for (const NamedInputs& inputs : runs.first(std::min(runs.size(), mostInnerRuns))) {
-        std::map<Value, Tensor> exact;
+        std::map<Value, Tensor> reference;
         // A twin was added after its original, so it runs later.
         probe.run(inputs, [&](const ObservedValue& seen) {
             if (const auto twin = originals.find(seen.value); twin != originals.end())
-                similarities.own[twin->second].add(exact.at(twin->second), seen.toTensor());
+                similarities.own[twin->second].add(reference.at(twin->second), seen.toTensor());
             else if (prepared.contains(seen.value.node))
-                exact.insert_or_assign(seen.value, seen.toTensor());
+                reference.insert_or_assign(seen.value, seen.toTensor());
         });
         whole.run(inputs, [&](const ObservedValue& seen) {
-            if (const auto found = exact.find(seen.value);
-                found != exact.end() && prepared.node(seen.value.node).parent == topLevel &&
+            if (const auto found = reference.find(seen.value);
+                found != reference.end() && prepared.node(seen.value.node).parent == topLevel &&
                 !prepared.node(seen.value.node).is("Constant"))
                 similarities.overall[seen.value.node].add(found->second, seen.toTensor());
         });
@@ -131,25 +132,25 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
     Graph inferring = graph;
     leaveTrainingMode(inferring);
     const Graph prepared = preparedForQuantising(inferring);
-    const Int8Converter rewriter(prepared, names, choices);
+    const Int8Converter converter(prepared, names, choices);
 
     std::vector<NamedInputs> calibrating;
     std::vector<NamedInputs> heldOut;
     for (std::size_t at = 0; at < runs.size(); ++at)
         (runs.size() >= leastRunsToHoldOut && (at + 1) % heldOutPeriod == 0 ? heldOut : calibrating)
             .push_back(runs[at]);
-    const CalibratedRanges ranges = calibrate(prepared, settings, rewriter.valuesToCalibrate(), calibrating,
+    const CalibratedRanges ranges = calibrate(prepared, settings, converter.valuesToCalibrate(), calibrating,
                                               [&](double done) { reached(0.7 * done); });
-    const Graph rough = rewriter.quantised(ranges);
+    const Graph quantised = converter.quantised(ranges);
     const std::vector<NamedInputs>& judging = heldOut.empty() ? calibrating : heldOut;
-    QuantisationReport report{.outputs = compareOutputs(prepared, rough, settings, judging),
-                              .weightBytes = {weightBytesOf(graph), weightBytesOf(rough)},
+    QuantisationReport report{.outputs = compareOutputs(prepared, quantised, settings, judging),
+                              .weightBytes = {weightBytesOf(graph), weightBytesOf(quantised)},
                               .weightBits = choices.largestWeightStep > largestSevenBitWeight ? 8 : 7,
                               .calibrationRuns = std::ssize(calibrating),
                               .heldOutRuns = std::ssize(heldOut)};
     reached(0.8);
-    InnerSimilarities inner = compareInnerValues(rewriter, ranges, prepared, rough, settings, judging);
-    for (const Int8Converter::Layer& layer : rewriter.layers())
+    InnerSimilarities inner = compareInnerValues(converter, ranges, prepared, quantised, settings, judging);
+    for (const Int8Converter::Layer& layer : converter.layers())
         report.layers.push_back(
             {layer.layer.node.name, Int8Converter::formOf(layer, ranges), inner.own[layer.result].error()});
     for (const auto& [id, similarity] : inner.overall) {
@@ -158,19 +159,19 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
                 report.nodeErrors[names.at(origin)] = *error;
         }
     }
-    return {standingForThemselves(rough), std::move(report)};
+    return {standingForThemselves(quantised), std::move(report)};
 }
 
 void measureAgreement(Quantisation& result, const Graph& original, RunSettings settings,
                       const SampleRuns& runs, const Progress& progress) {
     settings.phase = Phase::Inference;
     settings.precision = Precision::F32;
-    Graph exact = original;
-    leaveTrainingMode(exact);
-    std::array runners{SampleRunner(exact, {settings}), SampleRunner(result.graph, {settings})};
+    Graph reference = original;
+    leaveTrainingMode(reference);
+    std::array runners{SampleRunner(reference, {settings}), SampleRunner(result.graph, {settings})};
     std::vector<AgreementCounter> counters;
-    for (const Node* output : exact.nodesOf(own::output))
-        counters.emplace_back(exact, output->id);
+    for (const Node* output : reference.nodesOf(own::output))
+        counters.emplace_back(reference, output->id);
     for (std::size_t at = 0, count = runs.size(); at < count; ++at) {
         const SampleRun run = runs.at(at);
         const Session& before = runners[0].run(run.inputs);

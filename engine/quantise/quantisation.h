@@ -11,38 +11,40 @@ namespace ty {
 struct QuantiseChoices {
     Texts keptInF32; ///< Nodes, or whole modules, by name.
 
-    /// Whether matrix products find their input's range in each run. If empty, they do in a model with
-    /// attention.
+    /// Whether matrix multiplications use dynamic quantisation, finding their input's range in each run. If
+    /// unset, they do so in a model with attention.
     std::optional<bool> productsAreDynamic;
     int largestWeightStep = 127;
 };
 
 enum class LayerForm : std::uint8_t { Static, Dynamic, Kept, Unreached };
 
-/// Errors are the root mean square of the difference from f32, over that of f32.
+/// Errors are relative: the root mean square of the difference from f32, divided by that of the f32 values.
 struct QuantisedLayer {
     std::string name;
     LayerForm form{};
-    std::optional<double> ownError; ///< If it alone were int8.
+    std::optional<double> ownError; ///< The error if only this layer were int8.
 };
 
 struct OutputAgreement {
     std::string name;
-    std::optional<double> leastCosine; ///< Over the runs. Empty if it could not be compared in all.
+    /// The lowest cosine similarity over the runs. Empty if any run could not be compared.
+    std::optional<double> leastCosine;
     Agreement agreement;
 };
 
 /// What quantising did, and what it costs in accuracy.
 struct QuantisationReport {
     std::vector<QuantisedLayer> layers;
-    std::map<std::string, double> nodeErrors; ///< With all that is upstream in int8 too.
+    /// Each node's accumulated error, with the layers before it in int8 too.
+    std::map<std::string, double> nodeErrors;
     std::vector<OutputAgreement> outputs;
     std::array<std::int64_t, 2> weightBytes{};
     int weightBits = 8;
     std::int64_t calibrationRuns = 0;
-    std::int64_t heldOutRuns = 0; ///< Without any, errors are measured on the calibration's.
+    std::int64_t heldOutRuns = 0; ///< If zero, errors are measured on the calibration runs.
 
-    /// Over all outputs. Empty if any could not be compared.
+    /// The lowest cosine similarity of any output. Empty if an output could not be compared.
     std::optional<double> leastCosine() const;
     Texts describe() const;
 };
@@ -63,7 +65,7 @@ void measureAgreement(Quantisation& result, const Graph& original, RunSettings s
 /// "static", "dynamic", "f32" or "unreached".
 std::string_view nameOf(LayerForm form);
 
-/// The form that docs/precision.md promises to scripts.
+/// Returns the JSON format that docs/precision.md documents. Scripts depend on it.
 Json toJson(const QuantisationReport& report);
 
 } // namespace ty

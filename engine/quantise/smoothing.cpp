@@ -7,7 +7,8 @@ namespace ty {
 
 namespace {
 
-/// Each over the median, and at least 1: a feature that was small in these samples may not be in others.
+/// Returns each peak divided by the median peak, but at least 1, because a feature that was small in these
+/// samples may be large in others.
 std::vector<double> excessesOf(const std::vector<float>& peaks) {
     std::vector<float> sorted = peaks;
     std::ranges::sort(sorted);
@@ -33,7 +34,7 @@ void widenPeaks(const Tensor& matrix, int axis, std::vector<float>& peaks) {
 std::vector<double> smoothingFactors(const std::vector<float>& inputPeaks,
                                      const std::vector<float>& weightPeaks) {
     constexpr double leastOutlier = 4;
-    // The weights take the larger part, since they have a scale for each channel.
+    // Most of the imbalance moves to the weights, because they have a scale for each channel.
     constexpr double shareOfWeights = 0.75;
     std::vector<double> factors = excessesOf(inputPeaks);
     if (std::ranges::max(factors) < leastOutlier)

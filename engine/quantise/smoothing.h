@@ -2,15 +2,15 @@
 
 #include "engine/core/tensor.h"
 
-/// In transformers, a few features are far larger than the rest, and leave those few of the 256 steps.
-/// Dividing each feature by a factor, and multiplying its weights by the same, evens that out and keeps the
-/// product.
+/// Activation smoothing, as in SmoothQuant. In transformers, a few features are far larger than the rest,
+/// which are left with few of the 256 levels. Dividing each feature by a factor, and multiplying its weights
+/// by the same factor, evens out the ranges without changing the product.
 namespace ty {
 
-/// Raises each peak to the largest magnitude at its place along the axis.
+/// Raises each peak to the largest magnitude that the matrix has at that index of the axis.
 void widenPeaks(const Tensor& matrix, int axis, std::vector<float>& peaks);
 
-/// From each feature's largest input and weight. Empty if the inputs are even enough as they are.
+/// Computes each feature's factor from its largest input and weight. Empty if the inputs need no smoothing.
 std::vector<double> smoothingFactors(const std::vector<float>& inputPeaks,
                                      const std::vector<float>& weightPeaks);
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int graphMargin = 24;
 
-/// Imported names are paths, which differ at their ends.
+/// Shortens a long name to its end, because imported names are paths that share their beginnings.
 std::string endOf(const std::string& name) {
     constexpr std::size_t maxBytes = 23;
     if (name.size() <= maxBytes)

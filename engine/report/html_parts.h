@@ -6,11 +6,11 @@
 /// the page's script selects in all views at once.
 namespace ty::html {
 
-/// Safe between tags, and within quotes.
+/// Escapes text for use between tags or in a quoted attribute.
 std::string escaped(std::string_view text);
 std::string nodesAttribute(const std::vector<NodeId>& ids);
 
-/// A drawing for the top level, and one for each body.
+/// Returns an SVG drawing of the top level, and one of each body.
 std::string graphsOf(const ProfileReport& report, const Drawing& drawing);
 std::string rooflineOf(const Profile& profile, const Ceilings& ceilings);
 

@@ -8,7 +8,7 @@
 namespace ty::html {
 namespace {
 
-/// Whole powers of ten, laid along a range of pixels.
+/// A logarithmic axis from 10^first to 10^last, mapped to a range of pixels.
 struct Decades {
     int first = 0;
     int last = 0;

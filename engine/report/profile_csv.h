@@ -4,14 +4,15 @@
 
 namespace ty {
 
-/// Text that a spreadsheet shows as it is: an apostrophe goes before what would start a formula, and a space
-/// in place of each control character.
+/// Makes text safe for a spreadsheet: an apostrophe goes before anything that would start a formula, and a
+/// space replaces each control character.
 std::string spreadsheetText(std::string_view text);
 
-/// That as a cell. It is always quoted, since a spreadsheet may take a semicolon for the separator.
+/// Returns spreadsheetText() as a CSV cell. The cell is always quoted, because a spreadsheet may treat a
+/// semicolon as the separator.
 std::string textCell(std::string_view text);
 
-/// A row for each step, under a header, as docs/commands.md lists them.
+/// Returns a header and one row for each step. docs/commands.md lists the columns.
 std::string toCsv(const ProfileReport& report);
 
 } // namespace ty

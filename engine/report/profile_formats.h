@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// A kind of file that the window and the profile command write a profile as.
+/// A file format in which the window and the profile command can save a profile.
 struct ProfileFormat {
     std::string_view flag;
     std::string_view extension;

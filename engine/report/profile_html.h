@@ -12,7 +12,7 @@ struct Drawing {
     int nodeHeight = 0;
 };
 
-/// One page with the graph, the step table and the roofline. It loads nothing from anywhere.
+/// Returns one self-contained page with the graph, the step table and the roofline.
 std::string toHtml(const ProfileReport& report, const Drawing& drawing, std::string_view title);
 
 } // namespace ty

@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// The form that docs/commands.md promises to scripts.
+/// Returns the JSON format that docs/commands.md documents. Scripts depend on it.
 std::string toJson(const ProfileReport& report);
 
 } // namespace ty

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view recordingFormatName = "tensoryard-recording";
 
-/// The tensor of bytes that holds the JSON.
+/// The name of the u8 tensor that holds the recording's JSON.
 constexpr auto manifestName = "recording.json";
 
 template <class T>
@@ -71,7 +71,7 @@ public:
         return plans_.size() - 1;
     }
 
-    /// Those that moments have named so far.
+    /// Returns the plans that the history entries written so far refer to by index.
     Json plans() {
         Json all = Json::array();
         for (const SharedSteps& steps : plans_)

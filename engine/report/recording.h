@@ -13,19 +13,19 @@ inline constexpr int recordingVersion = 1;
 
 struct RecordedTensor {
     TensorRef tensorRef;
-    std::optional<Tensor> tensor; ///< Empty if it was dead, or could not be computed.
+    std::optional<Tensor> tensor; ///< Empty if the value was dead, or could not be computed.
 };
 
-/// All that the window shows of a live run.
+/// Everything that the window shows of a live run.
 struct Recording {
     Model model;
     LiveSettings settings;
     PlanFacts plan;
-    Profile profile; ///< Of the plan's steps.
+    Profile profile; ///< Its steps correspond to those of `plan`.
     std::optional<Ceilings> ceilings;
     std::deque<Moment> history;
 
-    /// The sample that was shown, and what it did.
+    /// The sample that was shown. `path`, `outputs` and `pins` belong to this sample.
     std::int64_t sample = 0;
     RunTrace path;
     std::vector<OutputSummary> outputs;

@@ -4,10 +4,10 @@
 
 namespace ty {
 
-/// Views trust a profile's indices and figures. Throws Error where they cannot be.
+/// Throws Error for an index or a number that is out of range, because the views use them unchecked.
 void checkRecording(const Recording& recording);
 
-/// Its parts, which the worker's replies have too.
+/// These check single parts, and are also used on the worker's replies.
 void checkPlan(const std::vector<StepInfo>& steps);
 void checkTrace(const RunTrace& trace, std::size_t stepCount);
 void checkCeilings(const Ceilings& ceilings);

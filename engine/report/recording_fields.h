@@ -78,7 +78,7 @@ void fields(Is<OutputSummary> auto& m, auto& field) {
     field("largest", m.largest)("text", m.text)("nans", m.nans);
 }
 
-/// The model, the plan's steps and the run settings are stored apart, or follow from these.
+/// The model is stored separately. The plan's steps and the run settings are rebuilt from these fields.
 void fields(Is<Recording> auto& m, auto& field) {
     field("conditions", m.plan.conditions)("dims", m.settings.dims)("times_backward",
                                                                     m.settings.timesBackward);

@@ -14,12 +14,12 @@
 namespace ty {
 namespace {
 
-/// Less is lost in a machine's noise.
+/// A gain below this share of the run time would be lost in timing noise.
 constexpr double leastAdvisedShare = 0.02;
 
 bool isDenormal(float value) { return std::fpclassify(value) == FP_SUBNORMAL; }
 
-/// Each public function is a rule.
+/// Each public find function is one rule of advice.
 class Adviser {
 public:
     Adviser(const Graph& graph, const RunSettings& settings, const Profile& profile)
@@ -155,7 +155,7 @@ public:
         }
     }
 
-    void findWideArithmetic() {
+    void findInt8Candidates() {
         constexpr double leastFlops = 1e7;
         if (settings_.precision != Precision::F32 || settings_.backend != BackendKind::OneDnn ||
             settings_.phase != Phase::Inference)
@@ -226,7 +226,7 @@ public:
         for (const StepProfile* step : steps_) {
             const Node& node = leaderOf(*step);
             const Tensor* weights = graph_.boundTensor(node, 1);
-            // Our own layers count them as zero.
+            // The native kernels treat denormals as zero.
             if (step->info.isReorder() || step->info.impl.starts_with("own:") || !weights ||
                 !hasDenormals(*weights))
                 continue;
@@ -252,7 +252,7 @@ public:
     }
 
 private:
-    /// In a mean run.
+    /// The step's time in an average run, in nanoseconds.
     double timeOf(const StepProfile& step) const {
         return step.time.medianNs * static_cast<double>(step.time.count) /
                static_cast<double>(profile_.timedLatency.count);
@@ -297,7 +297,7 @@ private:
         return found;
     }
 
-    /// A few thousand of its numbers tell whether there are enough to matter.
+    /// Samples a few thousand weights, which is enough to find denormals if they are common enough to matter.
     static bool hasDenormals(const Tensor& weights) {
         if (weights.element() != ElementType::F32)
             return false;
@@ -328,7 +328,7 @@ private:
     const RunSettings& settings_;
     const Profile& profile_;
     Readers readers_;
-    std::vector<const StepProfile*> steps_; ///< The forward ones that ran.
+    std::vector<const StepProfile*> steps_; ///< The forward steps that ran.
     double runNs_ = 0;
     std::vector<Advice> advice_;
 };
@@ -340,7 +340,7 @@ std::vector<Advice> adviseOn(const Graph& graph, const RunSettings& settings, co
     for (const auto rule :
          {&Adviser::findWhatIsSwitchedOff, &Adviser::findSlowKernels, &Adviser::findReorders,
           &Adviser::findWastedLanes, &Adviser::findBlockedFusions, &Adviser::findMemoryBoundChains,
-          &Adviser::findTinySteps, &Adviser::findDenormals, &Adviser::findWideArithmetic})
+          &Adviser::findTinySteps, &Adviser::findDenormals, &Adviser::findInt8Candidates})
         (adviser.*rule)();
     return std::move(adviser).ranked();
 }

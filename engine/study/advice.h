@@ -4,18 +4,18 @@
 
 namespace ty {
 
-/// What an edit changes, apart from the time.
+/// What a remedy changes, besides the run time.
 enum class RemedyReach : std::uint8_t {
     Settings,   ///< Only how this engine runs the model.
     Model,      ///< The exported model too.
-    Retraining, ///< That, and some weights start afresh.
+    Retraining, ///< The exported model too, and some weights are reinitialised.
 };
 
 struct Remedy {
     std::string title;
     RemedyReach reach = RemedyReach::Settings;
 
-    /// For the graph that was profiled. Parameters that it sizes are left to be fitted.
+    /// Edits the graph that was profiled. The caller must then call fitParameters() to resize the weights.
     std::function<void(Graph&, RunSettings&)> apply;
 };
 
@@ -23,15 +23,17 @@ struct Advice {
     std::string rule;
     std::string title;
     std::string reason;
-    double atStakeNs = 0; ///< The most that a run could gain. Only trying tells how much it does.
+    /// An upper bound on the time saved per run. Only a measurement gives the real gain.
+    double atStakeNs = 0;
     std::vector<NodeId> nodes;
     std::optional<Remedy> remedy;
 };
 
-/// From a profile of this graph under these settings. The most time at stake comes first.
+/// `profile` must come from this graph and these settings. The advice with the largest possible gain is
+/// first.
 std::vector<Advice> adviseOn(const Graph& graph, const RunSettings& settings, const Profile& profile);
 
-/// A sentence.
+/// Returns a sentence for the user.
 std::string_view describe(RemedyReach reach);
 
 } // namespace ty

@@ -6,23 +6,24 @@
 namespace ty {
 namespace {
 
-/// By name, and those that are left in order.
+/// Pairs the Inputs by name. The rest are paired in order, if both graphs have equally many left.
 std::vector<Both<NodeId>> pairedInputs(const Graph& before, const Graph& after) {
     std::vector<Both<NodeId>> pairs;
-    std::vector<const Node*> lonely = after.nodesOf(own::input);
-    std::vector<NodeId> waiting;
+    std::vector<const Node*> unpairedAfter = after.nodesOf(own::input);
+    std::vector<NodeId> unpairedBefore;
     for (const Node* input : before.nodesOf(own::input)) {
-        const auto twin = std::ranges::find(lonely, interfaceName(*input),
+        const auto twin = std::ranges::find(unpairedAfter, interfaceName(*input),
                                             [](const Node* node) { return interfaceName(*node); });
-        if (twin == lonely.end()) {
-            waiting.push_back(input->id);
+        if (twin == unpairedAfter.end()) {
+            unpairedBefore.push_back(input->id);
         } else {
             pairs.push_back({input->id, (*twin)->id});
-            lonely.erase(twin);
+            unpairedAfter.erase(twin);
         }
     }
-    for (std::size_t at = 0; waiting.size() == lonely.size() && at < waiting.size(); ++at)
-        pairs.push_back({waiting[at], lonely[at]->id});
+    for (std::size_t at = 0; unpairedBefore.size() == unpairedAfter.size() && at < unpairedBefore.size();
+         ++at)
+        pairs.push_back({unpairedBefore[at], unpairedAfter[at]->id});
     return pairs;
 }
 
@@ -46,7 +47,7 @@ Feed feedOf(const Both<Variant>& models, int side) {
                             [&] { return makeFeed(graph, builtinOperators(), models[side].options.inputs); });
 }
 
-/// Gives the second model the first one's inputs. Returns why it cannot, or else nothing.
+/// Gives the second model the baseline's inputs. Returns why that is impossible, or an empty string.
 std::string shareInputs(Both<Variant>& models) {
     auto& [before, after] = models;
     const std::vector<Both<NodeId>> pairs = pairedInputs(before.graph, after.graph);
@@ -79,7 +80,7 @@ std::string shareInputs(Both<Variant>& models) {
             return std::format("Only {} takes the input {}", sideNames[side],
                                interfaceName(models[side].graph.node(unpaired[side].begin()->first)));
     }
-    // Seeded data follows an input's name and its readers, so the baseline's is given to both.
+    // Generated data depends on an input's name and readers and so may differ. Both then get the baseline's.
     for (int side = 0; differ && side < 2; ++side)
         models[side].options.inputs = pinned[side];
     return {};

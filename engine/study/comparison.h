@@ -8,17 +8,17 @@
 
 namespace ty {
 
-/// A model with how it is to be run.
+/// A model together with the options that it runs with.
 struct Variant {
     Graph graph;
     SessionOptions options;
 };
 
-/// Of the baseline, and then of the other.
+/// A pair: index 0 is for the baseline, and index 1 for the other model.
 template <class T>
 using Both = std::array<T, 2>;
 
-/// Of a whole model, or of the steps that one node leads.
+/// The cost of a whole model, or of the steps whose first node is one given node.
 struct Cost {
     double latencyNs = 0;
     double flops = 0;
@@ -32,17 +32,17 @@ struct NodeComparison {
     NodeChange change = NodeChange::Same;
     std::string detail; ///< "filters 32 → 64"
     Both<Cost> costs;
-    std::optional<TimeRatio> time; ///< Empty unless it leads a step in both.
-    std::optional<double> error;   ///< The largest of its values'.
+    std::optional<TimeRatio> time; ///< Empty unless the node is the first node of a step in both models.
+    std::optional<double> error;   ///< The largest error among the node's outputs.
 };
 
 struct ValueComparison {
     std::string name;
     std::string node;
-    std::optional<double> error; ///< The largest difference, over the baseline's largest magnitude.
+    std::optional<double> error; ///< The largest difference, divided by the baseline's largest magnitude.
     std::optional<double> cosine;
-    std::string whyNot;  ///< Why there is no error.
-    Agreement agreement; ///< Of an output.
+    std::string whyNot;  ///< Why `error` is empty.
+    Agreement agreement; ///< Filled in only for the model's outputs.
 };
 
 struct Comparison {
@@ -52,29 +52,30 @@ struct Comparison {
     std::vector<NodeComparison> nodes;
     std::vector<ValueComparison> outputs;
     std::optional<ValueComparison> firstDivergence;
-    std::int64_t comparedValues = 0; ///< Inner ones, by name.
+    std::int64_t comparedValues = 0; ///< The number of inner values that were matched by name and compared.
     std::int64_t unmatchedValues = 0;
-    Texts notCompared; ///< A sentence each.
+    Texts notCompared; ///< One sentence for each thing that could not be compared.
 
-    /// Over all outputs. Empty if any could not be compared.
+    /// The largest error of any output. Empty if an output could not be compared.
     std::optional<double> largestError() const;
 };
 
 struct ComparisonChoices {
     double seconds = 4;
     double tolerance = 1e-4; ///< A value with a larger error has diverged.
-    std::optional<SampleRuns>
-        data; ///< For the baseline's inputs. Without, values are compared on its samples.
+    /// Data for the baseline's inputs. If empty, values are compared on the baseline's own samples.
+    std::optional<SampleRuns> data;
 };
 
-/// The second gets the baseline's inputs. Throws Error, saying which of them is at fault.
+/// Compares values and times, giving both models the baseline's inputs. Throws Error, saying which model is
+/// at fault.
 Comparison compareModels(Both<Variant> models, const ComparisonChoices& choices,
                          const Progress& progress = {});
 
-/// Only the totals, each model on its own inputs.
+/// Compares only the total costs, running each model on its own inputs.
 Comparison compareLatencies(const Both<Variant>& models, double seconds, const Progress& progress);
 
-/// Of what `profile --json` writes. Throws Error.
+/// Compares two profiles in the format that `profile --json` writes. Throws Error.
 Comparison compareProfiles(const Both<Json>& profiles);
 
 /// The second graph's nodes in order, and then those that only the first has. Costs are left at zero.
@@ -83,7 +84,7 @@ std::vector<NodeComparison> compareNodes(const Graph& before, const Graph& after
 /// "same", "changed", "added" or "removed".
 std::string_view nameOf(NodeChange change);
 
-/// The form that docs/what-if.md promises to scripts.
+/// Returns the JSON format that docs/what-if.md documents. Scripts depend on it.
 Json toJson(const Comparison& comparison);
 
 } // namespace ty

@@ -2,7 +2,7 @@
 
 #include "engine/study/comparison.h"
 
-/// The steps of compareModels. Each fills in its part of a result whose nodes are listed already.
+/// The parts of compareModels. Each fills in its share of a result whose nodes are already listed.
 namespace ty {
 
 inline constexpr Both<const char*> sideNames{"the baseline", "the other model"};

@@ -14,7 +14,7 @@ std::string describeAmounts(double before, double after, std::string_view unit);
 /// "3.2%"
 std::string formatRelativeError(double error);
 
-/// "12 ms → 8 ms: ", and the verdict.
+/// "12 ms → 8 ms: ", followed by TimeRatio::describe().
 std::string describeLatencies(const Comparison& comparison);
 std::string describeAccuracies(double before, double after);
 

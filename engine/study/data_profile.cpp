@@ -11,14 +11,15 @@ namespace {
 
 constexpr std::size_t dataProfileWindow = 1 << 20;
 
-/// So many values are read at a time, so that no file is decoded between two timed runs.
+/// Up to this many values are loaded in advance, so that no file is decoded between two timed runs.
 constexpr std::int64_t mostValuesLoaded = std::int64_t{1} << 24;
 constexpr std::size_t mostRunsLoaded = 4096;
 
-/// One list of steps for the plans of all sizes. Those that only some have come last.
+/// Merges the steps of the plans for all input sizes into one list. Steps that the first plan lacks come
+/// last.
 class MergedSteps {
 public:
-    /// Returns where each of a plan's steps is in it.
+    /// Returns the index of each of the plan's steps in the merged list.
     std::vector<std::int64_t> add(const std::vector<StepInfo>& plan) {
         const bool isFirst = steps_.empty();
         std::vector<std::int64_t> places;
@@ -35,7 +36,7 @@ public:
         return places;
     }
 
-    /// Renumbers the steps of a plan's runs, and notes their work.
+    /// Renumbers the steps in `samples` to match the merged list, and records their FLOPs and bytes.
     void adopt(const std::vector<StepInfo>& plan, Samples& samples) {
         const std::vector<std::int64_t> places = add(plan);
         for (TimedRun& run : samples.timedRuns) {
@@ -64,8 +65,8 @@ private:
 
     std::vector<StepInfo> steps_;
     std::map<std::pair<Key, int>, std::int64_t> places_;
-    std::map<std::int64_t, std::map<std::pair<double, std::int64_t>, std::int64_t>>
-        work_; ///< Runs, by FLOPs and bytes.
+    /// For each step, the number of runs with each pair of FLOPs and bytes.
+    std::map<std::int64_t, std::map<std::pair<double, std::int64_t>, std::int64_t>> work_;
 };
 
 class DataProfiler {
@@ -93,7 +94,7 @@ public:
                     values += tensor.size();
                 }
             }
-            // The first few get one more pass, where the passes do not come out even.
+            // If `wanted` is not a multiple of the sample count, the first few samples run once more.
             const std::size_t extra = std::clamp(wanted % distinct, start, done) - start;
             for (std::size_t left = wanted / distinct * loaded.size() + extra; left > 0;) {
                 std::vector<InputValues> burst;
@@ -156,7 +157,7 @@ ProfileReport profileData(Session& compiled, const std::function<Session(const N
     DataProfiler profiler(graph, data, progress);
     profiler.steps.add(commonest.plan().steps());
     std::vector<SizeProfile> sizes(data.countsBySize.size());
-    // The commonest comes last, so that the latest run is one of its own.
+    // The commonest size is measured last, so that the profile's latest run has that size.
     for (std::size_t size = sizes.size(), first = all; size-- > 0;) {
         const std::size_t count = data.countsBySize[size];
         first -= count;

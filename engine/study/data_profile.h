@@ -7,14 +7,15 @@
 namespace ty {
 
 struct ProfileBudget {
-    std::int64_t runs =
-        0;              ///< If positive, so many are spread over the data, with one at least for each size.
-    double seconds = 0; ///< Otherwise it goes through all the data as often as fits in these, once at least.
+    /// If positive, this many runs are spread over the data, with at least one for each input size.
+    std::int64_t runs = 0;
+    /// Otherwise the whole data set is run as often as fits in this time, and at least once.
+    double seconds = 0;
 };
 
-/// Times a model on a data set. `compiled` serves for its commonest size if it fits that, and `open` compiles
-/// the model for any other. A step has one row over all sizes, with the work that it does on the median
-/// sample.
+/// Times a model on a data set. `compiled` is used for the commonest input size if it fits that size, and
+/// `open` compiles the model for any other. Each step gets one row for all sizes, with the FLOPs and bytes of
+/// its median run.
 ProfileReport profileData(Session& compiled, const std::function<Session(const NamedInputs&)>& open,
                           const Graph& graph, const SampleRuns& data, const ProfileBudget& budget,
                           const Progress& progress);

@@ -9,7 +9,7 @@ namespace ty {
 std::optional<DataPart> testedPartOf(const DataSource& data, const StudiedModel& model, DataPurpose purpose,
                                      const JobObserver& observer);
 
-/// With the first samples of the data, if there is any, in its Inputs.
+/// Returns the model with the first samples of `data`, if there is any, stored in its Inputs.
 Variant variantOf(StudiedModel model, const std::optional<DataPart>& data);
 
 /// Empty for a part without labels.

@@ -5,11 +5,11 @@
 #include "engine/study/comparison.h"
 #include "engine/study/sweep.h"
 
-/// A study is a job: plain data that says all about it, with a typed result. The commands run it in their own
-/// process, and the window in a worker. Each throws Error.
+/// Each study is described by a job, which is plain data, and returns a typed result. The commands run a job
+/// in their own process, and the window runs it in a worker. Each runJob throws Error.
 namespace ty {
 
-/// Hears from a job while it runs.
+/// Receives a job's progress and notes while it runs.
 struct JobObserver {
     Progress progress = [](double /*done*/) {};
     /// Gets sentences that say what was chosen on the caller's behalf.
@@ -45,11 +45,11 @@ struct SweepPassJob {
 
 struct QuantiseJob {
     StudiedModel model;
-    DataSource data; ///< Without any, it calibrates on the samples that the Inputs hold.
+    DataSource data; ///< If empty, calibration uses the samples that the Inputs store.
     Texts keptInF32;
     std::optional<bool> productsAreDynamic;
     std::optional<std::size_t> mostSamples;
-    int weightBits = 0; ///< Zero leaves it to the CPU.
+    int weightBits = 0; ///< 7 or 8. Zero chooses what suits this CPU.
     double seconds = 2; ///< For timing both models.
 };
 
@@ -68,7 +68,7 @@ Sweep runJob(const SweepPassJob& pass, const JobObserver& observer);
 Sweep runJob(const SweepJob& job, const JobObserver& observer,
              const std::function<Sweep(const SweepPassJob&)>& runElsewhere);
 
-/// The form that docs/precision.md promises to scripts.
+/// Returns the JSON format that docs/precision.md documents. Scripts depend on it.
 Json toJson(const QuantiseResult& result);
 
 } // namespace ty

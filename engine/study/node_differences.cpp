@@ -25,7 +25,7 @@ void addAttributeChanges(const Node& before, const Node& after, Texts& changes) 
     }
 }
 
-/// Empty if the port reads the same in both.
+/// Describes how the port's source changed. Empty if it is the same in both graphs.
 std::string changeOfPort(const Both<const Graph*>& graphs, const Both<const Node*>& nodes, int port) {
     Both<const Tensor*> tensors{};
     Both<std::string> sources;

@@ -19,7 +19,7 @@ QuantiseChoices choicesOf(const QuantiseJob& job) {
     return choices;
 }
 
-/// Without those for inputs that only the loss reads.
+/// Passes on only the inputs that the graph has, since quantising removes inputs that only the loss reads.
 Variant variantOn(const Graph& graph, const RunSettings& settings, const NamedInputs& inputs) {
     Variant variant{graph, {settings}};
     for (const Node* input : graph.nodesOf(own::input)) {
@@ -29,7 +29,7 @@ Variant variantOn(const Graph& graph, const RunSettings& settings, const NamedIn
     return variant;
 }
 
-/// Labels that do not suit the model cost only this figure, and not the quantised model.
+/// Unsuitable labels only leave the accuracy unmeasured; they do not fail the quantisation.
 std::optional<Both<double>> accuraciesOf(const Both<Variant>& models, const DataSource& data,
                                          const std::vector<std::int64_t>& samples,
                                          const JobObserver& observer) {

@@ -23,7 +23,7 @@ std::int64_t countFrom(const std::string& text, std::int64_t most) {
     return count;
 }
 
-/// A batch that an exporter fixed is changed too, with the constants that have it baked in.
+/// Also changes a batch size that an exporter fixed, together with the constants that contain it.
 void setBatch(Variant& model, std::int64_t batch) {
     const Graph before = model.graph;
     for (const Node& input : dataInputsOf(before)) {
@@ -38,7 +38,7 @@ void setBatch(Variant& model, std::int64_t batch) {
     model.options.inputs.batch = batch;
 }
 
-void turnTo(Variant& model, const SweepAxis& axis, const std::string& value) {
+void applyAxisValue(Variant& model, const SweepAxis& axis, const std::string& value) {
     withErrorContext(axis.name, [&] {
         if (axis.kind == SweepKind::Threads) {
             model.options.settings.threads = static_cast<int>(countFrom(value, maxThreads));
@@ -71,13 +71,13 @@ Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
         if (points.size() * axis.values.size() > mostSweptPoints)
             fail("a sweep can have at most {} points", formatCount(mostSweptPoints));
         for (const std::string& value : axis.values) {
-            // A batch that the model cannot take is the fault of its own points alone.
+            // A batch size that the model cannot take fails only its own points, not the whole sweep.
             if (axis.kind == SweepKind::Batch) {
                 withErrorContext(axis.name, [&] { countFrom(value, largestSweptSize); });
                 continue;
             }
             Variant trial{graph};
-            turnTo(trial, axis, value);
+            applyAxisValue(trial, axis, value);
         }
         for (const SweepPoint& earlier : std::exchange(points, {})) {
             for (const std::string& value : axis.values)
@@ -92,12 +92,13 @@ void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seco
     if (!point.error.empty())
         return;
     try {
-        // The grader makes its own batches, the last of them smaller, from the model as it was made.
+        // The grader makes its own batches, and the last may be smaller, so its model keeps the original
+        // batch size.
         Variant graded = model;
         for (std::size_t at = 0; at < axes.size(); ++at) {
-            turnTo(model, axes[at], point.values[at]);
+            applyAxisValue(model, axes[at], point.values[at]);
             if (axes[at].kind != SweepKind::Batch)
-                turnTo(graded, axes[at], point.values[at]);
+                applyAxisValue(graded, axes[at], point.values[at]);
         }
         fitParameters(graded.graph, builtinOperators());
         point.hasFreshWeights = !fitParameters(model.graph, builtinOperators()).empty();

@@ -9,7 +9,7 @@ enum class SweepKind : std::uint8_t { InstructionSet, Threads, Batch, Dimension,
 
 struct SweepAxis {
     SweepKind kind{};
-    std::string name; ///< Of the dimension or the tunable, or else of the kind.
+    std::string name; ///< The name of the dimension or the tunable, or else the name of the kind.
     Texts values;
 };
 
@@ -19,9 +19,11 @@ struct SweepPoint {
     std::int64_t batch = 1;
     std::int64_t bytes = 0;
     std::optional<double> accuracy;
-    bool hasFreshWeights = false; ///< A tunable resized trained ones.
-    bool isEmulated = false;      ///< Its precision is, so its time says nothing of a CPU that has it.
-    std::string error;            ///< Why it has no figures.
+    /// A tunable changed the shape of trained weights, so they were reinitialised.
+    bool hasFreshWeights = false;
+    /// The precision is emulated, so the time says nothing about a CPU that supports it.
+    bool isEmulated = false;
+    std::string error; ///< Why the point could not be measured.
 
     double latencyNs() const { return medianOf(latenciesNs); }
     std::string remark() const { return hasFreshWeights ? "needs retraining" : isEmulated ? "emulated" : ""; }
@@ -36,20 +38,22 @@ struct Sweep {
 /// "1,250" or "8.42", for samples a second.
 std::string formatRate(double rate);
 
-/// All points are timed so many times over, so that a slow spell of the machine spoils no one of them.
+/// The number of passes over all points, so that a brief slowdown of the machine does not spoil any one
+/// point.
 inline constexpr int sweepPasses = 3;
 
-/// Every combination, with nothing measured. Throws Error for a name or a value that the graph cannot take.
+/// Returns a point for every combination of values, with nothing measured yet. Throws Error for a name or a
+/// value that the graph cannot take.
 Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes);
 
 /// Gives the accuracy of a model under some settings, at a batch size.
 using Grader = std::function<std::optional<double>(const Variant&, std::int64_t batch)>;
 
-/// Adds one pass to the point, or else its error. The instruction set is for the caller to have capped.
+/// Times the point once more, or records its error. The caller must already have capped the instruction set.
 void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seconds, const Grader& grade,
                   SweepPoint& point);
 
-/// The forms that docs/what-if.md promises to scripts.
+/// These return the formats that docs/what-if.md documents. Scripts depend on them.
 Json toJson(const Sweep& sweep);
 
 std::string toCsv(const Sweep& sweep);

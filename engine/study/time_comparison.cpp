@@ -10,10 +10,11 @@
 namespace ty {
 namespace {
 
-constexpr std::int64_t mostRunsInATurn = 64;
+constexpr std::int64_t mostRunsPerAlternation = 64;
 constexpr std::size_t leastAlternations = 2;
 
-/// A quick model's time depends on finding its weights in the caches, which the other has just filled.
+/// A model faster than this gets a warm-up run before each measurement, because the other model has just
+/// evicted its weights from the caches.
 constexpr double cachedModelNs = 10e6;
 
 struct Round {
@@ -22,14 +23,15 @@ struct Round {
     Both<NodeTimings> timings;
 };
 
-/// The two take turns, and swap places each time, so that a drift of the machine falls on both alike.
+/// Times the two models alternately, swapping their order each time, so that drift in the machine's speed
+/// affects both alike.
 Round timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t budgetNs) {
     std::array opened{openVariant(models, firstCompiled), openVariant(models, 1 - firstCompiled)};
     const auto sessionOf = [&](int side) -> Session& { return opened[side ^ firstCompiled]; };
-    // Where samples take different paths, only the mean over many of them speaks for a model.
+    // If samples take different branches, only the mean over many samples is representative.
     const bool hasBranches = !opened[0].plan().route().empty() || !opened[1].plan().route().empty();
     const std::int64_t runs =
-        hasBranches ? std::min(std::ssize(sessionOf(0).feed().samples), mostRunsInATurn) : 1;
+        hasBranches ? std::min(std::ssize(sessionOf(0).feed().samples), mostRunsPerAlternation) : 1;
     Both<Profiler> profilers{Profiler(sessionOf(0)), Profiler(sessionOf(1))};
     Both<Recorder> recorders{Recorder(1 << 12), Recorder(1 << 12)};
     Both<std::vector<double>> latenciesNs;

@@ -31,7 +31,8 @@ TimeRatio ratioOverRounds(std::span<const double, comparisonRounds> ratios) {
     std::ranges::sort(logs);
     const double mean = std::accumulate(logs.begin() + 1, logs.end() - 1, 0.0) / kept;
 
-    // Tukey and McLaughlin's error of a trimmed mean: the two that were left out count as their neighbours.
+    // Tukey and McLaughlin's standard error of a trimmed mean: each trimmed value is replaced by its
+    // neighbour.
     logs.front() = logs[1];
     logs.back() = logs[comparisonRounds - 2];
     const double centre = std::accumulate(logs.begin(), logs.end(), 0.0) / count;

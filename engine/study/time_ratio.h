@@ -3,10 +3,10 @@
 #include <span>
 #include <string>
 
-/// Experiments on a model: comparing, sweeping and advice.
+/// Statistics for comparing the times of two models.
 namespace ty {
 
-/// A new time over an old one, with the range that the true ratio lies in.
+/// A new time divided by an old one, with the interval that the true ratio lies in.
 struct TimeRatio {
     double ratio = 1;
     double low = 1;
@@ -18,7 +18,7 @@ struct TimeRatio {
     std::string describe() const;
 };
 
-/// Each round compiles both models anew, because where their memory falls can shift a time by some percent.
+/// Each round compiles both models anew, because memory placement can shift a time by a few percent.
 inline constexpr std::size_t comparisonRounds = 8;
 
 /// The geometric mean of the rounds' ratios, with a 99% interval. The highest and the lowest are left out,
@@ -28,7 +28,7 @@ TimeRatio ratioOverRounds(std::span<const double, comparisonRounds> ratios);
 /// "+12%" for 1.12, or "−0.4%" for 0.996.
 std::string formatChange(double ratio);
 
-/// There must be at least one.
+/// `values` must not be empty.
 double medianOf(std::span<const double> values);
 
 } // namespace ty

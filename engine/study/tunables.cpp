@@ -14,7 +14,7 @@ namespace {
 
 bool isOneNumber(const Tensor& tensor) { return tensor.size() == 1 && isNumber(tensor.element()); }
 
-bool isKnob(const Node& node, const AttributeSpec& spec) {
+bool isTunableAttribute(const Node& node, const AttributeSpec& spec) {
     if (node.hasBody() || spec.label.empty() || !spec.choices.empty())
         return false;
     const auto* tensor = attributeOf<Tensor>(node, spec.name);
@@ -29,7 +29,7 @@ Tensor withNumber(const Tensor& tensor, const std::string& text) {
     return Tensor::fromBytes(tensor.element(), tensor.extents(), typed.bytes());
 }
 
-Attribute knobValue(const Node& node, const AttributeSpec& spec, const std::string& text) {
+Attribute tunableAttributeValue(const Node& node, const AttributeSpec& spec, const std::string& text) {
     if (const auto* tensor = attributeOf<Tensor>(node, spec.name))
         return withNumber(*tensor, text);
     if (const auto* list = attributeOf<Integers>(node, spec.name))
@@ -45,7 +45,7 @@ std::vector<Tunable> tunablesOf(const Graph& graph, NodeId id) {
     const Operator* definition = builtinOperators().find(node);
     for (const AttributeSpec& spec :
          definition ? std::span(definition->attributes) : std::span<const AttributeSpec>()) {
-        if (!isKnob(node, spec))
+        if (!isTunableAttribute(node, spec))
             continue;
         const auto stated = node.attributes.find(spec.name);
         const std::string text = stated == node.attributes.end() ? "" : formatAttribute(stated->second);
@@ -70,12 +70,12 @@ void setTunable(Graph& graph, const std::string& name, const std::string& value)
         fail("'{}' is neither NODE.ATTRIBUTE nor the name of a constant", name);
     const Operator* definition = builtinOperators().find(*node);
     const AttributeSpec* spec = definition ? definition->attribute(name.substr(dot + 1)) : nullptr;
-    if (!spec || !isKnob(*node, *spec)) {
+    if (!spec || !isTunableAttribute(*node, *spec)) {
         const std::string known = join(tunablesOf(graph, node->id), ", ", &Tunable::name);
         fail("{} has no number named '{}'{}", node->name, name.substr(dot + 1),
              known.empty() ? "" : "; it has " + known);
     }
-    const Attribute number = knobValue(*node, *spec, value);
+    const Attribute number = tunableAttributeValue(*node, *spec, value);
     const Graph before = graph;
     const Analysis analysis = analyze(before, builtinOperators());
     const NodeContext context = contextOf(before, builtinOperators(), analysis, node->id);

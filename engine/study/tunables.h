@@ -8,14 +8,14 @@ namespace ty {
 
 struct Tunable {
     std::string name;
-    std::string value; ///< As it is now. Empty if it is unset.
+    std::string value; ///< The current value. Empty if the attribute is unset.
 };
 
-/// Those of one node.
+/// Returns the tunables of one node.
 std::vector<Tunable> tunablesOf(const Graph& graph, NodeId id);
 
-/// A list such as `strides` gets the number for each axis. Parameters that it sizes are left to be fitted.
-/// Throws Error.
+/// A list attribute such as `strides` gets the number on every axis. The caller must then call
+/// fitParameters() to resize the weights. Throws Error.
 void setTunable(Graph& graph, const std::string& name, const std::string& value);
 
 } // namespace ty

@@ -67,7 +67,7 @@ std::optional<std::size_t> outputNamed(const Session& session, const std::string
                                             : std::optional<std::size_t>(found - session.outputs().begin());
 }
 
-/// The baseline's first, and then those that only the other has.
+/// Lists the baseline's outputs, and then the outputs that only the other model has.
 void listOutputs(const Both<Variant>& models, const Both<const Session*>& sessions, Comparison& result) {
     for (const int side : {0, 1}) {
         for (const SessionOutput& output : sessions[side]->outputs()) {
@@ -91,7 +91,7 @@ Both<NamedInputs> inputsOfBoth(const SampleRun& run, const std::map<std::string,
     return inputs;
 }
 
-/// Returns the first run in which one diverges, or else 0.
+/// Returns the index of the first run in which an output diverges, or 0 if none does.
 std::size_t compareOutputs(const Both<Variant>& models, const std::map<std::string, std::string>& otherNames,
                            const SampleRuns& runs, double tolerance, const Progress& progress,
                            Comparison& result) {
@@ -139,7 +139,8 @@ std::size_t compareOutputs(const Both<Variant>& models, const std::map<std::stri
     return diverging.value_or(0);
 }
 
-/// The user's values of one run, in the order in which they came. One in a Loop has its last turn's.
+/// Captures the values of the user's nodes in one run, in execution order. A value in a Loop is that of the
+/// last iteration.
 class ValueKeeper : public RunObserver {
 public:
     struct Kept {

@@ -15,12 +15,12 @@
 namespace ty {
 namespace {
 
-/// Looks back past a bias and an activation.
+/// Returns the node that produces the value, skipping a bias and other nodes that keep the class axis.
 const Node& lastLayerOf(const Graph& graph, Value value) {
-    constexpr std::array keepers{"Add",   "Identity", "Cast", "Dropout", "QuantizeLinear", "DequantizeLinear",
-                                 "Resize"};
+    constexpr std::array passThroughOps{
+        "Add", "Identity", "Cast", "Dropout", "QuantizeLinear", "DequantizeLinear", "Resize"};
     const Node* node = &graph.node(value.node);
-    while (std::ranges::count(keepers, node->op) > 0 && !node->wires().empty())
+    while (std::ranges::count(passThroughOps, node->op) > 0 && !node->wires().empty())
         node = &graph.node(node->wires().front().node);
     return *node;
 }

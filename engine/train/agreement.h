@@ -5,14 +5,15 @@
 
 namespace ty {
 
+/// A sample for which two models predict different classes.
 struct Flip {
     std::string sample;
     std::string before; ///< A class's name, or its number.
     std::string after;
 };
 
-/// How often two models give one output the same top class. A sample has one answer, or one for each of its
-/// tokens or pixels.
+/// How often two models predict the same top class on one output. An answer is one prediction: a sample has
+/// one, or one for each of its tokens or pixels.
 struct Agreement {
     static constexpr std::size_t mostFlipsKept = 1'000;
 
@@ -20,21 +21,21 @@ struct Agreement {
     std::int64_t answers = 0;
     std::int64_t same = 0;
     std::int64_t flippedSamples = 0;
-    std::vector<Flip> flips; ///< Each such sample's first.
+    std::vector<Flip> flips; ///< The first differing answer of each flipped sample, up to mostFlipsKept.
 
-    /// Empty for an output that holds no classes.
+    /// The fraction of answers that agree. Empty for an output that holds no classes.
     std::optional<double> share() const;
 
     /// A sentence with the share, and a line for each of the first few flips.
     Texts describe(const std::string& output) const;
 };
 
-/// Adds to the JSON of an output.
+/// Adds the agreement's fields to the JSON object of an output.
 void addToJson(Json& output, const Agreement& agreement);
 
 class AgreementCounter {
 public:
-    /// For an Output of the baseline.
+    /// `graph` is the baseline model, and `output` is one of its Output nodes.
     AgreementCounter(const Graph& graph, NodeId output);
 
     void add(const Tensor& before, const Tensor& after, const SampleRun& run);
@@ -45,7 +46,7 @@ private:
 
     Graph graph_;
     NodeId output_;
-    std::optional<std::int64_t> axis_; ///< Where the last layer has its units.
+    std::optional<std::int64_t> axis_; ///< The class axis, if the last layer determines it.
     bool isProbability_ = false;
     Agreement agreement_;
 };

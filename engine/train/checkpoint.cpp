@@ -116,7 +116,7 @@ void refuseNewerCheckpoint(const Path& path) {
         if (const Texts names = listSafetensors(path); std::ranges::count(names, headerKey) > 0)
             header = parseJson(asText(readSafetensor(path, headerKey).bytes()));
     } catch (const Error&) {
-        return; // What is missing or damaged may be replaced.
+        return; // A missing or damaged checkpoint may be replaced.
     }
     if (header.contains("version"))
         withErrorContext(path.string(), [&] { requireReadableVersion(header, checkpointVersion); });

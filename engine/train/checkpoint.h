@@ -8,13 +8,14 @@ namespace ty {
 
 inline constexpr int checkpointVersion = 1;
 
-/// The training figures are means over its steps, while the weights changed.
+/// The metrics of one epoch. Its training loss and accuracy are means over its steps, during which the
+/// weights changed.
 struct Epoch {
     std::int64_t samples = 0;
     double totalLoss = 0;
-    std::int64_t judged = 0; ///< Answers that were right or wrong.
+    std::int64_t judged = 0; ///< The number of predictions that were compared with a label.
     std::int64_t right = 0;
-    double seconds = 0; ///< Without the test.
+    double seconds = 0; ///< Excludes the time of the test.
     std::optional<double> testAccuracy;
     std::optional<double> testLoss;
 
@@ -28,24 +29,25 @@ struct TrainingHistory {
     std::vector<Epoch> epochs;  ///< The last may be unfinished.
 };
 
-/// All that a run needs to go on exactly as it would have. docs/documents.md describes its file.
+/// Everything needed to resume training exactly where it stopped. docs/documents.md describes the file.
 struct Checkpoint {
-    std::map<std::string, std::string> settings; ///< Those that a resumed run must share, by their flags.
+    /// The settings that a resumed run must match, keyed by command-line flag.
+    std::map<std::string, std::string> settings;
     TrainingHistory history;
     NamedTensors tensors;
 };
 
 NamedTensors tensorsOf(const TrainingState& state);
 
-/// Throws Error unless they are for this graph's weights.
+/// Throws Error unless the tensors match this graph's weights.
 void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Graph& graph);
 
-/// Both throw Error, naming the file. A write that is cut off leaves the old one.
-/// A new one takes the permissions of `model`.
+/// Writing and reading throw Error, naming the file. An interrupted write leaves the old file intact. A new
+/// file takes the permissions of the file `model`.
 void writeCheckpoint(const Path& path, const Checkpoint& checkpoint, const Path& model = {});
 Checkpoint readCheckpoint(const Path& path);
 
-/// Throws Error if a newer version wrote what is there, so that it is not replaced unasked.
+/// Throws Error if a newer version of Tensoryard wrote the file, so that it is not silently overwritten.
 void refuseNewerCheckpoint(const Path& path);
 
 Json epochToJson(const Epoch& epoch);

@@ -13,12 +13,13 @@ constexpr std::size_t mostSamplesListed = 64;
 
 void tally(Evaluation& result, const Task& task, const Tensor& scores, const Batch& batch,
            std::span<const std::int64_t> samples) {
-    std::vector<std::pair<std::int64_t, std::int64_t>> verdicts;
-    task.judge(scores, true, batch,
-               [&](std::int64_t truth, std::int64_t guess) { verdicts.emplace_back(truth, guess); });
-    for (std::size_t line = 0; line < verdicts.size(); ++line) {
-        Confusion& cell = result.confusion[verdicts[line]];
-        const std::int64_t sample = samples[line * samples.size() / verdicts.size()];
+    std::vector<std::pair<std::int64_t, std::int64_t>> predictions;
+    task.judge(scores, true, batch, [&](std::int64_t truth, std::int64_t predicted) {
+        predictions.emplace_back(truth, predicted);
+    });
+    for (std::size_t line = 0; line < predictions.size(); ++line) {
+        Confusion& cell = result.confusion[predictions[line]];
+        const std::int64_t sample = samples[line * samples.size() / predictions.size()];
         ++cell.count;
         if (cell.firstSamples.empty() ||
             (cell.firstSamples.size() < mostSamplesListed && cell.firstSamples.back() != sample))
@@ -36,7 +37,8 @@ double accuracyOf(const Evaluation& result) {
     return right / all;
 }
 
-/// By column of the labels, or all as one where they have more axes.
+/// Accumulates regression errors for each column of the labels. Labels that are not a matrix count as one
+/// column.
 class Residuals {
 public:
     void add(const Tensor& predictions, const Tensor& labels) {
@@ -64,7 +66,7 @@ public:
     }
 
 private:
-    /// Welford's, which stay exact for labels far from zero.
+    /// Running sums by Welford's algorithm, which stays accurate for labels far from zero.
     struct Sums {
         double count = 0;
         double mean = 0;

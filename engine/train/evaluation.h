@@ -5,23 +5,25 @@
 
 namespace ty {
 
-/// The samples of one class that were taken for one class.
+/// One cell of the confusion matrix: the samples with one true class and one predicted class.
 struct Confusion {
     std::int64_t count = 0;
     std::vector<std::int64_t> firstSamples;
 };
 
-/// It has an accuracy if the task classifies, and else a loss.
+/// The metrics of a model on a data set: an accuracy for classification, and otherwise a loss.
 struct Evaluation {
     std::int64_t samples = 0;
     std::int64_t batch = 0;
     std::optional<double> accuracy;
     std::optional<double> loss;
-    double meanLatencyNs = 0; ///< Of a full batch's run, without loading or compiling.
-    std::map<std::pair<std::int64_t, std::int64_t>, Confusion> confusion; ///< By true class and guess.
-    std::map<NodeId, std::array<std::int64_t, 2>> branches; ///< The samples that left each Switch's ports.
+    double meanLatencyNs = 0; ///< The mean time to run a full batch, without loading or compiling.
+    /// Keyed by true class and predicted class.
+    std::map<std::pair<std::int64_t, std::int64_t>, Confusion> confusion;
+    /// For each Switch, the number of samples that took its false and its true port.
+    std::map<NodeId, std::array<std::int64_t, 2>> branches;
 
-    /// Of a regression, in the labels' own units. R² is the mean over the columns of the labels that vary.
+    /// For regression only. RMSE is in the labels' units. R² is averaged over the label columns that vary.
     std::optional<double> rmse;
     std::optional<double> r2;
 };
@@ -29,7 +31,7 @@ struct Evaluation {
 /// "RMSE 0.52, R² 0.913"
 std::string describeRegression(const Evaluation& result);
 
-/// 1 for a model with a Switch, so that each sample takes its own way, and else `wanted`.
+/// Returns `wanted`, or 1 for a model with a Switch, so that each sample can take its own branch.
 std::int64_t batchForTests(const Task& task, std::int64_t wanted);
 
 /// Throws Error, also for a `batch` that the model cannot take.

@@ -18,7 +18,7 @@
 namespace ty {
 namespace {
 
-/// So many values say enough of a mean, and take a moment.
+/// This many values give a good estimate of the mean, and are quick to measure.
 constexpr std::int64_t mostValuesMeasured = std::int64_t{1} << 24;
 
 /// Mean and deviation, shaped to broadcast over the batch.
@@ -47,7 +47,7 @@ std::pair<Tensor, Tensor> statisticsOf(const std::vector<Tensor>& batches, std::
             })};
 }
 
-/// Scopes are parted by slashes or dots, and an import's names may start with a slash.
+/// Slashes or dots separate scopes, and imported names may start with a slash.
 bool isInScope(const std::string& name, const std::string& pattern) {
     const std::string own = name.substr(name.starts_with('/') && !pattern.starts_with('/') ? 1 : 0);
     return name == pattern || std::ranges::any_of(std::array{"", "/*", ".*"}, [&](const char* rest) {
@@ -55,7 +55,8 @@ bool isInScope(const std::string& name, const std::string& pattern) {
            });
 }
 
-/// Returns whether any weight has this very name. It may then be a constant, which becomes a parameter.
+/// Returns whether any weight has exactly this name. Unfreezing by exact name also makes a constant
+/// trainable.
 bool setFrozenByFullName(Graph& graph, const std::string& wanted, bool freezes) {
     bool isFound = false;
     for (const auto& [name, weight] : Graph::Weights(graph.weights())) {
@@ -158,7 +159,7 @@ void recordDataNames(Graph& graph, const DataNames& names) {
     };
     const Node input = dataInputsOf(graph).front();
     record(input.id, "columns", names.columns);
-    // Or its export would be an import that does not say.
+    // State the preprocessing, because otherwise an export of this model would not say how to scale pixels.
     if (names.hasPixels && leavesPixelsUnstated(input))
         graph.update(input.id, [](Node& node) { setPreprocessing(node, usualPreprocessings().front()); });
     if (const std::vector<const Node*> outputs = graph.nodesOf(own::output); !outputs.empty()) {

@@ -29,13 +29,14 @@ Value firstOutputOf(const Graph& graph) {
     return *outputs[0]->wire(0);
 }
 
-/// Nothing else is left, and an error in what is left is thrown.
-void keepWhatServes(Graph& graph, const std::vector<NodeId>& roots) {
+/// Removes every node that the roots do not need, and throws if the rest has an error.
+void pruneToRoots(Graph& graph, const std::vector<NodeId>& roots) {
     keepOnly(graph, neededBy(graph, roots));
     requireNoErrors(graph, analyze(graph, builtinOperators()));
 }
 
-/// Gives those with a port for training that port, so that their predicates need not suit a batch.
+/// Fixes each Switch that names a port for training to that port, so that its predicate need not handle a
+/// batch.
 void fixSwitches(Graph& graph) {
     const Registry& registry = builtinOperators();
     const Graph original = graph;
@@ -165,11 +166,11 @@ Extents Task::extentsAt(InputRef inputRef, const Batch& batch) const {
     Graph graph = sizedFor(batch);
     fixSwitches(graph);
     const Value value = *graph.node(inputRef.node).wire(inputRef.port);
-    keepWhatServes(graph, {value.node});
+    pruneToRoots(graph, {value.node});
     if (const Analysis analysis = analyze(graph, builtinOperators());
         analysis.factsOf(value) && isConcrete(analysis.factsOf(value)->type))
         return toExtents(analysis.factsOf(value)->type.shape);
-    // Some shapes show only in a run.
+    // Some shapes are known only at run time.
     addResult(graph, value.node, value);
     Session session(graph,
                     {.settings = {.phase = Phase::Training}, .inputs = choicesOf(graph, valuesOf(batch))});
@@ -202,7 +203,7 @@ InputValues Task::valuesOf(const Batch& batch) const {
 Graph Task::trainingGraphFor(const Batch& batch) const {
     Graph graph = sizedFor(batch);
     fixSwitches(graph);
-    keepWhatServes(graph, losses_);
+    pruneToRoots(graph, losses_);
     return graph;
 }
 
@@ -227,9 +228,9 @@ Session Task::openInference(const Batch& batch, SessionOptions options) const {
     if (classifies() && !outputs.empty()) {
         std::vector<NodeId> roots;
         std::ranges::transform(outputs, std::back_inserter(roots), &Node::id);
-        keepWhatServes(graph, roots);
+        pruneToRoots(graph, roots);
     } else {
-        keepWhatServes(graph, losses_);
+        pruneToRoots(graph, losses_);
         const Value judged = *graph.node(lastLoss().id).wire(0);
         if (!classifies())
             addResult(graph, lastLoss().id, sumLosses(graph, builtinOperators()));
@@ -240,10 +241,10 @@ Session Task::openInference(const Batch& batch, SessionOptions options) const {
     return {std::move(graph), options};
 }
 
-OpenStep Task::openStep(const Batch& batch) const {
-    OpenStep step{sizedFor(batch), moved_};
+InspectableStep Task::inspectableStep(const Batch& batch) const {
+    InspectableStep step{sizedFor(batch), moved_};
     fixSwitches(step.graph);
-    keepWhatServes(step.graph, losses_);
+    pruneToRoots(step.graph, losses_);
     step.loss = sumLosses(step.graph, builtinOperators());
     step.inputs = choicesOf(step.graph, valuesOf(batch));
     return step;
@@ -267,7 +268,8 @@ Batch Task::madeUpBatch(const InputChoices& choices) const {
     return batch;
 }
 
-void Task::judge(const Tensor& scores, bool isFirstOutput, const Batch& batch, const Verdicts& hear) const {
+void Task::judge(const Tensor& scores, bool isFirstOutput, const Batch& batch,
+                 const PredictionCallback& onPrediction) const {
     const Tensor labels = batch.labels.value_or(Tensor());
     const bool isBinary = ops::lossKindOf(lastLoss()) == LossKind::BinaryCrossEntropy;
     const bool namesClasses = isInteger(scores.element()) || scores.element() == ElementType::Bool;
@@ -282,11 +284,11 @@ void Task::judge(const Tensor& scores, bool isFirstOutput, const Batch& batch, c
         const std::int64_t truth = labels.size() == split.lineCount() ? std::llround(labels.at(line))
                                                                       : largestIn(labels, split, line);
         if (namesClasses)
-            hear(truth, std::llround(scores.at(line)));
+            onPrediction(truth, std::llround(scores.at(line)));
         else if (isBinary)
-            hear(truth, scores.at(line) > thresholds_.at(isFirstOutput ? 1 : 0) ? 1 : 0);
+            onPrediction(truth, scores.at(line) > thresholds_.at(isFirstOutput ? 1 : 0) ? 1 : 0);
         else
-            hear(truth, largestIn(scores, split, line));
+            onPrediction(truth, largestIn(scores, split, line));
     }
 }
 

@@ -7,67 +7,71 @@
 
 namespace ty {
 
-/// Hears a line of scores as the class that it should be and the one that it is.
-using Verdicts = std::function<void(std::int64_t truth, std::int64_t guess)>;
+/// Receives the true class and the predicted class of one prediction.
+using PredictionCallback = std::function<void(std::int64_t truth, std::int64_t predicted)>;
 
-/// A training step in which each of the model's values still exists, to be looked at.
-struct OpenStep {
-    Graph graph;                  ///< Without Modules, and with its losses computed.
-    std::map<Value, Value> moved; ///< Where the Modules' outputs are now.
+/// The graph and inputs of a training step, unoptimised so that each of the model's values can be inspected.
+struct InspectableStep {
+    Graph graph;                  ///< Modules are inlined, and the losses are summed.
+    std::map<Value, Value> moved; ///< Maps each Module's output to its value after inlining.
     Value loss;
     InputChoices inputs;
 };
 
-/// A model with what it is to learn. Errors are thrown as Error.
+/// A model together with its losses and its label input. Errors are thrown as Error.
 class Task {
 public:
-    /// A model without a loss node gets one of the `fallback` kind, on its first output. The `classAxis` is
-    /// for cross-entropies that state none.
+    /// A model without a loss node gets a loss of the `fallback` kind on its first output. `classAxis`
+    /// applies to each cross-entropy loss that has no axis attribute.
     Task(Graph graph, ops::LossKind fallback, std::optional<std::int64_t> classAxis = {});
 
-    /// Each loss's target is wired in it.
+    /// The model's graph, with the target of every loss connected.
     const Graph& graph() const { return graph_; }
     const std::vector<Node>& inputs() const { return inputs_; }
 
     /// Whether its last loss compares classes with the labels, so that it has an accuracy.
     bool classifies() const;
 
-    /// Whether that loss compares numbers with the labels.
+    /// Whether the last loss compares numbers with the labels.
     bool regresses() const { return takesLabels(lastLoss()) && !classifies(); }
 
-    /// Takes the class axis from the labels where the model does not tell it. Names the sample whose label is
-    /// no class of the model, and the file whose labels do not fit at all.
+    /// Makes batches for the data, and infers the class axis from the labels if the model does not determine
+    /// it. Throws for a label that is not one of the model's classes, naming the sample, and for labels that
+    /// do not fit at all, naming the file.
     BatchMaker batchesOf(const DataPart& part);
 
-    /// Throws for what would make it learn otherwise than its author meant: a weight with a doubt, or a batch
-    /// norm with one value to go by.
+    /// Throws if the model would not train as its author intended: a weight has a doubt, or a batch norm
+    /// would see only one value per channel.
     void checkTrainable(const Batch& batch) const;
 
     /// Throws if a size that the model has baked in does not suit this batch. It compiles nothing.
     void checkSizes(const Batch& batch) const;
 
-    /// For batches shaped like this one. Its outputs are the loss, what the last loss judges, and if it
-    /// `updatesWeights` the gradients' squared norm.
+    /// Compiles a training step for batches of this shape. Its outputs are the loss, the prediction that the
+    /// last loss reads and, with `options.updatesWeights`, the squared norm of the gradients.
     Session openTraining(const Batch& batch, SessionOptions options) const;
 
-    /// Its first output is the model's if it classifies, and else the loss, followed by what that judges.
+    /// Compiles inference for batches of this shape. For classification, the first output is the model's own.
+    /// Otherwise the outputs are the loss and the prediction that the last loss reads.
     Session openInference(const Batch& batch, SessionOptions options) const;
 
-    OpenStep openStep(const Batch& batch) const;
+    InspectableStep inspectableStep(const Batch& batch) const;
 
-    /// Data of the model's own choice, with labels of zero.
+    /// Returns a batch of the model's stored or generated inputs, with all labels zero.
     Batch madeUpBatch(const InputChoices& choices) const;
     InputValues valuesOf(const Batch& batch) const;
 
-    /// `isFirstOutput` tells the scores of inference from those of training.
-    void judge(const Tensor& scores, bool isFirstOutput, const Batch& batch, const Verdicts& hear) const;
+    /// Reports the true and the predicted class of each prediction in `scores`. `isFirstOutput` is true if
+    /// the scores are the model's first output, as in inference, and false if they are the last loss's input.
+    void judge(const Tensor& scores, bool isFirstOutput, const Batch& batch,
+               const PredictionCallback& onPrediction) const;
 
 private:
     Graph sizedFor(const Batch& batch) const;
     Extents extentsAt(InputRef inputRef, const Batch& batch) const;
     std::int64_t classAxisFor(NodeId loss, const BatchMaker& batches) const;
-    std::vector<std::int64_t> probeOf(const BatchMaker& batches,
-                                      const std::vector<std::int64_t>& alike) const;
+    std::vector<std::int64_t> probeSamplesOf(const BatchMaker& batches,
+                                             const std::vector<std::int64_t>& alike) const;
     void checkLabels(const BatchMaker& batches) const;
     static int classAxisOf(const Node& loss, int rank);
     Graph trainingGraphFor(const Batch& batch) const;
@@ -75,14 +79,16 @@ private:
     bool takesLabels(const Node& loss) const { return loss.wire(ops::lossTargetPort)->node == labels_; }
 
     Graph graph_;
-    Graph flat_;                                          ///< Without Modules or bypassed nodes.
-    std::map<Value, Value> moved_;                        ///< Where the Modules' outputs are in that.
-    mutable std::map<std::vector<Extents>, Graph> sized_; ///< Those that took a run to verify.
+    Graph flat_;                   ///< Without Modules or bypassed nodes.
+    std::map<Value, Value> moved_; ///< Maps each Module's output to its value in flat_.
+    /// Caches flat_ resized for each set of batch shapes, because verifying a resize can take a run.
+    mutable std::map<std::vector<Extents>, Graph> sized_;
     std::vector<Node> inputs_;
     std::vector<NodeId> losses_; ///< In the order in which they run.
     bool hasOwnLoss_ = false;
-    NodeId labels_ = topLevel;           ///< The Input that they come by, if any loss needs them.
-    std::array<double, 2> thresholds_{}; ///< Between no and yes: for the last loss, and for the first output.
+    NodeId labels_ = topLevel; ///< The Input for the labels, or topLevel if no loss needs them.
+    /// The decision thresholds of binary classification: for the last loss's input, and for the first output.
+    std::array<double, 2> thresholds_{};
 };
 
 } // namespace ty

@@ -11,7 +11,7 @@
 namespace ty {
 namespace {
 
-/// Without a count of classes, the labels are shares.
+/// Labels must be class indices below `classes`, or probabilities if `classes` is empty.
 void checkLabelRange(const BatchMaker& batches, const Column& labels, std::optional<std::int64_t> classes,
                      const std::string& scorer) {
     constexpr std::int64_t mostClassesListed = 12;
@@ -36,12 +36,12 @@ void checkLabelRange(const BatchMaker& batches, const Column& labels, std::optio
     }
 }
 
-Extents longSizesOf(Extents extents) {
+Extents withoutUnitAxes(Extents extents) {
     std::erase(extents, 1);
     return extents;
 }
 
-/// Shares of classes come to 1 along their axis.
+/// Whether the labels are class probabilities, which sum to 1 along the class axis.
 bool sumsToOneAlong(const Tensor& shares, const Extents& extents, int axis) {
     const ops::AxisSplit split = ops::splitAtAxis(extents, axis);
     return std::ranges::all_of(std::views::iota(std::int64_t{0}, split.lineCount()), [&](std::int64_t line) {
@@ -52,8 +52,8 @@ bool sumsToOneAlong(const Tensor& shares, const Extents& extents, int axis) {
     });
 }
 
-/// Cross-entropy is only the default, and would take a regression's targets or several labels without a word.
-void requireShares(const BatchMaker& batches, const Column& labels, Extents scores, int axis) {
+/// Cross-entropy is only the default loss, and would silently accept regression or multi-label targets.
+void requireProbabilities(const BatchMaker& batches, const Column& labels, Extents scores, int axis) {
     scores[0] = 1;
     for (const std::int64_t& sample : batches.part().samples) {
         if (const Tensor shares = batches.labelsOf({&sample, 1});
@@ -88,24 +88,24 @@ std::int64_t Task::classAxisFor(NodeId loss, const BatchMaker& batches) const {
     std::vector<int> axes;
     Extents scores;
     for (const std::vector<std::int64_t>& alike : groups | std::views::take(mostShapesTried)) {
-        const Batch batch = batches.make(probeOf(batches, alike));
+        const Batch batch = batches.make(probeSamplesOf(batches, alike));
         scores = extentsAt({loss, 0}, batch);
         if (scores.size() <= 2)
             return 1;
         const bool hasLabels = batch.labels && takesLabels(graph_.node(loss));
-        const Extents target =
-            longSizesOf(hasLabels ? batch.labels->extents() : extentsAt({loss, ops::lossTargetPort}, batch));
+        const Extents target = withoutUnitAxes(hasLabels ? batch.labels->extents()
+                                                         : extentsAt({loss, ops::lossTargetPort}, batch));
         for (int axis = 1; &alike == &groups.front() && axis < std::ssize(scores); ++axis)
             axes.push_back(axis);
         std::erase_if(axes, [&](int axis) {
             Extents others = scores;
             others.erase(others.begin() + axis);
-            if (scores[axis] > 1 && target == longSizesOf(scores))
+            if (scores[axis] > 1 && target == withoutUnitAxes(scores))
                 return hasLabels && !sumsToOneAlong(*batch.labels, scores, axis);
-            return scores[axis] == 1 || target != longSizesOf(others);
+            return scores[axis] == 1 || target != withoutUnitAxes(others);
         });
         if (axes.size() < 2)
-            return axes.empty() ? 1 : axes[0]; // Without any, the loss says why the labels do not fit.
+            return axes.empty() ? 1 : axes[0]; // If no axis fits, the loss reports why.
     }
     fail("scores of {} could have their classes on axis {} or {}, and the labels do not tell; give "
          "--class-axis, "
@@ -113,9 +113,10 @@ std::int64_t Task::classAxisFor(NodeId loss, const BatchMaker& batches) const {
          toString(scores), axes[0], axes[1]);
 }
 
-/// As many as the model was made for, so that looking at its shapes changes none.
-std::vector<std::int64_t> Task::probeOf(const BatchMaker& batches,
-                                        const std::vector<std::int64_t>& alike) const {
+/// Repeats one sample up to the model's fixed batch size, so that probing the shapes does not resize the
+/// model.
+std::vector<std::int64_t> Task::probeSamplesOf(const BatchMaker& batches,
+                                               const std::vector<std::int64_t>& alike) const {
     return std::vector(batches.isRow(alike[0]) ? fixedBatchOf(inputs_[0]).value_or(1) : 1, alike[0]);
 }
 
@@ -123,7 +124,7 @@ void Task::checkLabels(const BatchMaker& batches) const {
     const DataPart& part = batches.part();
     if (labels_ == topLevel || !part.labels)
         return;
-    const Batch batch = batches.make(probeOf(batches, part.samples));
+    const Batch batch = batches.make(probeSamplesOf(batches, part.samples));
     const Graph graph = sizedFor(batch);
     const Analysis analysis = analyze(graph, builtinOperators());
     for (const NodeId id : losses_) {
@@ -144,7 +145,7 @@ void Task::checkLabels(const BatchMaker& batches) const {
         const bool areNumbered = kind == ops::LossKind::CrossEntropy && batch.labels &&
                                  batch.labels->size() != elementCount(extents);
         if (kind == ops::LossKind::CrossEntropy && !areNumbered && !hasOwnLoss_)
-            requireShares(batches, *part.labels, extents, classAxisOf(loss, scores->type.rank()));
+            requireProbabilities(batches, *part.labels, extents, classAxisOf(loss, scores->type.rank()));
         if (kind == ops::LossKind::CrossEntropy || kind == ops::LossKind::BinaryCrossEntropy)
             checkLabelRange(batches, *part.labels,
                             areNumbered ? std::optional(extents[classAxisOf(loss, scores->type.rank())])

@@ -10,7 +10,8 @@
 namespace ty {
 namespace {
 
-/// Weights that are known to be good are copied as often as takes one part in so many of the time.
+/// The weights are copied for rollback only after training has run this many times as long as the last copy
+/// took.
 constexpr std::int64_t workPerCopy = 100;
 
 /// Finds the first step that gives NaN, and the first that gives an infinity, which a mask may do on purpose.
@@ -42,7 +43,7 @@ private:
     bool sawInfinity_ = false;
 };
 
-/// Each plan for batches of other shapes has an arena of its own.
+/// Limits memory: each batch shape needs its own plan, and each plan has its own arena.
 constexpr std::size_t mostTrainingPlans = 32;
 
 } // namespace
@@ -98,7 +99,7 @@ double Trainer::rate() const {
     }
 }
 
-/// All that is drawn follows from the seed and the step, so a checkpoint needs no generator's state.
+/// All random choices follow from the seed and the step, so a checkpoint needs no generator state.
 std::span<const std::int64_t> Trainer::samplesAt(std::int64_t step) {
     const std::vector<std::int64_t>& all = training_.part().samples;
     if (const std::int64_t epoch = step / stepsPerEpoch(); std::exchange(orderedEpoch_, epoch) != epoch)
@@ -152,9 +153,9 @@ Epoch Trainer::step(Samples* times) {
     if (!loss)
         fail("no loss ran in step {}; set each Switch's port for training", stepsDone() + 1);
     if (!std::isfinite(loss->at(0) + (norm ? norm->at(0) : 0)))
-        failAsDiverged(batch, good_.tensors.empty() ? before.value_or(good_) : good_);
+        failAsDiverged(batch, lastGood_.tensors.empty() ? before.value_or(lastGood_) : lastGood_);
     if (before)
-        good_ = std::move(*before);
+        lastGood_ = std::move(*before);
     std::erase_if(withoutGradient_, [&variables = state().variables()](const std::string& name) {
         return variables.contains(name) && variables.at(name).gradientNorm > 0;
     });
@@ -169,9 +170,9 @@ Epoch Trainer::step(Samples* times) {
 Epoch Trainer::figuresOf(const Session& session, const Batch& batch, double loss) const {
     Epoch figures{batch.samples, loss * static_cast<double>(batch.samples)};
     if (const std::optional<Tensor> scores = task_.classifies() ? session.findOutput(1) : std::nullopt) {
-        task_.judge(*scores, false, batch, [&](std::int64_t truth, std::int64_t guess) {
+        task_.judge(*scores, false, batch, [&](std::int64_t truth, std::int64_t predicted) {
             ++figures.judged;
-            figures.right += truth == guess ? 1 : 0;
+            figures.right += truth == predicted ? 1 : 0;
         });
     }
     return figures;
@@ -198,7 +199,7 @@ void Trainer::failAsDiverged(const Batch& batch, const Checkpoint& good) {
             cause, formatCount(failed), formatCount(stepsDone(), "step")));
 }
 
-bool Trainer::owesTest() const {
+bool Trainer::isTestDue() const {
     return !test_.part().samples.empty() && stepsDone() > 0 && stepsDone() % stepsPerEpoch() == 0 &&
            !history_.epochs.back().testAccuracy && !history_.epochs.back().testLoss;
 }

@@ -11,7 +11,7 @@ namespace ty {
 
 enum class Schedule : std::uint8_t { Constant, Step, Cosine };
 
-/// By Schedule.
+/// Indexed by Schedule.
 inline constexpr std::array<std::string_view, 3> scheduleNames{"constant", "step", "cosine"};
 
 struct TrainingSettings {
@@ -21,13 +21,14 @@ struct TrainingSettings {
     std::uint64_t seed = 0;
     Optimizer optimizer;
     Schedule schedule = Schedule::Constant;
-    std::int64_t stepEpochs = 10; ///< The step schedule multiplies the rate by its factor after so many.
+    /// The step schedule multiplies the rate by `stepFactor` every `stepEpochs` epochs.
+    std::int64_t stepEpochs = 10;
     double stepFactor = 0.1;
     bool shuffles = true;
     Augmentation augmentation;
 };
 
-/// The loss or a gradient is no longer finite, and this node is the first to give such a value.
+/// Thrown when the loss or a gradient is not finite. It names the first node that produced such a value.
 class Divergence : public NodeError {
 public:
     using NodeError::NodeError;
@@ -36,8 +37,8 @@ public:
 /// The training loop, a step at a time. Errors are thrown as Error.
 class Trainer {
 public:
-    /// Compiles the step, so that what is wrong with the model or the labels is known before any work is
-    /// done.
+    /// Compiles the training step, so that errors in the model or the labels are reported before training
+    /// starts.
     Trainer(Task task, const DataSet& data, const TrainingSettings& settings);
 
     std::int64_t stepsDone() const { return std::ssize(history_.losses); }
@@ -46,31 +47,31 @@ public:
     bool isDone() const { return stepsDone() >= stepsInAll(); }
     const TrainingHistory& history() const { return history_; }
 
-    /// As the schedule has it for the next step.
+    /// The learning rate that the schedule gives for the next step.
     double rate() const;
 
-    /// In place of the rate that the schedule starts from.
+    /// Replaces the base learning rate of the schedule.
     void setRate(double rate) { settings_.optimizer.rate = rate; }
 
-    /// Learns from one batch, and returns its figures. After a Divergence, all is as it was at a recent step
-    /// whose loss was finite. The times of a full batch are added to `times`.
+    /// Trains on one batch and returns its metrics. Before throwing Divergence, it rolls back to a recent
+    /// step whose loss was finite. The timings of a batch shaped like the first are added to `times`.
     Epoch step(Samples* times = nullptr);
 
     const Task& task() const { return task_; }
     const Batch& firstBatch() const { return firstBatch_; }
 
-    /// That of batches like the first.
+    /// The session for batches shaped like the first.
     const Session& session() const;
     RunConditions conditions() const;
 
     /// Whether an epoch has ended, and test() is still to be called for it.
-    bool owesTest() const;
+    bool isTestDue() const;
     Evaluation test();
 
     /// The trainable weights whose gradient has been zero, or missing, in every step of this run.
     const std::set<std::string>& weightsWithoutGradient() const { return withoutGradient_; }
 
-    /// Gives a graph's weights their trained values.
+    /// Copies the trained weights into the graph.
     void applyTo(Graph& graph) const { options_.sharedTraining->applyTo(graph); }
 
     const TrainingState& state() const { return *options_.sharedTraining; }
@@ -98,15 +99,16 @@ private:
     std::int64_t stepsPerEpoch_;
     Batch firstBatch_;
     SessionOptions options_;
-    std::map<std::vector<Extents>, StepPlan> plans_; ///< By the shapes of a batch.
+    std::map<std::vector<Extents>, StepPlan> plans_; ///< Keyed by the shapes of a batch.
     std::set<std::string> withoutGradient_;
     TrainingHistory history_;
     std::int64_t orderedEpoch_ = -1;
     SampleGroups order_;
-    Checkpoint good_;
+    Checkpoint lastGood_;
     Stopwatch sinceCopied_;
     std::int64_t copyingNs_ = 0;
-    std::future<Batch> next_; ///< Last, since its thread reads the others until it is destroyed.
+    /// Declared last, because its thread reads the other members until it is destroyed.
+    std::future<Batch> next_;
 };
 
 } // namespace ty

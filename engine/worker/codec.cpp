@@ -14,11 +14,11 @@ constexpr std::uint64_t maxFrameBytes = std::uint64_t{1} << 36;
 
 using TensorsByHash = MessageCodec::TensorsByHash;
 
-/// Plain data without padding, which crosses as its bytes.
+/// Plain data without padding, which is sent as its raw bytes.
 template <class T>
 concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T> || std::is_same_v<T, StepTime>;
 
-/// Lets a list of fields drive a writer or a reader, which has no use for their keys.
+/// Adapts the field lists in `stored` to the frame writer and reader, which ignore the keys.
 template <class Frame>
 struct FieldVisitor {
     FieldVisitor& operator()(const char* /*key*/, auto& field) {
@@ -132,7 +132,7 @@ private:
     }
 
     TensorsByHash& sent_;
-    std::optional<TensorsByHash> used_; ///< By this message's graphs, if it has any.
+    std::optional<TensorsByHash> used_; ///< The tensors that this message's graphs use, if it has any graph.
     FramePieces frame_{std::string(2 * frameLengthBytes, '\0')};
 };
 
@@ -229,7 +229,7 @@ private:
         return value;
     }
 
-    /// Its element type and extents are in the head, and its bytes in `data`.
+    /// Reads a tensor whose element type and extents are in the head, and whose bytes are in `data`.
     Tensor nextTensor(std::string_view& data) {
         const auto element = next<ElementType>();
         const auto extents = next<Extents>();
@@ -242,7 +242,7 @@ private:
                                             : Tensor::fromBytes(element, extents, asBytes(take(data, bytes)));
     }
 
-    /// A table may hold tables, so this bounds the stack.
+    /// Tables can be nested, so the depth is limited to prevent a stack overflow.
     Tensor nextTable() {
         constexpr int deepest = 64;
         if (++depth_ > deepest)
@@ -259,13 +259,13 @@ private:
     }
 
     TensorsByHash& received_;
-    std::optional<TensorsByHash> used_; ///< By this message's graphs, if it has any.
+    std::optional<TensorsByHash> used_; ///< The tensors that this message's graphs use, if it has any graph.
     std::string_view head_;
     std::string_view tail_;
     int depth_ = 0;
 };
 
-/// The views index by these numbers, so a damaged one must not reach them.
+/// The views use these numbers as indices, so a damaged reply must not reach them.
 void checkReply(const LiveReply& reply) {
     if (reply.plan)
         checkPlan(reply.plan->steps);

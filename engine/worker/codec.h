@@ -2,14 +2,14 @@
 
 #include "engine/worker/protocol.h"
 
-/// Messages as bytes. A frame is its length, the length of its head, each field in order, and then the
-/// tensors of its graphs. Numbers are little-endian, and a graph is JSON. Decoding throws Error.
+/// Serialises messages. A frame consists of its total length, the length of its head, each field in order,
+/// and then the tensors of its graphs. Numbers are little-endian, and a graph is JSON. Decoding throws Error.
 namespace ty {
 
 inline constexpr std::size_t frameLengthBytes = 8;
 
-/// A frame with nothing in it, which may come at any time and gets no reply. It asks for a time slice to end
-/// soon.
+/// An empty frame, which asks the worker to end its time slice soon. It may be sent at any time, and gets no
+/// reply.
 inline constexpr std::string_view interruptFrame{"\x08\0\0\0\0\0\0\0", frameLengthBytes};
 
 /// The size of the whole frame that starts with these frameLengthBytes.
@@ -23,8 +23,8 @@ struct FramePieces {
     std::string joined() const;
 };
 
-/// For one end of one connection. Both ends remember the tensors of the latest graphs, so each crosses once,
-/// and an edit sends none.
+/// Encodes and decodes for one end of one connection. Both ends remember the tensors of the latest graphs, so
+/// each tensor is sent only once, and an edit does not send the weights again.
 class MessageCodec {
 public:
     using TensorsByHash = std::map<std::string, Tensor>;

@@ -112,7 +112,7 @@ void LiveWorker::search(BreakpointSearch wanted, std::int64_t budgetNs, LiveRepl
         try {
             reply.hit = findBreakpoint(inspection_->runs, *timed_, wanted, hasBackward);
         } catch (const NodeError&) {
-            timed_->inspect(wanted.sample); // So that the failure is told of this sample.
+            timed_->inspect(wanted.sample); // Makes this the latest sample, so that the error names it.
             throw;
         }
         ++reply.searchedSamples;
@@ -147,7 +147,7 @@ void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
     } else {
         options_.sharedTraining = std::make_shared<TrainingState>();
         retired_ = std::exchange(inspection_, std::make_unique<Inspection>(graph, options_));
-        // The old plan lives until the new one is made, so that what it has is still in the cache.
+        // The old plan lives until the new one is compiled, so that its primitives and weights stay cached.
         timed_ = compileTimed(graph);
         profiler_ = std::make_unique<Profiler>(*timed_);
     }
@@ -160,7 +160,7 @@ std::unique_ptr<Session> LiveWorker::compileTimed(const Graph& graph) {
     if (settings_.timesBackward) {
         try {
             SessionOptions options = options_;
-            // Which number is differentiated makes no difference to the time.
+            // The choice of objective makes no difference to the time.
             options.gradients = everyGradient(graph, findObjective(graph, {}), false);
             return std::make_unique<Session>(graph, options);
         } catch (const Error& error) {

@@ -6,17 +6,18 @@
 
 namespace ty {
 
-/// The worker's side of the turns.
+/// The worker's side of a live run. Each request is one time slice.
 class LiveWorker {
 public:
-    /// `isInterrupted` says that the window has more to tell, which ends a burst of runs.
+    /// `isInterrupted` returns true when the window has sent more input, which ends the time slice early.
     explicit LiveWorker(std::function<bool()> isInterrupted = {});
 
-    /// A fault of the model comes back in the reply.
+    /// An error in the model is returned in the reply, not thrown.
     LiveReply take(const LiveRequest& request);
 
 private:
-    /// What is known of one graph apart from its times. It outlasts an error in the timed plan.
+    /// The untimed sessions and cached tensors of one graph. They remain usable after an error in the timed
+    /// plan.
     struct Inspection {
         Inspection(Graph graph, SessionOptions options) : runs(std::move(graph), std::move(options)) {}
 
@@ -24,7 +25,7 @@ private:
         TensorWatcher watcher{runs};
     };
 
-    /// What one sample does in the timed plan.
+    /// The path and the outputs of one sample in the timed plan.
     struct Outcome {
         std::int64_t sample = 0;
         std::uint64_t statisticUpdates = 0;
@@ -47,9 +48,10 @@ private:
     LiveSettings settings_;
     SessionOptions options_;
     std::unique_ptr<Session> timed_;     ///< Null after an error.
-    std::unique_ptr<Profiler> profiler_; ///< Of that session.
+    std::unique_ptr<Profiler> profiler_; ///< Profiles timed_.
     std::unique_ptr<Inspection> inspection_;
-    std::unique_ptr<Inspection> retired_; ///< Keeps its packed weights in the cache for the next one.
+    /// The previous inspection, kept so that the next one finds the packed weights in the cache.
+    std::unique_ptr<Inspection> retired_;
     std::optional<Outcome> outcome_;
     std::optional<std::size_t> reportedSteps_;
     std::int64_t createdForPlan_ = 0;

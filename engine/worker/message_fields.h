@@ -3,7 +3,8 @@
 #include "engine/report/recording_fields.h"
 #include "engine/worker/protocol.h"
 
-/// The fields of the messages that no file holds, in the order in which they cross. They need no keys.
+/// The fields of the message types that are never stored in a file, in the order in which they are sent. They
+/// need no keys.
 namespace ty::stored {
 
 void fields(Is<std::monostate> auto& /*nothing*/, auto& /*field*/) {}

@@ -4,8 +4,8 @@
 #include "engine/worker/live_messages.h"
 #include "engine/worker/training_messages.h"
 
-/// All long work goes to a worker as one kind of job. The client sends one request, and gets any number of
-/// JobProgress replies and then one other reply. It can interrupt a time slice with a frame, and cancels any
+/// All long-running work is sent to a worker process as a request. The client gets any number of JobProgress
+/// replies and then one final reply. It can cut a time slice short with interruptFrame, and it cancels any
 /// job by ending the worker.
 namespace ty {
 

@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// A shell's start-up files may print something first.
+/// Skips any text before the greeting, because a remote shell's start-up files may print some.
 bool ReplyReader::takeGreeting() {
     constexpr std::size_t mostChatter = 1 << 16;
     const std::size_t start = unread_.find(workerGreeting.substr(0, workerGreeting.find(',')));

@@ -4,7 +4,7 @@
 
 namespace ty {
 
-/// Gathers a worker's output into replies, for a client of either kind.
+/// Assembles a worker's output bytes into replies. Both the window and the commands use it.
 class ReplyReader {
 public:
     void append(std::string_view bytes) { unread_ += bytes; }

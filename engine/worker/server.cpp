@@ -32,8 +32,8 @@ bool send(std::FILE* channel, std::string_view bytes) {
     return std::fwrite(bytes.data(), 1, bytes.size(), channel) == bytes.size() && std::fflush(channel) == 0;
 }
 
-/// A run in an endless Loop never comes back to see the end of the input, and would outlive a window that
-/// crashed.
+/// Exits when the client closes the channel. A run in an endless Loop never reads the end of the input, so
+/// the worker would otherwise outlive a window that crashed.
 void exitWhenNobodyListens(int channel) {
     std::thread([channel] {
         pollfd watched{.fd = channel}; // With no events asked for, only errors and hang-ups wake it.
@@ -80,7 +80,8 @@ void serveAsWorker() {
     const std::unique_ptr<std::FILE, decltype(close)> channel(::fdopen(::dup(STDOUT_FILENO), "wb"), close);
     if (!channel || ::dup2(STDERR_FILENO, STDOUT_FILENO) < 0 || !send(channel.get(), workerGreeting))
         fail("the worker cannot write to its standard output");
-    ::fcntl(STDIN_FILENO, F_SETPIPE_SZ, 1 << 20); // The window fills it only once between two paints.
+    // A larger pipe, as the window fills it only once per paint.
+    ::fcntl(STDIN_FILENO, F_SETPIPE_SZ, 1 << 20);
     exitWhenNobodyListens(::fileno(channel.get()));
 
     MessageCodec codec;
@@ -95,7 +96,7 @@ void serveAsWorker() {
         if (*frame == interruptFrame)
             continue;
         const Request request = codec.decodeRequest(*frame);
-        frame.reset(); // It can hold all the weights.
+        frame.reset(); // Freed early, because it may hold all the weights.
         if (!reply(runner.run(request)))
             return;
     }

@@ -4,11 +4,12 @@
 #include "engine/train/trainer.h"
 #include "engine/worker/live_messages.h"
 
-/// Training goes in time slices too, so that the window can steer it and look at it.
+/// Training proceeds in time slices, like a live run, so that the window can control and inspect it.
 namespace ty {
 
 enum class TrainingAction : std::uint8_t { Preview, Measure, Evaluate, Train };
 
+/// Says which action to start, on which data and with which settings.
 struct TrainingOrder {
     TrainingAction job = TrainingAction::Preview;
     std::string data;
@@ -17,21 +18,25 @@ struct TrainingOrder {
 };
 
 struct TrainingRequest {
-    std::optional<TrainingOrder> order; ///< Comes with a graph, and starts afresh.
+    /// Sent together with `graph`. It discards the previous state and starts anew.
+    std::optional<TrainingOrder> order;
     std::optional<Graph> graph;
-    bool learns = false; ///< For as long as the budget lasts.
+    bool learns = false; ///< Trains for as long as the budget lasts.
     double rate = 0;
-    bool wantsWeights = false;       ///< They also come after each epoch, and when training fails.
-    std::vector<std::int64_t> shown; ///< Samples of the part that is tested.
+    /// The weights are also sent after each test, at the end, and when training fails.
+    bool wantsWeights = false;
+    /// The samples to return cards for, from the part of the data that is tested.
+    std::vector<std::int64_t> shown;
     std::int64_t budgetNs = 0;
 
-    // What the views of the live run want, which follow the training meanwhile. See LiveRequest.
+    // Requests from the live views, which show the training while it runs. See LiveRequest.
     bool wantsPlan = false;
     std::optional<CaptureRequest> capture;
     std::optional<CaptureRequest> fetch;
     bool measuresCeilings = false;
 };
 
+/// One sample of the data set, as the window previews it.
 struct SampleCard {
     std::string place;
     std::string label;
@@ -42,7 +47,7 @@ struct DataSummary {
     std::int64_t trainingSamples = 0;
     std::int64_t testSamples = 0;
     DataNames names;
-    Texts classes; ///< The data's, or else the model's.
+    Texts classes; ///< The data's class names, or else the model's.
     Texts remarks;
 };
 
@@ -53,20 +58,20 @@ struct StepFigures {
 };
 
 struct TrainingReply {
-    LiveReply run;                   ///< For those views. It also holds the error, if there is one.
+    LiveReply run;                   ///< For the live views. It also holds the error, if there is one.
     std::optional<DataSummary> data; ///< In answer to an order.
-    std::vector<SampleCard> cards;   ///< Those asked for, or the first few in answer to an order.
-    std::vector<StepFigures> steps;  ///< Of this turn.
+    std::vector<SampleCard> cards;   ///< The requested samples, or a few random ones in answer to an order.
+    std::vector<StepFigures> steps;  ///< The steps done in this time slice.
     std::int64_t stepsPerEpoch = 0;
     double secondsPerStep = 0;
     double samplesPerSecond = 0;
-    std::map<std::string, double> gradientNorms; ///< By weight, in its latest update.
-    Texts weightsWithoutGradient;                ///< In all steps so far.
+    std::map<std::string, double> gradientNorms; ///< Each weight's gradient norm in its latest update.
+    Texts weightsWithoutGradient;                ///< Weights that have had no gradient in any step so far.
     std::optional<Evaluation> test;
     std::int64_t stepsDone = 0;
     bool isDone = false;
     NamedTensors weights;
-    std::vector<InputStatistics> statistics; ///< In answer to the order to measure.
+    std::vector<InputStatistics> statistics; ///< In answer to TrainingAction::Measure.
 };
 
 } // namespace ty

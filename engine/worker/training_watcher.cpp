@@ -5,11 +5,12 @@
 namespace ty {
 namespace {
 
+/// The weights are copied again only after training has run this many times as long as the last capture took.
 constexpr std::int64_t learningPerCapture = 9;
 
 } // namespace
 
-TrainingWatcher::Copy::Copy(OpenStep open, const SessionOptions& options)
+TrainingWatcher::Copy::Copy(InspectableStep open, const SessionOptions& options)
     : step(std::move(open)), runs(step.graph, options) {}
 
 TrainingWatcher::TrainingWatcher(const Trainer& trainer, const RunSettings& settings)
@@ -19,7 +20,7 @@ TrainingWatcher::TrainingWatcher(const Trainer& trainer, const RunSettings& sett
 }
 
 std::unique_ptr<TrainingWatcher::Copy> TrainingWatcher::copyWeights() {
-    OpenStep step = trainer_.task().openStep(trainer_.firstBatch());
+    InspectableStep step = trainer_.task().inspectableStep(trainer_.firstBatch());
     trainer_.applyTo(step.graph);
     options_.inputs = step.inputs;
     options_.sharedTraining = std::make_shared<TrainingState>();
@@ -27,7 +28,7 @@ std::unique_ptr<TrainingWatcher::Copy> TrainingWatcher::copyWeights() {
     return std::exchange(copy_, std::make_unique<Copy>(std::move(step), options_));
 }
 
-CaptureRequest TrainingWatcher::translated(CaptureRequest request, const OpenStep& step) {
+CaptureRequest TrainingWatcher::translated(CaptureRequest request, const InspectableStep& step) {
     request.sample = 0;
     for (Watch& watch : request.watches) {
         if (auto* value = std::get_if<Value>(&watch.tensorRef.source); value && step.moved.contains(*value))

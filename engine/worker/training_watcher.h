@@ -5,30 +5,31 @@
 
 namespace ty {
 
-/// Shows a model's tensors while it trains: what the first batch gives with a recent copy of the weights.
-/// Every gradient is that of the loss. Nothing here can change the course of the training.
+/// Captures a model's tensors while it trains, by running the first batch with a recent copy of the weights.
+/// Every gradient is that of the loss. Nothing here affects the training.
 class TrainingWatcher {
 public:
     TrainingWatcher(const Trainer& trainer, const RunSettings& settings);
 
-    /// While training goes on, looking gets a small share of the time, so there may be nothing new.
+    /// While training runs, capturing gets only a small share of the time. Empty if there is nothing new.
     std::optional<Capture> inspect(const CaptureRequest& request, bool isLearning);
 
-    /// Of the copy that was looked at last.
+    /// Returns whole tensors, computed with the latest copy of the weights.
     std::vector<std::optional<Tensor>> fetch(const CaptureRequest& request);
 
 private:
     struct Copy {
-        Copy(OpenStep open, const SessionOptions& options);
+        Copy(InspectableStep open, const SessionOptions& options);
 
-        OpenStep step;
+        InspectableStep step;
         UnfusedRuns runs;
         TensorWatcher watcher{runs};
     };
 
-    /// Returns the one before, whose primitives are found again for as long as it lives.
+    /// Returns the previous copy. While the caller keeps it alive, the new copy can reuse its cached
+    /// primitives.
     std::unique_ptr<Copy> copyWeights();
-    static CaptureRequest translated(CaptureRequest request, const OpenStep& step);
+    static CaptureRequest translated(CaptureRequest request, const InspectableStep& step);
 
     const Trainer& trainer_;
     SessionOptions options_;
@@ -36,7 +37,7 @@ private:
     std::int64_t copiedAtStep_ = 0;
     std::optional<CaptureRequest> answered_;
     Stopwatch sinceCopied_;
-    std::int64_t capturingNs_ = 0; ///< What the latest copy and its first look took.
+    std::int64_t capturingNs_ = 0; ///< How long the latest copy and its first capture took.
 };
 
 } // namespace ty

@@ -34,7 +34,7 @@ TrainingReply TrainingWorker::take(const TrainingRequest& request) {
     } catch (const std::exception& error) {
         reply.error = error.what();
     }
-    news.isDone = !trainer_ || (trainer_->isDone() && !trainer_->owesTest());
+    news.isDone = !trainer_ || (trainer_->isDone() && !trainer_->isTestDue());
     if (!trainer_)
         return news;
     news.stepsDone = trainer_->stepsDone();
@@ -77,15 +77,15 @@ void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, Train
     }
 }
 
-/// A test has a turn of its own, so that the steps before it are shown first.
+/// A test gets its own time slice, so that the window shows the preceding steps first.
 void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply, Samples& times) {
-    if (trainer_->owesTest()) {
+    if (trainer_->isTestDue()) {
         reply.test = trainer_->test();
         return;
     }
     const Stopwatch clock;
     std::int64_t samples = 0;
-    while (!trainer_->isDone() && !trainer_->owesTest() &&
+    while (!trainer_->isDone() && !trainer_->isTestDue() &&
            (reply.steps.empty() || clock.elapsedNs() < budgetNs)) {
         const Epoch step = trainer_->step(&times);
         samples += step.samples;
@@ -116,7 +116,7 @@ PlanFacts TrainingWorker::planFacts() const {
                          "gives with the latest weights, and gradients are those of its loss.",
                          "tensors of the first batch"}},
         .conditions = trainer_->conditions()};
-    // A loss that training has added is not on the canvas, so the Output that it judges stands in.
+    // A loss that training has added is not on the canvas, so its steps are charged to the first Output.
     const std::vector<const Node*> outputs = drawn_.nodesOf(own::output);
     const NodeId standIn = outputs.empty() ? drawn_.nodeIds().back() : outputs[0]->id;
     for (StepInfo& step : facts.steps) {

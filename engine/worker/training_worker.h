@@ -8,7 +8,7 @@ namespace ty {
 /// The worker's side of training and evaluating.
 class TrainingWorker {
 public:
-    /// Whatever goes wrong is in the reply.
+    /// Any error is returned in the reply, not thrown.
     TrainingReply take(const TrainingRequest& request);
 
 private:
@@ -21,10 +21,11 @@ private:
     std::unique_ptr<BatchMaker> tested_;
     std::vector<Node> inputs_;
     Texts classes_;
-    Graph drawn_; ///< As the window has it.
+    Graph drawn_; ///< The graph as the window shows it, without an added loss.
     std::unique_ptr<Trainer> trainer_;
     std::unique_ptr<TrainingWatcher> watcher_;
-    std::optional<std::pair<std::size_t, std::int64_t>> reportedPlan_; ///< Its steps and its warm-up runs.
+    /// The step count and the warm-up run count of the plan that was last reported.
+    std::optional<std::pair<std::size_t, std::int64_t>> reportedPlan_;
 };
 
 } // namespace ty

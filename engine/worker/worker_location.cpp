@@ -8,7 +8,8 @@
 namespace ty {
 namespace {
 
-/// Letters, digits, underscores and these `others`, and after the first character also dots and hyphens.
+/// Whether the word has only letters, digits, underscores and `others`, plus dots and hyphens after the first
+/// character.
 bool isMadeOf(std::string_view word, std::string_view others) {
     const std::string first =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_" + std::string(others);

@@ -4,14 +4,15 @@
 
 namespace ty {
 
-/// Where and how a worker is started. It is the user's choice alone: no file holds one.
+/// Where and how a worker is started. Only the user chooses this; it is never read from a file.
 struct WorkerLocation {
-    std::string host;           ///< As ssh knows it. Empty for this machine.
+    std::string host;           ///< The host name given to ssh. Empty for this machine.
     std::string instructionSet; ///< Empty for the widest.
 
     bool isRemote() const { return !host.empty(); }
 
-    /// The program and its arguments. `program` is this one, on this machine. Throws Error for a bad host.
+    /// Returns the command that starts the worker. `program` is the path of this executable, used for a local
+    /// worker. Throws Error for a bad host.
     Texts commandLine(const std::string& program) const;
 
     /// Why the worker ended, from the signal that killed it or else its exit status, and from what ssh said.
@@ -20,8 +21,8 @@ struct WorkerLocation {
     bool operator==(const WorkerLocation&) const = default;
 };
 
-/// Throws Error unless it is a name or an address, with or without a user. So it can be neither an option of
-/// ssh's nor a command, even where ssh's configuration hands it to a shell.
+/// Throws Error unless `host` is a name or an address, optionally with a user. It then cannot act as an ssh
+/// option or a command, even if ssh's configuration passes it to a shell.
 void checkHost(std::string_view host);
 
 } // namespace ty

@@ -6,7 +6,7 @@
 
 namespace ty {
 
-/// A client that waits for its worker, as a command does. The worker starts at the first request.
+/// A blocking client of a worker, for the commands. The worker starts at the first request.
 class WorkerProcess {
 public:
     explicit WorkerProcess(WorkerLocation location) : location_(std::move(location)) {}
