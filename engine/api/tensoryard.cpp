@@ -14,7 +14,7 @@
 namespace tensoryard {
 namespace {
 
-/// Callers know only the public kind of error.
+/// Converts the engine's ty::Error into the public Error.
 template <class Action>
 auto translatingErrors(const Action& action) {
     try {
@@ -85,9 +85,11 @@ std::span<const std::byte> Tensor::bytes() const {
 struct Model::Impl {
     ty::RunSettings settings;
     ty::Graph graph;
-    std::shared_ptr<ty::Backend> backend = ty::cpu::makeBackend(); ///< Its sessions share packed weights.
+    /// Lets successive sessions share packed weights.
+    std::shared_ptr<ty::Backend> backend = ty::cpu::makeBackend();
     std::unique_ptr<ty::Session> session = nullptr;
-    std::map<std::string, ty::TensorType> compiledFor = {}; ///< The inputs as they were given.
+    /// The input types that `session` was compiled for.
+    std::map<std::string, ty::TensorType> compiledFor = {};
 
     std::unique_ptr<ty::Session> compile(const Tensors& inputs) const {
         ty::SessionOptions options{settings};

@@ -13,7 +13,7 @@
 #pragma GCC visibility push(default)
 namespace tensoryard {
 
-/// The model, the data or the request is at fault. The message names the cause.
+/// Thrown when the model, the data or the request is invalid. The message names the cause.
 class Error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
@@ -21,24 +21,24 @@ public:
 
 using Shape = std::vector<std::int64_t>;
 
-/// Row-major values that never change, so a copy costs nothing.
+/// An immutable row-major tensor. Copies share their data.
 class Tensor {
 public:
     Tensor(const Shape& shape, std::span<const float> values);
 
-    /// `type` is one of numbers, such as "i64", "u8" or "f16".
+    /// `type` names a numeric element type, such as "i64", "u8" or "f16".
     Tensor(std::string_view type, const Shape& shape, std::span<const std::byte> bytes);
 
-    /// From .npy, .npz, .safetensors, .pb or .csv. `name` chooses among several in one file.
+    /// Loads .npy, .npz, .safetensors, .pb or .csv. `name` chooses among several tensors in one file.
     static Tensor load(const std::filesystem::path& path, const std::string& name = {});
     void save(const std::filesystem::path& path) const;
 
     std::string_view type() const;
     const Shape& shape() const;
 
-    /// Each throws Error for another type. What they return lasts as long as the tensor.
+    /// floats() throws Error unless the type is f32. Both views are valid for as long as the tensor lives.
     std::span<const float> floats() const;
-    std::span<const std::byte> bytes() const; ///< Of any numbers.
+    std::span<const std::byte> bytes() const; ///< Throws Error unless the type is numeric.
 
 private:
     friend class Model;
@@ -47,11 +47,11 @@ private:
     std::shared_ptr<const Impl> impl_;
 };
 
-/// By the names of a model's inputs or outputs.
+/// Tensors by the names of a model's inputs or outputs.
 using Tensors = std::map<std::string, Tensor>;
 
 struct Settings {
-    int threads = 0;               ///< 0 means OMP_NUM_THREADS, or else the cores that it may use.
+    int threads = 0;               ///< 0 means OMP_NUM_THREADS, or else all available cores.
     std::string precision = "f32"; ///< Or "bf16", or "int8".
 };
 
@@ -60,19 +60,19 @@ struct StepTime {
     std::string kernel; ///< "brg_conv_fwd:avx512_core"
     std::int64_t calls = 0;
     double medianMs = 0;
-    double share = 0; ///< Of all steps' time, from 0 to 1.
+    double share = 0; ///< The fraction of all steps' time, from 0 to 1.
 };
 
 struct Profile {
-    double medianMs = 0; ///< Of whole runs, without step timers.
+    double medianMs = 0; ///< The median time of a whole run, measured without step timers.
     double meanMs = 0;
     std::vector<StepTime> steps;
     std::vector<std::string> notes; ///< The data and sizes that were chosen for inputs not given.
-    std::string json;               ///< All of it, as `tensoryard profile --json` writes it.
+    std::string json;               ///< The full report, as `tensoryard profile --json` writes it.
 };
 
-/// It is compiled at its first run, and again when the inputs' shapes change. One thread at a time may use
-/// it.
+/// A model is compiled at its first run, and again when the inputs' shapes or types change. Only one thread
+/// at a time may use it.
 class Model {
 public:
     /// Opens a .tyard document or an .onnx file.
@@ -88,8 +88,8 @@ public:
     /// Every input that has no default must be given.
     Tensors run(const Tensors& inputs);
 
-    /// Warms up, and then times that many runs. An input that is not given gets the model's samples, or
-    /// seeded data.
+    /// Warms up, and then times `runs` runs. An input that is not given gets the model's stored samples, or
+    /// seeded random data.
     Profile profile(const Tensors& inputs = {}, std::int64_t runs = 100);
 
 private:

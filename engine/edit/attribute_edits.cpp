@@ -6,7 +6,7 @@ std::optional<Attribute> measuredAttribute(const NodeContext& context, const Att
     try {
         return spec.measure ? std::optional(spec.measure(context)) : std::nullopt;
     } catch (const Error&) {
-        return std::nullopt; // Its weights are missing or wrong, which the node says already.
+        return std::nullopt; // The weights are missing or wrong, which the analysis already reports.
     }
 }
 

@@ -4,11 +4,12 @@
 
 namespace ty {
 
-/// What a node's weights say that the attribute is, if they do.
+/// The attribute's value as derived from the node's weights. Empty if it cannot be derived.
 std::optional<Attribute> measuredAttribute(const NodeContext& context, const AttributeSpec& spec);
 
-/// `context` is of the node as it was. No value goes back to the fallback. Setting one that sizes parameters
-/// makes an imported node size its own.
+/// Sets an attribute, or resets it to its default if `value` is empty. `context` describes the node before
+/// the edit. Setting an attribute that determines parameter shapes also turns on the node's
+/// `sizesParameters`.
 void setAttribute(Node& node, const NodeContext& context, const std::string& name,
                   const std::optional<Attribute>& value);
 

@@ -9,10 +9,11 @@
 namespace ty {
 namespace {
 
-/// Fewer nodes take hardly more room than their fold.
+/// Fewer nodes than this take hardly more room than their collapsed group would.
 constexpr std::size_t smallestGroup = 4;
 
-/// A scope that has most of a body this large stays open, or it would be nearly all that there is to see.
+/// In a body of at least `largeBody` nodes, a scope with more than `mostOfBody` of them stays expanded.
+/// Collapsing it would leave almost nothing to see.
 constexpr std::size_t largeBody = 24;
 constexpr double mostOfBody = 0.6;
 
@@ -29,7 +30,8 @@ int nestingOf(const Graph& graph) {
     return deepest;
 }
 
-/// Chooses each node's fold. It leaves the wires as they are, across the folds' edges.
+/// Creates the groups and moves nodes into them. Wires still cross group boundaries until PortRouter adds
+/// ports.
 class GroupPlanner {
 public:
     GroupPlanner(Graph& graph, const Registry& registry)
@@ -43,9 +45,9 @@ public:
             return;
         const std::vector<Member> members = membersInOrder(scopesOf);
         collapseRuns(members, 0, {topLevel, members.size(), freeLevels - 1});
-        tuckPreparations();
+        groupInputPreprocessing();
         placeConstants();
-        tuckShapeArithmetic();
+        groupShapeArithmetic();
     }
 
 private:
@@ -60,7 +62,8 @@ private:
         int freeLevels = 0;
     };
 
-    /// Switches and Merges stay in the open, where the branches can be seen.
+    /// The nodes in execution order, with their scopes. Switches and Merges get no scope, so that branches
+    /// stay visible.
     std::vector<Member> membersInOrder(const ScopeFinder& scopesOf) const {
         std::vector<Member> members;
         std::size_t firstUnknown = 0;
@@ -82,7 +85,7 @@ private:
         return members;
     }
 
-    /// Only nodes that follow each other in the order of execution share a fold, so none makes a cycle.
+    /// Only nodes that are consecutive in execution order share a group, so no group creates a cycle.
     void collapseRuns(std::span<const Member> members, std::size_t level, const Holder& holder) {
         while (!members.empty()) {
             const Texts& scopes = members.front().scopes;
@@ -107,7 +110,7 @@ private:
         }
     }
 
-    /// Each goes to its first reader.
+    /// Moves each Constant into the group of its first reader.
     void placeConstants() {
         std::set<NodeId> placed;
         for (const NodeId id : order_) {
@@ -136,8 +139,9 @@ private:
         return found;
     }
 
-    /// A piece is a node with all the arithmetic that only it uses. With one way out, it makes no cycle.
-    void tuckShapeArithmetic() {
+    /// Groups each piece of shape arithmetic: a node with all the arithmetic that only it uses. Only that
+    /// node is read from outside, so the group creates no cycle.
+    void groupShapeArithmetic() {
         const std::set<NodeId> arithmetic = shapeArithmetic();
         std::map<NodeId, NodeId> lastOfPiece;
         std::map<NodeId, std::vector<NodeId>> pieces;
@@ -146,9 +150,9 @@ private:
                 continue;
             std::set<NodeId> users;
             for (const InputRef& reader : readers_.of({id, 0})) {
-                const bool isKin = arithmetic.contains(reader.node) &&
-                                   graph_.node(reader.node).parent == graph_.node(id).parent;
-                users.insert(isKin ? lastOfPiece.at(reader.node) : id);
+                const bool isSiblingArithmetic = arithmetic.contains(reader.node) &&
+                                                 graph_.node(reader.node).parent == graph_.node(id).parent;
+                users.insert(isSiblingArithmetic ? lastOfPiece.at(reader.node) : id);
             }
             pieces[lastOfPiece[id] = users.size() == 1 ? *users.begin() : id].push_back(id);
         }
@@ -165,9 +169,9 @@ private:
         }
     }
 
-    /// What is done to one of several inputs before the first fold, such as making an attention mask. It
-    /// reads nothing else, so it makes no cycle.
-    void tuckPreparations() {
+    /// In a model with several inputs, groups the ungrouped nodes that preprocess one input, such as those
+    /// that build an attention mask. They depend on no other input, so the group creates no cycle.
+    void groupInputPreprocessing() {
 
         const auto isOpen = [&](NodeId id) { return graph_.node(id).parent == topLevel; };
         if (graph_.nodesOf(own::input).size() < 2 || std::ranges::all_of(order_, isOpen))
@@ -212,7 +216,7 @@ private:
     std::vector<NodeId> order_;
 };
 
-/// Leads values across the edges of folds, through one port each.
+/// Routes wires across group boundaries, with one port for each value.
 class PortRouter {
 public:
     explicit PortRouter(Graph& graph) : graph_(graph) {}

@@ -2,18 +2,18 @@
 
 #include "engine/ir/operator.h"
 
-/// A fold is a Module without a module's name. It only tidies the canvas: its nodes keep their names and ids,
-/// and unfolding gives back the graph exactly.
+/// A collapsed group is a Module without a `module` attribute. It only tidies the canvas: its nodes keep
+/// their names and ids, and expanding it restores the graph exactly.
 namespace ty {
 
-/// One with a gate does more than that, and counts as a module.
+/// A Module with a gate affects execution, so it is never a collapsed group.
 bool isCollapsedGroup(const Node& node);
 
-/// The scopes that a node is in, outermost first, each by the name that its fold should get. Empty when
-/// nothing tells, so that the node goes with its neighbours.
+/// Returns the scopes that a node is in, outermost first, as the names that their groups should get. Returns
+/// nullopt if they are unknown, and the node is then grouped with its neighbours.
 using ScopeFinder = std::function<std::optional<Texts>(const Node&)>;
 
-/// Folds the top level's nodes by scope, and each piece of arithmetic on shapes by itself.
+/// Collapses the top-level nodes into groups by scope. Each piece of shape arithmetic gets its own group.
 void collapseByScope(Graph& graph, const Registry& registry, const ScopeFinder& scopesOf);
 
 void expandGroups(Graph& graph, const std::set<NodeId>& groups);

@@ -20,7 +20,8 @@ std::string nameForInterface(const Graph& graph, Value value) {
     return node.outputs.at(value.port).empty() ? describe(graph, value) : node.outputs[value.port];
 }
 
-/// Callers know it by `name`, also where a node has that name already.
+/// Adds an Input or Output. If another node already has the name, the `name` attribute keeps it as the
+/// interface name.
 NodeId addInterface(Graph& graph, const std::string& op, const std::string& wanted, Node node) {
     const std::string name = unusedName(wanted, [&](const std::string& taken) {
         return std::ranges::any_of(graph.nodes(), [&](const Node& other) {
@@ -38,7 +39,7 @@ NodeId addInterface(Graph& graph, const std::string& op, const std::string& want
     return graph.add(std::move(node));
 }
 
-/// The same value at the top level.
+/// Routes a value out through its enclosing Modules, adding ports as needed, and returns the top-level value.
 Value leadOutOfModules(Graph& graph, Value value) {
     if (const NodeId loop = loopAround(graph, value.node); loop != topLevel)
         fail("{} has a value in each iteration of {}; give it a port of the Loop, and use that",
@@ -111,7 +112,7 @@ public:
     }
 
 private:
-    /// Returns the values that enter them.
+    /// Keeps only the selected nodes in `part_`, and returns the values that enter them from outside.
     std::set<Value> takeNodes() {
         std::set<Value> entering;
         for (const NodeId id : selected_) {

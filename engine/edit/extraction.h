@@ -2,21 +2,22 @@
 
 #include "engine/ir/operator.h"
 
-/// Making a model of a part of another. Each function throws Error, and then changes nothing.
+/// Makes a model from a part of another. A function that throws Error leaves the graph unchanged.
 namespace ty {
 
-/// Adds an Output for the value, named after it, and returns it; or returns the one that it has already.
-/// A value in a Module leaves through new ports, which spreadToInstances() then gives the other instances.
-/// One in a Loop is refused.
+/// Returns the Output that reads the value, adding one named after the value if there is none. A value in a
+/// Module leaves through new ports, which spreadToInstances() then adds to the other instances. Throws Error
+/// for a value in a Loop.
 NodeId makeOutput(Graph& graph, Value value);
 
-/// Makes these values the only outputs, in this order, and removes what they do not need, Inputs included.
-/// A Module that is cut into becomes a module of its own. A value in a branch is then computed in every run.
+/// Makes these values the only outputs, in this order, and removes what they do not need, Inputs included. An
+/// instance that contains one of the values is detached from its module's other instances. A value in a
+/// branch is then computed in every run.
 void cutAt(Graph& graph, const std::vector<Value>& values);
 
-/// A model of sibling nodes, which keep their ids. Wires that enter become Inputs with their inferred types.
-/// Wires that leave, and results that nothing reads, become Outputs. Constants are taken along, and gates
-/// from outside are left behind.
+/// Builds a graph from sibling nodes, which keep their ids. Wires that enter become Inputs with their
+/// inferred types. Wires that leave, and results that nothing reads, become Outputs. Constants are copied,
+/// and gates from outside are dropped.
 Graph extractSelection(const Graph& graph, const Registry& registry, const std::set<NodeId>& ids);
 
 } // namespace ty

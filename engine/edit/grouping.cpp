@@ -33,7 +33,7 @@ void addInputPorts(Graph& graph, NodeId module, const std::set<NodeId>& ids) {
     }
 }
 
-/// A node that nothing reads yet gets a port too, or the module could never be wired on.
+/// A result that nothing reads yet gets a port too, so that it can be connected later.
 void addOutputPorts(Graph& graph, NodeId module, const std::set<NodeId>& ids, const Readers& readers) {
     for (const NodeId id : ids) {
         for (int port = 0; port < graph.node(id).outputCount(); ++port) {

@@ -83,7 +83,7 @@ private:
     Graph& graph_;
     const Graph before_;
     Analysis guards_;
-    Guard lifted_; ///< The conditions that the value is freed of.
+    Guard lifted_; ///< The conditions that are removed from the output's guard.
     std::map<Condition, Source> predicates_;
     std::set<NodeId> hoisted_;
 };

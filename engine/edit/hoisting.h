@@ -4,8 +4,9 @@
 
 namespace ty {
 
-/// Takes what an Output or a BodyOutput reads out of its branches, so that every run of that body computes
-/// it. What stays in those branches reads it through new Switches, and so means what it did.
+/// Moves the nodes that an Output or a BodyOutput depends on out of their conditional branches, so that they
+/// run in every run of that body. Nodes that stay in the branches read them through new Switches, and so keep
+/// their guards.
 void hoistOutOfBranches(Graph& graph, NodeId output);
 
 } // namespace ty

@@ -14,7 +14,7 @@ namespace {
 struct WiringEntry {
     std::string op;
     std::string module;
-    int rank = 0; ///< Among the ports in or out, if it is one.
+    int rank = 0; ///< For a BodyInput or BodyOutput, its index among those of its body.
     std::map<int, std::pair<std::string, int>> wires;
     bool operator==(const WiringEntry&) const = default;
 };
@@ -39,7 +39,8 @@ std::map<std::string, WiringEntry> wiringOf(const Graph& graph, NodeId module) {
     return wiring;
 }
 
-/// Gives `copy` a weight of its own for the one on this port of `original`, unless it will make its own.
+/// Binds `copy` to a copy of the weight on the same port of `original`. A parameter that the layer sizes
+/// itself is left unbound, so that it is initialised afresh.
 void copyWeight(Graph& graph, const Registry& registry, const Node& original, InputRef copy) {
     const std::string& name = *original.boundWeight(copy.port);
     const Operator* definition = registry.find(original);
@@ -67,7 +68,7 @@ NodeId addUnwiredCopy(Graph& graph, const Registry& registry, const Node& origin
     return id;
 }
 
-/// Makes `target`'s body like `source`'s. `twins` says which of its nodes stand for which already.
+/// Makes `target`'s body match `source`'s. `twins` maps nodes of `source` to their existing counterparts.
 void matchBody(Graph& graph, const Registry& registry, NodeId source, NodeId target,
                std::map<NodeId, NodeId> twins) {
     const std::vector<NodeId> originals = graph.descendantsOf(source);
@@ -91,10 +92,10 @@ void matchBody(Graph& graph, const Registry& registry, NodeId source, NodeId tar
         const Node original = graph.node(id);
         const NodeId twin = twins.at(id);
         moveNode(graph, twin, twins.at(original.parent),
-                 localName(graph, original)); // A surplus node may have had its name.
+                 localName(graph, original)); // A removed node may have been holding the twin's name.
         graph.update(twin, [&](Node& node) {
             node.outputs.resize(original.outputs.size());
-            // Which module it is, or which of its ports are carried, is part of the wiring.
+            // A Module's or Loop's attributes (its module name, its carried count) are part of the wiring.
             if (node.hasBody())
                 node.attributes = original.attributes;
         });
@@ -133,7 +134,7 @@ std::string unusedModuleName(const Graph& graph) {
 
 void nameModule(Graph& graph, NodeId module, const std::string& name) {
     graph.update(module, [&](Node& node) { node.attributes["module"] = name; });
-    // Instances find each other's nodes by path, which those of a fold need not have.
+    // Instances match their nodes by path, and a collapsed group's nodes need not be named under its path.
     for (const NodeId child : graph.childrenOf(module))
         moveNode(graph, child, module, localName(graph, graph.node(child)));
 }
@@ -182,7 +183,7 @@ bool spreadToInstances(const Graph& before, Graph& after, const Registry& regist
         for (const NodeId other : instancesOf(after, module)) {
             if (other == id || !before.contains(other) || haveSameWiring(after, id, other))
                 continue;
-            // The old paths tell which node is which, so a renamed or grouped one keeps its weights.
+            // Nodes are matched by their old paths, so that a renamed or grouped node keeps its weights.
             std::map<NodeId, NodeId> twins = counterparts(before, id, other);
             std::erase_if(twins, [&](const auto& pair) {
                 return !after.contains(pair.first) || !after.contains(pair.second);

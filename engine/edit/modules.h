@@ -6,21 +6,21 @@
 /// Each has a body of its own; these functions keep the bodies' wiring alike.
 namespace ty {
 
-/// Empty for a node that is no Module.
+/// The node's `module` attribute. Empty for a collapsed group, and for a node that is not a Module.
 std::string moduleNameOf(const Node& node);
 
-/// In order of creation.
+/// The module's instances, in order of creation.
 std::vector<NodeId> instancesOf(const Graph& graph, const std::string& module);
 std::string unusedModuleName(const Graph& graph);
 
-/// Also makes a module of a fold.
+/// Sets the `module` attribute, which turns a collapsed group into a module instance.
 void nameModule(Graph& graph, NodeId module, const std::string& name);
 
 /// Moves sibling nodes into a new Module, with a port for each value that enters or leaves them.
 /// Throws Error when that would make a cycle, or take in an Input, an Output or a port.
 NodeId groupNodes(Graph& graph, const std::set<NodeId>& ids);
 
-/// Puts a Module's body in its place, and returns the nodes that came out.
+/// Replaces a Module with its body, and returns the nodes that were moved out.
 std::set<NodeId> ungroupModule(Graph& graph, NodeId module);
 
 /// Adds an unwired instance beside this one, with its settings. Layers that size their own parameters get
@@ -30,17 +30,18 @@ NodeId addInstance(Graph& graph, const Registry& registry, NodeId original);
 /// The nodes of the first instance's body, each with the node at the same path in the second's.
 std::map<NodeId, NodeId> counterparts(const Graph& graph, NodeId first, NodeId second);
 
-/// Whether they have the same nodes and wires. Settings and weights do not count.
+/// Whether two instances have the same nodes and wires. Attributes and weights are not compared.
 bool haveSameWiring(const Graph& graph, NodeId first, NodeId second);
 
-/// Repeats in the other instances whatever changed in one's nodes, names and wires since `before`.
-/// Returns whether there was any such change.
+/// If an instance's nodes, names or wires have changed since `before`, applies the change to its module's
+/// other instances. Returns whether there was any such change.
 bool spreadToInstances(const Graph& before, Graph& after, const Registry& registry);
 
-/// The same node in the other instances of the innermost module around it that has several.
+/// The node's counterparts in the other instances of the innermost enclosing module that has several
+/// instances.
 std::vector<NodeId> twinsOf(const Graph& graph, NodeId id);
 
-/// Gives those this node's attributes and typed values, but not its parameters.
+/// Copies the node's attributes and its constant inputs, but not its parameters, to its twinsOf().
 void spreadSettings(Graph& graph, const Registry& registry, NodeId id);
 
 } // namespace ty

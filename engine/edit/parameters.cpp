@@ -10,7 +10,7 @@
 namespace ty {
 namespace {
 
-/// Quantised weights are constants to training, and still parameters to whoever asks for a model's size.
+/// Quantised weights are constants for training, but still count towards a model's number of parameters.
 const std::string* quantisedWeightsOf(const Registry& registry, const Node& node) {
     const std::optional<int>& port = registry.traitsOf(node).quantisedWeightPort;
     return port ? node.boundWeight(*port) : nullptr;
@@ -51,7 +51,7 @@ bool fitPort(Graph& graph, NodeId id, const Operator& definition, const Paramete
     return replaces;
 }
 
-/// The channels of an image, or else the features, that a node's first wire brings.
+/// The number of channels (for an image) or features (otherwise) of the node's first input.
 std::optional<std::int64_t> widthAt(const Node& reader, bool isImage, const Analysis& analysis) {
     const ValueFacts* facts = reader.wire(0) ? analysis.factsOf(*reader.wire(0)) : nullptr;
     if (!facts || facts->type.rank() < (isImage ? 2 : 1))
@@ -60,7 +60,8 @@ std::optional<std::int64_t> widthAt(const Node& reader, bool isImage, const Anal
     return size.isKnown() ? std::optional(size.size()) : std::nullopt;
 }
 
-/// Sets the sizes that the attributes `width` and `depthwise` tie to an input.
+/// Updates the sizes that follow an input: `width` is a multiple of the enclosing Module's input width, and
+/// `depthwise` sets the filters and groups to the input's channels.
 void followInputWidth(Graph& graph, const Operator& definition, const Analysis& analysis, NodeId id) {
     constexpr double largestSize = 1e12;
     const Node& node = graph.node(id);
@@ -96,7 +97,7 @@ bool fitNode(Graph& graph, const Registry& registry, const Analysis& analysis, N
         checkAttributes(context.node(), *definition);
         specs = wantedParameters(context);
     } catch (const Error&) {
-        return false; // The analysis reports it, and the weights stay for when it is mended.
+        return false; // The analysis reports the error. The weights are kept until it is fixed.
     }
     if (specs.empty())
         return false;
@@ -107,7 +108,8 @@ bool fitNode(Graph& graph, const Registry& registry, const Analysis& analysis, N
     return reset;
 }
 
-/// Wires from ports that go are unplugged. Returns whether the ports changed.
+/// Resizes the node's outputs, and disconnects the readers of removed ports. Returns whether the count
+/// changed.
 bool fitOutputs(Graph& graph, const Registry& registry, NodeId id) {
     const Operator* definition = registry.find(graph.node(id));
     const int wanted =

@@ -4,22 +4,24 @@
 
 namespace ty {
 
-/// Gives every layer that sizes its own parameters ones that fit its input and attributes.
-/// Parameters that fit already are kept, and so are those of a layer whose input is unknown.
-/// Returns the layers that had parameters of another shape, and got fresh ones.
+/// Creates or resizes the parameters of every layer with `sizesParameters`, to fit its input and attributes.
+/// Parameters that already fit are kept, and so are those of a layer whose input is unknown. Returns the
+/// layers whose parameters had another shape, and were reinitialised.
 std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry);
 
-/// The same as far as `changes` reach. `analysis` is of the graph before them, and is brought up to date.
+/// The incremental form, which visits only the nodes that `changes` affect. `analysis` must describe the
+/// graph before the changes, and is brought up to date.
 std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry, const GraphChanges& changes,
                                   Analysis& analysis);
 
-/// Whether a layer's parameters are still what fitParameters() would give it: neither trained nor typed.
+/// Whether a layer's parameters still have the initial values from fitParameters(), neither trained nor
+/// edited.
 bool hasSeededParameters(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
-/// For a node's parameters, and those in its body. Returns whether there are any.
+/// Freezes or unfreezes a node's parameters, and those in its body. Returns whether there are any.
 bool setFrozen(Graph& graph, NodeId id, bool freezes);
 
-/// Whether it has parameters, and all of them are frozen.
+/// Whether the node, with its body, has parameters and all of them are frozen.
 bool isFrozen(const Graph& graph, NodeId id);
 
 /// The number of elements in parameters, frozen and quantised ones too: of one node, or of the graph with

@@ -17,50 +17,50 @@ const std::string* learnedWeightAt(const Graph& graph, InputRef inputRef) {
     return name && graph.weights().at(*name).role != WeightRole::Constant ? name : nullptr;
 }
 
-/// A port that has a weight of its own, and should have the one that `lender` has there.
-struct Loan {
+/// A port that has its own weight, but should use the weight on the same port of `owner`.
+struct PendingTie {
     InputRef inputRef;
-    NodeId lender{};
+    NodeId owner{};
     bool fits = false;
 };
 
-std::vector<Loan> openLoans(const Graph& graph) {
-    std::map<std::string, NodeId> lenders;
-    std::vector<const Node*> borrowers;
+std::vector<PendingTie> pendingTies(const Graph& graph) {
+    std::map<std::string, NodeId> owners;
+    std::vector<const Node*> sharers;
     for (const Node* instance : graph.nodesOf(own::module)) {
         if (sharesWeights(*instance))
-            borrowers.push_back(instance);
+            sharers.push_back(instance);
         else
-            lenders.emplace(moduleNameOf(*instance), instance->id);
+            owners.emplace(moduleNameOf(*instance), instance->id);
     }
-    std::vector<Loan> loans;
-    for (const Node* borrower : borrowers) {
-        const std::string module = moduleNameOf(*borrower);
+    std::vector<PendingTie> ties;
+    for (const Node* sharer : sharers) {
+        const std::string module = moduleNameOf(*sharer);
         if (module.empty())
             continue;
-        for (const auto& [lender, id] :
-             counterparts(graph, lenders.emplace(module, borrower->id).first->second, borrower->id)) {
+        for (const auto& [owner, id] :
+             counterparts(graph, owners.emplace(module, sharer->id).first->second, sharer->id)) {
             for (int port = 0; port < graph.node(id).inputCount(); ++port) {
                 const std::string* own = learnedWeightAt(graph, {id, port});
-                const std::string* lent = learnedWeightAt(graph, {lender, port});
-                if (own && lent && *own != *lent)
-                    loans.push_back(
-                        {{id, port},
-                         lender,
-                         graph.weights().at(*own).tensor.type() == graph.weights().at(*lent).tensor.type()});
+                const std::string* shared = learnedWeightAt(graph, {owner, port});
+                if (own && shared && *own != *shared)
+                    ties.push_back({{id, port},
+                                    owner,
+                                    graph.weights().at(*own).tensor.type() ==
+                                        graph.weights().at(*shared).tensor.type()});
             }
         }
     }
-    return loans;
+    return ties;
 }
 
 } // namespace
 
 std::set<NodeId> tieSharedWeights(Graph& graph) {
     std::set<NodeId> tied;
-    for (const auto& [inputRef, lender, fits] : openLoans(graph)) {
+    for (const auto& [inputRef, owner, fits] : pendingTies(graph)) {
         if (fits) {
-            graph.connect(inputRef, graph.node(lender).source(inputRef.port));
+            graph.connect(inputRef, graph.node(owner).source(inputRef.port));
             tied.insert(inputRef.node);
         }
     }
@@ -71,7 +71,7 @@ std::set<NodeId> tieSharedWeights(Graph& graph) {
 
 std::vector<Diagnostic> sharingWarnings(const Graph& graph) {
     std::vector<Diagnostic> warnings;
-    for (const auto& [inputRef, lender, fits] : openLoans(graph)) {
+    for (const auto& [inputRef, owner, fits] : pendingTies(graph)) {
         if (fits || (!warnings.empty() && warnings.back().node == inputRef.node))
             continue;
         warnings.push_back(
@@ -79,8 +79,8 @@ std::vector<Diagnostic> sharingWarnings(const Graph& graph) {
              std::format("it keeps a weight of its own, since it needs {} and {} has {}; give them the same "
                          "settings and inputs",
                          toString(graph.boundTensor(graph.node(inputRef.node), inputRef.port)->type()),
-                         graph.node(lender).name,
-                         toString(graph.boundTensor(graph.node(lender), inputRef.port)->type()))});
+                         graph.node(owner).name,
+                         toString(graph.boundTensor(graph.node(owner), inputRef.port)->type()))});
     }
     return warnings;
 }

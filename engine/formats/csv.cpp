@@ -18,25 +18,27 @@ bool isFilled(const std::string& cell) { return !cell.empty(); }
 
 bool isNumberOrEmpty(const std::string& cell) { return cell.empty() || isCsvNumber(cell); }
 
-/// How many of the first rows it splits into numbers, and how many it splits at all.
-std::pair<int, int> meritOfSeparator(std::string_view text, char separator) {
-    std::pair<int, int> merit;
+/// Scores a separator by how many of the first rows it splits into numbers, and then by how many it splits at
+/// all.
+std::pair<int, int> scoreOfSeparator(std::string_view text, char separator) {
+    std::pair<int, int> score;
     int rowsLeft = 100;
     try {
         forEachCsvRow(text, separator, [&](const CsvRow& row) {
             if (std::ranges::count_if(row.cells, isFilled) > 1) {
-                merit.first += std::ranges::all_of(row.cells, isNumberOrEmpty) ? 1 : 0;
-                merit.second += separator == ' ' ? 0 : 1;
+                score.first += std::ranges::all_of(row.cells, isNumberOrEmpty) ? 1 : 0;
+                score.second += separator == ' ' ? 0 : 1;
             }
             return --rowsLeft > 0;
         });
     } catch (const Error&) {
         return {}; // With this separator, the quotes do not pair up.
     }
-    return merit;
+    return score;
 }
 
-/// Sentences hold semicolons too, so one counts only if it makes several rows equally long.
+/// Free text contains semicolons too, so a separator is accepted only if it splits several rows to the same
+/// length.
 char separatorOfStrings(std::string_view text) {
     for (const char tried : {'\t', ';'}) {
         std::multiset<std::size_t> lengths;
@@ -53,7 +55,7 @@ char separatorOfStrings(std::string_view text) {
     return ',';
 }
 
-/// Excel's sep= line says it, and is then blanked.
+/// Detects the separator. If Excel's sep= line states it, that line is blanked in `text`.
 char takeSeparator(std::string& text, bool areStrings) {
     if (lowerCase(text.substr(0, 4)) == "sep=" && text.find_first_of("\r\n") == 5) {
         const char stated = text[4];
@@ -62,13 +64,14 @@ char takeSeparator(std::string& text, bool areStrings) {
     }
     if (areStrings)
         return separatorOfStrings(text);
-    // A comma comes late, since it may be a decimal mark beside any of the others.
+    // Ties go to the earlier separator. The comma is late in the list because it may be a decimal mark.
     const char best = std::ranges::max({'\t', ';', '|', ',', ' '}, {},
-                                       [&](char tried) { return meritOfSeparator(text, tried); });
-    return meritOfSeparator(text, best) == std::pair(0, 0) ? ',' : best;
+                                       [&](char tried) { return scoreOfSeparator(text, tried); });
+    return scoreOfSeparator(text, best) == std::pair(0, 0) ? ',' : best;
 }
 
-/// A number with a slip or a unit in it, or a missing one: never a column's name.
+/// Whether the cell is a number, possibly with a typo or a unit, or marks a missing value. Such a cell is
+/// never a column name.
 bool looksLikeData(const std::string& cell) {
     static const std::set<std::string> missing{"na",     "n/a",   "null",    "none",    "?",
                                                "-",      "#n/a",  "#div/0!", "#value!", "#ref!",
@@ -93,8 +96,8 @@ bool isHeading(const CsvRow& row) {
            (std::ranges::any_of(row.cells, isName) && std::ranges::none_of(row.cells, isCsvNumber));
 }
 
-/// Up to the last heading before the first row of numbers. So a first row with a slip in it is kept, and
-/// reported.
+/// The number of rows up to the last heading before the first row of numbers. A first data row with a typo
+/// therefore stays data, and its error is reported.
 std::size_t headingRowCount(const std::vector<CsvRow>& rows) {
     std::size_t count = 0;
     for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -122,7 +125,7 @@ void refuseDoubtfulHeader(const std::vector<CsvRow>& rows) {
              rows[0].line);
 }
 
-/// From its first filled cell to past its last.
+/// The half-open range from the row's first non-empty cell to its last.
 std::pair<std::size_t, std::size_t> filledRange(const CsvRow& row) {
     const auto& cells = row.cells;
     return {std::ranges::find_if(cells, isFilled) - cells.begin(),
@@ -158,7 +161,7 @@ CsvTable numbersUnderHeadings(std::vector<CsvRow> rows, char separator, ElementT
     const bool hasRowLabels = firstNamed == first + 1 && endNamed == end;
     first += hasRowLabels ? 1 : 0;
     if (std::ranges::count_if(header.cells, isFilled) > 1 &&
-        separator != ' ') { // A named column is no margin.
+        separator != ' ') { // A column with a name in the header is kept even if it is empty.
         first = std::min(first, firstNamed);
         end = std::max(end, endNamed);
     }
@@ -174,7 +177,7 @@ CsvTable numbersUnderHeadings(std::vector<CsvRow> rows, char separator, ElementT
     return table;
 }
 
-/// Whether a spreadsheet would make a formula, a number, a date or a truth value of it.
+/// Whether a spreadsheet would read the text as a formula, a number, a date or a boolean.
 bool needsApostrophe(std::string_view text) {
     constexpr std::string_view starts = "=+-@\t\r\n .,($0123456789";
     text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
@@ -215,8 +218,8 @@ CsvCells rowsOfCsv(std::string_view content, bool areStrings) {
     return cells;
 }
 
-/// Sizes for these axes that come to `count`. Of several open ones, the last takes what is left, but only if
-/// the one other is the batch.
+/// Sizes for `dims` whose product is `count`. One unknown axis takes the remaining factor. Two unknown axes
+/// are allowed only if the first is the batch, which then has size 1.
 std::optional<Extents> sizesHolding(std::span<const Dim> dims, std::int64_t count, bool startsWithBatch) {
     Extents sizes;
     std::vector<std::size_t> open;

@@ -16,19 +16,21 @@ struct CsvCells {
     char separator = ',';
 };
 
-/// A table of mostly numbers as text, in equally long rows, with any header.
+/// Splits a mostly numeric table into rows of text cells, including any header. The rows must be equally
+/// long.
 CsvCells splitCsv(std::string_view content);
 
-/// Reads it as people and spreadsheets save it, and names the line where that would take a guess.
-/// Strings have no header, since it could not be told from them.
+/// Reads CSV in the dialects that people and spreadsheets write. Where the text is ambiguous, it throws Error
+/// with the line instead of guessing. A table of strings is read without a header, which would look like any
+/// other row.
 CsvTable decodeCsv(std::string_view content, ElementType element);
 
-/// Rows × columns in the one arrangement that fits `shape`: the rows span its first axes, and the columns the
-/// rest.
+/// Reshapes a rows × columns table to fit `shape`: the rows span its leading axes, and the columns the rest.
+/// Throws Error unless exactly one arrangement fits.
 Tensor arrangedAs(const Tensor& table, const Shape& shape);
 
-/// A row for each run along the last axis; a vector is a column. A string that a spreadsheet would compute or
-/// convert gets an apostrophe in front, which decodeCsv takes off again.
+/// Writes the last axis as the columns, and a vector as one column. A string that a spreadsheet would
+/// evaluate or convert gets a leading apostrophe, which decodeCsv() removes.
 std::string encodeCsv(const Tensor& tensor);
 
 } // namespace ty

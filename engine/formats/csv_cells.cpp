@@ -15,7 +15,7 @@ public:
 
     bool atEnd() const { return rest_.empty(); }
 
-    /// A blank row has no cells. One empty string is written as "", which is not blank.
+    /// Returns no cells for a blank row. A row that holds only "" is not blank: it has one empty cell.
     CsvRow takeRow() {
         CsvRow row{line_};
         bool isBlank = true;

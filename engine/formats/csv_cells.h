@@ -6,13 +6,13 @@
 #include <string_view>
 #include <vector>
 
-/// The text of a CSV file, before any of it means a number. Throws Error.
+/// Splits CSV text into cells, without interpreting them. Throws Error.
 namespace ty {
 
 struct CsvRow {
-    std::int64_t line = 0;          ///< Where it starts, from 1.
+    std::int64_t line = 0;          ///< The line on which the row starts, counted from 1.
     std::vector<std::string> cells; ///< Unquoted, and without blanks outside the quotes.
-    bool hasTextAfterQuote = false; ///< Which suggests another separator.
+    bool hasTextAfterQuote = false; ///< Text after a closing quote suggests that the separator is wrong.
 };
 
 /// Calls `visit` for each row that is not blank, until it returns false. Lines may end in any way. As a

@@ -48,13 +48,13 @@ std::optional<std::string> plainNumber(std::string_view cell, char decimalMark) 
     return parseNumber<double>(sign + digits) ? std::optional(sign + digits) : std::nullopt;
 }
 
-/// A cell for a message, with where it is.
+/// Quotes a cell with its line and column, for an error message.
 std::string citedCell(const CsvRow& row, std::size_t index) {
     return std::format("line {}, column {}: {}", row.line, index + 1,
                        quoteBytes(row.cells[index].substr(0, 40)));
 }
 
-/// One cell such as 0,5 or 1.25 settles it for the whole file. 1,250 does not.
+/// Detects the file's decimal mark. One unambiguous cell such as 0,5 or 1.25 decides it; 1,250 does not.
 char decimalMarkOf(const std::vector<CsvRow>& rows, char separator, std::span<const std::size_t> columns) {
     std::string doubtful;
     const char customary = separator == ';' ? ',' : '.';
@@ -77,7 +77,8 @@ char decimalMarkOf(const std::vector<CsvRow>& rows, char separator, std::span<co
     return customary;
 }
 
-/// Also takes 3.0 and 3e+00 for a whole number, and rounds to zero what is too small for a float.
+/// Returns false if the number does not fit `element`. Integer types accept 3.0 and 3e+00, and float types
+/// round tiny values to zero.
 bool storeCsvNumber(ElementType element, std::byte* data, std::int64_t index, const std::string& plain) {
     const double value = parseNumber<double>(plain).value_or(0);
     if (!isFloat(element) && plain.find_first_not_of("-0123456789") == std::string::npos &&

@@ -6,11 +6,11 @@
 /// Numbers as spreadsheets write them, with a point or a comma for the decimal mark.
 namespace ty {
 
-/// With either mark. True and false count.
+/// Whether the cell is a number with either decimal mark. "true" and "false" count as numbers.
 bool isCsvNumber(std::string_view cell);
 
-/// Of these columns, which every row has. Throws Error for a cell that the type does not hold, and where the
-/// decimal mark cannot be told.
+/// Parses these columns, which every row must have, into a rows × columns tensor. Throws Error if a cell does
+/// not fit `element`, or if the decimal mark is ambiguous.
 Tensor numbersOfCsv(const std::vector<CsvRow>& rows, char separator, std::span<const std::size_t> columns,
                     ElementType element);
 

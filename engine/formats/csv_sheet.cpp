@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t mostColumnsListed = 12;
 
-/// Titles above the table, and empty columns after it.
+/// Drops title rows above the table, and empty columns to its right.
 void dropMargins(std::vector<CsvRow>& rows) {
     const auto filledIn = [](const CsvRow& row) {
         return std::ranges::count_if(row.cells, [](const std::string& cell) { return !cell.empty(); });
@@ -29,7 +29,8 @@ void dropMargins(std::vector<CsvRow>& rows) {
     }
 }
 
-/// A first row with one slip in it is data, to be reported. A header has names over most of the numbers.
+/// Whether the first row has text above most of the second row's numbers, and so is a header. A data row with
+/// one typo does not qualify, so its error is reported.
 bool namesMostNumbers(const std::vector<CsvRow>& rows) {
     std::int64_t numbers = 0;
     std::int64_t names = 0;
@@ -40,7 +41,7 @@ bool namesMostNumbers(const std::vector<CsvRow>& rows) {
     return 2 * names > numbers;
 }
 
-/// Pandas calls columns without names 0, 1, 2, …, and any that were added keep theirs.
+/// Whether the first row is pandas' default header, 0, 1, 2, …, possibly mixed with named columns.
 bool hasPandasHeader(const std::vector<CsvRow>& rows) {
     constexpr std::size_t longestChanceCount = 7;
     const auto below = rows | std::views::drop(1);
@@ -70,7 +71,7 @@ bool holdsExpectedName(const std::vector<CsvRow>& rows, const std::vector<std::s
     std::ranges::transform(expected, std::inserter(names, names.end()), lowerCase);
     for (std::size_t at = 0; at < rows[0].cells.size(); ++at) {
         const std::string& cell = rows[0].cells[at];
-        // Labels such as y and n are no names.
+        // A single letter, or a cell that recurs below, is a class label and not a column name.
         if (cell.size() > 1 && !isCsvNumber(cell) && names.contains(lowerCase(cell)) &&
             std::ranges::none_of(rows | std::views::drop(1),
                                  [&](const CsvRow& row) { return row.cells[at] == cell; }))

@@ -13,15 +13,16 @@ public:
     /// A first row that holds one of the `expected` names is a header, whatever else it holds.
     CsvSheet(std::string_view content, const std::vector<std::string>& expected);
 
-    /// Empty without one.
+    /// Empty if the table has no header.
     const std::vector<std::string>& header() const { return header_; }
     const std::vector<CsvRow>& rows() const { return rows_; }
     std::size_t width() const { return rows_.front().cells.size(); }
 
-    /// A name in another case will do where none has the same. Throws if several columns have it.
+    /// The index of the column with this name. Case is ignored if there is no exact match. Throws Error if
+    /// several columns match.
     std::optional<std::size_t> find(const std::string& name) const;
 
-    /// Throws, listing those that are missing.
+    /// The indices of these columns. Throws Error, listing any that are missing.
     std::vector<std::size_t> require(const std::vector<std::string>& names) const;
 
     /// "column 3, price"
@@ -35,7 +36,7 @@ public:
 
 private:
     std::vector<std::string> header_;
-    std::multimap<std::string, std::size_t> columns_; ///< By their names in lower case.
+    std::multimap<std::string, std::size_t> columns_; ///< Column indices by their names in lower case.
     std::vector<CsvRow> rows_;
     char separator_;
 };

@@ -11,7 +11,7 @@ namespace ty {
 template <class T, class = void>
 struct JsonConversion : nlohmann::adl_serializer<T, void> {};
 
-/// The library would cast any number to an integer, and so make another of 2.5, -1 or 1e30.
+/// Makes conversions to integers strict. The library would silently cast 2.5, -1 or 1e30 to any integer type.
 template <std::integral T>
     requires(!std::same_as<T, bool>)
 struct JsonConversion<T, void> : nlohmann::adl_serializer<T, void> {
@@ -25,7 +25,8 @@ struct JsonConversion<T, void> : nlohmann::adl_serializer<T, void> {
     }
 };
 
-/// Its objects keep their order. Reading an integer throws Error unless that very number is there.
+/// A JSON value whose objects keep their key order. Reading an integer throws Error unless the value is an
+/// integer that fits the type.
 using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, std::int64_t,
                                   std::uint64_t, double, std::allocator, JsonConversion>;
 
@@ -38,13 +39,14 @@ Json parseJson(std::string_view text);
 /// Throws Error unless the object's "version" is from 1 to `newest`.
 void requireReadableVersion(const Json& file, int newest);
 
-/// Its text as bytes, to be stored among tensors.
+/// The JSON text as a u8 tensor, so that it can be stored in a tensor file.
 Tensor jsonAsTensor(const Json& json);
 
 /// Calls `read`, and turns what the JSON library throws into an Error.
 void readingJson(const std::function<void()>& read);
 
-/// Adds a key that the object lacks, without the search that makes a large one slow.
+/// Appends a key that the object must not have yet. This skips the linear search that makes insertion into a
+/// large object slow.
 void addNewKey(Json& object, const std::string& key, Json value);
 
 } // namespace ty

@@ -26,7 +26,7 @@ Extents headerShape(std::string_view header) {
         fail("its header's shape is damaged");
     Extents extents;
     for (std::string& word : split(field.substr(1, field.find(')') - 1), ',')) {
-        std::erase(word, 'L'); // Python 2 wrote long integers so.
+        std::erase(word, 'L'); // Python 2 writes long integers with the suffix L.
         const std::optional<std::int64_t> size = parseNumber<std::int64_t>(word);
         if (size)
             extents.push_back(*size);

@@ -27,11 +27,12 @@ Tensor readEntry(const Path& path, std::uint64_t dataStart, const Json& entry) {
             [&](std::byte* data) { readFilePart(path, dataStart + begin, {data, bytes}); }};
 }
 
-/// The format has no strings. They are stored as the bytes that Tensor::serialised() gives, and the metadata
-/// under this prefix and their name has their shape.
+/// The format has no string type. A string tensor is stored as the bytes of Tensor::serialised(), and its
+/// shape in the metadata, under this prefix plus its name.
 constexpr std::string_view stringShapePrefix = "tensoryard.strings:";
 
-/// Nor has it every narrow type. Those are stored as bytes too, with their type's name under this prefix.
+/// The format also lacks some low-bit types. Those are stored as u8, and the type's name in the metadata,
+/// under this prefix plus the tensor's name.
 constexpr std::string_view lowBitTypePrefix = "tensoryard.type:";
 
 void restoreTypes(const Json& stated, NamedTensors& tensors) {
@@ -61,7 +62,7 @@ NamedTensors readWanted(const Path& path, const std::function<bool(const std::st
     readFilePart(path, 0, std::as_writable_bytes(std::span(&headerBytes, 1)));
     if (headerBytes > maxSafetensorsHeaderBytes)
         fail("it is not a safetensors file");
-    std::byte last{}; // Reading it first refuses a false size before that much is allocated.
+    std::byte last{}; // Reading the last byte first rejects a wrong size before it is allocated.
     readFilePart(path, sizeof headerBytes + headerBytes - 1, {&last, 1});
     std::string header(headerBytes, '\0');
     readFilePart(path, sizeof headerBytes, std::as_writable_bytes(std::span(header)));

@@ -15,7 +15,7 @@ inline constexpr std::string_view safetensorsMetadataKey = "__metadata__";
 NamedTensors readSafetensors(const Path& path);
 std::vector<std::string> listSafetensors(const Path& path);
 
-/// Reads none of the others. The name must be one that is listed.
+/// Reads only the named tensor, which must be one that listSafetensors() returns.
 Tensor readSafetensor(const Path& path, const std::string& name);
 
 /// A new file takes the permissions of `sibling`.

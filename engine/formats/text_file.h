@@ -5,8 +5,8 @@
 
 namespace ty {
 
-/// A file's bytes as UTF-8, without a byte-order mark. Only such a mark says that they are in another
-/// encoding. Throws Error if they are not in the one that it names.
+/// Converts a file's bytes to UTF-8 without a byte-order mark. Bytes without a mark are taken to be UTF-8
+/// already. Throws Error if they are not valid in the encoding that the mark names.
 std::string decodeText(std::string_view bytes);
 
 } // namespace ty

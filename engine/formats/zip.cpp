@@ -94,7 +94,7 @@ void writeZip(const Path& path, const std::vector<std::pair<std::string, std::st
     zip_source_keep(memory.get());
     zip_set_archive_flag(archive.get(), ZIP_AFL_CREATE_OR_KEEP_FILE_FOR_EMPTY_ARCHIVE, 1);
     for (const auto& [name, content] : files) {
-        constexpr zip_uint16_t firstOfJanuary1980 = 0x21; // A fixed date makes equal results equal files.
+        constexpr zip_uint16_t firstOfJanuary1980 = 0x21; // A fixed date makes the file reproducible.
         zip_source_t* source = zip_source_buffer(archive.get(), content.data(), content.size(), 0);
         const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), source, ZIP_FL_OVERWRITE);
         if (index < 0)

@@ -33,7 +33,7 @@ private:
 /// Takes names and contents, and stores them uncompressed.
 void writeZip(const Path& path, const std::vector<std::pair<std::string, std::string>>& files);
 
-/// Throws Error if compressed data may not grow to this size.
+/// Throws Error if `bytes` of decompressed data would exceed the size limit or the available memory.
 void requireUnpackable(std::uint64_t bytes);
 
 } // namespace ty

@@ -17,7 +17,8 @@ bool isContentName(const Path& name, std::string_view suffix) {
            hash.find_first_not_of("0123456789abcdef", 1) == std::string::npos;
 }
 
-/// Searches the bytes, so that a document with a merge conflict in it keeps its tensors too.
+/// Whether a model in the folder refers to the file. Models are searched as bytes, not parsed, so that a
+/// document with a merge conflict keeps its tensors too.
 bool isNamedInFolder(const Path& folder, const std::string& name, const CompanionKind& kind) {
     const std::string hashAndSuffix = name.substr(name.size() - kind.suffix.size() - contentHashDigits);
     try {
@@ -29,7 +30,7 @@ bool isNamedInFolder(const Path& folder, const std::string& name, const Companio
                    readFile(entry.path()).find(hashAndSuffix) != std::string::npos;
         });
     } catch (const std::runtime_error&) {
-        return true; // What cannot be read may need it.
+        return true; // An unreadable model might refer to the file.
     }
 }
 

@@ -16,7 +16,8 @@
 namespace ty {
 namespace {
 
-/// Many JSON tools rewrite 1.0 as 1.
+/// Converts integer attributes back to floats where the operator expects a float, because many JSON tools
+/// rewrite 1.0 as 1.
 Model withRealsRestored(Model model, const Registry& registry) {
     for (const NodeId id : model.graph.nodeIds()) {
         const Operator* definition = registry.find(model.graph.node(id));
@@ -31,7 +32,8 @@ Model withRealsRestored(Model model, const Registry& registry) {
     return model;
 }
 
-/// The first release kept the exporter's record in its documents, but did not act on it.
+/// Some documents hold the trace of PyTorch's exporter, but no weight in them names its parameter. This
+/// restores their parameters from the trace.
 Model withParametersRestored(Model model) {
     if (std::ranges::all_of(model.graph.weights() | std::views::values, &std::string::empty,
                             &Weight::parameter)) {

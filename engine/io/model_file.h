@@ -13,8 +13,9 @@ inline constexpr std::string_view onnxExtension = ".onnx";
 
 enum class WeightReading : std::uint8_t {
     AtOnce,
-    /// For a model that is compiled at once and never saved. An ONNX file's large weights are then never all
-    /// in memory, and their hashes hold only within this process.
+    /// Reads an ONNX file's large weights only when they are packed, so they are never all in memory at once.
+    /// Their hashes are valid only in this process, so use this for a model that is compiled at once and
+    /// never saved.
     WhenPacked,
 };
 
@@ -25,9 +26,9 @@ void requireModelExtension(const Path& path);
 Model loadModel(const Path& path, const Registry& registry, const Progress& progress = {},
                 WeightReading reading = WeightReading::AtOnce);
 
-/// Writes a document or exports an ONNX model, as the extension says. Cut off at any moment, it leaves the
-/// old files or the new. Returns an export's warnings. Throws Error, naming the file, and the node if ONNX
-/// cannot express one.
+/// Writes a document or exports an ONNX model, depending on the extension. The write is atomic: an
+/// interruption leaves either the old files or the new. Returns an export's warnings. Throws Error, naming
+/// the file, and also the node if ONNX cannot express it.
 Texts saveModel(const Path& path, const Model& model);
 
 } // namespace ty

@@ -13,7 +13,7 @@
 namespace ty {
 namespace {
 
-/// The index of the one that is called `wanted`, or of the only one.
+/// The index of `wanted` in `names`, or 0 if there is only one name.
 std::size_t chosenEntry(const std::vector<std::string>& names, const std::string& wanted) {
     constexpr std::size_t maxListed = 12;
     if (const auto found = std::ranges::find(names, wanted); found != names.end())
@@ -114,7 +114,7 @@ std::map<std::string, TensorType> typesOfArrays(const Path& path) {
             try {
                 types[names[at]] = typeIn(archive.readStart(entries[at]));
             } catch (const Error&) {
-                types[names[at]] = noneType(); // Such as a note in words. Reading it says what is wrong.
+                types[names[at]] = noneType(); // For example, an array of text. Loading it reports the error.
             }
         }
         return types;

@@ -6,7 +6,7 @@
 /// A model's weights as a safetensors file, under their names. Errors name the file.
 namespace ty {
 
-/// What became of each name in the model and in the file.
+/// The outcome of loadWeights() for each name in the model and in the file.
 struct WeightReport {
     struct Misfit {
         std::string name;
@@ -14,8 +14,8 @@ struct WeightReport {
         TensorType inFile;
     };
 
-    Texts matched;               ///< Now loaded.
-    Texts converted;             ///< Those of the matched that were floats of another width.
+    Texts matched;               ///< Loaded from the file.
+    Texts converted;             ///< Loaded, but converted from another float type.
     std::vector<Misfit> misfits; ///< Of another shape or type, and so left as they were.
     Texts missing;               ///< Trainable weights and statistics that the file lacks.
     Texts unused;                ///< In the file only.
@@ -23,7 +23,8 @@ struct WeightReport {
     /// "loaded 3 weights; 1 of another shape or type, 2 missing, 0 unused"
     std::string summary() const;
 
-    /// A line for each misfit, and one for each other list but the matched. It shortens long lists.
+    /// Returns a line for each of the `misfits`, and one each for `missing`, `unused` and `converted`. Long
+    /// lists are shortened.
     Texts details() const;
 };
 

@@ -24,7 +24,7 @@ struct Column {
     int x = 0;
 };
 
-/// Each vertex's column, which is numbered as its top vertex. No two of them cross.
+/// Returns each vertex's column, identified by the index of the column's top vertex. No two columns cross.
 std::vector<int> joinColumns(const Layers& layers) {
     std::vector<int> columnOf(layers.vertices.size());
     std::iota(columnOf.begin(), columnOf.end(), 0);
@@ -51,7 +51,7 @@ int gapBetween(const Layers::Vertex& left, const Layers::Vertex& right) {
     return left.isNode || right.isNode ? columnPitch / 2 : lanePitch;
 }
 
-/// Packs them to the left, and returns them so that each comes after those on its left.
+/// Packs the columns to the left, and returns their indices so that each comes after its left neighbours.
 std::vector<int> packColumns(std::vector<Column>& columns) {
     std::vector<int> order;
     std::vector<std::size_t> waiting(columns.size());
@@ -71,7 +71,7 @@ std::vector<int> packColumns(std::vector<Column>& columns) {
     return order;
 }
 
-/// Towards the median of those that it has links to, as far as its neighbours leave room.
+/// Moves a column towards the median x of the columns linked to it, as far as its neighbours allow.
 void relaxColumn(std::vector<Column>& columns, int index) {
     Column& column = columns[index];
     if (column.linked.empty())

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int mostSweeps = 8;
 
-/// Sorts the values too.
+/// Counts inversions with a merge sort, which leaves `values` sorted.
 std::int64_t countInversions(std::span<double> values) {
     if (values.size() < 2)
         return 0;
@@ -41,33 +41,34 @@ std::int64_t countCrossings(const Layers& layers) {
     return count;
 }
 
-/// By the mean place of their links' other ends. Those without such a link keep their places.
+/// Sorts a row by the barycentre heuristic: the mean rank of each vertex's neighbours in the row above or
+/// below. A vertex without such neighbours keeps its rank.
 void sortRow(Layers& layers, std::size_t index, bool byRowAbove) {
-    struct Pull {
+    struct Barycentre {
         double sum = 0;
         int count = 0;
     };
     std::vector<int>& row = layers.rows[index];
     if (row.size() < 2)
         return;
-    std::vector<Pull> pulls(row.size());
+    std::vector<Barycentre> barycentres(row.size());
     for (const Layers::Link& link : layers.links[byRowAbove ? index - 1 : index]) {
         if (byRowAbove && link.isConstant)
             continue;
-        Pull& pull = pulls[layers.vertices[byRowAbove ? link.lower : link.upper].rank];
-        pull.sum += byRowAbove ? layers.vertices[link.upper].rank + link.upperPort
-                               : layers.vertices[link.lower].rank + link.lowerPort;
-        ++pull.count;
+        Barycentre& barycentre = barycentres[layers.vertices[byRowAbove ? link.lower : link.upper].rank];
+        barycentre.sum += byRowAbove ? layers.vertices[link.upper].rank + link.upperPort
+                                     : layers.vertices[link.lower].rank + link.lowerPort;
+        ++barycentre.count;
     }
-    const auto pullOn = [&](int vertex) { return pulls[layers.vertices[vertex].rank]; };
-    std::vector<int> pulled;
-    std::ranges::copy_if(row, std::back_inserter(pulled),
-                         [&](int vertex) { return pullOn(vertex).count > 0; });
-    std::ranges::stable_sort(pulled, {},
-                             [&](int vertex) { return pullOn(vertex).sum / pullOn(vertex).count; });
-    auto next = pulled.begin();
+    const auto barycentreOf = [&](int vertex) { return barycentres[layers.vertices[vertex].rank]; };
+    std::vector<int> movable;
+    std::ranges::copy_if(row, std::back_inserter(movable),
+                         [&](int vertex) { return barycentreOf(vertex).count > 0; });
+    std::ranges::stable_sort(
+        movable, {}, [&](int vertex) { return barycentreOf(vertex).sum / barycentreOf(vertex).count; });
+    auto next = movable.begin();
     for (int rank = 0; rank < std::ssize(row); ++rank) {
-        if (pulls[rank].count > 0)
+        if (barycentres[rank].count > 0)
             row[rank] = *next++;
         layers.vertices[row[rank]].rank = rank;
     }

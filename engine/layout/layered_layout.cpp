@@ -19,10 +19,11 @@ constexpr int rowsOfEmptyBody = 3;
 
 bool isEntry(const Node& node) { return node.is(own::input) || node.is(own::bodyInput); }
 
-/// Long wires get lanes kept free, the shortest first, until there are this many places for each node.
-constexpr int lanePlacesPerNode = 20;
+/// A wire that skips rows gets a lane: a dummy vertex in each row that it passes. Shorter wires get theirs
+/// first, up to this many vertices per node in total.
+constexpr int maxVerticesPerNode = 20;
 
-/// Sorts one body's nodes into rows, and states their wires as links between those.
+/// Assigns one body's nodes to rows, and turns their wires into links between adjacent rows.
 class LayerBuilder {
 public:
     LayerBuilder(const Graph& graph, const std::vector<NodeId>& order) : cells_(order.size()) {
@@ -44,7 +45,7 @@ public:
         markMainPath();
     }
 
-    /// Its first vertices are the nodes, in their order.
+    /// The first vertices of the result are the nodes, in the given order, and the rest are dummy vertices.
     Layers build() const {
         Layers layers;
         const int rowCount = std::ranges::max(cells_, {}, &Cell::row).row + 1;
@@ -70,7 +71,7 @@ private:
         std::vector<Wire> wires;
         int row = 0;
         int height = 0;          ///< The length of the longest path below it.
-        bool isConstant = false; ///< No entry leads to it.
+        bool isConstant = false; ///< It depends on no Input or BodyInput.
         bool isRead = false;
         std::optional<int> mainSource; ///< On the longest path, the node before it.
     };
@@ -111,7 +112,8 @@ private:
         }
     }
 
-    /// The main path comes first, then lanes, and then the wires on long paths.
+    /// A wire's priority for being drawn vertically. The main path ranks highest, then lanes, then wires on
+    /// long paths.
     int straightnessOf(const Wire& wire, const Cell& reader) const {
         const Cell& source = cells_[wire.source];
         if (reader.mainSource == wire.source)
@@ -142,18 +144,18 @@ private:
                               cells_[wire->source].isConstant};
             if (const int passed = rowsPassed(entry); passed > 0) {
                 std::vector<int>& lane = lanes[{wire->source, wire->port}];
-                if (std::ssize(rows) + passed - std::ssize(lane) > lanePlacesPerNode * std::ssize(cells_))
+                if (std::ssize(rows) + passed - std::ssize(lane) > maxVerticesPerNode * std::ssize(cells_))
                     continue;
                 while (std::ssize(lane) < passed) {
-                    const int place = static_cast<int>(rows.size());
+                    const int dummy = static_cast<int>(rows.size());
                     const Layers::Link down =
                         lane.empty()
-                            ? Layers::Link{wire->source, place, wire->upperPort, 0.5, link.straightness}
-                            : Layers::Link{lane.back(), place, 0.5, 0.5, straightnessOfLane};
+                            ? Layers::Link{wire->source, dummy, wire->upperPort, 0.5, link.straightness}
+                            : Layers::Link{lane.back(), dummy, 0.5, 0.5, straightnessOfLane};
                     layers.links[rows[down.upper]].push_back(down);
                     layers.vertices.emplace_back();
                     rows.push_back(rows[down.upper] + 1);
-                    lane.push_back(place);
+                    lane.push_back(dummy);
                 }
                 link = {lane[passed - 1], reader, 0.5, wire->lowerPort, link.straightness};
             }
@@ -161,7 +163,8 @@ private:
         }
     }
 
-    /// Going up from each result, with inputs from left to right, leaves nested branches without a crossing.
+    /// Sets the initial order of each row by a depth-first search upwards from each result, with inputs from
+    /// left to right. Nested branches then have no crossings.
     void fillRows(Layers& layers, const std::vector<int>& rows) const {
         std::vector<std::vector<int>> sources(rows.size());
         for (std::vector<Layers::Link> links : layers.links) {
@@ -244,7 +247,7 @@ Positions layOutPart(const Model& model, const std::set<NodeId>& ids) {
                 node.inputs.emplace_back(value);
         }
         if (node.inputs.empty() && !original.wires().empty()) {
-            node.op = "Input"; // It would be taken for a constant.
+            node.op = "Input"; // Otherwise the node would be laid out as a constant.
             node.domain = ownDomain;
         }
         part.put(std::move(node));

@@ -4,15 +4,16 @@
 
 namespace ty {
 
-/// Puts every node of one body in a row below all that it reads. The longest path runs straight down,
-/// branches lie on the side where they cross least, and lanes stay free for wires that skip rows. What is
-/// computed from constants alone sits just above its reader.
+/// Lays out one body, with every node in a row below all of its inputs. The longest path runs straight down,
+/// branches lie on the side with the fewest crossings, and lanes stay free for wires that skip rows. A node
+/// that depends only on constants sits just above its reader.
 Positions layOut(const Graph& graph, NodeId scope = topLevel);
 
-/// The same for some nodes of one body, by the wires among them, from the corner where they now start.
+/// Lays out some nodes of one body, using only the wires among them. The top left corner of their bounding
+/// box stays where it is.
 Positions layOutPart(const Model& model, const std::set<NodeId>& ids);
 
-/// Gives a place to the nodes that have none, beside those that do.
+/// Gives positions to the nodes that have none, to the right of the other nodes.
 void placeUnplaced(Model& model);
 
 } // namespace ty

@@ -3,33 +3,35 @@
 #include <cstdint>
 #include <vector>
 
-/// The two middle steps of a layered layout, on a graph whose links all join neighbouring rows.
+/// The graph for the crossing reduction and x assignment of a layered (Sugiyama) layout. Every link joins
+/// adjacent rows.
 namespace ty {
 
 struct Layers {
     struct Vertex {
-        int rank = 0;        ///< Its place in its row, from the left.
-        bool isNode = false; ///< Otherwise it keeps a lane free for a wire that passes the row.
+        int rank = 0;        ///< The vertex's index in its row, from the left.
+        bool isNode = false; ///< False for a dummy vertex, which reserves a lane for a passing wire.
     };
 
     struct Link {
         int upper = 0;
         int lower = 0;
-        double upperPort = 0.5; ///< Where it meets the vertex, as a fraction of its width.
+        double upperPort = 0.5; ///< Where the link meets the vertex, as a fraction of the vertex's width.
         double lowerPort = 0.5;
-        int straightness = 0;    ///< Those with more are the first to be made vertical.
-        bool isConstant = false; ///< It had better cross others than lead far from its reader.
+        int straightness = 0; ///< Links with higher values are made vertical first.
+        /// The source is a constant, which stays near its reader even if links then cross.
+        bool isConstant = false;
     };
 
     std::vector<Vertex> vertices;
-    std::vector<std::vector<int>> rows;   ///< Their vertices, by rank.
-    std::vector<std::vector<Link>> links; ///< By the row that they leave.
+    std::vector<std::vector<int>> rows;   ///< Each row's vertices, by rank.
+    std::vector<std::vector<Link>> links; ///< Indexed by the row of their upper vertex.
 };
 
 /// Reorders the rows so that few links cross. It never leaves more crossings than there were.
 void orderLayers(Layers& layers);
 
-/// The x of each vertex's middle. It keeps the rows' order.
+/// Returns the x of each vertex's centre, keeping the order within each row.
 std::vector<int> alignLayers(const Layers& layers);
 
 } // namespace ty

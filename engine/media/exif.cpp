@@ -6,7 +6,7 @@
 namespace ty {
 namespace {
 
-/// As much of the range as there is.
+/// Like substr(), but an offset past the end gives an empty view.
 std::string_view clampedPart(std::string_view bytes, std::size_t offset, std::size_t size) {
     return bytes.substr(std::min(offset, bytes.size()), size);
 }

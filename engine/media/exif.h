@@ -4,8 +4,8 @@
 
 namespace ty {
 
-/// How an image file says that its pixels are to be turned, from 1 to 8. 1 is upright, and is also the
-/// answer when it does not say or the record is damaged, as in a viewer.
+/// The image's EXIF orientation, from 1 to 8. Returns 1, upright, if the record is missing or damaged, as
+/// image viewers do.
 int exifOrientation(std::string_view content);
 
 } // namespace ty

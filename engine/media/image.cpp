@@ -9,7 +9,7 @@
 #include <png.h>
 #include <webp/decode.h>
 
-// These need FILE to be declared, and the first before the second.
+// These headers need FILE to be declared, and must be included in this order.
 // clang-format off
 #include <jpeglib.h>
 #include <jerror.h>
@@ -18,7 +18,7 @@
 namespace ty {
 namespace {
 
-/// A few damaged bytes can claim any size.
+/// Limits the allocation, because a damaged header can claim any size.
 constexpr std::int64_t maxImageBytes = std::int64_t{1} << 30;
 
 /// Moves up to `size` bytes from the start of `rest` to `target`.
@@ -61,10 +61,10 @@ Tensor decodePng(std::string_view content) {
     });
 }
 
-/// JPEG files store CMYK inverted, so a colour is its own channel dimmed by the fourth.
-Tensor coloursOfInks(const Tensor& inks) {
-    const std::span<const std::uint8_t> stored = inks.values<std::uint8_t>();
-    return makeImage({1, inks.extents()[1], inks.extents()[2], 3}, [&](unsigned char* pixels) {
+/// JPEG files store CMYK inverted, so each RGB value is its stored channel times the fourth, divided by 255.
+Tensor rgbFromCmyk(const Tensor& cmyk) {
+    const std::span<const std::uint8_t> stored = cmyk.values<std::uint8_t>();
+    return makeImage({1, cmyk.extents()[1], cmyk.extents()[2], 3}, [&](unsigned char* pixels) {
         for (std::size_t at = 0; at < stored.size(); at += 4) {
             for (std::size_t colour = 0; colour < 3; ++colour)
                 *pixels++ = (stored[at + colour] * stored[at + 3] + 127) / 255;
@@ -72,7 +72,7 @@ Tensor coloursOfInks(const Tensor& inks) {
     });
 }
 
-/// libjpeg's own interface, since TurboJPEG's tells only the first of a file's warnings.
+/// Uses libjpeg's own interface, because TurboJPEG's reports only the first of a file's warnings.
 struct JpegReader {
     jpeg_decompress_struct decoder{};
     jpeg_error_mgr errors{};
@@ -81,7 +81,7 @@ struct JpegReader {
         decoder.err = jpeg_std_error(&errors);
         errors.error_exit = refuse;
         errors.emit_message = [](j_common_ptr common, int level) {
-            // These leave every pixel whole. After any other warning, libjpeg makes up what is missing.
+            // These warnings leave every pixel intact. After any other, libjpeg invents the missing pixels.
             constexpr std::array harmless{JWRN_EXTRANEOUS_DATA, JWRN_JFIF_MAJOR, JWRN_ADOBE_XFORM,
                                           JWRN_NOT_SEQUENTIAL};
             if (level < 0 && std::ranges::count(harmless, common->err->msg_code) == 0)
@@ -113,7 +113,7 @@ Tensor decodeJpeg(std::string_view content) {
             jpeg_read_scanlines(&decoder, &row, 1);
         }
     });
-    return decoder.out_color_space == JCS_CMYK ? coloursOfInks(image) : image;
+    return decoder.out_color_space == JCS_CMYK ? rgbFromCmyk(image) : image;
 }
 
 Tensor decodeWebp(std::string_view content) {

@@ -6,7 +6,7 @@ namespace ty {
 
 inline constexpr std::string_view imageFormats = "PNG, JPEG, WebP, TIFF, BMP, GIF or PPM";
 
-/// By its first bytes.
+/// Whether the content starts with the signature of a supported format.
 bool isImage(std::string_view content);
 
 /// An image file as u8, frames × height × width × channels. Only a GIF has several frames.

@@ -2,10 +2,10 @@
 
 #include "engine/core/tensor.h"
 
-/// What the decoders behind decodeImage() share, and those that have a file of their own.
+/// Internals of decodeImage(): a shared helper, and the decoders that have their own source files.
 namespace ty {
 
-/// Throws Error for a size that only a damaged file would claim.
+/// Allocates a u8 image and calls `write` to fill it. Throws Error for an implausibly large size.
 Tensor makeImage(const Extents& extents, const std::function<void(unsigned char*)>& write);
 
 Tensor decodeBmp(std::string_view content);

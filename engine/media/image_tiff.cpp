@@ -8,13 +8,13 @@
 namespace ty {
 namespace {
 
-/// A TIFF file in memory, as libtiff reads one.
+/// Lets libtiff read a TIFF file from memory.
 class TiffReader {
 public:
     explicit TiffReader(std::string_view content) : content_(content) {
         const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                                    TIFFOpenOptionsFree);
-        // libtiff would print its complaints. Its calls fail as well, which is enough.
+        // This silences libtiff's messages. Failures still show in its return values.
         const auto ignore = [](TIFF*, void*, const char*, const char*, va_list) { return 1; };
         TIFFOpenOptionsSetErrorHandlerExtR(options.get(), ignore, nullptr);
         TIFFOpenOptionsSetWarningHandlerExtR(options.get(), ignore, nullptr);
@@ -44,18 +44,18 @@ private:
     static tmsize_t read(thandle_t handle, void* target, tmsize_t count) {
         auto& self = *static_cast<TiffReader*>(handle);
         const std::size_t copied =
-            self.content_.copy(static_cast<char*>(target), count, std::min(self.place_, size(handle)));
-        self.place_ += copied;
+            self.content_.copy(static_cast<char*>(target), count, std::min(self.offset_, size(handle)));
+        self.offset_ += copied;
         return static_cast<tmsize_t>(copied);
     }
 
     static toff_t seek(thandle_t handle, toff_t offset, int origin) {
-        toff_t& place = static_cast<TiffReader*>(handle)->place_;
+        toff_t& place = static_cast<TiffReader*>(handle)->offset_;
         return place = offset + (origin == SEEK_CUR ? place : origin == SEEK_END ? size(handle) : 0);
     }
 
     std::string_view content_;
-    toff_t place_ = 0;
+    toff_t offset_ = 0;
     TIFF* file_ = nullptr;
 };
 
@@ -77,7 +77,7 @@ Tensor decodeTiff(std::string_view content) {
         reader.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL) > 4 + (colours == PHOTOMETRIC_SEPARATED ? 1 : 0))
         fail("TIFF images of more than four bands are not supported");
     const bool hasAlpha = extras == 1;
-    // libtiff would multiply the colours by an alpha that is stored apart from them.
+    // libtiff would premultiply the colours by an unassociated alpha, so the alpha is declared associated.
     if (const std::uint16_t associated = EXTRASAMPLE_ASSOCALPHA; hasAlpha)
         TIFFSetField(reader.file(), TIFFTAG_EXTRASAMPLES, 1, &associated);
 

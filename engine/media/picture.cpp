@@ -12,10 +12,11 @@
 namespace ty {
 namespace {
 
-/// What the YOLO detectors, which made letterboxing common, are trained with.
+/// The padding value that YOLO detectors, which made letterboxing common, are trained with.
 constexpr std::uint8_t letterboxGrey = 114;
 
-/// Filter weights are fixed-point, with as many bits as a sum of 8-bit pixels leaves in 32.
+/// The fractional bits of the fixed-point filter weights, chosen so that a weighted sum of 8-bit pixels fits
+/// in 32 bits.
 constexpr int weightBits = 22;
 
 Tensor makePicture(const Extents& extents, const std::function<void(std::uint8_t*)>& write) {
@@ -61,13 +62,13 @@ Tensor uprightFrame(const Tensor& frames, int orientation, std::int64_t channels
     });
 }
 
-/// The run of stored pixels that makes one new pixel.
+/// The consecutive source pixels, and their weights, that make one output pixel.
 struct FilterTaps {
     std::int64_t first = 0;
     std::vector<std::int32_t> weights;
 };
 
-/// A triangle around `centre`, cut off at the picture's edges.
+/// A triangle filter around `centre`, clipped at the picture's edges and normalised.
 FilterTaps triangleAt(double centre, double reach, std::int64_t length) {
     const std::int64_t first = std::max<std::int64_t>(std::llround(centre - reach), 0);
     std::vector<double> heights(std::min<std::int64_t>(std::llround(centre + reach), length) - first);
@@ -82,7 +83,7 @@ FilterTaps triangleAt(double centre, double reach, std::int64_t length) {
     return taps;
 }
 
-/// Spreads the middle `span` pixels of one axis over `size`.
+/// Resamples the middle `span` pixels of one axis to `size` pixels.
 Tensor resampledAlong(const Tensor& picture, int axis, double span, std::int64_t size) {
     Extents extents = picture.extents();
     const std::int64_t length = std::exchange(extents[axis], size);
@@ -111,7 +112,7 @@ Tensor resampledAlong(const Tensor& picture, int axis, double span, std::int64_t
     });
 }
 
-Tensor betweenBars(const Tensor& picture, std::int64_t height, std::int64_t width) {
+Tensor padToLetterbox(const Tensor& picture, std::int64_t height, std::int64_t width) {
     const Extents& inner = picture.extents();
     const std::int64_t rowBytes = inner[1] * inner[2];
     return makePicture({height, width, inner[2]}, [&](std::uint8_t* target) {
@@ -143,8 +144,9 @@ Tensor resizedPicture(const Tensor& picture, std::int64_t height, std::int64_t w
         const auto fitted = [&](double span) {
             return std::max<std::int64_t>(std::llround(span * std::min(zoomDown, zoomAcross)), 1);
         };
-        return betweenBars(resizedPicture(picture, fitted(spanDown), fitted(spanAcross), PictureFit::Stretch),
-                           height, width);
+        return padToLetterbox(
+            resizedPicture(picture, fitted(spanDown), fitted(spanAcross), PictureFit::Stretch), height,
+            width);
     }
     if (fit == PictureFit::Crop) {
         spanDown *= std::min(zoomDown / zoomAcross, 1.0);

@@ -30,12 +30,12 @@ struct Metadata {
     std::string domain;
     std::int64_t modelVersion = 0;
     std::string graphName;
-    std::map<std::string, std::string> functions; ///< The domain of each local one.
+    std::map<std::string, std::string> functions; ///< The domain of each local function, by its name.
     Annotation model;
     Annotation graph;
     std::map<std::string, Annotation> nodes;   ///< By the name of the first output.
-    std::map<std::string, Annotation> values;  ///< Of inputs, outputs and initializers.
-    std::map<std::string, DeclaredType> types; ///< Of inputs and outputs, and of subgraphs' outputs.
+    std::map<std::string, Annotation> values;  ///< By input, output or initializer name.
+    std::map<std::string, DeclaredType> types; ///< By the name of an input, an output or a subgraph's output.
     bool operator==(const Metadata&) const = default;
 };
 

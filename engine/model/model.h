@@ -27,11 +27,11 @@ struct Note {
     std::string text;
     Position position;
     NodeId parent = topLevel;
-    std::optional<FrameSize> frame; ///< With one, the text is the title of a frame that lies behind nodes.
+    std::optional<FrameSize> frame; ///< If set, the note is a frame behind nodes, and the text is its title.
     bool operator==(const Note&) const = default;
 };
 
-/// The points that wires are led through, in their order.
+/// The waypoints of each wire, in order, by the input port at which the wire ends.
 using Bends = std::map<InputRef, std::vector<Position>>;
 
 /// What a file holds: the graph, and beside it how it is drawn. An import has no positions.

@@ -20,7 +20,7 @@ std::optional<Texts> scopesInName(const std::string& name) {
     return scopes;
 }
 
-/// The note is a Python list, which ends with the node itself: ['', 'layer1', 'layer1.0', 'add'].
+/// The metadata holds a Python list, which ends with the node itself: ['', 'layer1', 'layer1.0', 'add'].
 std::optional<Texts> scopesInNote(const Metadata& metadata, const Node& node) {
     const auto note = node.outputs.empty() ? metadata.nodes.end() : metadata.nodes.find(node.outputs[0]);
     if (note == metadata.nodes.end())

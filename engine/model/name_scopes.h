@@ -4,11 +4,12 @@
 
 namespace ty {
 
-/// Folds a model by the scopes in its nodes' names, as in layer1/0/conv, or by those that PyTorch's newer
-/// exporter notes beside them.
+/// Collapses a model's nodes into groups by the scopes in their names, as in layer1/0/conv, or by the scopes
+/// that PyTorch's torch.export-based exporter records in their metadata.
 void collapseByNames(Model& model);
 
-/// Does that for a model that has never been drawn, and is too long to read at a glance.
+/// Calls collapseByNames() if the model has never been laid out and has too many top-level nodes to read
+/// easily.
 void collapseIfImported(Model& model);
 
 } // namespace ty

@@ -16,7 +16,8 @@ namespace {
 constexpr std::string_view documentFormat = "tensoryard-document";
 constexpr std::string_view tensorsSuffix = ".safetensors";
 
-/// Spreads the outer `levels` over lines and keeps what is inside them on one, so that a diff is short.
+/// Pretty-prints the outer `levels` of nesting and keeps each deeper value on one line, so that diffs are
+/// short.
 std::string dumpLevels(const Json& json, int levels, const std::string& indent) {
     if (levels == 0 || !json.is_structured() || json.empty())
         return json.dump();
@@ -29,7 +30,7 @@ std::string dumpLevels(const Json& json, int levels, const std::string& indent) 
                        json.is_object() ? '}' : ']');
 }
 
-/// Empty when there is no readable document there.
+/// The name of the document's weights file, or an empty string if the document cannot be read.
 std::string tensorsNamedBy(const Path& document) {
     std::string name;
     try {
@@ -150,7 +151,7 @@ Model readDocument(std::string_view content, const Path& path) {
     readingJson([&] {
         NamedTensors tensors;
         if (json.contains("tensors")) {
-            // A save through a link puts the tensors beside the real file.
+            // Saving through a symbolic link puts the tensors beside the link's target.
             Path file = fileBeside(path, json["tensors"]);
             if (std::error_code ignored; !std::filesystem::exists(file, ignored))
                 file = fileBeside(realPath(path), json["tensors"]);

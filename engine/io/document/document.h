@@ -10,16 +10,16 @@ namespace ty {
 
 inline constexpr int documentVersion = 1;
 
-/// What a document says of its model. Its tensors are added to `tensors`, under names that are free there.
+/// Serialises a model. Its tensors are added to `tensors`, under names that are not yet taken there.
 Json modelToJson(const Model& model, NamedTensors& tensors);
 
-/// The nodes get `ids` in order, if there are any. The JSON library's exceptions pass through.
+/// If `ids` is not empty, the nodes get those ids in order. The JSON library's exceptions are not caught.
 Model modelFromJson(const Json& json, const NamedTensors& tensors, const std::vector<NodeId>& ids = {});
 
 Model readDocument(std::string_view content, const Path& path);
 
-/// A weights file is named for its content. With `trustsNames`, one that is there already is not written
-/// again.
+/// The weights file is named after a hash of its content. With `trustsNames`, an existing file of that name
+/// is not written again.
 void writeDocument(const Path& path, const Model& model, bool trustsNames = false);
 
 } // namespace ty

@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 4> roleNames{"trainable", "state", "const
 
 constexpr std::int64_t maxPorts = 1 << 20;
 
-/// A graph keeps a table by id.
+/// A Graph has an array that is indexed by node id, so a huge id would allocate a huge array.
 constexpr std::size_t maxNodeIndex = 1 << 22;
 
 float realFromJson(const Json& json) {
@@ -165,7 +165,7 @@ Node unwiredNodeFromJson(const Json& json, const TensorSource& load) {
     return node;
 }
 
-/// Reads each object of a list, and blames a fault on the object's path.
+/// Calls `read` for each object of a list, and prefixes any error with the object's "path".
 void forEachEntry(const Json& list, const std::function<void(const Json&, const std::string& path)>& read) {
     readingJson([&] {
         for (const Json& entry : list.get_ref<const Json::array_t&>()) {

@@ -6,7 +6,7 @@
 /// The graph as documents and the worker's messages hold it. docs/documents.md describes the form.
 namespace ty {
 
-/// Stores a tensor somewhere else and returns its key, for which `wanted` is a readable choice.
+/// Stores a tensor outside the JSON and returns its key. `wanted` is the suggested key.
 using TensorSink = std::function<std::string(const std::string& wanted, const Tensor&)>;
 using TensorSource = std::function<Tensor(const std::string& key)>;
 
@@ -17,14 +17,15 @@ Json realToJson(float value);
 Json shapeToJson(const Shape& shape);
 Shape shapeFromJson(const Json& json);
 
-/// All but its values.
+/// Serialises everything about a weight except its tensor.
 Json weightToJson(const Weight& weight);
 Weight weightFromJson(const Json& json, const Tensor& values);
 
 /// An object with "nodes" and "weights".
 Json graphToJson(const Graph& graph, const TensorSink& store);
 
-/// The nodes get `ids` in order, or else 1, 2, 3, … Throws Error for anything but a verified graph.
+/// The nodes get `ids` in order, or 1, 2, 3, … if `ids` is empty. Throws Error if the JSON is malformed or
+/// the graph fails verify().
 Graph graphFromJson(const Json& json, const TensorSource& load, const std::vector<NodeId>& ids = {});
 
 /// The Module or Loop that an object's "parent" names, or topLevel. Throws Error.

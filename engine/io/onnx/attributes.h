@@ -12,11 +12,12 @@ class TypeProto;
 
 namespace ty {
 
-/// Adds an attribute of a node of the operator `op`. One of a kind that we lack is kept as opaque.
+/// Reads one attribute of an `op` node into `attributes`. An unsupported kind of attribute, such as a graph,
+/// is kept as serialised bytes under `opaquePrefix`.
 void readOnnxAttribute(const onnx::AttributeProto& proto, const std::string& name, const std::string& op,
                        const Path& file, Attributes& attributes);
 
-/// The values that the attribute's graphs, if it has any, read from outside.
+/// The names that the attribute's subgraphs, if it has any, read from outer scopes.
 std::set<std::string> namesCapturedBy(const onnx::AttributeProto& proto);
 
 /// The attributes of an Input of this type.

@@ -19,7 +19,7 @@ std::string settingsKeyOf(const Node& node) {
     return std::format("tensoryard.{}:{}", lowerCase(node.op), interfaceName(node));
 }
 
-/// Plain JSON, since other tools read it.
+/// The settings are plain JSON values, without a document's type tags, because other tools read them.
 Json interfaceSettingsToJson(const Node& node) {
     Json settings = Json::object();
     for (const char* name : interfaceSettings) {
@@ -48,7 +48,7 @@ Attribute interfaceSettingFromJson(const Json& json, AttributeKind kind) {
     }
 }
 
-/// Returns whether all of them suit the node.
+/// Applies the settings in the JSON `text` to the node. Returns false if any of them is invalid for it.
 bool takeInterfaceSettings(Node& node, const Operator& definition, const std::string& text) {
     try {
         const Json settings = parseJson(text);
@@ -123,7 +123,7 @@ Metadata readOnnxMetadata(onnx::ModelProto& proto) {
         metadata.types.emplace(validUtf8(value.name()), declaredTypeOf(value.type()));
     };
     std::ranges::for_each(proto.graph().input(), noteValue);
-    // PyTorch's exporter says there what each initializer was made from.
+    // PyTorch's exporter records in value_info what each initializer was computed from.
     std::set<std::string_view> initializers;
     for (const onnx::TensorProto& initializer : proto.graph().initializer())
         initializers.insert(initializer.name());

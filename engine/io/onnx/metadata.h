@@ -13,11 +13,11 @@ class Registry;
 
 Metadata readOnnxMetadata(onnx::ModelProto& proto);
 
-/// Moves preprocessing and class names from the metadata to the Inputs and Outputs. A property that they
-/// cannot take stays where it is.
+/// Moves preprocessing settings and class names from the metadata to the Inputs and Outputs. A property that
+/// is not valid for its node stays in the metadata.
 void adoptInterfaceSettings(Model& model, const Registry& registry);
 
-/// For a proto that has its nodes, inputs and outputs.
+/// `proto` must already have its nodes, inputs and outputs.
 void writeOnnxMetadata(onnx::ModelProto& proto, const Metadata& metadata, const Graph& graph);
 
 } // namespace ty

@@ -5,7 +5,7 @@
 
 #include <cstring>
 #include <onnx/onnx_pb.h>
-// This needs the export macros that the one above defines.
+// This header needs the export macros that the header above defines.
 #include <onnx/onnx-data.pb.h>
 
 namespace ty {
@@ -33,7 +33,8 @@ std::string packBits(ElementType element, std::span<const std::byte> data) {
     return std::string(asText(packed));
 }
 
-/// Small types are stored in wider fields, half floats as their bits: the low bytes are the value.
+/// ONNX stores small types in wider fields, and half floats as bit patterns, so each field's low bytes are
+/// the value.
 template <class Field>
 Tensor fromTypedField(ElementType element, const Extents& extents, const Field& field) {
     if (field.size() != elementCount(extents))
@@ -58,7 +59,7 @@ Tensor fromExternalData(ElementType element, const Extents& extents, const onnx:
     if (!offset || (entries.contains("length") && parseNumber<std::uint64_t>(entries["length"]) != bytes))
         fail("the offset or length of its external data does not fit its shape, {}", toString(extents));
     return withErrorContext(path.string(), [&] {
-        // Reading the last byte first refuses a false size before that much is allocated.
+        // Reading the last byte first rejects a wrong size before that much memory is allocated.
         std::array<std::byte, 1> last{};
         if (bytes > 0)
             readFilePart(path, *offset + bytes - 1, last);
@@ -66,7 +67,7 @@ Tensor fromExternalData(ElementType element, const Extents& extents, const onnx:
     });
 }
 
-/// The data as it lies in the file, taken as `element` and `extents`.
+/// The tensor's raw, typed or external data, interpreted as `element` and `extents` without unpacking.
 Tensor storedData(ElementType element, const Extents& extents, const onnx::TensorProto& proto,
                   const Path& file) {
     if (proto.data_location() == onnx::TensorProto::EXTERNAL)
@@ -205,7 +206,7 @@ Tensor decodeOnnxTensor(std::string_view content, const Path& file) {
 
 Tensor decodeOnnxSequence(std::string_view content, const Path& file) {
     onnx::SequenceProto proto;
-    // A tensor's fields parse as a sequence's too, but as ones that it does not have.
+    // A TensorProto also parses as a SequenceProto, but leaves unknown fields.
     if (!proto.ParseFromString(std::string(content)) || !proto.unknown_fields().empty())
         fail("it is not an ONNX sequence, or it is cut short");
     return tableFromOnnx(proto, file);

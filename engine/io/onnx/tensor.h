@@ -10,7 +10,7 @@ class TensorProto;
 
 namespace ty {
 
-/// Throws Error, naming the type, for one that we do not have.
+/// Throws Error, naming the type, if it is not supported.
 ElementType elementFromOnnx(int code);
 
 /// External data is looked for beside `file`.
@@ -20,7 +20,7 @@ Tensor denseFromOnnx(const onnx::SparseTensorProto& proto, const Path& file);
 /// Sets the type, shape and data. Types of fewer than eight bits are packed.
 void fillOnnxTensor(onnx::TensorProto& proto, const Tensor& tensor);
 
-/// A serialised TensorProto, SequenceProto or OptionalProto, as in ONNX's test data.
+/// These decode a serialised TensorProto, SequenceProto or OptionalProto, as found in ONNX's test data.
 Tensor decodeOnnxTensor(std::string_view content, const Path& file);
 Tensor decodeOnnxSequence(std::string_view content, const Path& file);
 Tensor decodeOnnxOptional(std::string_view content, const Path& file);

@@ -9,7 +9,7 @@ class NodeProto;
 class TypeProto;
 } // namespace onnx
 
-/// Between our types and ONNX's, for inputs and outputs.
+/// Converts the types of inputs and outputs between our form and ONNX's.
 namespace ty {
 
 DeclaredType declaredTypeOf(const onnx::TypeProto& proto);
@@ -17,12 +17,12 @@ DeclaredType declaredTypeOf(const onnx::TypeProto& proto);
 /// A table's entries must have one element type. Their shape is left out.
 DeclaredType declaredTypeOf(const TensorType& type);
 
-/// What an Input's attributes say.
+/// The type that an Input's attributes declare.
 DeclaredType declaredTypeOfInput(const Graph& graph, const Node& input);
 
 void fillOnnxType(onnx::TypeProto& proto, const DeclaredType& type);
 
-/// Visits a graph and all that are inside it, or those inside a node.
+/// These visit a graph and its subgraphs, or a node's subgraphs, recursively.
 void forEachOnnxGraph(onnx::GraphProto& graph, const std::function<void(onnx::GraphProto&)>& visit);
 void forEachGraphIn(onnx::NodeProto& node, const std::function<void(onnx::GraphProto&)>& visit);
 

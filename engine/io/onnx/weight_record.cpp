@@ -44,7 +44,7 @@ bool adoptWeightRecord(Model& model) {
             }
         });
     } catch (const Error&) {
-        return false; // The model still runs, and its weights are judged as any other tool's are.
+        return false; // The model still runs, with weight roles inferred as for any other import.
     }
     model.graph = std::move(graph);
     properties.erase(found);

@@ -7,10 +7,12 @@ namespace ty {
 
 inline constexpr int weightRecordVersion = 1;
 
-/// Adds the property, for those of the model's float weights that are in the `exported` graph too.
+/// Returns the model's metadata with that property added. It lists the float weights that are also in
+/// `exported`.
 Metadata withWeightRecord(const Model& model, const Graph& exported);
 
-/// Moves the property from the metadata to the weights. Returns false if there is none that can be read.
+/// Applies the property to the weights and removes it from the metadata. Returns false if it is missing or
+/// unreadable.
 bool adoptWeightRecord(Model& model);
 
 } // namespace ty

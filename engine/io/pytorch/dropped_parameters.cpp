@@ -11,7 +11,7 @@
 namespace ty {
 namespace {
 
-/// Whether a parameter is called as torch.nn's layers call theirs.
+/// Whether the name looks like that of a torch.nn layer's weight or bias.
 bool belongsToLayer(const std::string& name) {
     const std::size_t dot = name.rfind('.');
     return dot != std::string::npos &&
@@ -35,7 +35,8 @@ public:
         for (const Node& node : original_.nodes()) {
             if (TracedCall call = trace.callOf(node); !call.name.empty()) {
                 kept_.insert(call.name);
-                // These hold several parameters in one weight.
+                // Recurrent layers, and layers with a fused batch norm, hold several parameters in one
+                // weight.
                 const bool packs =
                     ops::isRecurrent(node) ||
                     (mayHoldFusedNorm(node) && call.op.find("batch_norm") != std::string::npos);
@@ -65,7 +66,8 @@ public:
         }
     }
 
-    /// The calls that are gone still show as the arguments of others.
+    /// Restores dropped scalar arithmetic and detach() calls. A dropped call still appears in the trace as an
+    /// argument of other calls.
     void restoreScalars() {
         std::map<std::string, std::vector<InputRef>> gaps;
         bool hidesCalls = false;
@@ -84,7 +86,8 @@ public:
             hidesCalls = hidesCalls || op != "getitem";
         }
         Texts lost = trace_.parameters();
-        // A layer's own may be missing because it is tied to another, or is never called.
+        // A layer's parameter may be missing just because it is tied to another, or the layer is never
+        // called.
         std::erase_if(lost,
                       [&](const std::string& name) { return found_.contains(name) || belongsToLayer(name); });
         if (lost.size() != gaps.size()) {
@@ -98,14 +101,15 @@ public:
             std::string op = operatorOfValue(value);
             const double neutral = op == "mul" || op == "div" ? 1 : 0;
             op[0] = static_cast<char>(std::toupper(op[0]));
-            // Which of several went where is not recorded, and does not change what is learnt.
+            // The trace does not record which of several parameters went where, and training does not depend
+            // on it.
             insert(op, value, parameterOf(lost.size() == 1 ? lost[0] : value + ".operand", {}, neutral),
                    inputRefs);
         }
     }
 
-    /// A parameter of which no weight came, though a call reads it or its module ran. One that is tied is
-    /// missing too, and its module then reads another's.
+    /// Records a doubt if a parameter has no weight although a call reads it or its module ran. A tied
+    /// parameter has no weight either, but is recognised because its module reads another module's parameter.
     void doubtUnaccounted() {
         std::set<std::string> wanted;
         std::set<std::string> called;
@@ -137,8 +141,8 @@ private:
 
     Value wireAt(InputRef inputRef) const { return *original_.node(inputRef.node).wire(inputRef.port); }
 
-    /// Whether a wire brings the traced value of this name.
-    bool brings(Value wire, const std::string& value) const {
+    /// Whether a wire carries the traced value of this name.
+    bool carriesValue(Value wire, const std::string& value) const {
         const Node& producer = original_.node(wire.node);
         return callAt(wire.node) == value || producer.outputs[wire.port] == value || producer.name == value;
     }
@@ -154,13 +158,13 @@ private:
                      ? present
                      : lost)
                     .push_back(value);
-            // Each wire that brings none of the call's arguments brings what a lost one was made from.
+            // A wire that carries none of the call's arguments must carry the input of a dropped call.
             for (auto next = lost.begin(); const int port : node.wiredPorts()) {
                 const Value wire = *node.wire(port);
-                const auto brought =
-                    std::ranges::find_if(present, [&](const auto& value) { return brings(wire, value); });
-                if (brought != present.end())
-                    present.erase(brought);
+                const auto carried = std::ranges::find_if(
+                    present, [&](const auto& value) { return carriesValue(wire, value); });
+                if (carried != present.end())
+                    present.erase(carried);
                 else if (next != lost.end() && callAt(wire.node) != call.name &&
                          !weightReadAt(original_, node, port))
                     readers[*next++].push_back({id, port});
@@ -178,7 +182,8 @@ private:
         return readers;
     }
 
-    /// Equal modules give equal results for one input, of which the exporter keeps one for all their readers.
+    /// The ports that may read a deduplicated result. Modules with equal weights give equal results for the
+    /// same input, and the exporter keeps only one of those results.
     std::vector<InputRef> readersOfMergedValues() const {
         std::set<NodeId> learnt;
         for (const NodeId id : topologicalOrder(original_)) {
@@ -204,7 +209,8 @@ private:
         return merged;
     }
 
-    /// Whether a port in this parameter's module reads a result of another that has an equal one.
+    /// Whether a port in this parameter's module reads the result of another module that has an equal
+    /// parameter.
     bool readsResultOfTwin(InputRef inputRef, const std::string& parameter) const {
         const Node& reader = original_.node(inputRef.node);
         const std::size_t dot = parameter.rfind('.');
@@ -231,7 +237,7 @@ private:
         return {stored};
     }
 
-    /// Between these ports and the value that they read.
+    /// Inserts an `op` node between these ports and the value that they read.
     void insert(const std::string& op, const std::string& name, const Source& operand,
                 const std::vector<InputRef>& inputRefs) {
         const Node reader = graph_.node(inputRefs[0].node);
@@ -263,7 +269,8 @@ private:
     std::map<NodeId, TracedCall> calls_;
     std::set<std::string> found_; ///< The parameters that weights stand for.
     std::set<std::string> kept_;  ///< The traced values that nodes or weights stand for.
-    std::map<std::string, std::vector<InputRef>> lostValues_; ///< The others, with the ports that read them.
+    /// The traced values that were dropped, with the ports that read them.
+    std::map<std::string, std::vector<InputRef>> lostValues_;
     ElementType element_ = ElementType::F32;
 };
 

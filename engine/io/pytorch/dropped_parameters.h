@@ -4,9 +4,9 @@
 
 namespace ty {
 
-/// PyTorch's exporter drops a bias of zeros, a factor of one and a term of zero, even where they are
-/// parameters, and a detach(). This puts them back, in a graph whose other weights name their parameters. If
-/// something that changes the gradients is lost for good, every parameter gets a doubt.
+/// PyTorch's exporter drops detach() calls, and also zero biases, factors of one and terms of zero, even if
+/// they are parameters. This restores them. The graph's other weights must already name their parameters. If
+/// something that affects gradients cannot be restored, every parameter gets a doubt.
 void restoreDroppedParameters(Graph& graph, const PyTorchTrace& trace);
 
 } // namespace ty

@@ -17,17 +17,18 @@ bool holdsFusedNorm(const Graph& graph, const Node& layer) {
     return name && graph.weights().at(*name).doubt == fusedNormDoubt;
 }
 
-/// The older exporter records no call, so the norm then has PyTorch's default settings.
+/// An untrained batch norm with the settings of a layer's traced call. The TorchScript exporter records no
+/// call, so the norm then has PyTorch's defaults.
 class FreshNorm {
 public:
     FreshNorm(const PyTorchTrace& trace, const Node& layer) : trace_(trace), call_(trace.callOf(layer)) {
-        // In training mode, an argument that says so comes before these.
+        // Some variants of the call have a `training` flag before the momentum and epsilon.
         const std::size_t first = call_.argument(5) == "True" || call_.argument(5) == "False" ? 6 : 5;
         momentum_ = parseNumber<double>(call_.argument(first)).value_or(momentum_);
         epsilon_ = parseNumber<double>(call_.argument(first + 1)).value_or(epsilon_);
     }
 
-    /// What folding divided the layer's weights by.
+    /// The factor that fusion divided the layer's weights by.
     double deviation() const { return std::sqrt(1 + epsilon_); }
 
     NodeId addAfter(Graph& graph, const Node& layer, std::int64_t channels, ElementType element) const {
@@ -109,7 +110,7 @@ void restoreFreshNorms(Model& model) {
             const std::string* name = weightReadAt(original, layer, port);
             const Tensor fused = name ? original.weights().at(*name).tensor : Tensor();
             if (holdsOnlyZeros(fused)) {
-                graph.connect({layer.id, port}, {}); // Folding gave a layer without a bias this one.
+                graph.connect({layer.id, port}, {}); // Fusion added this zero bias to a layer that had none.
                 continue;
             }
             setWeightValues(graph, *name,

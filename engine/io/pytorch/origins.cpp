@@ -22,7 +22,7 @@ constexpr auto momentumDoubt =
     "their batch norm would never change its statistics, which is also how the exporter "
     "writes momentum=None; give it a momentum";
 
-/// In the node that an operator of PyTorch becomes, port p reads argument `first` + `step` × p.
+/// When the PyTorch operator `call` is exported as `node`, port p reads argument `first` + `step` × p.
 struct ArgumentRule {
     std::string_view call; ///< A part of the operator's name.
     std::string_view node;
@@ -66,7 +66,8 @@ constexpr std::array generatingCalls{"zeros",     "ones",      "full",         "
                                      "full_like", "new_zeros", "new_ones",     "new_full",   "arange",
                                      "eye",       "linspace",  "scalar_tensor"};
 
-/// Whether any axis but the last holds the same values at its first two places.
+/// Whether the first two slices along any axis but the last are equal, as they are after expand() or
+/// repeat().
 bool repeatsItself(const Tensor& tensor) {
     std::int64_t inner = tensor.size();
     for (const std::int64_t size : tensor.extents()) {
@@ -79,7 +80,7 @@ bool repeatsItself(const Tensor& tensor) {
     return false;
 }
 
-/// Then no row of a table was looked up twice.
+/// Distinct rows show that no row of the embedding table was looked up twice.
 bool hasDistinctRows(const Tensor& rows) {
     const std::string_view bytes = asText(rows.bytes());
     const std::size_t length = (rows.extents().empty() ? 1 : rows.extents().back()) * bytesOf(rows.element());
@@ -139,7 +140,8 @@ private:
                                                              : stored(trace_.storedAs(value));
         if (ops::isRecurrent(node) && origin.kind == OriginKind::Parameter)
             origin.piece +=
-                std::to_string(layerInCall_.at(node.id)); // Each layer has its part of a first state.
+                // Each layer reads its own slice of the initial state.
+                std::to_string(layerInCall_.at(node.id));
         if (const auto* kept = attributeOf<float>(node, "momentum");
             node.is("BatchNormalization") && kept && *kept == 1 && origin.kind == OriginKind::Parameter)
             origin.doubt = momentumDoubt;
@@ -175,7 +177,7 @@ private:
 
     bool isShared(const std::string& weight) const { return origins_.at(weight).size() > 1; }
 
-    /// For a port whose argument is not known.
+    /// Falls back on the weight's name, for a port whose traced argument is not known.
     WeightOrigin originByName(const TracedCall& call, const std::string& weight) const {
         const Texts values = call.valuesRead();
         const bool isNamed = std::ranges::any_of(
@@ -193,7 +195,7 @@ private:
         return doubted(parameters[0], trace_.isStored(weight) ? mergedDoubt : computedDoubt);
     }
 
-    /// For a value that the exporter worked out beforehand.
+    /// The origin of a value that the exporter constant-folded.
     WeightOrigin foldedOrigin(const Node& node, const std::string& value, const std::string& weight) const {
         Texts steps = trace_.foldedFrom(weight);
         if (isAmong(operatorOfValue(value), generatingCalls))
@@ -205,14 +207,14 @@ private:
         const std::string name = parameters.empty() ? ""
                                  : isOwn            ? parameters[0]
                                                     : twinIn(trace_.moduleOf(node), parameters[0]);
-        // Where p is 0.5 everywhere, 1 − p is the same tensor.
+        // A uniform tensor may stand for another expression: if p is 0.5 everywhere, 1 − p equals p.
         const bool mayBeAnother = name.empty() || name == parameters[0];
         if (!isOwn && ((mayBeAnother && holdsOneValue(graph_.weights().at(weight).tensor)) ||
                        (name.empty() && !parameters.empty())))
             return doubted({}, mergedDoubt);
         if (parameters.empty())
             return {OriginKind::Constant};
-        // A Linear layer on a first state of zeros gives its bias.
+        // A Linear layer on an initial state of zeros folds to its bias.
         for (const std::string& bias : operatorOfValue(value) == "linear" ? parameters : Texts()) {
             if (const auto own = graph_.weights().find(bias);
                 own != graph_.weights().end() &&
@@ -220,20 +222,22 @@ private:
                 return stored(bias);
         }
         if (operatorOfValue(value) == "embedding")
-            steps.clear(); // They only made its indices.
+            steps.clear(); // The earlier calls only computed the embedding's indices.
         if (std::ranges::count(steps, value) == 0)
             steps.push_back(value);
         return parameters.size() == 1 ? rearranged(name, steps, weight) : doubted(name, computedDoubt);
     }
 
-    /// A copy of a module has parameters that equal the first one's, under its own name.
+    /// The parameter of `module` that has the same local name as `parameter`, or an empty string. Copies of a
+    /// module have equal parameters, which the exporter merges.
     std::string twinIn(const std::string& module, const std::string& parameter) const {
         const std::string twin =
             (module.empty() ? "" : module + ".") + parameter.substr(parameter.rfind('.') + 1);
         return trace_.isParameter(twin) ? twin : "";
     }
 
-    /// Training a parameter's values in another order, or some of them, is the same as training it.
+    /// The origin of a weight that the calls in `steps` computed from the parameter `name`. Reordering or
+    /// slicing does not change how the values train; any other call gives a doubt.
     WeightOrigin rearranged(const std::string& name, const Texts& steps, const std::string& weight) const {
         WeightOrigin origin = stored(name);
         for (const std::string& step : steps) {

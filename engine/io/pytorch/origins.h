@@ -2,32 +2,32 @@
 
 #include "engine/io/pytorch/trace.h"
 
-/// What each port that reads a weight read in PyTorch. The exporter merges initializers that are equal, so
-/// the weight's own name does not tell.
+/// The PyTorch tensor that a port's weight stands for. The exporter merges equal initializers, so the
+/// weight's name alone does not identify it.
 namespace ty {
 
 struct WeightOrigin {
     enum class Kind : std::uint8_t { Unknown, Constant, Buffer, Parameter };
 
     Kind kind = Kind::Unknown;
-    std::string name; ///< In the module.
+    std::string name; ///< The tensor's name in the PyTorch module.
 
     /// Tells apart the pieces that one parameter was cut into. Empty for a whole one.
     std::string piece;
     bool isTransposed = false;
-    bool mayOverlap = false; ///< With another piece.
+    bool mayOverlap = false; ///< Whether this piece may overlap another.
     std::string doubt;
 };
 
 /// By weight, and then by port. Only float weights are listed.
 using WeightOrigins = std::map<std::string, std::map<InputRef, WeightOrigin>>;
 
-/// For nodes without a call of their own, the module whose calls read their results.
+/// Maps each node that has no traced call to the PyTorch module whose calls read its results.
 using ServedModules = std::map<NodeId, std::string>;
 
 WeightOrigins traceWeightOrigins(const Graph& graph, const PyTorchTrace& trace, const ServedModules& served);
 
-/// The argument of its call that a port stands for. Empty if that is not known.
+/// The argument of the traced call that corresponds to this port. Empty if that is not known.
 std::string argumentAt(const Node& node, int port, const TracedCall& call);
 
 } // namespace ty

@@ -14,8 +14,8 @@ namespace {
 constexpr auto untiedDoubt = "the exporter stored several copies of one parameter, which would drift apart; "
                              "export with optimize=False";
 
-/// The ports that read one thing in PyTorch, and one weight in the file.
-struct WeightReading {
+/// The ports that read the same weight in the file and the same tensor in PyTorch.
+struct ReaderGroup {
     std::string weight;
     WeightOrigin origin;
     std::vector<InputRef> inputRefs;
@@ -30,8 +30,9 @@ bool isTransposeOf(const Tensor& matrix, const Tensor& other) {
     });
 }
 
-/// Attention splits its projections. The exporter records no call for that Split, and where two modules'
-/// parameters are equal it keeps one Split, and one of each node after it, for both.
+/// Gives each attention module its own copy of the Split of its projection weights. The exporter records no
+/// call for that Split, and if two modules' parameters are equal, it keeps one Split, and one of each node
+/// after it, for both.
 class SplitSeparator {
 public:
     SplitSeparator(Graph& graph, const PyTorchTrace& trace) : graph_(graph), original_(graph) {
@@ -83,75 +84,74 @@ public:
     ParameterRestorer(Graph& graph, const PyTorchTrace& trace, const ServedModules& served)
         : graph_(graph), original_(graph) {
         for (const auto& [weight, ports] : traceWeightOrigins(original_, trace, served))
-            partWeight(weight, ports);
+            separateWeight(weight, ports);
     }
 
     void tieCopies() {
-        for (auto& [name, readings] : parameters_) {
-            if (name.empty() || readings.size() < 2)
+        for (auto& [name, groups] : parameters_) {
+            if (name.empty() || groups.size() < 2)
                 continue;
-            std::ranges::stable_partition(readings, [&](const auto& one) { return one.weight == name; });
-            const auto isSplitOff = [](const WeightReading& one) {
+            std::ranges::stable_partition(groups, [&](const auto& one) { return one.weight == name; });
+            const auto isSplitOff = [](const ReaderGroup& one) {
                 return !one.origin.piece.empty() && !one.origin.mayOverlap;
             };
-            if (std::ranges::all_of(readings, isSplitOff))
+            if (std::ranges::all_of(groups, isSplitOff))
                 continue;
             bool areTied = true;
-            for (const WeightReading& copy : readings | std::views::drop(1))
-                areTied = tie(copy, readings[0]) && areTied;
-            for (const WeightReading& reading : areTied ? std::span<WeightReading>() : readings) {
-                Weight weight = graph_.weights().at(reading.weight);
+            for (const ReaderGroup& copy : groups | std::views::drop(1))
+                areTied = tie(copy, groups[0]) && areTied;
+            for (const ReaderGroup& group : areTied ? std::span<ReaderGroup>() : groups) {
+                Weight weight = graph_.weights().at(group.weight);
                 weight.doubt = weight.doubt.empty() ? untiedDoubt : weight.doubt;
-                graph_.setWeight(reading.weight, weight);
+                graph_.setWeight(group.weight, weight);
             }
         }
         graph_.removeUnusedWeights();
     }
 
 private:
-    /// The reading that the weight is called after keeps it, and each other gets a copy.
-    void partWeight(const std::string& name, const std::map<InputRef, WeightOrigin>& ports) {
-        std::vector<WeightReading> readings;
+    /// Separates a merged weight by origin. The readers whose origin has the weight's name keep it, and each
+    /// other group gets a copy.
+    void separateWeight(const std::string& name, const std::map<InputRef, WeightOrigin>& ports) {
+        std::vector<ReaderGroup> groups;
         std::map<std::tuple<WeightOrigin::Kind, std::string, std::string, bool>, std::size_t> places;
         for (const auto& [inputRef, origin] : ports) {
             const auto [place, isNew] = places.try_emplace(
-                {origin.kind, origin.name, origin.piece, origin.isTransposed}, readings.size());
+                {origin.kind, origin.name, origin.piece, origin.isTransposed}, groups.size());
             if (isNew)
-                readings.push_back({name, origin});
-            readings[place->second].inputRefs.push_back(inputRef);
+                groups.push_back({name, origin});
+            groups[place->second].inputRefs.push_back(inputRef);
         }
-        std::ranges::stable_partition(readings, [&](const auto& one) { return one.origin.name == name; });
+        std::ranges::stable_partition(groups, [&](const auto& one) { return one.origin.name == name; });
         const Weight merged = original_.weights().at(name);
-        for (WeightReading& reading : readings) {
-            const WeightOrigin& origin = reading.origin;
+        for (ReaderGroup& group : groups) {
+            const WeightOrigin& origin = group.origin;
             const bool isWhole = !origin.name.empty() && origin.piece.empty() && !origin.isTransposed;
             // A norm that is called twice has one set of statistics.
             if (merged.role == WeightRole::State && origin.kind == WeightOrigin::Kind::Buffer)
-                reading.weight =
+                group.weight =
                     statistics_.try_emplace(origin.name, name == origin.name ? name : freeName(origin.name))
                         .first->second;
-            else if (&reading != &readings.front())
-                reading.weight = freeName(isWhole ? origin.name : name);
-            graph_.setWeight(reading.weight, weightFor(reading, merged));
-            for (const InputRef& inputRef :
-                 reading.weight == name ? std::span<InputRef>() : reading.inputRefs)
-                graph_.connect(inputRef, Binding{reading.weight});
-            if (reading.origin.kind == WeightOrigin::Kind::Parameter)
-                parameters_[reading.origin.name].push_back(reading);
+            else if (&group != &groups.front())
+                group.weight = freeName(isWhole ? origin.name : name);
+            graph_.setWeight(group.weight, weightFor(group, merged));
+            for (const InputRef& inputRef : group.weight == name ? std::span<InputRef>() : group.inputRefs)
+                graph_.connect(inputRef, Binding{group.weight});
+            if (group.origin.kind == WeightOrigin::Kind::Parameter)
+                parameters_[group.origin.name].push_back(group);
         }
     }
 
-    Weight weightFor(const WeightReading& reading, const Weight& merged) const {
-        const WeightOrigin& origin = reading.origin;
+    Weight weightFor(const ReaderGroup& group, const Weight& merged) const {
+        const WeightOrigin& origin = group.origin;
         const auto isStatistic = [&](InputRef inputRef) {
             return original_.node(inputRef.node).is("BatchNormalization") && inputRef.port > 2;
         };
         if (origin.kind == WeightOrigin::Kind::Unknown)
             return merged;
         if (origin.kind != WeightOrigin::Kind::Parameter)
-            return {merged.tensor, std::ranges::any_of(reading.inputRefs, isStatistic)
-                                       ? WeightRole::State
-                                       : WeightRole::Constant};
+            return {merged.tensor, std::ranges::any_of(group.inputRefs, isStatistic) ? WeightRole::State
+                                                                                     : WeightRole::Constant};
         return {merged.tensor, merged.role == WeightRole::Frozen ? WeightRole::Frozen : WeightRole::Trainable,
                 origin.name, origin.doubt};
     }
@@ -161,8 +161,9 @@ private:
                           [this](const std::string& taken) { return graph_.weights().contains(taken); });
     }
 
-    /// Has the copy's readers read the first, through a Transpose or a Reshape if need be.
-    bool tie(const WeightReading& copy, const WeightReading& first) {
+    /// Connects the readers of `copy` to the weight of `first`, through a Transpose or a Reshape if
+    /// necessary. Returns false if the two do not hold the same whole tensor.
+    bool tie(const ReaderGroup& copy, const ReaderGroup& first) {
         const Tensor values = graph_.weights().at(copy.weight).tensor;
         const Tensor own = graph_.weights().at(first.weight).tensor;
         const bool isTransposed = copy.origin.isTransposed != first.origin.isTransposed;
@@ -191,8 +192,9 @@ private:
 
     Graph& graph_;
     const Graph original_;
-    std::map<std::string, std::vector<WeightReading>> parameters_; ///< By their names in PyTorch.
-    std::map<std::string, std::string> statistics_;                ///< Each one's weight, by the same.
+    std::map<std::string, std::vector<ReaderGroup>> parameters_; ///< By their names in PyTorch.
+    /// Each running statistic's weight, by its name in PyTorch.
+    std::map<std::string, std::string> statistics_;
 };
 
 } // namespace
@@ -210,7 +212,7 @@ void restoreGradientStops(Model& model) {
     const PyTorchTrace trace(model.metadata);
     const Graph original = model.graph;
     for (const Node* identity : original.nodesOf("Identity")) {
-        // One that was put back is called after the value, and has no call.
+        // An Identity that restoreDroppedParameters() added has no traced call, but is named after the value.
         if (trace.exists() &&
             (trace.callOf(*identity).op == "detach" || operatorOfValue(identity->name) == "detach"))
             model.graph.update(identity->id,

@@ -4,12 +4,12 @@
 
 namespace ty {
 
-/// Gives a model from torch.onnx.export the parameters that its module had: it parts what the exporter
-/// merged, ties what the author tied, and puts back those that the exporter dropped for having no effect yet.
-/// What cannot be told is left as a doubt on the weights. The model's results stay the same.
+/// Restores the parameters of a model from torch.onnx.export: it separates those that the exporter merged,
+/// ties those that the author tied, and adds those that the exporter dropped as having no effect. Anything
+/// that the file leaves open is recorded as a doubt on the weights. The model's results stay the same.
 void restorePyTorchParameters(Model& model);
 
-/// ONNX cannot say that no gradient passes a detach(), or reaches an embedding's row for padding.
+/// Restores the gradient stops that ONNX cannot express: detach(), and an embedding's padding_idx.
 void restoreGradientStops(Model& model);
 
 } // namespace ty

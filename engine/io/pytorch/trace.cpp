@@ -22,7 +22,7 @@ std::string_view textBetween(std::string_view text, std::string_view opening, st
                                          : text.substr(start + opening.size(), end - start - opening.size());
 }
 
-/// For "['a', 'b']".
+/// Parses a list such as "['a', 'b']".
 Texts stringsOfPythonList(std::string_view list) {
     Texts items = itemsOfPythonList(list);
     for (std::string& item : items)

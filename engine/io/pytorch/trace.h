@@ -3,17 +3,17 @@
 #include "engine/ir/graph.h"
 #include "engine/model/metadata.h"
 
-/// What torch.onnx.export records of the program that it traced, in the metadata of the graph and its nodes.
+/// Reads the trace that torch.onnx.export records in the metadata of the graph and its nodes.
 namespace ty {
 
-/// One operator of that program. It may have become several nodes.
+/// One operator call of the traced program. It may have been exported as several nodes.
 struct TracedCall {
-    std::string name; ///< Of its result: "linear_2".
+    std::string name; ///< The name of its result: "linear_2".
     std::string op;   ///< "linear"
     Texts arguments;  ///< As Python prints them: "%p_weight", "[%a, %b]", "None" or "0.1".
     std::string keywords;
 
-    /// Empty for one that is left out.
+    /// Empty for an omitted argument.
     std::string argument(std::size_t index) const { return index < arguments.size() ? arguments[index] : ""; }
 
     /// The values that its arguments name, without their percent signs.
@@ -23,17 +23,17 @@ struct TracedCall {
 /// The items of "[a, [b, c]]", or of the same in parentheses.
 Texts itemsOfPythonList(std::string_view list);
 
-/// "view" for "view_12": values are called after the operators that give them.
+/// Returns "view" for "view_12", since traced values are named after the operators that produce them.
 std::string operatorOfValue(const std::string& value);
 
 class PyTorchTrace {
 public:
     explicit PyTorchTrace(const Metadata& metadata);
 
-    /// Only the exporter that is built on torch.export records one.
+    /// Whether the model has a trace. Only the exporter that is built on torch.export records one.
     bool exists() const { return !results_.empty(); }
 
-    /// By their names in the module, in its order.
+    /// The names of the PyTorch module's parameters, in its order.
     const Texts& parameters() const { return parameters_; }
     bool isParameter(const std::string& name) const { return stored_.contains(name) && stored_.at(name); }
 
@@ -46,13 +46,13 @@ public:
     /// The values that the program returns.
     const Texts& results() const { return results_; }
 
-    /// An empty one if the node has none.
+    /// The call that the node was exported from, or an empty call if none is recorded.
     TracedCall callOf(const Node& node) const;
 
     /// The name of the module that made the node's call.
     std::string moduleOf(const Node& node) const;
 
-    /// All that the exporter's optimiser computed an initializer from.
+    /// The values from which the exporter's constant folding computed an initializer.
     Texts foldedFrom(const std::string& weight) const;
 
 private:

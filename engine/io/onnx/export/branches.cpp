@@ -72,16 +72,17 @@ std::vector<int> BranchLogic::possibleInputs(const Node& merge, const Guard& kno
     return ports;
 }
 
-/// A predicate can be asked only where it is live itself, so its own conditions come first.
-Value BranchLogic::nextQuestion(const Guard& guard, const Guard& known) const {
+/// The next predicate to branch on in order to decide `guard`. An If can test a predicate only where the
+/// predicate is live, so the predicate's own guard is decided first.
+Value BranchLogic::nextPredicate(const Guard& guard, const Guard& known) const {
     const Condition& open =
         *std::ranges::find_if(guard, [&](const Condition& one) { return !holds(one, known); });
     if (open.kind == Condition::Kind::IsLive) {
         const Node& merge = graph_.node(open.value.node);
-        return nextQuestion(guardOf(merge.source(possibleInputs(merge, known).at(0))), known);
+        return nextPredicate(guardOf(merge.source(possibleInputs(merge, known).at(0))), known);
     }
     const Guard& own = guards_.guardOf(open.value);
-    return holds(own, known) ? open.value : nextQuestion(own, known);
+    return holds(own, known) ? open.value : nextPredicate(own, known);
 }
 
 BranchLogic::Choice BranchLogic::choose(const Node& merge, Guard& known) const {
@@ -91,29 +92,30 @@ BranchLogic::Choice BranchLogic::choose(const Node& merge, Guard& known) const {
             throw NodeError(merge.id, std::format("{}: none of its inputs is live in inference", merge.name));
         if (ports.size() == 1)
             return ports[0];
-        // The question that most inputs depend on gives the shallowest Ifs, and repeats no node.
+        // Branching on the predicate that most inputs depend on gives the shallowest Ifs, and repeats no
+        // node.
         std::map<Value, std::ptrdiff_t> votes;
         for (const int port : ports)
-            votes[nextQuestion(guardOf(merge.source(port)), known)] = 0;
+            votes[nextPredicate(guardOf(merge.source(port)), known)] = 0;
         for (const int port : ports) {
             for (const Condition& condition : guardOf(merge.source(port))) {
                 if (votes.contains(condition.value))
                     ++votes[condition.value];
             }
         }
-        const Value question =
+        const Value predicate =
             std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
         const auto isDeadEnd = [&](Condition::Kind answer) {
             Guard answered = known;
-            answered.insert({question, answer});
+            answered.insert({predicate, answer});
             return possibleInputs(merge, answered).empty();
         };
         if (isDeadEnd(Condition::Kind::IsFalse))
-            known.insert({question, Condition::Kind::IsTrue});
+            known.insert({predicate, Condition::Kind::IsTrue});
         else if (isDeadEnd(Condition::Kind::IsTrue))
-            known.insert({question, Condition::Kind::IsFalse});
+            known.insert({predicate, Condition::Kind::IsFalse});
         else
-            return question;
+            return predicate;
     }
 }
 

@@ -4,11 +4,11 @@
 
 namespace ty {
 
-/// Reasons about guards, to turn Merges into nested Ifs. What is `known` holds in every run that reaches one
-/// branch of those, and that does not end in an error.
+/// Evaluates guards, so that Merges can be written as nested Ifs. Each `known` parameter lists the conditions
+/// that hold in every successful run that reaches the current If branch.
 class BranchLogic {
 public:
-    /// The live input of a Merge, or else the predicate to ask next.
+    /// The port of a Merge's live input, or, if that is undecided, the predicate to branch on next.
     using Choice = std::variant<int, Value>;
 
     BranchLogic(const Graph& graph, const TypeOutline& outline);
@@ -16,19 +16,19 @@ public:
     const std::vector<NodeId>& order() const { return guards_.order; }
     Guard guardOf(const Source& source) const;
 
-    /// When the node has a result.
+    /// The conditions under which the node has a result.
     const Guard& guardOf(NodeId id) const;
 
-    /// Empty when it depends on a predicate that has not been asked.
+    /// Whether `guard` holds, given `known`. Empty if that depends on a predicate that is still undecided.
     std::optional<bool> holds(const Guard& guard, const Guard& known) const;
 
-    /// For a Merge that is known to be live. What follows from that is added to `known`.
+    /// The Merge must be known to be live. Conditions that follow from its being live are added to `known`.
     Choice choose(const Node& merge, Guard& known) const;
 
 private:
     std::optional<bool> holds(const Condition& condition, const Guard& known) const;
     std::vector<int> possibleInputs(const Node& merge, const Guard& known) const;
-    Value nextQuestion(const Guard& guard, const Guard& known) const;
+    Value nextPredicate(const Guard& guard, const Guard& known) const;
 
     const Graph& graph_;
     const TypeOutline& outline_;

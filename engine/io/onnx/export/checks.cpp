@@ -13,8 +13,9 @@ namespace {
 
 constexpr std::string_view uncheckedDomain = "tensoryard.unchecked";
 
-/// Large initializers become inputs, so that no weight is copied.
-onnx::ModelProto standInFor(const onnx::ModelProto& model, const Initializers& large) {
+/// A copy of the model for libonnx. Large initializers become inputs, so that no weight is copied, and
+/// unknown or deprecated operators move to a domain that is not checked.
+onnx::ModelProto copyForChecking(const onnx::ModelProto& model, const Initializers& large) {
     onnx::ModelProto copy = model;
     std::set<std::string> inputs;
     for (const auto& input : model.graph().input())
@@ -43,7 +44,8 @@ onnx::ModelProto standInFor(const onnx::ModelProto& model, const Initializers& l
     return copy;
 }
 
-/// libonnx's messages name the node in the middle or at the end, and repeat themselves for each If around it.
+/// Shortens a libonnx error to "node: reason". The original names the node in the middle or at the end, and
+/// repeats itself for each enclosing If.
 std::string describeOnnxFault(std::string_view message) {
     std::string_view reason = message.substr(0, message.find('\n'));
     std::string_view node;
@@ -67,8 +69,9 @@ std::string describeOnnxFault(std::string_view message) {
 } // namespace
 
 std::vector<DeclaredType> inferOnnxOutputs(const onnx::ModelProto& model, const Initializers& large) {
-    onnx::ModelProto copy = standInFor(model, large);
-    // Under new names, since an output that is also an input or an initializer gets no type of its own.
+    onnx::ModelProto copy = copyForChecking(model, large);
+    // Each output is renamed through an Identity, because libonnx infers no type for an output that is also
+    // an input or an initializer.
     for (int index = 0; index < copy.graph().output_size(); ++index) {
         onnx::ValueInfoProto& output = *copy.mutable_graph()->mutable_output(index);
         onnx::NodeProto& identity = *copy.mutable_graph()->add_node();
@@ -78,10 +81,10 @@ std::vector<DeclaredType> inferOnnxOutputs(const onnx::ModelProto& model, const 
         identity.add_output(output.name());
     }
     try {
-        // Without data propagation, which spends a hundred bytes on each element of a vector.
+        // Data propagation stays off, because it takes about a hundred bytes for each element of a vector.
         changeInIsolation(copy, [&] { onnx::shape_inference::InferShapes(copy); });
     } catch (const std::exception&) {
-        return std::vector<DeclaredType>(model.graph().output_size()); // The check will say why.
+        return std::vector<DeclaredType>(model.graph().output_size()); // checkOnnxModel() reports the cause.
     }
     std::vector<DeclaredType> types;
     for (const auto& output : copy.graph().output()) {
@@ -94,7 +97,7 @@ std::vector<DeclaredType> inferOnnxOutputs(const onnx::ModelProto& model, const 
 }
 
 void checkOnnxModel(const onnx::ModelProto& model, const Initializers& large) {
-    onnx::ModelProto copy = standInFor(model, large);
+    onnx::ModelProto copy = copyForChecking(model, large);
     onnx::ModelProto typed = copy;
     for (auto* values : {typed.mutable_graph()->mutable_input(), typed.mutable_graph()->mutable_output()}) {
         for (onnx::ValueInfoProto& value : *values)

@@ -7,14 +7,16 @@ namespace onnx {
 class ModelProto;
 }
 
-/// What libonnx makes of a model whose `large` initializers are not in it. Operators that it does not know
-/// are passed over.
+/// Runs libonnx's shape inference and checker on a model whose `large` initializers are held outside the
+/// proto. Operators that libonnx does not know are skipped.
 namespace ty {
 
-/// The types that it infers for the outputs, without the symbols that it makes up.
+/// The types that libonnx infers for the outputs. The symbols that it invents ("unk__0") become unknown
+/// sizes.
 std::vector<DeclaredType> inferOnnxOutputs(const onnx::ModelProto& model, const Initializers& large);
 
-/// The checker's full check, except that an input or output may lack its type. Throws Error, naming the node.
+/// Runs the checker's full check, except that an input or output may lack its type. Throws Error, naming the
+/// node.
 void checkOnnxModel(const onnx::ModelProto& model, const Initializers& large);
 
 } // namespace ty

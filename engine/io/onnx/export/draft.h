@@ -3,23 +3,23 @@
 #include "engine/analysis/type_outline.h"
 #include "engine/ir/imported.h"
 
-/// A graph on its way to ONNX. Rewrites keep the ids of the values that others read, so what the outline says
-/// of those stays true.
+/// The working copy of a graph that export rewrites into ONNX operators. Rewrites keep the ids of the values
+/// that other nodes read, so the types in `outline` stay valid for those values.
 namespace ty {
 
 struct ExportDraft {
-    Graph graph; ///< Without Modules, and in the inference phase.
+    Graph graph; ///< Has its Modules inlined, and is in the inference phase.
     const Registry* registry = nullptr;
     std::shared_ptr<const TypeOutline> outline;
     Texts warnings;
 
-    /// What the outline knows of a node's input.
+    /// These return what `outline` knows about a node's input, or nothing if it is unknown.
     std::optional<TensorType> typeAt(const Node& node, int port) const;
     const TensorType* exactTypeAt(const Node& node, int port) const;
     std::optional<int> rankAt(const Node& node, int port) const;
     const Tensor* constantAt(const Node& node, int port) const;
 
-    /// Adds an ONNX node beside `origin`, with its gate.
+    /// Adds an ONNX node with the same parent and gate as `origin`.
     Value add(const Node& origin, const std::string& op, std::vector<Source> inputs,
               Attributes attributes = {});
     Source addWeight(const Node& origin, const std::string& suffix, const Tensor& tensor);
@@ -27,10 +27,11 @@ struct ExportDraft {
     /// A scalar in the element type of the node's first input.
     Source numberLikeInput(const Node& node, const std::string& suffix, double number);
 
-    /// Makes the node another operator, whose result its readers then get.
+    /// Changes the node's operator, inputs and attributes. The node keeps its id, and so its readers.
     void replace(NodeId id, const std::string& op, std::vector<Source> inputs, Attributes attributes = {});
 
-    /// Moves the node's work to a new one that takes its name, so that replace() can add a step after it.
+    /// Copies the node to a new node, which takes over its name, and returns the copy's result. replace() can
+    /// then turn the original into a node that follows the copy.
     Value detach(NodeId id);
 
     void eraseAttribute(NodeId id, const std::string& name);
@@ -38,27 +39,30 @@ struct ExportDraft {
     void warn(const Node& node, std::string_view message);
 };
 
-/// The node's whole-number attribute, or the fallback.
+/// The node's integer attribute, or the fallback.
 std::int64_t integerOr(const Node& node, std::string_view name, std::int64_t fallback);
 
-/// Wires the readers of these Identities, producers first, to what those read. A gated one stays.
+/// Connects the readers of each Identity directly to its input. `identities` must be in topological order. An
+/// Identity with a gate is skipped.
 void bypass(Graph& graph, const std::vector<NodeId>& identities);
 
-/// Whether it is a table that no ONNX sequence can hold.
+/// Whether the value is a table that no ONNX sequence can hold, because its entries differ in element type or
+/// are not tensors.
 bool isMixedTable(const ExportDraft& draft, Value value);
 
 // Each of these rewrites one node into operators that ONNX has, or throws Error. They run in this order.
 
-/// Tables whose entries differ in type, and operators that take a table where ONNX's do not.
+/// Rewrites mixed tables, and operators that take a table where ONNX's version does not.
 void rewriteTables(ExportDraft& draft, NodeId id);
 
-/// Windows that ONNX's shape inference or ONNX Runtime would place differently.
+/// Rewrites convolutions and pools whose windows ONNX's shape inference or ONNX Runtime would place
+/// differently.
 void rewriteWindow(ExportDraft& draft, NodeId id);
 
-/// Settings and forms that only we have.
+/// Rewrites attributes and input forms that only Tensoryard's operators have.
 void rewriteOwnForms(ExportDraft& draft, NodeId id);
 
-/// From the node's own opset to this one. It may add nodes, which need the same.
+/// Converts the node from its own opset to `opset`. Any nodes that this adds must be converted too.
 void moveToOpset(ExportDraft& draft, NodeId id, int opset);
 
 } // namespace ty

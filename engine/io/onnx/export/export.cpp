@@ -26,13 +26,14 @@ namespace {
 
 constexpr int oldestExportedOpset = 7;
 
-/// The first in which most operators take bf16.
+/// The first opset in which most operators take bf16.
 constexpr int bf16Opset = 22;
 
-/// Shape inference reads settings, which are this small. Larger tensors are never copied into a proto.
+/// Shape inference needs the values of small tensors, such as axes and shapes. Larger tensors are never
+/// copied into a proto.
 constexpr std::int64_t maxInlinedElements = 256;
 
-/// Each opset's IR version, by the last opset that has it. Initializers need not be inputs from IR 4 on.
+/// Pairs of {last opset, IR version}. The lowest version is 4, from which initializers need not be inputs.
 constexpr std::array<std::pair<int, int>, 10> irVersions{{{9, 4},
                                                           {10, 5},
                                                           {11, 6},
@@ -59,8 +60,8 @@ void keepWhatOutputsNeed(Graph& graph) {
     keepOnly(graph, neededBy(graph, roots));
 }
 
-/// The name of a Module's result passes to the node that computes it.
-void dissolveModules(Graph& graph) {
+/// Inlines all Modules. The name of a Module's output passes to the node that computes it.
+void flattenModulesForExport(Graph& graph) {
     const Graph whole = graph;
     applyBypasses(graph);
     for (const auto& [outer, port] : inlineModules(graph)) {
@@ -91,9 +92,10 @@ bool hasOtherInputTypes(const Graph& graph, const Metadata& metadata) {
     });
 }
 
-/// An imported node may be right although we cannot run it, so there ONNX's checker is the judge, unless the
-/// node now gets other inputs than its file meant.
-void judgeProblems(ExportDraft& draft, const Metadata& metadata) {
+/// Turns the analysis's errors into warnings or throws them. An imported node may be valid ONNX although we
+/// cannot run it, so it only gets a warning and ONNX's checker decides, unless the model's input types have
+/// changed since the import.
+void reportDraftDiagnostics(ExportDraft& draft, const Metadata& metadata) {
     const bool trustsImports = !hasOtherInputTypes(draft.graph, metadata);
     Analysis fatal;
     for (const Diagnostic& problem : draft.outline->analysis().diagnostics) {
@@ -112,7 +114,7 @@ void judgeProblems(ExportDraft& draft, const Metadata& metadata) {
     requireNoErrors(draft.graph, fatal);
 }
 
-/// Outputs that are live only in training go, and so do the Inputs that only they need.
+/// Removes the Outputs that are live only in training, and the Inputs that only they need.
 void dropTrainingOutputs(ExportDraft& draft, const std::vector<NodeId>& phaseNodes) {
     Graph& graph = draft.graph;
     std::vector<NodeId> kept;
@@ -136,7 +138,7 @@ void dropTrainingOutputs(ExportDraft& draft, const std::vector<NodeId>& phaseNod
 
 ExportDraft draftOf(const Model& model, const Registry& registry) {
     ExportDraft draft{model.graph, &registry};
-    dissolveModules(draft.graph);
+    flattenModulesForExport(draft.graph);
     keepWhatOutputsNeed(draft.graph);
     // This pattern needs no types, and in an export it must reach the bodies of Loops too.
     Rewriter(draft.graph, registry, {.order = topologicalOrder(draft.graph)}).apply(transposeBatchFirst);
@@ -148,7 +150,7 @@ ExportDraft draftOf(const Model& model, const Registry& registry) {
         }
     }
     draft.outline = std::make_shared<TypeOutline>(draft.graph, registry);
-    judgeProblems(draft, model.metadata);
+    reportDraftDiagnostics(draft, model.metadata);
     if (!phaseNodes.empty())
         dropTrainingOutputs(draft, phaseNodes);
     for (const auto rewrite : {rewriteTables, rewriteWindow, rewriteOwnForms}) {
@@ -159,7 +161,8 @@ ExportDraft draftOf(const Model& model, const Registry& registry) {
     return draft;
 }
 
-/// The file's own first. Later ones serve where that cannot express a node that was added.
+/// The opset of the imported file comes first. Newer opsets are fallbacks for added nodes that it cannot
+/// express.
 std::vector<int> opsetsToTry(const Model& model) {
     int newest = 0;
     for (const Node& node : model.graph.nodes())
@@ -197,7 +200,8 @@ void writeOpsets(onnx::ModelProto& proto, const Graph& graph, const Metadata& me
         std::clamp<std::int64_t>(metadata.irVersion, needed, std::max<int>(needed, onnx::IR_VERSION)));
 }
 
-/// Only the imported file can tell what a custom operator gives, which an If or Loop around it must know.
+/// An If or Loop needs the types of its subgraph's outputs. Those of a custom operator cannot be inferred, so
+/// they are copied from the imported file's declarations.
 void declareCustomResults(onnx::GraphProto& main, const Metadata& metadata) {
     forEachOnnxGraph(main, [&](onnx::GraphProto& graph) {
         if (&graph == &main ||
@@ -211,7 +215,7 @@ void declareCustomResults(onnx::GraphProto& main, const Metadata& metadata) {
     });
 }
 
-/// Only initializers can be kept outside the file.
+/// Turns large Constant nodes into weights, because only initializers can be stored as external data.
 void bindLargeConstants(Graph& graph) {
     const Readers readers(graph);
     for (const NodeId id : idsOfAll(graph, "Constant")) {

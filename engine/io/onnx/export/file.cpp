@@ -16,7 +16,7 @@ constexpr std::string_view externalDataSuffix = ".data";
 /// Lets runtimes map the data instead of copying it.
 constexpr std::uint64_t externalAlignment = 4096;
 
-/// A model whose weights are elsewhere is smaller than this.
+/// A larger file is assumed to have no external data, and is not parsed to look for any.
 constexpr std::uint64_t maxSearchedModelBytes = std::uint64_t{1} << 28;
 
 /// The content of a file, as views of buffers that others own.
@@ -30,7 +30,7 @@ struct FilePieces {
     }
 };
 
-/// What protobuf writes before a field of bytes, or a message.
+/// The tag and length that protobuf writes before a bytes field or a nested message.
 std::string fieldHeader(int field, std::uint64_t bytes) {
     constexpr unsigned lengthDelimited = 2;
     std::string header(1, static_cast<char>(static_cast<unsigned>(field) << 3U | lengthDelimited));
@@ -61,7 +61,8 @@ LargeInitializer withoutCopying(const std::string& name, const Tensor& tensor,
     return initializer;
 }
 
-/// Fields may come in any order, so the initializers follow the rest of the graph, and that the model.
+/// Protobuf accepts fields in any order, so the graph is written last in the model, and the large
+/// initializers last in the graph.
 FilePieces piecesOfModel(onnx::ModelProto& model, const std::vector<LargeInitializer>& initializers,
                          std::deque<std::string>& kept) {
     FilePieces graph;
@@ -104,7 +105,7 @@ FilePieces moveToDataFile(onnx::ModelProto& model, const std::vector<LargeInitia
     return file;
 }
 
-/// Empty when there is no model there, or one with its weights inside.
+/// The name of the model's external data file. Empty if there is no readable model, or it has no such file.
 std::string dataFileNamedBy(const Path& path) {
     std::error_code failure;
     const std::uintmax_t size = std::filesystem::file_size(path, failure);

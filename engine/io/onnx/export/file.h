@@ -9,9 +9,9 @@ class ModelProto;
 
 namespace ty {
 
-/// Writes the model with these further initializers, straight from their buffers. If that would take more
-/// than `maxFileBytes`, they go into a file beside it, named after their content. Cut off at any moment, it
-/// leaves the old model or the new, whole.
+/// Writes the model and the `large` initializers, without copying their buffers. If the file would exceed
+/// `maxFileBytes`, those initializers go into an external data file that is named after a hash of its
+/// content. The write is atomic: an interruption leaves either the old model or the new.
 void writeOnnxFile(const Path& path, onnx::ModelProto model, const Initializers& large,
                    std::uint64_t maxFileBytes);
 

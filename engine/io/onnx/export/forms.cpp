@@ -1,4 +1,4 @@
-// Settings and forms that our operators have beyond ONNX's, as the ONNX nodes that do the same.
+// Rewrites the attributes and input forms that our operators have beyond ONNX's into equivalent ONNX nodes.
 
 #include "engine/io/onnx/export/draft.h"
 #include "engine/ir/topology.h"
@@ -10,7 +10,7 @@
 namespace ty {
 namespace {
 
-/// They change only the gradients.
+/// These attributes affect only gradients, so export drops them.
 constexpr std::array trainingAttributes{"propagate_back", "weight_penalty", "bias_penalty", "padding_index"};
 
 int requireRank(const ExportDraft& draft, const Node& node) {
@@ -50,7 +50,8 @@ void normWithoutScale(ExportDraft& draft, const Node& node) {
     }
 }
 
-/// One that drops in inference too, or whose mask is read, stays.
+/// Removes a Dropout, or replaces it with its scale factor. A Dropout stays if it is active in inference too,
+/// or if its mask is read.
 void dropoutInInference(ExportDraft& draft, const Node& node) {
     const Tensor* mode = draft.constantAt(node, 2);
     const bool isOff = !node.hasInput(2) || (mode && mode->size() == 1 && mode->at(0) == 0);
@@ -112,7 +113,8 @@ void squeezeKeepingBatch(ExportDraft& draft, const Node& node) {
                       {node.source(0), draft.addWeight(node, "axes", Tensor::fromIntegers(axes))});
 }
 
-/// ONNX Runtime's LRN takes only pictures and odd sizes. The mean of squares is a pool along the channels.
+/// ONNX Runtime's LRN takes only inputs of rank 4 and odd sizes. For other cases, the mean of squares is
+/// computed with an AveragePool along the channels.
 void responseNormByPooling(ExportDraft& draft, const Node& node) {
     const std::int64_t size = integerOr(node, "size", 1);
     if (isImported(node) || (size % 2 == 1 && draft.rankAt(node, 0) == 4))
@@ -184,7 +186,7 @@ constexpr std::array<std::pair<OperatorName, FormRewrite>, 11> formRewrites{{
 } // namespace
 
 void rewriteOwnForms(ExportDraft& draft, NodeId id) {
-    // The checker fails on its default.
+    // ONNX's checker fails on this operator unless `axes` is stated.
     if (const Node& node = draft.graph.node(id);
         node.is("MeanVarianceNormalization") && !node.attributes.contains("axes"))
         draft.setAttribute(id, "axes", Integers{0, 2, 3});

@@ -21,7 +21,7 @@ bool holdsGraphs(const onnx::NodeProto& node) {
     });
 }
 
-/// Its inputs, and whatever its graphs read.
+/// The node's inputs, and every name that its subgraphs read.
 Texts namesReadBy(onnx::NodeProto& node) {
     Texts names(node.input().begin(), node.input().end());
     forEachGraphIn(node, [&](const onnx::GraphProto& graph) {
@@ -33,16 +33,17 @@ Texts namesReadBy(onnx::NodeProto& node) {
     return names;
 }
 
-/// One instance's nodes, which are all in one graph.
+/// The ONNX nodes of one module instance, all in one graph, with the function and the call that replace them.
 struct InstanceCall {
     NodeId instance{};
     onnx::GraphProto* graph = nullptr;
-    std::set<std::string> members; ///< By name.
+    std::set<std::string> members; ///< The names of the instance's nodes.
     onnx::NodeProto call;
     onnx::FunctionProto function;
 };
 
-/// Gives the function its body and ports. Returns false if a name inside does not start with the instance's.
+/// Fills in the function's body, inputs and outputs. Returns false if the nodes cannot form a function, as
+/// when a name inside lacks the instance's `prefix`.
 bool extractFunction(InstanceCall& found, const std::string& prefix) {
     std::set<std::string> readOutside;
     for (const onnx::ValueInfoProto& output : found.graph->output())
@@ -97,8 +98,9 @@ bool extractFunction(InstanceCall& found, const std::string& prefix) {
     return found.call.output_size() > 0;
 }
 
-/// The graph's nodes with the call in place of its members, and what needs its results moved behind it.
-/// Empty when the call would need its own result, as it can through an If that several Merges share.
+/// The graph's nodes in a valid order, with the call in place of its members and its dependents after it.
+/// Empty if the call would depend on its own result, which can happen through an If that several Merges
+/// share.
 std::optional<std::vector<onnx::NodeProto*>> orderAround(InstanceCall& found) {
     std::vector<onnx::NodeProto*> before;
     std::vector<onnx::NodeProto*> after;
@@ -122,7 +124,8 @@ std::optional<std::vector<onnx::NodeProto*>> orderAround(InstanceCall& found) {
     return before;
 }
 
-/// Every other call became a module.
+/// Throws Error if a node still calls a local function of the imported file. Import turns such calls into
+/// modules and discards the definitions, so a remaining call cannot be written.
 void refuseCallsOfLostFunctions(onnx::ModelProto& proto, const Metadata& metadata) {
     forEachOnnxGraph(*proto.mutable_graph(), [&](const onnx::GraphProto& graph) {
         for (const onnx::NodeProto& node : graph.node()) {
@@ -158,7 +161,7 @@ public:
                                imported->second != "ai.onnx";
         function.set_domain(hasDomain ? imported->second : std::string(moduleDomain));
         function.set_name(module);
-        // Each is looked up again, since replacing one moves the nodes of the others.
+        // Each instance is looked up again, because replacing one moves the nodes of the others.
         bool isCalled = false;
         for (const NodeId instance : instances) {
             if (std::optional<InstanceCall> found = findCall(instance))
@@ -231,8 +234,8 @@ void outlineModulesAsFunctions(onnx::ModelProto& proto, const Model& model, Node
     refuseCallsOfLostFunctions(proto, model.metadata);
     ModuleOutliner outliner(proto, model, std::move(origins));
     std::set<std::string> seen{""};
-    // A body comes before the node that has it, so inner modules are calls by the time outer ones are
-    // compared.
+    // In topological order a body precedes its Module, so inner modules have become calls before the
+    // instances of outer modules are compared.
     for (const NodeId id : topologicalOrder(model.graph)) {
         if (const std::string module = moduleNameOf(model.graph.node(id)); seen.insert(module).second)
             outliner.outline(module);

@@ -9,9 +9,9 @@ class ModelProto;
 
 namespace ty {
 
-/// Turns the nodes that a module's instances left in `proto` into calls of one local function, which takes
-/// their weights as further inputs. A module stays inlined if its instances differ, if it holds control flow,
-/// or if a name would not come back on import.
+/// Replaces the inlined nodes of each module instance in `proto` with a call of one local function, which
+/// takes the weights as extra inputs. A module stays inlined if its instances differ, if it holds control
+/// flow, or if importing the function would not restore its names.
 void outlineModulesAsFunctions(onnx::ModelProto& proto, const Model& model, NodeOrigins origins);
 
 } // namespace ty

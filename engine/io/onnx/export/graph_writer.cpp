@@ -1,5 +1,6 @@
-// Nodes are written on demand, each in the outermost graph in which its guard is known to hold. A Merge asks
-// its predicates in nested Ifs until one input is left. Switches and gates leave no node.
+// Nodes are written on demand, each in the outermost graph in which its guard is known to hold. A Merge
+// becomes nested Ifs that test its predicates until only one input can be live. Switches and gates produce no
+// ONNX node.
 
 #include "engine/io/onnx/export/graph_writer.h"
 
@@ -19,20 +20,22 @@
 namespace ty {
 namespace {
 
-/// Protobuf reads messages 100 deep, and each graph takes three levels.
+/// Protobuf parses at most 100 levels of nested messages, and each subgraph takes three levels.
 constexpr int maxGraphNesting = 30;
 
-/// Guards that do not nest repeat nodes, which a few predicates can make astronomical.
+/// A node whose guard does not nest with the Ifs is copied into several branches. This limits the copies,
+/// which can grow exponentially with the number of predicates.
 constexpr int maxRepeats = 256;
 
-/// The Merges of one If lie close together. Looking past so many others for each would take quadratic time.
-constexpr int mostMergesPassed = 64;
+/// The search for Merges that can share an If stops after skipping this many others. Such Merges lie close
+/// together, and an unlimited search would take quadratic time.
+constexpr int maxMergesSkipped = 64;
 
 class OnnxGraphWriter {
 public:
     explicit OnnxGraphWriter(ExportDraft& draft) : draft_(draft) {
         for (const NodeId id : logic_.order()) {
-            places_.emplace(id, places_.size());
+            orderIndex_.emplace(id, orderIndex_.size());
             imported_.insert(graph_.node(id).outputs.begin(), graph_.node(id).outputs.end());
         }
     }
@@ -63,11 +66,11 @@ private:
     /// One ONNX graph: the model's, a Loop's body, or a branch of an If.
     struct Scope {
         onnx::GraphProto& proto;
-        Scope* outer = nullptr; ///< Of a branch.
+        Scope* outer = nullptr; ///< The enclosing scope. Only an If branch has one.
         int depth = 0;
         Guard known;
         std::map<Value, std::string> names;
-        std::set<std::string> made; ///< By its own nodes.
+        std::set<std::string> made; ///< The names that this graph's own nodes produce.
     };
 
     [[noreturn]] static void refuse(const Node& node, std::string_view reason) {
@@ -86,7 +89,8 @@ private:
             initializers_.emplace_back(name, *fallback);
     }
 
-    /// What gives an output is named after it, unless that has a name of its own.
+    /// Reserves an Output's name, and gives it to the value that the Output reads unless that value has
+    /// another name. Returns false if the name belongs to another value.
     bool claimName(const Node& output, const Scope& main) {
         const std::string& name = interfaceName(output);
         const Value* value = output.wire(0);
@@ -134,7 +138,7 @@ private:
         *scope.proto.add_node() = std::move(proto);
     }
 
-    /// For a step that no node of ours stands for. Returns its output's name.
+    /// Adds a helper node that has no counterpart in our graph. Returns its output's name.
     std::string addNode(Scope& scope, const std::string& op, const std::string& name, const Texts& inputs,
                         std::string output = {}) {
         onnx::NodeProto proto;
@@ -168,7 +172,7 @@ private:
         return value ? *findName(*value, scope) : "";
     }
 
-    /// Of Outputs, or of a body's.
+    /// Writes what these Outputs or BodyOutputs read, and returns the ONNX names of those values.
     Texts namesOfResults(const std::vector<const Node*>& sinks, Scope& scope) {
         std::vector<Source> sources;
         for (const Node* sink : sinks) {
@@ -194,7 +198,7 @@ private:
         return names;
     }
 
-    /// The unwritten nodes that these may need, producers first.
+    /// The unwritten nodes that `sources` may depend on, in topological order.
     std::vector<NodeId> pendingFor(std::vector<Source> sources, const Scope& scope) const {
         std::map<std::size_t, NodeId> pending;
         while (!sources.empty()) {
@@ -203,7 +207,7 @@ private:
             const auto* value = std::get_if<Value>(&source);
             if (!value || findName(*value, scope) ||
                 logic_.holds(logic_.guardOf(source), scope.known) == false ||
-                !pending.emplace(places_.at(value->node), value->node).second)
+                !pending.emplace(orderIndex_.at(value->node), value->node).second)
                 continue;
             const Node& node = graph_.node(value->node);
             sources.insert(sources.end(), node.inputs.begin(),
@@ -213,15 +217,17 @@ private:
         return {ids.begin(), ids.end()};
     }
 
-    /// Null for a node that belongs in a branch that is yet to be opened.
-    Scope* homeOf(NodeId id, Scope& scope) const {
+    /// The outermost scope in which the node's guard holds. Null if the node belongs in a branch that has not
+    /// been opened yet.
+    Scope* outermostScopeFor(NodeId id, Scope& scope) const {
         Scope* home = nullptr;
         for (Scope* at = &scope; at; at = at->outer)
             home = logic_.holds(logic_.guardOf(id), at->known) == true ? at : home;
         return home;
     }
 
-    /// What is asked for is live, or else the run would fail.
+    /// Writes the nodes that compute `sources`. Their guards are assumed to hold in `scope`, because the run
+    /// would fail otherwise.
     void write(const std::vector<Source>& sources, Scope& scope) {
         for (const Source& source : sources) {
             const Guard guard = logic_.guardOf(source);
@@ -232,7 +238,7 @@ private:
         const std::vector<NodeId> pending = pendingFor(sources, scope);
         for (auto next = pending.begin(); next != pending.end(); ++next) {
             const Node& node = graph_.node(*next);
-            Scope* home = findName({node.id, 0}, scope) ? nullptr : homeOf(node.id, scope);
+            Scope* home = findName({node.id, 0}, scope) ? nullptr : outermostScopeFor(node.id, scope);
             if (!home)
                 continue;
             countRepeat(node);
@@ -240,7 +246,7 @@ private:
                 home->names[{node.id, 1}] = nameOf(node.source(0), *home);
                 home->names[{node.id, 0}] = home->names.at({node.id, 1});
             } else if (node.is(own::merge)) {
-                writeMerges(withCompanions(node, {next + 1, pending.end()}, *home), *home, false);
+                writeMerges(mergesSharingIf(node, {next + 1, pending.end()}, *home), *home, false);
             } else if (node.is(own::loop)) {
                 writeLoop(node, *home);
             } else {
@@ -273,9 +279,10 @@ private:
         append(scope, std::move(proto), node.name, node.origins()[0]);
     }
 
-    /// Later Merges that ask the same question share its If, unless they need its result.
-    std::vector<const Node*> withCompanions(const Node& merge, std::span<const NodeId> later,
-                                            Scope& scope) const {
+    /// Returns `merge` and the later Merges that can share its If: those that branch on the same predicate
+    /// and do not depend on its result.
+    std::vector<const Node*> mergesSharingIf(const Node& merge, std::span<const NodeId> later,
+                                             Scope& scope) const {
         std::vector<const Node*> group{&merge};
         const BranchLogic::Choice choice = logic_.choose(merge, scope.known);
         if (std::holds_alternative<int>(choice))
@@ -283,8 +290,8 @@ private:
         std::set<NodeId> dependents{merge.id};
         auto next = later.begin();
         int passed = 0;
-        for (const NodeId id : std::span(logic_.order()).subspan(places_.at(merge.id) + 1)) {
-            if (next == later.end() || passed == mostMergesPassed)
+        for (const NodeId id : std::span(logic_.order()).subspan(orderIndex_.at(merge.id) + 1)) {
+            if (next == later.end() || passed == maxMergesSkipped)
                 break;
             const Node& other = graph_.node(id);
             if (std::ranges::any_of(other.wires(),
@@ -294,7 +301,7 @@ private:
             next += isPending ? 1 : 0;
             if (!isPending || !other.is(own::merge) || findName({id, 0}, scope))
                 continue;
-            if (!dependents.contains(id) && homeOf(id, scope) == &scope &&
+            if (!dependents.contains(id) && outermostScopeFor(id, scope) == &scope &&
                 logic_.choose(other, scope.known) == choice) {
                 group.push_back(&other);
                 dependents.insert(id);
@@ -315,9 +322,10 @@ private:
         return results;
     }
 
-    /// They are interim inside a branch of their own If.
+    /// `areInterim` is set inside a branch of the Merges' own If. Results there get derived names, so that
+    /// the outermost If keeps the Merges' own.
     void writeMerges(const std::vector<const Node*>& merges, Scope& scope, bool areInterim) {
-        std::map<Value, std::vector<const Node*>> byQuestion;
+        std::map<Value, std::vector<const Node*>> byPredicate;
         std::vector<std::pair<const Node*, int>> settled;
         std::vector<Source> sources;
         for (const Node* merge : merges) {
@@ -326,7 +334,7 @@ private:
                 settled.emplace_back(merge, *port);
                 sources.push_back(merge->source(*port));
             } else {
-                byQuestion[std::get<Value>(choice)].push_back(merge);
+                byPredicate[std::get<Value>(choice)].push_back(merge);
             }
         }
         write(sources, scope);
@@ -336,8 +344,8 @@ private:
                 scope.names[{merge->id, 1}] =
                     addInitializer(std::format("{}.{}", merge->name, port), ops::integerScalar(port));
         }
-        for (const auto& [question, group] : byQuestion)
-            writeIf(question, group, scope, areInterim);
+        for (const auto& [predicate, group] : byPredicate)
+            writeIf(predicate, group, scope, areInterim);
     }
 
     onnx::GraphProto& addSubgraph(onnx::NodeProto& proto, const std::string& name, const Node& node,
@@ -351,7 +359,8 @@ private:
         return *attribute.mutable_g();
     }
 
-    /// Each result of a subgraph must be one of its own nodes', and differ from the others.
+    /// ONNX requires each output of a subgraph to be distinct and produced inside it. An Identity is added
+    /// where that is not so.
     onnx::ValueInfoProto& addResult(Scope& scope, std::string name, const Node& owner) {
         if (scope.made.erase(name) == 0)
             scope.made.erase(name = addNode(scope, "Identity", owner.name, {name}));
@@ -360,14 +369,14 @@ private:
         return result;
     }
 
-    void writeIf(Value question, const std::vector<const Node*>& merges, Scope& scope, bool isInterim) {
+    void writeIf(Value predicate, const std::vector<const Node*>& merges, Scope& scope, bool isInterim) {
         onnx::NodeProto proto;
         proto.set_op_type("If");
-        proto.add_input(nameOf(question, scope));
+        proto.add_input(nameOf(predicate, scope));
         for (const bool answer : {true, false}) {
             Scope branch{addSubgraph(proto, answer ? "then_branch" : "else_branch", *merges[0], scope),
                          &scope, scope.depth + 1, scope.known};
-            branch.known.insert({question, answer ? Condition::Kind::IsTrue : Condition::Kind::IsFalse});
+            branch.known.insert({predicate, answer ? Condition::Kind::IsTrue : Condition::Kind::IsFalse});
             writeMerges(merges, branch, true);
             for (const Value result : resultsOf(merges))
                 addResult(branch, branch.names.at(result), graph_.node(result.node));
@@ -377,7 +386,8 @@ private:
         append(scope, std::move(proto), merges[0]->name, merges[0]->origins()[0]);
     }
 
-    /// We take one value of any rank as a Loop's control, and ONNX a scalar.
+    /// Our Loop accepts a one-element tensor of any rank as its trip count or condition, but ONNX needs a
+    /// scalar.
     std::string asScalar(const Node& node, int port, const std::string& name, Scope& scope) {
         if (name.empty() || draft_.rankAt(node, port).value_or(0) == 0)
             return name;
@@ -398,7 +408,7 @@ private:
                 inside.names[value] = name;
                 continue;
             }
-            // Without a condition, ONNX would ignore what the body says.
+            // Without a condition input, ONNX would ignore the condition that the body returns.
             if (port == loopConditionPort && name.empty())
                 name =
                     addInitializer(loop.name + ".condition", Tensor::fromValues(ElementType::Bool, {}, {1}));
@@ -420,7 +430,7 @@ private:
         results[0] = asScalar(*sinks[0], 0, results[0], inside);
         for (int index = 0; index < std::ssize(sinks); ++index) {
             onnx::ValueInfoProto& result = addResult(inside, results[index], *sinks[index]);
-            // After no turn at all, only this tells the shape of what is collected.
+            // If the Loop runs no iteration, only this declared type gives the shape of a scan output.
             if (const TensorType* type = draft_.exactTypeAt(*sinks[index], 0);
                 type && index > carriedCount(loop))
                 fillOnnxType(*result.mutable_type(), declaredTypeOf(*type));
@@ -434,9 +444,9 @@ private:
     const Graph& graph_ = draft_.graph;
     BranchLogic logic_{graph_, *draft_.outline};
     Readers readers_{graph_};
-    std::map<NodeId, std::size_t> places_; ///< In topological order.
+    std::map<NodeId, std::size_t> orderIndex_; ///< Each node's index in topological order.
     std::map<NodeId, int> repeats_;
-    std::set<std::string> imported_; ///< The names that values have in the graph.
+    std::set<std::string> imported_; ///< The value names in our graph, which new names avoid.
     std::set<std::string> valueNames_;
     NodeOrigins origins_;
     std::map<Value, std::string> claims_;

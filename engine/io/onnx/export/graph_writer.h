@@ -10,7 +10,7 @@ namespace ty {
 
 using Initializers = std::vector<std::pair<std::string, Tensor>>;
 
-/// For each ONNX node's name, the user's node whose work it does.
+/// Maps each ONNX node's name to the node of the user's graph that it came from.
 using NodeOrigins = std::map<std::string, NodeId>;
 
 struct WrittenGraph {

@@ -49,7 +49,7 @@ struct OnnxAttributeFiller {
     }
 };
 
-/// A graph cannot define a name that it also reads from outside, so every use of one is the outer value.
+/// ONNX forbids a subgraph to shadow an outer name, so every use of such a name can be renamed.
 void renameOuterValues(onnx::NodeProto& proto, const std::map<std::string, std::string>& names) {
     const auto rename = [&](std::string& name) { name = names.contains(name) ? names.at(name) : name; };
     forEachGraphIn(proto, [&](onnx::GraphProto& graph) {

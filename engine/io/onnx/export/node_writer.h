@@ -8,8 +8,8 @@ class NodeProto;
 
 namespace ty {
 
-/// Writes the operator, the inputs and the attributes. `inputs` names what each port reads. Where the node
-/// holds a graph that we could not open, the outer values that it reads are given their present names.
+/// Writes the operator, the inputs and the attributes. `inputs` names the value that each port reads. If the
+/// node holds an opaque subgraph, the outer values that the subgraph reads are renamed to match.
 void fillOnnxNode(onnx::NodeProto& proto, const Node& node, Texts inputs);
 
 } // namespace ty

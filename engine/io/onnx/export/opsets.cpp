@@ -14,7 +14,7 @@ namespace {
 
 constexpr int negativeAxesOpset = 11;
 
-/// One node's way from its opset to another.
+/// The conversion of one node from its opset to another.
 struct OpsetMove {
     ExportDraft& draft;
     NodeId id;
@@ -93,10 +93,10 @@ void settingToAttribute(const OpsetMove& move, const MovedSetting& setting) {
     if (!value || !isNumber(value->element()) || (setting.form != Form::List && value->size() != 1))
         move.refuse();
     if (setting.form == Form::Real || setting.form == Form::RealLikeInput) {
-        const auto narrow = static_cast<float>(value->at(0));
-        if (value->element() == ElementType::F64 && narrow != value->at(0))
+        const auto asFloat = static_cast<float>(value->at(0));
+        if (value->element() == ElementType::F64 && asFloat != value->at(0))
             move.refuse();
-        move.draft.setAttribute(move.id, setting.name, narrow);
+        move.draft.setAttribute(move.id, setting.name, asFloat);
     } else if (value->size() > 0) {
         const Tensor wide = value->convertedTo(ElementType::I64);
         const Integers list(wide.values<std::int64_t>().begin(), wide.values<std::int64_t>().end());
@@ -113,7 +113,8 @@ void moveSetting(const OpsetMove& move, const MovedSetting& setting) {
         settingToAttribute(move, setting);
 }
 
-/// Before opset 13 it covered every axis from `axis` on. The two agree on the last axis.
+/// Before opset 13, Softmax covers every axis from `axis` on, and from 13 only that axis. The two agree when
+/// `axis` is the last.
 void moveSoftmax(const OpsetMove& move) {
     constexpr int singleAxisOpset = 13;
     if (!move.crosses(singleAxisOpset))
@@ -155,7 +156,7 @@ void moveSplit(const OpsetMove& move) {
         move.draft.setAttribute(move.id, "num_outputs", std::int64_t{node.outputCount()});
     if (!move.fallsBelow(18) || !node.attributes.contains("num_outputs"))
         return;
-    // Only the later one can give a shorter last part.
+    // Only the Split of opset 18 and later allows a shorter last part.
     const TensorType* type = move.draft.exactTypeAt(node, 0);
     const Dim length =
         type ? type->shape.at((integerOr(node, "axis", 0) + type->rank()) % type->rank()) : Dim();
@@ -262,7 +263,8 @@ void countAxesFromStart(const OpsetMove& move) {
     move.draft.setAttribute(move.id, listed ? "axes" : "axis", listed ? Attribute(axes) : Attribute(axes[0]));
 }
 
-/// Drops the attributes that the schema lacks where that changes nothing, and adds those that it requires.
+/// Adds the attributes that the schema requires, and drops those that it lacks. Throws Error if dropping one
+/// would change the result.
 void fitToSchema(const OpsetMove& move, const onnx::OpSchema& schema) {
     const Node node = move.node();
     const Operator* definition = move.draft.registry->find(node);

@@ -23,7 +23,7 @@ bool isOutdatedSymbol(const Graph& graph, const Metadata& metadata, const Dim& s
     return wasOfInput;
 }
 
-/// Where the two disagree, neither size is stated.
+/// Combines our size with libonnx's. If they conflict, the size is unknown.
 Dim joinedDim(const Dim& ours, const Dim& theirs) {
     if (ours.conflictsWith(theirs))
         return {};

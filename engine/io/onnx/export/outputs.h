@@ -5,8 +5,9 @@
 
 namespace ty {
 
-/// The type to state for an Output. It joins what we infer, what ONNX has `inferred`, and what an imported
-/// file declared as far as that still holds. It warns where the three leave the type or the rank open.
+/// The type to declare for an Output. It combines our inferred type, the type that libonnx has `inferred`,
+/// and whatever still holds of the imported file's declaration. Adds a warning if the element type or the
+/// rank stays unknown.
 DeclaredType typeToDeclare(ExportDraft& draft, const Node& output, const DeclaredType& inferred,
                            const Metadata& metadata);
 

@@ -22,7 +22,7 @@ std::size_t positionIn(const ExportDraft& draft, const Node& node, int port, std
     return position < 0 ? position + count : position;
 }
 
-/// Entries that are live only when `table` is.
+/// Returns copies of the entries that are gated by `table`, and so are live only when it is.
 Sources gatedBy(ExportDraft& draft, const Node& reader, Sources entries, Value table) {
     for (Source& entry : entries) {
         const Value copy = draft.add(reader, "Identity", {entry});
@@ -58,7 +58,8 @@ Sources entriesOfMerge(ExportDraft& draft, const Node& merge) {
     return merged;
 }
 
-/// What gives each entry. It follows the table to where it was packed, or else picks the entries out of it.
+/// The source of each entry. The table is traced back to the node that built it, or else its entries are
+/// extracted with SequenceAt.
 Sources entriesOfTable(ExportDraft& draft, const Node& reader, Source source) {
     const Value table = std::get<Value>(source);
     const Node node = draft.graph.node(table.node);
@@ -93,7 +94,8 @@ Sources entriesOfTable(ExportDraft& draft, const Node& reader, Source source) {
     return entries;
 }
 
-/// The node keeps the table as its gate, so that it is still dead when the table is.
+/// Replaces a node that reads a table. The table becomes the node's gate, so that the node is still dead when
+/// the table is.
 void replaceReader(ExportDraft& draft, const Node& node, const std::string& op, Sources inputs) {
     const Value table = *node.wire(0);
     if (node.gate)
@@ -102,7 +104,7 @@ void replaceReader(ExportDraft& draft, const Node& node, const std::string& op, 
     draft.graph.connect({node.id, gatePort}, table);
 }
 
-/// Adds up a table of any length, broadcasting as it goes.
+/// Sums a table of unknown length with a Loop of broadcasting Adds.
 void sumInLoop(ExportDraft& draft, const Node& sum) {
     Graph& graph = draft.graph;
     const Source table = sum.source(0);
@@ -143,7 +145,8 @@ void rewriteSum(ExportDraft& draft, const Node& sum, const TensorType& type) {
         sumAsAdditions(draft, Node(draft.graph.node(sum.id)));
 }
 
-/// ONNX must be told what an empty table will hold, which shows in the tables that are made of it.
+/// SequenceEmpty needs an element type in ONNX. This finds it from the tables that are later built from the
+/// empty one.
 std::optional<ElementType> laterElementOf(const ExportDraft& draft, Value empty) {
     const Readers readers(draft.graph);
     std::vector<Value> tables{empty};
@@ -172,7 +175,8 @@ std::optional<ElementType> laterElementOf(const ExportDraft& draft, Value empty)
     return std::nullopt;
 }
 
-/// What reads a table that came from a mixed one, and is uniform itself, gets it packed anew.
+/// If erasing an entry from a mixed table leaves a uniform one, the SequenceErase becomes a SequenceConstruct
+/// of the remaining entries.
 void repackIfUniform(ExportDraft& draft, const Node& node) {
     const std::optional<TensorType> type = draft.outline->find({node.id, 0});
     if (!type || isMixedTable(draft, {node.id, 0}))

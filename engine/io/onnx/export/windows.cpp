@@ -1,6 +1,6 @@
-// ONNX Runtime reads "same" padding in its own way where there are dilations or gaps between windows, and
-// before opset 22 ONNX's shape inference counts a rounded-up window that starts in the padding. So layers
-// from the palette state their padding in numbers there.
+// ONNX Runtime interprets "same" padding differently when there are dilations or gaps between windows. Before
+// opset 22, ONNX's shape inference also counts a `ceil_mode` window that starts in the padding. In those
+// cases, layers that were not imported are exported with explicit `pads`.
 
 #include "engine/io/onnx/export/draft.h"
 #include "engine/ops/common/window.h"
@@ -13,7 +13,7 @@ namespace {
 /// Whether the last window reaches past the stated padding, as only `ceil_mode` lets it.
 bool roundsUp(const ops::WindowAxis& axis) { return axis.overhang() > axis.padEnd; }
 
-/// The starts of all axes and then their ends, after this many axes without padding.
+/// The pads in ONNX's order, all starts and then all ends, with `leadingAxes` unpadded axes in front.
 Integers padsOfWindow(const ops::Window& window, std::size_t leadingAxes) {
     const std::size_t rank = leadingAxes + window.size();
     Integers pads(2 * rank);
@@ -29,7 +29,8 @@ void forgetPadding(ExportDraft& draft, NodeId id) {
         draft.eraseAttribute(id, name);
 }
 
-/// ONNX Runtime wants a pool's pads smaller than its kernel, which a dilated window's can exceed.
+/// Moves the padding into a Pad node. ONNX Runtime requires a pool's pads to be smaller than its kernel, and
+/// a dilated window's pads can be larger.
 void padBeforePooling(ExportDraft& draft, const Node& node, const ops::Window& window, const Tensor& fill) {
     const Source pads = draft.addWeight(node, "pads", Tensor::fromIntegers(padsOfWindow(window, 2)));
     draft.graph.connect({node.id, 0},
@@ -37,7 +38,8 @@ void padBeforePooling(ExportDraft& draft, const Node& node, const ops::Window& w
     forgetPadding(draft, node.id);
 }
 
-/// Over a padded input, every window is divided by the whole kernel. This puts the divisors right.
+/// After an explicit Pad, AveragePool divides every window by the full kernel size. This multiplies each
+/// result by a factor that restores the intended divisor.
 void correctDivisors(ExportDraft& draft, const Node& node, const ops::Window& window, ElementType element) {
     Extents outputs;
     for (const ops::WindowAxis& axis : window)
@@ -83,7 +85,7 @@ void rewriteWindow(ExportDraft& draft, NodeId id) {
     if (std::ranges::none_of(window, isUnusual))
         return;
 
-    // At a stride of 1 the padding is the same for every size, so any will do to find it.
+    // At a stride of 1 the padding does not depend on the input size, so any size can replace an unknown one.
     TensorType sized = *input;
     bool isOpen = false;
     for (std::size_t at = 0; at < window.size(); ++at) {

@@ -45,7 +45,7 @@ std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::i
         function =
             schema ? bodyFor(*schema, node, static_cast<int>(opset), types) : quantisedContribBody(node);
     } catch (const std::exception&) {
-        return std::nullopt; // The node breaks its schema, so it stays as it is and is marked.
+        return std::nullopt; // The node violates its schema, so it stays unexpanded and gets a diagnostic.
     }
     if (!function || node.output_size() > function->output_size())
         return std::nullopt;

@@ -9,11 +9,11 @@ namespace ty {
 /// An operator as a call of the function that defines it.
 struct OnnxComposite {
     onnx::NodeProto call;
-    onnx::FunctionProto
-        function; ///< With only the outputs that the call has, and the operator's default attributes.
+    /// Has only the outputs that the call has, and holds the operator's default attributes.
+    onnx::FunctionProto function;
 };
 
-/// Empty when there is no body for the node, or that depends on types that are not known.
+/// Empty if the operator has no function body, or if its body depends on input types that are unknown.
 std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::int64_t opset,
                                              OnnxValueTypes& types);
 

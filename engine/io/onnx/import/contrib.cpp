@@ -1,4 +1,4 @@
-// Each of these operators is a float one between dequantising its inputs and quantising its result.
+// Each of these operators dequantises its inputs, applies a float operator, and quantises the result.
 
 #include "engine/io/onnx/import/contrib.h"
 
@@ -12,7 +12,7 @@
 namespace ty {
 namespace {
 
-/// The first in which scales may go along an axis, and Softmax takes one axis.
+/// The first opset with per-axis scales and a single-axis Softmax.
 constexpr std::int64_t contribBodyOpset = 13;
 
 class ContribBody {
@@ -23,7 +23,7 @@ public:
             function_.add_input(input(port));
     }
 
-    /// Empty for one that the node leaves out.
+    /// The input's name inside the body, or an empty string if the node omits that input.
     std::string given(int port) const {
         return port < node_.input_size() && !node_.input(port).empty() ? input(port) : "";
     }
@@ -33,7 +33,7 @@ public:
         return found == node_.attribute().end() ? 0 : found->i();
     }
 
-    /// With those of the node's attributes that are named.
+    /// Adds a node, copies the named `attributes` to it from the original, and returns its output's name.
     std::string add(const std::string& op, const Texts& inputs, const Texts& attributes = {}) {
         onnx::NodeProto& added = *function_.add_node();
         added.set_op_type(op);
@@ -50,7 +50,7 @@ public:
         *function_.mutable_node()->rbegin()->add_attribute() = attribute;
     }
 
-    /// Its scale and zero follow it.
+    /// Dequantises the input at `port`. The next two inputs are its scale and zero point.
     std::string dequantised(int port) {
         return add("DequantizeLinear", {given(port), given(port + 1), given(port + 2)});
     }
@@ -69,7 +69,7 @@ private:
     onnx::FunctionProto function_;
 };
 
-/// Its bias is in steps of the product of both scales, and alpha scales that too.
+/// QGemm's bias is quantised with the product of both input scales, and alpha multiplies the bias too.
 onnx::FunctionProto quantisedGemm(ContribBody body, const onnx::NodeProto& node) {
     Texts operands{body.dequantised(0), body.dequantised(3)};
     body.setOnLast(onnx::MakeAttribute("axis", std::int64_t{body.integer("transB") == 0 ? 1 : 0}));
@@ -103,7 +103,7 @@ std::optional<onnx::FunctionProto> quantisedContribBody(const onnx::NodeProto& n
             parts.push_back(body.dequantised(port));
         return body.giving(body.add(op, parts, {"axis"}), 0);
     }
-    // An older Softmax covers all later axes, which is the same only from the last.
+    // Before opset 13, Softmax covers all axes from `axis` on, which matches the body only for the last axis.
     const bool isSoftmax =
         op == "Softmax" && (body.integer("opset") >= contribBodyOpset || body.integer("axis") == -1);
     if (!isSoftmax && op != "Sigmoid" && op != "LeakyRelu" && op != "AveragePool" &&

@@ -9,8 +9,8 @@ class NodeProto;
 
 namespace ty {
 
-/// A body of standard operators for one of those that ONNX Runtime's quantiser adds in its own domain. Empty
-/// for any other node.
+/// A function body of standard operators for a com.microsoft operator that ONNX Runtime's quantiser emits,
+/// such as QLinearAdd. Empty for any other node.
 std::optional<onnx::FunctionProto> quantisedContribBody(const onnx::NodeProto& node);
 
 } // namespace ty

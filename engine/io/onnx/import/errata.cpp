@@ -7,7 +7,8 @@
 namespace ty {
 namespace {
 
-/// Puts nodes between the one that gives `value` and its readers. They read it as `value` with Raw appended.
+/// Inserts the nodes in `text` between the producer of `value` and its readers. The inserted nodes read the
+/// original as `value` + "Raw", and must produce `value`.
 void insertAfter(onnx::FunctionProto& body, const std::string& value, const char* text) {
     auto& nodes = *body.mutable_node();
     const auto producer = std::find_if(nodes.begin(), nodes.end(), [&](const onnx::NodeProto& node) {
@@ -42,14 +43,14 @@ void zeroFullyMaskedRows(const onnx::NodeProto& node, onnx::FunctionProto& body)
         return;
     const auto mode =
         std::ranges::find(node.attribute(), "qk_matmul_output_mode", &onnx::AttributeProto::name);
-    const std::int64_t stage = mode == node.attribute().end() ? 0 : mode->i();
+    const std::int64_t outputMode = mode == node.attribute().end() ? 0 : mode->i();
     constexpr std::int64_t afterMask = 2;
     constexpr std::int64_t afterSoftmax = 3;
-    if (stage == afterMask)
+    if (outputMode == afterMask)
         insertAfter(body, "qk_matmul_output", R"({
             MaskedScore = CastLike(LargestBias, qk_matmul_outputRaw)
             qk_matmul_output = Where(IsRowMasked, MaskedScore, qk_matmul_outputRaw) })");
-    else if (stage == afterSoftmax)
+    else if (outputMode == afterSoftmax)
         insertAfter(body, "qk_matmul_output", R"({
             ScoreFactor = CastLike(IsRowKept, qk_matmul_outputRaw)
             qk_matmul_output = Mul(qk_matmul_outputRaw, ScoreFactor) })");

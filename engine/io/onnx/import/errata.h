@@ -7,7 +7,8 @@ class NodeProto;
 
 namespace ty {
 
-/// Corrects the body that libonnx gives for a node, where ONNX has since corrected the operator.
+/// Patches the function body that libonnx gives for a node, where later ONNX releases have corrected the
+/// operator.
 void applyErrata(const onnx::NodeProto& node, onnx::FunctionProto& body);
 
 } // namespace ty

@@ -5,14 +5,14 @@
 
 namespace ty {
 
-/// A model's local functions. The model must outlast it.
+/// An index of a model's local functions. The model must outlive this object.
 class OnnxFunctions {
 public:
-    /// Throws Error if the model would have too many nodes, or be nested too deep, once each call is
-    /// replaced. Functions that call each other can describe far more nodes than a file holds.
+    /// Throws Error if the model would have too many nodes, or be nested too deep, once every call is
+    /// inlined. Functions that call each other can describe far more nodes than a file holds.
     explicit OnnxFunctions(const onnx::ModelProto& model);
 
-    /// Null unless the node calls one.
+    /// The local function that the node calls, or null.
     const onnx::FunctionProto* calledBy(const onnx::NodeProto& node) const;
 
 private:

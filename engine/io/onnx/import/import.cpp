@@ -41,7 +41,7 @@ void readOpsets(const Imports& imports, OnnxScope& scope) {
         fail("it uses opset {}, and opsets {} to {} are supported", own->second, oldestOpset, newestOpset);
 }
 
-/// Frees the file's copy of a large weight, before the next is made.
+/// Frees the proto's copy of a large weight, so that only one weight at a time is in memory twice.
 void dropData(onnx::TensorProto& proto) {
     if (proto.ByteSizeLong() <= maxShapeTensorBytes)
         return;
@@ -147,7 +147,8 @@ private:
         scope.define(input.name(), Value{id, 0});
     }
 
-    /// PyTorch's exporter writes distinct weights that happen to be equal as Identities of one.
+    /// PyTorch's exporter stores equal weights once, and writes the others as Identity nodes. This turns such
+    /// an Identity back into a weight, and returns whether it did.
     bool takeAsWeight(const onnx::NodeProto& proto, OnnxScope& scope) {
         if (proto.op_type() != "Identity" || !canonicalDomain(proto.domain()).empty() ||
             proto.input_size() != 1 || proto.output_size() != 1)
@@ -192,7 +193,7 @@ private:
         return scope.opsets.at(node.domain);
     }
 
-    /// Adds an operator that has no kernel as those that it consists of. Returns false if it cannot.
+    /// Expands an operator that has no kernel into the operators that define it. Returns false if it cannot.
     bool addByDefinition(Node node, const onnx::NodeProto& proto, OnnxScope& scope) {
         onnx::NodeProto resolved = resolvedNode(proto, scope.functionAttributes);
         resolved.set_domain(node.domain);
@@ -278,7 +279,7 @@ private:
                                  .functionAttributes = outer.functionAttributes});
     }
 
-    /// Its branches join the graph around it, between Switches and a Merge for each output.
+    /// Inlines both branches into the enclosing graph, with Switches in front and a Merge for each output.
     void addIf(const Node& node, const onnx::NodeProto& proto, OnnxScope& scope) {
         if (proto.input_size() != 1)
             fail("an If needs one input, but has {}", proto.input_size());
@@ -327,7 +328,7 @@ private:
                               {output.name()});
     }
 
-    /// A call of a local function is an instance of a module. An input that it leaves out gets no port.
+    /// Imports a call of a local function as an instance of a module. An omitted input gets no port.
     void addInstance(Node node, const onnx::NodeProto& proto, const onnx::FunctionProto& function,
                      OnnxScope& scope) {
         if (proto.input_size() > function.input_size() || proto.output_size() > function.output_size())
@@ -367,8 +368,8 @@ private:
     const Registry& registry_;
     Graph graph_;
     OnnxWiring wiring_{graph_};
-    std::map<NodeId, std::size_t>
-        nodeCounts_; ///< By parent, so that a function's instances name their nodes alike.
+    /// Counted per parent, so that a function's instances name their nodes alike.
+    std::map<NodeId, std::size_t> nodeCounts_;
     std::set<std::string> scanNames_;
     std::map<std::string, std::string> compositeNames_; ///< By their serialised bodies.
 };

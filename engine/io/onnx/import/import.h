@@ -10,15 +10,15 @@ class ModelProto;
 
 namespace ty {
 
-/// Initializers whose data is in tensors already, by their place in the graph.
+/// Initializers that have already been read into tensors, by their index among the graph's initializers.
 using ReadWeights = std::map<int, Tensor>;
 
-/// An unknown operator becomes a node with a problem; a model that is not a whole graph throws Error.
-/// External data is looked for beside `file`. The model gives up its weights' data as they are read.
+/// An unknown operator becomes a node with a diagnostic, while a malformed graph throws Error. External data
+/// is looked for beside `file`. To save memory, large weights are cleared from `model` as they are read.
 Graph importOnnx(onnx::ModelProto& model, const Path& file, const Registry& registry,
                  const Progress& progress = {}, const ReadWeights& weights = {});
 
-/// Throws Error unless it is a whole serialised ModelProto.
+/// Throws Error unless `content` is a complete serialised ModelProto.
 onnx::ModelProto parseOnnxModel(const std::string& content);
 
 } // namespace ty

@@ -14,9 +14,10 @@
 namespace ty {
 namespace {
 
-constexpr unsigned patienceSeconds = 120;
+constexpr unsigned childTimeoutSeconds = 120;
 
-/// A reply is one of these and then its content. The child's status says whether it is whole.
+/// The child's reply is one of these marks, followed by the changed message or the error text. The child's
+/// exit status tells whether the reply is complete.
 constexpr char changedMark = 'M';
 constexpr char thrownMark = 'E';
 
@@ -27,7 +28,7 @@ constexpr char thrownMark = 'E';
     constexpr rlimit noCoreFile{};
     ::setrlimit(RLIMIT_CORE, &noCoreFile);
     ::dup2(::open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-    ::alarm(patienceSeconds);
+    ::alarm(childTimeoutSeconds);
     std::string reply(1, changedMark);
     try {
         change();
@@ -58,7 +59,7 @@ std::string readToEnd(int channel) {
 } // namespace
 
 void changeInIsolation(google::protobuf::MessageLite& message, const std::function<void()>& change) {
-    onnx::OpSchemaRegistry::Schema("Identity"); // Loads the schemas here, or each child would.
+    onnx::OpSchemaRegistry::Schema("Identity"); // Loads the schemas once, instead of in every child.
     std::array ends{-1, -1};
     const pid_t child = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
     if (child == 0)

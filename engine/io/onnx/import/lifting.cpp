@@ -14,7 +14,8 @@
 namespace ty {
 namespace {
 
-/// A list of slopes used to go along the channels, and now goes along the last axis. libonnx overlooks that.
+/// Before opset 7, a PRelu's vector of slopes applies along the channels; from 7 it broadcasts along the last
+/// axis. libonnx's converter ignores the difference, so this unsqueezes the slopes.
 void keepSlopesOnChannels(onnx::ModelProto& model) {
     OnnxValueTypes types(model, {{"", oldestOpset - 1}});
     onnx::GraphProto rewritten;
@@ -41,7 +42,7 @@ void keepSlopesOnChannels(onnx::ModelProto& model) {
     model.mutable_graph()->mutable_node()->Swap(rewritten.mutable_node());
 }
 
-/// Empty unless it is too old.
+/// The model's opset if it is older than `oldestOpset`, and otherwise empty.
 std::optional<std::int64_t> oldOpsetOf(const onnx::ModelProto& model) {
     for (const onnx::OperatorSetIdProto& opset : model.opset_import()) {
         if ((opset.domain().empty() || opset.domain() == "ai.onnx") && opset.version() < oldestOpset)
@@ -61,13 +62,14 @@ void liftOldOpset(onnx::ModelProto& model) {
     try {
         changeInIsolation(model, [&] {
             keepSlopesOnChannels(model);
-            onnx::shape_inference::InferShapes(model); // The older way to broadcast is lifted by the shapes.
+            // The converter needs shapes to upgrade legacy broadcasting.
+            onnx::shape_inference::InferShapes(model);
             onnx::ModelProto lifted = onnx::version_conversion::ConvertVersion(model, oldestOpset);
             *lifted.mutable_metadata_props() = model.metadata_props();
             model = std::move(lifted);
         });
     } catch (const std::exception& error) {
-        // A failed assertion starts with a place in libonnx's source.
+        // The message of a failed assertion starts with a location in libonnx's source, which is cut off.
         constexpr std::string_view mark = "failed:";
         std::string_view reason = error.what();
         if (const std::size_t at = reason.find(mark); at != std::string_view::npos)

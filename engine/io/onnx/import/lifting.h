@@ -10,7 +10,7 @@ namespace ty {
 
 inline constexpr std::int64_t oldestOpset = 7;
 
-/// Rewrites a model of an older opset into that one. Throws Error when libonnx cannot.
+/// Upgrades a model whose opset is older than `oldestOpset` to that opset. Throws Error if libonnx cannot.
 void liftOldOpset(onnx::ModelProto& model);
 bool needsLifting(const onnx::ModelProto& model);
 

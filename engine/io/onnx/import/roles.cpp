@@ -21,11 +21,12 @@ constexpr auto copiedDoubt =
 constexpr auto paddingDoubt = "a row of zeros suggests a padding_idx, which the file does not state; set the "
                               "Gather's padding index";
 
-/// From the weakest evidence of a parameter to the strongest. Exporters write a Linear layer on sequences as
-/// a MatMul and an Add, and an Embedding as a Gather.
+/// How a weight is used, ordered from the weakest evidence that it is a parameter to the strongest. Exporters
+/// write a Linear layer on sequences as a MatMul and an Add, and an Embedding as a Gather.
 enum class WeightUse : std::uint8_t { Other, Factor, Offset, Table, Matrix, Bias, LayerParameter };
 
-/// A mask, an identity matrix, or a table of sines and cosines. Its first rows give it away.
+/// Whether the tensor's first values look like a mask, an identity matrix or a table of sines and cosines,
+/// rather than learnt values.
 bool looksComputed(const Tensor& tensor) {
     constexpr std::int64_t mostValuesRead = 4096;
     constexpr double maskingOffset = -1e4;
@@ -51,7 +52,7 @@ bool hasRowOfZeros(const Tensor& table) {
     return false;
 }
 
-/// The ports whose values a node passes on, in another order at most.
+/// The number of leading inputs whose values the node only moves or reorders, without computing with them.
 int rearrangedPortCount(const Node& node) {
 
     if (node.is("Concat"))
@@ -59,7 +60,7 @@ int rearrangedPortCount(const Node& node) {
     return builtinOperators().traitsOf(node).onlyMovesData ? 1 : 0;
 }
 
-/// As torch.nn's layers call their own.
+/// Whether the name is one that torch.nn's layers give their parameters.
 bool namesLayerParameter(std::string_view name) {
     const std::string_view own = name.substr(name.rfind('.') + 1);
     return own == "weight" || own == "bias" || own.ends_with("_proj_weight") || own == "in_proj_bias" ||
@@ -67,7 +68,8 @@ bool namesLayerParameter(std::string_view name) {
                                [&](const char* start) { return own.starts_with(start); });
 }
 
-/// The older exporter calls what it computed from a module's tensors after the operator that reads it.
+/// The TorchScript exporter names a constant-folded tensor after the operator that reads it, as in
+/// "onnx::MatMul_12".
 bool namesFoldedTensor(std::string_view name) { return name.starts_with("onnx::"); }
 
 class RoleFinder {
@@ -86,7 +88,7 @@ public:
         for (const auto& [name, use] : uses_) {
             Weight weight{graph_.weights().at(name).tensor};
             if (isFloat(weight.tensor.element()))
-                judge(name, use, weight);
+                assignRole(name, use, weight);
             graph_.setWeight(name, weight);
         }
         doubtFoldedCopies();
@@ -95,7 +97,8 @@ public:
     }
 
 private:
-    /// Where the value enters the modules that this port is in.
+    /// Follows a port's wire outwards through BodyInputs, and returns the outermost port that carries the
+    /// value.
     InputRef outermost(InputRef inputRef) const {
         for (const Value* value = graph_.node(inputRef.node).wire(inputRef.port);
              value && graph_.node(value->node).is(own::bodyInput);
@@ -108,7 +111,7 @@ private:
         return weightReadAt(graph_, graph_.node(inputRef.node), inputRef.port);
     }
 
-    /// A product or a convolution with stored weights, and no bias of its own.
+    /// Whether `result` comes from a matrix product or convolution that has stored weights and no bias input.
     bool lacksBias(const Value* result) const {
         const Node* layer = result ? &graph_.node(result->node) : nullptr;
         return layer && (layer->is("MatMul") || mayHoldFusedNorm(*layer)) && !layer->hasInput(2) &&
@@ -125,7 +128,8 @@ private:
         return node.is("Add") ? WeightUse::Offset : node.is("Mul") ? WeightUse::Factor : WeightUse::Other;
     }
 
-    /// An LSTM's gates are put in order, and attention's projections cut apart, by nodes of their own.
+    /// Records `use` for every weight that reaches `start` through nodes that only move data. Exporters add
+    /// such nodes to reorder an LSTM's gates and to split attention's projections.
     void trace(InputRef start, WeightUse use) {
         for (std::vector pending{start}; !pending.empty();) {
             const InputRef inputRef = outermost(pending.back());
@@ -142,7 +146,7 @@ private:
         }
     }
 
-    void judge(const std::string& name, WeightUse use, Weight& weight) const {
+    void assignRole(const std::string& name, WeightUse use, Weight& weight) const {
         const Tensor& tensor = weight.tensor;
         const auto longAxes =
             std::ranges::count_if(tensor.extents(), [](std::int64_t size) { return size > 1; });
@@ -150,34 +154,38 @@ private:
         const bool suitsLayer = use == WeightUse::LayerParameter ||
                                 (isProduct && tensor.extents().size() == 2) ||
                                 (use == WeightUse::Bias && longAxes <= 1 && !tensor.extents().empty());
-        // These exporters make an initializer only of what a module holds. Simplifiers add others.
-        const bool isModules = isFromPyTorch_ && !name.starts_with('/') && !name.starts_with("val_");
-        if (!suitsLayer && !isModules && (use == WeightUse::Other || longAxes == 0))
+        // PyTorch's exporters make initializers only from a module's own tensors. Those that simplifiers add
+        // are recognised by their names.
+        const bool isModuleTensor = isFromPyTorch_ && !name.starts_with('/') && !name.starts_with("val_");
+        if (!suitsLayer && !isModuleTensor && (use == WeightUse::Other || longAxes == 0))
             return;
         const bool isComputed = use != WeightUse::LayerParameter && looksComputed(tensor);
         const bool isCertain =
-            !isComputed && (isModules && !namesFoldedTensor(name) ? namesLayerParameter(name) : suitsLayer);
-        // For one in doubt, the role only decides whether it counts among the parameters.
+            !isComputed &&
+            (isModuleTensor && !namesFoldedTensor(name) ? namesLayerParameter(name) : suitsLayer);
+        // For a weight with a doubt, the role decides only whether it is included in the parameter count.
         if (isCertain ||
             (!isComputed && use != WeightUse::Other && (use != WeightUse::Factor || longAxes <= 1)))
             weight.role = WeightRole::Trainable;
         if (!isCertain)
             weight.doubt = bufferDoubt;
-        else if (isModules && name.starts_with("onnx::Conv"))
+        else if (isModuleTensor && name.starts_with("onnx::Conv"))
             weight.doubt = fusedNormDoubt;
         else if (readers_.at(name).size() > 1 && !isOnlySliced(name) && holdsOneValue(tensor))
             weight.doubt = sharedDoubt;
-        else if (isModules && use == WeightUse::Table && hasRowOfZeros(tensor))
+        else if (isModuleTensor && use == WeightUse::Table && hasRowOfZeros(tensor))
             weight.doubt = paddingDoubt;
     }
 
-    /// Attention cuts one bias into three, and an LSTM one into its gates.
+    /// Whether only Slices read the weight, as when attention splits one bias in three, or an LSTM one into
+    /// its gates.
     bool isOnlySliced(const std::string& name) const {
         return std::ranges::all_of(readers_.at(name),
                                    [&](InputRef inputRef) { return graph_.node(inputRef.node).is("Slice"); });
     }
 
-    /// A Linear layer's matrix is stored anew, transposed, for each call of it.
+    /// Constant folding stores a transposed copy of a Linear layer's matrix for each call of the layer.
+    /// Copies that look equal get a doubt, because they may be one tied parameter.
     void doubtFoldedCopies() {
         const auto isFolded = [](const std::string& name) { return name.starts_with("onnx::MatMul"); };
         const auto sidesOf = [&](const std::string& name) {
@@ -191,7 +199,7 @@ private:
         for (const std::string& name : uses_ | std::views::keys) {
             const Weight& weight = graph_.weights().at(name);
             const Tensor& matrix = weight.tensor;
-            // Transposing moves neither corner.
+            // The first and last elements are the same after transposing, so they serve as a fingerprint.
             if (weight.role == WeightRole::Trainable && matrix.size() > 1 &&
                 foldedSides.contains(sidesOf(name)) &&
                 std::isfinite(matrix.at(0) + matrix.at(matrix.size() - 1)))
@@ -206,7 +214,9 @@ private:
         }
     }
 
-    /// A fresh norm's variance equals its scale, and its mean its bias, so an exporter may have merged them.
+    /// Marks a batch norm's running statistic as state. In an untrained norm the variance equals the scale
+    /// and the mean equals the bias, so an exporter may have merged them; the statistic then gets its own
+    /// copy.
     void keepStatistic(const std::string& name, const std::map<InputRef, int>& ports) {
         const Weight statistic{graph_.weights().at(name).tensor, WeightRole::State};
         if (!uses_.contains(name)) {
@@ -226,7 +236,8 @@ private:
     std::map<std::string, WeightUse> uses_;
     std::map<std::string, std::set<InputRef>> readers_;
     std::map<std::string, std::map<InputRef, int>>
-        statistics_; ///< With the port of the norm that each feeds.
+        /// For each running statistic, its readers and the batch norm's port that each one feeds.
+        statistics_;
     std::set<std::pair<NodeId, WeightUse>> traced_;
 };
 

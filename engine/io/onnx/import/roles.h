@@ -4,8 +4,9 @@
 
 namespace ty {
 
-/// ONNX does not say which initializers were learnt. This tells it from how each is used, and leaves a doubt
-/// on those where that is not enough. PyTorch's exporters also keep the names that a module gave them.
+/// ONNX does not say which initializers are trainable parameters. This infers each weight's role from how it
+/// is used, and records a doubt where that is not enough. For a model from PyTorch, the weights' names count
+/// as evidence too.
 void assignWeightRoles(Graph& graph, const Registry& registry, bool isFromPyTorch);
 
 } // namespace ty

@@ -1,5 +1,5 @@
 // Before: last, ys = Scan(first, xs) { body(state, x) }
-// After:  last, ys = Loop(length of xs, first) { body(state, Gather(xs, turn)) }
+// After:  last, ys = Loop(length of xs, first) { body(state, Gather(xs, iteration)) }
 
 #include "engine/io/onnx/import/scan.h"
 
@@ -14,7 +14,7 @@
 namespace ty {
 namespace {
 
-/// Before this opset, everything had a batch axis in front.
+/// Before this opset, all inputs and outputs of a Scan have a leading batch axis.
 constexpr std::int64_t unbatchedScanOpset = 9;
 
 using ProtoNodes = std::vector<onnx::NodeProto>;
@@ -30,7 +30,7 @@ struct ScanParts {
 
 std::int64_t entryOf(const Integers& list, int index) { return index < std::ssize(list) ? list[index] : 0; }
 
-/// Returns the name of its result, which is its own name too.
+/// Returns `output`, which names both the node and its result.
 std::string appendNode(ProtoNodes& nodes, const std::string& op, const Texts& inputs,
                        const std::string& output, const std::vector<onnx::AttributeProto>& attributes = {}) {
     onnx::NodeProto& node = nodes.emplace_back();
@@ -55,7 +55,7 @@ void addScalarPort(onnx::ValueInfoProto& port, const std::string& name, onnx::Te
     port.mutable_type()->mutable_tensor_type()->mutable_shape();
 }
 
-/// Its last result is the turn counted from the end, if `collectsOrder`.
+/// With `collectsOrder`, the body has an extra last output: the iteration index counted from the end.
 onnx::GraphProto loopBodyFor(const ScanParts& scan, const std::string& length, bool collectsOrder) {
     const std::string iteration = scan.prefix + "iteration";
     const std::string fromEnd = scan.prefix + "iteration from end";
@@ -90,7 +90,7 @@ onnx::GraphProto loopBodyFor(const ScanParts& scan, const std::string& length, b
     return body;
 }
 
-/// The order of axes that moves the first to `axis`.
+/// The permutation that moves the first axis to `axis`.
 Integers firstAxisMovedTo(std::int64_t axis, int rank) {
     if (axis < -rank || axis >= rank)
         fail("there is no axis {} in a result of rank {}", axis, rank);
@@ -138,7 +138,7 @@ ProtoNodes loopFor(const ScanParts& scan, const RankOf& rankOf) {
     return nodes;
 }
 
-/// A scan over the samples, whose body is the scan of one.
+/// Wraps the scan of one sample in an outer scan over the batch.
 ScanParts overBatch(ScanParts scan, const RankOf& rankOf) {
     ScanParts outer{scan.prefix + "batch/", {}, scan.inputs, scan.outputs};
     for (int port = 0; std::string& name : scan.inputs)

@@ -14,9 +14,9 @@ namespace ty {
 /// The rank of a named value, where that is known.
 using RankOf = std::function<std::optional<int>(const std::string& value)>;
 
-/// The nodes that do a Scan's work with a Loop, whose new values start with `prefix`. Empty for the forms
-/// that this cannot express: lengths for each sample, or a result of unknown rank that is not along its first
-/// axis. Throws Error when the node is wrong.
+/// Rewrites a Scan as a Loop and helper nodes, whose new value names start with `prefix`. Empty for the
+/// unsupported forms: per-sample sequence lengths, or a scan output of unknown rank whose scan axis is not 0.
+/// Throws Error if the Scan is malformed.
 std::vector<onnx::NodeProto> scanAsLoop(const onnx::NodeProto& scan, std::int64_t opset,
                                         const std::string& prefix, const RankOf& rankOf);
 

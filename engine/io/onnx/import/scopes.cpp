@@ -32,7 +32,8 @@ void OnnxWiring::addBranchResult(InputRef merge, OnnxScope& branch, const std::s
 }
 
 void OnnxWiring::connectAll() {
-    // Resolving a name can add a Switch, which is wired already but is one more reader to gate.
+    // This iterates over a copy, because resolving a name can add a Switch to `readers_`. Such a Switch is
+    // already wired, but may still need a gate.
     for (const Reader& reader : std::deque(readers_)) {
         withErrorContext(std::string(graph_.node(reader.node).name), [&] {
             for (int port = 0; port < std::ssize(reader.names); ++port) {
@@ -102,7 +103,8 @@ void OnnxWiring::connectBranchResult(const BranchResult& result) {
     graph_.connect(result.merge, source);
 }
 
-/// A node that reads only constants would run in either branch. So might a part of a Module.
+/// Gates a node inside a branch if it would otherwise run whichever branch is taken: a node that reads only
+/// constants, or a Module, which may contain such nodes.
 void OnnxWiring::gateIfNeeded(NodeId id, OnnxScope& scope) {
     const Node& node = graph_.node(id);
     const bool runsAnyway =

@@ -16,28 +16,28 @@ class OnnxValueTypes;
 struct OnnxFork {
     std::string name;
     std::string condition;
-    std::map<Source, NodeId> switches; ///< By the value that each lets in.
+    std::map<Source, NodeId> switches; ///< The Switch for each outer value that enters the branches.
 };
 
 /// The names of one ONNX graph: the model's, a function's, a Loop's body or a branch of an If.
 struct OnnxScope {
-    OnnxScope* outer = nullptr; ///< Whose names it may read too.
-    NodeId parent = topLevel;   ///< Of its nodes. A branch has its If's.
+    OnnxScope* outer = nullptr; ///< The enclosing scope, whose names are visible here too.
+    NodeId parent = topLevel;   ///< The parent of this scope's nodes. A branch uses its If's parent.
     OnnxFork* fork = nullptr;
-    int port = 0; ///< Of the fork's Switches.
+    int port = 0; ///< The output port of the fork's Switches that feeds this branch.
     int depth = 0;
     std::string valuePrefix; ///< Tells the values of a function's instances apart.
     std::map<std::string, std::int64_t> opsets;
     std::map<std::string, const onnx::AttributeProto*> functionAttributes;
     std::map<std::string, Source> sources;
-    std::shared_ptr<OnnxValueTypes> types; ///< Only while its nodes are being added.
+    std::shared_ptr<OnnxValueTypes> types; ///< Valid only while this scope's nodes are being added.
 
     /// Throws Error when the name is taken.
     void define(const std::string& name, const Source& source);
 };
 
-/// Turns names into wires. An outer value enters a branch through a Switch, and a Loop's body through a
-/// port. It all happens at the end, so a file's nodes may be in any order.
+/// Turns ONNX value names into wires. An outer value enters a branch through a Switch, and a Loop's body
+/// through a port. Names are resolved only in connectAll(), so a file's nodes may be in any order.
 class OnnxWiring {
 public:
     explicit OnnxWiring(Graph& graph) : graph_(graph) {}
@@ -48,10 +48,10 @@ public:
     /// Notes that a node of this scope reads these names.
     void addReader(NodeId node, OnnxScope& scope, Texts names);
 
-    /// Notes that a Merge's input is what a branch gives under this name.
+    /// Notes that this input of a Merge reads the branch's value `name`.
     void addBranchResult(InputRef merge, OnnxScope& branch, const std::string& name);
 
-    /// Throws Error for a name that nothing gives.
+    /// Throws Error for a name that is not defined.
     void connectAll();
 
 private:

@@ -12,9 +12,10 @@
 namespace ty {
 namespace {
 
-constexpr std::uint64_t leastStreamedBytes = 16 * 1024;
+constexpr std::uint64_t minStreamedBytes = 16 * 1024;
 
-/// It stays open for as long as a lazy weight may read it, so a file that takes its name does no harm.
+/// The model's file, kept open while any lazy weight may read it, so that replacing the file on disk does no
+/// harm.
 struct SharedFile {
     explicit SharedFile(const Path& path) : stream(path, std::ios::binary | std::ios::ate) {}
 
@@ -24,8 +25,8 @@ struct SharedFile {
     static inline std::atomic<int> opened;
 };
 
-/// Walks the fields that lead to the initializers, and hands all others to protobuf. It throws Error at
-/// anything unusual.
+/// Parses the protobuf fields that lead to the initializers, and hands all others to protobuf. Throws Error
+/// at anything unusual, so that the caller can fall back to a plain parse.
 class OnnxStream {
 public:
     OnnxStream(const Path& path, ReadWeights& weights, const Progress& progress, bool isLazy)
@@ -57,17 +58,17 @@ private:
     }
 
     void read(char* target, std::uint64_t count) {
-        require(count <= size_ - place_ && file_.read(target, static_cast<std::streamsize>(count)));
-        place_ += count;
+        require(count <= size_ - offset_ && file_.read(target, static_cast<std::streamsize>(count)));
+        offset_ += count;
     }
 
     void copy(std::uint64_t count, std::string& copied) {
-        require(count <= size_ - place_);
+        require(count <= size_ - offset_);
         copied.resize(copied.size() + count);
         read(copied.data() + copied.size() - count, count);
     }
 
-    std::uint64_t copyNumber(std::string& copied) {
+    std::uint64_t copyVarint(std::string& copied) {
         std::uint64_t number = 0;
         for (unsigned shift = 0;; shift += 7) {
             require(shift < 64);
@@ -79,39 +80,39 @@ private:
         }
     }
 
-    /// `readInner` reads each `field` up to the place that it is given, once the fields before are in
-    /// `message`.
+    /// Reads a message up to the file offset `end`. For each occurrence of `field`, the fields before it are
+    /// merged into `message`, and `readInner` is called with the offset at which the field ends.
     template <class Message, class ReadInner>
     void readMessage(Message& message, std::uint64_t end, int field, const ReadInner& readInner) {
-        enum WireType : std::uint8_t { Number = 0, EightBytes = 1, Counted = 2, FourBytes = 5 };
+        enum WireType : std::uint8_t { Number = 0, EightBytes = 1, LengthDelimited = 2, FourBytes = 5 };
         std::string copied;
-        while (place_ < end) {
+        while (offset_ < end) {
             const std::size_t before = copied.size();
-            const std::uint64_t tag = copyNumber(copied);
+            const std::uint64_t tag = copyVarint(copied);
             const std::uint64_t type = tag & 7U;
             if (type == Number) {
-                copyNumber(copied);
-            } else if (type != Counted) {
+                copyVarint(copied);
+            } else if (type != LengthDelimited) {
                 require(type == EightBytes || type == FourBytes);
                 copy(type == EightBytes ? 8 : 4, copied);
-            } else if (const std::uint64_t length = copyNumber(copied);
+            } else if (const std::uint64_t length = copyVarint(copied);
                        std::cmp_not_equal(tag >> 3U, field)) {
                 copy(length, copied);
             } else {
                 copied.resize(before);
-                require(length <= size_ - place_ && message.MergeFromString(copied));
+                require(length <= size_ - offset_ && message.MergeFromString(copied));
                 copied.clear();
-                readInner(place_ + length);
+                readInner(offset_ + length);
             }
         }
-        require(place_ == end && message.MergeFromString(copied));
+        require(offset_ == end && message.MergeFromString(copied));
     }
 
     Tensor takeWeight(ElementType element, const Extents& extents, std::uint64_t bytes) {
         if (!isLazy_)
             return {element, extents, [&](std::byte* data) { read(reinterpret_cast<char*>(data), bytes); }};
-        const auto start = static_cast<std::streamoff>(std::exchange(place_, place_ + bytes));
-        require(extents.size() <= maxRank && file_.seekg(static_cast<std::streamoff>(place_)));
+        const auto start = static_cast<std::streamoff>(std::exchange(offset_, offset_ + bytes));
+        require(extents.size() <= maxRank && file_.seekg(static_cast<std::streamoff>(offset_)));
         const auto fill = [file = shared_, start, bytes](std::byte* data) {
             const std::scoped_lock lock(file->mutex);
             if (!file->stream.seekg(start).read(reinterpret_cast<char*>(data),
@@ -126,8 +127,8 @@ private:
         const int index = graph.initializer_size();
         onnx::TensorProto& proto = *graph.add_initializer();
         readMessage(proto, end, onnx::TensorProto::kRawDataFieldNumber, [&](std::uint64_t dataEnd) {
-            const std::uint64_t bytes = dataEnd - place_;
-            if (bytes < leastStreamedBytes)
+            const std::uint64_t bytes = dataEnd - offset_;
+            if (bytes < minStreamedBytes)
                 return copy(bytes, *proto.mutable_raw_data() = {});
             const ElementType element = elementFromOnnx(proto.data_type());
             const Extents extents(proto.dims().begin(), proto.dims().end());
@@ -140,13 +141,13 @@ private:
                     found->second.element() == elementFromOnnx(proto.data_type()) &&
                     std::ranges::equal(found->second.extents(), proto.dims()));
         if (progress_)
-            progress_(static_cast<double>(place_) / static_cast<double>(size_));
+            progress_(static_cast<double>(offset_) / static_cast<double>(size_));
     }
 
     std::shared_ptr<SharedFile> shared_;
     std::ifstream& file_;
     std::uint64_t size_ = 0;
-    std::uint64_t place_ = 0;
+    std::uint64_t offset_ = 0;
     ReadWeights& weights_;
     const Progress& progress_;
     bool isLazy_;
@@ -158,7 +159,7 @@ onnx::ModelProto readOnnxFile(const Path& path, ReadWeights& weights, const Prog
     try {
         return OnnxStream(path, weights, progress, isLazy).readModel();
     } catch (const Error&) {
-        // Protobuf alone reads whatever is unusual, and the importer then says what is wrong.
+        // An unusual file is parsed by protobuf alone, and the importer then reports any fault.
         weights.clear();
     }
     return parseOnnxModel(readFile(path));

@@ -4,8 +4,9 @@
 
 namespace ty {
 
-/// Parses an ONNX file, and reads its large weights straight into tensors, where protobuf would copy each
-/// twice. The model keeps their names, types and shapes. Throws Error unless it is a whole model.
+/// Parses an ONNX file and reads its large weights straight into `weights`, because protobuf would copy each
+/// twice. The returned model keeps only their names, types and shapes. With `isLazy`, a weight's data is read
+/// when it is needed. Throws Error unless the file is a complete model.
 onnx::ModelProto readOnnxFile(const Path& path, ReadWeights& weights, const Progress& progress,
                               bool isLazy = false);
 

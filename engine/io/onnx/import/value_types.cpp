@@ -57,7 +57,7 @@ const onnx::TypeProto* OnnxValueTypes::find(const std::string& name) {
     return found == types_.end() ? nullptr : &found->second;
 }
 
-/// A graph that stands alone: whatever comes from outside or is large is an input.
+/// A self-contained copy of the graph for inference, in which outer values and weights are inputs.
 onnx::GraphProto OnnxValueTypes::withoutWeights() {
     onnx::GraphProto graph;
     const auto addInput = [&](const std::string& name, const onnx::TypeProto& type) {

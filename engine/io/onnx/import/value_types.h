@@ -9,26 +9,27 @@ namespace ty {
 using OnnxOpsets = std::map<std::string, std::int64_t>;
 using OnnxAttributes = std::map<std::string, const onnx::AttributeProto*>;
 
-/// A node's attributes by name, where those that refer to its function's are replaced with what they mean.
+/// A node's attributes by name, with references to the enclosing function's attributes (ref_attr_name)
+/// resolved.
 OnnxAttributes resolvedAttributes(const onnx::NodeProto& node, const OnnxAttributes& ofFunction);
 
-/// A copy of the node with those, in its subgraphs too.
+/// A copy of the node with those references resolved, in its subgraphs too.
 onnx::NodeProto resolvedNode(const onnx::NodeProto& node, const OnnxAttributes& ofFunction);
 
 /// The types of the values of one ONNX graph or function, as libonnx infers them. Few models need them, so
-/// that happens on the first question. What it is given must outlast the questions.
+/// inference runs on the first call of find(). Arguments passed by reference must outlive the last such call.
 class OnnxValueTypes {
 public:
     OnnxValueTypes(const onnx::ModelProto& model, OnnxOpsets opsets);
 
-    /// Of a subgraph, which sees `outer`'s values too.
+    /// For a subgraph, which sees `outer`'s values too.
     OnnxValueTypes(OnnxValueTypes& outer, const onnx::GraphProto& graph);
 
-    /// Of the function that `call`, a node of `caller`, stands for.
+    /// For the body of the function that `call`, a node of `caller`, invokes.
     OnnxValueTypes(OnnxValueTypes& caller, const onnx::NodeProto& call, const onnx::FunctionProto& function,
                    OnnxOpsets opsets, OnnxAttributes attributes);
 
-    /// Null when it is not known.
+    /// Null if the value's type is unknown.
     const onnx::TypeProto* find(const std::string& name);
 
 private:
