@@ -53,7 +53,7 @@ void advise(const ModelArguments& model, const DataSource& data, const AdviseArg
         profileOf(variant, arguments.seconds > 0 ? arguments.seconds : defaultAdviceSeconds);
     const std::vector<Advice> all = adviseOn(variant.graph, model.settings, profile);
     printLine(std::format("A run takes {}. {}", formatDuration(profile.typicalNs(profile.latency)),
-                          all.empty() ? "No rule finds 2% of that at stake."
+                          all.empty() ? "No advice would save as much as 2% of that."
                                       : "The most time at stake comes first."));
     Json report{{"format", "tensoryard-advice"}, {"version", 1}, {"advice", Json::array()}};
     std::int64_t accepted = 0;

@@ -12,7 +12,7 @@ namespace {
 
 void takeWeights(Graph& graph, const Path& file) {
     const WeightReport report = loadWeights(graph, file);
-    const bool isPartial = !report.misfits.empty() || !report.missing.empty();
+    const bool isPartial = !report.mismatches.empty() || !report.missing.empty();
     for (const std::string& line : report.details())
         printNotice(isPartial ? "warning" : "note", line);
     if (report.matched.empty())

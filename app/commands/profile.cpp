@@ -55,7 +55,7 @@ void printSteps(const ProfileReport& report) {
              info.flops > 0 && time.medianNs > 0 ? std::format("{:.1f}", info.flops / time.medianNs) : ""});
         if (!report.ceilings)
             continue;
-        const std::optional<RooflinePoint> point = placeUnder(*report.ceilings, step);
+        const std::optional<RooflinePoint> point = rooflinePointOf(*report.ceilings, step);
         rows.back().push_back(
             point ? std::format("{} {:3.0f}%", nameOf(point->bound), 100 * point->efficiency) : "");
     }
@@ -112,7 +112,7 @@ void addFirstSample(Recording& recording, Session& session, const std::vector<Te
 /// Adds the loss and the label input to `graph`, because the profile's steps refer to those nodes.
 Session openTrainingStep(Graph& graph, const ModelArguments& model, const DataSource& data) {
     const Task task(graph, data.choices.loss, data.classAxis);
-    const Batch batch = task.madeUpBatch(choicesWithFiles(graph, model));
+    const Batch batch = task.syntheticBatch(choicesWithFiles(graph, model));
     for (const auto& [name, tensor] : batch.inputs)
         printNotice("note", std::format("{}: each step takes the same {}, with labels of zero", name,
                                         toString(tensor.type())));

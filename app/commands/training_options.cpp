@@ -37,11 +37,12 @@ void addOptimizerOptions(CLI::App& command, TrainingSettings& settings) {
     addNumber(command, "--momentum", optimizer.momentum, 0, 0.9999, "SGD's momentum, or Adam's first beta");
     addNumber(command, "--weight-decay", optimizer.weightDecay, 0, 1e3, "As in PyTorch, for every parameter");
     addNumber(command, "--clip", optimizer.clipNorm, 0, 1e30,
-              "The largest norm of all gradients together; 0 is any");
+              "The largest norm of all gradients together; 0 means no clipping");
     addChoice(command, "--schedule", settings.schedule, scheduleNames, "How the rate falls");
     addNumber(command, "--step-epochs", settings.stepEpochs, 1, mostOfAnyCount,
               "How often the step schedule lowers it");
-    addNumber(command, "--step-factor", settings.stepFactor, 0, 1, "What it multiplies it by");
+    addNumber(command, "--step-factor", settings.stepFactor, 0, 1,
+              "What the step schedule multiplies the rate by");
 }
 
 } // namespace
@@ -95,7 +96,8 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
                     "A weight, node, module or scope to leave as it is; * is any letters")
         ->type_name("NAME")
         ->allow_extra_args(false);
-    command.add_option("--unfreeze", arguments.unfrozen, "One to train after all")
+    command
+        .add_option("--unfreeze", arguments.unfrozen, "Trains a node or weight that is frozen or in doubt")
         ->type_name("NAME")
         ->allow_extra_args(false);
     command.add_flag("--fresh-norms", arguments.restoresNorms,

@@ -44,9 +44,9 @@ std::string fullListOf(const WeightReport& found) {
         for (const std::string& name : names)
             lines.push_back(std::format("{}: {}", fate, name));
     };
-    for (const WeightReport::Misfit& misfit : found.misfits)
-        lines.push_back(std::format("left as it was: {} is {}, but {} in the file", misfit.name,
-                                    toString(misfit.inModel), toString(misfit.inFile)));
+    for (const WeightReport::Mismatch& mismatch : found.mismatches)
+        lines.push_back(std::format("left as it was: {} is {}, but {} in the file", mismatch.name,
+                                    toString(mismatch.inModel), toString(mismatch.inFile)));
     list("not in the file", found.missing);
     list("only in the file", found.unused);
     list("loaded", found.matched);

@@ -114,7 +114,7 @@ void EditMenu::addClipboardActions() {
     forWire_ << remove << nullptr;
     forNodes_ << remove
               << addEdit(*this, "Delete and r&econnect", Qt::CTRL | Qt::Key_Delete, Needs::Nodes,
-                         ui::dissolveSelection)
+                         ui::deleteAndReconnect)
               << nullptr;
     forNothing_ << addEdit(*this, "Select &all", QKeySequence::SelectAll, Needs::AnyNode, [this] {
         const std::vector<NodeId> ids = document_.graph().childrenOf(document_.scope());

@@ -144,7 +144,7 @@ std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) 
 
 void inferBypassed(const Node& node, Analysis& analysis) {
     checkBypass(node);
-    const Node identity = asPassage(node);
+    const Node identity = asPassThrough(node);
     NodeFacts& facts = analysis.nodes.at(node.id);
     facts.state = stateOfInputs(identity, analysis);
     if (facts.state == NodeState::Valid)
@@ -243,7 +243,7 @@ void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analys
     NodeFacts& facts = analysis.nodes[id];
     const bool passesOn = isBypassed(node);
     if (passesOn)
-        assignGuards(asPassage(node), analysis, facts);
+        assignGuards(asPassThrough(node), analysis, facts);
     else
         assignGuards(node, analysis, facts);
     try {

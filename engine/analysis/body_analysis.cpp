@@ -114,7 +114,7 @@ std::optional<std::vector<ValueFacts>> loopResults(const Graph& graph, const Nod
         if (port < carriedCount(loop)) {
             const TensorType start = factsAt(graph, loop, firstCarriedPort + port, analysis).type;
             if (start.element != type.element && !start.isNone() && !type.isNone())
-                failAt(firstCarriedPort + port, "{} starts as {}, but {} hands on {}",
+                failAt(firstCarriedPort + port, "{} starts as {}, but {} passes on {}",
                        graph.node(body.inputs[firstCarriedPort + port]).name, toString(start), output.name,
                        toString(type));
             keepsShapes = keepsShapes && start == type;

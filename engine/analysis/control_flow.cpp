@@ -97,8 +97,8 @@ void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) 
         if (const auto clash = findClash(inputs)) {
             const auto [first, second] = *clash;
             if (inputs.at(first).empty())
-                throw PortError(
-                    second, describeClash(sourceName(graph, node, first), sourceName(graph, node, second)));
+                throw PortError(second, describeMergeConflict(sourceName(graph, node, first),
+                                                              sourceName(graph, node, second)));
             warn(std::format("{} is live whenever {} is, and a run stops at two live inputs",
                              sourceName(graph, node, second), sourceName(graph, node, first)));
         } else if (const auto overlap = findOverlap(graph, analysis, inputs)) {
@@ -123,7 +123,7 @@ void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) 
     }
 }
 
-std::string describeClash(const std::string& first, const std::string& second) {
+std::string describeMergeConflict(const std::string& first, const std::string& second) {
     return std::format(
         "{} and {} are both live, but a Merge takes one live input; feed it from opposite ports of a Switch",
         first, second);

@@ -12,7 +12,7 @@ void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts);
 void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis);
 
 /// The error message for a Merge whose two named inputs are live together.
-std::string describeClash(const std::string& first, const std::string& second);
+std::string describeMergeConflict(const std::string& first, const std::string& second);
 
 /// The name of what feeds a port: a node's or a weight's.
 std::string sourceName(const Graph& graph, const Node& node, int port);

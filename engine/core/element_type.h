@@ -90,7 +90,9 @@ constexpr bool isElement(ElementType type) { return type <= ElementType::String;
 constexpr bool isNumber(ElementType type) { return type < ElementType::String; } ///< Bool included.
 constexpr bool isFloat(ElementType type) { return type >= ElementType::F16 && type <= ElementType::F64; }
 constexpr bool isInteger(ElementType type) { return type >= ElementType::I8 && type <= ElementType::U64; }
-constexpr bool isByte(ElementType type) { return type == ElementType::U8 || type == ElementType::I8; }
+constexpr bool isEightBitInteger(ElementType type) {
+    return type == ElementType::U8 || type == ElementType::I8;
+}
 constexpr bool isHalf(ElementType type) { return type == ElementType::F16 || type == ElementType::BF16; }
 constexpr bool isLowBit(ElementType type) { return type > ElementType::F64 && isNumber(type); }
 constexpr bool isLowBitInteger(ElementType type) { return isLowBit(type) && type <= ElementType::U4; }

@@ -29,7 +29,7 @@ std::string headerOfLarge(const Path& path) {
 
 Column describedColumn(const std::string& file, ElementType element, const Extents& whole) {
     if (whole.empty() || !isNumber(element) || elementCount(whole) == 0)
-        fail("it holds {} {}, which are no samples", nameOf(element), toString(whole));
+        fail("it holds {} {}, which cannot be samples", nameOf(element), toString(whole));
     return {file, element, whole[0], {whole.begin() + 1, whole.end()}};
 }
 

@@ -170,7 +170,7 @@ DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& cho
     }
     if (purpose == DataPurpose::Training && data.training.labels && !data.test.labels &&
         !data.test.samples.empty()) {
-        data.remarks.push_back(data.test.inputs[0].file + " has no labels, so it is no test part");
+        data.remarks.push_back(data.test.inputs[0].file + " has no labels, so it is not used as test data");
         data.test = {};
     }
     if (data.test.samples.empty())

@@ -6,8 +6,8 @@
 namespace ty {
 
 /// Returns the Output that reads the value, adding one named after the value if there is none. A value in a
-/// Module leaves through new ports, which spreadToInstances() then adds to the other instances. Throws Error
-/// for a value in a Loop.
+/// Module leaves through new ports, which propagateToInstances() then adds to the other instances. Throws
+/// Error for a value in a Loop.
 NodeId makeOutput(Graph& graph, Value value);
 
 /// Makes these values the only outputs, in this order, and removes what they do not need, Inputs included. An

@@ -164,7 +164,7 @@ bool haveSameWiring(const Graph& graph, NodeId first, NodeId second) {
     return wiringOf(graph, first) == wiringOf(graph, second);
 }
 
-bool spreadToInstances(const Graph& before, Graph& after, const Registry& registry) {
+bool propagateToInstances(const Graph& before, Graph& after, const Registry& registry) {
     std::set<NodeId> touched;
     for (NodeId id : changesBetween(before, after).bodies) {
         while (before.contains(id) && touched.insert(id).second)
@@ -194,7 +194,7 @@ bool spreadToInstances(const Graph& before, Graph& after, const Registry& regist
     return !done.empty();
 }
 
-std::vector<NodeId> twinsOf(const Graph& graph, NodeId id) {
+std::vector<NodeId> counterpartsOf(const Graph& graph, NodeId id) {
     NodeId module = graph.node(id).parent;
     while (module != topLevel && instancesOf(graph, moduleNameOf(graph.node(module))).size() < 2)
         module = graph.node(module).parent;
@@ -208,10 +208,10 @@ std::vector<NodeId> twinsOf(const Graph& graph, NodeId id) {
     return twins;
 }
 
-void spreadSettings(Graph& graph, const Registry& registry, NodeId id) {
+void propagateSettings(Graph& graph, const Registry& registry, NodeId id) {
     const Node original = graph.node(id);
     const Operator* definition = registry.find(original);
-    for (const NodeId twin : twinsOf(graph, id)) {
+    for (const NodeId twin : counterpartsOf(graph, id)) {
         graph.update(twin, [&](Node& node) {
             node.attributes = original.attributes;
             node.sizesParameters = original.sizesParameters;

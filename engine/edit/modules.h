@@ -35,13 +35,13 @@ bool haveSameWiring(const Graph& graph, NodeId first, NodeId second);
 
 /// If an instance's nodes, names or wires have changed since `before`, applies the change to its module's
 /// other instances. Returns whether there was any such change.
-bool spreadToInstances(const Graph& before, Graph& after, const Registry& registry);
+bool propagateToInstances(const Graph& before, Graph& after, const Registry& registry);
 
 /// The node's counterparts in the other instances of the innermost enclosing module that has several
 /// instances.
-std::vector<NodeId> twinsOf(const Graph& graph, NodeId id);
+std::vector<NodeId> counterpartsOf(const Graph& graph, NodeId id);
 
-/// Copies the node's attributes and its constant inputs, but not its parameters, to its twinsOf().
-void spreadSettings(Graph& graph, const Registry& registry, NodeId id);
+/// Copies the node's attributes and its constant inputs, but not its parameters, to its counterpartsOf().
+void propagateSettings(Graph& graph, const Registry& registry, NodeId id);
 
 } // namespace ty

@@ -14,7 +14,7 @@ namespace {
     case ZIP_ER_CRC: fail("its checksum is wrong, so the archive is damaged");
     case ZIP_ER_NOPASSWD:
     case ZIP_ER_ENCRNOTSUPP: fail("the archive is encrypted");
-    case ZIP_ER_COMPNOTSUPP: fail("it is compressed by a method that cannot be read; deflate can");
+    case ZIP_ER_COMPNOTSUPP: fail("it is compressed by a method that cannot be read; use deflate");
     case ZIP_ER_MEMORY: throw std::bad_alloc();
     default: fail("the archive is cut short or damaged");
     }

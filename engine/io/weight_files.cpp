@@ -29,15 +29,15 @@ NamedTensors::const_iterator findWeightIn(const NamedTensors& file, const Graph&
 
 std::string WeightReport::summary() const {
     return std::format("loaded {}; {} of another shape or type, {} missing, {} unused",
-                       formatCount(std::ssize(matched), "weight"), formatCount(std::ssize(misfits)),
+                       formatCount(std::ssize(matched), "weight"), formatCount(std::ssize(mismatches)),
                        formatCount(std::ssize(missing)), formatCount(std::ssize(unused)));
 }
 
 Texts WeightReport::details() const {
     Texts lines;
-    for (const Misfit& misfit : misfits)
-        lines.push_back(std::format("{}: the model has {}, but the file {}", misfit.name,
-                                    toString(misfit.inModel), toString(misfit.inFile)));
+    for (const Mismatch& mismatch : mismatches)
+        lines.push_back(std::format("{}: the model has {}, but the file {}", mismatch.name,
+                                    toString(mismatch.inModel), toString(mismatch.inFile)));
     for (const auto& [label, names] :
          {std::pair("missing from the file", &missing), std::pair("not in the model", &unused),
           std::pair("converted from another float", &converted)}) {
@@ -66,7 +66,7 @@ WeightReport loadWeights(Graph& graph, const Path& path) {
         const ElementType element = weight.tensor.element();
         const bool converts = given.element() != element && isFloat(given.element()) && isFloat(element);
         if (given.extents() != weight.tensor.extents() || (given.element() != element && !converts)) {
-            report.misfits.push_back({name, weight.tensor.type(), given.type()});
+            report.mismatches.push_back({name, weight.tensor.type(), given.type()});
             continue;
         }
         setWeightValues(graph, name, converts ? given.convertedTo(element) : given);

@@ -8,17 +8,17 @@ namespace ty {
 
 /// The outcome of loadWeights() for each name in the model and in the file.
 struct WeightReport {
-    struct Misfit {
+    struct Mismatch {
         std::string name;
         TensorType inModel;
         TensorType inFile;
     };
 
-    Texts matched;               ///< Loaded from the file.
-    Texts converted;             ///< Loaded, but converted from another float type.
-    std::vector<Misfit> misfits; ///< Of another shape or type, and so left as they were.
-    Texts missing;               ///< Trainable weights and statistics that the file lacks.
-    Texts unused;                ///< In the file only.
+    Texts matched;                    ///< Loaded from the file.
+    Texts converted;                  ///< Loaded, but converted from another float type.
+    std::vector<Mismatch> mismatches; ///< Of another shape or type, and so left as they were.
+    Texts missing;                    ///< Trainable weights and statistics that the file lacks.
+    Texts unused;                     ///< In the file only.
 
     /// "loaded 3 weights; 1 of another shape or type, 2 missing, 0 unused"
     std::string summary() const;

@@ -18,8 +18,8 @@ void checkBypass(const Node& node) {
         fail("a module or loop cannot be bypassed as a whole");
     if (isInterface(node) || node.outputCount() != 1)
         fail("only a node with an input and one output can be bypassed");
-    if (!asPassage(node).wire(0))
-        fail("a bypassed node needs a wire to hand on");
+    if (!asPassThrough(node).wire(0))
+        fail("a bypassed node needs a connected input");
 }
 
 void setBypassed(Graph& graph, NodeId id, bool bypassed) {
@@ -32,7 +32,7 @@ void setBypassed(Graph& graph, NodeId id, bool bypassed) {
     });
 }
 
-Node asPassage(const Node& node) {
+Node asPassThrough(const Node& node) {
     const auto wire = std::ranges::find_if(
         node.inputs, [](const Source& source) { return std::holds_alternative<Value>(source); });
     Node identity{.id = node.id,
@@ -49,7 +49,7 @@ Node asPassage(const Node& node) {
 void applyBypasses(Graph& graph) {
     for (const NodeId id : graph.nodeIds()) {
         if (const Node& node = graph.node(id); isBypassed(node) && !node.hasBody() && !isInterface(node))
-            graph.put(asPassage(node));
+            graph.put(asPassThrough(node));
     }
 }
 

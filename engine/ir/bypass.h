@@ -12,7 +12,7 @@ bool isBypassed(const Node& node);
 void setBypassed(Graph& graph, NodeId id, bool bypassed);
 
 /// The Identity node that a bypassed node behaves as.
-Node asPassage(const Node& node);
+Node asPassThrough(const Node& node);
 
 /// Replaces each bypassed node with its Identity.
 void applyBypasses(Graph& graph);

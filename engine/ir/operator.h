@@ -128,7 +128,7 @@ struct KernelBuffers {
 using Kernel = std::function<void(const KernelBuffers&)>;
 
 /// A kernel whose output shapes depend on the data. It returns its results instead of filling buffers.
-using OpenKernel = std::function<std::vector<Tensor>(const KernelBuffers&)>;
+using DynamicShapeKernel = std::function<std::vector<Tensor>(const KernelBuffers&)>;
 
 /// Row-major buffers for one call of a backward kernel. What its gradient rule did not ask for is null.
 struct BackwardBuffers {
@@ -193,7 +193,7 @@ struct Operator {
     /// Makes the portable kernel for concrete shapes. Empty for operators that the executor implements
     /// itself.
     std::function<Kernel(const NodeContext&)> kernel;
-    std::function<OpenKernel(const NodeContext&)> openKernel; ///< Set instead of `kernel`.
+    std::function<DynamicShapeKernel(const NodeContext&)> dynamicShapeKernel; ///< Set instead of `kernel`.
 
     /// Set where each result is a strided view of a row-major input 0.
     std::function<std::vector<StridedView>(const NodeContext&)> views;

@@ -94,8 +94,8 @@ std::vector<Tensor> evaluate(const NodeContext& context) {
     KernelBuffers buffers;
     for (int port = 0; port < context.node().inputCount(); ++port)
         buffers.inputs.push_back(context.constant(port) ? context.constant(port)->bytes().data() : nullptr);
-    if (context.definition().openKernel)
-        return context.definition().openKernel(context)(buffers);
+    if (context.definition().dynamicShapeKernel)
+        return context.definition().dynamicShapeKernel(context)(buffers);
 
     const std::vector<TensorType> types = context.outputTypes();
     std::vector<AlignedBytes> memory;

@@ -64,7 +64,7 @@ struct Traits {
     /// change.
     bool keepsRanking = false;
     /// It reads only the elements of input 0 that it outputs, so a look-up in a large table moves few bytes.
-    bool readsOnlyWhatItGives = false;
+    bool readsOnlySelectedElements = false;
     /// Exporters use it to compute sizes.
     bool isShapeArithmetic = false;
     /// Each call of its kernel draws new numbers, so its result is never a constant.

@@ -8,16 +8,16 @@
 namespace ty {
 
 void LatencyHistory::add(Samples samples) {
-    std::ranges::move(samples.plainRuns, std::back_inserter(pending_.plainRuns));
+    std::ranges::move(samples.untimedRuns, std::back_inserter(pending_.untimedRuns));
     std::ranges::move(samples.timedRuns, std::back_inserter(pending_.timedRuns));
 }
 
 void LatencyHistory::closeMoment(SharedSteps steps) {
-    if (pending_.plainRuns.empty() || pending_.timedRuns.empty())
+    if (pending_.untimedRuns.empty() || pending_.timedRuns.empty())
         return;
     Samples samples = std::exchange(pending_, {});
-    Series latency(samples.plainRuns.size());
-    for (const PlainRun& run : samples.plainRuns)
+    Series latency(samples.untimedRuns.size());
+    for (const UntimedRun& run : samples.untimedRuns)
         latency.add(run.latencyNs);
     std::ranges::sort(samples.timedRuns, {}, &TimedRun::latencyNs);
     moments_.push_back({.serial = moments_.empty() ? 0 : moments_.back().serial + 1,

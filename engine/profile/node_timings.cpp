@@ -27,7 +27,7 @@ void charge(NodeTiming& timing, const StepProfile& step, const std::optional<Roo
 
 NodeTiming timingOf(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
     NodeTiming timing;
-    charge(timing, step, ceilings ? placeUnder(*ceilings, step) : std::nullopt);
+    charge(timing, step, ceilings ? rooflinePointOf(*ceilings, step) : std::nullopt);
     return timing;
 }
 
@@ -46,7 +46,7 @@ NodeTimings timingsByNode(const Profile& profile, const Graph& graph,
         leader.reorders += info.isReorder() ? 1 : 0;
         leader.isPortable =
             leader.isPortable || (info.isPortable() && !info.isBackward() && info.kind != "statistics");
-        const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt;
+        const std::optional<RooflinePoint> point = ceilings ? rooflinePointOf(*ceilings, step) : std::nullopt;
         for (NodeId id = info.nodes.front(); graph.contains(id); id = graph.node(id).parent)
             charge(timings[id], step, point);
     }

@@ -58,7 +58,7 @@ std::string Profile::caveat() const {
 }
 
 void Recorder::add(const Samples& samples) {
-    for (const PlainRun& run : samples.plainRuns) {
+    for (const UntimedRun& run : samples.untimedRuns) {
         latency_.add(run.latencyNs);
         if (run.route.empty())
             continue;

@@ -29,8 +29,8 @@ double reachedFractionOf(const Ceilings& ceilings, const Profile& profile) {
     return durationNs > 0 ? flops / durationNs * 1e9 / ceilings.flopsPerSecond : 0;
 }
 
-std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, double flops, double bytes,
-                                        double durationNs) {
+std::optional<RooflinePoint> rooflinePointOf(const Ceilings& ceilings, double flops, double bytes,
+                                             double durationNs) {
     constexpr double leastBoundEfficiency = 0.2;
     if (durationNs <= 0 || bytes <= 0)
         return std::nullopt;
@@ -46,11 +46,11 @@ std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, double flops, 
     return point;
 }
 
-std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, const StepProfile& step) {
+std::optional<RooflinePoint> rooflinePointOf(const Ceilings& ceilings, const StepProfile& step) {
     // A Loop's own step only carries values between iterations, so its body's FLOPs do not count for it.
-    return placeUnder(ceilings,
-                      step.info.impl == builtInImpl ? 0 : step.info.flops * executedFractionOf(step.info),
-                      static_cast<double>(step.info.bytes), step.time.medianNs);
+    return rooflinePointOf(
+        ceilings, step.info.impl == builtInImpl ? 0 : step.info.flops * executedFractionOf(step.info),
+        static_cast<double>(step.info.bytes), step.time.medianNs);
 }
 
 std::string_view nameOf(Bound bound) {

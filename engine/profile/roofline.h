@@ -44,9 +44,9 @@ double executedFractionOf(const StepInfo& step);
 double reachedFractionOf(const Ceilings& ceilings, const Profile& profile);
 
 /// Empty without a time, or without any bytes.
-std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, double flops, double bytes,
-                                        double durationNs);
-std::optional<RooflinePoint> placeUnder(const Ceilings& ceilings, const StepProfile& step);
+std::optional<RooflinePoint> rooflinePointOf(const Ceilings& ceilings, double flops, double bytes,
+                                             double durationNs);
+std::optional<RooflinePoint> rooflinePointOf(const Ceilings& ceilings, const StepProfile& step);
 
 /// "compute", "memory" or "neither".
 std::string_view nameOf(Bound bound);

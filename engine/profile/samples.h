@@ -5,7 +5,7 @@
 namespace ty {
 
 /// A run without step timers. Latency figures come from these.
-struct PlainRun {
+struct UntimedRun {
     std::int64_t latencyNs = 0;
     Route route;
 };
@@ -20,11 +20,11 @@ struct TimedRun {
 
 /// The raw times of some runs. Runs with and without step timers alternate.
 struct Samples {
-    std::vector<PlainRun> plainRuns;
+    std::vector<UntimedRun> untimedRuns;
     std::vector<TimedRun> timedRuns;
     std::int64_t compilingRuns = 0; ///< The runs that still had to compile a segment when they were repeated.
 
-    std::int64_t size() const { return std::ssize(plainRuns) + std::ssize(timedRuns); }
+    std::int64_t size() const { return std::ssize(untimedRuns) + std::ssize(timedRuns); }
 };
 
 } // namespace ty

@@ -100,7 +100,8 @@ GroupTotals totalsOf(const StepGroup& group, const Profile& profile,
         totals.bytes += static_cast<double>(step.info.bytes) * calls;
         totals.share += step.share;
         totals.calls += step.time.count;
-        if (const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt)
+        if (const std::optional<RooflinePoint> point =
+                ceilings ? rooflinePointOf(*ceilings, step) : std::nullopt)
             totals.boundFractions.at(static_cast<std::size_t>(point->bound)) += step.time.medianNs * calls;
     }
     for (double& fraction : totals.boundFractions)

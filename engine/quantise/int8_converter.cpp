@@ -74,7 +74,7 @@ std::set<NodeId> nodesNamed(const std::map<NodeId, std::string>& names, const Te
 Value fakeQuantised(Graph& graph, Value value, const CalibratedRange& range) {
     const NodeBuilder builder = quantiserBuilder(graph, graph.node(value.node));
     const Binding scale = builder.constant("scale", Tensor::fromValues(ElementType::F32, {}, {range.scale}));
-    const Binding zero = builder.constant("zero", byteScalar(range.zero));
+    const Binding zero = builder.constant("zero", u8Scalar(range.zero));
     return builder.add("dequantised", "DequantizeLinear",
                        {builder.add("quantised", "QuantizeLinear", {value, scale, zero}), scale, zero});
 }
@@ -110,7 +110,7 @@ Graph preparedForQuantising(Graph graph) {
 
 Int8Converter::Int8Converter(Graph prepared, const std::map<NodeId, std::string>& names,
                              const QuantiseChoices& choices)
-    : graph_(std::move(prepared)), largestWeightStep_(choices.largestWeightStep) {
+    : graph_(std::move(prepared)), largestWeightStep_(choices.largestQuantisedWeight) {
     const std::set<NodeId> named = nodesNamed(names, choices.keptInF32);
     for (const Node& node : graph_.nodes()) {
         if (std::ranges::any_of(node.origins(), [&](NodeId id) { return named.contains(id); }))
@@ -194,7 +194,7 @@ LayerForm Int8Converter::formOf(const Layer& layer, const CalibratedRanges& rang
 
 void Int8Converter::quantiseDynamically(Graph& graph, const Layer& layer, NodeId id,
                                         const CalibratedRanges& ranges,
-                                        std::map<Value, ByteInput>& inputs) const {
+                                        std::map<Value, Int8Input>& inputs) const {
     const Value source = *layer.layer.node.wire(0);
     const std::vector<double> factors =
         ranges.contains(source) ? smoothingFactors(ranges.at(source).featurePeaks, weightPeaks_.at(source))
@@ -228,7 +228,7 @@ void Int8Converter::quantiseStatically(Graph& graph, const Layer& layer, const N
     std::vector<double> leastScales(channels);
     for (std::int64_t at = 0; bias && at < channels; ++at)
         leastScales[at] = std::abs(bias->at(at)) / input.scale / largestBiasStep;
-    const ops::ByteWeights weights =
+    const ops::Int8Weights weights =
         ops::quantiseWeights(layer.weights, layer.layer.channelAxis, largestWeightStep_, leastScales);
     const NodeBuilder builder = quantiserBuilder(graph, node);
     const auto dequantised = [&](const std::string& name, const Tensor& steps, const Tensor& scales,
@@ -270,7 +270,7 @@ Graph Int8Converter::quantised(const CalibratedRanges& ranges) const {
                 round(reader, result);
         }
     }
-    std::map<Value, ByteInput> dynamicInputs;
+    std::map<Value, Int8Input> dynamicInputs;
     for (const Layer& layer : layers_) {
         const Node& node = layer.layer.node;
         if (formOf(layer, ranges) == LayerForm::Static) {
@@ -286,7 +286,7 @@ Graph Int8Converter::quantised(const CalibratedRanges& ranges) const {
 
 Graph Int8Converter::withTwins(const CalibratedRanges& ranges, std::map<Value, Value>& twins) const {
     Graph graph = graph_;
-    std::map<Value, ByteInput> dynamicInputs;
+    std::map<Value, Int8Input> dynamicInputs;
     for (const Layer& layer : layers_) {
         const Node& node = layer.layer.node;
         const Value input = *node.wire(0);

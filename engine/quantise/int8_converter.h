@@ -46,7 +46,7 @@ private:
     void quantiseStatically(Graph& graph, const Layer& layer, const Node& node,
                             const CalibratedRange& input) const;
     void quantiseDynamically(Graph& graph, const Layer& layer, NodeId id, const CalibratedRanges& ranges,
-                             std::map<Value, ByteInput>& inputs) const;
+                             std::map<Value, Int8Input>& inputs) const;
 
     Graph graph_;
     int largestWeightStep_;

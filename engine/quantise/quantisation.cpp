@@ -145,7 +145,7 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
     const std::vector<NamedInputs>& judging = heldOut.empty() ? calibrating : heldOut;
     QuantisationReport report{.outputs = compareOutputs(prepared, quantised, settings, judging),
                               .weightBytes = {weightBytesOf(graph), weightBytesOf(quantised)},
-                              .weightBits = choices.largestWeightStep > largestSevenBitWeight ? 8 : 7,
+                              .weightBits = choices.largestQuantisedWeight > largestSevenBitWeight ? 8 : 7,
                               .calibrationRuns = std::ssize(calibrating),
                               .heldOutRuns = std::ssize(heldOut)};
     reached(0.8);
@@ -159,7 +159,7 @@ Quantisation quantise(const Graph& graph, RunSettings settings, const std::vecto
                 report.nodeErrors[names.at(origin)] = *error;
         }
     }
-    return {standingForThemselves(quantised), std::move(report)};
+    return {withoutProvenance(quantised), std::move(report)};
 }
 
 void measureAgreement(Quantisation& result, const Graph& original, RunSettings settings,

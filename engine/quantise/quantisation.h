@@ -14,7 +14,7 @@ struct QuantiseChoices {
     /// Whether matrix multiplications use dynamic quantisation, finding their input's range in each run. If
     /// unset, they do so in a model with attention.
     std::optional<bool> productsAreDynamic;
-    int largestWeightStep = 127;
+    int largestQuantisedWeight = 127;
 };
 
 enum class LayerForm : std::uint8_t { Static, Dynamic, Kept, Unreached };

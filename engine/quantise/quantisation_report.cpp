@@ -33,10 +33,13 @@ Texts QuantisationReport::describe() const {
                                 dynamic > 0 ? std::format(", {} of them dynamic", dynamic) : "", weightBits));
     if (const std::int64_t unreached = countOf(LayerForm::Unreached); unreached > 0)
         lines.push_back(std::format("No sample reached {}, left in f32.", formatCount(unreached, "layer")));
-    lines.push_back(heldOutRuns > 0 ? std::format("Calibrated on {}, and judged on {} others.",
-                                                  formatCount(calibrationRuns, "sample"), heldOutRuns)
-                                    : std::format("Calibrated and judged on the same {}, which flatters it.",
-                                                  formatCount(calibrationRuns, "sample")));
+    lines.push_back(
+        heldOutRuns > 0
+            ? std::format("Calibrated on {}, and judged on {} others.",
+                          formatCount(calibrationRuns, "sample"), heldOutRuns)
+            : std::format(
+                  "Calibrated and judged on the same {}, so the agreement may look better than it is.",
+                  formatCount(calibrationRuns, "sample")));
     for (const auto& [name, cosine, agreement] : outputs)
         lines.push_back(
             cosine ? std::format("{} keeps a cosine of at least {:.4f} with f32.", name, *cosine)

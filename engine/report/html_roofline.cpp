@@ -70,7 +70,7 @@ std::string rooflineOf(const Profile& profile, const Ceilings& ceilings) {
     up.include(1.5 * ceilings.flopsPerSecond);
     std::vector<std::pair<const StepProfile*, RooflinePoint>> dots;
     for (const StepProfile& step : profile.steps) {
-        const std::optional<RooflinePoint> point = placeUnder(ceilings, step);
+        const std::optional<RooflinePoint> point = rooflinePointOf(ceilings, step);
         if (!point || point->flopsPerSecond <= 0)
             continue;
         across.include(point->flopsPerByte);

@@ -15,7 +15,7 @@ std::string numberCell(double value, bool isKnown = true) {
 std::string csvRowOf(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
     const auto& [info, time, share] = step;
     const bool hasRun = time.count > 0;
-    const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt;
+    const std::optional<RooflinePoint> point = ceilings ? rooflinePointOf(*ceilings, step) : std::nullopt;
     return join(Texts{textCell(info.title()), textCell(info.kind), std::string(info.phaseName()),
                       textCell(join(info.nodeNames, " + ")), textCell(info.impl), textCell(info.element),
                       textCell(info.layouts), textCell(info.condition), std::to_string(time.count),

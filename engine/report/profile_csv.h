@@ -12,7 +12,7 @@ std::string spreadsheetText(std::string_view text);
 /// semicolon as the separator.
 std::string textCell(std::string_view text);
 
-/// Returns a header and one row for each step. docs/commands.md lists the columns.
+/// Returns a header and one row for each step. docs/recordings.md lists the columns.
 std::string toCsv(const ProfileReport& report);
 
 } // namespace ty

@@ -70,7 +70,7 @@ std::string rowOf(const StepProfile& step, std::size_t order, const std::optiona
     const auto bytes = static_cast<double>(info.bytes);
     const double rate = time.medianNs > 0 ? info.flops / time.medianNs : 0;
     const bool isSlowKind = info.isReorder() || info.isPortable() || info.isReference();
-    const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt;
+    const std::optional<RooflinePoint> point = ceilings ? rooflinePointOf(*ceilings, step) : std::nullopt;
     return std::format("<tr {}>", nodesAttribute(info.nodes)) +
            numberCellOf(static_cast<double>(order), std::to_string(order + 1)) +
            std::format(R"(<td class="name" title="{}">{}</td>)", escaped(info.title()),

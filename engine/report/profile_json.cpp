@@ -36,7 +36,7 @@ Json stepToJson(const StepProfile& step, const std::optional<Ceilings>& ceilings
               {"share", step.share},
               {"flops", static_cast<std::int64_t>(step.info.flops)},
               {"bytes", step.info.bytes}};
-    if (const std::optional<RooflinePoint> point = ceilings ? placeUnder(*ceilings, step) : std::nullopt)
+    if (const std::optional<RooflinePoint> point = ceilings ? rooflinePointOf(*ceilings, step) : std::nullopt)
         json.update({{"bound", nameOf(point->bound)}, {"efficiency", point->efficiency}});
     return json;
 }

@@ -32,7 +32,7 @@ void checkRun(const TimedRun& run, std::size_t stepCount) {
 
 void requireNode(const Graph& graph, NodeId id) {
     if (!graph.contains(id))
-        fail("it speaks of node {}, which its model lacks", static_cast<std::uint32_t>(id));
+        fail("it refers to node {}, which its model lacks", static_cast<std::uint32_t>(id));
 }
 
 void checkProfile(const Profile& profile, const Graph& graph) {

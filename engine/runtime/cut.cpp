@@ -74,7 +74,7 @@ void unfuseCrossings(Cut& cut) {
 bool hasOpenResults(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
     const Node& node = graph.node(id);
     return node.is(own::loop) ? !hasConcreteResults(analysis.of(id))
-                              : static_cast<bool>(registry.find(node)->openKernel);
+                              : static_cast<bool>(registry.find(node)->dynamicShapeKernel);
 }
 
 Cut cutStaticHead(const Graph& graph, const Analysis& analysis, const Registry& registry) {

@@ -22,7 +22,8 @@ Kernel mergeKernel(const std::vector<JoinInput>& inputs, std::size_t bytes) {
         const auto second = std::find_if(live + 1, buffers.inputs.end(), isLive);
         const auto port = live - buffers.inputs.begin();
         if (second != buffers.inputs.end())
-            fail("{}", describeClash(inputs[port].name, inputs[second - buffers.inputs.begin()].name));
+            fail("{}",
+                 describeMergeConflict(inputs[port].name, inputs[second - buffers.inputs.begin()].name));
         std::copy_n(*live, bytes, buffers.outputs[0]);
         *buffers.out<std::int64_t>(1) = port;
     };
@@ -47,7 +48,7 @@ void SegmentBuilder::lowerOutput(const Node& node) {
     if (const Value* value = node.wire(0); value && openValues_.contains(*value)) {
         output.view = openValues_.at(*value);
     } else {
-        const Slot& slot = outputs_[node.id] = convert(inputAsItIs(node, 0), nullptr);
+        const Slot& slot = outputs_[node.id] = convert(inputInCurrentLayout(node, 0), nullptr);
         buffers_[slot.buffer].isUsed = true;
     }
     output.needs = flagsOf(guard_);

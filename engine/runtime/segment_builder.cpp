@@ -117,7 +117,7 @@ void SegmentBuilder::lowerBuiltIn(const NodeContext& context) {
         lowerVariable(context);
     } else if (node.is(own::updateWeight)) {
         lowerWeightUpdate(context);
-    } else if (context.definition().openKernel) {
+    } else if (context.definition().dynamicShapeKernel) {
         lowerOpenKernel(context);
     } else if (context.traits().isView && node.outputCount() == 1) {
         lowerView(context);
@@ -127,7 +127,7 @@ void SegmentBuilder::lowerBuiltIn(const NodeContext& context) {
 }
 
 void SegmentBuilder::lowerView(const NodeContext& context) {
-    Slot view = inputAsItIs(context.node(), 0);
+    Slot view = inputInCurrentLayout(context.node(), 0);
     if (const Extents extents = context.outputExtents(); extents != view.extents) {
         view = convert(view, nullptr);
         view.extents = extents;
@@ -142,7 +142,7 @@ StepDraft SegmentBuilder::draftOf(const NodeContext& context, std::string_view i
     for (int port = 0; port < node.inputCount(); ++port) {
         if (node.hasInput(port) && !node.unreadPorts.contains(port) &&
             !context.definition().unreadPorts.contains(port))
-            step.reads[port] = convert(inputAsItIs(node, port), nullptr);
+            step.reads[port] = convert(inputInCurrentLayout(node, port), nullptr);
     }
     return step;
 }
@@ -158,11 +158,11 @@ void SegmentBuilder::lowerPortable(const NodeContext& context) {
 }
 
 Slot SegmentBuilder::input(const Node& node, int port) {
-    const Slot slot = inputAsItIs(node, port);
+    const Slot slot = inputInCurrentLayout(node, port);
     return slot.usualLayout ? convert(slot, *slot.usualLayout) : slot;
 }
 
-Slot SegmentBuilder::inputAsItIs(const Node& node, int port) {
+Slot SegmentBuilder::inputInCurrentLayout(const Node& node, int port) {
     if (const Tensor* bound = graph_.boundTensor(node, port))
         return {bound->element(), bound->extents(), nullptr,
                 addConstant(std::make_shared<const Tensor>(*bound)), bound->type().entries};

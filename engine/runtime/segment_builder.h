@@ -46,7 +46,7 @@ public:
 
     /// As input(), but a view is not copied. It is for steps that can read views, or that convert their input
     /// anyway.
-    Slot inputAsItIs(const Node& node, int port);
+    Slot inputInCurrentLayout(const Node& node, int port);
 
     /// Null unless the slot is the same in every run.
     const Tensor* constantIn(const Slot& slot) const { return buffers_[slot.buffer].constant.get(); }

@@ -19,7 +19,7 @@ std::vector<std::shared_ptr<TensorView>> SegmentBuilder::defineOpenOutputs(const
 
 void SegmentBuilder::lowerOpenKernel(const NodeContext& context) {
     StepDraft step = draftOf(context, portableImpl);
-    step.bind = [kernel = context.definition().openKernel(context),
+    step.bind = [kernel = context.definition().dynamicShapeKernel(context),
                  views = defineOpenOutputs(context.node())](const KernelBuffers& buffers, std::byte*) {
         return [=, results = std::vector<Tensor>()]() mutable {
             results = kernel(buffers);

@@ -59,7 +59,7 @@ StepInfo SegmentBuilder::describeStep(const StepDraft& step) const {
         info.layouts = step.writes[0].layoutName();
     }
     const std::int64_t writtenBytes = info.bytes;
-    const bool picks = chain_.front().traits().readsOnlyWhatItGives && info.isPortable();
+    const bool picks = chain_.front().traits().readsOnlySelectedElements && info.isPortable();
     for (const std::optional<Slot>& slot : step.reads) {
         if (!slot)
             continue;

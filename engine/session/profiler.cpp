@@ -53,7 +53,7 @@ void Profiler::addRun(const Run& run, std::size_t sample, bool hasTimers, Sample
     if (hasTimers)
         samples.timedRuns.push_back({latencyNs, static_cast<std::int64_t>(sample), trace_});
     else
-        samples.plainRuns.push_back({latencyNs, session_.plan().route()});
+        samples.untimedRuns.push_back({latencyNs, session_.plan().route()});
 }
 
 void Profiler::warmUp(std::int64_t budgetNs) {
@@ -112,7 +112,7 @@ void Profiler::runMeasured(const InputValues& inputs, Samples& samples) {
         if (hasTimers)
             samples.timedRuns.push_back({latencyNs, 0, trace_});
         else
-            samples.plainRuns.push_back({latencyNs, session_.plan().route()});
+            samples.untimedRuns.push_back({latencyNs, session_.plan().route()});
     }
 }
 

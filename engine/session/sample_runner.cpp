@@ -24,14 +24,14 @@ private:
 
 } // namespace
 
-Graph standingForThemselves(Graph graph) {
+Graph withoutProvenance(Graph graph) {
     for (const NodeId id : graph.nodeIds())
         graph.update(id, [](Node& node) { node.standsFor.clear(); });
     return graph;
 }
 
 SampleRunner::SampleRunner(Graph graph, SessionOptions options)
-    : graph_(standingForThemselves(std::move(graph))), options_(std::move(options)) {
+    : graph_(withoutProvenance(std::move(graph))), options_(std::move(options)) {
     options_.sharedBackend = cpu::makeBackend();
 }
 

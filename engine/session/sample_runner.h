@@ -5,7 +5,7 @@
 namespace ty {
 
 /// Clears every node's provenance, so that a rewritten graph refers to no nodes that were removed.
-Graph standingForThemselves(Graph graph);
+Graph withoutProvenance(Graph graph);
 
 /// Runs one graph on inputs whose shapes may change from run to run.
 class SampleRunner {

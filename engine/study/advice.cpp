@@ -47,7 +47,7 @@ public:
         };
         add({"switched-off",
              isReference ? "The reference back end is running it" : "Optimisations are switched off",
-             isReference ? "It runs each node on a plain loop, to judge the fast kernels by."
+             isReference ? "It runs each node on a portable kernel, to judge the fast kernels by."
                          : "It runs without " + join(off, ", ") + ".",
              runNs_,
              {},
@@ -62,10 +62,11 @@ public:
                 continue;
             const Node& node = leaderOf(*step);
             const std::string why = whySlow(node, info);
-            Advice& advice = byCause
-                                 .try_emplace({node.op, why},
-                                              Advice{"slow-kernel", node.op + " runs on a plain loop", why})
-                                 .first->second;
+            Advice& advice =
+                byCause
+                    .try_emplace({node.op, why},
+                                 Advice{"slow-kernel", node.op + " runs on an unoptimised kernel", why})
+                    .first->second;
             advice.atStakeNs += timeOf(*step);
             advice.nodes.push_back(node.id);
         }

@@ -106,7 +106,7 @@ public:
                 for (TimedRun& run : samples.timedRuns)
                     run.sample =
                         first + start == 0 && distinct == count ? run.sample % std::ssize(loaded) : 0;
-                for (const PlainRun& run : samples.plainRuns)
+                for (const UntimedRun& run : samples.untimedRuns)
                     latency.add(run.latencyNs);
                 steps.adopt(session.plan().steps(), samples);
                 recorder.add(samples);

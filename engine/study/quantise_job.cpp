@@ -13,9 +13,9 @@ constexpr std::size_t defaultCalibrationRuns = 128;
 QuantiseChoices choicesOf(const QuantiseJob& job) {
     QuantiseChoices choices{job.keptInF32, job.productsAreDynamic};
     if (job.weightBits == 0)
-        choices.largestWeightStep = cpu::precisionSupport().largestWeightStep();
+        choices.largestQuantisedWeight = cpu::precisionSupport().largestQuantisedWeight();
     else if (job.weightBits == 7)
-        choices.largestWeightStep = largestSevenBitWeight;
+        choices.largestQuantisedWeight = largestSevenBitWeight;
     return choices;
 }
 

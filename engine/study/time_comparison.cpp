@@ -45,7 +45,7 @@ Round timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t bud
                 profilers[side].measure(2 * runs, std::numeric_limits<std::int64_t>::max());
             recorders[side].add(samples);
             double& meanNs = latenciesNs[side].emplace_back();
-            for (const PlainRun& run : samples.plainRuns)
+            for (const UntimedRun& run : samples.untimedRuns)
                 meanNs += static_cast<double>(run.latencyNs) / static_cast<double>(runs);
         }
         ratios.push_back(latenciesNs[1].back() / latenciesNs[0].back());
@@ -96,7 +96,7 @@ void compareTimes(const Both<Variant>& models, double seconds, const Progress& p
         ratio = rounds.back().ratio;
     }
     result.time = ratioOverRounds(ratios);
-    result.method = std::format("They took turns in {} rounds; the range is a 99% confidence interval.",
+    result.method = std::format("They ran alternately, in {} rounds; the range is a 99% confidence interval.",
                                 comparisonRounds);
     summarise(rounds, [](const Round& round, int side) { return round.costs[side]; }, result.costs);
     for (NodeComparison& node : result.nodes) {

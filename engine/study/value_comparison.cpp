@@ -125,7 +125,7 @@ std::size_t compareOutputs(const Both<Variant>& models, const std::map<std::stri
                 distances[index].describeIn(output, *before, *after);
                 counters[index].add(*before, *after, run);
             } else {
-                output.whyNot = "a run left it dead";
+                output.whyNot = "it had no value in a run";
             }
             if (!output.whyNot.empty())
                 output.error = output.cosine = std::nullopt;

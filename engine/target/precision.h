@@ -39,7 +39,7 @@ struct PrecisionSupport {
     bool hasBf16Instructions = false;
     bool hasVnni = false;
 
-    int largestWeightStep() const { return hasVnni ? 127 : largestSevenBitWeight; }
+    int largestQuantisedWeight() const { return hasVnni ? 127 : largestSevenBitWeight; }
     bool multipliesExactly(int leastWeight, int largestWeight) const {
         return hasVnni ? leastWeight >= -128 && largestWeight <= 127
                        : leastWeight >= -largestSevenBitWeight && largestWeight <= largestSevenBitWeight;

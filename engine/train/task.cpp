@@ -250,7 +250,7 @@ InspectableStep Task::inspectableStep(const Batch& batch) const {
     return step;
 }
 
-Batch Task::madeUpBatch(const InputChoices& choices) const {
+Batch Task::syntheticBatch(const InputChoices& choices) const {
     Graph graph = graph_;
     graph.remove({labels_});
     const Feed feed = makeFeed(graph, builtinOperators(), choices);

@@ -58,7 +58,7 @@ public:
     InspectableStep inspectableStep(const Batch& batch) const;
 
     /// Returns a batch of the model's stored or generated inputs, with all labels zero.
-    Batch madeUpBatch(const InputChoices& choices) const;
+    Batch syntheticBatch(const InputChoices& choices) const;
     InputValues valuesOf(const Batch& batch) const;
 
     /// Reports the true and the predicted class of each prediction in `scores`. `isFirstOutput` is true if

@@ -58,7 +58,8 @@ void requireProbabilities(const BatchMaker& batches, const Column& labels, Exten
     for (const std::int64_t& sample : batches.part().samples) {
         if (const Tensor shares = batches.labelsOf({&sample, 1});
             shares.size() == elementCount(scores) && !sumsToOneAlong(shares, scores, axis))
-            fail("{}: its labels are no shares of classes, since they do not come to 1; choose another loss "
+            fail("{}: its labels are not class probabilities, since they do not come to 1; choose another "
+                 "loss "
                  "with --loss",
                  labels.placeOf(sample));
     }

@@ -95,7 +95,7 @@ void LiveWorker::measure(const LiveRequest& request, LiveReply& reply) {
     for (const Stopwatch clock; samples.size() < request.maxRuns;) {
         Samples more = profiler_->measure(request.maxRuns - samples.size(),
                                           std::min(request.budgetNs - clock.elapsedNs(), uninterruptedNs));
-        std::ranges::move(more.plainRuns, std::back_inserter(samples.plainRuns));
+        std::ranges::move(more.untimedRuns, std::back_inserter(samples.untimedRuns));
         std::ranges::move(more.timedRuns, std::back_inserter(samples.timedRuns));
         samples.compilingRuns += more.compilingRuns;
         if (clock.elapsedNs() >= request.budgetNs || (isInterrupted_ && isInterrupted_()))

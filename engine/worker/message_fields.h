@@ -28,8 +28,8 @@ void fields(Is<TensorDigest> auto& m, auto& field) {
 }
 void fields(Is<Binding> auto& m, auto& field) { field.all(m.weight); }
 void fields(Is<InputRef> auto& m, auto& field) { field.all(m.node, m.port); }
-void fields(Is<PlainRun> auto& m, auto& field) { field.all(m.latencyNs, m.route); }
-void fields(Is<Samples> auto& m, auto& field) { field.all(m.plainRuns, m.timedRuns, m.compilingRuns); }
+void fields(Is<UntimedRun> auto& m, auto& field) { field.all(m.latencyNs, m.route); }
+void fields(Is<Samples> auto& m, auto& field) { field.all(m.untimedRuns, m.timedRuns, m.compilingRuns); }
 void fields(Is<RunSettings> auto& m, auto& field) {
     field.all(m.backend, m.threads, m.phase, m.optimisations.offBits, m.precision);
 }

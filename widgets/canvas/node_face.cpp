@@ -100,7 +100,7 @@ void showIterations(NodeFace& face, const Node& node, const Profile& profile) {
     const auto [id, starts, iterations] = loop->second;
     face.caption += toQt(iterations % starts == 0
                              ? " · " + formatCount(iterations / starts, "iteration")
-                             : std::format(" · {:.1f} iterations a start",
+                             : std::format(" · {:.1f} iterations each time",
                                            static_cast<double>(iterations) / static_cast<double>(starts)));
 }
 

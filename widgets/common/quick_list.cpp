@@ -113,7 +113,7 @@ void QuickList::fill() {
     if (ranked.size() > maxListed || ranked.empty()) {
         auto* remark = new QListWidgetItem(
             ranked.empty() ? "Nothing matches."
-                           : QString("Type on to find the other %1.").arg(ranked.size() - maxListed),
+                           : QString("Keep typing to find the other %1.").arg(ranked.size() - maxListed),
             list_);
         remark->setFlags(Qt::NoItemFlags);
     }

@@ -60,7 +60,7 @@ SideEffects propagateEdit(const Graph& before, Graph& edited, Analysis& analysis
     GraphChanges changes = changesBetween(before, edited);
 
     verify(edited, changes);
-    if (!changes.bodies.empty() && spreadToInstances(before, edited, registry)) {
+    if (!changes.bodies.empty() && propagateToInstances(before, edited, registry)) {
         changes = changesBetween(before, edited);
         verify(edited, changes);
     }
@@ -100,7 +100,7 @@ void updateLayoutAfterEdit(const Model& before, Model& edited) {
             moved[id] = edited.positions.at(id);
     });
     for (const auto& [id, position] : moved) {
-        for (const NodeId twin : twinsOf(graph, id)) {
+        for (const NodeId twin : counterpartsOf(graph, id)) {
             // A new instance does not move the nodes of existing instances.
             if (before.graph.contains(id) || !before.graph.contains(twin))
                 edited.positions[twin] = position;

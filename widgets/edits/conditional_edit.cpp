@@ -40,7 +40,7 @@ Crossings crossingsOf(const Document& document, const std::set<NodeId>& ids) {
 
 void requireWrappable(const Graph& graph, const std::set<NodeId>& ids, const Crossings& crossings) {
     if (crossings.entering.empty() || crossings.leaving.empty())
-        fail("Select nodes that a wire leads into first. Inputs and outputs stay outside.");
+        fail("First select nodes that have a wired input. Inputs and outputs stay outside.");
     requireNothingBetween(graph, ids);
     for (const Value value : crossings.leaving | std::views::keys) {
         const std::set<NodeId> above = upstreamOf(graph, {value.node});

@@ -136,7 +136,7 @@ void expandAllGroups(Document& document) {
 
 void applyToAllInstances(Document& document, NodeId id) {
     document.edit("apply to all instances",
-                  [&](Model& model) { spreadSettings(model.graph, builtinOperators(), id); });
+                  [&](Model& model) { propagateSettings(model.graph, builtinOperators(), id); });
 }
 
 } // namespace ty::ui

@@ -29,7 +29,7 @@ void placeInWire(Model& model, NodeId id, Position position, NodeId above, NodeI
 
 /// The source that a deleted node's readers get instead: its first wire that is not a predicate.
 Source passThroughSource(const Node& node) {
-    return node.is(own::switchNode) && !node.wire(0) ? Source() : asPassage(node).source(0);
+    return node.is(own::switchNode) && !node.wire(0) ? Source() : asPassThrough(node).source(0);
 }
 
 /// Whether the name is not a generated one such as conv1, which would be wrong for another operator.
@@ -151,7 +151,7 @@ void spliceInto(Document& document, NodeId id, Position position, InputRef wire)
     });
 }
 
-void dissolveSelection(Document& document) {
+void deleteAndReconnect(Document& document) {
     const std::set<NodeId> gone = document.selection().nodes;
     document.edit("delete and reconnect", [&](Model& model) {
         for (const NodeId id : document.graph().childrenOf(document.scope())) {

@@ -23,7 +23,7 @@ bool canSpliceInto(const Document& document, NodeId id, InputRef wire);
 void spliceInto(Document& document, NodeId id, Position position, InputRef wire);
 
 /// Deletes the selected nodes, and reconnects their readers to the deleted nodes' inputs.
-void dissolveSelection(Document& document);
+void deleteAndReconnect(Document& document);
 
 /// Replaces the node's operator. It keeps the wires that the new operator has ports for, and the settings
 /// that both operators have.

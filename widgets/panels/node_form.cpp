@@ -92,7 +92,7 @@ NodeForm::NodeForm(Document& document, std::vector<NodeId> ids)
     }
     for (const auto& [port, name] : fields_.weights)
         addWeight(port, name);
-    if (isSole && form_->rowCount() > 1 && !twinsOf(document.graph(), id_).empty())
+    if (isSole && form_->rowCount() > 1 && !counterpartsOf(document.graph(), id_).empty())
         addButton("Apply to all instances", [this] { applyToAllInstances(document_, id_); });
     if (isSole && node.hasBody())
         addButton("Go inside", [this] { document_.enter(id_); });

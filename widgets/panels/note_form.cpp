@@ -9,7 +9,7 @@ namespace ty::ui {
 NoteForm::NoteForm(Document& document) : document_(document) {
     setObjectName("note");
     setAccessibleName("Note");
-    setPlaceholderText("The note's text. It is taken when you click elsewhere.");
+    setPlaceholderText("The note's text. It is applied when you click elsewhere.");
     setFont(uiFont(13));
     setTabChangesFocus(true);
     connect(&document, &Document::selectionChanged, this, [this] {

@@ -31,7 +31,7 @@ public:
         painter->setRenderHint(QPainter::Antialiasing);
         QRectF box = option.rect.adjusted(6, 0, -6, 0);
         auto alignment = static_cast<Qt::Alignment>(index.data(Qt::TextAlignmentRole).toInt());
-        if (index.data(FigureTable::IsPointedAtRole).toBool())
+        if (index.data(FigureTable::HasArrowRole).toBool())
             paintArrow(*painter, box);
         if (const QString tag = index.data(FigureTable::TagRole).toString(); !tag.isEmpty())
             paintTag(*painter, box, tag);

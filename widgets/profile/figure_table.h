@@ -17,7 +17,7 @@ public:
         BarRole,                 ///< The length of a bar before the text, from 0 to 1.
         TagRole,                 ///< A short warning, drawn as a badge after the text.
         IsCodeRole,
-        IsPointedAtRole,   ///< An arrow stands before the text.
+        HasArrowRole,      ///< An arrow stands before the text.
         IsHighlightedRole, ///< The cell is drawn as if selected, in a table that has no selection of its own.
     };
 

@@ -60,10 +60,11 @@ QString LiveView::whyNoTimings() const {
     if (document_.graph().size() == 0)
         return "Add an Input and a layer, and each step's time appears here.";
     if (!results.error.empty())
-        return "The model cannot run. Problems says why.";
+        return "The model cannot run. The Problems tab says why.";
     if (results.plan && results.plan->steps.empty())
-        return document_.analysis().hasErrors() ? "Nothing can run yet. Problems says what is missing."
-                                                : "Nothing can run yet. Wire a layer to an Input.";
+        return document_.analysis().hasErrors()
+                   ? "Nothing can run yet. The Problems tab says what is missing."
+                   : "Nothing can run yet. Wire a layer to an Input.";
     return live_.isRunning() || live_.followsTraining()
                ? "Measuring…"
                : "Paused. Run once, or start the live run, to measure it.";

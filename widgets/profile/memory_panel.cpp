@@ -127,7 +127,7 @@ void MemoryPanel::showFigures() {
         {{use_.steps.empty() ? "–" : formatSize(use_.liveBytes[use_.peak()]), "alive at the peak",
           "The most that the steps' results take up at once, on the path that is shown"},
          {held(memory.arenaBytes), "arena",
-          "Set aside for the steps' results, on every path. They take turns in it."},
+          "Set aside for the steps' results, on every path. Results that are not needed at once share it."},
          {held(memory.weightBytes), "weights", "Weights and constants, as they are packed for the kernels"},
          {held(memory.scratchpadBytes), "scratchpad", "Working room for kernels, which they share"}});
 }

@@ -157,15 +157,15 @@ void ProfilePanel::showCard() {
             rows.push_back(row);
     }
     if (rows.empty()) {
-        card_->setAccount(std::nullopt, false);
+        card_->setDetails(std::nullopt, false);
         return;
     }
     const int largest = std::ranges::max(rows, {}, [this](int row) { return steps_->rowAt(row).share(); });
-    StepAccount account = steps_->accountAt(largest);
+    StepDetails account = steps_->detailsAt(largest);
     if (steps_->grouping().by == GroupBy::Module && grouping_->count() == firstModuleEntry + 1 &&
         moduleDepthOf(profile()) == 0)
         account.kernel = "This model has no modules. Select nodes and press Ctrl+G to make one.";
-    card_->setAccount(account, hasSelection);
+    card_->setDetails(account, hasSelection);
 }
 
 void ProfilePanel::chooseSelectedRows() {

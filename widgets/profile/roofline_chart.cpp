@@ -4,7 +4,7 @@
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include "widgets/profile/bound_mark.h"
-#include "widgets/profile/step_account.h"
+#include "widgets/profile/step_details.h"
 
 #include <QMouseEvent>
 #include <QPainter>
@@ -57,7 +57,7 @@ void RooflineChart::place(const std::optional<Ceilings>& ceilings, bool isNewPla
         const double largestShare = std::ranges::max_element(profile_.steps, {}, &StepProfile::share)->share;
         for (std::size_t step = 0; step < profile_.steps.size() && largestShare > 0; ++step) {
             const double radius = largestMarkRadius * std::sqrt(profile_.steps[step].share / largestShare);
-            if (const std::optional<RooflinePoint> point = placeUnder(ceilings_, profile_.steps[step]))
+            if (const std::optional<RooflinePoint> point = rooflinePointOf(ceilings_, profile_.steps[step]))
                 marks_.push_back({step, *point, std::max(radius, smallestMarkRadius)});
         }
     }
@@ -132,7 +132,7 @@ const RooflineChart::Mark* RooflineChart::markAt(QPointF point) const {
 
 QString RooflineChart::readingAt(QPointF point) const {
     if (const Mark* mark = markAt(point)) {
-        const QString whole = accountOf(profile_.steps[mark->step], ceilings_).whole();
+        const QString whole = detailsOf(profile_.steps[mark->step], ceilings_).whole();
         return mark->hasFlops()
                    ? QString(whole + toQt(std::format("\n{:.3g} FLOPs a byte", mark->point.flopsPerByte)))
                    : whole;

@@ -113,7 +113,7 @@ void RooflinePanel::showStep() {
         if (rankOf(step) > (chosen ? rankOf(*chosen) : std::tuple(false, false, 0.0)))
             chosen = step;
     }
-    card_->setAccount(chosen ? std::optional(accountOf(steps[*chosen], live().store().ceilings()))
+    card_->setDetails(chosen ? std::optional(detailsOf(steps[*chosen], live().store().ceilings()))
                              : std::nullopt,
                       !selected.empty());
     chart_->setSelection(std::move(selected), chosen);

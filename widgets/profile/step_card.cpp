@@ -28,15 +28,15 @@ StepCard::StepCard() {
     hide();
 }
 
-void StepCard::setAccount(std::optional<StepAccount> account, bool isSelected) {
-    if (account == account_ && isSelected == isSelected_)
+void StepCard::setDetails(std::optional<StepDetails> account, bool isSelected) {
+    if (account == details_ && isSelected == isSelected_)
         return;
-    account_ = std::move(account);
+    details_ = std::move(account);
     isSelected_ = isSelected;
-    const QString whole = account_ ? account_->whole() : QString();
+    const QString whole = details_ ? details_->whole() : QString();
     setToolTip(plainToolTip(whole));
     setAccessibleDescription(whole);
-    setVisible(account_.has_value());
+    setVisible(details_.has_value());
     update();
 }
 
@@ -46,7 +46,7 @@ void StepCard::setCompact(bool isCompact) {
 }
 
 void StepCard::paintEvent(QPaintEvent* /*event*/) {
-    if (!account_)
+    if (!details_)
         return;
     QPainter painter(this);
     painter.setRenderHint(QPainter::Antialiasing);
@@ -57,23 +57,23 @@ void StepCard::paintEvent(QPaintEvent* /*event*/) {
     QRectF line(9, cardPadding, width() - 18, cardLineHeight);
     QRectF title = line;
     drawAtEnd(painter, title, isSelected_ ? "" : "Slowest:", Qt::AlignLeft);
-    drawAtEnd(painter, title, account_->share, Qt::AlignRight);
-    drawLine(painter, title, account_->title, uiFont(13, QFont::Medium), theme().text, Qt::AlignLeft,
+    drawAtEnd(painter, title, details_->share, Qt::AlignRight);
+    drawLine(painter, title, details_->title, uiFont(13, QFont::Medium), theme().text, Qt::AlignLeft,
              Qt::ElideMiddle);
 
     line.translate(0, cardLineHeight + 1);
-    if (account_->bound)
-        drawBoundMark(painter, {line.left() + 4.5, line.center().y()}, 3.8, *account_->bound);
-    drawLine(painter, line.adjusted(account_->bound ? 14 : 0, 0, 6, 0), account_->verdict, uiFont(12),
-             account_->bound ? theme().text : theme().mutedText);
+    if (details_->bound)
+        drawBoundMark(painter, {line.left() + 4.5, line.center().y()}, 3.8, *details_->bound);
+    drawLine(painter, line.adjusted(details_->bound ? 14 : 0, 0, 6, 0), details_->verdict, uiFont(12),
+             details_->bound ? theme().text : theme().mutedText);
 
     line.translate(0, cardLineHeight + 1);
     if (!isCompact_) {
-        drawLine(painter, line, account_->work, uiFont(12), theme().mutedText);
+        drawLine(painter, line, details_->work, uiFont(12), theme().mutedText);
         line.translate(0, cardLineHeight);
     }
-    drawLine(painter, line, account_->kernel, uiFont(12),
-             account_->warning.isEmpty() ? theme().mutedText : theme().warning);
+    drawLine(painter, line, details_->kernel, uiFont(12),
+             details_->warning.isEmpty() ? theme().mutedText : theme().warning);
 }
 
 } // namespace ty::ui

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/profile/step_account.h"
+#include "widgets/profile/step_details.h"
 
 #include <QWidget>
 
@@ -12,7 +12,7 @@ public:
     StepCard();
 
     /// If `isSelected` is false, the card is captioned "Slowest:". Empty details hide the card.
-    void setAccount(std::optional<StepAccount> account, bool isSelected);
+    void setDetails(std::optional<StepDetails> account, bool isSelected);
 
     /// A compact card shows the times, FLOPs and bytes only in its tooltip.
     void setCompact(bool isCompact);
@@ -21,7 +21,7 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
-    std::optional<StepAccount> account_;
+    std::optional<StepDetails> details_;
     bool isSelected_ = false;
     bool isCompact_ = false;
 };

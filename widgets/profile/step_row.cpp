@@ -2,7 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/report/profile_csv.h"
-#include "widgets/profile/step_account.h"
+#include "widgets/profile/step_details.h"
 
 namespace ty::ui {
 namespace {
@@ -78,7 +78,7 @@ void StepRow::measure(const Profile& profile, const std::optional<Ceilings>& cei
     bound_ = totals.mainBound();
     if (!bound_ || !ceilings)
         return;
-    efficiency_ = placeUnder(*ceilings, first).value_or(RooflinePoint()).efficiency;
+    efficiency_ = rooflinePointOf(*ceilings, first).value_or(RooflinePoint()).efficiency;
     // The key sorts by bound (compute first when descending), and then by how strongly the row is bound.
     const double degree = group_.steps.size() == 1 ? efficiency_ : totals.fractionOf(*bound_);
     numbers_[StepColumn::BoundBy] = degree / (1 + degree) - static_cast<double>(*bound_);

@@ -167,12 +167,12 @@ QVariant StepTableModel::data(const QModelIndex& index, int role) const {
     const auto column = static_cast<StepColumn::Id>(index.column());
     switch (role) {
     case Qt::DisplayRole: return row.text(column);
-    case Qt::ToolTipRole: return plainToolTip(accountAt(index.row()).whole());
+    case Qt::ToolTipRole: return plainToolTip(detailsAt(index.row()).whole());
     case Qt::TextAlignmentRole: return alignmentOf(column);
     case FigureTable::ToneRole: return static_cast<int>(row.tone(column));
     case FigureTable::TagRole: return column == StepColumn::Step ? row.tag() : QString();
     case FigureTable::IsCodeRole: return column == StepColumn::Kernel || column == StepColumn::Layouts;
-    case FigureTable::IsPointedAtRole: return column == StepColumn::Step && isPausedAt(row);
+    case FigureTable::HasArrowRole: return column == StepColumn::Step && isPausedAt(row);
     case FigureTable::BarRole:
         return column == StepColumn::Share ? QVariant(largestShare_ > 0 ? row.share() / largestShare_ : 0)
                                            : QVariant();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/profile/step_account.h"
+#include "widgets/profile/step_details.h"
 #include "widgets/profile/step_row.h"
 
 #include <QAbstractTableModel>
@@ -28,7 +28,7 @@ public:
 
     const Grouping& grouping() const { return grouping_; }
     const StepRow& rowAt(int row) const { return rows_.at(shown_.at(row)); }
-    StepAccount accountAt(int row) const { return accountOf(rowAt(row).group(), profile_, ceilings_); }
+    StepDetails detailsAt(int row) const { return detailsOf(rowAt(row).group(), profile_, ceilings_); }
     int unfilteredCount() const { return static_cast<int>(rows_.size()); }
 
     /// A line of headings and a line for each of these rows, with every column, separated by tabs.

@@ -94,7 +94,7 @@ QString TimelineStrip::readingAt(QPointF point) const {
                     " outside the steps: before the first, between segments or after the last");
     if (!span->isMerged())
         return readingOf(span->first);
-    return toQt(std::format("{}, {} together. Zoom in to part them. The longest:\n",
+    return toQt(std::format("{}, {} together. Zoom in to separate them. The longest:\n",
                             formatCount(static_cast<std::int64_t>(span->end - span->first), "step"),
                             formatDuration(spans_.startNs(span->end) - spans_.startNs(span->first)))) +
            readingOf(span->longest);

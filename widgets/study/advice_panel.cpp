@@ -20,7 +20,7 @@ AdvicePanel::AdvicePanel(Document& document, LiveRun& live, StudyRun& study)
       remedy_(makeParagraph("adviceRemedy", "muted")),
       trial_(makeParagraph("adviceTrial")),
       error_(makeParagraph("adviceError", "error")),
-      try_(makeStudyButton("Try it", "tryAdvice", "Makes the edit on a copy, and times both in turns")),
+      try_(makeStudyButton("Try it", "tryAdvice", "Makes the edit on a copy, and times both alternately")),
       accept_(makeStudyButton("Accept", "acceptAdvice", "Makes the edit that was tried")) {
     trial_->setFont(uiFont(13, QFont::Medium));
     auto* buttons = new QHBoxLayout;
@@ -84,7 +84,7 @@ void AdvicePanel::followResults() {
                         {toQt(formatDuration(advice.atStakeNs))},
                         {formatPercent(std::min(advice.atStakeNs / runNs, 1.0)), CellTone::Muted}},
                        toQt(advice.title));
-    table_->setHint("No rule finds 2% of a run at stake.");
+    table_->setHint("No advice would save as much as 2% of a run.");
     table_->selectRow(0);
 }
 

@@ -159,7 +159,7 @@ void ComparePanel::refresh() {
     }
     table_->setHint(
         !baseline_ ? "Pin a baseline, then edit the model or its run settings, and see what that changed."
-        : needsComparison_ ? "Both are about to be timed in turns."
+        : needsComparison_ ? "Both are about to be timed alternately."
                            : "Now edit the model or its run settings.");
     showNodes();
     if (isVisible())

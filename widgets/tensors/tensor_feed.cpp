@@ -125,12 +125,12 @@ QString TensorFeed::reasonFor(const WatchResult* result) const {
     if (result && !result->remark.empty())
         return toQt(result->remark);
     if (!live_.store().live().error.empty() && (result || !live_.store().live().plan))
-        return "The model cannot run. Problems says why.";
+        return "The model cannot run. The Problems tab says why.";
     if (!result)
         return {};
     if (value && live_.store().live().deadValues.contains(*value))
         return "Skipped: this sample takes the other branch.";
-    return "There is no tensor until this node can run. Problems says what stops it.";
+    return "There is no tensor until this node can run. The Problems tab says what stops it.";
 }
 
 } // namespace ty::ui

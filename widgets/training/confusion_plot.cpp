@@ -83,8 +83,9 @@ QString ConfusionPlot::nameOf(int index) const {
 }
 
 QString ConfusionPlot::titleOf(QPoint cell) const {
-    return nameOf(cell.y()) + (cell.x() == cell.y() ? ", read rightly" : " taken for " + nameOf(cell.x())) +
-           ": " + toQt(formatCount(contentsOf(cell).count, "time"));
+    return nameOf(cell.y()) +
+           (cell.x() == cell.y() ? ", predicted correctly" : " predicted as " + nameOf(cell.x())) + ": " +
+           toQt(formatCount(contentsOf(cell).count, "time"));
 }
 
 QString ConfusionPlot::readingAt(QPointF point) const {
@@ -97,7 +98,7 @@ void ConfusionPlot::paint(QPainter& painter) const {
     std::array<std::int64_t, 2> largest{1, 1}; // The largest count off the diagonal, and on it.
     for (const auto& [pair, cell] : cells_)
         largest.at(pair.first == pair.second) = std::max(largest.at(pair.first == pair.second), cell.count);
-    drawLine(painter, {0, 0, classNamesWidth - 8, predictedNamesHeight}, "taken for", uiFont(11),
+    drawLine(painter, {0, 0, classNamesWidth - 8, predictedNamesHeight}, "predicted", uiFont(11),
              theme().faintText, Qt::AlignRight);
     for (int row = 0; row < count; ++row) {
         const QRectF diagonal = boxOf(row, row);

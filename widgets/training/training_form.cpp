@@ -80,7 +80,7 @@ void TrainingForm::addRareFields(QGridLayout& grid) {
               [](TrainingOrder& order, double share) { order.settings.optimizer.momentum = share; });
     addNumber(grid, "Decay", "0", {0, 1e3}, "Weight decay, for every parameter",
               [](TrainingOrder& order, double decay) { order.settings.optimizer.weightDecay = decay; });
-    addNumber(grid, "Clip", "0", {0, 1e30}, "The largest norm of all gradients together; 0 is any",
+    addNumber(grid, "Clip", "0", {0, 1e30}, "The largest norm of all gradients together; 0 means no clipping",
               [](TrainingOrder& order, double norm) { order.settings.optimizer.clipNorm = norm; });
     addChoice(grid, "Loss", {"cross-entropy", "binary", "squared error", "absolute error"}, 0,
               "For a model without a loss node, on its first output", [](TrainingOrder& order, int index) {
@@ -97,7 +97,7 @@ void TrainingForm::addRareFields(QGridLayout& grid) {
         grid, "Seed", 0, 0, "For the split, the order, augmentation and dropout",
         [](TrainingOrder& order, std::int64_t seed) { order.settings.seed = order.choices.seed = seed; });
     QLineEdit* label = makeField({});
-    label->setPlaceholderText("the usual");
+    label->setPlaceholderText("automatic");
     place(grid, "Labels", label, "A CSV column's name or number, an array's name, or a .npy file",
           [label](TrainingOrder& order) { order.choices.label = label->text().trimmed().toStdString(); });
     QLineEdit* ignored = makeField({});

@@ -18,7 +18,7 @@ inline bool suitsFastKernels(const NodeContext& context) {
             context.type(port).rank() > maxLayoutRank || elementCount(context.extents(port)) == 0)
             return false;
     }
-    return !node.is(own::loop) && !context.definition().openKernel;
+    return !node.is(own::loop) && !context.definition().dynamicShapeKernel;
 }
 
 } // namespace ty::cpu

@@ -19,7 +19,7 @@ bool retypesEachElement(const NodeContext& context) {
     if (lowPrecision == ElementType::F32)
         std::swap(lowPrecision, wide);
     return wide == ElementType::F32 &&
-           (node.is("Cast") ? lowPrecision == ElementType::BF16 : isByte(lowPrecision));
+           (node.is("Cast") ? lowPrecision == ElementType::BF16 : isEightBitInteger(lowPrecision));
 }
 
 bool isScalarActivation(const NodeContext& context) {
@@ -33,7 +33,7 @@ bool lowerInInputLayout(const NodeContext& context, SegmentBuilder& builder) {
     const Node& node = context.node();
     const bool retypes = retypesEachElement(context);
     if ((!retypes && !isScalarActivation(context)) || !node.wire(0) ||
-        !stridesOf(builder.inputAsItIs(node, 0)))
+        !stridesOf(builder.inputInCurrentLayout(node, 0)))
         return false;
     const Slot input = builder.input(node, 0);
     StepDraft step{.kind = !retypes          ? "eltwise"

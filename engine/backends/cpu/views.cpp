@@ -154,7 +154,7 @@ bool lowerAsView(const NodeContext& node, SegmentBuilder& builder) {
     if ((!reshapes && !picks) || !node.node().wire(0) || node.element() != ElementType::F32 ||
         elementCount(node.extents(0)) == 0)
         return false;
-    const Slot input = builder.inputAsItIs(node.node(), 0);
+    const Slot input = builder.inputInCurrentLayout(node.node(), 0);
     const std::optional<Extents> strides = stridesOf(input);
     if (!strides || builder.constantIn(input) || (reshapes && !input.layout))
         return false;

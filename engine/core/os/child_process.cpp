@@ -19,10 +19,13 @@ ChildProcess::ChildProcess(Texts words) {
     // Input and output use a socket, which unlike a pipe can be written without risking SIGPIPE. Standard
     // error goes to an in-memory file, so the child never blocks on it.
     std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-        fail("{} could not be started: {}", words.at(0), std::strerror(errno));
-    channel_ = ends[0];
     errors_ = ::memfd_create("errors", MFD_CLOEXEC);
+    if (errors_ < 0 || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        const int cause = errno;
+        ::close(errors_);
+        fail("{} could not be started: {}", words.at(0), std::strerror(cause));
+    }
+    channel_ = ends[0];
 
     std::vector<char*> arguments;
     std::ranges::transform(words, std::back_inserter(arguments),

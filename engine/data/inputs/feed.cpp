@@ -132,7 +132,7 @@ void bindDefaults(Graph& graph, const InputChoices& choices) {
 void noteUnusedPreprocessing(const Node& input, Assumptions& notes) {
     if (normalisesPixels(input))
         notes.push_back(
-            {std::format("{}: these values are no pixels, so its scale, mean and deviation do not apply",
+            {std::format("{}: these values are not pixels, so its scale, mean and deviation do not apply",
                          interfaceName(input)),
              "not normalised"});
 }

@@ -64,7 +64,7 @@ bool keepsOrder(const ClassNumbers& numbers) {
 void renumber(Column& labels, const ClassNumbers& numbers) {
     const Column old = labels;
     if (!old.extents.empty() && old.extents.back() == std::ssize(numbers) && isFloat(old.element))
-        fail("its labels are shares of classes that are not in the model's order");
+        fail("its labels are probabilities of classes that are not in the model's order");
     labels.element = ElementType::F64;
     labels.read = [old, numbers](std::int64_t sample, std::byte* target) {
         const Tensor values = old.gather({&sample, 1});

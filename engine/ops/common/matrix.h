@@ -25,8 +25,8 @@ struct Product {
     Matrix c;
 
     /// The products of the backward pass: gradA = gradOutput · bᵀ, and gradB = aᵀ · gradOutput.
-    Product towardsA() const { return {c, b.transposed(), a}; }
-    Product towardsB() const { return {a.transposed(), c, b}; }
+    Product forGradientOfA() const { return {c, b.transposed(), a}; }
+    Product forGradientOfB() const { return {a.transposed(), c, b}; }
 
     /// result += scale × left · right
     template <class T>

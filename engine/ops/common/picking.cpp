@@ -112,7 +112,7 @@ Extents stridesWithoutAxis(const NodeContext& context) {
 
 Operator picking(Operator definition, Picker (*pickerOf)(const NodeContext&), std::optional<int> fillPort) {
     definition.takes = anyTensor;
-    definition.traits.readsOnlyWhatItGives = true;
+    definition.traits.readsOnlySelectedElements = true;
     definition.kernel = [=](const NodeContext& context) {
         return pickingKernel(context, pickerOf(context), fillPort);
     };
@@ -130,7 +130,7 @@ Operator picking(Operator definition, Picker (*pickerOf)(const NodeContext&), st
 Operator viewing(Operator definition, std::vector<StridedView> (*viewsOf)(const NodeContext&)) {
     definition.views = viewsOf;
     definition.takes = anyTensor;
-    definition.traits.readsOnlyWhatItGives = true;
+    definition.traits.readsOnlySelectedElements = true;
     definition.kernel = [viewsOf](const NodeContext& context) -> Kernel {
         std::vector<ViewCopy> copies;
         for (const StridedView& view : viewsOf(context))

@@ -138,7 +138,7 @@ Operator input() {
               .label = "Deviation",
               .kind = AttributeKind::RealList,
               .help = "Then divides them: one number, or one for each channel."},
-             classNames("Names the scores of each Output that has so many, and no names of its own."),
+             classNames("Names the scores of each Output that has that many scores and no names of its own."),
              {.name = "columns",
               .label = "Columns",
               .kind = AttributeKind::TextList,

@@ -71,9 +71,9 @@ BackwardKernel linearBackward(const NodeContext& context) {
             beta = context.real("beta")](const BackwardBuffers& buffers) {
         const T* gradOutput = buffers.gradOutput<T>();
         if (T* toInput = buffers.gradient<T>(0))
-            product.towardsA().addTo(toInput, gradOutput, buffers.in<T>(1), alpha);
+            product.forGradientOfA().addTo(toInput, gradOutput, buffers.in<T>(1), alpha);
         if (T* toWeights = buffers.gradient<T>(1))
-            product.towardsB().addTo(toWeights, buffers.in<T>(0), gradOutput, alpha);
+            product.forGradientOfB().addTo(toWeights, buffers.in<T>(0), gradOutput, alpha);
         if (T* toBias = buffers.gradient<T>(2))
             walk.run([&](const auto& at) { toBias[at[0]] += beta * *gradOutput++; });
     };

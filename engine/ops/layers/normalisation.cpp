@@ -287,7 +287,7 @@ void addNormalisation(Registry& registry) {
         .namePrefix = "unit",
         .category = Category::Normalise,
         .aliases = {"Normalize"},
-        .help = "Divides each vector along an axis by its length. One of zeros stays.",
+        .help = "Divides each vector along an axis by its length. A vector of zeros stays as it is.",
         .inputs = {{"X"}},
         .attributes = {axisAttribute(-1), order},
         .infer =

@@ -334,7 +334,7 @@ void addSampling(Registry& registry) {
                        integerAttribute("output_width", "Width", 1, "Of the result."),
                        choiceAttribute("mode", "Mode", {"avg", "max"}, "How a bin's samples are combined."),
                        integerAttribute("sampling_ratio", "Samples", 0,
-                                        "Along each side of a bin. 0 takes one a pixel."),
+                                        "Along each side of a bin. 0 takes one sample for each pixel."),
                        realAttribute("spatial_scale", "Scale", 1,
                                      "From the regions' coordinates to the input's."),
                        inOpsets({.first = 16}, choiceAttribute("coordinate_transformation_mode", "Mapping",

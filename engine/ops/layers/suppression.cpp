@@ -73,7 +73,7 @@ Integers survivors(const float* boxes, std::span<const float> scores, bool hasCe
     return kept;
 }
 
-OpenKernel suppressionKernel(const NodeContext& context) {
+DynamicShapeKernel suppressionKernel(const NodeContext& context) {
     return [extents = context.extents(1),
             hasCentres = context.flag("center_point_box")](const KernelBuffers& buffers) {
         const std::int64_t classes = extents[1];
@@ -112,7 +112,7 @@ void addSuppression(Registry& registry) {
         .attributes = {flagAttribute("center_point_box", "Centres", false,
                                      "A box is its centre and size, and not two corners.")},
         .infer = inferSuppression,
-        .openKernel = suppressionKernel,
+        .dynamicShapeKernel = suppressionKernel,
     });
 }
 

@@ -224,7 +224,7 @@ void addUnaryArithmetic(Registry& registry) {
                .namePrefix = "round",
                .category = Category::Maths,
                .aliases = {"rint"},
-               .help = "The nearest whole number, and of two the even one. No gradient flows through it."},
+               .help = "The nearest whole number; halves round to even. No gradient flows through it."},
               requireFloat, [](double x) { return std::nearbyint(x); }));
     registry.add(
         unary({.type = "Neg",

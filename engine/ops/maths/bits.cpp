@@ -65,7 +65,7 @@ void addBits(Registry& registry) {
                         .help = "Flips every bit."},
                        requireInteger, [](auto x) { return 0 - wrapping(x) - 1; }));
     AttributeSpec direction =
-        choiceAttribute("direction", "Direction", {"LEFT", "RIGHT"}, "Left multiplies.");
+        choiceAttribute("direction", "Direction", {"LEFT", "RIGHT"}, "LEFT shifts towards the high bits.");
     direction.initial = direction.fallback;
     registry.add(broadcasting({.type = "BitShift",
                                .title = "Bit shift",

@@ -25,7 +25,7 @@ std::string withEllipsisAs(std::string term, std::size_t axes) {
     if (at != std::string::npos)
         term.erase(at, ellipsis.size());
     if (!std::ranges::all_of(lowerCase(term), [](char label) { return label >= 'a' && label <= 'z'; }))
-        fail("an equation has only letters, commas, one -> and at most one ... a term");
+        fail("an equation has only letters, commas, one -> and at most one ... in each term");
     return at == std::string::npos ? term : term.insert(at, ellipsisLabels(axes));
 }
 
@@ -136,7 +136,8 @@ Equation equationOf(const NodeContext& context) {
         });
     for (const char label : equation.output) {
         if (!equation.sizes.contains(label) || std::ranges::count(equation.output, label) > 1)
-            fail("the result's label '{}' must be an input's, and stand there once", label);
+            fail("the result's label '{}' must be a label of an input, and appear in the result only once",
+                 label);
     }
     return equation;
 }

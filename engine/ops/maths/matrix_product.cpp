@@ -52,11 +52,11 @@ BackwardKernel productBackward(const NodeContext& context) {
     return [product = batched.product, walk = productWalk(batched)](const BackwardBuffers& buffers) {
         walk.run([&](const auto& at) {
             if (T* toA = buffers.gradient<T>(0))
-                product.towardsA().addTo(toA + at[0], buffers.gradOutput<T>() + at[2],
-                                         buffers.in<T>(1) + at[1]);
+                product.forGradientOfA().addTo(toA + at[0], buffers.gradOutput<T>() + at[2],
+                                               buffers.in<T>(1) + at[1]);
             if (T* toB = buffers.gradient<T>(1))
-                product.towardsB().addTo(toB + at[1], buffers.in<T>(0) + at[0],
-                                         buffers.gradOutput<T>() + at[2]);
+                product.forGradientOfB().addTo(toB + at[1], buffers.in<T>(0) + at[0],
+                                               buffers.gradOutput<T>() + at[2]);
         });
     };
 }

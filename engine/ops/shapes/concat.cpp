@@ -125,11 +125,6 @@ Moves splitMoves(const NodeContext& context) {
     return moves;
 }
 
-AttributeSpec startingAt(std::int64_t initial, AttributeSpec spec) {
-    spec.initial = initial;
-    return spec;
-}
-
 std::string summariseAxis(const NodeContext& context) {
     return std::format("axis {}", context.integer("axis"));
 }
@@ -161,8 +156,9 @@ void addConcat(Registry& registry) {
          .help = "Splits a tensor along an axis: a matrix into rows, or a row into elements.",
          .inputs = {{"X"}, {.name = "lengths", .kind = PortKind::Setting, .optional = true}},
          .attributes = {integerAttribute("axis", "Axis", 0, "Counted from 0; 0 gives a matrix's rows."),
-                        startingAt(0, flagAttribute("keepdims", "Keep axis", true,
-                                                    "Without lengths, the axis stays, with size 1."))},
+                        startingAs(std::int64_t{0},
+                                   flagAttribute("keepdims", "Keep axis", true,
+                                                 "Without lengths, the axis stays, with size 1."))},
          .infer = inferSplit,
          .dependsOnRun =
              [](const NodeContext& context) { return !context.shape(0)[splitAxis(context)].isKnown(); },
@@ -177,7 +173,7 @@ void addConcat(Registry& registry) {
          .help = "Makes one tensor of a table's entries, which undoes Split to table.",
          .inputs = {{"table"}},
          .attributes =
-             {startingAt(0, {.name = "axis", .label = "Axis", .help = "Counted from 0."}),
+             {startingAs(std::int64_t{0}, {.name = "axis", .label = "Axis", .help = "Counted from 0."}),
               startingAt(
                   1, flagAttribute(
                          "new_axis", "New axis", false,

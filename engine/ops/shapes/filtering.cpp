@@ -63,7 +63,7 @@ BackwardKernel whereBackward(const NodeContext& context) {
                             });
 }
 
-OpenKernel nonZeroKernel(const NodeContext& context) {
+DynamicShapeKernel nonZeroKernel(const NodeContext& context) {
     Extents extents = context.extents(0);
     extents.resize(std::max<std::size_t>(extents.size(), 1), 1);
     return [extents, element = context.element()](const KernelBuffers& buffers) {
@@ -126,7 +126,7 @@ Types inferCompress(const NodeContext& context) {
     return {{context.element(), AxisOrFlat(context).withLength({})}};
 }
 
-OpenKernel compressKernel(const NodeContext& context) {
+DynamicShapeKernel compressKernel(const NodeContext& context) {
     return [input = AxisOrFlat(context), element = context.element(),
             conditions = context.extents(1)[0]](const KernelBuffers& buffers) {
         Integers kept;
@@ -206,7 +206,7 @@ void addFiltering(Registry& registry) {
             [](const NodeContext& context) {
                 return Types{{ElementType::I64, {std::max(context.type(0).rank(), 1), Dim()}}};
             },
-        .openKernel = nonZeroKernel,
+        .dynamicShapeKernel = nonZeroKernel,
     });
     registry.add({
         .type = "Compress",
@@ -219,7 +219,7 @@ void addFiltering(Registry& registry) {
         .attributes = {axisOrFlatAttribute()},
         .takes = anyTensor,
         .infer = inferCompress,
-        .openKernel = compressKernel,
+        .dynamicShapeKernel = compressKernel,
         .lacksGradient = true,
     });
     registry.add({
@@ -234,7 +234,7 @@ void addFiltering(Registry& registry) {
                                                             "If off, they come in the order of the input.")},
         .takes = anyTensor,
         .infer = inferUnique,
-        .openKernel = [](const NodeContext& context) -> OpenKernel {
+        .dynamicShapeKernel = [](const NodeContext& context) -> DynamicShapeKernel {
             return [input = AxisOrFlat(context), element = context.element(),
                     sorts = context.flag("sorted")](const KernelBuffers& buffers) {
                 return uniqueSlices(input, element, sorts, buffers.inputs[0]);

@@ -1,4 +1,5 @@
-// Operators that decode bytes into numbers. The output's size depends on the data, so they use an OpenKernel.
+// Operators that decode bytes into numbers. The output's size depends on the data, so they use an
+// DynamicShapeKernel.
 
 #include "engine/media/image.h"
 #include "engine/ops/common/rules.h"
@@ -17,14 +18,14 @@ Types inferRaw(const NodeContext& context) {
     return {result};
 }
 
-OpenKernel rawKernel(const NodeContext& context) {
+DynamicShapeKernel rawKernel(const NodeContext& context) {
     return [extents = context.extents(0), element = elementNamedBy(context, "to"),
             swaps = !context.flag("little_endian")](const KernelBuffers& buffers) {
         const std::span texts(buffers.in<std::string_view>(0), elementCount(extents));
         const std::size_t length = texts.empty() ? 0 : texts[0].size();
         const std::size_t size = bytesOf(element);
         if (length % size != 0)
-            fail("a string of length {} is no whole number of {} values", length, nameOf(element));
+            fail("a string of length {} does not hold a whole number of {} values", length, nameOf(element));
         Extents decoded = extents;
         decoded.push_back(static_cast<std::int64_t>(length / size));
         const auto fill = [&](std::byte* data) {
@@ -68,7 +69,7 @@ void convertPixel(const std::uint8_t* pixel, std::int64_t channels, const std::s
                                  : std::ranges::reverse_copy(colour, target).out;
 }
 
-OpenKernel imageKernel(const NodeContext& context) {
+DynamicShapeKernel imageKernel(const NodeContext& context) {
     return [input = context.type(0), result = inferImage(context)[0].shape,
             format = context.get<std::string>("pixel_format")](const KernelBuffers& buffers) {
         const Tensor stored =
@@ -107,7 +108,7 @@ void addDecoders(Registry& registry) {
                                      "The lowest byte of each number comes first.")},
         .takes = {.strings = true},
         .infer = inferRaw,
-        .openKernel = rawKernel,
+        .dynamicShapeKernel = rawKernel,
         .summary =
             [](const NodeContext& context) {
                 return std::format("as {}", nameOf(elementNamedBy(context, "to")));
@@ -129,7 +130,7 @@ void addDecoders(Registry& registry) {
                                      "Adds a first axis for a GIF's frames. Otherwise it gives the first.")},
         .takes = {.strings = true},
         .infer = inferImage,
-        .openKernel = imageKernel,
+        .dynamicShapeKernel = imageKernel,
         .stepKind = "decode",
     });
 }

@@ -97,7 +97,8 @@ Types inferQuantised(const NodeContext& context) {
     const ElementType element =
         statedOr(context, "output_dtype", context.has(2) ? context.element(2) : ElementType::U8);
     if (!isQuantised(element) || (context.has(2) && context.element(2) != element))
-        failAt(2, "it cannot quantise to {} with a zero of {}", nameOf(element), nameOf(context.element(2)));
+        failAt(2, "it cannot quantise to {} with a zero point of {}", nameOf(element),
+               nameOf(context.element(2)));
     return {{element, context.shape(0)}};
 }
 
@@ -112,7 +113,7 @@ Kernel quantiseKernel(const NodeContext& context) {
     const ElementType to = context.outputTypes()[0].element;
     const ElementType precision =
         statedOr(context, "precision", isFloat(context.element(1)) ? context.element(1) : ElementType::F32);
-    if (from == ElementType::F32 && precision == from && isByte(to)) {
+    if (from == ElementType::F32 && precision == from && isEightBitInteger(to)) {
         return [walk = ScaleWalk(context), to](const KernelBuffers& buffers) {
             walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
                 quantiseToInt8(buffers.in<float>(0) + start, count, static_cast<float>(scale),
@@ -206,7 +207,7 @@ Kernel addDequantisedKernel(const NodeContext& context) {
 Kernel dequantiseKernel(const NodeContext& context) {
     const ElementType from = context.element();
     const ElementType to = context.outputTypes()[0].element;
-    if (isByte(from) && to == ElementType::F32)
+    if (isEightBitInteger(from) && to == ElementType::F32)
         return dequantiseInt8Kernel(context);
     return [=, walk = ScaleWalk(context)](const KernelBuffers& buffers) {
         walk.run(buffers, [&](std::int64_t start, std::int64_t count, double scale, double zero) {
@@ -273,7 +274,7 @@ void quantiseToInt8(const float* values, std::int64_t count, float scale, float 
 }
 
 void requireInt8(const NodeContext& context, int port) {
-    if (context.has(port) && !isByte(context.element(port)))
+    if (context.has(port) && !isEightBitInteger(context.element(port)))
         failAt(port, "{} must be u8 or i8, not {}", context.definition().inputName(port),
                nameOf(context.element(port)));
 }
@@ -285,7 +286,8 @@ void addQuantisation(Registry& registry) {
         .title = "Quantise",
         .namePrefix = "quantise",
         .aliases = {"quantize"},
-        .help = "Divides by a scale, rounds to even, adds a zero and keeps the result in that one's type.",
+        .help =
+            "Divides by a scale, rounds to even, adds a zero point, and saturates to the zero point's type.",
         .attributes = {optionalElementAttribute(21, "output_dtype", "To", isQuantised),
                        optionalElementAttribute(23, "precision", "", isFloat),
                        inOpsets({.first = 19},
@@ -299,7 +301,7 @@ void addQuantisation(Registry& registry) {
         .title = "Dequantise",
         .namePrefix = "dequantise",
         .aliases = {"dequantize"},
-        .help = "Subtracts a zero and multiplies by a scale.",
+        .help = "Subtracts a zero point and multiplies by a scale.",
         .attributes = {optionalElementAttribute(23, "output_dtype", "To", isFloat)},
         .infer = inferDequantised,
         .kernel = dequantiseKernel,
@@ -312,7 +314,7 @@ void addQuantisation(Registry& registry) {
         .namePrefix = "quantise",
         .category = Category::Quantise,
         .aliases = {"quantize_dynamic"},
-        .help = "Quantises f32 to u8, with the scale and zero that fit its range in this run.",
+        .help = "Quantises f32 to u8, with the scale and zero point that fit its range in this run.",
         .inputs = {{"X"}},
         .outputs = {{"Y"}, {"scale"}, {"zero"}},
         .infer =

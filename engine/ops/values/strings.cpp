@@ -59,7 +59,7 @@ Texts piecesOf(std::string_view text, const std::string& delimiter, std::int64_t
     }
 }
 
-OpenKernel stringSplitKernel(const NodeContext& context) {
+DynamicShapeKernel stringSplitKernel(const NodeContext& context) {
     return [extents = context.extents(0), delimiter = context.get<std::string>("delimiter"),
             mostCuts = context.integer("maxsplit")](const KernelBuffers& buffers) {
         std::vector<Texts> rows;
@@ -118,7 +118,7 @@ void addStrings(Registry& registry) {
                 types[0].shape.emplace_back();
                 return types;
             },
-        .openKernel = stringSplitKernel,
+        .dynamicShapeKernel = stringSplitKernel,
     });
     registry.add({
         .type = "StringConcat",

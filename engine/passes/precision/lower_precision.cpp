@@ -66,11 +66,11 @@ void lowerPrecision(Rewriter& rewriter, const Node& node) {
             node, multiplyInBf16(rewriter, *layer, *weights, bias, hasKernel && support.hasBf16Kernels));
     } else if (hasKernel && isAllFinite(*weights)) {
         const NodeBuilder builder = rewriter.builderFor(node);
-        const ByteInput input =
+        const Int8Input input =
             rewriter.oncePer(*node.wire(0), [&] { return quantiseInEachRun(builder, node.source(0)); });
         rewriter.replace(node, multiplyInInt8(builder, *layer, input,
                                               ops::quantiseWeights(*weights, layer->channelAxis,
-                                                                   support.largestWeightStep()),
+                                                                   support.largestQuantisedWeight()),
                                               bias));
     }
 }

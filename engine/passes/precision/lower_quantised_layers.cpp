@@ -12,7 +12,7 @@
 namespace ty {
 namespace {
 
-std::optional<ops::ByteWeights> int8WeightsOf(const Rewriter& rewriter, const WeightedLayer& layer) {
+std::optional<ops::Int8Weights> int8WeightsOf(const Rewriter& rewriter, const WeightedLayer& layer) {
     const Node* node = rewriter.producerOf(layer.node, 1, "DequantizeLinear");
     if (!node)
         return std::nullopt;
@@ -20,7 +20,7 @@ std::optional<ops::ByteWeights> int8WeightsOf(const Rewriter& rewriter, const We
     const std::optional<Tensor> scales = rewriter.constantOn(*node, 1);
     const std::optional<Tensor> zeros = rewriter.constantOn(*node, 2);
     if (!bytes || !scales || (node->hasInput(2) && !zeros) || scales->element() != ElementType::F32 ||
-        !isByte(bytes->element()))
+        !isEightBitInteger(bytes->element()))
         return std::nullopt;
     const auto* stated = attributeOf<std::int64_t>(*node, "axis");
     const std::int64_t rank = std::ssize(layer.weights);
@@ -30,7 +30,7 @@ std::optional<ops::ByteWeights> int8WeightsOf(const Rewriter& rewriter, const We
         return std::nullopt;
     const auto centred = ops::centredWeights(*bytes, zeros ? &*zeros : nullptr, layer.channelAxis,
                                              rewriter.arithmetic().support);
-    return centred ? std::optional(ops::ByteWeights{*centred, *scales}) : std::nullopt;
+    return centred ? std::optional(ops::Int8Weights{*centred, *scales}) : std::nullopt;
 }
 
 } // namespace
@@ -42,15 +42,15 @@ void lowerQuantisedLayers(Rewriter& rewriter, const Node& node) {
     if (!layer || !parameters || parameters->element != ElementType::U8 ||
         !suitsLowPrecisionKernels(rewriter.contextOf(node), parameters->zero != 0))
         return;
-    const std::optional<ops::ByteWeights> weights = int8WeightsOf(rewriter, *layer);
+    const std::optional<ops::Int8Weights> weights = int8WeightsOf(rewriter, *layer);
     const std::optional<Tensor> bias = rewriter.constantOn(node, 2);
     if (!weights || (node.hasInput(2) && !bias))
         return;
     const NodeBuilder builder = rewriter.builderFor(node);
-    const ByteInput bytes{
+    const Int8Input bytes{
         input->source(0),
         builder.constant("input_scale", Tensor::fromValues(ElementType::F32, {}, {parameters->scale})),
-        builder.constant("input_zero", byteScalar(parameters->zero))};
+        builder.constant("input_zero", u8Scalar(parameters->zero))};
     rewriter.replace(node, multiplyInInt8(builder, *layer, bytes, *weights, bias));
     rewriter.removeIfUnread(*input);
     rewriter.removeIfUnread(rewriter.original().node(node.wire(1)->node));

@@ -14,7 +14,7 @@ std::optional<QuantisationParameters> parametersOf(const Rewriter& rewriter, con
         std::swap(integer, real);
     const std::optional<Tensor> scale = rewriter.constantOn(*node, 1);
     const std::optional<Tensor> zero = rewriter.constantOn(*node, 2);
-    if (real != ElementType::F32 || !isByte(integer) || !scale || scale->element() != real ||
+    if (real != ElementType::F32 || !isEightBitInteger(integer) || !scale || scale->element() != real ||
         scale->size() != 1 || !std::isnormal(scale->at(0)) || scale->at(0) < 0 ||
         (node->hasInput(2) && !zero) || context.integer("block_size") != 0)
         return std::nullopt;

@@ -17,6 +17,6 @@ struct QuantisationParameters {
 /// Empty unless the node has one constant scale and zero point for the whole tensor. The node may be null.
 std::optional<QuantisationParameters> parametersOf(const Rewriter& rewriter, const Node* node);
 
-inline Tensor byteScalar(double value) { return Tensor::fromValues(ElementType::U8, {}, {value}); }
+inline Tensor u8Scalar(double value) { return Tensor::fromValues(ElementType::U8, {}, {value}); }
 
 } // namespace ty

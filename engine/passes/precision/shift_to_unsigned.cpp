@@ -23,7 +23,7 @@ void shiftToUnsigned(Rewriter& rewriter, const Node& quantiser) {
         return;
     for (const Node* member : group) {
         const Binding zero =
-            rewriter.builderFor(*member).constant("unsigned_zero", byteScalar(parameters(member).zero + 128));
+            rewriter.builderFor(*member).constant("unsigned_zero", u8Scalar(parameters(member).zero + 128));
         rewriter.update(member->id, [&](Node& node) {
             node.setInput(2, zero);
             node.attributes.erase("output_dtype");

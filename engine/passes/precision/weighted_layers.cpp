@@ -34,7 +34,7 @@ std::optional<WeightedLayer> asWeightedLayer(const Rewriter& rewriter, const Nod
     return isPlain ? std::optional(layer) : std::nullopt;
 }
 
-ByteInput quantiseInEachRun(const NodeBuilder& builder, const Source& input) {
+Int8Input quantiseInEachRun(const NodeBuilder& builder, const Source& input) {
     const NodeId id = builder.add("input", "DynamicQuantizeLinear", {input}).node;
     return {Value{id, 0}, Value{id, 1}, Value{id, 2}};
 }
@@ -45,13 +45,13 @@ Tensor alongChannels(const WeightedLayer& layer, const Tensor& values) {
     return Tensor::fromBytes(values.element(), extents, values.bytes());
 }
 
-Value multiplyInInt8(const NodeBuilder& builder, const WeightedLayer& layer, const ByteInput& input,
-                     const ops::ByteWeights& weights, const std::optional<Tensor>& bias) {
+Value multiplyInInt8(const NodeBuilder& builder, const WeightedLayer& layer, const Int8Input& input,
+                     const ops::Int8Weights& weights, const std::optional<Tensor>& bias) {
 
     const bool isConvolution = layer.node.is("Conv");
     const Binding bytes = builder.constant("bytes", isConvolution || layer.channelAxis == 1
                                                         ? weights.bytes
-                                                        : ops::transposedBytes(weights.bytes));
+                                                        : ops::transposedInt8(weights.bytes));
     const Value scales = builder.add(
         "scales", "Mul", {input.scale, builder.constant("scales", alongChannels(layer, weights.scales))});
     const Value sums = builder.add("sums", isConvolution ? "ConvInteger" : "MatMulInteger",

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ops/common/byte_weights.h"
+#include "engine/ops/common/int8_weights.h"
 #include "engine/passes/rewriter.h"
 
 /// Helpers for the passes that lower a layer's precision.
@@ -21,19 +21,19 @@ struct WeightedLayer {
 std::optional<WeightedLayer> asWeightedLayer(const Rewriter& rewriter, const Node& node);
 
 /// The quantised u8 values that a layer reads in place of its f32 input, with their scale and zero point.
-struct ByteInput {
+struct Int8Input {
     Source bytes;
     Source scale;
     Source zero;
 };
 
 /// Adds a DynamicQuantizeLinear, which finds the range of its input in each run.
-ByteInput quantiseInEachRun(const NodeBuilder& builder, const Source& input);
+Int8Input quantiseInEachRun(const NodeBuilder& builder, const Source& input);
 
 /// Adds a ConvInteger or MatMulInteger, a Cast, a Mul by the scales and an Add of the bias, which together do
 /// the layer's work. Returns their result.
-Value multiplyInInt8(const NodeBuilder& builder, const WeightedLayer& layer, const ByteInput& input,
-                     const ops::ByteWeights& weights, const std::optional<Tensor>& bias);
+Value multiplyInInt8(const NodeBuilder& builder, const WeightedLayer& layer, const Int8Input& input,
+                     const ops::Int8Weights& weights, const std::optional<Tensor>& bias);
 
 /// Reshapes `values`, which has one number for each channel, so that it broadcasts over the layer's result.
 Tensor alongChannels(const WeightedLayer& layer, const Tensor& values);

@@ -9,7 +9,8 @@ namespace ty {
 
 void foldConstants(Rewriter& rewriter, const Node& node) {
     const Operator& definition = rewriter.definitionOf(node);
-    if (node.outputs.empty() || !(definition.kernel || definition.openKernel) || definition.traits.isRandom)
+    if (node.outputs.empty() || !(definition.kernel || definition.dynamicShapeKernel) ||
+        definition.traits.isRandom)
         return;
     // Producers are folded first, so a constant input is already a bound weight. If the node needs only an
     // input's shape, a known shape is enough, provided that the input is always live.

@@ -241,7 +241,7 @@ private slots:
         TY_CONTAINS(
             call(std::format("profile \"{}\" --runs 5 --json turns.json", (examples / "loop.tyard").string()))
                 .out,
-            "newton: 42 turns in 5 starts");
+            "newton: 42 iterations in 5 starts");
         QCOMPARE(nlohmann::json::parse(readFile(scratch_ / "turns.json"))["loops"][0]["turns"], 42);
         TY_CONTAINS(call(std::format("profile \"{}\" --runs 4", (examples / "strings.tyard").string())).out,
                     "route: false 2 times, true 2 times");

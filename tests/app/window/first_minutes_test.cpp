@@ -98,7 +98,7 @@ private slots:
         const Model collapsed = driver.document().model();
         QCOMPARE(collapsed.graph.childrenOf(topLevel).size(), 6U);
         driver.press(Qt::CTRL | Qt::Key_K);
-        driver.chooseFromQuickList("unfold all");
+        driver.chooseFromQuickList("expand all");
         QCOMPARE(driver.document().graph().childrenOf(topLevel).size(), 42U);
         driver.expectOneUndoStepFrom(collapsed);
     }

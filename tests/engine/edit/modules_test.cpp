@@ -55,7 +55,7 @@ private slots:
             .wire("block1/out", 0, "block1/relu")
             .add("block1/raw", "BodyOutput", "block1/layer");
         moveNode(sketch.graph, sketch.id("block1/layer"), sketch.id("block1"), "dense");
-        spreadToInstances(before, sketch.graph, builtinOperators());
+        propagateToInstances(before, sketch.graph, builtinOperators());
         verify(sketch.graph);
         QVERIFY(haveSameWiring(sketch.graph, sketch.id("block1"), sketch.id("block2")));
         QCOMPARE(sketch.graph.node(sketch.id("block2")).outputCount(), 2);

@@ -155,7 +155,8 @@ private slots:
         sketch.add("grow/join", "Concat", "grow/value, grow/value", "axis=0")
             .wire("grow/next", 0, "grow/join");
         sketch.add("none", "SequenceEmpty", "").add("list", "Loop", "_, _, none");
-        sketch.add("list/add", "SequenceInsert", "list/value, list/turn").wire("list/next", 0, "list/add");
+        sketch.add("list/add", "SequenceInsert", "list/value, list/iteration")
+            .wire("list/next", 0, "list/add");
         sketch.add("total", "Sum", "list").add("long", "Output", "grow").add("sum", "Output", "total");
         const Exported result = exported({sketch.graph});
         TY_CONTAINS(result.interface, "-> long: f32 ?, sum: i64 scalar");

@@ -48,7 +48,7 @@ private slots:
     void integersAreNotTakenForFloats() {
         writeSafetensors(scratch_ / "integers.safetensors", {{"first.bias", literal("i8 [1, 2]")}});
         Graph graph = layers().graph;
-        QCOMPARE(loadWeights(graph, scratch_ / "integers.safetensors").misfits.size(), 1U);
+        QCOMPARE(loadWeights(graph, scratch_ / "integers.safetensors").mismatches.size(), 1U);
         QVERIFY(graph == layers().graph);
     }
 

@@ -106,7 +106,7 @@ private slots:
         const Tensor x = Tensor::generate(ElementType::F32, {1, 16, 12, 12},
                                           [&](std::int64_t) { return random.uniform(-1, 1); });
         const auto [quantised, report] =
-            quantise(graph, {}, {{{"x", x}}}, {.largestWeightStep = largestSevenBitWeight});
+            quantise(graph, {}, {{{"x", x}}}, {.largestQuantisedWeight = largestSevenBitWeight});
         QCOMPARE(std::ranges::count(report.layers, LayerForm::Static, &QuantisedLayer::form), 2);
         QCOMPARE_GT(report.leastCosine().value_or(0), 0.999);
 

@@ -76,13 +76,13 @@ private slots:
     void theRooflineNamesTheNearerCeiling() {
         const Ceilings ceilings{100e9, {{"memory", 10e9}, {"L2 cache", 50e9}}};
         const auto verdict = [&](double flops, double bytes) {
-            return describe(ceilings, placeUnder(ceilings, flops, bytes, 1e6).value_or(RooflinePoint()));
+            return describe(ceilings, rooflinePointOf(ceilings, flops, bytes, 1e6).value_or(RooflinePoint()));
         };
         TY_CONTAINS(verdict(80e6, 1e6), "Bound by compute: 80%");
         TY_CONTAINS(verdict(1e6, 9e6), "Bound by memory: 90% of the 10.0 GB/s that memory gives");
         TY_CONTAINS(verdict(1e6, 25e6), "50% of the 50.0 GB/s that L2 cache gives");
         TY_CONTAINS(verdict(5e6, 1e5), "Bound by neither: at 5%");
-        QVERIFY(!placeUnder(ceilings, 1, 1, 0));
+        QVERIFY(!rooflinePointOf(ceilings, 1, 1, 0));
     }
 
     void theHistoryIsBoundedAndMarksEdits() {

@@ -47,7 +47,7 @@ class PrecisionTest : public QObject {
     }
 
     static QuantiseChoices sevenBits(Texts kept = {}) {
-        return {.keptInF32 = std::move(kept), .largestWeightStep = largestSevenBitWeight};
+        return {.keptInF32 = std::move(kept), .largestQuantisedWeight = largestSevenBitWeight};
     }
 
     static std::string elementsOfLayers(const Session& session) {

@@ -36,7 +36,7 @@ private slots:
             .add("loop/offset", "BodyInput", "")
             .wire("loop", 3, "offset")
             .bind("loop", 0, "i64 3");
-        sketch.add("loop/shifted", "Add", "loop/offset, loop/turn")
+        sketch.add("loop/shifted", "Add", "loop/offset, loop/iteration")
             .add("loop/each", "BodyOutput", "loop/shifted")
             .output("loop:1");
         const SessionOptions inputs = withInputs({{"x", "1"}, {"offset", "i64 [10, 20]"}});
@@ -69,7 +69,7 @@ private slots:
 
     void theProfileCountsIterationsCallsAndPorts() {
         Sketch sketch = doubling();
-        sketch.add("loop/early", "Less", "loop/turn")
+        sketch.add("loop/early", "Less", "loop/iteration")
             .bind("loop/early", 1, "i64 3")
             .add("loop/gate", "Switch", "loop/twice, loop/early");
         sketch.add("loop/inner", "Loop", "_, _, loop/gate:1")
@@ -128,7 +128,7 @@ private slots:
     void mistakesAreNamedWhileEditing() {
         TY_CONTAINS(doubling().wire("loop/go on", 0, "loop/twice").problems(),
                     "loop: loop/go on says whether to go on, so it must be one bool, not f32 scalar");
-        TY_CONTAINS(doubling().wire("loop/next", 0, "loop/turn").problems(),
+        TY_CONTAINS(doubling().wire("loop/next", 0, "loop/iteration").problems(),
                     "loop/value starts as f32 scalar, but loop/next hands on i64 scalar");
         TY_CONTAINS(doubling().bind("loop", 0, "2.5").problems(), "the trip limit must be one i64");
         TY_CONTAINS(doubling().set("loop", "carried=2").problems(),
@@ -138,7 +138,7 @@ private slots:
 
     void anErrorInALaterIterationNamesItsNode() {
         Sketch sketch = doubling();
-        sketch.add("loop/pick", "Gather", "_, loop/turn")
+        sketch.add("loop/pick", "Gather", "_, loop/iteration")
             .bind("loop/pick", 0, "[1, 2, 3]")
             .wire("loop/next", 0, "loop/pick");
         QCOMPARE(errorOf([&] { runOnce(sketch.graph); }), "loop/pick: there is no index 3 on an axis of 3");

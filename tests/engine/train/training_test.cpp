@@ -177,7 +177,7 @@ private slots:
         for (const auto& [name, weight] : graph.weights())
             QCOMPARE(weightOf(after, name) == weight.tensor, !name.starts_with("dense"));
         const Task task(graph, ops::LossKind::CrossEntropy);
-        const Session session = task.openTraining(task.madeUpBatch({}), {.updatesWeights = true});
+        const Session session = task.openTraining(task.syntheticBatch({}), {.updatesWeights = true});
         for (const StepInfo& step : session.plan().steps())
             QVERIFY2(!step.isBackward() || step.nodeNames[0] == "dense" || step.nodeNames[0] == "loss",
                      step.title().c_str());

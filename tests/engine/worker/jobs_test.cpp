@@ -65,8 +65,7 @@ private slots:
         const QuantiseResult result = runJob(QuantiseJob{.model = {layers()}, .seconds = 1e-3}, {});
         const auto crossed = std::get<QuantiseResult>(acrossTheWire(result));
         QCOMPARE(toJson(crossed).dump(), toJson(result).dump());
-        QCOMPARE(resultsOf(crossed.quantised.graph),
-                 resultsOf(standingForThemselves(result.quantised.graph)));
+        QCOMPARE(resultsOf(crossed.quantised.graph), resultsOf(withoutProvenance(result.quantised.graph)));
     }
 
     void twoModelsInOneJobShareTheirWeights() {

@@ -38,12 +38,12 @@ private slots:
         driver.clickTab("Values");
         QTRY_COMPARE(driver.shownText(), "24"); // In the last turn.
 
-        driver.click(driver.bodyOf("loop1/turn"));
+        driver.click(driver.bodyOf("loop1/iteration"));
         driver.press(Qt::Key_Delete);
-        QCOMPARE(driver.notice(), "Every Loop has the port 'turn', so it cannot be deleted.");
+        QCOMPARE(driver.notice(), "Every Loop has the port 'iteration', so it cannot be deleted.");
         driver.press(Qt::ALT | Qt::Key_Up);
         QCOMPARE(driver.document().selection().soleNode(), driver.id("loop1"));
-        QTRY_COMPARE(driver.face("loop1").caption, "Loop · 4 turns");
+        QTRY_COMPARE(driver.face("loop1").caption, "Loop · 4 iterations");
         QTRY_COMPARE(driver.face("output1").caption, "Output · 48");
     }
 
@@ -85,7 +85,7 @@ private slots:
 
         driver.setField("loop", "trip limit", "5");
         driver.click(driver.centreOf(button));
-        QTRY_COMPARE(driver.face("loop").caption, "Loop · 5 turns");
+        QTRY_COMPARE(driver.face("loop").caption, "Loop · 5 iterations");
     }
 
     void instancesOfAGroupShareWiringButNotWeights() {

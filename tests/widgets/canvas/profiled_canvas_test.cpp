@@ -128,10 +128,10 @@ private slots:
     void aBreakpointStopsTheLiveRunAtItsNode() {
         WindowDriver driver;
         driver.show(network());
-        driver.chooseFromContextMenu(driver.bodyOf("narrow"), "Break here");
+        driver.chooseFromContextMenu(driver.bodyOf("narrow"), "Toggle breakpoint");
         QTRY_VERIFY(driver.face("narrow").pause.isCurrent);
         QVERIFY(driver.face("narrow").hasBreakpoint && !driver.window.live().isRunning());
-        driver.chooseFromMenuBar("Clear the breaks");
+        driver.chooseFromMenuBar("Clear the breakpoints");
         driver.press(Qt::Key_F5);
         QTRY_VERIFY(!driver.results().pause());
         QVERIFY(driver.window.live().isRunning() && !driver.face("narrow").hasBreakpoint);

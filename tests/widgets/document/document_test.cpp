@@ -47,11 +47,11 @@ class DocumentTest : public QObject {
                     ui::placeNode(document, *block, {}, {.from = Value{node.id, 0}});
             },
             [&] { ui::makeConditional(document); },
-            [&] { mayGrow ? ui::duplicateSelection(document) : ui::dissolveSelection(document); },
+            [&] { mayGrow ? ui::duplicateSelection(document) : ui::deleteAndReconnect(document); },
             [&] { ui::copySelection(document); },
-            [&] { mayGrow ? ui::pasteNodes(document, {}) : ui::dissolveSelection(document); },
+            [&] { mayGrow ? ui::pasteNodes(document, {}) : ui::deleteAndReconnect(document); },
             [&] {
-                document.graph().size() > 10 ? ui::dissolveSelection(document)
+                document.graph().size() > 10 ? ui::deleteAndReconnect(document)
                                              : ui::duplicateSelection(document);
             },
             [&] { ui::replaceOperator(document, node.id, definition); },

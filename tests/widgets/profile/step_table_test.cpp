@@ -80,7 +80,7 @@ private slots:
         QCOMPARE(columnOf(table.model, Column::Share), "70%|20%|10%");
         QCOMPARE(columnOf(table.model, Column::Rate), "71.0|–|–");
         QCOMPARE(columnOf(table.model, Column::BoundBy), "compute 71%|–|memory 50%");
-        QCOMPARE(table.model.accountAt(0).verdict, "Bound by compute: 71% of the 100 GFLOP/s ceiling");
+        QCOMPARE(table.model.detailsAt(0).verdict, "Bound by compute: 71% of the 100 GFLOP/s ceiling");
     }
 
     void slowKernelsAreNamedAsSuch() {
@@ -95,7 +95,7 @@ private slots:
         QCOMPARE(columnOf(table.model, Column::Median), "8.00 µs|2.00 µs");
         QCOMPARE(columnOf(table.model, Column::P90), "–|–");
         QCOMPARE(columnOf(table.model, Column::BoundBy), "mostly compute|–");
-        TY_CONTAINS(table.model.accountAt(0).whole().toStdString(),
+        TY_CONTAINS(table.model.detailsAt(0).whole().toStdString(),
                     "88% by compute, 13% by memory\nsum of medians 8.00 µs");
     }
 
@@ -131,7 +131,7 @@ private slots:
     void thePausedStepMarksItsRowOrItsGroup() {
         Table steps(threeSteps());
         QCOMPARE(steps.model.setPausedStep(0), std::optional(2));
-        QCOMPARE(columnOf(steps.model, Column::Step, ui::FigureTable::IsPointedAtRole), "false|false|true");
+        QCOMPARE(columnOf(steps.model, Column::Step, ui::FigureTable::HasArrowRole), "false|false|true");
         QCOMPARE(Table(threeSteps(), {GroupBy::Node}).model.setPausedStep(0), std::optional(0));
     }
 

@@ -90,7 +90,7 @@ bool lowerWinograd(Chain chain, const PictureWindow& window, const std::vector<N
 bool lowerPatches(Chain chain, const PictureWindow& window, const std::vector<NodePostOp>& postOps,
                   const NativeTools& tools) {
     const NodeContext& node = chain.front();
-    const Slot slot = tools.builder.inputAsItIs(node.node(), 0);
+    const Slot slot = tools.builder.inputInCurrentLayout(node.node(), 0);
     const std::optional<Extents> strides = stridesOf(slot);
     if (!strides || window.channels > mostPatchChannels)
         return false;

@@ -140,7 +140,7 @@ int valuePortOf(const NodeContext& node, SegmentBuilder& builder) {
         return node.node().wire(port) && node.extents(port) == node.outputExtents();
     };
     return node.node().inputCount() == 2 && isFull(1) &&
-                   (!isFull(0) || !builder.inputAsItIs(node.node(), 0).layout) && postOpOf(node, 1)
+                   (!isFull(0) || !builder.inputInCurrentLayout(node.node(), 0).layout) && postOpOf(node, 1)
                ? 1
                : 0;
 }
@@ -159,7 +159,7 @@ bool lowerElementwise(Chain chain, const NativeTools& tools) {
     if (!postOps)
         return false;
     const Extents extents = head.outputExtents();
-    const Slot input = tools.builder.inputAsItIs(head.node(), port);
+    const Slot input = tools.builder.inputInCurrentLayout(head.node(), port);
     const std::optional<Extents> strides = broadcastStridesOf(input, extents.size());
     if (!strides || elementCount(extents) == 0)
         return false;
@@ -182,7 +182,7 @@ bool lowerConcat(Chain chain, const NativeTools& tools) {
         return false;
     std::vector<std::pair<Slot, Extents>> parts;
     for (int port = 0; port < node.node().inputCount(); ++port) {
-        const Slot slot = tools.builder.inputAsItIs(node.node(), port);
+        const Slot slot = tools.builder.inputInCurrentLayout(node.node(), port);
         const std::optional<Extents> strides = stridesOf(slot);
         if (!strides)
             return false;
@@ -207,7 +207,7 @@ bool lowerBlockShuffle(Chain chain, const NativeTools& tools) {
     const bool isDepthToSpace = node.node().is("DepthToSpace");
     if ((!isDepthToSpace && !node.node().is("SpaceToDepth")) || chain.size() > 1)
         return false;
-    const Slot input = tools.builder.inputAsItIs(node.node(), 0);
+    const Slot input = tools.builder.inputInCurrentLayout(node.node(), 0);
     const std::optional<Extents> strides = stridesOf(input);
     if (!strides)
         return false;

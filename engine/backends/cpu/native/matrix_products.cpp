@@ -15,7 +15,7 @@ struct MatricesDraft {
     Extents strides;
 
     MatricesDraft(const NodeContext& node, int port, std::size_t rank, bool needsRows, NativeStep& step) {
-        Slot slot = step.builder().inputAsItIs(node.node(), port);
+        Slot slot = step.builder().inputInCurrentLayout(node.node(), port);
         if (const auto own = broadcastStridesOf(slot, rank); !own || (needsRows && own->back() > 1))
             slot = step.builder().convert(slot, nullptr);
         data = step.read(slot);

@@ -19,12 +19,12 @@ Address NativeStep::read(const Slot& slot) {
 }
 
 Address NativeStep::read(const NodeContext& node, int port, const LayoutPtr& layout) {
-    return node.has(port) ? read(builder().convert(builder().inputAsItIs(node.node(), port), layout))
+    return node.has(port) ? read(builder().convert(builder().inputInCurrentLayout(node.node(), port), layout))
                           : Address();
 }
 
 RowsAddress NativeStep::readRows(const NodeContext& node, int columnAxis) {
-    const Slot slot = builder().inputAsItIs(node.node(), 0);
+    const Slot slot = builder().inputInCurrentLayout(node.node(), 0);
     const Size columns = slot.extents[columnAxis];
     if (std::optional<Extents> strides = stridesOf(slot)) {
         Extents extents = slot.extents;

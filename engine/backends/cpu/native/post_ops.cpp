@@ -70,7 +70,7 @@ PostOpDraft::PostOpDraft(const NodePostOp& source, const Extents& extents, const
     : postOp(source.postOp) {
     if (!source.operandPort)
         return;
-    Slot slot = step.builder().inputAsItIs(source.node->node(), *source.operandPort);
+    Slot slot = step.builder().inputInCurrentLayout(source.node->node(), *source.operandPort);
     std::optional<Extents> own = broadcastStridesOf(slot, extents.size());
     const auto cutsAcross = [&](std::size_t axis) {
         return extents[axis] > 1 && valueStrides[axis] == 1 && (*own)[axis] > 1;

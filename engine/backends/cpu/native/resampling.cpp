@@ -58,7 +58,7 @@ bool lowerResampling(Chain chain, const NativeTools& tools) {
     // The portable Pad copies whole rows, which is as quick for a row-major input.
     if (!fill || channels < leastResampledChannels || elementCount(node.outputExtents()) == 0 ||
         !leavesAlone(node, 0) || !leavesAlone(node, 1) ||
-        (pads && !tools.builder.inputAsItIs(node.node(), 0).layout))
+        (pads && !tools.builder.inputInCurrentLayout(node.node(), 0).layout))
         return false;
 
     NativeStep step(tools, pads ? "pad" : "resampling", "resampling");

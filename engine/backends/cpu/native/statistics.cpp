@@ -17,7 +17,7 @@ bool lowerGroupNorm(Chain chain, const NativeTools& tools) {
     const Extents extents = node.extents(0);
     const Extents channels{extents[1]};
     const std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain);
-    const Slot input = tools.builder.inputAsItIs(node.node(), 0);
+    const Slot input = tools.builder.inputInCurrentLayout(node.node(), 0);
     if (!postOps || !EpilogueDraft::fits(*postOps, true) || node.extents(1) != channels ||
         node.extents(2) != channels || !input.hasLayout(channelsLastLayout(extents)))
         return false;
@@ -69,7 +69,7 @@ bool lowerChannelMeans(Chain chain, const NativeTools& tools) {
     if ((!isMean && !node.node().is("GlobalAveragePool")) || chain.size() > 1 || node.type(0).rank() < 3 ||
         (isMean && !std::ranges::equal(ops::chosenAxes(node), std::views::iota(2, node.type(0).rank()))))
         return false;
-    const Slot input = tools.builder.inputAsItIs(node.node(), 0);
+    const Slot input = tools.builder.inputInCurrentLayout(node.node(), 0);
     if (!input.hasLayout(channelsLastLayout(input.extents)))
         return false;
     NativeStep step(tools, "pooling", "channel_means");

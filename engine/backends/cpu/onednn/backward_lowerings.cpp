@@ -95,7 +95,7 @@ std::optional<Primitive> lowerMatrixProductBackward(const BackwardRequest& reque
     const int port = request.of.ports[0];
     if (inputBatches[port] != batch)
         return std::nullopt;
-    const ops::Product backward = port == 0 ? product.towardsA() : product.towardsB();
+    const ops::Product backward = port == 0 ? product.forGradientOfA() : product.forGradientOfB();
     const Desc left = matricesDesc(port == 0 ? batch : inputBatches[0], backward.a);
     const Desc right = matricesDesc(port == 0 ? inputBatches[1] : batch, backward.b);
     const int gradOutput = request.of.gradOutputPort();

@@ -187,7 +187,7 @@ Arguments LowPrecisionEpilogue::read(SegmentBuilder& builder) const {
                                builder.convert(builder.input(operand.node->node(), operand.port), nullptr));
     }
     for (const auto& [argument, operand] : others_) {
-        const Slot slot = builder.inputAsItIs(operand.node->node(), operand.port);
+        const Slot slot = builder.inputInCurrentLayout(operand.node->node(), operand.port);
         reads.emplace_back(argument, builder.convert(slot, layoutOf(retyped(result_, slot.element))));
     }
     return reads;

@@ -5,7 +5,7 @@
 #include "engine/backends/cpu/onednn/low_precision_epilogue.h"
 #include "engine/backends/cpu/onednn/lowerings.h"
 #include "engine/backends/cpu/threads.h"
-#include "engine/ops/common/byte_weights.h"
+#include "engine/ops/common/int8_weights.h"
 #include "engine/ops/common/low_precision_layer.h"
 
 namespace ty::cpu::onednn {
@@ -129,7 +129,7 @@ bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, SegmentBuilder& 
         return false;
 
     const Slot input =
-        builder.convert(builder.inputAsItIs(head.node(), 0), layoutOf(descriptor->src_desc(0)));
+        builder.convert(builder.inputInCurrentLayout(head.node(), 0), layoutOf(descriptor->src_desc(0)));
     const Slot stored =
         viewed(constantSlot(*weights, builder), retyped(layer.weightsDesc(), weights->element()), builder);
     Arguments reads{{DNNL_ARG_SRC, input},

@@ -52,7 +52,7 @@ DeclaredType typeToDeclare(ExportDraft& draft, const Node& output, const Declare
                  : shapeIn(ours) && !(ranksVary && stated) ? shapeIn(ours)
                                                            : stated;
     if (type.element == 0 || (!type.shape && type.containers.empty())) {
-        draft.warn(output, std::format("its {} is not known before a run, and ONNX's checker will miss it",
+        draft.warn(output, std::format("its {} is not known before a run, and ONNX's checker will complain",
                                        type.element == 0 ? "type" : "rank"));
     } else if (ranksVary && type.containers.empty()) {
         draft.warn(output, "its rank depends on the branch, but ONNX must state one");

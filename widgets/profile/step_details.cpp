@@ -1,4 +1,4 @@
-#include "widgets/profile/step_account.h"
+#include "widgets/profile/step_details.h"
 
 #include "engine/core/text.h"
 #include "widgets/common/plain_text.h"
@@ -8,7 +8,7 @@
 namespace ty::ui {
 namespace {
 
-constexpr auto unmeasuredCeilings = "What bounds it is told once this machine's ceilings are measured";
+constexpr auto unmeasuredCeilings = "Its bound is shown once this machine's ceilings are measured";
 
 QString joinFacts(Texts facts) {
     std::erase(facts, "");
@@ -46,20 +46,20 @@ QString describeBounds(const GroupTotals& totals) {
             parts << formatPercent(totals.fractionOf(bound)) + " by " + toQt(nameOf(bound));
     }
     return parts.empty() ? "Its steps move no bytes, so no ceiling applies"
-                         : "Of its time, bound " + parts.join(", ");
+                         : "Its time is bound " + parts.join(", ");
 }
 
 } // namespace
 
-QString StepAccount::whole() const {
+QString StepDetails::whole() const {
     QStringList lines{title, share, verdict, work, kernel, warning};
     lines.removeAll("");
     return lines.join('\n');
 }
 
-StepAccount accountOf(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
+StepDetails detailsOf(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
     const auto& [info, time, share] = step;
-    StepAccount account{.title = toQt(info.title()), .warning = warningOf(info)};
+    StepDetails account{.title = toQt(info.title()), .warning = warningOf(info)};
     account.kernel = joinFacts({info.kind, info.impl, info.element, layoutsOf(info),
                                 info.condition.empty() ? "" : "runs if " + info.condition});
     const std::string work = describeWork(ownFlopsOf(info), static_cast<double>(info.bytes), time.medianNs);
@@ -75,7 +75,7 @@ StepAccount accountOf(const StepProfile& step, const std::optional<Ceilings>& ce
                                           : formatCount(time.count, "call")});
     if (!ceilings) {
         account.verdict = unmeasuredCeilings;
-    } else if (const std::optional<RooflinePoint> point = placeUnder(*ceilings, step)) {
+    } else if (const std::optional<RooflinePoint> point = rooflinePointOf(*ceilings, step)) {
         account.verdict = toQt(describe(*ceilings, *point));
         account.bound = point->bound;
     } else {
@@ -84,16 +84,16 @@ StepAccount accountOf(const StepProfile& step, const std::optional<Ceilings>& ce
     return account;
 }
 
-StepAccount accountOf(const StepGroup& group, const Profile& profile,
+StepDetails detailsOf(const StepGroup& group, const Profile& profile,
                       const std::optional<Ceilings>& ceilings) {
     if (group.steps.size() == 1)
-        return accountOf(profile.steps.at(group.steps.front()), ceilings);
+        return detailsOf(profile.steps.at(group.steps.front()), ceilings);
     const auto counted = [&](bool (StepInfo::*is)() const, std::string_view noun) {
         const auto count = std::ranges::count_if(
             group.steps, [&](std::size_t step) { return (profile.steps.at(step).info.*is)(); });
         return count > 0 ? formatCount(count, noun) : "";
     };
-    StepAccount account{.title = toQt(group.title), .verdict = "No timed run has called its steps"};
+    StepDetails account{.title = toQt(group.title), .verdict = "No timed run has called its steps"};
     account.kernel = joinFacts(
         {formatCount(std::ssize(group.steps),
                      group.phase == "forward" ? "step" : std::format("{} step", group.phase)),

@@ -6,14 +6,14 @@
 namespace ty::ops {
 
 /// Weights quantised to i8 with a zero point of 0, and one f32 scale for each channel.
-struct ByteWeights {
+struct Int8Weights {
     Tensor bytes;
     Tensor scales;
 };
 
 /// Quantises each channel along `axis` so that its largest magnitude maps to `largestStep`. A channel's scale
 /// is at least its entry in `leastScales`, if given. The weights must be finite f32.
-ByteWeights quantiseWeights(const Tensor& weights, int axis, int largestStep,
+Int8Weights quantiseWeights(const Tensor& weights, int axis, int largestStep,
                             std::span<const double> leastScales = {});
 
 /// Subtracts the zero points from u8 or i8 weights, and returns the result as i8. `zeros` is null, or holds
@@ -22,6 +22,6 @@ ByteWeights quantiseWeights(const Tensor& weights, int axis, int largestStep,
 std::optional<Tensor> centredWeights(const Tensor& weights, const Tensor* zeros, int axis,
                                      const PrecisionSupport& support);
 
-Tensor transposedBytes(const Tensor& matrix);
+Tensor transposedInt8(const Tensor& matrix);
 
 } // namespace ty::ops

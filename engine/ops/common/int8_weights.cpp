@@ -1,4 +1,4 @@
-#include "engine/ops/common/byte_weights.h"
+#include "engine/ops/common/int8_weights.h"
 
 #include "engine/ops/common/rules.h"
 
@@ -23,7 +23,7 @@ void forEachByChannel(const Extents& extents, int axis, const Visit& visit) {
 
 } // namespace
 
-ByteWeights quantiseWeights(const Tensor& weights, int axis, int largestStep,
+Int8Weights quantiseWeights(const Tensor& weights, int axis, int largestStep,
                             std::span<const double> leastScales) {
     const float* values = weights.values<float>().data();
     std::vector<float> scales(weights.extents()[axis]);
@@ -74,7 +74,7 @@ std::optional<Tensor> centredWeights(const Tensor& weights, const Tensor* zeros,
     return support.multipliesExactly(least, largest) ? std::optional(centred) : std::nullopt;
 }
 
-Tensor transposedBytes(const Tensor& matrix) {
+Tensor transposedInt8(const Tensor& matrix) {
     const std::int64_t rows = matrix.extents()[0];
     const std::int64_t columns = matrix.extents()[1];
     return Tensor::deferred({matrix.element(), {columns, rows}}, "transposed " + matrix.contentHash(),

@@ -7,7 +7,7 @@
 namespace ty::ui {
 
 /// The details of a step or a group of steps, as lines of plain text for a card or a tooltip.
-struct StepAccount {
+struct StepDetails {
     QString title;
     QString share;   ///< "12% of the time"
     QString verdict; ///< Whether compute or memory bounds the step.
@@ -17,11 +17,11 @@ struct StepAccount {
     std::optional<Bound> bound;
 
     QString whole() const;
-    bool operator==(const StepAccount&) const = default;
+    bool operator==(const StepDetails&) const = default;
 };
 
-StepAccount accountOf(const StepProfile& step, const std::optional<Ceilings>& ceilings);
-StepAccount accountOf(const StepGroup& group, const Profile& profile,
+StepDetails detailsOf(const StepProfile& step, const std::optional<Ceilings>& ceilings);
+StepDetails detailsOf(const StepGroup& group, const Profile& profile,
                       const std::optional<Ceilings>& ceilings);
 
 /// The input and output layouts, as in "nchw, OIhw8i8o to nChw8c", or a single layout if all are the same.
