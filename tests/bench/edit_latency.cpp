@@ -45,7 +45,7 @@ double msUntilRunning(ui::LiveRun& live, const std::function<void()>& edit) {
 bool judgeReplanning(app::MainWindow& window, const std::string& title, const std::function<void()>& edit) {
     std::vector<double> allMs;
     for (int round = 0; round < replanRounds; ++round) {
-        wait(1'500 + 7 * round); // So that the edits fall at all moments of the worker's turns.
+        wait(1'500 + 7 * round); // So that the edits fall at all moments of the worker's time slices.
         allMs.push_back(msUntilRunning(window.live(), edit));
         msUntilRunning(window.live(), [&] { window.document().history().undo(); });
     }

@@ -2,7 +2,7 @@
 
 #include "engine/ir/graph.h"
 
-/// Graphs of about so many nodes. Their names have no scopes, so nothing in them folds.
+/// Graphs of about so many nodes. Their names have no scopes, so nothing in them collapses.
 namespace ty::bench {
 
 inline constexpr std::size_t largeNodeCount = 10'000;

@@ -61,7 +61,7 @@ double liveMedianMs(ui::LiveRun& live) {
     wait(roundMs);
     const double medianNs = live.store().live().profile.latency.medianNs;
     live.setRunning(false);
-    wait(300); // Its last turn must end before the command starts.
+    wait(300); // Its last time slice must end before the command starts.
     return medianNs / 1e6;
 }
 

@@ -30,7 +30,7 @@ public:
     Graph graph;
 };
 
-/// Fresh biases are zero and fresh statistics neutral, which would hide a wrong fold.
+/// Fresh biases are zero and fresh statistics neutral, which would hide a wrong fusion.
 void disturbVectors(Graph& graph, Random& random);
 
 Tensor literal(const std::string& text);

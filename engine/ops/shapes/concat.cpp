@@ -140,7 +140,7 @@ void addConcat(Registry& registry) {
                          .aliases = {"cat", "concatenate", "JoinTable"},
                          .help = "Joins any number of tensors along one axis, or the entries of one table.",
                          .inputs = {{.name = "inputs", .variadic = true}},
-                         .attributes = {startingAt(
+                         .attributes = {startingAs(
                              1, {.name = "axis",
                                  .label = "Axis",
                                  .help = "Counted from 0, or from the end if negative; 1 joins channels."})},
@@ -174,7 +174,7 @@ void addConcat(Registry& registry) {
          .inputs = {{"table"}},
          .attributes =
              {startingAs(std::int64_t{0}, {.name = "axis", .label = "Axis", .help = "Counted from 0."}),
-              startingAt(
+              startingAs(
                   1, flagAttribute(
                          "new_axis", "New axis", false,
                          "Stacks them along a new axis, rather than join them along one that they have."))},

@@ -61,7 +61,7 @@ private slots:
         QTRY_VERIFY(!training().store().training().cards.empty());
         QVERIFY(training().store().training().cards[0].place.ends_with(place));
         QCOMPARE(training().store().training().cards[0].label, "Shirt");
-        TY_CONTAINS(driver_->labelText("cardsTitle"), "Shirt taken for T-shirt/top");
+        TY_CONTAINS(driver_->labelText("cardsTitle"), "Shirt predicted as T-shirt/top");
 
         press("evaluate");
         QTRY_VERIFY_WITH_TIMEOUT(training().state() == State::Idle, patienceMs);

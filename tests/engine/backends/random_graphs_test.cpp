@@ -71,7 +71,7 @@ class RandomGraphsTest : public QObject {
             std::ranges::copy(valuesOf(actual[index]), std::back_inserter(got));
             std::ranges::copy(valuesOf(expected[index]), std::back_inserter(wanted));
         }
-        // When every one cancels, each back end is left with its own rounding of the deltas, which start
+        // When every one cancels, each back end is left with its own rounding of the gradients, which start
         // at 1.
         const auto isZero = [](double value) {
             return std::abs(value) < std::numeric_limits<float>::epsilon() / 2;

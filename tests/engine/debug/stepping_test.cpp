@@ -174,7 +174,7 @@ private slots:
         const Graph graph =
             loadModel(examplePath().parent_path() / "back-propagation.tyard", builtinOperators()).graph;
         const BreakpointHit hit = firstHit(graph, {{graph.findNode("leak")->id}});
-        QCOMPARE(std::tuple(hit.sample, hit.cause), std::tuple(1, "Break at leak."));
+        QCOMPARE(std::tuple(hit.sample, hit.cause), std::tuple(1, "Breakpoint at leak."));
     }
 };
 

@@ -143,7 +143,7 @@ private slots:
         TY_FAILS_WITH(runOnce(sketch.graph, withInputs({{"s", R"("hello")"}})),
                       "it: a length of 3 from position 3 does not fit a string of length 5");
         TY_FAILS_WITH(apply("DecodeRaw", R"("abcde")"),
-                      "a string of length 5 is no whole number of f32 values");
+                      "a string of length 5 does not hold a whole number of f32 values");
         TY_FAILS_WITH(apply("DecodeRaw", R"(["abcd", ""])"),
                       "the strings must have one length, but have 4 and 0");
     }

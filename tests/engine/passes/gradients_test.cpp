@@ -68,9 +68,9 @@ private slots:
                        .arenaBytes /
                    bytes;
         };
-        // Going back through a negation needs nothing of the forward pass: only the output and two deltas.
+        // Going back through a negation needs nothing of the forward pass: only the output and two gradients.
         QCOMPARE(buffersFor("Neg", 40), 3U);
-        // An Exp needs its own result, and each delta then takes the place of one that is done with.
+        // An Exp needs its own result, and each gradient then takes the place of one that is done with.
         QCOMPARE(buffersFor("Exp", 40), 42U);
     }
 

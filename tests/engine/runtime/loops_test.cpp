@@ -129,7 +129,7 @@ private slots:
         TY_CONTAINS(doubling().wire("loop/go on", 0, "loop/twice").problems(),
                     "loop: loop/go on says whether to go on, so it must be one bool, not f32 scalar");
         TY_CONTAINS(doubling().wire("loop/next", 0, "loop/iteration").problems(),
-                    "loop/value starts as f32 scalar, but loop/next hands on i64 scalar");
+                    "loop/value starts as f32 scalar, but loop/next passes on i64 scalar");
         TY_CONTAINS(doubling().bind("loop", 0, "2.5").problems(), "the trip limit must be one i64");
         TY_CONTAINS(doubling().set("loop", "carried=2").problems(),
                     "to carry 2 values, its body needs 4 inputs and 3 outputs, but has 3 and 2");

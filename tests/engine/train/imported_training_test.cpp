@@ -112,7 +112,7 @@ private slots:
     void targetsThatAreNoClassesNeedALossToBeChosen() {
         const Graph graph = importText("g (float[N,2] x) => (float[N,2] y) { y = Relu(x) }");
         TY_FAILS_WITH(accuracyOf(graph, dataOf("[[1.0, 2], [3, 4]]", "[[0.0, 1], [0.7, 0.9]]")),
-                      "sample 1: its labels are no shares");
+                      "sample 1: its labels are not class probabilities");
     }
 
     void aDropoutThatWasExportedInTrainingModeIsOffInTests() {

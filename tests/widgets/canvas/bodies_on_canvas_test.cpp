@@ -36,7 +36,7 @@ private slots:
         driver.wire("loop1/multiply1", 0, "loop1/next", 0);
         driver.click(driver.bodyOf("loop1/value"));
         driver.clickTab("Values");
-        QTRY_COMPARE(driver.shownText(), "24"); // In the last turn.
+        QTRY_COMPARE(driver.shownText(), "24"); // In the last iteration.
 
         driver.click(driver.bodyOf("loop1/iteration"));
         driver.press(Qt::Key_Delete);
