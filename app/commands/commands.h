@@ -19,10 +19,11 @@ struct ModelArguments {
     Texts taps;
     Texts gradients;
     std::string objective;
-    std::string host;           ///< Empty for this machine.
-    std::string instructionSet; ///< Empty for the widest.
-    std::string preprocessing;  ///< Empty for the model's own.
-    bool overwrites = false;    ///< A result may replace one of the command's own inputs.
+    std::string host;                  ///< Empty for this machine.
+    std::string instructionSet;        ///< Empty for the widest.
+    std::string preprocessing;         ///< Empty for the model's own.
+    bool keepsExportedWeights = false; ///< A PyTorch export does not get its module's parameters.
+    bool overwrites = false;           ///< A result may replace one of the command's own inputs.
 };
 
 struct CheckArguments {

@@ -41,8 +41,10 @@ Model openModel(const ModelArguments& arguments, ModelUse use) {
     // system, whereas the heap would be left fragmented.
     if (isLazy)
         ::mallopt(M_MMAP_THRESHOLD, 1 << 18);
-    Model model = loadModel(arguments.model, builtinOperators(), {},
-                            isLazy ? WeightReading::WhenPacked : WeightReading::AtOnce);
+    Model model = arguments.keepsExportedWeights
+                      ? loadModelAsExported(arguments.model, builtinOperators())
+                      : loadModel(arguments.model, builtinOperators(), {},
+                                  isLazy ? WeightReading::WhenPacked : WeightReading::AtOnce);
     takeShapes(model.graph, arguments.choices.shapes, use);
     if (!arguments.preprocessing.empty())
         withErrorContext("--preprocess", [&] { applyPreprocessing(model.graph, arguments.preprocessing); });

@@ -42,6 +42,22 @@ std::string describeEpoch(const Trainer& trainer, std::int64_t epochs) {
                               formatCount(std::llround(static_cast<double>(epoch.samples) / epoch.seconds)));
 }
 
+Path checkpointBeside(const Path& target) { return target.string() + ".checkpoint"; }
+
+/// A resumed run goes on with the weights that it began with, even where a new run would tie or split them.
+Model openToTrain(ModelArguments model, const std::optional<Checkpoint>& resumed) {
+    Model restored = openModel(model);
+    if (!resumed || resumed->hasModuleParameters || !hasModuleParameters(restored.graph))
+        return restored;
+    model.keepsExportedWeights = true;
+    Model exported = openModel(model);
+    if (!needsExportedWeights(*resumed, restored.graph, exported.graph))
+        return restored;
+    printNotice("note", "this run began on the weights as the exporter merged or copied them, and goes on "
+                        "so; a new run would train the module's own parameters");
+    return exported;
+}
+
 class TrainingCommand {
 public:
     TrainingCommand(Model model, Trainer& trainer, const TrainArguments& arguments, std::string revision)
@@ -49,10 +65,10 @@ public:
           revision_(std::move(revision)),
           trainer_(trainer),
           arguments_(arguments),
-          checkpoint_(arguments.target.string() + ".checkpoint") {}
+          checkpoint_(checkpointBeside(arguments.target)) {}
 
-    int run(const Path& source) {
-        begin();
+    int run(const Path& source, std::optional<Checkpoint> resumed) {
+        begin(std::exchange(resumed, std::nullopt));
         try {
             learn();
         } catch (const Error& error) {
@@ -85,13 +101,11 @@ public:
     }
 
 private:
-    void begin() {
-        const bool exists = std::filesystem::exists(checkpoint_);
-        if (arguments_.resumes && exists) {
-            const Checkpoint stored = readCheckpoint(checkpoint_);
-            withErrorContext(checkpoint_.string(), [&] { trainer_.resume(stored); });
+    void begin(const std::optional<Checkpoint>& resumed) {
+        if (resumed) {
+            withErrorContext(checkpoint_.string(), [&] { trainer_.resume(*resumed); });
             printNotice("note", std::format("going on after {}", formatCount(trainer_.stepsDone(), "step")));
-        } else if (exists) {
+        } else if (std::filesystem::exists(checkpoint_)) {
             refuseNewerCheckpoint(checkpoint_);
             setUnfinishedRunAside();
         } else if (arguments_.resumes) {
@@ -242,7 +256,11 @@ void requireWritable(const TrainArguments& arguments) {
 int train(const ModelArguments& model, const DataSource& data, const TrainArguments& arguments) {
     requireWritable(arguments);
     const std::string revision = revisionOf(arguments.target);
-    Model trained = openModel(model);
+    std::optional<Checkpoint> resumed;
+    if (const Path path = checkpointBeside(arguments.target);
+        arguments.resumes && std::filesystem::exists(path))
+        resumed = readCheckpoint(path);
+    Model trained = openToTrain(model, resumed);
     applyShapes(trained.graph, model.choices);
     leaveTrainingMode(trained.graph);
     if (arguments.restoresNorms)
@@ -254,12 +272,15 @@ int train(const ModelArguments& model, const DataSource& data, const TrainArgume
     if (arguments.standardises)
         standardiseInputs(trained.graph, measureInputs(trained.graph, samples.training));
     Graph graph = trained.graph;
+    if (resumed)
+        settleDoubts(graph, *resumed);
     setFrozenByName(graph, arguments.frozen, arguments.unfrozen);
     TrainingSettings settings = arguments.settings;
     settings.run = model.settings;
     settings.seed = data.choices.seed;
     Trainer trainer(Task(std::move(graph), data.choices.loss, data.classAxis), samples, settings);
-    return TrainingCommand(std::move(trained), trainer, arguments, revision).run(model.model);
+    return TrainingCommand(std::move(trained), trainer, arguments, revision)
+        .run(model.model, std::move(resumed));
 }
 
 } // namespace ty::app

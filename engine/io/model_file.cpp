@@ -49,10 +49,14 @@ Model readOnnxModel(const Path& path, const Registry& registry, const Progress& 
     Model model{.metadata = readOnnxMetadata(proto)};
     model.graph = importOnnx(proto, path, registry, progress, weights);
     adoptInterfaceSettings(model, registry);
-    if (!adoptWeightRecord(model))
-        restorePyTorchParameters(model);
-    restoreGradientStops(model);
     return model;
+}
+
+Model withWeightRolesRestored(Model imported) {
+    if (!adoptWeightRecord(imported))
+        restorePyTorchParameters(imported);
+    restoreGradientStops(imported);
+    return imported;
 }
 
 } // namespace
@@ -62,9 +66,20 @@ Model loadModel(const Path& path, const Registry& registry, const Progress& prog
     requireModelExtension(path);
     return withErrorContext(path.string(), [&]() -> Model {
         if (extensionOf(path) == onnxExtension)
-            return readOnnxModel(path, registry, progress, reading == WeightReading::WhenPacked);
+            return withWeightRolesRestored(
+                readOnnxModel(path, registry, progress, reading == WeightReading::WhenPacked));
         return withParametersRestored(withRealsRestored(readDocument(readFile(path), path), registry));
     });
+}
+
+Model loadModelAsExported(const Path& path, const Registry& registry) {
+    Model model = withErrorContext(path.string(), [&] {
+        return extensionOf(path) == onnxExtension
+                   ? readOnnxModel(path, registry, {}, false)
+                   : withRealsRestored(readDocument(readFile(path), path), registry);
+    });
+    restoreGradientStops(model);
+    return model;
 }
 
 void requireModelExtension(const Path& path) {

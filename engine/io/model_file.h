@@ -26,6 +26,10 @@ void requireModelExtension(const Path& path);
 Model loadModel(const Path& path, const Registry& registry, const Progress& progress = {},
                 WeightReading reading = WeightReading::AtOnce);
 
+/// Opens it with its weights as the file stores them, and not as the parameters of the PyTorch module that it
+/// came from. Throws Error, naming the file.
+Model loadModelAsExported(const Path& path, const Registry& registry);
+
 /// Writes a document or exports an ONNX model, depending on the extension. The write is atomic: an
 /// interruption leaves either the old files or the new. Returns an export's warnings. Throws Error, naming
 /// the file, and also the node if ONNX cannot express it.

@@ -9,6 +9,7 @@ namespace {
 constexpr auto checkpointFormat = "tensoryard-checkpoint";
 constexpr auto headerKey = "checkpoint";
 constexpr auto lossesKey = "losses";
+constexpr auto moduleParametersKey = "module_parameters";
 constexpr std::string_view weightPrefix = "weight:";
 constexpr std::array moments{std::pair{"momentum:", &Variable::momentum},
                              std::pair{"variance:", &Variable::variance}};
@@ -22,6 +23,17 @@ Epoch epochFrom(const Json& json) {
     if (epoch.samples < 1 || epoch.right < 0 || epoch.right > epoch.judged || epoch.seconds < 0)
         fail("the counts of an epoch do not agree");
     return epoch;
+}
+
+std::map<std::string, std::set<InputRef>> readersOfWeights(const Graph& graph) {
+    std::map<std::string, std::set<InputRef>> readers;
+    for (const Node& node : graph.nodes()) {
+        for (int port = 0; port < std::ssize(node.inputs); ++port) {
+            if (const std::string* name = node.boundWeight(port))
+                readers[*name].insert({node.id, port});
+        }
+    }
+    return readers;
 }
 
 } // namespace
@@ -48,6 +60,11 @@ Json epochToJson(const Epoch& epoch) {
             json[key] = *value;
     }
     return json;
+}
+
+bool hasModuleParameters(const Graph& graph) {
+    return !std::ranges::all_of(graph.weights() | std::views::values, &std::string::empty,
+                                &Weight::parameter);
 }
 
 NamedTensors tensorsOf(const TrainingState& state) {
@@ -93,11 +110,37 @@ void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Gra
     ++state.updates;
 }
 
+bool needsExportedWeights(const Checkpoint& checkpoint, const Graph& restored, const Graph& exported) {
+    auto restoredReaders = readersOfWeights(restored);
+    const auto exportedReaders = readersOfWeights(exported);
+    bool hasLostReaders = false;
+    for (const std::string& key : checkpoint.tensors | std::views::keys) {
+        if (!key.starts_with(weightPrefix))
+            continue;
+        const auto readers = exportedReaders.find(key.substr(weightPrefix.size()));
+        if (readers == exportedReaders.end())
+            return false;
+        hasLostReaders |= !std::ranges::includes(restoredReaders[readers->first], readers->second);
+    }
+    return hasLostReaders;
+}
+
+void settleDoubts(Graph& graph, const Checkpoint& checkpoint) {
+    for (auto [name, weight] : Graph::Weights(graph.weights())) {
+        if (!weight.doubt.empty() && checkpoint.tensors.contains(std::string(weightPrefix) + name)) {
+            weight.doubt.clear();
+            graph.setWeight(name, weight);
+        }
+    }
+}
+
 void writeCheckpoint(const Path& path, const Checkpoint& checkpoint, const Path& model) {
     Json header{{"format", checkpointFormat},
                 {"version", checkpointVersion},
                 {"settings", checkpoint.settings},
                 {"epochs", Json::array()}};
+    if (checkpoint.hasModuleParameters)
+        header[moduleParametersKey] = true;
     for (const Epoch& epoch : checkpoint.history.epochs) {
         Json entry = epochToJson(epoch);
         entry.update(Json{{"total_loss", epoch.totalLoss}, {"judged", epoch.judged}, {"right", epoch.right}});
@@ -134,6 +177,7 @@ Checkpoint readCheckpoint(const Path& path) {
                 fail("it is not a checkpoint");
             requireReadableVersion(header, checkpointVersion);
             header.at("settings").get_to(checkpoint.settings);
+            checkpoint.hasModuleParameters = header.value(moduleParametersKey, false);
             std::ranges::transform(header.at("epochs"), std::back_inserter(checkpoint.history.epochs),
                                    epochFrom);
         });

@@ -35,12 +35,24 @@ struct Checkpoint {
     std::map<std::string, std::string> settings;
     TrainingHistory history;
     NamedTensors tensors;
+    /// Its weights are the parameters of a PyTorch module, rather than the tensors that the exporter stored.
+    bool hasModuleParameters = false;
 };
+
+/// Whether any weight is known as a parameter of a PyTorch module.
+bool hasModuleParameters(const Graph& graph);
 
 NamedTensors tensorsOf(const TrainingState& state);
 
 /// Throws Error unless the tensors match this graph's weights.
 void restoreTensors(TrainingState& state, const NamedTensors& tensors, const Graph& graph);
+
+/// Whether the run trained a weight of `exported` that `restored` has split, or dropped as a tied copy. The
+/// first release made such runs, and only the exported graph can take all their weights.
+bool needsExportedWeights(const Checkpoint& checkpoint, const Graph& restored, const Graph& exported);
+
+/// Clears the doubt on each weight that the checkpoint's run has trained, since that run has settled it.
+void settleDoubts(Graph& graph, const Checkpoint& checkpoint);
 
 /// Writing and reading throw Error, naming the file. An interrupted write leaves the old file intact. A new
 /// file takes the permissions of the file `model`.

@@ -220,7 +220,8 @@ std::map<std::string, std::string> Trainer::fixedSettings() const {
 }
 
 Checkpoint Trainer::checkpoint() const {
-    return {fixedSettings(), history_, tensorsOf(*options_.sharedTraining)};
+    return {fixedSettings(), history_, tensorsOf(*options_.sharedTraining),
+            hasModuleParameters(task_.graph())};
 }
 
 void Trainer::resume(const Checkpoint& checkpoint) {

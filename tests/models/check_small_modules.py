@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import onnx
 import torch
 from small_modules import CASES, CLASSES, Case, drawn_case
 from torch import Tensor, nn
@@ -19,6 +20,7 @@ BATCH = 8
 STEPS = 10
 RATE = 0.05
 TOLERANCE = 1e-4
+RESUMED = ("tied embedding", "encoder")
 
 
 def losses_in_pytorch(model: nn.Module, samples: Tensor, labels: Tensor) -> list[float]:
@@ -73,6 +75,27 @@ def fault_of(program: Path, case: Case, folder: Path) -> str:
     )
 
 
+def fault_of_resuming(program: Path, folder: Path) -> str:
+    """Empty if a run on the exporter's own weights, as the first release made it, goes on exactly."""
+    model = onnx.load(folder / "model.onnx")
+    del model.graph.metadata_props[:]  # Without the exporter's record, no parameter is restored.
+    onnx.save(model, folder / "bare.onnx")
+    shared = f"--data data.npz --json report.json --epochs 1 --batch {BATCH} --threads 1"
+    reports = []
+    for words in (
+        "bare.onnx -o whole.tyard --unfreeze *",
+        "bare.onnx -o parts.tyard --steps 3 --unfreeze *",
+        "model.onnx -o parts.tyard --steps 6 --resume",
+        "model.onnx -o parts.tyard --resume",
+    ):
+        command = [str(program), "train", *words.split(), *shared.split()]
+        run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        if run.returncode != 0:
+            return run.stderr
+        reports.append(json.loads((folder / "report.json").read_text())["losses"])
+    return "" if reports[0] == reports[-1] else "a resumed run has other losses"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the tensoryard program")
@@ -90,6 +113,8 @@ def main() -> int:
             folder = (arguments.keep or Path(scratch)) / name
             folder.mkdir(parents=True, exist_ok=True)
             fault = fault_of(arguments.program.resolve(), cases[name], folder).strip()
+            if not fault and name in RESUMED:
+                fault = fault_of_resuming(arguments.program.resolve(), folder).strip()
             print(f"FAILED {name}: {fault}" if fault else f"ok     {name}", flush=True)
             failures += bool(fault)
     return 1 if failures else 0
