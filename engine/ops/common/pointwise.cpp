@@ -31,6 +31,7 @@ PostOpRule vectorisedAs(Operation operation) {
 Operator pointwise(const FunctionRow& row, Category category) {
     Operator definition{
         .type = row.type,
+        .domain = std::string(row.domain),
         .traits = row.traits,
         .title = row.title,
         .namePrefix = lowerCase(row.type),

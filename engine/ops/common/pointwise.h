@@ -20,6 +20,7 @@ struct FunctionRow {
     /// If `traits.postOp` is not set, a kernel that the function is fused into calls `value` for each
     /// element.
     Traits traits;
+    std::string_view domain; ///< Empty for an operator of ONNX, and `ownDomain` for one that ONNX lacks.
 };
 
 /// Builds the operator, with its kernel and gradient. The operator can be fused as a post-op, and keeps its

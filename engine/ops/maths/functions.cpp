@@ -155,10 +155,10 @@ std::vector<FunctionRow> internalRows() {
     return {
         {"ScaledSilu", "SiLU", {}, "x × sigmoid(alpha × x).",
          [](double x, K k) { return x * sigmoid(k.a * x); }, nullptr, {alpha(1, "")},
-         {.postOp = vectorisedAs(Operation::Swish)}},
+         {.postOp = vectorisedAs(Operation::Swish)}, ownDomain},
         {"NanToZero", "NaN to zero", {}, "Replaces NaN with zero.",
          [](double x, K) { return std::isnan(x) ? 0 : x; },
-         nullptr, {}, {.postOp = vectorisedAs(Operation::NanToZero)}},
+         nullptr, {}, {.postOp = vectorisedAs(Operation::NanToZero)}, ownDomain},
     };
 }
 // clang-format on
@@ -172,7 +172,6 @@ void addFunctions(Registry& registry) {
         registry.add(pointwise(row, Category::Maths));
     for (const FunctionRow& row : internalRows()) {
         Operator definition = pointwise(row, Category::Maths);
-        definition.domain = ownDomain;
         definition.isInternal = true;
         registry.add(std::move(definition));
     }

@@ -51,14 +51,19 @@ private slots:
         for (const char* type : {"f32", "f64"}) {
             for (const Specimen& specimen : specimens(type)) {
                 const std::string& op = specimen.node().op;
+                const bool isNewerThanLibOnnx =
+                    specimen.node().opset >
+                    onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+                QVERIFY2(!specimen.node().domain.empty() || isNewerThanLibOnnx ||
+                             onnx::OpSchemaRegistry::Schema(op),
+                         ("ONNX lacks " + op + ", so it belongs in ownDomain").c_str());
                 const bool isInexpressible = op == "Substr" || op == "DecodeRaw" || op == "ImageDecoder";
                 double difference = 0;
                 const std::string error = errorOf([&] {
                     difference = differenceBetween(exported({specimen.graph}).model.graph, specimen.graph);
                 });
-                if (specimen.node().opset >
-                    onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second) {
-                    TY_CONTAINS(error, "checker refuses it"); // The operator is newer than this libonnx.
+                if (isNewerThanLibOnnx) {
+                    TY_CONTAINS(error, "checker refuses it");
                     continue;
                 }
                 if (isInexpressible ? error.find(": it: ONNX ") == std::string::npos

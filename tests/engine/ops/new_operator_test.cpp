@@ -1,4 +1,5 @@
 #include "engine/core/random.h"
+#include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/pointwise.h"
 #include "engine/ops/common/settings.h"
@@ -50,8 +51,16 @@ private slots:
                             "1 + x + sin²(alpha × x).",
                             [](double x, Coefficients k) { return 1 + x + std::pow(std::sin(k.a * x), 2); },
                             [](double x, Coefficients k) { return 1 + k.a * std::sin(2 * k.a * x); },
-                            {ops::realAttribute("alpha", "Alpha", 1, "The frequency.")}},
+                            {ops::realAttribute("alpha", "Alpha", 1, "The frequency.")},
+                            {},
+                            ownDomain},
                            Category::Activate));
+    }
+
+    void anExportRefusesItByName() {
+        const Scratch scratch;
+        TY_FAILS_WITH(saveModel(scratch / "model.onnx", {twoLayers().output("conv2").graph}),
+                      "ONNX has no operator that does what Snake does");
     }
 
     void itRunsAndHasAGradient() {

@@ -169,7 +169,7 @@ void warnOfPrintedNumbers(ExportDraft& draft, const Node& node) {
 
 using FormRewrite = void (*)(ExportDraft&, const Node&);
 
-constexpr std::array<std::pair<OperatorName, FormRewrite>, 11> formRewrites{{
+constexpr auto formRewrites = std::to_array<std::pair<OperatorName, FormRewrite>>({
     {"Add", addOnStrings},
     {"AveragePool", poolWithoutDividing},
     {"BatchNormalization", normWithoutScale},
@@ -181,7 +181,7 @@ constexpr std::array<std::pair<OperatorName, FormRewrite>, 11> formRewrites{{
     {"ImageDecoder", checkImageDecoder},
     {"LRN", responseNormByPooling},
     {"Squeeze", squeezeKeepingBatch},
-}};
+});
 
 } // namespace
 
