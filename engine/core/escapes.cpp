@@ -29,8 +29,8 @@ constexpr std::array<std::pair<UChar32, UChar32>, 8> invisibleRanges{{{0, 0x1F},
 std::size_t visibleLength(std::string_view text) {
     std::int32_t length = 0;
     UChar32 code = 0;
-    U8_NEXT(text.data(), length, static_cast<std::int32_t>(std::min<std::size_t>(text.size(), U8_MAX_LENGTH)),
-            code);
+    const auto most = static_cast<std::int32_t>(std::min<std::size_t>(text.size(), U8_MAX_LENGTH));
+    U8_NEXT(text.data(), length, most, code); // NOLINT(bugprone-inc-dec-in-conditions): the macro is ICU's.
     const bool isInvisible = std::ranges::any_of(
         invisibleRanges, [code](const auto& range) { return code >= range.first && code <= range.second; });
     return code < 0 || isInvisible ? 0 : length;

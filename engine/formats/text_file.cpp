@@ -12,6 +12,7 @@ std::string decodeText(std::string_view bytes) {
     const auto length = static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), INT32_MAX));
     UErrorCode status = U_ZERO_ERROR;
     std::int32_t mark = 0;
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the length is passed too.
     const char* encoding = ucnv_detectUnicodeSignature(bytes.data(), length, &mark, &status);
     // The mark of UTF-7 is plain ASCII, with which any text may start.
     if (!encoding || encoding == std::string_view("UTF-7"))

@@ -165,10 +165,10 @@ void Rewriter::update(NodeId id, const std::function<void(Node&)>& change) {
     hasChanged_ = true;
 }
 
-Source Rewriter::resolved(Source source) const {
+Source Rewriter::resolved(const Source& source) const {
     const auto* value = std::get_if<Value>(&source);
     const auto found = value ? substitutes_.find(*value) : substitutes_.end();
-    return found == substitutes_.end() ? std::move(source) : found->second;
+    return found == substitutes_.end() ? source : found->second;
 }
 
 void Rewriter::finish() {

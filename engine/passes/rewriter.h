@@ -107,7 +107,7 @@ public:
     }
 
 private:
-    Source resolved(Source source) const;
+    Source resolved(const Source& source) const;
     void finish();
 
     Graph& graph_;

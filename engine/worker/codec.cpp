@@ -26,6 +26,10 @@ struct FieldVisitor {
         return *this;
     }
     void all(auto&... fields) { (static_cast<Frame*>(this)->transfer(fields), ...); }
+
+private:
+    FieldVisitor() = default;
+    friend Frame;
 };
 
 class FrameWriter : public FieldVisitor<FrameWriter> {
@@ -211,9 +215,14 @@ public:
     template <class... Kinds>
     void transfer(std::variant<Kinds...>& choice) {
         const auto index = next<std::uint8_t>();
-        std::size_t at = 0;
-        if (!((at++ == index && (choice = next<Kinds>(), true)) || ...))
+        if (index >= sizeof...(Kinds))
             fail("a message is of an unknown kind");
+        std::size_t at = 0;
+        const auto readIfChosen = [&]<class Kind>() {
+            if (at++ == index)
+                choice = next<Kind>();
+        };
+        (readIfChosen.template operator()<Kinds>(), ...);
     }
 
     template <class T>

@@ -27,6 +27,16 @@ bool isScalarActivation(const NodeContext& context) {
     return postOp && postOp->operation == kernels::Operation::Scalar && context.element() == ElementType::F32;
 }
 
+/// The slot must have strides.
+LayoutPtr layoutLike(const Slot& slot, const Extents& extents, ElementType element) {
+    const std::optional<Extents> strides = stridesOf(slot);
+    const std::optional<LayoutPtr> layout =
+        strides ? stridedLayout(extents, *strides, element) : std::nullopt;
+    if (!layout)
+        throw std::logic_error("a result cannot take the layout of its input");
+    return *layout;
+}
+
 } // namespace
 
 bool lowerInInputLayout(const NodeContext& context, SegmentBuilder& builder) {
@@ -45,9 +55,8 @@ bool lowerInInputLayout(const NodeContext& context, SegmentBuilder& builder) {
         step.reads.push_back(node.hasInput(port) ? std::optional(builder.input(node, port)) : std::nullopt);
     for (const TensorType& type : context.outputTypes()) {
         const Extents extents = toExtents(type.shape);
-        const LayoutPtr layout = step.writes.empty() && input.layout
-                                     ? stridedLayout(extents, stridesOf(input).value(), type.element).value()
-                                     : nullptr;
+        const LayoutPtr layout =
+            step.writes.empty() && input.layout ? layoutLike(input, extents, type.element) : nullptr;
         step.writes.push_back(builder.allocate(type.element, extents, layout));
         builder.define({node.id, static_cast<int>(step.writes.size()) - 1}, step.writes.back());
     }

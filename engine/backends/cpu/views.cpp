@@ -131,7 +131,10 @@ LayoutPtr denseLike(const Extents& extents, const Extents& strides) {
     Extents dense(extents.size());
     for (std::int64_t stride = 1; const std::int64_t axis : order)
         dense[axis] = std::exchange(stride, stride * extents[axis]);
-    return extents.empty() ? nullptr : stridedLayout(extents, dense).value();
+    const std::optional<LayoutPtr> layout = extents.empty() ? LayoutPtr() : stridedLayout(extents, dense);
+    if (!layout)
+        throw std::logic_error("dense strides have no layout");
+    return *layout;
 }
 
 LayoutPtr usualLayoutNear(const Slot& slot) {

@@ -286,8 +286,12 @@ std::optional<Primitive> lowerBinary(const LoweringRequest& request) {
                                                            {Operation::Multiply, algorithm::binary_mul},
                                                            {Operation::Subtract, algorithm::binary_sub},
                                                            {Operation::Divide, algorithm::binary_div}};
-    const Operation operation = node.postOp(0).value().operation;
-    const bool commutes = operation == node.postOp(1).value().operation;
+    const std::optional<kernels::PostOp> onFirst = node.postOp(0);
+    const std::optional<kernels::PostOp> onSecond = node.postOp(1);
+    if (!onFirst)
+        return std::nullopt;
+    const Operation operation = onFirst->operation;
+    const bool commutes = onSecond && onSecond->operation == operation;
     const int first = commutes && isFull(1) && (!isFull(0) || isRowMajor(request.inputs[0])) ? 1 : 0;
     const int second = 1 - first;
     if (!isFull(first))
