@@ -2,6 +2,7 @@
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 #include "engine/io/pytorch/fused_norms.h"
+#include "engine/io/pytorch/parameters.h"
 #include "engine/passes/autodiff/training.h"
 #include "engine/train/preparation.h"
 

@@ -35,8 +35,7 @@ Model withRealsRestored(Model model, const Registry& registry) {
 /// Some documents hold the trace of PyTorch's exporter, but no weight in them names its parameter. This
 /// restores their parameters from the trace.
 Model withParametersRestored(Model model) {
-    if (std::ranges::all_of(model.graph.weights() | std::views::values, &std::string::empty,
-                            &Weight::parameter)) {
+    if (!hasModuleParameters(model.graph)) {
         restorePyTorchParameters(model);
         restoreGradientStops(model);
     }

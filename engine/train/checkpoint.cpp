@@ -62,11 +62,6 @@ Json epochToJson(const Epoch& epoch) {
     return json;
 }
 
-bool hasModuleParameters(const Graph& graph) {
-    return !std::ranges::all_of(graph.weights() | std::views::values, &std::string::empty,
-                                &Weight::parameter);
-}
-
 NamedTensors tensorsOf(const TrainingState& state) {
     NamedTensors tensors;
     for (const auto& [name, variable] : state.variables()) {

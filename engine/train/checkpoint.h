@@ -39,9 +39,6 @@ struct Checkpoint {
     bool hasModuleParameters = false;
 };
 
-/// Whether any weight is known as a parameter of a PyTorch module.
-bool hasModuleParameters(const Graph& graph);
-
 NamedTensors tensorsOf(const TrainingState& state);
 
 /// Throws Error unless the tensors match this graph's weights.

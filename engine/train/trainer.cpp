@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/device.h"
 #include "engine/core/text.h"
+#include "engine/io/pytorch/parameters.h"
 
 #include <algorithm>
 #include <cmath>

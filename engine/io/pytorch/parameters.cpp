@@ -199,6 +199,11 @@ private:
 
 } // namespace
 
+bool hasModuleParameters(const Graph& graph) {
+    return !std::ranges::all_of(graph.weights() | std::views::values, &std::string::empty,
+                                &Weight::parameter);
+}
+
 void restorePyTorchParameters(Model& model) {
     const PyTorchTrace trace(model.metadata);
     if (!trace.exists())

@@ -4,6 +4,9 @@
 
 namespace ty {
 
+/// Whether any weight is known as a parameter of a PyTorch module.
+bool hasModuleParameters(const Graph& graph);
+
 /// Restores the parameters of a model from torch.onnx.export: it separates those that the exporter merged,
 /// ties those that the author tied, and adds those that the exporter dropped as having no effect. Anything
 /// that the file leaves open is recorded as a doubt on the weights. The model's results stay the same.
