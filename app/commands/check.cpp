@@ -43,15 +43,15 @@ void printNodes(const Graph& graph, const Analysis& analysis, const Graph& sized
 }
 
 void printPlan(Session session) {
-    if (!session.plan().isStatic())
-        session.run(); // Later segments exist only once a run has needed them.
+    if (session.program()->sections().size() > 1)
+        session.run(); // Later sections have steps only once a run has reached them.
     std::vector<Texts> rows{{"Step", "Kind", "Nodes", "Kernel", "Layout", "Runs if"}};
-    for (const StepInfo& step : session.plan().steps())
+    for (const StepInfo& step : session.steps())
         rows.push_back({std::to_string(rows.size()), step.kind, join(step.nodeNames, " + "), step.impl,
                         step.layouts, step.condition});
     printLine();
     printTable("rlllll", std::move(rows));
-    const PlanMemory memory = session.plan().memory();
+    const PlanMemory memory = session.memory();
     const auto size = [](std::size_t bytes) { return formatQuantity(static_cast<double>(bytes), "B"); };
     printLine();
     printLine(std::format("Arena {}, scratchpad {}, weights {}", size(memory.arenaBytes),

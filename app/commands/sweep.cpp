@@ -10,22 +10,22 @@ namespace {
 void printSweep(const Sweep& sweep) {
     std::vector<Texts> rows(1);
     std::ranges::transform(sweep.axes, std::back_inserter(rows[0]), &SweepAxis::name);
-    rows[0].insert(rows[0].end(), {"Latency", "Passes", "Samples/s", "Memory", "Accuracy", ""});
+    rows[0].insert(rows[0].end(), {"Latency", "Passes", "p99",  "Samples/s", "Memory", "Accuracy", ""});
     for (const SweepPoint& point : sweep.points) {
         Texts& row = rows.emplace_back(point.values);
         if (point.latenciesNs.empty()) {
-            row.insert(row.end(), {"", "", "", "", "", point.error});
+            row.insert(row.end(), {"", "", "", "", "", "", point.error});
             continue;
         }
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
         row.insert(row.end(),
                    {formatDuration(point.latencyNs()),
                     formatDuration(fastestNs) + " to " + formatDuration(slowestNs),
-                    formatRate(point.samplesPerSecond()),
+                    formatDuration(point.p99Ns()), formatRate(point.samplesPerSecond()),
                     formatQuantity(static_cast<double>(point.bytes), "B"),
                     point.accuracy ? std::format("{:.2f}%", 100 * *point.accuracy) : "", point.remark()});
     }
-    printTable(std::string(sweep.axes.size() + 5, 'r') + "l", std::move(rows));
+    printTable(std::string(sweep.axes.size() + 6, 'r') + "l", std::move(rows));
 }
 
 } // namespace

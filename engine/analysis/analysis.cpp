@@ -2,6 +2,7 @@
 
 #include "engine/analysis/body_analysis.h"
 #include "engine/analysis/control_flow.h"
+#include "engine/analysis/size_arithmetic.h"
 #include "engine/core/text.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/portable_kernel.h"
@@ -82,13 +83,10 @@ bool waitsForRun(const NodeContext& context) {
         const InputPort& input = *definition.inputPort(port);
         if (input.kind == PortKind::Setting && !input.literalType && !isInteger(context.element(port)))
             failAt(port, "{} must be whole numbers, not {}", input.name, toString(context.type(port)));
-        return true;
+        if (!input.takesExpressions || !isSmall(context.type(port)))
+            return true;
     }
     return definition.dependsOnRun && definition.dependsOnRun(context);
-}
-
-bool isSmall(const TensorType& type) {
-    return isConcrete(type) && !type.isTable() && elementCount(toExtents(type.shape)) <= maxEvaluatedElements;
 }
 
 bool isWorthEvaluating(const NodeContext& context, const std::vector<TensorType>& types) {
@@ -120,25 +118,32 @@ void checkBoundParameters(const NodeContext& context, const std::vector<Paramete
     }
 }
 
+std::vector<TensorType> checkedOutputTypes(const NodeContext& context) {
+    std::vector<TensorType> types = context.outputTypes();
+    for (const TensorType& type : types) {
+        if (type.shape.size() > maxRank)
+            fail("the result has {} dimensions; the limit is {}", type.rank(), maxRank);
+        checkElementCount(type.shape);
+    }
+    return types;
+}
+
 /// Empty when only a run can tell the types.
 std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) {
     checkKindsOfInputs(context);
     if (waitsForRun(context))
         return std::nullopt;
     const std::vector<ParameterSpec> parameters = wantedParameters(context);
-    std::vector<TensorType> types = context.outputTypes();
+    std::vector<TensorType> types = checkedOutputTypes(context);
     checkBoundParameters(context, parameters);
-    for (const TensorType& type : types) {
-        if (type.shape.size() > maxRank)
-            fail("the result has {} dimensions; the limit is {}", type.rank(), maxRank);
-        product(type.shape); // Refuses sizes that would overflow downstream.
-    }
     const std::vector<Tensor> values =
         isWorthEvaluating(context, types) ? evaluate(context) : std::vector<Tensor>();
     std::vector<ValueFacts> outputs(types.size());
     for (std::size_t port = 0; port < types.size(); ++port)
         outputs[port] = {std::move(types[port]),
                          port < values.size() ? std::optional(values[port]) : std::nullopt};
+    if (outputs.size() == 1 && values.empty())
+        followSizeArithmetic(context, outputs[0]);
     return outputs;
 }
 
@@ -197,6 +202,17 @@ void inferNode(const Graph& graph, const Registry& registry, const Node& node, A
 const ValueFacts* Analysis::factsOf(Value value) const {
     const std::vector<ValueFacts>& outputs = of(value.node).outputs;
     return value.port < std::ssize(outputs) ? &outputs[value.port] : nullptr;
+}
+
+bool isSmall(const TensorType& type) {
+    return isConcrete(type) && !type.isTable() && product(type.shape).size() <= maxEvaluatedElements;
+}
+
+std::vector<TensorType> inferConcreteTypes(const NodeContext& context) {
+    checkKindsOfInputs(context);
+    if (waitsForRun(context))
+        throw std::logic_error(std::format("the types of {} still depend on the run", context.node().name));
+    return checkedOutputTypes(context);
 }
 
 bool Analysis::hasErrors() const {
@@ -284,7 +300,9 @@ double flopsOf(const Graph& graph, const Registry& registry, const Analysis& ana
         return 0;
     const NodeContext context = contextOf(graph, registry, analysis, id);
     for (int port = 0; port < context.node().inputCount(); ++port) {
-        if (context.has(port) && !isConcrete(context.type(port)))
+        const bool isOpenSetting = !context.constant(port) && kindOfPort(context.node(), context.definition(),
+                                                                         port) == PortKind::Setting;
+        if (context.has(port) && (isOpenSetting || !isConcrete(context.type(port))))
             return 0;
     }
     return context.definition().flops ? context.definition().flops(context) : 0;

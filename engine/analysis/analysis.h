@@ -57,6 +57,13 @@ void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analys
 /// Builds a node's context, in which inputs of unknown type are absent. The operator must be registered.
 NodeContext contextOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id);
 
+/// Whether a value of this type is so small that the analysis would compute it, if it were constant.
+bool isSmall(const TensorType& type);
+
+/// Runs the shape rule of a node whose inputs have concrete types, and whose settings are constants. Throws
+/// Error.
+std::vector<TensorType> inferConcreteTypes(const NodeContext& context);
+
 /// Throws Error when an attribute is not one that the operator takes, in kind or in value.
 void checkAttributes(const Node& node, const Operator& definition);
 

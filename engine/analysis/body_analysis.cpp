@@ -43,7 +43,7 @@ void inferBodyInput(const Graph& graph, const Node& node, const Analysis& analys
         return;
     facts.outputs = {factsAt(graph, parent, port, analysis)};
     if (parent.is(own::loop) && port < firstCarriedPort + carriedCount(parent))
-        facts.outputs[0].constant.reset();
+        facts.outputs[0] = {facts.outputs[0].type};
 }
 
 void checkBodyPorts(const Graph& graph, const Node& node, const Body& body, int firstRequired,

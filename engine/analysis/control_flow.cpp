@@ -22,27 +22,40 @@ bool mustGetValue(const Graph& graph, const Node& node) {
     return node.is(own::output) || (node.is(own::bodyOutput) && graph.node(node.parent).is(own::loop));
 }
 
-/// Two ports, the second of which is live whenever the first is.
-std::optional<std::pair<int, int>> findClash(const std::map<int, Guard>& guards) {
-    for (const auto& [port, guard] : guards) {
-        for (const auto& [otherPort, otherGuard] : guards) {
-            if (port != otherPort && implies(guard, otherGuard) && !findContradiction(guard))
-                return std::pair(port, otherPort);
+/// Comparing all pairs of a Merge's inputs would take quadratic time, so each is compared with this many
+/// others. A run still stops at any two that are live together.
+constexpr int mostPartners = 32;
+
+/// The first two ports whose guards `isWanted` accepts.
+template <class IsWanted>
+std::optional<std::pair<int, int>> findPair(const std::map<int, Guard>& guards, const IsWanted& isWanted) {
+    for (auto first = guards.begin(); first != guards.end(); ++first) {
+        auto second = std::next(first);
+        for (int tried = 0; second != guards.end() && tried < mostPartners; ++second, ++tried) {
+            if (isWanted(first->second, second->second))
+                return std::pair(first->first, second->first);
         }
     }
     return std::nullopt;
 }
 
+/// Two ports, the second of which is live whenever the first is.
+std::optional<std::pair<int, int>> findClash(const std::map<int, Guard>& guards) {
+    const auto isImplied = [](const Guard& guard, const Guard& other) {
+        return implies(guard, other) && !findContradiction(guard);
+    };
+    if (const auto pair = findPair(guards, isImplied))
+        return pair;
+    const auto reversed =
+        findPair(guards, [&](const Guard& other, const Guard& guard) { return isImplied(guard, other); });
+    return reversed ? std::optional(std::pair(reversed->second, reversed->first)) : std::nullopt;
+}
+
 /// Two ports that are not known to be mutually exclusive.
 std::optional<std::pair<int, int>> findOverlap(const Graph& graph, const Analysis& analysis,
                                                const std::map<int, Guard>& guards) {
-    for (auto first = guards.begin(); first != guards.end(); ++first) {
-        for (auto second = std::next(first); second != guards.end(); ++second) {
-            if (canCoincide(graph, analysis, first->second, second->second))
-                return std::pair(first->first, second->first);
-        }
-    }
-    return std::nullopt;
+    return findPair(guards,
+                    [&](const Guard& a, const Guard& b) { return canCoincide(graph, analysis, a, b); });
 }
 
 } // namespace

@@ -5,24 +5,26 @@
 namespace ty {
 namespace {
 
-/// Replaces one pair "G and p", "G and not p" with G. Returns whether it found one.
-bool joinComplementaryPair(std::vector<Guard>& guards) {
-    for (Guard& guard : guards) {
-        for (const Condition& condition : guard) {
-            if (condition.kind != Condition::Kind::IsTrue)
-                continue;
-            Guard shared = guard;
-            shared.erase(condition);
-            Guard opposite = shared;
-            opposite.insert({condition.value, Condition::Kind::IsFalse});
-            if (const auto partner = std::ranges::find(guards, opposite); partner != guards.end()) {
-                guard = std::move(shared);
-                guards.erase(partner);
-                return true;
-            }
+/// Removes from `guards` one that differs from `guard` only in the outcome of one predicate, and returns
+/// `guard`'s condition on that predicate.
+std::optional<Condition> takeComplement(std::multiset<Guard>& guards, Guard guard) {
+    for (const Condition& condition : Guard(guard)) {
+        if (condition.kind == Condition::Kind::IsLive)
+            continue;
+        const Condition opposite{condition.value, condition.kind == Condition::Kind::IsTrue
+                                                      ? Condition::Kind::IsFalse
+                                                      : Condition::Kind::IsTrue};
+        guard.erase(condition);
+        const bool isAdded = guard.insert(opposite).second;
+        if (const auto partner = guards.find(guard); isAdded && partner != guards.end()) {
+            guards.erase(partner);
+            return condition;
         }
+        if (isAdded)
+            guard.erase(opposite);
+        guard.insert(condition);
     }
-    return false;
+    return std::nullopt;
 }
 
 } // namespace
@@ -46,8 +48,14 @@ Guard commonGuard(const std::vector<Guard>& guards) {
 }
 
 std::optional<Guard> unionOfGuards(std::vector<Guard> guards) {
-    while (joinComplementaryPair(guards)) {}
-    return guards.size() == 1 ? std::optional(guards.front()) : std::nullopt;
+    // "G and p" with "G and not p" is G, which may then have a partner of its own.
+    std::multiset<Guard> joined;
+    for (Guard& guard : guards) {
+        while (const std::optional<Condition> condition = takeComplement(joined, guard))
+            guard.erase(*condition);
+        joined.insert(std::move(guard));
+    }
+    return joined.size() == 1 ? std::optional(*joined.begin()) : std::nullopt;
 }
 
 } // namespace ty

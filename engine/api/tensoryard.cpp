@@ -1,13 +1,12 @@
 #include "engine/api/tensoryard.h"
 
-#include "engine/backends/cpu/device.h"
 #include "engine/core/os/process_limits.h"
 #include "engine/io/model_file.h"
 #include "engine/io/tensor_file.h"
 #include "engine/ops/builtin.h"
 #include "engine/report/profile_json.h"
 #include "engine/session/profiler.h"
-#include "engine/session/session.h"
+#include "engine/session/shared_model.h"
 
 #include <algorithm>
 
@@ -24,11 +23,28 @@ auto translatingErrors(const Action& action) {
     }
 }
 
-std::vector<std::string> namesOf(const ty::Graph& graph, ty::OperatorName op) {
+std::vector<std::string> namesOf(const std::vector<const ty::Node*>& nodes) {
     std::vector<std::string> names;
-    for (const ty::Node* node : graph.nodesOf(op))
+    names.reserve(nodes.size());
+    for (const ty::Node* node : nodes)
         names.push_back(interfaceName(*node));
     return names;
+}
+
+std::size_t indexOf(const std::vector<const ty::Node*>& nodes, std::string_view name, std::string_view role) {
+    const auto found =
+        std::ranges::find_if(nodes, [&](const ty::Node* node) { return interfaceName(*node) == name; });
+    if (found == nodes.end())
+        throw Error(std::format("the model has no {} named '{}'; it has {}", role, name,
+                                nodes.empty() ? "none" : ty::join(namesOf(nodes), ", ")));
+    return found - nodes.begin();
+}
+
+ty::ElementType numberTypeNamed(std::string_view type) {
+    const auto element = ty::findElementType(&ty::ElementTraits::name, type);
+    if (!element || !isNumber(*element))
+        throw Error(std::format("'{}' is not a type of numbers", type));
+    return *element;
 }
 
 ty::RunSettings runSettingsOf(const Settings& settings) {
@@ -50,11 +66,8 @@ Tensor::Tensor(const Shape& shape, std::span<const float> values)
     : Tensor("f32", shape, std::as_bytes(values)) {}
 
 Tensor::Tensor(std::string_view type, const Shape& shape, std::span<const std::byte> bytes) {
-    const auto element = ty::findElementType(&ty::ElementTraits::name, type);
-    if (!element || !isNumber(*element))
-        throw Error(std::format("'{}' is not a type of numbers", type));
     impl_ = std::make_shared<Impl>(
-        translatingErrors([&] { return ty::Tensor::fromBytes(*element, shape, bytes); }));
+        translatingErrors([&] { return ty::Tensor::fromBytes(numberTypeNamed(type), shape, bytes); }));
 }
 
 Tensor Tensor::load(const std::filesystem::path& path, const std::string& name) {
@@ -82,66 +95,57 @@ std::span<const std::byte> Tensor::bytes() const {
     return impl_->values.bytes();
 }
 
-struct Model::Impl {
-    ty::RunSettings settings;
-    ty::Graph graph;
-    /// Lets successive sessions share packed weights.
-    std::shared_ptr<ty::Backend> backend = ty::cpu::makeBackend();
-    std::unique_ptr<ty::Session> session = nullptr;
-    /// The input types that `session` was compiled for.
-    std::map<std::string, ty::TensorType> compiledFor = {};
+std::span<const float> TensorView::floats() const {
+    if (type != "f32")
+        throw Error(std::format("the tensor is {}, not f32", type));
+    return {reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)};
+}
 
-    std::unique_ptr<ty::Session> compile(const Tensors& inputs) const {
-        ty::SessionOptions options{settings};
-        for (const auto& [name, tensor] : inputs)
-            options.inputs.tensors[name] = tensor.impl_->values;
-        options.sharedBackend = backend;
-        return std::make_unique<ty::Session>(graph, options);
+struct Model::Impl {
+    std::shared_ptr<const ty::SharedModel> shared;
+    std::mutex mutex;
+    std::vector<std::unique_ptr<ty::ModelContext>> idle; ///< The contexts that run() is not using.
+
+    std::unique_ptr<ty::ModelContext> borrowContext() {
+        const std::scoped_lock lock(mutex);
+        if (idle.empty())
+            return std::make_unique<ty::ModelContext>(shared);
+        std::unique_ptr<ty::ModelContext> context = std::move(idle.back());
+        idle.pop_back();
+        return context;
     }
 };
 
 Model::Model(const std::filesystem::path& path, const Settings& settings)
     : impl_(translatingErrors([&] {
-          return std::make_unique<Impl>(runSettingsOf(settings),
-                                        ty::loadModel(path, ty::builtinOperators()).graph);
+          const ty::RunSettings chosen = runSettingsOf(settings);
+          return std::make_unique<Impl>(std::make_shared<const ty::SharedModel>(
+              ty::loadModel(path, ty::builtinOperators()).graph, chosen));
       })) {}
 
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
 Model::~Model() = default;
 
-std::vector<std::string> Model::inputs() const { return namesOf(impl_->graph, ty::own::input); }
+std::vector<std::string> Model::inputs() const { return namesOf(impl_->shared->inputs()); }
 
-std::vector<std::string> Model::outputs() const { return namesOf(impl_->graph, ty::own::output); }
+std::vector<std::string> Model::outputs() const { return namesOf(impl_->shared->outputs()); }
 
 Tensors Model::run(const Tensors& inputs) {
     return translatingErrors([&] {
-        std::map<std::string, ty::TensorType> types;
+        const ty::SharedModel& model = *impl_->shared;
+        std::unique_ptr<ty::ModelContext> context = impl_->borrowContext();
+        for (std::size_t index = 0; index < model.inputs().size(); ++index)
+            context->setInput(index, {});
         for (const auto& [name, tensor] : inputs)
-            types[name] = tensor.impl_->values.type();
-        if (!impl_->session || types != impl_->compiledFor) {
-            for (const ty::Node* input : impl_->graph.nodesOf(ty::own::input)) {
-                if (!input->hasInput(0) && !inputs.contains(interfaceName(*input)))
-                    ty::fail("the input '{}' was not given", interfaceName(*input));
-            }
-            impl_->session = impl_->compile(inputs);
-            impl_->compiledFor = std::move(types);
-        }
-        ty::Session& session = *impl_->session;
-        ty::InputValues values = session.feed().samples.front();
-        for (auto& [id, value] : values) {
-            const ty::Node& input = impl_->graph.node(id);
-            const auto given = inputs.find(interfaceName(input));
-            if (given == inputs.end())
-                continue;
-            const ty::Tensor& own = given->second.impl_->values;
-            value = own.type() == value.type() ? own : adaptedToInput(own, input);
-        }
-        session.run(values);
+            context->setInput(indexOf(model.inputs(), name, "input"), ty::ValueRef::to(tensor.impl_->values));
+        context->run();
         Tensors results;
-        for (std::size_t index = 0; index < session.outputs().size(); ++index)
-            results.emplace(session.outputs()[index].name,
-                            Tensor(std::make_shared<Tensor::Impl>(session.output(index))));
+        for (std::size_t index = 0; index < model.outputs().size(); ++index)
+            results.emplace(interfaceName(*model.outputs()[index]),
+                            Tensor(std::make_shared<Tensor::Impl>(context->output(index).toTensor())));
+        const std::scoped_lock lock(impl_->mutex);
+        impl_->idle.push_back(std::move(context));
         return results;
     });
 }
@@ -151,18 +155,68 @@ Profile Model::profile(const Tensors& inputs, std::int64_t runs) {
     if (runs < 1)
         throw Error("a profile needs at least one run");
     return translatingErrors([&] {
-        const std::unique_ptr<ty::Session> session = impl_->compile(inputs);
-        const ty::ProfileReport report = ty::profileSession(*session, runs, 0);
+        ty::NamedInputs given;
+        for (const auto& [name, tensor] : inputs)
+            given[name] = tensor.impl_->values;
+        ty::Session session = impl_->shared->openSession(std::move(given));
+        const ty::ProfileReport report = ty::profileSession(session, runs, 0);
         const ty::Summary& latency = report.profile.latency;
         Profile profile{.medianMs = latency.medianNs / nsPerMs,
                         .meanMs = latency.meanNs() / nsPerMs,
                         .json = toJson(report)};
         for (const auto& [info, time, share] : report.profile.steps)
             profile.steps.push_back({info.title(), info.impl, time.count, time.medianNs / nsPerMs, share});
-        std::ranges::transform(session->feed().assumptions, std::back_inserter(profile.notes),
+        std::ranges::transform(session.feed().assumptions, std::back_inserter(profile.notes),
                                &ty::Assumption::sentence);
         return profile;
     });
+}
+
+struct Context::Impl {
+    std::shared_ptr<const ty::SharedModel> model;
+    ty::ModelContext context{model};
+    std::vector<ty::TensorType> inputTypes = std::vector<ty::TensorType>(model->inputs().size());
+    std::vector<Shape> outputShapes = std::vector<Shape>(model->outputs().size());
+};
+
+Context::Context(const Model& model) : impl_(std::make_unique<Impl>(model.impl_->shared)) {}
+Context::Context(Context&&) noexcept = default;
+Context& Context::operator=(Context&&) noexcept = default;
+Context::~Context() = default;
+
+void Context::setInput(std::string_view name, const TensorView& values) {
+    const std::size_t index = indexOf(impl_->model->inputs(), name, "input");
+    const ty::ElementType element = numberTypeNamed(values.type);
+    const std::size_t bytes =
+        translatingErrors([&] { return ty::elementCount(values.shape) * bytesOf(element); });
+    if (bytes != values.bytes.size())
+        throw Error(
+            std::format("{}: its shape needs {} bytes, but there are {}", name, bytes, values.bytes.size()));
+    if (reinterpret_cast<std::uintptr_t>(values.bytes.data()) % bytesOf(element) != 0)
+        throw Error(std::format("{}: its memory is not aligned for {}", name, values.type));
+    ty::TensorType& type = impl_->inputTypes[index];
+    type.element = element;
+    type.shape.assign(values.shape.begin(), values.shape.end());
+    impl_->context.setInput(index, {&type, values.bytes.data()});
+}
+
+void Context::setOutputMemory(std::string_view name, std::span<std::byte> memory) {
+    impl_->context.setOutputMemory(indexOf(impl_->model->outputs(), name, "output"), memory);
+}
+
+void Context::run() {
+    translatingErrors([&] { impl_->context.run(); });
+}
+
+TensorView Context::output(std::string_view name) {
+    const std::size_t index = indexOf(impl_->model->outputs(), name, "output");
+    const ty::ValueRef value = translatingErrors([&] { return impl_->context.output(index); });
+    if (!isNumber(value.type->element))
+        throw Error(std::format("{} is {}, not numbers", name, toString(*value.type)));
+    Shape& shape = impl_->outputShapes[index];
+    shape.resize(value.type->shape.size());
+    std::ranges::transform(value.type->shape, shape.begin(), &ty::Dim::size);
+    return {nameOf(value.type->element), shape, {value.data, bytesOf(*value.type)}};
 }
 
 } // namespace tensoryard

@@ -47,6 +47,15 @@ private:
     std::shared_ptr<const Impl> impl_;
 };
 
+/// A row-major tensor in memory that someone else owns.
+struct TensorView {
+    std::string_view type; ///< A numeric element type, such as "f32" or "i64".
+    std::span<const std::int64_t> shape;
+    std::span<const std::byte> bytes;
+
+    std::span<const float> floats() const; ///< Throws Error unless the type is f32.
+};
+
 /// Tensors by the names of a model's inputs or outputs.
 using Tensors = std::map<std::string, Tensor>;
 
@@ -71,8 +80,8 @@ struct Profile {
     std::string json;               ///< The full report, as `tensoryard profile --json` writes it.
 };
 
-/// A model is compiled at its first run, and again when the inputs' shapes or types change. Only one thread
-/// at a time may use it.
+/// A model is compiled once, at its first run, and then takes inputs of any sizes that it leaves open. Any
+/// number of threads may use it at once, and they share its weights.
 class Model {
 public:
     /// Opens a .tyard document or an .onnx file.
@@ -85,12 +94,40 @@ public:
     std::vector<std::string> inputs() const;
     std::vector<std::string> outputs() const;
 
-    /// Every input that has no default must be given.
+    /// Every input that has no default must be given. The results are copies; a Context avoids those.
     Tensors run(const Tensors& inputs);
 
     /// Warms up, and then times `runs` runs. An input that is not given gets the model's stored samples, or
     /// seeded random data.
     Profile profile(const Tensors& inputs = {}, std::int64_t runs = 100);
+
+private:
+    friend class Context;
+    struct Impl;
+    std::unique_ptr<Impl> impl_;
+};
+
+/// One thread's working memory for a model, which it keeps alive. Only one thread at a time may use a
+/// context.
+class Context {
+public:
+    explicit Context(const Model& model);
+    Context(Context&&) noexcept;
+    Context& operator=(Context&&) noexcept;
+    ~Context();
+
+    /// Later runs read `values.bytes` in place, so they must stay valid, and may change between runs. Values
+    /// of another type than the input's are converted in each run.
+    void setInput(std::string_view name, const TensorView& values);
+
+    /// Later runs write the output to the start of `memory`, and fail if it is too small. An empty span
+    /// returns the output to the context's own memory.
+    void setOutputMemory(std::string_view name, std::span<std::byte> memory);
+
+    void run();
+
+    /// An output of the latest run. The view is valid until the next run.
+    TensorView output(std::string_view name);
 
 private:
     struct Impl;

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <mutex>
-#include <set>
 
 namespace ty {
 namespace {
@@ -41,27 +39,31 @@ Dim parseDim(const std::string& word) {
     return Dim::named(word);
 }
 
+/// The product of the known sizes. Shape rules call it for every node, so it avoids the heap.
+std::int64_t knownProduct(std::span<const Dim> dims) {
+    std::array<std::int64_t, maxRank> few; // NOLINT(cppcoreguidelines-pro-type-member-init): filled below
+    Extents many(dims.size() > maxRank ? dims.size() : 0);
+    std::int64_t* known = many.empty() ? few.data() : many.data();
+    std::size_t count = 0;
+    for (const Dim& dim : dims) {
+        if (dim.isKnown())
+            known[count++] = dim.size();
+    }
+    return elementCount({known, count});
+}
+
+/// Whether `capped` is min(size, limit) for a positive limit, as when positions are cut from a table. The two
+/// then broadcast only where they are equal, or the limit is 1.
+bool isCapOf(const Dim& capped, const Dim& size) {
+    const std::optional<std::int64_t> limit = limitOn(capped, size);
+    return limit && *limit > 0;
+}
+
 } // namespace
 
-Dim Dim::named(std::string symbol) {
-    static std::mutex mutex;
-    static std::set<std::string> symbols;
-    // Exporters write these for a size that has no name, so two of them need not be equal.
-    constexpr std::array<std::string_view, 5> placeholders{"", "?", "*", "-1", "None"};
-    if (std::ranges::count(placeholders, symbol) > 0)
-        return {};
-    const std::scoped_lock lock(mutex);
-    Dim dim;
-    dim.symbol_ = &*symbols.insert(std::move(symbol)).first;
-    return dim;
-}
-
-const std::string& Dim::symbol() const {
-    static const std::string none;
-    return symbol_ ? *symbol_ : none;
-}
-
 bool isConcrete(const Shape& shape) { return std::ranges::all_of(shape, &Dim::isKnown); }
+
+bool isExact(const Shape& shape) { return std::ranges::all_of(shape, &Dim::isExact); }
 
 Shape toShape(const Extents& extents) { return {extents.begin(), extents.end()}; }
 
@@ -86,19 +88,13 @@ std::int64_t elementCount(std::span<const std::int64_t> extents) {
     return isEmpty ? 0 : count;
 }
 
+void checkElementCount(std::span<const Dim> dims) { knownProduct(dims); }
+
 Dim product(std::span<const Dim> dims) {
-    Extents known;
-    Shape open;
-    for (const Dim& dim : dims) {
-        if (dim.isKnown())
-            known.push_back(dim.size());
-        else
-            open.push_back(dim);
-    }
-    const std::int64_t factor = elementCount(known);
-    if (open.empty() || factor == 0)
-        return factor;
-    return open.size() == 1 && factor == 1 ? open[0] : Dim();
+    Dim result = knownProduct(dims);
+    for (const Dim& dim : dims)
+        result = dim.isKnown() ? result : result * dim;
+    return result;
 }
 
 Extents rowMajorStrides(const Extents& extents) {
@@ -122,19 +118,17 @@ Shape broadcast(const Shape& a, const Shape& b) {
             fail("shapes {} and {} do not match, and neither broadcasts to the other", toString(a),
                  toString(b));
         else if (!dim.isKnown())
-            dim = Dim();
+            dim = isCapOf(dim, other) ? other : isCapOf(other, dim) ? dim : Dim();
     }
     return result;
 }
 
-std::string toString(const Dim& dim) {
-    if (dim.isKnown())
-        return std::to_string(dim.size());
-    return dim.isSymbol() ? dim.symbol() : "?";
-}
-
 std::string toString(const Shape& shape) {
-    return shape.empty() ? "scalar" : join(shape, "×", [](const Dim& dim) { return toString(dim); });
+    return shape.empty() ? "scalar" : join(shape, "×", [&](const Dim& dim) {
+        const std::string text = toString(dim);
+        const bool isCompound = !dim.isSymbol() && text.find_first_of("+-*/") != std::string::npos;
+        return isCompound && shape.size() > 1 ? "(" + text + ")" : text;
+    });
 }
 
 std::string toString(const Extents& extents) { return toString(toShape(extents)); }

@@ -12,10 +12,6 @@ constexpr std::size_t entryAlignment = 16;
 constexpr std::size_t maxListedEntries = 4;
 constexpr int maxTableDepth = 16;
 
-std::size_t paddedBytesOf(const TensorType& entry) {
-    return (bytesOf(entry) + entryAlignment - 1) / entryAlignment * entryAlignment;
-}
-
 /// Counts the entries of nested tables too, because repeated nesting can make their number grow
 /// exponentially.
 std::int64_t countEntries(const TensorType& type, int depth) {
@@ -54,16 +50,41 @@ bool isConcrete(const TensorType& type) {
            std::ranges::all_of(type.entries, [](const TensorType& entry) { return isConcrete(entry); });
 }
 
+bool isExact(const TensorType& type) {
+    return isExact(type.shape) &&
+           std::ranges::all_of(type.entries, [](const TensorType& entry) { return isExact(entry); });
+}
+
+bool haveSameForm(const TensorType& a, const TensorType& b) {
+    return a.element == b.element && a.rank() == b.rank() &&
+           std::ranges::equal(a.entries, b.entries, haveSameForm);
+}
+
+void forgetDifferences(TensorType& type, const TensorType& other) {
+    for (int axis = 0; axis < type.rank(); ++axis) {
+        if (type.shape[axis] != other.shape[axis])
+            type.shape[axis] = Dim();
+    }
+    for (std::size_t index = 0; index < type.entries.size(); ++index)
+        forgetDifferences(type.entries[index], other.entries[index]);
+}
+
 bool holds(const TensorType& type, bool (*isWanted)(ElementType)) {
     return isWanted(type.element) ||
            std::ranges::any_of(type.entries, [&](const TensorType& entry) { return holds(entry, isWanted); });
 }
 
 std::size_t bytesOf(const TensorType& type) {
-    std::size_t bytes = elementCount(toExtents(type.shape)) * bytesOf(type.element);
+    if (!isConcrete(type.shape))
+        fail("the size of {} is not known", toString(type));
+    std::size_t bytes = product(type.shape).size() * bytesOf(type.element);
     for (const TensorType& entry : type.entries)
         bytes += paddedBytesOf(entry);
     return bytes;
+}
+
+std::size_t paddedBytesOf(const TensorType& entry) {
+    return (bytesOf(entry) + entryAlignment - 1) / entryAlignment * entryAlignment;
 }
 
 std::vector<std::size_t> entryOffsets(const TensorType& table) {

@@ -26,12 +26,22 @@ TensorType tableType(std::vector<TensorType> entries);
 inline TensorType noneType() { return {ElementType::None, {0}}; }
 
 bool isConcrete(const TensorType& type);
+bool isExact(const TensorType& type);
+
+/// Whether the types differ at most in the sizes of their axes.
+bool haveSameForm(const TensorType& a, const TensorType& b);
+
+/// Makes each size unknown in which `other`, which has the same form, differs.
+void forgetDifferences(TensorType& type, const TensorType& other);
 
 /// Whether `isWanted` accepts the element type of the value, or of any of its table entries.
 bool holds(const TensorType& type, bool (*isWanted)(ElementType));
 
 /// The size of a concrete value, in bytes.
 std::size_t bytesOf(const TensorType& type);
+
+/// The size of a concrete value as an entry of a table, up to where the next entry starts.
+std::size_t paddedBytesOf(const TensorType& entry);
 
 /// The byte offset of each entry of a concrete table.
 std::vector<std::size_t> entryOffsets(const TensorType& table);

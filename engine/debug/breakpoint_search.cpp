@@ -111,7 +111,7 @@ private:
 std::optional<NodeId> breakpointNodeOf(const Graph& graph, const Session& session,
                                        const Breakpoints& breakpoints, const Visit& visit,
                                        const std::vector<NodeId>& previous) {
-    if (visit.step && session.plan().steps()[*visit.step].isReorder())
+    if (visit.step && session.steps()[*visit.step].isReorder())
         return std::nullopt;
     for (const NodeId id : breakpoints.nodes) {
         const auto isInside = [&](NodeId node) {
@@ -131,7 +131,7 @@ bool canSearchByPrimitives(const Graph& graph, const Session& timed, const Break
     return breakpoints.nonFinite == NonFiniteBreakpoint::Off &&
            std::ranges::all_of(breakpoints.nodes, [&](NodeId id) {
                return graph.node(id).is(own::module) ||
-                      std::ranges::any_of(timed.plan().steps(), [id](const StepInfo& step) {
+                      std::ranges::any_of(timed.steps(), [id](const StepInfo& step) {
                           return !step.isReorder() && std::ranges::count(step.nodes, id) > 0;
                       });
            });

@@ -64,7 +64,7 @@ public:
 private:
     std::string titleOf(const Visit& visit) const {
         if (visit.step)
-            return session_.plan().steps()[*visit.step].title();
+            return session_.steps()[*visit.step].title();
         const std::string& name = graph_.node(visit.nodes.front()).name;
         if (!visit.gradient)
             return name;
@@ -107,7 +107,7 @@ PausedRun walkTo(const Graph& graph, Session& session, std::int64_t sample, Step
     try {
         walk.run(sample, [&](const Visit& visit) {
             if (request.after && std::ranges::count(visit.nodes, *request.after) > 0 &&
-                !(visit.step && session.plan().steps()[*visit.step].isReorder())) {
+                !(visit.step && session.steps()[*visit.step].isReorder())) {
                 request.position.done += visit.position.done;
                 request.after.reset();
             }

@@ -17,7 +17,7 @@ void RunWalker::iterationBegan(NodeId loop) { begunIterations_.push_back(loop); 
 
 void RunWalker::stepped(std::int64_t step) {
     if (unit_ == StepUnit::Primitive)
-        offer({{unit_, false, ++forwardVisits_}, session_.plan().steps()[step].nodes, step});
+        offer({{unit_, false, ++forwardVisits_}, session_.steps()[step].nodes, step});
 }
 
 void RunWalker::computed(NodeId node, std::span<const ObservedValue> results) {
@@ -43,7 +43,7 @@ void RunWalker::offer(const Visit& visit) {
         for (const NodeId inner : graph_.descendantsOf(loop))
             progress_.done.erase(inner);
     }
-    const StepInfo* step = visit.step ? &session_.plan().steps()[*visit.step] : nullptr;
+    const StepInfo* step = visit.step ? &session_.steps()[*visit.step] : nullptr;
     if (!visit.gradient && !(step && (step->isReorder() || step->isBackward())))
         progress_.done.insert(visit.nodes.begin(), visit.nodes.end());
     branches_.insert(branches_.end(), trace_.branches.begin() + std::ssize(branches_), trace_.branches.end());
@@ -59,7 +59,7 @@ RunProgress RunWalker::progress() const {
 /// inputs are done, and a Module as soon as the run has entered it.
 void RunWalker::addSteplessNodes(RunProgress& progress) const {
     std::set<NodeId> working;
-    for (const StepInfo& step : session_.plan().steps()) {
+    for (const StepInfo& step : session_.steps()) {
         if (!step.isReorder() && !step.isBackward())
             working.insert(step.nodes.begin(), step.nodes.end());
     }

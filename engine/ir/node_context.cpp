@@ -1,5 +1,7 @@
 #include "engine/ir/node_context.h"
 
+#include <algorithm>
+
 namespace ty {
 
 const ValueFacts& NodeContext::facts(int port) const {
@@ -17,6 +19,18 @@ const Tensor* NodeContext::constant(int port) const {
     return tensor ? &*tensor : nullptr;
 }
 
+Shape NodeContext::elements(int port) const {
+    const ValueFacts& input = facts(port);
+    if (!input.elements.empty())
+        return input.elements;
+    Shape values(elementCount(extents(port)));
+    if (!input.constant || isFloat(input.type.element))
+        return values;
+    const Tensor wide = input.constant->convertedTo(ElementType::I64);
+    std::ranges::transform(wide.values<std::int64_t>(), values.begin(), Dim::ofNumber);
+    return values;
+}
+
 const Attribute* NodeContext::findAttribute(std::string_view name) const {
     if (const auto found = node_->attributes.find(name); found != node_->attributes.end())
         return &found->second;
@@ -25,7 +39,7 @@ const Attribute* NodeContext::findAttribute(std::string_view name) const {
 }
 
 NodeContext NodeContext::withTypes(const std::function<TensorType(const TensorType&)>& change) const {
-    NodeContext changed = *this;
+    NodeContext changed = pointedAt(*node_);
     for (std::optional<ValueFacts>& input : changed.inputs_) {
         if (input)
             input->type = change(input->type);
@@ -39,6 +53,8 @@ NodeContext NodeContext::forward() const {
 }
 
 std::vector<TensorType> NodeContext::outputTypes() const {
+    if (!outputs_.empty())
+        return outputs_;
     std::vector<TensorType> types = definition_->infer(*this);
     types.resize(node_->outputs.size());
     return types;

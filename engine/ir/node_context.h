@@ -34,6 +34,9 @@ template <class... Args>
 struct ValueFacts {
     TensorType type;
     std::optional<Tensor> constant;
+    /// The elements of a small tensor of integers that is computed from open sizes. Empty for any other
+    /// value.
+    Shape elements;
     bool operator==(const ValueFacts&) const = default;
 };
 
@@ -61,6 +64,12 @@ public:
     /// The input's constant value. Null when the port is absent or its value is known only at run time.
     const Tensor* constant(int port) const;
 
+    /// The elements of a small input of a concrete shape. Each is a number, an expression, or unknown.
+    Shape elements(int port) const;
+
+    /// Makes outputTypes() return these, so that lowering does not run the shape rule again and again.
+    void setOutputTypes(std::vector<TensorType> types) { outputs_ = std::move(types); }
+
     /// The same node with other types on its inputs.
     NodeContext withTypes(const std::function<TensorType(const TensorType&)>& change) const;
 
@@ -72,7 +81,9 @@ public:
 
     /// These run the shape rule. There is a type for each output port that the node has.
     std::vector<TensorType> outputTypes() const;
-    Extents outputExtents() const { return toExtents(outputTypes().at(0).shape); }
+    Extents outputExtents() const {
+        return toExtents(outputs_.empty() ? outputTypes().at(0).shape : outputs_[0].shape);
+    }
 
     /// The node's attribute, or else the operator's fallback, or else null.
     template <class T>
@@ -99,6 +110,7 @@ private:
     const Node* node_;
     const Operator* definition_;
     std::vector<std::optional<ValueFacts>> inputs_;
+    std::vector<TensorType> outputs_;
 };
 
 } // namespace ty

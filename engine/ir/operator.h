@@ -53,7 +53,7 @@ enum class PortKind : std::uint8_t {
     Operand,   ///< Takes a wire, or a number typed in the inspector.
     Predicate, ///< Takes a wire that carries one boolean.
     Parameter, ///< Usually bound to a weight.
-    Setting,   ///< The shape rule needs its value. When a run computes it, the plan is cut there.
+    Setting,   ///< The shape rule needs its value. When a run computes it, a new section starts there.
     Position,  ///< A Setting that the shape rule needs only when `dependsOnRun` says so.
 };
 
@@ -69,6 +69,8 @@ struct InputPort {
     std::optional<Tensor> initial; ///< Bound when the node comes from the palette.
     OpsetRange opsets;
     std::string sizedBy; ///< The port counts as a Parameter while the node has the attribute of this name.
+    /// For a Setting or Position: the shape rule can do with a value that is an expression, or unknown.
+    bool takesExpressions = false;
 };
 
 struct OutputPort {
@@ -263,6 +265,11 @@ struct BackwardOf {
 
 /// The kind of one of the node's input ports. A Backward node's ports take the kinds of the forward node's.
 PortKind kindOfPort(const Node& node, const Operator& definition, int port);
+
+/// False for a port of which the node uses only the type.
+inline bool readsData(const Node& node, const Operator& definition, int port) {
+    return !node.unreadPorts.contains(port) && !definition.unreadPorts.contains(port);
+}
 
 /// The operators, by domain and type.
 class Registry {

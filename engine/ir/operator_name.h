@@ -43,6 +43,7 @@ inline constexpr OperatorName fillLike{ownDomain, "FillLike"};
 inline constexpr OperatorName nanToZero{ownDomain, "NanToZero"};
 inline constexpr OperatorName randomSeed{ownDomain, "RandomSeed"};
 inline constexpr OperatorName scaledSilu{ownDomain, "ScaledSilu"};
+inline constexpr OperatorName sizes{ownDomain, "Sizes"};
 inline constexpr OperatorName updateStatistic{ownDomain, "UpdateStatistic"};
 inline constexpr OperatorName updateWeight{ownDomain, "UpdateWeight"};
 inline constexpr OperatorName variable{ownDomain, "Variable"};

@@ -31,20 +31,28 @@ bool isElementwise(const NodeContext& context) {
            (!context.definition().isVariadic() || context.node().inputCount() == 2);
 }
 
+/// False if the node is sure to broadcast this input. Binding splits a chain where it turns out to.
+bool mayKeepType(const NodeContext& context, int port) {
+    const TensorType result = context.outputTypes()[0];
+    return context.element(port) == result.element &&
+           std::ranges::equal(context.shape(port), result.shape,
+                              [](const Dim& own, const Dim& wide) { return !own.isKnown() || own == wide; });
+}
+
 /// A low-precision layer can also fuse the nodes that convert the element type of its result.
 bool mayFollowLowPrecision(const NodeContext& follower, int port) {
     const Node& node = follower.node();
     if (node.is("Cast") || node.is("QuantizeLinear") || node.is("DequantizeLinear") ||
         node.is(own::addDequantised))
         return port == 0;
-    return isElementwise(follower) && follower.type(port) == follower.outputTypes()[0];
+    return isElementwise(follower) && mayKeepType(follower, port);
 }
 
 bool mayFollow(const NodeContext& follower, int port, const NodeContext& producer, const NodeContext& first) {
     const Node& head = first.node();
     const Node& node = follower.node();
     const Node& before = producer.node();
-    if (before.outputCount() != 1 || !isConcrete(follower.type(port)))
+    if (before.outputCount() != 1)
         return false;
     if (isLowPrecisionLayer(first))
         return mayFollowLowPrecision(follower, port);
@@ -53,8 +61,7 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
     const Traits& traits = first.traits();
     if (isElementwise(follower)) {
         const bool takesPostOps = traits.multipliesFloats() || traits.layer == LayerKind::Normalisation;
-        return (takesPostOps || isElementwise(producer)) &&
-               follower.type(port) == follower.outputTypes()[0] &&
+        return (takesPostOps || isElementwise(producer)) && mayKeepType(follower, port) &&
                (!node.is("Clip") || node.wiredPorts() == std::vector{0});
     }
     if (port != 0 || node.outputCount() != 1)
@@ -72,7 +79,8 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
 /// Ports that are marked as unread do not count, since they work even if the value is never stored.
 bool isReadOnce(const Rewriter& rewriter, Value value) {
     auto reading = rewriter.readersOf(value) | std::views::filter([&](const InputRef& reader) {
-                       return !rewriter.original().node(reader.node).unreadPorts.contains(reader.port);
+                       const Node& node = rewriter.original().node(reader.node);
+                       return readsData(node, rewriter.definitionOf(node), reader.port);
                    });
     return !reading.empty() && std::next(reading.begin()) == reading.end();
 }
@@ -89,7 +97,8 @@ void markFusionChains(Rewriter& rewriter, const Node& node) {
     for (const int port : node.wiredPorts()) {
         const Node& producer = rewriter.original().node(node.wire(port)->node);
         const auto [head, length] = chainEndingIn(rewriter, producer);
-        if (length >= longestChain || !isReadOnce(rewriter, *node.wire(port)) ||
+        if (length >= longestChain || !readsData(node, context.definition(), port) ||
+            !isReadOnce(rewriter, *node.wire(port)) ||
             rewriter.factsOf(producer).guard != rewriter.factsOf(node).guard)
             continue;
         const NodeContext first = rewriter.contextOf(*head);

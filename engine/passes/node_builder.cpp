@@ -45,6 +45,16 @@ Value NodeBuilder::add(const std::string& suffix, std::string_view op, std::vect
         0};
 }
 
+Source NodeBuilder::sizes(const std::string& suffix, const Shape& elements, const TensorType& type) const {
+    if (isConcrete(elements))
+        return constant(suffix, Tensor::generate(type.element, toExtents(type.shape),
+                                                 [&](std::int64_t at) { return elements[at].size(); }));
+    return add(suffix, own::sizes.type, {},
+               {{"elements", elements},
+                {"shape", type.shape},
+                {"to", std::int64_t{traitsOf(type.element).onnxCode}}});
+}
+
 Value NodeBuilder::cast(const std::string& suffix, const Source& source, ElementType to) const {
     return add(suffix, "Cast", {source}, {{"to", std::int64_t{traitsOf(to).onnxCode}}});
 }

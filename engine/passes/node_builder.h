@@ -15,6 +15,9 @@ public:
 
     Binding constant(const std::string& suffix, const Tensor& tensor) const;
 
+    /// A small tensor of exact sizes: a constant if all are known, and otherwise a Sizes node.
+    Source sizes(const std::string& suffix, const Shape& elements, const TensorType& type) const;
+
     /// Attributes that the operator does not have are dropped.
     Value add(const std::string& suffix, std::string_view op, std::vector<Source> inputs,
               Attributes attributes = {}) const;

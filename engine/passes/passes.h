@@ -9,6 +9,7 @@ namespace ty {
 
 // In simplify/.
 void foldConstants(Rewriter& rewriter, const Node& node);
+void foldSizes(Rewriter& rewriter, const Node& node);
 void fuseBatchNorm(Rewriter& rewriter, const Node& norm);
 void lowerEinsum(Rewriter& rewriter, const Node& node);
 void recogniseActivations(Rewriter& rewriter, const Node& nonlinear);

@@ -31,8 +31,9 @@ constexpr std::array pipeline{
     Pass{.name = "fuseDequantisedAdd", .pattern = fuseDequantisedAdd, .needsQuantisedGraph = true},
 
     // Later passes expect weights to be bound to their ports. The second run folds the shapes that the first
-    // one made known.
+    // one made known, and what follows from the known sizes of a shape that is partly open.
     Pass{.name = "foldConstants", .pattern = foldConstants},
+    Pass{.name = "foldSizes", .pattern = foldSizes},
     Pass{.name = "foldConstants", .pattern = foldConstants},
     Pass{.name = "removeIdentities", .pattern = removeIdentities},
     Pass{.name = "simplifyGemm", .pattern = simplifyGemm, .keepsEveryValue = true},

@@ -50,10 +50,10 @@ bool Rewriter::apply(Pattern pattern) {
 const Node* Rewriter::match(const Node& node, const NodeFilter& filter) const {
     if ((filter.op && !node.is(*filter.op)) || node.gate || replaced_.contains(node.id))
         return nullptr;
-    if (!filter.isFixedF32)
+    if (!filter.mustGiveF32)
         return &node;
     const ValueFacts* facts = node.outputCount() == 1 ? analysis_.factsOf({node.id, 0}) : nullptr;
-    return facts && facts->type.element == ElementType::F32 && isConcrete(facts->type) ? &node : nullptr;
+    return facts && facts->type.element == ElementType::F32 ? &node : nullptr;
 }
 
 const Node* Rewriter::producerOf(const Node& node, int port, const NodeFilter& filter) const {

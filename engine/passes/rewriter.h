@@ -12,14 +12,14 @@ namespace ty {
 /// What a node must be to match. A node with a gate, or one that has been replaced already, matches nothing.
 struct NodeFilter {
     std::optional<OperatorName> op; ///< Empty for any.
-    bool isFixedF32 = false;        ///< The node must have one result, of f32 and of a known shape.
+    bool mustGiveF32 = false;       ///< The node must have one result, of f32. Its sizes may be open.
 
     NodeFilter() = default;
     NodeFilter(const char* onnxType) : op(onnxType) {} // NOLINT(google-explicit-constructor)
 };
 
-inline NodeFilter fixedF32(NodeFilter filter = {}) {
-    filter.isFixedF32 = true;
+inline NodeFilter givesF32(NodeFilter filter = {}) {
+    filter.mustGiveF32 = true;
     return filter;
 }
 

@@ -17,7 +17,7 @@ struct ArenaPlan {
     std::size_t bytes = 0;
 };
 
-/// Lets buffers share memory when their lives do not overlap. Every path through a segment runs a
+/// Lets buffers share memory when their lives do not overlap. Every path through a plan runs a
 /// subsequence of its steps, so this holds whichever branches are taken.
 ArenaPlan planArena(const std::vector<BufferLife>& buffers, bool hasBackward);
 

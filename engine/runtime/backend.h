@@ -4,7 +4,7 @@
 
 namespace ty {
 
-class SegmentBuilder;
+class PlanBuilder;
 
 /// How a back end arranges one tensor in memory, when that is not row-major.
 class Layout {
@@ -19,7 +19,7 @@ public:
 /// Null means row-major.
 using LayoutPtr = std::shared_ptr<const Layout>;
 
-/// Where a value is while a segment runs. Several slots may share one buffer.
+/// Where a value is while a plan runs. Several slots may share one buffer.
 struct Slot {
     ElementType element = ElementType::F32;
     Extents extents;
@@ -40,16 +40,17 @@ struct Slot {
 };
 
 /// Supplies faster kernels than the portable ones. Whatever a back end declines runs on the portable kernels.
+/// Several threads may bind plans with it at once.
 class Backend {
 public:
     virtual ~Backend() = default;
 
     /// Adds steps that compute a node and the nodes fused after it, or returns false having added none.
-    virtual bool lower(std::span<const NodeContext> chain, SegmentBuilder& builder) = 0;
+    virtual bool lower(std::span<const NodeContext> chain, PlanBuilder& builder) = 0;
 
     /// Adds the step that copies a tensor between two layouts, or returns false having added none. The back
     /// end that a plan uses must accept every layout that it has chosen.
-    virtual bool addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) = 0;
+    virtual bool addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) = 0;
 
     /// How many primitives it has made so far, rather than found in its cache.
     virtual std::int64_t primitivesCreated() const = 0;

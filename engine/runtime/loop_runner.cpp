@@ -1,195 +1,152 @@
 #include "engine/runtime/loop_runner.h"
 
-#include "engine/analysis/body_analysis.h"
-#include "engine/ir/topology.h"
-#include "engine/passes/passes.h"
-
 #include <algorithm>
 
 namespace ty {
 namespace {
 
-/// A table that grows has other shapes in each iteration, and all of them come again in the next run.
-constexpr std::size_t maxCachedBodies = 64;
-
-void becomeOwn(Node& node, std::string op) {
-    node.op = std::move(op);
-    node.domain = node.op == "Identity" ? "" : ownDomain;
-}
-
-/// The body as a model of its own. The types of its carried inputs are left for each plan to fix.
-Graph extractBody(Graph graph, const NodeContext& loop, const Body& ports) {
-    const Node& node = loop.node();
-    const std::vector<NodeId> descendants = graph.descendantsOf(node.id);
-    std::set<NodeId> kept(descendants.begin(), descendants.end());
-    for (const NodeId child : graph.childrenOf(node.id))
-        graph.update(child, [](Node& moved) { moved.parent = topLevel; });
-    for (const NodeId output : ports.outputs)
-        graph.update(output, [](Node& port) { becomeOwn(port, "Output"); });
-
-    const Readers readers(graph);
-    for (int port = 0; port < std::ssize(ports.inputs); ++port) {
-        const NodeId id = ports.inputs[port];
-        const Tensor* constant =
-            port >= firstCarriedPort + carriedCount(node) ? loop.constant(port) : nullptr;
-        graph.update(id, [&](Node& input) { becomeOwn(input, constant ? "Identity" : "Input"); });
-        if (readers.of({id, 0}).empty())
-            kept.erase(id);
-        else if (constant)
-            graph.bind({id, 0}, graph.node(id).name, {*constant});
-        else if (port >= firstCarriedPort)
-            fixInputType(graph, id, loop.type(port));
-        else
-            fixInputType(graph, id, {port == tripLimitPort ? ElementType::I64 : ElementType::Bool});
-    }
-    keepOnly(graph, kept);
-    return graph;
-}
-
-/// The type of a collected output after zero iterations. Sizes that only an iteration could tell are zero.
-TensorType emptyCollection(const Graph& graph, const Analysis& analysis, const Node& output) {
-    TensorType type;
-    if (const Tensor* bound = graph.boundTensor(output, 0))
-        type = bound->type();
-    else if (const ValueFacts* facts = analysis.factsOf(*output.wire(0)))
-        type = facts->type;
-    type.shape.insert(type.shape.begin(), 0);
-    std::ranges::replace_if(type.shape, [](const Dim& dim) { return !dim.isKnown(); }, Dim(0));
-    return type;
-}
+const TensorType counterType{ElementType::I64};
+const TensorType conditionType{ElementType::Bool};
+constexpr std::byte isRunning{1};
 
 } // namespace
 
-void LoopRunner::HeldValue::assign(const TensorView& value) {
-    if (holds(value.type, [](ElementType element) { return element == ElementType::String; })) {
-        view_ = withStrings_.emplace(value).view();
-        return;
-    }
-    if (view_.data == nullptr || view_.type != value.type) {
-        bytes_ = AlignedBytes(bytesOf(value.type));
-        view_ = {value.type, bytes_.data()};
-    }
-    std::copy_n(value.data, bytes_.size(), bytes_.data());
+LoopRunner::LoopRunner(const LoopBody& body, Context& outer)
+    : body_(body),
+      outer_(outer),
+      values_(body.inputs().size()),
+      carried_(body.carried().size()),
+      collected_(body.collected().size()) {}
+
+void LoopRunner::takeInputs(std::span<const TensorType> types, std::span<const std::byte* const> inputs) {
+    std::ranges::fill(values_, ValueRef());
+    values_[tripLimitPort] = {&counterType, reinterpret_cast<const std::byte*>(&iteration_)};
+    values_[loopConditionPort] = {&conditionType, &isRunning};
+    for (std::size_t port = firstCarriedPort; port < types.size(); ++port)
+        values_[port] = {&types[port], inputs.empty() ? nullptr : inputs[port]};
 }
 
-LoopRunner::LoopRunner(const Graph& graph, const Analysis& analysis, const NodeContext& loop,
-                       std::shared_ptr<PlanContext> context)
-    : id_(loop.node().id),
-      context_(std::move(context)),
-      ports_(bodyOf(graph, id_)),
-      body_(extractBody(graph, loop, ports_)),
-      carried_(carriedCount(loop.node())),
-      next_(carried_.size()) {
-    for (int index = 0; index < std::ssize(carried_); ++index)
-        initial_.push_back({loop.type(firstCarriedPort + index)});
-    for (const NodeId output : ports_.outputs | std::views::drop(1 + carried_.size()))
-        collected_.push_back({emptyCollection(graph, analysis, graph.node(output))});
-    std::ranges::copy_if(graph.childrenOf(id_), std::back_inserter(innerOutputs_),
-                         [&](NodeId child) { return graph.node(child).is(own::output); });
-}
-
-void LoopRunner::compileFirstIteration() {
-    planFor([this](std::size_t index) -> const TensorType& { return initial_[index].type; });
-}
-
-Plan& LoopRunner::planFor(const std::function<const TensorType&(std::size_t)>& typeAt) {
-    const auto types =
-        std::views::iota(std::size_t{0}, carried_.size()) | std::views::transform(std::cref(typeAt));
-    const auto cached = std::ranges::find_if(
-        plans_, [&](const auto& entry) { return std::ranges::equal(entry.first, types); });
-    if (cached != plans_.end()) {
-        plans_.splice(plans_.begin(), plans_, cached);
-        return *plans_.front().second;
+void LoopRunner::prepare(std::span<const TensorType> types) {
+    if (!body_.tableReads().empty())
+        return; // Those have no types until the Loop runs.
+    takeInputs(types, {});
+    try {
+        contextForValues().prepare();
+    } catch (const Error&) {
+        return; // It matters only if an iteration runs, and that meets the error again.
     }
-    Graph body = body_;
-    for (std::size_t index = 0; index < carried_.size(); ++index) {
-        if (const NodeId input = ports_.inputs[firstCarriedPort + index]; body.contains(input))
-            fixInputType(body, input, typeAt(index));
-    }
-    requireNoErrors(body, analyze(body, context_->registry));
-    if (context_->backend)
-        optimize(body, context_->registry, context_->optimisations, context_->isUnfused,
-                 context_->arithmetic);
-    plans_.emplace_front(std::vector<TensorType>(), std::make_unique<Plan>(body, context_, id_));
-    std::ranges::copy(types, std::back_inserter(plans_.front().first));
-    plans_.resize(std::min(plans_.size(), maxCachedBodies));
-    return *plans_.front().second;
 }
 
-void LoopRunner::run(std::span<const std::byte* const> inputs, RunTrace* trace) {
+Context& LoopRunner::contextForValues() {
+    const auto give = [&](Context& context) -> Context& {
+        for (std::size_t index = 0; index < values_.size(); ++index)
+            context.setInput(body_.inputs()[index], values_[index]);
+        return context;
+    };
+    // A program with open sizes suits the first iterations too, so after a change the latest stays in use.
+    if (!contexts_.empty() && give(*contexts_.back()).acceptsInputs())
+        return *contexts_.back();
+    const std::shared_ptr<const Program> program = body_.programFor(values_);
+    const auto same =
+        std::ranges::find(contexts_, program.get(), [](const auto& own) { return &own->program(); });
+    if (same != contexts_.end()) {
+        std::swap(*same, contexts_.back());
+    } else {
+        contexts_.push_back(std::make_unique<Context>(program, outer_));
+        ++outer_.shared().compilations;
+    }
+    return give(*contexts_.back());
+}
+
+void LoopRunner::run(std::span<const TensorType> types, std::span<const std::byte* const> inputs,
+                     RunTrace* trace) {
     const auto inputAt = [&](std::size_t port) { return port < inputs.size() ? inputs[port] : nullptr; };
     const std::int64_t limit = inputAt(tripLimitPort)
                                    ? *reinterpret_cast<const std::int64_t*>(inputs[tripLimitPort])
                                    : std::numeric_limits<std::int64_t>::max();
+    takeInputs(types, inputs);
     for (std::size_t index = 0; index < carried_.size(); ++index) {
-        initial_[index].data = inputs[firstCarriedPort + index];
-        carried_[index].assign(initial_[index]);
+        if (body_.carried()[index].appended.empty())
+            carried_[index].value.assign(values_[firstCarriedPort + index]);
+        else
+            carried_[index].table.assign(values_[firstCarriedPort + index]);
     }
-    for (Collected& collected : collected_)
-        collected.iterations.clear();
+    for (StackedValues& collected : collected_)
+        collected.clear();
     totals_.clear();
 
-    std::int64_t iterations = 0;
     bool goesOn = !inputAt(loopConditionPort) || *inputs[loopConditionPort] != std::byte{0};
-    for (; goesOn && iterations < limit; ++iterations)
-        goesOn = runIteration(iterations, inputs, trace);
+    for (iteration_ = 0; goesOn && iteration_ < limit; ++iteration_)
+        goesOn = runIteration(trace);
 
+    for (Carried& carried : carried_)
+        carried.table.finish();
     for (std::size_t index = 0; index < collected_.size(); ++index)
-        stack(collected_[index], ports_.outputs[1 + carried_.size() + index]);
+        collected_[index].finish(iteration_ == 0 ? body_.collectedType(index, values_) : TensorType());
     if (trace) {
         trace->append(totals_);
-        trace->loops.push_back({id_, 1, iterations});
+        trace->loops.push_back({body_.loop(), 1, iteration_});
     }
 }
 
-bool LoopRunner::runIteration(std::int64_t iteration, std::span<const std::byte* const> inputs,
-                              RunTrace* trace) {
-    constexpr std::byte isRunning{1};
-    Plan& plan =
-        planFor([this](std::size_t index) -> const TensorType& { return carried_[index].view().type; });
-    plan.setInput(ports_.inputs[tripLimitPort], reinterpret_cast<const std::byte*>(&iteration));
-    plan.setInput(ports_.inputs[loopConditionPort], &isRunning);
-    for (std::size_t port = firstCarriedPort; port < ports_.inputs.size(); ++port) {
-        const std::size_t index = port - firstCarriedPort;
-        plan.setInput(ports_.inputs[port],
-                      index < carried_.size() ? carried_[index].view().data : inputs[port]);
+bool LoopRunner::runIteration(RunTrace* trace) {
+    for (std::size_t index = 0; index < carried_.size(); ++index) {
+        if (body_.carried()[index].appended.empty())
+            values_[firstCarriedPort + index] = carried_[index].value.get();
     }
+    for (auto value = values_.end() - std::ssize(body_.tableReads());
+         const auto& [carried, position] : body_.tableReads()) {
+        const GrowingTable& table = carried_[carried].table;
+        *value++ = position ? table.at(*position)
+                            : ValueRef{&counterType, reinterpret_cast<const std::byte*>(&table.length())};
+    }
+    Context& context = contextForValues();
     iterationTrace_.clear();
-    if (context_->observer)
-        context_->observer->iterationBegan(id_);
-    plan.run(trace ? &iterationTrace_ : nullptr);
+    if (RunObserver* observer = outer_.shared().observer)
+        observer->iterationBegan(body_.loop());
+    context.run(trace ? &iterationTrace_ : nullptr);
     if (trace)
         addToTotals(iterationTrace_);
+    takeResults(context);
 
-    for (const NodeId output : innerOutputs_) {
-        if (const TensorView* value = plan.findOutput(output))
-            context_->innerOutputs.insert_or_assign(output, Tensor(*value));
-    }
-    for (std::size_t index = 0; index < collected_.size(); ++index)
-        collected_[index].iterations.emplace_back(plan.output(ports_.outputs[1 + carried_.size() + index]));
-    // Results may point at the strings of this iteration's carried values, so those are kept until all
-    // results are copied.
-    for (std::size_t index = 0; index < carried_.size(); ++index)
-        next_[index].assign(plan.output(ports_.outputs[1 + index]));
-    carried_.swap(next_);
-
-    const TensorView& condition = plan.output(ports_.outputs[0]);
-    if (condition.type.element != ElementType::Bool ||
-        !std::ranges::all_of(condition.type.shape, [](const Dim& dim) { return dim.size() == 1; }))
-        fail("its condition must be one bool, not {}", toString(condition.type));
+    const ValueRef condition = context.output(body_.condition());
+    if (condition.type->element != ElementType::Bool || product(condition.type->shape) != Dim(1))
+        fail("its condition must be one bool, not {}", toString(*condition.type));
     return *condition.data != std::byte{0};
 }
 
+void LoopRunner::takeResults(const Context& context) {
+    for (const NodeId output : body_.innerOutputs()) {
+        if (const ValueRef value = context.findOutput(output))
+            outer_.shared().innerOutputs.insert_or_assign(output, value.toTensor());
+    }
+    for (std::size_t index = 0; index < collected_.size(); ++index) {
+        const NodeId output = body_.collected()[index];
+        collected_[index].append(context.output(output), context.program().settings().names.at(output));
+    }
+    // Results may point at the strings of this iteration's carried values, so those are kept until all
+    // results are copied.
+    for (std::size_t index = 0; index < carried_.size(); ++index) {
+        const auto& [output, appended] = body_.carried()[index];
+        for (const NodeId entry : appended)
+            carried_[index].table.append(context.output(entry));
+        if (appended.empty())
+            carried_[index].next.assign(context.output(output));
+    }
+    for (Carried& carried : carried_)
+        std::swap(carried.value, carried.next);
+}
+
 void LoopRunner::addToTotals(const RunTrace& iteration) {
-    indexInTotals_.resize(context_->steps.size());
     for (const StepTime& time : iteration.steps) {
         std::size_t& place = indexInTotals_[time.step];
         if (place >= totals_.steps.size() || totals_.steps[place].step != time.step) {
             place = totals_.steps.size();
             totals_.steps.push_back({time.step, 0, 0});
         }
-        totals_.steps[place].durationNs += time.durationNs;
-        totals_.steps[place].calls += time.calls;
+        StepTime& total = totals_.steps[place];
+        total = {time.step, total.durationNs + time.durationNs, total.calls + time.calls,
+                 total.flops + time.flops, total.bytes + time.bytes};
     }
     for (const Branch& branch : iteration.branches) {
         const auto same = std::ranges::find_if(totals_.branches, [&](const Branch& total) {
@@ -209,35 +166,10 @@ void LoopRunner::addToTotals(const RunTrace& iteration) {
     }
 }
 
-void LoopRunner::stack(Collected& collected, NodeId output) const {
-    TensorType type = collected.whenEmpty;
-    if (!collected.iterations.empty()) {
-        type = collected.iterations[0].type();
-        type.shape.insert(type.shape.begin(), std::ssize(collected.iterations));
-    }
-    collected.stacked = Tensor(type, [&](std::byte* data) {
-        for (const Tensor& iteration : collected.iterations) {
-            if (iteration.type() != collected.iterations[0].type() || type.isTable())
-                fail("{} is collected from each iteration, so it must be a tensor that keeps its shape; it "
-                     "was {} "
-                     "and {}",
-                     context_->names.at(output), toString(collected.iterations[0].type()),
-                     toString(iteration.type()));
-            data = std::ranges::copy(iteration.bytes(), data).out;
-        }
-    });
-    collected.view = collected.stacked.view();
-}
-
-const TensorView& LoopRunner::result(std::size_t port) const {
-    return port < carried_.size() ? carried_[port].view() : collected_[port - carried_.size()].view;
-}
-
-PlanMemory LoopRunner::memory() const {
-    PlanMemory memory;
-    for (const auto& [types, plan] : plans_)
-        memory += plan->memory();
-    return memory;
+ValueRef LoopRunner::result(std::size_t port) const {
+    if (port >= carried_.size())
+        return collected_[port - carried_.size()].get();
+    return body_.carried()[port].appended.empty() ? carried_[port].value.get() : carried_[port].table.get();
 }
 
 } // namespace ty

@@ -1,68 +1,53 @@
 #pragma once
 
-#include "engine/ir/bodies.h"
-#include "engine/runtime/plan.h"
+#include "engine/runtime/context.h"
+#include "engine/runtime/held_values.h"
+#include "engine/runtime/loop_body.h"
 
 namespace ty {
 
-/// Runs a Loop's body, with a separate plan for each set of shapes that its carried values take. While those
-/// shapes stay the same and no strings are carried, an iteration allocates nothing.
+/// Runs one Loop for one context, with a context of its own for each program of the body.
 class LoopRunner {
 public:
-    LoopRunner(const Graph& graph, const Analysis& analysis, const NodeContext& loop,
-               std::shared_ptr<PlanContext> context);
+    LoopRunner(const LoopBody& body, Context& outer);
 
-    void compileFirstIteration();
+    /// Binds the first iteration, if it can, so that its steps are listed. `types` are those of the Loop's
+    /// inputs.
+    void prepare(std::span<const TensorType> types);
 
     /// `inputs` are the Loop's. The body's steps and branches go into `trace`, summed over the iterations.
-    void run(std::span<const std::byte* const> inputs, RunTrace* trace);
+    void run(std::span<const TensorType> types, std::span<const std::byte* const> inputs, RunTrace* trace);
 
     /// A result of the latest run. It is valid until the next run.
-    const TensorView& result(std::size_t port) const;
-    PlanMemory memory() const;
+    ValueRef result(std::size_t port) const;
+    const std::vector<std::unique_ptr<Context>>& contexts() const { return contexts_; }
 
 private:
-    /// A copy of a value, in memory that the next copy reuses.
-    class HeldValue {
-    public:
-        void assign(const TensorView& value);
-        const TensorView& view() const { return view_; }
-
-    private:
-        TensorView view_;
-        AlignedBytes bytes_;
-        std::optional<Tensor> withStrings_;
+    /// A table that is appended to uses `table`, and any other value the other two in turn.
+    struct Carried {
+        HeldValue value;
+        HeldValue next;
+        GrowingTable table;
     };
 
-    struct Collected {
-        TensorType whenEmpty;
-        std::vector<Tensor> iterations;
-        Tensor stacked;
-        TensorView view;
-    };
-
-    /// Finds or compiles the plan for the carried types that `typeAt` returns.
-    Plan& planFor(const std::function<const TensorType&(std::size_t)>& typeAt);
-    bool runIteration(std::int64_t iteration, std::span<const std::byte* const> inputs, RunTrace* trace);
+    void takeInputs(std::span<const TensorType> types, std::span<const std::byte* const> inputs);
+    Context& contextForValues();
+    bool runIteration(RunTrace* trace);
+    void takeResults(const Context& context);
     void addToTotals(const RunTrace& iteration);
-    void stack(Collected& collected, NodeId output) const;
 
-    NodeId id_;
-    std::shared_ptr<PlanContext> context_;
-    Body ports_;
-    Graph body_;
-    std::vector<NodeId> innerOutputs_;
-    std::vector<TensorView> initial_;
-    std::vector<HeldValue> carried_;
-    std::vector<HeldValue> next_;
-    std::vector<Collected> collected_;
-    /// Most recently used first.
-    std::list<std::pair<std::vector<TensorType>, std::unique_ptr<Plan>>> plans_;
+    const LoopBody& body_;
+    Context& outer_;
+    std::vector<std::unique_ptr<Context>> contexts_; ///< The latest used is last.
+    std::vector<ValueRef> values_;                   ///< One for each of the body's inputs.
+    std::int64_t iteration_ = 0;
+    std::vector<Carried> carried_;
+    std::vector<StackedValues> collected_;
 
     RunTrace iterationTrace_;
     RunTrace totals_;
     /// Each step's index in totals_.steps. An entry may be stale, so it is checked before use.
-    std::vector<std::size_t> indexInTotals_;
+    std::unordered_map<std::int64_t, std::size_t> indexInTotals_;
 };
 
 } // namespace ty

@@ -1,62 +1,83 @@
 #pragma once
 
-#include "engine/runtime/cut.h"
-
-#include <list>
+#include "engine/runtime/arena.h"
+#include "engine/runtime/program.h"
+#include "engine/runtime/step.h"
 
 namespace ty {
 
-/// The data for each Input node.
-using InputValues = std::map<NodeId, Tensor>;
+/// What each run calls, with the addresses of a step's reads and writes. Those may change between runs.
+using StepFunction = std::function<void(const KernelBuffers&, std::byte* scratchpad)>;
 
-/// A graph compiled for concrete inputs. It is one static segment, followed where shapes depend on
-/// the run by further ones, each compiled when it is first needed.
-class Plan {
-public:
-    /// `graph` has no errors and no Modules, and its inputs have concrete shapes. If it is a Loop's body,
-    /// `loop` is that Loop.
-    Plan(Graph graph, std::shared_ptr<PlanContext> context, NodeId loop = topLevel);
+/// What a lowering says of a step.
+struct StepDraft {
+    std::string kind;
+    std::string impl;
+    std::vector<std::optional<Slot>> reads;
+    std::vector<Slot> writes;
+    std::size_t scratchpadBytes = 0;
+    std::size_t heldBytes = 0; ///< An estimate of the tables or generated code that `run` holds.
+    StepFunction run;
+};
 
-    /// `data` is row-major, and must stay valid until run() returns. An Input that was removed as unused is
-    /// ignored.
-    void setInput(NodeId input, const std::byte* data);
+/// One section of a program with its sizes filled in: a list of steps, and a layout of their buffers in an
+/// arena. PlanBuilder makes it, and it belongs to one Context, since kernels keep state of their own.
+struct Plan {
+    struct Buffer {
+        BufferLife life;
+        std::size_t offset = 0; ///< In the arena, unless one of the next three is set.
+        std::shared_ptr<const Tensor> constant;
+        const std::byte* variable = nullptr;    ///< The values of a training Variable.
+        std::optional<std::size_t> import;      ///< The crossing whose memory it is.
+        std::optional<std::size_t> output;      ///< The crossing of an Output that is the whole of it.
+        ElementType element = ElementType::F32; ///< That Output's.
+        std::optional<StepSource> writer;       ///< Names a row of the StepTable.
+        bool isKept = false;                    ///< It lasts until the run ends.
+        bool isWeight = false;                  ///< The constant belongs to the program, not to this plan.
+        const std::byte* address = nullptr;     ///< In the latest run.
 
-    /// Appends to `trace`, if there is one.
-    void run(RunTrace* trace);
-
-    /// An output of the latest run, in the plan's memory. Throws Error, naming the Switch, if it is dead.
-    const TensorView& output(NodeId output) const;
-
-    /// Null if the output was dead in the latest run.
-    const TensorView* findOutput(NodeId output) const;
-
-    /// The branches that the latest run took. They are read afterwards, so they add nothing to the run's
-    /// time.
-    Route route() const;
-
-    /// The steps of every segment compiled so far, including Loop bodies. Indices stay valid as the list
-    /// grows.
-    const std::vector<StepInfo>& steps() const { return context_->steps; }
-    bool isStatic() const { return root_->cut.rest.size() == 0; }
-
-    /// Summed over the compiled segments that are still cached.
-    PlanMemory memory() const;
-
-private:
-    struct Stage {
-        Cut cut;
-        std::unique_ptr<Segment> segment;
-        std::map<NodeId, std::string> deadOutputs;
-        /// Keyed by outcomeOf(), most recently used first.
-        std::list<std::pair<std::string, std::unique_ptr<Stage>>> next;
+        bool isInArena() const { return !constant && !variable && !import; }
     };
 
-    std::unique_ptr<Stage> compile(Continuation continuation, std::size_t depth);
+    struct Step {
+        StepDraft draft;
+        KernelBuffers addresses;
+        Flags needs;
+        std::int64_t row = 0; ///< In the StepTable.
+        double flops = 0;
+        std::int64_t bytes = 0;
+        std::optional<std::size_t> branchFlag; ///< For a Switch, the flag of its true port.
 
-    std::shared_ptr<PlanContext> context_;
-    NodeId loop_;
-    std::unique_ptr<Stage> root_;
-    std::vector<Stage*> path_; ///< The stages of the latest run.
+        std::vector<const ProgramNode*> chain;
+        Guard guard;
+        bool isLowPrecision = false;
+
+        /// Whether it only moves or shows what another step computes.
+        bool isHelper() const;
+        /// The user's node that an error is reported against.
+        NodeId leader() const { return chain.front()->node->origins().front(); }
+    };
+
+    struct Export {
+        std::size_t crossing = 0;
+        TensorType type;
+        std::optional<Slot> slot; ///< Empty if only the type is needed.
+        Flags needs;
+    };
+
+    std::vector<Buffer> buffers;
+    std::vector<Step> steps;
+    std::vector<std::size_t> switchSteps;
+    std::vector<Export> exports;
+    std::size_t arenaBytes = 0;
+    std::size_t scratchpadBytes = 0;
+    std::size_t variableBytes = 0; ///< Includes the optimiser's moments.
+
+    /// Points each step at its buffers' addresses.
+    void resolveAddresses();
+
+    /// An estimate of the memory that dropping the plan would free.
+    std::size_t heldBytes() const;
 };
 
 } // namespace ty

@@ -46,10 +46,10 @@ void RunTrace::append(const RunTrace& other) {
     loops.insert(loops.end(), other.loops.begin(), other.loops.end());
 }
 
-void RunTrace::addStep(std::int64_t step, std::int64_t elapsedNs, std::size_t firstInner) {
+void RunTrace::addStep(StepTime time, std::size_t firstInner) {
     for (std::size_t inner = firstInner; inner < steps.size(); ++inner)
-        elapsedNs -= steps[inner].durationNs;
-    steps.push_back({step, elapsedNs});
+        time.durationNs -= steps[inner].durationNs;
+    steps.push_back(time);
 }
 
 } // namespace ty

@@ -15,11 +15,11 @@ struct StepResult {
     std::string type; ///< "f32 1×64×56×56"
     std::string layout;
     std::int64_t bytes = 0;
-    bool isKept = false; ///< It is an output, or passes to the next segment, so it lasts until the run ends.
+    bool isKept = false; ///< It is an output, or passes to a later section, so it lasts until the run ends.
     auto operator<=>(const StepResult&) const = default;
 };
 
-/// A result of an earlier step in the same segment.
+/// A result of an earlier step.
 struct StepSource {
     std::int64_t step = 0;
     std::int64_t result = 0;
@@ -72,6 +72,8 @@ struct StepTime {
     std::int64_t step = 0; ///< An index into the plan's steps.
     std::int64_t durationNs = 0;
     std::int64_t calls = 1;
+    double flops = 0;
+    std::int64_t bytes = 0;
 };
 
 struct Branch {
@@ -99,9 +101,9 @@ struct RunTrace {
     void clear();
     void append(const RunTrace& other);
 
-    /// Records a step that took `elapsedNs` in all. The entries from `firstInner` on are nested in it, so
+    /// Records a step. The entries from `firstInner` on are nested in it, so
     /// their time is subtracted.
-    void addStep(std::int64_t step, std::int64_t elapsedNs, std::size_t firstInner);
+    void addStep(StepTime time, std::size_t firstInner);
 };
 
 } // namespace ty

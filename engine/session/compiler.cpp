@@ -3,9 +3,9 @@
 #include "engine/backends/cpu/device.h"
 #include "engine/core/stopwatch.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "engine/passes/autodiff/training.h"
-#include "engine/passes/passes.h"
 #include "engine/passes/specialise.h"
 #include "engine/session/lookup.h"
 
@@ -101,7 +101,8 @@ void Compiler::dropWhatCannotRun(bool asFarAsValid) {
         graph_.setWeight(name, weight);
 }
 
-CompiledPlan Compiler::compile(const RunSettings& settings, const std::shared_ptr<TrainingState>& training) {
+CompiledProgram Compiler::compile(const RunSettings& settings,
+                                  const std::shared_ptr<TrainingState>& training) {
     const Stopwatch clock;
     const Registry& registry = builtinOperators();
     Graph graph = graph_;
@@ -115,9 +116,10 @@ CompiledPlan Compiler::compile(const RunSettings& settings, const std::shared_pt
         optimisations.set(Optimisation::Views, false);
         optimisations.set(Optimisation::Winograd, false);
     }
-    CompiledPlan compiled{
-        std::make_shared<PlanContext>(registry, backend_, training, names_, isUnfused_, optimisations,
-                                      LayerArithmetic{precisionUnder(settings), cpu::precisionSupport()})};
+    const auto shared =
+        std::make_shared<ProgramSettings>(registry, backend_, training, names_, isUnfused_, optimisations,
+                                          LayerArithmetic{precisionUnder(settings), cpu::precisionSupport()});
+    CompiledProgram compiled;
     compiled.statisticUpdates = training->updates;
     for (const Node* output : graph.nodesOf(own::output))
         compiled.outputs.push_back({output->id, interfaceName(*output)});
@@ -132,14 +134,12 @@ CompiledPlan Compiler::compile(const RunSettings& settings, const std::shared_pt
         for (const Value gradient : differentiate(graph, registry, *gradients_, settings.phase,
                                                   isUnfused_ ? &compiled.trail : nullptr)) {
             compiled.outputs.push_back({addOutputFor(graph, gradient, *name), *name, true});
-            compiled.context->names[compiled.outputs.back().node] = *name++;
+            shared->names[compiled.outputs.back().node] = *name++;
         }
     }
-    // oneDNN specialises primitives to the thread count, so it is set before any is made.
+    // Constant folding runs kernels.
     omp_set_num_threads(settings.threads);
-    if (backend_)
-        optimize(graph, registry, compiled.context->optimisations, isUnfused_, compiled.context->arithmetic);
-    compiled.plan = std::make_unique<Plan>(std::move(graph), compiled.context);
+    compiled.program = std::make_shared<Program>(std::move(graph), shared);
     compiled.compileNs = clock.elapsedNs();
     return compiled;
 }

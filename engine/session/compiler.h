@@ -10,10 +10,9 @@ struct SessionOutput {
     bool isGradient = false;
 };
 
-/// A plan for one phase, with what it takes to read its results.
-struct CompiledPlan {
-    std::shared_ptr<PlanContext> context;
-    std::unique_ptr<Plan> plan;
+/// The program for one phase, with what it takes to read its results.
+struct CompiledProgram {
+    std::shared_ptr<Program> program;
     std::vector<SessionOutput> outputs;
     std::int64_t compileNs = 0;
     std::uint64_t statisticUpdates = 0; ///< TrainingState::updates at the time of compiling.
@@ -23,17 +22,17 @@ struct CompiledPlan {
 /// Adds an Output for an inner value. Its time is charged to the node that gives the value.
 NodeId addOutputFor(Graph& graph, Value value, const std::string& name);
 
-/// Turns one graph into a plan for each phase. Errors are thrown as Error.
+/// Turns one graph into a program for each phase. Errors are thrown as Error.
 class Compiler {
 public:
     /// Does what all phases share: it inlines the modules, and drops the nodes that are not needed or cannot
-    /// run. The graph's Inputs must have concrete shapes. `names` are those of the user's nodes.
+    /// run. `names` are those of the user's nodes.
     Compiler(Graph graph, std::map<NodeId, std::string> names, const SessionOptions& options);
 
-    /// Enters the phase, adds the backward pass, runs the passes, and lowers the result.
-    CompiledPlan compile(const RunSettings& settings, const std::shared_ptr<TrainingState>& training);
+    /// Enters the phase, adds the backward pass, and runs the passes.
+    CompiledProgram compile(const RunSettings& settings, const std::shared_ptr<TrainingState>& training);
 
-    /// The precision that a plan gets under these settings.
+    /// The precision that a program gets under these settings.
     Precision precisionUnder(const RunSettings& settings) const;
 
     /// The graph without Modules or errors, before it enters a phase.
@@ -42,7 +41,7 @@ public:
     /// Maps one of the user's values to its value in graph(). Only a Module's outputs differ.
     Value inlined(Value value) const { return moved_.contains(value) ? moved_.at(value) : value; }
 
-    /// What is wrong with the graph at these concrete shapes.
+    /// What is wrong with the graph at its Inputs' shapes.
     const std::vector<Diagnostic>& diagnostics() const { return diagnostics_; }
     /// Empty unless the gradients that were asked for are sure to be zero.
     const std::string& gradientWarning() const { return gradientWarning_; }

@@ -36,24 +36,17 @@ Profiler::Run Profiler::onFeed() const {
 }
 
 void Profiler::addRun(const Run& run, std::size_t sample, bool hasTimers, Samples& samples) {
-    trace_.steps.reserve(session_.plan().steps().size());
-    trace_.branches.reserve(session_.plan().steps().size());
-    std::int64_t latencyNs = 0;
-    bool hasCompiled = true;
-    // A run that had to compile a segment is repeated. The second finds the segment, if the cache could keep
-    // it.
-    for (int attempt = 0; attempt < 2 && hasCompiled; ++attempt) {
-        const std::int64_t compiledBefore = session_.compiledSegments();
-        const Stopwatch clock;
-        run(sample, hasTimers ? &trace_ : nullptr);
-        latencyNs = clock.elapsedNs();
-        hasCompiled = session_.compiledSegments() != compiledBefore;
-    }
-    samples.compilingRuns += hasCompiled ? 1 : 0;
+    trace_.steps.reserve(session_.steps().size());
+    trace_.branches.reserve(session_.steps().size());
+    const std::int64_t compiledBefore = session_.compilations();
+    const Stopwatch clock;
+    run(sample, hasTimers ? &trace_ : nullptr);
+    const std::int64_t latencyNs = clock.elapsedNs();
+    samples.compilingRuns += session_.compilations() != compiledBefore ? 1 : 0;
     if (hasTimers)
         samples.timedRuns.push_back({latencyNs, static_cast<std::int64_t>(sample), trace_});
     else
-        samples.untimedRuns.push_back({latencyNs, session_.plan().route()});
+        samples.untimedRuns.push_back({latencyNs, session_.route()});
 }
 
 void Profiler::warmUp(std::int64_t budgetNs) {
@@ -100,19 +93,19 @@ void Profiler::runMeasured(const InputValues& inputs, Samples& samples) {
     if (samples.size() == 0)
         wakeThreads(session_.settings().threads);
     const bool hasTimers = measuredRuns_ % 2 == 0;
-    const std::int64_t compiledBefore = session_.compiledSegments();
+    const std::int64_t compiledBefore = session_.compilations();
     const Stopwatch clock;
     session_.run(inputs, hasTimers ? &trace_ : nullptr);
     const std::int64_t latencyNs = clock.elapsedNs();
     if (warmUpRuns_ == 0) {
         warmUpRuns_ = 1;
         warmUpNs_ = latencyNs;
-    } else if (session_.compiledSegments() == compiledBefore) {
+    } else if (session_.compilations() == compiledBefore) {
         ++measuredRuns_;
         if (hasTimers)
             samples.timedRuns.push_back({latencyNs, 0, trace_});
         else
-            samples.untimedRuns.push_back({latencyNs, session_.plan().route()});
+            samples.untimedRuns.push_back({latencyNs, session_.route()});
     }
 }
 
@@ -141,7 +134,7 @@ ProfileReport profileSession(Session& session, std::int64_t runs, double seconds
         // When the time is spent, one more run may be needed to have equally many with and without timers.
         left = clock.elapsedNs() < budgetNs ? left - samples.size() : made % 2;
     }
-    return {profiler.conditions(), recorder.profile(session.plan().steps()), session.names()};
+    return {profiler.conditions(), recorder.profile(session.steps()), session.names()};
 }
 
 } // namespace ty

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/passes/resize/baked_sizes.h"
-#include "engine/runtime/plan.h"
+#include "engine/runtime/program.h"
 
 namespace ty {
 

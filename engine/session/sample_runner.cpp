@@ -33,6 +33,7 @@ Graph withoutProvenance(Graph graph) {
 SampleRunner::SampleRunner(Graph graph, SessionOptions options)
     : graph_(withoutProvenance(std::move(graph))), options_(std::move(options)) {
     options_.sharedBackend = cpu::makeBackend();
+    options_.keepsSizesOpen = true;
 }
 
 const Session& SampleRunner::run(const NamedInputs& inputs, const ValueVisitor& visit) {
@@ -45,16 +46,20 @@ const Session& SampleRunner::run(const NamedInputs& inputs, const ValueVisitor& 
                     ? given->second
                     : adaptedToInput(given->second, *input);
     }
-    const auto typeOf = [](const auto& entry) { return entry.second.type(); };
-    if (!session_ || !std::ranges::equal(taken, options_.inputs.tensors, {}, typeOf, typeOf)) {
+    const auto withValues = [&] {
+        InputValues all = session_->feed().samples.front();
+        for (auto& [id, tensor] : all)
+            tensor = values.contains(id) ? values.at(id) : tensor;
+        return all;
+    };
+    if (!session_ ||
+        !std::ranges::equal(taken | std::views::keys, options_.inputs.tensors | std::views::keys) ||
+        !session_->accepts(withValues())) {
         options_.inputs = {.tensors = taken};
         session_ = std::make_unique<Session>(graph_, options_);
     }
-    InputValues all = session_->feed().samples.front();
-    for (auto& [id, tensor] : all)
-        tensor = values.contains(id) ? values.at(id) : tensor;
     VisitingObserver observer(visit);
-    session_->inspect(all, observer);
+    session_->inspect(withValues(), observer);
     return *session_;
 }
 

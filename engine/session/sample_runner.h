@@ -7,7 +7,8 @@ namespace ty {
 /// Clears every node's provenance, so that a rewritten graph refers to no nodes that were removed.
 Graph withoutProvenance(Graph graph);
 
-/// Runs one graph on inputs whose shapes may change from run to run.
+/// Runs one graph on inputs whose sizes may change from run to run. It compiles again only for inputs of
+/// another form, such as a table of another length.
 class SampleRunner {
 public:
     using ValueVisitor = std::function<void(const ObservedValue&)>;

@@ -23,10 +23,42 @@ bool isValidWhileOpen(Graph graph) {
     return !outputs.empty() && !analyze(graph, builtinOperators()).hasErrors();
 }
 
+bool haveMixedTypes(const std::vector<InputValues>& samples) {
+    const auto typeOf = [](const auto& entry) -> const TensorType& { return entry.second.type(); };
+    return std::ranges::any_of(samples, [&](const InputValues& sample) {
+        return !std::ranges::equal(sample, samples.front(), {}, typeOf, typeOf);
+    });
+}
+
+/// Opens again the sizes that makeFeed() has fixed in `fed`, apart from those that the caller chose. Each
+/// gets a symbol. A model that is valid only at fixed sizes keeps them.
+void reopenSizes(Graph& fed, Graph stated, const InputChoices& choices) {
+    applyShapes(stated, choices);
+    Graph open = fed;
+    for (const Node* input : fed.nodesOf(own::input)) {
+        const auto* fixed = attributeOf<Shape>(*input, "shape");
+        if (!fixed || input->fixedType || input->attributes.contains("entries"))
+            continue;
+        if (!attributeOf<Shape>(stated.node(input->id), "shape"))
+            setInputShape(stated, input->id, Shape(fixed->size()));
+        const Node& original = stated.node(input->id);
+        TensorType type{statedElement(original), *attributeOf<Shape>(original, "shape")};
+        for (std::size_t axis = 0; axis < type.shape.size(); ++axis) {
+            if (!type.shape[axis].isKnown())
+                type.shape[axis] = Dim::named(nameOfDim(original, axis));
+        }
+        fixInputType(open, input->id, type);
+    }
+    if (!analyze(open, builtinOperators()).hasErrors() || isValidWhileOpen(open) || !isValidWhileOpen(fed))
+        fed = std::move(open);
+}
+
 } // namespace
 
 Session::Session(Graph graph, const SessionOptions& options)
     : settings_(options.settings),
+      sharesProgram_(options.sharesProgram),
+      planCacheBytes_(options.planCacheBytes),
 
       training_(options.sharedTraining ? options.sharedTraining : std::make_shared<TrainingState>()) {
     if (settings_.threads == 0)
@@ -40,6 +72,8 @@ Session::Session(Graph graph, const SessionOptions& options)
     feed_ = makeFeed(graph, builtinOperators(), options.inputs);
 
     const Stopwatch clock;
+    if (options.keepsSizesOpen || haveMixedTypes(feed_.samples))
+        reopenSizes(graph, *open, options.inputs);
     try {
         compiler_ = std::make_unique<Compiler>(std::move(graph), std::move(names), options);
     } catch (const Error& error) {
@@ -49,7 +83,7 @@ Session::Session(Graph graph, const SessionOptions& options)
     }
     open.reset(); // This copy would keep the original weights in memory after they are packed.
     namingAssumedLengths([this] { setPhase(settings_.phase); });
-    compiled_.at(settings_.phase).compileNs = clock.elapsedNs();
+    compiled_.at(settings_.phase).compiled.compileNs = clock.elapsedNs();
 }
 
 template <class Action>
@@ -67,10 +101,28 @@ void Session::namingAssumedLengths(const Action& action) {
 void Session::setPhase(Phase phase) {
     settings_.phase = phase;
     const auto known = compiled_.find(phase);
-    // The old plan lives until the new one is made, so that its primitives are still in the cache.
-    if (known == compiled_.end() ||
-        (phase == Phase::Inference && known->second.statisticUpdates != training_->updates))
-        compiled_.insert_or_assign(phase, compiler_->compile(settings_, training_));
+    if (known != compiled_.end() &&
+        (phase != Phase::Inference || known->second.compiled.statisticUpdates == training_->updates))
+        return;
+    // The old program lives until the new one is bound, so that its primitives are still in the cache.
+    const Stopwatch clock;
+    PhaseState state{compiler_->compile(settings_, training_)};
+    state.context = std::make_unique<Context>(state.compiled.program, planCacheBytes_);
+    if (!sharesProgram_)
+        state.context->adoptWeights(state.compiled.program->takeWeights());
+    for (const auto& [id, tensor] : feed_.samples.front())
+        state.context->setInput(id, ValueRef::to(tensor));
+    state.context->prepare();
+    state.compiled.compileNs = clock.elapsedNs();
+    compiled_.insert_or_assign(phase, std::move(state));
+}
+
+bool Session::accepts(const InputValues& inputs) const {
+    const Program& program = context().program();
+    std::vector<ValueRef> values;
+    for (const NodeId id : program.inputs())
+        values.push_back(inputs.contains(id) ? ValueRef::to(inputs.at(id)) : ValueRef());
+    return !program.inputTypes().findMisfit(values);
 }
 
 void Session::run(std::size_t sample, RunTrace* trace) {
@@ -81,13 +133,12 @@ void Session::run(std::size_t sample, RunTrace* trace) {
 void Session::run(const InputValues& inputs, RunTrace* trace) {
     setPhase(settings_.phase); // Another session may have changed the statistics.
     omp_set_num_threads(settings_.threads);
-    const CompiledPlan& compiled = current();
-    compiled.context->innerOutputs.clear();
+    Context& context = *current().context;
     for (const auto& [id, tensor] : inputs)
-        compiled.plan->setInput(id, tensor.bytes().data());
+        context.setInput(id, ValueRef::to(tensor));
     if (trace)
         trace->clear();
-    compiled.plan->run(trace);
+    context.run(trace);
 }
 
 void Session::inspect(std::size_t sample, RunTrace* trace, RunObserver* observer) {
@@ -103,7 +154,7 @@ void Session::runFrozen(const InputValues& inputs, std::uint64_t draws, RunTrace
                         RunObserver* observer) {
     struct Freeze {
         TrainingState& state;
-        PlanContext& context;
+        Context::Shared& context;
         std::uint64_t draws;
         ~Freeze() {
             state.isFrozen = false;
@@ -111,8 +162,8 @@ void Session::runFrozen(const InputValues& inputs, std::uint64_t draws, RunTrace
             context.observer = nullptr;
         }
     };
-    setPhase(settings_.phase); // This comes first, since it may replace the plan.
-    const Freeze freeze{*training_, *current().context, std::exchange(training_->draws, draws)};
+    setPhase(settings_.phase); // This comes first, since it may replace the program.
+    const Freeze freeze{*training_, context().shared(), std::exchange(training_->draws, draws)};
     training_->isFrozen = true;
     freeze.context.observer = observer;
     try {
@@ -129,33 +180,22 @@ RunConditions Session::conditions() const {
             isFast ? "onednn" : "reference",
             settings_.phase == Phase::Training ? "training" : "inference",
             settings_.threads,
-            current().compileNs,
+            current().compiled.compileNs,
             0,
             0,
-            plan().memory(),
+            memory(),
             isFast ? settings_.optimisations.namesOfThoseOff() : Texts(),
             std::string(nameOf(precision)),
             precision == Precision::Bf16 && !cpu::precisionSupport().hasBf16Instructions};
 }
 
 std::optional<Tensor> Session::findOutput(std::size_t index) const {
-    const NodeId node = outputs().at(index).node;
-    const std::map<NodeId, Tensor>& inner = current().context->innerOutputs;
-    if (inner.contains(node))
-        return inner.at(node);
-    const TensorView* view = plan().findOutput(node);
-    return view ? std::optional(Tensor(*view)) : std::nullopt;
+    const ValueRef value = context().findOutput(outputs().at(index).node);
+    return value ? std::optional(value.toTensor()) : std::nullopt;
 }
 
 Tensor Session::output(std::size_t index) const {
-    if (std::optional<Tensor> value = findOutput(index))
-        return *value;
-    const SessionOutput& output = outputs()[index];
-    const Graph& graph = compiler_->graph();
-    if (graph.contains(output.node) && graph.node(output.node).parent != topLevel)
-        fail("{}: it got no value in any iteration of {}", output.name,
-             graph.node(graph.node(output.node).parent).name);
-    return Tensor(plan().output(output.node));
+    return context().output(outputs().at(index).node).toTensor();
 }
 
 } // namespace ty

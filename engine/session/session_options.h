@@ -2,7 +2,7 @@
 
 #include "engine/data/inputs/feed.h"
 #include "engine/passes/autodiff/differentiate.h"
-#include "engine/runtime/plan.h"
+#include "engine/runtime/context.h"
 
 namespace ty {
 
@@ -37,6 +37,15 @@ struct SessionOptions {
 
     /// Nothing is folded or fused, so the observer of Session::inspect() sees every value and every gradient.
     bool isUnfused = false;
+
+    /// The sizes that the model leaves open stay so, and runs may have any. Otherwise the model is
+    /// specialised to the feed's sizes, unless its samples differ.
+    bool keepsSizesOpen = false;
+
+    /// Other contexts may run the session's program, so it keeps its weights.
+    bool sharesProgram = false;
+
+    std::size_t planCacheBytes = PlanCache::defaultLimitBytes;
 
     /// Promises that the phase will not change. The session then keeps only the packed form of a weight.
     bool compilesOnce = false;

@@ -108,7 +108,7 @@ public:
                         first + start == 0 && distinct == count ? run.sample % std::ssize(loaded) : 0;
                 for (const UntimedRun& run : samples.untimedRuns)
                     latency.add(run.latencyNs);
-                steps.adopt(session.plan().steps(), samples);
+                steps.adopt(session.steps(), samples);
                 recorder.add(samples);
             }
             passed_ += static_cast<double>(count * (done - start)) / static_cast<double>(distinct);
@@ -155,7 +155,7 @@ ProfileReport profileData(Session& compiled, const std::function<Session(const N
     const std::size_t total = budget.runs > 0 ? budget.runs : std::max<std::size_t>(passes, 1) * all;
 
     DataProfiler profiler(graph, data, progress);
-    profiler.steps.add(commonest.plan().steps());
+    profiler.steps.add(commonest.steps());
     std::vector<SizeProfile> sizes(data.countsBySize.size());
     // The commonest size is measured last, so that the profile's latest run has that size.
     for (std::size_t size = sizes.size(), first = all; size-- > 0;) {

@@ -7,6 +7,7 @@
 #include "engine/session/profiler.h"
 #include "engine/session/resizing.h"
 #include "engine/study/tunables.h"
+#include "engine/session/throughput.h"
 
 #include <algorithm>
 
@@ -42,6 +43,8 @@ void applyAxisValue(Variant& model, const SweepAxis& axis, const std::string& va
     withErrorContext(axis.name, [&] {
         if (axis.kind == SweepKind::Threads) {
             model.options.settings.threads = static_cast<int>(countFrom(value, maxThreads));
+        } else if (axis.kind == SweepKind::Contexts) {
+            countFrom(value, maxThreads);
         } else if (axis.kind == SweepKind::Batch) {
             setBatch(model, countFrom(value, largestSweptSize));
         } else if (axis.kind == SweepKind::Dimension) {
@@ -61,7 +64,24 @@ void applyAxisValue(Variant& model, const SweepAxis& axis, const std::string& va
     });
 }
 
+/// Without `contexts`, the session's own context is timed.
+void timePoint(Session& session, int contexts, double seconds, SweepPoint& point) {
+    if (contexts > 0) {
+        const Throughput measured = measureThroughput(session, session.feed().samples, contexts, seconds);
+        point.runsPerSecond.push_back(measured.runsPerSecond);
+        point.latenciesNs.push_back(measured.latency.medianNs);
+        point.p99sNs.push_back(measured.latency.p99Ns);
+        point.bytes = measured.bytes;
+        return;
+    }
+    const Profile profile = profileSession(session, 0, seconds).profile;
+    point.latenciesNs.push_back(profile.typicalNs(profile.latency));
+    point.p99sNs.push_back(profile.latency.p99Ns);
+    point.bytes = static_cast<std::int64_t>(session.memory().total());
+}
+
 } // namespace
+
 
 Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
     std::vector<SweepPoint> points(1);
@@ -102,16 +122,18 @@ void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seco
         }
         fitParameters(graded.graph, builtinOperators());
         point.hasFreshWeights = !fitParameters(model.graph, builtinOperators()).empty();
+        const auto axis = std::ranges::find(axes, SweepKind::Contexts, &SweepAxis::kind);
+        const int contexts = axis == axes.end() ? 0 : static_cast<int>(countFrom(point.values[axis - axes.begin()], maxThreads));
+        if (contexts > 0)
+            shareAmongContexts(model.options, contexts);
         Session session(model.graph, model.options);
-        const Profile profile = profileSession(session, 0, seconds).profile;
         point.isEmulated = session.conditions().isPrecisionEmulated;
         const InputValues& inputs = session.feed().samples[0];
         if (!inputs.empty() && !inputs.begin()->second.extents().empty())
             point.batch = inputs.begin()->second.extents()[0];
-        point.bytes = static_cast<std::int64_t>(session.plan().memory().total());
         if (grade && point.latenciesNs.empty() && !point.hasFreshWeights)
             point.accuracy = grade(graded, point.batch);
-        point.latenciesNs.push_back(profile.typicalNs(profile.latency));
+        timePoint(session, contexts, seconds, point);
     } catch (const Error& error) {
         point = {.values = point.values, .error = error.what()};
     }

@@ -5,7 +5,7 @@
 
 namespace ty {
 
-enum class SweepKind : std::uint8_t { InstructionSet, Threads, Batch, Dimension, Tunable, Precision };
+enum class SweepKind : std::uint8_t { InstructionSet, Threads, Batch, Dimension, Tunable, Precision, Contexts };
 
 struct SweepAxis {
     SweepKind kind{};
@@ -24,10 +24,14 @@ struct SweepPoint {
     /// The precision is emulated, so the time says nothing about a CPU that supports it.
     bool isEmulated = false;
     std::string error; ///< Why the point could not be measured.
+    /// With several contexts the rate does not follow from the latency, so it is measured. One for each pass.
+    std::vector<double> runsPerSecond;
+    std::vector<double> p99sNs; ///< One for each pass.
 
     double latencyNs() const { return medianOf(latenciesNs); }
     std::string remark() const { return hasFreshWeights ? "needs retraining" : isEmulated ? "emulated" : ""; }
-    double samplesPerSecond() const { return static_cast<double>(batch) / latencyNs() * 1e9; }
+    double p99Ns() const { return medianOf(p99sNs); }
+ double samplesPerSecond() const { return static_cast<double>(batch) * (runsPerSecond.empty() ? 1e9 / latencyNs() : medianOf(runsPerSecond)); }
 };
 
 struct Sweep {

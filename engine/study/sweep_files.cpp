@@ -9,8 +9,8 @@ namespace ty {
 namespace {
 
 constexpr int sweepVersion = 1;
-constexpr std::array<std::string_view, 6> sweepKindNames{"isa", "threads", "batch",
-                                                         "dim", "set",     "precision"};
+constexpr std::array<std::string_view, 7> sweepKindNames{"isa", "threads", "batch",
+                                                         "dim", "set",     "precision", "contexts"};
 
 } // namespace
 
@@ -31,7 +31,8 @@ Json toJson(const Sweep& sweep) {
         Json row{{"values", point.values}, {"error", validUtf8(point.error)}};
         if (!point.latenciesNs.empty()) {
             row.update({{"latency_ms", point.latencyNs() / 1e6},
-                        {"samples_per_s", point.samplesPerSecond()},
+                        {"p99_ms", point.p99Ns() / 1e6},
+{"samples_per_s", point.samplesPerSecond()},
                         {"batch", point.batch},
                         {"peak_bytes", point.bytes},
                         {"accuracy", point.accuracy ? Json(*point.accuracy) : Json()},
@@ -49,19 +50,19 @@ std::string toCsv(const Sweep& sweep) {
     std::string csv;
     for (const SweepAxis& axis : sweep.axes)
         csv += textCell(axis.name) + ",";
-    csv += "latency_ms,fastest_pass_ms,slowest_pass_ms,samples_per_s,peak_bytes,accuracy,note\r\n";
+    csv += "latency_ms,fastest_pass_ms,slowest_pass_ms,samples_per_s,peak_bytes,accuracy,note,p99_ms\r\n";
     for (const SweepPoint& point : sweep.points) {
         for (const std::string& value : point.values)
             csv += (parseNumber<double>(value) ? value : textCell(value)) + ",";
         if (point.latenciesNs.empty()) {
-            csv += ",,,,,," + textCell(point.error) + "\r\n";
+            csv += ",,,,,," + textCell(point.error) + ",\r\n";
             continue;
         }
         const std::optional<double> accuracy = point.accuracy;
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
-        csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{}\r\n", point.latencyNs() / 1e6,
+        csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{},{:.6g}\r\n", point.latencyNs() / 1e6,
                            fastestNs / 1e6, slowestNs / 1e6, point.samplesPerSecond(), point.bytes,
-                           accuracy ? std::format("{:.6g}", *accuracy) : "", point.remark());
+                           accuracy ? std::format("{:.6g}", *accuracy) : "", point.remark(), point.p99Ns() / 1e6);
     }
     return csv;
 }

@@ -29,7 +29,7 @@ Round timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t bud
     std::array opened{openVariant(models, firstCompiled), openVariant(models, 1 - firstCompiled)};
     const auto sessionOf = [&](int side) -> Session& { return opened[side ^ firstCompiled]; };
     // If samples take different branches, only the mean over many samples is representative.
-    const bool hasBranches = !opened[0].plan().route().empty() || !opened[1].plan().route().empty();
+    const bool hasBranches = !opened[0].route().empty() || !opened[1].route().empty();
     const std::int64_t runs =
         hasBranches ? std::min(std::ssize(sessionOf(0).feed().samples), mostRunsPerAlternation) : 1;
     Both<Profiler> profilers{Profiler(sessionOf(0)), Profiler(sessionOf(1))};
@@ -53,10 +53,10 @@ Round timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t bud
 
     Round round{medianOf(ratios)};
     for (const int side : {0, 1}) {
-        const Profile profile = recorders[side].profile(sessionOf(side).plan().steps());
+        const Profile profile = recorders[side].profile(sessionOf(side).steps());
         round.timings[side] = timingsByNode(profile, models[side].graph, std::nullopt);
         round.costs[side] = {medianOf(latenciesNs[side]), 0,
-                             static_cast<std::int64_t>(sessionOf(side).plan().memory().total())};
+                             static_cast<std::int64_t>(sessionOf(side).memory().total())};
         for (const StepProfile& step : profile.steps) {
             round.costs[side].flops += ownFlopsOf(step.info) * static_cast<double>(step.time.count) /
                                        static_cast<double>(profile.timedLatency.count);

@@ -134,7 +134,7 @@ Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t ba
         if (values.samples == result.batch)
             result.meanLatencyNs +=
                 (static_cast<double>(clock.elapsedNs()) - result.meanLatencyNs) / ++fullBatches;
-        for (const Branch& branch : session->plan().route())
+        for (const Branch& branch : session->route())
             result.branches[branch.node].at(branch.port) += values.samples;
         const Tensor output = session->output(0);
         for (std::int64_t at = 0; at < output.size(); ++at) {

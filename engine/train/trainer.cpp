@@ -185,7 +185,7 @@ void Trainer::failAsDiverged(const Batch& batch, const Checkpoint& good) {
     Session session = task_.openTraining(batch, options);
     NonFiniteSearch search;
     session.inspect(0, nullptr, &search);
-    const std::vector<StepInfo>& steps = session.plan().steps();
+    const std::vector<StepInfo>& steps = session.steps();
     const StepInfo& step = search.found ? steps.at(*search.found) : steps.back();
     const std::string cause = search.found
                                   ? std::format("{}: its {} is the first with {}", step.nodeNames.front(),

@@ -76,8 +76,8 @@ void LiveWorker::work(const LiveRequest& request, LiveReply& reply) {
     if (request.capture)
         reply.capture = capture(*request.capture);
     retired_.reset();
-    if (timed_ && reportedSteps_ != timed_->plan().steps().size()) {
-        reportedSteps_ = timed_->plan().steps().size();
+    if (timed_ && reportedSteps_ != timed_->steps().size()) {
+        reportedSteps_ = timed_->steps().size();
         reply.plan = planFacts();
     }
 }
@@ -85,7 +85,7 @@ void LiveWorker::work(const LiveRequest& request, LiveReply& reply) {
 void LiveWorker::measure(const LiveRequest& request, LiveReply& reply) {
     if (request.measuresCeilings)
         reply.ceilings = measureCeilings(timed_->settings().threads);
-    if (timed_->plan().steps().empty())
+    if (timed_->steps().empty())
         return;
     Samples& samples = reply.samples;
     if (request.timesCapturedSample && request.capture) {
@@ -122,10 +122,14 @@ void LiveWorker::search(BreakpointSearch wanted, std::int64_t budgetNs, LiveRepl
 }
 
 PlanFacts LiveWorker::planFacts() const {
-    return {timed_->plan().steps(),         timed_->diagnostics(),
-            timed_->feed().assumptions,     std::ssize(timed_->feed().samples),
-            profiler_->conditions(),        createdForPlan_,
-            timed_->training().updates > 0, whyNoBackward_};
+    return {timed_->steps(),
+            timed_->diagnostics(),
+            timed_->feed().assumptions,
+            std::ssize(timed_->feed().samples),
+            profiler_->conditions(),
+            createdForPlan_,
+            timed_->training().updates > 0,
+            whyNoBackward_};
 }
 
 void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {

@@ -98,7 +98,7 @@ void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply, Samples&
 
 void TrainingWorker::show(const TrainingRequest& request, LiveReply& reply) {
     const RunConditions conditions = trainer_->conditions();
-    const std::pair plan(trainer_->session().plan().steps().size(), conditions.warmUpRuns);
+    const std::pair plan(trainer_->session().steps().size(), conditions.warmUpRuns);
     if (std::exchange(reportedPlan_, plan) != plan || request.wantsPlan)
         reply.plan = planFacts();
     if (request.measuresCeilings)
@@ -111,7 +111,7 @@ void TrainingWorker::show(const TrainingRequest& request, LiveReply& reply) {
 
 PlanFacts TrainingWorker::planFacts() const {
     PlanFacts facts{
-        .steps = trainer_->session().plan().steps(),
+        .steps = trainer_->session().steps(),
         .assumptions = {{"Times are those of the training steps. Tensors are what the first batch "
                          "gives with the latest weights, and gradients are those of its loss.",
                          "tensors of the first batch"}},

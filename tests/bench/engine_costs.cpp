@@ -55,7 +55,7 @@ bool measureOverhead() {
         extraNs.push_back(medianNsOf(101, [&] { session.run(); }) / steps - bareNs.back());
     }
     const double overheadNs = quantileOf(extraNs, 0.5);
-    std::cout << std::format("A plan of {} steps on {} numbers\n", session.plan().steps().size(), length);
+    std::cout << std::format("A plan of {} steps on {} numbers\n", session.steps().size(), length);
     return judge(
         overheadNs < maxOverheadNs,
         std::format(
@@ -104,7 +104,7 @@ bool measureGrowth(const std::string& name, Graph (*make)(std::size_t)) {
 
 bool measureEngineCosts() {
     const std::array verdicts{measureOverhead(), measureGrowth("deep", deepGraph),
-                              measureGrowth("wide", wideGraph)};
+                              measureGrowth("wide", wideGraph), measureGrowth("branching", manyBranches)};
     return std::ranges::count(verdicts, false) == 0;
 }
 

@@ -59,6 +59,19 @@ Graph wideGraph(std::size_t nodes) {
     return builder.finish(builder.add("Sum", tops));
 }
 
+Graph manyBranches(std::size_t nodes) {
+    LargeGraphBuilder builder;
+    const Value data = builder.input();
+    const Value index = builder.add("Input", {}, {{"shape", Shape{}}, {"type", "i64"}});
+    std::vector<Value> branches;
+    while (builder.size() < nodes) {
+        const Value number = builder.add("Constant", {}, {{"value", Tensor::fromIntegers({std::ssize(branches)})}});
+        const Value router = builder.add("Switch", {data, builder.add("Equal", {index, number})});
+        branches.push_back(builder.add("Tanh", {{router.node, 1}}));
+    }
+    return builder.finish(builder.add("Merge", branches));
+}
+
 Graph chainOf(const std::string& op, std::size_t nodes, std::int64_t length) {
     LargeGraphBuilder builder;
     Value last = builder.add("Input", {}, {{"shape", Shape{length}}});

@@ -8,11 +8,19 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
+from onnx.helper import (
+    make_graph,
+    make_model,
+    make_node,
+    make_opsetid,
+    make_tensor_sequence_value_info,
+    make_tensor_value_info,
+)
 
 COUNTS = (10_000, 100_000)
 CAP_BYTES = 4 << 30
@@ -45,10 +53,60 @@ def fan_out_and_in(count: int) -> Parts:
     return [*nodes, make_node("Sum", names, ["y"])], ["y"]
 
 
+def run_dependent(count: int) -> Parts:
+    """Each shape is known only when the node before it has run."""
+    names = ["x", *(f"v{index}" for index in range(count // 4))]
+    nodes = []
+    for before, name in pairwise(names):
+        nodes += [
+            make_node("Equal", [before, before], [f"{name}_same"]),
+            make_node("Reshape", [f"{name}_same", "flat"], [f"{name}_flags"]),
+            make_node("Compress", [before, f"{name}_flags"], [f"{name}_kept"], axis=1),
+            make_node("Tanh", [f"{name}_kept"], [name]),
+        ]
+    return [constant("flat", [-1]), *nodes], names[-1:]
+
+
+def appending_loop(count: int) -> Parts:
+    """A table has a limit on its entries, so there are half as many iterations as `count`."""
+    table = make_tensor_sequence_value_info
+    body = make_graph(
+        [
+            make_node("Identity", ["running"], ["go"]),
+            make_node("Tanh", ["x"], ["entry"]),
+            make_node("SequenceInsert", ["list", "entry"], ["longer"]),
+        ],
+        "body",
+        [
+            make_tensor_value_info("iteration", onnx.TensorProto.INT64, []),
+            make_tensor_value_info("running", onnx.TensorProto.BOOL, []),
+            table("list", onnx.TensorProto.FLOAT, [1, 8]),
+        ],
+        [
+            make_tensor_value_info("go", onnx.TensorProto.BOOL, []),
+            table("longer", onnx.TensorProto.FLOAT, [1, 8]),
+        ],
+    )
+    return [
+        constant("trips", count // 2),
+        make_node("SequenceEmpty", [], ["empty"]),
+        make_node("Loop", ["trips", "", "empty"], ["all"], body=body),
+        make_node("ConcatFromSequence", ["all"], ["stacked"], axis=0),
+        make_node("ReduceMax", ["stacked", "rows"], ["y"]),
+        constant("rows", [0]),
+    ], ["y"]
+
+
+def constant(name: str, values: int | list[int]) -> onnx.NodeProto:
+    return make_node("Constant", [], [name], value=onnx.numpy_helper.from_array(np.array(values, np.int64)))
+
+
 SHAPES: dict[str, Callable[[int], Parts]] = {
     "chain": chain,
     "fan-out": fan_out,
     "fan-out, sum": fan_out_and_in,
+    "open shapes": run_dependent,
+    "append loop": appending_loop,
 }
 COMMANDS = {
     "check": ["check", "model.onnx"],
@@ -105,6 +163,8 @@ def main() -> int:
                     os._exit(0)
                 os.waitpid(writer, 0)
             for title, arguments in COMMANDS.items():
+                if title == "gradient" and make in (run_dependent, appending_loop):
+                    continue  # Neither Compress nor a Loop has one.
                 small, large = (measure([program, *arguments], folder) for folder in folders)
                 is_met = all(after / before <= MAX_GROWTH for before, after in zip(small, large, strict=True))
                 missed = missed or not is_met

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/runtime/plan.h"
+#include "engine/runtime/program.h"
 
 namespace ty::test {
 

@@ -150,7 +150,7 @@ std::int64_t callsOf(Session& session, const std::string& title) {
     session.run(0, &trace);
     std::int64_t calls = 0;
     for (const StepTime& time : trace.steps)
-        calls += session.plan().steps()[time.step].title() == title ? time.calls : 0;
+        calls += session.steps()[time.step].title() == title ? time.calls : 0;
     return calls;
 }
 
@@ -199,7 +199,7 @@ double relativeError(const Tensor& actual, const Tensor& expected) {
 }
 
 std::string stepsOfKind(const Session& session, const std::string& kind) {
-    std::vector<StepInfo> steps = session.plan().steps();
+    std::vector<StepInfo> steps = session.steps();
     std::erase_if(steps, [&](const StepInfo& step) { return step.kind != kind; });
     return join(steps, "; ", &StepInfo::title);
 }

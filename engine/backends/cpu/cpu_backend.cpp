@@ -14,7 +14,7 @@ public:
     explicit CpuBackend(const kernels::KernelTable* table)
         : native_(native::makeBackend(table)), oneDnn_(onednn::makeBackend(table != nullptr)) {}
 
-    bool lower(std::span<const NodeContext> chain, SegmentBuilder& builder) override {
+    bool lower(std::span<const NodeContext> chain, PlanBuilder& builder) override {
         if (chain.size() == 1) {
             const bool usesViews = builder.optimisations().has(Optimisation::Views);
             if ((usesViews && lowerAsView(chain.front(), builder)) ||
@@ -24,7 +24,7 @@ public:
         return native_->lower(chain, builder) || oneDnn_->lower(chain, builder);
     }
 
-    bool addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
+    bool addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) override {
         return native_->addReorder(from, to, builder) || oneDnn_->addReorder(from, to, builder);
     }
 

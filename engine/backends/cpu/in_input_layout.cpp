@@ -39,7 +39,7 @@ LayoutPtr layoutLike(const Slot& slot, const Extents& extents, ElementType eleme
 
 } // namespace
 
-bool lowerInInputLayout(const NodeContext& context, SegmentBuilder& builder) {
+bool lowerInInputLayout(const NodeContext& context, PlanBuilder& builder) {
     const Node& node = context.node();
     const bool retypes = retypesEachElement(context);
     if ((!retypes && !isScalarActivation(context)) || !node.wire(0) ||
@@ -60,8 +60,8 @@ bool lowerInInputLayout(const NodeContext& context, SegmentBuilder& builder) {
         step.writes.push_back(builder.allocate(type.element, extents, layout));
         builder.define({node.id, static_cast<int>(step.writes.size()) - 1}, step.writes.back());
     }
-    step.bind = [kernel = portableKernel(context)](const KernelBuffers& buffers, std::byte*) {
-        return [kernel, buffers] { kernel(buffers); };
+    step.run = [kernel = portableKernel(context)](const KernelBuffers& buffers, std::byte*) {
+        kernel(buffers);
     };
     builder.addStep(std::move(step));
     return true;

@@ -1,7 +1,7 @@
 #include "engine/backends/cpu/views.h"
 
 #include "engine/ops/common/settings.h"
-#include "engine/runtime/segment_builder.h"
+#include "engine/runtime/plan_builder.h"
 
 #include <algorithm>
 #include <numeric>
@@ -80,7 +80,7 @@ std::optional<Slot> slotFor(const Slot& whole, const StridedView& view) {
 
 /// A Reshape that only regroups the channels needs a copy, but its result can stay channels-last.
 bool regroupChannels(const NodeContext& node, const Slot& input, const Extents& strides,
-                     SegmentBuilder& builder) {
+                     PlanBuilder& builder) {
     const Extents extents = node.outputExtents();
     if (extents.size() != 4 || input.extents.size() < 4 || strides.back() == 1 ||
         !std::equal(extents.rbegin(), extents.rbegin() + 2, input.extents.rbegin()))
@@ -150,7 +150,7 @@ Slot asView(Slot slot) {
     return slot;
 }
 
-bool lowerAsView(const NodeContext& node, SegmentBuilder& builder) {
+bool lowerAsView(const NodeContext& node, PlanBuilder& builder) {
     const bool reshapes = node.traits().isView && node.node().outputCount() == 1;
     const bool picks = node.node().is("Transpose") || node.node().is("Slice") || node.node().is("Split") ||
                        node.node().is("Gather");

@@ -17,6 +17,6 @@ LayoutPtr usualLayoutNear(const Slot& slot);
 Slot asView(Slot slot);
 
 /// Defines the results of a Transpose, Slice, Reshape or similar node as strided views of its input.
-bool lowerAsView(const NodeContext& node, SegmentBuilder& builder);
+bool lowerAsView(const NodeContext& node, PlanBuilder& builder);
 
 } // namespace ty::cpu

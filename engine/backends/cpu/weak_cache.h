@@ -1,20 +1,23 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <variant>
 
 namespace ty::cpu {
 
 /// Objects that are costly to make, found by a name and then by comparing keys. An entry lasts as long as a
-/// plan uses it.
+/// plan or a program uses it. A thread that asks for an object while another makes it waits for that one.
 template <class T, class Key = std::monostate>
 class WeakCache {
 public:
     template <class Make>
     std::shared_ptr<const T> get(const std::string& name, const Key& key, const Make& make) {
+        const std::scoped_lock lock(mutex_);
         for (auto [entry, end] = entries_.equal_range(name); entry != end; ++entry) {
             if (auto alive = entry->second.object.lock(); alive && entry->second.key == key)
                 return alive;
@@ -38,9 +41,10 @@ private:
         std::weak_ptr<const T> object;
     };
 
+    std::mutex mutex_;
     std::multimap<std::string, Entry> entries_;
     std::size_t sizeAfterSweep_ = 0;
-    std::int64_t madeCount_ = 0;
+    std::atomic<std::int64_t> madeCount_ = 0;
 };
 
 } // namespace ty::cpu

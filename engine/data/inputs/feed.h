@@ -3,7 +3,7 @@
 #include "engine/data/inputs/input_shapes.h"
 #include "engine/data/inputs/pixels.h"
 #include "engine/ops/control/interface.h"
-#include "engine/runtime/plan.h"
+#include "engine/runtime/program.h"
 
 namespace ty {
 

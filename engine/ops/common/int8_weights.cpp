@@ -71,7 +71,8 @@ std::optional<Tensor> centredWeights(const Tensor& weights, const Tensor* zeros,
             data[at] = static_cast<std::byte>(value);
         });
     });
-    return support.multipliesExactly(least, largest) ? std::optional(centred) : std::nullopt;
+    return support.multipliesExactly(least, largest) ? std::optional(isCentred ? weights : centred)
+                                                     : std::nullopt;
 }
 
 Tensor transposedInt8(const Tensor& matrix) {

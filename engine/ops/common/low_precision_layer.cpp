@@ -7,14 +7,14 @@
 namespace ty {
 
 bool suitsLowPrecisionKernels(const NodeContext& layer, bool hasInputZeroPoint) {
-    if (!layer.traits().isConvolution() || !layer.has(0) || !isConcrete(layer.type(0)))
+    if (!layer.traits().isConvolution() || !layer.has(0) || !isConcrete(layer.type(1)))
         return true;
     const ops::Window window = ops::windowOf(layer);
     const Extents weights = layer.extents(1);
     const bool hasOneChannel = weights[1] == 1;
     const bool isDepthwise = hasOneChannel && weights[0] > 1 && weights[0] == layer.integer("group");
     const auto paddingOf = [](const ops::WindowAxis& axis) {
-        return std::max(axis.padBegin, axis.overhang());
+        return std::max(axis.padBegin, axis.input.isKnown() ? axis.overhang() : axis.padEnd);
     };
 
     // oneDNN does not clear its buffer for a window that lies wholly in the padding, so it reads stale data.

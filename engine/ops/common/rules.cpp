@@ -109,17 +109,21 @@ int resolveAxis(std::int64_t axis, int rank) {
     return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-Integers integersAt(const NodeContext& context, int port) {
+void requireIntegerList(const NodeContext& context, int port) {
     const TensorType& type = context.type(port);
     if ((type.element != ElementType::I64 && type.element != ElementType::I32) || type.rank() > 1)
         failAt(port, "{} must be a list of i64, not {}", context.definition().inputName(port),
                toString(type));
+}
+
+Integers integersAt(const NodeContext& context, int port) {
+    requireIntegerList(context, port);
     const Tensor* list = context.constant(port);
     if (!list)
         failAt(port, "{} is known only in a run", context.definition().inputName(port));
     Integers values(list->size());
     for (std::int64_t at = 0; at < list->size(); ++at)
-        values[at] = loadIndex(type.element, list->bytes().data(), at);
+        values[at] = loadIndex(list->element(), list->bytes().data(), at);
     return values;
 }
 

@@ -32,6 +32,9 @@ std::int64_t positive(const NodeContext& context, std::string_view name);
 /// Counts a negative axis from the end. Throws when it is out of range.
 int resolveAxis(std::int64_t axis, int rank);
 
+/// Throws unless the port holds at most one axis of i32 or i64.
+void requireIntegerList(const NodeContext& context, int port);
+
 /// The list of whole numbers on a Setting port.
 Integers integersAt(const NodeContext& context, int port);
 

@@ -33,6 +33,16 @@ InputPort settingPort(std::string name, std::optional<Tensor> initial) {
     return port;
 }
 
+InputPort takingExpressions(InputPort port) {
+    port.takesExpressions = true;
+    return port;
+}
+
+Shape sizesAt(const NodeContext& context, int port) {
+    requireIntegerList(context, port);
+    return context.elements(port);
+}
+
 InputPort portFrom(int opset, InputPort port) {
     port.opsets.first = opset;
     return optionalPort(std::move(port));
@@ -109,9 +119,15 @@ Shape checkedShape(const Integers& sizes) {
     return shape;
 }
 
+Shape checkedShape(const Shape& sizes) {
+    for (const Dim& size : sizes)
+        checkedSize(static_cast<double>(size.number().value_or(0)));
+    return sizes;
+}
+
 Dim resized(const Dim& dim, std::int64_t factor, std::int64_t offset) {
     if (!dim.isKnown())
-        return factor == 1 && offset == 0 ? dim : Dim();
+        return dim * Dim::ofNumber(factor) + Dim::ofNumber(offset);
     return checkedSize(static_cast<double>(dim.size()) * static_cast<double>(factor) +
                        static_cast<double>(offset));
 }

@@ -15,6 +15,12 @@ AttributeSpec startingAs(Attribute initial, AttributeSpec spec);
 
 InputPort settingPort(std::string name, std::optional<Tensor> initial = std::nullopt);
 
+/// Marks a port whose shape rule reads it with sizesAt(), and so works while sizes are open.
+InputPort takingExpressions(InputPort port);
+
+/// The list on such a port. Each entry is a number, an expression, or unknown.
+Shape sizesAt(const NodeContext& context, int port);
+
 /// An optional port that exists from `opset` on, usually in place of an older attribute.
 InputPort portFrom(int opset, InputPort port);
 
@@ -44,8 +50,9 @@ void requireTypeOf(const NodeContext& context, int port, int model);
 /// Converts an axis size to an integer. Throws if it is NaN, negative or above `maxElements`.
 std::int64_t checkedSize(double size);
 Shape checkedShape(const Integers& sizes);
+Shape checkedShape(const Shape& sizes);
 
-/// Returns `dim` × `factor` + `offset`. A symbolic `dim` gives an unknown size, unless it is left unchanged.
+/// Returns `dim` × `factor` + `offset`. Throws like checkedSize().
 Dim resized(const Dim& dim, std::int64_t factor, std::int64_t offset = 0);
 
 /// Counts a negative index from the end. Throws when it is out of range.

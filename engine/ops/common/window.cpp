@@ -52,7 +52,7 @@ Integers kernelOf(const NodeContext& context, std::size_t axes, int weightsPort)
 
 void padToSame(WindowAxis& axis, bool extraAtEnd) {
     if (!axis.input.isKnown()) {
-        axis.output = axis.stride == 1 ? axis.input : Dim();
+        axis.output = floorDivide(axis.input + (axis.stride - 1), axis.stride);
         return;
     }
     axis.output = ceilDivide(axis.input.size(), axis.stride);
@@ -64,7 +64,12 @@ void padToSame(WindowAxis& axis, bool extraAtEnd) {
 void slide(WindowAxis& axis, bool roundUp) {
     const std::int64_t growth = axis.padBegin + axis.padEnd - axis.span();
     if (!axis.input.isKnown()) {
-        axis.output = axis.stride == 1 && growth == -1 ? axis.input : Dim();
+        const Dim travel = axis.input + Dim::ofNumber(growth);
+        // Rounding up adds no window that would start in the end padding.
+        const Dim lastStart = floorDivide(axis.input + Dim::ofNumber(axis.padBegin - 1), axis.stride);
+        axis.output = (roundUp ? minimum(floorDivide(travel + (axis.stride - 1), axis.stride), lastStart)
+                               : floorDivide(travel, axis.stride)) +
+                      1;
         return;
     }
     const std::int64_t travel = axis.input.size() + growth;
@@ -159,6 +164,9 @@ Window transposedWindowOf(const NodeContext& context) {
     for (std::size_t at = 0; at < window.size(); ++at) {
         WindowAxis& axis = window[at];
         axis.output = std::exchange(axis.input, wanted.empty() ? Dim() : Dim(wanted[at]));
+        if (!axis.output.isKnown() && wanted.empty() && !padding.starts_with("SAME"))
+            axis.input = axis.output * axis.stride +
+                         Dim::ofNumber(axis.span() + extras[at] - axis.stride - axis.padBegin - axis.padEnd);
         if (!axis.output.isKnown())
             continue;
         const std::int64_t reach = (axis.output.size() - 1) * axis.stride + axis.span() + extras[at];

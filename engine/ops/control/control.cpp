@@ -34,21 +34,6 @@ void fixSwitchInTraining(Graph& graph, const Registry& /*registry*/, NodeId id, 
         graph.bind({id, 1}, graph.node(id).name + ".predicate", {truth(*port == "true")});
 }
 
-/// Whether the two types differ at most in the sizes of their axes.
-bool haveSameTypeAndRank(const TensorType& a, const TensorType& b) {
-    return a.element == b.element && a.rank() == b.rank() &&
-           std::ranges::equal(a.entries, b.entries, haveSameTypeAndRank);
-}
-
-void forgetDifferences(TensorType& merged, const TensorType& other) {
-    for (int axis = 0; axis < merged.rank(); ++axis) {
-        if (merged.shape[axis] != other.shape[axis])
-            merged.shape[axis] = Dim();
-    }
-    for (std::size_t index = 0; index < merged.entries.size(); ++index)
-        forgetDifferences(merged.entries[index], other.entries[index]);
-}
-
 Types branchTypes(const NodeContext& context) {
     Types types;
     for (int port = 0; port < context.node().inputCount(); ++port) {
@@ -65,8 +50,7 @@ Types branchTypes(const NodeContext& context) {
 
 bool mergesDifferentForms(const NodeContext& context) {
     const Types types = branchTypes(context);
-    return !std::ranges::all_of(types,
-                                [&](const TensorType& type) { return haveSameTypeAndRank(type, types[0]); });
+    return !std::ranges::all_of(types, [&](const TensorType& type) { return haveSameForm(type, types[0]); });
 }
 
 Types inferMerge(const NodeContext& context) {

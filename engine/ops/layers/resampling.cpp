@@ -12,6 +12,9 @@ namespace {
 /// Before this opset there was only one coordinate mapping, and the scales were the second input.
 constexpr int regionOpset = 11;
 
+/// Up to this, a scale that is a power of two multiplies an open size exactly.
+constexpr double mostExactScale = 1024;
+
 /// Exporters give an empty tensor for an input that they leave out.
 std::vector<double> numbersAt(const NodeContext& context, int port) {
     const Tensor* list = context.constant(port);
@@ -39,8 +42,11 @@ void applyScales(std::span<ResizedAxis*> axes, const std::vector<double>& scales
         if (axis.input.isKnown())
             axis.output = checkedSize(
                 std::floor(static_cast<float>(axis.input.size()) * static_cast<float>(axis.scale)));
-        else if (axis.scale != 1)
-            axis.output = Dim();
+        else
+            axis.output = std::exp2(std::ilogb(axis.scale)) == axis.scale && axis.scale >= 1 &&
+                                  axis.scale <= mostExactScale
+                              ? axis.input * static_cast<std::int64_t>(axis.scale)
+                              : Dim();
     }
 }
 

@@ -9,9 +9,23 @@
 namespace ty::ops {
 namespace {
 
+/// The result's sizes follow only where all are given, and are used as they are.
+TensorType resizedByExpressions(const NodeContext& context) {
+    constexpr int sizesPort = 3;
+    const Shape unknown(context.shape(0).size());
+    const Shape sizes = context.has(sizesPort) ? checkedShape(sizesAt(context, sizesPort)) : Shape();
+    const bool areUsed = sizes.size() == unknown.size() && !context.find<Integers>("axes") &&
+                         context.get<std::string>("keep_aspect_ratio_policy") == "stretch";
+    return {context.element(), areUsed ? sizes : unknown};
+}
+
 Types inferResize(const NodeContext& context) {
     if (!isFloat(context.element()) && context.get<std::string>("mode") != "nearest")
         requireNumeric(context);
+    for (int port = 1; port < context.node().inputCount(); ++port) {
+        if (context.has(port) && !context.constant(port))
+            return {resizedByExpressions(context)};
+    }
     TensorType result{context.element()};
     for (const ResizedAxis& axis : resizedAxes(context))
         result.shape.push_back(axis.output);
@@ -186,8 +200,9 @@ void addResize(Registry& registry) {
             "Enlarges or shrinks axes, by scales or to sizes. In opset 10, the scales are its second input.",
         .inputs = {{"X"},
                    region,
-                   portFrom(11, settingPort("scales", Tensor::fromValues(ElementType::F32, {2}, {2, 2}))),
-                   portFrom(11, settingPort("sizes"))},
+                   portFrom(11, takingExpressions(settingPort(
+                                    "scales", Tensor::fromValues(ElementType::F32, {2}, {2, 2})))),
+                   portFrom(11, takingExpressions(settingPort("sizes")))},
         .attributes = resizeAttributes(),
     }));
     // Upsample shares Resize's code, which reads all these attributes. Only `mode` exists in Upsample's
@@ -205,8 +220,8 @@ void addResize(Registry& registry) {
         .title = "Upsample",
         .help = "The older form of Resize.",
         .inputs = {{"X"},
-                   portFrom(9,
-                            settingPort("scales", Tensor::fromValues(ElementType::F32, {4}, {1, 1, 2, 2})))},
+                   portFrom(9, takingExpressions(settingPort(
+                                   "scales", Tensor::fromValues(ElementType::F32, {4}, {1, 1, 2, 2}))))},
         .attributes = attributes,
     }));
 }

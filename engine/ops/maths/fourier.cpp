@@ -87,7 +87,7 @@ Dim checkedLength(const Dim& length) {
 Dim binCount(const Dim& length, bool isOneSided) {
     if (!isOneSided)
         return length;
-    return length.isKnown() ? Dim(length.size() / 2 + 1) : Dim();
+    return floorDivide(length, 2) + 1;
 }
 
 constexpr int axisAsInputOpset = 20;
@@ -167,8 +167,7 @@ Types inferFrames(const NodeContext& context) {
     const Dim& samples = context.shape(0)[1];
     if (step < 1 || (samples.isKnown() && samples.size() < length.size()))
         fail("frames of {} at a step of {} do not fit {} samples", toString(length), step, toString(samples));
-    const Dim frames =
-        samples.isKnown() && length.isKnown() ? Dim((samples.size() - length.size()) / step + 1) : Dim();
+    const Dim frames = floorDivide(samples - length, step) + 1;
     return {
         {context.element(), {context.shape(0)[0], frames, binCount(length, context.flag("onesided")), 2}}};
 }

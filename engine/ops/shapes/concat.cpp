@@ -36,10 +36,10 @@ Types inferJoin(const NodeContext& context) {
         for (int axis = 0; fits && axis < result.rank(); ++axis) {
             Dim& dim = result.shape[axis];
             if (axis == joined)
-                dim = dim.isKnown() && next[axis].isKnown() ? Dim(dim.size() + next[axis].size()) : Dim();
+                dim = dim + next[axis];
             else if (dim.conflictsWith(next[axis]))
                 fits = false;
-            else if (next[axis].isKnown())
+            else if (next[axis].isKnown() || !dim.isExact())
                 dim = next[axis];
         }
         if (!fits)

@@ -35,15 +35,20 @@ Kernel filledKernel(const NodeContext& context) {
     };
 }
 
-bool rangeDependsOnRun(const NodeContext& context) {
+Dim openRangeLength(const NodeContext& context) {
+    if (!isConcrete(context.type(0)) || !isConcrete(context.type(1)) || !context.constant(2))
+        return {};
+    const Dim step = context.elements(2)[0];
+    return maximum(floorDivide(context.elements(1)[0] - context.elements(0)[0] + step - 1, step), 0);
+}
+
+Types inferRange(const NodeContext& context) {
     requireNumeric(context);
     requireOneElementType(context);
     for (const int port : {0, 1, 2})
         requireSingle(context, port);
-    return !context.constant(0) || !context.constant(1) || !context.constant(2);
-}
-
-Types inferRange(const NodeContext& context) {
+    if (!context.constant(0) || !context.constant(1) || !context.constant(2))
+        return {{context.element(), {openRangeLength(context)}}};
     if (numberAt(context, 2) == 0)
         failAt(2, "the step cannot be 0");
     double distance = numberAt(context, 1) - numberAt(context, 0);
@@ -144,6 +149,20 @@ void addGenerators(Registry& registry) {
             },
         .unreadPorts = {0},
     });
+    // A tensor of expressions of the inputs' sizes, which binding evaluates. It replaces shape arithmetic.
+    registry.add({
+        .type = "Sizes",
+        .domain = std::string(ownDomain),
+        .title = "Sizes",
+        .attributes = {{.name = "elements", .kind = AttributeKind::Dimensions},
+                       {.name = "shape", .kind = AttributeKind::Dimensions},
+                       elementAttribute("to", "", isNumber, {})},
+        .infer =
+            [](const NodeContext& context) {
+                return Types{{elementNamedBy(context, "to"), context.get<Shape>("shape")}};
+            },
+        .isInternal = true,
+    });
     registry.add({
         .type = "ConstantOfShape",
         .traits = {.isShapeArithmetic = true},
@@ -152,14 +171,14 @@ void addGenerators(Registry& registry) {
         .category = Category::Signal,
         .aliases = {"zeros", "ones", "full"},
         .help = "A tensor of the given shape, with one value everywhere.",
-        .inputs = {settingPort("shape", Tensor::fromIntegers({1}))},
+        .inputs = {takingExpressions(settingPort("shape", Tensor::fromIntegers({1})))},
         .attributes = {{.name = "value",
                         .label = "Value",
                         .kind = AttributeKind::Values,
                         .help = "A list of one number. An f32 zero, if empty."}},
         .infer =
             [](const NodeContext& context) {
-                return Types{{fillValueOf(context).element(), checkedShape(integersAt(context, 0))}};
+                return Types{{fillValueOf(context).element(), checkedShape(sizesAt(context, 0))}};
             },
         .kernel = filledKernel,
         .stepKind = "fill",
@@ -171,12 +190,13 @@ void addGenerators(Registry& registry) {
         .category = Category::Signal,
         .aliases = {"arange"},
         .help = "The numbers from the start to just before the end, a step apart.",
-        .inputs = {indexPort("start", 0, PortKind::Position), indexPort("end", 8, PortKind::Position),
-                   indexPort("step", 1, PortKind::Position)},
+        .inputs = {takingExpressions(indexPort("start", 0, PortKind::Position)),
+                   takingExpressions(indexPort("end", 8, PortKind::Position)),
+                   takingExpressions(indexPort("step", 1, PortKind::Position))},
         .attributes = {inOpsets({.first = 27},
                                 integerAttribute("stash_type", "", 1, "Unused, since it counts in f64."))},
         .infer = inferRange,
-        .dependsOnRun = rangeDependsOnRun,
+
         .kernel = forNumbers([]<class T>(T, const NodeContext& context) { return rangeKernel<T>(context); }),
     });
     registry.add({

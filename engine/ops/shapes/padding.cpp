@@ -17,16 +17,30 @@ struct Margins {
     std::int64_t after = 0;
 };
 
-std::vector<Margins> marginsOf(const NodeContext& context) {
+std::vector<int> paddedAxes(const NodeContext& context, std::size_t amounts) {
     const int rank = context.type(0).rank();
-    const std::vector<int> axes =
-        resolveAxes(context.has(3) ? integersAt(context, 3) : firstAxes(rank), rank);
+    std::vector<int> axes = resolveAxes(context.has(3) ? integersAt(context, 3) : firstAxes(rank), rank);
+    if (amounts != 2 * axes.size())
+        fail("padding {} axes needs {} numbers, but there are {}", axes.size(), 2 * axes.size(), amounts);
+    return axes;
+}
+
+TensorType paddedByExpressions(const NodeContext& context) {
+    const Shape pads = sizesAt(context, 1);
+    const std::vector<int> axes = paddedAxes(context, pads.size());
+    TensorType result = context.type(0);
+    for (std::size_t at = 0; at < axes.size(); ++at)
+        result.shape[axes[at]] = result.shape[axes[at]] + pads[at] + pads[at + axes.size()];
+    checkedShape(result.shape);
+    return result;
+}
+
+std::vector<Margins> marginsOf(const NodeContext& context) {
     const Integers pads = listFrom(context, 1, "pads");
-    if (pads.size() != 2 * axes.size())
-        fail("padding {} axes needs {} numbers, but there are {}", axes.size(), 2 * axes.size(), pads.size());
+    const std::vector<int> axes = paddedAxes(context, pads.size());
     for (const std::int64_t amount : pads)
         checkedSize(std::abs(static_cast<double>(amount)));
-    std::vector<Margins> margins(rank);
+    std::vector<Margins> margins(context.type(0).rank());
     for (std::size_t at = 0; at < axes.size(); ++at)
         margins[axes[at]] = {pads[at], pads[at + axes.size()]};
     return margins;
@@ -40,15 +54,15 @@ Types inferPad(const NodeContext& context) {
     requireTypeOf(context, 2, 0);
     if (context.has(2) && product(context.shape(2)).conflictsWith(1))
         failAt(2, "the fill must be one value, not {}", toString(context.shape(2)));
+    if (context.has(1) && !context.constant(1))
+        return {paddedByExpressions(context)};
     TensorType result = context.type(0);
     for (std::size_t axis = 0; const Margins margins : marginsOf(context)) {
         Dim& dim = result.shape[axis++];
         if (dim.isKnown() && keptLength(dim.size(), margins) <= 0 &&
             std::max(margins.before, margins.after) > 0 && context.get<std::string>("mode") != "constant")
             failAt(0, "an empty axis can be padded only with a constant");
-        dim = margins.before == 0 && margins.after == 0 ? dim
-              : dim.isKnown()                           ? resized(dim, 1, margins.before + margins.after)
-                                                        : Dim();
+        dim = resized(dim, 1, margins.before + margins.after);
     }
     return {result};
 }
@@ -125,7 +139,8 @@ Operator pad() {
             .help = "Adds elements at the edges. The amounts are those before all axes, then those after; "
                     "negative ones crop.",
             .inputs = {{"X"},
-                       portFrom(padsAsInputOpset, settingPort("pads", Tensor::fromIntegers({1, 1, 1, 1}))),
+                       portFrom(padsAsInputOpset,
+                                takingExpressions(settingPort("pads", Tensor::fromIntegers({1, 1, 1, 1})))),
                        portFrom(padsAsInputOpset, {"fill", PortKind::Operand}),
                        portFrom(18, settingPort("axes", Tensor::fromIntegers({-2, -1})))},
             .attributes = {choiceAttribute("mode", "Mode", {"constant", "reflect", "edge", "wrap"},

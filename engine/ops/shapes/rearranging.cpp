@@ -42,13 +42,14 @@ std::vector<StridedView> expandViews(const NodeContext& context) {
 }
 
 Types inferTile(const NodeContext& context) {
-    const Shape repeats = checkedShape(integersAt(context, 1));
+    const Shape repeats = checkedShape(sizesAt(context, 1));
     TensorType result = context.type(0);
     if (repeats.size() != result.shape.size())
         failAt(1, "{} needs {} counts, but there are {}", toString(result.shape), result.rank(),
                repeats.size());
     for (std::size_t axis = 0; axis < repeats.size(); ++axis)
-        result.shape[axis] = resized(result.shape[axis], repeats[axis].size());
+        result.shape[axis] = repeats[axis].isKnown() ? resized(result.shape[axis], repeats[axis].size())
+                                                     : result.shape[axis] * repeats[axis];
     return {result};
 }
 
@@ -68,7 +69,7 @@ std::vector<StridedView> tileViews(const NodeContext& context) {
 Dim dividedDim(const Dim& dim, std::int64_t divisor, std::string_view thing) {
     if (dim.isKnown() && dim.size() % divisor != 0)
         failAt(0, "its {} of {} does not divide by {}", thing, dim.size(), divisor);
-    return dim.isKnown() ? Dim(dim.size() / divisor) : Dim();
+    return floorDivide(dim, divisor);
 }
 
 std::int64_t blockSide(const NodeContext& context) {
@@ -174,11 +175,12 @@ void addRearranging(Registry& registry) {
             .category = Category::Reshape,
             .aliases = {"broadcast_to"},
             .help = "Broadcasts its input with a shape, as NumPy does.",
-            .inputs = {{"X", PortKind::Operand}, settingPort("shape", Tensor::fromIntegers({1}))},
+            .inputs = {{"X", PortKind::Operand},
+                       takingExpressions(settingPort("shape", Tensor::fromIntegers({1})))},
             .infer =
                 [](const NodeContext& context) {
-                    return Types{{context.element(),
-                                  broadcast(context.shape(0), checkedShape(integersAt(context, 1)))}};
+                    return Types{
+                        {context.element(), broadcast(context.shape(0), checkedShape(sizesAt(context, 1)))}};
                 },
         },
         expandViews));
@@ -190,7 +192,7 @@ void addRearranging(Registry& registry) {
             .category = Category::Reshape,
             .aliases = {"repeat", "Replicate"},
             .help = "Repeats its whole input, a number of times along each axis.",
-            .inputs = {{"X", PortKind::Operand}, settingPort("repeats")},
+            .inputs = {{"X", PortKind::Operand}, takingExpressions(settingPort("repeats"))},
             .infer = inferTile,
         },
         tileViews));

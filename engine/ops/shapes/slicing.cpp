@@ -11,18 +11,31 @@ namespace {
 
 struct AxisRange {
     int axis;
-    std::int64_t start;
-    std::int64_t end;
+    Dim start;
+    Dim end;
     std::int64_t step;
 
-    /// Exporters write the largest i32 or i64 for "to the end".
-    bool takesAll() const {
-        return start == 0 && step == 1 && end >= std::numeric_limits<std::int32_t>::max();
+    /// The count on an axis whose length, start or end is open.
+    Dim openCount(const Dim& length) const {
+        const auto place = [&](const Dim& index) {
+            const std::optional<std::int64_t> number = index.number();
+            // Exporters write the largest i32 or i64 for "to the end".
+            if (number && *number >= std::numeric_limits<std::int32_t>::max())
+                return length;
+            return index.isNeverNegative() ? minimum(index, length)
+                   : number                ? maximum(length + index, 0)
+                                           : Dim();
+        };
+        if (step < 0 || start == Dim(0))
+            return step < 0 ? Dim() : floorDivide(place(end) + (step - 1), step);
+        const Dim distance = place(end) - (start.isNeverNegative() ? start : place(start));
+        return floorDivide(maximum(distance, 0) + (step - 1), step);
     }
 
-    /// The first index and the count, on an axis of this length.
+    /// The first index and the count, on an axis of this length. The start and the end must be numbers.
     std::pair<std::int64_t, std::int64_t> within(std::int64_t length) const {
-        const auto place = [&](std::int64_t index, std::int64_t low) {
+        const auto place = [&](const Dim& stated, std::int64_t low) {
+            const std::int64_t index = stated.number().value_or(0);
             return std::min(std::max(index < 0 ? index + length : index, low),
                             step > 0 ? length : length - 1);
         };
@@ -33,9 +46,17 @@ struct AxisRange {
     }
 };
 
+Shape boundsFrom(const NodeContext& context, int port, std::string_view attribute) {
+    if (context.has(port))
+        return sizesAt(context, port);
+    Shape bounds;
+    std::ranges::transform(listFrom(context, port, attribute), std::back_inserter(bounds), Dim::ofNumber);
+    return bounds;
+}
+
 std::vector<AxisRange> sliceRanges(const NodeContext& context) {
-    const Integers starts = listFrom(context, 1, "starts");
-    const Integers ends = listFrom(context, 2, "ends");
+    const Shape starts = boundsFrom(context, 1, "starts");
+    const Shape ends = boundsFrom(context, 2, "ends");
     Integers listed = listFrom(context, 3, "axes");
     if (listed.empty())
         listed = firstAxes(starts.size());
@@ -57,10 +78,8 @@ Types inferSlice(const NodeContext& context) {
     TensorType result = context.type(0);
     for (const AxisRange& range : sliceRanges(context)) {
         Dim& dim = result.shape[range.axis];
-        if (dim.isKnown())
-            dim = range.within(dim.size()).second;
-        else if (!range.takesAll())
-            dim = Dim();
+        dim = dim.isKnown() && range.start.number() && range.end.number() ? range.within(dim.size()).second
+                                                                          : range.openCount(dim);
     }
     return {result};
 }
@@ -80,6 +99,10 @@ std::vector<StridedView> sliceViews(const NodeContext& context) {
 Shape partLengths(const NodeContext& context) {
     const Dim& whole = context.shape(0)[axisOf(context)];
     const std::int64_t parts = context.node().outputCount();
+    if (context.has(1) && !context.constant(1)) {
+        const Shape lengths = checkedShape(sizesAt(context, 1));
+        return std::ssize(lengths) == parts ? lengths : Shape(parts);
+    }
     const Integers stated = listFrom(context, 1, "split");
     const auto* count = context.find<std::int64_t>("num_outputs");
     if (count && !stated.empty())
@@ -153,8 +176,10 @@ void addSlicing(Registry& registry) {
             .help = "Takes a range of each listed axis, as Python does: negative places count from the end, "
                     "the end is left out, and a negative step goes backwards.",
             .inputs = {{"X"},
-                       portFrom(rangesAsInputs, settingPort("starts", Tensor::fromIntegers({0}))),
-                       portFrom(rangesAsInputs, settingPort("ends", Tensor::fromIntegers({1}))),
+                       portFrom(rangesAsInputs,
+                                takingExpressions(settingPort("starts", Tensor::fromIntegers({0})))),
+                       portFrom(rangesAsInputs,
+                                takingExpressions(settingPort("ends", Tensor::fromIntegers({1})))),
                        portFrom(rangesAsInputs, settingPort("axes", Tensor::fromIntegers({-1}))),
                        portFrom(rangesAsInputs, settingPort("steps"))},
             .attributes = {oldList("starts", "Starts"), oldList("ends", "Ends"), oldList("axes", "Axes")},
@@ -171,7 +196,7 @@ void addSlicing(Registry& registry) {
             .aliases = {"chunk"},
             .help = "Cuts a tensor along an axis: into a number of equal parts, or into parts of the given "
                     "lengths.",
-            .inputs = {{"X"}, portFrom(13, settingPort("lengths"))},
+            .inputs = {{"X"}, portFrom(13, takingExpressions(settingPort("lengths")))},
             .outputs = {{.name = "parts", .variadic = true}},
             .attributes = {startingAs(std::int64_t{1}, axisAttribute(0)),
                            {.name = "num_outputs",

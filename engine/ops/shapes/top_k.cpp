@@ -19,9 +19,11 @@ Types inferTop(const NodeContext& context) {
     requireNumeric(context);
     Shape shape = context.shape(0);
     Dim& length = shape[axisOf(context)];
-    if (length.isKnown() && topCount(context) > length.size())
-        fail("it cannot take {} from an axis of {}", topCount(context), length.size());
-    length = topCount(context);
+    requireSingle(context, 1);
+    const Dim count = context.has(1) && !context.constant(1) ? context.elements(1)[0] : topCount(context);
+    if (length.isKnown() && count.size() > length.size())
+        fail("it cannot take {} from an axis of {}", count.size(), length.size());
+    length = count;
     return {{context.element(), shape}, {ElementType::I64, shape}};
 }
 
@@ -92,7 +94,9 @@ void addTopK(Registry& registry) {
         .aliases = {"sort", "argsort"},
         .help = "The k largest or smallest values along an axis, in order, and their indices. Of equal "
                 "values the first comes first, and NaN counts as largest.",
-        .inputs = {{"X"}, portFrom(countAsInputOpset, settingPort("k", Tensor::fromIntegers({1})))},
+        .inputs = {{"X"},
+                   portFrom(countAsInputOpset,
+                            takingExpressions(settingPort("k", Tensor::fromIntegers({1}))))},
         .outputs = {{"values"}, {"indices", false, true}},
         .attributes = {axisAttribute(-1),
                        {.name = "k",

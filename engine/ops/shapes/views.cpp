@@ -19,38 +19,40 @@ Types inferFlatten(const NodeContext& context) {
 /// is no such size.
 std::optional<Dim> remainingSize(Shape input, Shape others) {
     std::erase_if(others, [&](const Dim& dim) {
-        const auto twin = dim.isSymbol() ? std::ranges::find(input, dim) : input.end();
+        const auto twin = dim.isExact() && !dim.isKnown() ? std::ranges::find(input, dim) : input.end();
         if (twin == input.end())
             return false;
         input.erase(twin);
         return true;
     });
-    if (!isConcrete(others))
-        return Dim();
-    const auto open = std::ranges::stable_partition(input, &Dim::isKnown);
-    const std::int64_t available = product({input.begin(), open.begin()}).size();
+    if (!isConcrete(input) || !isConcrete(others))
+        return floorDivide(product(input), product(others));
+    const std::int64_t available = product(input).size();
     const std::int64_t used = product(others).size();
-    if (!open.empty())
-        return available == used ? product(open) : Dim();
     return used != 0 && available % used == 0 ? std::optional<Dim>(available / used) : std::nullopt;
+}
+
+std::string formatTarget(const NodeContext& context) {
+    return join(sizesAt(context, 1), ", ", [](const Dim& size) { return toString(size); });
 }
 
 Types inferReshape(const NodeContext& context) {
     const Shape& input = context.shape(0);
-    const Integers target = integersAt(context, 1);
+    const Shape target = sizesAt(context, 1);
     const auto refuse = [&] {
-        failAt(1, "{} cannot be reshaped to [{}]", toString(input), formatAttribute(target));
+        failAt(1, "{} cannot be reshaped to [{}]", toString(input), formatTarget(context));
     };
 
     Shape shape;
     std::optional<std::size_t> inferred;
     for (std::size_t axis = 0; axis < target.size(); ++axis) {
-        const bool copies = target[axis] == 0 && !context.flag("allowzero");
-        if (target[axis] < -1 || (target[axis] == -1 && inferred) || (copies && axis >= input.size()))
+        const std::int64_t number = target[axis].number().value_or(1);
+        const bool copies = number == 0 && !context.flag("allowzero");
+        if (number < -1 || (number == -1 && inferred) || (copies && axis >= input.size()))
             refuse();
-        if (target[axis] == -1)
+        if (number == -1)
             inferred = axis;
-        shape.push_back(copies ? input[axis] : Dim(std::abs(target[axis])));
+        shape.push_back(copies ? input[axis] : number == -1 ? Dim(1) : target[axis]);
     }
     if (!inferred) {
         if (product(input).conflictsWith(product(shape)))
@@ -129,11 +131,11 @@ void addViews(Registry& registry) {
         .aliases = {"View"},
         .help =
             "Gives the same values another shape. In it, 0 keeps the input's size and -1 takes what is left.",
-        .inputs = {{.name = "shape", .kind = PortKind::Setting, .initial = Tensor::fromIntegers({0, -1})}},
+        .inputs = {takingExpressions(settingPort("shape", Tensor::fromIntegers({0, -1})))},
         .attributes = {inOpsets(
             {.first = 14}, flagAttribute("allowzero", "", false, "0 in the shape means a size of zero."))},
         .infer = inferReshape,
-        .summary = [](const NodeContext& context) { return formatAttribute(integersAt(context, 1)); },
+        .summary = formatTarget,
     }));
     registry.add(view({
         .type = "Squeeze",

@@ -16,8 +16,8 @@ Types inferBackward(const NodeContext& context) {
     return types;
 }
 
-/// Types after a cut are unknown when the backward pass is built, so it may ask for the gradient of a value
-/// that is not a float. Returns a kernel that writes zeros if no output holds floats.
+/// Types that depend on the run are unknown when the backward pass is built, so it may ask for the gradient
+/// of a value that is not a float. Returns a kernel that writes zeros if no output holds floats.
 std::optional<Kernel> zerosUnlessFloat(const NodeContext& context) {
     const Types types = context.outputTypes();
     if (std::ranges::any_of(types, [](const TensorType& type) { return holds(type, isFloat); }))
@@ -44,6 +44,14 @@ Kernel backwardKernel(const NodeContext& context) {
         }
         kernel({buffers.inputs, *gradients, result});
     };
+}
+
+/// The inputs have one type. One that is dead may have none.
+Types inferAccumulate(const NodeContext& context) {
+    int port = context.node().inputCount() - 1;
+    while (port > 0 && !context.has(port))
+        --port;
+    return {context.type(port)};
 }
 
 /// Dead inputs are null. Only floats have gradients, so a table's other entries stay zero.
@@ -169,8 +177,7 @@ void addBackwardSteps(Registry& registry) {
         .type = "Accumulate",
         .inputs = {anyNumber},
         .takes = {.strings = true, .tables = true},
-        .infer =
-            [](const NodeContext& context) { return Types{context.type(context.node().inputCount() - 1)}; },
+        .infer = inferAccumulate,
         .kernel = accumulateKernel,
         .gradient =
             [](GradientBuilder& builder) {

@@ -33,7 +33,7 @@ void fuseDequantisedAdd(Rewriter& rewriter, const Node& node) {
     if (!rewriter.match(node, "Add") || !rewriter.isValid(node))
         return;
     const NodeContext context = rewriter.contextOf(node);
-    if (!isConcrete(context.type(0)) || context.shape(0) != context.shape(1))
+    if (!isExact(context.type(0)) || context.shape(0) != context.shape(1))
         return;
     for (const int port : {0, 1}) {
         const Node* addend = rewriter.producerOf(node, 1 - port, "DequantizeLinear");

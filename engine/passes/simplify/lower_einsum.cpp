@@ -18,13 +18,13 @@ bool isPlainProduct(const NodeContext& context, const ops::Equation& equation) {
         for (std::size_t axis = 0; axis < labels.size(); ++axis) {
             const char label = labels[axis];
             const Dim& size = context.shape(port)[axis];
-            if (size.size() < 1 || size != equation.sizes.at(label) ||
+            if (!size.isExact() || size == Dim(0) || size != equation.sizes.at(label) ||
                 std::ranges::count(labels, label) > 1 ||
                 !(hasLabel(equation.inputs[1 - port], label) || hasLabel(equation.output, label)))
                 return false;
         }
     }
-    return true;
+    return product(context.shape(0)).isExact() && product(context.shape(1)).isExact();
 }
 
 Integers placesIn(const std::string& labels, const std::string& wanted) {
@@ -46,25 +46,26 @@ Value addAsMatMul(const NodeBuilder& builder, const Node& node, const ops::Equat
                                                : columns) += label;
     }
     const auto sizesOf = [&](const std::string& labels) {
-        Extents sizes;
+        Shape sizes;
         for (const char label : labels)
-            sizes.push_back(equation.sizes.at(label).size());
+            sizes.push_back(equation.sizes.at(label));
         return sizes;
     };
-    const auto reshaped = [&](Value value, const Extents& extents) {
+    const auto reshaped = [&](Value value, const Shape& shape) {
         return builder.add("reshaped", "Reshape",
-                           {value, builder.constant("shape", Tensor::fromIntegers(extents))});
+                           {value, builder.sizes("shape", shape, {ElementType::I64, {std::ssize(shape)}})},
+                           {{"allowzero", std::int64_t{1}}});
     };
     const auto asMatrices = [&](int port, const std::string& first, const std::string& second) {
         const Value ordered =
             builder.add("ordered", "Transpose", {node.inputs[port]},
                         {{"perm", placesIn(equation.inputs[port], batch + first + second)}});
-        return reshaped(ordered, {elementCount(sizesOf(batch)), elementCount(sizesOf(first)),
-                                  elementCount(sizesOf(second))});
+        return reshaped(ordered,
+                        {product(sizesOf(batch)), product(sizesOf(first)), product(sizesOf(second))});
     };
-    const Value product =
+    const Value multiplied =
         builder.add("product", "MatMul", {asMatrices(0, rows, summed), asMatrices(1, summed, columns)});
-    return builder.add("result", "Transpose", {reshaped(product, sizesOf(batch + rows + columns))},
+    return builder.add("result", "Transpose", {reshaped(multiplied, sizesOf(batch + rows + columns))},
                        {{"perm", placesIn(batch + rows + columns, equation.output)}});
 }
 

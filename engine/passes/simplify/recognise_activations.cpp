@@ -47,7 +47,7 @@ public:
             return {{{0, 0}, *number}};
         if (node.source(port) == Source(x_))
             return {{{1, 0}, 1}};
-        const Node* producer = rewriter_.producerOf(node, port, fixedF32());
+        const Node* producer = rewriter_.producerOf(node, port, givesF32());
         if (!producer || depth > mostArithmeticNodes)
             return {};
         nodes_.insert(producer->id);
@@ -109,7 +109,7 @@ std::optional<Activation> activationOf(const NodeContext& nonlinear, const Polyn
 
 bool replaceAround(Rewriter& rewriter, const Node& nonlinear, Value x) {
     const Node* root = &nonlinear;
-    for (int distance = 0; distance < 3 && (root = rewriter.onlyReaderOf(*root, fixedF32())); ++distance) {
+    for (int distance = 0; distance < 3 && (root = rewriter.onlyReaderOf(*root, givesF32())); ++distance) {
         Expansion expansion(rewriter, x, nonlinear.id);
         const Polynomial before = expansion.ofInput(nonlinear, 0);
         const std::optional<Activation> activation =
@@ -134,10 +134,10 @@ void recogniseActivations(Rewriter& rewriter, const Node& nonlinear) {
     if (std::ranges::count(nonlinearOps, nonlinear.operatorName()) == 0)
         return;
     // Every path back from the nonlinear node leads to x, so it is enough to follow the first wire.
-    const Node* node = rewriter.match(nonlinear, fixedF32());
+    const Node* node = rewriter.match(nonlinear, givesF32());
     for (int distance = 0; node && distance < mostArithmeticNodes && !node->wires().empty(); ++distance) {
         const Value x = node->wires().front();
-        node = replaceAround(rewriter, nonlinear, x) ? nullptr : rewriter.producerOf(x, fixedF32());
+        node = replaceAround(rewriter, nonlinear, x) ? nullptr : rewriter.producerOf(x, givesF32());
     }
 }
 

@@ -15,31 +15,31 @@ public:
     explicit NormFinder(Rewriter& rewriter) : rewriter_(rewriter) {}
 
     void tryRowNorm(const Node& root) {
-        const Node* sum = rewriter_.producerOf(root, 0, fixedF32("Add"));
+        const Node* sum = rewriter_.producerOf(root, 0, givesF32("Add"));
         if (!sum)
             return;
         const int meanPort = sum->wire(0) ? 0 : 1;
         const std::optional<double> epsilon = rewriter_.boundNumber(*sum, 1 - meanPort);
         const Node* variance = meanOfRows(*sum, meanPort);
-        const Node* square = variance ? rewriter_.producerOf(*variance, 0, fixedF32()) : nullptr;
+        const Node* square = variance ? rewriter_.producerOf(*variance, 0, givesF32()) : nullptr;
         if (!epsilon || !square || !square->wire(0) ||
             !(square->is("Pow") ? rewriter_.boundNumber(*square, 1) == 2
                                 : square->is("Mul") && square->source(0) == square->source(1)))
             return;
         nodes_ = {square, variance, sum, &root};
         Source input = square->source(0);
-        const Extents extents = rewriter_.contextOf(*square).extents(0);
-        if (!takeDivision(input))
+        const Dim width = rewriter_.contextOf(*square).shape(0).back();
+        if (!width.isKnown() || !takeDivision(input))
             return;
 
-        const Node* centred = rewriter_.producerOf(*square, 0, fixedF32("Sub"));
+        const Node* centred = rewriter_.producerOf(*square, 0, givesF32("Sub"));
         const Node* mean = centred ? meanOfRows(*centred, 1) : nullptr;
         const bool centres = mean && mean->source(0) == centred->source(0);
         if (centres) {
             input = centred->source(0);
             nodes_.insert(nodes_.begin(), {mean, centred});
         }
-        const Extents row{extents.back()};
+        const Extents row{width.size()};
         const std::optional<Tensor> scale = takeAffine("Mul", row);
         const std::optional<Tensor> bias = centres ? takeAffine("Add", row) : std::nullopt;
         replace(centres ? "LayerNormalization" : "RMSNormalization", input,
@@ -47,28 +47,30 @@ public:
     }
 
     void tryGroupNorm(const Node& norm) {
-        const Node* grouped = rewriter_.producerOf(norm, 0, fixedF32("Reshape"));
-        const Node* restored = rewriter_.onlyReaderOf(norm, fixedF32("Reshape"));
+        const Node* grouped = rewriter_.producerOf(norm, 0, givesF32("Reshape"));
+        const Node* restored = rewriter_.onlyReaderOf(norm, givesF32("Reshape"));
         if (!grouped || !restored || !grouped->wire(0))
             return;
-        const Extents extents = rewriter_.contextOf(*grouped).extents(0);
+        const Shape shape = rewriter_.contextOf(*grouped).shape(0);
         const NodeContext context = rewriter_.contextOf(norm);
-        const Extents groups = context.extents(0);
+        if (shape.size() < 3 || !isExact(shape) || !shape[1].isKnown() || context.shape(0)[0] != shape[0])
+            return;
+        const std::int64_t count = shape[1].size();
+        const std::int64_t groups = context.shape(0)[1].size();
         const auto isFilled = [&](int port, double value) {
             return rewriter_.boundTensor(norm, port) &&
-                   *rewriter_.boundTensor(norm, port) == filled(groups[1], value);
+                   *rewriter_.boundTensor(norm, port) == filled(groups, value);
         };
-        if (extents.size() < 3 || groups[0] != extents[0] || groups[1] == 0 || extents[1] % groups[1] != 0 ||
-            !isFilled(1, 1) || !isFilled(2, 0))
+        if (groups < 1 || count % groups != 0 || !isFilled(1, 1) || !isFilled(2, 0))
             return;
         nodes_ = {grouped, &norm, restored};
-        Extents channels(extents.size() - 1, 1);
-        channels[0] = extents[1];
-        const Tensor scale = takeAffine("Mul", channels).value_or(filled(extents[1], 1));
-        const Tensor bias = takeAffine("Add", channels).value_or(filled(extents[1], 0));
-        if (rewriter_.contextOf(*restored).outputExtents() == extents)
+        Extents channels(shape.size() - 1, 1);
+        channels[0] = count;
+        const Tensor scale = takeAffine("Mul", channels).value_or(filled(count, 1));
+        const Tensor bias = takeAffine("Add", channels).value_or(filled(count, 0));
+        if (rewriter_.contextOf(*restored).outputTypes()[0].shape == shape)
             replace("GroupNormalization", grouped->source(0),
-                    {{"epsilon", context.real("epsilon")}, {"num_groups", groups[1]}}, scale, bias);
+                    {{"epsilon", context.real("epsilon")}, {"num_groups", groups}}, scale, bias);
     }
 
 private:
@@ -77,7 +79,7 @@ private:
     }
 
     const Node* meanOfRows(const Node& reader, int port) const {
-        const Node* mean = rewriter_.producerOf(reader, port, fixedF32("ReduceMean"));
+        const Node* mean = rewriter_.producerOf(reader, port, givesF32("ReduceMean"));
         if (!mean)
             return nullptr;
         const NodeContext context = rewriter_.contextOf(*mean);
@@ -88,7 +90,7 @@ private:
 
     /// Matches a division of `dividend` by the square root, written as a Div or as a Mul by the reciprocal.
     bool takeDivision(const Source& dividend) {
-        const Node* next = rewriter_.onlyReaderOf(*nodes_.back(), fixedF32());
+        const Node* next = rewriter_.onlyReaderOf(*nodes_.back(), givesF32());
         if (!next)
             return false;
         nodes_.push_back(next);
@@ -96,7 +98,7 @@ private:
             return true;
         const bool inverts =
             next->is("Reciprocal") || (next->is("Div") && rewriter_.boundNumber(*next, 0) == 1);
-        const Node* product = inverts ? rewriter_.onlyReaderOf(*next, fixedF32("Mul")) : nullptr;
+        const Node* product = inverts ? rewriter_.onlyReaderOf(*next, givesF32("Mul")) : nullptr;
         if (!product)
             return false;
         nodes_.push_back(product);
@@ -106,7 +108,7 @@ private:
     /// If the next node is `op` with a constant of these extents, adds the node to the match and returns the
     /// constant as a vector.
     std::optional<Tensor> takeAffine(const char* op, const Extents& extents) {
-        const Node* next = rewriter_.onlyReaderOf(*nodes_.back(), fixedF32(op));
+        const Node* next = rewriter_.onlyReaderOf(*nodes_.back(), givesF32(op));
         const Tensor* operand =
             next ? rewriter_.boundTensor(*next, portNotReading(*next, *nodes_.back())) : nullptr;
         if (!operand || paddedToRank(operand->extents(), maxRank) != paddedToRank(extents, maxRank))
@@ -139,9 +141,9 @@ private:
 } // namespace
 
 void recogniseNorms(Rewriter& rewriter, const Node& node) {
-    if (rewriter.match(node, fixedF32("Sqrt")))
+    if (rewriter.match(node, givesF32("Sqrt")))
         NormFinder(rewriter).tryRowNorm(node);
-    else if (rewriter.match(node, fixedF32("InstanceNormalization")))
+    else if (rewriter.match(node, givesF32("InstanceNormalization")))
         NormFinder(rewriter).tryGroupNorm(node);
 }
 

@@ -19,9 +19,9 @@ void dropNanTest(Rewriter& rewriter, const Node& choice) {
 
 bool leadsToSoftmax(const Rewriter& rewriter, const Node& product) {
     constexpr int mostMasks = 4;
-    const Node* next = rewriter.onlyReaderOf(product, fixedF32());
+    const Node* next = rewriter.onlyReaderOf(product, givesF32());
     for (int masks = 0; next && next->is("Add") && masks < mostMasks; ++masks)
-        next = rewriter.onlyReaderOf(*next, fixedF32());
+        next = rewriter.onlyReaderOf(*next, givesF32());
     return next && next->is("Softmax");
 }
 
@@ -30,7 +30,7 @@ void scaleScores(Rewriter& rewriter, const Node& product) {
     std::vector<const Node*> scalings;
     double factor = 1;
     for (const int port : {0, 1}) {
-        const Node* scaling = rewriter.producerOf(product, port, fixedF32("Mul"));
+        const Node* scaling = rewriter.producerOf(product, port, givesF32("Mul"));
         const std::optional<double> number = scaling ? rewriter.boundNumber(*scaling, 1) : std::nullopt;
         if (!number || !scaling->wire(0) || rewriter.onlyReaderOf(*scaling) != &product ||
             rewriter.typeOf(*scaling->wire(0)) != rewriter.typeOf({scaling->id, 0}))
@@ -53,9 +53,9 @@ void scaleScores(Rewriter& rewriter, const Node& product) {
 } // namespace
 
 void simplifyAttention(Rewriter& rewriter, const Node& node) {
-    if (rewriter.match(node, fixedF32("Where")))
+    if (rewriter.match(node, givesF32("Where")))
         dropNanTest(rewriter, node);
-    else if (rewriter.match(node, fixedF32("MatMul")) && leadsToSoftmax(rewriter, node))
+    else if (rewriter.match(node, givesF32("MatMul")) && leadsToSoftmax(rewriter, node))
         scaleScores(rewriter, node);
 }
 

@@ -1,7 +1,10 @@
 #include "engine/api/tensoryard.h"
 #include "engine/io/model_file.h"
+#include "tests/support/allocation_count.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
+
+#include <future>
 
 namespace ty::test {
 
@@ -45,6 +48,53 @@ private slots:
             QCOMPARE(doubled(model, {"f64", {1, 2}, std::as_bytes(std::span(wide))}),
                      std::vector({static_cast<float>(2 * first), 2.0F}));
         }
+    }
+
+    void aContextUsesTheCallersMemoryAndAllocatesNothing() {
+        const tensoryard::Model model(file());
+        tensoryard::Context context(model);
+        std::array input{1.0F, 2.0F, 3.0F, 4.0F};
+        std::array<float, 5> output{};
+        const auto run = [&](std::int64_t rows) {
+            const std::array<std::int64_t, 2> shape{rows, 2};
+            context.setInput("x", {"f32", shape, std::as_bytes(std::span(input).first(2 * rows))});
+            context.run();
+            return context.output("y");
+        };
+        context.setOutputMemory("y", std::as_writable_bytes(std::span(output)));
+        run(1);
+        QVERIFY(run(2).floats().data() == output.data());
+        QCOMPARE(output, (std::array{2.0F, 4.0F, 6.0F, 8.0F, 0.0F}));
+        input[0] = 10;
+        const std::int64_t before = allocationCount();
+        run(1);
+        run(2);
+        QVERIFY(allocationCount() == before || !hasVectorKernels());
+        QCOMPARE(output[0], 20.0F);
+
+        context.setOutputMemory("y", std::as_writable_bytes(std::span(output).first(3)));
+        TY_CONTAINS(refusalOf([&] { run(2); }), "takes 16 bytes, but the memory given for it has 12");
+        TY_CONTAINS(refusalOf([&] { context.output("y"); }), "no run has finished");
+        context.setOutputMemory("y", std::as_writable_bytes(std::span(input)));
+        TY_CONTAINS(refusalOf([&] { run(2); }), "shares memory");
+        context.setOutputMemory("y", {});
+        QCOMPARE(run(2).floats()[3], 8.0F);
+        TY_CONTAINS(refusalOf([&] { context.setInput("x", {"f32", tensoryard::Shape{3, 2}, {}}); }),
+                    "needs 24 bytes");
+        TY_CONTAINS(refusalOf([&] { context.output("z"); }), "no output named 'z'; it has y");
+    }
+
+    void threadsRunOneModelAtOnce() {
+        tensoryard::Model model(file(), {.threads = 1});
+        const auto isRight = [&](float value) {
+            return std::ranges::all_of(std::views::iota(1, 60), [&](std::size_t rows) {
+                return doubled(model, {{static_cast<std::int64_t>(rows), 2}, std::vector(2 * rows, value)}) ==
+                       std::vector(2 * rows, 2 * value);
+            });
+        };
+        std::future<bool> other = std::async(std::launch::async, isRight, 1.0F);
+        QVERIFY(isRight(3.0F));
+        QVERIFY(other.get());
     }
 
     void aProfileSaysWhatItChose() {

@@ -44,7 +44,7 @@ class LowPrecisionLayersTest : public QObject {
                     return -1;
                 }
             }
-            fast += std::ranges::count_if(session.plan().steps(), [&](const StepInfo& step) {
+            fast += std::ranges::count_if(session.steps(), [&](const StepInfo& step) {
                 return step.flops > 0 && step.element == element && !step.isPortable() &&
                        (step.kind == "convolution" || step.kind == "matmul");
             });
@@ -93,7 +93,7 @@ private slots:
                 .add("conv", "Conv", "x", std::string("auto_pad=NOTSET; ") + settings)
                 .output("conv");
             const Session session(sketch.graph, {{.precision = Precision::Int8}});
-            QCOMPARE(std::ranges::count(session.plan().steps(), "u8", &StepInfo::element), 0);
+            QCOMPARE(std::ranges::count(session.steps(), "u8", &StepInfo::element), 0);
         }
     }
 

@@ -43,9 +43,8 @@ private slots:
             for (std::size_t index = 0; index < expected.size(); ++index)
                 QVERIFY2(relativeError(session.output(index), expected[index]) < 1e-5,
                          std::format("seed {}, {}", seed, session.outputs()[index].name).c_str());
-            thinGradients +=
-                std::ranges::count(session.plan().steps(), "own:thin_convolution", &StepInfo::impl);
-            fusedPools += std::ranges::count(session.plan().steps(), "pool + bent", &StepInfo::title);
+            thinGradients += std::ranges::count(session.steps(), "own:thin_convolution", &StepInfo::impl);
+            fusedPools += std::ranges::count(session.steps(), "pool + bent", &StepInfo::title);
         }
         QCOMPARE(thinGradients, 60);
         QCOMPARE_GT(fusedPools, 0);

@@ -44,7 +44,7 @@ class RandomGraphsTest : public QObject {
                                   dump(graph, analyze(graph, builtinOperators())))
                           .c_str());
         }
-        for (const StepInfo& step : fast.plan().steps()) {
+        for (const StepInfo& step : fast.steps()) {
             if (step.impl != portableImpl)
                 primitivesSeen_.insert(step.kind);
         }

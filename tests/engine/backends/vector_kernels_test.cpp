@@ -31,7 +31,7 @@ class VectorKernelsTest : public QObject {
                                           dump(graph, analyze(graph, builtinOperators())))
                                   .c_str());
                 }
-                for (const StepInfo& step : session.plan().steps())
+                for (const StepInfo& step : session.steps())
                     seen.insert(step.impl.substr(0, step.impl.rfind(':')));
             }
         }

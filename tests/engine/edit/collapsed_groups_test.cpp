@@ -41,7 +41,7 @@ class CollapsedGroupsTest : public QObject {
     static std::multiset<std::vector<NodeId>> primitivesOf(const Graph& graph) {
         const Session session(graph, {});
         std::multiset<std::vector<NodeId>> primitives;
-        for (const StepInfo& step : session.plan().steps())
+        for (const StepInfo& step : session.steps())
             primitives.insert(step.nodes);
         return primitives;
     }

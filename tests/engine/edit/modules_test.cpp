@@ -27,7 +27,7 @@ class ModulesTest : public QObject {
     static std::set<std::vector<NodeId>> fusedNodes(const Graph& graph) {
         const Session session(graph, {});
         std::set<std::vector<NodeId>> chains;
-        for (const StepInfo& step : session.plan().steps()) {
+        for (const StepInfo& step : session.steps()) {
             if (step.nodes.size() > 1)
                 chains.insert(step.nodes);
         }
@@ -144,7 +144,7 @@ private slots:
             .output("after");
         const Session session(sketch.graph, {});
         std::string marks;
-        for (const StepInfo& step : session.plan().steps()) {
+        for (const StepInfo& step : session.steps()) {
             if (step.kind != "reorder" && step.kind != "input")
                 marks += step.title() + (step.impl == portableImpl ? " portable; " : " oneDNN; ");
         }

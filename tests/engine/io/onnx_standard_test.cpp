@@ -65,7 +65,7 @@ private slots:
         Session session(graph, withInputs({{"x", "[[[1, -2], [3, 4]]]"}}));
         session.run();
         QCOMPARE(text(session.output(0)), "[[1, 0, 3, 4]]");
-        QVERIFY(session.plan().isStatic());
+        QVERIFY(session.program()->sections().size() == 1);
         QCOMPARE(stepsOfKind(session, "shape") + stepsOfKind(session, "concat"), "");
     }
 

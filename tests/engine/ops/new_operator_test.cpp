@@ -33,7 +33,7 @@ class NewOperatorTest : public QObject {
 
     static StepInfo stepOfSnake(const Graph& graph, const SessionOptions& options = {}) {
         const Session session(graph, options);
-        for (const StepInfo& step : session.plan().steps()) {
+        for (const StepInfo& step : session.steps()) {
             if (!step.isReorder() && step.kind != "quantization" &&
                 std::ranges::count(step.nodeNames, "snake") > 0)
                 return step;

@@ -40,7 +40,7 @@ private slots:
         std::set<std::string> onPrimitives;
         for (const Specimen& specimen : specimens("f32")) {
             const Session session(specimen.graph, {});
-            for (const StepInfo& step : session.plan().steps()) {
+            for (const StepInfo& step : session.steps()) {
                 if (step.impl != portableImpl && step.impl != builtInImpl && step.kind != "reorder" &&
                     step.nodeNames[0] == "it")
                     onPrimitives.insert(specimen.node().op);
@@ -65,8 +65,8 @@ private slots:
         Sketch sketch;
         sketch.input("x", "2x8", "f16").add("dense", "Gemm", "x", "units=4").output("dense");
         const Session session(sketch.graph, {});
-        const auto product = std::ranges::find(session.plan().steps(), "matmul", &StepInfo::kind);
-        QVERIFY(product != session.plan().steps().end() && product->impl != portableImpl);
+        const auto product = std::ranges::find(session.steps(), "matmul", &StepInfo::kind);
+        QVERIFY(product != session.steps().end() && product->impl != portableImpl);
         QCOMPARE(stepsOfKind(session, "cast"), "dense; dense");
     }
 

@@ -126,7 +126,7 @@ private slots:
                 for (std::size_t index = 2; index < expected.size(); ++index)
                     QVERIFY2(relativeError(session.output(index), expected[index]) < 1e-5,
                              (specimen.label + ": " + session.outputs()[index].name).c_str());
-                for (const StepInfo& step : session.plan().steps()) {
+                for (const StepInfo& step : session.steps()) {
                     if (step.isBackward() && step.impl != portableImpl && step.kind != "reorder" &&
                         step.nodeNames[0] == "it")
                         onPrimitives.insert(specimen.node().op +
@@ -143,7 +143,7 @@ private slots:
     void f64RunsOnPortableKernels() {
         for (const Specimen& specimen : specimens("f64")) {
             const Session session(specimen.graph, optionsFor(specimen, BackendKind::OneDnn));
-            for (const StepInfo& step : session.plan().steps())
+            for (const StepInfo& step : session.steps())
                 QVERIFY2(step.isPortable() || step.impl == builtInImpl ||
                              step.impl == "own:retype", // That one calls them too.
                          specimen.label.c_str());

@@ -59,7 +59,7 @@ private slots:
 
         // Among entries of one type, that needs no cut.
         sketch.add("minus", "Neg", "a").wire("table", 1, "minus").wire("table", 2, "a");
-        QVERIFY(Session(sketch.graph, options).plan().isStatic());
+        QVERIFY(Session(sketch.graph, options).program()->sections().size() == 1);
         QCOMPARE(resultsOf(sketch.graph, withGradients(options, sketch.graph, "a")), "[-1, -2] | [-1, -1]");
     }
 

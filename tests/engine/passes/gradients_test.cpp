@@ -17,7 +17,7 @@ class GradientsTest : public QObject {
     }
 
     static std::string backwardSteps(const Session& session) {
-        std::vector<StepInfo> steps = session.plan().steps();
+        std::vector<StepInfo> steps = session.steps();
         std::erase_if(steps, [](const StepInfo& step) { return !step.isBackward(); });
         return join(steps, "; ",
                     [](const StepInfo& step) { return step.nodeNames[0] + ": " + step.gradientOf; });
@@ -51,7 +51,7 @@ private slots:
         Session session(sketch.graph, withGradients({}, sketch.graph, "v0"));
         session.run();
         QCOMPARE(session.output(1).at(0), 0x1p30);
-        QCOMPARE(std::ranges::count_if(session.plan().steps(), &StepInfo::isBackward), 31);
+        QCOMPARE(std::ranges::count_if(session.steps(), &StepInfo::isBackward), 31);
     }
 
     void buffersAreReleasedAfterTheirLastReader() {

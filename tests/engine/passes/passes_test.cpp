@@ -37,8 +37,8 @@ private slots:
         const Session session(sketch.graph, {});
         QCOMPARE(stepsOfKind(session, "convolution"), "conv1 + norm1 + relu1; conv2 + norm2 + add + relu2");
         // The layout is carried forward: the input and the output are all that may be reordered.
-        QCOMPARE_LE(std::ranges::count(session.plan().steps(), "reorder", &StepInfo::kind), 2);
-        QCOMPARE_LE(session.plan().steps().size(), 5U);
+        QCOMPARE_LE(std::ranges::count(session.steps(), "reorder", &StepInfo::kind), 2);
+        QCOMPARE_LE(session.steps().size(), 5U);
     }
 
     void aSecondReaderPreventsFusion() {
@@ -70,7 +70,7 @@ private slots:
             .output("sum");
         Session session(sketch.graph, withInputs({{"x", "[10, 20]"}}));
         session.run();
-        QCOMPARE(session.plan().steps().size(), 2U);
+        QCOMPARE(session.steps().size(), 2U);
         QCOMPARE(text(session.output(0)), "[11, 20]");
     }
 

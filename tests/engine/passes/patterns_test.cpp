@@ -24,7 +24,7 @@ class PatternsTest : public QObject {
             error > 2e-6)
             return std::format("an error of {}", error);
         std::set<NodeId> charged;
-        for (const StepInfo& step : session.plan().steps())
+        for (const StepInfo& step : session.steps())
             charged.insert(step.nodes.begin(), step.nodes.end());
         const auto computes = [](const Node& node) { return !node.is(own::input) && !node.is(own::output); };
         for (const Node& node : graph.nodes()) {
@@ -117,8 +117,7 @@ private slots:
         SessionOptions options;
         options.settings.optimisations.switchOff("all");
         const Session session(graphOf(geluConstants, geluBody), options);
-        QCOMPARE(session.plan().steps().size(),
-                 Session(graphOf(geluConstants, geluBody), {}).plan().steps().size() + 4);
+        QCOMPARE(session.steps().size(), Session(graphOf(geluConstants, geluBody), {}).steps().size() + 4);
         QCOMPARE(session.conditions().without.size(), optimisationRows.size());
     }
 };

@@ -52,7 +52,7 @@ class PrecisionTest : public QObject {
 
     static std::string elementsOfLayers(const Session& session) {
         std::string elements;
-        for (const StepInfo& step : session.plan().steps()) {
+        for (const StepInfo& step : session.steps()) {
             if (step.kind == "convolution" || step.kind == "matmul")
                 elements += step.element + (step.isPortable() ? " portable " : " ");
         }

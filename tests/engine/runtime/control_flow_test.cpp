@@ -42,7 +42,7 @@ private slots:
         session.run(0, &trace);
         std::string kinds;
         for (const StepTime& time : trace.steps)
-            kinds += session.plan().steps()[time.step].kind + " ";
+            kinds += session.steps()[time.step].kind + " ";
         QCOMPARE(kinds, "input input switch merge ");
         QCOMPARE(trace.branches.at(0).port, 0);
     }
@@ -106,9 +106,9 @@ private slots:
             QCOMPARE(text(session.output(0)) + text(session.output(1)), "[[10, 20, 10, 20]]i64 1");
             session.run(1);
             QCOMPARE(text(session.output(0)) + text(session.output(1)), "[[-10, -20]]i64 0");
-            stepsAfterBoth = round == 0 ? session.plan().steps().size() : stepsAfterBoth;
+            stepsAfterBoth = round == 0 ? session.steps().size() : stepsAfterBoth;
         }
-        QCOMPARE(session.plan().steps().size(), stepsAfterBoth);
+        QCOMPARE(session.steps().size(), stepsAfterBoth);
     }
 
     void aShapeMayComeFromARun() {

@@ -45,8 +45,8 @@ private slots:
     }
 
     void aLongChainNeedsNoMoreMemoryThanAShortOne() {
-        const PlanMemory few = Session(chain(3).graph, {}).plan().memory();
-        const PlanMemory many = Session(chain(20).graph, {}).plan().memory();
+        const PlanMemory few = Session(chain(3).graph, {}).memory();
+        const PlanMemory many = Session(chain(20).graph, {}).memory();
         QCOMPARE(many.arenaBytes, few.arenaBytes);
         QCOMPARE(many.scratchpadBytes, few.scratchpadBytes);
     }
@@ -63,7 +63,7 @@ private slots:
                          hasVectorKernels() ? "filters=10; strides=2,2" : "filters=9; group=3; strides=2,2")
                     .output(name);
             }
-            return Session(sketch.graph, {}).plan().memory().scratchpadBytes;
+            return Session(sketch.graph, {}).memory().scratchpadBytes;
         };
         const std::vector each{scratchpadOf({20}), scratchpadOf({90}), scratchpadOf({40})};
         QCOMPARE_GT(std::ranges::min(each), 0U);

@@ -14,7 +14,7 @@ class AdviceTest : public QObject {
                            double stepNs = 1e6) {
         Profile profile{.timedLatency = {.count = 1}};
         const Session session(graph, {settings});
-        for (const StepInfo& step : session.plan().steps())
+        for (const StepInfo& step : session.steps())
             profile.steps.push_back({step, {.count = 1, .medianNs = stepNs, .runs = 1}});
         const std::vector<Advice> all = adviseOn(graph, settings, profile);
         const auto found = std::ranges::find(all, rule, &Advice::rule);

@@ -178,7 +178,7 @@ private slots:
             QCOMPARE(weightOf(after, name) == weight.tensor, !name.starts_with("dense"));
         const Task task(graph, ops::LossKind::CrossEntropy);
         const Session session = task.openTraining(task.syntheticBatch({}), {.updatesWeights = true});
-        for (const StepInfo& step : session.plan().steps())
+        for (const StepInfo& step : session.steps())
             QVERIFY2(!step.isBackward() || step.nodeNames[0] == "dense" || step.nodeNames[0] == "loss",
                      step.title().c_str());
         QCOMPARE(stepsOfKind(session, "update"), "dense update: bias; dense update: weight");

@@ -92,7 +92,7 @@ private slots:
             .output("root");
         Session session(sketch.graph, {});
         session.run();
-        const Graph steps = ui::graphOfSteps(session.plan().steps(), sketch.graph);
+        const Graph steps = ui::graphOfSteps(session.steps(), sketch.graph);
         QCOMPARE_GE(steps.size(), 3);
         QCOMPARE(steps.nodesOf(own::input).size(), 1);
     }

@@ -62,12 +62,10 @@ template <class Kernel>
 void addConvolutionStep(NativeStep& step, Chain chain, const std::vector<NodePostOp>& postOps,
                         const Kernel& kernel, const Address& input, const std::string& recipe) {
     const Address packed = readFilters(step, chain.front(), kernel, recipe);
-    const EpilogueDraft draft(postOps, true, step.read(chain.front(), 2), step);
+    EpilogueDraft draft(postOps, true, step.read(chain.front(), 2), step);
     step.writeResult(chain.back(), channelsLastLayout(chain.back().outputExtents()));
-    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        return [=, bound = draft.in(buffers)] {
-            kernel(input.in(buffers), packed.in(buffers), buffers.out<float>(), bound.epilogue, scratch);
-        };
+    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
+        kernel(input.in(buffers), packed.in(buffers), buffers.out<float>(), draft.in(buffers), scratch);
     });
 }
 
@@ -126,13 +124,11 @@ bool lowerDepthwise(Chain expansion, Chain chain, const NativeTools& tools) {
     }
     const kernels::DepthwiseConvolution kernel(processorOf(step, head), *window, shape);
     const Address packed = readFilters(step, node, kernel, "depthwise");
-    const EpilogueDraft draft(*postOps, true, step.read(node, 2), step);
+    EpilogueDraft draft(*postOps, true, step.read(node, 2), step);
     step.writeResult(chain.back(), channelsLastLayout(node.outputExtents()));
-    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        return [=, earlier = earlierDraft.in(buffers), bound = draft.in(buffers)] {
-            kernel(input.in(buffers), {earlierPacked.in(buffers), earlier.epilogue},
-                   {packed.in(buffers), bound.epilogue}, buffers.out<float>(), scratch);
-        };
+    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
+        kernel(input.in(buffers), {earlierPacked.in(buffers), earlierDraft.in(buffers)},
+               {packed.in(buffers), draft.in(buffers)}, buffers.out<float>(), scratch);
     });
     return true;
 }
@@ -163,7 +159,7 @@ bool lowerConvolution(Chain chain, const NativeTools& tools) {
 }
 
 bool lowerThinFilterGradient(const NodeContext& context, const NativeTools& tools) {
-    SegmentBuilder& builder = tools.builder;
+    PlanBuilder& builder = tools.builder;
     const Node& node = context.node();
     const std::vector<int>& ports = node.backwardOf->ports;
     const NodeContext forward = context.forward();
@@ -183,11 +179,9 @@ bool lowerThinFilterGradient(const NodeContext& context, const NativeTools& tool
     for (int output = 0; output < node.outputCount(); ++output)
         builder.define({node.id, output}, step.writes.emplace_back(builder.allocate(
                                               ElementType::F32, forward.extents(ports[output]), nullptr)));
-    step.bind = [kernel](const KernelBuffers& buffers, std::byte* scratchpad) {
-        return [=] {
-            kernel(buffers.in<float>(1), buffers.in<float>(0), reinterpret_cast<float*>(scratchpad),
-                   buffers.out<float>(), buffers.outputs.size() > 1 ? buffers.out<float>(1) : nullptr);
-        };
+    step.run = [kernel](const KernelBuffers& buffers, std::byte* scratchpad) {
+        kernel(buffers.in<float>(1), buffers.in<float>(0), reinterpret_cast<float*>(scratchpad),
+               buffers.out<float>(), buffers.outputs.size() > 1 ? buffers.out<float>(1) : nullptr);
     };
     builder.addStep(std::move(step));
     return true;

@@ -61,56 +61,44 @@ class ChainDraft {
 public:
     ChainDraft(NativeStep& step, const Slot& input, const Extents& extents, Extents inputStrides,
                Extents resultStrides, const std::vector<NodePostOp>& postOps = {}, Size resultOffset = 0)
-        : input_(step.read(input)),
-          inputStrides_(std::move(inputStrides)),
-          resultStrides_(std::move(resultStrides)),
-          resultOffset_(resultOffset),
-          processor_(step.processorFor(0, elementCount(extents) * (2 + 2 * std::ssize(postOps)))) {
+        : input_(step.read(input)), resultOffset_(resultOffset) {
         postOps_.reserve(postOps.size());
-        std::vector strides{&resultStrides_, &inputStrides_};
+        std::vector strides{&resultStrides, &inputStrides};
         for (const NodePostOp& postOp : postOps) {
-            if (postOps_.emplace_back(postOp, extents, resultStrides_, step).operand)
+            if (postOps_.emplace_back(postOp, extents, resultStrides, step).operand)
                 strides.push_back(&postOps_.back().strides);
         }
-        sizes_ = joinAxes(extents, strides);
+        const Extents sizes = joinAxes(extents, strides);
+        const auto outer = [](const Extents& all) { return Extents(all.begin(), all.end() - 2); };
+        const std::size_t rowAxis = sizes.size() - 2;
+        chain_ = {.processor = step.processorFor(0, elementCount(extents) * (2 + 2 * std::ssize(postOps))),
+                  .outerSizes = outer(sizes),
+                  .rows = sizes[rowAxis],
+                  .columns = sizes.back(),
+                  .input = {{nullptr, inputStrides[rowAxis], inputStrides.back()}, outer(inputStrides)},
+                  .result = {nullptr, resultStrides[rowAxis]},
+                  .resultOuter = outer(resultStrides)};
+        std::ranges::transform(postOps_, std::back_inserter(chain_.postOps), &PostOpDraft::batched);
     }
 
-    kernels::ElementwiseChain in(const KernelBuffers& buffers) const {
-        const auto outer = [](const Extents& all) { return Extents(all.begin(), all.end() - 2); };
-        const std::size_t rowAxis = sizes_.size() - 2;
-        kernels::ElementwiseChain chain{
-            .processor = processor_,
-            .outerSizes = outer(sizes_),
-            .rows = sizes_[rowAxis],
-            .columns = sizes_.back(),
-            .input = {{input_.in(buffers), inputStrides_[rowAxis], inputStrides_.back()},
-                      outer(inputStrides_)},
-            .result = {buffers.out<float>() + resultOffset_, resultStrides_[rowAxis]},
-            .resultOuter = outer(resultStrides_)};
-        for (const PostOpDraft& draft : postOps_)
-            chain.postOps.push_back(draft.in(buffers));
-        return chain;
+    void run(const KernelBuffers& buffers) {
+        chain_.input.first.data = input_.in(buffers);
+        chain_.result.data = buffers.out<float>() + resultOffset_;
+        pointAtOperands(chain_.postOps, postOps_, buffers);
+        chain_();
     }
 
 private:
     Address input_;
-    Extents inputStrides_;
-    Extents resultStrides_;
     Size resultOffset_;
-    kernels::Processor processor_;
     std::vector<PostOpDraft> postOps_;
-    Extents sizes_;
+    kernels::ElementwiseChain chain_;
 };
 
-void addChains(NativeStep& step, const std::vector<ChainDraft>& drafts) {
-    step.add(0, [drafts](const KernelBuffers& buffers, float*) {
-        std::vector<kernels::ElementwiseChain> chains;
-        std::ranges::transform(drafts, std::back_inserter(chains),
-                               [&](const ChainDraft& draft) { return draft.in(buffers); });
-        return [chains] {
-            for (const kernels::ElementwiseChain& chain : chains)
-                chain();
-        };
+void addChains(NativeStep& step, std::vector<ChainDraft> drafts) {
+    step.add(0, [chains = std::move(drafts)](const KernelBuffers& buffers, float*) mutable {
+        for (ChainDraft& chain : chains)
+            chain.run(buffers);
     });
 }
 
@@ -135,7 +123,7 @@ Extents blockStrides(const Extents& strides, Size block, bool isFine, Size chann
 
 /// The input port whose layout the result follows. Port 1 is chosen when it has the result's shape and port 0
 /// is broadcast, bound or row-major.
-int valuePortOf(const NodeContext& node, SegmentBuilder& builder) {
+int valuePortOf(const NodeContext& node, PlanBuilder& builder) {
     const auto isFull = [&](int port) {
         return node.node().wire(port) && node.extents(port) == node.outputExtents();
     };
@@ -198,7 +186,7 @@ bool lowerConcat(Chain chain, const NativeTools& tools) {
         drafts.push_back({step, slot, slot.extents, strides, resultStrides, {}, start * resultStrides[axis]});
         start += slot.extents[axis];
     }
-    addChains(step, drafts);
+    addChains(step, std::move(drafts));
     return true;
 }
 

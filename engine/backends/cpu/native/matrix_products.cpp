@@ -22,9 +22,9 @@ struct MatricesDraft {
         strides = broadcastStridesOf(slot, rank).value_or(Extents());
     }
 
-    kernels::BatchedMatrices in(const KernelBuffers& buffers) const {
-        return {{data.in(buffers), strides[strides.size() - 2], strides.back()},
-                {strides.begin(), strides.end() - 2}};
+    /// Each run must set their address.
+    kernels::BatchedMatrices batched() const {
+        return {{nullptr, strides[strides.size() - 2], strides.back()}, {strides.begin(), strides.end() - 2}};
     }
 };
 
@@ -67,16 +67,14 @@ bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& 
     const kernels::PackedShape shape(tools.table, weights.rows, weights.columns);
     const RowsAddress input = step.readRows(head, isConvolution ? 1 : head.type(0).rank() - 1);
     const Address packed = readPackedMatrix(step, *head.constant(1), weights, shape);
-    const EpilogueDraft draft(*postOps, isConvolution, step.read(head, 2), step);
+    EpilogueDraft draft(*postOps, isConvolution, step.read(head, 2), step);
     step.writeResult(chain.back(), isConvolution ? channelsLastLayout(head.outputExtents()) : nullptr);
     const kernels::Gemm kernel(
         step.processorFor(2.0 * static_cast<double>(rows) * static_cast<double>(shape.size()), shape.size()),
         rows, shape);
-    step.add(0, [=](const KernelBuffers& buffers, float*) {
-        return [=, bound = draft.in(buffers)] {
-            kernel(input.in(buffers), packed.in(buffers), {buffers.out<float>(), shape.columns()},
-                   bound.epilogue);
-        };
+    step.add(0, [=](const KernelBuffers& buffers, float*) mutable {
+        kernel(input.in(buffers), packed.in(buffers), {buffers.out<float>(), shape.columns()},
+               draft.in(buffers));
     });
     return true;
 }
@@ -136,17 +134,23 @@ bool lowerAttention(Chain chain, const NativeTools& tools) {
                                                           static_cast<double>(sizes.depth + sizes.valueWidth),
                                                       8 * count),
                                     sizes);
-    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        kernels::Attention::Operands operands{.queries = queries.in(buffers),
-                                              .keys = keys.in(buffers),
-                                              .values = values.in(buffers),
-                                              .result = {buffers.out<float>(), strides[strides.size() - 2]},
-                                              .resultOuter = {strides.begin(), strides.end() - 2}};
-        for (const PostOpDraft& draft : drafts[0])
-            operands.beforeSoftmax.push_back(draft.in(buffers));
-        for (const PostOpDraft& draft : drafts[1])
-            operands.afterSoftmax.push_back(draft.in(buffers));
-        return [=] { kernel(operands, scratch); };
+    kernels::Attention::Operands operands{.queries = queries.batched(),
+                                          .keys = keys.batched(),
+                                          .values = values.batched(),
+                                          .result = {nullptr, strides[strides.size() - 2]},
+                                          .resultOuter = {strides.begin(), strides.end() - 2}};
+    std::ranges::transform(drafts[0], std::back_inserter(operands.beforeSoftmax), &PostOpDraft::batched);
+    std::ranges::transform(drafts[1], std::back_inserter(operands.afterSoftmax), &PostOpDraft::batched);
+    step.add(kernel.scratchSize(), [kernel, drafts, operands = std::move(operands),
+                                    reads = std::array{queries.data, keys.data, values.data}](
+                                       const KernelBuffers& buffers, float* scratch) mutable {
+        operands.queries.first.data = reads[0].in(buffers);
+        operands.keys.first.data = reads[1].in(buffers);
+        operands.values.first.data = reads[2].in(buffers);
+        operands.result.data = buffers.out<float>();
+        pointAtOperands(operands.beforeSoftmax, drafts[0], buffers);
+        pointAtOperands(operands.afterSoftmax, drafts[1], buffers);
+        kernel(operands, scratch);
     });
     return true;
 }

@@ -25,7 +25,7 @@ class NativeBackend final : public Backend {
 public:
     explicit NativeBackend(const kernels::KernelTable* table) : table_(table) {}
 
-    bool lower(Chain chain, SegmentBuilder& builder) override {
+    bool lower(Chain chain, PlanBuilder& builder) override {
         if (!table_ || !std::ranges::all_of(chain, suitsFastKernels))
             return false;
         const NativeTools tools{builder, packedWeights_, *table_};
@@ -37,7 +37,7 @@ public:
         return !head.feedsBackward && lowerForward(chain, tools);
     }
 
-    bool addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
+    bool addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) override {
         return table_ && to.element == ElementType::F32 &&
                addNativeCopy(from, to, {builder, packedWeights_, *table_});
     }

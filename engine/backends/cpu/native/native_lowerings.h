@@ -3,7 +3,7 @@
 #include "engine/backends/cpu/layouts.h"
 #include "engine/backends/cpu/weak_cache.h"
 #include "engine/kernels/kernel_table.h"
-#include "engine/runtime/segment_builder.h"
+#include "engine/runtime/plan_builder.h"
 
 /// Lowers nodes to the kernels in engine/kernels. Like Backend::lower, each function here lowers a whole
 /// chain, or returns false without adding a step. The nodes' inputs must be f32 and not empty.
@@ -12,7 +12,7 @@ namespace ty::cpu::native {
 using Chain = std::span<const NodeContext>;
 
 struct NativeTools {
-    SegmentBuilder& builder;
+    PlanBuilder& builder;
     WeakCache<Tensor>& packedWeights;
     const kernels::KernelTable& table;
 

@@ -7,7 +7,8 @@ namespace ty::cpu::native {
 
 NativeStep::NativeStep(const NativeTools& tools, std::string kind, std::string_view kernel)
     : tools_(tools),
-      draft_{.kind = std::move(kind), .impl = std::format("own:{}:{}", kernel, tools.table.name)} {}
+      draft_{.kind = std::move(kind),
+             .impl = std::string("own:").append(kernel).append(":").append(tools.table.name)} {}
 
 kernels::Processor NativeStep::processorFor(double flops, Size floatsMoved) const {
     return {&tools_.table, threadsFor(flops, floatsMoved, builder().optimisations())};
@@ -46,21 +47,12 @@ Address NativeStep::readPacked(const Tensor& weights, const std::string& recipe,
             pack(weights.values<float>().data(), reinterpret_cast<float*>(data));
         });
     });
-    return read({.extents = {floats}, .buffer = builder().addConstant(packed), .isPacked = true});
+    return read({.extents = {floats}, .buffer = builder().addPacked(packed), .isPacked = true});
 }
 
 void NativeStep::writeResult(const NodeContext& last, LayoutPtr layout) {
     write(builder().allocate(ElementType::F32, last.outputExtents(), std::move(layout)));
     builder().define({last.node().id, 0}, asView(draft_.writes.back()));
-}
-
-void NativeStep::add(Size scratchFloats,
-                     const std::function<std::function<void()>(const KernelBuffers&, float*)>& bind) {
-    draft_.scratchpadBytes = scratchFloats * sizeof(float);
-    draft_.bind = [bind](const KernelBuffers& buffers, std::byte* scratchpad) {
-        return bind(buffers, reinterpret_cast<float*>(scratchpad));
-    };
-    builder().addStep(std::move(draft_));
 }
 
 } // namespace ty::cpu::native

@@ -7,7 +7,7 @@ namespace ty::cpu::native {
 
 using kernels::Size;
 
-/// A handle to one of a step's inputs. It resolves to a pointer once the segment's memory is laid out.
+/// A handle to one of a step's inputs. Each run resolves it to a pointer.
 class Address {
 public:
     Address() = default; ///< An absent input, which resolves to null.
@@ -35,7 +35,7 @@ class NativeStep {
 public:
     NativeStep(const NativeTools& tools, std::string kind, std::string_view kernel);
 
-    SegmentBuilder& builder() const { return tools_.builder; }
+    PlanBuilder& builder() const { return tools_.builder; }
 
     /// The kernel table, with a thread count that suits this amount of work.
     kernels::Processor processorFor(double flops, Size floatsMoved) const;
@@ -59,9 +59,15 @@ public:
     /// Allocates and defines the result of the chain that ends in `last`.
     void writeResult(const NodeContext& last, LayoutPtr layout);
 
-    /// `bind` gets the buffers and the scratch floats, and returns what each run calls.
-    void add(Size scratchFloats,
-             const std::function<std::function<void()>(const KernelBuffers&, float*)>& bind);
+    /// Each run calls `run(buffers, scratch)`.
+    template <class Run>
+    void add(Size scratchFloats, Run run) {
+        draft_.scratchpadBytes = scratchFloats * sizeof(float);
+        draft_.run = [run = std::move(run)](const KernelBuffers& buffers, std::byte* scratchpad) mutable {
+            run(buffers, reinterpret_cast<float*>(scratchpad));
+        };
+        builder().addStep(std::move(draft_));
+    }
 
 private:
     NativeTools tools_;

@@ -85,10 +85,10 @@ PostOpDraft::PostOpDraft(const NodePostOp& source, const Extents& extents, const
     strides = own.value_or(Extents());
 }
 
-kernels::BatchedPostOp PostOpDraft::in(const KernelBuffers& buffers) const {
+kernels::BatchedPostOp PostOpDraft::batched() const {
     kernels::BatchedPostOp bound{postOp};
     if (operand) {
-        bound.postOp.operand = {operand.in(buffers), strides[strides.size() - 2], strides.back()};
+        bound.postOp.operand = {nullptr, strides[strides.size() - 2], strides.back()};
         bound.outer.assign(strides.begin(), strides.end() - 2);
     }
     return bound;
@@ -128,19 +128,20 @@ EpilogueDraft::EpilogueDraft(const std::vector<NodePostOp>& postOps, bool isConv
             fixed_.low = postOp.alpha;
             fixed_.high = postOp.beta;
         } else {
-            postOps_.emplace_back(postOp, operand);
+            postOps_.push_back(postOp);
+            operands_.push_back(operand);
         }
     }
 }
 
-EpilogueDraft::Bound EpilogueDraft::in(const KernelBuffers& buffers) const {
-    Bound bound{fixed_, std::make_shared<std::vector<PostOp>>()};
-    for (const auto& [postOp, operand] : postOps_)
-        bound.postOps->emplace_back(postOp).operand.data = operand.in(buffers);
-    bound.epilogue.bias = bias_.in(buffers);
-    bound.epilogue.residual.data = residual_.in(buffers);
-    bound.epilogue.postOps = *bound.postOps;
-    return bound;
+kernels::Epilogue EpilogueDraft::in(const KernelBuffers& buffers) {
+    for (std::size_t index = 0; index < postOps_.size(); ++index)
+        postOps_[index].operand.data = operands_[index].in(buffers);
+    kernels::Epilogue epilogue = fixed_;
+    epilogue.bias = bias_.in(buffers);
+    epilogue.residual.data = residual_.in(buffers);
+    epilogue.postOps = postOps_;
+    return epilogue;
 }
 
 } // namespace ty::cpu::native

@@ -33,32 +33,36 @@ struct PostOpDraft {
     PostOpDraft(const NodePostOp& source, const Extents& extents, const Extents& valueStrides,
                 NativeStep& step);
 
-    /// Binds the operand to its buffer. The last two axes are each matrix's rows and columns.
-    kernels::BatchedPostOp in(const KernelBuffers& buffers) const;
+    /// The last two axes are each matrix's rows and columns. Each run must set the operand's address.
+    kernels::BatchedPostOp batched() const;
 };
+
+/// Gives the post-ops that came from these drafts their operands' addresses in this run.
+inline void pointAtOperands(std::span<kernels::BatchedPostOp> postOps, std::span<const PostOpDraft> drafts,
+                            const KernelBuffers& buffers) {
+    for (std::size_t index = 0; index < postOps.size(); ++index)
+        postOps[index].postOp.operand.data = drafts[index].operand.in(buffers);
+}
 
 /// Builds the Epilogue for the post-ops after a Gemm or a convolution, whose result is viewed as a matrix.
 class EpilogueDraft {
 public:
-    /// An Epilogue, with the post-ops that it points to.
-    struct Bound {
-        kernels::Epilogue epilogue;
-        std::shared_ptr<std::vector<kernels::PostOp>> postOps;
-    };
-
     /// Whether each operand is one number, a row, or a whole matrix. `isConvolution` says that the columns
     /// are axis 1 and not the last.
     static bool fits(const std::vector<NodePostOp>& postOps, bool isConvolution);
 
     EpilogueDraft() = default;
     EpilogueDraft(const std::vector<NodePostOp>& postOps, bool isConvolution, Address bias, NativeStep& step);
-    Bound in(const KernelBuffers& buffers) const;
+
+    /// The result points into this object.
+    kernels::Epilogue in(const KernelBuffers& buffers);
 
 private:
     kernels::Epilogue fixed_;
     Address bias_;
     Address residual_;
-    std::vector<std::pair<kernels::PostOp, Address>> postOps_;
+    std::vector<kernels::PostOp> postOps_;
+    std::vector<Address> operands_; ///< One for each post-op.
 };
 
 } // namespace ty::cpu::native

@@ -35,12 +35,10 @@ bool lowerRecurrence(Chain chain, const NativeTools& tools) {
         tools.builder.define({node.node().id, port++}, result);
     }
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        return [=] {
-            kernel({reads[0].in(buffers), reads[1].in(buffers), reads[2].in(buffers), reads[3].in(buffers),
-                    reads[4].in(buffers), reads[5].in(buffers), buffers.out<float>(), buffers.out<float>(1),
-                    buffers.out<float>(2)},
-                   scratch);
-        };
+        kernel({reads[0].in(buffers), reads[1].in(buffers), reads[2].in(buffers), reads[3].in(buffers),
+                reads[4].in(buffers), reads[5].in(buffers), buffers.out<float>(), buffers.out<float>(1),
+                buffers.out<float>(2)},
+               scratch);
     });
     return true;
 }

@@ -74,7 +74,7 @@ bool lowerResampling(Chain chain, const NativeTools& tools) {
                                      .across = tapsOf(node, 3, channels),
                                      .fill = *fill};
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        return [=] { kernel(input.in(buffers), buffers.out<float>(), scratch); };
+        kernel(input.in(buffers), buffers.out<float>(), scratch);
     });
     return true;
 }

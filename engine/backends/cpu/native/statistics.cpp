@@ -23,17 +23,15 @@ bool lowerGroupNorm(Chain chain, const NativeTools& tools) {
         return false;
     NativeStep step(tools, "group_normalization", "group_norm");
     const std::array reads{step.read(input), step.read(node, 1)};
-    const EpilogueDraft draft(*postOps, true, step.read(node, 2), step);
+    EpilogueDraft draft(*postOps, true, step.read(node, 2), step);
     step.writeResult(chain.back(), input.layout);
     const Size count = elementCount(extents);
     const kernels::GroupNorm kernel(step.processorFor(0, 4 * count),
                                     {extents[0], count / extents[0] / extents[1], extents[1],
                                      ops::normalisedRuns(node).count / extents[0]},
                                     node.real("epsilon"));
-    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        return [=, bound = draft.in(buffers)] {
-            kernel(reads[0].in(buffers), reads[1].in(buffers), buffers.out<float>(), bound.epilogue, scratch);
-        };
+    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
+        kernel(reads[0].in(buffers), reads[1].in(buffers), buffers.out<float>(), draft.in(buffers), scratch);
     });
     return true;
 }
@@ -54,11 +52,9 @@ bool lowerRowNorm(Chain chain, const NativeTools& tools) {
     step.add(0, [reads, centres, runs = ops::normalisedRuns(node), epsilon = node.real("epsilon"),
                  processor = step.processorFor(0, 5 * elementCount(extents))](const KernelBuffers& buffers,
                                                                               float*) {
-        return [=] {
-            kernels::normaliseRows(
-                processor, {runs.length, reads[1].in(buffers), reads[2].in(buffers), epsilon, centres},
-                runs.count, reads[0].in(buffers), buffers.out<float>());
-        };
+        kernels::normaliseRows(processor,
+                               {runs.length, reads[1].in(buffers), reads[2].in(buffers), epsilon, centres},
+                               runs.count, reads[0].in(buffers), buffers.out<float>());
     });
     return true;
 }
@@ -79,7 +75,7 @@ bool lowerChannelMeans(Chain chain, const NativeTools& tools) {
     const kernels::ChannelMeans kernel(step.processorFor(0, count), input.extents[0],
                                        count / input.extents[0] / input.extents[1], input.extents[1]);
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        return [=] { kernel(source.in(buffers), buffers.out<float>(), scratch); };
+        kernel(source.in(buffers), buffers.out<float>(), scratch);
     });
     return true;
 }

@@ -176,7 +176,7 @@ void LowPrecisionEpilogue::applyLinear(double gain, double offset) {
     });
 }
 
-Arguments LowPrecisionEpilogue::read(SegmentBuilder& builder) const {
+Arguments LowPrecisionEpilogue::read(PlanBuilder& builder) const {
     Arguments reads;
     for (const auto& [argument, operand] :
          {std::pair{DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, scales_}, {DNNL_ARG_BIAS, bias_}}) {

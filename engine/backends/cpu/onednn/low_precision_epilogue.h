@@ -28,7 +28,7 @@ public:
     bool hasBias() const { return bias_.count > 0; }
 
     /// Adds the steps that bring operands into the result's layout.
-    Arguments read(SegmentBuilder& builder) const;
+    Arguments read(PlanBuilder& builder) const;
 
 private:
     struct Operand {

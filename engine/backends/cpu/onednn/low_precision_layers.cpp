@@ -22,7 +22,7 @@ public:
           isInteger_(isIntegerLayer(node.traits())) {}
 
     /// The weights in the form that the primitive takes. Empty if the primitive cannot run this layer.
-    std::optional<Tensor> weights() const {
+    std::optional<Tensor> weights(PrimitiveCache& cache, const PlanBuilder& builder) const {
         const Tensor* stated = node_.constant(1);
         if (!stated || stated->size() == 0 || elementCount(node_.extents(0)) == 0 ||
             (!isConvolution_ && stated->extents().size() != 2))
@@ -36,8 +36,13 @@ public:
             (node_.has(weightsZeroPort) && !node_.constant(weightsZeroPort)) ||
             (node_.has(inputZeroPort) && elementCount(node_.extents(inputZeroPort)) != 1))
             return std::nullopt;
-        return ops::centredWeights(*stated, node_.constant(weightsZeroPort), isConvolution_ ? 0 : 1,
-                                   precisionSupport());
+        const Tensor* zeros = node_.constant(weightsZeroPort);
+        const int axis = isConvolution_ ? 0 : 1;
+        const auto centred = cache.derived(
+            std::format("centred {} {} {}", stated->contentHash(), zeros ? zeros->contentHash() : "", axis),
+            [&] { return ops::centredWeights(*stated, zeros, axis, precisionSupport()); });
+        builder.keepForOtherSizes(centred);
+        return *centred;
     }
 
     /// These three descriptors use f32, and callers retype them. A matrix product's input is flattened to one
@@ -87,7 +92,7 @@ public:
     }
 
     /// The input's zero point, converted to the i32 that oneDNN requires.
-    Slot inputZero(SegmentBuilder& builder) const {
+    Slot inputZero(PlanBuilder& builder) const {
         if (const Tensor* zero = node_.constant(inputZeroPort))
             return constantSlot(zero->convertedTo(ElementType::I32), builder);
         Slot wide = builder.allocate(ElementType::I32, {}, nullptr);
@@ -95,9 +100,8 @@ public:
                          .impl = std::string(builtInImpl),
                          .reads = {builder.input(node_.node(), inputZeroPort)},
                          .writes = {wide},
-                         .bind = [](const KernelBuffers& buffers, std::byte*) {
-                             return
-                                 [buffers] { *buffers.out<std::int32_t>() = *buffers.in<std::uint8_t>(0); };
+                         .run = [](const KernelBuffers& buffers, std::byte*) {
+                             *buffers.out<std::int32_t>() = *buffers.in<std::uint8_t>(0);
                          }});
         return wide;
     }
@@ -112,11 +116,10 @@ private:
 
 } // namespace
 
-bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, SegmentBuilder& builder,
-                            PrimitiveSteps& steps) {
+bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, PlanBuilder& builder, PrimitiveSteps& steps) {
     const NodeContext& head = chain.front();
     const LowPrecisionLayer layer(head);
-    const std::optional<Tensor> weights = layer.weights();
+    const std::optional<Tensor> weights = layer.weights(steps.cache(), builder);
     if (!weights || !suitsLowPrecisionKernels(head, layer.hasInputZero()))
         return false;
     const LowPrecisionEpilogue epilogue(chain, layer.resultDesc());

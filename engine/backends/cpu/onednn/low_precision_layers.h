@@ -6,7 +6,6 @@ namespace ty::cpu::onednn {
 
 /// Lowers a ConvInteger, a MatMulInteger or a bf16 layer, together with the nodes fused after it. Like
 /// Backend::lower, it lowers the whole chain or returns false.
-bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, SegmentBuilder& builder,
-                            PrimitiveSteps& steps);
+bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, PlanBuilder& builder, PrimitiveSteps& steps);
 
 } // namespace ty::cpu::onednn

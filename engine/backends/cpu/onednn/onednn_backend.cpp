@@ -41,7 +41,7 @@ public:
     explicit OneDnnBackend(bool runsBesideNativeKernels)
         : runsBesideNativeKernels_(runsBesideNativeKernels) {}
 
-    bool lower(std::span<const NodeContext> chain, SegmentBuilder& builder) override {
+    bool lower(std::span<const NodeContext> chain, PlanBuilder& builder) override {
         if (isLowPrecisionLayer(chain.front()))
             return lowerLowPrecisionLayer(chain, builder, steps_);
         return std::ranges::all_of(chain, suitsFastKernels) &&
@@ -49,7 +49,7 @@ public:
                lowerOnPrimitive(chain, builder);
     }
 
-    bool addReorder(const Slot& from, const Slot& to, SegmentBuilder& builder) override {
+    bool addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) override {
         const ThreadLimit limit(threadsFor(0, 2 * elementCount(to.extents), builder.optimisations()));
         const dnnl::reorder::primitive_desc descriptor(cpuEngine(), descOf(from), cpuEngine(), descOf(to),
                                                        plainAttributes());
@@ -60,7 +60,7 @@ public:
     std::int64_t primitivesCreated() const override { return steps_.cache().primitivesCreated(); }
 
 private:
-    bool lowerOnPrimitive(std::span<const NodeContext> chain, SegmentBuilder& builder) {
+    bool lowerOnPrimitive(std::span<const NodeContext> chain, PlanBuilder& builder) {
         const Node& head = chain.front().node();
         const bool isKnown = head.backwardOf ? findBackwardLowering(chain.front().forward()) != nullptr
                                              : findLowering(chain.front()) != nullptr;
@@ -115,7 +115,7 @@ private:
         return true;
     }
 
-    static Slot slotOf(const Operand& operand, const Node& node, SegmentBuilder& builder) {
+    static Slot slotOf(const Operand& operand, const Node& node, PlanBuilder& builder) {
         if (operand.port == savedPort)
             return builder.savedForBackward().at(node.backwardOf->node.id).slots.at(operand.argument);
         const std::optional<Tensor>& constant = operand.constant;
@@ -123,7 +123,7 @@ private:
                       operand.view, builder);
     }
 
-    std::optional<Primitive> describeForward(std::span<const NodeContext> chain, SegmentBuilder& builder,
+    std::optional<Primitive> describeForward(std::span<const NodeContext> chain, PlanBuilder& builder,
                                              Arguments& residuals) const {
         const Node& head = chain.front().node();
         LoweringRequest request{chain.front(), {}, plainAttributes()};
@@ -152,7 +152,7 @@ private:
     }
 
     /// Here a reference kernel will do, since it uses every thread and the portable one does not.
-    static std::optional<Primitive> describeBackward(const NodeContext& context, SegmentBuilder& builder) {
+    static std::optional<Primitive> describeBackward(const NodeContext& context, PlanBuilder& builder) {
         const Node& node = context.node();
         const BackwardOf& of = *node.backwardOf;
         const NodeContext forward = context.forward();
@@ -179,7 +179,7 @@ private:
         });
     }
 
-    /// For a forward node that ran on its portable kernel, in another segment, or fused into another.
+    /// For a forward node that ran on its portable kernel, in another section, or fused into another.
     static std::optional<Primitive> describeOnRowMajor(const NodeContext& context) {
         LoweringRequest request{context, {}, plainAttributes()};
         for (int port = 0; port < context.node().inputCount(); ++port)
@@ -188,7 +188,7 @@ private:
     }
 
     static void defineOutputs(const NodeContext& context, const std::vector<Result>& results,
-                              const Arguments& writes, SegmentBuilder& builder) {
+                              const Arguments& writes, PlanBuilder& builder) {
         const std::vector<TensorType> types = context.outputTypes();
         for (std::size_t index = 0; index < results.size(); ++index) {
             const std::optional<int> output = outputFor(context.node(), results[index]);
@@ -208,7 +208,7 @@ private:
     }
 
     static dnnl::post_ops postOps(std::span<const NodeContext> chain, const Desc& result,
-                                  SegmentBuilder& builder, Arguments& residuals) {
+                                  PlanBuilder& builder, Arguments& residuals) {
         dnnl::post_ops operations;
         for (std::size_t at = 1; at < chain.size(); ++at) {
             const Node& node = chain[at].node();

@@ -17,11 +17,19 @@ public:
     /// The bytes of `tensor`, read as `from` and rearranged as `to`.
     std::shared_ptr<const Tensor> packed(const Tensor& tensor, const Desc& from, const Desc& to);
 
+    /// What `make` derives from weights. `recipe` must cover all that it depends on.
+    std::shared_ptr<const std::optional<Tensor>> derived(const std::string& recipe,
+                                                         const std::function<std::optional<Tensor>()>& make) {
+        return derived_.get(recipe, {},
+                            [&] { return std::make_shared<const std::optional<Tensor>>(make()); });
+    }
+
     std::int64_t primitivesCreated() const { return primitives_.madeCount(); }
 
 private:
     WeakCache<dnnl::primitive, std::vector<Desc>> primitives_;
     WeakCache<Tensor, std::vector<Desc>> weights_;
+    WeakCache<std::optional<Tensor>> derived_;
 };
 
 } // namespace ty::cpu::onednn

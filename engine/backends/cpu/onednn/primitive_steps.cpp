@@ -9,42 +9,49 @@
 namespace ty::cpu::onednn {
 namespace {
 
-/// A primitive with its arguments in place. The C API takes them as an array; the C++ one builds a map each
-/// call.
+/// A rough figure for a primitive's generated code, which counts towards the limit of the plans' cache.
+constexpr std::size_t generatedCodeBytes = std::size_t{128} << 10U;
+
+/// A primitive with its arguments, which are a step's reads, its writes and then the scratchpad. The C API
+/// takes them as an array; the C++ one builds a map each call.
 class BoundPrimitive {
 public:
-    BoundPrimitive(PrimitivePtr primitive, dnnl::stream stream, int threads)
-        : primitive_(std::move(primitive)), stream_(std::move(stream)), threads_(threads) {}
+    BoundPrimitive(PrimitivePtr primitive, std::vector<FixUp> fixUps)
+        : primitive_(std::move(primitive)), fixUps_(std::move(fixUps)) {}
 
-    void bind(int argument, const Desc& desc, const std::byte* data) {
-        memories_.emplace_back(desc, cpuEngine(),
-                               const_cast<std::byte*>(data)); // oneDNN has no const memory.
+    void addArgument(int argument, const Desc& desc) {
+        memories_.emplace_back(desc, cpuEngine(), nullptr);
         arguments_.push_back({argument, memories_.back().get()});
+        addresses_.emplace_back();
     }
 
-    void addFixUps(const std::vector<FixUp>& fixUps, const KernelBuffers& buffers) {
-        fixUps_ = fixUps;
-        buffers_ = buffers;
-    }
-
-    void operator()() const {
+    void operator()(const KernelBuffers& buffers, std::byte* scratchpad) {
+        // A stream must not be used by two threads at once.
+        thread_local const dnnl::stream stream(cpuEngine());
+        for (std::size_t at = 0; at < arguments_.size(); ++at) {
+            const std::size_t output = at - buffers.inputs.size();
+            const std::byte* address = at < buffers.inputs.size()        ? buffers.inputs[at]
+                                       : output < buffers.outputs.size() ? buffers.outputs[output]
+                                                                         : scratchpad;
+            if (std::exchange(addresses_[at], address) != address)
+                memories_[at].set_data_handle(const_cast<std::byte*>(address)); // oneDNN has no const memory.
+        }
         const ThreadLimit limit(threads_);
         const dnnl_status_t status = dnnl_primitive_execute(
-            primitive_->get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data());
+            primitive_->get(), stream.get(), static_cast<int>(arguments_.size()), arguments_.data());
         if (status != dnnl_success)
             fail("oneDNN could not run a primitive: {}", dnnl_status2str(status));
         for (const FixUp& fixUp : fixUps_)
-            fixUp(buffers_);
+            fixUp(buffers);
     }
 
 private:
     PrimitivePtr primitive_;
-    dnnl::stream stream_;
-    int threads_;
+    std::vector<FixUp> fixUps_;
+    int threads_ = omp_get_max_threads();
     std::vector<dnnl::memory> memories_;
     std::vector<dnnl_exec_arg_t> arguments_;
-    std::vector<FixUp> fixUps_;
-    KernelBuffers buffers_;
+    std::vector<const std::byte*> addresses_;
 };
 
 } // namespace
@@ -61,12 +68,12 @@ Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument) {
     return descriptor.query_md(dnnl::query::exec_arg_md, argument);
 }
 
-Slot constantSlot(const Tensor& tensor, SegmentBuilder& builder) {
+Slot constantSlot(const Tensor& tensor, PlanBuilder& builder) {
     return {tensor.element(), tensor.extents(), nullptr,
             builder.addConstant(std::make_shared<const Tensor>(tensor))};
 }
 
-Slot viewed(const Slot& slot, const std::optional<Desc>& view, SegmentBuilder& builder) {
+Slot viewed(const Slot& slot, const std::optional<Desc>& view, PlanBuilder& builder) {
     if (!view)
         return slot;
     Slot plain = builder.convert(slot, nullptr);
@@ -99,21 +106,22 @@ int threadsOf(const NodeContext& context, const Optimisations& optimisations) {
     return threadsFor(flops ? flops(context) : 0, floats, optimisations);
 }
 
-Slot PrimitiveSteps::arranged(const Slot& slot, const Desc& wanted, SegmentBuilder& builder) {
+Slot PrimitiveSteps::arranged(const Slot& slot, const Desc& wanted, PlanBuilder& builder) {
     const LayoutPtr layout = layoutOf(wanted);
     const Tensor* constant = builder.constantIn(slot);
     if (!constant || slot.hasLayout(layout))
         return builder.convert(slot, layout);
     return {slot.element, slot.extents, layout,
-            builder.addConstant(cache_.packed(*constant, descOf(slot), wanted))};
+            builder.addPacked(cache_.packed(*constant, descOf(slot), wanted))};
 }
 
 void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_base& descriptor,
                          std::string cacheKey, const Arguments& reads, const Arguments& writes,
-                         SegmentBuilder& builder, const std::vector<FixUp>& fixUps) {
+                         PlanBuilder& builder, const std::vector<FixUp>& fixUps) {
     StepDraft step{.kind = kind,
                    .impl = descriptor.impl_info_str(),
-                   .scratchpadBytes = descriptor.scratchpad_desc().get_size()};
+                   .scratchpadBytes = descriptor.scratchpad_desc().get_size(),
+                   .heldBytes = generatedCodeBytes};
     std::vector<int> arguments;
     for (const auto& [argument, slot] : reads) {
         step.reads.emplace_back(slot);
@@ -134,18 +142,10 @@ void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_bas
         layouts.push_back(slot ? rowMajor({elementCount(slot->extents)}, slot->element) : desc);
         cacheKey += std::format(" {}", argument);
     }
-    step.bind = [primitive = cache_.primitive(descriptor, cacheKey, layouts), arguments, layouts, fixUps,
-                 stream = stream_,
-                 threads = omp_get_max_threads()](const KernelBuffers& buffers, std::byte* scratchpad) {
-        std::vector<const std::byte*> addresses = buffers.inputs;
-        addresses.insert(addresses.end(), buffers.outputs.begin(), buffers.outputs.end());
-        addresses.push_back(scratchpad);
-        BoundPrimitive bound(primitive, stream, threads);
-        for (std::size_t at = 0; at < arguments.size(); ++at)
-            bound.bind(arguments[at], layouts[at], addresses[at]);
-        bound.addFixUps(fixUps, buffers);
-        return bound;
-    };
+    BoundPrimitive bound(cache_.primitive(descriptor, cacheKey, layouts), fixUps);
+    for (std::size_t at = 0; at < arguments.size(); ++at)
+        bound.addArgument(arguments[at], layouts[at]);
+    step.run = std::move(bound);
     builder.addStep(std::move(step));
 }
 

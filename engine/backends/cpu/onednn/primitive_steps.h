@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/backends/cpu/onednn/primitive_cache.h"
-#include "engine/runtime/segment_builder.h"
+#include "engine/runtime/plan_builder.h"
 
 namespace ty::cpu::onednn {
 
@@ -15,10 +15,10 @@ using FixUp = std::function<void(const KernelBuffers&)>;
 dnnl::primitive_attr plainAttributes();
 
 Desc argumentDesc(const dnnl::primitive_desc_base& descriptor, int argument);
-Slot constantSlot(const Tensor& tensor, SegmentBuilder& builder);
+Slot constantSlot(const Tensor& tensor, PlanBuilder& builder);
 
 /// The slot's row-major bytes, read as `view` if there is one.
-Slot viewed(const Slot& slot, const std::optional<Desc>& view, SegmentBuilder& builder);
+Slot viewed(const Slot& slot, const std::optional<Desc>& view, PlanBuilder& builder);
 
 /// A cache key that, together with the layouts of its arguments, identifies what a primitive computes.
 std::string cacheKeyOf(std::span<const NodeContext> chain);
@@ -46,14 +46,13 @@ public:
 
     /// Returns the slot in the wanted layout. A constant is packed immediately; anything else gets a reorder
     /// step.
-    Slot arranged(const Slot& slot, const Desc& wanted, SegmentBuilder& builder);
+    Slot arranged(const Slot& slot, const Desc& wanted, PlanBuilder& builder);
 
     void add(const std::string& kind, const dnnl::primitive_desc_base& descriptor, std::string cacheKey,
-             const Arguments& reads, const Arguments& writes, SegmentBuilder& builder,
+             const Arguments& reads, const Arguments& writes, PlanBuilder& builder,
              const std::vector<FixUp>& fixUps = {});
 
 private:
-    dnnl::stream stream_{cpuEngine()};
     PrimitiveCache cache_;
 };
 

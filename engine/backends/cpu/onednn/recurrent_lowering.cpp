@@ -24,12 +24,15 @@ Operand weightsOperand(const NodeContext& node, int argument, int port) {
     const Tensor& stored = *node.constant(port);
     const std::int64_t columns = stored.extents()[2];
     const std::size_t gateBytes = sizes.hidden * columns * sizeof(float);
-    const Tensor ordered(stored.type(), [&](std::byte* data) {
-        for (std::int64_t at = 0; at < sizes.directions * sizes.gates; ++at)
-            data = std::copy_n(
-                &stored.bytes()[(at - at % sizes.gates + gateInOnnx(sizes, at % sizes.gates)) * gateBytes],
-                gateBytes, data);
-    });
+    // It is computed lazily, because for another length its packed form is already in the cache.
+    const Tensor ordered = Tensor::deferred(
+        stored.type(), std::format("gates {} {}", sizes.gates, stored.contentHash()), [=](std::byte* data) {
+            for (std::int64_t at = 0; at < sizes.directions * sizes.gates; ++at)
+                data = std::copy_n(
+                    &stored
+                         .bytes()[(at - at % sizes.gates + gateInOnnx(sizes, at % sizes.gates)) * gateBytes],
+                    gateBytes, data);
+        });
     return {argument, port,
             Desc({1, sizes.directions, columns, sizes.gates, sizes.hidden}, dnnl::memory::data_type::f32,
                  Tag::ldgoi),
