@@ -92,8 +92,9 @@ void addSweepOptions(CLI::App& command, ModelArguments& model, SweepArguments& a
     addList("precision", SweepKind::Precision, "Precisions")
         ->check(CLI::IsMember(Texts(precisionNames.begin(), precisionNames.end())));
     addList("threads", SweepKind::Threads, "Thread counts")->check(CLI::Range(1, maxThreads));
-    addList("contexts", SweepKind::Contexts, "Numbers of contexts that run at once, as in a server")->check(CLI::Range(1, maxThreads));
- addList("batch", SweepKind::Batch, "Batch sizes")->check(CLI::Range(1, maxBatch));
+    addList("contexts", SweepKind::Contexts, "Numbers of contexts that run at once, as in a server")
+        ->check(CLI::Range(1, maxThreads));
+    addList("batch", SweepKind::Batch, "Batch sizes")->check(CLI::Range(1, maxBatch));
     addPairOption(command, "--dim", "NAME=A,B,...", "Sizes of a symbolic dimension",
                   [&](const std::string& name, const std::string& values) {
                       arguments.axes.push_back({SweepKind::Dimension, name, split(values, ',')});

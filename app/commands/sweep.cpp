@@ -10,7 +10,7 @@ namespace {
 void printSweep(const Sweep& sweep) {
     std::vector<Texts> rows(1);
     std::ranges::transform(sweep.axes, std::back_inserter(rows[0]), &SweepAxis::name);
-    rows[0].insert(rows[0].end(), {"Latency", "Passes", "p99",  "Samples/s", "Memory", "Accuracy", ""});
+    rows[0].insert(rows[0].end(), {"Latency", "Passes", "p99", "Samples/s", "Memory", "Accuracy", ""});
     for (const SweepPoint& point : sweep.points) {
         Texts& row = rows.emplace_back(point.values);
         if (point.latenciesNs.empty()) {

@@ -50,7 +50,8 @@ Session SharedModel::openSession(NamedInputs inputs) const {
     return {graph_, options};
 }
 
-std::shared_ptr<const SharedModel::Compiled> SharedModel::compiledFor(std::span<const ValueRef> values) const {
+std::shared_ptr<const SharedModel::Compiled>
+SharedModel::compiledFor(std::span<const ValueRef> values) const {
     const std::scoped_lock lock(mutex_);
     for (const std::shared_ptr<const Compiled>& compiled : compiled_) {
         Context probe(compiled->program);
@@ -59,7 +60,7 @@ std::shared_ptr<const SharedModel::Compiled> SharedModel::compiledFor(std::span<
             return compiled;
     }
     NamedInputs given;
- Compiled compiled;
+    Compiled compiled;
     for (std::size_t index = 0; index < values.size(); ++index) {
         const Node& input = *inputs_[index];
         if (values[index])

@@ -21,9 +21,9 @@ public:
     const std::vector<const Node*>& outputs() const { return outputs_; }
 
     /// A session of its own for these inputs, which shares the packed weights.
- Session openSession(NamedInputs inputs) const;
+    Session openSession(NamedInputs inputs) const;
 
-/// `values` are by Input, and null where a default applies. It compiles at the first call, and again only
+    /// `values` are by Input, and null where a default applies. It compiles at the first call, and again only
     /// for inputs of another form. Throws Error if they do not fit the model.
     std::shared_ptr<const Compiled> compiledFor(std::span<const ValueRef> values) const;
 

@@ -1,7 +1,7 @@
 #include "engine/session/throughput.h"
 
-#include "engine/core/stopwatch.h"
 #include "engine/core/os/process_limits.h"
+#include "engine/core/stopwatch.h"
 
 #include <barrier>
 #include <future>
@@ -21,7 +21,8 @@ void shareAmongContexts(SessionOptions& options, int contexts) {
         options.settings.threads = std::max(defaultThreads() / contexts, 1);
 }
 
-Throughput measureThroughput(const Session& session, std::span<const InputValues> samples, int contexts, double seconds) {
+Throughput measureThroughput(const Session& session, std::span<const InputValues> samples, int contexts,
+                             double seconds) {
     if (session.settings().phase != Phase::Inference)
         fail("several contexts can run only in the inference phase, since training changes what they share");
     const auto budgetNs = static_cast<std::int64_t>(seconds * 1e9);
@@ -40,7 +41,8 @@ Throughput measureThroughput(const Session& session, std::span<const InputValues
         };
         try {
             const Stopwatch warming;
-            for (std::size_t sample = 0; sample == 0 || (sample < samples.size() && warming.elapsedNs() < budgetNs); ++sample)
+            for (std::size_t sample = 0;
+                 sample == 0 || (sample < samples.size() && warming.elapsedNs() < budgetNs); ++sample)
                 run(sample);
         } catch (...) {
             areWarm.arrive_and_drop();
@@ -60,7 +62,8 @@ Throughput measureThroughput(const Session& session, std::span<const InputValues
             latencies.add(latencyNs);
         total.runsPerSecond += static_cast<double>(own.size()) / static_cast<double>(lastNs) * 1e9;
         const PlanMemory memory = context.memory();
-        total.bytes += static_cast<std::int64_t>(total.bytes == 0 ? memory.total() : memory.total() - memory.weightBytes);
+        total.bytes += static_cast<std::int64_t>(total.bytes == 0 ? memory.total()
+                                                                  : memory.total() - memory.weightBytes);
     };
     std::vector<std::future<void>> threads;
     threads.reserve(contexts);

@@ -6,8 +6,8 @@
 #include "engine/ops/builtin.h"
 #include "engine/session/profiler.h"
 #include "engine/session/resizing.h"
-#include "engine/study/tunables.h"
 #include "engine/session/throughput.h"
+#include "engine/study/tunables.h"
 
 #include <algorithm>
 
@@ -82,7 +82,6 @@ void timePoint(Session& session, int contexts, double seconds, SweepPoint& point
 
 } // namespace
 
-
 Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
     std::vector<SweepPoint> points(1);
     for (const SweepAxis& axis : axes) {
@@ -123,7 +122,9 @@ void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seco
         fitParameters(graded.graph, builtinOperators());
         point.hasFreshWeights = !fitParameters(model.graph, builtinOperators()).empty();
         const auto axis = std::ranges::find(axes, SweepKind::Contexts, &SweepAxis::kind);
-        const int contexts = axis == axes.end() ? 0 : static_cast<int>(countFrom(point.values[axis - axes.begin()], maxThreads));
+        const int contexts = axis == axes.end()
+                                 ? 0
+                                 : static_cast<int>(countFrom(point.values[axis - axes.begin()], maxThreads));
         if (contexts > 0)
             shareAmongContexts(model.options, contexts);
         Session session(model.graph, model.options);

@@ -5,7 +5,15 @@
 
 namespace ty {
 
-enum class SweepKind : std::uint8_t { InstructionSet, Threads, Batch, Dimension, Tunable, Precision, Contexts };
+enum class SweepKind : std::uint8_t {
+    InstructionSet,
+    Threads,
+    Batch,
+    Dimension,
+    Tunable,
+    Precision,
+    Contexts
+};
 
 struct SweepAxis {
     SweepKind kind{};
@@ -31,7 +39,10 @@ struct SweepPoint {
     double latencyNs() const { return medianOf(latenciesNs); }
     std::string remark() const { return hasFreshWeights ? "needs retraining" : isEmulated ? "emulated" : ""; }
     double p99Ns() const { return medianOf(p99sNs); }
- double samplesPerSecond() const { return static_cast<double>(batch) * (runsPerSecond.empty() ? 1e9 / latencyNs() : medianOf(runsPerSecond)); }
+    double samplesPerSecond() const {
+        return static_cast<double>(batch) *
+               (runsPerSecond.empty() ? 1e9 / latencyNs() : medianOf(runsPerSecond));
+    }
 };
 
 struct Sweep {

@@ -9,8 +9,8 @@ namespace ty {
 namespace {
 
 constexpr int sweepVersion = 1;
-constexpr std::array<std::string_view, 7> sweepKindNames{"isa", "threads", "batch",
-                                                         "dim", "set",     "precision", "contexts"};
+constexpr std::array<std::string_view, 7> sweepKindNames{"isa", "threads",   "batch",   "dim",
+                                                         "set", "precision", "contexts"};
 
 } // namespace
 
@@ -32,7 +32,7 @@ Json toJson(const Sweep& sweep) {
         if (!point.latenciesNs.empty()) {
             row.update({{"latency_ms", point.latencyNs() / 1e6},
                         {"p99_ms", point.p99Ns() / 1e6},
-{"samples_per_s", point.samplesPerSecond()},
+                        {"samples_per_s", point.samplesPerSecond()},
                         {"batch", point.batch},
                         {"peak_bytes", point.bytes},
                         {"accuracy", point.accuracy ? Json(*point.accuracy) : Json()},
@@ -62,7 +62,8 @@ std::string toCsv(const Sweep& sweep) {
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
         csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{},{:.6g}\r\n", point.latencyNs() / 1e6,
                            fastestNs / 1e6, slowestNs / 1e6, point.samplesPerSecond(), point.bytes,
-                           accuracy ? std::format("{:.6g}", *accuracy) : "", point.remark(), point.p99Ns() / 1e6);
+                           accuracy ? std::format("{:.6g}", *accuracy) : "", point.remark(),
+                           point.p99Ns() / 1e6);
     }
     return csv;
 }

@@ -111,7 +111,8 @@ void fields(Is<StudiedModel> auto& m, auto& field) { field.all(m.graph, m.settin
 void fields(Is<CompareJob> auto& m, auto& field) { field.all(m.models, m.data, m.seconds, m.tolerance); }
 void fields(Is<SweepAxis> auto& m, auto& field) { field.all(m.kind, m.name, m.values); }
 void fields(Is<SweepPoint> auto& m, auto& field) {
-    field.all(m.values, m.latenciesNs, m.batch, m.bytes, m.accuracy, m.hasFreshWeights, m.isEmulated, m.error, m.runsPerSecond, m.p99sNs);
+    field.all(m.values, m.latenciesNs, m.batch, m.bytes, m.accuracy, m.hasFreshWeights, m.isEmulated, m.error,
+              m.runsPerSecond, m.p99sNs);
 }
 void fields(Is<Sweep> auto& m, auto& field) { field.all(m.axes, m.points); }
 void fields(Is<SweepJob> auto& m, auto& field) { field.all(m.model, m.data, m.axes, m.seconds); }

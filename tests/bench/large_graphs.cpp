@@ -65,7 +65,8 @@ Graph manyBranches(std::size_t nodes) {
     const Value index = builder.add("Input", {}, {{"shape", Shape{}}, {"type", "i64"}});
     std::vector<Value> branches;
     while (builder.size() < nodes) {
-        const Value number = builder.add("Constant", {}, {{"value", Tensor::fromIntegers({std::ssize(branches)})}});
+        const Value number =
+            builder.add("Constant", {}, {{"value", Tensor::fromIntegers({std::ssize(branches)})}});
         const Value router = builder.add("Switch", {data, builder.add("Equal", {index, number})});
         branches.push_back(builder.add("Tanh", {{router.node, 1}}));
     }

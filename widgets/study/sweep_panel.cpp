@@ -35,8 +35,8 @@ Texts valuesAround(const std::string& value) {
 
 QString titleOf(const SweepAxis& axis) {
     if (axis.kind == SweepKind::Contexts)
- return "Contexts at once";
- if (axis.kind == SweepKind::Threads || axis.kind == SweepKind::Precision)
+        return "Contexts at once";
+    if (axis.kind == SweepKind::Threads || axis.kind == SweepKind::Precision)
         return axis.kind == SweepKind::Threads ? "Threads" : "Precision";
     return axis.kind == SweepKind::InstructionSet
                ? "Instruction set"
@@ -122,7 +122,7 @@ void SweepPanel::offerAxes() {
                         dim.size == 1 ? doublings(1, 16) : doublings(dim.size / 4, dim.size * 2)});
     axes.push_back({SweepKind::Threads, "threads", doublings(1, availableCores())});
     axes.push_back({SweepKind::Contexts, "contexts", doublings(1, 2 * availableCores())});
- axes.push_back({SweepKind::Precision, "precision", Texts(precisionNames.begin(), precisionNames.end())});
+    axes.push_back({SweepKind::Precision, "precision", Texts(precisionNames.begin(), precisionNames.end())});
     axes.push_back({SweepKind::InstructionSet, "isa", cpu::instructionSetCaps()});
     if (const std::optional<NodeId> node = document_.selection().soleNode();
         node && document_.graph().contains(*node)) {
@@ -162,8 +162,8 @@ void SweepPanel::start() {
 }
 
 void SweepPanel::present() {
-    table_->setColumns({sweep().axes.empty() ? "Value" : titleOf(sweep().axes[0]), "Latency", "p99", "Samples/s",
-                        "Memory", "Accuracy"},
+    table_->setColumns({sweep().axes.empty() ? "Value" : titleOf(sweep().axes[0]), "Latency", "p99",
+                        "Samples/s", "Memory", "Accuracy"},
                        62);
 
     for (const SweepPoint& point : sweep().points) {
@@ -175,7 +175,8 @@ void SweepPanel::present() {
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
         table_->addRow({{toQt(point.values[0]), CellTone::Plain, toQt(point.remark())},
                         {toQt(formatDuration(point.latencyNs()))},
-                        {toQt(formatDuration(point.p99Ns()))}, {toQt(formatRate(point.samplesPerSecond()))},
+                        {toQt(formatDuration(point.p99Ns()))},
+                        {toQt(formatRate(point.samplesPerSecond()))},
                         {toQt(formatQuantity(static_cast<double>(point.bytes), "B"))},
                         {point.accuracy ? QString::number(100 * *point.accuracy, 'f', 2) + "%" : ""}},
                        toQt(std::format("Its passes took from {} to {}", formatDuration(fastestNs),
@@ -190,7 +191,8 @@ void SweepPanel::present() {
 void SweepPanel::followChoice() {
     const std::optional<std::size_t> row = table_->selectedRow();
     // The live run has one context.
- apply_->setEnabled(row && !sweep().points.at(*row).latenciesNs.empty() && sweep().axes.at(0).kind != SweepKind::Contexts);
+    apply_->setEnabled(row && !sweep().points.at(*row).latenciesNs.empty() &&
+                       sweep().axes.at(0).kind != SweepKind::Contexts);
     for (SweepPlot* plot : plots_)
         plot->mark(row);
 }

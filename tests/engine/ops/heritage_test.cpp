@@ -114,7 +114,7 @@ private slots:
     void aContainerIsChargedOnlyItsOwnTime() {
         RunTrace trace;
         trace.steps = {{0, 30}, {1, 50}};
-        trace.addStep(2, 100, 0);
+        trace.addStep({2, 100}, 0);
         Recorder recorder(8);
         recorder.add({.timedRuns = {{.trace = trace}}});
         const Profile profile = recorder.profile(std::vector<StepInfo>(3));

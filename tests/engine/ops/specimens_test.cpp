@@ -62,7 +62,9 @@ private slots:
             Session session(specimen.graph, optionsFor(specimen, BackendKind::Reference));
             const bool costsNothing =
                 builtinOperators().find(specimen.node())->traits.isView || specimen.node().is(own::module);
-            QVERIFY2(costsNothing || callsOf(session, "it") > 0, specimen.label.c_str());
+            const Program& program = *session.program();
+            const bool isEvaluated = program.graph().contains(specimen.node().id) && program.nodeOf(specimen.node().id).isEvaluated;
+            QVERIFY2(costsNothing || isEvaluated || callsOf(session, "it") > 0, specimen.label.c_str());
         }
     }
 

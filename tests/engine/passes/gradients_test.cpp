@@ -63,7 +63,6 @@ private slots:
                 sketch.add(std::format("v{}", at), op, std::format("v{}", at - 1));
             sketch.output(std::format("v{}", length));
             return Session(sketch.graph, withGradients({{BackendKind::Reference}}, sketch.graph, "v0"))
-                       .plan()
                        .memory()
                        .arenaBytes /
                    bytes;

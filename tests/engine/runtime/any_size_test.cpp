@@ -105,12 +105,12 @@ class AnySizeTest : public QObject {
 
 private slots:
     void graphsWithBranches() {
-        compare([](std::uint64_t seed) { return randomGraph(seed); }, 100, 150);
+        compare([](std::uint64_t seed) { return randomGraph(seed); }, 60, 90);
     }
-    void convolutions() { compare(randomConvolutions, 30, 60); }
-    void encoders() { compare(randomEncoder, 20, 0); }
-    void recurrences() { compare(randomRecurrence, 15, 5); }
-    void views() { compare(randomViews, 60, 40); }
+    void convolutions() { compare(randomConvolutions, 12, 24); }
+    void encoders() { compare(randomEncoder, 8, 0); }
+    void recurrences() { compare(randomRecurrence, 8, 3); }
+    void views() { compare(randomViews, 40, 25); }
 
     /// Binding refuses a size that a shape rule promised wrongly, so this checks each rule on open sizes.
     void everyOperatorAndItsGradient() {

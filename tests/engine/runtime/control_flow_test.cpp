@@ -118,7 +118,7 @@ private slots:
             .add("rows", "Reshape", "x, shape")
             .add("best", "ReduceMax", "rows", "keepdims=0");
         sketch.bind("best", 1, "i64 [1]").output("best");
-        QCOMPARE(sketch.typeOf("rows"), "unknown");
+        QCOMPARE(sketch.typeOf("rows"), "f32 ?×?");
         const auto withShape = [&](const char* shape) {
             return text(
                 runOnce(sketch.graph, withInputs({{"x", "[1, 2, 3, 4, 5, 6]"}, {"shape", shape}}))[0]);

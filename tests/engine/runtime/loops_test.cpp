@@ -105,15 +105,18 @@ private slots:
         QCOMPARE(allocationCount() - before, 0);
     }
 
-    void runsThatKeepCompilingSaySo() {
+    void onlyTheRunThatCompilesABodySaysSo() {
         Sketch sketch;
         sketch.input("x", "1")
             .add("loop", "Loop", "_, _, x")
             .bind("loop", 0, "i64 70")
             .add("loop/longer", "Concat", "loop/value", "axis=0");
         sketch.bind("loop/longer", 1, "[0]").wire("loop/next", 0, "loop/longer").output("loop");
-        TY_CONTAINS(profileOf(Session(sketch.graph, {{BackendKind::Reference}}), 1).profile.caveat(),
-                    "These times include compiling");
+        Session session(sketch.graph, {{BackendKind::Reference}});
+        Recorder recorder(8);
+        recorder.add(Profiler(session).measure(1, 0));
+        TY_CONTAINS(recorder.profile(session.steps()).caveat(), "These times include compiling");
+        QCOMPARE(profileSession(session, 2, 0).profile.compilingRuns, 0);
     }
 
     void aTapInTheBodyGivesItsLastValue() {
