@@ -28,12 +28,12 @@ void printSizes(const Profile& profile) {
     constexpr std::size_t mostSizesListed = 10;
     if (profile.sizes.size() < 2)
         return;
-    std::vector<Texts> rows{{"Sizes", "Runs", "Median", "p90"}};
-    for (const auto& [shapes, latency] : profile.sizes | std::views::take(mostSizesListed))
-        rows.push_back(
-            {join(shapes, ", ", [](const auto& input) { return input.first + " " + toString(input.second); }),
-             formatCount(latency.count), formatDuration(latency.medianNs), formatDuration(latency.p90Ns)});
-    printTable("lrrr", std::move(rows), terminalWidth());
+    std::vector<Texts> rows{{"Sizes", "Runs", "Median", "p90", "p99"}};
+    for (const SizeProfile& size : profile.sizes | std::views::take(mostSizesListed))
+        rows.push_back({describe(size.shapes), formatCount(size.latency.count),
+                        formatDuration(size.latency.medianNs), formatDuration(size.latency.p90Ns),
+                        formatDuration(size.latency.p99Ns)});
+    printTable("lrrrr", std::move(rows), terminalWidth());
     if (profile.sizes.size() > mostSizesListed)
         printLine(std::format("and {} more, which --json lists", profile.sizes.size() - mostSizesListed));
     printLine();
@@ -76,6 +76,22 @@ void printControlFlow(const ProfileReport& report) {
                               formatCount(route.latency.count, "run")));
 }
 
+void printStream(const Profile& profile) {
+    if (profile.firstPass) {
+        const auto& [latency, bindings, bindingTime] = *profile.firstPass;
+        printLine(std::format(
+            "First pass: {} in {}, median {}, p99 {}; {}{}", formatCount(latency.count, "run"),
+            formatDuration(latency.totalNs), formatDuration(latency.medianNs), formatDuration(latency.p99Ns),
+            formatCount(bindings, "binding"),
+            bindings == 0 ? ""
+                          : std::format(", median {}, p99 {}", formatDuration(bindingTime.medianNs),
+                                        formatDuration(bindingTime.p99Ns))));
+    }
+    if (profile.paddingShare() > 0)
+        printLine(std::format("Padding is {:.1f}% of the input, and the work on it is wasted",
+                              100 * profile.paddingShare()));
+}
+
 void printTotals(const ProfileReport& report) {
     const Summary& latency = report.profile.latency;
     const RunConditions& conditions = report.conditions;
@@ -104,6 +120,8 @@ void printTotals(const ProfileReport& report) {
 /// Records the first sample's path, and pins the tensors that were appended to the outputs.
 void addFirstSample(Recording& recording, Session& session, const std::vector<TensorRef>& appended) {
     session.inspect(0, &recording.path);
+    if (recording.profile.sizes.size() > 1)
+        recording.sampleFacts.steps = session.stepsOfLatestRun();
     std::size_t output = session.outputs().size() - appended.size();
     for (const TensorRef& tensorRef : appended)
         recording.pins.push_back({tensorRef, session.findOutput(output++)});
@@ -123,20 +141,45 @@ Session openTrainingStep(Graph& graph, const ModelArguments& model, const DataSo
                              {.settings = model.settings, .updatesWeights = true, .sharedTraining = state});
 }
 
+/// Compiles once for all of the data. The session knows only the first run, so every other size is new to it.
+Session openForStream(Graph graph, const ModelArguments& model, const SampleRuns& runs, SampleFacts& facts) {
+    const SampleRun first = runs.at(0);
+    facts = {first.samples[0].name.string(), shapesOf(first.inputs)};
+    SessionOptions options = sessionOptionsOf(graph, model);
+    options.inputs.samples = {first.inputs};
+    options.keepsSizesOpen = runs.hasMixedSizes;
+    Session session(std::move(graph), options);
+    printNotice("warning", session.gradientWarning());
+    warnOfPrecision(model.settings, session.conditions());
+    printAssumptions(session.feed().assumptions);
+    return session;
+}
+
+/// Returns the runs to stream. Where only one size can be timed, it puts samples on the Inputs instead.
+std::optional<SampleRuns> prepareData(Graph& graph, ModelArguments& model, const DataSource& data,
+                                      const ProfileArguments& arguments) {
+    const Graph sized = withDims(graph, model.choices.dims);
+    const DataPart part = openData(data, sized, DataPurpose::Timing).tested();
+    SampleRuns runs = runsForTiming(part, dataInputsOf(sized), model.choices.batch);
+    const bool needsOneSize = !model.host.empty() || arguments.timesTraining;
+    if (runs.hasMixedSizes && needsOneSize)
+        fail("{}: its samples differ in size, which --remote and --train cannot follow", data.path.string());
+    if (needsOneSize || !model.inputFiles.empty() || !model.inputFolder.empty()) {
+        takeSamples(graph, model.choices, part);
+        return std::nullopt;
+    }
+    // The window can then run the recording's model on real samples.
+    if (InputChoices unused = model.choices; !arguments.files.at(recordingFormat.flag).empty())
+        takeSamples(graph, unused, part);
+    return runs;
+}
+
 Recording measureModel(ModelArguments model, const DataSource& data, const ProfileArguments& arguments) {
     Recording recording{openModel(model), {model.settings, model.choices.dims}};
     applyShapes(recording.model.graph, {.shapes = model.choices.shapes});
     Graph& graph = recording.model.graph;
-    std::optional<SampleRuns> runs;
-    if (!data.path.empty()) {
-        const Graph sized = withDims(graph, model.choices.dims);
-        const DataPart part = openData(data, sized, DataPurpose::Timing).tested();
-        runs = runsOf(part, dataInputsOf(sized), model.choices.batch);
-        takeSamples(graph, model.choices, part);
-        if (runs->countsBySize.size() > 1 && (!model.host.empty() || arguments.timesTraining))
-            fail("{}: its samples differ in size, which --remote and --train cannot follow",
-                 data.path.string());
-    }
+    const std::optional<SampleRuns> runs =
+        data.path.empty() ? std::nullopt : prepareData(graph, model, data, arguments);
     const bool isRecorded = !arguments.files.at(recordingFormat.flag).empty();
     const bool showsModel = isRecorded || !arguments.files.at(htmlFormat.flag).empty();
     const double seconds =
@@ -147,29 +190,23 @@ Recording measureModel(ModelArguments model, const DataSource& data, const Profi
         return recording;
     }
     Graph compiled = graph;
-    if (!showsModel && !arguments.timesTraining && !(runs && runs->countsBySize.size() > 1))
+    if (!showsModel && !arguments.timesTraining)
         graph.removeWeights(); // So that only their packed form stays in memory.
     Session session = arguments.timesTraining ? openTrainingStep(graph, model, data)
-                                              : openSession(std::move(compiled), model);
-    const auto openFor = [&](const NamedInputs& inputs) {
-        SessionOptions options = sessionOptionsOf(graph, model);
-        options.inputs = {.tensors = inputs};
-        return Session(graph, options);
-    };
-
+                      : runs ? openForStream(std::move(compiled), model, *runs, recording.sampleFacts)
+                             : openSession(std::move(compiled), model);
     ProfileReport report =
-        runs && !arguments.timesTraining && model.inputFiles.empty() && model.inputFolder.empty()
-            ? profileData(session, openFor, graph, *runs, {arguments.runs, seconds},
-                          terminalObserver().progress)
-            : profileSession(session, arguments.runs, seconds);
+        runs ? profileData(session, graph, *runs, {arguments.runs, seconds}, terminalObserver().progress)
+             : profileSession(session, arguments.runs, seconds);
+    recording.profile = std::move(report.profile);
     if (isRecorded)
         addFirstSample(recording, session, appendedTensors(recording.model.graph, model));
     if (arguments.measuresCeilings || showsModel)
         recording.ceilings = measureCeilings(report.conditions.threads);
     recording.plan = {.assumptions = session.feed().assumptions,
-                      .sampleCount = std::ssize(session.feed().samples),
+                      .sampleCount =
+                          static_cast<std::int64_t>(runs ? runs->size() : session.feed().samples.size()),
                       .conditions = report.conditions};
-    recording.profile = std::move(report.profile);
     return recording;
 }
 
@@ -186,6 +223,7 @@ void profile(const ModelArguments& model, const DataSource& data, const ProfileA
     printLine();
     printSizes(report.profile);
     printControlFlow(report);
+    printStream(report.profile);
     printTotals(report);
     printNotice("warning", report.profile.caveat());
     for (const ProfileFormat& format : profileFormats) {

@@ -178,6 +178,21 @@ DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& cho
     return data;
 }
 
+bool isFolderOfArrays(const Path& path) {
+    constexpr int mostEntries = 64;
+    bool hasArrays = false;
+    std::error_code failure;
+    std::filesystem::directory_iterator entry(path, failure);
+    for (int seen = 0; seen < mostEntries && entry != end(entry); ++seen, entry.increment(failure)) {
+        if (entry->path().filename().string().starts_with('.'))
+            continue;
+        if (entry->is_directory(failure) || isPictureFile(entry->path()))
+            return false;
+        hasArrays = hasArrays || isArrayFile(entry->path());
+    }
+    return hasArrays;
+}
+
 std::vector<std::int64_t> shuffled(std::vector<std::int64_t> samples, std::string_view seed) {
     Random random(seed);
     for (std::int64_t at = std::ssize(samples) - 1; at > 0; --at)

@@ -57,6 +57,9 @@ enum class DataPurpose : std::uint8_t {
 /// Opens a file or folder for a model. docs/data.md lists the layouts. Throws Error, naming the file.
 DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& choices, DataPurpose purpose);
 
+/// Whether a folder seems to hold arrays and nothing else that could be data. It looks only at a few entries.
+bool isFolderOfArrays(const Path& path);
+
 /// The same `seed` gives the same order on every platform.
 std::vector<std::int64_t> shuffled(std::vector<std::int64_t> samples, std::string_view seed);
 

@@ -1,45 +1,106 @@
 #include "engine/data/sample_runs.h"
 
 #include "engine/data/model_needs.h"
+#include "engine/data/padding.h"
 #include "engine/ops/builtin.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace ty {
+namespace {
 
-std::size_t SampleRuns::size() const { return std::reduce(countsBySize.begin(), countsBySize.end()); }
+/// A run that names these samples, and has no inputs yet.
+SampleRun runOfGroup(const BatchMaker& batches, const std::vector<std::int64_t>& samples,
+                     std::int64_t batch) {
+    const Column& column = batches.part().inputs[0];
+    SampleRun run{.batch = batches.isRow(samples[0]) ? batch : 1};
+    for (const std::int64_t sample : samples)
+        run.samples.push_back(
+            {column.placeOf(sample), column.fileOf ? column.fileOf(sample) : Path(std::to_string(sample))});
+    return run;
+}
+
+template <class Row>
+std::vector<Row> repeatedToFill(std::vector<Row> rows, std::int64_t batch) {
+    for (std::size_t first = 0; std::ssize(rows) < batch; ++first)
+        rows.push_back(Row(rows[first]));
+    return rows;
+}
+
+SampleGroups consecutiveGroups(const BatchMaker& batches, std::int64_t batch) {
+    SampleGroups groups;
+    for (const std::int64_t sample : batches.part().samples) {
+        if (groups.empty() || std::ssize(groups.back()) >= batch || !batches.isRow(sample) ||
+            !batches.isRow(groups.back()[0]))
+            groups.emplace_back();
+        groups.back().push_back(sample);
+    }
+    return groups;
+}
+
+/// The input whose positions are counted: one that varies in size if any does, and preferably a mask.
+std::string inputShowingPadding(const DataPart& part, const std::vector<Node>& inputs) {
+    const auto rankOf = [&](std::size_t input) {
+        const auto& shapes = part.inputs[input].shapes;
+        return std::pair(shapes && std::ranges::adjacent_find(*shapes, std::not_equal_to()) != shapes->end(),
+                         isNamedAsMask(interfaceName(inputs[input])));
+    };
+    return interfaceName(
+        inputs[std::ranges::max(std::views::iota(std::size_t{0}, inputs.size()), {}, rankOf)]);
+}
+
+/// Gives the run its inputs, and counts the padding in the input named `counted`.
+void fillWithPadding(SampleRun& run, const BatchMaker& batches, const std::vector<std::int64_t>& samples,
+                     const std::string& counted) {
+    std::map<std::string, std::vector<Tensor>> rows;
+    for (const std::int64_t& sample : samples) {
+        for (const auto& [name, tensor] : batches.make({&sample, 1}).inputs)
+            rows[name].push_back(tensor);
+    }
+    for (const auto& [name, own] : rows) {
+        const bool isStacked = run.batch > 1 && !own[0].extents().empty();
+        run.inputs[name] = isStacked ? stackedWithPadding(repeatedToFill(own, run.batch)) : own[0];
+    }
+    run.padding.positions = run.inputs.at(counted).size() / run.batch * std::ssize(samples);
+    run.padding.padded = run.padding.positions;
+    for (const Tensor& row : rows.at(counted))
+        run.padding.padded -= isNamedAsMask(counted) ? usedPositionsOf(row) : row.size();
+    run.padding.padded = std::max<std::int64_t>(run.padding.padded, 0);
+}
+
+} // namespace
 
 SampleRuns runsOf(DataPart part, const std::vector<Node>& inputs, std::int64_t openBatch) {
     part.labels.reset();
     const auto batches = std::make_shared<const BatchMaker>(std::move(part), inputs);
     const std::int64_t batch = fixedBatchOf(inputs.front()).value_or(openBatch);
-    SampleRuns runs;
-    const auto groups = std::make_shared<SampleGroups>();
-    for (const std::vector<std::int64_t>& alike : batches->groupByShape()) {
-        SampleGroups own = batches->group(alike, batch);
-        runs.countsBySize.push_back(own.size());
-        std::ranges::move(own, std::back_inserter(*groups));
-    }
-    runs.at = [batches, groups, batch](std::size_t index) {
-        const Column& column = batches->part().inputs[0];
-        std::vector<std::int64_t> samples = (*groups)[index];
-        SampleRun run{.batch = batches->isRow(samples[0]) ? batch : 1};
-        for (const std::int64_t sample : samples)
-            run.samples.push_back({column.placeOf(sample),
-                                   column.fileOf ? column.fileOf(sample) : Path(std::to_string(sample))});
-        while (std::ssize(samples) < run.batch)
-            samples.push_back(samples[samples.size() - run.samples.size()]);
-        run.inputs = batches->make(samples).inputs;
+    const auto groups = std::make_shared<const SampleGroups>(batches->group(batches->part().samples, batch));
+    const auto at = [batches, groups, batch](std::size_t index) {
+        SampleRun run = runOfGroup(*batches, (*groups)[index], batch);
+        run.inputs = batches->make(repeatedToFill((*groups)[index], run.batch)).inputs;
         return run;
     };
-    return runs;
+    return {groups->size(), at, batches->groupByShape().size() > 1};
+}
+
+SampleRuns runsForTiming(DataPart part, const std::vector<Node>& inputs, std::int64_t openBatch) {
+    part.labels.reset();
+    const std::string counted = inputShowingPadding(part, inputs);
+    const auto batches = std::make_shared<const BatchMaker>(std::move(part), inputs);
+    const std::int64_t batch = fixedBatchOf(inputs.front()).value_or(openBatch);
+    const auto groups = std::make_shared<const SampleGroups>(consecutiveGroups(*batches, batch));
+    const auto at = [batches, groups, batch, counted](std::size_t index) {
+        SampleRun run = runOfGroup(*batches, (*groups)[index], batch);
+        fillWithPadding(run, *batches, (*groups)[index], counted);
+        return run;
+    };
+    return {groups->size(), at, batches->groupByShape().size() > 1};
 }
 
 SampleRuns runsOf(const Graph& graph, const InputChoices& choices) {
     Graph fed = graph;
     const auto feed = std::make_shared<const Feed>(makeFeed(fed, builtinOperators(), choices));
-    return {{feed->samples.size()}, [feed, graph](std::size_t index) {
+    return {feed->samples.size(), [feed, graph](std::size_t index) {
                 SampleRun run;
                 for (const auto& [id, tensor] : feed->samples[index])
                     run.inputs.emplace(interfaceName(graph.node(id)), tensor);

@@ -14,20 +14,26 @@ struct RunSample {
 struct SampleRun {
     NamedInputs inputs;
     std::vector<RunSample> samples;
-    std::int64_t batch = 1; ///< The batch size. A short final batch is padded with repeated samples.
+    std::int64_t batch = 1; ///< The batch size. A short final batch is filled with repeated samples.
+    Padding padding;        ///< Counted only by runsForTiming(). It leaves out the repeated samples.
 };
 
-/// The runs that cover a data set. Each run's inputs are read on demand.
+/// The runs that cover a data set, in its own order. Each run's inputs are read on demand.
 struct SampleRuns {
-    /// The number of runs of each input shape. Runs are ordered by shape, the commonest first.
-    std::vector<std::size_t> countsBySize;
+    std::size_t count = 0;
     std::function<SampleRun(std::size_t)> at;
+    bool hasMixedSizes = false; ///< Whether the samples differ in shape.
 
-    std::size_t size() const;
+    std::size_t size() const { return count; }
 };
 
-/// Uses the model's fixed batch size, or `openBatch` if its batch is open.
+/// Uses the model's fixed batch size, or `openBatch` if its batch is open. Only samples of one shape
+/// share a batch, so nothing is padded.
 SampleRuns runsOf(DataPart part, const std::vector<Node>& inputs, std::int64_t openBatch = 1);
+
+/// As runsOf(), but a batch takes consecutive samples of any sizes, padded with zeros to the longest. Zeros
+/// may change a model's answers, so these runs are only for timing.
+SampleRuns runsForTiming(DataPart part, const std::vector<Node>& inputs, std::int64_t openBatch = 1);
 
 /// Uses the samples stored in the graph's Inputs, or else the values that makeFeed() chooses.
 SampleRuns runsOf(const Graph& graph, const InputChoices& choices);

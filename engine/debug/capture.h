@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/os/files.h"
 #include "engine/debug/stepping.h"
 #include "engine/debug/watch.h"
 #include "engine/session/session.h"
@@ -14,6 +15,9 @@ struct LiveSettings {
     bool timesBackward = false;
     /// Incrementing this discards the running statistics that runs in the training phase have gathered.
     std::int64_t statisticsResets = 0;
+    /// The data set to cycle through, on the worker's machine. If it is empty, the Inputs supply the samples.
+    Path data;
+    std::int64_t dataReloads = 0; ///< Incrementing this reads the data again.
     bool operator==(const LiveSettings&) const = default;
 };
 
@@ -42,6 +46,15 @@ struct Thumbnail {
     bool isSigned = false; ///< The planes hold signed activations, not pixels.
 };
 
+/// Describes one sample of a data set. It is empty for runs that are not on one.
+struct SampleFacts {
+    std::string name; ///< Its file within the data's folder, or its number.
+    InputShapes shapes;
+    /// The plan's steps at this sample's sizes. Empty if all samples have the same sizes, and in a paused
+    /// run.
+    std::vector<StepInfo> steps;
+};
+
 struct Capture {
     CaptureRequest request;
     /// The steps and branches that the sample takes in the timed plan. The times in it are not meaningful.
@@ -51,6 +64,7 @@ struct Capture {
     std::vector<Thumbnail> thumbnails;
     std::vector<WatchResult> watchResults; ///< One for each watch.
     std::optional<Pause> pause;
+    SampleFacts sampleFacts;
 };
 
 /// Describes the compiled plan of a live run, for the views.
@@ -66,6 +80,7 @@ struct PlanFacts {
     /// document's.
     bool hasOwnStatistics = false;
     std::string whyNoBackward; ///< Why only the forward pass is timed, though both were asked for.
+    StreamSizes sizes;
 };
 
 } // namespace ty

@@ -64,15 +64,17 @@ std::optional<Tensor> activationThumbnailOf(const Tensor& tensor) {
     });
 }
 
-std::vector<Thumbnail> inputThumbnails(const Graph& graph, const Feed& feed, std::int64_t sample) {
+std::vector<Thumbnail> inputThumbnails(const Graph& graph, const Feed& feed, std::int64_t sample,
+                                       bool isOnData) {
     std::vector<Thumbnail> thumbnails;
     for (const auto& [id, tensor] : feed.samples[static_cast<std::size_t>(sample) % feed.samples.size()]) {
         const auto axes = feed.pictureAxes.find(id);
         const auto* stored = attributeOf<Tensor>(graph.node(id), "samples");
         // Floats of a lower rank are seldom pictures, whatever their sizes.
-        if (stored && axes != feed.pictureAxes.end() && isNumber(tensor.element()) && tensor.size() > 0 &&
-            (tensor.extents().size() == 4 || stored->element() == ElementType::U8 ||
-             stored->element() == ElementType::String))
+        const bool arePictures =
+            ((stored || isOnData) && tensor.extents().size() == 4) ||
+            (stored && (stored->element() == ElementType::U8 || stored->element() == ElementType::String));
+        if (arePictures && axes != feed.pictureAxes.end() && isNumber(tensor.element()) && tensor.size() > 0)
             thumbnails.push_back({id, thumbnailOf(tensor, axes->second)});
     }
     return thumbnails;

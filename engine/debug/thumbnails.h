@@ -9,7 +9,8 @@ namespace ty {
 /// the value of largest magnitude in its block, or NaN if the block has one.
 std::optional<Tensor> activationThumbnailOf(const Tensor& tensor);
 
-/// Returns a thumbnail for each Input whose stored samples are pictures.
-std::vector<Thumbnail> inputThumbnails(const Graph& graph, const Feed& feed, std::int64_t sample);
+/// Returns a thumbnail for each Input whose samples are pictures, stored or from a data set.
+std::vector<Thumbnail> inputThumbnails(const Graph& graph, const Feed& feed, std::int64_t sample,
+                                       bool isOnData);
 
 } // namespace ty

@@ -17,7 +17,7 @@ void charge(NodeTiming& timing, const StepProfile& step, const std::optional<Roo
     timing.share += share;
     timing.flops += info.flops * time.callsPerRun();
     if (time.count == 0)
-        return; // A step that never ran may belong to a segment for other shapes, which has the same weights.
+        return; // A step that never ran may be for other sizes, and have the same weights as one that did.
     timing.heldBytes += info.weightBytes;
     for (const StepResult& result : info.results)
         timing.heldBytes += result.bytes;

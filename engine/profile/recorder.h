@@ -1,12 +1,13 @@
 #pragma once
 
 #include "engine/profile/samples.h"
-#include "engine/profile/series.h"
+#include "engine/profile/step_series.h"
+#include "engine/profile/stream_sizes.h"
 
 namespace ty {
 
 struct StepProfile {
-    StepInfo info;
+    StepInfo info; ///< Its FLOPs and bytes are those of the median call.
     Summary time;
     /// Its fraction of all steps' total time, so a branch that seldom runs counts for little.
     double share = 0;
@@ -22,8 +23,17 @@ struct RouteProfile {
 };
 
 struct SizeProfile {
-    std::map<std::string, Extents> shapes; ///< By input.
+    InputShapes shapes;
     Summary latency;
+    Padding padding;
+    std::vector<std::int64_t> latestNs; ///< The latencies of a few single runs, for a plot.
+};
+
+/// One run of each sample in the data's order, while most sizes are still new. Its times include binding.
+struct FirstPass {
+    Summary latency;
+    std::int64_t bindings = 0;
+    Summary bindingTime; ///< Of the runs that had to bind.
 };
 
 struct Profile {
@@ -39,6 +49,7 @@ struct Profile {
     std::optional<TimedRun> latestRun;
     std::optional<TimedRun> slowestRun;
     std::vector<SizeProfile> sizes; ///< The input shapes among a data set's samples, the commonest first.
+    std::optional<FirstPass> firstPass;
 
     /// With branches, the median reflects only one route, so the mean is the typical time.
     bool hasBranches() const { return !branches.empty(); }
@@ -46,6 +57,9 @@ struct Profile {
 
     /// A text such as "timers add 0.8%", from the median latencies with and without step timers.
     std::string describeTimerCost() const;
+
+    /// The fraction of the data's positions that are padding.
+    double paddingShare() const;
 
     /// The steps' work divided by their median times.
     double flopsPerSecond() const;
@@ -55,24 +69,30 @@ struct Profile {
     std::string caveat() const;
 };
 
+/// Whether these describe the same step. The FLOPs and bytes may differ, since they follow the median call.
+bool isSameStep(const StepInfo& a, const StepInfo& b);
+
 /// Gathers the samples of one plan.
 class Recorder {
 public:
     static constexpr std::size_t maxRoutes = 32;
 
     /// Percentiles cover the latest `window` values of each series.
-    explicit Recorder(std::size_t window) : window_(window), latency_(window), timedLatency_(window) {}
+    explicit Recorder(std::size_t window, StreamSizes sizes = {});
 
     void add(const Samples& samples);
     Profile profile(const std::vector<StepInfo>& steps) const;
 
 private:
     void addTimed(const TimedRun& run);
+    std::vector<SizeProfile> sizeProfiles() const;
 
     std::size_t window_;
     Series latency_;
     Series timedLatency_;
-    std::map<std::int64_t, Series> steps_;
+    StreamSizes sizes_;
+    std::vector<Series> latencyBySize_;
+    std::map<std::int64_t, StepSeries> steps_;
     BranchCounts branches_;
     std::map<NodeId, LoopCount> loops_;
     std::int64_t compilingRuns_ = 0;

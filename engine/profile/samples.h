@@ -8,6 +8,7 @@ namespace ty {
 struct UntimedRun {
     std::int64_t latencyNs = 0;
     Route route;
+    std::int64_t sample = 0;
 };
 
 /// A run with step timers. Its steps follow each other without gaps. The rest of the latency was spent before
@@ -22,7 +23,7 @@ struct TimedRun {
 struct Samples {
     std::vector<UntimedRun> untimedRuns;
     std::vector<TimedRun> timedRuns;
-    std::int64_t compilingRuns = 0; ///< The runs that still had to compile a segment when they were repeated.
+    std::int64_t compilingRuns = 0; ///< The runs that had to compile a Loop's body.
 
     std::int64_t size() const { return std::ssize(untimedRuns) + std::ssize(timedRuns); }
 };

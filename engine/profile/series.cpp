@@ -41,4 +41,16 @@ Summary Series::summary() const {
             percentile(values, 0.99)};
 }
 
+double Series::median() const {
+    std::vector<std::int64_t> values = latestNs_;
+    return values.empty() ? 0 : percentile(values, 0.5);
+}
+
+std::vector<std::int64_t> Series::latest(std::size_t most) const {
+    std::vector<std::int64_t> values(std::min(most, latestNs_.size()));
+    for (std::size_t age = 0; age < values.size(); ++age)
+        values[age] = latestNs_[(static_cast<std::size_t>(runs_) - 1 - age) % window_];
+    return values;
+}
+
 } // namespace ty

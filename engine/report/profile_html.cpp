@@ -39,6 +39,13 @@ std::string headlineOf(const ProfileReport& report) {
         {formatDuration(static_cast<double>(conditions.compileNs)), "to compile"},
         {formatDuration(static_cast<double>(conditions.warmUpNs)),
          "to warm up, in " + formatCount(conditions.warmUpRuns, "run")}};
+    if (profile.paddingShare() > 0)
+        figures.insert(figures.begin() + 2,
+                       {std::format("{:.0f}%", 100 * profile.paddingShare()), "padding"});
+    if (profile.sizes.size() > 1)
+        figures.insert(figures.begin() + 2,
+                       {formatDuration(profile.latency.p99Ns),
+                        "99th percentile, over " + formatCount(std::ssize(profile.sizes), "size")});
     if (profile.hasBranches())
         figures.insert(figures.begin(), {formatDuration(profile.latency.meanNs()), "mean of all paths"});
     return join(figures, "", [](const auto& figure) {

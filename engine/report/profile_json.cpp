@@ -41,6 +41,17 @@ Json stepToJson(const StepProfile& step, const std::optional<Ceilings>& ceilings
     return json;
 }
 
+Json firstPassToJson(const FirstPass& pass) {
+    const auto medianAndTail = [](const Summary& summary) {
+        return Json{{"median", toMs(summary.medianNs)}, {"p99", toMs(summary.p99Ns)}};
+    };
+    return {{"runs", pass.latency.count},
+            {"total_ms", toMs(pass.latency.totalNs)},
+            {"latency_ms", medianAndTail(pass.latency)},
+            {"bindings", pass.bindings},
+            {"bind_ms", medianAndTail(pass.bindingTime)}};
+}
+
 Json ceilingsToJson(const Ceilings& ceilings) {
     Json json{{"flops_per_s", ceilings.flopsPerSecond}};
     for (const auto& [level, bytesPerSecond] : ceilings.bandwidths)
@@ -78,6 +89,7 @@ std::string toJson(const ProfileReport& report) {
         {"latency_ms", latencyToJson(report.profile.latency)},
         {"timed_latency_ms", latencyToJson(report.profile.timedLatency)},
         {"compiling_runs", report.profile.compilingRuns},
+        {"padding_share", report.profile.paddingShare()},
         {"steps", Json::array()},
         {"switches", Json::array()},
         {"loops", Json::array()},
@@ -99,7 +111,10 @@ std::string toJson(const ProfileReport& report) {
     for (const SizeProfile& size : report.profile.sizes)
         json["sizes"].push_back({{"shapes", size.shapes},
                                  {"runs", size.latency.count},
-                                 {"latency_ms", latencyToJson(size.latency)}});
+                                 {"latency_ms", latencyToJson(size.latency)},
+                                 {"padding_share", size.padding.share()}});
+    if (report.profile.firstPass)
+        json["first_pass"] = firstPassToJson(*report.profile.firstPass);
     if (report.ceilings)
         json["ceilings"] = ceilingsToJson(*report.ceilings);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

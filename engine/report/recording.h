@@ -25,11 +25,12 @@ struct Recording {
     std::optional<Ceilings> ceilings;
     std::deque<Moment> history;
 
-    /// The sample that was shown. `path`, `outputs` and `pins` belong to this sample.
+    /// The sample that was shown. The members after it belong to this sample.
     std::int64_t sample = 0;
     RunTrace path;
     std::vector<OutputSummary> outputs;
     std::vector<RecordedTensor> pins;
+    SampleFacts sampleFacts;
 
     ProfileReport report() const;
 };

@@ -20,7 +20,7 @@ void requireFigures(std::string_view what, const auto&... figures) {
 
 void checkSummary(const Summary& summary) {
     requireFigures("a time", summary.count, summary.runs, summary.totalNs, summary.medianNs, summary.p10Ns,
-                   summary.p90Ns);
+                   summary.p90Ns, summary.p99Ns, summary.eligibleRuns);
     if (summary.medianNs > 0 && summary.medianNs < 1e-3)
         fail("a time cannot be as short as {} ns", summary.medianNs);
 }
@@ -33,6 +33,21 @@ void checkRun(const TimedRun& run, std::size_t stepCount) {
 void requireNode(const Graph& graph, NodeId id) {
     if (!graph.contains(id))
         fail("it refers to node {}, which its model lacks", static_cast<std::uint32_t>(id));
+}
+
+void checkShapes(const InputShapes& shapes) {
+    for (const Extents& extents : shapes | std::views::values)
+        elementCount(extents); // This throws for sizes that no tensor can have.
+}
+
+void checkSize(const SizeProfile& size) {
+    checkShapes(size.shapes);
+    checkSummary(size.latency);
+    requireFigures("padding", size.padding.positions, size.padding.padded);
+    if (size.padding.padded > size.padding.positions)
+        fail("there cannot be more padding than data");
+    for (const std::int64_t latencyNs : size.latestNs)
+        requireFigures("a run", latencyNs);
 }
 
 void checkProfile(const Profile& profile, const Graph& graph) {
@@ -58,6 +73,12 @@ void checkProfile(const Profile& profile, const Graph& graph) {
     }
     for (const RouteProfile& route : profile.routes)
         checkSummary(route.latency);
+    for (const SizeProfile& size : profile.sizes)
+        checkSize(size);
+    if (profile.firstPass) {
+        checkSummary(profile.firstPass->latency);
+        checkSummary(profile.firstPass->bindingTime);
+    }
     for (const std::optional<TimedRun>& run : {profile.latestRun, profile.slowestRun}) {
         if (run)
             checkRun(*run, steps.size());
@@ -85,7 +106,7 @@ void checkTrace(const RunTrace& trace, std::size_t stepCount) {
     for (const StepTime& time : trace.steps) {
         if (time.step < 0 || std::cmp_greater_equal(time.step, stepCount) || time.calls < 1)
             fail("a run has a step that its plan lacks, or never calls");
-        requireFigures("a run", time.durationNs, time.calls);
+        requireFigures("a run", time.durationNs, time.calls, time.flops, time.bytes);
     }
     for (const Branch& branch : trace.branches) {
         if (branch.port != 0 && branch.port != 1)
@@ -107,6 +128,8 @@ void checkRecording(const Recording& recording) {
     const Graph& graph = recording.model.graph;
     const RunConditions& conditions = recording.plan.conditions;
     checkProfile(recording.profile, graph);
+    checkShapes(recording.sampleFacts.shapes);
+    checkPlan(recording.sampleFacts.steps);
     checkTrace(recording.path, recording.profile.steps.size());
     requireFigures("a plan", conditions.compileNs, conditions.warmUpNs, conditions.warmUpRuns,
                    recording.sample, static_cast<double>(recording.plan.sampleCount) - 1);

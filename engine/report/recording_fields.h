@@ -31,8 +31,20 @@ void fields(Is<StepInfo> auto& m, auto& field) {
 void fields(Is<Summary> auto& m, auto& field) {
     field("count", m.count)("runs", m.runs)("total_ns", m.totalNs);
     field("median_ns", m.medianNs)("p10_ns", m.p10Ns)("p90_ns", m.p90Ns).optional("p99_ns", m.p99Ns);
+    field.optional("eligible_runs", m.eligibleRuns);
 }
-void fields(Is<SizeProfile> auto& m, auto& field) { field("shapes", m.shapes)("latency", m.latency); }
+void fields(Is<Padding> auto& m, auto& field) { field("positions", m.positions)("padded", m.padded); }
+void fields(Is<SizeProfile> auto& m, auto& field) {
+    field("shapes", m.shapes)("latency", m.latency)
+        .optional("padding", m.padding)
+        .optional("latest_ns", m.latestNs);
+}
+void fields(Is<FirstPass> auto& m, auto& field) {
+    field("latency", m.latency)("bindings", m.bindings)("binding_time", m.bindingTime);
+}
+void fields(Is<SampleFacts> auto& m, auto& field) {
+    field("name", m.name)("shapes", m.shapes)("steps", m.steps);
+}
 void fields(Is<StepProfile> auto& m, auto& field) { field("step", m.info)("time", m.time)("share", m.share); }
 void fields(Is<Branch> auto& m, auto& field) { field("node", m.node)("port", m.port)("count", m.count); }
 void fields(Is<LoopCount> auto& m, auto& field) {
@@ -51,6 +63,7 @@ void fields(Is<Profile> auto& m, auto& field) {
     field("latency", m.latency)("timed_latency", m.timedLatency)("steps", m.steps)("switches", m.branches);
     field("loops", m.loops)("compiling_runs", m.compilingRuns)("paths", m.routes);
     field("latest_run", m.latestRun)("slowest_run", m.slowestRun).optional("sizes", m.sizes);
+    field.optional("first_pass", m.firstPass);
 }
 void fields(Is<Moment> auto& m, auto& field) {
     field("serial", m.serial)("edit", m.edit)("latency", m.latency)("plan", m.steps);
@@ -87,6 +100,7 @@ void fields(Is<Recording> auto& m, auto& field) {
     field("new_primitives", m.plan.primitivesCreated)("own_statistics", m.plan.hasOwnStatistics);
     field("why_no_backward", m.plan.whyNoBackward)("ceilings", m.ceilings)("profile", m.profile);
     field("sample", m.sample)("path", m.path)("outputs", m.outputs)("pins", m.pins)("history", m.history);
+    field.optional("sample_facts", m.sampleFacts);
 }
 
 } // namespace ty::stored

@@ -72,6 +72,8 @@ struct StepTime {
     std::int64_t step = 0; ///< An index into the plan's steps.
     std::int64_t durationNs = 0;
     std::int64_t calls = 1;
+    double flops = 0;
+    std::int64_t bytes = 0;
 };
 
 struct Branch {

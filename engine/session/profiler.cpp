@@ -12,16 +12,18 @@ constexpr std::int64_t profileWarmUpNs = 200'000'000;
 constexpr std::int64_t profileBurstNs = 250'000'000;
 constexpr std::size_t profileWindow = 1 << 20;
 
+} // namespace
+
 /// Sleeping threads take milliseconds to be scheduled on separate cores, which would inflate the times of the
 /// first steps. They count as awake once many empty parallel regions in a row have finished quickly.
-void wakeThreads(int threads) {
+void Profiler::wakeThreads() const {
     constexpr std::int64_t promptNs = 100'000;
     constexpr std::int64_t patienceNs = 30'000'000;
     constexpr int enoughMeetings = 200;
     const Stopwatch clock;
     for (int prompt = 0; prompt < enoughMeetings && clock.elapsedNs() < patienceNs;) {
         const Stopwatch meeting;
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(session_.settings().threads)
         {
 #pragma omp barrier
         }
@@ -29,31 +31,22 @@ void wakeThreads(int threads) {
     }
 }
 
-} // namespace
-
 Profiler::Run Profiler::onFeed() const {
     return [this](std::size_t sample, RunTrace* trace) { session_.run(sample, trace); };
 }
 
 void Profiler::addRun(const Run& run, std::size_t sample, bool hasTimers, Samples& samples) {
-    trace_.steps.reserve(session_.plan().steps().size());
-    trace_.branches.reserve(session_.plan().steps().size());
-    std::int64_t latencyNs = 0;
-    bool hasCompiled = true;
-    // A run that had to compile a segment is repeated. The second finds the segment, if the cache could keep
-    // it.
-    for (int attempt = 0; attempt < 2 && hasCompiled; ++attempt) {
-        const std::int64_t compiledBefore = session_.compiledSegments();
-        const Stopwatch clock;
-        run(sample, hasTimers ? &trace_ : nullptr);
-        latencyNs = clock.elapsedNs();
-        hasCompiled = session_.compiledSegments() != compiledBefore;
-    }
-    samples.compilingRuns += hasCompiled ? 1 : 0;
+    trace_.steps.reserve(session_.steps().size());
+    trace_.branches.reserve(session_.steps().size());
+    const std::int64_t compiledBefore = session_.compilations();
+    const Stopwatch clock;
+    run(sample, hasTimers ? &trace_ : nullptr);
+    const std::int64_t latencyNs = clock.elapsedNs();
+    samples.compilingRuns += session_.compilations() != compiledBefore ? 1 : 0;
     if (hasTimers)
         samples.timedRuns.push_back({latencyNs, static_cast<std::int64_t>(sample), trace_});
     else
-        samples.untimedRuns.push_back({latencyNs, session_.plan().route()});
+        samples.untimedRuns.push_back({latencyNs, session_.route(), static_cast<std::int64_t>(sample)});
 }
 
 void Profiler::warmUp(std::int64_t budgetNs) {
@@ -65,15 +58,15 @@ void Profiler::warmUp(std::int64_t budgetNs) {
 
 Samples Profiler::alternate(const Run& run, std::size_t sampleCount, std::int64_t runs,
                             std::int64_t budgetNs) {
-    wakeThreads(session_.settings().threads);
+    wakeThreads();
     Samples samples;
     const Stopwatch clock;
     for (; samples.size() == 0 || (samples.size() < runs && clock.elapsedNs() < budgetNs); ++measuredRuns_) {
-        // Runs with and without timers use different samples. Otherwise the second would find warm caches and
-        // seem faster.
-        const bool hasTimers = measuredRuns_ % 2 == 1;
-        addRun(run, (measuredRuns_ / 2 + (hasTimers ? 0 : sampleCount / 2)) % sampleCount, hasTimers,
-               samples);
+        // No sample runs twice in a row, or the second run would find warm caches and seem faster. With an
+        // even number of samples, the timers change places after each pass, so that every sample gets both
+        // kinds.
+        const std::size_t shift = sampleCount % 2 == 0 ? measuredRuns_ / sampleCount : 0;
+        addRun(run, measuredRuns_ % sampleCount, (measuredRuns_ + shift) % 2 == 1, samples);
     }
     return samples;
 }
@@ -82,10 +75,19 @@ Samples Profiler::measure(std::int64_t runs, std::int64_t budgetNs) {
     return alternate(onFeed(), session_.feed().samples.size(), runs, budgetNs);
 }
 
-Samples Profiler::measureEach(const std::vector<InputValues>& inputs) {
+Samples Profiler::measureEach(const std::vector<InputValues>& inputs, std::int64_t rounds) {
     measuredRuns_ = 0;
     return alternate([&](std::size_t sample, RunTrace* trace) { session_.run(inputs[sample], trace); },
-                     inputs.size(), 2 * std::ssize(inputs), unlimited);
+                     inputs.size(), 2 * rounds * std::ssize(inputs), unlimited);
+}
+
+ColdRun Profiler::measureCold(const InputValues& inputs) {
+    const auto before = session_.bindings();
+    const Stopwatch clock;
+    session_.run(inputs);
+    const std::int64_t latencyNs = clock.elapsedNs();
+    const auto after = session_.bindings();
+    return {latencyNs, after.count - before.count, after.totalNs - before.totalNs};
 }
 
 Samples Profiler::measureOnce(std::size_t sample) {
@@ -98,22 +100,14 @@ Samples Profiler::measureOnce(std::size_t sample) {
 
 void Profiler::runMeasured(const InputValues& inputs, Samples& samples) {
     if (samples.size() == 0)
-        wakeThreads(session_.settings().threads);
-    const bool hasTimers = measuredRuns_ % 2 == 0;
-    const std::int64_t compiledBefore = session_.compiledSegments();
+        wakeThreads();
+    const Run run = [&](std::size_t /*sample*/, RunTrace* trace) { session_.run(inputs, trace); };
+    if (warmUpRuns_ > 0)
+        return addRun(run, 0, measuredRuns_++ % 2 == 0, samples);
     const Stopwatch clock;
-    session_.run(inputs, hasTimers ? &trace_ : nullptr);
-    const std::int64_t latencyNs = clock.elapsedNs();
-    if (warmUpRuns_ == 0) {
-        warmUpRuns_ = 1;
-        warmUpNs_ = latencyNs;
-    } else if (session_.compiledSegments() == compiledBefore) {
-        ++measuredRuns_;
-        if (hasTimers)
-            samples.timedRuns.push_back({latencyNs, 0, trace_});
-        else
-            samples.untimedRuns.push_back({latencyNs, session_.plan().route()});
-    }
+    run(0, &trace_);
+    warmUpRuns_ = 1;
+    warmUpNs_ = clock.elapsedNs();
 }
 
 RunConditions Profiler::conditions() const {
@@ -123,11 +117,15 @@ RunConditions Profiler::conditions() const {
     return conditions;
 }
 
-ProfileReport profileSession(Session& session, std::int64_t runs, double seconds) {
-    Profiler profiler(session);
+void warmUpForProfile(Profiler& profiler, const Session& session) {
     profiler.warmUp(profileWarmUpNs);
     for (std::size_t index = 0; index < session.outputs().size(); ++index)
-        session.output(index); // This throws if an output is dead, since such a model is not worth timing.
+        session.output(index);
+}
+
+ProfileReport profileSession(Session& session, std::int64_t runs, double seconds) {
+    Profiler profiler(session);
+    warmUpForProfile(profiler, session);
 
     const std::int64_t budgetNs = seconds > 0 ? static_cast<std::int64_t>(seconds * 1e9) : unlimited;
     Recorder recorder(profileWindow);
@@ -141,7 +139,7 @@ ProfileReport profileSession(Session& session, std::int64_t runs, double seconds
         // When the time is spent, one more run may be needed to have equally many with and without timers.
         left = clock.elapsedNs() < budgetNs ? left - samples.size() : made % 2;
     }
-    return {profiler.conditions(), recorder.profile(session.plan().steps()), session.names()};
+    return {profiler.conditions(), recorder.profile(session.steps()), session.names()};
 }
 
 } // namespace ty

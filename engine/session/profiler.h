@@ -4,6 +4,12 @@
 
 namespace ty {
 
+struct ColdRun {
+    std::int64_t latencyNs = 0;
+    std::int64_t bindings = 0;
+    std::int64_t bindingNs = 0; ///< A part of the latency.
+};
+
 /// Times the runs of one session, which must outlive it. Runs without step timers give the latency, and they
 /// alternate with runs that have them.
 class Profiler {
@@ -17,15 +23,22 @@ public:
     /// the time is spent. It makes at least one run, and the next call continues the alternation.
     Samples measure(std::int64_t runs, std::int64_t budgetNs);
 
-    /// Makes one run with timers and one without on each of `inputs`, which must have the types of the feed's
-    /// samples.
-    Samples measureEach(const std::vector<InputValues>& inputs);
+    /// Goes through `inputs` in order, twice for each round, so that each has one run with timers and one
+    /// without. A run's sample is its index in `inputs`.
+    Samples measureEach(const std::vector<InputValues>& inputs, std::int64_t rounds);
+
+    /// Sleeping threads would inflate the first times. The functions that make many runs call this
+    /// themselves.
+    void wakeThreads() const;
+
+    /// Makes one run without timers, with nothing done to prepare for it.
+    ColdRun measureCold(const InputValues& inputs);
 
     /// Makes one run with timers and one without on this sample, after a warm-up run.
     Samples measureOnce(std::size_t sample);
 
     /// Makes exactly one run, since a training step must not be repeated. The first run is the warm-up.
-    /// Neither that run nor any that had to compile is added to `samples`.
+    /// That run is not added to `samples`.
     void runMeasured(const InputValues& inputs, Samples& samples);
 
     /// The session's conditions, with the warm-up figures filled in.
@@ -44,6 +57,9 @@ private:
     std::int64_t warmUpNs_ = 0;
     RunTrace trace_; ///< Reused, so that it never grows while the clock runs.
 };
+
+/// Warms up for a profile. Throws Error if an output is dead, since such a model is not worth timing.
+void warmUpForProfile(Profiler& profiler, const Session& session);
 
 /// Warms up, and then measures equally many runs with and without timers. Each limit applies if it is
 /// positive.

@@ -1,9 +1,9 @@
 #include "engine/study/data_profile.h"
 
+#include "engine/core/stopwatch.h"
 #include "engine/session/profiler.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 namespace ty {
@@ -11,166 +11,188 @@ namespace {
 
 constexpr std::size_t dataProfileWindow = 1 << 20;
 
-/// Up to this many values are loaded in advance, so that no file is decoded between two timed runs.
-constexpr std::int64_t mostValuesLoaded = std::int64_t{1} << 24;
+/// Runs are loaded in advance, up to these limits, so that no file is decoded between two timed runs.
+constexpr std::size_t mostBytesLoaded = std::size_t{128} << 20;
 constexpr std::size_t mostRunsLoaded = 4096;
 
-/// Merges the steps of the plans for all input sizes into one list. Steps that the first plan lacks come
-/// last.
-class MergedSteps {
-public:
-    /// Returns the index of each of the plan's steps in the merged list.
-    std::vector<std::int64_t> add(const std::vector<StepInfo>& plan) {
-        const bool isFirst = steps_.empty();
-        std::vector<std::int64_t> places;
-        std::map<Key, int> repeats;
-        for (const StepInfo& step : plan) {
-            const Key key{step.kind, step.nodeNames, step.gradientOf};
-            const auto [place, isNew] = places_.try_emplace({key, repeats[key]++}, std::ssize(steps_));
-            if (isNew)
-                steps_.push_back(step);
-            if (isNew && !isFirst)
-                steps_.back().sources.clear();
-            places.push_back(place->second);
-        }
-        return places;
-    }
+/// How long the profiler runs without a look at the budget, if the data is small enough to repeat in that
+/// time.
+constexpr double dataBurstNs = 100e6;
 
-    /// Renumbers the steps in `samples` to match the merged list, and records their FLOPs and bytes.
-    void adopt(const std::vector<StepInfo>& plan, Samples& samples) {
-        const std::vector<std::int64_t> places = add(plan);
-        for (TimedRun& run : samples.timedRuns) {
-            for (StepTime& time : run.trace.steps) {
-                const StepInfo& own = plan[time.step];
-                time.step = places[time.step];
-                ++work_[time.step][{own.flops, own.bytes}];
-            }
-        }
-    }
+/// Indices into the data's runs, in ascending order.
+using RunOrder = std::vector<std::size_t>;
 
-    std::vector<StepInfo> steps() const {
-        std::vector<StepInfo> steps = steps_;
-        for (const auto& [place, counts] : work_) {
-            const auto runs = counts | std::views::values;
-            std::int64_t left = std::reduce(runs.begin(), runs.end()) / 2;
-            const auto median =
-                std::ranges::find_if(counts, [&](const auto& entry) { return (left -= entry.second) < 0; });
-            std::tie(steps[place].flops, steps[place].bytes) = median->first;
-        }
-        return steps;
-    }
-
-private:
-    using Key = std::tuple<std::string, Texts, std::string>;
-
-    std::vector<StepInfo> steps_;
-    std::map<std::pair<Key, int>, std::int64_t> places_;
-    /// For each step, the number of runs with each pair of FLOPs and bytes.
-    std::map<std::int64_t, std::map<std::pair<double, std::int64_t>, std::int64_t>> work_;
+struct LoadedRuns {
+    RunOrder order;
+    std::vector<SampleRun> runs;
+    std::vector<InputValues> values;
 };
+
+/// `count` runs, evenly spread over the data. With `coversSizes`, a set of sizes that they miss gets one too.
+RunOrder spreadRuns(const StreamSizes& sizes, std::size_t count, bool coversSizes) {
+    const std::size_t all = sizes.setOfSample.size();
+    RunOrder order;
+    std::vector<bool> isCovered(sizes.sets.size(), !coversSizes);
+    for (std::size_t taken = 0; taken < count; ++taken)
+        isCovered[sizes.setOfSample[order.emplace_back(taken * all / count)]] = true;
+    for (std::size_t run = 0; run < all; ++run) {
+        if (!isCovered[sizes.setOfSample[run]])
+            isCovered[sizes.setOfSample[order.emplace_back(run)]] = true;
+    }
+    std::ranges::sort(order);
+    return order;
+}
 
 class DataProfiler {
 public:
-    DataProfiler(const Graph& graph, const SampleRuns& data, const Progress& progress)
-        : graph_(graph), data_(data), progress_(progress) {}
+    DataProfiler(Session& session, const Graph& graph, const SampleRuns& data, const Progress& progress)
+        : session_(session),
+          graph_(graph),
+          data_(data),
+          progress_(progress),
+          profiler_(session),
+          all_(data.size()) {
+        std::iota(all_.begin(), all_.end(), 0);
+    }
 
-    MergedSteps steps;
-    Recorder recorder{dataProfileWindow};
-
-    /// Takes `wanted` runs, evenly, from the `count` that start at `first`.
-    SizeProfile measure(Session& session, std::size_t first, std::size_t count, std::size_t wanted) {
-        SizeProfile size;
-        Series latency(dataProfileWindow);
-        const std::size_t distinct = std::min(count, wanted);
-        for (std::size_t done = 0; done < distinct;) {
-            const std::size_t start = done;
-            std::vector<InputValues> loaded;
-            for (std::int64_t values = 0;
-                 done < distinct && values < mostValuesLoaded && loaded.size() < mostRunsLoaded; ++done) {
-                const NamedInputs inputs = data_.at(first + done * count / distinct).inputs;
-                loaded.push_back(valuesFor(session, inputs));
-                for (const auto& [name, tensor] : inputs) {
-                    size.shapes[name] = tensor.extents();
-                    values += tensor.size();
-                }
-            }
-            // If `wanted` is not a multiple of the sample count, the first few samples run once more.
-            const std::size_t extra = std::clamp(wanted % distinct, start, done) - start;
-            for (std::size_t left = wanted / distinct * loaded.size() + extra; left > 0;) {
-                std::vector<InputValues> burst;
-                while (left > 0 && (burst.size() < mostRunsLoaded || burst.size() % loaded.size() != 0)) {
-                    burst.push_back(loaded[burst.size() % loaded.size()]);
-                    --left;
-                }
-                Samples samples = Profiler(session).measureEach(burst);
-                for (TimedRun& run : samples.timedRuns)
-                    run.sample =
-                        first + start == 0 && distinct == count ? run.sample % std::ssize(loaded) : 0;
-                for (const UntimedRun& run : samples.untimedRuns)
-                    latency.add(run.latencyNs);
-                steps.adopt(session.plan().steps(), samples);
-                recorder.add(samples);
-            }
-            passed_ += static_cast<double>(count * (done - start)) / static_cast<double>(distinct);
-            progress_(passed_ / static_cast<double>(data_.size()));
-        }
-        size.latency = latency.summary();
-        return size;
+    ProfileReport profile(const ProfileBudget& budget) {
+        const FirstPass firstPass = makeFirstPass();
+        Recorder recorder(dataProfileWindow, survey_.sizes());
+        const std::int64_t burst = roundsInBurst(firstPass);
+        if (budget.runs > 0)
+            measureRuns(budget.runs, burst, recorder);
+        else
+            measureFor(budget.seconds * 1e9, burst, recorder);
+        ProfileReport report{profiler_.conditions(), recorder.profile(session_.steps()), session_.names()};
+        report.profile.firstPass = firstPass;
+        return report;
     }
 
 private:
-    InputValues valuesFor(const Session& session, const NamedInputs& inputs) const {
-        InputValues values = session.feed().samples.front();
+    /// Loads as many of the leading runs as fit, unless they are all in memory already.
+    void load(std::span<const std::size_t> wanted) {
+        if (std::ranges::equal(wanted, loaded_.order))
+            return;
+        loaded_ = {};
+        std::size_t bytes = 0;
+        for (const std::size_t index : wanted.first(std::min(wanted.size(), mostRunsLoaded))) {
+            loaded_.order.push_back(index);
+            const SampleRun& run = loaded_.runs.emplace_back(data_.at(index));
+            loaded_.values.push_back(withErrorContext(run.samples[0].place, [&] { return valuesOf(run); }));
+            for (const Tensor& tensor : loaded_.values.back() | std::views::values)
+                bytes += tensor.bytes().size();
+            if (bytes >= mostBytesLoaded)
+                break;
+        }
+    }
+
+    /// An input that the data does not feed keeps the session's value.
+    InputValues valuesOf(const SampleRun& run) const {
+        InputValues values = session_.feed().samples.front();
         for (auto& [id, tensor] : values) {
-            if (const auto given = inputs.find(interfaceName(graph_.node(id))); given != inputs.end())
+            if (const auto given = run.inputs.find(interfaceName(graph_.node(id))); given != run.inputs.end())
                 tensor = given->second;
         }
         return values;
     }
 
+    FirstPass makeFirstPass() {
+        Series latency(dataProfileWindow);
+        Series bindingTime(dataProfileWindow);
+        std::int64_t bindings = 0;
+        for (std::size_t done = 0; done < all_.size(); done += loaded_.order.size()) {
+            load(std::span(all_).subspan(done));
+            for (const SampleRun& run : loaded_.runs)
+                survey_.add(shapesOf(run.inputs), run.padding);
+            // The warm-up follows the loading, which would leave the caches cold again.
+            if (done == 0)
+                withErrorContext(loaded_.runs[0].samples[0].place,
+                                 [&] { warmUpForProfile(profiler_, session_); });
+            profiler_.wakeThreads();
+            for (std::size_t at = 0; at < loaded_.values.size(); ++at) {
+                const ColdRun run = withErrorContext(loaded_.runs[at].samples[0].place, [&] {
+                    return profiler_.measureCold(loaded_.values[at]);
+                });
+                latency.add(run.latencyNs);
+                bindings += run.bindings;
+                if (run.bindings > 0)
+                    bindingTime.add(run.bindingNs);
+            }
+            // Each later round runs every sample twice, so this pass is at most a third of the work.
+            showProgress(static_cast<double>(done + loaded_.order.size()) /
+                         static_cast<double>(3 * all_.size()));
+        }
+        return {latency.summary(), bindings, bindingTime.summary()};
+    }
+
+    /// Data that does not fit in memory at once is not repeated, since that would depart from its order.
+    std::int64_t roundsInBurst(const FirstPass& firstPass) const {
+        const double rounds =
+            std::min(dataBurstNs / std::max(2 * firstPass.latency.totalNs, 1.0),
+                     static_cast<double>(mostRunsLoaded) / static_cast<double>(all_.size()));
+        return loaded_.order == all_ ? std::max<std::int64_t>(static_cast<std::int64_t>(rounds), 1) : 1;
+    }
+
+    void measure(const RunOrder& order, std::int64_t rounds, Recorder& recorder) {
+        for (std::size_t done = 0; done < order.size(); done += loaded_.order.size()) {
+            load(std::span(order).subspan(done));
+            Samples samples = profiler_.measureEach(loaded_.values, rounds);
+            for (UntimedRun& run : samples.untimedRuns)
+                run.sample = static_cast<std::int64_t>(loaded_.order[run.sample]);
+            for (TimedRun& run : samples.timedRuns)
+                run.sample = static_cast<std::int64_t>(loaded_.order[run.sample]);
+            recorder.add(samples);
+            measuredRuns_ += static_cast<double>(samples.untimedRuns.size());
+            showProgress((1 + 2 * measuredRuns_ / expectedRuns_) / 3);
+        }
+    }
+
+    void measureRuns(std::int64_t runs, std::int64_t burst, Recorder& recorder) {
+        expectedRuns_ = static_cast<double>(runs);
+        const std::int64_t rounds = runs / std::ssize(all_);
+        for (std::int64_t left = rounds; left > 0; left -= burst)
+            measure(all_, std::min(left, burst), recorder);
+        measure(spreadRuns(survey_.sizes(), runs % std::ssize(all_), rounds == 0), 1, recorder);
+    }
+
+    void measureFor(double budgetNs, std::int64_t burst, Recorder& recorder) {
+        expectedRuns_ = static_cast<double>(all_.size());
+        const Stopwatch clock;
+        for (std::int64_t rounds = 1, done = 0; rounds > 0;) {
+            measure(all_, rounds, recorder);
+            done += rounds;
+            const double fitting =
+                budgetNs * static_cast<double>(done) / static_cast<double>(clock.elapsedNs());
+            expectedRuns_ = std::max(fitting, 1.0) * static_cast<double>(all_.size());
+            rounds = static_cast<std::int64_t>(
+                std::min(fitting - static_cast<double>(done), static_cast<double>(burst)));
+        }
+    }
+
+    void showProgress(double done) {
+        shownProgress_ = std::clamp(done, shownProgress_, 1.0);
+        if (progress_)
+            progress_(shownProgress_);
+    }
+
+    Session& session_;
     const Graph& graph_;
     const SampleRuns& data_;
     const Progress& progress_;
-    double passed_ = 0;
+    Profiler profiler_;
+    RunOrder all_;
+    LoadedRuns loaded_;
+    StreamSurvey survey_;
+    double measuredRuns_ = 0;
+    double expectedRuns_ = 1;
+    double shownProgress_ = 0;
 };
 
 } // namespace
 
-ProfileReport profileData(Session& compiled, const std::function<Session(const NamedInputs&)>& open,
-                          const Graph& graph, const SampleRuns& data, const ProfileBudget& budget,
-                          const Progress& progress) {
-    const NamedInputs leading = data.at(0).inputs;
-    const bool fits = std::ranges::all_of(compiled.feed().samples.front(), [&](const auto& fed) {
-        const auto given = leading.find(interfaceName(graph.node(fed.first)));
-        return given == leading.end() || given->second.type() == fed.second.type();
-    });
-    std::optional<Session> own;
-    Session& commonest = fits ? compiled : own.emplace(open(leading));
-    ProfileReport report = profileSession(commonest, 1, 0);
-    const double runNs =
-        static_cast<double>(report.conditions.warmUpNs) / static_cast<double>(report.conditions.warmUpRuns);
-    const std::size_t all = data.size();
-    const auto passes =
-        static_cast<std::size_t>(budget.seconds * 1e9 / (2 * runNs * static_cast<double>(all)));
-    const std::size_t total = budget.runs > 0 ? budget.runs : std::max<std::size_t>(passes, 1) * all;
-
-    DataProfiler profiler(graph, data, progress);
-    profiler.steps.add(commonest.plan().steps());
-    std::vector<SizeProfile> sizes(data.countsBySize.size());
-    // The commonest size is measured last, so that the profile's latest run has that size.
-    for (std::size_t size = sizes.size(), first = all; size-- > 0;) {
-        const std::size_t count = data.countsBySize[size];
-        first -= count;
-        const auto runsBefore = [&](std::size_t run) { return total / all * run + total % all * run / all; };
-        const std::size_t wanted = std::max<std::size_t>(runsBefore(first + count) - runsBefore(first), 1);
-        std::optional<Session> other;
-        if (size > 0)
-            other.emplace(open(data.at(first).inputs)).run();
-        sizes[size] = profiler.measure(other ? *other : commonest, first, count, wanted);
-    }
-    report.profile = profiler.recorder.profile(profiler.steps.steps());
-    report.profile.sizes = std::move(sizes);
-    return report;
+ProfileReport profileData(Session& session, const Graph& graph, const SampleRuns& data,
+                          const ProfileBudget& budget, const Progress& progress) {
+    return DataProfiler(session, graph, data, progress).profile(budget);
 }
 
 } // namespace ty

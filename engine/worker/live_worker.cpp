@@ -122,18 +122,27 @@ void LiveWorker::search(BreakpointSearch wanted, std::int64_t budgetNs, LiveRepl
 }
 
 PlanFacts LiveWorker::planFacts() const {
-    return {timed_->plan().steps(),         timed_->diagnostics(),
-            timed_->feed().assumptions,     std::ssize(timed_->feed().samples),
-            profiler_->conditions(),        createdForPlan_,
-            timed_->training().updates > 0, whyNoBackward_};
+    Assumptions assumptions = data_.notes();
+    std::ranges::copy(timed_->feed().assumptions, std::back_inserter(assumptions));
+    return {timed_->steps(),
+            timed_->diagnostics(),
+            assumptions,
+            std::ssize(timed_->feed().samples),
+            profiler_->conditions(),
+            createdForPlan_,
+            timed_->training().updates > 0,
+            whyNoBackward_,
+            data_.sizes()};
 }
 
 void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
+    data_.follow(graph, settings);
     const std::int64_t createdBefore = primitivesCreated();
     settings_.run.phase = settings.run.phase;
     const bool onlyPhaseDiffers = timed_ && settings_ == settings && inspection_->runs.graph() == graph;
     settings_ = settings;
     options_.settings = settings.run;
+    options_.inputs.samples = data_.runs();
     options_.inputs.dims.clear();
     for (const OpenDim& dim : openDimsOf(graph)) {
         if (const auto chosen = settings.dims.find(dim.name); chosen != settings.dims.end())
@@ -176,6 +185,8 @@ const LiveWorker::Outcome& LiveWorker::outcomeOf(std::int64_t sample) {
         return *outcome_;
     Outcome outcome{sample, updates};
     timed_->inspect(sample, &outcome.path);
+    if (data_.sizes().areMixed())
+        outcome.steps = timed_->stepsOfLatestRun();
     for (std::size_t index = 0; index < timed_->outputs().size() && !timed_->outputs()[index].isGradient;
          ++index)
         outcome.outputs.push_back(summariseOutput(*timed_, index));
@@ -193,15 +204,17 @@ std::optional<RunProgress> LiveWorker::pause(Capture& capture) {
 }
 
 Capture LiveWorker::capture(const CaptureRequest& request) {
-    Capture capture{request};
+    Capture capture{.request = request, .sampleFacts = data_.factsOf(request.sample)};
     const std::optional<RunProgress> progress = pause(capture);
     if (timed_ && !progress) {
         const Outcome& outcome = outcomeOf(request.sample);
         capture.path = outcome.path;
         capture.outputs = outcome.outputs;
+        capture.sampleFacts.steps = outcome.steps;
     }
     if (timed_)
-        capture.thumbnails = inputThumbnails(inspection_->runs.graph(), timed_->feed(), request.sample);
+        capture.thumbnails =
+            inputThumbnails(inspection_->runs.graph(), timed_->feed(), request.sample, !data_.runs().empty());
     inspection_->watcher.inspect(capture, progress);
     return capture;
 }

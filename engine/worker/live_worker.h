@@ -2,6 +2,7 @@
 
 #include "engine/debug/tensor_watcher.h"
 #include "engine/session/profiler.h"
+#include "engine/worker/live_data.h"
 #include "engine/worker/live_messages.h"
 
 namespace ty {
@@ -31,6 +32,7 @@ private:
         std::uint64_t statisticUpdates = 0;
         RunTrace path;
         std::vector<OutputSummary> outputs;
+        std::vector<StepInfo> steps; ///< At the sample's sizes, if the samples differ in size.
     };
 
     void load(const Graph& graph, const LiveSettings& settings);
@@ -46,6 +48,7 @@ private:
 
     std::function<bool()> isInterrupted_;
     LiveSettings settings_;
+    LiveData data_;
     SessionOptions options_;
     std::unique_ptr<Session> timed_;     ///< Null after an error.
     std::unique_ptr<Profiler> profiler_; ///< Profiles timed_.

@@ -28,13 +28,13 @@ void fields(Is<TensorDigest> auto& m, auto& field) {
 }
 void fields(Is<Binding> auto& m, auto& field) { field.all(m.weight); }
 void fields(Is<InputRef> auto& m, auto& field) { field.all(m.node, m.port); }
-void fields(Is<UntimedRun> auto& m, auto& field) { field.all(m.latencyNs, m.route); }
+void fields(Is<UntimedRun> auto& m, auto& field) { field.all(m.latencyNs, m.route, m.sample); }
 void fields(Is<Samples> auto& m, auto& field) { field.all(m.untimedRuns, m.timedRuns, m.compilingRuns); }
 void fields(Is<RunSettings> auto& m, auto& field) {
     field.all(m.backend, m.threads, m.phase, m.optimisations.offBits, m.precision);
 }
 void fields(Is<LiveSettings> auto& m, auto& field) {
-    field.all(m.run, m.dims, m.timesBackward, m.statisticsResets);
+    field.all(m.run, m.dims, m.timesBackward, m.statisticsResets, m.data, m.dataReloads);
 }
 void fields(Is<Watch> auto& m, auto& field) {
     field.all(m.viewer, m.tensorRef.source, m.tensorRef.gradientOf, m.window);
@@ -57,11 +57,13 @@ void fields(Is<CaptureRequest> auto& m, auto& field) {
 }
 void fields(Is<Thumbnail> auto& m, auto& field) { field.all(m.node, m.planes, m.isSigned); }
 void fields(Is<Capture> auto& m, auto& field) {
-    field.all(m.request, m.path, m.outputs, m.thumbnails, m.watchResults, m.pause);
+    field.all(m.request, m.path, m.outputs, m.thumbnails, m.watchResults, m.pause, m.sampleFacts);
 }
+void fields(Is<SizeSet> auto& m, auto& field) { field.all(m.shapes, m.padding); }
+void fields(Is<StreamSizes> auto& m, auto& field) { field.all(m.sets, m.setOfSample); }
 void fields(Is<PlanFacts> auto& m, auto& field) {
     field.all(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.conditions, m.primitivesCreated,
-              m.hasOwnStatistics, m.whyNoBackward);
+              m.hasOwnStatistics, m.whyNoBackward, m.sizes);
 }
 void fields(Is<Optimizer> auto& m, auto& field) {
     field.all(m.kind, m.rate, m.momentum, m.weightDecay, m.clipNorm);
@@ -101,7 +103,7 @@ void fields(Is<TrainingRequest> auto& m, auto& field) {
               m.fetch, m.measuresCeilings);
 }
 void fields(Is<InputChoices> auto& m, auto& field) {
-    field.all(m.tensors, m.shapes, m.dims, m.batch, m.pictures);
+    field.all(m.tensors, m.shapes, m.dims, m.batch, m.pictures, m.samples);
 }
 void fields(Is<DataChoices> auto& m, auto& field) {
     field.all(m.label, m.testShare, m.seed, m.ignored, m.loss);

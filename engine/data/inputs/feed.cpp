@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace ty {
 namespace {
@@ -140,10 +141,10 @@ void noteUnusedPreprocessing(const Node& input, Assumptions& notes) {
 /// Chooses the data for the Inputs that were given no tensor.
 class DataChooser {
 public:
-    DataChooser(const InputChoices& choices, Feed& feed, IndexLimits limits)
+    DataChooser(const InputChoices& choices, Feed& feed, IndexLimits& limits)
         : choices_(choices),
           feed_(feed),
-          limits_(std::move(limits)),
+          limits_(limits),
           cache_(choices.pictureCache ? choices.pictureCache : std::make_shared<PictureCache>()) {}
 
     std::vector<Tensor> dataFor(const Node& input, const TensorType& type) {
@@ -205,7 +206,7 @@ private:
 
     const InputChoices& choices_;
     Feed& feed_;
-    IndexLimits limits_;
+    IndexLimits& limits_;
     std::shared_ptr<PictureCache> cache_;
 };
 
@@ -225,7 +226,100 @@ void findPictureAxes(const Graph& graph, const InputChoices& choices, Feed& feed
     }
 }
 
+/// The feed for one set of sizes. It ignores the stream in `choices`.
+Feed feedOfOneSize(Graph& graph, const Registry& registry, const InputChoices& choices, IndexLimits& limits) {
+    Feed feed;
+    findPictureAxes(graph, choices, feed);
+    applyShapes(graph, choices);
+    for (const auto& [name, tensor] : choices.tensors)
+        takeExpressionSizesOf(graph, inputNamed(graph, name).id, tensor.extents());
+    std::map<NodeId, std::vector<Tensor>> data;
+    for (const auto& [name, tensor] : choices.tensors) {
+        const NodeId id = inputNamed(graph, name).id;
+        data[id] = {withErrorContext(name, [&] { return takeGiven(graph, id, tensor); })};
+        noteUnusedPreprocessing(graph.node(id), feed.assumptions);
+    }
+    for (const auto& [name, files] : choices.pictures) {
+        const NodeId id = inputNamed(graph, name).id;
+        withErrorContext(name, [&] {
+            if (!feed.pictureAxes.contains(id))
+                feed.pictureAxes[id] = requirePictureAxes(attributeOf<Shape>(graph.node(id), "shape"));
+            takePictureSize(graph, id, feed.pictureAxes.at(id), files);
+        });
+    }
+    bindDefaults(graph, choices);
+
+    ClosedDims closed = closeOpenDims(graph, choices.batch);
+    feed.assumedDims = std::move(closed.sizes);
+    std::ranges::move(closed.notes, std::back_inserter(feed.assumptions));
+    DataChooser chooser(choices, feed, limits);
+    for (const Node* input : graph.nodesOf(own::input)) {
+        if (const auto type = typeOfInput(graph, registry, input->id); type && !data.contains(input->id))
+            data[input->id] = chooser.dataFor(*input, *type);
+    }
+
+    feed.samples.resize(1);
+    for (const auto& [id, batches] : data)
+        feed.samples.resize(std::max(feed.samples.size(), batches.size()));
+    for (std::size_t index = 0; index < feed.samples.size(); ++index) {
+        for (const auto& [id, batches] : data)
+            feed.samples[index][id] = batches[index % batches.size()];
+    }
+    return feed;
+}
+
+/// Each new set of sizes is checked against the open Inputs. An Input that the samples leave out gets its
+/// data at those sizes too, since it may share a symbol with the others.
+Feed feedOfStream(Graph& graph, const Registry& registry, InputChoices choices, IndexLimits& limits) {
+    const std::vector<NamedInputs> samples = std::exchange(choices.samples, {});
+    const NamedInputs shared = choices.tensors;
+    std::vector<NodeId> inputIds;
+    std::ranges::transform(graph.nodesOf(own::input), std::back_inserter(inputIds), &Node::id);
+    Graph open = graph;
+    keepOnly(open, neededBy(graph, inputIds));
+
+    Feed feed;
+    std::map<InputShapes, std::size_t> firstOfSize;
+    const auto valuesOf = [&](const NamedInputs& sample) {
+        if (!std::ranges::equal(sample | std::views::keys, samples.front() | std::views::keys))
+            fail("it has {}, but the first has {}", join(sample | std::views::keys, ", "),
+                 join(samples.front() | std::views::keys, ", "));
+        const auto [alike, isNew] = firstOfSize.try_emplace(shapesOf(sample), feed.samples.size());
+        if (!isNew &&
+            std::ranges::all_of(sample, [](const auto& given) { return isNumber(given.second.element()); })) {
+            InputValues values = feed.samples[alike->second];
+            for (const auto& given : sample) {
+                const Node& input = inputNamed(open, given.first);
+                values[input.id] =
+                    withErrorContext(given.first, [&] { return adaptedToInput(given.second, input); });
+            }
+            return values;
+        }
+        choices.tensors = sample;
+        choices.tensors.insert(shared.begin(), shared.end());
+        if (feed.samples.empty()) {
+            feed = feedOfOneSize(graph, registry, choices, limits);
+            return std::exchange(feed.samples, {}).front();
+        }
+        Graph sized = open;
+        return feedOfOneSize(sized, registry, choices, limits).samples.front();
+    };
+    for (const NamedInputs& sample : samples) {
+        InputValues values = withErrorContext(std::format("sample {}", feed.samples.size() + 1),
+                                              [&] { return valuesOf(sample); });
+        feed.samples.push_back(std::move(values));
+    }
+    return feed;
+}
+
 } // namespace
+
+InputShapes shapesOf(const NamedInputs& inputs) {
+    InputShapes shapes;
+    for (const auto& [name, tensor] : inputs)
+        shapes.emplace(name, tensor.extents());
+    return shapes;
+}
 
 ElementType expectedInFile(const Node& input) {
     if (ops::isOptional(input))
@@ -267,44 +361,9 @@ void applyShapes(Graph& graph, const InputChoices& choices) {
 }
 
 Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choices) {
-    Feed feed;
-    findPictureAxes(graph, choices, feed);
-    applyShapes(graph, choices);
-    for (const auto& [name, tensor] : choices.tensors)
-        takeExpressionSizesOf(graph, inputNamed(graph, name).id, tensor.extents());
-    std::map<NodeId, std::vector<Tensor>> data;
-    for (const auto& [name, tensor] : choices.tensors) {
-        const NodeId id = inputNamed(graph, name).id;
-        data[id] = {withErrorContext(name, [&] { return takeGiven(graph, id, tensor); })};
-        noteUnusedPreprocessing(graph.node(id), feed.assumptions);
-    }
-    for (const auto& [name, files] : choices.pictures) {
-        const NodeId id = inputNamed(graph, name).id;
-        withErrorContext(name, [&] {
-            if (!feed.pictureAxes.contains(id))
-                feed.pictureAxes[id] = requirePictureAxes(attributeOf<Shape>(graph.node(id), "shape"));
-            takePictureSize(graph, id, feed.pictureAxes.at(id), files);
-        });
-    }
-    bindDefaults(graph, choices);
-
-    ClosedDims closed = closeOpenDims(graph, choices.batch);
-    feed.assumedDims = std::move(closed.sizes);
-    std::ranges::move(closed.notes, std::back_inserter(feed.assumptions));
-    DataChooser chooser(choices, feed, IndexLimits(graph, registry));
-    for (const Node* input : graph.nodesOf(own::input)) {
-        if (const auto type = typeOfInput(graph, registry, input->id); type && !data.contains(input->id))
-            data[input->id] = chooser.dataFor(*input, *type);
-    }
-
-    feed.samples.resize(1);
-    for (const auto& [id, batches] : data)
-        feed.samples.resize(std::max(feed.samples.size(), batches.size()));
-    for (std::size_t index = 0; index < feed.samples.size(); ++index) {
-        for (const auto& [id, batches] : data)
-            feed.samples[index][id] = batches[index % batches.size()];
-    }
-    return feed;
+    IndexLimits limits(graph, registry);
+    return choices.samples.empty() ? feedOfOneSize(graph, registry, choices, limits)
+                                   : feedOfStream(graph, registry, choices, limits);
 }
 
 } // namespace ty

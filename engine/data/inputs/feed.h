@@ -10,6 +10,8 @@ namespace ty {
 /// What one run reads, by input name.
 using NamedInputs = std::map<std::string, Tensor>;
 
+InputShapes shapesOf(const NamedInputs& inputs);
+
 /// What the caller says about the inputs, by name. Anything left out is chosen for them.
 struct InputChoices {
     NamedInputs tensors;
@@ -18,11 +20,13 @@ struct InputChoices {
     std::int64_t batch = 1;                     ///< The size of a batch axis that is still open.
     std::map<std::string, Tensor> pictures;     ///< Image files as strings, for the Input to preprocess.
     std::shared_ptr<PictureCache> pictureCache; ///< May be null.
+    /// A stream of runs, each of any sizes that the Inputs allow. All must name the same inputs.
+    std::vector<NamedInputs> samples;
 };
 
 /// Concrete data for a model's inputs.
 struct Feed {
-    /// Never empty. There are several when an Input has samples to step through.
+    /// Never empty. There are several when there are samples to step through, and they may differ in size.
     std::vector<InputValues> samples;
     Assumptions assumptions;
     DimSizes assumedDims; ///< The open dimensions that the caller said nothing of.
@@ -49,7 +53,8 @@ void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples);
 void applyShapes(Graph& graph, const InputChoices& choices);
 
 /// Gives every valid Input a concrete shape and data. An Input that keeps its default value becomes a
-/// constant. Throws Error when a given tensor does not fit.
+/// constant. With a stream of samples, the graph gets the shapes of the first. Throws Error when a given
+/// tensor does not fit.
 Feed makeFeed(Graph& graph, const Registry& registry, const InputChoices& choices);
 
 } // namespace ty

@@ -85,6 +85,21 @@ std::string nameOfDim(const Node& input, std::size_t axis) {
     return dim.isSymbol() ? dim.symbol() : std::format("{}[{}]", interfaceName(input), axis);
 }
 
+DimSizes dimsOfShapes(const std::vector<const Node*>& inputs, const InputShapes& shapes) {
+    DimSizes dims;
+    for (const Node* input : inputs) {
+        const auto* stated = attributeOf<Shape>(*input, "shape");
+        const auto given = shapes.find(interfaceName(*input));
+        if (!stated || given == shapes.end() || given->second.size() != stated->size())
+            continue;
+        for (std::size_t axis = 0; axis < stated->size(); ++axis) {
+            if (!(*stated)[axis].isKnown())
+                dims.emplace(nameOfDim(*input, axis), given->second[axis]);
+        }
+    }
+    return dims;
+}
+
 std::optional<std::int64_t> sampledSize(const Node& input, std::size_t axis) {
     const Shape& shape = *attributeOf<Shape>(input, "shape");
     const auto* samples = attributeOf<Tensor>(input, "samples");

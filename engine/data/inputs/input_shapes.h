@@ -2,6 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/ir/graph.h"
+#include "engine/profile/stream_sizes.h"
 
 /// Gives the open dimensions of a graph's Inputs their sizes.
 namespace ty {
@@ -29,6 +30,9 @@ const Node& inputNamed(const Graph& graph, const std::string& name);
 
 /// The Input must state a shape.
 std::string nameOfDim(const Node& input, std::size_t axis);
+
+/// The sizes that these shapes give to the open dimensions of `inputs`.
+DimSizes dimsOfShapes(const std::vector<const Node*>& inputs, const InputShapes& shapes);
 
 /// The size that the Input's stored samples have along an axis. Empty for the batch axis, since batches of
 /// any size are cut from the samples.
