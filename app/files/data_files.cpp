@@ -131,6 +131,15 @@ void DataFiles::chooseForInput(NodeId input, bool isFolder) {
         giveToInput(input, {path});
 }
 
+void DataFiles::giveToLiveRun(const QString& path) {
+    live_.setData(toPath(QDir::cleanPath(QFileInfo(path).absoluteFilePath())));
+}
+
+void DataFiles::chooseForLiveRun(bool isFolder) {
+    if (const QString path = chooseDataSet(work_.window(), "Run live on", isFolder); !path.isEmpty())
+        giveToLiveRun(path);
+}
+
 void DataFiles::saveTensor(const QString& name, const Tensor& tensor) {
     const QString path =
         chooseFileToSave(work_.window(), "Save the tensor", filtersFor(tensor), fileStemOf(name));

@@ -16,6 +16,10 @@ public:
     void giveToInput(NodeId input, const QStringList& paths);
     void chooseForInput(NodeId input, bool isFolder);
 
+    /// Has the live run go through a data set. The worker reads it, and the document stays as it is.
+    void giveToLiveRun(const QString& path);
+    void chooseForLiveRun(bool isFolder);
+
     void saveTensor(const QString& name, const Tensor& tensor);
 
     /// Loads weights from a safetensors file, matching them by name, and reports what matched.

@@ -1,6 +1,7 @@
 #include "app/files/file_drops.h"
 
 #include "app/files/dialogs.h"
+#include "engine/data/data_set.h"
 #include "engine/data/inputs/input_files.h"
 #include "engine/io/model_file.h"
 #include "engine/report/recording.h"
@@ -8,6 +9,7 @@
 #include "widgets/common/plain_text.h"
 
 #include <QDropEvent>
+#include <QFileInfo>
 #include <QMimeData>
 
 namespace ty::app {
@@ -62,6 +64,12 @@ FileDrops::Outcome FileDrops::outcomeOf(const QStringList& paths, QPoint globalP
     if (!isOnInput && paths.size() == 1 && extensionOf(first) == ".safetensors")
         return {"Release to load its weights", [this, paths] { data_.loadWeights(paths.first()); }};
     const std::optional<NodeId> input = isOnInput ? under : soleInputOf(graph);
+    // To an Input, a folder means its images.
+    if (paths.size() == 1 && QFileInfo(paths.first()).isDir() && (!input || isFolderOfArrays(first))) {
+        if (canvas_.document().isLocked())
+            return {"The live run rests while the model trains."};
+        return {"Release to run its samples live", [this, paths] { data_.giveToLiveRun(paths.first()); }};
+    }
     if (!input)
         return {"Drop it on the Input that it is for."};
     return {ui::toQt("Release to give it to " + graph.node(*input).name),

@@ -18,10 +18,11 @@ constexpr int barSpacingPixels = 8;
 
 } // namespace
 
-DimensionBar::DimensionBar(const ui::Document& document, ui::LiveRun& live)
+DimensionBar::DimensionBar(const ui::Document& document, ui::LiveRun& live, QWidget* dataButton)
     : QToolBar("Dimensions"),
       document_(document),
       live_(live),
+      dataButton_(dataButton),
       documentName_(ui::makeSmallLabel("documentName")) {
     setObjectName("Dimensions");
     setMovable(false);
@@ -29,12 +30,16 @@ DimensionBar::DimensionBar(const ui::Document& document, ui::LiveRun& live)
     documentName_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     documentName_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
     documentName_->setMinimumWidth(1);
+    addWidget(dataButton);
     nameSlot_ = addWidget(documentName_);
     connect(&document, &ui::Document::changed, this, [this](ui::Change change) {
         if (change != ui::Change::Moved)
             refresh();
     });
     connect(&live, &ui::LiveRun::settingsChanged, this, &DimensionBar::refresh);
+    connect(&live, &ui::LiveRun::settingsChanged, this,
+            &DimensionBar::fieldsChanged); // The button may widen.
+    connect(&live.store(), &ui::ResultStore::captured, this, &DimensionBar::followSample);
     connect(&document, &ui::Document::lockChanged, this,
             [this, &document] { setEnabled(!document.isLocked()); });
 }
@@ -42,7 +47,7 @@ DimensionBar::DimensionBar(const ui::Document& document, ui::LiveRun& live)
 void DimensionBar::setDocumentName(const QString& name) { documentName_->setText(name); }
 
 int DimensionBar::neededWidth() const {
-    int pixels = barMarginPixels;
+    int pixels = barMarginPixels + dataButton_->sizeHint().width() + barSpacingPixels;
     for (const Field& field : fields_)
         pixels += field.edit->parentWidget()->sizeHint().width() + barSpacingPixels;
     return pixels;
@@ -67,6 +72,22 @@ void DimensionBar::refresh() {
             QString::number(chosen.contains(dim.name) ? chosen.at(dim.name) : dim.size));
         fields_[index].edit->setPlaceholderText(QString::number(dim.size));
     }
+    followSample();
+}
+
+/// Shows the sizes of the data's sample. A size that changes from sample to sample cannot be chosen.
+void DimensionBar::followSample() {
+    const DimSizes& sizes = live_.store().sampleDims();
+    for (const Field& field : fields_) {
+        const bool varies = std::ranges::count(live_.store().variedDims(), field.name) > 0;
+        field.edit->setEnabled(!varies);
+        const QString symbol = ui::toQt(field.name);
+        field.edit->parentWidget()->setToolTip(ui::plainToolTip(
+            varies ? "The size of " + symbol + " in the sample that is shown. Each sample has its own."
+                   : "The size of " + symbol + " in the live run. Clear it to have one chosen."));
+        if (const auto size = sizes.find(field.name); size != sizes.end() && !field.edit->hasFocus())
+            field.edit->setText(QString::number(size->second));
+    }
 }
 
 void DimensionBar::addField(const std::string& name) {
@@ -83,8 +104,6 @@ void DimensionBar::addField(const std::string& name) {
     });
     auto* pair = new QWidget;
     pair->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
-    pair->setToolTip(
-        ui::plainToolTip("The size of " + symbol + " in the live run. Clear it to have one chosen."));
     auto* row = new QHBoxLayout(pair);
     row->setContentsMargins(0, 0, 4, 0);
     row->addWidget(

@@ -9,17 +9,18 @@ class QLineEdit;
 
 namespace ty::app {
 
-/// A toolbar with a size field for each open (symbolic) dimension of the inputs, followed by the document's
-/// name.
+/// A toolbar for what the live run reads: the button that chooses its data, and a size field for each open
+/// (symbolic) dimension of the inputs. The document's name follows them.
 class DimensionBar : public QToolBar {
     Q_OBJECT
 
 public:
-    DimensionBar(const ui::Document& document, ui::LiveRun& live);
+    DimensionBar(const ui::Document& document, ui::LiveRun& live, QWidget* dataButton);
 
     void setDocumentName(const QString& name);
 
-    /// The width in pixels that the fields need. The name is not counted, because it can shrink.
+    /// The width in pixels that the button and the fields need. The name is not counted, because it can
+    /// shrink.
     int neededWidth() const;
 
 signals:
@@ -33,12 +34,14 @@ private:
     };
 
     void refresh();
+    void followSample();
     void addField(const std::string& name);
     void choose(const std::string& name, const QString& text);
 
     const ui::Document& document_;
     ui::LiveRun& live_;
     std::vector<Field> fields_;
+    QWidget* dataButton_;
     QLabel* documentName_;
     QAction* nameSlot_;
 };

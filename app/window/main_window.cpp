@@ -3,6 +3,7 @@
 #include "app/files/examples.h"
 #include "app/files/file_drops.h"
 #include "app/files/my_modules.h"
+#include "app/menus/data_menu.h"
 #include "app/menus/debug_menu.h"
 #include "app/menus/run_controls.h"
 #include "app/menus/theme_menu.h"
@@ -25,6 +26,7 @@
 #include <QPointer>
 #include <QScreen>
 #include <QSettings>
+#include <QToolButton>
 
 namespace ty::app {
 namespace {
@@ -119,9 +121,11 @@ void MainWindow::createToolBars() {
     nodeActions_.prepend(debug->toggleBreakpoint());
     addToolBar(controls_ =
                    new RunControls(live_, *run, debug->toolBarActions() << showsTraining_ << showsWhatIf_));
+    auto* dataMenu = new DataMenu(live_, data_, this);
+    run->addMenu(dataMenu);
     run->addSeparator();
     run->addActions(dockToggles_->actions());
-    addToolBar(dimensions_ = new DimensionBar(document_, live_));
+    addToolBar(dimensions_ = new DimensionBar(document_, live_, dataMenu->makeButton()));
     connect(dimensions_, &DimensionBar::fieldsChanged, this, &MainWindow::arrangeToolBars);
 
     const auto showName = [this] {

@@ -10,6 +10,8 @@
 namespace ty::app {
 namespace {
 
+constexpr int maxSampleNamePixels = 180;
+
 QPixmap lightOf(const QColor& colour, double pixelRatio) {
     QPixmap pixmap(QSize(10, 10) * pixelRatio);
     pixmap.setDevicePixelRatio(pixelRatio);
@@ -33,6 +35,7 @@ StatusLine::StatusLine(const ui::LiveRun& live)
     setSizeGripEnabled(false);
     setContentsMargins(11, 1, 10, 1);
     state_->setObjectName("state");
+    sample_->setObjectName("sample");
     state_->setMinimumWidth(1);
     for (QLabel* label : {state_, sample_, assumptions_})
         label->setFont(ui::uiFont(13));
@@ -64,11 +67,11 @@ std::string StatusLine::stateText() const {
         if (!place.instructionSet.empty())
             parts.push_back("up to " + place.instructionSet);
     }
-    if (results.profile.latency.count > 0)
-        parts.push_back(formatCount(results.profile.latency.count, "run"));
+    if (results.wholeProfile().latency.count > 0)
+        parts.push_back(formatCount(results.wholeProfile().latency.count, "run"));
     // Over only a few runs, the difference between runs with and without timers is just noise.
-    if (results.profile.latency.count >= 30)
-        parts.push_back(results.profile.describeTimerCost());
+    if (results.wholeProfile().latency.count >= 30)
+        parts.push_back(results.wholeProfile().describeTimerCost());
     if (results.plan && !results.plan->steps.empty())
         parts.push_back("compiled in " +
                         formatDuration(static_cast<double>(results.plan->conditions.compileNs)));
@@ -93,10 +96,16 @@ void StatusLine::refresh() {
                                 " overlapped your use of the mouse or keys, and are not counted."));
 
     const std::int64_t samples = results.plan ? results.plan->sampleCount : 0;
-    sample_->setText(
-        samples > 1 && results.capture
-            ? QString("Sample %1 of %2 ").arg(results.capture->request.sample % samples + 1).arg(samples)
-            : "");
+    QString sample;
+    if (samples > 1 && results.capture) {
+        // Samples that are rows of one file have only a number, which the line has already.
+        const QString name = ui::toQt(results.capture->sampleFacts.name);
+        sample = QString("Sample %1 of %2 ").arg(results.capture->request.sample % samples + 1).arg(samples);
+        if (name.contains('.'))
+            sample +=
+                "· " + sample_->fontMetrics().elidedText(name, Qt::ElideMiddle, maxSampleNamePixels) + " ";
+    }
+    sample_->setText(sample);
     Assumptions assumed = results.plan ? results.plan->assumptions : Assumptions();
     if (results.plan && results.plan->hasOwnStatistics) {
         assumed.insert(assumed.begin(),

@@ -48,6 +48,9 @@ void MainWindow::createDocks() {
     connect(inspector, &ui::Inspector::dataWanted, this, [this](NodeId input, bool isFolder) {
         QTimer::singleShot(0, this, [=, this] { data_.chooseForInput(input, isFolder); });
     });
+    connect(profile, &ui::ProfileDock::dataWanted, this, [this](bool isFolder) {
+        QTimer::singleShot(0, this, [=, this] { data_.chooseForLiveRun(isFolder); });
+    });
     connect(tensor, &ui::TensorDock::saveRequested, this, [this](const QString& name, const Tensor& whole) {
         QTimer::singleShot(0, this, [=, this] { data_.saveTensor(name, whole); });
     });

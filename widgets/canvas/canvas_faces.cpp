@@ -103,6 +103,19 @@ NodeTint CanvasFaces::tintOf(NodeId id) const {
     return tint;
 }
 
+/// Empty where it would add nothing: before any run, and for a batch of 1 that no data has chosen.
+QString CanvasFaces::presentShapeOf(Value value, const TensorType& type) const {
+    const ResultStore& store = live_.store();
+    if (type.isTable() || isConcrete(type.shape) || (!store.live().plan && store.history().moments().empty()))
+        return {};
+    const bool isOnlyBatchOpen =
+        type.shape.size() > 1 && isConcrete(Shape(type.shape.begin() + 1, type.shape.end()));
+    const std::optional<Shape> present = store.presentShapeOf(value);
+    if (!present || (isOnlyBatchOpen && present->front() == Dim(1) && store.variedDims().empty()))
+        return {};
+    return toQt(toString(*present));
+}
+
 WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     const auto [inputRef, value] = std::pair(link.inputRef, link.source);
     const bool isSelected = document_.selection().wire == inputRef;
@@ -115,6 +128,7 @@ WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     const bool showsShape = hasLabel && facts && (printed_.empty() || facts->type.shape.size() > 1);
     const QString label = isValue ? printed_.at(value) : wireLabel(showsShape ? facts : nullptr);
     return {.label = inputRef.port == gatePort ? "gate" : label,
+            .presentShape = showsShape && !isValue ? presentShapeOf(value, facts->type) : QString(),
             .isValue = isValue,
             .isPredicate = facts && facts->type.element == ElementType::Bool,
             .isDead = live_.store().live().deadValues.contains(value),

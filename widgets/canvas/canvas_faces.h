@@ -25,6 +25,7 @@ public:
 private:
     const std::vector<Diagnostic>& problemsOf(NodeId id) const;
     int errorPercentOf(NodeId id) const;
+    QString presentShapeOf(Value value, const TensorType& type) const;
 
     const Document& document_;
     const LiveRun& live_;

@@ -4,6 +4,7 @@
 #include "widgets/canvas/heat_legend.h"
 #include "widgets/canvas/pause_bar.h"
 #include "widgets/canvas/plan_view.h"
+#include "widgets/canvas/size_range_bar.h"
 #include "widgets/common/small_controls.h"
 
 #include <QActionGroup>
@@ -74,6 +75,7 @@ GraphArea::GraphArea(Document& document, LiveRun& live)
     column->setContentsMargins({});
     column->setSpacing(0);
     column->addLayout(header);
+    column->addWidget(new SizeRangeBar(live.store()));
     column->addWidget(new PauseBar(live));
     column->addWidget(pages_, 1);
 

@@ -80,7 +80,7 @@ void PlanView::followResults() {
     if (!isVisible())
         return;
     const std::vector<StepProfile>& latest = live_.store().live().profile.steps;
-    if (!std::ranges::equal(latest, steps_, {}, &StepProfile::info)) {
+    if (!std::ranges::equal(latest, steps_, isSameStep, &StepProfile::info)) {
         steps_.clear();
         std::ranges::transform(latest, std::back_inserter(steps_), &StepProfile::info);
         rebuild();

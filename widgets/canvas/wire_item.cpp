@@ -9,6 +9,8 @@
 namespace ty::ui {
 namespace {
 
+constexpr double labelLineHeight = 13;
+
 QFont wireFont(const WireFace& face) { return face.isValue ? uiFont(12, QFont::Medium) : uiFont(11); }
 
 } // namespace
@@ -16,9 +18,12 @@ QFont wireFont(const WireFace& face) { return face.isValue ? uiFont(12, QFont::M
 void WireItem::setFace(WireFace face) {
     if (face == face_)
         return;
-    if (face.label != face_.label || face.isValue != face_.isValue) {
+    if (face.label != face_.label || face.presentShape != face_.presentShape ||
+        face.isValue != face_.isValue) {
         prepareGeometryChange();
-        labelWidth_ = QFontMetricsF(wireFont(face)).horizontalAdvance(face.label);
+        const QFontMetricsF metrics(wireFont(face));
+        labelWidth_ =
+            std::max(metrics.horizontalAdvance(face.label), metrics.horizontalAdvance(face.presentShape));
     }
     face_ = std::move(face);
     update();
@@ -54,8 +59,9 @@ bool WireItem::crosses(const QLineF& line) const {
 }
 
 QRectF WireItem::labelBox() const {
-    return {route_.labelAt + QPointF(route_.labelsLeft ? -labelWidth_ - 12 : 6, -6.5),
-            QSizeF(labelWidth_ + 6, 13)};
+    const double height = labelLineHeight * (face_.presentShape.isEmpty() ? 1 : 2);
+    return {route_.labelAt + QPointF(route_.labelsLeft ? -labelWidth_ - 12 : 6, -height / 2),
+            QSizeF(labelWidth_ + 6, height)};
 }
 
 QRectF WireItem::boundingRect() const {
@@ -84,7 +90,13 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     painter->fillRect(labelBox(), colours.canvas);
     const bool isPlain = !face_.isDead && !face_.isBlamed && !face_.isHighlighted;
     const QColor plain = face_.isValue ? colours.good : colours.mutedText;
-    drawLine(*painter, labelBox(), face_.label, wireFont(face_), isPlain ? plain : colour, Qt::AlignHCenter);
+    // Both lines start at the wire, so that neither moves when the sizes change.
+    const Qt::Alignment side = route_.labelsLeft ? Qt::AlignRight : Qt::AlignLeft;
+    QRectF line = labelBox().adjusted(route_.labelsLeft ? 0 : 3, 0, route_.labelsLeft ? -3 : 0, 0);
+    line.setHeight(labelLineHeight);
+    drawLine(*painter, line, face_.label, wireFont(face_), isPlain ? plain : colour, side);
+    drawLine(*painter, line.translated(0, labelLineHeight), face_.presentShape, wireFont(face_),
+             isPlain ? colours.text : colour, side);
 }
 
 } // namespace ty::ui

@@ -9,6 +9,7 @@ namespace ty::ui {
 
 struct WireFace {
     QString label;
+    QString presentShape; ///< The sizes that the label's expressions have for the sample that is shown.
     bool isValue = false; ///< The label shows the value on the wire rather than its shape.
     bool isPredicate = false;
     bool isDead = false;

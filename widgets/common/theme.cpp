@@ -84,7 +84,7 @@ QToolButton#phase { min-width: 104px; }
 QToolButton#phase:checked { border-color: $accent; }
 QFrame#breadcrumb { background: $panel; border: 1px solid $line; border-radius: 6px; }
 QFrame#breadcrumb QLabel { background: transparent; }
-QFrame#pauseBar { background: $selection; }
+QFrame#pauseBar, QFrame#sizeRangeBar { background: $selection; }
 QFrame#offerBar { background: $control; border-bottom: 1px solid $warning; }
 QFrame#quickList { background: $panel; border: 1px solid $strong; }
 QFrame#startPage { background: $panel; border: 1px solid $strong; border-radius: 10px; }

@@ -22,7 +22,7 @@ void LiveView::followResults() {
         return;
     const Profile& latest = live_.store().live().profile;
     const bool isNewPlan =
-        !std::ranges::equal(latest.steps, profile_.steps, {}, &StepProfile::info, &StepProfile::info);
+        !std::ranges::equal(latest.steps, profile_.steps, isSameStep, &StepProfile::info, &StepProfile::info);
     profile_ = latest;
     showResults(isNewPlan);
     if (isNewPlan)

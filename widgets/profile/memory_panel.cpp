@@ -24,7 +24,7 @@ QString formatSize(std::int64_t bytes) { return toQt(formatQuantity(static_cast<
 MemoryPanel::MemoryPanel(const Document& document, const LiveRun& live)
     : LiveView(document, live),
       figures_(new FigureRow),
-      chart_(new MemoryChart(profile(), use_)),
+      chart_(new MemoryChart(shown_, use_)),
       caption_(makeLabel()),
       toPeak_(makeViewButton("Back to the peak", "toPeak", "Lists what is alive at the peak")),
       results_(new QStandardItemModel(0, ResultColumnCount, this)),
@@ -53,7 +53,7 @@ MemoryPanel::MemoryPanel(const Document& document, const LiveRun& live)
     connect(chart_, &MemoryChart::positionChosen, this, [this](std::size_t position) {
         clickedStep_ = use_.steps[position];
         showList();
-        choose({profile().steps[use_.steps[position]].info.nodes.front()});
+        choose({shown_.steps[use_.steps[position]].info.nodes.front()});
     });
     connect(toPeak_, &QToolButton::clicked, this, [this] {
         clickedStep_.reset();
@@ -74,7 +74,7 @@ void MemoryPanel::setUpTable() {
     table_->setColumnWidth(LayoutColumn, 66);
     table_->setColumnWidth(SizeColumn, 68);
     const auto chooseProducer = [this](const QModelIndex& index) {
-        choose({profile().steps[listed_.at(index.row()).result.step].info.nodes.front()});
+        choose({shown_.steps[listed_.at(index.row()).result.step].info.nodes.front()});
     };
     connect(table_, &QTableView::clicked, this, chooseProducer);
     connect(table_, &QTableView::activated, this, chooseProducer);
@@ -99,11 +99,20 @@ void MemoryPanel::showResults(bool isNewPlan) {
     const RunTrace* trace = shownTrace();
     const bool isNewPath =
         trace ? !std::ranges::equal(trace->steps, use_.steps, {}, &StepTime::step) : !use_.steps.empty();
+    const std::optional<Capture>& capture = live().store().live().capture;
+    const SampleFacts* sample =
+        capture && !capture->sampleFacts.steps.empty() ? &capture->sampleFacts : nullptr;
+    const bool isNewSize = sample && sample->shapes != shownShapes_;
     // The chart keeps its path while the mouse is over the panel, so that bars do not move under a click.
-    if (isNewPlan || (isNewPath && (!underMouse() || use_.steps.empty()))) {
+    if (isNewPlan || ((isNewPath || isNewSize) && (!underMouse() || use_.steps.empty()))) {
         if (isNewPlan)
             clickedStep_.reset();
-        use_ = trace ? memoryUseOf(profile(), *trace) : MemoryUse();
+        shown_.steps = profile().steps;
+        shownShapes_ = sample ? sample->shapes : InputShapes();
+        for (std::size_t step = 0; sample && step < std::min(sample->steps.size(), shown_.steps.size());
+             ++step)
+            shown_.steps[step].info = sample->steps[step];
+        use_ = trace ? memoryUseOf(shown_, *trace) : MemoryUse();
         showList();
     }
     showFigures();
@@ -138,11 +147,11 @@ void MemoryPanel::showList() {
     results_->setRowCount(static_cast<int>(listed_.size()));
     for (int row = 0; row < std::ssize(listed_); ++row) {
         const ResultLife& life = listed_[row];
-        const StepInfo& producer = profile().steps[life.result.step].info;
+        const StepInfo& producer = shown_.steps[life.result.step].info;
         const StepResult& result = producer.results[life.result.result];
         const QString toolTip = plainToolTip(toQt(std::format(
             "{}\n{}, {}\n{} until {}", producer.title(), result.type, result.layout,
-            result.isKept ? "Kept" : "Needed", profile().steps[use_.steps[life.lastNeededAt]].info.title())));
+            result.isKept ? "Kept" : "Needed", shown_.steps[use_.steps[life.lastNeededAt]].info.title())));
         const QStringList cells{toQt(producer.shortTitle()), toQt(result.type), toQt(result.layout),
                                 formatSize(life.bytes)};
         for (int column = 0; column < ResultColumnCount; ++column) {
@@ -160,7 +169,7 @@ void MemoryPanel::showList() {
     if (!use_.steps.empty())
         caption_->setText(formatSize(use_.liveBytes[position]) +
                           (position == use_.peak() ? " alive at the peak, during " : " alive during ") +
-                          toQt(profile().steps[use_.steps[position]].info.shortTitle()));
+                          toQt(shown_.steps[use_.steps[position]].info.shortTitle()));
     toPeak_->setVisible(position != use_.peak());
     showMarks();
 }
@@ -169,7 +178,7 @@ void MemoryPanel::showMarks() {
     std::vector<bool> selected;
     selected.reserve(use_.steps.size());
     for (const std::int64_t step : use_.steps)
-        selected.push_back(isSelected(profile().steps[step].info));
+        selected.push_back(isSelected(shown_.steps[step].info));
     for (int row = 0; row < std::ssize(listed_); ++row) {
         for (int column = 0; column < ResultColumnCount; ++column)
             results_->setData(results_->index(row, column),

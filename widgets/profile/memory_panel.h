@@ -30,6 +30,8 @@ private:
     void showList();
     void showMarks();
 
+    Profile shown_; ///< Only its steps are set. They are described at `shownShapes_`, if the sizes are mixed.
+    InputShapes shownShapes_;
     MemoryUse use_;
     std::vector<ResultLife> listed_;
     /// An index into the plan's steps, so that it stays valid when the run takes another path.

@@ -18,6 +18,9 @@ signals:
 
     /// A point of the latency history was clicked.
     void momentChosen(qint64 serial);
+
+    /// The user wants to choose data for the live run.
+    void dataWanted(bool isFolder);
 };
 
 } // namespace ty::ui

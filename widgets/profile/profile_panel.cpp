@@ -1,5 +1,6 @@
 #include "widgets/profile/profile_panel.h"
 
+#include "widgets/canvas/size_range_bar.h"
 #include "widgets/common/text_field.h"
 #include "widgets/common/theme.h"
 #include "widgets/profile/latency_summary.h"
@@ -33,6 +34,7 @@ ProfilePanel::ProfilePanel(const Document& document, const LiveRun& live)
     above->setContentsMargins(6, 0, 10, 0);
     above->setSpacing(6);
     above->addWidget(summary_);
+    above->addWidget(new SizeRangeBar(live.store()));
     above->addLayout(makeControls());
     auto* below = new QVBoxLayout;
     below->setContentsMargins(0, 0, 6, 0);
@@ -162,6 +164,10 @@ void ProfilePanel::showCard() {
     }
     const int largest = std::ranges::max(rows, {}, [this](int row) { return steps_->rowAt(row).share(); });
     StepDetails account = steps_->detailsAt(largest);
+    const std::vector<std::size_t>& steps = steps_->rowAt(largest).group().steps;
+    const std::optional<Capture>& capture = live().store().live().capture;
+    if (capture && steps.size() == 1 && steps[0] < capture->sampleFacts.steps.size())
+        account.kernel = describeKernelAtSample(capture->sampleFacts.steps[steps[0]]);
     if (steps_->grouping().by == GroupBy::Module && grouping_->count() == firstModuleEntry + 1 &&
         moduleDepthOf(profile()) == 0)
         account.kernel = "This model has no modules. Select nodes and press Ctrl+G to make one.";

@@ -1,6 +1,7 @@
 #include "widgets/profile/roofline_panel.h"
 
 #include "engine/core/text.h"
+#include "widgets/canvas/size_range_bar.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include "widgets/profile/bound_mark.h"
@@ -62,6 +63,7 @@ RooflinePanel::RooflinePanel(const Document& document, const LiveRun& live)
     column->setContentsMargins(8, 7, 8, 6);
     column->setSpacing(3);
     column->addLayout(top);
+    column->addWidget(new SizeRangeBar(live.store()));
     column->addWidget(chart_, 1);
     column->addWidget(card_);
 

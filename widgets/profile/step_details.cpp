@@ -25,6 +25,11 @@ std::string describeWork(double flops, double bytes, double durationNs) {
                        formatQuantity(flops / durationNs * 1e9, "FLOP/s"));
 }
 
+Texts kernelFactsOf(const StepInfo& step) {
+    return {step.kind, step.impl, step.element, layoutsOf(step),
+            step.condition.empty() ? "" : "runs if " + step.condition};
+}
+
 QString warningOf(const StepInfo& step) {
     if (step.isPortable())
         return "It runs on a portable kernel, not on oneDNN.";
@@ -60,8 +65,7 @@ QString StepDetails::whole() const {
 StepDetails detailsOf(const StepProfile& step, const std::optional<Ceilings>& ceilings) {
     const auto& [info, time, share] = step;
     StepDetails account{.title = toQt(info.title()), .warning = warningOf(info)};
-    account.kernel = joinFacts({info.kind, info.impl, info.element, layoutsOf(info),
-                                info.condition.empty() ? "" : "runs if " + info.condition});
+    account.kernel = joinFacts(kernelFactsOf(info));
     const std::string work = describeWork(ownFlopsOf(info), static_cast<double>(info.bytes), time.medianNs);
     if (time.count == 0) {
         account.verdict = "No timed run has called it";
@@ -108,6 +112,13 @@ StepDetails detailsOf(const StepGroup& group, const Profile& profile,
     account.work = joinFacts({"sum of medians " + formatDuration(totals.sumOfMediansNs),
                               describeWork(totals.flops, totals.bytes, totals.sumOfMediansNs)});
     return account;
+}
+
+QString describeKernelAtSample(const StepInfo& step) {
+    Texts facts = kernelFactsOf(step);
+    if (!step.results.empty())
+        facts.push_back("now " + step.results.front().type);
+    return joinFacts(facts);
 }
 
 std::string layoutsOf(const StepInfo& step) {

@@ -27,4 +27,7 @@ StepDetails detailsOf(const StepGroup& group, const Profile& profile,
 /// The input and output layouts, as in "nchw, OIhw8i8o to nChw8c", or a single layout if all are the same.
 std::string layoutsOf(const StepInfo& step);
 
+/// The `kernel` line of a step that is described at one sample's sizes, with the type of its result there.
+QString describeKernelAtSample(const StepInfo& step);
+
 } // namespace ty::ui

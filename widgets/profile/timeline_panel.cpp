@@ -128,10 +128,10 @@ TimelineStrip::Context TimelinePanel::contextOf(std::int64_t step) const {
     const Operator* definition =
         document().graph().contains(leader) ? document().operatorOf(leader) : nullptr;
     const bool stillRuns = step < std::ssize(profile().steps) &&
-                           (shownSteps_ == planSteps_ || profile().steps[step].info == info);
+                           (shownSteps_ == planSteps_ || isSameStep(profile().steps[step].info, info));
     const QColor ownColour = definition ? theme().of(definition->category) : theme().wire;
     return {info.isReorder() ? mix(theme().heat, theme().panel, 0.1) : ownColour, isSelected(info),
-            stillRuns ? profile().steps[step].time : Summary()};
+            stillRuns ? profile().steps[step].time : Summary(), profile().sizes.size() > 1};
 }
 
 } // namespace ty::ui

@@ -120,7 +120,7 @@ void TimelineStrip::paint(QPainter& painter) const {
                             at && at->y() >= band().top() && at->x() >= span.left && at->x() < span.right};
         for (std::size_t position = span.first; span.isMerged() && position < span.end; ++position)
             style.isSelected = style.isSelected || contextAt(position).isSelected;
-        if (!span.isMerged() && isUnusuallySlow(context.usual, time))
+        if (!span.isMerged() && !context.hasMixedSizes && isUnusuallySlow(context.usual, time))
             style.overrunFromX = shown.pixelOf(spans_.startNs(span.first) + usualNsOf(context.usual, time));
         paintSpan(painter, stepAt(span.longest), style);
     }

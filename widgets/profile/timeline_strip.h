@@ -18,6 +18,7 @@ public:
         QColor colour;
         bool isSelected = false;
         Summary usual; ///< The step's timing statistics. Empty if the current plan has no such step.
+        bool hasMixedSizes = false; ///< A long call may then only be a large one.
     };
     using ContextOf = std::function<Context(std::int64_t step)>;
 

@@ -11,13 +11,16 @@ struct LiveResults {
     std::string error;
     std::optional<NodeId> blamed;
 
-    Profile profile;
+    Profile profile; ///< Only of the runs within the store's range of sizes, if it has one.
+    std::optional<Profile> unfilteredProfile; ///< Set while `profile` covers only a range of sizes.
     NodeTimings timings;
     std::int64_t disturbedRuns = 0; ///< Runs whose times were discarded because they overlapped user input.
 
     std::optional<Capture> capture;
     std::set<NodeId> skippedNodes; ///< The nodes that did not run for the captured sample.
     std::set<Value> deadValues;
+
+    const Profile& wholeProfile() const { return unfilteredProfile ? *unfilteredProfile : profile; }
 
     /// Null unless the run is paused in the debugger.
     const Pause* pause() const { return capture && capture->pause ? &*capture->pause : nullptr; }

@@ -32,6 +32,8 @@ std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
             isOn != from.run.optimisations.has(row.which))
             return std::format("{} {}", row.name, isOn ? "on" : "off");
     }
+    if (from.data != to.data || from.dataReloads != to.dataReloads)
+        return to.data.empty() ? "no data" : "data " + to.data.filename().string();
     if (from.timesBackward != to.timesBackward)
         return to.timesBackward ? "forward + backward" : "forward only";
     for (const auto& [name, size] : to.dims) {
@@ -77,17 +79,21 @@ LiveRun::~LiveRun() = default;
 void LiveRun::followDocument(Change change) {
     if (change == Change::Moved)
         return;
+    const bool losesData = change == Change::Replaced && !settings_.data.empty();
     if (change == Change::Replaced) {
         store_.clearHistory();
         sample_ = 0;
         requests_.wantThumbnails({});
         settings_.dims.clear();
+        settings_.data.clear();
         debugger_.endStepping();
         debugger_.setBreakpoints({{}, debugger_.breakpoints().nonFinite});
     }
     debugger_.forgetNodesOutside(document_.graph());
     store_.markEdit(document_.latestChange().toStdString());
     restart();
+    if (losesData)
+        emit settingsChanged();
 }
 
 void LiveRun::setFollowsTraining(bool follows) {
@@ -163,6 +169,25 @@ void LiveRun::setSettings(const LiveSettings& settings) {
     emit settingsChanged();
 }
 
+void LiveRun::setData(const Path& path) {
+    if (followsTraining_)
+        return;
+    LiveSettings settings = settings_;
+    settings.data = path;
+    ++settings.dataReloads;
+    // The samples have sizes of their own, which an earlier choice might contradict. The batch is still the
+    // user's.
+    for (const OpenDim& dim : openDimsOf(document_.graph())) {
+        if (!path.empty() && dim.axis > 0)
+            settings.dims.erase(dim.name);
+    }
+    sample_ = 0;
+    debugger_.endStepping();
+    setSettings(settings);
+    if (!path.empty())
+        setRunning(true);
+}
+
 void LiveRun::moveTo(const WorkerLocation& location) {
     const WorkerLocation before = worker_.location();
     if (location == before && store_.live().error.empty())
@@ -225,14 +250,16 @@ CaptureRequest LiveRun::wantedCapture() const {
 }
 
 std::optional<Recording> LiveRun::recording() const {
-    if (!store_.live().plan || store_.live().profile.timedLatency.count == 0)
+    if (!store_.live().plan || store_.live().wholeProfile().timedLatency.count == 0)
         return std::nullopt;
-    Recording recording{document_.model(),     settings_,         *store_.live().plan,
-                        store_.live().profile, store_.ceilings(), store_.history().moments()};
+    Recording recording{document_.model(),   settings_,
+                        *store_.live().plan, store_.live().wholeProfile(),
+                        store_.ceilings(),   store_.history().moments()};
     if (const std::optional<Capture>& capture = store_.live().capture) {
         recording.sample = capture->request.sample;
         recording.path = capture->path;
         recording.outputs = capture->outputs;
+        recording.sampleFacts = capture->sampleFacts;
     }
     // During training the tensors come from newer weights than the recorded ones, so pins are left out.
     for (const TensorRef& tensorRef : followsTraining_ ? std::vector<TensorRef>() : pins_.all())
@@ -268,7 +295,7 @@ void LiveRun::dropResults() {
         leaveRecording();
     workerHasGraph_ = false;
     requests_.abandonFetches();
-    store_.clearLive(settings_.dims);
+    store_.clearLive(settings_);
 }
 
 void LiveRun::restart() {

@@ -62,9 +62,15 @@ public:
     void setSuspended(bool suspended);
     bool isSuspended() const { return suspensions_ > 0; }
     void stepSample(int distance);
+    /// The capture follows this with a delay.
+    std::int64_t shownSample() const { return sample_; }
 
     const LiveSettings& settings() const { return settings_; }
     void setSettings(const LiveSettings& settings);
+
+    /// Starts to cycle through this data set, reading it afresh. An empty path returns to the Inputs' own
+    /// samples.
+    void setData(const Path& path);
 
     /// Changing the location starts a new worker. Throws Error for a bad host.
     void moveTo(const WorkerLocation& location);

@@ -35,7 +35,7 @@ void LiveRun::schedule(int delayMs) {
 }
 
 bool LiveRun::yieldsToUser() const {
-    const bool isHeavy = store_.live().profile.latency.medianNs > liveSliceNs || document_.isLarge();
+    const bool isHeavy = store_.live().wholeProfile().latency.medianNs > liveSliceNs || document_.isLarge();
     return running_ && isHeavy && input_.wasActiveWithin(inputPauseMs);
 }
 
@@ -103,8 +103,8 @@ std::optional<LiveRequest> LiveRun::nextRequest() {
     addCapture(request);
     if (store_.live().plan && (running_ || debugger_.breakpoints().nonFinite != NonFiniteBreakpoint::Off))
         request.search = debugger_.nextSearch(store_.live().plan->sampleCount);
-    if (ceilingTriesLeft_ > 0 && !yields && store_.live().profile.latency.count > 0 && !request.capture &&
-        !request.search && (!running_ || sinceCompiled_.hasExpired(ceilingsDelayMs)))
+    if (ceilingTriesLeft_ > 0 && !yields && store_.live().wholeProfile().latency.count > 0 &&
+        !request.capture && !request.search && (!running_ || sinceCompiled_.hasExpired(ceilingsDelayMs)))
         return LiveRequest{.settings = settings_, .measuresCeilings = true};
     return request.maxRuns > 0 || request.capture || request.search ? std::optional(request) : std::nullopt;
 }
@@ -129,7 +129,7 @@ bool LiveRun::addViewRequests(TrainingRequest& request) {
     // Training changes the tensors, so capture again in the next time slice, and once more after the last.
     askedCapture_ = request.learns ? std::nullopt : std::optional(wantedCapture());
     request.fetch = nextFetch();
-    request.measuresCeilings = ceilingTriesLeft_ > 0 && store_.live().profile.latency.count > 0;
+    request.measuresCeilings = ceilingTriesLeft_ > 0 && store_.live().wholeProfile().latency.count > 0;
     input_.setDisturbed(suspensions_ > 0);
     sinceSliceBegan_.start();
     return request.wantsPlan || request.capture || request.fetch || request.measuresCeilings;

@@ -18,8 +18,11 @@ bool ResultStore::runsOnlyInPart() const {
 }
 
 const SizedModel& ResultStore::sized() const {
-    if (std::exchange(isSizedStale_, false))
-        sized_.follow(document_.graph(), dims_);
+    if (std::exchange(isSizedStale_, false)) {
+        DimSizes dims = sampleDims_;
+        dims.insert(settings_.dims.begin(), settings_.dims.end());
+        sized_.follow(document_.graph(), dims);
+    }
     return sized_;
 }
 
@@ -29,10 +32,68 @@ const ValueFacts* ResultStore::factsOf(Value value) const {
         .factsOf(value);
 }
 
-void ResultStore::clearLive(const DimSizes& dims) {
+std::optional<Shape> ResultStore::presentShapeOf(Value value) const {
+    const ValueFacts* facts = sized().analysis().factsOf(value);
+    return facts && !facts->type.shape.empty() && isConcrete(facts->type.shape)
+               ? std::optional(facts->type.shape)
+               : std::nullopt;
+}
+
+void ResultStore::setSizeRange(const std::optional<SizeRange>& range) {
+    if (std::exchange(sizeRange_, range) == range)
+        return;
+    restartFilter();
+    updateProfile();
+    emit updated();
+}
+
+void ResultStore::restartFilter() {
+    filtered_.reset();
+    isSetInRange_.clear();
+    if (!sizeRange_ || !live_.plan)
+        return;
+    for (const DimSizes& dims : dimsOfEach(document_.graph(), live_.plan->sizes.sets))
+        isSetInRange_.push_back(sizeRange_->contains(sizeRange_->axis.sizeIn(dims)));
+    if (!canFilterBySize() || std::ranges::count(isSetInRange_, true) == 0) {
+        sizeRange_.reset();
+        return;
+    }
+    filtered_.emplace(liveWindow, live_.plan->sizes);
+    addToFiltered(recentRuns_.all());
+}
+
+void ResultStore::addToFiltered(Samples samples) {
+    if (!filtered_ || !live_.plan)
+        return;
+    const StreamSizes& sizes = live_.plan->sizes;
+    filtered_->add(runsOfSamples(std::move(samples), [&](std::int64_t sample) {
+        const std::optional<std::size_t> set = sizes.findSetOf(sample);
+        return set && *set < isSetInRange_.size() && isSetInRange_[*set];
+    }));
+}
+
+void ResultStore::updateProfile() {
+    if (!live_.plan || !recorder_)
+        return;
+    Profile profile = recorder_->profile(live_.plan->steps);
+    live_.unfilteredProfile.reset();
+    if (filtered_)
+        live_.unfilteredProfile = std::exchange(profile, filtered_->profile(live_.plan->steps));
+    live_.setProfile(std::move(profile), document_.graph(), ceilings_);
+}
+
+void ResultStore::clearLive(const LiveSettings& settings) {
     live_ = {};
     recorder_.emplace(liveWindow);
-    dims_ = dims;
+    recentRuns_ = {};
+    filtered_.reset();
+    if (settings.data.empty() || settings.data != settings_.data || settings.dims != settings_.dims) {
+        sampleDims_.clear();
+        variedDims_.clear();
+    }
+    if (settings.data != settings_.data)
+        sizeRange_.reset();
+    settings_ = settings;
     isSizedStale_ = true;
     QMetaObject::invokeMethod(
         this,
@@ -55,18 +116,32 @@ void ResultStore::setError(const std::string& error, std::optional<NodeId> blame
 }
 
 void ResultStore::setPlan(const PlanFacts& plan) {
+    const bool hasOnlyGrown = live_.plan.has_value();
     live_.plan = plan;
     steps_ = std::make_shared<const std::vector<StepInfo>>(plan.steps);
+    if (hasOnlyGrown)
+        return;
+    if (!plan.sizes.sets.empty())
+        recorder_.emplace(liveWindow, plan.sizes);
+    variedDims_ = varyingDimsOf(dimsOfEach(document_.graph(), plan.sizes.sets));
+    restartFilter();
 }
 
 void ResultStore::addSamples(const Samples& samples) {
     if (recorder_)
         recorder_->add(samples);
+    if (canFilterBySize()) {
+        recentRuns_.add(samples);
+        addToFiltered(samples);
+    }
     history_.add(samples);
 }
 
 void ResultStore::setCapture(const Capture& capture) {
     live_.setCapture(capture, document_.graph(), document_.analysis());
+    const DimSizes dims = dimsOfShapes(document_.graph().nodesOf(own::input), capture.sampleFacts.shapes);
+    if (std::exchange(sampleDims_, dims) != dims)
+        isSizedStale_ = true;
     emit captured();
 }
 
@@ -82,15 +157,19 @@ void ResultStore::adopt(const Recording& recording) {
     history_ = LatencyHistory(recording.history);
     live_.plan = recording.plan;
     live_.setProfile(recording.profile, document_.graph(), ceilings_);
-    live_.setCapture({{recording.sample}, recording.path, recording.outputs}, document_.graph(),
-                     document_.analysis());
+    live_.setCapture({.request = {recording.sample},
+                      .path = recording.path,
+                      .outputs = recording.outputs,
+                      .sampleFacts = recording.sampleFacts},
+                     document_.graph(), document_.analysis());
+    sampleDims_ = dimsOfShapes(document_.graph().nodesOf(own::input), recording.sampleFacts.shapes);
+    isSizedStale_ = true;
 }
 
 void ResultStore::publish() {
-    if (live_.plan && recorder_) {
-        live_.setProfile(recorder_->profile(live_.plan->steps), document_.graph(), ceilings_);
+    updateProfile();
+    if (live_.plan && recorder_)
         history_.closeMoment(steps_);
-    }
     emit updated();
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include "engine/profile/history.h"
+#include "engine/profile/recent_runs.h"
 #include "engine/study/jobs.h"
 #include "widgets/document/document.h"
 #include "widgets/document/sized_model.h"
 #include "widgets/run/live_results.h"
+#include "widgets/run/size_range.h"
 #include "widgets/run/training_results.h"
 
 namespace ty {
@@ -48,15 +50,30 @@ public:
     /// Whether some nodes are left out of the plan, because they or their inputs have errors.
     bool runsOnlyInPart() const;
 
-    /// The model at the sizes that are run.
+    /// The open dimensions of the data's sample that is shown. They and variedDims() last through edits.
+    const DimSizes& sampleDims() const { return sampleDims_; }
+    /// The dimensions in which the data's samples differ.
+    const Texts& variedDims() const { return variedDims_; }
+
+    /// While there is a range, the profile and the timings cover only runs of those sizes. It lasts through
+    /// edits, until the data changes.
+    const std::optional<SizeRange>& sizeRange() const { return sizeRange_; }
+    /// A range that no sample is in counts as none.
+    void setSizeRange(const std::optional<SizeRange>& range);
+    /// False for a recording, which keeps no single runs.
+    bool canFilterBySize() const { return recorder_ && live_.plan && live_.plan->sizes.areMixed(); }
+
+    /// The model at the sizes of the sample that is shown.
     const SizedModel& sized() const;
     /// The value's type, with symbolic dimensions where shape inference can follow them, and otherwise at the
     /// run's sizes. Null if it is unknown.
     const ValueFacts* factsOf(Value value) const;
+    /// The value's sizes for the sample that is shown. Empty if only a run could tell them.
+    std::optional<Shape> presentShapeOf(Value value) const;
 
     /// Clears the current plan's results, but keeps the history and the ceilings. The signals are queued, so
     /// that views first hear of the edit that caused this.
-    void clearLive(const DimSizes& dims);
+    void clearLive(const LiveSettings& settings);
     void clearHistory();
     void markEdit(const std::string& title) { history_.markEdit(title); }
     void setError(const std::string& error, std::optional<NodeId> blamed = std::nullopt);
@@ -101,6 +118,10 @@ signals:
     void overlayChanged();
 
 private:
+    void restartFilter();
+    void addToFiltered(Samples samples);
+    void updateProfile();
+
     const Document& document_;
 
     LiveResults live_;
@@ -108,7 +129,15 @@ private:
     SharedSteps steps_;
     LatencyHistory history_;
     std::optional<Ceilings> ceilings_;
-    DimSizes dims_;
+    LiveSettings settings_;
+    DimSizes sampleDims_;
+    Texts variedDims_;
+
+    std::optional<SizeRange> sizeRange_;
+    std::vector<bool> isSetInRange_; ///< For each of the plan's sets of sizes.
+    RecentRuns recentRuns_;          ///< Kept only for mixed sizes, so that a new range has figures at once.
+    std::optional<Recorder> filtered_;
+
     mutable SizedModel sized_; ///< Brought up to date when it is asked for.
     mutable bool isSizedStale_ = true;
 
