@@ -92,6 +92,11 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     });
     connect(&document, &Document::scopeChanged, this, &Inspector::refresh);
     connect(&live, &LiveRun::settingsChanged, this, &Inspector::refresh);
+    connect(&live.store(), &ResultStore::sampleResized, this, [this] {
+        // Counting a large graph again for each sample would stall the window.
+        if (!document_.isLarge() || !live_.isRunning())
+            totalsTimer_.request();
+    });
     connect(&live.store(), &ResultStore::updated, this, &Inspector::showFacts);
     refresh();
 }

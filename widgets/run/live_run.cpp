@@ -152,7 +152,8 @@ void LiveRun::stepSample(int distance) {
     if (showsRecording())
         return;
     const std::int64_t count = store_.live().plan ? store_.live().plan->sampleCount : 1;
-    sample_ = ((sample_ + distance) % count + count) % count;
+    for (std::int64_t tried = 0; tried == 0 || (tried < count && !store_.isInSizeRange(sample_)); ++tried)
+        sample_ = ((sample_ + distance) % count + count) % count;
     debugger_.forgetHit();
     sinceSampleChanged_.restart();
     schedule();

@@ -61,6 +61,7 @@ public:
     /// Calls nest: match each `true` with a `false`.
     void setSuspended(bool suspended);
     bool isSuspended() const { return suspensions_ > 0; }
+    /// It passes over samples outside the store's range of sizes.
     void stepSample(int distance);
     /// The capture follows this with a delay.
     std::int64_t shownSample() const { return sample_; }

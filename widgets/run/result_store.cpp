@@ -62,14 +62,16 @@ void ResultStore::restartFilter() {
     addToFiltered(recentRuns_.all());
 }
 
-void ResultStore::addToFiltered(Samples samples) {
+bool ResultStore::isInSizeRange(std::int64_t sample) const {
     if (!filtered_ || !live_.plan)
-        return;
-    const StreamSizes& sizes = live_.plan->sizes;
-    filtered_->add(runsOfSamples(std::move(samples), [&](std::int64_t sample) {
-        const std::optional<std::size_t> set = sizes.findSetOf(sample);
-        return set && *set < isSetInRange_.size() && isSetInRange_[*set];
-    }));
+        return true;
+    const std::optional<std::size_t> set = live_.plan->sizes.findSetOf(sample);
+    return set && *set < isSetInRange_.size() && isSetInRange_[*set];
+}
+
+void ResultStore::addToFiltered(const Samples& samples) {
+    if (filtered_)
+        filtered_->add(runsOfSamples(samples, [this](std::int64_t sample) { return isInSizeRange(sample); }));
 }
 
 void ResultStore::updateProfile() {
@@ -80,6 +82,14 @@ void ResultStore::updateProfile() {
     if (filtered_)
         live_.unfilteredProfile = std::exchange(profile, filtered_->profile(live_.plan->steps));
     live_.setProfile(std::move(profile), document_.graph(), ceilings_);
+}
+
+void ResultStore::followSample(const SampleFacts& sample) {
+    const DimSizes dims = dimsOfShapes(document_.graph().nodesOf(own::input), sample.shapes);
+    if (std::exchange(sampleDims_, dims) == dims)
+        return;
+    isSizedStale_ = true;
+    emit sampleResized();
 }
 
 void ResultStore::clearLive(const LiveSettings& settings) {
@@ -139,9 +149,7 @@ void ResultStore::addSamples(const Samples& samples) {
 
 void ResultStore::setCapture(const Capture& capture) {
     live_.setCapture(capture, document_.graph(), document_.analysis());
-    const DimSizes dims = dimsOfShapes(document_.graph().nodesOf(own::input), capture.sampleFacts.shapes);
-    if (std::exchange(sampleDims_, dims) != dims)
-        isSizedStale_ = true;
+    followSample(capture.sampleFacts);
     emit captured();
 }
 
@@ -162,8 +170,7 @@ void ResultStore::adopt(const Recording& recording) {
                       .outputs = recording.outputs,
                       .sampleFacts = recording.sampleFacts},
                      document_.graph(), document_.analysis());
-    sampleDims_ = dimsOfShapes(document_.graph().nodesOf(own::input), recording.sampleFacts.shapes);
-    isSizedStale_ = true;
+    followSample(recording.sampleFacts);
 }
 
 void ResultStore::publish() {

@@ -60,6 +60,8 @@ public:
     const std::optional<SizeRange>& sizeRange() const { return sizeRange_; }
     /// A range that no sample is in counts as none.
     void setSizeRange(const std::optional<SizeRange>& range);
+    /// True for every sample while there is no range.
+    bool isInSizeRange(std::int64_t sample) const;
     /// False for a recording, which keeps no single runs.
     bool canFilterBySize() const { return recorder_ && live_.plan && live_.plan->sizes.areMixed(); }
 
@@ -111,6 +113,8 @@ signals:
     void updated();
     /// The capture has been replaced or cleared. updated() follows.
     void captured();
+    /// The sample that is shown has other sizes than the one before.
+    void sampleResized();
     void trainingUpdated();
     void comparisonChanged();
     void sweepChanged();
@@ -119,8 +123,9 @@ signals:
 
 private:
     void restartFilter();
-    void addToFiltered(Samples samples);
+    void addToFiltered(const Samples& samples);
     void updateProfile();
+    void followSample(const SampleFacts& sample);
 
     const Document& document_;
 

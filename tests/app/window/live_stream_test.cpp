@@ -138,6 +138,8 @@ private slots:
         QCOMPARE(denseFlops(), 2 * 20 * 2.0);
         QCOMPARE_LT(driver.results().profile.latency.count,
                     driver.results().wholeProfile().latency.count / 2);
+        driver.press(Qt::Key_F8);
+        QTRY_COMPARE(driver.capture().sampleFacts.name, "d.npz");
         driver.clickTab("Profile");
         TY_CONTAINS(driver.labelText("sizeRange"), "Only T = 20");
         QCOMPARE(driver.window.live().recording().value_or(Recording()).profile.latency.count,
