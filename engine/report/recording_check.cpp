@@ -87,7 +87,7 @@ void checkProfile(const Profile& profile, const Graph& graph) {
 
 } // namespace
 
-void checkPlan(const std::vector<StepInfo>& steps) {
+void checkSteps(const std::vector<StepInfo>& steps) {
     for (std::int64_t index = 0; index < std::ssize(steps); ++index) {
         const StepInfo& step = steps[index];
         if (step.nodes.empty() || step.nodes.size() != step.nodeNames.size())
@@ -95,7 +95,13 @@ void checkPlan(const std::vector<StepInfo>& steps) {
         requireFigures("a step", step.flops, step.bytes, step.weightBytes, step.scratchpadBytes);
         for (const StepResult& result : step.results)
             requireFigures("a step", result.bytes);
-        for (const auto& [source, result] : step.sources) {
+    }
+}
+
+void checkPlan(const std::vector<StepInfo>& steps) {
+    checkSteps(steps);
+    for (std::int64_t index = 0; index < std::ssize(steps); ++index) {
+        for (const auto& [source, result] : steps[index].sources) {
             if (source < 0 || source >= index || result < 0 || result >= std::ssize(steps[source].results))
                 fail("step {} reads what no earlier step gives", index);
         }
@@ -129,7 +135,7 @@ void checkRecording(const Recording& recording) {
     const RunConditions& conditions = recording.plan.conditions;
     checkProfile(recording.profile, graph);
     checkShapes(recording.sampleFacts.shapes);
-    checkPlan(recording.sampleFacts.steps);
+    checkSteps(recording.sampleFacts.steps);
     checkTrace(recording.path, recording.profile.steps.size());
     requireFigures("a plan", conditions.compileNs, conditions.warmUpNs, conditions.warmUpRuns,
                    recording.sample, static_cast<double>(recording.plan.sampleCount) - 1);

@@ -8,6 +8,8 @@ namespace ty {
 void checkRecording(const Recording& recording);
 
 /// These check single parts, and are also used on the worker's replies.
+/// Leaves their sources unchecked. At one sample's sizes, a step may read one that was listed after it.
+void checkSteps(const std::vector<StepInfo>& steps);
 void checkPlan(const std::vector<StepInfo>& steps);
 void checkTrace(const RunTrace& trace, std::size_t stepCount);
 void checkCeilings(const Ceilings& ceilings);

@@ -281,7 +281,7 @@ void checkReply(const LiveReply& reply) {
     for (const TimedRun& run : reply.samples.timedRuns)
         checkTrace(run.trace, SIZE_MAX); // Its plan may have come in an earlier reply.
     if (reply.capture)
-        checkPlan(reply.capture->sampleFacts.steps);
+        checkSteps(reply.capture->sampleFacts.steps);
     if (reply.ceilings)
         checkCeilings(*reply.ceilings);
 }

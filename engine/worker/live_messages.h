@@ -26,7 +26,7 @@ struct LiveReply {
     std::string error; ///< Why compiling or running failed. Until the next graph, only captures work.
     std::optional<NodeId> blamed; ///< The node that caused the error.
     std::int64_t failedSample = 0;
-    std::optional<PlanFacts> plan; ///< Sent when the plan is new or has grown.
+    std::optional<PlanFacts> plan; ///< Sent when the plan is new or has changed.
     Samples samples;
     std::optional<Capture> capture;
     /// An entry is empty if its value was dead, or cannot be computed.

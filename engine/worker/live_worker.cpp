@@ -76,10 +76,19 @@ void LiveWorker::work(const LiveRequest& request, LiveReply& reply) {
     if (request.capture)
         reply.capture = capture(*request.capture);
     retired_.reset();
-    if (timed_ && reportedSteps_ != timed_->plan().steps().size()) {
-        reportedSteps_ = timed_->plan().steps().size();
-        reply.plan = planFacts();
-    }
+    if (timed_)
+        reply.plan = changedPlanFacts();
+}
+
+/// Binding new sizes may add a step, give a step another kernel, or need more memory.
+std::optional<PlanFacts> LiveWorker::changedPlanFacts() {
+    const std::int64_t bindings = timed_->bindings().count;
+    const bool hasBound = std::exchange(reportedBindings_, bindings) != bindings;
+    if (reported_ && reported_->steps.size() == timed_->steps().size() &&
+        (!hasBound || (reported_->steps == timed_->steps() &&
+                       reported_->conditions.memory.total() >= timed_->memory().total())))
+        return std::nullopt;
+    return reported_ = planFacts();
 }
 
 void LiveWorker::measure(const LiveRequest& request, LiveReply& reply) {
@@ -148,7 +157,7 @@ void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
         if (const auto chosen = settings.dims.find(dim.name); chosen != settings.dims.end())
             options_.inputs.dims.insert(*chosen);
     }
-    reportedSteps_.reset();
+    reported_.reset();
     outcome_.reset();
     if (onlyPhaseDiffers) {
         inspection_->runs.setPhase(settings.run.phase);

@@ -44,6 +44,7 @@ private:
     std::optional<RunProgress> pause(Capture& capture);
     const Outcome& outcomeOf(std::int64_t sample);
     PlanFacts planFacts() const;
+    std::optional<PlanFacts> changedPlanFacts();
     std::int64_t primitivesCreated() const { return options_.sharedBackend->primitivesCreated(); }
 
     std::function<bool()> isInterrupted_;
@@ -56,7 +57,8 @@ private:
     /// The previous inspection, kept so that the next one finds the packed weights in the cache.
     std::unique_ptr<Inspection> retired_;
     std::optional<Outcome> outcome_;
-    std::optional<std::size_t> reportedSteps_;
+    std::optional<PlanFacts> reported_;
+    std::int64_t reportedBindings_ = 0;
     std::int64_t createdForPlan_ = 0;
     std::string whyNoBackward_;
 };

@@ -126,10 +126,10 @@ void ResultStore::setError(const std::string& error, std::optional<NodeId> blame
 }
 
 void ResultStore::setPlan(const PlanFacts& plan) {
-    const bool hasOnlyGrown = live_.plan.has_value();
+    const bool isUpdate = live_.plan.has_value();
     live_.plan = plan;
     steps_ = std::make_shared<const std::vector<StepInfo>>(plan.steps);
-    if (hasOnlyGrown)
+    if (isUpdate)
         return;
     if (!plan.sizes.sets.empty())
         recorder_.emplace(liveWindow, plan.sizes);
