@@ -94,7 +94,7 @@ std::optional<PlanFacts> LiveWorker::changedPlanFacts() {
 void LiveWorker::measure(const LiveRequest& request, LiveReply& reply) {
     if (request.measuresCeilings)
         reply.ceilings = measureCeilings(timed_->settings().threads);
-    if (timed_->plan().steps().empty())
+    if (timed_->steps().empty())
         return;
     Samples& samples = reply.samples;
     if (request.timesCapturedSample && request.capture) {
