@@ -8,10 +8,11 @@ namespace ty {
 void checkRecording(const Recording& recording);
 
 /// These check single parts, and are also used on the worker's replies.
-/// Leaves their sources unchecked. At one sample's sizes, a step may read one that was listed after it.
-void checkSteps(const std::vector<StepInfo>& steps);
 void checkPlan(const std::vector<StepInfo>& steps);
 void checkTrace(const RunTrace& trace, std::size_t stepCount);
 void checkCeilings(const Ceilings& ceilings);
+
+/// As checkPlan(), but at one sample's sizes, where a step may read one that is listed after it.
+void checkSteps(const std::vector<StepInfo>& steps);
 
 } // namespace ty

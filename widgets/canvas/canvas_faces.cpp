@@ -6,22 +6,39 @@
 #include "widgets/canvas/pause_marks.h"
 #include "widgets/common/plain_text.h"
 
+#include <QRegularExpression>
+
 namespace ty::ui {
 namespace {
 
 /// There is little room between wires, so batch_size×sequence_length becomes batch×seq.
-Dim abridged(const Dim& dim) {
+QString abridgedSymbol(const QString& whole) {
     constexpr qsizetype maxSymbolLetters = 10;
-    if (std::ssize(dim.symbol()) < maxSymbolLetters)
-        return dim;
-    QStringList words = toQt(dim.symbol()).split('_');
+    if (whole.size() < maxSymbolLetters)
+        return whole;
+    QStringList words = whole.split('_');
     if (words.size() > 1 && (words.last() == "size" || words.last() == "length"))
         words.removeLast();
     for (QString& word : words)
         word = word == "sequence" ? "seq" : word;
     const QString symbol = words.join('_');
-    return Dim::named(
-        (symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol).toStdString());
+    return symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol;
+}
+
+/// An expression has each of its symbols shortened. If it is still long, the inspector has to show it.
+Dim abridged(const Dim& dim) {
+    constexpr qsizetype maxExpressionLetters = 18;
+    if (dim.isKnown() || !dim.isExact())
+        return dim;
+    if (dim.isSymbol())
+        return Dim::named(abridgedSymbol(toQt(dim.symbol())).toStdString());
+    static const QRegularExpression wordEdge(R"(\b)");
+    QString text;
+    for (const QString& part : toQt(toString(dim)).split(wordEdge))
+        text += abridgedSymbol(part);
+    if (text.size() > maxExpressionLetters)
+        return Dim::named("…");
+    return Dim::named("(" + text.toStdString() + ")");
 }
 
 QString wireLabel(const ValueFacts* facts) {

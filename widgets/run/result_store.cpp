@@ -17,13 +17,33 @@ bool ResultStore::runsOnlyInPart() const {
            std::ranges::count(live_.plan->diagnostics, Severity::Error, &Diagnostic::severity) > 0;
 }
 
+DimSizes ResultStore::presentDims() const {
+    DimSizes dims = sampleDims_;
+    dims.insert(settings_.dims.begin(), settings_.dims.end());
+    return dims;
+}
+
+void ResultStore::forgetSizes() {
+    isSizedStale_ = true;
+    symbols_.reset();
+}
+
 const SizedModel& ResultStore::sized() const {
-    if (std::exchange(isSizedStale_, false)) {
-        DimSizes dims = sampleDims_;
-        dims.insert(settings_.dims.begin(), settings_.dims.end());
-        sized_.follow(document_.graph(), dims);
-    }
+    if (std::exchange(isSizedStale_, false))
+        sized_.follow(document_.graph(), presentDims());
     return sized_;
+}
+
+SymbolValues& ResultStore::symbols() const {
+    if (symbols_)
+        return *symbols_;
+    DimSizes dims = presentDims();
+    for (const OpenDim& dim : openDimsOf(document_.graph()))
+        dims.emplace(dim.name, dim.size);
+    SymbolValues& symbols = symbols_.emplace();
+    for (const auto& [name, size] : dims)
+        symbols.set(Dim::named(name), size);
+    return symbols;
 }
 
 const ValueFacts* ResultStore::factsOf(Value value) const {
@@ -33,10 +53,16 @@ const ValueFacts* ResultStore::factsOf(Value value) const {
 }
 
 std::optional<Shape> ResultStore::presentShapeOf(Value value) const {
-    const ValueFacts* facts = sized().analysis().factsOf(value);
-    return facts && !facts->type.shape.empty() && isConcrete(facts->type.shape)
-               ? std::optional(facts->type.shape)
-               : std::nullopt;
+    const ValueFacts* open = factsOf(value);
+    Shape shape = open ? open->type.shape : Shape();
+    for (Dim& dim : shape)
+        dim = symbols().evaluate(dim).value_or(-1);
+    // A second analysis knows more than the expressions do, but takes too long on a large graph.
+    if (!isConcrete(shape) && !document_.isLarge()) {
+        if (const ValueFacts* facts = sized().analysis().factsOf(value))
+            shape = facts->type.shape;
+    }
+    return !shape.empty() && isConcrete(shape) ? std::optional(shape) : std::nullopt;
 }
 
 void ResultStore::setSizeRange(const std::optional<SizeRange>& range) {
@@ -88,7 +114,7 @@ void ResultStore::followSample(const SampleFacts& sample) {
     const DimSizes dims = dimsOfShapes(document_.graph().nodesOf(own::input), sample.shapes);
     if (std::exchange(sampleDims_, dims) == dims)
         return;
-    isSizedStale_ = true;
+    forgetSizes();
     emit sampleResized();
 }
 
@@ -104,7 +130,7 @@ void ResultStore::clearLive(const LiveSettings& settings) {
     if (settings.data != settings_.data)
         sizeRange_.reset();
     settings_ = settings;
-    isSizedStale_ = true;
+    forgetSizes();
     QMetaObject::invokeMethod(
         this,
         [this] {
@@ -117,7 +143,7 @@ void ResultStore::clearLive(const LiveSettings& settings) {
 void ResultStore::clearHistory() {
     history_ = {};
     sized_ = {};
-    isSizedStale_ = true;
+    forgetSizes();
 }
 
 void ResultStore::setError(const std::string& error, std::optional<NodeId> blamed) {

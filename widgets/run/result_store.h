@@ -122,6 +122,9 @@ signals:
     void overlayChanged();
 
 private:
+    DimSizes presentDims() const;
+    SymbolValues& symbols() const;
+    void forgetSizes();
     void restartFilter();
     void addToFiltered(const Samples& samples);
     void updateProfile();
@@ -145,6 +148,7 @@ private:
 
     mutable SizedModel sized_; ///< Brought up to date when it is asked for.
     mutable bool isSizedStale_ = true;
+    mutable std::optional<SymbolValues> symbols_; ///< Likewise.
 
     TrainingResults training_;
     StudyResults studies_;
