@@ -38,7 +38,8 @@ Dim abridged(const Dim& dim) {
         text += abridgedSymbol(part);
     if (text.size() > maxExpressionLetters)
         return Dim::named("…");
-    return Dim::named("(" + text.toStdString() + ")");
+    static const QRegularExpression arithmetic("[-+*/]");
+    return Dim::named((text.contains(arithmetic) ? QString("(" + text + ")") : text).toStdString());
 }
 
 QString wireLabel(const ValueFacts* facts) {

@@ -29,7 +29,13 @@ constexpr int maxListedOutputs = 16;
 std::string shapeText(const ValueFacts* facts) {
     if (!facts)
         return "?";
-    return facts->type.element == ElementType::F32 ? toString(facts->type.shape) : toString(facts->type);
+    constexpr qsizetype maxUnbrokenLetters = 20;
+    QString text =
+        toQt(facts->type.element == ElementType::F32 ? toString(facts->type.shape) : toString(facts->type));
+    // A space of no width lets a shape with long symbols wrap.
+    if (text.size() > maxUnbrokenLetters && !isConcrete(facts->type))
+        text.replace("×", "×\u200B");
+    return text.toStdString();
 }
 
 /// The row for an attribute of an unknown operator. The importer marks the attributes that it keeps only as

@@ -148,12 +148,12 @@ void SizeChart::paintRuns(QPainter& painter) const {
     painter.setPen(Qt::NoPen);
     for (const SizePlot::Column& column : content_.plot.columns) {
         const bool isLeftOut = range && !range->contains(column.size);
-        painter.setBrush(isLeftOut ? withAlpha(theme().faintText, 0.3F) : withAlpha(theme().accent, 0.38F));
+        painter.setBrush(isLeftOut ? withAlpha(theme().faintText, 0.5F) : withAlpha(theme().accent, 0.5F));
         const double x = xOf(column.size);
         for (const std::int64_t latencyNs : column.runsNs) {
             const double y = axis.pixelOf(static_cast<double>(latencyNs));
             if (y >= axis.highPixel)
-                painter.drawEllipse(QPointF(x, y), 1.8, 1.8);
+                painter.drawEllipse(QPointF(x, y), 2, 2);
             else
                 painter.drawPolygon(QPolygonF{
                     {x, axis.highPixel - 2}, {x - 3, axis.highPixel + 3}, {x + 3, axis.highPixel + 3}});
