@@ -12,4 +12,7 @@ void checkPlan(const std::vector<StepInfo>& steps);
 void checkTrace(const RunTrace& trace, std::size_t stepCount);
 void checkCeilings(const Ceilings& ceilings);
 
+/// As checkPlan(), but at one sample's sizes, where a step may read one that is listed after it.
+void checkSteps(const std::vector<StepInfo>& steps);
+
 } // namespace ty

@@ -12,24 +12,24 @@ constexpr std::int64_t profileWarmUpNs = 200'000'000;
 constexpr std::int64_t profileBurstNs = 250'000'000;
 constexpr std::size_t profileWindow = 1 << 20;
 
+} // namespace
+
 /// Sleeping threads take milliseconds to be scheduled on separate cores, which would inflate the times of the
 /// first steps. They count as awake once many empty parallel regions in a row have finished quickly.
-void wakeThreads(int threads) {
+void Profiler::wakeThreads() const {
     constexpr std::int64_t promptNs = 100'000;
     constexpr std::int64_t patienceNs = 30'000'000;
     constexpr int enoughMeetings = 200;
     const Stopwatch clock;
     for (int prompt = 0; prompt < enoughMeetings && clock.elapsedNs() < patienceNs;) {
         const Stopwatch meeting;
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(session_.settings().threads)
         {
 #pragma omp barrier
         }
         prompt = meeting.elapsedNs() < promptNs ? prompt + 1 : 0;
     }
 }
-
-} // namespace
 
 Profiler::Run Profiler::onFeed() const {
     return [this](std::size_t sample, RunTrace* trace) { session_.run(sample, trace); };
@@ -46,7 +46,7 @@ void Profiler::addRun(const Run& run, std::size_t sample, bool hasTimers, Sample
     if (hasTimers)
         samples.timedRuns.push_back({latencyNs, static_cast<std::int64_t>(sample), trace_});
     else
-        samples.untimedRuns.push_back({latencyNs, session_.route()});
+        samples.untimedRuns.push_back({latencyNs, session_.route(), static_cast<std::int64_t>(sample)});
 }
 
 void Profiler::warmUp(std::int64_t budgetNs) {
@@ -58,15 +58,15 @@ void Profiler::warmUp(std::int64_t budgetNs) {
 
 Samples Profiler::alternate(const Run& run, std::size_t sampleCount, std::int64_t runs,
                             std::int64_t budgetNs) {
-    wakeThreads(session_.settings().threads);
+    wakeThreads();
     Samples samples;
     const Stopwatch clock;
     for (; samples.size() == 0 || (samples.size() < runs && clock.elapsedNs() < budgetNs); ++measuredRuns_) {
-        // Runs with and without timers use different samples. Otherwise the second would find warm caches and
-        // seem faster.
-        const bool hasTimers = measuredRuns_ % 2 == 1;
-        addRun(run, (measuredRuns_ / 2 + (hasTimers ? 0 : sampleCount / 2)) % sampleCount, hasTimers,
-               samples);
+        // No sample runs twice in a row, or the second run would find warm caches and seem faster. With an
+        // even number of samples, the timers change places after each pass, so that every sample gets both
+        // kinds.
+        const std::size_t shift = sampleCount % 2 == 0 ? measuredRuns_ / sampleCount : 0;
+        addRun(run, measuredRuns_ % sampleCount, (measuredRuns_ + shift) % 2 == 1, samples);
     }
     return samples;
 }
@@ -75,10 +75,19 @@ Samples Profiler::measure(std::int64_t runs, std::int64_t budgetNs) {
     return alternate(onFeed(), session_.feed().samples.size(), runs, budgetNs);
 }
 
-Samples Profiler::measureEach(const std::vector<InputValues>& inputs) {
+Samples Profiler::measureEach(const std::vector<InputValues>& inputs, std::int64_t rounds) {
     measuredRuns_ = 0;
     return alternate([&](std::size_t sample, RunTrace* trace) { session_.run(inputs[sample], trace); },
-                     inputs.size(), 2 * std::ssize(inputs), unlimited);
+                     inputs.size(), 2 * rounds * std::ssize(inputs), unlimited);
+}
+
+ColdRun Profiler::measureCold(const InputValues& inputs) {
+    const auto before = session_.bindings();
+    const Stopwatch clock;
+    session_.run(inputs);
+    const std::int64_t latencyNs = clock.elapsedNs();
+    const auto after = session_.bindings();
+    return {latencyNs, after.count - before.count, after.totalNs - before.totalNs};
 }
 
 Samples Profiler::measureOnce(std::size_t sample) {
@@ -91,22 +100,14 @@ Samples Profiler::measureOnce(std::size_t sample) {
 
 void Profiler::runMeasured(const InputValues& inputs, Samples& samples) {
     if (samples.size() == 0)
-        wakeThreads(session_.settings().threads);
-    const bool hasTimers = measuredRuns_ % 2 == 0;
-    const std::int64_t compiledBefore = session_.compilations();
+        wakeThreads();
+    const Run run = [&](std::size_t /*sample*/, RunTrace* trace) { session_.run(inputs, trace); };
+    if (warmUpRuns_ > 0)
+        return addRun(run, 0, measuredRuns_++ % 2 == 0, samples);
     const Stopwatch clock;
-    session_.run(inputs, hasTimers ? &trace_ : nullptr);
-    const std::int64_t latencyNs = clock.elapsedNs();
-    if (warmUpRuns_ == 0) {
-        warmUpRuns_ = 1;
-        warmUpNs_ = latencyNs;
-    } else if (session_.compilations() == compiledBefore) {
-        ++measuredRuns_;
-        if (hasTimers)
-            samples.timedRuns.push_back({latencyNs, 0, trace_});
-        else
-            samples.untimedRuns.push_back({latencyNs, session_.route()});
-    }
+    run(0, &trace_);
+    warmUpRuns_ = 1;
+    warmUpNs_ = clock.elapsedNs();
 }
 
 RunConditions Profiler::conditions() const {
@@ -116,11 +117,15 @@ RunConditions Profiler::conditions() const {
     return conditions;
 }
 
-ProfileReport profileSession(Session& session, std::int64_t runs, double seconds) {
-    Profiler profiler(session);
+void warmUpForProfile(Profiler& profiler, const Session& session) {
     profiler.warmUp(profileWarmUpNs);
     for (std::size_t index = 0; index < session.outputs().size(); ++index)
-        session.output(index); // This throws if an output is dead, since such a model is not worth timing.
+        session.output(index);
+}
+
+ProfileReport profileSession(Session& session, std::int64_t runs, double seconds) {
+    Profiler profiler(session);
+    warmUpForProfile(profiler, session);
 
     const std::int64_t budgetNs = seconds > 0 ? static_cast<std::int64_t>(seconds * 1e9) : unlimited;
     Recorder recorder(profileWindow);

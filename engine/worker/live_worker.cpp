@@ -76,10 +76,19 @@ void LiveWorker::work(const LiveRequest& request, LiveReply& reply) {
     if (request.capture)
         reply.capture = capture(*request.capture);
     retired_.reset();
-    if (timed_ && reportedSteps_ != timed_->steps().size()) {
-        reportedSteps_ = timed_->steps().size();
-        reply.plan = planFacts();
-    }
+    if (timed_)
+        reply.plan = changedPlanFacts();
+}
+
+/// Binding new sizes may add a step, give a step another kernel, or need more memory.
+std::optional<PlanFacts> LiveWorker::changedPlanFacts() {
+    const std::int64_t bindings = timed_->bindings().count;
+    const bool hasBound = std::exchange(reportedBindings_, bindings) != bindings;
+    if (reported_ && reported_->steps.size() == timed_->steps().size() &&
+        (!hasBound || (reported_->steps == timed_->steps() &&
+                       reported_->conditions.memory.total() >= timed_->memory().total())))
+        return std::nullopt;
+    return reported_ = planFacts();
 }
 
 void LiveWorker::measure(const LiveRequest& request, LiveReply& reply) {
@@ -122,28 +131,33 @@ void LiveWorker::search(BreakpointSearch wanted, std::int64_t budgetNs, LiveRepl
 }
 
 PlanFacts LiveWorker::planFacts() const {
+    Assumptions assumptions = data_.notes();
+    std::ranges::copy(timed_->feed().assumptions, std::back_inserter(assumptions));
     return {timed_->steps(),
             timed_->diagnostics(),
-            timed_->feed().assumptions,
+            assumptions,
             std::ssize(timed_->feed().samples),
             profiler_->conditions(),
             createdForPlan_,
             timed_->training().updates > 0,
-            whyNoBackward_};
+            whyNoBackward_,
+            data_.sizes()};
 }
 
 void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
+    data_.follow(graph, settings);
     const std::int64_t createdBefore = primitivesCreated();
     settings_.run.phase = settings.run.phase;
     const bool onlyPhaseDiffers = timed_ && settings_ == settings && inspection_->runs.graph() == graph;
     settings_ = settings;
     options_.settings = settings.run;
+    options_.inputs.samples = data_.runs();
     options_.inputs.dims.clear();
     for (const OpenDim& dim : openDimsOf(graph)) {
         if (const auto chosen = settings.dims.find(dim.name); chosen != settings.dims.end())
             options_.inputs.dims.insert(*chosen);
     }
-    reportedSteps_.reset();
+    reported_.reset();
     outcome_.reset();
     if (onlyPhaseDiffers) {
         inspection_->runs.setPhase(settings.run.phase);
@@ -180,6 +194,8 @@ const LiveWorker::Outcome& LiveWorker::outcomeOf(std::int64_t sample) {
         return *outcome_;
     Outcome outcome{sample, updates};
     timed_->inspect(sample, &outcome.path);
+    if (data_.sizes().areMixed())
+        outcome.steps = timed_->stepsOfLatestRun();
     for (std::size_t index = 0; index < timed_->outputs().size() && !timed_->outputs()[index].isGradient;
          ++index)
         outcome.outputs.push_back(summariseOutput(*timed_, index));
@@ -197,15 +213,17 @@ std::optional<RunProgress> LiveWorker::pause(Capture& capture) {
 }
 
 Capture LiveWorker::capture(const CaptureRequest& request) {
-    Capture capture{request};
+    Capture capture{.request = request, .sampleFacts = data_.factsOf(request.sample)};
     const std::optional<RunProgress> progress = pause(capture);
     if (timed_ && !progress) {
         const Outcome& outcome = outcomeOf(request.sample);
         capture.path = outcome.path;
         capture.outputs = outcome.outputs;
+        capture.sampleFacts.steps = outcome.steps;
     }
     if (timed_)
-        capture.thumbnails = inputThumbnails(inspection_->runs.graph(), timed_->feed(), request.sample);
+        capture.thumbnails =
+            inputThumbnails(inspection_->runs.graph(), timed_->feed(), request.sample, !data_.runs().empty());
     inspection_->watcher.inspect(capture, progress);
     return capture;
 }

@@ -2,6 +2,7 @@
 
 #include "engine/debug/tensor_watcher.h"
 #include "engine/session/profiler.h"
+#include "engine/worker/live_data.h"
 #include "engine/worker/live_messages.h"
 
 namespace ty {
@@ -31,6 +32,7 @@ private:
         std::uint64_t statisticUpdates = 0;
         RunTrace path;
         std::vector<OutputSummary> outputs;
+        std::vector<StepInfo> steps; ///< At the sample's sizes, if the samples differ in size.
     };
 
     void load(const Graph& graph, const LiveSettings& settings);
@@ -42,10 +44,12 @@ private:
     std::optional<RunProgress> pause(Capture& capture);
     const Outcome& outcomeOf(std::int64_t sample);
     PlanFacts planFacts() const;
+    std::optional<PlanFacts> changedPlanFacts();
     std::int64_t primitivesCreated() const { return options_.sharedBackend->primitivesCreated(); }
 
     std::function<bool()> isInterrupted_;
     LiveSettings settings_;
+    LiveData data_;
     SessionOptions options_;
     std::unique_ptr<Session> timed_;     ///< Null after an error.
     std::unique_ptr<Profiler> profiler_; ///< Profiles timed_.
@@ -53,7 +57,8 @@ private:
     /// The previous inspection, kept so that the next one finds the packed weights in the cache.
     std::unique_ptr<Inspection> retired_;
     std::optional<Outcome> outcome_;
-    std::optional<std::size_t> reportedSteps_;
+    std::optional<PlanFacts> reported_;
+    std::int64_t reportedBindings_ = 0;
     std::int64_t createdForPlan_ = 0;
     std::string whyNoBackward_;
 };

@@ -6,22 +6,40 @@
 #include "widgets/canvas/pause_marks.h"
 #include "widgets/common/plain_text.h"
 
+#include <QRegularExpression>
+
 namespace ty::ui {
 namespace {
 
 /// There is little room between wires, so batch_size×sequence_length becomes batch×seq.
-Dim abridged(const Dim& dim) {
+QString abridgedSymbol(const QString& whole) {
     constexpr qsizetype maxSymbolLetters = 10;
-    if (std::ssize(dim.symbol()) < maxSymbolLetters)
-        return dim;
-    QStringList words = toQt(dim.symbol()).split('_');
+    if (whole.size() < maxSymbolLetters)
+        return whole;
+    QStringList words = whole.split('_');
     if (words.size() > 1 && (words.last() == "size" || words.last() == "length"))
         words.removeLast();
     for (QString& word : words)
         word = word == "sequence" ? "seq" : word;
     const QString symbol = words.join('_');
-    return Dim::named(
-        (symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol).toStdString());
+    return symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol;
+}
+
+/// An expression has each of its symbols shortened. If it is still long, the inspector has to show it.
+Dim abridged(const Dim& dim) {
+    constexpr qsizetype maxExpressionLetters = 18;
+    if (dim.isKnown() || !dim.isExact())
+        return dim;
+    if (dim.isSymbol())
+        return Dim::named(abridgedSymbol(toQt(dim.symbol())).toStdString());
+    static const QRegularExpression wordEdge(R"(\b)");
+    QString text;
+    for (const QString& part : toQt(toString(dim)).split(wordEdge))
+        text += abridgedSymbol(part);
+    if (text.size() > maxExpressionLetters)
+        return Dim::named("…");
+    static const QRegularExpression arithmetic("[-+*/]");
+    return Dim::named((text.contains(arithmetic) ? QString("(" + text + ")") : text).toStdString());
 }
 
 QString wireLabel(const ValueFacts* facts) {
@@ -103,6 +121,19 @@ NodeTint CanvasFaces::tintOf(NodeId id) const {
     return tint;
 }
 
+/// Empty where it would add nothing: before any run, and for a batch of 1 that no data has chosen.
+QString CanvasFaces::presentShapeOf(Value value, const TensorType& type) const {
+    const ResultStore& store = live_.store();
+    if (type.isTable() || isConcrete(type.shape) || (!store.live().plan && store.history().moments().empty()))
+        return {};
+    const bool isOnlyBatchOpen =
+        type.shape.size() > 1 && isConcrete(Shape(type.shape.begin() + 1, type.shape.end()));
+    const std::optional<Shape> present = store.presentShapeOf(value);
+    if (!present || (isOnlyBatchOpen && present->front() == Dim(1) && store.variedDims().empty()))
+        return {};
+    return toQt(toString(*present));
+}
+
 WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     const auto [inputRef, value] = std::pair(link.inputRef, link.source);
     const bool isSelected = document_.selection().wire == inputRef;
@@ -115,6 +146,7 @@ WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     const bool showsShape = hasLabel && facts && (printed_.empty() || facts->type.shape.size() > 1);
     const QString label = isValue ? printed_.at(value) : wireLabel(showsShape ? facts : nullptr);
     return {.label = inputRef.port == gatePort ? "gate" : label,
+            .presentShape = showsShape && !isValue ? presentShapeOf(value, facts->type) : QString(),
             .isValue = isValue,
             .isPredicate = facts && facts->type.element == ElementType::Bool,
             .isDead = live_.store().live().deadValues.contains(value),

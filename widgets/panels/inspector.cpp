@@ -29,7 +29,13 @@ constexpr int maxListedOutputs = 16;
 std::string shapeText(const ValueFacts* facts) {
     if (!facts)
         return "?";
-    return facts->type.element == ElementType::F32 ? toString(facts->type.shape) : toString(facts->type);
+    constexpr qsizetype maxUnbrokenLetters = 20;
+    QString text =
+        toQt(facts->type.element == ElementType::F32 ? toString(facts->type.shape) : toString(facts->type));
+    // A space of no width lets a shape with long symbols wrap.
+    if (text.size() > maxUnbrokenLetters && !isConcrete(facts->type))
+        text.replace("×", "×\u200B");
+    return text.toStdString();
 }
 
 /// The row for an attribute of an unknown operator. The importer marks the attributes that it keeps only as
@@ -92,6 +98,11 @@ Inspector::Inspector(Document& document, const LiveRun& live)
     });
     connect(&document, &Document::scopeChanged, this, &Inspector::refresh);
     connect(&live, &LiveRun::settingsChanged, this, &Inspector::refresh);
+    connect(&live.store(), &ResultStore::sampleResized, this, [this] {
+        // Counting a large graph again for each sample would stall the window.
+        if (!document_.isLarge() || !live_.isRunning())
+            totalsTimer_.request();
+    });
     connect(&live.store(), &ResultStore::updated, this, &Inspector::showFacts);
     refresh();
 }
