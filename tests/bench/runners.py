@@ -37,6 +37,8 @@ class Job:
     """A folder of input_0.npy, input_1.npy and so on."""
     input_names: list[str]
     threads: int
+    has_open_shapes: bool = False
+    """Then `inputs` holds an .npz for each run, keyed by input name."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,9 @@ def prepare_openvino() -> Callable[[Job], Infer]:
 
     def load(job: Job) -> Infer:
         model = core.read_model(job.model)
-        # Fixed shapes are its fast path, and what our plans have too.
-        model.reshape({name: list(values.shape) for name, values in read_inputs(job).items()})
+        if not job.has_open_shapes:
+            # Fixed shapes are its fast path, and what our plans have too.
+            model.reshape({name: list(values.shape) for name, values in read_inputs(job).items()})
         settings = {
             "INFERENCE_PRECISION_HINT": "f32",
             "PERFORMANCE_HINT": "LATENCY",

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import huggingface_hub
@@ -23,6 +24,11 @@ PUBLISHED = {
     "minilm": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     "minilm-quantised": ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
 }
+# Only the benchmark of mixed sizes knows what to feed these.
+VOICES = {
+    "piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+    "kokoro": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
+}
 NAMES = [f"{network}-{exporter}" for network in zoo.NETWORKS for exporter in EXPORTERS] + list(PUBLISHED)
 
 
@@ -30,9 +36,9 @@ def obtain(name: str, folder: Path) -> Path:
     path = folder / f"{name}.onnx"
     if path.exists():
         return path
-    if name in PUBLISHED:
+    if source := (PUBLISHED | VOICES).get(name):
         draft = path.with_suffix(".part")
-        shutil.copyfile(huggingface_hub.hf_hub_download(*PUBLISHED[name]), draft)
+        shutil.copyfile(huggingface_hub.hf_hub_download(*source), draft)
         draft.rename(path)
     else:
         network, exporter = name.split("-")
@@ -87,19 +93,21 @@ def compare(program: Path, model: Path, inputs: dict[str, np.ndarray]) -> float:
     return float(np.max([error_of(actual, expected) for actual, expected in pairs]))
 
 
-def compare_between_quantisers(program: Path, model: Path, inputs: dict[str, np.ndarray]) -> float:
-    """A last digit can tip a rounding, and that grows from layer to layer: ONNX Runtime then differs by
-    1e-2 even from itself. So both engines quantise the same values, and what leads up to each is compared."""
+def compare_in_parts(
+    program: Path, model: Path, inputs: dict[str, np.ndarray], starts_part: Callable[[onnx.NodeProto], bool]
+) -> float:
+    """In both engines, the chosen nodes read ONNX Runtime's value as their first input. What leads up to each
+    is compared, and so are the outputs."""
     proto = onnx.load(model)
-    quantisers = [node for node in proto.graph.node if node.op_type == "DynamicQuantizeLinear"]
-    names = list(dict.fromkeys(node.input[0] for node in quantisers))
+    starts = [node for node in proto.graph.node if starts_part(node)]
+    names = list(dict.fromkeys(node.input[0] for node in starts))
     proto.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     with tempfile.TemporaryDirectory() as scratch:
         opened = Path(scratch) / "opened.onnx"
         onnx.save(proto, opened)
         values = zip(names, load_rival(opened).run(names, inputs), strict=True)
         given = {f"{name} given": value for name, value in values}
-        for node in quantisers:
+        for node in starts:
             node.input[0] += " given"
         proto.graph.input.extend(
             onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, value.shape)
@@ -107,6 +115,12 @@ def compare_between_quantisers(program: Path, model: Path, inputs: dict[str, np.
         )
         onnx.save(proto, opened)
         return compare(program, opened, inputs | given)
+
+
+def compare_between_quantisers(program: Path, model: Path, inputs: dict[str, np.ndarray]) -> float:
+    """A last digit can tip a rounding, and that grows from layer to layer: ONNX Runtime then differs by
+    1e-2 even from itself. So both engines quantise the same values."""
+    return compare_in_parts(program, model, inputs, lambda node: node.op_type == "DynamicQuantizeLinear")
 
 
 def check(program: Path, model: Path) -> float:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from torch import nn
 
 BATCH = {0: "batch"}
 SEQUENCE = {0: "batch", 1: "sequence"}
+PICTURE = {0: "batch", 2: "height", 3: "width"}
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,23 @@ def language_model() -> Network:
     return Network(FirstResult(model, list(example)), example, SEQUENCE)
 
 
+def text_encoder(name: str) -> Network:
+    example = tokens("attention_mask")
+    example["attention_mask"][1, 6:] = 0  # A mask that hides nothing would be left out of the trace.
+    return Network(
+        FirstResult(transformers.AutoModel.from_pretrained(name), list(example)), example, SEQUENCE
+    )
+
+
+def detection_transformer() -> Network:
+    model = transformers.AutoModelForObjectDetection.from_pretrained("facebook/detr-resnet-50")
+    return Network(FirstResult(model, ["pixel_values"]), images(), PICTURE)
+
+
+def of_any_size(name: str) -> Network:
+    return replace(NETWORKS[name](), open_axes=PICTURE)
+
+
 NETWORKS: dict[str, Callable[[], Network]] = {
     "resnet18": lambda: classifier("resnet18.a1_in1k"),
     "resnet50": lambda: classifier("resnet50.a1_in1k"),
@@ -145,13 +163,13 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "efficientnet_b0": lambda: classifier("efficientnet_b0.ra_in1k"),
     "vit": vision_transformer,
     "distilgpt2": language_model,
-    "unet": lambda: Network(UNet(), images(64), {0: "batch", 2: "height", 3: "width"}),
+    "unet": lambda: Network(UNet(), images(64), PICTURE),
     "detector": lambda: Network(Detector(), images(), BATCH),
     "lstm": lambda: Network(Tagger(nn.LSTM), tokens(), SEQUENCE),
     "gru": lambda: Network(Tagger(nn.GRU), tokens(), SEQUENCE),
 }
 
-# Further architectures, which only the benchmark needs.
+# Further architectures, which only the benchmarks need.
 TIMED_ONLY: dict[str, Callable[[], Network]] = {
     "convnext": lambda: seeded(timm.create_model("convnext_atto", ls_init_value=0.1)),
     "densenet": lambda: seeded(timm.create_model("densenet121")),
@@ -163,6 +181,12 @@ TIMED_ONLY: dict[str, Callable[[], Network]] = {
     "squeezenet": lambda: seeded(torchvision.models.squeezenet1_1()),
     "swin": lambda: seeded(timm.create_model("swin_tiny_patch4_window7_224")),
     "vgg": lambda: seeded(timm.create_model("vgg11")),
+    "distilbert": lambda: text_encoder("distilbert/distilbert-base-uncased"),
+    "roberta": lambda: text_encoder("FacebookAI/roberta-base"),
+    "detr": detection_transformer,
+    "resnet18_any_size": lambda: of_any_size("resnet18"),
+    "resnet50_any_size": lambda: of_any_size("resnet50"),
+    "mobilenetv2_any_size": lambda: of_any_size("mobilenetv2"),
 }
 
 
