@@ -35,7 +35,7 @@ void Attention::attend(const Operands& operands, Size head, Size first, Size end
             keys_.multiplyStrip({queries.data + row * queries.rowStride, queries.rowStride}, rows, keys,
                                 strip, scores.from(0, strip * stripWidth), {}, false);
         applyAll(operands.beforeSoftmax);
-        processor_.table->softmax(scores, rows, sizes_.keys);
+        processor_.table->softmax(scores.readOnly(), scores, rows, sizes_.keys);
         applyAll(operands.afterSoftmax);
         for (Size strip = 0; strip < values_.strips(); ++strip)
             values_.multiplyStrip(scores.readOnly(), rows, values, strip,

@@ -8,6 +8,16 @@ constexpr Size pieceFloats = 2048;
 /// Limits the number of tasks, because claiming one costs about as much as processing a few hundred elements.
 Size tasksFor(Size pieces, int threads) { return std::min<Size>(pieces, threads > 1 ? 8 * threads : 1); }
 
+/// Calls `work(first, count)` for a few bands of rows.
+template <class Work>
+void forEachBand(Size rows, int threads, const Work& work) {
+    const Size tasks = tasksFor(rows, threads);
+    forEachTask(tasks, threads, [&](Size task, int) {
+        const Size first = startOfPart(task, tasks, rows);
+        work(first, startOfPart(task + 1, tasks, rows) - first);
+    });
+}
+
 } // namespace
 
 void ElementwiseChain::operator()() const {
@@ -46,11 +56,22 @@ void ElementwiseChain::operator()() const {
 }
 
 void normaliseRows(const Processor& processor, const RowNorm& norm, Size rows, const float* from, float* to) {
-    const Size tasks = tasksFor(rows, processor.threads);
-    forEachTask(tasks, processor.threads, [&](Size task, int) {
-        const Size first = startOfPart(task, tasks, rows);
-        processor.table->normalise(norm, from + first * norm.length, to + first * norm.length,
-                                   startOfPart(task + 1, tasks, rows) - first);
+    forEachBand(rows, processor.threads, [&](Size first, Size count) {
+        processor.table->normalise(norm, from + first * norm.length, to + first * norm.length, count);
+    });
+}
+
+void softmaxRows(const Processor& processor, Size rows, Size length, const float* from, float* to) {
+    forEachBand(rows, processor.threads, [&](Size first, Size count) {
+        processor.table->softmax({from + first * length, length}, {to + first * length, length}, count,
+                                 length);
+    });
+}
+
+void sumEachRow(const Processor& processor, Size rows, Size length, float divisor, const float* from,
+                float* sums) {
+    forEachBand(rows, processor.threads, [&](Size first, Size count) {
+        processor.table->sumAlongRows(from + first * length, count, length, divisor, sums + first);
     });
 }
 

@@ -22,6 +22,12 @@ struct ElementwiseChain {
 /// Applies layer norm or RMS norm to contiguous rows.
 void normaliseRows(const Processor& processor, const RowNorm& norm, Size rows, const float* from, float* to);
 
+void softmaxRows(const Processor& processor, Size rows, Size length, const float* from, float* to);
+
+/// Gives the sum of each row, over the divisor.
+void sumEachRow(const Processor& processor, Size rows, Size length, float divisor, const float* from,
+                float* sums);
+
 /// The mean of each channel of each picture, with the channels last.
 class ChannelMeans {
 public:

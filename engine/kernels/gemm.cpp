@@ -3,8 +3,6 @@
 namespace ty::kernels {
 namespace {
 
-constexpr Size deepestChunk = 768;
-
 /// The number of floats that stay in a core's private cache while other data streams through it.
 constexpr Size cachedFloats = 64 * 1024;
 

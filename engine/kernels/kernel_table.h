@@ -16,6 +16,9 @@ inline constexpr Size widestVector = 16;
 /// The Gemm micro-kernel computes this many rows at once.
 inline constexpr Size tileHeight = 6;
 
+/// A strip of packed weights that is this deep fits a core's cache.
+inline constexpr Size deepestChunk = 768;
+
 constexpr Size partsOf(Size whole, Size part) { return (whole + part - 1) / part; }
 constexpr Size roundedUp(Size size, Size multiple) { return partsOf(size, multiple) * multiple; }
 
@@ -32,7 +35,21 @@ struct StripGemm {
     Size prefetchCount = 0;   ///< The number of floats after `right` to prefetch for the next call.
     Size pieces = 1;          ///< A row of `left` may consist of several pieces, `pieceStride` floats apart.
     Size pieceStride = 0;
+    /// If given, it replaces `left`: each piece of each row starts `listedOffset` floats after
+    /// listedPieces.at(piece, row).
+    Rows<const float* const> listedPieces;
+    Size listedOffset = 0;
 };
+
+/// The input pixel that each tap of some windows reads.
+struct TapSources {
+    Rows<const float* const> list; ///< A row for each tap, and a column for each window.
+    Size taps = 0;
+    Size pixels = 0;                ///< The number of windows.
+    const float* padding = nullptr; ///< What the list has for a tap that misses the input.
+};
+
+enum class Pool : std::uint8_t { Maximum, Mean, MeanWithPadding };
 
 /// A depthwise row is computed in groups of this many pixels, so its input must be readable up to the end of
 /// the last whole group.
@@ -94,14 +111,24 @@ struct KernelTable {
     void (*copy)(Strided from, Rows<float> to, Size rows, Size columns) = nullptr;
     void (*convolveRow)(const DepthwiseRow&) = nullptr;
 
+    /// `weights` has a row of `channels` floats for each tap.
+    void (*weighTaps)(const TapSources&, Size channels, const float* weights, Rows<float> result,
+                      const Epilogue&) = nullptr;
+    void (*poolTaps)(const TapSources&, Size channels, Pool, float* result) = nullptr;
+
     /// `pixels` points to each input pixel of the tile, row by row.
     void (*transformInput)(const WinogradTile&, const float* const* pixels) = nullptr;
 
     /// Writes the first `height` × `width` results, in a picture that is `pictureWidth` wide.
     void (*transformOutput)(const WinogradTile&, Size height, Size width, Size pictureWidth,
                             Rows<float> result, const Epilogue&) = nullptr;
-    void (*softmax)(Rows<float> values, Size rows, Size columns) = nullptr;
+
+    /// `from` may be `to`.
+    void (*softmax)(Rows<const float> from, Rows<float> to, Size rows, Size columns) = nullptr;
     void (*normalise)(const RowNorm&, const float* from, float* to, Size rows) = nullptr;
+
+    /// Gives the sum of each row, over the divisor.
+    void (*sumAlongRows)(const float* from, Size rows, Size columns, float divisor, float* sums) = nullptr;
 
     /// sums = scale × the sum of the rows.
     void (*sumRows)(Rows<const float> from, Size rows, Size columns, float scale, float* sums) = nullptr;

@@ -4,13 +4,14 @@
 
 namespace ty::kernels {
 
-/// How an undilated window slides along one spatial axis.
+/// How a window slides along one spatial axis.
 struct SlidingAxis {
     Size input = 1;
     Size output = 1;
     Size kernel = 1;
     Size stride = 1;
-    Size pad = 0; ///< The padding before the input.
+    Size pad = 0;      ///< The padding before the input.
+    Size dilation = 1; ///< Only TapBlocks takes another value.
 
     /// The distance from the first window's start to the last window's end.
     Size reach() const { return (output - 1) * stride + kernel; }

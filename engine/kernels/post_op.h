@@ -52,6 +52,8 @@ enum class Operation : std::uint8_t {
     Square,
     Cube,
     Exp,
+    Sine,
+    Cosine,
     Reciprocal,
     Sqrt,
     Abs,
@@ -101,16 +103,20 @@ struct Epilogue {
     std::span<const PostOp> postOps;
     Size firstRow = 0; ///< Where this part of the result starts in the post-ops' operands.
     Size firstColumn = 0;
+    Size rowStep = 1; ///< The rows of those operands from one row of this part to the next.
 
     /// The epilogue for the part of the result that starts at this row and column.
     Epilogue from(Size row, Size column) const {
-        return {bias ? bias + column : nullptr,
-                residual.from(row, column),
-                low,
-                high,
-                postOps,
-                firstRow + row,
-                firstColumn + column};
+        return {bias ? bias + column : nullptr, residual.from(row, column), low,    high, postOps,
+                firstRow + row * rowStep,       firstColumn + column,       rowStep};
+    }
+
+    /// The epilogue for the part of the result that has every `step`th row.
+    Epilogue everyNthRow(Size step) const {
+        Epilogue part = *this;
+        part.residual.stride *= step;
+        part.rowStep *= step;
+        return part;
     }
 };
 

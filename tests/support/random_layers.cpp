@@ -24,6 +24,46 @@ public:
         return finish({last, add("GlobalAveragePool", last)});
     }
 
+    Graph windows() && {
+        Extents extents{upTo(2), pick<std::int64_t>({1, 6, 16, 41, 72, 200})};
+        if (tosses())
+            extents.push_back(upTo(extents[1] > 100 ? 40 : 330));
+        else
+            extents.insert(extents.end(), {upTo(9), upTo(13)});
+        std::string last = input(extents);
+        if (upTo(4) == 1) // A part of the channels is read in place.
+            last = with("Slice", convolution(last, 48, 1, "kernel_shape=1"), {{3}, {43}, {1}, {1}});
+        const std::string layer = withTail(tosses() ? dilated(last) : transposed(last), 1);
+        return finish({layer, pooled(layer)});
+    }
+
+    Graph products() && {
+        const std::int64_t rows = pick<std::int64_t>({1, 7, 97, 110});
+        const std::int64_t depth = pick<std::int64_t>({1, 9, 40, 790});
+        const std::int64_t columns = pick<std::int64_t>({1, 5, 64, 83});
+        const auto operand = [&](const std::string& name, Extents extents, std::int64_t height,
+                                 std::int64_t width) {
+            const bool isTransposed = tosses();
+            extents.insert(extents.end(), {isTransposed ? width : height, isTransposed ? height : width});
+            sketch_.input(name, toString(extents));
+            Integers order(extents.size());
+            std::iota(order.begin(), order.end(), 0);
+            std::swap(order.back(), order[order.size() - 2]);
+            return isTransposed ? add("Transpose", name, "perm=" + formatAttribute(order)) : name;
+        };
+        const std::string left = operand("a", pick<Extents>({{}, {3}, {2, 1}, {2, 3}}), rows, depth);
+        const std::string right = operand("b", pick<Extents>({{}, {3}, {2, 1}}), depth, columns);
+        const std::string product = add("MatMul", left + "," + right);
+        // With larger scores, rounding alone would tip a Softmax.
+        const double scale = 1 / std::sqrt(depth);
+        const std::string last =
+            withTail(withOperand("Mul", product, {}, scale / 2, scale), std::ssize(extentsOf(product)) - 1);
+        // Terms of one sign cannot cancel, which would magnify the relative error.
+        const std::string total = with(pick<std::string>({"ReduceSum", "ReduceMean"}), add("Abs", last),
+                                       {pick<Integers>({{-1}, {-2, -1}})});
+        return finish({last, add("Softmax", last, "axis=-1"), total});
+    }
+
     Graph encoder() && {
         const std::int64_t batch = upTo(2);
         const std::int64_t tokens = pick<std::int64_t>({1, 7, 30, 70});
@@ -187,6 +227,61 @@ private:
         return convolution(source, channels, channels, windowOn(source, side, upTo(2)));
     }
 
+    /// Its padding always leaves a result, in whichever direction the window is used.
+    std::string anyWindowOn(const std::string& source, std::int64_t mostDilation, bool isTransposed = false) {
+        const Extents extents = extentsOf(source);
+        const std::size_t axes = extents.size() - 2;
+        Integers kernel;
+        Integers strides;
+        Integers dilations;
+        Integers extras;
+        Integers pads(2 * axes);
+        for (std::size_t axis = 0; axis < axes; ++axis) {
+            kernel.push_back(upTo(axes == 1 ? 8 : 4));
+            strides.push_back(upTo(axes == 1 ? 5 : 3));
+            dilations.push_back(upTo(mostDilation));
+            extras.push_back(upTo(strides.back()) - 1);
+            const std::int64_t gaps = (kernel.back() - 1) * dilations.back();
+            pads[axis] = upTo(gaps + 1) - 1;
+            pads[axes + axis] = isTransposed
+                                    ? upTo(gaps - pads[axis] + 1) - 1
+                                    : std::max(upTo(gaps + 1), gaps + 2 - extents[axis + 2] - pads[axis]) - 1;
+        }
+        return std::format("auto_pad=NOTSET; kernel_shape={}; strides={}; dilations={}; pads={}{}",
+                           formatAttribute(kernel), formatAttribute(strides), formatAttribute(dilations),
+                           formatAttribute(pads),
+                           isTransposed ? "; output_padding=" + formatAttribute(extras) : "");
+    }
+
+    std::string anyFiltersOn(const std::string& source) {
+        const std::int64_t channels = extentsOf(source)[1];
+        const bool isDepthwise = upTo(4) == 1;
+        const std::int64_t groups =
+            isDepthwise ? channels : std::gcd(channels, pick<std::int64_t>({1, 1, 2}));
+        const std::int64_t filters = isDepthwise ? 1 : pick<std::int64_t>({1, 8, 16, 37, 70});
+        return std::format("filters={}; group={}; bias={}; ", groups * filters, groups, upTo(2) - 1);
+    }
+
+    std::string dilated(const std::string& source) {
+        const std::string filters = anyFiltersOn(source);
+        return add("Conv", source, filters + anyWindowOn(source, 3));
+    }
+
+    std::string transposed(const std::string& source) {
+        const std::string filters = anyFiltersOn(source);
+        return add("ConvTranspose", source, filters + anyWindowOn(source, 3, true));
+    }
+
+    std::string pooled(const std::string& source) {
+        const std::int64_t choice = upTo(7);
+        if (choice == 7)
+            return add("GlobalMaxPool", source);
+        const std::string window = anyWindowOn(source, 1) + std::format("; ceil_mode={}", choice % 2);
+        return choice <= 2
+                   ? add("MaxPool", source, window)
+                   : add("AveragePool", source, std::format("{}; count_include_pad={}", window, choice / 5));
+    }
+
     std::string resampled(const std::string& source) {
         if (tosses()) {
             std::string padded = with("Pad", source, {{upTo(3) - 1, upTo(3) - 1, 0, upTo(2)}});
@@ -278,6 +373,8 @@ private:
 } // namespace
 
 Graph randomConvolutions(std::uint64_t seed) { return LayerStack(seed).convolutions(); }
+Graph randomWindows(std::uint64_t seed) { return LayerStack(seed).windows(); }
+Graph randomProducts(std::uint64_t seed) { return LayerStack(seed).products(); }
 Graph randomEncoder(std::uint64_t seed) { return LayerStack(seed).encoder(); }
 Graph randomRecurrence(std::uint64_t seed) { return LayerStack(seed).recurrence(); }
 Graph randomViews(std::uint64_t seed) { return LayerStack(seed).views(); }

@@ -9,6 +9,12 @@ namespace ty::test {
 /// between.
 Graph randomConvolutions(std::uint64_t seed);
 
+/// Convolutions, transposed ones and pools in one or two dimensions, with any stride, dilation and padding.
+Graph randomWindows(std::uint64_t seed);
+
+/// A product of two computed matrices in broadcast batches, with a softmax, a sum or a mean after it.
+Graph randomProducts(std::uint64_t seed);
+
 /// Linear layers, norms and attention, with the reshapes and transposes that exporters put around them.
 Graph randomEncoder(std::uint64_t seed);
 

@@ -4,6 +4,7 @@
 #include "engine/kernels/kernel_table.h"
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <numbers>
 #include <tuple>
@@ -26,6 +27,7 @@ HWY_BEFORE_NAMESPACE();
 #include "engine/kernels/vector/copying-inl.h"
 #include "engine/kernels/vector/gemm_tiles-inl.h"
 #include "engine/kernels/vector/depthwise_rows-inl.h"
+#include "engine/kernels/vector/listed_taps-inl.h"
 #include "engine/kernels/vector/winograd_tiles-inl.h"
 #include "engine/kernels/vector/row_totals-inl.h"
 #include "engine/kernels/vector/pixels-inl.h"
@@ -43,10 +45,13 @@ const KernelTable* tableOfTarget() {
                                        .apply = apply,
                                        .copy = copy,
                                        .convolveRow = convolveRow,
+                                       .weighTaps = weighTaps,
+                                       .poolTaps = poolTaps,
                                        .transformInput = transformInput,
                                        .transformOutput = transformOutput,
                                        .softmax = softmax,
                                        .normalise = normalise,
+                                       .sumAlongRows = sumAlongRows,
                                        .sumRows = sumRows,
                                        .sumSquaredDistances = sumSquaredDistances,
                                        .standardise = standardise,

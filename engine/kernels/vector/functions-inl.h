@@ -1,4 +1,4 @@
-/// Vectorised transcendental functions. The polynomials are minimax fits, accurate to a few ULP. All
+/// Vectorised transcendental functions. The polynomials are accurate to a few ULP. All
 /// functions propagate NaN.
 namespace ty::kernels::HWY_NAMESPACE {
 
@@ -37,6 +37,40 @@ TY_INLINE Floats exponential(Floats x) {
     const Floats half = whole * 0.5F + shifter - shifter;
     const Floats rest = x - whole * coarseLogOf2 - whole * restOfLogOf2;
     return boundedPowerOfTwo(rest * log2OfE) * boundedPowerOfTwo(half) * boundedPowerOfTwo(whole - half);
+}
+
+template <bool IsCosine>
+[[gnu::noinline]] Floats sinusoidOfEachLane(Floats x) {
+    float values[lanes];
+    store(values, x);
+    for (float& value : values)
+        value = IsCosine ? std::cos(value) : std::sin(value);
+    return load(values);
+}
+
+/// Either function is ± the sine of the distance to its nearest zero.
+template <bool IsCosine>
+TY_INLINE Floats sinusoid(Floats x) {
+    // For larger angles, a float could not tell which zero is nearest.
+    const Floats angle = hn::Abs(x);
+    if (!hn::AllFalse(floats, angle > splat(0x1p17F)))
+        return sinusoidOfEachLane<IsCosine>(x);
+    constexpr float shifter = 0x1.8p23F;
+    constexpr float phase = IsCosine ? 0.5F : 0;
+    const Floats shifted = angle * std::numbers::inv_pi_v<float> + phase + shifter;
+    const Floats zero = shifted - shifter - phase;
+    // π is subtracted in three parts, which keeps the digits of a small distance.
+    Floats rest = angle;
+    TY_UNROLL
+    for (const float partOfPi : {3.14159274F, -8.74227766e-08F, -3.43024902e-15F})
+        rest = hn::NegMulAdd(zero, splat(partOfPi), rest);
+    const Floats square = rest * rest;
+    const Floats series = polynomial(square, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880,
+                                     -1.0F / 39916800, 1.0F / 6227020800.0F);
+    // The lowest bit of `shifted` tells the zeros at which the function falls.
+    const Floats sign = hn::BitCast(floats, hn::ShiftLeft<31>(hn::BitCast(integers, shifted)));
+    const Floats value = clamped(rest * square * series + rest, -1, 1) ^ sign;
+    return IsCosine ? value : value ^ (x ^ angle);
 }
 
 /// value × sigmoid(slope × gate)

@@ -8,7 +8,7 @@ struct PrefetchCursor {
 };
 
 /// Computes one tile of the result: `Height` rows from `row` on, and `Vectors` vectors from `column` on.
-template <Size Height, Size Vectors>
+template <Size Height, Size Vectors, bool IsListed>
 [[gnu::noinline]] void multiplyTile(const StripGemm& product, Size row, Size column, PrefetchCursor& cursor) {
     const Rows<float> result = product.result.from(row, column);
     const Size columns = product.columns - column;
@@ -38,21 +38,28 @@ template <Size Height, Size Vectors>
     const float* right = product.right + column * product.depth * product.pieces;
     auto [next, step] = cursor;
     const Size stride = product.left.stride;
+    const Size first = IsListed ? product.listedOffset : 0;
+    const Size end = first + product.depth;
     for (Size piece = 0; piece < product.pieces; ++piece) {
-        const float* left = product.left.at(row, piece * product.pieceStride);
+        const float* listed[Height]{};
+        TY_UNROLL
+        for (Size y = 0; y < (IsListed ? Height : 0); ++y)
+            listed[y] = *product.listedPieces.at(piece, row + y);
+        const float* left = IsListed ? nullptr : product.left.at(row, piece * product.pieceStride);
 #pragma GCC unroll 2
-        for (const float* end = left + product.depth; left != end; ++left) {
+        for (Size at = first; at != end; ++at) {
             Floats weights[Vectors];
             TY_UNROLL
             for (Size x = 0; x < Vectors; ++x)
                 weights[x] = load(right + x * lanes);
             TY_UNROLL
             for (Size y = 0; y < Height; ++y) {
-                const Floats factor = splat(left[y * stride]);
+                const Floats factor = splat(IsListed ? listed[y][at] : left[y * stride]);
                 TY_UNROLL
                 for (Size x = 0; x < Vectors; ++x)
                     sums[y][x] = hn::MulAdd(factor, weights[x], sums[y][x]);
             }
+            left += IsListed ? 0 : 1;
             right += roundedUp(Vectors * lanes, widestVector);
             __builtin_prefetch(next, 0, 2);
             next += step;
@@ -105,7 +112,10 @@ void multiply(const StripGemm& product) {
         for (Size column = 0; column < product.columns; column += panelWidth) {
             asConstant<tileHeight>(rows, [&](auto height) {
                 asConstant<panelVectors>(partsOf(product.columns - column, lanes), [&](auto vectors) {
-                    multiplyTile<height, vectors>(product, row, column, cursor);
+                    if (product.listedPieces.data)
+                        multiplyTile<height, vectors, true>(product, row, column, cursor);
+                    else
+                        multiplyTile<height, vectors, false>(product, row, column, cursor);
                 });
             });
         }

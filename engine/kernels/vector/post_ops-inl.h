@@ -75,6 +75,8 @@ void apply(const PostOp& postOp, Rows<const float> from, Rows<float> to, Size ro
     case Square: return map(block, [](Floats x) { return x * x; });
     case Cube: return map(block, [](Floats x) { return x * x * x; });
     case Exp: return map(block, [](Floats x) { return exponential(x); });
+    case Sine: return map(block, [](Floats x) { return sinusoid<false>(x); });
+    case Cosine: return map(block, [](Floats x) { return sinusoid<true>(x); });
     case Reciprocal: return map(block, [](Floats x) { return 1 / x; });
     case Sqrt: return map(block, [](Floats x) { return hn::Sqrt(x); });
     case Abs: return map(block, [](Floats x) { return hn::Abs(x); });
@@ -91,8 +93,11 @@ void apply(const PostOp& postOp, Rows<const float> from, Rows<float> to, Size ro
 }
 
 void applyPostOps(const Epilogue& epilogue, Rows<float> values, Size rows, Size columns) {
-    for (const PostOp& postOp : epilogue.postOps)
-        apply(postOp.from(epilogue.firstRow, epilogue.firstColumn), values.readOnly(), values, rows, columns);
+    for (const PostOp& postOp : epilogue.postOps) {
+        PostOp part = postOp.from(epilogue.firstRow, epilogue.firstColumn);
+        part.operand.rowStride *= epilogue.rowStep;
+        apply(part, values.readOnly(), values, rows, columns);
+    }
 }
 
 } // namespace ty::kernels::HWY_NAMESPACE

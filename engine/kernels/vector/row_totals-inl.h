@@ -38,9 +38,10 @@ void sumDown(Rows<const float> from, Size rows, Size columns, float scale, float
 
 } // namespace
 
-void softmax(Rows<float> values, Size rows, Size columns) {
+void softmax(Rows<const float> from, Rows<float> to, Size rows, Size columns) {
     for (Size y = 0; y < rows; ++y) {
-        float* row = values.at(y);
+        const float* row = from.at(y);
+        float* powers = to.at(y);
         Floats largest = splat(row[0]);
         for (Size at = 0; at < columns; at += lanes)
             largest = atLeast(largest, keepFirst(load(row + at, columns - at), columns - at, row[0]));
@@ -53,11 +54,11 @@ void softmax(Rows<float> values, Size rows, Size columns) {
                 const Floats exponent = (load(row + at, left) - largest) * log2OfE;
                 const Floats power = keepFirst(
                     hn::IfThenZeroElse(exponent < splat(negligible), boundedPowerOfTwo(exponent)), left, 0);
-                store(row + at, power, left);
+                store(powers + at, power, left);
                 return power;
             });
         for (Size at = 0; at < columns; at += lanes)
-            store(row + at, load(row + at, columns - at) * scale, columns - at);
+            store(powers + at, load(powers + at, columns - at) * scale, columns - at);
     }
 }
 
@@ -78,6 +79,13 @@ void normalise(const RowNorm& norm, const float* from, float* to, Size rows) {
             const Floats scaled = (load(from + at, left) - mean) * inverse * load(scale + at, left);
             store(to + at, bias ? scaled + load(bias + at, left) : scaled, left);
         }
+    }
+}
+
+void sumAlongRows(const float* from, Size rows, Size columns, float divisor, float* sums) {
+    for (Size row = 0; row < rows; ++row, from += columns) {
+        const Floats total = totalOver(columns, [from](Size at, Size left) { return load(from + at, left); });
+        sums[row] = hn::GetLane(total) / divisor;
     }
 }
 

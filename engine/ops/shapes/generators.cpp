@@ -30,8 +30,14 @@ Tensor fillValueOf(const NodeContext& context) {
 Kernel filledKernel(const NodeContext& context) {
     return [value = fillValueOf(context),
             count = elementCount(context.outputExtents())](const KernelBuffers& buffers) {
-        for (std::int64_t at = 0; at < count; ++at)
-            std::ranges::copy(value.bytes(), buffers.outputs[0] + at * value.bytes().size());
+        if (count == 0)
+            return;
+        // Each copy doubles what is filled, so there are few of them.
+        std::byte* result = buffers.outputs[0];
+        const std::size_t total = count * value.bytes().size();
+        std::ranges::copy(value.bytes(), result);
+        for (std::size_t filled = value.bytes().size(); filled < total; filled *= 2)
+            std::copy_n(result, std::min(filled, total - filled), result + filled);
     };
 }
 

@@ -5,6 +5,7 @@
 #include "tests/support/suite.h"
 
 #include <cmath>
+#include <numbers>
 
 namespace ty::test {
 
@@ -51,6 +52,14 @@ private slots:
                  "channel_means", "group_norm", "resampling"});
     }
 
+    void windowsAgreeWithTheReference() {
+        compare(randomWindows, 200, {"direct", "direct_depthwise", "pool"});
+    }
+
+    void productsAgreeWithTheReference() {
+        compare(randomProducts, 60, {"batched_product", "softmax", "row_sums"});
+    }
+
     void encodersAgreeWithTheReference() { compare(randomEncoder, 60, {"product", "attention", "row_norm"}); }
     void recurrencesAgreeWithTheReference() { compare(randomRecurrence, 40, {"recurrence"}); }
     void viewsAgreeWithTheReference() { compare(randomViews, 120, {"copy", "elementwise"}); }
@@ -63,7 +72,8 @@ private slots:
         options.inputs.tensors["x"] = Tensor::fromValues(ElementType::F32, {std::ssize(values)}, values);
         const std::vector<std::pair<std::string, std::string>> activations{
             {"Sigmoid", ""},   {"Tanh", ""}, {"Gelu", ""}, {"Gelu", "approximate=tanh"},
-            {"HardSwish", ""}, {"Relu", ""}, {"Exp", ""}};
+            {"HardSwish", ""}, {"Relu", ""}, {"Exp", ""},  {"Sin", ""},
+            {"Cos", ""}};
         for (const auto& [op, attributes] : activations) {
             Sketch sketch;
             sketch.input("x", std::to_string(values.size())).add("y", op, "x", attributes).output("y");
@@ -77,6 +87,25 @@ private slots:
                     1e-6 * std::max(std::abs(expected.at(at)), std::min(std::abs(values[at]), 1.0));
                 QVERIFY2(std::abs(actual.at(at) - expected.at(at)) <= allowed,
                          std::format("{} of {}", op, values[at]).c_str());
+            }
+        }
+    }
+
+    void sinusoidsKeepTheirDigitsAtAnyAngleAndNearTheirZeros() {
+        std::vector<double> values;
+        for (int power = 0; power < 4000; ++power) {
+            const double angle = std::exp2(power / 100.0) * (power % 2 == 0 ? 1 : -1);
+            values.insert(values.end(), {angle, std::round(angle) * std::numbers::pi / 2});
+        }
+        const Tensor angles = Tensor::fromValues(ElementType::F32, {std::ssize(values)}, values);
+        for (const std::string op : {"Sin", "Cos"}) {
+            Sketch sketch;
+            sketch.input("x", std::to_string(values.size())).add("y", op, "x").output("y");
+            const Tensor actual = runOnce(sketch.graph, {.inputs = {{{"x", angles}}}})[0];
+            for (std::int64_t at = 0; at < actual.size(); ++at) {
+                const double expected = op == "Sin" ? std::sin(angles.at(at)) : std::cos(angles.at(at));
+                QVERIFY2(std::abs(actual.at(at) - expected) <= 3e-7 * std::abs(expected),
+                         std::format("{} of {}", op, angles.at(at)).c_str());
             }
         }
     }

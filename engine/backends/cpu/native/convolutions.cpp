@@ -1,6 +1,8 @@
 #include "engine/backends/cpu/native/matrix_products.h"
+#include "engine/backends/cpu/native/windows.h"
 #include "engine/backends/cpu/views.h"
 #include "engine/kernels/depthwise.h"
+#include "engine/kernels/direct_convolution.h"
 #include "engine/kernels/patch_convolution.h"
 #include "engine/kernels/thin_convolution.h"
 #include "engine/kernels/winograd.h"
@@ -16,16 +18,13 @@ using kernels::PictureWindow;
 constexpr Size mostThinTaps = 27;
 constexpr Size mostPatchChannels = 4;
 
+/// Empty unless the window is 2-D and undilated.
 std::optional<PictureWindow> pictureWindowOf(const NodeContext& node) {
-    const ops::Window axes = ops::windowOf(node);
-    if (axes.size() != 2 || axes[0].dilation != 1 || axes[1].dilation != 1)
+    const std::optional<kernels::TapWindow> window = tapWindowOf(node);
+    if (!window || node.type(0).rank() != 4 || window->sizes.down.dilation != 1 ||
+        window->sizes.across.dilation != 1)
         return std::nullopt;
-    const auto slidingAxisOf = [](const ops::WindowAxis& axis) {
-        return kernels::SlidingAxis{axis.input.size(), axis.output.size(), axis.kernel, axis.stride,
-                                    axis.padBegin};
-    };
-    return PictureWindow{node.extents(0)[0], node.extents(0)[1], slidingAxisOf(axes[0]),
-                         slidingAxisOf(axes[1])};
+    return window->sizes;
 }
 
 bool isPointwise(const NodeContext& node) {
@@ -137,6 +136,65 @@ bool lowerDepthwise(Chain expansion, Chain chain, const NativeTools& tools) {
     return true;
 }
 
+/// Tries the kernels that are quicker than the direct ones, but take only some convolutions.
+bool lowerSpecialCase(Chain chain, const std::vector<NodePostOp>& postOps, const NativeTools& tools) {
+    const NodeContext& head = chain.front();
+    const bool usesKernels = tools.uses(Optimisation::Kernels);
+    if (isPointwise(head))
+        return usesKernels && addProductStep(chain, pointwiseWeights(head), tools);
+    if (head.integer("group") != 1)
+        return usesKernels && lowerDepthwise({}, chain, tools);
+    const std::optional<PictureWindow> window = pictureWindowOf(head);
+    return window && ((usesKernels && lowerPatches(chain, *window, postOps, tools)) ||
+                      (tools.uses(Optimisation::Winograd) && lowerWinograd(chain, *window, postOps, tools)));
+}
+
+/// The cases in which oneDNN's kernel, once it is generated, was measured to be quicker than the direct ones.
+bool isQuickerOnOneDnn(const kernels::TapWindow& window, Size groups, Size filters) {
+    const auto& [pictures, channels, down, across] = window.sizes;
+    const bool isPicture = down.input > 1;
+    const bool isDilated = down.dilation > 1 || across.dilation > 1;
+    if (groups == channels && groups == filters)
+        return isPicture && !isDilated;
+    // It has taller tiles for few filters, and skips the taps that fall in the padding.
+    const Size width = filters / groups;
+    const bool hasNarrowTiles = width < 2 * kernels::widestVector && width != kernels::widestVector;
+    const bool hasShortBlocks = window.isTransposed && across.input < 2 * kernels::tileHeight;
+    return hasNarrowTiles || channels / groups <= mostPatchChannels || (isPicture && isDilated) ||
+           hasShortBlocks;
+}
+
+bool lowerDirect(Chain chain, const std::vector<NodePostOp>& postOps, const NativeTools& tools) {
+    const NodeContext& node = chain.front();
+    std::optional<kernels::TapWindow> window = tapWindowOf(node);
+    if (!window)
+        return false;
+    const auto& [pictures, channels, down, across] = window->sizes;
+    const Size groups = node.integer("group");
+    const Size filters = node.outputExtents()[1];
+    const bool isDepthwise = groups == channels && groups == filters;
+    if (isQuickerOnOneDnn(*window, groups, filters) && !tools.avoidsNewCode())
+        return false;
+
+    const char* name = isDepthwise ? "direct_depthwise" : "direct";
+    NativeStep step(tools, window->isTransposed ? "deconvolution" : "convolution", name);
+    const RowsAddress input = step.readRows(node, 1);
+    window->inputStride = input.stride;
+    std::string recipe = std::format("{} {}", name, groups);
+    if (window->isTransposed)
+        recipe += std::format(" transposed {} {} {} {}", down.stride, down.dilation, across.stride,
+                              across.dilation);
+    const kernels::Processor processor = processorOf(step, node);
+    if (isDepthwise)
+        addConvolutionStep(step, chain, postOps, kernels::DirectDepthwise(processor, *window), input.data,
+                           recipe);
+    else
+        addConvolutionStep(step, chain, postOps,
+                           kernels::DirectConvolution(processor, *window, filters, groups), input.data,
+                           recipe);
+    return true;
+}
+
 } // namespace
 
 bool lowerConvolution(Chain chain, const NativeTools& tools) {
@@ -146,20 +204,13 @@ bool lowerConvolution(Chain chain, const NativeTools& tools) {
     const auto second = std::find_if(chain.begin() + 1, chain.end(),
                                      [](const NodeContext& node) { return node.node().is("Conv"); });
     if (second != chain.end())
-        return tools.uses(Optimisation::Tiles) && isPointwise(head) &&
+        return tools.uses(Optimisation::Tiles) && head.node().is("Conv") && isPointwise(head) &&
                lowerDepthwise({chain.begin(), second}, {second, chain.end()}, tools);
-    if (!tools.mayFuse(chain))
-        return false;
-    const bool usesKernels = tools.uses(Optimisation::Kernels);
-    if (isPointwise(head))
-        return usesKernels && addProductStep(chain, pointwiseWeights(head), tools);
-    if (head.integer("group") != 1)
-        return usesKernels && lowerDepthwise({}, chain, tools);
-    const std::optional<PictureWindow> window = pictureWindowOf(head);
     const auto postOps = epiloguePostOps(chain);
-    return window && postOps &&
-           ((usesKernels && lowerPatches(chain, *window, *postOps, tools)) ||
-            (tools.uses(Optimisation::Winograd) && lowerWinograd(chain, *window, *postOps, tools)));
+    if (!tools.mayFuse(chain) || !postOps)
+        return false;
+    return (head.node().is("Conv") && lowerSpecialCase(chain, *postOps, tools)) ||
+           (tools.uses(Optimisation::Kernels) && lowerDirect(chain, *postOps, tools));
 }
 
 bool lowerThinFilterGradient(const NodeContext& context, const NativeTools& tools) {

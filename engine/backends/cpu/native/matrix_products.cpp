@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/views.h"
 #include "engine/kernels/attention.h"
+#include "engine/kernels/batched_gemm.h"
 #include "engine/ops/common/softmax.h"
 
 #include <algorithm>
@@ -59,7 +60,7 @@ bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& 
     const Size rows = elementCount(head.extents(0)) / weights.rows;
     const std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain, !isConvolution);
     // The kernel vectorises along the columns, so very few columns would leave most lanes empty.
-    const bool hasFewColumns = weights.columns < 4 && rows > 64;
+    const bool hasFewColumns = weights.columns < 4 && rows > 64 && !tools.avoidsNewCode();
     if (!postOps || !EpilogueDraft::fits(*postOps, isConvolution) || hasFewColumns)
         return false;
 
@@ -92,6 +93,40 @@ bool lowerMatrixProduct(Chain chain, const NativeTools& tools) {
                                                                              Extents{1, weights.columns});
     return head.type(0).rank() == 2 && !head.flag("transA") && head.real("alpha") == 1 && hasPlainBias &&
            addProductStep(chain, weights, tools);
+}
+
+bool lowerBatchedProduct(Chain chain, const NativeTools& tools) {
+    const NodeContext& head = chain.front();
+    if (!isMatMulOfMatrices(head))
+        return false;
+    const Extents result = head.outputExtents();
+    const kernels::BatchedGemm::Sizes sizes{
+        {result.begin(), result.end() - 2}, result[result.size() - 2], head.extents(0).back(), result.back()};
+    const std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain);
+    // Packing in each run needs enough rows to pay for it. oneDNN packs constant weights only once.
+    const bool isSlower =
+        sizes.rows < 16 * kernels::tileHeight || sizes.columns < kernels::widestVector || head.constant(1);
+    if (!postOps || (isSlower && !tools.avoidsNewCode()) || (head.constant(1) && head.type(1).rank() == 2))
+        return false;
+
+    NativeStep step(tools, "matmul", "batched_product");
+    const MatricesDraft left(head, 0, result.size(), true, step);
+    const MatricesDraft right(head, 1, result.size(), false, step);
+    std::vector<PostOpDraft> drafts;
+    drafts.reserve(postOps->size());
+    for (const NodePostOp& postOp : *postOps)
+        drafts.emplace_back(postOp, result, rowMajorStrides(result), step);
+    step.writeResult(chain.back(), nullptr);
+    const kernels::BatchedGemm kernel(step.processorFor(head.definition().flops(head), elementCount(result)),
+                                      sizes);
+    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
+        kernels::BatchedGemm::Operands operands{
+            left.in(buffers), right.in(buffers), {}, buffers.out<float>()};
+        for (const PostOpDraft& draft : drafts)
+            operands.postOps.push_back(draft.in(buffers));
+        return [=] { kernel(operands, scratch); };
+    });
+    return true;
 }
 
 bool lowerAttention(Chain chain, const NativeTools& tools) {

@@ -10,13 +10,14 @@ namespace {
 
 bool lowerForward(Chain chain, const NativeTools& tools) {
     const Node& head = chain.front().node();
-    if (head.is("Conv"))
+    if (head.is("Conv") || head.is("ConvTranspose"))
         return lowerConvolution(chain, tools);
     if (head.is("MatMul") && tools.uses(Optimisation::Attention) && lowerAttention(chain, tools))
         return true;
-    constexpr std::array others{lowerMatrixProduct, lowerElementwise, lowerRowNorm,
-                                lowerChannelMeans,  lowerGroupNorm,   lowerConcat,
-                                lowerBlockShuffle,  lowerResampling,  lowerRecurrence};
+    constexpr std::array others{lowerMatrixProduct, lowerBatchedProduct, lowerElementwise,  lowerRowNorm,
+                                lowerChannelMeans,  lowerRowSums,        lowerSoftmax,      lowerPooling,
+                                lowerGroupNorm,     lowerConcat,         lowerBlockShuffle, lowerResampling,
+                                lowerRecurrence};
     return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&
            std::ranges::any_of(others, [&](const auto lower) { return lower(chain, tools); });
 }

@@ -20,14 +20,21 @@ struct NativeTools {
 
     /// Whether the nodes after the chain's first may be fused into its kernel.
     bool mayFuse(Chain chain) const { return chain.size() == 1 || uses(Optimisation::Fusion); }
+
+    /// oneDNN generates code for each new shape. Where sizes vary, that costs more than a slower kernel does.
+    bool avoidsNewCode() const { return std::getenv("TY_OPEN") != nullptr; }
 };
 
 bool lowerConvolution(Chain chain, const NativeTools& tools);
+bool lowerPooling(Chain chain, const NativeTools& tools);
 bool lowerMatrixProduct(Chain chain, const NativeTools& tools);
+bool lowerBatchedProduct(Chain chain, const NativeTools& tools);
 bool lowerAttention(Chain chain, const NativeTools& tools);
 bool lowerElementwise(Chain chain, const NativeTools& tools);
 bool lowerRowNorm(Chain chain, const NativeTools& tools);
 bool lowerChannelMeans(Chain chain, const NativeTools& tools);
+bool lowerRowSums(Chain chain, const NativeTools& tools);
+bool lowerSoftmax(Chain chain, const NativeTools& tools);
 bool lowerGroupNorm(Chain chain, const NativeTools& tools);
 bool lowerConcat(Chain chain, const NativeTools& tools);
 bool lowerBlockShuffle(Chain chain, const NativeTools& tools);
