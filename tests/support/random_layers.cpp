@@ -32,7 +32,7 @@ public:
             extents.insert(extents.end(), {upTo(9), upTo(13)});
         std::string last = input(extents);
         if (upTo(4) == 1) // A part of the channels is read in place.
-            last = with("Slice", convolution(last, 48, 1, "kernel_shape=1"), {{3}, {43}, {1}, {1}});
+            last = with("Slice", convolution(last, 48, 1, anyWindowOn(last, 1)), {{3}, {43}, {1}, {1}});
         const std::string layer = withTail(tosses() ? dilated(last) : transposed(last), 1);
         return finish({layer, pooled(layer)});
     }
