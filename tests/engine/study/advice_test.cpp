@@ -105,7 +105,8 @@ private slots:
     }
 
     void denormals() {
-        Graph graph = convolved("filters=32; strides=2,2").output("conv").graph;
+        // So few filters are left to oneDNN. The native kernels treat denormals as zero.
+        Graph graph = convolved("filters=8; strides=2,2").output("conv").graph;
         const Extents extents = graph.weights().at("conv.weight").tensor.extents();
         graph.setWeight("conv.weight", {Tensor::generate(ElementType::F32, extents, [](std::int64_t at) {
                             return at % 3 == 0 ? 1e-40 : 0.1;

@@ -40,7 +40,7 @@ bool lowerRowSums(Chain chain, const NativeTools& tools) {
     if (axes.empty() || *axes.begin() + std::ssize(axes) != node.type(0).rank() ||
         (tools.builder.inputInCurrentLayout(node.node(), 0).layout && !tools.avoidsNewCode()))
         return false;
-    NativeStep step(tools, "reduction", "row_sums");
+    NativeStep step(tools, isMean && *axes.begin() == 2 ? "pooling" : "reduction", "row_sums");
     const Address input = step.read(node, 0);
     step.writeResult(node, nullptr);
     const Size length = count / rows;
