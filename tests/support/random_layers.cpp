@@ -34,7 +34,7 @@ public:
         if (upTo(4) == 1) // A part of the channels is read in place.
             last = with("Slice", convolution(last, 48, 1, anyWindowOn(last, 1)), {{3}, {43}, {1}, {1}});
         const std::string layer = withTail(tosses() ? dilated(last) : transposed(last), 1);
-        return finish({layer, pooled(layer)});
+        return finish({layer, pooled(layer), openInput()});
     }
 
     Graph products() && {
@@ -61,7 +61,7 @@ public:
         // Terms of one sign cannot cancel, which would magnify the relative error.
         const std::string total = with(pick<std::string>({"ReduceSum", "ReduceMean"}), add("Abs", last),
                                        {pick<Integers>({{-1}, {-2, -1}})});
-        return finish({last, add("Softmax", last, "axis=-1"), total});
+        return finish({last, add("Softmax", last, "axis=-1"), total, openInput()});
     }
 
     Graph encoder() && {
@@ -149,6 +149,12 @@ private:
     std::string input(const Extents& extents) {
         sketch_.input("x", toString(extents));
         return "x";
+    }
+
+    /// One size that stays open is enough for the native kernels to take every case that they can.
+    std::string openInput() {
+        sketch_.input("open", "N");
+        return "open";
     }
 
     std::string add(const std::string& op, const std::string& sources, const std::string& attributes = {}) {

@@ -1,4 +1,5 @@
 #include "engine/analysis/dump.h"
+#include "engine/backends/cpu/device.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/random_layers.h"
 #include "tests/support/sketch.h"
@@ -22,6 +23,7 @@ class VectorKernelsTest : public QObject {
                  {std::string_view(), optimisationRows.at(seed % optimisationRows.size()).name}) {
                 SessionOptions options{{.threads = seed % 8 == 0 ? 3 : 1 + seed % 2}};
                 options.settings.optimisations.switchOff(off);
+                options.keepsSizesOpen = seed % 3 != 0;
                 Session session(graph, options);
                 session.run();
                 session.run(); // A second run would show a buffer that the first one spoilt.
@@ -58,6 +60,32 @@ private slots:
 
     void productsAgreeWithTheReference() {
         compare(randomProducts, 60, {"batched_product", "softmax", "row_sums"});
+    }
+
+    void openSizesNeedNoGeneratedCode() {
+        Sketch sketch;
+        sketch.input("x", "1x3xT")
+            .add("pool", "MaxPool", "x", "kernel_shape=2; strides=2")
+            .add("narrow", "Conv", "pool", "filters=5; kernel_shape=3; strides=1; dilations=2")
+            .add("up", "ConvTranspose", "narrow", "filters=2; kernel_shape=4; strides=2")
+            .add("turned", "Transpose", "up", "perm=0,2,1")
+            .add("scores", "MatMul", "turned, up")
+            .add("shares", "Softmax", "scores", "axis=-1")
+            .add("mean", "ReduceMean", "shares")
+            .output("shares")
+            .output("mean");
+        for (const std::int64_t length : {14, 151}) {
+            const Tensor signal = Tensor::generate(ElementType::F32, {1, 3, length},
+                                                   [](std::int64_t at) { return std::sin(at); });
+            SessionOptions options{
+                .inputs = {{{"x", signal}}}, .keepsSizesOpen = true, .sharedBackend = cpu::makeBackend()};
+            const std::vector<Tensor> actual = runOnce(sketch.graph, options);
+            QCOMPARE(options.sharedBackend->primitivesCreated(), 0);
+            const std::vector<Tensor> expected =
+                runOnce(sketch.graph, {{BackendKind::Reference}, options.inputs});
+            for (std::size_t index = 0; index < expected.size(); ++index)
+                QCOMPARE_LE(relativeError(actual[index], expected[index]), 2e-5);
+        }
     }
 
     void encodersAgreeWithTheReference() { compare(randomEncoder, 60, {"product", "attention", "row_norm"}); }

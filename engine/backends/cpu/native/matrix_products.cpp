@@ -117,13 +117,17 @@ bool lowerBatchedProduct(Chain chain, const NativeTools& tools) {
     step.writeResult(chain.back(), nullptr);
     const kernels::BatchedGemm kernel(step.processorFor(head.definition().flops(head), elementCount(result)),
                                       sizes);
-    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        kernels::BatchedGemm::Operands operands{
-            left.in(buffers), right.in(buffers), {}, buffers.out<float>()};
-        for (const PostOpDraft& draft : drafts)
-            operands.postOps.push_back(draft.in(buffers));
-        return [=] { kernel(operands, scratch); };
-    });
+    kernels::BatchedGemm::Operands operands{left.batched(), right.batched()};
+    std::ranges::transform(drafts, std::back_inserter(operands.postOps), &PostOpDraft::batched);
+    step.add(kernel.scratchSize(),
+             [kernel, drafts, operands = std::move(operands), reads = std::array{left.data, right.data}](
+                 const KernelBuffers& buffers, float* scratch) mutable {
+                 operands.left.first.data = reads[0].in(buffers);
+                 operands.right.first.data = reads[1].in(buffers);
+                 operands.result = buffers.out<float>();
+                 pointAtOperands(operands.postOps, drafts, buffers);
+                 kernel(operands, scratch);
+             });
     return true;
 }
 

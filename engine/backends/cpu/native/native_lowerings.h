@@ -22,7 +22,7 @@ struct NativeTools {
     bool mayFuse(Chain chain) const { return chain.size() == 1 || uses(Optimisation::Fusion); }
 
     /// oneDNN generates code for each new shape. Where sizes vary, that costs more than a slower kernel does.
-    bool avoidsNewCode() const { return std::getenv("TY_OPEN") != nullptr; }
+    bool avoidsNewCode() const { return builder.hasOpenSizes(); }
 };
 
 bool lowerConvolution(Chain chain, const NativeTools& tools);

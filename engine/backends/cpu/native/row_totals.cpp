@@ -20,10 +20,7 @@ bool lowerSoftmax(Chain chain, const NativeTools& tools) {
     step.writeResult(node, nullptr);
     const kernels::Processor processor = step.processorFor(0, 8 * split.outer * split.length);
     step.add(0, [=](const KernelBuffers& buffers, float*) {
-        return [=] {
-            kernels::softmaxRows(processor, split.outer, split.length, input.in(buffers),
-                                 buffers.out<float>());
-        };
+        kernels::softmaxRows(processor, split.outer, split.length, input.in(buffers), buffers.out<float>());
     });
     return true;
 }
@@ -47,9 +44,7 @@ bool lowerRowSums(Chain chain, const NativeTools& tools) {
     const float divisor = isMean ? static_cast<float>(length) : 1;
     const kernels::Processor processor = step.processorFor(0, count);
     step.add(0, [=](const KernelBuffers& buffers, float*) {
-        return [=] {
-            kernels::sumEachRow(processor, rows, length, divisor, input.in(buffers), buffers.out<float>());
-        };
+        kernels::sumEachRow(processor, rows, length, divisor, input.in(buffers), buffers.out<float>());
     });
     return true;
 }

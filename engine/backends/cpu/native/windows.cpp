@@ -56,7 +56,7 @@ bool lowerPooling(Chain chain, const NativeTools& tools) {
         : countsPadding ? kernels::Pool::MeanWithPadding
                         : kernels::Pool::Mean);
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
-        return [=] { kernel(input.data.in(buffers), buffers.out<float>(), scratch); };
+        kernel(input.data.in(buffers), buffers.out<float>(), scratch);
     });
     return true;
 }
