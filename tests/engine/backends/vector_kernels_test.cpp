@@ -1,10 +1,12 @@
 #include "engine/analysis/dump.h"
+#include "engine/backends/cpu/device.h"
 #include "engine/ops/builtin.h"
 #include "tests/support/random_layers.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 
 #include <cmath>
+#include <numbers>
 
 namespace ty::test {
 
@@ -21,6 +23,7 @@ class VectorKernelsTest : public QObject {
                  {std::string_view(), optimisationRows.at(seed % optimisationRows.size()).name}) {
                 SessionOptions options{{.threads = seed % 8 == 0 ? 3 : 1 + seed % 2}};
                 options.settings.optimisations.switchOff(off);
+                options.keepsSizesOpen = seed % 3 != 0;
                 Session session(graph, options);
                 session.run();
                 session.run(); // A second run would show a buffer that the first one spoilt.
@@ -51,6 +54,40 @@ private slots:
                  "channel_means", "group_norm", "resampling"});
     }
 
+    void windowsAgreeWithTheReference() {
+        compare(randomWindows, 200, {"direct", "direct_depthwise", "pool"});
+    }
+
+    void productsAgreeWithTheReference() {
+        compare(randomProducts, 60, {"batched_product", "softmax", "row_sums"});
+    }
+
+    void openSizesNeedNoGeneratedCode() {
+        Sketch sketch;
+        sketch.input("x", "1x3xT")
+            .add("pool", "MaxPool", "x", "kernel_shape=2; strides=2")
+            .add("narrow", "Conv", "pool", "filters=5; kernel_shape=3; strides=1; dilations=2")
+            .add("up", "ConvTranspose", "narrow", "filters=2; kernel_shape=4; strides=2")
+            .add("turned", "Transpose", "up", "perm=0,2,1")
+            .add("scores", "MatMul", "turned, up")
+            .add("shares", "Softmax", "scores", "axis=-1")
+            .add("mean", "ReduceMean", "shares")
+            .output("shares")
+            .output("mean");
+        for (const std::int64_t length : {14, 151}) {
+            const Tensor signal = Tensor::generate(ElementType::F32, {1, 3, length},
+                                                   [](std::int64_t at) { return std::sin(at); });
+            SessionOptions options{
+                .inputs = {{{"x", signal}}}, .keepsSizesOpen = true, .sharedBackend = cpu::makeBackend()};
+            const std::vector<Tensor> actual = runOnce(sketch.graph, options);
+            QCOMPARE(options.sharedBackend->primitivesCreated(), 0);
+            const std::vector<Tensor> expected =
+                runOnce(sketch.graph, {{BackendKind::Reference}, options.inputs});
+            for (std::size_t index = 0; index < expected.size(); ++index)
+                QCOMPARE_LE(relativeError(actual[index], expected[index]), 2e-5);
+        }
+    }
+
     void encodersAgreeWithTheReference() { compare(randomEncoder, 60, {"product", "attention", "row_norm"}); }
     void recurrencesAgreeWithTheReference() { compare(randomRecurrence, 40, {"recurrence"}); }
     void viewsAgreeWithTheReference() { compare(randomViews, 120, {"copy", "elementwise"}); }
@@ -63,7 +100,8 @@ private slots:
         options.inputs.tensors["x"] = Tensor::fromValues(ElementType::F32, {std::ssize(values)}, values);
         const std::vector<std::pair<std::string, std::string>> activations{
             {"Sigmoid", ""},   {"Tanh", ""}, {"Gelu", ""}, {"Gelu", "approximate=tanh"},
-            {"HardSwish", ""}, {"Relu", ""}, {"Exp", ""}};
+            {"HardSwish", ""}, {"Relu", ""}, {"Exp", ""},  {"Sin", ""},
+            {"Cos", ""}};
         for (const auto& [op, attributes] : activations) {
             Sketch sketch;
             sketch.input("x", std::to_string(values.size())).add("y", op, "x", attributes).output("y");
@@ -77,6 +115,25 @@ private slots:
                     1e-6 * std::max(std::abs(expected.at(at)), std::min(std::abs(values[at]), 1.0));
                 QVERIFY2(std::abs(actual.at(at) - expected.at(at)) <= allowed,
                          std::format("{} of {}", op, values[at]).c_str());
+            }
+        }
+    }
+
+    void sinusoidsKeepTheirDigitsAtAnyAngleAndNearTheirZeros() {
+        std::vector<double> values;
+        for (int power = 0; power < 4000; ++power) {
+            const double angle = std::exp2(power / 100.0) * (power % 2 == 0 ? 1 : -1);
+            values.insert(values.end(), {angle, std::round(angle) * std::numbers::pi / 2});
+        }
+        const Tensor angles = Tensor::fromValues(ElementType::F32, {std::ssize(values)}, values);
+        for (const std::string op : {"Sin", "Cos"}) {
+            Sketch sketch;
+            sketch.input("x", std::to_string(values.size())).add("y", op, "x").output("y");
+            const Tensor actual = runOnce(sketch.graph, {.inputs = {{{"x", angles}}}})[0];
+            for (std::int64_t at = 0; at < actual.size(); ++at) {
+                const double expected = op == "Sin" ? std::sin(angles.at(at)) : std::cos(angles.at(at));
+                QVERIFY2(std::abs(actual.at(at) - expected) <= 3e-7 * std::abs(expected),
+                         std::format("{} of {}", op, angles.at(at)).c_str());
             }
         }
     }
