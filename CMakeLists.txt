@@ -52,14 +52,6 @@ find_library(WEBP_LIBRARY webp REQUIRED)
 # Designated initialisers leave out fields on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 
-if(TENSORYARD_SANITIZE)
-    # Abseil's containers change their layout under ASan unless told not to, and its library was built without.
-    add_compile_definitions(_GLIBCXX_ASSERTIONS NDEBUG_SANITIZER)
-    add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
-                        "-fsanitize-coverage-allowlist=${PROJECT_SOURCE_DIR}/tests/fuzz/covered.txt")
-    add_link_options(-fsanitize=address,undefined)
-endif()
-
 # Adds every source file in the folders and below them. Each listed folder is one unity batch, which keeps builds and
 # lint quick. To give a subfolder a batch of its own, list it after its parent.
 function(tensoryard_add_folders target)
@@ -71,6 +63,17 @@ function(tensoryard_add_folders target)
         set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
     endforeach()
 endfunction()
+
+# This comes before the sanitizers. The helper's crashes are answers, so they would only slow each start.
+add_subdirectory(engine/io/onnx/helper/program)
+
+if(TENSORYARD_SANITIZE)
+    # Abseil's containers change their layout under ASan unless told not to, and its library was built without.
+    add_compile_definitions(_GLIBCXX_ASSERTIONS NDEBUG_SANITIZER)
+    add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+                        "-fsanitize-coverage-allowlist=${PROJECT_SOURCE_DIR}/tests/fuzz/covered.txt")
+    add_link_options(-fsanitize=address,undefined)
+endif()
 
 add_subdirectory(engine)
 if(TENSORYARD_GUI)

@@ -7,6 +7,12 @@ add_library(tensoryard_engine STATIC)
 tensoryard_add_folders(tensoryard_engine ${folders})
 set_target_properties(tensoryard_engine PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
+# The ONNX helper is a program of its own, which whatever links the engine may start.
+get_target_property(sources tensoryard_engine SOURCES)
+list(FILTER sources EXCLUDE REGEX "/io/onnx/helper/program/")
+set_target_properties(tensoryard_engine PROPERTIES SOURCES "${sources}")
+add_dependencies(tensoryard_engine tensoryard_onnx_helper)
+
 # Users time this code, so it is optimised even where the rest is built for a quick compile.
 target_compile_options(tensoryard_engine PRIVATE $<$<CONFIG:Release>:-O2>)
 

@@ -17,7 +17,8 @@ def install(build: Path, prefix: Path) -> None:
 
 
 def binaries_in(folder: Path) -> list[Path]:
-    return [folder / "bin/tensoryard", (folder / "lib/libtensoryard.so").resolve()]
+    programs = [folder / "bin/tensoryard", folder / "libexec/tensoryard-onnx-helper"]
+    return [*programs, (folder / "lib/libtensoryard.so").resolve()]
 
 
 def libraries_of(binaries: list[Path], environment: Path) -> set[Path]:

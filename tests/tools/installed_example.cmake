@@ -20,4 +20,20 @@ run(ldd "${work}/build/profile_model")
 if(output MATCHES "libQt")
     message(FATAL_ERROR "The example needs Qt.")
 endif()
+
+# Only the ONNX helper can find out that this model crashes the converter.
+function(expect_refusal cause)
+    execute_process(COMMAND ${ARGN} "${SOURCE_DIR}/tests/fuzz/cases/onnx/refused-crashes-the-converter.onnx"
+        ERROR_VARIABLE complaint OUTPUT_QUIET)
+    if(NOT complaint MATCHES "${cause}")
+        message(FATAL_ERROR "${ARGN} should have said '${cause}', but said: ${complaint}")
+    endif()
+endfunction()
+
+expect_refusal("could not be lifted" "${work}/build/profile_model")
+expect_refusal("could not be lifted" "${work}/prefix/bin/tensoryard" check)
+file(RENAME "${work}/prefix/libexec/tensoryard-onnx-helper" "${work}/prefix/lib/tensoryard-onnx-helper")
+expect_refusal("could not be lifted" "${work}/build/profile_model")
+file(REMOVE "${work}/prefix/lib/tensoryard-onnx-helper")
+expect_refusal("prefix/libexec/tensoryard-onnx-helper is missing" "${work}/build/profile_model")
 file(REMOVE_RECURSE "${work}")

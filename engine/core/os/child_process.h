@@ -2,11 +2,13 @@
 
 #include "engine/core/text.h"
 
+#include <chrono>
 #include <sys/types.h>
 
 namespace ty {
 
-/// Runs another program and talks to it through its standard input and output. The destructor kills it.
+/// Runs another program and talks to it through its standard input and output. The destructor kills it. It
+/// neither forks this process nor touches its signals, so it is safe inside somebody else's program.
 class ChildProcess {
 public:
     struct Exit {
@@ -15,8 +17,13 @@ public:
         std::string errorOutput; ///< The last few thousand bytes of its standard error.
     };
 
+    enum class Ties : std::uint8_t {
+        Usual, ///< The child shares the terminal's signals, and the descriptors that are left open for it.
+        None,  ///< It has a process group of its own, and only its three standard descriptors.
+    };
+
     /// `words` is the command line. The program is looked up on the PATH. Throws Error if it cannot start.
-    explicit ChildProcess(Texts words);
+    explicit ChildProcess(Texts words, Ties ties = Ties::Usual);
     ChildProcess(const ChildProcess&) = delete;
     ChildProcess& operator=(const ChildProcess&) = delete;
     ~ChildProcess();
@@ -26,6 +33,9 @@ public:
     void write(std::string_view bytes) const;
     /// Blocks until the child writes something. Returns an empty string at the end of its output.
     std::string read() const;
+    /// Returns whether read() would not block, as soon as that is so or the time is up.
+    bool awaitOutput(std::chrono::milliseconds timeout) const;
+    /// The code is 0 if this process ignores SIGCHLD, because the system then keeps no status.
     Exit wait();
 
 private:

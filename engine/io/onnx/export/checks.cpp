@@ -1,12 +1,10 @@
 #include "engine/io/onnx/export/checks.h"
 
 #include "engine/core/text.h"
-#include "engine/io/onnx/import/isolation.h"
 #include "engine/io/onnx/types.h"
 
 #include <algorithm>
-#include <onnx/checker.h>
-#include <onnx/shape_inference/implementation.h>
+#include <onnx/defs/schema.h>
 
 namespace ty {
 namespace {
@@ -68,7 +66,8 @@ std::string describeOnnxFault(std::string_view message) {
 
 } // namespace
 
-std::vector<DeclaredType> inferOnnxOutputs(const onnx::ModelProto& model, const Initializers& large) {
+std::vector<DeclaredType> inferOnnxOutputs(OnnxHelper& helper, const onnx::ModelProto& model,
+                                           const Initializers& large) {
     onnx::ModelProto copy = copyForChecking(model, large);
     // Each output is renamed through an Identity, because libonnx infers no type for an output that is also
     // an input or an initializer.
@@ -80,14 +79,14 @@ std::vector<DeclaredType> inferOnnxOutputs(const onnx::ModelProto& model, const 
         output.set_name(std::format("{}:{}", uncheckedDomain, index));
         identity.add_output(output.name());
     }
+    onnx::GraphProto inferred;
     try {
-        // Data propagation stays off, because it takes about a hundred bytes for each element of a vector.
-        changeInIsolation(copy, [&] { onnx::shape_inference::InferShapes(copy); });
-    } catch (const std::exception&) {
+        inferred = helper.inferTypes(std::move(copy));
+    } catch (const OnnxFault&) {
         return std::vector<DeclaredType>(model.graph().output_size()); // checkOnnxModel() reports the cause.
     }
     std::vector<DeclaredType> types;
-    for (const auto& output : copy.graph().output()) {
+    for (const auto& output : inferred.output()) {
         DeclaredType& type = types.emplace_back(declaredTypeOf(output.type()));
         if (type.shape)
             std::ranges::replace_if(
@@ -96,20 +95,12 @@ std::vector<DeclaredType> inferOnnxOutputs(const onnx::ModelProto& model, const 
     return types;
 }
 
-void checkOnnxModel(const onnx::ModelProto& model, const Initializers& large) {
-    onnx::ModelProto copy = copyForChecking(model, large);
-    onnx::ModelProto typed = copy;
-    for (auto* values : {typed.mutable_graph()->mutable_input(), typed.mutable_graph()->mutable_output()}) {
-        for (onnx::ValueInfoProto& value : *values)
-            fillOnnxType(*value.mutable_type(), declaredTypeOf(TensorType()));
-    }
+void checkOnnxModel(OnnxHelper& helper, const onnx::ModelProto& model, const Initializers& large) {
+    onnx::TypeProto standIn;
+    fillOnnxType(standIn, declaredTypeOf(TensorType()));
     try {
-        changeInIsolation(copy, [&] {
-            onnx::checker::check_model(typed);
-            onnx::shape_inference::InferShapes(copy, onnx::OpSchemaRegistry::Instance(),
-                                               onnx::ShapeInferenceOptions(true, 1, false));
-        });
-    } catch (const Error& error) {
+        helper.check(copyForChecking(model, large), standIn);
+    } catch (const OnnxFault& error) {
         fail("{}", describeOnnxFault(error.what()));
     }
 }

@@ -249,7 +249,7 @@ struct CheckedModel {
     Texts warnings;
 };
 
-CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
+CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset, OnnxHelper& helper) {
     const Metadata& metadata = source.metadata;
     for (std::vector<NodeId> ids = draft.graph.nodeIds(); !ids.empty();) {
         const NodeId last = ids.back();
@@ -272,7 +272,7 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
     }
     writeOpsets(model.proto, draft.graph, metadata, opset);
     declareCustomResults(graph, metadata);
-    const std::vector<DeclaredType> inferred = inferOnnxOutputs(model.proto, model.large);
+    const std::vector<DeclaredType> inferred = inferOnnxOutputs(helper, model.proto, model.large);
     int index = 0;
     for (const Node* output : draft.graph.nodesOf(own::output)) {
         if (const DeclaredType type = typeToDeclare(draft, *output, inferred[index], metadata);
@@ -280,7 +280,7 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
             fillOnnxType(*graph.mutable_output(index)->mutable_type(), type);
         ++index;
     }
-    checkOnnxModel(model.proto, model.large);
+    checkOnnxModel(helper, model.proto, model.large);
     outlineModulesAsFunctions(model.proto, source, std::move(written.origins));
     writeOnnxMetadata(model.proto, withWeightRecord(source, draft.graph), draft.graph);
     model.warnings = std::move(draft.warnings);
@@ -290,6 +290,8 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset) {
 } // namespace
 
 Texts exportOnnx(const Path& path, const Model& model, const Registry& registry, std::uint64_t maxFileBytes) {
+    OnnxHelper helper;
+    helper.start();
     Model expanded = model;
     expandAllGroups(expanded.graph);
     ops::removeLosses(expanded.graph);
@@ -301,7 +303,7 @@ Texts exportOnnx(const Path& path, const Model& model, const Registry& registry,
     for (const int opset : opsets) {
         CheckedModel checked;
         try {
-            checked = modelInOpset(draft, expanded, opset);
+            checked = modelInOpset(draft, expanded, opset, helper);
         } catch (const Error& error) {
             obstacles.emplace_back(error.what());
             continue;

@@ -1,9 +1,7 @@
 #include "engine/io/onnx/import/composites.h"
 
-#include "engine/core/error.h"
 #include "engine/io/onnx/import/contrib.h"
 #include "engine/io/onnx/import/errata.h"
-#include "engine/io/onnx/import/isolation.h"
 
 #include <onnx/defs/schema.h>
 
@@ -11,7 +9,7 @@ namespace ty {
 namespace {
 
 std::optional<onnx::FunctionProto> bodyFor(const onnx::OpSchema& schema, const onnx::NodeProto& node,
-                                           int opset, OnnxValueTypes& types) {
+                                           int opset, OnnxValueTypes& types, OnnxHelper& helper) {
     schema.Verify(node);
     if (const onnx::FunctionProto* fixed = schema.GetFunction(opset))
         return *fixed;
@@ -24,12 +22,7 @@ std::optional<onnx::FunctionProto> bodyFor(const onnx::OpSchema& schema, const o
             return std::nullopt;
         inputs.push_back(*type);
     }
-    onnx::FunctionProto built;
-    changeInIsolation(built, [&] {
-        if (!schema.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(node, inputs), built,
-                                                  opset))
-            fail("it has no body for these inputs");
-    });
+    onnx::FunctionProto built = helper.buildFunction(node, opset, inputs);
     applyErrata(node, built);
     return built;
 }
@@ -37,13 +30,17 @@ std::optional<onnx::FunctionProto> bodyFor(const onnx::OpSchema& schema, const o
 } // namespace
 
 std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::int64_t opset,
-                                             OnnxValueTypes& types) {
+                                             OnnxValueTypes& types, OnnxHelper& helper) {
     const onnx::OpSchema* schema =
         onnx::OpSchemaRegistry::Schema(node.op_type(), static_cast<int>(opset), node.domain());
     std::optional<onnx::FunctionProto> function;
     try {
-        function =
-            schema ? bodyFor(*schema, node, static_cast<int>(opset), types) : quantisedContribBody(node);
+        function = schema ? bodyFor(*schema, node, static_cast<int>(opset), types, helper)
+                          : quantisedContribBody(node);
+    } catch (const OnnxFault&) {
+        return std::nullopt;
+    } catch (const Error&) {
+        throw; // The helper cannot start, which is no fault of the node's.
     } catch (const std::exception&) {
         return std::nullopt; // The node violates its schema, so it stays unexpanded and gets a diagnostic.
     }

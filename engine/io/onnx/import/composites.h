@@ -15,6 +15,6 @@ struct OnnxComposite {
 
 /// Empty if the operator has no function body, or if its body depends on input types that are unknown.
 std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::int64_t opset,
-                                             OnnxValueTypes& types);
+                                             OnnxValueTypes& types, OnnxHelper& helper);
 
 } // namespace ty

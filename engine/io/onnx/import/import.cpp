@@ -41,17 +41,6 @@ void readOpsets(const Imports& imports, OnnxScope& scope) {
         fail("it uses opset {}, and opsets {} to {} are supported", own->second, oldestOpset, newestOpset);
 }
 
-/// Frees the proto's copy of a large weight, so that only one weight at a time is in memory twice.
-void dropData(onnx::TensorProto& proto) {
-    if (proto.ByteSizeLong() <= maxShapeTensorBytes)
-        return;
-    onnx::TensorProto bare;
-    bare.set_name(proto.name());
-    bare.set_data_type(proto.data_type());
-    *bare.mutable_dims() = proto.dims();
-    proto.Swap(&bare);
-}
-
 const onnx::GraphProto& subgraphOf(const onnx::NodeProto& proto, const OnnxScope& scope, const char* name) {
     const auto attributes = resolvedAttributes(proto, scope.functionAttributes);
     if (!attributes.contains(name) || !attributes.at(name)->has_g())
@@ -61,13 +50,13 @@ const onnx::GraphProto& subgraphOf(const onnx::NodeProto& proto, const OnnxScope
 
 class Importer {
 public:
-    Importer(onnx::ModelProto& model, Path file, const Registry& registry)
-        : model_(model), file_(std::move(file)), registry_(registry) {}
+    Importer(onnx::ModelProto& model, Path file, const Registry& registry, OnnxHelper& helper)
+        : model_(model), file_(std::move(file)), registry_(registry), helper_(helper) {}
 
     Graph run(const Progress& progress, const ReadWeights& weights) && {
         OnnxScope& scope = wiring_.addScope({});
         readOpsets(model_.opset_import(), scope);
-        scope.types = std::make_shared<OnnxValueTypes>(model_, scope.opsets);
+        scope.types = std::make_shared<OnnxValueTypes>(helper_, model_, scope.opsets);
         for (int index = 0; index < model_.graph().initializer_size(); ++index) {
             onnx::TensorProto& proto = *model_.mutable_graph()->mutable_initializer(index);
             if (progress && weights.empty())
@@ -76,7 +65,9 @@ public:
                 addWeight(proto.name(), weights.at(index), scope);
             else
                 addInitializer(proto, scope);
-            dropData(proto);
+            // Freeing the proto's copy means that only one weight at a time is in memory twice.
+            if (proto.ByteSizeLong() > maxShapeTensorBytes)
+                takeOnnxData(proto);
         }
         for (const auto& input : model_.graph().input())
             withErrorContext(input.name(), [&] { addInput(input, scope); });
@@ -214,7 +205,7 @@ private:
             return !parts.empty();
         }
         const std::optional<OnnxComposite> composite =
-            expandComposite(resolved, opsetOf(node, scope), *scope.types);
+            expandComposite(resolved, opsetOf(node, scope), *scope.types, helper_);
         if (!composite)
             return false;
         // Instances of one module are edited together, so only those with the same body share its name.
@@ -366,6 +357,7 @@ private:
     OnnxFunctions functions_{model_};
     Path file_;
     const Registry& registry_;
+    OnnxHelper& helper_;
     Graph graph_;
     OnnxWiring wiring_{graph_};
     /// Counted per parent, so that a function's instances name their nodes alike.
@@ -378,8 +370,9 @@ private:
 
 Graph importOnnx(onnx::ModelProto& model, const Path& file, const Registry& registry,
                  const Progress& progress, const ReadWeights& weights) {
-    liftOldOpset(model);
-    return Importer(model, file, registry).run(progress, weights);
+    OnnxHelper helper;
+    liftOldOpset(model, helper);
+    return Importer(model, file, registry, helper).run(progress, weights);
 }
 
 onnx::ModelProto parseOnnxModel(const std::string& content) {

@@ -2,28 +2,25 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
-#include "engine/io/onnx/import/isolation.h"
 #include "engine/io/onnx/import/value_types.h"
 
 #include <algorithm>
 #include <numeric>
 #include <onnx/defs/attr_proto_util.h>
-#include <onnx/shape_inference/implementation.h>
-#include <onnx/version_converter/convert.h>
 
 namespace ty {
 namespace {
 
 /// Before opset 7, a PRelu's vector of slopes applies along the channels; from 7 it broadcasts along the last
 /// axis. libonnx's converter ignores the difference, so this unsqueezes the slopes.
-void keepSlopesOnChannels(onnx::ModelProto& model) {
-    OnnxValueTypes types(model, {{"", oldestOpset - 1}});
+void keepSlopesOnChannels(onnx::ModelProto& model, OnnxHelper& helper) {
+    OnnxValueTypes types(helper, model, {{"", oldestOpset - 1}});
     onnx::GraphProto rewritten;
     for (onnx::NodeProto node : model.graph().node()) {
         const auto rankAt = [&](int port) {
             const onnx::TypeProto* type = types.find(node.input(port));
             if (!type || !type->tensor_type().has_shape())
-                throw std::runtime_error(std::format("the rank of '{}' is not known", node.input(port)));
+                throw OnnxFault(std::format("the rank of '{}' is not known", node.input(port)));
             return type->tensor_type().shape().dim_size();
         };
         if (node.op_type() == "PRelu" && node.input_size() == 2 && node.output_size() == 1 &&
@@ -55,20 +52,14 @@ std::optional<std::int64_t> oldOpsetOf(const onnx::ModelProto& model) {
 
 bool needsLifting(const onnx::ModelProto& model) { return oldOpsetOf(model).has_value(); }
 
-void liftOldOpset(onnx::ModelProto& model) {
+void liftOldOpset(onnx::ModelProto& model, OnnxHelper& helper) {
     const std::optional<std::int64_t> opset = oldOpsetOf(model);
     if (!opset)
         return;
     try {
-        changeInIsolation(model, [&] {
-            keepSlopesOnChannels(model);
-            // The converter needs shapes to upgrade legacy broadcasting.
-            onnx::shape_inference::InferShapes(model);
-            onnx::ModelProto lifted = onnx::version_conversion::ConvertVersion(model, oldestOpset);
-            *lifted.mutable_metadata_props() = model.metadata_props();
-            model = std::move(lifted);
-        });
-    } catch (const std::exception& error) {
+        keepSlopesOnChannels(model, helper);
+        model = helper.convert(std::move(model), oldestOpset);
+    } catch (const OnnxFault& error) {
         // The message of a failed assertion starts with a location in libonnx's source, which is cut off.
         constexpr std::string_view mark = "failed:";
         std::string_view reason = error.what();

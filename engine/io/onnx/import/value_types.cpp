@@ -1,9 +1,5 @@
 #include "engine/io/onnx/import/value_types.h"
 
-#include "engine/core/error.h"
-#include "engine/io/onnx/import/isolation.h"
-
-#include <onnx/shape_inference/implementation.h>
 #include <utility>
 
 namespace ty {
@@ -31,11 +27,12 @@ onnx::NodeProto resolvedNode(const onnx::NodeProto& node, const OnnxAttributes& 
     return copy;
 }
 
-OnnxValueTypes::OnnxValueTypes(const onnx::ModelProto& model, OnnxOpsets opsets)
-    : model_(model), opsets_(std::move(opsets)), graph_(&model.graph()) {}
+OnnxValueTypes::OnnxValueTypes(OnnxHelper& helper, const onnx::ModelProto& model, OnnxOpsets opsets)
+    : helper_(helper), model_(model), opsets_(std::move(opsets)), graph_(&model.graph()) {}
 
 OnnxValueTypes::OnnxValueTypes(OnnxValueTypes& outer, const onnx::GraphProto& graph)
-    : model_(outer.model_),
+    : helper_(outer.helper_),
+      model_(outer.model_),
       opsets_(outer.opsets_),
       attributes_(outer.attributes_),
       outer_(&outer),
@@ -44,7 +41,8 @@ OnnxValueTypes::OnnxValueTypes(OnnxValueTypes& outer, const onnx::GraphProto& gr
 OnnxValueTypes::OnnxValueTypes(OnnxValueTypes& caller, const onnx::NodeProto& call,
                                const onnx::FunctionProto& function, OnnxOpsets opsets,
                                OnnxAttributes attributes)
-    : model_(caller.model_),
+    : helper_(caller.helper_),
+      model_(caller.model_),
       opsets_(std::move(opsets)),
       attributes_(std::move(attributes)),
       outer_(&caller),
@@ -108,15 +106,13 @@ void OnnxValueTypes::infer() {
         opset.set_domain(domain);
         opset.set_version(version);
     }
-    const auto inferWhatCanBe = [&] {
-        try {
-            onnx::shape_inference::InferShapes(model);
-        } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): what it found so far will do
-        }
-    };
-    withErrorContext("its types cannot be inferred", [&] { changeInIsolation(model, inferWhatCanBe); });
-    for (const auto* values :
-         {&model.graph().input(), &model.graph().value_info(), &model.graph().output()}) {
+    onnx::GraphProto inferred;
+    try {
+        inferred = helper_.inferTypes(std::move(model));
+    } catch (const OnnxFault& fault) {
+        throw OnnxFault(std::format("its types cannot be inferred: {}", fault.what()));
+    }
+    for (const auto* values : {&inferred.input(), &inferred.value_info(), &inferred.output()}) {
         for (const onnx::ValueInfoProto& value : *values) {
             if (value.type().value_case() != onnx::TypeProto::VALUE_NOT_SET)
                 types_[value.name()] = value.type();

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "engine/io/onnx/helper/onnx_helper.h"
+
 #include <map>
-#include <memory>
-#include <onnx/onnx_pb.h>
 
 namespace ty {
 
@@ -20,7 +20,7 @@ onnx::NodeProto resolvedNode(const onnx::NodeProto& node, const OnnxAttributes& 
 /// inference runs on the first call of find(). Arguments passed by reference must outlive the last such call.
 class OnnxValueTypes {
 public:
-    OnnxValueTypes(const onnx::ModelProto& model, OnnxOpsets opsets);
+    OnnxValueTypes(OnnxHelper& helper, const onnx::ModelProto& model, OnnxOpsets opsets);
 
     /// For a subgraph, which sees `outer`'s values too.
     OnnxValueTypes(OnnxValueTypes& outer, const onnx::GraphProto& graph);
@@ -36,6 +36,7 @@ private:
     onnx::GraphProto withoutWeights();
     void infer();
 
+    OnnxHelper& helper_;
     const onnx::ModelProto& model_;
     OnnxOpsets opsets_;
     OnnxAttributes attributes_;
@@ -46,8 +47,5 @@ private:
     bool isInferred_ = false;
     std::map<std::string, onnx::TypeProto> types_;
 };
-
-/// Weights up to this size may be shapes, so libonnx needs their data.
-inline constexpr std::size_t maxShapeTensorBytes = 1024;
 
 } // namespace ty
