@@ -10,6 +10,7 @@
 #include <QProcess>
 #include <QTemporaryDir>
 #include <QTest>
+#include <ctime>
 #include <iostream>
 
 namespace ty::bench {
@@ -21,6 +22,13 @@ constexpr double maxEditMs = 50;
 constexpr double maxStartMs = 1'000;
 constexpr int framesPerGesture = 60;
 constexpr int betweenFramesMs = 8;
+
+/// Unlike the time on the clock, this leaves out waiting for a core that other programs hold.
+double threadCpuMs() {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_nsec) / 1e6;
+}
 
 class PaintCount : public QObject {
 public:
@@ -53,7 +61,11 @@ private:
 /// The window as a user has it, with the live run going.
 class EditorBench {
 public:
-    EditorBench() : window_(TENSORYARD_PROGRAM), canvas_(window_.canvas()), paints_(*canvas_.viewport()) {
+    explicit EditorBench(std::string only)
+        : only_(std::move(only)),
+          window_(TENSORYARD_PROGRAM),
+          canvas_(window_.canvas()),
+          paints_(*canvas_.viewport()) {
         window_.resize(1600, 1000);
         window_.show();
         wait(300);
@@ -69,11 +81,12 @@ public:
         const bool opens =
             judge(openMs < maxOpenMs && document().positionOf(middle("Conv")) != Position(),
                   std::format("opened, laid out and drawn in {:.0f} ms; target under {}", openMs, maxOpenMs));
-        const bool moves = measureGestures();
+        const bool moves = skips("gestures") || measureGestures();
         return measureEdits() && opens && moves;
     }
 
 private:
+    bool skips(std::string_view part) const { return !only_.empty() && only_ != part; }
     ui::Document& document() { return window_.document(); }
 
     NodeId middle(const char* op) {
@@ -139,16 +152,21 @@ private:
 
     bool judgeEdit(const std::string& title, const std::function<void()>& edit) {
         std::vector<double> editsMs;
+        std::vector<double> busyMs;
         for (int round = 0; round < 9; ++round) {
+            const double startMs = threadCpuMs();
             editsMs.push_back(paints_.msUntilPainted(edit));
+            busyMs.push_back(threadCpuMs() - startMs);
             wait(200);
             document().history().undo();
             wait(200);
         }
         const double medianMs = quantileOf(editsMs, 0.5);
-        return judge(medianMs < maxEditMs,
-                     std::format("{}: drawn after {:.1f} ms ({:.1f} to {:.1f}); target under {}", title,
-                                 medianMs, std::ranges::min(editsMs), std::ranges::max(editsMs), maxEditMs));
+        return judge(
+            medianMs < maxEditMs,
+            std::format("{}: drawn after {:.1f} ms ({:.1f} to {:.1f}), busy for {:.1f}; target under {}",
+                        title, medianMs, std::ranges::min(editsMs), std::ranges::max(editsMs),
+                        quantileOf(busyMs, 0.5), maxEditMs));
     }
 
     void type(NodeId id, const char* attribute, const char* text) {
@@ -161,17 +179,21 @@ private:
         const NodeId input = document().graph().nodesOf(own::input).at(0)->id;
         const Operator& activation = *document().operatorOf(middle("Tanh"));
         const std::array verdicts{
-            judgeEdit("inserting a node",
-                      [&] {
-                          ui::placeNode(document(), activation, document().positionOf(conv),
-                                        ui::attachmentInWire(document().graph(), {conv, 0}));
-                      }),
-            judgeEdit("a stride that breaks all below it", [&] { type(conv, "strides", "2"); }),
-            judgeEdit("an input size that changes every shape", [&] { type(input, "shape", "2x8x16x16"); })};
+            skips("insert") ||
+                judgeEdit("inserting a node",
+                          [&] {
+                              ui::placeNode(document(), activation, document().positionOf(conv),
+                                            ui::attachmentInWire(document().graph(), {conv, 0}));
+                          }),
+            skips("stride") ||
+                judgeEdit("a stride that breaks all below it", [&] { type(conv, "strides", "2"); }),
+            skips("size") || judgeEdit("an input size that changes every shape",
+                                       [&] { type(input, "shape", "2x8x16x16"); })};
         document().history().setClean();
         return std::ranges::count(verdicts, false) == 0;
     }
 
+    std::string only_;
     app::MainWindow window_;
     ui::CanvasView& canvas_;
     PaintCount paints_;
@@ -206,9 +228,13 @@ void startAndTell() {
     std::cout << "drawn\n" << std::flush;
 }
 
-bool measureEditor() {
-    const bool starts = measureStart();
-    EditorBench bench;
+bool measureEditor(const std::string& only) {
+    if (only == "start")
+        return measureStart();
+    if (!std::set<std::string>{"", "gestures", "insert", "stride", "size"}.contains(only))
+        fail("the editor's parts are start, gestures, insert, stride and size");
+    const bool starts = !only.empty() || measureStart();
+    EditorBench bench(only);
     const bool isDeepMet = bench.measure("deep", deepGraph(largeNodeCount));
     return bench.measure("wide", wideGraph(largeNodeCount)) && isDeepMet && starts;
 }

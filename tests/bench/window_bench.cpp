@@ -1,4 +1,4 @@
-// Usage: window_bench editor | engine | edits MODEL | live [--minutes N] MODEL...
+// Usage: window_bench editor [PART] | engine | edits MODEL | live [--minutes N] MODEL...
 
 #include "tests/bench/window_bench.h"
 
@@ -39,7 +39,7 @@ bool runBenchmark(const QCommandLineParser& arguments) {
     if (words.value(0) == "live")
         return measureLiveWindow(words.mid(1), arguments.value("minutes").toInt());
     if (words.value(0) == "editor")
-        return measureEditor();
+        return measureEditor(words.value(1).toStdString());
     if (words.value(0) == "engine")
         return measureEngineCosts();
     if (words.value(0) == "edits")

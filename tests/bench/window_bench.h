@@ -10,7 +10,8 @@ namespace ty::bench {
 /// Each model's live median is set against the command line's. The last is also watched for some minutes.
 bool measureLiveWindow(const QStringList& models, int minutes);
 
-bool measureEditor();
+/// `only` is empty, or names one part: start, gestures, insert, stride or size.
+bool measureEditor(const std::string& only);
 bool measureEngineCosts();
 
 /// From an edit of one layer until the new plan runs.
