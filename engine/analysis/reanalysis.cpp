@@ -61,13 +61,33 @@ private:
 
 } // namespace
 
+const NodeFacts& FormerFacts::of(NodeId id) const {
+    const NodeFacts* replaced = indexOf(id) < byIndex_.size() ? byIndex_[indexOf(id)] : nullptr;
+    return replaced ? *replaced : current_.of(id);
+}
+
+const ValueFacts* FormerFacts::factsOf(Value value) const {
+    const std::vector<ValueFacts>& outputs = of(value.node).outputs;
+    return value.port < std::ssize(outputs) ? &outputs[value.port] : nullptr;
+}
+
+void FormerFacts::keep(NodeId id, NodeFacts replaced) {
+    if (indexOf(id) >= byIndex_.size())
+        byIndex_.resize(indexOf(id) + 1);
+    if (!byIndex_[indexOf(id)])
+        byIndex_[indexOf(id)] = &replaced_.emplace_back(std::move(replaced));
+}
+
 std::vector<NodeId> reanalyze(const Graph& graph, const Registry& registry, const GraphChanges& changes,
-                              Analysis& analysis, const Preparation& prepare) {
+                              Analysis& analysis, const Preparation& prepare, FormerFacts* former) {
     std::vector<NodeId> order = topologicalOrder(graph);
     Staleness staleness(graph, changes, std::exchange(analysis.diagnostics, {}));
     for (const NodeId id : changes.nodes) {
-        if (!graph.contains(id))
-            analysis.nodes.erase(id);
+        if (graph.contains(id) || !analysis.nodes.contains(id))
+            continue;
+        if (former)
+            former->keep(id, std::move(analysis.nodes.at(id)));
+        analysis.nodes.erase(id);
     }
     analysis.order.clear();
     bool isRewired = false;
@@ -77,9 +97,11 @@ std::vector<NodeId> reanalyze(const Graph& graph, const Registry& registry, cons
         if (prepare && prepare(id) && !std::exchange(isRewired, true))
             staleness.markAll();
         NodeFacts& facts = analysis.nodes[id];
-        const NodeFacts before = std::exchange(facts, {});
+        NodeFacts before = std::exchange(facts, {});
         analyzeNode(graph, registry, id, analysis);
         staleness.noteAnalysed(graph.node(id), facts != before);
+        if (former)
+            former->keep(id, std::move(before));
     }
     return std::exchange(analysis.order, isRewired ? topologicalOrder(graph) : std::move(order));
 }

@@ -134,14 +134,15 @@ std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry) {
 }
 
 std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry, const GraphChanges& changes,
-                                  Analysis& analysis) {
+                                  Analysis& analysis, FormerFacts* former) {
     std::vector<NodeId> reset;
-    reanalyze(graph, registry, changes, analysis, [&](NodeId id) {
+    const auto fit = [&](NodeId id) {
         const bool hasOtherPorts = fitOutputs(graph, registry, id);
         if (fitNode(graph, registry, analysis, id))
             reset.push_back(id);
         return hasOtherPorts;
-    });
+    };
+    reanalyze(graph, registry, changes, analysis, fit, former);
     graph.removeUnusedWeights();
     return reset;
 }

@@ -10,9 +10,9 @@ namespace ty {
 std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry);
 
 /// The incremental form, which visits only the nodes that `changes` affect. `analysis` must describe the
-/// graph before the changes, and is brought up to date.
+/// graph before the changes, and is brought up to date. `former` gets the facts that this replaces.
 std::vector<NodeId> fitParameters(Graph& graph, const Registry& registry, const GraphChanges& changes,
-                                  Analysis& analysis);
+                                  Analysis& analysis, FormerFacts* former = nullptr);
 
 /// Whether a layer's parameters still have the initial values from fitParameters(), neither trained nor
 /// edited.

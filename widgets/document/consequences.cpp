@@ -39,6 +39,25 @@ void tidyBends(const Model& before, Model& model) {
     }
 }
 
+/// Attributes cannot make a graph malformed, so such an edit need not be verified.
+bool changesOnlyAttributes(const Graph& before, const Graph& edited, const GraphChanges& changes) {
+    return changes.weights.empty() && std::ranges::all_of(changes.nodes, [&](NodeId id) {
+               if (!before.contains(id) || !edited.contains(id))
+                   return false;
+               Node node = before.node(id);
+               node.attributes = edited.node(id).attributes;
+               return node == edited.node(id);
+           });
+}
+
+/// Whether a layer had other than its initial, seeded weights. Those depend on the old shapes of its inputs.
+bool hadTrainedWeights(const Graph& before, const FormerFacts& former, NodeId id) {
+    Analysis producers;
+    for (const Value& wire : before.node(id).wires())
+        producers.nodes[wire.node] = former.of(wire.node);
+    return !hasSeededParameters(before, builtinOperators(), producers, id);
+}
+
 } // namespace
 
 std::string SideEffects::describe(const Graph& graph) const {
@@ -58,33 +77,28 @@ std::string SideEffects::describe(const Graph& graph) const {
 SideEffects propagateEdit(const Graph& before, Graph& edited, Analysis& analysis, SizeFollower& sizes) {
     const Registry& registry = builtinOperators();
     GraphChanges changes = changesBetween(before, edited);
-
-    verify(edited, changes);
+    if (!changesOnlyAttributes(before, edited, changes))
+        verify(edited, changes);
     if (!changes.bodies.empty() && propagateToInstances(before, edited, registry)) {
         changes = changesBetween(before, edited);
         verify(edited, changes);
     }
-    SideEffects effects{.reset = fitParameters(edited, registry, changes, analysis)};
-    effects.baked = sizes.follow(before, edited);
+    FormerFacts former(analysis);
+    SideEffects effects{.reset = fitParameters(edited, registry, changes, analysis, &former)};
+    effects.baked = sizes.follow(before, edited, former);
     if (!effects.baked.empty()) {
         // A rewritten Reshape lets the layers after it see their new inputs.
-        for (const NodeId id : fitParameters(edited, registry, changesBetween(before, edited), analysis)) {
+        for (const NodeId id :
+             fitParameters(edited, registry, changesBetween(before, edited), analysis, &former)) {
             if (std::ranges::count(effects.reset, id) == 0)
                 effects.reset.push_back(id);
         }
     }
+    std::erase_if(effects.reset, [&](NodeId id) { return !before.contains(id); });
+    std::ranges::copy_if(effects.reset, std::back_inserter(effects.lostTrainedWeights),
+                         [&](NodeId id) { return hadTrainedWeights(before, former, id); });
     if (std::set<NodeId> tied = tieSharedWeights(edited); !tied.empty())
         reanalyze(edited, registry, {std::move(tied)}, analysis);
-    std::erase_if(effects.reset, [&](NodeId id) { return !before.contains(id); });
-    if (!effects.reset.empty()) {
-        // Find the reset layers that had other than their initial, seeded weights. Those depend on the old
-        // input shapes, so this needs the analysis of the old graph.
-        changes = changesBetween(before, edited);
-        reanalyze(before, registry, changes, analysis);
-        std::ranges::copy_if(effects.reset, std::back_inserter(effects.lostTrainedWeights),
-                             [&](NodeId id) { return !hasSeededParameters(before, registry, analysis, id); });
-        reanalyze(edited, registry, changes, analysis);
-    }
     return effects;
 }
 

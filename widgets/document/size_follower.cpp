@@ -33,7 +33,7 @@ bool SizeFollower::Finding::holdsIn(const Graph& graph) const {
            graph.contains(baked.node) && hasSameConstants(graph, *asFound, baked.node);
 }
 
-std::vector<BakedSize> SizeFollower::follow(const Graph& before, Graph& after) {
+std::vector<BakedSize> SizeFollower::follow(const Graph& before, Graph& after, const FormerFacts& facts) {
     const std::vector<const Node*> inputs = before.nodesOf(own::input);
     const auto resized = std::ranges::find_if(inputs, [&](const Node* input) {
         const Shape* old = inputShapeIn(before, input->id);
@@ -43,8 +43,8 @@ std::vector<BakedSize> SizeFollower::follow(const Graph& before, Graph& after) {
     if (resized == inputs.end())
         return {};
     const NodeId input = (*resized)->id;
-    std::vector<BakedSize> found = followInputSizes(before, after, builtinOperators());
-    const auto asFound = std::make_shared<const Graph>(after);
+    std::vector<BakedSize> found = followInputSizes(before, after, builtinOperators(), facts);
+    const auto asFound = found.empty() ? nullptr : std::make_shared<const Graph>(after);
     std::erase_if(findings_, [&](const Finding& finding) { return !finding.holdsIn(before); });
     // Do not flag a constant twice: only the first finding knows the size that it was made for.
     std::erase_if(found, [&](const BakedSize& baked) {

@@ -9,8 +9,8 @@ namespace ty::ui {
 class SizeFollower {
 public:
     /// If an Input's shape differs in `after`, rewrites the constants there that it can. Returns the new
-    /// findings.
-    std::vector<BakedSize> follow(const Graph& before, Graph& after);
+    /// findings. `facts` holds the analyses of both graphs.
+    std::vector<BakedSize> follow(const Graph& before, Graph& after, const FormerFacts& facts);
 
     /// The constants rewritten for the current size of `input`, and those that are flagged and not yet fixed.
     std::vector<BakedSize> findingsFor(const Graph& graph, NodeId input) const;

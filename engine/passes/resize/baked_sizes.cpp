@@ -3,13 +3,14 @@
 #include "engine/passes/resize/baked_sizes.h"
 
 #include "engine/analysis/control_flow.h"
+#include "engine/analysis/reanalysis.h"
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/topology.h"
-#include "engine/ir/weights.h"
 #include "engine/ops/common/recurrent.h"
 #include "engine/passes/resize/repeated_constants.h"
 #include "engine/passes/resize/size_factors.h"
+#include "engine/passes/resize/trial_graphs.h"
 
 #include <algorithm>
 
@@ -17,30 +18,6 @@ namespace ty {
 namespace {
 
 constexpr int resizeSizesPort = 3;
-
-/// Only fixed sizes can be baked in. An axis that was open gets the same fixed size in both graphs, so that
-/// all shapes can be inferred. Returns whether a fixed size differs.
-bool closeOpenAxes(Graph& before, Graph& after) {
-    bool differs = false;
-    const Graph original = before;
-    for (const Node* input : original.nodesOf(own::input)) {
-        const auto* oldShape = attributeOf<Shape>(*input, "shape");
-        const auto* newShape =
-            after.contains(input->id) ? attributeOf<Shape>(after.node(input->id), "shape") : nullptr;
-        if (!oldShape || !newShape || oldShape->size() != newShape->size())
-            continue;
-        Shape was = *oldShape;
-        Shape is = *newShape;
-        for (std::size_t axis = 0; axis < was.size(); ++axis) {
-            if (!was[axis].isKnown())
-                was[axis] = is[axis] = is[axis].isKnown() ? is[axis] : Dim(axis == 0 ? 2 : 224);
-        }
-        differs = differs || was != is;
-        before.update(input->id, [&](Node& node) { node.attributes["shape"] = was; });
-        after.update(input->id, [&](Node& node) { node.attributes["shape"] = is; });
-    }
-    return differs;
-}
 
 Integers integersIn(const Tensor& tensor) {
     const Tensor wide = tensor.convertedTo(ElementType::I64);
@@ -50,36 +27,43 @@ Integers integersIn(const Tensor& tensor) {
 /// Walks the graph at the old and at the new size side by side.
 class SizeFollower {
 public:
-    SizeFollower(const Graph& before, Graph trial, Graph& result, const Registry& registry,
-                 Alternatives* alternatives)
+    /// `shared` is null, or the analysis of the graph at the new size.
+    SizeFollower(TrialGraphs graphs, Graph& result, const Registry& registry, Alternatives* alternatives,
+                 const FormerFacts& old, const Analysis* shared)
         : registry_(registry),
           alternatives_(alternatives),
-          old_(analyze(before, registry)),
-          trial_(std::move(trial)),
-          result_(result) {}
+          before_(std::move(graphs.before)),
+          old_(old),
+          shared_(shared),
+          trial_(std::move(graphs.after)),
+          result_(result),
+          order_(shared ? shared->order : topologicalOrder(trial_)),
+          isComputed_(trial_.indexLimit()) {}
 
     std::vector<BakedSize> run() && {
         const Graph unchanged = trial_; // A copy, because a rewrite replaces the node in trial_.
-        for (const NodeId id : topologicalOrder(trial_)) {
+        for (const NodeId id : order_) {
             const Node& node = unchanged.node(id);
             inherit(node);
             const std::size_t listed = found_.size();
-            const bool wasValid = old_.nodes.contains(id) && old_.of(id).state == NodeState::Valid;
+            const bool wasValid = before_.contains(id) && old_.of(id).state == NodeState::Valid;
             if (wasValid && node.is("Reshape"))
                 followReshape(node);
             else if (wasValid && node.is("Resize"))
                 followResize(node);
             else if (wasValid && node.is("Flatten"))
                 followFactors(node);
-            analyzeNode(trial_, registry_, id, new_);
-            if (!wasValid || found_.size() > listed || node.sizesParameters || !registry_.find(node))
+            analyzeTrial(id);
+            ++analysedCount_;
+            const Operator* definition = registry_.find(node);
+            if (!wasValid || found_.size() > listed || node.sizesParameters || !definition)
                 continue;
-            if (new_.of(id).state == NodeState::Invalid || node.is("Expand"))
+            if (newFacts().of(id).state == NodeState::Invalid || node.is("Expand"))
                 followRepeats(node);
-            if (new_.of(id).state == NodeState::Invalid)
+            if (newFacts().of(id).state == NodeState::Invalid)
                 flagMismatch(node);
             else if (!node.is("Reshape") && !node.is("Resize"))
-                flagSettings(node);
+                flagSettings(node, *definition);
         }
         return std::move(found_);
     }
@@ -88,29 +72,55 @@ private:
     /// The factors of each merged axis, by its old and its new size.
     using Compositions = std::map<std::pair<std::int64_t, std::string>, SizeFactors>;
 
+    const Analysis& newFacts() const { return shared_ ? *shared_ : own_; }
+
+    void analyzeTrial(NodeId id) {
+        if (!shared_)
+            analyzeNode(trial_, registry_, id, own_);
+    }
+
+    /// Call this before changing a graph or a fact. From then on, the shared analysis no longer holds.
+    void prepareToChange() {
+        if (!readers_)
+            readers_ = std::make_unique<Readers>(result_);
+        if (const Analysis* shared = std::exchange(shared_, nullptr)) {
+            for (const NodeId id : std::span(order_).first(analysedCount_))
+                own_.nodes[id] = shared->of(id);
+        }
+    }
+
     void inherit(const Node& node) {
-        std::vector<Value> sources = node.wires();
+        const auto inheritFrom = [&](NodeId source) {
+            if (const auto known = compositions_.find(source); known != compositions_.end())
+                compositions_[node.id].insert(known->second.begin(), known->second.end());
+            if (isComputed_[indexOf(source)])
+                isComputed_[indexOf(node.id)] = true;
+        };
+        isComputed_[indexOf(node.id)] = node.is(own::input);
+        // Where two sources know the same axis, the first counts.
+        for (int output = node.hasBody() ? node.outputCount() - 1 : -1; output >= 0; --output) {
+            if (const Node* port = bodyOutputOf(trial_, {node.id, output}))
+                inheritFrom(port->id);
+        }
+        for (int port = 0; port < node.inputCount(); ++port) {
+            if (const Value* wire = node.wire(port))
+                inheritFrom(wire->node);
+        }
+        if (const Value* gate = node.wire(gatePort))
+            inheritFrom(gate->node);
         if (node.is(own::bodyInput)) {
             if (const Value* outer = trial_.node(node.parent).wire(inputRefOf(trial_, node).port))
-                sources.push_back(*outer);
+                inheritFrom(outer->node);
         }
-        for (int output = 0; node.hasBody() && output < node.outputCount(); ++output) {
-            if (const Node* port = bodyOutputOf(trial_, {node.id, output}))
-                sources.insert(sources.begin(), {port->id, 0});
-        }
-        Compositions& own = compositions_[node.id];
-        for (const Value source : sources)
-            own.insert(compositions_[source.node].begin(), compositions_[source.node].end());
-        if (node.is(own::input) ||
-            std::ranges::any_of(sources, [&](Value source) { return computed_.contains(source.node); }))
-            computed_.insert(node.id);
     }
+
+    bool isComputed(const Value* wire) const { return wire && isComputed_[indexOf(wire->node)]; }
 
     /// The old and new size of each axis of the value on a port. Empty unless both types are known.
     SizeFactors axesAt(const Node& node, int port) const {
         const Value* wire = node.wire(port);
-        const ValueFacts* was = wire && old_.nodes.contains(wire->node) ? old_.factsOf(*wire) : nullptr;
-        const ValueFacts* is = was ? new_.factsOf(*wire) : nullptr;
+        const ValueFacts* was = wire && before_.contains(wire->node) ? old_.factsOf(*wire) : nullptr;
+        const ValueFacts* is = was ? newFacts().factsOf(*wire) : nullptr;
         SizeFactors axes;
         if (is && isConcrete(was->type) && !was->type.isTable() && was->type.rank() == is->type.rank()) {
             for (int axis = 0; axis < was->type.rank(); ++axis)
@@ -122,7 +132,7 @@ private:
     /// Null for a value that is computed from the Inputs, since that adapts to their sizes by itself.
     const Tensor* constantAt(const Node& node, int port) const {
         const Value* wire = node.wire(port);
-        const ValueFacts* facts = wire && !computed_.contains(wire->node) ? new_.factsOf(*wire) : nullptr;
+        const ValueFacts* facts = wire && !isComputed(wire) ? newFacts().factsOf(*wire) : nullptr;
         return facts && facts->constant ? &*facts->constant : trial_.boundTensor(node, port);
     }
 
@@ -229,7 +239,7 @@ private:
     /// stays 1, since it broadcasts to any size.
     SizeFactors axesOfTarget(const Node& node) const {
         const ValueFacts* was = node.wire(1) ? old_.factsOf(*node.wire(1)) : nullptr;
-        const ValueFacts* is = was ? new_.factsOf(*node.wire(1)) : nullptr;
+        const ValueFacts* is = was ? newFacts().factsOf(*node.wire(1)) : nullptr;
         if (!is || !was->constant || !is->constant)
             return {};
         const Integers old = integersIn(*was->constant);
@@ -250,14 +260,14 @@ private:
         const int first = node.is("Concat") || node.is("Expand") ? 0 : firstStatePort;
         const int end = node.is("Concat") ? node.inputCount() : first + (node.is("Expand") ? 1 : 2);
         for (int port = first; port < end; ++port) {
-            if (!node.hasInput(port) || (node.wire(port) && computed_.contains(node.wire(port)->node)))
+            if (!node.hasInput(port) || isComputed(node.wire(port)))
                 continue;
             for (int axis = 0; axis < std::ssize(axes); ++axis) {
                 if (axes[axis].changes() && axes[axis].is.isKnown())
                     followRepeat({node.id, port}, axis, axes[axis]);
             }
         }
-        analyzeNode(trial_, registry_, node.id, new_);
+        analyzeTrial(node.id);
     }
 
     /// Looks through Slices, because each layer of an LSTM slices one shared constant, which must be
@@ -268,7 +278,7 @@ private:
         for (; wire && trial_.node(wire->node).is("Slice"); wire = trial_.node(inputRef.node).wire(0))
             inputRef = {between.emplace_back(wire->node), 0};
         const std::optional<Node> source = wire ? std::optional(trial_.node(wire->node)) : std::nullopt;
-        const ValueFacts* facts = wire ? new_.factsOf(*wire) : nullptr;
+        const ValueFacts* facts = wire ? newFacts().factsOf(*wire) : nullptr;
         const Tensor* bound = trial_.boundTensor(trial_.node(inputRef.node), inputRef.port);
         if (!bound && !(facts && isConcrete(facts->type)))
             return;
@@ -285,10 +295,11 @@ private:
         if (source)
             between.push_back(source->id);
         for (const NodeId id : between | std::views::reverse)
-            analyzeNode(trial_, registry_, id, new_);
+            analyzeTrial(id);
     }
 
     void growConstant(InputRef inputRef, int axis, const Extents& old, const Extents& extents) {
+        prepareToChange();
         const Node reader = trial_.node(inputRef.node);
         const Tensor* values = constantAt(reader, inputRef.port);
         const auto note = [&](std::string_view change) {
@@ -307,7 +318,7 @@ private:
             repeatConstant(result_, inputRef, axis, extents[axis]);
             note("is now repeated to");
         } else if (alternatives_ && old[axis] == 1) {
-            analyzeNode(trial_, registry_, expandAt(trial_, inputRef, extents), new_);
+            analyzeTrial(expandAt(trial_, inputRef, extents));
             expandAt(result_, inputRef, extents);
             note("is now expanded to");
         }
@@ -315,6 +326,7 @@ private:
 
     /// Gives a port a new target shape. A Constant node that has other readers keeps its old value for them.
     void rewrite(const Node& node, int port, const Integers& old, const Integers& target) {
+        prepareToChange();
         const Tensor tensor = Tensor::fromIntegers(target);
         const std::string* weight = node.boundWeight(port);
         const std::string name = weight ? *weight : node.name + ".target";
@@ -331,7 +343,7 @@ private:
     }
 
     std::size_t& readersLeft(Value value) {
-        return readersLeft_.emplace(value, readers_.of(value).size()).first->second;
+        return readersLeft_.emplace(value, readers_->of(value).size()).first->second;
     }
 
     std::string describeChange(const Node& node) const {
@@ -339,7 +351,7 @@ private:
             if (std::ranges::any_of(axesAt(node, port), &SizeFactor::changes))
                 return std::format("{}, which is now {}",
                                    toString(old_.factsOf(*node.wire(port))->type.shape),
-                                   toString(new_.factsOf(*node.wire(port))->type.shape));
+                                   toString(newFacts().factsOf(*node.wire(port))->type.shape));
         }
         return "the old size";
     }
@@ -351,27 +363,26 @@ private:
     }
 
     /// Flags settings that equal an input size which has changed, such as a Slice's ends or a pool's window.
-    void flagSettings(const Node& node) {
-        const SizeFactors input = axesAt(node, 0);
+    void flagSettings(const Node& node, const Operator& definition) {
         const auto flagIfRepeated = [&](std::optional<int> port, const std::string& name,
                                         const Integers& values) {
-            if (std::ranges::any_of(input, [&](const SizeFactor& axis) {
+            if (std::ranges::any_of(axesAt(node, 0), [&](const SizeFactor& axis) {
                     return axis.changes() && axis.was > 1 && std::ranges::count(values, axis.was) > 0;
                 }))
                 found_.push_back({node.id, port, false,
                                   std::format("its {} [{}] may have been made for {}; check it", name,
                                               formatAttribute(values), describeChange(node))});
         };
-        const Operator& definition = *registry_.find(node);
         for (int port = 1; port < node.inputCount(); ++port) {
-            const Tensor* setting = constantAt(node, port);
-            if (setting && isInteger(setting->element()) &&
-                kindOfPort(node, definition, port) == PortKind::Setting &&
-                definition.inputName(port) != "axes")
+            const Tensor* setting =
+                kindOfPort(node, definition, port) == PortKind::Setting ? constantAt(node, port) : nullptr;
+            if (setting && isInteger(setting->element()) && definition.inputName(port) != "axes")
                 flagIfRepeated(port, definition.inputName(port), integersIn(*setting));
         }
+        if (node.is("Conv") || node.attributes.empty())
+            return;
         for (const char* name : {"kernel_shape", "ends", "split", "output_shape"}) {
-            if (const auto* values = attributeOf<Integers>(node, name); values && !node.is("Conv"))
+            if (const auto* values = attributeOf<Integers>(node, name))
                 flagIfRepeated(std::nullopt, name, *values);
         }
     }
@@ -381,7 +392,7 @@ private:
         baked.message = std::format("it was made for {}", describeChange(node));
         for (int port = 0; port < node.inputCount() && !baked.port; ++port) {
             const Value* wire = node.wire(port);
-            const ValueFacts* facts = wire && !computed_.contains(wire->node) ? new_.factsOf(*wire) : nullptr;
+            const ValueFacts* facts = wire && !isComputed(wire) ? newFacts().factsOf(*wire) : nullptr;
             if (const Tensor* bound = trial_.boundTensor(node, port); bound || facts) {
                 baked.port = port;
                 baked.message = std::format(
@@ -395,7 +406,8 @@ private:
     /// Treats an invalid node as valid, and applies its inputs' size changes to its results, so that problems
     /// further downstream are listed too.
     void assumeValid(const Node& node) {
-        NodeFacts& facts = new_.nodes.at(node.id);
+        prepareToChange();
+        NodeFacts& facts = own_.nodes.at(node.id);
         facts.state = NodeState::Valid;
         for (const ValueFacts& output : old_.of(node.id).outputs) {
             Shape& shape = facts.outputs.emplace_back(ValueFacts{output.type}).type.shape;
@@ -411,28 +423,46 @@ private:
 
     const Registry& registry_;
     Alternatives* alternatives_; ///< May be null.
-    Analysis old_;
-    Analysis new_;
+    Graph before_;
+    const FormerFacts& old_;
+    const Analysis* shared_; ///< Null once own_ has taken its place.
+    Analysis own_;
     Graph trial_; ///< The graph at the new size, with fixed sizes in place of open ones.
     Graph& result_;
-    Readers readers_{result_};
+    std::vector<NodeId> order_;
+    std::size_t analysedCount_ = 0;
+    std::unique_ptr<Readers> readers_; ///< Those of result_ before its first change.
     std::map<Value, std::size_t> readersLeft_;
     std::map<NodeId, Compositions> compositions_;
-    std::set<NodeId> computed_; ///< The nodes that depend on an Input.
+    /// By node index, whether it depends on an Input.
+    std::vector<bool> isComputed_;
     std::vector<BakedSize> found_;
 };
+
+std::vector<BakedSize> analyzeAndFollow(TrialGraphs graphs, Graph& result, const Registry& registry,
+                                        Alternatives* alternatives) {
+    const Analysis old = analyze(graphs.before, registry);
+    return SizeFollower(std::move(graphs), result, registry, alternatives, FormerFacts(old), nullptr).run();
+}
 
 } // namespace
 
 std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry,
                                         Alternatives* alternatives) {
-    Graph oldTrial = before;
-    Graph newTrial = after;
-    if (!closeOpenAxes(oldTrial, newTrial))
+    std::optional<TrialGraphs> graphs = trialGraphsOf(before, after);
+    if (!graphs)
         return {};
-    bindInputDefaults(oldTrial);
-    bindInputDefaults(newTrial);
-    return SizeFollower(oldTrial, std::move(newTrial), after, registry, alternatives).run();
+    return analyzeAndFollow(std::move(*graphs), after, registry, alternatives);
+}
+
+std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry,
+                                        const FormerFacts& facts) {
+    std::optional<TrialGraphs> graphs = trialGraphsOf(before, after);
+    if (!graphs)
+        return {};
+    if (!graphs->areAsGiven)
+        return analyzeAndFollow(std::move(*graphs), after, registry, nullptr);
+    return SizeFollower(std::move(*graphs), after, registry, nullptr, facts, &facts.current()).run();
 }
 
 std::string describe(const Graph& graph, const BakedSize& baked) {

@@ -6,6 +6,8 @@
 /// A model that was exported for one input size has that size in its constants.
 namespace ty {
 
+class FormerFacts;
+
 /// A constant that was made for the old size.
 struct BakedSize {
     NodeId node{};            ///< The node that reads it.
@@ -20,6 +22,11 @@ struct BakedSize {
 /// traced, and the caller must verify the result by a run.
 std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry,
                                         Alternatives* alternatives = nullptr);
+
+/// The same, for a caller that has updated its analysis from `before` to `after`. Unless an Input has an open
+/// axis or a default, nothing is analysed again above the first constant that must change.
+std::vector<BakedSize> followInputSizes(const Graph& before, Graph& after, const Registry& registry,
+                                        const FormerFacts& facts);
 
 /// "flatten: its target [1, 512] is now [4, 512]"
 std::string describe(const Graph& graph, const BakedSize& baked);

@@ -1,3 +1,4 @@
+#include "engine/analysis/reanalysis.h"
 #include "engine/core/text.h"
 #include "engine/ops/builtin.h"
 #include "engine/passes/resize/baked_sizes.h"
@@ -9,13 +10,24 @@ namespace ty::test {
 class BakedSizesTest : public QObject {
     Q_OBJECT
 
-    /// Gives x this shape, and returns the list.
+    /// Gives x this shape, and returns the list. Reusing the editor's analyses must give the same result.
     static std::string resize(Sketch& sketch, const std::string& shape) {
+        const Registry& registry = builtinOperators();
         const Graph before = sketch.graph;
         sketch.graph.update(sketch.id("x"),
                             [&](Node& node) { node.attributes["shape"] = parseShape(shape); });
-        return join(followInputSizes(before, sketch.graph, builtinOperators()), "\n",
-                    [&](const BakedSize& baked) { return describe(sketch.graph, baked); });
+        Graph edited = sketch.graph;
+        Analysis analysis = analyze(before, registry);
+        FormerFacts former(analysis);
+        reanalyze(edited, registry, changesBetween(before, edited), analysis, {}, &former);
+
+        const auto listOf = [&](const std::vector<BakedSize>& found) {
+            return join(found, "\n", [&](const BakedSize& baked) { return describe(sketch.graph, baked); });
+        };
+        const std::string list = listOf(followInputSizes(before, sketch.graph, registry));
+        if (listOf(followInputSizes(before, edited, registry, former)) != list || edited != sketch.graph)
+            throw std::logic_error("reusing the analyses changed the result");
+        return list;
     }
 
     static Sketch& reshape(Sketch& sketch, const std::string& name, const std::string& source,
