@@ -9,6 +9,7 @@
 #include "engine/core/text.h"
 #include "engine/report/profile_formats.h"
 #include "engine/worker/server.h"
+#include "engine/core/os/process_limits.h"
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -116,10 +117,13 @@ private:
             .add_flag("--train", profile_.timesTraining,
                       "Times a training step with Adam: forward, backward and update")
             ->excludes("--grad", "--tap", "--phase", "--precision");
+        command.add_option("--contexts", profile_.contexts, "Also measures throughput, with this many contexts at once")
+            ->check(CLI::Range(1, maxThreads))
+            ->excludes("--train", "--runs");
         command.add_option("--batch", model_.choices.batch, "For inputs whose batch is open")
             ->check(CLI::Range(1, maxBatch));
         addRemoteOption(command, model_);
-        command.get_option("--remote")->excludes("--train", "--tap");
+        command.get_option("--remote")->excludes("--train", "--tap", "--contexts");
         command.callback([this] {
             const auto files = profile_.files | std::views::values;
             OwnInputs(model_, wholeData_).requireSafeOutputs({files.begin(), files.end()});

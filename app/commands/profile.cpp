@@ -7,6 +7,7 @@
 #include "engine/report/profile_formats.h"
 #include "engine/session/profiler.h"
 #include "engine/study/data_profile.h"
+#include "engine/session/throughput.h"
 
 namespace ty::app {
 namespace {
@@ -104,6 +105,11 @@ void printTotals(const ProfileReport& report) {
                           formatDuration(latency.p10Ns), formatDuration(latency.p90Ns),
                           report.profile.sizes.empty() ? "" : ", p99 " + formatDuration(latency.p99Ns),
                           formatCount(latency.count, "run"), report.profile.describeTimerCost()));
+    if (const std::optional<Throughput>& all = report.profile.throughput)
+        printLine(std::format("{} at once: {} runs a second; median {}, p99 {}; {} of memory",
+                              formatCount(all->contexts, "context"), formatRate(all->runsPerSecond),
+                              formatDuration(all->latency.medianNs), formatDuration(all->latency.p99Ns),
+                              formatQuantity(static_cast<double>(all->bytes), "B")));
     printLine(std::format("Compiled in {}; {} in {} to warm up; {} of memory",
                           formatDuration(static_cast<double>(conditions.compileNs)),
                           formatCount(conditions.warmUpRuns, "run"),
@@ -189,6 +195,10 @@ Recording measureModel(ModelArguments model, const DataSource& data, const Profi
             .profile(arguments.runs, seconds, arguments.measuresCeilings || showsModel, recording);
         return recording;
     }
+    if (arguments.contexts > 0) {
+        model.sharesProgram = true;
+        model.settings.threads = threadsForEachContext(model.settings.threads, arguments.contexts);
+    }
     Graph compiled = graph;
     if (!showsModel && !arguments.timesTraining)
         graph.removeWeights(); // So that only their packed form stays in memory.
@@ -199,6 +209,10 @@ Recording measureModel(ModelArguments model, const DataSource& data, const Profi
         runs ? profileData(session, graph, *runs, {arguments.runs, seconds}, terminalObserver().progress)
              : profileSession(session, arguments.runs, seconds);
     recording.profile = std::move(report.profile);
+    if (arguments.contexts > 0) {
+        recording.profile.throughput = measureThroughput(
+            session, runs ? leadingRuns(session, graph, *runs) : session.feed().samples, arguments.contexts, seconds);
+    }
     if (isRecorded)
         addFirstSample(recording, session, appendedTensors(recording.model.graph, model));
     if (arguments.measuresCeilings || showsModel)

@@ -36,6 +36,14 @@ struct FirstPass {
     Summary bindingTime; ///< Of the runs that had to bind.
 };
 
+/// Several contexts running one program at once, as in a server.
+struct Throughput {
+    std::int64_t contexts = 1;
+    double runsPerSecond = 0; ///< Of all contexts together.
+    Summary latency;
+    std::int64_t bytes = 0; ///< The shared weights, and each context's arena and scratchpad.
+};
+
 struct Profile {
     Summary latency;
     Summary timedLatency;
@@ -50,6 +58,7 @@ struct Profile {
     std::optional<TimedRun> slowestRun;
     std::vector<SizeProfile> sizes; ///< The input shapes among a data set's samples, the commonest first.
     std::optional<FirstPass> firstPass;
+ std::optional<Throughput> throughput;
 
     /// With branches, the median reflects only one route, so the mean is the typical time.
     bool hasBranches() const { return !branches.empty(); }

@@ -115,8 +115,10 @@ std::string toJson(const ProfileReport& report) {
                                  {"padding_share", size.padding.share()}});
     if (report.profile.firstPass)
         json["first_pass"] = firstPassToJson(*report.profile.firstPass);
-    if (report.ceilings)
-        json["ceilings"] = ceilingsToJson(*report.ceilings);
+    if (const std::optional<Throughput>& throughput = report.profile.throughput)
+        json["throughput"] = {{"contexts", throughput->contexts}, {"runs", throughput->latency.count}, {"runs_per_s", throughput->runsPerSecond},
+                              {"latency_ms", latencyToJson(throughput->latency)}, {"peak_bytes", throughput->bytes}};
+    if (report.ceilings) json["ceilings"] = ceilingsToJson(*report.ceilings);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -75,7 +75,9 @@ void checkProfile(const Profile& profile, const Graph& graph) {
         checkSummary(route.latency);
     for (const SizeProfile& size : profile.sizes)
         checkSize(size);
-    if (profile.firstPass) {
+    if (profile.throughput)
+ checkSummary(profile.throughput->latency);
+ if (profile.firstPass) {
         checkSummary(profile.firstPass->latency);
         checkSummary(profile.firstPass->bindingTime);
     }

@@ -59,11 +59,15 @@ void fields(Is<TimedRun> auto& m, auto& field) {
 void fields(Is<RouteProfile> auto& m, auto& field) {
     field("branches", m.route)("title", m.title)("latency", m.latency);
 }
+void fields(Is<Throughput> auto& m, auto& field) {
+    field("contexts", m.contexts)("runs_per_s", m.runsPerSecond)("latency", m.latency)("bytes", m.bytes);
+}
 void fields(Is<Profile> auto& m, auto& field) {
     field("latency", m.latency)("timed_latency", m.timedLatency)("steps", m.steps)("switches", m.branches);
     field("loops", m.loops)("compiling_runs", m.compilingRuns)("paths", m.routes);
     field("latest_run", m.latestRun)("slowest_run", m.slowestRun).optional("sizes", m.sizes);
     field.optional("first_pass", m.firstPass);
+ field.optional("throughput", m.throughput);
 }
 void fields(Is<Moment> auto& m, auto& field) {
     field("serial", m.serial)("edit", m.edit)("latency", m.latency)("plan", m.steps);

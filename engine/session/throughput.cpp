@@ -15,11 +15,7 @@ constexpr std::size_t throughputWindow = 1 << 20;
 
 } // namespace
 
-void shareAmongContexts(SessionOptions& options, int contexts) {
-    options.sharesProgram = true;
-    if (options.settings.threads == 0)
-        options.settings.threads = std::max(defaultThreads() / contexts, 1);
-}
+int threadsForEachContext(int threads, int contexts) { return threads > 0 ? threads : std::max(defaultThreads() / contexts, 1); }
 
 Throughput measureThroughput(const Session& session, std::span<const InputValues> samples, int contexts,
                              double seconds) {

@@ -43,6 +43,31 @@ RunOrder spreadRuns(const StreamSizes& sizes, std::size_t count, bool coversSize
     return order;
 }
 
+/// An input that the data does not feed keeps the session's value.
+InputValues valuesOfRun(const Session& session, const Graph& graph, const SampleRun& run) {
+    InputValues values = session.feed().samples.front();
+    for (auto& [id, tensor] : values) {
+        if (const auto given = run.inputs.find(interfaceName(graph.node(id))); given != run.inputs.end())
+            tensor = given->second;
+    }
+    return values;
+}
+
+/// Loads as many of the first wanted runs as fit.
+LoadedRuns loadRuns(const Session& session, const Graph& graph, const SampleRuns& data, std::span<const std::size_t> wanted) {
+    LoadedRuns loaded;
+    std::size_t bytes = 0;
+    for (const std::size_t index : wanted.first(std::min(wanted.size(), mostRunsLoaded))) {
+        loaded.order.push_back(index);
+        const SampleRun& run = loaded.runs.emplace_back(data.at(index));
+        for (const Tensor& tensor : loaded.values.emplace_back(valuesOfRun(session, graph, run)) | std::views::values)
+            bytes += tensor.bytes().size();
+        if (bytes >= mostBytesLoaded)
+            break;
+    }
+    return loaded;
+}
+
 class DataProfiler {
 public:
     DataProfiler(Session& session, const Graph& graph, const SampleRuns& data, const Progress& progress)
@@ -69,32 +94,13 @@ public:
     }
 
 private:
-    /// Loads as many of the leading runs as fit, unless they are all in memory already.
+    
     void load(std::span<const std::size_t> wanted) {
         if (std::ranges::equal(wanted, loaded_.order))
-            return;
-        loaded_ = {};
-        std::size_t bytes = 0;
-        for (const std::size_t index : wanted.first(std::min(wanted.size(), mostRunsLoaded))) {
-            loaded_.order.push_back(index);
-            const SampleRun& run = loaded_.runs.emplace_back(data_.at(index));
-            loaded_.values.push_back(withErrorContext(run.samples[0].place, [&] { return valuesOf(run); }));
-            for (const Tensor& tensor : loaded_.values.back() | std::views::values)
-                bytes += tensor.bytes().size();
-            if (bytes >= mostBytesLoaded)
-                break;
-        }
-    }
-
-    /// An input that the data does not feed keeps the session's value.
-    InputValues valuesOf(const SampleRun& run) const {
-        InputValues values = session_.feed().samples.front();
-        for (auto& [id, tensor] : values) {
-            if (const auto given = run.inputs.find(interfaceName(graph_.node(id))); given != run.inputs.end())
-                tensor = given->second;
-        }
-        return values;
-    }
+ return;
+ loaded_ = {}; // The old runs go first, so that both are never in memory.
+ loaded_ = loadRuns(session_, graph_, data_, wanted);
+}
 
     FirstPass makeFirstPass() {
         Series latency(dataProfileWindow);
@@ -189,6 +195,12 @@ private:
 };
 
 } // namespace
+
+std::vector<InputValues> leadingRuns(const Session& session, const Graph& graph, const SampleRuns& data) {
+    RunOrder order(std::min(data.size(), mostRunsLoaded));
+    std::iota(order.begin(), order.end(), 0);
+    return loadRuns(session, graph, data, order).values;
+}
 
 ProfileReport profileData(Session& session, const Graph& graph, const SampleRuns& data,
                           const ProfileBudget& budget, const Progress& progress) {

@@ -19,4 +19,7 @@ struct ProfileBudget {
 ProfileReport profileData(Session& session, const Graph& graph, const SampleRuns& data,
                           const ProfileBudget& budget, const Progress& progress);
 
+/// The first runs of the data, as many as profileData() would hold in memory at once.
+std::vector<InputValues> leadingRuns(const Session& session, const Graph& graph, const SampleRuns& data);
+
 } // namespace ty

@@ -69,12 +69,13 @@ struct CompileCost {
     double megabytes = 0; ///< That the session holds.
 };
 
+double allocatedBytes() { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); }
+
 CompileCost costOf(const Graph& graph) {
-    const auto allocated = [] { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); };
-    const double before = allocated();
+    const double before = allocatedBytes();
     const Stopwatch clock;
     const Session session(graph, {});
-    return {static_cast<double>(clock.elapsedNs()) / 1e6, (allocated() - before) / 1e6};
+    return {static_cast<double>(clock.elapsedNs()) / 1e6, (allocatedBytes() - before) / 1e6};
 }
 
 bool measureGrowth(const std::string& name, Graph (*make)(std::size_t)) {
@@ -100,10 +101,38 @@ bool measureGrowth(const std::string& name, Graph (*make)(std::size_t)) {
             quantileOf(largeMs, 0.5), timeRatio, memoryRatio, maxGrowth));
 }
 
+/// Every size is new. Multiplying by a prime shuffles them.
+bool measureManySizes() {
+    constexpr std::int64_t side = 100;
+    constexpr double mostGrowth = 1.05;
+    Graph graph = deepGraph(40);
+    const NodeId input = graph.nodesOf(own::input)[0]->id;
+    setInputShape(graph, input, {1, 8, Dim::named("H"), Dim::named("W")});
+    Session session(graph, {.keepsSizesOpen = true});
+    const std::size_t rows = session.steps().size();
+    std::vector<double> megabytes;
+    for (std::int64_t index = 0; index < side * side; ++index) {
+        const std::int64_t mixed = index * 7919 % (side * side);
+        const Tensor picture = Tensor::generate(ElementType::F32, {1, 8, 4 + mixed / side, 4 + mixed % side},
+                                                [](std::int64_t) { return 0.5; });
+        session.run({{input, picture}});
+        if ((index + 1) % (side * side / 2) == 0)
+            megabytes.push_back(allocatedBytes() / 1e6);
+    }
+    const Bindings bindings = session.bindings();
+    std::cout << std::format("{} different sizes, bound in {:.1f} µs a step; {} rows at first, and {} in the end\n",
+                             bindings.count, static_cast<double>(bindings.totalNs) / 1e3 / static_cast<double>(bindings.count * rows), rows,
+                             session.steps().size());
+    return judge(megabytes[1] <= mostGrowth * megabytes[0],
+                 std::format("{:.0f} MB after half of them, and {:.0f} MB after all; target at most {} times as much",
+                             megabytes[0], megabytes[1], mostGrowth));
+}
+
 } // namespace
 
+
 bool measureEngineCosts() {
-    const std::array verdicts{measureOverhead(), measureGrowth("deep", deepGraph),
+    const std::array verdicts{measureOverhead(), measureManySizes(), measureGrowth("deep", deepGraph),
                               measureGrowth("wide", wideGraph), measureGrowth("branching", manyBranches)};
     return std::ranges::count(verdicts, false) == 0;
 }
