@@ -72,7 +72,7 @@ private slots:
         QCOMPARE(driver.document().history().count(), 0);
         QVERIFY(!driver.find<QLineEdit>("dimension T").isEnabled());
 
-        driver.chooseFromMenuBar("Clear the data");
+        driver.chooseFromMenuBar("Data ▸ Clear the data");
         QTRY_VERIFY(driver.results().profile.latency.count > 0);
         QVERIFY(driver.results().profile.sizes.empty());
         TY_CONTAINS(driver.labelText("sizesHint"), "Choose data");
@@ -160,7 +160,7 @@ private slots:
         startOnSentences(driver);
         driver.clickTab("Sizes");
         driver.typeOver(driver.find<QLineEdit>("dimension N"), "5");
-        QTRY_COMPARE(driver.results().profile.paddingShare(), 1 - 68 / 200.0);
+        QTRY_COMPARE(driver.results().profile.paddingShare(), 132 / 200.0);
         QTRY_VERIFY(driver.results().profile.latency.count > 0);
         TY_CONTAINS(driver.find<QWidget>("sizeFigures").accessibleDescription().toStdString(),
                     "66% wasted on padding");
