@@ -6,10 +6,10 @@
 #include "app/commands/study_options.h"
 #include "app/commands/terminal.h"
 #include "app/commands/training_options.h"
+#include "engine/core/os/process_limits.h"
 #include "engine/core/text.h"
 #include "engine/report/profile_formats.h"
 #include "engine/worker/server.h"
-#include "engine/core/os/process_limits.h"
 
 #include <CLI/CLI.hpp>
 #include <csignal>
@@ -117,7 +117,9 @@ private:
             .add_flag("--train", profile_.timesTraining,
                       "Times a training step with Adam: forward, backward and update")
             ->excludes("--grad", "--tap", "--phase", "--precision");
-        command.add_option("--contexts", profile_.contexts, "Also measures throughput, with this many contexts at once")
+        command
+            .add_option("--contexts", profile_.contexts,
+                        "Also measures throughput, with this many contexts at once")
             ->check(CLI::Range(1, maxThreads))
             ->excludes("--train", "--runs");
         command.add_option("--batch", model_.choices.batch, "For inputs whose batch is open")

@@ -23,8 +23,8 @@ struct ModelArguments {
     std::string instructionSet;        ///< Empty for the widest.
     std::string preprocessing;         ///< Empty for the model's own.
     bool keepsExportedWeights = false; ///< A PyTorch export does not get its module's parameters.
-    bool sharesProgram = false; ///< Several contexts will run the model.
- bool overwrites = false;           ///< A result may replace one of the command's own inputs.
+    bool sharesProgram = false;        ///< Several contexts will run the model.
+    bool overwrites = false;           ///< A result may replace one of the command's own inputs.
 };
 
 struct CheckArguments {
@@ -41,8 +41,8 @@ struct ProfileArguments {
     std::int64_t runs = 0;
     double seconds = 0;
     int contexts = 0; ///< If positive, this many also run at once.
- bool measuresCeilings = false;
- bool timesTraining = false;
+    bool measuresCeilings = false;
+    bool timesTraining = false;
     std::map<std::string_view, Path> files; ///< Keyed by the format's flag.
 };
 

@@ -94,7 +94,7 @@ SessionOptions sessionOptionsOf(const Graph& graph, const ModelArguments& argume
         options.taps.push_back(findValue(graph, name));
     options.gradients = gradientRequestOf(graph, arguments);
     options.compilesOnce = true;
- options.sharesProgram = arguments.sharesProgram;
+    options.sharesProgram = arguments.sharesProgram;
     return options;
 }
 

@@ -6,8 +6,8 @@
 #include "engine/profile/ceilings.h"
 #include "engine/report/profile_formats.h"
 #include "engine/session/profiler.h"
-#include "engine/study/data_profile.h"
 #include "engine/session/throughput.h"
+#include "engine/study/data_profile.h"
 
 namespace ty::app {
 namespace {
@@ -210,8 +210,9 @@ Recording measureModel(ModelArguments model, const DataSource& data, const Profi
              : profileSession(session, arguments.runs, seconds);
     recording.profile = std::move(report.profile);
     if (arguments.contexts > 0) {
-        recording.profile.throughput = measureThroughput(
-            session, runs ? leadingRuns(session, graph, *runs) : session.feed().samples, arguments.contexts, seconds);
+        recording.profile.throughput =
+            measureThroughput(session, runs ? leadingRuns(session, graph, *runs) : session.feed().samples,
+                              arguments.contexts, seconds);
     }
     if (isRecorded)
         addFirstSample(recording, session, appendedTensors(recording.model.graph, model));

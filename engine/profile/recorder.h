@@ -58,7 +58,7 @@ struct Profile {
     std::optional<TimedRun> slowestRun;
     std::vector<SizeProfile> sizes; ///< The input shapes among a data set's samples, the commonest first.
     std::optional<FirstPass> firstPass;
- std::optional<Throughput> throughput;
+    std::optional<Throughput> throughput;
 
     /// With branches, the median reflects only one route, so the mean is the typical time.
     bool hasBranches() const { return !branches.empty(); }

@@ -116,9 +116,13 @@ std::string toJson(const ProfileReport& report) {
     if (report.profile.firstPass)
         json["first_pass"] = firstPassToJson(*report.profile.firstPass);
     if (const std::optional<Throughput>& throughput = report.profile.throughput)
-        json["throughput"] = {{"contexts", throughput->contexts}, {"runs", throughput->latency.count}, {"runs_per_s", throughput->runsPerSecond},
-                              {"latency_ms", latencyToJson(throughput->latency)}, {"peak_bytes", throughput->bytes}};
-    if (report.ceilings) json["ceilings"] = ceilingsToJson(*report.ceilings);
+        json["throughput"] = {{"contexts", throughput->contexts},
+                              {"runs", throughput->latency.count},
+                              {"runs_per_s", throughput->runsPerSecond},
+                              {"latency_ms", latencyToJson(throughput->latency)},
+                              {"peak_bytes", throughput->bytes}};
+    if (report.ceilings)
+        json["ceilings"] = ceilingsToJson(*report.ceilings);
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -76,8 +76,8 @@ void checkProfile(const Profile& profile, const Graph& graph) {
     for (const SizeProfile& size : profile.sizes)
         checkSize(size);
     if (profile.throughput)
- checkSummary(profile.throughput->latency);
- if (profile.firstPass) {
+        checkSummary(profile.throughput->latency);
+    if (profile.firstPass) {
         checkSummary(profile.firstPass->latency);
         checkSummary(profile.firstPass->bindingTime);
     }

@@ -67,7 +67,7 @@ void fields(Is<Profile> auto& m, auto& field) {
     field("loops", m.loops)("compiling_runs", m.compilingRuns)("paths", m.routes);
     field("latest_run", m.latestRun)("slowest_run", m.slowestRun).optional("sizes", m.sizes);
     field.optional("first_pass", m.firstPass);
- field.optional("throughput", m.throughput);
+    field.optional("throughput", m.throughput);
 }
 void fields(Is<Moment> auto& m, auto& field) {
     field("serial", m.serial)("edit", m.edit)("latency", m.latency)("plan", m.steps);

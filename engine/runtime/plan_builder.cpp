@@ -60,17 +60,19 @@ void PlanBuilder::lowerChainEndingAt(std::size_t index) {
     const ProgramNode& last = section_.nodes[index];
     if (!nodes_[index].failure.empty())
         return lowerFailure(last, nodes_[index].failure);
-    std::vector<NodeContext> chain;
+    std::vector<NodeContext>& chain = contexts_;
+    chain.clear();
     for (std::optional<std::size_t> at = index; at; at = nodes_[*at].fusedAfter) {
         if (std::optional<NodeContext> context = std::exchange(nodes_[*at].context, std::nullopt))
             chain.push_back(std::move(*context));
     }
     std::ranges::reverse(chain);
-    withErrorContext(
-        settings_.names.at(last.node->standsFor.empty() ? last.node->id : last.node->standsFor.back()), [&] {
-            for (std::span<const NodeContext> rest = chain; !rest.empty(); rest = rest.subspan(chain_.size()))
-                lowerPrefix(rest);
-        });
+    try {
+        for (std::span<const NodeContext> rest = chain; !rest.empty(); rest = rest.subspan(chain_.size()))
+            lowerPrefix(rest);
+    } catch (const Error& error) {
+        fail("{}: {}", settings_.names.at(last.node->origins().back()), error.what());
+    }
 }
 
 /// Lowers the longest prefix of the chain that the back end accepts, or else its first node alone.
@@ -81,7 +83,8 @@ void PlanBuilder::lowerPrefix(std::span<const NodeContext> chain) {
     for (const NodeContext& link : chain)
         links_.push_back(&program_.nodeOf(link.node().id));
     guard_ = &links_.front()->facts->guard;
-    Backend* backend = settings_.backend.get();
+    // A join may have dead inputs, which no back end expects.
+ Backend* backend = chain.front().node().joinsBranches() ? nullptr : settings_.backend.get();
     while (!links_.front()->isEvaluated && !(backend && backend->lower(chain_, *this))) {
         if (chain_.size() == 1) {
             lowerBuiltIn(chain_.front());

@@ -123,8 +123,12 @@ void PlanBuilder::sizeNode(std::size_t index) {
         return;
     std::vector<ValueFacts> results;
     try {
-        results = resultsOf(node, *context);
-        checkAgainstProgram(node, results);
+        for (std::size_t port = 0; node.twinValue && port < node.node->outputs.size(); ++port)
+            results.push_back(values_[*node.twinValue + port].facts.value_or(ValueFacts()));
+        if (!node.twinValue) {
+            results = resultsOf(node, *context);
+            checkAgainstProgram(node, results);
+        }
     } catch (const Error& error) {
         // Exporters write one branch for each input shape, so a node is wrong only if its branch is taken.
         bound.failure = error.what();

@@ -15,7 +15,9 @@ constexpr std::size_t throughputWindow = 1 << 20;
 
 } // namespace
 
-int threadsForEachContext(int threads, int contexts) { return threads > 0 ? threads : std::max(defaultThreads() / contexts, 1); }
+int threadsForEachContext(int threads, int contexts) {
+    return threads > 0 ? threads : std::max(defaultThreads() / contexts, 1);
+}
 
 Throughput measureThroughput(const Session& session, std::span<const InputValues> samples, int contexts,
                              double seconds) {

@@ -4,8 +4,6 @@
 
 namespace ty {
 
-
-
 /// Unless `threads` gives each context its number, the contexts divide the cores.
 int threadsForEachContext(int threads, int contexts);
 

@@ -54,13 +54,15 @@ InputValues valuesOfRun(const Session& session, const Graph& graph, const Sample
 }
 
 /// Loads as many of the first wanted runs as fit.
-LoadedRuns loadRuns(const Session& session, const Graph& graph, const SampleRuns& data, std::span<const std::size_t> wanted) {
+LoadedRuns loadRuns(const Session& session, const Graph& graph, const SampleRuns& data,
+                    std::span<const std::size_t> wanted) {
     LoadedRuns loaded;
     std::size_t bytes = 0;
     for (const std::size_t index : wanted.first(std::min(wanted.size(), mostRunsLoaded))) {
         loaded.order.push_back(index);
         const SampleRun& run = loaded.runs.emplace_back(data.at(index));
-        for (const Tensor& tensor : loaded.values.emplace_back(valuesOfRun(session, graph, run)) | std::views::values)
+        for (const Tensor& tensor :
+             loaded.values.emplace_back(valuesOfRun(session, graph, run)) | std::views::values)
             bytes += tensor.bytes().size();
         if (bytes >= mostBytesLoaded)
             break;
@@ -94,13 +96,12 @@ public:
     }
 
 private:
-    
     void load(std::span<const std::size_t> wanted) {
         if (std::ranges::equal(wanted, loaded_.order))
- return;
- loaded_ = {}; // The old runs go first, so that both are never in memory.
- loaded_ = loadRuns(session_, graph_, data_, wanted);
-}
+            return;
+        loaded_ = {}; // The old runs go first, so that both are never in memory.
+        loaded_ = loadRuns(session_, graph_, data_, wanted);
+    }
 
     FirstPass makeFirstPass() {
         Series latency(dataProfileWindow);

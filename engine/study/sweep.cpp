@@ -126,9 +126,9 @@ void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seco
                                  ? 0
                                  : static_cast<int>(countFrom(point.values[axis - axes.begin()], maxThreads));
         if (contexts > 0) {
- model.options.sharesProgram = true;
- model.options.settings.threads = threadsForEachContext(model.options.settings.threads, contexts);
-}
+            model.options.sharesProgram = true;
+            model.options.settings.threads = threadsForEachContext(model.options.settings.threads, contexts);
+        }
         Session session(model.graph, model.options);
         point.isEmulated = session.conditions().isPrecisionEmulated;
         const InputValues& inputs = session.feed().samples[0];

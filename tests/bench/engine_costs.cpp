@@ -120,16 +120,18 @@ bool measureManySizes() {
             megabytes.push_back(allocatedBytes() / 1e6);
     }
     const Bindings bindings = session.bindings();
-    std::cout << std::format("{} different sizes, bound in {:.1f} µs a step; {} rows at first, and {} in the end\n",
-                             bindings.count, static_cast<double>(bindings.totalNs) / 1e3 / static_cast<double>(bindings.count * rows), rows,
-                             session.steps().size());
-    return judge(megabytes[1] <= mostGrowth * megabytes[0],
-                 std::format("{:.0f} MB after half of them, and {:.0f} MB after all; target at most {} times as much",
-                             megabytes[0], megabytes[1], mostGrowth));
+    std::cout << std::format(
+        "{} different sizes, bound in {:.1f} µs a step; {} rows at first, and {} in the end\n",
+        bindings.count,
+        static_cast<double>(bindings.totalNs) / 1e3 / static_cast<double>(bindings.count * rows), rows,
+        session.steps().size());
+    return judge(
+        megabytes[1] <= mostGrowth * megabytes[0],
+        std::format("{:.0f} MB after half of them, and {:.0f} MB after all; target at most {} times as much",
+                    megabytes[0], megabytes[1], mostGrowth));
 }
 
 } // namespace
-
 
 bool measureEngineCosts() {
     const std::array verdicts{measureOverhead(), measureManySizes(), measureGrowth("deep", deepGraph),

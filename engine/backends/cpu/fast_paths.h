@@ -15,7 +15,7 @@ inline bool suitsFastKernels(const NodeContext& context) {
         if (!context.has(port) || kindOfPort(node, context.definition(), port) == PortKind::Setting)
             continue;
         if ((context.element(port) != ElementType::F32 && !selectsU8) || !isConcrete(context.type(port)) ||
-            context.type(port).rank() > maxLayoutRank || elementCount(context.extents(port)) == 0)
+            context.type(port).rank() > maxLayoutRank || product(context.shape(port)) == Dim(0))
             return false;
     }
     return !node.is(own::loop) && !context.definition().dynamicShapeKernel;

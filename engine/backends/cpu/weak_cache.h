@@ -2,7 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
-#include <map>
+#include <unordered_map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -42,7 +42,7 @@ private:
     };
 
     std::mutex mutex_;
-    std::multimap<std::string, Entry> entries_;
+    std::unordered_multimap<std::string, Entry> entries_;
     std::size_t sizeAfterSweep_ = 0;
     std::atomic<std::int64_t> madeCount_ = 0;
 };

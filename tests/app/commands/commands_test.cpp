@@ -199,14 +199,17 @@ private slots:
     }
 
     void severalContextsGiveThroughputAndTailLatency() {
-        const Outcome outcome = call("profile model.onnx --contexts 3 --seconds 0.02 --json many.json --record many.tyrec");
+        const Outcome outcome =
+            call("profile model.onnx --contexts 3 --seconds 0.02 --json many.json --record many.tyrec");
         TY_CONTAINS(outcome.out, "3 contexts at once");
         const Json all = parseJson(readFile(scratch_ / "many.json")).at("throughput");
         QCOMPARE_GE(all.at("runs").get<int>(), 3);
         QCOMPARE_GT(all.at("runs_per_s").get<double>(), 0);
-        QCOMPARE_GE(all.at("latency_ms").at("p99").get<double>(), all.at("latency_ms").at("median").get<double>());
+        QCOMPARE_GE(all.at("latency_ms").at("p99").get<double>(),
+                    all.at("latency_ms").at("median").get<double>());
         TY_CONTAINS(call("profile many.tyrec").out, "3 contexts at once");
-        TY_CONTAINS(call("profile model.onnx --contexts 2 --phase training --seconds 0.01").err, "only in the inference phase");
+        TY_CONTAINS(call("profile model.onnx --contexts 2 --phase training --seconds 0.01").err,
+                    "only in the inference phase");
 
         QCOMPARE(call("sweep model.onnx --contexts 1,2 --seconds 0.01 --json sweep.json").status, 0);
         const Json points = parseJson(readFile(scratch_ / "sweep.json")).at("points");

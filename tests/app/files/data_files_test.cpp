@@ -117,7 +117,7 @@ private slots:
         Sketch sketch;
         sketch.input("x", "batch,4")
             .add("sizes", "Shape", "x")
-            .add("zeros", "ConstantOfShape", "sizes")
+            .add("real", "Cast", "sizes", "to=1").add("whole", "Cast", "real", "to=7").add("zeros", "ConstantOfShape", "whole")
             .add("last", "Neg", "zeros")
             .output("last");
         WindowDriver driver;

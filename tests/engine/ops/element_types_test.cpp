@@ -148,7 +148,7 @@ private slots:
                       "the strings must have one length, but have 4 and 0");
     }
 
-    void whatFollowsADecoderIsCompiledForEachShape() {
+    void whatFollowsADecoderHasOneRowForAllShapes() {
         Sketch sketch;
         sketch.add("s", "Input", "",
                    R"(shape=1; type=string; samples=["\x01\x02", "\x03\x04\x05", "\x06\x07"])");
@@ -161,7 +161,7 @@ private slots:
             session.run(sample);
             QCOMPARE(text(session.output(0)), total);
         }
-        QCOMPARE(stepsOfKind(session, "reduction"), "total; total");
+        QCOMPARE(stepsOfKind(session, "reduction"), "total");
     }
 
     void aDigestOfStringsIsBounded() {

@@ -89,7 +89,7 @@ private slots:
                  "third: objective; third: X; second: weight, bias");
         QCOMPARE(backwardFor("x"), "third: objective; third: X; second: X; first: X");
         sketch.set("third", "propagate_back=0");
-        QCOMPARE(backwardFor("second.bias"), "third: objective; second: sum of gradients");
+        QCOMPARE(backwardFor("second.bias"), "third: objective");
     }
 
     void anUntakenBranchDoesNoBackwardWork() {
@@ -143,7 +143,7 @@ private slots:
                  "6 | 2");
     }
 
-    void gradientsCrossTheCutAfterBranchesOfDifferentShapes() {
+    void gradientsFlowBackIntoBranchesOfDifferentShapes() {
         Sketch sketch;
         sketch.input("x", "2")
             .input("p", "scalar", "bool")
@@ -158,7 +158,7 @@ private slots:
                  "[1, 9] | [2, 6]");
     }
 
-    void integersAfterACutPassNoGradient() {
+    void integersOfAShapeThatARunTellsPassNoGradient() {
         Sketch sketch;
         sketch.input("x", "2")
             .input("shape", "2", "i64")

@@ -102,7 +102,7 @@ private slots:
         driver.show(wideThenNarrow());
         driver.clickTab("Roofline");
         const auto& chart = driver.find<ui::RooflineChart>("roofline");
-        QTRY_VERIFY_WITH_TIMEOUT(chart.placeOf(0).has_value(), 30'000);
+        QTRY_VERIFY_WITH_TIMEOUT(chart.placeOf(1).has_value(), 30'000);
         driver.window.live().setRunning(false);
         QCoreApplication::processEvents();
         const std::vector<StepProfile>& steps = driver.results().profile.steps;

@@ -47,7 +47,7 @@ Extents attentionResultStrides(Extents extents) {
 
 Address readPackedMatrix(NativeStep& step, const Tensor& weights, const ops::Matrix& layout,
                          const kernels::PackedShape& shape) {
-    return step.readPacked(weights, std::format("product {} {}", layout.rowStride, layout.columnStride),
+    return step.readPacked(weights, "product " + std::to_string(layout.rowStride) + " " + std::to_string(layout.columnStride),
                            shape.size(), [&](const float* from, float* to) {
                                shape.pack({from, layout.rowStride, layout.columnStride}, to,
                                           step.processorFor(0, shape.size()).threads);

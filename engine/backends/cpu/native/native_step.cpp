@@ -8,7 +8,10 @@ namespace ty::cpu::native {
 NativeStep::NativeStep(const NativeTools& tools, std::string kind, std::string_view kernel)
     : tools_(tools),
       draft_{.kind = std::move(kind),
-             .impl = std::string("own:").append(kernel).append(":").append(tools.table.name)} {}
+             .impl = std::string("own:").append(kernel).append(":").append(tools.table.name)} {
+ constexpr std::size_t usualReads = 4;
+ draft_.reads.reserve(usualReads);
+}
 
 kernels::Processor NativeStep::processorFor(double flops, Size floatsMoved) const {
     return {&tools_.table, threadsFor(flops, floatsMoved, builder().optimisations())};

@@ -23,12 +23,16 @@ DataType dataTypeOf(ElementType element) {
 
 class DescLayout final : public Layout {
 public:
-    explicit DescLayout(Desc desc) : desc_(std::move(desc)) {}
+    explicit DescLayout(Desc desc) : desc_(std::move(desc)), bytes_(desc_.get_size()) {
+        if (desc_.get_format_kind() == dnnl::memory::format_kind::blocked && desc_.get_inner_nblks() == 0)
+            plainStrides_ = desc_.get_strides();
+    }
 
     const Desc& desc() const { return desc_; }
-    std::size_t bytes() const override { return desc_.get_size(); }
+    const std::optional<Extents>& plainStrides() const { return plainStrides_; }
+ std::size_t bytes() const override { return bytes_; }
     bool equals(const Layout& other) const override {
-        return desc_ == dynamic_cast<const DescLayout&>(other).desc_;
+        return this == &other || desc_ == dynamic_cast<const DescLayout&>(other).desc_;
     }
 
     void copyToRowMajor(const std::byte* source, std::byte* target) const override {
@@ -59,7 +63,9 @@ public:
     }
 
 private:
-    Desc desc_;
+ Desc desc_;
+ std::size_t bytes_;
+ std::optional<Extents> plainStrides_; ///< Empty for a blocked layout.
 };
 
 } // namespace
@@ -109,11 +115,25 @@ namespace ty::cpu {
 static_assert(maxLayoutRank == DNNL_MAX_NDIMS);
 
 std::optional<LayoutPtr> stridedLayout(const Extents& extents, const Extents& strides, ElementType element) {
+    // Descriptors are slow to make, and a network's repeated layers ask for the same few.
+    struct Made {
+        Extents extents;
+        Extents strides;
+        ElementType element = ElementType::None;
+        std::optional<LayoutPtr> layout;
+    };
+    thread_local std::array<Made, 16> latest;
+    thread_local std::size_t next = 0;
+    for (const Made& made : latest) {
+        if (made.element == element && made.extents == extents && made.strides == strides)
+            return made.layout;
+    }
     constexpr bool mayBeEmpty = true;
     const onednn::Desc desc(extents, onednn::dataTypeOf(element), strides, mayBeEmpty);
-    if (!desc.get(mayBeEmpty) || desc.is_zero())
-        return std::nullopt;
-    return onednn::layoutOf(desc);
+    const bool isValid = desc.get(mayBeEmpty) && !desc.is_zero();
+    Made& made = latest[next++ % latest.size()];
+    made = {extents, strides, element, isValid ? std::optional(onednn::layoutOf(desc)) : std::nullopt};
+    return made.layout;
 }
 
 Extents channelsLastStrides(const Extents& extents) {
@@ -125,16 +145,16 @@ Extents channelsLastStrides(const Extents& extents) {
 }
 
 LayoutPtr channelsLastLayout(const Extents& extents) {
-    return onednn::layoutOf(onednn::channelsLast(extents));
+    const std::optional<LayoutPtr> layout = stridedLayout(extents, channelsLastStrides(extents));
+    if (!layout)
+        throw std::logic_error("dense strides have no layout");
+    return *layout;
 }
 
 std::optional<Extents> stridesOf(const Slot& slot) {
     if (!slot.layout)
         return rowMajorStrides(slot.extents);
-    const onednn::Desc desc = onednn::descOf(slot);
-    const bool isPlain =
-        desc.get_format_kind() == dnnl::memory::format_kind::blocked && desc.get_inner_nblks() == 0;
-    return isPlain ? std::optional(desc.get_strides()) : std::nullopt;
+    return dynamic_cast<const onednn::DescLayout&>(*slot.layout).plainStrides();
 }
 
 } // namespace ty::cpu
