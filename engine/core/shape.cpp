@@ -81,9 +81,9 @@ std::int64_t elementCount(std::span<const std::int64_t> extents) {
     for (const std::int64_t size : extents) {
         if (size < 0)
             fail("a dimension is negative: {}", size);
-        if (__builtin_mul_overflow(count, std::max<std::int64_t>(size, 1), &count) || count > (isEmpty ? maxAroundZero : maxElements))
+        if (__builtin_mul_overflow(count, std::max<std::int64_t>(size, 1), &count) ||
+            count > (isEmpty ? maxAroundZero : maxElements))
             fail("a tensor of {} is too large", toString(Extents(extents.begin(), extents.end())));
-        
     }
     return isEmpty ? 0 : count;
 }

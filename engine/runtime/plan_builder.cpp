@@ -84,7 +84,7 @@ void PlanBuilder::lowerPrefix(std::span<const NodeContext> chain) {
         links_.push_back(&program_.nodeOf(link.node().id));
     guard_ = &links_.front()->facts->guard;
     // A join may have dead inputs, which no back end expects.
- Backend* backend = chain.front().node().joinsBranches() ? nullptr : settings_.backend.get();
+    Backend* backend = chain.front().node().joinsBranches() ? nullptr : settings_.backend.get();
     while (!links_.front()->isEvaluated && !(backend && backend->lower(chain_, *this))) {
         if (chain_.size() == 1) {
             lowerBuiltIn(chain_.front());

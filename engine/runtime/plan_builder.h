@@ -133,8 +133,8 @@ private:
 
     std::vector<BoundNode> nodes_;
     std::vector<BoundValue> values_;
-    std::vector<NodeContext> contexts_; ///< The present chain. Its memory serves the next one too.
- std::span<const NodeContext> chain_;    ///< The nodes being lowered.
+    std::vector<NodeContext> contexts_;     ///< The present chain. Its memory serves the next one too.
+    std::span<const NodeContext> chain_;    ///< The nodes being lowered.
     std::vector<const ProgramNode*> links_; ///< The same nodes in the program.
     const Guard* guard_ = nullptr;          ///< The guard of the steps being added.
     std::vector<bool> isUsed_;              ///< By buffer: a step reads it, or it holds a node's result.

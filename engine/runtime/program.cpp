@@ -66,7 +66,7 @@ private:
             program_.interfaces_[input->id] = importOf(0, {input->id, 0}).crossing;
         }
         program_.inputTypes_ = InputTypes(std::move(types));
- hasFixedSizes_ = program_.inputTypes_.areConcrete();
+        hasFixedSizes_ = program_.inputTypes_.areConcrete();
     }
 
     void addImports(const Node& node) {
@@ -139,7 +139,7 @@ private:
             added.body =
                 std::make_shared<const LoopBody>(graph_, program_.analysis_, node.id, program_.settings_);
         findTwin(added, own.section);
- addFlags(added);
+        addFlags(added);
         places_[node.id] = {section.nodes.size(), added.firstValue};
         section.nodes.push_back(std::move(added));
     }
@@ -147,11 +147,13 @@ private:
     /// A program of fixed sizes is bound only once, so the search would not pay.
     void findTwin(ProgramNode& added, std::size_t section) {
         const Node& node = *added.node;
-        const bool isOrdinary = node.is(own::sizes) || (added.definition->kernel && !added.isEvaluated && !node.backwardOf);
-        if (!hasFixedSizes_ && isOrdinary && added.facts->state == NodeState::Valid && added.facts->guard.empty() &&
-            !node.joinsBranches()) {
+        const bool isOrdinary =
+            node.is(own::sizes) || (added.definition->kernel && !added.isEvaluated && !node.backwardOf);
+        if (!hasFixedSizes_ && isOrdinary && added.facts->state == NodeState::Valid &&
+            added.facts->guard.empty() && !node.joinsBranches()) {
             added.twinValue = twins_[section].findOrAdd(
-                contextOf(graph_, program_.settings().registry, program_.analysis_, node.id), added.firstValue);
+                contextOf(graph_, program_.settings().registry, program_.analysis_, node.id),
+                added.firstValue);
         }
     }
 
@@ -179,8 +181,8 @@ private:
         imports_; ///< For each section, each value's place among its imports.
     std::unordered_map<NodeId, Place> places_;
     std::map<std::string, std::size_t> weights_;
- std::map<std::size_t, TwinFinder> twins_; ///< By section.
- bool hasFixedSizes_ = false;
+    std::map<std::size_t, TwinFinder> twins_; ///< By section.
+    bool hasFixedSizes_ = false;
 };
 
 Program::Program(Graph graph, std::shared_ptr<const ProgramSettings> settings, NodeId loop)

@@ -46,9 +46,10 @@ struct ProgramNode {
     ProgramOperand gate;
     std::size_t firstValue = 0;            ///< Its results' place among the section's values.
     std::optional<std::size_t> fusedAfter; ///< Among the section's nodes.
-    std::optional<std::size_t> twinValue; ///< The first value of an earlier node that binds to the same types.
- bool isEvaluated = false;              ///< Its results follow from sizes alone, so binding computes them.
-    bool hasOpenResults = false;           ///< Only running it tells their shapes.
+    std::optional<std::size_t>
+        twinValue;               ///< The first value of an earlier node that binds to the same types.
+    bool isEvaluated = false;    ///< Its results follow from sizes alone, so binding computes them.
+    bool hasOpenResults = false; ///< Only running it tells their shapes.
     std::shared_ptr<const LoopBody> body;
 };
 

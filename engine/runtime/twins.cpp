@@ -20,7 +20,8 @@ bool haveSameInput(const NodeContext& a, const NodeContext& b, int port) {
         return true;
     if (a.constant(port) || b.constant(port))
         return a.constant(port) && b.constant(port) && *a.constant(port) == *b.constant(port);
-    return isSetting && isSmall(a.type(port)) && isExact(a.elements(port)) && a.elements(port) == b.elements(port);
+    return isSetting && isSmall(a.type(port)) && isExact(a.elements(port)) &&
+           a.elements(port) == b.elements(port);
 }
 
 bool areTwins(const NodeContext& a, const NodeContext& b) {

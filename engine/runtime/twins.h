@@ -4,8 +4,8 @@
 
 namespace ty {
 
-/// Finds the nodes whose results have the types of an earlier node's at all sizes, as in the repeated layers of a
-/// transformer. Binding then runs the shape rule once for all of them.
+/// Finds the nodes whose results have the types of an earlier node's at all sizes, as in the repeated layers
+/// of a transformer. Binding then runs the shape rule once for all of them.
 class TwinFinder {
 public:
     /// Returns the `index` of an earlier twin, or else remembers this node. Its shape rule must depend on

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <cstdint>
-#include <unordered_map>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <unordered_map>
 #include <variant>
 
 namespace ty::cpu {

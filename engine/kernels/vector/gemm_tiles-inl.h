@@ -36,33 +36,40 @@ template <Size Height, Size Vectors, bool IsListed>
     }
 
     const float* right = product.right + column * product.depth * product.pieces;
-    auto [next, step] = cursor;
+    const char* next = cursor.next;
+ const auto step = cursor.step;
     const Size stride = product.left.stride;
-    const Size first = IsListed ? product.listedOffset : 0;
-    const Size end = first + product.depth;
-    for (Size piece = 0; piece < product.pieces; ++piece) {
-        const float* listed[Height]{};
+    const auto accumulate = [&](const auto& factorOfRow) __attribute__((always_inline)) {
+        Floats weights[Vectors];
         TY_UNROLL
-        for (Size y = 0; y < (IsListed ? Height : 0); ++y)
-            listed[y] = *product.listedPieces.at(piece, row + y);
-        const float* left = IsListed ? nullptr : product.left.at(row, piece * product.pieceStride);
-#pragma GCC unroll 2
-        for (Size at = first; at != end; ++at) {
-            Floats weights[Vectors];
+        for (Size x = 0; x < Vectors; ++x)
+            weights[x] = load(right + x * lanes);
+        TY_UNROLL
+        for (Size y = 0; y < Height; ++y) {
+            const Floats factor = splat(factorOfRow(y));
             TY_UNROLL
             for (Size x = 0; x < Vectors; ++x)
-                weights[x] = load(right + x * lanes);
+                sums[y][x] = hn::MulAdd(factor, weights[x], sums[y][x]);
+        }
+        right += roundedUp(Vectors * lanes, widestVector);
+        __builtin_prefetch(next, 0, 2);
+        next += step;
+    };
+    // Each form has a loop of its own with a single counter, since the registers are all in use.
+    for (Size piece = 0; piece < product.pieces; ++piece) {
+        if constexpr (IsListed) {
+            const float* listed[Height];
             TY_UNROLL
-            for (Size y = 0; y < Height; ++y) {
-                const Floats factor = splat(IsListed ? listed[y][at] : left[y * stride]);
-                TY_UNROLL
-                for (Size x = 0; x < Vectors; ++x)
-                    sums[y][x] = hn::MulAdd(factor, weights[x], sums[y][x]);
-            }
-            left += IsListed ? 0 : 1;
-            right += roundedUp(Vectors * lanes, widestVector);
-            __builtin_prefetch(next, 0, 2);
-            next += step;
+            for (Size y = 0; y < Height; ++y)
+                listed[y] = *product.listedPieces.at(piece, row + y);
+#pragma GCC unroll 2
+            for (Size at = product.listedOffset, end = at + product.depth; at != end; ++at)
+                accumulate([&](Size y) { return listed[y][at]; });
+        } else {
+            const float* left = product.left.at(row, piece * product.pieceStride);
+#pragma GCC unroll 2
+            for (const float* end = left + product.depth; left != end; ++left)
+                accumulate([&](Size y) { return left[y * stride]; });
         }
     }
     cursor.next = next;

@@ -71,16 +71,16 @@ Integers padSources(std::int64_t length, Margins margins, const std::string& mod
     const std::int64_t kept = keptLength(length, margins);
     const std::int64_t period = mode == "reflect" ? std::max<std::int64_t>(2 * kept - 2, 1) : kept;
     Integers sources(length + margins.before + margins.after, -1);
- const bool isConstant = mode == "constant";
- const bool repeatsEdge = mode == "edge";
- for (std::int64_t at = 0; at < std::ssize(sources); ++at) {
+    const bool isConstant = mode == "constant";
+    const bool repeatsEdge = mode == "edge";
+    for (std::int64_t at = 0; at < std::ssize(sources); ++at) {
         std::int64_t index = at - std::max<std::int64_t>(margins.before, 0);
         const bool isInside = index >= 0 && index < kept;
- if (isConstant && !isInside)
- continue;
- if (!isInside)
- index = repeatsEdge ? std::clamp<std::int64_t>(index, 0, kept - 1)
-                               : (index % period + period) % period;
+        if (isConstant && !isInside)
+            continue;
+        if (!isInside)
+            index = repeatsEdge ? std::clamp<std::int64_t>(index, 0, kept - 1)
+                                : (index % period + period) % period;
         sources[at] = (index < kept ? index : period - index) - std::min<std::int64_t>(margins.before, 0);
     }
     return sources;

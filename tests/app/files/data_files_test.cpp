@@ -117,7 +117,9 @@ private slots:
         Sketch sketch;
         sketch.input("x", "batch,4")
             .add("sizes", "Shape", "x")
-            .add("real", "Cast", "sizes", "to=1").add("whole", "Cast", "real", "to=7").add("zeros", "ConstantOfShape", "whole")
+            .add("real", "Cast", "sizes", "to=1")
+            .add("whole", "Cast", "real", "to=7")
+            .add("zeros", "ConstantOfShape", "whole")
             .add("last", "Neg", "zeros")
             .output("last");
         WindowDriver driver;

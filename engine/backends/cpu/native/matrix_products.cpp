@@ -47,11 +47,12 @@ Extents attentionResultStrides(Extents extents) {
 
 Address readPackedMatrix(NativeStep& step, const Tensor& weights, const ops::Matrix& layout,
                          const kernels::PackedShape& shape) {
-    return step.readPacked(weights, "product " + std::to_string(layout.rowStride) + " " + std::to_string(layout.columnStride),
-                           shape.size(), [&](const float* from, float* to) {
-                               shape.pack({from, layout.rowStride, layout.columnStride}, to,
-                                          step.processorFor(0, shape.size()).threads);
-                           });
+    return step.readPacked(
+        weights, "product " + std::to_string(layout.rowStride) + " " + std::to_string(layout.columnStride),
+        shape.size(), [&](const float* from, float* to) {
+            shape.pack({from, layout.rowStride, layout.columnStride}, to,
+                       step.processorFor(0, shape.size()).threads);
+        });
 }
 
 bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& tools) {

@@ -9,8 +9,8 @@ NativeStep::NativeStep(const NativeTools& tools, std::string kind, std::string_v
     : tools_(tools),
       draft_{.kind = std::move(kind),
              .impl = std::string("own:").append(kernel).append(":").append(tools.table.name)} {
- constexpr std::size_t usualReads = 4;
- draft_.reads.reserve(usualReads);
+    constexpr std::size_t usualReads = 4;
+    draft_.reads.reserve(usualReads);
 }
 
 kernels::Processor NativeStep::processorFor(double flops, Size floatsMoved) const {

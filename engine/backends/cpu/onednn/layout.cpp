@@ -30,7 +30,7 @@ public:
 
     const Desc& desc() const { return desc_; }
     const std::optional<Extents>& plainStrides() const { return plainStrides_; }
- std::size_t bytes() const override { return bytes_; }
+    std::size_t bytes() const override { return bytes_; }
     bool equals(const Layout& other) const override {
         return this == &other || desc_ == dynamic_cast<const DescLayout&>(other).desc_;
     }
@@ -63,9 +63,9 @@ public:
     }
 
 private:
- Desc desc_;
- std::size_t bytes_;
- std::optional<Extents> plainStrides_; ///< Empty for a blocked layout.
+    Desc desc_;
+    std::size_t bytes_;
+    std::optional<Extents> plainStrides_; ///< Empty for a blocked layout.
 };
 
 } // namespace
