@@ -37,7 +37,7 @@ template <Size Height, Size Vectors, bool IsListed>
 
     const float* right = product.right + column * product.depth * product.pieces;
     const char* next = cursor.next;
- const auto step = cursor.step;
+    const auto step = cursor.step;
     const Size stride = product.left.stride;
     const auto accumulate = [&](const auto& factorOfRow) __attribute__((always_inline)) {
         Floats weights[Vectors];

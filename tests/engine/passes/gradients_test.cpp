@@ -172,7 +172,7 @@ private slots:
         const SessionOptions inputs = withInputs({{"x", "[1.5, 2.5]"}, {"shape", "i64 [1, 2]"}});
         QCOMPARE(resultsOf(sketch.graph, withGradients(inputs, sketch.graph, "x")), "[[4.5, 15]] | [3, 6]");
         TY_FAILS_WITH(runOnce(sketch.graph, withGradients(inputs, sketch.graph, "x", "count")),
-                      "count: it is i8 1×1, and only floats have gradients");
+                      "count is i8 1×1, and only floats have gradients");
     }
 
     void gradientsFlowThroughTablesInBranchesAndModules() {
