@@ -63,7 +63,8 @@ private slots:
             const bool costsNothing =
                 builtinOperators().find(specimen.node())->traits.isView || specimen.node().is(own::module);
             const Program& program = *session.program();
-            const bool isEvaluated = program.graph().contains(specimen.node().id) && program.nodeOf(specimen.node().id).isEvaluated;
+            const bool isEvaluated = program.graph().contains(specimen.node().id) &&
+                                     program.nodeOf(specimen.node().id).isEvaluated;
             QVERIFY2(costsNothing || isEvaluated || callsOf(session, "it") > 0, specimen.label.c_str());
         }
     }

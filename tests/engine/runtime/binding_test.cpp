@@ -183,8 +183,11 @@ private slots:
         TY_FAILS_WITH(session.run(byNode(graph, {{"x", noise({1, 4, 32})}, {"mask", noise({1, 1, 1, 5})}})),
                       "mask: expected f32 N×1×1×T, got f32 1×1×1×5");
         QCOMPARE_LT(errorAt(session, graph, sentence(1, 5)), 1e-5);
-        const Graph pooled =
-            Sketch().input("x", "1x1xT").add("pool", "MaxPool", "x", "kernel_shape=4; strides=4").output("pool").graph;
+        const Graph pooled = Sketch()
+                                 .input("x", "1x1xT")
+                                 .add("pool", "MaxPool", "x", "kernel_shape=4; strides=4")
+                                 .output("pool")
+                                 .graph;
         Session small(pooled, open());
         TY_FAILS_WITH(small.run(byNode(pooled, {{"x", noise({1, 1, 2})}})),
                       "pool: a window of 4 does not fit");
