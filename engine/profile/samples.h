@@ -12,7 +12,7 @@ struct UntimedRun {
 };
 
 /// A run with step timers. Its steps follow each other without gaps. The rest of the latency was spent before
-/// the first step, between segments, or after the last step.
+/// the first step, between sections, or after the last step.
 struct TimedRun {
     std::int64_t latencyNs = 0;
     std::int64_t sample = 0;

@@ -135,11 +135,11 @@ void PlanView::addWires(const Graph& graph) {
         for (const int port : node.wiredPorts()) {
             const Value from = *node.wire(port);
             const std::vector<StepResult>& results = steps_[stepOfNode(from.node)].results;
-            const bool isWithinSegment = !steps_[stepOfNode(node.id)].sources.empty();
+            const bool namesItsSources = !steps_[stepOfNode(node.id)].sources.empty();
             auto* wire = new WireItem({node.id, port});
             wire->setRoute(routeWire(boxes_[stepOfNode(from.node)]->portPosition(false, from.port),
                                      boxes_[stepOfNode(node.id)]->portPosition(true, port), obstaclesIn));
-            if (isWithinSegment && from.port < std::ssize(results) && labelled.insert(from).second)
+            if (namesItsSources && from.port < std::ssize(results) && labelled.insert(from).second)
                 wire->setFace({.label = labelOfResult(results[from.port])});
             scene()->addItem(wire);
         }

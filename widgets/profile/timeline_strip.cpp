@@ -91,7 +91,7 @@ QString TimelineStrip::readingAt(QPointF point) const {
     const std::optional<RunSpans::Span> span = spanAt(point);
     if (!span)
         return toQt(formatDuration(spans_.totalNs() - spans_.startNs(spans_.size())) +
-                    " outside the steps: before the first, between segments or after the last");
+                    " outside the steps: before the first, between sections or after the last");
     if (!span->isMerged())
         return readingOf(span->first);
     return toQt(std::format("{}, {} together. Zoom in to separate them. The longest:\n",

@@ -83,7 +83,7 @@ private slots:
         QVERIFY(boxNamed("narrow")->isHighlighted() && !boxNamed("wide + relu")->isHighlighted());
     }
 
-    void thePlanIsJoinedAcrossItsSegments() {
+    void thePlanIsJoinedAcrossItsSections() {
         Sketch sketch;
         sketch.input("x", "8")
             .add("where", "NonZero", "x")
