@@ -120,8 +120,7 @@ void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_bas
                          PlanBuilder& builder, const std::vector<FixUp>& fixUps) {
     StepDraft step{.kind = kind,
                    .impl = descriptor.impl_info_str(),
-                   .scratchpadBytes = descriptor.scratchpad_desc().get_size(),
-                   .heldBytes = generatedCodeBytes};
+                   .scratchpadBytes = descriptor.scratchpad_desc().get_size()};
     std::vector<int> arguments;
     for (const auto& [argument, slot] : reads) {
         step.reads.emplace_back(slot);
@@ -142,7 +141,10 @@ void PrimitiveSteps::add(const std::string& kind, const dnnl::primitive_desc_bas
         layouts.push_back(slot ? rowMajor({elementCount(slot->extents)}, slot->element) : desc);
         cacheKey += std::format(" {}", argument);
     }
-    BoundPrimitive bound(cache_.primitive(descriptor, cacheKey, layouts), fixUps);
+    PrimitivePtr primitive = cache_.primitive(descriptor, cacheKey, layouts);
+    // Repeated layers share a primitive, so only the first step to hold it is charged for its code.
+    step.heldBytes = primitive.use_count() == 1 ? generatedCodeBytes : 0;
+    BoundPrimitive bound(std::move(primitive), fixUps);
     for (std::size_t at = 0; at < arguments.size(); ++at)
         bound.addArgument(arguments[at], layouts[at]);
     step.run = std::move(bound);
