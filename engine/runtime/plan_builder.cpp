@@ -197,9 +197,11 @@ Slot PlanBuilder::input(const Node& node, int port) {
 
 Slot PlanBuilder::inputInCurrentLayout(const Node& node, int port) {
     const auto [kind, index] = program_.nodeOf(node.id).operands[port];
-    if (kind != ProgramOperand::Kind::Weight)
-        return slotOf(values_[index]);
-    Slot slot = constantSlot(weightAt(index));
+    return kind == ProgramOperand::Kind::Weight ? weightSlot(weightAt(index)) : slotOf(values_[index]);
+}
+
+Slot PlanBuilder::weightSlot(const Tensor& weights) {
+    Slot slot = constantSlot(weights);
     plan_->buffers.back().isWeight = true;
     return slot;
 }

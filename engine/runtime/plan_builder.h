@@ -38,6 +38,8 @@ public:
     std::size_t addConstant(std::shared_ptr<const Tensor> tensor);
     /// The same for weights from the back end's cache, which the program keeps for the sizes to come.
     std::size_t addPacked(std::shared_ptr<const Tensor> packed);
+    /// A slot for weights that the program holds anyway, so that they do not count as the plan's memory.
+    Slot weightSlot(const Tensor& weights);
     /// Keeps something else that the back end derived from weights, if other sizes may need it.
     void keepForOtherSizes(std::shared_ptr<const void> derived) const;
     Slot allocate(ElementType element, Extents extents, LayoutPtr layout);

@@ -134,7 +134,7 @@ bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, PlanBuilder& bui
     const Slot input =
         builder.convert(builder.inputInCurrentLayout(head.node(), 0), layoutOf(descriptor->src_desc(0)));
     const Slot stored =
-        viewed(constantSlot(*weights, builder), retyped(layer.weightsDesc(), weights->element()), builder);
+        viewed(builder.weightSlot(*weights), retyped(layer.weightsDesc(), weights->element()), builder);
     Arguments reads{{DNNL_ARG_SRC, input},
                     {DNNL_ARG_WEIGHTS, steps.arranged(stored, descriptor->weights_desc(0), builder)}};
     std::ranges::copy(epilogue.read(builder), std::back_inserter(reads));
