@@ -18,6 +18,7 @@ std::string StepInfo::title() const {
         return std::format("reorder {} for {}{}", layouts, names, isBackward() ? " backward" : "");
     if (kind == "gradient_norm")
         return std::format("{} backward: size of {}", names, gradientOf);
+    // Only recordings from earlier releases have handover steps.
     if (kind == "statistics" || kind == "seed" || kind == "handover")
         return std::format("{} for {}", kind, names);
     return isBackward() ? std::format("{} {}: {}", names, phaseName(), gradientOf) : names;
