@@ -7,13 +7,18 @@ bool Plan::Step::isHelper() const {
 }
 
 void Plan::resolveAddresses() {
+    // Until a run has placed them, only constants and variables have addresses.
+    const auto addressOf = [this](const Slot& slot) {
+        const std::byte* start = buffers[slot.buffer].address;
+        return start ? start + slot.offset : nullptr;
+    };
     for (Step& step : steps) {
         for (std::size_t index = 0; const std::optional<Slot>& slot : step.draft.reads)
-            step.addresses.inputs[index++] = slot ? buffers[slot->buffer].address + slot->offset : nullptr;
+            step.addresses.inputs[index++] = slot ? addressOf(*slot) : nullptr;
         // Steps write only to the arena, or to memory that the caller gave for an output.
         for (std::size_t index = 0; const Slot& slot : step.draft.writes)
             step.addresses.outputs[index++] =
-                const_cast<std::byte*>(buffers[slot.buffer].address) + slot.offset;
+                const_cast<std::byte*>(addressOf(slot));
     }
 }
 

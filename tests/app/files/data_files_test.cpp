@@ -124,9 +124,11 @@ private slots:
             .output("last");
         WindowDriver driver;
         driver.show(sketch);
-        const auto face = [&] { return driver.window.canvas().canvas().wireItem({driver.id("last"), 0}).face(); };
- QCOMPARE(face().label, "?×?");
- QTRY_COMPARE(face().presentShape, "1×4");
+        const auto face = [&] {
+            return driver.window.canvas().canvas().wireItem({driver.id("last"), 0}).face();
+        };
+        QCOMPARE(face().label, "?×?");
+        QTRY_COMPARE(face().presentShape, "1×4");
         QCoreApplication::processEvents(); // A toolbar shows its new fields only then.
         driver.typeOver(driver.find<QLineEdit>("dimension batch"), "3");
         QTRY_COMPARE(face().presentShape, "3×4");
