@@ -17,8 +17,7 @@ void Plan::resolveAddresses() {
             step.addresses.inputs[index++] = slot ? addressOf(*slot) : nullptr;
         // Steps write only to the arena, or to memory that the caller gave for an output.
         for (std::size_t index = 0; const Slot& slot : step.draft.writes)
-            step.addresses.outputs[index++] =
-                const_cast<std::byte*>(addressOf(slot));
+            step.addresses.outputs[index++] = const_cast<std::byte*>(addressOf(slot));
     }
 }
 
