@@ -22,7 +22,7 @@ void Plan::resolveAddresses() {
 }
 
 std::size_t Plan::heldBytes() const {
-    // These were measured on a transformer. They cover closures, strings and the descriptors of layouts.
+    // Rough allowances for closures, strings and the descriptors of layouts.
     constexpr std::size_t bytesOfStep = 1024;
     constexpr std::size_t bytesOfSlot = 512;
     std::size_t bytes = sizeof(Plan) + buffers.size() * sizeof(Buffer) + exports.size() * bytesOfSlot;
