@@ -1,6 +1,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
+#include "engine/ir/routing.h"
 
 #include <nlohmann/json.hpp>
 
@@ -9,18 +10,55 @@ namespace {
 
 constexpr std::size_t mostMistakesShown = 5;
 
+std::string nameOfClass(const Texts& classes, std::int64_t index) {
+    return index >= 0 && index < std::ssize(classes) ? classes[index] : std::to_string(index);
+}
+
+/// Prints a row for each class and a column for each port.
+void printClassesByPort(const Evaluation& result, NodeId id, const Graph& graph, const Texts& names) {
+    std::set<std::int64_t> classes;
+    for (const auto& [truth, predicted] : result.confusion | std::views::keys)
+        classes.insert(truth);
+    std::vector<Texts> rows{{graph.node(id).name}};
+    for (const std::int64_t index : classes)
+        rows.push_back({nameOfClass(names, index)});
+    rows.push_back({"Accuracy"});
+    for (const BranchClasses& branch : result.classesByBranch) {
+        if (branch.node != id)
+            continue;
+        auto row = rows.begin();
+        row++->push_back(switchPortName(choosesByIndex(graph.node(id)), branch.port));
+        for (const std::int64_t index : classes)
+            row++->push_back(
+                formatCount(branch.classes.contains(index) ? branch.classes.at(index).count : 0));
+        const std::optional<double> accuracy = branch.accuracy();
+        row->push_back(accuracy ? std::format("{:.2f}%", 100 * *accuracy) : "");
+    }
+    const std::string alignments = "l" + std::string(rows[0].size() - 1, 'r');
+    printLine();
+    printTable(alignments, std::move(rows));
+}
+
+void printBranches(const Evaluation& result, const Graph& graph, const Texts& classes) {
+    for (const auto& [id, counts] : result.branches)
+        printLine(std::format("{}: {}", graph.node(id).name, counts.describeShares()));
+    // Switches on one predicate would only repeat a table.
+    std::set<Source> predicates;
+    for (const NodeId id : result.branches | std::views::keys) {
+        if (result.accuracy && predicates.insert(graph.node(id).source(predicatePort)).second)
+            printClassesByPort(result, id, graph, classes);
+    }
+}
+
 void printMistakes(const Evaluation& result, const Texts& classes, const Column& inputs) {
-    const auto nameOfClass = [&](std::int64_t index) {
-        return index >= 0 && index < std::ssize(classes) ? classes[index] : std::to_string(index);
-    };
     std::vector<std::pair<std::pair<std::int64_t, std::int64_t>, Confusion>> cells(result.confusion.begin(),
                                                                                    result.confusion.end());
     std::erase_if(cells, [](const auto& cell) { return cell.first.first == cell.first.second; });
     std::ranges::stable_sort(cells, std::greater(), [](const auto& cell) { return cell.second.count; });
     std::vector<Texts> rows{{"Class", "Taken for", "Times", "First in"}};
     for (const auto& [pair, cell] : cells | std::views::take(mostMistakesShown))
-        rows.push_back({nameOfClass(pair.first), nameOfClass(pair.second), formatCount(cell.count),
-                        inputs.placeOf(cell.firstSamples.front())});
+        rows.push_back({nameOfClass(classes, pair.first), nameOfClass(classes, pair.second),
+                        formatCount(cell.count), inputs.placeOf(cell.firstSamples.front())});
     if (!cells.empty()) {
         printLine();
         printTable("llrl", std::move(rows));
@@ -34,13 +72,25 @@ Json reportOf(const Evaluation& result, const Graph& graph) {
                 {"batch", result.batch},
                 {"mean_latency_ms", result.meanLatencyNs / 1e6},
                 {"branches", Json::array()},
+                {"classes_by_branch", Json::array()},
                 {"confusion", Json::array()}};
     report[result.accuracy ? "accuracy" : "loss"] = result.accuracy.value_or(result.loss.value_or(0));
     if (result.rmse)
         report.update({{"rmse", *result.rmse}, {"r2", result.r2 ? Json(*result.r2) : Json()}});
     for (const auto& [id, counts] : result.branches)
-        report["branches"].push_back(
-            {{"node", graph.node(id).name}, {"false", counts[0]}, {"true", counts[1]}});
+        report["branches"].push_back({{"node", graph.node(id).name},
+                                      {"false", counts.of(0)},
+                                      {"true", counts.of(1)},
+                                      {"ports", counts.rows}});
+    for (const BranchClasses& branch : result.classesByBranch) {
+        for (const auto& [label, cell] : branch.classes)
+            report["classes_by_branch"].push_back({{"node", graph.node(branch.node).name},
+                                                   {"port", branch.port},
+                                                   {"label", label},
+                                                   {"count", cell.count},
+                                                   {"right", cell.right},
+                                                   {"first_samples", cell.firstSamples}});
+    }
     for (const auto& [classes, cell] : result.confusion)
         report["confusion"].push_back({{"label", classes.first},
                                        {"guess", classes.second},
@@ -68,16 +118,10 @@ void evaluate(const ModelArguments& model, const DataSource& data, const Evaluat
         printLine(describeRegression(result));
     printLine(
         std::format("Mean latency {}, at batch {}", formatDuration(result.meanLatencyNs), result.batch));
-    const auto shareOf = [&](std::int64_t part) {
-        return 100 * static_cast<double>(part) / static_cast<double>(result.samples);
-    };
-    for (const auto& [id, counts] : result.branches)
-        printLine(std::format("{}: false {:.1f}%, true {:.1f}%", graph.node(id).name, shareOf(counts[0]),
-                              shareOf(counts[1])));
-    printMistakes(result,
-                  samples.names.classes.empty() ? needsOf(graph, data.choices.loss).classes
-                                                : samples.names.classes,
-                  batches.part().inputs[0]);
+    const Texts classes =
+        samples.names.classes.empty() ? needsOf(graph, data.choices.loss).classes : samples.names.classes;
+    printBranches(result, graph, classes);
+    printMistakes(result, classes, batches.part().inputs[0]);
     if (!arguments.report.empty())
         writeReport(arguments.report, reportOf(result, graph));
 }

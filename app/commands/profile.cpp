@@ -66,8 +66,11 @@ void printSteps(const ProfileReport& report) {
 void printControlFlow(const ProfileReport& report) {
     const Profile& profile = report.profile;
     for (const auto& [id, counts] : profile.branches)
-        printLine(std::format("{}: false {}, true {}", report.names.at(id), formatCount(counts[0], "time"),
-                              formatCount(counts[1], "time")));
+        printLine(std::format(
+            "{}: {}", report.names.at(id), join(std::views::iota(0, counts.size()), ", ", [&](int port) {
+                return std::format("{}{} {}", counts.size() > 2 ? "port " : "", counts.nameOf(port),
+                                   formatCount(counts.of(port), "time"));
+            })));
     for (const auto& [id, loop] : profile.loops)
         printLine(std::format("{}: {} in {}", report.names.at(id), formatCount(loop.iterations, "iteration"),
                               formatCount(loop.starts, "start")));

@@ -33,6 +33,11 @@ std::string describeEpoch(const Trainer& trainer, std::int64_t epochs) {
     const Epoch& epoch = trainer.history().epochs.back();
     std::string line =
         std::format("Epoch {} of {}: loss {:.4g}", trainer.history().epochs.size(), epochs, epoch.loss());
+    if (!epoch.lossParts.empty())
+        line += std::format(" ({})", join(epoch.lossParts, ", ", [&](const auto& part) {
+                                return std::format("{} {:.4g}", part.first,
+                                                   part.second / static_cast<double>(epoch.samples));
+                            }));
     if (const std::optional<double> accuracy = epoch.accuracy())
         line += std::format(", accuracy {:.2f}%", 100 * *accuracy);
     if (epoch.testAccuracy)
@@ -155,6 +160,8 @@ private:
             trainer_.test();
         showProgress({});
         printLine(describeEpoch(trainer_, arguments_.settings.epochs));
+        for (const auto& [name, counts] : trainer_.history().epochs.back().branches)
+            printLine(std::format("  {}: {}", name, counts.describeShares()));
         nameUntrainedWeights();
         if (sinceKept_.elapsedNs() >= workPerCheckpoint * keepingNs_)
             keepCheckpoint();

@@ -2,8 +2,11 @@
 
 #include "engine/analysis/body_analysis.h"
 #include "engine/analysis/control_flow.h"
+#include "engine/analysis/row_inference.h"
+#include "engine/analysis/row_joins.h"
 #include "engine/analysis/size_arithmetic.h"
 #include "engine/core/text.h"
+#include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/portable_kernel.h"
 #include "engine/ir/topology.h"
@@ -74,21 +77,6 @@ void checkKindsOfInputs(const NodeContext& context) {
     }
 }
 
-bool waitsForRun(const NodeContext& context) {
-    const Operator& definition = context.definition();
-    for (int port = 0; port < context.node().inputCount(); ++port) {
-        if (!context.has(port) || context.constant(port) ||
-            kindOfPort(context.node(), definition, port) != PortKind::Setting)
-            continue;
-        const InputPort& input = *definition.inputPort(port);
-        if (input.kind == PortKind::Setting && !input.literalType && !isInteger(context.element(port)))
-            failAt(port, "{} must be whole numbers, not {}", input.name, toString(context.type(port)));
-        if (!input.takesExpressions || !isSmall(context.type(port)))
-            return true;
-    }
-    return definition.dependsOnRun && definition.dependsOnRun(context);
-}
-
 bool isWorthEvaluating(const NodeContext& context, const std::vector<TensorType>& types) {
     for (int port = 0; port < context.node().inputCount(); ++port) {
         if (!context.has(port))
@@ -147,13 +135,24 @@ std::optional<std::vector<ValueFacts>> inferOutputs(const NodeContext& context) 
     return outputs;
 }
 
-void inferBypassed(const Node& node, Analysis& analysis) {
+bool dependsOnInputs(const Graph& graph, const Node& node, const Analysis& analysis) {
+    const auto at = [&](const Node& reader, int port) {
+        return reader.wire(port) && analysis.of(reader.wire(port)->node).dependsOnInputs;
+    };
+    if (node.is(own::bodyInput))
+        return at(graph.node(node.parent), inputRefOf(graph, node).port);
+    const int read = node.is(own::switchNode) ? 1 : node.inputCount();
+    return node.is(own::input) ||
+           std::ranges::any_of(std::views::iota(0, read), [&](int port) { return at(node, port); });
+}
+
+void inferBypassed(const Graph& graph, const Node& node, Analysis& analysis) {
     checkBypass(node);
     const Node identity = asPassThrough(node);
     NodeFacts& facts = analysis.nodes.at(node.id);
     facts.state = stateOfInputs(identity, analysis);
     if (facts.state == NodeState::Valid)
-        facts.outputs = {*analysis.factsOf(*identity.wire(0))};
+        facts.outputs = {passedInto(graph, analysis, *identity.wire(0), facts.guard)};
 }
 
 void inferNode(const Graph& graph, const Registry& registry, const Node& node, Analysis& analysis) {
@@ -170,6 +169,7 @@ void inferNode(const Graph& graph, const Registry& registry, const Node& node, A
     }
     if (crossesBoundary(node)) {
         inferAcrossBoundary(graph, node, analysis);
+        divideAcrossBoundary(graph, registry, node, analysis);
         return;
     }
 
@@ -178,11 +178,19 @@ void inferNode(const Graph& graph, const Registry& registry, const Node& node, A
     if (facts.state == NodeState::Blocked)
         return;
     checkControlFlow(graph, node, analysis);
+    if (joinsRows(node, analysis))
+        return inferRowMerge(graph, node, analysis);
+    facts.dividedPorts = chooseDividedPorts(graph, registry, analysis, node);
     if (facts.state == NodeState::Deferred)
         return;
     std::optional<std::vector<ValueFacts>> outputs;
     try {
-        outputs = inferOutputs(contextOf(graph, registry, analysis, node.id));
+        const NodeContext context = dividedContextOf(graph, registry, analysis, node);
+        outputs = inferOutputs(context);
+        if (outputs && dividesRows(node, analysis))
+            divideSwitchOutputs(graph, analysis, node, *outputs);
+        else if (outputs)
+            warnOfMixedRows(graph, context, *outputs, analysis);
     } catch (const Error& error) {
         // Exporters write one branch for each input shape, so a branch that is not taken may fail inference.
         if (!isRuledOut(graph, analysis, facts.guard))
@@ -206,6 +214,21 @@ const ValueFacts* Analysis::factsOf(Value value) const {
 
 bool isSmall(const TensorType& type) {
     return isConcrete(type) && !type.isTable() && product(type.shape).size() <= maxEvaluatedElements;
+}
+
+bool waitsForRun(const NodeContext& context) {
+    const Operator& definition = context.definition();
+    for (int port = 0; port < context.node().inputCount(); ++port) {
+        if (!context.has(port) || context.constant(port) ||
+            kindOfPort(context.node(), definition, port) != PortKind::Setting)
+            continue;
+        const InputPort& input = *definition.inputPort(port);
+        if (input.kind == PortKind::Setting && !input.literalType && !isInteger(context.element(port)))
+            failAt(port, "{} must be whole numbers, not {}", input.name, toString(context.type(port)));
+        if (!input.takesExpressions || !isSmall(context.type(port)))
+            return true;
+    }
+    return definition.dependsOnRun && definition.dependsOnRun(context);
 }
 
 std::vector<TensorType> inferConcreteTypes(const NodeContext& context) {
@@ -259,12 +282,13 @@ void analyzeNode(const Graph& graph, const Registry& registry, NodeId id, Analys
     NodeFacts& facts = analysis.nodes[id];
     const bool passesOn = isBypassed(node);
     if (passesOn)
-        assignGuards(asPassThrough(node), analysis, facts);
+        assignGuards(graph, asPassThrough(node), analysis, facts);
     else
-        assignGuards(node, analysis, facts);
+        assignGuards(graph, node, analysis, facts);
+    facts.dependsOnInputs = dependsOnInputs(graph, node, analysis);
     try {
         if (passesOn)
-            inferBypassed(node, analysis);
+            inferBypassed(graph, node, analysis);
         else
             inferNode(graph, registry, node, analysis);
     } catch (const Error& error) {

@@ -30,6 +30,11 @@ struct NodeFacts {
     std::vector<Guard> outputGuards; ///< When each output is live.
     std::vector<ValueFacts> outputs; ///< Empty unless the node is valid.
 
+    /// The inputs that hold rows of other branches too, and so are divided before the node reads them. Each
+    /// has the number of leading axes that broadcasting adds to it.
+    std::map<int, int> dividedPorts;
+    bool dependsOnInputs = false;
+
     bool canRun() const { return state == NodeState::Valid || state == NodeState::Deferred; }
     bool operator==(const NodeFacts&) const = default;
 };
@@ -59,6 +64,9 @@ NodeContext contextOf(const Graph& graph, const Registry& registry, const Analys
 
 /// Whether a value of this type is so small that the analysis would compute it, if it were constant.
 bool isSmall(const TensorType& type);
+
+/// Whether even the ranks of the node's results are unknown before a run. Throws Error for a wrong setting.
+bool waitsForRun(const NodeContext& context);
 
 /// Runs the shape rule of a node whose inputs have concrete types, and whose settings are constants. Throws
 /// Error.

@@ -1,6 +1,7 @@
 #include "engine/analysis/control_flow.h"
 
 #include "engine/analysis/exclusion.h"
+#include "engine/ir/routing.h"
 #include "engine/ir/topology.h"
 
 #include <algorithm>
@@ -8,12 +9,14 @@
 namespace ty {
 namespace {
 
-/// The guard of each connected input, by port. A bound tensor is always live.
+/// The guard of each connected input, by port. A part of a JoinRows needs all its ports, and goes by the
+/// first.
 std::map<int, Guard> guardsOfInputs(const Node& node, const Analysis& analysis) {
+    const int together = node.is(own::joinRows) ? portsOfRowPart : 1;
     std::map<int, Guard> guards;
     for (int port = 0; port < node.inputCount(); ++port) {
         if (node.hasInput(port))
-            guards[port] = node.wire(port) ? analysis.guardOf(*node.wire(port)) : Guard();
+            guards[port - port % together].merge(guardOfSource(analysis, node.source(port)));
     }
     return guards;
 }
@@ -61,19 +64,55 @@ std::optional<std::pair<int, int>> findOverlap(const Graph& graph, const Analysi
 } // namespace
 
 Condition switchCondition(const Node& switchNode, int port) {
-    // A bound predicate has no Value in the graph, so the Switch's id with port -1 identifies it.
-    const Value predicate = switchNode.wire(1) ? *switchNode.wire(1) : Value{switchNode.id, -1};
-    return {predicate, port == 1 ? Condition::Kind::IsTrue : Condition::Kind::IsFalse};
+    using enum Condition::Kind;
+    const bool isWeighted = switchNode.hasInput(switchWeightsPort);
+    const Value* wire = switchNode.wire(predicatePort);
+    return {wire && !isWeighted ? *wire : Value{switchNode.id, -1}, port,
+            isWeighted                   ? Weighted
+            : choosesByIndex(switchNode) ? Index
+                                         : Truth,
+            switchNode.outputCount()};
 }
 
-void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts) {
+Source predicateOf(const Graph& graph, const Condition& condition) {
+    return condition.value.port < 0 ? graph.node(condition.value.node).source(predicatePort)
+                                    : condition.value;
+}
+
+const TensorType* typeOfSource(const Graph& graph, const Analysis& analysis, const Source& source) {
+    if (const auto* binding = std::get_if<Binding>(&source))
+        return &graph.weights().at(binding->weight).tensor.type();
+    const auto* value = std::get_if<Value>(&source);
+    const ValueFacts* facts = value ? analysis.factsOf(*value) : nullptr;
+    return facts ? &facts->type : nullptr;
+}
+
+Guard guardOfSource(const Analysis& analysis, const Source& source) {
+    const auto* value = std::get_if<Value>(&source);
+    return value ? analysis.guardOf(*value) : Guard();
+}
+
+int rowAxesOf(const Shape& predicate, Condition::Kind kind) {
+    auto axes = static_cast<int>(predicate.size());
+    if (kind == Condition::Kind::Weighted)
+        return std::max(axes - 1, 0);
+    // ONNX's If often gets a condition of unknown size, which is one value in every run.
+    if (!isExact(predicate) &&
+        std::ranges::none_of(predicate, [](const Dim& dim) { return dim.conflictsWith(1); }))
+        return 0;
+    while (axes > 0 && predicate[axes - 1] == Dim(1))
+        --axes;
+    return axes;
+}
+
+void assignGuards(const Graph& graph, const Node& node, const Analysis& analysis, NodeFacts& facts) {
     Guard live;
     if (node.joinsBranches()) {
         std::vector<Guard> inputs;
         for (auto& [port, guard] : guardsOfInputs(node, analysis))
             inputs.push_back(std::move(guard));
         facts.guard = commonGuard(inputs);
-        live = unionOfGuards(inputs).value_or(Guard{{{node.id, 0}, Condition::Kind::IsLive}});
+        live = unionOfGuards(inputs).value_or(Guard{Condition::isLive(node.id)});
     }
     for (int port = gatePort; port < (node.joinsBranches() ? 0 : node.inputCount()); ++port) {
         if (const Value* wire = node.wire(port))
@@ -81,23 +120,29 @@ void assignGuards(const Node& node, const Analysis& analysis, NodeFacts& facts) 
     }
     live.insert(facts.guard.begin(), facts.guard.end());
     facts.outputGuards.assign(node.outputs.size(), live);
-    if (node.is(own::switchNode)) {
-        for (int port = 0; port < node.outputCount(); ++port)
-            facts.outputGuards[port].insert(switchCondition(node, port));
-    }
+    if (!node.opensBranches())
+        return;
+    Condition chosen = switchCondition(node, 0);
+    // A RouteRows has divided the rows already, so its conditions say only that a port has some.
+    if (const TensorType* predicate =
+            node.is(own::switchNode) ? typeOfSource(graph, analysis, node.source(predicatePort)) : nullptr)
+        chosen.rowAxes = rowAxesOf(predicate->shape, chosen.kind);
+    for (int port = 0; port < node.outputCount(); ++port)
+        facts.outputGuards[port].insert(chosen.forPort(port));
 }
 
 bool isRuledOut(const Graph& graph, const Analysis& analysis, const Guard& guard) {
     return std::ranges::any_of(guard, [&](const Condition& condition) {
-        if (condition.kind == Condition::Kind::IsLive)
+        if (!condition.isOfSwitch())
             return false;
-        const bool isBound = condition.value.port < 0;
-        const ValueFacts* facts = isBound ? nullptr : analysis.factsOf(condition.value);
+        const Source source = predicateOf(graph, condition);
+        const auto* value = std::get_if<Value>(&source);
+        const ValueFacts* facts = value ? analysis.factsOf(*value) : nullptr;
         const Tensor* predicate = facts && facts->constant ? &*facts->constant : nullptr;
-        if (isBound)
-            predicate = graph.boundTensor(graph.node(condition.value.node), 1);
-        return predicate && predicate->element() == ElementType::Bool && predicate->size() == 1 &&
-               (predicate->at(0) != 0) != (condition.kind == Condition::Kind::IsTrue);
+        if (!value)
+            predicate = graph.boundTensor(graph.node(condition.value.node), predicatePort);
+        return predicate && isNumber(predicate->element()) && predicate->size() == 1 &&
+               predicate->at(0) != condition.port;
     });
 }
 
@@ -122,17 +167,25 @@ void checkControlFlow(const Graph& graph, const Node& node, Analysis& analysis) 
     }
 
     const Guard& guard = analysis.of(node.id).guard;
-    if (const std::optional<Value> predicate = findContradiction(guard)) {
+    if (const std::optional<Condition> clash = findContradiction(guard)) {
         for (const Value& input : node.wires()) {
             if (findContradiction(analysis.guardOf(input)))
                 return; // The warning was already given upstream.
         }
-        warn(std::format("it never runs, because it needs both ports of {}; join branches with a Merge",
-                         deciderOf(graph, node.id, {*predicate}).name));
-    } else if (mustGetValue(graph, node) && !guard.empty() &&
-               guard.begin()->kind != Condition::Kind::IsLive) {
-        warn(std::format("it gets no value when {} takes its other port; join the branches with a Merge",
-                         deciderOf(graph, node.id, *guard.begin()).name));
+        const std::string& decider = deciderOf(graph, node.id, *clash).name;
+        if (clash->kind == Condition::Kind::Weighted)
+            fail("it reads two ports of {}, which hold different rows; join them with a Merge", decider);
+        warn(std::format("it never runs, because it needs {} ports of {}; join branches with a Merge",
+                         clash->portCount == 2 ? "both" : "two", decider));
+    } else if (const auto decided = std::ranges::find_if(guard, &Condition::isOfSwitch);
+               mustGetValue(graph, node) && decided != guard.end()) {
+        const std::string& decider = deciderOf(graph, node.id, *decided).name;
+        warn(
+            decided->dividesRows()
+                ? std::format("it gets only the rows that {} sends this way; join the branches with a Merge",
+                              decider)
+                : std::format("it gets no value when {} takes its other port; join the branches with a Merge",
+                              decider));
     }
 }
 
@@ -148,10 +201,10 @@ std::string sourceName(const Graph& graph, const Node& node, int port) {
 }
 
 const Node& deciderOf(const Graph& graph, NodeId node, const Condition& condition) {
-    if (condition.kind != Condition::Kind::IsLive) {
+    if (condition.isOfSwitch()) {
         for (const NodeId id : neededBy(graph, {node})) {
             if (const Node& candidate = graph.node(id);
-                candidate.is(own::switchNode) && switchCondition(candidate, 0).value == condition.value)
+                candidate.opensBranches() && switchCondition(candidate, 0).value == condition.value)
                 return candidate;
         }
     }

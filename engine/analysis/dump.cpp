@@ -47,9 +47,12 @@ std::string describe(const Graph& graph, Value value) {
 std::string describe(const Graph& graph, const Guard& guard) {
     return join(guard, " and ", [&](const Condition& condition) {
         const std::string value = describe(graph, condition.value);
-        if (condition.kind == Condition::Kind::IsLive)
-            return graph.node(condition.value.node).name + " got a value";
-        return condition.kind == Condition::Kind::IsTrue ? value : "not " + value;
+        switch (condition.kind) {
+        case Condition::Kind::IsLive: return graph.node(condition.value.node).name + " got a value";
+        case Condition::Kind::Index: return std::format("{} is {}", value, condition.port);
+        case Condition::Kind::Weighted: return std::format("{} chooses {}", value, condition.port);
+        default: return condition.port == 1 ? value : "not " + value;
+        }
     });
 }
 

@@ -12,10 +12,13 @@ public:
     Constraints(const Graph& graph, const Analysis& analysis) : graph_(graph), analysis_(analysis) {}
 
     void require(const Condition& condition) {
-        if (condition.kind == Condition::Kind::IsLive || condition.value.port < 0)
+        const double port = condition.port;
+        if (!condition.isOfSwitch() || condition.value.port < 0)
             isOpaque_ = true;
+        else if (condition.kind == Condition::Kind::Index)
+            narrow({condition.value, {}}, {port, port});
         else
-            pending_.emplace_back(condition.value, condition.kind == Condition::Kind::IsTrue);
+            pending_.emplace_back(condition.value, condition.port == 1);
         while (!pending_.empty()) {
             const auto [predicate, outcome] = pending_.back();
             pending_.pop_back();

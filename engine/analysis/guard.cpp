@@ -5,24 +5,30 @@
 namespace ty {
 namespace {
 
-/// Removes from `guards` one that differs from `guard` only in the outcome of one predicate, and returns
+/// If `guards` hold what `guard` would be with each other port of one predicate, removes those and returns
 /// `guard`'s condition on that predicate.
-std::optional<Condition> takeComplement(std::multiset<Guard>& guards, Guard guard) {
-    for (const Condition& condition : Guard(guard)) {
-        if (condition.kind == Condition::Kind::IsLive)
+std::optional<Condition> takeComplement(std::multiset<Guard>& guards, const Guard& guard) {
+    Guard changed = guard;
+    for (const Condition& condition : guard) {
+        if (!condition.isOfSwitch())
             continue;
-        const Condition opposite{condition.value, condition.kind == Condition::Kind::IsTrue
-                                                      ? Condition::Kind::IsFalse
-                                                      : Condition::Kind::IsTrue};
-        guard.erase(condition);
-        const bool isAdded = guard.insert(opposite).second;
-        if (const auto partner = guards.find(guard); isAdded && partner != guards.end()) {
-            guards.erase(partner);
+        changed.erase(condition);
+        std::vector<std::multiset<Guard>::iterator> partners;
+        for (int step = 1; step < condition.portCount && std::ssize(partners) == step - 1; ++step) {
+            const auto [other, isAdded] =
+                changed.insert(condition.forPort((condition.port + step) % condition.portCount));
+            if (!isAdded)
+                break;
+            if (const auto partner = guards.find(changed); partner != guards.end())
+                partners.push_back(partner);
+            changed.erase(other);
+        }
+        if (std::ssize(partners) == condition.portCount - 1) {
+            for (const auto partner : partners)
+                guards.erase(partner);
             return condition;
         }
-        if (isAdded)
-            guard.erase(opposite);
-        guard.insert(condition);
+        changed.insert(condition);
     }
     return std::nullopt;
 }
@@ -31,13 +37,11 @@ std::optional<Condition> takeComplement(std::multiset<Guard>& guards, Guard guar
 
 bool implies(const Guard& a, const Guard& b) { return std::ranges::includes(a, b); }
 
-std::optional<Value> findContradiction(const Guard& guard) {
-    for (const Condition& condition : guard) {
-        if (condition.kind == Condition::Kind::IsFalse &&
-            guard.contains({condition.value, Condition::Kind::IsTrue}))
-            return condition.value;
-    }
-    return std::nullopt;
+std::optional<Condition> findContradiction(const Guard& guard) {
+    const auto found = std::ranges::adjacent_find(guard, [](const Condition& a, const Condition& b) {
+        return a.isOfSwitch() && b.isOfSwitch() && a.value == b.value;
+    });
+    return found == guard.end() ? std::nullopt : std::optional(*found);
 }
 
 Guard commonGuard(const std::vector<Guard>& guards) {

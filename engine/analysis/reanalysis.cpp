@@ -1,6 +1,7 @@
 #include "engine/analysis/reanalysis.h"
 
 #include "engine/ir/topology.h"
+#include <algorithm>
 
 namespace ty {
 namespace {
@@ -20,8 +21,9 @@ public:
     }
 
     bool isStale(const Node& node) const {
-        // Whether a Merge's inputs can coincide depends on predicates far upstream.
-        if (isMarked_[indexOf(node.id)] || readsChangedInput(node) || node.is(own::merge))
+        // A Switch's rows, and whether a Merge's inputs can coincide, depend on predicates upstream.
+        if (isMarked_[indexOf(node.id)] || readsChangedInput(node) || node.is(own::merge) ||
+            node.is(own::switchNode))
             return true;
         const bool looksOutside =
             node.parent != topLevel && (node.sizesParameters || node.is(own::bodyInput));
@@ -92,7 +94,9 @@ std::vector<NodeId> reanalyze(const Graph& graph, const Registry& registry, cons
     analysis.order.clear();
     bool isRewired = false;
     for (const NodeId id : order) {
-        if (!staleness.isStale(graph.node(id)))
+        // The rows of a branch are named after predicates far upstream, and follow their shapes.
+        if (!staleness.isStale(graph.node(id)) &&
+            std::ranges::none_of(analysis.of(id).guard, &Condition::dividesRows))
             continue;
         if (prepare && prepare(id) && !std::exchange(isRewired, true))
             staleness.markAll();

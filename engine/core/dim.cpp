@@ -294,6 +294,20 @@ std::optional<std::int64_t> limitOn(const Dim& capped, const Dim& size) {
     return least->operands[least->operands[0] == size ? 1 : 0].number();
 }
 
+std::set<Dim> symbolsIn(const Dim& dim) {
+    const SizeExpression* expression = SizeExpression::of(dim);
+    if (!expression || expression->kind == ExpressionKind::Symbol)
+        return expression ? std::set{dim} : std::set<Dim>();
+    std::set<Dim> symbols;
+    for (const Dim& operand : expression->operands)
+        symbols.merge(symbolsIn(operand));
+    for (const Factors& factors : expression->terms | std::views::keys) {
+        for (const Dim& factor : factors)
+            symbols.merge(symbolsIn(factor));
+    }
+    return symbols;
+}
+
 std::string toString(const Dim& dim) {
     if (dim.isKnown())
         return std::to_string(dim.size());

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,9 @@ Dim maximum(const Dim& a, const Dim& b);
 
 /// The number for which `capped` is minimum(size, number), if there is one.
 std::optional<std::int64_t> limitOn(const Dim& capped, const Dim& size);
+
+/// The symbols that the size is made of, each once.
+std::set<Dim> symbolsIn(const Dim& dim);
 
 /// "12", "N", "P + T", "(H + 1)//2" or "?".
 std::string toString(const Dim& dim);

@@ -27,7 +27,7 @@ std::optional<std::int64_t> scoreCountOf(Graph graph, Value scores) {
 std::set<NodeId> labelInputsOf(const Graph& graph) {
     const Readers readers(graph);
     const auto isTarget = [&](InputRef inputRef) {
-        return inputRef.port == ops::lossTargetPort && ops::lossKindOf(graph.node(inputRef.node));
+        return inputRef.port == ops::lossTargetPort && ops::hasTarget(graph.node(inputRef.node));
     };
     std::set<NodeId> ids;
     for (const Node* input : graph.nodesOf(own::input)) {
@@ -66,10 +66,10 @@ Texts classNamesOf(const Graph& graph, const Node& output, std::optional<std::in
 ModelNeeds needsOf(const Graph& graph, ops::LossKind fallback) {
     ModelNeeds needs{dataInputsOf(graph)};
     const std::vector<NodeId> losses = ops::lossesOf(graph);
-    const ops::LossKind kind =
-        losses.empty() ? fallback : ops::lossKindOf(graph.node(losses.back())).value_or(fallback);
+    const std::optional<NodeId> main = ops::mainLossAmong(graph, losses);
+    const ops::LossKind kind = main ? ops::lossKindOf(graph.node(*main)).value_or(fallback) : fallback;
     const std::vector<const Node*> outputs = graph.nodesOf(own::output);
-    const Node* reader = !outputs.empty() ? outputs[0] : &graph.node(losses.back());
+    const Node* reader = !outputs.empty() ? outputs[0] : &graph.node(main.value_or(losses.back()));
     const std::optional<std::int64_t> scores =
         reader->wire(0) ? scoreCountOf(graph, *reader->wire(0)) : std::nullopt;
     // Cross-entropy is also the default for a regression that is only run.

@@ -12,9 +12,9 @@ class Hoister {
 public:
     Hoister(Graph& graph, NodeId output) : graph_(graph), before_(graph), hoisted_{output} {
         for (const NodeId id : topologicalOrder(graph))
-            assignGuards(graph.node(id), guards_, guards_.nodes[id]);
+            assignGuards(graph, graph.node(id), guards_, guards_.nodes[id]);
         lifted_ = guards_.of(output).guard;
-        std::erase_if(lifted_, [](const Condition& one) { return one.kind == Condition::Kind::IsLive; });
+        std::erase_if(lifted_, std::not_fn(&Condition::isOfSwitch));
     }
 
     void run() {
@@ -23,7 +23,7 @@ public:
             pending.pop_back();
             const Node& node = before_.node(next.node);
             if (isLiftedPort(next)) {
-                predicates_.emplace(switchCondition(node, next.port), node.source(1));
+                switches_.emplace(switchCondition(node, next.port), node);
                 std::ranges::copy(node.wires(), std::back_inserter(pending));
             } else if (isGuarded(next) && hoisted_.insert(node.id).second) {
                 std::ranges::copy(node.wires(), std::back_inserter(pending));
@@ -66,15 +66,14 @@ private:
             return;
         const Node& producer = before_.node(value.node);
         Value guarded = value;
-        for (const auto& [condition, predicate] : predicates_) {
-            if (guards_.guardOf(value).contains(condition))
-                guarded = {graph_.add({.name = producer.name + "/Switch",
-                                       .op = "Switch",
-                                       .domain = std::string(ownDomain),
-                                       .inputs = {guarded, predicate},
-                                       .outputs = Texts(2),
-                                       .parent = producer.parent}),
-                           condition.kind == Condition::Kind::IsTrue ? 1 : 0};
+        for (auto [condition, copy] : switches_) {
+            if (!guards_.guardOf(value).contains(condition))
+                continue;
+            copy.name = producer.name + "/Switch";
+            copy.inputs[0] = guarded;
+            copy.outputs = Texts(copy.outputs.size());
+            copy.gate.reset();
+            guarded = {graph_.add(std::move(copy)), condition.port};
         }
         for (const InputRef& reader : readers)
             graph_.connect(reader, guarded);
@@ -84,7 +83,7 @@ private:
     const Graph before_;
     Analysis guards_;
     Guard lifted_; ///< The conditions that are removed from the output's guard.
-    std::map<Condition, Source> predicates_;
+    std::map<Condition, Node> switches_;
     std::set<NodeId> hoisted_;
 };
 

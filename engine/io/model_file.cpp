@@ -6,6 +6,7 @@
 #include "engine/io/onnx/import/import.h"
 #include "engine/io/onnx/import/stream.h"
 #include "engine/io/onnx/metadata.h"
+#include "engine/io/onnx/routing_record.h"
 #include "engine/io/onnx/weight_record.h"
 #include "engine/io/pytorch/parameters.h"
 #include "engine/ops/builtin.h"
@@ -46,7 +47,11 @@ Model readOnnxModel(const Path& path, const Registry& registry, const Progress& 
     ReadWeights weights;
     onnx::ModelProto proto = readOnnxFile(path, weights, progress, isLazy);
     Model model{.metadata = readOnnxMetadata(proto)};
+    const bool isRouted = hasRoutingRecord(model.metadata);
+    const std::string wiring = isRouted ? wiringFingerprintOf(*proto.mutable_graph()) : "";
     model.graph = importOnnx(proto, path, registry, progress, weights);
+    if (isRouted)
+        adoptRoutingRecord(model, wiring, registry);
     adoptInterfaceSettings(model, registry);
     return model;
 }

@@ -101,7 +101,10 @@ struct Node {
     bool hasBody() const { return is(own::module) || is(own::loop); }
 
     /// Whether the node runs when any of its inputs is live. Other nodes need all their inputs to be live.
-    bool joinsBranches() const { return is(own::merge) || is(own::accumulate); }
+    bool joinsBranches() const { return is(own::merge) || is(own::accumulate) || is(own::joinRows); }
+
+    /// Whether each of the node's outputs is live only when its predicate chooses that port.
+    bool opensBranches() const { return is(own::switchNode) || is(own::routeRows); }
 
     Source source(int port) const;
     bool hasInput(int port) const;

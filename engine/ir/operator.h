@@ -51,7 +51,7 @@ struct OpsetRange {
 enum class PortKind : std::uint8_t {
     Data,      ///< Takes a wire on the canvas.
     Operand,   ///< Takes a wire, or a number typed in the inspector.
-    Predicate, ///< Takes a wire that carries one boolean.
+    Predicate, ///< Takes a wire that chooses among branches.
     Parameter, ///< Usually bound to a weight.
     Setting,   ///< The shape rule needs its value. When a run computes it, a new section starts there.
     Position,  ///< A Setting that the shape rule needs only when `dependsOnRun` says so.
@@ -71,6 +71,8 @@ struct InputPort {
     std::string sizedBy; ///< The port counts as a Parameter while the node has the attribute of this name.
     /// For a Setting or Position: the shape rule can do with a value that is an expression, or unknown.
     bool takesExpressions = false;
+
+    std::string shownWith; ///< The canvas offers the port only while the node has the attribute of this name.
 };
 
 struct OutputPort {

@@ -65,6 +65,16 @@ struct Traits {
     bool keepsRanking = false;
     /// It reads only the elements of input 0 that it outputs, so a look-up in a large table moves few bytes.
     bool readsOnlySelectedElements = false;
+    /// For an operator that keeps an axis of input 0, whether it combines the values along it, as a Softmax
+    /// does.
+    std::function<bool(const NodeContext&, int axis)> mixesAlong;
+
+    /// In training, a sample's result depends on the other samples of its batch.
+    bool usesBatchStatistics = false;
+
+    /// Its result is a mean over its rows, so in a branch it counts by that branch's share of them.
+    bool averagesRows = false;
+
     /// Exporters use it to compute sizes.
     bool isShapeArithmetic = false;
     /// Each call of its kernel draws new numbers, so its result is never a constant.

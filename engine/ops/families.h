@@ -13,6 +13,7 @@ void addDropout(Registry& registry);
 void addBatchNorm(Registry& registry);
 void addLocalResponseNorm(Registry& registry);
 void addControl(Registry& registry);
+void addRowSteps(Registry& registry);
 void addBodyNodes(Registry& registry);
 void addActivations(Registry& registry);
 void addSoftmax(Registry& registry);
@@ -55,6 +56,8 @@ void addQuantisation(Registry& registry);
 void addIntegerLayers(Registry& registry);
 void addOptionals(Registry& registry);
 void addLosses(Registry& registry);
+void addAuxiliaryLosses(Registry& registry);
+void addGradientControls(Registry& registry);
 void addBackwardSteps(Registry& registry);
 void addUpdateSteps(Registry& registry);
 

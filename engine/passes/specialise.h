@@ -12,4 +12,9 @@ std::map<Value, Value> inlineModules(Graph& graph);
 /// Rewrites the nodes that behave differently in training. The graph must have no errors.
 void enterPhase(Graph& graph, const Registry& registry, Phase phase);
 
+/// Spells out how rows are divided and joined, so that nothing later needs to know of it. The graph must have
+/// no Modules and no errors. Returns the new place of each value that moved. A Switch's port or a Merge's
+/// index that nothing reads is computed only with `keepsEveryValue`.
+std::map<Value, Value> divideRows(Graph& graph, const Registry& registry, bool keepsEveryValue);
+
 } // namespace ty

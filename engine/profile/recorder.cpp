@@ -1,6 +1,7 @@
 #include "engine/profile/recorder.h"
 
 #include "engine/core/text.h"
+#include "engine/ir/routing.h"
 
 #include <algorithm>
 #include <format>
@@ -9,7 +10,7 @@
 namespace ty {
 namespace {
 
-std::string titleOfRoute(const Route& route, const std::vector<StepInfo>& steps) {
+std::string titleOfRoute(const Route& route, const std::vector<StepInfo>& steps, const BranchCounts& counts) {
     if (route.empty())
         return "all other paths";
     std::map<NodeId, std::string_view> names;
@@ -18,8 +19,10 @@ std::string titleOfRoute(const Route& route, const std::vector<StepInfo>& steps)
             names.emplace(step.nodes.front(), step.nodeNames.front());
     }
     return join(route, ", ", [&](const Branch& branch) {
+        const bool isNumbered =
+            branch.port > 1 || (counts.contains(branch.node) && counts.at(branch.node).size() > 2);
         return std::format("{} {}", names.contains(branch.node) ? names.at(branch.node) : "a Switch",
-                           branch.port == 1);
+                           switchPortName(isNumbered, branch.port));
     });
 }
 
@@ -134,7 +137,7 @@ void Recorder::addTimed(const TimedRun& run) {
     for (const StepTime& time : run.trace.steps)
         steps_.try_emplace(time.step, window_).first->second.add(time);
     for (const Branch& branch : run.trace.branches)
-        branches_[branch.node].at(branch.port) += branch.count;
+        branches_[branch.node].add(branch.port, branch.count);
     for (const LoopCount& loop : run.trace.loops) {
         LoopCount& total = loops_[loop.node];
         total = {loop.node, total.starts + loop.starts, total.iterations + loop.iterations};
@@ -173,7 +176,7 @@ Profile Recorder::profile(const std::vector<StepInfo>& steps) const {
     for (StepProfile& step : profile.steps)
         step.share = totalNs > 0 ? step.time.totalNs / totalNs : 0;
     for (const auto& [route, series] : routes_)
-        profile.routes.push_back({route, titleOfRoute(route, steps), series.summary()});
+        profile.routes.push_back({route, titleOfRoute(route, steps, branches_), series.summary()});
     std::ranges::stable_sort(profile.routes, std::greater(),
                              [](const RouteProfile& route) { return route.latency.count; });
     profile.latestRun = latestRun_;

@@ -13,9 +13,6 @@ struct StepProfile {
     double share = 0;
 };
 
-/// How often each port of a Switch was taken.
-using BranchCounts = std::map<NodeId, std::array<std::int64_t, 2>>;
-
 struct RouteProfile {
     Route route;
     std::string title; ///< "gate true, router false"

@@ -80,9 +80,9 @@ private:
         const auto counts = profile_.branches.find(node.id);
         if (counts == profile_.branches.end())
             return node.op;
-        const auto [falses, trues] = counts->second;
-        return std::format("true {:.0f}%",
-                           100.0 * static_cast<double>(trues) / static_cast<double>(falses + trues));
+        const PortCounts& ports = counts->second;
+        return ports.size() > 2 ? formatCount(ports.size(), "port")
+                                : std::format("true {:.0f}%", 100 * ports.shareOf(1));
     }
 
     std::string boxOf(const Node& node, double largestShare) const {

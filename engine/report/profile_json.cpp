@@ -99,8 +99,10 @@ std::string toJson(const ProfileReport& report) {
     for (const StepProfile& step : report.profile.steps)
         json["steps"].push_back(stepToJson(step, report.ceilings));
     for (const auto& [id, counts] : report.profile.branches)
-        json["switches"].push_back(
-            {{"node", report.names.at(id)}, {"false", counts[0]}, {"true", counts[1]}});
+        json["switches"].push_back({{"node", report.names.at(id)},
+                                    {"false", counts.of(0)},
+                                    {"true", counts.of(1)},
+                                    {"ports", counts.rows}});
     for (const auto& [id, loop] : report.profile.loops)
         json["loops"].push_back(
             {{"node", report.names.at(id)}, {"starts", loop.starts}, {"turns", loop.iterations}});

@@ -50,6 +50,7 @@ public:
     Json write(const std::optional<T>& maybe) {
         return maybe ? write(*maybe) : Json();
     }
+    static Json write(const PortCounts& counts) { return counts.rows; }
     static Json write(const StepTime& time) { return {time.step, time.durationNs, time.calls}; }
     Json write(const Source& source) {
         const auto* binding = std::get_if<Binding>(&source);
@@ -151,9 +152,7 @@ private:
         if (!json.is_null())
             maybe = get<T>(json);
     }
-    void read(const Json& json, std::array<std::int64_t, 2>& pair) {
-        pair = {get<std::int64_t>(json.at(0)), get<std::int64_t>(json.at(1))};
-    }
+    void read(const Json& json, PortCounts& counts) { counts.rows = get<std::vector<std::int64_t>>(json); }
     void read(const Json& json, StepTime& time) {
         time = {get<std::int64_t>(json.at(0)), get<std::int64_t>(json.at(1)), get<std::int64_t>(json.at(2))};
     }

@@ -1,6 +1,8 @@
 #include "engine/report/recording_check.h"
 
 #include "engine/core/os/process_limits.h"
+#include "engine/core/text.h"
+#include "engine/ir/routing.h"
 
 #include <algorithm>
 #include <utility>
@@ -64,8 +66,11 @@ void checkProfile(const Profile& profile, const Graph& graph) {
     checkPlan(steps);
     for (const auto& [id, counts] : profile.branches) {
         requireNode(graph, id);
-        requireFigures("a Switch", counts[0], counts[1]);
-        requireFigures("a Switch that ran", counts[0] + counts[1] - 1);
+        if (counts.size() < 2 || counts.size() > maxSwitchPorts)
+            fail("a Switch cannot have {}", formatCount(counts.size(), "port"));
+        for (const std::int64_t rows : counts.rows)
+            requireFigures("a Switch", rows);
+        requireFigures("a Switch that ran", counts.total() - (counts.size() > 2 ? 0 : 1));
     }
     for (const auto& [id, loop] : profile.loops) {
         requireNode(graph, id);
@@ -117,7 +122,7 @@ void checkTrace(const RunTrace& trace, std::size_t stepCount) {
         requireFigures("a run", time.durationNs, time.calls, time.flops, time.bytes);
     }
     for (const Branch& branch : trace.branches) {
-        if (branch.port != 0 && branch.port != 1)
+        if (branch.port < 0 || branch.port >= maxSwitchPorts)
             fail("a Switch has no port {}", branch.port);
         requireFigures("a Switch", branch.count);
     }

@@ -74,7 +74,18 @@ bool Context::holds(const Flags& needs) const {
 
 Plan& Context::planFor(std::size_t section) {
     key_.assign({id_, static_cast<std::int64_t>(section)});
-    for (const CrossingUse& import : program_->sections()[section].imports) {
+    const Section& own = program_->sections()[section];
+    for (const std::size_t count : own.rowCounts)
+        key_.push_back(rowCounts_[count]);
+    // The first section imports every input. Another may have their symbols in the types that it expects.
+    const bool expectsTypes =
+        section > 0 && !program_->rowCounts().empty() &&
+        std::ranges::any_of(own.imports, [](const CrossingUse& use) { return use.expected; });
+    for (const ValueRef input : std::span(values_).first(expectsTypes ? program_->inputs().size() : 0))
+        appendType(key_, *input.type);
+    for (const CrossingUse& import : own.imports) {
+        if (import.expected)
+            continue;
         const ValueRef value = values_[import.crossing];
         if (value)
             appendType(key_, *value.type);
@@ -115,10 +126,35 @@ std::shared_ptr<Plan> Context::bind(std::size_t section) {
     return plan;
 }
 
+/// Parts are listed as they first run, so that a step's row follows those of the steps that it reads.
+void Context::listSteps(Plan& plan, Plan::Part& part) {
+    if (part.isListed)
+        return;
+    const Stopwatch clock;
+    const std::int64_t beforeNs = shared_.bindings.totalNs;
+    for (const std::size_t late : plan.lateImports)
+        plan.buffers[late].writer = writers_[plan.buffers[late].import.value_or(0)];
+    std::array<int, 2> ordinals{}; // Of a chain's main steps, and of its helpers.
+    const ProgramNode* previous = nullptr;
+    for (Plan::Step& step : plan.stepsOf(part)) {
+        if (std::exchange(previous, step.chain.front()) != step.chain.front())
+            ordinals = {};
+        const int ordinal = ordinals[step.isHelper() ? 1 : 0]++;
+        // Binding a Loop's body here lists its steps just before the Loop's own.
+        if (step.listBody && !shared_.steps.has(*program_, step, ordinal))
+            step.listBody();
+        step.row = shared_.steps.rowOf(*program_, plan, step, ordinal);
+        for (std::int64_t result = 0; const Slot& slot : step.draft.writes)
+            plan.buffers[slot.buffer].writer = {step.row, result++};
+    }
+    part.isListed = true;
+    shared_.bindings.totalNs = beforeNs + clock.elapsedNs();
+}
+
 void Context::placeBuffers(Plan& plan, std::byte* arena) const {
     bool hasMoved = false;
     for (Plan::Buffer& buffer : plan.buffers) {
-        if (buffer.constant || buffer.variable)
+        if (buffer.constant || buffer.variable || buffer.isLate)
             continue;
         const std::byte* address = buffer.import ? values_[*buffer.import].data : arena + buffer.offset;
         if (buffer.output) {
@@ -129,13 +165,13 @@ void Context::placeBuffers(Plan& plan, std::byte* arena) const {
         hasMoved = std::exchange(buffer.address, address) != address || hasMoved;
     }
     if (hasMoved)
-        plan.resolveAddresses();
+        plan.resolveAddresses(plan.steps);
 }
 
-void Context::runSteps(Plan& plan) {
+void Context::runSteps(std::span<const Plan::Step> steps) {
     const Stopwatch clock;
     std::int64_t lastNs = 0;
-    for (const Plan::Step& step : plan.steps) {
+    for (const Plan::Step& step : steps) {
         if (!holds(step.needs))
             continue;
         const std::size_t firstInner = trace_ ? trace_->steps.size() : 0;
@@ -152,22 +188,19 @@ void Context::runSteps(Plan& plan) {
             const std::int64_t nowNs = clock.elapsedNs();
             trace_->addStep({step.row, nowNs - std::exchange(lastNs, nowNs), 1, step.flops, step.bytes},
                             firstInner);
-            if (step.branchFlag)
-                trace_->branches.push_back({step.chain.front()->node->id, flags_[*step.branchFlag]});
+            if (step.routing)
+                traceBranches(step);
         }
         if (shared_.observer)
             shared_.observer->stepped(step.row);
     }
 }
 
-void Context::publishExports(const Plan& plan) {
-    for (const auto& [crossing, type, slot, needs] : plan.exports) {
-        if (!holds(needs))
-            continue;
-        const Plan::Buffer* buffer = slot ? &plan.buffers[slot->buffer] : nullptr;
-        values_[crossing] = {&type, slot ? buffer->address + slot->offset : nullptr};
-        writers_[crossing] = buffer ? buffer->writer : std::nullopt;
-    }
+void Context::publish(const Plan& plan, const Plan::Export& exported) {
+    const auto& [crossing, type, slot, needs] = exported;
+    const Plan::Buffer* buffer = slot ? &plan.buffers[slot->buffer] : nullptr;
+    values_[crossing] = {&type, slot && buffer->address ? buffer->address + slot->offset : nullptr};
+    writers_[crossing] = buffer ? buffer->writer : std::nullopt;
 }
 
 void Context::copyToOutputMemory() {
@@ -183,17 +216,69 @@ void Context::copyToOutputMemory() {
     }
 }
 
+void Context::beginRun() {
+    std::ranges::fill(flags_, 0);
+    std::ranges::fill(rowCounts_, 0);
+    std::fill(values_.begin() + std::ssize(program_->inputs()), values_.end(), ValueRef());
+    for (SectionState& section : sections_)
+        section.isEntered = false;
+}
+
+bool Context::hasRows(const Section& section) const {
+    return std::ranges::all_of(section.rowCounts,
+                               [this](std::size_t count) { return rowCounts_[count] > 0; });
+}
+
+void Context::prepare() {
+    beginRun();
+    for (const auto [section, index] : program_->segments()) {
+        if (program_->sections()[section].stage > 0 || !hasRows(program_->sections()[section]))
+            continue;
+        SectionState& state = sections_[section];
+        Plan& plan = std::exchange(state.isEntered, true) ? *state.plan : planFor(section);
+        Plan::Part& part = plan.parts[index];
+        listSteps(plan, part);
+        for (const Plan::Step& step : plan.stepsOf(part)) {
+            for (const std::size_t count :
+                 step.routing ? step.routing->rowCounts : std::vector<std::size_t>())
+                rowCounts_[count] =
+                    std::max<std::int64_t>(step.routing->choices / std::ssize(step.routing->flags), 1);
+        }
+        for (std::size_t exported = part.firstExport; exported < part.endExport; ++exported)
+            publish(plan, plan.exports[exported]);
+    }
+    beginRun();
+}
+
+void Context::runSegment(Segment segment) {
+    SectionState& state = sections_[segment.section];
+    if (!state.isEntered) {
+        Plan& chosen = planFor(segment.section);
+        placeBuffers(chosen, state.arena.data());
+        state.isEntered = true;
+    }
+    Plan& plan = *state.plan;
+    Plan::Part& part = plan.parts[segment.index];
+    listSteps(plan, part);
+    for (const std::size_t late : plan.lateImports)
+        plan.buffers[late].address = values_[plan.buffers[late].import.value_or(0)].data;
+    if (!plan.lateImports.empty())
+        plan.resolveAddresses(plan.stepsOf(part));
+    runSteps(plan.stepsOf(part));
+    for (std::size_t exported = part.firstExport; exported < part.endExport; ++exported) {
+        if (holds(plan.exports[exported].needs))
+            publish(plan, plan.exports[exported]);
+    }
+}
+
 void Context::run(RunTrace* trace) {
     trace_ = trace;
-    std::ranges::fill(flags_, 0);
-    std::fill(values_.begin() + std::ssize(program_->inputs()), values_.end(), ValueRef());
+    beginRun();
     if (ownShared_)
         shared_.innerOutputs.clear();
-    for (sectionsRun_ = 0; sectionsRun_ < sections_.size(); ++sectionsRun_) {
-        Plan& plan = planFor(sectionsRun_);
-        placeBuffers(plan, sections_[sectionsRun_].arena.data());
-        runSteps(plan);
-        publishExports(plan);
+    for (const Segment segment : program_->segments()) {
+        if (hasRows(program_->sections()[segment.section]))
+            runSegment(segment);
     }
     copyToOutputMemory();
 }
@@ -225,25 +310,14 @@ ValueRef Context::output(NodeId output) const {
     fail("{}: this output has no value, because no run has finished", program_->settings().names.at(output));
 }
 
-Route Context::route() const {
-    Route route;
-    std::vector<bool> isTold(flags_.size()); // Switches that share a predicate share its flags.
-    for (const SectionState& section : std::span(sections_).first(sectionsRun_)) {
-        for (const std::size_t index : section.plan->switchSteps) {
-            const Plan::Step& step = section.plan->steps[index];
-            if (step.branchFlag && holds(step.needs) && !isTold[*step.branchFlag]) {
-                isTold[*step.branchFlag] = true;
-                route.push_back({step.chain.front()->node->id, flags_[*step.branchFlag]});
-            }
-        }
-    }
-    return route;
-}
-
 void Context::describeLatestPlans(std::vector<StepInfo>& steps) const {
     for (const SectionState& section : sections_) {
-        for (const Plan::Step& step : section.plan ? std::span(section.plan->steps) : std::span<Plan::Step>())
-            steps[step.row] = shared_.steps.describe(*program_, *section.plan, step);
+        for (const Plan::Part& part :
+             section.plan ? std::span(section.plan->parts) : std::span<Plan::Part>()) {
+            for (const Plan::Step& step :
+                 part.isListed ? section.plan->stepsOf(part) : std::span<Plan::Step>())
+                steps[step.row] = shared_.steps.describe(*program_, *section.plan, step);
+        }
     }
     for (const auto& loop : loops_ | std::views::values) {
         for (const auto& body : loop->contexts())

@@ -55,8 +55,9 @@ public:
     /// arena.
     void setOutputMemory(NodeId output, std::span<std::byte> memory);
 
-    /// Binds the first section for the inputs' types, so that its steps are listed before any run.
-    void prepare() { planFor(0); }
+    /// Binds the first stage for the inputs' types, so that its steps are listed and its weights packed
+    /// before any run. Each branch is bound for an even share of the rows.
+    void prepare();
 
     /// Appends to `trace`, if there is one.
     void run(RunTrace* trace);
@@ -68,6 +69,10 @@ public:
 
     /// The branches that the latest run took. They are read afterwards, so they add nothing to its time.
     Route route() const;
+
+    /// Where the latest run sent its rows, outside any Loop. The batch is measured in `units`, such as its
+    /// samples.
+    std::vector<RoutedRows> routedRows(std::int64_t units) const;
 
     /// The steps of every section bound so far, including Loop bodies.
     const std::vector<StepInfo>& steps() const { return shared_.steps.rows(); }
@@ -85,6 +90,7 @@ private:
         PlanKey key;
         std::shared_ptr<Plan> plan; ///< The latest, which lives on here even if the cache drops it.
         AlignedBytes arena;         ///< As large as any of its plans has needed.
+        bool isEntered = false;     ///< The run in progress, or else the latest, has used `plan`.
     };
 
     struct OutputMemory {
@@ -94,11 +100,17 @@ private:
     };
 
     bool holds(const Flags& needs) const;
+    void beginRun();
+    bool hasRows(const Section& section) const;
     Plan& planFor(std::size_t section);
     std::shared_ptr<Plan> bind(std::size_t section);
+    void listSteps(Plan& plan, Plan::Part& part);
     void placeBuffers(Plan& plan, std::byte* arena) const;
-    void runSteps(Plan& plan);
-    void publishExports(const Plan& plan);
+    void runSegment(Segment segment);
+    void runSteps(std::span<const Plan::Step> steps);
+    void traceBranches(const Plan::Step& step);
+    void publish(const Plan& plan, const Plan::Export& exported);
+    std::vector<const Plan::Step*> switchesThatRan() const;
     void copyToOutputMemory();
     void describeLatestPlans(std::vector<StepInfo>& steps) const;
 
@@ -112,13 +124,13 @@ private:
     PlanKey key_;
     std::vector<OutputMemory> outputMemory_;
 
-    // The state of a run. The lists after the flags are by crossing.
+    // The state of a run. The lists after the row counts are by crossing.
     std::vector<std::uint8_t> flags_ = std::vector<std::uint8_t>(program_->flagCount());
+    std::vector<std::int64_t> rowCounts_ = std::vector<std::int64_t>(program_->rowCounts().size());
     std::vector<ValueRef> values_{program_->crossingCount()};
     std::vector<std::optional<StepSource>> writers_{program_->crossingCount()};
     std::vector<std::optional<Tensor>> openResults_{program_->crossingCount()};
 
-    std::size_t sectionsRun_ = 0;
     RunTrace* trace_ = nullptr;
 };
 

@@ -19,7 +19,8 @@ void PlanBuilder::addObservation(const ProgramNode& node) {
     // seen them.
     StepDraft step{.kind = "observe", .impl = std::string(builtInImpl)};
     std::vector<Result> results;
-    for (int port = 0; port < node.node->outputCount(); ++port) {
+    // The rows that a Switch divides are the results of other nodes, and its own are only lists of them.
+    for (int port = 0; port < (node.node->is(own::routeRows) ? 0 : node.node->outputCount()); ++port) {
         const Value value{node.node->id, port};
         Result& result =
             results.emplace_back(ObservedValue{value}, program_.flagsOf(node.facts->outputGuards[port]));

@@ -6,13 +6,13 @@ bool Plan::Step::isHelper() const {
     return draft.kind == "reorder" || draft.kind == "zero_point" || draft.kind == "observe";
 }
 
-void Plan::resolveAddresses() {
+void Plan::resolveAddresses(std::span<Step> chosen) const {
     // Until a run has placed them, only constants and variables have addresses.
     const auto addressOf = [this](const Slot& slot) {
         const std::byte* start = buffers[slot.buffer].address;
         return start ? start + slot.offset : nullptr;
     };
-    for (Step& step : steps) {
+    for (Step& step : chosen) {
         for (std::size_t index = 0; const std::optional<Slot>& slot : step.draft.reads)
             step.addresses.inputs[index++] = slot ? addressOf(*slot) : nullptr;
         // Steps write only to the arena, or to memory that the caller gave for an output.

@@ -32,11 +32,20 @@ struct Plan {
         std::optional<std::size_t> output;      ///< The crossing of an Output that is the whole of it.
         ElementType element = ElementType::F32; ///< That Output's.
         std::optional<StepSource> writer;       ///< Names a row of the StepTable.
+        bool isLate = false;                    ///< The import is one of `lateImports`.
         bool isKept = false;                    ///< It lasts until the run ends.
         bool isWeight = false;                  ///< The constant belongs to the program, not to this plan.
         const std::byte* address = nullptr;     ///< In the latest run.
 
         bool isInArena() const { return !constant && !variable && !import; }
+    };
+
+    /// What a Switch's step decides.
+    struct Routing {
+        Flags flags;                        ///< One for each port.
+        std::vector<std::size_t> rowCounts; ///< One for each port. Empty if the whole batch goes one way.
+        std::int64_t choices = 1;           ///< The number of values in the predicate.
+        std::int64_t choicesPerRow = 1;
     };
 
     struct Step {
@@ -46,7 +55,8 @@ struct Plan {
         std::int64_t row = 0; ///< In the StepTable.
         double flops = 0;
         std::int64_t bytes = 0;
-        std::optional<std::size_t> branchFlag; ///< For a Switch, the flag of its true port.
+        std::shared_ptr<const Routing> routing; ///< Null unless it is a Switch.
+        std::function<void()> listBody;         ///< For a Loop, lists the steps of its body.
 
         std::vector<const ProgramNode*> chain;
         Guard guard;
@@ -65,7 +75,18 @@ struct Plan {
         Flags needs;
     };
 
+    /// The steps and exports of one Segment.
+    struct Part {
+        std::size_t firstStep = 0;
+        std::size_t endStep = 0;
+        std::size_t firstExport = 0;
+        std::size_t endExport = 0;
+        bool isListed = false; ///< Its steps have their rows in the StepTable.
+    };
+
+    std::vector<Part> parts;
     std::vector<Buffer> buffers;
+    std::vector<std::size_t> lateImports; ///< The buffers that other sections write between its parts.
     std::vector<Step> steps;
     std::vector<std::size_t> switchSteps;
     std::vector<Export> exports;
@@ -73,8 +94,12 @@ struct Plan {
     std::size_t scratchpadBytes = 0;
     std::size_t variableBytes = 0; ///< Includes the optimiser's moments.
 
-    /// Points each step at its buffers' addresses.
-    void resolveAddresses();
+    std::span<Step> stepsOf(const Part& part) {
+        return std::span(steps).subspan(part.firstStep, part.endStep - part.firstStep);
+    }
+
+    /// Points these steps at their buffers' addresses.
+    void resolveAddresses(std::span<Step> chosen) const;
 
     /// An estimate of the memory that dropping the plan would free.
     std::size_t heldBytes() const;

@@ -38,6 +38,10 @@ PlanBuilder::PlanBuilder(Context& context, std::size_t section)
       symbols_(program_.inputTypes().symbolsOf(context.values_)),
       nodes_(section_.nodes.size()),
       values_(section_.exports.size()) {
+    for (const std::size_t count : section_.rowCounts)
+        symbols_.set(program_.rowCounts()[count], context.rowCounts_[count]);
+    for (const std::size_t count : section_.otherRowCounts)
+        symbols_.set(program_.rowCounts()[count], 0);
     plan_->steps.reserve(nodes_.size() / 2);
     plan_->buffers.reserve(nodes_.size());
 }
@@ -47,12 +51,18 @@ std::shared_ptr<Plan> PlanBuilder::build(Context& context, std::size_t section) 
     builder.importValues();
     for (std::size_t index = 0; index < builder.nodes_.size(); ++index)
         builder.sizeNode(index);
-    for (std::size_t index = 0; index < builder.nodes_.size(); ++index) {
-        if (!builder.nodes_[index].hasFollower)
-            builder.lowerChainEndingAt(index);
+    Plan& plan = *builder.plan_;
+    for (std::size_t index = 0; const std::size_t end : builder.section_.segmentEnds) {
+        Plan::Part part{.firstStep = plan.steps.size(), .firstExport = plan.exports.size()};
+        for (; index < end; ++index) {
+            if (!builder.nodes_[index].hasFollower)
+                builder.lowerChainEndingAt(index);
+        }
+        part.endStep = plan.steps.size();
+        part.endExport = plan.exports.size();
+        plan.parts.push_back(part);
     }
     builder.layOutArena();
-    builder.assignRows();
     return std::move(builder.plan_);
 }
 
@@ -128,7 +138,11 @@ void PlanBuilder::lowerBuiltIn(const NodeContext& context) {
     } else if (node.is(own::output)) {
         lowerOutput(context);
     } else if (node.is(own::switchNode)) {
-        lowerSwitch(node);
+        lowerSwitch(context);
+    } else if (node.is(own::routeRows)) {
+        lowerRouteRows(context);
+    } else if (node.is(own::joinRows)) {
+        lowerJoinRows(context);
     } else if (node.joinsBranches()) {
         lowerJoin(context);
     } else if (node.is(own::loop)) {
@@ -171,7 +185,8 @@ StepDraft PlanBuilder::draftOf(const NodeContext& context, std::string_view impl
 }
 
 void PlanBuilder::lowerPortable(const NodeContext& context) {
-    StepDraft step = draftOf(context, portableImpl);
+    // Copying rows is as fast as it can be, so nothing should take it for a layer that missed its kernel.
+    StepDraft step = draftOf(context, context.node().is(own::takeRows) ? builtInImpl : portableImpl);
     for (int port = 0; port < context.node().outputCount(); ++port)
         step.writes.push_back(allocateOutput({context.node().id, port}));
     step.heldBytes = bytesHeldByKernel(step);
@@ -299,7 +314,8 @@ void PlanBuilder::addStep(StepDraft draft) {
         step.bytes += static_cast<std::int64_t>(slot.bytes());
     }
     const std::int64_t writtenBytes = step.bytes;
-    const bool picks = links_.front()->definition->traits.readsOnlySelectedElements && impl == portableImpl;
+    const bool picks = links_.front()->definition->traits.readsOnlySelectedElements &&
+                       (impl == portableImpl || impl == builtInImpl);
     for (const std::optional<Slot>& slot : reads) {
         if (!slot)
             continue;
@@ -326,25 +342,7 @@ void PlanBuilder::layOutArena() {
     for (std::size_t index = 0; index < lives.size(); ++index)
         plan_->buffers[index].offset = arena.offsets[index];
     plan_->arenaBytes = arena.bytes;
-    plan_->resolveAddresses();
-}
-
-void PlanBuilder::assignRows() {
-    StepTable& table = context_.shared_.steps;
-    std::array<int, 2> ordinals{}; // Of a chain's main steps, and of its helpers.
-    for (std::size_t position = 0; position < plan_->steps.size(); ++position) {
-        Plan::Step& step = plan_->steps[position];
-        if (position > 0 && step.chain.front() != plan_->steps[position - 1].chain.front())
-            ordinals = {};
-        const int ordinal = ordinals[step.isHelper() ? 1 : 0]++;
-        // Binding a Loop's body here lists its steps just before the Loop's own.
-        if (const auto body = bodyPreparations_.find(position);
-            body != bodyPreparations_.end() && !table.has(program_, step, ordinal))
-            body->second();
-        step.row = table.rowOf(program_, *plan_, step, ordinal);
-        for (std::int64_t result = 0; const Slot& slot : step.draft.writes)
-            plan_->buffers[slot.buffer].writer = {step.row, result++};
-    }
+    plan_->resolveAddresses(plan_->steps);
 }
 
 } // namespace ty

@@ -107,9 +107,17 @@ private:
     // In routing.cpp.
     void lowerInput(const Node& node);
     void lowerOutput(const NodeContext& context);
-    void lowerSwitch(const Node& node);
+    void lowerSwitch(const NodeContext& context);
     void lowerJoin(const NodeContext& context);
     void exportResults(const ProgramNode& node);
+
+    /// Makes the step that was added last a Switch's.
+    void markAsSwitch(Plan::Routing routing);
+    Flags flagsOfPorts(const Node& switchNode) const;
+
+    // In row_routing.cpp.
+    void lowerRouteRows(const NodeContext& context);
+    void lowerJoinRows(const NodeContext& context);
 
     // In observing.cpp.
     void addObservation(const ProgramNode& node);
@@ -123,7 +131,6 @@ private:
     Slot allocateOutput(Value value, LayoutPtr layout = nullptr);
     std::size_t addBuffer(Plan::Buffer buffer);
     void layOutArena();
-    void assignRows();
 
     Context& context_;
     const Program& program_;
@@ -142,8 +149,6 @@ private:
     std::vector<bool> isUsed_;              ///< By buffer: a step reads it, or it holds a node's result.
     std::multimap<std::size_t, Conversion> conversions_; ///< By the buffer that they read.
     std::map<NodeId, SavedForBackward> savedForBackward_;
-    /// By step: what lists the steps of a Loop's body.
-    std::map<std::size_t, std::function<void()>> bodyPreparations_;
 };
 
 } // namespace ty

@@ -17,22 +17,23 @@ public:
         : program_(program),
           graph_(program.graph_),
           schedule_(schedule(graph_, program.settings().registry, program.analysis_)),
-          imports_(1) {
-        program.sections_.resize(1);
-    }
+          imports_(schedule_.sections.size()) {}
 
     void run() {
+        addSections();
         addInputs();
         // A section's own values are numbered after its imports, so all imports are found first.
-        for (const NodeId id : program_.analysis_.order) {
-            if (schedule_.contains(id))
-                addImports(graph_.node(id));
-        }
-        for (Section& section : program_.sections_)
-            section.exports.resize(section.imports.size());
-        for (const NodeId id : program_.analysis_.order) {
-            if (schedule_.contains(id))
-                addNode(graph_.node(id));
+        for (const NodeId id : schedule_.order)
+            addImports(graph_.node(id));
+        for (std::size_t section = 0; section < imports_.size(); ++section)
+            finishImports(section);
+        for (auto next = schedule_.order.begin(); const std::size_t section : schedule_.segments) {
+            for (; next != schedule_.order.end() && scheduled_.at(*next).segment == program_.segments_.size();
+                 ++next)
+                addNode(graph_.node(*next));
+            Section& filled = program_.sections_[section];
+            program_.segments_.push_back({section, filled.segmentEnds.size()});
+            filled.segmentEnds.push_back(filled.nodes.size());
         }
         for (const Section& section : program_.sections_) {
             for (const ProgramNode& node : section.nodes)
@@ -57,6 +58,41 @@ private:
         return imports[entry->second];
     }
 
+    std::vector<std::size_t> indicesOf(const std::set<Dim>& rowCounts) const {
+        std::vector<std::size_t> indices;
+        for (const Dim& count : rowCounts)
+            indices.push_back(program_.findRowCount(count).value_or(0));
+        return indices;
+    }
+
+    void addSections() {
+        program_.rowCounts_.assign(schedule_.rowCounts.begin(), schedule_.rowCounts.end());
+        for (const SectionKind& kind : schedule_.sections)
+            program_.sections_.push_back({.stage = kind.stage, .rowCounts = indicesOf(kind.rowCounts)});
+    }
+
+    void finishImports(std::size_t index) {
+        Section& section = program_.sections_[index];
+        section.exports.resize(section.imports.size());
+        std::set<Dim> otherCounts;
+        for (const auto& [value, place] : imports_[index]) {
+            const ValueFacts* facts = program_.analysis_.factsOf(value);
+            const std::size_t source = scheduled_.at(value.node).section;
+            CrossingUse& use = section.imports[place];
+            if (source == index || !facts || !isExact(facts->type) || use.decidesSizes)
+                continue;
+            std::set<Dim> counts = schedule_.rowCountsIn(facts->type);
+            std::erase_if(counts, [&](const Dim& count) {
+                return schedule_.sections[index].rowCounts.contains(count);
+            });
+            if (schedule_.sections[source].stage == section.stage || !counts.empty() ||
+                graph_.node(value.node).is(own::routeRows))
+                use.expected = &facts->type;
+            otherCounts.merge(counts);
+        }
+        section.otherRowCounts = indicesOf(otherCounts);
+    }
+
     void addInputs() {
         std::vector<std::optional<TensorType>> types;
         for (const Node* input : graph_.nodesOf(own::input)) {
@@ -70,15 +106,11 @@ private:
     }
 
     void addImports(const Node& node) {
-        const Scheduled& own = schedule_.at(node.id);
-        if (own.section >= imports_.size()) {
-            imports_.resize(own.section + 1);
-            program_.sections_.resize(own.section + 1);
-        }
+        const Scheduled& own = scheduled_.at(node.id);
         const Operator& definition = definitionOf(node);
         for (const int port : node.wiredPorts()) {
             const Value value = *node.wire(port);
-            const Scheduled& producer = schedule_.at(value.node);
+            const Scheduled& producer = scheduled_.at(value.node);
             if (producer.section == own.section)
                 continue;
             CrossingUse& use = importOf(own.section, value);
@@ -94,7 +126,7 @@ private:
 
     ProgramOperand operandOf(const Node& node, int port, std::size_t section) {
         if (const Value* value = node.wire(port)) {
-            const bool isImported = schedule_.at(value->node).section != section;
+            const bool isImported = scheduled_.at(value->node).section != section;
             return {ProgramOperand::Kind::Value, isImported
                                                      ? imports_[section].at(*value)
                                                      : places_.at(value->node).firstValue + value->port};
@@ -110,7 +142,7 @@ private:
     }
 
     void addNode(const Node& node) {
-        const Scheduled& own = schedule_.at(node.id);
+        const Scheduled& own = scheduled_.at(node.id);
         Section& section = program_.sections_[own.section];
         ProgramNode added{.node = &node,
                           .definition = &definitionOf(node),
@@ -121,8 +153,8 @@ private:
                           .hasOpenResults = own.hasOpenResults};
         for (int port = 0; port < node.inputCount(); ++port)
             added.operands.push_back(operandOf(node, port, own.section));
-        if (const Scheduled* before = node.fusedAfter ? &schedule_.at(*node.fusedAfter) : nullptr;
-            before && before->section == own.section && !before->isEvaluated && !own.isEvaluated)
+        if (const Scheduled* before = node.fusedAfter ? &scheduled_.at(*node.fusedAfter) : nullptr;
+            before && before->segment == own.segment && !before->isEvaluated && !own.isEvaluated)
             added.fusedAfter = places_.at(node.fusedAfter.value_or(node.id)).index;
         for (int port = 0; port < node.outputCount(); ++port) {
             const Value value{node.id, port};
@@ -131,7 +163,7 @@ private:
         }
         if (node.is(own::output)) {
             const Value* value = node.wire(0);
-            program_.interfaces_[node.id] = value && schedule_.at(value->node).hasOpenResults
+            program_.interfaces_[node.id] = value && scheduled_.at(value->node).hasOpenResults
                                                 ? crossingOf(*value).crossing
                                                 : program_.crossingCount_++;
         }
@@ -163,8 +195,8 @@ private:
             program_.flags_.try_emplace(condition, program_.flags_.size());
         };
         if (added.node->joinsBranches())
-            add({{added.node->id, 0}, Condition::Kind::IsLive});
-        for (int port = 0; added.node->is(own::switchNode) && port < 2; ++port)
+            add(Condition::isLive(added.node->id));
+        for (int port = 0; added.node->opensBranches() && port < added.node->outputCount(); ++port)
             add(switchCondition(*added.node, port));
     }
 
@@ -175,7 +207,8 @@ private:
 
     Program& program_;
     const Graph& graph_;
-    const std::unordered_map<NodeId, Scheduled> schedule_;
+    const Schedule schedule_;
+    const std::unordered_map<NodeId, Scheduled>& scheduled_ = schedule_.nodes;
     std::map<Value, CrossingUse> crossings_;
     std::vector<std::map<Value, std::size_t>>
         imports_; ///< For each section, each value's place among its imports.
@@ -199,6 +232,13 @@ Program::Program(Graph graph, std::shared_ptr<const ProgramSettings> settings, N
 std::optional<std::size_t> Program::crossingOf(NodeId interface) const {
     const auto found = interfaces_.find(interface);
     return found == interfaces_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::size_t> Program::findRowCount(const Dim& symbol) const {
+    const auto found = std::ranges::lower_bound(rowCounts_, symbol);
+    return found != rowCounts_.end() && *found == symbol
+               ? std::optional<std::size_t>(found - rowCounts_.begin())
+               : std::nullopt;
 }
 
 Flags Program::flagsOf(const Guard& guard) const {

@@ -58,14 +58,33 @@ struct CrossingUse {
     std::size_t crossing = 0;
     bool needsData = false;    ///< Otherwise only its type or its liveness matters.
     bool decidesSizes = false; ///< The section is bound again for each new content.
+
+    /// Set for an import that is bound by this type's expressions, because it may not exist yet when its
+    /// reader is bound, or has rows that its reader need not count.
+    const TensorType* expected = nullptr;
 };
 
 /// The nodes whose shapes all follow from what is known when the first of them starts. A program has one
-/// section, and one more for each size in a row that only a run tells.
+/// section, one more for each size in a row that only a run tells, and one for each branch that has its own
+/// rows.
 struct Section {
+    std::size_t stage = 0;
     std::vector<ProgramNode> nodes;
+    std::vector<std::size_t> segmentEnds;            ///< Among its nodes.
     std::vector<CrossingUse> imports;                ///< These are the section's first values.
     std::vector<std::optional<CrossingUse>> exports; ///< One entry for each of the section's values.
+
+    /// Among the program's row counts: those that its plans depend on, and the others that its imports have.
+    /// The section is skipped while one of its own is zero.
+    std::vector<std::size_t> rowCounts;
+    std::vector<std::size_t> otherRowCounts;
+};
+
+/// A stretch of a section's nodes. A run leaves a section for a branch and comes back to it, so that a layer
+/// and its gradient share one plan.
+struct Segment {
+    std::size_t section = 0;
+    std::size_t index = 0; ///< Among the section's segments.
 };
 
 /// A graph after every pass, with its sizes still open. It is immutable, so threads share it, each with a
@@ -83,6 +102,7 @@ public:
     const Graph& graph() const { return graph_; }
     const Analysis& analysis() const { return analysis_; }
     const std::vector<Section>& sections() const { return sections_; }
+    const std::vector<Segment>& segments() const { return segments_; }
     const ProgramNode& nodeOf(NodeId id) const { return *nodes_.at(id); }
 
     /// The Input nodes, whose values are the first crossings.
@@ -95,6 +115,10 @@ public:
     std::size_t flagCount() const { return flags_.size(); }
     std::size_t flagOf(const Condition& condition) const { return flags_.at(condition); }
     Flags flagsOf(const Guard& guard) const;
+
+    /// The symbols for the numbers of rows that its Switches send each way, in ascending order.
+    const std::vector<Dim>& rowCounts() const { return rowCounts_; }
+    std::optional<std::size_t> findRowCount(const Dim& symbol) const;
 
     struct StoredWeight {
         std::optional<Tensor> tensor;
@@ -117,6 +141,8 @@ private:
     Graph graph_;
     Analysis analysis_;
     std::vector<Section> sections_;
+    std::vector<Segment> segments_;
+    std::vector<Dim> rowCounts_;
     std::unordered_map<NodeId, const ProgramNode*> nodes_;
     std::vector<NodeId> inputs_;
     InputTypes inputTypes_;

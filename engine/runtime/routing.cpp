@@ -1,7 +1,9 @@
 // The part of PlanBuilder for nodes that move values rather than compute them.
 
+#include "engine/ir/routing.h"
 #include "engine/analysis/control_flow.h"
 #include "engine/ir/portable_kernel.h"
+#include "engine/runtime/chosen_port.h"
 #include "engine/runtime/plan_builder.h"
 
 #include <algorithm>
@@ -82,20 +84,32 @@ void PlanBuilder::exportResults(const ProgramNode& node) {
     }
 }
 
-void PlanBuilder::lowerSwitch(const Node& node) {
+Flags PlanBuilder::flagsOfPorts(const Node& switchNode) const {
+    Flags flags;
+    for (int port = 0; port < switchNode.outputCount(); ++port)
+        flags.push_back(program_.flagOf(switchCondition(switchNode, port)));
+    return flags;
+}
+
+void PlanBuilder::markAsSwitch(Plan::Routing routing) {
+    plan_->steps.back().routing = std::make_shared<const Plan::Routing>(std::move(routing));
+    plan_->switchSteps.push_back(plan_->steps.size() - 1);
+}
+
+void PlanBuilder::lowerSwitch(const NodeContext& context) {
+    const Node& node = context.node();
     const Slot data = input(node, 0);
-    define({node.id, 0}, data);
-    define({node.id, 1}, data);
-    const std::array ports{program_.flagOf(switchCondition(node, 0)),
-                           program_.flagOf(switchCondition(node, 1))};
+    for (int port = 0; port < node.outputCount(); ++port)
+        define({node.id, port}, data);
+    const Flags ports = flagsOfPorts(node);
     addStep({.kind = "switch",
              .impl = std::string(builtInImpl),
-             .reads = {input(node, 1)},
-             .run = [flags = context_.flags_.data(), ports](const KernelBuffers& buffers, std::byte*) {
-                 flags[ports[*buffers.inputs[0] == std::byte{0} ? 0 : 1]] = 1;
+             .reads = {input(node, predicatePort)},
+             .run = [flags = context_.flags_.data(), ports,
+                     element = context.element(predicatePort)](const KernelBuffers& buffers, std::byte*) {
+                 flags[ports[chosenPort(element, buffers.inputs[0], 0, ports.size())]] = 1;
              }});
-    plan_->steps.back().branchFlag = ports[1];
-    plan_->switchSteps.push_back(plan_->steps.size() - 1);
+    markAsSwitch({ports});
 }
 
 void PlanBuilder::lowerJoin(const NodeContext& context) {
@@ -134,8 +148,8 @@ void PlanBuilder::lowerJoin(const NodeContext& context) {
     step.run = [branches,
                 kernel = isMerge ? mergeKernel(program_.graph(), node, bytes) : portableKernel(context),
                 live = KernelBuffers{std::vector<const std::byte*>(node.inputs.size())}, &running = context_,
-                liveFlag = program_.flagOf({{node.id, 0}, Condition::Kind::IsLive})](
-                   const KernelBuffers& buffers, std::byte*) mutable {
+                liveFlag = program_.flagOf(Condition::isLive(node.id))](const KernelBuffers& buffers,
+                                                                        std::byte*) mutable {
         // An empty tensor of the caller's may have no address, which must not make it look dead.
         static constexpr std::byte nothing{};
         bool hasLiveInput = false;

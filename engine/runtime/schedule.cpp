@@ -1,4 +1,5 @@
 #include "engine/runtime/schedule.h"
+#include "engine/ir/routing.h"
 
 #include <algorithm>
 #include <unordered_set>
@@ -12,6 +13,8 @@ bool allResultsAre(const NodeFacts& facts, bool (*isWanted)(const TensorType&)) 
                                [&](const ValueFacts& output) { return isWanted(output.type); });
 }
 
+bool isExactType(const TensorType& type) { return isExact(type); }
+
 class Scheduler {
 public:
     Scheduler(const Graph& graph, const Registry& registry, const Analysis& analysis)
@@ -20,14 +23,34 @@ public:
                              [&](NodeId id) { return graph.node(id).parent == topLevel; });
     }
 
-    std::unordered_map<NodeId, Scheduled> run() && {
+    Schedule run() && {
         findEvaluated();
+        for (const Node* route : graph_.nodesOf(own::routeRows)) {
+            if (route->parent == topLevel)
+                std::ranges::copy(*attributeOf<Shape>(*route, "counts"),
+                                  std::inserter(result_.rowCounts, result_.rowCounts.end()));
+        }
+        // A Sizes node has no wire from the Switch whose rows it counts, so it waits for its first reader.
+        for (const NodeId id : order_) {
+            if (!graph_.node(id).is(own::sizes))
+                place(graph_.node(id));
+        }
         for (const NodeId id : order_)
             place(graph_.node(id));
-        return std::move(schedule_);
+        numberSegments();
+        return std::move(result_);
     }
 
 private:
+    /// A section has a segment for each `turn` in which any of its nodes is ready.
+    struct Place {
+        std::size_t stage = 0;
+        std::size_t turn = 0;
+        std::set<Dim> rowCounts;
+
+        auto operator<=>(const Place&) const = default;
+    };
+
     /// The nodes whose contents this one reads.
     std::vector<NodeId> dataSourcesOf(const Node& node) const {
         std::vector<NodeId> sources;
@@ -77,26 +100,104 @@ private:
         });
     }
 
-    void place(const Node& node) {
+    /// A RouteRows gives lists of rows, and a JoinRows reads parts, whose lengths their plans need not know.
+    std::set<Dim> rowCountsOf(const Node& node) const {
+        std::set<Dim> counts;
+        if (result_.rowCounts.empty())
+            return counts;
+        const auto add = [&](const ValueFacts& facts) {
+            counts.merge(result_.rowCountsIn(facts.type));
+            counts.merge(result_.rowCountsIn({ElementType::I64, facts.elements}));
+        };
+        for (int port = 0; port < node.inputCount(); ++port) {
+            const Value* wire = node.wire(port);
+            if (!wire || (node.is(own::joinRows) && port % portsOfRowPart != rowSpacePort))
+                continue;
+            if (const ValueFacts* facts = analysis_.factsOf(*wire))
+                add(*facts);
+            // What binding computes from a branch's sizes stays in that branch's plan.
+            if (const Place& producer = places_.at(wire->node);
+                schedule_.at(wire->node).isEvaluated &&
+                (schedule_.at(node.id).isEvaluated || needsContents(node, port)))
+                counts.insert(producer.rowCounts.begin(), producer.rowCounts.end());
+        }
+        if (!node.is(own::routeRows))
+            std::ranges::for_each(analysis_.of(node.id).outputs, add);
+        return counts;
+    }
+
+    bool needsContents(const Node& node, int port) const {
         const Operator& definition = *registry_.find(node);
+        return port != gatePort && (schedule_.at(node.id).isEvaluated
+                                        ? !definition.unreadPorts.contains(port)
+                                        : decidesSizes(node, definition, analysis_.of(node.id), port));
+    }
+
+    /// Whether the node's section can be bound only after this input's producer has run.
+    bool awaits(const Node& node, int port, const Place& own) const {
+        const Value value = *node.wire(port);
+        const Scheduled& producer = schedule_.at(value.node);
+        const Place& other = places_.at(value.node);
+        // An Output only points at its value, so it can do without the shape.
+        const bool onlyPoints = node.is(own::output) && port != gatePort;
+        // If the branches may differ in shape, the result's follows from the branch that was taken.
+        const bool followsBranch = node.is(own::merge) && !allResultsAre(analysis_.of(node.id), isExactType);
+        if ((producer.hasOpenResults && !onlyPoints) || followsBranch ||
+            (!producer.isEvaluated && !schedule_.at(node.id).isEvaluated && needsContents(node, port)))
+            return true;
+        const bool runsFirst = other.rowCounts.empty() && other.turn == 0;
+        if (other.rowCounts == own.rowCounts || runsFirst || producer.hasOpenResults)
+            return false;
+        const ValueFacts* facts = analysis_.factsOf(value);
+        return !facts || !isExact(facts->type) || needsContents(node, port);
+    }
+
+    void place(const Node& node) {
+        if (places_.contains(node.id))
+            return;
+        for (const Value value : node.wires())
+            place(graph_.node(value.node));
         const NodeFacts& facts = analysis_.of(node.id);
         Scheduled& entry = schedule_.at(node.id);
         entry.hasOpenResults =
             node.is(own::loop)
                 ? !allResultsAre(facts, [](const TensorType& type) { return isConcrete(type); })
-                : definition.dynamicShapeKernel && !entry.isEvaluated;
-        // If the branches may differ in shape, the result's follows from the branch that was taken.
-        const bool followsBranch = node.is(own::merge) && !allResultsAre(facts, [](const TensorType& type) {
-                                       return isExact(type);
-                                   });
-        for (const int port : node.wiredPorts()) {
-            const Scheduled& producer = schedule_.at(node.wire(port)->node);
-            // An Output only points at its value, so it can do without the shape.
-            const bool awaitsShape = producer.hasOpenResults && (port == gatePort || !node.is(own::output));
-            const bool awaitsContents =
-                port != gatePort && !producer.isEvaluated && decidesSizes(node, definition, facts, port);
-            entry.section = std::max(
-                entry.section, producer.section + (awaitsShape || awaitsContents || followsBranch ? 1 : 0));
+                : registry_.find(node)->dynamicShapeKernel && !entry.isEvaluated;
+
+        Place own{.rowCounts = rowCountsOf(node)};
+        const auto follow = [&](const Place& other, bool awaitsRun) {
+            const auto earliest =
+                awaitsRun ? std::pair<std::size_t, std::size_t>(other.stage + 1, 0)
+                          : std::pair(other.stage, other.turn + (other.rowCounts == own.rowCounts ? 0 : 1));
+            std::tie(own.stage, own.turn) = std::max(std::pair(own.stage, own.turn), earliest);
+        };
+        for (const int port : node.wiredPorts())
+            follow(places_.at(node.wire(port)->node), awaits(node, port, own));
+        for (const Dim& count : node.is(own::sizes) ? own.rowCounts : std::set<Dim>()) {
+            if (const auto route = counters_.find(count); route != counters_.end())
+                follow(places_.at(route->second), false);
+        }
+        for (const Dim& count : node.is(own::routeRows) ? *attributeOf<Shape>(node, "counts") : Shape())
+            counters_[count] = node.id;
+        places_[node.id] = std::move(own);
+    }
+
+    void numberSegments() {
+        std::map<Place, std::vector<NodeId>> members{{Place(), {}}};
+        for (const NodeId id : order_)
+            members[places_.at(id)].push_back(id);
+        std::map<SectionKind, std::size_t> sections;
+        for (const auto& [place, ids] : members) {
+            const auto [section, isNew] =
+                sections.try_emplace({place.stage, place.rowCounts}, sections.size());
+            if (isNew)
+                result_.sections.push_back(section->first);
+            for (const NodeId id : ids) {
+                schedule_.at(id).section = section->second;
+                schedule_.at(id).segment = result_.segments.size();
+                result_.order.push_back(id);
+            }
+            result_.segments.push_back(section->second);
         }
     }
 
@@ -104,13 +205,25 @@ private:
     const Registry& registry_;
     const Analysis& analysis_;
     std::vector<NodeId> order_;
-    std::unordered_map<NodeId, Scheduled> schedule_;
+    Schedule result_;
+    std::unordered_map<NodeId, Scheduled>& schedule_ = result_.nodes;
+    std::unordered_map<NodeId, Place> places_;
+    std::map<Dim, NodeId> counters_; ///< The latest RouteRows that gives each number of rows.
 };
 
 } // namespace
 
-std::unordered_map<NodeId, Scheduled> schedule(const Graph& graph, const Registry& registry,
-                                               const Analysis& analysis) {
+std::set<Dim> Schedule::rowCountsIn(const TensorType& type) const {
+    std::set<Dim> counts;
+    for (const Dim& dim : type.shape)
+        counts.merge(symbolsIn(dim));
+    std::erase_if(counts, [this](const Dim& symbol) { return !rowCounts.contains(symbol); });
+    for (const TensorType& entry : type.entries)
+        counts.merge(rowCountsIn(entry));
+    return counts;
+}
+
+Schedule schedule(const Graph& graph, const Registry& registry, const Analysis& analysis) {
     return Scheduler(graph, registry, analysis).run();
 }
 
@@ -119,8 +232,7 @@ bool decidesSizes(const Node& node, const Operator& definition, const NodeFacts&
     if (kind != PortKind::Position)
         return kind == PortKind::Setting;
     const Operator& owner = node.backwardOf ? *node.backwardOf->definition : definition;
-    return owner.inputPort(port)->takesExpressions ||
-           !allResultsAre(facts, [](const TensorType& type) { return isExact(type); });
+    return owner.inputPort(port)->takesExpressions || !allResultsAre(facts, isExactType);
 }
 
 } // namespace ty

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/control_flow.h"
 #include "engine/ir/portable_kernel.h"
+#include "engine/ir/routing.h"
 #include "engine/runtime/plan_builder.h"
 
 #include <algorithm>
@@ -35,18 +36,39 @@ void requireOneShape(const Graph& graph, const NodeContext& merge) {
     }
 }
 
+TensorType evaluated(TensorType type, SymbolValues& symbols) {
+    for (Dim& dim : type.shape)
+        dim = std::max<std::int64_t>(symbols.evaluate(dim).value_or(0), 0);
+    for (TensorType& entry : type.entries)
+        entry = evaluated(entry, symbols);
+    return type;
+}
+
+/// The analysis divides the rows wherever it knows that the predicate has several values.
+void requireOneChoice(const NodeContext& switchNode) {
+    if (product(switchNode.shape(predicatePort)) != Dim(1))
+        fail("its predicate is {}, but only the run told that shape, so it must be one value",
+             toString(switchNode.shape(predicatePort)));
+}
+
 } // namespace
 
 void PlanBuilder::importValues() {
-    for (std::size_t index = 0; const auto& [crossing, needsData, decidesSizes] : section_.imports) {
+    for (std::size_t index = 0;
+         const auto& [crossing, needsData, decidesSizes, expected] : section_.imports) {
         BoundValue& value = values_[index++];
         const ValueRef given = context_.values_[crossing];
-        if (!given)
+        if (!given && !expected)
             continue;
-        const TensorType& type = *given.type;
+        const TensorType type = expected ? evaluated(*expected, symbols_) : *given.type;
         value.facts = {type, decidesSizes ? std::optional(given.toTensor()) : std::nullopt};
-        value.slot = {type.element, toExtents(type.shape), nullptr,
-                      addBuffer({.import = crossing, .writer = context_.writers_[crossing]}), type.entries};
+        value.slot = {
+            type.element, toExtents(type.shape), nullptr,
+            addBuffer(
+                {.import = crossing, .writer = context_.writers_[crossing], .isLate = expected != nullptr}),
+            type.entries};
+        if (expected)
+            plan_->lateImports.push_back(value.slot->buffer);
     }
 }
 
@@ -73,6 +95,12 @@ std::optional<NodeContext> PlanBuilder::contextOf(const ProgramNode& node) const
             inputs[port] = values_[index].facts;
         (inputs[port] ? live : dead) += kind == Absent ? 0 : 1;
     }
+    const auto hasPart = [&](std::size_t port) {
+        return port % portsOfRowPart == 0 && inputs[port] && inputs[port + rowListPort];
+    };
+    if (node.node->is(own::joinRows) &&
+        std::ranges::none_of(std::views::iota(std::size_t{0}, inputs.size()), hasPart))
+        return std::nullopt;
     if (node.node->joinsBranches() ? live == 0 : dead > 0)
         return std::nullopt;
     return NodeContext(*node.node, *node.definition, std::move(inputs));
@@ -83,6 +111,11 @@ std::vector<ValueFacts> PlanBuilder::resultsOf(const ProgramNode& node, const No
         return {{*context_.values_[program_.crossingOf(node.node->id).value_or(0)].type}};
     if (node.node->is(own::loop))
         return node.hasOpenResults ? std::vector<ValueFacts>() : node.facts->outputs;
+    // Each list has room for every position, and for the mark of its end.
+    if (node.node->is(own::routeRows))
+        return {node.node->outputs.size(), {{ElementType::I64, {product(context.shape(predicatePort)) + 1}}}};
+    if (node.node->is(own::switchNode))
+        requireOneChoice(context);
     if (node.node->is(own::merge))
         requireOneShape(program_.graph(), context);
     std::vector<TensorType> types = inferConcreteTypes(context);
@@ -127,7 +160,8 @@ void PlanBuilder::sizeNode(std::size_t index) {
             results.push_back(values_[*node.twinValue + port].facts.value_or(ValueFacts()));
         if (!node.twinValue) {
             results = resultsOf(node, *context);
-            checkAgainstProgram(node, results);
+            if (!node.node->is(own::routeRows))
+                checkAgainstProgram(node, results);
         }
     } catch (const Error& error) {
         // Exporters write one branch for each input shape, so a node is wrong only if its branch is taken.

@@ -62,7 +62,7 @@ void PlanBuilder::lowerLoop(const NodeContext& context) {
             std::copy_n(loop->result(port).data, sizes[port], buffers.outputs[port]);
     };
     addStep(std::move(step));
-    bodyPreparations_[plan_->steps.size() - 1] = [loop = runner.get(), types] { loop->prepare(types); };
+    plan_->steps.back().listBody = [loop = runner.get(), types] { loop->prepare(types); };
 }
 
 void PlanBuilder::lowerRandomSeed(const NodeContext& context) {

@@ -79,12 +79,49 @@ struct StepTime {
 struct Branch {
     NodeId node{}; ///< A Switch that ran.
     int port = 0;
-    std::int64_t count = 1;
+    std::int64_t count = 1; ///< The rows that took this port. A batch that goes one way counts once.
     auto operator<=>(const Branch&) const = default;
 };
 
-/// The path that one run took: a Branch for each predicate that was tested outside any Loop.
+/// The path that one run took: a Branch for each predicate that made a single choice outside any Loop.
 using Route = std::vector<Branch>;
+
+/// How many rows took each port of one Switch.
+struct PortCounts {
+    std::vector<std::int64_t> rows{0, 0};
+
+    void add(int port, std::int64_t count);
+    std::int64_t of(int port) const { return port < std::ssize(rows) ? rows[port] : 0; }
+    std::int64_t total() const;
+    double shareOf(int port) const;
+    int size() const { return static_cast<int>(rows.size()); }
+
+    /// "false" or "true" where there are two ports, and otherwise the port's number.
+    std::string nameOf(int port) const;
+
+    /// "false 25.0%, true 75.0%"
+    std::string describeShares() const;
+
+    bool operator==(const PortCounts&) const = default;
+};
+
+using BranchCounts = std::map<NodeId, PortCounts>;
+
+/// The rows that took one port, each as a range of the batch.
+struct RoutedRows {
+    struct Span {
+        std::int64_t first = 0;
+        std::int64_t count = 0;
+    };
+
+    NodeId node{};
+    int port = 0;
+    bool isWhole = false; ///< One choice sent them all this way.
+    std::vector<Span> rows;
+};
+
+/// A choice for the whole batch counts for each of the units that it sent one way.
+BranchCounts countRows(const std::vector<RoutedRows>& routed);
 
 struct LoopCount {
     NodeId node{};

@@ -24,6 +24,16 @@ std::set<NodeId> runnableNodes(const Analysis& analysis) {
     return ids;
 }
 
+GradientRequest withValuesMoved(GradientRequest request, const std::map<Value, Value>& moved) {
+    const auto move = [&](Value& value) { value = moved.contains(value) ? moved.at(value) : value; };
+    move(request.objective.value);
+    for (Source& source : request.sources) {
+        if (auto* value = std::get_if<Value>(&source))
+            move(*value);
+    }
+    return request;
+}
+
 } // namespace
 
 NodeId addOutputFor(Graph& graph, Value value, const std::string& name) {
@@ -54,11 +64,9 @@ Compiler::Compiler(Graph graph, std::map<NodeId, std::string> names, const Sessi
 }
 
 void Compiler::adoptGradientRequest(GradientRequest request) {
-    request.objective.value = inlined(request.objective.value);
-    for (Source& source : request.sources) {
-        auto* value = std::get_if<Value>(&source);
-        if (value)
-            *value = inlined(*value);
+    request = withValuesMoved(std::move(request), moved_);
+    for (const Source& source : request.sources) {
+        const auto* value = std::get_if<Value>(&source);
         gradientNames_.push_back("gradient of " +
                                  (value ? nameOfValue(graph_, *value) : std::get<Binding>(source).weight));
     }
@@ -125,13 +133,16 @@ CompiledProgram Compiler::compile(const RunSettings& settings,
         compiled.outputs.push_back({output->id, interfaceName(*output)});
 
     enterPhase(graph, registry, settings.phase);
+    compiled.divided = divideRows(graph, registry, isUnfused_ || (gradients_ && !updatesWeights_));
+    const GradientRequest request =
+        gradients_ ? withValuesMoved(*gradients_, compiled.divided) : GradientRequest();
     if (gradients_ && updatesWeights_) {
-        const Value norm = addUpdates(graph, registry, *gradients_,
-                                      differentiate(graph, registry, *gradients_, settings.phase));
+        const Value norm =
+            addUpdates(graph, registry, request, differentiate(graph, registry, request, settings.phase));
         compiled.outputs.push_back({addOutputFor(graph, norm, "squared norm"), "squared norm"});
     } else if (gradients_) {
         auto name = gradientNames_.begin();
-        for (const Value gradient : differentiate(graph, registry, *gradients_, settings.phase,
+        for (const Value gradient : differentiate(graph, registry, request, settings.phase,
                                                   isUnfused_ ? &compiled.trail : nullptr)) {
             compiled.outputs.push_back({addOutputFor(graph, gradient, *name), *name, true});
             shared->names[compiled.outputs.back().node] = *name++;

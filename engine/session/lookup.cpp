@@ -1,6 +1,7 @@
 #include "engine/session/lookup.h"
 
 #include "engine/analysis/dump.h"
+#include "engine/ir/routing.h"
 
 #include <algorithm>
 
@@ -44,7 +45,9 @@ Value findValue(const Graph& graph, const std::string& name) {
     if (!node)
         fail("the model has no value or node named '{}'", name);
     if (node->is(own::switchNode))
-        fail("'{0}' is a Switch; name its port as {0}:0 (false) or {0}:1 (true)", name);
+        fail("'{0}' is a Switch; name its port as {1}", name,
+             choosesByIndex(*node) ? std::format("{0}:0 to {0}:{1}", name, node->outputCount() - 1)
+                                   : std::format("{0}:0 (false) or {0}:1 (true)", name));
     return node->outputs.empty() ? valueInto(*node) : Value{node->id, 0};
 }
 

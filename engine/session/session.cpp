@@ -117,6 +117,12 @@ void Session::setPhase(Phase phase) {
     compiled_.insert_or_assign(phase, std::move(state));
 }
 
+Value Session::observedAs(Value value) const {
+    const std::map<Value, Value>& divided = current().compiled.divided;
+    const Value inlined = compiler_->inlined(value);
+    return divided.contains(inlined) ? divided.at(inlined) : inlined;
+}
+
 bool Session::accepts(const InputValues& inputs) const {
     const Program& program = context().program();
     std::vector<ValueRef> values;

@@ -26,7 +26,7 @@ Grader graderFor(const DataPart& part, const DataSource& data) {
     return [part, data](const Variant& model, std::int64_t batch) {
         Task task(model.graph, data.choices.loss, data.classAxis);
         const BatchMaker batches = task.batchesOf(part);
-        return evaluate(task, batches, batch, {model.options.settings}).accuracy;
+        return evaluate(task, batches, batch, {model.options.settings});
     };
 }
 

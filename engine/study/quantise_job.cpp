@@ -36,8 +36,8 @@ std::optional<Both<double>> accuraciesOf(const Both<Variant>& models, const Data
     try {
         const DataSet scored = openDataSet(data.path, models[0].graph, data.choices, DataPurpose::Scoring);
         const Grader grade = graderFor({scored.tested().inputs, scored.tested().labels, samples}, data);
-        const std::optional<double> before = grade ? grade(models[0], 1) : std::nullopt;
-        const std::optional<double> after = grade ? grade(models[1], 1) : std::nullopt;
+        const std::optional<double> before = grade ? grade(models[0], 1).accuracy : std::nullopt;
+        const std::optional<double> after = grade ? grade(models[1], 1).accuracy : std::nullopt;
         if (before && after)
             return Both<double>{*before, *after};
     } catch (const Error& error) {

@@ -7,6 +7,7 @@
 #include "engine/session/profiler.h"
 #include "engine/session/resizing.h"
 #include "engine/session/throughput.h"
+#include "engine/study/thresholds.h"
 #include "engine/study/tunables.h"
 
 #include <algorithm>
@@ -80,6 +81,18 @@ void timePoint(Session& session, int contexts, double seconds, SweepPoint& point
     point.bytes = static_cast<std::int64_t>(session.memory().total());
 }
 
+std::optional<double> exitRateOf(const Evaluation& result, const Graph& graph,
+                                 const std::vector<SweepAxis>& axes) {
+    const std::vector<Threshold> thresholds = thresholdsOf(graph);
+    auto chosen = std::ranges::find_if(thresholds, [&](const Threshold& threshold) {
+        return std::ranges::count(axes, threshold.tunable.name, &SweepAxis::name) > 0;
+    });
+    chosen = chosen == thresholds.end() ? thresholds.begin() : chosen;
+    if (chosen == thresholds.end() || !result.branches.contains(chosen->switchNode))
+        return std::nullopt;
+    return result.branches.at(chosen->switchNode).shareOf(chosen->exitPort);
+}
+
 } // namespace
 
 Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes) {
@@ -134,9 +147,19 @@ void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seco
         const InputValues& inputs = session.feed().samples[0];
         if (!inputs.empty() && !inputs.begin()->second.extents().empty())
             point.batch = inputs.begin()->second.extents()[0];
-        if (grade && point.latenciesNs.empty() && !point.hasFreshWeights)
-            point.accuracy = grade(graded, point.batch);
+        // A routed model's time depends on its samples, so each pass takes the mean over all of them.
+        const bool isRouted = contexts == 0 && !graded.graph.nodesOf(own::switchNode).empty();
+        const std::optional<Evaluation> result =
+            grade && (point.latenciesNs.empty() || isRouted) && !point.hasFreshWeights
+                ? std::optional(grade(graded, point.batch))
+                : std::nullopt;
         timePoint(session, contexts, seconds, point);
+        if (!result)
+            return;
+        point.accuracy = result->accuracy;
+        point.exitRate = exitRateOf(*result, graded.graph, axes);
+        if (isRouted && result->batch == point.batch)
+            point.latenciesNs.back() = result->meanLatencyNs;
     } catch (const Error& error) {
         point = {.values = point.values, .error = error.what()};
     }

@@ -36,6 +36,9 @@ struct SweepPoint {
     std::vector<double> runsPerSecond;
     std::vector<double> p99sNs; ///< One for each pass.
 
+    /// With labelled data, the share of the rows at the swept threshold, or else the first, that left early.
+    std::optional<double> exitRate;
+
     double latencyNs() const { return medianOf(latenciesNs); }
     std::string remark() const { return hasFreshWeights ? "needs retraining" : isEmulated ? "emulated" : ""; }
     double p99Ns() const { return medianOf(p99sNs); }
@@ -61,8 +64,8 @@ inline constexpr int sweepPasses = 3;
 /// value that the graph cannot take.
 Sweep planSweep(const Graph& graph, std::vector<SweepAxis> axes);
 
-/// Gives the accuracy of a model under some settings, at a batch size.
-using Grader = std::function<std::optional<double>(const Variant&, std::int64_t batch)>;
+/// Evaluates a model under some settings, at a batch size.
+using Grader = std::function<Evaluation(const Variant&, std::int64_t batch)>;
 
 /// Times the point once more, or records its error. The caller must already have capped the instruction set.
 void measurePoint(Variant model, const std::vector<SweepAxis>& axes, double seconds, const Grader& grade,

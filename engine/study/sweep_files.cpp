@@ -36,6 +36,7 @@ Json toJson(const Sweep& sweep) {
                         {"batch", point.batch},
                         {"peak_bytes", point.bytes},
                         {"accuracy", point.accuracy ? Json(*point.accuracy) : Json()},
+                        {"exit_rate", point.exitRate ? Json(*point.exitRate) : Json()},
                         {"fresh_weights", point.hasFreshWeights},
                         {"emulated", point.isEmulated}});
             for (const double latencyNs : point.latenciesNs)
@@ -50,20 +51,21 @@ std::string toCsv(const Sweep& sweep) {
     std::string csv;
     for (const SweepAxis& axis : sweep.axes)
         csv += textCell(axis.name) + ",";
-    csv += "latency_ms,fastest_pass_ms,slowest_pass_ms,samples_per_s,peak_bytes,accuracy,note,p99_ms\r\n";
+    csv += "latency_ms,fastest_pass_ms,slowest_pass_ms,samples_per_s,peak_bytes,accuracy,note,p99_ms,exit_"
+           "rate\r\n";
     for (const SweepPoint& point : sweep.points) {
         for (const std::string& value : point.values)
             csv += (parseNumber<double>(value) ? value : textCell(value)) + ",";
         if (point.latenciesNs.empty()) {
-            csv += ",,,,,," + textCell(point.error) + ",\r\n";
+            csv += ",,,,,," + textCell(point.error) + ",,\r\n";
             continue;
         }
         const std::optional<double> accuracy = point.accuracy;
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
-        csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{},{:.6g}\r\n", point.latencyNs() / 1e6,
+        csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{},{:.6g},{}\r\n", point.latencyNs() / 1e6,
                            fastestNs / 1e6, slowestNs / 1e6, point.samplesPerSecond(), point.bytes,
                            accuracy ? std::format("{:.6g}", *accuracy) : "", point.remark(),
-                           point.p99Ns() / 1e6);
+                           point.p99Ns() / 1e6, point.exitRate ? std::format("{:.6g}", *point.exitRate) : "");
     }
     return csv;
 }

@@ -1,4 +1,6 @@
 #include "engine/train/checkpoint.h"
+#include "engine/core/text.h"
+#include "engine/ir/routing.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -18,10 +20,18 @@ Epoch epochFrom(const Json& json) {
     const auto optional = [&](const char* key) {
         return json.contains(key) ? std::optional(json.at(key).get<double>()) : std::nullopt;
     };
-    const Epoch epoch{json.at("samples"), json.at("total_loss"),     json.at("judged"),    json.at("right"),
-                      json.at("seconds"), optional("test_accuracy"), optional("test_loss")};
+    Epoch epoch{json.at("samples"), json.at("total_loss"),     json.at("judged"),    json.at("right"),
+                json.at("seconds"), optional("test_accuracy"), optional("test_loss")};
     if (epoch.samples < 1 || epoch.right < 0 || epoch.right > epoch.judged || epoch.seconds < 0)
         fail("the counts of an epoch do not agree");
+    for (const auto& [name, mean] : json.value("losses", std::map<std::string, double>()))
+        epoch.lossParts[name] = mean * static_cast<double>(epoch.samples);
+    for (const auto& [name, rows] : json.value("switches", std::map<std::string, Integers>())) {
+        const auto isCount = [](std::int64_t count) { return count >= 0 && count <= maxElements; };
+        if (rows.size() < 2 || rows.size() > maxSwitchPorts || !std::ranges::all_of(rows, isCount))
+            fail("the rows of a Switch are not counts");
+        epoch.branches[name] = {rows};
+    }
     return epoch;
 }
 
@@ -44,6 +54,12 @@ void Epoch::add(const Epoch& part) {
     judged += part.judged;
     right += part.right;
     seconds += part.seconds;
+    for (const auto& [name, total] : part.lossParts)
+        lossParts[name] += total;
+    for (const auto& [name, counts] : part.branches) {
+        for (int port = 0; port < counts.size(); ++port)
+            branches[name].add(port, counts.of(port));
+    }
 }
 
 std::optional<double> Epoch::accuracy() const {
@@ -59,6 +75,10 @@ Json epochToJson(const Epoch& epoch) {
         if (value)
             json[key] = *value;
     }
+    for (const auto& [name, total] : epoch.lossParts)
+        json["losses"][validUtf8(name)] = total / static_cast<double>(epoch.samples);
+    for (const auto& [name, counts] : epoch.branches)
+        json["switches"][validUtf8(name)] = counts.rows;
     return json;
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/formats/safetensors.h"
 #include "engine/io/document/graph_json.h"
+#include "engine/runtime/step.h"
 #include "engine/runtime/training_state.h"
 
 namespace ty {
@@ -18,6 +19,11 @@ struct Epoch {
     double seconds = 0; ///< Excludes the time of the test.
     std::optional<double> testAccuracy;
     std::optional<double> testLoss;
+
+    /// By node name: what each loss added to `totalLoss`, where there are several, and the rows that each
+    /// Switch routed.
+    std::map<std::string, double> lossParts;
+    std::map<std::string, PortCounts> branches;
 
     void add(const Epoch& part);
     double loss() const { return totalLoss / static_cast<double>(samples); }

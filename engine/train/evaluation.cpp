@@ -11,19 +11,46 @@ namespace {
 
 constexpr std::size_t mostSamplesListed = 64;
 
-void tally(Evaluation& result, const Task& task, const Tensor& scores, const Batch& batch,
-           std::span<const std::int64_t> samples) {
+void listSample(std::vector<std::int64_t>& listed, std::int64_t sample) {
+    if (listed.empty() || (listed.size() < mostSamplesListed && listed.back() != sample))
+        listed.push_back(sample);
+}
+
+BranchClasses& classesOf(Evaluation& result, NodeId node, int port) {
+    std::vector<BranchClasses>& all = result.classesByBranch;
+    const auto keyOf = [](const BranchClasses& branch) { return std::pair(branch.node, branch.port); };
+    const auto found = std::ranges::lower_bound(all, std::pair(node, port), {}, keyOf);
+    return found != all.end() && keyOf(*found) == std::pair(node, port) ? *found
+                                                                        : *all.insert(found, {node, port});
+}
+
+void tally(Evaluation& result, const Task& task, const Session& session, const Tensor& scores,
+           const Batch& batch, std::span<const std::int64_t> samples) {
     std::vector<std::pair<std::int64_t, std::int64_t>> predictions;
-    task.judge(scores, true, batch, [&](std::int64_t truth, std::int64_t predicted) {
-        predictions.emplace_back(truth, predicted);
-    });
+    task.judge(
+        scores, true, batch.labels.value_or(Tensor()),
+        [&](std::int64_t truth, std::int64_t predicted) { predictions.emplace_back(truth, predicted); });
+    const auto sampleOf = [&](std::size_t line) {
+        return samples[line * samples.size() / predictions.size()];
+    };
     for (std::size_t line = 0; line < predictions.size(); ++line) {
         Confusion& cell = result.confusion[predictions[line]];
-        const std::int64_t sample = samples[line * samples.size() / predictions.size()];
         ++cell.count;
-        if (cell.firstSamples.empty() ||
-            (cell.firstSamples.size() < mostSamplesListed && cell.firstSamples.back() != sample))
-            cell.firstSamples.push_back(sample);
+        listSample(cell.firstSamples, sampleOf(line));
+    }
+    if (predictions.empty())
+        return;
+    for (const RoutedRows& routed : session.context().routedRows(std::ssize(predictions))) {
+        BranchClasses& branch = classesOf(result, routed.node, routed.port);
+        for (const auto [first, count] : routed.rows) {
+            for (std::int64_t line = first; line < first + count; ++line) {
+                const auto [truth, predicted] = predictions[line];
+                BranchClass& cell = branch.classes[truth];
+                ++cell.count;
+                cell.right += truth == predicted ? 1 : 0;
+                listSample(cell.firstSamples, sampleOf(line));
+            }
+        }
     }
 }
 
@@ -86,17 +113,12 @@ private:
     bool isPooled_ = false;
 };
 
-Session openForTests(const Task& task, const Batch& batch, const SessionOptions& options) {
-    try {
-        Session session = task.openInference(batch, options);
-        session.run();
-        return session;
-    } catch (const Error& error) {
-        if (batchForTests(task, batch.samples) == batch.samples)
-            throw;
-        fail("{}\na Switch sends a whole batch one way, so this model is tested with --batch 1",
-             error.what());
-    }
+/// Binding a plan for a new number of rows is left out, as compiling is.
+double timeRun(Session& session, const InputValues& inputs) {
+    const std::int64_t bindingNs = session.bindings().totalNs;
+    const Stopwatch clock;
+    session.run(inputs);
+    return static_cast<double>(clock.elapsedNs() - (session.bindings().totalNs - bindingNs));
 }
 
 } // namespace
@@ -106,8 +128,25 @@ std::string describeRegression(const Evaluation& result) {
                        result.r2 ? std::format(", R² {:.4f}", *result.r2) : "");
 }
 
-std::int64_t batchForTests(const Task& task, std::int64_t wanted) {
-    return task.graph().nodesOf(own::switchNode).empty() ? wanted : 1;
+std::int64_t BranchClasses::count() const {
+    std::int64_t all = 0;
+    for (const BranchClass& cell : classes | std::views::values)
+        all += cell.count;
+    return all;
+}
+
+std::optional<double> BranchClasses::accuracy() const {
+    double right = 0;
+    for (const BranchClass& cell : classes | std::views::values)
+        right += static_cast<double>(cell.right);
+    return count() > 0 ? std::optional(right / static_cast<double>(count())) : std::nullopt;
+}
+
+std::int64_t batchForTests(const Task& task, const BatchMaker& batches, std::int64_t wanted) {
+    if (wanted == 1 || task.graph().nodesOf(own::switchNode).empty() || batches.part().samples.empty())
+        return wanted;
+    const SampleGroups groups = batches.group(batches.groupByShape().front(), wanted);
+    return task.choosesForWholeBatch(batches.make(groups.front())) ? 1 : wanted;
 }
 
 Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t batch,
@@ -127,15 +166,17 @@ Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t ba
     for (const std::vector<std::int64_t>& samples : groups) {
         const Batch values = batches.make(samples);
         const InputValues inputs = task.valuesOf(values);
-        if (std::exchange(shapes, values.shapes()) != values.shapes() || !session)
-            session = openForTests(task, values, shared);
-        const Stopwatch clock;
-        session->run(inputs);
+        if (std::exchange(shapes, values.shapes()) != values.shapes() || !session) {
+            session = task.openInference(values, shared);
+            session->run();
+        }
+        const double latencyNs = timeRun(*session, inputs);
         if (values.samples == result.batch)
-            result.meanLatencyNs +=
-                (static_cast<double>(clock.elapsedNs()) - result.meanLatencyNs) / ++fullBatches;
-        for (const Branch& branch : session->route())
-            result.branches[branch.node].at(branch.port) += values.samples;
+            result.meanLatencyNs += (latencyNs - result.meanLatencyNs) / ++fullBatches;
+        for (const auto& [node, counts] : countRows(session->context().routedRows(values.samples))) {
+            for (int port = 0; port < counts.size(); ++port)
+                result.branches[node].add(port, counts.of(port));
+        }
         const Tensor output = session->output(0);
         for (std::int64_t at = 0; at < output.size(); ++at) {
             if (std::isnan(output.at(at)))
@@ -143,12 +184,11 @@ Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t ba
                      batches.part().inputs[0].placeOf(samples[at * values.samples / output.size()]));
         }
         if (task.classifies())
-            tally(result, task, output, values, samples);
+            tally(result, task, *session, output, values, samples);
         else
             totalLoss += output.at(0) * static_cast<double>(values.samples);
-        if (const std::optional<Tensor> judged = task.regresses() ? session->findOutput(1) : std::nullopt;
-            judged && values.labels)
-            residuals.add(*judged, *values.labels);
+        if (const std::optional<Tensor> judged = task.regresses() ? session->findOutput(1) : std::nullopt)
+            residuals.add(*judged, session->output(2));
         if (progress)
             progress(static_cast<double>(&samples - groups.data() + 1) / static_cast<double>(groups.size()));
     }

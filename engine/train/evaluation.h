@@ -11,6 +11,25 @@ struct Confusion {
     std::vector<std::int64_t> firstSamples;
 };
 
+/// The predictions of one true class that took one branch.
+struct BranchClass {
+    std::int64_t count = 0;
+    std::int64_t right = 0;
+    std::vector<std::int64_t> firstSamples;
+};
+
+/// What took one port of a Switch. With a Switch on tokens, a sample counts once for each token that it sent.
+struct BranchClasses {
+    NodeId node{};
+    int port = 0;
+    std::map<std::int64_t, BranchClass> classes;
+
+    std::int64_t count() const;
+
+    /// The model's accuracy on what took this branch. Empty if nothing did.
+    std::optional<double> accuracy() const;
+};
+
 /// The metrics of a model on a data set: an accuracy for classification, and otherwise a loss.
 struct Evaluation {
     std::int64_t samples = 0;
@@ -20,8 +39,8 @@ struct Evaluation {
     double meanLatencyNs = 0; ///< The mean time to run a full batch, without loading or compiling.
     /// Keyed by true class and predicted class.
     std::map<std::pair<std::int64_t, std::int64_t>, Confusion> confusion;
-    /// For each Switch, the number of samples that took its false and its true port.
-    std::map<NodeId, std::array<std::int64_t, 2>> branches;
+    BranchCounts branches;                      ///< The samples or tokens that took each port.
+    std::vector<BranchClasses> classesByBranch; ///< For classification, by Switch and then by port.
 
     /// For regression only. RMSE is in the labels' units. R² is averaged over the label columns that vary.
     std::optional<double> rmse;
@@ -31,8 +50,9 @@ struct Evaluation {
 /// "RMSE 0.52, R² 0.913"
 std::string describeRegression(const Evaluation& result);
 
-/// Returns `wanted`, or 1 for a model with a Switch, so that each sample can take its own branch.
-std::int64_t batchForTests(const Task& task, std::int64_t wanted);
+/// Returns `wanted`, or 1 for a model whose Switch would make one choice for a batch, so that a sample's
+/// result does not depend on its neighbours.
+std::int64_t batchForTests(const Task& task, const BatchMaker& batches, std::int64_t wanted);
 
 /// Throws Error, also for a `batch` that the model cannot take.
 Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t batch,

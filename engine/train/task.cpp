@@ -1,8 +1,11 @@
 #include "engine/train/task.h"
 
+#include "engine/analysis/rows.h"
 #include "engine/core/text.h"
 #include "engine/edit/parameters.h"
+#include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/routing.h"
 #include "engine/ir/topology.h"
 #include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
@@ -35,22 +38,13 @@ void pruneToRoots(Graph& graph, const std::vector<NodeId>& roots) {
     requireNoErrors(graph, analyze(graph, builtinOperators()));
 }
 
-/// Fixes each Switch that names a port for training to that port, so that its predicate need not handle a
-/// batch.
+/// Fixes each Switch that names a port for training to that port, so that what only its predicate needs can
+/// go.
 void fixSwitches(Graph& graph) {
     const Registry& registry = builtinOperators();
     const Graph original = graph;
     for (const Node* node : original.nodesOf(own::switchNode))
         registry.find(*node)->enterPhase(graph, registry, node->id, Phase::Training);
-    const Analysis analysis = analyze(graph, registry);
-    const std::set<NodeId> needed = neededBy(graph, ops::lossesOf(graph));
-    for (const Diagnostic& problem : analysis.diagnostics) {
-        const Node& node = graph.node(problem.node);
-        if (needed.contains(node.id) && node.is(own::switchNode) && problem.port == 1 &&
-            problem.severity == Severity::Error)
-            throw NodeError(node.id, describe(graph, problem) +
-                                         "; or set its port In training, and give each head a loss");
-    }
 }
 
 void addResult(Graph& graph, NodeId owner, Value value) {
@@ -93,7 +87,7 @@ Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis
     : graph_(std::move(graph)), inputs_(dataInputsOf(graph_)) {
     const Registry& registry = builtinOperators();
     graph_.remove(labelInputsOf(graph_));
-    hasOwnLoss_ = !ops::lossesOf(graph_).empty();
+    hasOwnLoss_ = ops::mainLossAmong(graph_, ops::lossesOf(graph_)).has_value();
     if (!hasOwnLoss_)
         graph_.connect(
             {addNode(graph_, registry.get(ops::lossTypes.at(static_cast<std::size_t>(fallback))), "loss"), 0},
@@ -101,17 +95,21 @@ Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis
     for (const NodeId id : topologicalOrder(graph_)) {
         if (!ops::lossKindOf(graph_.node(id)))
             continue;
-        if (!graph_.node(id).wire(0) || graph_.node(id).parent != topLevel)
-            throw NodeError(id, graph_.node(id).name +
+        const Node& loss = graph_.node(id);
+        if (ops::hasTarget(loss) && (!loss.wire(0) || loss.parent != topLevel))
+            throw NodeError(id, loss.name +
                                     ": a loss needs a prediction wired to it, outside any module or loop");
+        if (!loss.wire(0) || loopAround(graph_, id) != topLevel)
+            throw NodeError(id, loss.name + ": a loss needs a value wired to it, outside any loop");
         losses_.push_back(id);
-        if (graph_.node(id).wire(lossTargetPort))
+        if (!ops::hasTarget(loss) || loss.wire(lossTargetPort))
             continue;
         if (labels_ == topLevel)
             labels_ = graph_.add(
                 {.name = "labels", .op = "Input", .domain = std::string(ownDomain), .outputs = Texts(1)});
         graph_.connect({id, lossTargetPort}, Value{labels_, 0});
     }
+    mainLoss_ = ops::mainLossAmong(graph_, losses_).value_or(losses_.back());
     flat_ = graph_;
     applyBypasses(flat_);
     moved_ = inlineModules(flat_);
@@ -124,18 +122,18 @@ Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis
         if (axis && ops::lossKindOf(graph_.node(id)) == LossKind::CrossEntropy)
             graph_.update(id, [&](Node& loss) { loss.attributes.emplace("axis", *axis); });
     }
-    if (ops::lossKindOf(lastLoss()) == LossKind::BinaryCrossEntropy) {
+    if (ops::lossKindOf(mainLoss()) == LossKind::BinaryCrossEntropy) {
         const auto thresholdOf = [&](Value value) {
             return comesFrom(flat_, builtinOperators(), value, "Sigmoid") ? 0.5 : 0;
         };
-        thresholds_ = {thresholdOf(*flat_.node(lastLoss().id).wire(0)),
+        thresholds_ = {thresholdOf(*flat_.node(mainLoss().id).wire(0)),
                        flat_.nodesOf(own::output).empty() ? 0 : thresholdOf(firstOutputOf(flat_))};
     }
 }
 
 bool Task::classifies() const {
-    const std::optional<LossKind> kind = ops::lossKindOf(lastLoss());
-    return takesLabels(lastLoss()) &&
+    const std::optional<LossKind> kind = ops::lossKindOf(mainLoss());
+    return takesLabels(mainLoss()) &&
            (kind == LossKind::CrossEntropy || kind == LossKind::BinaryCrossEntropy);
 }
 
@@ -167,9 +165,15 @@ Extents Task::extentsAt(InputRef inputRef, const Batch& batch) const {
     fixSwitches(graph);
     const Value value = *graph.node(inputRef.node).wire(inputRef.port);
     pruneToRoots(graph, {value.node});
-    if (const Analysis analysis = analyze(graph, builtinOperators());
-        analysis.factsOf(value) && isConcrete(analysis.factsOf(value)->type))
-        return toExtents(analysis.factsOf(value)->type.shape);
+    const Analysis analysis = analyze(graph, builtinOperators());
+    if (const ValueFacts* facts = analysis.factsOf(value)) {
+        // The labels are for the whole batch, even where the loss gets only a branch's rows.
+        Shape shape = facts->type.shape;
+        if (RowDivider(graph, analysis).hasOwnRows(value))
+            shape[0] = batch.inputs.at(interfaceName(inputs_[0])).extents().at(0);
+        if (isConcrete(shape))
+            return toExtents(shape);
+    }
     // Some shapes are known only at run time.
     addResult(graph, value.node, value);
     Session session(graph,
@@ -209,17 +213,60 @@ Graph Task::trainingGraphFor(const Batch& batch) const {
 
 void Task::checkSizes(const Batch& batch) const { trainingGraphFor(batch); }
 
+bool Task::choosesForWholeBatch(const Batch& batch) const {
+    if (flat_.nodesOf(own::switchNode).empty())
+        return false;
+    const Graph graph = sizedFor(batch);
+    const Analysis analysis = analyze(graph, builtinOperators());
+    return std::ranges::any_of(graph.nodesOf(own::switchNode), [&](const Node* node) {
+        const Value* predicate = node->wire(predicatePort);
+        const ValueFacts* facts = predicate ? analysis.factsOf(*predicate) : nullptr;
+        return predicate && analysis.of(predicate->node).dependsOnInputs && !(facts && facts->constant) &&
+               !dividesRows(*node, analysis);
+    });
+}
+
+/// Adds Outputs for the sum of the losses, and for the main one's prediction and target. Returns the sum.
+Value Task::addLossResults(Graph& graph) const {
+    const Value judged = *graph.node(mainLoss_).wire(0);
+    const Value sum = sumLosses(graph, builtinOperators());
+    const Value target = ops::hasTarget(mainLoss()) ? *graph.node(mainLoss_).wire(lossTargetPort) : judged;
+    for (const Value value : {sum, judged, target})
+        addResult(graph, mainLoss_, value);
+    return sum;
+}
+
 Session Task::openTraining(const Batch& batch, SessionOptions options) const {
     Graph graph = trainingGraphFor(batch);
     rewrite(graph, builtinOperators(), poolBeforeRelu);
-    const Value judged = *graph.node(lastLoss().id).wire(0);
-    const Value loss = sumLosses(graph, builtinOperators());
-    addResult(graph, lastLoss().id, loss);
-    addResult(graph, lastLoss().id, judged);
+    const Value loss = addLossResults(graph);
+    for (const NodeId part : losses_.size() > 1 ? losses_ : std::vector<NodeId>())
+        addResult(graph, part, {part, 0});
     options.inputs = choicesOf(graph, valuesOf(batch));
     options.settings.phase = Phase::Training;
     options.gradients = {{loss}, trainableWeightsOf(graph), false};
     return {std::move(graph), options};
+}
+
+StepResults Task::resultsOf(const Session& training) const {
+    std::size_t next = 0;
+    const auto nextNumber = [&] {
+        const std::optional<Tensor> output = training.findOutput(next++);
+        return output ? std::optional(output->at(0)) : std::nullopt;
+    };
+    StepResults results{nextNumber()};
+    if (classifies()) {
+        results.prediction = training.findOutput(next);
+        results.target = training.findOutput(next + 1);
+    }
+    next += 2;
+    for (const NodeId part : losses_.size() > 1 ? losses_ : std::vector<NodeId>()) {
+        if (const std::optional<double> value = nextNumber())
+            results.lossParts[part] = *value;
+    }
+    if (next < training.outputs().size() && !training.outputs()[next].isGradient)
+        results.squaredNorm = nextNumber().value_or(0);
+    return results;
 }
 
 Session Task::openInference(const Batch& batch, SessionOptions options) const {
@@ -231,10 +278,10 @@ Session Task::openInference(const Batch& batch, SessionOptions options) const {
         pruneToRoots(graph, roots);
     } else {
         pruneToRoots(graph, losses_);
-        const Value judged = *graph.node(lastLoss().id).wire(0);
-        if (!classifies())
-            addResult(graph, lastLoss().id, sumLosses(graph, builtinOperators()));
-        addResult(graph, lastLoss().id, judged);
+        if (classifies())
+            addResult(graph, mainLoss_, *graph.node(mainLoss_).wire(0));
+        else
+            addLossResults(graph);
     }
     options.inputs = choicesOf(graph, valuesOf(batch));
     options.settings.phase = Phase::Inference;
@@ -268,15 +315,14 @@ Batch Task::syntheticBatch(const InputChoices& choices) const {
     return batch;
 }
 
-void Task::judge(const Tensor& scores, bool isFirstOutput, const Batch& batch,
+void Task::judge(const Tensor& scores, bool isFirstOutput, const Tensor& labels,
                  const PredictionCallback& onPrediction) const {
-    const Tensor labels = batch.labels.value_or(Tensor());
-    const bool isBinary = ops::lossKindOf(lastLoss()) == LossKind::BinaryCrossEntropy;
+    const bool isBinary = ops::lossKindOf(mainLoss()) == LossKind::BinaryCrossEntropy;
     const bool namesClasses = isInteger(scores.element()) || scores.element() == ElementType::Bool;
     const ops::AxisSplit split =
         isBinary || namesClasses
             ? ops::AxisSplit{scores.size(), 1, 1}
-            : ops::splitAtAxis(scores.extents(), classAxisOf(lastLoss(), scores.type().rank()));
+            : ops::splitAtAxis(scores.extents(), classAxisOf(mainLoss(), scores.type().rank()));
     if (labels.size() != split.lineCount() && labels.size() != scores.size())
         fail("the first output is {}, which cannot be compared with labels of {}", toString(scores.type()),
              toString(labels.extents()));

@@ -18,10 +18,19 @@ struct InspectableStep {
     InputChoices inputs;
 };
 
+/// What one run of a training step gave. A loss in a branch that got no rows gives nothing.
+struct StepResults {
+    std::optional<double> loss;
+    std::map<NodeId, double> lossParts; ///< Each loss with its weight, where there are several.
+    std::optional<Tensor> prediction;   ///< What the main loss read, if it classifies.
+    std::optional<Tensor> target;       ///< The target of those same rows.
+    double squaredNorm = 0;             ///< Of the gradients, if the step updated the weights.
+};
+
 /// A model together with its losses and its label input. Errors are thrown as Error.
 class Task {
 public:
-    /// A model without a loss node gets a loss of the `fallback` kind on its first output. `classAxis`
+    /// A model without a main loss gets a loss of the `fallback` kind on its first output. `classAxis`
     /// applies to each cross-entropy loss that has no axis attribute.
     Task(Graph graph, ops::LossKind fallback, std::optional<std::int64_t> classAxis = {});
 
@@ -29,11 +38,11 @@ public:
     const Graph& graph() const { return graph_; }
     const std::vector<Node>& inputs() const { return inputs_; }
 
-    /// Whether its last loss compares classes with the labels, so that it has an accuracy.
+    /// Whether its main loss compares classes with the labels, so that it has an accuracy.
     bool classifies() const;
 
-    /// Whether the last loss compares numbers with the labels.
-    bool regresses() const { return takesLabels(lastLoss()) && !classifies(); }
+    /// Whether the main loss compares numbers with the labels.
+    bool regresses() const { return takesLabels(mainLoss()) && !classifies(); }
 
     /// Makes batches for the data, and infers the class axis from the labels if the model does not determine
     /// it. Throws for a label that is not one of the model's classes, naming the sample, and for labels that
@@ -47,12 +56,15 @@ public:
     /// Throws if a size that the model has baked in does not suit this batch. It compiles nothing.
     void checkSizes(const Batch& batch) const;
 
-    /// Compiles a training step for batches of this shape. Its outputs are the loss, the prediction that the
-    /// last loss reads and, with `options.updatesWeights`, the squared norm of the gradients.
+    /// Whether a Switch would make one choice from all the samples of this batch.
+    bool choosesForWholeBatch(const Batch& batch) const;
+
+    /// Compiles a training step for batches of this shape.
     Session openTraining(const Batch& batch, SessionOptions options) const;
+    StepResults resultsOf(const Session& training) const;
 
     /// Compiles inference for batches of this shape. For classification, the first output is the model's own.
-    /// Otherwise the outputs are the loss and the prediction that the last loss reads.
+    /// Otherwise the outputs are the loss, the prediction that the main loss reads, and its target.
     Session openInference(const Batch& batch, SessionOptions options) const;
 
     InspectableStep inspectableStep(const Batch& batch) const;
@@ -62,8 +74,8 @@ public:
     InputValues valuesOf(const Batch& batch) const;
 
     /// Reports the true and the predicted class of each prediction in `scores`. `isFirstOutput` is true if
-    /// the scores are the model's first output, as in inference, and false if they are the last loss's input.
-    void judge(const Tensor& scores, bool isFirstOutput, const Batch& batch,
+    /// the scores are the model's first output, as in inference, and false if they are the main loss's input.
+    void judge(const Tensor& scores, bool isFirstOutput, const Tensor& labels,
                const PredictionCallback& onPrediction) const;
 
 private:
@@ -75,8 +87,11 @@ private:
     void checkLabels(const BatchMaker& batches) const;
     static int classAxisOf(const Node& loss, int rank);
     Graph trainingGraphFor(const Batch& batch) const;
-    const Node& lastLoss() const { return graph_.node(losses_.back()); }
-    bool takesLabels(const Node& loss) const { return loss.wire(ops::lossTargetPort)->node == labels_; }
+    Value addLossResults(Graph& graph) const;
+    const Node& mainLoss() const { return graph_.node(mainLoss_); }
+    bool takesLabels(const Node& loss) const {
+        return ops::hasTarget(loss) && loss.wire(ops::lossTargetPort)->node == labels_;
+    }
 
     Graph graph_;
     Graph flat_;                   ///< Without Modules or bypassed nodes.
@@ -85,9 +100,10 @@ private:
     mutable std::map<std::vector<Extents>, Graph> sized_;
     std::vector<Node> inputs_;
     std::vector<NodeId> losses_; ///< In the order in which they run.
+    NodeId mainLoss_{};
     bool hasOwnLoss_ = false;
     NodeId labels_ = topLevel; ///< The Input for the labels, or topLevel if no loss needs them.
-    /// The decision thresholds of binary classification: for the last loss's input, and for the first output.
+    /// The decision thresholds of binary classification: for the main loss's input, and for the first output.
     std::array<double, 2> thresholds_{};
 };
 

@@ -68,7 +68,8 @@ void requireProbabilities(const BatchMaker& batches, const Column& labels, Exten
 } // namespace
 
 BatchMaker Task::batchesOf(const DataPart& part) {
-    BatchMaker batches(part, inputs_, ops::lossKindOf(lastLoss()));
+    BatchMaker batches(part, inputs_,
+                       ops::hasTarget(mainLoss()) ? ops::lossKindOf(mainLoss()) : std::nullopt);
     if (part.samples.empty())
         return batches;
     if (labels_ != topLevel)

@@ -3,6 +3,7 @@
 #include "engine/backends/cpu/device.h"
 #include "engine/core/text.h"
 #include "engine/io/pytorch/parameters.h"
+#include "engine/ir/routing.h"
 
 #include <algorithm>
 #include <cmath>
@@ -149,32 +150,39 @@ Epoch Trainer::step(Samples* times) {
     else
         session.run(task_.valuesOf(batch));
 
-    const std::optional<Tensor> loss = session.findOutput(0);
-    const std::optional<Tensor> norm = session.findOutput(2);
-    if (!loss)
+    const StepResults results = task_.resultsOf(session);
+    if (!results.loss)
         fail("no loss ran in step {}; set each Switch's port for training", stepsDone() + 1);
-    if (!std::isfinite(loss->at(0) + (norm ? norm->at(0) : 0)))
+    if (!std::isfinite(*results.loss + results.squaredNorm))
         failAsDiverged(batch, lastGood_.tensors.empty() ? before.value_or(lastGood_) : lastGood_);
     if (before)
         lastGood_ = std::move(*before);
     std::erase_if(withoutGradient_, [&variables = state().variables()](const std::string& name) {
         return variables.contains(name) && variables.at(name).gradientNorm > 0;
     });
-    Epoch figures = figuresOf(session, batch, loss->at(0));
+    Epoch figures = figuresOf(session, batch, results);
     figures.seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
     history_.epochs.resize(stepsDone() / stepsPerEpoch() + 1);
     history_.epochs.back().add(figures);
-    history_.losses.push_back(loss->at(0));
+    history_.losses.push_back(*results.loss);
     return figures;
 }
 
-Epoch Trainer::figuresOf(const Session& session, const Batch& batch, double loss) const {
-    Epoch figures{batch.samples, loss * static_cast<double>(batch.samples)};
-    if (const std::optional<Tensor> scores = task_.classifies() ? session.findOutput(1) : std::nullopt) {
-        task_.judge(*scores, false, batch, [&](std::int64_t truth, std::int64_t predicted) {
-            ++figures.judged;
-            figures.right += truth == predicted ? 1 : 0;
-        });
+Epoch Trainer::figuresOf(const Session& session, const Batch& batch, const StepResults& results) const {
+    const auto samples = static_cast<double>(batch.samples);
+    Epoch figures{batch.samples, results.loss.value_or(0) * samples};
+    if (results.prediction && results.target) {
+        task_.judge(*results.prediction, false, *results.target,
+                    [&](std::int64_t truth, std::int64_t predicted) {
+                        ++figures.judged;
+                        figures.right += truth == predicted ? 1 : 0;
+                    });
+    }
+    for (const auto& [loss, value] : results.lossParts)
+        figures.lossParts[task_.graph().node(loss).name] = value * samples;
+    for (const auto& [id, counts] : countRows(session.context().routedRows(batch.samples))) {
+        if (const Node& node = task_.graph().node(id); !isFixedInTraining(node))
+            figures.branches[node.name] = counts;
     }
     return figures;
 }
@@ -206,7 +214,7 @@ bool Trainer::isTestDue() const {
 }
 
 Evaluation Trainer::test() {
-    Evaluation result = evaluate(task_, test_, batchForTests(task_, settings_.batch), options_);
+    Evaluation result = evaluate(task_, test_, batchForTests(task_, test_, settings_.batch), options_);
     history_.epochs.back().testAccuracy = result.accuracy;
     history_.epochs.back().testLoss = result.loss;
     return result;

@@ -89,7 +89,7 @@ private:
     };
 
     StepPlan& planFor(const Batch& batch);
-    Epoch figuresOf(const Session& session, const Batch& batch, double loss) const;
+    Epoch figuresOf(const Session& session, const Batch& batch, const StepResults& results) const;
     [[noreturn]] void failAsDiverged(const Batch& batch, const Checkpoint& good);
 
     Task task_;

@@ -78,11 +78,17 @@ void fields(Is<DataNames> auto& m, auto& field) { field.all(m.classes, m.columns
 void fields(Is<DataSummary> auto& m, auto& field) {
     field.all(m.trainingSamples, m.testSamples, m.names, m.classes, m.remarks);
 }
-void fields(Is<StepFigures> auto& m, auto& field) { field.all(m.loss, m.accuracy, m.samples); }
+void fields(Is<PortCounts> auto& m, auto& field) { field.all(m.rows); }
+void fields(Is<BranchClass> auto& m, auto& field) { field.all(m.count, m.right, m.firstSamples); }
+void fields(Is<BranchClasses> auto& m, auto& field) { field.all(m.node, m.port, m.classes); }
+void fields(Is<StepFigures> auto& m, auto& field) {
+    field.all(m.loss, m.accuracy, m.samples, m.lossParts, m.branches);
+}
 void fields(Is<Confusion> auto& m, auto& field) { field.all(m.count, m.firstSamples); }
 void fields(Is<std::pair<std::int64_t, std::int64_t>> auto& m, auto& field) { field.all(m.first, m.second); }
 void fields(Is<Evaluation> auto& m, auto& field) {
-    field.all(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches, m.rmse, m.r2);
+    field.all(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches,
+              m.classesByBranch, m.rmse, m.r2);
 }
 void fields(Is<InputStatistics> auto& m, auto& field) { field.all(m.input, m.mean, m.deviation); }
 void fields(Is<TrainingReply> auto& m, auto& field) {
@@ -114,7 +120,7 @@ void fields(Is<CompareJob> auto& m, auto& field) { field.all(m.models, m.data, m
 void fields(Is<SweepAxis> auto& m, auto& field) { field.all(m.kind, m.name, m.values); }
 void fields(Is<SweepPoint> auto& m, auto& field) {
     field.all(m.values, m.latenciesNs, m.batch, m.bytes, m.accuracy, m.hasFreshWeights, m.isEmulated, m.error,
-              m.runsPerSecond, m.p99sNs);
+              m.runsPerSecond, m.p99sNs, m.exitRate);
 }
 void fields(Is<Sweep> auto& m, auto& field) { field.all(m.axes, m.points); }
 void fields(Is<SweepJob> auto& m, auto& field) { field.all(m.model, m.data, m.axes, m.seconds); }

@@ -55,6 +55,8 @@ struct StepFigures {
     double loss = 0;
     std::optional<double> accuracy;
     std::int64_t samples = 1;
+    std::map<std::string, double> lossParts; ///< By name: each loss that ran, where there are several.
+    BranchCounts branches;
 };
 
 struct TrainingReply {

@@ -10,6 +10,15 @@ namespace {
 
 constexpr std::size_t previewedSamples = 12;
 
+StepFigures figuresOf(const Epoch& step, const Graph& graph) {
+    StepFigures figures{step.loss(), step.accuracy(), step.samples};
+    for (const auto& [name, total] : step.lossParts)
+        figures.lossParts[name] = total / static_cast<double>(step.samples);
+    for (const auto& [name, counts] : step.branches)
+        figures.branches[graph.findNode(name)->id] = counts;
+    return figures;
+}
+
 } // namespace
 
 TrainingReply TrainingWorker::take(const TrainingRequest& request) {
@@ -73,7 +82,8 @@ void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, Train
     } else if (order.job == TrainingAction::Evaluate) {
         Task task(graph, order.choices.loss);
         const BatchMaker batches = task.batchesOf(data.tested());
-        reply.test = evaluate(task, batches, batchForTests(task, order.settings.batch), {order.settings.run});
+        reply.test =
+            evaluate(task, batches, batchForTests(task, batches, order.settings.batch), {order.settings.run});
     }
 }
 
@@ -89,7 +99,7 @@ void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply, Samples&
            (reply.steps.empty() || clock.elapsedNs() < budgetNs)) {
         const Epoch step = trainer_->step(&times);
         samples += step.samples;
-        reply.steps.push_back({step.loss(), step.accuracy(), step.samples});
+        reply.steps.push_back(figuresOf(step, trainer_->task().graph()));
         const double seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
         reply.secondsPerStep = seconds / static_cast<double>(reply.steps.size());
         reply.samplesPerSecond = static_cast<double>(samples) / seconds;

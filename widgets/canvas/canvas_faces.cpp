@@ -2,6 +2,7 @@
 
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/routing.h"
 #include "engine/study/comparison_text.h"
 #include "widgets/canvas/pause_marks.h"
 #include "widgets/common/plain_text.h"
@@ -30,6 +31,9 @@ Dim abridged(const Dim& dim) {
     constexpr qsizetype maxExpressionLetters = 18;
     if (dim.isKnown() || !dim.isExact())
         return dim;
+    // The inspector says which rows a branch has.
+    if (toString(dim).find('#') != std::string::npos)
+        return Dim::named(dim.isSymbol() ? "n" : "…");
     if (dim.isSymbol())
         return Dim::named(abridgedSymbol(toQt(dim.symbol())).toStdString());
     static const QRegularExpression wordEdge(R"(\b)");
@@ -58,7 +62,10 @@ QString wireLabel(const ValueFacts* facts) {
 
 CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric,
                          const NodeErrors& errors)
-    : document_(document), live_(live), errors_(errors) {
+    : document_(document),
+      live_(live),
+      errors_(errors),
+      rowShares_(document.graph(), document.analysis(), live.store().live().profile.branches) {
     const Graph& graph = document.graph();
     for (Diagnostic& problem : live.store().problems()) {
         // A problem inside a body shows on the node that has the body.
@@ -145,10 +152,15 @@ WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     // While wires show values, a 1-D shape such as "1" would be mistaken for a value.
     const bool showsShape = hasLabel && facts && (printed_.empty() || facts->type.shape.size() > 1);
     const QString label = isValue ? printed_.at(value) : wireLabel(showsShape ? facts : nullptr);
+    const std::optional<double> share =
+        isValue ? std::nullopt : rowShares_.of(document_.analysis().guardOf(value));
     return {.label = inputRef.port == gatePort ? "gate" : label,
             .presentShape = showsShape && !isValue ? presentShapeOf(value, facts->type) : QString(),
+            .sharePercent = share ? std::optional(qRound(100 * *share)) : std::nullopt,
             .isValue = isValue,
-            .isPredicate = facts && facts->type.element == ElementType::Bool,
+            .isPredicate =
+                (facts && facts->type.element == ElementType::Bool) ||
+                (document_.graph().node(inputRef.node).is(own::switchNode) && inputRef.port == predicatePort),
             .isDead = live_.store().live().deadValues.contains(value),
             .isBlamed = std::ranges::count(problemsOf(inputRef.node), inputRef.port, &Diagnostic::port) > 0,
             .isHighlighted = isSelected};

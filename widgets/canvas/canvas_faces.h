@@ -2,6 +2,7 @@
 
 #include "widgets/canvas/body_map.h"
 #include "widgets/canvas/node_face.h"
+#include "widgets/canvas/row_shares.h"
 #include "widgets/canvas/wire_item.h"
 #include "widgets/run/live_run.h"
 
@@ -30,6 +31,7 @@ private:
     const Document& document_;
     const LiveRun& live_;
     const NodeErrors& errors_;
+    RowShares rowShares_;
     HeatScale heatScale_;
     std::map<NodeId, std::vector<Diagnostic>> problems_;
     std::map<NodeId, PauseMarks> marks_;

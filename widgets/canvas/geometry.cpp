@@ -1,7 +1,9 @@
 #include "widgets/canvas/geometry.h"
 
 #include "engine/ir/bodies.h"
+#include "engine/ir/routing.h"
 #include "widgets/common/plain_text.h"
+#include "widgets/edits/port_choice.h"
 
 #include <algorithm>
 
@@ -30,12 +32,13 @@ std::vector<PortSpot> inputSpots(const Graph& graph, const Node& node, const Ope
     for (int port = 0; port < count; ++port) {
         const InputPort* input = definition ? definition->inputPort(port) : nullptr;
         const bool takesWire = input && kindOfPort(node, *definition, port) != PortKind::Parameter &&
-                               input->kind != PortKind::Setting;
+                               input->kind != PortKind::Setting && isOffered(node, *input);
         if (node.wire(port) || (takesWire && !node.boundWeight(port))) {
-            spots.push_back({.port = port,
-                             .name = toQt(nameAt(port)),
-                             .isPredicate = input && input->kind == PortKind::Predicate,
-                             .isMinor = hasSpare && port == count - 1});
+            spots.push_back(
+                {.port = port,
+                 .name = toQt(nameAt(port)),
+                 .isPredicate = input && input->kind == PortKind::Predicate,
+                 .isMinor = (hasSpare && port == count - 1) || (input && !input->shownWith.empty())});
         }
     }
     return spots;
@@ -50,7 +53,9 @@ std::vector<PortSpot> outputSpots(const Graph& graph, const Node& node, const Op
         const std::string name = inner ? localName(graph, *inner) : node.outputs[port];
         spots.push_back({.port = port,
                          .isInput = false,
-                         .name = toQt(output ? output->name : name),
+                         .name = toQt(node.is(own::switchNode) ? switchPortName(choosesByIndex(node), port)
+                                      : output                 ? output->name
+                                                               : name),
                          .isMinor = output && output->minor});
     }
     return spots;

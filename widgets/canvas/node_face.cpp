@@ -6,6 +6,7 @@
 #include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/routing.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include "widgets/document/class_names.h"
@@ -86,11 +87,11 @@ std::string captionOf(const Document& document, NodeId id) {
 
 void showBranchShares(NodeFace& face, const Node& node, const Profile& profile) {
     const auto counts = profile.branches.find(node.id);
-    if (counts == profile.branches.end())
+    // Many ports have no room for their shares, which their wires show.
+    if (counts == profile.branches.end() || choosesByIndex(node))
         return;
-    const auto total = static_cast<double>(counts->second[0] + counts->second[1]);
-    for (const std::int64_t count : counts->second)
-        face.outputShares.push_back(formatPercent(static_cast<double>(count) / total));
+    for (const int port : {0, 1})
+        face.outputShares.push_back(formatPercent(counts->second.shareOf(port)));
 }
 
 void showIterations(NodeFace& face, const Node& node, const Profile& profile) {

@@ -239,11 +239,14 @@ void NodeItem::paintPorts(QPainter& painter) const {
         else
             painter.drawEllipse(at, spot.isMinor ? 3 : 4, spot.isMinor ? 3 : 4);
         if (isNamed) {
-            const bool onLeft = spot.port == 0;
+            const bool onLeft = spot.port == 0 && spot.name != "0";
             const QString share =
                 spot.port < std::ssize(face_.outputShares) ? " " + face_.outputShares[spot.port] : "";
             drawLine(painter,
-                     QRectF(at.x() + (onLeft ? -outputNameWidth - 7 : 7), at.y() + 2, outputNameWidth, 14),
+                     QRectF(at.x() + (onLeft            ? -outputNameWidth - 7
+                                      : share.isEmpty() ? 4
+                                                        : 7),
+                            at.y() + 2, outputNameWidth, 14),
                      spot.name + share, uiFont(11), colour, onLeft ? Qt::AlignRight : Qt::AlignLeft);
         }
     }

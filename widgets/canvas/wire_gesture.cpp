@@ -100,7 +100,7 @@ private:
         if (reader.hasInput(to.port) && carried_ != to)
             return false;
         if (reader.is(own::switchNode) && to.port == 1)
-            return !facts || facts->type.element == ElementType::Bool;
+            return !facts || facts->type.element == ElementType::Bool || isInteger(facts->type.element);
         return !definition || to.port != dataPortOf(reader, *definition) || canRead(*definition, facts);
     }
 

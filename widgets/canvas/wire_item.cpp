@@ -15,15 +15,21 @@ QFont wireFont(const WireFace& face) { return face.isValue ? uiFont(12, QFont::M
 
 } // namespace
 
+QString WireFace::detail() const {
+    if (!sharePercent || label.isEmpty())
+        return presentShape;
+    return presentShape.isEmpty() ? QString("%1% of rows").arg(*sharePercent)
+                                  : QString("%1 · %2%").arg(presentShape).arg(*sharePercent);
+}
+
 void WireItem::setFace(WireFace face) {
     if (face == face_)
         return;
-    if (face.label != face_.label || face.presentShape != face_.presentShape ||
-        face.isValue != face_.isValue) {
+    if (face.label != face_.label || face.detail() != face_.detail() || face.isValue != face_.isValue) {
         prepareGeometryChange();
         const QFontMetricsF metrics(wireFont(face));
         labelWidth_ =
-            std::max(metrics.horizontalAdvance(face.label), metrics.horizontalAdvance(face.presentShape));
+            std::max(metrics.horizontalAdvance(face.label), metrics.horizontalAdvance(face.detail()));
     }
     face_ = std::move(face);
     update();
@@ -59,7 +65,7 @@ bool WireItem::crosses(const QLineF& line) const {
 }
 
 QRectF WireItem::labelBox() const {
-    const double height = labelLineHeight * (face_.presentShape.isEmpty() ? 1 : 2);
+    const double height = labelLineHeight * (face_.detail().isEmpty() ? 1 : 2);
     return {route_.labelAt + QPointF(route_.labelsLeft ? -labelWidth_ - 12 : 6, -height / 2),
             QSizeF(labelWidth_ + 6, height)};
 }
@@ -78,7 +84,8 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
         colour = face_.isHighlighted ? colours.accent : colours.error;
 
     const bool isFar = painter->worldTransform().m11() < fullDetailZoom;
-    const double width = face_.isHighlighted ? 2.4 : 1.4;
+    const double plainWidth = face_.sharePercent && !isGate ? 1 + 0.035 * *face_.sharePercent : 1.4;
+    const double width = plainWidth + (face_.isHighlighted ? 1 : 0);
     const Qt::PenStyle style = face_.isDead ? Qt::DashLine : Qt::SolidLine;
     painter->strokePath(route_.path, QPen(colour, isFar ? 0 : width, isGate ? Qt::DotLine : style));
     painter->setPen(Qt::NoPen);
@@ -95,7 +102,7 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     QRectF line = labelBox().adjusted(route_.labelsLeft ? 0 : 3, 0, route_.labelsLeft ? -3 : 0, 0);
     line.setHeight(labelLineHeight);
     drawLine(*painter, line, face_.label, wireFont(face_), isPlain ? plain : colour, side);
-    drawLine(*painter, line.translated(0, labelLineHeight), face_.presentShape, wireFont(face_),
+    drawLine(*painter, line.translated(0, labelLineHeight), face_.detail(), wireFont(face_),
              isPlain ? colours.text : colour, side);
 }
 

@@ -10,11 +10,15 @@ namespace ty::ui {
 struct WireFace {
     QString label;
     QString presentShape; ///< The sizes that the label's expressions have for the sample that is shown.
-    bool isValue = false; ///< The label shows the value on the wire rather than its shape.
+    std::optional<int> sharePercent; ///< In a branch, the share of all rows that it has carried.
+    bool isValue = false;            ///< The label shows the value on the wire rather than its shape.
     bool isPredicate = false;
     bool isDead = false;
     bool isBlamed = false;
     bool isHighlighted = false;
+    /// The line under the label.
+    QString detail() const;
+
     bool operator==(const WireFace&) const = default;
 };
 

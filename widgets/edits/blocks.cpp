@@ -1,65 +1,13 @@
 #include "widgets/edits/blocks.h"
 
-#include "engine/core/literal.h"
-#include "engine/ir/bodies.h"
 #include "engine/layout/layered_layout.h"
-#include "engine/ops/builtin.h"
+#include "widgets/edits/body_builder.h"
+#include "widgets/edits/exit_head.h"
+#include "widgets/edits/experts.h"
+#include <algorithm>
 
 namespace ty::ui {
 namespace {
-
-class BodyBuilder {
-public:
-    BodyBuilder(Graph& graph, NodeId module)
-        : graph_(graph), module_(module), input_{addBodyInput(graph, module, "in"), 0} {}
-
-    Value input() const { return input_; }
-    void finish(Value result) { addBodyOutput(graph_, module_, "out", result); }
-
-    Value add(const std::string& name, std::string_view type, const std::vector<Value>& sources,
-              const Attributes& attributes = {}) {
-        const NodeId id = addNode(graph_, builtinOperators().get(type), name, module_);
-        graph_.update(id, [&](Node& node) {
-            for (int port = 0; port < std::ssize(sources); ++port)
-                node.setInput(port, sources[port]);
-            for (const auto& [key, value] : attributes)
-                node.attributes.insert_or_assign(key, value);
-        });
-        return {id, 0};
-    }
-
-    /// Binds a constant, parsed from `literal`, to one of the node's ports. Returns `node`.
-    Value with(Value node, int port, std::string_view literal, ElementType element) {
-        const Node& reader = graph_.node(node.node);
-        graph_.bind({node.node, port}, reader.name + "." + builtinOperators().find(reader)->inputName(port),
-                    {parseLiteral(literal, element)});
-        return node;
-    }
-
-    /// The convolution has no bias, since the batch norm after it has one.
-    Value normalisedConvolution(const std::string& name, Value source, std::int64_t side, Attributes sizing) {
-        sizing.insert({{"kernel_shape", Integers{side, side}}, {"bias", std::int64_t{0}}});
-        return add(name + "_norm", "BatchNormalization", {add(name, "Conv", {source}, sizing)});
-    }
-
-    Value relu6(const std::string& name, Value source) {
-        return with(with(add(name, "Clip", {source}), 1, "0", ElementType::F32), 2, "6", ElementType::F32);
-    }
-
-    /// `units` is a placeholder: once the module is wired, it becomes `width` times the module's input width.
-    Value linear(const std::string& name, Value source, float width) {
-        return add(name, "MatMul", {source}, {{"units", std::int64_t{1}}, {"width", width}});
-    }
-
-    Value reshaped(const std::string& name, Value source, std::string_view shape) {
-        return with(add(name, "Reshape", {source}), 1, shape, ElementType::I64);
-    }
-
-private:
-    Graph& graph_;
-    NodeId module_;
-    Value input_;
-};
 
 void buildResidualBody(Graph& graph, NodeId module) {
     BodyBuilder body(graph, module);
@@ -150,8 +98,33 @@ const std::vector<Block>& builtinBlocks() {
          "its "
          "input. It takes batch × tokens × features, with features that four divides.",
          3,
-         buildTransformerBody}};
+         buildTransformerBody},
+        {"Mixture of experts",
+         "Experts",
+         "experts",
+         {"MoE", "router", "top-k routing", "Mixtral", "Switch Transformer"},
+         "A router sends each sample or token to its best few experts, and sums their results by its "
+         "probabilities. "
+         "A small loss keeps their loads even. The inspector sets their number and sizes.",
+         std::nullopt,
+         buildExpertsBody},
+        {"Exit head",
+         "ExitHead",
+         "exit",
+         {"early exit", "BranchyNet", "auxiliary classifier"},
+         "Drop it on a wire of a classifier. It adds a small classifier there with a loss of its own, and "
+         "lets the "
+         "samples that it is sure of skip the rest.",
+         std::nullopt,
+         buildExitHeadBody,
+         wireExitHead}};
     return blocks;
+}
+
+const Block* blockOf(const Operator& entry) {
+    return entry.category == Category::Blocks
+               ? &*std::ranges::find(builtinBlocks(), entry.title, &Block::title)
+               : nullptr;
 }
 
 Model fragmentOf(const Block& block) {

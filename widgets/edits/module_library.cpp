@@ -108,14 +108,9 @@ void ModuleLibrary::remove(const Operator& entry) {
     rescan();
 }
 
-std::optional<int> ModuleLibrary::rankTakenBy(const Operator& definition) {
-    const auto block = std::ranges::find(builtinBlocks(), definition.title, &Block::title);
-    return definition.category == Category::Blocks ? std::optional(block->rank) : std::nullopt;
-}
-
 std::optional<Model> ModuleLibrary::fragmentFor(const Operator& definition) {
-    if (definition.category == Category::Blocks)
-        return fragmentOf(*std::ranges::find(builtinBlocks(), definition.title, &Block::title));
+    if (const Block* block = blockOf(definition))
+        return fragmentOf(*block);
     if (definition.category != Category::Library)
         return std::nullopt;
     Model fragment = loadModel(fileOfEntry(definition.title), builtinOperators());

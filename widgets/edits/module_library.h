@@ -33,9 +33,6 @@ public:
     /// Moves the entry's files to the trash, or deletes them if that fails. Throws Error.
     void remove(const Operator& entry);
 
-    /// The input rank that a built-in block expects. Empty for any other operator.
-    static std::optional<int> rankTakenBy(const Operator& definition);
-
     /// The nodes to insert for a library entry. Empty for an operator of the registry. Throws Error if the
     /// entry's file does not hold exactly one module.
     static std::optional<Model> fragmentFor(const Operator& definition);

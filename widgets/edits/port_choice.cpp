@@ -2,8 +2,9 @@
 
 #include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/routing.h"
 #include "engine/ops/builtin.h"
-#include "widgets/edits/module_library.h"
+#include "widgets/edits/blocks.h"
 
 #include <algorithm>
 
@@ -12,7 +13,7 @@ namespace {
 
 bool takesData(const Node& node, const Operator& definition, int port) {
     const InputPort* input = definition.inputPort(port);
-    return input && !node.is(own::input) && !node.boundWeight(port) &&
+    return input && isOffered(node, *input) && !node.is(own::input) && !node.boundWeight(port) &&
            !(node.is(own::loop) && port < firstCarriedPort) &&
            (input->kind == PortKind::Data || input->kind == PortKind::Operand);
 }
@@ -32,6 +33,10 @@ bool wouldHaveManyParameters(const NodeContext& context) {
 
 } // namespace
 
+bool isOffered(const Node& node, const InputPort& input) {
+    return input.shownWith.empty() || node.attributes.contains(input.shownWith);
+}
+
 std::optional<int> dataPortOf(const Node& node, const Operator& definition) {
     for (int port = 0; port < std::ssize(definition.inputs); ++port) {
         if (takesData(node, definition, port))
@@ -41,7 +46,8 @@ std::optional<int> dataPortOf(const Node& node, const Operator& definition) {
 }
 
 std::optional<int> freePortFor(const Node& node, const Operator& definition, const ValueFacts* carried) {
-    const bool isBool = carried && carried->type.element == ElementType::Bool;
+    const bool isChoice = carried && (choosesByIndex(node) ? isInteger(carried->type.element)
+                                                           : carried->type.element == ElementType::Bool);
     const bool hasSpare = definition.isVariadic() && !node.hasBody();
     std::optional<int> found;
     for (int port = 0; port < std::max<int>(static_cast<int>(definition.inputs.size()),
@@ -50,7 +56,7 @@ std::optional<int> freePortFor(const Node& node, const Operator& definition, con
         const InputPort* input = definition.inputPort(port);
         if (!input || node.hasInput(port))
             continue;
-        if (isBool && input->kind == PortKind::Predicate)
+        if (isChoice && input->kind == PortKind::Predicate)
             return port;
         if (!found && takesData(node, definition, port))
             found = port;
@@ -69,8 +75,10 @@ bool canSplice(const Operator& definition) {
 
 bool canRead(const Operator& definition, const ValueFacts* value) {
     if (definition.category == Category::Blocks || definition.category == Category::Library) {
-        const std::optional<int> rank = ModuleLibrary::rankTakenBy(definition);
-        return !value || !rank || (value->type.rank() == *rank && isFloat(value->type.element));
+        const Block* block = blockOf(definition);
+        return !value || !block ||
+               ((block->rank ? value->type.rank() == *block->rank : value->type.rank() >= 2) &&
+                isFloat(value->type.element));
     }
     if (definition.type == "BodyOutput") // It takes anything, and cannot be tried outside a body.
         return true;
@@ -109,7 +117,7 @@ bool canFeed(const Operator& definition, const Document& document, InputRef inpu
     if (definition.outputs.empty())
         return false;
     return !port || port->kind != PortKind::Predicate || definition.category == Category::Logic ||
-           definition.type == "Constant" || definition.type == "Input";
+           definition.type == "Constant" || definition.type == "Input" || definition.type == "ArgMax";
 }
 
 } // namespace ty::ui

@@ -5,10 +5,14 @@
 /// Which ports a wire takes when the user names only the node, and which operators suit a wire.
 namespace ty::ui {
 
+/// False for a port that only some settings give a meaning, while the node lacks those.
+bool isOffered(const Node& node, const InputPort& input);
+
 /// The first input port that takes a data wire and is not bound to a constant. Empty for a source node.
 std::optional<int> dataPortOf(const Node& node, const Operator& definition);
 
-/// The input port for a new wire: a free predicate port for a bool, and otherwise the first free data port.
+/// The input port for a new wire: a free predicate port for a bool or an index, and otherwise the first free
+/// data port.
 std::optional<int> freePortFor(const Node& node, const Operator& definition, const ValueFacts* carried);
 
 /// The output port that a following node reads by default: a Switch's `true`, and otherwise the first.

@@ -6,6 +6,8 @@
 #include "engine/ir/bypass.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
+#include "widgets/edits/blocks.h"
+#include "widgets/edits/experts.h"
 #include "widgets/edits/loop_edits.h"
 #include "widgets/edits/module_library.h"
 #include "widgets/edits/placement.h"
@@ -110,6 +112,11 @@ NodeId placeNode(Document& document, const Operator& definition, Position positi
     document.edit(QString::fromStdString("add " + placed.title), [&](Model& model) {
         Graph& graph = model.graph;
         id = addToModel(model, placed, document.scope());
+        if (const Block* block = blockOf(placed);
+            block && block->attach && attachment.from && attachment.to) {
+            block->attach(model, id, *attachment.to);
+            return;
+        }
         if (attachment.from && attachment.to) {
             wireThrough(graph, id, placed, *attachment.to);
             placeInWire(model, id, position, attachment.from->node, attachment.to->node);
@@ -187,6 +194,11 @@ void replaceOperator(Document& document, NodeId id, const Operator& definition) 
         Graph& graph = model.graph;
         replacement = addToModel(model, definition, old.parent);
         graph.update(replacement, [&](Node& node) { inheritSettings(node, definition, old, former); });
+        // Experts that take a dense layer's place give as many features, so the layers after them keep their
+        // weights.
+        if (const auto* units = attributeOf<std::int64_t>(old, "units");
+            units && expertSettingOf(graph, replacement, ExpertSetting::Units))
+            setExpertSetting(model, replacement, ExpertSetting::Units, std::to_string(*units));
         lostWires = inheritWires(graph, replacement, definition, old, former);
         model.positions[replacement] = model.positions.at(id);
         graph.remove({id});

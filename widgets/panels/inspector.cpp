@@ -6,6 +6,7 @@
 #include "engine/edit/modules.h"
 #include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/routing.h"
 #include "engine/ops/builtin.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/small_controls.h"
@@ -234,6 +235,7 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
     std::erase(partners, id);
     const Profile& profile = live_.store().live().profile;
     const auto counts = profile.branches.find(id);
+    const bool hasRouted = counts != profile.branches.end();
     const auto loop = profile.loops.find(id);
     const auto instances = std::ssize(instancesOf(graph, moduleNameOf(node)));
     Facts facts{
@@ -250,8 +252,12 @@ Inspector::Facts Inspector::factsOfNode(NodeId id) const {
         {"Backward", timing.backwardNs > 0 ? formatDuration(timing.backwardNs) : ""},
         {"Kernel", timing.isPortable ? "portable, not oneDNN" : ""},
         {"Instances", instances > 1 ? formatCount(instances) : ""},
-        {"Took false", counts != profile.branches.end() ? formatCount(counts->second[0], "time") : ""},
-        {"Took true", counts != profile.branches.end() ? formatCount(counts->second[1], "time") : ""},
+        {"Took false", hasRouted && !choosesByIndex(node) ? formatCount(counts->second.of(0), "time") : ""},
+        {"Took true", hasRouted && !choosesByIndex(node) ? formatCount(counts->second.of(1), "time") : ""},
+        {"Took each port",
+         hasRouted && choosesByIndex(node)
+             ? join(counts->second.rows, "; ", [](std::int64_t rows) { return formatCount(rows); })
+             : ""},
         {"Iterations", loop != profile.loops.end()
                            ? std::format("{} in {}", formatCount(loop->second.iterations),
                                          formatCount(loop->second.starts, "start"))

@@ -85,6 +85,8 @@ NodeForm::NodeForm(Document& document, std::vector<NodeId> ids)
         addDataButtons();
     for (const int port : fields_.literalPorts)
         addLiteral(port);
+    for (const ExpertSetting setting : fields_.expertSettings)
+        addExpertSetting(setting);
     for (const AttributeSpec* spec : fields_.attributes) {
         if (isSole && node.is(own::input) && spec->name == "scale")
             addPreprocessing();
@@ -151,6 +153,11 @@ NodeForm::Fields NodeForm::neededFields() const {
     for (const AttributeSpec& spec : definition->attributes) {
         if (!spec.label.empty() && allHave(spec) && !isIrrelevantSetting(document_.graph(), node, spec))
             fields.attributes.push_back(&spec);
+    }
+    using enum ExpertSetting;
+    for (const ExpertSetting setting : {Experts, TopK, Hidden, Units, Balance}) {
+        if (expertSettingOf(document_.graph(), id_, setting))
+            fields.expertSettings.push_back(setting);
     }
     return ids_.size() == 1 ? fields : Fields{.attributes = fields.attributes};
 }
@@ -325,6 +332,23 @@ void NodeForm::addPreprocessing() {
         box->setCurrentIndex(usual ? static_cast<int>(usual - usualPreprocessings().data()) : -1);
     });
     addRow("Pixels", box, "preprocess", "How pixels become the model's numbers: one of the usual ways.");
+}
+
+void NodeForm::addExpertSetting(ExpertSetting setting) {
+    static constexpr std::array<std::array<const char*, 3>, 5> rows{{
+        {"Experts", "experts", "How many there are. The router starts afresh when this changes."},
+        {"Top k", "k", "How many experts each row goes to."},
+        {"Hidden", "hidden", "The size inside each expert."},
+        {"Units", "units", "The size of each expert's result."},
+        {"Balance", "balance", "The weight of the loss that keeps their loads even."},
+    }};
+    const auto [label, name, help] = rows.at(static_cast<std::size_t>(setting));
+    QLineEdit* field = makeTextField(
+        [this, setting] { return expertSettingOf(document_.graph(), id_, setting).value_or(""); },
+        [this, setting, title = QString("set ") + name](const std::string& text) {
+            document_.edit(title, [&](Model& model) { setExpertSetting(model, id_, setting, text); });
+        });
+    addRow(label, field, name, help);
 }
 
 void NodeForm::addFlag(const AttributeSpec& spec) {

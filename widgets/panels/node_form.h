@@ -1,6 +1,7 @@
 #pragma once
 
 #include "widgets/document/document.h"
+#include "widgets/edits/experts.h"
 
 #include <QWidget>
 
@@ -32,6 +33,7 @@ private:
         std::vector<int> literalPorts;
         std::map<int, std::string> weights;
         std::vector<const AttributeSpec*> attributes;
+        std::vector<ExpertSetting> expertSettings;
         bool operator==(const Fields&) const = default;
     };
 
@@ -39,6 +41,7 @@ private:
     void addAttribute(const AttributeSpec& spec);
     void addChoice(const AttributeSpec& spec);
     void addPreprocessing();
+    void addExpertSetting(ExpertSetting setting);
     void addFlag(const AttributeSpec& spec);
     void addLiteral(int port);
     void addWeight(int port, const std::string& name);

@@ -55,12 +55,14 @@ private:
     bool isLeftDead(const Node& node, int port) const {
         if (const Node* inner = node.is(own::module) ? bodyOutputOf(graph_, {node.id, port}) : nullptr)
             return results_.skippedNodes.contains(inner->id);
-        const auto wasTaken = [&](int taken) {
-            return std::ranges::any_of(path_.branches, [&](const Branch& branch) {
-                return branch.node == node.id && branch.port == taken;
-            });
-        };
-        return node.is(own::switchNode) && wasTaken(1 - port) && !wasTaken(port);
+        bool hasRun = false;
+        for (const Branch& branch :
+             node.is(own::switchNode) ? std::span(path_.branches) : std::span<const Branch>()) {
+            if (branch.node == node.id && branch.port == port && branch.count > 0)
+                return false;
+            hasRun = hasRun || branch.node == node.id;
+        }
+        return hasRun;
     }
 
     const Graph& graph_;

@@ -13,7 +13,8 @@ struct TrainingCurves {
     std::int64_t epochs = 1;
     std::int64_t stepsPerEpoch = 1;
     std::vector<StepFigures> steps;
-    std::vector<Evaluation> tests; ///< One after each epoch.
+    std::vector<Evaluation> tests;   ///< One after each epoch.
+    std::set<std::string> lossNames; ///< Of the parts in any step.
 };
 
 /// What training and evaluating have found out about the open model.

@@ -210,6 +210,9 @@ void TrainingRun::edit(const QString& title, const std::function<void(Model&)>& 
 void TrainingRun::record(const TrainingReply& news, TrainingResults& results) {
     TrainingCurves& run = results.runs.back();
     std::ranges::copy(news.steps, std::back_inserter(run.steps));
+    for (const StepFigures& step : news.steps)
+        std::ranges::copy(step.lossParts | std::views::keys,
+                          std::inserter(run.lossNames, run.lossNames.end()));
     if (news.test)
         run.tests.push_back({.accuracy = news.test->accuracy, .loss = news.test->loss});
     if (!news.steps.empty()) {

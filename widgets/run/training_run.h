@@ -33,6 +33,7 @@ public:
     void show(std::vector<std::int64_t> samples);
 
     const TrainingOrder& order() const { return order_; }
+    const Document& document() const { return document_; }
     const ResultStore& store() const { return store_; }
     qint64 workerProcessId() const { return worker_.processId(); }
 

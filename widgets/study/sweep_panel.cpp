@@ -2,15 +2,17 @@
 
 #include "engine/backends/cpu/device.h"
 #include "engine/core/os/process_limits.h"
-#include "engine/study/tunables.h"
+#include "engine/study/thresholds.h"
 #include "widgets/common/small_controls.h"
 #include "widgets/study/sweep_plot.h"
+#include "widgets/study/trade_off_plot.h"
 
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QSpinBox>
 
 namespace ty::ui {
 namespace {
@@ -33,6 +35,13 @@ Texts valuesAround(const std::string& value) {
                        : Texts{std::format("{:g}", number / 2), value, std::format("{:g}", number * 2)};
 }
 
+/// Confidences crowd towards 1, where nothing leaves early.
+Texts valuesForThreshold(const std::string& value) {
+    const double number = parseNumber<double>(value).value_or(-1);
+    return number >= 0 && number <= 1 ? Texts{"0", "0.5", "0.6", "0.7", "0.8", "0.9", "0.95", "0.99", "1"}
+                                      : valuesAround(value);
+}
+
 QString titleOf(const SweepAxis& axis) {
     if (axis.kind == SweepKind::Contexts)
         return "Contexts at once";
@@ -52,10 +61,12 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
       study_(study),
       axis_(new QComboBox),
       values_(new QLineEdit),
+      batch_(new QSpinBox),
       data_(new DataChooser("sweep", "Labelled data adds accuracy:", samplePath)),
       error_(makeParagraph("sweepError", "error")),
       plots_{new SweepPlot(SweepPlot::Figure::Latency), new SweepPlot(SweepPlot::Figure::Throughput),
              new SweepPlot(SweepPlot::Figure::Accuracy)},
+      tradeOff_(new TradeOffPlot),
       table_(new StudyTable("sweptPoints")),
       apply_(makeStudyButton("Apply", "applyPoint", "Gives the model or the live run the selected value")),
       export_(makeStudyButton("Export CSV…", "exportSweep", "Writes the table")) {
@@ -66,11 +77,18 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
     values_->setObjectName("sweptValues");
     values_->setAccessibleName("Values");
     values_->setPlaceholderText("Values, such as 1, 8, 32");
+    batch_->setObjectName("sweptBatch");
+    batch_->setAccessibleName("Batch");
+    batch_->setToolTip("The batch at which each threshold is timed");
+    batch_->setPrefix("batch ");
+    batch_->setRange(1, 1 << 16);
+    batch_->hide();
     table_->setHint("Choose what to vary. Select a node, and its numbers are offered too.");
     QPushButton* run = makeStudyButton("Sweep", "startSweep", "Times each value three times over");
     auto* choice = new QHBoxLayout;
     choice->addWidget(axis_, 1);
     choice->addWidget(values_, 1);
+    choice->addWidget(batch_);
     choice->addWidget(run);
     auto* buttons = new QHBoxLayout;
     buttons->addWidget(apply_);
@@ -86,6 +104,8 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
         column->addWidget(plot, 1);
         connect(plot, &SweepPlot::chosen, table_, &QTableView::selectRow);
     }
+    column->addWidget(tradeOff_, 2);
+    connect(tradeOff_, &TradeOffPlot::chosen, table_, &QTableView::selectRow);
     column->addWidget(table_, 1);
     column->addLayout(buttons);
 
@@ -117,6 +137,10 @@ void SweepPanel::offerAxes() {
     if (!isVisible())
         return;
     std::vector<SweepAxis> axes;
+    for (const Threshold& threshold : thresholdsOf(document_.graph()))
+        axes.push_back(
+            {SweepKind::Tunable, threshold.tunable.name, valuesForThreshold(threshold.tunable.value)});
+    thresholdCount_ = axes.size();
     for (const OpenDim& dim : openDimsOf(document_.graph()))
         axes.push_back({SweepKind::Dimension, dim.name,
                         dim.size == 1 ? doublings(1, 16) : doublings(dim.size / 4, dim.size * 2)});
@@ -126,8 +150,10 @@ void SweepPanel::offerAxes() {
     axes.push_back({SweepKind::InstructionSet, "isa", cpu::instructionSetCaps()});
     if (const std::optional<NodeId> node = document_.selection().soleNode();
         node && document_.graph().contains(*node)) {
-        for (const Tunable& tunable : tunablesOf(document_.graph(), *node))
-            axes.push_back({SweepKind::Tunable, tunable.name, valuesAround(tunable.value)});
+        for (const Tunable& tunable : tunablesOf(document_.graph(), *node)) {
+            if (std::ranges::count(axes, tunable.name, &SweepAxis::name) == 0)
+                axes.push_back({SweepKind::Tunable, tunable.name, valuesAround(tunable.value)});
+        }
     }
     const QString chosen = axis_->currentText();
     offered_ = std::move(axes);
@@ -141,7 +167,11 @@ void SweepPanel::offerAxes() {
 
 void SweepPanel::suggestValues() {
     values_->setText(toQt(join(offered_.at(axis_->currentIndex()).values, ", ")));
+    values_->setCursorPosition(0);
+    batch_->setVisible(sweepsThreshold());
 }
+
+bool SweepPanel::sweepsThreshold() const { return std::cmp_less(axis_->currentIndex(), thresholdCount_); }
 
 void SweepPanel::start() {
     SweepAxis axis = offered_.at(axis_->currentIndex());
@@ -150,7 +180,9 @@ void SweepPanel::start() {
     if (axis.values.empty())
         return;
     SweepJob job{study_.studied(document_.graph(), live_.settings().run), data_->source(), {axis}};
-    if (axis.kind == SweepKind::Dimension) {
+    if (sweepsThreshold()) {
+        job.axes.push_back({SweepKind::Batch, "batch", {std::to_string(batch_->value())}});
+    } else if (axis.kind == SweepKind::Dimension) {
         // The dimension that is swept must still be open.
         DimSizes others = live_.settings().dims;
         others.erase(axis.name);
@@ -162,10 +194,13 @@ void SweepPanel::start() {
 }
 
 void SweepPanel::present() {
-    table_->setColumns({sweep().axes.empty() ? "Value" : titleOf(sweep().axes[0]), "Latency", "p99",
-                        "Samples/s", "Memory", "Accuracy"},
+    const bool isTradeOff =
+        sweep().axes.size() > 1 && std::ranges::any_of(sweep().points, [](const SweepPoint& point) {
+            return point.exitRate && point.accuracy;
+        });
+    table_->setColumns({sweep().axes.empty() ? "Value" : titleOf(sweep().axes[0]), "Latency",
+                        isTradeOff ? "Exits" : "p99", "Samples/s", "Memory", "Accuracy"},
                        62);
-
     for (const SweepPoint& point : sweep().points) {
         if (point.latenciesNs.empty()) {
             table_->addRow({{toQt(point.values[0] + ": " + point.error), CellTone::Warning}},
@@ -175,7 +210,8 @@ void SweepPanel::present() {
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
         table_->addRow({{toQt(point.values[0]), CellTone::Plain, toQt(point.remark())},
                         {toQt(formatDuration(point.latencyNs()))},
-                        {toQt(formatDuration(point.p99Ns()))},
+                        {isTradeOff ? QString::number(100 * point.exitRate.value_or(0), 'f', 1) + "%"
+                                    : toQt(formatDuration(point.p99Ns()))},
                         {toQt(formatRate(point.samplesPerSecond()))},
                         {toQt(formatQuantity(static_cast<double>(point.bytes), "B"))},
                         {point.accuracy ? QString::number(100 * *point.accuracy, 'f', 2) + "%" : ""}},
@@ -183,7 +219,8 @@ void SweepPanel::present() {
                                         formatDuration(slowestNs))));
     }
     for (SweepPlot* plot : plots_)
-        plot->present(sweep().points);
+        plot->present(isTradeOff ? std::vector<SweepPoint>() : sweep().points);
+    tradeOff_->present(isTradeOff ? sweep().points : std::vector<SweepPoint>());
     export_->setEnabled(!sweep().points.empty());
     followChoice();
 }
@@ -195,6 +232,7 @@ void SweepPanel::followChoice() {
                        sweep().axes.at(0).kind != SweepKind::Contexts);
     for (SweepPlot* plot : plots_)
         plot->mark(row);
+    tradeOff_->mark(row);
 }
 
 void SweepPanel::apply() {

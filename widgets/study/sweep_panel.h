@@ -6,10 +6,12 @@
 
 class QComboBox;
 class QLineEdit;
+class QSpinBox;
 
 namespace ty::ui {
 
 class SweepPlot;
+class TradeOffPlot;
 
 /// Measures the open model at several values of one setting, and applies the one that is chosen.
 class SweepPanel : public QWidget {
@@ -30,6 +32,7 @@ protected:
 private:
     void offerAxes();
     void suggestValues();
+    bool sweepsThreshold() const;
     void start();
     void present();
     const Sweep& sweep() const { return store_.studies().sweep; }
@@ -42,11 +45,14 @@ private:
     StudyRun& study_;
     std::vector<SweepAxis> offered_; ///< The axes in the combo box, each with its suggested values.
 
+    std::size_t thresholdCount_ = 0; ///< The first of those are thresholds of Switches.
     QComboBox* axis_;
     QLineEdit* values_;
+    QSpinBox* batch_;
     DataChooser* data_;
     QLabel* error_;
     std::array<SweepPlot*, 3> plots_;
+    TradeOffPlot* tradeOff_;
     StudyTable* table_;
     QPushButton* apply_;
     QPushButton* export_;

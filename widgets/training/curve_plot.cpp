@@ -2,16 +2,12 @@
 
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
+#include "widgets/training/series_plot.h"
 
 #include <QPainter>
 #include <cmath>
 
 namespace ty::ui {
-namespace {
-
-constexpr std::int64_t mostCurvePoints = 120;
-
-} // namespace
 
 CurvePlot::CurvePlot(const TrainingRun& training, Figure figure) : training_(training), figure_(figure) {
     const QString name = figure == Figure::Loss ? "Loss" : "Accuracy";
@@ -28,28 +24,12 @@ CurvePlot::CurvePlot(const TrainingRun& training, Figure figure) : training_(tra
 }
 
 CurvePlot::Curve CurvePlot::curveOf(const TrainingCurves& run) const {
-    const auto meanOf = [this](std::span<const StepFigures> steps) {
-        double total = 0;
-        double samples = 0;
-        for (const StepFigures& step : steps) {
-            const auto weight =
-                static_cast<double>(figure_ == Figure::Loss || step.accuracy ? step.samples : 0);
-            total += weight * (figure_ == Figure::Loss ? step.loss : step.accuracy.value_or(0));
-            samples += weight;
-        }
-        return samples > 0 ? std::optional(total / samples) : std::nullopt;
+    const auto read = [this](const StepFigures& step) {
+        return figure_ == Figure::Loss ? step.loss : step.accuracy;
     };
-    Curve curve{run.title};
-    const std::int64_t steps = std::ssize(run.steps);
-    const std::int64_t width = std::min(run.epochs * run.stepsPerEpoch, 4 * steps) / mostCurvePoints + 1;
-    for (std::int64_t first = 0; first < steps; first += width) {
-        if (const auto mean = meanOf(std::span(run.steps).subspan(first, std::min(width, steps - first))))
-            curve.means << QPointF(static_cast<double>(std::min(first + width, steps)) /
-                                       static_cast<double>(run.stepsPerEpoch),
-                                   *mean);
-    }
-    curve.epochMean = meanOf(std::span(run.steps).subspan(std::max<std::int64_t>(steps - 1, 0) /
-                                                          run.stepsPerEpoch * run.stepsPerEpoch));
+    Curve curve{run.title, smoothedCurve(run, read)};
+    const std::int64_t epochsDone = std::max<std::int64_t>(std::ssize(run.steps) - 1, 0) / run.stepsPerEpoch;
+    curve.epochMean = meanOver(std::span(run.steps).subspan(epochsDone * run.stepsPerEpoch), read);
     for (const Evaluation& test : run.tests) {
         if (const std::optional<double>& value = figure_ == Figure::Loss ? test.loss : test.accuracy)
             curve.tests << QPointF(static_cast<double>(curve.tests.size() + 1), *value);

@@ -4,9 +4,12 @@
 #include "widgets/common/plain_text.h"
 #include "widgets/common/small_controls.h"
 #include "widgets/common/theme.h"
+#include "widgets/training/branch_table.h"
 #include "widgets/training/confusion_plot.h"
 #include "widgets/training/curve_plot.h"
+#include "widgets/training/routing_view.h"
 #include "widgets/training/sample_strip.h"
+#include "widgets/training/series_plot.h"
 #include "widgets/training/training_form.h"
 
 #include <QBoxLayout>
@@ -45,6 +48,23 @@ std::string testText(const Evaluation& test, TrainingAction job) {
                                                       formatDuration(test.meanLatencyNs), test.batch);
 }
 
+SeriesPlot* makeLossPartsPlot(const TrainingRun& training) {
+    auto* plot = new SeriesPlot("Each loss, with its weight", SeriesPlot::Unit::Number);
+    plot->setObjectName("lossParts");
+    QObject::connect(&training.store(), &ResultStore::trainingUpdated, plot, [plot, &training] {
+        const std::deque<TrainingCurves>& runs = training.store().training().runs;
+        const TrainingCurves* run = runs.empty() ? nullptr : &runs.back();
+        std::vector<std::pair<QString, SeriesPlot::Reader>> series;
+        for (const std::string& name : run ? run->lossNames : std::set<std::string>()) {
+            series.emplace_back(toQt(name), [name](const StepFigures& step) {
+                return step.lossParts.contains(name) ? std::optional(step.lossParts.at(name)) : std::nullopt;
+            });
+        }
+        plot->present(run, series);
+    });
+    return plot;
+}
+
 } // namespace
 
 TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
@@ -72,6 +92,7 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
     curves->addWidget(new CurvePlot(training, CurvePlot::Figure::Loss));
     curves->addWidget(new CurvePlot(training, CurvePlot::Figure::Accuracy));
     auto* confusion = new ConfusionPlot(training);
+    auto* routing = new RoutingView(training);
     auto* content = new QWidget;
     content->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto* column = new QVBoxLayout(content);
@@ -83,19 +104,26 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
     column->addWidget(state_);
     column->addWidget(error_);
     column->addLayout(curves, 1);
+    column->addWidget(makeLossPartsPlot(training), 1);
     column->addWidget(confusion, 1);
+    column->addWidget(routing, 1);
     column->addWidget(cardsTitle_);
-    column->addWidget(new SampleStrip(training));
+    auto* strip = new SampleStrip(training);
+    column->addWidget(strip);
     setWidget(content);
     setWidgetResizable(true);
     setFrameShape(NoFrame);
 
-    connect(confusion, &ConfusionPlot::chosen, this,
-            [this](const QString& title, std::vector<std::int64_t> samples) {
-                chosenTitle_ = title;
-                samples.resize(std::min(samples.size(), mostCardsAsked));
-                training_.show(std::move(samples));
-            });
+    for (const SampleGrid* grid : std::array<const SampleGrid*, 2>{confusion, &routing->table()}) {
+        connect(grid, &SampleGrid::chosen, this,
+                [this, grid, strip](const QString& title, std::vector<std::int64_t> samples) {
+                    chosenTitle_ = title;
+                    samples.resize(std::min(samples.size(), mostCardsAsked));
+                    training_.show(std::move(samples));
+                    if (grid->hasFocus() && training_.state() == State::Idle)
+                        ensureWidgetVisible(strip, 0, 0);
+                });
+    }
     connect(form_, &TrainingForm::edited, this, &TrainingPanel::followForm);
     connect(&training.store(), &ResultStore::trainingUpdated, this, &TrainingPanel::refresh);
     refresh();

@@ -195,7 +195,7 @@ AttributeSpec affineAttribute() {
 Operator batchNorm() {
     return {
         .type = "BatchNormalization",
-        .traits = {.layer = LayerKind::Normalisation},
+        .traits = {.layer = LayerKind::Normalisation, .usesBatchStatistics = true},
         .title = "Batch norm",
         .namePrefix = "norm",
         .category = Category::Normalise,

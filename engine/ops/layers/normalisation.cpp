@@ -231,10 +231,13 @@ void addNormalisation(Registry& registry) {
         integerAttribute("axis", "From axis", -1, "This axis and those after it are normalised together.");
     const AttributeSpec stash =
         integerAttribute("stash_type", "", 1, "Unused, since statistics have at least f32's precision.");
+    const Traits overTrailingAxes{
+        .layer = LayerKind::Normalisation,
+        .mixesAlong = [](const NodeContext& context, int axis) { return axis >= axisOf(context); }};
     const std::vector<InputPort> scaled{{"X"}, parameterPort("scale"), parameterPort("bias")};
     registry.add(normalising({
         .type = "LayerNormalization",
-        .traits = {.layer = LayerKind::Normalisation},
+        .traits = overTrailingAxes,
         .title = "Layer norm",
         .aliases = {"LayerNorm"},
         .help = "Gives the last axes a mean of 0 and a variance of 1, and then a learned scale and bias.",
@@ -246,7 +249,7 @@ void addNormalisation(Registry& registry) {
     registry.add(normalising({
         .type = "RMSNormalization",
         .opsets = {.first = 23},
-        .traits = {.layer = LayerKind::Normalisation},
+        .traits = overTrailingAxes,
         .title = "RMS norm",
         .aliases = {"RMSNorm"},
         .help = "Divides the last axes by their root mean square, and multiplies by a learned scale.",
@@ -282,7 +285,9 @@ void addNormalisation(Registry& registry) {
     order.choices = {{std::int64_t{1}, "L1"}, {std::int64_t{2}, "L2"}};
     registry.add({
         .type = "LpNormalization",
-        .traits = {.layer = LayerKind::Normalisation},
+        .traits = {.layer = LayerKind::Normalisation,
+                   .mixesAlong = [](const NodeContext& context,
+                                    int axis) { return axis == axisOf(context); }},
         .title = "Unit length",
         .namePrefix = "unit",
         .category = Category::Normalise,

@@ -81,6 +81,9 @@ Operator recurrent(Operator definition) {
          optionalPort({.name = "lengths", .kind = PortKind::Operand, .literalType = ElementType::I32}),
          optionalPort({"first hidden"})});
     definition.outputs = {{"Y"}, {"last hidden"}};
+    definition.traits.mixesAlong = [](const NodeContext& context, int axis) {
+        return axis != (context.flag("layout") ? 0 : 1);
+    };
     const auto coefficients = [](std::string name) {
         return AttributeSpec{.name = std::move(name),
                              .kind = AttributeKind::RealList,

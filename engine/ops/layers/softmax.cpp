@@ -85,6 +85,10 @@ Operator softmaxFamily(Operator definition) {
         softmaxAxis(context);
         return Types{context.type(0)};
     };
+    definition.traits.mixesAlong = [](const NodeContext& context, int axis) {
+        return context.node().opset < singleAxisOpset ? axis >= softmaxAxis(context)
+                                                      : axis == softmaxAxis(context);
+    };
     definition.flops = flopsPerInputElement(4);
     return definition;
 }

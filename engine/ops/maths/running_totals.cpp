@@ -41,6 +41,9 @@ Operator running(Operator definition, int start, Combine combine) {
         resolveAxis(integerAt(context, 1), context.type(0).rank());
         return Types{context.type(0)};
     };
+    definition.traits.mixesAlong = [](const NodeContext& context, int axis) {
+        return axis == resolveAxis(integerAt(context, 1), context.type(0).rank());
+    };
     definition.kernel = forNumbers([=]<class T>(T, const NodeContext& context) -> Kernel {
         return [=, order = RunningOrder(context)](const KernelBuffers& buffers) {
             order.accumulate(buffers.in<T>(0), buffers.out<T>(), start, combine);

@@ -5,6 +5,7 @@
 #include "engine/ops/common/floats.h"
 #include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
+#include "engine/ops/training/loss_definition.h"
 
 #include <algorithm>
 #include <cmath>
@@ -139,35 +140,19 @@ private:
     double scale_;
 };
 
-AttributeSpec lossWeight() {
-    return realAttribute("weight", "Weight", 1,
-                         "Multiplies it. Training minimises the sum of all losses that run.");
-}
-
 Operator lossNode(LossKind kind, std::string title, Texts aliases, const std::string& help) {
-    Operator definition{
-        .type = std::string(lossTypes.at(static_cast<std::size_t>(kind))),
-        .domain = std::string(ownDomain),
-        .title = std::move(title),
-        .namePrefix = "loss",
-        .category = Category::Loss,
-        .aliases = std::move(aliases),
-        .help = help + " Its target is the data's label, unless one is wired. Only training runs it.",
-        .inputs = {{"prediction"}, optionalPort({"target"})},
-        .outputs = {},
-        .attributes = {lossWeight()},
-        .infer =
-            [kind](const NodeContext& context) {
-                if (context.node().parent != topLevel)
-                    fail("a loss cannot be inside a module or loop");
-                checkLoss(context, kind);
-                return Types();
-            },
-        .summary =
-            [](const NodeContext& context) {
-                return context.real("weight") == 1 ? "" : "× " + formatAttribute(context.real("weight"));
-            },
-        .enterPhase = [](Graph& graph, const Registry&, NodeId id, Phase) { graph.remove({id}); }};
+    Operator definition =
+        asLossNode(kind, {.title = std::move(title),
+                          .aliases = std::move(aliases),
+                          .help = help + " Its target is the data's label, unless one is wired.",
+                          .inputs = {{"prediction"}, optionalPort({"target"})},
+                          .attributes = {lossWeight(1)},
+                          .infer = [kind](const NodeContext& context) {
+                              if (context.node().parent != topLevel)
+                                  fail("a loss with a target cannot be inside a module or loop");
+                              checkLoss(context, kind);
+                              return Types();
+                          }});
     if (kind == LossKind::CrossEntropy)
         definition.attributes.push_back(
             {.name = "axis",
@@ -181,9 +166,10 @@ Operator lossValue() {
     return {
         .type = "LossValue",
         .domain = std::string(ownDomain),
+        .traits = {.averagesRows = true},
         .title = "Loss",
         .inputs = {{"prediction"}, {"target"}},
-        .attributes = {integerAttribute("kind", "", 0, {}), lossWeight(), axisAttribute(1),
+        .attributes = {integerAttribute("kind", "", 0, {}), lossWeight(1), axisAttribute(1),
                        flagAttribute("probabilities", "", false, {})},
         .infer =
             [](const NodeContext& context) {
@@ -219,6 +205,38 @@ std::optional<LossKind> lossKindOf(const Node& node) {
                : std::nullopt;
 }
 
+AttributeSpec lossWeight(float fallback) {
+    return realAttribute("weight", "Weight", fallback,
+                         "Multiplies it. Training minimises the sum of all losses that run.");
+}
+
+Operator asLossNode(LossKind kind, Operator definition) {
+    definition.type = lossTypes.at(static_cast<std::size_t>(kind));
+    definition.domain = ownDomain;
+    definition.namePrefix = "loss";
+    definition.category = Category::Loss;
+    definition.help += " Only training runs it.";
+    definition.outputs = {};
+    definition.summary = [](const NodeContext& context) {
+        return context.real("weight") == 1 ? "" : "× " + formatAttribute(context.real("weight"));
+    };
+    definition.enterPhase = [](Graph& graph, const Registry&, NodeId id, Phase) { graph.remove({id}); };
+    return definition;
+}
+
+bool hasTarget(const Node& node) { return lossKindOf(node).value_or(LossKind::Scalar) < LossKind::Scalar; }
+
+std::optional<NodeId> mainLossAmong(const Graph& graph, const std::vector<NodeId>& losses) {
+    std::optional<NodeId> main;
+    for (const NodeId id : losses) {
+        const Node& loss = graph.node(id);
+        if (hasTarget(loss) ||
+            (lossKindOf(loss) == LossKind::Scalar && !(main && hasTarget(graph.node(*main)))))
+            main = id;
+    }
+    return main;
+}
+
 std::vector<NodeId> lossesOf(const Graph& graph) {
     std::vector<NodeId> ids = graph.nodeIds();
     std::erase_if(ids, [&](NodeId id) { return !lossKindOf(graph.node(id)); });
@@ -229,6 +247,7 @@ void removeLosses(Graph& graph) {
     std::set<NodeId> served = upstreamOf(graph, lossesOf(graph));
     if (served.empty())
         return;
+    std::erase_if(served, [&](NodeId id) { return graph.node(id).is(own::bodyInput); });
     std::vector<NodeId> others = graph.nodeIds();
     std::erase_if(others, [&](NodeId id) { return served.contains(id); });
     for (const NodeId id : upstreamOf(graph, others))

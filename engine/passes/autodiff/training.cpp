@@ -69,6 +69,15 @@ Value addLossValue(Graph& graph, const Registry& registry, const Analysis& analy
     return {loss.id, 0};
 }
 
+Value addAuxiliaryLossValue(Graph& graph, NodeId loss) {
+    graph.update(loss, [](Node& node) {
+        node.op += "Value";
+        node.standsFor = node.origins();
+        node.outputs.resize(1);
+    });
+    return {loss, 0};
+}
+
 /// Adds a helper node that belongs to the same pass as `origin`, forward or backward.
 Value addStepFor(Graph& graph, const Node& origin, const Operator& definition, std::vector<Source> inputs,
                  Attributes attributes = {}) {
@@ -159,7 +168,8 @@ Value sumLosses(Graph& graph, const Registry& registry) {
     std::vector<Source> values;
     for (const Node& node : original.nodes()) {
         if (const std::optional<ops::LossKind> kind = ops::lossKindOf(node))
-            values.emplace_back(addLossValue(graph, registry, analysis, node, *kind));
+            values.emplace_back(ops::hasTarget(node) ? addLossValue(graph, registry, analysis, node, *kind)
+                                                     : addAuxiliaryLossValue(graph, node.id));
     }
     const Value last = std::get<Value>(values.at(values.size() - 1));
     return values.size() == 1 ? last

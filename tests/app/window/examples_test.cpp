@@ -40,15 +40,21 @@ private slots:
         }
     }
 
-    void theMixtureUsesEveryExpertAndOneAtATime() {
-        Session session(load("mixture-of-experts.tyard").graph, {});
-        const Profile profile = profileSession(session, 30, 0).profile;
-        std::int64_t taken = 0;
-        for (const auto& [id, counts] : profile.branches) {
-            QCOMPARE_GT(counts[1], 0);
-            taken += counts[1];
+    void theMixturesRouterHasLearntToShareOutTheClasses() {
+        const Graph graph = load("mixture-of-experts.tyard").graph;
+        Task task(graph, ops::LossKind::CrossEntropy);
+        const DataSet data =
+            openDataSet(examplePath().parent_path() / "fashion-sample", graph, {}, DataPurpose::Scoring);
+        const Evaluation result = evaluate(task, task.batchesOf(data.tested()), 100, {});
+        QCOMPARE_GT(result.accuracy.value_or(0), 0.85);
+        QCOMPARE(result.classesByBranch.size(), 4U);
+        // Without a preference, each class would be a tenth of what an expert gets.
+        for (const BranchClasses& expert : result.classesByBranch) {
+            const auto counts =
+                expert.classes | std::views::values | std::views::transform(&BranchClass::count);
+            QCOMPARE_GT(expert.count(), 100);
+            QCOMPARE_GT(5 * std::ranges::max(counts), expert.count());
         }
-        QCOMPARE(taken, 30);
     }
 
     void theLoopFindsSquareRoots() {
@@ -74,4 +80,5 @@ TY_SUITE("examples", ExamplesTest);
 
 } // namespace ty::test
 
+#include "engine/train/evaluation.h"
 #include "examples_test.moc"

@@ -30,8 +30,8 @@ private slots:
         QCOMPARE(resultsOf(sketch.graph, withInputs({{"x", "[1, 2, 9]"}})), "i64 2");
         QCOMPARE(resultsOf(sketch.graph, withInputs({{"x", "[9, 2, 1]"}})), "i64 0");
         const Profile profile = profileOf(Session(sketch.graph, withInputs({{"x", "[1, 9, 1]"}})), 5).profile;
-        QCOMPARE(profile.branches.at(sketch.id("gate0")), (std::array<std::int64_t, 2>{5, 0}));
-        QCOMPARE(profile.branches.at(sketch.id("gate1")), (std::array<std::int64_t, 2>{0, 5}));
+        QCOMPARE(profile.branches.at(sketch.id("gate0")).rows, (Integers{5, 0}));
+        QCOMPARE(profile.branches.at(sketch.id("gate1")).rows, (Integers{0, 5}));
     }
 
     void aMergeThatCanGetTwoLiveInputsIsFlagged() {

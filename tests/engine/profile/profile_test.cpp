@@ -38,7 +38,8 @@ private slots:
         const Profile profile = profileOf(Session(graph, {}), 200).profile;
         QCOMPARE(profile.latency.count, 200);
         QCOMPARE(profile.timedLatency.count, 200);
-        const auto [deep, quick] = profile.branches.at(graph.findNode("gate")->id);
+        const PortCounts& gate = profile.branches.at(graph.findNode("gate")->id);
+        const auto [deep, quick] = std::pair(gate.of(0), gate.of(1));
         QVERIFY(deep > 0 && quick > deep && deep + quick == 200);
         double totalNs = 0;
         for (const StepProfile& step : profile.steps) {
@@ -63,7 +64,8 @@ private slots:
     void eachPathHasItsOwnLatency() {
         const Graph graph = loadModel(examplePath(), builtinOperators()).graph;
         const Profile profile = profileOf(Session(graph, {}), 200).profile;
-        const auto [deep, quick] = profile.branches.at(graph.findNode("gate")->id);
+        const PortCounts& gate = profile.branches.at(graph.findNode("gate")->id);
+        const auto [deep, quick] = std::pair(gate.of(0), gate.of(1));
         QCOMPARE(profile.routes.size(), 2);
         QCOMPARE(std::tuple(profile.routes[0].title, profile.routes[0].latency.count),
                  std::tuple("gate true", quick));

@@ -78,11 +78,9 @@ private slots:
                  "sum: it never runs, because it needs both ports of gate; join branches with a Merge");
     }
 
-    void aPredicateMustBeOneBool() {
+    void aPredicateMustBeABool() {
         TY_CONTAINS(Sketch().input("x", "4").add("gate", "Switch", "x, x").problems(),
                     "must be a bool, not f32 4");
-        TY_CONTAINS(Sketch().input("x", "4").input("p", "4", "bool").add("gate", "Switch", "x, p").problems(),
-                    "must be one value, not 4");
     }
 
     void branchesMayDifferInShape() {

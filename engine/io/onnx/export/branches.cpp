@@ -10,7 +10,7 @@ namespace ty {
 BranchLogic::BranchLogic(const Graph& graph, const TypeOutline& outline) : graph_(graph), outline_(outline) {
     guards_.order = topologicalOrder(graph);
     for (const NodeId id : guards_.order)
-        assignGuards(graph.node(id), guards_, guards_.nodes[id]);
+        assignGuards(graph, graph.node(id), guards_, guards_.nodes[id]);
 }
 
 Guard BranchLogic::guardOf(const Source& source) const {
@@ -23,11 +23,10 @@ const Guard& BranchLogic::guardOf(NodeId id) const {
 }
 
 std::optional<bool> BranchLogic::holds(const Condition& condition, const Guard& known) const {
-    using Kind = Condition::Kind;
     if (known.contains(condition))
         return true;
     const Node& node = graph_.node(condition.value.node);
-    if (condition.kind == Kind::IsLive) {
+    if (!condition.isOfSwitch()) {
         std::optional<bool> isLive = false;
         for (int port = 0; port < node.inputCount() && isLive != true; ++port) {
             if (const std::optional<bool> input =
@@ -37,12 +36,11 @@ std::optional<bool> BranchLogic::holds(const Condition& condition, const Guard& 
         }
         return isLive;
     }
-    const bool wanted = condition.kind == Kind::IsTrue;
-    if (known.contains({condition.value, wanted ? Kind::IsFalse : Kind::IsTrue}))
+    if (known.contains(condition.forPort(1 - condition.port)))
         return false;
     const Tensor* fixed =
         condition.value.port < 0 ? graph_.boundTensor(node, 1) : outline_.constant(condition.value);
-    return fixed && fixed->size() == 1 ? std::optional((fixed->at(0) != 0) == wanted) : std::nullopt;
+    return fixed && fixed->size() == 1 ? std::optional(fixed->at(0) == condition.port) : std::nullopt;
 }
 
 std::optional<bool> BranchLogic::holds(const Guard& guard, const Guard& known) const {
@@ -77,7 +75,7 @@ std::vector<int> BranchLogic::possibleInputs(const Node& merge, const Guard& kno
 Value BranchLogic::nextPredicate(const Guard& guard, const Guard& known) const {
     const Condition& open =
         *std::ranges::find_if(guard, [&](const Condition& one) { return !holds(one, known); });
-    if (open.kind == Condition::Kind::IsLive) {
+    if (!open.isOfSwitch()) {
         const Node& merge = graph_.node(open.value.node);
         return nextPredicate(guardOf(merge.source(possibleInputs(merge, known).at(0))), known);
     }
@@ -105,15 +103,15 @@ BranchLogic::Choice BranchLogic::choose(const Node& merge, Guard& known) const {
         }
         const Value predicate =
             std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
-        const auto isDeadEnd = [&](Condition::Kind answer) {
+        const auto isDeadEnd = [&](int answer) {
             Guard answered = known;
             answered.insert({predicate, answer});
             return possibleInputs(merge, answered).empty();
         };
-        if (isDeadEnd(Condition::Kind::IsFalse))
-            known.insert({predicate, Condition::Kind::IsTrue});
-        else if (isDeadEnd(Condition::Kind::IsTrue))
-            known.insert({predicate, Condition::Kind::IsFalse});
+        if (isDeadEnd(0))
+            known.insert({predicate, 1});
+        else if (isDeadEnd(1))
+            known.insert({predicate, 0});
         else
             return predicate;
     }

@@ -7,7 +7,9 @@
 #include "engine/io/onnx/export/file.h"
 #include "engine/io/onnx/export/functions.h"
 #include "engine/io/onnx/export/outputs.h"
+#include "engine/io/onnx/export/routing.h"
 #include "engine/io/onnx/metadata.h"
+#include "engine/io/onnx/routing_record.h"
 #include "engine/io/onnx/tensor.h"
 #include "engine/io/onnx/types.h"
 #include "engine/io/onnx/weight_record.h"
@@ -249,15 +251,34 @@ struct CheckedModel {
     Texts warnings;
 };
 
-CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset, OnnxHelper& helper) {
-    const Metadata& metadata = source.metadata;
-    for (std::vector<NodeId> ids = draft.graph.nodeIds(); !ids.empty();) {
-        const NodeId last = ids.back();
+/// Converts the nodes that are not `done`, and those that converting them adds.
+void moveAllToOpset(ExportDraft& draft, int opset, const std::set<NodeId>& done) {
+    std::vector<NodeId> ids = draft.graph.nodeIds();
+    std::erase_if(ids, [&](NodeId id) { return done.contains(id); });
+    while (!ids.empty()) {
+        const NodeId last = draft.graph.nodeIds().back();
         for (const NodeId id : ids)
             withErrorContext(std::string(draft.graph.node(id).name), [&] { moveToOpset(draft, id, opset); });
         ids = draft.graph.nodeIds();
         std::erase_if(ids, [&](NodeId id) { return id <= last; });
     }
+}
+
+CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset, OnnxHelper& helper) {
+    const Metadata& metadata = source.metadata;
+    moveAllToOpset(draft, opset, {});
+    // The record names the nodes as they are written, so routing is rewritten last.
+    const Graph routed = draft.graph;
+    const bool isRouted = rewriteRouting(draft);
+    if (isRouted) {
+        std::set<NodeId> done;
+        for (const Node& node : routed.nodes()) {
+            if (!node.is(own::merge))
+                done.insert(node.id);
+        }
+        moveAllToOpset(draft, opset, done);
+    }
+
     CheckedModel model;
     onnx::GraphProto& graph = *model.proto.mutable_graph();
     WrittenGraph written = writeOnnxGraph(draft, graph);
@@ -274,15 +295,19 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset, Onn
     declareCustomResults(graph, metadata);
     const std::vector<DeclaredType> inferred = inferOnnxOutputs(helper, model.proto, model.large);
     int index = 0;
-    for (const Node* output : draft.graph.nodesOf(own::output)) {
+    for (const Node* output : routed.nodesOf(own::output)) {
         if (const DeclaredType type = typeToDeclare(draft, *output, inferred[index], metadata);
             type.element != 0)
             fillOnnxType(*graph.mutable_output(index)->mutable_type(), type);
         ++index;
     }
     checkOnnxModel(helper, model.proto, model.large);
-    outlineModulesAsFunctions(model.proto, source, std::move(written.origins));
-    writeOnnxMetadata(model.proto, withWeightRecord(source, draft.graph), draft.graph);
+    Metadata recorded = withWeightRecord(source, draft.graph);
+    if (isRouted)
+        addRoutingRecord(recorded, routed, wiringFingerprintOf(graph));
+    else
+        outlineModulesAsFunctions(model.proto, source, std::move(written.origins));
+    writeOnnxMetadata(model.proto, recorded, draft.graph);
     model.warnings = std::move(draft.warnings);
     return model;
 }

@@ -167,6 +167,12 @@ void warnOfPrintedNumbers(ExportDraft& draft, const Node& node) {
                              nameOf(type->element)));
 }
 
+void stopAsIdentity(ExportDraft& draft, const Node& node) { draft.replace(node.id, "Identity", node.inputs); }
+
+void choiceAsHardmax(ExportDraft& draft, const Node& node) {
+    draft.replace(node.id, "Hardmax", node.inputs, node.attributes);
+}
+
 using FormRewrite = void (*)(ExportDraft&, const Node&);
 
 constexpr auto formRewrites = std::to_array<std::pair<OperatorName, FormRewrite>>({
@@ -181,6 +187,8 @@ constexpr auto formRewrites = std::to_array<std::pair<OperatorName, FormRewrite>
     {"ImageDecoder", checkImageDecoder},
     {"LRN", responseNormByPooling},
     {"Squeeze", squeezeKeepingBatch},
+    {{ownDomain, "StopGradient"}, stopAsIdentity},
+    {{ownDomain, "StraightThrough"}, choiceAsHardmax},
 });
 
 } // namespace

@@ -181,7 +181,7 @@ private:
                 if (holds == true)
                     continue;
                 const Node& decider = deciderOf(graph_, sink->id, condition);
-                if (holds == false || condition.kind != Condition::Kind::IsLive)
+                if (holds == false || condition.isOfSwitch())
                     refuse(*sink,
                            std::format("ONNX needs a value in every run, but {} can leave it without one; "
                                        "join the branches with a Merge",
@@ -376,7 +376,7 @@ private:
         for (const bool answer : {true, false}) {
             Scope branch{addSubgraph(proto, answer ? "then_branch" : "else_branch", *merges[0], scope),
                          &scope, scope.depth + 1, scope.known};
-            branch.known.insert({predicate, answer ? Condition::Kind::IsTrue : Condition::Kind::IsFalse});
+            branch.known.insert({predicate, answer ? 1 : 0});
             writeMerges(merges, branch, true);
             for (const Value result : resultsOf(merges))
                 addResult(branch, branch.names.at(result), graph_.node(result.node));

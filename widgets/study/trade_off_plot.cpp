@@ -1,0 +1,102 @@
+#include "widgets/study/trade_off_plot.h"
+
+#include "widgets/common/plain_text.h"
+#include "widgets/common/theme.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+
+namespace ty::ui {
+
+TradeOffPlot::TradeOffPlot() {
+    setAccessibleName("Accuracy against latency");
+    setMinimumHeight(190);
+    hide();
+}
+
+void TradeOffPlot::present(const std::vector<SweepPoint>& points) {
+    dots_.clear();
+    for (std::size_t at = 0; at < points.size(); ++at) {
+        const SweepPoint& point = points[at];
+        if (point.latenciesNs.empty() || !point.accuracy || !point.exitRate)
+            continue;
+        dots_[at] = {toQt(point.values.at(0)), point.latencyNs(), *point.accuracy, *point.exitRate};
+        batch_ = point.batch;
+    }
+    setVisible(!dots_.empty());
+    redraw();
+}
+
+void TradeOffPlot::mark(std::optional<std::size_t> point) {
+    marked_ = point;
+    redraw();
+}
+
+std::pair<PlotAxis, PlotAxis> TradeOffPlot::axes() const {
+    const auto dots = dots_ | std::views::values;
+    const auto [worst, best] = std::ranges::minmax(dots, {}, &Dot::accuracy);
+    const double margin = std::max(0.12 * (best.accuracy - worst.accuracy), 0.002);
+    return {{0, 1.08 * std::ranges::max(dots, {}, &Dot::latencyNs).latencyNs, area().left(), area().right()},
+            {worst.accuracy - margin, best.accuracy + margin, area().bottom(), area().top()}};
+}
+
+QPointF TradeOffPlot::placeOf(std::size_t point) const {
+    const auto [latencies, accuracies] = axes();
+    return {latencies.pixelOf(dots_.at(point).latencyNs), accuracies.pixelOf(dots_.at(point).accuracy)};
+}
+
+void TradeOffPlot::paint(QPainter& painter) const {
+    const auto [latencies, accuracies] = axes();
+    drawLeftAxis(painter, area(), accuracies,
+                 [](double value) { return QString::number(100 * value, 'g', 4) + "%"; });
+    drawBottomAxis(painter, area(), latencies, [](double value) { return formatTick(value / 1e9, "s"); });
+    const QRectF heading(4, 2, width() - 14, 18);
+    drawLine(painter, heading, QString("Accuracy against mean latency at batch %1").arg(batch_),
+             uiFont(12, QFont::Medium), theme().text);
+    drawLine(painter, area().adjusted(0, area().height() - 16, -4, 0),
+             "beside each point: the share that exits", uiFont(11), theme().faintText, Qt::AlignRight);
+
+    painter.setRenderHint(QPainter::Antialiasing);
+    QPolygonF line;
+    for (const std::size_t point : dots_ | std::views::keys)
+        line << placeOf(point);
+    painter.setPen(QPen(theme().accent, 1.4));
+    painter.drawPolyline(line);
+    std::vector<QRectF> labelled;
+    for (const auto& [point, dot] : dots_) {
+        const bool isMarked = point == marked_;
+        painter.setPen(Qt::NoPen);
+        painter.setBrush(isMarked ? theme().heat : theme().accent);
+        painter.drawEllipse(placeOf(point), isMarked ? 5 : 3.5, isMarked ? 5 : 3.5);
+        const QRectF box(placeOf(point) + QPointF(5, 3), QSizeF(32, 13));
+        if (std::ranges::any_of(labelled, [&](const QRectF& other) { return other.intersects(box); }))
+            continue;
+        drawLine(painter, labelled.emplace_back(box), formatPercent(dot.exitRate), uiFont(11),
+                 isMarked ? theme().heat : theme().mutedText);
+    }
+}
+
+std::optional<std::size_t> TradeOffPlot::pointNear(QPointF place) const {
+    constexpr double reach = 40;
+    if (dots_.empty())
+        return std::nullopt;
+    const auto distanceTo = [&](std::size_t point) { return QLineF(placeOf(point), place).length(); };
+    const std::size_t nearest = std::ranges::min(dots_ | std::views::keys, {}, distanceTo);
+    return distanceTo(nearest) <= reach ? std::optional(nearest) : std::nullopt;
+}
+
+QString TradeOffPlot::readingAt(QPointF point) const {
+    const std::optional<std::size_t> nearest = pointNear(point);
+    if (!nearest)
+        return {};
+    const Dot& dot = dots_.at(*nearest);
+    return dot.value + toQt(std::format(": {:.2f}% right in {}, and {:.1f}% exit", 100 * dot.accuracy,
+                                        formatDuration(dot.latencyNs), 100 * dot.exitRate));
+}
+
+void TradeOffPlot::mousePressEvent(QMouseEvent* event) {
+    if (const std::optional<std::size_t> point = pointNear(event->position()))
+        emit chosen(static_cast<int>(*point));
+}
+
+} // namespace ty::ui
