@@ -317,7 +317,6 @@ CASES = {
             Wired(lambda m, x: torch.einsum("btd,td->bd", x, m.mix), mix=parameter(1.0, TOKENS, WIDTH))
         ),
         sequences,
-        "gradient of Einsum",
     ),
     "squeezing": Case(
         lambda: head(nn.Conv2d(2, WIDTH, 6), Wired(lambda _, x: x.squeeze(-1).squeeze(-1))), pictures

@@ -1,5 +1,7 @@
 #include "tests/support/recipes.h"
 
+#include <format>
+
 namespace ty::test {
 namespace {
 
@@ -132,6 +134,13 @@ std::vector<Recipe> functionRecipes() {
         {"ReduceLogSum", "positive 2x3 | =i64 [1]"},
         {"Einsum", "2x3x4 | 2x5x4", "equation=bik,bjk->jbi"},
         {"Einsum", "2x3x3", "equation=...ii"},
+        {"Einsum", "2x3x4", "equation=ijk->kij"},
+        {"Einsum", "2x3x4 | 4x5", "equation=ijk,kl->i"},
+        {"Einsum", "3x2x3 | 3", "equation=iji,i->ij"},
+        {"Einsum", "2x1x3x4 | 5x4x2", "equation=...ij,...jk->...ik"},
+        {"Einsum", "2x3x4 | 2x4x2", "equation=...ij,...jk"},
+        {"Einsum", "2x1 | 2x3", "equation=ij,ij->i"},
+        {"Einsum", "2x3 | 3x4 | 4x2 | scalar", "equation=ij,jk,kl,->li"},
         {"Det", "2x3x3"},
         {"DFT", "2x6x2"},
         {"STFT", "1x12x1 | =i64 3 | 4"},
@@ -209,6 +218,8 @@ std::vector<Recipe> modelRecipes() {
         {"Resize", "1x2x5x4 | _ | =[0.6, 1.5]", "mode=cubic; antialias=1"},
         {"Upsample", "1x2x3x2"},
         {"GridSample", "1x2x3x4 | 1x2x3x2"},
+        {"GridSample", "2x2x5 | 2x6x1"},
+        {"GridSample", "1x1x2x3x2 | 1x2x1x2x3", "padding_mode=border"},
         {"RoiAlign", "2x2x5x5 | == [[0.5, 1, 4, 3]] | =i64 [1]", "output_height=2"},
         {"DeformConv", "1x2x3x3 | 2x2x2x2 | 1x8x2x2"},
         {"NonMaxSuppression", "f32 1x6x4 | f32 1x2x6"},
@@ -223,12 +234,26 @@ std::vector<Recipe> modelRecipes() {
     };
 }
 
+/// A positive grid has points both inside the picture and well beyond its edge.
+std::vector<Recipe> gridSampleRecipes() {
+    std::vector<Recipe> all;
+    for (const char* mode : {"linear", "nearest", "cubic"}) {
+        for (const char* padding : {"zeros", "border", "reflection"}) {
+            for (const int aligns : {0, 1})
+                all.push_back(
+                    {"GridSample", "2x2x3x4 | positive 2x2x3x2",
+                     std::format("mode={}; padding_mode={}; align_corners={}", mode, padding, aligns)});
+        }
+    }
+    return all;
+}
+
 } // namespace
 
 std::vector<Recipe> recipes() {
     std::vector<Recipe> all;
     for (const auto& list : {layerRecipes(), mathsRecipes(), routingRecipes(), functionRecipes(),
-                             shapeRecipes(), modelRecipes()})
+                             shapeRecipes(), modelRecipes(), gridSampleRecipes()})
         all.insert(all.end(), list.begin(), list.end());
     return all;
 }

@@ -19,16 +19,17 @@ struct Neighbours {
     std::array<Tap, 4> taps{};
     std::size_t count = 0;
 
-    void add(double index, double weight) { taps.at(count++) = {static_cast<std::int64_t>(index), weight}; }
+    void addIfInside(double index, double length, double weight) {
+        if (index >= 0 && index < length)
+            taps.at(count++) = {static_cast<std::int64_t>(index), weight};
+    }
 };
 
 /// The taps for linear interpolation. Values outside the axis count as zero.
 Neighbours linearNeighbours(double place, std::int64_t length) {
     Neighbours found;
-    for (const double index : {std::floor(place), std::floor(place) + 1}) {
-        if (index >= 0 && index < static_cast<double>(length))
-            found.add(index, 1 - std::abs(place - index));
-    }
+    for (const double index : {std::floor(place), std::floor(place) + 1})
+        found.addIfInside(index, static_cast<double>(length), 1 - std::abs(place - index));
     return found;
 }
 
@@ -42,6 +43,25 @@ double sampleAt(const FloatReader& input, std::int64_t plane, std::span<const st
         sum +=
             tap.weight * sampleAt(input, plane * sides[0] + tap.index, sides.subspan(1), around.subspan(1));
     return sum;
+}
+
+/// The transpose of sampleAt(): adds `amount` to the neighbours, by their weights.
+void spreadAt(const FloatWriter& target, std::int64_t plane, std::span<const std::int64_t> sides,
+              std::span<const Neighbours> around, double amount) {
+    if (sides.empty())
+        return target.add(plane, amount);
+    for (const Tap& tap : std::span(around[0].taps).first(around[0].count))
+        spreadAt(target, plane * sides[0] + tap.index, sides.subspan(1), around.subspan(1),
+                 amount * tap.weight);
+}
+
+/// The derivative of cubicWeight() by the distance.
+double cubicSlope(double distance, double a) {
+    const double d = std::abs(distance);
+    const double slope = d <= 1  ? (3 * (a + 2) * d - 2 * (a + 3)) * d
+                         : d < 2 ? a * ((3 * d - 10) * d + 8)
+                                 : 0;
+    return distance < 0 ? -slope : slope;
 }
 
 Types inferGridSample(const NodeContext& context) {
@@ -88,29 +108,94 @@ public:
         }
     }
 
+    void operator()(const FloatBackwardBuffers& buffers) const {
+        const std::int64_t places = elementCount(std::span(result_).subspan(2));
+        // The places of one sample add to the same pixels, so only the samples run in parallel.
+#pragma omp parallel for if (places * input_[1] > leastParallelElements)
+        for (std::int64_t sample = 0; sample < input_[0]; ++sample) {
+            for (std::int64_t place = 0; place < places; ++place)
+                addGradientsOfPoint(buffers, sample * places + place, places);
+        }
+    }
+
 private:
+    static constexpr double cubicCoefficient = -0.75;
+
+    void addGradientsOfPoint(const FloatBackwardBuffers& buffers, std::int64_t point,
+                             std::int64_t places) const {
+        const auto sides = std::span(input_).subspan(2);
+        const std::int64_t axes = std::ssize(sides);
+        const std::int64_t firstPlane = point / places * input_[1];
+        const auto inGrid = [&](std::int64_t axis) { return (point + 1) * axes - 1 - axis; };
+        const auto gradOutputOf = [&](std::int64_t plane) {
+            return buffers.gradOutput()[plane * places + point % places];
+        };
+        std::array<Neighbours, maxSampledAxes> around;
+        for (std::int64_t axis = 0; axis < axes; ++axis)
+            around[axis] = neighboursOf(buffers.in(1)[inGrid(axis)], static_cast<double>(sides[axis]));
+        for (std::int64_t plane = firstPlane; buffers.gradient(0) && plane < firstPlane + input_[1]; ++plane)
+            spreadAt(buffers.gradient(0), plane, sides, around, gradOutputOf(plane));
+        for (std::int64_t axis = 0; buffers.gradient(1) && axis < axes; ++axis) {
+            std::array<Neighbours, maxSampledAxes> sloped = around;
+            sloped[axis] = slopesOf(buffers.in(1)[inGrid(axis)], static_cast<double>(sides[axis]));
+            double sum = 0;
+            for (std::int64_t plane = firstPlane; plane < firstPlane + input_[1]; ++plane)
+                sum += gradOutputOf(plane) * sampleAt(buffers.in(0), plane, sides, sloped);
+            buffers.gradient(1).set(inGrid(axis), sum);
+        }
+    }
+
+    /// The distance from coordinate -1 to coordinate 1, in pixels.
+    double spanOf(double length) const { return length - 1 + 2 * margin_; }
+    double placeOf(double coordinate, double length) const {
+        return (coordinate + 1) / 2 * spanOf(length) - margin_;
+    }
+
     double padded(double place, double length) const {
         if (padding_ == "zeros")
             return place;
-        if (const double span = length - 1 + 2 * margin_; padding_ == "reflection" && span > 0)
-            place = std::abs(std::remainder(place + margin_, 2 * span)) - margin_;
+        if (padding_ == "reflection" && spanOf(length) > 0)
+            place = std::abs(std::remainder(place + margin_, 2 * spanOf(length))) - margin_;
         return std::clamp(place, 0.0, length - 1);
     }
 
+    /// The derivative of padded(). It is zero on the edge too, as in PyTorch.
+    double paddedSlope(double place, double length) const {
+        if (padding_ == "zeros")
+            return 1;
+        if (const double inside = padded(place, length); inside <= 0 || inside >= length - 1)
+            return 0;
+        return padding_ == "reflection" && std::remainder(place + margin_, 2 * spanOf(length)) < 0 ? -1 : 1;
+    }
+
     Neighbours neighboursOf(double coordinate, double length) const {
-        const double place = (coordinate + 1) / 2 * (length - 1 + 2 * margin_) - margin_;
+        const double place = placeOf(coordinate, length);
         if (mode_.ends_with("linear"))
             return linearNeighbours(padded(place, length), static_cast<std::int64_t>(length));
         Neighbours found;
-        const auto add = [&](double index, double weight) {
-            if (index >= 0 && index < length)
-                found.add(index, weight);
-        };
         if (mode_ == "nearest")
-            add(std::nearbyint(padded(place, length)), 1);
+            found.addIfInside(std::nearbyint(padded(place, length)), length, 1);
         for (int step = -1; mode_ != "nearest" && step <= 2; ++step)
-            add(padded(std::floor(place) + step, length),
-                cubicWeight(std::floor(place) + step - place, -0.75));
+            found.addIfInside(padded(std::floor(place) + step, length), length,
+                              cubicWeight(std::floor(place) + step - place, cubicCoefficient));
+        return found;
+    }
+
+    /// The taps of neighboursOf(), with each weight's derivative by the coordinate in the place of the
+    /// weight.
+    Neighbours slopesOf(double coordinate, double length) const {
+        const double place = placeOf(coordinate, length);
+        const double scale = spanOf(length) / 2;
+        Neighbours found;
+        if (mode_.ends_with("linear")) {
+            const double left = std::floor(padded(place, length));
+            const double slope = scale * paddedSlope(place, length);
+            found.addIfInside(left, length, -slope);
+            found.addIfInside(left + 1, length, slope);
+        }
+        for (int step = -1; mode_.ends_with("cubic") && step <= 2; ++step)
+            found.addIfInside(padded(std::floor(place) + step, length), length,
+                              -scale * cubicSlope(std::floor(place) + step - place, cubicCoefficient));
         return found;
     }
 
@@ -301,7 +386,7 @@ Operator sampling(Operator definition) {
     definition.kernel = [](const NodeContext& context) {
         return onFloats(context.element(), Sampler(context));
     };
-    definition.lacksGradient = true;
+    definition.lacksGradient = !definition.gradient;
     return definition;
 }
 
@@ -322,6 +407,11 @@ void addSampling(Registry& registry) {
                        flagAttribute("align_corners", "Align corners", false,
                                      "-1 and 1 are the centres of the edge pixels, not their rims.")},
         .infer = inferGridSample,
+        .gradient = [](GradientBuilder& builder) { builder.giveByKernel({0, 1}, {.inputs = {0, 1}}); },
+        .backward =
+            [](const NodeContext& context) {
+                return backwardOnFloats(context.element(), GridSampler(context));
+            },
     }));
     registry.add(sampling<RoiAligner>({
         .type = "RoiAlign",

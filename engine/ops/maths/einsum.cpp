@@ -52,36 +52,57 @@ Extents stridesAlong(const std::string& labels, const std::string& own, const Ex
     return strides;
 }
 
-/// Iterates over every combination of the labels' indices, with the summed labels innermost.
+/// Visits every combination of the labels' indices, with the summed labels innermost. After the last it is
+/// back at the first.
+class LabelWalk {
+public:
+    explicit LabelWalk(const NodeContext& context) : results_(elementCount(context.outputExtents())) {
+        const Equation equation = equationOf(context);
+        std::string labels = equation.output;
+        std::ranges::copy_if(equation.sizes | std::views::keys, std::back_inserter(labels),
+                             [&](char label) { return equation.output.find(label) == std::string::npos; });
+        for (const char label : labels)
+            sizes_.push_back(equation.sizes.at(label).size());
+        for (int port = 0; port < std::ssize(equation.inputs); ++port)
+            strides_.push_back(stridesAlong(labels, equation.inputs[port], context.extents(port)));
+        terms_ = elementCount(std::span(sizes_).subspan(equation.output.size()));
+        index_.resize(sizes_.size());
+        offsets_.resize(strides_.size());
+    }
+
+    std::int64_t results() const { return results_; }
+    /// How many products each element of the result sums.
+    std::int64_t terms() const { return terms_; }
+    /// The present element of each input.
+    const Extents& offsets() const { return offsets_; }
+
+    void advance() {
+        for (std::size_t axis = sizes_.size(); axis-- > 0;) {
+            const bool wraps = ++index_[axis] == sizes_[axis];
+            for (std::size_t port = 0; port < offsets_.size(); ++port)
+                offsets_[port] += strides_[port][axis] * (wraps ? 1 - sizes_[axis] : 1);
+            if (!wraps)
+                return;
+            index_[axis] = 0;
+        }
+    }
+
+private:
+    std::int64_t results_;
+    std::int64_t terms_ = 0;
+    Extents sizes_;
+    std::vector<Extents> strides_;
+    Extents index_;
+    Extents offsets_;
+};
+
 template <class T>
 Kernel einsumKernel(const NodeContext& context) {
-    const Equation equation = equationOf(context);
-    std::string labels = equation.output;
-    std::ranges::copy_if(equation.sizes | std::views::keys, std::back_inserter(labels),
-                         [&](char label) { return equation.output.find(label) == std::string::npos; });
-    Extents sizes;
-    for (const char label : labels)
-        sizes.push_back(equation.sizes.at(label).size());
-    std::vector<Extents> strides(equation.inputs.size());
-    for (int port = 0; port < std::ssize(strides); ++port)
-        strides[port] = stridesAlong(labels, equation.inputs[port], context.extents(port));
-    return [sizes, strides, results = elementCount(context.outputExtents()),
-            terms = elementCount(std::span(sizes).subspan(equation.output.size())),
-            index = Extents(sizes.size()),
-            offsets = Extents(strides.size())](const KernelBuffers& buffers) mutable {
-        const auto advance = [&] {
-            for (std::size_t axis = sizes.size(); axis-- > 0;) {
-                const bool wraps = ++index[axis] == sizes[axis];
-                for (std::size_t port = 0; port < offsets.size(); ++port)
-                    offsets[port] += strides[port][axis] * (wraps ? 1 - sizes[axis] : 1);
-                if (!wraps)
-                    return;
-                index[axis] = 0;
-            }
-        };
-        for (std::int64_t result = 0; result < results; ++result) {
+    return [walk = LabelWalk(context)](const KernelBuffers& buffers) mutable {
+        const Extents& offsets = walk.offsets();
+        for (std::int64_t result = 0; result < walk.results(); ++result) {
             Total<T> sum = 0;
-            for (std::int64_t term = 0; term < terms; ++term, advance()) {
+            for (std::int64_t term = 0; term < walk.terms(); ++term, walk.advance()) {
                 Total<T> factors = 1;
                 for (std::size_t port = 0; port < offsets.size(); ++port)
                     factors *= wrapping(buffers.in<T>(port)[offsets[port]]);
@@ -90,6 +111,77 @@ Kernel einsumKernel(const NodeContext& context) {
             buffers.out<T>()[result] = static_cast<T>(sum);
         }
     };
+}
+
+/// Each factor of a product gets gradOutput times the other factors.
+template <class T>
+BackwardKernel einsumBackward(const NodeContext& context) {
+    return [walk = LabelWalk(context)](const BackwardBuffers& buffers) mutable {
+        const Extents& offsets = walk.offsets();
+        for (std::size_t wanted = 0; wanted < offsets.size(); ++wanted) {
+            T* gradient = buffers.gradient<T>(wanted);
+            for (std::int64_t result = 0; gradient && result < walk.results(); ++result) {
+                for (std::int64_t term = 0; term < walk.terms(); ++term, walk.advance()) {
+                    T factors = buffers.gradOutput<T>()[result];
+                    for (std::size_t port = 0; port < offsets.size(); ++port)
+                        factors *= port == wanted ? 1 : buffers.in<T>(port)[offsets[port]];
+                    gradient[offsets[wanted]] += factors;
+                }
+            }
+        }
+    };
+}
+
+/// The equation in which an input and the result have changed places, which gives that input's gradient.
+/// Empty if the input has a diagonal, an axis that only it sums over, or an axis that may be broadcast.
+std::optional<std::string> equationOfGradient(const NodeContext& context, int port) {
+    const auto ports = std::views::iota(0, context.node().inputCount());
+    if (!std::ranges::all_of(ports, [&](int other) { return context.has(other); }))
+        return std::nullopt;
+    Equation equation = equationOf(context);
+    const std::string own = equation.inputs[port];
+    for (const int other : ports) {
+        for (std::size_t axis = 0; const char label : equation.inputs[other]) {
+            const Dim& size = context.shape(other)[axis++];
+            if (own.find(label) != std::string::npos && (!size.isExact() || size != equation.sizes.at(label)))
+                return std::nullopt;
+        }
+    }
+    equation.inputs[port] = equation.output;
+    const std::string terms = join(equation.inputs, ",");
+    if (std::ranges::any_of(own, [&](char label) {
+            return std::ranges::count(own, label) > 1 || terms.find(label) == std::string::npos;
+        }))
+        return std::nullopt;
+    // The axes of an ellipsis get letters of their own.
+    constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    if (equation.sizes.size() > letters.size())
+        return std::nullopt;
+    const auto spelt = [&](std::string labels) {
+        for (char& label : labels)
+            label = letters[std::distance(equation.sizes.begin(), equation.sizes.find(label))];
+        return labels;
+    };
+    return join(equation.inputs, ",", spelt) + "->" + spelt(own);
+}
+
+/// A gradient that is an Einsum itself can become a matrix product, as the forward node can.
+void differentiateEinsum(GradientBuilder& builder) {
+    const Node& node = builder.context().node();
+    for (const int port : builder.wantedPorts()) {
+        if (const std::optional<std::string> equation = equationOfGradient(builder.context(), port)) {
+            std::vector<Source> inputs = node.inputs;
+            inputs[port] = builder.gradOutput();
+            builder.give(port, [&] { return builder.addNode("Einsum", inputs, {{"equation", *equation}}); });
+            continue;
+        }
+        BackwardReads others;
+        for (int other = 0; other < node.inputCount(); ++other) {
+            if (other != port)
+                others.inputs.insert(other);
+        }
+        builder.giveByKernel({port}, others);
+    }
 }
 
 Types inferEinsum(const NodeContext& context) {
@@ -160,7 +252,9 @@ void addEinsum(Registry& registry) {
         .kernel = forNumbers([]<class T>(T, const NodeContext& context) { return einsumKernel<T>(context); }),
         .flops = einsumFlops,
         .summary = [](const NodeContext& context) { return context.get<std::string>("equation"); },
-        .lacksGradient = true,
+        .gradient = differentiateEinsum,
+        .backward =
+            forFloats([]<class T>(T, const NodeContext& context) { return einsumBackward<T>(context); }),
     });
 }
 
