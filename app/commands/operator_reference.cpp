@@ -58,6 +58,14 @@ void printOperatorReference() {
               "ONNX says.");
     std::deque<Operator> operators = builtinOperators().operators();
     std::ranges::stable_sort(operators, {}, &Operator::category);
+    Texts refused;
+    for (const Operator& definition : operators) {
+        if (definition.lacksGradient)
+            refused.push_back(std::format("`{}`", definition.type));
+    }
+    std::ranges::sort(refused);
+    printLine();
+    printLine("These have no gradient yet, so one through them is refused: " + join(refused, ", ") + ".");
     std::ranges::for_each(operators, printOperator);
 }
 
