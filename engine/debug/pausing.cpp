@@ -80,8 +80,12 @@ private:
         if (mark.kind == GradientMark::Kind::Sum) {
             sums_[{mark.node, mark.port}] = text;
         } else if (mark.kind == GradientMark::Kind::Part) {
-            pause_.gradients.push_back(
-                {node.is(own::bodyInput) ? inputRefOf(graph_, node) : InputRef{mark.node, mark.port}, text});
+            const InputRef port =
+                node.is(own::bodyInput) ? inputRefOf(graph_, node) : InputRef{mark.node, mark.port};
+            // In a Loop, each iteration's gradient replaces that of the one before.
+            if (loopAround(graph_, port.node) != topLevel)
+                std::erase_if(pause_.gradients, [&](const auto& shown) { return shown.key == port; });
+            pause_.gradients.push_back({port, text});
         } else {
             for (const Node* output : graph_.nodesOf(own::output)) {
                 if (output->wire(0) && session_.observedAs(*output->wire(0)) == Value{mark.node, mark.port})

@@ -27,7 +27,7 @@ Registry& sharedRegistry() {
                                addSampling,      addSuppression,   addCast,
                                addQuantisation,  addIntegerLayers, addStrings,
                                addDecoders,      addLosses,        addBackwardSteps,
-                               addUpdateSteps})
+                               addLoopSteps,     addUpdateSteps})
             add(filled);
         return filled;
     }();

@@ -56,6 +56,7 @@ void addIntegerLayers(Registry& registry);
 void addOptionals(Registry& registry);
 void addLosses(Registry& registry);
 void addBackwardSteps(Registry& registry);
+void addLoopSteps(Registry& registry);
 void addUpdateSteps(Registry& registry);
 
 } // namespace ty::ops

@@ -7,6 +7,7 @@ void enterPhase(Graph& graph, const Registry& registry, Phase phase) {
         if (const auto& rewrite = registry.find(graph.node(id))->enterPhase)
             rewrite(graph, registry, id, phase);
     }
+    seedLoops(graph, registry);
 }
 
 } // namespace ty

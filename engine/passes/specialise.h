@@ -12,4 +12,8 @@ std::map<Value, Value> inlineModules(Graph& graph);
 /// Rewrites the nodes that behave differently in training. The graph must have no errors.
 void enterPhase(Graph& graph, const Registry& registry, Phase phase);
 
+/// Makes the random draws in a Loop follow from one seed and the iteration's number, so that its gradient can
+/// repeat them. enterPhase() ends with this.
+void seedLoops(Graph& graph, const Registry& registry);
+
 } // namespace ty

@@ -53,6 +53,27 @@ void StackedValues::finish(const TensorType& whenEmpty) {
     whole_.shape.insert(whole_.shape.end(), each.shape.begin(), each.shape.end());
 }
 
+void KeptValues::clear() {
+    places_.clear();
+    bytes_.clear();
+}
+
+void KeptValues::append(ValueRef value) {
+    std::size_t type = places_.empty() ? 0 : places_.back().type;
+    if (places_.empty() || types_[type] != *value.type) {
+        type += places_.empty() ? 0 : 1;
+        types_.resize(std::max(types_.size(), type + 1));
+        types_[type] = *value.type;
+    }
+    places_.push_back({type, bytes_.size()});
+    bytes_.append(value, paddedBytesOf(*value.type));
+}
+
+ValueRef KeptValues::at(std::int64_t index) const {
+    const auto [type, offset] = places_.at(index);
+    return {&types_[type], bytes_.data() + offset};
+}
+
 void GrowingTable::assign(ValueRef table) {
     if (!table.type->isTable())
         fail("it inserts in {}, which is no table", toString(*table.type));

@@ -51,6 +51,24 @@ private:
     GrowingBytes bytes_;
 };
 
+/// A series of values, whose types may differ.
+class KeptValues {
+public:
+    void clear();
+    void append(ValueRef value);
+    ValueRef at(std::int64_t index) const;
+
+private:
+    struct Place {
+        std::size_t type = 0;
+        std::size_t offset = 0;
+    };
+
+    std::vector<TensorType> types_; ///< One for each change of type. It may hold more, from an earlier run.
+    std::vector<Place> places_;
+    GrowingBytes bytes_;
+};
+
 /// A table that is appended to in place.
 class GrowingTable {
 public:

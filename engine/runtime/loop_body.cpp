@@ -1,7 +1,9 @@
 #include "engine/runtime/loop_body.h"
 
+#include "engine/analysis/appended_table.h"
 #include "engine/analysis/body_analysis.h"
 #include "engine/ops/control/interface.h"
+#include "engine/ops/training/loop_steps.h"
 
 #include <algorithm>
 
@@ -38,7 +40,7 @@ bool canWiden(const std::optional<TensorType>& type, ValueRef value) {
 
 LoopBody::LoopBody(const Graph& graph, const Analysis& analysis, NodeId loop,
                    std::shared_ptr<const ProgramSettings> settings)
-    : loop_(loop), settings_(std::move(settings)) {
+    : loop_(loop), settings_(std::move(settings)), isBackward_(!graph.node(loop).gradientOf.empty()) {
     const Body ports = bodyOf(graph, loop);
     inputs_ = ports.inputs;
     condition_ = ports.outputs[0];
@@ -50,16 +52,28 @@ LoopBody::LoopBody(const Graph& graph, const Analysis& analysis, NodeId loop,
     }
     std::ranges::copy_if(graph.childrenOf(loop), std::back_inserter(innerOutputs_),
                          [&](NodeId child) { return graph.node(child).is(own::output); });
-    extract(graph, analysis, ports);
+    extract(graph);
+    takeGradientNodes(ports);
+    makePorts(analysis, ports);
+    for (const NodeId input : inputs_) {
+        const ValueFacts* facts = analysis.factsOf({input, 0});
+        expected_.push_back(facts ? std::optional(inOwnSymbols(facts->type)) : std::nullopt);
+    }
     // An observer, and the reference back end, must meet every node.
-    if (settings_->backend && !settings_->isUnfused) {
+    if (settings_->backend && !settings_->isUnfused && !forwardLoop_) {
         const Readers readers(graph_);
-        for (std::size_t index = 0; index < carried_.size(); ++index)
-            findAppending(index, analysis, readers);
+        for (std::size_t index = 0; index < carried_.size(); ++index) {
+            if (!carried_[index].isKept)
+                findAppending(index, analysis, readers);
+        }
     }
 }
 
-void LoopBody::extract(const Graph& graph, const Analysis& analysis, const Body& ports) {
+void LoopBody::extract(const Graph& graph) {
+    // The nodes that passes add must not get the ids of nodes outside the body, which an observer knows.
+    const auto unused = static_cast<NodeId>(graph.indexLimit());
+    graph_.put({.id = unused});
+    graph_.removeUnread(unused);
     for (const NodeId id : graph.descendantsOf(loop_)) {
         Node node = graph.node(id);
         node.parent = node.parent == loop_ ? topLevel : node.parent;
@@ -69,9 +83,48 @@ void LoopBody::extract(const Graph& graph, const Analysis& analysis, const Body&
         }
         graph_.put(std::move(node));
     }
-    for (const NodeId output : ports.outputs)
-        become(graph_, output, own::output, graph_.node(output).inputs);
+}
 
+void LoopBody::takeGradientNodes(const Body& ports) {
+    const auto portReadBy = [&](const Node& node) -> std::size_t {
+        return std::ranges::find(ports.inputs, node.wire(0)->node) - ports.inputs.begin();
+    };
+    for (const NodeId id : graph_.childrenOf(topLevel)) {
+        const Node& node = graph_.node(id);
+        const NodeContext context(node, *settings_->registry.find(node), {});
+        if (node.is(own::keepCarried)) {
+            for (const std::int64_t index : context.get<Integers>("carried"))
+                carried_[index].isKept = true;
+            graph_.removeUnread(id);
+        } else if (node.is(own::reverseOf)) {
+            forwardLoop_ = static_cast<NodeId>(context.integer("loop"));
+            graph_.removeUnread(id);
+        } else if (node.is(own::keptValue)) {
+            keptReads_.push_back(
+                {inputs_.size(), static_cast<std::size_t>(context.integer("carried")), portReadBy(node)});
+            become(graph_, inputs_.emplace_back(id), own::input);
+        } else if (node.is(own::keptEntry)) {
+            const auto* position = context.find<std::int64_t>("position");
+            entryReads_.push_back({inputs_.size(), portReadBy(node), context.integer("appends"),
+                                   position ? std::optional(*position) : std::nullopt,
+                                   context.flag("from_end")});
+            become(graph_, inputs_.emplace_back(id), own::input);
+        }
+    }
+    for (std::size_t index = 0; forwardLoop_ && index < carried_.size(); ++index) {
+        Carried& carried = carried_[index];
+        carried.isTotal =
+            graph_.node(carried.output).source(0) == Source(Value{ports.inputs[firstCarriedPort + index], 0});
+        if (carried.isTotal)
+            graph_.removeUnread(carried.output);
+    }
+}
+
+void LoopBody::makePorts(const Analysis& analysis, const Body& ports) {
+    for (const NodeId output : ports.outputs) {
+        if (graph_.contains(output))
+            become(graph_, output, own::output, graph_.node(output).inputs);
+    }
     const Readers readers(graph_);
     std::set<NodeId> unread;
     for (const NodeId id : ports.inputs) {
@@ -81,58 +134,29 @@ void LoopBody::extract(const Graph& graph, const Analysis& analysis, const Body&
             unread.insert(id);
         else if (facts && facts->constant)
             graph_.bind({id, 0}, graph_.node(id).name, {*facts->constant});
-        expected_.push_back(facts ? std::optional(inOwnSymbols(facts->type)) : std::nullopt);
     }
     graph_.remove(unread);
 }
 
 void LoopBody::findAppending(std::size_t carried, const Analysis& analysis, const Readers& readers) {
     const NodeId input = inputs_[firstCarriedPort + carried];
-    const auto isPlain = [&](const Node& node) { return !node.gate && analysis.of(node.id).guard.empty(); };
-    // The table must get from the input to the output through nothing but appends that nothing else reads.
-    std::vector<NodeId> path{carried_[carried].output};
-    for (const Value* value = nullptr; !(value = graph_.node(path.back()).wire(0)) || value->node != input;) {
-        const Node* node = value && graph_.contains(value->node) ? &graph_.node(value->node) : nullptr;
-        if (!node || !isPlain(*node) || readers.of(*value).size() != 1 ||
-            !(node->is("Identity") || (node->is("SequenceInsert") && !node->hasInput(2))))
-            return;
-        path.push_back(node->id);
-    }
-    std::vector<std::pair<NodeId, TableRead>> reads;
-    for (const InputRef& reader : readers.of({input, 0})) {
-        if (reader == InputRef{path.back(), 0})
-            continue;
-        if (!graph_.contains(reader.node) || reader.port != 0 || !isPlain(graph_.node(reader.node)))
-            return;
-        const Node& node = graph_.node(reader.node);
-        const NodeContext context = contextOf(graph_, settings_->registry, analysis, node.id);
-        // A position that is computed might be a constant only in the first iteration, which the analysis is
-        // of.
-        const bool isStated = !node.wire(1) || graph_.node(node.wire(1)->node).wires().empty();
-        const Tensor* position = node.is("SequenceAt") && isStated ? context.constant(1) : nullptr;
-        if (position && position->size() == 1 && isInteger(position->element()))
-            reads.push_back({node.id, {carried, static_cast<std::int64_t>(position->at(0))}});
-        else if (node.is("SequenceLength"))
-            reads.push_back({node.id, {carried}});
-        else
-            return;
-    }
-    std::vector<NodeId>& appended = carried_[carried].appended;
-    std::ranges::copy_if(path | std::views::reverse, std::back_inserter(appended),
-                         [&](NodeId id) { return graph_.node(id).is("SequenceInsert"); });
-    if (appended.empty())
+    const NodeId output = carried_[carried].output;
+    const std::optional<AppendedTable> table =
+        findAppendedTable(graph_, settings_->registry, analysis, readers, input, output);
+    if (!table)
         return;
-    std::set<NodeId> removed(path.begin(), path.end());
-    removed.insert(input);
-    for (const NodeId id : appended) {
+    carried_[carried].appended = table->appends;
+    std::set<NodeId> removed(table->path.begin(), table->path.end());
+    removed.insert({input, output});
+    for (const NodeId id : table->appends) {
         become(graph_, id, own::output, {graph_.node(id).source(1)});
         removed.erase(id);
     }
-    for (const auto& [id, read] : reads) {
+    for (const auto& [id, position] : table->reads) {
         become(graph_, id, own::input);
         inputs_.push_back(id);
         expected_.emplace_back();
-        tableReads_.push_back(read);
+        tableReads_.push_back({carried, position});
     }
     graph_.remove(removed);
 }

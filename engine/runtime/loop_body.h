@@ -16,6 +16,9 @@ public:
         /// Set for a table that the body only appends to, with an Output for each new entry. Such a table
         /// stays outside the body, so that an iteration's cost does not grow with its length.
         std::vector<NodeId> appended;
+        bool isKept = false; ///< A reversed Loop needs the value that entered each iteration.
+        /// Set in a reversed Loop for a value that stays where it is, and that the body's steps add to.
+        bool isTotal = false;
     };
 
     /// An Input that stands for a look at a table that is appended to.
@@ -24,13 +27,35 @@ public:
         std::optional<std::int64_t> position; ///< Empty for the table's length.
     };
 
+    /// In a reversed Loop, an Input that stands for a KeptValue node.
+    struct KeptRead {
+        std::size_t input = 0;   ///< Among inputs().
+        std::size_t carried = 0; ///< Of the forward Loop.
+        std::size_t modelPort = 0;
+    };
+
+    /// In a reversed Loop, an Input that stands for a KeptEntry node, whose attributes these are.
+    struct EntryRead {
+        std::size_t input = 0;
+        std::size_t tablePort = 0;
+        std::int64_t appends = 0;
+        std::optional<std::int64_t> position;
+        bool isFromEnd = false;
+    };
+
     LoopBody(const Graph& graph, const Analysis& analysis, NodeId loop,
              std::shared_ptr<const ProgramSettings> settings);
 
     NodeId loop() const { return loop_; }
-    /// One for each port of the Loop, and then one for each TableRead. Some are not in the programs.
+    /// Set for a reversed Loop: the Loop beside it whose iterations it goes back through.
+    std::optional<NodeId> forwardLoop() const { return forwardLoop_; }
+    /// Whether it belongs to the backward pass, so that the user's graph does not have it.
+    bool isBackward() const { return isBackward_; }
+    /// One for each port of the Loop, and then one for each read. Some are not in the programs.
     const std::vector<NodeId>& inputs() const { return inputs_; }
     const std::vector<TableRead>& tableReads() const { return tableReads_; }
+    const std::vector<KeptRead>& keptReads() const { return keptReads_; }
+    const std::vector<EntryRead>& entryReads() const { return entryReads_; }
     NodeId condition() const { return condition_; }
     const std::vector<Carried>& carried() const { return carried_; }
     const std::vector<NodeId>& collected() const { return collected_; }
@@ -47,17 +72,23 @@ public:
 private:
     using Types = std::vector<std::optional<TensorType>>;
 
-    void extract(const Graph& graph, const Analysis& analysis, const Body& ports);
+    void extract(const Graph& graph);
+    void takeGradientNodes(const Body& ports);
+    void makePorts(const Analysis& analysis, const Body& ports);
     void findAppending(std::size_t carried, const Analysis& analysis, const Readers& readers);
     Types typesFor(std::span<const ValueRef> values) const;
     Graph withInputTypes(const Types& types) const;
 
     NodeId loop_;
     std::shared_ptr<const ProgramSettings> settings_;
+    std::optional<NodeId> forwardLoop_;
+    bool isBackward_;
     Graph graph_;
     std::vector<NodeId> inputs_;
     Types expected_; ///< The inputs' types, as far as the outer program knows them.
     std::vector<TableRead> tableReads_;
+    std::vector<KeptRead> keptReads_;
+    std::vector<EntryRead> entryReads_;
     NodeId condition_{};
     std::vector<Carried> carried_;
     std::vector<NodeId> collected_;

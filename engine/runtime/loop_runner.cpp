@@ -11,12 +11,14 @@ constexpr std::byte isRunning{1};
 
 } // namespace
 
-LoopRunner::LoopRunner(const LoopBody& body, Context& outer)
+LoopRunner::LoopRunner(const LoopBody& body, Context& outer, const LoopRunner* forward)
     : body_(body),
       outer_(outer),
+      forward_(forward),
       values_(body.inputs().size()),
       carried_(body.carried().size()),
-      collected_(body.collected().size()) {}
+      collected_(body.collected().size()),
+      lengths_(body.entryReads().size()) {}
 
 void LoopRunner::takeInputs(std::span<const TensorType> types, std::span<const std::byte* const> inputs) {
     std::ranges::fill(values_, ValueRef());
@@ -27,9 +29,11 @@ void LoopRunner::takeInputs(std::span<const TensorType> types, std::span<const s
 }
 
 void LoopRunner::prepare(std::span<const TensorType> types) {
-    if (!body_.tableReads().empty())
+    if (!body_.tableReads().empty() || !body_.entryReads().empty())
         return; // Those have no types until the Loop runs.
     takeInputs(types, {});
+    for (const LoopBody::KeptRead& read : body_.keptReads())
+        values_[read.input] = values_[read.modelPort];
     try {
         contextForValues().prepare();
     } catch (const Error&) {
@@ -60,10 +64,6 @@ Context& LoopRunner::contextForValues() {
 
 void LoopRunner::run(std::span<const TensorType> types, std::span<const std::byte* const> inputs,
                      RunTrace* trace) {
-    const auto inputAt = [&](std::size_t port) { return port < inputs.size() ? inputs[port] : nullptr; };
-    const std::int64_t limit = inputAt(tripLimitPort)
-                                   ? *reinterpret_cast<const std::int64_t*>(inputs[tripLimitPort])
-                                   : std::numeric_limits<std::int64_t>::max();
     takeInputs(types, inputs);
     for (std::size_t index = 0; index < carried_.size(); ++index) {
         if (body_.carried()[index].appended.empty())
@@ -75,17 +75,68 @@ void LoopRunner::run(std::span<const TensorType> types, std::span<const std::byt
         collected.clear();
     totals_.clear();
 
-    bool goesOn = !inputAt(loopConditionPort) || *inputs[loopConditionPort] != std::byte{0};
-    for (iteration_ = 0; goesOn && iteration_ < limit; ++iteration_)
-        goesOn = runIteration(trace);
+    if (forward_)
+        runBackwards(trace);
+    else
+        runForwards(inputs, trace);
 
     for (Carried& carried : carried_)
         carried.table.finish();
     for (std::size_t index = 0; index < collected_.size(); ++index)
         collected_[index].finish(iteration_ == 0 ? body_.collectedType(index, values_) : TensorType());
-    if (trace) {
-        trace->append(totals_);
+    if (!trace)
+        return;
+    // The backward pass repeats branches and iterations that have been counted already.
+    if (body_.isBackward())
+        totals_.branches.clear();
+    trace->append(totals_);
+    if (!body_.isBackward())
         trace->loops.push_back({body_.loop(), 1, iteration_});
+}
+
+void LoopRunner::runForwards(std::span<const std::byte* const> inputs, RunTrace* trace) {
+    const auto inputAt = [&](std::size_t port) { return port < inputs.size() ? inputs[port] : nullptr; };
+    const std::int64_t limit = inputAt(tripLimitPort)
+                                   ? *reinterpret_cast<const std::int64_t*>(inputs[tripLimitPort])
+                                   : std::numeric_limits<std::int64_t>::max();
+    for (Carried& carried : carried_)
+        carried.kept.clear();
+    bool goesOn = !inputAt(loopConditionPort) || *inputs[loopConditionPort] != std::byte{0};
+    for (iteration_ = 0; goesOn && iteration_ < limit; ++iteration_) {
+        for (std::size_t index = 0; index < carried_.size(); ++index) {
+            if (body_.carried()[index].isKept)
+                carried_[index].kept.append(carried_[index].value.get());
+        }
+        goesOn = runIteration(trace);
+    }
+}
+
+void LoopRunner::runBackwards(RunTrace* trace) {
+    // The steps add to the runner's own copy of a total, never to the Loop's input.
+    for (std::size_t index = 0; index < carried_.size(); ++index)
+        values_[firstCarriedPort + index] = carried_[index].value.get();
+    for (const LoopBody::EntryRead& read : body_.entryReads())
+        entryOffsets_[read.tablePort] = entryOffsets(*values_[read.tablePort].type);
+    for (iteration_ = forward_->iteration_ - 1; iteration_ >= 0; --iteration_) {
+        takeKeptValues();
+        runIteration(trace);
+    }
+}
+
+void LoopRunner::takeKeptValues() {
+    for (const LoopBody::KeptRead& read : body_.keptReads())
+        values_[read.input] = forward_->carried_[read.carried].kept.at(iteration_);
+    for (auto length = lengths_.begin(); const LoopBody::EntryRead& read : body_.entryReads()) {
+        const ValueRef table = values_[read.tablePort];
+        *length = std::ssize(table.type->entries) - (forward_->iteration_ - iteration_) * read.appends;
+        if (read.position) {
+            const std::int64_t index = *read.position + (read.isFromEnd ? *length : 0);
+            values_[read.input] = {&table.type->entries.at(index),
+                                   table.data + entryOffsets_.at(read.tablePort).at(index)};
+        } else {
+            values_[read.input] = {&counterType, reinterpret_cast<const std::byte*>(&*length)};
+        }
+        ++length;
     }
 }
 
@@ -102,7 +153,7 @@ bool LoopRunner::runIteration(RunTrace* trace) {
     }
     Context& context = contextForValues();
     iterationTrace_.clear();
-    if (RunObserver* observer = outer_.shared().observer)
+    if (RunObserver* observer = outer_.shared().observer; observer && !body_.isBackward())
         observer->iterationBegan(body_.loop());
     context.run(trace ? &iterationTrace_ : nullptr);
     if (trace)
@@ -117,6 +168,9 @@ bool LoopRunner::runIteration(RunTrace* trace) {
 
 void LoopRunner::takeResults(const Context& context) {
     for (const NodeId output : body_.innerOutputs()) {
+        // A reversed Loop meets the last iteration first.
+        if (forward_ && outer_.shared().innerOutputs.contains(output))
+            continue;
         if (const ValueRef value = context.findOutput(output))
             outer_.shared().innerOutputs.insert_or_assign(output, value.toTensor());
     }
@@ -127,14 +181,16 @@ void LoopRunner::takeResults(const Context& context) {
     // Results may point at the strings of this iteration's carried values, so those are kept until all
     // results are copied.
     for (std::size_t index = 0; index < carried_.size(); ++index) {
-        const auto& [output, appended] = body_.carried()[index];
-        for (const NodeId entry : appended)
+        const LoopBody::Carried& carried = body_.carried()[index];
+        for (const NodeId entry : carried.appended)
             carried_[index].table.append(context.output(entry));
-        if (appended.empty())
-            carried_[index].next.assign(context.output(output));
+        if (carried.appended.empty() && !carried.isTotal)
+            carried_[index].next.assign(context.output(carried.output));
     }
-    for (Carried& carried : carried_)
-        std::swap(carried.value, carried.next);
+    for (std::size_t index = 0; index < carried_.size(); ++index) {
+        if (!body_.carried()[index].isTotal)
+            std::swap(carried_[index].value, carried_[index].next);
+    }
 }
 
 void LoopRunner::addToTotals(const RunTrace& iteration) {

@@ -51,8 +51,9 @@ void PlanBuilder::lowerLoop(const NodeContext& context) {
         types[port] = context.has(port) ? context.type(port) : TensorType();
 
     std::unique_ptr<LoopRunner>& runner = context_.loops_[node.node->id];
-    if (!runner)
-        runner = std::make_unique<LoopRunner>(*node.body, context_);
+    if (const std::optional<NodeId> forward = node.body->forwardLoop(); !runner)
+        runner = std::make_unique<LoopRunner>(*node.body, context_,
+                                              forward ? context_.loops_.at(*forward).get() : nullptr);
     step.run = [loop = runner.get(), types, sizes, open = openCrossingsOf(node),
                 &running = context_](const KernelBuffers& buffers, std::byte*) {
         loop->run(types, buffers.inputs, running.trace_);

@@ -163,8 +163,8 @@ def main() -> int:
                     os._exit(0)
                 os.waitpid(writer, 0)
             for title, arguments in COMMANDS.items():
-                if title == "gradient" and make in (run_dependent, appending_loop):
-                    continue  # Neither Compress nor a Loop has one.
+                if title == "gradient" and make is run_dependent:
+                    continue  # Compress has none.
                 small, large = (measure([program, *arguments], folder) for folder in folders)
                 is_met = all(after / before <= MAX_GROWTH for before, after in zip(small, large, strict=True))
                 missed = missed or not is_met

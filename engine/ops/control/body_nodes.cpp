@@ -1,5 +1,5 @@
 // Module and Loop, and the nodes that represent their ports inside a body. Their types are inferred from the
-// body.
+// body. A Loop has no gradient rule here, because differentiateLoop() takes all its outputs at once.
 
 #include "engine/edit/modules.h"
 #include "engine/ir/bodies.h"
@@ -73,10 +73,6 @@ void addBodyNodes(Registry& registry) {
                    {.name = "values", .variadic = true}},
         .outputs = {},
         .attributes = {carriedAttribute()},
-        .gradient =
-            [](GradientBuilder&) {
-                fail("gradients cannot flow through a Loop; use a Module for each iteration instead");
-            },
         .createDefaultBody = createLoopBody,
     });
     registry.add({

@@ -1,6 +1,8 @@
 // In inference, batch norm reads stored statistics. In training it becomes BatchStatisticsNorm, which takes
 // them from the batch, and an UpdateStatistic for each stored one.
 
+#include "engine/analysis/body_analysis.h"
+#include "engine/ir/bodies.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
@@ -129,13 +131,22 @@ BackwardKernel batchNormBackward(const NodeContext& context) {
     };
 }
 
-/// Follows Identity nodes back to the weight that feeds a port, since module ports and Input defaults pass
-/// weights on that way. Returns an empty Source if another node computes the value.
+/// Follows a port back to the weight that feeds it, through Identity nodes and a Loop's fixed inputs, since
+/// module ports and Input defaults pass weights on that way. Returns an empty Source if another node computes
+/// the value.
 Source sourceWeight(const Graph& graph, Source source) {
     while (const auto* value = std::get_if<Value>(&source)) {
-        if (!graph.node(value->node).is("Identity"))
+        const Node& node = graph.node(value->node);
+        if (node.is("Identity")) {
+            source = node.source(0);
+            continue;
+        }
+        if (!node.is(own::bodyInput))
             return {};
-        source = graph.node(value->node).source(0);
+        const auto [loop, port] = inputRefOf(graph, node);
+        if (port < firstCarriedPort + carriedCount(graph.node(loop)))
+            return {};
+        source = graph.node(loop).source(port);
     }
     return source;
 }

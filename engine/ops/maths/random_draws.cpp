@@ -26,7 +26,7 @@ double drawNormal(Random& random, double mean, double deviation) {
 }
 
 Types inferDraws(const NodeContext& context) {
-    TensorType type = context.has(0)
+    TensorType type = context.definition().attribute("shape") == nullptr
                           ? context.type(0)
                           : TensorType{ElementType::F32, checkedShape(context.get<Integers>("shape"))};
     if (context.find<std::int64_t>("dtype"))
@@ -34,6 +34,15 @@ Types inferDraws(const NodeContext& context) {
     if (!isFloat(type.element))
         fail("it draws floats, not {}; set its type", nameOf(type.element));
     return {type};
+}
+
+auto fillingWithDraws(const Distribution& distribution, const NodeContext& context) {
+    return [draw = distribution.draw, a = context.real(distribution.attributes[0].name),
+            b = context.real(distribution.attributes[1].name), element = context.outputTypes()[0].element,
+            count = elementCount(context.outputExtents())](Random& random, std::byte* result) {
+        for (std::int64_t at = 0; at < count; ++at)
+            storeElement(element, result, at, draw(random, a, b));
+    };
 }
 
 Operator drawing(const Distribution& distribution, bool copiesShape) {
@@ -56,16 +65,10 @@ Operator drawing(const Distribution& distribution, bool copiesShape) {
         .infer = inferDraws,
         .kernel = [distribution](const NodeContext& context) -> Kernel {
             const auto* seed = context.find<float>("seed");
-            return [draw = distribution.draw, a = context.real(distribution.attributes[0].name),
-                    b = context.real(distribution.attributes[1].name),
-                    element = context.outputTypes()[0].element, count = elementCount(context.outputExtents()),
+            return [fill = fillingWithDraws(distribution, context),
                     random = Random(seed ? formatAttribute(*seed) : context.node().name)](
-                       const KernelBuffers& buffers) mutable {
-                for (std::int64_t at = 0; at < count; ++at)
-                    storeElement(element, buffers.outputs[0], at, draw(random, a, b));
-            };
+                       const KernelBuffers& buffers) mutable { fill(random, buffers.outputs[0]); };
         },
-
         .stepKind = "random",
     };
     if (copiesShape)
@@ -73,6 +76,23 @@ Operator drawing(const Distribution& distribution, bool copiesShape) {
     else
         definition.attributes.push_back(
             startingAs(Integers{1, 16}, listAttribute("shape", "Shape", "Of the result.")));
+    return definition;
+}
+
+/// The form that a node takes in a Loop. Its draws follow from a seed on its last port.
+Operator seededDrawing(const Distribution& distribution, bool copiesShape) {
+    Operator definition = drawing(distribution, copiesShape);
+    definition.type = "Seeded" + definition.type;
+    definition.domain = ownDomain;
+    definition.traits = {};
+    definition.inputs.push_back({"seed"});
+    definition.kernel = [distribution](const NodeContext& context) -> Kernel {
+        return [fill = fillingWithDraws(distribution, context)](const KernelBuffers& buffers) {
+            Random random(*buffers.in<std::uint64_t>(buffers.inputs.size() - 1));
+            fill(random, buffers.outputs[0]);
+        };
+    };
+    definition.isInternal = true;
     return definition;
 }
 
@@ -89,8 +109,10 @@ void addRandomDraws(Registry& registry) {
                       realAttribute("scale", "Deviation", 1, "The standard deviation.")},
                      drawNormal}};
     for (const Distribution& distribution : distributions) {
-        registry.add(drawing(distribution, false));
-        registry.add(drawing(distribution, true));
+        for (const bool copiesShape : {false, true}) {
+            registry.add(drawing(distribution, copiesShape));
+            registry.add(seededDrawing(distribution, copiesShape));
+        }
     }
 }
 

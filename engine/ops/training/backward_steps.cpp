@@ -114,6 +114,8 @@ template <class T>
 Kernel sumLikeKernel(const NodeContext& context) {
     if (std::optional<Kernel> zeros = zerosUnlessFloat(context))
         return *zeros;
+    if (context.shape(0) == context.shape(1))
+        return copyingKernel(context);
     Extents kept = paddedToRank(context.extents(1), context.shape(0).size());
     Extents summed = context.extents(0);
     for (std::size_t axis = 0; axis < kept.size(); ++axis)

@@ -40,7 +40,8 @@ struct GradientMark {
 using GradientTrail = std::map<NodeId, GradientMark>;
 
 /// Adds the backward pass, and returns a value for each source. The graph has no Modules and no errors, and
-/// is in `phase` already. Throws Error, naming the node, where a gradient cannot flow.
+/// is in `phase` already. Throws Error, naming the node, where a gradient cannot flow. For a source inside a
+/// Loop the value is inside a Loop too, where an Output gives the gradient in the last iteration.
 std::vector<Value> differentiate(Graph& graph, const Registry& registry, const GradientRequest& request,
                                  Phase phase, GradientTrail* trail = nullptr);
 

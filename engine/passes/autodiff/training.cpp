@@ -80,17 +80,19 @@ Value addStepFor(Graph& graph, const Node& origin, const Operator& definition, s
     return added;
 }
 
+/// Wires stay within a body, so each body gets a Variable of its own. They all name the same memory.
 void makeVariables(Graph& graph, const Registry& registry, const std::set<std::string>& weights) {
-    std::map<std::string, Value> variables;
-    for (const NodeId id : graph.childrenOf(topLevel)) {
+    std::map<std::pair<NodeId, std::string>, Value> variables;
+    for (const NodeId id : graph.nodeIds()) {
         const Node reader = graph.node(id);
         for (int port = 0; port < reader.inputCount(); ++port) {
             const std::string* name = reader.boundWeight(port);
             if (!name || !weights.contains(*name))
                 continue;
-            if (!variables.contains(*name))
-                variables[*name] = addStepFor(graph, reader, registry.get("Variable"), {Binding{*name}});
-            graph.connect({id, port}, variables.at(*name));
+            const auto [variable, isNew] = variables.try_emplace({reader.parent, *name});
+            if (isNew)
+                variable->second = addStepFor(graph, reader, registry.get("Variable"), {Binding{*name}});
+            graph.connect({id, port}, variable->second);
         }
     }
 }

@@ -17,7 +17,7 @@ class SpecimensTest : public QObject {
     }
 
     static bool hasGradient(const Specimen& specimen) {
-        return builtinOperators().find(specimen.node())->gradient && !specimen.node().is(own::loop);
+        return builtinOperators().find(specimen.node())->gradient || specimen.node().is(own::loop);
     }
 
     static Tensor centralDifferences(const Specimen& specimen, const Source& source) {
@@ -87,7 +87,7 @@ private slots:
     }
 
     void gradientsMatchCentralDifferencesInF64() {
-        std::set<std::string> checked{"Loop"}; // It refuses, which a test of its own shows.
+        std::set<std::string> checked;
         for (Specimen& specimen : specimens("f64")) {
             if (!hasGradient(specimen))
                 continue;

@@ -198,21 +198,6 @@ private slots:
                  "[2, 3] | [1, 1]");
     }
 
-    void aLoopRefusesOnlyTheGradientsThatWouldCrossIt() {
-        Sketch sketch;
-        sketch.input("x", "1x2")
-            .input("z", "1x2")
-            .add("loop", "Loop", "_, _, x")
-            .add("loop/layer", "Gemm", "loop/value", "units=2");
-        sketch.wire("loop/next", 0, "loop/layer").add("y", "Add", "loop, z").output("y");
-        for (const char* name : {"x", "loop/layer.weight"})
-            TY_FAILS_WITH(runOnce(sketch.graph, withGradients({}, sketch.graph, name)),
-                          "loop: gradients cannot flow through a Loop");
-        TY_FAILS_WITH(runOnce(sketch.graph, withGradients({}, sketch.graph, "loop/layer")),
-                      "loop/layer is inside a Loop");
-        QCOMPARE(text(runOnce(sketch.graph, withGradients({}, sketch.graph, "z"))[1]), "[[1, 1]]");
-    }
-
     void theObjectiveIsASumOrOneElement() {
         Sketch sketch;
         sketch.input("x", "2x2")

@@ -118,10 +118,10 @@ private slots:
     void aModelWithoutGradientsIsStillTimedForward() {
         WindowDriver driver;
         driver.window.live().setSettings({.timesBackward = true});
-        driver.show(Sketch().input("x", "1").add("loop", "Loop", "_, _, x").output("loop"));
+        driver.show(Sketch().input("x", "2x2").add("det", "Det", "x").output("det"));
         QTRY_VERIFY(driver.results().profile.latency.count > 0);
         TY_CONTAINS(driver.find<QLabel>("caveat").text().toStdString(),
-                    "Only the forward pass is timed. loop: gradients cannot flow");
+                    "Only the forward pass is timed. det: the gradient of");
     }
 
     void backwardStepsCanBeTimed() {

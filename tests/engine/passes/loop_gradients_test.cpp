@@ -1,0 +1,517 @@
+#include "engine/core/text.h"
+#include "engine/ops/builtin.h"
+#include "engine/worker/live_worker.h"
+#include "tests/support/allocation_count.h"
+#include "tests/support/sketch.h"
+#include "tests/support/suite.h"
+
+#include <numeric>
+#include <regex>
+
+namespace ty::test {
+
+class LoopGradientsTest : public QObject {
+    Q_OBJECT
+
+    using Literals = std::map<std::string, std::string>;
+
+    /// The gradient of the first output's sum, for one input.
+    static Tensor centralDifferences(const Graph& graph, const SessionOptions& options,
+                                     const std::string& name) {
+        constexpr double step = 1e-6;
+        Session session(graph, options);
+        const NodeId input = graph.findNode(name)->id;
+        InputValues inputs = session.feed().samples[0];
+        const Tensor centre = inputs.at(input);
+        const auto objectiveAt = [&](std::int64_t moved, double distance) {
+            inputs.at(input) = Tensor::generate(ElementType::F64, centre.extents(), [&](std::int64_t at) {
+                return centre.at(at) + (at == moved ? distance : 0);
+            });
+            options.sharedTraining->draws = 0;
+            session.run(inputs, nullptr);
+            const std::vector<double> values = valuesOf(session.output(0));
+            return std::accumulate(values.begin(), values.end(), 0.0);
+        };
+        return Tensor::generate(ElementType::F64, centre.extents(), [&](std::int64_t at) {
+            return (objectiveAt(at, step) - objectiveAt(at, -step)) / (2 * step);
+        });
+    }
+
+    /// Empty if the model's gradients for seeded inputs match central differences in f64, and in f32 the back
+    /// ends agree. The model's floats are written as `real`.
+    static std::string faultOf(const std::string& model, const std::string& names,
+                               const Literals& literals = {}, Phase phase = Phase::Inference) {
+        const auto graphIn = [&](const char* type) {
+            return importText(std::regex_replace(model, std::regex("real"), type));
+        };
+        const auto optionsFor = [&](BackendKind backend) {
+            SessionOptions options = withInputs(literals, backend);
+            options.settings.phase = phase;
+            options.sharedTraining = std::make_shared<TrainingState>();
+            return options;
+        };
+        const auto gradientsOf = [&](const Graph& graph, BackendKind backend, bool isUnfused) {
+            SessionOptions options = withGradients(optionsFor(backend), graph, names);
+            options.isUnfused = isUnfused;
+            Session session(graph, options);
+            // The second run would show what the first left behind.
+            session.run();
+            options.sharedTraining->draws = 0;
+            session.run();
+            std::vector<Tensor> gradients;
+            for (std::size_t index = 0; index < session.outputs().size(); ++index) {
+                if (session.outputs()[index].isGradient)
+                    gradients.push_back(session.output(index));
+            }
+            return gradients;
+        };
+        const Graph wide = graphIn("double");
+        const Graph narrow = graphIn("float");
+        const std::vector<Tensor> exact = gradientsOf(wide, BackendKind::Reference, false);
+        const std::vector<Tensor> plain = gradientsOf(narrow, BackendKind::Reference, false);
+        const std::array fast{gradientsOf(narrow, BackendKind::OneDnn, false),
+                              gradientsOf(narrow, BackendKind::OneDnn, true)};
+        for (std::size_t index = 0; const std::string& name : split(names, ',')) {
+            const Tensor expected = centralDifferences(wide, optionsFor(BackendKind::Reference), name);
+            if (relativeError(exact.at(index), expected) > 1e-6)
+                return std::format("{} is {}, not {}", name, text(exact[index]), text(expected));
+            for (const std::vector<Tensor>& gradients : fast) {
+                if (relativeError(gradients[index], plain[index]) > 1e-5)
+                    return std::format("{} is {} on oneDNN, not {}", name, text(gradients[index]),
+                                       text(plain[index]));
+            }
+            ++index;
+        }
+        return {};
+    }
+
+    /// h = Tanh(Gemm(h) + xs[iteration]), with the layer's weights bound in the body.
+    static Sketch cell(std::int64_t length, const std::string& row = "2x3") {
+        Sketch sketch;
+        sketch.input("h", row).input("xs", std::format("{}x{}", length, row));
+        sketch.add("loop", "Loop", "_, _, h").bind("loop", 0, std::format("i64 {}", length));
+        sketch.add("loop/xs", "BodyInput", "").wire("loop", 3, "xs");
+        sketch.add("loop/x", "Gather", "loop/xs, loop/iteration");
+        sketch.add("loop/layer", "Gemm", "loop/value", "units=" + split(row, 'x').back());
+        sketch.add("loop/sum", "Add", "loop/layer, loop/x").add("loop/tanh", "Tanh", "loop/sum");
+        return sketch.wire("loop/next", 0, "loop/tanh").output("loop");
+    }
+
+    /// The cell with each iteration drawn out, on the same weights.
+    static Sketch unrolled(const Sketch& looped, std::int64_t length) {
+        Sketch sketch;
+        sketch.input("h", "2x3").input("xs", std::format("{}x2x3", length));
+        std::string state = "h";
+        for (std::int64_t at = 0; at < length; ++at) {
+            const auto named = [at](const char* name) { return std::format("{}{}", name, at); };
+            sketch.add(named("x"), "Gather", "xs").bind(named("x"), 1, named("i64 "));
+            sketch.add(named("layer"), "Gemm", state, "units=3");
+            for (const auto& [port, name] : {std::pair{1, "loop/layer.weight"}, {2, "loop/layer.bias"}}) {
+                sketch.graph.setWeight(name, looped.graph.weights().at(name));
+                sketch.graph.connect({sketch.id(named("layer")), port}, Binding{name});
+            }
+            sketch.add(named("sum"), "Add", named("layer") + "," + named("x"));
+            sketch.add(state = named("tanh"), "Tanh", named("sum"));
+        }
+        return sketch.output(state);
+    }
+
+    /// y = x × w³
+    static Sketch cubing() {
+        Sketch sketch;
+        sketch.input("x", "scalar").add("loop", "Loop", "_, _, x").bind("loop", 0, "i64 3");
+        sketch.add("loop/scaled", "Mul", "loop/value").bind("loop/scaled", 1, "2");
+        sketch.graph.setWeight("loop/scaled.1", {literal("2"), WeightRole::Trainable});
+        return sketch.wire("loop/next", 0, "loop/scaled").output("loop");
+    }
+
+    /// The bytes that all steps of a run write.
+    static std::int64_t bytesWritten(Session session) {
+        RunTrace trace;
+        session.run(0, &trace);
+        const std::vector<StepInfo> steps = session.steps();
+        std::int64_t bytes = 0;
+        for (const StepTime& time : trace.steps) {
+            for (const StepResult& result : steps[time.step].results)
+                bytes += steps[time.step].kind == "input" ? 0 : time.calls * result.bytes;
+        }
+        return bytes;
+    }
+
+    static constexpr const char* appending = R"(
+        main (real[2] x, real[2] w, int64 n) => (real[?] y) <int64 last = {-1}, int64 first = {0}> {
+            start = SequenceConstruct (x, w)
+            list = Loop (n, , start) <body = step (int64 i, bool go, seq(real[2]) old) => (bool go, seq(real[2]) longest) {
+                latest = SequenceAt (old, last)
+                oldest = SequenceAt (old, first)
+                length = SequenceLength (old)
+                count = CastLike (length, w)
+                mixed = Mul (latest, oldest)
+                entry = Div (mixed, count)
+                longer = SequenceInsert (old, entry)
+                sum = Add (entry, w)
+                other = Cos (sum)
+                longest = SequenceInsert (longer, other)
+            }>
+            all = ConcatFromSequence <axis = 0> (list)
+            y = Sin (all)
+        })";
+
+private slots:
+    void anyNumberOfIterationsMatchesCentralDifferences() {
+        const std::string model = R"(
+            main (real[2, 3] h, real[3, 3] w, real[5, 2, 3] xs, int64 n) => (real y) {
+                last, all = Loop (n, , h) <body = step (int64 i, bool go, real[2, 3] v) => (bool go, real[2, 3] next, real[2, 3] seen) {
+                    x = Gather (xs, i)
+                    product = MatMul (v, w)
+                    sum = Add (product, x)
+                    next = Tanh (sum)
+                    seen = Mul (next, v)
+                }>
+                waves = Sin (all)
+                total = ReduceSum <keepdims = 0> (waves)
+                squares = ReduceSumSquare <keepdims = 0> (last)
+                y = Add (total, squares)
+            })";
+        for (const char* count : {"i64 0", "i64 1", "i64 2", "i64 5"})
+            QCOMPARE(faultOf(model, "h, w, xs", {{"n", count}}), "");
+        QCOMPARE(faultOf(model, "w", {{"n", "i64 3"}}), "");
+    }
+
+    void aConditionFromTheRunDecidesHowFarBackItGoes() {
+        const Graph graph = importText(R"(
+            main (float x, float w) => (float y) <float limit = {20}> {
+                start = Less (x, limit)
+                y = Loop (, start, x) <body = step (int64 i, bool go, float v) => (bool on, float next) {
+                    next = Mul (v, w)
+                    on = Less (next, limit)
+                }>
+            })");
+        const auto resultsFrom = [&](const std::string& x) {
+            return resultsOf(graph, withGradients(withInputs({{"x", x}, {"w", "2"}}), graph, "x, w"));
+        };
+        QCOMPARE(resultsFrom("3"), "24 | 8 | 36");
+        QCOMPARE(resultsFrom("11"), "22 | 2 | 11");
+        QCOMPARE(resultsFrom("30"), "30 | 1 | 0");
+    }
+
+    void itMatchesTheUnrolledGraph() {
+        const Sketch looped = cell(4);
+        const Sketch flat = unrolled(looped, 4);
+        const std::string names = "h, xs, loop/layer.weight, loop/layer.bias";
+        for (const BackendKind backend : {BackendKind::Reference, BackendKind::OneDnn}) {
+            const std::vector<Tensor> actual =
+                runOnce(looped.graph, withGradients({{backend}}, looped.graph, names));
+            const std::vector<Tensor> expected =
+                runOnce(flat.graph, withGradients({{backend}}, flat.graph, names));
+            for (std::size_t index = 0; index < expected.size(); ++index)
+                QCOMPARE_LT(relativeError(actual[index], expected[index]), 1e-5);
+        }
+    }
+
+    /// The gradient gets from `a` to `c` by way of `b`. It never meets `d`, whose operator has none.
+    void aGradientPassesFromOneCarriedValueToAnother() {
+        QCOMPARE(faultOf(R"(
+            main (real[2] x, real[2] z, int64 n) => (real[2] y) <int64 zero = {0}, int64 one = {1}> {
+                y, b1, c1, count, unused = Loop (n, , z, z, x, zero, x) <body = step (int64 i, bool go, real[2] a, real[2] b, real[2] c, int64 k, real[2] d)
+                        => (bool go, real[2] a2, real[2] b2, real[2] c, int64 k2, real[2] d2) {
+                    a2 = Mul (a, b)
+                    b2 = Sin (c)
+                    k2 = Add (k, one)
+                    d2 = ReduceProd (d)
+                }>
+            })",
+                         "x", {{"n", "i64 4"}}),
+                 "");
+    }
+
+    void carriedValuesMayChangeTheirShape() {
+        const std::string model = R"(
+            main (real[1] x, real[1] w, int64 n) => (real[?] y) {
+                grown = Loop (n, , x) <body = step (int64 i, bool go, real[?] v) => (bool go, real[?] next) {
+                    scaled = Mul (v, w)
+                    waves = Cos (scaled)
+                    next = Concat <axis = 0> (v, waves)
+                }>
+                y = Sin (grown)
+            })";
+        for (const char* count : {"i64 0", "i64 1", "i64 4"})
+            QCOMPARE(faultOf(model, "x, w", {{"n", count}}), "");
+    }
+
+    void tablesMayBeAppendedToOrRebuilt() {
+        for (const char* count : {"i64 0", "i64 1", "i64 4"})
+            QCOMPARE(faultOf(appending, "x, w", {{"n", count}}), "");
+        const std::string prepending =
+            std::regex_replace(appending, std::regex(R"(\(old, entry\))"), "(old, entry, first)");
+        QCOMPARE(faultOf(prepending, "x, w", {{"n", "i64 3"}}), "");
+        QCOMPARE(faultOf(R"(
+            main (real[3, 2] xs, real[2] w) => (real[?] y) <int64 n = {3}> {
+                empty = SequenceEmpty ()
+                rows = SplitToSequence <keepdims = 0> (xs)
+                list = Loop (n, , empty) <body = step (int64 i, bool go, seq(real[2]) old) => (bool go, seq(real[2]) longer) {
+                    x = SequenceAt (rows, i)
+                    entry = Mul (x, w)
+                    longer = SequenceInsert (old, entry)
+                }>
+                all = ConcatFromSequence <axis = 0> (list)
+                y = Sin (all)
+            })",
+                         "xs, w"),
+                 "");
+    }
+
+    void branchesAndLoopsMayBeNested() {
+        QCOMPARE(faultOf(R"(
+            main (real[2] x, real[2] w, real[2] u, real[4, 2] xs, int64 n) => (real[2] y) <int64 three = {3}> {
+                y = Loop (n, , x) <body = outer (int64 i, bool go, real[2] v) => (bool go, real[2] next) {
+                    isEarly = Less (i, three)
+                    next = If (isEarly) <
+                        then_branch = early () => (real[2] stepped) {
+                            stepped = Loop (i, , v) <body = inner (int64 j, bool on, real[2] s) => (bool on, real[2] t) {
+                                row = Gather (xs, j)
+                                scaled = Mul (s, w)
+                                sum = Add (scaled, row)
+                                t = Sin (sum)
+                            }>
+                        },
+                        else_branch = late () => (real[2] product) {
+                            own = Gather (xs, i)
+                            factor = Add (own, u)
+                            product = Mul (v, factor)
+                        }>
+                }>
+            })",
+                         "x, w, u, xs", {{"n", "i64 4"}}),
+                 "");
+    }
+
+    void aLoopMayBeInABranchAndFeedBranches() {
+        const std::string model = R"(
+            main (real[2] x, real[2] w, bool p, bool q) => (real[?] y) <int64 n = {3}> {
+                y = If (p) <
+                    then_branch = looping () => (real[?] picked) {
+                        last, all = Loop (n, , x) <body = step (int64 i, bool go, real[2] v) => (bool go, real[2] next, real[2] seen) {
+                            next = Mul (v, w)
+                            seen = Sin (v)
+                        }>
+                        picked = If (q) <
+                            then_branch = a () => (real[2] one) { one = Cos (last) },
+                            else_branch = b () => (real[2] other) { other = Einsum <equation = "ij,ij->j"> (all, all) }>
+                    },
+                    else_branch = plain () => (real[2] sum) { sum = Add (x, w) }>
+            })";
+        for (const auto& [p, q] : {std::pair{"true", "true"}, {"true", "false"}, {"false", "true"}})
+            QCOMPARE(faultOf(model, "x, w", {{"p", p}, {"q", q}}), "");
+        const Graph graph = importText(std::regex_replace(model, std::regex("real"), "float"));
+        Session untaken(graph, withGradients(withInputs({{"p", "false"}}), graph, "x, w"));
+        RunTrace trace;
+        untaken.run(0, &trace);
+        for (const StepTime& time : trace.steps)
+            QCOMPARE_NE(untaken.steps()[time.step].kind, "loop");
+    }
+
+    void aScanGoesAlongAnyAxisInEitherDirection() {
+        QCOMPARE(faultOf(R"(
+            main (real[2] h, real[2, 4] xs, real[4, 2] zs, real[2] w) => (real[2, 4] y) {
+                last, all = Scan (h, xs, zs) <num_scan_inputs = 2, scan_input_axes = [1, 0], scan_input_directions = [0, 1],
+                        scan_output_axes = [1], scan_output_directions = [1],
+                        body = step (real[2] v, real[2] x, real[2] z) => (real[2] next, real[2] seen) {
+                    scaled = Mul (v, w)
+                    sum = Add (scaled, x)
+                    next = Tanh (sum)
+                    seen = Mul (next, z)
+                }>
+                y = Mul (all, xs)
+            })",
+                         "h, xs, zs, w"),
+                 "");
+    }
+
+    void slicesOfOneInputAddUp() {
+        const std::string model = R"(
+            main (real[2] x, real[4, 2] xs) => (real[?] y) <int64 n = {3}, int64[1] zero = {0}, int64[1] two = {2}> {
+                y = Loop (n, , x) <body = step (int64 i, bool go, real[2] v) => (bool go, real[2] next) {
+                    start = Unsqueeze (i, zero)
+                    end = Add (start, two)
+                    window = Slice (xs, start, end)
+                    row = Gather (xs, i)
+                    first = Einsum <equation = "ij,j,j->j"> (window, row, v)
+                    second = ReduceMean <keepdims = 0> (xs, zero)
+                    next = Add (first, second)
+                }>
+            })";
+        QCOMPARE(faultOf(model, "x, xs"), "");
+        const Graph halves = importText(std::regex_replace(model, std::regex("real"), "float16"));
+        const Graph floats = importText(std::regex_replace(model, std::regex("real"), "float"));
+        const std::string rows = "[[1, 2], [0.5, 1], [1, -1], [2, 0.5]]";
+        const Tensor half = runOnce(
+            halves, withGradients(withInputs({{"x", "f16 [1, 2]"}, {"xs", "f16 " + rows}}), halves, "xs"))[1];
+        QCOMPARE_LT(relativeError(half.convertedTo(ElementType::F32),
+                                  runOnce(floats, withGradients(withInputs({{"x", "[1, 2]"}, {"xs", rows}}),
+                                                                floats, "xs"))[1]),
+                    0x1p-8);
+    }
+
+    void theWayBackRepeatsTheRandomDraws() {
+        QCOMPARE(faultOf(R"(
+            main (real[8] x, real[8] w) => (real[8] y) <int64 n = {3}, int64 two = {2}, float ratio = {0.25}> {
+                y = Loop (n, , x) <body = outer (int64 i, bool go, real[8] v) => (bool go, real[8] next) {
+                    noise = RandomUniformLike (v)
+                    noisy = Mul (v, noise)
+                    next = Loop (two, , noisy) <body = inner (int64 j, bool on, real[8] s) => (bool on, real[8] t) {
+                        dropped = Dropout (s, ratio)
+                        sum = Add (dropped, w)
+                        t = Sin (sum)
+                    }>
+                }>
+            })",
+                         "x, w", {}, Phase::Training),
+                 "");
+    }
+
+    void eachIterationAndEachRunDrawsAnew() {
+        Sketch sketch;
+        sketch.input("x", "64").add("loop", "Loop", "_, _, x").bind("loop", 0, "i64 2");
+        sketch.add("loop/a", "Dropout", "loop/value").add("loop/b", "Dropout", "loop/value");
+        sketch.add("loop/noise", "RandomNormal", "", "shape=64");
+        for (int port = 1; const std::string name : {"loop/a", "loop/b", "loop/noise"})
+            sketch.add(name + " out", "BodyOutput", name).output(std::format("loop:{}", port++));
+        Session session(sketch.graph, {{.phase = Phase::Training}});
+        std::set<std::vector<double>> draws;
+        for (int run = 0; run < 2; ++run) {
+            session.run();
+            for (std::size_t index = 0; index < 3; ++index) {
+                const std::vector<double> both = valuesOf(session.output(index));
+                draws.insert({{both.begin(), both.begin() + 64}, {both.begin() + 64, both.end()}});
+            }
+        }
+        QCOMPARE(draws.size(), 12U);
+    }
+
+    void trainingUpdatesTheWeightsInABodyAndReadsThemAgain() {
+        const Sketch sketch = cubing();
+        for (const BackendKind backend : {BackendKind::Reference, BackendKind::OneDnn}) {
+            SessionOptions options =
+                withGradients(withInputs({{"x", "1"}}, backend), sketch.graph, "loop/scaled.1");
+            options.updatesWeights = true;
+            options.sharedTraining = std::make_shared<TrainingState>();
+            options.sharedTraining->optimizer = {.kind = OptimizerKind::Sgd, .rate = 0.125, .momentum = 0};
+            Session session(sketch.graph, options);
+            // The gradient is 3w², so w goes from 2 to 0.5, and then to 0.40625.
+            for (const double weight : {2.0, 0.5, 0.40625}) {
+                session.run();
+                QCOMPARE(session.output(0).at(0), weight * weight * weight);
+            }
+        }
+    }
+
+    void statisticsAreUpdatedOnceForEachIteration() {
+        for (const bool isPassedIn : {false, true}) {
+            Sketch sketch;
+            sketch.input("x", "2x1").add("loop", "Loop", "_, _, x").bind("loop", 0, "i64 3");
+            sketch.add("loop/norm", "BatchNormalization", "loop/value", "momentum=0.5");
+            sketch.add("loop/each", "BodyOutput", "loop/norm").output("loop:1");
+            if (isPassedIn) {
+                const NodeId port =
+                    addNode(sketch.graph, builtinOperators().get("BodyInput"), "mean", sketch.id("loop"));
+                sketch.graph.connect({sketch.id("loop"), 3}, Binding{"loop/norm.running_mean"});
+                sketch.graph.connect({sketch.id("loop/norm"), 3}, Value{port, 0});
+            }
+            SessionOptions options =
+                withGradients(withInputs({{"x", "[[6], [10]]"}}), sketch.graph, "x, loop/norm.weight");
+            options.settings.phase = Phase::Training;
+            options.sharedTraining = std::make_shared<TrainingState>();
+            runOnce(sketch.graph, options);
+            options.sharedTraining->applyTo(sketch.graph);
+            QCOMPARE(text(sketch.graph.weights().at("loop/norm.running_mean").tensor), "[7]");
+        }
+    }
+
+    void workGrowsWithTheIterationsAndNotWithTheirSquare() {
+        const auto scanning = [](std::int64_t length) {
+            const Graph graph = cell(length).graph;
+            return bytesWritten(Session(graph, withGradients({}, graph, "xs, loop/layer.weight")));
+        };
+        QCOMPARE_LE(scanning(200), 2 * scanning(100));
+        const Graph graph = importText(std::regex_replace(appending, std::regex("real"), "float"));
+        const auto listing = [&](const std::string& count) {
+            return bytesWritten(Session(graph, withGradients(withInputs({{"n", count}}), graph, "x, w")));
+        };
+        QCOMPARE_LE(listing("i64 200"), 2 * listing("i64 100"));
+    }
+
+    void aSecondRunAllocatesNothing() {
+        const Graph graph = cell(5).graph;
+        Session session(graph, withGradients({{BackendKind::Reference}}, graph, "h, xs, loop/layer.weight"));
+        session.run();
+        const std::int64_t before = allocationCount();
+        session.run();
+        QCOMPARE(allocationCount() - before, 0);
+    }
+
+    void productsRunOnTunedKernelsAndAreChargedToTheirNode() {
+        const Sketch sketch = cell(6, "16x32");
+        SessionOptions options = withGradients({}, sketch.graph, "loop/layer.weight, loop/layer.bias");
+        options.updatesWeights = true;
+        Session session(sketch.graph, options);
+        QCOMPARE(callsOf(session, "loop/layer backward: X"), 6);
+        QCOMPARE(callsOf(session, "loop/layer backward: weight, bias"), 6);
+        QCOMPARE(callsOf(session, "loop/layer update: weight"), 1);
+        int products = 0;
+        for (const StepInfo& step : session.steps()) {
+            if (step.kind == "matmul" || step.kind == "inner_product")
+                products += step.isPortable() ? 0 : 1;
+        }
+        QCOMPARE(products, 4); // Forward, recomputed, and the two gradients.
+        const Profile profile = profileSession(session, 2, 0).profile;
+        QCOMPARE(profile.loops.size(), 1U);
+        QCOMPARE(profile.loops.at(sketch.id("loop")).iterations, 12);
+    }
+
+    void aValueInABodyHasTheGradientOfItsLastIteration() {
+        Sketch sketch = cubing();
+        sketch.add("loop/aside", "Neg", "loop/value").add("loop/seen", "BodyOutput", "loop/aside");
+        QCOMPARE(resultsOf(sketch.graph, withGradients(withInputs({{"x", "1"}}), sketch.graph,
+                                                       "loop/value, loop/scaled, loop/aside, x")),
+                 "8 | 2 | 1 | 0 | 8");
+    }
+
+    void theDebuggerStepsBackThroughEachIteration() {
+        Sketch sketch = cubing();
+        sketch.set("x", "samples=[1]");
+        LiveWorker worker;
+        worker.take({.graph = sketch.graph});
+        Texts gradients;
+        for (std::optional<RunPosition> position = RunPosition{StepUnit::Node}; position;) {
+            const LiveReply reply =
+                worker.take({.capture = CaptureRequest{.stepping = StepRequest{*position}}});
+            const Pause pause = reply.capture.value_or(Capture()).pause.value_or(Pause());
+            QCOMPARE(pause.remark, "");
+            for (const auto& [port, shown] : pause.gradients) {
+                if (pause.title == "loop/scaled backward" && port == InputRef{sketch.id("loop/scaled"), 0})
+                    gradients.push_back(shown);
+            }
+            position = pause.next;
+        }
+        QCOMPARE(join(gradients, " "), "2 4 8");
+    }
+
+    void refusalsNameTheNodeInTheBody() {
+        Sketch sketch;
+        sketch.input("x", "2x2").add("loop", "Loop", "_, _, x").add("loop/det", "Det", "loop/value");
+        sketch.add("loop/scaled", "Mul", "loop/value, loop/det")
+            .wire("loop/next", 0, "loop/scaled")
+            .output("loop");
+        QCOMPARE(errorOf([&] { runOnce(sketch.graph, withGradients({}, sketch.graph, "x")); }),
+                 "loop/det: the gradient of Determinant cannot be computed");
+        TY_FAILS_WITH(runOnce(sketch.graph, withGradients({}, sketch.graph, "x", "loop/scaled")),
+                      "loop/scaled is inside a Loop, so it has a value for each iteration");
+    }
+};
+
+TY_SUITE("loop_gradients", LoopGradientsTest);
+
+} // namespace ty::test
+
+#include "loop_gradients_test.moc"
