@@ -66,6 +66,9 @@ void printOperatorReference() {
     std::ranges::sort(refused);
     printLine();
     printLine("These have no gradient yet, so one through them is refused: " + join(refused, ", ") + ".");
+    printLine(
+        "So is one through a scatter that multiplies or takes extremes, or through a recurrent layer with "
+        "other activations, a clip, peepholes or coupled gates.");
     std::ranges::for_each(operators, printOperator);
 }
 

@@ -16,6 +16,7 @@ void takeSeedFromWire(Graph& graph, const Registry& registry, NodeId id) {
     Node noise = graph.node(id);
     noise.op = "Seeded" + noise.op;
     noise.domain = ownDomain;
+    noise.standsFor = noise.origins();
     if (!registry.find(noise))
         return;
     const auto* stated = attributeOf<float>(noise, "seed");

@@ -144,6 +144,23 @@ def decoding(count: int) -> nn.Module:
     return pooled(Wired(lambda m, x: m.layers(x[:, :3], x), layers=layers))
 
 
+class Looping(nn.Module):
+    """A recurrent cell whose `for` TorchScript exports as a Loop, and whose list as a table."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.new, self.old = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.scores = nn.Linear(WIDTH, CLASSES)
+
+    def forward(self, x: Tensor) -> Tensor:
+        state = torch.zeros_like(x[:, 0])
+        states = []
+        for token in range(x.size(1)):
+            state = torch.tanh(self.new(x[:, token]) + self.old(state))
+            states.append(state)
+        return self.scores(torch.stack(states, 1).mean(1))
+
+
 AS_INPUTS = {"keep_initializers_as_inputs": True}
 SCRIPT = {"dynamo": False}
 FRESH_NORMS = ("--fresh-norms",)
@@ -369,6 +386,11 @@ CASES = {
         "--fresh-norms",
         FRESH_NORMS,
         SCRIPT,
+    ),
+    "script: loop": Case(
+        lambda: torch.jit.script(Looping()),
+        sequences,
+        export=SCRIPT | {"input_names": ["x"], "dynamic_axes": {"x": {0: "N", 1: "T"}}},
     ),
     "script: tied embedding": Case(tied_language_model, sentences, "tied", export=SCRIPT),
     "script: picking a token": Case(picking_a_token, sentences, "made for a batch of 1", export=SCRIPT),

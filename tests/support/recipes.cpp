@@ -241,7 +241,7 @@ std::vector<Recipe> gridSampleRecipes() {
         for (const char* padding : {"zeros", "border", "reflection"}) {
             for (const int aligns : {0, 1})
                 all.push_back(
-                    {"GridSample", "2x2x3x4 | positive 2x2x3x2",
+                    {"GridSample", "2x2x3x2 | positive 2x2x3x2",
                      std::format("mode={}; padding_mode={}; align_corners={}", mode, padding, aligns)});
         }
     }

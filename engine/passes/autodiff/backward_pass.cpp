@@ -96,27 +96,27 @@ bool BackwardPass::passesWhole(const Node& node) const {
         return NodeContext(node, *shared_.registry.find(node), {}).flag("propagate_back");
     if (!node.is(own::switchNode))
         return false;
-    const std::optional<TensorType> predicate = shared_.typeOf(node.source(1));
-    return predicate && product(predicate->shape) == Dim(1);
+    if (const std::optional<TensorType> predicate = shared_.typeOf(node.source(1)))
+        return product(predicate->shape) == Dim(1);
+    // Where carried values change their sizes, the forward body still tells the rank.
+    const std::optional<TensorType> first =
+        shared_.typeOf(graph_.node(shared_.originalOf(node.id)).source(1));
+    return first && first->rank() == 0;
 }
 
-/// An iteration that picks its slice of a sequence must not pay for a gradient of the whole sequence. Returns
-/// the total that the current node's backward kernel can add to instead, if there is one.
-BackwardPass::Total* BackwardPass::totalToSelectFrom(const std::vector<int>& ports) {
-    // The debugger shows the gradient on each wire, and a padding index would clear what others have added.
-    if (shared_.trail || ports != std::vector{0} || !context().traits().readsOnlySelectedElements ||
-        node_.attributes.contains("padding_index"))
-        return nullptr;
-    for (Source source = input(0);;) {
+BackwardPass::Total* BackwardPass::totalBehind(Source source) {
+    // The debugger shows the gradient on each wire, so there each part goes the long way.
+    while (!totals_.empty() && !shared_.trail) {
         const auto* value = std::get_if<Value>(&source);
         if (value && shared_.activity.isSource(source))
-            return nullptr;
+            break;
         if (const auto total = totals_.find(source); total != totals_.end())
             return &total->second;
-        if (totals_.empty() || !value || !passesWhole(graph_.node(value->node)))
-            return nullptr;
+        if (!value || !passesWhole(graph_.node(value->node)))
+            break;
         source = graph_.node(value->node).source(0);
     }
+    return nullptr;
 }
 
 void BackwardPass::giveByKernel(std::vector<int> ports, const BackwardReads& reads) {
@@ -128,7 +128,11 @@ void BackwardPass::giveByKernel(std::vector<int> ports, const BackwardReads& rea
         ports.size() > 3 ? "inputs" : join(ports, ", ", [&](int port) { return definition.inputName(port); });
     node_.feedsBackward = true;
     graph_.put(node_);
-    Total* total = reads.output ? nullptr : totalToSelectFrom(ports);
+    // An iteration that picks its slice of a sequence must not pay for a gradient of the whole sequence. But
+    // a padding index would clear what other nodes have added.
+    const bool selects = definition.traits.readsOnlySelectedElements && ports == std::vector{0} &&
+                         !reads.output && !node_.attributes.contains("padding_index");
+    Total* total = selects ? totalBehind(input(0)) : nullptr;
     std::vector<Source> inputs = node_.inputs;
     inputs.push_back(total ? total->value : reads.output ? output_ : Source());
     inputs.emplace_back(gradOutput_);

@@ -33,6 +33,12 @@ struct Differentiation {
 /// does no backward work.
 class BackwardPass final : public GradientBuilder {
 public:
+    /// Memory that sums a gradient over the iterations of a reversed Loop.
+    struct Total {
+        Value value;
+        bool isReached = false; ///< Whether a node adds to it.
+    };
+
     /// The nodes that it adds get `scope` as their parent.
     BackwardPass(Differentiation& shared, NodeId scope)
         : shared_(shared), graph_(shared.graph), scope_(scope) {}
@@ -64,6 +70,9 @@ public:
 
     /// Says that the source is the same in all iterations, and that `total` sums its gradient over them.
     void setTotal(const Source& source, Value total) { totals_[source] = {total}; }
+    /// The total that a part of this source's gradient would reach unchanged, so that a node can add to it
+    /// in place. Null if there is none.
+    Total* totalBehind(Source source);
     /// After the walk, adds the source's parts to its total. Returns whether any gradient reaches that.
     bool finishTotal(const Source& source);
 
@@ -82,15 +91,9 @@ public:
     void giveByKernel(std::vector<int> ports, const BackwardReads& reads) override;
 
 private:
-    struct Total {
-        Value value;
-        bool isReached = false;
-    };
-
     Value sumOfParts(const Source& source);
     void propagate(Value value);
     bool passesWhole(const Node& node) const;
-    Total* totalToSelectFrom(const std::vector<int>& ports);
     NodeId firstReaderOf(const std::string& weight);
 
     Differentiation& shared_;

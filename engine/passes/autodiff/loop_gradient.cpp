@@ -61,6 +61,8 @@ private:
         std::optional<int> port; ///< The Loop's input, unless it is a weight that is bound in the body.
         Value sum;               ///< In the reversed body.
         bool isReached = false;
+        /// Set if a reversed Loop around this one has a total for it already, which then serves both.
+        BackwardPass::Total* outer = nullptr;
     };
 
     Value carriedInput(int index) const { return {body_.inputs[firstCarriedPort + index], 0}; }
@@ -105,6 +107,9 @@ private:
             if (std::holds_alternative<Binding>(source))
                 totals_.push_back({source});
         }
+        for (Total& total : totals_)
+            total.outer = outer_.totalBehind(outerSourceOf(total));
+        std::ranges::stable_partition(totals_, [](const Total& total) { return !total.outer; });
     }
 
     /// A Loop needs all its inputs to be live, so gradients that flow in different runs are filled with
@@ -121,7 +126,7 @@ private:
             sumAll(true);
     }
 
-    /// Its carried values are the gradients of the forward Loop's, and then the totals.
+    /// Its carried values are the gradients of the forward Loop's, and then its own totals.
     void addReversedLoop() {
         outer_.setCurrentNode(loop_.id, "iterations", gradOutputs_.begin()->second);
         std::vector<Source> inputs(firstCarriedPort);
@@ -130,8 +135,10 @@ private:
                 inputs.emplace_back(gradOutputs_.contains(index) ? gradOutputs_.at(index)
                                                                  : outer_.filledLike(Value{loop_.id, index}));
         }
-        for (const Total& total : totals_)
-            inputs.emplace_back(outer_.filledLike(outerSourceOf(total)));
+        for (const Total& total : totals_) {
+            if (!total.outer)
+                inputs.emplace_back(outer_.filledLike(outerSourceOf(total)));
+        }
         const std::int64_t count = std::ssize(inputs) - firstCarriedPort;
         reversed_ =
             addHelper(graph_, loop_, *shared_.registry.find(loop_), inputs, {{"carried", count}}).node;
@@ -172,7 +179,7 @@ private:
         inner.setCurrentNode(loop_.id, "sum over iterations");
         inner.addNode(own::reverseOf.type, {}, {{"loop", static_cast<std::int64_t>(loop_.id)}});
         for (Total& total : totals_)
-            total.sum = addPort(inner);
+            total.sum = total.outer ? addPortFor(inner, total.outer->value) : addPort(inner);
         for (int port = firstCarriedPort + carriedCount(loop_); port < loop_.inputCount(); ++port) {
             inner.setCurrentNode(body_.inputs[port], recomputing);
             noteCopy(body_.inputs[port], addPortFor(inner, loop_.source(port)).node);
@@ -311,8 +318,10 @@ private:
                 addGradientsOfReads(inner, *carried.table, carried.gradient);
             addResult(carried.table ? carried.gradient : inner.gradientOf(copyOf(carriedInput(index)), true));
         }
-        for (const Total& total : totals_)
-            addResult(total.sum);
+        for (const Total& total : totals_) {
+            if (!total.outer)
+                addResult(total.sum);
+        }
         for (const auto& [original, copy] : copies_) {
             for (int port = 0;
                  graph_.node(copy).parent == reversed_ && port < graph_.node(copy).outputCount(); ++port) {
@@ -329,8 +338,9 @@ private:
         std::vector<NodeId> roots;
         std::ranges::copy_if(children, std::back_inserter(roots), [this](NodeId id) {
             const Node& node = graph_.node(id);
-            return node.is(own::bodyInput) || (node.outputs.empty() && !node.hasBody()) ||
-                   (shared_.trail && shared_.trail->contains(id));
+            // A node may add to a total, and so have no result that is read.
+            const bool hasEffect = node.hasBody() ? !shared_.originals.contains(id) : node.outputs.empty();
+            return hasEffect || node.is(own::bodyInput) || (shared_.trail && shared_.trail->contains(id));
         });
         for (const Value gradient : shared_.innerGradients | std::views::values) {
             if (const std::optional<NodeId> child = ancestorIn(graph_, reversed_, gradient.node))
@@ -388,7 +398,9 @@ private:
         }
         for (const Total& total : totals_) {
             const Value gradient{reversed_, output++};
-            if (!total.isReached)
+            if (total.outer)
+                total.outer->isReached |= total.isReached;
+            if (total.outer || !total.isReached)
                 continue;
             outer_.setCurrentNode(total.port ? loop_.id : readerOf(total.source), "sum over iterations");
             if (total.port)

@@ -441,6 +441,26 @@ private slots:
         QCOMPARE_LE(listing("i64 200"), 2 * listing("i64 100"));
     }
 
+    void anInnerLoopAddsToTheOuterOnesGradientInPlace() {
+        const auto nested = [](std::int64_t rows) {
+            const Graph graph = importText(std::format(R"(
+                main (float[8] x, float[{0}, 8] xs) => (float[8] y) <int64 n = {{{0}}}, int64 two = {{2}}> {{
+                    y = Loop (n, , x) <body = outer (int64 i, bool go, float[8] v) => (bool go, float[8] next) {{
+                        next = Loop (two, , v) <body = inner (int64 j, bool on, float[8] s) => (bool on, float[8] t) {{
+                            row = Gather (xs, i)
+                            t = Add (s, row)
+                        }}>
+                    }}>
+                }})",
+                                                       rows));
+            return Session(graph, withGradients({}, graph, "xs"));
+        };
+        QCOMPARE_LE(bytesWritten(nested(200)), 2 * bytesWritten(nested(100)));
+        Session session = nested(3);
+        session.run();
+        QCOMPARE(valuesOf(session.output(1)), std::vector<double>(24, 2));
+    }
+
     void aSecondRunAllocatesNothing() {
         const Graph graph = cell(5).graph;
         Session session(graph, withGradients({{BackendKind::Reference}}, graph, "h, xs, loop/layer.weight"));
