@@ -41,7 +41,8 @@ Value NodeBuilder::add(const std::string& suffix, std::string_view op, std::vect
                     .inputs = std::move(inputs),
                     .outputs = Texts(std::ranges::count(definition.outputs, false, &OutputPort::optional)),
                     .parent = origin_.parent,
-                    .standsFor = origin_.origins()}),
+                    .standsFor = origin_.origins(),
+                    .gradientOf = origin_.gradientOf}),
         0};
 }
 

@@ -137,7 +137,7 @@ std::vector<Recipe> functionRecipes() {
         {"Einsum", "2x3x4", "equation=ijk->kij"},
         {"Einsum", "2x3x4 | 4x5", "equation=ijk,kl->i"},
         {"Einsum", "3x2x3 | 3", "equation=iji,i->ij"},
-        {"Einsum", "2x1x3x4 | 5x4x2", "equation=...ij,...jk->...ik"},
+        {"Einsum", "2x1x3x4 | 1x5x4x2", "equation=...ij,...jk->...ik"},
         {"Einsum", "2x3x4 | 2x4x2", "equation=...ij,...jk"},
         {"Einsum", "2x1 | 2x3", "equation=ij,ij->i"},
         {"Einsum", "2x3 | 3x4 | 4x2 | scalar", "equation=ij,jk,kl,->li"},

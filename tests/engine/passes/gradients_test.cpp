@@ -198,6 +198,34 @@ private slots:
                  "[2, 3] | [1, 1]");
     }
 
+    /// ONNX's checker refuses these, so no specimen can have them.
+    void einsumsEllipsesMayDifferInLength() {
+        Sketch sketch;
+        sketch.input("a", "2x1x2")
+            .input("b", "1x2")
+            .add("y", "Einsum", "a, b", "equation=...i,...i->...")
+            .output("y");
+        QCOMPARE(resultsOf(sketch.graph,
+                           withGradients(withInputs({{"a", "[[[1, 2]], [[3, 4]]]"}, {"b", "[[5, 7]]"}}),
+                                         sketch.graph, "a, b")),
+                 "[[19], [43]] | [[[5, 7]], [[5, 7]]] | [[4, 6]]");
+    }
+
+    void anEinsumThatIsAProductHasProductsForGradients() {
+        Sketch sketch;
+        sketch.input("a", "2x3x4")
+            .input("b", "2x5x4")
+            .add("y", "Einsum", "a, b", "equation=...ik,...jk->...ji")
+            .output("y");
+        const Session session(sketch.graph, withGradients({}, sketch.graph, "a, b"));
+        QCOMPARE(std::ranges::count_if(session.steps(),
+                                       [](const StepInfo& step) {
+                                           return step.isBackward() && step.kind == "matmul" &&
+                                                  !step.isPortable();
+                                       }),
+                 2);
+    }
+
     void theObjectiveIsASumOrOneElement() {
         Sketch sketch;
         sketch.input("x", "2x2")

@@ -7,6 +7,7 @@
 
 #include <numeric>
 #include <regex>
+#include <utility>
 
 namespace ty::test {
 
@@ -207,6 +208,81 @@ private slots:
             for (std::size_t index = 0; index < expected.size(); ++index)
                 QCOMPARE_LT(relativeError(actual[index], expected[index]), 1e-5);
         }
+    }
+
+    void layersWithWorkspacesAndModulesWorkInABody() {
+        Sketch sketch;
+        sketch.input("x", "2x16x6x6").add("outer", "Module", "x");
+        sketch.add("outer/loop", "Loop", "_, _, outer/in").bind("outer/loop", 0, "i64 3");
+        sketch.add("outer/loop/block", "Module", "outer/loop/value");
+        std::string last = "outer/loop/block/in";
+        for (const auto& [op, attributes] : {std::pair{"Conv", "filters=16; bias=0"},
+                                             {"BatchNormalization", ""},
+                                             {"Relu", ""},
+                                             {"MaxPool", "kernel_shape=3,3; strides=1,1; pads=1,1,1,1"},
+                                             {"Dropout", ""}}) {
+            const std::string name = std::string("outer/loop/block/") + op;
+            sketch.add(name, op, std::exchange(last, name), attributes);
+        }
+        sketch.wire("outer/loop/block/out", 0, last).wire("outer/loop/next", 0, "outer/loop/block");
+        sketch.wire("outer/out", 0, "outer/loop").add("y", "Sin", "outer").output("y");
+        for (const Phase phase : {Phase::Inference, Phase::Training}) {
+            const auto resultsOn = [&](BackendKind backend) {
+                return runOnce(
+                    sketch.graph,
+                    withGradients(
+                        {{.backend = backend, .phase = phase}}, sketch.graph,
+                        "x, outer/loop/block/Conv.weight, outer/loop/block/BatchNormalization.bias"));
+            };
+            const std::vector<Tensor> expected = resultsOn(BackendKind::Reference);
+            for (std::size_t index = 0; const Tensor& actual : resultsOn(BackendKind::OneDnn))
+                QCOMPARE_LT(relativeError(actual, expected[index++]), 1e-4);
+        }
+    }
+
+    void oneProgramServesAnyBatchAndLength() {
+        const Graph graph = importText(R"(
+            main (float[N, 2] h, float[T, N, 2] xs, float[2, 2] w) => (float[T, N, 2] y) {
+                last, y = Scan (h, xs) <num_scan_inputs = 1, body = step (float[N, 2] v, float[N, 2] x) => (float[N, 2] next, float[N, 2] seen) {
+                    product = MatMul (v, w)
+                    sum = Add (product, x)
+                    next = Tanh (sum)
+                    seen = Sin (next)
+                }>
+            })");
+        SessionOptions open = withGradients({}, graph, "h, xs, w");
+        open.keepsSizesOpen = true;
+        Session session(graph, open);
+        Random random(1);
+        for (const auto& [length, batch] : {std::pair{3, 2}, {7, 1}, {0, 4}, {2, 2}}) {
+            SessionOptions fixed = withGradients({{BackendKind::Reference}}, graph, "h, xs, w");
+            InputValues inputs;
+            for (const auto& [name, extents] :
+                 {std::pair{"h", Extents{batch, 2}}, {"xs", {length, batch, 2}}, {"w", {2, 2}}}) {
+                const Tensor values = Tensor::generate(ElementType::F32, extents,
+                                                       [&](std::int64_t) { return random.uniform(-1, 1); });
+                inputs.emplace(graph.findNode(name)->id, values);
+                fixed.inputs.tensors[name] = values;
+            }
+            session.run(inputs, nullptr);
+            for (std::size_t index = 0; const Tensor& expected : runOnce(graph, fixed))
+                QCOMPARE_LT(relativeError(session.output(index++), expected), 1e-5);
+        }
+    }
+
+    void stringsMayBeCarriedAndDecide() {
+        Sketch sketch = cubing();
+        sketch.input("word", "scalar", "string").set("loop", "carried=2");
+        sketch.add("loop/word", "BodyInput", "").wire("loop", 3, "word");
+        sketch.add("loop/echo", "Add", "loop/word, loop/word")
+            .add("loop/next word", "BodyOutput", "loop/echo");
+        sketch.add("loop/number", "Cast", "loop/word", "to=1")
+            .add("loop/again", "Mul", "loop/scaled, loop/number");
+        sketch.wire("loop/next", 0, "loop/again");
+        // The words are 1, 11 and 1111.
+        QCOMPARE(resultsOf(sketch.graph,
+                           withGradients(withInputs({{"x", "0.5"}, {"word", R"("1")"}}), sketch.graph, "x")),
+                 "48884 | 97768");
     }
 
     /// The gradient gets from `a` to `c` by way of `b`. It never meets `d`, whose operator has none.
