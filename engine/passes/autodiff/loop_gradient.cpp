@@ -1,7 +1,7 @@
 // Before: last, ys = Loop(first, w) { next, y = body(state, w) }
 // After:  the same Loop, which now keeps each `state`, and
-//         ∇first, ∇w = Loop(∇last, zeros) { body(kept state, w); ∇state, part = ∇body(∇next, ∇ys[i]); ∇w +=
-//         part }
+//         ∇first, ∇w = Loop(∇last, zeros) {
+//             body(kept state, w); ∇state, part = ∇body(∇next, ∇ys[i]); ∇w += part }
 //
 // Only the carried values are kept. The reversed Loop computes the rest of each iteration again, so branches,
 // inner Loops and oneDNN's workspaces work in it as they do at the top level.
