@@ -64,6 +64,7 @@ Registry& sharedRegistry() {
                                addGradientControls,
                                addRowSteps,
                                addBackwardSteps,
+                               addLoopSteps,
                                addUpdateSteps})
             add(filled);
         return filled;

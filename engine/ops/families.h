@@ -59,6 +59,7 @@ void addLosses(Registry& registry);
 void addAuxiliaryLosses(Registry& registry);
 void addGradientControls(Registry& registry);
 void addBackwardSteps(Registry& registry);
+void addLoopSteps(Registry& registry);
 void addUpdateSteps(Registry& registry);
 
 } // namespace ty::ops

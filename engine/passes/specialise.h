@@ -17,4 +17,8 @@ void enterPhase(Graph& graph, const Registry& registry, Phase phase);
 /// index that nothing reads is computed only with `keepsEveryValue`.
 std::map<Value, Value> divideRows(Graph& graph, const Registry& registry, bool keepsEveryValue);
 
+/// Makes the random draws in a Loop follow from one seed and the iteration's number, so that its gradient can
+/// repeat them. enterPhase() ends with this.
+void seedLoops(Graph& graph, const Registry& registry);
+
 } // namespace ty

@@ -198,19 +198,32 @@ private slots:
                  "[2, 3] | [1, 1]");
     }
 
-    void aLoopRefusesOnlyTheGradientsThatWouldCrossIt() {
+    /// ONNX's checker refuses these, so no specimen can have them.
+    void einsumsEllipsesMayDifferInLength() {
         Sketch sketch;
-        sketch.input("x", "1x2")
-            .input("z", "1x2")
-            .add("loop", "Loop", "_, _, x")
-            .add("loop/layer", "Gemm", "loop/value", "units=2");
-        sketch.wire("loop/next", 0, "loop/layer").add("y", "Add", "loop, z").output("y");
-        for (const char* name : {"x", "loop/layer.weight"})
-            TY_FAILS_WITH(runOnce(sketch.graph, withGradients({}, sketch.graph, name)),
-                          "loop: gradients cannot flow through a Loop");
-        TY_FAILS_WITH(runOnce(sketch.graph, withGradients({}, sketch.graph, "loop/layer")),
-                      "loop/layer is inside a Loop");
-        QCOMPARE(text(runOnce(sketch.graph, withGradients({}, sketch.graph, "z"))[1]), "[[1, 1]]");
+        sketch.input("a", "2x1x2")
+            .input("b", "1x2")
+            .add("y", "Einsum", "a, b", "equation=...i,...i->...")
+            .output("y");
+        QCOMPARE(resultsOf(sketch.graph,
+                           withGradients(withInputs({{"a", "[[[1, 2]], [[3, 4]]]"}, {"b", "[[5, 7]]"}}),
+                                         sketch.graph, "a, b")),
+                 "[[19], [43]] | [[[5, 7]], [[5, 7]]] | [[4, 6]]");
+    }
+
+    void anEinsumThatIsAProductHasProductsForGradients() {
+        Sketch sketch;
+        sketch.input("a", "2x3x4")
+            .input("b", "2x5x4")
+            .add("y", "Einsum", "a, b", "equation=...ik,...jk->...ji")
+            .output("y");
+        const Session session(sketch.graph, withGradients({}, sketch.graph, "a, b"));
+        QCOMPARE(std::ranges::count_if(session.steps(),
+                                       [](const StepInfo& step) {
+                                           return step.isBackward() && step.kind == "matmul" &&
+                                                  !step.isPortable();
+                                       }),
+                 2);
     }
 
     void theObjectiveIsASumOrOneElement() {

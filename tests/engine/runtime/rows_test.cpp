@@ -125,6 +125,11 @@ private slots:
         outside.add("loop/twice", "Add", carried + "," + carried).wire(result, 0, "loop/twice");
         outside.add("merge", "Merge", "gate:0, loop").output("merge");
         QCOMPARE(on(outside, "[[1, 2], [-3, 4], [5, 6]]"), "[[4, 8], [-3, 4], [20, 24]]");
+        const auto gradientOf = [](const Sketch& sketch) {
+            const SessionOptions inputs = withInputs({{"x", "[[1, 2], [-3, 4], [5, 6]]"}});
+            return text(runOnce(sketch.graph, withGradients(inputs, sketch.graph, "x")).back());
+        };
+        QCOMPARE(gradientOf(outside), "[[4, 4], [1, 1], [4, 4]]");
 
         inside.wire("loop", firstCarriedPort, "x")
             .add("loop/top", "ReduceMax", carried)
@@ -136,6 +141,7 @@ private slots:
             .wire(result, 0, "loop/merge")
             .output("loop");
         QCOMPARE(on(inside, "[[1, 2], [-3, 4], [5, 6]]"), "[[4, 8], [-6, 8], [5, 6]]");
+        QCOMPARE(gradientOf(inside), "[[4, 4], [2, 2], [1, 1]]");
     }
 
     void anIndexChoosesAmongPorts() {
