@@ -12,7 +12,7 @@ namespace {
 std::string nameInRowCount(const Graph& graph, const Condition& condition) {
     const std::string predicate = describe(graph, condition.value);
     if (condition.kind != Condition::Kind::Truth)
-        return std::format("{}={}", predicate, condition.port);
+        return std::format("{}[{}]", predicate, condition.port);
     return condition.port == 1 ? predicate : "¬" + predicate;
 }
 
@@ -85,8 +85,10 @@ Dim RowDivider::countOf(const Guard& conditions) const {
         for (const Condition& outer : conditionsOf(predicateOf(graph_, condition)))
             named.erase(outer);
     }
-    return Dim::named("#" +
-                      join(named, "∧", [this](const Condition& one) { return nameInRowCount(graph_, one); }));
+    std::set<std::string> names;
+    for (const Condition& condition : named)
+        names.insert(nameInRowCount(graph_, condition));
+    return Dim::named("#" + join(names, "∧"));
 }
 
 bool RowDivider::hasOwnRows(const Source& source) const {
@@ -135,16 +137,14 @@ std::optional<RowAxes> RowDivider::lastDivisionOf(const Source& source, const Co
                : std::nullopt;
 }
 
-const DividedValue& RowDivider::predicateWithin(const Condition& condition, const Guard& within) {
-    std::pair key(condition.value, within);
-    if (const auto known = predicates_.find(key); known != predicates_.end())
-        return known->second;
-    const Source predicate = predicateOf(graph_, condition);
-    DividedValue divided{{}, *typeOfSource(graph_, analysis_, predicate)};
+DividedValue RowDivider::divideChoices(const Source& source, const Condition& condition,
+                                       const Guard& within) {
+    DividedValue divided{{}, *typeOfSource(graph_, analysis_, source)};
     Shape& shape = divided.type.shape;
-    Guard reached = conditionsOf(predicate);
+    Guard reached = conditionsOf(source);
     for (const Condition& outer : conditionsBetween(reached, within)) {
-        const RowAxes axes{0, std::min(rowAxesWithin(outer, reached), condition.rowAxes)};
+        const RowAxes axes{
+            0, std::min(rowAxesWithin(outer, reached), std::max(rowAxesOf(shape, condition.kind), 1))};
         const Shape& other = predicateWithin(outer, reached).type.shape;
         if (!hasRows(shape, axes, other, Match::Possible))
             fail("it is in branches of both {}, which is {}, and {}, which is {}, and those have different "
@@ -155,6 +155,14 @@ const DividedValue& RowDivider::predicateWithin(const Condition& condition, cons
         reached.insert(outer);
         shape = shapeOfRows(shape, axes, countOf(reached));
     }
+    return divided;
+}
+
+const DividedValue& RowDivider::predicateWithin(const Condition& condition, const Guard& within) {
+    std::pair key(condition.value, within);
+    if (const auto known = predicates_.find(key); known != predicates_.end())
+        return known->second;
+    DividedValue divided = divideChoices(predicateOf(graph_, condition), condition, within);
     return predicates_[std::move(key)] = std::move(divided);
 }
 

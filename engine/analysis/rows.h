@@ -79,7 +79,8 @@ public:
     std::optional<RowAxes> lastDivisionOf(const Source& source, const Condition& condition,
                                           const Guard& within);
 
-    /// Divides a condition's predicate likewise. A predicate for each sample is repeated for its tokens.
+    /// Divides a condition's predicate or its weights. A choice for each sample is repeated for its tokens.
+    DividedValue divideChoices(const Source& source, const Condition& condition, const Guard& within);
     const DividedValue& predicateWithin(const Condition& condition, const Guard& within);
     int rowAxesWithin(const Condition& condition, const Guard& within);
 

@@ -52,8 +52,7 @@ public:
             for (int port = 0; port < node.outputCount(); ++port) {
                 const Value observed = session_.observedAs({node.id, port});
                 const auto value = values_.find(observed);
-                if (value != values_.end() && !value->second.empty() &&
-                    progress.done.contains(graph_.contains(observed.node) ? observed.node : node.id))
+                if (value != values_.end() && !value->second.empty() && progress.done.contains(observed.node))
                     pause_.values.push_back({{node.id, port}, value->second});
                 if (const auto sum = sums_.find(observed); sum != sums_.end())
                     pause_.sums.push_back({{node.id, port}, sum->second});

@@ -63,10 +63,7 @@ void RunWalker::addSteplessNodes(RunProgress& progress) const {
         if (!step.isReorder() && !step.isBackward())
             working.insert(step.nodes.begin(), step.nodes.end());
     }
-    const auto isDone = [&](Value value) {
-        const NodeId observed = session_.observedAs(value).node;
-        return progress.done.contains(graph_.contains(observed) ? observed : value.node);
-    };
+    const auto isDone = [&](Value value) { return progress.done.contains(session_.observedAs(value).node); };
     for (const NodeId id : topologicalOrder(graph_)) {
         const Node& node = graph_.node(id);
         const NodeId loop = loopAround(graph_, id);

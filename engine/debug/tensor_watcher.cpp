@@ -21,18 +21,14 @@ class ValueCollector final : public RunObserver {
 public:
     using Take = std::function<void(const Tensor&)>;
 
-    ValueCollector(const Graph& graph, const Session& session, const std::optional<RunProgress>& progress)
-        : graph_(graph), session_(session), progress_(progress) {}
+    ValueCollector(const Graph& graph, const std::optional<RunProgress>& progress)
+        : graph_(graph), progress_(progress) {}
 
     /// Registers a callback for the value. Returns false if the run is paused before the value is computed.
     bool want(Value value, Take take) {
-        const Value observed = session_.observedAs(value);
-        // A Switch's rows are computed by a node that the user's graph lacks.
-        const NodeId owner = graph_.contains(observed.node) ? observed.node : value.node;
-        if (progress_ && !progress_->done.contains(owner))
+        if (progress_ && !progress_->done.contains(value.node))
             return false;
-        takers_[observed].push_back(std::move(take));
-        loops_[observed] = loopAround(graph_, owner);
+        takers_[value].push_back(std::move(take));
         return true;
     }
 
@@ -47,7 +43,7 @@ public:
                 continue;
             // In a paused run, only the Loop's current iteration counts. Otherwise each iteration replaces
             // the value of the one before.
-            const NodeId loop = loops_.at(result.value);
+            const NodeId loop = loopAround(graph_, result.value.node);
             if (loop != topLevel && progress_ && iterations_[loop] != progress_->iterations.at(loop))
                 continue;
             const Tensor tensor = result.toTensor();
@@ -71,10 +67,8 @@ private:
     }
 
     const Graph& graph_;
-    const Session& session_;
     const std::optional<RunProgress>& progress_;
     std::map<Value, std::vector<Take>> takers_;
-    std::map<Value, NodeId> loops_; ///< The Loop around each wanted value.
     std::map<NodeId, std::int64_t> iterations_;
 };
 
@@ -164,22 +158,24 @@ void TensorWatcher::collectValues(const std::vector<NodeId>& thumbnails) {
         return;
     try {
         Session& session = runs_.forward();
-        ValueCollector collector(graph, session, cacheKey_.progress);
+        ValueCollector collector(graph, cacheKey_.progress);
         for (CachedTensor& cached : cache_) {
             const auto take = [&cached](const Tensor& tensor) {
                 cached.tensor.emplace(tensor);
                 cached.isCurrent = true;
             };
-            if (isWantedValue(cached) && !collector.want(std::get<Value>(cached.tensorRef.source), take)) {
+            if (isWantedValue(cached) &&
+                !collector.want(session.observedAs(std::get<Value>(cached.tensorRef.source)), take)) {
                 cached.remark = "The run has not got this far. Step on to see it.";
                 cached.isCurrent = true;
             }
         }
         for (const NodeId id : thumbnails) {
             if (lacksThumbnail(id))
-                collector.want({id, 0}, [&planes = thumbnails_[id]](const Tensor& tensor) {
-                    planes = activationThumbnailOf(tensor);
-                });
+                collector.want(session.observedAs({id, 0}),
+                               [&planes = thumbnails_[id]](const Tensor& tensor) {
+                                   planes = activationThumbnailOf(tensor);
+                               });
         }
         if (!collector.isSatisfied())
             session.inspect(cacheKey_.sample, nullptr, &collector);

@@ -248,8 +248,7 @@ private:
     Source weighted(const Node& merge, const Source& values, const RowJoin& part, const Guard& within) {
         const Condition& condition = part.condition;
         const Source all = original_.node(condition.value.node).source(switchWeightsPort);
-        const Source reached =
-            take(now(all), divider_.divide(all, within, RowDivider::Match::Possible).steps);
+        const Source reached = take(now(all), divider_.divideChoices(all, condition, within).steps);
         const Source own = take(reached, routeOf(condition, within), condition.port,
                                 {0, divider_.rowAxesWithin(condition, within) + 1});
         const std::optional<TensorType> type = typeOfJoin(original_, analysis_, merge, part);

@@ -11,7 +11,10 @@ namespace {
 using Spans = std::vector<RoutedRows::Span>;
 
 /// A pass adds further routes of a predicate, for the values that are divided like the Switch's data.
-bool isUsersSwitch(const Plan::Step& step) { return step.leader() == step.chain.front()->node->id; }
+bool isUsersSwitch(const Plan::Step& step) {
+    const Node& node = *step.chain.front()->node;
+    return node.standsFor.empty() || node.standsFor.front() == node.id;
+}
 
 /// The part of the batch that one of `rows` rows stands for, where those evenly fill the `outer` rows.
 RoutedRows::Span spanOfRow(std::int64_t row, std::int64_t rows, const Spans& outer) {

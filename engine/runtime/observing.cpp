@@ -11,6 +11,9 @@ Tensor ObservedValue::toTensor() const {
 }
 
 void PlanBuilder::addObservation(const ProgramNode& node) {
+    // The rows that a Switch divides are the results of other nodes, and its own are only lists of them.
+    if (node.node->is(own::routeRows))
+        return;
     struct Result {
         ObservedValue observed;
         Flags needs;
@@ -19,8 +22,7 @@ void PlanBuilder::addObservation(const ProgramNode& node) {
     // seen them.
     StepDraft step{.kind = "observe", .impl = std::string(builtInImpl)};
     std::vector<Result> results;
-    // The rows that a Switch divides are the results of other nodes, and its own are only lists of them.
-    for (int port = 0; port < (node.node->is(own::routeRows) ? 0 : node.node->outputCount()); ++port) {
+    for (int port = 0; port < node.node->outputCount(); ++port) {
         const Value value{node.node->id, port};
         Result& result =
             results.emplace_back(ObservedValue{value}, program_.flagsOf(node.facts->outputGuards[port]));

@@ -133,9 +133,11 @@ CompiledProgram Compiler::compile(const RunSettings& settings,
         compiled.outputs.push_back({output->id, interfaceName(*output)});
 
     enterPhase(graph, registry, settings.phase);
-    compiled.divided = divideRows(graph, registry, isUnfused_ || (gradients_ && !updatesWeights_));
-    const GradientRequest request =
-        gradients_ ? withValuesMoved(*gradients_, compiled.divided) : GradientRequest();
+    const std::map<Value, Value> divided =
+        divideRows(graph, registry, isUnfused_ || (gradients_ && !updatesWeights_));
+    for (const auto& [original, moved] : divided)
+        compiled.originals[moved] = original;
+    const GradientRequest request = gradients_ ? withValuesMoved(*gradients_, divided) : GradientRequest();
     if (gradients_ && updatesWeights_) {
         const Value norm =
             addUpdates(graph, registry, request, differentiate(graph, registry, request, settings.phase));

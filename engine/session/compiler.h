@@ -17,7 +17,7 @@ struct CompiledProgram {
     std::int64_t compileNs = 0;
     std::uint64_t statisticUpdates = 0; ///< TrainingState::updates at the time of compiling.
     GradientTrail trail;
-    std::map<Value, Value> divided; ///< The new place of each value that dividing rows has moved.
+    std::map<Value, Value> originals; ///< The user's value for each one that dividing rows has moved.
 };
 
 /// Adds an Output for an inner value. Its time is charged to the node that gives the value.

@@ -53,6 +53,29 @@ void reopenSizes(Graph& fed, Graph stated, const InputChoices& choices) {
         fed = std::move(open);
 }
 
+/// Shows a port's rows as a result of its Switch, and an index as its Merge's, though other nodes compute
+/// them.
+class RenamingObserver final : public RunObserver {
+public:
+    RenamingObserver(RunObserver* observer, const std::map<Value, Value>& originals)
+        : observer_(observer), originals_(originals) {}
+
+    void stepped(std::int64_t step) override { observer_->stepped(step); }
+    void iterationBegan(NodeId loop) override { observer_->iterationBegan(loop); }
+
+    void computed(NodeId node, std::span<const ObservedValue> results) override {
+        const auto original = results.empty() ? originals_.end() : originals_.find(results[0].value);
+        if (original == originals_.end())
+            return observer_->computed(node, results);
+        const ObservedValue renamed{original->second, results[0].view, results[0].layout};
+        observer_->computed(renamed.value.node, {&renamed, 1});
+    }
+
+private:
+    RunObserver* observer_;
+    const std::map<Value, Value>& originals_;
+};
+
 } // namespace
 
 Session::Session(Graph graph, const SessionOptions& options)
@@ -117,12 +140,6 @@ void Session::setPhase(Phase phase) {
     compiled_.insert_or_assign(phase, std::move(state));
 }
 
-Value Session::observedAs(Value value) const {
-    const std::map<Value, Value>& divided = current().compiled.divided;
-    const Value inlined = compiler_->inlined(value);
-    return divided.contains(inlined) ? divided.at(inlined) : inlined;
-}
-
 bool Session::accepts(const InputValues& inputs) const {
     const Program& program = context().program();
     std::vector<ValueRef> values;
@@ -169,9 +186,10 @@ void Session::runFrozen(const InputValues& inputs, std::uint64_t draws, RunTrace
         }
     };
     setPhase(settings_.phase); // This comes first, since it may replace the program.
+    RenamingObserver renaming(observer, current().compiled.originals);
     const Freeze freeze{*training_, context().shared(), std::exchange(training_->draws, draws)};
     training_->isFrozen = true;
-    freeze.context.observer = observer;
+    freeze.context.observer = observer ? &renaming : nullptr;
     try {
         run(inputs, trace);
     } catch (const RunInterrupted&) {

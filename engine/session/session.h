@@ -30,9 +30,8 @@ public:
     void inspect(std::size_t sample, RunTrace* trace = nullptr, RunObserver* observer = nullptr);
     void inspect(const InputValues& inputs, RunObserver& observer);
 
-    /// The value under which an observer sees one of the graph's values. Only a Module's outputs differ, and
-    /// those of a Switch or Merge of rows.
-    Value observedAs(Value value) const;
+    /// The value under which an observer sees one of the graph's values. Only a Module's outputs differ.
+    Value observedAs(Value value) const { return compiler_->inlined(value); }
     const GradientTrail& gradientTrail() const { return current().compiled.trail; }
 
     /// The model's Outputs in order, then the taps, and then the gradients.

@@ -18,7 +18,7 @@ QFont wireFont(const WireFace& face) { return face.isValue ? uiFont(12, QFont::M
 QString WireFace::detail() const {
     if (!sharePercent || label.isEmpty())
         return presentShape;
-    return presentShape.isEmpty() ? QString("%1% of rows").arg(*sharePercent)
+    return presentShape.isEmpty() ? QString("%1%").arg(*sharePercent)
                                   : QString("%1 · %2%").arg(presentShape).arg(*sharePercent);
 }
 

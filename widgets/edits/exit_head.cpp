@@ -84,7 +84,7 @@ void wireExitHead(Model& model, NodeId head, InputRef wire) {
 
     constexpr int switchGap = rowPitch + 20;
     const Position above = model.positions.at(features.node);
-    openGap(model, topLevel, above.y + nodeHeight + 1, rowPitch + switchGap + 20);
+    openGap(model, topLevel, above.y + nodeHeight + 1, rowPitch + switchGap + rowPitch / 2);
     const int endTop = model.positions.at(end.node).y;
     openGap(model, topLevel, endTop, switchGap);
     const Position beside = model.positions[head] =
@@ -107,7 +107,7 @@ void wireExitHead(Model& model, NodeId head, InputRef wire) {
     const std::string name = graph.node(head).name;
     const Value scores{head, 0};
     const Value isSure{head, 1};
-    const int switchRow = beside.y + rowPitch + 20;
+    const int switchRow = beside.y + rowPitch + rowPitch / 2;
     add("CrossEntropyLoss", name + " loss", {scores}, {beside.x + columnPitch, switchRow});
     const NodeId stay =
         add("Switch", name + " gate", {features, isSure}, {above.x + nodeWidth / 4, switchRow});

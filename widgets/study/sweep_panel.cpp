@@ -82,6 +82,7 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
     batch_->setToolTip("The batch at which each threshold is timed");
     batch_->setPrefix("batch ");
     batch_->setRange(1, 1 << 16);
+    batch_->setButtonSymbols(QAbstractSpinBox::NoButtons);
     batch_->hide();
     table_->setHint("Choose what to vary. Select a node, and its numbers are offered too.");
     QPushButton* run = makeStudyButton("Sweep", "startSweep", "Times each value three times over");
@@ -200,7 +201,7 @@ void SweepPanel::present() {
         });
     table_->setColumns({sweep().axes.empty() ? "Value" : titleOf(sweep().axes[0]), "Latency",
                         isTradeOff ? "Exits" : "p99", "Samples/s", "Memory", "Accuracy"},
-                       62);
+                       72);
     for (const SweepPoint& point : sweep().points) {
         if (point.latenciesNs.empty()) {
             table_->addRow({{toQt(point.values[0] + ": " + point.error), CellTone::Warning}},

@@ -105,8 +105,8 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
     column->addWidget(error_);
     column->addLayout(curves, 1);
     column->addWidget(makeLossPartsPlot(training), 1);
-    column->addWidget(confusion, 1);
     column->addWidget(routing, 1);
+    column->addWidget(confusion, 1);
     column->addWidget(cardsTitle_);
     auto* strip = new SampleStrip(training);
     column->addWidget(strip);

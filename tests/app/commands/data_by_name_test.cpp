@@ -214,11 +214,20 @@ private slots:
         QCOMPARE(small.at("agreement").get<double>(), 1.0);
     }
 
+    void aRoutedModelIsQuantisedWithItsSwitches() {
+        const std::string model =
+            '"' + (examplePath().parent_path() / "mixture-of-experts.tyard").string() + '"';
+        const Json quantised =
+            report("quantize " + model + " --data sample --samples 100 -o small.onnx --seconds 0.05");
+        QCOMPARE_GT(quantised.at("outputs").at(0).at("agreement").get<double>(), 0.95);
+        QCOMPARE(
+            report("evaluate small.onnx --data sample --batch 32").at("branches").at(0).at("ports").size(),
+            4U);
+    }
+
     void accuracyIsMeasuredAtTheBatchThatIsNamed() {
         const std::string model = '"' + examplePath().string() + '"';
-        const Outcome refused = call("evaluate " + model + " --data sample --batch 32");
-        QCOMPARE(refused.status, 1);
-        TY_CONTAINS(refused.err, "--batch 1");
+        QCOMPARE(accuracy(model + " --data sample --batch 32"), accuracy(model + " --data sample"));
         // One high score sends the whole batch through the branch that swaps the classes.
         write("any.onnx", onnxFromText(R"(g (float[N,2] x) => (float[N,2] y) <float most = {5}> {
             top = ReduceMax<keepdims=0>(x)  high = Greater(top, most)

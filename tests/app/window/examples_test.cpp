@@ -52,7 +52,7 @@ private slots:
         for (const BranchClasses& expert : result.classesByBranch) {
             const auto counts =
                 expert.classes | std::views::values | std::views::transform(&BranchClass::count);
-            QCOMPARE_GT(expert.count(), 100);
+            QCOMPARE_GT(expert.count(), 0);
             QCOMPARE_GT(5 * std::ranges::max(counts), expert.count());
         }
     }

@@ -25,7 +25,8 @@ class RoutingTest : public QObject {
 
     void train() {
         driver_->press(Qt::Key_F4);
-        QTRY_VERIFY_WITH_TIMEOUT(!training().cards.empty(), patienceMs);
+        QTRY_VERIFY_WITH_TIMEOUT(!training().cards.empty() || !training().error.empty(), patienceMs);
+        QCOMPARE(training().error, "");
         driver_->typeOver(driver_->find<QLineEdit>("Epochs"), "3");
         push("train");
         QTRY_VERIFY_WITH_TIMEOUT(!training().runs.empty() &&
@@ -87,7 +88,9 @@ private slots:
         QVERIFY(weights.at("dense.weight").tensor == lastWeights);
         QVERIFY(weights.at("hidden/expert1/expand.B").tensor ==
                 before.graph.weights().at("hidden/expert1/expand.B").tensor);
-        driver_->expectOneUndoStepFrom(before);
+        driver_->document().history().undo();
+        QVERIFY(driver_->document().model() == before);
+        driver_->document().history().redo();
         driver_->setField("hidden", "k", "7");
         TY_CONTAINS(driver_->labelText("refusal"), "from 1 to 6");
 
@@ -108,7 +111,7 @@ private slots:
 
     void anIndexGivesASwitchItsPortsAndWiresShowTheirShares() {
         Sketch sketch;
-        sketch.input("x", "4x3").set("x", "samples=[[[9, 0, 0], [0, 0, 9], [0, 0, 9], [0, 0, 9]]]");
+        sketch.input("x", "4x3").set("x", "samples=[[9, 0, 0], [0, 0, 9], [0, 0, 9], [0, 0, 9]]");
         driver_->show(sketch.add("best", "ArgMax", "x", "axis=1")
                           .add("gate", "Switch", "x")
                           .add("merge", "Merge", "gate:0, gate:1")

@@ -20,7 +20,7 @@ class ExportRoutingTest : public QObject {
         const Analysis analysis = analyze(graph, builtinOperators());
         for (const std::string& line : split(dump(graph, analysis), '\n')) {
             if (line.find("= Switch(") != std::string::npos || line.find("= Merge(") != std::string::npos)
-                lines.insert(line);
+                lines.insert(line.substr(0, line.find(" if ")));
         }
         return join(lines, "\n");
     }

@@ -87,9 +87,11 @@ private slots:
     }
 
     void gradientsMatchCentralDifferencesInF64() {
-        std::set<std::string> checked;
+        // Its gradient differs from its derivative on purpose.
+        const std::string surrogate = "StraightThrough";
+        std::set<std::string> checked{surrogate};
         for (Specimen& specimen : specimens("f64")) {
-            if (!hasGradient(specimen))
+            if (!hasGradient(specimen) || specimen.node().op == surrogate)
                 continue;
             SessionOptions options = optionsFor(specimen, BackendKind::Reference);
             const GradientRequest request{addWeightedSum(specimen.graph),

@@ -81,7 +81,7 @@ private slots:
         Session session(sketch.graph, withInputs({{"x", "1"}}));
         const Profile profile = profileSession(session, 4, 0).profile;
         QCOMPARE(text(session.output(0)), "-1024");
-        QCOMPARE(profile.branches.at(sketch.id("loop/gate")), (std::array<std::int64_t, 2>{4 * 7, 4 * 3}));
+        QCOMPARE(profile.branches.at(sketch.id("loop/gate")).rows, (Integers{4 * 7, 4 * 3}));
         const auto iterationsOf = [&](const std::string& name) {
             return std::pair(profile.loops.at(sketch.id(name)).starts,
                              profile.loops.at(sketch.id(name)).iterations);

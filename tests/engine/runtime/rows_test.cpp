@@ -223,6 +223,23 @@ private slots:
         QCOMPARE(norm.set("gate", "in_training=true").problems(), "");
     }
 
+    void anObserverSeesEachPortsRowsAsTheSwitchsOwn() {
+        struct Keeper : RunObserver {
+            void computed(NodeId, std::span<const ObservedValue> results) override {
+                for (const ObservedValue& result : results)
+                    seen[result.value] = text(result.toTensor());
+            }
+            std::map<Value, std::string> seen;
+        } keeper;
+        const Sketch sketch = negating();
+        SessionOptions options = withInputs({{"x", "[[1, 2], [-3, 4], [5, 6]]"}});
+        options.isUnfused = true;
+        Session(sketch.graph, options).inspect(0, nullptr, &keeper);
+        QCOMPARE(keeper.seen.at({sketch.id("gate"), 0}), "[[-3, 4]]");
+        QCOMPARE(keeper.seen.at({sketch.id("gate"), 1}), "[[1, 2], [5, 6]]");
+        QCOMPARE(keeper.seen.at({sketch.id("merge"), 1}), "i64 [1, 0, 1]");
+    }
+
     void releasedDocumentsRunAtAnyBatch() {
         for (const Path& path :
              {examplePath(), Path(TENSORYARD_SOURCE_DIR "/tests/formats/1/experts.tyard")}) {

@@ -79,7 +79,7 @@ private slots:
         driver_->wire("gate", 0, "conv", 0);
         QCOMPARE(driver_->notice(), "That would make a cycle: gate already depends on conv.");
         driver_->wire("conv", 0, "gate", 1);
-        TY_CONTAINS(driver_->notice(), "A predicate must be a bool, and conv gives f32 1×16×8×8");
+        TY_CONTAINS(driver_->notice(), "A predicate must be a bool or an index, and conv gives f32 1×16×8×8");
         driver_->drag(driver_->outputOf("conv"), driver_->outputOf("spare"));
         TY_CONTAINS(driver_->notice(), "Both ends are outputs");
         driver_->wire("relu", 0, "relu", 0);

@@ -45,6 +45,8 @@ private slots:
     void eachBlockKeepsItsInputsShapeRunsAndExports() {
         WindowDriver driver;
         for (const ui::Block& block : ui::builtinBlocks()) {
+            if (block.attach)
+                continue; // It adds more than a module, and has a test of its own.
             showWire(driver, block.rank == 4 ? "2x12x5x5" : "2x5x12");
             const Model original = driver.document().model();
             insert(driver, block.title.c_str());
