@@ -322,7 +322,9 @@ NodeContext contextOf(const Graph& graph, const Registry& registry, const Analys
 double flopsOf(const Graph& graph, const Registry& registry, const Analysis& analysis, NodeId id) {
     if (analysis.of(id).state != NodeState::Valid || isBypassed(graph.node(id)))
         return 0;
-    const NodeContext context = contextOf(graph, registry, analysis, id);
+    const NodeContext context = std::ranges::any_of(analysis.of(id).guard, &Condition::dividesRows)
+                                    ? contextAtNominalRows(graph, registry, analysis, graph.node(id))
+                                    : contextOf(graph, registry, analysis, id);
     for (int port = 0; port < context.node().inputCount(); ++port) {
         const bool isOpenSetting = !context.constant(port) && kindOfPort(context.node(), context.definition(),
                                                                          port) == PortKind::Setting;

@@ -236,6 +236,26 @@ NodeContext dividedContextOf(const Graph& graph, const Registry& registry, const
     return {node, *registry.find(node), std::move(inputs)};
 }
 
+NodeContext contextAtNominalRows(const Graph& graph, const Registry& registry, const Analysis& analysis,
+                                 const Node& node) {
+    RowDivider divider(graph, analysis);
+    SymbolValues counts;
+    Guard within;
+    for (const Condition& condition :
+         divider.conditionsBetween({}, rowConditionsOf(analysis.of(node.id).guard))) {
+        const auto choices = counts.evaluate(product(divider.predicateWithin(condition, within).type.shape));
+        const int ports = condition.kind == Condition::Kind::Weighted ? condition.portCount : 1;
+        within.insert(condition);
+        if (choices)
+            counts.set(divider.countOf(within), (*choices + ports - 1) / ports);
+    }
+    return dividedContextOf(graph, registry, analysis, node).withTypes([&](TensorType type) {
+        for (Dim& dim : type.shape)
+            dim = counts.evaluate(dim).value_or(-1);
+        return type;
+    });
+}
+
 ValueFacts passedInto(const Graph& graph, const Analysis& analysis, Value value, const Guard& guard) {
     RowDivider divider(graph, analysis);
     const DividedValue divided = divider.divide(value, rowConditionsOf(guard), Match::Equal);

@@ -14,6 +14,11 @@ std::map<int, int> chooseDividedPorts(const Graph& graph, const Registry& regist
 NodeContext dividedContextOf(const Graph& graph, const Registry& registry, const Analysis& analysis,
                              const Node& node);
 
+/// The same with a number for each count of rows: all that reach a Switch, or with weights each port's even
+/// share.
+NodeContext contextAtNominalRows(const Graph& graph, const Registry& registry, const Analysis& analysis,
+                                 const Node& node);
+
 /// What a node that only passes a value on gives under this guard. The value's type must be known.
 ValueFacts passedInto(const Graph& graph, const Analysis& analysis, Value value, const Guard& guard);
 

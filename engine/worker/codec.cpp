@@ -196,6 +196,7 @@ public:
 
     template <class T>
     void transfer(std::vector<T>& items) {
+        items.clear(); // A member may have a default.
         for (auto left = next<std::uint64_t>(); left > 0; --left)
             transfer(items.emplace_back());
     }

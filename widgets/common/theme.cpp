@@ -100,7 +100,7 @@ QTabBar { qproperty-drawBase: 0; }
 QTabBar::tab { color: $muted; background: transparent; padding: 10px 0 5px 0; margin-right: 20px; border-bottom: 2px solid transparent; }
 QTabBar::tab:hover { color: $text; }
 QTabBar::tab:selected { color: $text; border-bottom-color: $accent; }
-QLineEdit, QSpinBox, QComboBox { background: $field; border: 1px solid $line; border-radius: 5px; padding: 2px 7px; }
+QLineEdit, QComboBox { background: $field; border: 1px solid $line; border-radius: 5px; padding: 2px 7px; }
 QLineEdit:focus, QComboBox:focus { border-color: $accent; }
 QLineEdit[readOnly="true"] { background: transparent; color: $muted; }
 QLineEdit#search, QLineEdit#quickSearch { padding: 5px 7px; }

@@ -12,7 +12,6 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
-#include <QSpinBox>
 
 namespace ty::ui {
 namespace {
@@ -61,7 +60,8 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
       study_(study),
       axis_(new QComboBox),
       values_(new QLineEdit),
-      batch_(new QSpinBox),
+      batchTitle_(makeLabel("Batch", "muted")),
+      batch_(new QLineEdit("1")),
       data_(new DataChooser("sweep", "Labelled data adds accuracy:", samplePath)),
       error_(makeParagraph("sweepError", "error")),
       plots_{new SweepPlot(SweepPlot::Figure::Latency), new SweepPlot(SweepPlot::Figure::Throughput),
@@ -80,15 +80,13 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
     batch_->setObjectName("sweptBatch");
     batch_->setAccessibleName("Batch");
     batch_->setToolTip("The batch at which each threshold is timed");
-    batch_->setPrefix("batch ");
-    batch_->setRange(1, 1 << 16);
-    batch_->setButtonSymbols(QAbstractSpinBox::NoButtons);
-    batch_->hide();
+    batch_->setFixedWidth(52);
     table_->setHint("Choose what to vary. Select a node, and its numbers are offered too.");
     QPushButton* run = makeStudyButton("Sweep", "startSweep", "Times each value three times over");
     auto* choice = new QHBoxLayout;
     choice->addWidget(axis_, 1);
     choice->addWidget(values_, 1);
+    choice->addWidget(batchTitle_);
     choice->addWidget(batch_);
     choice->addWidget(run);
     auto* buttons = new QHBoxLayout;
@@ -112,7 +110,8 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
 
     connect(axis_, &QComboBox::activated, this, &SweepPanel::suggestValues);
     connect(run, &QPushButton::clicked, this, &SweepPanel::start);
-    connect(values_, &QLineEdit::returnPressed, this, &SweepPanel::start);
+    for (const QLineEdit* field : {values_, batch_})
+        connect(field, &QLineEdit::returnPressed, this, &SweepPanel::start);
     connect(apply_, &QPushButton::clicked, this, &SweepPanel::apply);
     connect(
         export_, &QPushButton::clicked, this, [this] { emit exportWanted(toQt(toCsv(sweep()))); },
@@ -169,6 +168,7 @@ void SweepPanel::offerAxes() {
 void SweepPanel::suggestValues() {
     values_->setText(toQt(join(offered_.at(axis_->currentIndex()).values, ", ")));
     values_->setCursorPosition(0);
+    batchTitle_->setVisible(sweepsThreshold());
     batch_->setVisible(sweepsThreshold());
 }
 
@@ -182,7 +182,7 @@ void SweepPanel::start() {
         return;
     SweepJob job{study_.studied(document_.graph(), live_.settings().run), data_->source(), {axis}};
     if (sweepsThreshold()) {
-        job.axes.push_back({SweepKind::Batch, "batch", {std::to_string(batch_->value())}});
+        job.axes.push_back({SweepKind::Batch, "batch", {batch_->text().trimmed().toStdString()}});
     } else if (axis.kind == SweepKind::Dimension) {
         // The dimension that is swept must still be open.
         DimSizes others = live_.settings().dims;

@@ -6,7 +6,6 @@
 
 class QComboBox;
 class QLineEdit;
-class QSpinBox;
 
 namespace ty::ui {
 
@@ -48,7 +47,8 @@ private:
     std::size_t thresholdCount_ = 0; ///< The first of those are thresholds of Switches.
     QComboBox* axis_;
     QLineEdit* values_;
-    QSpinBox* batch_;
+    QLabel* batchTitle_;
+    QLineEdit* batch_;
     DataChooser* data_;
     QLabel* error_;
     std::array<SweepPlot*, 3> plots_;

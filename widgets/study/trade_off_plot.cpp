@@ -62,14 +62,21 @@ void TradeOffPlot::paint(QPainter& painter) const {
         line << placeOf(point);
     painter.setPen(QPen(theme().accent, 1.4));
     painter.drawPolyline(line);
+    // Where labels would overlap, the marked point's stays.
+    const auto labelOf = [this](std::size_t point) {
+        return QRectF(placeOf(point) + QPointF(5, 3), QSizeF(32, 13));
+    };
     std::vector<QRectF> labelled;
+    if (marked_ && dots_.contains(*marked_))
+        labelled.push_back(labelOf(*marked_));
     for (const auto& [point, dot] : dots_) {
         const bool isMarked = point == marked_;
         painter.setPen(Qt::NoPen);
         painter.setBrush(isMarked ? theme().heat : theme().accent);
         painter.drawEllipse(placeOf(point), isMarked ? 5 : 3.5, isMarked ? 5 : 3.5);
-        const QRectF box(placeOf(point) + QPointF(5, 3), QSizeF(32, 13));
-        if (std::ranges::any_of(labelled, [&](const QRectF& other) { return other.intersects(box); }))
+        const QRectF box = labelOf(point);
+        if (!isMarked &&
+            std::ranges::any_of(labelled, [&](const QRectF& other) { return other.intersects(box); }))
             continue;
         drawLine(painter, labelled.emplace_back(box), formatPercent(dot.exitRate), uiFont(11),
                  isMarked ? theme().heat : theme().mutedText);

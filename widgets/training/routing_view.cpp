@@ -20,6 +20,7 @@ RoutingView::RoutingView(const TrainingRun& training)
     switches_->setObjectName("routedSwitch");
     switches_->setAccessibleName("Switch");
     switches_->setToolTip("The Switch whose ports are shown");
+    switches_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     loads_->setObjectName("loads");
     QLabel* title = makeLabel("Routing at", "");
     title->setFont(uiFont(12, QFont::Medium));
@@ -58,9 +59,11 @@ void RoutingView::offerSwitches() {
                predicates.insert(graph.node(id).source(predicatePort)).second;
     });
     if (std::exchange(offered_, offered) != offered) {
+        const QString chosen = switches_->currentText();
         switches_->clear();
         for (const NodeId id : offered_)
             switches_->addItem(toQt(graph.node(id).name));
+        switches_->setCurrentText(chosen);
     }
     setVisible(!offered_.empty());
     showChosen();

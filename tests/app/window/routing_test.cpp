@@ -7,7 +7,6 @@
 #include <QComboBox>
 #include <QLineEdit>
 #include <QPushButton>
-#include <QSpinBox>
 #include <QToolButton>
 
 namespace ty::test {
@@ -61,7 +60,7 @@ private slots:
         driver_->chooseFromMenuBar("What if");
         driver_->clickTab("Sweep");
         QCOMPARE(driver_->find<QComboBox>("sweptAxis").currentText(), "exit1/threshold.B");
-        driver_->find<QSpinBox>("sweptBatch").setValue(50);
+        driver_->find<QLineEdit>("sweptBatch").setText("50");
         push("sweepOnSample");
         driver_->typeOver(driver_->find<QLineEdit>("sweptValues"), "0, 0.6, 1");
         const Sweep& sweep = driver_->window.live().store().studies().sweep;
@@ -96,6 +95,9 @@ private slots:
 
         train();
         QVERIFY(driver_->find<QWidget>("loads").isVisible());
+        const PortCounts loads = training().runs[0].steps[0].branches.at(driver_->id("hidden/route"));
+        QCOMPARE(loads.size(), 6);
+        QCOMPARE(loads.total(), 2 * 64);
         const std::vector<BranchClasses> branches = training().test.value_or(Evaluation()).classesByBranch;
         QCOMPARE(branches.size(), 6U);
         const auto busiest = std::ranges::max_element(branches, {}, [](const BranchClasses& branch) {

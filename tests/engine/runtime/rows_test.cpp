@@ -59,6 +59,9 @@ private slots:
         };
         const double ofOne = flopsOn("[[1, 0], [-1, 0], [-1, 0]]");
         QCOMPARE_GT(ofOne, 0);
+        const Graph ofFive = Sketch(sketch).set("x", "shape=5x2").graph;
+        QCOMPARE(flopsOf(ofFive, builtinOperators(), analyze(ofFive, builtinOperators()), sketch.id("wide")),
+                 5 * ofOne);
         QCOMPARE(flopsOn("[[1, 0], [1, 0], [1, 0]]"), 3 * ofOne);
         Session session(sketch.graph, withInputs({{"x", "[[-1, 0], [-1, 0]]"}}));
         QCOMPARE(callsOf(session, "wide"), 0);
