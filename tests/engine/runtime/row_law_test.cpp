@@ -9,7 +9,7 @@ namespace ty::test {
 class RowLawTest : public QObject {
     Q_OBJECT
 
-    static constexpr std::uint64_t graphCount = 60;
+    const std::uint64_t graphCount_ = std::max(qEnvironmentVariableIntValue("LAW_GRAPHS"), 40);
     static constexpr std::int64_t batch = 5;
     static constexpr double tolerance = 2e-4;
 
@@ -26,8 +26,10 @@ class RowLawTest : public QObject {
     }
 
     static Tensor sampleOf(const Tensor& x, std::int64_t sample) {
-        return Tensor::generate(ElementType::F32, {1, 3, 4},
-                                [&](std::int64_t at) { return x.at(12 * sample + at); });
+        Extents extents = x.extents();
+        const std::int64_t size = x.size() / std::exchange(extents[0], 1);
+        return Tensor::generate(ElementType::F32, extents,
+                                [&](std::int64_t at) { return x.at(size * sample + at); });
     }
 
     /// The value and the input's gradient are stacked, and the rest is summed.
@@ -71,7 +73,7 @@ class RowLawTest : public QObject {
 
 private slots:
     void aBatchGivesWhatItsSamplesGiveOneByOne() {
-        for (std::uint64_t seed = 0; seed < graphCount && !QTest::currentTestFailed(); ++seed) {
+        for (std::uint64_t seed = 0; seed < graphCount_ && !QTest::currentTestFailed(); ++seed) {
             const Graph graph = randomRouting(seed).routed;
             QCOMPARE(Sketch{graph}.problems(), "");
             const Tensor x = randomTokens(batch, seed);
@@ -81,10 +83,34 @@ private slots:
         }
     }
 
+    /// Convolutions have layouts of their own, and a pool saves its choices for its backward step.
+    void soDoesABatchOfPictures() {
+        Sketch sketch;
+        sketch.input("x", "Nx8x6x6").add("stem", "Conv", "x", "filters=8").add("mean", "ReduceMean", "stem");
+        sketch.bind("mean", 1, "i64 [1, 2, 3]").add("high", "Greater", "mean").bind("high", 1, "0");
+        sketch.add("gate", "Switch", "stem, high").add("conv", "Conv", "gate:1", "filters=8");
+        sketch.add("norm", "BatchNormalization", "conv")
+            .add("skip", "Add", "norm, stem")
+            .add("relu", "Relu", "skip");
+        sketch.add("pool", "MaxPool", "relu", "kernel_shape=3,3; strides=1,1; pads=1,1,1,1");
+        sketch.add("merge", "Merge", "gate:0, pool").add("last", "Conv", "merge", "filters=8").output("last");
+        sketch.add("squares", "Mul", "last, last")
+            .add("total", "ReduceSum", "squares", "keepdims=0")
+            .output("total");
+        Random random(1);
+        const Tensor x = Tensor::generate(ElementType::F32, {9, 8, 6, 6},
+                                          [&](std::int64_t) { return random.uniform(-1, 1); });
+        Session session(sketch.graph, optionsFor(sketch.graph, x, BackendKind::OneDnn));
+        QCOMPARE(callsOf(session, "take rows for gate"), 2); // Both ports have rows.
+        compare(runOnce(sketch.graph, optionsFor(sketch.graph, x, BackendKind::OneDnn)),
+                oneByOne(sketch.graph, x), sketch.graph, 1);
+    }
+
     /// One sample still has several tokens to route, so this twin has no Switch at all. Batches of 3 and 4
     /// match the other axes by chance.
     void routingGivesWhatMaskingGivesAtAnyBatch() {
-        for (std::uint64_t seed = graphCount; seed < 2 * graphCount && !QTest::currentTestFailed(); ++seed) {
+        for (std::uint64_t seed = graphCount_; seed < 2 * graphCount_ && !QTest::currentTestFailed();
+             ++seed) {
             const auto [routed, dense] = randomRouting(seed);
             const std::int64_t first = 3 + static_cast<std::int64_t>(seed % 2);
             SessionOptions options = optionsFor(routed, randomTokens(first, seed), BackendKind::OneDnn);

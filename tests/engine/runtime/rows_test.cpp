@@ -226,6 +226,15 @@ private slots:
         QCOMPARE(norm.set("gate", "in_training=true").problems(), "");
     }
 
+    void anImportedIfOnEachSampleRunsInBatches() {
+        const Graph graph = importText(
+            R"(g (float[N,2] x) => (float[N,2] y) <float[2,2] w = {0, 1, 1, 0}, int64[1] one = {1}, float most = {5}> {
+            top = ReduceMax<keepdims=0>(x, one)  high = Greater(top, most)
+            y = If(high) <then_branch = a () => (float[N,2] p) { ten = Constant<value_float=10.0>() m = MatMul(x, w) p = Mul(m, ten) },
+                          else_branch = b () => (float[N,2] q) { own = Shape(x) q = ConstantOfShape(own) }> })");
+        QCOMPARE(resultsOf(graph, withInputs({{"x", "[[1, 9], [2, 3]]"}})), "[[90, 10], [0, 0]]");
+    }
+
     void anObserverSeesEachPortsRowsAsTheSwitchsOwn() {
         struct Keeper : RunObserver {
             void computed(NodeId, std::span<const ObservedValue> results) override {
