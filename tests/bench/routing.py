@@ -131,7 +131,7 @@ def compare_epochs(bench: Bench, is_routed: bool) -> bool:
     document = early_exit()
     document.node("gate")["attributes"]["in_training"] = "by predicate" if is_routed else "false"
     model = document.write(bench.scratch / "trained.tyard")
-    timers = {
+    timers: dict[str, Callable[[], float]] = {
         "ours": lambda: float(bench.train(model, "--reset", "--epochs", "1")["epochs"][0]["seconds"]),
         "theirs": partial(
             in_own_process, call_twin, "time_early_exit_epoch", bench.data, bench.threads, is_routed

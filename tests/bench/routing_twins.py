@@ -32,7 +32,7 @@ def time_experts(
             total.index_add_(0, row, ((rows[row] @ first).relu_() @ second).mul_(weights[row, slot, None]))
         return total
 
-    latencies_ms = []
+    latencies_ms: list[float] = []
     with torch.inference_mode():
         for duration in [0.2, seconds]:
             latencies_ms, end = [], time.perf_counter() + duration
@@ -43,7 +43,7 @@ def time_experts(
 
 
 def time_early_exit_epoch(data: Path, threads: int, is_routed: bool) -> float:
-    """Returns the seconds of one epoch from fresh weights. If routed, the deep head gets only the unsure samples."""
+    """Returns the seconds of one epoch. If routed, the deep head gets only the unsure samples."""
     torch.set_num_threads(threads)
     torch.manual_seed(0)
     trunk = nn.Sequential(nn.Conv2d(1, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU(), nn.MaxPool2d(4))

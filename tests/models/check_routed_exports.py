@@ -1,4 +1,4 @@
-"""Checks that exports of Switches on rows give our answers in ONNX Runtime, at any batch and with empty branches."""
+"""Checks exports of Switches on rows in ONNX Runtime, at any batch and with empty branches."""
 
 import argparse
 import sys

@@ -83,7 +83,7 @@ class Experts:
         random = np.random.default_rng(0)
 
         def matrix(rows: int, columns: int) -> np.ndarray:
-            return (random.standard_normal((rows, columns)) / rows**0.5).astype(np.float32)
+            return np.asarray(random.standard_normal((rows, columns)) / rows**0.5, np.float32)
 
         router = matrix(self.width, self.count)
         return router, [
