@@ -36,7 +36,8 @@ public:
     /// supported.
     std::string decode(std::span<const std::int64_t> ids, bool skipsSpecialTokens = true) const;
 
-    /// The normalised and pre-tokenized pieces of the text, as the model gets them.
+    /// The normalised and pre-tokenized pieces of the text, as the model gets them. Added tokens are left
+    /// out.
     Texts piecesOf(std::string_view text) const;
 
     /// The vocabulary's spelling of a token, for a label. A byte-level token is turned back into its text,
@@ -61,7 +62,8 @@ private:
 std::string characterTokenizerJson(const Texts& vocabulary);
 
 /// A tokenizer.json of lower-case words and punctuation, split as BERT does, whose ids are their positions in
-/// `vocabulary`. That must start with "[PAD]" and the unknown token "[UNK]".
+/// `vocabulary`. That must start with "[PAD]" and the unknown token "[UNK]", or be empty if only
+/// `piecesOf` is needed.
 std::string wordTokenizerJson(const Texts& vocabulary);
 
 } // namespace ty
