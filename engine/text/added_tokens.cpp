@@ -42,9 +42,13 @@ AddedTokens::AddedTokens(const Json& list, const Vocabulary& vocabulary, const N
 
 TokenTrie AddedTokens::trieOf(bool isNormalized) const {
     std::vector<TokenTrie::Entry> entries;
+    std::set<std::string_view> seen;
     for (const auto& [id, token] : tokens_) {
-        if (token.isNormalized == isNormalized)
-            entries.push_back({token.spelling, static_cast<std::int32_t>(id)});
+        if (token.isNormalized != isNormalized)
+            continue;
+        if (!seen.insert(token.spelling).second)
+            fail("two tokens are normalised to '{}'", token.spelling);
+        entries.push_back({token.spelling, static_cast<std::int32_t>(id)});
     }
     return TokenTrie(std::move(entries));
 }

@@ -46,7 +46,7 @@ void forEachGrapheme(std::string_view text, const std::function<void(std::string
     thread_local icu::LocalUBreakIteratorPointer breaks;
     if (breaks.isNull())
         breaks.adoptInstead(ubrk_open(UBRK_CHARACTER, "", nullptr, 0, &status));
-    const icu::LocalUTextPointer source(utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
+    const icu::LocalUTextPointer source(utext_openUTF8(nullptr, text.data(), text.size(), &status));
     if (U_SUCCESS(status))
         ubrk_setUText(breaks.getAlias(), source.getAlias(), &status);
     if (U_FAILURE(status))
