@@ -2,6 +2,8 @@
 #include "engine/text/tokenizer.h"
 #include "tests/support/suite.h"
 
+#include <future>
+
 namespace ty::test {
 
 /// The expected ids and pieces are those of Hugging Face's library.
@@ -277,6 +279,18 @@ private slots:
         QCOMPARE(tokenizerOf(unigrams).encode(word).ids, std::vector<std::int64_t>(200'000, 2));
         const auto marks = [](const char* text) { return join(Texts(50'000, text), ""); };
         QVERIFY(normalized(R"({"type": "NFD"})", marks("\u0301\u0323")) == marks("\u0323") + marks("\u0301"));
+    }
+
+    void servesSeveralThreads() {
+        const Tokenizer tokenizer =
+            tokenizerOf(bytePairs, std::format(R"("normalizer": {}, {})", precompiled(0), byteSteps));
+        const std::string text = join(Texts(2000, "abé"), " ");
+        const auto encode = [&] { return tokenizer.encode(text).ids; };
+        std::vector<std::future<std::vector<std::int64_t>>> results(4);
+        for (auto& result : results)
+            result = std::async(std::launch::async, encode);
+        for (auto& result : results)
+            QCOMPARE(result.get(), encode());
     }
 
     void restoresRandomTextsAndTruncatesToTheirStart() {
