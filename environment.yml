@@ -18,6 +18,10 @@ dependencies:
   - zlib
   - libzip=1
   - icu
+  - oniguruma=6
+  - libsndfile=1
+  - soxr
+  - pulseaudio-client
   - libhwy=1
   - cxx-compiler
   - cmake

@@ -1,14 +1,11 @@
 # The build folder has the same shape as an installation, so the program finds its examples in both.
-set(examples_dir "share/tensoryard/examples")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/tensoryard")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/resources/examples" "${PROJECT_BINARY_DIR}/${examples_dir}" SYMBOLIC)
 
 add_library(tensoryard_commands STATIC)
 tensoryard_add_folders(tensoryard_commands commands)
 target_link_libraries(tensoryard_commands PUBLIC tensoryard_engine PRIVATE CLI11::CLI11)
-target_compile_definitions(tensoryard_commands
-    PUBLIC TENSORYARD_VERSION="${PROJECT_VERSION}"
-           TENSORYARD_EXAMPLES_FROM_PROGRAM="../${examples_dir}")
+target_compile_definitions(tensoryard_commands PUBLIC TENSORYARD_VERSION="${PROJECT_VERSION}")
 
 if(TENSORYARD_GUI)
     # A library, so that tests can drive the real window.

@@ -1,6 +1,6 @@
 set(folders
     core media target kernels ir analysis edit ops ops/layers ops/maths ops/shapes ops/values passes runtime backends
-    backends/cpu/onednn formats model io io/onnx io/onnx/export io/pytorch layout inspect profile data session debug report
+    backends/cpu/onednn formats text model io io/onnx io/onnx/export io/pytorch layout inspect profile data data/sources answers session debug report
     train quantise study worker)
 
 add_library(tensoryard_engine STATIC)
@@ -23,11 +23,14 @@ target_compile_options(tensoryard_engine PRIVATE -fno-math-errno -fno-trapping-m
 set_source_files_properties(kernels/vector/dispatch.cpp PROPERTIES
     SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
+target_compile_definitions(tensoryard_engine PUBLIC TENSORYARD_EXAMPLES_FROM_PROGRAM="../${examples_dir}")
 target_include_directories(tensoryard_engine PUBLIC "${PROJECT_SOURCE_DIR}")
-target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${WEBP_INCLUDE_DIR}" "${ZIP_INCLUDE_DIR}")
+target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}" "${WEBP_INCLUDE_DIR}" "${ZIP_INCLUDE_DIR}"
+    "${ONIGURUMA_INCLUDE_DIR}" "${SNDFILE_INCLUDE_DIR}" "${SOXR_INCLUDE_DIR}")
 target_link_libraries(tensoryard_engine
     PUBLIC nlohmann_json::nlohmann_json
     PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX Threads::Threads GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF
-            ZLIB::ZLIB hwy::hwy ICU::uc "${ZIP_LIBRARY}" "${XXHASH_LIBRARY}" "${WEBP_LIBRARY}")
+            ZLIB::ZLIB hwy::hwy ICU::uc "${ZIP_LIBRARY}" "${XXHASH_LIBRARY}" "${WEBP_LIBRARY}" "${ONIGURUMA_LIBRARY}"
+            "${SNDFILE_LIBRARY}" "${SOXR_LIBRARY}")
 
 add_subdirectory(api)

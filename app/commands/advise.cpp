@@ -47,8 +47,7 @@ void advise(const ModelArguments& model, const DataSource& data, const AdviseArg
     Model opened = openModel(model);
     const JobObserver observer = terminalObserver();
     const StudiedModel studied = studiedModelOf(opened.graph, model);
-    const Variant variant =
-        variantOf(studied, testedPartOf(withResolvedPath(data), studied, DataPurpose::Timing, observer));
+    const Variant variant = variantOf(studied, testedPartOf(data, studied, DataPurpose::Timing, observer));
     const Profile profile =
         profileOf(variant, arguments.seconds > 0 ? arguments.seconds : defaultAdviceSeconds);
     const std::vector<Advice> all = adviseOn(variant.graph, model.settings, profile);

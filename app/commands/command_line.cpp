@@ -39,6 +39,7 @@ public:
         addQuantize();
         addConvert();
         addRender();
+        addTokenize();
         app_.add_subcommand("operators", "Prints the operator reference")->callback(printOperatorReference);
         addInstructionSetOption(*app_.add_subcommand("worker")->group("")->callback(serveAsWorker), model_);
     }
@@ -54,6 +55,13 @@ public:
     }
 
 private:
+    /// A document's data serves a study that is given no inputs of its own.
+    void takeOwnData() {
+        if (!wholeData_.path.empty() ||
+            (model_.inputFiles.empty() && model_.inputFolder.empty() && model_.texts.empty()))
+            wholeData_ = withOwnData(wholeData_, model_.model, false);
+    }
+
     void addWindow() {
         app_.add_option("MODEL", opened_,
                         "A .tyard document, an .onnx file or a .tyrec recording to open in the window");
@@ -91,7 +99,7 @@ private:
             ->check(CLI::IsMember({"npy", "pb", "safetensors", "csv"}));
         addRemoteOption(command, model_);
         addDataOptions(command, wholeData_)
-            ->excludes("--input", "--inputs", "--format", "--remote", "--grad");
+            ->excludes("--input", "--inputs", "--text", "--format", "--remote", "--grad");
         command.callback(
             [this] { wholeData_.path.empty() ? run(model_, run_) : runOnData(model_, wholeData_, run_); });
     }
@@ -135,10 +143,11 @@ private:
 
     void addTrain() {
         CLI::App& command = addModelCommand(app_, "train", "Trains a model on a data set", model_);
-        addDataOptions(command, trainingData_)->required();
+        addDataOptions(command, trainingData_);
         addTrainingOptions(command, train_);
         command.remove_option(command.get_option("--precision"));
         command.callback([this] {
+            trainingData_ = withOwnData(trainingData_, model_.model, true);
             OwnInputs(model_, trainingData_)
                 .keepingModel(train_.target)
                 .requireSafeOutputs({train_.target, train_.report, train_.target.string() + ".checkpoint"});
@@ -149,12 +158,13 @@ private:
     void addEvaluate() {
         CLI::App& command =
             addModelCommand(app_, "evaluate", "Measures accuracy, latency and each branch's share", model_);
-        addDataOptions(command, wholeData_)->required();
+        addDataOptions(command, wholeData_);
         command.add_option("--batch", evaluate_.batch, "Samples in a run; 1 by default")
             ->check(CLI::Range(1, maxBatch));
         command.add_option("--json", evaluate_.report, "Writes the figures and the confusion matrix")
             ->type_name("FILE");
         command.callback([this] {
+            wholeData_ = withOwnData(wholeData_, model_.model, true);
             OwnInputs(model_, wholeData_).requireSafeOutputs({evaluate_.report});
             evaluate(model_, wholeData_, evaluate_);
         });
@@ -166,6 +176,7 @@ private:
         addCompareOptions(command, model_, compare_);
         addDataOptions(command, wholeData_);
         command.callback([this] {
+            takeOwnData();
             OwnInputs(model_, wholeData_, compare_.other).requireSafeOutputs({compare_.report});
             status_ = compare(model_, wholeData_, compare_);
         });
@@ -180,6 +191,7 @@ private:
             if (sweep_.axes.empty())
                 throw CLI::ValidationError(
                     "give a list to sweep: --batch, --threads, --precision, --isa, --dim or --set");
+            takeOwnData();
             OwnInputs(model_, wholeData_).requireSafeOutputs({sweep_.report, sweep_.table});
             sweep(model_, wholeData_, sweep_);
         });
@@ -191,6 +203,7 @@ private:
         addAdviseOptions(command, model_, advise_);
         addDataOptions(command, wholeData_);
         command.callback([this] {
+            takeOwnData();
             OwnInputs(model_, wholeData_).requireSafeOutputs({advise_.target, advise_.report});
             advise(model_, wholeData_, advise_);
         });
@@ -203,6 +216,7 @@ private:
         addQuantizeOptions(command, quantize_);
         addDataOptions(command, wholeData_);
         command.callback([this] {
+            takeOwnData();
             OwnInputs(model_, wholeData_).requireSafeOutputs({quantize_.target, quantize_.report});
             quantize(model_, wholeData_, quantize_);
         });
@@ -220,10 +234,13 @@ private:
             ->type_name("A,B")
             ->delimiter(',')
             ->allow_extra_args(false);
+        command.add_flag("--raw-inputs", convert_.takesRawInputs,
+                         "Writes the preprocessing as nodes, so that it takes raw pixels or columns");
         addModelOptions(command, model_);
         command.callback([this] {
-            const bool isSameModel = convert_.outputs.empty() && model_.weightsFile.empty() &&
-                                     model_.choices.shapes.empty() && model_.choices.dims.empty();
+            const bool isSameModel = convert_.outputs.empty() && !convert_.takesRawInputs &&
+                                     model_.weightsFile.empty() && model_.choices.shapes.empty() &&
+                                     model_.choices.dims.empty();
             OwnInputs(model_, {})
                 .keepingModel(isSameModel ? convert_.target : Path())
                 .requireSafeOutputs({convert_.target});
@@ -248,6 +265,22 @@ private:
         });
     }
 
+    void addTokenize() {
+        CLI::App& command =
+            *app_.add_subcommand("tokenize", "Shows the tokens that a tokenizer makes of some text");
+        command.add_option("TOKENIZER", tokenize_.tokenizer, "A tokenizer.json, or its folder")->required();
+        CLI::App& given = *command.add_option_group("Text")->require_option(1);
+        given.add_option("--text", tokenize_.texts, "A sentence; give it twice for a pair")
+            ->allow_extra_args(false);
+        given
+            .add_option("--jsonl", tokenize_.lines,
+                        "A JSON string or pair on each line, answered by a line of JSON")
+            ->type_name("FILE");
+        command.add_option("--max-length", tokenize_.maxLength, "Cuts longer text short")
+            ->check(CLI::PositiveNumber);
+        command.callback([this] { tokenize(tokenize_); });
+    }
+
     const Desktop& desktop_;
     CLI::App app_{"Design, run and profile neural networks on the CPU. Without a command, opens the window.",
                   "tensoryard"};
@@ -266,6 +299,7 @@ private:
     QuantizeArguments quantize_;
     ConvertArguments convert_;
     RenderArguments render_;
+    TokenizeArguments tokenize_;
     int status_ = 0;
 };
 

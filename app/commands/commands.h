@@ -16,6 +16,11 @@ struct ModelArguments {
     std::map<std::string, Path> inputFiles;
     Path inputFolder;
     Path weightsFile;
+    Texts texts; ///< A sentence, or a pair.
+    Path tokenizer;
+    Path classesFile;
+    std::int64_t sampleRate = 0; ///< Zero for the model's own.
+    std::string presentation;    ///< For the first Output. Empty for its own.
     Texts taps;
     Texts gradients;
     std::string objective;
@@ -68,6 +73,14 @@ struct EvaluateArguments {
 struct ConvertArguments {
     Path target;
     Texts outputs;
+    bool takesRawInputs = false;
+};
+
+struct TokenizeArguments {
+    Path tokenizer;
+    Texts texts;
+    Path lines;
+    std::optional<std::int64_t> maxLength;
 };
 
 struct RenderArguments {
@@ -83,6 +96,7 @@ void profile(const ModelArguments& model, const DataSource& data, const ProfileA
 void evaluate(const ModelArguments& model, const DataSource& data, const EvaluateArguments& arguments);
 void convert(const ModelArguments& model, const ConvertArguments& arguments);
 
+void tokenize(const TokenizeArguments& arguments);
 void printOperatorReference();
 
 /// Returns the exit status.
@@ -100,8 +114,9 @@ enum class ModelUse : std::uint8_t {
 /// Says on standard error what that changed.
 Model openModel(const ModelArguments& arguments, ModelUse use = ModelUse::Using);
 
-/// Returns the data's path. The name "sample" stands for the data set that comes with the program.
-Path pathOf(const DataSource& arguments);
+/// Without --data, a document's own data set serves, and so do its choices of columns where the command makes
+/// none. If `isNeeded`, it throws Error where there is no data.
+DataSource withOwnData(DataSource arguments, const Path& model, bool isNeeded);
 
 /// Opens the data to suit the graph's inputs, and says on standard error what was chosen.
 DataSet openData(const DataSource& arguments, const Graph& graph, DataPurpose purpose);

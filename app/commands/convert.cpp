@@ -1,5 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "engine/data/inputs/raw_inputs.h"
 #include "engine/edit/extraction.h"
 #include "engine/io/weight_files.h"
 #include "engine/ops/builtin.h"
@@ -27,6 +28,8 @@ void convert(const ModelArguments& model, const ConvertArguments& arguments) {
     applyShapes(converted.graph, model.choices);
     if (!arguments.outputs.empty())
         withErrorContext("--outputs", [&] { cutModel(converted, arguments.outputs); });
+    if (arguments.takesRawInputs)
+        withErrorContext("--raw-inputs", [&] { spellOutPreparation(converted.graph); });
     if (extensionOf(arguments.target) == ".safetensors") {
         saveWeights(converted.graph, arguments.target);
         return;

@@ -77,6 +77,8 @@ Json reportOf(const Evaluation& result, const Graph& graph) {
     report[result.accuracy ? "accuracy" : "loss"] = result.accuracy.value_or(result.loss.value_or(0));
     if (result.rmse)
         report.update({{"rmse", *result.rmse}, {"r2", result.r2 ? Json(*result.r2) : Json()}});
+    for (const auto& [sample, actual, predicted] : result.predictions)
+        report["predictions"].push_back({{"sample", sample}, {"actual", actual}, {"predicted", predicted}});
     for (const auto& [id, counts] : result.branches)
         report["branches"].push_back({{"node", graph.node(id).name},
                                       {"false", counts.of(0)},

@@ -4,6 +4,8 @@
 #include "engine/backends/cpu/device.h"
 #include "engine/core/os/process_limits.h"
 #include "engine/data/inputs/preprocessing.h"
+#include "engine/media/sound.h"
+#include "engine/ops/control/preparation.h"
 #include "engine/worker/worker_location.h"
 
 namespace ty::app {
@@ -53,6 +55,19 @@ void addModelOptions(CLI::App& command, ModelArguments& arguments) {
                                                                                 usual.help);
                                                          }))
         ->check(CLI::IsMember(names));
+    command.add_option("--tokenizer", arguments.tokenizer, "A tokenizer.json, or its folder")
+        ->type_name("PATH");
+    command
+        .add_option("--classes", arguments.classesFile,
+                    "Names the first output's classes: a name on each line, or a config.json")
+        ->type_name("FILE");
+    command
+        .add_option("--sample-rate", arguments.sampleRate,
+                    "Of the sound that the model takes, or that it presents")
+        ->type_name("HZ")
+        ->check(CLI::Range(leastSampleRate, mostSampleRate));
+    command.add_option("--present", arguments.presentation, "What the first output means")
+        ->check(CLI::IsMember(Texts(ops::presentationNames.begin(), ops::presentationNames.end())));
     command.add_flag("--overwrite", arguments.overwrites,
                      "Lets a result replace one of the command's own inputs");
 }
@@ -159,11 +174,15 @@ CLI::App& addRunningCommand(CLI::App& app, const std::string& name, const std::s
 void addInputOptions(CLI::App& command, ModelArguments& arguments) {
     addPairOption(
         command, "-i,--input", "NAME=FILE",
-        "One input: .npy, .npz, .safetensors, .pb, CSV or a picture; for a string, any file",
+        "One input: .npy, .npz, .safetensors, .pb, CSV, a picture or a sound; for a string, any file",
         [&](const std::string& input, const std::string& file) { arguments.inputFiles[input] = file; });
     command
         .add_option("--inputs", arguments.inputFolder, "A folder of input_0.pb, input_1.pb, ... (or .npy)")
         ->type_name("DIR");
+    command
+        .add_option("--text", arguments.texts, "Fills all of a text model's inputs; give it twice for a pair")
+        ->type_name("TEXT")
+        ->allow_extra_args(false);
     command.add_option("--tap", arguments.taps, "Appends an inner value to the outputs")
         ->type_name("NAME")
         ->allow_extra_args(false);

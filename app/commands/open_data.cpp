@@ -1,17 +1,41 @@
 #include "app/commands/commands.h"
+#include "app/commands/own_inputs.h"
 #include "app/commands/terminal.h"
+#include "engine/io/document/document.h"
 
 namespace ty::app {
 
-Path pathOf(const DataSource& arguments) {
-    if (arguments.path != "sample" || std::filesystem::exists(arguments.path))
-        return arguments.path;
-    return realPath(realPath("/proc/self/exe").parent_path() / TENSORYARD_EXAMPLES_FROM_PROGRAM /
-                    "fashion-sample");
+DataSource withOwnData(DataSource arguments, const Path& model, bool isNeeded) {
+    const bool isDocument =
+        extensionOf(model) == documentExtension && std::filesystem::is_regular_file(model);
+    const DataReference own = isDocument
+                                  ? withErrorContext(model.string(), [&] { return dataOfDocument(model); })
+                                  : DataReference();
+    if (arguments.path.empty() && own.path.empty() && isNeeded)
+        throw UsageError("--data is required, since the model has no data set of its own");
+    const bool isOther = !arguments.path.empty() &&
+                         realPath(resolvedDataPath(arguments.path)) != realPath(resolvedDataPath(own.path));
+    if (own.path.empty() || isOther)
+        return arguments;
+    if (arguments.path.empty() && !isNeeded && !std::filesystem::exists(resolvedDataPath(own.path))) {
+        printNotice("warning", std::format("the document's data, {}, is not there, so it is not used",
+                                           own.path.string()));
+        return arguments;
+    }
+    if (arguments.path.empty()) {
+        printNotice("note", "using the document's data, " + own.path.string());
+        arguments.path = own.path;
+    }
+    ColumnChoices& given = arguments.choices.columns;
+    for (const auto name : {&ColumnChoices::label, &ColumnChoices::encoding})
+        given.*name = (given.*name).empty() ? own.columns.*name : given.*name;
+    for (const auto list : {&ColumnChoices::ignored, &ColumnChoices::categories, &ColumnChoices::texts})
+        given.*list = (given.*list).empty() ? own.columns.*list : given.*list;
+    return arguments;
 }
 
 DataSet openData(const DataSource& arguments, const Graph& graph, DataPurpose purpose) {
-    DataSet data = openDataSet(pathOf(arguments), graph, arguments.choices, purpose);
+    DataSet data = openDataSet(arguments.path, graph, arguments.choices, purpose);
     printNotices("note", data.remarks);
     return data;
 }

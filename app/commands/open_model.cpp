@@ -1,6 +1,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/data/inputs/preprocessing.h"
+#include "engine/data/inputs/text_inputs.h"
+#include "engine/io/shipped/shipped_settings.h"
 #include "engine/io/weight_files.h"
 #include "engine/ops/builtin.h"
 #include "engine/session/resizing.h"
@@ -33,6 +35,32 @@ void takeShapes(Graph& graph, const std::map<std::string, Shape>& shapes, ModelU
     printNotices("warning", warnings);
 }
 
+/// Applies the options that say what the inputs take and what the first output means.
+void takeInterfaceOptions(Graph& graph, const ModelArguments& arguments) {
+    if (!arguments.preprocessing.empty())
+        withErrorContext("--preprocess", [&] { applyPreprocessing(graph, arguments.preprocessing); });
+    if (!arguments.tokenizer.empty())
+        withErrorContext("--tokenizer", [&] { attachTokenizer(graph, arguments.tokenizer); });
+    const auto set = [&](OperatorName op, const char* name, const Attribute& value) {
+        const std::vector<const Node*> nodes = graph.nodesOf(op);
+        if (nodes.empty())
+            fail("the model has no {}", op.type);
+        graph.update(nodes[0]->id, [&](Node& node) { node.attributes[name] = value; });
+    };
+    if (!arguments.classesFile.empty())
+        set(own::output, "classes", readClassNames(arguments.classesFile));
+    if (!arguments.presentation.empty())
+        set(own::output, "presents", arguments.presentation);
+    if (arguments.sampleRate == 0)
+        return;
+    const std::vector<const Node*> outputs = graph.nodesOf(own::output);
+    const bool givesSound = !outputs.empty() && ops::presentationOf(*outputs[0]) == ops::Presentation::Sound;
+    if (givesSound)
+        set(own::output, "sample_rate", arguments.sampleRate);
+    if (!textInputOf(graph))
+        set(own::input, "sample_rate", arguments.sampleRate);
+}
+
 } // namespace
 
 Model openModel(const ModelArguments& arguments, ModelUse use) {
@@ -46,8 +74,7 @@ Model openModel(const ModelArguments& arguments, ModelUse use) {
                       : loadModel(arguments.model, builtinOperators(), {},
                                   isLazy ? WeightReading::WhenPacked : WeightReading::AtOnce);
     takeShapes(model.graph, arguments.choices.shapes, use);
-    if (!arguments.preprocessing.empty())
-        withErrorContext("--preprocess", [&] { applyPreprocessing(model.graph, arguments.preprocessing); });
+    takeInterfaceOptions(model.graph, arguments);
     if (!arguments.weightsFile.empty())
         takeWeights(model.graph, arguments.weightsFile);
     return model;

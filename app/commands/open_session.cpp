@@ -2,6 +2,7 @@
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 #include "engine/data/inputs/input_files.h"
+#include "engine/data/inputs/text_inputs.h"
 #include "engine/session/lookup.h"
 
 namespace ty::app {
@@ -62,6 +63,11 @@ InputChoices choicesWithFiles(const Graph& graph, const ModelArguments& argument
     InputChoices choices = arguments.choices;
     Graph shaped = graph; // A CSV table is arranged in the shape that was asked for.
     applyShapes(shaped, choices);
+    if (!arguments.texts.empty()) {
+        TextInputs typed = withErrorContext("--text", [&] { return inputsForText(shaped, arguments.texts); });
+        choices.tensors.merge(typed.tensors);
+        printNotice("note", typed.remark);
+    }
     for (const auto& [name, path] : inputFilesOf(graph, arguments)) {
         const InputData data = readInput({path}, inputNamed(shaped, name));
         (data.arePictures ? choices.pictures : choices.tensors)[name] = data.tensor;

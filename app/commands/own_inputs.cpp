@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/data/inputs/input_files.h"
+#include "engine/data/inputs/sound_inputs.h"
 #include "engine/data/sources/data_sources.h"
 #include "engine/io/tensor_file.h"
 
@@ -35,7 +36,7 @@ bool isDataIn(const Path& file, const Path& folder) {
     const bool isInPart =
         !within.has_parent_path() || partNamedBy(lowerCase(within.begin()->string())) != PartName::None;
     const bool namesPart = partNamedBy(lowerCase(file.stem().string())) != PartName::None;
-    return isPictureFile(file) || within == "classes.txt" ||
+    return isPictureFile(file) || isSoundFile(file) || within == "classes.txt" ||
            (isInPart && (isArrayFile(file) || (isCsvFile(file) && namesPart) || extensionOf(file) == ".pb"));
 }
 
@@ -44,9 +45,9 @@ bool isDataIn(const Path& file, const Path& folder) {
 OwnInputs::OwnInputs(const ModelArguments& model, const DataSource& data, const Path& otherModel)
     : overwrites_(model.overwrites),
       models_{model.model, otherModel},
-      files_{model.weightsFile, data.choices.label} {
+      files_{model.weightsFile, model.tokenizer, model.classesFile, data.choices.columns.label} {
     std::ranges::copy(model.inputFiles | std::views::values, std::back_inserter(files_));
-    files_.push_back(pathOf(data));
+    files_.push_back(resolvedDataPath(data.path));
     std::ranges::copy_if(files_, std::back_inserter(folders_), [](const Path& path) {
         std::error_code ignored;
         return std::filesystem::is_directory(path, ignored);

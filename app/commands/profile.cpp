@@ -173,7 +173,7 @@ std::optional<SampleRuns> prepareData(Graph& graph, ModelArguments& model, const
     const bool needsOneSize = !model.host.empty() || arguments.timesTraining;
     if (runs.hasMixedSizes && needsOneSize)
         fail("{}: its samples differ in size, which --remote and --train cannot follow", data.path.string());
-    if (needsOneSize || !model.inputFiles.empty() || !model.inputFolder.empty()) {
+    if (needsOneSize || !model.texts.empty() || !model.inputFiles.empty() || !model.inputFolder.empty()) {
         takeSamples(graph, model.choices, part);
         return std::nullopt;
     }

@@ -30,11 +30,13 @@ void quantize(const ModelArguments& model, const DataSource& data, const Quantiz
     const Model opened = openModel(model);
     QuantiseJob job = arguments.job;
     job.model = {opened.graph, model.settings, model.choices};
-    job.data = withResolvedPath(data);
+    job.data = data;
     job.seconds = arguments.seconds > 0 ? arguments.seconds : job.seconds;
     const QuantiseResult result = runJob(job, terminalObserver());
     const auto& [quantised, report] = result.quantised;
-    printNotices("warning", saveModel(arguments.target, {.graph = quantised, .metadata = opened.metadata}));
+    printNotices(
+        "warning",
+        saveModel(arguments.target, {.graph = quantised, .metadata = opened.metadata, .data = opened.data}));
 
     for (const std::string& line : report.describe())
         printLine(line);

@@ -1,53 +1,49 @@
 #include "app/commands/commands.h"
 #include "app/commands/own_inputs.h"
 #include "app/commands/remote_model.h"
+#include "app/commands/shown_results.h"
 #include "app/commands/terminal.h"
-#include "engine/core/literal.h"
 #include "engine/core/text.h"
 #include "engine/data/sample_runs.h"
-#include "engine/inspect/tensor_digest.h"
 #include "engine/io/tensor_file.h"
 #include "engine/ops/control/interface.h"
 #include "engine/session/lookup.h"
 #include "engine/session/sample_runner.h"
+#include "engine/session/session_answers.h"
 
 namespace ty::app {
 namespace {
 
-constexpr std::int64_t maxPrintedElements = 16;
-
-void printOutput(const std::string& name, const Tensor& tensor) {
-    printLine(std::format("{}: {}", name, toString(tensor.type())));
-    if (tensor.type().isTable()) {
-        const std::vector<Tensor> entries = tensor.entries();
-        for (std::int64_t index = 0; index < std::min(tensor.size(), maxPrintedElements); ++index)
-            printOutput(std::format("{}[{}]", name, index), entries[index]);
-        return;
-    }
-    if (tensor.size() == 0)
-        return;
-    const bool isPrinted = tensor.size() <= maxPrintedElements && isShortEnoughToType(tensor);
-    if (isPrinted)
-        printLine("  " + formatLiteral(tensor, tensor.element()));
-    const TensorStatistics statistics = statisticsOf(tensor);
-    if (tensor.element() == ElementType::String) {
-        if (!isPrinted)
-            printLine(std::format("  from {} to {} bytes long", statistics.min, statistics.max));
-    } else if (tensor.size() > 1) {
-        printLine(std::format("  min {:.6g}, max {:.6g} at {}, mean {:.6g}, std {:.6g}, NaN {}, infinite {}",
-                              statistics.min, statistics.max, statistics.largestAt, statistics.mean,
-                              statistics.deviation, statistics.nans, statistics.infinities));
+void writeAnswerFiles(const std::map<Path, std::string>& files, const OwnInputs& inputs) {
+    for (const auto& [path, content] : files) {
+        inputs.requireSafeOutputs({path});
+        withErrorContext(path.string(), [&] { replaceFile(path, {content}); });
     }
 }
 
-std::vector<std::pair<std::string, Tensor>> runHere(Graph graph, const ModelArguments& model) {
+NamedResults runHere(Graph graph, const ModelArguments& model, InputValues& inputs) {
     Session session = openSession(std::move(graph), model);
     session.run();
-    std::vector<std::pair<std::string, Tensor>> results;
+    inputs = session.feed().samples.front();
+    NamedResults results;
     results.reserve(session.outputs().size());
     for (const SessionOutput& output : session.outputs())
         results.emplace_back(output.name, session.output(results.size()));
     return results;
+}
+
+/// The graph's Inputs and Outputs, so that its weights can be freed while it runs.
+Graph interfaceOf(const Graph& graph) {
+    Graph interface;
+    for (const Node& node : graph.nodes()) {
+        if (node.is(own::input) || node.is(own::output))
+            interface.put({.id = node.id,
+                           .name = node.name,
+                           .op = node.op,
+                           .domain = node.domain,
+                           .attributes = node.attributes});
+    }
+    return interface;
 }
 
 void makeFolder(const Path& folder) {
@@ -57,9 +53,8 @@ void makeFolder(const Path& folder) {
 }
 
 /// Returns one sample's slice of each output, keeping a batch axis of size 1.
-std::vector<std::pair<std::string, Tensor>> outputsOfSlot(const Session& session, std::int64_t slot,
-                                                          std::int64_t batch) {
-    std::vector<std::pair<std::string, Tensor>> outputs;
+NamedResults outputsOfSlot(const Session& session, std::int64_t slot, std::int64_t batch) {
+    NamedResults outputs;
     for (const SessionOutput& output : session.outputs()) {
         Tensor values = session.output(outputs.size());
         if (batch > 1) {
@@ -95,9 +90,13 @@ void runOnData(const ModelArguments& model, const DataSource& data, const RunArg
         const SampleRun run = runs.at(at);
         const Session& session =
             *withErrorContext(run.samples[0].place, [&] { return &runner.run(run.inputs); });
-        for (std::int64_t slot = 0; const auto& [place, name] : run.samples) {
-            const auto outputs =
-                withErrorContext(place, [&] { return outputsOfSlot(session, slot++, run.batch); });
+        InputValues fed;
+        for (const auto& [input, tensor] : run.inputs)
+            fed.emplace(inputNamed(graph, input).id, tensor);
+        for (std::int64_t slot = 0; const auto& [place, name, index] : run.samples) {
+            const ShownResults shown(
+                graph, withErrorContext(place, [&] { return outputsOfSlot(session, slot++, run.batch); }),
+                fed, place);
             // cat.jpg and cat.png must not share a file.
             Path file = arguments.outputFolder / Path(name).replace_extension(".npz");
             while (!written.insert(file).second)
@@ -105,14 +104,17 @@ void runOnData(const ModelArguments& model, const DataSource& data, const RunArg
                        (file.stem().string() + "_" + name.extension().string().erase(0, 1) + ".npz");
             if (written.size() <= mostSamplesPrinted) {
                 printLine(place);
-                for (const auto& [output, values] : outputs)
-                    printOutput(output, values);
+                shown.print();
             }
             if (arguments.outputFolder.empty())
                 continue;
             inputs.requireSafeOutputs({file});
             makeFolder(file.parent_path());
-            saveNpz(file, outputs);
+            saveNpz(file, shown.results());
+            writeAnswerFiles(shown.answerFiles([&](std::size_t output) {
+                return std::format("{}_output_{}", Path(file).replace_extension().string(), output);
+            }),
+                             inputs);
         }
         showProgress(at < mostSamplesPrinted ? "" : std::format("{}%", 100 * at / count));
     }
@@ -125,27 +127,34 @@ void runOnData(const ModelArguments& model, const DataSource& data, const RunArg
 
 void run(const ModelArguments& model, const RunArguments& arguments) {
     Graph graph = openModel(model, model.host.empty() ? ModelUse::RunningOnce : ModelUse::Using).graph;
-    std::set<std::string> optionals;
-    for (const Node* output : graph.nodesOf(own::output)) {
-        if (ops::isOptional(*output))
-            optionals.insert(interfaceName(*output));
-    }
+    const Graph interface = interfaceOf(graph);
+    const std::vector<const Node*> outputs = interface.nodesOf(own::output);
+    InputValues fed;
     // All are fetched first, so that a dead output leaves no partial set of files.
-    const auto results =
-        model.host.empty() ? runHere(std::move(graph), model) : RemoteModel(std::move(graph), model).run();
+    const NamedResults results = model.host.empty() ? runHere(std::move(graph), model, fed)
+                                                    : RemoteModel(std::move(graph), model).run();
+    const std::optional<FedPicture> picture = pictureAmong(interface, fed);
+    const auto photo =
+        picture ? model.inputFiles.find(interfaceName(*picture->input)) : model.inputFiles.end();
+    const ShownResults shown(interface, results, fed,
+                             photo == model.inputFiles.end() ? Path() : photo->second);
 
     const Path& folder = arguments.outputFolder;
     std::vector<Path> files;
     for (std::size_t index = 0; !folder.empty() && index < results.size(); ++index)
         files.push_back(folder / std::format("output_{}.{}", index, arguments.format));
-    OwnInputs(model, {}).requireSafeOutputs(files);
+    const OwnInputs inputs(model, {});
+    inputs.requireSafeOutputs(files);
     makeFolder(folder);
-    for (std::size_t index = 0; index < results.size(); ++index) {
-        const auto& [name, tensor] = results[index];
-        printOutput(name, tensor);
-        if (!folder.empty())
-            saveTensor(files[index], tensor, name, optionals.contains(name));
-    }
+    shown.print();
+    for (std::size_t index = 0; index < files.size(); ++index)
+        saveTensor(files[index], results[index].second, results[index].first,
+                   index < outputs.size() && ops::isOptional(*outputs[index]));
+    if (!folder.empty())
+        writeAnswerFiles(shown.answerFiles([&](std::size_t index) {
+            return Path(files[index]).replace_extension().string();
+        }),
+                         inputs);
 }
 
 } // namespace ty::app

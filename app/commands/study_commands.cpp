@@ -14,9 +14,4 @@ StudiedModel studiedModelOf(Graph graph, const ModelArguments& arguments) {
     return {std::move(graph), arguments.settings, std::move(inputs)};
 }
 
-DataSource withResolvedPath(DataSource data) {
-    data.path = pathOf(data);
-    return data;
-}
-
 } // namespace ty::app

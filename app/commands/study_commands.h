@@ -48,7 +48,4 @@ JobObserver terminalObserver();
 /// Reads the files that -i and --inputs name, and bundles them with the graph and the run settings.
 StudiedModel studiedModelOf(Graph graph, const ModelArguments& arguments);
 
-/// Replaces the name "sample" with the path of the bundled data set.
-DataSource withResolvedPath(DataSource data);
-
 } // namespace ty::app

@@ -36,7 +36,7 @@ void printSweep(const Sweep& sweep) {
 } // namespace
 
 void sweep(const ModelArguments& model, const DataSource& data, const SweepArguments& arguments) {
-    SweepJob job{studiedModelOf(openModel(model).graph, model), withResolvedPath(data), arguments.axes};
+    SweepJob job{studiedModelOf(openModel(model).graph, model), data, arguments.axes};
     job.seconds = arguments.seconds > 0 ? arguments.seconds : job.seconds;
     const Sweep result = runJob(job, terminalObserver(), runInCappedWorker);
     printSweep(result);

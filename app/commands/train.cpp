@@ -4,6 +4,7 @@
 #include "engine/io/pytorch/fused_norms.h"
 #include "engine/io/pytorch/parameters.h"
 #include "engine/passes/autodiff/training.h"
+#include "engine/train/fitting.h"
 #include "engine/train/preparation.h"
 
 #include <cmath>
@@ -156,10 +157,12 @@ private:
     }
 
     void endEpoch() {
-        if (trainer_.isTestDue())
-            trainer_.test();
+        const std::optional<Evaluation> test =
+            trainer_.isTestDue() ? std::optional(trainer_.test()) : std::nullopt;
         showProgress({});
         printLine(describeEpoch(trainer_, arguments_.settings.epochs));
+        if (test && test->rmse)
+            printLine("  test " + describeRegression(*test));
         for (const auto& [name, counts] : trainer_.history().epochs.back().branches)
             printLine(std::format("  {}: {}", name, counts.describeShares()));
         nameUntrainedWeights();
@@ -248,6 +251,16 @@ private:
     Stopwatch sinceShown_;
 };
 
+DataSet openAndFit(Graph& graph, const DataSource& source, const FitChoices& choices) {
+    DataSet data = openData(source, graph, DataPurpose::Training);
+    const Texts notes = fitToData(graph, data, choices);
+    printNotices("note", notes);
+    // Only the fitted model shows whether it scores each token of a window, or what follows the last.
+    if (data.fit.predictsNextToken && !notes.empty())
+        return openDataSet(source.path, graph, source.choices, DataPurpose::Training);
+    return data;
+}
+
 /// Checks the output paths up front, so that saving does not fail after hours of training.
 void requireWritable(const TrainArguments& arguments) {
     if (const std::string kind = extensionOf(arguments.target);
@@ -275,7 +288,12 @@ int train(const ModelArguments& model, const DataSource& data, const TrainArgume
         withErrorContext("--fresh-norms", [&] { restoreFreshNorms(trained); });
     if (arguments.reseeds)
         withErrorContext("--reset", [&] { reseedParameters(trained.graph); });
-    const DataSet samples = openData(data, trained.graph, DataPurpose::Training);
+    const DataSet samples =
+        openAndFit(trained.graph, data,
+                   {.alwaysScales = arguments.standardises,
+                    .leavesTables = resumed && !resumed->settings.contains(fittedTableSetting)});
+    const bool isBuiltIn = resolvedDataPath(data.path) != data.path;
+    trained.data = {isBuiltIn ? data.path : realPath(data.path), data.choices.columns};
     recordDataNames(trained.graph, samples.names);
     if (arguments.standardises)
         standardiseInputs(trained.graph, measureInputs(trained.graph, samples.training));

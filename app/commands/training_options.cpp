@@ -49,19 +49,26 @@ void addOptimizerOptions(CLI::App& command, TrainingSettings& settings) {
 
 CLI::Option* addDataOptions(CLI::App& command, DataSource& arguments) {
     constexpr std::array<std::string_view, 4> lossNames{"cross-entropy", "bce", "mse", "l1"};
-    CLI::Option* data =
-        command
-            .add_option(
-                "--data", arguments.path,
-                "A folder of IDX files, arrays, images or .npz samples; a .csv, .npy or .npz file; or sample")
-            ->type_name("PATH");
+    CLI::Option* data = command
+                            .add_option("--data", arguments.path,
+                                        "A folder of IDX files, arrays, images, sounds or .npz samples; a "
+                                        ".csv, .txt, .npy or .npz file; or sample")
+                            ->type_name("PATH");
     command
-        .add_option("--label", arguments.choices.label, "The labels: a CSV column, an array, or a .npy file")
+        .add_option("--label", arguments.choices.columns.label,
+                    "The labels: a CSV column, an array, or a .npy file")
         ->type_name("NAME");
-    command.add_option("--ignore", arguments.choices.ignored, "CSV columns to leave out, by name or number")
-        ->type_name("NAME,...")
-        ->delimiter(',')
-        ->allow_extra_args(false);
+    ColumnChoices& columns = arguments.choices.columns;
+    const auto addColumns = [&](const char* flag, Texts& names, const char* help) {
+        command.add_option(flag, names, help)->type_name("NAME,...")->delimiter(',')->allow_extra_args(false);
+    };
+    addColumns("--ignore", columns.ignored, "CSV columns to leave out, by name or number");
+    addColumns("--category", columns.categories, "CSV columns of numbers that are only codes");
+    addColumns("--text-column", columns.texts, "The CSV column of sentences, or the two of pairs");
+    command
+        .add_option("--encoding", columns.encoding,
+                    "Of a table or text that is not UTF-8, such as windows-1252")
+        ->type_name("NAME");
     addNumber(command, "--test-share", arguments.choices.testShare, 0, 0.99,
               "Set aside where the data has no test part");
     addNumber(command, "--seed", arguments.choices.seed, 0, 2e19,
@@ -87,7 +94,8 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
     addOptimizerOptions(command, settings);
     command.add_flag("!--no-shuffle", settings.shuffles, "Takes the samples in their order");
     command.add_flag("--reset", arguments.reseeds, "Starts from seeded weights, in layers from the palette");
-    command.add_flag("--normalize", arguments.standardises, "Adds nodes that standardise each float input");
+    command.add_flag("--normalize", arguments.standardises,
+                     "Adds nodes that standardise each float input, and a table's target");
     command.add_flag("--flip", settings.augmentation.flips, "Mirrors half of the pictures");
     addNumber(command, "--crop", settings.augmentation.crop, 0, 1e4,
               "Shifts pictures by up to so many pixels");

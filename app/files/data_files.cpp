@@ -3,10 +3,13 @@
 #include "app/files/dialogs.h"
 #include "engine/core/text.h"
 #include "engine/data/inputs/input_files.h"
+#include "engine/data/inputs/text_inputs.h"
+#include "engine/io/shipped/shipped_settings.h"
 #include "engine/io/tensor_file.h"
 #include "engine/io/weight_files.h"
 #include "engine/ops/control/interface.h"
 #include "widgets/common/plain_text.h"
+#include "widgets/edits/data_edits.h"
 
 #include <QDir>
 #include <QRegularExpression>
@@ -30,6 +33,20 @@ QStringList filtersFor(const Tensor& tensor) {
     if (isElement(tensor.element()))
         filters << safetensorsFilter << "Comma-separated values (*.csv)";
     return filters;
+}
+
+/// The rate of the sound that the model gives, or else takes, if the tensor has the shape of a waveform.
+std::int64_t rateOfWaveform(const Graph& graph, const Tensor& tensor) {
+    if (!isFloat(tensor.element()) ||
+        std::ssize(tensor.extents()) - std::ranges::count(tensor.extents(), 1) != 1)
+        return 0;
+    for (const OperatorName op : {own::output, own::input}) {
+        for (const Node* node : graph.nodesOf(op)) {
+            if (const auto* rate = attributeOf<std::int64_t>(*node, "sample_rate"))
+                return *rate;
+        }
+    }
+    return 0;
 }
 
 /// Makes a safe file name from a tensor's name, which may be a path such as /layer1/conv/Conv.
@@ -60,9 +77,12 @@ void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
     const Node& node = snapshot.node(input);
     std::vector<Path> files;
     std::ranges::transform(paths, std::back_inserter(files), toPath);
-    if (files.size() == 1 && extensionOf(files[0]) == ".txt" && statedElement(node) != ElementType::String) {
-        giveClassNames(input, paths.first());
-        return;
+    if (const std::string kind = extensionOf(files[0]); files.size() == 1 &&
+                                                        (kind == ".txt" || kind == ".json") &&
+                                                        statedElement(node) != ElementType::String) {
+        const bool isTokenizer =
+            kind == ".json" && files[0].stem().string().find("tokenizer") != std::string::npos;
+        return isTokenizer ? giveTokenizer(paths.first()) : giveClassNames(input, paths.first());
     }
     std::map<NodeId, InputData> read;
     const auto readAll = [&](const Progress& progress) {
@@ -77,32 +97,30 @@ void DataFiles::giveToInput(NodeId input, const QStringList& paths) {
         for (const auto& [id, data] : read) {
             model.graph.update(id, [&](Node& changed) {
                 changed.attributes["samples"] = data.tensor;
+                changed.attributes.erase("text");
                 changed.attributes["source"] = source.toStdString();
             });
         }
     };
     if (!document_.attempt([&] { document_.edit("set samples", setSamples); }))
         return;
-    for (const auto& [id, data] : read) {
-        if (!data.arePictures)
-            clearSampledDims(snapshot.node(id));
-    }
-    document_.select({{input}});
+    emit document_.samplesGiven();
+    ui::selectAnswer(document_, input);
     if (const std::string& remark = read.at(input).remark; !remark.empty())
         emit document_.noticed(source + ": " + ui::toQt(remark));
     else if (read.size() > 1)
         emit document_.noticed(QString("%1 gave samples to %2 inputs.").arg(source).arg(read.size()));
 }
 
-/// Clears the toolbar's sizes for the dimensions that the samples determine, since an old size might not fit.
-void DataFiles::clearSampledDims(const Node& input) {
-    LiveSettings settings = live_.settings();
-    const auto* shape = attributeOf<Shape>(input, "shape");
-    for (std::size_t axis = 0; shape && axis < shape->size(); ++axis) {
-        if (sampledSize(document_.graph().node(input.id), axis))
-            settings.dims.erase(nameOfDim(input, axis));
-    }
-    live_.setSettings(settings);
+void DataFiles::giveTokenizer(const QString& path) {
+    Graph graph = document_.graph();
+    const auto read = [&](const Progress& /*progress*/) {
+        attachTokenizer(graph, toPath(path));
+        const TextEncoder checked(*textInputOf(graph));
+    };
+    if (work_.read("Reading " + sourceOf({path}), "The tokenizer could not be read.", read))
+        document_.attempt(
+            [&] { document_.edit("set tokenizer", [&](Model& model) { model.graph = graph; }); });
 }
 
 void DataFiles::giveClassNames(NodeId input, const QString& path) {
@@ -121,31 +139,32 @@ void DataFiles::giveClassNames(NodeId input, const QString& path) {
 }
 
 void DataFiles::chooseForInput(NodeId input, bool isFolder) {
-    const QString path = isFolder ? chooseFolder(work_.window(), "Choose a folder of images")
-                                  : chooseFileToOpen(work_.window(), "Choose the input's data",
-                                                     {"Images and tensors (*.png *.jpg *.jpeg *.webp *.tif "
-                                                      "*.tiff *.bmp *.gif *.ppm *.pgm *.npy *.npz "
-                                                      "*.safetensors *.pb *.csv *.tsv)",
-                                                      "Class names, one a line (*.txt)"});
+    const QString path =
+        isFolder
+            ? chooseFolder(work_.window(), "Choose a folder of images")
+            : chooseFileToOpen(
+                  work_.window(), "Choose the input's data",
+                  {"Images, sounds and tensors (*.wav *.flac *.ogg *.mp3 *.png *.jpg *.jpeg *.webp *.tif "
+                   "*.tiff *.bmp *.gif *.ppm *.pgm *.npy *.npz "
+                   "*.safetensors *.pb *.csv *.tsv)",
+                   "Class names or a tokenizer (*.txt *.json)"});
     if (!path.isEmpty())
         giveToInput(input, {path});
 }
 
-void DataFiles::giveToLiveRun(const QString& path) {
-    live_.setData(toPath(QDir::cleanPath(QFileInfo(path).absoluteFilePath())));
-}
-
-void DataFiles::chooseForLiveRun(bool isFolder) {
-    if (const QString path = chooseDataSet(work_.window(), "Run live on", isFolder); !path.isEmpty())
-        giveToLiveRun(path);
-}
-
 void DataFiles::saveTensor(const QString& name, const Tensor& tensor) {
-    const QString path =
-        chooseFileToSave(work_.window(), "Save the tensor", filtersFor(tensor), fileStemOf(name));
-    if (!path.isEmpty())
-        work_.write("Saving " + sourceOf({path}), "The tensor could not be saved.",
-                    [&] { ty::saveTensor(toPath(path), tensor, name.toStdString()); });
+    const std::int64_t rate = rateOfWaveform(document_.graph(), tensor);
+    const QStringList filters =
+        (rate > 0 ? QStringList{"Sound (*.wav)"} : QStringList()) + filtersFor(tensor);
+    const Path path = toPath(chooseFileToSave(work_.window(), "Save the tensor", filters, fileStemOf(name)));
+    const auto save = [&] {
+        if (rate > 0 && extensionOf(path) == ".wav")
+            withErrorContext(path.string(), [&] { replaceFile(path, {wavOf(tensor, rate)}); });
+        else
+            ty::saveTensor(path, tensor, name.toStdString());
+    };
+    if (!path.empty())
+        work_.write("Saving " + ui::toQt(path.filename().string()), "The tensor could not be saved.", save);
 }
 
 void DataFiles::loadWeights(const QString& path) {

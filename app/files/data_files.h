@@ -8,17 +8,12 @@ namespace ty::app {
 /// tensors. Each load is one undo step. A failure is shown to the user, and changes nothing.
 class DataFiles {
 public:
-    DataFiles(ui::Document& document, ui::LiveRun& live, BackgroundWork& work)
-        : document_(document), live_(live), work_(work) {}
+    DataFiles(ui::Document& document, BackgroundWork& work) : document_(document), work_(work) {}
 
-    /// Makes a tensor file, images or folders of images the Input's samples. A .txt file gives class names
-    /// instead, unless the Input holds strings.
+    /// Makes a tensor file, a sound, images or folders of images the Input's samples. Unless the Input holds
+    /// strings, a tokenizer.json gives it that tokenizer, and a .txt or another .json file gives class names.
     void giveToInput(NodeId input, const QStringList& paths);
     void chooseForInput(NodeId input, bool isFolder);
-
-    /// Has the live run go through a data set. The worker reads it, and the document stays as it is.
-    void giveToLiveRun(const QString& path);
-    void chooseForLiveRun(bool isFolder);
 
     void saveTensor(const QString& name, const Tensor& tensor);
 
@@ -29,10 +24,9 @@ public:
 
 private:
     void giveClassNames(NodeId input, const QString& path);
-    void clearSampledDims(const Node& input);
+    void giveTokenizer(const QString& path);
 
     ui::Document& document_;
-    ui::LiveRun& live_;
     BackgroundWork& work_;
 };
 

@@ -95,17 +95,6 @@ QString chooseFileToSave(QWidget& window, const QString& title, const QStringLis
     return !QFileInfo::exists(path) || mayReplace(window, path) ? path : QString();
 }
 
-QString chooseDataSet(QWidget& window, const QString& purpose, bool isFolder) {
-    return isFolder ? chooseFolder(window, purpose + " a folder")
-                    : chooseFileToOpen(window, purpose + " a file",
-                                       {"Tables and arrays (*.csv *.tsv *.npy *.npz *.safetensors)"});
-}
-
-QString samplePath() {
-    return QDir::cleanPath(QCoreApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM
-                                                                    "/fashion-sample");
-}
-
 bool confirm(QWidget& window, const QString& title, const QString& text, const QString& verb) {
     QMessageBox box(QMessageBox::NoIcon, title, text, QMessageBox::Ok | QMessageBox::Cancel, &window);
     box.setTextFormat(Qt::PlainText);

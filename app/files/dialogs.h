@@ -22,12 +22,6 @@ QString chooseFolder(QWidget& window, const QString& title);
 QString chooseFileToSave(QWidget& window, const QString& title, const QStringList& filters,
                          const QString& suggestedStem);
 
-/// `purpose` starts the title, as "Train on" does.
-QString chooseDataSet(QWidget& window, const QString& purpose, bool isFolder);
-
-/// The path of the sample data set that comes with the program.
-QString samplePath();
-
 /// Asks a plain-text question in a modal dialog. `verb` labels the OK button, and Cancel is the default.
 bool confirm(QWidget& window, const QString& title, const QString& text, const QString& verb);
 

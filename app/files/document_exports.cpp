@@ -3,6 +3,7 @@
 #include "app/files/dialogs.h"
 #include "app/files/document_files.h"
 #include "engine/core/text.h"
+#include "engine/data/inputs/raw_inputs.h"
 #include "engine/edit/extraction.h"
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
@@ -17,6 +18,17 @@ void DocumentFiles::exportModel() {
     // The name that it was imported from is not offered, so that Enter never replaces the original.
     const bool isImport = extensionOf(toPath(displayName_)) == onnxExtension;
     exportAs("Export as ONNX", isImport ? stem() + "-edited" : stem(), Model(document_.model()));
+}
+
+void DocumentFiles::exportForRawData() {
+    Model model = document_.model();
+    try {
+        spellOutPreparation(model.graph);
+    } catch (const Error& error) {
+        report(work_.window(), "Its preprocessing cannot be exported as nodes.", error.what());
+        return;
+    }
+    exportAs("Export with the preprocessing as nodes", stem() + "-raw", model);
 }
 
 void DocumentFiles::exportSelection() {

@@ -78,8 +78,9 @@ bool DocumentFiles::replaceDocument(const QString& title, const std::function<Mo
 
 void DocumentFiles::openQuantised(const Graph& quantised) {
     const QString name = stem() + "-int8";
+    const DataReference data = document_.model().data;
     const auto read = [&](const Progress& /*progress*/) {
-        Model model{quantised};
+        Model model{.graph = quantised, .data = data};
         collapseIfImported(model);
         return model;
     };

@@ -37,6 +37,7 @@ public:
 
     /// These export as ONNX. They do not change the document's file or mark it as saved.
     void exportModel();
+    void exportForRawData(); ///< With its preprocessing as nodes.
     void exportSelection();
 
     /// Each takes the int8 graph that was made from the document.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/files/data_files.h"
+#include "app/files/data_set_files.h"
 #include "app/files/document_files.h"
 
 class QDropEvent;
@@ -14,7 +15,8 @@ namespace ty::app {
 /// Decides what files that are dropped on the window are for, and says so while they hover.
 class FileDrops : public QObject {
 public:
-    FileDrops(QWidget& window, ui::CanvasView& canvas, DocumentFiles& files, DataFiles& data);
+    FileDrops(QWidget& window, ui::CanvasView& canvas, DocumentFiles& files, DataFiles& data,
+              DataSetFiles& dataSets);
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;
@@ -26,12 +28,14 @@ private:
     };
 
     Outcome outcomeOf(const QStringList& paths, QPoint globalPoint) const;
+    Outcome outcomeOfData(const QStringList& paths, std::optional<NodeId> under) const;
     void follow(QDropEvent& event);
 
     QWidget& window_;
     ui::CanvasView& canvas_;
     DocumentFiles& files_;
     DataFiles& data_;
+    DataSetFiles& dataSets_;
 };
 
 } // namespace ty::app

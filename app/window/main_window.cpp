@@ -18,6 +18,9 @@
 #include "widgets/common/offer_bar.h"
 #include "widgets/edits/module_library.h"
 #include "widgets/panels/palette.h"
+#include "widgets/samples/data_chooser.h"
+#include "widgets/samples/sample_bar.h"
+#include "widgets/samples/text_bar.h"
 
 #include <QActionGroup>
 #include <QApplication>
@@ -48,7 +51,8 @@ MainWindow::MainWindow(const QString& workerProgram)
       recoveryBar_(new ui::OfferBar),
       files_(document_, live_, work_, *fileBar_),
       recovery_(document_, live_, files_, *recoveryBar_),
-      data_(document_, live_, work_),
+      data_(document_, work_),
+      dataSets_(document_, live_, training_, work_),
       profiles_(document_, live_, files_, work_),
       area_(new ui::GraphArea(document_, live_)),
       canvas_(&area_->canvas()),
@@ -56,14 +60,20 @@ MainWindow::MainWindow(const QString& workerProgram)
       dockToggles_(new QActionGroup(this)) {
     dockToggles_->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
     auto* themes = new ThemeMenu(this);
-    new FileDrops(*this, *canvas_, files_, data_);
+    new FileDrops(*this, *canvas_, files_, data_, dataSets_);
     area_->addBar(fileBar_);
     area_->addBar(recoveryBar_);
+    area_->addBar(new ui::TextBar(document_));
+    area_->addFooter(new ui::SampleBar(document_, live_));
     setCentralWidget(area_);
     setStatusBar(new StatusLine(live_));
     createDocks();
     createTrainingDock();
     createWhatIfDock();
+    for (const ui::DataChooser* chooser : findChildren<ui::DataChooser*>()) {
+        connect(chooser, &ui::DataChooser::sampleWanted, this, [this] { dataSets_.use(sampleDataName); });
+        connect(chooser, &ui::DataChooser::dialogWanted, &dataSets_, &DataSetFiles::choose);
+    }
     createFileMenu();
     createEditMenu();
     createViewMenu()->addMenu(themes);
@@ -121,7 +131,7 @@ void MainWindow::createToolBars() {
     nodeActions_.prepend(debug->toggleBreakpoint());
     addToolBar(controls_ =
                    new RunControls(live_, *run, debug->toolBarActions() << showsTraining_ << showsWhatIf_));
-    auto* dataMenu = new DataMenu(live_, data_, this);
+    auto* dataMenu = new DataMenu(document_, live_, dataSets_, this);
     run->addMenu(dataMenu);
     run->addSeparator();
     run->addActions(dockToggles_->actions());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/files/data_files.h"
+#include "app/files/data_set_files.h"
 #include "app/files/document_files.h"
 #include "app/files/profile_files.h"
 #include "app/files/recovery.h"
@@ -74,6 +75,7 @@ private:
     DocumentFiles files_;
     Recovery recovery_;
     DataFiles data_;
+    DataSetFiles dataSets_;
     ProfileFiles profiles_;
     ui::GraphArea* area_;
     ui::CanvasView* canvas_;

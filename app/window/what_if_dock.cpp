@@ -14,9 +14,9 @@ namespace ty::app {
 
 WhatIfDock::WhatIfDock(ui::Document& document, ui::LiveRun& live, ui::StudyRun& study, BackgroundWork& work)
     : Dock("What if", {{"Compare", new ui::ComparePanel(document, live, study)},
-                       {"Sweep", new ui::SweepPanel(document, live, study, samplePath())},
+                       {"Sweep", new ui::SweepPanel(document, live, study)},
                        {"Advice", new ui::AdvicePanel(document, live, study)},
-                       {"Quantise", new ui::QuantisePanel(document, live, study, samplePath())}}) {
+                       {"Quantise", new ui::QuantisePanel(document, live, study)}}) {
     auto* compare = findChild<ui::ComparePanel*>();
     connect(compare, &ui::ComparePanel::fileWanted, this, [this, compare, &work] {
         const QString path = chooseFileToOpen(*window(), "Choose the baseline", {"Models (*.tyard *.onnx)"});
@@ -28,14 +28,6 @@ WhatIfDock::WhatIfDock(ui::Document& document, ui::LiveRun& live, ui::StudyRun& 
             compare->setBaseline(std::move(graph), QFileInfo(path).fileName());
     });
     auto* sweep = findChild<ui::SweepPanel*>();
-    const auto offerDialogs = [this](ui::DataChooser& chooser, const QString& purpose) {
-        connect(&chooser, &ui::DataChooser::dialogWanted, this, [this, &chooser, purpose](bool isFolder) {
-            if (const QString path = chooseDataSet(*window(), purpose, isFolder); !path.isEmpty())
-                chooser.setPath(path);
-        });
-    };
-    offerDialogs(sweep->dataChooser(), "Sweep on");
-    offerDialogs(findChild<ui::QuantisePanel*>()->dataChooser(), "Calibrate on");
     connect(sweep, &ui::SweepPanel::exportWanted, this, [this, &work](const QString& csv) {
         if (const QString path =
                 chooseFileToSave(*window(), "Export the sweep", {"CSV table (*.csv)"}, "sweep");

@@ -49,7 +49,7 @@ void MainWindow::createDocks() {
         QTimer::singleShot(0, this, [=, this] { data_.chooseForInput(input, isFolder); });
     });
     connect(profile, &ui::ProfileDock::dataWanted, this, [this](bool isFolder) {
-        QTimer::singleShot(0, this, [=, this] { data_.chooseForLiveRun(isFolder); });
+        QTimer::singleShot(0, this, [=, this] { dataSets_.choose(isFolder); });
     });
     connect(tensor, &ui::TensorDock::saveRequested, this, [this](const QString& name, const Tensor& whole) {
         QTimer::singleShot(0, this, [=, this] { data_.saveTensor(name, whole); });
@@ -120,6 +120,7 @@ void MainWindow::createWhatIfDock() {
             &MainWindow::goToNodes);
     connect(quantise, &ui::QuantisePanel::nodesChosen, this, &MainWindow::goToNodes);
 
+    connect(quantise, &ui::QuantisePanel::samplesChosen, &dataSets_, &DataSetFiles::runSamples);
     connect(quantise, &ui::QuantisePanel::exportWanted, &files_, &DocumentFiles::exportQuantised);
     connect(quantise, &ui::QuantisePanel::openingWanted, &files_, &DocumentFiles::openQuantised);
 }
@@ -129,6 +130,8 @@ void MainWindow::createTrainingDock() {
     showsTraining_ = makeDockToggle("&Train", Qt::Key_F4, trainingDock_);
     connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, showsTraining_,
             &QAction::toggle);
+    connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::samplesChosen, &dataSets_,
+            &DataSetFiles::runSamples);
     connect(&training_, &ui::TrainingRun::blamed, this, [this](NodeId id) { goToNodes({id}); });
 }
 

@@ -124,7 +124,12 @@ std::optional<SampleFit> fitSample(const Extents& sample, const Node& input) {
     if (!stated || stated->empty())
         return std::nullopt;
     const std::span dims = std::span(*stated).subspan(1);
-    if (const std::optional<Extents> sizes = sizesUnder(dims, sample))
+    // An Input that leaves even its channels open would take a picture in any order of axes.
+    const bool wantsChannelsFirst =
+        dims.size() == 3 && ops::pictureAxesOf(*stated).value_or(ops::PictureAxes()).channels == 1;
+    const bool isChannelsLast = sample.size() == 3 && sample[2] <= 4 && sample[0] > 4;
+    if (const std::optional<Extents> sizes = sizesUnder(dims, sample);
+        sizes && !(wantsChannelsFirst && isChannelsLast))
         return SampleFit{*sizes};
     const std::optional<Extents> moved = sample.size() == 3 && dims.size() == 3
                                              ? sizesUnder(dims, {sample[2], sample[0], sample[1]})

@@ -1,11 +1,14 @@
 #include "engine/data/data_set.h"
 
 #include "engine/core/error.h"
+#include "engine/core/os/loaded_module.h"
 #include "engine/core/random.h"
 #include "engine/core/text.h"
 #include "engine/data/inputs/input_files.h"
 #include "engine/data/inputs/preprocessing.h"
+#include "engine/data/inputs/sound_inputs.h"
 #include "engine/data/sources/data_sources.h"
+#include "engine/io/shipped/shipped_settings.h"
 #include "engine/io/tensor_file.h"
 
 #include <algorithm>
@@ -22,26 +25,16 @@ std::vector<Path> arrayFilesIn(const Path& folder) {
     return files;
 }
 
-void requireOneInput(const Path& path, const DataRequest& request) {
-    if (request.model.inputs.size() != 1)
-        fail("{}: a table or images can feed one input, and the model has {}; use an .npz with an array for "
-             "each",
-             path.string(), request.model.inputs.size());
-}
-
 /// Reads the training and test parts from tables, or from folders of images or arrays. `second` may be empty.
 DataSet readParts(const Path& first, const Path& second, const DataRequest& request) {
-    if (isCsvFile(first)) {
-        requireOneInput(first, request);
+    if (isCsvFile(first))
         return readTables(first, second, request);
-    }
     DataSet data;
     const auto read = [&](const Path& folder) {
         if (const std::vector<Path> files = arrayFilesIn(folder); !files.empty())
             return areSampleFiles(files, request) ? readSampleFiles(files, request)
                                                   : readArrays(folder, files, request).training;
-        requireOneInput(folder, request);
-        return readImagePart(folder, request.model.inputs[0], data);
+        return readMediaPart(folder, request.model, data);
     };
     data.training = read(first);
     if (!second.empty())
@@ -80,10 +73,16 @@ DataSet readData(const Path& path, const DataRequest& request) {
         return readFolder(path, request);
     if (isCsvFile(path))
         return readParts(path, {}, request);
+    if (extensionOf(path) == ".txt")
+        return withErrorContext(path.string(), [&] { return readPlainText(path, request); });
+    if (DataSet data; isPictureFile(path) || isSoundFile(path)) {
+        data.training = readMediaPart(path, request.model, data);
+        return data;
+    }
     if (!isArrayFile(path))
-        fail(
-            "{}: data is a .csv, .npy, .npz or .safetensors file, or a folder of IDX files, arrays or images",
-            path.string());
+        fail("{}: data is a .csv, .txt, .npy, .npz or .safetensors file, or a folder of IDX files, arrays, "
+             "images or sounds",
+             path.string());
     return readArrays(path, {path}, request);
 }
 
@@ -96,7 +95,7 @@ void takeClassList(DataSet& data, const Path& file, DataRequest request) {
 }
 
 void listSamples(DataPart& part) {
-    if (part.inputs.empty())
+    if (part.inputs.empty() || !part.samples.empty())
         return;
     std::vector<Column> columns = part.inputs;
     if (part.labels)
@@ -110,23 +109,43 @@ void listSamples(DataPart& part) {
     std::iota(part.samples.begin(), part.samples.end(), 0);
 }
 
+void removeSamples(DataPart& part, const std::vector<std::int64_t>& sorted) {
+    std::erase_if(part.samples,
+                  [&](std::int64_t sample) { return std::ranges::binary_search(sorted, sample); });
+}
+
 void setTestAside(DataSet& data, const DataChoices& choices) {
-    const std::vector<std::int64_t> all =
-        shuffled(data.training.samples, std::format("split {}", choices.seed));
-    const std::int64_t count = std::min<std::int64_t>(
-        std::llround(choices.testShare * static_cast<double>(all.size())), std::ssize(all) - 1);
-    if (count <= 0)
+    const std::int64_t all = std::ssize(data.training.samples);
+    const std::vector<std::int64_t> aside = samplesSetAside(all, choices);
+    if (aside.empty())
         return;
-    data.test = data.training;
-    data.test.samples.assign(all.begin(), all.begin() + count);
-    data.training.samples.assign(all.begin() + count, all.end());
-    std::ranges::sort(data.test.samples);
-    std::ranges::sort(data.training.samples);
+    data.test = {data.training.inputs, data.training.labels, aside};
+    data.unlabelled[1] = data.unlabelled[0];
+    removeSamples(data.training, aside);
     data.remarks.push_back(std::format("the data has no test part, so {} of its {} are set aside",
-                                       formatCount(count), formatCount(std::ssize(all), "sample")));
+                                       formatCount(std::ssize(aside)), formatCount(all, "sample")));
 }
 
 } // namespace
+
+Path resolvedDataPath(const Path& path) {
+    if (path != sampleDataName || std::filesystem::exists(path))
+        return path;
+    return realPath(loadedModulePath().parent_path() / TENSORYARD_EXAMPLES_FROM_PROGRAM / "fashion-sample");
+}
+
+std::vector<std::int64_t> samplesSetAside(std::int64_t count, const DataChoices& choices) {
+    const std::int64_t wanted =
+        std::min<std::int64_t>(std::llround(choices.testShare * static_cast<double>(count)), count - 1);
+    if (wanted <= 0)
+        return {};
+    std::vector<std::int64_t> samples(count);
+    std::iota(samples.begin(), samples.end(), 0);
+    samples = shuffled(std::move(samples), std::format("split {}", choices.seed));
+    samples.resize(wanted);
+    std::ranges::sort(samples);
+    return samples;
+}
 
 PartName partNamedBy(std::string_view word) {
     if (word == "train" || word == "training")
@@ -150,8 +169,10 @@ std::vector<Path> entriesOf(const Path& folder) {
     return entries;
 }
 
-DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& choices, DataPurpose purpose) {
-    const DataRequest request{needsOf(graph, choices.loss), choices, purpose};
+DataSet openDataSet(const Path& given, const Graph& graph, const DataChoices& choices, DataPurpose purpose) {
+    const Path path = resolvedDataPath(given);
+    DataRequest request{needsOf(graph, choices.loss), choices, purpose};
+    request.model.isUntrained = purpose == DataPurpose::Training && isUntrained(graph);
     DataSet data = readData(path, request);
     const bool arePictureFiles = data.names.hasPixels;
     if (arePictureFiles && (purpose == DataPurpose::Scoring || purpose == DataPurpose::Running))
@@ -175,6 +196,8 @@ DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& cho
     }
     if (data.test.samples.empty())
         setTestAside(data, choices);
+    removeSamples(data.training, data.unlabelled[0]);
+    removeSamples(data.test, data.unlabelled[1]);
     return data;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/data/column.h"
+#include "engine/model/data_reference.h"
 #include "engine/ops/training/losses.h"
 
 namespace ty {
@@ -20,21 +21,39 @@ struct DataNames {
     bool hasPixels = false;
 };
 
+struct Scaling {
+    double mean = 0;
+    double deviation = 1;
+};
+
+/// What a model must take on to be trained on the data. All of it is measured on the training part alone.
+struct DataFit {
+    Attributes input;              ///< For the first Input, such as a tokenizer or the encoding of columns.
+    std::vector<Scaling> features; ///< Empty unless a table's encoding was fitted.
+    bool hasCategoriesOrGaps = false;
+    std::optional<Scaling> target; ///< Set for a table whose label is a quantity.
+    std::int64_t classCount = 0;   ///< Zero if the data does not tell.
+    std::int64_t vocabulary = 0;   ///< Zero unless the data is text.
+    bool predictsNextToken = false;
+};
+
 struct DataSet {
     DataPart training;
     DataPart test;
     DataNames names;
     Texts remarks; ///< Messages about choices that were made on the caller's behalf.
+    DataFit fit;   ///< Set only for training.
+    /// The rows without a label, in the training part and in the test part. They are among no `samples`.
+    std::array<std::vector<std::int64_t>, 2> unlabelled;
 
     /// The test part, or the training part if there is no test part.
     const DataPart& tested() const { return test.samples.empty() ? training : test; }
 };
 
 struct DataChoices {
-    std::string label;      ///< A CSV column's name or number from 1, an array's name, or a .npy file.
+    ColumnChoices columns;
     double testShare = 0.1; ///< The fraction that is held out if the data has no test part of its own.
     std::uint64_t seed = 0;
-    Texts ignored;                                    ///< CSV columns, by name or number.
     ops::LossKind loss = ops::LossKind::CrossEntropy; ///< For a model without a loss node.
 };
 
@@ -55,7 +74,10 @@ enum class DataPurpose : std::uint8_t {
 };
 
 /// Opens a file or folder for a model. docs/data.md lists the layouts. Throws Error, naming the file.
-DataSet openDataSet(const Path& path, const Graph& graph, const DataChoices& choices, DataPurpose purpose);
+DataSet openDataSet(const Path& given, const Graph& graph, const DataChoices& choices, DataPurpose purpose);
+
+/// Replaces sampleDataName with the path of that data set, unless a file has this name.
+Path resolvedDataPath(const Path& path);
 
 /// Whether a folder seems to hold arrays and nothing else that could be data. It looks only at a few entries.
 bool isFolderOfArrays(const Path& path);

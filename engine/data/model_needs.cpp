@@ -2,24 +2,32 @@
 
 #include "engine/analysis/analysis.h"
 #include "engine/data/inputs/input_shapes.h"
+#include "engine/edit/parameters.h"
+#include "engine/ir/imported.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
+#include "engine/ops/control/preparation.h"
 
 #include <algorithm>
 
 namespace ty {
 namespace {
 
-std::optional<std::int64_t> scoreCountOf(Graph graph, Value scores) {
+/// The sizes of the scores of one sample. Empty unless they are floats of a known shape.
+Extents sizesOfScores(Graph graph, Value scores) {
     closeOpenDims(graph, 1);
     const Analysis analysis = analyze(graph, builtinOperators());
     const ValueFacts* facts = analysis.factsOf(scores);
     if (!facts || !isConcrete(facts->type) || !isFloat(facts->type.element) || facts->type.rank() < 1)
-        return std::nullopt;
+        return {};
     Extents sizes = toExtents(facts->type.shape);
     sizes[0] = 1;
-    std::erase(sizes, 1);
-    return sizes.size() > 1 ? std::nullopt : std::optional(elementCount(sizes));
+    return sizes;
+}
+
+std::optional<std::int64_t> scoreCountIn(const Extents& sizes) {
+    const bool isOneRow = !sizes.empty() && std::ssize(sizes) - std::ranges::count(sizes, 1) <= 1;
+    return isOneRow ? std::optional(elementCount(sizes)) : std::nullopt;
 }
 
 } // namespace
@@ -63,15 +71,62 @@ Texts classNamesOf(const Graph& graph, const Node& output, std::optional<std::in
     return {};
 }
 
+bool isUntrained(const Graph& graph) {
+    std::vector<NodeId> layers;
+    for (const Node& node : graph.nodes()) {
+        const bool hasParameters = std::ranges::any_of(std::views::iota(0, node.inputCount()), [&](int port) {
+            return node.boundWeight(port) && isParameter(graph.weights().at(*node.boundWeight(port)).role);
+        });
+        if (isImported(node) || (hasParameters && !node.sizesParameters))
+            return false;
+        if (hasParameters)
+            layers.push_back(node.id);
+    }
+    const Analysis analysis = analyze(graph, builtinOperators());
+    return std::ranges::any_of(graph.nodes(), &Node::sizesParameters) &&
+           std::ranges::all_of(layers, [&](NodeId id) {
+               return hasSeededParameters(graph, builtinOperators(), analysis, id);
+           });
+}
+
+void forgetFit(Graph& graph) {
+    const auto erase = [&](NodeId id, std::initializer_list<const char*> names) {
+        graph.update(id, [&](Node& node) {
+            for (const char* name : names)
+                node.attributes.erase(name);
+        });
+    };
+    const Node input = dataInputsOf(graph).front();
+    if (!input.attributes.contains("column_encoding") && !input.attributes.contains("tokens"))
+        return;
+    erase(input.id, {"columns", "column_encoding"});
+    if (const std::vector<const Node*> outputs = graph.nodesOf(own::output); !outputs.empty())
+        erase(outputs[0]->id, {"classes", "label", "presents"});
+}
+
+ops::LossKind fallbackLossOf(const Graph& graph, ops::LossKind chosen) {
+    const std::vector<const Node*> outputs = graph.nodesOf(own::output);
+    const bool givesNumber =
+        !outputs.empty() && ops::presentationOf(*outputs[0]) == ops::Presentation::Number;
+    return givesNumber && chosen == ops::LossKind::CrossEntropy ? ops::LossKind::MeanSquared : chosen;
+}
+
 ModelNeeds needsOf(const Graph& graph, ops::LossKind fallback) {
+    fallback = fallbackLossOf(graph, fallback);
     ModelNeeds needs{dataInputsOf(graph)};
     const std::vector<NodeId> losses = ops::lossesOf(graph);
     const std::optional<NodeId> main = ops::mainLossAmong(graph, losses);
     const ops::LossKind kind = main ? ops::lossKindOf(graph.node(*main)).value_or(fallback) : fallback;
     const std::vector<const Node*> outputs = graph.nodesOf(own::output);
     const Node* reader = !outputs.empty() ? outputs[0] : &graph.node(main.value_or(losses.back()));
-    const std::optional<std::int64_t> scores =
-        reader->wire(0) ? scoreCountOf(graph, *reader->wire(0)) : std::nullopt;
+    const Extents sizes = reader->wire(0) ? sizesOfScores(graph, *reader->wire(0)) : Extents();
+    const std::optional<std::int64_t> scores = scoreCountIn(sizes);
+    needs.scoresPerToken = sizes.size() == 3 ? std::optional(sizes.back()) : std::nullopt;
+    needs.regresses = kind == ops::LossKind::MeanSquared || kind == ops::LossKind::MeanAbsolute;
+    needs.mayRegress = !main && kind == ops::LossKind::CrossEntropy;
+    needs.embedsInput = std::ranges::any_of(graph.nodesOf(own::embedding), [&](const Node* node) {
+        return node->source(0) == Source(Value{needs.inputs[0].id, 0});
+    });
     // Cross-entropy is also the default for a regression that is only run.
     needs.classifies =
         kind == ops::LossKind::BinaryCrossEntropy || (kind == ops::LossKind::CrossEntropy && scores != 1);

@@ -15,8 +15,8 @@ SampleRun runOfGroup(const BatchMaker& batches, const std::vector<std::int64_t>&
     const Column& column = batches.part().inputs[0];
     SampleRun run{.batch = batches.isRow(samples[0]) ? batch : 1};
     for (const std::int64_t sample : samples)
-        run.samples.push_back(
-            {column.placeOf(sample), column.fileOf ? column.fileOf(sample) : Path(std::to_string(sample))});
+        run.samples.push_back({column.placeOf(sample),
+                               column.fileOf ? column.fileOf(sample) : Path(std::to_string(sample)), sample});
     return run;
 }
 

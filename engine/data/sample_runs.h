@@ -6,8 +6,9 @@
 namespace ty {
 
 struct RunSample {
-    std::string place; ///< The sample's location, for messages.
-    Path name;         ///< Its file within the data's folder, or else its number.
+    std::string place;       ///< The sample's location, for messages.
+    Path name;               ///< Its file within the data's folder, or else its number.
+    std::int64_t index = -1; ///< In the data's columns. −1 if it is from no data set.
 };
 
 /// One run of a model on real data.

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "engine/answers/answer.h"
 #include "engine/core/os/files.h"
 #include "engine/debug/stepping.h"
 #include "engine/debug/watch.h"
+#include "engine/model/data_reference.h"
 #include "engine/session/session.h"
 
 /// The settings and requests of a live run, and the results that a live run or a recording provides.
@@ -16,7 +18,9 @@ struct LiveSettings {
     /// Incrementing this discards the running statistics that runs in the training phase have gathered.
     std::int64_t statisticsResets = 0;
     /// The data set to cycle through, on the worker's machine. If it is empty, the Inputs supply the samples.
-    Path data;
+    DataReference data;
+    /// The samples to hold, by their numbers in the data. If it is empty, they are spread over all of it.
+    std::vector<std::int64_t> chosenSamples;
     std::int64_t dataReloads = 0; ///< Incrementing this reads the data again.
     bool operator==(const LiveSettings&) const = default;
 };
@@ -55,6 +59,24 @@ struct SampleFacts {
     std::vector<StepInfo> steps;
 };
 
+/// One sample of a data set, as the window previews it.
+struct SampleCard {
+    std::int64_t index = 0; ///< In a live run, the number of its run. Otherwise its number in the data.
+    std::string place;
+    std::string label;
+    std::optional<Tensor> picture; ///< As thumbnailOf() gives it.
+    std::string text;              ///< The start of a sample that is text.
+};
+
+/// What the model makes of one run's sample.
+struct SampleOutcome {
+    std::string label;
+    std::string answer;          ///< Empty if the model's result has no name.
+    std::optional<bool> isRight; ///< Empty without a label of a class.
+    std::vector<Branch> branches;
+    std::int64_t latencyNs = 0;
+};
+
 struct Capture {
     CaptureRequest request;
     /// The steps and branches that the sample takes in the timed plan. The times in it are not meaningful.
@@ -65,6 +87,9 @@ struct Capture {
     std::vector<WatchResult> watchResults; ///< One for each watch.
     std::optional<Pause> pause;
     SampleFacts sampleFacts;
+    Texts tokens; ///< The text of each of the sample's tokens, for a model with a tokenizer.
+    std::vector<Answer> answers;
+    std::optional<Tensor> photo; ///< What the model got, as RGB pixels, if an answer is drawn on that.
 };
 
 /// Describes the compiled plan of a live run, for the views.
@@ -81,6 +106,8 @@ struct PlanFacts {
     bool hasOwnStatistics = false;
     std::string whyNoBackward; ///< Why only the forward pass is timed, though both were asked for.
     StreamSizes sizes;
+    /// For each run on a data set, the number of its first sample in that data.
+    std::vector<std::int64_t> sampleNumbers;
 };
 
 } // namespace ty

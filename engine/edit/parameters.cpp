@@ -101,7 +101,8 @@ bool fitNode(Graph& graph, const Registry& registry, const Analysis& analysis, N
     }
     if (specs.empty())
         return false;
-    const ElementType element = context.element();
+    // An Embedding takes ids, and its vectors are floats.
+    const ElementType element = context.node().is(own::embedding) ? ElementType::F32 : context.element();
     bool reset = false;
     for (const ParameterSpec& spec : specs)
         reset = fitPort(graph, id, *definition, spec, element) || reset;

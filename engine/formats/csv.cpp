@@ -6,6 +6,7 @@
 #include "engine/formats/text_file.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -18,19 +19,22 @@ bool isFilled(const std::string& cell) { return !cell.empty(); }
 
 bool isNumberOrEmpty(const std::string& cell) { return cell.empty() || isCsvNumber(cell); }
 
-/// Scores a separator by how many of the first rows it splits into numbers, and then by how many it splits at
-/// all.
-std::pair<int, int> scoreOfSeparator(std::string_view text, char separator) {
+/// Scores a separator by how many of the first rows it splits into numbers, and then by how many it splits to
+/// one length.
+std::pair<int, int> scoreOfSeparator(std::string_view text, char separator, bool isCutShort) {
     std::pair<int, int> score;
+    std::map<std::size_t, int> rowsOfLength;
     int rowsLeft = 100;
+    const auto count = [&](const CsvRow& row) {
+        if (row.filledCount() > 1) {
+            score.first += std::ranges::all_of(row.cells, isNumberOrEmpty) ? 1 : 0;
+            if (separator != ' ')
+                score.second = std::max(score.second, ++rowsOfLength[row.cells.size()]);
+        }
+        return --rowsLeft > 0;
+    };
     try {
-        forEachCsvRow(text, separator, [&](const CsvRow& row) {
-            if (std::ranges::count_if(row.cells, isFilled) > 1) {
-                score.first += std::ranges::all_of(row.cells, isNumberOrEmpty) ? 1 : 0;
-                score.second += separator == ' ' ? 0 : 1;
-            }
-            return --rowsLeft > 0;
-        });
+        forEachCsvRow(text, separator, count, isCutShort);
     } catch (const Error&) {
         return {}; // With this separator, the quotes do not pair up.
     }
@@ -55,29 +59,11 @@ char separatorOfStrings(std::string_view text) {
     return ',';
 }
 
-/// Detects the separator. If Excel's sep= line states it, that line is blanked in `text`.
-char takeSeparator(std::string& text, bool areStrings) {
-    if (lowerCase(text.substr(0, 4)) == "sep=" && text.find_first_of("\r\n") == 5) {
-        const char stated = text[4];
-        text.erase(0, 5);
-        return stated;
-    }
-    if (areStrings)
-        return separatorOfStrings(text);
-    // Ties go to the earlier separator. The comma is late in the list because it may be a decimal mark.
-    const char best = std::ranges::max({'\t', ';', '|', ',', ' '}, {},
-                                       [&](char tried) { return scoreOfSeparator(text, tried); });
-    return scoreOfSeparator(text, best) == std::pair(0, 0) ? ',' : best;
-}
-
 /// Whether the cell is a number, possibly with a typo or a unit, or marks a missing value. Such a cell is
 /// never a column name.
 bool looksLikeData(const std::string& cell) {
-    static const std::set<std::string> missing{"na",     "n/a",   "null",    "none",    "?",
-                                               "-",      "#n/a",  "#div/0!", "#value!", "#ref!",
-                                               "#name?", "#num!", "#null!"};
     const std::size_t start = cell.find_first_not_of("+-.,$('");
-    return isCsvNumber(cell) || missing.contains(lowerCase(cell)) ||
+    return isCsvNumber(cell) || isCsvGap(cell) || lowerCase(cell) == "none" ||
            (start != std::string::npos && cell[start] >= '0' && cell[start] <= '9');
 }
 
@@ -133,12 +119,8 @@ std::pair<std::size_t, std::size_t> filledRange(const CsvRow& row) {
 }
 
 void requireEqualLengths(const std::vector<CsvRow>& rows, char separator) {
-    for (const CsvRow& row : rows) {
-        if (row.cells.size() != rows[0].cells.size())
-            fail("line {} has {}, but line {} has {}{}", row.line,
-                 formatCount(std::ssize(row.cells), "value"), rows[0].line, rows[0].cells.size(),
-                 separator == ',' && row.cells.size() + rows[0].cells.size() == 3 ? decimalCommaHint : "");
-    }
+    for (const CsvRow& row : rows)
+        requireEqualLength(row, rows[0], separator);
 }
 
 CsvTable numbersUnderHeadings(std::vector<CsvRow> rows, char separator, ElementType element) {
@@ -204,18 +186,21 @@ std::string quotedCell(std::string_view text) {
     return cell + '"';
 }
 
-CsvCells rowsOfCsv(std::string_view content, bool areStrings) {
+std::pair<std::vector<CsvRow>, char> rowsOfCsv(std::string_view content, bool areStrings) {
     std::string text = decodeText(content);
     if (!areStrings && text.find('\0') != std::string::npos)
         fail("it is not text in UTF-8, or in UTF-16 with a byte-order mark");
     if (text.ends_with('\x1a')) // DOS's mark for the end of a file.
         text.pop_back();
-    CsvCells cells{.separator = takeSeparator(text, areStrings)};
-    forEachCsvRow(text, cells.separator, [&](CsvRow& row) {
-        cells.rows.push_back(std::move(row));
+    CsvDialect dialect = dialectOf(text, false);
+    if (areStrings && dialect.skipped == 0)
+        dialect.separator = separatorOfStrings(text);
+    std::vector<CsvRow> rows;
+    forEachCsvRow(std::string_view(text).substr(dialect.skipped), dialect.separator, [&](CsvRow& row) {
+        rows.push_back(std::move(row));
         return true;
     });
-    return cells;
+    return {std::move(rows), dialect.separator};
 }
 
 /// Sizes for `dims` whose product is `count`. One unknown axis takes the remaining factor. Two unknown axes
@@ -261,11 +246,20 @@ std::set<Extents> arrangementsOf(std::int64_t rows, std::int64_t columns, std::s
 
 } // namespace
 
-CsvCells splitCsv(std::string_view content) {
-    CsvCells cells = rowsOfCsv(content, false);
-    std::erase_if(cells.rows, [](const CsvRow& row) { return std::ranges::none_of(row.cells, isFilled); });
-    requireEqualLengths(cells.rows, cells.separator);
-    return cells;
+CsvDialect dialectOf(std::string_view text, bool isCutShort) {
+    if (lowerCase(text.substr(0, 4)) == "sep=" && text.find_first_of("\r\n") == 5)
+        return {text[4], 5};
+    const auto scoreOf = [&](char tried) { return scoreOfSeparator(text, tried, isCutShort); };
+    // Ties go to the earlier separator. The comma is late in the list because it may be a decimal mark.
+    const char best = std::ranges::max({'\t', ';', '|', ',', ' '}, {}, scoreOf);
+    return {scoreOf(best) == std::pair(0, 0) ? ',' : best};
+}
+
+void requireEqualLength(const CsvRow& row, const CsvRow& first, char separator) {
+    if (row.cells.size() != first.cells.size())
+        fail("line {} has {}, but line {} has {}{}", row.line, formatCount(std::ssize(row.cells), "value"),
+             first.line, first.cells.size(),
+             separator == ',' && row.cells.size() + first.cells.size() == 3 ? decimalCommaHint : "");
 }
 
 CsvTable decodeCsv(std::string_view content, ElementType element) {

@@ -11,14 +11,16 @@ struct CsvTable {
     std::string remark; ///< What was left out, such as a header. Empty if nothing was.
 };
 
-struct CsvCells {
-    std::vector<CsvRow> rows;
+struct CsvDialect {
     char separator = ',';
+    std::size_t skipped = 0; ///< The bytes of Excel's sep= line, without its end.
 };
 
-/// Splits a mostly numeric table into rows of text cells, including any header. The rows must be equally
-/// long.
-CsvCells splitCsv(std::string_view content);
+/// Finds the separator of a table from the start of its text.
+CsvDialect dialectOf(std::string_view text, bool isCutShort);
+
+/// Throws Error unless the row is as long as the first.
+void requireEqualLength(const CsvRow& row, const CsvRow& first, char separator);
 
 /// Reads CSV in the dialects that people and spreadsheets write. Where the text is ambiguous, it throws Error
 /// with the line instead of guessing. A table of strings is read without a header, which would look like any

@@ -4,14 +4,17 @@
 #include "engine/core/text.h"
 
 #include <algorithm>
-#include <filesystem>
+#include <utility>
 
 namespace ty {
 namespace {
 
 class CsvScanner {
 public:
-    CsvScanner(std::string_view text, char separator) : rest_(text), separator_(separator) {}
+    CsvScanner(std::string_view text, char separator, bool isCutShort, std::int64_t line)
+        : rest_(text), size_(text.size()), separator_(separator), isCutShort_(isCutShort), line_(line) {}
+
+    CsvPlace place() const { return {line_, size_ - rest_.size()}; }
 
     bool atEnd() const { return rest_.empty(); }
 
@@ -23,7 +26,10 @@ public:
             skipBlanks();
             const bool isQuoted = accept('"');
             row.cells.push_back(isQuoted ? takeQuotedPart() : "");
-            const std::string_view plain = trimmed(takePlainPart());
+            std::string_view plain = takePlainPart();
+            // A sentence may start with a quotation, and the space after that is part of it.
+            const std::string_view core = trimmed(plain);
+            plain = isQuoted && !core.empty() ? std::string_view(plain.begin(), core.end()) : core;
             row.hasTextAfterQuote = row.hasTextAfterQuote || (isQuoted && !plain.empty());
             row.cells.back() += plain;
             isBlank = isBlank && !isQuoted && row.cells.back().empty();
@@ -57,6 +63,8 @@ private:
         std::string part;
         while (true) {
             const std::size_t quote = rest_.find('"');
+            if (quote == std::string_view::npos && isCutShort_)
+                return part += std::exchange(rest_, {});
             if (quote == std::string_view::npos)
                 fail("line {}: a quote is opened and never closed", line_);
             part += rest_.substr(0, quote);
@@ -70,17 +78,28 @@ private:
     }
 
     std::string_view rest_;
+    std::size_t size_;
     char separator_;
-    std::int64_t line_ = 1;
+    bool isCutShort_;
+    std::int64_t line_;
 };
 
 } // namespace
 
-void forEachCsvRow(std::string_view text, char separator, const std::function<bool(CsvRow&)>& visit) {
-    for (CsvScanner scanner(text, separator); !scanner.atEnd();) {
-        if (CsvRow row = scanner.takeRow(); !row.cells.empty() && !visit(row))
-            return;
+std::int64_t CsvRow::filledCount() const { return std::ssize(cells) - std::ranges::count(cells, ""); }
+
+CsvPlace forEachCsvRow(std::string_view text, char separator, const std::function<bool(CsvRow&)>& visit,
+                       bool isCutShort, std::int64_t firstLine) {
+    CsvScanner scanner(text, separator, isCutShort, firstLine);
+    while (!scanner.atEnd()) {
+        const CsvPlace start = scanner.place();
+        CsvRow row = scanner.takeRow();
+        if (isCutShort && scanner.atEnd())
+            return start;
+        if (!row.cells.empty() && !visit(row))
+            break;
     }
+    return scanner.place();
 }
 
 } // namespace ty

@@ -39,6 +39,11 @@ Json parseJson(std::string_view text);
 /// Throws Error unless the object's "version" is from 1 to `newest`.
 void requireReadableVersion(const Json& file, int newest);
 
+/// A file's bytes as a list of u8.
+inline Tensor bytesAsTensor(std::string_view bytes) {
+    return Tensor::fromBytes(ElementType::U8, {std::ssize(bytes)}, asBytes(bytes));
+}
+
 /// The JSON text as a u8 tensor, so that it can be stored in a tensor file.
 Tensor jsonAsTensor(const Json& json);
 

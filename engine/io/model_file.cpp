@@ -9,6 +9,7 @@
 #include "engine/io/onnx/routing_record.h"
 #include "engine/io/onnx/weight_record.h"
 #include "engine/io/pytorch/parameters.h"
+#include "engine/io/shipped/shipped_settings.h"
 #include "engine/ops/builtin.h"
 
 #include <algorithm>
@@ -53,6 +54,7 @@ Model readOnnxModel(const Path& path, const Registry& registry, const Progress& 
     if (isRouted)
         adoptRoutingRecord(model, wiring, registry);
     adoptInterfaceSettings(model, registry);
+    adoptShippedSettings(model, path, registry);
     return model;
 }
 

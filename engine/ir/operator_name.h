@@ -27,6 +27,7 @@ namespace own {
 // These give a graph its structure.
 inline constexpr OperatorName input{ownDomain, "Input"};
 inline constexpr OperatorName output{ownDomain, "Output"};
+inline constexpr OperatorName embedding{ownDomain, "Embedding"};
 inline constexpr OperatorName switchNode{ownDomain, "Switch"};
 inline constexpr OperatorName merge{ownDomain, "Merge"};
 inline constexpr OperatorName module{ownDomain, "Module"};

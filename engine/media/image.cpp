@@ -35,6 +35,15 @@ struct PngReader {
         [](png_structp, const char*) {});
     png_infop info = png_create_info_struct(png);
 
+    /// `content` must outlive it.
+    void readHeader(std::string_view& content) const {
+        png_set_read_fn(png, &content, [](png_structp reading, png_bytep target, std::size_t size) {
+            if (consume(*static_cast<std::string_view*>(png_get_io_ptr(reading)), target, size) < size)
+                fail("the PNG image is cut short");
+        });
+        png_read_info(png, info);
+    }
+
     PngReader() = default;
     PngReader(const PngReader&) = delete;
     ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
@@ -43,11 +52,7 @@ struct PngReader {
 /// libpng's simplified reader would correct the gamma, and a model expects the stored values.
 Tensor decodePng(std::string_view content) {
     const PngReader reader;
-    png_set_read_fn(reader.png, &content, [](png_structp png, png_bytep target, std::size_t size) {
-        if (consume(*static_cast<std::string_view*>(png_get_io_ptr(png)), target, size) < size)
-            fail("the PNG image is cut short");
-    });
-    png_read_info(reader.png, reader.info);
+    reader.readHeader(content);
     png_set_expand(reader.png);
     png_set_strip_16(reader.png);
     const int passes = png_set_interlace_handling(reader.png);
@@ -92,6 +97,13 @@ struct JpegReader {
     JpegReader(const JpegReader&) = delete;
     ~JpegReader() { jpeg_destroy_decompress(&decoder); }
 
+    void readHeader(std::string_view content) {
+        jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(asBytes(content).data()),
+                     content.size());
+        jpeg_read_header(&decoder, TRUE);
+        jpeg_calc_output_dimensions(&decoder);
+    }
+
     static void refuse(j_common_ptr common) {
         std::array<char, JMSG_LENGTH_MAX> cause{};
         common->err->format_message(common, cause.data());
@@ -102,9 +114,7 @@ struct JpegReader {
 Tensor decodeJpeg(std::string_view content) {
     JpegReader reader;
     jpeg_decompress_struct& decoder = reader.decoder;
-    jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(asBytes(content).data()), content.size());
-    jpeg_read_header(&decoder, TRUE);
-    jpeg_calc_output_dimensions(&decoder);
+    reader.readHeader(content);
     const Extents extents{1, decoder.output_height, decoder.output_width, decoder.output_components};
     Tensor image = makeImage(extents, [&](unsigned char* pixels) {
         jpeg_start_decompress(&decoder);
@@ -214,6 +224,34 @@ Tensor decodeImage(std::string_view content) {
     if (!decode)
         fail("these bytes are not a {} image", imageFormats);
     return decode(content);
+}
+
+std::array<std::int64_t, 2> storedSidesOf(std::string_view content) {
+    if (decoderFor(content) == decodeJpeg) {
+        JpegReader reader;
+        reader.readHeader(content);
+        return {reader.decoder.output_height, reader.decoder.output_width};
+    }
+    if (decoderFor(content) == decodePng) {
+        const PngReader reader;
+        reader.readHeader(content);
+        return {png_get_image_height(reader.png, reader.info), png_get_image_width(reader.png, reader.info)};
+    }
+    const Extents extents = decodeImage(content).extents();
+    return {extents[1], extents[2]};
+}
+
+std::string encodePng(const Tensor& picture) {
+    png_image image{.version = PNG_IMAGE_VERSION,
+                    .width = static_cast<png_uint_32>(picture.extents()[1]),
+                    .height = static_cast<png_uint_32>(picture.extents()[0]),
+                    .format = PNG_FORMAT_RGB};
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    std::string file(size, '\0');
+    if (png_image_write_to_memory(&image, file.data(), &size, 0, picture.bytes().data(), 0, nullptr) == 0)
+        fail("the picture cannot be written as PNG: {}", image.message);
+    file.resize(size);
+    return file;
 }
 
 } // namespace ty

@@ -13,4 +13,10 @@ bool isImage(std::string_view content);
 /// The channels are the file's own: grey, grey and alpha, RGB or RGBA. Throws Error, naming the cause.
 Tensor decodeImage(std::string_view content);
 
+/// The height and width that decodeImage() would give. For JPEG and PNG it reads only the header.
+std::array<std::int64_t, 2> storedSidesOf(std::string_view content);
+
+/// A PNG file of u8 pixels, height × width × 3.
+std::string encodePng(const Tensor& picture);
+
 } // namespace ty

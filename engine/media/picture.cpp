@@ -12,9 +12,6 @@
 namespace ty {
 namespace {
 
-/// The padding value that YOLO detectors, which made letterboxing common, are trained with.
-constexpr std::uint8_t letterboxGrey = 114;
-
 /// The fractional bits of the fixed-point filter weights, chosen so that a weighted sum of 8-bit pixels fits
 /// in 32 bits.
 constexpr int weightBits = 22;
@@ -48,6 +45,10 @@ Tensor uprightFrame(const Tensor& frames, int orientation, std::int64_t channels
     }
     const bool isGrey = stored < 3;
     return makePicture({sides[0], sides[1], channels}, [&](std::uint8_t* target) {
+        if (orientation == 1 && stored == channels) {
+            std::copy_n(start, sides[0] * sides[1] * channels, target);
+            return;
+        }
         StridedWalk<1>(sides, {strides}).run([&](const auto& at) {
             const std::uint8_t* pixel = start + at[0];
             if (channels == 1) {
@@ -68,13 +69,23 @@ struct FilterTaps {
     std::vector<std::int32_t> weights;
 };
 
-/// A triangle filter around `centre`, clipped at the picture's edges and normalised.
-FilterTaps triangleAt(double centre, double reach, std::int64_t length) {
+/// `distance` is in the filter's own units. The cubic is Keys's, with a = −0.5.
+double filterHeight(PictureFilter filter, double distance) {
+    if (filter == PictureFilter::Bilinear)
+        return std::max(0.0, 1 - distance);
+    if (distance < 1)
+        return (1.5 * distance - 2.5) * distance * distance + 1;
+    return distance < 2 ? -0.5 * (((distance - 5) * distance + 8) * distance - 4) : 0;
+}
+
+/// The filter around `centre`, clipped at the picture's edges and normalised.
+FilterTaps tapsAt(PictureFilter filter, double centre, double scale, std::int64_t length) {
+    const double reach = scale * (filter == PictureFilter::Bilinear ? 1 : 2);
     const std::int64_t first = std::max<std::int64_t>(std::llround(centre - reach), 0);
     std::vector<double> heights(std::min<std::int64_t>(std::llround(centre + reach), length) - first);
     double sum = 0;
     for (std::int64_t at = 0; at < std::ssize(heights); ++at) {
-        heights[at] = std::max(0.0, 1 - std::abs(static_cast<double>(first + at) + 0.5 - centre) / reach);
+        heights[at] = filterHeight(filter, std::abs(static_cast<double>(first + at) + 0.5 - centre) / scale);
         sum += heights[at];
     }
     FilterTaps taps{first};
@@ -83,32 +94,61 @@ FilterTaps triangleAt(double centre, double reach, std::int64_t length) {
     return taps;
 }
 
-/// Resamples the middle `span` pixels of one axis to `size` pixels.
-Tensor resampledAlong(const Tensor& picture, int axis, double span, std::int64_t size) {
+constexpr std::int32_t halfLevel = 1 << (weightBits - 1);
+
+std::uint8_t levelOf(std::int32_t sum) { return std::clamp(sum >> weightBits, 0, 255); }
+
+template <int Channels>
+void filterAcross(const Tensor& picture, const std::vector<FilterTaps>& filters, std::uint8_t* target) {
+    const std::uint8_t* pixels = picture.values<std::uint8_t>().data();
+    const std::int64_t rowBytes = picture.extents()[1] * Channels;
+    for (std::int64_t row = 0; row < picture.extents()[0]; ++row) {
+        for (const FilterTaps& taps : filters) {
+            std::array<std::int32_t, Channels> sums{};
+            const std::uint8_t* pixel = pixels + row * rowBytes + taps.first * Channels;
+            for (const std::int32_t weight : taps.weights) {
+#pragma GCC unroll 4
+                for (std::int32_t& sum : sums)
+                    sum += weight * *pixel++;
+            }
+            for (const std::int32_t sum : sums)
+                *target++ = levelOf(sum + halfLevel);
+        }
+    }
+}
+
+void filterDown(const Tensor& picture, const std::vector<FilterTaps>& filters, std::uint8_t* target) {
+    const std::int64_t rowBytes = picture.extents()[1] * picture.extents()[2];
+    std::vector<std::int32_t> row(rowBytes);
+    std::int32_t* sums = row.data();
+    for (const FilterTaps& taps : filters) {
+        std::ranges::fill(row, halfLevel);
+        const std::uint8_t* pixels = &picture.values<std::uint8_t>()[taps.first * rowBytes];
+        for (const std::int32_t weight : taps.weights) {
+#pragma omp simd
+            for (std::int64_t at = 0; at < rowBytes; ++at)
+                sums[at] += weight * pixels[at];
+            pixels += rowBytes;
+        }
+        target = std::ranges::transform(row, target, levelOf).out;
+    }
+}
+
+/// Resamples one axis to `size` pixels, in which the whole picture lies as `placement` says.
+Tensor resampledAlong(const Tensor& picture, int axis, const PicturePlacement& placement, std::int64_t size,
+                      PictureFilter filter) {
     Extents extents = picture.extents();
     const std::int64_t length = std::exchange(extents[axis], size);
-    if (size == length && span == static_cast<double>(length))
+    if (size == length && placement.length[axis] == static_cast<double>(length))
         return picture;
-    const double step = span / static_cast<double>(size);
+    const double step = static_cast<double>(length) / placement.length[axis];
     std::vector<FilterTaps> filters(size);
     for (std::int64_t at = 0; at < size; ++at)
-        filters[at] =
-            triangleAt((static_cast<double>(length) - span) / 2 + (static_cast<double>(at) + 0.5) * step,
-                       std::max(step, 1.0), length);
-    const std::int64_t stride = rowMajorStrides(extents)[axis];
+        filters[at] = tapsAt(filter, (static_cast<double>(at) - placement.start[axis] + 0.5) * step,
+                             std::max(step, 1.0), length);
+    constexpr std::array across{filterAcross<1>, filterAcross<2>, filterAcross<3>, filterAcross<4>};
     return makePicture(extents, [&](std::uint8_t* target) {
-        const std::span<const std::uint8_t> pixels = picture.values<std::uint8_t>();
-        for (std::int64_t line = 0; line < picture.size(); line += length * stride) {
-            for (const FilterTaps& taps : filters) {
-                for (std::int64_t inner = 0; inner < stride; ++inner) {
-                    std::int64_t at = line + taps.first * stride + inner;
-                    std::int32_t sum = 1 << (weightBits - 1);
-                    for (const std::int32_t weight : taps.weights)
-                        sum += weight * pixels[std::exchange(at, at + stride)];
-                    *target++ = std::min(sum >> weightBits, 255);
-                }
-            }
-        }
+        (axis == 0 ? filterDown : across.at(extents[2] - 1))(picture, filters, target);
     });
 }
 
@@ -133,26 +173,70 @@ Tensor decodePicture(std::string_view content, std::int64_t channels) {
     return uprightFrame(frames, exifOrientation(content), channels);
 }
 
-Tensor resizedPicture(const Tensor& picture, std::int64_t height, std::int64_t width, PictureFit fit) {
-    if (height < 1 || width < 1)
-        fail("a picture cannot be resized to {}×{}", height, width);
-    auto spanDown = static_cast<double>(picture.extents()[0]);
-    auto spanAcross = static_cast<double>(picture.extents()[1]);
-    const double zoomDown = static_cast<double>(height) / spanDown;
-    const double zoomAcross = static_cast<double>(width) / spanAcross;
-    if (fit == PictureFit::Letterbox) {
-        const auto fitted = [&](double span) {
-            return std::max<std::int64_t>(std::llround(span * std::min(zoomDown, zoomAcross)), 1);
-        };
-        return padToLetterbox(
-            resizedPicture(picture, fitted(spanDown), fitted(spanAcross), PictureFit::Stretch), height,
-            width);
+Sides sidesOfPicture(std::string_view content) {
+    Sides sides = storedSidesOf(content);
+    if (sides[0] * sides[1] == 0)
+        fail("the image has no pixels");
+    if (exifOrientation(content) >= 5)
+        std::ranges::reverse(sides);
+    return sides;
+}
+
+Sides scaledSides(Sides own, const Resizing& resizing) {
+    if (resizing.shortSide == 0)
+        return own;
+    const int shorter = own[0] <= own[1] ? 0 : 1;
+    const auto least = static_cast<double>(own[shorter]);
+    const auto most = static_cast<double>(own[1 - shorter]);
+    auto side = static_cast<double>(resizing.shortSide);
+    if (const auto limit = static_cast<double>(resizing.longSide); limit > 0 && most / least * side > limit)
+        side = limit * least / most;
+    if (std::llrint(side) == own[shorter])
+        return own;
+    own[shorter] = std::max<std::int64_t>(std::llrint(side), 1);
+    own[1 - shorter] = static_cast<std::int64_t>(side * most / least);
+    return own;
+}
+
+PicturePlacement placementOf(Sides own, Sides target, const Resizing& resizing) {
+    const auto zoomAlong = [&](int axis) {
+        return static_cast<double>(target[axis]) / static_cast<double>(own[axis]);
+    };
+    const Sides scaled = scaledSides(own, resizing);
+    const bool isScaledFirst = resizing.shortSide > 0 && scaled[0] >= target[0] && scaled[1] >= target[1];
+    PicturePlacement placement;
+    for (const int axis : {0, 1}) {
+        const auto side = static_cast<double>(own[axis]);
+        const auto room = static_cast<double>(target[axis]);
+        double& length = placement.length[axis] = room;
+        if (resizing.fit == PictureFit::Letterbox) {
+            length = std::max(std::round(side * std::min(zoomAlong(0), zoomAlong(1))), 1.0);
+            placement.start[axis] = std::floor((room - length) / 2);
+        } else if (resizing.fit == PictureFit::Crop && isScaledFirst) {
+            length = static_cast<double>(scaled[axis]);
+            const double margin = (length - room) / 2;
+            placement.start[axis] = -(resizing.roundsMarginDown ? std::floor(margin) : std::rint(margin));
+        } else if (resizing.fit == PictureFit::Crop && zoomAlong(axis) < zoomAlong(1 - axis)) {
+            length = side * zoomAlong(1 - axis);
+            placement.start[axis] = (room - length) / 2;
+        }
     }
-    if (fit == PictureFit::Crop) {
-        spanDown *= std::min(zoomDown / zoomAcross, 1.0);
-        spanAcross *= std::min(zoomAcross / zoomDown, 1.0);
+    return placement;
+}
+
+Tensor resizedPicture(const Tensor& picture, Sides target, const Resizing& resizing) {
+    constexpr std::int64_t mostPixels = std::int64_t{1} << 28;
+    const Sides own{picture.extents()[0], picture.extents()[1]};
+    if (target[0] < 1 || target[1] < 1 || target[1] > mostPixels / std::max(own[0], target[0]))
+        fail("a picture of {}×{} cannot be resized to {}×{}", own[0], own[1], target[0], target[1]);
+    const PicturePlacement placement = placementOf(own, target, resizing);
+    if (resizing.fit == PictureFit::Letterbox) {
+        const Sides inner{std::llround(placement.length[0]), std::llround(placement.length[1])};
+        return padToLetterbox(resizedPicture(picture, inner, {.filter = resizing.filter}), target[0],
+                              target[1]);
     }
-    return resampledAlong(resampledAlong(picture, 1, spanAcross, width), 0, spanDown, height);
+    return resampledAlong(resampledAlong(picture, 1, placement, target[1], resizing.filter), 0, placement,
+                          target[0], resizing.filter);
 }
 
 } // namespace ty

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/ir/graph.h"
+#include "engine/model/data_reference.h"
 #include "engine/model/metadata.h"
 
 namespace ty {
@@ -41,6 +42,7 @@ struct Model {
     std::map<NoteId, Note> notes;
     Metadata metadata;
     Bends bends;
+    DataReference data;
     bool operator==(const Model&) const = default;
 };
 

@@ -8,6 +8,7 @@ namespace ty::ops {
 void addInterface(Registry& registry);
 void addConvolution(Registry& registry);
 void addLinear(Registry& registry);
+void addEmbedding(Registry& registry);
 void addMatrixProduct(Registry& registry);
 void addDropout(Registry& registry);
 void addBatchNorm(Registry& registry);

@@ -56,7 +56,7 @@ void addToJson(Json& output, const Agreement& agreement) {
                    {"answers", agreement.answers},
                    {"flipped_samples", agreement.flippedSamples},
                    {"flipped", Json::array()}});
-    for (const auto& [sample, before, after] : agreement.flips)
+    for (const auto& [sample, before, after, index] : agreement.flips)
         output["flipped"].push_back(
             {{"sample", validUtf8(sample)}, {"from", validUtf8(before)}, {"to", validUtf8(after)}});
 }
@@ -128,8 +128,8 @@ void AgreementCounter::add(const Tensor& before, const Tensor& after, const Samp
         const auto nameOfClass = [&](std::int64_t number) {
             return number >= 0 && number < std::ssize(names) ? names[number] : std::to_string(number);
         };
-        agreement_.flips.push_back(
-            {run.samples[slot].place, nameOfClass((*was)[line]), nameOfClass((*is)[line])});
+        agreement_.flips.push_back({run.samples[slot].place, nameOfClass((*was)[line]),
+                                    nameOfClass((*is)[line]), run.samples[slot].index});
     }
 }
 

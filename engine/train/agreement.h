@@ -10,6 +10,7 @@ struct Flip {
     std::string sample;
     std::string before; ///< A class's name, or its number.
     std::string after;
+    std::int64_t index = -1; ///< As RunSample has it.
 };
 
 /// How often two models predict the same top class on one output. An answer is one prediction: a sample has

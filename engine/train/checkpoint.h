@@ -36,6 +36,9 @@ struct TrainingHistory {
 };
 
 /// Everything needed to resume training exactly where it stopped. docs/documents.md describes the file.
+/// The setting of a run whose model was fitted to its table. Any other run takes the table as it is.
+inline constexpr auto fittedTableSetting = "fitted table";
+
 struct Checkpoint {
     /// The settings that a resumed run must match, keyed by command-line flag.
     std::map<std::string, std::string> settings;

@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/device.h"
 #include "engine/core/stopwatch.h"
+#include "engine/data/running_moments.h"
 
 #include <algorithm>
 #include <cmath>
@@ -74,9 +75,11 @@ public:
         columns_.resize(std::max(columns_.size(), width));
         for (std::int64_t at = 0; at < labels.size(); ++at) {
             for (Sums* sums : {&columns_[at % width], &all_})
-                sums->add(predictions.at(at), labels.at(at));
+                sums->addPrediction(predictions.at(at), labels.at(at));
         }
     }
+
+    std::int64_t count() const { return std::llround(all_.count); }
 
     void describeIn(Evaluation& result) const {
         if (all_.count == 0)
@@ -93,17 +96,11 @@ public:
     }
 
 private:
-    /// Running sums by Welford's algorithm, which stays accurate for labels far from zero.
-    struct Sums {
-        double count = 0;
-        double mean = 0;
-        double squaredDeviations = 0;
+    struct Sums : RunningMoments {
         double squaredErrors = 0;
 
-        void add(double prediction, double label) {
-            const double step = label - mean;
-            mean += step / ++count;
-            squaredDeviations += step * (label - mean);
+        void addPrediction(double prediction, double label) {
+            add(label);
             squaredErrors += (prediction - label) * (prediction - label);
         }
     };
@@ -112,6 +109,17 @@ private:
     Sums all_;
     bool isPooled_ = false;
 };
+
+/// `seen` counts the samples so far, these included.
+void listPredictions(Evaluation& result, const Tensor& predictions, const Tensor& labels,
+                     std::span<const std::int64_t> samples, std::int64_t seen) {
+    constexpr std::int64_t mostPredictions = 2'000;
+    const std::int64_t stride = (result.samples + mostPredictions - 1) / mostPredictions;
+    for (std::int64_t at = 0; labels.size() == std::ssize(samples) && at < labels.size(); ++at) {
+        if ((seen - labels.size() + at) % stride == 0)
+            result.predictions.push_back({samples[at], labels.at(at), predictions.at(at)});
+    }
+}
 
 /// Binding a plan for a new number of rows is left out, as compiling is.
 double timeRun(Session& session, const InputValues& inputs) {
@@ -124,7 +132,10 @@ double timeRun(Session& session, const InputValues& inputs) {
 } // namespace
 
 std::string describeRegression(const Evaluation& result) {
-    return std::format("RMSE {:.4g}{}", result.rmse.value_or(0),
+    return std::format("RMSE {}{}",
+                       result.rmse >= 1e4 && result.rmse < 1e15
+                           ? formatCount(std::llround(result.rmse.value_or(0)))
+                           : std::format("{:.4g}", result.rmse.value_or(0)),
                        result.r2 ? std::format(", R² {:.4f}", *result.r2) : "");
 }
 
@@ -187,8 +198,10 @@ Evaluation evaluate(const Task& task, const BatchMaker& batches, std::int64_t ba
             tally(result, task, *session, output, values, samples);
         else
             totalLoss += output.at(0) * static_cast<double>(values.samples);
-        if (const std::optional<Tensor> judged = task.regresses() ? session->findOutput(1) : std::nullopt)
+        if (const std::optional<Tensor> judged = task.regresses() ? session->findOutput(1) : std::nullopt) {
             residuals.add(*judged, session->output(2));
+            listPredictions(result, *judged, session->output(2), samples, residuals.count());
+        }
         if (progress)
             progress(static_cast<double>(&samples - groups.data() + 1) / static_cast<double>(groups.size()));
     }

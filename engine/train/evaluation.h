@@ -30,6 +30,13 @@ struct BranchClasses {
     std::optional<double> accuracy() const;
 };
 
+/// What a regression gave for one sample, in the labels' units.
+struct Prediction {
+    std::int64_t sample = 0;
+    double actual = 0;
+    double predicted = 0;
+};
+
 /// The metrics of a model on a data set: an accuracy for classification, and otherwise a loss.
 struct Evaluation {
     std::int64_t samples = 0;
@@ -45,6 +52,8 @@ struct Evaluation {
     /// For regression only. RMSE is in the labels' units. R² is averaged over the label columns that vary.
     std::optional<double> rmse;
     std::optional<double> r2;
+    /// For a regression of one number: up to 2,000 samples, evenly spread.
+    std::vector<Prediction> predictions;
 };
 
 /// "RMSE 0.52, R² 0.913"

@@ -10,6 +10,7 @@
 #include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/settings.h"
+#include "engine/ops/control/preparation.h"
 #include "engine/passes/autodiff/training.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/specialise.h"
@@ -45,6 +46,20 @@ void fixSwitches(Graph& graph) {
     const Graph original = graph;
     for (const Node* node : original.nodesOf(own::switchNode))
         registry.find(*node)->enterPhase(graph, registry, node->id, Phase::Training);
+}
+
+/// Weights a regression's loss so that it is that of the scaled target, although the model gives the target's
+/// own units.
+void measureInDeviations(Graph& graph, NodeId loss) {
+    const std::vector<const Node*> outputs = graph.nodesOf(own::output);
+    const double deviation = outputs.empty() ? 1 : ops::settingOf(*outputs[0], "target_deviation", 1.F);
+    const std::optional<LossKind> kind = ops::lossKindOf(graph.node(loss));
+    if (deviation == 1 || (kind != LossKind::MeanSquared && kind != LossKind::MeanAbsolute))
+        return;
+    graph.update(loss, [&](Node& node) {
+        const double unit = kind == LossKind::MeanSquared ? deviation * deviation : deviation;
+        node.attributes["weight"] = static_cast<float>(ops::settingOf(node, "weight", 1.F) / unit);
+    });
 }
 
 void addResult(Graph& graph, NodeId owner, Value value) {
@@ -86,6 +101,7 @@ std::int64_t largestIn(const Tensor& scores, const ops::AxisSplit& split, std::i
 Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis)
     : graph_(std::move(graph)), inputs_(dataInputsOf(graph_)) {
     const Registry& registry = builtinOperators();
+    fallback = fallbackLossOf(graph_, fallback);
     graph_.remove(labelInputsOf(graph_));
     hasOwnLoss_ = ops::mainLossAmong(graph_, ops::lossesOf(graph_)).has_value();
     if (!hasOwnLoss_)
@@ -110,6 +126,10 @@ Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis
         graph_.connect({id, lossTargetPort}, Value{labels_, 0});
     }
     mainLoss_ = ops::mainLossAmong(graph_, losses_).value_or(losses_.back());
+    for (const NodeId id : losses_) {
+        if (takesLabels(graph_.node(id)))
+            measureInDeviations(graph_, id);
+    }
     flat_ = graph_;
     applyBypasses(flat_);
     moved_ = inlineModules(flat_);

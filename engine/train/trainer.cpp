@@ -221,11 +221,14 @@ Evaluation Trainer::test() {
 }
 
 std::map<std::string, std::string> Trainer::fixedSettings() const {
-    return {
+    std::map<std::string, std::string> settings{
         {"--batch", std::to_string(settings_.batch)},
         {"--seed", std::to_string(settings_.seed)},
         {"--optimizer", std::string(optimizerNames.at(static_cast<std::size_t>(settings_.optimizer.kind)))},
         {"--data", "of " + formatCount(std::ssize(training_.part().samples), "training sample")}};
+    if (task_.inputs()[0].attributes.contains("column_encoding"))
+        settings.emplace(fittedTableSetting, "yes");
+    return settings;
 }
 
 Checkpoint Trainer::checkpoint() const {

@@ -20,6 +20,9 @@ struct LiveRequest {
     /// The search continues through later samples while the budget lasts.
     std::optional<BreakpointSearch> search;
     bool measuresCeilings = false;
+    std::vector<std::int64_t> cards; ///< The runs of a data set that are wanted as cards.
+    /// Asks for the outcomes of a data set's runs from this one on, while the budget lasts.
+    std::optional<std::int64_t> firstOutcome;
 };
 
 struct LiveReply {
@@ -34,6 +37,8 @@ struct LiveReply {
     std::optional<BreakpointHit> hit;
     std::int64_t searchedSamples = 0;
     std::optional<Ceilings> ceilings;
+    std::vector<SampleCard> cards;
+    std::vector<SampleOutcome> outcomes;
 };
 
 } // namespace ty

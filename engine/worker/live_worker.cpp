@@ -3,11 +3,14 @@
 #include "engine/backends/cpu/device.h"
 #include "engine/core/literal.h"
 #include "engine/core/stopwatch.h"
+#include "engine/data/inputs/text_inputs.h"
 #include "engine/debug/breakpoint_search.h"
 #include "engine/debug/pausing.h"
 #include "engine/debug/thumbnails.h"
 #include "engine/profile/ceilings.h"
 #include "engine/session/lookup.h"
+#include "engine/session/session_answers.h"
+#include "engine/worker/sample_outcomes.h"
 
 #include <algorithm>
 #include <utility>
@@ -30,6 +33,29 @@ OutputSummary summariseOutput(const Session& session, std::size_t index) {
         return {node, {}, statistics.count, statistics.largestAt, statistics.max, {}, statistics.nans};
     } catch (const Error& error) {
         return {node, error.what()};
+    }
+}
+
+/// The picture that the model got, small enough to send, if an answer is to be drawn on it.
+std::optional<Tensor> photoUnder(const std::vector<Answer>& answers, const Graph& graph,
+                                 const InputValues& inputs) {
+    constexpr std::int64_t mostSide = 640;
+    const std::optional<FedPicture> fed = pictureAmong(graph, inputs);
+    if (!fed || std::ranges::none_of(answers, ops::isDrawnOnPhoto, &Answer::kind))
+        return std::nullopt;
+    Sides sides = fed->sides();
+    const std::int64_t longest = std::max(std::ranges::max(sides), mostSide);
+    for (std::int64_t& side : sides)
+        side = std::max<std::int64_t>(side * mostSide / longest, 1);
+    return resizedPicture(pictureInBatch(fed->batch, *fed->input, fed->axes), sides);
+}
+
+Texts tokensAmong(const Graph& graph, const InputValues& inputs) {
+    const Node* ids = textInputOf(graph);
+    try {
+        return ids && inputs.contains(ids->id) ? TextEncoder(*ids).labelsOf(inputs.at(ids->id)) : Texts();
+    } catch (const Error&) {
+        return {}; // A tokenizer that cannot be read is reported when it is given text.
     }
 }
 
@@ -75,6 +101,8 @@ void LiveWorker::work(const LiveRequest& request, LiveReply& reply) {
         search(*request.search, request.budgetNs, reply);
     if (request.capture)
         reply.capture = capture(*request.capture);
+    if (timed_)
+        describeSamples(request, reply);
     retired_.reset();
     if (timed_)
         reply.plan = changedPlanFacts();
@@ -130,6 +158,20 @@ void LiveWorker::search(BreakpointSearch wanted, std::int64_t budgetNs, LiveRepl
     } while (!reply.hit && reply.searchedSamples < sampleCount && clock.elapsedNs() < budgetNs);
 }
 
+void LiveWorker::describeSamples(const LiveRequest& request, LiveReply& reply) {
+    const auto count = std::ssize(data_.runs());
+    for (const std::int64_t run : request.cards) {
+        if (run >= 0 && run < count)
+            reply.cards.push_back(data_.cardOf(run));
+    }
+    const Stopwatch clock;
+    for (std::int64_t run = request.firstOutcome.value_or(count); run >= 0 && run < count; ++run) {
+        reply.outcomes.push_back(outcomeOfRun(inspection_->runs.graph(), *timed_, data_, run));
+        if (clock.elapsedNs() >= request.budgetNs || (isInterrupted_ && isInterrupted_()))
+            break;
+    }
+}
+
 PlanFacts LiveWorker::planFacts() const {
     Assumptions assumptions = data_.notes();
     std::ranges::copy(timed_->feed().assumptions, std::back_inserter(assumptions));
@@ -141,7 +183,8 @@ PlanFacts LiveWorker::planFacts() const {
             createdForPlan_,
             timed_->training().updates > 0,
             whyNoBackward_,
-            data_.sizes()};
+            data_.sizes(),
+            data_.firstSamples()};
 }
 
 void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
@@ -199,6 +242,12 @@ const LiveWorker::Outcome& LiveWorker::outcomeOf(std::int64_t sample) {
     for (std::size_t index = 0; index < timed_->outputs().size() && !timed_->outputs()[index].isGradient;
          ++index)
         outcome.outputs.push_back(summariseOutput(*timed_, index));
+    const Graph& graph = inspection_->runs.graph();
+    const InputValues& inputs =
+        timed_->feed().samples[static_cast<std::size_t>(sample) % timed_->feed().samples.size()];
+    outcome.answers = answersOf(graph, *timed_, inputs);
+    outcome.photo = photoUnder(outcome.answers, graph, inputs);
+    outcome.tokens = tokensAmong(graph, inputs);
     return outcome_.emplace(std::move(outcome));
 }
 
@@ -220,6 +269,9 @@ Capture LiveWorker::capture(const CaptureRequest& request) {
         capture.path = outcome.path;
         capture.outputs = outcome.outputs;
         capture.sampleFacts.steps = outcome.steps;
+        capture.tokens = outcome.tokens;
+        capture.answers = outcome.answers;
+        capture.photo = outcome.photo;
     }
     if (timed_)
         capture.thumbnails =

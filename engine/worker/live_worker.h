@@ -33,12 +33,16 @@ private:
         RunTrace path;
         std::vector<OutputSummary> outputs;
         std::vector<StepInfo> steps; ///< At the sample's sizes, if the samples differ in size.
+        std::vector<Answer> answers;
+        std::optional<Tensor> photo;
+        Texts tokens;
     };
 
     void load(const Graph& graph, const LiveSettings& settings);
     void work(const LiveRequest& request, LiveReply& reply);
     void measure(const LiveRequest& request, LiveReply& reply);
     void search(BreakpointSearch wanted, std::int64_t budgetNs, LiveReply& reply);
+    void describeSamples(const LiveRequest& request, LiveReply& reply);
     std::unique_ptr<Session> compileTimed(const Graph& graph);
     Capture capture(const CaptureRequest& request);
     std::optional<RunProgress> pause(Capture& capture);

@@ -33,8 +33,12 @@ void fields(Is<Samples> auto& m, auto& field) { field.all(m.untimedRuns, m.timed
 void fields(Is<RunSettings> auto& m, auto& field) {
     field.all(m.backend, m.threads, m.phase, m.optimisations.offBits, m.precision);
 }
+void fields(Is<ColumnChoices> auto& m, auto& field) {
+    field.all(m.label, m.ignored, m.categories, m.texts, m.encoding);
+}
+void fields(Is<DataReference> auto& m, auto& field) { field.all(m.path, m.columns); }
 void fields(Is<LiveSettings> auto& m, auto& field) {
-    field.all(m.run, m.dims, m.timesBackward, m.statisticsResets, m.data, m.dataReloads);
+    field.all(m.run, m.dims, m.timesBackward, m.statisticsResets, m.data, m.chosenSamples, m.dataReloads);
 }
 void fields(Is<Watch> auto& m, auto& field) {
     field.all(m.viewer, m.tensorRef.source, m.tensorRef.gradientOf, m.window);
@@ -56,14 +60,23 @@ void fields(Is<CaptureRequest> auto& m, auto& field) {
     field.all(m.sample, m.watches, m.thumbnails, m.stepping);
 }
 void fields(Is<Thumbnail> auto& m, auto& field) { field.all(m.node, m.planes, m.isSigned); }
+void fields(Is<Box> auto& m, auto& field) { field.all(m.left, m.top, m.right, m.bottom); }
+void fields(Is<Finding> auto& m, auto& field) { field.all(m.number, m.name, m.score, m.box); }
+void fields(Is<Answer> auto& m, auto& field) {
+    field.all(m.output, m.kind, m.summary, m.problem, m.findings, m.mask);
+}
+void fields(Is<SampleOutcome> auto& m, auto& field) {
+    field.all(m.label, m.answer, m.isRight, m.branches, m.latencyNs);
+}
 void fields(Is<Capture> auto& m, auto& field) {
-    field.all(m.request, m.path, m.outputs, m.thumbnails, m.watchResults, m.pause, m.sampleFacts);
+    field.all(m.request, m.path, m.outputs, m.thumbnails, m.watchResults, m.pause, m.sampleFacts, m.tokens,
+              m.answers, m.photo);
 }
 void fields(Is<SizeSet> auto& m, auto& field) { field.all(m.shapes, m.padding); }
 void fields(Is<StreamSizes> auto& m, auto& field) { field.all(m.sets, m.setOfSample); }
 void fields(Is<PlanFacts> auto& m, auto& field) {
     field.all(m.steps, m.diagnostics, m.assumptions, m.sampleCount, m.conditions, m.primitivesCreated,
-              m.hasOwnStatistics, m.whyNoBackward, m.sizes);
+              m.hasOwnStatistics, m.whyNoBackward, m.sizes, m.sampleNumbers);
 }
 void fields(Is<Optimizer> auto& m, auto& field) {
     field.all(m.kind, m.rate, m.momentum, m.weightDecay, m.clipNorm);
@@ -72,8 +85,10 @@ void fields(Is<TrainingSettings> auto& m, auto& field) {
     field.all(m.run, m.epochs, m.batch, m.seed, m.optimizer, m.schedule, m.stepEpochs, m.stepFactor,
               m.shuffles, m.augmentation.flips, m.augmentation.crop);
 }
-void fields(Is<TrainingOrder> auto& m, auto& field) { field.all(m.job, m.data, m.choices, m.settings); }
-void fields(Is<SampleCard> auto& m, auto& field) { field.all(m.place, m.label, m.picture); }
+void fields(Is<TrainingOrder> auto& m, auto& field) {
+    field.all(m.job, m.data, m.choices, m.settings, m.dims);
+}
+void fields(Is<SampleCard> auto& m, auto& field) { field.all(m.index, m.place, m.label, m.picture, m.text); }
 void fields(Is<DataNames> auto& m, auto& field) { field.all(m.classes, m.columns, m.label, m.hasPixels); }
 void fields(Is<DataSummary> auto& m, auto& field) {
     field.all(m.trainingSamples, m.testSamples, m.names, m.classes, m.remarks);
@@ -86,23 +101,24 @@ void fields(Is<StepFigures> auto& m, auto& field) {
 }
 void fields(Is<Confusion> auto& m, auto& field) { field.all(m.count, m.firstSamples); }
 void fields(Is<std::pair<std::int64_t, std::int64_t>> auto& m, auto& field) { field.all(m.first, m.second); }
+void fields(Is<Prediction> auto& m, auto& field) { field.all(m.sample, m.actual, m.predicted); }
 void fields(Is<Evaluation> auto& m, auto& field) {
     field.all(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches,
-              m.classesByBranch, m.rmse, m.r2);
+              m.classesByBranch, m.rmse, m.r2, m.predictions);
 }
 void fields(Is<InputStatistics> auto& m, auto& field) { field.all(m.input, m.mean, m.deviation); }
 void fields(Is<TrainingReply> auto& m, auto& field) {
     field.all(m.run, m.data, m.cards, m.steps, m.stepsPerEpoch, m.secondsPerStep, m.samplesPerSecond,
               m.gradientNorms, m.weightsWithoutGradient, m.test, m.stepsDone, m.isDone, m.weights,
-              m.statistics);
+              m.statistics, m.fitted, m.fitNotes);
 }
 void fields(Is<LiveRequest> auto& m, auto& field) {
     field.all(m.graph, m.settings, m.maxRuns, m.timesCapturedSample, m.budgetNs, m.capture, m.fetch, m.search,
-              m.measuresCeilings);
+              m.measuresCeilings, m.cards, m.firstOutcome);
 }
 void fields(Is<LiveReply> auto& m, auto& field) {
     field.all(m.error, m.blamed, m.failedSample, m.plan, m.samples, m.capture, m.fetched, m.hit,
-              m.searchedSamples, m.ceilings);
+              m.searchedSamples, m.ceilings, m.cards, m.outcomes);
 }
 void fields(Is<TrainingRequest> auto& m, auto& field) {
     field.all(m.order, m.graph, m.learns, m.rate, m.wantsWeights, m.shown, m.budgetNs, m.wantsPlan, m.capture,
@@ -111,9 +127,7 @@ void fields(Is<TrainingRequest> auto& m, auto& field) {
 void fields(Is<InputChoices> auto& m, auto& field) {
     field.all(m.tensors, m.shapes, m.dims, m.batch, m.pictures, m.samples);
 }
-void fields(Is<DataChoices> auto& m, auto& field) {
-    field.all(m.label, m.testShare, m.seed, m.ignored, m.loss);
-}
+void fields(Is<DataChoices> auto& m, auto& field) { field.all(m.columns, m.testShare, m.seed, m.loss); }
 void fields(Is<DataSource> auto& m, auto& field) { field.all(m.path, m.choices, m.classAxis); }
 void fields(Is<StudiedModel> auto& m, auto& field) { field.all(m.graph, m.settings, m.inputs); }
 void fields(Is<CompareJob> auto& m, auto& field) { field.all(m.models, m.data, m.seconds, m.tolerance); }
@@ -130,7 +144,7 @@ void fields(Is<QuantiseJob> auto& m, auto& field) {
 }
 void fields(Is<Cost> auto& m, auto& field) { field.all(m.latencyNs, m.flops, m.bytes); }
 void fields(Is<TimeRatio> auto& m, auto& field) { field.all(m.ratio, m.low, m.high); }
-void fields(Is<Flip> auto& m, auto& field) { field.all(m.sample, m.before, m.after); }
+void fields(Is<Flip> auto& m, auto& field) { field.all(m.sample, m.before, m.after, m.index); }
 void fields(Is<Agreement> auto& m, auto& field) {
     field.all(m.samples, m.answers, m.same, m.flippedSamples, m.flips);
 }

@@ -23,6 +23,6 @@ using Reply =
     std::variant<LiveReply, TrainingReply, Comparison, Sweep, QuantiseResult, JobProgress, JobFailure>;
 
 /// The worker's first bytes. The number changes with any change to the messages.
-inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 13\n";
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 14\n";
 
 } // namespace ty

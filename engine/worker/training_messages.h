@@ -7,7 +7,8 @@
 /// Training proceeds in time slices, like a live run, so that the window can control and inspect it.
 namespace ty {
 
-enum class TrainingAction : std::uint8_t { Preview, Measure, Evaluate, Train };
+/// Fit adapts an untrained model to the data afresh, as fitToData() does.
+enum class TrainingAction : std::uint8_t { Preview, Fit, Measure, Evaluate, Train };
 
 /// Says which action to start, on which data and with which settings.
 struct TrainingOrder {
@@ -15,6 +16,7 @@ struct TrainingOrder {
     std::string data;
     DataChoices choices;
     TrainingSettings settings;
+    DimSizes dims; ///< For the open dimensions other than the batch.
 };
 
 struct TrainingRequest {
@@ -34,13 +36,6 @@ struct TrainingRequest {
     std::optional<CaptureRequest> capture;
     std::optional<CaptureRequest> fetch;
     bool measuresCeilings = false;
-};
-
-/// One sample of the data set, as the window previews it.
-struct SampleCard {
-    std::string place;
-    std::string label;
-    std::optional<Tensor> picture; ///< As thumbnailOf() gives it.
 };
 
 struct DataSummary {
@@ -74,6 +69,10 @@ struct TrainingReply {
     bool isDone = false;
     NamedTensors weights;
     std::vector<InputStatistics> statistics; ///< In answer to TrainingAction::Measure.
+    /// The model, if fitting it to the data changed it. Training then has not begun, and must be ordered
+    /// again for this graph.
+    std::optional<Graph> fitted;
+    Texts fitNotes;
 };
 
 } // namespace ty

@@ -1,9 +1,10 @@
 #include "engine/worker/training_worker.h"
 
 #include "engine/profile/ceilings.h"
+#include "engine/train/fitting.h"
+#include "engine/worker/sample_cards.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace ty {
 namespace {
@@ -17,6 +18,20 @@ StepFigures figuresOf(const Epoch& step, const Graph& graph) {
     for (const auto& [name, counts] : step.branches)
         figures.branches[graph.findNode(name)->id] = counts;
     return figures;
+}
+
+/// Each Input keeps its own batch axis, since training chooses the batch.
+Graph sizedForTraining(const Graph& drawn, const DimSizes& dims) {
+    Graph graph = withDims(drawn, dims);
+    for (const Node* input : drawn.nodesOf(own::input)) {
+        const auto* stated = attributeOf<Shape>(*input, "shape");
+        if (Shape shape = stated ? *attributeOf<Shape>(graph.node(input->id), "shape") : Shape();
+            !shape.empty()) {
+            shape[0] = stated->front();
+            setInputShape(graph, input->id, shape);
+        }
+    }
+    return graph;
 }
 
 } // namespace
@@ -60,15 +75,27 @@ TrainingReply TrainingWorker::take(const TrainingRequest& request) {
     return news;
 }
 
-void TrainingWorker::start(const Graph& graph, const TrainingOrder& order, TrainingReply& reply) {
+void TrainingWorker::start(const Graph& drawn, const TrainingOrder& order, TrainingReply& reply) {
     *this = {};
-    inputs_ = dataInputsOf(graph);
+    Graph fitted = drawn;
+    if (order.job == TrainingAction::Fit)
+        forgetFit(fitted);
+    Graph graph = sizedForTraining(fitted, order.dims);
     const DataSet data =
         openDataSet(order.data, graph, order.choices,
                     order.job == TrainingAction::Evaluate ? DataPurpose::Scoring : DataPurpose::Training);
     classes_ = data.names.classes.empty() ? needsOf(graph, order.choices.loss).classes : data.names.classes;
     reply.data = {std::ssize(data.training.samples), std::ssize(data.test.samples), data.names, classes_,
                   data.remarks};
+    if (order.job != TrainingAction::Evaluate) {
+        reply.fitNotes = fitToData(fitted, data, {.dropsSpareScores = order.job == TrainingAction::Fit});
+        if (order.job != TrainingAction::Preview && fitted != drawn) {
+            reply.fitted = std::move(fitted);
+            return;
+        }
+        graph = sizedForTraining(fitted, order.dims);
+    }
+    inputs_ = dataInputsOf(graph);
     tested_ = std::make_unique<BatchMaker>(data.tested(), inputs_);
     const std::vector<std::int64_t> some = shuffled(tested_->part().samples, "preview");
     reply.cards = cardsOf(
@@ -138,21 +165,9 @@ PlanFacts TrainingWorker::planFacts() const {
 
 std::vector<SampleCard> TrainingWorker::cardsOf(const std::vector<std::int64_t>& samples) const {
     std::vector<SampleCard> cards;
-    const Column& column = tested_->part().inputs[0];
-    for (const std::int64_t& sample : samples) {
-        if (sample < 0 || sample >= column.count)
-            continue;
-        const Batch batch = tested_->make({&sample, 1});
-        SampleCard& card = cards.emplace_back(SampleCard{column.placeOf(sample)});
-        if (batch.labels && batch.labels->size() == 1) {
-            const double label = batch.labels->at(0);
-            const bool isNamed =
-                label >= 0 && label < static_cast<double>(classes_.size()) && label == std::floor(label);
-            card.label = isNamed ? classes_[static_cast<std::size_t>(label)] : std::format("{:.4g}", label);
-        }
-        const Tensor& values = batch.inputs.at(interfaceName(inputs_[0]));
-        if (const std::optional<ops::PictureAxes> axes = tested_->pictureAxes(0))
-            card.picture = thumbnailOf(values, *axes);
+    for (const std::int64_t sample : samples) {
+        if (sample >= 0 && sample < tested_->part().inputs[0].count)
+            cards.push_back(cardOf(*tested_, sample, inputs_[0], classes_));
     }
     return cards;
 }

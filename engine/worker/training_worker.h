@@ -12,7 +12,7 @@ public:
     TrainingReply take(const TrainingRequest& request);
 
 private:
-    void start(const Graph& graph, const TrainingOrder& order, TrainingReply& reply);
+    void start(const Graph& drawn, const TrainingOrder& order, TrainingReply& reply);
     void learn(std::int64_t budgetNs, TrainingReply& reply, Samples& times);
     void show(const TrainingRequest& request, LiveReply& reply);
     PlanFacts planFacts() const;

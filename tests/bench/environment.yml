@@ -9,6 +9,8 @@ dependencies:
   - timm
   - transformers
   - safetensors
+  - pysoundfile
+  - soxr-python
   - scikit-image # For its photographs.
   - onnx=1.22
   - pip

@@ -87,6 +87,8 @@ GraphArea::GraphArea(Document& document, LiveRun& live)
 
 ZoomView& GraphArea::shownView() const { return *qobject_cast<ZoomView*>(pages_->currentWidget()); }
 
+void GraphArea::addFooter(QWidget* bar) { layout()->addWidget(bar); }
+
 void GraphArea::addBar(QWidget* bar) { qobject_cast<QVBoxLayout*>(layout())->insertWidget(1, bar); }
 
 void GraphArea::showCanvas() { tabs_->setCurrentIndex(0); }

@@ -29,6 +29,9 @@ public:
     /// Inserts a bar under the tabs.
     void addBar(QWidget* bar);
 
+    /// Adds a bar under the canvas.
+    void addFooter(QWidget* bar);
+
     /// The display options as actions, for a menu.
     const QList<QAction*>& viewActions() const { return viewActions_; }
 

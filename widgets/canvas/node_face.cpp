@@ -107,7 +107,10 @@ void showIterations(NodeFace& face, const Node& node, const Profile& profile) {
 
 void showResult(NodeFace& face, const Graph& graph, const Node& node, const Capture& capture) {
     const auto output = std::ranges::find(capture.outputs, node.id, &OutputSummary::node);
-    if (output != capture.outputs.end() && !output->text.empty()) {
+    const auto answer = std::ranges::find(capture.answers, node.id, &Answer::output);
+    if (answer != capture.answers.end() && !answer->summary.empty()) {
+        face.caption += " · " + toQt(answer->summary);
+    } else if (output != capture.outputs.end() && !output->text.empty()) {
         face.caption += " · " + toQt(output->text);
     } else if (output != capture.outputs.end() && output->largestAt >= 0) {
         if (const Texts* classes = classNamesOf(graph, node, output->size))

@@ -96,7 +96,7 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     Model edited = model_;
     change(edited);
     const bool touchesGraph = !changesBetween(graph(), edited.graph).isEmpty();
-    if (touchesGraph && isLocked_)
+    if ((touchesGraph || edited.data != model_.data) && isLocked_)
         fail("The graph is locked until training stops.");
     SideEffects effects;
     try {
@@ -161,6 +161,8 @@ void Document::announce(const Patch& patch, const QString& title) {
         wire && !(isShown(wire->node) && graph().node(wire->node).wire(wire->port)))
         selection_.wire.reset();
     emit changed(patch.changesGraph() ? Change::Edited : Change::Moved);
+    if (patch.data)
+        emit dataChanged();
     if (losesScope)
         emit scopeChanged();
     if (selection_ != before)

@@ -22,7 +22,7 @@ struct Selection {
 };
 
 enum class Change : std::uint8_t {
-    Moved,    ///< Only positions, bends or notes changed.
+    Moved,    ///< Only positions, bends, notes or the data set changed.
     Edited,   ///< The graph changed, and with it the analysis.
     Replaced, ///< The whole model was replaced, so earlier ids are invalid.
 };
@@ -86,6 +86,9 @@ public:
 
 signals:
     void changed(ty::ui::Change change);
+    void dataChanged();
+    /// The user has given an Input samples of its own, and so wants to see those rather than the data set.
+    void samplesGiven();
     void selectionChanged();
     void scopeChanged();
     void lockChanged();

@@ -45,6 +45,10 @@ std::pair<Patch, Patch> Patch::between(const Model& from, const Model& to) {
     collectChanges(from.positions, to.positions, forward.positions, backward.positions);
     collectChanges(from.notes, to.notes, forward.notes, backward.notes);
     collectChanges(from.bends, to.bends, forward.bends, backward.bends);
+    if (from.data != to.data) {
+        forward.data = to.data;
+        backward.data = from.data;
+    }
     return {std::move(forward), std::move(backward)};
 }
 
@@ -66,6 +70,7 @@ void Patch::applyTo(Model& model) const {
     applyChanges(positions, model.positions);
     applyChanges(notes, model.notes);
     applyChanges(bends, model.bends);
+    model.data = data.value_or(model.data);
 }
 
 } // namespace ty::ui

@@ -14,13 +14,16 @@ struct Patch {
     std::map<NodeId, std::optional<Position>> positions;
     std::map<NoteId, std::optional<Note>> notes;
     std::map<InputRef, std::optional<std::vector<Position>>> bends;
+    std::optional<DataReference> data;
 
     /// Returns the patch from `from` to `to`, and its inverse.
     static std::pair<Patch, Patch> between(const Model& from, const Model& to);
     void applyTo(Model& model) const;
 
     bool changesGraph() const { return !reach.isEmpty(); }
-    bool isEmpty() const { return !changesGraph() && positions.empty() && notes.empty() && bends.empty(); }
+    bool isEmpty() const {
+        return !changesGraph() && positions.empty() && notes.empty() && bends.empty() && !data;
+    }
 };
 
 } // namespace ty::ui

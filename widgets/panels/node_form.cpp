@@ -8,9 +8,11 @@
 #include "engine/edit/shared_weights.h"
 #include "engine/ir/bodies.h"
 #include "engine/ops/control/interface.h"
+#include "engine/ops/control/preparation.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/text_field.h"
 #include "widgets/common/theme.h"
+#include "widgets/edits/data_edits.h"
 #include "widgets/edits/module_edits.h"
 #include "widgets/edits/setting_edits.h"
 
@@ -33,18 +35,15 @@ protected:
 /// Whether to hide an unset attribute that does not apply to this node: for example, image preprocessing on
 /// an Input that cannot hold images, `columns` on an Input of rank 3 or more, or `width` outside a module.
 bool isIrrelevantSetting(const Graph& graph, const Node& node, const AttributeSpec& spec) {
-    constexpr std::array forPictures{"resize", "scale", "mean", "deviation"};
     if (node.attributes.contains(spec.name))
         return false;
     if (spec.isForSizing) {
         const bool isInModule = node.parent != topLevel && !moduleNameOf(graph.node(node.parent)).empty();
         return !node.sizesParameters || (spec.name == "width" && !isInModule);
     }
-    if (const auto* shape = attributeOf<Shape>(node, "shape"); spec.name == "columns")
-        return shape && shape->size() > 2;
     if (spec.name == sharesWeightsAttribute)
         return instancesOf(graph, moduleNameOf(node)).size() < 2;
-    return node.is(own::input) && std::ranges::count(forPictures, spec.name) > 0 && !ops::mayHoldPixels(node);
+    return (node.is(own::input) || node.is(own::output)) && ops::isIrrelevantPreparation(node, spec.name);
 }
 
 QString capitalised(const std::string& name) {
@@ -83,12 +82,14 @@ NodeForm::NodeForm(Document& document, std::vector<NodeId> ids)
         addHeading();
     if (isSole && node.is(own::input))
         addDataButtons();
+    if (fields_.takesText)
+        addText();
     for (const int port : fields_.literalPorts)
         addLiteral(port);
     for (const ExpertSetting setting : fields_.expertSettings)
         addExpertSetting(setting);
     for (const AttributeSpec* spec : fields_.attributes) {
-        if (isSole && node.is(own::input) && spec->name == "scale")
+        if (isSole && node.is(own::input) && spec->name == "resize")
             addPreprocessing();
         addAttribute(*spec);
     }
@@ -154,6 +155,7 @@ NodeForm::Fields NodeForm::neededFields() const {
         if (!spec.label.empty() && allHave(spec) && !isIrrelevantSetting(document_.graph(), node, spec))
             fields.attributes.push_back(&spec);
     }
+    fields.takesText = node.is(own::input) && ops::takesText(node);
     using enum ExpertSetting;
     for (const ExpertSetting setting : {Experts, TopK, Hidden, Units, Balance}) {
         if (expertSettingOf(document_.graph(), id_, setting))
@@ -234,13 +236,24 @@ void NodeForm::addDataButtons() {
     row->setSpacing(6);
     for (const bool isFolder : {false, true}) {
         QToolButton* button = makeWideButton(isFolder ? "Folder…" : "File…");
-        button->setToolTip(isFolder
-                               ? "Its images become the samples. It can also be dropped on the node."
-                               : "An image, a tensor or class names. It can also be dropped on the node.");
+        button->setToolTip(isFolder ? "Its images become the samples. It can also be dropped on the node."
+                                    : "An image, a sound, a tensor, a tokenizer or class names. It can also "
+                                      "be dropped on the node.");
         connect(button, &QToolButton::clicked, this, [this, isFolder] { emit dataWanted(id_, isFolder); });
         row->addWidget(button);
     }
     form_->addRow(row);
+}
+
+void NodeForm::addText() {
+    const auto read = [this] {
+        const Texts texts = typedText(document_.graph());
+        return texts.empty() ? "" : texts[0];
+    };
+    QLineEdit* field = makeTextField(
+        read, [this](const std::string& text) { typeText(document_, text.empty() ? Texts() : Texts{text}); });
+    field->setPlaceholderText("Type a sentence");
+    addRow("Text", field, "text", "It is tokenized, and fills all of the model's inputs.");
 }
 
 void NodeForm::addWeight(int port, const std::string& name) {
@@ -308,7 +321,7 @@ void NodeForm::addChoice(const AttributeSpec& spec) {
     addRow(toQt(spec.label), box, spec.name, spec.help);
 }
 
-/// Adds a list of preprocessing presets, which fill in the scale, mean and deviation fields below it.
+/// Adds a list of preprocessing presets, which fill in the fields below it.
 void NodeForm::addPreprocessing() {
     auto* box = new NoWheelComboBox;
     box->setFocusPolicy(Qt::StrongFocus);

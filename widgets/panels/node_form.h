@@ -34,6 +34,7 @@ private:
         std::map<int, std::string> weights;
         std::vector<const AttributeSpec*> attributes;
         std::vector<ExpertSetting> expertSettings;
+        bool takesText = false;
         bool operator==(const Fields&) const = default;
     };
 
@@ -46,6 +47,7 @@ private:
     void addLiteral(int port);
     void addWeight(int port, const std::string& name);
     void addDataButtons();
+    void addText();
     void addButton(const QString& text, const std::function<void()>& edit);
     void addRow(const QString& label, QWidget* field, const std::string& name, const std::string& help);
     QLineEdit* makeTextField(const std::function<std::string()>& read,

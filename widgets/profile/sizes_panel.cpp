@@ -146,7 +146,7 @@ QString SizesPanel::whyEmpty() const {
         return toQt(std::format(
             "Every sample has the same sizes: {}.\nChoose data of mixed sizes to plot latency against size.",
             describe(whole.sizes.front().shapes)));
-    if (live().settings().data.empty() || live().followsTraining())
+    if (live().settings().data.path.empty() || live().followsTraining())
         return "Choose data, such as a folder with an .npz file for each sample, or drop it on the window. "
                "The "
                "live run then goes through it, and each sample's latency is plotted against its size.";

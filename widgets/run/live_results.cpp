@@ -112,6 +112,10 @@ std::vector<Diagnostic> LiveResults::problems(const Graph& graph, const Analysis
                                            formatCount(output.nans))});
         }
     }
+    for (const Answer& answer : capture ? std::span(capture->answers) : std::span<const Answer>()) {
+        if (!answer.problem.empty())
+            all.push_back({Severity::Warning, answer.output, std::nullopt, answer.problem});
+    }
     std::ranges::stable_sort(all, std::greater(), &Diagnostic::severity);
     return all;
 }

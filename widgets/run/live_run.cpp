@@ -33,7 +33,9 @@ std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
             return std::format("{} {}", row.name, isOn ? "on" : "off");
     }
     if (from.data != to.data || from.dataReloads != to.dataReloads)
-        return to.data.empty() ? "no data" : "data " + to.data.filename().string();
+        return to.data.path.empty() ? "no data" : "data " + to.data.path.filename().string();
+    if (from.chosenSamples != to.chosenSamples)
+        return to.chosenSamples.empty() ? "all samples" : "chosen samples";
     if (from.timesBackward != to.timesBackward)
         return to.timesBackward ? "forward + backward" : "forward only";
     for (const auto& [name, size] : to.dims) {
@@ -69,6 +71,9 @@ LiveRun::LiveRun(const Document& document, ResultStore& store, const QString& wo
     connect(&worker_, &WorkerClient::died, this, &LiveRun::recover);
     connect(&document, &Document::changed, this, &LiveRun::followDocument);
 
+    connect(&document, &Document::dataChanged, this, [this] { setUsesData(true); });
+    connect(&document, &Document::samplesGiven, this, &LiveRun::followGivenSamples);
+    connect(&samples_, &SampleList::wanted, this, [this] { schedule(); });
     sincePublished_.start();
     sinceSampleChanged_.start();
     sinceCompiled_.start();
@@ -79,20 +84,23 @@ LiveRun::~LiveRun() = default;
 void LiveRun::followDocument(Change change) {
     if (change == Change::Moved)
         return;
-    const bool losesData = change == Change::Replaced && !settings_.data.empty();
+    const DataReference dataBefore = settings_.data;
     if (change == Change::Replaced) {
         store_.clearHistory();
         sample_ = 0;
         requests_.wantThumbnails({});
         settings_.dims.clear();
-        settings_.data.clear();
+        usesData_ = isPlaying_ = true;
+        settings_.data = wantedData();
+        settings_.chosenSamples.clear();
+        samples_.forgetData();
         debugger_.endStepping();
         debugger_.setBreakpoints({{}, debugger_.breakpoints().nonFinite});
     }
     debugger_.forgetNodesOutside(document_.graph());
     store_.markEdit(document_.latestChange().toStdString());
     restart();
-    if (losesData)
+    if (settings_.data != dataBefore)
         emit settingsChanged();
 }
 
@@ -152,8 +160,16 @@ void LiveRun::stepSample(int distance) {
     if (showsRecording())
         return;
     const std::int64_t count = store_.live().plan ? store_.live().plan->sampleCount : 1;
+    const std::vector<std::int64_t>& order = samples_.order();
+    const auto next = [&] {
+        if (samples_.count() != count || order.empty())
+            return ((sample_ + distance) % count + count) % count;
+        const std::int64_t size = std::ssize(order);
+        const std::int64_t place = std::ranges::find(order, sample_) - order.begin();
+        return order[place == size ? 0 : ((place + distance) % size + size) % size];
+    };
     for (std::int64_t tried = 0; tried == 0 || (tried < count && !store_.isInSizeRange(sample_)); ++tried)
-        sample_ = ((sample_ + distance) % count + count) % count;
+        sample_ = next();
     debugger_.forgetHit();
     sinceSampleChanged_.restart();
     schedule();
@@ -170,23 +186,85 @@ void LiveRun::setSettings(const LiveSettings& settings) {
     emit settingsChanged();
 }
 
-void LiveRun::setData(const Path& path) {
-    if (followsTraining_)
-        return;
+void LiveRun::showSample(std::int64_t sample) {
+    sample_ = sample;
+    debugger_.forgetHit();
+    setPlaying(false);
+}
+
+void LiveRun::setPlaying(bool isPlaying) {
+    isPlaying_ = isPlaying;
+    if (isPlaying && !running_)
+        setRunning(true);
+    schedule();
+    emit samples_.changed();
+}
+
+/// A document opens without its data, if that is gone. Only another machine knows what it has.
+DataReference LiveRun::wantedData() const {
+    const DataReference& data = document_.model().data;
+    std::error_code ignored;
+    const bool isThere =
+        location().isRemote() || std::filesystem::exists(resolvedDataPath(data.path), ignored);
+    return usesData_ && isThere ? data : DataReference();
+}
+
+void LiveRun::followData(const std::vector<std::int64_t>& chosen) {
     LiveSettings settings = settings_;
-    settings.data = path;
-    ++settings.dataReloads;
+    settings.data = wantedData();
+    settings.chosenSamples = chosen;
+    if (settings == settings_)
+        return;
+    if (settings.data != settings_.data)
+        samples_.forgetData();
+    samples_.setFilter({});
     // The samples have sizes of their own, which an earlier choice might contradict. The batch is still the
     // user's.
     for (const OpenDim& dim : openDimsOf(document_.graph())) {
-        if (!path.empty() && dim.axis > 0)
+        if (!settings.data.path.empty() && (dim.axis > 0 || !chosen.empty()))
             settings.dims.erase(dim.name);
     }
     sample_ = 0;
+    isPlaying_ = true;
     debugger_.endStepping();
     setSettings(settings);
-    if (!path.empty())
+    if (!settings.data.path.empty())
         setRunning(true);
+}
+
+void LiveRun::setUsesData(bool usesData) {
+    usesData_ = usesData;
+    followData({});
+}
+
+void LiveRun::reloadData() {
+    LiveSettings settings = settings_;
+    ++settings.dataReloads;
+    setSettings(settings);
+    setUsesData(true);
+}
+
+void LiveRun::runSamples(const QString& title, const std::vector<std::int64_t>& samples, std::int64_t shown) {
+    if (followsTraining_ || samples.empty())
+        return;
+    usesData_ = true;
+    chosenTitle_ = title;
+    followData(samples);
+    showSample(shown);
+}
+
+/// Clears the sizes that the samples determine, since an earlier choice might not fit them.
+void LiveRun::followGivenSamples() {
+    LiveSettings settings = settings_;
+    for (const Node* input : document_.graph().nodesOf(own::input)) {
+        const auto* shape = attributeOf<Shape>(*input, "shape");
+        for (std::size_t axis = 0; shape && axis < shape->size(); ++axis) {
+            if (sampledSize(*input, axis))
+                settings.dims.erase(nameOfDim(*input, axis));
+        }
+    }
+    setSettings(settings);
+    setUsesData(false);
 }
 
 void LiveRun::moveTo(const WorkerLocation& location) {
@@ -297,6 +375,7 @@ void LiveRun::dropResults() {
     workerHasGraph_ = false;
     requests_.abandonFetches();
     store_.clearLive(settings_);
+    samples_.forgetResults();
 }
 
 void LiveRun::restart() {

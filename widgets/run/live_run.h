@@ -5,6 +5,7 @@
 #include "widgets/run/input_monitor.h"
 #include "widgets/run/pins.h"
 #include "widgets/run/result_store.h"
+#include "widgets/run/sample_list.h"
 #include "widgets/run/tensor_requests.h"
 #include "widgets/run/worker_client.h"
 
@@ -61,17 +62,34 @@ public:
     /// Calls nest: match each `true` with a `false`.
     void setSuspended(bool suspended);
     bool isSuspended() const { return suspensions_ > 0; }
-    /// It passes over samples outside the store's range of sizes.
+    /// It passes over samples outside the store's range of sizes, and those that the list's filter leaves
+    /// out.
     void stepSample(int distance);
+
+    /// Stays on this sample, while the run goes on.
+    void showSample(std::int64_t sample);
+
+    /// Whether a continuous run shows one sample after another.
+    bool isPlaying() const { return isPlaying_; }
+    void setPlaying(bool isPlaying);
+
+    SampleList& samples() { return samples_; }
     /// The capture follows this with a delay.
     std::int64_t shownSample() const { return sample_; }
 
     const LiveSettings& settings() const { return settings_; }
     void setSettings(const LiveSettings& settings);
 
-    /// Starts to cycle through this data set, reading it afresh. An empty path returns to the Inputs' own
-    /// samples.
-    void setData(const Path& path);
+    /// Whether the run is on the document's data set, if it has one, or on the Inputs' own samples.
+    void setUsesData(bool usesData);
+
+    /// Reads the document's data set again, and goes back to all of its samples.
+    void reloadData();
+
+    /// Runs only these samples of the document's data set, by their numbers in it, and stays on the one at
+    /// `shown` among them. `title` says what they are.
+    void runSamples(const QString& title, const std::vector<std::int64_t>& samples, std::int64_t shown = 0);
+    const QString& chosenTitle() const { return chosenTitle_; }
 
     /// Changing the location starts a new worker. Throws Error for a bad host.
     void moveTo(const WorkerLocation& location);
@@ -107,6 +125,9 @@ signals:
 
 private:
     void followDocument(Change change);
+    DataReference wantedData() const;
+    void followData(const std::vector<std::int64_t>& chosen);
+    void followGivenSamples();
     void dropResults();
     void restart();
     void leaveRecording();
@@ -120,6 +141,7 @@ private:
     std::optional<CaptureRequest> nextFetch() const;
     void answerFromRecording();
     void addCapture(LiveRequest& request);
+    bool wantsOutcomesNow();
     void accept(const LiveReply& reply);
     void acceptCapture(const Capture& capture);
     void record(const Samples& samples);
@@ -144,6 +166,11 @@ private:
 
     bool isPublishPending_ = false;
 
+    bool usesData_ = true;
+    bool isPlaying_ = true;
+    bool askedForOutcomes_ = false; ///< In the latest time slice.
+    QString chosenTitle_;
+    SampleList samples_;
     Pins pins_;
     Debugger debugger_;
     TensorRequests requests_;

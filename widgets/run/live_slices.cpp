@@ -106,7 +106,22 @@ std::optional<LiveRequest> LiveRun::nextRequest() {
     if (ceilingTriesLeft_ > 0 && !yields && store_.live().wholeProfile().latency.count > 0 &&
         !request.capture && !request.search && (!running_ || sinceCompiled_.hasExpired(ceilingsDelayMs)))
         return LiveRequest{.settings = settings_, .measuresCeilings = true};
-    return request.maxRuns > 0 || request.capture || request.search ? std::optional(request) : std::nullopt;
+    if (store_.live().plan && !yields)
+        request.cards = samples_.missingCards();
+    if (!yields && !request.capture && !request.search && wantsOutcomesNow()) {
+        request.maxRuns = 0;
+        request.firstOutcome = samples_.nextOutcome();
+    }
+    const bool asks = request.maxRuns > 0 || request.capture || request.search || request.firstOutcome ||
+                      !request.cards.empty();
+    return asks ? std::optional(request) : std::nullopt;
+}
+
+/// A continuous run gives every other time slice to the samples' outcomes, until it has them all.
+bool LiveRun::wantsOutcomesNow() {
+    const bool isTurn = !running_ || (!askedForOutcomes_ && store_.live().wholeProfile().latency.count > 0);
+    return askedForOutcomes_ = isTurn && store_.live().plan && samples_.nextOutcome() && !wantsOneRun_ &&
+                               !debugger_.stepping();
 }
 
 std::optional<CaptureRequest> LiveRun::nextFetch() const {
@@ -143,7 +158,9 @@ void LiveRun::acceptTrainingSlice(LiveReply reply) {
 
 void LiveRun::addCapture(LiveRequest& request) {
     if (running_ && store_.live().plan && sinceSampleChanged_.hasExpired(sampleIntervalMs)) {
-        stepSample(1);
+        if (isPlaying_)
+            stepSample(1);
+        sinceSampleChanged_.restart();
         // With one sample, only the statistics that training gathers can change a tensor.
         if (settings_.run.phase == Phase::Training)
             askedCapture_.reset();
@@ -172,7 +189,9 @@ void LiveRun::accept(const LiveReply& reply) {
         if (!store_.live().plan)
             sinceCompiled_.restart();
         store_.setPlan(*reply.plan);
+        samples_.setSamples(reply.plan->sampleNumbers);
     }
+    samples_.add(reply.cards, reply.outcomes);
     if (reply.ceilings) {
         ceilingTriesLeft_ = input_.isDisturbed() ? ceilingTriesLeft_ - 1 : 0;
         if (ceilingTriesLeft_ <= 0)

@@ -123,7 +123,7 @@ void ResultStore::clearLive(const LiveSettings& settings) {
     recorder_.emplace(liveWindow);
     recentRuns_ = {};
     filtered_.reset();
-    if (settings.data.empty() || settings.data != settings_.data || settings.dims != settings_.dims) {
+    if (settings.data.path.empty() || settings.data != settings_.data || settings.dims != settings_.dims) {
         sampleDims_.clear();
         variedDims_.clear();
     }

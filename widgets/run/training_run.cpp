@@ -2,6 +2,7 @@
 
 #include "engine/ir/weights.h"
 #include "engine/passes/autodiff/training.h"
+#include "widgets/common/plain_text.h"
 #include "widgets/edits/placement.h"
 
 #include <cmath>
@@ -76,29 +77,31 @@ void TrainingRun::start(TrainingOrder order) {
     order.settings.run.phase = Phase::Inference; // The training job sets the phase itself.
     if (order.job == TrainingAction::Train)
         order.settings.run.precision = Precision::F32;
+    order.dims = live_.settings().dims;
     order_ = std::move(order);
+    fitsAdopted_ = 0;
+    send();
+}
+
+void TrainingRun::fit() {
+    const DataReference& data = document_.model().data;
+    start({.job = TrainingAction::Fit, .data = data.path, .choices = {data.columns}});
+}
+
+void TrainingRun::send() {
     rate_ = order_.settings.optimizer.rate;
 
     askedForWeights_ = false;
     wantedCards_.clear();
     state_ = State::Loading;
-    setHoldsDocument(order_.job != TrainingAction::Preview);
-    Graph graph = withDims(document_.graph(), live_.settings().dims);
-    // Restore each Input's declared batch dimension, since training chooses its own batch size.
-    for (const Node* input : document_.graph().nodesOf(own::input)) {
-        const auto* stated = attributeOf<Shape>(*input, "shape");
-        if (Shape shape = stated ? *attributeOf<Shape>(graph.node(input->id), "shape") : Shape();
-            !shape.empty()) {
-            shape[0] = stated->front();
-            setInputShape(graph, input->id, shape);
-        }
-    }
+    setHoldsDocument(order_.job != TrainingAction::Preview && order_.job != TrainingAction::Fit);
+    sent_ = document_.graph();
     store_.updateTraining([](TrainingResults& results) {
         results = {.runs = std::move(results.runs),
                    .gradientSizes = std::move(results.gradientSizes),
                    .weightsWithoutGradient = std::move(results.weightsWithoutGradient)};
     });
-    worker_.send(TrainingRequest{order_, std::move(graph)});
+    worker_.send(TrainingRequest{order_, sent_});
 }
 
 void TrainingRun::setHoldsDocument(bool holds) {
@@ -149,7 +152,28 @@ void TrainingRun::runSlice() {
         worker_.send(std::move(request));
 }
 
+/// The fit becomes an edit, and the order is then carried out on the fitted model.
+void TrainingRun::adoptFit(const TrainingReply& news) {
+    constexpr int mostFits = 3;
+    finish();
+    if (++fitsAdopted_ > mostFits)
+        return setError("The model changes each time that it is fitted to the data.");
+    if (document_.graph() == sent_) {
+        edit("fit to the data", [&](Model& model) {
+            model.graph = news.fitted.value_or(model.graph);
+            placeUnderSources(model);
+        });
+        if (!news.fitNotes.empty())
+            emit document_.noticed(toQt("Fitted to the data: " + join(news.fitNotes, "; ") + "."));
+        order_.job = order_.job == TrainingAction::Fit ? TrainingAction::Preview : order_.job;
+    }
+    if (store_.training().error.empty())
+        send();
+}
+
 void TrainingRun::accept(const TrainingReply& news) {
+    if (news.fitted)
+        return adoptFit(news);
     const LiveReply& reply = news.run;
     store_.updateTraining([&](TrainingResults& results) {
         if (news.data)
@@ -240,6 +264,7 @@ void TrainingRun::finish() {
                 setWeightValues(model.graph, name, tensor);
             recordDataNames(model.graph, store_.training().data.value_or(DataSummary()).names);
             leaveTrainingMode(model.graph);
+            model.data = {order_.data, order_.choices.columns};
         });
     }
     // Nodes and weights that got no gradient stay marked until the next edit.

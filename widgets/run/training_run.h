@@ -29,6 +29,9 @@ public:
     /// idle.
     void reseed();
 
+    /// Resizes an untrained model for the document's data set, and gives it what it needs to read that data.
+    void fit();
+
     /// Replaces the cards in the results with these samples of the latest test.
     void show(std::vector<std::int64_t> samples);
 
@@ -48,6 +51,8 @@ private:
     void setError(const std::string& error);
     void announceState();
     void finish();
+    void adoptFit(const TrainingReply& news);
+    void send();
     void standardise(const std::vector<InputStatistics>& statistics);
     void edit(const QString& title, const std::function<void(Model&)>& change);
     void setHoldsDocument(bool holds);
@@ -61,6 +66,8 @@ private:
 
     bool askedForWeights_ = false;
     TrainingOrder order_;
+    Graph sent_;          ///< The graph that the order was for.
+    int fitsAdopted_ = 0; ///< For this order.
     double rate_ = 0;
     std::vector<std::int64_t> wantedCards_;
 

@@ -4,6 +4,7 @@
 #include "widgets/common/small_controls.h"
 #include "widgets/common/theme.h"
 #include "widgets/profile/figure_row.h"
+#include "widgets/samples/data_chooser.h"
 
 #include <QBoxLayout>
 #include <QLabel>
@@ -123,7 +124,8 @@ void ComparePanel::measure() {
     table_->setHint({});
     showText(*error_, {});
     const CompareJob job{{study_.studied(baseline_->graph, baseline_->settings),
-                          study_.studied(document_.graph(), live_.settings().run)}};
+                          study_.studied(document_.graph(), live_.settings().run)},
+                         studiedDataOf(document_)};
     study_.start<Comparison>(
         this, "Comparing", job, [this](const Comparison& result) { store_.setComparison(result); },
         [this](const QString& cause) { showText(*error_, "They could not be compared: " + cause); });

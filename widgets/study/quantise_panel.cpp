@@ -14,13 +14,12 @@
 
 namespace ty::ui {
 
-QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, StudyRun& study,
-                             const QString& samplePath)
+QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, StudyRun& study)
     : document_(document),
       live_(live),
       store_(live.store()),
       study_(study),
-      data_(new DataChooser("quantise", "On the inputs' samples", samplePath)),
+      data_(new DataChooser(document, "quantise", "On the inputs' samples")),
       keep_(makeStudyButton("Keep in f32", "keepInF32",
                             "Leaves the selected nodes out of the next quantising, or takes them back in")),
       export_(makeStudyButton("Export…", "exportQuantised", "Writes the int8 model as ONNX")),
@@ -31,7 +30,8 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
       report_(makeParagraph("quantiseAccount", "muted")),
       outdated_(makeParagraph("quantiseOutdated", "warning")),
       error_(makeParagraph("quantiseError", "error")),
-      table_(new StudyTable("quantisedLayers")) {
+      table_(new StudyTable("quantisedLayers")),
+      flips_(new StudyTable("flippedSamples")) {
     QPushButton* quantise = makeStudyButton("Quantise", "startQuantising",
                                             "Calibrates, and compares an int8 copy with this model");
     colouring_->setObjectName("errorColouring");
@@ -55,7 +55,8 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
     for (QWidget* part :
          std::initializer_list<QWidget*>{makeStudyBar(study), error_, outdated_, figures_, verdict_, report_})
         column->addWidget(part);
-    column->addWidget(table_, 1);
+    column->addWidget(table_, 2);
+    column->addWidget(flips_, 1);
     column->addLayout(bottom);
 
     connect(quantise, &QPushButton::clicked, this, &QuantisePanel::start);
@@ -80,7 +81,13 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
     });
     connect(&store_, &ResultStore::quantisationChanged, this, [this] {
         showLayers();
+        showFlips();
         refresh();
+    });
+    connect(&document, &Document::dataChanged, this, &QuantisePanel::forget);
+    connect(flips_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
+        if (const std::optional<std::size_t> row = flips_->selectedRow())
+            emit samplesChosen("Flipped by int8", flipped_, static_cast<std::int64_t>(*row));
     });
     connect(&document, &Document::selectionChanged, this, &QuantisePanel::refreshKeepButton);
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
@@ -94,7 +101,7 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
 void QuantisePanel::start() {
     showText(*error_, {});
     QuantiseJob job{.model = study_.studied(document_.graph(), live_.settings().run),
-                    .data = data_->source(),
+                    .data = studiedDataOf(document_),
                     .keptInF32 = {kept_.begin(), kept_.end()}};
     job.model.settings.precision = Precision::F32;
     const auto done = [this, kept = kept_](const QuantiseResult& result) {
@@ -195,6 +202,23 @@ void QuantisePanel::showLayers() {
              {errors.contains(name) ? toQt(formatRelativeError(errors.at(name))) : "", CellTone::Muted}},
             toQt(name) + "\nOwn error is what it would have if it alone were int8.");
     }
+}
+
+void QuantisePanel::showFlips() {
+    const std::optional<QuantiseResult>& result = store_.studies().quantisation;
+    flips_->setColumns({"Flipped sample", "In f32", "In int8"}, 90);
+    flipped_.clear();
+    for (const OutputAgreement& output :
+         result ? result->quantised.report.outputs : std::vector<OutputAgreement>()) {
+        for (const auto& [place, before, after, index] : output.agreement.flips) {
+            if (index < 0)
+                continue;
+            flipped_.push_back(index);
+            flips_->addRow({{toQt(place).section('/', -1)}, {toQt(before)}, {toQt(after)}},
+                           toQt(place) + "\nA click runs it on the canvas.");
+        }
+    }
+    flips_->setVisible(!flipped_.empty());
 }
 
 /// Colours the nodes on the canvas by error. A module gets the largest error of the nodes inside it.

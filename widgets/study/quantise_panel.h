@@ -2,7 +2,7 @@
 
 #include "engine/quantise/quantisation.h"
 #include "engine/study/comparison.h"
-#include "widgets/study/data_chooser.h"
+#include "widgets/samples/data_chooser.h"
 #include "widgets/study/study_controls.h"
 
 class QComboBox;
@@ -16,13 +16,12 @@ class QuantisePanel : public QWidget {
     Q_OBJECT
 
 public:
-    QuantisePanel(const Document& document, const LiveRun& live, StudyRun& study, const QString& samplePath);
-
-    DataChooser& dataChooser() const { return *data_; }
+    QuantisePanel(const Document& document, const LiveRun& live, StudyRun& study);
 
 signals:
     void nodesChosen(const std::vector<ty::NodeId>& ids);
 
+    void samplesChosen(const QString& title, const std::vector<std::int64_t>& samples, std::int64_t shown);
     void exportWanted(const ty::Graph& quantised);
     void openingWanted(const ty::Graph& quantised);
 
@@ -38,6 +37,7 @@ private:
     void refreshKeepButton();
     void refresh();
     void showLayers();
+    void showFlips();
     void showOnCanvas();
 
     const Document& document_;
@@ -59,6 +59,8 @@ private:
     QLabel* outdated_;
     QLabel* error_;
     StudyTable* table_;
+    StudyTable* flips_;
+    std::vector<std::int64_t> flipped_; ///< The sample in each of its rows.
 };
 
 } // namespace ty::ui

@@ -53,7 +53,7 @@ QString titleOf(const SweepAxis& axis) {
 
 } // namespace
 
-SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const QString& samplePath)
+SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study)
     : document_(document),
       live_(live),
       store_(live.store()),
@@ -62,7 +62,7 @@ SweepPanel::SweepPanel(Document& document, LiveRun& live, StudyRun& study, const
       values_(new QLineEdit),
       batchTitle_(makeLabel("Batch", "muted")),
       batch_(new QLineEdit("1")),
-      data_(new DataChooser("sweep", "Labelled data adds accuracy:", samplePath)),
+      data_(new DataChooser(document, "sweep", "Labelled data adds accuracy:")),
       error_(makeParagraph("sweepError", "error")),
       plots_{new SweepPlot(SweepPlot::Figure::Latency), new SweepPlot(SweepPlot::Figure::Throughput),
              new SweepPlot(SweepPlot::Figure::Accuracy)},
@@ -180,7 +180,7 @@ void SweepPanel::start() {
     showText(*error_, axis.values.empty() ? "Type the values to try, with commas between them." : "");
     if (axis.values.empty())
         return;
-    SweepJob job{study_.studied(document_.graph(), live_.settings().run), data_->source(), {axis}};
+    SweepJob job{study_.studied(document_.graph(), live_.settings().run), studiedDataOf(document_), {axis}};
     if (sweepsThreshold()) {
         job.axes.push_back({SweepKind::Batch, "batch", {batch_->text().trimmed().toStdString()}});
     } else if (axis.kind == SweepKind::Dimension) {

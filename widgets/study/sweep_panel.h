@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/study/sweep.h"
-#include "widgets/study/data_chooser.h"
+#include "widgets/samples/data_chooser.h"
 #include "widgets/study/study_controls.h"
 
 class QComboBox;
@@ -17,9 +17,7 @@ class SweepPanel : public QWidget {
     Q_OBJECT
 
 public:
-    SweepPanel(Document& document, LiveRun& live, StudyRun& study, const QString& samplePath);
-
-    DataChooser& dataChooser() const { return *data_; }
+    SweepPanel(Document& document, LiveRun& live, StudyRun& study);
 
 signals:
 

@@ -60,31 +60,56 @@ QString shortValue(const Tensor& values, std::int64_t cell) {
     return QString::number(value, 'g', isShortAndWhole ? 6 : std::abs(value) < 1e-3 ? 2 : 3);
 }
 
-} // namespace
-
-double widthOfTicks(std::int64_t rows) {
-    return std::ceil(QFontMetricsF(uiFont(10)).horizontalAdvance(QString::number(rows - 1))) + 6;
+QString tickText(const TickedAxis& axis, std::int64_t index) {
+    return axis.names && index < std::ssize(*axis.names) ? toQt((*axis.names)[index]).replace('\n', "⏎")
+                                                         : QString::number(index);
 }
 
-void drawTicks(QPainter& painter, const PlanePlacement& placement, std::int64_t rows, std::int64_t columns) {
+} // namespace
+
+double widthOfTicks(const TickedAxis& rows) {
+    constexpr double widestName = 64;
+    constexpr std::size_t mostNamesMeasured = 256;
+    const QFontMetricsF metrics(uiFont(10));
+    double width = metrics.horizontalAdvance(QString::number(rows.size - 1));
+    for (std::size_t index = 0; rows.names && index < std::min(rows.names->size(), mostNamesMeasured);
+         ++index)
+        width = std::max(width,
+                         std::min(metrics.horizontalAdvance(tickText(rows, static_cast<std::int64_t>(index))),
+                                  widestName));
+    return std::ceil(width) + 7;
+}
+
+double heightOfTicks(const TickedAxis& columns) { return columns.names ? widthOfTicks(columns) : 15; }
+
+void drawTicks(QPainter& painter, const PlanePlacement& placement, const TickedAxis& rows,
+               const TickedAxis& columns) {
+    constexpr double nameSpacing = 10;
     const auto& [origin, element, frame] = placement;
-    const auto label = [&](const QRectF& box, std::int64_t index, Qt::Alignment alignment) {
-        drawLine(painter, box, QString::number(index), uiFont(10), theme().mutedText, alignment);
+    const auto label = [&](const QRectF& box, const QString& text, Qt::Alignment alignment) {
+        drawLine(painter, box, text, uiFont(10), theme().mutedText, alignment);
     };
-    if (rows > 1) {
-        forEachTick(frame.top(), frame.bottom(), origin.y(), element.height(), 20,
+    if (rows.size > 1) {
+        forEachTick(frame.top(), frame.bottom(), origin.y(), element.height(), rows.names ? nameSpacing : 20,
                     [&](std::int64_t row, double y) {
                         painter.fillRect(QRectF(frame.left() - 3, y, 3, 1), theme().strongLine);
-                        label({0, std::max(y - 6, 0.0), frame.left() - 5, 12}, row, Qt::AlignRight);
+                        label({0, std::max(y - 6, 0.0), frame.left() - 5, 12}, tickText(rows, row),
+                              Qt::AlignRight);
                     });
     }
     const double room = widthOfTicks(columns);
-    forEachTick(frame.left(), frame.right(), origin.x(), element.width(), room + 10,
-                [&](std::int64_t column, double x) {
+    forEachTick(frame.left(), frame.right(), origin.x(), element.width(),
+                columns.names ? nameSpacing : room + 10, [&](std::int64_t column, double x) {
                     painter.fillRect(QRectF(x, frame.bottom(), 1, 3), theme().strongLine);
+                    if (columns.names) { // Names stand upright, so that each column can have one.
+                        painter.setTransform(QTransform::fromTranslate(x, frame.bottom() + room).rotate(-90));
+                        label({0, -6, room - 5, 12}, tickText(columns, column), Qt::AlignRight);
+                        painter.resetTransform();
+                        return;
+                    }
                     const bool isAtEdge = x < room / 2 && column == 0;
                     label({isAtEdge ? std::max(x - 3, 0.0) : x - room / 2, frame.bottom() + 3, room, 12},
-                          column, isAtEdge ? Qt::AlignLeft : Qt::AlignHCenter);
+                          tickText(columns, column), isAtEdge ? Qt::AlignLeft : Qt::AlignHCenter);
                 });
 }
 

@@ -5,11 +5,18 @@
 /// Functions that draw the parts of a heat map. Their `planes` argument must hold a single plane.
 namespace ty::ui {
 
-inline constexpr double heightOfTicks = 15;
-double widthOfTicks(std::int64_t rows);
+/// One axis of a heat map. Its ticks show the names, if it has any, and otherwise indices.
+struct TickedAxis {
+    std::int64_t size = 1;
+    const Texts* names = nullptr;
+};
 
-/// Draws row indices to the left of the frame, and column indices below it.
-void drawTicks(QPainter& painter, const PlanePlacement& placement, std::int64_t rows, std::int64_t columns);
+/// The room that ticks need to the left of the frame, and below it.
+double widthOfTicks(const TickedAxis& rows);
+double heightOfTicks(const TickedAxis& columns);
+
+void drawTicks(QPainter& painter, const PlanePlacement& placement, const TickedAxis& rows,
+               const TickedAxis& columns);
 
 ColourRange rangeInView(const Planes& planes, const PlanePlacement& placement);
 

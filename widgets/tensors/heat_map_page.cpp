@@ -2,7 +2,6 @@
 
 #include "widgets/charts/tensor_image.h"
 #include "widgets/common/theme.h"
-#include "widgets/tensors/heat_map_drawing.h"
 #include "widgets/tensors/slice_bar.h"
 #include "widgets/tensors/tensor_index.h"
 
@@ -90,9 +89,16 @@ void HeatMapPage::followAxes() {
     arrange();
 }
 
+TickedAxis HeatMapPage::tickedAxis(int side) const {
+    const std::vector<int>& axes = slices_->shownAxes();
+    const bool hasTokens = side < std::ssize(axes) && facts().tokenAxes.contains(axes[side]);
+    return {(side == 0 ? rows_ : columns_).size, hasTokens ? &facts().tokens : nullptr};
+}
+
 void HeatMapPage::arrange() {
-    const double left = rows_.size > 1 ? widthOfTicks(rows_.size) : 0;
-    viewport_.setArea(QRectF(rect()).adjusted(left, 1, -uprightLegendWidth - 6, -heightOfTicks));
+    const double left = rows_.size > 1 ? widthOfTicks(tickedAxis(0)) : 0;
+    viewport_.setArea(
+        QRectF(rect()).adjusted(left, 1, -uprightLegendWidth - 6, -heightOfTicks(tickedAxis(1))));
 }
 
 void HeatMapPage::showPlane(std::int64_t start, int rowAxis, int columnAxis) {
@@ -139,17 +145,20 @@ QString HeatMapPage::readingAt(QPointF point) const {
     if (!cell)
         return {};
     QString text = describeCell(digest()->extents, *planes(), *cell);
-    if (facts().classes.empty() || digest()->extents != facts().extents)
+    if (digest()->extents != facts().extents)
         return text;
-    const std::int64_t position =
-        indexAtOffset(facts().extents, planes()->indexOf(*cell))[facts().classAxis()];
-    return text + " · " + QString::fromStdString(facts().classes[position]);
+    for (int axis = 0;
+         const std::int64_t position : indexAtOffset(facts().extents, planes()->indexOf(*cell))) {
+        if (const Texts* names = facts().namesAlong(axis++))
+            text += " · " + QString::fromStdString((*names)[position]);
+    }
+    return text;
 }
 
 void HeatMapPage::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     const PlanePlacement place = placement();
-    drawTicks(painter, place, rows_.size, columns_.size);
+    drawTicks(painter, place, tickedAxis(0), tickedAxis(1));
     if (!planes())
         return;
     const Planes& shown = *planes();

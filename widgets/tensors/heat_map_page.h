@@ -1,5 +1,6 @@
 #pragma once
 
+#include "widgets/tensors/heat_map_drawing.h"
 #include "widgets/tensors/plane_viewport.h"
 #include "widgets/tensors/tensor_page.h"
 
@@ -36,6 +37,7 @@ protected:
 
 private:
     void followAxes();
+    TickedAxis tickedAxis(int side) const; ///< 0 for the rows, and 1 for the columns.
     void arrange();
     void zoomBy(double factor, QPointF anchor);
     std::optional<std::int64_t> cellAt(QPointF point) const;

@@ -1,5 +1,6 @@
 #include "widgets/tensors/tensor_facts.h"
 
+#include "engine/data/inputs/text_inputs.h"
 #include "engine/ir/bodies.h"
 #include "engine/ops/builtin.h"
 #include "widgets/common/plain_text.h"
@@ -43,6 +44,43 @@ const ValueFacts* concreteFactsOf(const Document& document, const LiveRun& live,
     return facts && isConcrete(facts->type) ? facts : live.store().sized().analysis().factsOf(value);
 }
 
+/// An axis of another size in every run has tokens if its size is their number. If the model fixes that
+/// number, a last axis could as well hold features, unless it is one of a square.
+std::set<int> tokenAxesOf(const Document& document, Value value, const Extents& extents, std::int64_t count) {
+    const ValueFacts* facts = document.analysis().factsOf(value);
+    const Node* ids = textInputOf(document.graph());
+    const bool isFixed = ids && !ops::settingOf(*ids, "shape", Shape{Dim()}).empty() &&
+                         ops::settingOf(*ids, "shape", Shape{Dim()}).back().isKnown();
+    const int rank = static_cast<int>(extents.size());
+    std::set<int> axes;
+    for (int axis = rank > 1 ? 1 : 0; axis < rank; ++axis) {
+        const bool isKnown = facts && facts->type.rank() == rank && facts->type.shape[axis].isKnown();
+        const bool isLikely =
+            isFixed ? axis < rank - 1 || rank <= 2 || (rank == 4 && extents[2] == count) : !isKnown;
+        if (extents[axis] == count && isLikely)
+            axes.insert(axis);
+    }
+    return axes;
+}
+
+void addSoundAndPhoto(TensorFacts& facts, const Graph& graph, Value value) {
+    const bool isResult = std::ranges::any_of(
+        graph.nodesOf(own::output), [&](const Node* output) { return output->source(0) == Source(value); });
+    for (const OperatorName op : {own::input, own::output}) {
+        for (const Node* node : graph.nodesOf(op)) {
+            const auto rate = ops::settingOf<std::int64_t>(*node, "sample_rate");
+            const bool isOwn = node->id == value.node || node->source(0) == Source(value);
+            facts.isInModelOfSound = facts.isInModelOfSound || rate > 0;
+            if (isOwn && ops::settingOf<std::string>(*node, "sound") == "log-mel")
+                facts.isMel = true;
+            else if (isOwn && rate > 0)
+                facts.sampleRate = rate;
+            if (ops::isDrawnOnPhoto(ops::presentationOf(*node)))
+                facts.hasPhoto = isResult || (facts.isModelInput && facts.rank() == 4);
+        }
+    }
+}
+
 std::string outputPortName(const Document& document, Value value) {
     const Node& node = document.graph().node(value.node);
     if (node.outputCount() == 1)
@@ -59,16 +97,29 @@ std::string outputPortName(const Document& document, Value value) {
 
 int TensorFacts::classAxis() const { return rank() == 4 && extents[2] * extents[3] == 1 ? 1 : rank() - 1; }
 
+const Texts* TensorFacts::namesAlong(int axis) const {
+    if (axis >= 0 && axis == classAxis() && !classes.empty())
+        return &classes;
+    return tokenAxes.contains(axis) ? &tokens : nullptr;
+}
+
 TensorFacts tensorFactsOf(const Document& document, const LiveRun& live, const TensorRef& tensorRef,
                           ElementType element, const Extents& extents) {
     const auto* value = std::get_if<Value>(&tensorRef.source);
     TensorFacts facts{element, extents, value == nullptr, tensorRef.gradientOf.has_value()};
     if (const Tensor* stored = storedTensorOf(document, live, tensorRef); stored && !stored->type().isTable())
         facts.stored = *stored;
+    facts.tensorRef = tensorRef;
+    if (const std::optional<Capture>& capture = live.store().live().capture)
+        facts.tokens = capture->tokens;
     if (!value || extents.empty())
         return facts;
     const Graph& graph = document.graph();
     facts.isModelInput = graph.node(value->node).is(own::input);
+    if (!facts.tokens.empty())
+        facts.tokenAxes = tokenAxesOf(document, *value, extents, std::ssize(facts.tokens));
+    if (!facts.isGradient)
+        addSoundAndPhoto(facts, graph, *value);
     for (const Node* output : graph.nodesOf(own::output)) {
         if (!isScoredBy(graph, *output, *value))
             continue;

@@ -20,6 +20,16 @@ struct TensorFacts {
     bool reachesOutput = false;
     Texts classes;                ///< Empty, or a name for each index of classAxis().
     std::optional<Tensor> stored; ///< The document's own weight, if that is what is shown.
+    TensorRef tensorRef;
+    Texts tokens;            ///< Those of the sample that is shown.
+    std::set<int> tokenAxes; ///< The axes that have an index for each token.
+    bool isInModelOfSound = false;
+    std::int64_t sampleRate = 0; ///< Set for the waveform that the model takes or gives.
+    bool isMel = false;          ///< It is the log-mel features that the model takes.
+    bool hasPhoto = false; ///< It is a result, or the picture, of a model whose answers are drawn on that.
+
+    /// The names of an axis's indices: tokens or classes. Null if it has none.
+    const Texts* namesAlong(int axis) const;
 
     int rank() const { return static_cast<int>(extents.size()); }
 

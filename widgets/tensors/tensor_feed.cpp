@@ -107,8 +107,9 @@ void TensorFeed::refresh() {
     if (digest_) {
         leaf_ = digest_->leaf;
         const bool isStored = digest_->tableType.empty() && storedTensorOf(document_, live_, *tensorRef_);
+        const std::optional<Capture>& capture = live_.store().live().capture;
         if (!facts_ || facts_->element != digest_->element() || facts_->extents != digest_->extents ||
-            facts_->stored.has_value() != isStored)
+            facts_->stored.has_value() != isStored || (capture && capture->tokens != facts_->tokens))
             updateFacts(digest_->element(), digest_->extents);
     }
     emit changed();

@@ -22,7 +22,8 @@ TensorPanel::TensorPanel(Document& document, LiveRun& live)
       lossCaption_(makeSmallLabel("lossCaption")),
       buttons_(new QWidget),
       pin_(makeSmallButton("Pin", "Keep this tensor in view, whatever is selected")),
-      save_(makeSmallButton("Save…", "Save all of this tensor as .npy, .pb, .safetensors or CSV")) {
+      save_(makeSmallButton("Save…",
+                            "Save all of this tensor as .npy, .pb, .safetensors or CSV, or a sound as WAV")) {
     auto* heading = new QWidget;
     auto* row = new QHBoxLayout(heading);
     row->setContentsMargins(0, 0, 0, 0);

@@ -13,6 +13,8 @@
 #include "widgets/tensors/image_page.h"
 #include "widgets/tensors/maps_page.h"
 #include "widgets/tensors/non_finite_banner.h"
+#include "widgets/tensors/photo_page.h"
+#include "widgets/tensors/sound_page.h"
 #include "widgets/tensors/values_page.h"
 #include "widgets/tensors/view_chooser.h"
 #include "widgets/tensors/weight_edits.h"
@@ -83,7 +85,7 @@ TensorViewer::TensorViewer(Document& document, LiveRun& live, Form form, QWidget
       reading_(makeSmallLabel("reading", "")) {
     showsControls_->setCheckable(true);
     showsControls_->setChecked(form == Form::Panel);
-    createPages();
+    createPages(live);
     arrange(title, button);
 
     connect(&feed_, &TensorFeed::restarted, this, &TensorViewer::forget);
@@ -102,11 +104,18 @@ TensorViewer::TensorViewer(Document& document, LiveRun& live, Form form, QWidget
     refresh();
 }
 
-void TensorViewer::createPages() {
+void TensorViewer::createPages(LiveRun& live) {
     auto* maps = new MapsPage;
     auto* heatMap = new HeatMapPage;
     auto* values = new ValuesPage;
-    pages_ = {maps, new ImagePage, heatMap, values, new HistogramPage, new ClassesPage};
+    pages_ = {maps,
+              new ImagePage,
+              heatMap,
+              values,
+              new HistogramPage,
+              new ClassesPage,
+              new SoundPage(live),
+              new PhotoPage(live.store())};
     stack_->addWidget(hint_);
     for (TensorPage* each : pages_) {
         stack_->addWidget(each);
@@ -217,7 +226,7 @@ void TensorViewer::showView(ViewKind view, bool keepsViewState) {
         forget();
     view_ = view;
     const TensorFacts* facts = feed_.facts();
-    viewChooser_->showView(view, facts && facts->isWeight);
+    viewChooser_->showView(view, facts);
     if (facts && elementCount(facts->extents) > 0)
         page().setFacts(*facts, keepsViewState || page().facts().extents == facts->extents);
     refresh();
@@ -323,7 +332,8 @@ void TensorViewer::showParts() {
                                          each->needsControls());
     }
     options_->setEnabled(hasPage);
-    strip_->setVisible(hasPage && view_ != ViewKind::Histogram && height() >= leastHeightForStrip);
+    strip_->setVisible(hasPage && view_ != ViewKind::Histogram && view_ != ViewKind::Photo &&
+                       height() >= leastHeightForStrip);
 }
 
 /// The footer describes what is under the mouse pointer, or else shows the statistics.

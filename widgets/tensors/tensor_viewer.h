@@ -42,7 +42,7 @@ protected:
     void resizeEvent(QResizeEvent* event) override;
 
 private:
-    void createPages();
+    void createPages(LiveRun& live);
     void arrange(QWidget* title, QWidget* button);
     TensorPage& page() const { return *pages_.at(static_cast<std::size_t>(view_)); }
 

@@ -20,7 +20,10 @@ QVariant textColourOfValue(const Tensor& values, std::int64_t at) {
 
 void ValuesModel::setFacts(const TensorFacts& facts) {
     if (facts.extents == facts_.extents) {
-        if (std::exchange(facts_, facts).stored != facts.stored)
+        const TensorFacts before = std::exchange(facts_, facts);
+        if (before.tokens != facts.tokens && rowCount() > 0)
+            slideTo(bandStart_);
+        else if (before.stored != facts.stored)
             announceCells();
         return;
     }
@@ -115,12 +118,18 @@ QVariant ValuesModel::headerData(int section, Qt::Orientation orientation, int r
         return static_cast<int>((headsText ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
     if (role != Qt::DisplayRole || rowCount() == 0)
         return {};
+    const auto nameOf = [this](qsizetype axis, std::int64_t position) {
+        const bool isToken = facts_.tokenAxes.contains(static_cast<int>(axis));
+        return isToken
+                   ? QString("%1 %2").arg(position).arg(toQt(facts_.tokens.at(position)).replace('\n', "⏎"))
+                   : QString::number(position);
+    };
     if (orientation == Qt::Horizontal)
-        return isVector() ? "value" : QString::number(bandStart_.column + section);
+        return isVector() ? "value" : nameOf(facts_.rank() - 1, bandStart_.column + section);
     // A row is named by its index along every axis that does not run across.
     QStringList positions;
     for (const std::int64_t position : indexAtOffset(facts_.extents, offsetOf({bandStart_.row + section, 0})))
-        positions << QString::number(position);
+        positions << nameOf(positions.size(), position);
     return positions.first(positions.size() - (isVector() ? 0 : 1)).join(", ");
 }
 

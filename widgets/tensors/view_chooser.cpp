@@ -36,15 +36,20 @@ ViewChooser::ViewChooser(bool isCompact) {
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(0, 0, 0, 0);
     row->addWidget(control);
+    showView(ViewKind::Maps, nullptr);
 }
 
-void ViewChooser::showView(ViewKind view, bool isWeight) {
+void ViewChooser::showView(ViewKind view, const TensorFacts* facts) {
+    const bool isWeight = facts && facts->isWeight;
     constexpr auto maps = static_cast<int>(ViewKind::Maps);
     if (list_) {
         list_->setItemText(maps, titleOf(ViewKind::Maps, isWeight));
         list_->setCurrentIndex(static_cast<int>(view));
     } else {
         const QSignalBlocker quiet(tabs_);
+        for (const ViewKind each : viewKinds)
+            tabs_->setTabVisible(static_cast<int>(each),
+                                 each == view || (facts ? isOffered(each, *facts) : each < ViewKind::Sound));
         tabs_->setTabText(maps, titleOf(ViewKind::Maps, isWeight));
         tabs_->setCurrentIndex(static_cast<int>(view));
     }

@@ -15,7 +15,8 @@ class ViewChooser : public QWidget {
 
 public:
     explicit ViewChooser(bool isCompact);
-    void showView(ViewKind view, bool isWeight);
+    /// `facts` may be null.
+    void showView(ViewKind view, const TensorFacts* facts);
 
 signals:
     /// The user chose a view, which may be the view that is shown already.

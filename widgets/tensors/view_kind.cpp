@@ -20,6 +20,16 @@ bool looksLikePicture(const TensorFacts& facts) {
            (sizes[2] == 3 || (facts.isModelInput && facts.rank() == 4));
 }
 
+/// A waveform has one long axis, and a spectrogram has frequencies too.
+bool looksLikeSound(const TensorFacts& facts) {
+    constexpr std::int64_t mostValues = std::int64_t{1} << 24;
+    const std::int64_t leastLength = facts.isInModelOfSound ? 64 : 8'000;
+    const auto sides = std::ranges::count_if(facts.extents | std::views::drop(facts.rank() > 1 ? 1 : 0),
+                                             [](std::int64_t size) { return size > 1; });
+    return isFloat(facts.element) && !facts.isWeight && facts.classes.empty() && sides >= 1 && sides <= 2 &&
+           std::ranges::max(facts.extents) >= leastLength && elementCount(facts.extents) <= mostValues;
+}
+
 bool looksLikeScores(const TensorFacts& facts) {
     return !facts.classes.empty() ||
            (facts.reachesOutput && isFloat(facts.element) && facts.classAxis() <= 1 &&
@@ -29,11 +39,25 @@ bool looksLikeScores(const TensorFacts& facts) {
 } // namespace
 
 QString titleOf(ViewKind view, bool isWeight) {
-    constexpr std::array titles{"Maps", "Image", "Heat map", "Values", "Histogram", "Classes"};
+    constexpr std::array titles{"Maps",      "Image",   "Heat map", "Values",
+                                "Histogram", "Classes", "Sound",    "Photo"};
     return view == ViewKind::Maps && isWeight ? "Filters" : titles.at(static_cast<std::size_t>(view));
 }
 
+bool isOffered(ViewKind view, const TensorFacts& facts) {
+    if (view == ViewKind::Sound || view == ViewKind::Photo)
+        return suits(view, facts);
+    if (view == ViewKind::Image || view == ViewKind::Maps)
+        return suits(view, facts) ||
+               !suits(view == ViewKind::Image ? ViewKind::Sound : ViewKind::Photo, facts);
+    return true;
+}
+
 ViewKind suggestedView(const TensorFacts& facts) {
+    if (facts.hasPhoto && !facts.isModelInput)
+        return ViewKind::Photo;
+    if ((facts.sampleRate > 0 || facts.isMel) && suits(ViewKind::Sound, facts))
+        return ViewKind::Sound;
     if (!suits(ViewKind::HeatMap, facts))
         return ViewKind::Values;
     if (!facts.isGradient && looksLikeScores(facts))
@@ -48,13 +72,14 @@ ViewKind suggestedView(const TensorFacts& facts) {
 }
 
 bool suits(ViewKind view, const TensorFacts& facts) {
-    if (view == ViewKind::Values)
-        return true;
+    if (view == ViewKind::Values || view == ViewKind::Photo)
+        return view == ViewKind::Values || facts.hasPhoto;
     if (!isNumber(facts.element) || elementCount(facts.extents) <= 1)
         return false;
     switch (view) {
     case ViewKind::Maps: return hasPlanes(facts);
     case ViewKind::Image: return looksLikePicture(facts);
+    case ViewKind::Sound: return looksLikeSound(facts);
     case ViewKind::Classes: return facts.classAxis() <= 2 && !facts.isWeight;
     default: return true;
     }

@@ -42,6 +42,7 @@ void ConfusionPlot::follow() {
     }
     contents.columns = contents.rows;
     present(std::move(contents));
+    setHidden(results().test && !results().test->accuracy);
 }
 
 } // namespace ty::ui

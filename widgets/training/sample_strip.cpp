@@ -1,49 +1,50 @@
 #include "widgets/training/sample_strip.h"
 
-#include "widgets/charts/tensor_image.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
+#include "widgets/samples/sample_card.h"
 
+#include <QMouseEvent>
 #include <QPainter>
 
 namespace ty::ui {
-namespace {
-
-constexpr int cardSide = 56;
-constexpr int cardPitch = cardSide + 6;
-constexpr int cardCaptionHeight = 16;
-
-} // namespace
 
 SampleStrip::SampleStrip(const TrainingRun& training) : training_(training) {
     setAccessibleName("Samples");
-    setFixedHeight(cardSide + cardCaptionHeight);
+    setFixedHeight(cardHeight + cardCaptionHeight);
     connect(&training.store(), &ResultStore::trainingUpdated, this, &SampleStrip::redraw);
 }
 
+int SampleStrip::pitch() const { return widthOfCard(cards().empty() ? nullptr : cards().data()) + cardGap; }
+
+int SampleStrip::shownCount() const {
+    return std::min(static_cast<int>(cards().size()), (width() + cardGap) / pitch());
+}
+
+std::optional<int> SampleStrip::placeAt(QPointF point) const {
+    const int place = static_cast<int>(point.x()) / pitch();
+    return point.x() >= 0 && place < shownCount() ? std::optional(place) : std::nullopt;
+}
+
 void SampleStrip::paint(QPainter& painter) const {
-    for (int left = 0;
-         const SampleCard& card : training_.store().training().cards |
-                                      std::views::take((width() + cardPitch - cardSide) / cardPitch)) {
-        const QRect box(std::exchange(left, left + cardPitch), 0, cardSide, cardSide);
-        painter.fillRect(box, theme().field);
-        if (card.picture)
-            painter.drawImage(box, pictureImage(*card.picture));
-        else
-            drawLine(painter, box, toQt(card.place).section(": ", -1), uiFont(11), theme().text,
-                     Qt::AlignHCenter, Qt::ElideLeft);
-        drawLine(painter, QRectF(box.left(), cardSide, cardSide, cardCaptionHeight), toQt(card.label),
-                 uiFont(10), theme().mutedText, Qt::AlignHCenter);
+    for (int place = 0; place < shownCount(); ++place) {
+        const QRect box(place * pitch(), 0, pitch() - cardGap, cardHeight);
+        drawCard(painter, box, &cards()[place]);
+        drawLine(painter, QRectF(box.left(), cardHeight, box.width(), cardCaptionHeight),
+                 toQt(cards()[place].label), uiFont(10), theme().mutedText, Qt::AlignHCenter);
     }
 }
 
 QString SampleStrip::readingAt(QPointF point) const {
-    const int index = static_cast<int>(point.x()) / cardPitch;
-    if (point.x() < 0 || index >= std::min<std::int64_t>(std::ssize(training_.store().training().cards),
-                                                         (width() + cardPitch - cardSide) / cardPitch))
-        return {};
-    const SampleCard& card = training_.store().training().cards[index];
-    return toQt(card.label + "\n" + card.place).trimmed();
+    const std::optional<int> place = placeAt(point);
+    return place ? toQt(cards()[*place].label + "\n" + cards()[*place].place).trimmed() : QString();
+}
+
+void SampleStrip::mousePressEvent(QMouseEvent* event) {
+    std::vector<std::int64_t> samples;
+    std::ranges::transform(cards(), std::back_inserter(samples), &SampleCard::index);
+    if (const std::optional<int> place = placeAt(event->position()))
+        emit chosen(samples, *place);
 }
 
 } // namespace ty::ui

@@ -99,12 +99,14 @@ void TrainingForm::addRareFields(QGridLayout& grid) {
     QLineEdit* label = makeField({});
     label->setPlaceholderText("automatic");
     place(grid, "Labels", label, "A CSV column's name or number, an array's name, or a .npy file",
-          [label](TrainingOrder& order) { order.choices.label = label->text().trimmed().toStdString(); });
+          [label](TrainingOrder& order) {
+              order.choices.columns.label = label->text().trimmed().toStdString();
+          });
     QLineEdit* ignored = makeField({});
     ignored->setPlaceholderText("none");
     place(grid, "Ignore", ignored, "CSV columns to leave out, by name or number, with commas between them",
           [ignored](TrainingOrder& order) {
-              order.choices.ignored = split(ignored->text().toStdString(), ',');
+              order.choices.columns.ignored = split(ignored->text().toStdString(), ',');
           });
 }
 

@@ -4,16 +4,17 @@
 #include "widgets/common/plain_text.h"
 #include "widgets/common/small_controls.h"
 #include "widgets/common/theme.h"
+#include "widgets/samples/data_chooser.h"
 #include "widgets/training/branch_table.h"
 #include "widgets/training/confusion_plot.h"
 #include "widgets/training/curve_plot.h"
+#include "widgets/training/regression_plot.h"
 #include "widgets/training/routing_view.h"
 #include "widgets/training/sample_strip.h"
 #include "widgets/training/series_plot.h"
 #include "widgets/training/training_form.h"
 
 #include <QBoxLayout>
-#include <QFileInfo>
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
@@ -67,13 +68,9 @@ SeriesPlot* makeLossPartsPlot(const TrainingRun& training) {
 
 } // namespace
 
-TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
+TrainingPanel::TrainingPanel(TrainingRun& training)
     : training_(training),
-      samplePath_(std::move(samplePath)),
-      path_(samplePath_),
-      dataButtons_(new QWidget),
       preparations_(new QWidget),
-      dataName_(makeSmallLabel("dataName", "")),
       cardsTitle_(makeLabel({}, "muted")),
       form_(new TrainingForm),
       train_(new QPushButton),
@@ -90,14 +87,28 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
     error_->setTextInteractionFlags(Qt::TextSelectableByMouse);
     auto* curves = new QHBoxLayout;
     curves->addWidget(new CurvePlot(training, CurvePlot::Figure::Loss));
-    curves->addWidget(new CurvePlot(training, CurvePlot::Figure::Accuracy));
+    auto* accuracy = new CurvePlot(training, CurvePlot::Figure::Accuracy);
+    curves->addWidget(accuracy);
+    auto* regression = new QHBoxLayout;
+    for (const auto figure : {RegressionPlot::Figure::Predicted, RegressionPlot::Figure::Residual}) {
+        auto* plot = new RegressionPlot(training, figure);
+        regression->addWidget(plot);
+        connect(plot, &RegressionPlot::chosen, this,
+                [this](const QString& title, const std::vector<std::int64_t>& samples) {
+                    emit samplesChosen(title, samples, 0);
+                });
+    }
+    connect(&training.store(), &ResultStore::trainingUpdated, accuracy, [accuracy, &training] {
+        const std::optional<Evaluation>& test = training.store().training().test;
+        accuracy->setHidden(test && test->rmse);
+    });
     auto* confusion = new ConfusionPlot(training);
     auto* routing = new RoutingView(training);
     auto* content = new QWidget;
     content->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
     auto* column = new QVBoxLayout(content);
     column->setContentsMargins(14, 8, 14, 8);
-    column->addLayout(makeDataRow());
+    column->addWidget(new DataChooser(training.document(), "train", "Fashion-MNIST sample"));
     column->addWidget(form_);
     form_->addBesideMore(makePreparations());
     column->addLayout(makeButtonRow());
@@ -107,6 +118,7 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
     column->addWidget(makeLossPartsPlot(training), 1);
     column->addWidget(routing, 1);
     column->addWidget(confusion, 1);
+    column->addLayout(regression, 1);
     column->addWidget(cardsTitle_);
     auto* strip = new SampleStrip(training);
     column->addWidget(strip);
@@ -118,35 +130,22 @@ TrainingPanel::TrainingPanel(TrainingRun& training, QString samplePath)
         connect(grid, &SampleGrid::chosen, this,
                 [this, grid, strip](const QString& title, std::vector<std::int64_t> samples) {
                     chosenTitle_ = title;
+                    if (grid->hasFocus() && training_.state() == State::Idle) {
+                        ensureWidgetVisible(strip, 0, 0);
+                        emit samplesChosen(title, samples, 0);
+                    }
                     samples.resize(std::min(samples.size(), mostCardsAsked));
                     training_.show(std::move(samples));
-                    if (grid->hasFocus() && training_.state() == State::Idle)
-                        ensureWidgetVisible(strip, 0, 0);
                 });
     }
+    connect(strip, &SampleStrip::chosen, this,
+            [this](const std::vector<std::int64_t>& samples, std::int64_t shown) {
+                emit samplesChosen(chosenTitle_.isEmpty() ? "From the test" : chosenTitle_, samples, shown);
+            });
+    connect(&training.document(), &Document::dataChanged, this, &TrainingPanel::followData);
     connect(form_, &TrainingForm::edited, this, &TrainingPanel::followForm);
     connect(&training.store(), &ResultStore::trainingUpdated, this, &TrainingPanel::refresh);
     refresh();
-}
-
-QHBoxLayout* TrainingPanel::makeDataRow() {
-    auto* buttons = new QHBoxLayout(dataButtons_);
-    buttons->setContentsMargins({});
-    const auto add = [&](const QString& text, const QString& purpose, const std::function<void()>& choose) {
-        QToolButton* button = makeSmallButton(text, purpose);
-        connect(button, &QToolButton::clicked, this, choose, Qt::QueuedConnection);
-        buttons->addWidget(button);
-    };
-    add("Sample", "Use the Fashion-MNIST images that come with the program",
-        [this] { setData(samplePath_); });
-    add("File…", "Use a CSV table, or arrays", [this] { emit dataWanted(false); });
-    add("Folder…", "Use a folder of IDX files, arrays, or images by class",
-        [this] { emit dataWanted(true); });
-    dataName_->setFont(uiFont(13, QFont::Medium));
-    auto* row = new QHBoxLayout;
-    row->addWidget(dataName_, 1);
-    row->addWidget(dataButtons_);
-    return row;
 }
 
 QWidget* TrainingPanel::makePreparations() {
@@ -192,22 +191,32 @@ QHBoxLayout* TrainingPanel::makeButtonRow() {
     return row;
 }
 
-void TrainingPanel::setData(const QString& path) {
-    path_ = path;
-    begin(TrainingAction::Preview);
+/// Training sets the data that it ran on, and its results must then stay.
+void TrainingPanel::followData() {
+    const Path& path = training_.document().model().data.path;
+    const bool isOther = (path.empty() ? sampleDataName : path.native()) != training_.order().data;
+    if (isVisible() && (isOther || !training_.store().training().data))
+        begin(TrainingAction::Preview);
 }
 
 void TrainingPanel::showEvent(QShowEvent* event) {
     QScrollArea::showEvent(event);
-    if (training_.state() == State::Idle && !training_.store().training().data)
-        begin(TrainingAction::Preview);
+    if (training_.state() == State::Idle)
+        followData();
 }
 
 void TrainingPanel::begin(TrainingAction job) {
     try {
         TrainingOrder order = form_->order();
         order.job = job;
-        order.data = path_.toStdString();
+        const DataReference& chosen = training_.document().model().data;
+        order.data = chosen.path.empty() ? sampleDataName : chosen.path.native();
+        // The form's fields, where they are filled in, win over what the importer chose.
+        const ColumnChoices typed = std::exchange(order.choices.columns, chosen.columns);
+        if (!typed.label.empty())
+            order.choices.columns.label = typed.label;
+        if (!typed.ignored.empty())
+            order.choices.columns.ignored = typed.ignored;
         formError_.clear();
         chosenTitle_.clear();
         training_.start(std::move(order));
@@ -265,11 +274,8 @@ std::string TrainingPanel::stateText() const {
 
 void TrainingPanel::refresh() {
     const State state = training_.state();
-    const bool isBusy = state != State::Idle && training_.order().job != TrainingAction::Preview;
+    const bool isBusy = state != State::Idle && training_.document().isLocked();
     const bool hasRun = isBusy && state != State::Loading;
-    dataName_->setText(path_ == samplePath_ ? "Fashion-MNIST sample" : QFileInfo(path_).fileName());
-    dataName_->setToolTip(plainToolTip(path_));
-    dataButtons_->setEnabled(!isBusy);
     preparations_->setEnabled(!isBusy);
     form_->setRunning(isBusy);
     const char* steering = state == State::Paused ? "Resume" : "Pause";

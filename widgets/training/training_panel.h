@@ -18,20 +18,18 @@ class TrainingPanel : public QScrollArea {
     Q_OBJECT
 
 public:
-    /// `samplePath` is the data set that is selected at first.
-    TrainingPanel(TrainingRun& training, QString samplePath);
-
-    void setData(const QString& path);
+    /// A document without a data set trains on the Fashion-MNIST sample.
+    explicit TrainingPanel(TrainingRun& training);
 
 signals:
-    void dataWanted(bool isFolder);
+    void samplesChosen(const QString& title, const std::vector<std::int64_t>& samples, std::int64_t shown);
     void profileWanted();
 
 protected:
     void showEvent(QShowEvent* event) override;
 
 private:
-    QHBoxLayout* makeDataRow();
+    void followData();
     QWidget* makePreparations();
     QHBoxLayout* makeButtonRow();
     void begin(TrainingAction job);
@@ -41,12 +39,8 @@ private:
     std::string stateText() const;
 
     TrainingRun& training_;
-    QString samplePath_;
-    QString path_;
     std::string formError_;
-    QWidget* dataButtons_;
     QWidget* preparations_;
-    QLabel* dataName_;
     QLabel* cardsTitle_;
     QString chosenTitle_;
     TrainingForm* form_;

@@ -91,9 +91,12 @@ Tensor takeGiven(Graph& graph, NodeId input, Tensor given) {
 void takePictureSize(Graph& graph, NodeId input, const ops::PictureAxes& axes, const Tensor& files) {
     const Shape shape = *attributeOf<Shape>(graph.node(input), "shape");
     const std::array sides{axes.height, axes.width};
-    if (files.size() != 1 || (shape[axes.height].isKnown() && shape[axes.width].isKnown()))
+    if (files.size() != 1 || (shape[axes.height].isKnown() && shape[axes.width].isKnown()) ||
+        graph.node(input).attributes.contains("picture_size"))
         return;
-    const Extents own = decodePicture(files.values<std::string_view>()[0], 1).extents();
+    Sides own = sidesOfPicture(files.values<std::string_view>()[0]);
+    if (followsPictureSides(graph.node(input)))
+        own = scaledSides(own, resizingOf(graph.node(input), {}));
     double zoom = 1;
     for (const int side : {0, 1}) {
         if (shape[sides[side]].isKnown())
@@ -130,12 +133,14 @@ void bindDefaults(Graph& graph, const InputChoices& choices) {
     }
 }
 
+constexpr auto notNormalised = "not normalised";
+
 void noteUnusedPreprocessing(const Node& input, Assumptions& notes) {
     if (normalisesPixels(input))
         notes.push_back(
             {std::format("{}: these values are not pixels, so its scale, mean and deviation do not apply",
                          interfaceName(input)),
-             "not normalised"});
+             notNormalised});
 }
 
 /// Chooses the data for the Inputs that were given no tensor.
@@ -299,6 +304,9 @@ Feed feedOfStream(Graph& graph, const Registry& registry, InputChoices choices, 
         choices.tensors.insert(shared.begin(), shared.end());
         if (feed.samples.empty()) {
             feed = feedOfOneSize(graph, registry, choices, limits);
+            // The reader of the data has prepared a stream's samples.
+            std::erase_if(feed.assumptions,
+                          [](const Assumption& note) { return note.brief == notNormalised; });
             return std::exchange(feed.samples, {}).front();
         }
         Graph sized = open;
@@ -345,10 +353,20 @@ ops::PictureAxes requirePictureAxes(const Shape* shape) {
     return *axes;
 }
 
+Extents pictureSizesOf(const Node& input) {
+    const ops::PictureAxes axes =
+        withErrorContext(input.name, [&] { return requirePictureAxes(attributeOf<Shape>(input, "shape")); });
+    Graph alone;
+    const NodeId id = alone.add(
+        {.name = input.name, .op = input.op, .domain = input.domain, .attributes = input.attributes});
+    closeOpenDims(alone, 1);
+    return axes.sizesIn(toExtents(*attributeOf<Shape>(alone.node(id), "shape")));
+}
+
 void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples) {
     graph.update(input, [&](Node& node) {
         node.attributes["samples"] = samples;
-        for (const char* applied : {"scale", "mean", "deviation", "source"})
+        for (const char* applied : {"scale", "mean", "deviation", "channel_order", "source", "text"})
             node.attributes.erase(applied);
     });
 }

@@ -46,6 +46,9 @@ Tensor adaptedToInput(const Tensor& given, const Node& input);
 /// Throws Error, listing suitable shapes, if `shape` is null or is not an image's shape.
 ops::PictureAxes requirePictureAxes(const Shape* shape);
 
+/// The height, width and channels that the Input gives a picture, with usual sizes for those that are open.
+Extents pictureSizesOf(const Node& input);
+
 /// Stores samples that are already preprocessed on an Input, and removes its preprocessing attributes.
 void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples);
 

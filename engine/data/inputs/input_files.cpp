@@ -2,15 +2,18 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
+#include "engine/data/inputs/column_encoding.h"
 #include "engine/data/inputs/feed.h"
+#include "engine/data/inputs/sound_inputs.h"
 #include "engine/formats/csv.h"
-#include "engine/formats/csv_sheet.h"
-#include "engine/formats/text_file.h"
 #include "engine/io/tensor_file.h"
 #include "engine/media/image.h"
+#include "engine/media/sound.h"
 #include "engine/ops/control/interface.h"
+#include "engine/ops/control/preparation.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace ty {
 namespace {
@@ -82,13 +85,35 @@ InputData readPictures(const std::vector<Path>& given, const Progress& progress)
     return {Tensor::fromStrings({std::ssize(files)}, files), true, join(remarks, "; ")};
 }
 
+CsvTable encodedTable(const CsvSheet& sheet, const std::vector<std::size_t>& columns, const Node& input) {
+    const TableEncoding encoding = tableEncodingOf(input);
+    CellReader cells(sheet, columns, encoding);
+    const ElementType element = statedElement(input);
+    const Tensor values(element, {sheet.rowCount(), widthOf(encoding)}, [&](std::byte* data) {
+        sheet.forEachRow([&](const CsvRow& row) {
+            writeFeatures(
+                encoding, [&](std::size_t index) { return cells.read(row, index); }, element,
+                data + row.index * widthOf(encoding) * bytesOf(element));
+        });
+    });
+    return {values, join(cells.remarks(sheet), "; ")};
+}
+
 /// An Input that names its columns takes those, wherever the header has them.
 CsvTable tableFor(const Node& input, const std::string& content) {
-    if (const auto* names = attributeOf<Texts>(input, "columns"); names && !names->empty()) {
-        if (const CsvSheet sheet(content, *names); !sheet.header().empty())
-            return {sheet.numbers(sheet.require(*names), statedElement(input))};
-    }
-    return decodeCsv(content, statedElement(input));
+    const auto names = ops::settingOf<Texts>(input, "columns");
+    const TableEncoding encoding = isFloat(statedElement(input)) ? tableEncodingOf(input) : TableEncoding();
+    if (names.empty() && encoding.empty())
+        return decodeCsv(content, statedElement(input));
+    const CsvSheet sheet(TextFile::ofBytes(content), names);
+    const bool isNamed = !names.empty() && !sheet.header().empty();
+    std::vector<std::size_t> columns(sheet.width());
+    std::iota(columns.begin(), columns.end(), 0);
+    columns = isNamed ? sheet.require(names) : columns;
+    if (columns.size() == encoding.size())
+        return encodedTable(sheet, columns, input);
+    return isNamed ? CsvTable{sheet.numbers(columns, statedElement(input))}
+                   : decodeCsv(content, statedElement(input));
 }
 
 /// As samples, a table may have rows for several batches.
@@ -115,16 +140,25 @@ InputData readData(const std::vector<Path>& paths, const Node& input, bool asSam
     const bool takesStrings = statedElement(input) == ElementType::String;
     const Path& path = paths.front();
     if (paths.size() > 1 || isFolder(path) || (isPictureFile(path) && !takesStrings)) {
+        ops::requireKnownPreparation(input);
         InputData data = readPictures(paths, progress);
         data.arePictures = !takesStrings;
+        return data;
+    }
+    if (isSoundFile(path) && !takesStrings) {
+        const SoundEncoder encoder(input);
+        InputData data;
+        data.tensor =
+            withErrorContext(path.string(), [&] { return encoder.encode(readFile(path), &data.remark); });
         return data;
     }
     if (isCsvFile(path) || (extensionOf(path) == ".txt" && !takesStrings))
         return withErrorContext(path.string(), [&] { return readCsvInput(path, input, asSamples); });
     if (!takesStrings && !isInputData(path) && std::filesystem::exists(path))
-        fail("{}: an input must be a .npy, .npz, .safetensors, .pb or CSV file, a {} image, or a folder of "
+        fail("{}: an input must be a .npy, .npz, .safetensors, .pb or CSV file, {} sound, a {} image, or a "
+             "folder of "
              "images",
-             path.string(), imageFormats);
+             path.string(), soundFormats, imageFormats);
     return {loadTensor(path, expectedInFile(input), interfaceName(input))};
 }
 
@@ -148,7 +182,7 @@ bool isPictureFile(const Path& path) {
     return std::ranges::count(extensions, extensionOf(path)) > 0;
 }
 
-std::vector<Path> picturesInFolder(const Path& folder) {
+std::vector<Path> filesInFolder(const Path& folder, const std::function<bool(const Path&)>& isWanted) {
     std::vector<Path> paths;
     std::error_code failure;
     std::set entered{realPath(folder)};
@@ -159,19 +193,25 @@ std::vector<Path> picturesInFolder(const Path& folder) {
         if (entry->path().filename().string().starts_with('.') ||
             (isFolder(entry->path()) && !entered.insert(realPath(entry->path())).second))
             entry.disable_recursion_pending();
-        else if (!isFolder(entry->path()) && holdsPicture(entry->path()))
+        else if (!isFolder(entry->path()) && isWanted(entry->path()))
             paths.push_back(entry->path());
     }
     if (failure)
         fail("{}: cannot list it: {}", folder.string(), failure.message());
-    if (paths.empty())
-        fail("{}: this folder holds no {} image", folder.string(), imageFormats);
     std::ranges::sort(paths);
     return paths;
 }
 
+std::vector<Path> picturesInFolder(const Path& folder) {
+    std::vector<Path> paths = filesInFolder(folder, holdsPicture);
+    if (paths.empty())
+        fail("{}: this folder holds no {} image", folder.string(), imageFormats);
+    return paths;
+}
+
 bool isInputData(const Path& path) {
-    return isTensorFile(path) || isPictureFile(path) || extensionOf(path) == ".txt" || isFolder(path);
+    return isTensorFile(path) || isPictureFile(path) || isSoundFile(path) || extensionOf(path) == ".txt" ||
+           isFolder(path);
 }
 
 InputData readInput(const std::vector<Path>& paths, const Node& input, const Progress& progress) {
@@ -204,22 +244,6 @@ std::vector<const Node*> otherInputsIn(const Path& file, const Graph& graph, con
                std::ranges::count(names, interfaceName(*other)) == 0;
     });
     return inputs;
-}
-
-Texts readClassNames(const Path& path) {
-    return withErrorContext(path.string(), [&] {
-        std::string text = decodeText(readFile(path));
-        rejectKnownWrongFormats(text);
-        if (text.find('\0') != std::string::npos)
-            fail("it is not text");
-        if (text.find('\n') == std::string::npos)
-            std::ranges::replace(text, '\r', '\n');
-        Texts names = split(trimmed(text), '\n');
-        std::erase(names, "");
-        if (names.empty())
-            fail("it holds no names");
-        return names;
-    });
 }
 
 } // namespace ty

@@ -4,8 +4,8 @@
 #include "engine/core/progress.h"
 #include "engine/ir/graph.h"
 
-/// These functions read the files that a user gives to an Input: a tensor file, images or a folder of images.
-/// Errors name the file.
+/// These functions read the files that a user gives to an Input: a tensor file, sound, images or a folder of
+/// images. Errors name the file.
 namespace ty {
 
 struct InputData {
@@ -22,6 +22,9 @@ bool isPictureFile(const Path& path);
 bool isInputData(const Path& path);
 
 /// Searches recursively, and sorts by path. Hidden files are left out, such as the ._ files that macOS adds.
+std::vector<Path> filesInFolder(const Path& folder, const std::function<bool(const Path&)>& isWanted);
+
+/// Throws Error if there are none.
 std::vector<Path> picturesInFolder(const Path& folder);
 
 /// `paths` may have several entries only for images. A CSV table is arranged in the Input's shape.
@@ -33,8 +36,5 @@ InputData readSamples(const std::vector<Path>& paths, const Node& input, const P
 
 /// The other Inputs whose names match arrays in the file, such as the attention mask in a tokenizer's output.
 std::vector<const Node*> otherInputsIn(const Path& file, const Graph& graph, const Node& input);
-
-/// Reads a text file that has one class name on each line.
-Texts readClassNames(const Path& path);
 
 } // namespace ty

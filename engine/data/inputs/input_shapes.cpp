@@ -4,10 +4,13 @@
 #include "engine/core/error.h"
 #include "engine/core/size_expression.h"
 #include "engine/core/text.h"
+#include "engine/data/inputs/pixels.h"
 #include "engine/ops/common/picture_axes.h"
 #include "engine/ops/control/interface.h"
+#include "engine/ops/control/preparation.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ty {
 namespace {
@@ -58,6 +61,25 @@ Shape statedDimsOf(const Graph& graph) {
 /// A mask of "past_length + 1" says that the decoder was exported for one new token.
 bool isPastPlusOne(const Dim& dim) { return symbolHas(dim, {"past"}) && dim.symbol().ends_with("+ 1"); }
 
+/// The height or width that the Input's settings give a picture, if `axis` is one of those.
+std::optional<std::int64_t> statedSideOf(const Node& input, std::size_t axis) {
+    const std::optional<ops::PictureAxes> axes = ops::pictureAxesOf(*attributeOf<Shape>(input, "shape"));
+    if (!axes || (!std::cmp_equal(axis, axes->height) && !std::cmp_equal(axis, axes->width)))
+        return std::nullopt;
+    const std::size_t side = std::cmp_equal(axis, axes->height) ? 0 : 1;
+    if (const auto sides = ops::settingOf<Integers>(input, "picture_size");
+        sides.size() == 2 && sides[side] > 0)
+        return sides[side];
+    if (!ops::holdsPictureFiles(input) || !followsPictureSides(input))
+        return std::nullopt;
+    try {
+        const std::string_view file = attributeOf<Tensor>(input, "samples")->values<std::string_view>()[0];
+        return scaledSides(sidesOfPicture(file), resizingOf(input, {}))[side];
+    } catch (const Error&) {
+        return std::nullopt; // The run reports a damaged picture.
+    }
+}
+
 void closeOpenLength(Graph& graph, NodeId input, Assumptions& notes) {
     const auto* count = attributeOf<std::int64_t>(graph.node(input), "entries");
     if (!count || *count != ops::anyNumberOfEntries)
@@ -103,6 +125,8 @@ DimSizes dimsOfShapes(const std::vector<const Node*>& inputs, const InputShapes&
 std::optional<std::int64_t> sampledSize(const Node& input, std::size_t axis) {
     const Shape& shape = *attributeOf<Shape>(input, "shape");
     const auto* samples = attributeOf<Tensor>(input, "samples");
+    if (const std::optional<std::int64_t> side = statedSideOf(input, axis))
+        return side;
     // A lone axis is more often a signal than a batch of single numbers.
     if (!samples || ops::holdsPictureFiles(input) || !ops::samplesFit(*samples, shape) ||
         (axis == 0 && isBatchAxis(shape, axis) &&

@@ -34,8 +34,8 @@ std::string nameOfDim(const Node& input, std::size_t axis);
 /// The sizes that these shapes give to the open dimensions of `inputs`.
 DimSizes dimsOfShapes(const std::vector<const Node*>& inputs, const InputShapes& shapes);
 
-/// The size that the Input's stored samples have along an axis. Empty for the batch axis, since batches of
-/// any size are cut from the samples.
+/// The size that the Input's stored samples have along an axis, or that it gives pictures. Empty for the
+/// batch axis, since batches of any size are cut from the samples.
 std::optional<std::int64_t> sampledSize(const Node& input, std::size_t axis);
 
 void setInputShape(Graph& graph, NodeId input, const Shape& shape);

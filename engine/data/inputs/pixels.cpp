@@ -4,6 +4,7 @@
 #include "engine/core/strided_walk.h"
 #include "engine/data/inputs/seeded_data.h"
 #include "engine/ops/control/interface.h"
+#include "engine/ops/control/preparation.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,21 +20,11 @@ constexpr std::int64_t thumbnailSide = 64;
 Tensor levelTable(const Node& input, std::int64_t channels) {
     const ElementType element = ops::statedElement(input);
     const bool isWhole = !isFloat(element) && !isLowBitFloat(element);
-    const auto* scale = attributeOf<float>(input, "scale");
-    const auto perChannel = [&](const char* name, double fallback) {
-        const auto* list = attributeOf<Reals>(input, name);
-        if (!list || list->size() < 2)
-            return std::vector<double>(channels, list && !list->empty() ? list->front() : fallback);
-        if (std::ssize(*list) != channels)
-            fail("its {} has {} numbers, for {} channels", name, list->size(), channels);
-        return std::vector<double>(list->begin(), list->end());
-    };
-    const std::vector<double> means = perChannel("mean", 0);
-    const std::vector<double> deviations = perChannel("deviation", 1);
+    const PixelNormalisation rule = normalisationOf(input, channels);
     return Tensor::generate(element, {channels, pixelLevels}, [&](std::int64_t at) {
         const auto level = static_cast<double>(at % pixelLevels);
-        const double scaled = scale ? level * *scale : level / (isWhole ? 1 : 255);
-        const double exact = (scaled - means[at / pixelLevels]) / deviations[at / pixelLevels];
+        const double exact =
+            (level * rule.scale - rule.means[at / pixelLevels]) / rule.deviations[at / pixelLevels];
         const double value = isWhole ? std::nearbyint(exact) : exact;
         if (value < rangeOf(element).first || value > rangeOf(element).second)
             fail("a pixel of {} becomes {}, which {} cannot hold; set the Input's scale or mean", level,
@@ -42,13 +33,64 @@ Tensor levelTable(const Node& input, std::int64_t channels) {
     });
 }
 
+Tensor withChannelsReversed(const Tensor& pixels, int axis) {
+    Extents strides = rowMajorStrides(pixels.extents());
+    const std::byte* start = pixels.bytes().data() + (pixels.extents()[axis] - 1) * strides[axis];
+    strides[axis] = -strides[axis];
+    return {
+        pixels.type(), [&](std::byte* data) {
+            StridedWalk<1>(pixels.extents(), {strides}).run([&](const auto& at) { *data++ = start[at[0]]; });
+        }};
+}
+
 } // namespace
 
-PictureFit fitOf(const Node& input) {
-    const auto* name = attributeOf<std::string>(input, "resize");
-    if (!name || *name == "stretch")
-        return PictureFit::Stretch;
-    return *name == "crop" ? PictureFit::Crop : PictureFit::Letterbox;
+Resizing resizingOf(const Node& input, Sides target) {
+    const auto says = [&](const char* name, std::string_view value) {
+        return ops::settingOf<std::string>(input, name) == value;
+    };
+    const PictureFit other = says("resize", "letterbox") ? PictureFit::Letterbox : PictureFit::Stretch;
+    Resizing resizing{says("resize", "crop") ? PictureFit::Crop : other,
+                      says("filter", "bicubic") ? PictureFilter::Bicubic : PictureFilter::Bilinear,
+                      ops::settingOf<std::int64_t>(input, "short_side"),
+                      ops::settingOf<std::int64_t>(input, "long_side"), says("crop_rounding", "down")};
+    // The decimal that was written decides the rounding, and not the f32 nearest to it.
+    const std::optional<double> share =
+        parseNumber<double>(std::format("{}", ops::settingOf(input, "crop_fraction", 0.F)));
+    if (resizing.fit == PictureFit::Crop && resizing.shortSide == 0 && share && *share >= 0.1)
+        resizing.shortSide =
+            static_cast<std::int64_t>(static_cast<double>(std::ranges::max(target)) / *share);
+    return resizing;
+}
+
+bool followsPictureSides(const Node& input) {
+    const auto shape = ops::settingOf<Shape>(input, "shape");
+    const std::optional<ops::PictureAxes> axes = ops::pictureAxesOf(shape);
+    const Resizing resizing = resizingOf(input, {});
+    return axes && !shape[axes->height].isKnown() && !shape[axes->width].isKnown() &&
+           resizing.shortSide > 0 && resizing.fit == PictureFit::Stretch;
+}
+
+Tensor pictureFor(const Node& input, std::string_view file, const Extents& sizes) {
+    const Sides target{sizes[0], sizes[1]};
+    return resizedPicture(decodePicture(file, sizes[2]), target, resizingOf(input, target));
+}
+
+PixelNormalisation normalisationOf(const Node& input, std::int64_t channels) {
+    const ElementType element = ops::statedElement(input);
+    const bool isBgr = channels == 3 && ops::settingOf<std::string>(input, "channel_order") == "bgr";
+    const auto perChannel = [&](const char* name, double fallback) {
+        const auto list = ops::settingOf<Reals>(input, name);
+        if (list.size() < 2)
+            return std::vector<double>(channels, list.empty() ? fallback : list.front());
+        if (std::ssize(list) != channels)
+            fail("its {} has {} numbers, for {} channels", name, list.size(), channels);
+        return isBgr ? std::vector<double>(list.rbegin(), list.rend())
+                     : std::vector<double>(list.begin(), list.end());
+    };
+    const auto* scale = attributeOf<float>(input, "scale");
+    const double usual = isFloat(element) || isLowBitFloat(element) ? 1.0 / 255 : 1;
+    return {scale ? *scale : usual, perChannel("mean", 0), perChannel("deviation", 1), isBgr};
 }
 
 Extents pictureStrides(const ops::PictureAxes& axes, const Extents& extents) {
@@ -60,21 +102,20 @@ Extents pictureStrides(const ops::PictureAxes& axes, const Extents& extents) {
 
 const std::vector<Tensor>& PictureCache::pictures(const Node& input, const Tensor& files, std::int64_t count,
                                                   const Extents& sizes) {
-    const std::string key =
-        std::format("{} {} {}", files.contentHash(), toString(sizes), static_cast<int>(fitOf(input)));
+    const std::string key = std::format("{} {}", files.contentHash(), toString(sizes));
+    const Resizing resizing = resizingOf(input, {sizes[0], sizes[1]});
     Entry& entry = entries_[input.id];
-    if (entry.key != key)
-        entry = {key};
-    while (std::ssize(entry.pictures) < count) {
-        const Tensor whole = decodePicture(files.values<std::string_view>()[entry.pictures.size()], sizes[2]);
-        entry.pictures.push_back(resizedPicture(whole, sizes[0], sizes[1], fitOf(input)));
-    }
+    if (entry.key != key || entry.resizing != resizing)
+        entry = {key, resizing};
+    while (std::ssize(entry.pictures) < count)
+        entry.pictures.push_back(
+            pictureFor(input, files.values<std::string_view>()[entry.pictures.size()], sizes));
     return entry.pictures;
 }
 
 bool normalisesPixels(const Node& input) {
     return input.attributes.contains("scale") || input.attributes.contains("mean") ||
-           input.attributes.contains("deviation");
+           input.attributes.contains("deviation") || input.attributes.contains("channel_order");
 }
 
 Tensor normalisedPixels(const Tensor& pixels, const Node& input, std::optional<int> channelAxis) {
@@ -86,7 +127,10 @@ Tensor normalisedPixels(const Tensor& pixels, const Node& input, std::optional<i
         tableStrides[*channelAxis] = pixelLevels;
     const std::size_t size = bytesOf(table.element());
     const std::byte* levels = table.bytes().data();
-    const std::uint8_t* next = pixels.values<std::uint8_t>().data();
+    const Tensor ordered = channelAxis && normalisationOf(input, channels).isBgr
+                               ? withChannelsReversed(pixels, *channelAxis)
+                               : pixels;
+    const std::uint8_t* next = ordered.values<std::uint8_t>().data();
     return {table.element(), extents, [&](std::byte* data) {
                 StridedWalk<1>(extents, {tableStrides}).run([&](const auto& at) {
                     data = std::copy_n(levels + (at[0] + *next++) * size, size, data);
@@ -116,6 +160,19 @@ std::vector<Tensor> pictureBatches(const Tensor& files, const Node& input, const
         batches.push_back(normalisedPixels(pixels, input, axes.channels));
     }
     return batches;
+}
+
+Tensor pictureInBatch(const Tensor& batch, const Node& input, const ops::PictureAxes& axes) {
+    const Extents sizes = axes.sizesIn(batch.extents());
+    const Extents strides = pictureStrides(axes, batch.extents());
+    const PixelNormalisation rule = normalisationOf(input, sizes[2]);
+    return Tensor::generate(ElementType::U8, {sizes[0], sizes[1], 3}, [&](std::int64_t at) {
+        const std::int64_t channel = sizes[2] < 3 ? 0 : rule.isBgr ? 2 - at % 3 : at % 3;
+        const double value =
+            batch.at(at / 3 / sizes[1] * strides[0] + at / 3 % sizes[1] * strides[1] + channel * strides[2]);
+        const double level = (value * rule.deviations[channel] + rule.means[channel]) / rule.scale;
+        return level > 0 ? std::min(std::round(level), 255.0) : 0;
+    });
 }
 
 Tensor thumbnailOf(const Tensor& batch, const ops::PictureAxes& axes) {

@@ -5,6 +5,7 @@
 #include "engine/data/inputs/pixels.h"
 #include "engine/ir/imported.h"
 #include "engine/ops/control/interface.h"
+#include "engine/ops/control/preparation.h"
 
 namespace ty {
 namespace {
@@ -19,23 +20,45 @@ bool takesColour(const Node& input) {
 
 const std::vector<Preprocessing>& usualPreprocessings() {
     constexpr float toUnit = 1.0F / 255;
-    static const std::vector<Preprocessing> all{{"unit", "0 to 1", toUnit},
-                                                {"imagenet",
-                                                 "ImageNet's mean and deviation",
-                                                 toUnit,
-                                                 {0.485F, 0.456F, 0.406F},
-                                                 {0.229F, 0.224F, 0.225F}},
-                                                {"raw", "0 to 255"},
-                                                {"signed", "−1 to 1", toUnit, {0.5F}, {0.5F}},
-                                                {"clip",
-                                                 "CLIP's mean and deviation",
-                                                 toUnit,
-                                                 {0.48145466F, 0.4578275F, 0.40821073F},
-                                                 {0.26862954F, 0.26130258F, 0.27577711F}}};
+    const Reals mean{0.485F, 0.456F, 0.406F};
+    const Reals deviation{0.229F, 0.224F, 0.225F};
+    const auto cropped = [](const char* filter) -> Attributes {
+        return {{"resize", std::string("crop")}, {"crop_fraction", 0.875F}, {"filter", std::string(filter)}};
+    };
+    static const std::vector<Preprocessing> all{
+        {"unit", "0 to 1", toUnit},
+        {"imagenet", "ImageNet's mean and deviation", toUnit, mean, deviation},
+        {"raw", "0 to 255"},
+        {"signed", "−1 to 1", toUnit, {0.5F}, {0.5F}},
+        {"clip",
+         "CLIP's mean and deviation",
+         toUnit,
+         {0.48145466F, 0.4578275F, 0.40821073F},
+         {0.26862954F, 0.26130258F, 0.27577711F}},
+        {"torchvision", "imagenet on the middle 87.5%", toUnit, mean, deviation, cropped("bilinear")},
+        {"timm", "the same with a bicubic filter", toUnit, mean, deviation, cropped("bicubic")},
+        {"detr",
+         "imagenet with a short side of 800",
+         toUnit,
+         mean,
+         deviation,
+         {{"short_side", std::int64_t{800}}, {"long_side", std::int64_t{1'333}}}},
+        {"yolo", "unit between grey bars", toUnit, {}, {}, {{"resize", std::string("letterbox")}}},
+        {"caffe",
+         "BGR less ImageNet's mean",
+         1,
+         {123.68F, 116.779F, 103.939F},
+         {},
+         {{"channel_order", std::string("bgr")}}}};
     return all;
 }
 
 void setPreprocessing(Node& input, const Preprocessing& preprocessing) {
+    input.attributes.erase("channel_order");
+    for (const AttributeSpec& spec :
+         preprocessing.others.empty() ? std::vector<AttributeSpec>() : ops::pictureAttributes())
+        input.attributes.erase(spec.name);
+    input.attributes.insert(preprocessing.others.begin(), preprocessing.others.end());
     input.attributes["scale"] = preprocessing.scale;
     for (const auto& [name, numbers] :
          {std::pair{"mean", preprocessing.mean}, {"deviation", preprocessing.deviation}}) {
@@ -46,12 +69,14 @@ void setPreprocessing(Node& input, const Preprocessing& preprocessing) {
 }
 
 const Preprocessing* preprocessingOf(const Node& input) {
-    const auto found = std::ranges::find_if(usualPreprocessings(), [&](const Preprocessing& usual) {
+    // The later presets say more.
+    const auto presets = usualPreprocessings() | std::views::reverse;
+    const auto found = std::ranges::find_if(presets, [&](const Preprocessing& usual) {
         Node set = input;
         setPreprocessing(set, usual);
         return set.attributes == input.attributes;
     });
-    return found == usualPreprocessings().end() ? nullptr : &*found;
+    return found == presets.end() ? nullptr : &*found;
 }
 
 void applyPreprocessing(Graph& graph, std::string_view name) {
@@ -76,6 +101,7 @@ bool leavesPixelsUnstated(const Node& input) {
 }
 
 void requireStatedPreprocessing(const Graph& graph, const Node& input) {
+    ops::requireKnownPreparation(input);
     if (leavesPixelsUnstated(input) && hasImportedNodes(graph))
         fail("{}: the model does not say how pixels become its numbers, and the answers depend on that; give "
              "--preprocess {}, or set the Input's Pixels in the window",

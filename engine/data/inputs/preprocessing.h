@@ -2,7 +2,7 @@
 
 #include "engine/ir/graph.h"
 
-/// A named preset for normalising pixels, such as ImageNet's.
+/// A named preset for turning pictures into numbers, such as ImageNet's.
 namespace ty {
 
 struct Preprocessing {
@@ -11,11 +11,12 @@ struct Preprocessing {
     float scale = 1;
     Reals mean;
     Reals deviation;
+    Attributes others; ///< Such as how pictures are resized. If there are none, the Input keeps its own.
 };
 
 const std::vector<Preprocessing>& usualPreprocessings();
 
-/// Replaces an Input's scale, mean and deviation.
+/// Replaces an Input's scale, mean and deviation, and the rest if the preset has them.
 void setPreprocessing(Node& input, const Preprocessing& preprocessing);
 
 /// The preset that matches the Input's attributes, or null if none does.

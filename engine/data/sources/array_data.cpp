@@ -125,7 +125,7 @@ bool isArrayFile(const Path& path) {
 
 DataSet readArrays(const Path& source, const std::vector<Path>& files, const DataRequest& request) {
     const std::vector<Node>& inputs = request.model.inputs;
-    const std::string& label = request.choices.label;
+    const std::string& label = request.choices.columns.label;
     const ArrayChooser arrays(source, files);
     std::vector<PartName> parts{PartName::Training, PartName::None, PartName::Test, PartName::Validation};
     std::erase_if(parts, [&](PartName part) {

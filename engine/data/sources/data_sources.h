@@ -3,8 +3,9 @@
 #include "engine/data/data_set.h"
 #include "engine/data/model_needs.h"
 
-/// These are the readers behind openDataSet(), which fills in each part's `samples` afterwards. A reader that
-/// takes the DataSet sets its names from the first part, and uses the same names for the second.
+/// These are the readers behind openDataSet(), which fills in each part's `samples` afterwards, unless the
+/// reader has. A reader that takes the DataSet sets its names from the first part, and uses the same names
+/// for the second.
 namespace ty {
 
 struct DataRequest {
@@ -36,8 +37,18 @@ DataPart readSampleFiles(const std::vector<Path>& files, const DataRequest& requ
 /// One or two tables. The second may be empty.
 DataSet readTables(const Path& first, const Path& second, const DataRequest& request);
 
-/// Reads a folder of images, or a folder that has a subfolder of images for each class.
-DataPart readImagePart(const Path& folder, const Node& input, DataSet& data);
+/// Reads one image or sound, a folder of them, or a folder that has a subfolder of them for each class.
+DataPart readMediaPart(const Path& path, const ModelNeeds& model, DataSet& data);
+
+/// Reads a text file: as windows of tokens for a model that predicts the next one, and else a sample a line.
+DataSet readPlainText(const Path& path, const DataRequest& request);
+
+/// The samples, in order, that are held out for testing if the data has no test part.
+std::vector<std::int64_t> samplesSetAside(std::int64_t count, const DataChoices& choices);
+
+/// A column for an Input that the data says nothing of. Every sample gets the Input's own stored value, or
+/// ones if it is a mask. Throws Error for any other Input.
+Column constantColumnFor(const Node& input, const Column& like);
 
 /// Renumbers the labels so that each class gets the index that the model has for the same name.
 void matchClasses(DataSet& data, const DataRequest& request, bool isOrderStated);

@@ -154,7 +154,7 @@ bool areSampleFiles(const std::vector<Path>& files, const DataRequest& request) 
 
 DataPart readSampleFiles(const std::vector<Path>& files, const DataRequest& request) {
     const std::vector<Node>& inputs = request.model.inputs;
-    const std::string& label = request.choices.label;
+    const std::string& label = request.choices.columns.label;
     std::vector<FileColumn> columns;
     std::generate_n(std::back_inserter(columns), inputs.size(),
                     [&] { return FileColumn(files[0].parent_path()); });

@@ -1,125 +1,93 @@
 // The reader of CSV tables that have a sample on each row.
 
-#include "engine/core/error.h"
-#include "engine/core/text.h"
-#include "engine/data/sources/table_layout.h"
-#include "engine/formats/csv_numbers.h"
-#include "engine/ops/control/interface.h"
+#include "engine/data/sources/table_data.h"
+
+#include "engine/data/sources/text_data.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace ty {
 namespace {
 
-/// The class names in a label column. Empty if most labels are numbers, in which case any words among them
-/// are reported later as errors.
-Texts classesIn(const CsvSheet& sheet, std::size_t column, const ModelNeeds& model) {
-    constexpr std::size_t mostRareClasses = 20;
-    const std::vector<CsvRow>& rows = sheet.rows();
-    if (2 * std::ranges::count_if(rows, [&](const CsvRow& row) { return isCsvNumber(row.cells[column]); }) >
-        std::ssize(rows))
-        return {};
-    std::set<std::string> seen;
-    for (const CsvRow& row : rows)
-        seen.insert(row.cells[column]);
-    const bool areModels =
-        std::ranges::count(model.classes, *seen.begin()) > 0 || std::ssize(seen) == model.classCount;
-    if (seen.size() > mostRareClasses && 2 * seen.size() > rows.size() && !areModels)
-        fail(
-            "{} has {} different texts in {}, so it holds no classes; name the label with --label, and leave "
-            "this column out with --ignore",
-            sheet.describe(column), formatCount(std::ssize(seen)), formatCount(std::ssize(rows), "row"));
-    return {seen.begin(), seen.end()};
+Table openTable(const Path& path, const DataRequest& request, const TableLayout* training) {
+    CsvSheet sheet(TextFile::open(path, request.choices.columns.encoding),
+                   expectedColumnNames(request, training));
+    TableLayout layout = layoutOf(sheet, request, training);
+    return {path, std::move(sheet), std::move(layout)};
 }
 
-/// Labels that are words become the numbers of their classes.
-void numberLabels(CsvSheet& sheet, std::size_t column, const Texts& classes) {
-    for (std::size_t at = 0; at < sheet.rows().size(); ++at) {
-        const CsvRow& row = sheet.rows()[at];
-        if (row.cells[column].empty())
-            fail("line {} has no label", row.line);
-        if (classes.empty())
-            continue;
-        const auto found = std::ranges::lower_bound(classes, row.cells[column]);
-        if (found == classes.end() || *found != row.cells[column])
-            fail("line {} has the label '{}', which no training sample has", row.line, row.cells[column]);
-        sheet.setCell(at, column, std::to_string(found - classes.begin()));
-    }
-}
-
-DataPart partOf(const CsvSheet& sheet, const TableLayout& layout, const Path& path, const Node& input) {
-    std::vector<std::size_t> columns = layout.features;
-    if (layout.label)
-        columns.push_back(*layout.label);
-    for (const std::size_t column : layout.features) {
-        if (std::ranges::none_of(sheet.rows(),
-                                 [&](const CsvRow& row) { return isCsvNumber(row.cells[column]); }))
-            fail("{} holds no numbers; leave it out with --ignore, or name it with --label",
-                 sheet.describe(column));
-    }
-    // Ids past 2^24 need more digits than f32 has.
-    const ElementType element =
-        ops::statedElement(input) == ElementType::F32 ? ElementType::F32 : ElementType::F64;
-    const Tensor table = sheet.numbers(columns, element);
-    const auto lines = std::make_shared<std::vector<std::int64_t>>();
-    std::ranges::transform(sheet.rows(), std::back_inserter(*lines), &CsvRow::line);
-    const auto columnFrom = [&](std::int64_t first, const Extents& extents) {
-        const std::int64_t width = elementCount(extents) / extents[0];
-        Column column =
-            columnOf(Tensor::generate(element, extents,
-                                      [&](std::int64_t at) {
-                                          const double value =
-                                              table.at(at / width * std::ssize(columns) + first + at % width);
-                                          if (!std::isfinite(value))
-                                              fail("line {}, column {} is {}", (*lines)[at / width],
-                                                   columns[first + at % width] + 1, value);
-                                          return value;
-                                      }),
-                     path.string());
-        column.locate = [path, lines](std::int64_t sample) {
-            return std::format("{}: line {}", path.string(), (*lines)[sample]);
+TextWalk textsOf(const Table& table, bool isTrainingOnly) {
+    return [&table, isTrainingOnly](const TextVisitor& visit) {
+        const auto visitRow = [&](const CsvRow& row) {
+            Texts texts;
+            for (const std::size_t column : table.layout.features)
+                texts.push_back(textInCell(row, column));
+            visit(texts);
         };
-        return column;
+        isTrainingOnly ? table.forEachTrainingRow(visitRow) : table.sheet.forEachRow(visitRow);
     };
-    DataPart part{{columnFrom(0, {std::ssize(*lines), std::ssize(layout.features)})}};
-    if (layout.label)
-        part.labels = columnFrom(std::ssize(layout.features), {std::ssize(*lines)});
-    return part;
 }
 
-DataPart readTable(const Path& path, const DataRequest& request, std::optional<TableLayout>& training,
-                   DataSet& data) {
-    const TableLayout* earlier = training ? &*training : nullptr;
-    CsvSheet sheet(readFile(path), expectedColumnNames(request, earlier));
-    TableLayout layout = layoutOf(sheet, request, earlier);
-    if (!earlier) {
-        training = layout;
-        data.names = {.columns = layout.featureNames, .label = layout.labelName};
-        data.remarks = layout.remarks;
-    }
-    // A table that is meant for prediction may have the label column, but leave it empty.
-    if (layout.label &&
-        (request.purpose > DataPurpose::Scoring || std::ranges::all_of(sheet.rows(), [&](const CsvRow& row) {
-             return row.cells[*layout.label].empty();
-         })))
-        layout.label.reset();
-    if (layout.label && !earlier)
-        data.names.classes = classesIn(sheet, *layout.label, request.model);
-    if (layout.label)
-        numberLabels(sheet, *layout.label, data.names.classes);
-    return partOf(sheet, layout, path, request.model.inputs[0]);
+void locateByLine(DataPart& part, const Table& table) {
+    const auto lines = std::make_shared<std::vector<std::int64_t>>();
+    table.sheet.forEachRow([&](const CsvRow& row) { lines->push_back(row.line); });
+    const auto locate = [path = table.path, lines](std::int64_t sample) {
+        return std::format("{}: line {}", path.string(), (*lines)[sample]);
+    };
+    for (Column& column : part.inputs)
+        column.locate = locate;
+    if (part.labels)
+        part.labels->locate = locate;
 }
 
 } // namespace
 
+void Table::forEachTrainingRow(const std::function<void(const CsvRow&)>& visit) const {
+    sheet.forEachRow([&](const CsvRow& row) {
+        if (!std::ranges::binary_search(heldOut, row.index))
+            visit(row);
+    });
+}
+
 DataSet readTables(const Path& first, const Path& second, const DataRequest& request) {
-    DataSet data;
-    std::optional<TableLayout> layout;
-    for (const auto& [path, part] : {std::pair{first, &data.training}, {second, &data.test}}) {
+    std::vector<Table> tables;
+    for (const Path& path : {first, second}) {
+        const TableLayout* training = tables.empty() ? nullptr : &tables[0].layout;
         if (!path.empty())
-            *part = withErrorContext(path.string(), [&] { return readTable(path, request, layout, data); });
+            tables.push_back(
+                withErrorContext(path.string(), [&] { return openTable(path, request, training); }));
     }
+    const auto isLabelled = [&](const Table& table) {
+        return hasLabels(table.sheet, table.layout, request.purpose);
+    };
+    if (tables.size() == 1 || (isLabelled(tables[0]) && !isLabelled(tables[1])))
+        tables[0].heldOut = samplesSetAside(tables[0].sheet.rowCount(), request.choices);
+
+    const TableLayout& layout = tables[0].layout;
+    DataSet data{.names = {.columns = layout.featureNames, .label = layout.labelName},
+                 .remarks = layout.remarks};
+    DataRequest fitted = request;
+    TableEncoding encoding;
+    const auto read = [&](const Table& table, bool isFirst) {
+        std::ranges::copy(table.sheet.remarks(), std::back_inserter(data.remarks));
+        DataPart& part = isFirst ? data.training : data.test;
+        if (isLabelled(table))
+            part.labels = readLabels(table, request, isFirst, data, data.unlabelled.at(isFirst ? 0 : 1));
+        if (isFirst && layout.holdsText)
+            fitToSentences(textsOf(table, true), fitted, data.fit);
+        else if (isFirst)
+            encoding = encodingFor(table, request, data.fit);
+        if (layout.holdsText) {
+            part.inputs = columnsOfSentences(table.path, textsOf(table, false), fitted, data.remarks);
+        } else {
+            part.inputs = {readFeatures(table, encoding, request.model.inputs[0], data.remarks)};
+            for (const Node& other : request.model.inputs | std::views::drop(1))
+                part.inputs.push_back(constantColumnFor(other, part.inputs[0]));
+        }
+        locateByLine(part, table);
+    };
+    for (const Table& table : tables)
+        withErrorContext(table.path.string(), [&] { read(table, &table == tables.data()); });
     return data;
 }
 

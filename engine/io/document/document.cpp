@@ -93,6 +93,48 @@ void readDrawing(const Json& json, Model& model) {
     });
 }
 
+constexpr std::array columnLists{std::pair{"ignore", &ColumnChoices::ignored},
+                                 std::pair{"categories", &ColumnChoices::categories},
+                                 std::pair{"texts", &ColumnChoices::texts}};
+
+/// Paths are stored relative to the document's folder, so that the two can be moved together.
+Json dataToJson(const DataReference& data, const Path& folder) {
+    const auto relative = [&](const Path& path) {
+        return (realPath(path.parent_path()) / path.filename()).lexically_proximate(folder).string();
+    };
+    if (!isUtf8(data.path.string()))
+        fail("the path of its data, {}, is not UTF-8", data.path.string());
+    Json json = data.path == sampleDataName ? Json{{"built_in", sampleDataName}}
+                                            : Json{{"path", relative(data.path)}};
+    const ColumnChoices& columns = data.columns;
+    if (!columns.label.empty())
+        json["label"] = validUtf8(extensionOf(columns.label) == ".npy" ? relative(realPath(columns.label))
+                                                                       : columns.label);
+    for (const auto& [key, list] : columnLists) {
+        for (const std::string& name : columns.*list)
+            json[key].push_back(validUtf8(name));
+    }
+    if (!columns.encoding.empty())
+        json["encoding"] = columns.encoding;
+    return json;
+}
+
+DataReference dataFromJson(const Json& document, const Path& path) {
+    if (!document.contains("data"))
+        return {};
+    const auto absolute = [&](const std::string& name) {
+        return (realPath(path).parent_path() / name).lexically_normal();
+    };
+    const Json& json = document["data"];
+    DataReference data{json.contains("built_in") ? Path(sampleDataName) : absolute(json.at("path")),
+                       {.label = json.value("label", ""), .encoding = json.value("encoding", "")}};
+    if (extensionOf(data.columns.label) == ".npy")
+        data.columns.label = absolute(data.columns.label);
+    for (const auto& [key, list] : columnLists)
+        data.columns.*list = json.value(key, Texts());
+    return data;
+}
+
 void writeDrawing(const Model& model, Json& json) {
     auto entry = json["nodes"].begin();
     for (const Node& node : model.graph.nodes()) {
@@ -161,8 +203,15 @@ Model readDocument(std::string_view content, const Path& path) {
             });
         }
         model = modelFromJson(json, tensors);
+        model.data = dataFromJson(json, path);
     });
     return model;
+}
+
+DataReference dataOfDocument(const Path& path) {
+    DataReference data;
+    readingJson([&] { data = dataFromJson(parseDocument(readFile(path)), path); });
+    return data;
 }
 
 void writeDocument(const Path& path, const Model& model, bool trustsNames) {
@@ -178,6 +227,8 @@ void writeDocument(const Path& path, const Model& model, bool trustsNames) {
         if (std::error_code ignored; !trustsNames || !std::filesystem::exists(folder / name, ignored))
             writeSafetensors(fileBeside(document, name), tensors, document);
     }
+    if (!model.data.path.empty())
+        json["data"] = dataToJson(model.data, folder);
     json.update(content);
     replaceFile(document, {dumpLevels(json, 3, ""), "\n"});
 

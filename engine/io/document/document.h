@@ -18,6 +18,9 @@ Model modelFromJson(const Json& json, const NamedTensors& tensors, const std::ve
 
 Model readDocument(std::string_view content, const Path& path);
 
+/// Reads only which data a document refers to.
+DataReference dataOfDocument(const Path& path);
+
 /// The weights file is named after a hash of its content. With `trustsNames`, an existing file of that name
 /// is not written again.
 void writeDocument(const Path& path, const Model& model, bool trustsNames = false);

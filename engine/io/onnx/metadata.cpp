@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/io/document/graph_json.h"
 #include "engine/io/onnx/types.h"
+#include "engine/ops/control/preparation.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -12,8 +13,18 @@
 namespace ty {
 namespace {
 
-constexpr std::array interfaceSettings{"resize",  "scale",   "mean",    "deviation",
-                                       "classes", "entries", "columns", "label"};
+/// The attributes of an Input or Output that ONNX has no place for, and that are not only about its samples.
+const std::set<std::string>& interfaceSettings() {
+    static const std::set<std::string> names = [] {
+        std::set<std::string> all{"classes", "entries"};
+        for (const auto& group : {ops::pictureAttributes(), ops::textAttributes(), ops::soundAttributes(),
+                                  ops::tableAttributes(), ops::presentationAttributes()})
+            std::ranges::transform(group, std::inserter(all, all.end()), &AttributeSpec::name);
+        all.erase("text");
+        return all;
+    }();
+    return names;
+}
 
 std::string settingsKeyOf(const Node& node) {
     return std::format("tensoryard.{}:{}", lowerCase(node.op), interfaceName(node));
@@ -22,7 +33,7 @@ std::string settingsKeyOf(const Node& node) {
 /// The settings are plain JSON values, without a document's type tags, because other tools read them.
 Json interfaceSettingsToJson(const Node& node) {
     Json settings = Json::object();
-    for (const char* name : interfaceSettings) {
+    for (const std::string& name : interfaceSettings()) {
         const auto* whole = attributeOf<std::int64_t>(node, name);
         if (whole && *whole >= 0)
             settings[name] = *whole;
@@ -30,6 +41,10 @@ Json interfaceSettingsToJson(const Node& node) {
             settings[name] = *text;
         else if (const auto* texts = attributeOf<Texts>(node, name))
             settings[name] = *texts;
+        else if (const auto* wholes = attributeOf<Integers>(node, name))
+            settings[name] = *wholes;
+        else if (const auto* file = attributeOf<Tensor>(node, name))
+            settings[name] = validUtf8(std::string(asText(file->bytes())));
         else if (const auto* number = attributeOf<float>(node, name))
             settings[name] = realToJson(*number);
         else if (const auto* numbers = attributeOf<Reals>(node, name))
@@ -43,6 +58,8 @@ Attribute interfaceSettingFromJson(const Json& json, AttributeKind kind) {
     case AttributeKind::Integer: return json.get<std::int64_t>();
     case AttributeKind::Real: return json.get<float>();
     case AttributeKind::RealList: return json.get<Reals>();
+    case AttributeKind::IntegerList: return json.get<Integers>();
+    case AttributeKind::Values: return bytesAsTensor(json.get<std::string>());
     case AttributeKind::TextList: return json.get<Texts>();
     default: return json.get<std::string>();
     }
@@ -56,7 +73,7 @@ bool takeInterfaceSettings(Node& node, const Operator& definition, const std::st
             for (const auto& [name, value] : settings.get_ref<const Json::object_t&>()) {
                 const AttributeSpec* spec = definition.attribute(name);
                 const bool isTensorsLength = name == "entries" && !node.attributes.contains(name);
-                if (!spec || std::ranges::count(interfaceSettings, name) == 0 || isTensorsLength)
+                if (!spec || !interfaceSettings().contains(name) || isTensorsLength)
                     fail("it has no setting '{}'", name);
                 node.attributes[name] = interfaceSettingFromJson(value, spec->kind);
             }

@@ -5,10 +5,10 @@
 #include "engine/media/image.h"
 #include "engine/ops/common/picture_axes.h"
 #include "engine/ops/common/rules.h"
+#include "engine/ops/control/preparation.h"
 #include "engine/ops/families.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace ty::ops {
 namespace {
@@ -23,23 +23,6 @@ AttributeSpec optionalMark() {
     return flagAttribute("optional", "", false, "It has ONNX's optional type, so it may hold nothing.");
 }
 
-void checkPreprocessing(const NodeContext& context, const Shape& shape) {
-    const std::optional<PictureAxes> axes = pictureAxesOf(shape);
-    const Dim channels = axes && axes->channels ? shape[*axes->channels] : Dim(1);
-    for (const char* name : {"mean", "deviation"}) {
-        const auto* list = context.find<Reals>(name);
-        if (list && list->size() > 1 && channels.conflictsWith(std::ssize(*list)))
-            fail("its {} has {} numbers; give one, or one for each channel, of which it has {}", name,
-                 list->size(), channels.size());
-        if (list && !std::ranges::all_of(*list, [](float number) { return std::isfinite(number); }))
-            fail("its {} must be finite", name);
-    }
-    if (const auto* list = context.find<Reals>("deviation"); list && std::ranges::count(*list, 0.0F) > 0)
-        fail("its deviation cannot be 0, since pixels are divided by it");
-    if (const auto* scale = context.find<float>("scale"); scale && !std::isfinite(*scale))
-        fail("its scale must be finite");
-}
-
 Types inferInput(const NodeContext& context) {
     if (const std::optional<TensorType>& fixed = context.node().fixedType)
         return {*fixed};
@@ -52,7 +35,7 @@ Types inferInput(const NodeContext& context) {
     if (!shape && !context.has(0))
         fail("its shape is not stated; set one in the inspector, or with --shape");
     const TensorType tensor{element.value_or(ElementType::F32), shape ? *shape : context.shape(0)};
-    checkPreprocessing(context, tensor.shape);
+    checkPreparation(context, tensor.shape);
     const auto* entries = context.find<std::int64_t>("entries");
     if (entries && (*entries < 0 || *entries > maxTableEntries))
         fail("a table can have from 0 to {} entries, or -1 for any number, but not {}", maxTableEntries,
@@ -117,33 +100,7 @@ Operator input() {
               .help =
                   "Examples along the first axis. Bytes (u8) count as pixels, and strings for an input of "
                   "numbers as image files."},
-             {.name = "resize",
-              .label = "Resize",
-              .kind = AttributeKind::Text,
-              .fallback = std::string("stretch"),
-              .choices = {{std::string("stretch"), "stretch"},
-                          {std::string("crop"), "crop"},
-                          {std::string("letterbox"), "letterbox"}},
-              .help =
-                  "How an image gets the input's size: distorted, cut to its middle, or between grey bars."},
-             {.name = "scale",
-              .label = "Scale",
-              .kind = AttributeKind::Real,
-              .help = "Multiplies pixels of 0–255. If empty, a float input gets 0–1, and any other 0–255."},
-             {.name = "mean",
-              .label = "Mean",
-              .kind = AttributeKind::RealList,
-              .help = "Is subtracted from the scaled pixels: one number, or one for each channel."},
-             {.name = "deviation",
-              .label = "Deviation",
-              .kind = AttributeKind::RealList,
-              .help = "Then divides them: one number, or one for each channel."},
              classNames("Names the scores of each Output that has that many scores and no names of its own."),
-             {.name = "columns",
-              .label = "Columns",
-              .kind = AttributeKind::TextList,
-              .help = "The columns of a table that it takes, in order. A table with a header is matched to "
-                      "them."},
              {.name = "source", .kind = AttributeKind::Text, .help = "Where the samples are from."},
              optionalMark(),
              externalName()},
@@ -165,16 +122,21 @@ Operator output() {
         .help = "A result of the model. Outputs are numbered in the order in which they were added.",
         .inputs = {{"X"}},
         .outputs = {},
-        .attributes = {classNames("A name for each score, separated by commas."),
-                       {.name = "label",
-                        .label = "Label column",
-                        .kind = AttributeKind::Text,
-                        .help = "The column of a table that holds the right answers."},
-                       optionalMark(),
+        .attributes = {classNames("A name for each score, separated by commas."), optionalMark(),
                        externalName()},
         .takes = anyValue,
-        .infer = [](const NodeContext&) { return Types(); },
+        .infer =
+            [](const NodeContext& context) {
+                checkPreparation(context, {});
+                return Types();
+            },
     };
+}
+
+Operator withAttributes(Operator definition, const std::vector<std::vector<AttributeSpec>>& groups) {
+    for (const std::vector<AttributeSpec>& group : groups)
+        definition.attributes.insert(definition.attributes.end(), group.begin(), group.end());
+    return definition;
 }
 
 /// ONNX has an attribute for each way of writing the value.
@@ -256,8 +218,9 @@ bool samplesFit(const Tensor& samples, const Shape& input) {
 }
 
 void addInterface(Registry& registry) {
-    registry.add(input());
-    registry.add(output());
+    registry.add(withAttributes(
+        input(), {pictureAttributes(), textAttributes(), soundAttributes(), tableAttributes()}));
+    registry.add(withAttributes(output(), {presentationAttributes()}));
     registry.add(constant());
 }
 

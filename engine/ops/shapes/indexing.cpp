@@ -65,7 +65,7 @@ void addIndexing(Registry& registry) {
             .title = "Gather",
             .namePrefix = "gather",
             .category = Category::Select,
-            .aliases = {"index_select", "take", "Embedding", "lookup"},
+            .aliases = {"index_select", "take", "lookup"},
             .help = "Picks the slices at the given indices along an axis. Negative ones count from the end.",
             .inputs = {{"X", PortKind::Operand}, indexPort("indices", 0)},
             .attributes = {axisAttribute(0)},

@@ -208,8 +208,7 @@ private slots:
         std::vector<int> stripes(90);
         for (std::size_t at = 0; at < stripes.size(); ++at)
             stripes[at] = at % 3 == 1 ? 255 : 0;
-        const Tensor small =
-            resizedPicture(decodePicture(encoded(greys(90, stripes)), 1), 1, 10, PictureFit::Stretch);
+        const Tensor small = resizedPicture(decodePicture(encoded(greys(90, stripes)), 1), {1, 10});
         for (const double level : valuesOf(small))
             QCOMPARE_LE(std::abs(level - 85), 2);
     }

@@ -167,6 +167,10 @@ void warnOfPrintedNumbers(ExportDraft& draft, const Node& node) {
                              nameOf(type->element)));
 }
 
+void embeddingAsGather(ExportDraft& draft, const Node& node) {
+    draft.replace(node.id, "Gather", {node.source(1), node.source(0)});
+}
+
 void stopAsIdentity(ExportDraft& draft, const Node& node) { draft.replace(node.id, "Identity", node.inputs); }
 
 void choiceAsHardmax(ExportDraft& draft, const Node& node) {
@@ -187,6 +191,7 @@ constexpr auto formRewrites = std::to_array<std::pair<OperatorName, FormRewrite>
     {"ImageDecoder", checkImageDecoder},
     {"LRN", responseNormByPooling},
     {"Squeeze", squeezeKeepingBatch},
+    {own::embedding, embeddingAsGather},
     {{ownDomain, "StopGradient"}, stopAsIdentity},
     {{ownDomain, "StraightThrough"}, choiceAsHardmax},
 });

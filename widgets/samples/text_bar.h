@@ -1,0 +1,26 @@
+#pragma once
+
+#include "widgets/document/document.h"
+
+#include <QWidget>
+
+class QLineEdit;
+class QToolButton;
+
+namespace ty::ui {
+
+/// Where a sentence, or a pair, is typed into a model that has a tokenizer. It is hidden for other models.
+class TextBar : public QWidget {
+public:
+    explicit TextBar(Document& document);
+
+private:
+    void refresh();
+    void commit();
+
+    Document& document_;
+    std::array<QLineEdit*, 2> fields_{};
+    QToolButton* pair_;
+};
+
+} // namespace ty::ui
