@@ -99,7 +99,13 @@ const Answer* ShownResults::answerAt(std::size_t index) const {
 void ShownResults::print() const {
     for (std::size_t index = 0; index < results_.size(); ++index) {
         printOutput(results_[index].first, results_[index].second);
-        if (const Answer* answer = answerAt(index))
+        const Answer* answer = answerAt(index);
+        if (answer && answer->kind == ops::Presentation::Classes &&
+            classNamesOf(graph_, *outputs_[index], results_[index].second.size()).empty())
+            printNotice(
+                "note",
+                "the model does not name its classes; put a classes.txt beside it, or give --classes");
+        if (answer)
             printAnswer(*answer, photo_);
         else if (index < outputs_.size())
             printTopClass(graph_, *outputs_[index], results_[index].second);

@@ -37,6 +37,9 @@ void DataSetFiles::use(const Path& path) {
         live_.reloadData();
     if (isUntrained(document_.graph()))
         training_.fit();
+    else if (const std::optional<NodeId> output = ui::presentingOutputOf(document_.graph());
+             output && document_.selection().isEmpty())
+        ui::selectAnswer(document_, *output);
 }
 
 void DataSetFiles::choose(bool isFolder) {

@@ -62,8 +62,10 @@ std::optional<NodeId> likelyInputFor(const Graph& graph, const Path& file) {
 bool isDataSet(const Graph& graph, const Path& path) {
     if (extensionOf(path) == ".txt")
         return textInputOf(graph) || !graph.nodesOf(own::embedding).empty();
+    if (isCsvFile(path))
+        return likelyInputFor(graph, path) || graph.nodesOf(own::input).empty() || textInputOf(graph);
     if (extensionOf(path) != ".npz")
-        return std::filesystem::is_directory(path) || isCsvFile(path);
+        return std::filesystem::is_directory(path);
     try {
         return std::ranges::any_of(listTensors(path), [](const std::string& name) {
             return name == "y" || name == "y_train" || name == "labels";

@@ -40,6 +40,19 @@ constexpr auto usualEncodings =
                                                         {"Korean", "windows-949"},
                                                         {"Mac, Western European", "macintosh"}});
 
+/// The reader's messages name the command's options, for which the dialog has controls.
+QString inWordsOfDialog(const std::string& message) {
+    QString text = toQt(message);
+    for (const auto& [option, control] :
+         {std::pair<std::string_view, const char*>{encodingAdvice,
+                                                   "the file is not in UTF-8; choose its encoding above"},
+          {"--ignore", "the role Ignored"},
+          {"--label", "the role Target"},
+          {"--text-column", "the role Text"}})
+        text.replace(toQt(option), control);
+    return text.left(1).toUpper() + text.mid(1);
+}
+
 /// Scrolling the list must not change whichever role passes under the pointer.
 class RoleBox : public QComboBox {
 protected:
@@ -132,8 +145,10 @@ void TableImporter::listColumns() {
     columns_->setRowCount(static_cast<int>(std::min(sheet.width(), mostColumnsPreviewed)));
     for (int row = 0; row < columns_->rowCount(); ++row) {
         const QString name = sheet.header().empty() ? QString::number(row + 1) : toQt(sheet.header()[row]);
-        const std::string values = join(sheet.someRows() | std::views::take(mostValuesPreviewed), "  ·  ",
-                                        [row](const CsvRow& one) { return one.cells[row].substr(0, 80); });
+        const std::string values =
+            join(sheet.someRows() | std::views::take(mostValuesPreviewed), "  ·  ", [row](const CsvRow& one) {
+                return one.cells[row].empty() ? "(empty)" : one.cells[row].substr(0, 80);
+            });
         for (const auto& [field, text] : {std::pair{NameField, name},
                                           {FeaturesField, QString()},
                                           {GapsField, QString()},
@@ -187,7 +202,7 @@ void TableImporter::refresh() {
     for (const auto& [label, text] : {std::pair{summary_, summaryOf(preview)},
                                       {remarks_, join(preview.remarks, "; ")},
                                       {problem_, preview.problem}}) {
-        label->setText(toQt(text));
+        label->setText(inWordsOfDialog(text));
         label->setVisible(!text.empty());
     }
     use_->setEnabled(preview.problem.empty());

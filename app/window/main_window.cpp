@@ -63,14 +63,15 @@ MainWindow::MainWindow(const QString& workerProgram)
     new FileDrops(*this, *canvas_, files_, data_, dataSets_);
     area_->addBar(fileBar_);
     area_->addBar(recoveryBar_);
-    area_->addBar(new ui::TextBar(document_));
+    area_->addBar(new ui::TextBar(document_, store_));
     area_->addFooter(new ui::SampleBar(document_, live_));
     setCentralWidget(area_);
     setStatusBar(new StatusLine(live_));
     createDocks();
     createTrainingDock();
     createWhatIfDock();
-    for (const ui::DataChooser* chooser : findChildren<ui::DataChooser*>()) {
+    for (const ui::DataChooser* chooser :
+         trainingDock_->findChildren<ui::DataChooser*>() + whatIfDock_->findChildren<ui::DataChooser*>()) {
         connect(chooser, &ui::DataChooser::sampleWanted, this, [this] { dataSets_.use(sampleDataName); });
         connect(chooser, &ui::DataChooser::dialogWanted, &dataSets_, &DataSetFiles::choose);
     }

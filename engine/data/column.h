@@ -23,7 +23,7 @@ struct Column {
     /// Describes a sample's location for messages. If it is unset, the file and the sample's number are used.
     std::function<std::string(std::int64_t sample)> locate;
 
-    /// Set for text. It returns a sample as people read it.
+    /// Set for text, and for a narrow table. It returns a sample as people read it.
     std::function<std::string(std::int64_t sample)> textOf;
 
     Texts classes; ///< The class names of a label column, if the data has any.

@@ -6,12 +6,16 @@
 #include "engine/formats/npy.h"
 #include "engine/formats/safetensors.h"
 #include "engine/io/model_file.h"
+#include "engine/io/shipped/shipped_settings.h"
 #include "engine/io/tensor_file.h"
 #include "engine/media/picture.h"
+#include "engine/media/sound.h"
 #include "engine/ops/builtin.h"
+#include "engine/text/tokenizer.h"
 #include "engine/worker/codec.h"
 
 #include <fstream>
+#include <nlohmann/json.hpp>
 
 namespace ty::test {
 namespace {
@@ -80,6 +84,53 @@ void readCsv(std::string_view bytes, const Path& folder) {
     }
 }
 
+void readTokenizer(std::string_view bytes, const Path& /*folder*/) {
+    const Tokenizer tokenizer(bytes);
+    tokenizer.decode(tokenizer.encode("Héllo, the wörld's 42 字!", "a b", {.maxLength = 200}).ids);
+}
+
+void readSound(std::string_view bytes, const Path& /*folder*/) {
+    constexpr std::int64_t mostSamplesTried = 1 << 20;
+    if (lengthOfSound(bytes, 8'000) < mostSamplesTried)
+        decodeSound(bytes, 8'000);
+}
+
+Graph graphOfInputs(const std::vector<std::tuple<const char*, const char*, Shape>>& inputs) {
+    Graph graph;
+    for (const auto& [name, type, shape] : inputs) {
+        const NodeId id = addNode(graph, builtinOperators().get("Input"), name);
+        graph.update(id,
+                     [&](Node& node) { node.attributes = {{"shape", shape}, {"type", std::string(type)}}; });
+        graph.connect({addNode(graph, builtinOperators().get("Output")), 0}, Value{id, 0});
+    }
+    return graph;
+}
+
+/// As each of the files that are shipped beside a model. A model opens whatever they hold.
+void readSettings(std::string_view bytes, const Path& folder) {
+    std::filesystem::create_directories(folder / "shipped");
+    for (const char* name : {"config.json", "preprocessor_config.json", "model.onnx.json"})
+        written(folder / "shipped" / name, bytes);
+    const Dim open = Dim::named("n");
+    Model model{graphOfInputs({{"pixel_values", "f32", {1, 3, open, open}},
+                               {"input_features", "f32", {1, 80, open}},
+                               {"input", "i64", {1, open}}})};
+    adoptShippedSettings(model, folder / "shipped" / "model.onnx", builtinOperators());
+    analyze(model.graph, builtinOperators());
+    parseJson(bytes);
+}
+
+/// As a text to learn from, and as a table with a column of text.
+void readText(std::string_view bytes, const Path& folder) {
+    Graph graph = graphOfInputs({{"ids", "i64", {1, 4}}});
+    const NodeId embedding = addNode(graph, builtinOperators().get("Embedding"));
+    graph.connect({embedding, 0}, Value{graph.nodesOf(own::input)[0]->id, 0});
+    use(openDataSet(written(folder / "text.txt", bytes), graph, {}, DataPurpose::Training)
+            .training.inputs.at(0));
+    use(openDataSet(written(folder / "text.csv", bytes), graph, {}, DataPurpose::Training)
+            .training.inputs.at(0));
+}
+
 void readMessage(std::string_view bytes, const Path& /*folder*/) {
     if (bytes.size() <= frameLengthBytes)
         fail("there is no frame");
@@ -96,10 +147,19 @@ void readMessage(std::string_view bytes, const Path& /*folder*/) {
     }
 }
 
-constexpr std::array allReaders{
-    Reader{"document", readDocument}, Reader{"onnx", readOnnx},      Reader{"safetensors", readWeights},
-    Reader{"npy", readNpy},           Reader{"npz", readNpz},        Reader{"idx", readIdx},
-    Reader{"csv", readCsv},           Reader{"worker", readMessage}, Reader{"image", readImage}};
+constexpr std::array allReaders{Reader{"document", readDocument},
+                                Reader{"onnx", readOnnx},
+                                Reader{"safetensors", readWeights},
+                                Reader{"npy", readNpy},
+                                Reader{"npz", readNpz},
+                                Reader{"idx", readIdx},
+                                Reader{"csv", readCsv},
+                                Reader{"worker", readMessage},
+                                Reader{"image", readImage},
+                                Reader{"tokenizer", readTokenizer},
+                                Reader{"sound", readSound},
+                                Reader{"settings", readSettings},
+                                Reader{"text", readText}};
 
 } // namespace
 

@@ -51,7 +51,9 @@ def prepared(program: Path, model: Path, given: str, *options: str) -> np.ndarra
 
 
 def difference(ours: np.ndarray, theirs: Any) -> float:
-    expected = np.asarray(theirs).reshape((-1, *ours.shape[1:])) if np.size(theirs) == ours.size else None
+    expected = (
+        np.asarray(theirs).reshape((-1, *ours.shape[1:])) if np.asarray(theirs).size == ours.size else None
+    )
     return float("inf") if expected is None else float(np.abs(ours - expected).max())
 
 
@@ -65,10 +67,16 @@ def picture_cases() -> Iterator[tuple[str, dict[str, Any], list[str], Preparer]]
     ]
     yield "torchvision", {}, ["--preprocess", "torchvision"], transforms.Compose(steps)
     settings = {"input_size": [3, 224, 224], "interpolation": "bicubic", "crop_pct": 0.95, **IMAGENET}
-    yield "timm", {"config.json": {"pretrained_cfg": settings}}, [], timm.data.create_transform(**settings)
-    for name in ("ViT", "CLIP", "ConvNext", "Detr", "MobileViT"):
+    yield (
+        "timm",
+        {"config.json": {"pretrained_cfg": settings}},
+        [],
+        timm.data.create_transform(**settings | {"input_size": 224}),
+    )
+    sizes = {"ViT": None, "CLIP": None, "ConvNext": 224, "Detr": None, "MobileViT": 288}
+    for name, side in sizes.items():
         processor = getattr(transformers, f"{name}ImageProcessorPil")(
-            **({"size": {"shortest_edge": 224}} if name == "ConvNext" else {})
+            **({"size": {"shortest_edge": side}} if side else {})
         )
         files = {"preprocessor_config.json": json.loads(processor.to_json_string())}
         yield name, files, [], partial(lambda prepare, photo: prepare(photo)["pixel_values"], processor)

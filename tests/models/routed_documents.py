@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 EARLY_EXIT = Path(__file__).parents[2] / "resources" / "examples" / "early-exit.tyard"
-OWN_OPERATORS = {"Input", "Output", "Switch", "Merge"}
+OWN_OPERATORS = {"Input", "Output", "Switch", "Merge", "Embedding"}
 
 Json = dict[str, Any]
 

@@ -88,7 +88,7 @@ std::vector<Recipe> routingRecipes() {
         {"Squeeze", "1x3x1"},
         {"Unsqueeze", "2x3 | =i64 [1, -1]"},
         {"Transpose", "2x3x4", "perm=1,2,0"},
-        {"Embedding", "=i64 [[1, 3], [1, 0]]", "vocabulary=5; units=3"},
+        {"Embedding", "=i64 [[1, 3], [1, 0]] | 5x3", "vocabulary=5; units=3"},
         {"Gather", "2x4x3 | =i64 [[1, -1], [1, 0]]", "axis=1"},
         {"Cast", "2x3", "to=11"},
         {"Concat", "2x3 | 2x1 | 2x2"},

@@ -39,13 +39,17 @@ Texts typedText(const Graph& graph) {
     return input && input->attributes.contains("samples") ? ops::settingOf<Texts>(*input, "text") : Texts();
 }
 
+std::optional<NodeId> presentingOutputOf(const Graph& graph) {
+    for (const Node* output : graph.nodesOf(own::output)) {
+        if (ops::presentationOf(*output) != ops::Presentation::Values)
+            return output->id;
+    }
+    return std::nullopt;
+}
+
 void selectAnswer(Document& document, NodeId fallback) {
-    const std::vector<const Node*> outputs = document.graph().nodesOf(own::output);
-    const auto found = std::ranges::find_if(outputs, [](const Node* output) {
-        return ops::presentationOf(*output) != ops::Presentation::Values;
-    });
     document.enter(topLevel);
-    document.select({{found == outputs.end() ? fallback : (*found)->id}});
+    document.select({{presentingOutputOf(document.graph()).value_or(fallback)}});
 }
 
 } // namespace ty::ui

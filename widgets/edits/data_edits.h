@@ -14,7 +14,10 @@ void typeText(Document& document, const Texts& texts);
 /// What was typed last.
 Texts typedText(const Graph& graph);
 
-/// Selects the first Output that presents its values, or else `fallback`.
+/// The first Output that presents its values.
+std::optional<NodeId> presentingOutputOf(const Graph& graph);
+
+/// Selects that Output, or else `fallback`.
 void selectAnswer(Document& document, NodeId fallback);
 
 } // namespace ty::ui

@@ -108,7 +108,7 @@ std::optional<LiveRequest> LiveRun::nextRequest() {
         return LiveRequest{.settings = settings_, .measuresCeilings = true};
     if (store_.live().plan && !yields)
         request.cards = samples_.missingCards();
-    if (!yields && !request.capture && !request.search && wantsOutcomesNow()) {
+    if (!yields && !request.search && wantsOutcomesNow()) {
         request.maxRuns = 0;
         request.firstOutcome = samples_.nextOutcome();
     }

@@ -7,11 +7,12 @@
 #include "widgets/edits/data_edits.h"
 
 #include <QBoxLayout>
+#include <QLabel>
 #include <QToolButton>
 
 namespace ty::ui {
 
-TextBar::TextBar(Document& document)
+TextBar::TextBar(Document& document, const ResultStore& store)
     : document_(document), pair_(makeSmallButton("Pair", "Add a second text, such as a question's passage")) {
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(14, 4, 8, 6);
@@ -27,6 +28,17 @@ TextBar::TextBar(Document& document)
     }
     pair_->setCheckable(true);
     row->addWidget(pair_);
+    QLabel* answer = makeLabel();
+    answer->setObjectName("textAnswer");
+    answer->setMaximumWidth(220);
+    row->addWidget(answer);
+    connect(&store, &ResultStore::captured, answer, [this, answer, &store] {
+        const std::optional<Capture>& capture = store.live().capture;
+        const bool isOfText =
+            capture && capture->sampleFacts.name.empty() && !typedText(document_.graph()).empty();
+        answer->setText(isOfText && !capture->answers.empty() ? toQt("→ " + capture->answers[0].summary)
+                                                              : "");
+    });
     fields_[1]->hide();
     connect(pair_, &QToolButton::toggled, fields_[1], &QWidget::setVisible);
     connect(&document, &Document::changed, this, &TextBar::refresh);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "widgets/document/document.h"
+#include "widgets/run/result_store.h"
 
 #include <QWidget>
 
@@ -12,7 +12,7 @@ namespace ty::ui {
 /// Where a sentence, or a pair, is typed into a model that has a tokenizer. It is hidden for other models.
 class TextBar : public QWidget {
 public:
-    explicit TextBar(Document& document);
+    TextBar(Document& document, const ResultStore& store);
 
 private:
     void refresh();

@@ -47,10 +47,8 @@ QString titleOf(ViewKind view, bool isWeight) {
 bool isOffered(ViewKind view, const TensorFacts& facts) {
     if (view == ViewKind::Sound || view == ViewKind::Photo)
         return suits(view, facts);
-    if (view == ViewKind::Image || view == ViewKind::Maps)
-        return suits(view, facts) ||
-               !suits(view == ViewKind::Image ? ViewKind::Sound : ViewKind::Photo, facts);
-    return true;
+    const bool needsRoom = suits(ViewKind::Sound, facts) || suits(ViewKind::Photo, facts);
+    return !needsRoom || view != (looksLikePicture(facts) ? ViewKind::Classes : ViewKind::Image);
 }
 
 ViewKind suggestedView(const TensorFacts& facts) {

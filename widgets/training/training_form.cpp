@@ -169,6 +169,13 @@ TrainingOrder TrainingForm::order() const {
     return order;
 }
 
+void TrainingForm::suggestEpochs(std::int64_t epochs) {
+    auto* field = findChild<QLineEdit*>("Epochs");
+    if (epochs != suggestedEpochs_ && !field->isModified() &&
+        field->text() == QString::number(suggestedEpochs_))
+        field->setText(QString::number(suggestedEpochs_ = epochs));
+}
+
 void TrainingForm::setRunning(bool isRunning) {
     for (const auto& [field, read] : fields_)
         field->setEnabled(!isRunning || field->objectName() == rateLabel);

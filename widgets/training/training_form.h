@@ -24,6 +24,9 @@ public:
     /// During a run, only the learning rate can be changed.
     void setRunning(bool isRunning);
 
+    /// Sets the epochs, unless the user has typed a number of their own.
+    void suggestEpochs(std::int64_t epochs);
+
     /// Adds a widget to the row of the "More settings" button.
     void addBesideMore(QWidget* widget);
 
@@ -47,6 +50,7 @@ private:
     void addRareFields(QGridLayout& grid);
 
     QHBoxLayout* moreRow_;
+    std::int64_t suggestedEpochs_ = TrainingSettings().epochs;
     std::vector<std::pair<QWidget*, Reader>> fields_;
 };
 

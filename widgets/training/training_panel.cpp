@@ -49,6 +49,16 @@ std::string testText(const Evaluation& test, TrainingAction job) {
                                                       formatDuration(test.meanLatencyNs), test.batch);
 }
 
+/// A spreadsheet has so few rows that the usual epochs would end after a few dozen steps.
+std::int64_t epochsFor(const DataSummary& summary) {
+    constexpr std::int64_t wantedSteps = 2'000;
+    constexpr std::int64_t mostEpochs = 200;
+    const TrainingSettings usual;
+    const std::int64_t steps = summary.trainingSamples / usual.batch + 1;
+    return summary.names.columns.empty() ? usual.epochs
+                                         : std::clamp(wantedSteps / steps / 5 * 5, usual.epochs, mostEpochs);
+}
+
 SeriesPlot* makeLossPartsPlot(const TrainingRun& training) {
     auto* plot = new SeriesPlot("Each loss, with its weight", SeriesPlot::Unit::Number);
     plot->setObjectName("lossParts");
@@ -278,6 +288,8 @@ void TrainingPanel::refresh() {
     const bool hasRun = isBusy && state != State::Loading;
     preparations_->setEnabled(!isBusy);
     form_->setRunning(isBusy);
+    if (const std::optional<DataSummary>& summary = training_.store().training().data; summary && !isBusy)
+        form_->suggestEpochs(epochsFor(*summary));
     const char* steering = state == State::Paused ? "Resume" : "Pause";
     train_->setText(isBusy ? steering : "Train");
     train_->setEnabled(!isBusy || state == State::Learning || state == State::Paused);

@@ -87,9 +87,10 @@ Texts CellReader::remarks(const CsvSheet& sheet) const {
     for (std::size_t index = 0; index < columns_.size(); ++index) {
         const std::string column = sheet.describe(columns_[index]);
         if (const std::optional<double>& fill = encoding_[index].fill; gaps_[index] > 0)
-            remarks.push_back(std::format(
-                "{}, has {}, which {}", column, formatCount(gaps_[index], "empty cell"),
-                fill ? std::format("the training part's mean of {:.6g} fills", *fill) : "no category fills"));
+            remarks.push_back(
+                std::format("{}, has {}, {}", column, formatCount(gaps_[index], "empty cell"),
+                            fill ? std::format("filled with the training part's mean of {:.6g}", *fill)
+                                 : "taken as no category"));
         if (strangers_[index] > 0)
             remarks.push_back(std::format("{}, has a category that the training part lacks in {}", column,
                                           formatCount(strangers_[index], "row")));

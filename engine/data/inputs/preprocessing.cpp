@@ -23,7 +23,10 @@ const std::vector<Preprocessing>& usualPreprocessings() {
     const Reals mean{0.485F, 0.456F, 0.406F};
     const Reals deviation{0.229F, 0.224F, 0.225F};
     const auto cropped = [](const char* filter) -> Attributes {
-        return {{"resize", std::string("crop")}, {"crop_fraction", 0.875F}, {"filter", std::string(filter)}};
+        return {{"resize", std::string("crop")},
+                {"crop_fraction", 0.875F},
+                {"filter", std::string(filter)},
+                {"picture_size", Integers{224, 224}}};
     };
     static const std::vector<Preprocessing> all{
         {"unit", "0 to 1", toUnit},

@@ -158,6 +158,22 @@ Column readFeatures(const Table& table, const TableEncoding& encoding, const Nod
             },
             element, target);
     };
+    static constexpr std::int64_t mostCellsShown = 12;
+    if (std::ssize(encoding) > mostCellsShown && isPlain)
+        return column;
+    column.textOf = [spool, encoding, element, bytes = packed.size()](std::int64_t sample) {
+        std::vector<std::byte> row(bytes);
+        spool->read(sample * bytes, row);
+        return join(std::views::iota(std::int64_t{0}, std::ssize(encoding)) |
+                        std::views::take(mostCellsShown),
+                    " · ", [&](std::int64_t index) {
+                        const double cell = loadElement(element, row.data(), index);
+                        const std::optional<Texts>& names = encoding[index].categories;
+                        return !names     ? std::format("{:.6g}", cell)
+                               : cell < 0 ? "–"
+                                          : (*names)[static_cast<std::size_t>(cell)];
+                    });
+    };
     return column;
 }
 

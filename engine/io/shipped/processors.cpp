@@ -65,6 +65,8 @@ Integers sidesIn(const Json& size) {
 }
 
 void setCrop(Attributes& settings, std::int64_t shortSide, const Integers& sides) {
+    if (std::ranges::any_of(sides, [&](std::int64_t side) { return side > shortSide; }))
+        fail("it crops more than it has resized a picture to");
     settings["resize"] = std::string("crop");
     settings["short_side"] = shortSide;
     settings["picture_size"] = sides;

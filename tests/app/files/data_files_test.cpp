@@ -91,7 +91,7 @@ private slots:
         driver.window.live().setRunning(false);
         driver.show(colours());
         const std::string output = driver.document().graph().nodesOf(own::output)[0]->name;
-        driver.dropFiles({scratch.path()}, driver.onCanvas(30, 30)); // There is only one Input to give it to.
+        driver.dropFiles({scratch.path()}, driver.bodyOf("x"));
         QTRY_VERIFY(driver.node("x").attributes.contains("samples"));
         driver.dropFiles({scratch.write("names.txt", "red\ngreen, <b>\nblue\n")}, driver.bodyOf("x"));
         QTRY_COMPARE(driver.face(output).caption, "Output · green, <b> 1.00");

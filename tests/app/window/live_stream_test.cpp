@@ -69,7 +69,7 @@ private slots:
         QCOMPARE(driver.find<ui::SizeChart>().content().axis.title(), "T");
         QCOMPARE(driver.find<ui::SizeChart>().content().plot.columns.size(), 4U);
         QCOMPARE(driver.results().profile.compilingRuns, 0);
-        QCOMPARE(driver.document().history().count(), 0);
+        QCOMPARE(driver.document().model().data.path, realPath(folder()));
         QVERIFY(!driver.find<QLineEdit>("dimension T").isEnabled());
 
         driver.chooseFromMenuBar("Data ▸ Clear the data");
@@ -185,6 +185,7 @@ private slots:
         startOnSentences(driver);
         pauseAt(driver, "d.npz");
         writeRecording(scratch_ / "stream.tyrec", driver.window.live().recording().value_or(Recording()));
+        driver.document().history().setClean();
         driver.window.files().open((scratch_ / "stream.tyrec").c_str());
         QTRY_VERIFY(driver.window.live().showsRecording());
         driver.clickTab("Sizes");

@@ -17,7 +17,7 @@ class DataSetsTest : public QObject {
     static std::vector<Node> inputOf(const std::string& shape) { return dataInputsOf(modelOf(shape)); }
 
     static DataSet open(const Path& path, const std::string& shape, const std::string& label = {}) {
-        return openDataSet(path, modelOf(shape), {label, 0}, DataPurpose::Training);
+        return openDataSet(path, modelOf(shape), {{label}, 0}, DataPurpose::Training);
     }
 
     static std::string contentsOf(const DataPart& part, const std::string& shape) {
@@ -73,10 +73,11 @@ private slots:
         QCOMPARE(read(",kind,a,b\n0,p,1,2\n1,q,3,4\n", "Kind"), "[[1, 2], [3, 4]] [0, 1]pq");
         QCOMPARE(read("Title,,,\na,b,c,\n1,2,0,\n3,4,1,\n"), "[[1, 2], [3, 4]] [0, 1]");
         TY_FAILS_WITH(read("1,2,0\n3,4\n"), "table.csv: line 2 has 2 values, but line 1 has 3");
-        TY_FAILS_WITH(read("1,2,0\n3,nan,1\n"), "line 2, column 2 is nan");
+        QCOMPARE(read("1,2,0\n3,nan,1\n"), "[[1, 2], [3, 2]] [0, 1]");
+        TY_FAILS_WITH(read("1,2,0\n3,inf,1\n"), "line 2, column 2 is inf");
         TY_FAILS_WITH(read("a,b,c\n1,2,0\n", "d"),
                       "no column 'd'; give a number from 1 to 3, or one of a, b, c");
-        TY_FAILS_WITH(read("1,2,p\n3,4,\n"), "line 2 has no label");
+        QCOMPARE(read("1,2,p\n3,4,\n"), "[[1, 2]] [0]p");
     }
 
     void arraysAreFoundByTheirNames() {

@@ -2,6 +2,7 @@
 #include "engine/data/inputs/input_files.h"
 #include "engine/formats/npy.h"
 #include "engine/formats/safetensors.h"
+#include "engine/io/shipped/shipped_settings.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 

@@ -136,7 +136,7 @@ private slots:
         const Scratch scratch;
         writeSentences(scratch);
         LiveWorker worker;
-        const LiveSettings settings{.data = scratch.path()};
+        const LiveSettings settings{.data = {scratch.path()}};
         const LiveReply first = worker.take(
             {.graph = masking().graph, .settings = settings, .maxRuns = 8, .budgetNs = INT64_MAX});
         QCOMPARE(first.error, "");
@@ -155,7 +155,7 @@ private slots:
         const Scratch scratch;
         writeSentences(scratch);
         LiveData data;
-        LiveSettings settings{.data = scratch.path()};
+        LiveSettings settings{.data = {scratch.path()}};
         data.follow(masking().graph, settings);
         std::filesystem::remove(scratch / "d.npz");
         data.follow(Sketch().input("ids", "NxT").input("mask", "NxT").graph, settings);
@@ -168,14 +168,18 @@ private slots:
         QCOMPARE(describe(data.factsOf(0).shapes), "ids 3×3, mask 3×3");
     }
 
-    void theWorkerHoldsOnlyTheStartOfLargeData() {
+    void theWorkerHoldsSamplesFromAllOverLargeData() {
         const Scratch scratch;
         saveNpz(scratch / "all.npz",
                 {{"x", Tensor::generate(ElementType::F32, {3'000, 2}, [](std::int64_t at) { return at; })}});
         LiveData data;
-        data.follow(Sketch().input("x", "Nx2").output("x").graph, {.data = scratch / "all.npz"});
+        data.follow(Sketch().input("x", "Nx2").output("x").graph, {.data = {scratch / "all.npz"}});
         QCOMPARE(data.runs().size(), LiveData::maxRuns);
-        QCOMPARE(data.notes().at(0).brief, "first 2,048 of 3,000 samples");
+        QCOMPARE(data.notes().at(0).brief, "2,048 of 3,000 samples");
+        QCOMPARE(data.firstSamples().back(), 2'998);
+        data.follow(Sketch().input("x", "Nx2").output("x").graph,
+                    {.data = {scratch / "all.npz"}, .chosenSamples = {2'999}});
+        QCOMPARE(text(data.runs().at(0).at("x")), "[[5998, 5999]]");
     }
 };
 

@@ -1,6 +1,7 @@
 #include "engine/core/text.h"
 #include "engine/edit/shared_weights.h"
 #include "engine/ops/builtin.h"
+#include "engine/ops/control/preparation.h"
 #include "tests/support/suite.h"
 #include "tests/widgets/support/window_driver.h"
 #include "widgets/common/plain_text.h"
@@ -84,13 +85,14 @@ private slots:
             if (definition.isPort)
                 continue;
             driver.dragFromPalette(ui::toQt(definition.type), driver.onCanvas(300, 300));
-            QCOMPARE(driver.document().graph().node(*driver.document().selection().nodes.begin()).op,
-                     definition.type);
+            const Node node = driver.document().graph().node(*driver.document().selection().nodes.begin());
+            QCOMPARE(node.op, definition.type);
             QCoreApplication::processEvents();
             for (const AttributeSpec& spec : definition.attributes) {
                 const bool needsModules = spec.name == "width" || spec.name == sharesWeightsAttribute;
                 if (!spec.label.empty() && spec.opsets.contains(defaultOpset) && !needsModules &&
-                    spec.name != "columns")
+                    !((node.is(own::input) || node.is(own::output)) &&
+                      ops::isIrrelevantPreparation(node, spec.name)))
                     QCOMPARE(driver.find<QWidget>(ui::toQt(spec.name)).accessibleName(),
                              ui::toQt(spec.label));
             }

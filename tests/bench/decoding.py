@@ -1,0 +1,149 @@
+"""Checks that decoding keeps up with training, and that large tables and texts need little memory."""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import skimage.data
+import soundfile
+from against_pytorch import Bench, judge
+from PIL import Image
+from routed_documents import Document
+
+ROUNDS = 3
+LEAST_SHARE_OF_SPEED = 0.85
+MOST_GROWTH = 0.25
+"""Of peak memory, for each byte by which a file grows."""
+COLUMNS = 16
+random = np.random.default_rng(0)
+
+
+def weights(*shape: int) -> np.ndarray:
+    return (random.standard_normal(shape) / np.sqrt(np.prod(shape[1:]))).astype(np.float32)
+
+
+def write_model(path: Path, shape: list[int], layers: list[tuple[str, Any, Any]], **settings: Any) -> Path:
+    """Each layer is an operator, its weights and its attributes."""
+    document = Document([], {}, {})
+    value = document.add("x", "Input", shape={"shape": ["N", *shape]}, **settings)
+    for index, (op, parameters, attributes) in enumerate(layers):
+        value = document.add(f"layer{index}", op, value, *parameters, **attributes)
+    document.add("scores", "Output", value, outputs=0)
+    return document.write(path)
+
+
+def dense(*widths: int) -> list[tuple[str, Any, Any]]:
+    layers: list[tuple[str, Any, Any]] = []
+    for before, after in zip(widths, widths[1:], strict=False):
+        layers += [("Gemm", [weights(after, before)], {"transB": 1}), ("Relu", [], {})]
+    return layers[:-1]
+
+
+def write_table(path: Path, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """A large table repeats one block of rows, which it returns."""
+    features = random.standard_normal((min(rows, 100_000), COLUMNS)).astype(np.float32)
+    labels = (features[:, 0] > 0).astype(np.int64)
+    block = "".join(
+        ",".join(f"{cell:.6f}" for cell in row) + f",{label}\n"
+        for row, label in zip(features, labels, strict=True)
+    )
+    with path.open("w") as file:
+        file.write(",".join([*(f"x{column}" for column in range(COLUMNS)), "label"]) + "\n")
+        file.writelines([block] * (rows // len(labels)))
+    return features, labels
+
+
+def photos(bench: Bench) -> tuple[Path, Path, Path]:
+    count, originals = 96, [skimage.data.astronaut(), skimage.data.coffee()]
+    for index in range(count):
+        folder = bench.scratch / "photos" / f"class{index % 2}"
+        folder.mkdir(parents=True, exist_ok=True)
+        photo = Image.fromarray(originals[index % 2]).resize((500, 375)).rotate(index)
+        photo.save(folder / f"{index}.jpg", quality=90)
+    pixels = random.integers(0, 256, (count, 224, 224, 3), dtype=np.uint8)
+    np.savez(bench.scratch / "photos.npz", x=pixels, y=np.arange(count) % 2)
+    return bench.exported("resnet18"), bench.scratch / "photos", bench.scratch / "photos.npz"
+
+
+def sounds(bench: Bench) -> tuple[Path, Path, Path]:
+    count = 1024
+    for index in range(count):
+        folder = bench.scratch / "sounds" / f"class{index % 2}"
+        folder.mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / f"{index}.flac", random.uniform(-0.1, 0.1, 44_100), 44_100)
+    np.savez(bench.scratch / "sounds.npz", x=weights(count, 80, 100), y=np.arange(count) % 2)
+    layers: list[tuple[str, Any, Any]] = []
+    for before in (80, 256, 256):
+        layers += [("Conv", [weights(256, before, 3)], {"pads": [1, 1]}), ("Relu", [], {})]
+    layers += [("GlobalAveragePool", [], {}), ("Flatten", [], {}), *dense(256, 2)]
+    model = write_model(
+        bench.scratch / "sounds.tyard", [80, 100], layers, sample_rate=16_000, sound="log-mel"
+    )
+    return model, bench.scratch / "sounds", bench.scratch / "sounds.npz"
+
+
+def table(bench: Bench) -> tuple[Path, Path, Path]:
+    features, labels = write_table(bench.scratch / "table.csv", 1_000_000)
+    np.savez(bench.scratch / "table.npz", x=np.tile(features, (10, 1)), y=np.tile(labels, 10))
+    model = write_model(bench.scratch / "table.tyard", [COLUMNS], dense(COLUMNS, 256, 256, 2))
+    return model, bench.scratch / "table.csv", bench.scratch / "table.npz"
+
+
+def first_epoch(bench: Bench, model: Path, data: Path, batch: int) -> float:
+    options = ["--epochs", "1", "--batch", str(batch), "--test-share", "0"]
+    report = bench.call("train", model, "--data", data, "-o", bench.scratch / "out.onnx", *options)[0]
+    return float(report["epochs"][0]["seconds"])
+
+
+def keeps_up(bench: Bench, what: str, model: Path, files: Path, arrays: Path, batch: int) -> bool:
+    shares = [
+        first_epoch(bench, model, arrays, batch) / first_epoch(bench, model, files, batch)
+        for _ in range(ROUNDS)
+    ]
+    median = statistics.median(shares)
+    spread = f"{min(shares):.2f} to {max(shares):.2f}"
+    return judge(median >= LEAST_SHARE_OF_SPEED, f"{what}: {median:.2f} ({spread})")
+
+
+def streams(bench: Bench, model: Path, small: Path, large: Path) -> bool:
+    options: list[str | Path] = ["-o", bench.scratch / "out.onnx", "--steps", "10", "--test-share", "0.001"]
+    peaks = [bench.call("train", model, "--data", data, *options)[1] for data in (small, large)]
+    sizes = [data.stat().st_size / 1e6 for data in (small, large)]
+    line = ", ".join(f"{peak:.0f} MB for {size:.0f} MB" for peak, size in zip(peaks, sizes, strict=True))
+    return judge((peaks[1] - peaks[0]) / (sizes[1] - sizes[0]) <= MOST_GROWTH, f"{large.suffix}: {line}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="the tensoryard program")
+    program = parser.parse_args().program.resolve()
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        scratch = Path(folder)
+        bench = Bench(program, scratch, scratch, len(os.sched_getaffinity(0)))
+        print(f"A first epoch's speed on files, over that on arrays in memory; target {LEAST_SHARE_OF_SPEED}")
+        results = [
+            keeps_up(bench, "JPEG photos, ResNet-18", *photos(bench), 16),
+            keeps_up(bench, "FLAC as log-mel, three convolutions", *sounds(bench), 32),
+            keeps_up(bench, "a table, three linear layers", *table(bench), 256),
+        ]
+
+        print(f"Peak memory; target at most {MOST_GROWTH} of what the file grows by")
+        write_table(scratch / "large.csv", 6_000_000)
+        results.append(streams(bench, scratch / "table.tyard", scratch / "table.csv", scratch / "large.csv"))
+        prose = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+        for name, size in (("small.txt", 30_000_000), ("large.txt", 150_000_000)):
+            with (scratch / name).open("w") as file:
+                file.writelines([prose] * (size // len(prose)))
+        layers = [("Embedding", [weights(256, 32)], {}), ("MatMul", [weights(32, 256)], {})]
+        letters = write_model(scratch / "letters.tyard", [64], layers, type="i64")
+        results.append(streams(bench, letters, scratch / "small.txt", scratch / "large.txt"))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
