@@ -22,6 +22,17 @@ constexpr int exitFault = 1;
 constexpr int exitUsage = 2;
 
 /// Owns what the options are parsed into. Each command's callback runs it.
+/// CLI11 takes a value in brackets, such as "[CLS] a, b [SEP]", for a list, unless each letter is doubled.
+std::string verbatim(std::string_view argument) {
+    const std::size_t start = argument.starts_with("--") ? argument.find('=') + 1 : 0;
+    if (!argument.substr(start).starts_with('[') || !argument.ends_with(']'))
+        return std::string(argument);
+    std::string escaped(argument.substr(0, start));
+    for (const char letter : argument.substr(start))
+        escaped.append(2, letter);
+    return escaped;
+}
+
 class CommandLine {
 public:
     explicit CommandLine(const Desktop& desktop) : desktop_(desktop) {
@@ -45,9 +56,11 @@ public:
     }
 
     int parseAndRun(int argc, char** argv) {
-
+        Texts arguments;
+        std::ranges::transform(std::span(argv, argc) | std::views::drop(1) | std::views::reverse,
+                               std::back_inserter(arguments), verbatim);
         try {
-            app_.parse(argc, argv);
+            app_.parse(arguments);
             return status_;
         } catch (const CLI::ParseError& error) {
             return app_.exit(error) == 0 ? 0 : exitUsage;

@@ -1,12 +1,14 @@
 #include "engine/data/column.h"
 
 #include "engine/core/error.h"
+#include "engine/core/os/process_limits.h"
 #include "engine/core/text.h"
 #include "engine/formats/npy.h"
 #include "engine/formats/zip.h"
 #include "engine/io/tensor_file.h"
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <zlib.h>
 
@@ -134,22 +136,41 @@ Tensor Column::gather(std::span<const std::int64_t> samples) const {
     const std::size_t bytes = elementCount(whole) * bytesOf(element);
     if (samples.size() > 1)
         whole[0] *= std::ssize(samples);
+    // Each decoder holds a whole picture, which may be large.
+    constexpr std::size_t mostDecoders = 16;
+    const std::size_t readers = isDecoded
+                                    ? std::min<std::size_t>({mostDecoders, samples.size(),
+                                                             static_cast<std::size_t>(defaultThreads())})
+                                    : 1;
+    const auto readShare = [&](std::size_t share, std::byte* data) {
+        for (std::size_t at = samples.size() * share / readers; at < samples.size() * (share + 1) / readers;
+             ++at)
+            read(samples[at], data + at * bytes);
+    };
     return {element, whole, [&](std::byte* data) {
-                for (const std::int64_t sample : samples)
-                    read(sample, std::exchange(data, data + bytes));
+                std::vector<std::future<void>> others;
+                for (std::size_t share = 1; share < readers; ++share)
+                    others.push_back(std::async(std::launch::async, readShare, share, data));
+                readShare(0, data);
+                for (std::future<void>& other : others)
+                    other.get();
             }};
 }
 
 Tensor TensorCache::get(std::int64_t key, const std::function<Tensor()>& read) {
     constexpr std::size_t mostCachedTensorBytes = std::size_t{512} << 20;
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
     if (const auto known = tensors_.find(key); known != tensors_.end())
         return known->second;
-    if (!latest_ || latest_->first != key)
-        latest_ = {key, read()};
-    if (bytes_ + latest_->second.bytes().size() <= mostCachedTensorBytes)
-        bytes_ += tensors_.insert(*latest_).first->second.bytes().size();
-    return latest_->second;
+    if (latest_ && latest_->first == key)
+        return latest_->second;
+    lock.unlock();
+    Tensor values = read();
+    lock.lock();
+    latest_ = {key, values};
+    if (bytes_ + values.bytes().size() <= mostCachedTensorBytes && tensors_.emplace(key, values).second)
+        bytes_ += values.bytes().size();
+    return values;
 }
 
 Column columnOf(const Tensor& array, const std::string& file) {

@@ -35,6 +35,8 @@ struct Column {
     /// unused.
     std::shared_ptr<const std::vector<Extents>> shapes;
 
+    bool isDecoded = false; ///< Reading is slow work, so gather() shares it among the cores.
+
     std::size_t sampleBytes() const { return elementCount(extents) * bytesOf(element); }
     std::string placeOf(std::int64_t sample) const;
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <mutex>
 #include <numeric>
 #include <sndfile.h>
 #include <soxr.h>
@@ -122,6 +123,9 @@ std::vector<float> decodeSound(std::string_view content, std::int64_t rate) {
         return samples;
     }
     std::vector<float> resampled(length);
+    // soxr designs its filters with tables that all threads share.
+    static std::mutex resampling;
+    const std::scoped_lock lock(resampling);
     const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
     if (const soxr_error_t error =
             soxr_oneshot(file.info().samplerate, static_cast<double>(rate), 1, samples.data(), samples.size(),

@@ -2,7 +2,9 @@
 
 #include "engine/core/fourier_transform.h"
 
+#include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace ty {
 namespace {
@@ -19,6 +21,8 @@ double hertzOfMel(double mel) {
 }
 
 std::int64_t mirroredIndex(std::int64_t index, std::int64_t length) {
+    if (index >= 0 && index < length)
+        return index;
     const std::int64_t period = std::max<std::int64_t>(2 * (length - 1), 1);
     const std::int64_t within = std::abs(index) % period;
     return within < length ? within : period - within;
@@ -34,19 +38,27 @@ Tensor powerSpectrogram(std::span<const float> samples, std::int64_t fftSize, st
         window[at] =
             std::pow(std::sin(std::numbers::pi * static_cast<double>(at) / static_cast<double>(fftSize)), 2);
     FourierTransform fourier(fftSize, false);
+    const auto sampleAt = [&](std::int64_t at) {
+        return samples[mirroredIndex(at - fftSize / 2, std::ssize(samples))];
+    };
+    // Frames are real, so one transform takes two, and the symmetry of their spectra tells them apart.
+    const auto writePair = [&](std::int64_t frame, float* powers) {
+        for (std::int64_t at = 0; at < fftSize; ++at)
+            fourier.signal()[at] = {window[at] * sampleAt(frame * hop + at),
+                                    window[at] * sampleAt((frame + 1) * hop + at)};
+        // Most of a short clip is padding, whose spectrum is as zero as its samples.
+        const bool isSilent = std::ranges::all_of(fourier.signal(), [](auto value) { return value == 0.0; });
+        const auto& spectrum = isSilent ? fourier.signal() : fourier.run();
+        for (std::int64_t bin = 0; bin < frequencies; ++bin) {
+            const auto mirrored = std::conj(spectrum[bin == 0 ? 0 : fftSize - bin]);
+            powers[bin * frames] = static_cast<float>(std::norm(spectrum[bin] + mirrored) / 4);
+            if (frame + 1 < frames)
+                powers[bin * frames + 1] = static_cast<float>(std::norm(spectrum[bin] - mirrored) / 4);
+        }
+    };
     return {ElementType::F32, {frequencies, frames}, [&](std::byte* data) {
-                auto* powers = reinterpret_cast<float*>(data);
-                for (std::int64_t frame = 0; frame < frames; ++frame) {
-                    for (std::int64_t at = 0; at < fftSize; ++at)
-                        fourier.signal()[at] =
-                            window[at] *
-                            samples[mirroredIndex(frame * hop + at - fftSize / 2, std::ssize(samples))];
-                    // Most of a short clip is padding, whose spectrum is as zero as its samples.
-                    const bool isSilent = std::ranges::count(fourier.signal(), 0.0) == fftSize;
-                    const auto& spectrum = isSilent ? fourier.signal() : fourier.run();
-                    for (std::int64_t bin = 0; bin < frequencies; ++bin)
-                        powers[bin * frames + frame] = static_cast<float>(std::norm(spectrum[bin]));
-                }
+                for (std::int64_t frame = 0; frame < frames; frame += 2)
+                    writePair(frame, reinterpret_cast<float*>(data) + frame);
             }};
 }
 

@@ -3,8 +3,10 @@
 import argparse
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,7 @@ from routed_documents import Document
 
 ROUNDS = 3
 LEAST_SHARE_OF_SPEED = 0.85
-MOST_GROWTH = 0.25
-"""Of peak memory, for each byte by which a file grows."""
+MEMORY_MB = 500
 COLUMNS = 16
 random = np.random.default_rng(0)
 
@@ -110,12 +111,19 @@ def keeps_up(bench: Bench, what: str, model: Path, files: Path, arrays: Path, ba
     return judge(median >= LEAST_SHARE_OF_SPEED, f"{what}: {median:.2f} ({spread})")
 
 
-def streams(bench: Bench, model: Path, small: Path, large: Path) -> bool:
+def streams(bench: Bench, model: Path, data: Path) -> bool:
+    """The limit on a process's data counts all that it allocates."""
     options: list[str | Path] = ["-o", bench.scratch / "out.onnx", "--steps", "10", "--test-share", "0.001"]
-    peaks = [bench.call("train", model, "--data", data, *options)[1] for data in (small, large)]
-    sizes = [data.stat().st_size / 1e6 for data in (small, large)]
-    line = ", ".join(f"{peak:.0f} MB for {size:.0f} MB" for peak, size in zip(peaks, sizes, strict=True))
-    return judge((peaks[1] - peaks[0]) / (sizes[1] - sizes[0]) <= MOST_GROWTH, f"{large.suffix}: {line}")
+    limit = ["bash", "-c", f'ulimit -d {MEMORY_MB * 1000} && exec "$@"', "limited"]
+    start = time.perf_counter()
+    finished = subprocess.run(
+        [*limit, bench.program, "train", model, "--data", data, *options],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    outcome = finished.stderr.strip() if finished.returncode else f"{time.perf_counter() - start:.0f} s"
+    return judge(finished.returncode == 0, f"{data.stat().st_size / 1e6:.0f} MB of {data.suffix}: {outcome}")
 
 
 def main() -> int:
@@ -132,16 +140,15 @@ def main() -> int:
             keeps_up(bench, "a table, three linear layers", *table(bench), 256),
         ]
 
-        print(f"Peak memory; target at most {MOST_GROWTH} of what the file grows by")
-        write_table(scratch / "large.csv", 6_000_000)
-        results.append(streams(bench, scratch / "table.tyard", scratch / "table.csv", scratch / "large.csv"))
+        print(f"Opening a file and taking ten steps, with {MEMORY_MB} MB of memory")
+        write_table(scratch / "large.csv", 5_000_000)
+        results.append(streams(bench, scratch / "table.tyard", scratch / "large.csv"))
         prose = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
-        for name, size in (("small.txt", 30_000_000), ("large.txt", 150_000_000)):
-            with (scratch / name).open("w") as file:
-                file.writelines([prose] * (size // len(prose)))
+        with (scratch / "large.txt").open("w") as file:
+            file.writelines([prose] * (600_000_000 // len(prose)))
         layers = [("Embedding", [weights(256, 32)], {}), ("MatMul", [weights(32, 256)], {})]
         letters = write_model(scratch / "letters.tyard", [64], layers, type="i64")
-        results.append(streams(bench, letters, scratch / "small.txt", scratch / "large.txt"))
+        results.append(streams(bench, letters, scratch / "large.txt"))
     return 0 if all(results) else 1
 
 

@@ -39,9 +39,9 @@ def answers(program: Path, cache: Path, scratch: Path) -> Iterator[tuple[str, bo
     with Image.open(scratch / "detr" / "output_0.png") as drawn:
         yield "DETR draws a person", "person from" in boxes and drawn.size == (512, 512)
 
-    run("piper", "--text", "[[həlˈəʊ wˈɜːld]]")
+    run("piper", "--text", "[[həlˈoʊ wˈɜːld, ðɪs ɪz ɐ tˈɛst.]]")
     speech, rate = soundfile.read(scratch / "piper" / "output_0.wav", dtype="float32")
-    yield "Piper speaks", rate == 22_050 and 0.5 < len(speech) / rate < 3 and np.abs(speech).max() > 0.1
+    yield "Piper speaks", rate == 22_050 and 1 < len(speech) / rate < 4 and np.abs(speech).max() > 0.1
 
     run("whisper", "-i", f"input_features={scratch / 'piper' / 'output_0.wav'}")
     extractor = transformers.WhisperFeatureExtractor.from_pretrained(WHISPER)

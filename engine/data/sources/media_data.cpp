@@ -51,6 +51,7 @@ MediaDecoder soundDecoderFor(const Node& input) {
 Column columnOfFiles(std::vector<Path> files, const Path& folder, const MediaDecoder& decoder) {
     const auto paths = std::make_shared<const std::vector<Path>>(std::move(files));
     Column column{folder.string(), decoder.element, std::ssize(*paths), decoder.extents};
+    column.isDecoded = true;
     if (decoder.shapeOf) {
         std::vector<Extents> shapes;
         for (const Path& path : *paths)

@@ -29,10 +29,15 @@ TextWalk textsOf(const Table& table, bool isTrainingOnly) {
 }
 
 void locateByLine(DataPart& part, const Table& table) {
-    const auto lines = std::make_shared<std::vector<std::int64_t>>();
-    table.sheet.forEachRow([&](const CsvRow& row) { lines->push_back(row.line); });
-    const auto locate = [path = table.path, lines](std::int64_t sample) {
-        return std::format("{}: line {}", path.string(), (*lines)[sample]);
+    // Rows mostly follow each other, so only those at which the line jumps are kept.
+    const auto offsets = std::make_shared<std::vector<std::pair<std::int64_t, std::int64_t>>>();
+    table.sheet.forEachRow([&](const CsvRow& row) {
+        if (offsets->empty() || offsets->back().second != row.line - row.index)
+            offsets->emplace_back(row.index, row.line - row.index);
+    });
+    const auto locate = [path = table.path, offsets](std::int64_t sample) {
+        const auto next = std::ranges::upper_bound(*offsets, std::pair(sample, INT64_MAX));
+        return std::format("{}: line {}", path.string(), sample + std::prev(next)->second);
     };
     for (Column& column : part.inputs)
         column.locate = locate;

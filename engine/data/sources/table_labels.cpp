@@ -88,6 +88,7 @@ Column readLabels(const Table& table, const DataRequest& request, bool isFirst, 
     }
     const char mark = classes.empty() ? table.sheet.decimalMark(numeric) : '.';
     std::vector<double> labels;
+    labels.reserve(table.sheet.rowCount());
     table.sheet.forEachRow([&](const CsvRow& row) {
         if (classes.empty() ? isCsvGap(row.cells[column]) : row.cells[column].empty()) {
             unlabelled.push_back(row.index);

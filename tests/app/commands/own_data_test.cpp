@@ -3,6 +3,7 @@
 #include "engine/media/picture.h"
 #include "engine/media/sound.h"
 #include "engine/ops/builtin.h"
+#include "engine/text/tokenizer.h"
 #include "tests/support/made_up_data.h"
 #include "tests/support/program.h"
 
@@ -56,6 +57,13 @@ private slots:
         QCOMPARE(training["epochs"].back().value("test_accuracy", 0.0), 1.0);
         TY_CONTAINS(call(R"(run mood.onnx --text "Her café, on day 3, was SUPERB.")").out, "top class: glad");
         TY_CONTAINS(call(R"(run mood.onnx --text "The film, on day 3, was dull.")").out, "top class: sad");
+    }
+
+    void textInBracketsStaysOneText() {
+        scratch_->write("tokenizer.json", characterTokenizerJson({"?", "[", "]", ",", "a"}));
+        for (const auto& [option, tokens] :
+             {std::pair{"--text [a,a]", 5}, {"--text=[[aa]]", 6}, {"--text []", 2}})
+            QCOMPARE(std::ranges::count(call(std::string("tokenize . ") + option).out, '\n'), 1 + tokens);
     }
 
     void aCharacterModelLearnsAPlainText() {
