@@ -37,8 +37,7 @@ void DataSetFiles::use(const Path& path) {
         live_.reloadData();
     if (isUntrained(document_.graph()))
         training_.fit();
-    else if (const std::optional<NodeId> output = ui::presentingOutputOf(document_.graph());
-             output && document_.selection().isEmpty())
+    else if (const std::optional<NodeId> output = ui::presentingOutputOf(document_.graph()))
         ui::selectAnswer(document_, *output);
 }
 

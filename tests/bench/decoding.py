@@ -23,13 +23,15 @@ MEMORY_MB = 500
 COLUMNS = 16
 random = np.random.default_rng(0)
 
+Layer = tuple[str, list[np.ndarray], dict[str, Any]]
+"""An operator, its weights and its attributes."""
+
 
 def weights(*shape: int) -> np.ndarray:
-    return (random.standard_normal(shape) / np.sqrt(np.prod(shape[1:]))).astype(np.float32)
+    return np.asarray(random.standard_normal(shape) / np.sqrt(np.prod(shape[1:])), np.float32)
 
 
-def write_model(path: Path, shape: list[int], layers: list[tuple[str, Any, Any]], **settings: Any) -> Path:
-    """Each layer is an operator, its weights and its attributes."""
+def write_model(path: Path, shape: list[int], layers: list[Layer], **settings: Any) -> Path:
     document = Document([], {}, {})
     value = document.add("x", "Input", shape={"shape": ["N", *shape]}, **settings)
     for index, (op, parameters, attributes) in enumerate(layers):
@@ -38,8 +40,8 @@ def write_model(path: Path, shape: list[int], layers: list[tuple[str, Any, Any]]
     return document.write(path)
 
 
-def dense(*widths: int) -> list[tuple[str, Any, Any]]:
-    layers: list[tuple[str, Any, Any]] = []
+def dense(*widths: int) -> list[Layer]:
+    layers: list[Layer] = []
     for before, after in zip(widths, widths[1:], strict=False):
         layers += [("Gemm", [weights(after, before)], {"transB": 1}), ("Relu", [], {})]
     return layers[:-1]
@@ -78,7 +80,7 @@ def sounds(bench: Bench) -> tuple[Path, Path, Path]:
         folder.mkdir(parents=True, exist_ok=True)
         soundfile.write(folder / f"{index}.flac", random.uniform(-0.1, 0.1, 44_100), 44_100)
     np.savez(bench.scratch / "sounds.npz", x=weights(count, 80, 100), y=np.arange(count) % 2)
-    layers: list[tuple[str, Any, Any]] = []
+    layers: list[Layer] = []
     for before in (80, 256, 256):
         layers += [("Conv", [weights(256, before, 3)], {"pads": [1, 1]}), ("Relu", [], {})]
     layers += [("GlobalAveragePool", [], {}), ("Flatten", [], {}), *dense(256, 2)]
@@ -146,7 +148,7 @@ def main() -> int:
         prose = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
         with (scratch / "large.txt").open("w") as file:
             file.writelines([prose] * (600_000_000 // len(prose)))
-        layers = [("Embedding", [weights(256, 32)], {}), ("MatMul", [weights(32, 256)], {})]
+        layers: list[Layer] = [("Embedding", [weights(256, 32)], {}), ("MatMul", [weights(32, 256)], {})]
         letters = write_model(scratch / "letters.tyard", [64], layers, type="i64")
         results.append(streams(bench, letters, scratch / "large.txt"))
     return 0 if all(results) else 1

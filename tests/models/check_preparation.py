@@ -1,4 +1,4 @@
-"""Checks how pictures, sound and tables become tensors, against the libraries that models are trained with."""
+"""Checks how pictures, sound and tables become tensors, against the libraries that models train with."""
 
 import argparse
 import json

@@ -65,11 +65,13 @@ void TextBar::commit() {
         if (!field->isHidden() && !field->text().isEmpty())
             texts.push_back(field->text().toStdString());
     }
+    // After the first sentence, the user may be watching another node.
+    const bool showsAnswer = typedText(document_.graph()).empty() || document_.selection().isEmpty();
     if (!document_.attempt([&] { typeText(document_, texts); }))
         return;
     for (QLineEdit* field : fields_)
         field->setModified(false);
-    if (const Node* input = textInputOf(document_.graph()); input && document_.selection().isEmpty())
+    if (const Node* input = textInputOf(document_.graph()); input && showsAnswer)
         selectAnswer(document_, input->id);
 }
 
