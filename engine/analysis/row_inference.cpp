@@ -101,13 +101,13 @@ private:
                    readsData(node_, definition_, port) &&
                    readsAny([this](int read) { return isSamples(read); })) {
             // Broadcasting lines axes up from the end, which settles where the rows are.
-            const int added = widestRank() - inputs_[port]->type.rank();
+            const int added = widestRank() - rankOn(port);
             if (!divider_.divide(node_.source(port), conditions_, Match::Possible, added).steps.empty())
                 chosen_[port] = added;
         } else if (wire && !divider_.divide(*wire, conditions_, Match::Equal).steps.empty()) {
             if (divider_.hasOwnRows(*wire))
                 chosen_[port] = 0;
-            else if (!isListOfSizes(*inputs_[port]))
+            else if (!isListOfSizes(inputs_[port].value_or(ValueFacts())))
                 doubtful_.push_back(port);
         }
     }
@@ -119,11 +119,16 @@ private:
         });
     }
 
+    int rankOn(int port) const {
+        const std::optional<ValueFacts>& facts = inputs_[port];
+        return facts ? facts->type.rank() : 0;
+    }
+
     int widestRank() const {
         int rank = 0;
         for (int port = 0; port < node_.inputCount(); ++port) {
-            if (inputs_[port] && readsData(node_, definition_, port))
-                rank = std::max(rank, inputs_[port]->type.rank());
+            if (readsData(node_, definition_, port))
+                rank = std::max(rank, rankOn(port));
         }
         return rank;
     }

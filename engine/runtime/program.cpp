@@ -60,6 +60,7 @@ private:
 
     std::vector<std::size_t> indicesOf(const std::set<Dim>& rowCounts) const {
         std::vector<std::size_t> indices;
+        indices.reserve(rowCounts.size());
         for (const Dim& count : rowCounts)
             indices.push_back(program_.findRowCount(count).value_or(0));
         return indices;

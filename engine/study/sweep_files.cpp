@@ -60,12 +60,14 @@ std::string toCsv(const Sweep& sweep) {
             csv += ",,,,,," + textCell(point.error) + ",,\r\n";
             continue;
         }
-        const std::optional<double> accuracy = point.accuracy;
+        const auto cellOf = [](const std::optional<double>& figure) {
+            return figure ? std::format("{:.6g}", *figure) : "";
+        };
         const auto [fastestNs, slowestNs] = std::ranges::minmax(point.latenciesNs);
-        csv += std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{},{:.6g},{}\r\n", point.latencyNs() / 1e6,
-                           fastestNs / 1e6, slowestNs / 1e6, point.samplesPerSecond(), point.bytes,
-                           accuracy ? std::format("{:.6g}", *accuracy) : "", point.remark(),
-                           point.p99Ns() / 1e6, point.exitRate ? std::format("{:.6g}", *point.exitRate) : "");
+        csv +=
+            std::format("{:.6g},{:.6g},{:.6g},{:.6g},{},{},{},{:.6g},{}\r\n", point.latencyNs() / 1e6,
+                        fastestNs / 1e6, slowestNs / 1e6, point.samplesPerSecond(), point.bytes,
+                        cellOf(point.accuracy), point.remark(), point.p99Ns() / 1e6, cellOf(point.exitRate));
     }
     return csv;
 }

@@ -102,9 +102,10 @@ private:
             if (isDense_) {
                 std::string share = takes(port);
                 if (kind == Weighted)
-                    share = with("ReduceSum", add("Mul", add("Cast", share, "to=1") + "," + top), "i64 [-1]",
-                                 "keepdims=0");
-                result = add("Mul", result + "," + asFactor(share, isOfTokens));
+                    share =
+                        with("ReduceSum", add("Mul", std::format("{},{}", add("Cast", share, "to=1"), top)),
+                             "i64 [-1]", "keepdims=0");
+                result = add("Mul", std::format("{},{}", result, asFactor(share, isOfTokens)));
             }
             results.push_back(result);
         }

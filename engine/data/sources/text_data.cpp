@@ -75,14 +75,14 @@ const Node& inputOfIds(const ModelNeeds& model) {
 
 /// Fits a tokenizer unless the model was given one or has learnt its own. An Input that is not yet made for
 /// tokens gets `window` of them, or as many as the longest text has.
-void fitToText(const TextWalk& training, std::string usualTokens, std::optional<std::int64_t> window,
+void fitToText(const TextWalk& training, const std::string& usualTokens, std::optional<std::int64_t> window,
                DataRequest& request, DataFit& fit) {
     Node& input = request.model.inputs[0];
     if (request.purpose != DataPurpose::Training || !request.model.embedsInput)
         return;
     std::int64_t longest = longestFittedSentence;
     if (!ops::takesText(input) || (input.attributes.contains("tokens") && request.model.isUntrained)) {
-        VocabularyCounter counter(ops::settingOf(input, "tokens", std::move(usualTokens)) == "words");
+        VocabularyCounter counter(ops::settingOf(input, "tokens", usualTokens) == "words");
         longest = 1;
         training([&](const Texts& texts) { longest = std::max(longest, counter.add(join(texts, " "))); });
         counter.describeIn(fit);

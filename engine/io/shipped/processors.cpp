@@ -52,7 +52,7 @@ const ProcessorFamily& familyOfProcessor(const std::string& kind) {
 
 /// A key whose value is null counts as missing.
 template <class T>
-T statedOr(const Json& object, const char* key, T fallback) {
+T statedOr(const Json& object, const char* key, const T& fallback) {
     return object.value(key, Json()).is_null() ? fallback : object[key].get<T>();
 }
 

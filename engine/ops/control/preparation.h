@@ -51,7 +51,7 @@ void requireKnownPreparation(const Node& input);
 
 /// An attribute of an Input or Output, or `fallback`.
 template <class T>
-T settingOf(const Node& node, std::string_view name, T fallback = {}) {
+T settingOf(const Node& node, std::string_view name, const T& fallback = {}) {
     const T* value = attributeOf<T>(node, name);
     return value ? *value : fallback;
 }

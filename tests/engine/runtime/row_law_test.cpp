@@ -37,6 +37,7 @@ class RowLawTest : public QObject {
         Session session(graph, optionsFor(graph, sampleOf(x, 0), BackendKind::Reference));
         std::vector<std::vector<double>> totals(session.outputs().size());
         std::vector<Tensor> results;
+        results.reserve(totals.size());
         for (std::int64_t sample = 0; sample < x.extents()[0]; ++sample) {
             const InputValues inputs{{graph.findNode("x")->id, sampleOf(x, sample)}};
             session.run(inputs);
