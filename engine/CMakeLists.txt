@@ -1,5 +1,5 @@
 set(folders
-    core media target kernels ir analysis edit ops ops/layers ops/maths ops/shapes ops/values passes runtime backends
+    core media target kernels ir analysis edit ops ops/layers ops/maths ops/shapes ops/values passes anatomy runtime backends
     backends/cpu/onednn formats text model io io/onnx io/onnx/export io/pytorch layout inspect profile data data/sources answers session debug report
     train quantise study worker)
 

@@ -2,8 +2,11 @@
 #include "app/commands/remote_model.h"
 #include "app/commands/study_commands.h"
 #include "app/commands/terminal.h"
+#include "engine/anatomy/anatomy.h"
 #include "engine/core/text.h"
+#include "engine/ops/builtin.h"
 #include "engine/profile/ceilings.h"
+#include "engine/profile/role_totals.h"
 #include "engine/report/profile_formats.h"
 #include "engine/session/profiler.h"
 #include "engine/session/throughput.h"
@@ -61,6 +64,20 @@ void printSteps(const ProfileReport& report) {
             point ? std::format("{} {:3.0f}%", nameOf(point->bound), 100 * point->efficiency) : "");
     }
     printTable(report.ceilings ? "llrrrrrr" : "llrrrrr", std::move(rows), width);
+}
+
+void printRoles(const ProfileReport& report) {
+    std::vector<Texts> rows{{"Role", "Steps", "Sum of medians", "Share", "GFLOP/s"}};
+    for (const auto& [role, steps, totals] : totalsByRole(report.profile, report.roles))
+        rows.push_back({std::string(nameOf(role)), formatCount(std::ssize(steps)),
+                        formatDuration(totals.sumOfMediansNs), std::format("{:.1f}%", 100 * totals.share),
+                        totals.flops > 0 && totals.sumOfMediansNs > 0
+                            ? std::format("{:.1f}", totals.flops / totals.sumOfMediansNs)
+                            : ""});
+    if (rows.size() == 1)
+        return;
+    printTable("lrrrr", std::move(rows), terminalWidth());
+    printLine();
 }
 
 void printControlFlow(const ProfileReport& report) {
@@ -203,6 +220,7 @@ Recording measureModel(ModelArguments model, const DataSource& data, const Profi
         model.settings.threads = threadsForEachContext(model.settings.threads, arguments.contexts);
     }
     Graph compiled = graph;
+    recording.roles = transformerAnatomyOf(graph, builtinOperators()).roles();
     if (!showsModel && !arguments.timesTraining)
         graph.removeWeights(); // So that only their packed form stays in memory.
     Session session = arguments.timesTraining ? openTrainingStep(graph, model, data)
@@ -239,6 +257,7 @@ void profile(const ModelArguments& model, const DataSource& data, const ProfileA
     const ProfileReport report = recording.report();
     printSteps(report);
     printLine();
+    printRoles(report);
     printSizes(report.profile);
     printControlFlow(report);
     printStream(report.profile);

@@ -2,6 +2,7 @@
 
 #include "engine/core/error.h"
 #include "engine/core/text.h"
+#include "engine/profile/step_names.h"
 
 #include <algorithm>
 #include <format>
@@ -21,16 +22,21 @@ std::size_t displayWidth(const std::string& text) {
 }
 
 /// Both ends of a name say more than its middle.
-std::string withoutMiddle(const std::string& text, std::size_t width) {
-    if (displayWidth(text) <= width)
+std::string elided(const std::string& whole, std::size_t width) {
+    const auto fits = [width](const std::string& text) { return displayWidth(text) <= width; };
+    const std::string numbered = keepingLayerNumber(whole, fits);
+    const bool keepsStart = !numbered.empty();
+    const std::string& text = keepsStart ? numbered : whole;
+    if (fits(text))
         return text;
     std::vector<std::size_t> starts;
     for (std::size_t at = 0; at < text.size(); ++at) {
         if ((static_cast<unsigned char>(text[at]) & 0xc0U) != 0x80)
             starts.push_back(at);
     }
-    const std::size_t head = (width - 1) / 3;
-    return text.substr(0, starts[head]) + "…" + text.substr(starts[starts.size() - (width - 1 - head)]);
+    const std::size_t head = keepsStart ? width - 1 : (width - 1) / 3;
+    starts.push_back(text.size());
+    return text.substr(0, starts[head]) + "…" + text.substr(starts[starts.size() - (width - head)]);
 }
 
 void narrowColumns(std::vector<std::size_t>& widths, std::string_view alignment, std::size_t total) {
@@ -122,7 +128,7 @@ void printTable(std::string_view alignment, std::vector<Texts> rows, std::size_t
     for (Texts& row : rows) {
         std::string line;
         for (std::size_t column = 0; column < row.size(); ++column) {
-            row[column] = withoutMiddle(row[column], widths[column]);
+            row[column] = elided(row[column], widths[column]);
             const std::string padding(widths[column] - displayWidth(row[column]), ' ');
             line += (alignment[column] == 'r' ? padding + row[column] : row[column] + padding) + "  ";
         }

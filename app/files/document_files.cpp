@@ -112,6 +112,8 @@ bool DocumentFiles::open(const QString& path) {
     remember(path);
     setFile(QFileInfo(path).fileName(),
             extensionOf(toPath(path)) == documentExtension ? QFileInfo(path).absoluteFilePath() : QString());
+    if (extensionOf(toPath(path)) != documentExtension)
+        emit imported();
     return true;
 }
 

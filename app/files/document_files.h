@@ -63,6 +63,9 @@ signals:
     void renamed();
     void exampleOpened();
 
+    /// An ONNX model or a recording has been opened.
+    void imported();
+
 private:
     bool load(const QString& path);
     bool replaceDocument(const QString& title, const std::function<Model(const Progress&)>& read);

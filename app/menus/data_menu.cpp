@@ -1,5 +1,6 @@
 #include "app/menus/data_menu.h"
 
+#include "widgets/common/icons.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/samples/data_chooser.h"
 
@@ -42,6 +43,9 @@ QToolButton* DataMenu::makeButton() {
     auto* button = new QToolButton;
     button->setObjectName("liveData");
     button->setAccessibleName("Data");
+    button->setIcon(ui::icon("table"));
+    button->setIconSize({20, 16});
+    button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     button->setMenu(this);
     button->setPopupMode(QToolButton::InstantPopup);
     keepUpToDate(button, [this, button] {

@@ -17,9 +17,8 @@ bool haveBreakpoints(const Breakpoints& breakpoints, const std::set<NodeId>& ids
 DebugMenu::DebugMenu(const ui::Document& document, ui::LiveRun& live, QWidget* parent)
     : QMenu("&Debug", parent), document_(document), live_(live) {
     step_ = addAction("Step a &primitive", Qt::Key_F10, this, [this] { live_.step(StepUnit::Primitive); });
-    step_->setIconText("Step");
     step_->setIcon(ui::icon("step"));
-    step_->setToolTip("F10 runs one primitive. F11 runs one node, unfused.");
+    step_->setToolTip("Step a primitive (F10). F11 runs one node, unfused.");
     stepNode_ = addAction("Step a &node, unfused", Qt::Key_F11, this, [this] { live_.step(StepUnit::Node); });
     stepBack_ = addAction("Step &back", Qt::SHIFT | Qt::Key_F10, &live, &ui::LiveRun::stepBack);
     addSeparator();
@@ -31,8 +30,10 @@ DebugMenu::DebugMenu(const ui::Document& document, ui::LiveRun& live, QWidget* p
     addSeparator();
     breakOnNonFinite_ = addAction("Break on N&aN or infinity", Qt::CTRL | Qt::SHIFT | Qt::Key_B, this,
                                   &DebugMenu::applyNonFiniteBreakpoint);
-    breakOnNonFinite_->setIconText("Break on NaN");
-    breakOnNonFinite_->setToolTip("Ctrl+Shift+B. Stops at the node that makes the first NaN or infinity.");
+    breakOnNonFinite_->setIcon(ui::icon("break"));
+    breakOnNonFinite_->setIconVisibleInMenu(false);
+    breakOnNonFinite_->setToolTip(
+        "Break on NaN (Ctrl+Shift+B). Stops at the node that makes the first NaN or infinity.");
     allowInfinities_ = addAction("Let &infinities pass", this, &DebugMenu::applyNonFiniteBreakpoint);
     for (QAction* action : {toggleBreakpoint_, breakOnNonFinite_, allowInfinities_})
         action->setCheckable(true);

@@ -10,6 +10,7 @@
 #include "widgets/edits/conditional_edit.h"
 #include "widgets/edits/cut_edits.h"
 #include "widgets/edits/edits.h"
+#include "widgets/edits/layer_steps.h"
 #include "widgets/edits/module_edits.h"
 #include "widgets/edits/setting_edits.h"
 
@@ -162,10 +163,13 @@ void EditMenu::addModuleActions() {
         const std::optional<NodeId> id = document_.selection().soleNode();
         if (!id || !document_.graph().node(*id).hasBody())
             fail("Select one module or loop first.");
-        document_.enter(*id);
+        ui::goInside(document_, *id);
     });
     addEdit(menu, "Go &out", Qt::ALT | Qt::Key_Up, Needs::OuterBody,
             [this] { document_.enter(document_.graph().node(document_.scope()).parent); });
+    addEdit(menu, "&Previous layer", Qt::Key_PageUp, Needs::OuterBody,
+            [this] { ui::stepLayer(document_, -1); });
+    addEdit(menu, "&Next layer", Qt::Key_PageDown, Needs::OuterBody, [this] { ui::stepLayer(document_, 1); });
     menu.addSeparator();
     for (const auto& [text, edit] :
          {std::pair("Co&llapse by names", &ui::collapseAll), {"Expand &all", &ui::expandAllGroups}})

@@ -1,5 +1,6 @@
 #include "app/menus/quick_menus.h"
 
+#include "widgets/common/dock.h"
 #include "widgets/common/name_match.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/quick_list.h"
@@ -8,6 +9,9 @@
 #include <QMainWindow>
 #include <QMenuBar>
 #include <QPointer>
+#include <QPushButton>
+#include <QStackedWidget>
+#include <QTabBar>
 
 namespace ty::app {
 namespace {
@@ -44,12 +48,42 @@ void collectCommands(QMenu& menu, const QString& prefix, const QString& section,
     }
 }
 
+void collectPanels(ui::Dock& dock, const std::function<void(QDockWidget*)>& reveal,
+                   std::vector<ui::QuickChoice>& choices) {
+    const auto* pages = qobject_cast<QStackedWidget*>(dock.widget());
+    for (int tab = 0; tab < dock.tabs().count(); ++tab) {
+        const QString title = dock.tabs().tabText(tab);
+        const auto show = [&dock, reveal, tab] {
+            reveal(&dock);
+            dock.tabs().setCurrentIndex(tab);
+        };
+        choices.push_back({.title = "Show " + title, .detail = "Panel", .isFallback = true, .take = show});
+        for (QPushButton* button :
+             pages ? pages->widget(tab)->findChildren<QPushButton*>() : QList<QPushButton*>()) {
+            if (!button->isEnabled() || !button->isVisibleTo(pages->widget(tab)))
+                continue;
+            choices.push_back({.title = title + ": " + button->text(),
+                               .detail = "Panel",
+                               .isFallback = true,
+                               .take = [show, button = QPointer(button)] {
+                                   show();
+                                   if (button)
+                                       button->click();
+                               }});
+        }
+    }
+}
+
 } // namespace
 
-void offerCommands(QMainWindow& window) {
+void offerCommands(QMainWindow& window, const std::function<void(QDockWidget*)>& reveal) {
     std::vector<ui::QuickChoice> choices;
     for (const QAction* title : window.menuBar()->actions())
         collectCommands(*title->menu(), {}, withoutMnemonic(*title), choices);
+    for (QDockWidget* each : window.findChildren<QDockWidget*>()) {
+        if (auto* dock = dynamic_cast<ui::Dock*>(each))
+            collectPanels(*dock, reveal, choices);
+    }
     ui::QuickList::open(window, topMiddleOf(window), "Type a command", std::move(choices));
 }
 

@@ -31,8 +31,7 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
     : QToolBar("Run"), live_(live), menu_(menu) {
     setObjectName("Run");
     setMovable(false);
-    setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
-    setIconSize({18, 14}); // The extra width separates the icons from their text.
+    setIconSize({18, 18});
     toggleViewAction()->setVisible(false);
 
     toggle_ = addCommand("Pause live run", Qt::Key_F5, [this] {
@@ -42,9 +41,11 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
             live_.setRunning(!isLive(live_));
     });
     toggle_->setIconVisibleInMenu(false);
-    widgetForAction(toggle_)->setObjectName("liveRun");
+    buttonOf(toggle_).setObjectName("liveRun");
+    buttonOf(toggle_).setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     stop_ = menu.addAction("Stop", Qt::SHIFT | Qt::Key_F5, &live, &ui::LiveRun::stop);
     addCommand("Run once", Qt::Key_F6, [this] { live_.runOnce(); })->setIcon(ui::icon("once"));
+    addSeparator();
     addActions(debugActions);
     addSeparator();
     menu.addSeparator();
@@ -54,8 +55,8 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
     };
     previousSample_ = addCommand("Previous sample", Qt::Key_F7, [stepBy] { stepBy(-1); });
     nextSample_ = addCommand("Next sample", Qt::Key_F8, [stepBy] { stepBy(1); });
-    previousSample_->setIconText("‹ Sample");
-    nextSample_->setIconText("Sample ›");
+    previousSample_->setIcon(ui::icon("previous"));
+    nextSample_->setIcon(ui::icon("next"));
     addSeparator();
     menu.addSeparator();
 
@@ -65,22 +66,22 @@ RunControls::RunControls(ui::LiveRun& live, QMenu& menu, const QList<QAction*>& 
         threads.push_back({ui::toQt(formatCount(count, "thread")), [count](LiveSettings& settings) {
                                settings.run.threads = count == defaultThreads() ? 0 : count;
                            }});
-    QToolButton* threadButton = addSetting("Threads", threads);
+    QToolButton* threadButton = addSetting("Threads", "chip", threads);
     // The command line can ask for a number that the menu lacks.
     connect(&live, &ui::LiveRun::settingsChanged, threadButton, [this, threadButton] {
         const int count = live_.settings().run.threads;
         threadButton->setText(ui::toQt(formatCount(count > 0 ? count : defaultThreads(), "thread")));
     });
-    addSetting(
-        "Back end",
-        {{"oneDNN", [](LiveSettings& settings) { settings.run.backend = BackendKind::OneDnn; }},
-         {"Reference", [](LiveSettings& settings) { settings.run.backend = BackendKind::Reference; }}});
+    addSetting("Back end", "back-end",
+               {{"oneDNN", [](LiveSettings& settings) { settings.run.backend = BackendKind::OneDnn; }},
+                {"Reference", [](LiveSettings& settings) { settings.run.backend = BackendKind::Reference; }}},
+               true);
 
     std::vector<Option> precisions;
     for (const Precision precision : {Precision::F32, Precision::Bf16, Precision::Int8})
         precisions.push_back({ui::toQt(nameOf(precision)),
                               [precision](LiveSettings& settings) { settings.run.precision = precision; }});
-    addSetting("Precision", precisions);
+    addSetting("Precision", "precision", precisions);
     addOptimisations();
     liveRunControls_ << menu.addMenu(new MachineMenu(live, this));
 
@@ -101,15 +102,20 @@ void RunControls::addPhaseControls() {
         });
     });
     phase_->setCheckable(true);
-    phase_->setToolTip("F9. In training, batch norm uses the batch's statistics and dropout drops. No saved "
-                       "weight changes.");
-    widgetForAction(phase_)->setObjectName("phase");
+    phase_->setIcon(ui::icon("gradient"));
+    phase_->setIconVisibleInMenu(false);
+    phase_->setToolTip(
+        "Phase (F9). In training, batch norm uses the batch's statistics and dropout drops. No saved "
+        "weight changes.");
+    buttonOf(phase_).setObjectName("phase");
     resetStatistics_ = menu_.addAction("Use the saved statistics", this, [this] {
         changeSettings([](LiveSettings& settings) { ++settings.statisticsResets; });
     });
-    addSetting("What is timed",
+    addSetting("What is timed", "timer",
                {{"Forward", [](LiveSettings& settings) { settings.timesBackward = false; }},
-                {"Forward + backward", [](LiveSettings& settings) { settings.timesBackward = true; }}});
+                {"Forward + backward", [](LiveSettings& settings) { settings.timesBackward = true; }}},
+               true);
+    addSeparator();
     connect(&live_, &ui::LiveRun::settingsChanged, this, &RunControls::refresh);
 }
 
@@ -139,18 +145,26 @@ void RunControls::addOptimisations() {
 QAction* RunControls::addCommand(const QString& text, const QKeySequence& shortcut,
                                  const std::function<void()>& run) {
     QAction* action = menu_.addAction(text, shortcut, this, run);
-    action->setToolTip(shortcut.toString(QKeySequence::NativeText));
+    action->setToolTip(QString("%1 (%2)").arg(text, shortcut.toString(QKeySequence::NativeText)));
     addAction(action);
     liveRunControls_ << action;
     return action;
 }
 
-QToolButton* RunControls::addSetting(const QString& title, const std::vector<Option>& options) {
+QToolButton& RunControls::buttonOf(QAction* action) const {
+    return *qobject_cast<QToolButton*>(widgetForAction(action));
+}
+
+QToolButton* RunControls::addSetting(const QString& title, const QString& icon,
+                                     const std::vector<Option>& options, bool goesWithoutSaying) {
     QMenu* choices = menu_.addMenu(title);
     auto* group = new QActionGroup(choices);
     auto* button = new QToolButton;
     button->setAccessibleName(title);
     button->setToolTip(title);
+    button->setIcon(ui::icon(icon));
+    button->setIconSize(iconSize() + QSize(3, 0)); // The extra width parts the icon from the text.
+    button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
     button->setMenu(choices);
     button->setPopupMode(QToolButton::InstantPopup);
     liveRunControls_ << addWidget(button) << choices->menuAction();
@@ -165,11 +179,14 @@ QToolButton* RunControls::addSetting(const QString& title, const std::vector<Opt
             choices->addAction(option.label, this, [this, applied] { live_.setSettings(applied()); });
         action->setCheckable(true);
         group->addAction(action);
-        const auto showIfInForce = [this, applied, action, button] {
+        const bool isSaid = !goesWithoutSaying || &option != options.data();
+        const auto showIfInForce = [this, applied, action, button, title, isSaid] {
             if (applied() != live_.settings())
                 return;
             action->setChecked(true);
             button->setText(action->text());
+            button->setToolTip(title + ": " + action->text());
+            button->setToolButtonStyle(isSaid ? Qt::ToolButtonTextBesideIcon : Qt::ToolButtonIconOnly);
         };
         connect(&live_, &ui::LiveRun::settingsChanged, this, showIfInForce);
         showIfInForce();
@@ -185,11 +202,15 @@ void RunControls::refresh() {
     }
     const char* toggling = isLive(live_) ? "Pause live run" : "Start live run";
     toggle_->setText(live_.isOverdue() ? "Stop" : toggling);
+    toggle_->setIconText(toggle_->text().section(' ', 0, 0));
+    toggle_->setToolTip(toggle_->text() + " (F5)");
     if (const bool pauses = isLive(live_) || live_.isOverdue(); std::exchange(showsPause_, pauses) != pauses)
         toggle_->setIcon(ui::icon(pauses ? "pause" : "run", Qt::white));
     phase_->setChecked(live_.settings().run.phase == Phase::Training ||
                        (followsTraining_ && live_.store().live().plan));
     phase_->setText(phase_->isChecked() ? "Phase: training" : "Phase: inference");
+    buttonOf(phase_).setToolButtonStyle(phase_->isChecked() ? Qt::ToolButtonTextBesideIcon
+                                                            : Qt::ToolButtonIconOnly);
     const std::optional<PlanFacts>& plan = live_.store().live().plan;
     const bool runsHere = !followsTraining_ && !live_.showsRecording();
     stop_->setEnabled(runsHere && (live_.isRunning() || live_.isOverdue() || live_.debugger().stepping()));

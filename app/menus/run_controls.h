@@ -23,8 +23,11 @@ private:
 
     QAction* addCommand(const QString& text, const QKeySequence& shortcut, const std::function<void()>& run);
 
-    /// Adds a toolbar button that shows the current option, and opens a menu of all options.
-    QToolButton* addSetting(const QString& title, const std::vector<Option>& options);
+    /// Adds a toolbar button that shows the current option, and opens a menu of all options. If the first
+    /// option `goesWithoutSaying`, the button is only an icon while that is chosen.
+    QToolButton* addSetting(const QString& title, const QString& icon, const std::vector<Option>& options,
+                            bool goesWithoutSaying = false);
+    QToolButton& buttonOf(QAction* action) const;
     void changeSettings(const std::function<void(LiveSettings&)>& apply);
     void addPhaseControls();
     void addOptimisations();

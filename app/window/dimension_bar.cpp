@@ -11,8 +11,7 @@
 namespace ty::app {
 namespace {
 
-constexpr int maxSymbolPixels = 170;
-constexpr int sizeFieldPixels = 58;
+constexpr int sizeFieldPixels = 54;
 constexpr int barMarginPixels = 20;
 constexpr int barSpacingPixels = 8;
 
@@ -106,8 +105,7 @@ void DimensionBar::addField(const std::string& name) {
     pair->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
     auto* row = new QHBoxLayout(pair);
     row->setContentsMargins(0, 0, 4, 0);
-    row->addWidget(
-        ui::makeLabel(fontMetrics().elidedText(symbol, Qt::ElideMiddle, maxSymbolPixels), "muted"));
+    row->addWidget(ui::makeLabel(ui::abridgedSymbol(symbol), "muted"));
     row->addWidget(edit);
     fields_.push_back({name, edit, insertWidget(nameSlot_, pair)});
 }

@@ -21,8 +21,8 @@
 #include "widgets/samples/data_chooser.h"
 #include "widgets/samples/sample_bar.h"
 #include "widgets/samples/text_bar.h"
+#include "widgets/tensors/attention_panel.h"
 
-#include <QActionGroup>
 #include <QApplication>
 #include <QCloseEvent>
 #include <QMenuBar>
@@ -35,7 +35,7 @@ namespace ty::app {
 namespace {
 
 /// Raise it when docks are added or renamed, so that an older saved layout is ignored.
-constexpr int layoutVersion = 5;
+constexpr int layoutVersion = 6;
 constexpr int titleBarPixels = 32; // The real height is known only once the window is shown.
 constexpr auto geometryKey = "window/geometry";
 constexpr auto layoutKey = "window/layout";
@@ -56,20 +56,22 @@ MainWindow::MainWindow(const QString& workerProgram)
       profiles_(document_, live_, files_, work_),
       area_(new ui::GraphArea(document_, live_)),
       canvas_(&area_->canvas()),
-      palette_(new ui::Palette),
-      dockToggles_(new QActionGroup(this)) {
-    dockToggles_->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
+      palette_(new ui::Palette) {
     auto* themes = new ThemeMenu(this);
     new FileDrops(*this, *canvas_, files_, data_, dataSets_);
     area_->addBar(fileBar_);
     area_->addBar(recoveryBar_);
     area_->addBar(new ui::TextBar(document_, store_));
     area_->addFooter(new ui::SampleBar(document_, live_));
+    auto* attention = new ui::AttentionPanel(document_, live_);
+    area_->setExtraPage(attention);
+    connect(attention, &ui::AttentionPanel::offered, area_, &ui::GraphArea::offerExtraPage);
     setCentralWidget(area_);
     setStatusBar(new StatusLine(live_));
     createDocks();
     createTrainingDock();
     createWhatIfDock();
+    createWorkspaces();
     for (const ui::DataChooser* chooser :
          trainingDock_->findChildren<ui::DataChooser*>() + whatIfDock_->findChildren<ui::DataChooser*>()) {
         connect(chooser, &ui::DataChooser::sampleWanted, this, [this] { dataSets_.use(sampleDataName); });
@@ -103,6 +105,7 @@ MainWindow::MainWindow(const QString& workerProgram)
         resize(QSize(1600, 1000).boundedTo(screen()->availableSize() - QSize(0, titleBarPixels)));
     arrangeDocks();
     restoreState(QSettings().value(layoutKey).toByteArray(), layoutVersion);
+    workspaces_->restore();
     pinnedDock_->hide();
     canvas_->setFocus();
 }
@@ -130,12 +133,9 @@ void MainWindow::createToolBars() {
     auto* debug = new DebugMenu(document_, live_, this);
     menuBar()->addMenu(debug);
     nodeActions_.prepend(debug->toggleBreakpoint());
-    addToolBar(controls_ =
-                   new RunControls(live_, *run, debug->toolBarActions() << showsTraining_ << showsWhatIf_));
+    addToolBar(controls_ = new RunControls(live_, *run, debug->toolBarActions()));
     auto* dataMenu = new DataMenu(document_, live_, dataSets_, this);
     run->addMenu(dataMenu);
-    run->addSeparator();
-    run->addActions(dockToggles_->actions());
     addToolBar(dimensions_ = new DimensionBar(document_, live_, dataMenu->makeButton()));
     connect(dimensions_, &DimensionBar::fieldsChanged, this, &MainWindow::arrangeToolBars);
 
@@ -151,7 +151,7 @@ void MainWindow::createToolBars() {
 
 /// Dimensions that do not fit beside the run's controls get a row of their own.
 void MainWindow::arrangeToolBars() {
-    constexpr int roomForLongerTitles = 70;
+    constexpr int roomForLongerTitles = 30;
     const bool fits =
         controls_->sizeHint().width() + roomForLongerTitles + dimensions_->neededWidth() <= width();
     if (fits && toolBarBreak(dimensions_))
@@ -200,8 +200,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
     event->setAccepted(files_.mayDiscard());
     if (!event->isAccepted())
         return;
-    showsTraining_->setChecked(false);
-    showsWhatIf_->setChecked(false);
+    workspaces_->save();
     QSettings settings;
     settings.setValue(geometryKey, saveGeometry());
     settings.setValue(layoutKey, saveState(layoutVersion));

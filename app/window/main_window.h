@@ -5,12 +5,11 @@
 #include "app/files/document_files.h"
 #include "app/files/profile_files.h"
 #include "app/files/recovery.h"
+#include "app/window/workspaces.h"
 #include "widgets/run/study_run.h"
 #include "widgets/run/training_run.h"
 
 #include <QMainWindow>
-
-class QActionGroup;
 
 namespace ty::ui {
 class CanvasView;
@@ -41,6 +40,7 @@ public:
     DocumentFiles& files() { return files_; }
     Recovery& recovery() { return recovery_; }
     BackgroundWork& work() { return work_; }
+    Workspaces& workspaces() const { return *workspaces_; }
     ui::CanvasView& canvas() const { return *canvas_; }
 
 protected:
@@ -51,7 +51,7 @@ private:
     void createDocks();
     void createTrainingDock();
     void createWhatIfDock();
-    QAction* makeDockToggle(const QString& text, Qt::Key key, ui::Dock* dock);
+    void createWorkspaces();
     void arrangeDocks();
     void createFileMenu();
     void createEditMenu();
@@ -92,10 +92,8 @@ private:
     ui::Dock* pinnedDock_ = nullptr;
     ui::Dock* problemsDock_ = nullptr;
     ui::Dock* trainingDock_ = nullptr;
-    QAction* showsTraining_ = nullptr;
     ui::Dock* whatIfDock_ = nullptr;
-    QAction* showsWhatIf_ = nullptr;
-    QActionGroup* dockToggles_;
+    Workspaces* workspaces_ = nullptr;
 };
 
 } // namespace ty::app

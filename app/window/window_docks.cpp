@@ -17,14 +17,14 @@
 #include "widgets/tensors/tensor_docks.h"
 #include "widgets/training/training_panel.h"
 
-#include <QActionGroup>
+#include <QScreen>
 #include <QTabBar>
 
 namespace ty::app {
 namespace {
 
 constexpr int problemsTab = 1;
-constexpr int timelineHeight = 116;
+constexpr int timelineHeight = 126;
 
 } // namespace
 
@@ -81,38 +81,35 @@ void MainWindow::createDocks() {
     });
 }
 
-/// Makes a checkable action that shows `dock` in place of the Profile and Tensor docks.
-QAction* MainWindow::makeDockToggle(const QString& text, Qt::Key key, ui::Dock* dock) {
-    auto* action = new QAction(text, dockToggles_);
-    action->setCheckable(true);
-    action->setShortcut(key);
-    action->setToolTip("Shows its panel in place of the profile (" + action->shortcut().toString() + ")");
-    connect(action, &QAction::toggled, this, [this, dock](bool shows) {
-        int column = 0;
-        for (const ui::Dock* each : {profileDock_, trainingDock_, whatIfDock_})
-            column = std::max(column, each->isHidden() ? 0 : each->width());
-        const bool showsProfile = !showsTraining_->isChecked() && !showsWhatIf_->isChecked();
-        // Docks are hidden before others are shown, or the window would grow to hold both for a moment.
-        const std::array<std::pair<ui::Dock*, bool>, 4> wanted{
-            {{profileDock_, showsProfile},
-             {tensorDock_, showsProfile},
-             {trainingDock_, shows && dock == trainingDock_},
-             {whatIfDock_, shows && dock == whatIfDock_}}};
-        for (const bool isShown : {false, true}) {
-            for (const auto& [each, isWanted] : wanted) {
-                if (isWanted == isShown && (each == dock || shows || showsProfile))
-                    each->setVisible(isShown);
-            }
-        }
-        if ((shows || showsProfile) && column > 0)
-            resizeDocks({shows ? dock : profileDock_}, {column}, Qt::Horizontal);
+void MainWindow::createWorkspaces() {
+    // A laptop has no room for both the table of steps and a tensor, until there is an answer to show.
+    constexpr int leastHeightForBoth = 900;
+    Workspaces::Docks profiling{profileDock_, problemsDock_};
+    if (screen()->availableSize().height() >= leastHeightForBoth)
+        profiling << tensorDock_;
+    connect(&document_, &ui::Document::samplesGiven, this, [this] {
+        if (workspaces_->current() == Workspace::Profile)
+            tensorDock_->show();
     });
-    return action;
+    workspaces_ = new Workspaces(*this, {{{paletteDock_, inspectorDock_, tensorDock_, problemsDock_},
+                                          profiling,
+                                          {trainingDock_, problemsDock_},
+                                          {inspectorDock_, whatIfDock_, problemsDock_}}});
+    connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, this,
+            [this] { workspaces_->enter(Workspace::Profile); });
+    // People open another tool's model to see where its time goes, and begin a new one to design it.
+    connect(&files_, &DocumentFiles::imported, this, [this] {
+        if (workspaces_->current() == Workspace::Design)
+            workspaces_->enter(Workspace::Profile);
+    });
+    connect(&document_, &ui::Document::changed, this, [this](ui::Change change) {
+        if (change == ui::Change::Replaced && document_.graph().size() == 0)
+            workspaces_->enter(Workspace::Design);
+    });
 }
 
 void MainWindow::createWhatIfDock() {
     whatIfDock_ = new WhatIfDock(document_, live_, study_, work_);
-    showsWhatIf_ = makeDockToggle("&What if", Qt::Key_F3, whatIfDock_);
     auto* compare = whatIfDock_->findChild<ui::ComparePanel*>();
     connect(compare, &ui::ComparePanel::nodesChosen, this, &MainWindow::goToNodes);
     auto* quantise = whatIfDock_->findChild<ui::QuantisePanel*>();
@@ -127,9 +124,6 @@ void MainWindow::createWhatIfDock() {
 
 void MainWindow::createTrainingDock() {
     trainingDock_ = new TrainingDock(document_, training_);
-    showsTraining_ = makeDockToggle("&Train", Qt::Key_F4, trainingDock_);
-    connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, showsTraining_,
-            &QAction::toggle);
     connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::samplesChosen, &dataSets_,
             &DataSetFiles::runSamples);
     connect(&training_, &ui::TrainingRun::blamed, this, [this](NodeId id) { goToNodes({id}); });
@@ -143,8 +137,6 @@ void MainWindow::arrangeDocks() {
         addDockWidget(area, dock);
         dock->show();
     };
-    showsTraining_->setChecked(false);
-    showsWhatIf_->setChecked(false);
     place(paletteDock_, Qt::LeftDockWidgetArea);
     place(inspectorDock_, Qt::LeftDockWidgetArea);
     place(profileDock_, Qt::RightDockWidgetArea);
@@ -161,8 +153,9 @@ void MainWindow::arrangeDocks() {
                 {width() < 1500 ? 228 : 250, width() * (width() < 1500 ? 32 : 35) / 100}, Qt::Horizontal);
     const int column = height() - 100;
     resizeDocks({paletteDock_, inspectorDock_, profileDock_, tensorDock_, problemsDock_},
-                {column * 53 / 100, column * 47 / 100, column * 49 / 100, column * 51 / 100, timelineHeight},
+                {column * 53 / 100, column * 47 / 100, column * 58 / 100, column * 42 / 100, timelineHeight},
                 Qt::Vertical);
+    workspaces_->reset();
 }
 
 } // namespace ty::app

@@ -14,11 +14,33 @@
 #include "widgets/panels/inspector.h"
 #include "widgets/panels/palette.h"
 
+#include <QBoxLayout>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QTabBar>
+#include <QToolButton>
 
 namespace ty::app {
+namespace {
+
+QWidget* makeHeader(QWidget* workspaceTabs, QAction& commands) {
+    auto* search = new QToolButton;
+    search->setObjectName("commandSearch");
+    search->setIcon(ui::icon("find"));
+    search->setIconSize({18, 14});
+    search->setText("Search commands    " + commands.shortcut().toString(QKeySequence::NativeText));
+    search->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+    QObject::connect(search, &QToolButton::clicked, &commands, &QAction::trigger);
+    auto* header = new QWidget;
+    auto* row = new QHBoxLayout(header);
+    row->setContentsMargins(0, 2, 4, 2);
+    row->setSpacing(24);
+    row->addWidget(workspaceTabs);
+    row->addWidget(search);
+    return header;
+}
+
+} // namespace
 
 void MainWindow::createFileMenu() {
     QMenu* menu = menuBar()->addMenu("&File");
@@ -71,7 +93,7 @@ void MainWindow::createEditMenu() {
     menuBar()->addMenu(editMenu_ = new EditMenu(document_, *area_, this));
     auto* inspector = inspectorDock_->findChild<ui::Inspector*>();
     connect(editMenu_, &EditMenu::paletteWanted, this, [this] {
-        paletteDock_->show();
+        workspaces_->reveal(paletteDock_);
         paletteDock_->tabs().setCurrentIndex(0);
         palette_->focusSearch();
     });
@@ -104,7 +126,13 @@ QMenu* MainWindow::createViewMenu() {
     menu->addAction(ui::icon("find"), "Find a &node…", QKeySequence::Find, this, [this] {
         offerNodesToFind(*this, document_, live_, [this](NodeId id) { goToNodes({id}); });
     });
-    menu->addAction("C&ommands…", Qt::CTRL | Qt::Key_K, this, [this] { offerCommands(*this); });
+    QAction* commands = menu->addAction("C&ommands…", Qt::CTRL | Qt::Key_K, this, [this] {
+        offerCommands(*this, [this](QDockWidget* dock) { workspaces_->reveal(dock); });
+    });
+    menuBar()->setNativeMenuBar(false); // The desktop's own bar has no corner for the workspaces.
+    menuBar()->setCornerWidget(makeHeader(workspaces_->makeTabs(), *commands));
+    menu->addSeparator();
+    menu->addActions(workspaces_->actions());
     menu->addSeparator();
     menu->addAction("Zoom &in", this, [this] { area_->shownView().zoomBy(zoomStep); })
         ->setShortcuts({Qt::CTRL | Qt::Key_Plus, Qt::CTRL | Qt::Key_Equal});

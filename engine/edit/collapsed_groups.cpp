@@ -3,6 +3,7 @@
 #include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/topology.h"
+#include "engine/ir/verifier.h"
 
 #include <algorithm>
 
@@ -16,6 +17,8 @@ constexpr std::size_t smallestGroup = 4;
 /// Collapsing it would leave almost nothing to see.
 constexpr std::size_t largeBody = 24;
 constexpr double mostOfBody = 0.6;
+
+constexpr auto cachePortName = "cache";
 
 bool isLoneConstant(const Node& node) { return node.is("Constant") && !node.gate; }
 
@@ -47,10 +50,25 @@ public:
         collapseRuns(members, 0, {topLevel, members.size(), freeLevels - 1});
         groupInputPreprocessing();
         placeConstants();
-        groupShapeArithmetic();
+        groupShapeArithmetic(true);
+    }
+
+    void run(const std::vector<GroupPlan>& plans) {
+        for (const GroupPlan& plan : plans)
+            follow(plan, topLevel);
+        groupShapeArithmetic(false);
     }
 
 private:
+    void follow(const GroupPlan& plan, NodeId parent) {
+        const NodeId group = addGroup(pathIn(graph_, parent, plan.name), parent);
+        graph_.update(group, [&](Node& node) { node.attributes = plan.attributes; });
+        for (const NodeId id : plan.nodes)
+            moveInto(id, group);
+        for (const GroupPlan& inner : plan.groups)
+            follow(inner, group);
+    }
+
     struct Member {
         NodeId id{};
         Texts scopes;
@@ -141,7 +159,7 @@ private:
 
     /// Groups each piece of shape arithmetic: a node with all the arithmetic that only it uses. Only that
     /// node is read from outside, so the group creates no cycle.
-    void groupShapeArithmetic() {
+    void groupShapeArithmetic(bool includesTopLevel) {
         const std::set<NodeId> arithmetic = shapeArithmetic();
         std::map<NodeId, NodeId> lastOfPiece;
         std::map<NodeId, std::vector<NodeId>> pieces;
@@ -157,7 +175,7 @@ private:
             pieces[lastOfPiece[id] = users.size() == 1 ? *users.begin() : id].push_back(id);
         }
         for (const auto& [last, ids] : pieces) {
-            if (ids.size() < 2)
+            if (ids.size() < 2 || (!includesTopLevel && graph_.node(last).parent == topLevel))
                 continue;
             const std::vector<InputRef>& readers = readers_.of({last, 0});
             const bool servesOne =
@@ -221,6 +239,14 @@ class PortRouter {
 public:
     explicit PortRouter(Graph& graph) : graph_(graph) {}
 
+    void route(NodeId id, int port, bool isCache) {
+        isCache_ = isCache;
+        const Value value = *graph_.node(id).wire(port);
+        if (const Value routed = valueIn(graph_.node(id).parent, value); routed != value)
+            graph_.connect({id, port}, routed);
+    }
+
+private:
     Value valueIn(NodeId scope, Value value) {
         const std::optional<NodeId> holder = ancestorIn(graph_, scope, value.node);
         if (holder == value.node)
@@ -228,18 +254,34 @@ public:
         if (const auto known = routed_.find({scope, value}); known != routed_.end())
             return known->second;
         if (holder) {
-            addBodyOutput(graph_, *holder, "out", valueIn(*holder, value));
+            addBodyOutput(graph_, *holder, isCache_ ? cachePortName : "out", valueIn(*holder, value));
             return routed_[{scope, value}] = {*holder, graph_.node(*holder).outputCount() - 1};
         }
         const Value outer = valueIn(graph_.node(scope).parent, value);
         graph_.connect({scope, graph_.node(scope).inputCount()}, outer);
-        return routed_[{scope, value}] = {addBodyInput(graph_, scope, "in"), 0};
+        return routed_[{scope, value}] = {addBodyInput(graph_, scope, isCache_ ? cachePortName : "in"), 0};
     }
 
-private:
     Graph& graph_;
     std::map<std::pair<NodeId, Value>, Value> routed_;
+    bool isCache_ = false;
 };
+
+/// The wires of the cache come last, so that the others get the first ports.
+void addPorts(Graph& graph, const std::vector<NodeId>& ids, const std::set<NodeId>& cache) {
+    PortRouter router(graph);
+    std::vector<InputRef> ofCache;
+    for (const NodeId id : ids) {
+        for (const int port : graph.node(id).wiredPorts()) {
+            if (cache.contains(id) || cache.contains(graph.node(id).wire(port)->node))
+                ofCache.push_back({id, port});
+            else
+                router.route(id, port, false);
+        }
+    }
+    for (const auto& [id, port] : ofCache)
+        router.route(id, port, true);
+}
 
 Source sourceBeyond(const Graph& graph, const std::set<NodeId>& groups, Source source) {
     while (const auto* value = std::get_if<Value>(&source)) {
@@ -265,14 +307,27 @@ bool isCollapsedGroup(const Node& node) {
 void collapseByScope(Graph& graph, const Registry& registry, const ScopeFinder& scopesOf) {
     const std::vector<NodeId> ids = graph.childrenOf(topLevel);
     GroupPlanner(graph, registry).run(scopesOf);
-    PortRouter router(graph);
-    for (const NodeId id : ids) {
-        for (const int port : graph.node(id).wiredPorts()) {
-            const Value value = *graph.node(id).wire(port);
-            if (const Value routed = router.valueIn(graph.node(id).parent, value); routed != value)
-                graph.connect({id, port}, routed);
-        }
+    addPorts(graph, ids, {});
+}
+
+void collapseAsPlanned(Graph& graph, const Registry& registry, const std::vector<GroupPlan>& plans,
+                       const std::set<NodeId>& cache) {
+    if (plans.empty())
+        return;
+    Graph collapsed = graph;
+    GroupPlanner(collapsed, registry).run(plans);
+    addPorts(collapsed, graph.childrenOf(topLevel), cache);
+    try {
+        verify(collapsed);
+        graph = std::move(collapsed);
+    } catch (const Error&) {
+        return; // Groups only tidy the canvas, so the model is as good without them.
     }
+}
+
+bool isCachePort(const Graph& graph, const Node& port) {
+    return isInterface(port) && port.parent != topLevel && isCollapsedGroup(graph.node(port.parent)) &&
+           localName(graph, port).starts_with(cachePortName);
 }
 
 void expandGroups(Graph& graph, const std::set<NodeId>& groups) {

@@ -16,6 +16,21 @@ using ScopeFinder = std::function<std::optional<Texts>(const Node&)>;
 /// Collapses the top-level nodes into groups by scope. Each piece of shape arithmetic gets its own group.
 void collapseByScope(Graph& graph, const Registry& registry, const ScopeFinder& scopesOf);
 
+struct GroupPlan {
+    std::string name; ///< Within the group around it.
+    Attributes attributes;
+    std::vector<NodeId> nodes; ///< Of the top level.
+    std::vector<GroupPlan> groups;
+};
+
+/// Changes nothing if the groups would form a cycle, or nest too deeply. The wires of the `cache` nodes get
+/// ports that isCachePort() knows.
+void collapseAsPlanned(Graph& graph, const Registry& registry, const std::vector<GroupPlan>& plans,
+                       const std::set<NodeId>& cache);
+
+/// Whether the node is a port of a collapsed group, for a layer's keys or values.
+bool isCachePort(const Graph& graph, const Node& port);
+
 void expandGroups(Graph& graph, const std::set<NodeId>& groups);
 void expandAllGroups(Graph& graph);
 

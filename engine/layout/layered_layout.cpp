@@ -1,6 +1,8 @@
 #include "engine/layout/layered_layout.h"
 
+#include "engine/core/error.h"
 #include "engine/ir/topology.h"
+#include "engine/layout/bundles.h"
 #include "engine/layout/grid.h"
 #include "engine/layout/layers.h"
 
@@ -220,6 +222,37 @@ Positions layOutInOrder(const Graph& graph, const std::vector<NodeId>& order) {
     return positions;
 }
 
+/// A bundle is laid out as one node, which has the wires of all its members.
+Positions layOutBody(const Graph& graph, const std::vector<NodeId>& order) {
+    const std::map<NodeId, NodeId> bundles = cacheBundlesIn(graph, order);
+    if (bundles.empty())
+        return layOutInOrder(graph, order);
+    const auto firstOf = [&](NodeId id) { return bundles.contains(id) ? bundles.at(id) : id; };
+    std::map<NodeId, Node> boxes;
+    for (const NodeId id : order) {
+        const Node& node = graph.node(id);
+        Node& box =
+            boxes.try_emplace(firstOf(id), Node{firstOf(id), node.name, node.op, node.domain}).first->second;
+        box.outputs.resize(1);
+        for (const Value& wire : node.wires()) {
+            if (const Source source = Value{firstOf(wire.node), 0};
+                std::ranges::count(box.inputs, source) == 0)
+                box.inputs.push_back(source);
+        }
+    }
+    Graph bundled;
+    for (Node& box : boxes | std::views::values)
+        bundled.put(std::move(box));
+    try {
+        Positions positions = layOutInOrder(bundled, topologicalOrder(bundled));
+        for (const auto& [id, first] : bundles)
+            positions[id] = positions.at(first);
+        return positions;
+    } catch (const Error&) {
+        return layOutInOrder(graph, order); // An edit has wired one member to another.
+    }
+}
+
 std::map<NodeId, std::vector<NodeId>> ordersByScope(const Graph& graph) {
     std::map<NodeId, std::vector<NodeId>> orders;
     for (const NodeId id : topologicalOrder(graph))
@@ -229,9 +262,7 @@ std::map<NodeId, std::vector<NodeId>> ordersByScope(const Graph& graph) {
 
 } // namespace
 
-Positions layOut(const Graph& graph, NodeId scope) {
-    return layOutInOrder(graph, ordersByScope(graph)[scope]);
-}
+Positions layOut(const Graph& graph, NodeId scope) { return layOutBody(graph, ordersByScope(graph)[scope]); }
 
 Positions layOutPart(const Model& model, const std::set<NodeId>& ids) {
     Graph part;
@@ -272,7 +303,7 @@ void placeUnplaced(Model& model) {
             if (const auto placed = model.positions.find(id); placed != model.positions.end())
                 left = std::max(left, placed->second.x + columnPitch);
         }
-        for (const auto& [id, position] : layOutInOrder(model.graph, order))
+        for (const auto& [id, position] : layOutBody(model.graph, order))
             model.positions.emplace(id, Position{position.x + left, position.y});
     }
 }

@@ -1,8 +1,12 @@
 #include "engine/model/name_scopes.h"
 
+#include "engine/anatomy/part_groups.h"
 #include "engine/core/text.h"
 #include "engine/edit/collapsed_groups.h"
+#include "engine/ir/bodies.h"
 #include "engine/ops/builtin.h"
+
+#include <algorithm>
 
 namespace ty {
 namespace {
@@ -43,15 +47,33 @@ std::optional<Texts> scopesInNote(const Metadata& metadata, const Node& node) {
 
 void collapseByNames(Model& model) {
     collapseByScope(model.graph, builtinOperators(), [&](const Node& node) {
+        // A norm or an activation goes with its neighbours, and a larger part stays in view.
+        if (const std::optional<PartKind> kind = partKindOf(node))
+            return kind == PartKind::Norm || kind == PartKind::Activation || kind == PartKind::Attention
+                       ? std::nullopt
+                       : std::optional(Texts());
         const std::optional<Texts> noted = scopesInNote(model.metadata, node);
         return noted ? noted : scopesInName(node.name);
     });
 }
 
+void collapseModel(Model& model) {
+    collapseByParts(model.graph, builtinOperators());
+    const std::vector<NodeId> ids = model.graph.childrenOf(topLevel);
+    const auto isStack = [&](NodeId id) { return partKindOf(model.graph.node(id)) == PartKind::Stack; };
+    const auto isWork = [&](NodeId id) {
+        const Node& node = model.graph.node(id);
+        return !isInterface(node) && !node.is(own::switchNode) && !node.is(own::merge);
+    };
+    if (std::ranges::none_of(ids, isStack) ||
+        std::cmp_greater(std::ranges::count_if(ids, isWork), mostNodesUncollapsed))
+        collapseByNames(model);
+}
+
 void collapseIfImported(Model& model) {
     if (model.positions.empty() && model.notes.empty() && model.bends.empty() &&
         model.graph.childrenOf(topLevel).size() > mostNodesUncollapsed)
-        collapseByNames(model);
+        collapseModel(model);
 }
 
 } // namespace ty

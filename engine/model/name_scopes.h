@@ -8,7 +8,10 @@ namespace ty {
 /// that PyTorch's torch.export-based exporter records in their metadata.
 void collapseByNames(Model& model);
 
-/// Calls collapseByNames() if the model has never been laid out and has too many top-level nodes to read
+/// Collapses the parts of a transformer, and then by names unless that left little to see.
+void collapseModel(Model& model);
+
+/// Calls collapseModel() if the model has never been laid out and has too many top-level nodes to read
 /// easily.
 void collapseIfImported(Model& model);
 

@@ -31,11 +31,12 @@ double bestSeconds(int threads, int tries, const Work& work) {
     return static_cast<double>(bestNs) / 1e9;
 }
 
-/// Zero if Linux does not report the size. sysconf() is avoided because it reports the whole processor's
-/// cache, of which a virtual machine has only a part.
-std::size_t cacheBytes(int level) {
+/// Index 0 is the first level for data, and 2 and 3 are those levels. Zero if Linux does not report the size.
+/// sysconf() is avoided because it reports the whole processor's cache, of which a virtual machine has only a
+/// part.
+std::size_t cacheBytes(int index) {
     std::size_t kibibytes = 0;
-    std::ifstream(std::format("/sys/devices/system/cpu/cpu0/cache/index{}/size", level)) >> kibibytes;
+    std::ifstream(std::format("/sys/devices/system/cpu/cpu0/cache/index{}/size", index)) >> kibibytes;
     return kibibytes * 1024;
 }
 
@@ -82,7 +83,8 @@ Ceilings measureCeilings(int threads) {
     const std::size_t level3 = cacheBytes(3);
     for (const auto& [level, bytes] :
          {std::pair("memory", std::clamp(4 * (level2 + level3), 128 * mebibyte, 1024 * mebibyte)),
-          std::pair("L3 cache", std::min(4 * level2, level3 / 2)), std::pair("L2 cache", level2 / 2)}) {
+          std::pair("L3 cache", std::min(4 * level2, level3 / 2)), std::pair("L2 cache", level2 / 2),
+          std::pair("L1 cache", cacheBytes(0) * threads / 2)}) {
         const double bandwidth = bytes > 0 ? bandwidthOver(bytes, threads, probes) : 0;
         if (ceilings.bandwidths.empty() || bandwidth > leastGain * ceilings.bandwidths.back().bytesPerSecond)
             ceilings.bandwidths.push_back({level, bandwidth});

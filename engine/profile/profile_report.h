@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/anatomy/roles.h"
 #include "engine/profile/machine.h"
 #include "engine/profile/roofline.h"
 #include "engine/runtime/plan_memory.h"
@@ -33,6 +34,7 @@ struct ProfileReport {
     Profile profile;
     std::map<NodeId, std::string> names; ///< The names of the nodes.
     std::optional<Ceilings> ceilings;
+    NodeRoles roles;
 };
 
 } // namespace ty

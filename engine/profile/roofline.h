@@ -5,7 +5,7 @@
 namespace ty {
 
 struct BandwidthCeiling {
-    std::string level; ///< "memory", "L3 cache" or "L2 cache".
+    std::string level; ///< "memory", or "L3 cache" to "L1 cache".
     double bytesPerSecond = 0;
 };
 

@@ -29,8 +29,10 @@ std::string operatorNameOf(const StepInfo& step, const Graph& graph) {
     return onlyServes || !graph.contains(step.nodes.front()) ? step.kind : graph.node(step.nodes.front()).op;
 }
 
-std::string groupKeyOf(const StepInfo& step, const Graph& graph, const Grouping& grouping) {
+std::string groupKeyOf(const StepInfo& step, const Graph& graph, const Grouping& grouping,
+                       const NodeRoles& roles) {
     switch (grouping.by) {
+    case GroupBy::Role: return std::string(nameOf(roleOf(roles, step.nodes.front())));
     case GroupBy::Operator: return operatorNameOf(step, graph);
     case GroupBy::Module: return moduleOf(step, grouping.depth);
     default: return step.nodeNames.front();
@@ -46,7 +48,8 @@ std::string titleOfFusedSet(const StepGroup& group, const Profile& profile) {
 
 } // namespace
 
-std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, const Grouping& grouping) {
+std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, const Grouping& grouping,
+                                  const NodeRoles& roles) {
     std::vector<StepGroup> groups;
     if (grouping.by == GroupBy::Step) {
         for (const StepProfile& step : profile.steps)
@@ -56,7 +59,7 @@ std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, co
     std::map<std::pair<std::string, std::string_view>, std::size_t> places;
     for (std::size_t step = 0; step < profile.steps.size(); ++step) {
         const StepInfo& info = profile.steps[step].info;
-        const std::string key = groupKeyOf(info, graph, grouping);
+        const std::string key = groupKeyOf(info, graph, grouping, roles);
         const auto [place, isNew] = places.try_emplace({key, info.phaseName()}, groups.size());
         if (isNew)
             groups.push_back({key, grouping.by == GroupBy::Module ? key : "", info.phaseName()});

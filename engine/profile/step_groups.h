@@ -1,12 +1,13 @@
 #pragma once
 
+#include "engine/anatomy/roles.h"
 #include "engine/profile/roofline.h"
 
-/// Adds steps up by node, operator or module. A step has one time, so it counts whole in one group, that of
-/// its first node. Forward, backward and update steps never share a group.
+/// Adds steps up by node, operator, role or module. A step has one time, so it counts whole in one group,
+/// that of its first node. Forward, backward and update steps never share a group.
 namespace ty {
 
-enum class GroupBy : std::uint8_t { Step, Node, Operator, Module };
+enum class GroupBy : std::uint8_t { Step, Node, Operator, Role, Module };
 
 struct Grouping {
     GroupBy by = GroupBy::Step;
@@ -24,7 +25,8 @@ struct StepGroup {
 /// Returns the groups in the order of their first steps. A module is a Module, a Loop, or a scope in an
 /// imported name such as "/layer1/layer1.0/conv1/Conv". `graph` only supplies operator names, and may lack
 /// some of the nodes.
-std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, const Grouping& grouping);
+std::vector<StepGroup> groupSteps(const Profile& profile, const Graph& graph, const Grouping& grouping,
+                                  const NodeRoles& roles = {});
 
 /// How deep the modules go: 0 if all names are flat.
 int moduleDepthOf(const Profile& profile);

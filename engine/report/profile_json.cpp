@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/formats/json.h"
+#include "engine/profile/role_totals.h"
 
 #include <format>
 #include <nlohmann/json.hpp>
@@ -91,6 +92,7 @@ std::string toJson(const ProfileReport& report) {
         {"compiling_runs", report.profile.compilingRuns},
         {"padding_share", report.profile.paddingShare()},
         {"steps", Json::array()},
+        {"roles", Json::array()},
         {"switches", Json::array()},
         {"loops", Json::array()},
         {"paths", Json::array()},
@@ -98,6 +100,15 @@ std::string toJson(const ProfileReport& report) {
     };
     for (const StepProfile& step : report.profile.steps)
         json["steps"].push_back(stepToJson(step, report.ceilings));
+    for (const auto& [role, steps, totals] : totalsByRole(report.profile, report.roles)) {
+        json["roles"].push_back({{"role", nameOf(role)},
+                                 {"steps", steps.size()},
+                                 {"sum_of_medians_ms", toMs(totals.sumOfMediansNs)},
+                                 {"share", totals.share},
+                                 {"flops", static_cast<std::int64_t>(totals.flops)}});
+        for (const std::size_t step : steps)
+            json["steps"][step]["role"] = nameOf(role);
+    }
     for (const auto& [id, counts] : report.profile.branches)
         json["switches"].push_back({{"node", report.names.at(id)},
                                     {"false", counts.of(0)},

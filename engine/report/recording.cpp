@@ -1,7 +1,9 @@
 #include "engine/report/recording.h"
 
+#include "engine/anatomy/anatomy.h"
 #include "engine/core/text.h"
 #include "engine/io/document/document.h"
+#include "engine/ops/builtin.h"
 #include "engine/report/recording_check.h"
 #include "engine/report/recording_fields.h"
 
@@ -195,7 +197,11 @@ Json manifestOf(const NamedTensors& tensors) {
 } // namespace
 
 ProfileReport Recording::report() const {
-    ProfileReport report{plan.conditions, profile, {}, ceilings};
+    ProfileReport report{plan.conditions,
+                         profile,
+                         {},
+                         ceilings,
+                         roles ? *roles : transformerAnatomyOf(model.graph, builtinOperators()).roles()};
     for (const Node& node : model.graph.nodes())
         report.names[node.id] = node.name;
     return report;

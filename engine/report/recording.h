@@ -32,6 +32,9 @@ struct Recording {
     std::vector<RecordedTensor> pins;
     SampleFacts sampleFacts;
 
+    /// Not stored. It is for a model whose weights have been dropped, since its roles can then not be found.
+    std::optional<NodeRoles> roles;
+
     ProfileReport report() const;
 };
 

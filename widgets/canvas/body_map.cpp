@@ -1,5 +1,6 @@
 #include "widgets/canvas/body_map.h"
 
+#include "engine/ir/bodies.h"
 #include "widgets/canvas/geometry.h"
 
 #include <algorithm>
@@ -36,7 +37,47 @@ BodyMap::BodyMap(const Model& model, NodeId scope) : corners_(model.graph.indexL
             links_.push_back({{node.id, port}, *wire, (std::exchange(read, read | bit) & bit) != bit});
         }
     }
+    findBundles(model.graph);
     index(model.bends);
+}
+
+void BodyMap::findBundles(const Graph& graph) {
+    std::map<std::tuple<int, int, OperatorName>, NodeId> spots;
+    std::erase_if(places_, [&](const Place& place) {
+        const Node& node = graph.node(place.id);
+        if (!isInterface(node) && !node.is(own::switchNode) && !node.is(own::merge))
+            return false;
+        const NodeId first =
+            spots.try_emplace({place.topLeft.x(), place.topLeft.y(), node.operatorName()}, place.id)
+                .first->second;
+        if (first != place.id) {
+            firstOfBundle_[first] = firstOfBundle_[place.id] = first;
+            bundles_.try_emplace(first, 1, first).first->second.push_back(place.id);
+        }
+        return first != place.id;
+    });
+    if (bundles_.empty())
+        return;
+    // At a bundle the wires of each port run together, and at their other end those of any port do.
+    const auto endAt = [this](NodeId id, int port) {
+        return firstOfBundle_.contains(id) ? Value{firstOfBundle_.at(id), port} : Value{id, 0};
+    };
+    std::map<std::pair<Value, Value>, Link*> drawn;
+    for (Link& link : links_) {
+        if (!firstOfBundle_.contains(link.source.node) && !firstOfBundle_.contains(link.inputRef.node))
+            continue;
+        Link*& first =
+            drawn[{endAt(link.source.node, link.source.port), endAt(link.inputRef.node, link.inputRef.port)}];
+        first = first ? first : &link;
+        link.wireCount = 0;
+        first->wireCount += first == &link || first->source != link.source ? 1 : 0;
+    }
+}
+
+const std::vector<NodeId>& BodyMap::bundleOf(NodeId id) const {
+    static const std::vector<NodeId> none;
+    const auto first = firstOfBundle_.find(id);
+    return first == firstOfBundle_.end() ? none : bundles_.at(first->second);
 }
 
 void BodyMap::move(const Positions& positions, const Bends& bends) {

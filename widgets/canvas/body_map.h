@@ -20,6 +20,8 @@ public:
         InputRef inputRef;
         Value source;
         bool isFirstOfValue = false; ///< Whether this is the first of the wires that carry `source`.
+        /// The first wire of a bundle is drawn for all of them, and the others have 0.
+        int wireCount = 1;
         /// The bounding box of the two nodes and the bends. The routed wire may extend beyond it sideways.
         QRect span;
 
@@ -37,6 +39,10 @@ public:
     QPoint topLeftOf(NodeId id) const { return corners_.at(indexOf(id)).value_or(QPoint()); }
     QRect bounds() const { return bounds_; }
 
+    /// Inputs, outputs, Switches or Merges of one kind that lie on one spot are a bundle, of which only the
+    /// first is among the places. Empty for a node that is in none.
+    const std::vector<NodeId>& bundleOf(NodeId id) const;
+
     /// The nodes, sorted from top to bottom.
     const std::vector<Place>& places() const { return places_; }
     std::vector<Place> placesIn(const QRectF& area) const;
@@ -50,12 +56,15 @@ public:
     int laneOf(const Link& link) const;
 
 private:
+    void findBundles(const Graph& graph);
     void index(const Bends& bends);
     void assignLanes() const;
 
     std::vector<std::optional<QPoint>> corners_; ///< The top left corners, by node index.
     std::vector<Place> places_;
     std::vector<Link> links_;
+    std::map<NodeId, NodeId> firstOfBundle_;
+    std::map<NodeId, std::vector<NodeId>> bundles_; ///< By their first nodes.
     QRect bounds_;
     mutable std::map<Value, int> lanes_; ///< Computed on first use.
 };

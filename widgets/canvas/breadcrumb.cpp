@@ -1,9 +1,12 @@
 #include "widgets/canvas/breadcrumb.h"
 
+#include "engine/anatomy/part_groups.h"
 #include "engine/edit/modules.h"
 #include "engine/ir/bodies.h"
 #include "widgets/common/plain_text.h"
+#include "widgets/common/small_controls.h"
 #include "widgets/common/theme.h"
+#include "widgets/edits/layer_steps.h"
 
 #include <QHBoxLayout>
 #include <QLabel>
@@ -22,6 +25,18 @@ Breadcrumb::Breadcrumb(Document& document, QWidget* parent) : QFrame(parent), do
     connect(&document, &Document::scopeChanged, this, &Breadcrumb::rebuild);
     connect(&document, &Document::changed, this, &Breadcrumb::rebuild);
     rebuild();
+}
+
+void Breadcrumb::addLayerSteps(NodeId layer) {
+    const std::vector<NodeId> layers = layersIn(document_.graph(), document_.graph().node(layer).parent);
+    const auto addStep = [this](const QString& text, const QString& purpose, int distance) {
+        QToolButton* button = makeSmallButton(text, purpose);
+        connect(button, &QToolButton::clicked, this, [this, distance] { stepLayer(document_, distance); });
+        layout()->addWidget(button);
+    };
+    addStep("▲", "The layer before (Page Up)", -1);
+    addStep("▼", "The layer after (Page Down)", 1);
+    layout()->addWidget(makeLabel(QString("one of %1").arg(layers.size()), "muted"));
 }
 
 void Breadcrumb::rebuild() {
@@ -51,6 +66,8 @@ void Breadcrumb::rebuild() {
         layout()->addWidget(makeLabel("›", "muted"));
     }
     layout()->addWidget(makeLabel(nameOf(scope)));
+    if (const std::optional<NodeId> layer = stackedLayerAround(graph, scope))
+        addLayerSteps(*layer);
     if (const std::size_t count = instancesOf(graph, moduleNameOf(graph.node(scope))).size(); count > 1) {
         QLabel* shared = makeLabel(QString("wiring shared by %1 instances").arg(count), "muted");
         shared->setFont(uiFont(12));

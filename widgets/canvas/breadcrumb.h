@@ -14,6 +14,7 @@ public:
 
 private:
     void rebuild();
+    void addLayerSteps(NodeId layer);
 
     Document& document_;
 };

@@ -1,5 +1,6 @@
 #include "widgets/canvas/canvas_faces.h"
 
+#include "engine/edit/collapsed_groups.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/routing.h"
@@ -11,20 +12,6 @@
 
 namespace ty::ui {
 namespace {
-
-/// There is little room between wires, so batch_size×sequence_length becomes batch×seq.
-QString abridgedSymbol(const QString& whole) {
-    constexpr qsizetype maxSymbolLetters = 10;
-    if (whole.size() < maxSymbolLetters)
-        return whole;
-    QStringList words = whole.split('_');
-    if (words.size() > 1 && (words.last() == "size" || words.last() == "length"))
-        words.removeLast();
-    for (QString& word : words)
-        word = word == "sequence" ? "seq" : word;
-    const QString symbol = words.join('_');
-    return symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol;
-}
 
 /// An expression has each of its symbols shortened. If it is still long, the inspector has to show it.
 Dim abridged(const Dim& dim) {
@@ -147,7 +134,10 @@ WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
     const ValueFacts* facts = live_.store().factsOf(value);
     const bool isConstant = document_.graph().node(value.node).is("Constant");
     // The labels of wires that fan out would cover each other.
-    const bool hasLabel = inputRef.port != gatePort && (isSelected || (!isConstant && link.isFirstOfValue));
+    const Node& source = document_.graph().node(value.node);
+    const bool isCrowded = value.port > 0 && source.outputCount() > 2 && isCollapsedGroup(source);
+    const bool hasLabel = inputRef.port != gatePort && link.wireCount == 1 &&
+                          (isSelected || (!isConstant && !isCrowded && link.isFirstOfValue));
     const bool isValue = hasLabel && printed_.contains(value);
     // While wires show values, a 1-D shape such as "1" would be mistaken for a value.
     const bool showsShape = hasLabel && facts && (printed_.empty() || facts->type.shape.size() > 1);
@@ -158,6 +148,7 @@ WireFace CanvasFaces::ofWire(const BodyMap::Link& link) const {
             .presentShape = showsShape && !isValue ? presentShapeOf(value, facts->type) : QString(),
             .sharePercent = share ? std::optional(qRound(100 * *share)) : std::nullopt,
             .isValue = isValue,
+            .isBundle = link.wireCount > 1,
             .isPredicate =
                 (facts && facts->type.element == ElementType::Bool) ||
                 (document_.graph().node(inputRef.node).is(own::switchNode) && inputRef.port == predicatePort),

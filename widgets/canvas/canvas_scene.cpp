@@ -99,6 +99,14 @@ const std::vector<QRgb>& CanvasScene::patches() const {
     return patches_;
 }
 
+bool CanvasScene::hasNoteOnRight(NodeId id) const {
+    constexpr double tagReach = 120;
+    const QRectF beside(map_.topLeftOf(id) + QPointF(nodeWidth, 0), QSizeF(tagReach, nodeHeight));
+    return std::ranges::any_of(notes_ | std::views::values, [&](const NoteItem& note) {
+        return !note.isFrame() && note.body().intersects(beside);
+    });
+}
+
 const NodeItem& CanvasScene::nodeItem(NodeId id) const {
     const auto [entry, isNew] = nodes_.try_emplace(id, id);
     ShownNode& shown = entry->second;
@@ -112,8 +120,15 @@ const NodeItem& CanvasScene::nodeItem(NodeId id) const {
             face.tag = size->second > 0 ? "∇ " + QString::number(size->second, 'g', 2) : "no gradient";
         if (const auto mark = marks.find(id); mark != marks.end())
             face.tag = mark->second;
+        const std::vector<NodeId>& bundle = map_.bundleOf(id);
+        if (!bundle.empty())
+            showBundle(face, document_.graph(), bundle);
+        face.hasTagsOnLeft = hasNoteOnRight(id);
         shown.item.setFace(std::move(face));
-        shown.item.setHighlighted(document_.selection().nodes.contains(id));
+        const auto isSelected = [this](NodeId member) {
+            return document_.selection().nodes.contains(member);
+        };
+        shown.item.setHighlighted(isSelected(id) || std::ranges::any_of(bundle, isSelected));
     }
     shown.item.setPos(map_.topLeftOf(id));
     return shown.item;
@@ -156,7 +171,8 @@ WireRoute CanvasScene::routeOf(const BodyMap::Link& link) const {
 std::vector<const BodyMap::Link*> CanvasScene::linksNear(const QRectF& area) const {
     std::vector<const BodyMap::Link*> near;
     for (const BodyMap::Link& link : map_.links()) {
-        if (link.span.top() - rowPitch > area.bottom() || link.span.bottom() + rowPitch < area.top())
+        if (link.wireCount == 0 || link.span.top() - rowPitch > area.bottom() ||
+            link.span.bottom() + rowPitch < area.top())
             continue;
         const double reach = labelReach + (link.isShort() ? 0 : laneReach + columnPitch);
         if (link.span.left() - reach <= area.right() && link.span.right() + reach >= area.left() &&

@@ -92,6 +92,7 @@ private:
     void followPlaces();
 
     void followNotes();
+    bool hasNoteOnRight(NodeId id) const;
     const CanvasFaces& faces() const;
     const WireItem& itemOf(const BodyMap::Link& link) const;
     WireRoute routeOf(const BodyMap::Link& link) const;

@@ -9,6 +9,7 @@
 #include "widgets/common/theme.h"
 #include "widgets/edits/arranging_edits.h"
 #include "widgets/edits/edits.h"
+#include "widgets/edits/layer_steps.h"
 #include "widgets/edits/placement.h"
 #include "widgets/edits/port_choice.h"
 
@@ -27,7 +28,8 @@ constexpr double breadcrumbRoom = 44;
 constexpr int dragThresholdPixels = 4;
 constexpr int noticeMs = 6'000;
 
-QRectF withFrameMargin(const QRectF& bounds) { return bounds.adjusted(-44, -22, 44, 22); }
+/// A wire that passes the first column has its label on the left.
+QRectF withFrameMargin(const QRectF& bounds) { return bounds.adjusted(-104, -22, 30, 22); }
 
 } // namespace
 
@@ -287,7 +289,9 @@ void CanvasView::mouseDoubleClickEvent(QMouseEvent* event) {
     const NodeItem* item = canvas_->nodeAt(point);
     const bool isPlain = event->button() == Qt::LeftButton && event->modifiers() == Qt::NoModifier;
     if (isPlain && item && item->face().hasBody)
-        document_.enter(item->id());
+        goInside(document_, item->id());
+    else if (isPlain && item && item->face().isPile)
+        spreadInRow(document_, canvas_->map().bundleOf(item->id()));
     else if (isPlain && !item && !canvas_->noteAt(point) && !visiblePortNear(point))
         offerNodesAt(point);
     else

@@ -1,5 +1,6 @@
 #include "widgets/canvas/geometry.h"
 
+#include "engine/edit/collapsed_groups.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/routing.h"
 #include "widgets/common/plain_text.h"
@@ -38,7 +39,8 @@ std::vector<PortSpot> inputSpots(const Graph& graph, const Node& node, const Ope
                 {.port = port,
                  .name = toQt(nameAt(port)),
                  .isPredicate = input && input->kind == PortKind::Predicate,
-                 .isMinor = (hasSpare && port == count - 1) || (input && !input->shownWith.empty())});
+                 .isMinor = (hasSpare && port == count - 1) || (input && !input->shownWith.empty()),
+                 .isCache = port < std::ssize(inner) && isCachePort(graph, graph.node(inner[port]))});
         }
     }
     return spots;
@@ -56,7 +58,8 @@ std::vector<PortSpot> outputSpots(const Graph& graph, const Node& node, const Op
                          .name = toQt(node.is(own::switchNode) ? switchPortName(choosesByIndex(node), port)
                                       : output                 ? output->name
                                                                : name),
-                         .isMinor = output && output->minor});
+                         .isMinor = output && output->minor,
+                         .isCache = inner && isCachePort(graph, *inner)});
     }
     return spots;
 }
@@ -64,8 +67,11 @@ std::vector<PortSpot> outputSpots(const Graph& graph, const Node& node, const Op
 /// The main ports share the edge evenly. A predicate or a minor port sits aside, so the main path stays
 /// straight.
 void spreadAlongEdge(std::vector<PortSpot>& spots, double y) {
-    const auto isMain = [](const PortSpot& spot) { return !spot.isMinor && !spot.isPredicate; };
-    const auto count = std::max<std::ptrdiff_t>(std::ranges::count_if(spots, isMain), 1);
+    const auto isMain = [](const PortSpot& spot) {
+        return !spot.isMinor && !spot.isPredicate && !spot.isCache;
+    };
+    const bool hasCache = std::ranges::any_of(spots, &PortSpot::isCache);
+    const auto count = std::max<std::ptrdiff_t>(std::ranges::count_if(spots, isMain) + (hasCache ? 1 : 0), 1);
     const bool needsRoom = count > 1 && std::ranges::any_of(spots, &PortSpot::isPredicate);
     const double pitch = (nodeWidth - (needsRoom ? 3 * minorPortInset : 0)) / static_cast<double>(count);
     double x = -pitch / 2;
@@ -73,7 +79,7 @@ void spreadAlongEdge(std::vector<PortSpot>& spots, double y) {
         if (isMain(spot))
             x += pitch;
         const double inset = spot.isPredicate ? 2.5 * minorPortInset : std::min(minorPortInset, pitch / 8);
-        spot.offset = {isMain(spot) ? x : nodeWidth - inset, y};
+        spot.offset = {isMain(spot) ? x : nodeWidth - (spot.isCache ? pitch / 2 : inset), y};
     }
 }
 

@@ -35,6 +35,7 @@ struct PortSpot {
     /// Set for the spare input of a variadic node, and for an output that is seldom wired.
     bool isMinor = false;
     bool isHidden = false; ///< A gate without a wire. It shows on a selected node.
+    bool isCache = false;  ///< All ports of a transformer's cache share one spot.
 
     bool isGate() const { return isInput && port == gatePort; }
     bool operator==(const PortSpot&) const = default;

@@ -39,7 +39,9 @@ public:
 
     void move(QPointF point) override {
         const Document& document = view_.document();
-        const std::set<NodeId>& moving = document.selection().nodes;
+        std::set<NodeId> moving = document.selection().nodes;
+        for (const NodeId id : document.selection().nodes)
+            std::ranges::copy(view_.canvas().map().bundleOf(id), std::inserter(moving, moving.end()));
         const QPointF origin = toPoint(document.positionOf(pressed_));
         const QPointF shift = view_.aligned(origin + point - start_, moving) - origin;
         for (const NodeId id : moving)

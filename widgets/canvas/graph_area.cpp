@@ -57,7 +57,7 @@ GraphArea::GraphArea(Document& document, LiveRun& live)
     connect(showsPlan, &QAction::triggered, tabs_, [this](bool on) { tabs_->setCurrentIndex(on ? 1 : 0); });
     connect(tabs_, &QTabBar::currentChanged, this, [this, showsPlan](int index) {
         pages_->setCurrentIndex(index);
-        shownView().setFocus();
+        pages_->currentWidget()->setFocus();
         showsPlan->setChecked(index == 1);
         refreshLegend();
         askForThumbnails();
@@ -85,7 +85,21 @@ GraphArea::GraphArea(Document& document, LiveRun& live)
     connect(canvas_, &ZoomView::visibleAreaChanged, &thumbnailTimer_, qOverload<>(&QTimer::start));
 }
 
-ZoomView& GraphArea::shownView() const { return *qobject_cast<ZoomView*>(pages_->currentWidget()); }
+ZoomView& GraphArea::shownView() const {
+    return pages_->currentWidget() == plan_ ? static_cast<ZoomView&>(*plan_) : *canvas_;
+}
+
+void GraphArea::setExtraPage(QWidget* page) { pages_->addWidget(page); }
+
+void GraphArea::offerExtraPage(bool isOffered) {
+    constexpr int extra = 2;
+    if (isOffered && tabs_->count() == extra)
+        tabs_->addTab(pages_->widget(extra)->windowTitle());
+    if (!isOffered && tabs_->currentIndex() == extra)
+        showCanvas();
+    if (!isOffered)
+        tabs_->removeTab(extra);
+}
 
 void GraphArea::addFooter(QWidget* bar) { layout()->addWidget(bar); }
 

@@ -26,6 +26,10 @@ public:
     ZoomView& shownView() const;
     void showCanvas();
 
+    /// Sets the third page, which has a tab only while it is offered.
+    void setExtraPage(QWidget* page);
+    void offerExtraPage(bool isOffered);
+
     /// Inserts a bar under the tabs.
     void addBar(QWidget* bar);
 

@@ -1,12 +1,14 @@
 #include "widgets/canvas/node_face.h"
 
 #include "engine/analysis/body_analysis.h"
+#include "engine/anatomy/part_groups.h"
 #include "engine/core/text.h"
 #include "engine/edit/collapsed_groups.h"
 #include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/routing.h"
+#include "engine/ops/builtin.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 #include "widgets/document/class_names.h"
@@ -105,6 +107,45 @@ void showIterations(NodeFace& face, const Node& node, const Profile& profile) {
                                            static_cast<double>(iterations) / static_cast<double>(starts)));
 }
 
+void showLayerTimes(NodeFace& face, const Graph& graph, NodeId stack, const NodeTimings& timings) {
+    std::vector<double> timesNs;
+    for (const NodeId layer : layersIn(graph, stack))
+        timesNs.push_back(timings.contains(layer) ? timings.at(layer).medianNs : 0);
+    if (timesNs.empty() || std::ranges::min(timesNs) <= 0)
+        return;
+    const auto [fastestNs, slowestNs] = std::ranges::minmax(timesNs);
+    face.caption = toQt(std::format("{} to {} each", formatDuration(fastestNs), formatDuration(slowestNs)));
+    for (const double timeNs : timesNs)
+        face.layerPercents.push_back(qRound(100 * timeNs / slowestNs));
+}
+
+/// A part's box goes without the suffix that makes its path unique.
+std::string shownNameOf(const Graph& graph, const Node& node) {
+    const std::string name = localName(graph, node);
+    const std::string stem = withoutNumber(name);
+    return partKindOf(node) && stem != name && stem.ends_with('_') ? stem.substr(0, stem.size() - 1) : name;
+}
+
+/// A part of a transformer has the colour of its role.
+Category categoryOfNode(const Node& node, const Operator* definition) {
+    const std::optional<PartKind> kind = partKindOf(node);
+    if (!kind)
+        return definition ? definition->category : Category::Data;
+    switch (*kind) {
+    case PartKind::Attention:
+    case PartKind::DotProduct:
+    case PartKind::Rotary: return categoryOf(Role::Attention);
+    case PartKind::FeedForward: return categoryOf(Role::FeedForward);
+    case PartKind::Norm: return categoryOf(Role::Norm);
+    case PartKind::Embedding: return categoryOf(Role::Embedding);
+    case PartKind::Head: return categoryOf(Role::Head);
+    case PartKind::Activation: return Category::Activate;
+    case PartKind::Stack:
+    case PartKind::Layer: return Category::Blocks;
+    default: return categoryOf(Role::Other);
+    }
+}
+
 void showResult(NodeFace& face, const Graph& graph, const Node& node, const Capture& capture) {
     const auto output = std::ranges::find(capture.outputs, node.id, &OutputSummary::node);
     const auto answer = std::ranges::find(capture.answers, node.id, &Answer::output);
@@ -142,12 +183,14 @@ QColor NodeTint::colour() const {
 NodeFace staticFace(const Document& document, NodeId id) {
     const Node& node = document.graph().node(id);
     const Operator* definition = document.operatorOf(id);
-    return {.name = toQt(localName(document.graph(), node)),
+    const std::size_t layers = layersIn(document.graph(), id).size();
+    return {.name = toQt(layers > 0 ? std::format("Layer ×{}", layers) : shownNameOf(document.graph(), node)),
             .caption = toQt(captionOf(document, id)),
-            .category = definition ? definition->category : Category::Data,
+            .category = categoryOfNode(node, definition),
             .ports = portSpotsOf(document.graph(), node, definition),
             .namesOutputs = node.is(own::switchNode),
             .hasBody = node.hasBody(),
+            .isPile = layers > 0,
             .hasLostWeights = document.hasLostWeights(id),
             .isBypassed = isBypassed(node),
             .tag = isFrozen(document.graph(), id) ? "frozen" : ""};
@@ -161,6 +204,19 @@ NodeFace previewFace(const Operator& definition) {
             .category = definition.category,
             .ports = portSpotsOf(scratch, node, &definition),
             .hasBody = node.hasBody()};
+}
+
+void showBundle(NodeFace& face, const Graph& graph, const std::vector<NodeId>& members) {
+    const Node& first = graph.node(members.front());
+    std::string name = localName(graph, first);
+    for (const NodeId id : members)
+        name.erase(std::ranges::mismatch(name, localName(graph, graph.node(id))).in1, name.end());
+    name.erase(name.find_last_not_of("._/0123456789") + 1);
+    face.name = toQt(std::format("{} ×{}", name.empty() ? first.op : name, members.size()));
+    face.caption = toQt(builtinOperators().find(first)->title + " · a bundle");
+    face.time.clear();
+    face.thumbnail.reset();
+    face.isPile = true;
 }
 
 int heatPercentOf(NodeId id, const NodeTimings& timings, const HeatScale& scale) {
@@ -200,6 +256,7 @@ NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const Liv
     showTiming(face, node.id, results.timings, scale);
     showBranchShares(face, node, results.profile);
     showIterations(face, node, results.profile);
+    showLayerTimes(face, graph, node.id, results.timings);
     if (results.capture)
         showResult(face, graph, node, *results.capture);
     for (const Diagnostic& problem : problems) {

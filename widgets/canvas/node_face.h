@@ -39,9 +39,11 @@ struct NodeFace {
     std::set<int> deadOutputs;
     bool namesOutputs = false;
     bool hasBody = false;
+    bool isPile = false; ///< It stands for many alike: a stack of layers, or a bundle.
     bool hasLostWeights = false;
     bool isBypassed = false;
-    QString tag;             ///< "frozen", the size of its weights' gradients, or a change from a baseline.
+    QString tag; ///< "frozen", the size of its weights' gradients, or a change from a baseline.
+    bool hasTagsOnLeft = false;
     bool isInserted = false; ///< A step that the plan added, and the model does not have.
 
     QString time; ///< The time, another metric that colours the canvas, or a word such as "fused".
@@ -51,6 +53,7 @@ struct NodeFace {
     int heatPercent = 0;
     bool isSkipped = false;
     std::vector<QString> outputShares; ///< How often a Switch takes each port.
+    std::vector<int> layerPercents;    ///< In a stack, each layer's time against the slowest's.
     std::optional<Tensor> thumbnail;
     bool isThumbnailSigned = false;
 
@@ -72,6 +75,9 @@ NodeFace previewFace(const Operator& definition);
 /// Adds the live run's results and the node's diagnostics to `face`.
 NodeFace liveFace(NodeFace face, const Graph& graph, const Node& node, const LiveResults& results,
                   const HeatScale& scale, const std::vector<Diagnostic>& problems);
+
+/// Turns the face of a bundle's first node into that of the bundle.
+void showBundle(NodeFace& face, const Graph& graph, const std::vector<NodeId>& members);
 
 int heatPercentOf(NodeId id, const NodeTimings& timings, const HeatScale& scale);
 

@@ -17,6 +17,7 @@ constexpr double textRightInset = 9;
 constexpr int hotPercent = 10;
 
 constexpr double thumbnailWidth = 60;
+constexpr double layerTimesWidth = 90;
 constexpr double outputNameWidth = 66;
 
 QFont tagFont() { return uiFont(12, QFont::Medium); }
@@ -27,14 +28,17 @@ void NodeItem::setFace(NodeFace face) {
     if (face == face_)
         return;
     const bool movesTags = face.pause != face_.pause || face.hasLostWeights != face_.hasLostWeights ||
-                           face.tag != face_.tag || (!tags_.empty() && face.ports != face_.ports);
+                           face.tag != face_.tag || face.hasTagsOnLeft != face_.hasTagsOnLeft ||
+                           (!tags_.empty() && face.ports != face_.ports);
     if (face.hasBody != face_.hasBody || movesTags)
         prepareGeometryChange();
     face_ = std::move(face);
     if (movesTags)
         tags_ = layOutTags();
     setToolTip(plainToolTip(face_.name + "\n" + face_.caption + face_.problems +
-                            (face_.hasBody ? "\nDouble-click to go inside" : "")));
+                            (face_.hasBody  ? "\nDouble-click to go inside"
+                             : face_.isPile ? "\nDouble-click to spread them out"
+                                            : "")));
     update();
 }
 
@@ -67,13 +71,14 @@ std::vector<NodeItem::Tag> NodeItem::layOutTags() const {
                                face_.tag.split('\n', Qt::SkipEmptyParts);
     double y = (nodeHeight - (height + 1) * static_cast<double>(beside.size())) / 2;
     for (const QString& text : beside)
-        add(text, {card_.width() + 2.0, std::exchange(y, y + height + 1)}, false);
+        add(text, {face_.hasTagsOnLeft ? -2.0 : card_.width() + 2.0, std::exchange(y, y + height + 1)},
+            face_.hasTagsOnLeft);
     return tags;
 }
 
 /// Includes room for the ports, their names, the debugger's marks and a thumbnail.
 QRectF NodeItem::boundingRect() const {
-    QRectF bounds = card_.adjusted(-30, face_.hasBody ? -20 : -7, thumbnailWidth + 10, 20);
+    QRectF bounds = card_.adjusted(-30, face_.hasBody ? -20 : -7, layerTimesWidth + 16, 20);
     for (const Tag& tag : tags_)
         bounds |= tag.box;
     return bounds;
@@ -127,6 +132,16 @@ void NodeItem::paintThumbnail(QPainter& painter, const Tensor& planes) const {
     painter.restore();
 }
 
+/// A bar for each layer, from zero.
+void NodeItem::paintLayerTimes(QPainter& painter) const {
+    constexpr double height = nodeHeight - 14;
+    const double pitch = std::min(layerTimesWidth / static_cast<double>(face_.layerPercents.size()), 7.0);
+    for (double x = card_.width() + 14; const int percent : face_.layerPercents)
+        painter.fillRect(
+            QRectF(std::exchange(x, x + pitch), nodeHeight - 4, pitch * 0.7, -height * percent / 100),
+            dimmed(theme().heat));
+}
+
 void NodeItem::paintDebugMarks(QPainter& painter) const {
     const Theme& colours = theme();
     constexpr double middle = nodeHeight / 2.0;
@@ -166,9 +181,10 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
                          face_.isInserted || face_.isBypassed ? Qt::DashLine : Qt::SolidLine));
     painter->setBrush(dimmed(heatedFill(face_.heatPercent / 100.0)));
     const double inset = highlighted_ ? 0 : 0.5; // Keeps the line on whole pixels.
-    if (face_.hasBody)                           // A second card behind the node shows that it has a body.
-        painter->drawRoundedRect(card_.adjusted(inset, inset, -inset, -inset).translated(4, 4), 6, 6);
-    painter->drawRoundedRect(card_.adjusted(inset, inset, -inset, -inset), 6, 6);
+    // A second card behind the node shows that it has a body, and a third that it stands for many.
+    for (int behind = face_.isPile ? 2 : face_.hasBody ? 1 : 0; behind >= 0; --behind)
+        painter->drawRoundedRect(
+            card_.adjusted(inset, inset, -inset, -inset).translated(4 * behind, 4 * behind), 6, 6);
     painter->setPen(Qt::NoPen);
     painter->setBrush(dimmed(colours.of(face_.category)));
     painter->drawRoundedRect(QRectF(5, 8, 3.5, nodeHeight - 16), 1.5, 1.5);
@@ -181,6 +197,8 @@ void NodeItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     }
     if (face_.thumbnail)
         paintThumbnail(*painter, *face_.thumbnail);
+    else if (tags_.empty() && !face_.layerPercents.empty())
+        paintLayerTimes(*painter);
     paintText(*painter);
     paintPorts(*painter);
     if (face_.hasBody && highlighted_)
@@ -259,13 +277,14 @@ void NodeItem::paintPortNames(QPainter& painter) const {
             continue;
         double room = 2 * spot.offset.x();
         for (const PortSpot& other : face_.ports) {
-            if (&other != &spot && other.isInput == spot.isInput && !other.isGate() && !other.isPredicate)
+            if (other.offset != spot.offset && other.isInput == spot.isInput && !other.isGate() &&
+                !other.isPredicate)
                 room = std::min(room, std::abs(other.offset.x() - spot.offset.x()));
         }
         const double width = std::min(room - 2, QFontMetricsF(font).horizontalAdvance(spot.name) + 8);
         const QRectF box(spot.offset.x() - width / 2, spot.offset.y() + (spot.isInput ? -19 : 6), width, 13);
         painter.fillRect(box, theme().canvas);
-        drawLine(painter, box, spot.name, font, theme().accent, Qt::AlignHCenter);
+        drawLine(painter, box, spot.isCache ? "cache" : spot.name, font, theme().accent, Qt::AlignHCenter);
     }
 }
 

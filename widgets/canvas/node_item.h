@@ -38,6 +38,7 @@ private:
     void paintAsPatch(QPainter& painter) const;
     void paintNameOnly(QPainter& painter, const QColor& outline) const;
     void paintThumbnail(QPainter& painter, const Tensor& planes) const;
+    void paintLayerTimes(QPainter& painter) const;
     void paintDebugMarks(QPainter& painter) const;
     void paintText(QPainter& painter) const;
     void paintPorts(QPainter& painter) const;

@@ -84,7 +84,9 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
         colour = face_.isHighlighted ? colours.accent : colours.error;
 
     const bool isFar = painter->worldTransform().m11() < fullDetailZoom;
-    const double plainWidth = face_.sharePercent && !isGate ? 1 + 0.035 * *face_.sharePercent : 1.4;
+    const double plainWidth = face_.sharePercent && !isGate ? 1 + 0.035 * *face_.sharePercent
+                              : face_.isBundle              ? 4
+                                                            : 1.4;
     const double width = plainWidth + (face_.isHighlighted ? 1 : 0);
     const Qt::PenStyle style = face_.isDead ? Qt::DashLine : Qt::SolidLine;
     painter->strokePath(route_.path, QPen(colour, isFar ? 0 : width, isGate ? Qt::DotLine : style));

@@ -12,6 +12,7 @@ struct WireFace {
     QString presentShape; ///< The sizes that the label's expressions have for the sample that is shown.
     std::optional<int> sharePercent; ///< In a branch, the share of all rows that it has carried.
     bool isValue = false;            ///< The label shows the value on the wire rather than its shape.
+    bool isBundle = false;
     bool isPredicate = false;
     bool isDead = false;
     bool isBlamed = false;

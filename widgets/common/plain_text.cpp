@@ -1,5 +1,6 @@
 #include "widgets/common/plain_text.h"
 
+#include "engine/profile/step_names.h"
 #include "widgets/common/theme.h"
 
 #include <QLabel>
@@ -25,6 +26,30 @@ void drawLine(QPainter& painter, const QRectF& box, const QString& text, const Q
     painter.setPen(colour);
     painter.drawText(box, static_cast<int>(alignment | Qt::AlignVCenter) | Qt::TextSingleLine,
                      QFontMetricsF(font).elidedText(text, elide, box.width() + 1));
+}
+
+void drawStepTitle(QPainter& painter, const QRectF& box, const QString& title, const QFont& font,
+                   const QColor& colour, Qt::Alignment alignment) {
+    const QFontMetricsF metrics(font);
+    const QString numbered = toQt(keepingLayerNumber(title.toStdString(), [&](const std::string& text) {
+        return metrics.horizontalAdvance(toQt(text)) <= box.width();
+    }));
+    // Other paths differ at their ends.
+    drawLine(painter, box, numbered.isEmpty() ? title : numbered, font, colour, alignment,
+             numbered.isEmpty() && title.contains('/') ? Qt::ElideMiddle : Qt::ElideRight);
+}
+
+QString abridgedSymbol(const QString& whole) {
+    constexpr qsizetype maxSymbolLetters = 10;
+    if (whole.size() < maxSymbolLetters)
+        return whole;
+    QStringList words = whole.split('_');
+    if (words.size() > 1 && (words.last() == "size" || words.last() == "length"))
+        words.removeLast();
+    for (QString& word : words)
+        word = word == "sequence" ? "seq" : word;
+    const QString symbol = words.join('_');
+    return symbol.size() > maxSymbolLetters ? symbol.left(maxSymbolLetters - 1) + "…" : symbol;
 }
 
 void drawHint(QPainter& painter, const QRectF& box, const QString& text) {

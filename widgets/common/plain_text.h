@@ -25,8 +25,15 @@ void drawLine(QPainter& painter, const QRectF& box, const QString& text, const Q
               const QColor& colour, Qt::Alignment alignment = Qt::AlignLeft,
               Qt::TextElideMode elide = Qt::ElideRight);
 
+/// Draws a step's title. Where that is too long, it keeps the number of the step's layer.
+void drawStepTitle(QPainter& painter, const QRectF& box, const QString& title, const QFont& font,
+                   const QColor& colour, Qt::Alignment alignment = Qt::AlignLeft);
+
 /// Draws the hint that an empty view shows in place of its content.
 void drawHint(QPainter& painter, const QRectF& box, const QString& text);
+
+/// A short form of a size's name: batch for batch_size, and seq for sequence_length.
+QString abridgedSymbol(const QString& whole);
 
 QString formatPercent(double fraction);
 

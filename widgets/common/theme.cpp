@@ -64,10 +64,17 @@ QMenu::item:selected { background: $selection; color: $text; }
 QMenu::item:disabled { color: $faint; }
 QMenu::icon { padding-left: 10px; }
 QMenu::separator { height: 1px; background: $line; margin: 4px 6px; }
-QToolBar { background: $panel; border: 0; border-bottom: 1px solid $line; padding: 5px 10px 8px 10px; spacing: 8px; }
-QToolBar::separator { width: 8px; background: transparent; }
+QToolBar { background: $panel; border: 0; border-bottom: 1px solid $line; padding: 3px 10px 5px 10px; spacing: 2px; }
+QToolBar#Dimensions { spacing: 8px; }
+QToolBar::separator { width: 1px; background: $strong; margin: 6px 7px; }
 QToolButton, QPushButton { background: $control; border: 1px solid $line; border-radius: 5px; }
-QToolBar QToolButton { padding: 4px 7px; }
+QToolBar QToolButton { padding: 3px 5px; background: transparent; border-color: transparent; }
+QToolBar QToolButton:hover { background: $control; }
+QToolBar QToolButton:checked, QToolBar QToolButton:pressed { background: $selection; }
+QToolButton[workspace="true"] { background: transparent; color: $muted; border-color: transparent; padding: 2px 7px; }
+QToolButton[workspace="true"]:hover { color: $text; }
+QToolButton[workspace="true"]:checked { background: $selection; color: $text; }
+QToolButton#commandSearch { background: $field; color: $muted; padding: 2px 7px; }
 QPushButton { padding: 5px 18px; }
 QDialogButtonBox { dialogbuttonbox-buttons-have-icons: 0; }
 QFileDialog { min-width: 760px; min-height: 460px; }
@@ -77,10 +84,9 @@ QToolButton:pressed, QToolButton:checked, QPushButton:pressed { background: $sel
 QToolButton:focus, QPushButton:focus, QPushButton:default { border-color: $accent; }
 QToolButton:disabled { color: $faint; background: transparent; }
 QToolButton::menu-indicator { image: none; }
-QToolButton#liveRun { background: #2a7a53; border-color: #2a7a53; color: white; min-width: 100px; }
+QToolButton#liveRun { background: #2a7a53; border-color: #2a7a53; color: white; min-width: 58px; }
 QToolButton#liveRun:hover { background: #31895e; }
 QToolButton#liveRun:disabled { background: transparent; border-color: $line; color: $faint; }
-QToolButton#phase { min-width: 104px; }
 QToolButton#phase:checked { border-color: $accent; }
 QFrame#breadcrumb { background: $panel; border: 1px solid $line; border-radius: 6px; }
 QFrame#breadcrumb QLabel { background: transparent; }
@@ -166,6 +172,12 @@ QColor Theme::of(Category category) const {
                                         0xc9a88a, 0xc2c47a, 0xc98bd0, 0x62c9b0, 0x7fb4e0, 0xd9925a};
     const QColor hue(hues.at(static_cast<std::size_t>(category)));
     return isDark ? hue : hue.darker(112);
+}
+
+Category categoryOf(Role role) {
+    using enum Category;
+    constexpr std::array categories{Pool, Control, Layers, Library, Combine, Data};
+    return categories.at(static_cast<std::size_t>(role));
 }
 
 const Theme& theme() { return currentTheme(); }

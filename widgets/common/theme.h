@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/anatomy/roles.h"
 #include "engine/ir/operator.h"
 
 #include <QColor>
@@ -18,6 +19,9 @@ struct Theme {
 };
 
 const Theme& theme();
+
+/// The category whose colour a role has.
+Category categoryOf(Role role);
 
 /// Restyles the whole application.
 void applyTheme(bool dark);

@@ -35,6 +35,18 @@ void alignInRow(Document& document) {
     alignAlong(document, &Position::x, &Position::y, nodeWidth, columnPitch);
 }
 
+void spreadInRow(Document& document, std::vector<NodeId> ids) {
+    Position next = document.positionOf(ids.front());
+    for (const NodeId id : document.graph().childrenOf(document.scope())) {
+        if (const Position other = document.positionOf(id); std::abs(other.y - next.y) < rowPitch)
+            next.x = std::max(next.x, other.x);
+    }
+    document.edit("spread", [&](Model& model) {
+        for (const NodeId id : ids | std::views::drop(1))
+            model.positions[id] = next = {next.x + columnPitch, next.y};
+    });
+}
+
 void applyLayout(Document& document, const Positions& positions) {
     document.edit("arrange", [&](Model& model) {
         for (const auto& [id, position] : positions)

@@ -10,6 +10,9 @@ namespace ty::ui {
 void alignInColumn(Document& document);
 void alignInRow(Document& document);
 
+/// Takes a bundle apart. All but its first node go to the right of the others in its row.
+void spreadInRow(Document& document, std::vector<NodeId> ids);
+
 /// Puts the nodes where a layout has them, and straightens their wires.
 void applyLayout(Document& document, const Positions& positions);
 

@@ -115,7 +115,7 @@ void collapseAll(Document& document) {
     document.enter(topLevel);
     document.edit("collapse", [&](Model& model) {
         ty::expandAllGroups(model.graph);
-        collapseByNames(model);
+        collapseModel(model);
         if (std::ranges::none_of(model.graph.nodes(), isCollapsedGroup))
             fail("There is nothing to collapse: no four nodes in a row have names that start alike, as "
                  "layer1/… "

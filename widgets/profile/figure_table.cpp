@@ -40,10 +40,9 @@ public:
             alignment = Qt::AlignRight;
         }
         const QString text = index.data().toString();
-        drawLine(*painter, box, text, index.data(FigureTable::IsCodeRole).toBool() ? codeFont_ : font_,
-                 colourOfTone(static_cast<CellTone>(index.data(FigureTable::ToneRole).toInt())), alignment,
-                 // Imported names are paths with common prefixes, so the end must stay visible.
-                 text.contains('/') ? Qt::ElideMiddle : Qt::ElideRight);
+        drawStepTitle(*painter, box, text, index.data(FigureTable::IsCodeRole).toBool() ? codeFont_ : font_,
+                      colourOfTone(static_cast<CellTone>(index.data(FigureTable::ToneRole).toInt())),
+                      alignment);
         painter->restore();
     }
 

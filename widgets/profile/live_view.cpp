@@ -40,6 +40,11 @@ void LiveView::followSelection() {
     showSelection();
 }
 
+const NodeRoles& LiveView::roles() const {
+    static const NodeRoles none;
+    return live_.store().live().profile.steps.empty() ? none : live_.store().roles();
+}
+
 bool LiveView::isSelected(const StepInfo& step) const {
     return std::ranges::any_of(step.nodes, [this](NodeId id) { return selected_.contains(id); });
 }

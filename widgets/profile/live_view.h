@@ -34,6 +34,9 @@ protected:
     /// clears the live run's profile before any view is notified.
     const Profile& profile() const { return profile_; }
 
+    /// Empty while there is no plan.
+    const NodeRoles& roles() const;
+
     /// Whether one of the step's nodes is selected, or lies inside a selected Module or Loop.
     bool isSelected(const StepInfo& step) const;
 

@@ -4,6 +4,7 @@
 #include "widgets/common/text_field.h"
 #include "widgets/common/theme.h"
 #include "widgets/profile/latency_summary.h"
+#include "widgets/profile/role_bar.h"
 #include "widgets/profile/step_card.h"
 #include "widgets/profile/step_table.h"
 
@@ -24,6 +25,7 @@ constexpr int deepestModules = 8;
 ProfilePanel::ProfilePanel(const Document& document, const LiveRun& live)
     : LiveView(document, live),
       summary_(new LatencySummary),
+      roles_(new RoleBar),
       filter_(new TextField),
       grouping_(new QComboBox),
       steps_(new StepTableModel(profile(), this)),
@@ -34,6 +36,7 @@ ProfilePanel::ProfilePanel(const Document& document, const LiveRun& live)
     above->setContentsMargins(6, 0, 10, 0);
     above->setSpacing(6);
     above->addWidget(summary_);
+    above->addWidget(roles_);
     above->addWidget(new SizeRangeBar(live.store()));
     above->addLayout(makeControls());
     auto* below = new QVBoxLayout;
@@ -47,6 +50,10 @@ ProfilePanel::ProfilePanel(const Document& document, const LiveRun& live)
     column->addLayout(below);
 
     connect(summary_, &LatencySummary::momentChosen, this, &ProfilePanel::momentChosen);
+    connect(roles_, &RoleBar::clicked, this, [this] {
+        grouping_->setCurrentIndex(
+            static_cast<int>(chosenGrouping().by == GroupBy::Role ? GroupBy::Step : GroupBy::Role));
+    });
     connect(summary_, &LatencySummary::pathChosen, this,
             [this](const std::vector<NodeId>& switches) { choose(switches); });
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
@@ -68,11 +75,11 @@ QLayout* ProfilePanel::makeControls() {
 
     grouping_->setObjectName("grouping");
     grouping_->setAccessibleName("Group the steps");
-    grouping_->addItems({"By step", "By node", "By operator", "By module"});
+    grouping_->addItems({"By step", "By node", "By operator", "By role", "By module"});
     grouping_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     grouping_->setMaxVisibleItems(firstModuleEntry + deepestModules);
     connect(grouping_, &QComboBox::currentIndexChanged, this, [this] {
-        steps_->regroup(document().graph(), chosenGrouping());
+        steps_->regroup(document().graph(), chosenGrouping(), roles());
         showSelection();
     });
 
@@ -107,7 +114,7 @@ Grouping ProfilePanel::chosenGrouping() const {
 
 void ProfilePanel::showResults(bool isNewPlan) {
     if (isNewPlan) {
-        steps_->regroup(document().graph(), chosenGrouping());
+        steps_->regroup(document().graph(), chosenGrouping(), roles());
         if (!profile().steps.empty())
             offerGroupings();
     }
@@ -116,6 +123,9 @@ void ProfilePanel::showResults(bool isNewPlan) {
     if (profile().timedLatency.count > 0)
         table_->setHasControlFlow(profile().hasBranches() || !profile().loops.empty());
     summary_->showResults(live());
+    // The bar stays through an edit, or the table under it would jump.
+    if (profile().timedLatency.count > 0 || document().graph().size() == 0)
+        roles_->setTotals(totalsByRole(profile(), roles()));
     showPause();
     showHint();
     showCard();
@@ -171,6 +181,8 @@ void ProfilePanel::showCard() {
     if (steps_->grouping().by == GroupBy::Module && grouping_->count() == firstModuleEntry + 1 &&
         moduleDepthOf(profile()) == 0)
         account.kernel = "This model has no modules. Select nodes and press Ctrl+G to make one.";
+    if (steps_->grouping().by == GroupBy::Role && roles().empty())
+        account.kernel = "Roles are those of a transformer, and this model has no such layers.";
     card_->setDetails(account, hasSelection);
 }
 

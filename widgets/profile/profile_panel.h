@@ -9,6 +9,7 @@ class QLineEdit;
 namespace ty::ui {
 
 class LatencySummary;
+class RoleBar;
 class StepCard;
 class StepTable;
 class StepTableModel;
@@ -38,6 +39,7 @@ private:
     void chooseSelectedRows();
 
     LatencySummary* summary_;
+    RoleBar* roles_;
     QLineEdit* filter_;
     QComboBox* grouping_;
     StepTableModel* steps_;

@@ -250,7 +250,7 @@ void RooflineChart::paintLabel(QPainter& painter, const Frame& frame, const Mark
     painter.setBrush(theme().control);
     painter.drawRoundedRect(box, 4, 4);
     const QRectF line(box.left() + 7, box.top() + 2, box.width() - 13, 15);
-    drawLine(painter, line, title, font, theme().text, Qt::AlignLeft, Qt::ElideMiddle);
+    drawStepTitle(painter, line, title, font, theme().text);
     drawLine(painter, line.translated(0, 14), verdict, font, theme().mutedText);
 }
 

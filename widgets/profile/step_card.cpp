@@ -58,8 +58,7 @@ void StepCard::paintEvent(QPaintEvent* /*event*/) {
     QRectF title = line;
     drawAtEnd(painter, title, isSelected_ ? "" : "Slowest:", Qt::AlignLeft);
     drawAtEnd(painter, title, details_->share, Qt::AlignRight);
-    drawLine(painter, title, details_->title, uiFont(13, QFont::Medium), theme().text, Qt::AlignLeft,
-             Qt::ElideMiddle);
+    drawStepTitle(painter, title, details_->title, uiFont(13, QFont::Medium), theme().text);
 
     line.translate(0, cardLineHeight + 1);
     if (details_->bound)

@@ -19,11 +19,11 @@ bool sortsByNumber(StepColumn::Id column) {
 StepTableModel::StepTableModel(const Profile& profile, QObject* parent)
     : QAbstractTableModel(parent), profile_(profile) {}
 
-void StepTableModel::regroup(const Graph& graph, const Grouping& grouping) {
+void StepTableModel::regroup(const Graph& graph, const Grouping& grouping, const NodeRoles& roles) {
     beginResetModel();
     grouping_ = grouping;
     rows_.clear();
-    for (StepGroup& group : groupSteps(profile_, graph, grouping))
+    for (StepGroup& group : groupSteps(profile_, graph, grouping, roles))
         rows_.emplace_back(std::move(group), profile_, grouping.by != GroupBy::Step);
     measureRows();
     filterRows();

@@ -15,7 +15,7 @@ public:
     StepTableModel(const Profile& profile, QObject* parent);
 
     /// Rebuilds the rows. Call it when the plan's steps or the grouping have changed.
-    void regroup(const Graph& graph, const Grouping& grouping);
+    void regroup(const Graph& graph, const Grouping& grouping, const NodeRoles& roles = {});
 
     /// Updates the figures. With `holdsOrder` the rows are not sorted again, unless these are their first
     /// times.

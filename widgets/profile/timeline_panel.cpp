@@ -1,6 +1,8 @@
 #include "widgets/profile/timeline_panel.h"
 
+#include "engine/anatomy/part_groups.h"
 #include "engine/core/text.h"
+#include "engine/ir/bodies.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 
@@ -88,6 +90,9 @@ void TimelinePanel::showResults(bool isNewPlan) {
     if (isNewPlan) {
         std::vector<StepInfo> steps;
         std::ranges::transform(profile().steps, std::back_inserter(steps), &StepProfile::info);
+        if (!steps.empty())
+            strip_->showModules(std::ranges::any_of(
+                steps, [this](const StepInfo& step) { return !moduleOf(step).isEmpty(); }));
         planSteps_ = std::make_shared<const std::vector<StepInfo>>(std::move(steps));
     }
     strip_->setHint(whyNoTimings());
@@ -122,6 +127,16 @@ QString TimelinePanel::captionOf(const TimedRun& run) const {
     return toQt(join(facts, " · "));
 }
 
+/// The outermost module around the step, or the layer if that is a stack.
+QString TimelinePanel::moduleOf(const StepInfo& step) const {
+    const Graph& graph = document().graph();
+    if (!graph.contains(step.nodes.front()))
+        return {};
+    const NodeId outermost = ancestorIn(graph, topLevel, step.nodes.front()).value_or(topLevel);
+    const Node& module = graph.node(stackedLayerAround(graph, step.nodes.front()).value_or(outermost));
+    return module.hasBody() ? toQt(localName(graph, module)) : QString();
+}
+
 TimelineStrip::Context TimelinePanel::contextOf(std::int64_t step) const {
     const StepInfo& info = (*shownSteps_)[step];
     const NodeId leader = info.nodes.front();
@@ -129,9 +144,13 @@ TimelineStrip::Context TimelinePanel::contextOf(std::int64_t step) const {
         document().graph().contains(leader) ? document().operatorOf(leader) : nullptr;
     const bool stillRuns = step < std::ssize(profile().steps) &&
                            (shownSteps_ == planSteps_ || isSameStep(profile().steps[step].info, info));
-    const QColor ownColour = definition ? theme().of(definition->category) : theme().wire;
-    return {info.isReorder() ? mix(theme().heat, theme().panel, 0.1) : ownColour, isSelected(info),
-            stillRuns ? profile().steps[step].time : Summary(), profile().sizes.size() > 1};
+    QColor colour = definition ? theme().of(definition->category) : theme().wire;
+    if (!roles().empty())
+        colour = theme().of(categoryOf(roleOf(roles(), leader)));
+    else if (info.isReorder())
+        colour = mix(theme().heat, theme().panel, 0.1);
+    return {colour, isSelected(info), stillRuns ? profile().steps[step].time : Summary(),
+            profile().sizes.size() > 1, moduleOf(info)};
 }
 
 } // namespace ty::ui

@@ -31,6 +31,7 @@ private:
     const TimedRun* chosenRun() const;
     void showRun();
     QString captionOf(const TimedRun& run) const;
+    QString moduleOf(const StepInfo& step) const;
     TimelineStrip::Context contextOf(std::int64_t step) const;
 
     QButtonGroup* choices_;

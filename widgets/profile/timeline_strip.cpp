@@ -14,6 +14,9 @@ namespace ty::ui {
 namespace {
 
 constexpr double zoomPerNotch = 1.4;
+constexpr double timeAxisHeight = 16;
+constexpr int moduleRowHeight = 16;
+constexpr int leastStripHeight = 46;
 
 /// The zoom limit. Reading the clock takes about this long, so finer detail would be meaningless.
 constexpr double shortestWindowNs = 100;
@@ -35,7 +38,7 @@ TimelineStrip::TimelineStrip(ContextOf contextOf) : contextOf_(std::move(context
     setObjectName("timeline");
     setAccessibleName("Timeline");
     setFocusPolicy(Qt::StrongFocus);
-    setMinimumHeight(46);
+    setMinimumHeight(leastStripHeight);
 }
 
 void TimelineStrip::setRun(const TimedRun& run, SharedSteps steps) {
@@ -44,9 +47,14 @@ void TimelineStrip::setRun(const TimedRun& run, SharedSteps steps) {
     redraw();
 }
 
+void TimelineStrip::showModules(bool shows) {
+    showsModules_ = shows;
+    setMinimumHeight(leastStripHeight + (shows ? moduleRowHeight / 2 : 0));
+}
+
 QRectF TimelineStrip::band() const {
-    constexpr double axisHeight = 16;
-    return {0, axisHeight, width() - 1.0, std::min(height() - axisHeight - 5, 56.0)};
+    const double top = timeAxisHeight + (showsModules_ ? moduleRowHeight : 0);
+    return {0, top, width() - 1.0, std::min(height() - top - 5, 56.0)};
 }
 
 /// The zoomed range is clamped to this run, since it may have been chosen on a longer run.
@@ -82,7 +90,9 @@ QString TimelineStrip::readingOf(std::size_t position) const {
                             formatDuration(usualNs));
     else
         text += "\nThe plan that runs now has no median for it";
-    return toQt(text + "\n" + stepAt(position).kind + " · " + stepAt(position).impl);
+    const QString module = contextAt(position).module;
+    return toQt(text + "\n" + stepAt(position).kind + " · " + stepAt(position).impl) +
+           (module.isEmpty() ? "" : "\nIn " + module);
 }
 
 QString TimelineStrip::readingAt(QPointF point) const {
@@ -103,6 +113,8 @@ QString TimelineStrip::readingAt(QPointF point) const {
 void TimelineStrip::paint(QPainter& painter) const {
     paintAxis(painter);
     paintTimeOutsideSteps(painter);
+    if (showsModules_)
+        paintModules(painter);
     const PlotAxis shown = axis();
     const std::optional<QPointF>& at = pointer();
     for (const RunSpans::Span& span : spans_.spansOn(shown)) {
@@ -131,10 +143,33 @@ void TimelineStrip::paintAxis(QPainter& painter) const {
     const PlotAxis shown = axis();
     for (const double tickNs : shown.ticks(labelWidth)) {
         const double x = std::round(shown.pixelOf(tickNs));
-        painter.fillRect(QRectF(x, 2, 1, band().top() - 4), theme().strongLine);
+        painter.fillRect(QRectF(x, 2, 1, timeAxisHeight - 4), theme().strongLine);
         if (x + 40 < width())
             drawLine(painter, QRectF(x + 4, 0, labelWidth, 14), formatTick(tickNs / 1e9, "s"), uiFont(11),
                      theme().faintText);
+    }
+}
+
+/// A label that does not fit whole is cut to its last word, which is a layer's number.
+void TimelineStrip::paintModules(QPainter& painter) const {
+    const std::vector<RunSpans::Span> spans = spans_.spansOn(axis());
+    const QFont font = uiFont(11);
+    for (auto first = spans.begin(); first != spans.end();) {
+        const QString module = contextAt(first->longest).module;
+        const auto end = std::find_if(first, spans.end(), [&](const RunSpans::Span& span) {
+            return contextAt(span.longest).module != module;
+        });
+        const QRectF box(QPointF(std::max(std::exchange(first, end)->left, 0.0), timeAxisHeight),
+                         QPointF(std::min(std::prev(end)->right, band().right()) - 1, band().top() - 2));
+        if (module.isEmpty() || box.width() < 1)
+            continue;
+        painter.fillRect(box, theme().control);
+        for (const QString& label : {module, module.section(' ', -1)}) {
+            if (QFontMetricsF(font).horizontalAdvance(label) <= box.width()) {
+                drawLine(painter, box, label, font, theme().mutedText, Qt::AlignHCenter);
+                break;
+            }
+        }
     }
 }
 

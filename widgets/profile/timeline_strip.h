@@ -19,6 +19,7 @@ public:
         bool isSelected = false;
         Summary usual; ///< The step's timing statistics. Empty if the current plan has no such step.
         bool hasMixedSizes = false; ///< A long call may then only be a large one.
+        QString module;
     };
     using ContextOf = std::function<Context(std::int64_t step)>;
 
@@ -26,6 +27,8 @@ public:
 
     /// Keeps the current zoom. If `steps` is null, the strip is cleared.
     void setRun(const TimedRun& run, SharedSteps steps);
+
+    void showModules(bool shows);
 
     bool isZoomed() const { return zoomed_.has_value(); }
     void fit();
@@ -76,11 +79,13 @@ private:
     void chooseNeighbour(int direction);
 
     void paintAxis(QPainter& painter) const;
+    void paintModules(QPainter& painter) const;
     void paintTimeOutsideSteps(QPainter& painter) const;
 
     ContextOf contextOf_;
     SharedSteps steps_;
     RunSpans spans_;
+    bool showsModules_ = false;
     std::optional<Window> zoomed_;
     std::optional<Drag> drag_;
     /// The step from which the arrow keys continue. The selection alone does not identify it, because a node

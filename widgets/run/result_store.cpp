@@ -1,5 +1,6 @@
 #include "widgets/run/result_store.h"
 
+#include "engine/ops/builtin.h"
 #include "engine/report/recording.h"
 
 namespace ty::ui {
@@ -10,7 +11,21 @@ constexpr std::size_t liveWindow = 2'048;
 
 } // namespace
 
-ResultStore::ResultStore(const Document& document) : document_(document), recorder_(liveWindow) {}
+ResultStore::ResultStore(const Document& document) : document_(document), recorder_(liveWindow) {
+    connect(&document, &Document::changed, this, [this](Change change) {
+        if (change != Change::Moved) {
+            anatomy_.reset();
+            roles_.reset();
+        }
+    });
+}
+
+const Anatomy& ResultStore::anatomy() const {
+    return anatomy_ ? *anatomy_
+                    : anatomy_.emplace(transformerAnatomyOf(document_.graph(), builtinOperators()));
+}
+
+const NodeRoles& ResultStore::roles() const { return roles_ ? *roles_ : roles_.emplace(anatomy().roles()); }
 
 bool ResultStore::runsOnlyInPart() const {
     return live_.plan &&

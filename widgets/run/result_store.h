@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/anatomy/anatomy.h"
 #include "engine/profile/history.h"
 #include "engine/profile/recent_runs.h"
 #include "engine/study/jobs.h"
@@ -64,6 +65,10 @@ public:
     bool isInSizeRange(std::int64_t sample) const;
     /// False for a recording, which keeps no single runs.
     bool canFilterBySize() const { return recorder_ && live_.plan && live_.plan->sizes.areMixed(); }
+
+    /// These are found when they are first asked for after an edit, so views ask only once there is a plan.
+    const Anatomy& anatomy() const;
+    const NodeRoles& roles() const;
 
     /// The model at the sizes of the sample that is shown.
     const SizedModel& sized() const;
@@ -149,6 +154,9 @@ private:
     mutable SizedModel sized_; ///< Brought up to date when it is asked for.
     mutable bool isSizedStale_ = true;
     mutable std::optional<SymbolValues> symbols_; ///< Likewise.
+
+    mutable std::optional<Anatomy> anatomy_;
+    mutable std::optional<NodeRoles> roles_;
 
     TrainingResults training_;
     StudyResults studies_;

@@ -54,7 +54,10 @@ void addBodyNodes(Registry& registry) {
                         .kind = AttributeKind::Text,
                         .help = "The name that its instances share. Give it another to set this one apart."},
                        flagAttribute("shares_weights", "Share weights", false,
-                                     "It uses the weights of the module's first instance that has its own.")},
+                                     "It uses the weights of the module's first instance that has its own."),
+                       {.name = "part",
+                        .kind = AttributeKind::Text,
+                        .help = "The part of a transformer that a collapsed group holds."}},
         .summary = [](const NodeContext& context) { return context.get<std::string>("module"); },
         .createDefaultBody = createModuleBody,
     });

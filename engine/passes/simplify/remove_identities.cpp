@@ -5,8 +5,11 @@
 namespace ty {
 
 void removeIdentities(Rewriter& rewriter, const Node& node) {
-    if (rewriter.traitsOf(node).isIdentity && rewriter.isValid(node) && node.outputCount() == 1 &&
-        node.wiredPorts() == std::vector{0})
+    if (!rewriter.isValid(node) || node.outputCount() != 1 || node.wiredPorts() != std::vector{0})
+        return;
+    // Exporters keep the casts of a model that could run in half precision, and they would hide its patterns.
+    if (rewriter.traitsOf(node).isIdentity ||
+        (node.is("Cast") && rewriter.typeOf(*node.wire(0)) == rewriter.typeOf({node.id, 0})))
         rewriter.replaceWith(node, {node.source(0)});
 }
 

@@ -154,10 +154,9 @@ private slots:
     }
 
     void eachButtonDoesSomething() {
-        // These two would hide the panels whose turn it is. Their keys are pressed below.
-        for (QAbstractButton* button :
-             driver_->window.findChildren<QToolBar*>("Run").at(0)->findChildren<QAbstractButton*>())
-            button->setProperty("tried", button->text() == "Train" || button->text() == "What if");
+        // The workspaces would hide the panels whose turn it is. Their keys are pressed below.
+        for (QAbstractButton* button : driver_->window.findChildren<QAbstractButton*>())
+            button->setProperty("tried", button->property("workspace"));
         clickThroughTabs();
         for (const Qt::Key panel : {Qt::Key_F3, Qt::Key_F4}) {
             driver_->press(panel);

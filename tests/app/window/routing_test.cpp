@@ -57,7 +57,7 @@ private slots:
         QCOMPARE(training().runs[0].lossNames, (std::set<std::string>{"exit1 loss", "loss"}));
         QVERIFY(driver_->find<QWidget>("lossParts").isVisible());
 
-        driver_->chooseFromMenuBar("What if");
+        driver_->chooseFromMenuBar("Optimise");
         driver_->clickTab("Sweep");
         QCOMPARE(driver_->find<QComboBox>("sweptAxis").currentText(), "exit1/threshold.B");
         driver_->find<QLineEdit>("sweptBatch").setText("50");

@@ -25,7 +25,7 @@ class WhatIfTest : public QObject {
 
     static void open(WindowDriver& driver, const QString& tab) {
         driver.show(twoLayers());
-        driver.chooseFromMenuBar("What if");
+        driver.chooseFromMenuBar("Optimise");
         driver.clickTab(tab);
     }
 
@@ -88,7 +88,7 @@ private slots:
                         .add("conv", "Conv", "x")
                         .add("next", "Conv", "conv")
                         .add("y", "Output", "next"));
-        driver.chooseFromMenuBar("What if");
+        driver.chooseFromMenuBar("Optimise");
         driver.clickTab("Quantise");
         push(driver, "quantiseOnSample");
         driver.click(driver.bodyOf("conv"));

@@ -6,6 +6,7 @@
 
 #include <QAbstractItemModelTester>
 #include <QApplication>
+#include <QDockWidget>
 #include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
@@ -46,6 +47,14 @@ void clickInOpenMenu(const QString& text) {
 WindowDriver::WindowDriver(const QString& workerProgram) : window(workerProgram) {
     window.resize(1600, 1000);
     window.show();
+    // So that a test need not change the workspace to reach a panel.
+    for (const app::Workspace workspace :
+         {app::Workspace::Optimise, app::Workspace::Train, app::Workspace::Profile, app::Workspace::Design}) {
+        window.workspaces().enter(workspace);
+        const QStringList names{"Layers", "Inspector", "Profile", "Tensor"};
+        for (const QString& name : names.first(workspace <= app::Workspace::Profile ? 4 : 2))
+            window.findChild<QDockWidget*>(name)->show();
+    }
     activate();
     for (const QTableView* table : window.findChildren<QTableView*>())
         new QAbstractItemModelTester(table->model(), &window);

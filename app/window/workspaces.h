@@ -1,0 +1,54 @@
+#pragma once
+
+#include <QObject>
+
+#include <array>
+
+class QAction;
+class QDockWidget;
+class QMainWindow;
+
+namespace ty::app {
+
+enum class Workspace : std::uint8_t { Design, Profile, Train, Optimise };
+
+/// Shows the panels of one job at a time. Each workspace remembers the panels that the user has opened or
+/// closed in it, and they all share the panels' places.
+class Workspaces : public QObject {
+public:
+    using Docks = QList<QDockWidget*>;
+
+    /// `usual` is indexed by Workspace.
+    Workspaces(QMainWindow& window, std::array<Docks, 4> usual);
+
+    Workspace current() const { return current_; }
+    void enter(Workspace workspace);
+
+    /// Shows a panel, in the first workspace that usually has it unless it is in view.
+    void reveal(QDockWidget* dock);
+
+    /// Gives every workspace its usual panels back.
+    void reset();
+    void save();
+    void restore();
+
+    const QList<QAction*>& actions() const { return actions_; }
+
+    /// A row of tabs, one for each workspace.
+    QWidget* makeTabs() const;
+
+private:
+    Docks& shownIn(Workspace workspace) { return shown_.at(static_cast<std::size_t>(workspace)); }
+    void remember();
+    void showCurrent();
+
+    QMainWindow& window_;
+    const std::array<Docks, 4> usual_;
+    std::array<Docks, 4> shown_;
+    Docks all_;
+    QList<QAction*> actions_;
+    Workspace current_ = Workspace::Design;
+    Workspace home_ = Workspace::Design; ///< Design or Profile, whichever was in use last.
+};
+
+} // namespace ty::app
