@@ -20,14 +20,21 @@ std::string describeInput(const InputPort& port) {
                        describeOpsets(port.opsets));
 }
 
+std::string describeOrigin(const Operator& definition) {
+    if (definition.domain.empty())
+        return std::format("ONNX operator: `{}`{}", definition.type, describeOpsets(definition.opsets));
+    if (definition.domain == ownDomain)
+        return std::format("Operator of our own: `{}`", definition.type);
+    return std::format("Operator of `{}`: `{}`", definition.domain, definition.type);
+}
+
 void printOperator(const Operator& definition) {
     printLine();
     printLine("## " + definition.title);
     printLine();
     printLine(definition.help);
     printLine();
-    printLine(std::format("- {}: `{}`{}", definition.domain.empty() ? "ONNX operator" : "Operator of our own",
-                          definition.type, describeOpsets(definition.opsets)));
+    printLine("- " + describeOrigin(definition));
     if (!definition.aliases.empty())
         printLine("- Also found as: " + join(definition.aliases, ", "));
     if (!definition.inputs.empty())

@@ -8,6 +8,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/imported.h"
 #include "engine/ir/portable_kernel.h"
 #include "engine/ir/topology.h"
 
@@ -155,10 +156,17 @@ void inferBypassed(const Graph& graph, const Node& node, Analysis& analysis) {
         facts.outputs = {passedInto(graph, analysis, *identity.wire(0), facts.guard)};
 }
 
+[[noreturn]] void refuseUndefined(const Node& node) {
+    const std::string name = node.domain.empty() ? node.op : node.domain + "." + node.op;
+    if (const auto* reason = attributeOf<std::string>(node, refusalAttribute))
+        fail("this {} cannot run: {}", name, *reason);
+    fail("unknown operator '{}'", name);
+}
+
 void inferNode(const Graph& graph, const Registry& registry, const Node& node, Analysis& analysis) {
     const Operator* definition = registry.find(node);
     if (!definition)
-        fail("unknown operator '{}{}{}'", node.domain, node.domain.empty() ? "" : ".", node.op);
+        refuseUndefined(node);
     checkAttributes(node, *definition);
     if (!node.hasBody())
         checkPorts(node, *definition);

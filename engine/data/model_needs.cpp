@@ -7,6 +7,7 @@
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/control/preparation.h"
+#include "engine/ops/ml/zip_map.h"
 
 #include <algorithm>
 
@@ -64,6 +65,8 @@ std::vector<Node> dataInputsOf(const Graph& graph) {
 Texts classNamesOf(const Graph& graph, const Node& output, std::optional<std::int64_t> scores) {
     if (const auto* own = attributeOf<Texts>(output, "classes"))
         return *own;
+    if (const Value* wire = output.wire(0); wire && graph.node(wire->node).is(ops::zipMap))
+        return ops::keysOfZipMap(graph.node(wire->node));
     for (const Node* input : graph.nodesOf(own::input)) {
         if (const auto* names = attributeOf<Texts>(*input, "classes"); names && std::ssize(*names) == scores)
             return *names;

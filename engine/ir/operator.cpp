@@ -1,6 +1,7 @@
 #include "engine/ir/operator.h"
 
 #include "engine/core/error.h"
+#include "engine/ir/foreign_domains.h"
 
 #include <algorithm>
 
@@ -75,7 +76,7 @@ const Traits& Registry::traitsOf(const Node& node) const {
 }
 
 const Operator& Registry::get(std::string_view type) const {
-    for (const std::string_view domain : {std::string_view(), ownDomain}) {
+    for (const std::string_view domain : {std::string_view(), ownDomain, mlDomain, microsoftDomain}) {
         if (const Operator* definition = find(OperatorName(domain, type)))
             return *definition;
     }

@@ -21,13 +21,6 @@ constexpr std::size_t maxSteps = 64;
 /// The special tokens and texts that a post-processor puts together.
 constexpr std::size_t maxTemplateItems = 256;
 
-constexpr std::size_t maxPatternBytes = 64U << 10U;
-constexpr std::size_t maxPatternStack = 16U << 20U;
-
-/// How often a regular expression may backtrack in a text, beyond a little for each match.
-constexpr std::size_t maxRetries = 100'000;
-constexpr std::size_t maxRetriesPerByte = 256;
-
 constexpr std::size_t maxGrowthFactor = 64;
 constexpr std::size_t maxGrownBytes = 1U << 30U;
 

@@ -1,21 +1,18 @@
 #pragma once
 
+#include "engine/core/regex.h"
 #include "engine/formats/json.h"
 #include "engine/text/piece.h"
 
-#include <memory>
-
-struct re_pattern_buffer;
-
 namespace ty::tokenizing {
 
-/// A compiled Oniguruma expression. Copies share it, and any thread may search with it.
+/// The pattern of a tokenizer's step. Copies share it, and any thread may search with it.
 class Pattern {
 public:
     using MatchSink = std::function<void(std::size_t begin, std::size_t end)>;
 
-    static Pattern regex(std::string_view source) { return {source, false}; }
-    static Pattern literal(std::string_view text) { return {text, true}; }
+    static Pattern regex(std::string_view source) { return {source, RegexSyntax::Oniguruma}; }
+    static Pattern literal(std::string_view text) { return {text, RegexSyntax::Literal}; }
 
     /// Reads the "pattern" of a step, which is a "Regex" or a "String".
     static Pattern of(const Json& step);
@@ -26,9 +23,9 @@ public:
     void replace(Piece piece, std::string_view content, PieceWriter& writer) const;
 
 private:
-    Pattern(std::string_view source, bool isLiteral);
+    Pattern(std::string_view source, RegexSyntax syntax) : regex_(source, syntax) {}
 
-    std::shared_ptr<re_pattern_buffer> compiled_;
+    Regex regex_;
 };
 
 } // namespace ty::tokenizing

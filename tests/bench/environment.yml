@@ -17,3 +17,8 @@ dependencies:
   - pip:
       - onnxruntime
       - onnxscript==0.7.*
+      - scikit-learn
+      - skl2onnx
+      - onnxmltools
+      - xgboost-cpu
+      - lightgbm

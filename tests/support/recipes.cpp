@@ -235,6 +235,44 @@ std::vector<Recipe> modelRecipes() {
     };
 }
 
+std::vector<Recipe> fittedModelRecipes() {
+    const std::string stump =
+        "nodes_treeids=0,0,0; nodes_nodeids=0,1,2; nodes_featureids=1,0,0; nodes_values=0,0,0; "
+        "nodes_modes=BRANCH_LEQ,LEAF,LEAF; nodes_truenodeids=1,0,0; nodes_falsenodeids=2,0,0; ";
+    const std::string vectors = "support_vectors=1,0,0,1; coefficients=1,-1; rho=0.1; kernel_type=RBF; "
+                                "kernel_params=0.5,0,0; ";
+    return {
+        {"Scaler", "4x2", "offset=1,2; scale=0.5,3"},
+        {"Normalizer", "4x2", "norm=L2"},
+        {"Binarizer", "f32 4x2"},
+        {"Imputer", "i64 4x2", "imputed_value_int64s=5,6"},
+        {"FeatureVectorizer", "4x2 | 4x3", "inputdimensions=3,2"},
+        {"ArrayFeatureExtractor", "4x3 | =i64 [2, 0, 2]"},
+        {"LabelEncoder", "i64 9", "keys_int64s=0,1; values_strings=a,b"},
+        {"CategoryMapper", "i64 9", "cats_int64s=0,1; cats_strings=a,b"},
+        {"OneHotEncoder", "i64 9", "cats_int64s=1,0"},
+        {"ZipMap", "f32 4x2", "classlabels_strings=a,b"},
+        {"LinearRegressor", "4x2", "coefficients=1,2,3,4; targets=2"},
+        {"LinearClassifier", "f32 4x2", "coefficients=1,2,-3,4; intercepts=0,0.1; classlabels_ints=3,5"},
+        {"SVMRegressor", "4x2", vectors + "n_supports=2"},
+        {"SVMClassifier", "f32 4x2", vectors + "vectors_per_class=1,1; classlabels_strings=a,b"},
+        {"TreeEnsembleRegressor", "f32 4x2",
+         stump + "target_treeids=0,0; target_nodeids=1,2; target_ids=0,0; target_weights=1,2; n_targets=1"},
+        {"TreeEnsembleClassifier", "f32 4x2",
+         stump + "class_treeids=0,0; class_nodeids=1,2; class_ids=0,0; class_weights=0,1; "
+                 "classlabels_int64s=3,5"},
+        {"TreeEnsemble", "f32 4x2",
+         "n_targets=1; tree_roots=0; nodes_featureids=0; nodes_splits=[0]; nodes_modes=u8 [0]; "
+         "nodes_truenodeids=0; nodes_trueleafs=1; nodes_falsenodeids=1; nodes_falseleafs=1; "
+         "leaf_targetids=0,0; "
+         "leaf_weights=[1, 2]"},
+        {"RegexFullMatch", "string 3", "pattern=.*1"},
+        {"StringNormalizer", "string 3", "case_change_action=UPPER"},
+        {"Tokenizer", "string 3", "tokenexp=[a-z]+"},
+        {"TfIdfVectorizer", "i64 2x9", "pool_int64s=0,1; ngram_counts=0; ngram_indexes=1,0"},
+    };
+}
+
 /// A positive grid has points both inside the picture and well beyond its edge.
 std::vector<Recipe> gridSampleRecipes() {
     std::vector<Recipe> all;
@@ -254,7 +292,7 @@ std::vector<Recipe> gridSampleRecipes() {
 std::vector<Recipe> recipes() {
     std::vector<Recipe> all;
     for (const auto& list : {layerRecipes(), mathsRecipes(), routingRecipes(), functionRecipes(),
-                             shapeRecipes(), modelRecipes(), gridSampleRecipes()})
+                             shapeRecipes(), modelRecipes(), fittedModelRecipes(), gridSampleRecipes()})
         all.insert(all.end(), list.begin(), list.end());
     return all;
 }

@@ -1,4 +1,5 @@
 // Before: y = Einsum(a, b)      After: y = Transpose(Reshape(MatMul(a as matrices, b as matrices)))
+// Before: y = Einsum(a)         After: y = Transpose(a), if it only reorders axes
 
 #include "engine/ops/common/einsum.h"
 #include "engine/passes/passes.h"
@@ -72,11 +73,16 @@ Value addAsMatMul(const NodeBuilder& builder, const Node& node, const ops::Equat
 } // namespace
 
 void lowerEinsum(Rewriter& rewriter, const Node& node) {
-    if (!rewriter.match(node, "Einsum") || node.inputCount() != 2 || !rewriter.isValid(node))
+    if (!rewriter.match(node, "Einsum") || node.inputCount() > 2 || !rewriter.isValid(node))
         return;
     const NodeContext context = rewriter.contextOf(node);
-    if (const ops::Equation equation = ops::equationOf(context); isPlainProduct(context, equation))
-        rewriter.replace(node, addAsMatMul(rewriter.builderFor(node), node, equation));
+    const ops::Equation equation = ops::equationOf(context);
+    const NodeBuilder builder = rewriter.builderFor(node);
+    if (node.inputCount() == 2 && isPlainProduct(context, equation))
+        rewriter.replace(node, addAsMatMul(builder, node, equation));
+    else if (node.inputCount() == 1 && std::ranges::is_permutation(equation.inputs[0], equation.output))
+        rewriter.replace(node, builder.add("reordered", "Transpose", {node.inputs[0]},
+                                           {{"perm", placesIn(equation.inputs[0], equation.output)}}));
 }
 
 } // namespace ty

@@ -113,7 +113,7 @@ private slots:
         for (const std::string& fault : faults)
             qWarning("%s", fault.c_str());
         QCOMPARE(faults.size(), 0U);
-        QVERIFY(set == "node" ? passed >= 0.85 * total : passed > 0);
+        QVERIFY(set == "node" ? passed >= 0.99 * total : passed > 0);
     }
 };
 

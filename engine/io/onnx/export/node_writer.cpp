@@ -80,7 +80,7 @@ void fillOnnxNode(onnx::NodeProto& proto, const Node& node, Texts inputs) {
     proto.mutable_input()->Assign(inputs.begin(), inputs.end());
 
     for (const auto& [name, value] : node.attributes) {
-        if (name == capturedAttribute)
+        if (name == capturedAttribute || name == refusalAttribute)
             continue;
         onnx::AttributeProto& attribute = *proto.add_attribute();
         if (!name.starts_with(opaquePrefix)) {

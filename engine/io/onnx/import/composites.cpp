@@ -1,7 +1,7 @@
 #include "engine/io/onnx/import/composites.h"
 
-#include "engine/io/onnx/import/contrib.h"
 #include "engine/io/onnx/import/errata.h"
+#include "engine/io/onnx/import/expansions/expansions.h"
 
 #include <onnx/defs/schema.h>
 
@@ -35,12 +35,13 @@ std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::i
         onnx::OpSchemaRegistry::Schema(node.op_type(), static_cast<int>(opset), node.domain());
     std::optional<onnx::FunctionProto> function;
     try {
-        function = schema ? bodyFor(*schema, node, static_cast<int>(opset), types, helper)
-                          : quantisedContribBody(node);
+        function = expansionOf(node, types);
+        if (!function && schema)
+            function = bodyFor(*schema, node, static_cast<int>(opset), types, helper);
     } catch (const OnnxFault&) {
         return std::nullopt;
     } catch (const Error&) {
-        throw; // The helper cannot start, which is no fault of the node's.
+        throw; // The form is not supported, or the helper cannot start.
     } catch (const std::exception&) {
         return std::nullopt; // The node violates its schema, so it stays unexpanded and gets a diagnostic.
     }

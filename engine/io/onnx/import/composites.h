@@ -14,6 +14,7 @@ struct OnnxComposite {
 };
 
 /// Empty if the operator has no function body, or if its body depends on input types that are unknown.
+/// Throws UnsupportedForm if its body does not cover this node.
 std::optional<OnnxComposite> expandComposite(const onnx::NodeProto& node, std::int64_t opset,
                                              OnnxValueTypes& types, OnnxHelper& helper);
 

@@ -5,13 +5,16 @@
 #include "engine/formats/json.h"
 #include "engine/io/onnx/attributes.h"
 #include "engine/io/onnx/import/composites.h"
+#include "engine/io/onnx/import/expansions/expansions.h"
 #include "engine/io/onnx/import/functions.h"
 #include "engine/io/onnx/import/lifting.h"
 #include "engine/io/onnx/import/roles.h"
 #include "engine/io/onnx/import/scan.h"
 #include "engine/io/onnx/import/scopes.h"
 #include "engine/io/onnx/tensor.h"
+#include "engine/io/onnx/types.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/imported.h"
 #include "engine/ir/node_limit.h"
 #include "engine/ir/verifier.h"
 
@@ -39,6 +42,18 @@ void readOpsets(const Imports& imports, OnnxScope& scope) {
     if (const auto own = scope.opsets.find("");
         own != scope.opsets.end() && (own->second < oldestOpset || own->second > newestOpset))
         fail("it uses opset {}, and opsets {} to {} are supported", own->second, oldestOpset, newestOpset);
+}
+
+/// ONNX Runtime's highest level packs weights in blocks whose size depends on the processor, and the file
+/// does not record that size.
+void refuseBlockedLayout(onnx::GraphProto& main) {
+    forEachOnnxGraph(main, [](const onnx::GraphProto& graph) {
+        if (std::ranges::count(graph.node(), "com.microsoft.nchwc", &onnx::NodeProto::domain) > 0)
+            fail(
+                "ONNX Runtime saved it in its NCHWc layout, which suits only the processor that it was saved "
+                "on; save it again with graph_optimization_level set to ORT_ENABLE_EXTENDED, or use the "
+                "original model");
+    });
 }
 
 const onnx::GraphProto& subgraphOf(const onnx::NodeProto& proto, const OnnxScope& scope, const char* name) {
@@ -173,9 +188,22 @@ private:
                 addIf(node, proto, scope);
             else if (node.domain.empty() && node.op == "Loop")
                 addLoop(node, proto, scope);
-            else if (registry_.find(node) || !addByDefinition(node, proto, scope))
+            else if (registry_.find(node))
                 addOperator(node, proto, scope);
+            else
+                addWithoutKernel(node, proto, scope);
         });
+    }
+
+    /// A node that cannot be expanded stays as it is, so that it can be shown and exported.
+    void addWithoutKernel(Node node, const onnx::NodeProto& proto, OnnxScope& scope) {
+        try {
+            if (addByDefinition(node, proto, scope))
+                return;
+        } catch (const UnsupportedForm& form) {
+            node.attributes[std::string(refusalAttribute)] = validUtf8(form.what());
+        }
+        addOperator(std::move(node), proto, scope);
     }
 
     static std::int64_t opsetOf(const Node& node, const OnnxScope& scope) {
@@ -370,6 +398,7 @@ private:
 
 Graph importOnnx(onnx::ModelProto& model, const Path& file, const Registry& registry,
                  const Progress& progress, const ReadWeights& weights) {
+    refuseBlockedLayout(*model.mutable_graph());
     OnnxHelper helper;
     liftOldOpset(model, helper);
     return Importer(model, file, registry, helper).run(progress, weights);

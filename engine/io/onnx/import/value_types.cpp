@@ -1,5 +1,7 @@
 #include "engine/io/onnx/import/value_types.h"
 
+#include "engine/io/onnx/import/expansions/expansions.h"
+
 #include <utility>
 
 namespace ty {
@@ -100,6 +102,7 @@ void OnnxValueTypes::infer() {
     onnx::ModelProto model;
     model.set_ir_version(onnx::IR_VERSION);
     *model.mutable_graph() = withoutWeights();
+    declareExpandedResults(*model.mutable_graph());
     *model.mutable_functions() = model_.functions();
     for (const auto& [domain, version] : opsets_) {
         onnx::OperatorSetIdProto& opset = *model.add_opset_import();
