@@ -1,5 +1,6 @@
 #include "engine/layout/layered_layout.h"
 
+#include "engine/anatomy/part_groups.h"
 #include "engine/core/error.h"
 #include "engine/ir/topology.h"
 #include "engine/layout/bundles.h"
@@ -15,6 +16,7 @@ namespace {
 
 /// Room for the names of a Switch's ports, and for wires that fan out or in.
 constexpr int branchingGap = 20;
+constexpr int stackGap = 14; // A stack is drawn with sheets behind it.
 
 /// An empty body leaves this many rows for the nodes to come.
 constexpr int rowsOfEmptyBody = 3;
@@ -217,7 +219,10 @@ Positions layOutInOrder(const Graph& graph, const std::vector<NodeId>& order) {
             positions[order[vertex]] = {xs[vertex] - left, y};
         const bool hasSwitch = std::ranges::any_of(
             row, [&](int vertex) { return graph.node(order[vertex]).is(own::switchNode); });
-        y += rowPitch * (isEmptyBody ? 1 + rowsOfEmptyBody : 1) + (hasSwitch ? branchingGap : 0);
+        const bool hasStack = std::ranges::any_of(
+            row, [&](int vertex) { return partKindOf(graph.node(order[vertex])) == PartKind::Stack; });
+        y += rowPitch * (isEmptyBody ? 1 + rowsOfEmptyBody : 1) + (hasSwitch ? branchingGap : 0) +
+             (hasStack ? stackGap : 0);
     }
     return positions;
 }
@@ -233,6 +238,7 @@ Positions layOutBody(const Graph& graph, const std::vector<NodeId>& order) {
         const Node& node = graph.node(id);
         Node& box =
             boxes.try_emplace(firstOf(id), Node{firstOf(id), node.name, node.op, node.domain}).first->second;
+        box.attributes = node.attributes;
         box.outputs.resize(1);
         for (const Value& wire : node.wires()) {
             if (const Source source = Value{firstOf(wire.node), 0};

@@ -132,21 +132,34 @@ class Checker:
             print(f"{'' if passes else 'FAILED '}{case.name}: {verdict}", flush=True)
 
 
+def output_step(model: onnx.ModelProto) -> float:
+    """The distance between two values that a dequantised output can have, or 0."""
+    outputs = {output.name for output in model.graph.output}
+    scales = {
+        node.input[1]
+        for node in model.graph.node
+        if node.op_type == "DequantizeLinear" and node.output[0] in outputs
+    }
+    return max(
+        (float(numpy_helper.to_array(each)) for each in model.graph.initializer if each.name in scales),
+        default=0,
+    )
+
+
 def tool_cases(source: Path, recipes: list[str], inputs: Tensors) -> Iterator[Case]:
     """In a quantised model a last digit can tip a rounding, and that grows from layer to layer. So the
-    engines need only be as close to each other as the quantised model is to the original."""
+    engines need only be as close as the quantised model is to the original, or be one step apart."""
     original = run_in_runtime(onnx.load(source), inputs)
     for recipe in recipes:
         steps = recipe.split("+")
         path = runtime_tools.processed(source, steps, inputs)
         model = onnx.load(path)
-        is_quantised = not runtime_tools.QUANTISERS.isdisjoint(steps)
-        yield Case(
-            path.stem,
-            model,
-            inputs,
-            difference(run_in_runtime(model, inputs), original) if is_quantised else TOLERANCE,
-        )
+        tolerance = TOLERANCE
+        if not runtime_tools.QUANTISERS.isdisjoint(steps):
+            results = run_in_runtime(model, inputs)
+            step = output_step(model) / float(np.abs(results[0]).max())
+            tolerance = max(difference(results, original), step + TOLERANCE)
+        yield Case(path.stem, model, inputs, tolerance)
 
 
 def small_cases(folder: Path) -> Iterator[Case]:

@@ -78,8 +78,9 @@ def classifiers() -> Iterator[Case]:
 
 def regressors_and_transformers() -> Iterator[Case]:
     for estimator in (
-        make_pipeline(preprocessing.PolynomialFeatures(), linear_model.Ridge()),
-        make_pipeline(preprocessing.KBinsDiscretizer(encode="onehot-dense"), linear_model.LinearRegression()),
+        make_pipeline(preprocessing.PolynomialFeatures(), linear_model.LinearRegression()),
+        # Without a penalty, one-hot columns get huge coefficients, whose f32 sum depends on its order.
+        make_pipeline(preprocessing.KBinsDiscretizer(encode="onehot-dense"), linear_model.Ridge()),
         make_pipeline(preprocessing.MaxAbsScaler(), svm.SVR()),
         svm.OneClassSVM(),
         ensemble.ExtraTreesRegressor(10),

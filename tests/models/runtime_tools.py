@@ -1,4 +1,4 @@
-"""ONNX Runtime's tools that write a model file, each with its default settings."""
+"""ONNX Runtime's tools that write a model file, with their default settings where the CPU allows."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,10 +12,13 @@ from operator_cases import Tensors
 Tool = Callable[[Path, Path, Tensors], None]
 """Reads a model and writes another. It may calibrate on the inputs."""
 
+# Without VNNI, ONNX Runtime's 8-bit products saturate, and its guide asks for weights of 7 bits.
+REDUCES_RANGE = "vnni" not in Path("/proc/cpuinfo").read_text()
 
-def save_optimised(source: Path, target: Path, _: Tensors, level: str = "ORT_ENABLE_EXTENDED") -> None:
+
+def save_optimised(source: Path, target: Path, _: Tensors) -> None:
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, level)
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(target)
     onnxruntime.InferenceSession(source, options)
 
@@ -27,7 +30,12 @@ def fuse_transformer(source: Path, target: Path, _: Tensors) -> None:
 
 def quantise_dynamically(source: Path, target: Path, _: Tensors) -> None:
     # It cannot infer the types after ONNX Runtime's own operators, and asks for this option then.
-    quantization.quantize_dynamic(source, target, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
+    quantization.quantize_dynamic(
+        source,
+        target,
+        reduce_range=REDUCES_RANGE,
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+    )
 
 
 class OneBatch:
@@ -39,11 +47,13 @@ class OneBatch:
 
 
 def quantise_to_qdq(source: Path, target: Path, inputs: Tensors) -> None:
-    quantization.quantize_static(source, target, OneBatch(inputs))
+    quantization.quantize_static(source, target, OneBatch(inputs), reduce_range=REDUCES_RANGE)
 
 
 def quantise_to_operators(source: Path, target: Path, inputs: Tensors) -> None:
-    quantization.quantize_static(source, target, OneBatch(inputs), quantization.QuantFormat.QOperator)
+    quantization.quantize_static(
+        source, target, OneBatch(inputs), quantization.QuantFormat.QOperator, reduce_range=REDUCES_RANGE
+    )
 
 
 TOOLS: dict[str, Tool] = {

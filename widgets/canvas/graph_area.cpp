@@ -18,6 +18,7 @@ namespace ty::ui {
 namespace {
 
 constexpr int thumbnailDelayMs = 120;
+constexpr int extraTab = 2;
 
 struct HeatChoice {
     HeatMetric metric;
@@ -68,9 +69,16 @@ GraphArea::GraphArea(Document& document, LiveRun& live)
     header->setSpacing(8);
     header->addWidget(tabs_);
     header->addStretch();
-    header->addWidget(makeColourChooser());
-    header->addWidget(legend_);
-    header->addWidget(makeThumbnailToggle());
+    auto* tools = new QWidget;
+    auto* toolRow = new QHBoxLayout(tools);
+    toolRow->setContentsMargins({});
+    toolRow->setSpacing(8);
+    toolRow->addWidget(makeColourChooser());
+    toolRow->addWidget(legend_);
+    toolRow->addWidget(makeThumbnailToggle());
+    header->addWidget(tools);
+    connect(tabs_, &QTabBar::currentChanged, tools,
+            [tools](int index) { tools->setVisible(index != extraTab); });
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins({});
     column->setSpacing(0);
@@ -92,13 +100,12 @@ ZoomView& GraphArea::shownView() const {
 void GraphArea::setExtraPage(QWidget* page) { pages_->addWidget(page); }
 
 void GraphArea::offerExtraPage(bool isOffered) {
-    constexpr int extra = 2;
-    if (isOffered && tabs_->count() == extra)
-        tabs_->addTab(pages_->widget(extra)->windowTitle());
-    if (!isOffered && tabs_->currentIndex() == extra)
+    if (isOffered && tabs_->count() == extraTab)
+        tabs_->addTab(pages_->widget(extraTab)->windowTitle());
+    if (!isOffered && tabs_->currentIndex() == extraTab)
         showCanvas();
     if (!isOffered)
-        tabs_->removeTab(extra);
+        tabs_->removeTab(extraTab);
 }
 
 void GraphArea::addFooter(QWidget* bar) { layout()->addWidget(bar); }

@@ -131,7 +131,8 @@ bool StepTableModel::isPausedAt(const StepRow& row) const {
 }
 
 QString StepTableModel::titleOf(StepColumn::Id column) const {
-    constexpr std::array titles{"Step", "Node", "Operator", "Module"};
+    constexpr std::array titles{"Step", "Node", "Operator", "Role", "Module"};
+    static_assert(titles.size() == static_cast<std::size_t>(GroupBy::Module) + 1);
     if (column == StepColumn::Step)
         return titles.at(static_cast<std::size_t>(grouping_.by));
     return column == StepColumn::Median && grouping_.by != GroupBy::Step ? "Sum of medians"

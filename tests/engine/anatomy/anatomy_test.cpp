@@ -2,6 +2,7 @@
 #include "engine/edit/collapsed_groups.h"
 #include "engine/io/model_file.h"
 #include "engine/ir/bodies.h"
+#include "engine/layout/bundles.h"
 #include "engine/layout/layered_layout.h"
 #include "engine/model/name_scopes.h"
 #include "engine/ops/builtin.h"
@@ -54,6 +55,14 @@ private slots:
         QCOMPARE(boxesIn(bert, "Head"), "MatMul");
         QCOMPARE(boxesIn(collapsed(Parallel, 2).graph, "Layers/Layer 0"),
                  "Add, Add, Attention, Feed-forward, LayerNorm");
+    }
+
+    void aStoredDocumentKeepsItsStackAndBundles() {
+        const Graph graph =
+            loadModel(TENSORYARD_SOURCE_DIR "/tests/formats/1/transformer.tyard", builtinOperators()).graph;
+        QCOMPARE(layersIn(graph, graph.findNode("Layers")->id).size(), 2U);
+        QVERIFY(partKindOf(*graph.findNode("Layers/Layer 1/Feed-forward")) == PartKind::FeedForward);
+        QCOMPARE(cacheBundlesIn(graph, graph.childrenOf(topLevel)).size(), 8U);
     }
 
     void theBoxesChangeNoResultAndNoExport() {

@@ -35,7 +35,7 @@ class FittedModelsTest : public QObject {
         Sketch sketch;
         sketch.input("x", toString(values.extents()), std::string(nameOf(values.element())))
             .add("it", op, "x", attributes)
-            .output("it:0");
+            .output("it");
         return resultsOf(sketch.graph, withInputs({{"x", input}}));
     }
 

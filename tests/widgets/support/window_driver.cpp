@@ -233,6 +233,7 @@ void WindowDriver::chooseFromContextMenu(QPoint point, const QString& text) {
 }
 
 void WindowDriver::clickTab(const QString& title) {
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest); // The tab may be new.
     for (const QTabBar* bar : window.findChildren<QTabBar*>()) {
         for (int tab = 0; tab < bar->count(); ++tab) {
             if (bar->isVisible() && bar->tabText(tab).startsWith(title))

@@ -76,10 +76,17 @@ void quantisedSoftmax(BodyBuilder& body) {
     constexpr std::int64_t singleAxisOpset = 13;
     const std::string scores = floatsOf(body, "X");
     const std::int64_t axis = body.integer("axis", -1);
-    if (body.integer("opset") >= singleAxisOpset || axis == -1)
-        return body.give(requantised(body, body.add("Softmax", {scores}, {{"axis", axis}})));
-    const std::string rows = body.add("Softmax", {body.add("Flatten", {scores}, {{"axis", axis}})});
-    body.give(requantised(body, body.add("Reshape", {rows, body.add("Shape", {scores})})));
+    std::string shares;
+    if (body.integer("opset") >= singleAxisOpset || axis == -1) {
+        shares = body.add("Softmax", {scores}, {{"axis", axis}});
+    } else {
+        const std::string rows = body.add("Softmax", {body.add("Flatten", {scores}, {{"axis", axis}})});
+        shares = body.add("Reshape", {rows, body.add("Shape", {scores})});
+    }
+    // ONNX Runtime rounds the number of steps from 0 to 1 down, so a scale of 1/255 acts as 1/254.
+    const std::string steps = body.add("Floor", {body.add("Reciprocal", {body.input("Y_scale")})});
+    body.give(body.add("QuantizeLinear",
+                       {shares, body.add("Reciprocal", {steps}), body.optionalInput("Y_zero_point")}));
 }
 
 /// The bias is quantised with the product of both input scales, and alpha multiplies the bias too.
