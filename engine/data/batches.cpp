@@ -189,6 +189,11 @@ std::vector<Extents> BatchMaker::shapesOf(std::int64_t sample) const {
     return shapes;
 }
 
+bool BatchMaker::hasOneShape() const {
+    const auto varies = [](const Column& column) { return column.shapes != nullptr; };
+    return std::ranges::none_of(part_.inputs, varies) && !(part_.labels && varies(*part_.labels));
+}
+
 bool BatchMaker::isRow(std::int64_t sample) const {
     return std::ranges::all_of(part_.inputs, [&](const Column& column) {
         return !column.shapes || (!(*column.shapes)[sample].empty() && (*column.shapes)[sample][0] == 1);
@@ -211,6 +216,10 @@ SampleGroups BatchMaker::group(std::span<const std::int64_t> samples, std::int64
 
 SampleGroups BatchMaker::groupByShape() const {
     SampleGroups groups;
+    if (hasOneShape() && !part_.samples.empty()) {
+        groups.push_back(part_.samples);
+        return groups;
+    }
     std::map<std::vector<Extents>, std::size_t> places;
     for (const std::int64_t sample : part_.samples) {
         const auto [place, isNew] = places.try_emplace(shapesOf(sample), groups.size());

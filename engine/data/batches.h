@@ -50,6 +50,8 @@ public:
     /// The part's samples by their shapes, the commonest first.
     SampleGroups groupByShape() const;
 
+    bool hasOneShape() const;
+
     /// Whether the sample is one row of a batch, rather than a whole run's input.
     bool isRow(std::int64_t sample) const;
 

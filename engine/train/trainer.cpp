@@ -55,7 +55,7 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
       settings_(settings),
       training_(task_.batchesOf(data.training)),
       test_(task_.batchesOf(data.test)),
-      stepsPerEpoch_(std::ssize(training_.group(data.training.samples, settings.batch))),
+      stepsPerEpoch_(BatchOrder(training_, data.training.samples, settings.batch).size()),
       options_{.settings = settings.run,
                .sharedBackend = cpu::makeBackend(),
                .sharedTraining = std::make_shared<TrainingState>()} {
@@ -70,6 +70,7 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
     }
     options_.sharedTraining->optimizer = settings.optimizer;
     firstBatch_ = load(0).get();
+    order_.reset(); // It is made again, so that it takes no room beside the lists below.
     task_.checkTrainable(firstBatch_);
     planFor(firstBatch_);
     for (const auto& [name, weight] : task_.graph().weights()) {
@@ -77,10 +78,10 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
             withoutGradient_.insert(name);
     }
     for (const BatchMaker* batches : {&training_, &test_}) {
-        const SampleGroups groups = batches->group(batches->part().samples, settings.batch);
-        if (groups.empty() || std::ssize(groups.back()) == settings.batch)
+        const BatchOrder order(*batches, batches->part().samples, settings.batch);
+        if (order.size() == 0 || std::ssize(order[order.size() - 1]) == settings.batch)
             continue;
-        const Batch last = batches->make(groups.back());
+        const Batch last = batches->make(order[order.size() - 1]);
         withErrorContext(std::format("the last batch has {}, and the model is made for one size of batch",
                                      formatCount(last.samples, "sample")),
                          [&] { task_.checkSizes(last); });
@@ -104,11 +105,15 @@ double Trainer::rate() const {
 /// All random choices follow from the seed and the step, so a checkpoint needs no generator state.
 std::span<const std::int64_t> Trainer::samplesAt(std::int64_t step) {
     const std::vector<std::int64_t>& all = training_.part().samples;
-    if (const std::int64_t epoch = step / stepsPerEpoch(); std::exchange(orderedEpoch_, epoch) != epoch)
-        order_ = training_.group(
-            settings_.shuffles ? shuffled(all, std::format("order {} {}", settings_.seed, epoch)) : all,
-            settings_.batch);
-    return order_[step % stepsPerEpoch()];
+    if (const std::int64_t epoch = step / stepsPerEpoch();
+        std::exchange(orderedEpoch_, epoch) != epoch || !order_) {
+        order_.reset();
+        order_.emplace(training_,
+                       settings_.shuffles ? shuffled(all, std::format("order {} {}", settings_.seed, epoch))
+                                          : all,
+                       settings_.batch);
+    }
+    return (*order_)[step % stepsPerEpoch()];
 }
 
 std::future<Batch> Trainer::load(std::int64_t step) {

@@ -2,6 +2,7 @@
 
 #include "engine/core/stopwatch.h"
 #include "engine/session/profiler.h"
+#include "engine/train/batch_order.h"
 #include "engine/train/checkpoint.h"
 #include "engine/train/evaluation.h"
 
@@ -103,7 +104,7 @@ private:
     std::set<std::string> withoutGradient_;
     TrainingHistory history_;
     std::int64_t orderedEpoch_ = -1;
-    SampleGroups order_;
+    std::optional<BatchOrder> order_;
     Checkpoint lastGood_;
     Stopwatch sinceCopied_;
     std::int64_t copyingNs_ = 0;

@@ -44,7 +44,10 @@ void Spool::writePending() {
         (std::fwrite(pending_.data(), pending_.size(), 1, file_.get()) != 1 || std::fflush(file_.get()) != 0))
         failToSpool();
     bytesInFile_ += pending_.size();
-    pending_.clear();
+    // From now on the memory only gathers writes.
+    constexpr std::size_t usualWrite = std::size_t{4} << 20;
+    mostInMemory_ = std::min(mostInMemory_, usualWrite);
+    pending_ = std::vector<std::byte>();
 }
 
 void Spool::read(std::uint64_t offset, std::span<std::byte> target) const {

@@ -251,6 +251,7 @@ DataSet readWindows(const Path& path, const TextFile& file, DataRequest request)
     const std::int64_t trained =
         std::max<std::int64_t>(std::llround(trainedShare * static_cast<double>(like.count)), 1);
     data.test = trained < like.count ? part : DataPart();
+    part.samples.reserve(trained);
     for (std::int64_t sample = 0; sample < like.count; ++sample)
         (sample < trained ? part : data.test).samples.push_back(sample);
     return data;

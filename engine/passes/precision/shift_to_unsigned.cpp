@@ -11,10 +11,19 @@ void shiftToUnsigned(Rewriter& rewriter, const Node& quantiser) {
     if (!quantiser.is("QuantizeLinear") || !quantiser.wire(0) || rewriter.constantOn(quantiser, 0))
         return;
     std::vector<const Node*> group{&quantiser};
-    for (const InputRef& reader : rewriter.readersOf(quantiser))
-        group.push_back(reader.port == 0
-                            ? rewriter.match(rewriter.original().node(reader.node), "DequantizeLinear")
-                            : nullptr);
+    // A max pool between them picks the same cells after the shift.
+    for (std::vector pending{&quantiser}; !pending.empty();) {
+        const Node& producer = *pending.back();
+        pending.pop_back();
+        for (const InputRef& reader : rewriter.readersOf(producer)) {
+            const Node& node = rewriter.original().node(reader.node);
+            if (rewriter.traitsOf(node).int8 == Int8Rule::CommutesWithQuantiser && node.outputCount() == 1 &&
+                rewriter.match(node, {}))
+                pending.push_back(&node);
+            else
+                group.push_back(reader.port == 0 ? rewriter.match(node, "DequantizeLinear") : nullptr);
+        }
+    }
     const auto parameters = [&](const Node* member) {
         return parametersOf(rewriter, member).value_or(QuantisationParameters());
     };

@@ -173,6 +173,16 @@ private slots:
         QVERIFY(errorAgainstReference(graph, noiseRuns({1, 2, 9, 9})[0]) < 0.006);
     }
 
+    void signedBytesPassAMaxPoolOnTheFastKernels() {
+        const Graph graph = importText(
+            R"(g (float[1,16,9,9] x) => (float[1,16,5,5] y) <float s = {0.0077}, int8 z = {-20}> {
+            q = QuantizeLinear(x, s, z)  p = MaxPool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]>(q)
+            y = DequantizeLinear(p, s, z) })");
+        QCOMPARE_LT(errorAgainstReference(graph, noiseRuns({1, 16, 9, 9})[0]), 1e-6);
+        const Session session(graph, {});
+        QCOMPARE(std::ranges::find(session.steps(), "pooling", &StepInfo::kind)->element, "u8");
+    }
+
     void aRunSettingLowersThePrecision() {
         const NamedInputs inputs = noiseRuns({2, 3, 12, 12})[0];
         const Tensor exact = runOnce(residualNetwork(), {.inputs = {inputs}})[0];
