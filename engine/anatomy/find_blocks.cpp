@@ -100,8 +100,8 @@ private:
             for (const NodeId source : sources) {
                 const bool isOwn = std::ranges::all_of(
                     flow_.readersOf(source), [&](NodeId reader) { return members.contains(reader); });
-                if (isOwn && flow_.onlyCarries(source) && !taken_.contains(source) &&
-                    members.insert(source).second)
+                if (isOwn && flow_.onlyCarries(source) && !flow_.isBoundary(source) &&
+                    !taken_.contains(source) && members.insert(source).second)
                     pending.push_back(source);
             }
         }

@@ -57,6 +57,26 @@ private slots:
                  "Add, Add, Attention, Feed-forward, LayerNorm");
     }
 
+    /// As in Whisper's merged decoder, the mask also reads the length of the cache.
+    void layersAreFoundInABranch() {
+        Sketch sketch = smallTransformer(Llama, 2);
+        const Graph plain = sketch.graph;
+        sketch.input("flag", "1", "bool");
+        for (const Node* input : plain.nodesOf(own::input))
+            sketch.add(input->name + "?", "Switch", input->name + ", flag");
+        for (const Node& node : plain.nodes()) {
+            for (const int port : node.wiredPorts()) {
+                if (const Node& source = plain.node(node.wire(port)->node); source.is(own::input))
+                    sketch.wire(node.name, port, source.name + "?:1");
+            }
+        }
+        sketch.add("count", "Size", "past.0.key?:1").add("real", "Cast", "count", "to=1");
+        sketch.add("shifted", "Add", "mask?:1, real").wire(plain.nodesOf("Abs")[0]->name, 0, "shifted");
+
+        collapseByParts(sketch.graph, builtinOperators());
+        QCOMPARE(boxesIn(sketch.graph, "Layers"), "Layer 0, Layer 1");
+    }
+
     void aStoredDocumentKeepsItsStackAndBundles() {
         const Graph graph =
             loadModel(TENSORYARD_SOURCE_DIR "/tests/formats/1/transformer.tyard", builtinOperators()).graph;
