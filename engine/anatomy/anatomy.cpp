@@ -16,6 +16,31 @@ bool mayHaveParts(const Graph& graph) {
     });
 }
 
+/// A statically quantised model rounds every value, even inside its norms, and that would hide them.
+void ignoreRounding(Rewriter& rewriter, const Node& node) {
+    if (!node.is("DequantizeLinear") || !rewriter.isValid(node))
+        return;
+    if (const Node* quantiser = rewriter.producerOf(node, 0, "QuantizeLinear")) {
+        rewriter.replaceWith(node, {quantiser->source(0)});
+        rewriter.removeIfUnread(*quantiser);
+    }
+}
+
+/// The same for the vectors and numbers that such a model stores in bytes.
+void dequantiseVectors(Rewriter& rewriter, const Node& node) {
+    for (const int port : node.wiredPorts()) {
+        const Node* source = port == gatePort ? nullptr : rewriter.producerOf(node, port, "DequantizeLinear");
+        const Tensor* bytes = source ? rewriter.boundTensor(*source, 0) : nullptr;
+        const std::optional<Tensor> values =
+            bytes && bytes->extents().size() <= 1 ? rewriter.constantOn(node, port) : std::nullopt;
+        if (!values)
+            continue;
+        const Binding bound = rewriter.builderFor(node).constant("dequantised", *values);
+        rewriter.update(node.id, [&](Node& reader) { reader.setInput(port, bound); });
+        rewriter.removeIfUnread(*source);
+    }
+}
+
 /// The graph as the compiler would see it, with each norm and activation as one node. No weight is computed.
 Graph recognised(Graph graph, const Registry& registry) {
     // A gate would keep the constants of a branch from being folded.
@@ -23,7 +48,8 @@ Graph recognised(Graph graph, const Registry& registry) {
         if (graph.node(id).gate)
             graph.update(id, [](Node& node) { node.gate.reset(); });
     }
-    for (const Pattern pattern : {foldSizes, removeIdentities, recogniseNorms, recogniseActivations})
+    for (const Pattern pattern : {foldSizes, ignoreRounding, dequantiseVectors, removeIdentities,
+                                  recogniseNorms, recogniseActivations})
         rewrite(graph, registry, pattern);
     return graph;
 }

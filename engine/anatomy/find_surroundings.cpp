@@ -137,7 +137,17 @@ private:
         if (!servesLayers || features_.contains(id))
             return std::nullopt;
         // What one layer works out for all stays in that layer, or the wires would form a cycle.
-        return afterLayers_.contains(id) ? outsideOperator(anatomy_.innermost(users[0])) : masksOf(id);
+        return afterLayers_.contains(id) ? outsideOperator(partOfFirstLayersUsers(users)) : masksOf(id);
+    }
+
+    std::optional<PartId> partOfFirstLayersUsers(const std::vector<NodeId>& users) const {
+        const std::optional<PartId> layer = anatomy_.around(users[0], PartKind::Layer);
+        std::optional<PartId> shared = anatomy_.innermost(users[0]);
+        for (const NodeId user : users) {
+            if (layer && anatomy_.around(user, PartKind::Layer) == layer)
+                shared = anatomy_.common(shared, anatomy_.innermost(user));
+        }
+        return shared;
     }
 
     /// Each branch has its own.

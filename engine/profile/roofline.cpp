@@ -39,7 +39,9 @@ std::optional<RooflinePoint> rooflinePointOf(const Ceilings& ceilings, double fl
            point.bytesPerSecond > ceilings.bandwidths[point.level].bytesPerSecond)
         ++point.level;
     const double ofCompute = point.flopsPerSecond / ceilings.flopsPerSecond;
-    const double ofBandwidth = point.bytesPerSecond / ceilings.bandwidths.at(point.level).bytesPerSecond;
+    // A step that beats the fastest level shows that this level gives at least as much as the step took.
+    const double ofBandwidth =
+        std::min(point.bytesPerSecond / ceilings.bandwidths.at(point.level).bytesPerSecond, 1.0);
     point.efficiency = std::max(ofCompute, ofBandwidth);
     if (point.efficiency >= leastBoundEfficiency)
         point.bound = ofCompute >= ofBandwidth ? Bound::Compute : Bound::Memory;

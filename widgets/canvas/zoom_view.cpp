@@ -82,6 +82,10 @@ void ZoomView::wheelEvent(QWheelEvent* event) {
 
 void ZoomView::resizeEvent(QResizeEvent* event) {
     QGraphicsView::resizeEvent(event);
+    // What was in the middle stays there when a workspace brings other panels.
+    if (event->oldSize().isValid())
+        horizontalScrollBar()->setValue(horizontalScrollBar()->value() + event->oldSize().width() / 2 -
+                                        event->size().width() / 2);
     emit visibleAreaChanged();
 }
 
