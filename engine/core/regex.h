@@ -6,7 +6,7 @@
 #include <string_view>
 
 struct re_pattern_buffer;
-struct re_registers;
+struct re_registers; // NOLINT(readability-identifier-naming): Oniguruma names it.
 struct OnigMatchParamStruct;
 
 namespace ty {

@@ -75,7 +75,9 @@ QImage AttentionChart::mapOf(std::int64_t head, QSize cells) const {
 QRectF AttentionChart::boxOfHead(std::int64_t head) const {
     const double room = width() / 4.0;
     std::int64_t columns = 1;
-    const auto rows = [&] { return static_cast<double>((headCount() + columns - 1) / columns); };
+    const auto rows = [&] {
+        return std::ceil(static_cast<double>(headCount()) / static_cast<double>(columns));
+    };
     while (columns < headCount() && rows() * (room / columns + headCaptionHeight) > height())
         ++columns;
     const double pitch = room / columns;

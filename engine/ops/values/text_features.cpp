@@ -120,7 +120,9 @@ bool startsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC
 
 /// Where the character after the one at `position` starts. At the text's end, that is past it.
 std::size_t afterCharacter(std::string_view text, std::size_t position) {
-    while (++position < text.size() && !startsCharacter(text[position])) {}
+    ++position;
+    while (position < text.size() && !startsCharacter(text[position]))
+        ++position;
     return position;
 }
 
