@@ -1,6 +1,7 @@
 #include "app/commands/command_line.h"
 
 #include "app/commands/commands.h"
+#include "app/commands/generate_options.h"
 #include "app/commands/model_options.h"
 #include "app/commands/own_inputs.h"
 #include "app/commands/study_options.h"
@@ -42,6 +43,7 @@ public:
         addCheck();
         addRun();
         addProfile();
+        addGenerate();
         addTrain();
         addEvaluate();
         addCompare();
@@ -76,8 +78,7 @@ private:
     }
 
     void addWindow() {
-        app_.add_option("MODEL", opened_,
-                        "A .tyard document, an .onnx file or a .tyrec recording to open in the window");
+        app_.add_option("MODEL", opened_, "A model or a .tyrec recording to open in the window");
         addRunSettings(app_, "--", [this](const auto& change) { change(model_.settings); });
         app_.callback([this] {
             const bool hasCommand = !app_.get_subcommands().empty();
@@ -151,6 +152,15 @@ private:
             const auto files = profile_.files | std::views::values;
             OwnInputs(model_, wholeData_).requireSafeOutputs({files.begin(), files.end()});
             profile(model_, wholeData_, profile_);
+        });
+    }
+
+    void addGenerate() {
+        CLI::App& command = addModelCommand(app_, "generate", "Writes text with a language model", model_);
+        addGenerateOptions(command, generate_);
+        command.callback([this] {
+            OwnInputs(model_, {}).requireSafeOutputs({generate_.report});
+            generate(model_, generate_);
         });
     }
 
@@ -238,7 +248,7 @@ private:
     void addConvert() {
         CLI::App& command = *app_.add_subcommand(
             "convert", "Writes a model as .onnx or .tyard, or its weights as .safetensors");
-        command.add_option("IN", model_.model, "An .onnx file or a .tyard document")->required();
+        command.add_option("IN", model_.model, modelHelp)->required();
         command.add_option("OUT", convert_.target, "The .onnx, .tyard or .safetensors file to write")
             ->required();
         command
@@ -263,7 +273,7 @@ private:
 
     void addRender() {
         CLI::App& command = *app_.add_subcommand("render", "Draws the graph as SVG, PNG or PDF");
-        command.add_option("MODEL", model_.model, "A .tyard document or an .onnx file")->required();
+        command.add_option("MODEL", model_.model, modelHelp)->required();
         command.add_option("-o,--output", render_.target, "The .svg, .png or .pdf file to write")
             ->type_name("FILE")
             ->required();
@@ -302,6 +312,7 @@ private:
     CheckArguments check_;
     RunArguments run_;
     ProfileArguments profile_;
+    GenerateArguments generate_;
     DataSource trainingData_;
     DataSource wholeData_{.choices = {.testShare = 0}};
     TrainArguments train_;

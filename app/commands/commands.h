@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/debug/watch.h"
+#include "engine/generate/generation.h"
 #include "engine/io/model_file.h"
 #include "engine/session/session.h"
 #include "engine/train/trainer.h"
@@ -76,6 +77,11 @@ struct ConvertArguments {
     bool takesRawInputs = false;
 };
 
+struct GenerateArguments {
+    GenerateJob job; ///< generate() fills in the model.
+    Path report;
+};
+
 struct TokenizeArguments {
     Path tokenizer;
     Texts texts;
@@ -96,6 +102,7 @@ void profile(const ModelArguments& model, const DataSource& data, const ProfileA
 void evaluate(const ModelArguments& model, const DataSource& data, const EvaluateArguments& arguments);
 void convert(const ModelArguments& model, const ConvertArguments& arguments);
 
+void generate(const ModelArguments& model, const GenerateArguments& arguments);
 void tokenize(const TokenizeArguments& arguments);
 void printOperatorReference();
 

@@ -140,7 +140,7 @@ void addRemoteOption(CLI::App& command, ModelArguments& arguments) {
 CLI::App& addModelCommand(CLI::App& app, const std::string& name, const std::string& help,
                           ModelArguments& arguments) {
     CLI::App& command = *app.add_subcommand(name, help);
-    command.add_option("MODEL", arguments.model, "A .tyard document or an .onnx file")->required();
+    command.add_option("MODEL", arguments.model, modelHelp)->required();
     addModelOptions(command, arguments);
     addRunSettings(command, "--", [&](const auto& change) { change(arguments.settings); });
     addInstructionSetOption(command, arguments);

@@ -7,6 +7,7 @@
 /// The options that several commands share.
 namespace ty::app {
 
+inline constexpr auto modelHelp = "A .tyard document, an .onnx or .gguf file, or a model's folder";
 inline constexpr int maxBatch = 1 << 24;
 inline constexpr double maxSeconds = 1e6;
 

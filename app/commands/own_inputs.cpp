@@ -28,6 +28,17 @@ bool holdsWeightsOf(const Path& file, const Path& model) {
                std::string::npos;
 }
 
+/// Whether the file is one that a model's folder is read from.
+bool isPartOfFolder(const Path& file, const Path& model) {
+    const Path inside = modelInFolder(model);
+    const std::string name = file.filename();
+    const bool isRead = name.ends_with("config.json") || name.starts_with("tokenizer") ||
+                        name.starts_with("chat_template") ||
+                        (inside == model && name.find(".safetensors") != std::string::npos);
+    return !inside.empty() && (isSameFile(file, inside) || holdsWeightsOf(file, inside) ||
+                               (isRead && isSameFile(std::filesystem::absolute(file).parent_path(), model)));
+}
+
 /// Whether the file would be read as part of the folder's data set. Other files there may be overwritten.
 bool isDataIn(const Path& file, const Path& folder) {
     const Path within = realPath(file).lexically_relative(realPath(folder));
@@ -68,7 +79,10 @@ OwnInputs OwnInputs::keepingModel(const Path& target) const {
 bool OwnInputs::isInput(const Path& file) const {
     const auto isIt = [&](const Path& input) { return isSameFile(file, input); };
     return std::ranges::any_of(models_, isIt) || std::ranges::any_of(files_, isIt) ||
-           std::ranges::any_of(models_, [&](const Path& model) { return holdsWeightsOf(file, model); }) ||
+           std::ranges::any_of(models_,
+                               [&](const Path& model) {
+                                   return holdsWeightsOf(file, model) || isPartOfFolder(file, model);
+                               }) ||
            std::ranges::any_of(folders_, [&](const Path& folder) { return isDataIn(file, folder); });
 }
 

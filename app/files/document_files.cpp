@@ -118,8 +118,8 @@ bool DocumentFiles::open(const QString& path) {
 }
 
 void DocumentFiles::chooseAndOpen() {
-    const QString path =
-        chooseFileToOpen(work_.window(), "Open a model", {"Models and recordings (*.tyard *.onnx *.tyrec)"});
+    const QString path = chooseFileToOpen(work_.window(), "Open a model",
+                                          {"Models and recordings (*.tyard *.onnx *.gguf *.tyrec)"});
     if (!path.isEmpty())
         open(path);
 }

@@ -29,16 +29,13 @@ QStringList droppedFiles(const QMimeData& data) {
     return paths.contains(QString()) ? QStringList() : paths;
 }
 
-/// The model that a dropped path stands for: itself, or the model.onnx in a folder. Empty for anything else.
+/// The model that a dropped path stands for: itself, or the one in a folder. Empty for anything else.
 QString modelAt(const QString& path) {
     const std::string kind = extensionOf(toPath(path));
-    if (kind == documentExtension || kind == onnxExtension || kind == recordingExtension)
+    if (kind == documentExtension || kind == onnxExtension || kind == ggufExtension ||
+        kind == recordingExtension)
         return path;
-    for (const char* inside : {"/model.onnx", "/onnx/model.onnx"}) {
-        if (QFileInfo(path + inside).isFile())
-            return path + inside;
-    }
-    return {};
+    return QDir::cleanPath(QFile::decodeName(modelInFolder(toPath(path)).c_str()));
 }
 
 /// The only Input that the file could be for.

@@ -35,7 +35,7 @@ namespace ty::app {
 namespace {
 
 /// Raise it when docks are added or renamed, so that an older saved layout is ignored.
-constexpr int layoutVersion = 6;
+constexpr int layoutVersion = 7;
 constexpr int titleBarPixels = 32; // The real height is known only once the window is shown.
 constexpr auto geometryKey = "window/geometry";
 constexpr auto layoutKey = "window/layout";

@@ -93,6 +93,7 @@ private:
     ui::Dock* problemsDock_ = nullptr;
     ui::Dock* trainingDock_ = nullptr;
     ui::Dock* whatIfDock_ = nullptr;
+    ui::Dock* generateDock_ = nullptr;
     Workspaces* workspaces_ = nullptr;
 };
 

@@ -51,7 +51,7 @@ std::string StatusLine::stateText() const {
     const ui::LiveResults& results = live_.store().live();
     Texts parts{live_.isRunning() ? "Live" : "Paused"};
     if (live_.showsRecording() && results.plan)
-        parts = {"Recording from " + results.plan->conditions.describeMachine()};
+        parts = {live_.recordingTitle()};
     else if (live_.followsTraining())
         parts = {results.plan ? "Training" : "Paused"};
     else if (!results.error.empty())

@@ -19,7 +19,8 @@ WhatIfDock::WhatIfDock(ui::Document& document, ui::LiveRun& live, ui::StudyRun& 
                        {"Quantise", new ui::QuantisePanel(document, live, study)}}) {
     auto* compare = findChild<ui::ComparePanel*>();
     connect(compare, &ui::ComparePanel::fileWanted, this, [this, compare, &work] {
-        const QString path = chooseFileToOpen(*window(), "Choose the baseline", {"Models (*.tyard *.onnx)"});
+        const QString path =
+            chooseFileToOpen(*window(), "Choose the baseline", {"Models (*.tyard *.onnx *.gguf)"});
         Graph graph;
         const auto load = [&](const Progress& progress) {
             graph = loadModel(toPath(path), builtinOperators(), progress).graph;

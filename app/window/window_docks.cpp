@@ -5,6 +5,7 @@
 #include "app/window/what_if_dock.h"
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/canvas/graph_area.h"
+#include "widgets/generate/generate_panel.h"
 #include "widgets/panels/inspector.h"
 #include "widgets/panels/outline_panel.h"
 #include "widgets/panels/palette.h"
@@ -38,6 +39,7 @@ void MainWindow::createDocks() {
     auto* outline = new ui::OutlinePanel(document_);
     paletteDock_ = new ui::Dock("Layers", {{"Layers", palette_}, {"Outline", outline}});
     inspectorDock_ = new ui::Dock("Inspector", {{"Inspector", inspector}});
+    generateDock_ = new ui::Dock("Generate", {{"Generate", new ui::GeneratePanel(document_, live_, study_)}});
     profileDock_ = profile;
     tensorDock_ = tensor;
     pinnedDock_ = pinned;
@@ -94,7 +96,8 @@ void MainWindow::createWorkspaces() {
     workspaces_ = new Workspaces(*this, {{{paletteDock_, inspectorDock_, tensorDock_, problemsDock_},
                                           profiling,
                                           {trainingDock_, problemsDock_},
-                                          {inspectorDock_, whatIfDock_, problemsDock_}}});
+                                          {inspectorDock_, whatIfDock_, problemsDock_},
+                                          {generateDock_, problemsDock_}}});
     connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, this,
             [this] { workspaces_->enter(Workspace::Profile); });
     // People open another tool's model to see where its time goes, and begin a new one to design it.
@@ -141,7 +144,7 @@ void MainWindow::arrangeDocks() {
     place(inspectorDock_, Qt::LeftDockWidgetArea);
     place(profileDock_, Qt::RightDockWidgetArea);
     place(tensorDock_, Qt::RightDockWidgetArea);
-    for (ui::Dock* spare : {trainingDock_, whatIfDock_}) {
+    for (ui::Dock* spare : {trainingDock_, whatIfDock_, generateDock_}) {
         addDockWidget(Qt::RightDockWidgetArea, spare);
         spare->hide();
     }

@@ -19,11 +19,12 @@ struct WorkspaceRow {
     const char* purpose;
 };
 
-constexpr std::array<WorkspaceRow, 4> workspaceRows{{
+constexpr std::array<WorkspaceRow, workspaceCount> workspaceRows{{
     {"Design", "module", Qt::ALT | Qt::Key_1, "Add and edit layers"},
     {"Profile", "profile", Qt::ALT | Qt::Key_2, "See where the time goes"},
     {"Train", "gradient", Qt::Key_F4, "Train and test the model"},
     {"Optimise", "optimise", Qt::Key_F3, "Compare, sweep, take advice and quantise"},
+    {"Generate", "generate", Qt::ALT | Qt::Key_3, "Write text with a language model"},
 }};
 
 constexpr auto workspaceKey = "window/workspace";
@@ -32,7 +33,7 @@ QString panelsKeyOf(std::size_t index) { return QString("window/panels/") + work
 
 } // namespace
 
-Workspaces::Workspaces(QMainWindow& window, std::array<Docks, 4> usual)
+Workspaces::Workspaces(QMainWindow& window, std::array<Docks, workspaceCount> usual)
     : QObject(&window), window_(window), usual_(std::move(usual)), shown_(usual_) {
     auto* group = new QActionGroup(this);
     for (const WorkspaceRow& row : workspaceRows) {

@@ -10,7 +10,8 @@ class QMainWindow;
 
 namespace ty::app {
 
-enum class Workspace : std::uint8_t { Design, Profile, Train, Optimise };
+enum class Workspace : std::uint8_t { Design, Profile, Train, Optimise, Generate };
+inline constexpr std::size_t workspaceCount = 5;
 
 /// Shows the panels of one job at a time. Each workspace remembers the panels that the user has opened or
 /// closed in it, and they all share the panels' places.
@@ -19,7 +20,7 @@ public:
     using Docks = QList<QDockWidget*>;
 
     /// `usual` is indexed by Workspace.
-    Workspaces(QMainWindow& window, std::array<Docks, 4> usual);
+    Workspaces(QMainWindow& window, std::array<Docks, workspaceCount> usual);
 
     Workspace current() const { return current_; }
     void enter(Workspace workspace);
@@ -43,8 +44,8 @@ private:
     void showCurrent();
 
     QMainWindow& window_;
-    const std::array<Docks, 4> usual_;
-    std::array<Docks, 4> shown_;
+    const std::array<Docks, workspaceCount> usual_;
+    std::array<Docks, workspaceCount> shown_;
     Docks all_;
     QList<QAction*> actions_;
     Workspace current_ = Workspace::Design;

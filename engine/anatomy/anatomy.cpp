@@ -1,6 +1,7 @@
 #include "engine/anatomy/anatomy.h"
 
 #include "engine/anatomy/finders.h"
+#include "engine/ops/common/decoder_layers.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/specialise.h"
 
@@ -12,7 +13,8 @@ namespace {
 /// Most graphs have no part to find, and so need none of the analyses.
 bool mayHaveParts(const Graph& graph) {
     return std::ranges::any_of(graph.nodes(), [](const Node& node) {
-        return node.is("Softmax") || node.is("Erf") || node.is("Tanh") || node.is("Sqrt");
+        return node.is("Softmax") || node.is("Erf") || node.is("Tanh") || node.is("Sqrt") ||
+               node.is(ops::cached_attention::name);
     });
 }
 
@@ -132,7 +134,8 @@ Anatomy anatomyOf(const Graph& graph, const Registry& registry) {
 Anatomy transformerAnatomyOf(const Graph& graph, const Registry& registry) {
     const bool mayAttend = !graph.nodesOf("Softmax").empty() &&
                            graph.nodesOf("MatMul").size() + graph.nodesOf("Einsum").size() > 1;
-    return mayAttend ? anatomyOf(graph, registry) : Anatomy();
+    return mayAttend || !graph.nodesOf(ops::cached_attention::name).empty() ? anatomyOf(graph, registry)
+                                                                            : Anatomy();
 }
 
 } // namespace ty

@@ -1,4 +1,5 @@
 #include "engine/anatomy/finders.h"
+#include "engine/ops/common/decoder_layers.h"
 
 #include <algorithm>
 
@@ -40,6 +41,8 @@ public:
                 continue;
             if (flow_.node(id).is("Softmax"))
                 tryAttention(id);
+            else if (flow_.node(id).is(ops::cached_attention::name))
+                addCachedAttention(id);
             else if (flow_.isProjection(id))
                 tryFeedForward(id);
         }
@@ -137,6 +140,19 @@ private:
         if (const std::optional<NodeId> out = flow_.soleReaderOf(result); out && flow_.isProjection(*out)) {
             members.insert(*out);
             result = finish(*out, members);
+        }
+        addBlock(std::move(members), result, {PartKind::Attention, "Attention", Role::Attention});
+    }
+
+    void addCachedAttention(NodeId attention) {
+        std::set<NodeId> members = fromProjectionsTo(attention, [&](NodeId id) {
+            return flow_.onlyCarries(id) || isArithmetic(id) || anatomy_.around(id, PartKind::Norm);
+        });
+        members.insert(attention);
+        NodeId result = attention;
+        for (const NodeId out : flow_.readersOf(attention)) {
+            if (flow_.isProjection(out) && members.insert(out).second)
+                result = finish(out, members);
         }
         addBlock(std::move(members), result, {PartKind::Attention, "Attention", Role::Attention});
     }

@@ -76,7 +76,7 @@ struct Tensor::Storage {
     std::once_flag hashed;
     std::string hash;
     std::atomic<bool> isDeferred;
-    std::once_flag computed;
+    std::mutex computing;
     std::function<void(std::byte*)> deferredFill;
 };
 
@@ -178,14 +178,20 @@ std::int64_t Tensor::size() const { return storage_->size; }
 std::span<const std::byte> Tensor::bytes() const {
     Storage& storage = *storage_;
     if (storage.isDeferred) {
-        std::call_once(storage.computed, [&] {
+        const std::scoped_lock lock(storage.computing);
+        if (storage.isDeferred) {
             storage.bytes = AlignedBytes(bytesOf(storage.type));
             storage.deferredFill(storage.bytes.data());
             storage.deferredFill = nullptr; // Releases whatever the function captured.
             storage.isDeferred = false;
-        });
+        }
     }
     return {storage.bytes.data(), storage.bytes.size()};
+}
+
+Tensor Tensor::unkept() const {
+    const std::scoped_lock lock(storage_->computing);
+    return storage_->isDeferred ? Tensor(type(), storage_->deferredFill) : *this;
 }
 
 Tensor Tensor::convertedTo(ElementType target) const {

@@ -55,6 +55,9 @@ public:
 
     /// The element at a flat index. The element type must be numeric.
     double at(std::int64_t index) const { return loadElement(element(), bytes().data(), index); }
+    /// The same values. If they are deferred, they are computed for the result alone, and so freed with it.
+    Tensor unkept() const;
+
     Tensor convertedTo(ElementType target) const;
 
     /// The entries of a table. Empty for a plain tensor.

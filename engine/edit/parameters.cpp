@@ -16,6 +16,14 @@ const std::string* quantisedWeightsOf(const Registry& registry, const Node& node
     return port ? node.boundWeight(*port) : nullptr;
 }
 
+/// Codes of 4 bits are stored two to a byte.
+std::int64_t parametersPerElement(const Registry& registry, const Node& node) {
+    const auto* bits = attributeOf<std::int64_t>(node, "bits");
+    return registry.traitsOf(node).quantised == QuantisedRole::BlockQuantisedLayer && (!bits || *bits == 4)
+               ? 2
+               : 1;
+}
+
 Tensor seededTensor(const std::string& name, const ParameterSpec& spec, ElementType element) {
     const std::uint64_t seed = Random(name).integer(0, std::int64_t{1} << 62);
     return Tensor::generate(element, spec.extents.value_or(Extents()), [&](std::int64_t at) {
@@ -197,22 +205,25 @@ std::int64_t parameterCount(const Graph& graph, const Registry& registry, const 
         count += parameterCount(graph, registry, graph.node(child));
     for (int port = 0; port < node.inputCount(); ++port) {
         const std::string* name = node.boundWeight(port);
-        if (name &&
-            (isParameter(graph.weights().at(*name).role) || name == quantisedWeightsOf(registry, node)))
+        if (name && name == quantisedWeightsOf(registry, node))
+            count += graph.boundTensor(node, port)->size() * parametersPerElement(registry, node);
+        else if (name && isParameter(graph.weights().at(*name).role))
             count += graph.boundTensor(node, port)->size();
     }
     return count;
 }
 
 std::int64_t parameterCount(const Graph& graph, const Registry& registry) {
-    std::set<std::string_view> quantised;
+    std::map<std::string_view, std::int64_t> quantised;
     for (const Node& node : graph.nodes()) {
         if (const std::string* name = quantisedWeightsOf(registry, node))
-            quantised.insert(*name);
+            quantised[*name] = parametersPerElement(registry, node);
     }
     std::int64_t count = 0;
     for (const auto& [name, weight] : graph.weights())
-        count += isParameter(weight.role) || quantised.contains(name) ? weight.tensor.size() : 0;
+        count += weight.tensor.size() * (quantised.contains(name)   ? quantised.at(name)
+                                         : isParameter(weight.role) ? 1
+                                                                    : 0);
     return count;
 }
 

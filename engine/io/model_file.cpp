@@ -1,6 +1,7 @@
 #include "engine/io/model_file.h"
 
 #include "engine/core/error.h"
+#include "engine/io/decoders/decoder_files.h"
 #include "engine/io/document/document.h"
 #include "engine/io/onnx/export/export.h"
 #include "engine/io/onnx/import/import.h"
@@ -67,18 +68,41 @@ Model withWeightRolesRestored(Model imported) {
 
 } // namespace
 
-Model loadModel(const Path& path, const Registry& registry, const Progress& progress, WeightReading reading) {
-    withErrorContext(path.string(), [&] { rejectKnownWrongFormats(readFileStart(path)); });
-    requireModelExtension(path);
+Path modelInFolder(const Path& folder) {
+    std::error_code ignored;
+    for (const char* name : {"model.onnx", "onnx/model.onnx"}) {
+        if (std::filesystem::is_regular_file(folder / name, ignored))
+            return folder / name;
+    }
+    return isHubFolder(folder) ? folder : Path();
+}
+
+Model loadModel(const Path& given, const Registry& registry, const Progress& progress,
+                WeightReading reading) {
+    const Path inside = modelInFolder(given);
+    const Path& path = inside.empty() ? given : inside;
+    const bool isLazy = reading == WeightReading::WhenPacked;
     return withErrorContext(path.string(), [&]() -> Model {
+        if (inside == given && !given.empty()) {
+            Model model = readHubFolder(path, progress);
+            adoptShippedSettings(model, path / "config.json", registry);
+            return model;
+        }
+        rejectKnownWrongFormats(readFileStart(path));
+        if (extensionOf(path) == ggufExtension)
+            return readGgufModel(path, progress, isLazy);
         if (extensionOf(path) == onnxExtension)
-            return withWeightRolesRestored(
-                readOnnxModel(path, registry, progress, reading == WeightReading::WhenPacked));
+            return withWeightRolesRestored(readOnnxModel(path, registry, progress, isLazy));
+        if (extensionOf(path) != documentExtension)
+            fail("a model must be a {} document, an {} or {} file, or a model's folder", documentExtension,
+                 onnxExtension, ggufExtension);
         return withParametersRestored(withRealsRestored(readDocument(readFile(path), path), registry));
     });
 }
 
 Model loadModelAsExported(const Path& path, const Registry& registry) {
+    if (extensionOf(path) != onnxExtension && extensionOf(path) != documentExtension)
+        return loadModel(path, registry);
     Model model = withErrorContext(path.string(), [&] {
         return extensionOf(path) == onnxExtension
                    ? readOnnxModel(path, registry, {}, false)

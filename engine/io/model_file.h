@@ -10,19 +10,24 @@ class Registry;
 
 inline constexpr std::string_view documentExtension = ".tyard";
 inline constexpr std::string_view onnxExtension = ".onnx";
+inline constexpr std::string_view ggufExtension = ".gguf";
 
 enum class WeightReading : std::uint8_t {
     AtOnce,
-    /// Reads an ONNX file's large weights only when they are packed, so they are never all in memory at once.
-    /// Their hashes are valid only in this process, so use this for a model that is compiled at once and
-    /// never saved.
+    /// Reads an ONNX or GGUF file's large weights only when they are packed, so they are never all in memory
+    /// at once. Their hashes are valid only in this process, so use this for a model that is compiled at once
+    /// and never saved.
     WhenPacked,
 };
 
 /// Throws Error, naming the file.
 void requireModelExtension(const Path& path);
 
-/// Opens a document or an ONNX model. Throws Error, naming the file.
+/// The model that a folder stands for: its ONNX file, or the folder itself if transformers saved a model
+/// there. Empty for any other path.
+Path modelInFolder(const Path& folder);
+
+/// Opens a document, an ONNX or GGUF file, or such a folder. Throws Error, naming the file.
 Model loadModel(const Path& path, const Registry& registry, const Progress& progress = {},
                 WeightReading reading = WeightReading::AtOnce);
 

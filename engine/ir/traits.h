@@ -24,8 +24,9 @@ enum class QuantisedRole : std::uint8_t {
     None,
     Quantiser,
     Dequantiser,
-    IntegerLayer,   ///< Multiplies 8-bit integers, and gives their sums in i32.
-    QuantisedLayer, ///< Multiplies 8-bit integers, and quantises its result again.
+    IntegerLayer,        ///< Multiplies 8-bit integers, and gives their sums in i32.
+    QuantisedLayer,      ///< Multiplies 8-bit integers, and quantises its result again.
+    BlockQuantisedLayer, ///< Multiplies floats by weights that are stored as codes.
 };
 
 /// How an f32 operator runs between quantised layers.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/kernels/block_layout.h"
 #include "engine/kernels/picture_window.h"
 #include "engine/kernels/post_op.h"
 
@@ -101,6 +102,7 @@ struct Tap {
 
 struct KernelTable {
     const char* name = nullptr;
+    Size lanes = 0; ///< The floats in a vector.
 
     /// Fills `depth` × `columns` floats, the columns rounded up to the widest vector.
     void (*packStrip)(Strided right, Size depth, Size columns, float* packed) = nullptr;
@@ -144,6 +146,15 @@ struct KernelTable {
     /// Adds one picture's share to the gradients of `tapsAtOnce` taps, for all filters. `toBias` may be null.
     void (*addTapSums)(const PictureWindow&, Size filters, const Size* offsets, const float* padded,
                        const float* gradOutput, float* toTaps, float* toBias) = nullptr;
+
+    /// Rounds one row of `depth` floats.
+    void (*roundToBytes)(const BlockLayout&, const float* from, Size depth, const ByteRows& to) = nullptr;
+    void (*multiplyBlocks)(const BlockLayout&, const BlockStrip&) = nullptr;
+
+    /// These read `count` rows of `width` floats, with nothing between them.
+    void (*dotRows)(const float* query, const float* rows, Size count, Size width, float* products) = nullptr;
+    void (*weighRows)(const float* weights, const float* rows, Size count, Size width,
+                      float* result) = nullptr;
 };
 
 /// The kernels for the best instruction set that this CPU has and whose vectors hold at most `widestLanes`

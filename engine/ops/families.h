@@ -8,6 +8,8 @@ namespace ty::ops {
 void addInterface(Registry& registry);
 void addConvolution(Registry& registry);
 void addLinear(Registry& registry);
+void addBlockProduct(Registry& registry);
+void addCachedAttention(Registry& registry);
 void addEmbedding(Registry& registry);
 void addMatrixProduct(Registry& registry);
 void addDropout(Registry& registry);

@@ -60,7 +60,8 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
         return node.is("Relu") && before.feedsBackward;
     const Traits& traits = first.traits();
     if (isElementwise(follower)) {
-        const bool takesPostOps = traits.multipliesFloats() || traits.layer == LayerKind::Normalisation;
+        const bool takesPostOps = traits.multipliesFloats() || traits.layer == LayerKind::Normalisation ||
+                                  traits.quantised == QuantisedRole::BlockQuantisedLayer;
         return (takesPostOps || isElementwise(producer)) && mayKeepType(follower, port) &&
                (!node.is("Clip") || node.wiredPorts() == std::vector{0});
     }

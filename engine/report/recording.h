@@ -35,6 +35,8 @@ struct Recording {
     /// Not stored. It is for a model whose weights have been dropped, since its roles can then not be found.
     std::optional<NodeRoles> roles;
 
+    std::string title; ///< Not stored. It says what was measured, for times that were not read from a file.
+
     ProfileReport report() const;
 };
 

@@ -25,6 +25,8 @@ struct FieldVisitor {
         all(field);
         return *this;
     }
+    FieldVisitor& optional(const char* key, auto& field) { return (*this)(key, field); }
+
     void all(auto&... fields) { (static_cast<Frame*>(this)->transfer(fields), ...); }
 
 private:

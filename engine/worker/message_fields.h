@@ -167,7 +167,24 @@ void fields(Is<QuantisationReport> auto& m, auto& field) {
 void fields(Is<QuantiseResult> auto& m, auto& field) {
     field.all(m.quantised.graph, m.quantised.report, m.timing, m.accuracies);
 }
-void fields(Is<JobProgress> auto& m, auto& field) { field.all(m.done); }
+void fields(Is<GenerationSettings> auto& m, auto& field) {
+    field.all(m.endTokens, m.contextLength, m.chatTemplate, m.beginText, m.endText);
+}
+void fields(Is<Sampling> auto& m, auto& field) {
+    field.all(m.temperature, m.topK, m.topP, m.repetitionPenalty, m.seed);
+}
+void fields(Is<GenerateJob> auto& m, auto& field) {
+    field.all(m.graph, m.settings, m.model, m.prompt, m.isChat, m.mostTokens, m.ignoresEnd, m.sampling,
+              m.isInspected);
+}
+void fields(Is<Alternative> auto& m, auto& field) { field.all(m.label, m.probability); }
+void fields(Is<GeneratedToken> auto& m, auto& field) {
+    field.all(m.id, m.text, m.latencyNs, m.probability, m.alternatives);
+}
+void fields(Is<Generation> auto& m, auto& field) {
+    field.all(m.prompt, m.tokens, m.end, m.cacheBytes, m.conditions, m.promptProfile, m.tokenProfile);
+}
+void fields(Is<JobProgress> auto& m, auto& field) { field.all(m.done, m.written); }
 void fields(Is<JobFailure> auto& m, auto& field) { field.all(m.message); }
 
 } // namespace ty::stored

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/generate/generation.h"
 #include "engine/study/jobs.h"
 #include "engine/worker/live_messages.h"
 #include "engine/worker/training_messages.h"
@@ -9,20 +10,22 @@
 /// job by ending the worker.
 namespace ty {
 
-using Request = std::variant<LiveRequest, TrainingRequest, CompareJob, SweepJob, SweepPassJob, QuantiseJob>;
+using Request =
+    std::variant<LiveRequest, TrainingRequest, CompareJob, SweepJob, SweepPassJob, QuantiseJob, GenerateJob>;
 
 struct JobProgress {
-    double done = 0; ///< From 0 to 1.
+    double done = 0;                   ///< From 0 to 1.
+    std::optional<Generation> written; ///< The token that a GenerateJob has just written.
 };
 
 struct JobFailure {
     std::string message;
 };
 
-using Reply =
-    std::variant<LiveReply, TrainingReply, Comparison, Sweep, QuantiseResult, JobProgress, JobFailure>;
+using Reply = std::variant<LiveReply, TrainingReply, Comparison, Sweep, QuantiseResult, Generation,
+                           JobProgress, JobFailure>;
 
 /// The worker's first bytes. The number changes with any change to the messages.
-inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 14\n";
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 15\n";
 
 } // namespace ty

@@ -50,7 +50,8 @@ bool hasInputWaiting() {
 
 /// The live run and training keep their state from one request to the next. A study is one request.
 struct JobRunner {
-    JobObserver observer;
+    std::function<void(const JobProgress&)> report;
+    JobObserver observer{[this](double done) { report({done}); }};
     LiveWorker live{hasInputWaiting};
     TrainingWorker training;
 
@@ -70,6 +71,12 @@ struct JobRunner {
     Reply operator()(const CompareJob& job) const { return runJob(job, observer); }
     Reply operator()(const SweepPassJob& job) const { return runJob(job, observer); }
     Reply operator()(const QuantiseJob& job) const { return runJob(job, observer); }
+    Reply operator()(const GenerateJob& job) const {
+        double written = 0;
+        return runJob(job, [&](const Generation& news) {
+            report({++written / static_cast<double>(job.mostTokens), news});
+        });
+    }
 };
 
 } // namespace
@@ -91,7 +98,7 @@ void serveAsWorker() {
                    return send(channel.get(), asText(tensor.serialised()));
                });
     };
-    JobRunner runner{.observer = {[&](double done) { reply(JobProgress{done}); }}};
+    JobRunner runner{[&](const JobProgress& progress) { reply(progress); }};
     while (std::optional<std::string> frame = readFrame()) {
         if (*frame == interruptFrame)
             continue;

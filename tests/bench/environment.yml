@@ -22,3 +22,4 @@ dependencies:
       - onnxmltools
       - xgboost-cpu
       - lightgbm
+      - gguf

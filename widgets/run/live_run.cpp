@@ -355,6 +355,9 @@ void LiveRun::showRecording(const Recording& recording) {
     restart();
     recorded_ = std::make_unique<RecordedTensors>(recording);
     connect(recorded_.get(), &RecordedTensors::seen, &store_, &ResultStore::setWatchResults);
+    recordingTitle_ = recording.title.empty()
+                          ? "Recording from " + recording.plan.conditions.describeMachine()
+                          : recording.title;
     sample_ = recording.sample;
     store_.adopt(recording);
     for (const RecordedTensor& pin : recording.pins)

@@ -38,6 +38,7 @@ public:
 
     /// Whether the results come from a recording. An edit or a run replaces them.
     bool showsRecording() const { return recorded_ != nullptr; }
+    const std::string& recordingTitle() const { return recordingTitle_; }
 
     /// The recording's model must be the document's.
     void showRecording(const Recording& recording);
@@ -182,6 +183,7 @@ private:
 
     std::unique_ptr<RecordedTensors> recorded_;
 
+    std::string recordingTitle_;
     int ceilingTriesLeft_ = 0;
 
     QTimer sliceTimer_;

@@ -9,8 +9,10 @@ StudyRun::StudyRun(LiveRun& live, const QString& workerProgram) : live_(live), w
     connect(&worker_, &WorkerClient::died, this, [this](const QString& cause) {
         finish(JobFailure{std::format("its process stopped ({})", cause.toStdString())});
     });
-    connect(&worker_, &WorkerClient::progressed, this, [this](double done) {
-        progress_ = done;
+    connect(&worker_, &WorkerClient::progressed, this, [this](const JobProgress& progress) {
+        progress_ = progress.done;
+        if (progress.written)
+            emit wrote(*progress.written);
         emit updated();
     });
 }
@@ -47,7 +49,7 @@ void StudyRun::finish(const Reply& reply) {
 }
 
 void StudyRun::cancelJobOf(const QObject* owner) {
-    if (pending_ && pending_->owner == owner)
+    if (isBusyFor(owner))
         cancel();
 }
 

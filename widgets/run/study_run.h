@@ -35,12 +35,16 @@ public:
 
     const LiveRun& live() const { return live_; }
     bool isBusy() const { return pending_.has_value(); }
+    bool isBusyFor(const QObject* owner) const { return pending_ && pending_->owner == owner; }
     QString title() const { return pending_ ? pending_->title : QString(); }
     double progress() const { return progress_; }
 
 signals:
     /// A study has started, progressed or ended.
     void updated();
+
+    /// A GenerateJob has written a token.
+    void wrote(const ty::Generation& news);
 
 private:
     struct Pending {

@@ -109,7 +109,7 @@ void WorkerClient::receive() {
         if (!reply)
             return;
         if (const auto* progress = std::get_if<JobProgress>(&*reply)) {
-            emit progressed(progress->done);
+            emit progressed(*progress);
         } else {
             busy_ = false;
             return emit replied(*reply);

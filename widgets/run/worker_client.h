@@ -38,7 +38,7 @@ public:
     qint64 processId() const { return process_ ? process_->processId() : 0; }
 
 signals:
-    void progressed(double done);
+    void progressed(const ty::JobProgress& progress);
     void replied(const ty::Reply& reply);
     void died(const QString& cause);
 

@@ -2,6 +2,7 @@
 
 #include "engine/analysis/analysis.h"
 #include "engine/formats/text_file.h"
+#include "engine/io/shipped/shipped_files.h"
 #include "engine/ops/control/interface.h"
 #include "engine/ops/control/preparation.h"
 
@@ -13,26 +14,8 @@ namespace {
 
 using ops::Presentation;
 
-constexpr std::uintmax_t mostConfigBytes = std::uintmax_t{16} << 20;
 constexpr std::uintmax_t mostTokenizerBytes = std::uintmax_t{128} << 20;
 constexpr std::size_t mostClassNames = 1 << 20;
-
-std::string readTextUpTo(const Path& path, std::uintmax_t mostBytes) {
-    if (std::filesystem::is_regular_file(path) && std::filesystem::file_size(path) > mostBytes)
-        fail("it is larger than {} MiB", mostBytes >> 20U);
-    return decodeText(readFile(path));
-}
-
-/// Empty if there is no such file. Models on the Hugging Face Hub lie in a folder named onnx, below the rest.
-Path shippedFile(const Path& model, const std::string& name) {
-    const Path folder = std::filesystem::absolute(model).lexically_normal().parent_path();
-    std::error_code ignored;
-    for (const Path& place : {folder, folder.filename() == "onnx" ? folder.parent_path() : folder}) {
-        if (std::filesystem::is_regular_file(place / name, ignored))
-            return place / name;
-    }
-    return {};
-}
 
 /// Calls `use` with a JSON file's object, if the file is there. Returns what went wrong, if anything did.
 std::string withConfig(const Path& file, const std::function<void(const Json&)>& use) {
@@ -86,6 +69,7 @@ public:
         withConfig(shippedFile(file_, file_.filename().string() + ".json"),
                    [this](const Json& voice) { adoptVoice(voice); });
         adoptClasses();
+        adoptGeneration();
     }
 
 private:
@@ -179,6 +163,16 @@ private:
         }
     }
 
+    void adoptGeneration() {
+        const Node* ids = inputOfTokenIds(graph_);
+        try {
+            if (ids && ops::takesText(*ids))
+                addGenerationSettings(metadata_, shippedGenerationSettings(file_));
+        } catch (const Error& error) {
+            metadata_.model.properties.emplace_back(generationDoubtKey, validUtf8(error.what()));
+        }
+    }
+
     /// Piper names a voice's settings after its model.
     void adoptVoice(const Json& voice) {
         constexpr std::size_t mostPhonemes = 1 << 16;
@@ -262,7 +256,7 @@ private:
     }
 
     Graph& graph_;
-    const Metadata& metadata_;
+    Metadata& metadata_;
     const Path& file_;
     const Registry& registry_;
     Texts classes_;

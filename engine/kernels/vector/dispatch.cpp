@@ -32,6 +32,8 @@ HWY_BEFORE_NAMESPACE();
 #include "engine/kernels/vector/row_totals-inl.h"
 #include "engine/kernels/vector/pixels-inl.h"
 #include "engine/kernels/vector/filter_gradients-inl.h"
+#include "engine/kernels/vector/block_tiles-inl.h"
+#include "engine/kernels/vector/cache_rows-inl.h"
 #endif
 // clang-format on
 
@@ -40,6 +42,7 @@ namespace ty::kernels::HWY_NAMESPACE {
 const KernelTable* tableOfTarget() {
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
     static constexpr KernelTable table{.name = HWY_TARGET == HWY_AVX3 ? "avx512" : "avx2",
+                                       .lanes = lanes,
                                        .packStrip = packStrip,
                                        .multiply = multiply,
                                        .apply = apply,
@@ -56,7 +59,11 @@ const KernelTable* tableOfTarget() {
                                        .sumSquaredDistances = sumSquaredDistances,
                                        .standardise = standardise,
                                        .blend = blend,
-                                       .addTapSums = addTapSums};
+                                       .addTapSums = addTapSums,
+                                       .roundToBytes = roundToBytes,
+                                       .multiplyBlocks = multiplyBlocks,
+                                       .dotRows = dotRows,
+                                       .weighRows = weighRows};
     return &table;
 #else
     return nullptr;

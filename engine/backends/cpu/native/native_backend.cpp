@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/fast_paths.h"
 #include "engine/backends/cpu/native/native_lowerings.h"
+#include "engine/ops/common/decoder_layers.h"
 
 #include <algorithm>
 
@@ -22,15 +23,27 @@ bool lowerForward(Chain chain, const NativeTools& tools) {
            std::ranges::any_of(others, [&](const auto lower) { return lower(chain, tools); });
 }
 
+bool lowerDecoderLayer(Chain chain, const NativeTools& tools) {
+    const NodeContext& head = chain.front();
+    return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) && elementCount(head.extents(0)) > 0 &&
+           std::ranges::all_of(chain.subspan(1), suitsFastKernels) &&
+           (head.node().is(ops::block_product::name) ? lowerBlockProduct : lowerCachedAttention)(chain,
+                                                                                                 tools);
+}
+
 class NativeBackend final : public Backend {
 public:
     explicit NativeBackend(const kernels::KernelTable* table) : table_(table) {}
 
     bool lower(Chain chain, PlanBuilder& builder) override {
-        if (!table_ || !std::ranges::all_of(chain, suitsFastKernels))
+        if (!table_)
             return false;
         const NativeTools tools{builder, packedWeights_, *table_};
         const Node& head = chain.front().node();
+        if (head.is(ops::block_product::name) || head.is(ops::cached_attention::name))
+            return lowerDecoderLayer(chain, tools);
+        if (!std::ranges::all_of(chain, suitsFastKernels))
+            return false;
         if (head.backwardOf)
             return head.backwardOf->node.is("Conv") && tools.uses(Optimisation::Kernels) &&
                    lowerThinFilterGradient(chain.front(), tools);

@@ -45,12 +45,19 @@ RowsAddress NativeStep::readRows(const NodeContext& node, int columnAxis) {
 
 Address NativeStep::readPacked(const Tensor& weights, const std::string& recipe, Size floats,
                                const std::function<void(const float*, float*)>& pack) {
-    const auto packed = tools_.packedWeights.get(weights.contentHash() + recipe, {}, [&] {
-        return std::make_shared<const Tensor>(ElementType::F32, Extents{floats}, [&](std::byte* data) {
-            pack(weights.values<float>().data(), reinterpret_cast<float*>(data));
+    const auto make = [&] {
+        return Tensor(ElementType::F32, Extents{floats}, [&](std::byte* data) {
+            pack(weights.unkept().values<float>().data(), reinterpret_cast<float*>(data));
         });
-    });
-    return read({.extents = {floats}, .buffer = builder().addPacked(packed), .isPacked = true});
+    };
+    return readPacked(weights.contentHash() + recipe, make).data;
+}
+
+PackedAddress NativeStep::readPacked(const std::string& key, const std::function<Tensor()>& make) {
+    const auto packed =
+        tools_.packedWeights.get(key, {}, [&] { return std::make_shared<const Tensor>(make()); });
+    return {read({.extents = packed->extents(), .buffer = builder().addPacked(packed), .isPacked = true}),
+            static_cast<std::size_t>(packed->size())};
 }
 
 void NativeStep::writeResult(const NodeContext& last, LayoutPtr layout) {

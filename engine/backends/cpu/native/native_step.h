@@ -30,6 +30,14 @@ struct RowsAddress {
     kernels::Rows<const float> in(const KernelBuffers& buffers) const { return {data.in(buffers), stride}; }
 };
 
+/// Packed weights, whose size may depend on their values.
+struct PackedAddress {
+    Address data;
+    std::size_t floats = 0;
+
+    std::span<const float> in(const KernelBuffers& buffers) const { return {data.in(buffers), floats}; }
+};
+
 /// Builds a step that runs a native kernel, by collecting what the step reads and writes.
 class NativeStep {
 public:
@@ -53,6 +61,9 @@ public:
     /// any two ways of packing the same weights.
     Address readPacked(const Tensor& weights, const std::string& recipe, Size floats,
                        const std::function<void(const float* from, float* to)>& pack);
+
+    /// The same for what `make` packs from several tensors. The key must stand for all of them.
+    PackedAddress readPacked(const std::string& key, const std::function<Tensor()>& make);
 
     void write(const Slot& slot) { draft_.writes.push_back(slot); }
 

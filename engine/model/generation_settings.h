@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/model/metadata.h"
+
+namespace ty {
+
+/// What a language model needs besides its graph. They are among the model's properties, so documents and
+/// exports keep them.
+struct GenerationSettings {
+    Integers endTokens;
+    std::int64_t contextLength = 0; ///< Zero if it is not known.
+    std::string chatTemplate;
+    std::string beginText; ///< How the template spells the first and the last token.
+    std::string endText;
+
+    bool operator==(const GenerationSettings&) const = default;
+};
+
+inline constexpr auto chatTemplateKey = "chat_template";
+
+/// The property that says why the settings beside a model could not be read.
+inline constexpr std::string_view generationDoubtKey = "generation_doubt";
+
+/// Throws Error for that doubt, and for a property that is malformed.
+GenerationSettings generationSettingsOf(const Metadata& metadata);
+
+/// Properties that the model has already stay as they are.
+void addGenerationSettings(Metadata& metadata, const GenerationSettings& settings);
+
+} // namespace ty
