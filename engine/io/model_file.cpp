@@ -1,5 +1,6 @@
 #include "engine/io/model_file.h"
 
+#include "engine/analysis/analysis.h"
 #include "engine/core/error.h"
 #include "engine/io/decoders/decoder_files.h"
 #include "engine/io/document/document.h"
@@ -12,6 +13,7 @@
 #include "engine/io/pytorch/parameters.h"
 #include "engine/io/shipped/shipped_settings.h"
 #include "engine/ops/builtin.h"
+#include "engine/ops/common/decoder_layers.h"
 
 #include <algorithm>
 #include <onnx/onnx_pb.h>
@@ -45,6 +47,25 @@ Model withParametersRestored(Model model) {
     return model;
 }
 
+/// ONNX Runtime GenAI leaves the width of a cache's heads open, though its attention allows only one.
+void settleCacheWidths(Graph& graph, const Registry& registry) {
+    using namespace ops::cached_attention;
+    const Graph stated = graph;
+    const std::vector<const Node*> attentions = stated.nodesOf(name);
+    const Analysis analysis = attentions.empty() ? Analysis() : analyze(stated, registry);
+    for (const Node* attention : attentions) {
+        const ValueFacts* present = analysis.factsOf({attention->id, 1});
+        for (const int port : {PastKey, PastValue}) {
+            const Node* past =
+                present && attention->wire(port) ? &stated.node(attention->wire(port)->node) : nullptr;
+            if (past && past->is(own::input) && attributeOf<Shape>(*past, "shape"))
+                graph.update(past->id, [&](Node& input) {
+                    std::get<Shape>(input.attributes["shape"]).back() = present->type.shape.back();
+                });
+        }
+    }
+}
+
 Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress, bool isLazy) {
     ReadWeights weights;
     onnx::ModelProto proto = readOnnxFile(path, weights, progress, isLazy);
@@ -54,6 +75,7 @@ Model readOnnxModel(const Path& path, const Registry& registry, const Progress& 
     model.graph = importOnnx(proto, path, registry, progress, weights);
     if (isRouted)
         adoptRoutingRecord(model, wiring, registry);
+    settleCacheWidths(model.graph, registry);
     adoptInterfaceSettings(model, registry);
     adoptShippedSettings(model, path, registry);
     return model;

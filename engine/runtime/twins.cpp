@@ -16,7 +16,7 @@ bool haveSameInput(const NodeContext& a, const NodeContext& b, int port) {
         return false;
     const PortKind kind = kindOfPort(a.node(), a.definition(), port);
     const bool isSetting = kind == PortKind::Setting || kind == PortKind::Position;
-    if (!isSetting && isFloat(a.element(port)))
+    if (kind == PortKind::Parameter || (!isSetting && isFloat(a.element(port))))
         return true;
     if (a.constant(port) || b.constant(port))
         return a.constant(port) && b.constant(port) && *a.constant(port) == *b.constant(port);

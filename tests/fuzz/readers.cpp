@@ -5,12 +5,14 @@
 #include "engine/formats/csv.h"
 #include "engine/formats/npy.h"
 #include "engine/formats/safetensors.h"
+#include "engine/generate/decoder_ports.h"
 #include "engine/io/model_file.h"
 #include "engine/io/shipped/shipped_settings.h"
 #include "engine/io/tensor_file.h"
 #include "engine/media/picture.h"
 #include "engine/media/sound.h"
 #include "engine/ops/builtin.h"
+#include "engine/text/chat_template.h"
 #include "engine/text/tokenizer.h"
 #include "engine/worker/codec.h"
 
@@ -44,6 +46,18 @@ void readDocument(std::string_view bytes, const Path& folder) {
 }
 
 void readOnnx(std::string_view bytes, const Path& folder) { open(written(folder / "model.onnx", bytes)); }
+
+void readGguf(std::string_view bytes, const Path& folder) {
+    const Graph graph = loadModel(written(folder / "model.gguf", bytes), builtinOperators()).graph;
+    analyze(graph, builtinOperators());
+    tokenizerOfDecoder(graph).encode("Héllo, 42");
+}
+
+void readTemplate(std::string_view bytes, const Path& /*folder*/) {
+    ChatTemplate(bytes).render(
+        std::array{ChatMessage{"system", " Be brief. "}, ChatMessage{"user", "Héllo 字"}},
+        {{"bos_token", "<s>"}});
+}
 
 void readWeights(std::string_view bytes, const Path& folder) {
     for (const auto& [name, tensor] : readSafetensors(written(folder / "weights.safetensors", bytes)))
@@ -159,7 +173,9 @@ constexpr std::array allReaders{Reader{"document", readDocument},
                                 Reader{"tokenizer", readTokenizer},
                                 Reader{"sound", readSound},
                                 Reader{"settings", readSettings},
-                                Reader{"text", readText}};
+                                Reader{"text", readText},
+                                Reader{"gguf", readGguf},
+                                Reader{"template", readTemplate}};
 
 } // namespace
 

@@ -1,5 +1,7 @@
 """Fetches SmolLM2, and makes the files of it that people have."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import gguf_files
@@ -38,3 +40,24 @@ def smol_gguf(kind: str, models: Path) -> Path:
         if llama_cpp.llama_model_quantize(bytes(smol_gguf("F16", models)), bytes(draft), settings) != 0:
             raise RuntimeError(f"llama.cpp could not make {kind}")
     return draft.rename(target)
+
+
+def smol_genai(models: Path) -> Path:
+    target, draft = models / "smollm2-genai", models / "draft-genai"
+    if not target.exists():
+        # onnx must be loaded before ONNX Runtime.
+        builder = (
+            "import onnx, runpy; runpy.run_module('onnxruntime_genai.models.builder', run_name='__main__')"
+        )
+        folders: list[str | Path] = [
+            "-i",
+            hub_folder(SMOL, models),
+            "-o",
+            draft,
+            "-c",
+            models / "genai-cache",
+        ]
+        options = ["-p", "int4", "-e", "cpu", "--extra_options", "hf_token=false"]
+        subprocess.run([sys.executable, "-c", builder, *folders, *options], check=True, capture_output=True)
+        draft.rename(target)
+    return target

@@ -16,6 +16,7 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/topology.h"
+#include "engine/ops/common/decoder_layers.h"
 #include "engine/ops/training/losses.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/specialise.h"
@@ -245,6 +246,17 @@ std::uint64_t bytesOfTensorsIn(const Graph& graph) {
     return bytes;
 }
 
+void warnOfUnrunnableBlocks(ExportDraft& draft) {
+    using namespace ops::block_product;
+    for (const Node* layer : draft.graph.nodesOf(name)) {
+        const Tensor* zeros = draft.graph.boundTensor(*layer, ZeroPoints);
+        const auto* bits = attributeOf<std::int64_t>(*layer, "bits");
+        if (zeros && isFloat(zeros->element()) && bits && *bits == 8)
+            draft.warnings.push_back(layer->name +
+                                     ": ONNX Runtime cannot run codes of 8 bits with fractional zero points");
+    }
+}
+
 struct CheckedModel {
     onnx::ModelProto proto;
     Initializers large;
@@ -308,6 +320,7 @@ CheckedModel modelInOpset(ExportDraft draft, const Model& source, int opset, Onn
     else
         outlineModulesAsFunctions(model.proto, source, std::move(written.origins));
     writeOnnxMetadata(model.proto, recorded, draft.graph);
+    warnOfUnrunnableBlocks(draft);
     model.warnings = std::move(draft.warnings);
     return model;
 }

@@ -62,6 +62,11 @@ std::optional<int> BodyBuilder::rankOf(const std::string& input) {
     return type->tensor_type().shape().dim_size();
 }
 
+int BodyBuilder::elementOf(const std::string& input) {
+    const onnx::TypeProto* type = has(input) ? types_.find(node_.input(portOf(input))) : nullptr;
+    return type ? type->tensor_type().elem_type() : 0;
+}
+
 const onnx::AttributeProto*
 BodyBuilder::readAttribute(const std::string& name, std::optional<onnx::AttributeProto::AttributeType> type) {
     const auto found = std::ranges::find(node_.attribute(), name, &onnx::AttributeProto::name);

@@ -46,6 +46,9 @@ public:
     /// The input's rank, if the file states it or libonnx can infer it.
     std::optional<int> rankOf(const std::string& input);
 
+    /// The input's element type as ONNX's code, likewise. Zero if it is not known.
+    int elementOf(const std::string& input);
+
     /// Without a fallback, these throw UnsupportedForm if the node lacks the attribute.
     std::int64_t integer(const std::string& name, std::optional<std::int64_t> fallback = {});
     float real(const std::string& name, std::optional<float> fallback = {});

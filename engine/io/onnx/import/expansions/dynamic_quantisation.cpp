@@ -1,4 +1,4 @@
-// Layers with 8-bit weights, whose inputs are quantised in each run by their own range.
+// Layers with quantised weights, whose inputs are floats or are quantised in each run by their own range.
 
 #include "engine/io/onnx/import/expansions/families.h"
 
@@ -20,6 +20,42 @@ void dynamicMatMul(BodyBuilder& body) {
 void integerMatMul(BodyBuilder& body) {
     const Quantised input = quantisedInput(body, "A");
     body.give(plusOptional(body, integerProduct(body, input, quantisedInput(body, "B")), "bias"));
+}
+
+/// An embedding in blocks. Only the rows that are looked up are dequantised.
+void blockQuantisedRows(BodyBuilder& body) {
+    const std::int64_t bits = body.integer("bits", 4);
+    const int element = body.elementOf("data");
+    const bool isInBytes = element == onnx::TensorProto::UINT8;
+    if (body.rankOf("data") != 2 || body.integer("gather_axis", 0) != 0 ||
+        std::abs(body.integer("quantize_axis", 1)) != 1)
+        refuseForm("only rows of a matrix, with blocks along them, are supported");
+    if (isInBytes ? bits != 4 && bits != 8 : element != onnx::TensorProto::INT4)
+        refuseForm("only signed codes of 4 bits, and bytes with codes of 4 or 8 bits, are supported");
+
+    const std::string ids = body.input("indices");
+    const auto number = [&](std::int64_t value) {
+        return body.add("CastLike", {body.scalar(value), body.input("scales")});
+    };
+    const auto alone = [&](const std::string& values) {
+        return body.add("Unsqueeze", {values, body.list({-1})});
+    };
+    const auto shapedAs = [&](const std::string& values, const Integers& row) {
+        return body.add("Reshape", {values, body.add("Concat", {body.add("Shape", {ids}), body.list(row)},
+                                                     {{"axis", 0}})});
+    };
+    std::string codes =
+        body.add("CastLike", {body.add("Gather", {body.input("data"), ids}), body.input("scales")});
+    if (isInBytes && bits == 4) {
+        const std::string high = body.add("Floor", {body.add("Div", {codes, number(16)})});
+        const std::string low = body.add("Sub", {codes, body.add("Mul", {high, number(16)})});
+        codes = body.add("Concat", {alone(low), alone(high)}, {{"axis", -1}});
+    }
+    if (isInBytes)
+        codes = body.add("Sub", {codes, number(std::int64_t{1} << (bits - 1))});
+    const std::string scales = alone(body.add("Gather", {body.input("scales"), ids}));
+    body.give(
+        shapedAs(body.add("Mul", {shapedAs(codes, {-1, body.integer("block_size", 128)}), scales}), {-1}));
 }
 
 /// One direction of a DynamicQuantizeLSTM. It is a Loop, because the hidden state is quantised anew in each
@@ -131,6 +167,7 @@ Expansions dynamicallyQuantised() {
     return {
         {"DynamicQuantizeMatMul", "A B B_scale B_zero_point bias", dynamicMatMul},
         {"MatMulIntegerToFloat", "A B A_scale B_scale A_zero_point B_zero_point bias", integerMatMul},
+        {"GatherBlockQuantized", "data indices scales zero_points", blockQuantisedRows},
         {"DynamicQuantizeLSTM",
          "X W R B sequence_lens initial_h initial_c P W_scale W_zero_point R_scale R_zero_point",
          dynamicLstm},
