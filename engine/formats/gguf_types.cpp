@@ -1,11 +1,11 @@
 #include "engine/formats/gguf_types.h"
 
 #include "engine/core/error.h"
+#include "engine/core/halves.h"
 
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <hwy/base.h>
 #include <map>
 
 namespace ty {
@@ -18,7 +18,7 @@ using Group = GgufType::Group;
 float halfAt(Block bytes) {
     std::uint16_t bits = 0;
     std::memcpy(&bits, bytes, sizeof bits);
-    return hwy::F32FromF16(hwy::BitCastScalar<hwy::float16_t>(bits));
+    return floatOfF16(bits);
 }
 
 int bitsOf(int byte, int first, int count) { return byte >> first & ((1 << count) - 1); }

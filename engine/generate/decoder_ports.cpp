@@ -7,6 +7,7 @@
 #include "engine/ops/common/decoder_layers.h"
 #include "engine/ops/control/interface.h"
 #include "engine/ops/control/preparation.h"
+#include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
 #include "engine/passes/specialise.h"
 
@@ -145,6 +146,8 @@ Tokenizer tokenizerOfDecoder(const Graph& graph) {
 DecoderPorts prepareDecoder(Graph& graph, std::int64_t room, Scored scored) {
     DecoderPorts ports = findPorts(graph);
     inlineModules(graph);
+    rewrite(graph, builtinOperators(),
+            removeIdentities); // The ports of modules would hide who reads a cache.
     keepOnlyDecoding(graph, ports);
     writeCachesInPlace(graph, ports, room);
     if (scored == Scored::LastToken)

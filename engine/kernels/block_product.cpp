@@ -1,7 +1,8 @@
 #include "engine/kernels/block_product.h"
 
+#include "engine/core/halves.h"
+
 #include <cstring>
-#include <hwy/base.h>
 
 namespace ty::kernels {
 namespace {
@@ -10,8 +11,6 @@ constexpr Size deepestGroup = 32;
 
 /// The bytes of this many rows stay in a core's cache while the weights stream past.
 constexpr Size rowsInBlock = 192;
-
-float roundedToHalf(float value) { return hwy::F32FromF16(hwy::F16FromF32(value)); }
 
 template <class T>
 void storeAt(std::byte* array, Size index, T value) {
@@ -41,7 +40,7 @@ void packColumn(const BlockLayout& layout, const BlockWeights& weights, Size col
         const float scale = weights.scales[block];
         std::byte* scales = panel + layout.codeBytes();
         if (layout.hasHalfScales)
-            storeAt(scales, lane, hwy::BitCastScalar<std::uint16_t>(hwy::F16FromF32(scale)));
+            storeAt(scales, lane, truncatedToF16(scale));
         else
             storeAt(scales, lane, scale);
         if (layout.hasOffsets)
@@ -64,7 +63,7 @@ void BlockWeights::dequantise(Size column, float* weights) const {
 
 bool hasHalfScales(const BlockWeights& weights) {
     return std::all_of(weights.scales, weights.scales + weights.columns * weights.blocks(),
-                       [](float scale) { return roundedToHalf(scale) == scale; });
+                       [](float scale) { return floatOfF16(truncatedToF16(scale)) == scale; });
 }
 
 BlockProduct::BlockProduct(const Processor& processor, bool usesVnni, Size rows, const BlockWeights& weights,

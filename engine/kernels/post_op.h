@@ -4,7 +4,7 @@
 #include <limits>
 #include <span>
 
-/// The native f32 kernels, for the cases that oneDNN is slow at. They know nothing of graphs or plans.
+/// The native kernels, for the cases that oneDNN is slow at. They know nothing of graphs or plans.
 namespace ty::kernels {
 
 using Size = std::int64_t;

@@ -14,6 +14,8 @@ double executedFractionOf(const StepInfo& step) {
     const bool isLayer = (step.kind == "convolution" || step.kind == "matmul") && !step.isPortable();
     if (isLayer && (step.element == "u8" || step.element == "bf16"))
         return (step.element == "u8" ? 0.25 : 0.5) / (uses("amx") ? 8 : 1);
+    if (step.impl.starts_with("own:blocks"))
+        return uses("vnni") ? 0.25 : 0.5;
     if (step.impl.starts_with("own:winograd_2x2"))
         return 16.0 / 36;
     return step.impl.starts_with("own:winograd_4x4") ? 36.0 / 144 : 1;
@@ -32,14 +34,15 @@ double reachedFractionOf(const Ceilings& ceilings, const Profile& profile) {
 std::optional<RooflinePoint> rooflinePointOf(const Ceilings& ceilings, double flops, double bytes,
                                              double durationNs) {
     constexpr double leastBoundEfficiency = 0.2;
+    constexpr double ceilingDoubt =
+        1.2; // A step that is so little faster than a level was measured is at that level.
     if (durationNs <= 0 || bytes <= 0)
         return std::nullopt;
     RooflinePoint point{flops / bytes, flops / durationNs * 1e9, bytes / durationNs * 1e9};
     while (point.level + 1 < ceilings.bandwidths.size() &&
-           point.bytesPerSecond > ceilings.bandwidths[point.level].bytesPerSecond)
+           point.bytesPerSecond > ceilingDoubt * ceilings.bandwidths[point.level].bytesPerSecond)
         ++point.level;
     const double ofCompute = point.flopsPerSecond / ceilings.flopsPerSecond;
-    // A step that beats the fastest level shows that this level gives at least as much as the step took.
     const double ofBandwidth =
         std::min(point.bytesPerSecond / ceilings.bandwidths.at(point.level).bytesPerSecond, 1.0);
     point.efficiency = std::max(ofCompute, ofBandwidth);

@@ -195,9 +195,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.program, Path(scratch), arguments.threads, prompt)
         own_bytes = bench.call("run", Path(__file__).parents[2] / "resources" / "examples" / "lenet.tyard")
-        print(
-            f"Tokens a second; target {LEAST_SPEED_UP}×. The program's own memory is {own_bytes / 1e6:.0f} MB."
-        )
+        print(f"Tokens a second; target {LEAST_SPEED_UP}×. The program alone takes {own_bytes / 1e6:.0f} MB.")
         for kind in KINDS:
             results += race(bench, kind, files[kind], arguments.rounds)
             results += costs(bench, kind, files[kind], own_bytes) if kind != "GenAI" else []

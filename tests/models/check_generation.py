@@ -117,7 +117,7 @@ def check_architectures(checker: Checker) -> None:
             ]
         checker.same_text(folder, files, " A café, 東京 {{ 42 }} ", is_chat=True, penalty=1.3)
         # This prompt is read in two parts.
-        checker.same_text(folder, files, small_decoders.PROSE[:850])
+        checker.same_text(folder, files, small_decoders.PROSE[:1800])
 
 
 def check_block_types(checker: Checker) -> None:

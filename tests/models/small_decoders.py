@@ -11,9 +11,26 @@ import transformers
 from gguf_files import Encoder
 from torch import Tensor, nn
 
-WORDS = "the a graph node of runs weights 12 and layer, time. tensor each is shape\n branch loop its".split(
-    " "
-)
+WORDS = [
+    "the",
+    "a",
+    "graph",
+    "node",
+    "of",
+    "runs",
+    "weights",
+    "12",
+    "and",
+    "layer,",
+    "time.",
+    "tensor",
+    "each",
+    "is",
+    "shape\n",
+    "branch",
+    "loop",
+    "its",
+]
 PROSE = " ".join("".join(pair) for pair in np.random.default_rng(0).choice(WORDS, (2000, 2)))
 VOCABULARY = 400
 TEMPLATE = (

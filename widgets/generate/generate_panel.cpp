@@ -1,5 +1,6 @@
 #include "widgets/generate/generate_panel.h"
 
+#include "engine/data/inputs/text_inputs.h"
 #include "engine/report/recording.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/generate/speed_plot.h"
@@ -66,7 +67,6 @@ GeneratePanel::GeneratePanel(const Document& document, LiveRun& live, StudyRun& 
     prompt_->setPlaceholderText("Type a prompt, and press Enter");
     chat_->setObjectName("chat");
     chat_->setToolTip("Wraps the prompt in the model's chat template");
-    setFocusProxy(prompt_);
 
     auto* asking = new QHBoxLayout;
     asking->addWidget(prompt_, 1);
@@ -95,6 +95,11 @@ GeneratePanel::GeneratePanel(const Document& document, LiveRun& live, StudyRun& 
             [this] { write_->setText(study_.isBusyFor(this) ? "Stop" : "Write"); });
     connect(&document, &Document::changed, this, &GeneratePanel::followModel);
     followModel(Change::Replaced);
+}
+
+void GeneratePanel::showEvent(QShowEvent* event) {
+    if (!event->spontaneous())
+        prompt_->setFocus();
 }
 
 QLayout* GeneratePanel::makeSettings() {
@@ -229,6 +234,9 @@ void GeneratePanel::showProfile() {
         profiled_->currentIndex() == 0 ? generation_.tokenProfile : generation_.promptProfile;
     if (!profile)
         return;
+    const bool isOfToken = profiled_->currentIndex() == 0;
+    const InputShapes shapes{{interfaceName(*textInputOf(document_.graph())),
+                              {1, isOfToken ? 1 : std::ssize(generation_.prompt)}}};
     PlanFacts plan{.conditions = generation_.conditions};
     std::ranges::transform(profile->steps, std::back_inserter(plan.steps), &StepProfile::info);
     live_.showRecording({.model = document_.model(),
@@ -238,7 +246,8 @@ void GeneratePanel::showProfile() {
                          .ceilings = live_.store().ceilings(),
                          .path = profile->latestRun.value_or(TimedRun()).trace,
 
-                         .title = profiled_->currentIndex() == 0 ? "Writing a token" : "Reading the prompt"});
+                         .sampleFacts = {.shapes = shapes},
+                         .title = isOfToken ? "Writing a token" : "Reading the prompt"});
 }
 
 void GeneratePanel::showAlternatives() {

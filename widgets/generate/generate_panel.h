@@ -21,6 +21,9 @@ class GeneratePanel : public QWidget {
 public:
     GeneratePanel(const Document& document, LiveRun& live, StudyRun& study);
 
+protected:
+    void showEvent(QShowEvent* event) override;
+
 private:
     QLayout* makeSettings();
     QLayout* makeViewChoices();

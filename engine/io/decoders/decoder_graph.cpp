@@ -1,10 +1,10 @@
 #include "engine/io/decoders/decoder_graph.h"
 
+#include "engine/core/halves.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/decoder_layers.h"
 
 #include <cmath>
-#include <hwy/base.h>
 
 namespace ty {
 namespace {
@@ -27,7 +27,7 @@ void requirePlausible(const DecoderSizes& sizes) {
 }
 
 template <class Stored>
-void copyAsFloats(const Tensor& matrix, bool transposes, float* to) {
+void copyAsFloats(const Tensor& matrix, bool transposes, float* to, const auto& widened) {
     constexpr std::int64_t rowsAtOnce = 16; // A cache line of the transposed matrix.
     const std::span<const Stored> from = matrix.values<Stored>();
     const std::int64_t rows = transposes ? matrix.extents()[0] : 1;
@@ -35,7 +35,7 @@ void copyAsFloats(const Tensor& matrix, bool transposes, float* to) {
     for (std::int64_t first = 0; first < rows; first += rowsAtOnce) {
         for (std::int64_t column = 0; column < columns; ++column) {
             for (std::int64_t row = first; row < std::min(first + rowsAtOnce, rows); ++row)
-                to[column * rows + row] = hwy::ConvertScalarTo<float>(from[row * columns + column]);
+                to[column * rows + row] = widened(from[row * columns + column]);
         }
     }
 }
@@ -280,11 +280,11 @@ Graph buildDecoder(const DecoderSizes& sizes, DecoderWeights& weights) {
 void widenMatrix(const Tensor& stored, bool transposes, std::byte* target) {
     auto* to = reinterpret_cast<float*>(target);
     if (stored.element() == ElementType::BF16)
-        copyAsFloats<hwy::bfloat16_t>(stored, transposes, to);
+        copyAsFloats<std::uint16_t>(stored, transposes, to, [](auto code) { return floatOfBf16(code); });
     else if (stored.element() == ElementType::F16)
-        copyAsFloats<hwy::float16_t>(stored, transposes, to);
+        copyAsFloats<std::uint16_t>(stored, transposes, to, [](auto code) { return floatOfF16(code); });
     else
-        copyAsFloats<float>(stored.convertedTo(ElementType::F32), transposes, to);
+        copyAsFloats<float>(stored.convertedTo(ElementType::F32), transposes, to, std::identity());
 }
 
 } // namespace ty

@@ -1,3 +1,4 @@
+#include "engine/core/halves.h"
 #include "engine/core/random.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
@@ -77,6 +78,19 @@ private slots:
                                        {{"x", x}, {"skip", drawn(ElementType::F32, result, -1, 1, random)}},
                                        "matmul"),
                         1e-4);
+        }
+    }
+
+    void everyHalfConvertsExactly() {
+        for (int each = 0; each < 1 << 16; ++each) {
+            const auto code = static_cast<std::uint16_t>(each);
+            const auto exact = [&](ElementType type) {
+                return loadElement(type, reinterpret_cast<const std::byte*>(&code), 0);
+            };
+            QVERIFY(std::isnan(floatOfF16(code)) ? std::isnan(exact(ElementType::F16))
+                                                 : floatOfF16(code) == exact(ElementType::F16));
+            QVERIFY(std::isnan(floatOfBf16(code)) || floatOfBf16(code) == exact(ElementType::BF16));
+            QVERIFY(!std::isfinite(floatOfF16(code)) || truncatedToF16(floatOfF16(code)) == code);
         }
     }
 

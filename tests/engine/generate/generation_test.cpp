@@ -3,6 +3,7 @@
 #include "engine/generate/generation.h"
 #include "engine/io/decoders/decoder_files.h"
 #include "engine/io/model_file.h"
+#include "engine/model/name_scopes.h"
 #include "engine/ops/builtin.h"
 #include "engine/text/text_stream.h"
 #include "tests/support/sketch.h"
@@ -79,7 +80,9 @@ private slots:
         for (const BackendKind backend : {BackendKind::OneDnn, BackendKind::Reference}) {
             Decoder whole(stored().graph, {.backend = backend}, 20, Scored::EveryToken);
             const std::span<const float> expected = whole.read(ids);
-            Decoder stepped(stored().graph, {.backend = backend}, 20);
+            Model boxed = stored();
+            collapseModel(boxed);
+            Decoder stepped(boxed.graph, {.backend = backend}, 20);
             stepped.prepare(2);
             const std::int64_t bindings = stepped.context().shared().bindings.count;
             stepped.read(std::span(ids).first(2));

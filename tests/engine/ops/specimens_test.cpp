@@ -147,6 +147,8 @@ private slots:
 
     void f64RunsOnPortableKernels() {
         for (const Specimen& specimen : specimens("f64")) {
+            if (specimen.node().domain == "com.microsoft")
+                continue; // These take only f32.
             const Session session(specimen.graph, optionsFor(specimen, BackendKind::OneDnn));
             for (const StepInfo& step : session.steps())
                 QVERIFY2(step.isPortable() || step.impl == builtInImpl ||

@@ -83,6 +83,7 @@ private slots:
         TY_CONTAINS(verdict(80e6, 1e6), "Bound by compute: 80%");
         TY_CONTAINS(verdict(1e6, 9e6), "Bound by memory: 90% of the 10.0 GB/s that memory gives");
         TY_CONTAINS(verdict(1e6, 25e6), "50% of the 50.0 GB/s that L2 cache gives");
+        TY_CONTAINS(verdict(1e6, 11e6), "100% of the 10.0 GB/s that memory gives");
         TY_CONTAINS(verdict(1e6, 54e6), "100% of the 50.0 GB/s that L2 cache gives");
         TY_CONTAINS(verdict(5e6, 1e5), "Bound by neither: at 5%");
         QVERIFY(!rooflinePointOf(ceilings, 1, 1, 0));
