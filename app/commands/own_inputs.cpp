@@ -33,7 +33,7 @@ bool isPartOfFolder(const Path& file, const Path& model) {
     const Path inside = modelInFolder(model);
     const std::string name = file.filename();
     const bool isRead = name.ends_with("config.json") || name.starts_with("tokenizer") ||
-                        name.starts_with("chat_template") ||
+                        name.starts_with("chat_template") || name == "special_tokens_map.json" ||
                         (inside == model && name.find(".safetensors") != std::string::npos);
     return !inside.empty() && (isSameFile(file, inside) || holdsWeightsOf(file, inside) ||
                                (isRead && isSameFile(std::filesystem::absolute(file).parent_path(), model)));

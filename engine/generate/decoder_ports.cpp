@@ -74,13 +74,16 @@ bool hasOnlyCachedAttention(const Graph& graph, const DecoderPorts& ports) {
         for (const int port : node.wiredPorts())
             readers[node.wire(port)->node].push_back({node.id, port});
     }
-    return !ports.caches.empty() && std::ranges::all_of(ports.caches, [&](const DecoderPorts::Cache& cache) {
-        const std::vector<InputRef>& own = readers[cache.past];
-        return own.size() == 1 && graph.node(own[0].node).is(name) &&
-               (own[0].port == PastKey || own[0].port == PastValue) &&
-               graph.node(cache.present).source(0) ==
-                   Source(ty::Value{own[0].node, own[0].port - PastKey + 1});
-    });
+    // A mask would have to grow with the text, and so need a plan for each length.
+    const bool readsMask = ports.mask && readers.contains(*ports.mask);
+    return !ports.caches.empty() && !readsMask &&
+           std::ranges::all_of(ports.caches, [&](const DecoderPorts::Cache& cache) {
+               const std::vector<InputRef>& own = readers[cache.past];
+               return own.size() == 1 && graph.node(own[0].node).is(name) &&
+                      (own[0].port == PastKey || own[0].port == PastValue) &&
+                      graph.node(cache.present).source(0) ==
+                          Source(ty::Value{own[0].node, own[0].port - PastKey + 1});
+           });
 }
 
 /// The position becomes a number that each run gives, so every token runs on the same plan.

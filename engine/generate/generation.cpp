@@ -19,8 +19,7 @@ Integers promptOf(const GenerateJob& job, const Tokenizer& tokenizer) {
     if (job.isChat)
         text = withErrorContext("the chat template", [&] {
             return ChatTemplate(job.model.chatTemplate)
-                .render(std::array{ChatMessage{"user", job.prompt}},
-                        {{"bos_token", job.model.beginText}, {"eos_token", job.model.endText}});
+                .render(std::array{ChatMessage{"user", job.prompt}}, job.model.specialTokens);
         });
     // A template writes its own special tokens.
     const Integers ids = withErrorContext(

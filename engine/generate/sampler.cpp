@@ -61,6 +61,8 @@ std::span<const Sampler::Candidate> Sampler::likeliest(double& total) {
 std::int64_t Sampler::choose(std::span<const float> logits, std::span<const std::int64_t> text) {
     const std::span<const float> scores = penalised(logits, text);
     const std::int64_t best = indexOfBest(scores);
+    if (std::isnan(settings_.temperature.value_or(0) + settings_.topP.value_or(0)))
+        fail("the temperature and top-p must be numbers");
     if (settings_.isGreedy())
         return best;
 

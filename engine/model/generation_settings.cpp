@@ -28,9 +28,13 @@ GenerationSettings generationSettingsOf(const Metadata& metadata) {
     if (const std::string doubt = propertyOf(metadata, generationDoubtKey); !doubt.empty())
         fail("{}", doubt);
     const Integers context = numbersInProperty(metadata, "context_length");
-    return {numbersInProperty(metadata, "eos_token_ids"), context.empty() ? 0 : context[0],
-            propertyOf(metadata, chatTemplateKey), propertyOf(metadata, "bos_token"),
-            propertyOf(metadata, "eos_token")};
+    GenerationSettings settings{numbersInProperty(metadata, "eos_token_ids"),
+                                context.empty() ? 0 : context[0], propertyOf(metadata, chatTemplateKey)};
+    for (const char* name : specialTokenNames) {
+        if (const std::string spelling = propertyOf(metadata, name); !spelling.empty())
+            settings.specialTokens[name] = spelling;
+    }
+    return settings;
 }
 
 void addGenerationSettings(Metadata& metadata, const GenerationSettings& settings) {
@@ -41,8 +45,8 @@ void addGenerationSettings(Metadata& metadata, const GenerationSettings& setting
     add("eos_token_ids", join(settings.endTokens, ",", [](std::int64_t id) { return std::to_string(id); }));
     add("context_length", settings.contextLength > 0 ? std::to_string(settings.contextLength) : "");
     add(chatTemplateKey, settings.chatTemplate);
-    add("bos_token", settings.beginText);
-    add("eos_token", settings.endText);
+    for (const auto& [name, spelling] : settings.specialTokens)
+        add(name.c_str(), spelling);
 }
 
 } // namespace ty

@@ -2,6 +2,8 @@
 
 #include "engine/model/metadata.h"
 
+#include <array>
+
 namespace ty {
 
 /// What a language model needs besides its graph. They are among the model's properties, so documents and
@@ -10,11 +12,13 @@ struct GenerationSettings {
     Integers endTokens;
     std::int64_t contextLength = 0; ///< Zero if it is not known.
     std::string chatTemplate;
-    std::string beginText; ///< How the template spells the first and the last token.
-    std::string endText;
+    std::map<std::string, std::string>
+        specialTokens; ///< How they are spelt, by the names that a template uses.
 
     bool operator==(const GenerationSettings&) const = default;
 };
+
+inline constexpr std::array specialTokenNames{"bos_token", "eos_token", "unk_token", "pad_token"};
 
 inline constexpr auto chatTemplateKey = "chat_template";
 

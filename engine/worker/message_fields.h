@@ -168,7 +168,7 @@ void fields(Is<QuantiseResult> auto& m, auto& field) {
     field.all(m.quantised.graph, m.quantised.report, m.timing, m.accuracies);
 }
 void fields(Is<GenerationSettings> auto& m, auto& field) {
-    field.all(m.endTokens, m.contextLength, m.chatTemplate, m.beginText, m.endText);
+    field.all(m.endTokens, m.contextLength, m.chatTemplate, m.specialTokens);
 }
 void fields(Is<Sampling> auto& m, auto& field) {
     field.all(m.temperature, m.topK, m.topP, m.repetitionPenalty, m.seed);

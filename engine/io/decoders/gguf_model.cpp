@@ -174,6 +174,8 @@ void takeRotary(DecoderSizes& sizes, const GgufHeader& header, const std::string
         fail("its rotary embedding is scaled by {}, which is not supported", scaling);
     if (header.get<std::int64_t>(prefix + "rope.dimension_count", sizes.headWidth) != sizes.headWidth)
         fail("it rotates only a part of each head, which is not supported");
+    if (header.get<double>(prefix + "rope.scaling.attn_factor", 1) != 1)
+        fail("it scales its rotary embedding by an attn_factor, which is not supported");
     sizes.rotaryBase = header.get<double>(prefix + "rope.freq_base", 10'000);
 
     const double stated = header.get<double>(prefix + "rope.scaling.factor",
@@ -195,6 +197,8 @@ DecoderSizes sizesInGguf(const GgufHeader& header, GgufWeights& weights) {
     const auto count = [&](const char* key, std::optional<std::int64_t> fallback = {}) {
         return header.get<std::int64_t>(prefix + key, fallback);
     };
+    if (count("attention.causal", 1) == 0)
+        fail("its attention is not causal, which is not supported");
     if (count("expert_count", 0) > 0)
         fail("it is a mixture of experts, which is not supported");
     const auto embedding = header.tensors.find("token_embd.weight");
@@ -231,8 +235,10 @@ GenerationSettings generationSettingsIn(const GgufHeader& header, std::int64_t c
     GenerationSettings settings{{idOf("eos"), idOf("eot"), idOf("eom")},
                                 context,
                                 validUtf8(header.get<std::string>("tokenizer.chat_template", "")),
-                                textOf(idOf("bos")),
-                                textOf(idOf("eos"))};
+                                {{"bos_token", textOf(idOf("bos"))},
+                                 {"eos_token", textOf(idOf("eos"))},
+                                 {"unk_token", textOf(idOf("unknown"))},
+                                 {"pad_token", textOf(idOf("padding"))}}};
     // A file names one end token, where its model may have several. These end a turn or a text in their
     // families.
     for (const char* spelling :

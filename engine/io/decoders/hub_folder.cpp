@@ -173,7 +173,14 @@ DecoderSizes llamaSizesIn(const Json& config, const std::string& type) {
     requireSetting(config, "partial_rotary_factor", 1);
     if (type.starts_with("qwen"))
         requireSetting(config, "use_sliding_window", false);
-    const Json rope = settingIn(config, "rope_parameters", settingIn(config, "rope_scaling", Json::object()));
+    for (const Json& kind : settingIn(config, "layer_types", Json::array())) {
+        if (type == "mistral" || kind != "full_attention")
+            fail("its layer_types are not supported");
+    }
+    Json rope = settingIn(config, "rope_scaling", Json::object());
+    if (rope.empty())
+        rope = settingIn(config, "rope_parameters", Json::object());
+    requireSetting(rope, "partial_rotary_factor", 1);
     DecoderSizes sizes{.family = DecoderFamily::Llama,
                        .layers = config.at("num_hidden_layers"),
                        .width = config.at("hidden_size"),
@@ -233,6 +240,7 @@ Model readHubFolder(const Path& folder, const Progress& progress) {
                  type);
         if (config.contains("quantization_config"))
             fail("its weights are quantised for another library; use the original, or a GGUF file");
+        requireSetting(config, "is_causal", true);
         sizes = type == "gpt2" ? gpt2SizesIn(config) : llamaSizesIn(config, type);
         isTied = settingIn(config, "tie_word_embeddings", type == "gpt2");
     });

@@ -14,15 +14,15 @@ void takeEndTokens(GenerationSettings& settings, const Json& config) {
     std::erase_if(settings.endTokens, [](std::int64_t id) { return id < 0; });
 }
 
-void takeChatSettings(GenerationSettings& settings, const Json& config) {
-    const auto spelling = [&](const char* key) {
-        const Json token = config.value(key, Json());
-        return token.is_object()   ? token.value("content", "")
-               : token.is_string() ? token.get<std::string>()
-                                   : "";
-    };
-    settings.beginText = spelling("bos_token");
-    settings.endText = spelling("eos_token");
+void takeSpecialTokens(GenerationSettings& settings, const Json& config) {
+    for (const char* name : specialTokenNames) {
+        if (const Json token = config.value(name, Json()); !token.is_null())
+            settings.specialTokens[name] =
+                (token.is_object() ? token.at("content") : token).get<std::string>();
+    }
+}
+
+void takeChatTemplate(GenerationSettings& settings, const Json& config) {
     for (const Json& each : config.value("chat_template", Json())) {
         if (each.is_string() || each.value("name", "") == "default")
             settings.chatTemplate = (each.is_string() ? each : each.at("template")).get<std::string>();
@@ -61,7 +61,7 @@ GenerationSettings shippedGenerationSettings(const Path& model) {
     };
     ifThere("config.json", [&](const Json& config) {
         const std::string classes = config.value("architectures", Json()).dump();
-        writesText = classes.find("ForCausalLM") != std::string::npos ||
+        writesText = model.filename() == "config.json" || classes.find("ForCausalLM") != std::string::npos ||
                      classes.find("LMHeadModel") != std::string::npos;
         if (!writesText)
             return;
@@ -78,7 +78,14 @@ GenerationSettings shippedGenerationSettings(const Path& model) {
         return {};
 
     ifThere("generation_config.json", [&](const Json& config) { takeEndTokens(settings, config); });
-    ifThere("tokenizer_config.json", [&](const Json& config) { takeChatSettings(settings, config); });
+    bool isOlderFolder = true;
+    ifThere("tokenizer_config.json", [&](const Json& config) {
+        takeSpecialTokens(settings, config);
+        takeChatTemplate(settings, config);
+        isOlderFolder = !config.contains("added_tokens_decoder");
+    });
+    if (isOlderFolder)
+        ifThere("special_tokens_map.json", [&](const Json& config) { takeSpecialTokens(settings, config); });
     if (const Path file = shippedFile(model, "chat_template.jinja"); !file.empty())
         settings.chatTemplate = withErrorContext(
             file.filename().string(), [&] { return validUtf8(readTextUpTo(file, mostConfigBytes)); });

@@ -17,7 +17,8 @@ Path shippedFile(const Path& model, const std::string& name);
 /// Calls `use` with a JSON file's object. Throws Error, naming the file.
 void useConfig(const Path& file, const std::function<void(const Json&)>& use);
 
-/// Empty unless config.json says that the model writes text. Throws Error, naming the file.
+/// Empty unless config.json says that the model writes text, or is itself the model that a decoder was built
+/// from. Throws Error, naming the file.
 GenerationSettings shippedGenerationSettings(const Path& model);
 
 } // namespace ty

@@ -166,7 +166,7 @@ private:
     void adoptGeneration() {
         const Node* ids = inputOfTokenIds(graph_);
         try {
-            if (ids && ops::takesText(*ids))
+            if (ids && isInteger(ops::statedElement(*ids)))
                 addGenerationSettings(metadata_, shippedGenerationSettings(file_));
         } catch (const Error& error) {
             metadata_.model.properties.emplace_back(generationDoubtKey, validUtf8(error.what()));

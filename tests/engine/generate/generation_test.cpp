@@ -3,6 +3,7 @@
 #include "engine/generate/generation.h"
 #include "engine/io/decoders/decoder_files.h"
 #include "engine/io/model_file.h"
+#include "engine/io/shipped/shipped_settings.h"
 #include "engine/model/name_scopes.h"
 #include "engine/ops/builtin.h"
 #include "engine/text/text_stream.h"
@@ -191,6 +192,45 @@ private slots:
                     "the file is cut short");
         TY_CONTAINS(errorOfGguf([](std::string& bytes) { bytes.at(12) = 1; }),
                     "tensors; the limit is 65,536");
+    }
+
+    void aSettingThatWouldChangeTheResultIsRefused() {
+        const auto errorWith = [this](const std::string& settings) {
+            scratch_.write("model.safetensors", "none");
+            scratch_.write("config.json",
+                           R"({"model_type": "mistral", "num_hidden_layers": 1, "hidden_size": 8,
+                "intermediate_size": 8, "num_attention_heads": 1, "vocab_size": 8, "max_position_embeddings": 8, )" +
+                               settings + "}");
+            return errorOf([&] { loadModel(scratch_.path(), builtinOperators()); });
+        };
+        TY_CONTAINS(errorWith(R"("rope_parameters": {}, "rope_scaling": {"type": "yarn"})"),
+                    "scaled by yarn");
+        TY_CONTAINS(errorWith(R"("rope_parameters": {"partial_rotary_factor": 0.5})"),
+                    "its partial_rotary_factor is 0.5");
+        TY_CONTAINS(errorWith(R"("layer_types": ["full_attention"])"), "its layer_types");
+        TY_CONTAINS(errorWith(R"("is_causal": false)"), "its is_causal is false");
+        TY_CONTAINS(errorWith(R"("hidden_act": "gelu")"), "its hidden_act");
+    }
+
+    void anOlderFolderWithoutATokenizerKeepsItsSettings() {
+        const Scratch folder;
+        folder.write("special_tokens_map.json", R"({"bos_token": {"content": "<s>"}, "pad_token": "<p>"})");
+        Model model{Sketch().input("input_ids", "1x4", "i64").output("input_ids").graph};
+        adoptShippedSettings(model,
+                             folder.write("config.json", R"({"eos_token_id": [7, 8], "n_positions": 9})"),
+                             builtinOperators());
+        QVERIFY(generationSettingsOf(model.metadata) ==
+                (GenerationSettings{{7, 8}, 9, "", {{"bos_token", "<s>"}, {"pad_token", "<p>"}}}));
+    }
+
+    void aMaskThatOtherNodesReadCoversTheWholeText() {
+        Sketch sketch{stored().graph};
+        sketch.input("attention_mask", "1xtotal", "i64").add("count", "ReduceSum", "attention_mask");
+        sketch.add("real", "Cast", "count", "to=1").add("zeros", "Sub", "output, output");
+        sketch.add("counts", "Add", "zeros, real").wire("logits", 0, "counts");
+        Decoder decoder(sketch.graph, {}, 9);
+        decoder.read(Integers{4, 5, 6});
+        QCOMPARE(decoder.read(Integers{7})[0], 4.F);
     }
 
     void codesOfFourBitsCountAsParameters() {
