@@ -118,7 +118,7 @@ private slots:
     void filesOfAnotherKindAreCalledThat() {
         TY_FAILS_WITH(loadModel(scratch_ / "absent.onnx", builtinOperators()),
                       "absent.onnx: cannot open it: No such file");
-        TY_FAILS_WITH(loadModel(scratch_.path(), builtinOperators()), "it is a folder");
+        TY_FAILS_WITH(loadModel(Scratch().path(), builtinOperators()), "it is a folder");
         TY_FAILS_WITH(open(""), "model.onnx: the file is empty");
         TY_FAILS_WITH(open("version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer");
         TY_FAILS_WITH(open("Dear reader,"), "it is not an ONNX model");
