@@ -92,7 +92,7 @@ private:
 
         if (job_.isInspected) {
             (index == 0 ? promptTimes_ : tokenTimes_)
-                .add(isTimed ? Samples{{}, {std::move(timed)}} : Samples{{{timed.latencyNs}}});
+                .add(isTimed ? Samples{{}, {timed}} : Samples{{{timed.latencyNs}}});
             addChances(token, logits);
         }
         result_.tokens.push_back(std::move(token));
@@ -126,7 +126,7 @@ private:
         const Stopwatch clock;
         decoder_.read(result_.prompt, &timed.trace);
         timed.latencyNs = clock.elapsedNs();
-        promptTimes_.add({{}, {std::move(timed)}});
+        promptTimes_.add({{}, {timed}});
         result_.promptProfile = profileOf(promptTimes_);
     }
 

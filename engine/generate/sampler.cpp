@@ -53,8 +53,11 @@ std::span<const Sampler::Candidate> Sampler::likeliest(double& total) {
     const double wanted = settings_.topP.value_or(1) * total;
     std::make_heap(candidates_.begin(), candidates_.end());
     auto end = candidates_.end();
-    for (total = 0; end != candidates_.begin() && (total < wanted || total == 0); total += end->weight)
+    total = 0;
+    while (end != candidates_.begin() && (total < wanted || total == 0)) {
         std::pop_heap(candidates_.begin(), end--);
+        total += end->weight;
+    }
     return {end, candidates_.end()};
 }
 

@@ -99,26 +99,25 @@ Path modelInFolder(const Path& folder) {
     return isHubFolder(folder) ? folder : Path();
 }
 
-Model loadModel(const Path& given, const Registry& registry, const Progress& progress,
-                WeightReading reading) {
-    const Path inside = modelInFolder(given);
-    const Path& path = inside.empty() ? given : inside;
+Model loadModel(const Path& path, const Registry& registry, const Progress& progress, WeightReading reading) {
+    const Path inside = modelInFolder(path);
+    const Path& file = inside.empty() ? path : inside;
     const bool isLazy = reading == WeightReading::WhenPacked;
-    return withErrorContext(path.string(), [&]() -> Model {
-        if (inside == given && !given.empty()) {
-            Model model = readHubFolder(path, progress);
-            adoptShippedSettings(model, path / "config.json", registry);
+    return withErrorContext(file.string(), [&]() -> Model {
+        if (inside == path && !path.empty()) {
+            Model model = readHubFolder(file, progress);
+            adoptShippedSettings(model, file / "config.json", registry);
             return model;
         }
-        rejectKnownWrongFormats(readFileStart(path));
-        if (extensionOf(path) == ggufExtension)
-            return readGgufModel(path, progress, isLazy);
-        if (extensionOf(path) == onnxExtension)
-            return withWeightRolesRestored(readOnnxModel(path, registry, progress, isLazy));
-        if (extensionOf(path) != documentExtension)
+        rejectKnownWrongFormats(readFileStart(file));
+        if (extensionOf(file) == ggufExtension)
+            return readGgufModel(file, progress, isLazy);
+        if (extensionOf(file) == onnxExtension)
+            return withWeightRolesRestored(readOnnxModel(file, registry, progress, isLazy));
+        if (extensionOf(file) != documentExtension)
             fail("a model must be a {} document, an {} or {} file, or a model's folder", documentExtension,
                  onnxExtension, ggufExtension);
-        return withParametersRestored(withRealsRestored(readDocument(readFile(path), path), registry));
+        return withParametersRestored(withRealsRestored(readDocument(readFile(file), file), registry));
     });
 }
 

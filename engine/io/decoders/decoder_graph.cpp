@@ -214,7 +214,7 @@ private:
     }
 
     Source headsOf(const std::string& name, const Source& x, std::int64_t heads) {
-        const Source projected = linear(name, x, sizes_.width, heads * sizes_.headWidth);
+        Source projected = linear(name, x, sizes_.width, heads * sizes_.headWidth);
         if (!weights_.has(scope_ + name + "_norm.weight"))
             return projected;
         const Source apart =

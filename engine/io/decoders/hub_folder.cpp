@@ -140,7 +140,7 @@ private:
 
 /// transformers writes null for a setting that is at its default.
 template <class T>
-T settingIn(const Json& config, const char* key, T fallback) {
+T settingIn(const Json& config, const char* key, const T& fallback) {
     return config.value(key, Json()).is_null() ? fallback : config[key].get<T>();
 }
 
