@@ -15,7 +15,12 @@ std::string shapesOf(const Node& node, const Analysis& analysis) {
     if (const ValueFacts* input =
             node.outputs.empty() && node.wire(0) ? analysis.factsOf(*node.wire(0)) : nullptr)
         return toString(input->type);
-    return join(facts.outputs, ", ", [](const ValueFacts& output) { return toString(output.type); });
+    // A stack of layers has two results for each layer's cache.
+    constexpr std::size_t mostListed = 4;
+    return join(facts.outputs | std::views::take(mostListed), ", ",
+                [](const ValueFacts& output) { return toString(output.type); }) +
+           (facts.outputs.size() > mostListed ? std::format(" and {} more", facts.outputs.size() - mostListed)
+                                              : "");
 }
 
 /// Shapes are printed with symbolic dimensions where those can be inferred. Other shapes, and the FLOPs, use

@@ -159,7 +159,7 @@ private:
         CLI::App& command = addModelCommand(app_, "generate", "Writes text with a language model", model_);
         addGenerateOptions(command, generate_);
         command.callback([this] {
-            OwnInputs(model_, {}).requireSafeOutputs({generate_.report});
+            OwnInputs(model_, {.path = generate_.sound}).requireSafeOutputs({generate_.report});
             generate(model_, generate_);
         });
     }
@@ -259,11 +259,13 @@ private:
             ->allow_extra_args(false);
         command.add_flag("--raw-inputs", convert_.takesRawInputs,
                          "Writes the preprocessing as nodes, so that it takes raw pixels or columns");
+        command.add_flag("--generation-loop", convert_.addsGenerationLoop,
+                         "Puts a language model in a Loop with a Sample node");
         addModelOptions(command, model_);
         command.callback([this] {
             const bool isSameModel = convert_.outputs.empty() && !convert_.takesRawInputs &&
-                                     model_.weightsFile.empty() && model_.choices.shapes.empty() &&
-                                     model_.choices.dims.empty();
+                                     !convert_.addsGenerationLoop && model_.weightsFile.empty() &&
+                                     model_.choices.shapes.empty() && model_.choices.dims.empty();
             OwnInputs(model_, {})
                 .keepingModel(isSameModel ? convert_.target : Path())
                 .requireSafeOutputs({convert_.target});

@@ -75,10 +75,12 @@ struct ConvertArguments {
     Path target;
     Texts outputs;
     bool takesRawInputs = false;
+    bool addsGenerationLoop = false;
 };
 
 struct GenerateArguments {
-    GenerateJob job; ///< generate() fills in the model.
+    GenerateJob job; ///< generate() fills in the model and the sound.
+    Path sound;
     Path report;
 };
 

@@ -2,6 +2,7 @@
 #include "app/commands/terminal.h"
 #include "engine/data/inputs/raw_inputs.h"
 #include "engine/edit/extraction.h"
+#include "engine/generate/generation_loop.h"
 #include "engine/io/weight_files.h"
 #include "engine/ops/builtin.h"
 #include "engine/session/lookup.h"
@@ -30,6 +31,8 @@ void convert(const ModelArguments& model, const ConvertArguments& arguments) {
         withErrorContext("--outputs", [&] { cutModel(converted, arguments.outputs); });
     if (arguments.takesRawInputs)
         withErrorContext("--raw-inputs", [&] { spellOutPreparation(converted.graph); });
+    if (arguments.addsGenerationLoop)
+        withErrorContext("--generation-loop", [&] { showGenerationLoop(converted); });
     if (extensionOf(arguments.target) == ".safetensors") {
         saveWeights(converted.graph, arguments.target);
         return;

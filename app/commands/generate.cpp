@@ -1,5 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
+#include "engine/media/sound.h"
 
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -30,6 +31,7 @@ Json reportOf(const Generation& result) {
             {"first_token_ms", result.firstTokenNs() / 1e6},
             {"prefill_tokens_per_s", result.promptTokensPerSecond()},
             {"decode_tokens_per_s", result.newTokensPerSecond()},
+            {"total_ms", static_cast<double>(result.totalNs) / 1e6},
             {"cache_bytes", result.cacheBytes}};
 }
 
@@ -38,6 +40,12 @@ Json reportOf(const Generation& result) {
 void generate(const ModelArguments& model, const GenerateArguments& arguments) {
     Model opened = openModel(model, ModelUse::RunningOnce);
     GenerateJob job = arguments.job;
+    if (!arguments.sound.empty())
+        job.sound = withErrorContext(arguments.sound.string(), [&] {
+            std::string content = readFile(arguments.sound);
+            lengthOfSound(content, leastSampleRate); // Its errors then name the file.
+            return content;
+        });
     job.graph = std::move(opened.graph);
     job.settings = model.settings;
     job.model = generationSettingsOf(opened.metadata);

@@ -5,15 +5,24 @@ namespace ty::app {
 void addGenerateOptions(CLI::App& command, GenerateArguments& arguments) {
     constexpr double largestFactor = 100;
     GenerateJob& job = arguments.job;
-    command.add_option("--prompt", job.prompt, "The text to continue, or with --chat a message")->required();
-    command.add_flag("--chat", job.isChat, "Wraps the prompt in the model's chat template");
+    CLI::App& input = *command.add_option_group("What it starts from")->require_option(1);
+    input.add_option("--prompt", job.prompt, "The text to continue, or with --chat a message");
+    CLI::Option* audio =
+        input.add_option("--audio", arguments.sound, "A sound file, for a speech model")->type_name("FILE");
+    command.add_flag("--chat", job.isChat, "Wraps the prompt in the model's chat template")->excludes(audio);
+    command
+        .add_option("--language", job.language,
+                    "The sound's language, such as en; by default the model tells")
+        ->type_name("CODE")
+        ->needs(audio);
     command
         .add_option("--tokens", job.mostTokens,
-                    std::format("At most this many new tokens; {} by default", job.mostTokens))
+                    std::format("At most this many new tokens; by default {}, or a whole transcript",
+                                usualMostTokens))
         ->check(CLI::Range(1, maxBatch));
     command.add_flag("--ignore-end", job.ignoresEnd, "Goes on past the end token, for timing");
 
-    Sampling& sampling = job.sampling;
+    SamplingChoices& sampling = job.sampling;
     command
         .add_option("--temperature", sampling.temperature, "Draws tokens at random; higher is more varied")
         ->check(CLI::Range(0.0, largestFactor));

@@ -4,6 +4,7 @@
 #include "engine/data/inputs/input_files.h"
 #include "engine/data/inputs/sound_inputs.h"
 #include "engine/data/sources/data_sources.h"
+#include "engine/io/decoders/decoder_files.h"
 #include "engine/io/tensor_file.h"
 
 #include <algorithm>
@@ -35,6 +36,11 @@ bool isPartOfFolder(const Path& file, const Path& model) {
     const bool isRead = name.ends_with("config.json") || name.starts_with("tokenizer") ||
                         name.starts_with("chat_template") || name == "special_tokens_map.json" ||
                         (inside == model && name.find(".safetensors") != std::string::npos);
+    if (const auto halves = encoderAndDecoderIn(model);
+        halves && std::ranges::any_of(*halves, [&](const Path& half) {
+            return isSameFile(file, half) || holdsWeightsOf(file, half);
+        }))
+        return true;
     return !inside.empty() && (isSameFile(file, inside) || holdsWeightsOf(file, inside) ||
                                (isRead && isSameFile(std::filesystem::absolute(file).parent_path(), model)));
 }

@@ -1,5 +1,6 @@
 #include "app/commands/study_commands.h"
 #include "app/commands/terminal.h"
+#include "engine/model/generation_settings.h"
 #include "engine/study/comparison_text.h"
 
 #include <nlohmann/json.hpp>
@@ -31,6 +32,7 @@ void quantize(const ModelArguments& model, const DataSource& data, const Quantiz
     QuantiseJob job = arguments.job;
     job.model = {opened.graph, model.settings, model.choices};
     job.data = data;
+    job.contextLength = contextLengthOf(opened.metadata);
     job.seconds = arguments.seconds > 0 ? arguments.seconds : job.seconds;
     const QuantiseResult result = runJob(job, terminalObserver());
     const auto& [quantised, report] = result.quantised;

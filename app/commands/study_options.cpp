@@ -70,8 +70,8 @@ void addQuantizeOptions(CLI::App& command, QuantizeArguments& arguments) {
         ->check(CLI::IsMember({"static", "dynamic"}));
     command
         .add_option("--weight-bits", arguments.job.weightBits,
-                    "7 suits CPUs without VNNI, and is the default on one")
-        ->check(CLI::Range(7, 8));
+                    "4 makes block-quantised weights; 7 suits CPUs without VNNI, and is the default on one")
+        ->check(CLI::IsMember({4, 7, 8}));
     addReportOptions(command, arguments, "How long to time both models; 2 by default");
 }
 

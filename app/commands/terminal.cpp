@@ -18,7 +18,7 @@ namespace {
 
 /// Counts code points, by skipping UTF-8 continuation bytes.
 std::size_t displayWidth(const std::string& text) {
-    return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
+    return std::ranges::count_if(text, std::not_fn(isContinuation));
 }
 
 /// Both ends of a name say more than its middle.
@@ -31,7 +31,7 @@ std::string elided(const std::string& whole, std::size_t width) {
         return text;
     std::vector<std::size_t> starts;
     for (std::size_t at = 0; at < text.size(); ++at) {
-        if ((static_cast<unsigned char>(text[at]) & 0xc0U) != 0x80)
+        if (!isContinuation(text[at]))
             starts.push_back(at);
     }
     const std::size_t head = keepsStart ? width - 1 : (width - 1) / 3;

@@ -56,8 +56,15 @@ void DocumentFiles::exportPicture() {
     }
 }
 
+QString DocumentFiles::quantisedStem(const Graph& quantised) const {
+    const bool hasBlocks = std::ranges::any_of(quantised.nodes(), [](const Node& node) {
+        return builtinOperators().traitsOf(node).quantised == QuantisedRole::BlockQuantisedLayer;
+    });
+    return stem() + (hasBlocks ? "-4bit" : "-int8");
+}
+
 void DocumentFiles::exportQuantised(const Graph& quantised) {
-    exportAs("Export the int8 model", stem() + "-int8",
+    exportAs("Export the quantised model", quantisedStem(quantised),
              {.graph = quantised, .metadata = document_.model().metadata});
 }
 

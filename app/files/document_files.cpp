@@ -77,10 +77,11 @@ bool DocumentFiles::replaceDocument(const QString& title, const std::function<Mo
 }
 
 void DocumentFiles::openQuantised(const Graph& quantised) {
-    const QString name = stem() + "-int8";
+    const QString name = quantisedStem(quantised);
     const DataReference data = document_.model().data;
+    const Metadata metadata = document_.model().metadata;
     const auto read = [&](const Progress& /*progress*/) {
-        Model model{.graph = quantised, .data = data};
+        Model model{.graph = quantised, .metadata = metadata, .data = data};
         collapseIfImported(model);
         return model;
     };

@@ -71,6 +71,7 @@ private:
     bool replaceDocument(const QString& title, const std::function<Model(const Progress&)>& read);
     bool mayOverwrite();
     bool write(const QString& path);
+    QString quantisedStem(const Graph& quantised) const;
     void exportAs(const QString& title, const QString& suggestedStem, const Model& model);
     void setFile(const QString& displayName, const QString& savePath);
 

@@ -133,8 +133,11 @@ FileDrops::Outcome FileDrops::outcomeOfData(const QStringList& paths, std::optio
     const std::optional<NodeId> input = isOnInput ? under : likelyInputFor(graph, first);
     if (!input)
         return {"Drop it on the Input that it is for."};
-    return {ui::toQt("Release to give it to " + graph.node(*input).name),
-            [this, paths, id = *input] { data_.giveToInput(id, paths); }};
+    return {ui::toQt("Release to give it to " + graph.node(*input).name), [this, paths, id = *input] {
+                data_.giveToInput(id, paths);
+                if (paths.size() == 1 && isSoundFile(toPath(paths.first())))
+                    emit soundGiven(paths.first());
+            }};
 }
 
 void FileDrops::follow(QDropEvent& event) {

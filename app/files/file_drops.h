@@ -14,9 +14,14 @@ namespace ty::app {
 
 /// Decides what files that are dropped on the window are for, and says so while they hover.
 class FileDrops : public QObject {
+    Q_OBJECT
+
 public:
     FileDrops(QWidget& window, ui::CanvasView& canvas, DocumentFiles& files, DataFiles& data,
               DataSetFiles& dataSets);
+
+signals:
+    void soundGiven(const QString& path) const;
 
 protected:
     bool eventFilter(QObject* watched, QEvent* event) override;

@@ -58,7 +58,6 @@ MainWindow::MainWindow(const QString& workerProgram)
       canvas_(&area_->canvas()),
       palette_(new ui::Palette) {
     auto* themes = new ThemeMenu(this);
-    new FileDrops(*this, *canvas_, files_, data_, dataSets_);
     area_->addBar(fileBar_);
     area_->addBar(recoveryBar_);
     area_->addBar(new ui::TextBar(document_, store_));
@@ -71,6 +70,7 @@ MainWindow::MainWindow(const QString& workerProgram)
     createDocks();
     createTrainingDock();
     createWhatIfDock();
+    createGenerateDock(*new FileDrops(*this, *canvas_, files_, data_, dataSets_));
     createWorkspaces();
     for (const ui::DataChooser* chooser :
          trainingDock_->findChildren<ui::DataChooser*>() + whatIfDock_->findChildren<ui::DataChooser*>()) {

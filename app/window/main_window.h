@@ -25,6 +25,8 @@ class EditMenu;
 class RunControls;
 
 /// Creates the views of one document and connects their signals. The views never call each other directly.
+class FileDrops;
+
 class MainWindow : public QMainWindow {
 public:
     /// `workerProgram` is this program, which also serves as the worker.
@@ -51,6 +53,7 @@ private:
     void createDocks();
     void createTrainingDock();
     void createWhatIfDock();
+    void createGenerateDock(const FileDrops& drops);
     void createWorkspaces();
     void arrangeDocks();
     void createFileMenu();

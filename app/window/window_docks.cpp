@@ -1,5 +1,7 @@
 // The part of MainWindow that makes, connects and arranges its docks.
 
+#include "app/files/dialogs.h"
+#include "app/files/file_drops.h"
 #include "app/window/main_window.h"
 #include "app/window/training_dock.h"
 #include "app/window/what_if_dock.h"
@@ -39,7 +41,6 @@ void MainWindow::createDocks() {
     auto* outline = new ui::OutlinePanel(document_);
     paletteDock_ = new ui::Dock("Layers", {{"Layers", palette_}, {"Outline", outline}});
     inspectorDock_ = new ui::Dock("Inspector", {{"Inspector", inspector}});
-    generateDock_ = new ui::Dock("Generate", {{"Generate", new ui::GeneratePanel(document_, live_, study_)}});
     profileDock_ = profile;
     tensorDock_ = tensor;
     pinnedDock_ = pinned;
@@ -100,9 +101,12 @@ void MainWindow::createWorkspaces() {
                                           {generateDock_, problemsDock_}}});
     connect(trainingDock_->findChild<ui::TrainingPanel*>(), &ui::TrainingPanel::profileWanted, this,
             [this] { workspaces_->enter(Workspace::Profile); });
-    // People open another tool's model to see where its time goes, and begin a new one to design it.
+    // People open another tool's model to write with it or see where its time goes, and begin a new one to
+    // design it.
     connect(&files_, &DocumentFiles::imported, this, [this] {
-        if (workspaces_->current() == Workspace::Design)
+        if (writesText(document_.model().metadata))
+            workspaces_->enter(Workspace::Generate);
+        else if (workspaces_->current() == Workspace::Design)
             workspaces_->enter(Workspace::Profile);
     });
     connect(&document_, &ui::Document::changed, this, [this](ui::Change change) {
@@ -123,6 +127,22 @@ void MainWindow::createWhatIfDock() {
     connect(quantise, &ui::QuantisePanel::samplesChosen, &dataSets_, &DataSetFiles::runSamples);
     connect(quantise, &ui::QuantisePanel::exportWanted, &files_, &DocumentFiles::exportQuantised);
     connect(quantise, &ui::QuantisePanel::openingWanted, &files_, &DocumentFiles::openQuantised);
+}
+
+void MainWindow::createGenerateDock(const FileDrops& drops) {
+    auto* panel = new ui::GeneratePanel(document_, live_, study_);
+    generateDock_ = new ui::Dock("Generate", {{"Generate", panel}});
+    connect(&drops, &FileDrops::soundGiven, panel, &ui::GeneratePanel::transcribe);
+    connect(panel, &ui::GeneratePanel::soundWanted, this, [this, panel] {
+        panel->transcribe(
+            chooseFileToOpen(*this, "Transcribe a sound",
+                             {"Sounds (*.wav *.flac *.ogg *.opus *.mp3 *.aiff)", "All files (*)"}));
+    });
+    connect(panel, &ui::GeneratePanel::attentionWanted, area_, &ui::GraphArea::showExtraPage);
+    connect(panel, &ui::GeneratePanel::tensorsWanted, this, [this] {
+        area_->showCanvas();
+        workspaces_->reveal(tensorDock_);
+    });
 }
 
 void MainWindow::createTrainingDock() {

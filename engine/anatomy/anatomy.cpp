@@ -56,6 +56,28 @@ Graph recognised(Graph graph, const Registry& registry) {
     return graph;
 }
 
+/// The body of a generation loop is a model of its own, so it goes to the top level with Inputs and Outputs.
+void openGenerationLoops(Graph& graph, const Registry& registry) {
+    std::set<NodeId> loops;
+    std::ranges::transform(graph.nodesOf(own::sample), std::inserter(loops, loops.end()), &Node::parent);
+    std::erase_if(loops, [&](NodeId id) { return id == topLevel || graph.node(id).parent != topLevel; });
+    if (loops.empty())
+        return;
+    const Analysis analysis = analyze(graph, registry);
+    for (const NodeId loop : loops) {
+        for (const NodeId id : graph.childrenOf(loop)) {
+            graph.update(id, [&](Node& node) {
+                node.parent = topLevel;
+                if (const ValueFacts* facts = node.is(own::bodyInput) ? analysis.factsOf({id, 0}) : nullptr)
+                    node.fixedType = facts->type;
+                if (node.is(own::bodyInput) || node.is(own::bodyOutput))
+                    node.op = (node.is(own::bodyInput) ? own::input : own::output).type;
+            });
+        }
+    }
+    graph.remove(loops);
+}
+
 } // namespace
 
 std::optional<PartId> Anatomy::innermost(NodeId id) const {
@@ -118,6 +140,7 @@ Anatomy anatomyOf(const Graph& graph, const Registry& registry) {
         return {};
     Graph flat = graph;
     inlineModules(flat);
+    openGenerationLoops(flat, registry);
     const Flow simple(recognised(flat, registry), registry);
     Anatomy anatomy;
     const std::vector<LayerRun> runs = findLayers(simple, findBlocks(simple, anatomy), anatomy);

@@ -35,7 +35,7 @@ struct Part {
 };
 
 /// The parts of a model, as its wiring shows them. Names count for nothing, and the bodies of Loops are left
-/// out.
+/// out, unless they write text.
 struct Anatomy {
     std::vector<Part> parts;
     std::map<NodeId, PartId> partOf; ///< The innermost one.
@@ -43,8 +43,9 @@ struct Anatomy {
     /// The nodes outside the layers through which each layer's keys and values come and go.
     std::set<NodeId> cache;
 
-    /// The Softmax of each attention, in order of execution.
-    std::vector<NodeId> attentionMaps;
+    /// The weights of each attention, in order of execution. A Cached attention gives its own only on
+    /// request.
+    std::vector<Value> attentionMaps;
 
     std::optional<PartId> innermost(NodeId id) const;
     std::optional<PartId> outermost(NodeId id) const;

@@ -126,7 +126,7 @@ private:
         const std::optional<NodeId> mixture = flow_.nearestAfter(softmax, isProduct);
         if (!scores || !mixture)
             return;
-        anatomy_.attentionMaps.push_back(softmax);
+        anatomy_.attentionMaps.push_back({softmax, 0});
         const std::set<NodeId> core = flow_.between(*scores, *mixture);
         std::set<NodeId> members = fromProjectionsTo(*mixture, [&](NodeId id) {
             return !flow_.isBoundary(id) && !flow_.weightsOf(id) &&
@@ -145,6 +145,7 @@ private:
     }
 
     void addCachedAttention(NodeId attention) {
+        anatomy_.attentionMaps.push_back({attention, ops::cached_attention::weightsPort});
         std::set<NodeId> members = fromProjectionsTo(attention, [&](NodeId id) {
             return flow_.onlyCarries(id) || isArithmetic(id) || anatomy_.around(id, PartKind::Norm);
         });

@@ -98,7 +98,7 @@ int RegexSearch::withinBudget(const Attempt& attempt) {
 
 RegexMatch RegexSearch::checked(RegexMatch match, std::size_t position) const {
     const auto isBoundary = [&](std::size_t at) {
-        return at == text_.size() || (at < text_.size() && (onigBytes(text_)[at] & 0xC0U) != 0x80);
+        return at == text_.size() || (at < text_.size() && !isContinuation(text_[at]));
     };
     if (match.begin < position || match.end < match.begin || !isBoundary(match.begin) ||
         !isBoundary(match.end))

@@ -24,6 +24,9 @@ std::string join(const Range& items, std::string_view separator, const ToText& t
     return text;
 }
 
+/// Whether the byte is inside a character of UTF-8, and not its first.
+inline bool isContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
+
 std::string_view trimmed(std::string_view text);
 std::string lowerCase(std::string_view text);
 

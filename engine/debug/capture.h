@@ -21,6 +21,7 @@ struct LiveSettings {
     DataReference data;
     /// The samples to hold, by their numbers in the data. If it is empty, they are spread over all of it.
     std::vector<std::int64_t> chosenSamples;
+    NamedInputs givenInputs;      ///< If there are any, they are the only sample.
     std::int64_t dataReloads = 0; ///< Incrementing this reads the data again.
     bool operator==(const LiveSettings&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include "engine/debug/thumbnails.h"
 #include "engine/ir/bodies.h"
+#include "engine/ops/common/decoder_layers.h"
 
 #include <algorithm>
 #include <utility>
@@ -148,8 +149,9 @@ void TensorWatcher::takeWeight(CachedTensor& cached, const Binding& binding) con
 
 void TensorWatcher::collectValues(const std::vector<NodeId>& thumbnails) {
     const Graph& graph = runs_.graph();
-    const auto isWantedValue = [](const CachedTensor& cached) {
-        return !cached.isCurrent && !cached.tensorRef.gradientOf;
+    const auto isWantedValue = [&](const CachedTensor& cached) {
+        return !cached.isCurrent && !cached.tensorRef.gradientOf &&
+               !isHiddenAttention(graph, std::get<Value>(cached.tensorRef.source));
     };
     const auto lacksThumbnail = [&](NodeId id) {
         return !thumbnails_.contains(id) && graph.contains(id) && graph.node(id).outputCount() > 0;
@@ -195,7 +197,13 @@ void TensorWatcher::computeSeparately(CachedTensor& cached) const {
                 options.gradients = {*cached.tensorRef.gradientOf, {cached.tensorRef.source}};
             else
                 options.taps = {std::get<Value>(cached.tensorRef.source)};
-            cached.session = std::make_unique<Session>(withoutOutputs(runs_.graph()), options);
+            Graph graph = withoutOutputs(runs_.graph());
+            if (!options.taps.empty() && isHiddenAttention(graph, options.taps[0]))
+                graph.update(options.taps[0].node, [](Node& attention) {
+                    attention.outputs.resize(ops::cached_attention::weightsPort + 1);
+                    attention.attributes["qk_output"] = ops::cached_attention::afterSoftmax;
+                });
+            cached.session = std::make_unique<Session>(std::move(graph), options);
         }
         cached.session->setPhase(cacheKey_.phase);
         cached.session->inspect(cacheKey_.sample);

@@ -1,6 +1,14 @@
 #include "engine/debug/watch.h"
 
+#include "engine/ops/common/decoder_layers.h"
+
 namespace ty {
+
+bool isHiddenAttention(const Graph& graph, Value value) {
+    return graph.contains(value.node) && graph.node(value.node).is(ops::cached_attention::name) &&
+           value.port == ops::cached_attention::weightsPort &&
+           value.port >= graph.node(value.node).outputCount();
+}
 
 bool TensorRef::existsIn(const Graph& graph) const {
     const auto exists = [&](Value value) {
@@ -12,7 +20,7 @@ bool TensorRef::existsIn(const Graph& graph) const {
     if (const auto* binding = std::get_if<Binding>(&source))
         return graph.weights().contains(binding->weight);
     const auto* value = std::get_if<Value>(&source);
-    return value && exists(*value);
+    return value && (exists(*value) || (!gradientOf && isHiddenAttention(graph, *value)));
 }
 
 } // namespace ty

@@ -15,6 +15,10 @@ struct TensorRef {
     bool operator==(const TensorRef&) const = default;
 };
 
+/// Whether the value is the weights of a Cached attention that does not give them. They can be watched all
+/// the same.
+bool isHiddenAttention(const Graph& graph, Value value);
+
 /// What one view wants to show.
 struct Watch {
     std::int64_t viewer = 0;

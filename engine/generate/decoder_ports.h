@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/graph.h"
+#include "engine/data/inputs/feed.h"
 #include "engine/text/tokenizer.h"
 
 namespace ty {
@@ -19,20 +19,30 @@ struct DecoderPorts {
     std::optional<NodeId> positions;
     std::optional<NodeId> usesCache; ///< Chooses the branch of a merged decoder.
     std::vector<Cache> caches;
-
-    /// Set if each cache has a fixed room and is written in place. It is the position of the last new token.
-    std::optional<NodeId> lastPosition;
+    std::vector<Cache> encoderCaches; ///< What cross-attention reads, which is the same for every token.
 };
 
 /// A cache is sample × head × token × width.
 inline constexpr int cacheTokenAxis = 2;
 
+/// The Input of the tokens that the model continues. Null if there is none.
+const Node* decoderInputOf(const Graph& graph);
+
+bool isEncoderDecoder(const Graph& graph);
+
+/// Throws Error if it is not such a model.
+DecoderPorts decoderPortsOf(const Graph& graph);
+
+/// The product that gives an Output its scores. Null if something else does.
+const Node* headOf(const Graph& graph, NodeId output);
+
 /// Throws Error, with the cause if there is one, unless the model has a tokenizer.
 Tokenizer tokenizerOfDecoder(const Graph& graph);
 
-enum class Scored : std::uint8_t { LastToken, EveryToken };
+/// The inputs on which the decoder reads a whole text at once. Throws Error.
+NamedInputs inputsForTokens(const Graph& graph, const Integers& ids);
 
-/// Rewrites the graph for one text of at most `room` tokens. Throws Error if it is not such a model.
-DecoderPorts prepareDecoder(Graph& graph, std::int64_t room, Scored scored);
+/// As a batch of one.
+Tensor rowOfTokens(const Integers& ids);
 
 } // namespace ty

@@ -50,10 +50,11 @@ Model withParametersRestored(Model model) {
 /// ONNX Runtime GenAI leaves the width of a cache's heads open, though its attention allows only one.
 void settleCacheWidths(Graph& graph, const Registry& registry) {
     using namespace ops::cached_attention;
+    if (graph.nodesOf(name).empty())
+        return;
     const Graph stated = graph;
-    const std::vector<const Node*> attentions = stated.nodesOf(name);
-    const Analysis analysis = attentions.empty() ? Analysis() : analyze(stated, registry);
-    for (const Node* attention : attentions) {
+    const Analysis analysis = analyze(stated, registry);
+    for (const Node* attention : stated.nodesOf(name)) {
         const ValueFacts* present = analysis.factsOf({attention->id, 1});
         for (const int port : {PastKey, PastValue}) {
             const Node* past =
@@ -92,7 +93,10 @@ Model withWeightRolesRestored(Model imported) {
 
 Path modelInFolder(const Path& folder) {
     std::error_code ignored;
-    for (const char* name : {"model.onnx", "onnx/model.onnx"}) {
+    if (encoderAndDecoderIn(folder))
+        return folder;
+    for (const char* name :
+         {"model.onnx", "onnx/model.onnx", "decoder_model_merged.onnx", "onnx/decoder_model_merged.onnx"}) {
         if (std::filesystem::is_regular_file(folder / name, ignored))
             return folder / name;
     }
@@ -103,6 +107,12 @@ Model loadModel(const Path& path, const Registry& registry, const Progress& prog
     const Path inside = modelInFolder(path);
     const Path& file = inside.empty() ? path : inside;
     const bool isLazy = reading == WeightReading::WhenPacked;
+    if (const auto halves = path.empty() ? std::nullopt : encoderAndDecoderIn(path)) {
+        Model encoder = loadModel(halves->front(), registry, {}, reading);
+        const Model decoder = loadModel(halves->back(), registry, progress, reading);
+        return withErrorContext(path.string(),
+                                [&] { return joinEncoderAndDecoder(std::move(encoder), decoder); });
+    }
     return withErrorContext(file.string(), [&]() -> Model {
         if (inside == path && !path.empty()) {
             Model model = readHubFolder(file, progress);

@@ -23,8 +23,8 @@ enum class WeightReading : std::uint8_t {
 /// Throws Error, naming the file.
 void requireModelExtension(const Path& path);
 
-/// The model that a folder stands for: its ONNX file, or the folder itself if transformers saved a model
-/// there. Empty for any other path.
+/// The model that a folder stands for: its ONNX file, or the folder itself if it holds an encoder and a
+/// decoder, or a model that transformers saved. Empty for any other path.
 Path modelInFolder(const Path& folder);
 
 /// Opens a document, an ONNX or GGUF file, or such a folder. Throws Error, naming the file.

@@ -34,12 +34,14 @@ inline constexpr OperatorName module{ownDomain, "Module"};
 inline constexpr OperatorName loop{ownDomain, "Loop"};
 inline constexpr OperatorName bodyInput{ownDomain, "BodyInput"};
 inline constexpr OperatorName bodyOutput{ownDomain, "BodyOutput"};
+inline constexpr OperatorName sample{ownDomain, "Sample"};
 inline constexpr OperatorName isTraining{ownDomain, "IsTraining"};
 
 // Only passes make these.
 inline constexpr OperatorName accumulate{ownDomain, "Accumulate"};
 inline constexpr OperatorName addDequantised{ownDomain, "AddDequantised"};
 inline constexpr OperatorName backward{ownDomain, "Backward"};
+inline constexpr OperatorName blockRows{ownDomain, "BlockRows"};
 inline constexpr OperatorName fillLike{ownDomain, "FillLike"};
 inline constexpr OperatorName joinRows{ownDomain, "JoinRows"};
 inline constexpr OperatorName nanToZero{ownDomain, "NanToZero"};

@@ -66,6 +66,8 @@ struct Traits {
     bool keepsRanking = false;
     /// It reads only the elements of input 0 that it outputs, so a look-up in a large table moves few bytes.
     bool readsOnlySelectedElements = false;
+    /// Pairs of an input port and a result. Where the two have one type, they may have the same memory.
+    std::vector<std::pair<int, int>> updatesInPlace;
     /// For an operator that keeps an axis of input 0, whether it combines the values along it, as a Softmax
     /// does.
     std::function<bool(const NodeContext&, int axis)> mixesAlong;

@@ -19,8 +19,16 @@ void Attention::attend(const Operands& operands, Size head, Size first, Size end
     float* keys = scratch;
     float* values = keys + keys_.size();
     const Rows<float> scores{values + values_.size(), scoresStride()};
-    keys_.pack(operands.keys.at(head, outer), keys, 1);
-    values_.pack(operands.values.at(head, outer), values, 1);
+    const Strided givenKeys = operands.keys.at(head, outer);
+    const Strided givenValues = operands.values.at(head, outer);
+    // Packing costs more than one query gains by it.
+    const bool readsInPlace = sizes_.queries == 1 && givenKeys.rowStride == 1 &&
+                              givenKeys.columnStride == sizes_.depth && givenValues.columnStride == 1 &&
+                              givenValues.rowStride == sizes_.valueWidth;
+    if (!readsInPlace) {
+        keys_.pack(givenKeys, keys, 1);
+        values_.pack(givenValues, values, 1);
+    }
     const Strided queries = operands.queries.at(head, outer);
     const Rows<float> result = operands.result.from(0, offsetOf(head, outer, operands.resultOuter));
 
@@ -31,13 +39,18 @@ void Attention::attend(const Operands& operands, Size head, Size first, Size end
                 processor_.table->apply(postOp.at(head, outer).from(row, 0), scores.readOnly(), scores, rows,
                                         sizes_.keys);
         };
-        for (Size strip = 0; strip < keys_.strips(); ++strip)
+        if (readsInPlace)
+            processor_.table->dotRows(queries.data, givenKeys.data, sizes_.keys, sizes_.depth, scores.at(0));
+        for (Size strip = 0; !readsInPlace && strip < keys_.strips(); ++strip)
             keys_.multiplyStrip({queries.data + row * queries.rowStride, queries.rowStride}, rows, keys,
                                 strip, scores.from(0, strip * stripWidth), {}, false);
         applyAll(operands.beforeSoftmax);
         processor_.table->softmax(scores.readOnly(), scores, rows, sizes_.keys);
         applyAll(operands.afterSoftmax);
-        for (Size strip = 0; strip < values_.strips(); ++strip)
+        if (readsInPlace)
+            processor_.table->weighRows(scores.at(0), givenValues.data, sizes_.keys, sizes_.valueWidth,
+                                        result.at(0));
+        for (Size strip = 0; !readsInPlace && strip < values_.strips(); ++strip)
             values_.multiplyStrip(scores.readOnly(), rows, values, strip,
                                   result.from(row, strip * stripWidth), {}, false);
     }

@@ -17,6 +17,13 @@ void storeAt(std::byte* array, Size index, T value) {
     std::memcpy(array + index * sizeof value, &value, sizeof value);
 }
 
+template <class T>
+T loadAt(const std::byte* array, Size index) {
+    T value{};
+    std::memcpy(&value, array + index * sizeof value, sizeof value);
+    return value;
+}
+
 /// Moves eight codes of 4 bits, in order, to the low halves of four bytes and then to their high halves.
 std::uint32_t spreadOverBytes(std::uint32_t codes) {
     const auto spread = [](std::uint32_t four) {
@@ -105,9 +112,24 @@ void BlockProduct::pack(const BlockWeights& weights, bool hasHalfScales, float* 
     });
 }
 
+void BlockProduct::unpackColumn(std::span<const float> packed, Size column, float* weights) const {
+    const BlockLayout layout = layoutOf(packed);
+    const Size lane = column % layout.lanes;
+    const std::byte* group = std::as_bytes(packed).data() + column / layout.lanes * layout.panelBytes();
+    for (Size index = 0; index < layout.groups; ++index, group += layout.groupBytes()) {
+        const std::byte* scales = group + layout.codeBytes();
+        const float scale = layout.hasHalfScales ? floatOfF16(loadAt<std::uint16_t>(scales, lane))
+                                                 : loadAt<float>(scales, lane);
+        for (Size at = 0; at < layout.groupDepth; ++at)
+            *weights++ =
+                scale * static_cast<float>(
+                            loadAt<std::uint8_t>(group, (at / 4 * layout.lanes + lane) * 4 + at % 4) - 128);
+    }
+}
+
 void BlockProduct::operator()(Rows<const float> left, std::span<const float> packed, Rows<float> result,
                               const Epilogue& epilogue, float* scratch) const {
-    const BlockLayout layout = layoutWith(std::ssize(packed) == packedSize(true));
+    const BlockLayout layout = layoutOf(packed);
     const Size rowBytes = layout.groups * layout.groupDepth;
     auto* start = reinterpret_cast<std::int8_t*>(scratch);
     const ByteRows bytes{{start, rowBytes},

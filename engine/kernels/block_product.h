@@ -43,7 +43,14 @@ public:
     void operator()(Rows<const float> left, std::span<const float> packed, Rows<float> result,
                     const Epilogue& epilogue, float* scratch) const;
 
+    /// Writes the weights of one column. They must have 8 bits and no offsets, and fill their groups.
+    void unpackColumn(std::span<const float> packed, Size column, float* weights) const;
+
 private:
+    /// The size of packed weights tells the width of their scales.
+    BlockLayout layoutOf(std::span<const float> packed) const {
+        return layoutWith(std::ssize(packed) == packedSize(true));
+    }
     BlockLayout layoutWith(bool hasHalfScales) const;
     Size strips() const { return partsOf(columns_, blockStripWidth); }
 

@@ -2,48 +2,70 @@
 
 #include "engine/core/error.h"
 
-#include <algorithm>
-
 namespace ty {
 namespace {
 
-std::string propertyOf(const Metadata& metadata, std::string_view key) {
-    const auto& all = metadata.model.properties;
-    const auto found = std::ranges::find(all, key, [](const auto& entry) { return entry.first; });
-    return found == all.end() ? "" : found->second;
+constexpr auto contextLengthKey = "context_length";
+constexpr auto openingKey = "opening_token_ids";
+
+/// Calls `visit` with each setting that is numbers, and the name of its property.
+void forEachNumeric(auto& settings, const auto& visit) {
+    visit("eos_token_ids", settings.endTokens);
+    visit(contextLengthKey, settings.contextLength);
+    visit(openingKey, settings.opening);
+    visit("language_token_ids", settings.speech.languages);
+    visit("suppressed_token_ids", settings.speech.suppressed);
+    visit("suppressed_first_token_ids", settings.speech.suppressedFirst);
+    visit("no_timestamps_token_id", settings.speech.noTimestamps);
+    visit("latest_first_timestamp", settings.speech.latestStart);
 }
 
-Integers numbersInProperty(const Metadata& metadata, std::string_view key) {
-    Integers numbers;
-    for (const std::string& word : split(propertyOf(metadata, key), ',')) {
-        if (numbers.emplace_back(parseNumber<std::int64_t>(word).value_or(-1)) < 0)
-            fail("the model's property {} cannot hold '{}'", key, word);
-    }
-    return numbers;
-}
+void assign(Integers& setting, const Integers& numbers) { setting = numbers; }
+void assign(auto& setting, const Integers& numbers) { setting = numbers[0]; }
+
+Integers listOf(const Integers& setting) { return setting; }
+Integers listOf(std::optional<std::int64_t> setting) { return setting ? Integers{*setting} : Integers(); }
+Integers listOf(std::int64_t setting) { return setting > 0 ? Integers{setting} : Integers(); }
 
 } // namespace
 
 GenerationSettings generationSettingsOf(const Metadata& metadata) {
-    if (const std::string doubt = propertyOf(metadata, generationDoubtKey); !doubt.empty())
+    if (const std::string doubt = metadata.model.property(generationDoubtKey); !doubt.empty())
         fail("{}", doubt);
-    const Integers context = numbersInProperty(metadata, "context_length");
-    GenerationSettings settings{numbersInProperty(metadata, "eos_token_ids"),
-                                context.empty() ? 0 : context[0], propertyOf(metadata, chatTemplateKey)};
+    GenerationSettings settings{.chatTemplate = metadata.model.property(chatTemplateKey)};
+    forEachNumeric(settings, [&](const char* key, auto& setting) {
+        const std::int64_t least = static_cast<void*>(&setting) == &settings.opening ? unknownLanguage : 0;
+        Integers numbers;
+        for (const std::string& word : split(metadata.model.property(key), ',')) {
+            if (numbers.emplace_back(parseNumber<std::int32_t>(word).value_or(least - 1)) < least)
+                fail("the model's property {} cannot hold '{}'", key, word);
+        }
+        if (!numbers.empty())
+            assign(setting, numbers);
+    });
     for (const char* name : specialTokenNames) {
-        if (const std::string spelling = propertyOf(metadata, name); !spelling.empty())
+        if (const std::string spelling = metadata.model.property(name); !spelling.empty())
             settings.specialTokens[name] = spelling;
     }
     return settings;
 }
 
+bool writesText(const Metadata& metadata) {
+    return contextLengthOf(metadata) > 0 || !metadata.model.property(openingKey).empty();
+}
+
+std::int64_t contextLengthOf(const Metadata& metadata) {
+    return parseNumber<std::uint32_t>(metadata.model.property(contextLengthKey)).value_or(0);
+}
+
 void addGenerationSettings(Metadata& metadata, const GenerationSettings& settings) {
     const auto add = [&](const char* key, const std::string& value) {
-        if (!value.empty() && propertyOf(metadata, key).empty())
+        if (!value.empty() && metadata.model.property(key).empty())
             metadata.model.properties.emplace_back(key, value);
     };
-    add("eos_token_ids", join(settings.endTokens, ",", [](std::int64_t id) { return std::to_string(id); }));
-    add("context_length", settings.contextLength > 0 ? std::to_string(settings.contextLength) : "");
+    forEachNumeric(settings, [&](const char* key, const auto& setting) {
+        add(key, join(listOf(setting), ",", [](std::int64_t number) { return std::to_string(number); }));
+    });
     add(chatTemplateKey, settings.chatTemplate);
     for (const auto& [name, spelling] : settings.specialTokens)
         add(name.c_str(), spelling);

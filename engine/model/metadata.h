@@ -2,12 +2,20 @@
 
 #include "engine/ir/attribute.h"
 
+#include <algorithm>
+
 namespace ty {
 
 /// What an ONNX file says about one of its parts, for people and other tools to read.
 struct Annotation {
     std::string doc;
     std::vector<std::pair<std::string, std::string>> properties;
+
+    /// Empty if there is none.
+    std::string property(std::string_view key) const {
+        const auto found = std::ranges::find(properties, key, [](const auto& entry) { return entry.first; });
+        return found == properties.end() ? "" : found->second;
+    }
 
     bool empty() const { return doc.empty() && properties.empty(); }
     bool operator==(const Annotation&) const = default;

@@ -17,6 +17,7 @@ Registry& sharedRegistry() {
                                addConvTranspose,
                                addRecurrent,
                                addCachedAttention,
+                               addTokenChoice,
                                addDropout,
                                addBatchNorm,
                                addNormalisation,

@@ -10,6 +10,7 @@ void addConvolution(Registry& registry);
 void addLinear(Registry& registry);
 void addBlockProduct(Registry& registry);
 void addCachedAttention(Registry& registry);
+void addTokenChoice(Registry& registry);
 void addEmbedding(Registry& registry);
 void addMatrixProduct(Registry& registry);
 void addDropout(Registry& registry);

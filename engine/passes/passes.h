@@ -25,6 +25,7 @@ void fuseDequantisedAdd(Rewriter& rewriter, const Node& node);
 void lowerPrecision(Rewriter& rewriter, const Node& node);
 void lowerQuantisedLayers(Rewriter& rewriter, const Node& node);
 void poolInInt8(Rewriter& rewriter, const Node& quantiser);
+void shareBlockTable(Rewriter& rewriter, const Node& node);
 void shiftToUnsigned(Rewriter& rewriter, const Node& quantiser);
 void widenHalfLayers(Rewriter& rewriter, const Node& layer);
 

@@ -36,6 +36,7 @@ constexpr std::array pipeline{
     Pass{.name = "foldSizes", .pattern = foldSizes},
     Pass{.name = "foldConstants", .pattern = foldConstants},
     Pass{.name = "removeIdentities", .pattern = removeIdentities},
+    Pass{.name = "shareBlockTable", .pattern = shareBlockTable},
     Pass{.name = "simplifyGemm", .pattern = simplifyGemm, .keepsEveryValue = true},
     Pass{.name = "fuseBatchNorm", .pattern = fuseBatchNorm, .belongsTo = Optimisation::BatchNormFusion},
     Pass{.name = "recogniseNorms", .pattern = recogniseNorms, .belongsTo = Optimisation::Patterns},

@@ -58,25 +58,6 @@ std::optional<double> cosineBetween(const std::optional<Tensor>& reference,
     return similarity.cosine();
 }
 
-/// Compares fully optimised sessions, so that the errors are those that a user would see.
-std::vector<OutputAgreement> compareOutputs(const Graph& reference, const Graph& quantised,
-                                            const RunSettings& settings, std::span<const NamedInputs> runs) {
-    std::array runners{SampleRunner(reference, {settings}), SampleRunner(quantised, {settings})};
-    std::vector<OutputAgreement> outputs;
-    for (const NamedInputs& inputs : runs) {
-        const Session& before = runners[0].run(inputs);
-        const Session& after = runners[1].run(inputs);
-        for (std::size_t index = 0; index < before.outputs().size(); ++index) {
-            if (index == outputs.size())
-                outputs.push_back({before.outputs()[index].name, 1.0});
-            // An empty optional compares lowest, so one run that cannot be compared leaves the result empty.
-            outputs[index].leastCosine = std::min(
-                outputs[index].leastCosine, cosineBetween(before.findOutput(index), after.findOutput(index)));
-        }
-    }
-    return outputs;
-}
-
 struct InnerSimilarities {
     std::map<Value, Similarity> own;
     std::map<NodeId, Similarity> overall;
@@ -112,14 +93,32 @@ InnerSimilarities compareInnerValues(const Int8Converter& converter, const Calib
     return similarities;
 }
 
+} // namespace
+
+std::vector<OutputAgreement> compareOutputs(const Graph& reference, const Graph& quantised,
+                                            const RunSettings& settings, std::span<const NamedInputs> runs) {
+    std::array runners{SampleRunner(reference, {settings}), SampleRunner(quantised, {settings})};
+    std::vector<OutputAgreement> outputs;
+    for (const NamedInputs& inputs : runs) {
+        const Session& before = runners[0].run(inputs);
+        const Session& after = runners[1].run(inputs);
+        for (std::size_t index = 0; index < before.outputs().size(); ++index) {
+            if (index == outputs.size())
+                outputs.push_back({before.outputs()[index].name, 1.0});
+            // An empty optional compares lowest, so one run that cannot be compared leaves the result empty.
+            outputs[index].leastCosine = std::min(
+                outputs[index].leastCosine, cosineBetween(before.findOutput(index), after.findOutput(index)));
+        }
+    }
+    return outputs;
+}
+
 std::int64_t weightBytesOf(const Graph& graph) {
     std::int64_t bytes = 0;
     for (const auto& [name, weight] : graph.weights())
         bytes += static_cast<std::int64_t>(bytesOf(weight.tensor.type()));
     return bytes;
 }
-
-} // namespace
 
 Quantisation quantise(const Graph& graph, RunSettings settings, const std::vector<NamedInputs>& runs,
                       const QuantiseChoices& choices, const Progress& progress) {

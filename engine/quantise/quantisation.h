@@ -17,7 +17,7 @@ struct QuantiseChoices {
     int largestQuantisedWeight = 127;
 };
 
-enum class LayerForm : std::uint8_t { Static, Dynamic, Kept, Unreached };
+enum class LayerForm : std::uint8_t { Static, Dynamic, Kept, Unreached, BlocksOf4, BlocksOf8 };
 
 /// Errors are relative: the root mean square of the difference from f32, divided by that of the f32 values.
 struct QuantisedLayer {
@@ -33,6 +33,13 @@ struct OutputAgreement {
     Agreement agreement;
 };
 
+/// How well a language model predicts a text, before quantising and after.
+struct TextScores {
+    std::int64_t tokens = 0; ///< Those that were predicted.
+    std::array<double, 2> perplexities{};
+    double topTokenAgreement = 0; ///< The fraction of them for which both have the same likeliest token.
+};
+
 /// What quantising did, and what it costs in accuracy.
 struct QuantisationReport {
     std::vector<QuantisedLayer> layers;
@@ -43,6 +50,7 @@ struct QuantisationReport {
     int weightBits = 8;
     std::int64_t calibrationRuns = 0;
     std::int64_t heldOutRuns = 0; ///< If zero, errors are measured on the calibration runs.
+    std::optional<TextScores> text;
 
     /// The lowest cosine similarity of any output. Empty if an output could not be compared.
     std::optional<double> leastCosine() const;
@@ -50,7 +58,7 @@ struct QuantisationReport {
 };
 
 struct Quantisation {
-    Graph graph; ///< In ONNX's QDQ form.
+    Graph graph; ///< In ONNX's QDQ form, or with block-quantised layers.
     QuantisationReport report;
 };
 
@@ -58,11 +66,17 @@ struct Quantisation {
 Quantisation quantise(const Graph& graph, RunSettings settings, const std::vector<NamedInputs>& runs,
                       const QuantiseChoices& choices, const Progress& progress = {});
 
+/// Compares fully optimised sessions, so that the errors are those that a user would see.
+std::vector<OutputAgreement> compareOutputs(const Graph& reference, const Graph& quantised,
+                                            const RunSettings& settings, std::span<const NamedInputs> runs);
+
+std::int64_t weightBytesOf(const Graph& graph);
+
 /// Gives each of the report's outputs its agreement with the original, over all these runs.
 void measureAgreement(Quantisation& result, const Graph& original, RunSettings settings,
                       const SampleRuns& runs, const Progress& progress = {});
 
-/// "static", "dynamic", "f32" or "unreached".
+/// "static", "dynamic", "f32", "unreached", "4-bit" or "8-bit".
 std::string_view nameOf(LayerForm form);
 
 /// Returns the JSON format that docs/precision.md documents. Scripts depend on it.

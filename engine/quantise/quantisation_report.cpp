@@ -7,7 +7,8 @@
 namespace ty {
 namespace {
 
-constexpr std::array<std::string_view, 4> layerFormNames{"static", "dynamic", "f32", "unreached"};
+constexpr std::array<std::string_view, 6> layerFormNames{"static",    "dynamic", "f32",
+                                                         "unreached", "4-bit",   "8-bit"};
 
 Json numberOrNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
 } // namespace
@@ -27,19 +28,31 @@ Texts QuantisationReport::describe() const {
     Texts lines;
     for (const OutputAgreement& output : outputs)
         std::ranges::move(output.agreement.describe(output.name), std::back_inserter(lines));
-    lines.push_back(std::format("{} of {} in int8{}, with {}-bit weights.",
-                                countOf(LayerForm::Static) + dynamic,
-                                formatCount(std::ssize(layers), "layer"),
-                                dynamic > 0 ? std::format(", {} of them dynamic", dynamic) : "", weightBits));
+    if (text)
+        lines.push_back(std::format("On {}, perplexity goes from {:.3f} to {:.3f}, and the likeliest token "
+                                    "stays the same for {:.1f}%.",
+                                    formatCount(text->tokens, "token"), text->perplexities[0],
+                                    text->perplexities[1], 100 * text->topTokenAgreement));
+    if (weightBits == 4)
+        lines.push_back(std::format("{} of {} in blocks of 4 bits, and {} in blocks of 8.",
+                                    countOf(LayerForm::BlocksOf4), formatCount(std::ssize(layers), "layer"),
+                                    countOf(LayerForm::BlocksOf8)));
+    else
+        lines.push_back(
+            std::format("{} of {} in int8{}, with {}-bit weights.", countOf(LayerForm::Static) + dynamic,
+                        formatCount(std::ssize(layers), "layer"),
+                        dynamic > 0 ? std::format(", {} of them dynamic", dynamic) : "", weightBits));
     if (const std::int64_t unreached = countOf(LayerForm::Unreached); unreached > 0)
         lines.push_back(std::format("No sample reached {}, left in f32.", formatCount(unreached, "layer")));
-    lines.push_back(
-        heldOutRuns > 0
-            ? std::format("Calibrated on {}, and judged on {} others.",
-                          formatCount(calibrationRuns, "sample"), heldOutRuns)
-            : std::format(
-                  "Calibrated and judged on the same {}, so the agreement may look better than it is.",
-                  formatCount(calibrationRuns, "sample")));
+    if (calibrationRuns > 0 && heldOutRuns > 0)
+        lines.push_back(std::format("Calibrated on {}, and judged on {} others.",
+                                    formatCount(calibrationRuns, "sample"), heldOutRuns));
+    else if (calibrationRuns > 0)
+        lines.push_back(
+            std::format("Calibrated and judged on the same {}, so the agreement may look better than it is.",
+                        formatCount(calibrationRuns, "sample")));
+    else if (heldOutRuns == 0)
+        lines.emplace_back("Its answers were not judged, since no data was chosen.");
     for (const auto& [name, cosine, agreement] : outputs)
         lines.push_back(
             cosine ? std::format("{} keeps a cosine of at least {:.4f} with f32.", name, *cosine)
@@ -59,6 +72,10 @@ Json toJson(const QuantisationReport& report) {
               {"outputs", Json::array()},
               {"layers", Json::array()},
               {"nodes", Json::array()}};
+    if (report.text)
+        json["text"] = {{"tokens", report.text->tokens},
+                        {"perplexity", report.text->perplexities},
+                        {"top_token_agreement", report.text->topTokenAgreement}};
     for (const auto& [name, cosine, agreement] : report.outputs) {
         json["outputs"].push_back({{"name", validUtf8(name)}, {"least_cosine", numberOrNull(cosine)}});
         addToJson(json["outputs"].back(), agreement);

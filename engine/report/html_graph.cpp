@@ -17,7 +17,7 @@ std::string endOf(const std::string& name) {
     if (name.size() <= maxBytes)
         return name;
     std::size_t start = name.size() - maxBytes + 1;
-    while (start < name.size() && (static_cast<unsigned char>(name[start]) & 0xC0U) == 0x80U)
+    while (start < name.size() && isContinuation(name[start]))
         ++start;
     return "…" + name.substr(start);
 }

@@ -15,6 +15,7 @@ public:
     void append(ValueRef value, std::size_t room);
 
     const std::byte* data() const { return bytes_.data(); }
+    std::span<std::byte> memory() { return {bytes_.data(), size_}; }
     std::size_t size() const { return size_; }
 
 private:
@@ -28,6 +29,7 @@ class HeldValue {
 public:
     void assign(ValueRef value);
     ValueRef get() const { return {&type_, bytes_.data()}; }
+    std::span<std::byte> memory() { return bytes_.memory(); }
 
 private:
     TensorType type_;

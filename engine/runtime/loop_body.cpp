@@ -59,9 +59,11 @@ LoopBody::LoopBody(const Graph& graph, const Analysis& analysis, NodeId loop,
         const ValueFacts* facts = analysis.factsOf({input, 0});
         expected_.push_back(facts ? std::optional(inOwnSymbols(facts->type)) : std::nullopt);
     }
+    const Readers readers(graph_);
+    for (std::size_t index = 0; !forwardLoop_ && index < carried_.size(); ++index)
+        carried_[index].isInPlace = isUpdatedInPlace(index, analysis, readers);
     // An observer, and the reference back end, must meet every node.
     if (settings_->backend && !settings_->isUnfused && !forwardLoop_) {
-        const Readers readers(graph_);
         for (std::size_t index = 0; index < carried_.size(); ++index) {
             if (!carried_[index].isKept)
                 findAppending(index, analysis, readers);
@@ -136,6 +138,27 @@ void LoopBody::makePorts(const Analysis& analysis, const Body& ports) {
             graph_.bind({id, 0}, graph_.node(id).name, {*facts->constant});
     }
     graph_.remove(unread);
+}
+
+bool LoopBody::isUpdatedInPlace(std::size_t carried, const Analysis& analysis, const Readers& readers) const {
+    // The ports of inlined Modules are Identities.
+    const auto soleReaderOf = [&](Value value) -> std::optional<InputRef> {
+        for (; readers.of(value).size() == 1; value = {readers.of(value)[0].node, 0}) {
+            if (!graph_.node(readers.of(value)[0].node).is("Identity"))
+                return readers.of(value)[0];
+        }
+        return std::nullopt;
+    };
+    const Value before{inputs_[firstCarriedPort + carried], 0};
+    const std::optional<InputRef> reader = soleReaderOf(before);
+    if (!reader)
+        return false;
+    const Traits& traits = settings_->registry.traitsOf(graph_.node(reader->node));
+    return std::ranges::any_of(traits.updatesInPlace, [&](const std::pair<int, int>& ports) {
+        const Value after{reader->node, ports.second};
+        return ports.first == reader->port && soleReaderOf(after) == InputRef{carried_[carried].output, 0} &&
+               analysis.factsOf(after) && analysis.factsOf(before)->type == analysis.factsOf(after)->type;
+    });
 }
 
 void LoopBody::findAppending(std::size_t carried, const Analysis& analysis, const Readers& readers) {

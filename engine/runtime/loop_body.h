@@ -19,6 +19,10 @@ public:
         bool isKept = false; ///< A reversed Loop needs the value that entered each iteration.
         /// Set in a reversed Loop for a value that stays where it is, and that the body's steps add to.
         bool isTotal = false;
+        bool isInPlace =
+            false; ///< Its one reader writes the next value over it, as attention does its cache.
+
+        bool staysPut() const { return isTotal || isInPlace; }
     };
 
     /// An Input that stands for a look at a table that is appended to.
@@ -75,6 +79,7 @@ private:
     void extract(const Graph& graph);
     void takeGradientNodes(const Body& ports);
     void makePorts(const Analysis& analysis, const Body& ports);
+    bool isUpdatedInPlace(std::size_t carried, const Analysis& analysis, const Readers& readers) const;
     void findAppending(std::size_t carried, const Analysis& analysis, const Readers& readers);
     Types typesFor(std::span<const ValueRef> values) const;
     Graph withInputTypes(const Types& types) const;

@@ -152,10 +152,18 @@ bool LoopRunner::runIteration(RunTrace* trace) {
                             : ValueRef{&counterType, reinterpret_cast<const std::byte*>(&table.length())};
     }
     Context& context = contextForValues();
+    for (std::size_t index = 0; index < carried_.size(); ++index) {
+        if (body_.carried()[index].isInPlace)
+            context.setOutputMemory(body_.carried()[index].output, carried_[index].value.memory());
+    }
     iterationTrace_.clear();
-    if (RunObserver* observer = outer_.shared().observer; observer && !body_.isBackward())
+    RunObserver* observer = body_.isBackward() ? nullptr : outer_.shared().observer;
+    RunTrace* usual = trace ? &iterationTrace_ : nullptr;
+    if (observer)
         observer->iterationBegan(body_.loop());
-    context.run(trace ? &iterationTrace_ : nullptr);
+    context.run(observer ? observer->traceOfIteration(body_.loop(), usual) : usual);
+    if (observer)
+        observer->iterationEnded(body_.loop(), context);
     if (trace)
         addToTotals(iterationTrace_);
     takeResults(context);
@@ -184,11 +192,11 @@ void LoopRunner::takeResults(const Context& context) {
         const LoopBody::Carried& carried = body_.carried()[index];
         for (const NodeId entry : carried.appended)
             carried_[index].table.append(context.output(entry));
-        if (carried.appended.empty() && !carried.isTotal)
+        if (carried.appended.empty() && !carried.staysPut())
             carried_[index].next.assign(context.output(carried.output));
     }
     for (std::size_t index = 0; index < carried_.size(); ++index) {
-        if (!body_.carried()[index].isTotal)
+        if (!body_.carried()[index].staysPut())
             std::swap(carried_[index].value, carried_[index].next);
     }
 }

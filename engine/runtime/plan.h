@@ -17,6 +17,8 @@ struct StepDraft {
     std::vector<Slot> writes;
     std::size_t scratchpadBytes = 0;
     std::size_t heldBytes = 0; ///< An estimate of the tables or generated code that `run` holds.
+    /// Set by a step that touches only a part of its buffers.
+    std::optional<std::int64_t> movedBytes;
     StepFunction run;
 };
 

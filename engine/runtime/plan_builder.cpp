@@ -297,7 +297,7 @@ Slot PlanBuilder::convert(const Slot& slot, const LayoutPtr& layout) {
 void PlanBuilder::addStep(StepDraft draft) {
     const std::size_t position = plan_->steps.size();
     Plan::Step& step = plan_->steps.emplace_back(std::move(draft));
-    const auto& [kind, impl, reads, writes, scratchpadBytes, heldBytes, run] = step.draft;
+    const auto& [kind, impl, reads, writes, scratchpadBytes, heldBytes, movedBytes, run] = step.draft;
     step.addresses = {std::vector<const std::byte*>(reads.size()), std::vector<std::byte*>(writes.size())};
     step.needs = program_.flagsOf(*guard_);
     step.chain = links_;
@@ -325,6 +325,7 @@ void PlanBuilder::addStep(StepDraft draft) {
         step.bytes +=
             picks && &slot == reads.data() && writtenBytes > 0 ? std::min(bytes, writtenBytes) : bytes;
     }
+    step.bytes = movedBytes.value_or(step.bytes);
     plan_->scratchpadBytes = std::max(plan_->scratchpadBytes, scratchpadBytes);
 }
 

@@ -62,6 +62,10 @@ public:
 
     void stepped(std::int64_t step) override { observer_->stepped(step); }
     void iterationBegan(NodeId loop) override { observer_->iterationBegan(loop); }
+    RunTrace* traceOfIteration(NodeId loop, RunTrace* usual) override {
+        return observer_->traceOfIteration(loop, usual);
+    }
+    void iterationEnded(NodeId loop, const Context& body) override { observer_->iterationEnded(loop, body); }
 
     void computed(NodeId node, std::span<const ObservedValue> results) override {
         const auto original = results.empty() ? originals_.end() : originals_.find(results[0].value);
@@ -169,8 +173,8 @@ void Session::inspect(std::size_t sample, RunTrace* trace, RunObserver* observer
     runFrozen(feed_.samples[latestSample_], std::uint64_t{sample} << 32U, trace, observer);
 }
 
-void Session::inspect(const InputValues& inputs, RunObserver& observer) {
-    runFrozen(inputs, 0, nullptr, &observer);
+void Session::inspect(const InputValues& inputs, RunObserver& observer, RunTrace* trace) {
+    runFrozen(inputs, 0, trace, &observer);
 }
 
 void Session::runFrozen(const InputValues& inputs, std::uint64_t draws, RunTrace* trace,

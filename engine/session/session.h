@@ -28,7 +28,7 @@ public:
     /// A run that changes no statistics, and draws the same dropout masks each time for one sample.
     /// If the observer interrupts it, there are no outputs.
     void inspect(std::size_t sample, RunTrace* trace = nullptr, RunObserver* observer = nullptr);
-    void inspect(const InputValues& inputs, RunObserver& observer);
+    void inspect(const InputValues& inputs, RunObserver& observer, RunTrace* trace = nullptr);
 
     /// The value under which an observer sees one of the graph's values. Only a Module's outputs differ.
     Value observedAs(Value value) const { return compiler_->inlined(value); }

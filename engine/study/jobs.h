@@ -49,8 +49,9 @@ struct QuantiseJob {
     Texts keptInF32;
     std::optional<bool> productsAreDynamic;
     std::optional<std::size_t> mostSamples;
-    int weightBits = 0; ///< 7 or 8. Zero chooses what suits this CPU.
+    int weightBits = 0; ///< 7 or 8 for int8, or 4 for blocks. Zero chooses the int8 that suits this CPU.
     double seconds = 2; ///< For timing both models.
+    std::int64_t contextLength = 0; ///< Set for a model that writes text.
 };
 
 struct QuantiseResult {

@@ -1,6 +1,10 @@
 #include "engine/backends/cpu/device.h"
 #include "engine/data/model_needs.h"
+#include "engine/generate/decoder_ports.h"
+#include "engine/generate/generation_loop.h"
+#include "engine/quantise/block_weights.h"
 #include "engine/quantise/calibration_data.h"
+#include "engine/quantise/text_scores.h"
 #include "engine/study/job_inputs.h"
 
 #include <nlohmann/json.hpp>
@@ -46,9 +50,55 @@ std::optional<Both<double>> accuraciesOf(const Both<Variant>& models, const Data
     return std::nullopt;
 }
 
+Progress progressWithin(const JobObserver& observer, double first, double share) {
+    return [=, &observer](double done) { observer.progress(first + share * done); };
+}
+
+bool continuesText(const QuantiseJob& job) {
+    return !isEncoderDecoder(job.model.graph) && !sampleNodeOf(job.model.graph) &&
+           decoderInputOf(job.model.graph) &&
+           (job.contextLength > 0 ||
+            std::ranges::any_of(job.model.graph.nodesOf(own::input), [](const Node* input) {
+                return interfaceName(*input).starts_with("past_key_values.");
+            }));
+}
+
+/// It is judged on a text, and timed on one token, which is what writing repeats.
+QuantiseResult quantiseDecoder(const QuantiseJob& job, const JobObserver& observer) {
+    constexpr std::size_t usualStretches = 8;
+    const Graph& graph = job.model.graph;
+    const std::vector<Integers> stretches = job.data.path.empty()
+                                                ? std::vector<Integers>()
+                                                : stretchesOfText(job.data.path, graph, job.contextLength,
+                                                                  job.mostSamples.value_or(usualStretches));
+    QuantiseResult result{quantiseInBlocks(graph, job.keptInF32, progressWithin(observer, 0, 0.2))};
+    auto& [quantised, report] = result.quantised;
+    report.heldOutRuns = std::ssize(stretches);
+    if (!stretches.empty())
+        report.text =
+            scoreText(graph, quantised, job.model.settings, stretches, progressWithin(observer, 0.2, 0.6));
+    const NamedInputs token = inputsForTokens(graph, {0});
+    result.timing = compareLatencies(
+        {variantOn(graph, job.model.settings, token), variantOn(quantised, job.model.settings, token)},
+        job.seconds, progressWithin(observer, 0.8, 0.2));
+    return result;
+}
+
+/// Blocks need no data. With some, the outputs are compared on it.
+Quantisation inBlocks(const QuantiseJob& job, const Graph& graph, const std::vector<NamedInputs>& runs,
+                      const Progress& progress) {
+    Quantisation result = quantiseInBlocks(graph, job.keptInF32, progress);
+    result.report.outputs = compareOutputs(graph, result.graph, job.model.settings, runs);
+    result.report.heldOutRuns = std::ssize(runs);
+    return result;
+}
+
 } // namespace
 
 QuantiseResult runJob(const QuantiseJob& job, const JobObserver& observer) {
+    const bool isInBlocks = job.weightBits == 4;
+    if (isInBlocks && continuesText(job))
+        return quantiseDecoder(job, observer);
     const RunSettings& settings = job.model.settings;
     Graph graph = job.model.graph;
     applyShapes(graph, job.model.inputs);
@@ -57,22 +107,29 @@ QuantiseResult runJob(const QuantiseJob& job, const JobObserver& observer) {
     if (!job.data.path.empty())
         observer.notes(
             data.emplace(openDataSet(job.data.path, graph, job.data.choices, DataPurpose::Running)).remarks);
-    const std::vector<NamedInputs> runs =
-        data ? calibrationRunsOf(data->training, graph, most) : calibrationRunsOf(graph, most);
-    const auto progressFrom = [&](double first, double share) {
-        return [=, &observer](double done) { observer.progress(first + share * done); };
-    };
-    QuantiseResult result{quantise(graph, settings, runs, choicesOf(job), progressFrom(0, 0.5))};
+    const bool hasNoSamples =
+        isInBlocks && !data && !std::ranges::all_of(dataInputsOf(graph), [](const Node& input) {
+            return input.attributes.contains("samples");
+        });
+    const std::vector<NamedInputs> runs = data           ? calibrationRunsOf(data->training, graph, most)
+                                          : hasNoSamples ? std::vector<NamedInputs>()
+                                                         : calibrationRunsOf(graph, most);
+    const auto progressFrom = std::bind_front(progressWithin, std::cref(observer));
+    QuantiseResult result{isInBlocks ? inBlocks(job, graph, runs, progressFrom(0, 0.5))
+                                     : quantise(graph, settings, runs, choicesOf(job), progressFrom(0, 0.5))};
 
     DataPart tested = data ? data->tested() : DataPart();
     if (job.mostSamples && tested.samples.size() > most) {
         tested.samples = shuffled(tested.samples, "grading");
         tested.samples.resize(most);
     }
-    measureAgreement(result.quantised, graph, settings,
-                     data ? runsOf(tested, dataInputsOf(graph)) : runsOf(graph, {}), progressFrom(0.5, 0.3));
-    const Both<Variant> models{variantOn(graph, settings, runs[0]),
-                               variantOn(result.quantised.graph, settings, runs[0])};
+    if (!runs.empty())
+        measureAgreement(result.quantised, graph, settings,
+                         data ? runsOf(tested, dataInputsOf(graph)) : runsOf(graph, {}),
+                         progressFrom(0.5, 0.3));
+    const NamedInputs timed = runs.empty() ? NamedInputs() : runs[0];
+    const Both<Variant> models{variantOn(graph, settings, timed),
+                               variantOn(result.quantised.graph, settings, timed)};
     result.timing = compareLatencies(models, job.seconds, progressFrom(0.8, 0.19));
     if (data)
         result.accuracies = accuraciesOf(models, job.data, tested.samples, observer);

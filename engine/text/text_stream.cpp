@@ -28,7 +28,7 @@ std::string TextStream::add(std::int64_t id) {
 std::string TextStream::finish() {
     std::string text = tokenizer_.decode(run_);
     // A broken sequence of bytes can change the text that was given already.
-    while (givenBytes_ < text.size() && (static_cast<unsigned char>(text[givenBytes_]) & 0xC0U) == 0x80)
+    while (givenBytes_ < text.size() && isContinuation(text[givenBytes_]))
         ++givenBytes_;
     text.erase(0, givenBytes_);
     run_.erase(run_.begin(), run_.begin() + static_cast<std::ptrdiff_t>(givenTokens_));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "engine/core/text.h"
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -9,8 +11,6 @@
 namespace ty::tokenizing {
 
 constexpr std::string_view replacementCharacter = "\xEF\xBF\xBD";
-
-inline bool isContinuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
 
 /// Returns the code point at `position`, and moves that past it.
 inline char32_t takeCode(std::string_view text, std::size_t& position) {

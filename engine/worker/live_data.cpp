@@ -35,7 +35,7 @@ DataSet withLabelsIfTheySuit(const Graph& graph, const DataReference& reference)
 } // namespace
 
 void LiveData::follow(const Graph& graph, const LiveSettings& settings) {
-    if (settings.data.path.empty()) {
+    if (settings.data.path.empty() || !settings.givenInputs.empty()) {
         *this = {};
         return;
     }

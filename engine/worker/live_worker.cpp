@@ -194,10 +194,11 @@ void LiveWorker::load(const Graph& graph, const LiveSettings& settings) {
     const bool onlyPhaseDiffers = timed_ && settings_ == settings && inspection_->runs.graph() == graph;
     settings_ = settings;
     options_.settings = settings.run;
-    options_.inputs.samples = data_.runs();
+    options_.inputs.samples = settings.givenInputs.empty() ? data_.runs() : std::vector{settings.givenInputs};
     options_.inputs.dims.clear();
     for (const OpenDim& dim : openDimsOf(graph)) {
-        if (const auto chosen = settings.dims.find(dim.name); chosen != settings.dims.end())
+        if (const auto chosen = settings.dims.find(dim.name);
+            chosen != settings.dims.end() && settings.givenInputs.empty())
             options_.inputs.dims.insert(*chosen);
     }
     reported_.reset();

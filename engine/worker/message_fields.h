@@ -38,7 +38,8 @@ void fields(Is<ColumnChoices> auto& m, auto& field) {
 }
 void fields(Is<DataReference> auto& m, auto& field) { field.all(m.path, m.columns); }
 void fields(Is<LiveSettings> auto& m, auto& field) {
-    field.all(m.run, m.dims, m.timesBackward, m.statisticsResets, m.data, m.chosenSamples, m.dataReloads);
+    field.all(m.run, m.dims, m.timesBackward, m.statisticsResets, m.data, m.chosenSamples, m.givenInputs,
+              m.dataReloads);
 }
 void fields(Is<Watch> auto& m, auto& field) {
     field.all(m.viewer, m.tensorRef.source, m.tensorRef.gradientOf, m.window);
@@ -140,7 +141,8 @@ void fields(Is<Sweep> auto& m, auto& field) { field.all(m.axes, m.points); }
 void fields(Is<SweepJob> auto& m, auto& field) { field.all(m.model, m.data, m.axes, m.seconds); }
 void fields(Is<SweepPassJob> auto& m, auto& field) { field.all(m.job, m.soFar, m.instructionSet); }
 void fields(Is<QuantiseJob> auto& m, auto& field) {
-    field.all(m.model, m.data, m.keptInF32, m.productsAreDynamic, m.mostSamples, m.weightBits, m.seconds);
+    field.all(m.model, m.data, m.keptInF32, m.productsAreDynamic, m.mostSamples, m.weightBits, m.seconds,
+              m.contextLength);
 }
 void fields(Is<Cost> auto& m, auto& field) { field.all(m.latencyNs, m.flops, m.bytes); }
 void fields(Is<TimeRatio> auto& m, auto& field) { field.all(m.ratio, m.low, m.high); }
@@ -160,29 +162,35 @@ void fields(Is<Comparison> auto& m, auto& field) {
 }
 void fields(Is<QuantisedLayer> auto& m, auto& field) { field.all(m.name, m.form, m.ownError); }
 void fields(Is<OutputAgreement> auto& m, auto& field) { field.all(m.name, m.leastCosine, m.agreement); }
+void fields(Is<TextScores> auto& m, auto& field) { field.all(m.tokens, m.perplexities, m.topTokenAgreement); }
 void fields(Is<QuantisationReport> auto& m, auto& field) {
     field.all(m.layers, m.nodeErrors, m.outputs, m.weightBytes, m.weightBits, m.calibrationRuns,
-              m.heldOutRuns);
+              m.heldOutRuns, m.text);
 }
 void fields(Is<QuantiseResult> auto& m, auto& field) {
     field.all(m.quantised.graph, m.quantised.report, m.timing, m.accuracies);
 }
-void fields(Is<GenerationSettings> auto& m, auto& field) {
-    field.all(m.endTokens, m.contextLength, m.chatTemplate, m.specialTokens);
+void fields(Is<SpeechSettings> auto& m, auto& field) {
+    field.all(m.languages, m.suppressed, m.suppressedFirst, m.noTimestamps, m.latestStart);
 }
-void fields(Is<Sampling> auto& m, auto& field) {
+void fields(Is<GenerationSettings> auto& m, auto& field) {
+    field.all(m.endTokens, m.contextLength, m.chatTemplate, m.specialTokens, m.opening, m.speech);
+}
+void fields(Is<SamplingChoices> auto& m, auto& field) {
     field.all(m.temperature, m.topK, m.topP, m.repetitionPenalty, m.seed);
 }
 void fields(Is<GenerateJob> auto& m, auto& field) {
-    field.all(m.graph, m.settings, m.model, m.prompt, m.isChat, m.mostTokens, m.ignoresEnd, m.sampling,
-              m.isInspected);
+    field.all(m.graph, m.settings, m.model, m.prompt, m.isChat, m.sound, m.language, m.keptTokens,
+              m.mostTokens, m.ignoresEnd, m.sampling, m.isInspected, m.measuresBandwidth);
 }
+void fields(Is<Passage> auto& m, auto& field) { field.all(m.firstToken, m.source, m.prompt, m.opening); }
 void fields(Is<Alternative> auto& m, auto& field) { field.all(m.label, m.probability); }
 void fields(Is<GeneratedToken> auto& m, auto& field) {
     field.all(m.id, m.text, m.latencyNs, m.probability, m.alternatives);
 }
 void fields(Is<Generation> auto& m, auto& field) {
-    field.all(m.prompt, m.tokens, m.end, m.cacheBytes, m.conditions, m.promptProfile, m.tokenProfile);
+    field.all(m.prompt, m.tokens, m.passages, m.end, m.done, m.totalNs, m.cacheBytes, m.memoryBytesPerSecond,
+              m.conditions, m.promptProfile, m.tokenProfile);
 }
 void fields(Is<JobProgress> auto& m, auto& field) { field.all(m.done, m.written); }
 void fields(Is<JobFailure> auto& m, auto& field) { field.all(m.message); }

@@ -26,6 +26,6 @@ using Reply = std::variant<LiveReply, TrainingReply, Comparison, Sweep, Quantise
                            JobProgress, JobFailure>;
 
 /// The worker's first bytes. The number changes with any change to the messages.
-inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 15\n";
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 16\n";
 
 } // namespace ty

@@ -72,10 +72,7 @@ struct JobRunner {
     Reply operator()(const SweepPassJob& job) const { return runJob(job, observer); }
     Reply operator()(const QuantiseJob& job) const { return runJob(job, observer); }
     Reply operator()(const GenerateJob& job) const {
-        double written = 0;
-        return runJob(job, [&](const Generation& news) {
-            report({++written / static_cast<double>(job.mostTokens), news});
-        });
+        return runJob(job, [&](const Generation& news) { report({news.done, news}); });
     }
 };
 

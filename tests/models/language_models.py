@@ -1,13 +1,20 @@
-"""Fetches SmolLM2, and makes the files of it that people have."""
+"""Fetches language models, and makes the files of them that people have."""
 
+import itertools
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import gguf_files
 import huggingface_hub
+import numpy as np
+import shipped_folders
+import soundfile
+import soxr
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WHISPER = "openai/whisper-tiny"
 FILES = [
     "config.json",
     "generation_config.json",
@@ -15,11 +22,22 @@ FILES = [
     "tokenizer.json",
     "tokenizer_config.json",
 ]
+# Phonemes need no espeak-ng. They tell of a ferry that comes back to a village.
+SENTENCES = [
+    "ðə hˈɑːɹbɚ wʌz kwˈaɪət ɔnðə mˈɔːɹnɪŋ ðætðə fˈɛɹi kˈeɪm bˈæk.",
+    "nˈoʊbɑːdi hæd ɛkspˈɛktᵻd ɪt bᵻfˌoːɹ ðɪ ˈɛnd ʌvðə wˈiːk.",
+    "ɐ bˈɔɪ ɹˈæn ˌʌp ðə hˈɪl tə tˈɛl ðə bˈeɪkɚ hˌuː tˈoʊld ˈɛvɹɪwˌʌn ˈɛls.",
+    "baɪ nˈuːn ðə hˈoʊl vˈɪlɪdʒ stˈʊd ɔnðə pˈɪɹ.",
+    "ðə kˈæptɪn sˈɛd ðætðə stˈoːɹm hæd pˈæst tə ðə nˈɔːɹθ.",
+    "hiː hæd bɹˈɔːt lˈɛɾɚz kˈɔfi ænd ɐ nˈuː bˈɛl fɚðə skˈuːl.",
+    "ðæt ˈiːvnɪŋ ðɛɹwˌʌz mjˈuːzɪk ʌntˈɪl ðə lˈæmps wɛnt ˈaʊt.",
+    "ɪnðə mˈɔːɹnɪŋ ðə sˈiː wʌz ɡɹˈeɪ ɐɡˈɛn.",
+]
 
 
 def hub_folder(name: str, models: Path) -> Path:
     folder = models / name.split("/")[1]
-    for file in FILES:
+    for file in FILES + ["preprocessor_config.json"] * (name == WHISPER):
         if not (folder / file).exists():
             huggingface_hub.hf_hub_download(name, file, local_dir=folder)
     return folder
@@ -60,4 +78,27 @@ def smol_genai(models: Path) -> Path:
         options = ["-p", "int4", "-e", "cpu", "--extra_options", "hf_token=false"]
         subprocess.run([sys.executable, "-c", builder, *folders, *options], check=True, capture_output=True)
         draft.rename(target)
+    return target
+
+
+def speech(program: Path, models: Path, seconds: int) -> Path:
+    """A WAV file of 16 kHz, in which Piper reads English for just under this long."""
+    target = models / f"speech-{seconds}.wav"
+    if target.exists():
+        return target
+    voice = shipped_folders.shipped_model("piper", models)
+    parts: list[np.ndarray] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for sentence in itertools.cycle(SENTENCES):
+            subprocess.run(
+                [program, "run", voice, "--text", f"[[{sentence}]]", "-o", scratch],
+                check=True,
+                capture_output=True,
+            )
+            samples, rate = soundfile.read(Path(scratch) / "output_0.wav", dtype="float32")
+            part = np.append(soxr.resample(samples, rate, 16_000), np.zeros(3_000, "f"))
+            if sum(map(len, parts)) + len(part) > 16_000 * seconds:
+                break
+            parts.append(part)
+    soundfile.write(target, np.concatenate(parts), 16_000)
     return target

@@ -99,6 +99,8 @@ ZoomView& GraphArea::shownView() const {
 
 void GraphArea::setExtraPage(QWidget* page) { pages_->addWidget(page); }
 
+void GraphArea::showExtraPage() { tabs_->setCurrentIndex(extraTab); }
+
 void GraphArea::offerExtraPage(bool isOffered) {
     if (isOffered && tabs_->count() == extraTab)
         tabs_->addTab(pages_->widget(extraTab)->windowTitle());

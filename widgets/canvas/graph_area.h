@@ -29,6 +29,7 @@ public:
     /// Sets the third page, which has a tab only while it is offered.
     void setExtraPage(QWidget* page);
     void offerExtraPage(bool isOffered);
+    void showExtraPage();
 
     /// Inserts a bar under the tabs.
     void addBar(QWidget* bar);

@@ -1,6 +1,7 @@
 #include "widgets/canvas/node_face.h"
 
 #include "engine/analysis/body_analysis.h"
+#include "engine/anatomy/layer_bypass.h"
 #include "engine/anatomy/part_groups.h"
 #include "engine/core/text.h"
 #include "engine/edit/collapsed_groups.h"
@@ -192,7 +193,7 @@ NodeFace staticFace(const Document& document, NodeId id) {
             .hasBody = node.hasBody(),
             .isPile = layers > 0,
             .hasLostWeights = document.hasLostWeights(id),
-            .isBypassed = isBypassed(node),
+            .isBypassed = isBypassed(node) || isBypassedLayer(document.graph(), id),
             .tag = isFrozen(document.graph(), id) ? "frozen" : ""};
 }
 

@@ -1,5 +1,7 @@
 #include "widgets/edits/wiring_edits.h"
 
+#include "engine/anatomy/layer_bypass.h"
+#include "engine/anatomy/part_groups.h"
 #include "engine/core/text.h"
 #include "engine/edit/parameters.h"
 #include "engine/ir/bodies.h"
@@ -214,11 +216,16 @@ void replaceOperator(Document& document, NodeId id, const Operator& definition) 
 
 void toggleBypass(Document& document) {
     const std::set<NodeId> ids = document.selection().nodes;
-    const bool ends =
-        std::ranges::all_of(ids, [&](NodeId id) { return isBypassed(document.graph().node(id)); });
+    const bool ends = std::ranges::all_of(ids, [&](NodeId id) {
+        return isBypassed(document.graph().node(id)) || isBypassedLayer(document.graph(), id);
+    });
     document.edit(ends ? "end the bypass" : "bypass", [&](Model& model) {
-        for (const NodeId id : ids)
-            setBypassed(model.graph, id, !ends);
+        for (const NodeId id : ids) {
+            if (partKindOf(model.graph.node(id)) == PartKind::Layer)
+                setLayerBypassed(model.graph, builtinOperators(), id, !ends);
+            else
+                setBypassed(model.graph, id, !ends);
+        }
     });
 }
 

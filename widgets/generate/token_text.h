@@ -21,6 +21,8 @@ public:
     /// Appends the tokens that are new.
     void follow();
 
+    /// Shows all the tokens anew.
+    void rewrite();
     void colourBy(TokenColour colour);
     void choose(std::size_t token);
     std::optional<std::size_t> chosen() const { return chosen_; }
@@ -34,7 +36,6 @@ protected:
     void mouseReleaseEvent(QMouseEvent* event) override;
 
 private:
-    void rewrite();
     QTextCharFormat formatOf(std::size_t token) const;
 
     const Generation& generation_;

@@ -12,6 +12,12 @@
 namespace ty::ui {
 namespace {
 
+bool takesAllOf(const Graph& graph, const NamedInputs& inputs) {
+    return std::ranges::count_if(graph.nodesOf(own::input), [&](const Node* input) {
+               return inputs.contains(interfaceName(*input));
+           }) == std::ssize(inputs);
+}
+
 constexpr int abandonAfterMs = 1'000;
 constexpr int overdueMs = 2'000;
 
@@ -34,6 +40,8 @@ std::string describeChange(const LiveSettings& from, const LiveSettings& to) {
     }
     if (from.data != to.data || from.dataReloads != to.dataReloads)
         return to.data.path.empty() ? "no data" : "data " + to.data.path.filename().string();
+    if (from.givenInputs != to.givenInputs)
+        return to.givenInputs.empty() ? "own samples" : "one token";
     if (from.chosenSamples != to.chosenSamples)
         return to.chosenSamples.empty() ? "all samples" : "chosen samples";
     if (from.timesBackward != to.timesBackward)
@@ -97,6 +105,8 @@ void LiveRun::followDocument(Change change) {
         debugger_.endStepping();
         debugger_.setBreakpoints({{}, debugger_.breakpoints().nonFinite});
     }
+    if (change == Change::Replaced || !takesAllOf(document_.graph(), settings_.givenInputs))
+        settings_.givenInputs.clear();
     debugger_.forgetNodesOutside(document_.graph());
     store_.markEdit(document_.latestChange().toStdString());
     restart();
@@ -213,6 +223,7 @@ void LiveRun::followData(const std::vector<std::int64_t>& chosen) {
     LiveSettings settings = settings_;
     settings.data = wantedData();
     settings.chosenSamples = chosen;
+    settings.givenInputs.clear();
     if (settings == settings_)
         return;
     if (settings.data != settings_.data)

@@ -1,5 +1,6 @@
 #include "widgets/study/quantise_panel.h"
 
+#include "engine/model/generation_settings.h"
 #include "engine/study/comparison_text.h"
 #include "widgets/common/small_controls.h"
 #include "widgets/common/theme.h"
@@ -22,8 +23,9 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
       data_(new DataChooser(document, "quantise", "On the inputs' samples")),
       keep_(makeStudyButton("Keep in f32", "keepInF32",
                             "Leaves the selected nodes out of the next quantising, or takes them back in")),
-      export_(makeStudyButton("Export…", "exportQuantised", "Writes the int8 model as ONNX")),
-      open_(makeStudyButton("Open", "openQuantised", "Opens the int8 model in place of this one")),
+      export_(makeStudyButton("Export…", "exportQuantised", "Writes the quantised model as ONNX")),
+      open_(makeStudyButton("Open", "openQuantised", "Opens the quantised model in place of this one")),
+      form_(new QComboBox),
       colouring_(new QComboBox),
       figures_(new FigureRow),
       verdict_(makeParagraph("quantiseVerdict")),
@@ -33,7 +35,13 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
       table_(new StudyTable("quantisedLayers")),
       flips_(new StudyTable("flippedSamples")) {
     QPushButton* quantise = makeStudyButton("Quantise", "startQuantising",
-                                            "Calibrates, and compares an int8 copy with this model");
+                                            "Makes a quantised copy, and compares it with this model");
+    form_->setObjectName("quantisedForm");
+    form_->setAccessibleName("Form");
+    form_->setToolTip(
+        "int8 calibrates on the data. Weights of 4 bits suit transformers, and need no calibration.");
+    form_->addItem("int8", 0);
+    form_->addItem("4 bits", 4);
     colouring_->setObjectName("errorColouring");
     colouring_->setAccessibleName("Colour by");
     colouring_->addItems({"Colour: error so far", "Colour: own error"});
@@ -42,6 +50,7 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
     auto* top = new QHBoxLayout;
 
     top->addWidget(data_, 1);
+    top->addWidget(form_);
     top->addWidget(quantise);
     auto* bottom = new QHBoxLayout;
     bottom->addWidget(keep_);
@@ -74,8 +83,10 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
             Qt::QueuedConnection);
     }
     connect(&document, &Document::changed, this, [this](Change change) {
-        if (change == Change::Replaced)
+        if (change == Change::Replaced) {
             kept_.clear();
+            form_->setCurrentIndex(writesText(document_.model().metadata) ? 1 : 0);
+        }
         if (change != Change::Moved)
             forget();
     });
@@ -87,7 +98,7 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
     connect(&document, &Document::dataChanged, this, &QuantisePanel::forget);
     connect(flips_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
         if (const std::optional<std::size_t> row = flips_->selectedRow())
-            emit samplesChosen("Flipped by int8", flipped_, static_cast<std::int64_t>(*row));
+            emit samplesChosen("Flipped by quantising", flipped_, static_cast<std::int64_t>(*row));
     });
     connect(&document, &Document::selectionChanged, this, &QuantisePanel::refreshKeepButton);
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
@@ -102,7 +113,9 @@ void QuantisePanel::start() {
     showText(*error_, {});
     QuantiseJob job{.model = study_.studied(document_.graph(), live_.settings().run),
                     .data = studiedDataOf(document_),
-                    .keptInF32 = {kept_.begin(), kept_.end()}};
+                    .keptInF32 = {kept_.begin(), kept_.end()},
+                    .weightBits = form_->currentData().toInt(),
+                    .contextLength = contextLengthOf(document_.model().metadata)};
     job.model.settings.precision = Precision::F32;
     const auto done = [this, kept = kept_](const QuantiseResult& result) {
         keptInResult_ = kept;
@@ -142,7 +155,7 @@ void QuantisePanel::toggleKept() {
 
 void QuantisePanel::refreshKeepButton() {
     keep_->setEnabled(!document_.selection().nodes.empty());
-    keep_->setText(isSelectionKept() ? "Allow int8" : "Keep in f32");
+    keep_->setText(isSelectionKept() ? "Allow quantising" : "Keep in f32");
 }
 
 void QuantisePanel::refresh() {
@@ -170,14 +183,26 @@ void QuantisePanel::refresh() {
             if (const std::optional<double> share = output.agreement.share())
                 agreement = std::min(agreement.value_or(1), *share);
         }
+        const std::optional<TextScores>& text = result->quantised.report.text;
+        const auto percent = [](double share) {
+            return QString::number(std::floor(1000 * share) / 10, 'f', 1) + "%";
+        };
+        const HeadlineFigure same =
+            text ? HeadlineFigure{percent(text->topTokenAgreement), "same token",
+                                  "How often the likeliest next token stays the same"}
+                 : HeadlineFigure{agreement ? percent(*agreement) : "–", "same class",
+                                  "How often the top class is that of f32, over all the samples"};
+        const HeadlineFigure quality =
+            text ? HeadlineFigure{toQt(formatChange(text->perplexities[1] / text->perplexities[0])),
+                                  "perplexity", "Lower is better"}
+                 : HeadlineFigure{cosine ? QString::number(*cosine, 'f', 4) : "unknown", "cosine",
+                                  "The lowest, over the outputs and the samples. 1 is the same direction."};
         figures_->setFigures(
-            {{agreement ? QString::number(std::floor(1000 * *agreement) / 10, 'f', 1) + "%" : "–",
-              "same class", "How often the top class is that of f32, over all the samples"},
+            {same,
              {time.isMeasurable() ? toQt(formatChange(time.ratio)) : "–", "latency",
               toQt(result->timing.method)},
              {toQt(formatChange(after / before)), "weights", toQt(describeAmounts(before, after, "B"))},
-             {cosine ? QString::number(*cosine, 'f', 4) : "unknown", "cosine",
-              "The lowest, over the outputs and the samples. 1 is the same direction."}});
+             quality});
     }
     showOnCanvas();
 }
@@ -198,15 +223,17 @@ void QuantisePanel::showLayers() {
         table_->addRow(
             {{toQt(name), CellTone::Plain, isInt8 ? "" : toQt(nameOf(form))},
              {ownError ? toQt(formatRelativeError(*ownError)) : "",
-              isInt8 ? CellTone::Plain : CellTone::Faint},
+              form == LayerForm::Kept || form == LayerForm::Unreached ? CellTone::Faint : CellTone::Plain},
              {errors.contains(name) ? toQt(formatRelativeError(errors.at(name))) : "", CellTone::Muted}},
-            toQt(name) + "\nOwn error is what it would have if it alone were int8.");
+            toQt(name) + (result->quantised.report.weightBits == 4
+                              ? "\nOwn error is that of its weights."
+                              : "\nOwn error is what it would have if it alone were int8."));
     }
 }
 
 void QuantisePanel::showFlips() {
     const std::optional<QuantiseResult>& result = store_.studies().quantisation;
-    flips_->setColumns({"Flipped sample", "In f32", "In int8"}, 90);
+    flips_->setColumns({"Flipped sample", "Before", "Quantised"}, 90);
     flipped_.clear();
     for (const OutputAgreement& output :
          result ? result->quantised.report.outputs : std::vector<OutputAgreement>()) {
@@ -236,7 +263,7 @@ void QuantisePanel::showOnCanvas() {
     std::map<NodeId, QString> marks;
     for (const std::string& name : kept_)
         marks[graph.findNode(name)->id] = "f32";
-    if (result && colouring_->currentIndex() == 0) {
+    if (result && colouring_->currentIndex() == 0 && !result->quantised.report.nodeErrors.empty()) {
         for (const auto& [name, error] : result->quantised.report.nodeErrors)
             add(name, error);
     } else {

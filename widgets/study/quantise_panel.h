@@ -11,7 +11,8 @@ namespace ty::ui {
 
 class FigureRow;
 
-/// Makes an int8 copy of the open model, and shows where that costs accuracy. The document does not change.
+/// Makes a quantised copy of the open model, and shows where that costs accuracy. The document does not
+/// change.
 class QuantisePanel : public QWidget {
     Q_OBJECT
 
@@ -52,6 +53,7 @@ private:
     QPushButton* keep_;
     QPushButton* export_;
     QPushButton* open_;
+    QComboBox* form_;
     QComboBox* colouring_;
     FigureRow* figures_;
     QLabel* verdict_;

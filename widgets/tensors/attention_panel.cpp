@@ -46,11 +46,11 @@ const TensorDigest* watchPlanes(TensorSubscription& subscription, Value value,
                                                                                          : nullptr;
 }
 
-std::string titleOfAttention(const Graph& graph, const Anatomy& anatomy, NodeId softmax) {
-    const std::optional<PartId> layer = anatomy.around(softmax, PartKind::Layer);
-    const std::optional<PartId> attention = anatomy.around(softmax, PartKind::Attention);
+std::string titleOfAttention(const Graph& graph, const Anatomy& anatomy, NodeId weigher) {
+    const std::optional<PartId> layer = anatomy.around(weigher, PartKind::Layer);
+    const std::optional<PartId> attention = anatomy.around(weigher, PartKind::Attention);
     return layer && attention ? anatomy.parts[*layer].title + " · " + anatomy.parts[*attention].title
-                              : graph.node(softmax).name;
+                              : graph.node(weigher).name;
 }
 
 } // namespace
@@ -110,12 +110,12 @@ void AttentionPanel::listLayers() {
     const Anatomy& anatomy = live_.store().anatomy();
     const QSignalBlocker quiet(layers_);
     const int chosen = layers_->currentIndex();
-    softmaxes_ = anatomy.attentionMaps;
+    maps_ = anatomy.attentionMaps;
     layers_->clear();
-    for (const NodeId softmax : softmaxes_)
-        layers_->addItem(toQt(titleOfAttention(document_.graph(), anatomy, softmax)));
+    for (const Value& map : maps_)
+        layers_->addItem(toQt(titleOfAttention(document_.graph(), anatomy, map.node)));
     layers_->setCurrentIndex(chosen >= 0 && chosen < layers_->count() ? chosen : 0);
-    emit offered(!softmaxes_.empty());
+    emit offered(!maps_.empty());
     refresh();
 }
 
@@ -158,14 +158,14 @@ std::optional<AttentionChart::Patches> AttentionPanel::patchesAmong(std::int64_t
 }
 
 /// In self-attention the sample's tokens are the last keys, after any from the cache.
-void AttentionPanel::labelTokens(AttentionChart::Content& content, NodeId softmax,
+void AttentionPanel::labelTokens(AttentionChart::Content& content, NodeId weigher,
                                  std::int64_t keyCount) const {
     const std::optional<Capture>& capture = live_.store().live().capture;
     if (!capture || std::ssize(capture->tokens) != content.queryCount)
         return;
     content.queries = capture->tokens;
     const Anatomy& anatomy = live_.store().anatomy();
-    const std::optional<PartId> attention = anatomy.around(softmax, PartKind::Attention);
+    const std::optional<PartId> attention = anatomy.around(weigher, PartKind::Attention);
     if (keyCount < content.queryCount ||
         (attention && anatomy.parts[*attention].title == crossAttentionTitle))
         return;
@@ -176,9 +176,9 @@ void AttentionPanel::labelTokens(AttentionChart::Content& content, NodeId softma
 void AttentionPanel::refresh() {
     if (!isVisible() || isListStale_ || layers_->currentIndex() < 0)
         return;
-    const NodeId softmax = softmaxes_.at(layers_->currentIndex());
+    const Value map = maps_.at(layers_->currentIndex());
     AttentionChart::Content content;
-    const TensorDigest* digest = watchPlanes(weights_, {softmax, 0}, [&](const Extents& extents) {
+    const TensorDigest* digest = watchPlanes(weights_, map, [&](const Extents& extents) {
         content.patches = patchesAmong(extents.back());
         return windowOfHeads(extents, content.patches ? std::optional(chart_->query()) : std::nullopt);
     });
@@ -193,7 +193,7 @@ void AttentionPanel::refresh() {
         return;
     content.weights = digest->planes;
     content.queryCount = digest->extents[digest->extents.size() - 2];
-    labelTokens(content, softmax, digest->extents.back());
+    labelTokens(content, map.node, digest->extents.back());
     caption_->setText(
         content.patches
             ? QString("Light is where query %1 attends. Click a patch, or press ← or →, for another query.")

@@ -29,7 +29,7 @@ private:
     void listLayers();
     void refresh();
     std::optional<AttentionChart::Patches> patchesAmong(std::int64_t keyCount);
-    void labelTokens(AttentionChart::Content& content, NodeId softmax, std::int64_t keyCount) const;
+    void labelTokens(AttentionChart::Content& content, NodeId weigher, std::int64_t keyCount) const;
 
     const Document& document_;
     LiveRun& live_;
@@ -39,7 +39,7 @@ private:
     AttentionChart* chart_;
     TensorSubscription weights_;
     TensorSubscription picture_;
-    std::vector<NodeId> softmaxes_;
+    std::vector<Value> maps_;
     bool isListStale_ = true;
 };
 

@@ -80,13 +80,23 @@ Extents SoundEncoder::shapeFor(std::string_view file) const {
 Tensor SoundEncoder::encode(std::string_view file, std::string* remark) const {
     std::vector<float> samples = decodeSound(file, rate_);
     const std::int64_t length = hasFixedLength() ? clipLength_ : std::ssize(samples);
-    const Extents extents = shapeOfLength(length);
     const auto seconds = [this](std::int64_t count) {
         return static_cast<double>(count) / static_cast<double>(rate_);
     };
     if (remark && length < std::ssize(samples))
         *remark = std::format("the model takes {:.4g} s, so only the start of these {:.4g} s is used",
                               seconds(length), seconds(std::ssize(samples)));
+    return encodeSamples(std::move(samples), length);
+}
+
+Tensor SoundEncoder::encodeWhole(std::string_view file) const {
+    std::vector<float> samples = decodeSound(file, rate_);
+    const std::int64_t length = std::max(clipLength_, std::ssize(samples));
+    return encodeSamples(std::move(samples), length);
+}
+
+Tensor SoundEncoder::encodeSamples(std::vector<float> samples, std::int64_t length) const {
+    const Extents extents = shapeOfLength(length);
     samples.resize(std::min(length, std::ssize(samples)));
     if (form_ == "normalised")
         standardiseSound(samples);

@@ -23,7 +23,11 @@ public:
     /// As f32. `remark` is set if the end of the sound is left out.
     Tensor encode(std::string_view file, std::string* remark = nullptr) const;
 
+    /// The same, but a sound that is longer than the Input's is not cut.
+    Tensor encodeWhole(std::string_view file) const;
+
 private:
+    Tensor encodeSamples(std::vector<float> samples, std::int64_t length) const;
     Extents shapeOfLength(std::int64_t length) const;
 
     Shape shape_;

@@ -165,7 +165,7 @@ void forEachPassage(const TextFile& file, std::uint64_t mostBytes, const TextVis
         std::size_t end = isAll ? block.size() : block.find_last_of('\n') + 1;
         end = end > 0 ? end : std::min(block.find_last_of(' '), block.size() - 1);
         end = end > 0 ? end : block.size() - 1;
-        while (end > 0 && end < block.size() && (static_cast<unsigned char>(block[end]) & 0xC0U) == 0x80)
+        while (end > 0 && end < block.size() && isContinuation(block[end]))
             --end;
         std::string passage;
         for (std::size_t at = 0; at < end; ++at) {

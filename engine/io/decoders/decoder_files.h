@@ -18,4 +18,13 @@ std::string tokenizerJsonOf(const GgufHeader& header);
 bool isHubFolder(const Path& folder);
 Model readHubFolder(const Path& folder, const Progress& progress);
 
+/// The Input of an encoder-decoder that takes what has been written so far.
+inline constexpr std::string_view decoderIdsName = "decoder_input_ids";
+
+/// The encoder and the decoder in a folder that Optimum exported. Empty unless it has both.
+std::optional<std::array<Path, 2>> encoderAndDecoderIn(const Path& folder);
+
+/// Makes one model of the two, whose decoder reads the encoder's result.
+Model joinEncoderAndDecoder(Model encoder, const Model& decoder);
+
 } // namespace ty

@@ -1,6 +1,7 @@
 #include "engine/io/decoders/decoder_graph.h"
 
 #include "engine/core/halves.h"
+#include "engine/ir/appending.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/decoder_layers.h"
 
@@ -52,7 +53,7 @@ public:
             stream =
                 add("positioned", "Add",
                     {stream, lookUp("position_embd", input("position_ids", tokens, "i64"), sizes_.context)});
-        const NodeId logits = add("logits", "Output", {}).node;
+        const NodeId logits = add("logits", own::output, {}).node;
 
         const Shape past{tokens[0], sizes_.cacheHeads, Dim::named("past_sequence_length"), sizes_.headWidth};
         for (std::int64_t layer = 0; layer < sizes_.layers; ++layer) {
@@ -78,29 +79,17 @@ private:
     /// The node of blk.3.attn_q is /blk.3/attn_q.
     Value add(const std::string& name, OperatorName op, std::vector<Source> inputs,
               Attributes attributes = {}) {
-        Node node{.name = scope_.empty() ? name
-                                         : std::format("/{}/{}", scope_.substr(0, scope_.size() - 1), name),
-                  .op = std::string(op.type),
-                  .domain = std::string(op.type == "Input" || op.type == "Output" ? ownDomain : op.domain),
-                  .attributes = std::move(attributes),
-                  .inputs = std::move(inputs)};
-        const Operator& definition = *builtinOperators().find(node);
-        node.opset = std::clamp(defaultOpset, definition.opsets.first, definition.opsets.last);
-        node.outputs.resize(std::ranges::count(definition.outputs, false, &OutputPort::optional));
-        return {graph_.add(std::move(node)), 0};
+        return appendNode(
+            graph_, scope_.empty() ? name : std::format("/{}/{}", scope_.substr(0, scope_.size() - 1), name),
+            definitionNamed(builtinOperators(), op), std::move(inputs), std::move(attributes));
     }
 
     Source input(const std::string& name, const Shape& shape, const std::string& type) {
-        return add(name, "Input", {}, {{"shape", shape}, {"type", type}});
+        return add(name, own::input, {}, {{"shape", shape}, {"type", type}});
     }
 
-    /// A tensor that is used twice, as a tied embedding is, becomes one weight.
     Source bound(const std::string& name, const Tensor& tensor, WeightRole role = WeightRole::Constant) {
-        const auto same = graph_.weights().find(name);
-        if (same != graph_.weights().end() && same->second.tensor.contentHash() != tensor.contentHash())
-            return bound(name + "_2", tensor, role);
-        graph_.setWeight(name, {tensor, role});
-        return Binding{name};
+        return bindShared(graph_, name, tensor, role);
     }
 
     Source list(const Integers& values) {
@@ -121,23 +110,7 @@ private:
         if (const auto* floats = std::get_if<Tensor>(&table))
             return add(name, "Gather", {bound(name + ".weight", *floats, WeightRole::Trainable), ids});
 
-        // Only the rows that are looked up are dequantised.
-        const auto& blocks = std::get<BlockMatrix>(table);
-        const auto rowsOf = [&](const std::string& part, const Tensor& all) {
-            return add(name + "/" + part, "Gather", {bound(name + "." + part, all), ids});
-        };
-        const auto ofBlocks = [&](const std::string& part, const Tensor& all) -> Source {
-            return add(name + "/block_" + part, "Unsqueeze", {rowsOf(part, all), list({-1})});
-        };
-        const Source codes =
-            add(name + "/floats", "Cast", {rowsOf("codes", blocks.codes)}, {{"to", std::int64_t{1}}});
-        const Source zero = blocks.zeroPoints
-                                ? ofBlocks("zero_points", *blocks.zeroPoints)
-                                : bound("middle_code", Tensor::fromValues(ElementType::F32, {}, {128}));
-        const Source values =
-            add(name + "/values", "Mul",
-                {add(name + "/centred", "Sub", {codes, zero}), ofBlocks("scales", blocks.scales)});
-        return add(name + "/rows", "Reshape", {values, list({0, 0, sizes_.width})});
+        return appendBlockLookUp(graph_, name, std::get<BlockMatrix>(table), ids, 2);
     }
 
     Source product(const std::string& name, const std::string& stored, const Source& x, std::int64_t inputs,
@@ -150,22 +123,9 @@ private:
                 add(name, "MatMul", {x, bound(scope_ + name + ".weight", *floats, WeightRole::Trainable)});
             return bias == Source() ? sums : add(name + "_bias", "Add", {sums, bias});
         }
-        const auto& blocks = std::get<BlockMatrix>(matrix);
-        std::vector<Source> ports{x,
-                                  bound(path + ".codes", blocks.codes),
-                                  bound(path + ".scales", blocks.scales),
-                                  blocks.zeroPoints ? bound(path + ".zero_points", *blocks.zeroPoints)
-                                                    : Source(),
-                                  {},
-                                  bias};
-        while (ports.back() == Source())
-            ports.pop_back();
-        return add(name, ops::block_product::name, ports,
-                   {{"K", inputs},
-                    {"N", outputs},
-                    {"bits", blocks.bits},
-                    {"block_size", blocks.blockLength},
-                    {"accuracy_level", ops::block_product::allowsBytes}});
+        const Value sums = add(name, "MatMul", {x});
+        makeBlockProduct(graph_, sums.node, path, std::get<BlockMatrix>(matrix), inputs, bias);
+        return sums;
     }
 
     Source linear(const std::string& name, const Source& x, std::int64_t inputs, std::int64_t outputs) {
@@ -242,8 +202,8 @@ private:
         const NodeId id = add("attention", ops::cached_attention::name, ports, attributes).node;
 
         const std::string scope = std::exchange(scope_, {});
-        add(std::format("present.{}.key", layer), "Output", {Value{id, 1}});
-        add(std::format("present.{}.value", layer), "Output", {Value{id, 2}});
+        add(std::format("present.{}.key", layer), own::output, {Value{id, 1}});
+        add(std::format("present.{}.value", layer), own::output, {Value{id, 2}});
         scope_ = scope;
         return linear("attn_output", Value{id, 0}, sizes_.heads * sizes_.headWidth, sizes_.width);
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/ir/graph.h"
+#include "engine/passes/precision/block_layers.h"
 
 /// GGUF files and Hugging Face folders hold no graph, so one is built from the architecture's sizes.
 namespace ty {
@@ -28,15 +28,6 @@ struct DecoderSizes {
     bool rotatesNeighbours = false;
     /// Divides a pair's angle, given that angle for one position, to stretch the context. May be empty.
     std::function<float(std::int64_t pair, float angle)> rotaryDivisor;
-};
-
-/// The inputs of a block-quantised linear layer.
-struct BlockMatrix {
-    Tensor codes;
-    Tensor scales;
-    std::optional<Tensor> zeroPoints;
-    std::int64_t bits = 0;
-    std::int64_t blockLength = 0;
 };
 
 /// A decoder's weights, under GGUF's names. It throws Error for one that is missing or of another shape.

@@ -138,20 +138,14 @@ private:
     std::set<std::string> read_;
 };
 
-/// transformers writes null for a setting that is at its default.
-template <class T>
-T settingIn(const Json& config, const char* key, const T& fallback) {
-    return config.value(key, Json()).is_null() ? fallback : config[key].get<T>();
-}
-
 void requireSetting(const Json& config, const char* key, const Json& wanted) {
-    if (const Json stated = settingIn(config, key, wanted); stated != wanted)
+    if (const Json stated = statedOr(config, key, wanted); stated != wanted)
         fail("its {} is {}, and only {} is supported", key, stated.dump(), wanted.dump());
 }
 
 /// Llama 3 slows its slow angles down, keeps its fast ones, and blends between.
 std::function<float(std::int64_t, float)> rotaryDivisorOf(const Json& rope) {
-    const auto kind = settingIn(rope, "rope_type", settingIn<std::string>(rope, "type", "default"));
+    const auto kind = statedOr(rope, "rope_type", statedOr<std::string>(rope, "type", "default"));
     if (kind == "default")
         return {};
     if (kind != "linear" && kind != "llama3")
@@ -173,13 +167,13 @@ DecoderSizes llamaSizesIn(const Json& config, const std::string& type) {
     requireSetting(config, "partial_rotary_factor", 1);
     if (type.starts_with("qwen"))
         requireSetting(config, "use_sliding_window", false);
-    for (const Json& kind : settingIn(config, "layer_types", Json::array())) {
+    for (const Json& kind : statedOr(config, "layer_types", Json::array())) {
         if (type == "mistral" || kind != "full_attention")
             fail("its layer_types are not supported");
     }
-    Json rope = settingIn(config, "rope_scaling", Json::object());
+    Json rope = statedOr(config, "rope_scaling", Json::object());
     if (rope.empty())
-        rope = settingIn(config, "rope_parameters", Json::object());
+        rope = statedOr(config, "rope_parameters", Json::object());
     requireSetting(rope, "partial_rotary_factor", 1);
     DecoderSizes sizes{.family = DecoderFamily::Llama,
                        .layers = config.at("num_hidden_layers"),
@@ -189,14 +183,14 @@ DecoderSizes llamaSizesIn(const Json& config, const std::string& type) {
                        .vocabulary = config.at("vocab_size"),
                        .context = config.at("max_position_embeddings"),
                        .window = type == "mistral"
-                                     ? settingIn<std::int64_t>(config, "sliding_window",
-                                                               config.contains("sliding_window") ? 0 : 4096)
+                                     ? statedOr<std::int64_t>(config, "sliding_window",
+                                                              config.contains("sliding_window") ? 0 : 4096)
                                      : 0,
-                       .epsilon = settingIn(config, "rms_norm_eps", 1e-6F),
-                       .rotaryBase = settingIn(rope, "rope_theta", settingIn(config, "rope_theta", 10'000.0)),
+                       .epsilon = statedOr(config, "rms_norm_eps", 1e-6F),
+                       .rotaryBase = statedOr(rope, "rope_theta", statedOr(config, "rope_theta", 10'000.0)),
                        .rotaryDivisor = rotaryDivisorOf(rope)};
-    sizes.cacheHeads = settingIn(config, "num_key_value_heads", sizes.heads);
-    sizes.headWidth = settingIn<std::int64_t>(
+    sizes.cacheHeads = statedOr(config, "num_key_value_heads", sizes.heads);
+    sizes.headWidth = statedOr<std::int64_t>(
         config, "head_dim", type == "qwen3" ? 128 : sizes.width / std::max<std::int64_t>(sizes.heads, 1));
     return sizes;
 }
@@ -210,13 +204,13 @@ DecoderSizes gpt2SizesIn(const Json& config) {
     return {.family = DecoderFamily::Gpt2,
             .layers = config.at("n_layer"),
             .width = width,
-            .hiddenWidth = settingIn(config, "n_inner", std::int64_t{4} * width),
+            .hiddenWidth = statedOr(config, "n_inner", std::int64_t{4} * width),
             .heads = heads,
             .cacheHeads = heads,
             .headWidth = width / std::max(heads, 1),
             .vocabulary = config.at("vocab_size"),
             .context = config.at("n_positions"),
-            .epsilon = settingIn(config, "layer_norm_epsilon", 1e-5F)};
+            .epsilon = statedOr(config, "layer_norm_epsilon", 1e-5F)};
 }
 
 } // namespace
@@ -242,7 +236,7 @@ Model readHubFolder(const Path& folder, const Progress& progress) {
             fail("its weights are quantised for another library; use the original, or a GGUF file");
         requireSetting(config, "is_causal", true);
         sizes = type == "gpt2" ? gpt2SizesIn(config) : llamaSizesIn(config, type);
-        isTied = settingIn(config, "tie_word_embeddings", type == "gpt2");
+        isTied = statedOr(config, "tie_word_embeddings", type == "gpt2");
     });
     HubWeights weights(folder, sizes.family, isTied, progress);
     return {buildDecoder(sizes, weights)};

@@ -1,5 +1,6 @@
 // Translates the preprocessing settings of transformers and timm into an Input's attributes.
 
+#include "engine/io/shipped/shipped_files.h"
 #include "engine/io/shipped/shipped_settings.h"
 
 #include <algorithm>
@@ -48,12 +49,6 @@ const ProcessorFamily& familyOfProcessor(const std::string& kind) {
     if (found == processorFamilies.end())
         fail("its kind of image processor, '{}', is not one that can be followed", kind);
     return *found;
-}
-
-/// A key whose value is null counts as missing.
-template <class T>
-T statedOr(const Json& object, const char* key, const T& fallback) {
-    return object.value(key, Json()).is_null() ? fallback : object[key].get<T>();
 }
 
 Reals numbersIn(const Json& json) { return json.is_array() ? json.get<Reals>() : Reals{json.get<float>()}; }

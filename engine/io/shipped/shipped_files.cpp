@@ -29,6 +29,44 @@ void takeChatTemplate(GenerationSettings& settings, const Json& config) {
     }
 }
 
+/// config.json has these settings too, and generation_config.json replaces them.
+void takeOpening(GenerationSettings& settings, const Json& config) {
+    if (settings.opening.empty() || config.contains("decoder_start_token_id"))
+        settings.opening = {config.at("decoder_start_token_id").get<std::int32_t>()};
+    if (!statedOr(config, "forced_bos_token_id", Json()).is_null())
+        fail("its forced_bos_token_id is not supported");
+}
+
+std::int64_t languageNamed(const Json& config, const std::string& name) {
+    const Json& ids = config.at("lang_to_id");
+    return statedOr(ids, name.c_str(),
+                    statedOr(ids, std::format("<|{}|>", lowerCase(name)).c_str(), unknownLanguage));
+}
+
+void takeSpeechSettings(GenerationSettings& settings, const Json& config) {
+    settings.speech = {.suppressed = statedOr(config, "suppress_tokens", Integers()),
+                       .suppressedFirst = statedOr(config, "begin_suppress_tokens", Integers()),
+                       .noTimestamps = config.at("no_timestamps_token_id").get<std::int32_t>()};
+    if (const std::int64_t latest = statedOr<std::int32_t>(config, "max_initial_timestamp_index", -1);
+        latest >= 0)
+        settings.speech.latestStart = latest;
+    for (const Json& id : statedOr(config, "lang_to_id", Json()))
+        settings.speech.languages.push_back(id.get<std::int32_t>());
+    if (settings.speech.languages.empty())
+        return;
+    const auto language = statedOr<std::string>(config, "language", "");
+    const auto task = statedOr<std::string>(config, "task", "");
+    settings.opening = {settings.opening.at(0),
+                        language.empty() ? freePlace : languageNamed(config, language),
+                        config.at("task_to_id").at(task.empty() ? "transcribe" : task).get<std::int32_t>()};
+    for (const Json& forced :
+         language.empty() && task.empty() ? statedOr(config, "forced_decoder_ids", Json()) : Json()) {
+        if (const auto place = forced.at(0).get<std::size_t>();
+            place < settings.opening.size() && !forced.at(1).is_null())
+            settings.opening[place] = forced[1].get<std::uint32_t>();
+    }
+}
+
 } // namespace
 
 std::string readTextUpTo(const Path& path, std::uintmax_t mostBytes) {
@@ -55,19 +93,32 @@ void useConfig(const Path& file, const std::function<void(const Json&)>& use) {
 GenerationSettings shippedGenerationSettings(const Path& model) {
     GenerationSettings settings;
     bool writesText = false;
+    bool hasEncoder = false;
+    bool isWhisper = false;
     const auto ifThere = [&](const char* name, const std::function<void(const Json&)>& use) {
         if (const Path file = shippedFile(model, name); !file.empty())
             useConfig(file, use);
     };
     ifThere("config.json", [&](const Json& config) {
         const std::string classes = config.value("architectures", Json()).dump();
-        writesText = model.filename() == "config.json" || classes.find("ForCausalLM") != std::string::npos ||
+        hasEncoder =
+            statedOr(config, "is_encoder_decoder", false) && model.filename().string().starts_with("decoder");
+        writesText = model.filename() == "config.json" || hasEncoder ||
+                     classes.find("ForCausalLM") != std::string::npos ||
                      classes.find("LMHeadModel") != std::string::npos;
         if (!writesText)
             return;
         takeEndTokens(settings, config);
-        settings.contextLength =
-            config.value("max_position_embeddings", config.value("n_positions", std::int64_t{0}));
+        const auto type = statedOr<std::string>(config, "model_type", "");
+        isWhisper = type == "whisper";
+        if (hasEncoder && !isWhisper && type != "t5" && type != "mt5")
+            fail("its architecture, {}, is not one of whisper, t5 and mt5", type);
+        if (hasEncoder)
+            takeOpening(settings, config);
+        // T5's positions are relative, so its answer has no limit.
+        settings.contextLength = hasEncoder ? statedOr<std::int64_t>(config, "max_target_positions", 0)
+                                            : config.value("max_position_embeddings",
+                                                           config.value("n_positions", std::int64_t{0}));
     });
     ifThere("genai_config.json", [&](const Json& config) {
         writesText = true;
@@ -77,7 +128,13 @@ GenerationSettings shippedGenerationSettings(const Path& model) {
     if (!writesText)
         return {};
 
-    ifThere("generation_config.json", [&](const Json& config) { takeEndTokens(settings, config); });
+    ifThere("generation_config.json", [&](const Json& config) {
+        takeEndTokens(settings, config);
+        if (hasEncoder)
+            takeOpening(settings, config);
+        if (hasEncoder && isWhisper)
+            takeSpeechSettings(settings, config);
+    });
     bool isOlderFolder = true;
     ifThere("tokenizer_config.json", [&](const Json& config) {
         takeSpecialTokens(settings, config);

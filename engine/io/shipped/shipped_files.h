@@ -4,6 +4,8 @@
 #include "engine/formats/json.h"
 #include "engine/model/generation_settings.h"
 
+#include <nlohmann/json.hpp>
+
 /// Finds and reads the small files beside a model.
 namespace ty {
 
@@ -16,6 +18,12 @@ Path shippedFile(const Path& model, const std::string& name);
 
 /// Calls `use` with a JSON file's object. Throws Error, naming the file.
 void useConfig(const Path& file, const std::function<void(const Json&)>& use);
+
+/// transformers writes null for a setting that is at its default, so that counts as missing.
+template <class T>
+T statedOr(const Json& config, const char* key, const T& fallback) {
+    return config.value(key, Json()).is_null() ? fallback : config[key].get<T>();
+}
 
 /// Empty unless config.json says that the model writes text, or is itself the model that a decoder was built
 /// from. Throws Error, naming the file.

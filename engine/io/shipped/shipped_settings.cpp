@@ -21,10 +21,10 @@ constexpr std::size_t mostClassNames = 1 << 20;
 std::string withConfig(const Path& file, const std::function<void(const Json&)>& use) {
     try {
         if (!file.empty())
-            readingJson([&] { use(parseJson(readTextUpTo(file, mostConfigBytes))); });
+            useConfig(file, use);
         return {};
     } catch (const Error& error) {
-        return validUtf8(std::format("{} beside the model: {}", file.filename().string(), error.what()));
+        return validUtf8(std::format("beside the model, {}", error.what()));
     }
 }
 
@@ -79,11 +79,7 @@ private:
         return ids;
     }
 
-    std::string property(std::string_view key) const {
-        const auto& all = metadata_.model.properties;
-        const auto found = std::ranges::find(all, key, [](const auto& entry) { return entry.first; });
-        return found == all.end() ? "" : found->second;
-    }
+    std::string property(std::string_view key) const { return metadata_.model.property(key); }
 
     /// The node's own attributes stay. Throws Error if the settings do not suit it.
     void give(NodeId id, const Attributes& settings) {

@@ -24,6 +24,11 @@ kernels::BlockWeights sizesOf(const NodeContext& context);
 std::vector<float> zeroPointsOf(const kernels::BlockWeights& sizes, ElementType element,
                                 const std::byte* stored);
 
+/// For the operator BlockRows, which takes indices of columns in place of the input. Throws Error for a wrong
+/// one.
+std::int64_t rowAt(const kernels::BlockWeights& sizes, ElementType element, const std::byte* indices,
+                   std::int64_t at);
+
 } // namespace block_product
 
 namespace cached_attention {
@@ -40,6 +45,10 @@ enum Port : std::uint8_t {
     Cosines,
     Sines
 };
+
+/// The optional result that holds the attention's weights, if the attribute `qk_output` is `afterSoftmax`.
+inline constexpr int weightsPort = 3;
+inline constexpr std::int64_t afterSoftmax = 2;
 
 kernels::CachedAttentionSizes sizesOf(const NodeContext& context);
 

@@ -62,7 +62,32 @@ Kernel kernel(const NodeContext& context) {
     };
 }
 
+Types inferRows(const NodeContext& context) {
+    Shape shape = context.shape(Input);
+    shape.insert(shape.end(), {sizesOf(context).blocks(), sizesOf(context).blockDepth});
+    return {{ElementType::F32, shape}};
+}
+
+Kernel rowsKernel(const NodeContext& context) {
+    return [weights = sizesOf(context), count = elementCount(context.extents(Input)),
+            element = context.element()](const KernelBuffers& buffers) mutable {
+        weights.codes = buffers.in<std::uint8_t>(Codes);
+        weights.scales = buffers.in<float>(Scales);
+        for (std::int64_t at = 0; at < count; ++at)
+            weights.dequantise(rowAt(weights, element, buffers.inputs[Input], at),
+                               buffers.out<float>() + at * weights.depth);
+    };
+}
+
 } // namespace
+
+std::int64_t rowAt(const kernels::BlockWeights& sizes, ElementType element, const std::byte* indices,
+                   std::int64_t at) {
+    const std::int64_t index = loadIndex(element, indices, at);
+    if (index < -sizes.columns || index >= sizes.columns)
+        fail("the index {} is outside its {} rows", index, sizes.columns);
+    return index < 0 ? index + sizes.columns : index;
+}
 
 kernels::BlockWeights sizesOf(const NodeContext& context) {
     constexpr std::int64_t shallowest = 16;
@@ -95,7 +120,7 @@ std::vector<float> zeroPointsOf(const kernels::BlockWeights& sizes, ElementType 
 void addBlockProduct(Registry& registry) {
     using namespace block_product;
     const auto stored = [](const char* port) { return parameterPort(port, WeightRole::Constant); };
-    registry.add({
+    const Operator product{
         .type = std::string(name.type),
         .domain = std::string(name.domain),
         .opsets = {.last = 1},
@@ -138,6 +163,18 @@ void addBlockProduct(Registry& registry) {
             },
         .lacksGradient = true,
         .stepKind = "matmul",
+    };
+    registry.add(product);
+    registry.add({
+        .type = std::string(own::blockRows.type),
+        .domain = std::string(ownDomain),
+        .inputs = product.inputs,
+        .attributes = product.attributes,
+        .infer = inferRows,
+        .kernel = rowsKernel,
+        .lacksGradient = true,
+        .stepKind = "gather",
+        .isInternal = true,
     });
 }
 

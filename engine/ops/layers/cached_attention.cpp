@@ -57,6 +57,8 @@ std::vector<TensorType> infer(const NodeContext& context) {
     const Shape& query = context.shape(Query);
     if (context.real("softcap") != 0 || context.integer("smooth_softmax") == 1)
         fail("softcap and smooth_softmax are not supported");
+    if (context.node().outputCount() > weightsPort && context.integer("qk_output") != afterSoftmax)
+        fail("it can give its weights only after the softmax, for which qk_output must be {}", afterSoftmax);
     if (context.has(Key) || context.has(Value)) {
         for (const int port : {Key, Value})
             requireType(context, port, {ElementType::F32, {query[0], query[1], cacheHeads * width}});
@@ -73,7 +75,10 @@ std::vector<TensorType> infer(const NodeContext& context) {
         checkRotary(context, width);
 
     cache.shape[2] = maximum(cache.shape[2], totalLengthOf(context));
-    return {{ElementType::F32, {query[0], query[1], context.integer("num_heads") * width}}, cache, cache};
+    return {{ElementType::F32, {query[0], query[1], context.integer("num_heads") * width}},
+            cache,
+            cache,
+            {ElementType::F32, {query[0], context.integer("num_heads"), query[1], cache.shape[2]}}};
 }
 
 void attend(const kernels::CachedAttentionSizes& sizes, const float* query, const float* keys,
@@ -83,12 +88,14 @@ void attend(const kernels::CachedAttentionSizes& sizes, const float* query, cons
             sizes.scale * std::inner_product(query, query + sizes.width, keys + key++ * sizes.width, 0.0);
     const double largest = std::ranges::max(weights);
     std::ranges::transform(weights, weights.begin(), [&](double score) { return std::exp(score - largest); });
-    const double total = std::reduce(weights.begin(), weights.end());
+    std::ranges::transform(
+        weights, weights.begin(),
+        [total = std::reduce(weights.begin(), weights.end())](double weight) { return weight / total; });
     for (std::int64_t at = 0; at < sizes.width; ++at) {
         double sum = 0;
         for (std::int64_t key = 0; const double weight : weights)
             sum += weight * values[key++ * sizes.width + at];
-        result[at] = static_cast<float>(sum / total);
+        result[at] = static_cast<float>(sum);
     }
 }
 
@@ -108,9 +115,15 @@ Kernel kernel(const NodeContext& context) {
                 const std::int64_t offset = (plane * sizes.presentRoom + first) * sizes.width;
                 copyRotated(sizes, operands, start + token, operands.queries.at(row, head * sizes.width),
                             query.data());
+                const std::span seen = std::span(weights).first(start + token + 1 - first);
                 attend(sizes, query.data(), operands.presentKeys + offset, operands.presentValues + offset,
-                       std::span(weights).first(start + token + 1 - first),
-                       operands.result + (row * sizes.heads + head) * sizes.width);
+                       seen, operands.result + (row * sizes.heads + head) * sizes.width);
+                if (auto* shown = buffers.out<float>(weightsPort)) {
+                    shown += ((sample * sizes.heads + head) * sizes.tokens + token) * sizes.presentRoom;
+                    std::fill_n(shown, sizes.presentRoom, 0.F);
+                    std::ranges::transform(seen, shown + first,
+                                           [](double weight) { return static_cast<float>(weight); });
+                }
             }
         }
     };
@@ -181,6 +194,7 @@ void addCachedAttention(Registry& registry) {
         .type = std::string(name.type),
         .domain = std::string(name.domain),
         .opsets = {.last = 1},
+        .traits = {.updatesInPlace = {{cached_attention::PastKey, 1}, {cached_attention::PastValue, 2}}},
         .title = "Cached attention",
         .namePrefix = "attention",
         .aliases = {"GQA"},
@@ -199,7 +213,7 @@ void addCachedAttention(Registry& registry) {
                     .takesExpressions = true},
                    table("cos_cache"),
                    table("sin_cache")},
-        .outputs = {{"output"}, {"present_key"}, {"present_value"}},
+        .outputs = {{"output"}, {"present_key"}, {"present_value"}, {.name = "output_qk", .optional = true}},
         .attributes =
             {{.name = "num_heads", .label = "Heads", .initial = std::int64_t{1}, .help = "Of the queries."},
              {.name = "kv_num_heads",
@@ -213,6 +227,7 @@ void addCachedAttention(Registry& registry) {
              flagAttribute("do_rotary", "Rotary", false, "Rotates queries and keys by their positions."),
              flagAttribute("rotary_interleaved", "Rotate neighbours", false,
                            "A rotated pair is two neighbours, and not one value from each half."),
+             integerAttribute("qk_output", "", 0, "With 2, a fourth result has the weights."),
              realAttribute("softcap", "", 0, "Only 0 is supported."),
              integerAttribute("smooth_softmax", "", -1, "Only off is supported.")},
         .infer = cached_attention::infer,

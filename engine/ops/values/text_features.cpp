@@ -116,7 +116,7 @@ DynamicShapeKernel stringNormalizerKernel(const NodeContext& context) {
     };
 }
 
-bool startsCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; }
+bool startsCharacter(char byte) { return !isContinuation(byte); }
 
 /// Where the character after the one at `position` starts. At the text's end, that is past it.
 std::size_t afterCharacter(std::string_view text, std::size_t position) {

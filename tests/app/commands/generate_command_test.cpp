@@ -37,7 +37,7 @@ private slots:
         TY_CONTAINS(call("generate m.gguf --prompt " + std::string(600, 'Z')).err,
                     "the prompt has 600 tokens");
         TY_CONTAINS(call("generate \"" + examplePath().string() + "\" --prompt a").err,
-                    "the model has no tokenizer");
+                    "the model has no input of tokens");
         QCOMPARE(call("generate m.gguf --prompt a --top-p 2").status, 2);
         QCOMPARE(call("generate m.gguf --prompt a --json m.gguf").status, 2);
     }

@@ -1,9 +1,13 @@
+#include "engine/anatomy/layer_bypass.h"
+#include "engine/core/random.h"
 #include "engine/edit/parameters.h"
-#include "engine/generate/decoder.h"
+#include "engine/generate/decoder_ports.h"
 #include "engine/generate/generation.h"
+#include "engine/generate/generation_loop.h"
 #include "engine/io/decoders/decoder_files.h"
 #include "engine/io/model_file.h"
 #include "engine/io/shipped/shipped_settings.h"
+#include "engine/kernels/sampler.h"
 #include "engine/model/name_scopes.h"
 #include "engine/ops/builtin.h"
 #include "engine/text/text_stream.h"
@@ -39,13 +43,13 @@ class GenerationTest : public QObject {
         return ids;
     }
 
-    static std::vector<double> sharesDrawn(const Sampling& sampling, const Integers& text = {}) {
+    static std::vector<double> sharesDrawn(const kernels::Sampling& sampling, const Integers& text = {}) {
         constexpr int draws = 4000;
         const std::array logits{std::log(0.1F), std::log(0.4F), std::log(0.2F), std::log(0.3F)};
-        Sampler sampler(sampling);
+        kernels::Sampler sampler(sampling);
         std::vector<double> counts(logits.size());
         for (int draw = 0; draw < draws; ++draw)
-            ++counts[sampler.choose(logits, text)];
+            ++counts[sampler.choose(logits, text, uniformAt(0, draw))];
         for (double& count : counts)
             count = std::round(10 * count / draws) / 10;
         return counts;
@@ -76,29 +80,91 @@ private slots:
         }
     }
 
-    void tokenByTokenGivesTheScoresOfOneRunAndBindsNothing() {
-        const Integers ids{5, 80, 311, 7, 7, 42, 399, 2, 150};
-        for (const BackendKind backend : {BackendKind::OneDnn, BackendKind::Reference}) {
-            Decoder whole(stored().graph, {.backend = backend}, 20, Scored::EveryToken);
-            const std::span<const float> expected = whole.read(ids);
-            Model boxed = stored();
-            collapseModel(boxed);
-            Decoder stepped(boxed.graph, {.backend = backend}, 20);
-            stepped.prepare(2);
-            const std::int64_t bindings = stepped.context().shared().bindings.count;
-            stepped.read(std::span(ids).first(2));
-            for (std::size_t at = 2; at < ids.size(); ++at) {
-                const std::span<const float> scores = stepped.read(std::span(ids).subspan(at, 1));
-                const auto tensorOf = [](std::span<const float> row) {
-                    return Tensor::fromBytes(ElementType::F32, {std::ssize(row)}, std::as_bytes(row));
-                };
-                // A last digit can tip the rounding of an input to bytes.
-                QCOMPARE_LT(relativeError(tensorOf(scores),
-                                          tensorOf(expected.subspan(at * scores.size(), scores.size()))),
-                            backend == BackendKind::Reference ? 1e-6 : 0.01);
-            }
-            QCOMPARE(stepped.context().shared().bindings.count, bindings);
+    void eachTokenHasTheScoresOfOneRunOverItsText() {
+        GenerateJob job = jobFor(stored(), "the node", 7);
+        job.settings.backend = BackendKind::Reference;
+        job.sampling.temperature = 2;
+        job.isInspected = true;
+        const Generation result = written(job);
+        for (std::size_t token = 0; token < result.tokens.size(); ++token) {
+            Session whole(job.graph, {job.settings, {inputsOfToken(job.graph, result, token)}});
+            whole.run();
+            const Tensor logits = whole.output(0);
+            const double expected =
+                kernels::chancesOf(logits.values<float>().last(400), result.tokens[token].id, 0)[0]
+                    .probability;
+            QCOMPARE_LT(std::abs(result.tokens[token].probability / expected - 1), 1e-4);
         }
+    }
+
+    void theLoopWritesItsCachesInPlaceAndBindsNothingForAToken() {
+        struct Watcher final : RunObserver {
+            std::set<const std::byte*> caches;
+            std::vector<std::int64_t> bindings;
+
+            void iterationEnded(NodeId /*loop*/, const Context& body) override {
+                bindings.push_back(body.shared().bindings.count);
+                for (const Node* output : body.program().graph().nodesOf(own::output)) {
+                    if (body.output(output->id).type->rank() == 4)
+                        caches.insert(body.output(output->id).data);
+                }
+            }
+        };
+        Model model = stored();
+        collapseModel(model);
+        showGenerationLoop(model);
+        Session session(model.graph, {});
+        Watcher watcher;
+        session.inspect(0, nullptr, &watcher);
+        QCOMPARE(session.output(0).extents(), (Extents{1, 16}));
+        QCOMPARE(watcher.caches.size(), 4U);
+        QCOMPARE(watcher.bindings.back(), watcher.bindings.at(1));
+    }
+
+    void aStoredLoopWritesWhatTheDecoderDoesWithItsOwnSettings() {
+        GenerateJob plain = jobFor(stored(), "the node", 9);
+        plain.sampling = {.topK = 20, .seed = 3};
+        Model model = stored();
+        showGenerationLoop(model);
+        model.graph.update(sampleNodeOf(model.graph)->id,
+                           [&](Node& sample) { applySampling(sample, plain.sampling); });
+        saveModel(scratch_ / "loop.tyard", model);
+        for (const Path& path : {scratch_ / "loop.tyard",
+                                 Path(TENSORYARD_SOURCE_DIR "/tests/formats/1/generation-loop.tyard")}) {
+            GenerateJob job = jobFor(loadModel(path, builtinOperators()), "the node", 9);
+            job.sampling = path.parent_path() == scratch_.path() ? SamplingChoices() : plain.sampling;
+            QCOMPARE(idsOf(written(job)), idsOf(written(plain)));
+        }
+        TY_FAILS_WITH(showGenerationLoop(model), "has a generation loop already");
+        TY_FAILS_WITH(saveModel(scratch_ / "loop.onnx", model), "generation/sample");
+    }
+
+    void itGoesOnFromTokensThatAreKept() {
+        GenerateJob job = jobFor(stored(), "the node", 9);
+        job.sampling.temperature = 1;
+        const Integers whole = idsOf(written(job));
+        job.keptTokens = {whole.begin(), whole.begin() + 4};
+        QCOMPARE(idsOf(written(job)), whole);
+        job.keptTokens = {7, 8};
+        const Integers other = idsOf(written(job));
+        QVERIFY(other[0] == 7 && other[1] == 8 && other.size() == 9);
+    }
+
+    void aBypassedLayerNeedsNoTimeAndNoCache() {
+        Model model = stored();
+        collapseModel(model);
+        const Model whole = model;
+        const NodeId layer = model.graph.findNode("Layers/Layer 1")->id;
+        setLayerBypassed(model.graph, builtinOperators(), layer, true);
+        GenerateJob job = jobFor(model, "the node", 9);
+        job.isInspected = true;
+        const Generation result = written(job);
+        QCOMPARE(2 * result.cacheBytes, written(jobFor(whole, "the node", 9)).cacheBytes);
+        QCOMPARE(std::ranges::count(result.tokenProfile.value_or(Profile()).steps, "attention",
+                                    [](const StepProfile& step) { return step.info.kind; }),
+                 1);
+        setLayerBypassed(model.graph, builtinOperators(), layer, false);
+        QVERIFY(model.graph == whole.graph);
     }
 
     void itEndsAtItsEndTokenItsLimitOrItsContext() {
@@ -122,7 +188,7 @@ private slots:
 
     void inspectingChangesNoTokenAndProfilesBothParts() {
         GenerateJob job = jobFor(stored(), "a graph of each tensor", 9);
-        job.sampling = {.temperature = 1.5, .seed = 7};
+        job.sampling = {.temperature = 1.5F, .seed = 7};
         const Integers plain = idsOf(written(job));
         job.isInspected = true;
         const Generation result = written(job);
@@ -141,12 +207,12 @@ private slots:
         QCOMPARE(sharesDrawn({.temperature = 0, .topK = 3}), (Shares{0, 1, 0, 0}));
         QCOMPARE(sharesDrawn({.temperature = 1}), (Shares{0.1, 0.4, 0.2, 0.3}));
         QCOMPARE(sharesDrawn({.temperature = 0.25}), (Shares{0, 0.7, 0, 0.2}));
-        QCOMPARE(sharesDrawn({.topK = 2}), (Shares{0, 0.6, 0, 0.4}));
-        QCOMPARE(sharesDrawn({.topP = 0.5}), (Shares{0, 0.6, 0, 0.4}));
-        QCOMPARE(sharesDrawn({.topK = 2, .topP = 0.5}), (Shares{0, 1, 0, 0}));
-        QCOMPARE(sharesDrawn({.repetitionPenalty = 1.2}, {1, 1, 1}), (Shares{0, 1, 0, 0}));
-        QCOMPARE(sharesDrawn({.repetitionPenalty = 1.4}, {1}), (Shares{0, 0, 0, 1}));
-        TY_FAILS_WITH(Sampler({}).choose(std::array{1.F, std::nanf("")}, {}), "not finite");
+        QCOMPARE(sharesDrawn({.temperature = 1, .topK = 2}), (Shares{0, 0.6, 0, 0.4}));
+        QCOMPARE(sharesDrawn({.temperature = 1, .topP = 0.5}), (Shares{0, 0.6, 0, 0.4}));
+        QCOMPARE(sharesDrawn({.temperature = 1, .topK = 2, .topP = 0.5}), (Shares{0, 1, 0, 0}));
+        QCOMPARE(sharesDrawn({.repetitionPenalty = 1.2F}, {1, 1, 1}), (Shares{0, 1, 0, 0}));
+        QCOMPARE(sharesDrawn({.repetitionPenalty = 1.4F}, {1}), (Shares{0, 0, 0, 1}));
+        TY_FAILS_WITH(kernels::Sampler({}).choose(std::array{1.F, std::nanf("")}, {}, 0), "not finite");
     }
 
     void textComesInWholeCharacters() {
@@ -227,10 +293,13 @@ private slots:
         Sketch sketch{stored().graph};
         sketch.input("attention_mask", "1xtotal", "i64").add("count", "ReduceSum", "attention_mask");
         sketch.add("real", "Cast", "count", "to=1").add("zeros", "Sub", "output, output");
-        sketch.add("counts", "Add", "zeros, real").wire("logits", 0, "counts");
-        Decoder decoder(sketch.graph, {}, 9);
-        decoder.read(Integers{4, 5, 6});
-        QCOMPARE(decoder.read(Integers{7})[0], 4.F);
+        sketch.graph.bind({sketch.add("places", "Identity", "real").graph.findNode("places")->id, 0},
+                          "places", {Tensor::generate(ElementType::F32, {400}, std::identity())});
+        sketch.add("gap", "Sub", "places, real").add("distance", "Abs", "gap");
+        sketch.add("scores", "Sub", "zeros, distance").wire("logits", 0, "scores");
+        const Generation result = written(jobFor({.graph = sketch.graph}, "the node", 3));
+        const std::int64_t first = std::ssize(result.prompt);
+        QCOMPARE(idsOf(result), (Integers{first, first + 1, first + 2}));
     }
 
     void codesOfFourBitsCountAsParameters() {

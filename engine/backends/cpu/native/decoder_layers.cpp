@@ -108,12 +108,37 @@ bool lowerBlockProduct(Chain chain, const NativeTools& tools) {
     return true;
 }
 
+bool lowerBlockRows(Chain chain, const NativeTools& tools) {
+    using namespace ops::block_product;
+    const NodeContext& node = chain.front();
+    const std::optional<std::string> key = keyOfBlocks(node);
+    if (!key || chain.size() > 1)
+        return false;
+    const kernels::BlockWeights sizes = sizesOf(node);
+    NativeStep step(tools, "gather", "block_rows");
+    const Address indices = step.read(node, Input);
+    step.writeResult(node, nullptr);
+    step.countMoved(elementCount(node.outputExtents()) * 5 / 4);
+    const kernels::BlockProduct kernel(step.processorFor(0, sizes.depth * sizes.columns / 8), false, 0, sizes,
+                                       false);
+    const PackedAddress packed =
+        step.readPacked("blocks " + *key, [&] { return packedBlocks(node, kernel); });
+    step.add(0, [=, count = elementCount(node.extents(Input)),
+                 element = node.element()](const KernelBuffers& buffers, float*) {
+        for (Size at = 0; at < count; ++at)
+            kernel.unpackColumn(
+                packed.in(buffers),
+                rowAt(sizes, element, reinterpret_cast<const std::byte*>(indices.in(buffers)), at),
+                buffers.out<float>() + at * sizes.depth);
+    });
+    return true;
+}
+
 bool lowerCachedAttention(Chain chain, const NativeTools& tools) {
     using namespace ops::cached_attention;
     const NodeContext& node = chain.front();
-    if (chain.size() > 1)
+    if (chain.size() > 1 || node.node().outputCount() > weightsPort)
         return false;
-
     NativeStep step(tools, "attention", "cached_attention");
     std::array<Address, Sines + 1> reads;
     for (int port = 0; port < std::ssize(reads); ++port)
@@ -125,6 +150,8 @@ bool lowerCachedAttention(Chain chain, const NativeTools& tools) {
     }
 
     const kernels::CachedAttentionSizes sizes = sizesOf(node);
+    step.countMoved(2 * sizes.batch * sizes.width *
+                    (sizes.cacheHeads * sizes.presentRoom + sizes.heads * sizes.tokens));
     const kernels::CachedAttention kernel(
         step.processorFor(node.definition().flops(node), 2 * sizes.heads * sizes.presentRoom * sizes.width),
         sizes);

@@ -170,10 +170,11 @@ bool lowerAttention(Chain chain, const NativeTools& tools) {
                                           scores.back(),
                                           result.back()};
     const Size count = elementCount(scores);
-    const kernels::Attention kernel(step.processorFor(2.0 * static_cast<double>(count) *
-                                                          static_cast<double>(sizes.depth + sizes.valueWidth),
-                                                      8 * count),
-                                    sizes);
+    const kernels::Attention kernel(
+        step.processorFor(2.0 * static_cast<double>(count) *
+                              static_cast<double>(sizes.depth + sizes.valueWidth),
+                          8 * count + count / sizes.queries * (sizes.depth + sizes.valueWidth)),
+        sizes);
     kernels::Attention::Operands operands{.queries = queries.batched(),
                                           .keys = keys.batched(),
                                           .values = values.batched(),

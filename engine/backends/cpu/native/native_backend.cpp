@@ -23,12 +23,15 @@ bool lowerForward(Chain chain, const NativeTools& tools) {
            std::ranges::any_of(others, [&](const auto lower) { return lower(chain, tools); });
 }
 
-bool lowerDecoderLayer(Chain chain, const NativeTools& tools) {
-    const NodeContext& head = chain.front();
-    return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) && elementCount(head.extents(0)) > 0 &&
-           std::ranges::all_of(chain.subspan(1), suitsFastKernels) &&
-           (head.node().is(ops::block_product::name) ? lowerBlockProduct : lowerCachedAttention)(chain,
-                                                                                                 tools);
+using Lowering = bool (*)(Chain, const NativeTools&);
+
+/// The lowerings of the operators whose inputs are not all floats. Null for any other.
+Lowering decoderLoweringOf(const Node& head) {
+    if (head.is(own::blockRows))
+        return lowerBlockRows;
+    if (head.is(ops::block_product::name))
+        return lowerBlockProduct;
+    return head.is(ops::cached_attention::name) ? lowerCachedAttention : nullptr;
 }
 
 class NativeBackend final : public Backend {
@@ -40,8 +43,10 @@ public:
             return false;
         const NativeTools tools{builder, packedWeights_, *table_};
         const Node& head = chain.front().node();
-        if (head.is(ops::block_product::name) || head.is(ops::cached_attention::name))
-            return lowerDecoderLayer(chain, tools);
+        if (const Lowering lowering = decoderLoweringOf(head))
+            return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&
+                   elementCount(chain.front().extents(0)) > 0 &&
+                   std::ranges::all_of(chain.subspan(1), suitsFastKernels) && lowering(chain, tools);
         if (!std::ranges::all_of(chain, suitsFastKernels))
             return false;
         if (head.backwardOf)

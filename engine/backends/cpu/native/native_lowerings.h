@@ -41,8 +41,9 @@ bool lowerBlockShuffle(Chain chain, const NativeTools& tools);
 bool lowerResampling(Chain chain, const NativeTools& tools);
 bool lowerRecurrence(Chain chain, const NativeTools& tools);
 
-// These two have inputs of integers too, and a cache may be empty.
+// These have inputs of integers too, and a cache may be empty.
 bool lowerBlockProduct(Chain chain, const NativeTools& tools);
+bool lowerBlockRows(Chain chain, const NativeTools& tools);
 bool lowerCachedAttention(Chain chain, const NativeTools& tools);
 
 /// Adds a reorder between two layouts that are not blocked.

@@ -65,6 +65,9 @@ public:
     /// The same for what `make` packs from several tensors. The key must stand for all of them.
     PackedAddress readPacked(const std::string& key, const std::function<Tensor()>& make);
 
+    /// For a step that touches only a part of its buffers.
+    void countMoved(Size floats) { draft_.movedBytes = floats * Size{sizeof(float)}; }
+
     void write(const Slot& slot) { draft_.writes.push_back(slot); }
 
     /// Allocates and defines the result of the chain that ends in `last`.

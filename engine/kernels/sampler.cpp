@@ -1,13 +1,14 @@
-#include "engine/generate/sampler.h"
+#include "engine/kernels/sampler.h"
 
 #include "engine/core/error.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <ranges>
 
-namespace ty {
+namespace ty::kernels {
 namespace {
 
 /// The first of the highest. The loop over lanes lets the compiler use vectors.
@@ -38,10 +39,10 @@ std::int64_t indexOfBest(std::span<const float> scores) {
 std::span<const float> Sampler::penalised(std::span<const float> logits, std::span<const std::int64_t> text) {
     if (settings_.repetitionPenalty == 1)
         return logits;
-    const auto penalty = static_cast<float>(settings_.repetitionPenalty);
+    const float penalty = settings_.repetitionPenalty;
     scores_.assign(logits.begin(), logits.end());
     for (const std::int64_t id : text) {
-        if (id < std::ssize(logits))
+        if (id >= 0 && id < std::ssize(logits))
             scores_[id] = logits[id] < 0 ? logits[id] * penalty : logits[id] / penalty;
     }
     return scores_;
@@ -50,7 +51,7 @@ std::span<const float> Sampler::penalised(std::span<const float> logits, std::sp
 /// The fewest of the best candidates that reach top-p, whose weights `total` then sums. A heap spares sorting
 /// the rest.
 std::span<const Sampler::Candidate> Sampler::likeliest(double& total) {
-    const double wanted = settings_.topP.value_or(1) * total;
+    const double wanted = settings_.topP * total;
     std::make_heap(candidates_.begin(), candidates_.end());
     auto end = candidates_.end();
     total = 0;
@@ -61,33 +62,29 @@ std::span<const Sampler::Candidate> Sampler::likeliest(double& total) {
     return {end, candidates_.end()};
 }
 
-std::int64_t Sampler::choose(std::span<const float> logits, std::span<const std::int64_t> text) {
+std::int64_t Sampler::choose(std::span<const float> logits, std::span<const std::int64_t> text, double draw) {
     const std::span<const float> scores = penalised(logits, text);
     const std::int64_t best = indexOfBest(scores);
-    if (std::isnan(settings_.temperature.value_or(0) + settings_.topP.value_or(0)))
-        fail("the temperature and top-p must be numbers");
-    if (settings_.isGreedy())
+    if (settings_.temperature == 0)
         return best;
 
     candidates_.clear();
     for (std::int32_t id = 0; id < std::ssize(scores); ++id)
         candidates_.push_back({scores[id], id});
-    if (const std::int64_t dropped = std::ssize(scores) - settings_.topK.value_or(std::ssize(scores));
-        dropped > 0) {
+    if (const std::int64_t dropped = std::ssize(scores) - settings_.topK; settings_.topK > 0 && dropped > 0) {
         std::nth_element(candidates_.begin(), candidates_.begin() + dropped, candidates_.end());
         candidates_.erase(candidates_.begin(), candidates_.begin() + dropped);
-        std::sort(candidates_.begin(),
-                  candidates_.end()); // The order must not depend on the standard library.
+        // The order must not depend on the standard library.
+        std::sort(candidates_.begin(), candidates_.end());
     }
     double total = 0;
     for (Candidate& candidate : candidates_) {
-        candidate.weight = std::exp(
-            static_cast<float>((candidate.weight - scores[best]) / settings_.temperature.value_or(1)));
+        candidate.weight = std::exp((candidate.weight - scores[best]) / settings_.temperature);
         total += candidate.weight;
     }
-    const std::span<const Candidate> kept = settings_.topP ? likeliest(total) : candidates_;
+    const std::span<const Candidate> kept = settings_.topP < 1 ? likeliest(total) : candidates_;
 
-    double left = random_.uniform(0, total);
+    double left = draw * total;
     for (const Candidate& candidate : kept) {
         if (left -= candidate.weight; left < 0)
             return candidate.id;
@@ -104,10 +101,10 @@ std::vector<TokenChance> chancesOf(std::span<const float> logits, std::int64_t c
     const auto weightOf = [&](float score) { return double{std::exp(score - highest)}; };
     const double total = std::transform_reduce(logits.begin(), logits.end(), 0.0, std::plus(), weightOf);
 
-    std::vector<TokenChance> chances{{chosen, weightOf(logits[chosen]) / total}};
+    std::vector<TokenChance> chances{{chosen, std::exp(double{logits[chosen]} - highest) / total}};
     for (const std::int64_t id : ids)
-        chances.push_back({id, weightOf(logits[id]) / total});
+        chances.push_back({id, std::exp(double{logits[id]} - highest) / total});
     return chances;
 }
 
-} // namespace ty
+} // namespace ty::kernels
