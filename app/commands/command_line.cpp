@@ -233,8 +233,8 @@ private:
     }
 
     void addQuantize() {
-        CLI::App& command =
-            addModelCommand(app_, "quantize", "Makes an int8 model, calibrated on your data", model_);
+        CLI::App& command = addModelCommand(
+            app_, "quantize", "Makes an int8 or 4-bit model, and judges it on your data", model_);
         command.alias("quantise");
         addQuantizeOptions(command, quantize_);
         addDataOptions(command, wholeData_);

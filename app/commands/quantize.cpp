@@ -13,7 +13,7 @@ void printWorstLayers(const QuantisationReport& report) {
     std::vector<QuantisedLayer> layers = report.layers;
     std::ranges::stable_sort(layers, std::greater(), &QuantisedLayer::ownError);
 
-    std::vector<Texts> rows{{"Layer", "Form", "Own error", "Error so far"}};
+    std::vector<Texts> rows{{"Layer", "Form", "Own error", report.nodeErrors.empty() ? "" : "Error so far"}};
     for (const auto& [name, form, ownError] : layers | std::views::take(mostListed))
         rows.push_back(
             {name, std::string(nameOf(form)), ownError ? formatRelativeError(*ownError) : "",

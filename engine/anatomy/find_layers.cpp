@@ -114,6 +114,11 @@ private:
             return;
 
         Layer layer{flow_.originOf(residuals.back().stream), resultOf(residuals.front())};
+        // A Reshape in front of the first layer finishes the embedding.
+        if (const std::optional<NodeId> next = flow_.soleReaderOf(layer.input);
+            next == residuals.back().stream && flow_.node(*next).is("Reshape") &&
+            !runEndingIn_.contains(layer.input))
+            layer.input = *next;
         std::set<NodeId> members = flow_.between(layer.input, layer.result);
         members.erase(layer.input);
         if (std::ranges::any_of(members, [this](NodeId id) { return isInLayer(id); }))

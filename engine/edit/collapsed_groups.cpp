@@ -326,8 +326,10 @@ void collapseAsPlanned(Graph& graph, const Registry& registry, const std::vector
 }
 
 bool isCachePort(const Graph& graph, const Node& port) {
-    return isInterface(port) && port.parent != topLevel && isCollapsedGroup(graph.node(port.parent)) &&
-           localName(graph, port).starts_with(cachePortName);
+    return isInterface(port) && port.parent != topLevel &&
+           !graph.node(port.parent).attributes.contains("module") &&
+           (localName(graph, port).starts_with(cachePortName) ||
+            localName(graph, port).starts_with("next cache"));
 }
 
 void expandGroups(Graph& graph, const std::set<NodeId>& groups) {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t maxSafetensorsHeaderBytes = 100'000'000;
 
-Tensor readEntry(const Path& path, std::uint64_t dataStart, const Json& entry) {
+Tensor readEntry(const Path& path, std::uint64_t dataStart, const Json& entry, bool isLazy) {
     const auto dtype = entry.at("dtype").get<std::string>();
     const auto element = findElementType(&ElementTraits::safetensorsName, dtype);
     if (!element || dtype.empty())
@@ -23,8 +23,16 @@ Tensor readEntry(const Path& path, std::uint64_t dataStart, const Json& entry) {
         fail("its offsets do not match its shape, {}", toString(extents));
     if (end > std::filesystem::file_size(path) - dataStart)
         fail("the file is cut short before its end");
-    return {*element, extents,
-            [&](std::byte* data) { readFilePart(path, dataStart + begin, {data, bytes}); }};
+    const auto read = [=, whole = realPath(path), revision = revisionOf(path),
+                       offset = dataStart + begin](std::byte* data) {
+        readFilePart(whole, offset, {data, bytes});
+        if (revisionOf(whole) != revision)
+            fail("{} changed while it was being read", whole.filename().string());
+    };
+    if (!isLazy)
+        return {*element, extents, read};
+    return Tensor::deferred({*element, toShape(extents)},
+                            std::format("{} {} {}", realPath(path).string(), revisionOf(path), begin), read);
 }
 
 /// The format has no string type. A string tensor is stored as the bytes of Tensor::serialised(), and its
@@ -57,7 +65,8 @@ void restoreTypes(const Json& stated, NamedTensors& tensors) {
     }
 }
 
-NamedTensors readWanted(const Path& path, const std::function<bool(const std::string&)>& isWanted) {
+NamedTensors readWanted(const Path& path, const std::function<bool(const std::string&)>& isWanted,
+                        bool isLazy = false) {
     std::uint64_t headerBytes = 0;
     readFilePart(path, 0, std::as_writable_bytes(std::span(&headerBytes, 1)));
     if (headerBytes > maxSafetensorsHeaderBytes)
@@ -77,8 +86,9 @@ NamedTensors readWanted(const Path& path, const std::function<bool(const std::st
     for (const auto& [name, entry] : entries.items()) {
         if (name != safetensorsMetadataKey && isWanted(name))
             withErrorContext(name, [&] {
-                readingJson(
-                    [&] { tensors[name] = readEntry(path, sizeof headerBytes + headerBytes, entry); });
+                readingJson([&] {
+                    tensors[name] = readEntry(path, sizeof headerBytes + headerBytes, entry, isLazy);
+                });
             });
     }
     readingJson([&] { restoreTypes(entries.value(safetensorsMetadataKey, Json()), tensors); });
@@ -87,8 +97,8 @@ NamedTensors readWanted(const Path& path, const std::function<bool(const std::st
 
 } // namespace
 
-NamedTensors readSafetensors(const Path& path) {
-    return readWanted(path, [](const std::string&) { return true; });
+NamedTensors readSafetensors(const Path& path, bool isLazy) {
+    return readWanted(path, [](const std::string&) { return true; }, isLazy);
 }
 
 std::vector<std::string> listSafetensors(const Path& path) {

@@ -12,7 +12,8 @@ using NamedTensors = std::map<std::string, Tensor>;
 /// The one name that a tensor cannot have.
 inline constexpr std::string_view safetensorsMetadataKey = "__metadata__";
 
-NamedTensors readSafetensors(const Path& path);
+/// With `isLazy`, each tensor is deferred, and its hash is valid only in this process.
+NamedTensors readSafetensors(const Path& path, bool isLazy = false);
 std::vector<std::string> listSafetensors(const Path& path);
 
 /// Reads only the named tensor, which must be one that listSafetensors() returns.

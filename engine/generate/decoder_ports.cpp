@@ -33,12 +33,17 @@ const Node* decoderInputOf(const Graph& graph) {
     return ids ? ids : portNamed(graph, own::input, "input_ids");
 }
 
+const Node* soundInputOf(const Graph& graph) { return portNamed(graph, own::input, "input_features"); }
+
 bool isEncoderDecoder(const Graph& graph) { return portNamed(graph, own::input, decoderIdsName) != nullptr; }
 
 DecoderPorts decoderPortsOf(const Graph& graph) {
     const Node* ids = decoderInputOf(graph);
     const std::vector<const Node*> outputs = graph.nodesOf(own::output);
     const Node* logits = outputs.size() == 1 ? outputs[0] : portNamed(graph, own::output, "logits");
+    if (logits && interfaceName(*logits).find("hidden_state") != std::string::npos)
+        fail("it gives features, not scores for the next token; if it is an encoder, open the folder that "
+             "holds its decoder too");
     if (!ids || !logits)
         fail("to write text, a model needs an input of tokens and an output named logits");
     const bool hasEncoder = isEncoderDecoder(graph);
@@ -64,11 +69,11 @@ DecoderPorts decoderPortsOf(const Graph& graph) {
     return ports;
 }
 
-const Node* headOf(const Graph& graph, NodeId output) {
+const Node* headOf(const Graph& graph, NodeId reader) {
     const auto producerOf = [&](const Node& node) {
         return node.wire(0) ? &graph.node(node.wire(0)->node) : nullptr;
     };
-    const Node* head = producerOf(graph.node(output));
+    const Node* head = producerOf(graph.node(reader));
     while (head && head->wiredPorts() == std::vector{0} && (head->is("Cast") || head->is("Identity")))
         head = producerOf(*head);
     return head && head->wire(0) && (head->is("MatMul") || head->is(ops::block_product::name)) ? head

@@ -28,13 +28,16 @@ inline constexpr int cacheTokenAxis = 2;
 /// The Input of the tokens that the model continues. Null if there is none.
 const Node* decoderInputOf(const Graph& graph);
 
+/// The Input of a speech model's sound. Null for any other model.
+const Node* soundInputOf(const Graph& graph);
+
 bool isEncoderDecoder(const Graph& graph);
 
 /// Throws Error if it is not such a model.
 DecoderPorts decoderPortsOf(const Graph& graph);
 
-/// The product that gives an Output its scores. Null if something else does.
-const Node* headOf(const Graph& graph, NodeId output);
+/// The product that gives a node the scores on its first port. Null if something else does.
+const Node* headOf(const Graph& graph, NodeId reader);
 
 /// Throws Error, with the cause if there is one, unless the model has a tokenizer.
 Tokenizer tokenizerOfDecoder(const Graph& graph);

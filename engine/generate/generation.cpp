@@ -47,6 +47,8 @@ public:
         : job_(job), onToken_(onToken), tokenizer_(tokenizerOfDecoder(job.graph)), stream_(tokenizer_, {}) {}
 
     Generation run() && {
+        if (!sampleNodeOf(job_.graph))
+            decoderPortsOf(job_.graph); // Half of a model is told so, before anything else is wrong with it.
         const bool takesSound = soundInputOf(job_.graph) != nullptr;
         if (takesSound == job_.sound.empty())
             fail("{}", takesSound ? "the model transcribes speech, so it needs a sound file, not a prompt"

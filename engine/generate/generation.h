@@ -26,7 +26,8 @@ struct GenerateJob {
     bool isChat = false;  ///< The prompt is a user's message, for the model's chat template.
     std::string sound;    ///< A sound file's content, in place of the prompt.
     std::string language; ///< Of the sound, as a code such as "en". If empty, the model tells.
-    Integers keptTokens;  ///< The first new tokens of a text, which the model reads but does not choose.
+    Integers keptTokens;  ///< The first new tokens of a text or of one clip, which the model reads but does
+                          ///< not choose.
     std::optional<std::int64_t>
         mostTokens; ///< If empty, `usualMostTokens` of a text, or the whole transcript.
     bool ignoresEnd = false;

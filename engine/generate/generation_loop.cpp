@@ -70,7 +70,7 @@ public:
         const Value written = carry("text", text);
         const NodeId sample = addSample(written, position);
         const Value token{sample, 0};
-        const Value next = inside("next position", "Add", {position, list({1})});
+        const Value next = inside("advance", "Add", {position, list({1})});
         results_ = {next, Value{sample, 1}};
         carryTokens(token, next);
         carryCaches(text);
@@ -94,6 +94,9 @@ public:
                     .domain = std::string(ownDomain),
                     .inputs = {tokens}});
         connectPorts();
+        if (tidy)
+            collapseAsPlanned(graph_, builtinOperators(),
+                              {{.name = "Start", .nodes = startNodes(tokens.node)}}, {});
         graph_.removeUnusedWeights();
     }
 
@@ -179,6 +182,14 @@ private:
         // The next id is past those of the body's interface, to which its wires still lead.
         graph_.put({.id = static_cast<NodeId>(body.indexLimit())});
         graph_.removeUnread(static_cast<NodeId>(body.indexLimit()));
+    }
+
+    /// The nodes that give the Loop its first values.
+    std::vector<NodeId> startNodes(NodeId last) const {
+        std::vector<NodeId> ids = graph_.childrenOf(topLevel);
+        std::erase_if(ids,
+                      [&](NodeId id) { return id <= loop_ || id == last || isInterface(graph_.node(id)); });
+        return ids;
     }
 
     /// Returns the given tokens.

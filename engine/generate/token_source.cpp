@@ -6,6 +6,7 @@
 #include "engine/ir/bodies.h"
 #include "engine/kernels/sampler.h"
 #include "engine/ops/builtin.h"
+#include "engine/ops/common/decoder_layers.h"
 #include "engine/ops/control/preparation.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/specialise.h"
@@ -99,7 +100,7 @@ bool TokenSource::write(Passage& passage, const Integers& kept, std::int64_t mos
 
 /// Between two iterations, the Loop compiles its body again if a size has changed for the first time.
 void TokenSource::iterationBegan(NodeId loop) {
-    if (loop == loop_ && iteration_ > 0 && iteration_ < compilingIterations)
+    if (loop == loop_ && iteration_ == 1)
         uncountedNs_ += clock_.elapsedNs() - endedNs_;
 }
 
@@ -145,7 +146,7 @@ void TokenSource::record(std::int64_t latencyNs) {
     const double filled =
         static_cast<double>(std::ssize(passage_->prompt) + iteration_) / static_cast<double>(room_);
     for (StepTime& step : trace_.steps) {
-        if (session_->steps()[step.step].impl.find("cached_attention") != std::string::npos) {
+        if (session_->steps()[step.step].impl.find(ops::cached_attention::kernelName) != std::string::npos) {
             step.flops *= filled;
             step.bytes = std::llround(static_cast<double>(step.bytes) * filled);
         }

@@ -1,6 +1,7 @@
 #include "engine/generate/transcription.h"
 
 #include "engine/data/inputs/sound_inputs.h"
+#include "engine/generate/decoder_ports.h"
 #include "engine/ops/control/preparation.h"
 
 #include <algorithm>
@@ -21,8 +22,11 @@ Integers openingFor(const GenerateJob& job, const Tokenizer& tokenizer) {
         return opening;
     }
     const std::optional<std::int64_t> id = tokenizer.idOf(std::format("<|{}|>", lowerCase(job.language)));
-    if (languages.empty() || opening.empty())
-        fail("the model knows only one language, so none can be chosen");
+    if (languages.empty() || opening.empty()) {
+        if (!opening.empty() || lowerCase(job.language) != "en")
+            fail("the model knows only one language, so none can be chosen");
+        return opening; // A Whisper with no token for the language is one for English.
+    }
     if (!id || std::ranges::count(languages, *id) == 0)
         fail("'{}' is not the code of one of the model's languages: {}", job.language,
              join(languages, ", ", [&](std::int64_t each) {
@@ -90,13 +94,6 @@ private:
 
 } // namespace
 
-const Node* soundInputOf(const Graph& graph) {
-    const std::vector<const Node*> inputs = graph.nodesOf(own::input);
-    const auto found =
-        std::ranges::find(inputs, "input_features", [](const Node* input) { return interfaceName(*input); });
-    return found == inputs.end() ? nullptr : *found;
-}
-
 GenerationEnd transcribe(const GenerateJob& job, const Tokenizer& tokenizer, TokenSource& source,
                          const PassageListener& listener) {
     const Node& input = *soundInputOf(job.graph);
@@ -129,12 +126,13 @@ GenerationEnd transcribe(const GenerateJob& job, const Tokenizer& tokenizer, Tok
         };
         ClipReader reader(*noTimestamps + 1, give);
         const std::int64_t most = std::min(room, left);
-        hasEnded = source.write(passage, {}, most, [&](GeneratedToken token) {
-            if (!isTimed)
-                give(std::move(token));
-            else if (!source.isEndToken(token.id))
-                reader.take(std::move(token));
-        });
+        hasEnded =
+            source.write(passage, isTimed ? Integers() : job.keptTokens, most, [&](GeneratedToken token) {
+                if (!isTimed)
+                    give(std::move(token));
+                else if (!source.isEndToken(token.id))
+                    reader.take(std::move(token));
+            });
         if (!hasEnded && most < room) {
             reader.release();
             return GenerationEnd::MostTokens;

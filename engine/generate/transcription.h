@@ -11,9 +11,6 @@ struct PassageListener {
     std::function<void(GeneratedToken token, double done)> add;
 };
 
-/// The Input of a speech model's sound. Null for any other model.
-const Node* soundInputOf(const Graph& graph);
-
 /// Writes the job's sound down as Whisper does. A sound that is longer than one clip gets timestamps, and
 /// each clip starts where the last whole sentence of the one before ended. Throws Error.
 GenerationEnd transcribe(const GenerateJob& job, const Tokenizer& tokenizer, TokenSource& source,

@@ -93,21 +93,21 @@ Model withWeightRolesRestored(Model imported) {
 
 Path modelInFolder(const Path& folder) {
     std::error_code ignored;
-    if (encoderAndDecoderIn(folder))
-        return folder;
-    for (const char* name :
+    const bool hasHalves = encoderAndDecoderIn(folder).has_value();
+    for (const std::string_view name :
          {"model.onnx", "onnx/model.onnx", "decoder_model_merged.onnx", "onnx/decoder_model_merged.onnx"}) {
-        if (std::filesystem::is_regular_file(folder / name, ignored))
+        if (std::filesystem::is_regular_file(folder / name, ignored) &&
+            !(hasHalves && name.ends_with("merged.onnx")))
             return folder / name;
     }
-    return isHubFolder(folder) ? folder : Path();
+    return hasHalves || isHubFolder(folder) ? folder : Path();
 }
 
 Model loadModel(const Path& path, const Registry& registry, const Progress& progress, WeightReading reading) {
     const Path inside = modelInFolder(path);
     const Path& file = inside.empty() ? path : inside;
     const bool isLazy = reading == WeightReading::WhenPacked;
-    if (const auto halves = path.empty() ? std::nullopt : encoderAndDecoderIn(path)) {
+    if (const auto halves = inside == path && !path.empty() ? encoderAndDecoderIn(path) : std::nullopt) {
         Model encoder = loadModel(halves->front(), registry, {}, reading);
         const Model decoder = loadModel(halves->back(), registry, progress, reading);
         return withErrorContext(path.string(),
@@ -115,7 +115,7 @@ Model loadModel(const Path& path, const Registry& registry, const Progress& prog
     }
     return withErrorContext(file.string(), [&]() -> Model {
         if (inside == path && !path.empty()) {
-            Model model = readHubFolder(file, progress);
+            Model model = readHubFolder(file, progress, isLazy);
             adoptShippedSettings(model, file / "config.json", registry);
             return model;
         }

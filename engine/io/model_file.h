@@ -14,9 +14,9 @@ inline constexpr std::string_view ggufExtension = ".gguf";
 
 enum class WeightReading : std::uint8_t {
     AtOnce,
-    /// Reads an ONNX or GGUF file's large weights only when they are packed, so they are never all in memory
-    /// at once. Their hashes are valid only in this process, so use this for a model that is compiled at once
-    /// and never saved.
+    /// Reads the large weights of anything but a document only when they are packed, so they are never all in
+    /// memory at once. Their hashes are valid only in this process, so use this for a model that is compiled
+    /// at once and never saved.
     WhenPacked,
 };
 

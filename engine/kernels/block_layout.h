@@ -9,16 +9,22 @@ namespace ty::kernels {
 /// A product of block-quantised weights works on strips of this many columns.
 inline constexpr Size blockStripWidth = 32;
 
+/// The width of codes whose bits beyond four fill exactly one vector: 5 in groups of 32, and 6 in groups
+/// of 16.
+constexpr int middleBits(Size groupDepth) { return 4 + static_cast<int>(32 / groupDepth); }
+
 /// How block-quantised weights are packed: in panels that are one vector wide, and each panel group by group
 /// along the depth, so that one row of results reads its weights as one stream.
 ///
 /// A group has its codes, a scale for each column, and perhaps an offset. Each lane of the codes holds four
-/// neighbouring depths of one column. With 4 bits, the high halves of its bytes hold the next four.
+/// neighbouring depths of one column. With fewer than 8 bits, the high halves of its bytes hold the next
+/// four. With 5 or 6, one more vector follows, whose bytes hold the remaining bits of each four in turn, from
+/// their low end.
 struct BlockLayout {
     Size lanes = 0;
     Size groupDepth = 0; ///< 16 or 32
     Size groups = 0;
-    int bits = 0;            ///< 4 or 8
+    int bits = 0;            ///< 4, 8, or `middleBits`
     bool hasOffsets = false; ///< Otherwise the middle code stands for zero.
     bool hasHalfScales = false;
 

@@ -33,14 +33,46 @@ std::uint32_t spreadOverBytes(std::uint32_t codes) {
     return spread(codes & 0xFFFFU) | spread(codes >> 16U) << 4U;
 }
 
+/// A cache line, which holds the layout.
+constexpr Size headerSize = 16;
+static_assert(sizeof(BlockLayout) <= headerSize * sizeof(float));
+
+BlockLayout layoutOf(const float* packed) {
+    return loadAt<BlockLayout>(reinterpret_cast<const std::byte*>(packed), 0);
+}
+
+const std::byte* panelOf(const float* packed, Size column) {
+    const BlockLayout layout = layoutOf(packed);
+    return reinterpret_cast<const std::byte*>(packed + headerSize) +
+           column / layout.lanes * layout.panelBytes();
+}
+
+/// The byte that becomes code 0 of a narrower layout. Without offsets, the middle must stay the middle.
+int lowestCodeOf(const BlockLayout& layout) { return layout.hasOffsets ? 0 : 128 - (1 << (layout.bits - 1)); }
+
+/// Packs one group of bytes into 5 or 6 bits, four at a time.
+void packNarrowed(const BlockLayout& layout, const std::byte* codes, Size lane, std::byte* group) {
+    constexpr std::uint32_t eachByte = 0x01010101;
+    std::uint32_t rest = 0;
+    std::uint32_t halves = 0;
+    for (Size quad = 0; quad < layout.groupDepth / 4; ++quad) {
+        const std::uint32_t four = loadAt<std::uint32_t>(codes, quad) - eachByte * lowestCodeOf(layout);
+        halves = (four & eachByte * 0xF) << (quad % 2 * 4) | (quad % 2 == 0 ? 0 : halves);
+        rest |= (four >> 4U & eachByte * 0x3) << (quad * (layout.bits - 4));
+        storeAt(group, quad / 2 * layout.lanes + lane, halves);
+    }
+    storeAt(group, layout.groupDepth / 8 * layout.lanes + lane, rest);
+}
+
 void packColumn(const BlockLayout& layout, const BlockWeights& weights, Size column, std::byte* panel) {
     const Size lane = column % layout.lanes;
-    const Size words = layout.groupDepth * layout.bits / 32;
-    const std::uint8_t* codes = weights.codesOf(column);
-    for (Size group = 0; group < layout.groups; ++group, panel += layout.groupBytes()) {
-        for (Size word = 0; word < words; ++word, codes += 4) {
-            std::uint32_t four = 0;
-            std::memcpy(&four, codes, 4);
+    const Size words = layout.groupDepth * weights.bits / 32;
+    const auto* codes = reinterpret_cast<const std::byte*>(weights.codesOf(column));
+    for (Size group = 0; group < layout.groups; ++group, panel += layout.groupBytes(), codes += 4 * words) {
+        if (layout.bits != weights.bits)
+            packNarrowed(layout, codes, lane, panel);
+        for (Size word = 0; layout.bits == weights.bits && word < words; ++word) {
+            const auto four = loadAt<std::uint32_t>(codes, word);
             storeAt(panel, word * layout.lanes + lane, layout.bits == 4 ? spreadOverBytes(four) : four);
         }
         const Size block = column * weights.blocks() + group * layout.groupDepth / weights.blockDepth;
@@ -68,11 +100,6 @@ void BlockWeights::dequantise(Size column, float* weights) const {
     }
 }
 
-bool hasHalfScales(const BlockWeights& weights) {
-    return std::all_of(weights.scales, weights.scales + weights.columns * weights.blocks(),
-                       [](float scale) { return floatOfF16(truncatedToF16(scale)) == scale; });
-}
-
 BlockProduct::BlockProduct(const Processor& processor, bool usesVnni, Size rows, const BlockWeights& weights,
                            bool hasOffsets)
     : processor_(processor),
@@ -86,9 +113,22 @@ BlockProduct::BlockProduct(const Processor& processor, bool usesVnni, Size rows,
               .bits = weights.bits,
               .hasOffsets = hasOffsets} {}
 
-BlockLayout BlockProduct::layoutWith(bool hasHalfScales) const {
+/// Files of 5 and 6 bits arrive as bytes, since the operator has no such width.
+BlockLayout BlockProduct::layoutFor(const BlockWeights& weights) const {
     BlockLayout layout = layout_;
-    layout.hasHalfScales = hasHalfScales;
+    layout.hasHalfScales =
+        std::all_of(weights.scales, weights.scales + weights.columns * weights.blocks(),
+                    [](float scale) { return floatOfF16(truncatedToF16(scale)) == scale; });
+    if (layout.bits == 4)
+        return layout;
+    layout.bits = middleBits(layout.groupDepth);
+    const auto lowest = static_cast<std::uint8_t>(lowestCodeOf(layout));
+    unsigned used = 0;
+    for (Size column = 0; column < weights.columns && used >> layout.bits == 0; ++column) {
+        for (const std::uint8_t code : std::span(weights.codesOf(column), weights.codesOf(column + 1)))
+            used |= static_cast<std::uint8_t>(code - lowest);
+    }
+    layout.bits = used >> layout.bits == 0 ? layout.bits : 8;
     return layout;
 }
 
@@ -96,15 +136,15 @@ Size BlockProduct::scratchSize() const {
     return rows_ * layout_.groups * (layout_.groupDepth + Size{sizeof(ByteGroup)}) / Size{sizeof(float)};
 }
 
-Size BlockProduct::packedSize(bool hasHalfScales) const {
-    return strips() * blockStripWidth / layout_.lanes * layoutWith(hasHalfScales).panelBytes() /
-           Size{sizeof(float)};
+Size BlockProduct::packedSize(const BlockLayout& layout) const {
+    return headerSize + strips() * blockStripWidth / layout.lanes * layout.panelBytes() / Size{sizeof(float)};
 }
 
-void BlockProduct::pack(const BlockWeights& weights, bool hasHalfScales, float* packed) const {
-    const BlockLayout layout = layoutWith(hasHalfScales);
+void BlockProduct::pack(const BlockWeights& weights, const BlockLayout& layout, float* packed) const {
+    std::fill_n(packed, headerSize, 0.F);
+    storeAt(reinterpret_cast<std::byte*>(packed), 0, layout);
     forEachTask(strips() * blockStripWidth / layout.lanes, processor_.threads, [&](Size index, int) {
-        std::byte* panel = reinterpret_cast<std::byte*>(packed) + index * layout.panelBytes();
+        std::byte* panel = reinterpret_cast<std::byte*>(packed + headerSize) + index * layout.panelBytes();
         std::fill_n(panel, layout.panelBytes(), std::byte{});
         for (Size column = index * layout.lanes; column < std::min((index + 1) * layout.lanes, columns_);
              ++column)
@@ -112,22 +152,28 @@ void BlockProduct::pack(const BlockWeights& weights, bool hasHalfScales, float* 
     });
 }
 
-void BlockProduct::unpackColumn(std::span<const float> packed, Size column, float* weights) const {
+void unpackColumn(const float* packed, Size column, float* weights) {
     const BlockLayout layout = layoutOf(packed);
     const Size lane = column % layout.lanes;
-    const std::byte* group = std::as_bytes(packed).data() + column / layout.lanes * layout.panelBytes();
+    const std::byte* group = panelOf(packed, column);
+    const int extraBits = layout.bits - 4;
     for (Size index = 0; index < layout.groups; ++index, group += layout.groupBytes()) {
         const std::byte* scales = group + layout.codeBytes();
         const float scale = layout.hasHalfScales ? floatOfF16(loadAt<std::uint16_t>(scales, lane))
                                                  : loadAt<float>(scales, lane);
-        for (Size at = 0; at < layout.groupDepth; ++at)
-            *weights++ =
-                scale * static_cast<float>(
-                            loadAt<std::uint8_t>(group, (at / 4 * layout.lanes + lane) * 4 + at % 4) - 128);
+        for (Size at = 0; at < layout.groupDepth; ++at) {
+            const auto byteIn = [&](Size vector) {
+                return int{loadAt<std::uint8_t>(group, (vector * layout.lanes + lane) * 4 + at % 4)};
+            };
+            int code = layout.bits == 8 ? byteIn(at / 4) : byteIn(at / 8) >> (at / 4 % 2 * 4) & 0xF;
+            if (layout.bits != 8 && extraBits > 0)
+                code |= (byteIn(layout.groupDepth / 8) >> (at / 4 * extraBits) & ((1 << extraBits) - 1)) << 4;
+            *weights++ = scale * static_cast<float>(code - (1 << (layout.bits - 1)));
+        }
     }
 }
 
-void BlockProduct::operator()(Rows<const float> left, std::span<const float> packed, Rows<float> result,
+void BlockProduct::operator()(Rows<const float> left, const float* packed, Rows<float> result,
                               const Epilogue& epilogue, float* scratch) const {
     const BlockLayout layout = layoutOf(packed);
     const Size rowBytes = layout.groups * layout.groupDepth;
@@ -144,14 +190,13 @@ void BlockProduct::operator()(Rows<const float> left, std::span<const float> pac
     forEachTask(partsOf(rows_, rowsInBlock) * strips(), processor_.threads, [&](Size task, int) {
         const Size row = task / strips() * rowsInBlock;
         const Size column = task % strips() * blockStripWidth;
-        processor_.table->multiplyBlocks(
-            layout, {.left = bytes.from(row),
-                     .rows = std::min(rowsInBlock, rows_ - row),
-                     .right = std::as_bytes(packed).data() + column / layout.lanes * layout.panelBytes(),
-                     .columns = std::min(blockStripWidth, columns_ - column),
-                     .result = result.from(row, column),
-                     .epilogue = epilogue.from(row, column),
-                     .usesVnni = usesVnni_});
+        processor_.table->multiplyBlocks(layout, {.left = bytes.from(row),
+                                                  .rows = std::min(rowsInBlock, rows_ - row),
+                                                  .right = panelOf(packed, column),
+                                                  .columns = std::min(blockStripWidth, columns_ - column),
+                                                  .result = result.from(row, column),
+                                                  .epilogue = epilogue.from(row, column),
+                                                  .usesVnni = usesVnni_});
     });
 }
 

@@ -24,9 +24,6 @@ struct BlockWeights {
     void dequantise(Size column, float* weights) const;
 };
 
-/// Whether f16 holds every scale exactly, which makes packed weights up to a tenth smaller.
-bool hasHalfScales(const BlockWeights& weights);
-
 /// A matrix times block-quantised weights. The matrix is rounded to bytes, a group at a time.
 class BlockProduct {
 public:
@@ -36,22 +33,16 @@ public:
 
     /// Floats, so that scratch and packed memory are counted as for the other kernels.
     Size scratchSize() const;
-    Size packedSize(bool hasHalfScales) const;
 
-    void pack(const BlockWeights& weights, bool hasHalfScales, float* packed) const;
+    /// The smallest layout that holds these weights exactly. Packed weights start with theirs.
+    BlockLayout layoutFor(const BlockWeights& weights) const;
+    Size packedSize(const BlockLayout& layout) const;
+    void pack(const BlockWeights& weights, const BlockLayout& layout, float* packed) const;
 
-    void operator()(Rows<const float> left, std::span<const float> packed, Rows<float> result,
-                    const Epilogue& epilogue, float* scratch) const;
-
-    /// Writes the weights of one column. They must have 8 bits and no offsets, and fill their groups.
-    void unpackColumn(std::span<const float> packed, Size column, float* weights) const;
+    void operator()(Rows<const float> left, const float* packed, Rows<float> result, const Epilogue& epilogue,
+                    float* scratch) const;
 
 private:
-    /// The size of packed weights tells the width of their scales.
-    BlockLayout layoutOf(std::span<const float> packed) const {
-        return layoutWith(std::ssize(packed) == packedSize(true));
-    }
-    BlockLayout layoutWith(bool hasHalfScales) const;
     Size strips() const { return partsOf(columns_, blockStripWidth); }
 
     Processor processor_;
@@ -61,5 +52,8 @@ private:
     Size columns_;
     BlockLayout layout_;
 };
+
+/// Writes one column of what a BlockProduct has packed. It must have no offsets, and fill its groups.
+void unpackColumn(const float* packed, Size column, float* weights);
 
 } // namespace ty::kernels

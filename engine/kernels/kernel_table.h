@@ -42,6 +42,14 @@ struct StripGemm {
     Size listedOffset = 0;
 };
 
+enum class HalfFormat : std::uint8_t { F16, Bf16 };
+
+/// Weights of 16 bits, in rows that are a strip wide.
+struct HalfStrip {
+    const std::uint16_t* values = nullptr;
+    HalfFormat format{};
+};
+
 /// The input pixel that each tap of some windows reads.
 struct TapSources {
     Rows<const float* const> list; ///< A row for each tap, and a column for each window.
@@ -155,6 +163,11 @@ struct KernelTable {
     void (*dotRows)(const float* query, const float* rows, Size count, Size width, float* products) = nullptr;
     void (*weighRows)(const float* weights, const float* rows, Size count, Size width,
                       float* result) = nullptr;
+
+    /// Writes what packStrip would for those values.
+    void (*widenStrip)(HalfStrip right, Size depth, Size columns, float* packed) = nullptr;
+    /// For few rows of one piece, which do not accumulate. `right` replaces the product's own.
+    void (*multiplyHalves)(const StripGemm& product, HalfStrip right) = nullptr;
 };
 
 /// The kernels for the best instruction set that this CPU has and whose vectors hold at most `widestLanes`

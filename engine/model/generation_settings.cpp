@@ -6,7 +6,6 @@ namespace ty {
 namespace {
 
 constexpr auto contextLengthKey = "context_length";
-constexpr auto openingKey = "opening_token_ids";
 
 /// Calls `visit` with each setting that is numbers, and the name of its property.
 void forEachNumeric(auto& settings, const auto& visit) {
@@ -34,7 +33,7 @@ GenerationSettings generationSettingsOf(const Metadata& metadata) {
         fail("{}", doubt);
     GenerationSettings settings{.chatTemplate = metadata.model.property(chatTemplateKey)};
     forEachNumeric(settings, [&](const char* key, auto& setting) {
-        const std::int64_t least = static_cast<void*>(&setting) == &settings.opening ? unknownLanguage : 0;
+        const std::int64_t least = std::string_view(key) == openingKey ? unknownLanguage : 0;
         Integers numbers;
         for (const std::string& word : split(metadata.model.property(key), ',')) {
             if (numbers.emplace_back(parseNumber<std::int32_t>(word).value_or(least - 1)) < least)

@@ -40,6 +40,7 @@ struct GenerationSettings {
 
 inline constexpr std::array specialTokenNames{"bos_token", "eos_token", "unk_token", "pad_token"};
 
+inline constexpr auto openingKey = "opening_token_ids";
 inline constexpr auto chatTemplateKey = "chat_template";
 
 /// The property that says why the settings beside a model could not be read.

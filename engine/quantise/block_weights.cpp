@@ -97,67 +97,129 @@ void makeFloatProduct(Graph& graph, const Node& layer, const Tensor& rows) {
     });
 }
 
-/// The largest table, if its rows are whole blocks.
-const Node* embeddingOfTokens(const Graph& graph) {
-    const Node* largest = nullptr;
-    for (const Node* gather : graph.nodesOf("Gather")) {
-        const Tensor* table = graph.boundTensor(*gather, 0);
-        if (table && table->element() == ElementType::F32 && table->extents().size() == 2 &&
-            gather->wire(1) && ops::settingOf<std::int64_t>(*gather, "axis") == 0 &&
-            (!largest || table->size() > graph.boundTensor(*largest, 0)->size()))
-            largest = gather;
-    }
-    return largest && graph.boundTensor(*largest, 0)->extents()[1] % quantisedBlockLength == 0 ? largest
-                                                                                               : nullptr;
+/// Whether the node looks rows up in a large table of floats, whose rows are whole blocks. One of 16 bits
+/// must be widened at once.
+bool isEmbedding(const Graph& graph, const Readers& readers, const Node& gather) {
+    constexpr std::int64_t leastRows = 256;
+    const Tensor* table = graph.boundTensor(gather, 0);
+    const auto widens = [&](const InputRef& reader) {
+        return graph.node(reader.node).is("Cast") &&
+               ops::settingOf<std::int64_t>(graph.node(reader.node), "to") ==
+                   traitsOf(ElementType::F32).onnxCode;
+    };
+    return table && table->extents().size() == 2 && table->extents()[0] >= leastRows && table->size() > 0 &&
+           table->extents()[1] % quantisedBlockLength == 0 && gather.wire(1) &&
+           ops::settingOf<std::int64_t>(gather, "axis") == 0 && isFloat(table->element()) &&
+           (table->element() == ElementType::F32 || std::ranges::all_of(readers.of({gather.id, 0}), widens));
 }
 
-/// A head with the same codes gets the table's own weights.
-std::optional<double> quantiseEmbedding(Graph& graph, const Node& gather, const Analysis& analysis) {
-    const ValueFacts* ids = analysis.factsOf(*gather.wire(1));
-    if (!ids)
-        return std::nullopt;
-    const auto [table, error] = roundedToBlocks(*graph.boundTensor(gather, 0), 8);
-    const Value rows =
-        appendBlockLookUp(graph, gather.name, table, gather.source(1), ids->type.rank(), gather.parent);
-    graph.update(gather.id, [&](Node& node) {
-        node.op = "Identity";
-        node.attributes.clear();
-        node.inputs = {rows};
-    });
-    for (const Node* layer : graph.nodesOf(ops::block_product::name)) {
-        if (*graph.boundTensor(*layer, ops::block_product::Codes) == table.codes &&
-            *graph.boundTensor(*layer, ops::block_product::Scales) == table.scales)
-            makeBlockProduct(graph, layer->id, gather.name, table, ops::settingOf<std::int64_t>(*layer, "K"),
-                             layer->source(ops::block_product::Bias));
+/// Makes the ports that read equal weights read the same one, as for a head that is tied to its embedding.
+void shareEqualBlocks(Graph& graph) {
+    std::map<std::string, std::string> firstWithContent;
+    for (const NodeId id : graph.nodeIds()) {
+        for (int port = 0; port < graph.node(id).inputCount(); ++port) {
+            const std::string* name = graph.node(id).boundWeight(port);
+            if (name && (name->ends_with(".codes") || name->ends_with(".scales")))
+                graph.connect({id, port},
+                              Binding{firstWithContent
+                                          .try_emplace(graph.weights().at(*name).tensor.contentHash(), *name)
+                                          .first->second});
+        }
     }
-    return error;
 }
 
-std::set<NodeId> nodesNamed(const Graph& graph, const Texts& names) {
+/// A name stands for its node, for all inside that, and for all whose path starts with it.
+std::set<NodeId> nodesKeptBy(const Graph& graph, const Texts& names) {
     std::set<NodeId> ids;
     for (const std::string& name : names) {
-        const Node* node = graph.findNode(name);
-        if (!node)
+        bool isKnown = false;
+        for (const Node& node : graph.nodes()) {
+            if (node.name != name && !node.name.starts_with(name + "/"))
+                continue;
+            isKnown = true;
+            ids.insert(node.id);
+            std::ranges::copy(graph.descendantsOf(node.id), std::inserter(ids, ids.end()));
+        }
+        if (!isKnown)
             fail("there is no node named '{}' to keep in f32", name);
-        ids.insert(node->id);
-        std::ranges::copy(graph.descendantsOf(node->id), std::inserter(ids, ids.end()));
     }
     return ids;
 }
 
-/// In a merged decoder, each branch has a head.
+/// The products that give the scores. A merged decoder has one in each branch.
 std::set<NodeId> headsOf(const Graph& graph) {
+    std::vector<NodeId> readers;
+    for (const Node& node : graph.nodes()) {
+        if (node.is(own::sample) || node.op == "TranscriptRules" ||
+            (node.is(own::output) && interfaceName(node) == "logits"))
+            readers.push_back(node.id);
+    }
     std::set<NodeId> heads;
-    for (const Node* output : graph.nodesOf(own::output)) {
-        const Node* last = interfaceName(*output) == "logits" && output->wire(0)
-                               ? &graph.node(output->wire(0)->node)
-                               : nullptr;
-        if (const Node* head = last ? headOf(graph, output->id) : nullptr)
+    for (const NodeId id : readers) {
+        const Value* scores = graph.node(id).wire(0);
+        if (const Node* head = headOf(graph, id))
             heads.insert(head->id);
-        for (const Value& branch : last && last->is(own::merge) ? last->wires() : std::vector<Value>())
+        for (const Value& branch : scores&& graph.node(scores->node).is(own::merge)
+                                       ? graph.node(scores->node).wires()
+                                       : std::vector<Value>())
             heads.insert(branch.node);
     }
     return heads;
+}
+
+LayerForm formOfBits(int bits) {
+    return bits == floatBits ? LayerForm::Kept : bits == 8 ? LayerForm::BlocksOf8 : LayerForm::BlocksOf4;
+}
+
+void quantiseLayers(Graph& graph, const std::set<NodeId>& kept, QuantisationReport& report,
+                    const Progress& progress) {
+    const std::set<NodeId> heads = headsOf(graph);
+    std::vector<NodeId> layers = graph.nodeIds();
+    std::erase_if(layers, [&](NodeId id) { return !weightBitsOf(graph, graph.node(id)); });
+    if (layers.empty())
+        fail("it has no linear layer whose weights are stored as f32 or in blocks");
+    const auto matrixOf = [&](NodeId id) {
+        return storedMatrixOf(graph, graph.node(id)).value_or(StoredMatrix()).weight;
+    };
+    // The two branches of a merged decoder have a layer each for the same matrix.
+    std::set<std::string> keptMatrices;
+    for (const NodeId id : layers) {
+        if (kept.contains(id) && !matrixOf(id).empty())
+            keptMatrices.insert(matrixOf(id));
+    }
+    for (const NodeId id : layers) {
+        const int most = kept.contains(id) || keptMatrices.contains(matrixOf(id)) ? floatBits
+                         : heads.contains(id)                                     ? 8
+                                                                                  : 4;
+        const int bits = std::min(most, weightBitsOf(graph, graph.node(id)).value_or(floatBits));
+        const double error = setWeightBits(graph, id, bits);
+        report.layers.push_back(
+            {graph.node(id).name, formOfBits(bits), bits == floatBits ? std::nullopt : std::optional(error)});
+        progress(static_cast<double>(report.layers.size()) / static_cast<double>(layers.size()));
+    }
+}
+
+void quantiseEmbeddings(Graph& graph, const Analysis& analysis, const std::set<NodeId>& kept,
+                        QuantisationReport& report) {
+    const Graph before = graph;
+    const Readers readers(before);
+    for (const Node* gather : before.nodesOf("Gather")) {
+        const ValueFacts* ids =
+            isEmbedding(before, readers, *gather) ? analysis.factsOf(*gather->wire(1)) : nullptr;
+        if (!ids || kept.contains(gather->id))
+            continue;
+        const auto [table, error] = withErrorContext(gather->name, [&] {
+            return roundedToBlocks(before.boundTensor(*gather, 0)->convertedTo(ElementType::F32), 8);
+        });
+        const Value rows = appendBlockLookUp(graph, gather->name, table, gather->source(1), ids->type.rank(),
+                                             gather->parent);
+        graph.update(gather->id, [&](Node& node) {
+            node.op = "Identity";
+            node.attributes.clear();
+            node.inputs = {rows};
+        });
+        report.layers.push_back({gather->name, LayerForm::BlocksOf8, error});
+    }
 }
 
 } // namespace
@@ -192,36 +254,15 @@ double setWeightBits(Graph& graph, NodeId id, int bits) {
 }
 
 Quantisation quantiseInBlocks(Graph graph, const Texts& keptInF32, const Progress& progress) {
-    const std::set<NodeId> kept = nodesNamed(graph, keptInF32);
+    const std::set<NodeId> kept = nodesKeptBy(graph, keptInF32);
     QuantisationReport report{.weightBytes = {weightBytesOf(graph)}, .weightBits = 4};
     expandAllGroups(graph);
     leaveTrainingMode(graph);
     const Analysis analysis = analyze(graph, builtinOperators());
     requireNoErrors(graph, analysis);
-    const std::set<NodeId> heads = headsOf(graph);
-    std::vector<NodeId> layers = graph.nodeIds();
-    std::erase_if(layers, [&](NodeId id) { return !weightBitsOf(graph, graph.node(id)); });
-    if (layers.empty())
-        fail("it has no linear layer whose weights are stored as f32 or in blocks");
-    for (const NodeId id : layers) {
-        const int bits =
-            std::min(heads.contains(id) ? 8 : 4, weightBitsOf(graph, graph.node(id)).value_or(floatBits));
-        report.layers.push_back({graph.node(id).name, LayerForm::Kept});
-        if (!kept.contains(id)) {
-            report.layers.back().form = bits == 4 ? LayerForm::BlocksOf4 : LayerForm::BlocksOf8;
-            report.layers.back().ownError = setWeightBits(graph, id, bits);
-        }
-        progress(static_cast<double>(report.layers.size()) / static_cast<double>(layers.size()));
-    }
-    if (const Node* largest = embeddingOfTokens(graph)) {
-        const Graph before = graph;
-        for (const Node* gather : before.nodesOf("Gather")) {
-            if (gather->source(0) != largest->source(0) || !gather->wire(1) || kept.contains(gather->id))
-                continue;
-            if (const std::optional<double> error = quantiseEmbedding(graph, *gather, analysis))
-                report.layers.push_back({gather->name, LayerForm::BlocksOf8, error});
-        }
-    }
+    quantiseLayers(graph, kept, report, progress);
+    quantiseEmbeddings(graph, analysis, kept, report);
+    shareEqualBlocks(graph);
     graph.removeUnusedWeights();
     report.weightBytes[1] = weightBytesOf(graph);
     return {std::move(graph), std::move(report)};

@@ -15,7 +15,7 @@ std::optional<int> weightBitsOf(const Graph& graph, const Node& node);
 double setWeightBits(Graph& graph, NodeId id, int bits);
 
 /// Gives each linear layer 4 bits, apart from those in `keptInF32`. The head, which every error would reach
-/// undamped, and the embedding of tokens get 8. Only the layers and the sizes are reported. Throws Error.
+/// undamped, and large embeddings get 8. Only the layers and the sizes are reported. Throws Error.
 Quantisation quantiseInBlocks(Graph graph, const Texts& keptInF32, const Progress& progress);
 
 } // namespace ty

@@ -55,12 +55,13 @@ Progress progressWithin(const JobObserver& observer, double first, double share)
 }
 
 bool continuesText(const QuantiseJob& job) {
-    return !isEncoderDecoder(job.model.graph) && !sampleNodeOf(job.model.graph) &&
-           decoderInputOf(job.model.graph) &&
-           (job.contextLength > 0 ||
-            std::ranges::any_of(job.model.graph.nodesOf(own::input), [](const Node* input) {
-                return interfaceName(*input).starts_with("past_key_values.");
-            }));
+    const auto hasInput = [&](std::string_view part) {
+        return std::ranges::any_of(job.model.graph.nodesOf(own::input), [&](const Node* input) {
+            return interfaceName(*input).find(part) != std::string::npos;
+        });
+    };
+    return !hasInput("encoder") && !isEncoderDecoder(job.model.graph) && !sampleNodeOf(job.model.graph) &&
+           decoderInputOf(job.model.graph) && (job.contextLength > 0 || hasInput("past_key_values."));
 }
 
 /// It is judged on a text, and timed on one token, which is what writing repeats.
@@ -97,6 +98,13 @@ Quantisation inBlocks(const QuantiseJob& job, const Graph& graph, const std::vec
 
 QuantiseResult runJob(const QuantiseJob& job, const JobObserver& observer) {
     const bool isInBlocks = job.weightBits == 4;
+    if (isInBlocks && job.productsAreDynamic)
+        fail("weights of 4 bits have no static or dynamic form to choose");
+    if (isInBlocks && !job.data.path.empty() && sampleNodeOf(job.model.graph))
+        fail("a model in a generation loop cannot be judged on data; quantise it before adding the loop");
+    if (isInBlocks && !job.data.path.empty() && isEncoderDecoder(job.model.graph))
+        fail("an encoder-decoder cannot be judged on data; quantise it without any, and compare what the two "
+             "write");
     if (isInBlocks && continuesText(job))
         return quantiseDecoder(job, observer);
     const RunSettings& settings = job.model.settings;
@@ -107,10 +115,11 @@ QuantiseResult runJob(const QuantiseJob& job, const JobObserver& observer) {
     if (!job.data.path.empty())
         observer.notes(
             data.emplace(openDataSet(job.data.path, graph, job.data.choices, DataPurpose::Running)).remarks);
-    const bool hasNoSamples =
-        isInBlocks && !data && !std::ranges::all_of(dataInputsOf(graph), [](const Node& input) {
-            return input.attributes.contains("samples");
-        });
+    const bool hasNoSamples = isInBlocks && !data &&
+                              (sampleNodeOf(graph) || isEncoderDecoder(graph) ||
+                               !std::ranges::all_of(dataInputsOf(graph), [](const Node& input) {
+                                   return input.attributes.contains("samples");
+                               }));
     const std::vector<NamedInputs> runs = data           ? calibrationRunsOf(data->training, graph, most)
                                           : hasNoSamples ? std::vector<NamedInputs>()
                                                          : calibrationRunsOf(graph, most);

@@ -174,6 +174,8 @@ void LiveWorker::describeSamples(const LiveRequest& request, LiveReply& reply) {
 
 PlanFacts LiveWorker::planFacts() const {
     Assumptions assumptions = data_.notes();
+    if (!settings_.givenInputs.empty())
+        assumptions.push_back({"using the text that led to the chosen token", "the chosen token"});
     std::ranges::copy(timed_->feed().assumptions, std::back_inserter(assumptions));
     return {timed_->steps(),
             timed_->diagnostics(),
@@ -264,6 +266,8 @@ std::optional<RunProgress> LiveWorker::pause(Capture& capture) {
 
 Capture LiveWorker::capture(const CaptureRequest& request) {
     Capture capture{.request = request, .sampleFacts = data_.factsOf(request.sample)};
+    if (!settings_.givenInputs.empty())
+        capture.sampleFacts.shapes = shapesOf(settings_.givenInputs);
     const std::optional<RunProgress> progress = pause(capture);
     if (timed_ && !progress) {
         const Outcome& outcome = outcomeOf(request.sample);

@@ -25,7 +25,7 @@ SCORED_TOKENS = 512
 LEAST_SPEED_UP = 1.3
 MOST_SECONDS_TO_FIRST_TOKEN = 1
 MOST_MEMORY_OVER_FILE = 1.3
-KINDS = ["Q4_0", "Q8_0", "Q4_K_M", "GenAI"]
+KINDS = ["Q4_0", "Q8_0", "Q4_K_M", "F16", "GenAI"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def prepare(models: Path) -> tuple[dict[str, Path], str, list[int]]:
     import tokenizers
 
     folder = language_models.hub_folder(language_models.SMOL, models)
-    files = {kind: language_models.smol_gguf(kind, models) for kind in ["F16", *KINDS[:-1]]}
+    files = {kind: language_models.smol_gguf(kind, models) for kind in KINDS[:-1]}
     files["GenAI"] = language_models.smol_genai(models)
     tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
     prose = "\n\n".join(pydoc_data.topics.topics[name] for name in ("objects", "execmodel"))
@@ -201,7 +201,7 @@ def main() -> int:
             results += costs(bench, kind, files[kind], own_bytes) if kind != "GenAI" else []
 
         print(f"Perplexity, which is {bench.perplexity(files['F16'], scored):.3f} in f32; target within 1%")
-        for kind in KINDS:
+        for kind in (each for each in KINDS if each != "F16"):
             ours = bench.perplexity(files[kind], scored)
             theirs = in_own_process(
                 perplexity_in_runtime if kind == "GenAI" else perplexity_in_llama_cpp, files[kind], scored
@@ -209,6 +209,11 @@ def main() -> int:
             results.append(
                 judge(ours < 1.01 * theirs, f"{kind}: {ours:.3f}, and {theirs:.3f} in its own engine")
             )
+        own = Path(scratch) / "own.onnx"
+        bench.call("quantize", files["F16"], "--weight-bits", "4", "-o", own, "--seconds", "0.01")
+        print(
+            f"From quantize --weight-bits 4, in {own.stat().st_size / 1e6:.0f} MB: {bench.perplexity(own, scored):.3f}"
+        )
     return 0 if all(results) else 1
 
 

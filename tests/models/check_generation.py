@@ -128,6 +128,18 @@ def check_optimum(checker: Checker) -> None:
         return [export, plain, exported, with_loop(checker, export)]
 
     checker.same_answer(t5, forms_of(exports[1]), "the graph runs each node")
+    checker.refuses("it gives features", "generate", exports[1] / "encoder_model.onnx", "--prompt=a")
+    checker.refuses("open the folder", "generate", exports[0] / "decoder_model_merged.onnx", "--prompt=a")
+    for model in (exports[0], exports[0] / "decoder_model_merged.onnx"):
+        checker.call(
+            "quantize",
+            model,
+            "--weight-bits=4",
+            "-o",
+            checker.scratch / "blocks.onnx",
+            "--seconds=0.01",
+            *["--dim=decoder_sequence_length=1"] * model.is_file(),
+        )
     files = forms_of(exports[0])
     for seconds, language in ((0.7, None), (1, "fr"), (4.3, None), (2.6, "de")):
         sound = checker.scratch / f"{seconds}.wav"

@@ -31,6 +31,10 @@ class Checker:
         if not passes:
             print(f"FAILED {what}: {detail}", flush=True)
 
+    def refuses(self, cause: str, *words: str | Path) -> None:
+        said = subprocess.run([self.program, *words], capture_output=True, check=False).stderr.decode()
+        self.judge(f"refusing {words[1]}", said.startswith("error") and cause in said, said)
+
     def written(self, model: Path, prompt: str, *options: str) -> Any:
         report = self.scratch / "report.json"
         self.call(

@@ -2,7 +2,6 @@
 
 #include "engine/generate/decoder_ports.h"
 #include "engine/generate/generation_loop.h"
-#include "engine/generate/transcription.h"
 #include "engine/report/recording.h"
 #include "widgets/common/plain_text.h"
 #include "widgets/generate/layer_bar.h"
@@ -98,7 +97,7 @@ QLayout* GeneratePanel::makeAskingRow() {
     prompt_->setObjectName("prompt");
     prompt_->setAccessibleName("Prompt");
     prompt_->setMaxLength(std::numeric_limits<int>::max());
-    prompt_->setPlaceholderText("Type a prompt, and press Enter");
+    prompt_->setPlaceholderText("Type a prompt");
     chat_->setObjectName("chat");
     chat_->setToolTip("Wraps the prompt in the model's chat template");
     sound_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
@@ -106,7 +105,7 @@ QLayout* GeneratePanel::makeAskingRow() {
     language_->setAccessibleName("Language");
     language_->setPlaceholderText("language");
     language_->setToolTip("A code such as en. If it is empty, the model tells the language.");
-    language_->setFixedWidth(78);
+    language_->setFixedWidth(90);
     for (const QLineEdit* field : {prompt_, language_}) {
         connect(field, &QLineEdit::returnPressed, this, &GeneratePanel::start);
         connect(field, &QLineEdit::textChanged, this, [this] { isOutdated_ = true; });

@@ -7,6 +7,7 @@
 #include "engine/quantise/block_weights.h"
 #include "widgets/common/plain_text.h"
 
+#include <QAbstractItemView>
 #include <QBoxLayout>
 #include <QCheckBox>
 #include <QComboBox>
@@ -74,6 +75,7 @@ void LayerBar::listLayers() {
         chooser_->clear();
         for (const NodeId id : layers)
             chooser_->addItem(toQt(isOneStack ? localName(graph, graph.node(id)) : graph.node(id).name));
+        chooser_->view()->setMinimumWidth(chooser_->view()->sizeHintForColumn(0) + 24);
     }
     setVisible(!layers_.empty());
     showLayer();

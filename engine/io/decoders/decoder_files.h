@@ -16,7 +16,7 @@ std::string tokenizerJsonOf(const GgufHeader& header);
 
 /// A folder with config.json and safetensors, as transformers saves one.
 bool isHubFolder(const Path& folder);
-Model readHubFolder(const Path& folder, const Progress& progress);
+Model readHubFolder(const Path& folder, const Progress& progress, bool isLazy);
 
 /// The Input of an encoder-decoder that takes what has been written so far.
 inline constexpr std::string_view decoderIdsName = "decoder_input_ids";

@@ -1,7 +1,9 @@
 #include "engine/io/decoders/decoder_graph.h"
 
 #include "engine/core/halves.h"
+#include "engine/core/os/process_limits.h"
 #include "engine/ir/appending.h"
+#include "engine/kernels/parallel.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/decoder_layers.h"
 
@@ -33,12 +35,12 @@ void copyAsFloats(const Tensor& matrix, bool transposes, float* to, const auto& 
     const std::span<const Stored> from = matrix.values<Stored>();
     const std::int64_t rows = transposes ? matrix.extents()[0] : 1;
     const std::int64_t columns = matrix.size() / rows;
-    for (std::int64_t first = 0; first < rows; first += rowsAtOnce) {
+    kernels::forEachTask(kernels::partsOf(rows, rowsAtOnce), defaultThreads(), [&](std::int64_t task, int) {
         for (std::int64_t column = 0; column < columns; ++column) {
-            for (std::int64_t row = first; row < std::min(first + rowsAtOnce, rows); ++row)
+            for (std::int64_t row = task * rowsAtOnce; row < std::min((task + 1) * rowsAtOnce, rows); ++row)
                 to[column * rows + row] = widened(from[row * columns + column]);
         }
-    }
+    });
 }
 
 class DecoderBuilder {
@@ -107,8 +109,14 @@ private:
 
     Source lookUp(const std::string& name, const Source& ids, std::int64_t rows) {
         const DecoderWeights::Matrix table = weights_.table(name + ".weight", rows, sizes_.width);
-        if (const auto* floats = std::get_if<Tensor>(&table))
-            return add(name, "Gather", {bound(name + ".weight", *floats, WeightRole::Trainable), ids});
+        if (const auto* floats = std::get_if<Tensor>(&table)) {
+            const Source found =
+                add(name, "Gather", {bound(name + ".weight", *floats, WeightRole::Trainable), ids});
+            return floats->element() == ElementType::F32
+                       ? found
+                       : add(name + "_floats", "Cast", {found},
+                             {{"to", std::int64_t{traitsOf(ElementType::F32).onnxCode}}});
+        }
 
         return appendBlockLookUp(graph_, name, std::get<BlockMatrix>(table), ids, 2);
     }

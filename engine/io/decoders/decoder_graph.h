@@ -43,7 +43,7 @@ public:
     /// Floats are inputs × outputs.
     virtual Matrix product(const std::string& name, std::int64_t inputs, std::int64_t outputs) = 0;
 
-    /// Floats are rows × width, and codes have 8 bits.
+    /// Floats are rows × width, in the type that the file has, and codes have 8 bits.
     virtual Matrix table(const std::string& name, std::int64_t rows, std::int64_t width) = 0;
 
     /// The file's own names for the tensors that nothing has asked for.

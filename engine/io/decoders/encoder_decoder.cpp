@@ -33,6 +33,7 @@ Model joinEncoderAndDecoder(Model encoder, const Model& decoder) {
 
     Graph second = decoder.graph;
     Metadata metadata = decoder.metadata;
+    const Texts opening = split(metadata.model.property(openingKey), ',');
     for (const Node* input : decoder.graph.nodesOf(own::input)) {
         second.update(input->id, [&](Node& node) {
             if (interfaceName(node) == "use_cache_branch")
@@ -43,6 +44,9 @@ Model joinEncoderAndDecoder(Model encoder, const Model& decoder) {
             node.outputs = {node.name};
             node.attributes.erase("name");
             node.attributes.erase("max_tokens");
+            if (const auto start = parseNumber<std::uint32_t>(opening.empty() ? "" : opening[0]))
+                node.attributes["samples"] =
+                    Tensor::fromValues(ElementType::I64, {1, 1}, {static_cast<double>(*start)});
             if (encoderTakesText)
                 node.attributes.erase("tokenizer");
             metadata.types.erase("input_ids");

@@ -88,12 +88,12 @@ public:
 
     Matrix product(const std::string& name, std::int64_t inputs, std::int64_t outputs) override {
         const StoredTensor stored = find(name, {outputs, inputs});
-        return stored.type->floats ? floatsOf(stored, true) : blocksOf(stored, stored.type->bits);
+        return stored.type->floats ? transposedFloatsOf(stored) : blocksOf(stored, stored.type->bits);
     }
 
     Matrix table(const std::string& name, std::int64_t rows, std::int64_t width) override {
         const StoredTensor stored = find(name, {rows, width});
-        return stored.type->floats ? floatsOf(stored, false) : blocksOf(stored, 8);
+        return stored.type->floats ? Matrix(stored.floats()) : blocksOf(stored, 8);
     }
 
     Texts unread() const override {
@@ -133,11 +133,9 @@ private:
             fill);
     }
 
-    Matrix floatsOf(const StoredTensor& stored, bool transposes) const {
-        const Extents& extents = stored.extents;
-        return partOf(stored, transposes ? "transposed" : "floats", ElementType::F32,
-                      transposes ? Extents{extents[1], extents[0]} : extents,
-                      [=](std::byte* data) { widenMatrix(stored.floats(), transposes, data); });
+    Matrix transposedFloatsOf(const StoredTensor& stored) const {
+        return partOf(stored, "transposed", ElementType::F32, {stored.extents[1], stored.extents[0]},
+                      [=](std::byte* data) { widenMatrix(stored.floats(), true, data); });
     }
 
     Matrix blocksOf(const StoredTensor& stored, std::int64_t bits) const {

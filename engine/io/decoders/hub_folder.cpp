@@ -59,7 +59,7 @@ std::set<std::string> weightFilesIn(const Path& folder) {
 
 class HubWeights final : public DecoderWeights {
 public:
-    HubWeights(const Path& folder, DecoderFamily family, bool isTied, const Progress& progress)
+    HubWeights(const Path& folder, DecoderFamily family, bool isTied, const Progress& progress, bool isLazy)
         : family_(family) {
         const std::set<std::string> files = weightFilesIn(folder);
         for (double done = 0; const std::string& file : files) {
@@ -68,7 +68,7 @@ public:
             withErrorContext(file, [&] {
                 const Path path = fileBeside(folder / "config.json", file);
                 rejectKnownWrongFormats(readFileStart(path));
-                for (const auto& [name, tensor] : readSafetensors(path))
+                for (const auto& [name, tensor] : readSafetensors(path, isLazy))
                     tensors_[name.starts_with("model.") || name.starts_with("transformer.")
                                  ? name.substr(name.find('.') + 1)
                                  : name] = tensor;
@@ -93,13 +93,12 @@ public:
     /// The layers inside GPT-2's blocks store their weights the other way round.
     Matrix product(const std::string& name, std::int64_t inputs, std::int64_t outputs) override {
         if (family_ == DecoderFamily::Gpt2 && name.starts_with("blk."))
-            return table(name, inputs, outputs);
+            return widened(find(name, {inputs, outputs}), {inputs, outputs}, false);
         return widened(find(name, {outputs, inputs}), {inputs, outputs}, true);
     }
 
     Matrix table(const std::string& name, std::int64_t rows, std::int64_t width) override {
-        const Tensor& stored = find(name, {rows, width});
-        return stored.element() == ElementType::F32 ? stored : widened(stored, {rows, width}, false);
+        return find(name, {rows, width});
     }
 
     Texts unread() const override {
@@ -128,9 +127,11 @@ private:
     }
 
     static Tensor widened(const Tensor& stored, const Extents& extents, bool transposes) {
+        if (stored.element() == ElementType::F32 && !transposes)
+            return stored;
         return Tensor::deferred({ElementType::F32, toShape(extents)},
                                 stored.contentHash() + (transposes ? "transposed" : "f32"),
-                                [=](std::byte* data) { widenMatrix(stored, transposes, data); });
+                                [=](std::byte* data) { widenMatrix(stored.unkept(), transposes, data); });
     }
 
     DecoderFamily family_;
@@ -223,7 +224,7 @@ bool isHubFolder(const Path& folder) {
     return has("config.json") && (has(wholeWeightsName) || has(shardIndexName));
 }
 
-Model readHubFolder(const Path& folder, const Progress& progress) {
+Model readHubFolder(const Path& folder, const Progress& progress, bool isLazy) {
     DecoderSizes sizes;
     bool isTied = false;
     useConfig(folder / "config.json", [&](const Json& config) {
@@ -238,7 +239,7 @@ Model readHubFolder(const Path& folder, const Progress& progress) {
         sizes = type == "gpt2" ? gpt2SizesIn(config) : llamaSizesIn(config, type);
         isTied = statedOr(config, "tie_word_embeddings", type == "gpt2");
     });
-    HubWeights weights(folder, sizes.family, isTied, progress);
+    HubWeights weights(folder, sizes.family, isTied, progress, isLazy);
     return {buildDecoder(sizes, weights)};
 }
 

@@ -44,6 +44,13 @@ std::int64_t languageNamed(const Json& config, const std::string& name) {
 }
 
 void takeSpeechSettings(GenerationSettings& settings, const Json& config) {
+    const bool isOlder =
+        !config.contains("no_timestamps_token_id") ||
+        (!config.contains("lang_to_id") && (statedOr(config, "is_multilingual", false) ||
+                                            statedOr(config, "forced_decoder_ids", Json()).size() > 1));
+    if (isOlder)
+        fail(
+            "it does not list Whisper's special tokens; use the one of the model that this was trained from");
     settings.speech = {.suppressed = statedOr(config, "suppress_tokens", Integers()),
                        .suppressedFirst = statedOr(config, "begin_suppress_tokens", Integers()),
                        .noTimestamps = config.at("no_timestamps_token_id").get<std::int32_t>()};

@@ -42,6 +42,23 @@ TY_INLINE Codes highHalves(Codes codes) {
     return lowHalves(hn::BitCast(codeTag, hn::ShiftRight<4>(hn::BitCast(wide, codes))));
 }
 
+template <int Bits, Size GroupDepth>
+TY_INLINE Codes codesOfQuad(const std::byte* group, Size quad) {
+    const auto vectorAt = [group](Size index) {
+        return hn::LoadU(codeTag, reinterpret_cast<const std::uint8_t*>(group + index * lanes * 4));
+    };
+    if constexpr (Bits == 8)
+        return vectorAt(quad);
+    const Codes low = quad % 2 == 0 ? lowHalves(vectorAt(quad / 2)) : highHalves(vectorAt(quad / 2));
+    if constexpr (Bits == 4)
+        return low;
+    const auto rest = hn::BitCast(hn::ScalableTag<std::uint16_t>(), vectorAt(GroupDepth / 8));
+    const int up = 4 - static_cast<int>(quad) * (Bits - 4);
+    const auto moved = up >= 0 ? hn::ShiftLeftSame(rest, up) : hn::ShiftRightSame(rest, -up);
+    return hn::OrAnd(low, hn::BitCast(codeTag, moved),
+                     hn::Set(codeTag, static_cast<std::uint8_t>((1 << Bits) - 16)));
+}
+
 /// The exact sums of one group's products, for one row and one panel.
 template <int Bits, bool UsesVnni>
 class GroupSums {
@@ -62,7 +79,7 @@ public:
         } else {
             // A group's products with 4 bits cannot overflow 16, so wider codes go in two halves.
             low_ += hn::SatWidenMulPairwiseAdd(pairTag, Bits == 4 ? codes : lowHalves(codes), inputs);
-            if constexpr (Bits == 8)
+            if constexpr (Bits > 4)
                 high_ += hn::SatWidenMulPairwiseAdd(pairTag, highHalves(codes), inputs);
         }
     }
@@ -71,7 +88,7 @@ public:
         Sums sums = sums_;
         if constexpr (!UsesVnni)
             sums += hn::WidenMulPairwiseAdd(integers, low_, hn::Set(pairTag, 1));
-        if constexpr (!UsesVnni && Bits == 8)
+        if constexpr (!UsesVnni && Bits > 4)
             sums += hn::WidenMulPairwiseAdd(integers, high_, hn::Set(pairTag, 16));
         return hn::ConvertTo(floats, sums);
     }
@@ -91,7 +108,7 @@ TY_INLINE Floats scalesAt(const std::byte* from, bool areHalves) {
                          hn::BitCast(halves, hn::LoadU(raw, reinterpret_cast<const std::uint16_t*>(from))));
 }
 
-TY_INLINE void finishColumns(const BlockStrip& strip, Size row, Size column, Floats sums) {
+TY_INLINE void finishColumns(const auto& strip, Size row, Size column, Floats sums) {
     const Epilogue& epilogue = strip.epilogue;
     const Size left = strip.columns - column;
     if (left <= 0)
@@ -128,12 +145,8 @@ void multiplyBlockTile(const BlockLayout& layout, const BlockStrip& strip, Size 
         for (Size quad = 0; quad < GroupDepth / 4; ++quad) {
             Codes codes[Panels];
             TY_UNROLL
-            for (Size x = 0; x < Panels; ++x) {
-                const std::byte* from = right + x * panelBytes + quad * Bits / 8 * lanes * 4;
-                codes[x] = hn::LoadU(codeTag, reinterpret_cast<const std::uint8_t*>(from));
-                if constexpr (Bits == 4)
-                    codes[x] = quad % 2 == 0 ? lowHalves(codes[x]) : highHalves(codes[x]);
-            }
+            for (Size x = 0; x < Panels; ++x)
+                codes[x] = codesOfQuad<Bits, GroupDepth>(right + x * panelBytes, quad);
             TY_UNROLL
             for (Size y = 0; y < Height; ++y) {
                 std::int32_t four = 0;
@@ -183,14 +196,18 @@ void multiplyBlockRows(const BlockLayout& layout, const BlockStrip& strip) {
 }
 
 void multiplyBlocks(const BlockLayout& layout, const BlockStrip& strip) {
-    asConstant<2>(layout.bits / 4, [&](auto nibbles) {
-        asConstant<2>(layout.groupDepth / 16, [&](auto sixteens) {
-            if (strip.usesVnni)
-                multiplyBlockRows<4 * nibbles, 16 * sixteens, true>(layout, strip);
-            else
-                multiplyBlockRows<4 * nibbles, 16 * sixteens, false>(layout, strip);
-        });
-    });
+    asConstant<3>(layout.bits == 4   ? 1
+                  : layout.bits == 8 ? 3
+                                     : 2,
+                  [&](auto width) {
+                      asConstant<2>(layout.groupDepth / 16, [&](auto sixteens) {
+                          constexpr int bits = width == 1 ? 4 : width == 3 ? 8 : middleBits(16 * sixteens);
+                          if (strip.usesVnni)
+                              multiplyBlockRows<bits, 16 * sixteens, true>(layout, strip);
+                          else
+                              multiplyBlockRows<bits, 16 * sixteens, false>(layout, strip);
+                      });
+                  });
     applyPostOps(strip.epilogue, strip.result, strip.rows, strip.columns);
 }
 

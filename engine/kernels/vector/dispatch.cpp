@@ -34,6 +34,7 @@ HWY_BEFORE_NAMESPACE();
 #include "engine/kernels/vector/filter_gradients-inl.h"
 #include "engine/kernels/vector/block_tiles-inl.h"
 #include "engine/kernels/vector/cache_rows-inl.h"
+#include "engine/kernels/vector/half_strips-inl.h"
 #endif
 // clang-format on
 
@@ -63,7 +64,9 @@ const KernelTable* tableOfTarget() {
                                        .roundToBytes = roundToBytes,
                                        .multiplyBlocks = multiplyBlocks,
                                        .dotRows = dotRows,
-                                       .weighRows = weighRows};
+                                       .weighRows = weighRows,
+                                       .widenStrip = widenStrip,
+                                       .multiplyHalves = multiplyHalves};
     return &table;
 #else
     return nullptr;

@@ -46,6 +46,9 @@ enum Port : std::uint8_t {
     Sines
 };
 
+/// The native kernel, whose work follows the position and not the room.
+inline constexpr std::string_view kernelName = "cached_attention";
+
 /// The optional result that holds the attention's weights, if the attribute `qk_output` is `afterSoftmax`.
 inline constexpr int weightsPort = 3;
 inline constexpr std::int64_t afterSoftmax = 2;

@@ -118,7 +118,7 @@ private slots:
         for (const auto& [settings, cause] :
              {std::pair{R"({"image_processor_type": "OddImageProcessor"})", "'odd'"},
               {R"({"image_processor_type": "ViTImageProcessor", "resample": 1})", "resample is 1"},
-              {"{", "preprocessor_config.json beside the model"}}) {
+              {"{", "beside the model, preprocessor_config.json"}}) {
             scratch_->write("preprocessor_config.json", settings);
             QCOMPARE(call("check model.onnx").status, 0);
             TY_CONTAINS(call("run model.onnx -i x=red.png").err, cause);

@@ -84,6 +84,11 @@ private slots:
         const QString bypassed = writtenText(driver);
         QVERIFY(bypassed != original);
         TY_CONTAINS(driver.find<QLabel>("generateFigures").text().toStdString(), "before the edit");
+        auto& bits = driver.find<QComboBox>("layerBits");
+        bits.setCurrentIndex(0);
+        emit bits.activated(0);
+        QCOMPARE(driver.node("/blk.0/ffn_up").op, "MatMul");
+        QCOMPARE(writtenText(driver), bypassed);
         driver.find<QPushButton>("addLoop").click();
         QCOMPARE(driver.face("generation/sample").caption, "Sample · greedy");
         driver.find<QPushButton>("write").click();
@@ -96,7 +101,8 @@ private slots:
         driver.press(Qt::ALT | Qt::Key_3);
         ask(driver, "a");
         QTRY_COMPARE_WITH_TIMEOUT(driver.find<QPushButton>("write").text(), "Write", 60'000);
-        TY_CONTAINS(driver.find<QLabel>("generateError").text().toStdString(), "the model has no input of tokens");
+        TY_CONTAINS(driver.find<QLabel>("generateError").text().toStdString(),
+                    "the model has no input of tokens");
     }
 };
 

@@ -45,7 +45,11 @@ class DecoderLayersTest : public QObject {
         const auto bind = [&](int port, const Tensor& tensor) {
             sketch.graph.bind({sketch.id("it"), port}, "w", {tensor});
         };
-        bind(1, drawn(ElementType::U8, {columns, blocks, block * bits / 8}, 0, 256, random));
+        // Bytes in the narrower ranges are packed in 5 or 6 bits.
+        const auto [least, end] =
+            std::vector<std::pair<int, int>>{{0, 256}, {0, 32}, {112, 144}, {96, 160}}.at(
+                random.integer(0, 3));
+        bind(1, drawn(ElementType::U8, {columns, blocks, block * bits / 8}, least, end, random));
         const ElementType scales = random.integer(0, 1) == 0 ? ElementType::F16 : ElementType::F32;
         bind(2, drawn(scales, {columns, blocks}, -1e-4, 1e-4, random).convertedTo(ElementType::F32));
         if (const std::int64_t zeros = random.integer(0, 2); zeros == 1)
@@ -58,6 +62,27 @@ class DecoderLayersTest : public QObject {
     }
 
 private slots:
+    void weightsThatFitSixteenBitsArePackedInThemExactly() {
+        Random random(5);
+        for (const ElementType stored : {ElementType::F16, ElementType::BF16, ElementType::F32}) {
+            for (const std::int64_t rows : {1, 2, 7, 400}) {
+                Sketch sketch;
+                sketch.input("x", std::format("{}x800", rows))
+                    .add("it", "MatMul", "x")
+                    .add("y", "Relu", "it")
+                    .output("y");
+                sketch.graph.bind({sketch.id("it"), 1}, "w",
+                                  {drawn(stored, {800, 85}, -1, 1, random).convertedTo(ElementType::F32)});
+                QCOMPARE_LT(errorOfKernels(sketch.graph,
+                                           {{"x", drawn(ElementType::F32, {rows, 800}, -1, 1, random)}},
+                                           "matmul"),
+                            1e-5);
+                QCOMPARE(Session(sketch.graph, {}).memory().weightBytes < 800 * 85 * 4,
+                         stored != ElementType::F32);
+            }
+        }
+    }
+
     /// Whole numbers that reach 127 in every group lose nothing when they are rounded to bytes.
     void blockProductsOfAnyShapeAreExact() {
         Random random(1);

@@ -57,7 +57,8 @@ private slots:
                 QVERIFY2(!specimen.node().domain.empty() || isNewerThanLibOnnx ||
                              onnx::OpSchemaRegistry::Schema(op),
                          ("ONNX lacks " + op + ", so it belongs in ownDomain").c_str());
-                const bool isInexpressible = op == "Substr" || op == "DecodeRaw" || op == "ImageDecoder";
+                const bool isInexpressible = op == "Substr" || op == "DecodeRaw" || op == "ImageDecoder" ||
+                                             op == "Sample" || op == "TranscriptRules";
                 double difference = 0;
                 const std::string error = errorOf([&] {
                     difference = differenceBetween(exported({specimen.graph}).model.graph, specimen.graph);

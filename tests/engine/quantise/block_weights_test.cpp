@@ -2,6 +2,7 @@
 
 #include "engine/core/random.h"
 #include "engine/generate/decoder_ports.h"
+#include "engine/generate/generation_loop.h"
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
 #include "engine/quantise/block_rounding.h"
@@ -77,21 +78,35 @@ private slots:
     void aTiedEmbeddingIsStoredAndPackedOnce() {
         Sketch sketch;
         sketch.input("ids", "2x3", "i64").add("rows", "Gather", "ids, ids").add("turned", "Transpose", "ids");
-        sketch.graph.setWeight("table", {noise({50, 64}), WeightRole::Trainable});
+        sketch.graph.setWeight("table", {noise({320, 64}), WeightRole::Trainable});
         for (const char* reader : {"rows", "turned"})
             sketch.graph.connect({sketch.graph.findNode(reader)->id, 0}, Binding{"table"});
         sketch.add("head", "MatMul", "rows, turned").add("logits", "Output", "head");
         const auto [graph, report] = quantiseInBlocks(sketch.graph, {}, [](double) {});
-        QCOMPARE_LT(report.weightBytes[1], 50 * 64 * 5 / 4);
-        const NamedInputs ids{{"ids", Tensor::fromValues(ElementType::I64, {2, 3}, {0, 49, -1, 17, 16, 33})}};
+        QCOMPARE_LT(report.weightBytes[1], 320 * 64 * 5 / 4);
+        const NamedInputs ids{
+            {"ids", Tensor::fromValues(ElementType::I64, {2, 3}, {0, 319, -1, 17, 16, 33})}};
         QCOMPARE_LT(relativeError(resultOf(graph, BackendKind::OneDnn, ids),
                                   resultOf(sketch.graph, BackendKind::Reference, ids)),
                     0.01);
-        QCOMPARE_LT(Session(graph, {}).memory().weightBytes, 64 * 64 * 5 / 4);
+        QCOMPARE_LT(Session(graph, {}).memory().weightBytes, 320 * 64 * 5 / 4);
         TY_FAILS_WITH(resultOf(graph, BackendKind::OneDnn,
-                               {{"ids", Tensor::fromValues(ElementType::I64, {2, 3}, {0, 0, 0, 0, 0, 50})}}),
-                      "50");
+                               {{"ids", Tensor::fromValues(ElementType::I64, {2, 3}, {0, 0, 0, 0, 0, 320})}}),
+                      "320");
         TY_FAILS_WITH(quantiseInBlocks(sketch.graph, {"other"}, [](double) {}), "no node named 'other'");
+    }
+
+    void keptLayersStayAndTheHeadOfALoopGetsEightBits() {
+        Graph graph = decoder();
+        for (const NodeId id : graph.nodeIds())
+            setWeightBits(graph, id, floatBits);
+        addGenerationLoop(graph, {});
+        std::map<std::string, LayerForm> forms;
+        for (const QuantisedLayer& layer : quantiseInBlocks(graph, {"/blk.1"}, [](double) {}).report.layers)
+            forms[layer.name] = layer.form;
+        QVERIFY(forms.at("/blk.0/ffn_up") == LayerForm::BlocksOf4 &&
+                forms.at("/blk.1/ffn_up") == LayerForm::Kept);
+        QVERIFY(forms.at("output") == LayerForm::BlocksOf8);
     }
 
     void aTextIsTheSameHoweverItWasSaved() {

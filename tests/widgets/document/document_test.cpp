@@ -86,7 +86,7 @@ class DocumentTest : public QObject {
         case 1: ui::moveNodes(document, {{node.id, {static_cast<int>(random.integer(0, 500)), 0}}}); break;
         case 2:
             document.select({{node.id}});
-            if (ids.size() > 10)
+            if (ids.size() > 10 + document.graph().descendantsOf(node.id).size())
                 errorOf([&] { ui::deleteSelection(document); });
             break;
         case 3:

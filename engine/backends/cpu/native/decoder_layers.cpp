@@ -61,9 +61,9 @@ Tensor dequantisedAndPacked(const NodeContext& node, const kernels::PackedShape&
 
 Tensor packedBlocks(const NodeContext& node, const kernels::BlockProduct& kernel) {
     const LoadedBlocks loaded(node);
-    const bool isHalf = hasHalfScales(loaded.weights());
-    return packedTensor(kernel.packedSize(isHalf),
-                        [&](float* to) { kernel.pack(loaded.weights(), isHalf, to); });
+    const kernels::BlockLayout layout = kernel.layoutFor(loaded.weights());
+    return packedTensor(kernel.packedSize(layout),
+                        [&](float* to) { kernel.pack(loaded.weights(), layout, to); });
 }
 
 } // namespace
@@ -89,18 +89,17 @@ bool lowerBlockProduct(Chain chain, const NativeTools& tools) {
 
     if (!roundsInput) {
         const kernels::PackedShape shape(tools.table, sizes.depth, sizes.columns);
-        const PackedAddress packed = step.readPacked(
+        const Address packed = step.readPacked(
             "floats " + *key, [&] { return dequantisedAndPacked(head, shape, processor.threads); });
         step.add(0, [=, kernel = kernels::Gemm(processor, rows, shape)](const KernelBuffers& buffers,
                                                                         float*) mutable {
-            kernel(input.in(buffers), packed.in(buffers).data(), {buffers.out<float>(), sizes.columns},
+            kernel(input.in(buffers), packed.in(buffers), {buffers.out<float>(), sizes.columns},
                    draft.in(buffers));
         });
         return true;
     }
     const kernels::BlockProduct kernel(processor, usesVnni, rows, sizes, head.has(ZeroPoints));
-    const PackedAddress packed =
-        step.readPacked("blocks " + *key, [&] { return packedBlocks(head, kernel); });
+    const Address packed = step.readPacked("blocks " + *key, [&] { return packedBlocks(head, kernel); });
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
         kernel(input.in(buffers), packed.in(buffers), {buffers.out<float>(), sizes.columns},
                draft.in(buffers), scratch);
@@ -121,12 +120,11 @@ bool lowerBlockRows(Chain chain, const NativeTools& tools) {
     step.countMoved(elementCount(node.outputExtents()) * 5 / 4);
     const kernels::BlockProduct kernel(step.processorFor(0, sizes.depth * sizes.columns / 8), false, 0, sizes,
                                        false);
-    const PackedAddress packed =
-        step.readPacked("blocks " + *key, [&] { return packedBlocks(node, kernel); });
+    const Address packed = step.readPacked("blocks " + *key, [&] { return packedBlocks(node, kernel); });
     step.add(0, [=, count = elementCount(node.extents(Input)),
                  element = node.element()](const KernelBuffers& buffers, float*) {
         for (Size at = 0; at < count; ++at)
-            kernel.unpackColumn(
+            kernels::unpackColumn(
                 packed.in(buffers),
                 rowAt(sizes, element, reinterpret_cast<const std::byte*>(indices.in(buffers)), at),
                 buffers.out<float>() + at * sizes.depth);
@@ -139,7 +137,7 @@ bool lowerCachedAttention(Chain chain, const NativeTools& tools) {
     const NodeContext& node = chain.front();
     if (chain.size() > 1 || node.node().outputCount() > weightsPort)
         return false;
-    NativeStep step(tools, "attention", "cached_attention");
+    NativeStep step(tools, "attention", kernelName);
     std::array<Address, Sines + 1> reads;
     for (int port = 0; port < std::ssize(reads); ++port)
         reads.at(port) = port == TotalLength ? Address() : step.read(node, port);

@@ -3,12 +3,37 @@
 #include "engine/backends/cpu/views.h"
 #include "engine/kernels/attention.h"
 #include "engine/kernels/batched_gemm.h"
+#include "engine/kernels/half_gemm.h"
 #include "engine/ops/common/softmax.h"
 
 #include <algorithm>
 
 namespace ty::cpu::native {
 namespace {
+
+/// Smaller matrices stay in a cache, so they gain nothing from narrower weights.
+constexpr Size leastWeightsInHalves = 1 << 16;
+
+/// Weights that came from a file of 16 bits are packed in 16 bits again, which changes none of them.
+Address readSmallestPacked(NativeStep& step, const Tensor& stored, const ops::Matrix& weights,
+                           const kernels::PackedShape& shape, const kernels::HalfGemm& halves) {
+    const std::string recipe = std::format("smallest {} {} {} {}", weights.rows, weights.columns,
+                                           weights.rowStride, weights.columnStride);
+    return step.readPacked(stored.contentHash() + recipe, [&] {
+        const Tensor floats = stored.unkept();
+        const kernels::Strided matrix{floats.values<float>().data(), weights.rowStride, weights.columnStride};
+        const std::optional<kernels::HalfFormat> format = kernels::halfFormatOf(floats.values<float>());
+        if (!format)
+            return Tensor(ElementType::F32, Extents{shape.size()}, [&](std::byte* data) {
+                shape.pack(matrix, reinterpret_cast<float*>(data),
+                           step.processorFor(0, shape.size()).threads);
+            });
+        return Tensor(format == kernels::HalfFormat::F16 ? ElementType::F16 : ElementType::BF16,
+                      Extents{halves.packedCount()}, [&](std::byte* data) {
+                          halves.pack(matrix, *format, reinterpret_cast<std::uint16_t*>(data));
+                      });
+    });
+}
 
 /// One operand of a batched product.
 struct MatricesDraft {
@@ -68,12 +93,24 @@ bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& 
     NativeStep step(tools, isConvolution ? "convolution" : "matmul", "product");
     const kernels::PackedShape shape(tools.table, weights.rows, weights.columns);
     const RowsAddress input = step.readRows(head, isConvolution ? 1 : head.type(0).rank() - 1);
-    const Address packed = readPackedMatrix(step, *head.constant(1), weights, shape);
+    const kernels::Processor processor =
+        step.processorFor(2.0 * static_cast<double>(rows) * static_cast<double>(shape.size()), shape.size());
+    const kernels::HalfGemm halves(processor, rows, weights.rows, weights.columns);
+    const Address packed = isConvolution || shape.size() < leastWeightsInHalves
+                               ? readPackedMatrix(step, *head.constant(1), weights, shape)
+                               : readSmallestPacked(step, *head.constant(1), weights, shape, halves);
     EpilogueDraft draft(*postOps, isConvolution, step.read(head, 2), step);
     step.writeResult(chain.back(), isConvolution ? channelsLastLayout(head.outputExtents()) : nullptr);
-    const kernels::Gemm kernel(
-        step.processorFor(2.0 * static_cast<double>(rows) * static_cast<double>(shape.size()), shape.size()),
-        rows, shape);
+    if (step.packedElement() != ElementType::F32) {
+        const auto format =
+            step.packedElement() == ElementType::F16 ? kernels::HalfFormat::F16 : kernels::HalfFormat::Bf16;
+        step.add(halves.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
+            halves(input.in(buffers), {reinterpret_cast<const std::uint16_t*>(packed.in(buffers)), format},
+                   {buffers.out<float>(), shape.columns()}, draft.in(buffers), scratch);
+        });
+        return true;
+    }
+    const kernels::Gemm kernel(processor, rows, shape);
     step.add(0, [=](const KernelBuffers& buffers, float*) mutable {
         kernel(input.in(buffers), packed.in(buffers), {buffers.out<float>(), shape.columns()},
                draft.in(buffers));

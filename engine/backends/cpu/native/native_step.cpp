@@ -50,14 +50,17 @@ Address NativeStep::readPacked(const Tensor& weights, const std::string& recipe,
             pack(weights.unkept().values<float>().data(), reinterpret_cast<float*>(data));
         });
     };
-    return readPacked(weights.contentHash() + recipe, make).data;
+    return readPacked(weights.contentHash() + recipe, make);
 }
 
-PackedAddress NativeStep::readPacked(const std::string& key, const std::function<Tensor()>& make) {
+Address NativeStep::readPacked(const std::string& key, const std::function<Tensor()>& make) {
     const auto packed =
         tools_.packedWeights.get(key, {}, [&] { return std::make_shared<const Tensor>(make()); });
-    return {read({.extents = packed->extents(), .buffer = builder().addPacked(packed), .isPacked = true}),
-            static_cast<std::size_t>(packed->size())};
+    packedElement_ = packed->element();
+    return read({.element = packedElement_,
+                 .extents = packed->extents(),
+                 .buffer = builder().addPacked(packed),
+                 .isPacked = true});
 }
 
 void NativeStep::writeResult(const NodeContext& last, LayoutPtr layout) {

@@ -30,14 +30,6 @@ struct RowsAddress {
     kernels::Rows<const float> in(const KernelBuffers& buffers) const { return {data.in(buffers), stride}; }
 };
 
-/// Packed weights, whose size may depend on their values.
-struct PackedAddress {
-    Address data;
-    std::size_t floats = 0;
-
-    std::span<const float> in(const KernelBuffers& buffers) const { return {data.in(buffers), floats}; }
-};
-
 /// Builds a step that runs a native kernel, by collecting what the step reads and writes.
 class NativeStep {
 public:
@@ -63,7 +55,10 @@ public:
                        const std::function<void(const float* from, float* to)>& pack);
 
     /// The same for what `make` packs from several tensors. The key must stand for all of them.
-    PackedAddress readPacked(const std::string& key, const std::function<Tensor()>& make);
+    Address readPacked(const std::string& key, const std::function<Tensor()>& make);
+
+    /// The type that the latest of those calls found its weights packed in.
+    ElementType packedElement() const { return packedElement_; }
 
     /// For a step that touches only a part of its buffers.
     void countMoved(Size floats) { draft_.movedBytes = floats * Size{sizeof(float)}; }
@@ -86,6 +81,7 @@ public:
 private:
     NativeTools tools_;
     StepDraft draft_;
+    ElementType packedElement_ = ElementType::F32;
 };
 
 } // namespace ty::cpu::native
