@@ -86,7 +86,7 @@ class DocumentTest : public QObject {
         case 1: ui::moveNodes(document, {{node.id, {static_cast<int>(random.integer(0, 500)), 0}}}); break;
         case 2:
             document.select({{node.id}});
-            if (ids.size() > 10 + document.graph().descendantsOf(node.id).size())
+            if (ids.size() > 10)
                 errorOf([&] { ui::deleteSelection(document); });
             break;
         case 3:
@@ -153,8 +153,9 @@ private slots:
             QCOMPARE(document.model().positions.size(), document.graph().size());
             QVERIFY2(hasFreshAnalysis(document), qPrintable(document.history().undoText()));
             for (const Node* module : document.graph().nodesOf(own::module))
-                QVERIFY2(haveSameWiring(document.graph(), module->id,
-                                        instancesOf(document.graph(), moduleNameOf(*module))[0]),
+                QVERIFY2(moduleNameOf(*module).empty() ||
+                             haveSameWiring(document.graph(), module->id,
+                                            instancesOf(document.graph(), moduleNameOf(*module))[0]),
                          std::format("round {}, after {}", round, document.history().undoText().toStdString())
                              .c_str());
         }

@@ -275,6 +275,17 @@ private:
             const bool isLeftOut =
                 isImported(node) && node.outputs[port].empty() && readers_.of(value).empty();
             proto.add_output(scope.names[value] = isLeftOut ? "" : newNameOf(value, scope));
+            // ONNX's checker cannot infer another domain's types, and refuses an If with a type in only one
+            // branch.
+            const bool needsType = scope.outer && !isLeftOut && !node.domain.empty();
+            if (const std::optional<TensorType> type =
+                    needsType ? draft_.outline->find(value) : std::nullopt) {
+                DeclaredType declared = declaredTypeOf(*type);
+                declared.shape.reset();
+                onnx::ValueInfoProto& info = *scope.proto.add_value_info();
+                info.set_name(scope.names[value]);
+                fillOnnxType(*info.mutable_type(), declared);
+            }
         }
         append(scope, std::move(proto), node.name, node.origins()[0]);
     }
