@@ -114,9 +114,10 @@ private:
             return;
 
         Layer layer{flow_.originOf(residuals.back().stream), resultOf(residuals.front())};
-        // A Reshape in front of the first layer finishes the embedding.
+        // A Reshape or Cast in front of the first layer finishes the embedding.
         if (const std::optional<NodeId> next = flow_.soleReaderOf(layer.input);
-            next == residuals.back().stream && flow_.node(*next).is("Reshape") &&
+            next == residuals.back().stream &&
+            (flow_.node(*next).is("Reshape") || flow_.node(*next).is("Cast")) &&
             !runEndingIn_.contains(layer.input))
             layer.input = *next;
         std::set<NodeId> members = flow_.between(layer.input, layer.result);

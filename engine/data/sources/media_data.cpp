@@ -104,6 +104,10 @@ Column constantColumnFor(const Node& input, const Column& like) {
         Shape one = shape;
         one[0] = 1;
         value = Tensor::generate(ElementType::I64, toExtents(one), [](std::int64_t) { return 1; });
+    } else if (interfaceName(input).starts_with("past_key_values.") && shape.size() == 4 &&
+               shape[1].isKnown() && shape[3].isKnown()) {
+        value = Tensor({ops::statedElement(input), {1, shape[1], 0, shape[3]}},
+                       [](std::byte*) {}); // An empty cache.
     }
     if (!value)
         fail("{}: it gives nothing to the input {}; use an .npz with an array for each input", like.file,

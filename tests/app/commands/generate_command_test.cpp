@@ -31,6 +31,10 @@ private slots:
     void otherCommandsTakeTheSameFile() {
         TY_CONTAINS(call("profile m.gguf --runs 2 --text the").out, "feed-forward");
         QCOMPARE(call("check m.gguf").status, 0);
+        scratch_.write("text.txt", join(Texts(300, "the node runs"), " "));
+        QCOMPARE(call("profile m.gguf --runs 2 --data text.txt").status, 0);
+        TY_CONTAINS(call("quantize m.gguf --weight-bits 4 --data text.txt --seconds 0.01 -o m.onnx").out,
+                    "perplexity goes from");
     }
 
     void itRefusesWithTheCause() {
@@ -38,6 +42,9 @@ private slots:
                     "the prompt has 600 tokens");
         TY_CONTAINS(call("generate \"" + examplePath().string() + "\" --prompt a").err,
                     "the model has no input of tokens");
+        scratch_.write("empty.wav", "");
+        TY_CONTAINS(call("generate m.gguf --audio empty.wav").err, "empty.wav");
+        QCOMPARE(call("generate m.gguf").status, 2);
         QCOMPARE(call("generate m.gguf --prompt a --top-p 2").status, 2);
         QCOMPARE(call("generate m.gguf --prompt a --json m.gguf").status, 2);
     }
