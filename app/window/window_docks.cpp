@@ -8,6 +8,7 @@
 #include "widgets/canvas/canvas_view.h"
 #include "widgets/canvas/graph_area.h"
 #include "widgets/generate/generate_panel.h"
+#include "widgets/generate/token_details.h"
 #include "widgets/panels/inspector.h"
 #include "widgets/panels/outline_panel.h"
 #include "widgets/panels/palette.h"
@@ -138,8 +139,9 @@ void MainWindow::createGenerateDock(const FileDrops& drops) {
             chooseFileToOpen(*this, "Transcribe a sound",
                              {"Sounds (*.wav *.flac *.ogg *.opus *.mp3 *.aiff)", "All files (*)"}));
     });
-    connect(panel, &ui::GeneratePanel::attentionWanted, area_, &ui::GraphArea::showExtraPage);
-    connect(panel, &ui::GeneratePanel::tensorsWanted, this, [this] {
+    const auto* token = panel->findChild<ui::TokenDetails*>();
+    connect(token, &ui::TokenDetails::attentionWanted, area_, &ui::GraphArea::showExtraPage);
+    connect(token, &ui::TokenDetails::tensorsWanted, this, [this] {
         area_->showCanvas();
         workspaces_->reveal(tensorDock_);
     });

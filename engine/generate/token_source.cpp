@@ -27,8 +27,8 @@ Graph withGenerationLoop(const GenerateJob& job) {
     inlineModules(graph);
     if (sampleNodeOf(graph))
         return graph;
-    rewrite(graph, builtinOperators(),
-            removeIdentities); // The ports of modules would hide who reads a cache.
+    // The ports of modules would hide who reads a cache.
+    rewrite(graph, builtinOperators(), removeIdentities);
     const NodeId logits = decoderPortsOf(graph).logits;
     addGenerationLoop(graph, job.model);
     for (const NodeId id : graph.nodeIds()) {
@@ -53,6 +53,7 @@ TokenSource::TokenSource(const GenerateJob& job, Tokenizer tokenizer)
             node.attributes.erase("end_tokens");
         endTokens_ = ops::settingOf<Integers>(node, "end_tokens");
     });
+    results_ = bodyOf(graph_, loop_).outputs;
     tokenOutput_ = addBodyOutput(graph_, loop_, "token", Value{sample.id, 0});
     if (job.isInspected)
         scoresOutput_ =
@@ -125,9 +126,8 @@ void TokenSource::iterationEnded(NodeId loop, const Context& body) {
     GeneratedToken token{.id = latest_, .latencyNs = std::max<std::int64_t>(endedNs_ - uncountedNs_, 1)};
     totalNs_ += token.latencyNs;
     cacheBytes_ = 0;
-    for (const Node* output : body.program().graph().nodesOf(own::output)) {
-        if (const ValueRef value = body.findOutput(output->id);
-            value && value.type->rank() == cacheTokenAxis + 2)
+    for (const NodeId output : results_) {
+        if (const ValueRef value = body.findOutput(output); value && value.type->rank() == cacheTokenAxis + 2)
             cacheBytes_ += static_cast<std::int64_t>(bytesOf(*value.type));
     }
     if (job_.isInspected) {

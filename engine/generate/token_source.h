@@ -37,6 +37,7 @@ private:
     Tokenizer tokenizer_;
     Graph graph_;
     NodeId loop_{};
+    std::vector<NodeId> results_; ///< The Loop's own BodyOutputs, which have the caches among them.
     NodeId tokenOutput_{};
     std::optional<NodeId> scoresOutput_;
     Integers endTokens_;

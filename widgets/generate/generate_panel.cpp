@@ -7,6 +7,7 @@
 #include "widgets/generate/layer_bar.h"
 #include "widgets/generate/sampling_form.h"
 #include "widgets/generate/speed_plot.h"
+#include "widgets/generate/token_details.h"
 #include "widgets/generate/token_text.h"
 
 #include <QBoxLayout>
@@ -52,7 +53,7 @@ GeneratePanel::GeneratePanel(Document& document, LiveRun& live, StudyRun& study)
       figures_(makeParagraph("generateFigures", "muted")),
       text_(new TokenText(generation_)),
       speeds_(new SpeedPlot(generation_)),
-      alternatives_(new StudyTable("alternatives")) {
+      details_(new TokenDetails) {
     auto* layers = new LayerBar(document);
     auto* edits = new QHBoxLayout;
     edits->addWidget(layers, 1);
@@ -63,7 +64,7 @@ GeneratePanel::GeneratePanel(Document& document, LiveRun& live, StudyRun& study)
     column->addWidget(sampling_);
     column->addWidget(error_);
     column->addWidget(text_, 3);
-    column->addWidget(tokenDetails_ = makeTokenDetails(), 3);
+    column->addWidget(details_, 3);
     column->addLayout(makeViewChoices());
     column->addLayout(edits);
     column->addWidget(figures_);
@@ -122,25 +123,6 @@ QLayout* GeneratePanel::makeAskingRow() {
     for (QWidget* part : std::initializer_list<QWidget*>{chat_, language_, write_, step_})
         row->addWidget(part);
     return row;
-}
-
-QWidget* GeneratePanel::makeTokenDetails() {
-    QPushButton* attention = makeStudyButton("Attention", "tokenAttention",
-                                             "Shows where each head looked. The last row is this token's.");
-    QPushButton* tensors = makeStudyButton(
-        "Tensors", "tokenTensors", "Shows the values that led to this token, at any node that you click");
-    connect(attention, &QPushButton::clicked, this, &GeneratePanel::attentionWanted);
-    connect(tensors, &QPushButton::clicked, this, &GeneratePanel::tensorsWanted);
-    auto* buttons = new QVBoxLayout;
-    buttons->addWidget(attention);
-    buttons->addWidget(tensors);
-    buttons->addStretch();
-    auto* details = new QWidget;
-    auto* row = new QHBoxLayout(details);
-    row->setContentsMargins({});
-    row->addWidget(alternatives_, 1);
-    row->addLayout(buttons);
-    return details;
 }
 
 QLayout* GeneratePanel::makeViewChoices() {
@@ -349,20 +331,11 @@ void GeneratePanel::showProfile() {
 
 void GeneratePanel::showChosenToken() {
     const std::optional<std::size_t> chosen = text_->chosen();
-    tokenDetails_->setVisible(chosen.has_value());
+    details_->setVisible(chosen.has_value());
     speeds_->setVisible(!chosen); // A laptop has no room for both.
     if (!chosen)
         return;
-    const GeneratedToken& token = generation_.tokens.at(*chosen);
-    alternatives_->setColumns({toQt(std::format("At position {}, in {}", generation_.prompt.size() + *chosen,
-                                                formatDuration(static_cast<double>(token.latencyNs)))),
-                               "Probability"},
-                              90);
-    for (const auto& [label, probability] : token.alternatives)
-        alternatives_->addRow({{toQt("“" + label + "”").replace('\n', "↵"),
-                                probability == token.probability ? CellTone::Heat : CellTone::Plain},
-                               {formatPercent(probability)}},
-                              {});
+    details_->present(generation_.tokens.at(*chosen), generation_.prompt.size() + *chosen);
     if (study_.isBusyFor(this))
         return;
     document_.attempt([&] {

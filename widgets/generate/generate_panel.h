@@ -10,6 +10,7 @@ namespace ty::ui {
 
 class SamplingForm;
 class SpeedPlot;
+class TokenDetails;
 class TokenText;
 
 /// Writes text with the open model. Meanwhile the canvas, the table of steps and the timeline show that work
@@ -25,15 +26,12 @@ public:
 
 signals:
     void soundWanted();
-    void attentionWanted();
-    void tensorsWanted();
 
 protected:
     void showEvent(QShowEvent* event) override;
 
 private:
     QLayout* makeAskingRow();
-    QWidget* makeTokenDetails();
     QLayout* makeViewChoices();
     void followModel(Change change);
     void addLoop();
@@ -72,8 +70,7 @@ private:
     QLabel* figures_;
     TokenText* text_;
     SpeedPlot* speeds_;
-    StudyTable* alternatives_;
-    QWidget* tokenDetails_ = nullptr;
+    TokenDetails* details_;
     QTimer redraw_;
 };
 
