@@ -43,13 +43,13 @@ void HalfGemm::pack(Strided matrix, HalfFormat format, std::uint16_t* packed) co
 
 void HalfGemm::operator()(Rows<const float> left, HalfStrip packed, Rows<float> result,
                           const Epilogue& epilogue, float* scratch) const {
-    constexpr Size rowsInBlock = 64 * tileHeight;
+    constexpr Size rowsAtOnce = 64 * tileHeight;
     const KernelTable& table = *processor_.table;
-    forEachTask(partsOf(rows_, rowsInBlock) * strips(), processor_.threads, [&](Size task, int thread) {
-        const Size row = task / strips() * rowsInBlock;
+    forEachTask(partsOf(rows_, rowsAtOnce) * strips(), processor_.threads, [&](Size task, int thread) {
+        const Size row = task / strips() * rowsAtOnce;
         const Size column = task % strips() * stripWidth;
         StripGemm product{.left = left.from(row),
-                          .rows = std::min(rowsInBlock, rows_ - row),
+                          .rows = std::min(rowsAtOnce, rows_ - row),
                           .depth = depth_,
                           .columns = std::min(stripWidth, columns_ - column),
                           .result = result.from(row, column),

@@ -182,13 +182,17 @@ def costs(bench: Bench, kind: str, model: Path, own_bytes: int) -> list[bool]:
     ]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def arguments_of_race(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("program", type=Path, help="the tensoryard program")
     parser.add_argument("models", type=Path, help="the folder that keeps the models")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    arguments = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = arguments_of_race(__doc__)
     files, prompt, scored = in_own_process(prepare, arguments.models)
 
     results = []
@@ -211,9 +215,8 @@ def main() -> int:
             )
         own = Path(scratch) / "own.onnx"
         bench.call("quantize", files["F16"], "--weight-bits", "4", "-o", own, "--seconds", "0.01")
-        print(
-            f"From quantize --weight-bits 4, in {own.stat().st_size / 1e6:.0f} MB: {bench.perplexity(own, scored):.3f}"
-        )
+        megabytes = own.stat().st_size / 1e6
+        print(f"From quantize --weight-bits 4, in {megabytes:.0f} MB: {bench.perplexity(own, scored):.3f}")
     return 0 if all(results) else 1
 
 

@@ -3,9 +3,7 @@
 The engines take turns, each in a new process. Neither loading nor the sound's features count.
 """
 
-import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -14,6 +12,7 @@ import time
 from pathlib import Path
 
 from against_pytorch import judge
+from generation import arguments_of_race
 from runners import in_own_process
 
 LEAST_SPEED_UP = 1.3
@@ -55,19 +54,14 @@ def in_optimum(packages: Path, export: Path, sound: Path, threads: int) -> tuple
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the tensoryard program")
-    parser.add_argument("models", type=Path, help="the folder that keeps the models")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    arguments = parser.parse_args()
+    arguments = arguments_of_race(__doc__)
     export, sound, packages = in_own_process(prepare, arguments.program, arguments.models)
 
     pairs = []
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "report.json"
         for _ in range(arguments.rounds):
-            options = ["--language", "en", "--threads", str(arguments.threads), "--json", path]
+            options = ["--language", "en", "--threads", str(arguments.threads), "--json", str(path)]
             subprocess.run(
                 [arguments.program, "generate", export, "--audio", sound, *options],
                 check=True,

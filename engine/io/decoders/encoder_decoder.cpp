@@ -10,7 +10,7 @@ std::optional<std::array<Path, 2>> encoderAndDecoderIn(const Path& folder) {
     std::error_code ignored;
     for (const Path& place : {folder, folder / "onnx"}) {
         for (const char* decoder : {"decoder_model_merged.onnx", "decoder_model.onnx"}) {
-            const std::array files{place / "encoder_model.onnx", place / decoder};
+            std::array files{place / "encoder_model.onnx", place / decoder};
             if (std::filesystem::is_regular_file(files[0], ignored) &&
                 std::filesystem::is_regular_file(files[1], ignored))
                 return files;
