@@ -106,8 +106,13 @@ void TokenText::mouseReleaseEvent(QMouseEvent* event) {
     const QTextCursor cursor = textCursor();
     // The cursor goes to the nearer edge of the letter that was clicked.
     const int letter = cursor.position() - (cursorRect(cursor).x() > event->position().x() ? 1 : 0);
-    if (!cursor.hasSelection() && letter >= start_)
-        choose(std::ranges::upper_bound(ends_, letter) - ends_.begin());
+    if (cursor.hasSelection())
+        return;
+    const std::size_t token = std::ranges::upper_bound(ends_, letter) - ends_.begin();
+    if (letter >= start_ && token < ends_.size() && token != chosen_)
+        return choose(token);
+    chosen_.reset();
+    emit chosenChanged();
 }
 
 } // namespace ty::ui

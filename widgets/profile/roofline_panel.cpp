@@ -89,7 +89,7 @@ void RooflinePanel::showResults(bool isNewPlan) {
                             ? "Measuring this machine's ceilings…"
                             : "Press Measure, and the steps appear under this machine's ceilings.");
     legend_->setToolTip(ceilings ? plainToolTip(describeCeilings(*ceilings)) : QString());
-    measure_->setText(ceilings ? "Measure again" : "Measure");
+    measure_->setText(!ceilings ? "Measure" : live().isMeasuringCeilings() ? "Measuring…" : "Measure again");
     // This machine's ceilings would say nothing of steps that ran on another.
     measure_->setEnabled(!live().showsRecording() && !profile().steps.empty());
     showStep();

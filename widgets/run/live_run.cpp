@@ -301,6 +301,7 @@ void LiveRun::forgetCeilings() {
 void LiveRun::measureCeilings() {
     ceilingTriesLeft_ = ceilingTries;
     schedule();
+    publish();
 }
 
 void LiveRun::setBreakpoints(Breakpoints breakpoints) {

@@ -33,6 +33,7 @@ public:
     ResultStore& store() const { return store_; }
     TensorRequests& tensorRequests() { return requests_; }
     void measureCeilings();
+    bool isMeasuringCeilings() const { return ceilingTriesLeft_ > 0; }
 
     Pins& pins() { return pins_; }
 
