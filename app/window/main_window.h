@@ -22,11 +22,10 @@ namespace ty::app {
 
 class DimensionBar;
 class EditMenu;
+class FileDrops;
 class RunControls;
 
 /// Creates the views of one document and connects their signals. The views never call each other directly.
-class FileDrops;
-
 class MainWindow : public QMainWindow {
 public:
     /// `workerProgram` is this program, which also serves as the worker.

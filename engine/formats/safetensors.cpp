@@ -23,8 +23,9 @@ Tensor readEntry(const Path& path, std::uint64_t dataStart, const Json& entry, b
         fail("its offsets do not match its shape, {}", toString(extents));
     if (end > std::filesystem::file_size(path) - dataStart)
         fail("the file is cut short before its end");
-    const auto read = [=, whole = realPath(path), revision = revisionOf(path),
-                       offset = dataStart + begin](std::byte* data) {
+    const Path whole = realPath(path);
+    const auto revision = revisionOf(path);
+    const auto read = [=, offset = dataStart + begin](std::byte* data) {
         readFilePart(whole, offset, {data, bytes});
         if (revisionOf(whole) != revision)
             fail("{} changed while it was being read", whole.filename().string());
@@ -32,7 +33,7 @@ Tensor readEntry(const Path& path, std::uint64_t dataStart, const Json& entry, b
     if (!isLazy)
         return {*element, extents, read};
     return Tensor::deferred({*element, toShape(extents)},
-                            std::format("{} {} {}", realPath(path).string(), revisionOf(path), begin), read);
+                            std::format("{} {} {}", whole.string(), revision, begin), read);
 }
 
 /// The format has no string type. A string tensor is stored as the bytes of Tensor::serialised(), and its

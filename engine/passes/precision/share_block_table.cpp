@@ -1,5 +1,6 @@
-// Before: e = (Cast(Gather(codes, ids)) − 128) × Unsqueeze(Gather(scales, ids));  y = MatMulNBits(h, codes,
-// scales) After:  e = BlockRows(ids, codes, scales);                                      y is the same
+// Before: e = (Cast(Gather(codes, ids)) − 128) × Unsqueeze(Gather(scales, ids))
+//         y = MatMulNBits(h, codes, scales)
+// After:  e = BlockRows(ids, codes, scales), and y is the same
 //
 // The look-up can then read the head's packed weights, so the largest matrix is in memory only once.
 
