@@ -6,6 +6,9 @@
 #include <QFileInfo>
 #include <QIcon>
 
+#include <iostream>
+#include <unistd.h>
+
 namespace {
 
 /// Without one, Qt aborts with a page about plug-ins.
@@ -18,7 +21,7 @@ void requireDisplay() {
 #endif
 }
 
-int openWindow(char** argv, const std::optional<ty::Path>& model, const ty::RunSettings& settings) {
+int openWindow(char** argv, const ty::app::WindowArguments& arguments) {
     requireDisplay();
     int argumentsForQt = 1;
     const QApplication application(argumentsForQt, argv);
@@ -28,10 +31,13 @@ int openWindow(char** argv, const std::optional<ty::Path>& model, const ty::RunS
     QApplication::setWindowIcon(QIcon(":/icons/tensoryard.png"));
 
     ty::app::MainWindow window(QApplication::applicationFilePath());
-    window.live().setSettings({.run = settings});
+    window.live().setSettings({.run = arguments.settings});
     window.show();
-    if (model)
-        window.files().open(QFileInfo(*model).filePath());
+    if (arguments.followsInput)
+        std::cout << QFile::encodeName(window.follow(STDIN_FILENO)).toPercentEncoding().toStdString() << '\n'
+                  << std::flush;
+    else if (!arguments.model.empty())
+        window.files().open(QFileInfo(arguments.model).filePath());
     else
         window.begin();
     window.recovery().offerAbandoned();

@@ -9,59 +9,17 @@ import tempfile
 from pathlib import Path
 
 import staging
-from conda_records import Package, installed_packages, owners_of
-
-HERE = Path(__file__).parent
+from bundle import HEADER_PACKAGES, HERE, copy, stage_bundle, write_licences
+from conda_records import installed_packages, owners_of
 
 # That of the environment's sysroot, which the program was linked against.
 OLDEST_GLIBC = "2.34"
-
-QT_PLUGINS = [
-    "iconengines/libqsvgicon.so",
-    "imageformats/libqjpeg.so",
-    "imageformats/libqsvg.so",
-    "platforminputcontexts/libcomposeplatforminputcontextplugin.so",
-    "platforminputcontexts/libibusplatforminputcontextplugin.so",
-    "platforms/libqoffscreen.so",
-    "platforms/libqwayland.so",
-    "platforms/libqxcb.so",
-    "platformthemes/libqxdgdesktopportal.so",
-    "wayland-decoration-client/libbradient.so",
-    "wayland-shell-integration/libxdg-shell.so",
-]
-FONTS = ["DejaVuSans", "SourceCodePro-Regular", "Ubuntu-B", "Ubuntu-M", "Ubuntu-R", "Ubuntu-RI"]
-
-# Its package has no licence file, and its licence asks for a credit.
-FREETYPE_CREDIT = (
-    "  Used under the FreeType Licence. This software is based in part on the work of the FreeType Team."
-)
-
-# Compiled into the program, so no library shows them.
-HEADER_PACKAGES = ["cli11", "libonnx", "nlohmann_json"]
-
-
-def copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(source, target)
 
 
 def without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
     entry.uid = entry.gid = 0
     entry.uname = entry.gname = ""
     return entry
-
-
-def write_licences(packages: list[Package], folder: Path) -> None:
-    folder.mkdir(parents=True)
-    lines = ["Tensoryard comes with these, as conda-forge builds them. Its recipes name their sources.", ""]
-    for package in sorted(set(packages), key=lambda each: each.name):
-        lines.append(f"{package.name} {package.version}: {package.licence}")
-        if package.name == "libfreetype6":
-            lines.append(FREETYPE_CREDIT)
-        for number, path in enumerate(package.licence_files(), start=1):
-            target = folder / package.name / path.name
-            copy(path, target.with_name(f"{number}-{path.name}") if target.exists() else target)
-    (folder / "README.txt").write_text("\n".join(lines) + "\n")
 
 
 def pack_for_conda(build: Path, environment: Path, version: str, stage: Path, dist: Path) -> Path:
@@ -110,28 +68,8 @@ def write_channel_index(package: Path, record: dict[str, object]) -> None:
 
 
 def pack_archive(build: Path, environment: Path, stage: Path, dist: Path) -> Path:
-    staging.install(build, stage)
-    plugins = [environment / "lib/qt6/plugins" / name for name in QT_PLUGINS]
-    fonts = [environment / f"fonts/{name}.ttf" for name in FONTS]
-    libraries = staging.libraries_of([*staging.binaries_in(build), *plugins], environment)
-    for library in libraries:
-        copy(library, stage / "lib" / library.name)
-    for plugin in plugins:
-        copy(plugin, stage / plugin.relative_to(environment))
-    for font in fonts:
-        copy(font, stage / "share/tensoryard/fonts" / font.name)
-    copy(HERE / "fonts.conf", stage / "share/tensoryard/fonts.conf")
-
-    copy(stage / "bin/tensoryard", stage / "libexec/tensoryard")
-    (stage / "libexec/qt.conf").write_text("[Paths]\nPrefix = ..\nPlugins = lib/qt6/plugins\n")
-    copy(HERE / "launcher", stage / "bin/tensoryard")
+    stage_bundle(build, environment, stage)
     copy(HERE / "add-to-desktop", stage / "add-to-desktop")
-    packages = installed_packages(environment)
-    bundled = owners_of({*libraries, *plugins, *fonts}, packages)
-    write_licences(
-        [*bundled, *(packages[name] for name in HEADER_PACKAGES)], stage / "share/licenses/tensoryard"
-    )
-
     target = dist / f"{stage.name}.tar.gz"
     with tarfile.open(target, "w:gz", compresslevel=6) as archive:
         archive.add(stage, stage.name, filter=without_owner)
@@ -145,7 +83,7 @@ def main() -> None:
     parser.add_argument("dist", type=Path, help="where the results go; it is emptied")
     args = parser.parse_args()
 
-    version = staging.output_of(args.build / "bin/tensoryard", "--version").split()[-1]
+    version = staging.version_of(args.build)
     shutil.rmtree(args.dist, ignore_errors=True)
     with tempfile.TemporaryDirectory() as scratch:
         print(pack_for_conda(args.build, args.environment, version, Path(scratch) / "conda", args.dist))

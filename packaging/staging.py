@@ -9,6 +9,10 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def version_of(build: Path) -> str:
+    return output_of(build / "bin/tensoryard", "--version").split()[-1]
+
+
 def install(build: Path, prefix: Path) -> None:
     output_of("cmake", "--install", build, "--prefix", prefix, "--strip")
     script = Path(__file__).with_name("set_rpath.cmake")

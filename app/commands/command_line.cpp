@@ -22,7 +22,6 @@ namespace {
 constexpr int exitFault = 1;
 constexpr int exitUsage = 2;
 
-/// Owns what the options are parsed into. Each command's callback runs it.
 /// CLI11 takes a value in brackets, such as "[CLS] a, b [SEP]", for a list, unless each letter is doubled.
 std::string verbatim(std::string_view argument) {
     const std::size_t start = argument.starts_with("--") ? argument.find('=') + 1 : 0;
@@ -34,6 +33,7 @@ std::string verbatim(std::string_view argument) {
     return escaped;
 }
 
+/// Owns what the options are parsed into. Each command's callback runs it.
 class CommandLine {
 public:
     explicit CommandLine(const Desktop& desktop) : desktop_(desktop) {
@@ -78,16 +78,17 @@ private:
     }
 
     void addWindow() {
-        app_.add_option("MODEL", opened_, "A model or a .tyrec recording to open in the window");
+        app_.add_option("MODEL", window_.model, "A model or a .tyrec recording to open in the window");
+        app_.add_flag("--follow-input", window_.followsInput)->group(""); // For Python's show().
         addRunSettings(app_, "--", [this](const auto& change) { change(model_.settings); });
         app_.callback([this] {
-            const bool hasCommand = !app_.get_subcommands().empty();
-            if (!opened_.empty() && !opened_.has_extension() && !std::filesystem::exists(opened_))
+            const Path& model = window_.model;
+            if (!model.empty() && !model.has_extension() && !std::filesystem::exists(model))
                 throw CLI::ValidationError(
-                    std::format("'{}' is neither a command nor a model", printable(opened_.string())));
-            if (!hasCommand)
-                status_ = desktop_.openWindow(opened_.empty() ? std::nullopt : std::optional(opened_),
-                                              model_.settings);
+                    std::format("'{}' is neither a command nor a model", printable(model.string())));
+            window_.settings = model_.settings;
+            if (app_.get_subcommands().empty())
+                status_ = desktop_.openWindow(window_);
         });
     }
 
@@ -309,7 +310,7 @@ private:
     const Desktop& desktop_;
     CLI::App app_{"Design, run and profile neural networks on the CPU. Without a command, opens the window.",
                   "tensoryard"};
-    Path opened_;
+    WindowArguments window_;
     ModelArguments model_;
     CheckArguments check_;
     RunArguments run_;

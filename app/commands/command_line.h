@@ -4,10 +4,17 @@
 
 namespace ty::app {
 
+/// What the window starts with.
+struct WindowArguments {
+    Path model; ///< Empty for the first example.
+    RunSettings settings;
+    bool followsInput = false; ///< It opens the models whose paths come on standard input.
+};
+
 /// The parts of the program that draw. Only they need Qt.
 struct Desktop {
     /// Returns the exit status.
-    std::function<int(const std::optional<Path>& model, const RunSettings& settings)> openWindow;
+    std::function<int(const WindowArguments& arguments)> openWindow;
     std::function<void(const ModelArguments& model, const RenderArguments& arguments)> render;
 };
 

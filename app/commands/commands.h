@@ -5,6 +5,7 @@
 #include "engine/io/model_file.h"
 #include "engine/session/session.h"
 #include "engine/train/trainer.h"
+#include "engine/train/training_start.h"
 
 /// Each command prints its result, and throws Error when the model or data is at fault.
 namespace ty::app {
@@ -56,9 +57,7 @@ struct TrainArguments {
     Path target;
     TrainingSettings settings;
     std::int64_t mostSteps = std::numeric_limits<std::int64_t>::max();
-    bool reseeds = false;
-    bool standardises = false;
-    bool restoresNorms = false;
+    TrainingStart start;
     Texts frozen;
     Texts unfrozen;
     bool resumes = false;

@@ -2,6 +2,7 @@
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
 #include "engine/ir/routing.h"
+#include "engine/train/reports.h"
 
 #include <nlohmann/json.hpp>
 
@@ -65,42 +66,6 @@ void printMistakes(const Evaluation& result, const Texts& classes, const Column&
     }
 }
 
-Json reportOf(const Evaluation& result, const Graph& graph) {
-    Json report{{"format", "tensoryard-evaluation"},
-                {"version", 1},
-                {"samples", result.samples},
-                {"batch", result.batch},
-                {"mean_latency_ms", result.meanLatencyNs / 1e6},
-                {"branches", Json::array()},
-                {"classes_by_branch", Json::array()},
-                {"confusion", Json::array()}};
-    report[result.accuracy ? "accuracy" : "loss"] = result.accuracy.value_or(result.loss.value_or(0));
-    if (result.rmse)
-        report.update({{"rmse", *result.rmse}, {"r2", result.r2 ? Json(*result.r2) : Json()}});
-    for (const auto& [sample, actual, predicted] : result.predictions)
-        report["predictions"].push_back({{"sample", sample}, {"actual", actual}, {"predicted", predicted}});
-    for (const auto& [id, counts] : result.branches)
-        report["branches"].push_back({{"node", graph.node(id).name},
-                                      {"false", counts.of(0)},
-                                      {"true", counts.of(1)},
-                                      {"ports", counts.rows}});
-    for (const BranchClasses& branch : result.classesByBranch) {
-        for (const auto& [label, cell] : branch.classes)
-            report["classes_by_branch"].push_back({{"node", graph.node(branch.node).name},
-                                                   {"port", branch.port},
-                                                   {"label", label},
-                                                   {"count", cell.count},
-                                                   {"right", cell.right},
-                                                   {"first_samples", cell.firstSamples}});
-    }
-    for (const auto& [classes, cell] : result.confusion)
-        report["confusion"].push_back({{"label", classes.first},
-                                       {"guess", classes.second},
-                                       {"count", cell.count},
-                                       {"first_samples", cell.firstSamples}});
-    return report;
-}
-
 } // namespace
 
 void evaluate(const ModelArguments& model, const DataSource& data, const EvaluateArguments& arguments) {
@@ -125,7 +90,7 @@ void evaluate(const ModelArguments& model, const DataSource& data, const Evaluat
     printBranches(result, graph, classes);
     printMistakes(result, classes, batches.part().inputs[0]);
     if (!arguments.report.empty())
-        writeReport(arguments.report, reportOf(result, graph));
+        writeReport(arguments.report, evaluationReport(result, graph));
 }
 
 } // namespace ty::app

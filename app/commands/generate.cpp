@@ -1,6 +1,6 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
-#include "engine/media/sound.h"
+#include "engine/generate/generation_files.h"
 
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -22,30 +22,13 @@ void printAsItComes(std::string_view text) {
         fail("standard output could not be written");
 }
 
-Json reportOf(const Generation& result) {
-    Integers ids;
-    std::ranges::transform(result.tokens, std::back_inserter(ids), &GeneratedToken::id);
-    return {{"prompt_tokens", result.prompt},
-            {"tokens", ids},
-            {"text", result.text()},
-            {"first_token_ms", result.firstTokenNs() / 1e6},
-            {"prefill_tokens_per_s", result.promptTokensPerSecond()},
-            {"decode_tokens_per_s", result.newTokensPerSecond()},
-            {"total_ms", static_cast<double>(result.totalNs) / 1e6},
-            {"cache_bytes", result.cacheBytes}};
-}
-
 } // namespace
 
 void generate(const ModelArguments& model, const GenerateArguments& arguments) {
     Model opened = openModel(model, ModelUse::RunningOnce);
     GenerateJob job = arguments.job;
     if (!arguments.sound.empty())
-        job.sound = withErrorContext(arguments.sound.string(), [&] {
-            std::string content = readFile(arguments.sound);
-            lengthOfSound(content, leastSampleRate); // Its errors then name the file.
-            return content;
-        });
+        job.sound = readSpeech(arguments.sound);
     job.graph = std::move(opened.graph);
     job.settings = model.settings;
     job.model = generationSettingsOf(opened.metadata);
@@ -53,14 +36,10 @@ void generate(const ModelArguments& model, const GenerateArguments& arguments) {
     const Generation result = runJob(job, [](const Generation& news) { printAsItComes(news.text()); });
     printLine();
     std::cout.flush();
-    if (result.end == GenerationEnd::FullContext)
-        printNotice("warning", std::format("the model's context of {} is full",
-                                           formatCount(job.model.contextLength, "token")));
-    else if (result.end == GenerationEnd::MostTokens && !job.ignoresEnd)
-        printNotice("note", "the text had not ended; --tokens allows more");
+    printNotice(result.end == GenerationEnd::FullContext ? "warning" : "note", describeEarlyEnd(job, result));
     printNotice("note", result.describeSpeed());
     if (!arguments.report.empty())
-        writeReport(arguments.report, reportOf(result));
+        writeReport(arguments.report, toJson(result));
 }
 
 } // namespace ty::app

@@ -13,24 +13,15 @@ DataSource withOwnData(DataSource arguments, const Path& model, bool isNeeded) {
                                   : DataReference();
     if (arguments.path.empty() && own.path.empty() && isNeeded)
         throw UsageError("--data is required, since the model has no data set of its own");
-    const bool isOther = !arguments.path.empty() &&
-                         realPath(resolvedDataPath(arguments.path)) != realPath(resolvedDataPath(own.path));
-    if (own.path.empty() || isOther)
-        return arguments;
-    if (arguments.path.empty() && !isNeeded && !std::filesystem::exists(resolvedDataPath(own.path))) {
-        printNotice("warning", std::format("the document's data, {}, is not there, so it is not used",
-                                           own.path.string()));
-        return arguments;
-    }
-    if (arguments.path.empty()) {
+    if (arguments.path.empty() && !own.path.empty()) {
+        if (!isNeeded && !std::filesystem::exists(resolvedDataPath(own.path))) {
+            printNotice("warning", std::format("the document's data, {}, is not there, so it is not used",
+                                               own.path.string()));
+            return arguments;
+        }
         printNotice("note", "using the document's data, " + own.path.string());
-        arguments.path = own.path;
     }
-    ColumnChoices& given = arguments.choices.columns;
-    for (const auto name : {&ColumnChoices::label, &ColumnChoices::encoding})
-        given.*name = (given.*name).empty() ? own.columns.*name : given.*name;
-    for (const auto list : {&ColumnChoices::ignored, &ColumnChoices::categories, &ColumnChoices::texts})
-        given.*list = (given.*list).empty() ? own.columns.*list : given.*list;
+    adoptOwnData(arguments, own);
     return arguments;
 }
 

@@ -1,11 +1,9 @@
 #include "app/commands/commands.h"
 #include "app/commands/terminal.h"
 #include "engine/core/text.h"
-#include "engine/io/pytorch/fused_norms.h"
 #include "engine/io/pytorch/parameters.h"
-#include "engine/passes/autodiff/training.h"
-#include "engine/train/fitting.h"
 #include "engine/train/preparation.h"
+#include "engine/train/reports.h"
 
 #include <cmath>
 #include <csignal>
@@ -171,10 +169,9 @@ private:
     }
 
     void nameUntrainedWeights() {
-        const std::set<std::string>& names = trainer_.weightsWithoutGradient();
-        if (trainer_.stepsDone() > firstStep_ && !names.empty() && !std::exchange(hasNamedUntrained_, true))
-            printNotice("warning",
-                        "no gradient has reached " + listWeights(model_.graph, {names.begin(), names.end()}));
+        const std::string warning = describeUntrainedWeights(trainer_, model_.graph);
+        if (trainer_.stepsDone() > firstStep_ && !warning.empty() && !std::exchange(hasNamedUntrained_, true))
+            printNotice("warning", warning);
     }
 
     void showStep() {
@@ -222,19 +219,8 @@ private:
     }
 
     void writeTrainingReport() const {
-        if (arguments_.report.empty())
-            return;
-        Json report{{"format", "tensoryard-training"},
-                    {"version", 1},
-                    {"steps", trainer_.stepsDone()},
-                    {"epochs", Json::array()},
-                    {"losses", trainer_.history().losses},
-                    {"weights_without_gradient", trainer_.stepsDone() > firstStep_
-                                                     ? trainer_.weightsWithoutGradient()
-                                                     : std::set<std::string>()}};
-        for (const Epoch& epoch : trainer_.history().epochs)
-            report["epochs"].push_back(epochToJson(epoch));
-        writeReport(arguments_.report, report);
+        if (!arguments_.report.empty())
+            writeReport(arguments_.report, trainingReport(trainer_, firstStep_));
     }
 
     Model model_;
@@ -250,16 +236,6 @@ private:
     Stopwatch sinceKept_;
     Stopwatch sinceShown_;
 };
-
-DataSet openAndFit(Graph& graph, const DataSource& source, const FitChoices& choices) {
-    DataSet data = openData(source, graph, DataPurpose::Training);
-    const Texts notes = fitToData(graph, data, choices);
-    printNotices("note", notes);
-    // Only the fitted model shows whether it scores each token of a window, or what follows the last.
-    if (data.fit.predictsNextToken && !notes.empty())
-        return openDataSet(source.path, graph, source.choices, DataPurpose::Training);
-    return data;
-}
 
 /// Checks the output paths up front, so that saving does not fail after hours of training.
 void requireWritable(const TrainArguments& arguments) {
@@ -283,20 +259,10 @@ int train(const ModelArguments& model, const DataSource& data, const TrainArgume
         resumed = readCheckpoint(path);
     Model trained = openToTrain(model, resumed);
     applyShapes(trained.graph, model.choices);
-    leaveTrainingMode(trained.graph);
-    if (arguments.restoresNorms)
-        withErrorContext("--fresh-norms", [&] { restoreFreshNorms(trained); });
-    if (arguments.reseeds)
-        withErrorContext("--reset", [&] { reseedParameters(trained.graph); });
+    TrainingStart start = arguments.start;
+    start.leavesTables = resumed && !resumed->settings.contains(fittedTableSetting);
     const DataSet samples =
-        openAndFit(trained.graph, data,
-                   {.alwaysScales = arguments.standardises,
-                    .leavesTables = resumed && !resumed->settings.contains(fittedTableSetting)});
-    const bool isBuiltIn = resolvedDataPath(data.path) != data.path;
-    trained.data = {isBuiltIn ? data.path : realPath(data.path), data.choices.columns};
-    recordDataNames(trained.graph, samples.names);
-    if (arguments.standardises)
-        standardiseInputs(trained.graph, measureInputs(trained.graph, samples.training));
+        prepareForTraining(trained, data, start, [](const Texts& notes) { printNotices("note", notes); });
     Graph graph = trained.graph;
     if (resumed)
         settleDoubts(graph, *resumed);

@@ -48,7 +48,6 @@ void addOptimizerOptions(CLI::App& command, TrainingSettings& settings) {
 } // namespace
 
 CLI::Option* addDataOptions(CLI::App& command, DataSource& arguments) {
-    constexpr std::array<std::string_view, 4> lossNames{"cross-entropy", "bce", "mse", "l1"};
     CLI::Option* data = command
                             .add_option("--data", arguments.path,
                                         "A folder of IDX files, arrays, images, sounds or .npz samples; a "
@@ -93,8 +92,9 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
         ->check(CLI::PositiveNumber);
     addOptimizerOptions(command, settings);
     command.add_flag("!--no-shuffle", settings.shuffles, "Takes the samples in their order");
-    command.add_flag("--reset", arguments.reseeds, "Starts from seeded weights, in layers from the palette");
-    command.add_flag("--normalize", arguments.standardises,
+    command.add_flag("--reset", arguments.start.reseeds,
+                     "Starts from seeded weights, in layers from the palette");
+    command.add_flag("--normalize", arguments.start.standardises,
                      "Adds nodes that standardise each float input, and a table's target");
     command.add_flag("--flip", settings.augmentation.flips, "Mirrors half of the pictures");
     addNumber(command, "--crop", settings.augmentation.crop, 0, 1e4,
@@ -108,7 +108,7 @@ void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
         .add_option("--unfreeze", arguments.unfrozen, "Trains a node or weight that is frozen or in doubt")
         ->type_name("NAME")
         ->allow_extra_args(false);
-    command.add_flag("--fresh-norms", arguments.restoresNorms,
+    command.add_flag("--fresh-norms", arguments.start.restoresNorms,
                      "Puts back the untrained batch norms that PyTorch's exporter fused away");
     command.add_flag("--resume", arguments.resumes, "Goes on from OUT.checkpoint");
     addNumber(command, "--checkpoint-seconds", arguments.checkpointSeconds, 0, 1e9,

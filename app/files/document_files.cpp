@@ -91,13 +91,13 @@ void DocumentFiles::openQuantised(const Graph& quantised) {
     document_.history().resetClean();
 }
 
-bool DocumentFiles::load(const QString& path) {
+bool DocumentFiles::load(const QString& path, const std::function<void(Model&)>& collapse) {
     std::optional<Recording> recording;
     const auto read = [&](const Progress& progress) {
         if (extensionOf(toPath(path)) == recordingExtension)
             return recording.emplace(loadRecording(toPath(path))).model;
         Model model = loadModel(toPath(path), builtinOperators(), [&](double done) { progress(0.9 * done); });
-        collapseIfImported(model);
+        collapse(model);
         return model;
     };
     if (!replaceDocument(QFileInfo(path).fileName(), read))
@@ -108,13 +108,25 @@ bool DocumentFiles::load(const QString& path) {
 }
 
 bool DocumentFiles::open(const QString& path) {
-    if (!load(path))
+    if (!load(path, collapseIfImported))
         return false;
     remember(path);
     setFile(QFileInfo(path).fileName(),
             extensionOf(toPath(path)) == documentExtension ? QFileInfo(path).absoluteFilePath() : QString());
     if (extensionOf(toPath(path)) != documentExtension)
         emit imported();
+    return true;
+}
+
+bool DocumentFiles::openCopy(const QString& path) {
+    const auto collapse = [](Model& model) {
+        if (model.positions.empty())
+            collapseModel(model);
+    };
+    if (!load(path, collapse))
+        return false;
+    setFile(QFileInfo(path).fileName(), {});
+    emit imported();
     return true;
 }
 
@@ -126,7 +138,8 @@ void DocumentFiles::chooseAndOpen() {
 }
 
 bool DocumentFiles::openExample(const QString& name) {
-    if (!load(QApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM "/" + name))
+    if (!load(QApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM "/" + name,
+              collapseIfImported))
         return false;
     setFile(name, {});
     emit exampleOpened();
@@ -135,7 +148,7 @@ bool DocumentFiles::openExample(const QString& name) {
 
 bool DocumentFiles::openUnsaved(const QString& copy, const QString& displayName, const QString& savePath,
                                 const QString& fingerprint) {
-    if (!load(copy))
+    if (!load(copy, collapseIfImported))
         return false;
     setFile(displayName, savePath);
     watch_.watch(savePath, fingerprint);

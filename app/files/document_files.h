@@ -26,6 +26,10 @@ public:
     void chooseAndOpen();
     bool openExample(const QString& name = "early-exit.tyard");
 
+    /// Opens a file that is about to be removed, so saving will ask for a name. Scopes become groups, however
+    /// few nodes it has.
+    bool openCopy(const QString& path);
+
     /// Opens the recovery file `copy` as unsaved changes to `savePath`. `fingerprint` is the fingerprint that
     /// `savePath` had when the copy was made.
     bool openUnsaved(const QString& copy, const QString& displayName, const QString& savePath,
@@ -67,7 +71,7 @@ signals:
     void imported();
 
 private:
-    bool load(const QString& path);
+    bool load(const QString& path, const std::function<void(Model&)>& collapse);
     bool replaceDocument(const QString& title, const std::function<Model(const Progress&)>& read);
     bool mayOverwrite();
     bool write(const QString& path);

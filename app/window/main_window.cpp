@@ -2,6 +2,7 @@
 
 #include "app/files/examples.h"
 #include "app/files/file_drops.h"
+#include "app/files/inbox.h"
 #include "app/files/my_modules.h"
 #include "app/menus/data_menu.h"
 #include "app/menus/debug_menu.h"
@@ -21,6 +22,7 @@
 #include "widgets/samples/data_chooser.h"
 #include "widgets/samples/sample_bar.h"
 #include "widgets/samples/text_bar.h"
+#include "widgets/study/compare_panel.h"
 #include "widgets/tensors/attention_panel.h"
 
 #include <QApplication>
@@ -29,6 +31,7 @@
 #include <QPointer>
 #include <QScreen>
 #include <QSettings>
+#include <QTabBar>
 #include <QToolButton>
 
 namespace ty::app {
@@ -126,6 +129,18 @@ void MainWindow::begin() {
     files_.openExample(examples.front().file);
     if (StartPage::isWantedAtStart())
         StartPage::open(*area_, files_);
+}
+
+QString MainWindow::follow(int descriptor) {
+    const auto* inbox = new Inbox(descriptor, document_, files_, *fileBar_, this);
+    connect(inbox, &Inbox::opened, this, [this] { live_.setRunning(!live_.showsRecording()); });
+    connect(inbox, &Inbox::comparisonWanted, this, [this](const Graph& before, const QString& name) {
+        auto* compare = whatIfDock_->findChild<ui::ComparePanel*>();
+        workspaces_->reveal(whatIfDock_);
+        whatIfDock_->tabs().setCurrentIndex(0);
+        compare->setBaseline(before, name);
+    });
+    return inbox->folder();
 }
 
 void MainWindow::createToolBars() {

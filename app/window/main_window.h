@@ -35,6 +35,10 @@ public:
     /// Opens the first example and, if enabled, the start page. Call it when no model was given at startup.
     void begin();
 
+    /// Opens the models whose paths another program writes to `descriptor`. Returns the folder for those that
+    /// it has to save first. Call it in place of begin().
+    QString follow(int descriptor);
+
     ui::Document& document() { return document_; }
     ui::LiveRun& live() { return live_; }
     ui::TrainingRun& training() { return training_; }

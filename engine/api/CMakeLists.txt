@@ -4,7 +4,10 @@ include(CMakePackageConfigHelpers)
 add_library(tensoryard_api OBJECT)
 tensoryard_add_folders(tensoryard_api .)
 set_target_properties(tensoryard_api PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-target_link_libraries(tensoryard_api PRIVATE tensoryard_engine)
+target_link_libraries(tensoryard_api PRIVATE tensoryard_engine OpenMP::OpenMP_CXX)
+target_compile_definitions(tensoryard_api PRIVATE TENSORYARD_VERSION="${PROJECT_VERSION}")
+# Every call from Python goes through this code.
+target_compile_options(tensoryard_api PRIVATE $<$<CONFIG:Release>:-O2>)
 
 add_library(tensoryard_library SHARED $<TARGET_OBJECTS:tensoryard_api>)
 add_library(Tensoryard::engine ALIAS tensoryard_library)
@@ -16,6 +19,8 @@ target_link_libraries(tensoryard_library PRIVATE tensoryard_engine)
 target_link_options(tensoryard_library PRIVATE LINKER:--exclude-libs,ALL)
 
 write_basic_package_version_file(TensoryardConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+# The Python module is built against the build folder.
+export(TARGETS tensoryard_library NAMESPACE Tensoryard:: FILE "${PROJECT_BINARY_DIR}/TensoryardConfig.cmake")
 install(TARGETS tensoryard_library EXPORT Tensoryard DESTINATION lib)
 install(FILES tensoryard.h DESTINATION include)
 install(EXPORT Tensoryard NAMESPACE Tensoryard:: FILE TensoryardConfig.cmake DESTINATION lib/cmake/Tensoryard)

@@ -128,6 +128,18 @@ void setTestAside(DataSet& data, const DataChoices& choices) {
 
 } // namespace
 
+void adoptOwnData(DataSource& source, const DataReference& own) {
+    if (source.path.empty())
+        source.path = own.path;
+    if (own.path.empty() || realPath(resolvedDataPath(source.path)) != realPath(resolvedDataPath(own.path)))
+        return;
+    ColumnChoices& given = source.choices.columns;
+    for (const auto name : {&ColumnChoices::label, &ColumnChoices::encoding})
+        given.*name = (given.*name).empty() ? own.columns.*name : given.*name;
+    for (const auto list : {&ColumnChoices::ignored, &ColumnChoices::categories, &ColumnChoices::texts})
+        given.*list = (given.*list).empty() ? own.columns.*list : given.*list;
+}
+
 Path resolvedDataPath(const Path& path) {
     if (path != sampleDataName || std::filesystem::exists(path))
         return path;

@@ -76,6 +76,10 @@ enum class DataPurpose : std::uint8_t {
 /// Opens a file or folder for a model. docs/data.md lists the layouts. Throws Error, naming the file.
 DataSet openDataSet(const Path& given, const Graph& graph, const DataChoices& choices, DataPurpose purpose);
 
+/// A model's own data serves where `source` names none. Where it is that data, the model's choices of columns
+/// fill those that `source` leaves empty.
+void adoptOwnData(DataSource& source, const DataReference& own);
+
 /// Replaces sampleDataName with the path of that data set, unless a file has this name.
 Path resolvedDataPath(const Path& path);
 

@@ -67,9 +67,8 @@ void settleCacheWidths(Graph& graph, const Registry& registry) {
     }
 }
 
-Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress, bool isLazy) {
-    ReadWeights weights;
-    onnx::ModelProto proto = readOnnxFile(path, weights, progress, isLazy);
+Model modelOfProto(onnx::ModelProto proto, const Path& path, const Registry& registry,
+                   const Progress& progress, const ReadWeights& weights) {
     Model model{.metadata = readOnnxMetadata(proto)};
     const bool isRouted = hasRoutingRecord(model.metadata);
     const std::string wiring = isRouted ? wiringFingerprintOf(*proto.mutable_graph()) : "";
@@ -78,6 +77,13 @@ Model readOnnxModel(const Path& path, const Registry& registry, const Progress& 
         adoptRoutingRecord(model, wiring, registry);
     settleCacheWidths(model.graph, registry);
     adoptInterfaceSettings(model, registry);
+    return model;
+}
+
+Model readOnnxModel(const Path& path, const Registry& registry, const Progress& progress, bool isLazy) {
+    ReadWeights weights;
+    Model model =
+        modelOfProto(readOnnxFile(path, weights, progress, isLazy), path, registry, progress, weights);
     adoptShippedSettings(model, path, registry);
     return model;
 }
@@ -129,6 +135,11 @@ Model loadModel(const Path& path, const Registry& registry, const Progress& prog
                  onnxExtension, ggufExtension);
         return withParametersRestored(withRealsRestored(readDocument(readFile(file), file), registry));
     });
+}
+
+Model loadOnnxBytes(const std::string& content, const Registry& registry) {
+    rejectKnownWrongFormats(content);
+    return withWeightRolesRestored(modelOfProto(parseOnnxModel(content), {}, registry, {}, {}));
 }
 
 Model loadModelAsExported(const Path& path, const Registry& registry) {

@@ -31,6 +31,9 @@ Path modelInFolder(const Path& folder);
 Model loadModel(const Path& path, const Registry& registry, const Progress& progress = {},
                 WeightReading reading = WeightReading::AtOnce);
 
+/// Opens a serialised ONNX model, which must hold all its weights. Throws Error.
+Model loadOnnxBytes(const std::string& content, const Registry& registry);
+
 /// Opens it with its weights as the file stores them, and not as the parameters of the PyTorch module that it
 /// came from. Throws Error, naming the file.
 Model loadModelAsExported(const Path& path, const Registry& registry);

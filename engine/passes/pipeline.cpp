@@ -1,3 +1,4 @@
+#include "engine/core/interruption.h"
 #include "engine/ir/verifier.h"
 #include "engine/passes/passes.h"
 
@@ -70,6 +71,7 @@ void optimize(Graph& graph, const Registry& registry, const Optimisations& optim
             (pass.belongsTo && !optimisations.has(*pass.belongsTo)) ||
             (pass.needsQuantisedGraph && !isQuantised(graph)))
             continue;
+        pollInterruption();
         if (!rewriter)
             rewriter = std::make_unique<Rewriter>(graph, registry, analysis, arithmetic);
         if (!rewriter->apply(pass.pattern))

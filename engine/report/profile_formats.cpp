@@ -2,6 +2,7 @@
 
 #include "engine/layout/grid.h"
 #include "engine/layout/layered_layout.h"
+#include "engine/model/name_scopes.h"
 #include "engine/report/profile_csv.h"
 #include "engine/report/profile_html.h"
 #include "engine/report/profile_json.h"
@@ -9,14 +10,19 @@
 
 namespace ty {
 
+std::string toHtml(const Recording& recording, const std::string& modelName) {
+    Model model = recording.model;
+    collapseIfImported(model);
+    placeUnplaced(model);
+    return toHtml(recording.report(), {model, nodeWidth, nodeHeight}, modelName);
+}
+
 void ProfileFormat::save(const Path& path, const Recording& recording, const std::string& modelName) const {
     withErrorContext(path.string(), [&] {
         if (flag == recordingFormat.flag) {
             writeRecording(path, recording);
         } else if (flag == htmlFormat.flag) {
-            Model model = recording.model;
-            placeUnplaced(model);
-            replaceFile(path, {toHtml(recording.report(), {model, nodeWidth, nodeHeight}, modelName)});
+            replaceFile(path, {toHtml(recording, modelName)});
         } else if (flag == csvFormat.flag) {
             replaceFile(path, {toCsv(recording.report())});
         } else {

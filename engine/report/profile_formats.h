@@ -21,6 +21,9 @@ inline constexpr ProfileFormat traceFormat{"--trace", ".json", "Trace for Perfet
 inline constexpr ProfileFormat jsonFormat{"--json", ".json", "Profile as JSON"};
 inline constexpr std::array profileFormats{jsonFormat, csvFormat, traceFormat, htmlFormat, recordingFormat};
 
+/// The page of `htmlFormat`.
+std::string toHtml(const Recording& recording, const std::string& modelName);
+
 /// Errors name the file. Every node gets a position.
 Recording loadRecording(const Path& path);
 

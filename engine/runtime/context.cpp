@@ -1,6 +1,7 @@
 #include "engine/runtime/context.h"
 
 #include "engine/analysis/control_flow.h"
+#include "engine/core/interruption.h"
 #include "engine/core/os/memory_limit.h"
 #include "engine/core/stopwatch.h"
 #include "engine/runtime/loop_runner.h"
@@ -60,7 +61,6 @@ void Context::setInput(NodeId input, ValueRef value) {
 }
 
 void Context::setOutputMemory(NodeId output, std::span<std::byte> memory) {
-
     const auto same = std::ranges::find(outputMemory_, output, &OutputMemory::output);
     if (same != outputMemory_.end())
         same->memory = memory;
@@ -161,6 +161,8 @@ void Context::placeBuffers(Plan& plan, std::byte* arena) const {
             const auto given = std::ranges::find(outputMemory_, buffer.output, &OutputMemory::crossing);
             if (given != outputMemory_.end() && canHold(given->memory, buffer.life.bytes, buffer.element))
                 address = given->memory.data();
+            else if (const std::byte* allocated = allocator_ ? allocator_(buffer.life.bytes) : nullptr)
+                address = allocated;
         }
         hasMoved = std::exchange(buffer.address, address) != address || hasMoved;
     }
@@ -169,11 +171,14 @@ void Context::placeBuffers(Plan& plan, std::byte* arena) const {
 }
 
 void Context::runSteps(std::span<const Plan::Step> steps) {
+    InterruptionScope* const interruption = InterruptionScope::current();
     const Stopwatch clock;
     std::int64_t lastNs = 0;
     for (const Plan::Step& step : steps) {
         if (!holds(step.needs))
             continue;
+        if (interruption)
+            interruption->poll();
         const std::size_t firstInner = trace_ ? trace_->steps.size() : 0;
         try {
             step.draft.run(step.addresses, shared_.scratchpad.data());
@@ -272,6 +277,7 @@ void Context::runSegment(Segment segment) {
 }
 
 void Context::run(RunTrace* trace) {
+    pollInterruption(); // A Loop's body may have no steps.
     trace_ = trace;
     beginRun();
     if (ownShared_)

@@ -15,6 +15,9 @@ struct Bindings {
     std::int64_t totalNs = 0;
 };
 
+/// Gives memory for a result, aligned as AlignedBytes is, or null to leave the result in the arena.
+using OutputAllocator = std::function<std::byte*(std::size_t bytes)>;
+
 /// One thread's way to run a program: its arena, its plans, and its bindings to the caller's memory. A run
 /// binds a plan for each section whose sizes are new. Otherwise it allocates nothing, except inside oneDNN,
 /// for new strings, and for results whose shapes only a run tells.
@@ -54,6 +57,9 @@ public:
     /// Runs write the output to this memory, which must be large enough. An empty span gives it back to the
     /// arena.
     void setOutputMemory(NodeId output, std::span<std::byte> memory);
+
+    /// Each run asks it for the memory of each output that a step writes whole, unless that has been given.
+    void setOutputAllocator(OutputAllocator allocator) { allocator_ = std::move(allocator); }
 
     /// Binds the first stage for the inputs' types, so that its steps are listed and its weights packed
     /// before any run. Each branch is bound for an even share of the rows.
@@ -123,6 +129,7 @@ private:
     std::vector<SectionState> sections_{program_->sections().size()};
     PlanKey key_;
     std::vector<OutputMemory> outputMemory_;
+    OutputAllocator allocator_;
 
     // The state of a run. The lists after the row counts are by crossing.
     std::vector<std::uint8_t> flags_ = std::vector<std::uint8_t>(program_->flagCount());

@@ -71,6 +71,7 @@ SharedModel::compiledFor(std::span<const ValueRef> values) const {
     }
     const Session session = openSession(given);
     compiled.program = session.program();
+    compiled.conditions = session.conditions();
     for (const auto& [id, tensor] : session.feed().samples.front()) {
         if (!given.contains(interfaceName(graph_.node(id))))
             compiled.defaults.emplace(id, tensor);
@@ -85,7 +86,16 @@ ModelContext::ModelContext(std::shared_ptr<const SharedModel> model)
       given_(model_->inputs().size()),
       converted_(given_.size()),
       values_(given_.size()),
-      outputMemory_(model_->outputs().size()) {}
+      outputMemory_(model_->outputs().size()) {
+    for (const Node* input : model_->inputs())
+        statedElements_.push_back(statedElement(*input));
+}
+
+void ModelContext::setOutputAllocator(OutputAllocator allocator) {
+    allocator_ = std::move(allocator);
+    if (context_)
+        context_->setOutputAllocator(allocator_);
+}
 
 /// Returns whether the present program suits them.
 bool ModelContext::takeValues() {
@@ -94,12 +104,13 @@ bool ModelContext::takeValues() {
         const ValueRef value = values_[index] = given_[index];
         if (!value)
             continue;
-        if (!value.type->isTable() && !value.type->isNone() && value.type->element != statedElement(input)) {
+        if (!value.type->isTable() && !value.type->isNone() &&
+            value.type->element != statedElements_[index]) {
             values_[index] = ValueRef::to(converted_[index].emplace(withErrorContext(
                 interfaceName(input), [&] { return adaptedToInput(value.toTensor(), input); })));
         }
         for (const std::span<std::byte> memory : outputMemory_) {
-            if (overlaps(memory, {value.data, bytesOf(*value.type)}))
+            if (!memory.empty() && overlaps(memory, {value.data, bytesOf(*value.type)}))
                 fail("the input '{}' shares memory with an output", interfaceName(input));
         }
     }
@@ -109,24 +120,52 @@ bool ModelContext::takeValues() {
     return context_->acceptsInputs();
 }
 
-void ModelContext::run() {
+bool ModelContext::prepare() {
     hasOutputs_ = false;
+    if (takeValues())
+        return false;
     const cpu::ThreadLimit limit(model_->threads());
-    if (!takeValues()) {
-        compiled_ = model_->compiledFor(values_);
-        context_ = std::make_unique<Context>(compiled_->program);
-        giveInputs(*context_, *model_, *compiled_, values_);
-    }
+    compiled_ = model_->compiledFor(values_);
+    context_ = std::make_unique<Context>(compiled_->program);
+    context_->setOutputAllocator(allocator_);
+    giveInputs(*context_, *model_, *compiled_, values_);
+    return true;
+}
+
+void ModelContext::runPrepared(RunTrace* trace) {
+    const cpu::ThreadLimit limit(model_->threads());
     for (std::size_t index = 0; index < outputMemory_.size(); ++index) {
         const Node& output = *model_->outputs()[index];
-        if (std::ranges::any_of(std::span(outputMemory_).first(index), [&](std::span<std::byte> other) {
-                return overlaps(other, outputMemory_[index]);
-            }))
+        const std::span<std::byte> memory = outputMemory_[index];
+        const auto sharesMemory = [&](std::span<std::byte> other) { return overlaps(other, memory); };
+        if (!memory.empty() && std::ranges::any_of(std::span(outputMemory_).first(index), sharesMemory))
             fail("the output '{}' shares memory with another", interfaceName(output));
-        context_->setOutputMemory(output.id, outputMemory_[index]);
+        context_->setOutputMemory(output.id, memory);
     }
-    context_->run(nullptr);
+    context_->run(trace);
     hasOutputs_ = true;
+}
+
+void ModelContext::run() {
+    prepare();
+    runPrepared(nullptr);
+}
+
+void ModelContext::forEachInput(const std::function<void(const Node&, ValueRef)>& visit) const {
+    for (std::size_t index = 0; index < given_.size(); ++index) {
+        if (given_[index])
+            visit(*model_->inputs()[index], given_[index]);
+    }
+}
+
+RunConditions ModelContext::conditions() const {
+    RunConditions conditions = compiled_->conditions;
+    conditions.memory = context_->memory();
+    return conditions;
+}
+
+bool ModelContext::hasOutput(std::size_t index) const {
+    return hasOutputs_ && context_->findOutput(model_->outputs().at(index)->id);
 }
 
 ValueRef ModelContext::output(std::size_t index) const {

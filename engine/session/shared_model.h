@@ -12,10 +12,12 @@ public:
         std::shared_ptr<const Program> program;
         std::vector<bool> isGiven; ///< By Input. One that keeps its default is a constant of the program.
         InputValues defaults;      ///< The values of Inputs that are not given, but did not become constants.
+        RunConditions conditions;
     };
 
     SharedModel(Graph graph, const RunSettings& settings);
 
+    const RunSettings& settings() const { return options_.settings; }
     int threads() const { return options_.settings.threads; }
     const std::vector<const Node*>& inputs() const { return inputs_; }
     const std::vector<const Node*>& outputs() const { return outputs_; }
@@ -46,19 +48,37 @@ public:
     void setInput(std::size_t index, ValueRef value) { given_.at(index) = value; }
     void setOutputMemory(std::size_t index, std::span<std::byte> memory) { outputMemory_.at(index) = memory; }
 
+    void setOutputAllocator(OutputAllocator allocator);
+
+    /// Compiles the model for the inputs that have been set, if it has to. Returns whether that changed the
+    /// context's program, and with it the steps.
+    bool prepare();
+    /// Runs the program that prepare() chose. Appends to `trace`, if there is one.
+    void runPrepared(RunTrace* trace);
     void run();
+
+    const SharedModel& model() const { return *model_; }
+    /// Visits the Inputs that have been given a value.
+    void forEachInput(const std::function<void(const Node&, ValueRef)>& visit) const;
+
+    /// These two need a prepared program.
+    const Context& context() const { return *context_; }
+    RunConditions conditions() const;
 
     /// Valid until the next run. Throws Error if it got no value.
     ValueRef output(std::size_t index) const;
+    bool hasOutput(std::size_t index) const;
 
 private:
     bool takeValues();
 
     std::shared_ptr<const SharedModel> model_;
+    std::vector<ElementType> statedElements_;
     std::vector<ValueRef> given_;
     std::vector<std::optional<Tensor>> converted_;
     std::vector<ValueRef> values_;
     std::vector<std::span<std::byte>> outputMemory_;
+    OutputAllocator allocator_;
     std::shared_ptr<const SharedModel::Compiled> compiled_;
     std::unique_ptr<Context> context_;
     bool hasOutputs_ = false;

@@ -371,6 +371,17 @@ void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples) {
     });
 }
 
+void storeAsSamples(Graph& graph, const NamedInputs& inputs) {
+    Graph checked = graph;
+    for (const auto& [name, given] : inputs) {
+        const NodeId id = inputNamed(graph, name).id;
+        takeExpressionSizesOf(checked, id, given.extents());
+        const Tensor value = withErrorContext(name, [&] { return takeGiven(checked, id, given); });
+        if (isElement(value.element()))
+            storePreparedSamples(graph, id, value);
+    }
+}
+
 void applyShapes(Graph& graph, const InputChoices& choices) {
     for (const auto& [name, shape] : choices.shapes)
         setInputShape(graph, inputNamed(graph, name).id, shape);

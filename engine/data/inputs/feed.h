@@ -52,6 +52,9 @@ Extents pictureSizesOf(const Node& input);
 /// Stores samples that are already preprocessed on an Input, and removes its preprocessing attributes.
 void storePreparedSamples(Graph& graph, NodeId input, const Tensor& samples);
 
+/// Stores one run's values as the Inputs' samples. Tables are left out. Throws Error if a value does not fit.
+void storeAsSamples(Graph& graph, const NamedInputs& inputs);
+
 /// Writes the chosen shapes and dimensions into the graph's Input nodes. Throws Error for unknown names.
 void applyShapes(Graph& graph, const InputChoices& choices);
 

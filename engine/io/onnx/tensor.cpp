@@ -53,6 +53,9 @@ Tensor fromExternalData(ElementType element, const Extents& extents, const onnx:
     std::map<std::string, std::string> entries{{"offset", "0"}};
     for (const auto& entry : proto.external_data())
         entries[entry.key()] = entry.value();
+    if (file.empty())
+        fail("its data is in the file '{}'; open the model by its path, so that this can be found",
+             entries["location"]);
     const Path path = fileBeside(file, entries["location"]);
     const std::uint64_t bytes = elementCount(extents) * bytesOf(element);
     const auto offset = parseNumber<std::uint64_t>(entries["offset"]);

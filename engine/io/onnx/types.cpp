@@ -61,13 +61,18 @@ DeclaredType declaredTypeOfInput(const Graph& graph, const Node& input) {
     return type;
 }
 
+std::optional<int> keyTypeOfMap(std::string_view container) {
+    if (!container.starts_with(mapContainer))
+        return std::nullopt;
+    return parseNumber<int>(container.substr(mapContainer.size())).value_or(0);
+}
+
 void fillOnnxType(onnx::TypeProto& proto, const DeclaredType& type) {
     proto.Clear();
     onnx::TypeProto* inner = &proto;
     for (const std::string_view container : type.containers) {
-        if (container.starts_with(mapContainer)) {
-            inner->mutable_map_type()->set_key_type(
-                parseNumber<int>(container.substr(mapContainer.size())).value_or(0));
+        if (const std::optional<int> key = keyTypeOfMap(container)) {
+            inner->mutable_map_type()->set_key_type(*key);
             inner = inner->mutable_map_type()->mutable_value_type();
         } else {
             inner = container == "optional" ? inner->mutable_optional_type()->mutable_elem_type()

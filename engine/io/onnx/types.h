@@ -20,6 +20,9 @@ DeclaredType declaredTypeOf(const TensorType& type);
 /// The type that an Input's attributes declare.
 DeclaredType declaredTypeOfInput(const Graph& graph, const Node& input);
 
+/// ONNX's code for the keys' type, if this one of DeclaredType::containers is a map.
+std::optional<int> keyTypeOfMap(std::string_view container);
+
 void fillOnnxType(onnx::TypeProto& proto, const DeclaredType& type);
 
 /// These visit a graph and its subgraphs, or a node's subgraphs, recursively.

@@ -1,0 +1,52 @@
+"""Opens whatever a model may come as."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tensoryard import _native
+from tensoryard._ports import port_of
+from tensoryard._values import input_tensors
+
+
+class Opened(NamedTuple):
+    model: _native.Model
+    title: str
+
+
+def _open_module(module: Any, example: Any, dynamic_shapes: Any, threads: int, precision: str) -> Opened:
+    from tensoryard._pytorch import export
+
+    with tempfile.TemporaryDirectory(prefix="tensoryard-") as folder:
+        path = Path(folder) / "module.onnx"
+        inputs = export(module, example, dynamic_shapes, path)
+        model = _native.Model.from_file(path, threads, precision).with_inference_mode()
+    return Opened(with_example(model, inputs), type(module).__name__)
+
+
+def with_example(model: _native.Model, example: Any) -> _native.Model:
+    if example is None:
+        return model
+    return model.with_samples(input_tensors([port_of(port) for port in model.input_ports()], example))
+
+
+def open_source(source: Any, example: Any, dynamic_shapes: Any, threads: int, precision: str) -> Opened:
+    # A program that has a module has imported PyTorch already, and the others should not wait for it.
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(source, torch.nn.Module):
+        return _open_module(source, example, dynamic_shapes, threads, precision)
+    if dynamic_shapes is not None:
+        raise TypeError("dynamic_shapes is only for a PyTorch module")
+    if isinstance(source, str | os.PathLike):
+        model, title = _native.Model.from_file(source, threads, precision), Path(source).stem
+    elif isinstance(source, bytes | bytearray | memoryview):
+        model, title = _native.Model.from_onnx(bytes(source), threads, precision), "Model"
+    elif hasattr(source, "SerializeToString") and hasattr(source, "graph"):
+        model = _native.Model.from_onnx(source.SerializeToString(), threads, precision)
+        title = source.graph.name or "Model"
+    else:
+        kinds = "a path, a PyTorch module, an onnx.ModelProto or its bytes"
+        raise TypeError(f"a model is {kinds}, and not {type(source).__name__}")
+    return Opened(with_example(model, example), title)
