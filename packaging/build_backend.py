@@ -14,7 +14,7 @@ def build_wheel(
 ) -> str:
     # pip hides the installed packages through these, which would hide those of the build's own Python too.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    command = [Path(__file__).parents[1] / "dev", "wheel", Path(wheel_directory).absolute()]
+    command = [str(Path(__file__).parents[1] / "dev"), "wheel", wheel_directory]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=environment).stdout
     return Path(output.splitlines()[-1]).name
 

@@ -48,6 +48,14 @@ nb::object stringArrayOf(const Tensor& tensor) {
 
 } // namespace
 
+bool borrowArray(nb::handle value, Array& array) {
+    // PyTorch may note a negation in place of computing it, and DLPack then gives the memory without the
+    // note.
+    const bool isNegated = PyObject_CheckBuffer(value.ptr()) == 0 && nb::hasattr(value, "is_neg") &&
+                           nb::cast<bool>(value.attr("is_neg")());
+    return !value.is_none() && !isNegated && nb::try_cast(value, array, false);
+}
+
 std::optional<TensorView> viewOf(const Array& array) {
     const auto* type = std::ranges::find(arrayTypes, array.dtype(), &ArrayType::dtype);
     if (type == arrayTypes.end() || reinterpret_cast<std::uintptr_t>(array.data()) % array.itemsize() != 0)

@@ -11,6 +11,9 @@ namespace tensoryard::python {
 using Array = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
 using WritableArray = nb::ndarray<nb::c_contig, nb::device::cpu>;
 
+/// False unless the value offers its numbers as an Array, without a copy.
+bool borrowArray(nb::handle value, Array& array);
+
 /// Empty if the engine cannot read the array in place: it has no such element type, or it is misaligned.
 std::optional<TensorView> viewOf(const Array& array);
 

@@ -68,6 +68,21 @@ void bindOptions(nb::module_& module) {
         .def_rw("seed", &GenerateOptions::seed);
 }
 
+/// Before 3.12, Python makes the object only when something asks for it.
+nb::object exceptionOf(nb::python_error& error) {
+    error.restore();
+    PyObject* type = nullptr;
+    PyObject* value = nullptr;
+    PyObject* traceback = nullptr;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    if (traceback)
+        PyException_SetTraceback(value, traceback);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return nb::steal(value);
+}
+
 /// An exception from `onStep` or a signal handler ends the training, and is returned beside the weights so
 /// far.
 std::pair<JobResult, nb::object> trainUntilStopped(const Model& model, const Data& data,
@@ -78,8 +93,8 @@ std::pair<JobResult, nb::object> trainUntilStopped(const Model& model, const Dat
         const nb::gil_scoped_acquire gil;
         try {
             onStep(step);
-        } catch (const nb::python_error& error) {
-            stop = nb::borrow(error.value());
+        } catch (nb::python_error& error) {
+            stop = exceptionOf(error);
         }
         return stop.is_none();
     };

@@ -56,8 +56,7 @@ bool Runner::takeInputs(Call& call, nb::handle inputs) const {
             continue;
         }
         Array& array = call.inputs.emplace_back();
-        const bool isArray = !value.is_none() && nb::try_cast(value, array, false);
-        const std::optional<TensorView> view = isArray ? viewOf(array) : std::nullopt;
+        const std::optional<TensorView> view = borrowArray(value, array) ? viewOf(array) : std::nullopt;
         const auto stated = inputTypes_.find(name);
         if (!view || stated == inputTypes_.end() || (isExact_ && stated->second != view->type))
             return false;
@@ -75,8 +74,12 @@ void Runner::bindOutputs(Call& call, nb::handle memory) {
     }
 }
 
-nb::object Runner::takeOutput(Call& call, std::string_view name) {
+nb::object Runner::takeOutput(Call& call, std::string_view name) const {
     const std::string_view type = call.context.outputType(name);
+    if (isExact_ && type.starts_with("f8")) {
+        const TensorView view = call.context.output(name);
+        return numpyArrayOf({"u8", view.shape, view.bytes});
+    }
     if (!numpyHas(type))
         return type == "none" ? nb::none() : pythonValueOf(call.context.outputCopy(name));
     const TensorView view = call.context.output(name);

@@ -7,8 +7,8 @@ namespace tensoryard::python {
 /// Runs a model for any number of Python threads. The GIL guards its members.
 class Runner {
 public:
-    /// An `isExact` runner takes an array only in its input's own element type. One that `records` must be
-    /// used by one thread at a time.
+    /// An `isExact` runner converts no numbers, as in ONNX Runtime: an array must have its input's own type,
+    /// and floats of 8 bits come back as their bytes. One that `records` is for one thread at a time.
     Runner(std::shared_ptr<const Model> model, bool isExact, bool records);
     Runner(const Runner&) = delete;
     Runner& operator=(const Runner&) = delete;
@@ -35,7 +35,7 @@ private:
     void giveBack(std::unique_ptr<Call> call);
     bool takeInputs(Call& call, nb::handle inputs) const;
     static void bindOutputs(Call& call, nb::handle memory);
-    static nb::object takeOutput(Call& call, std::string_view name);
+    nb::object takeOutput(Call& call, std::string_view name) const;
     nb::object runWith(Call& call, nb::handle names, nb::handle check) const;
 
     std::shared_ptr<const Model> model_;

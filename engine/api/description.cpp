@@ -104,9 +104,10 @@ std::vector<Problem> Model::problems() const {
     keepOnly(graph, neededBy(graph, outputs));
     std::vector<Problem> problems;
     for (const ty::Diagnostic& diagnostic : analyze(graph, ty::builtinOperators()).diagnostics) {
-        if (diagnostic.severity == ty::Severity::Error)
-            problems.push_back(
-                {describe(graph, diagnostic), !ty::builtinOperators().find(graph.node(diagnostic.node))});
+        const ty::Node& node = graph.node(diagnostic.node);
+        const bool getsShapeInRun = node.is(ty::own::input) && !node.attributes.contains("shape");
+        if (diagnostic.severity == ty::Severity::Error && !getsShapeInRun)
+            problems.push_back({describe(graph, diagnostic), !ty::builtinOperators().find(node)});
     }
     return problems;
 }

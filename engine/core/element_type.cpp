@@ -1,5 +1,6 @@
 #include "engine/core/element_type.h"
 
+#include "engine/core/saturate.h"
 #include "engine/core/small_float.h"
 #include "engine/core/text.h"
 
@@ -34,20 +35,6 @@ int encodeLowBit(ElementType type, double value) {
         return SmallFloat::of(type).encode(value);
     // Multiplying by 4/3 rounds up the values that are at least halfway to the next power of two.
     return value >= lowest && value < highest * 1.5 ? std::ilogb(value * 4 / 3) + exponentBias : exponentNan;
-}
-
-template <class T>
-T saturated(double value) {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (Limits::is_integer) {
-        if (std::isnan(value))
-            return 0;
-        if (value <= static_cast<double>(Limits::min()))
-            return Limits::min();
-        if (value >= static_cast<double>(Limits::max()))
-            return Limits::max();
-    }
-    return static_cast<T>(value);
 }
 
 } // namespace

@@ -38,7 +38,18 @@ public:
 
     template <class Visit>
     void run(const Visit& visit) const {
-        walk(0, {}, visit);
+        walk(0, axes_.size(), {}, visit);
+    }
+
+    /// A row is a run along the innermost axis. runRows() visits only the first element of each.
+    std::int64_t rowLength() const { return axes_.back().size; }
+    const Offsets& stridesInRow() const { return axes_.back().strides; }
+    template <class Visit>
+    void runRows(const Visit& visit) const {
+        if (axes_.size() == 1)
+            visit(Offsets{});
+        else
+            walk(0, axes_.size() - 1, {}, visit);
     }
 
 private:
@@ -48,14 +59,14 @@ private:
     };
 
     template <class Visit>
-    void walk(std::size_t depth, Offsets offsets, const Visit& visit) const {
+    void walk(std::size_t depth, std::size_t end, Offsets offsets, const Visit& visit) const {
         const Axis axis = axes_[depth];
-        const bool innermost = depth + 1 == axes_.size();
+        const bool innermost = depth + 1 == end;
         for (std::int64_t index = 0; index < axis.size; ++index) {
             if (innermost)
                 visit(offsets);
             else
-                walk(depth + 1, offsets, visit);
+                walk(depth + 1, end, offsets, visit);
             for (std::size_t operand = 0; operand < Count; ++operand)
                 offsets[operand] += axis.strides[operand];
         }

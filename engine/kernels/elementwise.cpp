@@ -75,27 +75,28 @@ void sumEachRow(const Processor& processor, Size rows, Size length, float diviso
     });
 }
 
-ChannelMeans::ChannelMeans(const Processor& processor, Size pictures, Size pixels, Size channels)
+ColumnSums::ColumnSums(const Processor& processor, Size matrices, Size rows, Size columns, float divisor)
     : processor_(processor),
-      pictures_(pictures),
-      pixels_(pixels),
-      channels_(channels),
-      bands_(partsOf(pixels, 256)) {}
+      matrices_(matrices),
+      rows_(rows),
+      columns_(columns),
+      divisor_(divisor),
+      bands_(partsOf(rows, 256)) {}
 
-void ChannelMeans::operator()(const float* input, float* means, float* scratch) const {
+void ColumnSums::operator()(const float* input, float* sums, float* scratch) const {
     const KernelTable& table = *processor_.table;
-    const Size strips = partsOf(channels_, stripWidth);
-    forEachTask(pictures_ * bands_ * strips, processor_.threads, [&](Size task, int) {
+    const Size strips = partsOf(columns_, stripWidth);
+    forEachTask(matrices_ * bands_ * strips, processor_.threads, [&](Size task, int) {
         const Size band = task / strips;
-        const Size first = startOfPart(band, bands_, pixels_);
+        const Size first = startOfPart(band, bands_, rows_);
         const Size column = task % strips * stripWidth;
-        table.sumRows({input + first * channels_ + column, channels_},
-                      startOfPart(band + 1, bands_, pixels_) - first,
-                      std::min(channels_ - column, stripWidth), 1, scratch + band * channels_ + column);
+        table.sumRows({input + first * columns_ + column, columns_},
+                      startOfPart(band + 1, bands_, rows_) - first, std::min(columns_ - column, stripWidth),
+                      1, scratch + band * columns_ + column);
     });
-    for (Size picture = 0; picture < pictures_; ++picture)
-        table.sumRows({scratch + picture * bands_ * channels_, channels_}, bands_, channels_,
-                      1 / static_cast<float>(pixels_), means + picture * channels_);
+    for (Size matrix = 0; matrix < matrices_; ++matrix)
+        table.sumRows({scratch + matrix * bands_ * columns_, columns_}, bands_, columns_, 1 / divisor_,
+                      sums + matrix * columns_);
 }
 
 } // namespace ty::kernels

@@ -28,20 +28,22 @@ void softmaxRows(const Processor& processor, Size rows, Size length, const float
 void sumEachRow(const Processor& processor, Size rows, Size length, float divisor, const float* from,
                 float* sums);
 
-/// The mean of each channel of each picture, with the channels last.
-class ChannelMeans {
+/// The sum of each column of each of some matrices, over the divisor. With the channels last, a picture is a
+/// matrix with a column for each channel.
+class ColumnSums {
 public:
-    ChannelMeans(const Processor& processor, Size pictures, Size pixels, Size channels);
+    ColumnSums(const Processor& processor, Size matrices, Size rows, Size columns, float divisor);
 
-    Size scratchSize() const { return pictures_ * bands_ * channels_; }
-    void operator()(const float* input, float* means, float* scratch) const;
+    Size scratchSize() const { return matrices_ * bands_ * columns_; }
+    void operator()(const float* input, float* sums, float* scratch) const;
 
 private:
     Processor processor_;
-    Size pictures_;
-    Size pixels_;
-    Size channels_;
-    Size bands_; ///< Each band of pixels is summed separately, which keeps the rounding error small.
+    Size matrices_;
+    Size rows_;
+    Size columns_;
+    float divisor_;
+    Size bands_; ///< Each band of rows is summed separately, which keeps the rounding error small.
 };
 
 } // namespace ty::kernels

@@ -60,7 +60,7 @@ public:
             withTail(withOperand("Mul", product, {}, scale / 2, scale), std::ssize(extentsOf(product)) - 1);
         // Terms of one sign cannot cancel, which would magnify the relative error.
         const std::string total = with(pick<std::string>({"ReduceSum", "ReduceMean"}), add("Abs", last),
-                                       {pick<Integers>({{-1}, {-2, -1}})});
+                                       {pick<Integers>({{-1}, {-2, -1}, {-2}, {0}})});
         return finish({last, add("Softmax", last, "axis=-1"), total, openInput()});
     }
 

@@ -182,7 +182,7 @@ class Model:
         on_text: Callable[[str], object] | None = None,
         **options: Unpack[GenerateOptions],
     ) -> Report:
-        """Writes text, or transcribes `audio`. The report has the `text`, which `on_text` gets as it comes."""
+        """Writes text, or transcribes `audio`. The report has the `text`, and `on_text` gets its pieces."""
         chosen = filled(_native.GenerateOptions(), {"prompt": prompt, **options})
         return _parsed(_native.generate(self._running.model, chosen, on_text or (lambda _: None), note))
 

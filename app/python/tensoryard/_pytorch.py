@@ -93,6 +93,9 @@ def _has_conditions_on_batch(exported: Any) -> bool:
     conditions += [each.expr for listed in environment.deferred_runtime_asserts.values() for each in listed]
     symbols = {symbol for size in traced for symbol in size.expr.free_symbols}
     conditions = [environment.replace(condition) for condition in conditions]
+    for symbol in symbols:
+        bounds = environment.var_to_range[symbol]
+        conditions += [symbol >= bounds.lower, symbol <= bounds.upper]
     tried = (*range(2, 66), 255, 256, 1000, 4097)
     return any(
         condition.subs(dict.fromkeys(symbols, size)) == False  # noqa: E712, since SymPy's answer may be neither
@@ -172,6 +175,6 @@ def export(module: Any, example: Any, dynamic_shapes: Any, path: Path) -> dict[s
     _name_outputs(program.model)
     _name_nodes(program.model, module)
     program.save(path)
-    given = [leaf for leaf in pytree.tree_leaves(program.exported_program.example_inputs)]
+    given = pytree.tree_leaves(program.exported_program.example_inputs)
     named = zip(program.exported_program.graph_signature.user_inputs, given, strict=True)
     return {name: value for name, value in named if isinstance(value, torch.Tensor)}

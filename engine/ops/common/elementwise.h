@@ -42,6 +42,32 @@ Kernel broadcastKernel(const NodeContext& context, Function function) {
     };
 }
 
+/// As broadcastKernel(), with loops that vectorise. Masks are large, and no back end makes them.
+template <class T, class Compare>
+Kernel comparisonKernel(const NodeContext& context, Compare compare) {
+    return [compare, walk = broadcastWalk(context)](const KernelBuffers& buffers) {
+        const std::int64_t length = walk.rowLength();
+        bool* result = buffers.out<bool>();
+        const auto fillRow = [&](const auto valueAt) {
+            bool* const row = std::exchange(result, result + length);
+            const std::int64_t count = length;
+#pragma omp simd
+            for (std::int64_t at = 0; at < count; ++at)
+                row[at] = valueAt(at);
+        };
+        walk.runRows([&](const auto& start) {
+            const T* a = buffers.in<T>(0) + start[0];
+            const T* b = buffers.in<T>(1) + start[1];
+            if (length > 0 && walk.stridesInRow()[0] == 0)
+                fillRow([=, first = *a](std::int64_t at) { return compare(first, b[at]); });
+            else if (length > 0 && walk.stridesInRow()[1] == 0)
+                fillRow([=, second = *b](std::int64_t at) { return compare(a[at], second); });
+            else
+                fillRow([=](std::int64_t at) { return compare(a[at], b[at]); });
+        });
+    };
+}
+
 template <class Function>
 Operator unary(Operator definition, TypeCheck check, Function function) {
     definition.inputs = {{"X"}};
@@ -78,8 +104,12 @@ Operator binary(Operator definition, const std::string& sign, TypeCheck check, F
     definition.kernel = [function, onStrings = definition.kernel](const NodeContext& context) {
         if (context.element() == ElementType::String)
             return onStrings(context);
-        return withNativeType(context.element(),
-                              [&]<class T>(T) { return broadcastKernel<T>(context, function); });
+        return withNativeType(context.element(), [&]<class T>(T) {
+            if constexpr (compares)
+                return comparisonKernel<T>(context, function);
+            else
+                return broadcastKernel<T>(context, function);
+        });
     };
     return broadcasting(std::move(definition), sign, check,
                         compares ? std::optional(ElementType::Bool) : std::nullopt);

@@ -1,4 +1,5 @@
 #include "engine/core/escapes.h"
+#include "engine/core/saturate.h"
 #include "engine/core/text.h"
 #include "engine/ops/common/floats.h"
 #include "engine/ops/common/rules.h"
@@ -14,28 +15,41 @@ namespace {
 
 constexpr std::size_t maxQuotedBytes = 40;
 
-/// The low 64 bits of an integer, with its sign extended.
-std::uint64_t loadBits(ElementType type, const std::byte* data, std::int64_t index) {
-    return withNativeType(type, [&]<class T>(T) {
-        return static_cast<std::uint64_t>(wrapping(reinterpret_cast<const T*>(data)[index]));
-    });
+void convertThroughDoubles(ElementType from, const std::byte* source, ElementType to, std::byte* target,
+                           std::int64_t count) {
+    for (std::int64_t at = 0; at < count; ++at)
+        storeElement(to, target, at, loadElement(from, source, at));
 }
 
-/// Integers never pass through a double, which would round those above 2^53.
-void convertNumbers(ElementType from, const std::byte* source, ElementType to, std::byte* target,
-                    std::int64_t count) {
-    if (!isInteger(from) || isHalf(to) || to == ElementType::Bool) {
-        for (std::int64_t at = 0; at < count; ++at)
-            storeElement(to, target, at, loadElement(from, source, at));
-        return;
-    }
-    withNativeType(to, [&]<class T>(T) {
-        for (std::int64_t at = 0; at < count; ++at) {
-            const std::uint64_t bits = loadBits(from, source, at);
-            reinterpret_cast<T*>(target)[at] = from == ElementType::U64
-                                                   ? static_cast<T>(bits)
-                                                   : static_cast<T>(static_cast<std::int64_t>(bits));
+template <class From, class To>
+void convertRun(const From* source, To* target, std::int64_t count, bool makesBools) {
+    if constexpr (std::is_same_v<To, std::uint8_t>) {
+        if (makesBools) {
+#pragma omp simd
+            for (std::int64_t at = 0; at < count; ++at)
+                target[at] = source[at] != 0;
+            return;
         }
+    }
+#pragma omp simd
+    for (std::int64_t at = 0; at < count; ++at) {
+        if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>)
+            target[at] = saturated<To>(source[at]);
+        else
+            target[at] = static_cast<To>(source[at]); // NOLINT(bugprone-signed-char-misuse): i8 is a number
+    }
+}
+
+/// Between the types that C++ has. Integers never pass through a double, which would round those above 2^53.
+Kernel nativeCastKernel(ElementType from, ElementType to, std::int64_t total) {
+    return withNativeType(from, [&]<class From>(From) {
+        return withNativeType(to, [&]<class To>(To) -> Kernel {
+            return [total, makesBools = to == ElementType::Bool](const KernelBuffers& buffers) {
+                forEachRun(total, [&](std::int64_t start, std::int64_t count) {
+                    convertRun(buffers.in<From>(0) + start, buffers.out<To>() + start, count, makesBools);
+                });
+            };
+        });
     });
 }
 
@@ -122,8 +136,10 @@ Kernel castKernel(const NodeContext& context) {
         return bf16Kernel(count, to == ElementType::BF16);
     if (isLowBit(to))
         return lowBitCastKernel(context, to);
+    if (!isHalf(from) && !isLowBit(from) && !isHalf(to))
+        return nativeCastKernel(from, to, count);
     return [=](const KernelBuffers& buffers) {
-        convertNumbers(from, buffers.inputs[0], to, buffers.outputs[0], count);
+        convertThroughDoubles(from, buffers.inputs[0], to, buffers.outputs[0], count);
     };
 }
 
@@ -133,7 +149,7 @@ BackwardKernel castBackward(const NodeContext& context) {
     return [from = context.element(), to = isHalf(stated) ? ElementType::F32 : stated,
             count = elementCount(context.extents(0))](const BackwardBuffers& buffers) {
         if (isFloat(from) && isFloat(to))
-            convertNumbers(to, buffers.gradOutput<std::byte>(), from, buffers.gradients[0], count);
+            convertThroughDoubles(to, buffers.gradOutput<std::byte>(), from, buffers.gradients[0], count);
     };
 }
 

@@ -113,6 +113,56 @@ private slots:
         QCOMPARE(read.floats()[1], 2.0F);
     }
 
+    void anAllocatorsMemoryGetsTheOutput() {
+        tensoryard::Context context{tensoryard::Model(file())};
+        alignas(64) std::array<float, 2> kept{};
+        context.setOutputAllocator([&](std::size_t bytes) {
+            return bytes == sizeof(kept) ? reinterpret_cast<std::byte*>(kept.data()) : nullptr;
+        });
+        context.setInput("x", tensoryard::Tensor({1, 2}, std::array{1.0F, 2.0F}));
+        context.run();
+        QCOMPARE(context.output("y").floats().data(), kept.data());
+        context.setInput("x", tensoryard::Tensor({2, 2}, std::array{5.0F, 6.0F, 7.0F, 8.0F}));
+        context.run();
+        QCOMPARE(context.outputCopy("y").floats()[3], 16.0F);
+        QCOMPARE(kept, (std::array{2.0F, 4.0F}));
+        context.clearInputs();
+        TY_CONTAINS(refusalOf([&] { context.run(); }), "'x' was not given");
+    }
+
+    void aChangedCopyLeavesTheModelAsItWas() {
+        const tensoryard::Model model(file());
+        const tensoryard::Model changed = model.withTaps({"sum", "y"}).withSizes({{"N", 3}});
+        QCOMPARE(changed.outputs(), (Texts{"y", "sum"}));
+        QCOMPARE(changed.outputPorts()[1].shape.value()[0].size, 3);
+        QCOMPARE(model.outputs(), Texts{"y"});
+        QCOMPARE(model.inputPorts()[0].shape.value()[0].name, "N");
+    }
+
+    void anInterruptionStopsALongCallWithItsOwnException() {
+        struct Enough {};
+        tensoryard::Model model(file());
+        {
+            const tensoryard::Interruption interruption([] { throw Enough(); });
+            QVERIFY_THROWS_EXCEPTION(Enough, model.record({}, 0, 1e6));
+        }
+        QCOMPARE(doubled(model, {{1, 2}, std::array{1.0F, 2.0F}}), std::vector({2.0F, 4.0F}));
+    }
+
+    void aContextsRunsAreRecorded() {
+        tensoryard::Context context{tensoryard::Model(file())};
+        context.startRecording();
+        TY_CONTAINS(refusalOf([&] { context.recording(); }), "no run has been timed");
+        context.setInput("x", tensoryard::Tensor({1, 2}, std::array{1.0F, 2.0F}));
+        for (int run = 0; run < 5; ++run)
+            context.run();
+        context.recording().save(scratch_ / "calls.tyrec");
+        const Recording recording = loadRecording(scratch_ / "calls.tyrec");
+        QCOMPARE(recording.profile.latency.count, 2);
+        QCOMPARE(recording.profile.timedLatency.count, 2);
+        QCOMPARE(attributeOf<Tensor>(*recording.model.graph.findNode("x"), "samples")->at(1), 2);
+    }
+
     void faultsAreThePublicError() {
         tensoryard::Model model(file());
         const std::array one{1.0F};
@@ -133,4 +183,5 @@ TY_SUITE("library", LibraryTest);
 
 } // namespace ty::test
 
+#include "engine/report/profile_formats.h"
 #include "library_test.moc"

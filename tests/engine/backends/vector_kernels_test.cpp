@@ -59,7 +59,7 @@ private slots:
     }
 
     void productsAgreeWithTheReference() {
-        compare(randomProducts, 60, {"batched_product", "softmax", "row_sums"});
+        compare(randomProducts, 60, {"batched_product", "softmax", "row_sums", "column_sums"});
     }
 
     void openSizesNeedNoGeneratedCode() {

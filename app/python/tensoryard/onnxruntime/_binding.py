@@ -12,9 +12,8 @@ from tensoryard._ports import NUMPY_TYPES
 from tensoryard.onnxruntime._description import onnx_name
 
 # NumPy's types, by ONNX's code less one.
-_BY_ONNX_CODE = (
-    "float32 uint8 int8 uint16 int16 int32 int64 object bool float16 float64 uint32 uint64".split()
-)  # noqa: SIM905
+_BY_ONNX_CODE = ["float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "object", "bool"]
+_BY_ONNX_CODE += ["float16", "float64", "uint32", "uint64"]
 _ENGINE_TYPES = {numpy: own for own, numpy in NUMPY_TYPES.items()} | {"object": "string"}
 
 

@@ -40,7 +40,7 @@ def new_recording_folder(name: str) -> Path | None:
 
 
 class Recorder:
-    """Stands in for a session's runner. Calls take turns, so that one table of steps holds all their times."""
+    """Stands in for a session's runner. Calls take turns, so that one table of steps has their times."""
 
     def __init__(self, folder: Path | None) -> None:
         """Without a folder, it keeps only the times."""

@@ -5,6 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -254,7 +255,7 @@ class InferenceSession:
         timings = self._recorder.timings() if self._recorder and self._profiling_start_ns else None
         if timings is None:
             return ""
-        started = time.strftime("%Y-%m-%d_%H-%M-%S", time.localtime(self._profiling_start_ns / 1e9))
-        path = f"{self._options.profile_file_prefix}_{started}_{self._profiling_start_ns // 1000 % 10**6:06}.trace.json"
+        started = datetime.fromtimestamp(self._profiling_start_ns / 1e9)
+        path = f"{self._options.profile_file_prefix}_{started:%Y-%m-%d_%H-%M-%S_%f}.trace.json"
         timings.save(path)
         return path

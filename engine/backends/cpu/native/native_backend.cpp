@@ -16,7 +16,7 @@ bool lowerForward(Chain chain, const NativeTools& tools) {
     if (head.is("MatMul") && tools.uses(Optimisation::Attention) && lowerAttention(chain, tools))
         return true;
     constexpr std::array others{lowerMatrixProduct, lowerBatchedProduct, lowerElementwise,  lowerRowNorm,
-                                lowerChannelMeans,  lowerRowSums,        lowerSoftmax,      lowerPooling,
+                                lowerChannelMeans,  lowerSums,           lowerSoftmax,      lowerPooling,
                                 lowerGroupNorm,     lowerConcat,         lowerBlockShuffle, lowerResampling,
                                 lowerRecurrence};
     return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&

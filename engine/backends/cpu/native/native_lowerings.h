@@ -33,7 +33,7 @@ bool lowerAttention(Chain chain, const NativeTools& tools);
 bool lowerElementwise(Chain chain, const NativeTools& tools);
 bool lowerRowNorm(Chain chain, const NativeTools& tools);
 bool lowerChannelMeans(Chain chain, const NativeTools& tools);
-bool lowerRowSums(Chain chain, const NativeTools& tools);
+bool lowerSums(Chain chain, const NativeTools& tools);
 bool lowerSoftmax(Chain chain, const NativeTools& tools);
 bool lowerGroupNorm(Chain chain, const NativeTools& tools);
 bool lowerConcat(Chain chain, const NativeTools& tools);

@@ -1,4 +1,4 @@
-// Softmax, sums and means along the last axes of a row-major tensor.
+// Softmax along the last axes of a row-major tensor, and sums and means along adjacent axes.
 
 #include "engine/backends/cpu/native/native_step.h"
 #include "engine/kernels/elementwise.h"
@@ -7,6 +7,24 @@
 #include <algorithm>
 
 namespace ty::cpu::native {
+
+namespace {
+
+void addColumnSums(const NodeContext& node, const NativeTools& tools, Size columns, bool isMean) {
+    NativeStep step(tools, "reduction", "column_sums");
+    const Address input = step.read(node, 0);
+    step.writeResult(node, nullptr);
+    const Size count = elementCount(node.extents(0));
+    const Size sums = elementCount(node.outputExtents());
+    const Size rows = count / sums;
+    const kernels::ColumnSums kernel(step.processorFor(0, count), sums / columns, rows, columns,
+                                     isMean ? static_cast<float>(rows) : 1);
+    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
+        kernel(input.in(buffers), buffers.out<float>(), scratch);
+    });
+}
+
+} // namespace
 
 bool lowerSoftmax(Chain chain, const NativeTools& tools) {
     const NodeContext& node = chain.front();
@@ -25,7 +43,7 @@ bool lowerSoftmax(Chain chain, const NativeTools& tools) {
     return true;
 }
 
-bool lowerRowSums(Chain chain, const NativeTools& tools) {
+bool lowerSums(Chain chain, const NativeTools& tools) {
     const NodeContext& node = chain.front();
     const bool isMean = node.node().is("ReduceMean");
     if ((!isMean && !node.node().is("ReduceSum")) || chain.size() > 1)
@@ -34,9 +52,14 @@ bool lowerRowSums(Chain chain, const NativeTools& tools) {
     const Size count = elementCount(node.extents(0));
     const Size rows = elementCount(node.outputExtents());
     // oneDNN reads other layouts without a reorder.
-    if (axes.empty() || *axes.begin() + std::ssize(axes) != node.type(0).rank() ||
+    if (axes.empty() || *axes.rbegin() - *axes.begin() + 1 != std::ssize(axes) ||
         (tools.builder.inputInCurrentLayout(node.node(), 0).layout && !tools.avoidsNewCode()))
         return false;
+    const Extents extents = node.extents(0);
+    if (const Size columns = elementCount(std::span(extents).subspan(*axes.rbegin() + 1)); columns > 1) {
+        addColumnSums(node, tools, columns, isMean);
+        return true;
+    }
     NativeStep step(tools, isMean && *axes.begin() == 2 ? "pooling" : "reduction", "row_sums");
     const Address input = step.read(node, 0);
     step.writeResult(node, nullptr);

@@ -72,8 +72,9 @@ bool lowerChannelMeans(Chain chain, const NativeTools& tools) {
     const Address source = step.read(input);
     step.writeResult(node, nullptr);
     const Size count = elementCount(input.extents);
-    const kernels::ChannelMeans kernel(step.processorFor(0, count), input.extents[0],
-                                       count / input.extents[0] / input.extents[1], input.extents[1]);
+    const Size pixels = count / input.extents[0] / input.extents[1];
+    const kernels::ColumnSums kernel(step.processorFor(0, count), input.extents[0], pixels, input.extents[1],
+                                     static_cast<float>(pixels));
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) {
         kernel(source.in(buffers), buffers.out<float>(), scratch);
     });

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+import torch
+import torchvision
+from conftest import run_command
+from torch import nn
+
+import tensoryard
+
+
+def assert_same(model, module, *args, **kwargs):
+    with torch.no_grad():
+        wanted = torch.utils._pytree.tree_leaves(module.eval()(*args, **kwargs))
+    results = list(model.run(kwargs or args).values())
+    assert len(results) == len(wanted)
+    for result, expected in zip(results, wanted, strict=True):
+        np.testing.assert_allclose(result, expected, atol=1e-4)
+
+
+def test_a_torchvision_module_keeps_its_layers_its_names_and_its_mode():
+    module = torchvision.models.resnet18()
+    module.layer2.eval()
+    modes = [part.training for part in module.modules()]
+    model = tensoryard.Model(module, torch.randn(1, 3, 64, 64))
+    assert [part.training for part in module.modules()] == modes
+    assert module.bn1.num_batches_tracked == 0
+    assert model.inputs == [tensoryard.Port("x", "f32", ("batch", 3, 64, 64))]
+    assert model.outputs == [tensoryard.Port("output", "f32", ("batch", 1000))]
+    x = torch.randn(3, 3, 64, 64)
+    assert_same(model, module, x)
+    with torch.no_grad():
+        np.testing.assert_allclose(model.run(x, taps="bn1")["bn1"], module.bn1(module.conv1(x)), atol=1e-4)
+    assert "layer1.0.conv1 + layer1.0.bn1 + layer1.0.relu" in [step["step"] for step in model.profile(runs=1)]
+
+
+class Pair(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding = nn.Embedding(20, 8)
+        self.dropout = nn.Dropout(0.5)
+        self.head = nn.Linear(8, 3)
+
+    def forward(self, ids, mask, scale=2.0):
+        hidden = self.dropout(self.embedding(ids)) * mask[..., None]
+        return {"scores": scale * self.head(hidden.sum(1)), "hidden": hidden}
+
+
+def test_inputs_by_position_or_name_and_dropout_only_in_training():
+    module, ids, mask = Pair(), torch.randint(20, (2, 5)), torch.ones(2, 5)
+    for example in [(ids, mask), (ids.numpy(), mask.numpy()), {"mask": mask, "ids": ids, "scale": 2.0}]:
+        model = tensoryard.Model(module, example)
+        assert_same(model, module, ids=ids.repeat(3, 1), mask=mask.repeat(3, 1))
+    model.save("pair.tyard")
+    phases = [run_command("run", "pair.tyard", "--phase", phase) for phase in ("inference", "training")]
+    assert phases[0] != phases[1]
+
+
+def test_dynamic_shapes_open_other_sizes():
+    module = Pair()
+    length = {1: torch.export.Dim("length")}
+    model = tensoryard.Model(
+        module, (torch.randint(20, (2, 5)), torch.ones(2, 5)), dynamic_shapes=(length, length)
+    )
+    assert_same(model, module, torch.randint(20, (2, 9)), torch.ones(2, 9))
+
+
+@pytest.mark.parametrize("condition", [lambda n: n > 4, lambda n: n % 2 == 1, lambda n: n == 3])
+def test_a_batch_that_the_code_depends_on_stays_fixed(condition):
+    class Choosy(nn.Module):
+        def forward(self, x):
+            return x + 1 if condition(x.shape[0]) else x - 1
+
+    model = tensoryard.Model(Choosy(), torch.ones(2, 3))
+    assert model.inputs[0].shape == (2, 3)
+    with pytest.raises(tensoryard.Error, match="2×3"):
+        model.run(torch.ones(5, 3))
+
+
+def test_a_module_that_cannot_be_exported_is_refused():
+    class Branching(nn.Module):
+        def forward(self, x):
+            return x + 1 if x.sum() > 0 else x - 1
+
+    with pytest.raises(tensoryard.Error, match="could not export Branching"):
+        tensoryard.Model(Branching(), torch.ones(2, 3))
+    with pytest.raises(tensoryard.Error, match="needs an example"):
+        tensoryard.Model(Branching())
