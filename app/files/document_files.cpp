@@ -91,13 +91,13 @@ void DocumentFiles::openQuantised(const Graph& quantised) {
     document_.history().resetClean();
 }
 
-bool DocumentFiles::load(const QString& path, const std::function<void(Model&)>& collapse) {
+bool DocumentFiles::load(const QString& path) {
     std::optional<Recording> recording;
     const auto read = [&](const Progress& progress) {
         if (extensionOf(toPath(path)) == recordingExtension)
             return recording.emplace(loadRecording(toPath(path))).model;
         Model model = loadModel(toPath(path), builtinOperators(), [&](double done) { progress(0.9 * done); });
-        collapse(model);
+        collapseIfImported(model);
         return model;
     };
     if (!replaceDocument(QFileInfo(path).fileName(), read))
@@ -108,7 +108,7 @@ bool DocumentFiles::load(const QString& path, const std::function<void(Model&)>&
 }
 
 bool DocumentFiles::open(const QString& path) {
-    if (!load(path, collapseIfImported))
+    if (!load(path))
         return false;
     remember(path);
     setFile(QFileInfo(path).fileName(),
@@ -119,11 +119,7 @@ bool DocumentFiles::open(const QString& path) {
 }
 
 bool DocumentFiles::openCopy(const QString& path) {
-    const auto collapse = [](Model& model) {
-        if (model.positions.empty())
-            collapseModel(model);
-    };
-    if (!load(path, collapse))
+    if (!load(path))
         return false;
     setFile(QFileInfo(path).fileName(), {});
     emit imported();
@@ -138,8 +134,7 @@ void DocumentFiles::chooseAndOpen() {
 }
 
 bool DocumentFiles::openExample(const QString& name) {
-    if (!load(QApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM "/" + name,
-              collapseIfImported))
+    if (!load(QApplication::applicationDirPath() + "/" TENSORYARD_EXAMPLES_FROM_PROGRAM "/" + name))
         return false;
     setFile(name, {});
     emit exampleOpened();
@@ -148,7 +143,7 @@ bool DocumentFiles::openExample(const QString& name) {
 
 bool DocumentFiles::openUnsaved(const QString& copy, const QString& displayName, const QString& savePath,
                                 const QString& fingerprint) {
-    if (!load(copy, collapseIfImported))
+    if (!load(copy))
         return false;
     setFile(displayName, savePath);
     watch_.watch(savePath, fingerprint);

@@ -26,8 +26,7 @@ public:
     void chooseAndOpen();
     bool openExample(const QString& name = "early-exit.tyard");
 
-    /// Opens a file that is about to be removed, so saving will ask for a name. Scopes become groups, however
-    /// few nodes it has.
+    /// Opens a file that is about to be removed, so saving will ask for a name.
     bool openCopy(const QString& path);
 
     /// Opens the recovery file `copy` as unsaved changes to `savePath`. `fingerprint` is the fingerprint that
@@ -71,7 +70,7 @@ signals:
     void imported();
 
 private:
-    bool load(const QString& path, const std::function<void(Model&)>& collapse);
+    bool load(const QString& path);
     bool replaceDocument(const QString& title, const std::function<Model(const Progress&)>& read);
     bool mayOverwrite();
     bool write(const QString& path);

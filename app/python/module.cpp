@@ -110,6 +110,7 @@ void bindModel(nb::module_& module) {
         .def("with_loose_shapes", released(&Model::withLooseShapes))
         .def("with_samples", released(&Model::withSamples))
         .def("with_data", released(&Model::withData))
+        .def("with_module_names", released(&Model::withModuleNames))
         .def("with_inference_mode", released(&Model::withInferenceMode))
         .def("save", released(&Model::save))
         .def("record", released(&Model::record));

@@ -3,6 +3,7 @@
 #include "engine/core/os/process_limits.h"
 #include "engine/io/model_file.h"
 #include "engine/io/weight_files.h"
+#include "engine/model/name_scopes.h"
 #include "engine/ops/builtin.h"
 #include "engine/passes/autodiff/training.h"
 #include "engine/session/lookup.h"
@@ -21,11 +22,15 @@ ty::RunSettings runSettingsOf(const Settings& settings) {
     return {.threads = settings.threads, .precision = *precision};
 }
 
-Model changedCopy(const Model& original, const std::function<void(ty::Graph&)>& change) {
+template <class Change>
+Model changedCopy(const Model& original, const Change& change) {
     const OpenModel& open = *Access::of(original);
     return translatingErrors([&] {
         ty::Model model = open.model;
-        change(model.graph);
+        if constexpr (std::invocable<Change, ty::Model&>)
+            change(model);
+        else
+            change(model.graph);
         return Access::wrap(std::move(model), open.shared->settings());
     });
 }
@@ -109,9 +114,14 @@ Model Model::withSamples(const Tensors& inputs) const {
 }
 
 Model Model::withData(const std::filesystem::path& path) const {
-    ty::Model model = impl_->open->model;
-    model.data = {ty::realPath(path)};
-    return Access::wrap(std::move(model), impl_->open->shared->settings());
+    return changedCopy(*this, [&](ty::Model& model) { model.data = {ty::realPath(path)}; });
+}
+
+Model Model::withModuleNames() const {
+    return changedCopy(*this, [](ty::Model& model) {
+        nameValuesAfterNodes(model);
+        collapseByNames(model);
+    });
 }
 
 Model Model::withInferenceMode() const { return changedCopy(*this, ty::leaveTrainingMode); }

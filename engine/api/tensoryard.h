@@ -188,6 +188,9 @@ public:
     Model withSamples(const Tensors& inputs) const;
     /// Makes this the data set that a document refers to.
     Model withData(const std::filesystem::path& path) const;
+    /// Names each inner value after its node, and collapses the scopes that the exporter recorded into
+    /// groups.
+    Model withModuleNames() const;
     /// A Dropout or batch norm that was exported in training mode then acts so only in training.
     Model withInferenceMode() const;
 

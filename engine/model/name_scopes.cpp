@@ -57,6 +57,26 @@ void collapseByNames(Model& model) {
     });
 }
 
+void nameValuesAfterNodes(Model& model) {
+    std::set<std::string> kept;
+    for (const Node* output : model.graph.nodesOf(own::output))
+        kept.insert(interfaceName(*output));
+    // A node's annotation is found by the name of its first value.
+    const std::map<std::string, Annotation> annotations = std::exchange(model.metadata.nodes, {});
+    for (const NodeId id : model.graph.nodeIds()) {
+        model.graph.update(id, [&](Node& node) {
+            const auto annotation =
+                node.outputs.empty() ? annotations.end() : annotations.find(node.outputs[0]);
+            for (int port = 0; port < node.outputCount() && !isInterface(node); ++port) {
+                if (std::string& name = node.outputs[port]; !kept.contains(name))
+                    name = port == 0 ? node.name : std::format("{}:{}", node.name, port);
+            }
+            if (annotation != annotations.end())
+                model.metadata.nodes[node.outputs[0]] = annotation->second;
+        });
+    }
+}
+
 void collapseModel(Model& model) {
     collapseByParts(model.graph, builtinOperators());
     const std::vector<NodeId> ids = model.graph.childrenOf(topLevel);

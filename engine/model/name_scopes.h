@@ -8,6 +8,9 @@ namespace ty {
 /// that PyTorch's torch.export-based exporter records in their metadata.
 void collapseByNames(Model& model);
 
+/// Names each inner value after its node, as "fc" or "lstm:1". A value that is an output keeps its name.
+void nameValuesAfterNodes(Model& model);
+
 /// Collapses the parts of a transformer, and then by names unless that left little to see.
 void collapseModel(Model& model);
 

@@ -1,3 +1,5 @@
+from collections import OrderedDict
+
 import numpy as np
 import pytest
 import torch
@@ -29,8 +31,19 @@ def test_a_torchvision_module_keeps_its_layers_its_names_and_its_mode():
     x = torch.randn(3, 3, 64, 64)
     assert_same(model, module, x)
     with torch.no_grad():
-        np.testing.assert_allclose(model.run(x, taps="bn1")["bn1"], module.bn1(module.conv1(x)), atol=1e-4)
+        normalised = module.bn1(module.conv1(x))
+        first_stage = module.layer1(module.maxpool(normalised.relu()))
+    inner = model.run(x, taps=["bn1", "layer1"])
+    np.testing.assert_allclose(inner["bn1"], normalised, atol=1e-4)
+    np.testing.assert_allclose(inner["layer1"], first_stage, atol=1e-4)
     assert "layer1.0.conv1 + layer1.0.bn1 + layer1.0.relu" in [step["step"] for step in model.profile(runs=1)]
+
+
+def test_a_tap_is_the_layer_of_that_name_and_not_the_exporters_value():
+    module = nn.Sequential(OrderedDict(first=nn.Linear(2, 3), linear=nn.Linear(3, 4), last=nn.Linear(4, 5)))
+    model = tensoryard.Model(module, torch.ones(1, 2))
+    assert model.values == ["first", "linear", "output"]
+    assert model.run(torch.ones(1, 2), taps="linear")["linear"].shape == (1, 4)
 
 
 class Pair(nn.Module):
@@ -64,7 +77,9 @@ def test_dynamic_shapes_open_other_sizes():
     assert_same(model, module, torch.randint(20, (2, 9)), torch.ones(2, 9))
 
 
-@pytest.mark.parametrize("condition", [lambda n: n > 4, lambda n: n % 2 == 1, lambda n: n == 3])
+@pytest.mark.parametrize(
+    "condition", [lambda n: n > 4, lambda n: n % 2 == 1, lambda n: n == 3, lambda n: n == 1]
+)
 def test_a_batch_that_the_code_depends_on_stays_fixed(condition):
     class Choosy(nn.Module):
         def forward(self, x):
@@ -74,6 +89,13 @@ def test_a_batch_that_the_code_depends_on_stays_fixed(condition):
     assert model.inputs[0].shape == (2, 3)
     with pytest.raises(tensoryard.Error, match="2×3"):
         model.run(torch.ones(5, 3))
+
+
+def test_one_sample_opens_the_batch_unless_its_first_axis_is_no_batch():
+    encoder = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)
+    assert_same(tensoryard.Model(encoder, torch.randn(1, 5, 8)), encoder, torch.randn(3, 5, 8))
+    recurrent, example = nn.GRU(4, 5, batch_first=True), (torch.randn(1, 3, 4), torch.randn(1, 1, 5))
+    assert_same(tensoryard.Model(recurrent, example), recurrent, *example)
 
 
 def test_a_module_that_cannot_be_exported_is_refused():

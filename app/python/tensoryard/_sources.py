@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,16 +15,6 @@ class Opened(NamedTuple):
     title: str
 
 
-def _open_module(module: Any, example: Any, dynamic_shapes: Any, threads: int, precision: str) -> Opened:
-    from tensoryard._pytorch import export
-
-    with tempfile.TemporaryDirectory(prefix="tensoryard-") as folder:
-        path = Path(folder) / "module.onnx"
-        inputs = export(module, example, dynamic_shapes, path)
-        model = _native.Model.from_file(path, threads, precision).with_inference_mode()
-    return Opened(with_example(model, inputs), type(module).__name__)
-
-
 def with_example(model: _native.Model, example: Any) -> _native.Model:
     if example is None:
         return model
@@ -36,7 +25,12 @@ def open_source(source: Any, example: Any, dynamic_shapes: Any, threads: int, pr
     # A program that has a module has imported PyTorch already, and the others should not wait for it.
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(source, torch.nn.Module):
-        return _open_module(source, example, dynamic_shapes, threads, precision)
+        from tensoryard._pytorch import open_module
+
+        def open_file(path: Path) -> _native.Model:
+            return _native.Model.from_file(path, threads, precision)
+
+        return Opened(open_module(source, example, dynamic_shapes, open_file), type(source).__name__)
     if dynamic_shapes is not None:
         raise TypeError("dynamic_shapes is only for a PyTorch module")
     if isinstance(source, str | os.PathLike):
