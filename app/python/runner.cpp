@@ -52,7 +52,7 @@ bool Runner::takeInputs(Call& call, nb::handle inputs) const {
         if (!nb::try_cast(key, name))
             return false;
         if (nb::isinstance<Tensor>(value)) {
-            call.context.setInput(name, nb::cast<const Tensor&>(value));
+            call.context.setInputTensor(name, nb::cast<const Tensor&>(value));
             continue;
         }
         Array& array = call.inputs.emplace_back();

@@ -37,7 +37,7 @@ void Context::setInput(std::string_view name, const TensorView& values) {
     impl_->context.setInput(index, {&type, values.bytes.data()});
 }
 
-void Context::setInput(std::string_view name, const Tensor& value) {
+void Context::setInputTensor(std::string_view name, const Tensor& value) {
     const std::size_t index = impl_->open->inputs.of(name);
     impl_->context.setInput(index, ty::ValueRef::to(impl_->heldInputs[index].emplace(Access::of(value))));
 }

@@ -145,7 +145,7 @@ Tensors Model::run(const Tensors& inputs) {
     lock.unlock();
 
     for (const auto& [name, tensor] : inputs)
-        context.setInput(name, tensor);
+        context.setInputTensor(name, tensor);
     context.run();
     Tensors results;
     for (const std::string& name : impl_->open->outputs.names())

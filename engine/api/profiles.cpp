@@ -57,7 +57,7 @@ Recording Model::record(const Tensors& inputs, std::int64_t runs, double seconds
 
 std::string Recording::json() const { return toJson(impl_->recording.report()); }
 
-std::string Recording::html(const std::string& title) const { return toHtml(impl_->recording, title); }
+std::string Recording::html() const { return toHtmlFragment(impl_->recording); }
 
 void Recording::save(const std::filesystem::path& path) const {
     const auto* format =

@@ -135,8 +135,8 @@ struct Problem {
 /// The times of some runs, together with the model. Copies share their data.
 class Recording {
 public:
-    std::string json() const;                         ///< As `tensoryard profile --json` writes it.
-    std::string html(const std::string& title) const; ///< One page, with the graph and the step table.
+    std::string json() const; ///< As `tensoryard profile --json` writes it.
+    std::string html() const; ///< The graph and the step table, for a place in another page.
 
     /// The extension chooses the format: .tyrec for the window, .json, .csv, .html, or .trace.json.
     void save(const std::filesystem::path& path) const;
@@ -228,7 +228,8 @@ public:
     /// of another type than the input's are converted in each run.
     void setInput(std::string_view name, const TensorView& values);
 
-    void setInput(std::string_view name, const Tensor& value);
+    /// The context keeps the tensor, which may be of any type.
+    void setInputTensor(std::string_view name, const Tensor& value);
     /// Forgets all inputs, so that those with a default get it again.
     void clearInputs();
 

@@ -14,7 +14,9 @@ std::string nodesAttribute(const std::vector<NodeId>& ids);
 std::string graphsOf(const ProfileReport& report, const Drawing& drawing);
 std::string rooflineOf(const Profile& profile, const Ceilings& ceilings);
 
-std::string_view styleSheet();
+std::string styleSheet();
+/// Its rules apply only inside an element of the class "tensoryard".
+std::string fragmentStyleSheet();
 std::string_view script();
 
 } // namespace ty::html

@@ -10,11 +10,18 @@
 
 namespace ty {
 
-std::string toHtml(const Recording& recording, const std::string& modelName) {
-    Model model = recording.model;
+namespace {
+
+Model laidOut(Model model) {
     collapseIfImported(model);
     placeUnplaced(model);
-    return toHtml(recording.report(), {model, nodeWidth, nodeHeight}, modelName);
+    return model;
+}
+
+} // namespace
+
+std::string toHtmlFragment(const Recording& recording) {
+    return toHtmlFragment(recording.report(), {laidOut(recording.model), nodeWidth, nodeHeight});
 }
 
 void ProfileFormat::save(const Path& path, const Recording& recording, const std::string& modelName) const {
@@ -22,7 +29,8 @@ void ProfileFormat::save(const Path& path, const Recording& recording, const std
         if (flag == recordingFormat.flag) {
             writeRecording(path, recording);
         } else if (flag == htmlFormat.flag) {
-            replaceFile(path, {toHtml(recording, modelName)});
+            replaceFile(path, {toHtml(recording.report(), {laidOut(recording.model), nodeWidth, nodeHeight},
+                                      modelName)});
         } else if (flag == csvFormat.flag) {
             replaceFile(path, {toCsv(recording.report())});
         } else {

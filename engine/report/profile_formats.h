@@ -21,8 +21,8 @@ inline constexpr ProfileFormat traceFormat{"--trace", ".json", "Trace for Perfet
 inline constexpr ProfileFormat jsonFormat{"--json", ".json", "Profile as JSON"};
 inline constexpr std::array profileFormats{jsonFormat, csvFormat, traceFormat, htmlFormat, recordingFormat};
 
-/// The page of `htmlFormat`.
-std::string toHtml(const Recording& recording, const std::string& modelName);
+/// For a notebook. The model needs no positions.
+std::string toHtmlFragment(const Recording& recording);
 
 /// Errors name the file. Every node gets a position.
 Recording loadRecording(const Path& path);

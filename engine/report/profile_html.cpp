@@ -4,7 +4,9 @@
 #include "engine/io/document/graph_json.h"
 #include "engine/report/html_parts.h"
 
+#include <algorithm>
 #include <format>
+#include <numeric>
 
 namespace ty {
 namespace html {
@@ -103,8 +105,13 @@ std::string tableOf(const ProfileReport& report) {
                                 "Kernel", "Type", "Layouts", "Calls", "Work", "Bytes"})
         table += std::format("<th><button>{}</button></th>", heading);
     table += "</tr></thead><tbody>\n";
-    for (std::size_t order = 0; order < report.profile.steps.size(); ++order)
-        table += rowOf(report.profile.steps[order], order, report.ceilings);
+    const std::vector<StepProfile>& steps = report.profile.steps;
+    std::vector<std::size_t> slowestFirst(steps.size());
+    std::iota(slowestFirst.begin(), slowestFirst.end(), 0);
+    std::ranges::stable_sort(slowestFirst, std::greater(),
+                             [&](std::size_t order) { return steps[order].share; });
+    for (const std::size_t order : slowestFirst)
+        table += rowOf(steps[order], order, report.ceilings);
     return table + "</tbody></table>";
 }
 
@@ -135,6 +142,13 @@ std::string toHtml(const ProfileReport& report, const Drawing& drawing, std::str
                        report.ceilings ? html::rooflineOf(profile, *report.ceilings)
                                        : "<p>The machine's ceilings were not measured.</p>",
                        html::script());
+}
+
+std::string toHtmlFragment(const ProfileReport& report, const Drawing& drawing) {
+    return std::format(R"(<div class="tensoryard"><style>{}</style><div class="figures">{}</div>{}
+<div class="views"><div class="scroll">{}</div><div class="scroll">{}</div></div></div>)",
+                       html::fragmentStyleSheet(), html::headlineOf(report), html::remarksOf(report.profile),
+                       html::graphsOf(report, drawing), html::tableOf(report));
 }
 
 } // namespace ty

@@ -15,4 +15,7 @@ struct Drawing {
 /// Returns one self-contained page with the graph, the step table and the roofline.
 std::string toHtml(const ProfileReport& report, const Drawing& drawing, std::string_view title);
 
+/// The graph and the step table, slowest first, for a place in another page. It has no script.
+std::string toHtmlFragment(const ProfileReport& report, const Drawing& drawing);
+
 } // namespace ty

@@ -1,7 +1,5 @@
 import array
-import html
 import json
-import re
 import signal
 import sys
 import threading
@@ -277,19 +275,17 @@ def test_a_profile_in_a_notebook_has_the_graph_and_keeps_names_as_text():
     proto = proto_of(TWICE)
     proto.graph.name = proto.graph.node[0].name = '"><script>alert(1)</script>'
     shown = tensoryard.Model(proto, ROWS).profile(runs=2)._repr_html_()
-    page = html.unescape(
-        re.fullmatch('<iframe sandbox="allow-scripts"[^<>]* srcdoc="([^"<>]*)"></iframe>', shown)[1]
-    )
-    assert all(part in page for part in ("<table>", "<svg", 'class="heat"'))
-    assert "<script>alert" not in page
+    assert all(part in shown for part in ("<table>", "<svg", 'class="heat"', "alert(1)"))
+    assert "<script" not in shown
 
 
 def test_a_profile_says_when_it_chose_the_data(twice, caplog):
     twice.profile(runs=1)
     assert "seeded data" in caplog.text
     caplog.clear()
-    tensoryard.Model(proto_of(TWICE), ROWS).profile(runs=1)
-    assert "seeded data" not in caplog.text
+    on_example = tensoryard.Model(proto_of(TWICE), ROWS).profile(runs=1)
+    assert caplog.text == ""
+    assert [step["flops"] for step in on_example] == [step["flops"] for step in twice.profile(ROWS, runs=1)]
 
 
 def test_saved_models_and_weights_give_the_same(lenet):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -69,8 +70,10 @@ class Model:
         precision: str = "f32",
         dynamic_shapes: Any = None,
     ) -> None:
-        model, self._title = open_source(source, example, dynamic_shapes, threads or 0, precision)
-        self._running = _Running(model)
+        model, self._example, self._title = open_source(
+            source, example, dynamic_shapes, threads or 0, precision
+        )
+        self._running = _Running(model.with_samples(self._example) if self._example else model)
 
     @property
     def inputs(self) -> list[Port]:
@@ -103,7 +106,7 @@ class Model:
         """Times each step, for 2 seconds by default. Without inputs, it uses the example or seeded data."""
         if runs is None and seconds is None:
             seconds = 2
-        tensors = input_tensors(self._running.inputs, inputs)
+        tensors = input_tensors(self._running.inputs, inputs) or self._example
         return Profile(self._running.model.record(tensors, runs or 0, seconds or 0, note), self._title)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -154,9 +157,9 @@ class Model:
         chosen = filled(_native.QuantizeOptions(), without_data_options(options))
         with opened_data(data, options) as source, reporting_progress("Quantising", progress) as report:
             result = _native.quantize(self._running.model, source, chosen, _native.Observer(report, note))
-        copy = Model.__new__(Model)
-        copy._title, copy._running = self._title, _Running(result.model)
-        return copy, _parsed(result.report)
+        quantised = copy.copy(self)
+        quantised._running = _Running(result.model)
+        return quantised, _parsed(result.report)
 
     def compare(
         self,
@@ -171,7 +174,7 @@ class Model:
         """Compares the other model's values and times with this one's, which is the baseline."""
         filled(object(), without_data_options(options))
         models = self._running.model, other._running.model
-        tensors = input_tensors(self._running.inputs, inputs)
+        tensors = input_tensors(self._running.inputs, inputs) or (self._example if data is None else {})
         with opened_data(data, options) as source, reporting_progress("Comparing", progress) as report:
             return _parsed(_native.compare(*models, tensors, source, seconds, _native.Observer(report, note)))
 

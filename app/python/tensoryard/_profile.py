@@ -1,6 +1,5 @@
 """The result of Model.profile()."""
 
-import html
 import json
 import os
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 from tensoryard import _native
 
 _STEPS_PRINTED = 10
-_PAGE_HEIGHT_PIXELS = 720
 
 
 def _title_of(step: dict[str, Any]) -> str:
@@ -46,7 +44,4 @@ class Profile(list[dict[str, Any]]):
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        # The frame keeps the page's styles and script apart from the notebook's.
-        page = html.escape(self._recording.html(self._title))
-        style = f"width:100%;height:{_PAGE_HEIGHT_PIXELS}px;border:0"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        return self._recording.html()

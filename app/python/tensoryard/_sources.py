@@ -12,13 +12,8 @@ from tensoryard._values import input_tensors
 
 class Opened(NamedTuple):
     model: _native.Model
+    example: dict[str, _native.Tensor]
     title: str
-
-
-def with_example(model: _native.Model, example: Any) -> _native.Model:
-    if example is None:
-        return model
-    return model.with_samples(input_tensors([port_of(port) for port in model.input_ports()], example))
 
 
 def open_source(source: Any, example: Any, dynamic_shapes: Any, threads: int, precision: str) -> Opened:
@@ -30,7 +25,7 @@ def open_source(source: Any, example: Any, dynamic_shapes: Any, threads: int, pr
         def open_file(path: Path) -> _native.Model:
             return _native.Model.from_file(path, threads, precision)
 
-        return Opened(open_module(source, example, dynamic_shapes, open_file), type(source).__name__)
+        return Opened(*open_module(source, example, dynamic_shapes, open_file), type(source).__name__)
     if dynamic_shapes is not None:
         raise TypeError("dynamic_shapes is only for a PyTorch module")
     if isinstance(source, str | os.PathLike):
@@ -43,4 +38,4 @@ def open_source(source: Any, example: Any, dynamic_shapes: Any, threads: int, pr
     else:
         kinds = "a path, a PyTorch module, an onnx.ModelProto or its bytes"
         raise TypeError(f"a model is {kinds}, and not {type(source).__name__}")
-    return Opened(with_example(model, example), title)
+    return Opened(model, input_tensors([port_of(port) for port in model.input_ports()], example), title)

@@ -12,7 +12,8 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 from tensoryard._model import Model
 from tensoryard._native import Error
 from tensoryard._program import PROGRAM, program_environment
-from tensoryard._sources import with_example
+from tensoryard._reporting import note
+from tensoryard._values import input_tensors
 
 
 class Window:
@@ -57,7 +58,8 @@ class Window:
     def _open_copy(self, model: Model, example: Any) -> None:
         name = re.sub(r"[^\w. -]", "_", model._title)[:60]
         path = Path(tempfile.mkdtemp(dir=self._inbox)) / f"{name}.tyard"
-        with_example(model._running.model, example).save(path, lambda _: None)
+        samples = input_tensors(model.inputs, example)
+        model._running.model.with_samples(samples).save(path, note)
         self._open_file(path)
 
     def __repr__(self) -> str:

@@ -42,32 +42,6 @@ Kernel broadcastKernel(const NodeContext& context, Function function) {
     };
 }
 
-/// As broadcastKernel(), with loops that vectorise. Masks are large, and no back end makes them.
-template <class T, class Compare>
-Kernel comparisonKernel(const NodeContext& context, Compare compare) {
-    return [compare, walk = broadcastWalk(context)](const KernelBuffers& buffers) {
-        const std::int64_t length = walk.rowLength();
-        bool* result = buffers.out<bool>();
-        const auto fillRow = [&](const auto valueAt) {
-            bool* const row = std::exchange(result, result + length);
-            const std::int64_t count = length;
-#pragma omp simd
-            for (std::int64_t at = 0; at < count; ++at)
-                row[at] = valueAt(at);
-        };
-        walk.runRows([&](const auto& start) {
-            const T* a = buffers.in<T>(0) + start[0];
-            const T* b = buffers.in<T>(1) + start[1];
-            if (length > 0 && walk.stridesInRow()[0] == 0)
-                fillRow([=, first = *a](std::int64_t at) { return compare(first, b[at]); });
-            else if (length > 0 && walk.stridesInRow()[1] == 0)
-                fillRow([=, second = *b](std::int64_t at) { return compare(a[at], second); });
-            else
-                fillRow([=](std::int64_t at) { return compare(a[at], b[at]); });
-        });
-    };
-}
-
 template <class Function>
 Operator unary(Operator definition, TypeCheck check, Function function) {
     definition.inputs = {{"X"}};
@@ -95,24 +69,25 @@ std::function<std::string(const NodeContext&)> operandSummary(std::string sign);
 Operator broadcasting(Operator definition, const std::string& sign, TypeCheck check,
                       std::optional<ElementType> result = {});
 
-/// Completes a binary operator that applies `function` to numbers. If `definition` already has a kernel, that
-/// kernel is used for string inputs.
+/// Completes a binary operator whose `kernelOf(T, context)` serves numbers. If `definition` already has a
+/// kernel, that kernel is used for string inputs.
+template <class MakeKernel>
+Operator binaryWithKernel(Operator definition, const std::string& sign, TypeCheck check, MakeKernel kernelOf,
+                          std::optional<ElementType> result = {}) {
+    definition.takes.strings = static_cast<bool>(definition.kernel);
+    definition.kernel = [onNumbers = forNumbers(kernelOf),
+                         onStrings = definition.kernel](const NodeContext& context) {
+        return context.element() == ElementType::String ? onStrings(context) : onNumbers(context);
+    };
+    return broadcasting(std::move(definition), sign, check, result);
+}
+
+/// The same, for one that applies `function` to numbers and gives their type.
 template <class Function>
 Operator binary(Operator definition, const std::string& sign, TypeCheck check, Function function) {
-    constexpr bool compares = std::is_same_v<std::invoke_result_t<Function, float, float>, bool>;
-    definition.takes.strings = static_cast<bool>(definition.kernel);
-    definition.kernel = [function, onStrings = definition.kernel](const NodeContext& context) {
-        if (context.element() == ElementType::String)
-            return onStrings(context);
-        return withNativeType(context.element(), [&]<class T>(T) {
-            if constexpr (compares)
-                return comparisonKernel<T>(context, function);
-            else
-                return broadcastKernel<T>(context, function);
-        });
-    };
-    return broadcasting(std::move(definition), sign, check,
-                        compares ? std::optional(ElementType::Bool) : std::nullopt);
+    return binaryWithKernel(
+        std::move(definition), sign, check,
+        [function]<class T>(T, const NodeContext& context) { return broadcastKernel<T>(context, function); });
 }
 
 /// Appends each string of input 1 to the matching string of input 0, with broadcasting.

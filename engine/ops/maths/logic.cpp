@@ -14,13 +14,47 @@ void requireBool(const NodeContext& context) {
                nameOf(context.element()));
 }
 
+/// As broadcastKernel(), with loops that vectorise. Masks are large, and no back end makes them.
+template <class T, class Compare>
+Kernel comparisonKernel(const NodeContext& context, Compare compare) {
+    return [compare, walk = broadcastWalk(context)](const KernelBuffers& buffers) {
+        const std::int64_t length = walk.rowLength();
+        bool* result = buffers.out<bool>();
+        const auto fillRow = [&](const auto valueAt) {
+            bool* const row = std::exchange(result, result + length);
+            const std::int64_t count = length;
+#pragma omp simd
+            for (std::int64_t at = 0; at < count; ++at)
+                row[at] = valueAt(at);
+        };
+        walk.runRows([&](const auto& start) {
+            const T* a = buffers.in<T>(0) + start[0];
+            const T* b = buffers.in<T>(1) + start[1];
+            if (length > 0 && walk.stridesInRow()[0] == 0)
+                fillRow([=, first = *a](std::int64_t at) { return compare(first, b[at]); });
+            else if (length > 0 && walk.stridesInRow()[1] == 0)
+                fillRow([=, second = *b](std::int64_t at) { return compare(a[at], second); });
+            else
+                fillRow([=](std::int64_t at) { return compare(a[at], b[at]); });
+        });
+    };
+}
+
+template <class Compare>
+Operator binaryTest(Operator definition, const std::string& sign, TypeCheck check, Compare compare) {
+    const auto kernelOf = [compare]<class T>(T, const NodeContext& context) {
+        return comparisonKernel<T>(context, compare);
+    };
+    return binaryWithKernel(std::move(definition), sign, check, kernelOf, ElementType::Bool);
+}
+
 template <class Compare>
 Operator comparison(Operator definition, const std::string& sign, Compare compare,
                     TypeCheck check = requireNumeric) {
     definition.category = Category::Logic;
     definition.aliases.insert(definition.aliases.end(), {"compare", "predicate"});
     definition.help += " On a single value, it makes a predicate for a Switch.";
-    return binary(std::move(definition), sign, check, compare);
+    return binaryTest(std::move(definition), sign, check, compare);
 }
 
 template <class Combine>
@@ -28,8 +62,8 @@ Operator connective(Operator definition, Combine combine) {
     definition.title = definition.type;
     definition.category = Category::Logic;
     const std::string sign = definition.namePrefix;
-    return binary(std::move(definition), sign, requireBool,
-                  [combine](auto a, auto b) { return combine(a != 0, b != 0); });
+    return binaryTest(std::move(definition), sign, requireBool,
+                      [combine](auto a, auto b) { return combine(a != 0, b != 0); });
 }
 
 /// Completes an operator that tests each float and gives a bool. `testOf(context)` returns the test.

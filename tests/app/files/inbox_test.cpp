@@ -3,7 +3,6 @@
 #include "tests/widgets/support/window_driver.h"
 
 #include <QDir>
-#include <QToolButton>
 #include <unistd.h>
 
 namespace ty::test {
@@ -31,11 +30,6 @@ class InboxTest : public QObject {
             send(subfolder / "Net 100%.tyard");
         }
 
-        void answer(const QString& text) {
-            QCoreApplication::processEvents();
-            click(centreOf(find<QToolButton>(text)));
-        }
-
         bool has(const std::string& node) { return document().graph().findNode(node) != nullptr; }
 
         std::array<int, 2> ends{};
@@ -59,7 +53,7 @@ private slots:
 
         driver.sendCopy(networkWith("second"));
         QTRY_VERIFY(driver.has("second"));
-        driver.answer("Compare with the one before");
+        driver.answerOffer("Compare with the one before");
         const auto& comparison = driver.window.live().store().studies().comparison;
         QTRY_VERIFY_WITH_TIMEOUT(comparison.has_value(), 60'000);
         QCOMPARE(comparison->nodes.back().name, "first");
@@ -72,15 +66,15 @@ private slots:
         QTRY_VERIFY(driver.has("mine"));
         driver.setField("mine", "units", "7");
         driver.sendCopy(networkWith("theirs"));
-        QTRY_VERIFY(driver.labelText("offer").contains("not saved"));
-        driver.answer("Keep mine");
+        QTRY_VERIFY(driver.isOffering());
+        driver.answerOffer("Keep mine");
         QTRY_VERIFY(QDir(driver.folder).isEmpty());
         QVERIFY(driver.has("mine"));
 
         driver.sendCopy(networkWith("theirs"));
-        QTRY_VERIFY(driver.labelText("offer").contains("not saved"));
+        QTRY_VERIFY(driver.isOffering());
         driver.willAnswer(QMessageBox::Discard);
-        driver.answer("Open it");
+        driver.answerOffer("Open it");
         QTRY_VERIFY(driver.has("theirs"));
     }
 

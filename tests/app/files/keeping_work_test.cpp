@@ -5,10 +5,8 @@
 
 #include <QDir>
 #include <QDirIterator>
-#include <QLabel>
 #include <QProcess>
 #include <QStandardPaths>
-#include <QToolButton>
 #include <csignal>
 #include <sys/resource.h>
 
@@ -26,15 +24,6 @@ class KeepingWorkTest : public QObject {
              copies.hasNext(); copies.next())
             ++count;
         return count;
-    }
-
-    static bool isOffering(const WindowDriver& driver) {
-        return std::ranges::any_of(driver.window.findChildren<QLabel*>("offer"), &QWidget::isVisible);
-    }
-
-    static void answer(WindowDriver& driver, const QString& text) {
-        QCoreApplication::processEvents();
-        driver.click(driver.centreOf(driver.find<QToolButton>(text)));
     }
 
     Scratch scratch_;
@@ -65,7 +54,7 @@ private slots:
         WindowDriver driver;
         driver.window.recovery().offerAbandoned();
         TY_CONTAINS(driver.labelText("offer"), "unsaved changes to model.tyard");
-        answer(driver, "Recover");
+        driver.answerOffer("Recover");
         QTRY_VERIFY(driver.document().graph().findNode("dense"));
         QVERIFY(!driver.document().history().isClean());
         driver.press(Qt::CTRL | Qt::Key_S);
@@ -82,7 +71,7 @@ private slots:
             QTRY_COMPARE(copyCount(), 1);
             WindowDriver other;
             other.window.recovery().offerAbandoned();
-            QVERIFY(!isOffering(other));
+            QVERIFY(!other.isOffering());
         }
         QCOMPARE(copyCount(), 0);
     }
@@ -93,10 +82,10 @@ private slots:
         driver.setField("dense", "units", "7");
         driver.press(Qt::CTRL | Qt::Key_S);
         QTest::qWait(700);
-        QVERIFY(!isOffering(driver));
+        QVERIFY(!driver.isOffering());
         saveModel(file(), {Sketch().input("theirs", "1").graph});
-        QTRY_VERIFY(isOffering(driver));
-        answer(driver, "Reload");
+        QTRY_VERIFY(driver.isOffering());
+        driver.answerOffer("Reload");
         QTRY_VERIFY(driver.document().graph().findNode("theirs"));
     }
 
@@ -117,9 +106,9 @@ private slots:
         WindowDriver driver;
         driver.window.files().open(file().c_str());
         std::filesystem::remove(file());
-        QTRY_VERIFY(isOffering(driver));
+        QTRY_VERIFY(driver.isOffering());
         QVERIFY(!driver.document().history().isClean());
-        answer(driver, "Save");
+        driver.answerOffer("Save");
         QTRY_VERIFY(std::filesystem::exists(file()));
     }
 

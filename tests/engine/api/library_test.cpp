@@ -1,5 +1,6 @@
 #include "engine/api/tensoryard.h"
 #include "engine/io/model_file.h"
+#include "engine/report/profile_formats.h"
 #include "tests/support/allocation_count.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
@@ -119,10 +120,10 @@ private slots:
         context.setOutputAllocator([&](std::size_t bytes) {
             return bytes == sizeof(kept) ? reinterpret_cast<std::byte*>(kept.data()) : nullptr;
         });
-        context.setInput("x", tensoryard::Tensor({1, 2}, std::array{1.0F, 2.0F}));
+        context.setInputTensor("x", tensoryard::Tensor({1, 2}, std::array{1.0F, 2.0F}));
         context.run();
         QCOMPARE(context.output("y").floats().data(), kept.data());
-        context.setInput("x", tensoryard::Tensor({2, 2}, std::array{5.0F, 6.0F, 7.0F, 8.0F}));
+        context.setInputTensor("x", tensoryard::Tensor({2, 2}, std::array{5.0F, 6.0F, 7.0F, 8.0F}));
         context.run();
         QCOMPARE(context.outputCopy("y").floats()[3], 16.0F);
         QCOMPARE(kept, (std::array{2.0F, 4.0F}));
@@ -153,7 +154,7 @@ private slots:
         tensoryard::Context context{tensoryard::Model(file())};
         context.startRecording();
         TY_CONTAINS(refusalOf([&] { context.recording(); }), "no run has been timed");
-        context.setInput("x", tensoryard::Tensor({1, 2}, std::array{1.0F, 2.0F}));
+        context.setInputTensor("x", tensoryard::Tensor({1, 2}, std::array{1.0F, 2.0F}));
         for (int run = 0; run < 5; ++run)
             context.run();
         context.recording().save(scratch_ / "calls.tyrec");
@@ -183,5 +184,4 @@ TY_SUITE("library", LibraryTest);
 
 } // namespace ty::test
 
-#include "engine/report/profile_formats.h"
 #include "library_test.moc"

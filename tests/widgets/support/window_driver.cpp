@@ -18,6 +18,7 @@
 #include <QTabBar>
 #include <QTableView>
 #include <QTest>
+#include <QToolButton>
 
 namespace ty::test {
 namespace {
@@ -300,6 +301,15 @@ void WindowDriver::whenShown(const std::function<bool(QWidget*)>& handle) {
         }
     });
     poll->start(10);
+}
+
+bool WindowDriver::isOffering() const {
+    return std::ranges::any_of(window.findChildren<QLabel*>("offer"), &QWidget::isVisible);
+}
+
+void WindowDriver::answerOffer(const QString& text) {
+    QCoreApplication::processEvents();
+    click(centreOf(find<QToolButton>(text)));
 }
 
 void WindowDriver::willAnswer(QMessageBox::StandardButton button) {

@@ -89,6 +89,10 @@ public:
 
     /// Each of these waits for the next such dialog, even while another call is blocked in it.
     void willAnswer(QMessageBox::StandardButton button);
+
+    /// These are for the bars above the canvas.
+    bool isOffering() const;
+    void answerOffer(const QString& text);
     void willChooseFile(const Path& path);
     void whenShown(const std::function<bool(QWidget*)>& handle);
 

@@ -16,6 +16,7 @@ from tensoryard._pytorch.tracing import Arguments, has_conditions_on_batch, in_e
 from tensoryard._values import array_of, input_tensors
 
 FileOpener = Callable[[Path], _native.Model]
+ModelAndExample = tuple[_native.Model, dict[str, _native.Tensor]]
 
 # These tell another path through the code from rounding. A fresh network's outputs may be all rounding.
 _LARGEST_ERROR = 1e-2
@@ -78,7 +79,7 @@ def _agrees(model: _native.Model, program: Any, module: Any, arguments: Argument
     return len(ours) == len(theirs) and all(map(_is_close, ours, theirs))
 
 
-def _with_open_batch(module: Any, arguments: Arguments, open_file: FileOpener) -> _native.Model | None:
+def _with_open_batch(module: Any, arguments: Arguments, open_file: FileOpener) -> ModelAndExample | None:
     """None unless the one trace serves every batch."""
     size = next((len(tensor) for tensor in _tensors_in(arguments) if tensor.dim() > 1), 0)
     if size == 0:
@@ -96,18 +97,18 @@ def _with_open_batch(module: Any, arguments: Arguments, open_file: FileOpener) -
         name_batches(program.model)
         model = _opened(program, module, open_file)
         if _agrees(model, program, module, _with_batch(arguments, size, 1)):
-            return model.with_samples(_feed_of(model, program, arguments))
+            return model, _feed_of(model, program, arguments)
     except (RuntimeError, ValueError, IndexError, AssertionError):
         pass  # The module refuses another batch in its own way. Any other fault shows again at the fixed one.
     return None
 
 
-def open_module(module: Any, example: Any, dynamic_shapes: Any, open_file: FileOpener) -> _native.Model:
+def open_module(module: Any, example: Any, dynamic_shapes: Any, open_file: FileOpener) -> ModelAndExample:
     if example is None:
         raise _native.Error("a PyTorch module needs an example of its inputs: a tensor, a tuple or a dict")
     arguments = _arguments_of(example)
-    if dynamic_shapes is None and (model := _with_open_batch(module, arguments, open_file)):
-        return model
+    if dynamic_shapes is None and (opened := _with_open_batch(module, arguments, open_file)):
+        return opened
     program = trace(module, arguments, dynamic_shapes)
     model = _opened(program, module, open_file)
-    return model.with_samples(_feed_of(model, program, arguments))
+    return model, _feed_of(model, program, arguments)
