@@ -8,6 +8,7 @@
 #include "app/menus/debug_menu.h"
 #include "app/menus/run_controls.h"
 #include "app/menus/theme_menu.h"
+#include "app/window/background_pause.h"
 #include "app/window/dimension_bar.h"
 #include "app/window/start_page.h"
 #include "app/window/status_line.h"
@@ -133,7 +134,7 @@ void MainWindow::begin() {
 
 QString MainWindow::follow(int descriptor) {
     const auto* inbox = new Inbox(descriptor, document_, files_, *fileBar_, this);
-    connect(inbox, &Inbox::opened, this, [this] { live_.setRunning(!live_.showsRecording()); });
+    connect(inbox, &Inbox::opened, new BackgroundPause(live_, this), &BackgroundPause::start);
     connect(inbox, &Inbox::comparisonWanted, this, [this](const Graph& before, const QString& name) {
         auto* compare = whatIfDock_->findChild<ui::ComparePanel*>();
         workspaces_->reveal(whatIfDock_);

@@ -3,6 +3,7 @@
 #include "tests/widgets/support/window_driver.h"
 
 #include <QDir>
+#include <QGuiApplication>
 #include <unistd.h>
 
 namespace ty::test {
@@ -58,6 +59,18 @@ private slots:
         QTRY_VERIFY_WITH_TIMEOUT(comparison.has_value(), 60'000);
         QCOMPARE(comparison->nodes.back().name, "first");
         QCOMPARE(comparison->nodes.back().change, NodeChange::Removed);
+    }
+
+    void theRunRestsWhileAnotherProgramIsInFront() {
+        Follower driver;
+        const ui::LiveRun& live = driver.window.live();
+        driver.sendCopy(networkWith("first"));
+        QTRY_VERIFY(live.isRunning());
+        emit qGuiApp->applicationStateChanged(Qt::ApplicationInactive);
+        QTRY_VERIFY_WITH_TIMEOUT(!live.isRunning(), 60'000);
+        QVERIFY(live.store().live().profile.latency.count > 0);
+        emit qGuiApp->applicationStateChanged(Qt::ApplicationActive);
+        QVERIFY(live.isRunning());
     }
 
     void unsavedEditsAreNeverReplacedUnasked() {
