@@ -44,6 +44,8 @@ Json adviceToJson(const Advice& advice, const Graph& graph) {
 } // namespace
 
 void advise(const ModelArguments& model, const DataSource& data, const AdviseArguments& arguments) {
+    if (!arguments.target.empty())
+        requireModelExtension(arguments.target);
     Model opened = openModel(model);
     const JobObserver observer = terminalObserver();
     const StudiedModel studied = studiedModelOf(opened.graph, model);

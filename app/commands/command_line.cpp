@@ -9,6 +9,7 @@
 #include "app/commands/training_options.h"
 #include "engine/core/os/process_limits.h"
 #include "engine/core/text.h"
+#include "engine/io/pytorch/code/code_export.h"
 #include "engine/report/profile_formats.h"
 #include "engine/worker/server.h"
 
@@ -247,9 +248,9 @@ private:
 
     void addConvert() {
         CLI::App& command = *app_.add_subcommand(
-            "convert", "Writes a model as .onnx or .tyard, or its weights as .safetensors");
+            "convert", "Writes a model as .onnx, .tyard or PyTorch code, or its weights as .safetensors");
         command.add_option("IN", model_.model, modelHelp)->required();
-        command.add_option("OUT", convert_.target, "The .onnx, .tyard or .safetensors file to write")
+        command.add_option("OUT", convert_.target, "The .onnx, .tyard, .py or .safetensors file to write")
             ->required();
         command
             .add_option("--outputs", convert_.outputs,
@@ -266,9 +267,10 @@ private:
             const bool isSameModel = convert_.outputs.empty() && !convert_.takesRawInputs &&
                                      !convert_.addsGenerationLoop && model_.weightsFile.empty() &&
                                      model_.choices.shapes.empty() && model_.choices.dims.empty();
+            const bool isCode = extensionOf(convert_.target) == pytorchCodeExtension;
             OwnInputs(model_, {})
                 .keepingModel(isSameModel ? convert_.target : Path())
-                .requireSafeOutputs({convert_.target});
+                .requireSafeOutputs({convert_.target, isCode ? weightsBesideCode(convert_.target) : Path()});
             convert(model_, convert_);
         });
     }

@@ -12,8 +12,8 @@
 namespace ty::app {
 namespace {
 
-void takeWeights(Graph& graph, const Path& file) {
-    const WeightReport report = loadWeights(graph, file);
+void takeWeights(Model& model, const Path& file) {
+    const WeightReport report = loadWeights(model.graph, file, model.metadata);
     const bool isPartial = !report.mismatches.empty() || !report.missing.empty();
     for (const std::string& line : report.details())
         printNotice(isPartial ? "warning" : "note", line);
@@ -76,7 +76,7 @@ Model openModel(const ModelArguments& arguments, ModelUse use) {
     takeShapes(model.graph, arguments.choices.shapes, use);
     takeInterfaceOptions(model.graph, arguments);
     if (!arguments.weightsFile.empty())
-        takeWeights(model.graph, arguments.weightsFile);
+        takeWeights(model, arguments.weightsFile);
     return model;
 }
 

@@ -169,9 +169,10 @@ void DataFiles::saveTensor(const QString& name, const Tensor& tensor) {
 
 void DataFiles::loadWeights(const QString& path) {
     Graph graph = document_.graph();
+    const Metadata metadata = document_.model().metadata;
     WeightReport found;
     if (!work_.read("Reading " + sourceOf({path}), "The weights could not be loaded.",
-                    [&](const Progress&) { found = ty::loadWeights(graph, toPath(path)); }))
+                    [&](const Progress&) { found = ty::loadWeights(graph, toPath(path), metadata); }))
         return;
     if (!document_.attempt(
             [&] { document_.edit("load weights", [&](Model& model) { model.graph = graph; }); }))

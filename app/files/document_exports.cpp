@@ -6,11 +6,13 @@
 #include "engine/data/inputs/raw_inputs.h"
 #include "engine/edit/extraction.h"
 #include "engine/io/model_file.h"
+#include "engine/io/pytorch/code/code_export.h"
 #include "engine/ops/builtin.h"
 #include "widgets/canvas/picture.h"
 #include "widgets/common/plain_text.h"
 
 #include <QFileInfo>
+#include <QRegularExpression>
 
 namespace ty::app {
 
@@ -42,6 +44,20 @@ void DocumentFiles::exportSelection() {
     exportAs("Export the selection as ONNX", stem() + "-part", part);
 }
 
+void DocumentFiles::exportCode() {
+    // Python can import only a file whose name is an identifier.
+    const QString suggested = stem().replace(QRegularExpression("\\W"), "_");
+    const QString path =
+        chooseFileToSave(work_.window(), "Export as PyTorch code", {"Python files (*.py)"}, suggested);
+    if (path.isEmpty())
+        return;
+    const QFileInfo weights(ui::toQt(weightsBesideCode(toPath(path)).string()));
+    if (!weights.exists() ||
+        confirm(work_.window(), "Replace the weights",
+                "The weights go into " + weights.fileName() + ", which exists already.", "Replace"))
+        exportTo(path, Model(document_.model()));
+}
+
 void DocumentFiles::exportPicture() {
     const QString path =
         chooseFileToSave(work_.window(), "Export a picture",
@@ -69,7 +85,10 @@ void DocumentFiles::exportQuantised(const Graph& quantised) {
 }
 
 void DocumentFiles::exportAs(const QString& title, const QString& suggestedStem, const Model& model) {
-    const QString path = chooseFileToSave(work_.window(), title, {"ONNX models (*.onnx)"}, suggestedStem);
+    exportTo(chooseFileToSave(work_.window(), title, {"ONNX models (*.onnx)"}, suggestedStem), model);
+}
+
+void DocumentFiles::exportTo(const QString& path, const Model& model) {
     const QString name = QFileInfo(path).fileName();
     Texts warnings;
     if (path.isEmpty() || !work_.write("Exporting " + name, "Nothing was exported.",

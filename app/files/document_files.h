@@ -45,6 +45,7 @@ public:
     void openQuantised(const Graph& quantised);
 
     /// Exports a picture of the body that the canvas shows.
+    void exportCode();
     void exportPicture();
 
     /// Offers to save, and returns whether the document may be closed.
@@ -72,6 +73,7 @@ private:
     bool mayOverwrite();
     bool write(const QString& path);
     QString quantisedStem(const Graph& quantised) const;
+    void exportTo(const QString& path, const Model& model);
     void exportAs(const QString& title, const QString& suggestedStem, const Model& model);
     void setFile(const QString& displayName, const QString& savePath);
 

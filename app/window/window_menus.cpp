@@ -69,6 +69,7 @@ void MainWindow::createFileMenu() {
     menu->addAction(ui::icon("export"), "E&xport ONNX…", Qt::CTRL | Qt::Key_E, this,
                     afterTyping(&DocumentFiles::exportModel));
     menu->addAction("Export ONNX for raw &data…", this, afterTyping(&DocumentFiles::exportForRawData));
+    menu->addAction("Export P&yTorch code…", this, afterTyping(&DocumentFiles::exportCode));
     QAction* exportPart =
         menu->addAction("Export sele&ction…", this, afterTyping(&DocumentFiles::exportSelection));
     exportPart->setEnabled(false);

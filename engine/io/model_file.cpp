@@ -10,6 +10,7 @@
 #include "engine/io/onnx/metadata.h"
 #include "engine/io/onnx/routing_record.h"
 #include "engine/io/onnx/weight_record.h"
+#include "engine/io/pytorch/code/code_export.h"
 #include "engine/io/pytorch/parameters.h"
 #include "engine/io/shipped/shipped_settings.h"
 #include "engine/ops/builtin.h"
@@ -150,6 +151,9 @@ void requireModelExtension(const Path& path) {
 }
 
 Texts saveModel(const Path& path, const Model& model) {
+    if (extensionOf(path) == pytorchCodeExtension)
+        return withErrorContext(path.string(),
+                                [&] { return exportPyTorchCode(path, model, builtinOperators()); });
     requireModelExtension(path);
     return withErrorContext(path.string(), [&] {
         if (extensionOf(path) == onnxExtension)

@@ -3,7 +3,9 @@
 #include "engine/core/error.h"
 #include "engine/core/text.h"
 #include "engine/formats/safetensors.h"
+#include "engine/io/pytorch/code/code_export.h"
 #include "engine/ir/weights.h"
+#include "engine/ops/builtin.h"
 
 #include <algorithm>
 
@@ -47,10 +49,11 @@ Texts WeightReport::details() const {
     return lines;
 }
 
-WeightReport loadWeights(Graph& graph, const Path& path) {
+WeightReport loadWeights(Graph& graph, const Path& path, const Metadata& metadata) {
     const NamedTensors file = withErrorContext(path.string(), [&] {
         rejectKnownWrongFormats(readFileStart(path));
-        return readSafetensors(path);
+        return fromStateDict(readSafetensors(path), {.graph = graph, .metadata = metadata},
+                             builtinOperators());
     });
     WeightReport report;
     std::set<std::string> used;

@@ -2,6 +2,7 @@
 
 #include "engine/core/os/files.h"
 #include "engine/ir/graph.h"
+#include "engine/model/metadata.h"
 
 /// A model's weights as a safetensors file, under their names. Errors name the file.
 namespace ty {
@@ -29,8 +30,10 @@ struct WeightReport {
 };
 
 /// Replaces the weights that the file has under the same name and with the same shape. A module's
-/// "block/conv.weight" is also found as PyTorch's "block.conv.weight". On an Error, nothing has changed.
-WeightReport loadWeights(Graph& graph, const Path& path);
+/// "block/conv.weight" is also found as PyTorch's "block.conv.weight". It also takes the state dict of
+/// the model's PyTorch code, whose names follow from the model's `metadata` too. On an Error, nothing has
+/// changed.
+WeightReport loadWeights(Graph& graph, const Path& path, const Metadata& metadata);
 
 void saveWeights(const Graph& graph, const Path& path);
 

@@ -24,7 +24,7 @@ private slots:
         saveWeights(graph, scratch_ / "all.safetensors");
         Graph other = graph;
         other.setWeight("first.bias", {literal("[7, 8]"), WeightRole::Trainable});
-        QCOMPARE(loadWeights(other, scratch_ / "all.safetensors").summary(),
+        QCOMPARE(loadWeights(other, scratch_ / "all.safetensors", {}).summary(),
                  "loaded 4 weights; 0 of another shape or type, 0 missing, 0 unused");
         QVERIFY(other == graph);
     }
@@ -35,7 +35,7 @@ private slots:
                                                          {"block.last.weight", literal("[[1, 10]]")},
                                                          {"steps", literal("i64 5")}});
         Graph graph = layers().graph;
-        const WeightReport report = loadWeights(graph, scratch_ / "some.safetensors");
+        const WeightReport report = loadWeights(graph, scratch_ / "some.safetensors", {});
         QCOMPARE(join(report.matched, ", "), "block/last.weight, first.weight");
         QCOMPARE(join(report.details(), "\n"), "first.bias: the model has f32 2, but the file f32 3\n"
                                                "missing from the file: block/last.bias\n"
@@ -48,14 +48,14 @@ private slots:
     void integersAreNotTakenForFloats() {
         writeSafetensors(scratch_ / "integers.safetensors", {{"first.bias", literal("i8 [1, 2]")}});
         Graph graph = layers().graph;
-        QCOMPARE(loadWeights(graph, scratch_ / "integers.safetensors").mismatches.size(), 1U);
+        QCOMPARE(loadWeights(graph, scratch_ / "integers.safetensors", {}).mismatches.size(), 1U);
         QVERIFY(graph == layers().graph);
     }
 
     void otherFilesAreCalledWhatTheyAre() {
         Graph graph = layers().graph;
         const auto load = [&](std::string_view content) {
-            loadWeights(graph, scratch_.write("w.safetensors", content));
+            loadWeights(graph, scratch_.write("w.safetensors", content), {});
         };
         TY_FAILS_WITH(load("version https://git-lfs.github.com/spec/v1\n"),
                       "w.safetensors: it is a Git LFS pointer");
