@@ -97,7 +97,7 @@ class Trial:
         return tensors
 
     def check_gradients(self, module: nn.Module, phase: str) -> None:
-        """Of one element if the output is a network's, since the sum of a softmax has no gradient."""
+        """Of a network's element nearest to a half: a softmax's sum and its sure answers have next to none."""
         module.train(phase == "training").zero_grad()
         inputs, outputs = self.forward(module)
         input_names, output_name, weights = self.names()
@@ -106,7 +106,7 @@ class Trial:
             return
         target, options = outputs[0].sum(), ["--phase", phase]
         if self.case.is_network and outputs[0].dim() > 0:
-            place = np.unravel_index(int(outputs[0].argmax()), outputs[0].shape)
+            place = np.unravel_index(int((outputs[0] - 0.5).abs().argmin()), outputs[0].shape)
             target = outputs[0][place]
             options += ["--of", f"{output_name}[{','.join(map(str, place))}]"]
         target.backward()
@@ -124,7 +124,9 @@ class Trial:
         self.compare_outputs(outputs, results[: len(outputs)])
         expected = results[len(outputs) :]
         # A gradient that is zero but for rounding, as a bias's before a norm is, goes by the others' size.
-        largest = max((float(one.nan_to_num(0, 0, 0).abs().max()) for one in expected if one.numel()), default=0)
+        largest = max(
+            (float(one.nan_to_num(0, 0, 0).abs().max()) for one in expected if one.numel()), default=0
+        )
         for (name, ours), theirs in zip(gradients.items(), expected, strict=True):
             self.compare(f"in {phase}, the gradient of {name}", ours, theirs, max(largest / 10, 1e-6))
 
@@ -175,7 +177,9 @@ def passes_ruff(ruff: str, folder: Path) -> bool:
         ["check", "--config", str(ROOT / "pyproject.toml")],
         ["format", "--isolated", "--diff"],
     )
-    runs = [subprocess.run([ruff, *words, "--no-cache", "--quiet", *files], check=False) for words in commands]
+    runs = [
+        subprocess.run([ruff, *words, "--no-cache", "--quiet", *files], check=False) for words in commands
+    ]
     passes = all(run.returncode == 0 for run in runs)
     print(f"{'ok    ' if passes else 'FAILED'} ruff on {len(files)} files")
     return passes
@@ -186,7 +190,9 @@ def main() -> int:
     parser.add_argument("program", type=Path, help="the tensoryard program")
     parser.add_argument("names", nargs="*", help="only the cases whose names start so")
     parser.add_argument("--ruff", default="ruff", help="the ruff program")
-    parser.add_argument("--all", action="store_true", help="adds larger networks, and all of ONNX's node cases")
+    parser.add_argument(
+        "--all", action="store_true", help="adds larger networks, and all of ONNX's node cases"
+    )
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the files")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -33,6 +33,18 @@ MUST_BE_WRITTEN = set(
     Trilu Unsqueeze Where""".split()
 ) - {"GRU"}  # ONNX's cases all reset first, which PyTorch cannot; the networks have the other kind.
 
+# These draw random numbers, take the extreme of nothing, which raises in PyTorch, or use the oldest Scan.
+LEFT_OUT = (
+    "test_training",
+    "test_bernoulli",
+    "test_reduce_max_empty",
+    "test_reduce_min_empty",
+    "test_scan_sum",
+)
+
+# The engine has no gradient for these.
+WITHOUT_GRADIENT = ("Compress", "CumProd", "Det", "LpNormalization", "Mod", "OneHot", "ReduceProd")
+
 # Where several inputs are equal, or one is at a kink, either side may take the gradient.
 TIES = ("Max", "Min", "ReduceMax", "ReduceMin", "Clip")
 
@@ -116,7 +128,10 @@ def bert() -> nn.Module:
 
 def gpt2() -> nn.Module:
     config = transformers.GPT2Config(vocab_size=50, n_embd=16, n_layer=2, n_head=2, n_positions=32)
-    return Wired(lambda m, x: m.gpt(x, use_cache=False).logits, gpt=transformers.GPT2LMHeadModel(config))
+    return Wired(
+        lambda m, x: m.gpt(x, attention_mask=x > 0, use_cache=False).logits,
+        gpt=transformers.GPT2LMHeadModel(config),
+    )
 
 
 def u_net() -> nn.Module:
@@ -149,19 +164,27 @@ NETWORKS = {
     "resnet": Network(
         MODELS.resnet18,
         keeps_keys=True,
-        shows=("self.layer1 = nn.Sequential(", "self.bn1 = nn.BatchNorm2d(64)", "self.fc = nn.Linear(512, 1000)"),
+        shows=(
+            "self.layer1 = nn.Sequential(",
+            "self.bn1 = nn.BatchNorm2d(64)",
+            "self.fc = nn.Linear(512, 1000)",
+        ),
     ),
-    "mobilenet": Network(partial(MODELS.mobilenet_v2, inverted_residual_setting=SMALL_MOBILENET), keeps_keys=True),
+    "mobilenet": Network(
+        partial(MODELS.mobilenet_v2, inverted_residual_setting=SMALL_MOBILENET), keeps_keys=True
+    ),
     "efficientnet": Network(MODELS.efficientnet_b0, quick=(), keeps_keys=True),
     "squeezenet": Network(MODELS.squeezenet1_1, quick=(), keeps_keys=True),
     "densenet": Network(partial(MODELS.DenseNet, 4, (2, 3), 8), keeps_keys=True),
     "vit": Network(partial(MODELS.VisionTransformer, 64, 16, 2, 2, 16, 32), keeps_keys=True),
-    "bert": Network(bert, True, ("script", "dynamo"), shows=("for layer in self.layer:", "self.query = nn.Linear(")),
+    "bert": Network(
+        bert, True, ("script", "dynamo"), shows=("for layer in self.layer:", "self.query = nn.Linear(")
+    ),
     "gpt2": Network(gpt2, True),
     "lstm": Network(partial(recurrent, nn.LSTM, 8), True, keeps_keys=True, shows=("num_layers=2",)),
     "large lstm": Network(partial(recurrent, nn.LSTM, 64), True, ("dynamo",), keeps_keys=True),
     "gru": Network(partial(recurrent, nn.GRU, 8), True, keeps_keys=True),
-    "u-net": Network(u_net, quick=("script", "dynamo"), open_sides=True),
+    "u-net": Network(u_net, quick=("script", "dynamo"), keeps_keys=True, open_sides=True),
 }
 
 
@@ -190,14 +213,20 @@ def exports(takes_all: bool) -> Iterator[Case]:
     """The inputs have other sizes than those that were traced."""
     for name, network in NETWORKS.items():
         side = 48 if network.open_sides else 64
-        given = np.random.default_rng(0).integers(1, 50, (3, 9)) if network.takes_text else floats(3, 3, side, side)
+        given = (
+            np.random.default_rng(0).integers(1, 50, (3, 9))
+            if network.takes_text
+            else floats(3, 3, side, side)
+        )
         for exporter in ("script", "dynamo") if takes_all else network.quick:
             keys: set[str] = set()
             write = partial(export, network, exporter, keys)
             yield Case(f"{name} {exporter}", write, [given], shows=network.shows, keys=keys)
 
 
-def write_node_case(model: onnx.ModelProto, stored: list[np.ndarray], first: np.ndarray, folder: Path) -> Path:
+def write_node_case(
+    model: onnx.ModelProto, stored: list[np.ndarray], first: np.ndarray, folder: Path
+) -> Path:
     """The last inputs become weights. Random factors on the first output give its sum a telling gradient."""
     graph = model.graph
     for values in reversed(stored):
@@ -219,23 +248,40 @@ def tensors_in(folder: Path, prefix: str) -> list[np.ndarray]:
 def node_cases(takes_all: bool) -> Iterator[Case]:
     """ONNX's own cases. A quick run takes every case of an operator with a window, and the first of others."""
     counts: Counter[str] = Counter()
-    windows = ("AveragePool", "MaxPool", "Conv", "ConvTranspose", "Resize", "Pad", "Slice", "LSTM", "Div", "Mod")
+    windows = (
+        "AveragePool",
+        "MaxPool",
+        "Conv",
+        "ConvTranspose",
+        "Resize",
+        "Pad",
+        "Slice",
+        "LSTM",
+        "Div",
+        "Mod",
+    )
     for folder in sorted(NODE_CASES.iterdir()):
         model = onnx.load(folder / "model.onnx")
         graph, data = model.graph, folder / "test_data_set_0"
         is_plain = all(0 < value.type.tensor_type.elem_type < 12 for value in [*graph.input, *graph.output])
-        if len(graph.node) > 1 or not is_plain or not graph.input or folder.name.startswith("test_training"):
+        if len(graph.node) > 1 or graph.node[0].domain or not is_plain or not graph.input:
+            continue
+        if folder.name.startswith(LEFT_OUT):
             continue
         operator, inputs = graph.node[0].op_type, tensors_in(data, "input")
         counts[operator] += 1
         is_quick = operator in MUST_BE_WRITTEN and (counts[operator] == 1 or operator in windows)
-        if operator == "Bernoulli" or any(x.dtype == object for x in inputs) or not (takes_all or is_quick):
+        if any(x.dtype == object for x in inputs) or not (takes_all or is_quick):
             continue
         first = tensors_in(data, "output")[0]
         for fed in sorted({1, len(inputs)} if takes_all else {1}):
             write = partial(write_node_case, onnx.load(folder / "model.onnx"), inputs[fed:], first)
             name = folder.name.removeprefix("test_") + (" fed" if fed > 1 else "")
-            yield Case(name, write, inputs[:fed], operator, has_gradients=operator not in TIES)
+            combines = operator.startswith("Scatter") and name.split()[0].endswith(
+                ("max", "min", "multiply", "mul")
+            )
+            has_gradients = operator not in TIES + WITHOUT_GRADIENT and not combines
+            yield Case(name, write, inputs[:fed], operator, has_gradients=has_gradients)
 
 
 def all_cases(takes_all: bool) -> Iterator[Case]:

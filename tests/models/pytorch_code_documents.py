@@ -76,7 +76,10 @@ def squares() -> Document:
     canvas = Canvas()
     x = canvas.input("x", "N", WIDTH)
     for name in ("fc", "other"):
-        canvas.tensors[f"{name}.weight"], canvas.roles[f"{name}.weight"] = canvas.weights(WIDTH, WIDTH), "trainable"
+        canvas.tensors[f"{name}.weight"], canvas.roles[f"{name}.weight"] = (
+            canvas.weights(WIDTH, WIDTH),
+            "trainable",
+        )
         x = canvas.put(f"{name} act", "Tanh", canvas.put(name, "MatMul", x, {"weight": f"{name}.weight"}))
     tied = canvas.put("turned", "Transpose", {"weight": "fc.weight"})
     return canvas.giving(canvas.put("tied", "MatMul", x, tied))
@@ -120,11 +123,17 @@ def nested_branches() -> Document:
     mixed = canvas.put("mix", "MatMul", port(samples, 1), canvas.weights(WIDTH, WIDTH))
     tokens = canvas.put("tokens", "Switch", mixed, canvas.is_positive("strong", mixed, 2), outputs=2)
     inner = [canvas.put("bend", "Tanh", tokens), canvas.put("skip", "Add", port(tokens, 1), x)]
-    joined = canvas.put("all", "Merge", *inner, canvas.put("negate", "Neg", samples), outputs=2)
+    joined = canvas.put(
+        "all",
+        "Merge",
+        canvas.put("inner", "Merge", *inner, outputs=2),
+        canvas.put("negate", "Neg", samples),
+        outputs=2,
+    )
     phase = canvas.put("phase", "Switch", joined, canvas.put("is training", "IsTraining"), outputs=2)
     scaled = canvas.put("scaled", "MatMul", port(phase, 1), canvas.weights(WIDTH, WIDTH))
     result = canvas.put("result", "Merge", phase, scaled, outputs=2)
-    return canvas.giving(result, port(joined, 1), port(result, 1))
+    return canvas.giving(result, port(result, 1))
 
 
 def cell_in_a_loop() -> Document:
@@ -135,7 +144,9 @@ def cell_in_a_loop() -> Document:
     names = ("iteration", "running", "state", "older", "all")
     iteration, running, state, older, history = (canvas.put(f"loop/{name}", "BodyInput") for name in names)
     step = canvas.put("loop/step", "Cast", iteration, to=1)
-    new = canvas.put("loop/new", "Tanh", canvas.put("loop/sum", "Sum", canvas.linear("loop/cell", state), older, step))
+    new = canvas.put(
+        "loop/new", "Tanh", canvas.put("loop/sum", "Sum", canvas.linear("loop/cell", state), older, step)
+    )
     grown = canvas.put("loop/grown", "Concat", history, new, axis=1)
     sizes = canvas.put("loop/sizes", "Shape", history)
     for name, value in {"go on": running, "next": new, "old": state, "more": grown, "each": sizes}.items():
@@ -151,7 +162,9 @@ def recurrent_layers() -> Document:
         sizes = [(gates * 3, WIDTH), (gates * 3, 3), (gates * 6,)]
         weights = [canvas.weights(directions, *size) for size in sizes]
         outputs = 3 if op == "LSTM" else 2
-        return canvas.put(op.lower(), op, x, *weights, *more, outputs=outputs, hidden_size=3, layout=1, **attributes)
+        return canvas.put(
+            op.lower(), op, x, *weights, *more, outputs=outputs, hidden_size=3, layout=1, **attributes
+        )
 
     lstm = layer("LSTM", 4, 2, lengths, direction="bidirectional")
     gru = layer("GRU", 3, 1, direction="reverse", linear_before_reset=1)
@@ -162,7 +175,21 @@ def recurrent_layers() -> Document:
 def odd_names() -> Document:
     canvas = Canvas()
     x = canvas.input('self"""\nimport os', 'N"); raise SystemExit #', WIDTH)
-    names = ["forward", "training", "self", "torch", "nn", "class", "1st", "7", "a b", "a-b", "a_b", "größe", "__init__"]
+    names = [
+        "forward",
+        "training",
+        "self",
+        "torch",
+        "nn",
+        "class",
+        "1st",
+        "7",
+        "a b",
+        "a-b",
+        "a_b",
+        "größe",
+        "__init__",
+    ]
     for name in [*names, "x" * 200, "x" * 201, "\\", "None"]:
         x = canvas.put(f"{name}+", "Add", canvas.put(f"{name}!", "Tanh", canvas.linear(name, x)), x)
     return canvas.giving(x)
@@ -185,8 +212,12 @@ ROWS = [[normal(5, WIDTH)]]
 DOCUMENTS = {
     "stack": Drawing(stack, ROWS, ("for block in self.blocks:", "nn.ModuleList(", "self.blocks[0](x)")),
     "squares": Drawing(squares, ROWS, ("nn.Linear(4, 4, bias=False)",)),
-    "gradient controls": Drawing(gradient_controls, ROWS, frozen={"frozen.weight", "frozen.bias", "half_frozen.bias"}),
-    "norms": Drawing(norms, [[normal(3, 2, 5, 6)]], ("momentum=0.3",), {"frozen_norm.weight", "frozen_norm.bias"}),
+    "gradient controls": Drawing(
+        gradient_controls, ROWS, frozen={"frozen.weight", "frozen.bias", "half_frozen.bias"}
+    ),
+    "norms": Drawing(
+        norms, [[normal(3, 2, 5, 6)]], ("momentum=0.3",), {"frozen_norm.weight", "frozen_norm.bias"}
+    ),
     "dropout": Drawing(dropout, ROWS, ("nn.Dropout(0.25)",), is_random=True),
     "branches": Drawing(nested_branches, [[normal(6, 3, WIDTH) + shift] for shift in (0, 9, -9)]),
     "experts": Drawing(Experts(4, 2, 8, 16).routed, [[normal(2, 5, 8)], [normal(1, 1, 8)]]),

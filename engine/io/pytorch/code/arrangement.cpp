@@ -55,8 +55,7 @@ public:
         for (std::size_t at = 0; at < statements_.size(); ++at) {
             const Expr& target = statements_[at].target;
             if (statements_[at].is(Statement::Kind::Assign) && target.is(Expr::Kind::Variable) &&
-                variables_[target.id].annotation == "int" && statements_[at].guard.empty() &&
-                needs_[at].empty())
+                variables_[target.id].isSize && statements_[at].guard.empty() && needs_[at].empty())
                 emit(at);
         }
         for (std::size_t at = 0; at < statements_.size(); ++at) {
@@ -112,7 +111,7 @@ bool callsModule(const Expr& expr) {
 
 class Inliner {
 public:
-    explicit Inliner(const Statements& statements) {
+    Inliner(const Statements& statements, std::vector<Variable>& variables) : variables_(variables) {
         const Accesses accesses = accessesOf(statements);
         for (const int id : accesses.reads)
             ++uses_[id];
@@ -152,9 +151,14 @@ private:
                 isFound = true;
             }
         });
+        // A layer's result that is only rearranged keeps the layer's name.
+        if (isFound && reader.target.is(Expr::Kind::Variable) && variables_[reader.target.id].hint.empty() &&
+            !reader.value.is(Expr::Kind::Binary) && !variables_[variable.id].isNamed)
+            variables_[reader.target.id].hint = variables_[variable.id].hint;
         return isFound;
     }
 
+    std::vector<Variable>& variables_;
     std::map<int, int> uses_;
 };
 
@@ -226,6 +230,22 @@ Statements scheduled(Statements statements, const std::vector<Variable>& variabl
     return Scheduler(std::move(statements), variables).run();
 }
 
+/// Scopes that became no module have each read the same sizes.
+void shareSizes(Statements& statements, const std::vector<Variable>& variables) {
+    std::map<std::string, int> sizes;
+    std::map<int, int> replaced;
+    std::erase_if(statements, [&](const Statement& statement) {
+        const int id = statement.target.id;
+        if (!statement.target.is(Expr::Kind::Variable) || !variables[id].isSize || !statement.guard.empty())
+            return false;
+        return (replaced[id] = sizes.try_emplace(variables[id].hint, id).first->second) != id;
+    });
+    forEachPartIn(statements, [&](Expr& part) {
+        if (part.is(Expr::Kind::Variable) && replaced.contains(part.id))
+            part.id = replaced.at(part.id);
+    });
+}
+
 /// n = x.shape[0] and t = x.shape[1] become n, t = x.shape[:2].
 void unpackLeadingSizes(Statements& statements) {
     const auto axisIn = [&](std::size_t at) {
@@ -253,9 +273,10 @@ void unpackLeadingSizes(Statements& statements) {
 
 } // namespace
 
-Statements arranged(Statements statements, const std::vector<Variable>& variables) {
+Statements arranged(Statements statements, std::vector<Variable>& variables) {
+    shareSizes(statements, variables);
     statements = scheduled(std::move(statements), variables);
-    Inliner(statements).run(statements);
+    Inliner(statements, variables).run(statements);
     statements = nested(std::move(statements));
     forEachStatement(statements, joinNestedIfs);
     unpackLeadingSizes(statements);

@@ -10,7 +10,7 @@ inline constexpr std::string_view moduleCallMark = "module";
 
 /// Orders the statements so that those of a branch follow each other, writes values that only the next line
 /// reads into that line, and turns guards into Ifs.
-Statements arranged(Statements statements, const std::vector<Variable>& variables);
+Statements arranged(Statements statements, std::vector<Variable>& variables);
 
 /// Replaces each variable by a name, which a later one may take over. Returns the names of `inputs`.
 Texts nameVariables(Statements& statements, const std::vector<int>& inputs,

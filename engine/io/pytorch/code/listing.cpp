@@ -106,7 +106,7 @@ private:
                 return known;
         }
         const std::optional<Expr> near = axisAmong(atHand_[user.scope], user, symbol);
-        const Expr size = listing_.addVariable({symbol.symbol(), true, {}, "int", user.guard});
+        const Expr size = listing_.addVariable({symbol.symbol(), true, {}, "int", user.guard, true});
         before.push_back({.target = size,
                           .value = near ? *near : axisAmong(listing_.inputs, user, symbol).value_or(Expr()),
                           .scope = user.scope,

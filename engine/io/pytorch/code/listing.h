@@ -12,7 +12,8 @@ struct Variable {
     bool isNamed = false;           ///< It keeps that name even where only the next line reads it.
     std::optional<TensorType> type; ///< Empty if only a run tells it, or if it is no tensor or list.
     std::string annotation = "Tensor";
-    Exprs guard; ///< The tests under which it has a value.
+    Exprs guard;         ///< The tests under which it has a value.
+    bool isSize = false; ///< It holds the open size that its hint names.
 };
 
 /// Elements that follow each other in one of the model's weights.

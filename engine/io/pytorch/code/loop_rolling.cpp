@@ -112,6 +112,13 @@ void rollLoops(Statements& statements, const Texts& parameters) {
     std::set<std::string> names = namesIn(statements);
     names.insert(parameters.begin(), parameters.end());
     rollLoopsIn(statements, names);
+    // An item's call was kept on a line of its own, in case it became part of a loop.
+    if (statements.size() > 1 && statements.end()[-2].is(Statement::Kind::Assign) &&
+        statements.end()[-2].target == statements.back().value &&
+        statements.back().value.is(Expr::Kind::Name)) {
+        statements.back().value = statements.end()[-2].value;
+        statements.erase(statements.end() - 2);
+    }
 }
 
 } // namespace ty::pytorch

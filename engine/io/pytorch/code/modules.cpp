@@ -228,7 +228,8 @@ private:
             tree_.clear(scope);
             return twin->second;
         }
-        if (isSequence(callee, scope))
+        // A stack that was drawn is a list, whose loop is easier to change.
+        if (!listing_.drawnModules.contains(childOf(scope, "0")) && isSequence(callee, scope))
             return closed_[callee.outline] =
                        tree_.close(scope, py("nn.Sequential(*$0)", tree_.itemsOf(scope)));
         const bool isWorthIt = tree_.holdsMembers(scope) || positionNamedBy(scope.back()) ||

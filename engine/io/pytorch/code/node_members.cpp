@@ -255,7 +255,7 @@ Expr NodeWriter::constantTensor(const Tensor& values, const Source& source) {
     Texts outer = scope();
     while (translation_.memberPaths.contains(outer))
         outer.pop_back();
-    const bool keepsPath = place_.isTraced && !told.empty() && !tensor.values;
+    const bool keepsPath = place_.isTraced && told.size() > 1 && !tensor.values;
     const Expr member = addTensorMember(
         keepsPath ? freePath(told) : listing_.paths.unused(outer, given.empty() ? "constant" : given),
         tensor);

@@ -55,6 +55,50 @@ void leaveLayerScopes(Translation& translation) {
     });
 }
 
+/// An exporter computes equal values once, so a mask that every layer made is left in the first. Such a value
+/// moves to the module around its readers, and the layers are alike again.
+void liftSharedValues(Listing& listing) {
+    std::map<int, Statement*> writers;
+    std::map<int, std::set<Texts>> readers;
+    for (Statement& statement : listing.statements) {
+        const Accesses accesses = accessesOf(statement);
+        for (const int id : accesses.reads)
+            readers[id].insert(statement.scope);
+        for (const int id : accesses.writes)
+            writers[id] = &statement;
+    }
+    std::set<const Statement*> liftable;
+    for (Statement& statement : listing.statements) {
+        bool isFree = statement.is(Statement::Kind::Assign) && statement.target.is(Expr::Kind::Variable) &&
+                      statement.guard.empty() && !listing.drawnModules.contains(statement.scope);
+        forEachOwnPart(statement, [&](const Expr& part) {
+            const auto writer = part.is(Expr::Kind::Variable) ? writers.find(part.id) : writers.end();
+            const bool isOwn = writer != writers.end() && writer->second != &statement &&
+                               isWithin(writer->second->scope, statement.scope);
+            isFree = isFree && !part.is(Expr::Kind::Member) && (!isOwn || liftable.contains(writer->second));
+        });
+        if (isFree)
+            liftable.insert(&statement);
+    }
+    std::set<int> needed;
+    for (Statement& statement : listing.statements | std::views::reverse) {
+        const std::set<Texts>& scopes = readers[statement.target.id];
+        const auto isInside = [&](const Texts& scope) { return isWithin(scope, statement.scope); };
+        if (!liftable.contains(&statement) ||
+            !(needed.contains(statement.target.id) || std::ranges::any_of(scopes, isInside)))
+            continue;
+        const Texts own = statement.scope;
+        for (const Texts& scope : scopes)
+            statement.scope = commonScope(statement.scope, scope);
+        for (const int id : statement.scope == own ? std::vector<int>() : ownAccessesOf(statement).reads) {
+            if (writers.contains(id) && writers[id]->scope == own) {
+                readers[id].insert(statement.scope);
+                needed.insert(id);
+            }
+        }
+    }
+}
+
 } // namespace
 
 Translation::Translation(const PreparedModel& prepared, const Registry& operators)
@@ -98,7 +142,7 @@ void Translation::findLayerScopes() {
         };
         const bool isAside = traits.onlyMovesData || node.is("Concat") || node.is("ConstantOfShape") ||
                              (result && !isFloat(result->type.element)) ||
-                             (node.is("Add") && (isWeight(0) || isWeight(1)));
+                             ((node.is("Add") || node.is("Mul")) && (isWeight(0) || isWeight(1)));
         if (!place.name.empty() ||
             (!isAside &&
              workers.try_emplace(place.scope, node.operatorName()).first->second != node.operatorName()))
@@ -202,6 +246,7 @@ Listing translate(const PreparedModel& model, const Registry& registry) {
     addReturn(translation);
     leaveLayerScopes(translation);
     removeUnusedStatements(translation.listing);
+    liftSharedValues(translation.listing);
     resolveSizes(translation.listing);
     return std::move(translation.listing);
 }

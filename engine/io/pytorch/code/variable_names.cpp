@@ -17,10 +17,12 @@ public:
         for (const int id : inputs) {
             const Variable& variable = variables_[id];
             const bool isMain = !keepsNames && id == inputs[0] && plainNameOf(variable) == "x";
-            const bool hasName = !isMain && !variable.hint.empty();
+            std::string name =
+                isMain || variable.hint.empty() ? plainNameOf(variable) : variableNameFor(variable.hint);
+            if (!keepsNames && !isMain && lives_[id].isOnlyAdded && variable.hint != "mask")
+                name = "residual";
             parameters_.push_back(
-                unusedName(hasName ? variableNameFor(variable.hint) : plainNameOf(variable),
-                           [&](const std::string& name) { return holders_.contains(name); }));
+                unusedName(name, [&](const std::string& other) { return holders_.contains(other); }));
             holders_[names_[id] = parameters_.back()] = id;
         }
         return parameters_;
@@ -37,6 +39,11 @@ public:
                 if (part.is(Expr::Kind::Variable))
                     part = nameExpr(names_.at(part.id));
             });
+            for (Expr& part :
+                 statement.target.is(Expr::Kind::Tuple) ? statement.target.parts : std::span<Expr>()) {
+                if (part == py("(_, _)"))
+                    part = nameExpr("_");
+            }
             name(statement.body);
             name(statement.otherwise);
         }
@@ -50,15 +57,23 @@ private:
         int first = 0; ///< Zero for an input.
         int last = 0;
         bool isRead = false;
+        bool meetsOthers = false; ///< Its last reader takes two other results too, as attention does.
+        bool isOnlyAdded = false;
     };
 
     void measure(const Statements& statements) {
         for (const Statement& statement : statements) {
             const int start = ++line_;
             const Accesses own = ownAccessesOf(statement);
+            const auto isTensor = [&](int id) { return variables_[id].annotation == "Tensor"; };
             for (const int id : own.reads) {
-                lives_[id].isRead = true;
-                lives_[id].last = start;
+                Life& life = lives_[id];
+                life.isOnlyAdded =
+                    !life.isRead && statement.value.text == "+" &&
+                    std::ranges::count(statement.value.parts, reference(Expr::Kind::Variable, id)) > 0;
+                life.isRead = true;
+                life.last = start;
+                life.meetsOthers = std::ranges::count_if(own.reads, isTensor) > 2;
             }
             for (const int id : own.writes)
                 lives_.try_emplace(id, start).first->second.last = start;
@@ -104,7 +119,8 @@ private:
         // A stack of layers passes one name along, and so can become a loop.
         if (callsListItem(statement.value) && !reads.empty() && !isTaken(inherited))
             return inherited;
-        const bool isBrief = life.last == line_ + 1 && !statement.target.is(Expr::Kind::Tuple);
+        const bool isBrief =
+            life.last == line_ + 1 && !statement.target.is(Expr::Kind::Tuple) && !life.meetsOthers;
         const std::string plain = plainNameOf(variable);
         if (!variable.hint.empty() && (variable.isNamed || !isBrief || plain != "x"))
             return unusedName(variableNameFor(variable.hint), isTaken);

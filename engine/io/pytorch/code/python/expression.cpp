@@ -145,10 +145,14 @@ std::string toText(const Expr& expr) {
     case Slice: return sliceText(expr);
     case Unary: return expr.text + operandText(parts[0], levelOf(expr) + 1);
     case Binary:
-        // Python would chain two comparisons.
-        return std::format("{} {} {}",
-                           operandText(parts[0], levelOf(expr) + (levelOf(expr) == comparisonLevel ? 1 : 0)),
-                           expr.text, operandText(parts[1], levelOf(expr) + 1));
+        // Python would chain two comparisons, and a reader might misread a * b @ c.
+        return std::format(
+            "{} {} {}",
+            operandText(
+                parts[0],
+                levelOf(expr) +
+                    (levelOf(expr) == comparisonLevel || (expr.text == "@" && parts[0].text != "@") ? 1 : 0)),
+            expr.text, operandText(parts[1], levelOf(expr) + 1));
     case Conditional:
         return std::format("{} if {} else {}", operandText(parts[0], conditionalLevel + 1),
                            operandText(parts[1], conditionalLevel + 1),

@@ -166,6 +166,16 @@ void writeScatterNd(NodeWriter& writer) {
 void writeTopK(NodeWriter& writer) {
     const NodeContext& context = writer.context();
     const Expr count = hinted("k", writer.has(1) ? writer.integers(1).at(0) : toExpr(context.integer("k")));
+    if (writer.context().has(0) && !isFloat(writer.type().element) && writer.node().outputCount() == 2) {
+        // Integers are often equal, and topk() does not promise to take the first of those.
+        const int axis = ops::resolveAxis(context.integer("axis"), writer.rank());
+        const Expr sorted = writer.temporary(
+            py("$0.sort(dim=$1, descending=$2, stable=True)", writer.tensor(), axis, context.flag("largest")),
+            "ranked");
+        writer.give(py("$0.values.narrow($1, 0, $2)", sorted, axis, count));
+        writer.give(py("$0.indices.narrow($1, 0, $2)", sorted, axis, count), 1);
+        return;
+    }
     const Expr call = py("$0.topk($1, dim=$2?-1, largest=$3?True)", writer.tensor(), count,
                          context.integer("axis"), context.flag("largest"));
     if (writer.node().outputCount() == 2)

@@ -70,6 +70,8 @@ std::optional<Expr> projectionCall(NodeWriter& writer, const LinearWeight& weigh
 }
 
 void writeMatMul(NodeWriter& writer) {
+    if (writesAttention(writer))
+        return;
     const LinearWeight weight = linearWeightOf(writer, false);
     if (const Node* add = weight.name ? writer.onlyReader("Add") : nullptr) {
         NodeWriter sum(writer.translation(), *add);
@@ -97,7 +99,8 @@ void writeGemm(NodeWriter& writer) {
         return;
     }
     const Expr left = py(context.flag("transA") ? "$0.t()" : "$0", layerInput(writer));
-    Expr result = py(context.flag("transB") ? "$0 @ $1.T" : "$0 @ $1", left, writer.tensor(1));
+    Expr result =
+        binary(left, "@", context.flag("transB") ? permuted(writer.tensor(1), {1, 0}) : writer.tensor(1));
     result = alpha == 1 ? result : py("$0 * $1", result, alpha);
     if (bias != Source())
         result = py(beta == 1 ? "$0 + $1" : "$0 + $1 * $2", result, writer.tensor(2), beta);
@@ -204,6 +207,8 @@ void writeRowNorm(NodeWriter& writer) {
 void writeChannelNorm(NodeWriter& writer) {
     const Node& node = writer.node();
     const bool hasGroups = node.is("GroupNormalization");
+    if (!hasGroups && writesGroupNorm(writer))
+        return;
     const Dim channels = writer.type().shape.at(1);
     const float epsilon = writer.context().real("epsilon");
     const bool isAffine = !isPlainNorm(writer);

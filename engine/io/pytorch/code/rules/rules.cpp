@@ -32,6 +32,19 @@ Expr indexedAlong(const Expr& tensor, int axis, int rank, const Expr& index) {
     return py("$0[*$1, $2]", tensor, Exprs(axis, py("x[:]").parts[1]), index);
 }
 
+Expr permuted(const Expr& tensor, const Integers& order) {
+    Integers moved;
+    for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) {
+        if (order[axis] != axis)
+            moved.push_back(axis);
+    }
+    if (moved.empty())
+        return tensor;
+    if (order.size() == 2)
+        return tensor.is(Expr::Kind::Attribute) && tensor.text == "T" ? tensor.parts[0] : py("$0.T", tensor);
+    return moved.size() == 2 ? py("$0.transpose(*$1)", tensor, moved) : py("$0.permute(*$1)", tensor, order);
+}
+
 Expr inResultType(NodeWriter& writer, const Expr& value, ElementType given) {
     const ElementType wanted = writer.resultType().element;
     return given == wanted ? value : py("$0.to($1)", value, dtypeOf(wanted));

@@ -17,6 +17,17 @@ void addShapeRules(Rules& rules);
 void addIndexRules(Rules& rules);
 void addControlRules(Rules& rules);
 
+// These write a node together with others that an exporter spelt out with it. They return whether they did.
+bool writesAttention(NodeWriter& product);
+bool writesGroupNorm(NodeWriter& norm);
+
+/// The newer exporter swaps the last two axes by merging the others, transposing, and parting them again.
+/// Given the last of those nodes, this finds the first.
+const Node* mergeBeforeTranspose(const NodeWriter& reshape);
+
+/// The tensor with its axes in this order.
+Expr permuted(const Expr& tensor, const Integers& order);
+
 /// A rule that gives the pattern, in which $0, $1, … are the inputs as tensors.
 Rule patternRule(std::string_view pattern);
 

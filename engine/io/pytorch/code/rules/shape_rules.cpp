@@ -33,35 +33,15 @@ void writeFlatten(NodeWriter& writer) {
         writer.give(py("$0.flatten($1).flatten(0, $2)", writer.tensor(), axis, axis - 1));
 }
 
-/// The newer exporter transposes attention's keys by merging their leading axes, and parting them again.
-bool writesAsTranspose(NodeWriter& writer) {
-    const Node* transpose = writer.producer(0, "Transpose");
-    const auto* order = transpose ? attributeOf<Integers>(*transpose, "perm") : nullptr;
-    if (!order || *order != Integers{0, 2, 1} || !writer.context().has(1))
-        return false;
-    const NodeWriter middle(writer.translation(), *transpose);
-    const Node* merge = middle.producer(0, "Reshape");
-    if (!merge || merge->parent != writer.node().parent)
-        return false;
-    NodeWriter first(writer.translation(), *merge);
-    Shape shape = first.context().has(0) ? first.type().shape : Shape();
-    if (shape.size() < 3 || !isExact(shape) ||
-        !std::equal(shape.end() - 2, shape.end(), middle.type().shape.end() - 2))
-        return false;
-    std::swap(shape[shape.size() - 2], shape.back());
-    if (shape != writer.resultType().shape)
-        return false;
-    writer.give(py("$0.transpose(-2, -1)", first.tensor()));
-    return true;
-}
-
 void writeReshape(NodeWriter& writer) {
     if (keepsShape(writer)) {
         writer.give(writer.tensor());
         return;
     }
-    if (writesAsTranspose(writer))
+    if (const Node* merge = mergeBeforeTranspose(writer)) {
+        writer.give(py("$0.transpose(-2, -1)", NodeWriter(writer.translation(), *merge).tensor()));
         return;
+    }
     Exprs sizes = writer.integers(1);
     if (writer.context().has(0) && writer.rank() > 2 && sizes.size() == 2 &&
         writer.type().shape[0].isExact() && writer.resultType().shape[0] == writer.type().shape[0]) {
@@ -115,16 +95,7 @@ void writeTranspose(NodeWriter& writer) {
     Integers order = stated && !stated->empty() ? *stated : ops::firstAxes(writer.rank());
     if (!stated || stated->empty())
         std::ranges::reverse(order);
-    Integers moved;
-    for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) {
-        if (order[axis] != axis)
-            moved.push_back(axis);
-    }
-    const std::string_view pattern = moved.empty()       ? "$0"
-                                     : order.size() == 2 ? "$0.T"
-                                     : moved.size() == 2 ? "$0.transpose(*$1)"
-                                                         : "$0.permute(*$2)";
-    writer.give(py(pattern, writer.tensor(), moved, order));
+    writer.give(permuted(writer.tensor(), order));
 }
 
 /// ONNX also broadcasts the target to the input, and PyTorch does not.

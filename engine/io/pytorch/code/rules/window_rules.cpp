@@ -271,8 +271,11 @@ std::string interpolationModeOf(const NodeWriter& writer, const Resampling& resa
     const std::string& mode = context.get<std::string>("mode");
     if (mode == "nearest")
         return nearestModeOf(writer, resampling);
-    const bool shrinksToOne = std::ranges::any_of(
-        resampling.axes, [](const auto& axis) { return axis.output == Dim(1) && axis.input != Dim(1); });
+    // For a side of 1, ONNX's pytorch_half_pixel takes the first element, and PyTorch the middle.
+    const bool isFed = !resampling.hasScales && !writer.resultType().shape.back().isExact();
+    const bool shrinksToOne = isFed || std::ranges::any_of(resampling.axes, [](const auto& axis) {
+                                  return axis.output == Dim(1) && axis.input != Dim(1);
+                              });
     if (resampling.mapping != "half_pixel" && resampling.mapping != "align_corners" &&
         (resampling.mapping != "pytorch_half_pixel" || shrinksToOne))
         fail("PyTorch cannot interpolate with the coordinates {}", resampling.mapping);
