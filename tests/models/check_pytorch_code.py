@@ -1,4 +1,4 @@
-"""Writes models as PyTorch code, and compares its outputs, gradients and trained weights with the engine's."""
+"""Writes models as PyTorch code, and compares its outputs and gradients with the engine's."""
 
 import argparse
 import json
@@ -97,7 +97,7 @@ class Trial:
         return tensors
 
     def check_gradients(self, module: nn.Module, phase: str) -> None:
-        """Of a network's element nearest to a half: a softmax's sum and its sure answers have next to none."""
+        """Of a network's element nearest to a half, since a softmax's sum and sure answers have none."""
         module.train(phase == "training").zero_grad()
         inputs, outputs = self.forward(module)
         input_names, output_name, weights = self.names()

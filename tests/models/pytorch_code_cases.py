@@ -1,4 +1,4 @@
-"""The models that check_pytorch_code.py writes as code: examples, drawn documents, exports and single nodes."""
+"""The models of check_pytorch_code.py: examples, drawn documents, exports and single nodes."""
 
 import json
 from collections import Counter
@@ -23,15 +23,17 @@ EXAMPLES = Path(__file__).parents[2] / "resources" / "examples"
 NODE_CASES = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 BOTH_PHASES = ("inference", "training")
 
-MUST_BE_WRITTEN = set(
-    """Abs Add And ArgMax AveragePool BatchNormalization Cast Clip Concat ConstantOfShape Conv ConvTranspose
-    CumSum DepthToSpace Div Dropout Einsum Elu Equal Erf Exp Expand Flatten GRU Gather GatherElements GatherND
-    Gelu Gemm GlobalAveragePool Greater GridSample GroupNormalization HardSigmoid HardSwish If
-    InstanceNormalization LSTM LayerNormalization LeakyRelu Log LogSoftmax Loop MatMul Max MaxPool Mod Mul
-    OneHot PRelu Pad Pow RMSNormalization RNN Range ReduceMax ReduceMean ReduceSum Relu Reshape Resize
-    ScatterElements ScatterND Shape Sigmoid Slice Softmax Split Sqrt Squeeze Sub Tanh Tile TopK Transpose
-    Trilu Unsqueeze Where""".split()
-) - {"GRU"}  # ONNX's cases all reset first, which PyTorch cannot; the networks have the other kind.
+USUAL_OPERATORS = """
+Abs Add And ArgMax AveragePool BatchNormalization Cast Clip Concat ConstantOfShape Conv ConvTranspose
+CumSum DepthToSpace Div Dropout Einsum Elu Equal Erf Exp Expand Flatten Gather GatherElements GatherND
+Gelu Gemm GlobalAveragePool Greater GridSample GroupNormalization HardSigmoid HardSwish If
+InstanceNormalization LSTM LayerNormalization LeakyRelu Log LogSoftmax Loop MatMul Max MaxPool Mod Mul
+OneHot PRelu Pad Pow RMSNormalization RNN Range ReduceMax ReduceMean ReduceSum Relu Reshape Resize
+ScatterElements ScatterND Shape Sigmoid Slice Softmax Split Sqrt Squeeze Sub Tanh Tile TopK Transpose
+Trilu Unsqueeze Where
+"""
+MUST_BE_WRITTEN = set(USUAL_OPERATORS.split())
+SUBTLE = ("AveragePool", "MaxPool", "Conv", "ConvTranspose", "Resize", "Pad", "Slice", "LSTM", "Div")
 
 # These draw random numbers, take the extreme of nothing, which raises in PyTorch, or use the oldest Scan.
 LEFT_OUT = (
@@ -231,6 +233,8 @@ def write_node_case(
     graph = model.graph
     for values in reversed(stored):
         graph.initializer.append(numpy_helper.from_array(values, graph.input.pop().name))
+    if graph.node[0].op_type == "LayerNormalization":
+        del graph.output[1:]  # PyTorch does not give the statistics.
     if first.dtype == np.float32 and first.size > 1:
         factors = numpy_helper.from_array(floats(*first.shape))
         graph.node.append(helper.make_node("Constant", [], ["factors"], value=factors))
@@ -246,20 +250,8 @@ def tensors_in(folder: Path, prefix: str) -> list[np.ndarray]:
 
 
 def node_cases(takes_all: bool) -> Iterator[Case]:
-    """ONNX's own cases. A quick run takes every case of an operator with a window, and the first of others."""
+    """ONNX's own cases. A quick run takes all of those that are easy to get wrong, and one of the rest."""
     counts: Counter[str] = Counter()
-    windows = (
-        "AveragePool",
-        "MaxPool",
-        "Conv",
-        "ConvTranspose",
-        "Resize",
-        "Pad",
-        "Slice",
-        "LSTM",
-        "Div",
-        "Mod",
-    )
     for folder in sorted(NODE_CASES.iterdir()):
         model = onnx.load(folder / "model.onnx")
         graph, data = model.graph, folder / "test_data_set_0"
@@ -270,7 +262,7 @@ def node_cases(takes_all: bool) -> Iterator[Case]:
             continue
         operator, inputs = graph.node[0].op_type, tensors_in(data, "input")
         counts[operator] += 1
-        is_quick = operator in MUST_BE_WRITTEN and (counts[operator] == 1 or operator in windows)
+        is_quick = operator in MUST_BE_WRITTEN and (counts[operator] == 1 or operator in SUBTLE)
         if any(x.dtype == object for x in inputs) or not (takes_all or is_quick):
             continue
         first = tensors_in(data, "output")[0]

@@ -56,6 +56,19 @@ private slots:
         QCOMPARE(call("quantize m.onnx --data data.csv -o m.onnx --overwrite --seconds 0.05").status, 0);
     }
 
+    void codeReplacesNoWeightsThatItWasMadeFrom() {
+        QCOMPARE(call("convert m.onnx code.py").status, 0);
+        const std::string again = "convert m.onnx code.py --weights code.safetensors";
+        TY_CONTAINS(call(again).err, "code.safetensors: the command reads this file");
+        QCOMPARE(call(again + " --overwrite").status, 0);
+    }
+
+    void noCommandKeepsItsModelAsCode() {
+        for (const std::string command : {"train", "quantize", "advise"})
+            TY_CONTAINS(call(command + " m.onnx --data data.csv -o kept.py").err, ".tyard");
+        QVERIFY(scratch_->filesEndingIn(".py").empty());
+    }
+
     void aTargetThatChangesDuringTrainingIsKeptBesideTheResult() {
         QProcess training;
         startProgram(training, scratch_->path(),

@@ -41,6 +41,26 @@ private slots:
         QVERIFY(!driver.document().history().isClean());
     }
 
+    void exportsCodeAndAsksBeforeReplacingWeights() {
+        const Scratch scratch;
+        WindowDriver driver;
+        driver.show(chain());
+        driver.willChooseFile(scratch / "net");
+        driver.chooseFromMenuBar("Export PyTorch code…");
+        QTRY_COMPARE(driver.notice(), "Exported net.py.");
+        TY_CONTAINS(readFile(scratch / "net.py"), "self.dense = nn.Linear(");
+        QVERIFY(std::filesystem::exists(scratch / "net.safetensors"));
+
+        scratch.write("other.safetensors", "trained");
+        driver.willChooseFile(scratch / "other.py");
+        driver.willAnswer(QMessageBox::Cancel);
+        driver.chooseFromMenuBar("Export PyTorch code…");
+        QTRY_VERIFY(!driver.lastMessage.empty());
+        TY_CONTAINS(driver.lastMessage, "other.safetensors");
+        QCOMPARE(readFile(scratch / "other.safetensors"), "trained");
+        QVERIFY(!std::filesystem::exists(scratch / "other.py"));
+    }
+
     void aRefusedExportNamesTheNode() {
         const Scratch scratch;
         WindowDriver driver;

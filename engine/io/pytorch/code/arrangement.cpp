@@ -7,11 +7,17 @@ namespace {
 
 /// The most parts that a line may grow to. It counts parts and not letters, so that a class's instances
 /// agree.
-constexpr int mostPartsInLine = 17;
+constexpr int mostPartsInLine = 18;
+constexpr std::size_t lettersPerPart = 6;
 
 int partCount(const Expr& expr) {
     int count = 0;
-    forEachPart(expr, [&](const Expr& part) { count += part.is(Expr::Kind::Nothing) ? 0 : 1; });
+    forEachPart(expr, [&](const Expr& part) {
+        count += part.is(Expr::Kind::Nothing) ? 0
+                                              : 1 + (part.is(Expr::Kind::Attribute)
+                                                         ? static_cast<int>(part.text.size() / lettersPerPart)
+                                                         : 0);
+    });
     return count;
 }
 

@@ -176,6 +176,11 @@ private:
                 (isResult ? callee.results : callee.inputs).push_back(id);
             callee.outline += isResult ? "r" : "-";
         }
+        // A layer takes its features first, and then any mask.
+        std::ranges::stable_partition(callee.inputs, [&](int id) {
+            const std::optional<TensorType>& type = listing_.variables[id].type;
+            return !type || type->element != ElementType::Bool;
+        });
         return callee.results.empty() ? std::nullopt : std::optional(std::move(callee));
     }
 

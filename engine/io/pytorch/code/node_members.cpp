@@ -59,6 +59,15 @@ StoredTensor NodeWriter::stored(const std::string& name, const std::string& weig
     return tensor;
 }
 
+Texts NodeWriter::holdingScope() const {
+    Texts holder = scope();
+    for (Texts outer = holder; !outer.empty(); outer.pop_back()) {
+        if (translation_.memberPaths.contains(outer))
+            holder = parentOf(outer);
+    }
+    return holder;
+}
+
 Texts NodeWriter::freePath(const Texts& wanted) {
     Texts path = listing_.paths.cleaned(wanted);
     // A layer of PyTorch's own cannot hold further members.
@@ -102,10 +111,7 @@ Texts NodeWriter::layerPath(const std::vector<StoredTensor>& tensors) {
     if (translation_.isLayerScope(place_.scope))
         return freePath(place_.scope);
     const std::string& prefix = context_.definition().namePrefix;
-    Texts outer = scope();
-    while (translation_.memberPaths.contains(outer))
-        outer.pop_back();
-    return listing_.paths.unused(outer, prefix.empty() ? variableNameFor(node_.op) : prefix);
+    return listing_.paths.unused(holdingScope(), prefix.empty() ? variableNameFor(node_.op) : prefix);
 }
 
 Expr NodeWriter::layer(const Expr& constructor) {
@@ -222,7 +228,7 @@ Expr NodeWriter::weightTensor(const std::string& name) {
     } else {
         // On the canvas, a node's weight is named after it, as block/scale.B is.
         const std::string own = name.substr(name.rfind('/') + 1);
-        path = listing_.paths.unused(scope(), told.empty() ? "weight" : own);
+        path = listing_.paths.unused(holdingScope(), told.empty() ? "weight" : own);
     }
     return translation_.weights[name] = addTensorMember(path, stored("", name));
 }
@@ -252,13 +258,11 @@ Expr NodeWriter::constantTensor(const Tensor& values, const Source& source) {
     const std::string given = !told.empty()       ? told.back()
                               : name && !isModels ? translation_.model.foldedWeights.at(*name)
                                                   : "";
-    Texts outer = scope();
-    while (translation_.memberPaths.contains(outer))
-        outer.pop_back();
     const bool keepsPath = place_.isTraced && told.size() > 1 && !tensor.values;
-    const Expr member = addTensorMember(
-        keepsPath ? freePath(told) : listing_.paths.unused(outer, given.empty() ? "constant" : given),
-        tensor);
+    const Expr member =
+        addTensorMember(keepsPath ? freePath(told)
+                                  : listing_.paths.unused(holdingScope(), given.empty() ? "constant" : given),
+                        tensor);
     if (isModels)
         translation_.weights.try_emplace(*name, member);
     entry->second = member.id;

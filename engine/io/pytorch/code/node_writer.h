@@ -118,6 +118,7 @@ private:
     bool holdsSizes(int port) const;
     Expr weightTensor(const std::string& name);
     Texts scope() const;
+    Texts holdingScope() const; ///< The innermost around the node that is no layer.
     Texts layerPath(const std::vector<StoredTensor>& tensors);
     Texts freePath(const Texts& wanted);
     Expr addMember(Member member);

@@ -21,6 +21,9 @@ Expr realLiteral(Real number) {
         return nameExpr("torch.nan");
     if (std::isinf(number))
         return py(number < 0 ? "-torch.inf" : "torch.inf");
+    // The shortest digits of the largest f32 are beyond it as a double, which PyTorch refuses.
+    if (std::abs(number) == std::numeric_limits<float>::max())
+        return py(number < 0 ? "torch.finfo(torch.float32).min" : "torch.finfo(torch.float32).max");
     std::string text = std::format("{}", number);
     std::erase(text, '+');
     if (const std::size_t exponent = text.find('e'); exponent == std::string::npos)
@@ -95,7 +98,7 @@ Expr stringLiteral(std::string_view text) {
 Expr elementLiteral(const Tensor& tensor, std::int64_t index) {
     if (tensor.element() == ElementType::Bool)
         return toExpr(tensor.at(index) != 0);
-    if (tensor.element() == ElementType::F64)
+    if (tensor.element() == ElementType::F64 || isHalf(tensor.element()))
         return toExpr(tensor.at(index));
     return isFloat(tensor.element()) ? toExpr(static_cast<float>(tensor.at(index)))
                                      : literalOf(formatElement(tensor, index));

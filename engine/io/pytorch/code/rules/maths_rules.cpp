@@ -249,7 +249,8 @@ void addMathsRules(Rules& rules) {
     for (const PatternRow& row : operatorRows) {
         rules[row.op] = [&row](NodeWriter& writer) {
             const Exprs sides = writer.operands({0, 1});
-            writer.give(binary(sides[0], std::string(row.pattern), sides[1]));
+            const bool isRedundant = writer.node().is("And") && sides[0] == toExpr(true);
+            writer.give(isRedundant ? sides[1] : binary(sides[0], std::string(row.pattern), sides[1]));
         };
     }
     for (const ComparisonRow& row : comparisonRows)
