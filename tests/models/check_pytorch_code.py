@@ -56,7 +56,7 @@ class Trial:
         shutil.rmtree(results, ignore_errors=True)
         fixed = ["--inputs", "inputs", "-o", "results", "--format", "safetensors", "--threads", "1"]
         notes = self.must("run", self.model, *fixed, *options)
-        files = sorted(results.iterdir(), key=lambda path: int(path.stem.split("_")[1]))
+        files = sorted(results.glob("*.safetensors"), key=lambda path: int(path.stem.split("_")[1]))
         return [tensor for path in files for tensor in load_file(path).values()], notes
 
     def compare(self, what: str, ours: Tensor, expected: Tensor, least_scale: float = 1e-6) -> None:

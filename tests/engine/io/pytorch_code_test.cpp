@@ -130,7 +130,7 @@ private slots:
         row("LSTM", "Nx3x2", "clip=1", "PyTorch's LSTM has no clip");
         row("Conv", "Nx1xHxW", "strides=2,2", "same padding with a stride depends on a size that is open");
         row("AveragePool", "Nx1x8x8", "dilations=2,2", "PyTorch's average pool has no dilation");
-        row("LRN", "Nx8x2x2", "size=4", "PyTorch centres a window of an even size differently");
+
         row("Resize", "Nx1x4x4", "mode=linear; coordinate_transformation_mode=asymmetric",
             "PyTorch cannot interpolate");
         row("Unique", "4", "", "Unique cannot be written as PyTorch code");

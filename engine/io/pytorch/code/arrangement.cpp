@@ -5,8 +5,7 @@
 namespace ty::pytorch {
 namespace {
 
-/// The most parts that a line may grow to. It counts parts and not letters, so that a class's instances
-/// agree.
+/// The most parts that a line may grow to. Any number counts as one, so that a class's instances agree.
 constexpr int mostPartsInLine = 18;
 constexpr std::size_t lettersPerPart = 6;
 
@@ -176,6 +175,11 @@ bool isNegationOf(const Expr& test, const Expr& other) {
 bool joinAlternatives(Statement& first, Statement& second) {
     if (!first.is(Statement::Kind::If) || !first.otherwise.empty() ||
         !(isNegationOf(first.value, second.value) || isNegationOf(second.value, first.value)))
+        return false;
+    // Only a branch that never runs reads the other's values, but it must still come after them.
+    const std::vector<int> written = accessesOf(first).writes;
+    if (std::ranges::any_of(accessesOf(second).reads,
+                            [&](int id) { return std::ranges::count(written, id) > 0; }))
         return false;
     if (isNegationOf(first.value, second.value))
         std::swap(first, second);

@@ -123,11 +123,14 @@ private:
                });
     }
 
-    std::string nameOfClass(const Instance& instance) {
+    std::string nameOfClass(const std::vector<std::size_t>& members) {
+        const Instance& instance = instances_[members[0]];
         std::string name = statedNameOf(instance);
         if (name.empty() || name == "Sequential" || name == "ModuleList") {
-            std::string stem = withoutNumber(instance.path.back());
-            name = stem.empty() ? "Block" : classNameFor(stem);
+            std::string stem;
+            for (const std::size_t member : members)
+                stem = stem.empty() ? withoutNumber(instances_[member].path.back()) : stem;
+            name = classNameFor(stem);
         }
         const std::set<std::string> attributes = attributesOf(instance);
         // A variant is named for the member that it adds, as a block with a downsample is.
@@ -241,7 +244,7 @@ private:
             });
         }
         Instance& first = instances_[members[0]];
-        const std::string name = nameOfClass(first);
+        const std::string name = nameOfClass(members);
         const std::vector<Argument> arguments = extractArguments(members);
         for (std::size_t at = 0; at < members.size(); ++at)
             constructors_[members[at]] = constructorCall(name, arguments, at);

@@ -170,7 +170,7 @@ std::optional<Expr> NodeWriter::layerHolding(Expr constructor, std::vector<Store
             count != translation_.graph.weights().at(name).tensor.size())
             return std::nullopt;
     }
-    const Expr member = addMember({layerPath(tensors), std::move(constructor), tensors});
+    Expr member = addMember({layerPath(tensors), std::move(constructor), tensors});
     translation_.membersByContent[key] = member.id;
     for (const std::string& name : counts | std::views::keys)
         translation_.weights[name] = {};
@@ -208,7 +208,7 @@ std::optional<Expr> NodeWriter::transposedParameter(const std::string& weight, c
     StoredTensor tensor = stored("", weight);
     tensor.isTransposed = true;
     std::ranges::reverse(tensor.type.shape);
-    const Expr member = addTensorMember(freePath(path), tensor);
+    Expr member = addTensorMember(freePath(path), tensor);
     translation_.weights[weight] = py("$0.T", member);
     return member;
 }
@@ -228,7 +228,10 @@ Expr NodeWriter::weightTensor(const std::string& name) {
     } else {
         // On the canvas, a node's weight is named after it, as block/scale.B is.
         const std::string own = name.substr(name.rfind('/') + 1);
-        path = listing_.paths.unused(holdingScope(), told.empty() ? "weight" : own);
+        const std::string plain = node_.is("Add") ? "bias" : "weight";
+        path = listing_.paths.unused(holdingScope(), told.empty()                       ? plain
+                                                     : std::ranges::count(own, '.') > 1 ? told.back()
+                                                                                        : own);
     }
     return translation_.weights[name] = addTensorMember(path, stored("", name));
 }

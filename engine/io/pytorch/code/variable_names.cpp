@@ -59,6 +59,7 @@ private:
         bool isRead = false;
         bool meetsOthers = false; ///< Its last reader takes two other results too, as attention does.
         bool isOnlyAdded = false;
+        bool isReturned = false;
     };
 
     void measure(const Statements& statements) {
@@ -72,6 +73,7 @@ private:
                     !life.isRead && statement.value.text == "+" &&
                     std::ranges::count(statement.value.parts, reference(Expr::Kind::Variable, id)) > 0;
                 life.isRead = true;
+                life.isReturned = statement.is(Statement::Kind::Return);
                 life.last = start;
                 life.meetsOthers = std::ranges::count_if(own.reads, isTensor) > 2;
             }
@@ -105,7 +107,7 @@ private:
         const Life& life = lives_[holder->second];
         if (statement.is(Statement::Kind::For))
             return life.last < line_ && std::ranges::count(parameters_, name) == 0;
-        return life.last < line_ || (life.last == line_ && life.first < line_ && !statement.isPart);
+        return life.last < line_ || (life.last == line_ && life.first < line_);
     }
 
     std::string choose(int id, const Statement& statement) {
@@ -114,8 +116,12 @@ private:
         if (!life.isRead)
             return "_";
         const auto isTaken = [&](const std::string& name) { return !isFree(name, statement); };
+        // A value that a run may leave unset must raise an error then, and not be an older one.
+        if (statement.isPart || (life.isReturned && !variable.guard.empty()))
+            return unusedName(variableNameFor(variable.hint, "result"),
+                              [&](const std::string& name) { return holders_.contains(name); });
         const std::vector<int> reads = ownAccessesOf(statement).reads;
-        const std::string inherited = reads.empty() ? "" : names_.at(reads[0]);
+        std::string inherited = reads.empty() ? "" : names_.at(reads[0]);
         // A stack of layers passes one name along, and so can become a loop.
         if (callsListItem(statement.value) && !reads.empty() && !isTaken(inherited))
             return inherited;

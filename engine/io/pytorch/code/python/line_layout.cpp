@@ -139,7 +139,8 @@ private:
         while ((lines = brokenLines(before, value, after, depth)).empty()) {
             Expr* operand = longestOperandOf(value);
             if (!operand) {
-                text_ += indentOf(depth) + before + toText(value) + after + "  # fmt: skip\n";
+                text_ +=
+                    std::format("{}{}{}{}  # fmt: skip\n", indentOf(depth), before, toText(value), after);
                 return;
             }
             *operand = movedOut(*operand, depth);

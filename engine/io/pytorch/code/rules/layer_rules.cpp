@@ -241,11 +241,14 @@ void writeChannelNorm(NodeWriter& writer) {
 
 void writeLocalResponseNorm(NodeWriter& writer) {
     const NodeContext& context = writer.context();
-    if (context.integer("size") % 2 == 0)
-        fail("PyTorch centres a window of an even size differently");
     const Expr constructor = py("nn.LocalResponseNorm($0, alpha=$1, beta=$2, k=$3)", context.integer("size"),
                                 context.real("alpha"), context.real("beta"), context.real("bias"));
-    writer.give(py("$0($1)", writer.layer(constructor), writer.tensor()));
+    // PyTorch wants a spatial axis, and puts the larger half of an even window before the channel.
+    const bool isFlat = writer.rank() == 2;
+    const std::string_view mirrored = context.integer("size") % 2 == 0 ? "$0.flip(1)" : "$0";
+    const Expr input = py(mirrored, py(isFlat ? "$0.unsqueeze(2)" : "$0", writer.tensor()));
+    writer.give(
+        py(isFlat ? "$0.squeeze(2)" : "$0", py(mirrored, py("$0($1)", writer.layer(constructor), input))));
 }
 
 void writeDropout(NodeWriter& writer) {

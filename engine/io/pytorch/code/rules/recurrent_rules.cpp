@@ -283,7 +283,7 @@ private:
                 first_.has(port) ? first_.tensor(port) : py("torch.zeros_like($0)", first_.tensor(other));
             return py(hasBatchLayout() ? "$0.transpose(0, 1).contiguous()" : "$0.contiguous()", given);
         };
-        const Expr hidden = stateAt(RecurrentPort::firstHidden, RecurrentPort::firstCell);
+        Expr hidden = stateAt(RecurrentPort::firstHidden, RecurrentPort::firstCell);
         if (!first_.node().is("LSTM"))
             return hidden;
         return tupleOf({hidden, stateAt(RecurrentPort::firstCell, RecurrentPort::firstHidden)});
