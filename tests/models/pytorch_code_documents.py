@@ -109,6 +109,15 @@ def norms() -> Document:
     return canvas.giving(canvas.put("pool", "AveragePool", x, kernel_shape=[3, 3], pads=[0, 1, 2, 0]))
 
 
+def strided() -> Document:
+    """Same padding, which with a stride depends on the open sizes."""
+    canvas = Canvas()
+    x = canvas.input("x", "N", 2, "H", "W")
+    x = canvas.put("upper", "Conv", x, canvas.weights(2, 2, 3, 1), auto_pad="SAME_UPPER", strides=[2, 2])
+    x = canvas.put("lower", "Conv", x, canvas.weights(2, 2, 4, 3), auto_pad="SAME_LOWER", strides=[3, 1])
+    return canvas.giving(canvas.put("across", "LRN", x, size=2, alpha=0.5))
+
+
 def dropout() -> Document:
     canvas = Canvas()
     x = canvas.linear("fc", canvas.input("x", "N", WIDTH))
@@ -218,6 +227,7 @@ DOCUMENTS = {
     "norms": Drawing(
         norms, [[normal(3, 2, 5, 6)]], ("momentum=0.3",), {"frozen_norm.weight", "frozen_norm.bias"}
     ),
+    "strided": Drawing(strided, [[normal(2, 2, 8, 7)], [normal(2, 2, 11, 6)]]),
     "dropout": Drawing(dropout, ROWS, ("nn.Dropout(0.25)",), is_random=True),
     "branches": Drawing(nested_branches, [[normal(6, 3, WIDTH) + shift] for shift in (0, 9, -9)]),
     "experts": Drawing(Experts(4, 2, 8, 16).routed, [[normal(2, 5, 8)], [normal(1, 1, 8)]]),

@@ -64,7 +64,7 @@ private slots:
     }
 
     void noCommandKeepsItsModelAsCode() {
-        for (const std::string command : {"train", "quantize", "advise"})
+        for (const std::string command : {"train", "quantize", "advise --try"})
             TY_CONTAINS(call(command + " m.onnx --data data.csv -o kept.py").err, ".tyard");
         QVERIFY(scratch_->filesEndingIn(".py").empty());
     }

@@ -128,7 +128,8 @@ private slots:
         };
         row("GRU", "Nx3x2", "linear_before_reset=0", "PyTorch's GRU resets after");
         row("LSTM", "Nx3x2", "clip=1", "PyTorch's LSTM has no clip");
-        row("Conv", "Nx1xHxW", "strides=2,2", "same padding with a stride depends on a size that is open");
+        row("MaxPool", "Nx1xHxW", "strides=2,2; auto_pad=SAME_UPPER",
+            "same padding with a stride depends on a size that is open");
         row("AveragePool", "Nx1x8x8", "dilations=2,2", "PyTorch's average pool has no dilation");
 
         row("Resize", "Nx1x4x4", "mode=linear; coordinate_transformation_mode=asymmetric",

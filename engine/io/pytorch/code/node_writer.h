@@ -20,6 +20,7 @@ public:
     const NodeContext& context() const { return context_; }
     bool has(int port) const { return node_.hasInput(port); }
     const TensorType& type(int port = 0) const;
+    void requireType(int port = 0) const { type(port); }
     int rank(int port = 0) const { return type(port).rank(); }
     const TensorType& resultType() const;
     bool isRead(int output) const;

@@ -29,7 +29,7 @@ bool padsToSame(const NodeWriter& writer) {
 
 /// The window with its padding in numbers, also on axes whose sizes are open.
 ops::Window paddedWindowOf(const NodeWriter& writer) {
-    writer.type();
+    writer.requireType();
     ops::Window window = ops::windowOf(writer.context());
     for (WindowAxis& axis : window) {
         if (axis.input.isKnown() || !padsToSame(writer))
@@ -92,8 +92,34 @@ Exprs convolutionOptions(const NodeWriter& writer, const ops::Window& window,
         .parts;
 }
 
+/// With a stride, same padding follows from the sizes, so the code works it out in each run.
+Expr paddedToSameInRun(NodeWriter& writer, const ops::Window& window) {
+    const Expr input = writer.temporary(layerInput(writer));
+    const bool isUpper = writer.context().get<std::string>("auto_pad") == "SAME_UPPER";
+    Exprs pads;
+    for (int axis = writer.rank() - 1; axis >= 2; --axis) {
+        const WindowAxis& along = window[axis - 2];
+        const Expr total = writer.temporary(
+            py("max($0 + -$1.shape[$2] % $3, 0)", along.span() - along.stride, input, axis, along.stride),
+            "pad");
+        const Expr half = py("$0 // 2", total);
+        const Expr rest = py("$0 - $1", total, half);
+        pads.insert(pads.end(), {isUpper ? half : rest, isUpper ? rest : half});
+    }
+    return py("nn.functional.pad($0, $1)", input, pads);
+}
+
 void writeConv(NodeWriter& writer) {
-    ops::Window window = paddedWindowOf(writer);
+    writer.requireType();
+    ops::Window window = ops::windowOf(writer.context());
+    const auto needsRun = [](const WindowAxis& axis) { return !axis.input.isKnown() && axis.stride != 1; };
+    if (padsToSame(writer) && std::ranges::any_of(window, needsRun)) {
+        const Expr padded = paddedToSameInRun(writer, window);
+        dropPadding(window);
+        writer.give(convolved(writer, padded, window, convolutionOptions(writer, window)));
+        return;
+    }
+    window = paddedWindowOf(writer);
     Expr input = layerInput(writer);
     if (!std::ranges::all_of(window, padsEvenly)) {
         input = paddedApart(input, window);
@@ -103,7 +129,7 @@ void writeConv(NodeWriter& writer) {
 }
 
 void writeConvTranspose(NodeWriter& writer) {
-    writer.type();
+    writer.requireType();
     ops::Window window = ops::transposedWindowOf(writer.context());
     const auto* extras = attributeOf<Integers>(writer.node(), "output_padding");
     Integers outputPadding;
