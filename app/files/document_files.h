@@ -47,8 +47,9 @@ public:
     void exportQuantised(const Graph& quantised);
     void openQuantised(const Graph& quantised);
 
-    /// Exports a picture of the body that the canvas shows.
+    /// Exports a PyTorch module, with its weights beside it.
     void exportCode();
+    /// Exports a picture of the body that the canvas shows.
     void exportPicture();
 
     /// Offers to save, and returns whether the document may be closed.

@@ -38,7 +38,7 @@ Model loadOnnxBytes(const std::string& content, const Registry& registry);
 /// came from. Throws Error, naming the file.
 Model loadModelAsExported(const Path& path, const Registry& registry);
 
-/// Writes a document or exports an ONNX model, depending on the extension. The write is atomic: an
+/// Writes a document, an ONNX model or PyTorch code, depending on the extension. The write is atomic: an
 /// interruption leaves either the old files or the new. Returns an export's warnings. Throws Error, naming
 /// the file, and also the node if ONNX cannot express it.
 Texts saveModel(const Path& path, const Model& model);

@@ -1,3 +1,4 @@
+import runpy
 from collections import OrderedDict
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 import torch
 import torchvision
 from conftest import run_command
+from safetensors.torch import load_file, save_file
 from torch import nn
 
 import tensoryard
@@ -39,6 +41,25 @@ def test_a_torchvision_module_keeps_its_layers_its_names_and_its_mode():
     assert "layer1.0.conv1 + layer1.0.bn1 + layer1.0.relu" in [step["step"] for step in model.profile(runs=1)]
 
 
+def test_a_module_goes_to_code_and_its_trained_weights_come_back():
+    original, x = torchvision.models.mobilenet_v3_small(num_classes=5), torch.randn(4, 3, 32, 32)
+    model = tensoryard.Model(original, x)
+    model.save("net.py")
+    written = runpy.run_path("net.py")["Model"]()
+    written.load_state_dict(load_file("net.safetensors"))
+    assert written.state_dict().keys() == original.state_dict().keys()
+    assert [part.p for part in written.modules() if isinstance(part, nn.Dropout)] == [0.2]
+
+    optimizer = torch.optim.SGD(written.parameters(), lr=0.1)
+    nn.functional.cross_entropy(written.train()(x), torch.arange(4)).backward()
+    optimizer.step()
+    save_file(written.state_dict(), "trained.safetensors")
+    before = model.run(x)["output"]
+    model.load_weights("trained.safetensors")
+    assert np.abs(model.run(x)["output"] - before).max() > 0.01
+    assert_same(model, written, x)
+
+
 def test_a_tap_is_the_layer_of_that_name_and_not_the_exporters_value():
     module = nn.Sequential(OrderedDict(first=nn.Linear(2, 3), linear=nn.Linear(3, 4), last=nn.Linear(4, 5)))
     model = tensoryard.Model(module, torch.ones(1, 2))
@@ -66,6 +87,26 @@ def test_inputs_by_position_or_name_and_dropout_only_in_training():
     model.save("pair.tyard")
     phases = [run_command("run", "pair.tyard", "--phase", phase) for phase in ("inference", "training")]
     assert phases[0] != phases[1]
+
+
+@pytest.mark.parametrize(
+    "dropout", [nn.Dropout(0.5, inplace=True), nn.Dropout(0), nn.Dropout(1), nn.Dropout1d(0.5)]
+)
+def test_no_dropout_acts_in_inference(dropout, caplog):
+    module, x = nn.Sequential(nn.Linear(6, 6), dropout), torch.randn(3, 4, 6)
+    settings = repr(module)
+    assert_same(tensoryard.Model(module, x), module, x)
+    assert repr(module) == settings
+    assert "other results" not in caplog.text
+
+
+def test_an_export_that_differs_from_its_module_is_reported(caplog):
+    class Noisy(nn.Module):
+        def forward(self, x):
+            return x + torch.randn_like(x)
+
+    tensoryard.Model(Noisy(), torch.zeros(2, 50))
+    assert "Noisy gives other results than its export" in caplog.text
 
 
 def test_dynamic_shapes_open_other_sizes():

@@ -22,10 +22,9 @@ def open_source(source: Any, example: Any, dynamic_shapes: Any, threads: int, pr
     if torch is not None and isinstance(source, torch.nn.Module):
         from tensoryard._pytorch import open_module
 
-        def open_file(path: Path) -> _native.Model:
-            return _native.Model.from_file(path, threads, precision)
-
-        return Opened(*open_module(source, example, dynamic_shapes, open_file), type(source).__name__)
+        return Opened(
+            *open_module(source, example, dynamic_shapes, threads, precision), type(source).__name__
+        )
     if dynamic_shapes is not None:
         raise TypeError("dynamic_shapes is only for a PyTorch module")
     if isinstance(source, str | os.PathLike):

@@ -1,7 +1,8 @@
 """Opens a PyTorch module, with its own layers and names."""
 
+import contextlib
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,11 @@ from tensoryard import _native
 from tensoryard._ports import port_of
 from tensoryard._pytorch.names import name_batches, name_nodes, name_outputs
 from tensoryard._pytorch.tracing import Arguments, has_conditions_on_batch, in_eval_mode, trace
+from tensoryard._reporting import note
 from tensoryard._values import array_of, input_tensors
 
-FileOpener = Callable[[Path], _native.Model]
-ModelAndExample = tuple[_native.Model, dict[str, _native.Tensor]]
-
-# These tell another path through the code from rounding. A fresh network's outputs may be all rounding.
+# Of the largest magnitude. It tells another path through the code from rounding.
 _LARGEST_ERROR = 1e-2
-_LEAST_MAGNITUDE = 1e-4
 
 
 def _arguments_of(example: Any) -> Arguments:
@@ -45,41 +43,42 @@ def _with_batch(arguments: Arguments, size: int, new_size: int) -> Arguments:
     return changed
 
 
-def _opened(program: Any, module: Any, open_file: FileOpener) -> _native.Model:
-    name_outputs(program.model)
-    name_nodes(program.model, module)
-    with tempfile.TemporaryDirectory(prefix="tensoryard-") as folder:
-        program.save(Path(folder) / "module.onnx")
-        return open_file(Path(folder) / "module.onnx").with_inference_mode().with_module_names()
-
-
-def _feed_of(model: _native.Model, program: Any, arguments: Arguments) -> dict[str, _native.Tensor]:
-    # The exporter may have put the keywords in the order of forward()'s parameters.
-    keywords = program.exported_program.example_inputs[1]
-    tensors = _tensors_in((arguments[0], [arguments[1][name] for name in keywords]))
-    ports = [port_of(port) for port in model.input_ports()]
-    # A number that dynamic_shapes leaves open is an input too, and the tensors' places are then not known.
-    return input_tensors(ports, tuple(tensors)) if len(tensors) == len(ports) else {}
-
-
 def _is_close(ours: Any, theirs: Any) -> bool:
-    magnitude = np.abs(theirs[np.isfinite(theirs)]).max(initial=_LEAST_MAGNITUDE)
-    return bool(
-        ours.shape == theirs.shape
-        and np.allclose(ours, theirs, 0, _LARGEST_ERROR * magnitude, equal_nan=True)
-    )
+    largest_error = _LARGEST_ERROR * np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+    return bool(ours.shape == theirs.shape and np.allclose(ours, theirs, 0, largest_error, equal_nan=True))
 
 
-def _agrees(model: _native.Model, program: Any, module: Any, arguments: Arguments) -> bool:
-    with in_eval_mode(module), torch.no_grad(), torch.random.fork_rng(devices=[]):
-        theirs = [
-            array_of(tensor).astype(float) for tensor in _tensors_in(module(*arguments[0], **arguments[1]))
-        ]
-    ours = _native.Runner(model).run(_feed_of(model, program, arguments)) or []
-    return len(ours) == len(theirs) and all(map(_is_close, ours, theirs))
+class _Export:
+    """One trace of the module, opened in the engine."""
+
+    def __init__(self, program: Any, module: Any, threads: int, precision: str) -> None:
+        self._module = module
+        # The exporter may have put the keywords in the order of forward()'s parameters.
+        self._keywords = list(program.exported_program.example_inputs[1])
+        name_outputs(program.model)
+        name_nodes(program.model, module)
+        with tempfile.TemporaryDirectory(prefix="tensoryard-") as folder:
+            path = Path(folder) / "module.onnx"
+            program.save(path)
+            models = {each: _native.Model.from_file(path, threads, each) for each in {"f32", precision}}
+        self._exact = models["f32"].with_inference_mode()
+        self.model = models[precision].with_inference_mode().with_module_names()
+
+    def feed_of(self, arguments: Arguments) -> dict[str, _native.Tensor]:
+        tensors = _tensors_in((arguments[0], [arguments[1][name] for name in self._keywords]))
+        ports = [port_of(port) for port in self.model.input_ports()]
+        # A number that dynamic_shapes leaves open is an input too, which hides the tensors' places.
+        return input_tensors(ports, tuple(tensors)) if len(tensors) == len(ports) else {}
+
+    def agrees(self, arguments: Arguments) -> bool:
+        ours = _native.Runner(self._exact).run(self.feed_of(arguments)) or []
+        args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, arguments)
+        with in_eval_mode(self._module), torch.no_grad(), torch.random.fork_rng(devices=[]):
+            theirs = [array_of(tensor).astype(float) for tensor in _tensors_in(self._module(*args, **kwargs))]
+        return len(ours) == len(theirs) and all(map(_is_close, ours, theirs))
 
 
-def _with_open_batch(module: Any, arguments: Arguments, open_file: FileOpener) -> ModelAndExample | None:
+def _with_open_batch(module: Any, arguments: Arguments, threads: int, precision: str) -> _Export | None:
     """None unless the one trace serves every batch."""
     size = next((len(tensor) for tensor in _tensors_in(arguments) if tensor.dim() > 1), 0)
     if size == 0:
@@ -95,20 +94,24 @@ def _with_open_batch(module: Any, arguments: Arguments, open_file: FileOpener) -
         if has_conditions_on_batch(program.exported_program):
             return None
         name_batches(program.model)
-        model = _opened(program, module, open_file)
-        if _agrees(model, program, module, _with_batch(arguments, size, 1)):
-            return model, _feed_of(model, program, arguments)
+        export = _Export(program, module, threads, precision)
+        return export if export.agrees(_with_batch(arguments, size, 1)) else None
     except (RuntimeError, ValueError, IndexError, AssertionError):
-        pass  # The module refuses another batch in its own way. Any other fault shows again at the fixed one.
-    return None
+        return None  # The module refuses another batch in its own way. Any other fault shows again without.
 
 
-def open_module(module: Any, example: Any, dynamic_shapes: Any, open_file: FileOpener) -> ModelAndExample:
+def open_module(
+    module: Any, example: Any, dynamic_shapes: Any, threads: int, precision: str
+) -> tuple[_native.Model, dict[str, _native.Tensor]]:
+    """Returns the model, and the example as its inputs."""
     if example is None:
         raise _native.Error("a PyTorch module needs an example of its inputs: a tensor, a tuple or a dict")
     arguments = _arguments_of(example)
-    if dynamic_shapes is None and (opened := _with_open_batch(module, arguments, open_file)):
-        return opened
-    program = trace(module, arguments, dynamic_shapes)
-    model = _opened(program, module, open_file)
-    return model, _feed_of(model, program, arguments)
+    export = _with_open_batch(module, arguments, threads, precision) if dynamic_shapes is None else None
+    if export is None:
+        export = _Export(trace(module, arguments, dynamic_shapes), module, threads, precision)
+        # A model that cannot run still opens, so that the window can show why.
+        with contextlib.suppress(_native.Error):
+            if not export.agrees(arguments):
+                note(f"{type(module).__name__} gives other results than its export; does it draw at random?")
+    return export.model, export.feed_of(arguments)

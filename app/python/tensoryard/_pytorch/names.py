@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Container
 from typing import Any
 
 
@@ -22,15 +23,17 @@ def name_batches(model: Any) -> None:
             value.shape = type(value.shape)([renamed(axis) for axis in value.shape])
 
 
+def scope_of(node: Any, parts: Container[str]) -> str:
+    """The name of the innermost module that made the node."""
+    scopes = ast.literal_eval(node.metadata_props.get("pkg.torch.onnx.name_scopes", "[]"))
+    return str(next((scope for scope in reversed(scopes[:-1]) if scope in parts), ""))
+
+
 def name_nodes(model: Any, module: Any) -> None:
     """A layer that is one node gives it its name. Other nodes are named by their module and operator."""
     parts = dict(module.named_modules(remove_duplicate=False))
 
-    def scope_of(node: Any) -> str:
-        scopes = ast.literal_eval(node.metadata_props.get("pkg.torch.onnx.name_scopes", "[]"))
-        return str(next((scope for scope in reversed(scopes[:-1]) if scope in parts), ""))
-
-    nodes = [(node, scope_of(node)) for node in model.graph]
+    nodes = [(node, scope_of(node, parts)) for node in model.graph]
     kinds: dict[str, set[str]] = {}
     for node, scope in nodes:
         kinds.setdefault(scope, set()).add(node.op_type)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from tensoryard._native import Error
+from tensoryard._pytorch.names import scope_of
 
 _HIDDEN_DOMAIN = "tensoryard.hidden"
 
@@ -16,15 +17,19 @@ Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
 @contextlib.contextmanager
-def in_eval_mode(module: Any, *, has_dropout: bool = False) -> Iterator[None]:
-    modes = [(part, part.training) for part in module.modules()]
+def _setting(changes: list[tuple[Any, str, Any]]) -> Iterator[None]:
+    before = [(part, name, getattr(part, name)) for part, name, _ in changes]
     try:
-        for part, _ in modes:
-            part.training = has_dropout and type(part) is torch.nn.Dropout
+        for change in changes:
+            setattr(*change)
         yield
     finally:
-        for part, was_training in modes:
-            part.training = was_training
+        for change in before:
+            setattr(*change)
+
+
+def in_eval_mode(module: Any) -> contextlib.AbstractContextManager[None]:
+    return _setting([(part, "training", False) for part in module.modules()])
 
 
 @contextlib.contextmanager
@@ -52,11 +57,14 @@ def _tidy(program: Any) -> None:
     program.model.opset_imports.pop(_HIDDEN_DOMAIN, None)
 
 
-def trace(module: Any, arguments: Arguments, dynamic_shapes: Any) -> Any:
-    """Returns the exporter's ONNXProgram. Its Dropouts are on, since it would lose them otherwise."""
+def _export(module: Any, arguments: Arguments, dynamic_shapes: Any, dropouts: list[Any]) -> Any:
+    # One that works in place would be exported as random numbers, which nothing could switch off.
+    switched_on = [
+        (part, *change) for part in dropouts for change in (("training", True), ("inplace", False))
+    ]
     args, kwargs = arguments
     try:
-        with in_eval_mode(module, has_dropout=True), _quietly():
+        with in_eval_mode(module), _setting(switched_on), _quietly():
             program = torch.onnx.export(
                 module,
                 args,
@@ -73,6 +81,18 @@ def trace(module: Any, arguments: Arguments, dynamic_shapes: Any) -> Any:
         cause = (str(error.__cause__ or "").strip() or str(error)).splitlines()[0]
         raise Error(f"PyTorch could not export {type(module).__name__}: {cause}") from error
     return program
+
+
+def trace(module: Any, arguments: Arguments, dynamic_shapes: Any) -> Any:
+    """Returns the exporter's ONNXProgram. Its Dropouts are on, since it would lose them otherwise."""
+    parts = dict(module.named_modules(remove_duplicate=False))
+    dropouts = {
+        name: part for name, part in parts.items() if type(part) is torch.nn.Dropout and 0 < part.p < 1
+    }
+    program = _export(module, arguments, dynamic_shapes, list(dropouts.values()))
+    inside = {node.op_type for node in program.model.graph.all_nodes() if scope_of(node, parts) in dropouts}
+    # The engine can switch off only ONNX's own Dropout.
+    return program if inside <= {"Dropout", "Constant"} else _export(module, arguments, dynamic_shapes, [])
 
 
 def has_conditions_on_batch(exported: Any) -> bool:
