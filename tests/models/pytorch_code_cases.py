@@ -220,7 +220,8 @@ def exports(takes_all: bool) -> Iterator[Case]:
             if network.takes_text
             else floats(3, 3, side, side)
         )
-        for exporter in ("script", "dynamo") if takes_all else network.quick:
+        # A process can export only one LSTM of open length with the newer exporter.
+        for exporter in ("script", "dynamo") if takes_all and name != "lstm" else network.quick:
             keys: set[str] = set()
             write = partial(export, network, exporter, keys)
             yield Case(f"{name} {exporter}", write, [given], shows=network.shows, keys=keys)
