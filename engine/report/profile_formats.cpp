@@ -41,7 +41,7 @@ void ProfileFormat::save(const Path& path, const Recording& recording, const std
 
 Recording loadRecording(const Path& path) {
     Recording recording = withErrorContext(path.string(), [&] { return readRecording(path); });
-    placeUnplaced(recording.model);
+    recording.model = laidOut(std::move(recording.model));
     return recording;
 }
 

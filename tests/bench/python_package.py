@@ -1,12 +1,13 @@
 """Measures the installed wheel: its size, its import, the cost of a call, and real packages on our engine."""
 
+import contextlib
 import json
 import os
 import statistics
 import subprocess
 import sys
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,17 @@ def judge_calls() -> list[bool]:
     ]
 
 
+@contextlib.contextmanager
+def every_core_busy() -> Iterator[None]:
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in os.sched_getaffinity(0)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+
+
 def judge_program(name: str) -> bool:
     def run(*launcher: str) -> dict[str, float]:
         answers: dict[str, float] = json.loads(
@@ -97,6 +109,9 @@ def main() -> int:
     megabytes = Path(os.environ["TESTED_WHEEL"]).stat().st_size / 1e6
     results = [judge(megabytes < MOST_WHEEL_MEGABYTES, f"the wheel: {megabytes:.1f} MB"), judge_import()]
     results += [*judge_calls(), *map(judge_program, ort_programs.PROGRAMS)]
+    print("With every core kept busy by another program:")
+    with every_core_busy():
+        results += map(judge_program, ort_programs.PROGRAMS)
     return 0 if all(results) else 1
 
 
