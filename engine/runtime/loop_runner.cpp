@@ -184,7 +184,7 @@ void LoopRunner::takeResults(const Context& context) {
     }
     for (std::size_t index = 0; index < collected_.size(); ++index) {
         const NodeId output = body_.collected()[index];
-        collected_[index].append(context.output(output), context.program().settings().names.at(output));
+        collected_[index].append(context.output(output), context.program().graph().node(output).name);
     }
     // Results may point at the strings of this iteration's carried values, so those are kept until all
     // results are copied.

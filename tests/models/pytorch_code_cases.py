@@ -35,14 +35,8 @@ Trilu Unsqueeze Where
 MUST_BE_WRITTEN = set(USUAL_OPERATORS.split())
 SUBTLE = ("AveragePool", "MaxPool", "Conv", "ConvTranspose", "Resize", "Pad", "Slice", "LSTM", "Div")
 
-# These draw random numbers, take the extreme of nothing, which raises in PyTorch, or use the oldest Scan.
-LEFT_OUT = (
-    "test_training",
-    "test_bernoulli",
-    "test_reduce_max_empty",
-    "test_reduce_min_empty",
-    "test_scan_sum",
-)
+# These draw random numbers, or take the extreme of nothing, which raises in PyTorch.
+LEFT_OUT = ("test_training", "test_bernoulli", "test_reduce_max_empty", "test_reduce_min_empty")
 
 # The engine has no gradient for these.
 WITHOUT_GRADIENT = ("Compress", "CumProd", "Det", "LpNormalization", "Mod", "OneHot", "ReduceProd")

@@ -282,6 +282,22 @@ private slots:
                  "");
     }
 
+    void anInnerLoopMayCollect() {
+        QCOMPARE(faultOf(R"(
+            main (real[2] x, int64 n) => (real[2] y) {
+                y = Loop (n, , x) <body = outer (int64 i, bool go, real[2] v) => (bool go, real[2] next) {
+                    last, all = Loop (n, , v) <body = inner (int64 j, bool on, real[2] s) => (bool on, real[2] t, real[2] seen) {
+                        t = Sin (s)
+                        seen = Identity (t)
+                    }>
+                    total = ReduceSum (all)
+                    next = Add (last, total)
+                }>
+            })",
+                         "x", {{"n", "i64 3"}}),
+                 "");
+    }
+
     void branchesAndLoopsMayBeNested() {
         QCOMPARE(faultOf(R"(
             main (real[2] x, real[2] w, real[2] u, real[4, 2] xs, int64 n) => (real[2] y) <int64 three = {3}> {
