@@ -38,11 +38,10 @@ const ArrayType* findNumpyType(std::string_view name) {
     return found < &arrayTypes.back() ? found : nullptr;
 }
 
-/// Bytes that are not UTF-8 become lone surrogates, which turn into the same bytes when they are given back.
 nb::object stringArrayOf(const Tensor& tensor) {
     nb::list strings;
     for (const std::string_view text : tensor.strings())
-        strings.append(nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape")));
+        strings.append(pythonStringOf(text));
     return nb::module_::import_("numpy").attr("array")(strings, "object").attr("reshape")(tensor.shape());
 }
 
@@ -87,6 +86,10 @@ nb::object numpyArrayOf(const TensorView& values, ResultMemory memory) {
                                   reinterpret_cast<const std::size_t*>(values.shape.data()), owner, nullptr,
                                   findNumpyType(values.type)->dtype())
         .cast();
+}
+
+nb::object pythonStringOf(std::string_view text) {
+    return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "surrogateescape");
 }
 
 nb::object pythonValueOf(const Tensor& tensor) {

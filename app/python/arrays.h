@@ -31,6 +31,9 @@ bool numpyHas(std::string_view type);
 /// `memory` holds the values already, or else is null and they are copied. NumPy must have the type.
 nb::object numpyArrayOf(const TensorView& values, ResultMemory memory = {});
 
+/// Bytes that are not UTF-8 become lone surrogates, which turn into the same bytes when they are given back.
+nb::object pythonStringOf(std::string_view text);
+
 /// An array, a list for a table, or None. A type that NumPy lacks is widened to one that holds it exactly.
 nb::object pythonValueOf(const Tensor& tensor);
 

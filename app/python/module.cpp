@@ -22,10 +22,7 @@ void translateError(const std::exception_ptr& thrown, void* type) {
     try {
         std::rethrow_exception(thrown);
     } catch (const Error& error) {
-        const std::string_view message = error.what();
-        const nb::object text =
-            nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
-        PyErr_SetObject(static_cast<PyObject*>(type), text.ptr());
+        PyErr_SetObject(static_cast<PyObject*>(type), pythonStringOf(error.what()).ptr());
     }
 }
 

@@ -86,8 +86,8 @@ Tensor Context::outputCopy(std::string_view name) const {
 void Context::startRecording() { impl_->recorder.emplace(); }
 
 Recording Context::recording() const {
-    if (!impl_->recorder || impl_->recorder->empty())
-        throw Error("no run has been timed");
+    if (!impl_->recorder)
+        throw Error("the context is not recording");
     return Access::wrap(
         translatingErrors([&] { return impl_->recorder->recording(impl_->open->model, impl_->context); }));
 }

@@ -46,7 +46,9 @@ void CallRecorder::run(ModelContext& context) {
 }
 
 Recording CallRecorder::recording(const Model& model, const ModelContext& context) const {
-    const TimedRun& first = firstRun_.value();
+    if (!firstRun_)
+        fail("no run has been timed");
+    const TimedRun& first = *firstRun_;
     // After so few runs, the cold one is all that there is to show.
     Samples samples = samples_;
     if (samples.timedRuns.empty())

@@ -12,9 +12,8 @@ public:
     /// dropped, since they were of other steps.
     void run(ModelContext& context);
 
-    bool empty() const { return !firstRun_; }
-
-    /// `model` is what the context runs. It gets the first run's inputs as its samples.
+    /// `model` is what the context runs. It gets the first run's inputs as its samples. Throws Error before
+    /// any run.
     Recording recording(const Model& model, const ModelContext& context) const;
 
 private:

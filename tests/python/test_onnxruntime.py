@@ -328,6 +328,7 @@ def test_install_serves_later_imports_and_refuses_to_come_late():
         tensoryard.onnxruntime.install()
         from onnxruntime.capi.onnxruntime_pybind11_state import Fail
         from onnxruntime import InferenceSession
+        from onnxruntime.quantization import quantize_dynamic
         print(Fail.__module__.split(".")[0], InferenceSession.__module__.split(".")[0])
     """
     assert run_script(script) == "tensoryard tensoryard"

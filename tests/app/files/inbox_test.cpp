@@ -57,8 +57,9 @@ private slots:
         driver.answerOffer("Compare with the one before");
         const auto& comparison = driver.window.live().store().studies().comparison;
         QTRY_VERIFY_WITH_TIMEOUT(comparison.has_value(), 60'000);
-        QCOMPARE(comparison->nodes.back().name, "first");
-        QCOMPARE(comparison->nodes.back().change, NodeChange::Removed);
+        const NodeComparison last = comparison.value_or(Comparison()).nodes.back();
+        QCOMPARE(last.name, "first");
+        QCOMPARE(last.change, NodeChange::Removed);
     }
 
     void theRunRestsWhileAnotherProgramIsInFront() {

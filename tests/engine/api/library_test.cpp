@@ -134,10 +134,13 @@ private slots:
     void aChangedCopyLeavesTheModelAsItWas() {
         const tensoryard::Model model(file());
         const tensoryard::Model changed = model.withTaps({"sum", "y"}).withSizes({{"N", 3}});
+        const auto batchOf = [](const tensoryard::Port& port) {
+            return port.shape ? port.shape->at(0) : tensoryard::Dimension();
+        };
         QCOMPARE(changed.outputs(), (Texts{"y", "sum"}));
-        QCOMPARE(changed.outputPorts()[1].shape.value()[0].size, 3);
+        QCOMPARE(batchOf(changed.outputPorts()[1]).size, 3);
         QCOMPARE(model.outputs(), Texts{"y"});
-        QCOMPARE(model.inputPorts()[0].shape.value()[0].name, "N");
+        QCOMPARE(batchOf(model.inputPorts()[0]).name, "N");
     }
 
     void anInterruptionStopsALongCallWithItsOwnException() {

@@ -1,5 +1,6 @@
 """ONNX Runtime's inference API, on Tensoryard's engine: `import tensoryard.onnxruntime as ort`."""
 
+import importlib.util
 import sys
 
 from tensoryard.onnxruntime import capi
@@ -48,6 +49,9 @@ def install() -> None:
     """Makes every later `import onnxruntime` give this module, so that packages which import it use it."""
     if sys.modules.get("onnxruntime", sys.modules[__name__]) is not sys.modules[__name__]:
         raise ImportError("ONNX Runtime has been imported already; call install() before whatever imports it")
+    # Where ONNX Runtime is installed, its tools that are plain Python stay importable, and call this module.
+    if "onnxruntime" not in sys.modules and (theirs := importlib.util.find_spec("onnxruntime")):
+        __path__.extend(theirs.submodule_search_locations or [])
     for part in ("", ".capi", ".capi.onnxruntime_pybind11_state"):
         sys.modules[f"onnxruntime{part}"] = sys.modules[__name__ + part]
 

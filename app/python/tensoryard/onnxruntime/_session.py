@@ -69,6 +69,8 @@ class InferenceSession:
         check_providers(providers)
         self._options = options = sess_options or SessionOptions()
         self._model = _open(path_or_bytes, options)
+        # Optimum reads this private member of ONNX Runtime's class.
+        self._model_path = None if isinstance(path_or_bytes, bytes) else os.fspath(path_or_bytes)
         self._inputs = [port_of(port) for port in self._model.input_ports()]
         self._outputs = {port.name: port_of(port) for port in self._model.output_ports()}
         self._maps = {n for n, port in self._outputs.items() if any("map:" in c for c in port.containers)}
