@@ -1,5 +1,6 @@
 """InferenceSession."""
 
+import contextlib
 import os
 import threading
 import time
@@ -125,10 +126,13 @@ class InferenceSession:
         check = options._check if options else None
         if check:
             check()
+        results = None
+        # run() has tried a plain call as it is, and a recorder needs the converted inputs.
+        if not self._recorder and (self._maps or options or memory is not None):
+            with contextlib.suppress(_native.Error):
+                results = self._run(given, names, check, memory)
         try:
-            results = self._try_as_given(names, given, check, memory)
-            if results is None:
-                results = self._run_converted(names, given, check, memory)
+            results = results or self._run_converted(names, given, check, memory)
         except _native.Error as error:
             raise errors.Fail(str(error)) from None
         if not self._maps:
@@ -137,16 +141,6 @@ class InferenceSession:
         return [
             _as_maps(self._outputs[name], value) if name in self._maps else value for name, value in named
         ]
-
-    def _try_as_given(
-        self, names: list[str], given: Mapping[str, Any], check: Any, memory: Any
-    ) -> list[Any] | None:
-        if self._recorder:
-            return None
-        try:
-            return self._run(given, names, check, memory)
-        except _native.Error:
-            return None
 
     def _run_converted(
         self, names: list[str], given: Mapping[str, Any], check: Any, memory: Any
