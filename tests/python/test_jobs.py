@@ -48,6 +48,8 @@ def test_a_module_learns_from_arrays_and_its_document_refers_to_none():
         model.evaluate()
     with pytest.raises(tensoryard.Error, match="^the arrays: "):
         model.train((x, y[:5]))
+    with pytest.raises(TypeError, match="tuple of inputs and labels.*not this TensorDataset"):
+        model.train(torch.utils.data.TensorDataset(x, y))
 
 
 def test_ctrl_c_keeps_the_weights_so_far(lenet):

@@ -81,7 +81,7 @@ class Pair(nn.Module):
 
 def test_inputs_by_position_or_name_and_dropout_only_in_training():
     module, ids, mask = Pair(), torch.randint(20, (2, 5)), torch.ones(2, 5)
-    for example in [(ids, mask), (ids.numpy(), mask.numpy()), {"mask": mask, "ids": ids, "scale": 2.0}]:
+    for example in [(ids, mask), (ids.numpy(), np.ones((2, 5))), {"mask": mask, "ids": ids, "scale": 2.0}]:
         model = tensoryard.Model(module, example)
         assert_same(model, module, ids=ids.repeat(3, 1), mask=mask.repeat(3, 1))
     model.save("pair.tyard")

@@ -101,10 +101,14 @@ def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 
 
 def _named_arrays(data: Data) -> Mapping[str, Any]:
-    if isinstance(data, tuple):
-        inputs, labels = data
-        return {**_named_arrays(inputs), "y": labels}
-    return data if isinstance(data, Mapping) else {"x": data}
+    if isinstance(data, tuple) and len(data) == 2:
+        return {**_named_arrays(data[0]), "y": data[1]}
+    if isinstance(data, Mapping):
+        return data
+    if not hasattr(data, "__array__"):
+        forms = "a path, an array, a tuple of inputs and labels, or a dict of arrays"
+        raise TypeError(f"data is {forms}, and not this {type(data).__name__}")
+    return {"x": data}
 
 
 @contextlib.contextmanager

@@ -21,10 +21,15 @@ from tensoryard._values import array_of, input_tensors
 _LARGEST_ERROR = 1e-2
 
 
-def _arguments_of(example: Any) -> Arguments:
+def _arguments_of(example: Any, module: Any) -> Arguments:
+    floats = next((each.dtype for each in module.parameters() if each.is_floating_point()), None)
+
     def as_torch(value: Any) -> Any:
-        is_array = hasattr(value, "__array__") and not isinstance(value, torch.Tensor)
-        return torch.tensor(value) if is_array else value
+        if isinstance(value, torch.Tensor) or not hasattr(value, "__array__"):
+            return value
+        # NumPy makes doubles unless it is told otherwise.
+        array = np.asarray(value)
+        return torch.tensor(array, dtype=floats if array.dtype == np.float64 else None)
 
     if isinstance(example, Mapping):
         return (), pytree.tree_map(as_torch, dict(example))
@@ -71,10 +76,10 @@ class _Export:
         return input_tensors(ports, tuple(tensors)) if len(tensors) == len(ports) else {}
 
     def agrees(self, arguments: Arguments) -> bool:
-        ours = _native.Runner(self._exact).run(self.feed_of(arguments)) or []
         args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, arguments)
         with in_eval_mode(self._module), torch.no_grad(), torch.random.fork_rng(devices=[]):
             theirs = [array_of(tensor).astype(float) for tensor in _tensors_in(self._module(*args, **kwargs))]
+        ours = _native.Runner(self._exact).run(self.feed_of(arguments)) or []
         return len(ours) == len(theirs) and all(map(_is_close, ours, theirs))
 
 
@@ -106,7 +111,7 @@ def open_module(
     """Returns the model, and the example as its inputs."""
     if example is None:
         raise _native.Error("a PyTorch module needs an example of its inputs: a tensor, a tuple or a dict")
-    arguments = _arguments_of(example)
+    arguments = _arguments_of(example, module)
     export = _with_open_batch(module, arguments, threads, precision) if dynamic_shapes is None else None
     if export is None:
         export = _Export(trace(module, arguments, dynamic_shapes), module, threads, precision)
