@@ -1,6 +1,7 @@
 """The tests run against the installed wheel. `./dev test-python` sets that up."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -47,6 +48,11 @@ def run_command(*arguments):
     done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def pytest_configure():
+    # A job in the background starts with Ctrl+C ignored, and Python then leaves it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
