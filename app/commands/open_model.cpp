@@ -17,8 +17,7 @@ void takeWeights(Model& model, const Path& file) {
     const bool isPartial = !report.mismatches.empty() || !report.missing.empty();
     for (const std::string& line : report.details())
         printNotice(isPartial ? "warning" : "note", line);
-    if (report.matched.empty())
-        fail("{}: none of its tensors has the name and shape of one of the model's weights", file.string());
+    report.requireMatch(file);
     printNotice(isPartial ? "warning" : "note", std::format("{}: {}", file.string(), report.summary()));
 }
 

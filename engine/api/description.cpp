@@ -45,6 +45,7 @@ ty::DeclaredType typeOfOutput(const ty::DeclaredType& stated, const ty::ValueFac
     return type;
 }
 
+/// Unlike classNamesOf(), this puts a ZipMap's keys first, since callers rebuild its maps from them.
 Names classesOf(const ty::Graph& graph, const ty::Node& output) {
     if (const ty::Value* wire = output.wire(0); wire && graph.node(wire->node).is(ty::ops::zipMap))
         return ty::ops::keysOfZipMap(graph.node(wire->node));

@@ -74,9 +74,7 @@ Model Model::withTaps(const Names& values) const {
 Model Model::withWeights(const std::filesystem::path& path, const NoteListener& onNote) const {
     return changedCopy(*this, [&](ty::Model& model) {
         const ty::WeightReport report = ty::loadWeights(model.graph, path, model.metadata);
-        if (report.matched.empty())
-            ty::fail("{}: none of its tensors has the name and shape of one of the model's weights",
-                     path.string());
+        report.requireMatch(path);
         tell(onNote, report.details());
     });
 }

@@ -49,6 +49,11 @@ Texts WeightReport::details() const {
     return lines;
 }
 
+void WeightReport::requireMatch(const Path& file) const {
+    if (matched.empty())
+        fail("{}: none of its tensors has the name and shape of one of the model's weights", file.string());
+}
+
 WeightReport loadWeights(Graph& graph, const Path& path, const Metadata& metadata) {
     const NamedTensors file = withErrorContext(path.string(), [&] {
         rejectKnownWrongFormats(readFileStart(path));

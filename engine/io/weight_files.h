@@ -27,6 +27,9 @@ struct WeightReport {
     /// Returns a line for each of the `misfits`, and one each for `missing`, `unused` and `converted`. Long
     /// lists are shortened.
     Texts details() const;
+
+    /// Throws Error, naming the file, if nothing was loaded from it.
+    void requireMatch(const Path& file) const;
 };
 
 /// Replaces the weights that the file has under the same name and with the same shape. A module's

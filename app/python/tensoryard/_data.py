@@ -87,10 +87,6 @@ def filled(target: Options, options: Mapping[str, Any]) -> Options:
     return target
 
 
-def without_data_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name not in DataOptions.__annotations__}
-
-
 def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     """numpy.savez() takes the names as keywords, and so cannot write an array named file."""
     with zipfile.ZipFile(path, "w") as archive:
@@ -112,10 +108,14 @@ def _named_arrays(data: Data) -> Mapping[str, Any]:
 
 
 @contextlib.contextmanager
-def opened_data(data: Data | None, options: Mapping[str, Any]) -> Iterator[_native.Data]:
-    """Arrays go through a temporary file, so that the engine's one reader of data checks them too."""
-    own = {name: value for name, value in options.items() if name in DataOptions.__annotations__}
-    source = filled(_native.Data(), own)
+def opened_data(data: Data | None, options: Mapping[str, Any], job: object = None) -> Iterator[_native.Data]:
+    """The options that are not the data's go to `job`, or are refused if there is none.
+
+    Arrays go through a temporary file, so that the engine's one reader of data checks them too.
+    """
+    source = _native.Data()
+    for name, value in options.items():
+        filled(source if name in DataOptions.__annotations__ else job, {name: value})
     if data is None or isinstance(data, str | os.PathLike):
         yield source if data is None else filled(source, {"path": data})
         return

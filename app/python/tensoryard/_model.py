@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tensoryard import _native
-from tensoryard._data import Data, filled, opened_data, without_data_options
+from tensoryard._data import Data, filled, opened_data
 from tensoryard._ports import Port, port_of
 from tensoryard._profile import Profile
 from tensoryard._reporting import ProgressChoice, note, reporting_progress
@@ -121,8 +121,8 @@ class Model:
         self, data: Data | None = None, *, progress: ProgressChoice = None, **options: Unpack[TrainOptions]
     ) -> Report:
         """Trains this model. After Ctrl+C, or an exception from `progress`, it has the weights so far."""
-        chosen = filled(_native.TrainingOptions(), without_data_options(options))
-        with opened_data(data, options) as source, reporting_progress("Training", progress) as report:
+        chosen = _native.TrainingOptions()
+        with opened_data(data, options, chosen) as source, reporting_progress("Training", progress) as report:
             result, stop = _native.train(
                 self._running.model,
                 source,
@@ -144,7 +144,6 @@ class Model:
         **options: Unpack[DataOptions],
     ) -> Report:
         """Measures the accuracy, or else the loss."""
-        filled(object(), without_data_options(options))
         with opened_data(data, options) as source, reporting_progress("Evaluating", progress) as report:
             return _parsed(
                 _native.evaluate(self._running.model, source, batch, _native.Observer(report, note))
@@ -154,8 +153,11 @@ class Model:
         self, data: Data | None = None, *, progress: ProgressChoice = None, **options: Unpack[QuantizeOptions]
     ) -> tuple[Model, Report]:
         """Returns an int8 or 4-bit copy, and how it does on the data. This model stays as it is."""
-        chosen = filled(_native.QuantizeOptions(), without_data_options(options))
-        with opened_data(data, options) as source, reporting_progress("Quantising", progress) as report:
+        chosen = _native.QuantizeOptions()
+        with (
+            opened_data(data, options, chosen) as source,
+            reporting_progress("Quantising", progress) as report,
+        ):
             result = _native.quantize(self._running.model, source, chosen, _native.Observer(report, note))
         quantised = copy.copy(self)
         quantised._running = _Running(result.model)
@@ -172,7 +174,6 @@ class Model:
         **options: Unpack[DataOptions],
     ) -> Report:
         """Compares the other model's values and times with this one's, which is the baseline."""
-        filled(object(), without_data_options(options))
         models = self._running.model, other._running.model
         tensors = input_tensors(self._running.inputs, inputs) or (self._example if data is None else {})
         with opened_data(data, options) as source, reporting_progress("Comparing", progress) as report:

@@ -65,9 +65,12 @@ class _Export:
         with tempfile.TemporaryDirectory(prefix="tensoryard-") as folder:
             path = Path(folder) / "module.onnx"
             program.save(path)
-            models = {each: _native.Model.from_file(path, threads, each) for each in {"f32", precision}}
-        self._exact = models["f32"].with_inference_mode()
-        self.model = models[precision].with_inference_mode().with_module_names()
+            models = {
+                each: _native.Model.from_file(path, threads, each).with_inference_mode()
+                for each in {"f32", precision}
+            }
+        self._exact = models["f32"]
+        self.model = models[precision].with_module_names()
 
     def feed_of(self, arguments: Arguments) -> dict[str, _native.Tensor]:
         tensors = _tensors_in((arguments[0], [arguments[1][name] for name in self._keywords]))
