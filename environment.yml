@@ -23,6 +23,7 @@ dependencies:
   - soxr
   - pulseaudio-client
   - libhwy=1
+  - eigen
   - openmpi=5
   - cxx-compiler
   - cmake

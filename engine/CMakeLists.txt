@@ -1,7 +1,8 @@
 set(folders
     core distributed media target kernels ir analysis edit ops ops/layers ops/maths ops/ml ops/shapes ops/values passes passes/sharding anatomy runtime
     backends backends/cpu/onednn formats text text/jinja model io io/decoders io/onnx io/onnx/export io/onnx/import/expansions io/pytorch
-    io/pytorch/code io/pytorch/code/rules layout inspect profile data data/sources answers session generate debug report train quantise study experiments worker)
+    io/pytorch/code io/pytorch/code/rules layout inspect profile data data/sources answers session generate debug report train quantise prune study shrink experiments
+    worker)
 
 add_library(tensoryard_engine STATIC)
 tensoryard_add_folders(tensoryard_engine ${folders})
@@ -33,7 +34,7 @@ target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DI
 target_link_libraries(tensoryard_engine
     PUBLIC nlohmann_json::nlohmann_json
     PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX Threads::Threads GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF
-            ZLIB::ZLIB hwy::hwy ICU::uc "${ZIP_LIBRARY}" "${XXHASH_LIBRARY}" "${WEBP_LIBRARY}" "${ONIGURUMA_LIBRARY}"
-            "${SNDFILE_LIBRARY}" "${SOXR_LIBRARY}")
+            ZLIB::ZLIB hwy::hwy Eigen3::Eigen ICU::uc "${ZIP_LIBRARY}" "${XXHASH_LIBRARY}" "${WEBP_LIBRARY}"
+            "${ONIGURUMA_LIBRARY}" "${SNDFILE_LIBRARY}" "${SOXR_LIBRARY}")
 
 add_subdirectory(api)

@@ -9,6 +9,7 @@
 
 namespace ty {
 
+class ChannelLinks;
 class GradientBuilder;
 class NodeContext;
 class Registry;
@@ -213,6 +214,9 @@ struct Operator {
 
     /// The parameters that fit the node's input. Empty for operators that have none.
     std::function<std::vector<ParameterSpec>(const NodeContext&)> parameters;
+
+    /// Says which axes of its ports must be narrowed together. Without it, none of them can be.
+    std::function<void(ChannelLinks&)> channels;
 
     /// The node's settings in a few words, shown after the title.
     std::function<std::string(const NodeContext&)> summary;

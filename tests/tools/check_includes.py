@@ -13,6 +13,7 @@ CONFINED = {
     "widgets/": ("app/files/", "app/main.cpp", "app/menus/", "app/window/", "widgets/"),
     "dnnl": ("engine/backends/cpu/onednn/",),
     "oneapi/": ("engine/backends/cpu/onednn/",),
+    "Eigen/": ("engine/prune/",),
     "hwy/": ("engine/kernels/vector/",),
     "mpi.h": ("engine/distributed/mpi/",),
     "google/protobuf": ("engine/io/",),
