@@ -3,9 +3,6 @@
 #include "engine/core/text.h"
 #include "engine/data/model_needs.h"
 #include "engine/formats/json.h"
-#include "engine/ops/builtin.h"
-#include "engine/ops/common/rules.h"
-#include "engine/passes/autodiff/training.h"
 #include "engine/passes/specialise.h"
 
 #include <algorithm>
@@ -15,14 +12,9 @@
 namespace ty {
 namespace {
 
-/// Returns the node that produces the value, skipping a bias and other nodes that keep the class axis.
-const Node& lastLayerOf(const Graph& graph, Value value) {
-    constexpr std::array passThroughOps{
-        "Add", "Identity", "Cast", "Dropout", "QuantizeLinear", "DequantizeLinear", "Resize"};
-    const Node* node = &graph.node(value.node);
-    while (std::ranges::count(passThroughOps, node->op) > 0 && !node->wires().empty())
-        node = &graph.node(node->wires().front().node);
-    return *node;
+Graph withModulesInlined(Graph graph) {
+    inlineModules(graph);
+    return graph;
 }
 
 } // namespace
@@ -61,55 +53,13 @@ void addToJson(Json& output, const Agreement& agreement) {
             {{"sample", validUtf8(sample)}, {"from", validUtf8(before)}, {"to", validUtf8(after)}});
 }
 
-AgreementCounter::AgreementCounter(const Graph& graph, NodeId output) : graph_(graph), output_(output) {
-    inlineModules(graph_);
-    const Value* scores = graph_.contains(output) ? graph_.node(output).wire(0) : nullptr;
-    if (!scores)
-        return;
-    const Node& layer = lastLayerOf(graph_, *scores);
-    isProbability_ = layer.is("Sigmoid");
-    const Traits& traits = builtinOperators().traitsOf(layer);
-    if (traits.multipliesFloats() && traits.isConvolution())
-        axis_ = 1;
-    else if (traits.multipliesFloats())
-        axis_ = -1;
-    else
-        axis_ = softmaxAxisOf(graph_, builtinOperators(), {layer.id, 0});
-}
-
-std::optional<std::vector<std::int64_t>> AgreementCounter::topClassesOf(const Tensor& scores,
-                                                                        std::int64_t batch) const {
-    const Extents& extents = scores.extents();
-    if (!isNumber(scores.element()) || scores.size() == 0)
-        return std::nullopt;
-    std::vector<int> axes;
-    for (int axis = extents.size() > 1 || batch > 1 ? 1 : 0; axis < std::ssize(extents); ++axis) {
-        if (extents[axis] > 1)
-            axes.push_back(axis);
-    }
-    std::vector<std::int64_t> classes;
-    if (!isFloat(scores.element()) || (isProbability_ && axes.size() != 1)) {
-        for (std::int64_t at = 0; at < scores.size(); ++at)
-            classes.push_back(std::isnan(scores.at(at)) ? -1 : std::llround(scores.at(at)));
-        return classes;
-    }
-    if (axes.size() > 1 && axis_)
-        axes = {ops::resolveAxis(*axis_, scores.type().rank())};
-    if (axes.size() != 1 || extents[axes[0]] == 1)
-        return std::nullopt;
-    const ops::AxisSplit split = ops::splitAtAxis(extents, axes[0]);
-    for (std::int64_t line = 0; line < split.lineCount(); ++line) {
-        const auto scoreAt = [&](std::int64_t place) { return scores.at(split.offset(line, place)); };
-        const std::int64_t top =
-            std::ranges::max(std::views::iota(std::int64_t{0}, split.length), {}, scoreAt);
-        classes.push_back(std::isnan(scoreAt(top)) ? -1 : top);
-    }
-    return classes;
-}
+AgreementCounter::AgreementCounter(const Graph& graph, NodeId output)
+    : graph_(withModulesInlined(graph)), output_(output), scores_(graph_, output) {}
 
 void AgreementCounter::add(const Tensor& before, const Tensor& after, const SampleRun& run) {
-    const auto was = before.extents() == after.extents() ? topClassesOf(before, run.batch) : std::nullopt;
-    const auto is = was ? topClassesOf(after, run.batch) : std::nullopt;
+    const auto was =
+        before.extents() == after.extents() ? scores_.topClassesOf(before, run.batch) : std::nullopt;
+    const auto is = was ? scores_.topClassesOf(after, run.batch) : std::nullopt;
     if (!was || !is || was->size() != is->size())
         return;
     agreement_.samples += std::ssize(run.samples);

@@ -2,6 +2,7 @@
 
 #include "engine/data/sample_runs.h"
 #include "engine/io/document/graph_json.h"
+#include "engine/train/class_scores.h"
 
 namespace ty {
 
@@ -41,14 +42,12 @@ public:
 
     void add(const Tensor& before, const Tensor& after, const SampleRun& run);
     const Agreement& agreement() const { return agreement_; }
+    const ClassScores& scores() const { return scores_; }
 
 private:
-    std::optional<std::vector<std::int64_t>> topClassesOf(const Tensor& scores, std::int64_t batch) const;
-
     Graph graph_;
     NodeId output_;
-    std::optional<std::int64_t> axis_; ///< The class axis, if the last layer determines it.
-    bool isProbability_ = false;
+    ClassScores scores_;
     Agreement agreement_;
 };
 
