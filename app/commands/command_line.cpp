@@ -312,7 +312,7 @@ private:
         command.callback([this] {
             takeOwnData();
             OwnInputs(model_, wholeData_).requireSafeOutputs({quantize_.target, quantize_.report});
-            quantize(model_, wholeData_, quantize_);
+            status_ = quantize(model_, wholeData_, quantize_);
         });
     }
 

@@ -26,7 +26,7 @@ void printWorstLayers(const QuantisationReport& report) {
 
 } // namespace
 
-void quantize(const ModelArguments& model, const DataSource& data, const QuantizeArguments& arguments) {
+int quantize(const ModelArguments& model, const DataSource& data, const QuantizeArguments& arguments) {
     requireModelExtension(arguments.target);
     const Model opened = openModel(model);
     QuantiseJob job = arguments.job;
@@ -36,11 +36,12 @@ void quantize(const ModelArguments& model, const DataSource& data, const Quantiz
     job.seconds = arguments.seconds > 0 ? arguments.seconds : job.seconds;
     const QuantiseResult result = runJobWhereAsked(model, job);
     const auto& [quantised, report] = result.quantised;
-    printNotices(
-        "warning",
-        saveModel(arguments.target, {.graph = quantised, .metadata = opened.metadata, .data = opened.data}));
+    if (!result.missesBudget)
+        printNotices("warning",
+                     saveModel(arguments.target,
+                               {.graph = quantised, .metadata = opened.metadata, .data = opened.data}));
 
-    for (const std::string& line : report.describe())
+    for (const std::string& line : result.describe())
         printLine(line);
     printLine();
     printWorstLayers(report);
@@ -51,6 +52,11 @@ void quantize(const ModelArguments& model, const DataSource& data, const Quantiz
     printLine("Latency " + describeLatencies(result.timing));
     if (!arguments.report.empty())
         writeReport(arguments.report, toJson(result));
+    if (!result.missesBudget)
+        return 0;
+    printNotice("failed",
+                "the best choice that was found loses more than --max-drop allows, so no model was written");
+    return exitLimitExceeded;
 }
 
 } // namespace ty::app

@@ -40,7 +40,7 @@ struct QuantizeArguments : StudyArguments {
 int compare(const ModelArguments& model, const DataSource& data, const CompareArguments& arguments);
 void sweep(const ModelArguments& model, const DataSource& data, const SweepArguments& arguments);
 void advise(const ModelArguments& model, const DataSource& data, const AdviseArguments& arguments);
-void quantize(const ModelArguments& model, const DataSource& data, const QuantizeArguments& arguments);
+int quantize(const ModelArguments& model, const DataSource& data, const QuantizeArguments& arguments);
 
 /// Shows a job's progress and notes on the terminal.
 JobObserver terminalObserver();

@@ -72,6 +72,22 @@ void addQuantizeOptions(CLI::App& command, QuantizeArguments& arguments) {
         .add_option("--weight-bits", arguments.job.weightBits,
                     "4 makes block-quantised weights; 7 suits CPUs without VNNI, and is the default on one")
         ->check(CLI::IsMember({4, 7, 8}));
+    CLI::Option* maxDrop =
+        command
+            .add_option(
+                "--max-drop", arguments.job.maxDrop,
+                "Keeps the fewest layers in f32 with which it loses at most so much accuracy, or agreement")
+            ->type_name("POINTS")
+            ->check(CLI::Range(0.001, 100.0));
+    command
+        .add_option("--minutes", arguments.job.minutes, "How long to search for those layers; 2 by default")
+        ->check(CLI::Range(1e-6, maxSeconds / 60))
+        ->needs(maxDrop);
+    command.add_flag_callback(
+        "--even-if-slower", [&] { arguments.job.isOnlyWhereFaster = false; },
+        "Also quantises the layers that int8 slows down");
+    command.add_flag_callback(
+        "--no-bias-correction", [&] { arguments.job.correctsBias = false; }, "Leaves the biases as they are");
     addReportOptions(command, arguments, "How long to time both models; 2 by default");
 }
 

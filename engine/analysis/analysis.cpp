@@ -9,6 +9,7 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/imported.h"
+#include "engine/ir/kept_in_f32.h"
 #include "engine/ir/portable_kernel.h"
 #include "engine/ir/topology.h"
 
@@ -252,6 +253,8 @@ bool Analysis::hasErrors() const {
 
 void checkAttributes(const Node& node, const Operator& definition) {
     for (const auto& [name, value] : node.attributes) {
+        if (name == keptInF32Attribute)
+            continue;
         const AttributeSpec* spec = definition.attribute(name);
         if (!spec || !spec->opsets.contains(node.opset))
             fail("{} has no attribute '{}' in opset {}", node.op, name, node.opset);

@@ -3,6 +3,7 @@
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/changes.h"
+#include "engine/ir/kept_in_f32.h"
 #include "engine/ir/topology.h"
 
 #include <algorithm>
@@ -214,11 +215,14 @@ std::vector<NodeId> counterpartsOf(const Graph& graph, NodeId id) {
 void copySettings(Graph& graph, const Registry& registry, NodeId id, NodeId twin) {
     const Node original = graph.node(id);
     const Operator* definition = registry.find(original);
+    // Each instance has weights of its own, which may need another precision.
+    const bool isKept = isKeptInF32(graph.node(twin));
     graph.update(twin, [&](Node& node) {
         node.attributes = original.attributes;
         node.expressions = original.expressions;
         node.sizesParameters = original.sizesParameters;
     });
+    setKeptInF32(graph, twin, isKept);
     for (int port = 0; definition && port < std::max(original.inputCount(), graph.node(twin).inputCount());
          ++port) {
         if (original.wire(port) || kindOfPort(original, *definition, port) == PortKind::Parameter)

@@ -5,12 +5,14 @@
 #include "engine/io/decoders/decoder_graph.h"
 #include "engine/ir/appending.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/kept_in_f32.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/decoder_layers.h"
 #include "engine/ops/control/preparation.h"
 #include "engine/passes/autodiff/training.h"
 #include "engine/quantise/block_rounding.h"
+#include "engine/quantise/embeddings.h"
 
 #include <algorithm>
 
@@ -100,16 +102,13 @@ void makeFloatProduct(Graph& graph, const Node& layer, const Tensor& rows) {
 /// Whether the node looks rows up in a large table of floats, whose rows are whole blocks. One of 16 bits
 /// must be widened at once.
 bool isEmbedding(const Graph& graph, const Readers& readers, const Node& gather) {
-    constexpr std::int64_t leastRows = 256;
     const Tensor* table = graph.boundTensor(gather, 0);
     const auto widens = [&](const InputRef& reader) {
         return graph.node(reader.node).is("Cast") &&
                ops::settingOf<std::int64_t>(graph.node(reader.node), "to") ==
                    traitsOf(ElementType::F32).onnxCode;
     };
-    return table && table->extents().size() == 2 && table->extents()[0] >= leastRows && table->size() > 0 &&
-           table->extents()[1] % quantisedBlockLength == 0 && gather.wire(1) &&
-           ops::settingOf<std::int64_t>(gather, "axis") == 0 && isFloat(table->element()) &&
+    return table && asEmbedding(graph, gather) && table->extents()[1] % quantisedBlockLength == 0 &&
            (table->element() == ElementType::F32 || std::ranges::all_of(readers.of({gather.id, 0}), widens));
 }
 
@@ -126,24 +125,6 @@ void shareEqualBlocks(Graph& graph) {
                                           .first->second});
         }
     }
-}
-
-/// A name stands for its node, for all inside that, and for all whose path starts with it.
-std::set<NodeId> nodesKeptBy(const Graph& graph, const Texts& names) {
-    std::set<NodeId> ids;
-    for (const std::string& name : names) {
-        bool isKnown = false;
-        for (const Node& node : graph.nodes()) {
-            if (node.name != name && !node.name.starts_with(name + "/"))
-                continue;
-            isKnown = true;
-            ids.insert(node.id);
-            std::ranges::copy(graph.descendantsOf(node.id), std::inserter(ids, ids.end()));
-        }
-        if (!isKnown)
-            fail("there is no node named '{}' to keep in f32", name);
-    }
-    return ids;
 }
 
 /// The products that give the scores. A merged decoder has one in each branch.
@@ -254,7 +235,7 @@ double setWeightBits(Graph& graph, NodeId id, int bits) {
 }
 
 Quantisation quantiseInBlocks(Graph graph, const Texts& keptInF32, const Progress& progress) {
-    const std::set<NodeId> kept = nodesKeptBy(graph, keptInF32);
+    const std::set<NodeId> kept = nodesKeptInF32(graph, keptInF32);
     QuantisationReport report{.weightBytes = {weightBytesOf(graph)}, .weightBits = 4};
     expandAllGroups(graph);
     leaveTrainingMode(graph);

@@ -1,9 +1,11 @@
 #include "engine/quantise/calibration.h"
 
+#include "engine/ops/common/rules.h"
 #include "engine/session/lookup.h"
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ty {
 namespace {
@@ -31,16 +33,6 @@ public:
         return poison == 0;
     }
 
-    void notePeaks(const Tensor& tensor) {
-        const auto width = static_cast<std::size_t>(tensor.extents().empty() ? 1 : tensor.extents().back());
-        const std::span<const float> values = tensor.values<float>();
-        peaks_.resize(width);
-        for (std::size_t start = 0; start < values.size(); start += width) {
-            for (std::size_t at = 0; at < width; ++at)
-                peaks_[at] = std::max(peaks_[at], std::abs(values[start + at]));
-        }
-    }
-
     /// Zeros are left out, because every range represents zero exactly.
     void count(std::span<const float> values) {
         const double binsPerUnit = high_ > low_ ? 1 / binWidth() : 0;
@@ -50,7 +42,8 @@ public:
         }
     }
 
-    CalibratedRange bestRange() const {
+    /// The scale and the zero point.
+    std::pair<float, int> bestRange() const {
         double low = low_;
         double high = high_;
         for (int round = 0; round < 2; ++round) {
@@ -59,7 +52,7 @@ public:
         }
         constexpr double leastScale = 1e-12;
         const double scale = high == low ? 1 : std::max((high - low) / quantisationSteps, leastScale);
-        return {static_cast<float>(scale), static_cast<int>(std::lround(-low / scale)), peaks_};
+        return {static_cast<float>(scale), static_cast<int>(std::lround(-low / scale))};
     }
 
 private:
@@ -93,34 +86,100 @@ private:
 
     float low_ = 0;
     float high_ = 0;
-    std::vector<float> peaks_;
     std::vector<std::int64_t> counts_ = std::vector<std::int64_t>(binCount);
+};
+
+/// The mean at each index of one axis, over several tensors.
+class AxisMeans {
+public:
+    void add(const Tensor& tensor, int axis) {
+        const ops::AxisSplit split = ops::splitAtAxis(tensor.extents(), axis);
+        const float* next = tensor.values<float>().data();
+        sums_.resize(split.length);
+        for (std::int64_t outer = 0; outer < split.outer; ++outer) {
+            for (double& sum : sums_) {
+                sum += std::reduce(next, next + split.inner, 0.0);
+                next += split.inner;
+            }
+        }
+        count_ += split.lineCount();
+    }
+
+    std::vector<double> means() const {
+        std::vector<double> means = sums_;
+        for (double& mean : means)
+            mean /= static_cast<double>(std::max<std::int64_t>(count_, 1));
+        return means;
+    }
+
+private:
+    std::vector<double> sums_;
+    std::int64_t count_ = 0;
+};
+
+void widenFeaturePeaks(const Tensor& tensor, std::vector<float>& peaks) {
+    const std::span<const float> values = tensor.values<float>();
+    peaks.resize(tensor.extents().back());
+    for (std::size_t start = 0; start < values.size(); start += peaks.size()) {
+        for (std::size_t at = 0; at < peaks.size(); ++at)
+            peaks[at] = std::max(peaks[at], std::abs(values[start + at]));
+    }
+}
+
+/// All that is gathered about one value.
+struct ValueStatistics {
+    RangeHistogram histogram;
+    AxisMeans features;
+    AxisMeans channels;
+    std::vector<float> peaks;
+    TensorType type;
 };
 
 } // namespace
 
-CalibratedRanges calibrate(const Graph& graph, const RunSettings& settings, const std::set<Value>& values,
+CalibratedRanges calibrate(const Graph& graph, const RunSettings& settings, const CalibrationRequest& request,
                            std::span<const NamedInputs> runs, const Progress& progress) {
+    std::map<Value, ValueStatistics> gathered;
+    const auto measure = [&](const ObservedValue& observed) {
+        const Value value = observed.value;
+        const bool hasFeatures = request.features.contains(value);
+        const bool hasChannels = request.channels.contains(value);
+        if (!hasFeatures && !hasChannels && !request.ranges.contains(value))
+            return;
+        const Tensor tensor = observed.toTensor();
+        ValueStatistics& statistics = gathered[value];
+        if (!statistics.histogram.widen(tensor.values<float>()))
+            fail("{} is not finite for one of the samples, so it has no range", nameOfValue(graph, value));
+        statistics.type = tensor.type();
+        if (hasChannels)
+            statistics.channels.add(tensor, 1);
+        if (hasFeatures) {
+            statistics.features.add(tensor, tensor.type().rank() - 1);
+            widenFeaturePeaks(tensor, statistics.peaks);
+        }
+    };
+    const auto count = [&](const ObservedValue& observed) {
+        if (request.ranges.contains(observed.value))
+            gathered[observed.value].histogram.count(observed.toTensor().values<float>());
+    };
     SampleRunner runner(graph, {.settings = settings, .isUnfused = true});
-    std::map<Value, RangeHistogram> histograms;
-    for (std::size_t runIndex = 0; runIndex < 2 * runs.size() && !values.empty(); ++runIndex) {
-        progress(static_cast<double>(runIndex) / static_cast<double>(2 * runs.size()));
-        runner.run(runs[runIndex % runs.size()], [&](const ObservedValue& observed) {
-            if (!values.contains(observed.value))
-                return;
-            const Tensor tensor = observed.toTensor();
-            RangeHistogram& histogram = histograms[observed.value];
-            if (runIndex >= runs.size())
-                return histogram.count(tensor.values<float>());
-            histogram.notePeaks(tensor);
-            if (!histogram.widen(tensor.values<float>()))
-                fail("{} is not finite for one of the samples, so it has no range",
-                     nameOfValue(graph, observed.value));
-        });
+    const std::size_t total = (request.ranges.empty() ? 1 : 2) * runs.size();
+    for (std::size_t at = 0; at < total; ++at) {
+        if (progress)
+            progress(static_cast<double>(at) / static_cast<double>(total));
+        if (at < runs.size())
+            runner.run(runs[at], measure);
+        else
+            runner.run(runs[at - runs.size()], count);
     }
     CalibratedRanges ranges;
-    for (const auto& [value, histogram] : histograms)
-        ranges.emplace(value, histogram.bestRange());
+    for (const auto& [value, statistics] : gathered) {
+        const auto [scale, zero] =
+            request.ranges.contains(value) ? statistics.histogram.bestRange() : std::pair{1.F, 0};
+        ranges[value] = {
+            scale,          zero, statistics.peaks, statistics.features.means(), statistics.channels.means(),
+            statistics.type};
+    }
     return ranges;
 }
 

@@ -1,7 +1,8 @@
 #include "engine/quantise/quantisation.h"
 
+#include "engine/backends/cpu/device.h"
 #include "engine/passes/autodiff/training.h"
-#include "engine/quantise/int8_converter.h"
+#include "engine/quantise/calibrated_model.h"
 
 #include <algorithm>
 #include <cmath>
@@ -59,27 +60,24 @@ std::optional<double> cosineBetween(const std::optional<Tensor>& reference,
 }
 
 struct InnerSimilarities {
-    std::map<Value, Similarity> own;
+    std::map<std::string, Similarity> own;
     std::map<NodeId, Similarity> overall;
 };
 
-InnerSimilarities compareInnerValues(const Int8Converter& converter, const CalibratedRanges& ranges,
-                                     const Graph& prepared, const Graph& quantised,
-                                     const RunSettings& settings, std::span<const NamedInputs> runs) {
-    std::map<Value, Value> twins;
-    SampleRunner probe(converter.withTwins(ranges, twins),
-                       {.settings = settings, .asFarAsValid = true, .isUnfused = true});
-    SampleRunner whole(quantised, {.settings = settings, .isUnfused = true});
-    std::map<Value, Value> originals;
-    for (const auto& [result, twin] : twins)
-        originals.emplace(twin, result);
+InnerSimilarities compareInnerValues(const CalibratedModel& model, const Int8Converter& converter,
+                                     const Graph& quantised, std::span<const NamedInputs> runs) {
+    const Graph& prepared = model.prepared();
+    std::map<Value, Int8Converter::Original> originals;
+    SampleRunner probe(converter.withTwins(model.ranges(), originals),
+                       {.settings = model.settings(), .asFarAsValid = true, .isUnfused = true});
+    SampleRunner whole(quantised, {.settings = model.settings(), .isUnfused = true});
     InnerSimilarities similarities;
     for (const NamedInputs& inputs : runs.first(std::min(runs.size(), mostInnerRuns))) {
         std::map<Value, Tensor> reference;
         // A twin was added after its original, so it runs later.
         probe.run(inputs, [&](const ObservedValue& seen) {
             if (const auto twin = originals.find(seen.value); twin != originals.end())
-                similarities.own[twin->second].add(reference.at(twin->second), seen.toTensor());
+                similarities.own[twin->second.layer].add(reference.at(twin->second.result), seen.toTensor());
             else if (prepared.contains(seen.value.node))
                 reference.insert_or_assign(seen.value, seen.toTensor());
         });
@@ -120,42 +118,46 @@ std::int64_t weightBytesOf(const Graph& graph) {
     return bytes;
 }
 
-Quantisation quantise(const Graph& graph, RunSettings settings, const std::vector<NamedInputs>& runs,
-                      const QuantiseChoices& choices, const Progress& progress) {
-    settings.phase = Phase::Inference;
-    settings.precision = Precision::F32;
-    const auto reached = [&](double done) { progress ? progress(done) : void(); };
-    std::map<NodeId, std::string> names;
-    for (const Node& node : graph.nodes())
-        names.emplace(node.id, node.name);
-    Graph inferring = graph;
-    leaveTrainingMode(inferring);
-    const Graph prepared = preparedForQuantising(inferring);
-    const Int8Converter converter(prepared, names, choices);
+QuantiseChoices choicesForThisCpu() {
+    return {.largestQuantisedWeight = cpu::precisionSupport().largestQuantisedWeight()};
+}
 
+Graph toInt8(const Graph& graph, RunSettings settings, const std::vector<NamedInputs>& runs,
+             const QuantiseChoices& choices, const Progress& progress) {
+    return CalibratedModel(graph, settings, runs, choices, progress).toInt8();
+}
+
+Quantisation quantise(const Graph& graph, RunSettings settings, const std::vector<NamedInputs>& runs,
+                      const QuantiseChoices& choices, const Progress& progress, const LayerChooser& choose) {
+    const auto reached = [&](double done) { progress ? progress(done) : void(); };
     std::vector<NamedInputs> calibrating;
     std::vector<NamedInputs> heldOut;
     for (std::size_t at = 0; at < runs.size(); ++at)
         (runs.size() >= leastRunsToHoldOut && (at + 1) % heldOutPeriod == 0 ? heldOut : calibrating)
             .push_back(runs[at]);
-    const CalibratedRanges ranges = calibrate(prepared, settings, converter.valuesToCalibrate(), calibrating,
-                                              [&](double done) { reached(0.7 * done); });
-    const Graph quantised = converter.quantised(ranges);
+    const CalibratedModel model(graph, settings, calibrating, choices,
+                                [&](double done) { reached(0.4 * done); });
+    const KeptLayers kept =
+        choose ? choose(model, [&](double done) { reached(0.4 + 0.4 * done); }) : KeptLayers();
+    const Int8Converter converter = model.converterKeeping(kept);
+    const Graph quantised = converter.quantised(model.ranges());
     const std::vector<NamedInputs>& judging = heldOut.empty() ? calibrating : heldOut;
-    QuantisationReport report{.outputs = compareOutputs(prepared, quantised, settings, judging),
+    QuantisationReport report{.layers = converter.forms(model.ranges()),
+                              .outputs =
+                                  compareOutputs(model.prepared(), quantised, model.settings(), judging),
                               .weightBytes = {weightBytesOf(graph), weightBytesOf(quantised)},
                               .weightBits = choices.largestQuantisedWeight > largestSevenBitWeight ? 8 : 7,
                               .calibrationRuns = std::ssize(calibrating),
-                              .heldOutRuns = std::ssize(heldOut)};
-    reached(0.8);
-    InnerSimilarities inner = compareInnerValues(converter, ranges, prepared, quantised, settings, judging);
-    for (const Int8Converter::Layer& layer : converter.layers())
-        report.layers.push_back(
-            {layer.layer.node.name, Int8Converter::formOf(layer, ranges), inner.own[layer.result].error()});
+                              .heldOutRuns = std::ssize(heldOut),
+                              .kept = kept};
+    reached(0.9);
+    InnerSimilarities inner = compareInnerValues(model, converter, quantised, judging);
+    for (QuantisedLayer& layer : report.layers)
+        layer.ownError = inner.own[layer.name].error();
     for (const auto& [id, similarity] : inner.overall) {
-        for (const NodeId origin : prepared.node(id).origins()) {
-            if (const std::optional<double> error = similarity.error(); error && names.contains(origin))
-                report.nodeErrors[names.at(origin)] = *error;
+        for (const NodeId origin : model.prepared().node(id).origins()) {
+            if (const std::optional<double> error = similarity.error(); error && graph.contains(origin))
+                report.nodeErrors[graph.node(origin).name] = *error;
         }
     }
     return {withoutProvenance(quantised), std::move(report)};

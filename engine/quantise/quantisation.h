@@ -9,15 +9,29 @@
 namespace ty {
 
 struct QuantiseChoices {
-    Texts keptInF32; ///< Nodes, or whole modules, by name.
+    Texts keptInF32; ///< Nodes, or whole modules, by name. Those that the graph marks are kept too.
 
     /// Whether matrix multiplications use dynamic quantisation, finding their input's range in each run. If
     /// unset, they do so in a model with attention.
     std::optional<bool> productsAreDynamic;
     int largestQuantisedWeight = 127;
+    bool correctsBias = true;
 };
 
-enum class LayerForm : std::uint8_t { Static, Dynamic, Kept, Unreached, BlocksOf4, BlocksOf8 };
+/// The default choices, with weights of as many bits as this CPU multiplies exactly.
+QuantiseChoices choicesForThisCpu();
+
+enum class LayerForm : std::uint8_t { Static, Dynamic, Kept, Unreached, BlocksOf4, BlocksOf8, Rows };
+
+inline bool isInt8(LayerForm form) {
+    return form == LayerForm::Static || form == LayerForm::Dynamic || form == LayerForm::Rows;
+}
+
+/// Why a measurement left a layer in f32.
+enum class KeptFor : std::uint8_t { Accuracy, Speed };
+
+/// By the layers' names.
+using KeptLayers = std::map<std::string, KeptFor>;
 
 /// Errors are relative: the root mean square of the difference from f32, divided by that of the f32 values.
 struct QuantisedLayer {
@@ -51,6 +65,7 @@ struct QuantisationReport {
     std::int64_t calibrationRuns = 0;
     std::int64_t heldOutRuns = 0; ///< If zero, errors are measured on the calibration runs.
     std::optional<TextScores> text;
+    KeptLayers kept; ///< Without the layers that the user keeps.
 
     /// The lowest cosine similarity of any output. Empty if an output could not be compared.
     std::optional<double> leastCosine() const;
@@ -62,9 +77,20 @@ struct Quantisation {
     QuantisationReport report;
 };
 
-/// There must be at least one run. Throws Error.
+/// Calibrates on all the runs and converts, and measures nothing. There must be at least one run. Throws
+/// Error.
+Graph toInt8(const Graph& graph, RunSettings settings, const std::vector<NamedInputs>& runs,
+             const QuantiseChoices& choices, const Progress& progress = {});
+
+class CalibratedModel;
+
+/// Chooses more layers to leave in f32.
+using LayerChooser = std::function<KeptLayers(const CalibratedModel&, const Progress&)>;
+
+/// As toInt8(), but it holds some runs out, and measures the errors on those.
 Quantisation quantise(const Graph& graph, RunSettings settings, const std::vector<NamedInputs>& runs,
-                      const QuantiseChoices& choices, const Progress& progress = {});
+                      const QuantiseChoices& choices, const Progress& progress = {},
+                      const LayerChooser& choose = {});
 
 /// Compares fully optimised sessions, so that the errors are those that a user would see.
 std::vector<OutputAgreement> compareOutputs(const Graph& reference, const Graph& quantised,
@@ -76,8 +102,11 @@ std::int64_t weightBytesOf(const Graph& graph);
 void measureAgreement(Quantisation& result, const Graph& original, RunSettings settings,
                       const SampleRuns& runs, const Progress& progress = {});
 
-/// "static", "dynamic", "f32", "unreached", "4-bit" or "8-bit".
+/// "static", "dynamic", "f32", "unreached", "4-bit", "8-bit" or "rows".
 std::string_view nameOf(LayerForm form);
+
+/// "accuracy" or "speed".
+std::string_view nameOf(KeptFor reason);
 
 /// Returns the JSON format that docs/precision.md documents. Scripts depend on it.
 Json toJson(const QuantisationReport& report);

@@ -7,13 +7,25 @@
 namespace ty {
 namespace {
 
-constexpr std::array<std::string_view, 6> layerFormNames{"static",    "dynamic", "f32",
-                                                         "unreached", "4-bit",   "8-bit"};
+constexpr std::array<std::string_view, 7> layerFormNames{"static", "dynamic", "f32", "unreached",
+                                                         "4-bit",  "8-bit",   "rows"};
+
+/// Empty if no layer is kept for this reason.
+std::string describeKept(const KeptLayers& kept, KeptFor reason) {
+    Texts names;
+    for (const auto& [name, itsReason] : kept) {
+        if (itsReason == reason)
+            names.push_back(name);
+    }
+    return names.empty() ? "" : std::format("Kept in f32 for {}: {}.", nameOf(reason), join(names, ", "));
+}
 
 Json numberOrNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
 } // namespace
 
 std::string_view nameOf(LayerForm form) { return layerFormNames.at(static_cast<std::size_t>(form)); }
+
+std::string_view nameOf(KeptFor reason) { return reason == KeptFor::Speed ? "speed" : "accuracy"; }
 
 std::optional<double> QuantisationReport::leastCosine() const {
     return outputs.empty() ? std::nullopt
@@ -38,10 +50,15 @@ Texts QuantisationReport::describe() const {
                                     countOf(LayerForm::BlocksOf4), formatCount(std::ssize(layers), "layer"),
                                     countOf(LayerForm::BlocksOf8)));
     else
-        lines.push_back(
-            std::format("{} of {} in int8{}, with {}-bit weights.", countOf(LayerForm::Static) + dynamic,
-                        formatCount(std::ssize(layers), "layer"),
-                        dynamic > 0 ? std::format(", {} of them dynamic", dynamic) : "", weightBits));
+        lines.push_back(std::format("{} of {} in int8{}, with {}-bit weights.",
+                                    std::ranges::count_if(layers, isInt8, &QuantisedLayer::form),
+                                    formatCount(std::ssize(layers), "layer"),
+                                    dynamic > 0 ? std::format(", {} of them dynamic", dynamic) : "",
+                                    weightBits));
+    for (const KeptFor reason : {KeptFor::Accuracy, KeptFor::Speed}) {
+        if (std::string line = describeKept(kept, reason); !line.empty())
+            lines.push_back(std::move(line));
+    }
     if (const std::int64_t unreached = countOf(LayerForm::Unreached); unreached > 0)
         lines.push_back(std::format("No sample reached {}, left in f32.", formatCount(unreached, "layer")));
     if (calibrationRuns > 0 && heldOutRuns > 0)
@@ -80,9 +97,12 @@ Json toJson(const QuantisationReport& report) {
         json["outputs"].push_back({{"name", validUtf8(name)}, {"least_cosine", numberOrNull(cosine)}});
         addToJson(json["outputs"].back(), agreement);
     }
-    for (const auto& [name, form, ownError] : report.layers)
+    for (const auto& [name, form, ownError] : report.layers) {
         json["layers"].push_back(
             {{"name", validUtf8(name)}, {"form", nameOf(form)}, {"own_error", numberOrNull(ownError)}});
+        if (report.kept.contains(name))
+            json["layers"].back()["kept_for"] = nameOf(report.kept.at(name));
+    }
     for (const auto& [name, error] : report.nodeErrors)
         json["nodes"].push_back({{"name", validUtf8(name)}, {"error", error}});
     return json;

@@ -20,6 +20,15 @@ Variant variantOf(StudiedModel model, const std::optional<DataPart>& data) {
     return {std::move(model.graph), {model.settings, std::move(model.inputs)}};
 }
 
+Variant variantOn(const Graph& graph, const RunSettings& settings, const NamedInputs& inputs) {
+    Variant variant{graph, {settings}};
+    for (const Node* input : graph.nodesOf(own::input)) {
+        if (const auto given = inputs.find(interfaceName(*input)); given != inputs.end())
+            variant.options.inputs.tensors.insert(*given);
+    }
+    return variant;
+}
+
 Grader graderFor(const DataPart& part, const DataSource& data) {
     if (!part.labels)
         return {};

@@ -12,6 +12,9 @@ std::optional<DataPart> testedPartOf(const DataSource& data, const StudiedModel&
 /// Returns the model with the first samples of `data`, if there is any, stored in its Inputs.
 Variant variantOf(StudiedModel model, const std::optional<DataPart>& data);
 
+/// Passes on only the inputs that the graph has, since quantising removes inputs that only the loss reads.
+Variant variantOn(const Graph& graph, const RunSettings& settings, const NamedInputs& inputs);
+
 /// Empty for a part without labels.
 Grader graderFor(const DataPart& part, const DataSource& data);
 

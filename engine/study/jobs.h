@@ -4,6 +4,7 @@
 #include "engine/quantise/quantisation.h"
 #include "engine/study/comparison.h"
 #include "engine/study/sweep.h"
+#include "engine/train/judge.h"
 
 /// Each study is described by a job, which is plain data, and returns a typed result. The commands run a job
 /// in their own process, and the window runs it in a worker. Each runJob throws Error.
@@ -52,12 +53,20 @@ struct QuantiseJob {
     int weightBits = 0; ///< 7 or 8 for int8, or 4 for blocks. Zero chooses the int8 that suits this CPU.
     double seconds = 2; ///< For timing both models.
     std::int64_t contextLength = 0; ///< Set for a model that writes text.
+    bool correctsBias = true;
+    bool isOnlyWhereFaster = true; ///< Whether the layers that int8 slows down stay in f32.
+    std::optional<double> maxDrop; ///< In points. As many layers stay in f32 as this needs.
+    double minutes = 2;            ///< The limit on the search for those layers.
 };
 
 struct QuantiseResult {
     Quantisation quantised;
     Comparison timing;
     std::optional<Both<double>> accuracies; ///< Empty without labels that suit the model.
+    std::optional<Verdict> verdict; ///< For a job with a maxDrop, on samples that the choice never saw.
+    bool missesBudget = false;
+
+    Texts describe() const;
 };
 
 Comparison runJob(const CompareJob& job, const JobObserver& observer);

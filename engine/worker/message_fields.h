@@ -143,7 +143,7 @@ void fields(Is<SweepJob> auto& m, auto& field) { field.all(m.model, m.data, m.ax
 void fields(Is<SweepPassJob> auto& m, auto& field) { field.all(m.job, m.soFar, m.instructionSet); }
 void fields(Is<QuantiseJob> auto& m, auto& field) {
     field.all(m.model, m.data, m.keptInF32, m.productsAreDynamic, m.mostSamples, m.weightBits, m.seconds,
-              m.contextLength);
+              m.contextLength, m.correctsBias, m.isOnlyWhereFaster, m.maxDrop, m.minutes);
 }
 void fields(Is<Cost> auto& m, auto& field) { field.all(m.latencyNs, m.flops, m.bytes); }
 void fields(Is<TimeRatio> auto& m, auto& field) { field.all(m.ratio, m.low, m.high); }
@@ -166,10 +166,14 @@ void fields(Is<OutputAgreement> auto& m, auto& field) { field.all(m.name, m.leas
 void fields(Is<TextScores> auto& m, auto& field) { field.all(m.tokens, m.perplexities, m.topTokenAgreement); }
 void fields(Is<QuantisationReport> auto& m, auto& field) {
     field.all(m.layers, m.nodeErrors, m.outputs, m.weightBytes, m.weightBits, m.calibrationRuns,
-              m.heldOutRuns, m.text);
+              m.heldOutRuns, m.text, m.kept);
+}
+void fields(Is<Drop> auto& m, auto& field) { field.all(m.points, m.low, m.high); }
+void fields(Is<Verdict> auto& m, auto& field) {
+    field.all(m.measure, m.output, m.samples, m.scores, m.drop, m.agreement, m.divergence);
 }
 void fields(Is<QuantiseResult> auto& m, auto& field) {
-    field.all(m.quantised.graph, m.quantised.report, m.timing, m.accuracies);
+    field.all(m.quantised.graph, m.quantised.report, m.timing, m.accuracies, m.verdict, m.missesBudget);
 }
 void fields(Is<SpeechSettings> auto& m, auto& field) {
     field.all(m.languages, m.suppressed, m.suppressedFirst, m.noTimestamps, m.latestStart);

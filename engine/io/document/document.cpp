@@ -9,6 +9,7 @@
 #include "engine/io/companion_files.h"
 #include "engine/io/document/metadata_json.h"
 #include "engine/io/model_file.h"
+#include "engine/ir/kept_in_f32.h"
 #include "engine/ops/builtin.h"
 
 #include <nlohmann/json.hpp>
@@ -165,7 +166,9 @@ void writeDrawing(const Model& model, Json& json) {
 
 } // namespace
 
-int documentVersionFor(const Graph& graph) { return usesSettings(graph) ? 2 : 1; }
+int documentVersionFor(const Graph& graph) {
+    return usesSettings(graph) || std::ranges::any_of(graph.nodes(), isKeptInF32) ? 2 : 1;
+}
 
 Json modelToJson(const Model& model, NamedTensors& tensors) {
     Graph graph = model.graph;

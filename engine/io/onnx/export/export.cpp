@@ -15,6 +15,7 @@
 #include "engine/io/onnx/weight_record.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
+#include "engine/ir/kept_in_f32.h"
 #include "engine/ir/topology.h"
 #include "engine/ops/common/decoder_layers.h"
 #include "engine/ops/training/losses.h"
@@ -140,7 +141,7 @@ void dropTrainingOutputs(ExportDraft& draft, const std::vector<NodeId>& phaseNod
 }
 
 ExportDraft draftOf(const Model& model, const Registry& registry) {
-    ExportDraft draft{model.graph, &registry};
+    ExportDraft draft{withoutF32Marks(model.graph), &registry};
     flattenModulesForExport(draft.graph);
     keepWhatOutputsNeed(draft.graph);
     // This pattern needs no types, and in an export it must reach the bodies of Loops too.
