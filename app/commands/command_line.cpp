@@ -207,9 +207,10 @@ private:
         addRemoteOption(command, model_).excludes("--steps", "--no-runs", "--checkpoint-seconds");
         command.remove_option(command.get_option("--precision"));
         allowMpirun(command);
-        command.callback([this] {
+        command.callback([this, &command] {
+            settleTrainingOptions(command, train_);
             trainingData_ = withOwnData(trainingData_, model_.model, true);
-            OwnInputs(model_, trainingData_)
+            OwnInputs(model_, trainingData_, train_.settings.teacher)
                 .keepingModel(train_.target)
                 .requireSafeOutputs({train_.target, train_.report, train_.target.string() + ".checkpoint"});
             if (model_.host.empty())

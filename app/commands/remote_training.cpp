@@ -15,6 +15,7 @@ void trainOnHost(const ModelArguments& model, const DataSource& data, const Trai
     applyShapes(job.model.graph, model.choices);
     job.settings.run = model.settings;
     job.settings.seed = data.choices.seed;
+    job.settings.teacher = dataForJob(model, {arguments.settings.teacher}).path;
     job.run = idOfJob(job);
     const auto kept = resultIn<KeptResult>(awaitJobOnHost(model, job));
 

@@ -60,6 +60,8 @@ std::string describeEpoch(const Trainer& trainer, std::int64_t epochs) {
         line += std::format(", accuracy {:.2f}%", 100 * *accuracy);
     if (epoch.testAccuracy)
         line += std::format(", test accuracy {:.2f}%", 100 * *epoch.testAccuracy);
+    if (epoch.testAgreement)
+        line += std::format(", test agreement with the teacher {:.2f}%", 100 * *epoch.testAgreement);
     if (epoch.testLoss)
         line += std::format(", test loss {:.4g}", *epoch.testLoss);
     line += std::format("; {} samples a second",

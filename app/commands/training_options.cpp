@@ -101,12 +101,27 @@ CLI::Option* addRunsFolderOption(CLI::App& command, Path& folder) {
         ->type_name("DIR");
 }
 
+void settleTrainingOptions(const CLI::App& command, TrainArguments& arguments) {
+    TrainingSettings& settings = arguments.settings;
+    const bool statesRate = command.count("--lr") > 0;
+    if (statesRate && settings.schedule == RateSchedule::Auto)
+        throw CLI::ValidationError("--lr", "the auto schedule finds its own rate");
+    arguments.start.hasTeacher = !settings.teacher.empty();
+    if (arguments.start.hasTeacher && !statesRate && command.count("--schedule") == 0 &&
+        settings.optimizer.kind != OptimizerKind::Sgd)
+        settings.schedule = RateSchedule::Auto;
+}
+
 void addTrainingOptions(CLI::App& command, TrainArguments& arguments) {
     TrainingSettings& settings = arguments.settings;
     command.add_option("-o,--output", arguments.target, "The .tyard or .onnx file to write")
         ->type_name("OUT")
         ->required();
     addTrainingSettings(command, settings);
+    command
+        .add_option("--teacher", settings.teacher,
+                    "Learns this model's answers, so labels are optional; the schedule is then auto")
+        ->type_name("MODEL");
     command.add_option("--steps", arguments.mostSteps, "Stops after so many steps in all")
         ->check(CLI::PositiveNumber);
     command.add_flag("--reset", arguments.start.reseeds,

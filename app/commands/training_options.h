@@ -13,4 +13,7 @@ void addFreezingOptions(CLI::App& command, Texts& frozen, Texts& unfrozen);
 CLI::Option* addRunsFolderOption(CLI::App& command, Path& folder);
 void addTrainingOptions(CLI::App& command, TrainArguments& arguments);
 
+/// After parsing, sets the defaults that depend on other options.
+void settleTrainingOptions(const CLI::App& command, TrainArguments& arguments);
+
 } // namespace ty::app

@@ -127,6 +127,8 @@ Json toJson(const RunRecord& run) {
                          {"parameters", run.costs->parameters},
                          {"bytes", run.costs->bytes},
                          {"machine", run.costs->machine}};
+    if (!run.teacher.empty())
+        json["teacher"] = run.teacher.string();
     if (!run.search.empty())
         json.update({{"search", run.search}, {"variant", run.variant}});
     writeScore(json, "test_", run.test);
@@ -148,6 +150,7 @@ RunRecord runFromJson(const Json& json) {
                   .seed = json.at("seed"),
                   .data = dataSourceFromJson(json.at("data")),
                   .fingerprint = json.at("fingerprint"),
+                  .teacher = json.value("teacher", ""),
                   .stepsPerEpoch = json.at("steps_per_epoch"),
                   .steps = json.at("steps"),
                   .bestEpoch = json.at("best_epoch"),

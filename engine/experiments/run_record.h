@@ -18,7 +18,8 @@ enum class RunState : std::uint8_t {
     Failed,
 };
 
-/// How well a model does on some samples. A classifier has an accuracy, and any other model a loss.
+/// How well a model does on some samples. A classifier has an accuracy, and any other model a loss. Where a
+/// student is tested without labels, the accuracy is its agreement with the teacher.
 struct Score {
     std::optional<double> accuracy;
     std::optional<double> loss;
@@ -54,6 +55,7 @@ struct RunRecord {
     std::uint64_t seed = 0;
     DataSource data;
     std::string fingerprint;
+    Path teacher; ///< Empty if it learnt from labels.
     std::int64_t stepsPerEpoch = 1;
     std::int64_t steps = 0;
     std::vector<EpochScores> epochs; ///< Only whole ones.

@@ -32,11 +32,12 @@ RunRecord plannedRun(const Graph& graph, const TrainingSettings& settings, DataS
             .options = optionValuesOf(settings),
             .seed = settings.seed,
             .data = std::move(source),
-            .fingerprint = std::move(fingerprint)};
+            .fingerprint = std::move(fingerprint),
+            .teacher = settings.teacher.empty() ? Path() : realPath(settings.teacher)};
 }
 
 TrainingSettings trainingSettingsOf(const RunRecord& run) {
-    TrainingSettings settings{.seed = run.seed};
+    TrainingSettings settings{.seed = run.seed, .teacher = run.teacher};
     setOptions(settings, run.options);
     return settings;
 }
@@ -85,7 +86,9 @@ bool RunRecorder::takeEpochs(const Trainer& trainer) {
     for (std::int64_t at = std::ssize(run_.epochs); at < whole; ++at) {
         const Epoch& epoch = trainer.history().epochs.at(at);
         run_.epochs.push_back(
-            {{epoch.accuracy(), epoch.loss()}, {epoch.testAccuracy, epoch.testLoss}, epoch.seconds});
+            {{epoch.accuracy(), epoch.loss()},
+             {epoch.testAccuracy ? epoch.testAccuracy : epoch.testAgreement, epoch.testLoss},
+             epoch.seconds});
     }
     // Only at an epoch's very end are the trainer's weights that epoch's.
     if (hasEnded && trainer.stepsDone() == whole * trainer.stepsPerEpoch() &&

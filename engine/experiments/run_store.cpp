@@ -3,6 +3,7 @@
 #include "engine/io/model_file.h"
 #include "engine/ops/builtin.h"
 #include "engine/train/checkpoint.h"
+#include "engine/train/quantised_training.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -115,8 +116,9 @@ Model RunStore::modelOf(const RunRecord& run, RunWeights weights) const {
                                                                        : lastFileOf(run.id);
     const Checkpoint checkpoint = readCheckpoint(file);
     TrainingState state;
-    withErrorContext(file.string(), [&] { restoreTensors(state, checkpoint.tensors, model.graph); });
-    state.applyTo(model.graph);
+    withErrorContext(file.string(),
+                     [&] { restoreTensors(state, checkpoint.tensors, withMasterWeights(model.graph)); });
+    applyTrainedWeights(model.graph, state);
     return model;
 }
 

@@ -66,6 +66,7 @@ Registry& sharedRegistry() {
                                addLosses,
                                addAuxiliaryLosses,
                                addGradientControls,
+                               addFakeQuantisation,
                                addRowSteps,
                                addBackwardSteps,
                                addLoopSteps,

@@ -70,6 +70,7 @@ void addTreeEnsembles(Registry& registry);
 void addLosses(Registry& registry);
 void addAuxiliaryLosses(Registry& registry);
 void addGradientControls(Registry& registry);
+void addFakeQuantisation(Registry& registry);
 void addBackwardSteps(Registry& registry);
 void addLoopSteps(Registry& registry);
 void addUpdateSteps(Registry& registry);

@@ -46,7 +46,8 @@ bool roundsCoarsely(const Graph& graph) {
     return std::ranges::any_of(graph.nodes(),
                                [](const Node& node) {
                                    return builtinOperators().traitsOf(node).quantised ==
-                                          QuantisedRole::Quantiser;
+                                              QuantisedRole::Quantiser ||
+                                          node.is("FakeQuantize");
                                }) ||
            std::ranges::any_of(graph.weights() | std::views::values, [](const Weight& weight) {
                return isFloat(weight.tensor.element()) && bytesOf(weight.tensor.element()) < sizeof(float);

@@ -23,6 +23,7 @@ Epoch epochFrom(const Json& json) {
     };
     Epoch epoch{json.at("samples"), json.at("total_loss"),     json.at("judged"),    json.at("right"),
                 json.at("seconds"), optional("test_accuracy"), optional("test_loss")};
+    epoch.testAgreement = optional("test_agreement");
     epoch.communicationSeconds = json.value("communication_seconds", 0.0);
     epoch.exposedSeconds = json.value("exposed_communication_seconds", 0.0);
     if (epoch.samples < 1 || epoch.right < 0 || epoch.right > epoch.judged || epoch.seconds < 0)
@@ -76,6 +77,7 @@ Json epochToJson(const Epoch& epoch) {
     Json json{{"samples", epoch.samples}, {"seconds", epoch.seconds}, {"loss", epoch.loss()}};
     for (const auto& [key, value] : {std::pair{"accuracy", epoch.accuracy()},
                                      {"test_accuracy", epoch.testAccuracy},
+                                     {"test_agreement", epoch.testAgreement},
                                      {"test_loss", epoch.testLoss}}) {
         if (value)
             json[key] = *value;

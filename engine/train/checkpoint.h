@@ -30,6 +30,8 @@ struct Epoch {
     double communicationSeconds = 0;
     double exposedSeconds = 0;
 
+    std::optional<double> testAgreement; ///< With a teacher, where the test part has no labels.
+
     void add(const Epoch& part);
     double loss() const { return totalLoss / static_cast<double>(samples); }
     std::optional<double> accuracy() const;

@@ -17,9 +17,10 @@ public:
     /// that exclude each other.
     std::optional<double> divergence(const Tensor& before, const Tensor& after, std::int64_t batch) const;
 
-private:
+    /// Empty where neither the last layer nor the shape tells it.
     std::optional<int> classAxisOf(const Tensor& scores, std::int64_t batch) const;
 
+private:
     std::optional<std::int64_t> axis_; ///< The class axis, if the last layer determines it.
     bool isSigmoid_ = false;
     bool isSoftmax_ = false;

@@ -56,6 +56,10 @@ struct Evaluation {
     std::optional<double> r2;
     /// For a regression of one number: up to 2,000 samples, evenly spread.
     std::vector<Prediction> predictions;
+
+    /// For a student on samples without labels, the share of its answers that have the teacher's top class.
+    /// The loss is then its divergence from the teacher.
+    std::optional<double> agreement;
 };
 
 /// "RMSE 0.52, R² 0.913"

@@ -33,7 +33,7 @@ void requireSameTraining(ProcessGroup& group, const Graph& graph, const DataSet&
         }
     };
     // The seed splits the data, and the data may shape the model.
-    requireSame("other options", std::format("{} {}", settings.seed,
+    requireSame("other options", std::format("{} {} {}", settings.seed, settings.teacher.string(),
                                              join(optionValuesOf(settings) | std::views::values, " ")));
     requireSame("other data", fingerprintOf(data));
     requireSame("another model", fingerprintOf(graph));

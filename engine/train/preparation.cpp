@@ -10,6 +10,7 @@
 #include "engine/ir/weights.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/rules.h"
+#include "engine/train/quantised_training.h"
 
 #include <algorithm>
 #include <cmath>
@@ -170,11 +171,14 @@ void recordDataNames(Graph& graph, const DataNames& names) {
 }
 
 void setFrozenByName(Graph& graph, const Texts& frozen, const Texts& unfrozen) {
+    // Codes are no parameters, so the names are matched against the form in which an int8 model trains.
+    const Graph before = withMasterWeights(graph);
+    Graph after = before;
     std::set<std::string> found;
     for (const auto& setFrozenBy : {setFrozenByScope, setFrozenByFullName}) {
         for (const bool freezes : {true, false}) {
             for (const std::string& pattern : freezes ? frozen : unfrozen) {
-                if (setFrozenBy(graph, pattern, freezes))
+                if (setFrozenBy(after, pattern, freezes))
                     found.insert(pattern);
             }
         }
@@ -185,6 +189,10 @@ void setFrozenByName(Graph& graph, const Texts& frozen, const Texts& unfrozen) {
                 fail("--{}freeze: no weight, and no node, module or scope with parameters, is named '{}'",
                      freezes ? "" : "un", pattern);
         }
+    }
+    for (const auto& [name, weight] : after.weights()) {
+        if (weight != before.weights().at(name) && graph.weights().contains(name))
+            setWeightRole(graph, name, weight.role);
     }
 }
 

@@ -76,6 +76,17 @@ InputChoices choicesOf(const Graph& graph, const InputValues& values) {
     return choices;
 }
 
+/// Opens again the axes that `stated` leaves open. The others keep their sizes, which may be new.
+void reopenShape(Graph& graph, const Node& stated) {
+    if (!graph.contains(stated.id))
+        return;
+    Shape shape = ops::settingOf<Shape>(stated, "shape");
+    const auto sized = ops::settingOf<Shape>(graph.node(stated.id), "shape");
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+        shape[axis] = shape[axis].isKnown() ? sized.at(axis) : shape[axis];
+    setInputShape(graph, stated.id, shape);
+}
+
 std::vector<Source> trainableWeightsOf(const Graph& graph) {
     std::vector<Source> sources;
     for (const auto& [name, weight] : graph.weights()) {
@@ -99,7 +110,11 @@ std::int64_t largestIn(const Tensor& scores, const ops::AxisSplit& split, std::i
 } // namespace
 
 Task::Task(Graph graph, LossKind fallback, std::optional<std::int64_t> classAxis)
-    : graph_(std::move(graph)), inputs_(dataInputsOf(graph_)) {
+    : model_(graph),
+      fallback_(fallback),
+      classAxis_(classAxis),
+      graph_(std::move(graph)),
+      inputs_(dataInputsOf(graph_)) {
     const Registry& registry = builtinOperators();
     fallback = fallbackLossOf(graph_, fallback);
     graph_.remove(labelInputsOf(graph_));
@@ -258,6 +273,8 @@ Value Task::addLossResults(Graph& graph) const {
 
 Session Task::openTraining(const Batch& batch, SessionOptions options) const {
     Graph graph = trainingGraphFor(batch);
+    for (const Node& input : options.keepsSizesOpen ? inputs_ : std::vector<Node>())
+        reopenShape(graph, input);
     rewrite(graph, builtinOperators(), poolBeforeRelu);
     const Value loss = addLossResults(graph);
     for (const NodeId part : losses_.size() > 1 ? losses_ : std::vector<NodeId>())

@@ -34,6 +34,15 @@ public:
     /// applies to each cross-entropy loss that has no axis attribute.
     Task(Graph graph, ops::LossKind fallback, std::optional<std::int64_t> classAxis = {});
 
+    /// The graph that it was given.
+    const Graph& model() const { return model_; }
+
+    ops::LossKind fallbackLoss() const { return fallback_; }
+    std::optional<std::int64_t> statedClassAxis() const { return classAxis_; }
+
+    /// The same task for another form of the model.
+    Task withModel(Graph graph) const { return {std::move(graph), fallback_, classAxis_}; }
+
     /// The model's graph, with the target of every loss connected.
     const Graph& graph() const { return graph_; }
     const std::vector<Node>& inputs() const { return inputs_; }
@@ -62,7 +71,8 @@ public:
     /// The nodes that the losses need, without Modules, at the sizes of this batch.
     Graph trainingGraphFor(const Batch& batch) const;
 
-    /// Compiles a training step for batches of this shape.
+    /// Compiles a training step for batches of this shape. If the options keep sizes open, it takes any that
+    /// the model's Inputs leave open.
     Session openTraining(const Batch& batch, SessionOptions options) const;
     StepResults resultsOf(const Session& training) const;
 
@@ -95,6 +105,9 @@ private:
         return ops::hasTarget(loss) && loss.wire(ops::lossTargetPort)->node == labels_;
     }
 
+    Graph model_;
+    ops::LossKind fallback_;
+    std::optional<std::int64_t> classAxis_;
     Graph graph_;
     Graph flat_;                   ///< Without Modules or bypassed nodes.
     std::map<Value, Value> moved_; ///< Maps each Module's output to its value in flat_.

@@ -2,11 +2,17 @@
 
 #include "engine/backends/cpu/device.h"
 #include "engine/core/text.h"
+#include "engine/io/model_file.h"
 #include "engine/io/pytorch/parameters.h"
 #include "engine/ir/bodies.h"
 #include "engine/ir/routing.h"
+#include "engine/ops/builtin.h"
+#include "engine/train/automatic_rate.h"
 #include "engine/train/data_parallel.h"
+#include "engine/train/distillation.h"
 #include "engine/train/group_start.h"
+#include "engine/train/judge.h"
+#include "engine/train/quantised_training.h"
 
 #include <algorithm>
 #include <cmath>
@@ -67,17 +73,45 @@ std::set<std::string> weightsToReach(const Graph& graph) {
 /// Limits memory: each batch shape needs its own plan, and each plan has its own arena.
 constexpr std::size_t mostTrainingPlans = 32;
 
+std::shared_ptr<TeacherAnswers> openTeacher(const Task& student, const DataPart& training,
+                                            const TrainingSettings& settings) {
+    if (settings.teacher.empty())
+        return nullptr;
+    Graph teacher = loadModel(settings.teacher, builtinOperators()).graph;
+    return withErrorContext(settings.teacher.string(), [&] {
+        return std::make_shared<TeacherAnswers>(
+            preparedLike(std::move(teacher), student.model()), settings.run, training,
+            DataSource{.choices = {.loss = student.fallbackLoss()}, .classAxis = student.statedClassAxis()});
+    });
+}
+
+/// The task itself, unless the model has a teacher or quantisers.
+Task trainableFormOf(const Task& task, const TeacherAnswers* teacher) {
+    Graph graph = withMasterWeights(teacher ? withDistillationLosses(task.model(), *teacher) : task.model());
+    return graph == task.model() ? task : task.withModel(std::move(graph));
+}
+
+DataPart withoutLabels(DataPart part) {
+    part.labels.reset();
+    return part;
+}
+
 } // namespace
 
-Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& settings, ProcessGroup* group)
-    : task_(std::move(task)),
+Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& settings, ProcessGroup* group,
+                 std::shared_ptr<TeacherAnswers> teacher)
+    : given_(std::move(task)),
+      teacher_(teacher ? std::move(teacher) : openTeacher(given_, data.training, settings)),
+      task_(trainableFormOf(given_, teacher_.get())),
       settings_(settings),
-      training_(task_.batchesOf(data.training)),
-      test_(task_.batchesOf(data.test)),
+      training_(task_.batchesOf(teacher_ ? withoutLabels(data.training) : data.training)),
+      test_((teacher_ && data.test.labels ? given_ : task_).batchesOf(data.test)),
       stepsPerEpoch_(BatchOrder(training_, data.training.samples, settings.batch).size()),
       options_{.settings = settings.run,
                .sharedBackend = cpu::makeBackend(),
                .sharedTraining = std::make_shared<TrainingState>()} {
+    if (settings.schedule == RateSchedule::Auto && settings.optimizer.kind == OptimizerKind::Sgd)
+        fail("the auto schedule finds a rate only for Adam and AdamW; choose another schedule for SGD");
     if (settings.augmentation.flips || settings.augmentation.crop > 0)
         training_.requirePictures();
     for (const std::int64_t sample : data.training.samples) {
@@ -97,16 +131,26 @@ Trainer::Trainer(Task task, const DataSet& data, const TrainingSettings& setting
     planFor(parallel_ ? load(0).get() : firstBatch_);
     order_.reset(); // It is made again, so that it takes no room beside the lists below.
     withoutGradient_ = weightsToReach(task_.graph());
-    for (const BatchMaker* batches : {&training_, &test_}) {
-        const BatchOrder order(*batches, batches->part().samples, settings.batch);
-        if (order.size() == 0 || std::ssize(order[order.size() - 1]) == settings.batch)
-            continue;
-        const Batch last = batches->make(order[order.size() - 1]);
-        withErrorContext(std::format("the last batch has {}, and the model is made for one size of batch",
-                                     formatCount(last.samples, "sample")),
-                         [&] { task_.checkSizes(last); });
-    }
+    checkLastBatch(task_, training_);
+    if (teacher_ && !data.test.labels && !data.test.samples.empty())
+        judge_ = std::make_shared<Judge>(teacher_->teacher(), settings.run, data.test);
+    else
+        checkLastBatch(teacher_ ? given_ : task_, test_);
 }
+
+void Trainer::checkLastBatch(const Task& task, const BatchMaker& batches) const {
+    const BatchOrder order(batches, batches.part().samples, settings_.batch);
+    if (order.size() == 0 || std::ssize(order[order.size() - 1]) == settings_.batch)
+        return;
+    Batch last = batches.make(order[order.size() - 1]);
+    if (teacher_ && &batches == &training_)
+        last.inputs.merge(teacher_->forBatch(order[order.size() - 1]));
+    withErrorContext(std::format("the last batch has {}, and the model is made for one size of batch",
+                                 formatCount(last.samples, "sample")),
+                     [&] { task.checkSizes(last); });
+}
+
+void Trainer::applyTo(Graph& graph) const { applyTrainedWeights(graph, state()); }
 
 bool Trainer::sharesBatches() const {
     return parallel_ && parallel_->shardOf(firstBatch_.samples).count < firstBatch_.samples;
@@ -117,11 +161,13 @@ const Session& Trainer::session() const { return plans_.at(firstBatch_.shapes())
 RunConditions Trainer::conditions() const { return plans_.at(firstBatch_.shapes()).profiler.conditions(); }
 
 double Trainer::rate() const {
-    const double done = static_cast<double>(stepsDone()) / static_cast<double>(stepsInAll());
+    const double done =
+        shareDone_.value_or(static_cast<double>(stepsDone()) / static_cast<double>(stepsInAll()));
     const std::int64_t drops = stepsDone() / stepsPerEpoch() / settings_.stepEpochs;
     switch (settings_.schedule) {
     case RateSchedule::Step: return settings_.optimizer.rate * std::pow(settings_.stepFactor, drops);
     case RateSchedule::Cosine: return settings_.optimizer.rate * (1 + std::cos(std::numbers::pi * done)) / 2;
+    case RateSchedule::Auto: return automaticRate(state(), history_.losses, done);
     default: return settings_.optimizer.rate;
     }
 }
@@ -145,11 +191,19 @@ std::future<Batch> Trainer::load(std::int64_t step, bool isWhole) {
     const ops::ShardPlace place = parallel_ && !isWhole ? parallel_->shardOf(std::ssize(samples))
                                                         : ops::ShardPlace{std::ssize(samples)};
     samples = samples.subspan(place.first, place.count);
-    return std::async(
-        std::launch::async, [this, step, place, own = std::vector(samples.begin(), samples.end())] {
-            return training_.make(own, settings_.augmentation,
-                                  std::format("augment {} {}", settings_.seed, step), place.first);
-        });
+    const std::vector own(samples.begin(), samples.end());
+    const std::string seed = std::format("augment {} {}", settings_.seed, step);
+    std::future<Batch> loaded = std::async(std::launch::async, [this, own, seed, place] {
+        return training_.make(own, settings_.augmentation, seed, place.first);
+    });
+    if (!teacher_)
+        return loaded;
+    // The teacher needs all the cores, so it runs on the thread that asks for the batch.
+    return std::async(std::launch::deferred, [this, own, seed, place, loaded = std::move(loaded)]() mutable {
+        Batch batch = loaded.get();
+        batch.inputs.merge(teacher_->forBatch(own, settings_.augmentation, seed, place.first));
+        return batch;
+    });
 }
 
 Batch Trainer::wholeOf(const Batch& batch) { return parallel_ ? load(stepsDone(), true).get() : batch; }
@@ -161,11 +215,18 @@ Trainer::StepPlan& Trainer::planFor(const Batch& batch) {
             shape.at(0) = samples;
     }
     if (!plans_.contains(shapes)) {
+        // A student's sentences are not padded, so they have too many lengths to compile for each.
+        const bool keepsSizesOpen = teacher_ && !parallel_ && !training_.hasOneShape();
+        for (StepPlan& plan : plans_ | std::views::values) {
+            if (keepsSizesOpen && plan.session.accepts(task_.valuesOf(batch)))
+                return plan;
+        }
         if (plans_.size() == mostTrainingPlans)
             plans_.erase(std::ranges::find_if(
                 plans_, [&](const auto& entry) { return entry.first != firstBatch_.shapes(); }));
         SessionOptions options = options_;
         options.updatesWeights = true;
+        options.keepsSizesOpen = keepsSizesOpen;
         plans_.try_emplace(shapes, parallel_ ? parallel_->open(batch, wholeOf(batch), options)
                                              : task_.openTraining(batch, options));
     }
@@ -262,11 +323,31 @@ bool Trainer::isTestDue() const {
            !history_.epochs.back().testAccuracy && !history_.epochs.back().testLoss;
 }
 
+/// The steps ran another form of the model, and what counts is the one that will be saved.
+Evaluation Trainer::testTrainedModel() {
+    Graph trained = given_.model();
+    applyTo(trained);
+    if (judge_) {
+        const Verdict verdict = judge_->judge(trained);
+        return {.samples = verdict.samples,
+                .loss = verdict.divergence,
+                .agreement =
+                    verdict.measure == Measure::Agreement ? std::optional(verdict.scores[1]) : std::nullopt};
+    }
+    Task task = given_.withModel(std::move(trained));
+    const BatchMaker batches = task.batchesOf(test_.part());
+    return evaluate(task, batches, batchForTests(task, batches, settings_.batch), {settings_.run}, {},
+                    parallel_ ? &parallel_->group() : nullptr);
+}
+
 Evaluation Trainer::test() {
-    Evaluation result = evaluate(task_, test_, batchForTests(task_, test_, settings_.batch), options_, {},
-                                 parallel_ ? &parallel_->group() : nullptr);
+    Evaluation result = task_.model() != given_.model()
+                            ? testTrainedModel()
+                            : evaluate(task_, test_, batchForTests(task_, test_, settings_.batch), options_,
+                                       {}, parallel_ ? &parallel_->group() : nullptr);
     history_.epochs.back().testAccuracy = result.accuracy;
     history_.epochs.back().testLoss = result.loss;
+    history_.epochs.back().testAgreement = result.agreement;
     return result;
 }
 
@@ -275,6 +356,7 @@ std::map<std::string, std::string> Trainer::fixedSettings() const {
         {"--batch", std::to_string(settings_.batch)},
         {"--seed", std::to_string(settings_.seed)},
         {"--optimizer", std::string(optimizerNames.at(static_cast<std::size_t>(settings_.optimizer.kind)))},
+        {"--teacher", teacher_ ? teacher_->fingerprint() : "none"},
         {"--data", "of " + formatCount(std::ssize(training_.part().samples), "training sample")}};
     if (task_.inputs()[0].attributes.contains("column_encoding"))
         settings.emplace(fittedTableSetting, "yes");

@@ -29,10 +29,14 @@ DataSet prepareForTraining(Model& model, const DataSource& source, const Trainin
     if (start.reseeds)
         withErrorContext("--reset", [&] { reseedParameters(graph); });
 
-    DataSet data = openDataSet(source.path, graph, source.choices, DataPurpose::Training);
+    DataSet data = openDataSet(source.path, graph, source.choices,
+                               start.hasTeacher ? DataPurpose::Scoring : DataPurpose::Training);
     onNotes(data.remarks);
     const Texts changes =
-        fitToData(graph, data, {.alwaysScales = start.standardises, .leavesTables = start.leavesTables});
+        start.hasTeacher
+            ? Texts()
+            : fitToData(graph, data,
+                        {.alwaysScales = start.standardises, .leavesTables = start.leavesTables});
     onNotes(changes);
     // Only the fitted model shows whether it scores each token of a window, or what follows the last.
     if (data.fit.predictsNextToken && !changes.empty())

@@ -15,6 +15,7 @@ struct TrainingStart {
     bool standardises = false;
     bool restoresNorms = false;
     bool leavesTables = false; ///< For a resumed run that began without fitting its table.
+    bool hasTeacher = false;   ///< The model keeps the teacher's inputs and outputs, so the data must fit it.
 };
 
 /// Gives the open dimensions these sizes. Each Input keeps its own batch axis, since training chooses the

@@ -84,7 +84,7 @@ void fields(Is<Optimizer> auto& m, auto& field) {
 }
 void fields(Is<TrainingSettings> auto& m, auto& field) {
     field.all(m.run, m.epochs, m.batch, m.seed, m.optimizer, m.schedule, m.stepEpochs, m.stepFactor,
-              m.shuffles, m.augmentation.flips, m.augmentation.crop);
+              m.shuffles, m.augmentation.flips, m.augmentation.crop, m.teacher);
 }
 void fields(Is<TrainingOrder> auto& m, auto& field) {
     field.all(m.job, m.data, m.choices, m.settings, m.dims, m.classAxis, m.store, m.resumed, m.hostJob,
@@ -106,7 +106,7 @@ void fields(Is<std::pair<std::int64_t, std::int64_t>> auto& m, auto& field) { fi
 void fields(Is<Prediction> auto& m, auto& field) { field.all(m.sample, m.actual, m.predicted); }
 void fields(Is<Evaluation> auto& m, auto& field) {
     field.all(m.samples, m.batch, m.accuracy, m.loss, m.meanLatencyNs, m.confusion, m.branches,
-              m.classesByBranch, m.rmse, m.r2, m.predictions);
+              m.classesByBranch, m.rmse, m.r2, m.predictions, m.agreement);
 }
 void fields(Is<InputStatistics> auto& m, auto& field) { field.all(m.input, m.mean, m.deviation); }
 void fields(Is<TrainingReply> auto& m, auto& field) {
@@ -211,7 +211,7 @@ void fields(Is<Model> auto& m, auto& field) {
     field.all(m.graph, m.positions, m.notes, m.metadata, m.bends, m.data);
 }
 void fields(Is<TrainingStart> auto& m, auto& field) {
-    field.all(m.reseeds, m.standardises, m.restoresNorms, m.leavesTables);
+    field.all(m.reseeds, m.standardises, m.restoresNorms, m.leavesTables, m.hasTeacher);
 }
 void fields(Is<TrainJob> auto& m, auto& field) {
     field.all(m.model, m.data, m.settings, m.start, m.frozen, m.unfrozen, m.store, m.run);

@@ -23,6 +23,15 @@ StepFigures figuresOf(const Epoch& step, const Graph& graph) {
     return figures;
 }
 
+/// As the model stores them, which for an int8 layer is as codes.
+NamedTensors trainedWeightsOf(const Trainer& trainer, Graph graph) {
+    trainer.applyTo(graph);
+    NamedTensors weights;
+    for (const std::string& name : trainer.state().variables() | std::views::keys)
+        weights[name] = graph.weights().at(name).tensor;
+    return weights;
+}
+
 } // namespace
 
 TrainingReply TrainingWorker::take(const TrainingRequest& request) {
@@ -59,9 +68,9 @@ TrainingReply TrainingWorker::take(const TrainingRequest& request) {
     for (const auto& [name, variable] : trainer_->state().variables()) {
         if (variable.updates > 0)
             news.gradientNorms[name] = variable.gradientNorm;
-        if (request.wantsWeights || (request.learns && news.isDone) || news.test || !reply.error.empty())
-            news.weights[name] = Tensor(TensorView{variable.type, variable.values.data()});
     }
+    if (request.wantsWeights || (request.learns && news.isDone) || news.test || !reply.error.empty())
+        news.weights = trainedWeightsOf(*trainer_, drawn_);
     return news;
 }
 
@@ -72,13 +81,14 @@ void TrainingWorker::start(const Model& model, const TrainingOrder& order, Train
     if (order.job == TrainingAction::Fit)
         forgetFit(fitted);
     Graph graph = sizedForTraining(fitted, order.dims);
-    const DataSet data =
-        openDataSet(order.data, graph, order.choices,
-                    order.job == TrainingAction::Evaluate ? DataPurpose::Scoring : DataPurpose::Training);
+    // A student keeps its teacher's inputs and outputs, so the data must fit it as it is.
+    const bool keepsModel = order.job == TrainingAction::Evaluate || !order.settings.teacher.empty();
+    const DataSet data = openDataSet(order.data, graph, order.choices,
+                                     keepsModel ? DataPurpose::Scoring : DataPurpose::Training);
     classes_ = data.names.classes.empty() ? needsOf(graph, order.choices.loss).classes : data.names.classes;
     reply.data = {std::ssize(data.training.samples), std::ssize(data.test.samples), data.names, classes_,
                   data.remarks};
-    if (order.job != TrainingAction::Evaluate && order.resumed.empty()) {
+    if (!keepsModel && order.resumed.empty()) {
         reply.fitNotes = fitToData(fitted, data, {.dropsSpareScores = order.job == TrainingAction::Fit});
         if (order.job != TrainingAction::Preview && fitted != drawn) {
             reply.fitted = std::move(fitted);

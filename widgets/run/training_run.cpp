@@ -300,7 +300,8 @@ void TrainingRun::record(const TrainingReply& news, TrainingResults& results) {
         std::ranges::copy(step.lossParts | std::views::keys,
                           std::inserter(run.lossNames, run.lossNames.end()));
     if (news.test)
-        run.tests.push_back({.accuracy = news.test->accuracy, .loss = news.test->loss});
+        run.tests.push_back(
+            {.accuracy = news.test->accuracy, .loss = news.test->loss, .agreement = news.test->agreement});
     if (!news.steps.empty()) {
         // Smoothed, or the figures would flicker.
         const double share = results.secondsPerStep > 0 ? 0.2 : 1;

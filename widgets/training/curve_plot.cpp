@@ -31,14 +31,17 @@ CurvePlot::Curve CurvePlot::curveOf(const TrainingCurves& run) const {
     const std::int64_t epochsDone = std::max<std::int64_t>(std::ssize(run.steps) - 1, 0) / run.stepsPerEpoch;
     curve.epochMean = meanOver(std::span(run.steps).subspan(epochsDone * run.stepsPerEpoch), read);
     for (const Evaluation& test : run.tests) {
-        if (const std::optional<double>& value = figure_ == Figure::Loss ? test.loss : test.accuracy)
+        const std::optional<double>& share = test.agreement ? test.agreement : test.accuracy;
+        curve.isAgreement = figure_ != Figure::Loss && test.agreement;
+        if (const std::optional<double>& value = figure_ == Figure::Loss ? test.loss : share)
             curve.tests << QPointF(static_cast<double>(curve.tests.size() + 1), *value);
     }
     return curve;
 }
 
 bool CurvePlot::isEmpty() const {
-    return std::ranges::all_of(curves_, [](const Curve& curve) { return curve.means.isEmpty(); });
+    return std::ranges::all_of(
+        curves_, [](const Curve& curve) { return curve.means.isEmpty() && curve.tests.isEmpty(); });
 }
 
 std::pair<PlotAxis, PlotAxis> CurvePlot::axes() const {
@@ -64,6 +67,8 @@ QString CurvePlot::textOf(double value) const {
 }
 
 QString CurvePlot::headline() const {
+    if (!curves_.empty() && curves_.back().isAgreement)
+        return "Agreement";
     const std::optional<double> mean = curves_.empty() ? std::nullopt : curves_.back().epochMean;
     return accessibleName() + (mean ? " " + textOf(*mean) : "");
 }

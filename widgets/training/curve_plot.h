@@ -28,6 +28,7 @@ private:
         QPolygonF means; ///< Each point is the mean over a few consecutive training steps.
         QPolygonF tests;
         std::optional<double> epochMean; ///< The mean over the latest epoch so far.
+        bool isAgreement = false;        ///< Its tests are against a teacher.
     };
 
     Curve curveOf(const TrainingCurves& run) const;

@@ -7,6 +7,7 @@
 #include "widgets/common/text_field.h"
 
 #include <QComboBox>
+#include <QFileDialog>
 #include <QGridLayout>
 #include <QLabel>
 #include <QToolButton>
@@ -17,6 +18,8 @@ namespace {
 constexpr int fieldsInRow = 2;
 constexpr int fieldLabelWidth = 72;
 constexpr auto rateLabel = "Rate";
+constexpr auto scheduleLabel = "Schedule";
+constexpr auto teacherLabel = "Teacher";
 
 QGridLayout& makeFieldGrid(QWidget& holder) {
     auto* grid = new QGridLayout(&holder);
@@ -37,6 +40,8 @@ TrainingForm::TrainingForm() : moreRow_(new QHBoxLayout) {
     auto* rare = new QWidget;
     addUsualFields(makeFieldGrid(*usual));
     addRareFields(makeFieldGrid(*rare));
+    connect(rare->findChild<QComboBox*>(scheduleLabel), &QComboBox::currentIndexChanged, this,
+            &TrainingForm::enableFields);
     QToolButton* more = makeSmallButton("More settings", "More settings");
     more->setCheckable(true);
     connect(more, &QToolButton::toggled, rare, &QWidget::setVisible);
@@ -64,15 +69,51 @@ void TrainingForm::addUsualFields(QGridLayout& grid) {
                   order.settings.optimizer.kind = static_cast<OptimizerKind>(index);
               });
     addNumber(grid, rateLabel, QString::number(usual.optimizer.rate), {0, 1e30},
-              "The learning rate. It can be changed while training runs.",
+              "The learning rate. It can be changed while training runs. The auto schedule, under More "
+              "settings, finds its own.",
               [](TrainingOrder& order, double rate) { order.settings.optimizer.rate = rate; });
+    addTeacherField(grid);
+}
+
+void TrainingForm::addTeacherField(QGridLayout& grid) {
+    QLineEdit* field = makeField({});
+    field->setPlaceholderText("none");
+    place(grid, teacherLabel, field,
+          "The file of a model whose answers are learnt, such as the original of a smaller copy. Labels are "
+          "then optional.",
+          [field](TrainingOrder& order) { order.settings.teacher = field->text().trimmed().toStdString(); });
+    QToolButton* choose = makeSmallButton("Choose…", "Choose the teacher's file");
+    choose->setObjectName("chooseTeacher");
+    const int row = grid.rowCount() - 1;
+    grid.addWidget(field, row, 1, 1, 2);
+    grid.addWidget(choose, row, 3, Qt::AlignLeft);
+    fields_.emplace_back(choose, [](TrainingOrder&) {});
+    connect(choose, &QToolButton::clicked, this, [this, field] {
+        const QString path = QFileDialog::getOpenFileName(this, "Choose the teacher", field->text(),
+                                                          "Models (*.onnx *.tyard)");
+        if (!path.isEmpty())
+            field->setText(path);
+    });
+    connect(field, &QLineEdit::textChanged, this, &TrainingForm::followTeacher);
+}
+
+/// A rate that suits a fresh model would wreck a trained one, so a teacher brings the auto schedule with it.
+void TrainingForm::followTeacher(const QString& path) {
+    const bool hasTeacher = !path.trimmed().isEmpty();
+    if (std::exchange(hasTeacher_, hasTeacher) == hasTeacher)
+        return;
+    auto* schedule = findChild<QComboBox*>(scheduleLabel);
+    const auto usual = static_cast<int>(TrainingSettings().schedule);
+    const auto automatic = static_cast<int>(RateSchedule::Auto);
+    if (schedule->currentIndex() == (hasTeacher ? usual : automatic))
+        schedule->setCurrentIndex(hasTeacher ? automatic : usual);
 }
 
 void TrainingForm::addRareFields(QGridLayout& grid) {
     const TrainingOrder usual;
     addChoice(
-        grid, "Schedule", {"constant", "step", "cosine"}, 0,
-        "Step divides the rate by ten now and then. Cosine lets it fall to zero.",
+        grid, scheduleLabel, {"constant", "step", "cosine", "auto"}, 0,
+        "Step divides the rate by ten now and then. Cosine lets it fall to zero. Auto finds its own rate.",
         [](TrainingOrder& order, int index) { order.settings.schedule = static_cast<RateSchedule>(index); });
     addCount(grid, "Step after", usual.settings.stepEpochs, 1, "Epochs between the step schedule's drops",
              [](TrainingOrder& order, std::int64_t count) { order.settings.stepEpochs = count; });
@@ -183,8 +224,9 @@ void TrainingForm::present(const TrainingSettings& settings) {
         findChild<QLineEdit*>(label)->setText(toQt(values.at(option)));
     findChild<QLineEdit*>("Epochs")->setModified(true); // So that no suggestion replaces it.
     findChild<QLineEdit*>("Seed")->setText(QString::number(settings.seed));
+    findChild<QLineEdit*>(teacherLabel)->setText(toQt(settings.teacher.string()));
     findChild<QComboBox*>("Optimiser")->setCurrentIndex(static_cast<int>(settings.optimizer.kind));
-    findChild<QComboBox*>("Schedule")->setCurrentIndex(static_cast<int>(settings.schedule));
+    findChild<QComboBox*>(scheduleLabel)->setCurrentIndex(static_cast<int>(settings.schedule));
     findChild<QComboBox*>("Flip")->setCurrentIndex(settings.augmentation.flips ? 1 : 0);
 }
 
@@ -196,8 +238,15 @@ void TrainingForm::suggestEpochs(std::int64_t epochs) {
 }
 
 void TrainingForm::setRunning(bool isRunning) {
+    isRunning_ = isRunning;
+    enableFields();
+}
+
+void TrainingForm::enableFields() {
+    const bool findsRate =
+        findChild<QComboBox*>(scheduleLabel)->currentIndex() == static_cast<int>(RateSchedule::Auto);
     for (const auto& [field, read] : fields_)
-        field->setEnabled(!isRunning || field->objectName() == rateLabel);
+        field->setEnabled(field->objectName() == rateLabel ? !findsRate : !isRunning_);
 }
 
 } // namespace ty::ui

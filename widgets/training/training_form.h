@@ -50,9 +50,14 @@ private:
     void addChoice(QGridLayout& grid, const QString& label, const QStringList& choices, int initial,
                    const QString& help, const std::function<void(TrainingOrder&, int)>& take);
     void addUsualFields(QGridLayout& grid);
+    void addTeacherField(QGridLayout& grid);
     void addRareFields(QGridLayout& grid);
+    void followTeacher(const QString& path);
+    void enableFields();
 
     QHBoxLayout* moreRow_;
+    bool hasTeacher_ = false;
+    bool isRunning_ = false;
     std::int64_t suggestedEpochs_ = TrainingSettings().epochs;
     std::vector<std::pair<QWidget*, Reader>> fields_;
 };

@@ -37,13 +37,18 @@ std::string timeLeftText(double seconds) {
                          : std::format("{:.1f} h left", seconds / 3'600);
 }
 
+std::string scoreText(const Evaluation& test) {
+    if (test.accuracy)
+        return std::format("{:.2f}% right", 100 * *test.accuracy);
+    if (test.agreement)
+        return std::format("{:.2f}% agreement with the teacher", 100 * *test.agreement);
+    return std::format("a loss of {:.4g}{}", test.loss.value_or(0),
+                       test.rmse ? ", " + describeRegression(test) : "");
+}
+
 std::string testText(const Evaluation& test, TrainingAction job) {
     const std::string result =
-        std::format("{}, over {}",
-                    test.accuracy ? std::format("{:.2f}% right", 100 * *test.accuracy)
-                                  : std::format("a loss of {:.4g}{}", test.loss.value_or(0),
-                                                test.rmse ? ", " + describeRegression(test) : ""),
-                    formatCount(test.samples, "test sample"));
+        std::format("{}, over {}", scoreText(test), formatCount(test.samples, "test sample"));
     // The latency of a test between epochs is left out, because the window's drawing disturbs it.
     return job == TrainingAction::Train ? "After the last whole epoch: " + result
                                         : std::format("Tested: {}; {} at batch {}", result,

@@ -154,9 +154,6 @@ TY_FOR_EACH_CPU void dequantiseRun(const std::uint8_t* steps, std::int64_t count
 
 TY_FOR_EACH_CPU void quantiseRun(const float* values, std::int64_t count, float scale, float zero,
                                  float least, std::byte* result) {
-    // A float this large has no fraction, so adding and subtracting it rounds. Unlike std::nearbyint, this
-    // vectorises.
-    constexpr float wholeNumbersOnly = 0x1.8p23F;
     const float low = least - zero;
     const float high = low + 255;
 #pragma omp simd
@@ -164,8 +161,7 @@ TY_FOR_EACH_CPU void quantiseRun(const float* values, std::int64_t count, float 
         const float steps = values[at] / scale;
         const float atLeast = steps > low ? steps : low;
         const float inRange = atLeast < high ? atLeast : high;
-        result[at] =
-            static_cast<std::byte>(static_cast<int>(inRange + wholeNumbersOnly - wholeNumbersOnly + zero));
+        result[at] = static_cast<std::byte>(static_cast<int>(roundedToEven(inRange) + zero));
     }
 }
 

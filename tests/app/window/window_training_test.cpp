@@ -1,3 +1,4 @@
+#include "engine/io/model_file.h"
 #include "engine/layout/grid.h"
 #include "tests/support/suite.h"
 #include "tests/widgets/support/window_driver.h"
@@ -85,6 +86,26 @@ private slots:
                  QString("Accuracy %1%").arg(right / 40, 0, 'g', 3));
         driver_->document().history().undo();
         QVERIFY(driver_->face("dense").hasLostWeights);
+    }
+
+    void aTeacherBringsItsOwnRateAndIsKeptWithTheRun() {
+        const Scratch folder;
+        Sketch teacher;
+        teacher.input("x", "Nx1x28x28").add("flat", "Flatten", "x").add("other", "Gemm", "flat", "units=10");
+        saveModel(folder / "teacher.tyard", {teacher.add("y", "Output", "other").graph});
+        type("Epochs", "2");
+        type("Teacher", QString::fromStdString(folder / "teacher.tyard"));
+        QVERIFY(!driver_->find<QLineEdit>("Rate").isEnabled());
+        press("train");
+        QTRY_VERIFY_WITH_TIMEOUT(
+            !training().store().training().runs.empty() && training().state() == State::Idle, patienceMs);
+        const std::vector<StepFigures>& steps = training().store().training().runs[0].steps;
+        QCOMPARE_LT(steps.back().loss, steps.front().loss / 4);
+        QCOMPARE(RunStore(training().order().store).readAll().at(0).teacher,
+                 realPath(folder / "teacher.tyard"));
+        driver_->expectOneUndoStepFrom(original_);
+        driver_->find<QLineEdit>("Teacher").clear();
+        QVERIFY(driver_->find<QLineEdit>("Rate").isEnabled());
     }
 
     void normalisingPutsItsNodesBetweenTheInputAndItsReaders() {

@@ -1,0 +1,103 @@
+#include "engine/train/teacher.h"
+
+#include "engine/data/model_needs.h"
+#include "engine/train/judge.h"
+#include "engine/train/teacher_answers.h"
+#include "engine/train/trainer.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace ty {
+namespace {
+
+constexpr std::int64_t mostHeldOut = 1'000;
+
+/// A short training gains more from many small steps than from the speed of large ones.
+std::int64_t batchFor(double affordableSamples) {
+    constexpr double wantedSteps = 1'000;
+    return static_cast<std::int64_t>(
+        std::bit_floor(static_cast<std::uint64_t>(std::clamp(affordableSamples / wantedSteps, 8.0, 64.0))));
+}
+
+/// The student is checked twice, and each check may take about a fiftieth of the time.
+std::int64_t checkedSamplesFor(double affordableSamples) {
+    return std::llround(std::clamp(affordableSamples / 50, 32.0, double{mostHeldOut}));
+}
+
+} // namespace
+
+Teacher::Teacher(const Graph& original, RunSettings settings, DataPart training, const DataSource& source)
+    : original_(original),
+      settings_(settings),
+      training_{std::move(training.inputs), {}, shuffled(std::move(training.samples), "teacher")},
+      source_(source) {}
+
+Teacher::Teacher(Teacher&&) noexcept = default;
+Teacher& Teacher::operator=(Teacher&&) noexcept = default;
+Teacher::~Teacher() = default;
+
+void Teacher::prepare() {
+    std::vector<std::int64_t>& samples = training_.samples;
+    if (samples.size() < 2)
+        fail("teaching needs at least 2 samples, since some are held out");
+    answers_ = std::make_shared<TeacherAnswers>(original_, settings_, training_, source_);
+    const auto held = samples.end() - std::clamp<std::int64_t>(std::ssize(samples) / 20, 1, mostHeldOut);
+    judge_ =
+        std::make_unique<Judge>(original_, settings_, DataPart{training_.inputs, {}, {held, samples.end()}});
+    samples.erase(held, samples.end());
+}
+
+std::unique_ptr<Trainer> Teacher::trainerFor(const Graph& student, std::int64_t batch) const {
+    DataSet data{training_};
+    // A smaller last batch would be compiled for a single step.
+    if (const std::int64_t count = std::ssize(training_.samples); count > batch)
+        data.training.samples.resize(count / batch * batch);
+    TrainingSettings settings{
+        .run = settings_, .batch = batch, .seed = students_, .schedule = RateSchedule::Auto};
+    return std::make_unique<Trainer>(Task(student, source_.choices.loss), data, settings, nullptr, answers_);
+}
+
+Graph Teacher::trained(const Graph& student, std::int64_t batch, const std::function<double()>& secondsLeft) {
+    std::unique_ptr<Trainer> trainer;
+    try {
+        trainer = trainerFor(student, batch);
+    } catch (const Error&) {
+        // Some models work only at the batch that they were made for, and some samples are a batch already.
+        trainer = trainerFor(student, fixedBatchOf(dataInputsOf(student).front()).value_or(1));
+    }
+    Graph graph = student;
+    try {
+        for (double all = secondsLeft(), left = all; left > 0; left = secondsLeft()) {
+            trainer->setShareDone(1 - left / all);
+            trainer->step();
+        }
+        trainer->applyTo(graph);
+    } catch (const Divergence&) {
+        return student;
+    }
+    return graph;
+}
+
+Graph Teacher::teach(const Graph& student, double seconds, const Progress& progress) {
+    const Stopwatch clock;
+    const auto elapsed = [&] { return static_cast<double>(clock.elapsedNs()) / 1e9; };
+    if (!judge_)
+        prepare();
+    ++students_;
+    const double affordable = seconds / answers_->secondsPerSample();
+    const std::int64_t checked = checkedSamplesFor(affordable);
+    const double checkBegan = elapsed();
+    const double before = judge_->judge(student, checked).divergence;
+    const double end = seconds - (elapsed() - checkBegan);
+    if (before == 0 || elapsed() >= end)
+        return student;
+    const Graph taught = trained(student, batchFor(affordable), [&] {
+        if (progress)
+            progress(std::min(elapsed() / seconds, 1.0));
+        return end - elapsed();
+    });
+    return judge_->judge(taught, checked).divergence < before ? taught : student;
+}
+
+} // namespace ty
