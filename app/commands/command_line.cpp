@@ -5,6 +5,7 @@
 #include "app/commands/generate_options.h"
 #include "app/commands/model_options.h"
 #include "app/commands/own_inputs.h"
+#include "app/commands/shrink_options.h"
 #include "app/commands/study_options.h"
 #include "app/commands/terminal.h"
 #include "app/commands/training_options.h"
@@ -55,6 +56,8 @@ public:
         addSweep();
         addAdvise();
         addQuantize();
+        addPrune();
+        addShrink();
         addConvert();
         addRender();
         addTokenize();
@@ -317,6 +320,32 @@ private:
         });
     }
 
+    void addPrune() {
+        CLI::App& command = addModelCommand(
+            app_, "prune", "Cuts a model and keeps its weights, or lists what can go", model_);
+        addPruneOptions(command, prune_);
+        addRemoteOption(command, model_);
+        addDataOptions(command, wholeData_);
+        command.callback([this] {
+            takeOwnData();
+            OwnInputs(model_, wholeData_).requireSafeOutputs({prune_.target, prune_.report});
+            prune(model_, wholeData_, prune_);
+        });
+    }
+
+    void addShrink() {
+        CLI::App& command = addModelCommand(
+            app_, "shrink", "Searches for a model that meets a budget of speed, size and loss", model_);
+        addShrinkOptions(command, shrink_);
+        addRemoteOption(command, model_);
+        addDataOptions(command, wholeData_);
+        command.callback([this] {
+            takeOwnData();
+            OwnInputs(model_, wholeData_).requireSafeOutputs({shrink_.target, shrink_.report});
+            status_ = shrink(model_, wholeData_, shrink_);
+        });
+    }
+
     void addConvert() {
         CLI::App& command = *app_.add_subcommand(
             "convert", "Writes a model as .onnx, .tyard or PyTorch code, or its weights as .safetensors");
@@ -399,6 +428,8 @@ private:
     SweepArguments sweep_;
     AdviseArguments advise_;
     QuantizeArguments quantize_;
+    PruneArguments prune_;
+    ShrinkArguments shrink_;
     ConvertArguments convert_;
     RenderArguments render_;
     TokenizeArguments tokenize_;

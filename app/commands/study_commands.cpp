@@ -9,6 +9,12 @@ JobObserver terminalObserver() {
             [](const Texts& notes) { printNotices("note", notes); }};
 }
 
+void saveEdited(const Path& target, Model model) {
+    std::erase_if(model.positions, [&](const auto& entry) { return !model.graph.contains(entry.first); });
+    std::erase_if(model.bends, [&](const auto& entry) { return !model.graph.contains(entry.first.node); });
+    printNotices("warning", saveModel(target, model));
+}
+
 StudiedModel studiedModelOf(Graph graph, const ModelArguments& arguments) {
     InputChoices inputs = choicesWithFiles(graph, arguments);
     return {std::move(graph), arguments.settings, std::move(inputs)};

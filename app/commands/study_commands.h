@@ -42,6 +42,9 @@ void sweep(const ModelArguments& model, const DataSource& data, const SweepArgum
 void advise(const ModelArguments& model, const DataSource& data, const AdviseArguments& arguments);
 int quantize(const ModelArguments& model, const DataSource& data, const QuantizeArguments& arguments);
 
+/// Saves a model whose graph was edited, without the places of the nodes that are gone.
+void saveEdited(const Path& target, Model model);
+
 /// Shows a job's progress and notes on the terminal.
 JobObserver terminalObserver();
 

@@ -32,7 +32,8 @@ Graph withoutProvenance(Graph graph) {
 
 SampleRunner::SampleRunner(Graph graph, SessionOptions options)
     : graph_(withoutProvenance(std::move(graph))), options_(std::move(options)) {
-    options_.sharedBackend = cpu::makeBackend();
+    if (!options_.sharedBackend)
+        options_.sharedBackend = cpu::makeBackend();
     options_.keepsSizesOpen = true;
 }
 

@@ -17,15 +17,27 @@ constexpr std::size_t leastAlternations = 2;
 /// evicted its weights from the caches.
 constexpr double cachedModelNs = 10e6;
 
-struct Round {
-    double ratio = 1;
-    Both<Cost> costs;
-    Both<NodeTimings> timings;
-};
+/// `costOf` gets a round and a side. Returns the ratio, unless a time is missing.
+template <class CostOf>
+std::optional<TimeRatio> summarise(const std::vector<TimedRound>& rounds, const CostOf& costOf,
+                                   Both<Cost>& costs) {
+    Both<std::array<double, comparisonRounds>> timesNs{};
+    for (const int side : {0, 1}) {
+        std::ranges::transform(rounds, timesNs[side].begin(),
+                               [&](const TimedRound& round) { return costOf(round, side).latencyNs; });
+        costs[side] = costOf(rounds.back(), side);
+        costs[side].latencyNs = medianOf(timesNs[side]);
+    }
+    if (std::ranges::min(timesNs | std::views::join) <= 0)
+        return std::nullopt;
+    std::array<double, comparisonRounds> ratios{};
+    std::ranges::transform(timesNs[1], timesNs[0], ratios.begin(), std::divides());
+    return ratioOverRounds(ratios);
+}
 
-/// Times the two models alternately, swapping their order each time, so that drift in the machine's speed
-/// affects both alike.
-Round timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t budgetNs) {
+} // namespace
+
+TimedRound timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t budgetNs) {
     std::array opened{openVariant(models, firstCompiled), openVariant(models, 1 - firstCompiled)};
     const auto sessionOf = [&](int side) -> Session& { return opened[side ^ firstCompiled]; };
     // If samples take different branches, only the mean over many samples is representative.
@@ -51,7 +63,7 @@ Round timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t bud
         ratios.push_back(latenciesNs[1].back() / latenciesNs[0].back());
     }
 
-    Round round{medianOf(ratios)};
+    TimedRound round{medianOf(ratios)};
     for (const int side : {0, 1}) {
         const Profile profile = recorders[side].profile(sessionOf(side).steps());
         round.timings[side] = timingsByNode(profile, models[side].graph, std::nullopt);
@@ -65,28 +77,8 @@ Round timeRound(const Both<Variant>& models, int firstCompiled, std::int64_t bud
     return round;
 }
 
-/// `costOf` gets a round and a side. Returns the ratio, unless a time is missing.
-template <class CostOf>
-std::optional<TimeRatio> summarise(const std::vector<Round>& rounds, const CostOf& costOf,
-                                   Both<Cost>& costs) {
-    Both<std::array<double, comparisonRounds>> timesNs{};
-    for (const int side : {0, 1}) {
-        std::ranges::transform(rounds, timesNs[side].begin(),
-                               [&](const Round& round) { return costOf(round, side).latencyNs; });
-        costs[side] = costOf(rounds.back(), side);
-        costs[side].latencyNs = medianOf(timesNs[side]);
-    }
-    if (std::ranges::min(timesNs | std::views::join) <= 0)
-        return std::nullopt;
-    std::array<double, comparisonRounds> ratios{};
-    std::ranges::transform(timesNs[1], timesNs[0], ratios.begin(), std::divides());
-    return ratioOverRounds(ratios);
-}
-
-} // namespace
-
 void compareTimes(const Both<Variant>& models, double seconds, const Progress& progress, Comparison& result) {
-    std::vector<Round> rounds;
+    std::vector<TimedRound> rounds;
     std::array<double, comparisonRounds> ratios{};
     for (double& ratio : ratios) {
         if (progress)
@@ -98,9 +90,9 @@ void compareTimes(const Both<Variant>& models, double seconds, const Progress& p
     result.time = ratioOverRounds(ratios);
     result.method = std::format("They ran alternately, in {} rounds; the range is a 99% confidence interval.",
                                 comparisonRounds);
-    summarise(rounds, [](const Round& round, int side) { return round.costs[side]; }, result.costs);
+    summarise(rounds, [](const TimedRound& round, int side) { return round.costs[side]; }, result.costs);
     for (NodeComparison& node : result.nodes) {
-        const auto costOf = [&](const Round& round, int side) -> Cost {
+        const auto costOf = [&](const TimedRound& round, int side) -> Cost {
             const Node* own = models[side].graph.findNode(node.name);
             const auto timing = round.timings[side].find(own ? own->id : topLevel);
             if (timing == round.timings[side].end())

@@ -175,6 +175,27 @@ void fields(Is<Verdict> auto& m, auto& field) {
 void fields(Is<QuantiseResult> auto& m, auto& field) {
     field.all(m.quantised.graph, m.quantised.report, m.timing, m.accuracies, m.verdict, m.missesBudget);
 }
+void fields(Is<Cut> auto& m, auto& field) { field.all(m.kind, m.node, m.amount, m.of); }
+void fields(Is<CutJob> auto& m, auto& field) { field.all(m.model, m.data, m.cuts, m.seconds, m.isJudged); }
+void fields(Is<CutResult> auto& m, auto& field) { field.all(m.graph, m.verdict, m.timing); }
+void fields(Is<SurveyJob> auto& m, auto& field) { field.all(m.model, m.data, m.seconds); }
+void fields(Is<CutTrial> auto& m, auto& field) {
+    field.all(m.cut, m.nodes, m.savedNs, m.savedBytes, m.harm, m.drop);
+}
+void fields(Is<Survey> auto& m, auto& field) {
+    field.all(m.latencyNs, m.measure, m.samples, m.trials, m.untried);
+}
+void fields(Is<Budget> auto& m, auto& field) { field.all(m.speedup, m.maxDrop, m.maxBytes); }
+void fields(Is<ShrinkJob> auto& m, auto& field) {
+    field.all(m.model, m.data, m.budget, m.minutes, m.only, m.recovers);
+}
+void fields(Is<Candidate> auto& m, auto& field) {
+    field.all(m.title, m.graph, m.changes, m.isInt8, m.latencyNs, m.speedup, m.speedupInF32, m.flops, m.bytes,
+              m.verdict);
+}
+void fields(Is<ShrinkResult> auto& m, auto& field) {
+    field.all(m.budget, m.candidates, m.best, m.verdict, m.timing, m.timedOn, m.seconds);
+}
 void fields(Is<SpeechSettings> auto& m, auto& field) {
     field.all(m.languages, m.suppressed, m.suppressedFirst, m.noTimestamps, m.latestStart);
 }
@@ -227,7 +248,7 @@ void fields(Is<EntryFiles> auto& m, auto& field) { field.all(m.revisions, m.cont
 void fields(Is<StoreFiles> auto& m, auto& field) { field.all(m.entries, m.running, m.isComplete); }
 void fields(Is<HostJobRequest> auto& m, auto& field) { field.all(m.id, m.action, m.known, m.job, m.files); }
 void fields(Is<HostJobStatus> auto& m, auto& field) { field.all(m.state, m.done, m.notes, m.files, m.reply); }
-void fields(Is<JobProgress> auto& m, auto& field) { field.all(m.done, m.written); }
+void fields(Is<JobProgress> auto& m, auto& field) { field.all(m.done, m.written, m.found); }
 void fields(Is<JobFailure> auto& m, auto& field) { field.all(m.message); }
 
 } // namespace ty::stored

@@ -2,6 +2,7 @@
 
 #include "engine/experiments/jobs.h"
 #include "engine/generate/generation.h"
+#include "engine/shrink/jobs.h"
 #include "engine/study/jobs.h"
 #include "engine/worker/host_messages.h"
 #include "engine/worker/live_messages.h"
@@ -13,21 +14,22 @@
 namespace ty {
 
 using Request = std::variant<LiveRequest, TrainingRequest, CompareJob, SweepJob, SweepPassJob, QuantiseJob,
-                             GenerateJob, TrainJob, SearchJob, HostJobRequest>;
+                             CutJob, SurveyJob, ShrinkJob, GenerateJob, TrainJob, SearchJob, HostJobRequest>;
 
 struct JobProgress {
     double done = 0;                   ///< From 0 to 1.
     std::optional<Generation> written; ///< The token that a GenerateJob has just written.
+    std::optional<Candidate> found;    ///< The model that a ShrinkJob has just found.
 };
 
 struct JobFailure {
     std::string message;
 };
 
-using Reply = std::variant<LiveReply, TrainingReply, Comparison, Sweep, QuantiseResult, Generation,
-                           KeptResult, HostJobStatus, JobProgress, JobFailure>;
+using Reply = std::variant<LiveReply, TrainingReply, Comparison, Sweep, QuantiseResult, CutResult, Survey,
+                           ShrinkResult, Generation, KeptResult, HostJobStatus, JobProgress, JobFailure>;
 
 /// The worker's first bytes. The number changes with any change to the messages.
-inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 18\n";
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 19\n";
 
 } // namespace ty

@@ -81,6 +81,12 @@ public:
     Reply operator()(const GenerateJob& job) const {
         return runJob(job, [&](const Generation& news) { report_({news.done, news}); });
     }
+    Reply operator()(const ShrinkJob& job) const {
+        double done = 0;
+        const auto progress = [&](double now) { report_({done = now}); };
+        return runJob(job, {{progress, observer_.notes},
+                            [&](const Candidate& found) { report_({.done = done, .found = found}); }});
+    }
     Reply operator()(const HostJobRequest& request);
 
 private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/ir/channel_links.h"
 #include "engine/ops/common/window.h"
 
 /// Helpers that the convolution operators share. The weights are on port 1 unless a port is given.
@@ -20,6 +21,9 @@ std::vector<AttributeSpec> convolutionAttributes(const Integers& initialKernel,
 
 /// The window attributes and `group`, for convolutions that do not create their own weights.
 std::vector<AttributeSpec> plainConvolutionAttributes();
+
+/// The channel rule. Many small groups are removed whole, and a few large ones all lose the same positions.
+void linkConvolution(ChannelLinks& links);
 
 double convolutionFlops(const NodeContext& context, int weightsPort = 1);
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/ir/channel_links.h"
 #include "engine/ir/gradient_builder.h"
-#include "engine/ir/node_context.h"
 
 /// Pieces that many operators' definitions share.
 namespace ty::ops {

@@ -126,6 +126,11 @@ void addControl(Registry& registry) {
         .takes = anyValue,
         .infer = inferSwitch,
         .outputCount = switchPortCount,
+        .channels =
+            [](ChannelLinks& links) {
+                for (int port = 0; port < links.context().node().outputCount(); ++port)
+                    links.tieAxes(0, port);
+            },
         .summary =
             [](const NodeContext& context) {
                 const Shape choices =
@@ -154,6 +159,13 @@ void addControl(Registry& registry) {
         .takes = anyValue,
         .infer = inferMerge,
         .dependsOnRun = mergesDifferentForms,
+        .channels =
+            [](ChannelLinks& links) {
+                for (int port = 0; port < links.context().node().inputCount(); ++port) {
+                    if (links.context().has(port))
+                        links.tieAxes(port);
+                }
+            },
         .gradient =
             [](GradientBuilder& builder) {
                 for (const int port : builder.wantedPorts())

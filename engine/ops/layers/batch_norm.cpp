@@ -203,6 +203,17 @@ AttributeSpec affineAttribute() {
     return spec;
 }
 
+void linkBatchNorm(ChannelLinks& links) {
+    const ChannelRange channels = links.input(0, links.context().type(0).rank() > 1 ? 1 : 0);
+    links.tieAxes(0);
+    for (int port = 1; port < links.context().node().inputCount(); ++port) {
+        if (links.context().has(port))
+            links.tie(channels, links.input(port, 0));
+    }
+    for (int port = 1; port < links.context().node().outputCount(); ++port)
+        links.tie(channels, links.output(port, 0));
+}
+
 Operator batchNorm() {
     return {
         .type = "BatchNormalization",
@@ -235,6 +246,7 @@ Operator batchNorm() {
             forFloats([]<class T>(T, const NodeContext& context) { return batchNormKernel<T>(context); }),
         .flops = flopsPerInputElement(2),
         .parameters = batchNormParameters,
+        .channels = linkBatchNorm,
         .gradient =
             [](GradientBuilder& builder) {
                 if (builder.output().port != 0)

@@ -147,6 +147,7 @@ void addConvTranspose(Registry& registry) {
                        static_cast<double>(elementCount(std::span(weights).subspan(1)));
             },
         .parameters = transposedParameters,
+        .channels = linkConvolution,
         .summary =
             [](const NodeContext& context) {
                 return std::format("{} · {}", formatAttribute(measureTransposedFilters(context)),

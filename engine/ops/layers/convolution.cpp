@@ -177,6 +177,28 @@ std::vector<AttributeSpec> plainConvolutionAttributes() {
     return specs;
 }
 
+void linkConvolution(ChannelLinks& links) {
+    const bool isTransposed = links.context().traits().layer == LayerKind::TransposedConvolution;
+    const std::int64_t groups = links.context().integer("group");
+    const ChannelRange filters = links.output(0, 1);
+    // The weights' first axis has all the channels of one side, and their second one group of the other's.
+    const ChannelRange whole = isTransposed ? links.input(0, 1) : filters;
+    const ChannelRange grouped = isTransposed ? filters : links.input(0, 1);
+    const std::int64_t depth = links.input(1, 1).count;
+    links.tie(whole, links.input(1, 0));
+    if (groups > 1 && groups >= depth) {
+        links.tie(whole.inBlocksOf(whole.count / groups), grouped.inBlocksOf(depth));
+        links.countInAttribute(grouped.inBlocksOf(depth), "group");
+    } else {
+        links.tie(grouped.repeatingEvery(depth), links.input(1, 1));
+        links.tie(whole.repeatingEvery(whole.count / groups), whole.repeatingEvery(whole.count / groups));
+    }
+    if (links.context().has(2))
+        links.tie(filters, links.input(2, 0));
+    links.countInAttribute(filters, "filters");
+    links.project({.inputAxis = 1, .outputAxis = 1, .groups = groups, .hasInputsFirst = isTransposed});
+}
+
 double convolutionFlops(const NodeContext& context, int weightsPort) {
     const Extents weights = context.extents(weightsPort);
     const auto perOutput = static_cast<double>(elementCount(std::span(weights).subspan(1)));
@@ -200,6 +222,7 @@ void addConvolution(Registry& registry) {
             forFloats([]<class T>(T, const NodeContext& context) { return convolutionKernel<T>(context); }),
         .flops = [](const NodeContext& context) { return convolutionFlops(context); },
         .parameters = convolutionParameters,
+        .channels = linkConvolution,
         .summary =
             [](const NodeContext& context) {
                 const Extents sides = filterSides(context);

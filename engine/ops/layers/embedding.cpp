@@ -84,6 +84,11 @@ void addEmbedding(Registry& registry) {
                 const Extents extents{positive(context, "vocabulary"), positive(context, "units")};
                 return std::vector<ParameterSpec>{{1, extents, 0, std::numbers::sqrt3}};
             },
+        .channels =
+            [](ChannelLinks& links) {
+                links.tie(links.input(1, 1), links.output(0, -1));
+                links.countInAttribute(links.output(0, -1), "units");
+            },
         .summary =
             [](const NodeContext& context) {
                 return std::format("{} ids → {}", context.integer("vocabulary"), context.integer("units"));

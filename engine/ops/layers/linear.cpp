@@ -47,6 +47,18 @@ std::vector<ParameterSpec> linearParameters(const NodeContext& context) {
             {2, context.flag("bias") ? std::optional(Extents{units}) : std::nullopt}};
 }
 
+void linkLinear(ChannelLinks& links) {
+    const bool hasInputsFirst = !links.context().flag("transB");
+    const ChannelRange features = links.input(0, links.context().flag("transA") ? 0 : -1);
+    const ChannelRange units = links.output(0, -1);
+    links.tie(features, links.input(1, hasInputsFirst ? 0 : 1));
+    links.tie(units, links.input(1, hasInputsFirst ? 1 : 0));
+    if (links.context().has(2) && links.context().type(2).rank() > 0 && links.input(2, -1).count != 1)
+        links.tie(units, links.input(2, -1));
+    links.countInAttribute(units, "units");
+    links.project({.inputAxis = features.axis, .outputAxis = units.axis, .hasInputsFirst = hasInputsFirst});
+}
+
 /// Visits the output elements in order, with the matching offset in the bias.
 StridedWalk<1> biasWalk(const NodeContext& context) {
     const Matrix result = linearProduct(context).c;
@@ -126,6 +138,7 @@ void addLinear(Registry& registry) {
                        static_cast<double>(elementCount(context.extents(1)));
             },
         .parameters = linearParameters,
+        .channels = linkLinear,
         .summary =
             [](const NodeContext& context) {
                 const Shape weights = matrixAt(context, 1);

@@ -171,6 +171,23 @@ private:
     std::vector<Statistics> statistics_;
 };
 
+/// The groups of a group norm all lose the same positions, so that their number stays.
+void linkNormalisation(ChannelLinks& links) {
+    const NodeContext& context = links.context();
+    if (normalisesTrailingAxes(context))
+        return linkElementwise(links);
+    const ChannelRange channels = links.input(0, 1);
+    links.tie(channels, links.output(0, 1));
+    if (const auto* groups = context.find<std::int64_t>("num_groups")) {
+        const ChannelRange positions = channels.repeatingEvery(channels.count / *groups);
+        links.tie(positions, positions);
+    }
+    for (const int port : {1, 2}) {
+        if (links.input(port, 0).count == channels.count)
+            links.tie(channels, links.input(port, 0));
+    }
+}
+
 Operator normalising(Operator definition) {
     definition.namePrefix = "norm";
     definition.category = Category::Normalise;
@@ -184,6 +201,7 @@ Operator normalising(Operator definition) {
     };
     definition.flops = flopsPerInputElement(7);
     definition.parameters = normalisationParameters;
+    definition.channels = linkNormalisation;
     definition.gradient = [](GradientBuilder& builder) {
         builder.giveByKernel(builder.wantedPorts(), {.inputs = {0, 1}});
     };
@@ -302,6 +320,7 @@ void addNormalisation(Registry& registry) {
             },
         .kernel = unitLengthKernel,
         .flops = flopsPerInputElement(3),
+        .channels = linkSameAxes,
         .lacksGradient = true,
     });
 }

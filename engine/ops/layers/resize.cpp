@@ -175,11 +175,26 @@ std::vector<AttributeSpec> resizeAttributes() {
     return specs;
 }
 
+void linkResize(ChannelLinks& links) {
+    constexpr int sizesPort = 3;
+    const NodeContext& context = links.context();
+    if (context.type(0).rank() < 3)
+        return;
+    links.tie(links.input(0, 1), links.output(0, 1));
+    if (!context.has(sizesPort) || context.elements(sizesPort).empty())
+        return;
+    const auto* listed = context.find<Integers>("axes");
+    const int rank = context.type(0).rank();
+    for (std::size_t entry = 0; const int axis : resolveAxes(listed ? *listed : firstAxes(rank), rank))
+        links.countInPort(links.output(0, axis), sizesPort, entry++);
+}
+
 Operator resizing(Operator definition) {
     definition.namePrefix = "resize";
     definition.category = Category::Vision;
     definition.infer = inferResize;
     definition.kernel = resizeKernel;
+    definition.channels = linkResize;
     definition.summary = [](const NodeContext& context) { return context.get<std::string>("mode"); };
     definition.gradient = byKernel({});
     definition.backward = resizeBackward;

@@ -90,6 +90,10 @@ Operator softmaxFamily(Operator definition) {
                                                       : axis == softmaxAxis(context);
     };
     definition.flops = flopsPerInputElement(4);
+    definition.channels = [](ChannelLinks& links) {
+        links.tieAxes(0, 0,
+                      [&](int axis) { return !links.context().traits().mixesAlong(links.context(), axis); });
+    };
     return definition;
 }
 

@@ -34,6 +34,23 @@ std::vector<ParameterSpec> productParameters(const NodeContext& context) {
         {1, Extents{features, positive(context, "units")}, 0, std::sqrt(3 / static_cast<double>(features))}};
 }
 
+void linkProduct(ChannelLinks& links) {
+    const int leftRank = links.context().type(0).rank();
+    const int rightRank = links.context().type(1).rank();
+    links.tie(links.input(0, -1), links.input(1, rightRank == 1 ? 0 : -2));
+    if (rightRank == 1)
+        return;
+    links.tie(links.input(1, -1), links.output(0, -1));
+    links.countInAttribute(links.output(0, -1), "units");
+    if (leftRank > 1) {
+        links.tie(links.input(0, -2), links.output(0, -2));
+        links.tieBroadcast(0, 2);
+        links.tieBroadcast(1, 2);
+    }
+    if (rightRank == 2)
+        links.project({.inputAxis = leftRank - 1, .outputAxis = leftRank - 1, .hasInputsFirst = true});
+}
+
 template <class T>
 Kernel productKernel(const NodeContext& context) {
     const BatchedProduct batched = batchedProduct(context);
@@ -133,6 +150,7 @@ void addMatrixProduct(Registry& registry) {
             forNumbers([]<class T>(T, const NodeContext& context) { return productKernel<T>(context); }),
         .flops = productFlops,
         .parameters = productParameters,
+        .channels = linkProduct,
         .gradient =
             [](GradientBuilder& builder) {
                 builder.giveByKernel({0}, {.inputs = {1}});

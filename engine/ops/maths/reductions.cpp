@@ -140,6 +140,16 @@ AttributeSpec keepAxesAttribute() {
 }
 
 /// From `axesInputOpset` on, the axes are an input rather than an attribute.
+void linkReduction(ChannelLinks& links) {
+    const std::set<int> reduced = reducedAxes(links.context());
+    links.acceptInput(0);
+    for (int axis = 0, kept = 0; axis < links.context().type(0).rank(); ++axis) {
+        if (!reduced.contains(axis))
+            links.tie(links.input(0, axis),
+                      links.output(0, links.context().flag("keepdims") ? axis : kept++));
+    }
+}
+
 Operator reduction(Operator definition, int axesInputOpset, void (*check)(const NodeContext&)) {
     const OpsetRange later{.first = axesInputOpset};
     definition.inputs = {{"X"},
@@ -157,6 +167,7 @@ Operator reduction(Operator definition, int axesInputOpset, void (*check)(const 
         check(context);
         return Types{reducedType(context, reducedAxes(context), context.element())};
     };
+    definition.channels = linkReduction;
     definition.flops = flopsPerInputElement(1);
     definition.stepKind = "reduction";
     return definition;

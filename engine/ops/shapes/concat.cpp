@@ -26,6 +26,19 @@ Shape shapeToJoin(const NodeContext& context, const Part& part, int axis) {
     return shape;
 }
 
+void linkJoin(ChannelLinks& links) {
+    const int joined = axisOf(links.context());
+    std::int64_t offset = 0;
+    for (int port = 0; port < links.context().node().inputCount(); ++port) {
+        if (!links.context().has(port))
+            continue;
+        const ChannelRange piece = links.input(port, joined);
+        links.tieAxes(port, 0, [&](int axis) { return axis != joined; });
+        links.tie(piece, links.output(0, joined).part(offset, piece.count));
+        offset += piece.count;
+    }
+}
+
 Types inferJoin(const NodeContext& context) {
     const std::vector<Part> parts = tensorsOf(context);
     const int joined = joinedAxis(context, parts[0]);
@@ -145,6 +158,7 @@ void addConcat(Registry& registry) {
                                  .label = "Axis",
                                  .help = "Counted from 0, or from the end if negative; 1 joins channels."})},
                          .infer = inferJoin,
+                         .channels = linkJoin,
                          .summary = summariseAxis},
                         joinMoves));
     registry.add(moving(

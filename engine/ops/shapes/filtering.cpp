@@ -192,6 +192,7 @@ void addFiltering(Registry& registry) {
         .takes = anyTensor,
         .infer = inferWhere,
         .kernel = whereKernel,
+        .channels = linkElementwise,
         .gradient = [](GradientBuilder& builder) { builder.giveByKernel({1, 2}, {.inputs = {0}}); },
         .backward = whereBackward,
     });

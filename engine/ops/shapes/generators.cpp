@@ -187,6 +187,12 @@ void addGenerators(Registry& registry) {
                 return Types{{fillValueOf(context).element(), checkedShape(sizesAt(context, 0))}};
             },
         .kernel = filledKernel,
+        .channels =
+            [](ChannelLinks& links) {
+                for (int axis = 0; axis < links.outputRank(); ++axis)
+                    links.accept(links.output(0, axis));
+                links.countAxesInPort(0);
+            },
         .stepKind = "fill",
     });
     registry.add({

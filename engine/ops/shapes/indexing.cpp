@@ -18,6 +18,15 @@ Types inferGather(const NodeContext& context) {
     return {result};
 }
 
+void linkGather(ChannelLinks& links) {
+    const int picked = axisOf(links.context());
+    const int added = links.context().type(1).rank() - 1;
+    for (int axis = 0; axis < links.context().type(0).rank(); ++axis) {
+        if (axis != picked)
+            links.tie(links.input(0, axis), links.output(0, axis < picked ? axis : axis + added));
+    }
+}
+
 Picker gatherPicker(const NodeContext& context) {
     return
         [split = splitAtAxis(context.extents(0), axisOf(context)), count = elementCount(context.extents(1)),
@@ -70,6 +79,7 @@ void addIndexing(Registry& registry) {
             .inputs = {{"X", PortKind::Operand}, indexPort("indices", 0)},
             .attributes = {axisAttribute(0)},
             .infer = inferGather,
+            .channels = linkGather,
         },
         gatherPicker)));
     registry.add(picking(

@@ -46,6 +46,13 @@ std::vector<Margins> marginsOf(const NodeContext& context) {
     return margins;
 }
 
+void linkPad(ChannelLinks& links) {
+    if (links.context().has(1) && !links.context().constant(1))
+        return;
+    const std::vector<Margins> margins = marginsOf(links.context());
+    links.tieAxes(0, 0, [&](int axis) { return margins[axis].before == 0 && margins[axis].after == 0; });
+}
+
 std::int64_t keptLength(std::int64_t length, Margins margins) {
     return length + std::min<std::int64_t>(margins.before, 0) + std::min<std::int64_t>(margins.after, 0);
 }
@@ -154,6 +161,7 @@ Operator pad() {
                            inOpsets({.last = padsAsInputOpset - 1},
                                     realAttribute("value", "Fill", 0, "For the constant mode."))},
             .infer = inferPad,
+            .channels = linkPad,
         },
         [](const NodeContext& context) -> Picker { return PadWalk(context); }, 2);
     // Older opsets have the fill value as an attribute. It is passed to the kernel as if it were on port 2.

@@ -162,28 +162,38 @@ void addRearranging(Registry& registry) {
             .attributes = {listAttribute("perm", "Order",
                                          "The input's axis for each of the result's. Reversed, if empty.")},
             .infer = inferTranspose,
+            .channels =
+                [](ChannelLinks& links) {
+                    for (int to = 0; const std::int64_t from : permutationOf(links.context()))
+                        links.tie(links.input(0, static_cast<int>(from)), links.output(0, to++));
+                },
         },
         [](const NodeContext& context) {
             return std::vector{permuted(context.extents(0), permutationOf(context))};
         }));
-    registry.add(viewing(
-        {
-            .type = "Expand",
-            .traits = {.onlyMovesData = true},
-            .title = "Expand",
-            .namePrefix = "expand",
-            .category = Category::Reshape,
-            .aliases = {"broadcast_to"},
-            .help = "Broadcasts its input with a shape, as NumPy does.",
-            .inputs = {{"X", PortKind::Operand},
-                       takingExpressions(settingPort("shape", Tensor::fromIntegers({1})))},
-            .infer =
-                [](const NodeContext& context) {
-                    return Types{
-                        {context.element(), broadcast(context.shape(0), checkedShape(sizesAt(context, 1)))}};
-                },
-        },
-        expandViews));
+    registry.add(viewing({
+                             .type = "Expand",
+                             .traits = {.onlyMovesData = true},
+                             .title = "Expand",
+                             .namePrefix = "expand",
+                             .category = Category::Reshape,
+                             .aliases = {"broadcast_to"},
+                             .help = "Broadcasts its input with a shape, as NumPy does.",
+                             .inputs = {{"X", PortKind::Operand},
+                                        takingExpressions(settingPort("shape", Tensor::fromIntegers({1})))},
+                             .infer =
+                                 [](const NodeContext& context) {
+                                     return Types{
+                                         {context.element(),
+                                          broadcast(context.shape(0), checkedShape(sizesAt(context, 1)))}};
+                                 },
+                             .channels =
+                                 [](ChannelLinks& links) {
+                                     links.tieBroadcast(0);
+                                     links.countAxesInPort(1);
+                                 },
+                         },
+                         expandViews));
     registry.add(viewing(
         {
             .type = "Tile",

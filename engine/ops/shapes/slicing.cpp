@@ -95,6 +95,22 @@ std::vector<StridedView> sliceViews(const NodeContext& context) {
     return {view};
 }
 
+void linkSlice(ChannelLinks& links) {
+    const std::vector<AxisRange> ranges = sliceRanges(links.context());
+    links.tieAxes(0, 0, [&](int axis) { return std::ranges::count(ranges, axis, &AxisRange::axis) == 0; });
+    for (std::size_t entry = 0; entry < ranges.size(); ++entry) {
+        const AxisRange& range = ranges[entry];
+        const ChannelRange whole = links.input(0, range.axis);
+        if (range.step != 1 || !range.start.number() || !range.end.number() || !links.context().has(1))
+            continue;
+        const auto [first, count] = range.within(whole.count);
+        links.tie(whole.part(first, count), links.output(0, range.axis));
+        links.countInPort(whole.part(0, first), 1, entry);
+        if (range.end.size() <= whole.count)
+            links.countInPort(whole.part(0, first + count), 2, entry);
+    }
+}
+
 /// Without stated lengths, the parts are equal, except that the last may be shorter.
 Shape partLengths(const NodeContext& context) {
     const Dim& whole = context.shape(0)[axisOf(context)];
@@ -145,6 +161,25 @@ std::vector<StridedView> splitViews(const NodeContext& context) {
     return views;
 }
 
+/// Parts without stated lengths must stay equal, so they all lose the same positions.
+void linkSplit(ChannelLinks& links) {
+    const NodeContext& context = links.context();
+    const int cut = axisOf(context);
+    std::int64_t offset = 0;
+    for (int port = 0; port < context.node().outputCount(); ++port) {
+        const ChannelRange piece = links.output(port, cut);
+        links.tieAxes(0, port, [&](int axis) { return axis != cut; });
+        links.tie(links.input(0, cut).part(offset, piece.count), piece);
+        offset += piece.count;
+        if (context.has(1))
+            links.countInPort(piece, 1, port);
+        else if (context.find<Integers>("split"))
+            links.countInAttribute(piece, "split", port);
+        else
+            links.tie(piece, links.output(0, cut));
+    }
+}
+
 int partCount(const Graph& graph, const Node& node) {
     constexpr std::int64_t mostParts = 1024;
     std::int64_t count = 0;
@@ -184,6 +219,7 @@ void addSlicing(Registry& registry) {
                        portFrom(rangesAsInputs, settingPort("steps"))},
             .attributes = {oldList("starts", "Starts"), oldList("ends", "Ends"), oldList("axes", "Axes")},
             .infer = inferSlice,
+            .channels = linkSlice,
         },
         sliceViews));
     registry.add(viewing(
@@ -207,6 +243,7 @@ void addSlicing(Registry& registry) {
                            inOpsets({.last = 12}, listAttribute("split", "Lengths", "Equal, if empty."))},
             .infer = inferParts,
             .outputCount = partCount,
+            .channels = linkSplit,
         },
         splitViews));
 }

@@ -135,6 +135,11 @@ void addViews(Registry& registry) {
         .attributes = {inOpsets(
             {.first = 14}, flagAttribute("allowzero", "", false, "0 in the shape means a size of zero."))},
         .infer = inferReshape,
+        .channels =
+            [](ChannelLinks& links) {
+                links.tieReshaped();
+                links.countAxesInPort(1);
+            },
         .summary = formatTarget,
     }));
     registry.add(view({

@@ -165,6 +165,7 @@ Operator casting(Operator definition) {
                   choiceAttribute("round_mode", "", {"up", "down", "nearest"}, "Only for f8e8m0."))});
     definition.takes = anyTensor;
     definition.kernel = castKernel;
+    definition.channels = linkSameAxes;
     definition.summary = [](const NodeContext& context) {
         return std::format("to {}", nameOf(context.outputTypes()[0].element));
     };

@@ -1,0 +1,241 @@
+#include "engine/prune/cutter.h"
+
+#include "engine/anatomy/anatomy.h"
+#include "engine/anatomy/residual_blocks.h"
+#include "engine/backends/cpu/device.h"
+#include "engine/ir/bodies.h"
+#include "engine/prune/channel_removal.h"
+#include "engine/prune/low_rank.h"
+#include "engine/prune/pruner.h"
+#include "engine/prune/refitting.h"
+#include "engine/prune/smaller_input.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace ty {
+
+class Cutter::State {
+public:
+    State(Graph given, const Registry& operators)
+        : graph(std::move(given)), registry(operators), pruner(graph, operators) {}
+
+    NodeId nodeOf(const Cut& cut) const {
+        const Node* node = graph.findNode(cut.node);
+        if (!node)
+            fail("there is no node named {}", cut.node);
+        return node->id;
+    }
+
+    const ChannelLayer& layerOf(const Cut& cut) const {
+        const auto layer = pruner.channels().layers().find(nodeOf(cut));
+        if (layer == pruner.channels().layers().end())
+            fail("{} is no convolution, linear layer or product with a matrix of floats", cut.node);
+        return layer->second;
+    }
+
+    const std::vector<ResidualBlock>& blocks() const {
+        if (!blocks_)
+            blocks_ = residualBlocksOf(graph, registry);
+        return *blocks_;
+    }
+
+    std::optional<PartId> partAround(NodeId id, PartKind kind) const {
+        if (!anatomy_)
+            anatomy_ = transformerAnatomyOf(graph, registry);
+        return anatomy_->around(id, kind);
+    }
+
+    /// One block, or those of a transformer's layer.
+    std::vector<ResidualBlock> blocksOf(const Cut& cut) const {
+        const NodeId id = nodeOf(cut);
+        auto found = std::ranges::find(blocks(), id, &ResidualBlock::sum);
+        if (found == blocks().end())
+            found = std::ranges::find_if(blocks(), [&](const ResidualBlock& block) {
+                return block.branch.contains(id) || ancestorIn(graph, id, block.sum);
+            });
+        if (found == blocks().end())
+            fail("{} is in no residual block, whose result is added to its own input", cut.node);
+        if (cut.kind == CutKind::Block)
+            return {*found};
+        const std::optional<PartId> layer = partAround(found->sum, PartKind::Layer);
+        if (!layer)
+            fail("{} is in no layer of a transformer", cut.node);
+        std::vector<ResidualBlock> all = blocks();
+        std::erase_if(
+            all, [&](const ResidualBlock& block) { return partAround(block.sum, PartKind::Layer) != layer; });
+        return all;
+    }
+
+    bool hasHeads(const Coupling& coupling) const {
+        return coupling.units < coupling.channels() && partAround(coupling.layer, PartKind::Attention);
+    }
+
+    Graph with(std::span<const Cut> cuts, bool refits) const {
+        Graph result = graph;
+        const RemovedChannels removed = channelsRemovedBy(cuts);
+        if (refits)
+            refitReaders(result, pruner.channels(), removed, pruner.grams());
+        removeChannels(result, pruner.channels(), removed);
+        for (const Cut& cut : cuts) {
+            if (cut.kind == CutKind::LowRank)
+                factorLayer(result, layerOf(cut), cut.amount, keptProducts(layerOf(cut).output, removed));
+            else if (cut.kind == CutKind::Input)
+                resizeAfterInput(result, registry, nodeOf(cut), cut.amount);
+            else if (cut.kind == CutKind::Block || cut.kind == CutKind::Layer)
+                std::ranges::for_each(blocksOf(cut), std::bind_front(bypassBlock, std::ref(result)));
+        }
+        return result;
+    }
+
+    void offerNarrowings(std::vector<Cut>& offers) const {
+        for (const Coupling& coupling : pruner.channels().couplings()) {
+            const std::string& name = graph.node(coupling.layer).name;
+            if (const Integers counts = Pruner::fittingCounts(coupling); !counts.empty()) {
+                const auto fromHalf = [&](std::int64_t count) {
+                    return std::abs(2 * count - coupling.channels());
+                };
+                offers.push_back(
+                    {CutKind::Channels, name, std::ranges::min(counts, {}, fromHalf), coupling.channels()});
+            }
+            for (std::int64_t head = 0; hasHeads(coupling) && head < coupling.units; ++head)
+                offers.push_back({CutKind::Head, name, head, coupling.units});
+        }
+    }
+
+    void offerBypasses(std::vector<Cut>& offers) const {
+        std::map<PartId, NodeId> lastSums;
+        for (const ResidualBlock& block : blocks()) {
+            offers.push_back({CutKind::Block, graph.node(block.sum).name});
+            if (const std::optional<PartId> layer = partAround(block.sum, PartKind::Layer))
+                lastSums[*layer] = block.sum;
+        }
+        for (const NodeId sum : lastSums | std::views::values)
+            offers.push_back({CutKind::Layer, graph.node(sum).name});
+    }
+
+    void offerFactors(std::vector<Cut>& offers) const {
+        const std::int64_t lanes = cpu::vectorLanes();
+        for (const auto& [id, layer] : pruner.channels().layers()) {
+            const double limit = breakEvenRank(graph, layer);
+            const std::int64_t rank = std::llround(limit / 2 / static_cast<double>(lanes)) * lanes;
+            if (rank > 0 && static_cast<double>(rank) < 0.7 * limit)
+                offers.push_back({CutKind::LowRank, graph.node(id).name, rank});
+        }
+    }
+
+    /// Strides divide a multiple of 4 evenly, and larger pictures go in larger steps.
+    void offerSmallerInputs(std::vector<Cut>& offers) const {
+        for (const Node* input : graph.nodesOf(own::input)) {
+            const std::int64_t height =
+                workingHeightOf(graph, pruner.channels().analysis(), input->id).value_or(0);
+            const auto step = std::max<std::int64_t>(
+                4, static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(height / 7)));
+            if (const std::int64_t smaller = (height - 1) / step * step; smaller > 0)
+                offers.push_back({CutKind::Input, input->name, smaller, height});
+        }
+    }
+
+    Graph graph;
+    const Registry& registry;
+    Pruner pruner;
+
+private:
+    RemovedChannels channelsRemovedBy(std::span<const Cut> cuts) const {
+        RemovedChannels removed;
+        std::set<ChannelAxis> counted;
+        for (const Cut& cut : cuts) {
+            if (cut.kind != CutKind::Channels && cut.kind != CutKind::Head)
+                continue;
+            const Coupling& coupling = pruner.couplingOf(layerOf(cut).id);
+            if (cut.kind == CutKind::Head && !hasHeads(coupling))
+                fail("{} is no projection of an attention with several heads", cut.node);
+            if (counted.contains(coupling.own) ||
+                (cut.kind == CutKind::Channels && removed.contains(coupling.own)))
+                fail("the channels of {} are coupled to those of another cut; give only one of them",
+                     cut.node);
+            if (cut.kind == CutKind::Head) {
+                pruner.removeUnit(coupling.layer, cut.amount, removed);
+                continue;
+            }
+            pruner.keepChannels(coupling.layer, cut.amount, removed);
+            for (const ChannelAxis& axis : coupling.unitAt | std::views::keys)
+                counted.insert(axis);
+        }
+        return removed;
+    }
+
+    FloatMatrix keptProducts(const ChannelAxis& axis, const RemovedChannels& removed) const {
+        const auto gram = pruner.grams().find(axis);
+        if (gram == pruner.grams().end())
+            return {};
+        const FloatMatrix& products = gram->second.products;
+        Integers kept;
+        for (std::int64_t at = 0; at < products.rows(); ++at) {
+            if (!removed.contains(axis) || !removed.at(axis)[at])
+                kept.push_back(at);
+        }
+        return products(kept, kept);
+    }
+
+    mutable std::optional<std::vector<ResidualBlock>> blocks_;
+    mutable std::optional<Anatomy> anatomy_;
+};
+
+Cutter::Cutter(Graph graph, const Registry& registry)
+    : state_(std::make_unique<State>(std::move(graph), registry)) {}
+Cutter::Cutter(Cutter&&) noexcept = default;
+Cutter::~Cutter() = default;
+
+const Graph& Cutter::graph() const { return state_->graph; }
+Graph Cutter::with(std::span<const Cut> cuts) const { return state_->with(cuts, true); }
+Graph Cutter::shapedBy(std::span<const Cut> cuts) const { return state_->with(cuts, false); }
+
+std::vector<Cut> Cutter::offers(const std::set<CutKind>& kinds) const {
+    std::vector<Cut> cuts;
+    for (const auto offer :
+         {&State::offerNarrowings, &State::offerBypasses, &State::offerFactors, &State::offerSmallerInputs})
+        (*state_.*offer)(cuts);
+    std::erase_if(cuts, [&](const Cut& cut) { return !kinds.contains(cut.kind); });
+    return cuts;
+}
+
+void Cutter::measure(std::span<const Cut> cuts, const SampleRuns& runs, const RunSettings& settings,
+                     double seconds) {
+    Pruner& pruner = state_->pruner;
+    std::set<ChannelAxis> axes;
+    for (const Cut& cut : cuts) {
+        if (cut.kind == CutKind::LowRank)
+            axes.insert(state_->layerOf(cut).output);
+        if (cut.kind != CutKind::Channels && cut.kind != CutKind::Head)
+            continue;
+        for (const ChannelLayer& reader :
+             readersOf(pruner.channels(), pruner.couplingOf(state_->layerOf(cut).id)))
+            axes.insert(reader.input);
+    }
+    pruner.setGrams(measureGrams(pruner.channels(), axes, runs, settings, seconds));
+}
+
+std::vector<NarrowingStep> Cutter::stepsTo(const Cut& narrowing) const {
+    return state_->pruner.stepsTo(state_->layerOf(narrowing).id, narrowing.amount);
+}
+
+std::set<NodeId> Cutter::nodesOf(const Cut& cut) const {
+    std::set<NodeId> ids{state_->nodeOf(cut)};
+    if (cut.kind == CutKind::Block || cut.kind == CutKind::Layer) {
+        for (const ResidualBlock& block : state_->blocksOf(cut)) {
+            ids.insert(block.sum);
+            ids.insert(block.branch.begin(), block.branch.end());
+        }
+    } else if (cut.kind == CutKind::Channels || cut.kind == CutKind::Head) {
+        const Coupling& coupling = state_->pruner.couplingOf(state_->layerOf(cut).id);
+        for (const auto& [id, layer] : state_->pruner.channels().layers()) {
+            if (coupling.unitAt.contains(layer.output))
+                ids.insert(id);
+        }
+    }
+    return ids;
+}
+
+} // namespace ty

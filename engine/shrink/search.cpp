@@ -1,0 +1,294 @@
+// The search for a model that meets a budget. It tries int8 alone. Then it cuts in rounds, each of which is
+// planned from a fresh survey and followed by a short recovery, until the model is fast and small enough. The
+// rest of the time goes to recovery.
+
+#include "engine/core/stopwatch.h"
+#include "engine/ops/builtin.h"
+#include "engine/shrink/baseline.h"
+#include "engine/shrink/cut_order.h"
+#include "engine/shrink/survey.h"
+#include "engine/study/precision_choice.h"
+#include "engine/train/teacher.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ty {
+namespace {
+
+/// A larger step would go past what a survey of single cuts can predict.
+constexpr double largestFactorPerRound = 1.6;
+
+/// The final timing has noise of its own, and a file holds a little more than its weights.
+constexpr double speedMargin = 1.04;
+constexpr double sizeMargin = 1.02;
+
+/// Shares of the time limit.
+constexpr double cuttingShare = 0.55;
+constexpr double eachJudgingShare = 0.015;
+constexpr double heldOutShare = 0.05;
+
+Graph flatForInference(const Graph& graph) { return withoutProvenance(preparedForQuantising(graph)); }
+
+RunSettings inF32Inference(RunSettings settings) {
+    settings.phase = Phase::Inference;
+    settings.precision = Precision::F32;
+    return settings;
+}
+
+/// How many times too slow and too large a model is.
+struct Excess {
+    double time = 1;
+    double size = 1;
+
+    double larger() const { return std::max(time, size); }
+};
+
+class ShrinkSearch {
+public:
+    ShrinkSearch(const ShrinkJob& job, const ShrinkObserver& observer, Graph original, DataParts parts)
+        : job_(job),
+          observer_(observer),
+          settings_(inF32Inference(job.model.settings)),
+          original_(std::move(original)),
+          parts_(std::move(parts)),
+          model_(flatForInference(original_)),
+          typical_(parts_.typicalInputs(original_)),
+          baseline_(original_, settings_, typical_),
+          judge_(original_, settings_, parts_.search, job.data),
+          teacher_(original_, settings_, parts_.fitting, job.data),
+          usesInt8_(allows(Means::Int8)) {}
+
+    ShrinkResult run() && {
+        offer(measured(original_, "the original"));
+        if (usesInt8_ && excessOf(candidates_[0]).larger() > 1)
+            tryInt8();
+        cutInRounds();
+        if (job_.recovers)
+            recover();
+        const std::size_t best = bestIndex();
+        const Graph& graph = candidates_[best].graph;
+        ShrinkResult result{
+            job_.budget, candidates_, best,
+            Judge(original_, settings_, parts_.heldOut, job_.data).judge(graph, samplesWithin(heldOutShare)),
+            baseline_.compare(graph, timingSeconds(4))};
+        result.timedOn = join(typical_, " and ", [](const auto& input) {
+            return input.first + " of " + toString(input.second.extents());
+        });
+        result.seconds = elapsedSeconds();
+        observer_.progress(1);
+        return result;
+    }
+
+private:
+    bool allows(Means means) const { return job_.only.empty() || std::ranges::count(job_.only, means) > 0; }
+    double limitSeconds() const { return 60 * job_.minutes; }
+    double elapsedSeconds() const { return static_cast<double>(clock_.elapsedNs()) / 1e9; }
+    double timingSeconds(double usual) const { return std::min(usual, usual * limitSeconds() / 200); }
+
+    /// Leaves time to quantise and judge one more candidate, and for the final figures.
+    double secondsLeft() const {
+        return 0.97 * limitSeconds() - elapsedSeconds() - 4 * longestFinishSeconds_;
+    }
+
+    Progress tick() const {
+        return [this](double /*done*/) {
+            observer_.progress(std::min(elapsedSeconds() / limitSeconds(), 0.99));
+        };
+    }
+
+    std::int64_t samplesWithin(double share) const {
+        return std::max<std::int64_t>(leastSamplesFor(job_.budget.maxDrop),
+                                      std::llround(share * limitSeconds() * 1e9 / baseline_.latencyNs()));
+    }
+
+    Excess excessOf(const Candidate& candidate, double margin = 1) const {
+        const auto allowed = static_cast<double>(job_.budget.maxBytes);
+        return {job_.budget.speedup > 1 ? margin * job_.budget.speedup / candidate.speedup : 0,
+                allowed > 0 ? sizeMargin * static_cast<double>(candidate.bytes) / allowed : 0};
+    }
+
+    bool keepsTheLoss(const Candidate& candidate) const {
+        return candidate.verdict.drop.points <= job_.budget.maxDrop;
+    }
+
+    /// Then more recovery would not change the answer.
+    bool isSure(const Candidate& candidate) const {
+        return candidate.verdict.drop.high <= job_.budget.maxDrop;
+    }
+
+    std::size_t bestIndex() const {
+        const auto rankOf = [&](const Candidate& candidate) {
+            const double excess = std::max(excessOf(candidate).larger(), 1.0);
+            return std::tuple(!keepsTheLoss(candidate), excess, candidate.verdict.drop.points,
+                              candidate.verdict.divergence);
+        };
+        return std::ranges::min_element(candidates_, {}, rankOf) - candidates_.begin();
+    }
+
+    Candidate measured(Graph graph, std::string title) const {
+        const Comparison timing = baseline_.compare(graph, timingSeconds(1.5));
+        Candidate candidate{
+            .title = std::move(title), .graph = std::move(graph), .flops = timing.costs[1].flops};
+        candidate.speedup = candidate.speedupInF32 = candidates_.empty() ? 1 : 1 / timing.time.ratio;
+        candidate.latencyNs = baseline_.latencyNs() / candidate.speedup;
+        candidate.bytes = neededWeightBytesOf(candidate.graph);
+        return candidate;
+    }
+
+    /// The present model as it would be delivered.
+    Candidate finished(const std::string& title) const {
+        Candidate candidate =
+            measured(usesInt8_ ? toInt8(model_, settings_, calibration_, int8_) : model_, title);
+        std::ranges::transform(cuts_, std::back_inserter(candidate.changes), &Cut::describe);
+        if (!usesInt8_)
+            return candidate;
+        candidate.isInt8 = true;
+        candidate.speedupInF32 = cuts_.empty() ? 1 : 1 / baseline_.time(model_, timingSeconds(0.5)).ratio;
+        candidate.changes.push_back(int8_.keptInF32.empty() ? "the layers are in int8"
+                                                            : "the layers are in int8, apart from " +
+                                                                  join(int8_.keptInF32, ", "));
+        return candidate;
+    }
+
+    void offer(Candidate candidate) {
+        const Stopwatch clock;
+        candidate.verdict = judge_.judge(candidate.graph, samplesWithin(eachJudgingShare), tick());
+        longestFinishSeconds_ = std::max(longestFinishSeconds_,
+                                         static_cast<double>(clock.elapsedNs()) / 1e9 + timingSeconds(1.5));
+        observer_.found(candidates_.emplace_back(std::move(candidate)));
+    }
+
+    /// Int8 gets a part of the allowed loss, and is given up if it brings nothing that is asked for.
+    void tryInt8() {
+        constexpr std::size_t calibrationRuns = 128;
+        calibration_ = calibrationRunsOf(parts_.fitting, original_, calibrationRuns);
+        DataPart few = parts_.search;
+        few.samples.resize(std::min<std::size_t>(few.samples.size(), samplesWithin(eachJudgingShare)));
+        Judge judge(original_, settings_, few, job_.data);
+        try {
+            const PrecisionBudget budget{0.7 * job_.budget.maxDrop, 0.08 * limitSeconds()};
+            for (const std::string& name :
+                 choosePrecision(model_, settings_, calibration_, judge, budget, int8_, tick()).kept |
+                     std::views::keys)
+                int8_.keptInF32.push_back(name);
+            offer(finished("int8"));
+            usesInt8_ = candidates_.back().speedup > speedMargin || excessOf(candidates_[0]).size > 1;
+        } catch (const Error& error) {
+            observer_.notes({std::string("int8 is left out: ") + error.what()});
+            usesInt8_ = false;
+        }
+    }
+
+    std::set<CutKind> allowedCuts() const {
+        std::set<CutKind> kinds;
+        for (const auto& [means, kind] :
+             {std::pair(Means::Prune, CutKind::Channels), std::pair(Means::Blocks, CutKind::Block),
+              std::pair(Means::LowRank, CutKind::LowRank), std::pair(Means::Input, CutKind::Input)}) {
+            if (allows(means))
+                kinds.insert(kind);
+        }
+        return kinds;
+    }
+
+    void cutInRounds() {
+        Candidate latest = usesInt8_ ? candidates_.back() : candidates_.front();
+        for (int round = 1; excessOf(latest, speedMargin).larger() > 1 && secondsLeft() > 0; ++round) {
+            const Excess excess = excessOf(latest, speedMargin + 0.02);
+            const double spare = (job_.recovers ? cuttingShare : 0.8) * limitSeconds() - elapsedSeconds();
+            const double rounds =
+                spare > 0 ? std::ceil(std::log(excess.larger()) / std::log(largestFactorPerRound)) : 1;
+            // A round is set aside, because the last one may fall short.
+            const double seconds = std::max(spare / (rounds + 0.5), 0.15 * secondsLeft());
+            if (!cut({std::pow(excess.time, 1 / rounds), std::pow(excess.size, 1 / rounds)}, 0.45 * seconds))
+                break;
+            if (job_.recovers && rounds > 1)
+                model_ = teacher_.teach(model_, 0.35 * seconds, tick());
+            latest = finished(std::format("round {}", round));
+            offer(latest);
+        }
+    }
+
+    /// Returns false if there is nothing to cut.
+    bool cut(Excess aim, double surveySeconds) {
+        Cutter cutter(model_, builtinOperators());
+        const Survey survey =
+            surveyCuts(cutter, parts_, settings_, {allowedCuts(), surveySeconds, job_.data}, tick());
+        const auto bytes = static_cast<double>(weightBytesOf(model_));
+        const CutOrder order(cutter, survey,
+                             {std::log(std::max(aim.time, 1.0)) / survey.latencyNs,
+                              std::log(std::max(aim.size, 1.0)) / bytes});
+        const Baseline present(model_, settings_, typical_);
+        const std::vector<Cut> cuts = order.fewestFor([&](const std::vector<Cut>& tried) {
+            const Graph shaped = flatForInference(cutter.shapedBy(tried));
+            return bytes / static_cast<double>(weightBytesOf(shaped)) >= aim.size &&
+                   (aim.time <= 1 || 1 / present.time(shaped, timingSeconds(0.3)).ratio >= aim.time);
+        });
+        if (cuts.empty())
+            return false;
+        model_ = flatForInference(cutter.with(cuts));
+        mergeCuts(cuts_, cuts);
+        std::erase_if(cuts_, [&](const Cut& made) {
+            return made.kind != CutKind::Block && !model_.findNode(made.node);
+        });
+        std::erase_if(int8_.keptInF32, [&](const std::string& name) { return !model_.findNode(name); });
+        return true;
+    }
+
+    /// A short spell often suffices, so the long one comes second.
+    void recover() {
+        const auto goesOn = [&] { return !isSure(candidates_.back()) && secondsLeft() > 0; };
+        const std::string cutTitle = candidates_.back().title;
+        for (const auto& [share, title] :
+             {std::pair(0.2, "recovered"), std::pair(usesInt8_ ? 0.85 : 1.0, "recovered longer")}) {
+            if (cuts_.empty() || !goesOn())
+                break;
+            model_ = teacher_.teach(model_, share * secondsLeft(), tick());
+            offer(finished(std::format("{}, {}", cutTitle, title)));
+        }
+        if (candidates_.back().isInt8 && goesOn()) {
+            Candidate trained = candidates_.back();
+            trained.title = cutTitle + ", trained in int8";
+            trained.graph = teacher_.teach(trained.graph, secondsLeft(), tick());
+            offer(std::move(trained));
+        }
+    }
+
+    Stopwatch clock_;
+    const ShrinkJob& job_;
+    const ShrinkObserver& observer_;
+    RunSettings settings_;
+    Graph original_;
+    DataParts parts_;
+    Graph model_; ///< In f32, with all the cuts so far.
+    std::vector<Cut> cuts_;
+    NamedInputs typical_;
+    Baseline baseline_;
+    Judge judge_;
+    Teacher teacher_;
+    bool usesInt8_;
+    QuantiseChoices int8_ = choicesForThisCpu();
+    std::vector<NamedInputs> calibration_;
+    std::vector<Candidate> candidates_;
+    double longestFinishSeconds_ = 0;
+};
+
+} // namespace
+
+ShrinkResult runJob(const ShrinkJob& job, const ShrinkObserver& observer) {
+    if (job.budget.speedup <= 1 && job.budget.maxBytes == 0)
+        fail("the budget asks for nothing; give a speed-up above 1, or a size");
+    Graph graph = job.model.graph;
+    applyShapes(graph, job.model.inputs);
+    DataParts parts = splitData(job.data, graph, observer);
+    if (const std::int64_t least = leastSamplesFor(job.budget.maxDrop);
+        std::ssize(parts.heldOut.samples) < least)
+        fail("showing a loss of at most {:g} points takes a test part of {} samples, half of which the "
+             "search never sees, "
+             "but the data's has {}; give more data, set more of it aside, or allow a larger loss",
+             job.budget.maxDrop, formatCount(2 * least),
+             formatCount(std::ssize(parts.heldOut.samples) + std::ssize(parts.search.samples)));
+    return ShrinkSearch(job, observer, std::move(graph), std::move(parts)).run();
+}
+
+} // namespace ty
