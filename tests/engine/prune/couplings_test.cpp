@@ -119,6 +119,8 @@ void narrow(Sketch& sketch, const std::string& node, std::int64_t channels) {
     narrowLayer(sketch.graph, builtinOperators(), sketch.id(node), channels);
 }
 
+} // namespace
+
 class CouplingsTest : public QObject {
     Q_OBJECT
 
@@ -266,7 +268,6 @@ private slots:
 
 TY_SUITE("couplings", CouplingsTest);
 
-} // namespace
 } // namespace ty::test
 
 #include "couplings_test.moc"

@@ -33,6 +33,8 @@ std::string offersOf(const Graph& graph, CutKind kind) {
     return join(Cutter(graph, builtinOperators()).offers({kind}), "; ", &Cut::describe);
 }
 
+} // namespace
+
 class CutsTest : public QObject {
     Q_OBJECT
 
@@ -125,7 +127,6 @@ private slots:
 
 TY_SUITE("cuts", CutsTest);
 
-} // namespace
 } // namespace ty::test
 
 #include "cuts_test.moc"

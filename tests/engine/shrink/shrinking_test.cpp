@@ -31,6 +31,8 @@ void writeWideModel(const Scratch& scratch, int rows) {
     scratch.write("rows.csv", table);
 }
 
+} // namespace
+
 class ShrinkingTest : public QObject {
     Q_OBJECT
 
@@ -137,7 +139,6 @@ private slots:
 
 TY_SUITE("shrinking", ShrinkingTest);
 
-} // namespace
 } // namespace ty::test
 
 #include "shrinking_test.moc"

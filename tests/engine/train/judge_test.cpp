@@ -24,6 +24,8 @@ DataPart countedUp(const Scratch& scratch, bool hasLabels) {
         .tested();
 }
 
+} // namespace
+
 class JudgeTest : public QObject {
     Q_OBJECT
 
@@ -54,7 +56,6 @@ private slots:
 
 TY_SUITE("judge", JudgeTest);
 
-} // namespace
 } // namespace ty::test
 
 #include "judge_test.moc"
