@@ -73,7 +73,7 @@ struct Unexplained {
         const Eigen::LLT<FloatMatrix> factor(gram.products(chosen, chosen));
         if (factor.info() != Eigen::Success)
             return;
-        FloatMatrix explained = gram.products(chosen, Eigen::placeholders::all);
+        FloatMatrix explained = gram.products(chosen, Eigen::indexing::all);
         factor.matrixL().solveInPlace(explained);
         addTransposedProduct(gram.products, -1, explained, explained);
         gram.squares = gram.squares.cwiseMin(gram.products.diagonal()).cwiseMax(0);

@@ -18,13 +18,13 @@ FloatMatrix refitted(FloatMatrix weights, const FloatMatrix& products, const std
     const auto group = products.block(first, first, weights.rows(), weights.rows());
     const Eigen::LLT<FloatMatrix> factor(group(kept, kept));
     const FloatMatrix shares = group(kept, lost);
-    const FloatMatrix missing = weights(lost, Eigen::placeholders::all);
+    const FloatMatrix missing = weights(lost, Eigen::indexing::all);
     // Solving costs most, so it gets the narrower of the two matrices.
     const FloatMatrix change = missing.cols() < shares.cols()
                                    ? FloatMatrix(factor.solve(productOf(shares, missing)))
                                    : productOf(factor.solve(shares), missing);
     if (factor.info() == Eigen::Success && change.allFinite())
-        weights(kept, Eigen::placeholders::all) += change;
+        weights(kept, Eigen::indexing::all) += change;
     return weights;
 }
 
