@@ -125,8 +125,9 @@ private:
     /// A list that is computed from sizes may have followed them already.
     void restatePort(InputRef port, std::size_t entry, std::int64_t count) {
         const Node node = graph_.node(port.node);
-        if (node.wire(port.port))
-            analysis_ = analyze(graph_, registry_);
+        if (const Tensor* list = graph_.boundTensor(node, port.port))
+            return bindConstant(port, withEntry(*list, entry, count));
+        analysis_ = analyze(graph_, registry_);
         const NodeContext context = contextOf(graph_, registry_, analysis_, port.node).pointedAt(node);
         const auto stated =
             context.has(port.port) ? context.elements(port.port).at(entry).number() : std::nullopt;
@@ -181,7 +182,9 @@ private:
     void forEachValue(const auto& visit) const {
         for (const NodeId id : channels_.analysis().order) {
             const std::vector<ValueFacts>& outputs = channels_.analysis().of(id).outputs;
-            for (int port = 0; graph_.contains(id) && port < std::ssize(outputs); ++port)
+            if (!graph_.contains(id) || graph_.node(id).is(own::bodyOutput))
+                continue;
+            for (int port = 0; port < std::ssize(outputs); ++port)
                 visit(Value{id, port}, outputs[port], analysis_.factsOf({id, port}));
         }
     }
