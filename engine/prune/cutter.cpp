@@ -115,10 +115,17 @@ public:
             offers.push_back({CutKind::Layer, graph.node(sum).name});
     }
 
+    /// Two layers with nothing between them are factors already, and narrowing lowers their rank.
     void offerFactors(std::vector<Cut>& offers) const {
+        const auto& layers = pruner.channels().layers();
+        std::set<NodeId> factors;
+        for (const NodeId id : layers | std::views::keys) {
+            if (const Value* input = graph.node(id).wire(0); input && layers.contains(input->node))
+                factors.insert({id, input->node});
+        }
         const std::int64_t lanes = cpu::vectorLanes();
-        for (const auto& [id, layer] : pruner.channels().layers()) {
-            const double limit = breakEvenRank(graph, layer);
+        for (const auto& [id, layer] : layers) {
+            const double limit = factors.contains(id) ? 0 : breakEvenRank(graph, layer);
             const std::int64_t rank = std::llround(limit / 2 / static_cast<double>(lanes)) * lanes;
             if (rank > 0 && static_cast<double>(rank) < 0.7 * limit)
                 offers.push_back({CutKind::LowRank, graph.node(id).name, rank});
@@ -219,6 +226,18 @@ void Cutter::measure(std::span<const Cut> cuts, const SampleRuns& runs, const Ru
 
 std::vector<NarrowingStep> Cutter::stepsTo(const Cut& narrowing) const {
     return state_->pruner.stepsTo(state_->layerOf(narrowing).id, narrowing.amount);
+}
+
+bool Cutter::interfere(const Cut& one, const Cut& other) const {
+    const auto narrows = [&](const Cut& narrowing, const Cut& cut) {
+        if (narrowing.kind != CutKind::Channels ||
+            (cut.kind != CutKind::Channels && cut.kind != CutKind::LowRank))
+            return false;
+        const auto& axes = state_->pruner.couplingOf(state_->layerOf(narrowing).id).unitAt;
+        const ChannelLayer& layer = state_->layerOf(cut);
+        return axes.contains(layer.output) || (cut.kind == CutKind::LowRank && axes.contains(layer.input));
+    };
+    return (one.kind != other.kind || one.node != other.node) && (narrows(one, other) || narrows(other, one));
 }
 
 std::set<NodeId> Cutter::nodesOf(const Cut& cut) const {

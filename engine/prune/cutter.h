@@ -39,6 +39,9 @@ public:
     /// The counts that fill the vector lanes, from just below the present one down to the cut's.
     std::vector<NarrowingStep> stepsTo(const Cut& narrowing) const;
 
+    /// Whether each changes what the other was offered for, so that they should not be made together.
+    bool interfere(const Cut& one, const Cut& other) const;
+
     /// The nodes that lose most by a cut.
     std::set<NodeId> nodesOf(const Cut& cut) const;
 

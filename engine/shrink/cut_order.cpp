@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace ty {
 
@@ -14,6 +15,13 @@ CutOrder::CutOrder(const Cutter& cutter, const Survey& survey, Worth worth) {
             steps_.push_back({trial.cut, gain, trial.harm / gain});
     }
     std::ranges::stable_sort(steps_, {}, &Step::price);
+    std::vector<Cut> earlier;
+    for (const Step& step : std::exchange(steps_, {})) {
+        if (std::ranges::any_of(earlier, [&](const Cut& cut) { return cutter.interfere(cut, step.cut); }))
+            continue;
+        mergeCuts(earlier, std::array{step.cut});
+        steps_.push_back(step);
+    }
 }
 
 /// Only the last step was measured. Time follows the channels, and a divergence follows the squared error.

@@ -30,8 +30,8 @@ DataParts splitData(const DataSource& source, const Graph& graph, const JobObser
         openDataSet(source.path, graph, source.choices, DataPurpose::Running).tested().labels.has_value();
     // Accuracy needs the very samples that training set aside. Agreement is fair on any, so it gets more.
     DataChoices choices = source.choices;
-    if (!hasLabels && choices.testShare == DataChoices().testShare)
-        choices.testShare = unlabelledTestShare;
+    if (choices.testShare == 0)
+        choices.testShare = hasLabels ? DataChoices().testShare : unlabelledTestShare;
     const DataSet data =
         openDataSet(source.path, graph, choices, hasLabels ? DataPurpose::Scoring : DataPurpose::Running);
     observer.notes(data.remarks);

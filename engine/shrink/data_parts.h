@@ -16,7 +16,8 @@ struct DataParts {
     NamedInputs typicalInputs(const Graph& graph) const;
 };
 
-/// The training part is for fitting, and the test part is halved. Throws Error.
+/// The training part is for fitting, and the test part is halved. A test share of zero stands for the usual
+/// one. Throws Error.
 DataParts splitData(const DataSource& source, const Graph& graph, const JobObserver& observer);
 
 } // namespace ty

@@ -200,8 +200,11 @@ private:
                 spare > 0 ? std::ceil(std::log(excess.larger()) / std::log(largestFactorPerRound)) : 1;
             // A round is set aside, because the last one may fall short.
             const double seconds = std::max(spare / (rounds + 0.5), 0.15 * secondsLeft());
-            if (!cut({std::pow(excess.time, 1 / rounds), std::pow(excess.size, 1 / rounds)}, 0.45 * seconds))
-                break;
+            try {
+                cut({std::pow(excess.time, 1 / rounds), std::pow(excess.size, 1 / rounds)}, 0.45 * seconds);
+            } catch (const Error& error) {
+                return observer_.notes({std::string("cutting stops: ") + error.what()});
+            }
             if (job_.recovers && rounds > 1)
                 model_ = teacher_.teach(model_, 0.35 * seconds, tick());
             latest = finished(std::format("round {}", round));
@@ -209,8 +212,7 @@ private:
         }
     }
 
-    /// Returns false if there is nothing to cut.
-    bool cut(Excess aim, double surveySeconds) {
+    void cut(Excess aim, double surveySeconds) {
         Cutter cutter(model_, builtinOperators());
         const Survey survey =
             surveyCuts(cutter, parts_, settings_, {allowedCuts(), surveySeconds, job_.data}, tick());
@@ -225,14 +227,13 @@ private:
                    (aim.time <= 1 || 1 / present.time(shaped, timingSeconds(0.3)).ratio >= aim.time);
         });
         if (cuts.empty())
-            return false;
+            fail("nothing more can go by the means that are allowed");
         model_ = flatForInference(cutter.with(cuts));
         mergeCuts(cuts_, cuts);
         std::erase_if(cuts_, [&](const Cut& made) {
             return made.kind != CutKind::Block && !model_.findNode(made.node);
         });
         std::erase_if(int8_.keptInF32, [&](const std::string& name) { return !model_.findNode(name); });
-        return true;
     }
 
     /// A short spell often suffices, so the long one comes second.

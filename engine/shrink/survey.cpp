@@ -17,6 +17,16 @@ constexpr double learningShare = 0.15;
 constexpr double judgingShare = 0.35;
 constexpr double timingShare = 0.15;
 
+/// The heads of one attention cost the same, so their timings are repeats of one measurement.
+void poolSavingsOfHeads(std::vector<CutTrial>& trials) {
+    std::map<std::string, std::vector<double>> savedNs;
+    auto heads = trials | std::views::filter([](const CutTrial& trial) { return trial.cut.kind == CutKind::Head; });
+    for (const CutTrial& head : heads)
+        savedNs[head.cut.node].push_back(head.savedNs);
+    for (CutTrial& head : heads)
+        head.savedNs = medianOf(savedNs[head.cut.node]);
+}
+
 } // namespace
 
 double CutTrial::harmPerMs() const {
@@ -73,6 +83,7 @@ Survey surveyCuts(Cutter& cutter, const DataParts& parts, const RunSettings& set
             continue;
         }
     }
+    poolSavingsOfHeads(survey.trials);
     std::ranges::stable_sort(survey.trials, {}, &CutTrial::harmPerMs);
     return survey;
 }

@@ -40,7 +40,7 @@ private slots:
     void thePartsOfTheDataShareNoSample() {
         const Scratch scratch;
         writeWideModel(scratch, 1'000);
-        const DataParts parts = splitData({scratch / "rows.csv"}, overlyWide(), {});
+        const DataParts parts = splitData({scratch / "rows.csv", {.testShare = 0}}, overlyWide(), {});
         std::set<std::int64_t> all;
         for (const DataPart* part : {&parts.fitting, &parts.search, &parts.heldOut})
             all.insert(part->samples.begin(), part->samples.end());
@@ -58,8 +58,7 @@ private slots:
                 {.cut = {CutKind::Channels, "hidden", 32, 64}, .savedNs = -1}}};
         const auto described = [](const std::vector<Cut>& cuts) { return join(cuts, "; ", &Cut::describe); };
         const CutOrder forSpeed(cutter, survey, {.ofNs = 1});
-        QCOMPARE(described(forSpeed.first(1'000)),
-                 "wide keeps 128 of 256 channels; hidden becomes two factors of rank 16");
+        QCOMPARE(described(forSpeed.first(1'000)), "wide keeps 128 of 256 channels");
         QCOMPARE(
             described(forSpeed.fewestFor([](const std::vector<Cut>& cuts) { return cuts[0].amount <= 192; })),
             "wide keeps 192 of 256 channels");
