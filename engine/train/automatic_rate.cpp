@@ -11,9 +11,6 @@
 namespace ty {
 namespace {
 
-/// Momentum averages the gradients of several steps, so a step is safe at a multiple of Polyak's.
-constexpr double polyakFactor = 4;
-
 /// No step moves a weight by more than about this share of a usual weight's size.
 constexpr double largestRelativeRate = 0.1;
 
@@ -21,6 +18,10 @@ constexpr double warmUpSteps = 10;
 
 /// The share of its mean squared gradients that Adam keeps in each step.
 constexpr double adamMemory = 0.999;
+
+/// Momentum averages the gradients of several steps, so a step is safe at a multiple of Polyak's. The ends
+/// were measured on a pruned CNN, which gains from speed, and on DistilBERT, which memorises its batches.
+double polyakFactorFor(double weights) { return std::clamp(700 / std::cbrt(weights), 2.0, 12.0); }
 
 /// Sums over the trained weights, estimated from a few of each tensor.
 struct WeightSizes {
@@ -69,7 +70,7 @@ double automaticRate(const TrainingState& state, std::span<const double> losses,
     const WeightSizes sizes = sizesIn(state);
     if (losses.empty() || !(sizes.gradients > 0))
         return 0;
-    const double peak = std::clamp(polyakFactor * recentMeanOf(losses) / sizes.gradients, 0.0,
+    const double peak = std::clamp(polyakFactorFor(sizes.count) * recentMeanOf(losses) / sizes.gradients, 0.0,
                                    largestRelativeRate * sizes.weights / sizes.count);
     return peak * std::min(static_cast<double>(losses.size()) / warmUpSteps, 1.0) * (1 - done);
 }

@@ -17,12 +17,12 @@ constexpr std::int64_t mostHeldOut = 1'000;
 std::int64_t batchFor(double affordableSamples) {
     constexpr double wantedSteps = 1'000;
     return static_cast<std::int64_t>(
-        std::bit_floor(static_cast<std::uint64_t>(std::clamp(affordableSamples / wantedSteps, 8.0, 64.0))));
+        std::bit_floor(static_cast<std::uint64_t>(std::clamp(affordableSamples / wantedSteps, 16.0, 64.0))));
 }
 
 /// The student is checked twice, and each check may take about a fiftieth of the time.
 std::int64_t checkedSamplesFor(double affordableSamples) {
-    return std::llround(std::clamp(affordableSamples / 50, 32.0, double{mostHeldOut}));
+    return std::llround(std::clamp(affordableSamples / 50, 64.0, double{mostHeldOut}));
 }
 
 } // namespace
