@@ -41,7 +41,8 @@ void addCompareOptions(CLI::App& command, ModelArguments& model, CompareArgument
 void addAdviseOptions(CLI::App& command, ModelArguments& model, AdviseArguments& arguments) {
     addStudyOptions(command, model, arguments,
                     "How long to profile, and to try each remedy; 2 and 4 by default");
-    CLI::Option* tries = command.add_flag("--try", arguments.tries, "Measures each remedy on a copy");
+    CLI::Option* tries =
+        command.add_flag("--try", arguments.tries, "Measures each remedy in full, however slow the model is");
     command
         .add_option("-o,--output", arguments.target, "Writes the model with the edits that measurably gained")
         ->type_name("OUT")

@@ -20,7 +20,8 @@ constexpr double timingShare = 0.15;
 /// The heads of one attention cost the same, so their timings are repeats of one measurement.
 void poolSavingsOfHeads(std::vector<CutTrial>& trials) {
     std::map<std::string, std::vector<double>> savedNs;
-    auto heads = trials | std::views::filter([](const CutTrial& trial) { return trial.cut.kind == CutKind::Head; });
+    auto heads =
+        trials | std::views::filter([](const CutTrial& trial) { return trial.cut.kind == CutKind::Head; });
     for (const CutTrial& head : heads)
         savedNs[head.cut.node].push_back(head.savedNs);
     for (CutTrial& head : heads)

@@ -98,7 +98,8 @@ void disturbVectors(Graph& graph, Random& random) {
                 return old.at(at) + random.uniform(-0.5, 0.5);
             };
             graph.setWeight(
-                name, {Tensor::generate(ElementType::F32, weight.tensor.extents(), disturbed), weight.role});
+                name,
+                {Tensor::generate(weight.tensor.element(), weight.tensor.extents(), disturbed), weight.role});
         }
     }
 }

@@ -1,15 +1,25 @@
 #include "widgets/study/advice_panel.h"
 
-#include "engine/edit/parameters.h"
-#include "engine/ops/builtin.h"
-#include "engine/study/comparison_text.h"
 #include "widgets/common/theme.h"
 
 #include <QBoxLayout>
 #include <QLabel>
 #include <QPushButton>
+#include <QTimer>
 
 namespace ty::ui {
+namespace {
+
+StudyCell gainCellOf(const std::optional<RemedyTrial>& trial) {
+    if (!trial)
+        return {};
+    if (!trial->comparison || !trial->upholdsRemedy())
+        return {trial->comparison ? "no gain" : "failed", CellTone::Muted};
+    return {toQt(formatChange(trial->comparison->time.ratio)),
+            trial->hasGained() ? CellTone::Plain : CellTone::Muted};
+}
+
+} // namespace
 
 AdvicePanel::AdvicePanel(Document& document, LiveRun& live, StudyRun& study)
     : document_(document),
@@ -38,7 +48,10 @@ AdvicePanel::AdvicePanel(Document& document, LiveRun& live, StudyRun& study)
         column->addWidget(part);
     column->addStretch(1);
 
-    connect(try_, &QPushButton::clicked, this, &AdvicePanel::tryChosen);
+    connect(try_, &QPushButton::clicked, this, [this] {
+        if (const std::optional<std::size_t> row = table_->selectedRow())
+            startTrial(*row, ComparisonChoices().seconds);
+    });
     connect(accept_, &QPushButton::clicked, this, &AdvicePanel::acceptChosen);
     connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &AdvicePanel::showChosen);
     connect(table_, &QTableView::clicked, this, [this] {
@@ -59,17 +72,24 @@ const Advice* AdvicePanel::chosen() const {
     return row ? &advice_.at(*row) : nullptr;
 }
 
-void AdvicePanel::forget() {
-    study_.cancelJobOf(this);
-    table_->setColumns({"What to look at", "At stake", "Share"}, 70);
-    table_->setHint("Advice comes from the profile, once the live run has timed a few runs.");
-    advice_.clear();
-    trials_.clear();
-    isCurrent_ = false;
-    showChosen();
+std::optional<RemedyTrial> AdvicePanel::trialOf(const Advice& advice) const {
+    const auto found = advice.remedy ? trials_.find(advice.remedy->key()) : trials_.end();
+    return found == trials_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void AdvicePanel::showEvent(QShowEvent* /*event*/) { followResults(); }
+void AdvicePanel::forget() {
+    study_.cancelJobOf(this);
+    table_->clearSelection();
+    advice_.clear();
+    isCurrent_ = false;
+    table_->setHint("Advice comes from the profile, once the live run has timed a few runs.");
+    showRows();
+}
+
+void AdvicePanel::showEvent(QShowEvent* /*event*/) {
+    followResults();
+    tryNextBriefly();
+}
 
 void AdvicePanel::followResults() {
     constexpr std::int64_t leastRuns = 5;
@@ -77,52 +97,82 @@ void AdvicePanel::followResults() {
     if (isCurrent_ || !isVisible() || profile.timedLatency.count < leastRuns)
         return;
     isCurrent_ = true;
-    advice_ = adviseOn(document_.graph(), live_.settings().run, profile);
-    const double runNs = profile.typicalNs(profile.timedLatency);
+    const RunSettings& settings = live_.settings().run;
+    const Conditions now{study_.studied(document_.graph(), settings).graph, settings, live_.location()};
+    if (std::exchange(conditions_, now) != now)
+        trials_.clear();
+    advice_ = adviseOn(document_.graph(), settings, profile);
+    runNs_ = profile.typicalNs(profile.timedLatency);
+    table_->setHint("No advice would save as much as 2% of a run.");
+    showRows();
+    // Starting a study suspends the live run, which is still publishing these results.
+    QTimer::singleShot(0, this, &AdvicePanel::tryNextBriefly);
+}
+
+void AdvicePanel::showRows() {
+    const std::size_t selected = table_->selectedRow().value_or(0);
+    table_->setColumns({"What to look at", "At stake", "Share", "Tried"}, 62);
     for (const Advice& advice : advice_)
         table_->addRow({{toQt(advice.title)},
                         {toQt(formatDuration(advice.atStakeNs))},
-                        {formatPercent(std::min(advice.atStakeNs / runNs, 1.0)), CellTone::Muted}},
+                        {formatPercent(std::min(advice.atStakeNs / runNs_, 1.0)), CellTone::Muted},
+                        gainCellOf(trialOf(advice))},
                        toQt(advice.title));
-    table_->setHint("No advice would save as much as 2% of a run.");
-    table_->selectRow(0);
+    table_->selectRow(static_cast<int>(selected));
+    showChosen();
 }
 
 void AdvicePanel::showChosen() {
     const Advice* advice = chosen();
     const Remedy* remedy = advice && advice->remedy ? &*advice->remedy : nullptr;
+    const std::optional<RemedyTrial> trial = advice ? trialOf(*advice) : std::nullopt;
     showText(*reason_, advice ? toQt(advice->reason) : "");
-    showText(*remedy_,
-             remedy ? toQt(std::format("Remedy: {}. {}", remedy->title, describe(remedy->reach))) : "");
-    showText(*trial_, trials_.contains(advice) ? trials_.at(advice) : "");
+    showText(*remedy_, advice ? toQt(advice->describeAction(trial)) : "");
+    showText(*trial_, remedy && trial ? toQt(join(trial->describe(remedy->title), "\n")) : "");
     showText(*error_, {});
+    try_->setText(trial ? "Try again" : "Try it");
     try_->setVisible(remedy != nullptr);
-    accept_->setVisible(remedy != nullptr);
-    accept_->setEnabled(trials_.contains(advice));
+    accept_->setVisible(remedy && advice->offersRemedy(trial));
+    accept_->setEnabled(trial && trial->upholdsRemedy());
 }
 
-void AdvicePanel::tryChosen() {
-    const Advice* advice = chosen();
-    if (!advice || !advice->remedy)
+/// Nobody has asked for these trials, so they never take the place of another study.
+void AdvicePanel::tryNextBriefly() {
+    const auto next = std::ranges::find_if(
+        advice_, [this](const Advice& advice) { return advice.remedy && !trialOf(advice); });
+    if (next != advice_.end() && isVisible() && suitsBriefTrials(runNs_) && !study_.isBusy() &&
+        !live_.isSuspended() && !document_.isLocked() && !live_.showsRecording())
+        startTrial(next - advice_.begin(), briefTrialSeconds);
+}
+
+void AdvicePanel::startTrial(std::size_t row, double seconds) {
+    const std::optional<Remedy>& remedy = advice_.at(row).remedy;
+    if (!remedy)
         return;
+    if (study_.isTraining())
+        return showText(*error_, study_.describe() + " is under way; stop that first.");
     Graph edited = document_.graph();
     RunSettings settings = live_.settings().run;
-    const auto failed = [this](const QString& cause) {
-        showText(*error_, "It could not be tried: " + cause);
-    };
     try {
-        advice->remedy->apply(edited, settings);
-        fitParameters(edited, builtinOperators());
+        remedy->apply(edited, settings);
     } catch (const Error& error) {
-        return failed(error.what());
+        return recordTrial(row, {.failure = error.what()});
     }
     const CompareJob job{
-        {study_.studied(document_.graph(), live_.settings().run), study_.studied(edited, settings)}};
-    const auto done = [this, advice](const Comparison& result) {
-        trials_[advice] = toQt(describeLatencies(result) + "\n" + join(describeValues(result), "\n"));
-        showChosen();
+        .models = {study_.studied(document_.graph(), live_.settings().run), study_.studied(edited, settings)},
+        .seconds = seconds};
+    const auto done = [this, row](const Comparison& result) { recordTrial(row, {result}); };
+    const auto failed = [this, row](const QString& cause) {
+        recordTrial(row, {.failure = cause.toStdString()});
     };
     study_.start(StudyRun::receiverOf<Comparison>(this, "Trying", done, failed), job);
+}
+
+void AdvicePanel::recordTrial(std::size_t row, RemedyTrial trial) {
+    if (const std::optional<Remedy>& remedy = advice_.at(row).remedy)
+        trials_[remedy->key()] = std::move(trial);
+    showRows();
+    QTimer::singleShot(0, this, &AdvicePanel::tryNextBriefly);
 }
 
 void AdvicePanel::acceptChosen() {

@@ -11,12 +11,6 @@ namespace {
 
 constexpr int padsAsInputOpset = 11;
 
-/// A negative amount crops. That happens first, so the other side's padding sees only what is left.
-struct Margins {
-    std::int64_t before = 0;
-    std::int64_t after = 0;
-};
-
 std::vector<int> paddedAxes(const NodeContext& context, std::size_t amounts) {
     const int rank = context.type(0).rank();
     std::vector<int> axes = resolveAxes(context.has(3) ? integersAt(context, 3) : firstAxes(rank), rank);
@@ -33,17 +27,6 @@ TensorType paddedByExpressions(const NodeContext& context) {
         result.shape[axes[at]] = result.shape[axes[at]] + pads[at] + pads[at + axes.size()];
     checkedShape(result.shape);
     return result;
-}
-
-std::vector<Margins> marginsOf(const NodeContext& context) {
-    const Integers pads = listFrom(context, 1, "pads");
-    const std::vector<int> axes = paddedAxes(context, pads.size());
-    for (const std::int64_t amount : pads)
-        checkedSize(std::abs(static_cast<double>(amount)));
-    std::vector<Margins> margins(context.type(0).rank());
-    for (std::size_t at = 0; at < axes.size(); ++at)
-        margins[axes[at]] = {pads[at], pads[at + axes.size()]};
-    return margins;
 }
 
 void linkPad(ChannelLinks& links) {
@@ -208,6 +191,17 @@ Picker trianglePicker(const NodeContext& context) {
 }
 
 } // namespace
+
+std::vector<Margins> marginsOf(const NodeContext& context) {
+    const Integers pads = listFrom(context, 1, "pads");
+    const std::vector<int> axes = paddedAxes(context, pads.size());
+    for (const std::int64_t amount : pads)
+        checkedSize(std::abs(static_cast<double>(amount)));
+    std::vector<Margins> margins(context.type(0).rank());
+    for (std::size_t at = 0; at < axes.size(); ++at)
+        margins[axes[at]] = {pads[at], pads[at + axes.size()]};
+    return margins;
+}
 
 Integers padSourcesAlong(const NodeContext& context, std::size_t axis) {
     return padSources(context.extents(0)[axis], marginsOf(context)[axis], context.get<std::string>("mode"));

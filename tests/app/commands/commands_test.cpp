@@ -223,18 +223,18 @@ private slots:
         QCOMPARE(call("run model.onnx --isa abacus").status, 2);
     }
 
+    /// Whichever way the clock falls, a remedy is offered exactly if its trial took no longer.
     void adviceIsTriedOnACopy() {
-        const Outcome outcome =
-            call("advise model.onnx --without all --try --seconds 0.01 --json advice.json");
-        TY_CONTAINS(outcome.out, "Remedy: Use every optimisation. It changes only this engine's settings");
-        QCOMPARE(parseJson(readFile(scratch_ / "advice.json"))
-                     .at("advice")
-                     .at(0)
-                     .at("trial")
-                     .at("outputs")
-                     .at(0)
-                     .at("error"),
-                 0);
+        for (const std::string tries : {"", "--try"}) {
+            const Outcome outcome = call(
+                std::format("advise model.onnx --without all {} --seconds 0.01 --json advice.json", tries));
+            const Json advice = parseJson(readFile(scratch_ / "advice.json")).at("advice").at(0);
+            QCOMPARE(advice.at("trial").at("outputs").at(0).at("error"), 0);
+            const bool isOffered = advice.at("trial").at("time").at("ratio") <= 1;
+            QCOMPARE(advice.at("remedy").is_null(), !isOffered);
+            QCOMPARE(advice.at(isOffered ? "remedy" : "rejected_remedy").at("changes"), "settings");
+            QCOMPARE(outcome.out.find("Remedy: Use every optimisation") != std::string::npos, isOffered);
+        }
     }
 
     void optimisationsCanBeSwitchedOff() {

@@ -1,5 +1,6 @@
 #include "tests/support/suite.h"
 #include "tests/widgets/support/window_driver.h"
+#include "widgets/study/advice_panel.h"
 #include "widgets/study/study_controls.h"
 
 #include <QComboBox>
@@ -38,6 +39,20 @@ class WhatIfTest : public QObject {
         for (int row = 0; row < table.model()->rowCount(); ++row)
             cells << table.model()->index(row, 0).data().toString();
         return cells;
+    }
+
+    /// Selects the advice about conv's filters, once the panel has tried it unasked, and returns its row.
+    static std::size_t chooseTriedAdvice(WindowDriver& driver) {
+        auto& table = driver.find<QTableView>("advice");
+        int row = -1;
+        const auto isTried = [&] {
+            row = static_cast<int>(firstColumn(table).indexOf("conv has 34 filters"));
+            return !table.model()->index(row, 3).data().toString().isEmpty();
+        };
+        if (!QTest::qWaitFor(isTried, studyMs))
+            throw std::logic_error("the advice was never tried");
+        table.selectRow(row);
+        return row;
     }
 
 private slots:
@@ -141,19 +156,33 @@ private slots:
     void aRemedyIsMeasuredBeforeItCanBeAccepted() {
         WindowDriver driver;
         open(driver, "Advice");
-        auto& table = driver.find<QTableView>("advice");
-        QTRY_VERIFY_WITH_TIMEOUT(firstColumn(table).contains("conv has 34 filters"), studyMs);
-        table.selectRow(static_cast<int>(firstColumn(table).indexOf("conv has 34 filters")));
-        TY_CONTAINS(driver.labelText("adviceRemedy"), "needs retraining");
-        const auto& accept = driver.find<QPushButton>("acceptAdvice");
-        QVERIFY(!accept.isEnabled());
         const Model original = driver.document().model();
-        push(driver, "tryAdvice");
-        QTRY_VERIFY_WITH_TIMEOUT(accept.isEnabled(), studyMs);
+        const std::size_t row = chooseTriedAdvice(driver);
         QVERIFY(driver.document().model() == original);
+        driver.find<ui::AdvicePanel>().recordTrial(row, {Comparison{.time = {0.8, 0.7, 0.9}}});
+        TY_CONTAINS(driver.labelText("adviceRemedy"), "The remaining weights are kept");
         QCoreApplication::processEvents();
         push(driver, "acceptAdvice");
         QCOMPARE(*attributeOf<std::int64_t>(driver.node("conv"), "filters"), 32);
+    }
+
+    void aSlowerRemedyStaysWithdrawnWhileTheModelIsTheSame() {
+        WindowDriver driver;
+        open(driver, "Advice");
+        const std::size_t row = chooseTriedAdvice(driver);
+        driver.find<ui::AdvicePanel>().recordTrial(row, {Comparison{.time = {7, 6, 8}}});
+        const auto& accept = driver.find<QPushButton>("acceptAdvice");
+        QVERIFY(accept.isHidden());
+        TY_CONTAINS(driver.labelText("adviceRemedy"), "What you can do");
+
+        emit driver.window.live().settingsChanged();
+        chooseTriedAdvice(driver);
+        QVERIFY(accept.isHidden());
+        TY_CONTAINS(driver.labelText("adviceTrial"), "+600%");
+
+        driver.setField("next", "filters", "48");
+        chooseTriedAdvice(driver);
+        QVERIFY(!driver.find<QLabel>("adviceTrial").text().contains("+600%"));
     }
 };
 
