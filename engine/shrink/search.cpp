@@ -112,11 +112,6 @@ private:
         return candidate.verdict.drop.points <= job_.budget.maxDrop;
     }
 
-    /// Then more recovery would not change the answer.
-    bool isSure(const Candidate& candidate) const {
-        return candidate.verdict.drop.high <= job_.budget.maxDrop;
-    }
-
     std::size_t bestIndex() const {
         const auto rankOf = [&](const Candidate& candidate) {
             const double excess = std::max(excessOf(candidate).larger(), 1.0);
@@ -230,24 +225,30 @@ private:
             fail("nothing more can go by the means that are allowed");
         model_ = flatForInference(cutter.with(cuts));
         mergeCuts(cuts_, cuts);
+        std::ranges::stable_sort(cuts_, {}, &Cut::node);
         std::erase_if(cuts_, [&](const Cut& made) {
             return made.kind != CutKind::Block && !model_.findNode(made.node);
         });
         std::erase_if(int8_.keptInF32, [&](const std::string& name) { return !model_.findNode(name); });
     }
 
-    /// A short spell often suffices, so the long one comes second.
+    /// Recovery ends when the whole interval is within this part of the allowed loss.
+    bool needsRecovery(double part) const {
+        return candidates_.back().verdict.drop.high > part * job_.budget.maxDrop && secondsLeft() > 0;
+    }
+
+    /// A short spell often suffices, and is worth its time unless the loss is far within the budget.
     void recover() {
-        const auto goesOn = [&] { return !isSure(candidates_.back()) && secondsLeft() > 0; };
         const std::string cutTitle = candidates_.back().title;
-        for (const auto& [share, title] :
-             {std::pair(0.2, "recovered"), std::pair(usesInt8_ ? 0.85 : 1.0, "recovered longer")}) {
-            if (cuts_.empty() || !goesOn())
+        for (const auto& [part, share, title] :
+             {std::tuple(0.5, 0.2, "recovered"),
+              std::tuple(1.0, usesInt8_ ? 0.85 : 1.0, "recovered longer")}) {
+            if (cuts_.empty() || !needsRecovery(part))
                 break;
             model_ = teacher_.teach(model_, share * secondsLeft(), tick());
             offer(finished(std::format("{}, {}", cutTitle, title)));
         }
-        if (candidates_.back().isInt8 && goesOn()) {
+        if (usesInt8_ && needsRecovery(1)) {
             Candidate trained = candidates_.back();
             trained.title = cutTitle + ", trained in int8";
             trained.graph = teacher_.teach(trained.graph, secondsLeft(), tick());
