@@ -12,12 +12,18 @@ constexpr std::array<std::string_view, 7> layerFormNames{"static", "dynamic", "f
 
 /// Empty if no layer is kept for this reason.
 std::string describeKept(const KeptLayers& kept, KeptFor reason) {
+    constexpr std::size_t mostNamed = 3;
     Texts names;
     for (const auto& [name, itsReason] : kept) {
         if (itsReason == reason)
             names.push_back(name);
     }
-    return names.empty() ? "" : std::format("Kept in f32 for {}: {}.", nameOf(reason), join(names, ", "));
+    if (names.empty())
+        return {};
+    const std::string rest =
+        names.size() > mostNamed ? std::format(" and {} more", names.size() - mostNamed) : "";
+    return std::format("Kept in f32 for {}: {}{}.", nameOf(reason),
+                       join(names | std::views::take(mostNamed), ", "), rest);
 }
 
 Json numberOrNull(const std::optional<double>& number) { return number ? Json(*number) : Json(); }

@@ -5,13 +5,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <numbers>
 
 namespace ty {
 namespace {
 
 /// Divergence is smooth, so few samples are enough to rank by it.
 constexpr std::int64_t samplesToRankLayers = 32;
+
+/// Up to this, a model in f32 differs from the original only by the order of its sums.
+constexpr double roundingDivergence = 1e-6;
 
 double secondsOn(const Stopwatch& clock) { return static_cast<double>(clock.elapsedNs()) / 1e9; }
 
@@ -31,7 +34,13 @@ public:
         PrecisionChoice best = trial(0);
         if (suffices(best.verdict) || layers_.size() < 2 || !hasTimeForTrial())
             return best;
-        rankLayers();
+        const Stopwatch clock;
+        const double inF32 = divergenceWithOnly({});
+        const double secondsToRankOne = secondsOn(clock);
+        // If the model misses the budget in f32 too, layers in f32 would only make it slower.
+        if (inF32 > roundingDivergence && !suffices(trial(layers_.size()).verdict))
+            return best;
+        rankLayers(inF32, secondsToRankOne);
         std::size_t tooFew = 0;
         std::size_t enough = layers_.size();
         while (tooFew + 1 < enough && hasTimeForTrial()) {
@@ -46,9 +55,12 @@ public:
     }
 
 private:
-    /// The margin makes it likely that other samples agree.
+    /// Other samples judge the choice, so the margin is the standard error of a difference between two sets.
+    /// No trial can do better than to lose nothing, however few the samples are.
     bool suffices(const Verdict& verdict) const {
-        return std::midpoint(verdict.drop.points, verdict.drop.high) <= budget_.maxDrop;
+        constexpr double shareOfInterval = std::numbers::sqrt2 / 1.96;
+        return verdict.drop.points <= 0 ||
+               std::lerp(verdict.drop.points, verdict.drop.high, shareOfInterval) <= budget_.maxDrop;
     }
 
     double secondsLeft() const { return budget_.seconds - secondsOn(clock_); }
@@ -85,10 +97,8 @@ private:
 
     /// Sorts the layers by the harm that each does if it alone is int8. Where that would take more than half
     /// of the time, neighbours are tried together.
-    void rankLayers() {
-        const Stopwatch clock;
-        const double inF32 = divergenceWithOnly({});
-        const double affordable = std::max(secondsLeft() / 2 / secondsOn(clock), 1.0);
+    void rankLayers(double inF32, double secondsForEach) {
+        const double affordable = std::max(secondsLeft() / 2 / secondsForEach, 1.0);
         const auto together =
             static_cast<std::size_t>(std::ceil(static_cast<double>(layers_.size()) / affordable));
         std::map<std::string, double> harms;

@@ -20,13 +20,14 @@ struct PrecisionChoice {
     Verdict verdict;
 };
 
-/// Adds the fewest layers to `kept` with which the drop, plus its standard error, is within the budget. If
+/// Adds the fewest layers to `kept` with which the drop, plus a margin for chance, is within the budget. If
 /// `kept` suffices, that takes one trial. Some layer always stays in int8, unless `kept` has them all.
 PrecisionChoice keepForAccuracy(const CalibratedModel& model, const KeptLayers& kept, Judge& judge,
                                 const PrecisionBudget& budget, const Progress& progress = {});
 
 /// Calibrates on `runs`, keeps the layers that int8 slows down on the first run, and then those that accuracy
-/// needs. `graph` may itself differ from the judge's original, but should be within the budget.
+/// needs. `graph` may itself differ from the judge's original, and if it misses the budget in f32, no layer
+/// is kept for accuracy.
 PrecisionChoice choosePrecision(const Graph& graph, const RunSettings& settings,
                                 const std::vector<NamedInputs>& runs, Judge& judge,
                                 const PrecisionBudget& budget,

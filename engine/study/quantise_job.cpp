@@ -123,8 +123,7 @@ DataPart setAsideForChoosing(DataSet& data, double maxDrop, std::optional<std::s
     if (const std::size_t unseen = std::min(data.test.samples.size(), mostSamples.value_or(least));
         unseen < least)
         fail("showing that the loss in points is at most {} takes {} that the choice never saw, but there "
-             "would be {}; "
-             "give more samples, or allow a larger loss",
+             "would be {}; give more samples, or allow a larger loss",
              maxDrop, formatCount(static_cast<std::int64_t>(least), "sample"), unseen);
     keepFirst(choosing, mostSamples.value_or(std::max(usualSamples, 4 * least)));
     return choosing;
@@ -141,6 +140,12 @@ Quantisation inInt8(const QuantiseJob& job, const Graph& graph, const std::vecto
         return keepForAccuracy(model, kept, judge, {*job.maxDrop, 60 * job.minutes}, choiceProgress).kept;
     };
     return quantise(graph, job.model.settings, runs, choicesOf(job), progress, choose);
+}
+
+bool hasOwnSamples(const Graph& graph) {
+    return !sampleNodeOf(graph) && !isEncoderDecoder(graph) &&
+           std::ranges::all_of(dataInputsOf(graph),
+                               [](const Node& input) { return input.attributes.contains("samples"); });
 }
 
 void rejectContradictions(const QuantiseJob& job) {
@@ -179,14 +184,10 @@ QuantiseResult runJob(const QuantiseJob& job, const JobObserver& observer) {
     }
     const DataPart choosing =
         data && job.maxDrop ? setAsideForChoosing(*data, *job.maxDrop, job.mostSamples) : DataPart();
-    const bool hasNoSamples = isInBlocks && !data &&
-                              (sampleNodeOf(graph) || isEncoderDecoder(graph) ||
-                               !std::ranges::all_of(dataInputsOf(graph), [](const Node& input) {
-                                   return input.attributes.contains("samples");
-                               }));
-    const std::vector<NamedInputs> runs = data           ? calibrationRunsOf(data->training, graph, most)
-                                          : hasNoSamples ? std::vector<NamedInputs>()
-                                                         : calibrationRunsOf(graph, most);
+    const std::vector<NamedInputs> runs = data ? calibrationRunsOf(data->training, graph, most)
+                                          : isInBlocks && !hasOwnSamples(graph)
+                                              ? std::vector<NamedInputs>()
+                                              : calibrationRunsOf(graph, most);
     const auto progressFrom = std::bind_front(progressWithin, std::cref(observer));
     QuantiseResult result{isInBlocks ? inBlocks(job, graph, runs, progressFrom(0, 0.5))
                                      : inInt8(job, graph, runs, choosing, progressFrom(0, 0.5))};

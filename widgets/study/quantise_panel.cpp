@@ -1,5 +1,6 @@
 #include "widgets/study/quantise_panel.h"
 
+#include "engine/ir/kept_in_f32.h"
 #include "engine/model/generation_settings.h"
 #include "engine/study/comparison_text.h"
 #include "widgets/common/small_controls.h"
@@ -7,7 +8,9 @@
 #include "widgets/profile/figure_row.h"
 
 #include <QBoxLayout>
+#include <QCheckBox>
 #include <QComboBox>
+#include <QDoubleSpinBox>
 #include <QLabel>
 #include <QPushButton>
 #include <cmath>
@@ -15,17 +18,13 @@
 
 namespace ty::ui {
 
-QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, StudyRun& study)
+QuantisePanel::QuantisePanel(Document& document, const LiveRun& live, StudyRun& study)
     : document_(document),
       live_(live),
       store_(live.store()),
       study_(study),
       receiver_(study.enrol(StudyRun::receiverOf<QuantiseResult>(
-          this, "Quantising",
-          [this](const QuantiseResult& result) {
-              keptInResult_ = keptInJob_;
-              store_.setQuantisation(result);
-          },
+          this, "Quantising", [this](const QuantiseResult& result) { receive(result); },
           [this](const QString& cause) { showText(*error_, "It could not be quantised: " + cause); }))),
       data_(new DataChooser(document, "quantise", "On the inputs' samples")),
       keep_(makeStudyButton("Keep in f32", "keepInF32",
@@ -33,6 +32,8 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
       export_(makeStudyButton("Export…", "exportQuantised", "Writes the quantised model as ONNX")),
       open_(makeStudyButton("Open", "openQuantised", "Opens the quantised model in place of this one")),
       form_(new QComboBox),
+      maxDrop_(new QDoubleSpinBox),
+      onlyWhereFaster_(new QCheckBox("Only where faster")),
       colouring_(new QComboBox),
       figures_(new FigureRow),
       verdict_(makeParagraph("quantiseVerdict")),
@@ -68,6 +69,7 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
     auto* column = new QVBoxLayout(this);
     column->setContentsMargins(12, 8, 12, 8);
     column->addLayout(top);
+    column->addLayout(makeChoiceRow());
     for (QWidget* part :
          std::initializer_list<QWidget*>{makeStudyBar(study), error_, outdated_, figures_, verdict_, report_})
         column->addWidget(part);
@@ -89,14 +91,7 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
             },
             Qt::QueuedConnection);
     }
-    connect(&document, &Document::changed, this, [this](Change change) {
-        if (change == Change::Replaced) {
-            kept_.clear();
-            form_->setCurrentIndex(writesText(document_.model().metadata) ? 1 : 0);
-        }
-        if (change != Change::Moved)
-            forget();
-    });
+    connect(&document, &Document::changed, this, &QuantisePanel::followEdit);
     connect(&store_, &ResultStore::quantisationChanged, this, [this] {
         showLayers();
         showFlips();
@@ -116,43 +111,94 @@ QuantisePanel::QuantisePanel(const Document& document, const LiveRun& live, Stud
     forget();
 }
 
+QLayout* QuantisePanel::makeChoiceRow() {
+    maxDrop_->setObjectName("quantiseMaxDrop");
+    maxDrop_->setAccessibleName("Most points to lose");
+    maxDrop_->setToolTip("Finds the fewest layers to keep in f32 for this loss of accuracy, or of agreement "
+                         "without labels, and marks them in the document");
+    maxDrop_->setRange(0, 100);
+    maxDrop_->setSingleStep(0.5);
+    maxDrop_->setSpecialValueText("any");
+    maxDrop_->setSuffix(" points");
+    onlyWhereFaster_->setObjectName("onlyWhereFaster");
+    onlyWhereFaster_->setToolTip("Leaves in f32 the layers that int8 slows down on this machine");
+    onlyWhereFaster_->setChecked(true);
+    connect(form_, &QComboBox::currentIndexChanged, this, [this](int index) {
+        maxDrop_->setEnabled(index == 0);
+        onlyWhereFaster_->setEnabled(index == 0);
+    });
+    auto* row = new QHBoxLayout;
+    row->addWidget(new QLabel("Loss allowed"));
+    row->addWidget(maxDrop_);
+    row->addStretch();
+    row->addWidget(onlyWhereFaster_);
+    return row;
+}
+
 void QuantisePanel::start() {
     showText(*error_, {});
     QuantiseJob job{.model = study_.studied(document_.graph(), live_.settings().run),
                     .data = studiedDataOf(document_),
-                    .keptInF32 = {kept_.begin(), kept_.end()},
                     .weightBits = form_->currentData().toInt(),
-                    .contextLength = contextLengthOf(document_.model().metadata)};
+                    .contextLength = contextLengthOf(document_.model().metadata),
+                    .isOnlyWhereFaster = onlyWhereFaster_->isChecked()};
     job.model.settings.precision = Precision::F32;
-    keptInJob_ = kept_;
+    if (maxDrop_->isEnabled() && maxDrop_->value() > 0)
+        job.maxDrop = maxDrop_->value();
+    studied_ = withoutF32Marks(document_.graph());
+    keptInJob_ = nodesKeptInF32(document_.graph());
     study_.start(receiver_, std::move(job));
+}
+
+/// A choice that meets the stated loss goes into the document.
+void QuantisePanel::receive(const QuantiseResult& result) {
+    keptInResult_ = keptInJob_;
+    const auto markChoice = [&](Model& model) {
+        for (const std::string& name : result.quantised.report.kept | std::views::keys) {
+            if (const Node* node = model.graph.findNode(name)) {
+                keptInResult_.insert(node->id);
+                setKeptInF32(model.graph, node->id, true);
+            }
+        }
+    };
+    if (result.missesBudget)
+        showText(*error_, "The best choice that was found loses more than is allowed.");
+    else if (result.verdict && !document_.attempt([&] { document_.edit("choose precision", markChoice); }))
+        keptInResult_ = keptInJob_;
+    store_.setQuantisation(result);
+}
+
+/// A result stays in view while only the marks change, since it guides which nodes to mark.
+void QuantisePanel::followEdit(Change change) {
+    if (change == Change::Replaced)
+        form_->setCurrentIndex(writesText(document_.model().metadata) ? 1 : 0);
+    if (change == Change::Edited && studied_.size() > 0 && withoutF32Marks(document_.graph()) == studied_)
+        refresh();
+    else if (change != Change::Moved)
+        forget();
 }
 
 void QuantisePanel::forget() {
     study_.cancelJobOf(this);
-
-    std::erase_if(kept_, [&](const std::string& name) { return !document_.graph().findNode(name); });
+    studied_ = {};
     showText(*error_, {});
     store_.setQuantisation(std::nullopt);
 }
 
 bool QuantisePanel::isSelectionKept() const {
     const Graph& graph = document_.graph();
-    const auto& selected = document_.selection().nodes;
-    return !selected.empty() && std::ranges::all_of(selected, [&](NodeId id) {
-        return graph.contains(id) && kept_.contains(graph.node(id).name);
-    });
+    return std::ranges::any_of(document_.selection().nodes,
+                               [&](NodeId id) { return graph.contains(id) && isKeptInF32(graph.node(id)); });
 }
 
 void QuantisePanel::toggleKept() {
     const bool keeps = !isSelectionKept();
-    for (const NodeId id : document_.selection().nodes) {
-        if (keeps)
-            kept_.insert(document_.graph().node(id).name);
-        else
-            kept_.erase(document_.graph().node(id).name);
-    }
-    refresh();
+    document_.attempt([&] {
+        document_.edit(keeps ? "keep in f32" : "allow quantising", [&](Model& model) {
+            for (const NodeId id : document_.selection().nodes)
+                setKeptInF32(model.graph, id, keeps);
+        });
+    });
 }
 
 void QuantisePanel::refreshKeepButton() {
@@ -163,7 +209,7 @@ void QuantisePanel::refreshKeepButton() {
 void QuantisePanel::refresh() {
     const std::optional<QuantiseResult>& result = store_.studies().quantisation;
     refreshKeepButton();
-    const bool isOutdated = result && keptInResult_ != kept_;
+    const bool isOutdated = result && keptInResult_ != nodesKeptInF32(document_.graph());
     showText(*outdated_,
              isOutdated ? "Other nodes are kept in f32 now. Quantise again to see the effect." : "");
     export_->setEnabled(result && !isOutdated);
@@ -171,7 +217,7 @@ void QuantisePanel::refresh() {
     colouring_->setEnabled(result.has_value());
     figures_->setVisible(result.has_value());
     showText(*verdict_, result ? toQt(describeLatencies(result->timing)) : "");
-    Texts account = result ? result->quantised.report.describe() : Texts();
+    Texts account = result ? result->describe() : Texts();
     if (result && result->accuracies)
         account.push_back(describeAccuracies(result->accuracies->front(), result->accuracies->back()));
     showText(*report_, toQt(join(account, "\n")));
@@ -213,7 +259,7 @@ void QuantisePanel::showLayers() {
     const std::optional<QuantiseResult>& result = store_.studies().quantisation;
     table_->setColumns({"Layer", "Own error", "So far"}, 76);
     table_->setHint(
-        "Choose data like that which the model will meet, and quantise. The open model does not change.");
+        "Choose data like that which the model will meet, and quantise. The open model stays in f32.");
     listed_.clear();
     if (!result)
         return;
@@ -221,9 +267,11 @@ void QuantisePanel::showLayers() {
     std::ranges::stable_sort(listed_, std::greater(), &QuantisedLayer::ownError);
     const std::map<std::string, double>& errors = result->quantised.report.nodeErrors;
     for (const auto& [name, form, ownError] : listed_) {
-        const bool isInt8 = form == LayerForm::Static || form == LayerForm::Dynamic;
+        const KeptLayers& kept = result->quantised.report.kept;
+        const QString tag =
+            kept.contains(name) ? "f32 for " + toQt(nameOf(kept.at(name))) : toQt(nameOf(form));
         table_->addRow(
-            {{toQt(name), CellTone::Plain, isInt8 ? "" : toQt(nameOf(form))},
+            {{toQt(name), CellTone::Plain, isInt8(form) ? "" : tag},
              {ownError ? toQt(formatRelativeError(*ownError)) : "",
               form == LayerForm::Kept || form == LayerForm::Unreached ? CellTone::Faint : CellTone::Plain},
              {errors.contains(name) ? toQt(formatRelativeError(errors.at(name))) : "", CellTone::Muted}},
@@ -263,8 +311,8 @@ void QuantisePanel::showOnCanvas() {
             errors[id] = std::max(errors[id], error);
     };
     std::map<NodeId, QString> marks;
-    for (const std::string& name : kept_)
-        marks[graph.findNode(name)->id] = "f32";
+    for (const Node& node : graph.nodes() | std::views::filter(&isKeptInF32))
+        marks[node.id] = "f32";
     if (result && colouring_->currentIndex() == 0 && !result->quantised.report.nodeErrors.empty()) {
         for (const auto& [name, error] : result->quantised.report.nodeErrors)
             add(name, error);

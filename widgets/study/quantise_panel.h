@@ -5,19 +5,21 @@
 #include "widgets/samples/data_chooser.h"
 #include "widgets/study/study_controls.h"
 
+class QCheckBox;
 class QComboBox;
+class QDoubleSpinBox;
 
 namespace ty::ui {
 
 class FigureRow;
 
-/// Makes a quantised copy of the open model, and shows where that costs accuracy. The document does not
-/// change.
+/// Makes a quantised copy of the open model, and shows where that costs accuracy. The document stores which
+/// nodes stay in f32, and does not change otherwise.
 class QuantisePanel : public QWidget {
     Q_OBJECT
 
 public:
-    QuantisePanel(const Document& document, const LiveRun& live, StudyRun& study);
+    QuantisePanel(Document& document, const LiveRun& live, StudyRun& study);
 
 signals:
     void nodesChosen(const std::vector<ty::NodeId>& ids);
@@ -31,7 +33,10 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
+    QLayout* makeChoiceRow();
     void start();
+    void receive(const QuantiseResult& result);
+    void followEdit(Change change);
     void forget();
     void toggleKept();
     bool isSelectionKept() const;
@@ -41,14 +46,14 @@ private:
     void showFlips();
     void showOnCanvas();
 
-    const Document& document_;
+    Document& document_;
     const LiveRun& live_;
     ResultStore& store_;
     StudyRun& study_;
     const StudyRun::Receiver& receiver_;
-    std::set<std::string> kept_;
-    std::set<std::string> keptInJob_;
-    std::set<std::string> keptInResult_;
+    Graph studied_; ///< The graph of the latest job, without its marks.
+    std::set<NodeId> keptInJob_;
+    std::set<NodeId> keptInResult_;
     std::vector<QuantisedLayer> listed_;
 
     DataChooser* data_;
@@ -56,6 +61,8 @@ private:
     QPushButton* export_;
     QPushButton* open_;
     QComboBox* form_;
+    QDoubleSpinBox* maxDrop_;
+    QCheckBox* onlyWhereFaster_;
     QComboBox* colouring_;
     FigureRow* figures_;
     QLabel* verdict_;

@@ -1,9 +1,11 @@
+#include "engine/ir/kept_in_f32.h"
 #include "tests/support/suite.h"
 #include "tests/widgets/support/window_driver.h"
 #include "widgets/study/advice_panel.h"
 #include "widgets/study/study_controls.h"
 
 #include <QComboBox>
+#include <QDoubleSpinBox>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
@@ -107,8 +109,12 @@ private slots:
         driver.clickTab("Quantise");
         push(driver, "quantiseOnSample");
         driver.click(driver.bodyOf("conv"));
+        const Model original = driver.document().model();
         push(driver, "keepInF32");
         QCOMPARE(driver.face("conv").tag, "f32");
+        QVERIFY(isKeptInF32(driver.node("conv")));
+        driver.expectOneUndoStepFrom(original);
+        push(driver, "onlyWhereFaster");
         push(driver, "startQuantising");
         QTRY_VERIFY_WITH_TIMEOUT(driver.find<QPushButton>("exportQuantised").isEnabled(), studyMs);
         TY_CONTAINS(driver.labelText("quantiseAccount"), "1 of 2 layers in int8");
@@ -120,6 +126,36 @@ private slots:
         driver.document().history().setClean();
         push(driver, "openQuantised");
         QTRY_VERIFY(!driver.document().graph().nodesOf("QuantizeLinear").empty());
+    }
+
+    void theLayersThatAStatedLossNeedsAreMarkedInOneEdit() {
+        // The first layer adds one huge feature, which the second ignores. It leaves the others no steps.
+        Sketch sketch = Sketch()
+                            .input("x", "Nx1x28x28")
+                            .add("flat", "Flatten", "x")
+                            .add("first", "Gemm", "flat", "units=3")
+                            .bind("first", 2, "[10000.0, 0, 0]")
+                            .add("second", "Gemm", "first", "units=2")
+                            .bind("second", 1, "[[0.0, 1, 0], [0, 0, 1]]")
+                            .add("y", "Output", "second");
+        WindowDriver driver;
+        driver.show(sketch);
+        driver.chooseFromMenuBar("Optimise");
+        driver.clickTab("Quantise");
+        push(driver, "quantiseOnSample");
+        push(driver, "onlyWhereFaster");
+        driver.find<QDoubleSpinBox>("quantiseMaxDrop").setValue(5);
+        const Model original = driver.document().model();
+        push(driver, "startQuantising");
+        const auto& exporting = driver.find<QPushButton>("exportQuantised");
+        QTRY_VERIFY_WITH_TIMEOUT(exporting.isEnabled(), studyMs);
+        TY_CONTAINS(driver.labelText("quantiseAccount"), "Kept in f32 for accuracy: second.");
+        QCOMPARE(driver.face("second").tag, "f32");
+        driver.expectOneUndoStepFrom(original);
+        QVERIFY(exporting.isEnabled());
+        driver.document().history().undo();
+        TY_CONTAINS(driver.labelText("quantiseOutdated"), "Quantise again");
+        QVERIFY(!exporting.isEnabled());
     }
 
     void aSweptPointIsAppliedAndExported() {

@@ -52,10 +52,13 @@ class PrecisionChoiceTest : public QObject {
         return scratch_.write("rows.csv", text);
     }
 
+    DataPart rowsFor(const Graph& graph) const {
+        return openDataSet(writeRows(200, false), graph, {.testShare = 0}, DataPurpose::Running).training;
+    }
+
     PrecisionChoice choose(const Graph& graph, const PrecisionBudget& budget,
                            const KeptLayers& kept = {}) const {
-        const DataPart part =
-            openDataSet(writeRows(200, false), graph, {.testShare = 0}, DataPurpose::Running).training;
+        const DataPart part = rowsFor(graph);
         Judge judge(graph, {}, part);
         const CalibratedModel model(graph, {}, calibrationRunsOf(part, graph, 16), choicesForThisCpu());
         return keepForAccuracy(model, kept, judge, budget);
@@ -104,6 +107,27 @@ private slots:
     void aLayerThatIsKeptForSpeedCountsTowardsAccuracy() {
         QCOMPARE(describe(choose(chain({1, 3}), {3, 1e6}, {{"l3", KeptFor::Speed}}).kept),
                  "l1 accuracy, l3 speed");
+    }
+
+    void aModelThatDiffersAlreadyIsJudgedAgainstTheOriginal() {
+        const Graph original = chain({});
+        const DataPart part = rowsFor(original);
+        Judge judge(original, {}, part);
+        const PrecisionChoice choice =
+            choosePrecision(chain({3}), {}, calibrationRunsOf(part, original, 16), judge, {3, 1e6});
+        QVERIFY(choice.kept.contains("l3"));
+        QCOMPARE(choice.verdict.drop.points, 0.0);
+    }
+
+    void nothingIsKeptForAModelThatMissesTheBudgetInF32() {
+        const DataPart part = rowsFor(chain({}));
+        Judge judge(chain({}), {}, part);
+        // A spike in the last layer's result takes every sample's class.
+        const Graph spoilt = chain({3, 6});
+        const CalibratedModel model(spoilt, {}, calibrationRunsOf(part, spoilt, 16), choicesForThisCpu());
+        const PrecisionChoice choice = keepForAccuracy(model, {}, judge, {3, 1e6});
+        QCOMPARE(describe(choice.kept), "");
+        QCOMPARE(choice.verdict.drop.points, 100.0);
     }
 
     void withoutTimeTheVerdictIsThatOfPlainInt8() {
