@@ -90,7 +90,11 @@ Quantisation inBlocks(const QuantiseJob& job, const Graph& graph, const std::vec
 /// A stated loss is in accuracy if the labels suit the model, and otherwise in agreement.
 DataSet openForJudging(const DataSource& source, const Graph& graph, const JobObserver& observer) {
     try {
-        return openDataSet(source.path, graph, source.choices, DataPurpose::Scoring);
+        DataSet data = openDataSet(source.path, graph, source.choices, DataPurpose::Scoring);
+        // Making batches checks the labels against the model's scores.
+        if (data.tested().labels)
+            Task(graph, source.choices.loss, source.classAxis).batchesOf(data.tested());
+        return data;
     } catch (const Error& error) {
         DataSet data = openDataSet(source.path, graph, source.choices, DataPurpose::Running);
         observer.notes({std::string("the loss is counted without the labels: ") + error.what()});

@@ -109,6 +109,7 @@ private slots:
         driver.clickTab("Quantise");
         push(driver, "quantiseOnSample");
         driver.click(driver.bodyOf("conv"));
+        driver.document().history().clear();
         const Model original = driver.document().model();
         push(driver, "keepInF32");
         QCOMPARE(driver.face("conv").tag, "f32");
@@ -145,10 +146,13 @@ private slots:
         push(driver, "quantiseOnSample");
         push(driver, "onlyWhereFaster");
         driver.find<QDoubleSpinBox>("quantiseMaxDrop").setValue(5);
+        driver.document().history().clear();
         const Model original = driver.document().model();
         push(driver, "startQuantising");
         const auto& exporting = driver.find<QPushButton>("exportQuantised");
-        QTRY_VERIFY_WITH_TIMEOUT(exporting.isEnabled(), studyMs);
+        const auto& error = driver.find<QLabel>("quantiseError");
+        QTRY_VERIFY_WITH_TIMEOUT(exporting.isEnabled() || error.isVisible(), studyMs);
+        QCOMPARE(error.text(), "");
         TY_CONTAINS(driver.labelText("quantiseAccount"), "Kept in f32 for accuracy: second.");
         QCOMPARE(driver.face("second").tag, "f32");
         driver.expectOneUndoStepFrom(original);
