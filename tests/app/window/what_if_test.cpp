@@ -150,7 +150,7 @@ private slots:
         const Model original = driver.document().model();
         push(driver, "startQuantising");
         const auto& exporting = driver.find<QPushButton>("exportQuantised");
-        const auto& error = driver.find<QLabel>("quantiseError");
+        const auto& error = *driver.window.findChild<QLabel*>("quantiseError");
         QTRY_VERIFY_WITH_TIMEOUT(exporting.isEnabled() || error.isVisible(), studyMs);
         QCOMPARE(error.text(), "");
         TY_CONTAINS(driver.labelText("quantiseAccount"), "Kept in f32 for accuracy: second.");
