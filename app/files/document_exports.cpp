@@ -84,6 +84,11 @@ void DocumentFiles::exportQuantised(const Graph& quantised) {
              {.graph = quantised, .metadata = document_.model().metadata});
 }
 
+void DocumentFiles::exportShrunk(const Graph& candidate) {
+    exportAs("Export the candidate", stem() + "-small",
+             {.graph = candidate, .metadata = document_.model().metadata});
+}
+
 void DocumentFiles::exportAs(const QString& title, const QString& suggestedStem, const Model& model) {
     exportTo(chooseFileToSave(work_.window(), title, {"ONNX models (*.onnx)"}, suggestedStem), model);
 }

@@ -47,6 +47,8 @@ public:
     void exportQuantised(const Graph& quantised);
     void openQuantised(const Graph& quantised);
 
+    void exportShrunk(const Graph& candidate);
+
     /// Does nothing for an empty path.
     void exportTo(const QString& path, const Model& model);
 

@@ -12,6 +12,7 @@
 #include "widgets/edits/edits.h"
 #include "widgets/edits/layer_steps.h"
 #include "widgets/edits/module_edits.h"
+#include "widgets/edits/pruning_edits.h"
 #include "widgets/edits/setting_edits.h"
 
 namespace ty::app {
@@ -45,7 +46,16 @@ QList<QAction*> EditMenu::actionsForSelection() const {
     const ui::Selection& selection = document_.selection();
     if (selection.wire)
         return forWire_;
-    return selection.nodes.empty() ? forNothing_ : forNodes_;
+    if (selection.nodes.empty())
+        return forNothing_;
+    // Finding the blocks takes too long to do at each change of the selection.
+    const std::set<CutKind> possible = ui::bypassesAroundSelection(document_);
+    QList<QAction*> actions = forNodes_;
+    for (const auto& [kind, action] : bypasses_) {
+        if (!possible.contains(kind))
+            actions.removeOne(action);
+    }
+    return actions;
 }
 
 bool EditMenu::isMet(Needs needs) const {
@@ -140,8 +150,14 @@ void EditMenu::addNodeActions() {
     forNodes_ << addEdit(*this, "Rena&me", Qt::Key_F2, Needs::SoleNode, [this] { emit nameWanted(); })
               << addEdit(*this, "Replace wit&h…", Qt::CTRL | Qt::Key_H, Needs::SoleNode,
                          [canvas] { ui::offerReplacements(*canvas); })
-              << addEdit(*this, "&Bypass", Qt::CTRL | Qt::Key_M, Needs::Nodes, ui::toggleBypass)
-              << addEdit(*this, "Free&ze or unfreeze", {}, Needs::Nodes, ui::toggleFrozen)
+              << addEdit(*this, "&Bypass", Qt::CTRL | Qt::Key_M, Needs::Nodes, ui::toggleBypass);
+    for (const auto& [kind, text] :
+         {std::pair(CutKind::Block, "Bypass block"), {CutKind::Layer, "Drop layer"}}) {
+        bypasses_[kind] = addEdit(*this, text, {}, Needs::SoleNode,
+                                  [this, kind] { ui::bypassAroundSelection(document_, kind); });
+        forNodes_ << bypasses_[kind];
+    }
+    forNodes_ << addEdit(*this, "Free&ze or unfreeze", {}, Needs::Nodes, ui::toggleFrozen)
               << addEdit(*this, "&Wire to…", Qt::CTRL | Qt::Key_J, Needs::SoleNode,
                          [canvas] { ui::offerWireEnds(*canvas); })
               << addEdit(*this, "Ma&ke conditional", Qt::CTRL | Qt::SHIFT | Qt::Key_C, Needs::Nodes,

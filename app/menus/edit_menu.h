@@ -56,6 +56,7 @@ private:
     QList<QAction*> forNothing_;
     QList<QAction*> forNodes_;
     QList<QAction*> forWire_;
+    std::map<CutKind, QAction*> bypasses_;
 };
 
 } // namespace ty::app

@@ -24,6 +24,7 @@
 #include "widgets/samples/sample_bar.h"
 #include "widgets/samples/text_bar.h"
 #include "widgets/study/compare_panel.h"
+#include "widgets/study/pruning_refiner.h"
 #include "widgets/tensors/attention_panel.h"
 
 #include <QApplication>
@@ -71,7 +72,10 @@ MainWindow::MainWindow(const QString& workerProgram)
     area_->setExtraPage(attention);
     connect(attention, &ui::AttentionPanel::offered, area_, &ui::GraphArea::offerExtraPage);
     setCentralWidget(area_);
-    setStatusBar(new StatusLine(live_));
+    auto* status = new StatusLine(live_);
+    setStatusBar(status);
+    connect(new ui::PruningRefiner(document_, live_, workerProgram, status), &ui::PruningRefiner::reported,
+            status, &StatusLine::showAside);
     createDocks();
     createTrainingDock();
     createRunsDock();

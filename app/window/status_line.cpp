@@ -30,21 +30,30 @@ StatusLine::StatusLine(const ui::LiveRun& live)
     : live_(live),
       light_(ui::makeLabel()),
       state_(ui::makeLabel({}, "muted")),
+      aside_(ui::makeLabel()),
       sample_(ui::makeLabel({}, "muted")),
       assumptions_(ui::makeLabel({}, "badge")) {
     setSizeGripEnabled(false);
     setContentsMargins(11, 1, 10, 1);
     state_->setObjectName("state");
+    aside_->setObjectName("aside");
     sample_->setObjectName("sample");
     state_->setMinimumWidth(1);
-    for (QLabel* label : {state_, sample_, assumptions_})
+    for (QLabel* label : {state_, aside_, sample_, assumptions_})
         label->setFont(ui::uiFont(13));
     addWidget(light_);
     addWidget(state_, 1);
+    addPermanentWidget(aside_);
     addPermanentWidget(sample_);
     addPermanentWidget(assumptions_);
     connect(&live.store(), &ui::ResultStore::updated, this, &StatusLine::refresh);
     refresh();
+}
+
+void StatusLine::showAside(const QString& text) {
+    constexpr int maxAsidePixels = 400;
+    aside_->setText(aside_->fontMetrics().elidedText(text, Qt::ElideRight, maxAsidePixels) + "  ");
+    aside_->setToolTip(ui::plainToolTip(text));
 }
 
 std::string StatusLine::stateText() const {

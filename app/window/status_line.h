@@ -13,6 +13,9 @@ class StatusLine : public QStatusBar {
 public:
     explicit StatusLine(const ui::LiveRun& live);
 
+    /// A report of other work, beside the run's state. Empty text removes it.
+    void showAside(const QString& text);
+
 private:
     void refresh();
     std::string stateText() const;
@@ -21,6 +24,7 @@ private:
     QLabel* light_;
     std::pair<QColor, qreal> shownLight_;
     QLabel* state_;
+    QLabel* aside_;
     QLabel* sample_;
     QLabel* assumptions_;
 };

@@ -6,6 +6,8 @@
 #include "widgets/study/advice_panel.h"
 #include "widgets/study/compare_panel.h"
 #include "widgets/study/quantise_panel.h"
+#include "widgets/study/shrink_panel.h"
+#include "widgets/study/survey_panel.h"
 #include "widgets/study/sweep_panel.h"
 
 #include <QFileInfo>
@@ -16,7 +18,9 @@ WhatIfDock::WhatIfDock(ui::Document& document, ui::LiveRun& live, ui::StudyRun& 
     : Dock("What if", {{"Compare", new ui::ComparePanel(document, live, study)},
                        {"Sweep", new ui::SweepPanel(document, live, study)},
                        {"Advice", new ui::AdvicePanel(document, live, study)},
-                       {"Quantise", new ui::QuantisePanel(document, live, study)}}) {
+                       {"Quantise", new ui::QuantisePanel(document, live, study)},
+                       {"What can go", new ui::SurveyPanel(document, live, study)},
+                       {"Shrink", new ui::ShrinkPanel(document, live, study)}}) {
     auto* compare = findChild<ui::ComparePanel*>();
     connect(compare, &ui::ComparePanel::fileWanted, this, [this, compare, &work] {
         const QString path =

@@ -6,7 +6,7 @@
 
 namespace ty::app {
 
-/// Comparing, sweeping, advice and quantising, with the dialogs that they need.
+/// Comparing, sweeping, advice, quantising and shrinking, with the dialogs that they need.
 class WhatIfDock : public ui::Dock {
 public:
     WhatIfDock(ui::Document& document, ui::LiveRun& live, ui::StudyRun& study, BackgroundWork& work);

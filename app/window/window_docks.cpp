@@ -19,8 +19,11 @@
 #include "widgets/profile/profile_dock.h"
 #include "widgets/profile/timeline_panel.h"
 #include "widgets/study/advice_panel.h"
+#include "widgets/study/candidate_preview.h"
 #include "widgets/study/compare_panel.h"
 #include "widgets/study/quantise_panel.h"
+#include "widgets/study/shrink_panel.h"
+#include "widgets/study/survey_panel.h"
 #include "widgets/tensors/tensor_docks.h"
 #include "widgets/training/training_panel.h"
 
@@ -134,6 +137,17 @@ void MainWindow::createWhatIfDock() {
     connect(quantise, &ui::QuantisePanel::samplesChosen, &dataSets_, &DataSetFiles::runSamples);
     connect(quantise, &ui::QuantisePanel::exportWanted, &files_, &DocumentFiles::exportQuantised);
     connect(quantise, &ui::QuantisePanel::openingWanted, &files_, &DocumentFiles::openQuantised);
+
+    connect(whatIfDock_->findChild<ui::SurveyPanel*>(), &ui::SurveyPanel::nodesChosen, this,
+            &MainWindow::goToNodes);
+    auto* shrink = whatIfDock_->findChild<ui::ShrinkPanel*>();
+    area_->addBar(&shrink->preview());
+    connect(shrink, &ui::ShrinkPanel::samplesChosen, &dataSets_, &DataSetFiles::runSamples);
+    connect(shrink, &ui::ShrinkPanel::exportWanted, &files_, &DocumentFiles::exportShrunk);
+    connect(&shrink->preview(), &ui::CandidatePreview::switched, canvas_, [this] {
+        area_->showCanvas();
+        canvas_->frameModel();
+    });
 }
 
 void MainWindow::createGenerateDock(const FileDrops& drops) {

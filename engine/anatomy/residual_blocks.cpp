@@ -1,6 +1,7 @@
 #include "engine/anatomy/residual_blocks.h"
 
 #include "engine/analysis/analysis.h"
+#include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
 #include "engine/passes/specialise.h"
 
@@ -86,7 +87,12 @@ private:
 } // namespace
 
 std::vector<ResidualBlock> residualBlocksOf(const Graph& graph, const Registry& registry) {
-    return ResidualFinder(graph, registry).blocks();
+    std::vector<ResidualBlock> blocks = ResidualFinder(graph, registry).blocks();
+    // The output port of the module before a block would make that module a part of it.
+    for (ResidualBlock& block : blocks)
+        std::erase_if(block.branch,
+                      [&](NodeId id) { return !graph.contains(id) || isInterface(graph.node(id)); });
+    return blocks;
 }
 
 void bypassBlock(Graph& graph, const ResidualBlock& block) {

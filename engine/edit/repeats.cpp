@@ -81,28 +81,6 @@ void chainRepetitions(Graph& graph, NodeId repeat, std::int64_t count) {
         connect({body.outputs[port], 0}, latest[port]);
 }
 
-/// The node itself, and those at its path in the other repetitions of each Repeat around it. A Repeat's count
-/// decides its wiring, so it is also the same in all instances of it, or of a module around it.
-std::set<NodeId> repeatedTwinsOf(const Graph& graph, const Node& node) {
-    std::set<NodeId> twins{node.id};
-    for (NodeId around = node.id; around != topLevel; around = graph.node(around).parent) {
-        const Node& module = graph.node(around);
-        std::vector<NodeId> peers =
-            isRepeat(node) ? instancesOf(graph, moduleNameOf(module)) : std::vector<NodeId>();
-        if (isRepetition(graph, around))
-            std::ranges::copy(repetitionsOf(graph, module.parent), std::back_inserter(peers));
-        for (const NodeId id : std::set(twins)) {
-            const std::string& path = graph.node(id).name;
-            for (const NodeId peer : path.starts_with(module.name) ? peers : std::vector<NodeId>()) {
-                const Node* twin = graph.findNode(graph.node(peer).name + path.substr(module.name.size()));
-                if (twin && twin->op == node.op)
-                    twins.insert(twin->id);
-            }
-        }
-    }
-    return twins;
-}
-
 /// Whether the node differs in anything that copySettings() copies.
 bool hasOtherSettings(const Graph& before, const Graph& after, NodeId id) {
     if (!before.contains(id) || !after.contains(id))
@@ -181,6 +159,26 @@ void stackRepeats(Graph& graph, const Registry& registry) {
         withErrorContext(repeat.name, [&] { resizeStack(graph, registry, id, count); });
         chainRepetitions(graph, id, count);
     }
+}
+
+std::set<NodeId> repeatedTwinsOf(const Graph& graph, const Node& node) {
+    std::set<NodeId> twins{node.id};
+    for (NodeId around = node.id; around != topLevel; around = graph.node(around).parent) {
+        const Node& module = graph.node(around);
+        std::vector<NodeId> peers =
+            isRepeat(node) ? instancesOf(graph, moduleNameOf(module)) : std::vector<NodeId>();
+        if (isRepetition(graph, around))
+            std::ranges::copy(repetitionsOf(graph, module.parent), std::back_inserter(peers));
+        for (const NodeId id : std::set(twins)) {
+            const std::string& path = graph.node(id).name;
+            for (const NodeId peer : path.starts_with(module.name) ? peers : std::vector<NodeId>()) {
+                const Node* twin = graph.findNode(graph.node(peer).name + path.substr(module.name.size()));
+                if (twin && twin->op == node.op)
+                    twins.insert(twin->id);
+            }
+        }
+    }
+    return twins;
 }
 
 void propagateToRepetitions(const Graph& before, Graph& after, const Registry& registry) {

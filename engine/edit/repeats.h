@@ -22,6 +22,10 @@ NodeId repeatModule(Graph& graph, const Registry& registry, NodeId module);
 /// first, as addInstance() makes them. Throws Error for a count out of range, or a body that has other nodes.
 void stackRepeats(Graph& graph, const Registry& registry);
 
+/// The node itself, and those at its path in the other repetitions of each Repeat around it. A Repeat's count
+/// decides its wiring, so it is also the same in all instances of it, or of a module around it.
+std::set<NodeId> repeatedTwinsOf(const Graph& graph, const Node& node);
+
 /// Where an edit changed a node's attributes, expressions or constants in one repetition, does the same in
 /// the others. propagateToInstances() does so for nodes and wires.
 void propagateToRepetitions(const Graph& before, Graph& after, const Registry& registry);

@@ -1,6 +1,7 @@
 #include "engine/ir/bypass.h"
 
 #include "engine/ir/bodies.h"
+#include "engine/ir/topology.h"
 
 #include <algorithm>
 
@@ -51,6 +52,25 @@ void applyBypasses(Graph& graph) {
         if (const Node& node = graph.node(id); isBypassed(node) && !node.hasBody() && !isInterface(node))
             graph.put(asPassThrough(node));
     }
+}
+
+std::set<NodeId> nodesCutOffByBypasses(const Graph& graph) {
+    if (std::ranges::none_of(graph.nodes(), isBypassed))
+        return {};
+    std::set<NodeId> read;
+    for (const Node& node : graph.nodes())
+        std::ranges::transform(node.wires(), std::inserter(read, read.end()), &Value::node);
+    std::vector<NodeId> ends = graph.nodeIds();
+    std::erase_if(ends, [&](NodeId id) {
+        return read.contains(id) || graph.node(id).is(own::bodyInput) || graph.node(id).is(own::bodyOutput);
+    });
+    Graph passing = graph;
+    applyBypasses(passing);
+    std::set<NodeId> cutOff;
+    std::ranges::set_difference(graph.nodeIds(), neededBy(passing, ends),
+                                std::inserter(cutOff, cutOff.end()));
+    std::erase_if(cutOff, [&](NodeId id) { return graph.node(id).is(own::input); });
+    return cutOff;
 }
 
 } // namespace ty

@@ -17,6 +17,9 @@ Node asPassThrough(const Node& node);
 /// Replaces each bypassed node with its Identity.
 void applyBypasses(Graph& graph);
 
+/// The nodes whose results only reach inputs that a bypass ignores, such as a bypassed sum's other branch.
+std::set<NodeId> nodesCutOffByBypasses(const Graph& graph);
+
 /// Throws Error if the node has a body, is an input or output, has several outputs, or has no wired input.
 void checkBypass(const Node& node);
 

@@ -47,25 +47,51 @@ public:
         return anatomy_->around(id, kind);
     }
 
+    /// The blocks that have the node, or a part of its body. Of nested blocks, the inner comes first.
+    std::vector<ResidualBlock> blocksAt(NodeId id) const {
+        if (const auto own = std::ranges::find(blocks(), id, &ResidualBlock::sum); own != blocks().end())
+            return {*own};
+        const auto isAt = [&](NodeId member) { return member == id || ancestorIn(graph, id, member); };
+        std::vector<ResidualBlock> found;
+        std::ranges::copy_if(blocks(), std::back_inserter(found), [&](const ResidualBlock& block) {
+            return isAt(block.sum) || std::ranges::any_of(block.branch, isAt);
+        });
+        return found;
+    }
+
+    std::vector<ResidualBlock> blocksOfLayerAt(NodeId id) const {
+        std::set layers{partAround(id, PartKind::Layer)};
+        for (const NodeId inner : graph.descendantsOf(id)) {
+            if (!isInterface(graph.node(inner)))
+                layers.insert(partAround(inner, PartKind::Layer));
+        }
+        layers.erase(std::nullopt);
+        if (layers.size() != 1)
+            fail("{} {} of a transformer", graph.node(id).name,
+                 layers.empty() ? "is in no layer" : "holds several layers");
+        std::vector<ResidualBlock> found = blocks();
+        std::erase_if(found, [&](const ResidualBlock& block) {
+            return !layers.contains(partAround(block.sum, PartKind::Layer));
+        });
+        if (found.empty())
+            fail("the layer of {} has no residual block left", graph.node(id).name);
+        return found;
+    }
+
     /// One block, or those of a transformer's layer.
     std::vector<ResidualBlock> blocksOf(const Cut& cut) const {
         const NodeId id = nodeOf(cut);
-        auto found = std::ranges::find(blocks(), id, &ResidualBlock::sum);
-        if (found == blocks().end())
-            found = std::ranges::find_if(blocks(), [&](const ResidualBlock& block) {
-                return block.branch.contains(id) || ancestorIn(graph, id, block.sum);
-            });
-        if (found == blocks().end())
+        if (cut.kind == CutKind::Layer)
+            return blocksOfLayerAt(id);
+        const std::vector<ResidualBlock> found = blocksAt(id);
+        if (found.empty())
             fail("{} is in no residual block, whose result is added to its own input", cut.node);
-        if (cut.kind == CutKind::Block)
-            return {*found};
-        const std::optional<PartId> layer = partAround(found->sum, PartKind::Layer);
-        if (!layer)
-            fail("{} is in no layer of a transformer", cut.node);
-        std::vector<ResidualBlock> all = blocks();
-        std::erase_if(
-            all, [&](const ResidualBlock& block) { return partAround(block.sum, PartKind::Layer) != layer; });
-        return all;
+        const auto holds = [&](const ResidualBlock& block) {
+            return ancestorIn(graph, id, block.sum).has_value();
+        };
+        if (const auto held = std::ranges::count_if(found, holds); held > 1)
+            fail("{} holds {} residual blocks; choose a node in one of them", cut.node, held);
+        return {found.front()};
     }
 
     bool hasHeads(const Coupling& coupling) const {

@@ -70,11 +70,13 @@ Compiler::Compiler(Graph graph, std::map<NodeId, std::string> names, const Sessi
       sharding_(options.sharding) {
     if (options.settings.backend == BackendKind::OneDnn)
         backend_ = options.sharedBackend ? options.sharedBackend : cpu::makeBackend();
+    // An unfused program shows tensors, and those of a bypassed branch can still be looked at.
+    const std::set<NodeId> cutOff = isUnfused_ ? std::set<NodeId>() : nodesCutOffByBypasses(graph_);
     applyBypasses(graph_);
     moved_ = inlineModules(graph_);
     if (options.gradients)
         adoptGradientRequest(*options.gradients);
-    dropWhatCannotRun(options.asFarAsValid);
+    dropWhatCannotRun(options.asFarAsValid, cutOff);
 }
 
 void Compiler::adoptGradientRequest(GradientRequest request) {
@@ -88,7 +90,7 @@ void Compiler::adoptGradientRequest(GradientRequest request) {
     gradients_ = std::move(request);
 }
 
-void Compiler::dropWhatCannotRun(bool asFarAsValid) {
+void Compiler::dropWhatCannotRun(bool asFarAsValid, const std::set<NodeId>& cutOff) {
     std::vector<NodeId> differentiated;
     Graph::Weights wantedWeights;
     if (gradients_) {
@@ -105,6 +107,10 @@ void Compiler::dropWhatCannotRun(bool asFarAsValid) {
         std::ranges::transform(graph_.nodesOf(own::output), std::back_inserter(roots), &Node::id);
         if (roots.empty())
             fail("the model has no output");
+        keepOnly(graph_, neededBy(graph_, roots));
+    } else if (!cutOff.empty()) {
+        std::vector<NodeId> roots = differentiated;
+        std::ranges::set_difference(graph_.nodeIds(), cutOff, std::back_inserter(roots));
         keepOnly(graph_, neededBy(graph_, roots));
     }
     const Analysis analysis = analyze(graph_, builtinOperators());

@@ -49,7 +49,7 @@ public:
 
 private:
     void adoptGradientRequest(GradientRequest request);
-    void dropWhatCannotRun(bool asFarAsValid);
+    void dropWhatCannotRun(bool asFarAsValid, const std::set<NodeId>& cutOff);
 
     Graph graph_;
     std::map<NodeId, std::string> names_;

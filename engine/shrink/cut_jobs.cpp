@@ -1,4 +1,3 @@
-#include "engine/data/model_needs.h"
 #include "engine/ops/builtin.h"
 #include "engine/shrink/baseline.h"
 #include "engine/shrink/survey.h"
@@ -12,13 +11,6 @@ namespace {
 RunSettings inInference(RunSettings settings) {
     settings.phase = Phase::Inference;
     return settings;
-}
-
-bool storesSamples(const Graph& graph) {
-    const std::vector<Node> inputs = dataInputsOf(graph);
-    return !inputs.empty() && std::ranges::all_of(inputs, [](const Node& input) {
-        return input.attributes.contains("samples");
-    });
 }
 
 } // namespace

@@ -22,6 +22,13 @@ NamedInputs DataParts::typicalInputs(const Graph& graph) const {
     return std::next(bySize.begin(), std::ssize(bySize) / 2)->second;
 }
 
+bool storesSamples(const Graph& graph) {
+    const std::vector<Node> inputs = dataInputsOf(graph);
+    return !inputs.empty() && std::ranges::all_of(inputs, [](const Node& input) {
+        return input.attributes.contains("samples");
+    });
+}
+
 DataParts splitData(const DataSource& source, const Graph& graph, const JobObserver& observer) {
     constexpr double unlabelledTestShare = 0.3;
     if (source.path.empty())

@@ -16,6 +16,9 @@ struct DataParts {
     NamedInputs typicalInputs(const Graph& graph) const;
 };
 
+/// Whether the Inputs hold samples of their own, from which cuts can learn without a data set.
+bool storesSamples(const Graph& graph);
+
 /// The training part is for fitting, and the test part is halved. A test share of zero stands for the usual
 /// one. Throws Error.
 DataParts splitData(const DataSource& source, const Graph& graph, const JobObserver& observer);

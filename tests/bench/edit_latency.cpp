@@ -3,6 +3,7 @@
 #include "engine/ir/topology.h"
 #include "engine/ops/builtin.h"
 #include "tests/bench/window_bench.h"
+#include "widgets/edits/pruning_edits.h"
 #include "widgets/edits/setting_edits.h"
 #include "widgets/edits/wiring_edits.h"
 
@@ -13,6 +14,7 @@ namespace ty::bench {
 namespace {
 
 constexpr double maxReplanMs = 100;
+constexpr double maxPruningMs = 1'000;
 constexpr int replanRounds = 15;
 
 /// The window hears of a plan only after its first runs, so their time is taken off. What the worker and the
@@ -42,7 +44,8 @@ double msUntilRunning(ui::LiveRun& live, const std::function<void()>& edit) {
     return *ms;
 }
 
-bool judgeReplanning(app::MainWindow& window, const std::string& title, const std::function<void()>& edit) {
+bool judgeReplanning(app::MainWindow& window, const std::string& title, const std::function<void()>& edit,
+                     double maxMs = maxReplanMs) {
     std::vector<double> allMs;
     for (int round = 0; round < replanRounds; ++round) {
         wait(1'500 + 7 * round); // So that the edits fall at all moments of the worker's time slices.
@@ -50,9 +53,9 @@ bool judgeReplanning(app::MainWindow& window, const std::string& title, const st
         msUntilRunning(window.live(), [&] { window.document().history().undo(); });
     }
     const double medianMs = quantileOf(allMs, 0.5);
-    return judge(medianMs < maxReplanMs,
+    return judge(medianMs < maxMs,
                  std::format("{}: running after {:.0f} ms ({:.0f} to {:.0f}); target under {}", title,
-                             medianMs, std::ranges::min(allMs), std::ranges::max(allMs), maxReplanMs));
+                             medianMs, std::ranges::min(allMs), std::ranges::max(allMs), maxMs));
 }
 
 } // namespace
@@ -72,7 +75,19 @@ bool measureEditLatency(const QString& model) {
     };
     const NodeId conv = (*std::find_if(layers.begin() + std::ssize(layers) / 2, layers.end(), isSpatial))->id;
     document.enter(document.graph().node(conv).parent);
+    const auto byWidth = [&](const Node* layer) { return ui::widthOf(document, layer->id); };
+    const NodeId widest = std::ranges::max(layers, {}, byWidth)->id;
+    const auto judgePruning = [&](const std::string& what, NodeId layer) {
+        const std::string width = std::to_string(ui::widthOf(document, layer) * 3 / 4);
+        const auto prune = [&] {
+            ui::typeAttribute(document, {layer}, *ui::widthAttributeOf(document, layer), width);
+            if (document.hasLostWeights(layer))
+                fail("{} was reset, not pruned", document.graph().node(layer).name);
+        };
+        return judgeReplanning(window, "pruning " + what + " by one edit", prune, maxPruningMs);
+    };
     const std::array verdicts{
+        judgePruning("an inner layer", conv), judgePruning("the widest residual stream", widest),
         judgeReplanning(
             window, "an activation after a layer",
             [&] {

@@ -4,7 +4,6 @@
 #include "engine/ir/bodies.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/routing.h"
-#include "engine/study/comparison_text.h"
 #include "widgets/canvas/pause_marks.h"
 #include "widgets/common/plain_text.h"
 
@@ -48,10 +47,10 @@ QString wireLabel(const ValueFacts* facts) {
 } // namespace
 
 CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric,
-                         const NodeErrors& errors)
+                         const NodeColouring& colouring)
     : document_(document),
       live_(live),
-      errors_(errors),
+      colouring_(colouring),
       rowShares_(document.graph(), document.analysis(), live.store().live().profile.branches) {
     const Graph& graph = document.graph();
     for (Diagnostic& problem : live.store().problems()) {
@@ -64,8 +63,7 @@ CanvasFaces::CanvasFaces(const Document& document, const LiveRun& live, const Bo
     std::vector<NodeId> timed;
     std::ranges::copy_if(live.store().live().timings | std::views::keys, std::back_inserter(timed),
                          [&](NodeId id) { return map.contains(id); });
-    heatScale_ =
-        errors.empty() ? HeatScale(metric, live.store().live().timings, timed) : HeatScale::ofErrors(errors);
+    heatScale_ = HeatScale(metric, live.store().live().timings, timed);
     if (const Pause* pause = live.store().live().pause()) {
         marks_ = pauseMarksOf(*pause, graph, document.scope());
         for (const auto& [value, text] : pause->values)
@@ -79,18 +77,18 @@ const std::vector<Diagnostic>& CanvasFaces::problemsOf(NodeId id) const {
     return found == problems_.end() ? none : found->second;
 }
 
-int CanvasFaces::errorPercentOf(NodeId id) const {
-    return errors_.contains(id) ? qRound(100 * heatScale_.heatOfError(errors_.at(id))) : 0;
+int CanvasFaces::shadePercentOf(NodeId id) const {
+    return colouring_.shades.contains(id) ? qRound(100 * colouring_.shades.at(id).heat) : 0;
 }
 
 NodeFace CanvasFaces::ofNode(NodeFace baseFace, NodeId id) const {
     const Graph& graph = document_.graph();
     NodeFace face = liveFace(std::move(baseFace), graph, graph.node(id), live_.store().live(), heatScale_,
                              problemsOf(id));
-    if (!errors_.empty()) {
-        face.isTimed = errors_.contains(id);
-        face.time = face.isTimed ? toQt(formatRelativeError(errors_.at(id))) : "";
-        face.heatPercent = errorPercentOf(id);
+    if (!colouring_.shades.empty()) {
+        face.isTimed = colouring_.shades.contains(id);
+        face.time = face.isTimed ? colouring_.shades.at(id).figure : "";
+        face.heatPercent = shadePercentOf(id);
         face.sharePercent = 0;
     }
     face.hasBreakpoint = std::ranges::count(live_.debugger().breakpoints().nodes, id) > 0;
@@ -104,8 +102,8 @@ NodeTint CanvasFaces::tintOf(NodeId id) const {
         live_.store().live().skippedNodes.contains(id) || isBypassed(document_.graph().node(id));
     const auto marks = marks_.find(id);
     NodeTint tint{.isDimmed = isIdle || (marks != marks_.end() && marks->second.isPending)};
-    if (!errors_.empty())
-        tint.heatPercent = errorPercentOf(id);
+    if (!colouring_.shades.empty())
+        tint.heatPercent = shadePercentOf(id);
     else if (!heatScale_.isEmpty())
         tint.heatPercent = isIdle ? 0 : heatPercentOf(id, live_.store().live().timings, heatScale_);
     else if (const Operator* definition = document_.operatorOf(id))

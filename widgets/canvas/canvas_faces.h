@@ -12,9 +12,9 @@ namespace ty::ui {
 /// the live run.
 class CanvasFaces {
 public:
-    /// If `errors` is not empty, the nodes are coloured by those numerical errors instead of by `metric`.
+    /// If `colouring` has any shades, they colour the nodes instead of `metric`.
     CanvasFaces(const Document& document, const LiveRun& live, const BodyMap& map, HeatMetric metric,
-                const NodeErrors& errors);
+                const NodeColouring& colouring);
 
     const HeatScale& heatScale() const { return heatScale_; }
     NodeFace ofNode(NodeFace baseFace, NodeId id) const;
@@ -25,12 +25,12 @@ public:
 
 private:
     const std::vector<Diagnostic>& problemsOf(NodeId id) const;
-    int errorPercentOf(NodeId id) const;
+    int shadePercentOf(NodeId id) const;
     QString presentShapeOf(Value value, const TensorType& type) const;
 
     const Document& document_;
     const LiveRun& live_;
-    const NodeErrors& errors_;
+    const NodeColouring& colouring_;
     RowShares rowShares_;
     HeatScale heatScale_;
     std::map<NodeId, std::vector<Diagnostic>> problems_;

@@ -80,7 +80,7 @@ void CanvasScene::colourBy(HeatMetric metric) {
 
 const CanvasFaces& CanvasScene::faces() const {
     return faces_ ? *faces_
-                  : faces_.emplace(document_, live_, map_, heatMetric_, live_.store().overlay().errors);
+                  : faces_.emplace(document_, live_, map_, heatMetric_, live_.store().overlay().colouring);
 }
 
 const std::vector<QRgb>& CanvasScene::patches() const {

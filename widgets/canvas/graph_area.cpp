@@ -157,15 +157,20 @@ QToolButton* GraphArea::makeThumbnailToggle() {
 
 /// Hides the colour chooser while an overlay colours the canvas.
 void GraphArea::followOverlay() {
-    const NodeErrors& errors = live_.store().overlay().errors;
+    const bool isPlain = live_.store().overlay().colouring.shades.empty();
     auto* chooser = findChild<QToolButton*>("colourBy");
-    chooser->setVisible(errors.empty());
-    chooser->menu()->menuAction()->setEnabled(errors.empty());
+    chooser->setVisible(isPlain);
+    chooser->menu()->menuAction()->setEnabled(isPlain);
     refreshLegend();
 }
 
 void GraphArea::refreshLegend() {
-    legend_->present(&shownView() == plan_ ? plan_->heatScale() : canvas_->canvas().heatScale());
+    const NodeColouring& colouring = live_.store().overlay().colouring;
+    const HeatScale& scale = &shownView() == plan_ ? plan_->heatScale() : canvas_->canvas().heatScale();
+    if (&shownView() == plan_ || colouring.shades.empty())
+        legend_->present(scale.coldText(), scale.hotText());
+    else
+        legend_->present(colouring.coldText, colouring.hotText);
 }
 
 /// Requests thumbnails only for the nodes in view.

@@ -1,18 +1,16 @@
 #pragma once
 
-#include "widgets/canvas/heat_scale.h"
-
 #include <QWidget>
 
 namespace ty::ui {
 
-/// Shows a HeatScale's colour ramp, labelled with the values at its two ends.
+/// Shows the canvas's colour ramp, labelled with the values at its two ends.
 class HeatLegend : public QWidget {
 public:
     HeatLegend();
 
-    void present(const HeatScale& scale);
-    QSize sizeHint() const override { return {176, 22}; }
+    void present(const QString& cold, const QString& hot);
+    QSize sizeHint() const override;
 
 protected:
     void paintEvent(QPaintEvent* event) override;

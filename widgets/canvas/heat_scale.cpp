@@ -16,14 +16,6 @@ HeatScale::HeatScale(HeatMetric metric, const NodeTimings& timings, const std::v
     }
 }
 
-HeatScale HeatScale::ofErrors(const NodeErrors& errors) {
-    HeatScale scale;
-    scale.metric_ = HeatMetric::Error;
-    for (const auto& [id, error] : errors)
-        scale.largest_ = std::max(scale.largest_, error);
-    return scale;
-}
-
 std::optional<double> HeatScale::amountOf(const NodeTiming& timing) const {
     if (!timing.leads || !timing.hasRun)
         return std::nullopt;
@@ -63,7 +55,6 @@ QString HeatScale::hotText() const {
         return {};
     switch (metric_) {
     case HeatMetric::Time: return formatPercent(largest_) + " share";
-    case HeatMetric::Error: return formatPercent(largest_) + " error";
     case HeatMetric::Efficiency: return "0% of ceiling";
     default: return toQt(formatQuantity(largest_, metric_ == HeatMetric::Flops ? "FLOP" : "B"));
     }

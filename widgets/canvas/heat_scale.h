@@ -7,23 +7,17 @@
 
 namespace ty::ui {
 
-enum class HeatMetric : std::uint8_t { None, Time, Flops, Memory, Efficiency, Error };
-
-/// Each node's numerical error, relative to its f32 result.
-using NodeErrors = std::map<NodeId, double>;
+enum class HeatMetric : std::uint8_t { None, Time, Flops, Memory, Efficiency };
 
 /// Maps one metric of the displayed nodes to a heat from 0 to 1. The hottest node has the most time, FLOPs,
-/// memory or error, or the lowest efficiency.
+/// or memory, or the lowest efficiency.
 class HeatScale {
 public:
     HeatScale() = default;
     HeatScale(HeatMetric metric, const NodeTimings& timings, const std::vector<NodeId>& shown);
 
-    static HeatScale ofErrors(const NodeErrors& errors);
-
     bool isEmpty() const { return largest_ <= 0; }
     double heatOf(const NodeTiming& timing) const;
-    double heatOfError(double error) const { return isEmpty() ? 0 : error / largest_; }
 
     /// The metric as text, so that colour is not the only cue. With HeatMetric::None, it is the time.
     QString figureOf(const NodeTiming& timing) const;

@@ -30,12 +30,27 @@ bool hasNewValues(const Graph& before, const Graph& after, NodeId id) {
 class Document::EditCommand : public QUndoCommand {
 public:
     EditCommand(Document& document, const QString& title, Patch forward, Patch backward,
-                std::set<NodeId> lostWeights)
+                std::set<NodeId> lostWeights, UndoStep step)
         : QUndoCommand(title),
           document_(document),
           forward_(std::move(forward)),
           backward_(std::move(backward)),
-          lostWeights_(std::move(lostWeights)) {}
+          lostWeights_(std::move(lostWeights)),
+          step_(step) {}
+
+    int id() const override { return 0; }
+
+    bool mergeWith(const QUndoCommand* command) override {
+        const auto& later = dynamic_cast<const EditCommand&>(*command);
+        if (later.step_ == UndoStep::Own)
+            return false;
+        Model before = document_.model_;
+        later.backward_.applyTo(before);
+        backward_.applyTo(before);
+        std::tie(forward_, backward_) = Patch::between(before, document_.model_);
+        setText(later.text());
+        return true;
+    }
 
     void redo() override {
         document_.lostWeights_.swap(lostWeights_);
@@ -55,6 +70,7 @@ private:
     Patch forward_;
     Patch backward_;
     std::set<NodeId> lostWeights_; ///< Swapped with the document's set on each undo and redo.
+    UndoStep step_;
     bool isAlreadyApplied_ = true; ///< The edit is in the document already when it is pushed.
 };
 
@@ -96,7 +112,7 @@ bool Document::attempt(const std::function<void()>& edits) {
     }
 }
 
-void Document::edit(const QString& title, const std::function<void(Model&)>& change) {
+void Document::edit(const QString& title, const std::function<void(Model&)>& change, UndoStep step) {
     Model edited = model_;
     change(edited);
     const bool touchesGraph = !changesBetween(graph(), edited.graph).isEmpty();
@@ -124,12 +140,13 @@ void Document::edit(const QString& title, const std::function<void(Model&)>& cha
     std::erase_if(lost, [&](NodeId id) { return hasNewValues(graph(), edited.graph, id); });
     lost.insert(effects.lostTrainedWeights.begin(), effects.lostTrainedWeights.end());
     model_ = std::move(edited);
-    history_.push(new EditCommand(*this, title, std::move(forward), std::move(backward), std::move(lost)));
+    history_.push(
+        new EditCommand(*this, title, std::move(forward), std::move(backward), std::move(lost), step));
     if (const std::string notice = effects.describe(graph()); !notice.empty())
         emit noticed(QString::fromStdString(notice));
 }
 
-void Document::restore(const QString& title, const Model& other) {
+void Document::restore(const QString& title, const Model& other, UndoStep step) {
     if (isLocked_)
         fail("The graph is locked until training stops.");
     // With new ids, no view takes one of its nodes for an unrelated one that is there now.
@@ -147,7 +164,7 @@ void Document::restore(const QString& title, const Model& other) {
     auto [forward, backward] = Patch::between(model_, restored);
     model_ = std::move(restored);
     analysis_ = analyze(graph(), builtinOperators());
-    history_.push(new EditCommand(*this, title, std::move(forward), std::move(backward), {}));
+    history_.push(new EditCommand(*this, title, std::move(forward), std::move(backward), {}, step));
 }
 
 void Document::setLocked(bool isLocked) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/analysis/analysis.h"
+#include "engine/prune/cut.h"
 #include "widgets/document/patch.h"
 #include "widgets/document/size_follower.h"
 
@@ -20,6 +21,16 @@ struct Selection {
     }
     bool operator==(const Selection&) const = default;
 };
+
+struct Pruning {
+    Graph before;
+    std::vector<Cut> cuts;
+    Graph after; ///< With those cuts, and nothing else that the edit did.
+};
+
+/// Whether an edit is undone by itself, or together with the one before it. An edit after a save is always a
+/// step of its own.
+enum class UndoStep : std::uint8_t { Own, Previous };
 
 enum class Change : std::uint8_t {
     Moved,    ///< Only positions, bends, notes or the data set changed.
@@ -53,11 +64,11 @@ public:
     /// Applies `change` to a copy of the model and commits it as one undo step. The step includes the same
     /// change in a module's other instances, and any resizing of parameters and constants. No step is
     /// recorded if `change` throws or changes nothing.
-    void edit(const QString& title, const std::function<void(Model&)>& change);
+    void edit(const QString& title, const std::function<void(Model&)>& change, UndoStep step = UndoStep::Own);
 
     /// Puts another model, such as an earlier form of this one, in its place as one undo step. Nothing of it
     /// is resized, and the metadata stay. Throws Error while the graph is locked.
-    void restore(const QString& title, const Model& other);
+    void restore(const QString& title, const Model& other, UndoStep step = UndoStep::Own);
 
     /// Runs `edits` for a caller that cannot show errors itself. On an Error, emits refused() and returns
     /// false.
@@ -93,6 +104,8 @@ signals:
     void dataChanged();
     /// The user has given an Input samples of its own, and so wants to see those rather than the data set.
     void samplesGiven();
+    /// The latest edit removed channels by their weights alone, which data could improve on.
+    void pruned(const ty::ui::Pruning& pruning);
     void selectionChanged();
     void scopeChanged();
     void lockChanged();

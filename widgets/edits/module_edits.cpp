@@ -8,6 +8,7 @@
 #include "engine/model/name_scopes.h"
 #include "engine/ops/builtin.h"
 #include "widgets/edits/placement.h"
+#include "widgets/edits/pruning_edits.h"
 
 namespace ty::ui {
 namespace {
@@ -157,10 +158,14 @@ void expandAllGroups(Document& document) {
 }
 
 void applyToAllInstances(Document& document, NodeId id) {
-    document.edit("apply to all instances", [&](Model& model) {
+    const auto copy = [&](Model& model, const std::vector<NodeId>& /*unpruned*/) {
         propagateSettings(model.graph, builtinOperators(), id);
         followSettings(model.graph, builtinOperators());
-    });
+    };
+    const AttributeSpec* width = widthAttributeOf(document, id);
+    const bool isPlain = width && !document.graph().node(id).expressions.contains(width->name);
+    setKeepingWeights(document, "apply to all instances", counterpartsOf(document.graph(), id),
+                      isPlain ? width->name : "", widthOf(document, id), copy);
 }
 
 } // namespace ty::ui

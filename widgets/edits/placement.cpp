@@ -51,6 +51,25 @@ void placeUnderSources(Model& model) {
     }
 }
 
+void placeAboveReaders(Model& model) {
+    const Readers readers(model.graph);
+    const std::vector<NodeId> order = topologicalOrder(model.graph);
+    for (const NodeId id : order | std::views::reverse) {
+        if (model.positions.contains(id))
+            continue;
+        std::vector<Position> below;
+        for (const InputRef& reader : readers.of({id, 0})) {
+            if (model.positions.contains(reader.node))
+                below.push_back(model.positions.at(reader.node));
+        }
+        if (below.empty())
+            continue;
+        const Position place = std::ranges::min(below, {}, &Position::y);
+        openGap(model, model.graph.node(id).parent, place.y, rowPitch);
+        model.positions[id] = place;
+    }
+}
+
 Position freePlace(const Model& model, NodeId scope, Position wanted, QSize size) {
     constexpr int margin = 8;
     const auto isCovered = [&](const auto& entry) {

@@ -29,6 +29,9 @@ void openGap(Model& model, NodeId scope, int top, int height);
 /// Gives each node that an edit put into a wire the row below its source, and moves down what was there.
 void placeUnderSources(Model& model);
 
+/// Gives each new node the place of its topmost reader, and moves down what was there.
+void placeAboveReaders(Model& model);
+
 /// The first position, from `wanted` rightwards, at which a box of this size covers no node of the body.
 Position freePlace(const Model& model, NodeId scope, Position wanted, QSize size = {nodeWidth, nodeHeight});
 

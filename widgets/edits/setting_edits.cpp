@@ -15,6 +15,7 @@
 #include "engine/ops/builtin.h"
 #include "engine/ops/control/interface.h"
 #include "widgets/edits/loop_edits.h"
+#include "widgets/edits/pruning_edits.h"
 
 namespace ty::ui {
 namespace {
@@ -59,6 +60,16 @@ TypedText workedOut(const Graph& graph, NodeId id, const std::string& text, bool
             throw;
     }
     return {evaluateFor(graph, id, text, isWhole)};
+}
+
+/// Empty for anything but a whole number, or arithmetic that gives one without any setting.
+std::optional<std::int64_t> wholeNumberIn(const std::string& text) {
+    try {
+        return parseNumber<std::int64_t>(
+            evaluateToText(text, [](const std::string& name) -> double { fail("{} is no number", name); }));
+    } catch (const Error&) {
+        return std::nullopt;
+    }
 }
 
 void setExpression(Graph& graph, NodeId id, const std::string& field, const std::string& expression) {
@@ -214,10 +225,10 @@ bool takesExpression(const Node& node, const AttributeSpec& spec) {
 void typeAttribute(Document& document, const std::vector<NodeId>& ids, const AttributeSpec& spec,
                    std::string_view text, const SettingValues& added) {
     const bool isWhole = spec.kind == AttributeKind::Integer || spec.kind == AttributeKind::IntegerList;
-    document.edit(titled("set", lowerCase(spec.label)), [&](Model& model) {
+    const auto set = [&](Model& model, const std::vector<NodeId>& plain) {
         for (const auto& [name, value] : added)
             addSetting(model.graph, name, value);
-        for (const NodeId id : ids) {
+        for (const NodeId id : plain) {
             const NodeContext context = document.contextOf(id);
             TypedText typed{std::string(text)};
             if (takesExpression(context.node(), spec))
@@ -226,7 +237,9 @@ void typeAttribute(Document& document, const std::vector<NodeId>& ids, const Att
             setAttribute(model, context, spec.name, parsedFor(context, spec, typed));
             setExpression(model.graph, id, spec.name, typed.expression);
         }
-    });
+    };
+    setKeepingWeights(document, titled("set", lowerCase(spec.label)), ids, spec.name,
+                      wholeNumberIn(std::string(text)), set);
 }
 
 SettingValues settingsToAddFor(const Graph& graph, NodeId id, const std::string& expression,

@@ -18,7 +18,7 @@ void changeAttribute(Document& document, const std::vector<NodeId>& ids, const A
                      const std::optional<Attribute>& value);
 
 /// Where the attribute takes one, the text may be an expression of the named settings. The settings in
-/// `added` are added first, in the same undo step.
+/// `added` are added first, in the same undo step. A number that lowers a trained layer's width prunes it.
 bool takesExpression(const Node& node, const AttributeSpec& spec);
 void typeAttribute(Document& document, const std::vector<NodeId>& ids, const AttributeSpec& spec,
                    std::string_view text, const SettingValues& added = {});

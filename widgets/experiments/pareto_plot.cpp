@@ -3,13 +3,11 @@
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 
-#include <QMouseEvent>
 #include <QPainter>
 
 namespace ty::ui {
 
 ParetoPlot::ParetoPlot() {
-    setAccessibleName("Accuracy against latency");
     setHint("Once it has been timed, each run is a dot here: its accuracy against its latency.");
 }
 
@@ -80,14 +78,9 @@ void ParetoPlot::paintBudget(QPainter& painter, const PlotAxis& latencies) const
 
 void ParetoPlot::paint(QPainter& painter) const {
     const auto [latencies, scores] = axes();
-    drawLeftAxis(painter, area(), scores, [this](double value) {
-        return classifies_ ? QString::number(100 * value, 'g', 4) + "%" : QString::number(value, 'g', 3);
-    });
-    drawBottomAxis(painter, area(), latencies, [](double value) { return formatTick(value / 1e9, "s"); });
-    const QRectF heading(4, 2, width() - 14, 18);
-    drawLine(painter, heading, classifies_ ? accessibleName() : "Loss against latency",
-             uiFont(12, QFont::Medium), theme().text);
-    drawLine(painter, heading, "● Pareto front", uiFont(11), theme().accent, Qt::AlignRight);
+    paintFrame(painter, classifies_ ? accessibleName() : "Loss against latency", latencies, scores,
+               classifies_);
+    drawLine(painter, headingBox(), "● Pareto front", uiFont(11), theme().accent, Qt::AlignRight);
     paintBudget(painter, latencies);
 
     painter.setRenderHint(QPainter::Antialiasing);
@@ -117,23 +110,21 @@ void ParetoPlot::paint(QPainter& painter) const {
     }
 }
 
-std::string ParetoPlot::runNear(QPointF place) const {
-    constexpr double reach = 30;
-    if (dots_.empty())
-        return {};
-    const auto distanceTo = [&](const std::string& id) { return QLineF(placeOf(id), place).length(); };
-    const std::string nearest = std::ranges::min(dots_ | std::views::keys, {}, distanceTo);
-    return distanceTo(nearest) <= reach ? nearest : "";
+QPolygonF ParetoPlot::places() const {
+    QPolygonF all;
+    for (const std::string& id : dots_ | std::views::keys)
+        all << placeOf(id);
+    return all;
 }
 
-QString ParetoPlot::readingAt(QPointF point) const {
-    const std::string id = runNear(point);
-    return id.empty() ? QString() : dots_.at(id).reading;
+QString ParetoPlot::readingOf(std::size_t dot) const {
+    return std::next(dots_.begin(), static_cast<std::ptrdiff_t>(dot))->second.reading;
 }
 
-void ParetoPlot::mousePressEvent(QMouseEvent* event) {
-    if (const std::string id = runNear(event->position()); !id.empty())
-        emit chosen(id);
+void ParetoPlot::choose(std::size_t dot) {
+    // A copy, because a receiver may present other runs.
+    const std::string id = std::next(dots_.begin(), static_cast<std::ptrdiff_t>(dot))->first;
+    emit chosen(id);
 }
 
 } // namespace ty::ui

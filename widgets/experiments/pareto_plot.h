@@ -1,13 +1,12 @@
 #pragma once
 
 #include "engine/experiments/run_table.h"
-#include "widgets/charts/plot.h"
-#include "widgets/charts/plot_axis.h"
+#include "widgets/charts/dot_plot.h"
 
 namespace ty::ui {
 
 /// Plots each run's best held-out score against its latency, and joins those on the Pareto front.
-class ParetoPlot : public Plot {
+class ParetoPlot : public DotPlot {
     Q_OBJECT
 
 public:
@@ -18,7 +17,6 @@ public:
     void mark(std::set<std::string> ids);
 
     QPointF placeOf(const std::string& id) const;
-    QString readingAt(QPointF point) const override;
 
 signals:
     void chosen(const std::string& id);
@@ -26,7 +24,9 @@ signals:
 protected:
     bool isEmpty() const override { return dots_.empty(); }
     void paint(QPainter& painter) const override;
-    void mousePressEvent(QMouseEvent* event) override;
+    QPolygonF places() const override;
+    QString readingOf(std::size_t dot) const override;
+    void choose(std::size_t dot) override;
 
 private:
     struct Dot {
@@ -36,10 +36,8 @@ private:
         bool isOnFront = false;
     };
 
-    QRectF area() const { return QRectF(rect()).adjusted(50, 24, -14, -22); }
     std::pair<PlotAxis, PlotAxis> axes() const;
     void paintBudget(QPainter& painter, const PlotAxis& latencies) const;
-    std::string runNear(QPointF place) const;
 
     std::map<std::string, Dot> dots_; ///< By run.
     std::vector<Texts> fronts_;

@@ -4,6 +4,7 @@
 #include "engine/core/text.h"
 #include "engine/data/inputs/pixels.h"
 #include "engine/data/inputs/preprocessing.h"
+#include "engine/edit/attribute_edits.h"
 #include "engine/edit/modules.h"
 #include "engine/edit/repeats.h"
 #include "engine/edit/shared_weights.h"
@@ -37,13 +38,14 @@ protected:
 
 /// Whether to hide an unset attribute that does not apply to this node: for example, image preprocessing on
 /// an Input that cannot hold images, `columns` on an Input of rank 3 or more, or `width` outside a module.
-bool isIrrelevantSetting(const Graph& graph, const Node& node, const AttributeSpec& spec) {
+bool isIrrelevantSetting(const Document& document, const Node& node, const AttributeSpec& spec) {
+    const Graph& graph = document.graph();
     if (node.attributes.contains(spec.name))
         return false;
     if (node.is(own::module) &&
         (spec.name == repeatCountAttribute || isRepeat(node) || isRepetition(graph, node.id)))
         return true;
-    if (spec.isForSizing) {
+    if (spec.isForSizing && !measuredAttribute(document.contextOf(node.id), spec)) {
         const bool isInModule = node.parent != topLevel && !moduleNameOf(graph.node(node.parent)).empty();
         return !node.sizesParameters || (spec.name == "width" && !isInModule);
     }
@@ -167,7 +169,7 @@ NodeForm::Fields NodeForm::neededFields() const {
         }
     }
     for (const AttributeSpec& spec : definition->attributes) {
-        if (!spec.label.empty() && allHave(spec) && !isIrrelevantSetting(document_.graph(), node, spec))
+        if (!spec.label.empty() && allHave(spec) && !isIrrelevantSetting(document_, node, spec))
             fields.attributes.push_back(&spec);
     }
     fields.takesText = node.is(own::input) && ops::takesText(node);

@@ -2,6 +2,7 @@
 
 #include "engine/core/text.h"
 #include "engine/ir/bodies.h"
+#include "engine/ir/bypass.h"
 
 #include <algorithm>
 
@@ -83,6 +84,7 @@ void LiveResults::setCapture(Capture latest, const Graph& graph, const Analysis&
     DeadTracker tracker(graph, latest.path, *this);
     for (const NodeId id : analysis.order)
         tracker.visit(graph.node(id));
+    skippedNodes.merge(nodesCutOffByBypasses(graph));
     capture = std::move(latest);
 }
 

@@ -23,11 +23,27 @@ struct StudyResults {
     std::optional<QuantiseResult> quantisation;
 };
 
+/// A panel's own measure of the nodes.
+struct NodeColouring {
+    struct Shade {
+        double heat = 0; ///< From 0 to 1.
+        QString figure;
+
+        bool operator==(const Shade&) const = default;
+    };
+
+    std::map<NodeId, Shade> shades;
+    QString coldText; ///< The two ends of the legend.
+    QString hotText;
+
+    bool operator==(const NodeColouring&) const = default;
+};
+
 /// What a panel lays over the canvas.
 struct NodeOverlay {
     std::map<NodeId, QString> marks; ///< A few words beside a node.
-    /// Numerical errors. If there are any, they colour the canvas instead of the times.
-    std::map<NodeId, double> errors;
+    NodeColouring colouring;         ///< If it has any shades, they colour the canvas instead of the times.
+
     bool operator==(const NodeOverlay&) const = default;
 };
 

@@ -14,6 +14,8 @@ StudyRun::StudyRun(const Document& document, LiveRun& live, RunList& runs, const
         progress_ = progress.done;
         if (progress.written)
             emit wrote(*progress.written);
+        if (progress.found)
+            emit found(*progress.found);
         emit updated();
     });
     connect(&document, &Document::changed, this, [this](Change change) {

@@ -72,6 +72,8 @@ signals:
 
     /// A GenerateJob has written a token.
     void wrote(const ty::Generation& news);
+    /// A ShrinkJob on this machine has found a model.
+    void found(const ty::Candidate& candidate);
 
 private:
     bool begin(const Receiver& receiver);

@@ -322,7 +322,7 @@ void QuantisePanel::showOnCanvas() {
                 add(name, *ownError);
         }
     }
-    store_.setOverlay(this, {marks, errors});
+    store_.setOverlay(this, {marks, colouringOfErrors(errors)});
 }
 
 void QuantisePanel::showEvent(QShowEvent* /*event*/) { showOnCanvas(); }

@@ -1,6 +1,9 @@
 #include "widgets/study/study_controls.h"
 
+#include "engine/study/comparison_text.h"
 #include "widgets/common/small_controls.h"
+#include "widgets/common/text_field.h"
+#include "widgets/samples/data_chooser.h"
 
 #include <QBoxLayout>
 #include <QHeaderView>
@@ -43,6 +46,23 @@ QPushButton* makeStudyButton(const QString& text, const QString& objectName, con
     return button;
 }
 
+QLineEdit* makeNumberField(const QString& objectName, const QString& title, double value,
+                           const QString& toolTip) {
+    auto* field = new TextField;
+    field->setObjectName(objectName);
+    field->setAccessibleName(title);
+    field->setToolTip(toolTip);
+    field->setText(value == 0 ? QString() : QString::number(value));
+    return field;
+}
+
+double numberIn(const QLineEdit& field, double least, double most) {
+    const std::optional<double> number = parseNumber<double>(field.text().trimmed().toStdString());
+    if (!number || !(*number >= least && *number <= most))
+        fail("{} must be a number from {:g} to {:g}", field.accessibleName().toStdString(), least, most);
+    return *number;
+}
+
 QLabel* makeParagraph(const QString& objectName, const char* tone) {
     QLabel* label = makeWrappingLabel(objectName, tone, 14);
     label->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -53,6 +73,21 @@ QLabel* makeParagraph(const QString& objectName, const char* tone) {
 void showText(QLabel& label, const QString& text) {
     label.setText(text);
     label.setVisible(!text.isEmpty());
+}
+
+NodeColouring colouringOfErrors(const std::map<NodeId, double>& errors) {
+    double largest = 0;
+    for (const double error : errors | std::views::values)
+        largest = std::max(largest, error);
+    NodeColouring colouring{{}, "0", largest > 0 ? formatPercent(largest) + " error" : ""};
+    for (const auto& [id, error] : errors)
+        colouring.shades[id] = {largest > 0 ? error / largest : 0, toQt(formatRelativeError(error))};
+    return colouring;
+}
+
+CutJob cutJobFor(const Document& document, const LiveRun& live, const Graph& graph,
+                 const std::vector<Cut>& cuts) {
+    return {{graph, live.settings().run, {.dims = live.settings().dims}}, studiedDataOf(document), cuts};
 }
 
 StudyTable::StudyTable(const QString& objectName)

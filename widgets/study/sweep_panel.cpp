@@ -4,6 +4,7 @@
 #include "engine/core/os/process_limits.h"
 #include "engine/study/thresholds.h"
 #include "widgets/common/small_controls.h"
+#include "widgets/edits/pruning_edits.h"
 #include "widgets/study/sweep_plot.h"
 #include "widgets/study/trade_off_plot.h"
 
@@ -255,11 +256,22 @@ void SweepPanel::apply() {
     live_.setSettings(settings);
     try {
         if (axis.kind == SweepKind::Tunable)
-            document_.edit(toQt("set " + axis.name),
-                           [&](Model& model) { setTunable(model.graph, axis.name, value); });
+            applyTunable(axis.name, value);
     } catch (const Error& error) {
         showText(*error_, error.what());
     }
+}
+
+/// An attribute's name is its node's, a dot, and its own.
+void SweepPanel::applyTunable(const std::string& name, const std::string& value) {
+    const std::size_t dot = name.rfind('.');
+    const Node* node = dot == std::string::npos ? nullptr : document_.graph().findNode(name.substr(0, dot));
+    const auto set = [&](Model& model, const std::vector<NodeId>& unpruned) {
+        if (!node || !unpruned.empty())
+            setTunable(model.graph, name, value);
+    };
+    setKeepingWeights(document_, toQt("set " + name), node ? std::vector{node->id} : std::vector<NodeId>(),
+                      name.substr(dot + 1), parseNumber<std::int64_t>(value), set);
 }
 
 } // namespace ty::ui

@@ -35,6 +35,7 @@ private:
     const Sweep& sweep() const { return store_.studies().sweep; }
     void followChoice();
     void apply();
+    void applyTunable(const std::string& name, const std::string& value);
 
     Document& document_;
     LiveRun& live_;

@@ -3,13 +3,11 @@
 #include "widgets/common/plain_text.h"
 #include "widgets/common/theme.h"
 
-#include <QMouseEvent>
 #include <QPainter>
 
 namespace ty::ui {
 
 TradeOffPlot::TradeOffPlot() {
-    setAccessibleName("Accuracy against latency");
     setMinimumHeight(190);
     hide();
 }
@@ -47,21 +45,14 @@ QPointF TradeOffPlot::placeOf(std::size_t point) const {
 
 void TradeOffPlot::paint(QPainter& painter) const {
     const auto [latencies, accuracies] = axes();
-    drawLeftAxis(painter, area(), accuracies,
-                 [](double value) { return QString::number(100 * value, 'g', 4) + "%"; });
-    drawBottomAxis(painter, area(), latencies, [](double value) { return formatTick(value / 1e9, "s"); });
-    const QRectF heading(4, 2, width() - 14, 18);
-    drawLine(painter, heading, QString("Accuracy against mean latency at batch %1").arg(batch_),
-             uiFont(12, QFont::Medium), theme().text);
+    paintFrame(painter, QString("Accuracy against mean latency at batch %1").arg(batch_), latencies,
+               accuracies);
     drawLine(painter, area().adjusted(0, area().height() - 16, -4, 0),
              "beside each point: the share that exits", uiFont(11), theme().faintText, Qt::AlignRight);
 
     painter.setRenderHint(QPainter::Antialiasing);
-    QPolygonF line;
-    for (const std::size_t point : dots_ | std::views::keys)
-        line << placeOf(point);
     painter.setPen(QPen(theme().accent, 1.4));
-    painter.drawPolyline(line);
+    painter.drawPolyline(places());
     // Where labels would overlap, the marked point's stays.
     const auto labelOf = [this](std::size_t point) {
         return QRectF(placeOf(point) + QPointF(5, 3), QSizeF(32, 13));
@@ -83,27 +74,21 @@ void TradeOffPlot::paint(QPainter& painter) const {
     }
 }
 
-std::optional<std::size_t> TradeOffPlot::pointNear(QPointF place) const {
-    constexpr double reach = 40;
-    if (dots_.empty())
-        return std::nullopt;
-    const auto distanceTo = [&](std::size_t point) { return QLineF(placeOf(point), place).length(); };
-    const std::size_t nearest = std::ranges::min(dots_ | std::views::keys, {}, distanceTo);
-    return distanceTo(nearest) <= reach ? std::optional(nearest) : std::nullopt;
+QPolygonF TradeOffPlot::places() const {
+    QPolygonF all;
+    for (const std::size_t point : dots_ | std::views::keys)
+        all << placeOf(point);
+    return all;
 }
 
-QString TradeOffPlot::readingAt(QPointF point) const {
-    const std::optional<std::size_t> nearest = pointNear(point);
-    if (!nearest)
-        return {};
-    const Dot& dot = dots_.at(*nearest);
+QString TradeOffPlot::readingOf(std::size_t index) const {
+    const Dot& dot = std::next(dots_.begin(), static_cast<std::ptrdiff_t>(index))->second;
     return dot.value + toQt(std::format(": {:.2f}% right in {}, and {:.1f}% exit", 100 * dot.accuracy,
                                         formatDuration(dot.latencyNs), 100 * dot.exitRate));
 }
 
-void TradeOffPlot::mousePressEvent(QMouseEvent* event) {
-    if (const std::optional<std::size_t> point = pointNear(event->position()))
-        emit chosen(static_cast<int>(*point));
+void TradeOffPlot::choose(std::size_t dot) {
+    emit chosen(static_cast<int>(std::next(dots_.begin(), static_cast<std::ptrdiff_t>(dot))->first));
 }
 
 } // namespace ty::ui

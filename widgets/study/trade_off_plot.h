@@ -1,13 +1,12 @@
 #pragma once
 
 #include "engine/study/sweep.h"
-#include "widgets/charts/plot.h"
-#include "widgets/charts/plot_axis.h"
+#include "widgets/charts/dot_plot.h"
 
 namespace ty::ui {
 
 /// Plots a threshold's sweep as accuracy against mean latency, with the share of samples that leave early.
-class TradeOffPlot : public Plot {
+class TradeOffPlot : public DotPlot {
     Q_OBJECT
 
 public:
@@ -18,7 +17,6 @@ public:
     void mark(std::optional<std::size_t> point);
 
     QPointF placeOf(std::size_t point) const;
-    QString readingAt(QPointF point) const override;
 
 signals:
     void chosen(int point);
@@ -26,7 +24,9 @@ signals:
 protected:
     bool isEmpty() const override { return dots_.empty(); }
     void paint(QPainter& painter) const override;
-    void mousePressEvent(QMouseEvent* event) override;
+    QPolygonF places() const override;
+    QString readingOf(std::size_t index) const override;
+    void choose(std::size_t dot) override;
 
 private:
     struct Dot {
@@ -36,9 +36,7 @@ private:
         double exitRate = 0;
     };
 
-    QRectF area() const { return QRectF(rect()).adjusted(50, 26, -16, -22); }
     std::pair<PlotAxis, PlotAxis> axes() const;
-    std::optional<std::size_t> pointNear(QPointF place) const;
 
     std::map<std::size_t, Dot> dots_; ///< By point.
     std::int64_t batch_ = 1;

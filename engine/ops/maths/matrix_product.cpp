@@ -34,6 +34,12 @@ std::vector<ParameterSpec> productParameters(const NodeContext& context) {
         {1, Extents{features, positive(context, "units")}, 0, std::sqrt(3 / static_cast<double>(features))}};
 }
 
+Attribute measureProductUnits(const NodeContext& context) {
+    if (!context.node().boundWeight(1) || context.type(1).rank() != 2 || !isFloat(context.element(1)))
+        fail("B is no matrix of weights");
+    return context.shape(1)[1].size();
+}
+
 void linkProduct(ChannelLinks& links) {
     const int leftRank = links.context().type(0).rank();
     const int rightRank = links.context().type(1).rank();
@@ -140,6 +146,7 @@ void addMatrixProduct(Registry& registry) {
              {.name = "B", .kind = PortKind::Operand, .role = WeightRole::Trainable, .sizedBy = "units"}},
         .attributes = {{.name = "units",
                         .label = "Units",
+                        .measure = measureProductUnits,
                         .isForSizing = true,
                         .replaces = {"width"},
                         .help =
