@@ -2,6 +2,9 @@
 
 #include "engine/data/batches.h"
 
+#include <numeric>
+#include <utility>
+
 namespace ty {
 
 /// One pass over some samples, as BatchMaker::group() divides it. Samples of one shape stay in their list,
@@ -14,6 +17,15 @@ public:
             alike_ = std::move(samples);
         else
             mixed_ = batches.group(samples, batch);
+    }
+
+    /// group() opens a batch of each shape early, so a short training would meet rare shapes too often.
+    void shuffleMixedBatches(std::string_view seed) {
+        std::vector<std::int64_t> places(mixed_.size());
+        std::iota(places.begin(), places.end(), 0);
+        SampleGroups batches = std::exchange(mixed_, {});
+        for (const std::int64_t place : shuffled(std::move(places), seed))
+            mixed_.push_back(std::move(batches[place]));
     }
 
     std::int64_t size() const { return std::ssize(mixed_) + (std::ssize(alike_) + batch_ - 1) / batch_; }

@@ -128,6 +128,14 @@ void removeDropout(Graph& graph) {
     }
 }
 
+/// The answers are those of inference, so each branch must learn the rows that it gets there.
+void freeSwitches(Graph& graph) {
+    for (const NodeId id : graph.nodeIds()) {
+        if (graph.node(id).is(own::switchNode))
+            graph.update(id, [](Node& node) { node.attributes.erase("in_training"); });
+    }
+}
+
 void freezeLargeTables(Graph& graph) {
     for (const Node& node : graph.nodes()) {
         const bool looksUp = node.is("Gather") || node.is(own::embedding);
@@ -158,6 +166,7 @@ Graph withDistillationLosses(const Graph& student, const TeacherAnswers& answers
     if (const std::vector<const Node*> outputs = graph.nodesOf(own::output); outputs.size() != wanted)
         fail("the model has {}, but its teacher has {}", formatCount(std::ssize(outputs), "output"), wanted);
     removeDropout(graph);
+    freeSwitches(graph);
     for (const auto& [name, weight] : Graph::Weights(graph.weights()))
         setWeightRole(graph, name, weight.role); // A doubt is about another framework, not about the teacher.
     if (!isUntrained(student))

@@ -9,8 +9,8 @@ namespace ty {
 Graph preparedLike(Graph teacher, const Graph& student);
 
 /// Replaces a student's losses with its distance from the teacher, whose answers come through new Inputs.
-/// Dropout is left out, no weight is in doubt, and large tables of embeddings that have been trained are
-/// frozen. Throws Error unless the two models give the same outputs.
+/// Dropout is left out, each Switch follows its predicate, no weight is in doubt, and large tables of
+/// embeddings that have been trained are frozen. Throws Error unless the two models give the same outputs.
 Graph withDistillationLosses(const Graph& student, const TeacherAnswers& answers);
 
 } // namespace ty

@@ -25,6 +25,21 @@ std::int64_t checkedSamplesFor(double affordableSamples) {
     return std::llround(std::clamp(affordableSamples / 50, 64.0, double{mostHeldOut}));
 }
 
+/// A small batch costs a plan of its own, and its noisy gradient counts as much as any other. The samples
+/// all stay if too few would be left.
+DataPart withoutSmallBatches(DataPart part, const std::vector<Node>& inputs, std::int64_t batch) {
+    const BatchMaker batches(part, inputs);
+    const std::int64_t least = batches.hasOneShape() ? batch : batch / 2;
+    std::vector<std::int64_t> kept;
+    for (const std::vector<std::int64_t>& samples : batches.group(part.samples, batch)) {
+        if (std::ssize(samples) >= least)
+            kept.insert(kept.end(), samples.begin(), samples.end());
+    }
+    if (2 * kept.size() > part.samples.size())
+        part.samples = std::move(kept);
+    return part;
+}
+
 } // namespace
 
 Teacher::Teacher(const Graph& original, RunSettings settings, DataPart training, const DataSource& source)
@@ -49,10 +64,7 @@ void Teacher::prepare() {
 }
 
 std::unique_ptr<Trainer> Teacher::trainerFor(const Graph& student, std::int64_t batch) const {
-    DataSet data{training_};
-    // A smaller last batch would be compiled for a single step.
-    if (const std::int64_t count = std::ssize(training_.samples); count > batch)
-        data.training.samples.resize(count / batch * batch);
+    const DataSet data{withoutSmallBatches(training_, dataInputsOf(student), batch)};
     TrainingSettings settings{
         .run = settings_, .batch = batch, .seed = students_, .schedule = RateSchedule::Auto};
     return std::make_unique<Trainer>(Task(student, source_.choices.loss), data, settings, nullptr, answers_);

@@ -182,6 +182,8 @@ std::span<const std::int64_t> Trainer::samplesAt(std::int64_t step) {
                        settings_.shuffles ? shuffled(all, std::format("order {} {}", settings_.seed, epoch))
                                           : all,
                        settings_.batch);
+        if (teacher_ && settings_.shuffles)
+            order_->shuffleMixedBatches(std::format("batches {} {}", settings_.seed, epoch));
     }
     return (*order_)[step % stepsPerEpoch()];
 }

@@ -101,7 +101,7 @@ private slots:
             !training().store().training().runs.empty() && training().state() == State::Idle, patienceMs);
         const std::vector<StepFigures>& steps = training().store().training().runs[0].steps;
         QCOMPARE_LT(steps.back().loss, steps.front().loss / 4);
-        QCOMPARE(RunStore(training().order().store).readAll().at(0).teacher,
+        QCOMPARE(RunStore(training().order().store).readAll().back().teacher,
                  realPath(folder / "teacher.tyard"));
         driver_->expectOneUndoStepFrom(original_);
         driver_->find<QLineEdit>("Teacher").clear();

@@ -1,5 +1,7 @@
 #include "engine/data/model_needs.h"
+#include "engine/io/model_file.h"
 #include "engine/ir/weights.h"
+#include "engine/ops/builtin.h"
 #include "engine/quantise/quantisation.h"
 #include "engine/train/automatic_rate.h"
 #include "engine/train/distillation.h"
@@ -169,6 +171,14 @@ private slots:
         const Graph taught = finish(trainerOf(student, graph, sentences(), {.epochs = 1}), student);
         QVERIFY(taught.weights().at("table") == student.weights().at("table"));
         QVERIFY(taught.weights().at("scale").tensor != student.weights().at("scale").tensor);
+    }
+
+    void anEarlyExitLearnsToo() {
+        const Graph teacher = loadModel(examplePath(), builtinOperators()).graph;
+        const DataPart data = openDataSet(sampleDataName, teacher, {}, DataPurpose::Running).test;
+        Trainer trainer = trainerOf(damaged(teacher), teacher, data, {.batch = 64});
+        trainer.step();
+        QCOMPARE(trainer.weightsWithoutGradient(), std::set<std::string>());
     }
 
     void aTestWithoutLabelsGivesTheAgreement() {
