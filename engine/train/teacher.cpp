@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace ty {
 namespace {
@@ -109,7 +110,14 @@ Graph Teacher::teach(const Graph& student, double seconds, const Progress& progr
             progress(std::min(elapsed() / seconds, 1.0));
         return end - elapsed();
     });
-    return judge_->judge(taught, checked).divergence < before ? taught : student;
+    if (judge_->judge(taught, checked).divergence < before)
+        return taught;
+    // A few samples hold most of the divergence, so a short check can hide a real gain.
+    constexpr std::int64_t leastToReject = 400;
+    const auto divergenceOf = [&](const Graph& graph) {
+        return judge_->judge(graph, leastToReject).divergence;
+    };
+    return checked < leastToReject && divergenceOf(taught) < divergenceOf(student) ? taught : student;
 }
 
 } // namespace ty
