@@ -148,6 +148,16 @@ NodeId GraphEditor::insertBefore(InputRef port, Node draft) {
     return added;
 }
 
+void GraphEditor::insertSharedBefore(InputRef port, Node draft) {
+    const Source source = edited_.node(port.node).source(port.port);
+    for (const Node* added : edited_.nodesOf(draft.operatorName())) {
+        if (!graph().contains(added->id) && added->source(0) == source &&
+            added->attributes == draft.attributes)
+            return edited_.connect(port, Value{added->id, 0});
+    }
+    insertBefore(port, std::move(draft));
+}
+
 NodeId GraphEditor::insertAfter(NodeId id, Node draft) {
     const NodeId added = addBeside(id, std::move(draft), {});
     rewireReaders(edited_, {{{id, 0}, Value{added, 0}}});

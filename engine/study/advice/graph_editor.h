@@ -53,6 +53,8 @@ public:
 
     /// Puts the draft on the wire into this port, or on all wires from this node.
     NodeId insertBefore(InputRef port, Node draft);
+    /// The same, but ports that read one value share one such node.
+    void insertSharedBefore(InputRef port, Node draft);
     NodeId insertAfter(NodeId id, Node draft);
 
     /// Removes a node, and gives its input 0 to its readers. What only fed its other ports goes too.

@@ -85,7 +85,7 @@ void castInputsToF32(GraphEditor& editor, const Node& node, const std::set<NodeI
         if (const Tensor* constant = context.constant(port))
             editor.bind({node.id, port}, constant->convertedTo(ElementType::F32));
         else
-            editor.insertBefore({node.id, port}, castDraft(ElementType::F32));
+            editor.insertSharedBefore({node.id, port}, castDraft(ElementType::F32));
     }
 }
 
@@ -108,7 +108,7 @@ bool castStretch(GraphEditor& editor, const Node& node) {
             const bool takesF32 =
                 stretch.contains(reader.id) && readsValues(editor.contextOf(reader), port.port);
             if (!takesF32 && !reader.is("Cast"))
-                editor.insertBefore(port, castDraft(element));
+                editor.insertSharedBefore(port, castDraft(element));
         }
     }
     return !stretch.empty();

@@ -137,7 +137,7 @@ private slots:
                             .add("first", "Gemm", "flat", "units=3")
                             .bind("first", 2, "[10000.0, 0, 0]")
                             .add("second", "Gemm", "first", "units=2")
-                            .bind("second", 1, "[[0.0, 1, 0], [0, 0, 1]]")
+                            .bind("second", 1, "[[0.0, 0, 1], [0, 1, 0]]")
                             .add("y", "Output", "second");
         WindowDriver driver;
         driver.show(sketch);
@@ -211,7 +211,7 @@ private slots:
         open(driver, "Advice");
         const std::size_t row = chooseTriedAdvice(driver);
         driver.find<ui::AdvicePanel>().recordTrial(row, {Comparison{.time = {7, 6, 8}}});
-        const auto& accept = driver.find<QPushButton>("acceptAdvice");
+        const auto& accept = *driver.window.findChild<QPushButton*>("acceptAdvice");
         QVERIFY(accept.isHidden());
         TY_CONTAINS(driver.labelText("adviceRemedy"), "What you can do");
 
@@ -222,7 +222,7 @@ private slots:
 
         driver.setField("next", "filters", "48");
         chooseTriedAdvice(driver);
-        QVERIFY(!driver.find<QLabel>("adviceTrial").text().contains("+600%"));
+        QVERIFY(!driver.window.findChild<QLabel*>("adviceTrial")->text().contains("+600%"));
     }
 };
 

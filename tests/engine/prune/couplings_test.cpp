@@ -83,12 +83,15 @@ bool countsChannels(const ChannelGraph& channels, const RemovedChannels& removed
     });
 }
 
-/// Zeroes each layer's weights for those channels, on both of its sides.
+/// Zeroes all weights of those channels, apart from variances and divisors.
 Graph withDeadChannels(const ChannelGraph& channels, const RemovedChannels& removed) {
     Graph graph = channels.flat();
     for (const auto& [axis, positions] : removed) {
         const auto* bound = std::get_if<Binding>(&axis.source);
         if (!bound || graph.weights().at(bound->weight).role == WeightRole::State)
+            continue;
+        const auto dividesByIt = [&](const Node* node) { return node->source(1) == axis.source; };
+        if (std::ranges::any_of(graph.nodesOf("Div"), dividesByIt))
             continue;
         const Tensor old = graph.weights().at(bound->weight).tensor;
         const std::int64_t stride = rowMajorStrides(old.extents())[axis.axis];
