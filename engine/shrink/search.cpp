@@ -88,7 +88,7 @@ private:
 
     /// Leaves time to quantise and judge one more candidate, and for the final figures.
     double secondsLeft() const {
-        return 0.97 * limitSeconds() - elapsedSeconds() - 4 * longestFinishSeconds_;
+        return 0.97 * limitSeconds() - elapsedSeconds() - 3 * longestFinishSeconds_;
     }
 
     Progress tick() const {
@@ -196,12 +196,12 @@ private:
             // A round is set aside, because the last one may fall short.
             const double seconds = std::max(spare / (rounds + 0.5), 0.15 * secondsLeft());
             try {
-                cut({std::pow(excess.time, 1 / rounds), std::pow(excess.size, 1 / rounds)}, 0.45 * seconds);
+                cut({std::pow(excess.time, 1 / rounds), std::pow(excess.size, 1 / rounds)}, 0.4 * seconds);
             } catch (const Error& error) {
                 return observer_.notes({std::string("cutting stops: ") + error.what()});
             }
             if (job_.recovers && rounds > 1)
-                model_ = teacher_.teach(model_, 0.35 * seconds, tick());
+                model_ = teacher_.teach(model_, 0.25 * seconds, tick());
             latest = finished(std::format("round {}", round));
             offer(latest);
         }
@@ -223,6 +223,8 @@ private:
         });
         if (cuts.empty())
             fail("nothing more can go by the means that are allowed");
+        // Only a few values matter now, so the refit can learn from many more samples than the survey did.
+        cutter.measure(cuts, parts_.fittingRuns(model_), settings_, 0.4 * surveySeconds);
         model_ = flatForInference(cutter.with(cuts));
         mergeCuts(cuts_, cuts);
         std::ranges::stable_sort(cuts_, {}, &Cut::node);

@@ -10,6 +10,9 @@
 namespace ty {
 namespace {
 
+/// At a temperature of 1, a confident model's few doubtful samples would decide a divergence alone.
+constexpr double softening = 3;
+
 /// Returns the node that produces the value, skipping a bias and other nodes that keep the class axis.
 const Node& lastLayerOf(const Graph& graph, Value value) {
     constexpr std::array passThroughOps{
@@ -36,7 +39,7 @@ std::vector<double> logProbabilitiesOf(const Tensor& scores, const ops::AxisSpli
     std::vector<double> logs(split.length);
     for (std::int64_t place = 0; place < split.length; ++place) {
         const double score = scores.at(split.offset(line, place));
-        logs[place] = areProbabilities ? std::log(std::max(score, leastProbability)) : score;
+        logs[place] = (areProbabilities ? std::log(std::max(score, leastProbability)) : score) / softening;
     }
     const double top = std::ranges::max(logs);
     double total = 0;
@@ -109,7 +112,7 @@ std::optional<double> ClassScores::divergence(const Tensor& before, const Tensor
         for (std::size_t place = 0; place < was.size(); ++place)
             total += std::isinf(was[place]) ? 0 : std::exp(was[place]) * (was[place] - is[place]);
     }
-    return total / static_cast<double>(split.lineCount());
+    return softening * softening * total / static_cast<double>(split.lineCount());
 }
 
 } // namespace ty

@@ -18,7 +18,7 @@ from runners import Job, Rival, Tensors, in_own_process
 from training_twins import read_part
 
 MOST_MINUTES = 15
-SEARCH_MINUTES = 14
+SEARCH_MINUTES = 10
 ROUNDS = 5
 
 
