@@ -16,18 +16,18 @@ std::string describeBudget(const Budget& budget) {
         budget.maxDrop, budget.maxDrop == 1 ? "point" : "points");
 }
 
-Texts describeGains(const Candidate& original, const Candidate& best) {
+Texts describeGains(const Candidate& original, const Candidate& best, double speedup) {
     Texts lines;
     if (best.changes.size() > (best.isInt8 ? 1 : 0))
         lines.push_back(
             std::format("The cuts alone give {:.2f}× here. They leave less work for any engine, though each "
                         "turns that into time in its own way.",
-                        best.speedupInF32));
+                        best.isInt8 ? best.speedupInF32 : speedup));
     if (best.isInt8)
         lines.push_back(std::format(
             "Int8 gives {:.2f}×{}. That figure holds only in Tensoryard on this CPU: the file is plain "
             "ONNX, but another engine needs int8 kernels of its own.",
-            best.speedup / best.speedupInF32, lines.empty() ? "" : " more"));
+            speedup / best.speedupInF32, lines.empty() ? "" : " more"));
     if (&original != &best)
         lines.push_back(std::format(
             "Arithmetic {} → {}, weights {} → {}.", formatQuantity(original.flops, "FLOP"),
@@ -73,7 +73,7 @@ Texts ShrinkResult::describe() const {
     if (!meetsBudget() && last.speedup > chosen.speedup && &last != &chosen)
         lines.push_back(std::format("The search ended at {}, which is {:.2f}× as fast but {}.", last.title,
                                     last.speedup, last.verdict.describe()));
-    std::ranges::copy(describeGains(candidates.front(), chosen), std::back_inserter(lines));
+    std::ranges::copy(describeGains(candidates.front(), chosen, speedup()), std::back_inserter(lines));
     return lines;
 }
 

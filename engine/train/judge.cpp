@@ -190,17 +190,17 @@ Judge::Judge(const Graph& original, RunSettings settings, DataPart part, const D
     : original_(inferring(original)),
       settings_(inferring(settings)),
       samples_(std::ssize(part.samples)),
-      runs_(runsOf(part, dataInputsOf(original_))),
       runner_(original_, {settings_}) {
     for (const Node* output : original_.nodesOf(own::output))
         counters_.emplace_back(original_, output->id);
     if (counters_.empty())
         fail("the model has no output");
-    if (!part.labels || part.samples.empty())
-        return;
-    Task task(original_, source.choices.loss, source.classAxis);
-    if (BatchMaker batches = task.batchesOf(part); task.classifies())
-        labels_.emplace(Labels{std::move(task), std::move(batches)});
+    if (part.labels && !part.samples.empty()) {
+        Task task(original_, source.choices.loss, source.classAxis);
+        if (BatchMaker batches = task.batchesOf(part); task.classifies())
+            labels_.emplace(Labels{std::move(task), std::move(batches)});
+    }
+    runs_ = runsOf(std::move(part), dataInputsOf(original_));
 }
 
 const std::vector<Tensor>* Judge::answersTo(std::size_t index, const SampleRun& run) {

@@ -81,9 +81,12 @@ Graph Teacher::trained(const Graph& student, std::int64_t batch, const std::func
     }
     Graph graph = student;
     try {
-        for (double all = secondsLeft(), left = all; left > 0; left = secondsLeft()) {
+        const double all = secondsLeft();
+        double left = all;
+        while (left > 0) {
             trainer->setShareDone(1 - left / all);
             trainer->step();
+            left = secondsLeft();
         }
         trainer->applyTo(graph);
     } catch (const Divergence&) {
@@ -105,7 +108,7 @@ Graph Teacher::teach(const Graph& student, double seconds, const Progress& progr
     const double end = seconds - (elapsed() - checkBegan);
     if (before == 0 || elapsed() >= end)
         return student;
-    const Graph taught = trained(student, batchFor(affordable), [&] {
+    Graph taught = trained(student, batchFor(affordable), [&] {
         if (progress)
             progress(std::min(elapsed() / seconds, 1.0));
         return end - elapsed();

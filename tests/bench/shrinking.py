@@ -18,7 +18,6 @@ from runners import Job, Rival, Tensors, in_own_process
 from training_twins import read_part
 
 MOST_MINUTES = 15
-SEARCH_MINUTES = 10
 ROUNDS = 5
 
 
@@ -29,6 +28,7 @@ class Case:
     inputs: Tensors
     speedup: float
     max_drop: float
+    search_minutes: float
     options: tuple[str, ...] = ()
     most_megabytes: float = float("inf")
     rival_speedup: float = 0
@@ -38,8 +38,8 @@ def fashion_case(name: str, data: Path, cache: Path) -> Case:
     model = in_own_process(models_to_shrink.wide_cnn, data, cache)
     inputs = {"image": read_part(data, "t10k")[0][:1].numpy()}
     if name == "pruned":
-        return Case(model, data, inputs, 3, 1, ("--only", "prune"), rival_speedup=2)
-    return Case(model, data, inputs, 6, 1)
+        return Case(model, data, inputs, 3, 1, 3, ("--only", "prune"), rival_speedup=2)
+    return Case(model, data, inputs, 6, 1, 5)
 
 
 def sentiment_case(corpora: Path, cache: Path) -> Case:
@@ -48,7 +48,7 @@ def sentiment_case(corpora: Path, cache: Path) -> Case:
     sentences = sorted(data.read_text("utf-8").splitlines(), key=len)
     tokens = transformers.AutoTokenizer.from_pretrained(model.parent)(sentences[len(sentences) // 2])
     inputs = {name: np.array([tokens[name]]) for name in ["input_ids", "attention_mask"]}
-    return Case(model, data, inputs, 3, 3, ("--max-size", "60"), most_megabytes=60)
+    return Case(model, data, inputs, 3, 3, 8, ("--max-size", "60"), most_megabytes=60)
 
 
 def speedup_in_onnxruntime(case: Case, small: Path, threads: int) -> float:
@@ -68,7 +68,7 @@ def speedup_in_onnxruntime(case: Case, small: Path, threads: int) -> float:
 
 def shrink(program: Path, case: Case, small: Path, threads: int) -> dict[str, Any]:
     report = small.with_suffix(".json")
-    budget = ["--speedup", case.speedup, "--max-drop", case.max_drop, "--minutes", SEARCH_MINUTES]
+    budget = ["--speedup", case.speedup, "--max-drop", case.max_drop, "--minutes", case.search_minutes]
     files = [case.model, "--data", case.data, "-o", small, "--json", report]
     words = [program, "shrink", *files, *budget, *case.options, "--threads", threads]
     subprocess.run([str(word) for word in words], check=False)

@@ -151,7 +151,7 @@ private slots:
                 const std::string place = std::format("graph {}, {}", index, dead.node(coupling.layer).name);
                 const std::string error = errorOf(
                     [&] { removeChannels(narrowed, ChannelGraph(dead, builtinOperators()), removed); });
-                QVERIFY2(error == "no error", (place + ": " + error).c_str());
+                QVERIFY2(error == "no error", std::format("{}: {}", place, error).c_str());
                 QVERIFY2(fitParameters(narrowed, builtinOperators()).empty(), place.c_str());
                 QVERIFY(narrowed.weights() != dead.weights());
                 if (countsChannels(channels, removed))
