@@ -12,6 +12,9 @@ public:
 
     double latencyNs() const { return latencyNs_; }
 
+    /// The copies run on so many threads from now on. The model itself keeps its own.
+    void setThreadsOfCopies(int threads) { options_.settings.threads = threads; }
+
     /// One round, which is good to a few percent.
     TimedRound time(const Graph& changed, double seconds) const;
     Comparison compare(const Graph& changed, double seconds) const;

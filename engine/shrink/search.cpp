@@ -28,6 +28,9 @@ constexpr double cuttingShare = 0.55;
 constexpr double eachJudgingShare = 0.015;
 constexpr double heldOutShare = 0.05;
 
+constexpr std::string_view oneThreadChange =
+    "it runs on one thread, which is a setting of Tensoryard (--threads 1) and not a part of the file";
+
 Graph flatForInference(const Graph& graph) { return withoutProvenance(preparedForQuantising(graph)); }
 
 RunSettings inF32Inference(RunSettings settings) {
@@ -68,6 +71,8 @@ public:
             recover();
         const std::size_t best = bestIndex();
         const Graph& graph = candidates_[best].graph;
+        if (std::ranges::count(candidates_[best].changes, oneThreadChange) == 0)
+            baseline_.setThreadsOfCopies(settings_.threads);
         ShrinkResult result{
             job_.budget, candidates_, best,
             Judge(original_, settings_, parts_.heldOut, job_.data).judge(graph, samplesWithin(heldOutShare)),
@@ -136,6 +141,8 @@ private:
         Candidate candidate =
             measured(usesInt8_ ? toInt8(model_, settings_, calibration_, int8_) : model_, title);
         std::ranges::transform(cuts_, std::back_inserter(candidate.changes), &Cut::describe);
+        if (isOnOneThread_)
+            candidate.changes.emplace_back(oneThreadChange);
         if (!usesInt8_)
             return candidate;
         candidate.isInt8 = true;
@@ -200,22 +207,37 @@ private:
             } catch (const Error& error) {
                 return observer_.notes({std::string("cutting stops: ") + error.what()});
             }
-            if (job_.recovers && rounds > 1)
+            tryOneThread();
+            if (job_.recovers && (rounds > 1 || !keepsTheLoss(candidates_.back())))
                 model_ = teacher_.teach(model_, 0.25 * seconds, tick());
             latest = finished(std::format("round {}", round));
             offer(latest);
         }
     }
 
+    /// The steps of a small model can become too short to share between threads.
+    void tryOneThread() {
+        if (settings_.threads == 1 || !job_.only.empty())
+            return;
+        const Graph delivered = usesInt8_ ? toInt8(model_, settings_, calibration_, int8_) : model_;
+        Baseline shared(delivered, settings_, typical_);
+        shared.setThreadsOfCopies(1);
+        isOnOneThread_ = isOnOneThread_ || shared.time(delivered, timingSeconds(0.5)).ratio < 1;
+        if (isOnOneThread_)
+            baseline_.setThreadsOfCopies(1);
+    }
+
     void cut(Excess aim, double surveySeconds) {
+        RunSettings timed = settings_;
+        timed.threads = isOnOneThread_ ? 1 : timed.threads;
         Cutter cutter(model_, builtinOperators());
         const Survey survey =
-            surveyCuts(cutter, parts_, settings_, {allowedCuts(), surveySeconds, job_.data}, tick());
+            surveyCuts(cutter, parts_, timed, {allowedCuts(), surveySeconds, job_.data}, tick());
         const auto bytes = static_cast<double>(weightBytesOf(model_));
         const CutOrder order(cutter, survey,
                              {std::log(std::max(aim.time, 1.0)) / survey.latencyNs,
                               std::log(std::max(aim.size, 1.0)) / bytes});
-        const Baseline present(model_, settings_, typical_);
+        const Baseline present(model_, timed, typical_);
         const std::vector<Cut> cuts = order.fewestFor([&](const std::vector<Cut>& tried) {
             const Graph shaped = flatForInference(cutter.shapedBy(tried));
             return bytes / static_cast<double>(weightBytesOf(shaped)) >= aim.size &&
@@ -271,6 +293,7 @@ private:
     Judge judge_;
     Teacher teacher_;
     bool usesInt8_;
+    bool isOnOneThread_ = false;
     QuantiseChoices int8_ = choicesForThisCpu();
     std::vector<NamedInputs> calibration_;
     std::vector<Candidate> candidates_;

@@ -16,6 +16,10 @@ constexpr double largestRelativeRate = 0.1;
 
 constexpr double warmUpSteps = 10;
 
+/// The loss cannot really reach zero, so in a long training the rate would feed on its own noise. Past this
+/// many steps it falls with their square root.
+constexpr double undampedSteps = 100;
+
 /// The share of its mean squared gradients that Adam keeps in each step.
 constexpr double adamMemory = 0.999;
 
@@ -72,7 +76,8 @@ double automaticRate(const TrainingState& state, std::span<const double> losses,
         return 0;
     const double peak = std::clamp(polyakFactorFor(sizes.count) * recentMeanOf(losses) / sizes.gradients, 0.0,
                                    largestRelativeRate * sizes.weights / sizes.count);
-    return peak * std::min(static_cast<double>(losses.size()) / warmUpSteps, 1.0) * (1 - done);
+    const auto steps = static_cast<double>(losses.size());
+    return peak * std::min({steps / warmUpSteps, 1.0, std::sqrt(undampedSteps / steps)}) * (1 - done);
 }
 
 } // namespace ty
