@@ -29,7 +29,7 @@ FREETYPE_CREDIT = (
 )
 
 # Compiled into the program, so no library shows them.
-HEADER_PACKAGES = ["cli11", "libonnx", "nlohmann_json"]
+HEADER_PACKAGES = ["cli11", "eigen", "libonnx", "nlohmann_json"]
 
 
 def copy(source: Path, target: Path) -> None:
