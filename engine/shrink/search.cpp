@@ -71,8 +71,8 @@ public:
             recover();
         const std::size_t best = bestIndex();
         const Graph& graph = candidates_[best].graph;
-        if (std::ranges::count(candidates_[best].changes, oneThreadChange) == 0)
-            baseline_.setThreadsOfCopies(settings_.threads);
+        const bool isSingle = std::ranges::count(candidates_[best].changes, oneThreadChange) > 0;
+        baseline_.setThreadsOfCopies(isSingle ? 1 : settings_.threads);
         ShrinkResult result{
             job_.budget, candidates_, best,
             Judge(original_, settings_, parts_.heldOut, job_.data).judge(graph, samplesWithin(heldOutShare)),
@@ -207,7 +207,7 @@ private:
             } catch (const Error& error) {
                 return observer_.notes({std::string("cutting stops: ") + error.what()});
             }
-            tryOneThread();
+            chooseHowItRuns();
             if (job_.recovers && (rounds > 1 || !keepsTheLoss(candidates_.back())))
                 model_ = teacher_.teach(model_, 0.25 * seconds, tick());
             latest = finished(std::format("round {}", round));
@@ -215,16 +215,30 @@ private:
         }
     }
 
-    /// The steps of a small model can become too short to share between threads.
-    void tryOneThread() {
-        if (settings_.threads == 1 || !job_.only.empty())
-            return;
-        const Graph delivered = usesInt8_ ? toInt8(model_, settings_, calibration_, int8_) : model_;
-        Baseline shared(delivered, settings_, typical_);
-        shared.setThreadsOfCopies(1);
-        isOnOneThread_ = isOnOneThread_ || shared.time(delivered, timingSeconds(0.5)).ratio < 1;
-        if (isOnOneThread_)
-            baseline_.setThreadsOfCopies(1);
+    /// The steps of a small model can become too short to share between threads, or to repay their
+    /// quantisers.
+    void chooseHowItRuns() {
+        const bool mayLeaveInt8 =
+            job_.budget.maxBytes == 0 || sizeMargin * static_cast<double>(weightBytesOf(model_)) <=
+                                             static_cast<double>(job_.budget.maxBytes);
+        const std::optional<Graph> int8 =
+            usesInt8_ ? std::optional(toInt8(model_, settings_, calibration_, int8_)) : std::nullopt;
+        Baseline reference(model_, settings_, typical_);
+        double leastRatio = std::numeric_limits<double>::infinity();
+        for (const bool isSingle : {false, true}) {
+            if (isSingle && (settings_.threads == 1 || !job_.only.empty()))
+                break;
+            reference.setThreadsOfCopies(isSingle ? 1 : settings_.threads);
+            for (const bool inInt8 : {false, true}) {
+                if (inInt8 ? !int8 : int8 && !mayLeaveInt8)
+                    continue;
+                const double ratio =
+                    reference.time(inInt8 ? int8.value_or(model_) : model_, timingSeconds(0.4)).ratio;
+                if (ratio < leastRatio)
+                    std::tie(leastRatio, isOnOneThread_, usesInt8_) = std::tuple(ratio, isSingle, inInt8);
+            }
+        }
+        baseline_.setThreadsOfCopies(isOnOneThread_ ? 1 : settings_.threads);
     }
 
     void cut(Excess aim, double surveySeconds) {
