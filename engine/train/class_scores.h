@@ -13,8 +13,8 @@ public:
     /// One for each prediction, or −1 where the scores are NaN. Empty for values that hold no classes.
     std::optional<std::vector<std::int64_t>> topClassesOf(const Tensor& scores, std::int64_t batch) const;
 
-    /// The mean Kullback–Leibler divergence of a prediction, in nats. Empty unless the scores are of classes
-    /// that exclude each other.
+    /// The mean Kullback–Leibler divergence of a prediction, at a temperature of 3 and times its square.
+    /// Empty unless the scores are of classes that exclude each other.
     std::optional<double> divergence(const Tensor& before, const Tensor& after, std::int64_t batch) const;
 
     /// Empty where neither the last layer nor the shape tells it.
