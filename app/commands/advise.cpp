@@ -84,13 +84,7 @@ void saveWithRemedies(Model model, const std::vector<Remedy>& remedies, const Pa
         model.graph = std::move(edited);
     }
     model.graph.removeUnusedWeights();
-    std::erase_if(model.positions, [&](const auto& entry) { return !model.graph.contains(entry.first); });
-    std::erase_if(model.bends, [&](const auto& entry) {
-        return !model.graph.contains(entry.first.node) ||
-               !model.graph.node(entry.first.node).wire(entry.first.port);
-    });
-    for (const std::string& warning : saveModel(target, model))
-        printNotice("warning", warning);
+    saveEdited(target, std::move(model));
     printLine();
     printLine(std::format("{} has the {} that measurably gained.", target.string(),
                           formatCount(std::ssize(made), "edit")));

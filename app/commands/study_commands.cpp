@@ -11,7 +11,10 @@ JobObserver terminalObserver() {
 
 void saveEdited(const Path& target, Model model) {
     std::erase_if(model.positions, [&](const auto& entry) { return !model.graph.contains(entry.first); });
-    std::erase_if(model.bends, [&](const auto& entry) { return !model.graph.contains(entry.first.node); });
+    std::erase_if(model.bends, [&](const auto& entry) {
+        return !model.graph.contains(entry.first.node) ||
+               !model.graph.node(entry.first.node).wire(entry.first.port);
+    });
     printNotices("warning", saveModel(target, model));
 }
 
