@@ -70,7 +70,7 @@ private slots:
         const Scratch scratch;
         writeWideModel(scratch, 3'000);
         const Json report = reportOf(
-            scratch.path(), "shrink wide.onnx --data rows.csv --max-size 0.04 --max-drop 10 --only prune "
+            scratch.path(), "shrink wide.onnx --data rows.csv --max-size 0.04 --max-drop 5 --only prune "
                             "--minutes 0.2 --threads 1 -o small.onnx");
         QCOMPARE(report["met"], true);
         QCOMPARE(report["held_out"]["measure"], "agreement");
