@@ -4,7 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - qt6-main=6.12
-  - onednn=3.13.*=omp*
+  - onednn=3.13.*=threadpool*
   - libonnx=1.22
   - libprotobuf
   - nlohmann_json=3

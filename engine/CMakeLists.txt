@@ -33,8 +33,14 @@ target_include_directories(tensoryard_engine SYSTEM PRIVATE "${XXHASH_INCLUDE_DI
     "${ONIGURUMA_INCLUDE_DIR}" "${SNDFILE_INCLUDE_DIR}" "${SOXR_INCLUDE_DIR}")
 target_link_libraries(tensoryard_engine
     PUBLIC nlohmann_json::nlohmann_json
-    PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf OpenMP::OpenMP_CXX Threads::Threads GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF
+    PRIVATE DNNL::dnnl ONNX::onnx protobuf::libprotobuf Threads::Threads GIF::GIF JPEG::JPEG PNG::PNG TIFF::TIFF
             ZLIB::ZLIB hwy::hwy Eigen3::Eigen ICU::uc "${ZIP_LIBRARY}" "${XXHASH_LIBRARY}" "${WEBP_LIBRARY}"
             "${ONIGURUMA_LIBRARY}" "${SNDFILE_LIBRARY}" "${SOXR_LIBRARY}")
+
+# oneDNN runs on our threads if it was built to take a pool. Otherwise we run on its threads, which are OpenMP's.
+target_compile_options(tensoryard_engine PUBLIC -fopenmp-simd)
+if(TARGET OpenMP::OpenMP_CXX)
+    target_link_libraries(tensoryard_engine PRIVATE OpenMP::OpenMP_CXX)
+endif()
 
 add_subdirectory(api)

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 add_library(tensoryard_api OBJECT)
 tensoryard_add_folders(tensoryard_api .)
 set_target_properties(tensoryard_api PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-target_link_libraries(tensoryard_api PRIVATE tensoryard_engine OpenMP::OpenMP_CXX)
+target_link_libraries(tensoryard_api PRIVATE tensoryard_engine)
 target_compile_definitions(tensoryard_api PRIVATE TENSORYARD_VERSION="${PROJECT_VERSION}")
 # Every call from Python goes through this code.
 target_compile_options(tensoryard_api PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -1,6 +1,7 @@
 #include "engine/api/access.h"
 #include "engine/core/interruption.h"
 #include "engine/core/os/process_limits.h"
+#include "engine/core/os/thread_team.h"
 #include "engine/edit/named_settings.h"
 #include "engine/io/model_file.h"
 #include "engine/io/weight_files.h"
@@ -8,8 +9,6 @@
 #include "engine/ops/builtin.h"
 #include "engine/passes/autodiff/training.h"
 #include "engine/session/lookup.h"
-
-#include <omp.h>
 
 namespace tensoryard {
 namespace {
@@ -180,6 +179,6 @@ Interruption::~Interruption() = default;
 
 std::string_view version() { return TENSORYARD_VERSION; }
 
-void prepareToFork() { omp_pause_resource_all(omp_pause_hard); }
+void prepareToFork() { ty::dismissHelpers(); }
 
 } // namespace tensoryard

@@ -377,7 +377,7 @@ std::string generate(const Model& model, const GenerateOptions& options,
 /// Such as "0.1.0".
 std::string_view version();
 
-/// Call it just before fork(), if the child will run models. OpenMP's threads do not survive a fork, so this
+/// Call it just before fork(), if the child will run models. Helper threads do not survive a fork, so this
 /// ends those of the calling thread. The next run starts them again.
 void prepareToFork();
 

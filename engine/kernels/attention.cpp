@@ -1,5 +1,7 @@
 #include "engine/kernels/attention.h"
 
+#include <cmath>
+
 namespace ty::kernels {
 
 Attention::Attention(const Processor& processor, const Sizes& sizes)
@@ -14,6 +16,42 @@ Attention::Attention(const Processor& processor, const Sizes& sizes)
     parts_ = areEnough ? 1 : std::min<Size>(processor.threads, partsOf(sizes.queries, rowsAtOnce));
 }
 
+/// Scales the packed keys in place of the scores, which are more. Returns the post-ops that are left.
+std::span<const BatchedPostOp> Attention::foldScales(const Operands& operands, Size head, float* keys) const {
+    std::span<const BatchedPostOp> rest = operands.beforeSoftmax;
+    for (; !rest.empty(); rest = rest.subspan(1)) {
+        const PostOp postOp = rest.front().at(head, sizes_.heads);
+        if ((postOp.operation != Operation::Multiply && postOp.operation != Operation::Divide) ||
+            postOp.operand.rowStride != 0 || postOp.operand.columnStride != 0)
+            break;
+        processor_.table->apply(postOp, {keys}, {keys}, 1, keys_.size());
+    }
+    return rest;
+}
+
+/// Turns the scores into shares, apart from a factor for each row. That is left for the narrower result.
+void Attention::normalise(const Operands& operands, Size head, Size row, Size rows, Rows<float> scores,
+                          float* factors) const {
+    const KernelTable& table = *processor_.table;
+    const std::vector<BatchedPostOp>& after = operands.afterSoftmax;
+    if (after.size() > 1 || (after.size() == 1 && after[0].postOp.operation != Operation::NanToZero)) {
+        table.softmax(scores.readOnly(), scores, rows, sizes_.keys);
+        for (const BatchedPostOp& postOp : after)
+            table.apply(postOp.at(head, sizes_.heads).from(row, 0), scores.readOnly(), scores, rows,
+                        sizes_.keys);
+        std::fill_n(factors, rows, 1.0F);
+        return;
+    }
+    table.exponentiate(scores.readOnly(), scores, rows, sizes_.keys, factors);
+    // One NaN makes all shares of its row NaN.
+    for (Size at = 0; !after.empty() && at < rows; ++at) {
+        if (std::isnan(factors[at])) {
+            std::fill_n(scores.at(at), sizes_.keys, 0.0F);
+            factors[at] = 1;
+        }
+    }
+}
+
 void Attention::attend(const Operands& operands, Size head, Size first, Size end, float* scratch) const {
     const std::vector<Size>& outer = sizes_.heads;
     float* keys = scratch;
@@ -25,34 +63,41 @@ void Attention::attend(const Operands& operands, Size head, Size first, Size end
     const bool readsInPlace = sizes_.queries == 1 && givenKeys.rowStride == 1 &&
                               givenKeys.columnStride == sizes_.depth && givenValues.columnStride == 1 &&
                               givenValues.rowStride == sizes_.valueWidth;
+    std::span<const BatchedPostOp> before = operands.beforeSoftmax;
     if (!readsInPlace) {
         keys_.pack(givenKeys, keys, 1);
         values_.pack(givenValues, values, 1);
+        before = foldScales(operands, head, keys);
     }
     const Strided queries = operands.queries.at(head, outer);
     const Rows<float> result = operands.result.from(0, offsetOf(head, outer, operands.resultOuter));
 
+    Epilogue mask;
+    if (!readsInPlace && !before.empty() && before.front().postOp.operation == Operation::Add &&
+        before.front().postOp.operand.columnStride == 1) {
+        const Strided addend = before.front().at(head, outer).operand;
+        mask.residual = {addend.data, addend.rowStride};
+        before = before.subspan(1);
+    }
+
+    const KernelTable& table = *processor_.table;
     for (Size row = first; row < end; row += rowsAtOnce) {
         const Size rows = std::min(end - row, rowsAtOnce);
-        const auto applyAll = [&](const std::vector<BatchedPostOp>& postOps) {
-            for (const BatchedPostOp& postOp : postOps)
-                processor_.table->apply(postOp.at(head, outer).from(row, 0), scores.readOnly(), scores, rows,
-                                        sizes_.keys);
-        };
         if (readsInPlace)
-            processor_.table->dotRows(queries.data, givenKeys.data, sizes_.keys, sizes_.depth, scores.at(0));
-        for (Size strip = 0; !readsInPlace && strip < keys_.strips(); ++strip)
-            keys_.multiplyStrip({queries.data + row * queries.rowStride, queries.rowStride}, rows, keys,
-                                strip, scores.from(0, strip * stripWidth), {}, false);
-        applyAll(operands.beforeSoftmax);
-        processor_.table->softmax(scores.readOnly(), scores, rows, sizes_.keys);
-        applyAll(operands.afterSoftmax);
+            table.dotRows(queries.data, givenKeys.data, sizes_.keys, sizes_.depth, scores.at(0));
+        else
+            keys_.multiply({queries.data + row * queries.rowStride, queries.rowStride}, rows, keys, scores,
+                           mask.from(row, 0));
+        for (const BatchedPostOp& postOp : before)
+            table.apply(postOp.at(head, outer).from(row, 0), scores.readOnly(), scores, rows, sizes_.keys);
+        std::array<float, rowsAtOnce> factors{};
+        normalise(operands, head, row, rows, scores, factors.data());
         if (readsInPlace)
-            processor_.table->weighRows(scores.at(0), givenValues.data, sizes_.keys, sizes_.valueWidth,
-                                        result.at(0));
-        for (Size strip = 0; !readsInPlace && strip < values_.strips(); ++strip)
-            values_.multiplyStrip(scores.readOnly(), rows, values, strip,
-                                  result.from(row, strip * stripWidth), {}, false);
+            table.weighRows(scores.at(0), givenValues.data, sizes_.keys, sizes_.valueWidth, result.at(0));
+        else
+            values_.multiply(scores.readOnly(), rows, values, result.from(row), {});
+        table.apply({.operation = Operation::Multiply, .operand = {factors.data(), 1, 0}},
+                    result.from(row).readOnly(), result.from(row), rows, sizes_.valueWidth);
     }
 }
 

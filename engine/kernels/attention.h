@@ -36,6 +36,9 @@ private:
 
     Size scoresStride() const { return roundedUp(sizes_.keys, widestVector); }
     Size threadSize() const { return keys_.size() + values_.size() + rowsAtOnce * scoresStride(); }
+    std::span<const BatchedPostOp> foldScales(const Operands& operands, Size head, float* keys) const;
+    void normalise(const Operands& operands, Size head, Size row, Size rows, Rows<float> scores,
+                   float* factors) const;
     void attend(const Operands& operands, Size head, Size first, Size end, float* scratch) const;
 
     Processor processor_;

@@ -1,116 +1,117 @@
 #include "engine/kernels/depthwise.h"
 
+#include <bit>
+
 namespace ty::kernels {
 namespace {
 
 constexpr Size tallestKernel = 7;
+constexpr Size mostListedRows = 32;
 
 } // namespace
 
-bool DepthwiseConvolution::suits(const PictureWindow& window) {
+bool DepthwiseConvolution::suits(const PictureWindow& window, Size groupWidth) {
     const SlidingAxis& across = window.across;
+    const bool hasNarrowGroups = groupWidth <= widestVector && std::has_single_bit<std::size_t>(groupWidth);
     return window.down.kernel <= tallestKernel && across.stride <= 2 &&
-           (across.kernel == 3 || across.kernel == 5 || across.kernel == 7);
+           (across.kernel == 3 ? hasNarrowGroups
+                               : groupWidth == 1 && (across.kernel == 5 || across.kernel == 7));
 }
 
 DepthwiseConvolution::DepthwiseConvolution(const Processor& processor, const PictureWindow& window,
-                                           const std::optional<PackedShape>& expansion)
-    : processor_(processor), window_(window), expansion_(expansion), ringRows_(window.down.kernel) {
-    SlidingAxis whole = window.across;
-    whole.output = roundedUp(whole.output, depthwiseGroup);
-    paddedWidth_ = std::max(whole.reach(), whole.pad + whole.input);
-    stagedRows_ = expansion && whole.input < 4 * tileHeight ? 9 * tileHeight / whole.input : 0;
-
-    // Adjacent bands both compute the input rows that they share, so there are only as many bands as it takes
-    // to balance the threads.
-    const Size strips = partsOf(window.channels, stripWidth);
-    const Size wanted = partsOf(processor.threads, window.pictures);
-    const bool isTall = window.down.output * window.down.stride >= 8 * window.down.kernel * wanted;
-    bands_ = isTall || strips < 2 * wanted ? std::min(wanted, window.down.output) : 1;
+                                           Size groupWidth, const std::optional<PackedShape>& expansion)
+    : processor_(processor),
+      window_(window),
+      groupWidth_(groupWidth),
+      expansion_(expansion),
+      rowsAtOnce_(partsOf(7 * tileHeight, window.across.input)),
+      ringRows_(roundedUp(rowsAtOnce_ + window.down.kernel - 1, rowsAtOnce_)),
+      bands_(std::min(partsOf(processor.threads, window.pictures), window.down.output)) {
+    // Adjacent bands both expand the input rows that they share, which only a tall picture makes up for.
+    const bool isTall = window.down.output * window.down.stride >= 8 * window.down.kernel * bands_;
+    wholeStrips_ = isTall ? 0 : window.channels / stripWidth / bands_ * bands_;
 }
 
 void DepthwiseConvolution::pack(const float* weights, float* packed) const {
-    const Size taps = window_.taps();
+    const Size height = window_.down.kernel;
+    const Size taps = window_.across.kernel;
     std::fill_n(packed, packedSize(), 0.0F);
     for (Size first = 0; first < window_.channels; first += stripWidth) {
         const Size width = std::min(window_.channels - first, stripWidth);
-        processor_.table->copy({weights + first * taps, 1, taps},
-                               {packed + first * taps, roundedUp(width, widestVector)}, taps, width);
+        const Rows<float> strip{packed + first * filterSize(), roundedUp(width, widestVector)};
+        for (Size y = 0; y < height; ++y) {
+            for (Size member = 0; member < groupWidth_; ++member)
+                processor_.table->copy(
+                    {weights + first * filterSize() + (member * height + y) * taps, 1, filterSize()},
+                    strip.from((y * groupWidth_ + member) * taps), taps, width);
+        }
     }
 }
 
-void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, const Layer& expansion,
-                                    const Layer& depthwise, float* result, float* ring) const {
+DepthwiseConvolution::Part DepthwiseConvolution::partAt(Size task) const {
+    const Size picture = task / tasksOfBand() / bands_;
+    const Size band = task / tasksOfBand() % bands_;
+    const Size index = task % tasksOfBand();
+    const Size own = wholeStrips_ / bands_;
+    const Size height = window_.down.output;
+    if (index < own)
+        return {picture, 0, height, band * own + index};
+    return {picture, startOfPart(band, bands_, height), startOfPart(band + 1, bands_, height),
+            wholeStrips_ + index - own};
+}
+
+void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, const PackedLayer& expansion,
+                                    const PackedLayer& depthwise, Rows<float> result, float* ring) const {
     const auto& [pictures, channels, down, across] = window_;
-    const KernelTable& table = *processor_.table;
     const Size column = part.strip * stripWidth;
     const Size width = std::min(channels - column, stripWidth);
-    const Size step = roundedUp(width, widestVector);
+    const auto topOf = [&](Size row) { return row * down.stride - down.pad; };
+    const auto pixelOf = [&](Size y) { return (part.picture * down.input + y) * across.input; };
+    const Size firstInput = std::max<Size>(topOf(part.first), 0);
+    const Size endInput = std::min(topOf(part.end - 1) + down.kernel, down.input);
+    const Rows<float> expanded{ring, roundedUp(width, widestVector)};
+    const auto inRing = [&](Size y) { return expanded.from((y - firstInput) % ringRows_ * across.input); };
 
-    // The row after the ring stays zero, as do the ring's margins.
-    const Rows<float> rows{ring, paddedWidth_ * step};
-    for (Size row = 0; row < ringRows_ && width == step; ++row) {
-        std::fill(rows.at(row), rows.at(row, across.pad * step), 0.0F);
-        std::fill(rows.at(row, (across.pad + across.input) * step), rows.at(row + 1), 0.0F);
-    }
-    std::fill(rows.at(width == step ? ringRows_ : 0), rows.at(ringRows_ + 1), 0.0F);
-
-    const Size endRow = std::min((part.end - 1) * down.stride - down.pad + down.kernel, down.input);
-    const Rows<float> staged{rows.at(ringRows_ + 1), step};
-    Size firstStaged = -stagedRows_;
-    const auto fetch = [&](Size y) {
-        const Size pixel = (part.picture * down.input + y) * across.input;
-        const Rows<float> target{rows.at(y % ringRows_, across.pad * step), step};
-        if (!expansion_)
-            return table.copy({input.at(pixel, column), input.stride, 1}, target, across.input, width);
-        const auto expand = [&](Size count, Rows<float> into, bool prefetchesNext) {
-            expansion_->multiplyStrip(input.from(pixel), count * across.input, expansion.packed, part.strip,
-                                      into, expansion.epilogue.from(pixel, column), prefetchesNext);
-        };
-        if (stagedRows_ == 0)
-            return expand(1, target, y + 1 == endRow);
-        if (y >= firstStaged + stagedRows_) {
-            firstStaged = y;
-            expand(std::min(stagedRows_, endRow - y), staged, true);
-        }
-        table.copy({staged.at((y - firstStaged) * across.input), step, 1}, target, across.input, width);
+    Size ready = expansion_ ? firstInput : endInput;
+    const auto canCompute = [&](Size row) {
+        return row < part.end && std::min(topOf(row) + down.kernel, endInput) <= ready;
     };
-
-    Size unfetched = 0;
-    for (Size row = part.first; row < part.end; ++row) {
-        std::array<const float*, tallestKernel> inputs{};
-        for (Size tap = 0; tap < down.kernel; ++tap) {
-            const Size y = row * down.stride - down.pad + tap;
-            const bool isInside = y >= 0 && y < down.input;
-            if (isInside && y >= unfetched) {
-                fetch(y);
-                unfetched = y + 1;
-            }
-            inputs[tap] = rows.at(isInside ? y % ringRows_ : ringRows_);
+    for (Size row = part.first; row < part.end;) {
+        while (expansion_ && !canCompute(row)) {
+            const Size count = std::min(rowsAtOnce_, endInput - ready);
+            expansion_->multiplyStrip(
+                input.from(pixelOf(ready)), count * across.input, expansion.packed, part.strip, inRing(ready),
+                expansion.epilogue.from(pixelOf(ready), column), ready + count == endInput);
+            ready += count;
         }
+        Size rows = 1;
+        while (canCompute(row + rows) && rows * down.stride + down.kernel <= mostListedRows)
+            ++rows;
+        std::array<const float*, mostListedRows> inputs{};
+        for (Size y = std::max(topOf(row), firstInput);
+             y < std::min(topOf(row + rows - 1) + down.kernel, endInput); ++y)
+            inputs[y - topOf(row)] = expansion_ ? inRing(y).data : input.at(pixelOf(y), column);
         const Size pixel = (part.picture * down.output + row) * across.output;
-        table.convolveRow({inputs.data(),
-                           step,
-                           depthwise.packed + column * window_.taps(),
-                           down.kernel,
-                           across.kernel,
-                           across.stride,
-                           across.output,
-                           width,
-                           {result + pixel * channels + column, channels},
-                           depthwise.epilogue.from(pixel, column)});
+        processor_.table->convolveRows({.inputs = inputs.data(),
+                                        .inputStride = expansion_ ? expanded.stride : input.stride,
+                                        .weights = depthwise.packed + column * filterSize(),
+                                        .down = down,
+                                        .across = across,
+                                        .groupWidth = groupWidth_,
+                                        .rows = rows,
+                                        .channels = width,
+                                        .result = result.from(pixel, column),
+                                        .epilogue = depthwise.epilogue.from(pixel, column)});
+        row += rows;
     }
 }
 
-void DepthwiseConvolution::operator()(Rows<const float> input, const Layer& expansion, const Layer& depthwise,
-                                      float* result, float* scratch) const {
-    const Size strips = partsOf(window_.channels, stripWidth);
-    const Size height = window_.down.output;
-    forEachTask(window_.pictures * bands_ * strips, processor_.threads, [&](Size task, int thread) {
-        const Size band = task / strips % bands_;
-        convolve({task / strips / bands_, startOfPart(band, bands_, height),
-                  startOfPart(band + 1, bands_, height), task % strips},
-                 input, expansion, depthwise, result, scratch + thread * ringSize());
+void DepthwiseConvolution::operator()(Rows<const float> input, const PackedLayer& expansion,
+                                      const PackedLayer& depthwise, Rows<float> result,
+                                      float* scratch) const {
+    forEachTask(window_.pictures * bands_ * tasksOfBand(), processor_.threads, [&](Size task, int thread) {
+        convolve(partAt(task), input, expansion, depthwise, result,
+                 expansion_ ? scratch + thread * ringSize() : nullptr);
     });
 }
 

@@ -62,10 +62,9 @@ void DirectConvolution::pack(const float* weights, float* packed) const {
     });
 }
 
-void DirectConvolution::operator()(const float* input, const float* packed, float* result,
+void DirectConvolution::operator()(const float* input, const float* packed, Rows<float> result,
                                    const Epilogue& epilogue, float* scratch) const {
     const Size blocks = blocks_.count();
-    const Size allFilters = groups_ * filters_;
     blocks_.fillPadding(0, scratch);
     forEachTask(blocks * strips(), processor_.threads, [&](Size task, int thread) {
         const Strip strip = stripAt(sharesWeights_ ? task % strips() : task / blocks);
@@ -84,7 +83,7 @@ void DirectConvolution::operator()(const float* input, const float* packed, floa
                  .depth = count,
                  .right = packed + offset,
                  .columns = strip.width,
-                 .result = {result + pixel * allFilters + column, allFilters * blocks_.resultStep()},
+                 .result = {result.at(pixel, column), result.stride * blocks_.resultStep()},
                  .epilogue = first + count == channels_ ? last : Epilogue(),
                  .accumulates = first > 0,
                  .prefetchCount = std::min(end - offset, packedSize() - end),
@@ -108,14 +107,14 @@ void DirectDepthwise::pack(const float* weights, float* packed) const {
     }
 }
 
-void DirectDepthwise::operator()(const float* input, const float* packed, float* result,
+void DirectDepthwise::operator()(const float* input, const float* packed, Rows<float> result,
                                  const Epilogue& epilogue, float* scratch) const {
     blocks_.fillPadding(0, scratch);
     forEachTask(blocks_.count(), processor_.threads, [&](Size index, int thread) {
         const auto [phase, pixel, sources] = blocks_.list(index, input, scratch, thread);
         if (sources.pixels > 0)
             processor_.table->weighTaps(sources, channels_, packed + phase->tapsBefore * channels_,
-                                        {result + pixel * channels_, channels_ * blocks_.resultStep()},
+                                        {result.at(pixel), result.stride * blocks_.resultStep()},
                                         epilogue.from(pixel, 0).everyNthRow(blocks_.resultStep()));
     });
 }

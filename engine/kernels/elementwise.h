@@ -16,6 +16,21 @@ struct ElementwiseChain {
     Rows<float> result;
     OuterStrides resultOuter;
 
+    /// A part of one of the matrices.
+    struct Piece {
+        Size matrix;
+        Size row;
+        Size column;
+        Size rows;
+        Size columns;
+    };
+
+    Size matrices() const;
+    bool onlyReads() const { return postOps.empty() && (input.first.columnStride == 1 || columns == 1); }
+
+    /// Returns the piece's values: in `target`, or in the input if the chain only reads that.
+    Rows<const float> compute(const Piece& piece, Rows<float> target) const;
+
     void operator()() const;
 };
 
@@ -23,27 +38,5 @@ struct ElementwiseChain {
 void normaliseRows(const Processor& processor, const RowNorm& norm, Size rows, const float* from, float* to);
 
 void softmaxRows(const Processor& processor, Size rows, Size length, const float* from, float* to);
-
-/// Gives the sum of each row, over the divisor.
-void sumEachRow(const Processor& processor, Size rows, Size length, float divisor, const float* from,
-                float* sums);
-
-/// The sum of each column of each of some matrices, over the divisor. With the channels last, a picture is a
-/// matrix with a column for each channel.
-class ColumnSums {
-public:
-    ColumnSums(const Processor& processor, Size matrices, Size rows, Size columns, float divisor);
-
-    Size scratchSize() const { return matrices_ * bands_ * columns_; }
-    void operator()(const float* input, float* sums, float* scratch) const;
-
-private:
-    Processor processor_;
-    Size matrices_;
-    Size rows_;
-    Size columns_;
-    float divisor_;
-    Size bands_; ///< Each band of rows is summed separately, which keeps the rounding error small.
-};
 
 } // namespace ty::kernels

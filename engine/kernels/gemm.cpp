@@ -1,12 +1,6 @@
 #include "engine/kernels/gemm.h"
 
 namespace ty::kernels {
-namespace {
-
-/// The number of floats that stay in a core's private cache while other data streams through it.
-constexpr Size cachedFloats = 64 * 1024;
-
-} // namespace
 
 PackedShape::PackedShape(const KernelTable& table, Size depth, Size columns)
     : kernels_(&table),
@@ -29,23 +23,32 @@ void PackedShape::pack(Strided matrix, float* packed, int threads) const {
 
 void PackedShape::multiplyStrip(Rows<const float> left, Size rows, const float* packed, Size strip,
                                 Rows<float> result, const Epilogue& epilogue, bool prefetchesNext) const {
-    const Size width = widthOf(strip);
+    multiplyStrip({.left = left, .rows = rows, .result = result, .epilogue = epilogue}, packed, strip,
+                  prefetchesNext ? size() : 0);
+}
+
+void PackedShape::multiplyStrip(StripGemm product, const float* packed, Size strip, Size readable) const {
+    const Epilogue last = product.epilogue;
+    product.columns = widthOf(strip);
     Size offset = strip * stripWidth * depth_;
     for (Size first = 0; first < depth_; first += chunkDepth_) {
-        const Size depth = std::min(chunkDepth_, depth_ - first);
-        const Size end = offset + depth * roundedUp(width, widestVector);
-        kernels_->multiply(
-            {.left = left.from(0, first),
-             .rows = rows,
-             .depth = depth,
-             .right = packed + offset,
-             .columns = width,
-             .result = result,
-             .epilogue = first + depth == depth_ ? epilogue : Epilogue(),
-             .accumulates = first > 0,
-             .prefetchCount = prefetchesNext ? std::min(chunkDepth_ * stripWidth, size() - end) : 0});
-        offset = end;
+        product.depth = std::min(chunkDepth_, depth_ - first);
+        product.right = packed + offset;
+        offset += product.depth * roundedUp(product.columns, widestVector);
+        product.epilogue = first + product.depth == depth_ ? last : Epilogue();
+        product.prefetchCount = std::min(chunkDepth_ * stripWidth, readable - offset);
+        kernels_->multiply(product);
+        product.left = product.left.from(0, product.depth);
+        product.listedOffset += product.depth;
+        product.accumulates = true;
     }
+}
+
+void PackedShape::multiply(Rows<const float> left, Size rows, const float* packed, Rows<float> result,
+                           const Epilogue& epilogue) const {
+    for (Size column = 0; column < columns_; column += stripWidth)
+        multiplyStrip(left, rows, packed, column / stripWidth, result.from(0, column),
+                      epilogue.from(0, column), true);
 }
 
 Gemm::Gemm(const Processor& processor, Size rows, const PackedShape& weights)

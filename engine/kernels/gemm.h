@@ -4,6 +4,15 @@
 
 namespace ty::kernels {
 
+/// The number of floats that stay in a core's private cache while other data streams through it.
+inline constexpr Size cachedFloats = 64 * 1024;
+
+/// What a run knows of one of the layers that a kernel computes together.
+struct PackedLayer {
+    const float* packed = nullptr;
+    Epilogue epilogue;
+};
+
 /// The packed layout of a Gemm's right-hand matrix (depth × columns). It is stored in the order of use: strip
 /// by strip, with each strip in chunks that fit a core's cache.
 class PackedShape {
@@ -22,6 +31,13 @@ public:
     /// the strip's first column.
     void multiplyStrip(Rows<const float> left, Size rows, const float* packed, Size strip, Rows<float> result,
                        const Epilogue& epilogue, bool prefetchesNext) const;
+
+    /// The same for a product that lacks only its right side. It prefetches from the first `readable` floats.
+    void multiplyStrip(StripGemm product, const float* packed, Size strip, Size readable) const;
+
+    /// Multiplies by all the strips, on this thread.
+    void multiply(Rows<const float> left, Size rows, const float* packed, Rows<float> result,
+                  const Epilogue& epilogue) const;
 
 private:
     const KernelTable* kernels_;

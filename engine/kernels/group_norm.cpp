@@ -47,7 +47,8 @@ void GroupNorm::operator()(const float* input, const float* scale, float* result
     forEachTask(bands, processor_.threads, [&](Size band, int) {
         const Rows<const float> pixels{input + startOf(band) * channels, channels};
         const Size count = startOf(band + 1) - startOf(band);
-        table.sumRows(pixels, count, channels, 1 / static_cast<float>(count), means.at(band));
+        table.reduceColumns(Reduction::Sum, pixels, count, channels, static_cast<float>(count),
+                            means.at(band));
         table.sumSquaredDistances(pixels, count, channels, means.at(band), spreads.at(band));
     });
     for (Size picture = 0; picture < sizes_.pictures; ++picture)

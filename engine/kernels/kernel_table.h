@@ -40,6 +40,8 @@ struct StripGemm {
     /// listedPieces.at(piece, row).
     Rows<const float* const> listedPieces;
     Size listedOffset = 0;
+    /// `left` has a column for each row of the result, and `right` has plain rows of stripWidth floats.
+    bool isTransposed = false;
 };
 
 enum class HalfFormat : std::uint8_t { F16, Bf16 };
@@ -60,35 +62,67 @@ struct TapSources {
 
 enum class Pool : std::uint8_t { Maximum, Mean, MeanWithPadding };
 
-/// A depthwise row is computed in groups of this many pixels, so its input must be readable up to the end of
-/// the last whole group.
+enum class Reduction : std::uint8_t { Sum, Maximum, Minimum };
+
+/// A depthwise row is computed in groups of this many pixels.
 inline constexpr Size depthwiseGroup = 7;
 
-/// One row of a depthwise convolution, for at most a strip of channels.
-struct DepthwiseRow {
-    const float* const* inputs = nullptr; ///< A padded row for each row of the kernel.
-    /// The stride in floats between pixels, and between the weights' taps.
-    Size inputStride = 0;
+/// Some rows of a depthwise convolution, or of one in narrow groups, for at most a strip of channels.
+struct DepthwiseRows {
+    const float* const* inputs = nullptr; ///< Each row from the top of the first window on. Null for padding.
+    Size inputStride = 0;                 ///< The floats from one pixel to the next.
+    /// A padded row of channels for each row of the kernel, channel of a group, and column of the kernel.
     const float* weights = nullptr;
-    Size kernelHeight = 0;
-    Size kernelWidth = 0; ///< 3, 5 or 7
-    Size stride = 1;      ///< 1 or 2
-    Size pixels = 0;
+    SlidingAxis down;
+    SlidingAxis across;  ///< Its kernel is 3, 5 or 7, and its stride 1 or 2.
+    Size groupWidth = 1; ///< A power of two. Above 1, the kernel must be 3 wide.
+    Size rows = 0;
     Size channels = 0;
     Rows<float> result;
     Epilogue epilogue;
 };
-
-/// The interpolation points of the Winograd transforms are zero, infinity, ±nearPoint and ±farPoint. These
-/// lose less precision than the customary ±1 and ±2. Tiles of side 2 use ±1 instead.
-inline constexpr float nearPoint = 0.625F;
-inline constexpr float farPoint = 1.5F;
 
 /// A square of results, of side 2 or 4, and the input around it.
 struct WinogradTile {
     Size side = 0;
     Size channels = 0;
     Rows<float> points; ///< The transformed tile: a row for each of its (side + 2)² points.
+};
+
+/// The results that Winograd's method computes together along one axis.
+inline constexpr Size stretchLength = 4;
+
+struct WinogradStretch {
+    Size pointCount = 0; ///< 6, 7 or 8
+    Size channels = 0;
+    Rows<float> points;
+};
+
+/// The gates are in ONNX's order: i, o, f, c for an LSTM, and z, r, h for a GRU.
+enum class CellKind : std::uint8_t { Lstm, Gru };
+
+/// One sample's rows at one time step. Each has `units` floats, or that many for each gate.
+struct CellStep {
+    CellKind kind{};
+    Size units = 0;
+    float* gates = nullptr; ///< What the input adds to them. It is replaced by their activations.
+    const float* fromState = nullptr;
+    float* hidden = nullptr;
+    float* cell = nullptr;
+};
+
+struct CellGradients {
+    CellKind kind{};
+    Size units = 0;
+    /// The gates' activations, the hidden state before the step, and then an LSTM's cell before it, or what a
+    /// GRU's state adds to its last gate.
+    const float* record = nullptr;
+    const float* toResult = nullptr; ///< May be null.
+    /// These two go from after the step to before it, apart from what flows through the gates.
+    float* toHidden = nullptr;
+    float* toCell = nullptr;
+    float* toGates = nullptr;
+    float* toStateGates = nullptr; ///< Only for a GRU, whose state reaches its last gate by another way.
 };
 
 /// The number of filter taps whose gradient sums stay in registers together.
@@ -119,12 +153,15 @@ struct KernelTable {
     /// `from` may be `to`.
     void (*apply)(const PostOp&, Rows<const float> from, Rows<float> to, Size rows, Size columns) = nullptr;
     void (*copy)(Strided from, Rows<float> to, Size rows, Size columns) = nullptr;
-    void (*convolveRow)(const DepthwiseRow&) = nullptr;
+    void (*convolveRows)(const DepthwiseRows&) = nullptr;
 
     /// `weights` has a row of `channels` floats for each tap.
     void (*weighTaps)(const TapSources&, Size channels, const float* weights, Rows<float> result,
                       const Epilogue&) = nullptr;
-    void (*poolTaps)(const TapSources&, Size channels, Pool, float* result) = nullptr;
+    void (*poolTaps)(const TapSources&, Size channels, Pool, Rows<float> result) = nullptr;
+    /// The taps point into `input`, and `toInput` has the same layout.
+    void (*addToLargestTaps)(const TapSources&, Size channels, const float* gradOutput, const float* input,
+                             float* toInput) = nullptr;
 
     /// `pixels` points to each input pixel of the tile, row by row.
     void (*transformInput)(const WinogradTile&, const float* const* pixels) = nullptr;
@@ -133,15 +170,36 @@ struct KernelTable {
     void (*transformOutput)(const WinogradTile&, Size height, Size width, Size pictureWidth,
                             Rows<float> result, const Epilogue&) = nullptr;
 
+    /// Transforms the nine taps of `width` filters, and writes each point's as this row of a packed strip.
+    void (*packFilters)(Size side, Rows<const float> taps, Size width, Size depth, Size row,
+                        float* packed) = nullptr;
+    /// The transposes of transformOutput and of the filters' transform.
+    void (*transformGradient)(const WinogradTile&, const float* const* pixels) = nullptr;
+    void (*transformFilterGradient)(const WinogradTile&, Rows<float> taps) = nullptr;
+
+    void (*transformStretchInput)(const WinogradStretch&, const float* const* pixels) = nullptr;
+    void (*transformStretchOutput)(const WinogradStretch&, Size length, Rows<float> result,
+                                   const Epilogue&) = nullptr;
+
+    void (*advanceCell)(const CellStep&) = nullptr;
+    void (*reverseCell)(const CellGradients&) = nullptr;
+
     /// `from` may be `to`.
     void (*softmax)(Rows<const float> from, Rows<float> to, Size rows, Size columns) = nullptr;
+    /// A softmax but for its last product, for which it gives each row's factor.
+    void (*exponentiate)(Rows<const float> from, Rows<float> to, Size rows, Size columns,
+                         float* factors) = nullptr;
     void (*normalise)(const RowNorm&, const float* from, float* to, Size rows) = nullptr;
+    /// For one row. It adds to the scale's gradient in `sums`, and to the bias's after that. `toInput` may be
+    /// null.
+    void (*reverseNorm)(const RowNorm&, const float* input, const float* gradOutput, float* toInput,
+                        float* sums) = nullptr;
 
-    /// Gives the sum of each row, over the divisor.
-    void (*sumAlongRows)(const float* from, Size rows, Size columns, float divisor, float* sums) = nullptr;
-
-    /// sums = scale × the sum of the rows.
-    void (*sumRows)(Rows<const float> from, Size rows, Size columns, float scale, float* sums) = nullptr;
+    /// These give the total of each row, or of each column, over the divisor.
+    void (*reduceRows)(Reduction, Rows<const float> from, Size rows, Size columns, float divisor,
+                       float* totals) = nullptr;
+    void (*reduceColumns)(Reduction, Rows<const float> from, Size rows, Size columns, float divisor,
+                          float* totals) = nullptr;
     void (*sumSquaredDistances)(Rows<const float> from, Size rows, Size columns, const float* means,
                                 float* sums) = nullptr;
 

@@ -41,7 +41,7 @@ void PatchConvolution::fillBand(const float* picture, Size firstRow, Size rows, 
     }
 }
 
-void PatchConvolution::operator()(const float* input, const float* packed, float* result,
+void PatchConvolution::operator()(const float* input, const float* packed, Rows<float> result,
                                   const Epilogue& epilogue, float* scratch) const {
     const SlidingAxis& down = window_.down;
     const SlidingAxis& across = window_.across;
@@ -60,7 +60,7 @@ void PatchConvolution::operator()(const float* input, const float* packed, float
                      .depth = across.kernel * window_.channels,
                      .right = packed + column * depth(),
                      .columns = std::min(filters_ - column, stripWidth),
-                     .result = {result + pixel * filters_ + column, filters_},
+                     .result = result.from(pixel, column),
                      .epilogue = epilogue.from(pixel, column),
                      .pieces = down.kernel,
                      .pieceStride = rowSize()});

@@ -26,7 +26,7 @@ public:
 
     /// Packs weights that are in ONNX's layout into packedSize() floats.
     void pack(const float* weights, float* packed) const;
-    void operator()(const float* input, const float* packed, float* result, const Epilogue& epilogue,
+    void operator()(const float* input, const float* packed, Rows<float> result, const Epilogue& epilogue,
                     float* scratch) const;
 
 private:

@@ -10,7 +10,9 @@ public:
     Pooling(const Processor& processor, const TapWindow& window, Pool kind);
 
     Size scratchSize() const { return blocks_.scratchSize(); }
-    void operator()(const float* input, float* result, float* scratch) const;
+    /// The post-ops have no operands.
+    void operator()(const float* input, Rows<float> result, std::span<const PostOp> postOps,
+                    float* scratch) const;
 
 private:
     Processor processor_;

@@ -37,6 +37,8 @@ enum class Operation : std::uint8_t {
     DivideInto,
     Maximum,
     Minimum,
+    ReplaceWhere,  ///< Gives alpha where the operand is not zero.
+    ReplaceUnless, ///< Gives alpha where it is zero.
     ParametricRelu,
     // These use alpha and beta, as ONNX's operators do. A Clamp's are its bounds.
     Clamp,
@@ -52,6 +54,7 @@ enum class Operation : std::uint8_t {
     Square,
     Cube,
     Exp,
+    Log,
     Sine,
     Cosine,
     Reciprocal,

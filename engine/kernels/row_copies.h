@@ -11,7 +11,7 @@ void forEachRow(Size rows, std::size_t rowBytes, const Work& work) {
     constexpr Size bytesOfTask = 1 << 15;
     const Size tasks =
         std::clamp<Size>(rows * static_cast<Size>(rowBytes) / bytesOfTask, 1, std::max<Size>(rows, 1));
-    forEachTask(tasks, omp_get_max_threads(), [&](Size task, int) {
+    forEachTask(tasks, teamSize(), [&](Size task, int) {
         for (Size row = startOfPart(task, tasks, rows); row < startOfPart(task + 1, tasks, rows); ++row)
             work(row);
     });

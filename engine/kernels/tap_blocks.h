@@ -52,6 +52,7 @@ public:
 
     const std::vector<Phase>& phases() const { return phases_; }
     Size count() const { return runs_ * parts_ * std::ssize(phases_); }
+    Size height() const { return height_; }
     Size resultStep() const { return window_.isTransposed ? window_.sizes.across.stride : 1; }
 
     /// Where one of a phase's taps is in the whole kernel, in row-major order.

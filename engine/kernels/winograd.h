@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/kernels/parallel.h"
-#include "engine/kernels/picture_window.h"
+#include "engine/kernels/winograd_tiling.h"
 
 #include <optional>
 
@@ -11,29 +11,26 @@ namespace ty::kernels {
 /// results takes 16 multiplications in place of 36, and one of 4×4 takes 36 in place of 144.
 class WinogradConvolution {
 public:
-    /// The side of the fastest tile. Empty if the larger weights or the transforms would cancel the gain.
-    static std::optional<Size> bestSide(const PictureWindow& window, Size filters);
+    /// Empty if the larger weights or the transforms would cancel the gain.
+    static std::optional<WinogradTiling> bestTiling(const PictureWindow& window, Size filters,
+                                                    bool packsEachRun);
 
-    WinogradConvolution(const Processor& processor, const PictureWindow& window, Size filters, Size side);
+    WinogradConvolution(const Processor& processor, const WinogradTiling& tiling, Size filters);
 
-    Size packedSize() const { return points() * window_.channels * roundedUp(filters_, widestVector); }
+    Size packedSize() const { return points() * tiling_.window.channels * roundedUp(filters_, widestVector); }
     Size scratchSize() const {
         return paddedChannels() + inputCopies() * inputSize() + processor_.threads * sumsSize();
     }
 
     /// Transforms and packs weights that are in ONNX's layout into packedSize() floats.
     void pack(const float* weights, float* packed) const;
-    void operator()(const float* input, const float* packed, float* result, const Epilogue& epilogue,
-                    float* scratch) const;
+    /// Packs the weights of the convolution whose input's gradient this one computes.
+    void packReversed(const float* weights, float* packed) const;
+
+    void operator()(Rows<const float> input, const float* packed, Rows<float> result,
+                    const Epilogue& epilogue, float* scratch) const;
 
 private:
-    /// The position of a tile's top-left output pixel.
-    struct Corner {
-        Size picture;
-        Size y;
-        Size x;
-    };
-
     /// A run of tiles, and their transformed inputs.
     struct Block {
         Size first;
@@ -41,8 +38,8 @@ private:
         float* inputs;
     };
 
-    Size points() const { return (side_ + 2) * (side_ + 2); }
-    Size paddedChannels() const { return roundedUp(window_.channels, widestVector); }
+    Size points() const { return tiling_.points(); }
+    Size paddedChannels() const { return roundedUp(tiling_.window.channels, widestVector); }
 
     // The extra vector of padding keeps a tile's points from mapping to the same cache set.
     Size inputStride() const { return blockTiles_ * paddedChannels() + widestVector; }
@@ -51,15 +48,14 @@ private:
     Size sumsSize() const { return points() * sumsStride(); }
     Size inputCopies() const { return sharesBlocks_ ? 1 : processor_.threads; }
 
-    Corner cornerOf(Size tile) const;
-    void transformTile(const float* input, const float* zeros, const Block& block, Size index) const;
-    void finishStrip(const Block& block, Size strip, const float* packed, float* sums, float* result,
+    void packTaps(const float* weights, bool isReversed, float* packed) const;
+    void transformTile(Rows<const float> input, const float* zeros, const Block& block, Size index) const;
+    void finishStrip(const Block& block, Size strip, const float* packed, float* sums, Rows<float> result,
                      const Epilogue& epilogue) const;
 
     Processor processor_;
-    PictureWindow window_;
+    WinogradTiling tiling_;
     Size filters_;
-    Size side_;
     Size tiles_;
     bool sharesBlocks_; ///< With few tiles, the threads share them all and divide the filters.
     Size blocks_;

@@ -48,6 +48,26 @@ bool mayFollowLowPrecision(const NodeContext& follower, int port) {
     return isElementwise(follower) && mayKeepType(follower, port);
 }
 
+/// A reduction that the native kernels compute without storing its input.
+bool isFusedReduction(const NodeContext& context) {
+    const Node& node = context.node();
+    return context.traits().isLinearReduction || node.is("ReduceMax") || node.is("ReduceMin") ||
+           node.is("GlobalAveragePool") || node.is(own::sumLike);
+}
+
+/// The features of the result over those of the input, for a linear layer or a 1×1 convolution. Else zero.
+double wideningOf(const NodeContext& layer) {
+    const Tensor* weights = layer.traits().multipliesFloats() ? layer.constant(1) : nullptr;
+    if (!weights || weights->extents().size() < 2 || weights->size() == 0 ||
+        weights->extents()[0] * weights->extents()[1] != weights->size())
+        return 0;
+    const double ratio =
+        static_cast<double>(weights->extents()[1]) / static_cast<double>(weights->extents()[0]);
+    const bool hasFeaturesLast =
+        layer.node().is("MatMul") || (layer.node().is("Gemm") && !layer.flag("transB"));
+    return hasFeaturesLast ? ratio : 1 / ratio;
+}
+
 bool mayFollow(const NodeContext& follower, int port, const NodeContext& producer, const NodeContext& first) {
     const Node& head = first.node();
     const Node& node = follower.node();
@@ -67,6 +87,10 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
     }
     if (port != 0 || node.outputCount() != 1)
         return false;
+    if (isFusedReduction(follower))
+        return isElementwise(first);
+    if (const double widening = wideningOf(follower); widening > 0 && widening < 1 && wideningOf(first) > 1)
+        return true;
     // The remaining cases are a grouped convolution after another convolution, and the parts of attention.
     if (node.is("Conv"))
         return head.is("Conv") && follower.integer("group") > 1;

@@ -12,6 +12,8 @@ void foldConstants(Rewriter& rewriter, const Node& node);
 void foldSizes(Rewriter& rewriter, const Node& node);
 void fuseBatchNorm(Rewriter& rewriter, const Node& norm);
 void lowerEinsum(Rewriter& rewriter, const Node& node);
+void lowerMaskedFill(Rewriter& rewriter, const Node& node);
+void mergeProducts(Rewriter& rewriter, const Node& node);
 void recogniseActivations(Rewriter& rewriter, const Node& nonlinear);
 void recogniseNorms(Rewriter& rewriter, const Node& node);
 void removeIdentities(Rewriter& rewriter, const Node& node);

@@ -44,6 +44,8 @@ constexpr std::array pipeline{
     Pass{
         .name = "recogniseActivations", .pattern = recogniseActivations, .belongsTo = Optimisation::Patterns},
     Pass{.name = "simplifyAttention", .pattern = simplifyAttention, .belongsTo = Optimisation::Attention},
+    Pass{.name = "lowerMaskedFill", .pattern = lowerMaskedFill, .belongsTo = Optimisation::Fusion},
+    Pass{.name = "mergeProducts", .pattern = mergeProducts, .belongsTo = Optimisation::Merging},
 
     // By now the weights are final, so they are rounded only once.
     Pass{.name = "lowerPrecision", .pattern = lowerPrecision, .keepsEveryValue = true},

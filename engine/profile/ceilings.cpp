@@ -2,6 +2,7 @@
 
 #include "engine/backends/cpu/device.h"
 #include "engine/core/aligned_bytes.h"
+#include "engine/core/os/thread_team.h"
 #include "engine/core/stopwatch.h"
 #include "engine/kernels/kernel_table.h"
 
@@ -9,7 +10,6 @@
 #include <cstring>
 #include <format>
 #include <fstream>
-#include <omp.h>
 
 namespace ty {
 namespace {
@@ -22,10 +22,12 @@ constexpr std::int64_t roundsPerTry = 1'000'000;
 template <class Work>
 double bestSeconds(int threads, int tries, const Work& work) {
     std::int64_t bestNs = std::numeric_limits<std::int64_t>::max();
+    wakeHelpers(threads);
     for (int attempt = 0; attempt < tries; ++attempt) {
         const Stopwatch clock;
-#pragma omp parallel num_threads(threads)
-        { [[maybe_unused]] const volatile float kept = work(static_cast<std::size_t>(omp_get_thread_num())); }
+        forEachTask(threads, threads, [&](std::int64_t share, int) {
+            [[maybe_unused]] const volatile float kept = work(static_cast<std::size_t>(share));
+        });
         bestNs = std::min(bestNs, clock.elapsedNs());
     }
     return static_cast<double>(bestNs) / 1e9;

@@ -65,7 +65,7 @@ RoundedMatrix roundedToBlocks(const Tensor& rows, int bits) {
     std::vector<std::uint8_t> packed(count * blocks * blockBytes);
     std::vector<float> scales(count * blocks);
     std::vector<double> changes(count);
-    kernels::forEachTask(count, defaultThreads(), [&](std::int64_t row, int) {
+    forEachTask(count, defaultThreads(), [&](std::int64_t row, int) {
         for (std::int64_t first = 0, block = row * blocks; first < depth;
              first += quantisedBlockLength, ++block) {
             Block values{};

@@ -144,8 +144,12 @@ void Context::listSteps(Plan& plan, Plan::Part& part) {
         if (step.listBody && !shared_.steps.has(*program_, step, ordinal))
             step.listBody();
         step.row = shared_.steps.rowOf(*program_, plan, step, ordinal);
-        for (std::int64_t result = 0; const Slot& slot : step.draft.writes)
-            plan.buffers[slot.buffer].writer = {step.row, result++};
+        for (std::int64_t result = 0; const Slot& slot : step.draft.writes) {
+            Plan::Buffer& buffer = plan.buffers[slot.buffer];
+            if (buffer.isWrittenInParts && buffer.writer)
+                buffer.earlierWriters.push_back(*buffer.writer);
+            buffer.writer = {step.row, result++};
+        }
     }
     part.isListed = true;
     shared_.bindings.totalNs = beforeNs + clock.elapsedNs();

@@ -34,10 +34,12 @@ struct Plan {
         std::optional<std::size_t> output;      ///< The crossing of an Output that is the whole of it.
         ElementType element = ElementType::F32; ///< That Output's.
         std::optional<StepSource> writer;       ///< Names a row of the StepTable.
-        bool isLate = false;                    ///< The import is one of `lateImports`.
-        bool isKept = false;                    ///< It lasts until the run ends.
-        bool isWeight = false;                  ///< The constant belongs to the program, not to this plan.
-        const std::byte* address = nullptr;     ///< In the latest run.
+        std::vector<StepSource> earlierWriters; ///< Of its other parts.
+        bool isWrittenInParts = false;
+        bool isLate = false;                ///< The import is one of `lateImports`.
+        bool isKept = false;                ///< It lasts until the run ends.
+        bool isWeight = false;              ///< The constant belongs to the program, not to this plan.
+        const std::byte* address = nullptr; ///< In the latest run.
 
         bool isInArena() const { return !constant && !variable && !import; }
     };

@@ -49,8 +49,10 @@ PlanBuilder::PlanBuilder(Context& context, std::size_t section)
 std::shared_ptr<Plan> PlanBuilder::build(Context& context, std::size_t section) {
     PlanBuilder builder(context, section);
     builder.importValues();
-    for (std::size_t index = 0; index < builder.nodes_.size(); ++index)
+    for (std::size_t index = 0; index < builder.nodes_.size(); ++index) {
         builder.sizeNode(index);
+        builder.noteReaders(index);
+    }
     Plan& plan = *builder.plan_;
     for (std::size_t index = 0; const std::size_t end : builder.section_.segmentEnds) {
         Plan::Part part{.firstStep = plan.steps.size(), .firstExport = plan.exports.size()};
@@ -64,6 +66,35 @@ std::shared_ptr<Plan> PlanBuilder::build(Context& context, std::size_t section) 
     }
     builder.layOutArena();
     return std::move(builder.plan_);
+}
+
+void PlanBuilder::noteReaders(std::size_t index) {
+    const ProgramNode& node = section_.nodes[index];
+    const bool joins = nodes_[index].context && !node.isEvaluated && node.node->is("Concat");
+    for (const auto& [kind, value] : node.operands) {
+        if (kind == ProgramOperand::Kind::Value && joins)
+            values_[value].lastConcat = index;
+        else if (kind == ProgramOperand::Kind::Value)
+            values_[value].hasOtherReaders = true;
+    }
+}
+
+const NodeContext* PlanBuilder::lastConcatOf(const Node& node) const {
+    const std::size_t index = program_.nodeOf(node.id).firstValue;
+    const BoundValue& value = values_[index];
+    if (!value.lastConcat || value.hasOtherReaders || section_.exports[index])
+        return nullptr;
+    const std::optional<NodeContext>& concat = nodes_[*value.lastConcat].context;
+    return concat ? &*concat : nullptr;
+}
+
+Slot PlanBuilder::defineInParts(Value value, LayoutPtr layout) {
+    if (const std::optional<Slot> defined = findDefined(value))
+        return *defined;
+    Slot slot = allocateOutput(value, std::move(layout));
+    plan_->buffers[slot.buffer].isWrittenInParts = true;
+    plan_->buffers[slot.buffer].life.firstStep = plan_->steps.size();
+    return slot;
 }
 
 void PlanBuilder::lowerChainEndingAt(std::size_t index) {
@@ -309,8 +340,9 @@ void PlanBuilder::addStep(StepDraft draft) {
     }
 
     for (const Slot& slot : writes) {
-        BufferLife& life = plan_->buffers[slot.buffer].life;
-        life.firstStep = life.lastStep = position;
+        Plan::Buffer& buffer = plan_->buffers[slot.buffer];
+        buffer.life.firstStep = buffer.isWrittenInParts ? buffer.life.firstStep : position;
+        buffer.life.lastStep = position;
         step.bytes += static_cast<std::int64_t>(slot.bytes());
     }
     const std::int64_t writtenBytes = step.bytes;

@@ -8,7 +8,7 @@ namespace ty {
 
 /// What a forward primitive saves for its backward primitive, besides the node's outputs.
 struct SavedForBackward {
-    std::any description; ///< Private to the back end.
+    std::any description; ///< Private to the back end. A native kernel has none.
     std::map<int, Slot> slots;
 };
 
@@ -52,6 +52,12 @@ public:
     void addStep(StepDraft draft);
     void define(Value value, Slot slot);
 
+    /// Null unless only Concats read the node's first result.
+    const NodeContext* lastConcatOf(const Node& node) const;
+    /// The memory for a later node's result, of which several steps write parts. The first call allocates it.
+    Slot defineInParts(Value value, LayoutPtr layout);
+    std::optional<Slot> findDefined(Value value) { return valueOf(value).slot; }
+
     /// Keyed by the forward node. Entries do not carry over from one section to the next.
     std::map<NodeId, SavedForBackward>& savedForBackward() { return savedForBackward_; }
 
@@ -73,6 +79,8 @@ private:
     struct BoundValue {
         std::optional<ValueFacts> facts; ///< Empty if it is dead, or only a run tells its shape.
         std::optional<Slot> slot;
+        std::optional<std::size_t> lastConcat; ///< Among the section's nodes.
+        bool hasOtherReaders = false;
     };
 
     PlanBuilder(Context& context, std::size_t section);
@@ -84,6 +92,7 @@ private:
     std::vector<ValueFacts> resultsOf(const ProgramNode& node, const NodeContext& context);
     void checkAgainstProgram(const ProgramNode& node, const std::vector<ValueFacts>& results);
 
+    void noteReaders(std::size_t index);
     void lowerChainEndingAt(std::size_t index);
     void lowerPrefix(std::span<const NodeContext> chain);
     void releaseWeights();

@@ -95,6 +95,7 @@ StepInfo StepTable::describe(const Program& program, const Plan& plan, const Pla
         if (info.element.empty() || (&slot == draft.reads.data() && step.isLowPrecision))
             info.element = nameOf(slot->element);
         const Plan::Buffer& buffer = plan.buffers[slot->buffer];
+        info.sources.insert(info.sources.end(), buffer.earlierWriters.begin(), buffer.earlierWriters.end());
         if (buffer.writer && buffer.writer->result < std::ssize(rows_[buffer.writer->step].results))
             info.sources.push_back(*buffer.writer);
         if (buffer.constant || buffer.variable)

@@ -1,6 +1,7 @@
 #include "engine/session/compiler.h"
 
 #include "engine/backends/cpu/device.h"
+#include "engine/backends/cpu/threads.h"
 #include "engine/core/stopwatch.h"
 #include "engine/ir/bypass.h"
 #include "engine/ir/topology.h"
@@ -11,7 +12,6 @@
 #include "engine/session/lookup.h"
 
 #include <algorithm>
-#include <omp.h>
 
 namespace ty {
 namespace {
@@ -174,7 +174,7 @@ CompiledProgram Compiler::compile(const RunSettings& settings,
         }
     }
     // Constant folding runs kernels.
-    omp_set_num_threads(settings.threads);
+    cpu::useThreads(settings.threads);
     compiled.program = std::make_shared<Program>(std::move(graph), shared);
     compiled.compileNs = clock.elapsedNs();
     return compiled;

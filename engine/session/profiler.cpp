@@ -1,5 +1,6 @@
 #include "engine/session/profiler.h"
 
+#include "engine/core/os/thread_team.h"
 #include "engine/core/stopwatch.h"
 
 #include <limits>
@@ -13,23 +14,6 @@ constexpr std::int64_t profileBurstNs = 250'000'000;
 constexpr std::size_t profileWindow = 1 << 20;
 
 } // namespace
-
-/// Sleeping threads take milliseconds to be scheduled on separate cores, which would inflate the times of the
-/// first steps. They count as awake once many empty parallel regions in a row have finished quickly.
-void Profiler::wakeThreads() const {
-    constexpr std::int64_t promptNs = 100'000;
-    constexpr std::int64_t patienceNs = 30'000'000;
-    constexpr int enoughMeetings = 200;
-    const Stopwatch clock;
-    for (int prompt = 0; prompt < enoughMeetings && clock.elapsedNs() < patienceNs;) {
-        const Stopwatch meeting;
-#pragma omp parallel num_threads(session_.settings().threads)
-        {
-#pragma omp barrier
-        }
-        prompt = meeting.elapsedNs() < promptNs ? prompt + 1 : 0;
-    }
-}
 
 Profiler::Run Profiler::onFeed() const {
     return [this](std::size_t sample, RunTrace* trace) { session_.run(sample, trace); };
@@ -58,7 +42,7 @@ void Profiler::warmUp(std::int64_t budgetNs) {
 
 Samples Profiler::alternate(const Run& run, std::size_t sampleCount, std::int64_t runs,
                             std::int64_t budgetNs) {
-    wakeThreads();
+    wakeHelpers(session_.settings().threads);
     Samples samples;
     const Stopwatch clock;
     for (; samples.size() == 0 || (samples.size() < runs && clock.elapsedNs() < budgetNs); ++measuredRuns_) {
@@ -100,7 +84,7 @@ Samples Profiler::measureOnce(std::size_t sample) {
 
 void Profiler::runMeasured(const InputValues& inputs, Samples& samples) {
     if (samples.size() == 0)
-        wakeThreads();
+        wakeHelpers(session_.settings().threads);
     const Run run = [&](std::size_t /*sample*/, RunTrace* trace) { session_.run(inputs, trace); };
     if (warmUpRuns_ > 0)
         return addRun(run, 0, measuredRuns_++ % 2 == 0, samples);

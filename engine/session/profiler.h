@@ -27,10 +27,6 @@ public:
     /// without. A run's sample is its index in `inputs`.
     Samples measureEach(const std::vector<InputValues>& inputs, std::int64_t rounds);
 
-    /// Sleeping threads would inflate the first times. The functions that make many runs call this
-    /// themselves.
-    void wakeThreads() const;
-
     /// Makes one run without timers, with nothing done to prepare for it.
     ColdRun measureCold(const InputValues& inputs);
 

@@ -1,6 +1,7 @@
 #include "engine/session/session.h"
 
 #include "engine/backends/cpu/device.h"
+#include "engine/backends/cpu/threads.h"
 #include "engine/core/os/process_limits.h"
 #include "engine/core/stopwatch.h"
 #include "engine/core/text.h"
@@ -9,7 +10,6 @@
 #include "engine/session/lookup.h"
 
 #include <algorithm>
-#include <omp.h>
 #include <utility>
 
 namespace ty {
@@ -159,7 +159,7 @@ void Session::run(std::size_t sample, RunTrace* trace) {
 
 void Session::run(const InputValues& inputs, RunTrace* trace) {
     setPhase(settings_.phase); // Another session may have changed the statistics.
-    omp_set_num_threads(settings_.threads);
+    cpu::useThreads(settings_.threads);
     Context& context = *current().context;
     for (const auto& [id, tensor] : inputs)
         context.setInput(id, ValueRef::to(tensor));

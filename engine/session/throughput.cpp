@@ -1,11 +1,11 @@
 #include "engine/session/throughput.h"
 
+#include "engine/backends/cpu/threads.h"
 #include "engine/core/os/process_limits.h"
 #include "engine/core/stopwatch.h"
 
 #include <barrier>
 #include <future>
-#include <omp.h>
 #include <utility>
 
 namespace ty {
@@ -30,7 +30,7 @@ Throughput measureThroughput(const Session& session, std::span<const InputValues
     std::barrier areWarm(contexts);
 
     const auto serve = [&](std::size_t first) {
-        omp_set_num_threads(session.settings().threads);
+        cpu::useThreads(session.settings().threads);
         Context context(session.program());
         const auto run = [&](std::size_t sample) {
             for (const auto& [id, tensor] : samples[(first + sample) % samples.size()])

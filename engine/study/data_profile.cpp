@@ -1,5 +1,6 @@
 #include "engine/study/data_profile.h"
 
+#include "engine/core/os/thread_team.h"
 #include "engine/core/stopwatch.h"
 #include "engine/session/profiler.h"
 
@@ -115,7 +116,7 @@ private:
             if (done == 0)
                 withErrorContext(loaded_.runs[0].samples[0].place,
                                  [&] { warmUpForProfile(profiler_, session_); });
-            profiler_.wakeThreads();
+            wakeHelpers(session_.settings().threads);
             for (std::size_t at = 0; at < loaded_.values.size(); ++at) {
                 const ColdRun run = withErrorContext(loaded_.runs[at].samples[0].place, [&] {
                     return profiler_.measureCold(loaded_.values[at]);

@@ -16,8 +16,6 @@ constexpr std::int64_t samplesToRankLayers = 32;
 /// Up to this, a model in f32 differs from the original only by the order of its sums.
 constexpr double roundingDivergence = 1e-6;
 
-double secondsOn(const Stopwatch& clock) { return static_cast<double>(clock.elapsedNs()) / 1e9; }
-
 class PrecisionSearch {
 public:
     PrecisionSearch(const CalibratedModel& model, const KeptLayers& kept, Judge& judge,
@@ -36,7 +34,7 @@ public:
             return best;
         const Stopwatch clock;
         const double inF32 = divergenceWithOnly({});
-        const double secondsToRankOne = secondsOn(clock);
+        const double secondsToRankOne = clock.elapsedSeconds();
         // If the model misses the budget in f32 too, layers in f32 would only make it slower.
         if (inF32 > roundingDivergence && !suffices(trial(layers_.size()).verdict))
             return best;
@@ -63,12 +61,12 @@ private:
                std::lerp(verdict.drop.points, verdict.drop.high, shareOfInterval) <= budget_.maxDrop;
     }
 
-    double secondsLeft() const { return budget_.seconds - secondsOn(clock_); }
+    double secondsLeft() const { return budget_.seconds - clock_.elapsedSeconds(); }
     bool hasTimeForTrial() const { return trialSeconds_ < secondsLeft(); }
 
     void report() const {
         if (progress_)
-            progress_(secondsLeft() > 0 ? secondsOn(clock_) / budget_.seconds : 1);
+            progress_(secondsLeft() > 0 ? clock_.elapsedSeconds() / budget_.seconds : 1);
     }
 
     KeptLayers keeping(std::size_t count) const {
@@ -83,7 +81,7 @@ private:
         PrecisionChoice choice{.kept = keeping(count)};
         choice.graph = model_.toInt8(choice.kept);
         choice.verdict = judge_.judge(choice.graph, judge_.samples(), [this](double /*done*/) { report(); });
-        trialSeconds_ = secondsOn(clock);
+        trialSeconds_ = clock.elapsedSeconds();
         return choice;
     }
 
@@ -139,7 +137,7 @@ PrecisionChoice choosePrecision(const Graph& graph, const RunSettings& settings,
     const CalibratedModel model(graph, settings, runs, choices);
     const KeptLayers slowed =
         keptForSpeed(model, runs.front(), std::min(budget.seconds / 4, mostTimingSeconds));
-    return keepForAccuracy(model, slowed, judge, {budget.maxDrop, budget.seconds - secondsOn(clock)},
+    return keepForAccuracy(model, slowed, judge, {budget.maxDrop, budget.seconds - clock.elapsedSeconds()},
                            progress);
 }
 

@@ -18,6 +18,8 @@ enum class Optimisation : std::uint8_t {
     Tiles,
     Attention,
     OneThread,
+    Merging,
+    InPlace,
 };
 
 struct OptimisationRow {
@@ -26,16 +28,18 @@ struct OptimisationRow {
     std::string_view title;
 };
 
-inline constexpr std::array<OptimisationRow, 9> optimisationRows{{
+inline constexpr std::array<OptimisationRow, 11> optimisationRows{{
     {Optimisation::BatchNormFusion, "folding", "Fuse batch norm into weights"},
     {Optimisation::Patterns, "patterns", "Recognise spelled-out activations and norms"},
     {Optimisation::Fusion, "fusion", "Fuse elementwise nodes"},
     {Optimisation::Views, "views", "Transpose, slice and split without copying"},
     {Optimisation::Kernels, "kernels", "Use Tensoryard's own vector kernels"},
-    {Optimisation::Winograd, "winograd", "Winograd for 3×3 convolutions"},
-    {Optimisation::Tiles, "tiles", "Tile 1×1 and depthwise convolutions together"},
+    {Optimisation::Winograd, "winograd", "Winograd for convolutions"},
+    {Optimisation::Tiles, "tiles", "Tile neighbouring layers together"},
     {Optimisation::Attention, "attention", "Fuse attention"},
     {Optimisation::OneThread, "one-thread", "Run tiny steps on one thread"},
+    {Optimisation::Merging, "merging", "Merge linear layers that read one value"},
+    {Optimisation::InPlace, "in-place", "Write results straight into their Concat"},
 }};
 
 /// The set of enabled optimisations. All are on by default.

@@ -97,7 +97,7 @@ Graph Teacher::trained(const Graph& student, std::int64_t batch, const std::func
 
 Graph Teacher::teach(const Graph& student, double seconds, const Progress& progress) {
     const Stopwatch clock;
-    const auto elapsed = [&] { return static_cast<double>(clock.elapsedNs()) / 1e9; };
+    const auto elapsed = [&] { return clock.elapsedSeconds(); };
     if (!judge_)
         prepare();
     ++students_;

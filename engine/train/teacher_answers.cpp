@@ -102,7 +102,7 @@ void TeacherAnswers::findOutputs(const DataSource& source) {
     runner_.run(batch.inputs);
     const Stopwatch clock;
     const Session& session = runner_.run(batch.inputs);
-    secondsPerSample_ = static_cast<double>(clock.elapsedNs()) / 1e9 / static_cast<double>(batch.samples);
+    secondsPerSample_ = clock.elapsedSeconds() / static_cast<double>(batch.samples);
 
     const std::vector<const Node*> nodes = flat_.nodesOf(own::output);
     const bool regresses = needsOf(teacher_, source.choices.loss).regresses;

@@ -273,7 +273,7 @@ Epoch Trainer::step(Samples* times) {
     std::erase_if(withoutGradient_, [&variables = state().variables()](const std::string& name) {
         return variables.contains(name) && variables.at(name).gradientNorm > 0;
     });
-    figures->seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
+    figures->seconds = clock.elapsedSeconds();
     history_.epochs.resize(stepsDone() / stepsPerEpoch() + 1);
     history_.epochs.back().add(*figures);
     history_.losses.push_back(*loss);

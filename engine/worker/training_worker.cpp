@@ -182,7 +182,7 @@ void TrainingWorker::learn(std::int64_t budgetNs, TrainingReply& reply, Samples&
         const Epoch step = trainer_->step(&times);
         samples += step.samples;
         reply.steps.push_back(figuresOf(step, trainer_->task().graph()));
-        const double seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
+        const double seconds = clock.elapsedSeconds();
         reply.secondsPerStep = seconds / static_cast<double>(reply.steps.size());
         reply.samplesPerSecond = static_cast<double>(samples) / seconds;
         if (trainer_->stepsDone() % trainer_->stepsPerEpoch() == 0)

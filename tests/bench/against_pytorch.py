@@ -17,9 +17,11 @@ from runners import in_own_process
 EPOCHS = 3
 EPOCH_ROUNDS = 5
 COMPARED_STEPS = 20
-RESNET_BATCH = 16
-RESNET_STEPS = 2
-RESNET_ROUNDS = 5
+STEPPED = ["lstm", "gru", "transformer", "resnet18"]
+STEP_SECONDS = 1.0
+STEP_ROUNDS = 5
+LEAST_FOR_STEPS = 1.4
+LEAST_FOR_EPOCHS = 2.5
 
 
 def call_twin(name: str, *arguments: Any) -> Any:
@@ -67,24 +69,20 @@ class Bench:
         gap = max(abs(a - b) for a, b in zip(ours, theirs, strict=True))
         return judge(gap <= 1e-3, f"{COMPARED_STEPS} steps' losses differ by {gap:.1e}; target at most 1e-3")
 
-    def compare_resnet(self) -> bool:
-        model = self.exported("resnet18")
+    def compare_steps(self, name: str) -> bool:
+        model = self.exported(name)
         rounds = []
-        for _ in range(RESNET_ROUNDS):
-            report, our_mb = self.call(
-                "profile", model, "--train", "--batch", str(RESNET_BATCH), "--runs", str(RESNET_STEPS)
-            )
-            seconds, their_mb = in_own_process(
-                call_twin, "time_resnet", self.threads, RESNET_BATCH, RESNET_STEPS
-            )
-            rounds.append((report["latency_ms"]["median"] / 1e3, seconds))
+        for _ in range(STEP_ROUNDS):
+            report, our_mb = self.call("profile", model, "--train", "--seconds", str(STEP_SECONDS))
+            seconds, their_mb = in_own_process(call_twin, "time_steps", name, self.threads, STEP_SECONDS)
+            rounds.append((report["latency_ms"]["median"], seconds * 1e3))
         ratios = [theirs / ours for ours, theirs in rounds]
         ratio = statistics.median(ratios)
         ours, theirs = (statistics.median(side) for side in zip(*rounds, strict=True))
         is_fast = judge(
-            ratio >= 1.2,
-            f"a ResNet-18 step takes {ours:.2f} s against {theirs:.2f} s: {ratio:.2f} "
-            f"({min(ratios):.2f} to {max(ratios):.2f}) times as fast; target 1.2",
+            ratio >= LEAST_FOR_STEPS,
+            f"a step of {name} takes {ours:.1f} ms against {theirs:.1f} ms: {ratio:.2f} "
+            f"({min(ratios):.2f} to {max(ratios):.2f}) times as fast; target {LEAST_FOR_STEPS}",
         )
         return (
             judge(our_mb < their_mb, f"in {our_mb:.0f} MB against {their_mb:.0f} MB; target less") and is_fast
@@ -109,7 +107,7 @@ class Bench:
             accuracy >= 0.9, f"the CNN reaches {accuracy:.2%}, and PyTorch {their_accuracy:.2%}; target 90%"
         )
         line = f"the command takes {ours:.1f} s, and PyTorch's epochs {theirs:.1f} s: {ratio:.2f} times"
-        return judge(ratio >= 1.5, f"{line} as fast; target 1.5") and is_right
+        return judge(ratio >= LEAST_FOR_EPOCHS, f"{line} as fast; target {LEAST_FOR_EPOCHS}") and is_right
 
 
 def main() -> int:
@@ -123,7 +121,11 @@ def main() -> int:
     print(f"Training beside PyTorch, with {args.threads} threads")
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(args.program, args.data, Path(scratch), args.threads)
-        return 0 if all([bench.compare_losses(), bench.compare_resnet(), bench.compare_epochs()]) else 1
+        return (
+            0
+            if all([bench.compare_losses(), *map(bench.compare_steps, STEPPED), bench.compare_epochs()])
+            else 1
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 // What the engine spends outside its kernels: on each step of a run, and on compiling.
 
 #include "engine/backends/cpu/onednn/layout.h"
+#include "engine/backends/cpu/onednn/team_stream.h"
 #include "engine/backends/cpu/threads.h"
 #include "engine/core/stopwatch.h"
 #include "engine/session/session.h"
@@ -33,8 +34,8 @@ bool measureOverhead() {
     Session session(chainOf("Elu", steps, length), {});
 
     const cpu::ThreadLimit limit(1);
-    const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-    const dnnl::stream stream(engine);
+    const dnnl::engine& engine = cpu::onednn::cpuEngine();
+    const dnnl::stream& stream = cpu::onednn::teamStream();
     const cpu::onednn::Desc desc = cpu::onednn::rowMajor({length});
     const dnnl::eltwise_forward primitive(
         {engine, dnnl::prop_kind::forward_inference, dnnl::algorithm::eltwise_elu, desc, desc, 1.0F});

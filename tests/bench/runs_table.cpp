@@ -32,7 +32,7 @@ bool measureRunsTable() {
     window.runs().setStore(store);
     window.workspaces().enter(app::Workspace::Train);
     window.grab();
-    const double seconds = static_cast<double>(clock.elapsedNs()) / 1e9;
+    const double seconds = clock.elapsedSeconds();
     const int rows = window.findChild<QTableView*>("runs")->model()->rowCount();
     return judge(rows == count && seconds < 1,
                  std::format("{} runs of {} epochs are read, listed and plotted in {:.2f} s (under 1)", rows,

@@ -17,11 +17,38 @@ BATCH = 64
 RATE = 1e-3
 
 
+# The input of each network whose single steps are timed. Each ends in scores of classes.
+STEP_INPUTS = {"resnet18": (16, 3, 224, 224), "lstm": (32, 64), "gru": (32, 64), "transformer": (16, 64)}
+WORDS = 2000
+
+
+class Reader(nn.Module):
+    """Classifies a sentence by the mean of what its body makes of the words."""
+
+    def __init__(self, body: nn.Module, width: int, features: int) -> None:
+        super().__init__()
+        self.words, self.body, self.head = nn.Embedding(WORDS, width), body, nn.Linear(features, 4)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        read = self.body(self.words(ids))
+        return self.head((read[0] if isinstance(read, tuple) else read).mean(1))
+
+
+def example_for(name: str) -> Tensor:
+    shape = STEP_INPUTS.get(name, (2, 1, 28, 28))
+    return torch.randn(shape) if len(shape) == 4 else torch.randint(WORDS, shape)
+
+
 def network(name: str) -> nn.Module:
     """Each call gives the same weights. "plain" is "cnn" without its dropout, whose masks would differ."""
     torch.manual_seed(0)
     if name == "resnet18":
         return torchvision.models.resnet18()
+    if cell := {"lstm": nn.LSTM, "gru": nn.GRU}.get(name):
+        return Reader(cell(64, 128, batch_first=True), 64, 128)
+    if name == "transformer":
+        blocks = [nn.TransformerEncoderLayer(256, 4, 1024, 0, "gelu", batch_first=True) for _ in range(2)]
+        return Reader(nn.Sequential(*blocks), 256, 256)
     layers: list[nn.Module] = []
     for before, after in [(1, 32), (32, 64)]:
         layers += [nn.Conv2d(before, after, 3, padding=1), nn.BatchNorm2d(after), nn.ReLU(), nn.MaxPool2d(2)]
@@ -35,13 +62,12 @@ def export(name: str, path: Path) -> None:
     import onnx
 
     warnings.simplefilter("ignore")
-    shape = (2, 3, 224, 224) if name == "resnet18" else (2, 1, 28, 28)
     torch.onnx.export(
         network(name),
-        (torch.zeros(shape),),
+        (example_for(name),),
         path,
         input_names=["image"],
-        dynamic_axes={"image": {0: "N"}},
+        dynamic_axes=None if name in STEP_INPUTS else {"image": {0: "N"}},
         dynamo=False,
         do_constant_folding=False,
         training=torch.onnx.TrainingMode.TRAINING,
@@ -70,11 +96,11 @@ class Learner:
         self.model = network(name).to(memory_format=torch.channels_last)
         self.optimizer = torch.optim.Adam(self.model.parameters(), RATE)
 
-    def step(self, images: Tensor, labels: Tensor) -> float:
+    def step(self, inputs: Tensor, labels: Tensor) -> float:
         self.optimizer.zero_grad()
-        loss = functional.cross_entropy(
-            self.model(images.contiguous(memory_format=torch.channels_last)), labels
-        )
+        if inputs.dim() == 4:
+            inputs = inputs.contiguous(memory_format=torch.channels_last)
+        loss = functional.cross_entropy(self.model(inputs), labels)
         loss.backward()
         self.optimizer.step()
         return float(loss.item())
@@ -105,13 +131,15 @@ def time_epochs(data: Path, threads: int, epochs: int, seed: int) -> tuple[float
     return seconds, float((guesses == labels).float().mean())
 
 
-def time_resnet(threads: int, batch: int, steps: int) -> tuple[float, float]:
+def time_steps(name: str, threads: int, all_seconds: float) -> tuple[float, float]:
     """Returns the median step in seconds, and the process's peak memory in MB."""
-    learner = Learner("resnet18", threads)
-    images, labels = torch.randn(batch, 3, 224, 224), torch.zeros(batch, dtype=torch.long)
-    seconds = []
-    for _ in range(steps + 1):
+    learner = Learner(name, threads)
+    inputs = example_for(name)
+    labels = torch.zeros(len(inputs), dtype=torch.long)
+    learner.step(inputs, labels)
+    seconds: list[float] = []
+    while sum(seconds) < all_seconds:
         start = time.perf_counter()
-        learner.step(images, labels)
+        learner.step(inputs, labels)
         seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[1:]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    return statistics.median(seconds), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6

@@ -3,5 +3,4 @@ name: tensoryard-sanitize
 channels:
   - conda-forge
 dependencies:
-  - llvm-openmp=22
   - llvm-tools=22

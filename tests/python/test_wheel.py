@@ -93,19 +93,6 @@ def test_no_symbol_is_bound_across_the_border_even_in_the_global_scope(tmp_path)
     assert {name for name in partners - system if "python" not in name} == set()
 
 
-@pytest.mark.parametrize(("chosen", "spins"), [({}, "500"), ({"GOMP_SPINCOUNT": "7"}, "7")])
-def test_our_threads_soon_sleep_and_no_others_are_affected(chosen, spins):
-    script = """
-        import os
-        os.dup2(1, 2)
-        import tensoryard
-        print(os.environ.get("GOMP_SPINCOUNT"))
-    """
-    printed = run_script(script, OMP_DISPLAY_ENV="verbose", **chosen)
-    assert f"GOMP_SPINCOUNT = '{spins}'" in printed
-    assert printed.splitlines()[-1] == chosen.get("GOMP_SPINCOUNT", "None")
-
-
 def test_the_command_draws_although_another_qt_is_in_the_environment(monkeypatch):
     import PySide6
 

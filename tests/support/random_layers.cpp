@@ -37,6 +37,116 @@ public:
         return finish({layer, pooled(layer), openInput()});
     }
 
+    Graph lines() && {
+        const std::int64_t taps = pick<std::int64_t>({3, 4, 5, 7, 11});
+        const std::int64_t dilation = pick<std::int64_t>({1, 1, 2, 5});
+        const std::int64_t reach = (taps - 1) * dilation;
+        const Integers pads{upTo(reach + 1) - 1, upTo(reach + 1) - 1};
+        Extents extents{upTo(2), pick<std::int64_t>({32, 37, 48}),
+                        reach + (upTo(8) == 1 ? 3300 : 100 + upTo(200))};
+        std::string window = std::format("kernel_shape={}; strides=1; dilations={}; pads={}", taps, dilation,
+                                         formatAttribute(pads));
+        if (tosses()) {
+            extents.back() = reach + 12 + upTo(9);
+            const bool isDown = tosses();
+            extents.insert(extents.begin() + (isDown ? 3 : 2), 6 + upTo(4));
+            window = isDown ? std::format("kernel_shape={},1; dilations={},1; pads={},0,{},0", taps, dilation,
+                                          pads[0], pads[1])
+                            : std::format("kernel_shape=1,{}; dilations=1,{}; pads=0,{},0,{}", taps, dilation,
+                                          pads[0], pads[1]);
+        }
+        return finish({withTail(
+            convolution(input(extents), pick<std::int64_t>({32, 41, 70}), 1, "auto_pad=NOTSET; " + window),
+            1)});
+    }
+
+    Graph blocks() && {
+        std::string last = input({upTo(2), pick<std::int64_t>({16, 48, 80}), 2 + upTo(14), 2 + upTo(17)});
+        const std::int64_t channels = tosses() ? extentsOf(last)[1] : pick<std::int64_t>({32, 144});
+        if (channels != extentsOf(last)[1])
+            last = withTail(convolution(last, channels, 1, "kernel_shape=1,1"), 1);
+        last = convolution(last, channels, channels / pick<std::int64_t>({2, 4, 8, 16}),
+                           windowOn(last, 3, upTo(2)));
+        Texts features{withTail(last, 1)};
+        for (std::int64_t layers = upTo(3); layers > 0; --layers) {
+            const std::string normal =
+                add("Relu", add("BatchNormalization", add("Concat", join(features, ","), "axis=1")));
+            features.push_back(
+                upTo(4) == 1 ? add("MaxPool", normal, "kernel_shape=3,3; strides=1,1; pads=1,1,1,1")
+                             : convolution(normal, pick<std::int64_t>({1, 12, 32}), 1,
+                                           pick<std::string>({"kernel_shape=1,1", "kernel_shape=3,3"})));
+        }
+        // Parts may come in any order and twice, and others may read them.
+        if (tosses())
+            features.insert(features.begin() + upTo(std::ssize(features)) - 1, pick(features));
+        const std::string all = add("Concat", join(features, ","), "axis=1");
+        return finish({all, upTo(4) == 1
+                                ? pick(features)
+                                : add("GlobalAveragePool", all, std::format("divide={}", upTo(2) - 1))});
+    }
+
+    Graph reductions() && {
+        std::string last =
+            input({upTo(3), pick<std::int64_t>({1, 5, 70}), upTo(19), pick<std::int64_t>({1, 6, 33, 290})});
+        if (tosses())
+            last = convolution(last, pick<std::int64_t>({7, 66}), 1, "kernel_shape=1,1");
+        const Extents extents = extentsOf(last);
+        last = withTail(last, upTo(4) - 1);
+        if (tosses()) {
+            sketch_.input("masking",
+                          toString(pick<Extents>({extents, {extents[3]}, {extents[0], 1, extents[2], 1}})));
+            const int fillPort = static_cast<int>(upTo(2));
+            const std::string filled = add("Where", withOperand("Greater", "masking", {}, 0, 0.5));
+            sketch_.wire(filled, 3 - fillPort, last).bind(filled, fillPort, "0.75");
+            last = filled;
+        }
+        // Terms of one sign cannot cancel, which would magnify the relative error.
+        last = add("Log", withOperand("Add", add("Abs", last), {}, 2, 3));
+        const std::string total =
+            with(pick<std::string>({"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin"}), last,
+                 {pick<Integers>({{3}, {2, 3}, {1}, {2}, {0}, {0, 2, 3}, {1, 3}, {0, 1, 2, 3}})});
+        sketch_.set(total, std::format("keepdims={}", upTo(2) - 1));
+        return finish({total});
+    }
+
+    Graph feedForward() && {
+        const std::int64_t hidden = 850 + upTo(60);
+        const std::int64_t features = 3 + upTo(14);
+        if (tosses())
+            return finish({withTail(
+                linear(withTail(linear(input({2, 230 + upTo(20), features}), hidden), 2), 3 + upTo(9)), 2)});
+        const std::string wide =
+            withTail(convolution(input({1, features, 21, 22 + upTo(4)}), hidden, 1, "kernel_shape=1,1"), 1);
+        return finish({withTail(convolution(wide, 3 + upTo(9), 1, "kernel_shape=1,1"), 1)});
+    }
+
+    Graph trainedLayers() && {
+        std::string last = input({1 + upTo(2), pick<std::int64_t>({24, 37, 72}), 8 + upTo(9), 8 + upTo(9)});
+        last = add("Tanh", convolution(last, pick<std::int64_t>({32, 45, 130}), 1, windowOn(last, 3, 1)));
+        if (tosses())
+            last = add("MaxPool", last, anyWindowOn(last, 1));
+        const std::string turned = add("Transpose", last, "perm=0,2,3,1");
+        const std::string normal = add(pick<std::string>({"LayerNormalization", "RMSNormalization"}), turned);
+        const std::string back =
+            add("Transpose", withOperand("Add", normal, {extentsOf(normal).back()}), "perm=0,3,1,2");
+        const std::string weighted = withOperand("Mul", back, extentsOf(back), -1, 1);
+        const std::string total =
+            tosses() ? add("GlobalAveragePool", weighted)
+                     : with(pick<std::string>({"ReduceSum", "ReduceMean"}), weighted, {{upTo(3)}});
+        return finish({withOperand("Mul", total, extentsOf(total))});
+    }
+
+    Graph oddGroups() && {
+        const std::int64_t groups = 1 + upTo(3);
+        Extents extents{upTo(3), groups * pick<std::int64_t>({1, 3, 5}), 3 + upTo(20)};
+        if (tosses())
+            extents.push_back(3 + upTo(9));
+        const std::string x = input(extents);
+        const std::string layer =
+            convolution(x, groups * pick<std::int64_t>({2, 7, 67}), groups, anyWindowOn(x, 3));
+        return finish({withOperand("Mul", layer, extentsOf(layer))});
+    }
+
     Graph products() && {
         const std::int64_t rows = pick<std::int64_t>({1, 7, 97, 110});
         const std::int64_t depth = pick<std::int64_t>({1, 9, 40, 790});
@@ -380,6 +490,12 @@ private:
 
 Graph randomConvolutions(std::uint64_t seed) { return LayerStack(seed).convolutions(); }
 Graph randomWindows(std::uint64_t seed) { return LayerStack(seed).windows(); }
+Graph randomLines(std::uint64_t seed) { return LayerStack(seed).lines(); }
+Graph randomBlocks(std::uint64_t seed) { return LayerStack(seed).blocks(); }
+Graph randomReductions(std::uint64_t seed) { return LayerStack(seed).reductions(); }
+Graph randomFeedForward(std::uint64_t seed) { return LayerStack(seed).feedForward(); }
+Graph randomTrainedLayers(std::uint64_t seed) { return LayerStack(seed).trainedLayers(); }
+Graph randomOddGroups(std::uint64_t seed) { return LayerStack(seed).oddGroups(); }
 Graph randomProducts(std::uint64_t seed) { return LayerStack(seed).products(); }
 Graph randomEncoder(std::uint64_t seed) { return LayerStack(seed).encoder(); }
 Graph randomRecurrence(std::uint64_t seed) { return LayerStack(seed).recurrence(); }

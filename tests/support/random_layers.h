@@ -12,6 +12,24 @@ Graph randomConvolutions(std::uint64_t seed);
 /// Convolutions, transposed ones and pools in one or two dimensions, with any stride, dilation and padding.
 Graph randomWindows(std::uint64_t seed);
 
+/// Convolutions along one axis, of up to eleven taps, with any dilation and padding.
+Graph randomLines(std::uint64_t seed);
+
+/// Convolutions in narrow groups, and dense blocks whose layers are joined by Concats.
+Graph randomBlocks(std::uint64_t seed);
+
+/// Elementwise nodes and masked fills, with a reduction of any kind along any axes after them.
+Graph randomReductions(std::uint64_t seed);
+
+/// A feed-forward layer over many rows, as products or as 1×1 convolutions.
+Graph randomFeedForward(std::uint64_t seed);
+
+/// 3×3 convolutions, pools, norms and means with a smooth function between, for their gradients.
+Graph randomTrainedLayers(std::uint64_t seed);
+
+/// A convolution of any window, in groups that fill no vector.
+Graph randomOddGroups(std::uint64_t seed);
+
 /// A product of two computed matrices in broadcast batches, with a softmax, a sum or a mean after it.
 Graph randomProducts(std::uint64_t seed);
 

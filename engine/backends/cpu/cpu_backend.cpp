@@ -2,6 +2,7 @@
 #include "engine/backends/cpu/in_input_layout.h"
 #include "engine/backends/cpu/native/native_backend.h"
 #include "engine/backends/cpu/onednn/onednn_backend.h"
+#include "engine/backends/cpu/sgemm_products.h"
 #include "engine/backends/cpu/sharded_norm.h"
 #include "engine/backends/cpu/views.h"
 
@@ -9,11 +10,14 @@ namespace ty::cpu {
 namespace {
 
 /// Tries the ways to run a chain of fused nodes, cheapest first: a view that needs no step, a portable kernel
-/// in the input's layout, the native kernels, and then oneDNN.
+/// in the input's layout, the native kernels, oneDNN, and then the native kernels for the cases that they had
+/// left to it.
 class CpuBackend final : public Backend {
 public:
     explicit CpuBackend(const kernels::KernelTable* table)
-        : native_(native::makeBackend(table)), oneDnn_(onednn::makeBackend(table != nullptr)) {}
+        : native_(native::makeBackend(table, false)),
+          oneDnn_(onednn::makeBackend(table != nullptr)),
+          lastResort_(native::makeBackend(table, true)) {}
 
     bool lower(std::span<const NodeContext> chain, PlanBuilder& builder) override {
         if (chain.size() == 1) {
@@ -22,7 +26,9 @@ public:
                 lowerInInputLayout(chain.front(), builder) || lowerShardedNorm(chain.front(), builder))
                 return true;
         }
-        return native_->lower(chain, builder) || oneDnn_->lower(chain, builder);
+        return native_->lower(chain, builder) || oneDnn_->lower(chain, builder) ||
+               (chain.size() == 1 &&
+                (lastResort_->lower(chain, builder) || lowerOnSgemm(chain.front(), builder)));
     }
 
     bool addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) override {
@@ -34,6 +40,7 @@ public:
 private:
     std::unique_ptr<Backend> native_;
     std::unique_ptr<Backend> oneDnn_;
+    std::unique_ptr<Backend> lastResort_;
 };
 
 } // namespace

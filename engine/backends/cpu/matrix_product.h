@@ -12,7 +12,7 @@ struct MatrixOperand {
     bool isTransposed = false;
 };
 
-/// Adds `scale` × `left` × `right` to a row-major result, for work outside any plan.
+/// Adds `scale` × `left` × `right` to a row-major result.
 void addProduct(float* result, float scale, const MatrixOperand& left, const MatrixOperand& right);
 
 } // namespace ty::cpu

@@ -2,7 +2,7 @@
 
 #include "engine/backends/cpu/layouts.h"
 #include "engine/backends/cpu/threads.h"
-#include "engine/kernels/channel_columns.h"
+#include "engine/kernels/training/channel_columns.h"
 #include "engine/ops/training/shard_steps.h"
 
 #include <cmath>

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "engine/core/os/thread_team.h"
 #include "engine/target/optimisations.h"
-
-#include <omp.h>
 
 namespace ty::cpu {
 
@@ -12,20 +11,23 @@ inline int threadsFor(double flops, std::int64_t floatsMoved, const Optimisation
     constexpr double floatsPerNs = 8;
     constexpr double leastSharedNs = 2000;
     const bool isTiny = flops / flopsPerNs + static_cast<double>(floatsMoved) / floatsPerNs < leastSharedNs;
-    return isTiny && optimisations.has(Optimisation::OneThread) ? 1 : omp_get_max_threads();
+    return isTiny && optimisations.has(Optimisation::OneThread) ? 1 : teamSize();
 }
 
-/// Sets OpenMP's thread count for its lifetime. oneDNN specialises a primitive to the thread count when it is
-/// described, and needs the same count when it runs.
+/// Sets the size of the calling thread's team, for oneDNN too.
+void useThreads(int threads);
+
+/// Sets that size for its lifetime. oneDNN specialises a primitive to the thread count when it is described,
+/// and needs the same count when it runs.
 class ThreadLimit {
 public:
-    explicit ThreadLimit(int threads) { omp_set_num_threads(threads); }
+    explicit ThreadLimit(int threads) { useThreads(threads); }
     ThreadLimit(const ThreadLimit&) = delete;
     ThreadLimit& operator=(const ThreadLimit&) = delete;
-    ~ThreadLimit() { omp_set_num_threads(before_); }
+    ~ThreadLimit() { useThreads(before_); }
 
 private:
-    int before_ = omp_get_max_threads();
+    int before_ = teamSize();
 };
 
 } // namespace ty::cpu

@@ -1,5 +1,6 @@
 #include "engine/backends/cpu/views.h"
 
+#include "engine/ops/common/padding.h"
 #include "engine/ops/common/settings.h"
 #include "engine/runtime/plan_builder.h"
 
@@ -28,15 +29,45 @@ Views slicesOf(const NodeContext& node, const Extents& strides) {
     return views;
 }
 
-Views transposed(const NodeContext& node, const Extents& strides) {
-    Integers order = ops::firstAxes(strides.size());
+std::vector<int> orderOf(const NodeContext& transpose) {
+    Integers order = ops::firstAxes(transpose.shape(0).size());
     std::ranges::reverse(order);
-    if (const auto* stated = node.find<Integers>("perm"); stated && !stated->empty())
+    if (const auto* stated = transpose.find<Integers>("perm"); stated && !stated->empty())
         order = *stated;
+    return ops::resolveAxes(order, transpose.type(0).rank());
+}
+
+Views transposed(const NodeContext& node, const Extents& strides) {
     StridedView view{node.outputExtents()};
-    for (const int axis : ops::resolveAxes(order, node.type(0).rank()))
+    for (const int axis : orderOf(node))
         view.strides.push_back(strides[axis]);
     return {view};
+}
+
+bool lowerTransposeGradient(const NodeContext& context, PlanBuilder& builder) {
+    const Node& node = context.node();
+    if (!node.backwardOf->node.is("Transpose") || context.element() != ElementType::F32)
+        return false;
+    const Slot gradOutput = builder.inputInCurrentLayout(node, node.backwardOf->gradOutputPort());
+    const std::optional<Extents> strides = stridesOf(gradOutput);
+    if (!strides)
+        return false;
+    StridedView view{context.extents(0), *strides};
+    for (std::size_t from = 0; const int axis : orderOf(context.forward()))
+        view.strides[axis] = (*strides)[from++];
+    const std::optional<Slot> slot = viewOf(gradOutput, view);
+    if (slot)
+        builder.define({node.id, 0}, *slot);
+    return slot.has_value();
+}
+
+/// Exporters join lists of one tensor, and pad to a multiple of a size that is one already.
+bool changesNothing(const NodeContext& node) {
+    if (node.node().is("Concat"))
+        return node.node().inputCount() == 1 && !node.type(0).isTable();
+    return node.node().is("Pad") && std::ranges::all_of(ops::marginsOf(node), [](ops::Margins margins) {
+               return margins.before == 0 && margins.after == 0;
+           });
 }
 
 Views scalarGatherView(const NodeContext& node, Extents strides) {
@@ -62,20 +93,6 @@ Views viewsOf(const NodeContext& node, const Extents& strides) {
     if (!reshaped)
         return {};
     return {{node.outputExtents(), *reshaped}};
-}
-
-/// Empty for a view that oneDNN cannot describe, such as a reversed one.
-std::optional<Slot> slotFor(const Slot& whole, const StridedView& view) {
-    if (view.extents.empty() || view.extents.size() > maxLayoutRank || elementCount(view.extents) == 0 ||
-        std::ranges::min(view.strides) <= 0)
-        return std::nullopt;
-    const std::optional<LayoutPtr> layout = stridedLayout(view.extents, view.strides);
-    if (!layout)
-        return std::nullopt;
-    return asView({.extents = view.extents,
-                   .layout = *layout,
-                   .buffer = whole.buffer,
-                   .offset = whole.offset + view.offset * sizeof(float)});
 }
 
 /// A Reshape that only regroups the channels needs a copy, but its result can stay channels-last.
@@ -124,14 +141,19 @@ std::optional<Extents> reshapedStrides(const Extents& extents, const Extents& st
     return result;
 }
 
-LayoutPtr denseLike(const Extents& extents, const Extents& strides) {
+Extents denseStridesLike(const Extents& extents, const Extents& strides) {
     Extents order(extents.size());
     std::iota(order.rbegin(), order.rend(), 0);
     std::ranges::stable_sort(order, {}, [&](std::int64_t axis) { return strides[axis]; });
     Extents dense(extents.size());
     for (std::int64_t stride = 1; const std::int64_t axis : order)
         dense[axis] = std::exchange(stride, stride * extents[axis]);
-    const std::optional<LayoutPtr> layout = extents.empty() ? LayoutPtr() : stridedLayout(extents, dense);
+    return dense;
+}
+
+LayoutPtr denseLike(const Extents& extents, const Extents& strides) {
+    const std::optional<LayoutPtr> layout =
+        extents.empty() ? LayoutPtr() : stridedLayout(extents, denseStridesLike(extents, strides));
     if (!layout)
         throw std::logic_error("dense strides have no layout");
     return *layout;
@@ -150,7 +172,26 @@ Slot asView(Slot slot) {
     return slot;
 }
 
+std::optional<Slot> viewOf(const Slot& whole, const StridedView& view) {
+    if (view.extents.empty() || view.extents.size() > maxLayoutRank || elementCount(view.extents) == 0 ||
+        std::ranges::min(view.strides) <= 0)
+        return std::nullopt;
+    const std::optional<LayoutPtr> layout = stridedLayout(view.extents, view.strides);
+    if (!layout)
+        return std::nullopt;
+    return asView({.extents = view.extents,
+                   .layout = *layout,
+                   .buffer = whole.buffer,
+                   .offset = whole.offset + view.offset * sizeof(float)});
+}
+
 bool lowerAsView(const NodeContext& node, PlanBuilder& builder) {
+    if (node.node().is(own::backward))
+        return lowerTransposeGradient(node, builder);
+    if (changesNothing(node)) {
+        builder.define({node.node().id, 0}, builder.inputInCurrentLayout(node.node(), 0));
+        return true;
+    }
     const bool reshapes = node.traits().isView && node.node().outputCount() == 1;
     const bool picks = node.node().is("Transpose") || node.node().is("Slice") || node.node().is("Split") ||
                        node.node().is("Gather");
@@ -163,7 +204,7 @@ bool lowerAsView(const NodeContext& node, PlanBuilder& builder) {
         return false;
     std::vector<Slot> results;
     for (const StridedView& view : viewsOf(node, *strides)) {
-        const std::optional<Slot> slot = slotFor(input, view);
+        const std::optional<Slot> slot = viewOf(input, view);
         if (!slot)
             return false;
         results.push_back(*slot);

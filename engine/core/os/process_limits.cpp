@@ -3,8 +3,9 @@
 #include "engine/core/text.h"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
-#include <omp.h>
+#include <sched.h>
 
 namespace ty {
 
@@ -42,11 +43,13 @@ int cpuQuotaIn(const std::vector<std::filesystem::path>& groups) {
 
 int availableCores() {
     static const int quota = cpuQuotaIn(controlGroupFolders("cpu"));
-    return quota > 0 ? std::min(quota, omp_get_num_procs()) : omp_get_num_procs();
+    std::array<cpu_set_t, 8> allowed{}; // Linux refuses a mask that is too short for its processors.
+    ::sched_getaffinity(0, sizeof allowed, allowed.data());
+    const int cores = std::max(CPU_COUNT_S(sizeof allowed, allowed.data()), 1);
+    return quota > 0 ? std::min(quota, cores) : cores;
 }
 
 int defaultThreads() {
-    // omp_get_max_threads() does not give the default, because sessions change it.
     const char* stated = std::getenv("OMP_NUM_THREADS");
     const std::vector<std::string> levels = split(stated ? stated : "", ',');
     if (const int threads = levels.empty() ? 0 : parseNumber<int>(levels[0]).value_or(0); threads > 0)

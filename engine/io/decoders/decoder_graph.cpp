@@ -35,7 +35,7 @@ void copyAsFloats(const Tensor& matrix, bool transposes, float* to, const auto& 
     const std::span<const Stored> from = matrix.values<Stored>();
     const std::int64_t rows = transposes ? matrix.extents()[0] : 1;
     const std::int64_t columns = matrix.size() / rows;
-    kernels::forEachTask(kernels::partsOf(rows, rowsAtOnce), defaultThreads(), [&](std::int64_t task, int) {
+    forEachTask(kernels::partsOf(rows, rowsAtOnce), defaultThreads(), [&](std::int64_t task, int) {
         for (std::int64_t column = 0; column < columns; ++column) {
             for (std::int64_t row = task * rowsAtOnce; row < std::min((task + 1) * rowsAtOnce, rows); ++row)
                 to[column * rows + row] = widened(from[row * columns + column]);

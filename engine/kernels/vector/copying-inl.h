@@ -37,6 +37,15 @@ void copyTransposed(Rows<const float> from, Rows<float> to, Size rows, Size colu
     }
 }
 
+/// From three planes to pixels, as a first layer reads a picture.
+void interleaveThree(Rows<const float> planes, float* to, Size pixels) {
+    for (Size at = 0; at < pixels; at += lanes) {
+        const Size first = lesser(at, pixels - lanes);
+        hn::StoreInterleaved3(load(planes.at(0, first)), load(planes.at(1, first)), load(planes.at(2, first)),
+                              floats, to + 3 * first);
+    }
+}
+
 } // namespace
 
 void copy(Strided from, Rows<float> to, Size rows, Size columns) {
@@ -53,6 +62,8 @@ void copy(Strided from, Rows<float> to, Size rows, Size columns) {
         }
     } else if (from.rowStride == 1 && columns > 4) {
         copyTransposed({from.data, from.columnStride}, to, rows, columns);
+    } else if (from.rowStride == 1 && columns == 3 && to.stride == 3 && rows >= lanes) {
+        interleaveThree({from.data, from.columnStride}, to.data, rows);
     } else {
         for (Size column = 0; column < columns; ++column) {
             for (Size row = 0; row < rows; ++row)

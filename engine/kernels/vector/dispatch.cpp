@@ -2,6 +2,7 @@
 // which hold the vector code. They are included nowhere else, and each may use those before it.
 
 #include "engine/kernels/kernel_table.h"
+#include "engine/kernels/toom_cook.h"
 
 #include <array>
 #include <cmath>
@@ -29,6 +30,8 @@ HWY_BEFORE_NAMESPACE();
 #include "engine/kernels/vector/depthwise_rows-inl.h"
 #include "engine/kernels/vector/listed_taps-inl.h"
 #include "engine/kernels/vector/winograd_tiles-inl.h"
+#include "engine/kernels/vector/winograd_maps-inl.h"
+#include "engine/kernels/vector/cells-inl.h"
 #include "engine/kernels/vector/row_totals-inl.h"
 #include "engine/kernels/vector/pixels-inl.h"
 #include "engine/kernels/vector/filter_gradients-inl.h"
@@ -48,15 +51,25 @@ const KernelTable* tableOfTarget() {
                                        .multiply = multiply,
                                        .apply = apply,
                                        .copy = copy,
-                                       .convolveRow = convolveRow,
+                                       .convolveRows = convolveRows,
                                        .weighTaps = weighTaps,
                                        .poolTaps = poolTaps,
+                                       .addToLargestTaps = addToLargestTaps,
                                        .transformInput = transformInput,
                                        .transformOutput = transformOutput,
+                                       .packFilters = packFilters,
+                                       .transformGradient = transformGradient,
+                                       .transformFilterGradient = transformFilterGradient,
+                                       .transformStretchInput = transformStretchInput,
+                                       .transformStretchOutput = transformStretchOutput,
+                                       .advanceCell = advanceCell,
+                                       .reverseCell = reverseCell,
                                        .softmax = softmax,
+                                       .exponentiate = exponentiate,
                                        .normalise = normalise,
-                                       .sumAlongRows = sumAlongRows,
-                                       .sumRows = sumRows,
+                                       .reverseNorm = reverseNorm,
+                                       .reduceRows = reduceRows,
+                                       .reduceColumns = reduceColumns,
                                        .sumSquaredDistances = sumSquaredDistances,
                                        .standardise = standardise,
                                        .blend = blend,

@@ -13,18 +13,36 @@ TY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
         return polynomial(x, rest...) * x + first;
 }
 
+/// 2^x, for x from −½ to ½.
+TY_INLINE Floats powerOfTwoNearZero(Floats x) {
+    return polynomial(x, 1.0F, 0.693147004F, 0.240222424F, 0.0555073395F, 0.00967152044F, 0.00132647459F);
+}
+
+#if HWY_TARGET == HWY_AVX3
+
+/// Highway has neither instruction. The first takes away the nearest whole number, and gives zero for
+/// infinity.
+TY_INLINE Floats powerOfTwo(Floats x) {
+    const Floats fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+    return Floats{_mm512_scalef_ps(powerOfTwoNearZero(fraction).raw, (x - fraction).raw)};
+}
+
+TY_INLINE Floats boundedPowerOfTwo(Floats x) { return powerOfTwo(x); }
+
+#else
+
 /// 2^x, for x from −127, which gives zero, to 128, which gives infinity.
 TY_INLINE Floats boundedPowerOfTwo(Floats x) {
     // Adding this rounds to a whole number, and leaves that plus the exponent's bias in the lowest bits.
     constexpr float shifter = 0x1.8p23F + 127;
     const Floats shifted = x + shifter;
-    const Floats fraction = x - (shifted - shifter);
     return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(integers, shifted))) *
-           polynomial(fraction, 1.0F, 0.693147004F, 0.240222424F, 0.0555073395F, 0.00967152044F,
-                      0.00132647459F);
+           powerOfTwoNearZero(x - (shifted - shifter));
 }
 
 TY_INLINE Floats powerOfTwo(Floats x) { return boundedPowerOfTwo(clamped(x, -127, 128)); }
+
+#endif
 
 /// e^x over the whole range of floats. Range reduction avoids the precision that scaling a large x would
 /// lose.
@@ -37,6 +55,23 @@ TY_INLINE Floats exponential(Floats x) {
     const Floats half = whole * 0.5F + shifter - shifter;
     const Floats rest = x - whole * coarseLogOf2 - whole * restOfLogOf2;
     return boundedPowerOfTwo(rest * log2OfE) * boundedPowerOfTwo(half) * boundedPowerOfTwo(whole - half);
+}
+
+/// ln x = e ln 2 + 2 artanh((m − 1) / (m + 1)), where x = 2^e m and m is between √½ and √2.
+TY_INLINE Floats logarithm(Floats x) {
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    constexpr int bitsOfRootOfHalf = 0x3F3504F3;
+    const auto isDenormal = x < splat(std::numeric_limits<float>::min());
+    const auto bits = hn::BitCast(integers, hn::IfThenElse(isDenormal, x * 0x1p23F, x));
+    const auto power = hn::ShiftRight<23>(bits - hn::Set(integers, bitsOfRootOfHalf));
+    const Floats mantissa = hn::BitCast(floats, bits - hn::ShiftLeft<23>(power));
+    const Floats exponent = hn::ConvertTo(floats, power) - hn::IfThenElseZero(isDenormal, splat(23));
+    const Floats ratio = (mantissa - 1) / (mantissa + 1);
+    const Floats value = exponent * std::numbers::ln2_v<float> +
+                         ratio * polynomial(ratio * ratio, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9);
+    // The root is NaN for a negative number, and infinite for an infinite one.
+    const Floats special = hn::IfThenElse(x == Floats{}, splat(-infinity), hn::Sqrt(x));
+    return hn::IfThenElse(hn::And(x > Floats{}, x < splat(infinity)), value, special);
 }
 
 template <bool IsCosine>

@@ -7,8 +7,10 @@ struct PrefetchCursor {
     Size step;
 };
 
+enum class LeftForm : std::uint8_t { Plain, Listed, Transposed };
+
 /// Computes one tile of the result: `Height` rows from `row` on, and `Vectors` vectors from `column` on.
-template <Size Height, Size Vectors, bool IsListed>
+template <Size Height, Size Vectors, LeftForm Form>
 [[gnu::noinline]] void multiplyTile(const StripGemm& product, Size row, Size column, PrefetchCursor& cursor) {
     const Rows<float> result = product.result.from(row, column);
     const Size columns = product.columns - column;
@@ -35,7 +37,8 @@ template <Size Height, Size Vectors, bool IsListed>
         }
     }
 
-    const float* right = product.right + column * product.depth * product.pieces;
+    const float* right =
+        product.right + column * (Form == LeftForm::Transposed ? 1 : product.depth * product.pieces);
     const char* next = cursor.next;
     const auto step = cursor.step;
     const Size stride = product.left.stride;
@@ -51,13 +54,13 @@ template <Size Height, Size Vectors, bool IsListed>
             for (Size x = 0; x < Vectors; ++x)
                 sums[y][x] = hn::MulAdd(factor, weights[x], sums[y][x]);
         }
-        right += roundedUp(Vectors * lanes, widestVector);
+        right += Form == LeftForm::Transposed ? stripWidth : roundedUp(Vectors * lanes, widestVector);
         __builtin_prefetch(next, 0, 2);
         next += step;
     };
     // Each form has a loop of its own with a single counter, since the registers are all in use.
     for (Size piece = 0; piece < product.pieces; ++piece) {
-        if constexpr (IsListed) {
+        if constexpr (Form == LeftForm::Listed) {
             const float* listed[Height];
             TY_UNROLL
             for (Size y = 0; y < Height; ++y)
@@ -65,6 +68,11 @@ template <Size Height, Size Vectors, bool IsListed>
 #pragma GCC unroll 2
             for (Size at = product.listedOffset, end = at + product.depth; at != end; ++at)
                 accumulate([&](Size y) { return listed[y][at]; });
+        } else if constexpr (Form == LeftForm::Transposed) {
+            const float* left = product.left.at(0, row);
+#pragma GCC unroll 2
+            for (const float* end = right + product.depth * stripWidth; right != end; left += stride)
+                accumulate([&](Size y) { return left[y]; });
         } else {
             const float* left = product.left.at(row, piece * product.pieceStride);
 #pragma GCC unroll 2
@@ -120,9 +128,11 @@ void multiply(const StripGemm& product) {
             asConstant<tileHeight>(rows, [&](auto height) {
                 asConstant<panelVectors>(partsOf(product.columns - column, lanes), [&](auto vectors) {
                     if (product.listedPieces.data)
-                        multiplyTile<height, vectors, true>(product, row, column, cursor);
+                        multiplyTile<height, vectors, LeftForm::Listed>(product, row, column, cursor);
+                    else if (product.isTransposed)
+                        multiplyTile<height, vectors, LeftForm::Transposed>(product, row, column, cursor);
                     else
-                        multiplyTile<height, vectors, false>(product, row, column, cursor);
+                        multiplyTile<height, vectors, LeftForm::Plain>(product, row, column, cursor);
                 });
             });
         }

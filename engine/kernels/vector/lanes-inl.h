@@ -48,6 +48,14 @@ TY_INLINE Floats keepFirst(Floats values, Size left, float filler) {
 TY_INLINE Floats atLeast(Floats bound, Floats x) { return hn::Max(bound, x); }
 TY_INLINE Floats atMost(Floats bound, Floats x) { return hn::Min(bound, x); }
 
+/// These keep a NaN that is in `total` already. A new one sets all bits, which is a NaN too.
+TY_INLINE Floats largerOrNan(Floats total, Floats x) {
+    return atLeast(x, total) | hn::VecFromMask(floats, hn::IsNaN(x));
+}
+TY_INLINE Floats smallerOrNan(Floats total, Floats x) {
+    return atMost(x, total) | hn::VecFromMask(floats, hn::IsNaN(x));
+}
+
 TY_INLINE Floats clamped(Floats x, float low, float high) {
     return atMost(splat(high), atLeast(splat(low), x));
 }

@@ -50,16 +50,13 @@ void weighTaps(const TapSources& sources, Size channels, const float* weights, R
     applyPostOps(epilogue, result, sources.pixels, channels);
 }
 
-void poolTaps(const TapSources& sources, Size channels, Pool kind, float* result) {
+void poolTaps(const TapSources& sources, Size channels, Pool kind, Rows<float> result) {
     if (kind == Pool::Maximum) {
         return foldTaps(
             sources, channels, -std::numeric_limits<float>::infinity(),
-            // The maximum keeps a NaN that it has already. A new one sets all bits, which is a NaN too.
-            [](Floats largest, Floats values, Size, Size, Size) {
-                return atLeast(values, largest) | hn::VecFromMask(floats, hn::IsNaN(values));
-            },
+            [](Floats largest, Floats values, Size, Size, Size) { return largerOrNan(largest, values); },
             [=](Floats largest, Size pixel, Size at, Size left) {
-                store(result + pixel * channels + at, largest, left);
+                store(result.at(pixel, at), largest, left);
             });
     }
     Size count = 0;
@@ -71,8 +68,39 @@ void poolTaps(const TapSources& sources, Size channels, Pool kind, float* result
                 for (Size tap = 0; kind == Pool::Mean && tap < sources.taps; ++tap)
                     count -= *sources.list.at(tap, pixel) == sources.padding ? 1 : 0;
             }
-            store(result + pixel * channels + at, sum / static_cast<float>(count), left);
+            store(result.at(pixel, at), sum / static_cast<float>(count), left);
         });
+}
+
+void addToLargestTaps(const TapSources& sources, Size channels, const float* gradOutput, const float* input,
+                      float* toInput) {
+    for (Size pixel = 0; pixel < sources.pixels; ++pixel, gradOutput += channels) {
+        for (Size at = 0; at < channels; at += lanes) {
+            const Size left = channels - at;
+            Floats largest{};
+            Floats winner = splat(-1);
+            for (Size tap = 0; tap < sources.taps; ++tap) {
+                const float* source = *sources.list.at(tap, pixel);
+                if (source == sources.padding)
+                    continue;
+                const Floats values = load(source + at, left);
+                const auto wins = hn::Or(hn::Or(values > largest, hn::IsNaN(values)), winner < Floats{});
+                largest = hn::IfThenElse(wins, values, largest);
+                winner = hn::IfThenElse(wins, splat(static_cast<float>(tap)), winner);
+            }
+            const Floats gradient = load(gradOutput + at, left);
+            for (Size tap = 0; tap < sources.taps; ++tap) {
+                const float* source = *sources.list.at(tap, pixel);
+                if (source == sources.padding)
+                    continue;
+                float* sum = toInput + (source - input) + at;
+                store(sum,
+                      load(sum, left) +
+                          hn::IfThenElseZero(winner == splat(static_cast<float>(tap)), gradient),
+                      left);
+            }
+        }
+    }
 }
 
 } // namespace ty::kernels::HWY_NAMESPACE

@@ -14,13 +14,13 @@ void standardise(Rows<const float> from, const float* means, const float* factor
     const Rows<const float> residual = epilogue.residual;
     const float low = epilogue.low;
     const float high = epilogue.high;
-    for (Size at = 0; at < columns; at += lanes) {
-        const Size left = columns - at;
-        const Floats mean = load(means + at, left);
-        const Floats factor = load(factors + at, left);
-        const Floats bias = load(epilogue.bias + at, left);
-        for (Size row = 0; row < rows; ++row) {
-            Floats value = (load(from.at(row, at), left) - mean) * factor + bias;
+    const float* bias = epilogue.bias;
+    for (Size row = 0; row < rows; ++row) {
+        for (Size at = 0; at < columns; at += lanes) {
+            const Size left = columns - at;
+            Floats value =
+                (load(from.at(row, at), left) - load(means + at, left)) * load(factors + at, left) +
+                load(bias + at, left);
             if (residual.data)
                 value += load(residual.at(row, at), left);
             store(to.at(row, at), clamped(value, low, high), left);

@@ -60,6 +60,12 @@ void apply(const PostOp& postOp, Rows<const float> from, Rows<float> to, Size ro
     case Minimum:
         return combine(block, postOp.operand,
                        [](Floats x, Floats y) { return hn::IfThenElse(hn::IsNaN(x), x, atMost(x, y)); });
+    case ReplaceWhere:
+        return combine(block, postOp.operand,
+                       [=](Floats x, Floats y) { return hn::IfThenElse(y == Floats{}, x, splat(alpha)); });
+    case ReplaceUnless:
+        return combine(block, postOp.operand,
+                       [=](Floats x, Floats y) { return hn::IfThenElse(y == Floats{}, splat(alpha), x); });
     case ParametricRelu:
         return combine(block, postOp.operand,
                        [](Floats x, Floats y) { return hn::IfThenElse(x < Floats{}, x * y, x); });
@@ -75,6 +81,7 @@ void apply(const PostOp& postOp, Rows<const float> from, Rows<float> to, Size ro
     case Square: return map(block, [](Floats x) { return x * x; });
     case Cube: return map(block, [](Floats x) { return x * x * x; });
     case Exp: return map(block, [](Floats x) { return exponential(x); });
+    case Log: return map(block, [](Floats x) { return logarithm(x); });
     case Sine: return map(block, [](Floats x) { return sinusoid<false>(x); });
     case Cosine: return map(block, [](Floats x) { return sinusoid<true>(x); });
     case Reciprocal: return map(block, [](Floats x) { return 1 / x; });

@@ -2,6 +2,8 @@
 namespace ty::kernels::HWY_NAMESPACE {
 namespace {
 
+using toom_cook::farPoint;
+using toom_cook::nearPoint;
 constexpr float nearSquare = nearPoint * nearPoint;
 constexpr float farSquare = farPoint * farPoint;
 

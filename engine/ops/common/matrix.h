@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/os/thread_team.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/common/rules.h"
 
@@ -35,22 +36,22 @@ struct Product {
         constexpr std::int64_t width = 16;
         constexpr std::int64_t leastParallelWork = 1 << 15;
         const std::int64_t strips = (c.columns + width - 1) / width;
-#pragma omp parallel for if (c.rows * c.columns * a.columns > leastParallelWork)
-        for (std::int64_t tile = 0; tile < c.rows * strips; ++tile) {
-            const std::int64_t row = tile % c.rows;
-            const std::int64_t first = tile / c.rows * width;
-            const std::int64_t count = std::min(width, c.columns - first);
-            std::array<Total<T>, width> sums{};
-            for (std::int64_t k = 0; k < a.columns; ++k) {
-                const Total<T> factor = wrapping(left[row * a.rowStride + k * a.columnStride]);
-                for (std::int64_t at = 0; at < count; ++at)
-                    sums[at] += factor * wrapping(right[k * b.rowStride + (first + at) * b.columnStride]);
-            }
-            for (std::int64_t at = 0; at < count; ++at) {
-                T& cell = result[row * c.rowStride + (first + at) * c.columnStride];
-                cell = static_cast<T>(wrapping(cell) + scale * sums[at]);
-            }
-        }
+        forEachIndex(
+            c.rows * strips, c.rows * c.columns * a.columns > leastParallelWork, [&](std::int64_t tile) {
+                const std::int64_t row = tile % c.rows;
+                const std::int64_t first = tile / c.rows * width;
+                const std::int64_t count = std::min(width, c.columns - first);
+                std::array<Total<T>, width> sums{};
+                for (std::int64_t k = 0; k < a.columns; ++k) {
+                    const Total<T> factor = wrapping(left[row * a.rowStride + k * a.columnStride]);
+                    for (std::int64_t at = 0; at < count; ++at)
+                        sums[at] += factor * wrapping(right[k * b.rowStride + (first + at) * b.columnStride]);
+                }
+                for (std::int64_t at = 0; at < count; ++at) {
+                    T& cell = result[row * c.rowStride + (first + at) * c.columnStride];
+                    cell = static_cast<T>(wrapping(cell) + scale * sums[at]);
+                }
+            });
     }
 };
 

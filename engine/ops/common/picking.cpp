@@ -32,16 +32,16 @@ BackwardKernel pickingBackward(const NodeContext& context, Picker picker, std::o
     return backwardOnFloats(context.element(), [picker = std::move(picker), fillPort,
                                                 count = elementCount(context.outputExtents())](
                                                    const FloatBackwardBuffers& buffers) {
+        const bool wantsFill = fillPort && buffers.gradient(*fillPort);
         double taken = 0;
-        picker(buffers.raw.inputs.first(buffers.raw.gradients.size()),
-               [&](std::int64_t from, std::int64_t to, std::int64_t length) {
-                   for (std::int64_t at = 0; at < length; ++at) {
-                       taken += buffers.gradOutput()[to + at];
-                       if (buffers.gradient())
-                           buffers.gradient().add(from + at, buffers.gradOutput()[to + at]);
-                   }
-               });
-        if (!fillPort || !buffers.gradient(*fillPort))
+        const auto take = [&](std::int64_t from, std::int64_t to, std::int64_t length) {
+            if (buffers.gradient())
+                buffers.gradient().addRun(from, buffers.raw.gradOutput<std::byte>(), to, length);
+            for (std::int64_t at = 0; wantsFill && at < length; ++at)
+                taken += buffers.gradOutput()[to + at];
+        };
+        picker(buffers.raw.inputs.first(buffers.raw.gradients.size()), std::cref(take));
+        if (!fillPort || !wantsFill)
             return;
         double total = 0;
         for (std::int64_t at = 0; at < count; ++at)
@@ -148,8 +148,14 @@ Operator viewing(Operator definition, std::vector<StridedView> (*viewsOf)(const 
         return backwardOnFloats(context.element(), [walks](const FloatBackwardBuffers& buffers) {
             const auto& [start, walk] = walks[buffers.raw.result];
             std::int64_t next = 0;
-            walk.run(
-                [&](const auto& at) { buffers.gradient().add(start + at[0], buffers.gradOutput()[next++]); });
+            const auto addRun = [&](std::int64_t at, std::int64_t length) {
+                buffers.gradient().addRun(start + at, buffers.raw.gradOutput<std::byte>(), next, length);
+                next += length;
+            };
+            if (walk.stridesInRow()[0] == 1)
+                walk.runRows([&](const auto& at) { addRun(at[0], walk.rowLength()); });
+            else
+                walk.run([&](const auto& at) { addRun(at[0], 1); });
         });
     };
     return definition;

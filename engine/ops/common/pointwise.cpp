@@ -48,9 +48,8 @@ Operator pointwise(const FunctionRow& row, Category category) {
                                  count = elementCount(context.extents(0))](const FloatBuffers& buffers) {
                                     const FloatReader x = buffers.in(0);
                                     const FloatWriter y = buffers.out();
-#pragma omp parallel for if (count > leastParallelElements)
-                                    for (std::int64_t at = 0; at < count; ++at)
-                                        y.set(at, value(x[at], k));
+                                    forEachIndex(count, count > leastParallelElements,
+                                                 [&](std::int64_t at) { y.set(at, value(x[at], k)); });
                                 });
             },
         .flops = oneFlopEach,

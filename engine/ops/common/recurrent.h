@@ -32,7 +32,10 @@ RecurrentSizes recurrentSizes(const NodeContext& context);
 /// Whether the node's activations are ONNX's defaults, stated or not.
 bool hasDefaultActivations(const NodeContext& context);
 
-/// Whether the node has constant weights and none of the rarer options, as the optimised kernels require.
+/// Whether the node has none of the rarer options, as the optimised kernels require.
+bool hasPlainCell(const NodeContext& node);
+
+/// Whether it also has constant weights and its steps first, as oneDNN requires.
 bool isPlainRecurrence(const NodeContext& node);
 
 /// The portable kernel. checkActivations() throws Error unless this kernel supports the node's activations.

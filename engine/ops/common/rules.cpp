@@ -137,6 +137,15 @@ std::set<int> chosenAxes(const NodeContext& context) {
     return axes;
 }
 
+std::set<int> reducedAxes(const NodeContext& context) {
+    std::set<int> axes = chosenAxes(context);
+    if (axes.empty() && !context.flag("noop_with_empty_axes")) {
+        for (int axis = 0; axis < context.type(0).rank(); ++axis)
+            axes.insert(axis);
+    }
+    return axes;
+}
+
 AxisSplit splitAtAxis(const Extents& extents, int axis) {
     const std::span all(extents);
     return {elementCount(all.first(axis)), extents[axis], elementCount(all.subspan(axis + 1))};

@@ -40,6 +40,8 @@ Integers integersAt(const NodeContext& context, int port);
 
 /// Input 0's axes named by the `axes` attribute or, in later opsets, by input 1.
 std::set<int> chosenAxes(const NodeContext& context);
+/// The same for a reduction, for which no axes usually means all.
+std::set<int> reducedAxes(const NodeContext& context);
 
 /// A row-major tensor seen as outer × length × inner around one axis.
 struct AxisSplit {

@@ -79,15 +79,14 @@ Kernel transposedKernel(const NodeContext& context) {
         const FloatReader input = buffers.in(0);
         const FloatReader weights = buffers.in(1);
         const FloatWriter result = buffers.out();
-#pragma omp parallel for
-        for (std::int64_t plane = 0; plane < sizes.planes; ++plane) {
+        forEachIndex(sizes.planes, true, [&](std::int64_t plane) {
             const std::int64_t start = plane * sizes.walk.inputSize();
             for (std::int64_t at = 0; at < sizes.walk.inputSize(); ++at)
                 result.set(start + at, buffers.in(2) ? buffers.in(2)[sizes.filterOf(plane)] : 0);
             sizes.forEachProduct(plane, [&](std::int64_t from, std::int64_t weight, std::int64_t at) {
                 result.add(start + at, input[from] * weights[weight]);
             });
-        }
+        });
     });
 }
 

@@ -1,4 +1,5 @@
 #include "engine/ops/common/convolution.h"
+#include "engine/core/os/thread_team.h"
 #include "engine/ops/common/rules.h"
 #include "engine/ops/common/weighted_layer.h"
 #include "engine/ops/families.h"
@@ -53,8 +54,7 @@ Kernel convolutionKernel(const NodeContext& context) {
         const T* bias = buffers.in<T>(2);
         const std::int64_t inputSize = walk.inputSize();
         const std::int64_t kernelSize = walk.kernelSize();
-#pragma omp parallel for
-        for (std::int64_t plane = 0; plane < sizes.planes; ++plane) {
+        forEachIndex(sizes.planes, true, [&](std::int64_t plane) {
             const std::int64_t filter = plane % sizes.filters;
             const T* input = buffers.in<T>(0) + sizes.firstChannel(plane) * inputSize;
             const T* weights = buffers.in<T>(1) + filter * sizes.depth * kernelSize;
@@ -66,7 +66,7 @@ Kernel convolutionKernel(const NodeContext& context) {
                 });
                 buffers.out<T>()[plane * walk.outputSize() + position] = static_cast<T>(sum);
             }
-        }
+        });
     };
 }
 

@@ -1,9 +1,11 @@
 // Dropout is an identity until a phase turns it into ActiveDropout, which draws a new mask in each run.
 
 #include "engine/core/random.h"
+#include "engine/ops/common/floats.h"
 #include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
 #include "engine/ops/training/shard_steps.h"
+#include "engine/target/cpu_clones.h"
 
 #include <algorithm>
 
@@ -38,6 +40,33 @@ Types inferDropout(const NodeContext& context) {
             {context.node().opset < boolMaskOpset ? context.element() : ElementType::Bool, context.shape(0)}};
 }
 
+/// Which elements survive, and what they are multiplied by.
+struct Thinning {
+    std::uint64_t seed;
+    double kept;
+    double scale;
+
+    bool keeps(std::int64_t index) const { return uniformAt(seed, index) < kept; }
+};
+
+/// `first` is the first element's index in the whole batch's tensor.
+template <class T>
+TY_FOR_EACH_CPU void thin(const Thinning thinning, std::int64_t first, std::int64_t count, const T* from,
+                          T* to) {
+#pragma omp simd
+    for (std::int64_t at = 0; at < count; ++at) {
+        const auto scaled = static_cast<T>(from[at] * thinning.scale);
+        to[at] = thinning.keeps(first + at) ? scaled : 0;
+    }
+}
+
+TY_FOR_EACH_CPU void markSurvivors(const Thinning thinning, std::int64_t first, std::int64_t count,
+                                   bool* mask) {
+#pragma omp simd
+    for (std::int64_t at = 0; at < count; ++at)
+        mask[at] = thinning.keeps(first + at);
+}
+
 template <class T>
 Kernel dropoutKernel(const NodeContext& context) {
     const double kept = 1 - ratioOf(context);
@@ -46,12 +75,19 @@ Kernel dropoutKernel(const NodeContext& context) {
     const double scale = context.flag("scale") ? (drops ? 1 / kept : 1) : (drops ? 1 : kept);
     return [=, runs = ShardRuns(context, 0),
             maskType = context.outputTypes().back().element](const KernelBuffers& buffers) {
-        const std::uint64_t seed = drops ? *buffers.in<std::uint64_t>(seedPort) : 0;
+        const Thinning thinning{drops ? *buffers.in<std::uint64_t>(seedPort) : 0, drops ? kept : 1, scale};
         runs.forEach(buffers.in<ShardPlace>(placePort), [&](std::int64_t at, std::int64_t index) {
-            const bool survives = !drops || uniformAt(seed, index) < kept;
-            buffers.out<T>()[at] = survives ? static_cast<T>(buffers.in<T>(0)[at] * scale) : 0;
-            if (buffers.outputs.size() > 1)
-                storeElement(maskType, buffers.outputs[1], at, survives ? 1 : 0);
+            forEachRun(runs.length(), [&](std::int64_t start, std::int64_t count) {
+                thin(thinning, index + start, count, buffers.in<T>(0) + at + start,
+                     buffers.out<T>() + at + start);
+                if (bool* mask = buffers.out<bool>(1); mask && maskType == ElementType::Bool) {
+                    markSurvivors(thinning, index + start, count, mask + at + start);
+                } else if (mask) {
+                    for (std::int64_t next = start; next < start + count; ++next)
+                        storeElement(maskType, buffers.outputs[1], at + next,
+                                     thinning.keeps(index + next) ? 1 : 0);
+                }
+            });
         });
     };
 }

@@ -140,8 +140,7 @@ private:
 
     void measure(const FloatReader& x) {
         const auto length = static_cast<double>(runs_.length);
-#pragma omp parallel for if (runs_.count * runs_.length > leastParallelElements)
-        for (std::int64_t run = 0; run < runs_.count; ++run) {
+        forEachIndex(runs_.count, runs_.count * runs_.length > leastParallelElements, [&](std::int64_t run) {
             const auto places = std::views::iota(run * runs_.length, (run + 1) * runs_.length);
             double sum = 0;
             for (const std::int64_t at : places)
@@ -151,7 +150,7 @@ private:
             for (const std::int64_t at : places)
                 squares += (x[at] - mean) * (x[at] - mean);
             statistics_[run] = {mean, 1 / std::sqrt(squares / length + epsilon_)};
-        }
+        });
     }
 
     template <class Visit>

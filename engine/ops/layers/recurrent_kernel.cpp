@@ -216,12 +216,16 @@ private:
 
 void checkActivations(const NodeContext& context) { activationsOf(context); }
 
+bool hasPlainCell(const NodeContext& node) {
+    return !node.has(RecurrentPort::lengths) && !node.has(RecurrentPort::peepholes) &&
+           !node.find<float>("clip") && !(node.node().is("LSTM") && node.flag("input_forget")) &&
+           hasDefaultActivations(node);
+}
+
 bool isPlainRecurrence(const NodeContext& node) {
     using Port = RecurrentPort;
-    return node.constant(Port::weights) && node.constant(Port::recurrence) &&
-           (!node.has(Port::bias) || node.constant(Port::bias)) && !node.has(Port::lengths) &&
-           !node.has(Port::peepholes) && !node.flag("layout") && !node.find<float>("clip") &&
-           !(node.node().is("LSTM") && node.flag("input_forget")) && hasDefaultActivations(node);
+    return hasPlainCell(node) && node.constant(Port::weights) && node.constant(Port::recurrence) &&
+           (!node.has(Port::bias) || node.constant(Port::bias)) && !node.flag("layout");
 }
 
 bool hasDefaultActivations(const NodeContext& context) {

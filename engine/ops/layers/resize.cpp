@@ -89,14 +89,14 @@ Kernel floatResizeKernel(const NodeContext& context) {
     return onFloats(context.element(), [resizer = Resizer(context)](const FloatBuffers& buffers) {
         const FloatReader input = buffers.in(0);
         const FloatWriter result = buffers.out();
-#pragma omp parallel for if (resizer.rows() * resizer.width() > leastParallelElements)
-        for (std::int64_t row = 0; row < resizer.rows(); ++row) {
-            for (std::int64_t at = row * resizer.width(); at < (row + 1) * resizer.width(); ++at)
-                result.set(at, 0);
-            resizer.forEachTerm(row, [&](std::int64_t to, std::int64_t from, double weight) {
-                result.add(to, weight * input[from]);
-            });
-        }
+        forEachIndex(resizer.rows(), resizer.rows() * resizer.width() > leastParallelElements,
+                     [&](std::int64_t row) {
+                         for (std::int64_t at = row * resizer.width(); at < (row + 1) * resizer.width(); ++at)
+                             result.set(at, 0);
+                         resizer.forEachTerm(row, [&](std::int64_t to, std::int64_t from, double weight) {
+                             result.add(to, weight * input[from]);
+                         });
+                     });
     });
 }
 

@@ -93,8 +93,7 @@ public:
         const auto sides = std::span(input_).subspan(2);
         const std::int64_t axes = std::ssize(sides);
         const std::int64_t places = elementCount(std::span(result_).subspan(2));
-#pragma omp parallel for if (places * input_[1] > leastParallelElements)
-        for (std::int64_t point = 0; point < input_[0] * places; ++point) {
+        forEachIndex(input_[0] * places, places * input_[1] > leastParallelElements, [&](std::int64_t point) {
             std::array<Neighbours, maxSampledAxes> around;
             // The grid lists x before y.
             for (std::int64_t axis = 0; axis < axes; ++axis)
@@ -105,17 +104,16 @@ public:
                 buffers.out().set(plane * places + point % places,
                                   sampleAt(buffers.in(0), plane, sides, around));
             }
-        }
+        });
     }
 
     void operator()(const FloatBackwardBuffers& buffers) const {
         const std::int64_t places = elementCount(std::span(result_).subspan(2));
         // The places of one sample add to the same pixels, so only the samples run in parallel.
-#pragma omp parallel for if (places * input_[1] > leastParallelElements)
-        for (std::int64_t sample = 0; sample < input_[0]; ++sample) {
+        forEachIndex(input_[0], places * input_[1] > leastParallelElements, [&](std::int64_t sample) {
             for (std::int64_t place = 0; place < places; ++place)
                 addGradientsOfPoint(buffers, sample * places + place, places);
-        }
+        });
     }
 
 private:
@@ -235,13 +233,12 @@ public:
             const std::int64_t sample =
                 resolveIndex(loadIndex(indexType_, buffers.raw.inputs[2], region), input_[0]);
             const std::array bins{binsAlong(buffers.in(1), region, 0), binsAlong(buffers.in(1), region, 1)};
-#pragma omp parallel for
-            for (std::int64_t channel = 0; channel < input_[1]; ++channel) {
+            forEachIndex(input_[1], true, [&](std::int64_t channel) {
                 for (std::int64_t cell = 0, cells = result_[2] * result_[3]; cell < cells; ++cell)
                     buffers.out().set((region * input_[1] + channel) * cells + cell,
                                       pool(buffers.in(0), sample * input_[1] + channel, bins,
                                            {cell / result_[3], cell % result_[3]}));
-            }
+            });
         }
     }
 

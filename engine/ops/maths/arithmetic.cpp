@@ -260,7 +260,7 @@ void addUnaryArithmetic(Registry& registry) {
                             }},
                        requireFloat, [](double x) { return std::exp(x); }));
     registry.add(unary({.type = "Log",
-                        .traits = {.keepsRanking = true},
+                        .traits = {.postOp = fixedPostOp({Operation::Log}), .keepsRanking = true},
                         .title = "Log",
                         .namePrefix = "log",
                         .category = Category::Maths,

@@ -2,6 +2,7 @@
 // name.
 
 #include "engine/core/random.h"
+#include "engine/ops/common/floats.h"
 #include "engine/ops/common/settings.h"
 #include "engine/ops/families.h"
 
@@ -11,18 +12,24 @@
 namespace ty::ops {
 namespace {
 
+using Pair = std::array<double, 2>;
+
 struct Distribution {
     std::string name;
     std::array<AttributeSpec, 2> attributes;
-    double (*draw)(Random&, double, double);
+    /// Makes two draws from two uniform numbers in [0, 1), given the values of the attributes.
+    Pair (*draw)(Pair uniform, double, double);
 };
 
-double drawUniform(Random& random, double low, double high) { return random.uniform(low, high); }
+Pair drawUniform(Pair uniform, double low, double high) {
+    return {low + (high - low) * uniform[0], low + (high - low) * uniform[1]};
+}
 
-/// Uses the Box–Muller transform.
-double drawNormal(Random& random, double mean, double deviation) {
-    const double radius = std::sqrt(-2 * std::log(1 - random.uniform(0, 1)));
-    return mean + deviation * radius * std::cos(random.uniform(0, 2 * std::numbers::pi));
+/// Uses the Box–Muller transform. Noise needs no more digits than a float has, and those are quicker.
+Pair drawNormal(Pair uniform, double mean, double deviation) {
+    const double radius = deviation * std::sqrt(-2 * std::log(static_cast<float>(1 - uniform[0])));
+    const auto angle = static_cast<float>(2 * std::numbers::pi * uniform[1]);
+    return {mean + radius * std::cos(angle), mean + radius * std::sin(angle)};
 }
 
 Types inferDraws(const NodeContext& context) {
@@ -39,9 +46,18 @@ Types inferDraws(const NodeContext& context) {
 auto fillingWithDraws(const Distribution& distribution, const NodeContext& context) {
     return [draw = distribution.draw, a = context.real(distribution.attributes[0].name),
             b = context.real(distribution.attributes[1].name), element = context.outputTypes()[0].element,
-            count = elementCount(context.outputExtents())](Random& random, std::byte* result) {
-        for (std::int64_t at = 0; at < count; ++at)
-            storeElement(element, result, at, draw(random, a, b));
+            count = elementCount(context.outputExtents())](std::uint64_t seed, std::byte* result) {
+        forEachRun(count, [&](std::int64_t start, std::int64_t length) {
+            Pair draws{};
+            for (std::int64_t at = start; at < start + length; ++at) {
+                if (at % 2 == 0)
+                    draws = draw({uniformAt(seed, at), uniformAt(seed, at + 1)}, a, b);
+                if (element == ElementType::F32)
+                    reinterpret_cast<float*>(result)[at] = static_cast<float>(draws[at % 2]);
+                else
+                    storeElement(element, result, at, draws[at % 2]);
+            }
+        });
     };
 }
 
@@ -67,7 +83,9 @@ Operator drawing(const Distribution& distribution, bool copiesShape) {
             const auto* seed = context.find<float>("seed");
             return [fill = fillingWithDraws(distribution, context),
                     random = Random(seed ? formatAttribute(*seed) : context.node().name)](
-                       const KernelBuffers& buffers) mutable { fill(random, buffers.outputs[0]); };
+                       const KernelBuffers& buffers) mutable {
+                fill(random.integer(0, std::int64_t{1} << 62), buffers.outputs[0]);
+            };
         },
         .stepKind = "random",
     };
@@ -88,8 +106,7 @@ Operator seededDrawing(const Distribution& distribution, bool copiesShape) {
     definition.inputs.push_back({"seed"});
     definition.kernel = [distribution](const NodeContext& context) -> Kernel {
         return [fill = fillingWithDraws(distribution, context)](const KernelBuffers& buffers) {
-            Random random(*buffers.in<std::uint64_t>(buffers.inputs.size() - 1));
-            fill(random, buffers.outputs[0]);
+            fill(*buffers.in<std::uint64_t>(buffers.inputs.size() - 1), buffers.outputs[0]);
         };
     };
     definition.isInternal = true;

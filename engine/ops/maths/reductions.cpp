@@ -54,15 +54,6 @@ struct AllTrue {
     std::uint8_t result() const { return holds ? 1 : 0; }
 };
 
-std::set<int> reducedAxes(const NodeContext& context) {
-    std::set<int> axes = chosenAxes(context);
-    if (axes.empty() && !context.flag("noop_with_empty_axes")) {
-        for (int axis = 0; axis < context.type(0).rank(); ++axis)
-            axes.insert(axis);
-    }
-    return axes;
-}
-
 TensorType reducedType(const NodeContext& context, const std::set<int>& axes, ElementType element) {
     TensorType result{element};
     for (int axis = 0; axis < context.type(0).rank(); ++axis) {

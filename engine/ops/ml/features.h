@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/core/os/thread_team.h"
 #include "engine/ops/common/look_up.h"
 
 #include <algorithm>
@@ -39,9 +40,9 @@ public:
     void forEachGroup(std::int64_t operationsPerRow, const Work& work) const {
         constexpr std::int64_t leastParallelWork = 1 << 14;
         const std::int64_t groups = groupCount();
-#pragma omp parallel for if (groups > 1 && count_ * operationsPerRow > leastParallelWork)
-        for (std::int64_t group = 0; group < groups; ++group)
-            work(group, count_ * group / groups, count_ * (group + 1) / groups);
+        forEachIndex(
+            groups, groups > 1 && count_ * operationsPerRow > leastParallelWork,
+            [&](std::int64_t group) { work(group, count_ * group / groups, count_ * (group + 1) / groups); });
     }
 
 private:

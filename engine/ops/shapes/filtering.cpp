@@ -1,5 +1,6 @@
 // Operators that choose elements by a condition.
 
+#include "engine/ops/common/elementwise.h"
 #include "engine/ops/common/floats.h"
 #include "engine/ops/common/picking.h"
 #include "engine/ops/families.h"
@@ -61,6 +62,33 @@ BackwardKernel whereBackward(const NodeContext& context) {
                                     ++next;
                                 });
                             });
+}
+
+/// A Where of which one side is a single number, with its condition as floats.
+Operator maskedFill() {
+    const auto postOp = [](const NodeContext& context, int valuePort) {
+        using enum kernels::Operation;
+        const kernels::PostOp fill{context.flag("inverted") ? ReplaceUnless : ReplaceWhere,
+                                   context.real("value")};
+        return valuePort == 0 ? std::optional(fill) : std::nullopt;
+    };
+    return {.type = std::string(own::maskedFill.type),
+            .domain = std::string(ownDomain),
+            .traits = {.isElementwise = true, .postOp = postOp},
+            .inputs = {{"X"}, {"mask"}},
+            .attributes = {realAttribute("value", "", 0, {}), flagAttribute("inverted", "", false, {})},
+            .infer =
+                [](const NodeContext& context) {
+                    return Types{{context.element(), broadcast(context.shape(0), context.shape(1))}};
+                },
+            .kernel =
+                [](const NodeContext& context) {
+                    return broadcastKernel<float>(
+                        context, [value = context.real("value"), isInverted = context.flag("inverted")](
+                                     float x, float mask) { return (mask == 0) == isInverted ? value : x; });
+                },
+            .stepKind = "where",
+            .isInternal = true};
 }
 
 DynamicShapeKernel nonZeroKernel(const NodeContext& context) {
@@ -177,6 +205,7 @@ std::vector<Tensor> uniqueSlices(const AxisOrFlat& input, ElementType element, b
 } // namespace
 
 void addFiltering(Registry& registry) {
+    registry.add(maskedFill());
     registry.add({
         .type = "Where",
         .traits = {.isShapeArithmetic = true},

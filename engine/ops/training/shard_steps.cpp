@@ -79,7 +79,8 @@ Kernel scaleByShareKernel(const NodeContext& context) {
 Kernel takeShardKernel(const NodeContext& context) {
     return [runs = ShardRuns(context, 1), bytes = bytesOf(context.element())](const KernelBuffers& buffers) {
         runs.forEach(buffers.in<ShardPlace>(2), [&](std::int64_t at, std::int64_t index) {
-            std::copy_n(buffers.inputs[0] + index * bytes, bytes, buffers.outputs[0] + at * bytes);
+            std::copy_n(buffers.inputs[0] + index * bytes, runs.length() * bytes,
+                        buffers.outputs[0] + at * bytes);
         });
     };
 }

@@ -42,16 +42,14 @@ public:
 
     std::int64_t length() const { return length_; }
 
-    /// Calls `visit(at, index)` for each element, with its index in the whole batch's tensor. Without a
-    /// `place`, the shard is the whole batch.
+    /// Calls `visit(at, index)` for the first element of each run, with its index in the whole batch's
+    /// tensor. Without a `place`, the shard is the whole batch.
     template <class Visit>
     void forEach(const ShardPlace* place, const Visit& visit) const {
         const auto [count, first, all] = place ? *place : ShardPlace();
         const std::int64_t unit = count == 0 ? 0 : length_ / count;
-        for (std::int64_t run = 0; run < runs_; ++run) {
-            for (std::int64_t at = 0; at < length_; ++at)
-                visit(run * length_ + at, (run * all + first) * unit + at);
-        }
+        for (std::int64_t run = 0; run < runs_; ++run)
+            visit(run * length_, (run * all + first) * unit);
     }
 
     static std::vector<AttributeSpec> attributes();

@@ -3,18 +3,27 @@
 #include "engine/ops/common/floats.h"
 #include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
+#include "engine/target/cpu_clones.h"
+
+#include <numeric>
 
 namespace ty::ops {
 namespace {
 
+TY_FOR_EACH_CPU double sumOfSquares(const float* values, std::int64_t count) {
+    double total = 0;
+#pragma omp simd simdlen(32) reduction(+ : total)
+    for (std::int64_t at = 0; at < count; ++at)
+        total += double{values[at]} * values[at];
+    return total;
+}
+
 Kernel squaredNormKernel(const NodeContext& context) {
     return [count = elementCount(context.extents(0))](const KernelBuffers& buffers) {
-        const auto* values = buffers.in<float>(0);
-        double total = 0;
-#pragma omp parallel for simd reduction(+ : total) if (parallel : count >= leastParallelElements)
-        for (std::int64_t at = 0; at < count; ++at)
-            total += double{values[at]} * values[at];
-        *buffers.out<double>() = total;
+        const auto sums = measuresOfParts(count, [&](std::int64_t start, std::int64_t length) {
+            return sumOfSquares(buffers.in<float>(0) + start, length);
+        });
+        *buffers.out<double>() = std::accumulate(sums.begin(), sums.end(), 0.0);
     };
 }
 

@@ -1,6 +1,7 @@
 // Matrix products and convolutions of int8 values. These kernels are exact, whereas oneDNN's saturate at 16
 // bits on CPUs without VNNI.
 
+#include "engine/core/os/thread_team.h"
 #include "engine/core/strided_walk.h"
 #include "engine/ops/common/convolution.h"
 #include "engine/ops/common/matrix.h"
@@ -44,12 +45,13 @@ TY_FOR_EACH_CPU std::array<Sum, rowsAtOnce> dotRows(const Centred* vector, const
 void multiplyRows(const Centred* left, std::int64_t leftRows, const Centred* right, std::int64_t rightRows,
                   std::int64_t depth, Sum* result) {
     constexpr std::int64_t leastParallelWork = 1 << 16;
-#pragma omp parallel for if (leftRows * rightRows * depth > leastParallelWork)
-    for (std::int64_t first = 0; first < rightRows; first += rowsAtOnce) {
+    const std::int64_t groups = (rightRows + rowsAtOnce - 1) / rowsAtOnce;
+    forEachIndex(groups, leftRows * rightRows * depth > leastParallelWork, [&](std::int64_t group) {
+        const std::int64_t first = group * rowsAtOnce;
         for (std::int64_t row = 0; row < leftRows; ++row)
             std::copy_n(dotRows(left + row * depth, right + first * depth, depth).begin(),
                         std::min(rowsAtOnce, rightRows - first), result + row * rightRows + first);
-    }
+    });
 }
 
 /// The ports of a node's operands and zero points. The defaults suit the operators that give i32, which have
@@ -270,15 +272,14 @@ Kernel integerConvolutionKernel(const NodeContext& context) {
             const Centred* x = input.read(buffers);
             const Centred* w = kernels.read(buffers);
             for (std::int64_t part = 0; part < batch * groups; ++part) {
-            // Taps in the padding are never written, so they stay zero.
-#pragma omp parallel for if (channels > 1)
-                for (std::int64_t position = 0; position < walk.outputSize(); ++position) {
+                // Taps in the padding are never written, so they stay zero.
+                forEachIndex(walk.outputSize(), channels > 1, [&](std::int64_t position) {
                     walk.forEachTap(position, [&](std::int64_t at, std::int64_t tap) {
                         for (std::int64_t channel = 0; channel < channels; ++channel)
                             windows[position * depth + channel * walk.kernelSize() + tap] =
                                 x[(part * channels + channel) * walk.inputSize() + at];
                     });
-                }
+                });
                 multiplyRows(w + part % groups * filters * depth, filters, windows.data(), walk.outputSize(),
                              depth, writer.sums(buffers) + part * filters * walk.outputSize());
             }

@@ -81,11 +81,11 @@ ElementType statedOr(const NodeContext& context, std::string_view attribute, Ele
 
 AttributeSpec optionalElementAttribute(int opset, std::string name, std::string label,
                                        bool (*isOffered)(ElementType)) {
-    AttributeSpec spec = inOpsets(
-        {.first = opset}, elementAttribute(std::move(name), std::move(label), isOffered, "By ONNX's code."));
+    AttributeSpec spec = elementAttribute(std::move(name), std::move(label), isOffered, "By ONNX's code.");
+    spec.opsets = {.first = opset};
     spec.initial.reset();
     spec.fallback = std::int64_t{0};
-    spec.choices.insert(spec.choices.begin(), {std::int64_t{0}, "as its inputs say"});
+    spec.choices.emplace(spec.choices.begin(), std::int64_t{0}, "as its inputs say");
     return spec;
 }
 
@@ -220,10 +220,10 @@ Kernel dynamicKernel(const NodeContext& context) {
         const auto* values = buffers.in<float>(0);
         float low = 0;
         float high = 0;
-        constexpr std::int64_t length = leastParallelElements / 2;
-#pragma omp parallel for reduction(min : low) reduction(max : high) if (count > 2 * length)
-        for (std::int64_t start = 0; start < count; start += length) {
-            const auto [least, largest] = rangeOfRun(values + start, std::min(length, count - start));
+        for (const auto& [least, largest] :
+             measuresOfParts(count, [&](std::int64_t start, std::int64_t length) {
+                 return rangeOfRun(values + start, length);
+             })) {
             low = std::min(low, least);
             high = std::max(high, largest);
         }

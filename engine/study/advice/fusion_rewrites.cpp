@@ -158,14 +158,6 @@ bool copyLayer(GraphEditor& editor, const Node& node) {
     return true;
 }
 
-// Before: y = Concat(x)      After: y = x
-bool skipConcat(GraphEditor& editor, const Node& concat) {
-    if (!concat.is("Concat") || concat.inputCount() != 1)
-        return false;
-    editor.dissolve(concat);
-    return true;
-}
-
 } // namespace
 
 const Rewrite moveUpToLayer{"Move the activation or norm up to the layer before it", RemedyReach::Model,
@@ -174,6 +166,5 @@ const Rewrite poolFirst{"Pool before the activation", RemedyReach::Model, moveBe
 const Rewrite scaleAndShift{"Turn the batch norm into a Mul and an Add", RemedyReach::Inference,
                             foldStatistics};
 const Rewrite repeatLayer{"Compute the layer once for each reader", RemedyReach::Model, copyLayer};
-const Rewrite dropLoneConcat{"Remove each Concat that has one input", RemedyReach::Model, skipConcat};
 
 } // namespace ty::advising

@@ -2,6 +2,7 @@
 
 #include "engine/ir/bodies.h"
 #include "engine/ops/common/padding.h"
+#include "engine/ops/common/settings.h"
 #include "engine/ops/common/window.h"
 #include "engine/study/advice/rewrites.h"
 
@@ -170,25 +171,14 @@ std::set<int> reducedAxesOf(const NodeContext& context) {
     return ops::chosenAxes(context);
 }
 
-/// How many pixels a picture has, if these are its spatial axes and their sizes are known.
-std::optional<std::int64_t> pixelsAlong(const Shape& shape, const std::set<int>& axes) {
-    const int rank = static_cast<int>(shape.size());
-    if (rank < 4 || !std::ranges::equal(axes, std::views::iota(2, rank)))
-        return std::nullopt;
-    const Dim pixels = product(Shape(shape.begin() + 2, shape.end()));
-    return pixels.isKnown() && pixels.size() > 0 ? std::optional(pixels.size()) : std::nullopt;
-}
-
 // Before: y = ReduceL2(x)      After: y = Sqrt(ReduceSum(Pow(x, 2))), and likewise for the other norms
-// Over a picture, the sum is a multiple of the mean, whose kernel takes the channels last.
-bool reduceByMeanOrSum(GraphEditor& editor, const Node& node) {
+bool reduceBySum(GraphEditor& editor, const Node& node) {
     const bool squares = node.is("ReduceL2") || node.is("ReduceSumSquare");
-    if (!squares && !node.is("ReduceL1") && !node.is("ReduceSum"))
+    if (!squares && !node.is("ReduceL1"))
         return false;
     const NodeContext context = editor.contextOf(node);
     const std::set<int> axes = reducedAxesOf(context);
-    const std::optional<std::int64_t> pixels = pixelsAlong(context.shape(0), axes);
-    if (axes.empty() || (node.is("ReduceSum") && !pixels))
+    if (axes.empty())
         return false;
     NodeId last = node.id;
     const auto append = [&](const Node& draft, const std::optional<Tensor>& operand = {}) {
@@ -200,12 +190,8 @@ bool reduceByMeanOrSum(GraphEditor& editor, const Node& node) {
         append(GraphEditor::draft("Pow"), Tensor::fromValues(ElementType::F32, {}, {2}));
     if (node.is("ReduceL1"))
         append(GraphEditor::draft("Abs"));
-    append(
-        GraphEditor::draft(pixels ? "ReduceMean" : "ReduceSum", {{"keepdims", context.integer("keepdims")}}),
-        Tensor::fromIntegers({axes.begin(), axes.end()}));
-    if (pixels)
-        append(GraphEditor::draft("Mul"),
-               Tensor::fromValues(ElementType::F32, {}, {static_cast<double>(*pixels)}));
+    append(GraphEditor::draft("ReduceSum", {{"keepdims", context.integer("keepdims")}}),
+           Tensor::fromIntegers({axes.begin(), axes.end()}));
     if (node.is("ReduceL2"))
         append(GraphEditor::draft("Sqrt"));
     editor.dissolve(node);
@@ -254,7 +240,7 @@ const Rewrite computeInF32{"Compute in f32, which holds seven digits", RemedyRea
 const Rewrite padInConvolution{"Let the convolution do the padding", RemedyReach::Model, mergePad};
 const Rewrite ignoreAbsentPadding{"Stop counting padding, of which there is none", RemedyReach::Model,
                                   stopCountingPadding};
-const Rewrite spellOutReduction{"Compute it from a plain mean or sum", RemedyReach::Model, reduceByMeanOrSum};
+const Rewrite spellOutReduction{"Compute it from a plain sum", RemedyReach::Model, reduceBySum};
 const Rewrite addSlices{"Add the slices instead of reducing them", RemedyReach::Model, sumSlices};
 const Rewrite useOddWindow{"Sum over one more channel", RemedyReach::Retraining, widenEvenWindow};
 

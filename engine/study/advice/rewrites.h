@@ -23,6 +23,5 @@ extern const Rewrite moveUpToLayer;
 extern const Rewrite poolFirst;
 extern const Rewrite scaleAndShift;
 extern const Rewrite repeatLayer;
-extern const Rewrite dropLoneConcat;
 
 } // namespace ty::advising

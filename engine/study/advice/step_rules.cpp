@@ -173,8 +173,7 @@ void findMemoryBoundChains(Findings& findings) {
         chained.push_back(step);
     }
     advice.title = formatCount(std::ssize(advice.nodes), "step") + " in chains that wait for memory";
-    findings.add(advice, chained,
-                 {moveUpToLayer, poolFirst, padInConvolution, addSlices, dropLoneConcat, scaleAndShift});
+    findings.add(advice, chained, {moveUpToLayer, poolFirst, padInConvolution, addSlices, scaleAndShift});
 }
 
 } // namespace ty::advising

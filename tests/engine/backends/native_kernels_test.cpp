@@ -43,7 +43,9 @@ private slots:
             for (std::size_t index = 0; index < expected.size(); ++index)
                 QVERIFY2(relativeError(session.output(index), expected[index]) < 1e-5,
                          std::format("seed {}, {}", seed, session.outputs()[index].name).c_str());
-            thinGradients += std::ranges::count(session.steps(), "own:thin_convolution", &StepInfo::impl);
+            thinGradients += std::ranges::count_if(session.steps(), [](const StepInfo& step) {
+                return step.impl.starts_with("own:thin_convolution");
+            });
             fusedPools += std::ranges::count(session.steps(), "pool + bent", &StepInfo::title);
         }
         QCOMPARE(thinGradients, 60);

@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <oneapi/dnnl/dnnl_config.h>
 
 namespace ty::test {
 
@@ -14,32 +15,57 @@ class VectorKernelsTest : public QObject {
     Q_OBJECT
 
     /// Each graph runs with every optimisation, and again without one of them.
-    static void compare(Graph (*draw)(std::uint64_t), int count, const Texts& kernels) {
+    static void compare(Graph (*draw)(std::uint64_t), int count, const Texts& kernels,
+                        SessionOptions (*prepare)(SessionOptions, const Graph&) = nullptr) {
         std::set<std::string> seen;
         for (int seed = 0; seed < std::max(count, qEnvironmentVariableIntValue("RANDOM_GRAPHS")); ++seed) {
             const Graph graph = draw(seed);
-            const std::vector<Tensor> expected = runOnce(graph, {{BackendKind::Reference}});
+            const auto prepared = [&](const SessionOptions& options) {
+                return prepare ? prepare(options, graph) : options;
+            };
+            const std::vector<Tensor> expected = runOnce(graph, prepared({{BackendKind::Reference}}));
             for (const std::string_view off :
                  {std::string_view(), optimisationRows.at(seed % optimisationRows.size()).name}) {
                 SessionOptions options{{.threads = seed % 8 == 0 ? 3 : 1 + seed % 2}};
                 options.settings.optimisations.switchOff(off);
                 options.keepsSizesOpen = seed % 3 != 0;
-                Session session(graph, options);
+                Session session(graph, prepared(options));
                 session.run();
                 session.run(); // A second run would show a buffer that the first one spoilt.
                 for (std::size_t index = 0; index < expected.size(); ++index) {
                     if (const double error = relativeError(session.output(index), expected[index]);
-                        error > 2e-5)
+                        !(error <= 2e-5))
                         QFAIL(std::format("seed {}, without '{}', error {}\n{}", seed, off, error,
                                           dump(graph, analyze(graph, builtinOperators())))
                                   .c_str());
                 }
                 for (const StepInfo& step : session.steps())
-                    seen.insert(step.impl.substr(0, step.impl.rfind(':')));
+                    seen.insert(step.impl.substr(0, step.impl.rfind(':')) +
+                                (step.isBackward() ? " backward" : ""));
             }
         }
         for (const std::string& kernel : kernels)
             QVERIFY2(seen.contains("own:" + kernel), kernel.c_str());
+    }
+
+    /// Of the input and every weight, from the last Output.
+    static SessionOptions withAllGradients(SessionOptions options, const Graph& graph) {
+        std::string sources = "x";
+        for (const auto& [name, weight] : graph.weights()) {
+            if (weight.tensor.element() == ElementType::F32)
+                sources.append(",").append(name);
+        }
+        return withGradients(std::move(options), graph, sources, graph.nodesOf(own::output).back()->name);
+    }
+
+    static Texts kindsOfSteps(const Graph& graph, std::string_view without) {
+        SessionOptions options;
+        options.settings.optimisations.switchOff(without);
+        Session session(graph, options);
+        session.run();
+        Texts kinds;
+        std::ranges::transform(session.steps(), std::back_inserter(kinds), &StepInfo::kind);
+        return kinds;
     }
 
 private slots:
@@ -56,6 +82,85 @@ private slots:
 
     void windowsAgreeWithTheReference() {
         compare(randomWindows, 200, {"direct", "direct_depthwise", "pool"});
+    }
+
+    void linesAgreeWithTheReference() { compare(randomLines, 40, {"winograd_line"}); }
+    void blocksAgreeWithTheReference() {
+        compare(randomBlocks, 60, {"grouped", "expand_grouped", "batch_norm"});
+    }
+    void feedForwardLayersAgreeWithTheReference() { compare(randomFeedForward, 12, {"product_pair"}); }
+
+    void reductionsAgreeWithTheReference() {
+        compare(randomReductions, 120, {"row_sums", "column_sums", "row_extremes", "column_extremes"});
+    }
+
+    void gradientsOfLayersAgreeWithTheReference() {
+        compare(randomTrainedLayers, 22,
+                {"winograd_2x2 backward", "winograd_4x4 backward", "pool backward", "row_norm backward",
+                 "column_sums backward", "copy backward"},
+                withAllGradients);
+    }
+
+    void gradientsOfOddGroupsAgreeWithTheReference() {
+        // A oneDNN that is built on OpenMP has kernels of its own for them.
+        constexpr bool areOurs = DNNL_CPU_THREADING_RUNTIME == DNNL_RUNTIME_THREADPOOL;
+        compare(randomOddGroups, 30, areOurs ? Texts{"direct", "direct backward"} : Texts(),
+                withAllGradients);
+    }
+
+    void gradientsOfRecurrencesAgreeWithTheReference() {
+        compare(randomRecurrence, 40, {"recurrence backward"}, withAllGradients);
+    }
+
+    void aDenseBlockCopiesNothing() {
+        Sketch sketch;
+        sketch.input("x", "1x8x6x6")
+            .add("a", "Conv", "x", "filters=16")
+            .add("first", "Concat", "a", "axis=1")
+            .add("b", "Conv", "first", "filters=32; kernel_shape=1,1")
+            .add("second", "Concat", "a, b", "axis=1")
+            .add("c", "Conv", "second", "filters=32; kernel_shape=1,1")
+            .add("all", "Concat", "a, b, c", "axis=1")
+            .output("all");
+        QCOMPARE(std::ranges::count(kindsOfSteps(sketch.graph, {}), "concat"), 0);
+        QCOMPARE(std::ranges::count(kindsOfSteps(sketch.graph, "in-place"), "concat"), 2);
+    }
+
+    void projectionsOfOneValueShareAStep() {
+        const Graph graph = importText(R"(g (float[1,5,2] x) => (float[5,2] q, float[5,2] k)
+            <float[2,2] a = {1, 2, 3, 4}, float[2,2] b = {5, 6, 7, 8}, int64[2] rows = {5, 2}> {
+                p = MatMul(x, a)
+                q = Reshape(p, rows)
+                r = MatMul(x, b)
+                k = Reshape(r, rows)
+            })");
+        QCOMPARE(std::ranges::count(kindsOfSteps(graph, {}), "matmul"), 1);
+        QCOMPARE(std::ranges::count(kindsOfSteps(graph, "merging"), "matmul"), 2);
+    }
+
+    void aMaskedMeanIsOnePass() {
+        Sketch sketch;
+        sketch.input("x", "2x9x20")
+            .input("mask", "2x9x1")
+            .add("kept", "Mul", "x, mask")
+            .add("mean", "ReduceMean", "kept");
+        sketch.bind("mean", 1, "i64 [1]").output("mean");
+        QCOMPARE(join(kindsOfSteps(sketch.graph, {}), " "), "input input reduction");
+    }
+
+    void logarithmsKeepTheirDigitsAndTheirEdges() {
+        std::vector<double> values{0, -1, INFINITY, NAN, 1};
+        for (int power = -596; power <= 508; ++power)
+            values.insert(values.end(), {std::exp2(power / 4.0), 1 + power / 8192.0});
+        const Tensor x = Tensor::fromValues(ElementType::F32, {std::ssize(values)}, values);
+        Sketch sketch;
+        sketch.input("x", std::to_string(values.size())).add("y", "Log", "x").output("y");
+        const Tensor actual = runOnce(sketch.graph, {.inputs = {{{"x", x}}}})[0];
+        QCOMPARE(actual.at(0), -INFINITY);
+        QCOMPARE(actual.at(2), INFINITY);
+        QVERIFY(std::isnan(actual.at(1)) && std::isnan(actual.at(3)));
+        for (std::int64_t at = 4; at < actual.size(); ++at)
+            QCOMPARE_LE(std::abs(actual.at(at) - std::log(x.at(at))), 3e-7 * std::abs(std::log(x.at(at))));
     }
 
     void productsAgreeWithTheReference() {

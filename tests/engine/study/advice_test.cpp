@@ -180,15 +180,15 @@ private slots:
     }
 
     void normsAreSpelledOut() {
-        for (const char* op : {"ReduceL1", "ReduceL2", "ReduceSumSquare", "ReduceSum"})
+        for (const char* op : {"ReduceL1", "ReduceL2", "ReduceSumSquare"})
             QCOMPARE(relieved(convolved().add("it", op, "conv").bind("it", 1, "i64 [2, 3]").output("it"),
                               "slow-kernel"),
-                     "Compute it from a plain mean or sum");
+                     "Compute it from a plain sum");
         QCOMPARE(
             relieved(
                 Sketch().input("x", "8x64").add("it", "ReduceL2", "x").bind("it", 1, "i64 [1]").output("it"),
                 "slow-kernel"),
-            "Compute it from a plain mean or sum");
+            "Compute it from a plain sum");
     }
 
     void aShortAxisIsAddedInSlices() {
@@ -312,7 +312,8 @@ private slots:
                               .add("both", "Concat", "conv, other", "axis=1")
                               .add("norm", "BatchNormalization", "both")
                               .add("relu", "Relu", "norm")
-                              .output("relu"),
+                              .add("pool", "AveragePool", "relu")
+                              .output("pool"),
                           "memory-bound"),
                  title);
         const auto pooled = [](const std::string& op) {
@@ -329,15 +330,6 @@ private slots:
                                   .add("norm", "BatchNormalization", "sum")
                                   .output("norm");
         QCOMPARE(relieved(sketch, "memory-bound"), "Turn the batch norm into a Mul and an Add");
-    }
-
-    void aConcatOfOneTensorIsRemoved() {
-        QCOMPARE(relieved(large()
-                              .add("pool", "AveragePool", "conv", "strides=1,1")
-                              .add("one", "Concat", "pool", "axis=1")
-                              .output("one"),
-                          "memory-bound"),
-                 "Remove each Concat that has one input");
     }
 
     void oneOfAModulesInstancesIsLeftAlone() {

@@ -3,8 +3,8 @@
 #include "engine/backends/cpu/views.h"
 #include "engine/kernels/depthwise.h"
 #include "engine/kernels/direct_convolution.h"
+#include "engine/kernels/line_winograd.h"
 #include "engine/kernels/patch_convolution.h"
-#include "engine/kernels/thin_convolution.h"
 #include "engine/kernels/winograd.h"
 #include "engine/ops/common/window.h"
 
@@ -15,33 +15,7 @@ namespace {
 
 using kernels::PictureWindow;
 
-constexpr Size mostThinTaps = 27;
 constexpr Size mostPatchChannels = 4;
-
-/// Empty unless the window is 2-D and undilated.
-std::optional<PictureWindow> pictureWindowOf(const NodeContext& node) {
-    const std::optional<kernels::TapWindow> window = tapWindowOf(node);
-    if (!window || node.type(0).rank() != 4 || window->sizes.down.dilation != 1 ||
-        window->sizes.across.dilation != 1)
-        return std::nullopt;
-    return window->sizes;
-}
-
-bool isPointwise(const NodeContext& node) {
-    return node.integer("group") == 1 &&
-           std::ranges::all_of(ops::windowOf(node), [](const ops::WindowAxis& axis) {
-               return axis.kernel == 1 && axis.stride == 1 && axis.input == axis.output;
-           });
-}
-
-ops::Matrix pointwiseWeights(const NodeContext& node) {
-    return ops::Matrix::rowMajor(node.extents(1)[0], node.extents(1)[1]).transposed();
-}
-
-kernels::Processor processorOf(const NativeStep& step, const NodeContext& node) {
-    return step.processorFor(node.definition().flops(node),
-                             elementCount(node.extents(0)) + elementCount(node.outputExtents()));
-}
 
 /// The post-ops for the nodes after the convolution. Empty unless an epilogue can compute all of them.
 std::optional<std::vector<NodePostOp>> epiloguePostOps(Chain chain) {
@@ -52,19 +26,19 @@ std::optional<std::vector<NodePostOp>> epiloguePostOps(Chain chain) {
 template <class Kernel>
 Address readFilters(NativeStep& step, const NodeContext& node, const Kernel& kernel,
                     const std::string& recipe) {
-    return step.readPacked(*node.constant(1), recipe, kernel.packedSize(),
-                           [&](const float* from, float* to) { kernel.pack(from, to); });
+    return step.readPacked(node, 1, recipe, kernel.packedSize(),
+                           [kernel](const float* from, float* to) { kernel.pack(from, to); });
 }
 
 /// Adds the step for a kernel that computes a single convolution, such as the Winograd or patch kernel.
-template <class Kernel>
+template <class Kernel, class Input>
 void addConvolutionStep(NativeStep& step, Chain chain, const std::vector<NodePostOp>& postOps,
-                        const Kernel& kernel, const Address& input, const std::string& recipe) {
+                        const Kernel& kernel, const Input& input, const std::string& recipe) {
     const Address packed = readFilters(step, chain.front(), kernel, recipe);
     EpilogueDraft draft(postOps, true, step.read(chain.front(), 2), step);
-    step.writeResult(chain.back(), channelsLastLayout(chain.back().outputExtents()));
+    const ResultRows result = step.writePixels(chain.back());
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
-        kernel(input.in(buffers), packed.in(buffers), buffers.out<float>(), draft.in(buffers), scratch);
+        kernel(input.in(buffers), packed.in(buffers), result.in(buffers), draft.in(buffers), scratch);
     });
 }
 
@@ -72,15 +46,27 @@ bool lowerWinograd(Chain chain, const PictureWindow& window, const std::vector<N
                    const NativeTools& tools) {
     const NodeContext& node = chain.front();
     const Size filters = node.extents(1)[0];
-    const std::optional<Size> side = kernels::WinogradConvolution::bestSide(window, filters);
-    if (!side)
+    const auto tiling = kernels::WinogradConvolution::bestTiling(window, filters, !node.constant(1));
+    if (!tiling)
         return false;
-    const std::string name = std::format("winograd_{0}x{0}", *side);
+    const std::string name = std::format("winograd_{0}x{0}", tiling->side);
     NativeStep step(tools, "convolution", name);
-    const Address input = step.read(node, 0, channelsLastLayout(node.extents(0)));
     addConvolutionStep(step, chain, postOps,
-                       kernels::WinogradConvolution(processorOf(step, node), window, filters, *side), input,
-                       name);
+                       kernels::WinogradConvolution(processorOf(step, node), *tiling, filters),
+                       step.readRows(node, 1), name);
+    return true;
+}
+
+bool lowerLineWinograd(Chain chain, const std::vector<NodePostOp>& postOps, const NativeTools& tools) {
+    const NodeContext& node = chain.front();
+    const Size filters = node.extents(1)[0];
+    const std::optional<kernels::TapWindow> window = tapWindowOf(node);
+    if (!window || !node.constant(1) || !kernels::LineWinograd::isWorthwhile(*window, filters))
+        return false;
+    NativeStep step(tools, "convolution", "winograd_line");
+    addConvolutionStep(step, chain, postOps,
+                       kernels::LineWinograd(processorOf(step, node), window->sizes, filters),
+                       step.readRows(node, 1), "winograd_line");
     return true;
 }
 
@@ -104,30 +90,33 @@ bool lowerDepthwise(Chain expansion, Chain chain, const NativeTools& tools) {
     const std::optional<PictureWindow> window = pictureWindowOf(node);
     const auto postOps = epiloguePostOps(chain);
     const auto earlierPostOps = expansion.empty() ? std::vector<NodePostOp>() : epiloguePostOps(expansion);
-    if (!window || !postOps || !earlierPostOps || !node.constant(1) ||
-        node.integer("group") != window->channels || node.extents(1)[0] != window->channels ||
-        !kernels::DepthwiseConvolution::suits(*window))
+    const Size groupWidth = node.extents(1)[1];
+    if (!window || !postOps || !earlierPostOps || node.extents(1)[0] != window->channels ||
+        !kernels::DepthwiseConvolution::suits(*window, groupWidth))
+        return false;
+    const NodeContext& head = expansion.empty() ? node : expansion.front();
+    const std::optional<ops::Matrix> weights = expansion.empty() ? std::nullopt : weightsOfProduct(head);
+    if (!expansion.empty() && !weights)
         return false;
 
-    const NodeContext& head = expansion.empty() ? node : expansion.front();
-    NativeStep step(tools, "convolution", expansion.empty() ? "depthwise" : "expand_depthwise");
+    NativeStep step(tools, "convolution",
+                    std::format("{}{}", weights ? "expand_" : "", groupWidth > 1 ? "grouped" : "depthwise"));
     const RowsAddress input = step.readRows(head, 1);
     std::optional<kernels::PackedShape> shape;
     Address earlierPacked;
     EpilogueDraft earlierDraft;
-    if (!expansion.empty()) {
-        const ops::Matrix weights = pointwiseWeights(head);
-        earlierPacked = readPackedMatrix(step, *head.constant(1), weights,
-                                         shape.emplace(tools.table, weights.rows, weights.columns));
+    if (weights) {
+        earlierPacked = readPackedMatrix(step, *head.constant(1), *weights,
+                                         shape.emplace(tools.table, weights->rows, weights->columns));
         earlierDraft = {*earlierPostOps, true, step.read(head, 2), step};
     }
-    const kernels::DepthwiseConvolution kernel(processorOf(step, head), *window, shape);
+    const kernels::DepthwiseConvolution kernel(processorOf(step, head), *window, groupWidth, shape);
     const Address packed = readFilters(step, node, kernel, "depthwise");
     EpilogueDraft draft(*postOps, true, step.read(node, 2), step);
-    step.writeResult(chain.back(), channelsLastLayout(node.outputExtents()));
+    const ResultRows result = step.writePixels(chain.back());
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
         kernel(input.in(buffers), {earlierPacked.in(buffers), earlierDraft.in(buffers)},
-               {packed.in(buffers), draft.in(buffers)}, buffers.out<float>(), scratch);
+               {packed.in(buffers), draft.in(buffers)}, result.in(buffers), scratch);
     });
     return true;
 }
@@ -136,13 +125,13 @@ bool lowerDepthwise(Chain expansion, Chain chain, const NativeTools& tools) {
 bool lowerSpecialCase(Chain chain, const std::vector<NodePostOp>& postOps, const NativeTools& tools) {
     const NodeContext& head = chain.front();
     const bool usesKernels = tools.uses(Optimisation::Kernels);
-    if (isPointwise(head))
-        return usesKernels && addProductStep(chain, pointwiseWeights(head), tools);
     if (head.integer("group") != 1)
         return usesKernels && lowerDepthwise({}, chain, tools);
     const std::optional<PictureWindow> window = pictureWindowOf(head);
-    return window && ((usesKernels && lowerPatches(chain, *window, postOps, tools)) ||
-                      (tools.uses(Optimisation::Winograd) && lowerWinograd(chain, *window, postOps, tools)));
+    if (window && usesKernels && window->taps() > 1 && lowerPatches(chain, *window, postOps, tools))
+        return true;
+    return tools.uses(Optimisation::Winograd) && ((window && lowerWinograd(chain, *window, postOps, tools)) ||
+                                                  lowerLineWinograd(chain, postOps, tools));
 }
 
 /// The cases in which oneDNN's kernel, once it is generated, was measured to be quicker than the direct ones.
@@ -163,13 +152,13 @@ bool isQuickerOnOneDnn(const kernels::TapWindow& window, Size groups, Size filte
 bool lowerDirect(Chain chain, const std::vector<NodePostOp>& postOps, const NativeTools& tools) {
     const NodeContext& node = chain.front();
     std::optional<kernels::TapWindow> window = tapWindowOf(node);
-    if (!window)
+    if (!window || (!node.constant(1) && !tools.isLastResort)) // Its packing is slow to repeat in each run.
         return false;
     const auto& [pictures, channels, down, across] = window->sizes;
     const Size groups = node.integer("group");
     const Size filters = node.outputExtents()[1];
     const bool isDepthwise = groups == channels && groups == filters;
-    if (isQuickerOnOneDnn(*window, groups, filters) && !tools.avoidsNewCode())
+    if (isQuickerOnOneDnn(*window, groups, filters) && !tools.takesEveryCase())
         return false;
 
     const char* name = isDepthwise ? "direct_depthwise" : "direct";
@@ -195,47 +184,18 @@ bool lowerDirect(Chain chain, const std::vector<NodePostOp>& postOps, const Nati
 
 bool lowerConvolution(Chain chain, const NativeTools& tools) {
     const NodeContext& head = chain.front();
-    if (!head.constant(1))
-        return false;
+    if (tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) && lowerMatrixProduct(chain, tools))
+        return true;
     const auto second = std::find_if(chain.begin() + 1, chain.end(),
                                      [](const NodeContext& node) { return node.node().is("Conv"); });
     if (second != chain.end())
-        return tools.uses(Optimisation::Tiles) && head.node().is("Conv") && isPointwise(head) &&
+        return tools.uses(Optimisation::Tiles) && second->integer("group") > 1 &&
                lowerDepthwise({chain.begin(), second}, {second, chain.end()}, tools);
     const auto postOps = epiloguePostOps(chain);
     if (!tools.mayFuse(chain) || !postOps)
         return false;
     return (head.node().is("Conv") && lowerSpecialCase(chain, *postOps, tools)) ||
            (tools.uses(Optimisation::Kernels) && lowerDirect(chain, *postOps, tools));
-}
-
-bool lowerThinFilterGradient(const NodeContext& context, const NativeTools& tools) {
-    PlanBuilder& builder = tools.builder;
-    const Node& node = context.node();
-    const std::vector<int>& ports = node.backwardOf->ports;
-    const NodeContext forward = context.forward();
-    const Extents weights = forward.extents(1);
-    const std::optional<PictureWindow> window = pictureWindowOf(forward);
-    if (!window || (ports != std::vector{1} && ports != std::vector{1, 2}) || forward.integer("group") != 1 ||
-        weights[0] % kernels::ThinFilterGradient::lanes != 0 ||
-        elementCount(weights) / weights[0] > mostThinTaps)
-        return false;
-    const kernels::ThinFilterGradient kernel(tools.table, *window, weights[0], omp_get_max_threads());
-    const Slot gradOutput = builder.input(node, node.backwardOf->gradOutputPort());
-    StepDraft step{.kind = "convolution",
-                   .impl = "own:thin_convolution",
-                   .reads = {builder.convert(gradOutput, channelsLastLayout(gradOutput.extents)),
-                             builder.convert(builder.input(node, 0), nullptr)},
-                   .scratchpadBytes = kernel.scratchBytes()};
-    for (int output = 0; output < node.outputCount(); ++output)
-        builder.define({node.id, output}, step.writes.emplace_back(builder.allocate(
-                                              ElementType::F32, forward.extents(ports[output]), nullptr)));
-    step.run = [kernel](const KernelBuffers& buffers, std::byte* scratchpad) {
-        kernel(buffers.in<float>(1), buffers.in<float>(0), reinterpret_cast<float*>(scratchpad),
-               buffers.out<float>(), buffers.outputs.size() > 1 ? buffers.out<float>(1) : nullptr);
-    };
-    builder.addStep(std::move(step));
-    return true;
 }
 
 } // namespace ty::cpu::native

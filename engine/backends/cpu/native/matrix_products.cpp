@@ -1,12 +1,8 @@
 #include "engine/backends/cpu/native/matrix_products.h"
 
-#include "engine/backends/cpu/views.h"
-#include "engine/kernels/attention.h"
-#include "engine/kernels/batched_gemm.h"
+#include "engine/kernels/gemm_pair.h"
 #include "engine/kernels/half_gemm.h"
-#include "engine/ops/common/softmax.h"
-
-#include <algorithm>
+#include "engine/ops/common/window.h"
 
 namespace ty::cpu::native {
 namespace {
@@ -35,37 +31,117 @@ Address readSmallestPacked(NativeStep& step, const Tensor& stored, const ops::Ma
     });
 }
 
-/// One operand of a batched product.
-struct MatricesDraft {
-    Address data;
-    Extents strides;
+bool isPointwise(const NodeContext& node) {
+    return node.integer("group") == 1 &&
+           std::ranges::all_of(ops::windowOf(node), [](const ops::WindowAxis& axis) {
+               return axis.kernel == 1 && axis.stride == 1 && axis.input == axis.output;
+           });
+}
 
-    MatricesDraft(const NodeContext& node, int port, std::size_t rank, bool needsRows, NativeStep& step) {
-        Slot slot = step.builder().inputInCurrentLayout(node.node(), port);
-        if (const auto own = broadcastStridesOf(slot, rank); !own || (needsRows && own->back() > 1))
-            slot = step.builder().convert(slot, nullptr);
-        data = step.read(slot);
-        strides = broadcastStridesOf(slot, rank).value_or(Extents());
+/// A linear layer or a 1×1 convolution, with the nodes after it.
+struct ProductLayer {
+    Chain chain;
+    ops::Matrix weights;
+    std::vector<NodePostOp> postOps;
+
+    const NodeContext& head() const { return chain.front(); }
+    bool isConvolution() const { return head().node().is("Conv"); }
+    const char* kind() const { return isConvolution() ? "convolution" : "matmul"; }
+    Size rows() const { return elementCount(head().extents(0)) / weights.rows; }
+    double flops() const {
+        return 2 * static_cast<double>(rows()) * static_cast<double>(weights.rows * weights.columns);
+    }
+    bool mayBeInHalves() const {
+        return !isConvolution() && weights.rows * weights.columns >= leastWeightsInHalves;
     }
 
-    /// Each run must set their address.
-    kernels::BatchedMatrices batched() const {
-        return {{nullptr, strides[strides.size() - 2], strides.back()}, {strides.begin(), strides.end() - 2}};
+    RowsAddress readInput(NativeStep& step) const {
+        return step.readRows(head(), isConvolution() ? 1 : head().type(0).rank() - 1);
+    }
+    EpilogueDraft readEpilogue(NativeStep& step) const {
+        return {postOps, isConvolution(), step.read(head(), 2), step};
+    }
+    ResultRows writeResult(NativeStep& step) const {
+        if (isConvolution())
+            return step.writePixels(chain.back());
+        step.writeResult(chain.back(), nullptr);
+        return {weights.columns};
     }
 };
 
-bool isMatMulOfMatrices(const NodeContext& node) {
-    return node.node().is("MatMul") && node.type(0).rank() >= 2 && node.type(1).rank() >= 2;
+std::optional<ProductLayer> productLayerOf(Chain chain) {
+    const std::optional<ops::Matrix> weights = weightsOfProduct(chain.front());
+    const bool isConvolution = chain.front().node().is("Conv");
+    std::optional<std::vector<NodePostOp>> postOps =
+        weights ? postOpsAfterHead(chain, !isConvolution) : std::nullopt;
+    if (!weights || !postOps || !EpilogueDraft::fits(*postOps, isConvolution))
+        return std::nullopt;
+    return ProductLayer{chain, *weights, std::move(*postOps)};
 }
 
-/// Lays the result out as batch × query × head × width, which is the order that the next layer reads.
-Extents attentionResultStrides(Extents extents) {
-    if (extents.size() != 4)
-        return rowMajorStrides(extents);
-    std::swap(extents[1], extents[2]);
-    Extents strides = rowMajorStrides(extents);
-    std::swap(strides[1], strides[2]);
-    return strides;
+/// Either f32, or 16 bits as `step` then tells.
+Address readWeights(NativeStep& step, const ProductLayer& layer, const kernels::PackedShape& shape,
+                    const kernels::HalfGemm& halves) {
+    const Tensor& stored = *layer.head().constant(1);
+    return layer.mayBeInHalves() ? readSmallestPacked(step, stored, layer.weights, shape, halves)
+                                 : readPackedMatrix(step, stored, layer.weights, shape);
+}
+
+bool addProductStep(const ProductLayer& layer, const NativeTools& tools) {
+    const Size rows = layer.rows();
+    // The kernel vectorises along the columns, so very few columns would leave most lanes empty.
+    if (layer.weights.columns < 4 && rows > 64 && !tools.takesEveryCase())
+        return false;
+    NativeStep step(tools, layer.kind(), "product");
+    const kernels::PackedShape shape(tools.table, layer.weights.rows, layer.weights.columns);
+    const RowsAddress input = layer.readInput(step);
+    const kernels::Processor processor =
+        step.processorFor(2.0 * static_cast<double>(rows) * static_cast<double>(shape.size()), shape.size());
+    const kernels::HalfGemm halves(processor, rows, shape.depth(), shape.columns());
+    const Address packed = readWeights(step, layer, shape, halves);
+    EpilogueDraft draft = layer.readEpilogue(step);
+    const ResultRows result = layer.writeResult(step);
+    if (step.packedElement() != ElementType::F32) {
+        const auto format =
+            step.packedElement() == ElementType::F16 ? kernels::HalfFormat::F16 : kernels::HalfFormat::Bf16;
+        step.add(halves.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
+            halves(input.in(buffers), {reinterpret_cast<const std::uint16_t*>(packed.in(buffers)), format},
+                   result.in(buffers), draft.in(buffers), scratch);
+        });
+        return true;
+    }
+    const kernels::Gemm kernel(processor, rows, shape);
+    step.add(0, [=](const KernelBuffers& buffers, float*) mutable {
+        kernel(input.in(buffers), packed.in(buffers), result.in(buffers), draft.in(buffers));
+    });
+    return true;
+}
+
+bool addPairStep(const ProductLayer& first, const ProductLayer& second, const NativeTools& tools) {
+    NativeStep step(tools, first.kind(), "product_pair");
+    const Size rows = first.rows();
+    const kernels::Processor processor = step.processorFor(first.flops() + second.flops(), 0);
+    if (first.isConvolution() != second.isConvolution() ||
+        !kernels::GemmPair::isWorthwhile(processor.threads, rows, first.weights.columns))
+        return false;
+    std::vector<kernels::PackedShape> shapes;
+    std::vector<Address> packed;
+    for (const ProductLayer* layer : {&first, &second}) {
+        const kernels::PackedShape& shape =
+            shapes.emplace_back(tools.table, layer->weights.rows, layer->weights.columns);
+        packed.push_back(readWeights(step, *layer, shape, {processor, rows, shape.depth(), shape.columns()}));
+        if (step.packedElement() != ElementType::F32)
+            return false;
+    }
+    const RowsAddress input = first.readInput(step);
+    std::array drafts{first.readEpilogue(step), second.readEpilogue(step)};
+    const ResultRows result = second.writeResult(step);
+    const kernels::GemmPair kernel(processor, rows, shapes[0], shapes[1]);
+    step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
+        kernel(input.in(buffers), {packed[0].in(buffers), drafts[0].in(buffers)},
+               {packed[1].in(buffers), drafts[1].in(buffers)}, result.in(buffers), scratch);
+    });
+    return true;
 }
 
 } // namespace
@@ -80,157 +156,34 @@ Address readPackedMatrix(NativeStep& step, const Tensor& weights, const ops::Mat
         });
 }
 
-bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& tools) {
-    const NodeContext& head = chain.front();
-    const bool isConvolution = head.node().is("Conv");
-    const Size rows = elementCount(head.extents(0)) / weights.rows;
-    const std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain, !isConvolution);
-    // The kernel vectorises along the columns, so very few columns would leave most lanes empty.
-    const bool hasFewColumns = weights.columns < 4 && rows > 64 && !tools.avoidsNewCode();
-    if (!postOps || !EpilogueDraft::fits(*postOps, isConvolution) || hasFewColumns)
-        return false;
-
-    NativeStep step(tools, isConvolution ? "convolution" : "matmul", "product");
-    const kernels::PackedShape shape(tools.table, weights.rows, weights.columns);
-    const RowsAddress input = step.readRows(head, isConvolution ? 1 : head.type(0).rank() - 1);
-    const kernels::Processor processor =
-        step.processorFor(2.0 * static_cast<double>(rows) * static_cast<double>(shape.size()), shape.size());
-    const kernels::HalfGemm halves(processor, rows, weights.rows, weights.columns);
-    const Address packed = isConvolution || shape.size() < leastWeightsInHalves
-                               ? readPackedMatrix(step, *head.constant(1), weights, shape)
-                               : readSmallestPacked(step, *head.constant(1), weights, shape, halves);
-    EpilogueDraft draft(*postOps, isConvolution, step.read(head, 2), step);
-    step.writeResult(chain.back(), isConvolution ? channelsLastLayout(head.outputExtents()) : nullptr);
-    if (step.packedElement() != ElementType::F32) {
-        const auto format =
-            step.packedElement() == ElementType::F16 ? kernels::HalfFormat::F16 : kernels::HalfFormat::Bf16;
-        step.add(halves.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
-            halves(input.in(buffers), {reinterpret_cast<const std::uint16_t*>(packed.in(buffers)), format},
-                   {buffers.out<float>(), shape.columns()}, draft.in(buffers), scratch);
-        });
-        return true;
-    }
-    const kernels::Gemm kernel(processor, rows, shape);
-    step.add(0, [=](const KernelBuffers& buffers, float*) mutable {
-        kernel(input.in(buffers), packed.in(buffers), {buffers.out<float>(), shape.columns()},
-               draft.in(buffers));
-    });
-    return true;
+std::optional<ops::Matrix> weightsOfProduct(const NodeContext& node) {
+    if (!node.traits().multipliesFloats() || !node.constant(1))
+        return std::nullopt;
+    const Extents extents = node.extents(1);
+    if (node.node().is("Conv") && isPointwise(node))
+        return ops::Matrix::rowMajor(extents[0], extents[1]).transposed();
+    if (node.traits().layer != LayerKind::MatrixProduct || extents.size() != 2)
+        return std::nullopt;
+    if (node.node().is("MatMul"))
+        return ops::Matrix::rowMajor(extents[0], extents[1]);
+    const ops::Matrix weights = ops::linearProduct(node).b;
+    const bool hasPlainBias = !node.has(2) || (node.real("beta") == 1 && paddedToRank(node.extents(2), 2) ==
+                                                                             Extents{1, weights.columns});
+    const bool isPlain =
+        node.type(0).rank() == 2 && !node.flag("transA") && node.real("alpha") == 1 && hasPlainBias;
+    return isPlain ? std::optional(weights) : std::nullopt;
 }
 
 bool lowerMatrixProduct(Chain chain, const NativeTools& tools) {
-    const NodeContext& head = chain.front();
-    if (head.traits().layer != LayerKind::MatrixProduct || !head.constant(1) || head.type(1).rank() != 2)
+    const auto next = std::find_if(chain.begin() + 1, chain.end(),
+                                   [](const NodeContext& node) { return node.traits().multipliesFloats(); });
+    const std::optional<ProductLayer> first = productLayerOf({chain.begin(), next});
+    if (!first)
         return false;
-    if (head.node().is("MatMul"))
-        return addProductStep(chain, ops::Matrix::rowMajor(head.extents(1)[0], head.extents(1)[1]), tools);
-    const ops::Matrix weights = ops::linearProduct(head).b;
-    const bool hasPlainBias = !head.has(2) || (head.real("beta") == 1 && paddedToRank(head.extents(2), 2) ==
-                                                                             Extents{1, weights.columns});
-    return head.type(0).rank() == 2 && !head.flag("transA") && head.real("alpha") == 1 && hasPlainBias &&
-           addProductStep(chain, weights, tools);
-}
-
-bool lowerBatchedProduct(Chain chain, const NativeTools& tools) {
-    const NodeContext& head = chain.front();
-    if (!isMatMulOfMatrices(head))
-        return false;
-    const Extents result = head.outputExtents();
-    const kernels::BatchedGemm::Sizes sizes{
-        {result.begin(), result.end() - 2}, result[result.size() - 2], head.extents(0).back(), result.back()};
-    const std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain);
-    // Packing in each run needs enough rows to pay for it. oneDNN packs constant weights only once.
-    const bool isSlower =
-        sizes.rows < 16 * kernels::tileHeight || sizes.columns < kernels::widestVector || head.constant(1);
-    if (!postOps || (isSlower && !tools.avoidsNewCode()) || (head.constant(1) && head.type(1).rank() == 2))
-        return false;
-
-    NativeStep step(tools, "matmul", "batched_product");
-    const MatricesDraft left(head, 0, result.size(), true, step);
-    const MatricesDraft right(head, 1, result.size(), false, step);
-    std::vector<PostOpDraft> drafts;
-    drafts.reserve(postOps->size());
-    for (const NodePostOp& postOp : *postOps)
-        drafts.emplace_back(postOp, result, rowMajorStrides(result), step);
-    step.writeResult(chain.back(), nullptr);
-    const kernels::BatchedGemm kernel(step.processorFor(head.definition().flops(head), elementCount(result)),
-                                      sizes);
-    kernels::BatchedGemm::Operands operands{left.batched(), right.batched()};
-    std::ranges::transform(drafts, std::back_inserter(operands.postOps), &PostOpDraft::batched);
-    step.add(kernel.scratchSize(),
-             [kernel, drafts, operands = std::move(operands), reads = std::array{left.data, right.data}](
-                 const KernelBuffers& buffers, float* scratch) mutable {
-                 operands.left.first.data = reads[0].in(buffers);
-                 operands.right.first.data = reads[1].in(buffers);
-                 operands.result = buffers.out<float>();
-                 pointAtOperands(operands.postOps, drafts, buffers);
-                 kernel(operands, scratch);
-             });
-    return true;
-}
-
-bool lowerAttention(Chain chain, const NativeTools& tools) {
-    const NodeContext& first = chain.front();
-    const NodeContext& last = chain.back();
-    const auto softmax =
-        std::ranges::find_if(chain, [](const NodeContext& node) { return node.node().is("Softmax"); });
-    if (softmax == chain.end() || !isMatMulOfMatrices(first) || !isMatMulOfMatrices(last) ||
-        last.node().fusedPort() != 0 || softmax + 1 == chain.end())
-        return false;
-    const Extents scores = first.outputExtents();
-    const Extents result = last.outputExtents();
-    const auto before = postOpsAfterHead({chain.begin(), softmax});
-    const auto after = postOpsAfterHead({softmax, chain.end() - 1});
-    const ops::AxisSplit split = ops::softmaxSplit(*softmax);
-    if (!before || !after || split.length != scores.back() || split.inner != 1 ||
-        !std::equal(scores.begin(), scores.end() - 1, result.begin(), result.end() - 1))
-        return false;
-
-    NativeStep step(tools, "attention", "attention");
-    const MatricesDraft queries(first, 0, scores.size(), true, step);
-    const MatricesDraft keys(first, 1, scores.size(), false, step);
-    const MatricesDraft values(last, 1, scores.size(), false, step);
-    const auto draftAll = [&](const std::vector<NodePostOp>& postOps) {
-        std::vector<PostOpDraft> drafts;
-        drafts.reserve(postOps.size());
-        for (const NodePostOp& postOp : postOps)
-            drafts.emplace_back(postOp, scores, rowMajorStrides(scores), step);
-        return drafts;
-    };
-    const std::array drafts{draftAll(*before), draftAll(*after)};
-    const Extents strides = attentionResultStrides(result);
-    step.writeResult(last, denseLike(result, strides));
-
-    const kernels::Attention::Sizes sizes{{scores.begin(), scores.end() - 2},
-                                          scores[scores.size() - 2],
-                                          first.extents(0).back(),
-                                          scores.back(),
-                                          result.back()};
-    const Size count = elementCount(scores);
-    const kernels::Attention kernel(
-        step.processorFor(2.0 * static_cast<double>(count) *
-                              static_cast<double>(sizes.depth + sizes.valueWidth),
-                          8 * count + count / sizes.queries * (sizes.depth + sizes.valueWidth)),
-        sizes);
-    kernels::Attention::Operands operands{.queries = queries.batched(),
-                                          .keys = keys.batched(),
-                                          .values = values.batched(),
-                                          .result = {nullptr, strides[strides.size() - 2]},
-                                          .resultOuter = {strides.begin(), strides.end() - 2}};
-    std::ranges::transform(drafts[0], std::back_inserter(operands.beforeSoftmax), &PostOpDraft::batched);
-    std::ranges::transform(drafts[1], std::back_inserter(operands.afterSoftmax), &PostOpDraft::batched);
-    step.add(kernel.scratchSize(), [kernel, drafts, operands = std::move(operands),
-                                    reads = std::array{queries.data, keys.data, values.data}](
-                                       const KernelBuffers& buffers, float* scratch) mutable {
-        operands.queries.first.data = reads[0].in(buffers);
-        operands.keys.first.data = reads[1].in(buffers);
-        operands.values.first.data = reads[2].in(buffers);
-        operands.result.data = buffers.out<float>();
-        pointAtOperands(operands.beforeSoftmax, drafts[0], buffers);
-        pointAtOperands(operands.afterSoftmax, drafts[1], buffers);
-        kernel(operands, scratch);
-    });
-    return true;
+    if (next == chain.end())
+        return addProductStep(*first, tools);
+    const std::optional<ProductLayer> second = productLayerOf({next, chain.end()});
+    return second && tools.uses(Optimisation::Tiles) && addPairStep(*first, *second, tools);
 }
 
 } // namespace ty::cpu::native

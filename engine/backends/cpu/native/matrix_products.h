@@ -11,7 +11,8 @@ namespace ty::cpu::native {
 Address readPackedMatrix(NativeStep& step, const Tensor& weights, const ops::Matrix& layout,
                          const kernels::PackedShape& shape);
 
-/// Adds the step of a linear layer or a 1×1 convolution, whose weights are on port 1 and bias on port 2.
-bool addProductStep(Chain chain, const ops::Matrix& weights, const NativeTools& tools);
+/// The right-hand matrix of a linear layer or a 1×1 convolution, if its weights are constant and its bias is
+/// plain.
+std::optional<ops::Matrix> weightsOfProduct(const NodeContext& node);
 
 } // namespace ty::cpu::native

@@ -16,11 +16,20 @@ bool lowerForward(Chain chain, const NativeTools& tools) {
     if (head.is("MatMul") && tools.uses(Optimisation::Attention) && lowerAttention(chain, tools))
         return true;
     constexpr std::array others{lowerMatrixProduct, lowerBatchedProduct, lowerElementwise,  lowerRowNorm,
-                                lowerChannelMeans,  lowerSums,           lowerSoftmax,      lowerPooling,
+                                lowerReduction,     lowerBatchNorm,      lowerSoftmax,      lowerPooling,
                                 lowerGroupNorm,     lowerConcat,         lowerBlockShuffle, lowerResampling,
                                 lowerRecurrence};
     return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&
            std::ranges::any_of(others, [&](const auto lower) { return lower(chain, tools); });
+}
+
+bool lowerGradient(const NodeContext& context, const NativeTools& tools) {
+    if (context.node().backwardOf->node.is("Conv"))
+        return lowerConvolutionGradient(context, tools);
+    constexpr std::array others{lowerMaxPoolGradient, lowerRecurrenceGradient, lowerRowNormGradient,
+                                lowerSumGradient};
+    return tools.uses(Optimisation::Kernels) &&
+           std::ranges::any_of(others, [&](const auto lower) { return lower(context, tools); });
 }
 
 using Lowering = bool (*)(Chain, const NativeTools&);
@@ -36,12 +45,13 @@ Lowering decoderLoweringOf(const Node& head) {
 
 class NativeBackend final : public Backend {
 public:
-    explicit NativeBackend(const kernels::KernelTable* table) : table_(table) {}
+    NativeBackend(const kernels::KernelTable* table, bool isLastResort)
+        : table_(table), isLastResort_(isLastResort) {}
 
     bool lower(Chain chain, PlanBuilder& builder) override {
         if (!table_)
             return false;
-        const NativeTools tools{builder, packedWeights_, *table_};
+        const NativeTools tools{builder, packedWeights_, *table_, isLastResort_};
         const Node& head = chain.front().node();
         if (const Lowering lowering = decoderLoweringOf(head))
             return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&
@@ -50,10 +60,8 @@ public:
         if (!std::ranges::all_of(chain, suitsFastKernels))
             return false;
         if (head.backwardOf)
-            return head.backwardOf->node.is("Conv") && tools.uses(Optimisation::Kernels) &&
-                   lowerThinFilterGradient(chain.front(), tools);
-        // oneDNN's backward primitives need what its forward ones save.
-        return !head.feedsBackward && lowerForward(chain, tools);
+            return head.is(own::backward) && chain.size() == 1 && lowerGradient(chain.front(), tools);
+        return lowerForward(chain, tools);
     }
 
     bool addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) override {
@@ -65,13 +73,14 @@ public:
 
 private:
     const kernels::KernelTable* table_;
+    bool isLastResort_;
     WeakCache<Tensor> packedWeights_;
 };
 
 } // namespace
 
-std::unique_ptr<Backend> makeBackend(const kernels::KernelTable* table) {
-    return std::make_unique<NativeBackend>(table);
+std::unique_ptr<Backend> makeBackend(const kernels::KernelTable* table, bool isLastResort) {
+    return std::make_unique<NativeBackend>(table, isLastResort);
 }
 
 } // namespace ty::cpu::native

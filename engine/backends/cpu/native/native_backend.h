@@ -6,6 +6,6 @@
 namespace ty::cpu::native {
 
 /// Runs nodes on the native kernels. `table` is null on a CPU that they do not support.
-std::unique_ptr<Backend> makeBackend(const kernels::KernelTable* table);
+std::unique_ptr<Backend> makeBackend(const kernels::KernelTable* table, bool isLastResort);
 
 } // namespace ty::cpu::native

@@ -5,6 +5,8 @@
 #include "engine/kernels/kernel_table.h"
 #include "engine/runtime/plan_builder.h"
 
+#include <algorithm>
+
 /// Lowers nodes to the kernels in engine/kernels. Like Backend::lower, each function here lowers a whole
 /// chain, or returns false without adding a step. The nodes' inputs must be f32 and not empty.
 namespace ty::cpu::native {
@@ -15,14 +17,16 @@ struct NativeTools {
     PlanBuilder& builder;
     WeakCache<Tensor>& packedWeights;
     const kernels::KernelTable& table;
+    bool isLastResort = false; ///< oneDNN has declined the node.
 
     bool uses(Optimisation which) const { return builder.optimisations().has(which); }
 
     /// Whether the nodes after the chain's first may be fused into its kernel.
     bool mayFuse(Chain chain) const { return chain.size() == 1 || uses(Optimisation::Fusion); }
 
-    /// oneDNN generates code for each new shape. Where sizes vary, that costs more than a slower kernel does.
-    bool avoidsNewCode() const { return builder.hasOpenSizes(); }
+    /// Whether to take even the cases at which oneDNN is quicker. It generates code for each new shape, and
+    /// where sizes vary, that costs more than a slower kernel does.
+    bool takesEveryCase() const { return isLastResort || builder.hasOpenSizes(); }
 };
 
 bool lowerConvolution(Chain chain, const NativeTools& tools);
@@ -32,10 +36,10 @@ bool lowerBatchedProduct(Chain chain, const NativeTools& tools);
 bool lowerAttention(Chain chain, const NativeTools& tools);
 bool lowerElementwise(Chain chain, const NativeTools& tools);
 bool lowerRowNorm(Chain chain, const NativeTools& tools);
-bool lowerChannelMeans(Chain chain, const NativeTools& tools);
-bool lowerSums(Chain chain, const NativeTools& tools);
+bool lowerReduction(Chain chain, const NativeTools& tools);
 bool lowerSoftmax(Chain chain, const NativeTools& tools);
 bool lowerGroupNorm(Chain chain, const NativeTools& tools);
+bool lowerBatchNorm(Chain chain, const NativeTools& tools);
 bool lowerConcat(Chain chain, const NativeTools& tools);
 bool lowerBlockShuffle(Chain chain, const NativeTools& tools);
 bool lowerResampling(Chain chain, const NativeTools& tools);
@@ -49,7 +53,16 @@ bool lowerCachedAttention(Chain chain, const NativeTools& tools);
 /// Adds a reorder between two layouts that are not blocked.
 bool addNativeCopy(const Slot& from, const Slot& to, const NativeTools& tools);
 
-/// Lowers the Backward node that computes the weight gradient of a convolution with few input channels.
-bool lowerThinFilterGradient(const NodeContext& context, const NativeTools& tools);
+// These lower Backward nodes.
+bool lowerConvolutionGradient(const NodeContext& context, const NativeTools& tools);
+bool lowerMaxPoolGradient(const NodeContext& context, const NativeTools& tools);
+bool lowerRecurrenceGradient(const NodeContext& context, const NativeTools& tools);
+bool lowerRowNormGradient(const NodeContext& context, const NativeTools& tools);
+bool lowerSumGradient(const NodeContext& context, const NativeTools& tools);
+
+/// The result of a Backward node that is the gradient of this port of its forward node. Null if it has none.
+inline float* gradientIn(const KernelBuffers& buffers, const std::vector<int>& ports, int port) {
+    return buffers.out<float>(std::ranges::find(ports, port) - ports.begin());
+}
 
 } // namespace ty::cpu::native

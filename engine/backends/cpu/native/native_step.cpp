@@ -1,5 +1,6 @@
 #include "engine/backends/cpu/native/native_step.h"
 
+#include "engine/backends/cpu/native/concat.h"
 #include "engine/backends/cpu/threads.h"
 #include "engine/backends/cpu/views.h"
 
@@ -27,8 +28,8 @@ Address NativeStep::read(const NodeContext& node, int port, const LayoutPtr& lay
                           : Address();
 }
 
-RowsAddress NativeStep::readRows(const NodeContext& node, int columnAxis) {
-    const Slot slot = builder().inputInCurrentLayout(node.node(), 0);
+RowsAddress NativeStep::readRows(const NodeContext& node, int columnAxis, int port) {
+    const Slot slot = builder().inputInCurrentLayout(node.node(), port);
     const Size columns = slot.extents[columnAxis];
     if (std::optional<Extents> strides = stridesOf(slot)) {
         Extents extents = slot.extents;
@@ -40,17 +41,31 @@ RowsAddress NativeStep::readRows(const NodeContext& node, int columnAxis) {
             return {read(slot), down->front()};
     }
     const bool isLast = columnAxis + 1 == std::ssize(slot.extents);
-    return {read(node, 0, isLast ? nullptr : channelsLastLayout(slot.extents)), columns};
+    return {read(node, port, isLast ? nullptr : channelsLastLayout(slot.extents)), columns};
 }
 
 Address NativeStep::readPacked(const Tensor& weights, const std::string& recipe, Size floats,
-                               const std::function<void(const float*, float*)>& pack) {
+                               const Packer& pack) {
     const auto make = [&] {
         return Tensor(ElementType::F32, Extents{floats}, [&](std::byte* data) {
             pack(weights.unkept().values<float>().data(), reinterpret_cast<float*>(data));
         });
     };
     return readPacked(weights.contentHash() + recipe, make);
+}
+
+Address NativeStep::readPacked(const NodeContext& node, int port, const std::string& recipe, Size floats,
+                               const Packer& pack) {
+    if (const Tensor* constant = node.constant(port))
+        return readPacked(*constant, recipe, floats, pack);
+    NativeStep packing(tools_, "reorder", "pack");
+    const Address weights = packing.read(node, port);
+    Slot packed = builder().allocate(ElementType::F32, {floats}, nullptr);
+    packed.isPacked = true;
+    packing.write(packed);
+    packing.add(
+        0, [=](const KernelBuffers& buffers, float*) { pack(weights.in(buffers), buffers.out<float>()); });
+    return read(packed);
 }
 
 Address NativeStep::readPacked(const std::string& key, const std::function<Tensor()>& make) {
@@ -66,6 +81,25 @@ Address NativeStep::readPacked(const std::string& key, const std::function<Tenso
 void NativeStep::writeResult(const NodeContext& last, LayoutPtr layout) {
     write(builder().allocate(ElementType::F32, last.outputExtents(), std::move(layout)));
     builder().define({last.node().id, 0}, asView(draft_.writes.back()));
+}
+
+ResultRows NativeStep::writePixels(const NodeContext& last) {
+    const Extents extents = last.outputExtents();
+    if (const std::optional<Slot> place = placeInConcat(last.node(), tools_)) {
+        write(*place);
+        builder().define({last.node().id, 0}, *place);
+        return {builder().lastConcatOf(last.node())->outputExtents()[1]};
+    }
+    writeResult(last, channelsLastLayout(extents));
+    return {extents[1]};
+}
+
+void NativeStep::writeAll(const NodeContext& node) {
+    for (int port = 0;
+         const TensorType& type : node.outputTypes() | std::views::take(node.node().outputCount())) {
+        write(builder().allocate(ElementType::F32, toExtents(type.shape), nullptr));
+        builder().define({node.node().id, port++}, draft_.writes.back());
+    }
 }
 
 } // namespace ty::cpu::native

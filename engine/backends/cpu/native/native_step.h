@@ -30,6 +30,15 @@ struct RowsAddress {
     kernels::Rows<const float> in(const KernelBuffers& buffers) const { return {data.in(buffers), stride}; }
 };
 
+/// A step's first result, viewed in the same way.
+struct ResultRows {
+    Size stride = 0;
+
+    kernels::Rows<float> in(const KernelBuffers& buffers) const { return {buffers.out<float>(), stride}; }
+};
+
+using Packer = std::function<void(const float* from, float* to)>;
+
 /// Builds a step that runs a native kernel, by collecting what the step reads and writes.
 class NativeStep {
 public:
@@ -45,14 +54,17 @@ public:
     /// Reads an input port, reordered to `layout` if necessary. An absent port gives an empty Address.
     Address read(const NodeContext& node, int port, const LayoutPtr& layout = nullptr);
 
-    /// Reads input 0 as a matrix whose columns are `columnAxis` and whose rows are all other axes. A view is
+    /// Reads an input as a matrix whose columns are `columnAxis` and whose rows are all other axes. A view is
     /// read in place if its strides allow that.
-    RowsAddress readRows(const NodeContext& node, int columnAxis);
+    RowsAddress readRows(const NodeContext& node, int columnAxis, int port = 0);
 
     /// Reads weights that `pack` rearranges once, cached by content and `recipe`. The recipe must differ for
     /// any two ways of packing the same weights.
-    Address readPacked(const Tensor& weights, const std::string& recipe, Size floats,
-                       const std::function<void(const float* from, float* to)>& pack);
+    Address readPacked(const Tensor& weights, const std::string& recipe, Size floats, const Packer& pack);
+
+    /// The same for a port. If it is not constant, a step before this one packs it in each run.
+    Address readPacked(const NodeContext& node, int port, const std::string& recipe, Size floats,
+                       const Packer& pack);
 
     /// The same for what `make` packs from several tensors. The key must stand for all of them.
     Address readPacked(const std::string& key, const std::function<Tensor()>& make);
@@ -67,6 +79,12 @@ public:
 
     /// Allocates and defines the result of the chain that ends in `last`.
     void writeResult(const NodeContext& last, LayoutPtr layout);
+
+    /// The same with a row of channels for each pixel. It may be a part of a Concat's result.
+    ResultRows writePixels(const NodeContext& last);
+
+    /// Allocates and defines all the node's results, row-major.
+    void writeAll(const NodeContext& node);
 
     /// Each run calls `run(buffers, scratch)`.
     template <class Run>

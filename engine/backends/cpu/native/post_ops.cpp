@@ -65,17 +65,24 @@ std::optional<Extents> broadcastStridesOf(const Slot& slot, std::size_t rank) {
     return strides;
 }
 
+std::optional<Extents> stridesAsOperand(const Slot& operand, const Extents& extents,
+                                        const Extents& valueStrides) {
+    std::optional<Extents> own = broadcastStridesOf(operand, extents.size());
+    for (std::size_t axis = 0; own && axis < extents.size(); ++axis) {
+        if (extents[axis] > 1 && valueStrides[axis] == 1 && (*own)[axis] > 1)
+            return std::nullopt;
+    }
+    return own;
+}
+
 PostOpDraft::PostOpDraft(const NodePostOp& source, const Extents& extents, const Extents& valueStrides,
                          NativeStep& step)
     : postOp(source.postOp) {
     if (!source.operandPort)
         return;
     Slot slot = step.builder().inputInCurrentLayout(source.node->node(), *source.operandPort);
-    std::optional<Extents> own = broadcastStridesOf(slot, extents.size());
-    const auto cutsAcross = [&](std::size_t axis) {
-        return extents[axis] > 1 && valueStrides[axis] == 1 && (*own)[axis] > 1;
-    };
-    if (!own || std::ranges::any_of(std::views::iota(std::size_t{0}, extents.size()), cutsAcross)) {
+    std::optional<Extents> own = stridesAsOperand(slot, extents, valueStrides);
+    if (!own) {
         slot = step.builder().convert(
             slot,
             denseLike(slot.extents, {valueStrides.end() - std::ssize(slot.extents), valueStrides.end()}));

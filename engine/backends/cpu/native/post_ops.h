@@ -22,14 +22,18 @@ std::optional<std::vector<NodePostOp>> postOpsAfterHead(Chain chain, bool passes
 /// The strides that read a slot as if it were broadcast to this rank. Empty for a layout that has blocks.
 std::optional<Extents> broadcastStridesOf(const Slot& slot, std::size_t rank);
 
+/// The strides of a post-op's operand, if it can be read where it is. It cannot if its layout is blocked, or
+/// is not contiguous along the innermost axis of the value, which `extents` and `valueStrides` describe.
+std::optional<Extents> stridesAsOperand(const Slot& operand, const Extents& extents,
+                                        const Extents& valueStrides);
+
 /// A post-op whose operand is strided along each axis of the value.
 struct PostOpDraft {
     kernels::PostOp postOp;
     Address operand;
     Extents strides; ///< Empty without an operand.
 
-    /// `extents` and `valueStrides` describe the value that the post-op is applied to. The operand is
-    /// reordered if its layout is blocked, or is not contiguous along the value's innermost axis.
+    /// The operand is reordered if it must be.
     PostOpDraft(const NodePostOp& source, const Extents& extents, const Extents& valueStrides,
                 NativeStep& step);
 

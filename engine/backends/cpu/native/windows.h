@@ -9,4 +9,10 @@ namespace ty::cpu::native {
 /// spatial axes, or for a window that is too large to list.
 std::optional<kernels::TapWindow> tapWindowOf(const NodeContext& node);
 
+/// Empty unless the window is 2-D and undilated.
+std::optional<kernels::PictureWindow> pictureWindowOf(const NodeContext& node);
+
+/// The kernel table, and the threads that suit a convolution.
+kernels::Processor processorOf(const NativeStep& step, const NodeContext& convolution);
+
 } // namespace ty::cpu::native

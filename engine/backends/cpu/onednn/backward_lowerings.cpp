@@ -204,7 +204,7 @@ BackwardLowering findBackwardLowering(const NodeContext& forward) {
         {"GlobalAveragePool", lowerPoolingBackward},
         {"ReduceMean", lowerPoolingBackward},
         {"BatchNormalization", lowerBatchNormBackward},
-        {{ownDomain, "BatchStatisticsNorm"}, lowerBatchNormBackward},
+        {own::batchStatisticsNorm, lowerBatchNormBackward},
         {"LRN", lowerLocalResponseNormBackward},
         {"Relu", lowerReluBackward},
 

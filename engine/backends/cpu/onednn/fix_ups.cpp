@@ -1,8 +1,7 @@
 #include "engine/backends/cpu/onednn/fix_ups.h"
 
+#include "engine/core/os/thread_team.h"
 #include "engine/kernels/dense_loops.h"
-
-#include <omp.h>
 
 namespace ty::cpu::onednn {
 
@@ -21,7 +20,7 @@ bool canApplyTo(const Desc& result, const kernels::PostOp& postOp) {
 FixUp applyingToResult(const Desc& result, const kernels::PostOp& postOp) {
     return [postOp, isBf16 = elementOf(result) == ElementType::BF16,
             count = result.get_size() / bytesOf(elementOf(result))](const KernelBuffers& buffers) {
-        const int threads = omp_get_max_threads();
+        const int threads = teamSize();
         if (postOp.operation == kernels::Operation::Scalar)
             kernels::applyScalarFunction({buffers.out<float>(), count}, postOp, threads);
         else if (isBf16)

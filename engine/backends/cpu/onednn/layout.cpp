@@ -1,4 +1,5 @@
 #include "engine/backends/cpu/onednn/layout.h"
+#include "engine/backends/cpu/onednn/team_stream.h"
 
 #include <algorithm>
 #include <numeric>
@@ -38,9 +39,7 @@ public:
     void copyToRowMajor(const std::byte* source, std::byte* target) const override {
         dnnl::memory from(desc_, cpuEngine(), const_cast<std::byte*>(source)); // oneDNN has no const memory.
         dnnl::memory to(rowMajor(desc_.get_dims(), elementOf(desc_)), cpuEngine(), target);
-        dnnl::stream stream(cpuEngine());
-        dnnl::reorder(from, to).execute(stream, from, to);
-        stream.wait();
+        dnnl::reorder(from, to).execute(teamStream(), from, to);
     }
 
     /// In oneDNN's notation: axes from the outermost in, blocked ones in capitals, and then their blocks.

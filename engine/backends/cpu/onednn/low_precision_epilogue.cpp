@@ -188,7 +188,9 @@ Arguments LowPrecisionEpilogue::read(PlanBuilder& builder) const {
     }
     for (const auto& [argument, operand] : others_) {
         const Slot slot = builder.inputInCurrentLayout(operand.node->node(), operand.port);
-        reads.emplace_back(argument, builder.convert(slot, layoutOf(retyped(result_, slot.element))));
+        reads.emplace_back(
+            argument,
+            builder.convert(slot, isConvolution_ ? layoutOf(retyped(result_, slot.element)) : nullptr));
     }
     return reads;
 }

@@ -16,8 +16,10 @@ constexpr int weightsZeroPort = 3;
 
 class LowPrecisionLayer {
 public:
-    explicit LowPrecisionLayer(const NodeContext& node)
+    /// A product that `posesAsConvolution` is a 1×1 convolution along its rows.
+    LowPrecisionLayer(const NodeContext& node, bool posesAsConvolution)
         : node_(node),
+          posesAsConvolution_(posesAsConvolution),
           isConvolution_(node.traits().isConvolution()),
           isInteger_(isIntegerLayer(node.traits())) {}
 
@@ -48,19 +50,22 @@ public:
     /// These three descriptors use f32, and callers retype them. A matrix product's input is flattened to one
     /// matrix.
     Desc inputDesc() const {
-        const std::int64_t depth = node_.extents(0).back();
-        return isConvolution_ ? channelsLast(node_.extents(0))
-                              : rowMajor({elementCount(node_.extents(0)) / depth, depth});
+        return isConvolution_ ? channelsLast(node_.extents(0)) : rowsDesc(node_.extents(0).back());
     }
     Desc weightsDesc() const {
-        if (node_.node().is("Gemm"))
-            return matricesDesc({}, ops::linearProduct(node_).b);
-        return rowMajor(isConvolution_ ? groupedWeights(node_) : node_.extents(1));
+        if (isConvolution_)
+            return rowMajor(groupedWeights(node_));
+        const auto [depth, columns, rowStride, columnStride] = matrix();
+        return posesAsConvolution_ ? Desc({columns, depth, 1}, dnnl::memory::data_type::f32,
+                                          Extents{columnStride, rowStride, 1})
+                                   : matricesDesc({}, matrix());
     }
     Desc resultDesc() const {
-        return isConvolution_ ? channelsLast(node_.outputExtents())
-                              : rowMajor({inputDesc().get_dims()[0], weightsDesc().get_dims()[1]});
+        return isConvolution_ ? channelsLast(node_.outputExtents()) : rowsDesc(matrix().columns);
     }
+
+    /// The layout of the node's own input or result, given the primitive's.
+    LayoutPtr ownLayoutOf(const Desc& desc) const { return isConvolution_ ? layoutOf(desc) : nullptr; }
 
     bool hasInputZero() const {
         const Tensor* zero = node_.constant(inputZeroPort);
@@ -71,7 +76,8 @@ public:
                                                       ElementType weightsType) const {
         dnnl::primitive_attr attributes = plainAttributes();
         attributes.set_post_ops(epilogue.postOps());
-        const int channelMask = !isConvolution_ ? 0b10 : node_.integer("group") > 1 ? 0b11 : 0b01;
+        const bool isProduct = !isConvolution_ && !posesAsConvolution_;
+        const int channelMask = isProduct ? 0b10 : isConvolution_ && node_.integer("group") > 1 ? 0b11 : 0b01;
         if (epilogue.scaleCount() > 0)
             attributes.set_scales_mask(DNNL_ARG_WEIGHTS, epilogue.scaleCount() > 1 ? channelMask : 0);
         if (hasInputZero())
@@ -80,12 +86,11 @@ public:
         const Desc packed = anyLayout(weightsDesc().get_dims(), weightsType);
         const Desc result = retyped(resultDesc(), epilogue.resultElement());
         const std::int64_t channels = result.get_dims()[1];
-        const Desc bias = !epilogue.hasBias()
-                              ? Desc()
-                              : rowMajor(isConvolution_ ? Extents{channels} : Extents{1, channels});
-        if (!isConvolution_)
+        const Desc bias =
+            !epilogue.hasBias() ? Desc() : rowMajor(isProduct ? Extents{1, channels} : Extents{channels});
+        if (isProduct)
             return dnnl::matmul::primitive_desc(cpuEngine(), input, packed, bias, result, attributes);
-        const WindowDims window(ops::windowOf(node_));
+        const WindowDims window(isConvolution_ ? ops::windowOf(node_) : ops::Window(1));
         return dnnl::convolution_forward::primitive_desc(
             cpuEngine(), dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, input,
             packed, bias, result, window.strides, window.gaps, window.padBegin, window.padEnd, attributes);
@@ -109,16 +114,26 @@ public:
     std::string kind() const { return isConvolution_ ? "convolution" : "matmul"; }
 
 private:
+    /// The same floats as a signal with its channels last, if need be.
+    Desc rowsDesc(std::int64_t columns) const {
+        const std::int64_t rows = elementCount(node_.extents(0)) / node_.extents(0).back();
+        return posesAsConvolution_ ? channelsLast({1, columns, rows}) : rowMajor({rows, columns});
+    }
+
+    ops::Matrix matrix() const {
+        return node_.node().is("Gemm") ? ops::linearProduct(node_).b
+                                       : ops::Matrix::rowMajor(node_.extents(1)[0], node_.extents(1)[1]);
+    }
+
     const NodeContext& node_;
+    bool posesAsConvolution_;
     bool isConvolution_;
     bool isInteger_;
 };
 
-} // namespace
-
-bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, PlanBuilder& builder, PrimitiveSteps& steps) {
+bool addStepOf(const LowPrecisionLayer& layer, std::span<const NodeContext> chain, PlanBuilder& builder,
+               PrimitiveSteps& steps) {
     const NodeContext& head = chain.front();
-    const LowPrecisionLayer layer(head);
     const std::optional<Tensor> weights = layer.weights(steps.cache(), builder);
     if (!weights || !suitsLowPrecisionKernels(head, layer.hasInputZero()))
         return false;
@@ -131,8 +146,8 @@ bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, PlanBuilder& bui
     if (!descriptor || std::string_view(descriptor->impl_info_str()).starts_with("ref"))
         return false;
 
-    const Slot input =
-        builder.convert(builder.inputInCurrentLayout(head.node(), 0), layoutOf(descriptor->src_desc(0)));
+    const Slot input = builder.convert(builder.inputInCurrentLayout(head.node(), 0),
+                                       layer.ownLayoutOf(descriptor->src_desc(0)));
     const Slot stored =
         viewed(builder.weightSlot(*weights), retyped(layer.weightsDesc(), weights->element()), builder);
     Arguments reads{{DNNL_ARG_SRC, input},
@@ -140,8 +155,8 @@ bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, PlanBuilder& bui
     std::ranges::copy(epilogue.read(builder), std::back_inserter(reads));
     if (layer.hasInputZero())
         reads.emplace_back(DNNL_ARG_ATTR_ZERO_POINTS | DNNL_ARG_SRC, layer.inputZero(builder));
-    const Slot result =
-        builder.allocate(epilogue.resultElement(), head.outputExtents(), layoutOf(descriptor->dst_desc(0)));
+    const Slot result = builder.allocate(epilogue.resultElement(), head.outputExtents(),
+                                         layer.ownLayoutOf(descriptor->dst_desc(0)));
     std::vector<FixUp> fixUps;
     for (const kernels::PostOp& postOp : epilogue.trailingPostOps())
         fixUps.push_back(applyingToResult(descriptor->dst_desc(0), postOp));
@@ -150,6 +165,15 @@ bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, PlanBuilder& bui
               reads, {{DNNL_ARG_DST, result}}, builder, fixUps);
     builder.define({chain.back().node().id, 0}, result);
     return true;
+}
+
+} // namespace
+
+bool lowerLowPrecisionLayer(std::span<const NodeContext> chain, PlanBuilder& builder, PrimitiveSteps& steps) {
+    // Where the CPU lacks instructions for such products, oneDNN has quick kernels only for convolutions.
+    const NodeContext& head = chain.front();
+    return addStepOf({head, false}, chain, builder, steps) ||
+           (!head.traits().isConvolution() && addStepOf({head, true}, chain, builder, steps));
 }
 
 } // namespace ty::cpu::onednn

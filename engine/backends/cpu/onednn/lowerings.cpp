@@ -409,7 +409,7 @@ Lowering findLowering(const NodeContext& node) {
         {"ReduceMean", lowerReduction},
         {"ReduceSum", lowerReduction},
         {"BatchNormalization", lowerBatchNorm},
-        {{ownDomain, "BatchStatisticsNorm"}, lowerBatchNorm},
+        {own::batchStatisticsNorm, lowerBatchNorm},
         {"LRN", lowerLocalResponseNorm},
         {"ConvTranspose", lowerTransposedConvolution},
         {"LayerNormalization", lowerLayerNorm},

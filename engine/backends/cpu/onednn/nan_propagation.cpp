@@ -1,9 +1,10 @@
 #include "engine/backends/cpu/onednn/nan_propagation.h"
 
+#include "engine/backends/cpu/onednn/team_stream.h"
+#include "engine/core/os/thread_team.h"
 #include "engine/ir/portable_kernel.h"
 
 #include <cmath>
-#include <omp.h>
 
 namespace ty::cpu::onednn {
 namespace {
@@ -15,7 +16,7 @@ bool poolsMaximum(const NodeContext& node) { return node.traits().pool == PoolKi
 void reorderNow(const Desc& fromDesc, const std::byte* from, const Desc& toDesc, std::byte* to) {
     dnnl::memory source(fromDesc, cpuEngine(), const_cast<std::byte*>(from)); // oneDNN has no const memory.
     dnnl::memory target(toDesc, cpuEngine(), to);
-    dnnl::reorder(source, target).execute(dnnl::stream(cpuEngine()), source, target);
+    dnnl::reorder(source, target).execute(teamStream(), source, target);
 }
 
 /// Holds its own copy of the node, since a step outlives the graph.
@@ -37,7 +38,7 @@ public:
     }
 
     void operator()(const KernelBuffers& buffers) const {
-        const int threads = omp_get_max_threads();
+        const int threads = teamSize();
         // Masks and padding hold −∞ on purpose, so −∞ alone does not force a recomputation. It goes wrong
         // only in a max pool whose whole window is −∞, which gives the lowest finite number.
         if (kernels::areAllWithin({buffers.in<float>(0), inputCount_}, {.high = largestFloat}, threads) &&

@@ -36,6 +36,12 @@ bool isFallback(const Primitive& primitive) {
     return impl.starts_with("ref") || impl.find("gemm:") != std::string_view::npos;
 }
 
+/// The RNN implementation is named "ref" too, but it calls JIT code.
+bool isReference(const Primitive& primitive) {
+    return primitive.kind != "rnn" &&
+           std::string_view(primitive.descriptor.impl_info_str()).starts_with("ref");
+}
+
 class OneDnnBackend final : public Backend {
 public:
     explicit OneDnnBackend(bool runsBesideNativeKernels)
@@ -144,20 +150,21 @@ private:
                 postOps(chain, primitive->descriptor.dst_desc(0), builder, residuals));
             primitive = attempt(describe);
         }
-        // A reference kernel is no faster than the portable one, and a shorter chain may avoid it. The RNN
-        // implementation is exempt: it is named "ref" but calls JIT code.
-        const bool isReference = primitive && primitive->kind != "rnn" &&
-                                 std::string_view(primitive->descriptor.impl_info_str()).starts_with("ref");
-        return isReference ? std::nullopt : primitive;
+        // A reference kernel is no faster than the portable one, and a shorter chain may avoid it.
+        return primitive && isReference(*primitive) ? std::nullopt : primitive;
     }
 
-    /// Here a reference kernel will do, since it uses every thread and the portable one does not.
-    static std::optional<Primitive> describeBackward(const NodeContext& context, PlanBuilder& builder) {
+    /// Here a reference kernel will do, since it uses every thread and the portable one does not. But most
+    /// products and convolutions have a quicker last resort.
+    std::optional<Primitive> describeBackward(const NodeContext& context, PlanBuilder& builder) const {
         const Node& node = context.node();
         const BackwardOf& of = *node.backwardOf;
         const NodeContext forward = context.forward();
         const auto found = builder.savedForBackward().find(of.node.id);
-        const SavedForBackward* saved = found == builder.savedForBackward().end() ? nullptr : &found->second;
+        const SavedForBackward* saved =
+            found != builder.savedForBackward().end() && found->second.description.has_value()
+                ? &found->second
+                : nullptr;
         return attempt([&]() -> std::optional<Primitive> {
             BackwardRequest request{forward, of, {}, {}, {}, plainAttributes()};
             if (node.hasInput(0) && !node.unreadPorts.contains(0))
@@ -171,6 +178,12 @@ private:
             else
                 return std::nullopt;
             std::optional<Primitive> primitive = findBackwardLowering(forward)(request);
+            const bool hasLastResort =
+                forward.traits().layer == LayerKind::MatrixProduct ||
+                (of.node.is("Conv") && forward.type(0).rank() <= 4 && runsBesideNativeKernels_ &&
+                 builder.optimisations().has(Optimisation::Kernels));
+            if (primitive && isReference(*primitive) && hasLastResort)
+                return std::nullopt;
             const auto isMissing = [&](const Operand& operand) {
                 return operand.port == savedPort && !(saved && saved->slots.contains(operand.argument));
             };
@@ -179,7 +192,7 @@ private:
         });
     }
 
-    /// For a forward node that ran on its portable kernel, in another section, or fused into another.
+    /// For a forward node that ran on another kernel, in another section, or fused into another.
     static std::optional<Primitive> describeOnRowMajor(const NodeContext& context) {
         LoweringRequest request{context, {}, plainAttributes()};
         for (int port = 0; port < context.node().inputCount(); ++port)

@@ -1,6 +1,6 @@
 #include "engine/backends/cpu/onednn/primitive_cache.h"
-
-#include <omp.h>
+#include "engine/backends/cpu/onednn/team_stream.h"
+#include "engine/core/os/thread_team.h"
 
 namespace ty::cpu::onednn {
 
@@ -8,7 +8,7 @@ PrimitivePtr PrimitiveCache::primitive(const dnnl::primitive_desc_base& descript
                                        const std::string& cacheKey, const std::vector<Desc>& layouts) {
     // Layouts are compared one by one among entries of the same name, so the sizes go into the name to keep
     // those entries few.
-    std::string name = std::format("{} {} {}", omp_get_max_threads(), descriptor.impl_info_str(), cacheKey);
+    std::string name = std::format("{} {} {}", teamSize(), descriptor.impl_info_str(), cacheKey);
     for (const Desc& layout : layouts)
         name += std::format(" {}", layout.get_size());
     return primitives_.get(name, layouts,
@@ -21,10 +21,8 @@ std::shared_ptr<const Tensor> PrimitiveCache::packed(const Tensor& tensor, const
             primitive(dnnl::reorder::primitive_desc(cpuEngine(), from, cpuEngine(), to), "pack", {from, to});
         const auto pack = [&](std::byte* data) {
             auto* source = const_cast<std::byte*>(tensor.bytes().data()); // oneDNN has no const memory.
-            dnnl::stream stream(cpuEngine());
-            reorder->execute(stream, {{DNNL_ARG_SRC, {from, cpuEngine(), source}},
-                                      {DNNL_ARG_DST, {to, cpuEngine(), data}}});
-            stream.wait();
+            reorder->execute(teamStream(), {{DNNL_ARG_SRC, {from, cpuEngine(), source}},
+                                            {DNNL_ARG_DST, {to, cpuEngine(), data}}});
         };
         // The packed tensor keeps its reorder primitive alive, so packing new values of the same weight
         // reuses that primitive.

@@ -1,6 +1,7 @@
 #include "engine/backends/cpu/onednn/primitive_steps.h"
 
 #include "engine/backends/cpu/onednn/lowerings.h"
+#include "engine/backends/cpu/onednn/team_stream.h"
 #include "engine/backends/cpu/threads.h"
 #include "engine/core/text.h"
 
@@ -26,8 +27,6 @@ public:
     }
 
     void operator()(const KernelBuffers& buffers, std::byte* scratchpad) {
-        // A stream must not be used by two threads at once.
-        thread_local const dnnl::stream stream(cpuEngine());
         for (std::size_t at = 0; at < arguments_.size(); ++at) {
             const std::size_t output = at - buffers.inputs.size();
             const std::byte* address = at < buffers.inputs.size()        ? buffers.inputs[at]
@@ -38,7 +37,7 @@ public:
         }
         const ThreadLimit limit(threads_);
         const dnnl_status_t status = dnnl_primitive_execute(
-            primitive_->get(), stream.get(), static_cast<int>(arguments_.size()), arguments_.data());
+            primitive_->get(), teamStream().get(), static_cast<int>(arguments_.size()), arguments_.data());
         if (status != dnnl_success)
             fail("oneDNN could not run a primitive: {}", dnnl_status2str(status));
         for (const FixUp& fixUp : fixUps_)
@@ -48,7 +47,7 @@ public:
 private:
     PrimitivePtr primitive_;
     std::vector<FixUp> fixUps_;
-    int threads_ = omp_get_max_threads();
+    int threads_ = teamSize();
     std::vector<dnnl::memory> memories_;
     std::vector<dnnl_exec_arg_t> arguments_;
     std::vector<const std::byte*> addresses_;
@@ -98,7 +97,7 @@ std::string cacheKeyOf(std::span<const NodeContext> chain) {
 /// A backward primitive must agree with its forward one, so both keep all the threads.
 int threadsOf(const NodeContext& context, const Optimisations& optimisations) {
     if (context.node().backwardOf || context.node().feedsBackward)
-        return omp_get_max_threads();
+        return teamSize();
     std::int64_t floats = elementCount(context.outputExtents());
     for (int port = 0; port < context.node().inputCount(); ++port)
         floats += context.has(port) ? elementCount(context.extents(port)) : 0;

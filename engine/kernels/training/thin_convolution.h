@@ -15,7 +15,7 @@ public:
     ThinFilterGradient(const KernelTable& table, const PictureWindow& window, std::int64_t filters,
                        int threads);
 
-    std::size_t scratchBytes() const { return sizeof(float) * parts_ * partSize(); }
+    std::int64_t scratchSize() const { return parts_ * partSize(); }
 
     /// `gradOutput` is channels-last, and the other tensors are row-major. `toBias` may be null.
     void operator()(const float* input, const float* gradOutput, float* scratch, float* toFilters,

@@ -1,4 +1,5 @@
-#include "engine/kernels/thin_convolution.h"
+#include "engine/kernels/training/thin_convolution.h"
+#include "engine/core/os/thread_team.h"
 
 #include <algorithm>
 
@@ -34,8 +35,7 @@ void ThinFilterGradient::operator()(const float* input, const float* gradOutput,
     const std::int64_t inputSize = window_.channels * window_.down.input * window_.across.input;
     const std::int64_t gradOutputSize = window_.down.output * window_.across.output * filters_;
     const std::int64_t biasRow = std::ssize(offsets_);
-#pragma omp parallel for
-    for (std::int64_t part = 0; part < parts_; ++part) {
+    forEachIndex(parts_, true, [&](std::int64_t part) {
         float* sums = scratch + part * partSize();
         float* padded = sums + sumsSize();
         std::fill_n(sums, partSize(), 0.0F);
@@ -47,7 +47,7 @@ void ThinFilterGradient::operator()(const float* input, const float* gradOutput,
                                    gradOutput + picture * gradOutputSize, sums + tap * filters_,
                                    tap == 0 ? sums + biasRow * filters_ : nullptr);
         }
-    }
+    });
     const auto sumOf = [&](std::int64_t row, std::int64_t filter) {
         float sum = 0;
         for (std::int64_t part = 0; part < parts_; ++part)

@@ -1,4 +1,4 @@
-#include "engine/kernels/channel_columns.h"
+#include "engine/kernels/training/channel_columns.h"
 
 #include "engine/kernels/parallel.h"
 #include "engine/target/cpu_clones.h"
