@@ -73,6 +73,7 @@ struct Candidate {
     Graph graph;
     Texts changes; ///< One sentence for each, against the original.
     bool isInt8 = false;
+    bool isOnOneThread = false; ///< It is timed on one, whatever the original has.
     double latencyNs = 0;
     double speedup = 1;
     double speedupInF32 = 1; ///< What the cuts alone give.

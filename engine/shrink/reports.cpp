@@ -18,7 +18,7 @@ std::string describeBudget(const Budget& budget) {
 
 Texts describeGains(const Candidate& original, const Candidate& best, double speedup) {
     Texts lines;
-    if (best.changes.size() > (best.isInt8 ? 1 : 0))
+    if (best.changes.size() > (best.isInt8 ? 1U : 0U) + (best.isOnOneThread ? 1U : 0U))
         lines.push_back(
             std::format("The cuts alone give {:.2f}× here. They leave less work for any engine, though each "
                         "turns that into time in its own way.",
@@ -44,10 +44,15 @@ Json validTexts(const Texts& texts) {
 }
 
 Json candidateToJson(const Candidate& candidate) {
-    return {{"title", candidate.title},           {"changes", validTexts(candidate.changes)},
-            {"int8", candidate.isInt8},           {"latency_ms", candidate.latencyNs / 1e6},
-            {"speedup", candidate.speedup},       {"speedup_in_f32", candidate.speedupInF32},
-            {"flops", candidate.flops},           {"weight_bytes", candidate.bytes},
+    return {{"title", candidate.title},
+            {"changes", validTexts(candidate.changes)},
+            {"int8", candidate.isInt8},
+            {"latency_ms", candidate.latencyNs / 1e6},
+            {"speedup", candidate.speedup},
+            {"speedup_in_f32", candidate.speedupInF32},
+            {"flops", candidate.flops},
+            {"weight_bytes", candidate.bytes},
+            {"one_thread", candidate.isOnOneThread},
             {"search", toJson(candidate.verdict)}};
 }
 

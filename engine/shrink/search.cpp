@@ -20,8 +20,11 @@ namespace {
 constexpr double largestFactorPerRound = 1.6;
 
 /// The final timing has noise of its own, and a file holds a little more than its weights.
-constexpr double speedMargin = 1.04;
+constexpr double speedMargin = 1.06;
 constexpr double sizeMargin = 1.02;
+
+/// The last round takes back some of its cuts if it passes the budget by more than this.
+constexpr double mostOvershoot = 1.08;
 
 /// Shares of the time limit.
 constexpr double cuttingShare = 0.55;
@@ -71,8 +74,7 @@ public:
             recover();
         const std::size_t best = bestIndex();
         const Graph& graph = candidates_[best].graph;
-        const bool isSingle = std::ranges::count(candidates_[best].changes, oneThreadChange) > 0;
-        baseline_.setThreadsOfCopies(isSingle ? 1 : settings_.threads);
+        baseline_.setThreadsOfCopies(candidates_[best].isOnOneThread ? 1 : settings_.threads);
         ShrinkResult result{
             job_.budget, candidates_, best,
             Judge(original_, settings_, parts_.heldOut, job_.data).judge(graph, samplesWithin(heldOutShare)),
@@ -88,7 +90,7 @@ public:
 private:
     bool allows(Means means) const { return job_.only.empty() || std::ranges::count(job_.only, means) > 0; }
     double limitSeconds() const { return 60 * job_.minutes; }
-    double elapsedSeconds() const { return static_cast<double>(clock_.elapsedNs()) / 1e9; }
+    double elapsedSeconds() const { return clock_.elapsedSeconds(); }
     double timingSeconds(double usual) const { return std::min(usual, usual * limitSeconds() / 200); }
 
     /// Leaves time to quantise and judge one more candidate, and for the final figures.
@@ -126,8 +128,8 @@ private:
         return std::ranges::min_element(candidates_, {}, rankOf) - candidates_.begin();
     }
 
-    Candidate measured(Graph graph, std::string title) const {
-        const Comparison timing = baseline_.compare(graph, timingSeconds(1.5));
+    Candidate measured(Graph graph, std::string title = {}) const {
+        const Comparison timing = baseline_.compare(graph, timingSeconds(2));
         Candidate candidate{
             .title = std::move(title), .graph = std::move(graph), .flops = timing.costs[1].flops};
         candidate.speedup = candidate.speedupInF32 = candidates_.empty() ? 1 : 1 / timing.time.ratio;
@@ -137,9 +139,12 @@ private:
     }
 
     /// The present model as it would be delivered.
-    Candidate finished(const std::string& title) const {
-        Candidate candidate =
-            measured(usesInt8_ ? toInt8(model_, settings_, calibration_, int8_) : model_, title);
+    Graph delivered() const { return usesInt8_ ? toInt8(model_, settings_, calibration_, int8_) : model_; }
+
+    /// Says what makes the present model, which has been timed, a candidate.
+    Candidate described(Candidate candidate, std::string title) const {
+        candidate.title = std::move(title);
+        candidate.isOnOneThread = isOnOneThread_;
         std::ranges::transform(cuts_, std::back_inserter(candidate.changes), &Cut::describe);
         if (isOnOneThread_)
             candidate.changes.emplace_back(oneThreadChange);
@@ -156,8 +161,7 @@ private:
     void offer(Candidate candidate) {
         const Stopwatch clock;
         candidate.verdict = judge_.judge(candidate.graph, samplesWithin(eachJudgingShare), tick());
-        longestFinishSeconds_ = std::max(longestFinishSeconds_,
-                                         static_cast<double>(clock.elapsedNs()) / 1e9 + timingSeconds(1.5));
+        longestFinishSeconds_ = std::max(longestFinishSeconds_, clock.elapsedSeconds() + timingSeconds(2));
         observer_.found(candidates_.emplace_back(std::move(candidate)));
     }
 
@@ -174,7 +178,7 @@ private:
                  choosePrecision(model_, settings_, calibration_, judge, budget, int8_, tick()).kept |
                      std::views::keys)
                 int8_.keptInF32.push_back(name);
-            offer(finished("int8"));
+            offer(described(measured(delivered()), "int8"));
             usesInt8_ = candidates_.back().speedup > speedMargin || excessOf(candidates_[0]).size > 1;
         } catch (const Error& error) {
             observer_.notes({std::string("int8 is left out: ") + error.what()});
@@ -203,21 +207,28 @@ private:
             // A round is set aside, because the last one may fall short.
             const double seconds = std::max(spare / (rounds + 0.5), 0.15 * secondsLeft());
             try {
-                cut({std::pow(excess.time, 1 / rounds), std::pow(excess.size, 1 / rounds)}, 0.4 * seconds);
+                latest = cutRound({std::pow(excess.time, 1 / rounds), std::pow(excess.size, 1 / rounds)},
+                                  0.4 * seconds);
             } catch (const Error& error) {
                 return observer_.notes({std::string("cutting stops: ") + error.what()});
             }
-            chooseHowItRuns();
+            latest = described(std::move(latest), std::format("round {}", round));
             if (job_.recovers && (rounds > 1 || !keepsTheLoss(candidates_.back())))
-                model_ = teacher_.teach(model_, 0.25 * seconds, tick());
-            latest = finished(std::format("round {}", round));
+                latest = taught(std::move(latest), 0.25 * seconds);
             offer(latest);
         }
     }
 
+    /// Teaches the present model. Only its weights change, so the candidate's timing still holds.
+    Candidate taught(Candidate candidate, double seconds) {
+        model_ = teacher_.teach(model_, seconds, tick());
+        candidate.graph = delivered();
+        return candidate;
+    }
+
     /// The steps of a small model can become too short to share between threads, or to repay their
-    /// quantisers.
-    void chooseHowItRuns() {
+    /// quantisers. Returns the model as it would then be delivered.
+    Graph chooseHowItRuns() {
         const bool mayLeaveInt8 =
             job_.budget.maxBytes == 0 || sizeMargin * static_cast<double>(weightBytesOf(model_)) <=
                                              static_cast<double>(job_.budget.maxBytes);
@@ -239,9 +250,11 @@ private:
             }
         }
         baseline_.setThreadsOfCopies(isOnOneThread_ ? 1 : settings_.threads);
+        return usesInt8_ ? int8.value_or(model_) : model_;
     }
 
-    void cut(Excess aim, double surveySeconds) {
+    /// Makes the present model so many times as fast and as small, and times it.
+    Candidate cutRound(Excess aim, double surveySeconds) {
         RunSettings timed = settings_;
         timed.threads = isOnOneThread_ ? 1 : timed.threads;
         Cutter cutter(model_, builtinOperators());
@@ -252,22 +265,44 @@ private:
                              {std::log(std::max(aim.time, 1.0)) / survey.latencyNs,
                               std::log(std::max(aim.size, 1.0)) / bytes});
         const Baseline present(model_, timed, typical_);
-        const std::vector<Cut> cuts = order.fewestFor([&](const std::vector<Cut>& tried) {
-            const Graph shaped = flatForInference(cutter.shapedBy(tried));
-            return bytes / static_cast<double>(weightBytesOf(shaped)) >= aim.size &&
-                   (aim.time <= 1 || 1 / present.time(shaped, timingSeconds(0.3)).ratio >= aim.time);
-        });
+        const std::vector<Cut> earlier = cuts_;
+        const auto cutsFor = [&](Excess factors) {
+            return order.fewestFor([&](const std::vector<Cut>& tried) {
+                const Graph shaped = flatForInference(cutter.shapedBy(tried));
+                return bytes / static_cast<double>(weightBytesOf(shaped)) >= factors.size &&
+                       (factors.time <= 1 ||
+                        1 / present.time(shaped, timingSeconds(0.3)).ratio >= factors.time);
+            });
+        };
+        std::vector<Cut> cuts = cutsFor(aim);
         if (cuts.empty())
             fail("nothing more can go by the means that are allowed");
         // Only a few values matter now, so the refit can learn from many more samples than the survey did.
         cutter.measure(cuts, parts_.fittingRuns(model_), settings_, 0.4 * surveySeconds);
+        Candidate candidate = adopt(cutter, earlier, cuts);
+
+        // The cuts were chosen in f32 on the old threads, so the model may now be faster than it need be.
+        const double slack = 1 / excessOf(candidate, speedMargin + 0.02).time;
+        if (slack < mostOvershoot || aim.time <= 1 || secondsLeft() < 0)
+            return candidate;
+        const std::vector<Cut> fewer = cutsFor({aim.time / slack, aim.size});
+        if (fewer.empty() || fewer == cuts)
+            return candidate;
+        Candidate milder = adopt(cutter, earlier, fewer);
+        return excessOf(milder, speedMargin).larger() <= 1 ? milder : adopt(cutter, earlier, cuts);
+    }
+
+    /// Makes the cutter's graph with these cuts the present model, and times it.
+    Candidate adopt(Cutter& cutter, std::vector<Cut> earlier, const std::vector<Cut>& cuts) {
         model_ = flatForInference(cutter.with(cuts));
+        cuts_ = std::move(earlier);
         mergeCuts(cuts_, cuts);
         std::ranges::stable_sort(cuts_, {}, &Cut::node);
         std::erase_if(cuts_, [&](const Cut& made) {
             return made.kind != CutKind::Block && !model_.findNode(made.node);
         });
         std::erase_if(int8_.keptInF32, [&](const std::string& name) { return !model_.findNode(name); });
+        return measured(chooseHowItRuns());
     }
 
     /// Recovery ends when the whole interval is within this part of the allowed loss.
@@ -283,8 +318,9 @@ private:
               std::tuple(1.0, usesInt8_ ? 0.85 : 1.0, "recovered longer")}) {
             if (cuts_.empty() || !needsRecovery(part))
                 break;
-            model_ = teacher_.teach(model_, share * secondsLeft(), tick());
-            offer(finished(std::format("{}, {}", cutTitle, title)));
+            Candidate recovered = taught(candidates_.back(), share * secondsLeft());
+            recovered.title = std::format("{}, {}", cutTitle, title);
+            offer(std::move(recovered));
         }
         if (usesInt8_ && needsRecovery(1)) {
             Candidate trained = candidates_.back();

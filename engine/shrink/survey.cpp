@@ -59,7 +59,7 @@ Survey surveyCuts(Cutter& cutter, const DataParts& parts, const RunSettings& set
     const std::int64_t bytes = neededWeightBytesOf(graph);
     Survey survey{.latencyNs = baseline.latencyNs(), .untried = std::ssize(offers)};
     for (const Cut& cut : offers) {
-        const double share = static_cast<double>(clock.elapsedNs()) / 1e9 / choices.seconds;
+        const double share = clock.elapsedSeconds() / choices.seconds;
         if (share > 1 && !survey.trials.empty())
             break;
         if (progress)

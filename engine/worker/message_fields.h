@@ -190,8 +190,8 @@ void fields(Is<ShrinkJob> auto& m, auto& field) {
     field.all(m.model, m.data, m.budget, m.minutes, m.only, m.recovers);
 }
 void fields(Is<Candidate> auto& m, auto& field) {
-    field.all(m.title, m.graph, m.changes, m.isInt8, m.latencyNs, m.speedup, m.speedupInF32, m.flops, m.bytes,
-              m.verdict);
+    field.all(m.title, m.graph, m.changes, m.isInt8, m.isOnOneThread, m.latencyNs, m.speedup, m.speedupInF32,
+              m.flops, m.bytes, m.verdict);
 }
 void fields(Is<ShrinkResult> auto& m, auto& field) {
     field.all(m.budget, m.candidates, m.best, m.verdict, m.timing, m.timedOn, m.seconds);

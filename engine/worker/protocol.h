@@ -30,6 +30,6 @@ using Reply = std::variant<LiveReply, TrainingReply, Comparison, Sweep, Quantise
                            ShrinkResult, Generation, KeptResult, HostJobStatus, JobProgress, JobFailure>;
 
 /// The worker's first bytes. The number changes with any change to the messages.
-inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 19\n";
+inline constexpr std::string_view workerGreeting = "tensoryard worker, protocol 20\n";
 
 } // namespace ty

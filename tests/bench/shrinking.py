@@ -39,7 +39,7 @@ def fashion_case(name: str, data: Path, cache: Path) -> Case:
     inputs = {"image": read_part(data, "t10k")[0][:1].numpy()}
     if name == "pruned":
         return Case(model, data, inputs, 3, 1, 3, ("--only", "prune"), rival_speedup=2)
-    return Case(model, data, inputs, 6, 1, 5)
+    return Case(model, data, inputs, 6, 1, 7)
 
 
 def sentiment_case(corpora: Path, cache: Path) -> Case:
@@ -48,7 +48,7 @@ def sentiment_case(corpora: Path, cache: Path) -> Case:
     sentences = sorted(data.read_text("utf-8").splitlines(), key=len)
     tokens = transformers.AutoTokenizer.from_pretrained(model.parent)(sentences[len(sentences) // 2])
     inputs = {name: np.array([tokens[name]]) for name in ["input_ids", "attention_mask"]}
-    return Case(model, data, inputs, 3, 3, 8, ("--max-size", "60"), most_megabytes=60)
+    return Case(model, data, inputs, 3, 3, 14, ("--max-size", "60"), most_megabytes=60)
 
 
 def speedup_in_onnxruntime(case: Case, small: Path, threads: int) -> float:
