@@ -101,7 +101,8 @@ void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, c
                                         .rows = rows,
                                         .channels = width,
                                         .result = result.from(pixel, column),
-                                        .epilogue = depthwise.epilogue.from(pixel, column)});
+                                        .epilogue = depthwise.epilogue.from(pixel, column),
+.prefetches = window_.outputPixels() * channels > 8 * cachedFloats * processor_.threads});
         row += rows;
     }
 }

@@ -80,6 +80,7 @@ struct DepthwiseRows {
     Size channels = 0;
     Rows<float> result;
     Epilogue epilogue;
+    bool prefetches = false; ///< For tensors that are not in the cache.
 };
 
 /// A square of results, of side 2 or 4, and the input around it.

@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <exception>
+#include <sched.h>
 #include <thread>
 #include <utility>
 
@@ -99,14 +100,15 @@ public:
 
     void offer(const Share& share) {
         share_ = share;
+        ownersCore_.store(::sched_getcpu(), std::memory_order_relaxed);
         tell(State::Offered);
     }
 
     /// Takes the offer back, or else waits until the helper has finished. Returns what that threw.
     std::exception_ptr withdraw() {
-        if (!hasFinished() && !change(State::Offered, State::Idle) &&
-            !spinUntil([this] { return hasFinished(); }, spinningNs) &&
-            change(State::Working, State::Awaited))
+        const auto isDone = [this] { return state_ <= State::Asleep; };
+        if (!isDone() && !change(State::Offered, State::Idle) &&
+            (sharesCore() || !spinUntil(isDone, spinningNs)) && change(State::Working, State::Awaited))
             state_.wait(State::Awaited); // The helper may have lost its core, and can now have this one.
         return failure_ ? std::exchange(failure_, nullptr) : nullptr;
     }
@@ -121,7 +123,8 @@ private:
         Dismissed
     };
 
-    bool hasFinished() const { return state_ <= State::Asleep; }
+    /// Then either would spin only to keep the other from running.
+    bool sharesCore() const { return ownersCore_ == ownCore_; }
     bool change(State from, State to) { return state_.compare_exchange_strong(from, to); }
 
     void tell(State news) {
@@ -131,7 +134,7 @@ private:
 
     void awaitNews() {
         const auto hasNews = [this] { return state_ != State::Idle; };
-        if (spinUntil(hasNews, spinningNs))
+        if (!sharesCore() && spinUntil(hasNews, spinningNs))
             return;
         for (const Stopwatch clock; !hasNews() && clock.elapsedNs() < wakefulNs;)
             std::this_thread::yield();
@@ -141,6 +144,7 @@ private:
 
     void serve() {
         for (awaitNews(); state_ != State::Dismissed; awaitNews()) {
+            ownCore_.store(::sched_getcpu(), std::memory_order_relaxed);
             if (change(State::Offered, State::Working)) {
                 failure_ = share_.run();
                 tell(State::Idle);
@@ -149,6 +153,8 @@ private:
     }
 
     std::atomic<State> state_ = State::Idle;
+    std::atomic<int> ownersCore_ = 0;
+    std::atomic<int> ownCore_ = 0;
     Share share_;
     std::exception_ptr failure_;
     std::thread thread_;

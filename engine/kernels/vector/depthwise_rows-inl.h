@@ -52,14 +52,29 @@ TY_INLINE void addWindows(const DepthwiseRows& part, const float* const* inputs,
     }
 }
 
+/// What the next row adds for a group of pixels. The kernel's rows interleave, which the hardware does not foresee.
+[[gnu::noinline]] void prefetchBelow(const DepthwiseRows& part, Size row, Size first) {
+    const float* input = part.inputs[(row + 1) * part.down.stride + part.down.kernel - 1];
+    for (Size pixel = first; pixel < lesser(first + depthwiseGroup, part.across.output); ++pixel) {
+        for (Size channel = 0; channel < part.channels; channel += widestVector) {
+            __builtin_prefetch(part.result.at((row + 1) * part.across.output + pixel, channel), 1);
+            if (input)
+                __builtin_prefetch(input + pixel * part.across.stride * part.inputStride + channel);
+        }
+    }
+}
+
 template <Size Width, Size Stride, Grouping Groups>
-[[gnu::noinline]] void convolveRow(const DepthwiseRows part, Size row) {
+[[gnu::noinline]] void convolveRow(const DepthwiseRows& part, Size row) {
     const Size width = part.across.output;
+    const Size channels = part.channels;
     const Rows<float> result = part.result.from(row * width);
     const Epilogue epilogue = part.epilogue.from(row * width, 0);
     for (Size first = 0; first < width; first += depthwiseGroup) {
-        for (Size channel = 0; channel < part.channels; channel += lanes) {
-            const Size left = part.channels - channel;
+        if (part.prefetches && row + 1 < part.rows)
+            prefetchBelow(part, row, first);
+        for (Size channel = 0; channel < channels; channel += lanes) {
+            const Size left = channels - channel;
             const Floats bias = epilogue.bias ? load(epilogue.bias + channel, left) : Floats{};
             Floats sums[depthwiseGroup];
             TY_UNROLL
@@ -67,14 +82,15 @@ template <Size Width, Size Stride, Grouping Groups>
                 sum = bias;
             addWindows<Width, Stride, Groups>(part, part.inputs + row * part.down.stride, first, channel,
                                               sums);
+            const auto present = hn::FirstN(floats, lesser(left, lanes));
+            float* to = result.at(first, channel);
             TY_UNROLL
-            for (Size pixel = 0; pixel < depthwiseGroup; ++pixel) {
+            for (Size pixel = 0; pixel < depthwiseGroup; ++pixel, to += result.stride) {
                 if (first + pixel >= width) [[unlikely]]
                     break;
                 if (epilogue.residual.data) [[unlikely]]
-                    sums[pixel] += load(epilogue.residual.at(first + pixel, channel), left);
-                store(result.at(first + pixel, channel), clamped(sums[pixel], epilogue.low, epilogue.high),
-                      left);
+                    sums[pixel] += hn::MaskedLoad(present, floats, epilogue.residual.at(first + pixel, channel));
+                store(to, clamped(sums[pixel], epilogue.low, epilogue.high), left);
             }
         }
     }
@@ -84,7 +100,7 @@ template <Size Width, Size Stride, Grouping Groups>
 
 void convolveRows(const DepthwiseRows& part) {
     const FlushedDenormals flushed;
-    void (*convolve)(DepthwiseRows, Size) = nullptr;
+    void (*convolve)(const DepthwiseRows&, Size) = nullptr;
     asConstant<2>(part.across.stride, [&](auto stride) {
         asConstant<3>(part.across.kernel / 2, [&](auto reach) {
             convolve = convolveRow<2 * reach + 1, stride, Grouping::OneEachLane>;
