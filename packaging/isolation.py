@@ -1,6 +1,6 @@
 """Renames the engine's libraries and all their symbols, so that they can share a process with other copies.
 
-PyTorch loads its OpenMP and C++ libraries into the global scope, where they would serve our calls too, and
+PyTorch loads its C++ library and others into the global scope, where they would serve our calls too, and
 some of the C++ library's symbols are unique in a process whatever the scope. Other names rule out both.
 """
 

@@ -92,17 +92,18 @@ void DepthwiseConvolution::convolve(const Part& part, Rows<const float> input, c
              y < std::min(topOf(row + rows - 1) + down.kernel, endInput); ++y)
             inputs[y - topOf(row)] = expansion_ ? inRing(y).data : input.at(pixelOf(y), column);
         const Size pixel = (part.picture * down.output + row) * across.output;
-        processor_.table->convolveRows({.inputs = inputs.data(),
-                                        .inputStride = expansion_ ? expanded.stride : input.stride,
-                                        .weights = depthwise.packed + column * filterSize(),
-                                        .down = down,
-                                        .across = across,
-                                        .groupWidth = groupWidth_,
-                                        .rows = rows,
-                                        .channels = width,
-                                        .result = result.from(pixel, column),
-                                        .epilogue = depthwise.epilogue.from(pixel, column),
-.prefetches = window_.outputPixels() * channels > 8 * cachedFloats * processor_.threads});
+        processor_.table->convolveRows(
+            {.inputs = inputs.data(),
+             .inputStride = expansion_ ? expanded.stride : input.stride,
+             .weights = depthwise.packed + column * filterSize(),
+             .down = down,
+             .across = across,
+             .groupWidth = groupWidth_,
+             .rows = rows,
+             .channels = width,
+             .result = result.from(pixel, column),
+             .epilogue = depthwise.epilogue.from(pixel, column),
+             .prefetches = window_.outputPixels() * channels > 8 * cachedFloats * processor_.threads});
         row += rows;
     }
 }

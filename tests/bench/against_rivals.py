@@ -22,11 +22,26 @@ OURS = "tensoryard"
 
 # A case is a model of tests/models, and after a colon its batch.
 FIVE = ["resnet18-dynamo", "resnet50-dynamo", "mobilenetv2-dynamo", "efficientnet_b0-dynamo", "minilm"]
+BATCHED = [f"{name}:16" for name in FIVE]
+# No kernel was tuned on these. Whoever tunes on one moves it to OTHERS, and draws another.
+UNSEEN = [
+    *(f"{name}-script" for name in ["googlenet", "mnasnet", "alexnet", "ghostnet", "res2net", "dla"]),
+    *(f"{name}-script" for name in ["deit", "mobilevit", "poolformer", "xception", "albert", "electra"]),
+]
+SPEECH = ["whisper_encoder-script"]
 OTHERS = [
-    *(f"{name}:16" for name in FIVE),
     *(f"{name}-dynamo" for name in ["vit", "distilgpt2", "unet", "detector"]),
     *(f"{name}-script" for name in ["lstm", "gru", "convnext", "densenet", "inception", "mobilenetv3"]),
     *(f"{name}-script" for name in ["regnet", "resnext", "shufflenet", "squeezenet", "swin", "vgg"]),
+]
+
+# Each group's title, its cases, and its targets for the geometric mean and for the lowest speed-up.
+GROUPS = [
+    ("the five", FIVE, 1.45, 1.2),
+    ("the five at batch 16", BATCHED, 1.25, 1.25),
+    ("the unseen dozen", UNSEEN, 1.35, 1.1),
+    ("Whisper's encoder", SPEECH, 1.2, 1.2),
+    ("the others", OTHERS, 1.0, 1.0),
 ]
 
 
@@ -118,7 +133,7 @@ def check_targets(results: dict[str, Comparison]) -> bool:
         report(error <= MAX_ERROR, f"largest error {error:.1e}; target at most {MAX_ERROR}"),
         report(not larger, f"peak memory above ONNX Runtime's: {', '.join(larger) or 'none'}; target none"),
     ]
-    for title, cases, least_mean, least in ("the five", FIVE, 1.1, 0.95), ("the others", OTHERS, 1.0, 0.7):
+    for title, cases, least_mean, least in GROUPS:
         if results.keys() >= set(cases):
             speed_ups = [results[case].speed_up() for case in cases]
             mean, lowest = statistics.geometric_mean(speed_ups), min(speed_ups)
@@ -136,7 +151,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the tensoryard program")
     parser.add_argument("models", type=Path, help="the folder that keeps exported models")
-    parser.add_argument("cases", nargs="*", default=FIVE + OTHERS, help="MODEL or MODEL:BATCH")
+    parser.add_argument(
+        "cases", nargs="*", default=FIVE + BATCHED + UNSEEN + SPEECH + OTHERS, help="MODEL or MODEL:BATCH"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.5, help="for each runner in each round")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from runners import Job, Rival, Tensoryard, in_own_process
 
-LEAST_SPEED_UP = 1.0
+LEAST_SPEED_UP = 1.2
 
 # A case is a model of tests/models, and the tools that are applied to it in turn.
 CASES = [

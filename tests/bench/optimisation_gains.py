@@ -23,6 +23,8 @@ CASES = [
     ("tiles", "mobilenetv2-dynamo"),
     ("attention", "minilm"),
     ("one-thread", "lenet.tyard"),
+    ("merging", "minilm"),
+    ("in-place", "densenet-script"),
     *(("all", name) for name in FIVE),
 ]
 

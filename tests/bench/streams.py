@@ -68,8 +68,8 @@ STREAMS = {
     "resnet50": Stream("resnet50_any_size-script", 24, partial(picture, least=128, most=384)),
     "mobilenetv2": Stream("mobilenetv2_any_size-script", 80, partial(picture, least=128, most=384)),
     "detr": Stream("detr-script", 8, partial(picture, least=256, most=512)),
-    "piper": Stream("piper", 12, piper_phonemes),
-    "kokoro": Stream("kokoro", 4, kokoro_phonemes, unstable_nodes=KOKORO_PHASES),
+    "piper": Stream("piper", 12, piper_phonemes, least_speed_up=1.2),
+    "kokoro": Stream("kokoro", 4, kokoro_phonemes, least_speed_up=1.2, unstable_nodes=KOKORO_PHASES),
 }
 
 

@@ -139,11 +139,16 @@ def language_model() -> Network:
     return Network(FirstResult(model, list(example)), example, SEQUENCE)
 
 
-def text_encoder(name: str) -> Network:
+def text_encoder(model: nn.Module) -> Network:
     example = tokens("attention_mask")
     example["attention_mask"][1, 6:] = 0  # A mask that hides nothing would be left out of the trace.
+    return Network(FirstResult(model, list(example)), example, SEQUENCE)
+
+
+def speech_encoder() -> Network:
+    encoder = transformers.AutoModel.from_pretrained("openai/whisper-tiny").encoder
     return Network(
-        FirstResult(transformers.AutoModel.from_pretrained(name), list(example)), example, SEQUENCE
+        FirstResult(encoder, ["input_features"]), {"input_features": torch.randn(2, 80, 3000)}, BATCH
     )
 
 
@@ -181,8 +186,27 @@ TIMED_ONLY: dict[str, Callable[[], Network]] = {
     "squeezenet": lambda: seeded(torchvision.models.squeezenet1_1()),
     "swin": lambda: seeded(timm.create_model("swin_tiny_patch4_window7_224")),
     "vgg": lambda: seeded(timm.create_model("vgg11")),
-    "distilbert": lambda: text_encoder("distilbert/distilbert-base-uncased"),
-    "roberta": lambda: text_encoder("FacebookAI/roberta-base"),
+    "googlenet": lambda: seeded(torchvision.models.googlenet(aux_logits=False, init_weights=True)),
+    "mnasnet": lambda: seeded(torchvision.models.mnasnet1_0()),
+    "alexnet": lambda: seeded(torchvision.models.alexnet()),
+    "ghostnet": lambda: seeded(timm.create_model("ghostnet_100")),
+    "res2net": lambda: seeded(timm.create_model("res2net50_26w_4s", zero_init_last=False)),
+    "dla": lambda: seeded(timm.create_model("dla34")),
+    "deit": lambda: seeded(timm.create_model("deit_tiny_patch16_224")),
+    "mobilevit": lambda: seeded(timm.create_model("mobilevit_xs", zero_init_last=False)),
+    "poolformer": lambda: seeded(timm.create_model("poolformer_s12")),
+    "xception": lambda: seeded(timm.create_model("legacy_xception")),
+    "albert": lambda: text_encoder(
+        transformers.AlbertModel(
+            transformers.AlbertConfig(hidden_size=768, num_attention_heads=12, intermediate_size=3072)
+        )
+    ),
+    "electra": lambda: text_encoder(transformers.ElectraModel(transformers.ElectraConfig())),
+    "whisper_encoder": speech_encoder,
+    "distilbert": lambda: text_encoder(
+        transformers.AutoModel.from_pretrained("distilbert/distilbert-base-uncased")
+    ),
+    "roberta": lambda: text_encoder(transformers.AutoModel.from_pretrained("FacebookAI/roberta-base")),
     "detr": detection_transformer,
     "resnet18_any_size": lambda: of_any_size("resnet18"),
     "resnet50_any_size": lambda: of_any_size("resnet50"),

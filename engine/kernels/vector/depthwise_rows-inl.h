@@ -52,7 +52,8 @@ TY_INLINE void addWindows(const DepthwiseRows& part, const float* const* inputs,
     }
 }
 
-/// What the next row adds for a group of pixels. The kernel's rows interleave, which the hardware does not foresee.
+/// What the next row adds for a group of pixels. The kernel's rows interleave, which the hardware does not
+/// foresee.
 [[gnu::noinline]] void prefetchBelow(const DepthwiseRows& part, Size row, Size first) {
     const float* input = part.inputs[(row + 1) * part.down.stride + part.down.kernel - 1];
     for (Size pixel = first; pixel < lesser(first + depthwiseGroup, part.across.output); ++pixel) {
@@ -89,7 +90,8 @@ template <Size Width, Size Stride, Grouping Groups>
                 if (first + pixel >= width) [[unlikely]]
                     break;
                 if (epilogue.residual.data) [[unlikely]]
-                    sums[pixel] += hn::MaskedLoad(present, floats, epilogue.residual.at(first + pixel, channel));
+                    sums[pixel] +=
+                        hn::MaskedLoad(present, floats, epilogue.residual.at(first + pixel, channel));
                 store(to, clamped(sums[pixel], epilogue.low, epilogue.high), left);
             }
         }

@@ -129,13 +129,19 @@ Types inferFrames(const NodeContext& context) {
 
 Kernel framesKernel(const NodeContext& context) {
     const std::int64_t length = frameLength(context).size();
-    return onFloats(
-        context.element(),
-        [length, input = context.extents(0), parts = context.type(0).rank() == 2 ? 1 : context.extents(0)[2],
-         result = context.outputExtents(), step = integerAt(context, 1),
-         fourier = FourierTransform(length, false)](const FloatBuffers& buffers) mutable {
-            const FloatReader window = buffers.in(2);
-            for (std::int64_t frame = 0; frame < result[0] * result[1]; ++frame) {
+    const std::int64_t frames = context.outputExtents()[0] * context.outputExtents()[1];
+    const std::int64_t bands =
+        frames * length > leastParallelElements ? std::min<std::int64_t>(teamSize(), frames) : 1;
+    return onFloats(context.element(), [length, input = context.extents(0),
+                                        parts = context.type(0).rank() == 2 ? 1 : context.extents(0)[2],
+                                        result = context.outputExtents(), step = integerAt(context, 1),
+                                        transforms = std::vector(bands, FourierTransform(length, false)),
+                                        frames, bands](const FloatBuffers& buffers) mutable {
+        const FloatReader window = buffers.in(2);
+        forEachTask(bands, teamSize(), [&](std::int64_t band, int) {
+            FourierTransform& fourier = transforms[band];
+            for (std::int64_t frame = startOfPart(band, bands, frames);
+                 frame < startOfPart(band + 1, bands, frames); ++frame) {
                 const std::int64_t start = frame / result[1] * input[1] + frame % result[1] * step;
                 for (std::int64_t at = 0; at < length; ++at)
                     fourier.signal()[at] =
@@ -145,6 +151,7 @@ Kernel framesKernel(const NodeContext& context) {
                     storeComplex(buffers.out(), frame * result[2] + bin, 2, spectrum[bin]);
             }
         });
+    });
 }
 
 AttributeSpec oneSidedAttribute(bool fallback) {
