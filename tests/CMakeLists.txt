@@ -69,6 +69,7 @@ tensoryard_add_test(random_graphs_blocked random_graphs ONEDNN_MAX_CPU_ISA=AVX)
 
 # The same cap chooses among our own vector routines.
 tensoryard_add_test(vector_kernels_avx2 vector_kernels ONEDNN_MAX_CPU_ISA=AVX2)
+tensoryard_add_test(gradient_kernels_avx2 gradient_kernels ONEDNN_MAX_CPU_ISA=AVX2)
 foreach(cap AVX2 AVX2_VNNI AVX512_CORE)
     string(TOLOWER "decoder_layers_${cap}" name)
     tensoryard_add_test(${name} decoder_layers ONEDNN_MAX_CPU_ISA=${cap})

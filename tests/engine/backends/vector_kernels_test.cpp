@@ -1,62 +1,16 @@
-#include "engine/analysis/dump.h"
 #include "engine/backends/cpu/device.h"
-#include "engine/ops/builtin.h"
+#include "tests/support/kernel_checks.h"
 #include "tests/support/random_layers.h"
 #include "tests/support/sketch.h"
 #include "tests/support/suite.h"
 
 #include <cmath>
 #include <numbers>
-#include <oneapi/dnnl/dnnl_config.h>
 
 namespace ty::test {
 
 class VectorKernelsTest : public QObject {
     Q_OBJECT
-
-    /// Each graph runs with every optimisation, and again without one of them.
-    static void compare(Graph (*draw)(std::uint64_t), int count, const Texts& kernels,
-                        SessionOptions (*prepare)(SessionOptions, const Graph&) = nullptr) {
-        std::set<std::string> seen;
-        for (int seed = 0; seed < std::max(count, qEnvironmentVariableIntValue("RANDOM_GRAPHS")); ++seed) {
-            const Graph graph = draw(seed);
-            const auto prepared = [&](const SessionOptions& options) {
-                return prepare ? prepare(options, graph) : options;
-            };
-            const std::vector<Tensor> expected = runOnce(graph, prepared({{BackendKind::Reference}}));
-            for (const std::string_view off :
-                 {std::string_view(), optimisationRows.at(seed % optimisationRows.size()).name}) {
-                SessionOptions options{{.threads = seed % 8 == 0 ? 3 : 1 + seed % 2}};
-                options.settings.optimisations.switchOff(off);
-                options.keepsSizesOpen = seed % 3 != 0;
-                Session session(graph, prepared(options));
-                session.run();
-                session.run(); // A second run would show a buffer that the first one spoilt.
-                for (std::size_t index = 0; index < expected.size(); ++index) {
-                    if (const double error = relativeError(session.output(index), expected[index]);
-                        !(error <= 2e-5))
-                        QFAIL(std::format("seed {}, without '{}', error {}\n{}", seed, off, error,
-                                          dump(graph, analyze(graph, builtinOperators())))
-                                  .c_str());
-                }
-                for (const StepInfo& step : session.steps())
-                    seen.insert(step.impl.substr(0, step.impl.rfind(':')) +
-                                (step.isBackward() ? " backward" : ""));
-            }
-        }
-        for (const std::string& kernel : kernels)
-            QVERIFY2(seen.contains("own:" + kernel), kernel.c_str());
-    }
-
-    /// Of the input and every weight, from the last Output.
-    static SessionOptions withAllGradients(SessionOptions options, const Graph& graph) {
-        std::string sources = "x";
-        for (const auto& [name, weight] : graph.weights()) {
-            if (weight.tensor.element() == ElementType::F32)
-                sources.append(",").append(name);
-        }
-        return withGradients(std::move(options), graph, sources, graph.nodesOf(own::output).back()->name);
-    }
 
     static Texts kindsOfSteps(const Graph& graph, std::string_view without) {
         SessionOptions options;
@@ -75,41 +29,23 @@ private slots:
     }
 
     void convolutionsAgreeWithTheReference() {
-        compare(randomConvolutions, 130,
-                {"patches", "winograd_2x2", "winograd_4x4", "product", "depthwise", "expand_depthwise",
-                 "channel_means", "group_norm", "resampling"});
+        compareKernels(randomConvolutions, 130,
+                       {"patches", "winograd_2x2", "winograd_4x4", "product", "depthwise", "expand_depthwise",
+                        "channel_means", "group_norm", "resampling"});
     }
 
     void windowsAgreeWithTheReference() {
-        compare(randomWindows, 200, {"direct", "direct_depthwise", "pool"});
+        compareKernels(randomWindows, 200, {"direct", "direct_depthwise", "pool"});
     }
 
-    void linesAgreeWithTheReference() { compare(randomLines, 40, {"winograd_line"}); }
+    void linesAgreeWithTheReference() { compareKernels(randomLines, 40, {"winograd_line"}); }
     void blocksAgreeWithTheReference() {
-        compare(randomBlocks, 60, {"grouped", "expand_grouped", "batch_norm"});
+        compareKernels(randomBlocks, 60, {"grouped", "expand_grouped", "batch_norm"});
     }
-    void feedForwardLayersAgreeWithTheReference() { compare(randomFeedForward, 12, {"product_pair"}); }
+    void feedForwardLayersAgreeWithTheReference() { compareKernels(randomFeedForward, 12, {"product_pair"}); }
 
     void reductionsAgreeWithTheReference() {
-        compare(randomReductions, 120, {"row_sums", "column_sums", "row_extremes", "column_extremes"});
-    }
-
-    void gradientsOfLayersAgreeWithTheReference() {
-        compare(randomTrainedLayers, 22,
-                {"winograd_2x2 backward", "winograd_4x4 backward", "pool backward", "row_norm backward",
-                 "column_sums backward", "copy backward"},
-                withAllGradients);
-    }
-
-    void gradientsOfOddGroupsAgreeWithTheReference() {
-        // A oneDNN that is built on OpenMP has kernels of its own for them.
-        constexpr bool areOurs = DNNL_CPU_THREADING_RUNTIME == DNNL_RUNTIME_THREADPOOL;
-        compare(randomOddGroups, 30, areOurs ? Texts{"direct", "direct backward"} : Texts(),
-                withAllGradients);
-    }
-
-    void gradientsOfRecurrencesAgreeWithTheReference() {
-        compare(randomRecurrence, 40, {"recurrence backward"}, withAllGradients);
+        compareKernels(randomReductions, 120, {"row_sums", "column_sums", "row_extremes", "column_extremes"});
     }
 
     void aDenseBlockCopiesNothing() {
@@ -164,7 +100,7 @@ private slots:
     }
 
     void productsAgreeWithTheReference() {
-        compare(randomProducts, 60, {"batched_product", "softmax", "row_sums", "column_sums"});
+        compareKernels(randomProducts, 60, {"batched_product", "softmax", "row_sums", "column_sums"});
     }
 
     void openSizesNeedNoGeneratedCode() {
@@ -193,9 +129,11 @@ private slots:
         }
     }
 
-    void encodersAgreeWithTheReference() { compare(randomEncoder, 60, {"product", "attention", "row_norm"}); }
-    void recurrencesAgreeWithTheReference() { compare(randomRecurrence, 40, {"recurrence"}); }
-    void viewsAgreeWithTheReference() { compare(randomViews, 120, {"copy", "elementwise"}); }
+    void encodersAgreeWithTheReference() {
+        compareKernels(randomEncoder, 60, {"product", "attention", "row_norm"});
+    }
+    void recurrencesAgreeWithTheReference() { compareKernels(randomRecurrence, 40, {"recurrence"}); }
+    void viewsAgreeWithTheReference() { compareKernels(randomViews, 120, {"copy", "elementwise"}); }
 
     void activationsKeepTheirDigitsAndPassNanOn() {
         std::vector<double> values{0, NAN};
