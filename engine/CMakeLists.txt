@@ -39,7 +39,7 @@ target_link_libraries(tensoryard_engine
 
 # oneDNN runs on our threads if it was built to take a pool. Otherwise we run on its threads, which are OpenMP's.
 target_compile_options(tensoryard_engine PUBLIC -fopenmp-simd)
-if(TARGET OpenMP::OpenMP_CXX)
+if(NOT DNNL_CPU_THREADING_RUNTIME STREQUAL "THREADPOOL")
     target_link_libraries(tensoryard_engine PRIVATE OpenMP::OpenMP_CXX)
 endif()
 

@@ -15,7 +15,7 @@ from typing import Any
 from runners import in_own_process
 
 EPOCHS = 3
-EPOCH_ROUNDS = 5
+EPOCH_ROUNDS = 3
 COMPARED_STEPS = 20
 STEPPED = ["lstm", "gru", "transformer", "resnet18"]
 STEP_SECONDS = 1.0

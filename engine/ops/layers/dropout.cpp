@@ -80,9 +80,11 @@ Kernel dropoutKernel(const NodeContext& context) {
             forEachRun(runs.length(), [&](std::int64_t start, std::int64_t count) {
                 thin(thinning, index + start, count, buffers.in<T>(0) + at + start,
                      buffers.out<T>() + at + start);
-                if (bool* mask = buffers.out<bool>(1); mask && maskType == ElementType::Bool) {
-                    markSurvivors(thinning, index + start, count, mask + at + start);
-                } else if (mask) {
+                if (buffers.outputs.size() < 2)
+                    return;
+                if (maskType == ElementType::Bool) {
+                    markSurvivors(thinning, index + start, count, buffers.out<bool>(1) + at + start);
+                } else {
                     for (std::int64_t next = start; next < start + count; ++next)
                         storeElement(maskType, buffers.outputs[1], at + next,
                                      thinning.keeps(index + next) ? 1 : 0);
