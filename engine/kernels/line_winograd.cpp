@@ -17,6 +17,9 @@ bool LineWinograd::isWorthwhile(const TapWindow& window, Size filters) {
         window.sizes.taps() < 3 || std::min(channels, filters) < widestVector)
         return false;
     const LineWinograd kernel({}, window.sizes, filters);
+    // With less than a block, the gain would not be worth twice the weights and the digits that are lost.
+    if (kernel.stretches() < mostStretches)
+        return false;
     const ConvolutionCosts costs(channels, filters);
     return ConvolutionCosts::isWorthMorePoints(
         costs.winograd(kernel.points(), kernel.stretches(), kernel.pieces()),

@@ -17,9 +17,12 @@ inline constexpr Size mostPoints = 8;
 /// Only its top left corner is used.
 using Matrix = std::array<std::array<float, mostPoints>, mostPoints>;
 
+/// Of the multiples of an eighth, those for seven and eight points magnify rounding errors least.
 constexpr std::array<double, mostPoints - 1> finitePoints(Size points) {
     if (points == 6)
         return {0, nearPoint, -nearPoint, farPoint, -farPoint};
+    if (points == 7)
+        return {0.25, -0.25, 0.875, -0.875, 1.75, -1.75};
     return {0, 1, -1, 0.5, -0.5, 2, -2};
 }
 
