@@ -28,7 +28,7 @@ def pack_for_conda(build: Path, environment: Path, version: str, stage: Path, di
     write_licences([packages[name] for name in HEADER_PACKAGES], stage / "share/licenses/tensoryard")
     linked = owners_of(staging.direct_libraries_of(staging.binaries_in(stage), environment), packages)
     depends = {requirement for package in linked for requirement in package.requirements()}
-    depends |= {f"__glibc >={OLDEST_GLIBC}", "onednn * omp*"}
+    depends |= {f"__glibc >={OLDEST_GLIBC}", "onednn * threadpool*"}
 
     files = sorted(path for path in stage.rglob("*") if not path.is_dir())
     index = {"name": "tensoryard", "version": version, "build": "0", "build_number": 0, "subdir": "linux-64"}

@@ -26,6 +26,11 @@ bool LineWinograd::isWorthwhile(const TapWindow& window, Size filters) {
         costs.direct(window.sizes.taps(), window.sizes.outputPixels()));
 }
 
+double LineWinograd::shareOfMultiplications(Size taps) {
+    const LineWinograd kernel({}, {.across = {.kernel = taps}}, 1);
+    return static_cast<double>(kernel.points() * kernel.pieces()) / static_cast<double>(stretchLength * taps);
+}
+
 LineWinograd::LineWinograd(const Processor& processor, const PictureWindow& window, Size filters)
     : processor_(processor),
       axis_(window.down.kernel > 1 ? window.down : window.across),

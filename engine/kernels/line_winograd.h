@@ -16,6 +16,9 @@ public:
     /// Whether the window is of that kind, and this kernel clearly quicker for it than a direct one.
     static bool isWorthwhile(const TapWindow& window, Size filters);
 
+    /// Its multiplications over those of a direct kernel.
+    static double shareOfMultiplications(Size taps);
+
     LineWinograd(const Processor& processor, const PictureWindow& window, Size filters);
 
     Size packedSize() const { return points() * depth() * roundedUp(filters_, widestVector); }

@@ -1,6 +1,7 @@
 #include "engine/profile/roofline.h"
 
 #include "engine/core/text.h"
+#include "engine/kernels/line_winograd.h"
 
 #include <algorithm>
 #include <format>
@@ -16,6 +17,10 @@ double executedFractionOf(const StepInfo& step) {
         return (step.element == "u8" ? 0.25 : 0.5) / (uses("amx") ? 8 : 1);
     if (step.impl.starts_with("own:blocks"))
         return uses("vnni") ? 0.25 : 0.5;
+    if (constexpr std::string_view line = "own:winograd_line_"; step.impl.starts_with(line)) {
+        const std::string taps = split(step.impl.substr(line.size()) + ":", ':').front();
+        return kernels::LineWinograd::shareOfMultiplications(std::max(parseNumber<int>(taps).value_or(1), 1));
+    }
     if (step.impl.starts_with("own:winograd_2x2"))
         return 16.0 / 36;
     return step.impl.starts_with("own:winograd_4x4") ? 36.0 / 144 : 1;

@@ -1,4 +1,5 @@
 #include "engine/backends/cpu/device.h"
+#include "engine/profile/roofline.h"
 #include "tests/support/kernel_checks.h"
 #include "tests/support/random_layers.h"
 #include "tests/support/sketch.h"
@@ -38,7 +39,10 @@ private slots:
         compareKernels(randomWindows, 200, {"direct", "direct_depthwise", "pool"});
     }
 
-    void linesAgreeWithTheReference() { compareKernels(randomLines, 40, {"winograd_line"}); }
+    void linesAgreeWithTheReference() {
+        compareKernels(randomLines, 40,
+                       {"winograd_line_3", "winograd_line_5", "winograd_line_7", "winograd_line_11"});
+    }
     void blocksAgreeWithTheReference() {
         compareKernels(randomBlocks, 60, {"grouped", "expand_grouped", "batch_norm"});
     }
@@ -46,6 +50,11 @@ private slots:
 
     void reductionsAgreeWithTheReference() {
         compareKernels(randomReductions, 120, {"row_sums", "column_sums", "row_extremes", "column_extremes"});
+    }
+
+    void theRooflineCountsOnlyWhatALineMultiplies() {
+        QCOMPARE(executedFractionOf({.impl = "own:winograd_line_3:avx2"}), 6.0 / 12);
+        QCOMPARE(executedFractionOf({.impl = "own:winograd_line_11:avx2"}), 21.0 / 44);
     }
 
     void aDenseBlockCopiesNothing() {

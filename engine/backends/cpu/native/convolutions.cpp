@@ -63,7 +63,7 @@ bool lowerLineWinograd(Chain chain, const std::vector<NodePostOp>& postOps, cons
     const std::optional<kernels::TapWindow> window = tapWindowOf(node);
     if (!window || !node.constant(1) || !kernels::LineWinograd::isWorthwhile(*window, filters))
         return false;
-    NativeStep step(tools, "convolution", "winograd_line");
+    NativeStep step(tools, "convolution", std::format("winograd_line_{}", window->sizes.taps()));
     addConvolutionStep(step, chain, postOps,
                        kernels::LineWinograd(processorOf(step, node), window->sizes, filters),
                        step.readRows(node, 1), "winograd_line");
