@@ -73,9 +73,17 @@ std::optional<Primitive> lowerMatrixProduct(const LoweringRequest& request) {
                      {{DNNL_ARG_SRC, 0, left}, {DNNL_ARG_WEIGHTS, 1, right}}};
 }
 
+/// oneDNN adds a result's terms one after another in f32, so a longer sum would lose digits.
+bool hasTooManyTerms(const Extents& input, const Extents& result) {
+    constexpr std::int64_t mostTerms = 4096;
+    return elementCount(input) > mostTerms * elementCount(result);
+}
+
 std::optional<Primitive> lowerPooling(const LoweringRequest& request) {
     const NodeContext& node = request.node;
     if (node.definition().attribute("divide") && !node.flag("divide"))
+        return std::nullopt;
+    if (node.traits().pool != PoolKind::Maximum && hasTooManyTerms(node.extents(0), node.outputExtents()))
         return std::nullopt;
     const ops::Window window = ops::windowOf(node);
     const bool countsPadding = node.node().is("AveragePool") && node.flag("count_include_pad");
@@ -108,7 +116,7 @@ std::optional<Primitive> lowerReduction(const LoweringRequest& request) {
     Extents kept = node.extents(0);
     for (const int axis : axes)
         kept[axis] = 1;
-    if (kept == node.extents(0))
+    if (kept == node.extents(0) || hasTooManyTerms(node.extents(0), kept))
         return std::nullopt;
     return Primitive{"reduction",
                      dnnl::reduction::primitive_desc(
