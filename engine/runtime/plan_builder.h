@@ -43,6 +43,11 @@ public:
     /// Keeps something else that the back end derived from weights, if other sizes may need it.
     void keepForOtherSizes(std::shared_ptr<const void> derived) const;
     Slot allocate(ElementType element, Extents extents, LayoutPtr layout);
+    /// Allocates and defines a node's result.
+    Slot allocateOutput(Value value, LayoutPtr layout = nullptr);
+
+    /// Starts a step for the node, with its kind set and its inputs converted to row-major order.
+    StepDraft draftOf(const NodeContext& context, std::string_view impl);
 
     /// Adds a reorder, unless the slot has that layout already, or an earlier reorder to it is sure to have
     /// run.
@@ -131,13 +136,10 @@ private:
     // In observing.cpp.
     void addObservation(const ProgramNode& node);
 
-    /// Starts a step for the node, with its kind set and its inputs converted to row-major order.
-    StepDraft draftOf(const NodeContext& context, std::string_view impl);
     BoundValue& valueOf(Value value) { return values_[program_.nodeOf(value.node).firstValue + value.port]; }
     const Slot& slotOf(BoundValue& value);
     Slot constantSlot(const Tensor& tensor);
     const Tensor& weightAt(std::size_t index) const;
-    Slot allocateOutput(Value value, LayoutPtr layout = nullptr);
     std::size_t addBuffer(Plan::Buffer buffer);
     void layOutArena();
 

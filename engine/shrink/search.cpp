@@ -21,6 +21,8 @@ constexpr double largestFactorPerRound = 1.6;
 
 /// The final timing has noise of its own, and a file holds a little more than its weights.
 constexpr double speedMargin = 1.06;
+/// Cuts aim a little further, so that noise in their timing does not call for another round.
+constexpr double aimedMargin = speedMargin + 0.02;
 constexpr double sizeMargin = 1.02;
 
 /// The last round takes back some of its cuts if it passes the budget by more than this.
@@ -200,7 +202,7 @@ private:
     void cutInRounds() {
         Candidate latest = usesInt8_ ? candidates_.back() : candidates_.front();
         for (int round = 1; excessOf(latest, speedMargin).larger() > 1 && secondsLeft() > 0; ++round) {
-            const Excess excess = excessOf(latest, speedMargin + 0.02);
+            const Excess excess = excessOf(latest, aimedMargin);
             const double spare = (job_.recovers ? cuttingShare : 0.8) * limitSeconds() - elapsedSeconds();
             const double rounds =
                 spare > 0 ? std::ceil(std::log(excess.larger()) / std::log(largestFactorPerRound)) : 1;
@@ -282,7 +284,7 @@ private:
         Candidate candidate = adopt(cutter, earlier, cuts);
 
         // The cuts were chosen in f32 on the old threads, so the model may now be faster than it need be.
-        const double slack = 1 / excessOf(candidate, speedMargin + 0.02).time;
+        const double slack = 1 / excessOf(candidate, aimedMargin).time;
         if (slack < mostOvershoot || aim.time <= 1 || secondsLeft() < 0)
             return candidate;
         const std::vector<Cut> fewer = cutsFor({aim.time / slack, aim.size});

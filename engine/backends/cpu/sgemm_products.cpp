@@ -41,19 +41,11 @@ bool lowerOnSgemm(const NodeContext& context, PlanBuilder& builder) {
     if ((!isGemm && !(of ? of->node : node).is("MatMul")) || !suitsFastKernels(context))
         return false;
     const NodeContext layer = of ? context.forward() : context;
-    StepDraft step{.kind = "matmul", .impl = "sgemm"};
-    for (int port = 0; port < node.inputCount(); ++port) {
-        const bool isRead = node.hasInput(port) && readsData(node, context.definition(), port);
-        step.reads.push_back(
-            isRead ? std::optional(builder.convert(builder.inputInCurrentLayout(node, port), nullptr))
-                   : std::nullopt);
-    }
-    std::vector<std::int64_t> counts;
-    for (int output = 0; const TensorType& type : context.outputTypes()) {
-        step.writes.push_back(builder.allocate(ElementType::F32, toExtents(type.shape), nullptr));
-        builder.define({node.id, output++}, step.writes.back());
-        counts.push_back(elementCount(step.writes.back().extents));
-    }
+    StepDraft step = builder.draftOf(context, "sgemm");
+    std::vector<std::int64_t> counts(node.outputCount());
+    for (int output = 0; output < node.outputCount(); ++output)
+        counts[output] =
+            elementCount(step.writes.emplace_back(builder.allocateOutput({node.id, output})).extents);
     const ops::BatchedProduct batched =
         isGemm ? ops::BatchedProduct{ops::linearProduct(layer)} : ops::batchedProduct(layer);
     constexpr int resultItself = -1;

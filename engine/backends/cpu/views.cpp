@@ -29,17 +29,9 @@ Views slicesOf(const NodeContext& node, const Extents& strides) {
     return views;
 }
 
-std::vector<int> orderOf(const NodeContext& transpose) {
-    Integers order = ops::firstAxes(transpose.shape(0).size());
-    std::ranges::reverse(order);
-    if (const auto* stated = transpose.find<Integers>("perm"); stated && !stated->empty())
-        order = *stated;
-    return ops::resolveAxes(order, transpose.type(0).rank());
-}
-
 Views transposed(const NodeContext& node, const Extents& strides) {
     StridedView view{node.outputExtents()};
-    for (const int axis : orderOf(node))
+    for (const std::int64_t axis : ops::permutationOf(node))
         view.strides.push_back(strides[axis]);
     return {view};
 }
@@ -53,7 +45,7 @@ bool lowerTransposeGradient(const NodeContext& context, PlanBuilder& builder) {
     if (!strides)
         return false;
     StridedView view{context.extents(0), *strides};
-    for (std::size_t from = 0; const int axis : orderOf(context.forward()))
+    for (std::size_t from = 0; const std::int64_t axis : ops::permutationOf(context.forward()))
         view.strides[axis] = (*strides)[from++];
     const std::optional<Slot> slot = viewOf(gradOutput, view);
     if (slot)

@@ -54,8 +54,6 @@ std::exception_ptr runShares(int threads, const Share& own) {
     return failure;
 }
 
-void endHelpers() { omp_pause_resource_all(omp_pause_hard); }
-
 #else
 
 /// Steps follow each other within this time, so until then a waiting thread keeps its core.
@@ -180,8 +178,6 @@ std::exception_ptr runShares(int threads, const Share& own) {
     return failure;
 }
 
-void endHelpers() { ownHelpers.clear(); }
-
 #endif
 
 } // namespace
@@ -194,7 +190,14 @@ int teamSize() {
 
 void setTeamSize(int threads) { chosenTeamSize = threads; }
 bool isInSharedWork() { return isSharing; }
-void dismissHelpers() { endHelpers(); }
+
+void dismissHelpers() {
+#ifdef _OPENMP
+    omp_pause_resource_all(omp_pause_hard);
+#else
+    ownHelpers.clear();
+#endif
+}
 
 void runOnTeam(int threads, void (*join)(const void* work, int thread), const void* work) {
     if (const std::exception_ptr failure = runShares(threads, {join, work}))

@@ -55,6 +55,16 @@ Integers listFrom(const NodeContext& context, int port, std::string_view attribu
     return listed ? *listed : Integers();
 }
 
+Integers permutationOf(const NodeContext& context) {
+    Integers reversed(context.shape(0).size());
+    std::iota(reversed.rbegin(), reversed.rend(), 0);
+    const auto* stated = context.find<Integers>("perm");
+    if (stated && !std::ranges::is_permutation(*stated, reversed))
+        fail("the order [{}] must name each axis of {} once", formatAttribute(*stated),
+             toString(context.shape(0)));
+    return stated ? *stated : reversed;
+}
+
 Integers firstAxes(std::size_t count) {
     Integers axes(count);
     std::iota(axes.begin(), axes.end(), 0);

@@ -28,6 +28,9 @@ InputPort portFrom(int opset, InputPort port);
 /// absent.
 Integers listFrom(const NodeContext& context, int port, std::string_view attribute);
 
+/// The input's axis for each axis of a Transpose's result.
+Integers permutationOf(const NodeContext& context);
+
 /// Returns 0, 1, …, `count` − 1.
 Integers firstAxes(std::size_t count);
 

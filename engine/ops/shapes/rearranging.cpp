@@ -19,16 +19,6 @@ StridedView permuted(const Extents& extents, const Integers& order) {
     return view;
 }
 
-Integers permutationOf(const NodeContext& context) {
-    Integers reversed(context.shape(0).size());
-    std::iota(reversed.rbegin(), reversed.rend(), 0);
-    const auto* stated = context.find<Integers>("perm");
-    if (stated && !std::ranges::is_permutation(*stated, reversed))
-        fail("the order [{}] must name each axis of {} once", formatAttribute(*stated),
-             toString(context.shape(0)));
-    return stated ? *stated : reversed;
-}
-
 Types inferTranspose(const NodeContext& context) {
     TensorType result{context.element()};
     for (const std::int64_t axis : permutationOf(context))

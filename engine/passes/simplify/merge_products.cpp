@@ -109,8 +109,7 @@ void mergeProducts(Rewriter& rewriter, const Node& node) {
     for (std::int64_t end = 0; const Projection& projection : projections) {
         const NodeBuilder builder = rewriter.builderFor(*projection.last);
         const auto index = [&](const char* name, std::int64_t value) {
-            return builder.constant(
-                name, Tensor::generate(ElementType::I64, {1}, [value](std::int64_t) { return value; }));
+            return builder.constant(name, Tensor::fromIntegers({value}));
         };
         const std::int64_t start = std::exchange(end, end + projection.weights.extents()[1]);
         rewriter.replace(
