@@ -52,7 +52,11 @@ void PackedShape::multiply(Rows<const float> left, Size rows, const float* packe
 }
 
 Gemm::Gemm(const Processor& processor, Size rows, const PackedShape& weights)
-    : threads_(processor.threads), rows_(rows), weights_(weights), sharesWeights_(rows > weights.columns()) {
+    : threads_(processor.threads),
+      rows_(rows),
+      weights_(weights),
+      sharesWeights_(rows > weights.columns() ||
+                     (rows >= 4 * tileHeight * threads_ && !dividesIntoStrips(weights.columns(), threads_))) {
     // Weights that stay in the cache allow blocks of few rows, so results are written almost sequentially.
     const Size height = sharesWeights_ && weights.size() <= cachedFloats
                             ? 8 * tileHeight

@@ -7,6 +7,12 @@ namespace ty::kernels {
 /// The number of floats that stay in a core's private cache while other data streams through it.
 inline constexpr Size cachedFloats = 64 * 1024;
 
+/// Whether threads that each take whole strips of so many columns get nearly the same work.
+constexpr bool dividesIntoStrips(Size columns, int threads) {
+    return 8 * std::min(partsOf(columns, threads * stripWidth) * stripWidth, columns) * threads <=
+           9 * columns;
+}
+
 /// What a run knows of one of the layers that a kernel computes together.
 struct PackedLayer {
     const float* packed = nullptr;

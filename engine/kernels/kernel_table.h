@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/kernels/block_layout.h"
+#include "engine/kernels/parts.h"
 #include "engine/kernels/picture_window.h"
 #include "engine/kernels/post_op.h"
 
@@ -19,9 +20,6 @@ inline constexpr Size tileHeight = 6;
 
 /// A strip of packed weights that is this deep fits a core's cache.
 inline constexpr Size deepestChunk = 768;
-
-constexpr Size partsOf(Size whole, Size part) { return (whole + part - 1) / part; }
-constexpr Size roundedUp(Size size, Size multiple) { return partsOf(size, multiple) * multiple; }
 
 /// result = left · right, where `right` is at most a strip wide.
 struct StripGemm {
@@ -42,6 +40,24 @@ struct StripGemm {
     Size listedOffset = 0;
     /// `left` has a column for each row of the result, and `right` has plain rows of stripWidth floats.
     bool isTransposed = false;
+};
+
+/// The fast inner product's weights are in panels of this many vectors. A pair of terms takes two rows of
+/// them, so wider ones would leave too few registers.
+inline constexpr Size fipPanelVectors = 2;
+
+/// A row of a left side that is packed for the fast inner product: its terms, and then two numbers. Rows are
+/// an odd number of cache lines apart, so those of a tile do not map to the same cache set.
+namespace fip_row {
+inline constexpr Size unit = deepestChunk;        ///< What the terms were divided by.
+inline constexpr Size pairSum = deepestChunk + 1; ///< NaN for a row whose terms must not be paired.
+inline constexpr Size stride = deepestChunk + widestVector;
+} // namespace fip_row
+
+/// The same two numbers for each column of a strip.
+struct FipColumns {
+    const float* units = nullptr;
+    const float* pairSums = nullptr;
 };
 
 enum class HalfFormat : std::uint8_t { F16, Bf16 };
@@ -126,6 +142,24 @@ struct CellGradients {
     float* toStateGates = nullptr; ///< Only for a GRU, whose state reaches its last gate by another way.
 };
 
+/// A row of pooling windows that follow each other without gaps, over a dense picture.
+struct WindowRow {
+    const float* input = nullptr;
+    Size channels = 0;
+    Size inputWidth = 0;
+    Size height = 0; ///< Of a window.
+    Size width = 0;
+    Size windows = 0; ///< The pixels after them belong to none.
+};
+
+/// For each channel, a batch norm's gradient is gradOutput × scale + (input − mean) × slope + shift.
+struct NormGradientTerms {
+    const float* scales = nullptr;
+    const float* means = nullptr;
+    const float* slopes = nullptr;
+    const float* shifts = nullptr;
+};
+
 /// The number of filter taps whose gradient sums stay in registers together.
 inline constexpr Size tapsAtOnce = 9;
 
@@ -151,6 +185,17 @@ struct KernelTable {
     void (*packStrip)(Strided right, Size depth, Size columns, float* packed) = nullptr;
     void (*multiply)(const StripGemm&) = nullptr;
 
+    /// Adds the magnitudes in each row of a panel to `sizes`, each over the mean of its column.
+    void (*addRowSizes)(Rows<const float> panel, Size depth, float* sizes) = nullptr;
+    /// Scales a panel's rows, and then its columns to about 1. False if a column is not dense.
+    bool (*balancePanel)(Rows<float> panel, Size depth, const float* rowScales, float* units,
+                         float* pairSums) = nullptr;
+    /// `rowUnits` is padded to the widest vector. `from` may be `packed`.
+    void (*packFipRows)(Rows<const float> from, Size rows, Size depth, const float* rowUnits,
+                        float* packed) = nullptr;
+    /// For a product of one piece, whose sides come from the last two.
+    void (*multiplyFip)(const StripGemm&, FipColumns) = nullptr;
+
     /// `from` may be `to`.
     void (*apply)(const PostOp&, Rows<const float> from, Rows<float> to, Size rows, Size columns) = nullptr;
     void (*copy)(Strided from, Rows<float> to, Size rows, Size columns) = nullptr;
@@ -163,6 +208,11 @@ struct KernelTable {
     /// The taps point into `input`, and `toInput` has the same layout.
     void (*addToLargestTaps)(const TapSources&, Size channels, const float* gradOutput, const float* input,
                              float* toInput) = nullptr;
+    /// Gives the first input of each window that is largest when multiplied by its channel's scale.
+    void (*pickLargest)(const WindowRow&, const float* scales, float* picked) = nullptr;
+    /// Of the inputs of a window, only the first that equals `picked` has a gradOutput.
+    void (*reversePooledNorm)(const WindowRow&, const NormGradientTerms&, const float* picked,
+                              const float* gradOutput, float* toInput) = nullptr;
 
     /// `pixels` points to each input pixel of the tile, row by row.
     void (*transformInput)(const WinogradTile&, const float* const* pixels) = nullptr;

@@ -11,7 +11,7 @@ struct SlidingAxis {
     Size kernel = 1;
     Size stride = 1;
     Size pad = 0;      ///< The padding before the input.
-    Size dilation = 1; ///< Only TapBlocks takes another value.
+    Size dilation = 1; ///< Only TapBlocks and FipGemm take another value.
 
     /// The distance from the first window's start to the last window's end.
     Size reach() const { return (output - 1) * stride + kernel; }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "engine/kernels/parallel.h"
+#include "engine/core/os/thread_team.h"
+#include "engine/kernels/parts.h"
 
 /// Sharing the rows that a Switch or a Merge copies among threads.
 namespace ty::kernels {

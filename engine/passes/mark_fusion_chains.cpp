@@ -16,13 +16,21 @@ constexpr int longestChain = 12;
 struct ChainSoFar {
     const Node* head = nullptr;
     int length = 1;
+    bool hasGroupedLayer = false;
 };
 
+bool isGroupedLayer(const NodeContext& context) {
+    return context.node().is("Conv") && context.integer("group") > 1;
+}
+
 ChainSoFar chainEndingIn(const Rewriter& rewriter, const Node& last) {
-    ChainSoFar chain{&last};
-    while (const std::optional<NodeId> earlier = rewriter.current(*chain.head).fusedAfter)
-        chain = {&rewriter.original().node(*earlier), chain.length + 1};
-    return chain;
+    for (ChainSoFar chain{&last};; ++chain.length) {
+        chain.hasGroupedLayer |= chain.head->is("Conv") && isGroupedLayer(rewriter.contextOf(*chain.head));
+        const std::optional<NodeId> earlier = rewriter.current(*chain.head).fusedAfter;
+        if (!earlier)
+            return chain;
+        chain.head = &rewriter.original().node(*earlier);
+    }
 }
 
 /// A post-op has at most one operand.
@@ -68,7 +76,8 @@ double wideningOf(const NodeContext& layer) {
     return hasFeaturesLast ? ratio : 1 / ratio;
 }
 
-bool mayFollow(const NodeContext& follower, int port, const NodeContext& producer, const NodeContext& first) {
+bool mayFollow(const NodeContext& follower, int port, const NodeContext& producer, const NodeContext& first,
+               bool hasGroupedLayer) {
     const Node& head = first.node();
     const Node& node = follower.node();
     const Node& before = producer.node();
@@ -89,11 +98,12 @@ bool mayFollow(const NodeContext& follower, int port, const NodeContext& produce
         return false;
     if (isFusedReduction(follower))
         return isElementwise(first);
-    if (const double widening = wideningOf(follower); widening > 0 && widening < 1 && wideningOf(first) > 1)
+    if (const double widening = wideningOf(follower);
+        widening > 0 && widening < 1 && (hasGroupedLayer || wideningOf(first) > 1))
         return true;
     // The remaining cases are a grouped convolution after another convolution, and the parts of attention.
     if (node.is("Conv"))
-        return head.is("Conv") && follower.integer("group") > 1;
+        return head.is("Conv") && isGroupedLayer(follower);
     if (node.is("MatMul"))
         return before.id != head.id && (before.is("Softmax") || before.is(own::nanToZero));
     if (node.is("Softmax"))
@@ -121,13 +131,13 @@ void markFusionChains(Rewriter& rewriter, const Node& node) {
     const NodeContext context = rewriter.contextOf(node);
     for (const int port : node.wiredPorts()) {
         const Node& producer = rewriter.original().node(node.wire(port)->node);
-        const auto [head, length] = chainEndingIn(rewriter, producer);
+        const auto [head, length, hasGroupedLayer] = chainEndingIn(rewriter, producer);
         if (length >= longestChain || !readsData(node, context.definition(), port) ||
             !isReadOnce(rewriter, *node.wire(port)) ||
             rewriter.factsOf(producer).guard != rewriter.factsOf(node).guard)
             continue;
         const NodeContext first = rewriter.contextOf(*head);
-        if (mayFollow(context, port, rewriter.contextOf(producer), first)) {
+        if (mayFollow(context, port, rewriter.contextOf(producer), first, hasGroupedLayer)) {
             const std::pair rank{!isElementwise(first), producer.id};
             best = std::max(best.value_or(rank), rank);
         }

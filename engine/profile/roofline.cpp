@@ -21,6 +21,8 @@ double executedFractionOf(const StepInfo& step) {
         const std::string taps = split(step.impl.substr(line.size()) + ":", ':').front();
         return kernels::LineWinograd::shareOfMultiplications(std::max(parseNumber<int>(taps).value_or(1), 1));
     }
+    if (uses("_fip:"))
+        return 3.0 / 4;
     if (step.impl.starts_with("own:winograd_2x2"))
         return 16.0 / 36;
     return step.impl.starts_with("own:winograd_4x4") ? 36.0 / 144 : 1;

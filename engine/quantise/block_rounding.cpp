@@ -3,7 +3,8 @@
 #include "engine/core/error.h"
 #include "engine/core/halves.h"
 #include "engine/core/os/process_limits.h"
-#include "engine/kernels/parallel.h"
+#include "engine/core/os/thread_team.h"
+#include "engine/kernels/parts.h"
 
 #include <algorithm>
 #include <cmath>

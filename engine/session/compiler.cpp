@@ -35,6 +35,11 @@ GradientRequest withValuesMoved(GradientRequest request, const std::map<Value, V
     return request;
 }
 
+bool fusesOnNativeKernels(const Optimisations& optimisations) {
+    return cpu::vectorLanes() >= 8 && optimisations.has(Optimisation::Kernels) &&
+           optimisations.has(Optimisation::Fusion);
+}
+
 /// Adds the backward pass and the updates. Returns the gradients' squared norm.
 Value addTrainingSteps(Graph& graph, GradientRequest request, Phase phase, const Sharding* sharding) {
     const Registry& registry = builtinOperators();
@@ -163,6 +168,9 @@ CompiledProgram Compiler::compile(const RunSettings& settings,
         compiled.originals[moved] = original;
     const GradientRequest request = gradients_ ? withValuesMoved(*gradients_, divided) : GradientRequest();
     if (gradients_ && updatesWeights_) {
+        // Shards take their statistics together, which a pooled norm cannot.
+        if (backend_ && !isUnfused_ && !sharding_ && fusesOnNativeKernels(optimisations))
+            rewrite(graph, registry, poolWithinNorm);
         const Value norm = addTrainingSteps(graph, request, settings.phase, sharding_.get());
         compiled.outputs.push_back({addOutputFor(graph, norm, "squared norm"), "squared norm"});
     } else if (gradients_) {

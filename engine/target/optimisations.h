@@ -20,6 +20,7 @@ enum class Optimisation : std::uint8_t {
     OneThread,
     Merging,
     InPlace,
+    Fip,
 };
 
 struct OptimisationRow {
@@ -28,7 +29,7 @@ struct OptimisationRow {
     std::string_view title;
 };
 
-inline constexpr std::array<OptimisationRow, 11> optimisationRows{{
+inline constexpr std::array<OptimisationRow, 12> optimisationRows{{
     {Optimisation::BatchNormFusion, "folding", "Fuse batch norm into weights"},
     {Optimisation::Patterns, "patterns", "Recognise spelled-out activations and norms"},
     {Optimisation::Fusion, "fusion", "Fuse elementwise nodes"},
@@ -40,6 +41,7 @@ inline constexpr std::array<OptimisationRow, 11> optimisationRows{{
     {Optimisation::OneThread, "one-thread", "Run tiny steps on one thread"},
     {Optimisation::Merging, "merging", "Merge linear layers that read one value"},
     {Optimisation::InPlace, "in-place", "Write results straight into their Concat"},
+    {Optimisation::Fip, "fip", "Fast inner products, on spare adders"},
 }};
 
 /// The set of enabled optimisations. All are on by default.

@@ -24,6 +24,12 @@ Graph randomReductions(std::uint64_t seed);
 /// A feed-forward layer over many rows, as products or as 1×1 convolutions.
 Graph randomFeedForward(std::uint64_t seed);
 
+/// A depthwise convolution over more pixels than the caches hold, with 1×1 convolutions around it.
+Graph randomInvertedResidual(std::uint64_t seed);
+
+/// A linear layer or a convolution of any window, with many terms and many results.
+Graph randomWideLayers(std::uint64_t seed);
+
 /// 3×3 convolutions, pools, norms and means with a smooth function between, for their gradients.
 Graph randomTrainedLayers(std::uint64_t seed);
 

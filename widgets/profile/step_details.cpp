@@ -35,6 +35,9 @@ QString warningOf(const StepInfo& step) {
         return "It runs on a portable kernel, not on oneDNN.";
     if (step.isReference())
         return "oneDNN has only its slow reference kernel for this.";
+    if (step.impl.find("_fip:") != std::string::npos)
+        return "Additions replace some of its products, so " + formatPercent(executedFractionOf(step)) +
+               " of these FLOPs count against the ceiling.";
     if (executedFractionOf(step) < 1 && !step.impl.starts_with("own:winograd"))
         return "It runs in low precision, so " + formatPercent(executedFractionOf(step)) +
                " of these FLOPs count against the f32 ceiling.";

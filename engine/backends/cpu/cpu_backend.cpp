@@ -15,9 +15,7 @@ namespace {
 class CpuBackend final : public Backend {
 public:
     explicit CpuBackend(const kernels::KernelTable* table)
-        : native_(native::makeBackend(table, false)),
-          oneDnn_(onednn::makeBackend(table != nullptr)),
-          lastResort_(native::makeBackend(table, true)) {}
+        : native_(table), oneDnn_(onednn::makeBackend(table != nullptr)) {}
 
     bool lower(std::span<const NodeContext> chain, PlanBuilder& builder) override {
         if (chain.size() == 1) {
@@ -26,21 +24,20 @@ public:
                 lowerInInputLayout(chain.front(), builder) || lowerShardedNorm(chain.front(), builder))
                 return true;
         }
-        return native_->lower(chain, builder) || oneDnn_->lower(chain, builder) ||
+        return native_.lower(chain, builder) || oneDnn_->lower(chain, builder) ||
                (chain.size() == 1 &&
-                (lastResort_->lower(chain, builder) || lowerOnSgemm(chain.front(), builder)));
+                (native_.lowerAsLastResort(chain, builder) || lowerOnSgemm(chain.front(), builder)));
     }
 
     bool addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) override {
-        return native_->addReorder(from, to, builder) || oneDnn_->addReorder(from, to, builder);
+        return native_.addReorder(from, to, builder) || oneDnn_->addReorder(from, to, builder);
     }
 
     std::int64_t primitivesCreated() const override { return oneDnn_->primitivesCreated(); }
 
 private:
-    std::unique_ptr<Backend> native_;
+    native::NativeBackend native_;
     std::unique_ptr<Backend> oneDnn_;
-    std::unique_ptr<Backend> lastResort_;
 };
 
 } // namespace

@@ -2,8 +2,9 @@
 
 #include "engine/core/halves.h"
 #include "engine/core/os/process_limits.h"
+#include "engine/core/os/thread_team.h"
 #include "engine/ir/appending.h"
-#include "engine/kernels/parallel.h"
+#include "engine/kernels/parts.h"
 #include "engine/ops/builtin.h"
 #include "engine/ops/common/decoder_layers.h"
 

@@ -4,51 +4,104 @@ namespace {
 /// How many groups of channels a vector holds.
 enum class Grouping : std::uint8_t { OneEachLane, Several, AtMostOne };
 
-/// One vector of channels, for a group of pixels from `first` on. Each input is loaded once, for all the
-/// windows that hold it, and the padding is skipped.
-template <Size Width, Size Stride, Grouping Groups>
-TY_INLINE void addWindows(const DepthwiseRows& part, const float* const* inputs, Size first, Size channel,
-                          Floats (&sums)[depthwiseGroup]) {
+/// The windows of a group of neighbouring results.
+struct WindowGroup {
+    const float* const* inputs; ///< For each row of the kernel.
+    Size offset;                ///< From each of those to the first window, which may start in the padding.
+    std::uint32_t inside;       ///< A bit for each column that is not padding.
+    Size pixels;
+};
+
+/// Some vectors of channels, for a group of pixels. Each input is loaded once, for all the windows that hold
+/// it.
+template <Size Width, Size Stride, Grouping Groups, Size Vectors>
+TY_INLINE void addWindows(const DepthwiseRows& part, const WindowGroup& group, Size channel,
+                          Floats (&sums)[depthwiseGroup][Vectors]) {
     const Size members = Groups == Grouping::OneEachLane ? 1 : part.groupWidth;
     const Size step = part.inputStride;
     const Size tapStep = roundedUp(part.channels, widestVector);
-    const Size start = first * Stride - part.across.pad;
-    const auto length = static_cast<std::size_t>(part.across.input);
-    const auto present = hn::FirstN(floats, lesser(part.channels - channel, lanes));
+    const auto present = hn::FirstN(floats, lesser(part.channels - channel - (Vectors - 1) * lanes, lanes));
     const float* taps = part.weights + channel;
     for (Size y = 0; y < part.down.kernel; ++y) {
-        const float* input = inputs[y];
-        if (!input) {
+        if (!group.inputs[y]) {
             taps += members * Width * tapStep;
             continue;
         }
         for (Size member = 0; member < members; ++member) {
-            Floats weights[Width];
-            TY_UNROLL
-            for (Floats& weight : weights) {
-                weight = load(taps);
-                taps += tapStep;
-            }
+            Floats weights[Width][Vectors];
+            forEachOf(weights, [&](Floats& weight, Size, Size vector) TY_INLINE_LAMBDA {
+                weight = load(taps + vector * lanes);
+                taps += vector + 1 == Vectors ? tapStep : 0;
+                pin(taps);
+            });
             const auto ownGroups = hn::Iota(integers, 0) & hn::Set(integers, static_cast<int>(-members));
             const auto chosen =
                 hn::IndicesFromVec(floats, ownGroups + hn::Set(integers, static_cast<int>(member % lanes)));
-            Size at =
-                start * step + (Groups == Grouping::AtMostOne ? (channel & -members) + member : channel);
+            const float* input = group.inputs[y] + group.offset +
+                                 (Groups == Grouping::AtMostOne ? (channel & -members) + member : channel);
+            std::uint32_t inside = group.inside;
+            pin(inside);
             TY_UNROLL
-            for (Size x = 0; x < (depthwiseGroup - 1) * Stride + Width; ++x, at += step) {
-                if (static_cast<std::size_t>(start + x) >= length) [[unlikely]]
+            for (Size x = 0; x < (depthwiseGroup - 1) * Stride + Width; ++x, input += step) {
+                pin(input);
+                if ((inside & 1U << x) == 0) [[unlikely]]
                     continue;
-                Floats values = Groups == Grouping::AtMostOne ? splat(input[at])
-                                                              : hn::MaskedLoad(present, floats, input + at);
-                if constexpr (Groups == Grouping::Several)
-                    values = hn::TableLookupLanes(values, chosen);
                 TY_UNROLL
-                for (Size pixel = 0; pixel < depthwiseGroup; ++pixel) {
-                    if (const Size tap = x - pixel * Stride; tap >= 0 && tap < Width)
-                        sums[pixel] = hn::MulAdd(values, weights[tap], sums[pixel]);
+                for (Size vector = 0; vector < Vectors; ++vector) {
+                    const float* from = input + vector * lanes;
+                    Floats values = Groups == Grouping::AtMostOne ? splat(*from)
+                                    : vector + 1 < Vectors        ? load(from)
+                                                                  : hn::MaskedLoad(present, floats, from);
+                    if constexpr (Groups == Grouping::Several)
+                        values = hn::TableLookupLanes(values, chosen);
+                    pin(values);
+                    TY_UNROLL
+                    for (Size pixel = 0; pixel < depthwiseGroup; ++pixel) {
+                        if (const Size tap = x - pixel * Stride; tap >= 0 && tap < Width)
+                            sums[pixel][vector] =
+                                hn::MulAdd(values, weights[tap][vector], sums[pixel][vector]);
+                    }
                 }
             }
         }
+    }
+}
+
+/// `pixel` is the group's first in the result.
+template <Size Width, Size Stride, Grouping Groups, Size Vectors>
+[[gnu::noinline]] void convolveGroup(const DepthwiseRows& part, const WindowGroup& group, Size pixel,
+                                     Size channel) {
+    const Epilogue& epilogue = part.epilogue;
+    const Size last = part.channels - channel - (Vectors - 1) * lanes;
+    const auto leftFrom = [last](Size vector) { return vector + 1 < Vectors ? lanes : last; };
+    Floats sums[depthwiseGroup][Vectors];
+    forEachOf(sums, [&](Floats& sum, Size x, Size vector) TY_INLINE_LAMBDA {
+        if (x > 0)
+            sum = sums[0][vector];
+        else
+            sum = epilogue.bias ? load(epilogue.bias + channel + vector * lanes, leftFrom(vector)) : Floats{};
+    });
+    addWindows<Width, Stride, Groups>(part, group, channel, sums);
+    const Size pixels = group.pixels;
+    if (epilogue.residual.data) [[unlikely]] {
+        forEachOf(sums, [&](Floats& sum, Size x, Size vector) TY_INLINE_LAMBDA {
+            if (x < pixels)
+                sum += loadFew(epilogue.residual.at(pixel + x, channel + vector * lanes),
+                               lesser(leftFrom(vector), lanes));
+        });
+    }
+    const float low = epilogue.low;
+    const float high = epilogue.high;
+    const Size stride = part.result.stride;
+    float* to = part.result.at(pixel, channel);
+    TY_UNROLL
+    for (Size x = 0; x < depthwiseGroup; ++x, to += stride) {
+        pin(to);
+        if (x == pixels) [[unlikely]]
+            break;
+        TY_UNROLL
+        for (Size vector = 0; vector < Vectors; ++vector)
+            store(to + vector * lanes, clamped(sums[x][vector], low, high), leftFrom(vector));
     }
 }
 
@@ -66,34 +119,21 @@ TY_INLINE void addWindows(const DepthwiseRows& part, const float* const* inputs,
 }
 
 template <Size Width, Size Stride, Grouping Groups>
-[[gnu::noinline]] void convolveRow(const DepthwiseRows& part, Size row) {
+void convolveRow(const DepthwiseRows& part, Size row) {
+    constexpr Size mostVectors = lanes == 16 && Groups != Grouping::AtMostOne ? 2 : 1;
+    constexpr Size reach = (depthwiseGroup - 1) * Stride + Width;
+    const auto firstBits = [](Size count) { return (1U << std::clamp<Size>(count, 0, Size{reach})) - 1; };
     const Size width = part.across.output;
-    const Size channels = part.channels;
-    const Rows<float> result = part.result.from(row * width);
-    const Epilogue epilogue = part.epilogue.from(row * width, 0);
     for (Size first = 0; first < width; first += depthwiseGroup) {
         if (part.prefetches && row + 1 < part.rows)
             prefetchBelow(part, row, first);
-        for (Size channel = 0; channel < channels; channel += lanes) {
-            const Size left = channels - channel;
-            const Floats bias = epilogue.bias ? load(epilogue.bias + channel, left) : Floats{};
-            Floats sums[depthwiseGroup];
-            TY_UNROLL
-            for (Floats& sum : sums)
-                sum = bias;
-            addWindows<Width, Stride, Groups>(part, part.inputs + row * part.down.stride, first, channel,
-                                              sums);
-            const auto present = hn::FirstN(floats, lesser(left, lanes));
-            float* to = result.at(first, channel);
-            TY_UNROLL
-            for (Size pixel = 0; pixel < depthwiseGroup; ++pixel, to += result.stride) {
-                if (first + pixel >= width) [[unlikely]]
-                    break;
-                if (epilogue.residual.data) [[unlikely]]
-                    sums[pixel] +=
-                        hn::MaskedLoad(present, floats, epilogue.residual.at(first + pixel, channel));
-                store(to, clamped(sums[pixel], epilogue.low, epilogue.high), left);
-            }
+        const Size start = first * Stride - part.across.pad;
+        const WindowGroup group{part.inputs + row * part.down.stride, start * part.inputStride,
+                                firstBits(part.across.input - start) & ~firstBits(-start), width - first};
+        for (Size channel = 0; channel < part.channels; channel += mostVectors * lanes) {
+            asConstant<mostVectors>(partsOf(part.channels - channel, lanes), [&](auto vectors) {
+                convolveGroup<Width, Stride, Groups, vectors>(part, group, row * width + first, channel);
+            });
         }
     }
 }

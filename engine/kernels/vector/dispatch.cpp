@@ -4,12 +4,14 @@
 #include "engine/kernels/kernel_table.h"
 #include "engine/kernels/toom_cook.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <numbers>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 // The kernels are tuned for the registers of AVX2 and AVX-512. The baseline gets only the roofline's probes.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | (HWY_AVX3 - 1) | HWY_ALL_SVE | HWY_RVV)
@@ -27,8 +29,10 @@ HWY_BEFORE_NAMESPACE();
 #include "engine/kernels/vector/post_ops-inl.h"
 #include "engine/kernels/vector/copying-inl.h"
 #include "engine/kernels/vector/gemm_tiles-inl.h"
+#include "engine/kernels/vector/fip_tiles-inl.h"
 #include "engine/kernels/vector/depthwise_rows-inl.h"
 #include "engine/kernels/vector/listed_taps-inl.h"
+#include "engine/kernels/vector/window_rows-inl.h"
 #include "engine/kernels/vector/winograd_tiles-inl.h"
 #include "engine/kernels/vector/winograd_maps-inl.h"
 #include "engine/kernels/vector/cells-inl.h"
@@ -49,12 +53,18 @@ const KernelTable* tableOfTarget() {
                                        .lanes = lanes,
                                        .packStrip = packStrip,
                                        .multiply = multiply,
+                                       .addRowSizes = addRowSizes,
+                                       .balancePanel = balancePanel,
+                                       .packFipRows = packFipRows,
+                                       .multiplyFip = multiplyFip,
                                        .apply = apply,
                                        .copy = copy,
                                        .convolveRows = convolveRows,
                                        .weighTaps = weighTaps,
                                        .poolTaps = poolTaps,
                                        .addToLargestTaps = addToLargestTaps,
+                                       .pickLargest = pickLargest,
+                                       .reversePooledNorm = reversePooledNorm,
                                        .transformInput = transformInput,
                                        .transformOutput = transformOutput,
                                        .packFilters = packFilters,

@@ -13,18 +13,30 @@ TY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
         return polynomial(x, rest...) * x + first;
 }
 
-/// 2^x, for x from −½ to ½.
-TY_INLINE Floats powerOfTwoNearZero(Floats x) {
-    return polynomial(x, 1.0F, 0.693147004F, 0.240222424F, 0.0555073395F, 0.00967152044F, 0.00132647459F);
-}
-
 #if HWY_TARGET == HWY_AVX3
 
-/// Highway has neither instruction. The first takes away the nearest whole number, and gives zero for
+/// 2^(n/32) for each n below 32.
+alignas(64) inline constexpr std::array<float, 32> rootsOfTwo = [] {
+    constexpr double step = 1.0218971486541166782;
+    std::array<float, 32> roots{};
+    double root = 1;
+    for (float& entry : roots)
+        entry = static_cast<float>(std::exchange(root, root * step));
+    return roots;
+}();
+
+/// Highway has none of these instructions. The first takes away the nearest 32nd, and gives zero for
 /// infinity.
 TY_INLINE Floats powerOfTwo(Floats x) {
-    const Floats fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
-    return Floats{_mm512_scalef_ps(powerOfTwoNearZero(fraction).raw, (x - fraction).raw)};
+    constexpr int fractionBits = 5;
+    constexpr float shifter = 0x1.8p18F; // Adding it leaves the number of 32nds in the lowest bits.
+    const Floats rest{
+        _mm512_reduce_ps(x.raw, fractionBits << 4 | _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+    const __m512 root =
+        _mm512_permutex2var_ps(load(rootsOfTwo.data()).raw, hn::BitCast(integers, x + shifter).raw,
+                               load(rootsOfTwo.data() + lanes).raw);
+    return Floats{_mm512_scalef_ps(root, (x - rest).raw)} *
+           polynomial(rest, 1.0F, 0.693157344F, 0.240228856F);
 }
 
 TY_INLINE Floats boundedPowerOfTwo(Floats x) { return powerOfTwo(x); }
@@ -37,7 +49,8 @@ TY_INLINE Floats boundedPowerOfTwo(Floats x) {
     constexpr float shifter = 0x1.8p23F + 127;
     const Floats shifted = x + shifter;
     return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(integers, shifted))) *
-           powerOfTwoNearZero(x - (shifted - shifter));
+           polynomial(x - (shifted - shifter), 1.0F, 0.693147004F, 0.240222424F, 0.0555073395F,
+                      0.00967152044F, 0.00132647459F);
 }
 
 TY_INLINE Floats powerOfTwo(Floats x) { return boundedPowerOfTwo(clamped(x, -127, 128)); }

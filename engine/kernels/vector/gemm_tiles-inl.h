@@ -5,58 +5,128 @@ namespace {
 struct PrefetchCursor {
     const char* next;
     Size step;
+
+    TY_INLINE void advance() {
+        __builtin_prefetch(next, 0, 2);
+        next += step;
+    }
 };
 
-enum class LeftForm : std::uint8_t { Plain, Listed, Transposed };
-
-/// Computes one tile of the result: `Height` rows from `row` on, and `Vectors` vectors from `column` on.
-template <Size Height, Size Vectors, LeftForm Form>
-[[gnu::noinline]] void multiplyTile(const StripGemm& product, Size row, Size column, PrefetchCursor& cursor) {
-    const Rows<float> result = product.result.from(row, column);
-    const Size columns = product.columns - column;
-    const auto leftFrom = [columns](Size vector) {
-        return vector + 1 < Vectors ? lanes : columns - vector * lanes;
-    };
-    const Epilogue& epilogue = product.epilogue;
+/// The sums for `Height` rows of a product's result from `row` on, and `Vectors` vectors from `column` on.
+template <Size Height, Size Vectors>
+struct Tile {
+    const StripGemm& product;
+    Size row;
+    Size column;
     Floats sums[Height][Vectors];
-    TY_UNROLL
-    for (Size x = 0; x < Vectors; ++x) {
-        const Floats bias = epilogue.bias ? load(epilogue.bias + column + x * lanes, leftFrom(x)) : Floats{};
-        TY_UNROLL
-        for (Size y = 0; y < Height; ++y)
-            sums[y][x] = bias;
-    }
-    const Rows<const float> residual = epilogue.residual.from(row, column);
-    TY_UNROLL
-    for (Size y = 0; y < Height; ++y) {
-        TY_UNROLL
-        for (Size x = 0; x < Vectors * lanes; x += widestVector) {
-            __builtin_prefetch(result.at(y, x), 1);
-            if (residual.data)
-                __builtin_prefetch(residual.at(y, x));
-        }
+
+    /// How many columns there are from this vector on, if that is less than a whole one.
+    TY_INLINE Size leftFrom(Size x) const {
+        return x + 1 < Vectors ? lanes : product.columns - column - x * lanes;
     }
 
-    const float* right =
-        product.right + column * (Form == LeftForm::Transposed ? 1 : product.depth * product.pieces);
-    const char* next = cursor.next;
-    const auto step = cursor.step;
-    const Size stride = product.left.stride;
-    const auto accumulate = [&](const auto& factorOfRow) __attribute__((always_inline)) {
+    TY_INLINE Floats biasOf(Size x) const {
+        const float* bias = product.epilogue.bias;
+        return bias ? load(bias + column + x * lanes, leftFrom(x)) : Floats{};
+    }
+
+    /// Calls `visit(sum, place, left)` for each sum, with its place in a matrix of the result's size.
+    template <class T, class Visit>
+    TY_INLINE void forEachIn(Rows<T> matrix, const Visit& visit) {
+        const Size last = leftFrom(Vectors - 1);
+        T* start = matrix.at(row, column);
+        forEachOf(sums, [&](Floats& sum, Size, Size x) TY_INLINE_LAMBDA {
+            visit(sum, start + x * lanes, x + 1 < Vectors ? lanes : last);
+            if (x + 1 == Vectors)
+                pin(start += matrix.stride);
+        });
+    }
+
+    TY_INLINE void prefetchResult() {
+        const auto prefetch = [](Floats&, const float* place, Size)
+                                  TY_INLINE_LAMBDA { __builtin_prefetch(place); };
+        forEachIn(product.result, prefetch);
+        if (product.epilogue.residual.data)
+            forEachIn(product.epilogue.residual, prefetch);
+    }
+
+    /// Adds one row of the right side, times a factor for each row of the tile.
+    template <class Factors>
+    TY_INLINE void accumulate(const float* right, const Factors& factorOfRow) {
         Floats weights[Vectors];
         TY_UNROLL
         for (Size x = 0; x < Vectors; ++x)
             weights[x] = load(right + x * lanes);
-        TY_UNROLL
-        for (Size y = 0; y < Height; ++y) {
-            const Floats factor = splat(factorOfRow(y));
-            TY_UNROLL
-            for (Size x = 0; x < Vectors; ++x)
-                sums[y][x] = hn::MulAdd(factor, weights[x], sums[y][x]);
+        forEachOf(sums, [&](Floats& sum, Size y, Size x)
+                            TY_INLINE_LAMBDA { sum = hn::MulAdd(splat(factorOfRow(y)), weights[x], sum); });
+    }
+
+    /// Applies what the epilogue has between the bias and the post-ops, and writes the result.
+    TY_INLINE void finish() {
+        const auto add = [](Floats& sum, const float* other, Size left)
+                             TY_INLINE_LAMBDA { sum += load(other, left); };
+        if (product.accumulates)
+            forEachIn(product.result, add);
+        if (product.epilogue.residual.data)
+            forEachIn(product.epilogue.residual, add);
+        const float low = product.epilogue.low;
+        const float high = product.epilogue.high;
+        forEachIn(product.result, [=](Floats sum, float* to, Size left)
+                                      TY_INLINE_LAMBDA { store(to, clamped(sum, low, high), left); });
+    }
+};
+
+/// Calls `multiply(height, vectors, row, column, cursor)` for each tile, and applies the post-ops. A tile
+/// advances the cursor once for each term.
+template <Size MostRows, Size MostVectors, class Multiply>
+TY_INLINE void forEachTile(const StripGemm& product, const Multiply& multiply) {
+    const FlushedDenormals flushed;
+    constexpr Size panelWidth = MostVectors * lanes;
+    constexpr Size cacheLine = 64;
+    const Size tiles = partsOf(product.rows, MostRows);
+    PrefetchCursor cursor{reinterpret_cast<const char*>(product.right), 0};
+    if (product.prefetchCount > 0) {
+        const Size depth = product.depth * product.pieces;
+        const Size allSteps = tiles * partsOf(product.columns, panelWidth) * depth;
+        cursor = {
+            reinterpret_cast<const char*>(product.right + depth * roundedUp(product.columns, widestVector)),
+            lesser(partsOf(product.prefetchCount * Size{sizeof(float)}, allSteps), cacheLine)};
+    }
+    // The tiles get nearly equal heights, because a tile of few rows leaves the multiply-add units idle.
+    const Size lowHeight = product.rows / tiles;
+    const Size highTiles = product.rows % tiles;
+    for (Size tile = 0, row = 0; tile < tiles; ++tile) {
+        const Size rows = tile < highTiles ? lowHeight + 1 : lowHeight;
+        for (Size column = 0; column < product.columns; column += panelWidth) {
+            asConstant<MostRows>(rows, [&](auto height) {
+                asConstant<MostVectors>(partsOf(product.columns - column, lanes), [&](auto vectors) {
+                    multiply(height, vectors, row, column, cursor);
+                });
+            });
         }
+        if (!product.epilogue.postOps.empty())
+            applyPostOps(product.epilogue.from(row, 0), product.result.from(row), rows, product.columns);
+        row += rows;
+    }
+}
+
+enum class LeftForm : std::uint8_t { Plain, Listed, Transposed };
+
+template <Size Height, Size Vectors, LeftForm Form>
+[[gnu::noinline]] void multiplyTile(const StripGemm& product, Size row, Size column, PrefetchCursor& cursor) {
+    Tile<Height, Vectors> tile{product, row, column};
+    forEachOf(tile.sums, [&](Floats& sum, Size y, Size x)
+                             TY_INLINE_LAMBDA { sum = y == 0 ? tile.biasOf(x) : tile.sums[0][x]; });
+    tile.prefetchResult();
+
+    const float* right =
+        product.right + column * (Form == LeftForm::Transposed ? 1 : product.depth * product.pieces);
+    PrefetchCursor ahead = cursor;
+    const Size stride = product.left.stride;
+    const auto accumulate = [&](const auto& factorOfRow) TY_INLINE_LAMBDA {
+        tile.accumulate(right, factorOfRow);
         right += Form == LeftForm::Transposed ? stripWidth : roundedUp(Vectors * lanes, widestVector);
-        __builtin_prefetch(next, 0, 2);
-        next += step;
+        ahead.advance();
     };
     // Each form has a loop of its own with a single counter, since the registers are all in use.
     for (Size piece = 0; piece < product.pieces; ++piece) {
@@ -75,71 +145,39 @@ template <Size Height, Size Vectors, LeftForm Form>
                 accumulate([&](Size y) { return left[y]; });
         } else {
             const float* left = product.left.at(row, piece * product.pieceStride);
+            const float* below = left + tileHeight * stride;
 #pragma GCC unroll 2
-            for (const float* end = left + product.depth; left != end; ++left)
-                accumulate([&](Size y) { return left[y * stride]; });
+            for (const float* end = left + product.depth; left != end; ++left, ++below) {
+                if constexpr (Height > tileHeight) {
+                    pin(left);
+                    pin(below);
+                }
+                accumulate([&](Size y) { return (y < tileHeight ? left : below)[y % tileHeight * stride]; });
+            }
         }
     }
-    cursor.next = next;
-
-    const auto add = [&](Rows<const float> others) __attribute__((always_inline)) {
-        TY_UNROLL
-        for (Size y = 0; y < Height; ++y) {
-            TY_UNROLL
-            for (Size x = 0; x < Vectors; ++x)
-                sums[y][x] += load(others.at(y, x * lanes), leftFrom(x));
-        }
-    };
-    if (product.accumulates)
-        add(result.readOnly());
-    if (residual.data)
-        add(residual);
-    const float low = epilogue.low;
-    const float high = epilogue.high;
-    TY_UNROLL
-    for (Size y = 0; y < Height; ++y) {
-        TY_UNROLL
-        for (Size x = 0; x < Vectors; ++x)
-            store(result.at(y, x * lanes), clamped(sums[y][x], low, high), leftFrom(x));
-    }
+    cursor = ahead;
+    tile.finish();
 }
 
 } // namespace
 
 void multiply(const StripGemm& product) {
-    const FlushedDenormals flushed;
-    constexpr Size panelWidth = panelVectors * lanes;
-    constexpr Size cacheLine = 64;
-    const Size depth = product.depth * product.pieces;
-    const Size tiles = partsOf(product.rows, tileHeight);
-    PrefetchCursor cursor{reinterpret_cast<const char*>(product.right), 0};
-    if (product.prefetchCount > 0) {
-        const Size iterations = tiles * partsOf(product.columns, panelWidth) * depth;
-        cursor = {
-            reinterpret_cast<const char*>(product.right + depth * roundedUp(product.columns, widestVector)),
-            lesser(partsOf(product.prefetchCount * Size{sizeof(float)}, iterations), cacheLine)};
-    }
-    // The tiles get nearly equal heights, because a tile of few rows leaves the multiply-add units idle.
-    const Size lowHeight = product.rows / tiles;
-    const Size highTiles = product.rows % tiles;
-    for (Size tile = 0, row = 0; tile < tiles; ++tile) {
-        const Size rows = tile < highTiles ? lowHeight + 1 : lowHeight;
-        for (Size column = 0; column < product.columns; column += panelWidth) {
-            asConstant<tileHeight>(rows, [&](auto height) {
-                asConstant<panelVectors>(partsOf(product.columns - column, lanes), [&](auto vectors) {
-                    if (product.listedPieces.data)
-                        multiplyTile<height, vectors, LeftForm::Listed>(product, row, column, cursor);
-                    else if (product.isTransposed)
-                        multiplyTile<height, vectors, LeftForm::Transposed>(product, row, column, cursor);
-                    else
-                        multiplyTile<height, vectors, LeftForm::Plain>(product, row, column, cursor);
-                });
+    // The sums of one vector of columns are too few to hide their latency, unless there are twice the rows.
+    if (product.columns <= lanes && !product.listedPieces.data && !product.isTransposed)
+        return forEachTile<2 * tileHeight, 1>(
+            product, [&](auto height, auto vectors, Size row, Size column, PrefetchCursor& cursor) {
+                multiplyTile<height, vectors, LeftForm::Plain>(product, row, column, cursor);
             });
-        }
-        if (!product.epilogue.postOps.empty())
-            applyPostOps(product.epilogue.from(row, 0), product.result.from(row), rows, product.columns);
-        row += rows;
-    }
+    forEachTile<tileHeight, panelVectors>(
+        product, [&](auto height, auto vectors, Size row, Size column, PrefetchCursor& cursor) {
+            if (product.listedPieces.data)
+                multiplyTile<height, vectors, LeftForm::Listed>(product, row, column, cursor);
+            else if (product.isTransposed)
+                multiplyTile<height, vectors, LeftForm::Transposed>(product, row, column, cursor);
+            else
+                multiplyTile<height, vectors, LeftForm::Plain>(product, row, column, cursor);
+        });
 }
 
 } // namespace ty::kernels::HWY_NAMESPACE

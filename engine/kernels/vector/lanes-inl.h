@@ -29,13 +29,25 @@ TY_INLINE void storeFew(float* to, Floats values, Size count) {
 
 /// These touch at most `left` floats, which must not be negative. The other lanes read as zero.
 TY_INLINE Floats load(const float* from, Size left) {
-    return left >= lanes ? load(from) : loadFew(from, left);
+    if (left >= lanes) [[likely]]
+        return load(from);
+    return loadFew(from, left);
 }
 TY_INLINE void store(float* to, Floats values, Size left) {
-    if (left >= lanes)
+    if (left >= lanes) [[likely]]
         store(to, values);
     else
         storeFew(to, values, left);
+}
+
+/// Calls `visit(at, left)` for each vector of a row. The whole ones get code of their own, without masks.
+template <class Visit>
+TY_INLINE void forEachVectorOf(Size length, const Visit& visit) {
+    Size at = 0;
+    for (; at + lanes <= length; at += lanes)
+        visit(at, lanes);
+    if (at < length)
+        visit(at, (length - at) & (lanes - 1));
 }
 
 /// `values`, with `filler` from lane `left` on.
@@ -58,6 +70,25 @@ TY_INLINE Floats smallerOrNan(Floats total, Floats x) {
 
 TY_INLINE Floats clamped(Floats x, float low, float high) {
     return atMost(splat(high), atLeast(splat(low), x));
+}
+
+/// Makes the compiler hold a value in a register at this point, and forget how it came about. Else it
+/// computes many later values ahead, and then has to keep them in memory.
+template <class T>
+TY_INLINE void pin(T& value) {
+    asm("" : "+r"(value));
+}
+TY_INLINE void pin(Floats& values) { asm("" : "+v"(values.raw)); }
+
+/// Calls `visit(vector, y, x)` for each of some vectors that stay in registers.
+template <Size Height, Size Width, class Visit>
+TY_INLINE void forEachOf(Floats (&vectors)[Height][Width], const Visit& visit) {
+    TY_UNROLL
+    for (Size y = 0; y < Height; ++y) {
+        TY_UNROLL
+        for (Size x = 0; x < Width; ++x)
+            visit(vectors[y][x], y, x);
+    }
 }
 
 /// Calls `use` with `value`, which must be from 1 to Most, as a compile-time constant.

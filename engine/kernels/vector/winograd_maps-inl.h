@@ -75,10 +75,15 @@ void packFilters(Size side, Rows<const float> taps, Size width, Size depth, Size
 
 void transformGradient(const WinogradTile& tile, const float* const* pixels) {
     withSide(tile.side, [pixels, channels = tile.channels, points = tile.points](auto side) {
-        for (Size at = 0; at < channels; at += lanes)
+        forEachVectorOf(channels, [&](Size at, Size left) TY_INLINE_LAMBDA {
+            float* to = points.at(0, at);
             mapSquare<outputGradientMap<side>, side + 2, side>(
-                [=](Size pixel) { return load(pixels[pixel] + at, channels - at); },
-                [=](Size point, Floats value) { store(points.at(point, at), value); });
+                [=](Size pixel) { return load(pixels[pixel] + at, left); },
+                [&](Size, Floats value) TY_INLINE_LAMBDA {
+                    store(to, value);
+                    pin(to += points.stride);
+                });
+        });
     });
 }
 

@@ -54,8 +54,7 @@ TY_INLINE void fromPoints(Floats* values) {
 template <Size Side>
 void transformInputWith(const WinogradTile tile, const float* const* pixels) {
     constexpr Size span = Side + 2;
-    for (Size channel = 0; channel < tile.channels; channel += lanes) {
-        const Size left = tile.channels - channel;
+    forEachVectorOf(tile.channels, [&](Size channel, Size left) TY_INLINE_LAMBDA {
         Floats values[span * span];
         TY_UNROLL
         for (Size y = 0; y < span; ++y) {
@@ -64,46 +63,54 @@ void transformInputWith(const WinogradTile tile, const float* const* pixels) {
                 values[y * span + x] = load(pixels[y * span + x] + channel, left);
             toPoints<Side, 1>(values + y * span);
         }
+        float* column = tile.points.at(0, channel);
         TY_UNROLL
-        for (Size x = 0; x < span; ++x) {
+        for (Size x = 0; x < span; ++x, column += tile.points.stride) {
             toPoints<Side, span>(values + x);
+            float* to = column;
             TY_UNROLL
-            for (Size y = 0; y < span; ++y)
-                store(tile.points.at(y * span + x, channel), values[y * span + x]);
+            for (Size y = 0; y < span; ++y, to += span * tile.points.stride) {
+                pin(to);
+                store(to, values[y * span + x]);
+            }
         }
-    }
+    });
 }
 
 template <Size Side>
 void transformOutputWith(const WinogradTile tile, Size height, Size width, Size pictureWidth,
                          Rows<float> result, const Epilogue epilogue) {
     constexpr Size span = Side + 2;
-    for (Size channel = 0; channel < tile.channels; channel += lanes) {
-        const Size left = tile.channels - channel;
+    forEachVectorOf(tile.channels, [&](Size channel, Size left) TY_INLINE_LAMBDA {
         const Floats bias = epilogue.bias ? load(epilogue.bias + channel, left) : Floats{};
         Floats values[span * span];
+        const float* column = tile.points.at(0, channel);
         TY_UNROLL
-        for (Size x = 0; x < span; ++x) {
+        for (Size x = 0; x < span; ++x, column += tile.points.stride) {
+            const float* from = column;
             TY_UNROLL
-            for (Size y = 0; y < span; ++y)
-                values[y * span + x] = load(tile.points.at(y * span + x, channel));
+            for (Size y = 0; y < span; ++y, from += span * tile.points.stride) {
+                pin(from);
+                values[y * span + x] = load(from);
+            }
             fromPoints<Side, span>(values + x);
         }
         TY_UNROLL
         for (Size y = 0; y < Side; ++y) {
             fromPoints<Side, 1>(values + y * span);
+            Size pixel = y * pictureWidth;
+            pin(pixel);
             TY_UNROLL
             for (Size x = 0; x < Side; ++x) {
-                if (y >= height || x >= width)
+                if (y >= height || x >= width) [[unlikely]]
                     continue;
                 Floats sum = values[y * span + x] + bias;
                 if (epilogue.residual.data)
-                    sum += load(epilogue.residual.at(y * pictureWidth + x, channel), left);
-                store(result.at(y * pictureWidth + x, channel), clamped(sum, epilogue.low, epilogue.high),
-                      left);
+                    sum += load(epilogue.residual.at(pixel + x, channel), left);
+                store(result.at(pixel + x, channel), clamped(sum, epilogue.low, epilogue.high), left);
             }
         }
-    }
+    });
 }
 
 } // namespace

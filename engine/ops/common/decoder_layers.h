@@ -2,7 +2,7 @@
 
 #include "engine/ir/foreign_domains.h"
 #include "engine/ir/node_context.h"
-#include "engine/kernels/block_product.h"
+#include "engine/kernels/block_weights.h"
 #include "engine/kernels/key_value_cache.h"
 
 /// The two operators in which a language model spends its time. They are ONNX Runtime's, so exports run

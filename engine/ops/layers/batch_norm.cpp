@@ -6,6 +6,7 @@
 #include "engine/ir/topology.h"
 #include "engine/ops/common/rules.h"
 #include "engine/ops/families.h"
+#include "engine/ops/training/pooled_norm.h"
 
 #include <cmath>
 
@@ -315,6 +316,7 @@ Operator movingAverage() {
 void addBatchNorm(Registry& registry) {
     registry.add(batchNorm());
     registry.add(batchStatisticsNorm());
+    registry.add(pooledNormOf(batchStatisticsNorm()));
     registry.add(movingAverage());
     // UpdateStatistic is a MovingAverage that writes in place, into the session's own copy of the weight. The
     // executor supplies that buffer.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/passes/autodiff/differentiate.h"
+#include "engine/passes/rewriter.h"
 
 /// These functions turn a model into a training step. The graph has no Modules and no errors.
 namespace ty {
@@ -33,5 +34,8 @@ Value addSummedUpdates(Graph& graph, const Registry& registry, const GradientReq
 /// Makes each random seed follow from TrainingState::draws and its place in the graph, whichever branches
 /// run.
 void numberSeeds(Graph& graph);
+
+/// A pattern for a graph in its training phase, before it is differentiated.
+void poolWithinNorm(Rewriter& rewriter, const Node& pool);
 
 } // namespace ty

@@ -46,10 +46,25 @@ private slots:
     void blocksAgreeWithTheReference() {
         compareKernels(randomBlocks, 60, {"grouped", "expand_grouped", "batch_norm"});
     }
+    void invertedResidualsAgreeWithTheReference() {
+        compareKernels(randomInvertedResidual, 16, {"depthwise_project", "expand_depthwise_project"});
+    }
     void feedForwardLayersAgreeWithTheReference() { compareKernels(randomFeedForward, 12, {"product_pair"}); }
 
     void reductionsAgreeWithTheReference() {
         compareKernels(randomReductions, 120, {"row_sums", "column_sums", "row_extremes", "column_extremes"});
+    }
+
+    void longSumsKeepTheirDigitsWithoutTheNativeKernels() {
+        for (const char* op : {"ReduceMean", "GlobalAveragePool"}) {
+            Sketch sketch;
+            sketch.input("x", "1x1x700x700").add("mean", op, "x").output("mean");
+            SessionOptions options;
+            options.inputs.tensors["x"] =
+                Tensor::generate(ElementType::F32, {1, 1, 700, 700}, [](std::int64_t) { return 0.7; });
+            options.settings.optimisations.switchOff("kernels");
+            QCOMPARE_LE(std::abs(runOnce(sketch.graph, options)[0].at(0) - 0.7), 1e-6);
+        }
     }
 
     void theRooflineCountsOnlyWhatALineMultiplies() {

@@ -147,6 +147,17 @@ private slots:
                     1e-6);
     }
 
+    void poolingWithinANormChangesNoWeightOrStatistic() {
+        Sketch sketch = smallCnn();
+        const TrainingSettings settings{.epochs = 1, .optimizer = {OptimizerKind::Sgd, 0.1}};
+        const Graph fused = trained(sketch.graph, stripes(), settings);
+        sketch.add("between", "Identity", "norm").wire("relu", 0, "between");
+        const Graph apart = trained(sketch.graph, stripes(), settings);
+        for (const char* name :
+             {"conv.weight", "norm.weight", "norm.bias", "norm.running_mean", "norm.running_var"})
+            QCOMPARE_LT(relativeError(weightOf(fused, name), weightOf(apart, name)), 1e-5);
+    }
+
     void aResumedRunEndsWithTheSameWeights() {
         const Scratch scratch;
         const Graph graph = smallCnn()

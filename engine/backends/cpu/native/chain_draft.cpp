@@ -25,7 +25,8 @@ std::optional<ChainSource> sourceOnPort(Chain chain, int port, PlanBuilder& buil
     if (!postOps || elementCount(extents) == 0)
         return std::nullopt;
     const Slot input = builder.inputInCurrentLayout(chain.front().node(), port);
-    const std::optional<Extents> strides = broadcastStridesOf(input, extents.size());
+    const std::optional<Extents> strides =
+        broadcastStridesOf(input, std::max(extents.size(), input.extents.size()));
     return strides ? std::optional(ChainSource{input, *strides, std::move(*postOps)}) : std::nullopt;
 }
 

@@ -15,7 +15,7 @@ struct ChainSource {
 
 /// Empty unless all the nodes are post-ops, and the input has strides.
 std::optional<ChainSource> sourceOf(Chain chain, PlanBuilder& builder);
-/// The same for a chain whose first node only passes its input on.
+/// The same for a chain whose first node only passes its input on, or reduces it.
 std::optional<ChainSource> sourceAfterHead(Chain chain, PlanBuilder& builder);
 
 /// Sorts the axes into the result's memory order, and merges those that are contiguous in every operand.

@@ -38,7 +38,7 @@ std::optional<Slot> asNeighbours(const std::vector<Slot>& parts, const Extents& 
 
 } // namespace
 
-std::optional<Slot> placeInConcat(const Node& node, const NativeTools& tools) {
+std::optional<PlaceInConcat> placeInConcat(const Node& node, const NativeTools& tools) {
     const NodeContext* concat = tools.builder.lastConcatOf(node);
     if (!concat || !mayJoinInPlace(*concat, tools))
         return std::nullopt;
@@ -48,8 +48,9 @@ std::optional<Slot> placeInConcat(const Node& node, const NativeTools& tools) {
     Size first = 0;
     while (concat->node().source(port) != Source(Value{node.id, 0}))
         first += concat->extents(port++)[1];
-    return viewOf(tools.builder.defineInParts(joined, channelsLastLayout(extents)),
-                  {concat->extents(port), channelsLastStrides(extents), first});
+    const std::optional<Slot> part = viewOf(tools.builder.defineInParts(joined, channelsLastLayout(extents)),
+                                            {concat->extents(port), channelsLastStrides(extents), first});
+    return part ? std::optional(PlaceInConcat{*part, extents[1]}) : std::nullopt;
 }
 
 bool lowerConcat(Chain chain, const NativeTools& tools) {

@@ -1,8 +1,8 @@
 #include "engine/backends/cpu/native/matrix_products.h"
 #include "engine/backends/cpu/native/windows.h"
 #include "engine/backends/cpu/views.h"
-#include "engine/kernels/depthwise.h"
 #include "engine/kernels/direct_convolution.h"
+#include "engine/kernels/fip_gemm.h"
 #include "engine/kernels/line_winograd.h"
 #include "engine/kernels/patch_convolution.h"
 #include "engine/kernels/winograd.h"
@@ -16,19 +16,6 @@ namespace {
 using kernels::PictureWindow;
 
 constexpr Size mostPatchChannels = 4;
-
-/// The post-ops for the nodes after the convolution. Empty unless an epilogue can compute all of them.
-std::optional<std::vector<NodePostOp>> epiloguePostOps(Chain chain) {
-    std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain);
-    return postOps && EpilogueDraft::fits(*postOps, true) ? postOps : std::nullopt;
-}
-
-template <class Kernel>
-Address readFilters(NativeStep& step, const NodeContext& node, const Kernel& kernel,
-                    const std::string& recipe) {
-    return step.readPacked(node, 1, recipe, kernel.packedSize(),
-                           [kernel](const float* from, float* to) { kernel.pack(from, to); });
-}
 
 /// Adds the step for a kernel that computes a single convolution, such as the Winograd or patch kernel.
 template <class Kernel, class Input>
@@ -84,39 +71,42 @@ bool lowerPatches(Chain chain, const PictureWindow& window, const std::vector<No
     return true;
 }
 
-/// `expansion` is the preceding 1×1 convolution with its post-ops. It may be empty.
-bool lowerDepthwise(Chain expansion, Chain chain, const NativeTools& tools) {
-    const NodeContext& node = chain.front();
-    const std::optional<PictureWindow> window = pictureWindowOf(node);
-    const auto postOps = epiloguePostOps(chain);
-    const auto earlierPostOps = expansion.empty() ? std::vector<NodePostOp>() : epiloguePostOps(expansion);
-    const Size groupWidth = node.extents(1)[1];
-    if (!window || !postOps || !earlierPostOps || node.extents(1)[0] != window->channels ||
-        !kernels::DepthwiseConvolution::suits(*window, groupWidth))
-        return false;
-    const NodeContext& head = expansion.empty() ? node : expansion.front();
-    const std::optional<ops::Matrix> weights = expansion.empty() ? std::nullopt : weightsOfProduct(head);
-    if (!expansion.empty() && !weights)
-        return false;
+/// Empty for weights that do not suit the fast inner product.
+Tensor packFiltersForFip(const Tensor& stored, const kernels::FipWeights& shape, Size taps, int threads) {
+    const Tensor weights = stored.unkept();
+    const Size channels = shape.depth() / taps;
+    const auto tapAfterTap = std::make_unique_for_overwrite<float[]>(weights.size());
+    forEachTask(shape.columns(), threads, [&](Size filter, int) {
+        shape.table().copy({&weights.values<float>()[filter * shape.depth()], 1, taps},
+                           {&tapAfterTap[filter * shape.depth()], channels}, taps, channels);
+    });
+    return packForFip(shape, {tapAfterTap.get(), 1, shape.depth()}, threads)
+        .value_or(Tensor::fromValues(ElementType::F32, {0}, {}));
+}
 
-    NativeStep step(tools, "convolution",
-                    std::format("{}{}", weights ? "expand_" : "", groupWidth > 1 ? "grouped" : "depthwise"));
-    const RowsAddress input = step.readRows(head, 1);
-    std::optional<kernels::PackedShape> shape;
-    Address earlierPacked;
-    EpilogueDraft earlierDraft;
-    if (weights) {
-        earlierPacked = readPackedMatrix(step, *head.constant(1), *weights,
-                                         shape.emplace(tools.table, weights->rows, weights->columns));
-        earlierDraft = {*earlierPostOps, true, step.read(head, 2), step};
-    }
-    const kernels::DepthwiseConvolution kernel(processorOf(step, head), *window, groupWidth, shape);
-    const Address packed = readFilters(step, node, kernel, "depthwise");
-    EpilogueDraft draft(*postOps, true, step.read(node, 2), step);
+bool lowerFip(Chain chain, const std::vector<NodePostOp>& postOps, const NativeTools& tools) {
+    const NodeContext& node = chain.front();
+    const std::optional<kernels::TapWindow> tapWindow = tapWindowOf(node);
+    if (!tapWindow || !node.constant(1))
+        return false;
+    const PictureWindow window = tapWindow->sizes;
+    const kernels::FipWeights shape(tools.table, window.taps() * window.channels, node.extents(1)[0]);
+    // Short runs of channels take long to copy.
+    if (window.channels < 2 * kernels::widestVector || !suitsFip(shape, window.outputPixels(), tools))
+        return false;
+    NativeStep step(tools, "convolution", "direct_fip");
+    const int threads = processorOf(step, node).threads;
+    const Address packed = step.readPacked(node.constant(1)->contentHash() + "direct_fip", [&] {
+        return packFiltersForFip(*node.constant(1), shape, window.taps(), threads);
+    });
+    if (step.lastPacked().size() == 0)
+        return false;
+    const RowsAddress input = step.readRows(node, 1);
+    EpilogueDraft draft(postOps, true, step.read(node, 2), step);
     const ResultRows result = step.writePixels(chain.back());
+    const kernels::FipGemm kernel(threads, window.outputPixels(), shape);
     step.add(kernel.scratchSize(), [=](const KernelBuffers& buffers, float* scratch) mutable {
-        kernel(input.in(buffers), {earlierPacked.in(buffers), earlierDraft.in(buffers)},
-               {packed.in(buffers), draft.in(buffers)}, result.in(buffers), scratch);
+        kernel(window, input.in(buffers), packed.in(buffers), result.in(buffers), draft.in(buffers), scratch);
     });
     return true;
 }
@@ -126,12 +116,14 @@ bool lowerSpecialCase(Chain chain, const std::vector<NodePostOp>& postOps, const
     const NodeContext& head = chain.front();
     const bool usesKernels = tools.uses(Optimisation::Kernels);
     if (head.integer("group") != 1)
-        return usesKernels && lowerDepthwise({}, chain, tools);
+        return usesKernels && lowerDepthwise(chain, tools);
     const std::optional<PictureWindow> window = pictureWindowOf(head);
     if (window && usesKernels && window->taps() > 1 && lowerPatches(chain, *window, postOps, tools))
         return true;
-    return tools.uses(Optimisation::Winograd) && ((window && lowerWinograd(chain, *window, postOps, tools)) ||
-                                                  lowerLineWinograd(chain, postOps, tools));
+    if (tools.uses(Optimisation::Winograd) && ((window && lowerWinograd(chain, *window, postOps, tools)) ||
+                                               lowerLineWinograd(chain, postOps, tools)))
+        return true;
+    return usesKernels && lowerFip(chain, postOps, tools);
 }
 
 /// The cases in which oneDNN's kernel, once it is generated, was measured to be quicker than the direct ones.
@@ -186,11 +178,8 @@ bool lowerConvolution(Chain chain, const NativeTools& tools) {
     const NodeContext& head = chain.front();
     if (tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) && lowerMatrixProduct(chain, tools))
         return true;
-    const auto second = std::find_if(chain.begin() + 1, chain.end(),
-                                     [](const NodeContext& node) { return node.node().is("Conv"); });
-    if (second != chain.end())
-        return tools.uses(Optimisation::Tiles) && second->integer("group") > 1 &&
-               lowerDepthwise({chain.begin(), second}, {second, chain.end()}, tools);
+    if (splitAtLayers(chain).size() > 1)
+        return tools.uses(Optimisation::Tiles) && lowerDepthwise(chain, tools);
     const auto postOps = epiloguePostOps(chain);
     if (!tools.mayFuse(chain) || !postOps)
         return false;

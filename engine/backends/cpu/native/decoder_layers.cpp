@@ -1,6 +1,7 @@
 #include "engine/ops/common/decoder_layers.h"
 #include "engine/backends/cpu/device.h"
 #include "engine/backends/cpu/native/post_ops.h"
+#include "engine/kernels/block_product.h"
 #include "engine/kernels/cached_attention.h"
 #include "engine/kernels/gemm.h"
 

@@ -1,7 +1,6 @@
 #include "engine/backends/cpu/native/native_backend.h"
 
 #include "engine/backends/cpu/fast_paths.h"
-#include "engine/backends/cpu/native/native_lowerings.h"
 #include "engine/ops/common/decoder_layers.h"
 
 #include <algorithm>
@@ -18,7 +17,7 @@ bool lowerForward(Chain chain, const NativeTools& tools) {
     constexpr std::array others{lowerMatrixProduct, lowerBatchedProduct, lowerElementwise,  lowerRowNorm,
                                 lowerReduction,     lowerBatchNorm,      lowerSoftmax,      lowerPooling,
                                 lowerGroupNorm,     lowerConcat,         lowerBlockShuffle, lowerResampling,
-                                lowerRecurrence};
+                                lowerRecurrence,    lowerPooledNorm};
     return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&
            std::ranges::any_of(others, [&](const auto lower) { return lower(chain, tools); });
 }
@@ -27,7 +26,7 @@ bool lowerGradient(const NodeContext& context, const NativeTools& tools) {
     if (context.node().backwardOf->node.is("Conv"))
         return lowerConvolutionGradient(context, tools);
     constexpr std::array others{lowerMaxPoolGradient, lowerRecurrenceGradient, lowerRowNormGradient,
-                                lowerSumGradient};
+                                lowerSumGradient, lowerPooledNormGradient};
     return tools.uses(Optimisation::Kernels) &&
            std::ranges::any_of(others, [&](const auto lower) { return lower(context, tools); });
 }
@@ -43,44 +42,27 @@ Lowering decoderLoweringOf(const Node& head) {
     return head.is(ops::cached_attention::name) ? lowerCachedAttention : nullptr;
 }
 
-class NativeBackend final : public Backend {
-public:
-    NativeBackend(const kernels::KernelTable* table, bool isLastResort)
-        : table_(table), isLastResort_(isLastResort) {}
-
-    bool lower(Chain chain, PlanBuilder& builder) override {
-        if (!table_)
-            return false;
-        const NativeTools tools{builder, packedWeights_, *table_, isLastResort_};
-        const Node& head = chain.front().node();
-        if (const Lowering lowering = decoderLoweringOf(head))
-            return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&
-                   elementCount(chain.front().extents(0)) > 0 &&
-                   std::ranges::all_of(chain.subspan(1), suitsFastKernels) && lowering(chain, tools);
-        if (!std::ranges::all_of(chain, suitsFastKernels))
-            return false;
-        if (head.backwardOf)
-            return head.is(own::backward) && chain.size() == 1 && lowerGradient(chain.front(), tools);
-        return lowerForward(chain, tools);
-    }
-
-    bool addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) override {
-        return table_ && to.element == ElementType::F32 &&
-               addNativeCopy(from, to, {builder, packedWeights_, *table_});
-    }
-
-    std::int64_t primitivesCreated() const override { return 0; }
-
-private:
-    const kernels::KernelTable* table_;
-    bool isLastResort_;
-    WeakCache<Tensor> packedWeights_;
-};
-
 } // namespace
 
-std::unique_ptr<Backend> makeBackend(const kernels::KernelTable* table, bool isLastResort) {
-    return std::make_unique<NativeBackend>(table, isLastResort);
+bool NativeBackend::lower(Chain chain, PlanBuilder& builder, bool isLastResort) {
+    if (!table_)
+        return false;
+    const NativeTools tools{builder, packedWeights_, *table_, isLastResort};
+    const Node& head = chain.front().node();
+    if (const Lowering lowering = decoderLoweringOf(head))
+        return tools.uses(Optimisation::Kernels) && tools.mayFuse(chain) &&
+               elementCount(chain.front().extents(0)) > 0 &&
+               std::ranges::all_of(chain.subspan(1), suitsFastKernels) && lowering(chain, tools);
+    if (!std::ranges::all_of(chain, suitsFastKernels))
+        return false;
+    if (head.backwardOf)
+        return head.is(own::backward) && chain.size() == 1 && lowerGradient(chain.front(), tools);
+    return lowerForward(chain, tools);
+}
+
+bool NativeBackend::addReorder(const Slot& from, const Slot& to, PlanBuilder& builder) {
+    return table_ && to.element == ElementType::F32 &&
+           addNativeCopy(from, to, {builder, packedWeights_, *table_});
 }
 
 } // namespace ty::cpu::native

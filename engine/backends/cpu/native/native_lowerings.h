@@ -30,6 +30,7 @@ struct NativeTools {
 };
 
 bool lowerConvolution(Chain chain, const NativeTools& tools);
+bool lowerDepthwise(Chain chain, const NativeTools& tools);
 bool lowerPooling(Chain chain, const NativeTools& tools);
 bool lowerMatrixProduct(Chain chain, const NativeTools& tools);
 bool lowerBatchedProduct(Chain chain, const NativeTools& tools);
@@ -40,6 +41,7 @@ bool lowerReduction(Chain chain, const NativeTools& tools);
 bool lowerSoftmax(Chain chain, const NativeTools& tools);
 bool lowerGroupNorm(Chain chain, const NativeTools& tools);
 bool lowerBatchNorm(Chain chain, const NativeTools& tools);
+bool lowerPooledNorm(Chain chain, const NativeTools& tools);
 bool lowerConcat(Chain chain, const NativeTools& tools);
 bool lowerBlockShuffle(Chain chain, const NativeTools& tools);
 bool lowerResampling(Chain chain, const NativeTools& tools);
@@ -56,6 +58,7 @@ bool addNativeCopy(const Slot& from, const Slot& to, const NativeTools& tools);
 // These lower Backward nodes.
 bool lowerConvolutionGradient(const NodeContext& context, const NativeTools& tools);
 bool lowerMaxPoolGradient(const NodeContext& context, const NativeTools& tools);
+bool lowerPooledNormGradient(const NodeContext& context, const NativeTools& tools);
 bool lowerRecurrenceGradient(const NodeContext& context, const NativeTools& tools);
 bool lowerRowNormGradient(const NodeContext& context, const NativeTools& tools);
 bool lowerSumGradient(const NodeContext& context, const NativeTools& tools);

@@ -7,11 +7,14 @@
 namespace ty::cpu::native {
 
 NativeStep::NativeStep(const NativeTools& tools, std::string kind, std::string_view kernel)
-    : tools_(tools),
-      draft_{.kind = std::move(kind),
-             .impl = std::string("own:").append(kernel).append(":").append(tools.table.name)} {
+    : tools_(tools), draft_{.kind = std::move(kind)} {
     constexpr std::size_t usualReads = 4;
     draft_.reads.reserve(usualReads);
+    nameKernel(kernel);
+}
+
+void NativeStep::nameKernel(std::string_view kernel) {
+    draft_.impl = std::string("own:").append(kernel).append(":").append(tools_.table.name);
 }
 
 kernels::Processor NativeStep::processorFor(double flops, Size floatsMoved) const {
@@ -69,12 +72,10 @@ Address NativeStep::readPacked(const NodeContext& node, int port, const std::str
 }
 
 Address NativeStep::readPacked(const std::string& key, const std::function<Tensor()>& make) {
-    const auto packed =
-        tools_.packedWeights.get(key, {}, [&] { return std::make_shared<const Tensor>(make()); });
-    packedElement_ = packed->element();
-    return read({.element = packedElement_,
-                 .extents = packed->extents(),
-                 .buffer = builder().addPacked(packed),
+    lastPacked_ = tools_.packedWeights.get(key, {}, [&] { return std::make_shared<const Tensor>(make()); });
+    return read({.element = lastPacked_->element(),
+                 .extents = lastPacked_->extents(),
+                 .buffer = builder().addPacked(lastPacked_),
                  .isPacked = true});
 }
 
@@ -85,21 +86,18 @@ void NativeStep::writeResult(const NodeContext& last, LayoutPtr layout) {
 
 ResultRows NativeStep::writePixels(const NodeContext& last) {
     const Extents extents = last.outputExtents();
-    if (const std::optional<Slot> place = placeInConcat(last.node(), tools_)) {
-        write(*place);
-        builder().define({last.node().id, 0}, *place);
-        return {builder().lastConcatOf(last.node())->outputExtents()[1]};
+    if (const std::optional<PlaceInConcat> place = placeInConcat(last.node(), tools_)) {
+        write(place->part);
+        builder().define({last.node().id, 0}, place->part);
+        return {place->channels};
     }
     writeResult(last, channelsLastLayout(extents));
     return {extents[1]};
 }
 
 void NativeStep::writeAll(const NodeContext& node) {
-    for (int port = 0;
-         const TensorType& type : node.outputTypes() | std::views::take(node.node().outputCount())) {
-        write(builder().allocate(ElementType::F32, toExtents(type.shape), nullptr));
-        builder().define({node.node().id, port++}, draft_.writes.back());
-    }
+    for (int port = 0; port < node.node().outputCount(); ++port)
+        write(builder().allocateOutput({node.node().id, port}));
 }
 
 } // namespace ty::cpu::native

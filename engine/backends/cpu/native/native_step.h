@@ -46,6 +46,9 @@ public:
 
     PlanBuilder& builder() const { return tools_.builder; }
 
+    /// For a kernel that depends on how the weights turn out to be packed.
+    void nameKernel(std::string_view kernel);
+
     /// The kernel table, with a thread count that suits this amount of work.
     kernels::Processor processorFor(double flops, Size floatsMoved) const;
 
@@ -69,8 +72,8 @@ public:
     /// The same for what `make` packs from several tensors. The key must stand for all of them.
     Address readPacked(const std::string& key, const std::function<Tensor()>& make);
 
-    /// The type that the latest of those calls found its weights packed in.
-    ElementType packedElement() const { return packedElement_; }
+    /// What the latest of those calls found or made for constant weights.
+    const Tensor& lastPacked() const { return *lastPacked_; }
 
     /// For a step that touches only a part of its buffers.
     void countMoved(Size floats) { draft_.movedBytes = floats * Size{sizeof(float)}; }
@@ -99,7 +102,7 @@ public:
 private:
     NativeTools tools_;
     StepDraft draft_;
-    ElementType packedElement_ = ElementType::F32;
+    std::shared_ptr<const Tensor> lastPacked_;
 };
 
 } // namespace ty::cpu::native

@@ -78,13 +78,9 @@ bool lowerReduction(Chain chain, const NativeTools& tools) {
     if (!reducer)
         return false;
     const Extents extents = last.extents(0);
-    std::optional<ChainSource> source;
-    if (chain.size() > 1) {
-        source = sourceOf(chain.first(chain.size() - 1), tools.builder);
-    } else if (const Slot input = tools.builder.inputInCurrentLayout(last.node(), 0);
-               const std::optional<Extents> strides = broadcastStridesOf(input, extents.size())) {
-        source = {input, *strides};
-    }
+    const std::optional<ChainSource> source = chain.size() > 1
+                                                  ? sourceOf(chain.first(chain.size() - 1), tools.builder)
+                                                  : sourceAfterHead(chain, tools.builder);
     if (!source)
         return false;
 

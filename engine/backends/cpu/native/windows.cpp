@@ -33,6 +33,11 @@ std::optional<kernels::PictureWindow> pictureWindowOf(const NodeContext& node) {
     return window->sizes;
 }
 
+std::optional<std::vector<NodePostOp>> epiloguePostOps(Chain chain) {
+    std::optional<std::vector<NodePostOp>> postOps = postOpsAfterHead(chain);
+    return postOps && EpilogueDraft::fits(*postOps, true) ? postOps : std::nullopt;
+}
+
 kernels::Processor processorOf(const NativeStep& step, const NodeContext& convolution) {
     return step.processorFor(convolution.definition().flops(convolution),
                              elementCount(convolution.extents(0)) +
