@@ -25,6 +25,7 @@ CASES = [
     ("one-thread", "lenet.tyard"),
     ("merging", "minilm"),
     ("in-place", "densenet-script"),
+    ("fip", "minilm"),
     *(("all", name) for name in FIVE),
 ]
 

@@ -1,4 +1,4 @@
-// Usage: window_bench editor [PART] | engine | runs | edits MODEL | live [--minutes N] MODEL...
+// Usage: window_bench choice | editor [PART] | engine | runs | edits MODEL | live [--minutes N] MODEL...
 
 #include "tests/bench/window_bench.h"
 
@@ -42,12 +42,14 @@ bool runBenchmark(const QCommandLineParser& arguments) {
         return measureEditor(words.value(1).toStdString());
     if (words.value(0) == "engine")
         return measureEngineCosts();
+    if (words.value(0) == "choice")
+        return measureKernelChoice();
     if (words.value(0) == "runs")
         return measureRunsTable();
     if (words.value(0) == "edits")
         return measureEditLatency(words.value(1));
     if (words.value(0) != "start")
-        fail("name a benchmark: editor, edits, engine, live or runs");
+        fail("name a benchmark: choice, editor, edits, engine, live or runs");
     startAndTell();
     return true;
 }

@@ -13,6 +13,7 @@ bool measureLiveWindow(const QStringList& models, int minutes);
 /// `only` is empty, or names one part: start, gestures, insert, stride or size.
 bool measureEditor(const std::string& only);
 bool measureEngineCosts();
+bool measureKernelChoice();
 
 /// From choosing a store of 1,000 runs until its table and plot are drawn.
 bool measureRunsTable();
