@@ -26,13 +26,14 @@ BATCHED = [f"{name}:16" for name in FIVE]
 # No kernel was tuned on these. Whoever tunes on one moves it to OTHERS, and draws another.
 UNSEEN = [
     *(f"{name}-script" for name in ["googlenet", "mnasnet", "alexnet", "ghostnet", "res2net", "dla"]),
-    *(f"{name}-script" for name in ["deit", "mobilevit", "poolformer", "xception", "albert", "electra"]),
+    *(f"{name}-script" for name in ["pit", "mobilevit", "poolformer", "rexnet", "mpnet", "electra"]),
 ]
 SPEECH = ["whisper_encoder-script"]
 OTHERS = [
     *(f"{name}-dynamo" for name in ["vit", "distilgpt2", "unet", "detector"]),
     *(f"{name}-script" for name in ["lstm", "gru", "convnext", "densenet", "inception", "mobilenetv3"]),
     *(f"{name}-script" for name in ["regnet", "resnext", "shufflenet", "squeezenet", "swin", "vgg"]),
+    *(f"{name}-script" for name in ["deit", "xception", "albert"]),
 ]
 
 # Each group's title, its cases, and its targets for the geometric mean and for the lowest speed-up.

@@ -202,6 +202,9 @@ TIMED_ONLY: dict[str, Callable[[], Network]] = {
         )
     ),
     "electra": lambda: text_encoder(transformers.ElectraModel(transformers.ElectraConfig())),
+    "pit": lambda: seeded(timm.create_model("pit_ti_224")),
+    "rexnet": lambda: seeded(timm.create_model("rexnet_100")),
+    "mpnet": lambda: text_encoder(transformers.MPNetModel(transformers.MPNetConfig(num_hidden_layers=6))),
     "whisper_encoder": speech_encoder,
     "distilbert": lambda: text_encoder(
         transformers.AutoModel.from_pretrained("distilbert/distilbert-base-uncased")
