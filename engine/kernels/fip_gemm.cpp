@@ -71,7 +71,7 @@ bool FipWeights::packChunk(Size index, Strided matrix, float* packed, int thread
         Strided part = matrix;
         part.data += chunk.first * matrix.rowStride + column * matrix.columnStride;
         kernels_->packStrip(part, chunk.depth, std::min(columns_ - column, width), panelFrom(column).data);
-        kernels_->addRowSizes(panelFrom(column).readOnly(), chunk.depth, &sizes[panel * chunk.depth]);
+        kernels_->measureRows(panelFrom(column).readOnly(), chunk.depth, &sizes[panel * chunk.depth]);
     });
     std::vector<float> scales(chunk.depth);
     kernels_->reduceColumns(Reduction::Sum, {sizes.data(), chunk.depth}, panels, chunk.depth,

@@ -185,8 +185,8 @@ struct KernelTable {
     void (*packStrip)(Strided right, Size depth, Size columns, float* packed) = nullptr;
     void (*multiply)(const StripGemm&) = nullptr;
 
-    /// Adds the magnitudes in each row of a panel to `sizes`, each over the mean of its column.
-    void (*addRowSizes)(Rows<const float> panel, Size depth, float* sizes) = nullptr;
+    /// Sums the magnitudes in each row of a panel, each over the mean of its column.
+    void (*measureRows)(Rows<const float> panel, Size depth, float* sizes) = nullptr;
     /// Scales a panel's rows, and then its columns to about 1. False if a column is not dense.
     bool (*balancePanel)(Rows<float> panel, Size depth, const float* rowScales, float* units,
                          float* pairSums) = nullptr;

@@ -53,7 +53,7 @@ const KernelTable* tableOfTarget() {
                                        .lanes = lanes,
                                        .packStrip = packStrip,
                                        .multiply = multiply,
-                                       .addRowSizes = addRowSizes,
+                                       .measureRows = measureRows,
                                        .balancePanel = balancePanel,
                                        .packFipRows = packFipRows,
                                        .multiplyFip = multiplyFip,

@@ -13,10 +13,12 @@ TY_INLINE Floats unitOf(Floats size) {
 
 TY_INLINE Floats inverseOfUnit(Floats unit) { return hn::IfThenZeroElse(unit == Floats{}, 1 / unit); }
 
-TY_INLINE Floats unitOfColumns(Rows<const float> vector, Size depth) {
+/// Of one vector of columns, whose rows `termsOf` gives.
+template <class Terms>
+TY_INLINE Floats unitOfColumns(Size depth, const Terms& termsOf) {
     Floats sum{};
     for (Size row = 0; row < depth; ++row)
-        sum += hn::Abs(load(vector.at(row)));
+        sum += hn::Abs(termsOf(row));
     return unitOf(sum / static_cast<float>(depth));
 }
 
@@ -74,12 +76,18 @@ template <Size Height, Size Vectors>
 
 } // namespace
 
-void addRowSizes(Rows<const float> panel, Size depth, float* sizes) {
+void measureRows(Rows<const float> panel, Size depth, float* sizes) {
     const FlushedDenormals flushed;
-    for (Size column = 0; column < panel.stride; column += lanes) {
-        const Floats scale = inverseOfUnit(unitOfColumns(panel.from(0, column), depth));
-        for (Size row = 0; row < depth; ++row)
-            sizes[row] += hn::ReduceSum(floats, hn::Abs(load(panel.at(row, column))) * scale);
+    const Size vectors = panel.stride / lanes;
+    Floats scales[fipPanelVectors]{};
+    for (Size x = 0; x < vectors; ++x)
+        scales[x] =
+            inverseOfUnit(unitOfColumns(depth, [&](Size row) { return load(panel.at(row, x * lanes)); }));
+    for (Size row = 0; row < depth; ++row) {
+        Floats sum{};
+        for (Size x = 0; x < vectors; ++x)
+            sum += hn::Abs(load(panel.at(row, x * lanes))) * scales[x];
+        sizes[row] = hn::ReduceSum(floats, sum);
     }
 }
 
@@ -90,13 +98,12 @@ bool balancePanel(Rows<float> panel, Size depth, const float* rowScales, float* 
     bool isDense = true;
     for (Size column = 0; column < panel.stride; column += lanes) {
         const Rows<float> vector = panel.from(0, column);
-        for (Size row = 0; row < depth; ++row)
-            store(vector.at(row), load(vector.at(row)) * rowScales[row]);
-        const Floats unit = unitOfColumns(vector.readOnly(), depth);
+        const auto termsOf = [&](Size row) { return load(vector.at(row)) * rowScales[row]; };
+        const Floats unit = unitOfColumns(depth, termsOf);
         const Floats scale = inverseOfUnit(unit);
         Floats counted{};
         for (Size row = 0; row < depth; ++row) {
-            const Floats weights = load(vector.at(row)) * scale;
+            const Floats weights = termsOf(row) * scale;
             store(vector.at(row), weights);
             counted += hn::IfThenElseZero(hn::Abs(weights) > splat(negligible), splat(1));
         }

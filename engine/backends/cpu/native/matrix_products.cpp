@@ -37,16 +37,21 @@ std::optional<ops::Matrix> weightsOfProduct(const NodeContext& node) {
     return isPlain ? std::optional(weights) : std::nullopt;
 }
 
-bool mayBeInHalves(const ProductLayer& layer) {
-    return !layer.isConvolution() && layer.weights.rows * layer.weights.columns >= leastWeightsInHalves;
-}
-
 kernels::FipWeights fipShapeOf(const ProductLayer& layer, const NativeTools& tools) {
     return {tools.table, layer.weights.rows, layer.weights.columns};
 }
 
 bool mayUseFip(const ProductLayer& layer, const NativeTools& tools) {
     return suitsFip(fipShapeOf(layer, tools), layer.rows(), tools);
+}
+
+bool mayBeInHalves(const ProductLayer& layer, const NativeTools& tools) {
+    const auto& [depth, columns, rowStride, columnStride] = layer.weights;
+    // Weights that are smaller than the layer's input or result save too little to give up a quicker kernel
+    // for.
+    const bool prefersFip =
+        mayUseFip(layer, tools) && !tools.builder.hasOpenSizes() && layer.rows() >= std::min(depth, columns);
+    return !layer.isConvolution() && depth * columns >= leastWeightsInHalves && !prefersFip;
 }
 
 template <class Element, class Fill>
@@ -61,7 +66,7 @@ Tensor packWeights(const ProductLayer& layer, const NativeTools& tools, const ke
     const auto& [depth, columns, rowStride, columnStride] = layer.weights;
     const kernels::Strided matrix{floats.values<float>().data(), rowStride, columnStride};
     if (const auto format =
-            mayBeInHalves(layer) ? kernels::halfFormatOf(floats.values<float>()) : std::nullopt) {
+            mayBeInHalves(layer, tools) ? kernels::halfFormatOf(floats.values<float>()) : std::nullopt) {
         const kernels::HalfGemm halves(processor, layer.rows(), depth, columns);
         return packedTensor<std::uint16_t>(
             format == kernels::HalfFormat::F16 ? ElementType::F16 : ElementType::BF16, halves.packedCount(),
@@ -79,7 +84,7 @@ Tensor packWeights(const ProductLayer& layer, const NativeTools& tools, const ke
 Address readWeights(NativeStep& step, const ProductLayer& layer, const NativeTools& tools) {
     const auto& [depth, columns, rowStride, columnStride] = layer.weights;
     const std::string recipe = std::format("layer {} {} {} {} {} {}", depth, columns, rowStride, columnStride,
-                                           mayBeInHalves(layer), mayUseFip(layer, tools));
+                                           mayBeInHalves(layer, tools), mayUseFip(layer, tools));
     return step.readPacked(layer.head().constant(1)->contentHash() + recipe,
                            [&] { return packWeights(layer, tools, step.processorFor(0, depth * columns)); });
 }
