@@ -25,7 +25,7 @@ def test_training_is_the_commands_job(lenet):
         "sample", epochs=1, batch=200, lr=0.002, optimizer="adamw", seed=3, progress=shares.append
     )
     options = ["--epochs", 1, "--batch", 200, "--lr", 0.002, "--optimizer", "adamw", "--seed", 3]
-    theirs = report_of("train", LENET, "--data", "sample", "-o", "t.tyard", *options)
+    theirs = report_of("train", LENET, "--data", "sample", "-o", "t.tyard", "--no-runs", *options)
     assert ours["losses"] == theirs["losses"]
     assert ours["epochs"][0]["test_accuracy"] == theirs["epochs"][0]["test_accuracy"]
     assert shares == [step / 20 for step in range(1, 21)]
