@@ -120,12 +120,14 @@ bool balancePanel(Rows<float> panel, Size depth, const float* rowScales, float* 
 void packFipRows(Rows<const float> from, Size rows, Size depth, const float* rowUnits, float* packed) {
     const FlushedDenormals flushed;
     for (Size row = 0; row < rows; ++row, packed += fip_row::stride) {
+        Floats sizes{};
         Floats squares{};
         Floats products{};
         for (Size at = 0; at < depth; at += lanes) {
             __builtin_prefetch(from.at(row + 2, at));
             const Floats terms = load(from.at(row, at), depth - at) * load(rowUnits + at);
             store(packed + at, terms);
+            sizes += hn::Abs(terms);
             squares += terms * terms;
             products += keepFirst(terms, depth / fipGroup * fipGroup - at, 0) * hn::Reverse2(floats, terms);
         }
@@ -135,9 +137,11 @@ void packFipRows(Rows<const float> from, Size rows, Size depth, const float* row
             hn::ReduceSum(floats, hn::IfThenElseZero(hn::RebindMask(floats, startsGroup), products));
         // Outside this range a row is empty or not finite, or its squares may have lost its size.
         const float square = hn::ReduceSum(floats, squares) / static_cast<float>(depth);
-        const bool hasPairs = square > 0x1p-100F && square < 0x1p100F;
-        const float unit = hasPairs ? hn::GetLane(unitOf(splat(std::sqrt(square)))) : 1;
+        const bool isInRange = square > 0x1p-100F && square < 0x1p100F;
+        const float unit = isInRange ? hn::GetLane(unitOf(splat(std::sqrt(square)))) : 1;
         const float scale = 1 / unit;
+        // The product of two outliers would dwarf the row's terms, and take their digits.
+        const bool hasPairs = isInRange && 2 * std::abs(pairSum) * scale <= hn::ReduceSum(floats, sizes);
         for (Size at = 0; at < depth; at += lanes)
             store(packed + at, load(packed + at) * scale);
         packed[fip_row::unit] = unit;

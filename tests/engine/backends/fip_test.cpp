@@ -91,10 +91,14 @@ private slots:
     }
 
     void aPairOfOutliersCostsFewDigits() {
-        Floats left = evenInput();
-        for (kernels::Size row = 0; row < rows; ++row)
-            left[row * depth] = left[row * depth + 1] = 50;
-        compareWithExact(left, evenWeights());
+        for (const kernels::Size term : {0, 200, 400}) {
+            for (const float size : {5.0F, 15.0F, 50.0F, 100.0F}) {
+                Floats left = evenInput();
+                for (kernels::Size row = 0; row < rows; ++row)
+                    left[row * depth + term] = left[row * depth + term + 1] = size;
+                compareWithExact(left, evenWeights());
+            }
+        }
     }
 
     void rowsAtTheEndsOfTheRangeAreMultipliedPlainly() {
